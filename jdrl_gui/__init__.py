@@ -1,0 +1,27 @@
+"""A desktop workbench for joint distributional reinforcement learning.
+
+The names in `__all__` are the public API, which docs/python.md describes. Submodules are internal.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.version import __version__
+
+if TYPE_CHECKING:
+    from jdrl_gui.api import Checkpoint, figure, load, make_env, train
+
+__all__ = ["Checkpoint", "JdrlError", "__version__", "figure", "load", "make_env", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `jdrl --help` does not wait for numpy and scipy."""
+    if name not in __all__:
+        raise AttributeError(f"module 'jdrl_gui' has no attribute '{name}'")
+    from jdrl_gui import api
+
+    return getattr(api, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,4 @@
+from jdrl_gui.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""One file per algorithm, over shared networks, replay and losses."""

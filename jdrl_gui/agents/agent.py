@@ -1,0 +1,86 @@
+"""The seam between algorithms and the training loop."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.envs.draws import Coupling
+from jdrl_gui.envs.policies import Policy
+from jdrl_gui.envs.simulator import Simulator
+from jdrl_gui.laws.law import DensityLaw
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What is to be learned. With no `policy`, the agent learns to control."""
+
+    simulator: Simulator
+    policy: Policy | None
+    coupling: Coupling
+    gamma: float
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How long to learn for, from which seed, and where."""
+
+    steps: int
+    seed: int = 0
+    device: str = "cpu"
+
+
+class Model(ABC):
+    """What an agent has learned, rebuilt from its arrays. It never changes."""
+
+    exact = False
+    """Whether the moments are the true ones."""
+
+    @abstractmethod
+    def laws(self, states: Array) -> DensityLaw:
+        """The laws at a batch of states."""
+
+    def means(self, states: Array) -> Array:
+        """[batch, actions]. Override this where it is cheaper than the whole law."""
+        return self.laws(states).mean
+
+
+class Agent(ABC):
+    """An algorithm that learns in short steps."""
+
+    step = 0
+    device = "cpu"
+
+    def __init__(self, problem: Problem, settings: Any, budget: Budget) -> None:
+        self.problem = problem
+        self.budget = budget
+
+    @property
+    def progress(self) -> float:
+        """From 0 to 1, where the run ends."""
+        return min(self.step / self.budget.steps, 1.0)
+
+    @abstractmethod
+    def advance(self) -> None:
+        """Do a few milliseconds of work, and increase `step`."""
+
+    @abstractmethod
+    def metrics(self) -> dict[str, float]:
+        """A point of each learning curve, over the steps since the last call."""
+
+    @abstractmethod
+    def arrays(self) -> Arrays:
+        """A copy of all that `model` needs."""
+
+    @classmethod
+    @abstractmethod
+    def model(cls, problem: Problem, settings: Any, arrays: Arrays) -> Model:
+        """Rebuild what was learned, refusing arrays that do not fit."""
+
+
+def require_shapes(arrays: Arrays, shapes: dict[str, tuple[int, ...]]) -> None:
+    """Refuse stored arrays that do not belong with the settings beside them."""
+    for name, shape in shapes.items():
+        if name not in arrays or arrays[name].shape != shape:
+            raise JdrlError(f"the array '{name}' is missing or does not have the shape {shape}")

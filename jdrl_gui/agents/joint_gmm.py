@@ -1,0 +1,185 @@
+"""Joint-GMM DQN: a Gaussian mixture over all the actions' returns, learned from paired branches.
+
+The mixture head is the law that the user sees. The correlation head supplies what one state's law
+cannot: the correlation between the returns from two different next states.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from jdrl_gui.agents import joint_targets
+from jdrl_gui.agents.agent import Budget, Model, Problem, require_shapes
+from jdrl_gui.agents.cramer import PairMixture, SlicedCramer
+from jdrl_gui.agents.deep import DeepAgent
+from jdrl_gui.agents.joint_targets import MomentTargets, Returns
+from jdrl_gui.agents.networks import Weights, forward, initial_weights, weight_shapes
+from jdrl_gui.agents.replay import Batch
+from jdrl_gui.agents.settings import JointGmmSettings
+from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.envs.simulator import Simulator
+from jdrl_gui.laws.mixture import MixtureLaw
+
+_RESCALE_EVERY = 10
+_RESCALE_RATE = 0.05
+
+
+@dataclass(frozen=True)
+class Heads:
+    """The layout of the network's output. The first three parts are in units of the scale."""
+
+    actions: int
+    components: int
+    embedding: int
+
+    @classmethod
+    def of(cls, problem: Problem, settings: JointGmmSettings) -> "Heads":
+        return cls(len(problem.simulator.actions), settings.components, settings.embedding)
+
+    @property
+    def sizes(self) -> list[int]:
+        """Means, offsets, the factor L, mixture logits, correlation vectors."""
+        n, k = self.actions, self.components
+        return [n, n * k, n * n, k, n * (self.embedding + 1)]
+
+    def returns(self, weights: Weights, observations: Tensor, actions: Tensor) -> Returns:
+        """The law of one action at each observation, for [batch, 2] of them."""
+        output = forward(weights, observations.flatten(0, 1)).unflatten(0, actions.shape)
+        means, offsets, factor, logits, vectors = output.split(self.sizes, dim=-1)
+
+        def taken(part: Tensor) -> Tensor:
+            rows = part.unflatten(-1, (self.actions, -1))
+            index = actions[..., None, None].expand(-1, -1, 1, rows.shape[-1])
+            return rows.gather(2, index).squeeze(2)
+
+        mixing, offsets = logits.softmax(-1), taken(offsets)
+        return Returns(
+            taken(means).squeeze(-1),
+            mixing,
+            offsets - (mixing * offsets).sum(-1, keepdim=True),
+            taken(factor),
+            # The dropped coordinate is variance that no other return shares.
+            functional.normalize(taken(vectors), dim=-1)[..., :-1],
+        )
+
+
+@dataclass(frozen=True)
+class MixtureModel(Model):
+    simulator: Simulator
+    heads: Heads
+    weights: Weights
+    centre: float
+    scale: float
+
+    def means(self, states: Array) -> Array:
+        return self.centre + self.scale * self._output(states, self.heads.actions)
+
+    def laws(self, states: Array) -> MixtureLaw:
+        ends = np.cumsum(self.heads.sizes[:4])
+        means, offsets, factor, logits = np.split(self._output(states, ends[-1]), ends[:-1], axis=1)
+        mixing = np.exp(logits - logits.max(1, keepdims=True))
+        mixing /= mixing.sum(1, keepdims=True)
+        offsets = offsets.reshape(*means.shape, -1).swapaxes(1, 2)
+        offsets = offsets - (mixing[..., None] * offsets).sum(1, keepdims=True)
+        factor = self.scale * factor.reshape(*means.shape, -1)
+        centres = self.centre + self.scale * (means[:, None] + offsets)
+        return MixtureLaw(mixing, centres, factor @ factor.swapaxes(1, 2))
+
+    def _output(self, states: Array, columns: int) -> Array:
+        observations = torch.from_numpy(self.simulator.observe(states))
+        return forward(self.weights, observations, columns).numpy().astype(np.float64)
+
+
+class JointGmm(DeepAgent):
+    def __init__(self, problem: Problem, settings: JointGmmSettings, budget: Budget) -> None:
+        self.settings = settings
+        self.heads = Heads.of(problem, settings)
+        super().__init__(problem, settings, budget, settings.continuation)
+        self._cramer = SlicedCramer(settings.slices, like=self.target["head.bias"])
+        # A return is centre + scale × the network's output.
+        self.centre, self.scale = 0.0, 1.0
+        self._latest: tuple[PairMixture, PairMixture, MomentTargets] | None = None
+
+    def first_weights(self, rng: np.random.Generator) -> Arrays:
+        sizes = self.heads.sizes
+        weights = initial_weights(self.problem.simulator.space, self.settings, sum(sizes), rng)
+        weights["head.weight"][:, : sum(sizes[:4])] *= 0.1
+        # L = 0 is a saddle point, so start away from it.
+        weights["head.bias"][sum(sizes[:2]) : sum(sizes[:3])] = 0.3 * np.eye(sizes[0]).ravel()
+        return weights
+
+    def action_values(self, observations: Tensor) -> Tensor:
+        return forward(self.online, observations, self.heads.actions)
+
+    def loss(self) -> Tensor:
+        if self.updates % _RESCALE_EVERY == 0:
+            self._adapt_scale()
+        forks = self.settings.batch_size // 2
+        slots = self.replay.paired_slots(forks, self.settings.batch_size - forks, self.rng)
+        batch = self.sample(slots)
+
+        predicted = self.heads.returns(self.online, batch.observations, batch.actions)
+        with torch.no_grad():
+            after = self.heads.returns(self.target, batch.next_observations, batch.next_actions)
+            rewards = (batch.returns + (batch.discounts - 1) * self.centre) / self.scale
+            target = joint_targets.bootstrap(after, rewards, batch.discounts)
+            correlation = self._next_correlation(after, batch)
+            moments = joint_targets.moment_targets(predicted.mean, target, correlation)
+            target_mixture = joint_targets.target_mixture(target.head(forks), correlation[:forks])
+
+        mixture = joint_targets.fork_mixture(predicted.head(forks))
+        moment_loss = joint_targets.moment_loss(predicted, mixture, moments)
+        shape_loss = self._cramer.up_to_constant(mixture, target_mixture).mean()
+        self._latest = mixture, target_mixture, moments
+        self.log("moment_loss", moment_loss.item())
+        return shape_loss + self.settings.moment_weight * moment_loss
+
+    def metrics(self) -> dict[str, float]:
+        if self._latest is not None:
+            with torch.no_grad():
+                self.log("cramer_loss", self._cramer(*self._latest[:2]).mean().item())
+            self.log("return_scale", self.scale)
+        return super().metrics()
+
+    def arrays(self) -> Arrays:
+        return super().arrays() | {"units": np.array([self.centre, self.scale])}
+
+    @classmethod
+    def model(cls, problem: Problem, settings: JointGmmSettings, arrays: Arrays) -> MixtureModel:
+        heads = Heads.of(problem, settings)
+        shapes = weight_shapes(problem.simulator.space, settings, sum(heads.sizes))
+        require_shapes(arrays, shapes | {"units": (2,)})
+        weights = {name: torch.tensor(arrays[name], dtype=torch.float32) for name in shapes}
+        return MixtureModel(problem.simulator, heads, weights, *arrays["units"].tolist())
+
+    def _next_correlation(self, after: Returns, batch: Batch[Tensor]) -> Tensor:
+        if self.problem.coupling == "first-step":
+            return torch.zeros_like(after.mean[:, 0])
+        first, second = batch.next_observations.unbind(1)
+        merged = (first == second).view(len(first), -1).all(1)
+        merged &= batch.next_actions[:, 0] == batch.next_actions[:, 1]
+        return after.correlation.masked_fill(merged, 1.0)
+
+    @torch.no_grad()
+    def _adapt_scale(self) -> None:
+        """Track the targets' centre and spread, and keep the networks' answers as they are."""
+        if self._latest is None:
+            returns = self.replay.discounted_returns()
+            self.centre = float(returns.mean())
+            self.scale = float(returns.std()) or abs(self.centre) or 1.0
+            return
+        targets = self._latest[2]
+        spread = (targets.mean.var() + targets.variance.mean()).item()
+        centre = self.centre + _RESCALE_RATE * self.scale * targets.mean.mean().item()
+        scale = self.scale * math.sqrt(1 + _RESCALE_RATE * (spread - 1))
+        scale = max(scale, 1e-3 * abs(centre), 1e-12)  # float32 resolves nothing finer
+        scaled = sum(self.heads.sizes[:3])
+        for weights in (self.online, self.target, self.average):
+            weights["head.weight"][:, :scaled] *= self.scale / scale
+            weights["head.bias"][:scaled] *= self.scale / scale
+            weights["head.bias"][: self.heads.actions] += (self.centre - centre) / scale
+        self.centre, self.scale = centre, scale

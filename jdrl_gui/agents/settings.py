@@ -1,0 +1,63 @@
+"""The deep agents' settings, kept apart so that the form can show them before torch has loaded."""
+
+from pydantic import Field
+
+from jdrl_gui.base.options import Options
+
+
+class DeepSettings(Options):
+    width: int = Field(64, ge=4, le=2048, description="Units in each hidden layer.")
+    layers: int = Field(2, ge=1, le=8, description="Hidden layers.")
+    learning_rate: float = Field(
+        2e-3, gt=0, le=1, description="Adam's rate. It decays 100-fold over the second half."
+    )
+    batch_size: int = Field(128, ge=2, le=8192, description="Samples in each update.")
+    environments: int | None = Field(
+        None,
+        ge=1,
+        le=4096,
+        description="Episodes played at once; each step of them all is followed by one update. "
+        "If not set: 16 for control, and one per 4,000 steps (4 to 512) for a fixed policy.",
+    )
+    n_step: int = Field(16, ge=1, le=64, description="The most rewards summed in one target.")
+    target_rate: float = Field(
+        0.1, gt=0, le=1, description="How far the target network moves after each update."
+    )
+    averaging_share: float = Field(
+        0.25,
+        ge=0,
+        le=1,
+        description="Over this last share of the run, the law shown is from the mean of the weights.",
+    )
+    exploration: float = Field(
+        0.05, ge=0, le=1, description="The final chance of a random action on the main branch."
+    )
+    exploration_share: float = Field(
+        0.2, ge=0, le=1, description="The share of the run over which that chance falls from 1."
+    )
+    warm_up_share: float = Field(
+        0.02, ge=0, le=0.5, description="The share of the run played before the first update."
+    )
+    random_starts: float = Field(
+        0.5,
+        ge=0,
+        le=1,
+        description="On a finite task, the share of training episodes that start in a random "
+        "state, so that every state is learned.",
+    )
+    replay_size: int = Field(
+        1_000_000, ge=100, le=20_000_000, description="The most steps that the replay holds."
+    )
+    threads: int = Field(1, ge=1, le=256, description="CPU threads for torch.")
+
+
+class JointGmmSettings(DeepSettings):
+    components: int = Field(3, ge=1, le=32, description="K, the Gaussians in the mixture.")
+    continuation: float = Field(
+        0.9, ge=0, lt=1, description="The chance that the shadow branch goes on and does not fork."
+    )
+    embedding: int = Field(32, ge=1, le=256, description="The length of the correlation vectors.")
+    slices: int = Field(4, ge=3, le=64, description="Directions in the sliced Cramér distance.")
+    moment_weight: float = Field(
+        10.0, ge=0, le=1000, description="The weight of the moment terms against that distance."
+    )

@@ -1,0 +1,151 @@
+"""The cursor as a value: a snapshot, a state and a pair of actions. Every view draws from one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from jdrl_gui.analysis.plot import Key, Limits, padded
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.envs.spaces import NamedStates, StateLike, VectorStates, find_name
+from jdrl_gui.laws.law import DensityLaw, Law
+from jdrl_gui.runs.snapshot import Snapshot
+
+_SPREADS_SHOWN = 3.3
+
+
+class Framing(NamedTuple):
+    """The axis limits for returns, and for the gap between two."""
+
+    returns: Limits
+    gap: Limits
+
+    @classmethod
+    def around(cls, law: Law, pair: tuple[int, int]) -> "Framing":
+        """Limits that hold one law, or a batch of them."""
+        reach = _SPREADS_SHOWN * law.std
+        gap = law.mean[..., pair[0]] - law.mean[..., pair[1]]
+        gap_reach = np.max(np.abs(gap) + np.hypot(reach[..., pair[0]], reach[..., pair[1]]))
+        return cls(
+            padded(np.array([law.mean - reach, law.mean + reach])),
+            padded(np.array([-gap_reach, gap_reach])),
+        )
+
+
+class Camera(NamedTuple):
+    """Degrees."""
+
+    azimuth: float = -28.0
+    elevation: float = 27.0
+
+
+class MapSlice(NamedTuple):
+    """The plane that a map shows: two dimensions vary, and the rest stay as in `through`."""
+
+    axes: tuple[int, int]
+    through: tuple[float, ...]
+
+    def states(self, x: Array, y: Array) -> Array:
+        states = np.tile(self.through, (len(x), 1))
+        states[:, self.axes[0]], states[:, self.axes[1]] = x, y
+        return states
+
+
+@dataclass(frozen=True, eq=False)
+class Focus:
+    snapshot: Snapshot
+    state: Array
+    law: DensityLaw
+    pair: tuple[int, int]
+    framing: Framing
+    episode_index: int | None = None
+    map_slice: MapSlice | None = None
+    camera: Camera = field(default_factory=Camera)
+
+    @classmethod
+    def at(
+        cls,
+        snapshot: Snapshot,
+        state: StateLike | None = None,
+        actions: Sequence[str | int] | None = None,
+    ) -> "Focus":
+        """From what a user typed, with the axes fitted to that state's law."""
+        found, pair = snapshot.find_state(state), find_pair(snapshot, actions)
+        law, space = snapshot.law(found), snapshot.simulator.space
+        plane = MapSlice(space.map_axes, tuple(found)) if isinstance(space, VectorStates) else None
+        framing = Framing.around(law, pair)
+        return cls(snapshot, found, law, pair, framing, snapshot.episode_index(state), plane)
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        return self.snapshot.simulator.actions
+
+    @property
+    def pair_names(self) -> tuple[str, str]:
+        return self.actions[self.pair[0]], self.actions[self.pair[1]]
+
+    @property
+    def action_keys(self) -> list[Key]:
+        return [Key(name, f"action:{index}") for index, name in enumerate(self.actions)]
+
+    @cached_property
+    def is_terminal(self) -> bool:
+        return self.snapshot.is_terminal(self.state)
+
+    @property
+    def state_label(self) -> str:
+        space = self.snapshot.simulator.space
+        if isinstance(space, NamedStates):
+            return space.format(self.state)
+        return space.format(self.state, digits=3)
+
+    @property
+    def source_label(self) -> str:
+        """What the moments are."""
+        if self.is_terminal:
+            return "Terminal state: every return is 0"
+        if self.snapshot.model.exact:
+            return "Exact"
+        return "Not yet converged" if self.snapshot.setup.kind.sweeps else "Learned"
+
+    @property
+    def shape_label(self) -> str:
+        """What a drawn density is."""
+        if self.is_terminal:
+            return self.source_label
+        if self.law.shape == "gaussian-fit":
+            return f"{self.source_label}: a Gaussian with these moments"
+        return f"{self.source_label} mixture"
+
+
+def find_pair(snapshot: Snapshot, actions: Sequence[str | int] | None) -> tuple[int, int]:
+    if actions is None:
+        return 0, 1
+    names = snapshot.simulator.actions
+    found = [find_name("action", each, names) for each in actions]
+    if len(found) != 2 or found[0] == found[1]:
+        raise JdrlError(f"Give two different actions, such as {names[0]},{names[1]}.")
+    return found[0], found[1]
+
+
+def provenance(snapshot: Snapshot) -> str:
+    """What every result must carry: whose returns these are, and under which coupling."""
+    settings = snapshot.setup.settings
+    return (
+        f"{settings.env} · {settings.agent}, {snapshot.setup.kind.unit} {snapshot.step:,} · "
+        f"{settings.policy} policy · {settings.coupling} coupling · γ = {settings.gamma:g}"
+    )
+
+
+def caveat(snapshot: Snapshot) -> str:
+    """A warning that belongs beside every law of this run, or ""."""
+    certain = snapshot.simulator.draw_count == 0 and snapshot.policy.deterministic
+    if certain and not snapshot.setup.kind.sweeps:
+        return (
+            "This task and policy are deterministic, so each true return is one number. "
+            "The learned spread is approximation error and policy change."
+        )
+    return ""

@@ -1,0 +1,115 @@
+"""A lit height field as pixels, by the floating-horizon method. It needs no OpenGL.
+
+The floor is the square from −0.5 to 0.5. Each column of pixels walks away from the viewer, and a
+sample shows wherever it rises above all that came before it.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from jdrl_gui.analysis.focus import Camera
+from jdrl_gui.analysis.theme import Ramp
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.scene import Picture
+
+BOX_HEIGHT = 0.6
+_REACH = math.sqrt(0.5)  # from the floor's centre to a corner
+_LEAST_DEPTH_SAMPLES = 340
+_FADES_BELOW = 0.035  # so that the floor's grid shows where there is no mass
+# Directions as (right, away, up).
+_LIGHT = np.array([-0.5, -0.55, 0.67])
+
+
+@dataclass(frozen=True)
+class Projection:
+    """An orthographic view of the box, with the floor's centre at the pixel (x, y)."""
+
+    camera: Camera
+    x: float
+    y: float
+    scale: float
+
+    @classmethod
+    def fitted(
+        cls, camera: Camera, x: float, y: float, width: float, height: float
+    ) -> "Projection":
+        """The largest view that stays in this rectangle at every azimuth."""
+        elevation = math.radians(camera.elevation)
+        floor, wall = 2 * _REACH * math.sin(elevation), BOX_HEIGHT * math.cos(elevation)
+        scale = max(min(width / (2 * _REACH), height / (floor + wall)), 10.0)
+        return cls(camera, x + width / 2, y + (height + scale * wall) / 2, scale)
+
+    @property
+    def turn(self) -> tuple[float, float]:
+        azimuth = math.radians(self.camera.azimuth)
+        return math.cos(azimuth), math.sin(azimuth)
+
+    @property
+    def tilt(self) -> tuple[float, float]:
+        elevation = math.radians(self.camera.elevation)
+        return math.cos(elevation), math.sin(elevation)
+
+    def __call__(self, x: Array | float, y: Array | float, z: Array | float = 0.0) -> Array:
+        """Pixels [..., 2] for points of the box, with z from 0 to 1."""
+        (cos, sin), (rise, recede) = self.turn, self.tilt
+        right, up = x * cos - y * sin, (x * sin + y * cos) * recede + z * BOX_HEIGHT * rise
+        pixels = np.broadcast_arrays(self.x + self.scale * right, self.y - self.scale * up)
+        return np.stack(pixels, axis=-1)
+
+
+def render(
+    height_at: Callable[[Array, Array], Array], view: Projection, ramp: Ramp, detail: float
+) -> Picture:
+    """`height_at(x, y)` gives heights from 0 to 1. Any that exceed 1 rescale the whole field."""
+    (cos, sin), (rise, recede) = view.turn, view.tilt
+    unit = view.scale * detail
+    columns = math.ceil(2 * _REACH * unit)
+    rows = math.ceil((2 * _REACH * recede + BOX_HEIGHT * rise) * unit) + 1
+    depths = max(_LEAST_DEPTH_SAMPLES, int(0.7 * columns))
+    right = (np.arange(columns, dtype=np.float32)[:, None] + 0.5) / unit - _REACH
+    away = np.linspace(-_REACH, _REACH, depths, dtype=np.float32)
+
+    x, y = right * cos + away * sin, away * cos - right * sin
+    heights = height_at(x, y)
+    heights /= max(float(heights.max()), 1.0)
+    on_floor = heights * (np.maximum(np.abs(x), np.abs(y)) <= 0.5)
+
+    floor_row, rows_per_height = (away + _REACH) * (recede * unit), BOX_HEIGHT * rise * unit
+    horizon = np.maximum.accumulate((floor_row + on_floor * rows_per_height).astype(np.int32), 1)
+    revealed = np.diff(horizon, axis=1, prepend=np.int32(0))
+    seen = np.flatnonzero((revealed > 0) & (on_floor > 0.002))
+    counts = revealed.ravel()[seen]
+
+    # One entry for each pixel that shows the surface.
+    sample = np.repeat(np.arange(len(seen)), counts)
+    row = (horizon.ravel()[seen] - np.cumsum(counts))[sample] + np.arange(len(sample))
+    column, depth = np.divmod(seen, depths)
+    level = np.minimum(
+        (row + 1 - floor_row[depth][sample]) / rows_per_height, heights.ravel()[seen][sample]
+    )
+
+    def slope(stride: int, spacing: float) -> Array:
+        ahead, behind = (heights.take(seen + step, mode="clip") for step in (stride, -stride))
+        return np.asarray((ahead - behind) * (BOX_HEIGHT / (2 * spacing)))
+
+    normal = np.column_stack(
+        [-slope(depths, 1 / unit), -slope(1, 2 * _REACH / depths), np.ones(len(seen))]
+    )
+    normal /= np.sqrt((normal**2).sum(1, keepdims=True))
+    halfway = _LIGHT + np.array([0, -rise, recede])
+    diffuse = 0.52 + 0.56 * np.maximum(normal @ _LIGHT, 0)
+    gleam = 46 * np.maximum(normal @ (halfway / np.linalg.norm(halfway)), 0) ** 24
+
+    colours = ramp(level)
+    lit = colours[:, :3] * diffuse.astype(np.float32)[sample, None] + gleam[sample, None]
+    colours[:, :3] = np.minimum(lit, 255)
+    colours[:, 3] = np.clip(level / _FADES_BELOW, 0, 1) * 255
+    pixels = np.zeros((rows, columns, 4), dtype=np.uint8)
+    pixels.view(np.uint32)[rows - 1 - row, column[sample]] = colours.view(np.uint32)
+
+    bottom = view.y + _REACH * recede * view.scale
+    left = view.x - _REACH * view.scale
+    return Picture(pixels, left, bottom - rows / detail, columns / detail, rows / detail)

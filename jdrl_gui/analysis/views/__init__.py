@@ -1,0 +1,1 @@
+"""One file per view. Each turns a `Focus` into a `Plot`."""

@@ -1,0 +1,90 @@
+"""The correlation between every two actions' returns."""
+
+import math
+
+import numpy as np
+
+from jdrl_gui.analysis.focus import Focus
+from jdrl_gui.analysis.plot import (
+    FONT,
+    Canvas,
+    ColourScale,
+    Plot,
+    Table,
+    fixed,
+    shortened,
+    text_width,
+)
+from jdrl_gui.analysis.theme import readable_on
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.scene import Item, Picture, Scene, Shape, Text, box, segments
+
+_SMALL = FONT - 1
+_BAND = 9.0  # between the cells and the names, for the actions' colours
+
+
+def correlation(focus: Focus, canvas: Canvas) -> Plot:
+    values, count = focus.law.correlation, len(focus.actions)
+    names = [shortened(name, 0.27 * canvas.width, _SMALL) for name in focus.actions]
+    margin = max(text_width(name, _SMALL) for name in names) + _BAND + 2
+    upright = min(canvas.width - margin, canvas.height - 26) / count < margin - _BAND - 2
+    header = margin if upright else _SMALL + _BAND + 4
+    cell = max(min(canvas.width - margin - 3, canvas.height - header - 3, 110 * count) / count, 2)
+    left = (canvas.width + margin - count * cell) / 2
+    top = (canvas.height + header - count * cell) / 2
+
+    pixels = canvas.theme.diverging((np.nan_to_num(values) + 1) / 2)
+    pixels[np.isnan(values)] = canvas.theme.rgba("faint")
+    items: list[Item] = [Picture(pixels, left, top, count * cell, count * cell, smooth=False)]
+    decimals = 3 if cell >= 46 else 2
+    size = min(FONT + 1, cell / 3.2)
+    for (row, column), value in np.ndenumerate(values):
+        x, y = left + column * cell, top + row * cell
+        if math.isnan(value):
+            items.append(Shape(_hatching(x, y, cell), stroke="muted@0.55"))
+        elif size >= 6:
+            ink = readable_on(pixels[row, column])
+            items.append(Text(x + cell / 2, y + cell / 2, fixed(value, decimals), size, ink))
+        items.append(Shape(box(x, y, cell, cell), stroke="paper", width=2))
+
+    label_size = min(_SMALL, cell)
+    for index, name in enumerate(names):
+        x, y, colour = left + index * cell, top + index * cell, f"action:{index}"
+        name_y = top - _BAND - (0 if upright else label_size / 2 + 1)
+        items += [
+            Shape(box(left - 6, y + 1, 3, cell - 2), fill=colour),
+            Shape(box(x + 1, top - 6, cell - 2, 3), fill=colour),
+            Text(left - _BAND - 1, y + cell / 2, name, label_size, align="right"),
+            Text(
+                x + cell / 2,
+                name_y,
+                name,
+                label_size,
+                align="left" if upright else "centre",
+                angle=90 * upright,
+            ),
+        ]
+    row, column = focus.pair
+    items.append(Shape(box(left + column * cell, top + row * cell, cell, cell), None, "ink", 2.5))
+
+    def pick(x: float, y: float) -> tuple[int, int] | None:
+        pair = math.floor((y - top) / cell), math.floor((x - left) / cell)
+        return pair if pair[0] != pair[1] and min(pair) >= 0 and max(pair) < count else None
+
+    note = f"{focus.source_label}."
+    if np.isnan(values).any():
+        note += " Hatched: undefined, as a return does not vary."
+    return Plot(
+        "Correlation",
+        Scene(canvas.width, canvas.height, items, pick),
+        lambda: Table.of([("action", focus.actions), *zip(focus.actions, values.T, strict=True)]),
+        note,
+        scale=ColourScale("", (-1.0, 1.0), canvas.theme.diverging),
+    )
+
+
+def _hatching(x: float, y: float, size: float) -> Array:
+    reach = np.linspace(0, 2 * size, 11)[1:-1]
+    ends = np.column_stack([np.minimum(reach, size), np.maximum(reach - size, 0)])
+    corner = np.array([x, y])
+    return segments(corner + ends, corner + ends[:, ::-1])

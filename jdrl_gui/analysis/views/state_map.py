@@ -1,0 +1,78 @@
+"""The value of every state: a finite task's board, or a plane through a continuous one."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from jdrl_gui.analysis.focus import Focus, MapSlice
+from jdrl_gui.analysis.plot import (
+    Axis,
+    Canvas,
+    Chart,
+    ColourScale,
+    Line,
+    Markers,
+    Plot,
+    Table,
+    levels,
+    number,
+)
+from jdrl_gui.analysis.views.board import board
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.envs.spaces import VectorStates
+from jdrl_gui.runs.snapshot import Snapshot
+
+_CELLS = 48
+
+
+def state_map(focus: Focus, canvas: Canvas) -> Plot:
+    snapshot, plane, space = focus.snapshot, focus.map_slice, focus.snapshot.simulator.space
+    if not isinstance(space, VectorStates):
+        return board(focus, canvas, with_values=True)
+    assert plane is not None
+    states, values = _values(snapshot, plane)
+    limits = float(values.min()), float(values.max())
+    across, up = plane.axes
+    x, y = (
+        Axis(each.label, (each.low, each.high))
+        for each in (space.dimensions[across], space.dimensions[up])
+    )
+    path = snapshot.episode.states
+    chart = Chart(
+        x,
+        y,
+        [Line(path[:, across], path[:, up], "#14181f@0.55", 1.0)],
+        [Markers(focus.state[[across]], focus.state[[up]], "accent", 11, "paper")],
+        canvas.theme.height(levels(values, limits)).reshape(_CELLS, _CELLS, 4),
+    )
+    held = [
+        f"{each.name} {number(plane.through[index], 2)}"
+        for index, each in enumerate(space.dimensions)
+        if index not in plane.axes
+    ]
+    labels = [each.label for each in space.dimensions]
+    return Plot(
+        "State map",
+        chart,
+        lambda: Table.of([*zip(labels, states.T, strict=True), ("value", values)]),
+        f"At {', '.join(held)}." if held else "",
+        scale=ColourScale("value", limits, canvas.theme.height),
+    )
+
+
+def plane_states(space: VectorStates, plane: MapSlice, cells: int) -> Array:
+    """The centres of a square grid of cells over the plane, row by row from the bottom."""
+    centres = (np.arange(cells) + 0.5) / cells
+    x, y = (
+        each.low + (each.high - each.low) * centres
+        for each in (space.dimensions[axis] for axis in plane.axes)
+    )
+    return plane.states(np.tile(x, cells), np.repeat(y, cells))
+
+
+@lru_cache(maxsize=1)
+def _values(snapshot: Snapshot, plane: MapSlice) -> tuple[Array, Array]:
+    space = snapshot.simulator.space
+    assert isinstance(space, VectorStates)
+    states = plane_states(space, plane, _CELLS)
+    return states, snapshot.values(states)

@@ -1,0 +1,97 @@
+"""The bivariate density as a lit surface, with each marginal on a back wall."""
+
+import math
+
+import numpy as np
+
+from jdrl_gui.analysis import horizon
+from jdrl_gui.analysis.focus import Focus
+from jdrl_gui.analysis.horizon import Projection
+from jdrl_gui.analysis.plot import FONT, Canvas, Plot, levels, shortened, text_width, ticks
+from jdrl_gui.analysis.views import joint
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.scene import Item, Scene, Shape, Text, segments
+
+_WALL_SHARE = 0.92
+_SMALL = FONT - 1
+
+
+def surface(focus: Focus, canvas: Canvas) -> Plot:
+    view = Projection.fitted(focus.camera, 44, 2, canvas.width - 66, canvas.height - 26)
+    low, high = focus.framing.returns
+    peak = joint.peak(focus)
+
+    def height_at(x: Array, y: Array) -> Array:
+        middle, span = (low + high) / 2, high - low
+        if span < 1e-3 * abs(middle):  # float32 would draw steps
+            x, y = x.astype(np.float64), y.astype(np.float64)
+        return joint.density(focus, middle + span * x, middle + span * y) / peak
+
+    items = [
+        *_floor(view),
+        *_side(focus, view, axis=0),
+        *_side(focus, view, axis=1),
+        *_height_axis(view),
+        horizon.render(height_at, view, canvas.theme.height, canvas.detail),
+    ]
+    scene = Scene(canvas.width, canvas.height, items)
+    return Plot("Joint density", scene, lambda: joint.table(focus), joint.note(focus))
+
+
+def _floor(view: Projection) -> list[Item]:
+    corners = view(np.array([-0.5, 0.5, 0.5, -0.5, -0.5]), np.array([-0.5, -0.5, 0.5, 0.5, -0.5]))
+    return [
+        Shape(corners, "faint", "rule"),
+        Shape(corners[[0, 2]], stroke="muted@0.6", dashed=True),  # where the two returns tie
+    ]
+
+
+def _side(focus: Focus, view: Projection, axis: int) -> list[Item]:
+    """For one action: its far wall with the marginal, and its near edge with the scale."""
+    far = math.copysign(0.5, view.turn[axis])
+
+    def at(along: Array | float, across: float, z: Array | float = 0.0) -> Array:
+        return view(along, across, z) if axis == 0 else view(across, along, z)
+
+    colour, limits = f"action:{focus.pair[axis]}", focus.framing.returns
+    edge = at(0.5, -far) - at(-0.5, -far)
+    length = float(np.hypot(*edge))
+    marks = ticks(limits, int(np.clip(length / 36, 2, 7)))
+    places = levels(np.array([value for value, _ in marks]), limits) - 0.5
+    points, heights = joint.profile(focus, focus.pair[axis])
+    curve = at(levels(points, limits) - 0.5, far, _WALL_SHARE * heights)
+    wall = at(np.array([-0.5, 0.5, 0.5, -0.5, -0.5]), far, np.array([0, 0, 1.0, 1.0, 0]))
+    items: list[Item] = [
+        Shape(wall, "faint@0.45", "rule"),
+        Shape(segments(at(places, -far), at(places, far)), stroke="rule"),
+        Shape(segments(at(places, far), at(places, far, 1.0)), stroke="rule@0.6"),
+        Shape(np.vstack([at(-0.5, far), curve, at(0.5, far)]), fill=f"{colour}@0.2"),
+        Shape(curve, stroke=colour, width=1.8),
+        Shape(at(np.array([-0.5, 0.5]), -far), stroke=colour, width=1.8),
+    ]
+
+    outward = np.array([-edge[1], edge[0]]) / length
+    outward *= math.copysign(1, outward @ (at(0.0, -far) - at(0.0, 0.0)))
+    widest = max((text_width(label, _SMALL) for _, label in marks), default=0.0)
+    clearance = (abs(outward[0]) * widest + abs(outward[1]) * _SMALL) / 2
+    for place, (_, label) in zip(places, marks, strict=True):
+        x, y = at(place, -far) + (4 + clearance) * outward
+        items.append(Text(x, y, label, _SMALL, "muted"))
+    x, y = at(0.0, -far) + (15 + 2 * clearance) * outward
+    angle = (math.degrees(math.atan2(-edge[1], edge[0])) + 90) % 180 - 90
+    label = shortened(joint.axis_labels(focus)[axis], max(1.2 * length, 130))
+    return [*items, Text(x, y, label, FONT, angle=angle)]
+
+
+def _height_axis(view: Projection) -> list[Item]:
+    corners = [(x, y) for x in (-0.5, 0.5) for y in (-0.5, 0.5)]
+    leftmost = min(corners, key=lambda corner: float(view(*corner)[0]))
+    foot, middle, top = view(*leftmost, np.array([0.0, 0.5, 1.0]))
+    if foot[1] - top[1] < 50:
+        return []
+    return [
+        Shape(np.array([foot, top]), stroke="muted"),
+        Text(middle[0] - 5, middle[1], "0.5", _SMALL, "muted", "right"),
+        Text(top[0] - 5, top[1], "1", _SMALL, "muted", "right"),
+        Text(middle[0] - 34, middle[1], "density ÷ peak", _SMALL, "muted", angle=90),
+    ]

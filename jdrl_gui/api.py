@@ -1,0 +1,149 @@
+"""The public Python API."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jdrl_gui.analysis.focus import Focus, provenance
+from jdrl_gui.analysis.rollouts import roll_out
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.errors import JdrlError, unknown_name
+from jdrl_gui.envs.episodes import play
+from jdrl_gui.envs.spaces import StateLike
+from jdrl_gui.figures import export
+from jdrl_gui.laws.law import Law
+from jdrl_gui.laws.samples import SampleLaw
+from jdrl_gui.runs.checkpoint import write_checkpoint
+from jdrl_gui.runs.folders import open_snapshot
+from jdrl_gui.runs.settings import merged, read_config
+from jdrl_gui.runs.setup import prepare
+from jdrl_gui.runs.snapshot import Snapshot
+from jdrl_gui.runs.training import Training
+
+if TYPE_CHECKING:
+    import gymnasium
+    from matplotlib.figure import Figure
+
+_MOST_EPISODES = 1_000_000
+
+
+class Checkpoint:
+    """What a run had learned at one step. `train` and `load` return one.
+
+    A state is a name, a number, a vector, "@N" for step N of the stored episode, or None for the
+    start state.
+    """
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+
+    def __repr__(self) -> str:
+        return f"<Checkpoint: {provenance(self._snapshot)}>"
+
+    @property
+    def step(self) -> int:
+        return self._snapshot.step
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        return self._snapshot.simulator.actions
+
+    @property
+    def source(self) -> str:
+        """Whether the moments are "exact" or "learned"."""
+        return self._snapshot.source
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Every setting of the run, laid out as in its settings.toml."""
+        return self._snapshot.setup.settings.model_dump()
+
+    @property
+    def curves(self) -> dict[str, Array]:
+        """The columns of metrics.csv, up to this step."""
+        return {name: column.copy() for name, column in self._snapshot.curve_columns}
+
+    def law(self, state: StateLike | None = None) -> Law:
+        """The joint law of the actions' returns."""
+        return self._snapshot.law(self._snapshot.find_state(state))
+
+    def rollouts(
+        self, state: StateLike | None = None, count: int = 1000, *, seed: int = 0
+    ) -> SampleLaw:
+        """The same law, sampled from the simulator."""
+        found = self._snapshot.find_state(state)
+        return roll_out(self._snapshot.problem, found, count, np.random.default_rng(seed))
+
+    def evaluate(self, episodes: int = 10, *, seed: int = 0) -> Array:
+        """The policy's returns: undiscounted, and with the task's time limit."""
+        if not 1 <= episodes <= _MOST_EPISODES:
+            raise JdrlError(f"The number of episodes must be from 1 to {_MOST_EPISODES:,}.")
+        snapshot = self._snapshot
+        return play(snapshot.simulator, snapshot.policy, episodes, np.random.default_rng(seed))[0]
+
+    def save(self, path: str | Path) -> None:
+        write_checkpoint(self._snapshot, Path(path))
+
+
+def train(
+    env: str | Path | None = None,
+    agent: str | None = None,
+    *,
+    out: str | Path | None = None,
+    policy: str | Path | None = None,
+    coupling: str | None = None,
+    gamma: float | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    device: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    env_args: Mapping[str, Any] | None = None,
+    config: str | Path | None = None,
+) -> Checkpoint:
+    """Run to the end, and return the last checkpoint. Nothing is written unless `out` is given.
+
+    The arguments mirror the flags of `jdrl train`, and win over the `config` file.
+    """
+    given = {
+        "env": env,
+        "agent": agent,
+        "policy": policy,
+        "coupling": coupling,
+        "gamma": gamma,
+        "steps": steps,
+        "seed": seed,
+        "device": device,
+        "settings": settings,
+        "env_args": env_args,
+    }
+    setup = prepare(merged({} if config is None else read_config(Path(config)), given))
+    return Checkpoint(Training(setup, None if out is None else Path(out)).run())
+
+
+def load(path: str | Path) -> Checkpoint:
+    """Open a checkpoint file, a run folder's newest checkpoint, or "example:NAME"."""
+    return Checkpoint(open_snapshot(path))
+
+
+def figure(
+    checkpoint: Checkpoint,
+    view: str = "panel",
+    *,
+    state: StateLike | None = None,
+    actions: Sequence[str | int] | None = None,
+) -> "Figure":
+    """A view as a matplotlib figure. `actions` is the pair, by name or number."""
+    return export.figure(Focus.at(checkpoint._snapshot, state, actions), view)
+
+
+def make_env(env: str, **env_args: Any) -> "gymnasium.Env[Any, Any]":
+    """A shipped task as a Gymnasium environment."""
+    import gymnasium
+
+    from jdrl_gui.envs.gymnasium_env import IDS
+
+    if env not in IDS:
+        raise unknown_name("task", env, IDS)
+    return gymnasium.make(IDS[env], **env_args)

@@ -1,0 +1,1 @@
+"""Errors, validated options, drawing primitives and file helpers that every layer may use."""

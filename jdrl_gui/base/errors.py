@@ -1,0 +1,35 @@
+"""The errors that users see. Their messages name the cause and, where there is one, the fix."""
+
+import difflib
+from collections.abc import Iterable
+
+_MOST_CHOICES_LISTED = 16
+
+
+class JdrlError(Exception):
+    """Something the user can put right: a name, a value, a file or the machine's set-up."""
+
+
+class TrainingError(JdrlError):
+    """A run failed after it had started."""
+
+
+def unknown_name(kind: str, name: str, choices: Iterable[str]) -> JdrlError:
+    """The error for a name that is not among `choices`, with the nearest one suggested."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    folded = name.casefold()
+    nearest = difflib.get_close_matches(folded, by_folded, n=1, cutoff=0.6)
+    nearest = nearest or [choice for choice in by_folded if folded and folded in choice]
+    message = f"Unknown {kind} '{name}'."
+    if nearest:
+        message += f" Did you mean '{by_folded[nearest[0]]}'?"
+    if not by_folded:
+        message += " There are none to choose from."
+    elif len(by_folded) <= _MOST_CHOICES_LISTED:
+        message += f" Choose from: {', '.join(by_folded.values())}."
+    return JdrlError(message)
+
+
+def describe(error: BaseException) -> str:
+    """One line for the user, whether or not the error was foreseen."""
+    return str(error) if isinstance(error, JdrlError) else f"{type(error).__name__}: {error}"

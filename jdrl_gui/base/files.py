@@ -1,0 +1,77 @@
+"""Reading and writing files so that a failure is explained and loses nothing."""
+
+import csv
+import io
+import math
+import os
+import re
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from jdrl_gui.base.errors import JdrlError
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the resources inside the package, and a checkout keeps them beside it.
+RESOURCES = (_PACKAGE if (_PACKAGE / "resources").is_dir() else _PACKAGE.parent) / "resources"
+
+Cell = str | float | None
+_PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d*)?([eE][+-]?\d+)?")
+
+
+@contextmanager
+def explained(action: str, path: Path) -> Iterator[None]:
+    """Turn an operating-system error into "Cannot <action> <path>: <cause>"."""
+    try:
+        yield
+    except OSError as error:
+        raise JdrlError(f"Cannot {action} {path}: {error.strerror or error}.") from error
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """The whole file, which may hold at most `limit` bytes."""
+    with explained("read", path), path.open("rb") as file:
+        if os.fstat(file.fileno()).st_size > limit:
+            raise JdrlError(f"Cannot read {path}: it is larger than the limit, {limit >> 20} MB.")
+        return file.read(limit) if not path.is_file() else file.read()
+
+
+def make_folder(path: Path) -> None:
+    """Create a folder and its parents, if they are not there."""
+    with explained("create the folder", path):
+        if path.is_file():
+            raise NotADirectoryError("a file has that name")
+        path.mkdir(parents=True, exist_ok=True)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """After any failure or crash, `path` holds either its old content or all of the new."""
+    make_folder(path.parent)
+    partial = path.parent / f".{uuid.uuid4().hex}.partial"
+    with explained("write", path):
+        try:
+            with partial.open("xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            with suppress(OSError):
+                partial.unlink()
+
+
+def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> bytes:
+    """UTF-8 CSV in which an undefined number is empty and no text reads as a formula."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_csv_cell, header))
+    writer.writerows(map(_csv_cell, row) for row in rows)
+    return text.getvalue().encode()
+
+
+def _csv_cell(cell: Cell) -> Cell:
+    if isinstance(cell, str):
+        is_formula = cell.startswith(tuple("=+-@\t\r")) and not _PLAIN_NUMBER.fullmatch(cell)
+        return "'" + cell if is_formula else cell
+    return cell if cell is not None and math.isfinite(cell) else None

@@ -1,0 +1,90 @@
+"""A picture as plain shapes, which the window and the exporter both know how to paint.
+
+The origin is the top left corner and y grows downwards. A colour is "#rrggbb" or a role that the
+theme resolves: "ink", "muted", "rule", "faint", "paper", "accent" or "action:N". A suffix such as
+"@0.3" sets its opacity.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from jdrl_gui.base.arrays import Array
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A polygon if it has a fill, and otherwise a line, which NaN points break."""
+
+    points: Array
+    fill: str | None = None
+    stroke: str | None = None
+    width: float = 1.0  # in pixels, at any scale
+    dashed: bool = False
+
+
+@dataclass(frozen=True)
+class Text:
+    """One line of plain text, centred vertically on y. Its size is in the scene's units."""
+
+    x: float
+    y: float
+    text: str
+    size: float = 12.0
+    colour: str = "ink"
+    align: Literal["left", "centre", "right"] = "centre"
+    angle: float = 0.0  # degrees anticlockwise
+
+
+@dataclass(frozen=True)
+class Picture:
+    """RGBA pixels [rows, columns, 4] stretched over a box."""
+
+    pixels: Array
+    x: float
+    y: float
+    width: float
+    height: float
+    smooth: bool = True
+
+
+Item = Shape | Text | Picture
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Items in painting order. `pick` says what lies at a point, or None."""
+
+    width: float
+    height: float
+    items: Sequence[Item]
+    pick: Callable[[float, float], Any] | None = None
+
+
+def box(x: float, y: float, width: float, height: float) -> Array:
+    """The closed outline of a rectangle."""
+    return np.array([[x, y], [x + width, y], [x + width, y + height], [x, y + height], [x, y]])
+
+
+def circle(x: float, y: float, radius: float) -> Array:
+    """The closed outline of a circle."""
+    angles = np.linspace(0, 2 * np.pi, 41)
+    return np.column_stack([x + radius * np.cos(angles), y + radius * np.sin(angles)])
+
+
+def arrow(x: float, y: float, dx: float, dy: float, thickness: float) -> Array:
+    """The outline of an arrow from (x, y) to (x + dx, y + dy)."""
+    length = float(np.hypot(dx, dy))
+    neck = max(length - 2.6 * thickness, 0.0)
+    along = np.array([0, neck, neck, length, neck, neck, 0])
+    across = thickness * np.array([0.5, 0.5, 1.6, 0, -1.6, -0.5, -0.5])
+    return np.column_stack(
+        [x + (along * dx - across * dy) / length, y + (along * dy + across * dx) / length]
+    )
+
+
+def segments(starts: Array, ends: Array) -> Array:
+    """Separate strokes [count, 2] joined into the points of one `Shape`."""
+    return np.stack([starts, ends, np.full(np.shape(starts), np.nan)], axis=1).reshape(-1, 2)

@@ -1,0 +1,16 @@
+"""The `jdrl` command."""
+
+import sys
+
+from jdrl_gui.base.errors import JdrlError, TrainingError
+
+
+def main() -> None:
+    """A user's mistake exits 2 and a run that fails exits 1, each with a message."""
+    from jdrl_gui.cli.commands import commands
+
+    try:
+        commands(prog_name="jdrl")
+    except JdrlError as error:
+        print(f"jdrl: {error}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, TrainingError) else 2)

@@ -1,0 +1,167 @@
+"""The commands. Each imports what it needs when it runs, so the others start quickly."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from jdrl_gui.base.version import __version__
+from jdrl_gui.cli import options
+
+commands = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+
+@commands.callback(invoke_without_command=True)
+def default(
+    context: typer.Context,
+    version: Annotated[bool, Option("--version", help="Print the version.")] = False,
+) -> None:
+    """A workbench for joint distributional reinforcement learning. Alone, it opens the window."""
+    if version:
+        print(f"jdrl {__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        app()
+
+
+@commands.command()
+def app(
+    path: Annotated[str | None, Argument(metavar="[PATH]", help=options.LOCATION_HELP)] = None,
+    env: options.Env = None,
+    agent: options.Agent = None,
+    policy: options.Policy = None,
+    coupling: options.Coupling = None,
+    gamma: options.Gamma = None,
+    steps: options.Steps = None,
+    seed: options.Seed = None,
+    device: options.Device = None,
+    settings: options.Set = None,
+    env_args: options.EnvArg = None,
+    config: options.Config = None,
+    start: Annotated[bool, Option("--start", help="Start training at once.")] = False,
+    screenshot: Annotated[
+        Path | None, Option(metavar="FILE", help="Save a picture of the window, then close it.")
+    ] = None,
+    after: Annotated[
+        float, Option(metavar="SECONDS", min=0, max=86400, help="The wait before the screenshot.")
+    ] = 1.0,
+) -> None:
+    """Open the window. Run options fill in its form."""
+    request = options.run_request(locals())
+    from jdrl_gui.ui.display import require_display
+
+    require_display()
+    from jdrl_gui.ui.launch import launch
+
+    launch(path, request, start, screenshot, after)
+
+
+@commands.command()
+def train(
+    out: Annotated[Path, Option(metavar="RUN", help="A new or empty folder for the run.")],
+    env: options.Env = None,
+    agent: options.Agent = None,
+    policy: options.Policy = None,
+    coupling: options.Coupling = None,
+    gamma: options.Gamma = None,
+    steps: options.Steps = None,
+    seed: options.Seed = None,
+    device: options.Device = None,
+    settings: options.Set = None,
+    env_args: options.EnvArg = None,
+    config: options.Config = None,
+) -> None:
+    """Train without the window. Ctrl-C saves and stops."""
+    request = options.run_request(locals())
+    from jdrl_gui.cli.progress import train_with_progress
+    from jdrl_gui.runs.setup import prepare
+
+    if not train_with_progress(prepare(request), out):
+        raise typer.Exit(130)
+
+
+@commands.command()
+def inspect(
+    path: options.Location,
+    state: options.State = None,
+    rollouts: options.Rollouts = None,
+    as_json: options.Json = False,
+) -> None:
+    """Print the joint law of the actions' returns at a state."""
+    from jdrl_gui.analysis.focus import Focus
+    from jdrl_gui.analysis.report import inspection
+    from jdrl_gui.api import Checkpoint
+    from jdrl_gui.cli.printing import print_law
+    from jdrl_gui.runs.folders import open_snapshot
+
+    focus = Focus.at(open_snapshot(path), state)
+    sampled = None if rollouts is None else Checkpoint(focus.snapshot).rollouts(state, rollouts)
+    if as_json:
+        print(json.dumps(inspection(focus, sampled), allow_nan=False))
+    else:
+        print_law(focus, sampled)
+
+
+@commands.command()
+def evaluate(
+    path: options.Location,
+    episodes: Annotated[int, Option(metavar="N", help="How many to play.")] = 10,
+    seed: Annotated[int, Option(min=0, help="The seed of the episodes.")] = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Play the policy, and print its undiscounted returns."""
+    from jdrl_gui.api import load
+
+    checkpoint = load(path)
+    returns = checkpoint.evaluate(episodes, seed=seed)
+    if as_json:
+        about = {name: checkpoint.settings[name] for name in ("env", "agent", "policy")}
+        scores = {"mean_return": returns.mean(), "returns": returns.tolist()}
+        print(json.dumps({**about, "step": checkpoint.step, **scores}, allow_nan=False))
+    else:
+        print(
+            f"The {checkpoint.settings['policy']} policy's mean return over {episodes:,} episodes "
+            f"is {returns.mean():.6g} (from {returns.min():.6g} to {returns.max():.6g})."
+        )
+
+
+@commands.command()
+def export(
+    path: options.Location,
+    out: Annotated[Path, Option(metavar="FILE", help="A .pdf, .svg, .png or .csv file.")],
+    view: Annotated[str, Option(help="`jdrl list` names the views.")] = "panel",
+    state: options.State = None,
+    actions: Annotated[str | None, Option(metavar="A,B", help="The pair of actions.")] = None,
+) -> None:
+    """Write a view as a figure, or its numbers as CSV."""
+    from jdrl_gui.analysis.focus import Focus
+    from jdrl_gui.figures.export import export as write
+    from jdrl_gui.runs.folders import open_snapshot
+
+    pair = None if actions is None else actions.split(",")
+    write(Focus.at(open_snapshot(path), state, pair), view, out)
+    typer.echo(f"Wrote {out}", err=True)
+
+
+@commands.command("list")
+def list_names(
+    name: Annotated[str | None, Argument(help="A task or an agent, to list its settings.")] = None,
+) -> None:
+    """List the tasks, agents, examples and views."""
+    from jdrl_gui.cli.printing import print_names, print_settings
+
+    if name is None:
+        print_names()
+    else:
+        print_settings(name)
+
+
+@commands.command()
+def doctor() -> None:
+    """Report versions, devices, and whether the window can open."""
+    from jdrl_gui.cli.doctor import findings
+
+    for name, finding in findings():
+        print(f"{name:<20}{finding}")

@@ -1,0 +1,75 @@
+"""Results for a person at a terminal."""
+
+from collections.abc import Iterable, Sequence
+
+from rich.console import Console
+from rich.table import Table
+
+from jdrl_gui.agents.registry import AGENTS
+from jdrl_gui.analysis.focus import Focus, caveat, provenance
+from jdrl_gui.analysis.plot import fixed, number
+from jdrl_gui.analysis.views.registry import VIEWS
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.errors import unknown_name
+from jdrl_gui.envs.registry import TASKS
+from jdrl_gui.laws.law import Law
+from jdrl_gui.laws.samples import SampleLaw
+from jdrl_gui.runs.folders import EXAMPLE_PREFIX, example_names
+
+
+def print_law(focus: Focus, rollouts: SampleLaw | None) -> None:
+    print(provenance(focus.snapshot))
+    print(f"State {focus.state_label}. {focus.shape_label}. {caveat(focus.snapshot)}".rstrip())
+    _print_moments(focus.actions, focus.law)
+    if rollouts is not None:
+        cut = f", {rollouts.cut_share:.1%} of them cut short" if rollouts.cut_share else ""
+        print(f"\nSampled from {rollouts.count:,} paired rollouts{cut}.")
+        _print_moments(focus.actions, rollouts)
+        _print_matrix("its standard error", focus.actions, rollouts.correlation_error)
+
+
+def print_names() -> None:
+    _print_table(["Environments", ""], ([name, each.summary] for name, each in TASKS.items()))
+    _print_table(["Agents", ""], ([name, each.summary] for name, each in AGENTS.items()))
+    _print_table(["Examples"], ([EXAMPLE_PREFIX + name] for name in example_names()))
+    _print_table(["Views"], [[", ".join(VIEWS)]])
+    print("\n`jdrl list NAME` shows the settings of an environment or an agent.")
+
+
+def print_settings(name: str) -> None:
+    known = {each: ("--env-arg", task.options) for each, task in TASKS.items()}
+    known |= {each: ("--set", agent.settings) for each, agent in AGENTS.items()}
+    if name not in known:
+        raise unknown_name("task or agent", name, known)
+    flag, options = known[name]
+    rows = [
+        [key, "not set" if field.default is None else str(field.default), field.description or ""]
+        for key, field in options.model_fields.items()
+    ]
+    if rows:
+        _print_table([flag, "default", ""], rows)
+    else:
+        print(f"{name} has no settings of its own.")
+
+
+def _print_moments(actions: Sequence[str], law: Law) -> None:
+    rows = zip(actions, law.mean, law.std, strict=True)
+    _print_table(
+        ["action", "mean", "spread"],
+        ([name, number(mean, 6), number(std, 4)] for name, mean, std in rows),
+    )
+    _print_matrix("P(row beats column)", actions, law.superiority)
+    _print_matrix("correlation", actions, law.correlation)
+
+
+def _print_matrix(title: str, actions: Sequence[str], matrix: Array) -> None:
+    rows = zip(actions, matrix, strict=True)
+    _print_table([title, *actions], ([name, *(fixed(x, 3) for x in row)] for name, row in rows))
+
+
+def _print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(*header, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    print()
+    Console(markup=False, emoji=False, highlight=False).print(table)

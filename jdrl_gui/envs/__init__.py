@@ -1,0 +1,1 @@
+"""Branchable simulators, finite models, policies and couplings."""

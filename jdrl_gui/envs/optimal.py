@@ -1,0 +1,27 @@
+"""The optimal policy of a finite task."""
+
+import numpy as np
+
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.envs.finite import FiniteSimulator
+from jdrl_gui.envs.policies import Policy
+
+TIE = 1e-9
+_MOST_SWEEPS = 100_000
+
+
+def optimal_policy(task: FiniteSimulator, gamma: float) -> Policy:
+    """By value iteration. Actions within `TIE` of the best tie, and the lowest of them wins."""
+    reward = (task.probability * task.reward).sum(-1)
+    onward = gamma * task.probability * ~task.terminal
+    values = np.zeros(task.space.size)
+    for _ in range(_MOST_SWEEPS):
+        action_values = reward + (onward * values[task.next_state]).sum(-1)
+        previous, values = values, action_values.max(1)
+        if np.abs(values - previous).max() <= 1e-15 * np.abs(values).max():
+            best = (action_values >= values[:, None] - TIE).argmax(1)
+            return Policy.from_table(np.eye(len(task.actions))[best])
+    raise JdrlError(
+        f"The optimal values have not settled after {_MOST_SWEEPS:,} sweeps at discount {gamma}. "
+        "Lower the discount."
+    )

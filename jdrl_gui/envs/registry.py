@@ -1,0 +1,40 @@
+"""Tasks by name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from jdrl_gui.base.options import Options
+from jdrl_gui.envs.bandit import bandit
+from jdrl_gui.envs.cartpole import CartPole, GustOptions
+from jdrl_gui.envs.gridworld import GridworldOptions, windy_gridworld
+from jdrl_gui.envs.simulator import Simulator
+
+
+@dataclass(frozen=True)
+class TaskKind:
+    summary: str
+    build: Callable[[Any], Simulator]
+    options: type[Options] = Options
+
+
+TASKS = {
+    "bandit": TaskKind("Two arms whose Gaussian rewards come from one draw", bandit),
+    "windy-gridworld": TaskKind(
+        "Reach the goal against a gusty wind", windy_gridworld, GridworldOptions
+    ),
+    "CartPole-v1": TaskKind("Balance a pole on a cart; deterministic", lambda _: CartPole()),
+    "gusty-cartpole": TaskKind(
+        "CartPole with a Gaussian force on each step",
+        lambda options: CartPole(options.gust),
+        GustOptions,
+    ),
+}
+
+
+def find_task(name: str) -> TaskKind:
+    if name in TASKS:
+        return TASKS[name]
+    from jdrl_gui.envs.foreign import refusal  # Gymnasium is slow to import
+
+    raise refusal(name, TASKS)

@@ -1,0 +1,54 @@
+"""The seam between tasks and everything that uses them."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.scene import Scene
+from jdrl_gui.envs.policies import Policy
+from jdrl_gui.envs.spaces import StateSpace
+
+
+class Outcome(NamedTuple):
+    states: Array
+    rewards: Array
+    terminated: Array
+
+
+class Simulator(ABC):
+    """A task as a pure function of a batch of states, actions and draws.
+
+    A state is an array that holds all the simulator needs: to save it is to keep it, and to restore
+    it is to pass it in again. The time limit is the caller's to count.
+    """
+
+    actions: tuple[str, ...]
+    space: StateSpace
+    draw_count: int
+    """Uniforms per step. A task that needs none is deterministic."""
+    discount: float
+    time_limit: int
+    frame_rate: float = 3.0
+    """Steps per second when an episode is played in the window."""
+    default_policy: Policy | None = None
+
+    @abstractmethod
+    def start(self, count: int, rng: np.random.Generator) -> Array:
+        """A batch of first states."""
+
+    @abstractmethod
+    def step(self, states: Array, actions: Array, draws: Array) -> Outcome:
+        """Step each state on its row of `draws` [batch, draw_count], changing no argument."""
+
+    @abstractmethod
+    def is_terminal(self, states: Array) -> Array:
+        """Which states have no future."""
+
+    def observe(self, states: Array) -> Array:
+        """What a network is given: indices, or float32 vectors of about unit size."""
+        return self.space.encode(states)
+
+    def draw(self, state: Array, action: int | None) -> Scene | None:  # noqa: B027
+        """A picture of the state and the action taken there, if the task has one."""

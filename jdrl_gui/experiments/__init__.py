@@ -1,0 +1,1 @@
+"""Results that are remade by a command."""

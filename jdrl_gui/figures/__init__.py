@@ -1,0 +1,1 @@
+"""Exports, drawn with matplotlib."""

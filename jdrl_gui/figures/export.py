@@ -1,0 +1,68 @@
+"""A view as a figure, or as a file whose extension picks the format."""
+
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from jdrl_gui.analysis.focus import Focus, caveat, provenance
+from jdrl_gui.analysis.plot import Canvas, Plot, Table
+from jdrl_gui.analysis.views.curves import curves
+from jdrl_gui.analysis.views.registry import PANEL, PLOTS, VIEWS
+from jdrl_gui.base.errors import JdrlError, unknown_name
+from jdrl_gui.base.files import csv_bytes, write_atomically
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FORMATS = ("pdf", "svg", "png", "csv")
+# The size of one plot, in points.
+_CELL = (340.0, 290.0)
+_CELLS = {"panel": (290.0, 250.0), "curves": (280.0, 190.0), "episode": (420.0, 190.0)}
+
+
+def figure(focus: Focus, view: str) -> "Figure":
+    from jdrl_gui.figures.page import Page, canvas_for  # matplotlib is slow to import
+
+    cell = _CELLS.get(view, _CELL)
+    plots = _plots(focus, view, canvas_for(cell))
+    footer = [provenance(focus.snapshot)]
+    if view != "curves":
+        footer += [f"State {focus.state_label}. {caveat(focus.snapshot)}"]
+    return Page(plots, 2 if view == "panel" else len(plots), cell, footer)
+
+
+def export(focus: Focus, view: str, path: Path) -> None:
+    kind = path.suffix[1:].lower()
+    if kind not in FORMATS:
+        raise JdrlError(f"Cannot export {path}: the name must end in .pdf, .svg, .png or .csv.")
+    if kind == "csv":
+        write_atomically(path, csv_bytes(*_table(focus, view)))
+        return
+    content = io.BytesIO()
+    figure(focus, view).savefig(content, format=kind)
+    write_atomically(path, content.getvalue())
+
+
+def _plots(focus: Focus, view: str, canvas: Canvas) -> list[Plot]:
+    if view not in VIEWS:
+        raise unknown_name("view", view, VIEWS)
+    if view == "curves":
+        return curves(focus.snapshot)
+    return [PLOTS[name](focus, canvas) for name in (PANEL if view == "panel" else [view])]
+
+
+def _table(focus: Focus, view: str) -> Table:
+    """The plotted numbers, with what they describe repeated on each row."""
+    tables = [plot.table() for plot in _plots(focus, view, Canvas(*_CELL))]
+    header, rows = tables[0]
+    if view == "panel":  # its four tables have different columns, so list one cell per row
+        header = ["view", "row", "column", "value"]
+        rows = (
+            [name, index, column, cell]
+            for name, table in zip(PANEL, tables, strict=True)
+            for index, row in enumerate(table.rows)
+            for column, cell in zip(table.header, row, strict=True)
+        )
+    snapshot, settings = focus.snapshot, focus.snapshot.setup.settings
+    context = {"source": snapshot.source, "policy": settings.policy, "coupling": settings.coupling}
+    return Table([*header, *context], ([*row, *context.values()] for row in rows))

@@ -1,0 +1,1 @@
+"""Return laws as values."""

@@ -1,0 +1,93 @@
+"""What every joint law of the actions' returns can answer."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.laws.distribution import Distribution
+
+# Below this share of the second moment, a variance is rounding error.
+ZERO_VARIANCE = 1e-12
+
+
+class Law(ABC):
+    """The joint law of N actions' returns at one state.
+
+    The moments also work on a batch of states, along a leading axis, and `law[i]` takes one out.
+    """
+
+    shape: ClassVar[str]
+    """What the density and the gaps rest on."""
+
+    @property
+    @abstractmethod
+    def mean(self) -> Array:
+        """[N]"""
+
+    @property
+    @abstractmethod
+    def covariance(self) -> Array:
+        """[N, N], NaN where unknown."""
+
+    @abstractmethod
+    def marginal(self, action: int) -> Distribution:
+        """The law of Z(action)."""
+
+    @abstractmethod
+    def gap(self, first: int, second: int) -> Distribution:
+        """The law of Z(first) − Z(second)."""
+
+    @property
+    def variance(self) -> Array:
+        return np.diagonal(self.covariance, axis1=-2, axis2=-1)
+
+    @property
+    def std(self) -> Array:
+        return np.asarray(np.sqrt(self.variance))
+
+    @cached_property
+    def correlation(self) -> Array:
+        """[N, N], NaN where a variance is zero or the covariance is unknown."""
+        std = np.where(self.std > 0, self.std, np.nan)
+        ratio = np.clip(self.covariance / (std[..., :, None] * std[..., None, :]), -1.0, 1.0)
+        return np.where(np.eye(std.shape[-1], dtype=bool), np.round(ratio), ratio)
+
+    @cached_property
+    def superiority(self) -> Array:
+        """[N, N]: P(Z(a) > Z(b)), with ties counting half."""
+        table = np.full((len(self.mean),) * 2, 0.5)
+        for first, second in zip(*np.triu_indices(len(table), 1), strict=True):
+            table[first, second] = self.gap(first, second).probability_positive
+            table[second, first] = 1 - table[first, second]
+        return table
+
+
+class DensityLaw(Law):
+    """A law that an agent reports, and that can be drawn as a surface."""
+
+    @abstractmethod
+    def __getitem__(self, index: int) -> Self:
+        """The law at one state of a batch."""
+
+    @abstractmethod
+    def density(
+        self, first: int, second: int, x: Array, y: Array, least_width: float = 0.0
+    ) -> Array:
+        """The density of (Z(first), Z(second)) at the points (x, y), which broadcast.
+
+        Any direction in which a component is thinner than `least_width` is widened to it.
+        """
+
+    @abstractmethod
+    def thinnest_width(self, first: int, second: int) -> float:
+        """The standard deviation of a component of that density, across its thinnest direction."""
+
+
+def without_rounding_noise(mean: Array, covariance: Array) -> Array:
+    """Zero the rows and columns of the actions whose variance is only rounding error."""
+    variance = np.diagonal(covariance, axis1=-2, axis2=-1)
+    varies = variance > ZERO_VARIANCE * (variance + mean**2)
+    return np.where(varies[..., :, None] & varies[..., None, :], covariance, 0.0)

@@ -1,0 +1,97 @@
+"""Gaussian mixtures whose components share one covariance."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.laws.distribution import Distribution
+from jdrl_gui.laws.law import ZERO_VARIANCE, DensityLaw, without_rounding_noise
+
+
+@dataclass(frozen=True, eq=False)
+class MixtureLaw(DensityLaw):
+    """Weights [K], centres [K, N] and one covariance `within` [N, N], which may be singular."""
+
+    weights: Array
+    centres: Array
+    within: Array
+
+    shape = "mixture"
+
+    def __getitem__(self, index: int) -> Self:
+        return replace(
+            self,
+            weights=self.weights[index],
+            centres=self.centres[index],
+            within=self.within[index],
+        )
+
+    @cached_property
+    def mean(self) -> Array:
+        return np.asarray((self.weights[..., None] * self.centres).sum(-2))
+
+    @cached_property
+    def covariance(self) -> Array:
+        offsets = self.centres - self.mean[..., None, :]
+        between = np.swapaxes(self.weights[..., None] * offsets, -1, -2) @ offsets
+        return without_rounding_noise(self.mean, self.within + between)
+
+    def marginal(self, action: int) -> Distribution:
+        width = math.sqrt(self.within[action, action])
+        return Distribution(self.weights, self.centres[:, action], width)
+
+    def gap(self, first: int, second: int) -> Distribution:
+        own = self.within[first, first] + self.within[second, second]
+        variance = own - 2 * self.within[first, second]
+        centres = self.centres[:, first] - self.centres[:, second]
+        second_moment = own + self.mean[first] ** 2 + self.mean[second] ** 2
+        if variance > ZERO_VARIANCE * second_moment:
+            return Distribution(self.weights, centres, math.sqrt(variance))
+        is_tie = np.abs(centres) <= ZERO_VARIANCE * math.sqrt(second_moment)
+        return Distribution(self.weights, np.where(is_tie, 0.0, centres))
+
+    def density(
+        self, first: int, second: int, x: Array, y: Array, least_width: float = 0.0
+    ) -> Array:
+        widths, directions = self._principal_axes(first, second)
+        widths = np.maximum(widths, least_width)
+        if widths.min() == 0:
+            raise JdrlError("This law is singular, so it has no density. Give a least_width.")
+        # Python floats keep float32 points in float32, which halves the time to draw.
+        (a, b), (c, d) = (directions.T / widths[:, None] / math.sqrt(2)).tolist()
+        x, y = x - float(self.mean[first]), y - float(self.mean[second])
+        across, along = a * x + b * y, c * x + d * y
+        offsets = (self.centres - self.mean)[:, [first, second]].tolist()
+        heights = (self.weights / (2 * math.pi * widths.prod())).tolist()
+        total = np.zeros_like(across)
+        for height, (dx, dy) in zip(heights, offsets, strict=True):
+            distance = (across - (a * dx + b * dy)) ** 2 + (along - (c * dx + d * dy)) ** 2
+            total += height * np.exp(-np.minimum(distance, 60.0))  # subnormal numbers are slow
+        return np.asarray(total)
+
+    def thinnest_width(self, first: int, second: int) -> float:
+        return float(self._principal_axes(first, second)[0].min())
+
+    def _principal_axes(self, first: int, second: int) -> tuple[Array, Array]:
+        pair = [first, second]
+        variances, directions = np.linalg.eigh(self.within[np.ix_(pair, pair)])
+        return np.sqrt(np.maximum(variances, 0.0)), directions
+
+
+class MomentLaw(MixtureLaw):
+    """A mean and a covariance. Anything more rests on the Gaussian with those moments."""
+
+    shape = "gaussian-fit"
+
+    @classmethod
+    def of(cls, mean: Array, covariance: Array) -> Self:
+        return cls(
+            np.ones((*mean.shape[:-1], 1)),
+            mean[..., None, :],
+            without_rounding_noise(mean, covariance),
+        )

@@ -1,0 +1,126 @@
+"""The .jdrl format: one safetensors file with JSON metadata. docs/files.md specifies it."""
+
+import hashlib
+import json
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from jdrl_gui.base.arrays import Arrays
+from jdrl_gui.base.errors import JdrlError, describe
+from jdrl_gui.base.files import read_bytes, write_atomically
+from jdrl_gui.base.version import __version__
+from jdrl_gui.envs.episodes import Episode
+from jdrl_gui.runs.setup import prepare
+from jdrl_gui.runs.snapshot import Snapshot
+
+FORMAT_VERSION = 1
+SUFFIX = ".jdrl"
+LARGEST_FILE = 512 << 20
+
+
+def write_checkpoint(snapshot: Snapshot, path: Path) -> None:
+    groups = {
+        "agent": snapshot.arrays,
+        "curves": snapshot.curves,
+        "episode": vars(snapshot.episode),
+    }
+    arrays = {
+        f"{group}/{name}": np.ascontiguousarray(array)
+        for group, members in groups.items()
+        for name, array in members.items()
+    }
+    header = {
+        "format_version": FORMAT_VERSION,
+        "step": snapshot.step,
+        "checkpoint_steps": snapshot.checkpoint_steps,
+        "settings": snapshot.setup.settings.model_dump(),
+        "versions": _versions(),
+    }
+    header["checksum"] = _checksum(header, arrays)
+    write_atomically(path, safetensors.numpy.save(arrays, {"jdrl": json.dumps(header)}))
+
+
+def verify_checkpoint(path: Path) -> tuple[dict[str, Any], Arrays]:
+    """The header and arrays of an undamaged file. This is quick, for it loads no agent."""
+    content = read_bytes(path, LARGEST_FILE)
+    with _opening(path):
+        header, arrays = _unpack(content)
+        if header["format_version"] > FORMAT_VERSION:
+            raise JdrlError(
+                f"it has format {header['format_version']}, and jdrl {__version__} reads formats "
+                f"up to {FORMAT_VERSION}. Upgrade jdrl"
+            )
+        if header.pop("checksum", None) != _checksum(header, arrays):
+            raise JdrlError(
+                "it is damaged (its checksum does not match). Try an earlier checkpoint"
+            )
+    return header, arrays
+
+
+def read_checkpoint(path: Path) -> Snapshot:
+    header, arrays = verify_checkpoint(path)
+
+    def group(name: str) -> Arrays:
+        members = sorted(key for key in arrays if key.startswith(f"{name}/"))
+        return {key.removeprefix(f"{name}/"): arrays[key] for key in members}
+
+    with _opening(path):
+        setup, learned = prepare(header["settings"]), group("agent")
+        return Snapshot(
+            setup,
+            int(header["step"]),
+            learned,
+            setup.kind.load().model(setup.problem, setup.agent_settings, learned),
+            Episode(**group("episode")),
+            group("curves"),
+            tuple(map(int, header["checkpoint_steps"])),
+        )
+
+
+@contextmanager
+def _opening(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except JdrlError as error:
+        raise JdrlError(f"Cannot open {path}: {str(error).rstrip('.')}.") from error
+    except (LookupError, TypeError, ValueError) as error:
+        raise JdrlError(f"Cannot open {path}: it is damaged ({describe(error)}).") from error
+
+
+def _unpack(content: bytes) -> tuple[dict[str, Any], Arrays]:
+    if not content:
+        raise JdrlError("the file is empty")
+    if content[8:9] != b"{":
+        raise JdrlError("it is not a jdrl checkpoint")
+    try:
+        arrays = safetensors.numpy.load(content)
+    except safetensors.SafetensorError as error:
+        raise JdrlError(f"it is damaged or incomplete ({error})") from None
+    # The library reads metadata only from a path, and these bytes are already verified.
+    described = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+    if "jdrl" not in described.get("__metadata__", {}):
+        raise JdrlError("it is a safetensors file, but not a jdrl checkpoint")
+    return json.loads(described["__metadata__"]["jdrl"]), arrays
+
+
+def _checksum(header: dict[str, Any], arrays: Arrays) -> str:
+    digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(json.dumps([name, array.dtype.name, array.shape]).encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()
+
+
+@cache
+def _versions() -> dict[str, str]:
+    packages = {name: metadata.version(name) for name in ("numpy", "torch", "gymnasium")}
+    return {"jdrl-gui": __version__, "python": platform.python_version(), **packages}

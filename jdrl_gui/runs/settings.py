@@ -1,0 +1,73 @@
+"""A run's settings, and their TOML form."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import tomli_w
+from pydantic import Field
+
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.files import read_bytes
+from jdrl_gui.base.options import Options
+from jdrl_gui.envs.draws import Coupling
+
+TABLES = ("env_args", "settings")
+_LARGEST_CONFIG = 1 << 20
+
+
+class RunSettings(Options):
+    """Everything that determines a run. `prepare` fills in whatever the user left out."""
+
+    env: str = Field(title="task", description="The task to learn on.")
+    agent: str = Field(description="The algorithm.")
+    policy: str = Field(
+        description="Whose returns are learned: greedy learns to control, default is the task's own."
+    )
+    coupling: Coupling = Field(
+        "shared",
+        description="The draws that two branches share after the first step: all of them, "
+        "those made while both are in one state, or none.",
+    )
+    gamma: float = Field(0.99, ge=0, le=1, title="discount", description="The discount, γ.")
+    steps: int = Field(
+        50_000, ge=1, le=10**12, description="Steps of the main branch, or the most sweeps."
+    )
+    seed: int = Field(0, ge=0, lt=2**63, description="On the CPU, one seed gives one result.")
+    device: Literal["auto", "cpu", "cuda", "mps"] = Field(
+        "auto", description="Where networks train. auto takes CUDA, then MPS, then the CPU."
+    )
+    env_args: dict[str, Any] = Field(default_factory=dict)
+    settings: dict[str, Any] = Field(default_factory=dict)
+
+    def toml(self) -> str:
+        values = self.model_dump()
+        for table in TABLES:
+            values[table] = {key: each for key, each in values[table].items() if each is not None}
+        return tomli_w.dumps(values)
+
+
+def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Later layers win, table by table. None means "not given"."""
+    values: dict[str, Any] = {table: {} for table in TABLES}
+    for layer in layers:
+        for name, value in layer.items():
+            if value is None:
+                continue
+            if name not in TABLES:
+                values[name] = str(value) if isinstance(value, Path) else value
+            elif isinstance(value, Mapping):
+                values[name] = {**values[name], **value}
+            else:
+                raise JdrlError(f"'{name}' must be a table of names and values, not {value!r}.")
+    return values
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_bytes(path, _LARGEST_CONFIG).decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise JdrlError(f"Cannot read {path}: a TOML file must be saved as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise JdrlError(f"Cannot read {path} as TOML: {error}.") from None

@@ -1,0 +1,101 @@
+"""A run at one step, as an immutable value. A checkpoint is a snapshot in a file."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from jdrl_gui.agents.agent import Model, Problem
+from jdrl_gui.agents.registry import CurvePanel
+from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.envs.episodes import Episode
+from jdrl_gui.envs.policies import Policy
+from jdrl_gui.envs.simulator import Simulator
+from jdrl_gui.envs.spaces import StateLike
+from jdrl_gui.laws.law import DensityLaw
+from jdrl_gui.laws.mixture import MomentLaw
+from jdrl_gui.runs.setup import Setup
+
+RUN_CURVES = (CurvePanel("Return of the greedy policy", {"greedy_return": "return"}),)
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    setup: Setup
+    step: int
+    arrays: Arrays
+    model: Model
+    episode: Episode
+    curves: Arrays = field(default_factory=dict)
+    """Columns of one length, with "step" among them and NaN where nothing was measured."""
+    checkpoint_steps: tuple[int, ...] = ()
+
+    @property
+    def simulator(self) -> Simulator:
+        return self.setup.simulator
+
+    @property
+    def source(self) -> str:
+        return "exact" if self.model.exact else "learned"
+
+    @cached_property
+    def policy(self) -> Policy:
+        return described_policy(self.setup.problem, self.model)
+
+    @property
+    def problem(self) -> Problem:
+        """What the laws describe, with a control run's policy fixed at its present greedy one."""
+        return replace(self.setup.problem, policy=self.policy)
+
+    @property
+    def curve_panels(self) -> list[CurvePanel]:
+        measured = [panel for panel in RUN_CURVES if panel.lines.keys() & self.curves.keys()]
+        return [*measured, *self.setup.kind.curves]
+
+    @property
+    def curve_columns(self) -> list[tuple[str, Array]]:
+        return sorted(self.curves.items(), key=lambda column: (column[0] != "step", column[0]))
+
+    def values(self, states: Array) -> Array:
+        """The mean return from each state, under the policy."""
+        values = (self.policy.probabilities(states) * self.model.means(states)).sum(1)
+        return np.where(self.simulator.is_terminal(states), 0.0, values)
+
+    def is_terminal(self, state: Array) -> bool:
+        return bool(self.simulator.is_terminal(state[None])[0])
+
+    def law(self, state: Array) -> DensityLaw:
+        if self.is_terminal(state):
+            actions = len(self.simulator.actions)
+            return MomentLaw.of(np.zeros(actions), np.zeros((actions, actions)))
+        return self.model.laws(state[None])[0]
+
+    def episode_index(self, state: StateLike | None) -> int | None:
+        """N for "@N", 0 for None, and None for any other way to give a state."""
+        if state is None:
+            return 0
+        if not (isinstance(state, str) and state.strip().startswith("@")):
+            return None
+        if state.strip() in getattr(self.simulator.space, "names", ()):
+            return None
+        number, last = state.strip()[1:], len(self.episode.states) - 1
+        if not (number.isdecimal() and len(number) < 10 and int(number) <= last):
+            raise JdrlError(
+                f"There is no step {state}: the stored episode runs from @0 to @{last}."
+            )
+        return int(number)
+
+    def find_state(self, state: StateLike | None) -> Array:
+        index = self.episode_index(state)
+        if index is not None:
+            return np.asarray(self.episode.states[index])
+        assert state is not None
+        return self.simulator.space.parse(state)
+
+
+def described_policy(problem: Problem, model: Model) -> Policy:
+    """The policy whose returns the model describes."""
+    return problem.policy or Policy.from_rule(
+        lambda states: model.means(states).argmax(1), len(problem.simulator.actions)
+    )

@@ -1,0 +1,174 @@
+"""The one training loop, which the window, the commands and the Python API all drive."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from jdrl_gui.agents.agent import Budget
+from jdrl_gui.base.errors import JdrlError, TrainingError, describe
+from jdrl_gui.envs.episodes import Episode, play
+from jdrl_gui.runs.folders import create_run_folder, save_into_run
+from jdrl_gui.runs.setup import Setup
+from jdrl_gui.runs.snapshot import Snapshot, described_policy
+
+# How many times each happens over a whole run.
+MEASUREMENTS = 100
+EVALUATIONS = 25
+CHECKPOINTS = 10
+
+EVALUATION_EPISODES = 10
+AUTOSAVE_SECONDS = 60.0
+
+
+@dataclass(frozen=True)
+class Progress:
+    step: int
+    total: int | None
+    """None where the run ends by converging."""
+    unit: str
+    fraction: float
+    seconds: float
+    device: str
+
+    @property
+    def seconds_left(self) -> float | None:
+        return self.seconds * (1 - self.fraction) / self.fraction if self.fraction > 0.03 else None
+
+    def __str__(self) -> str:
+        parts = [f"{self.unit} {self.step:,}" + (f" of {self.total:,}" if self.total else "")]
+        if self.step and self.seconds:
+            parts.append(f"{self.step / self.seconds:,.0f} {self.unit}s/s")
+        if left := self.seconds_left:
+            parts.append(f"{math.ceil(left)} s left" if left < 120 else f"{left / 60:.0f} min left")
+        return " · ".join([*parts, self.device])
+
+
+class Training:
+    """A run in progress. With no folder, nothing is written."""
+
+    def __init__(self, setup: Setup, folder: Path | None) -> None:
+        settings = setup.settings
+        self.setup, self.folder = setup, folder
+        budget = Budget(settings.steps, settings.seed, settings.device)
+        self._agent = setup.kind.load()(setup.problem, setup.agent_settings, budget)
+        if folder is not None:
+            create_run_folder(folder, settings)
+        self._rows: dict[int, dict[str, float]] = {}
+        self._episode: Episode | None = None
+        self._checkpoint_steps: tuple[int, ...] = ()
+        self._saved_at = self._advanced_at = time.monotonic()
+        self._seconds = 0.0
+        self._evaluate()
+
+    @property
+    def finished(self) -> bool:
+        return self._agent.progress >= 1
+
+    @property
+    def ending(self) -> str:
+        """A word for how the run ended."""
+        if not self.finished:
+            return "Stopped"
+        if self.setup.kind.sweeps:
+            return "Converged" if self.last_good.model.exact else "Not converged"
+        return "Finished"
+
+    @property
+    def progress(self) -> Progress:
+        agent, kind = self._agent, self.setup.kind
+        total = None if kind.sweeps else self.setup.settings.steps
+        return Progress(agent.step, total, kind.unit, agent.progress, self._seconds, agent.device)
+
+    def run(self, keep_going: Callable[[], bool] = lambda: True) -> Snapshot:
+        """Train until the end, or until `keep_going` says no, and save.
+
+        `keep_going` is asked before every step, and may block in order to pause.
+        """
+        try:
+            while not self.finished and keep_going():
+                self._advance()
+            self._measure()
+            self._evaluate()
+            self._save()
+        except KeyboardInterrupt:
+            self._save()
+            raise
+        except Exception as error:
+            raise TrainingError(
+                f"Training stopped at {self.setup.kind.unit} {self._agent.step:,}. "
+                f"{describe(error).rstrip('.')}. {self._rescue()}"
+            ) from error
+        return self.last_good
+
+    def snapshot(self) -> Snapshot:
+        """A copy of the present state, which later steps do not change."""
+        setup, arrays = self.setup, self._agent.arrays()
+        if not all(np.isfinite(array).all() for array in arrays.values()):
+            raise TrainingError("The learned values are no longer finite.")
+        model = self._agent.model(setup.problem, setup.agent_settings, arrays)
+        if self._episode is None:
+            policy = described_policy(setup.problem, model)
+            self._episode = play(setup.simulator, policy, 1, self._evaluation_rng())[1]
+        rows = self._rows.values()
+        curves = {"step": np.array(list(self._rows), dtype=np.int64)} | {
+            name: np.array([row.get(name, math.nan) for row in rows]) for name in set().union(*rows)
+        }
+        return Snapshot(
+            setup, self._agent.step, arrays, model, self._episode, curves, self._checkpoint_steps
+        )
+
+    def _advance(self) -> None:
+        started, before = time.monotonic(), self._agent.progress
+        self._agent.advance()
+
+        def due(times: int) -> bool:
+            return not self.finished and int(self._agent.progress * times) > int(before * times)
+
+        if self.setup.kind.sweeps or due(MEASUREMENTS):
+            self._measure()
+        save_due = due(CHECKPOINTS) or started - self._saved_at > AUTOSAVE_SECONDS
+        if save_due or due(EVALUATIONS):
+            self._evaluate()
+        if save_due:
+            self._save()
+        # Short waits between steps count towards the speed, and a pause does not.
+        waited, self._advanced_at = started - self._advanced_at, time.monotonic()
+        self._seconds += self._advanced_at - started + min(waited, 0.1)
+
+    def _measure(self) -> None:
+        self._rows.setdefault(self._agent.step, {}).update(self._agent.metrics())
+
+    def _evaluate(self) -> None:
+        """Score a greedy policy, and keep the state to fall back on if training fails."""
+        if self.setup.problem.policy is None:
+            returns, self._episode = play(
+                self.setup.simulator,
+                self.snapshot().policy,
+                EVALUATION_EPISODES,
+                self._evaluation_rng(),
+            )
+            self._rows.setdefault(self._agent.step, {})["greedy_return"] = float(returns.mean())
+        self.last_good = self.snapshot()
+
+    def _evaluation_rng(self) -> np.random.Generator:
+        return np.random.default_rng([self.setup.settings.seed, self._agent.step, 1])
+
+    def _save(self) -> Path | None:
+        if self.folder is None:
+            return None
+        steps = tuple(sorted({*self._checkpoint_steps, self.last_good.step}))
+        snapshot = replace(self.last_good, checkpoint_steps=steps)
+        path = save_into_run(self.folder, snapshot)
+        self.last_good, self._checkpoint_steps, self._saved_at = snapshot, steps, time.monotonic()
+        return path
+
+    def _rescue(self) -> str:
+        try:
+            path = self._save()
+        except JdrlError:
+            return "The checkpoints written before are intact."
+        return f"The last good checkpoint is {path}." if path else ""

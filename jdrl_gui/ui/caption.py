@@ -1,0 +1,91 @@
+"""A plot's title, legend and note."""
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from jdrl_gui.analysis.plot import FONT, ColourScale, Key, Plot, number
+from jdrl_gui.analysis.theme import LIGHT, Theme
+from jdrl_gui.ui import style
+from jdrl_gui.ui.scene_widget import draw_pixels
+
+_ROW = 19
+_SAMPLE = 14
+_BAR = 44
+_SMALL = int(FONT) - 1
+
+
+class Caption(QWidget):
+    """It may grow to fit a longer note, but shrinks only when resized, so that plots hold still."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.title = self.note = ""
+        self.reserved = 0
+        """Pixels kept free for controls at the right of the title."""
+        self._keys: list[tuple[Key | ColourScale, QPointF]] = []
+        self._note_top = 0.0
+        self._fitted_to: object = None
+        self._theme = LIGHT
+
+    def display(self, plot: Plot, theme: Theme, width: int) -> None:
+        self.title, self.note, self._theme = plot.title, plot.note, theme
+        metrics = QFontMetrics(style.font(_SMALL))
+        x = QFontMetrics(style.font(int(FONT) + 1, bold=True)).horizontalAdvance(plot.title) + 14
+        row, self._keys = 0, []
+        for key in [*plot.keys, *([plot.scale] if plot.scale else [])]:
+            if isinstance(key, Key):
+                room = _SAMPLE + 4 + metrics.horizontalAdvance(key.label)
+            else:
+                room = _BAR + metrics.horizontalAdvance(f"{key.label} −0.000 −0.000")
+            if x and x + room > width - (0 if row else self.reserved):
+                x, row = 0, row + 1
+            self._keys.append((key, QPointF(x, (row + 0.5) * _ROW)))
+            x += room + 10
+        self._note_top = (row + 1) * _ROW
+        wrapped = metrics.boundingRect(0, 0, width - 2, 999, Qt.TextFlag.TextWordWrap, plot.note)
+        height = int(self._note_top) + (wrapped.height() if plot.note else 0)
+        layout = width, plot.title, row
+        self.setFixedHeight(max(height, self.height()) if layout == self._fitted_to else height)
+        self._fitted_to = layout
+        self.setAccessibleName(f"{plot.title}. {plot.note}")
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setFont(style.font(int(FONT) + 1, bold=True))
+            self._write(painter, QPointF(0, _ROW / 2), self.title, "ink")
+            painter.setFont(style.font(_SMALL))
+            for key, at in self._keys:
+                if isinstance(key, Key):
+                    self._paint_key(painter, key, at)
+                else:
+                    self._paint_scale(painter, key, at)
+            painter.setPen(style.colour(self._theme, "muted"))
+            area = QRectF(0, self._note_top, self.width(), self.height())
+            painter.drawText(area, Qt.TextFlag.TextWordWrap, self.note)
+
+    def _paint_key(self, painter: QPainter, key: Key, at: QPointF) -> None:
+        if key.style == "dot":
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(style.colour(self._theme, key.colour))
+            painter.drawEllipse(at + QPointF(_SAMPLE / 2, 0), 3, 3)
+        else:
+            dashed = key.style == "dashed"
+            painter.setPen(style.pen(self._theme, key.colour, 1.3 if dashed else 2.2, dashed))
+            painter.drawLine(at + QPointF(1, 0), at + QPointF(_SAMPLE - 1, 0))
+        self._write(painter, at + QPointF(_SAMPLE + 4, 0), key.label, "ink")
+
+    def _paint_scale(self, painter: QPainter, scale: ColourScale, at: QPointF) -> None:
+        low, high = (number(limit) for limit in scale.limits)
+        at = self._write(painter, at, f"{scale.label} {low} ".lstrip(), "muted")
+        draw_pixels(painter, QRectF(at.x(), at.y() - 4, _BAR, 8), scale.ramp.table[None])
+        self._write(painter, at + QPointF(_BAR, 0), f" {high}", "muted")
+
+    def _write(self, painter: QPainter, at: QPointF, text: str, colour: str) -> QPointF:
+        """Returns where the text ends."""
+        metrics = painter.fontMetrics()
+        painter.setPen(style.colour(self._theme, colour))
+        painter.drawText(at + QPointF(0, metrics.capHeight() / 2), text)
+        return at + QPointF(metrics.horizontalAdvance(text), 0)

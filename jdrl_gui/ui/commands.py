@@ -1,0 +1,105 @@
+"""Every action of the window, with its shortcut, tooltip, menu and toolbar place."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMenu, QToolBar, QToolButton
+
+from jdrl_gui.analysis.theme import LIGHT, Theme
+from jdrl_gui.analysis.views.registry import VIEWS
+from jdrl_gui.ui import style
+
+
+class Commands:
+    def __init__(self, window: QMainWindow) -> None:
+        self._theme = LIGHT
+        self._icons: dict[QAction, str] = {}
+
+        def add(menu: QMenu, text: str, keys: str, tip: str, icon: str = "") -> QAction:
+            action = menu.addAction(text)
+            action.setShortcut(QKeySequence(keys))
+            shown = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+            action.setToolTip(f"{tip} ({shown})")
+            menu.setToolTipsVisible(True)
+            if icon:
+                self._icons[action] = icon
+            return action
+
+        file, run, state, view = map(window.menuBar().addMenu, ("&File", "&Run", "&State", "&View"))
+        self.new = add(file, "New", "Ctrl+N", "Reset the form for a new run", "new")
+        self.open = add(file, "Open…", "Ctrl+O", "Open a checkpoint", "open")
+        self.open_run = add(file, "Open run folder…", "Ctrl+Shift+O", "Open a run's newest step")
+        self.save = add(file, "Save…", "Ctrl+S", "Save the step on screen as a checkpoint", "save")
+        self.export = add(file, "Export…", "Ctrl+E", "Export the combined panel", "export")
+        self.export_view = file.addMenu("Export one view")
+        for name in VIEWS:
+            self.export_view.addAction(f"{name.capitalize()}…").setData(name)
+        file.addSeparator()
+        self.quit = add(file, "Quit", "Ctrl+Q", "Save any run in progress, and quit")
+
+        self.train = add(run, "Train", "F5", "Train with the form's settings, or pause", "play")
+        self.step = add(run, "Step", "F10", "Take one step or sweep, then pause", "step")
+        self.stop = add(run, "Stop", "Shift+F5", "End the run, and save it", "stop")
+
+        self.type_state = add(state, "Type a state", "Ctrl+L", "Go to the state box")
+        self.follow = add(state, "Follow the agent", "Esc", "Unpin the state, and follow the agent")
+        self.play = add(state, "Play the episode", "P", "Play or pause the episode", "play")
+        self.back = add(state, "Previous step", "Left", "Pin the episode's previous step")
+        self.forward = add(state, "Next step", "Right", "Pin the episode's next step")
+        self.next_pair = add(state, "Next pair of actions", "A", "Show the next pair of actions")
+
+        self.flat = add(view, "Contour map", "C", "Switch between the surface and contours")
+        self.flat.setCheckable(True)
+        self.flat.setIconText("2D")
+        self.zoom_in = add(view, "Zoom in", "Ctrl+=", "Narrow the return axes")
+        self.zoom_out = add(view, "Zoom out", "Ctrl+-", "Widen the return axes")
+        self.reset_view = add(
+            view, "Reset zoom and rotation", "Ctrl+0", "Go back to the first view"
+        )
+        view.addSeparator()
+        self.swap_theme = add(view, "Swap light and dark", "Ctrl+D", "Use the other theme")
+        self.reset_layout = add(view, "Reset layout", "Ctrl+Shift+0", "Restore the panels' sizes")
+
+        self.toolbar = QToolBar("Toolbar", movable=False, iconSize=QSize(16, 16))
+        self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.toolbar.toggleViewAction().setVisible(False)
+        for group in ([self.new, self.open, self.save], [self.train, self.step, self.stop]):
+            self.toolbar.addActions(group)
+            self.toolbar.addSeparator()
+        self.toolbar.addAction(self.export)
+        for action in self.toolbar.actions():
+            action.setIconText(action.text().rstrip("…"))
+        self.toolbar.widgetForAction(self.train).setObjectName("primary")
+        self.follow.setIconText("Unpin")
+        self.train.setIconVisibleInMenu(False)
+        button = self.toolbar.widgetForAction(self.export)
+        assert isinstance(button, QToolButton)
+        button.setMenu(self.export_view)
+        button.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
+        window.addToolBar(self.toolbar)
+
+    def set_theme(self, theme: Theme) -> None:
+        self._theme = theme
+        for action in self._icons:
+            self._paint_icon(action)
+
+    def show_training(self, active: bool, paused: bool) -> None:
+        text = "Train" if not active else "Resume" if paused else "Pause"
+        self.train.setText(text)
+        self.train.setIconText(text)
+        self._set_icon(self.train, "pause" if text == "Pause" else "play")
+        self.stop.setEnabled(active)
+        self.new.setEnabled(not active)
+
+    def show_pointer(self, has_run: bool, pinned: bool, playing: bool) -> None:
+        for action in (self.save, self.export, self.export_view.menuAction(), self.play):
+            action.setEnabled(has_run)
+        self._set_icon(self.play, "pause" if playing and not pinned else "play")
+
+    def _set_icon(self, action: QAction, name: str) -> None:
+        if self._icons[action] != name:
+            self._icons[action] = name
+            self._paint_icon(action)
+
+    def _paint_icon(self, action: QAction) -> None:
+        ink = self._theme.paper if action is self.train else self._theme.ink
+        action.setIcon(style.icon(self._icons[action], ink))

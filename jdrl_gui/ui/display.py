@@ -1,0 +1,61 @@
+"""Finds out whether a window can open before Qt tries: Qt aborts, and blames the wrong library.
+
+Run as a module, it prints what it finds.
+"""
+
+import ctypes
+import importlib
+import os
+import sys
+from pathlib import Path
+
+from jdrl_gui.base.errors import JdrlError
+
+_INSTALL = (
+    "On Debian and Ubuntu, `python3 packaging/bootstrap.py run` installs Qt's system libraries, "
+    "or prints the line that does."
+)
+_WITHOUT_DISPLAY = (
+    "Start jdrl from a desktop, or through `ssh -X`. The other commands need no display, and "
+    "QT_QPA_PLATFORM=offscreen is enough for `jdrl app --screenshot`."
+)
+
+
+def require_display() -> None:
+    try:
+        widgets = importlib.import_module("PySide6.QtWidgets")
+    except ImportError as error:
+        raise JdrlError(f"Qt cannot load: {error}. {_INSTALL}") from None
+    chosen = os.environ.get("QT_QPA_PLATFORM") or ("WAYLAND_DISPLAY" in os.environ and "wayland")
+    if sys.platform != "linux" or (chosen or "xcb") != "xcb":
+        return
+    display = os.environ.get("DISPLAY")
+    if not display:
+        raise JdrlError(f"There is no display: DISPLAY is not set. {_WITHOUT_DISPLAY}")
+    plugin = Path(str(widgets.__file__)).parent / "Qt/plugins/platforms/libqxcb.so"
+    try:
+        if plugin.exists():
+            ctypes.CDLL(str(plugin))
+        xcb = ctypes.CDLL("libxcb.so.1")
+    except OSError as error:
+        raise JdrlError(f"Qt cannot use X11: {error}. {_INSTALL}") from None
+    xcb.xcb_connect.restype = ctypes.c_void_p
+    connection = ctypes.c_void_p(xcb.xcb_connect(None, None))
+    refused = xcb.xcb_connection_has_error(connection)
+    xcb.xcb_disconnect(connection)
+    if refused:
+        raise JdrlError(f"The display {display} does not answer. {_WITHOUT_DISPLAY}")
+
+
+def _probe() -> str:
+    try:
+        require_display()
+    except JdrlError as error:
+        return str(error)
+    from jdrl_gui.ui.launch import application
+
+    return f"can open, on Qt's {application().platformName()} platform"
+
+
+if __name__ == "__main__":
+    print(_probe())

@@ -1,0 +1,111 @@
+"""Starts the application and runs it until the window closes."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from pyqtgraph.util.garbage_collector import GarbageCollector
+from PySide6.QtCore import QBuffer, QTimer, QtMsgType, qInstallMessageHandler
+from PySide6.QtWidgets import QApplication
+
+from jdrl_gui.base.errors import JdrlError, describe
+from jdrl_gui.base.files import write_atomically
+from jdrl_gui.base.signals import on_interrupt
+from jdrl_gui.runs.checkpoint import verify_checkpoint
+from jdrl_gui.runs.folders import locate
+from jdrl_gui.runs.settings import merged
+from jdrl_gui.runs.setup import prepare
+from jdrl_gui.ui.form import FIRST_RUN
+from jdrl_gui.ui.window import Window
+
+FIRST_EXAMPLE = "example:windy-gridworld"
+
+
+def application() -> QApplication:
+    existing = QApplication.instance()
+    if isinstance(existing, QApplication):
+        return existing
+
+    def report(kind: QtMsgType, _: object, message: str) -> None:
+        if "propagateSizeHints" not in message:  # harmless, and sent on every offscreen layout
+            print(f"jdrl: {message}", file=sys.stderr, flush=True)
+        if kind == QtMsgType.QtFatalMsg:
+            os._exit(2)  # Qt would abort next
+
+    qInstallMessageHandler(report)
+    app = QApplication(["jdrl"])
+    app.setStyle("Fusion")
+    return app
+
+
+def launch(
+    location: str | None,
+    request: dict[str, Any],
+    start: bool,
+    screenshot: Path | None,
+    after: float,
+) -> None:
+    """Mistakes in the arguments raise before a window opens."""
+    form_follows_file = location is not None and not start and request == merged()
+    request = merged(FIRST_RUN, request)
+    prepare(request)
+    if location is not None:
+        verify_checkpoint(locate(location))
+    if screenshot is not None and screenshot.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise JdrlError(f"Cannot write {screenshot}: a screenshot's name must end in .png or .jpg.")
+
+    app = application()
+    # Python's own collector could free Qt objects on the training thread.
+    collector = GarbageCollector(interval=2.0)
+    window = Window(request)
+    sys.excepthook = lambda _, error, __: window.session.failed.emit(describe(error))
+    window.show()
+    if start:
+        window.train()
+    else:
+        window.session.open(location or FIRST_EXAMPLE, adopt=form_follows_file)
+    problems = [] if screenshot is None else _schedule_screenshot(window, screenshot, after)
+
+    # Python runs a signal's handler only when it next runs any code.
+    heartbeat = QTimer(interval=200)
+    heartbeat.timeout.connect(lambda: None)
+    heartbeat.start()
+    try:
+        with on_interrupt(lambda: QTimer.singleShot(0, window.close)):
+            app.exec()
+    finally:
+        sys.excepthook = sys.__excepthook__
+        window.session.shut_down()
+        collector.timer.stop()
+    if problems:
+        raise JdrlError(problems[0])
+
+
+def _schedule_screenshot(window: Window, path: Path, after: float) -> list[str]:
+    """The list that is returned gathers whatever goes wrong, for nobody is watching."""
+    problems: list[str] = []
+
+    def take() -> None:
+        try:
+            content = QBuffer()
+            window.grab().save(content, path.suffix[1:])
+            write_atomically(path, bytes(content.data().data()))
+        finally:
+            window.close()
+
+    timer = QTimer(window, singleShot=True, interval=round(1000 * after))
+    timer.timeout.connect(take)
+
+    def start_once() -> None:
+        window.pointer.changed.disconnect(start_once)
+        timer.start()
+
+    def record(message: str) -> None:
+        problems.append(message)
+        if not timer.isActive():
+            QTimer.singleShot(0, window.close)
+
+    window.pointer.changed.connect(start_once)
+    window.session.failed.connect(record)
+    return problems

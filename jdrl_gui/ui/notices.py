@@ -1,0 +1,63 @@
+"""Where the window speaks: a banner for failures, and the status bar for the rest."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QFrame,
+    QHBoxLayout,
+    QProgressBar,
+    QSizePolicy,
+    QStatusBar,
+    QToolButton,
+)
+
+from jdrl_gui.runs.training import Progress
+from jdrl_gui.ui import style
+
+
+class Banner(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("banner")
+        self.label = style.plain_label(wrap=True)
+        self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        dismiss = QToolButton(text="Dismiss", autoRaise=True)
+        dismiss.clicked.connect(self.hide)
+        row = QHBoxLayout(self)
+        row.setContentsMargins(10, 5, 5, 5)
+        row.addWidget(self.label, 1)
+        row.addWidget(dismiss)
+        self.hide()
+
+    def report(self, message: str) -> None:
+        self.label.setText(message)
+        self.show()
+
+
+class Status(QStatusBar):
+    """Progress is on the left during a run, and the latest news follows it."""
+
+    def __init__(self) -> None:
+        super().__init__(sizeGripEnabled=False)
+        self.bar = QProgressBar(maximum=1000, textVisible=False)
+        self.bar.setFixedSize(140, 6)
+        self.progress, self.news = style.plain_label(), style.plain_label(role="quiet")
+        self.news.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.setContentsMargins(8, 0, 8, 0)
+        self.addPermanentWidget(self.bar)
+        self.addPermanentWidget(self.progress)
+        self.addPermanentWidget(self.news, 1)
+        self.set_running(False)
+
+    def set_running(self, running: bool) -> None:
+        if not running:
+            self.bar.setValue(0)
+            self.progress.clear()
+        self.bar.setVisible(running)
+        self.progress.setVisible(running)
+
+    def show_progress(self, progress: Progress) -> None:
+        if not self.progress.text():
+            self.news.clear()
+        self.bar.setValue(round(1000 * progress.fraction))
+        self.progress.setText(str(progress))

@@ -1,0 +1,192 @@
+"""The one cursor. Hovering previews a state, a click pins it, and otherwise it follows the agent."""
+
+import math
+import time
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from jdrl_gui.analysis.focus import Camera, Focus, Framing, MapSlice
+from jdrl_gui.analysis.framing import overview, settled, zoomed
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.envs.spaces import VectorStates
+from jdrl_gui.runs.snapshot import Snapshot
+
+_PLAYBACK_INTERVAL_MS = 50
+_REST_AT_END_SECONDS = 0.25
+
+
+class Target(NamedTuple):
+    state: Array
+    episode_index: int | None = None
+
+
+class Pointer(QObject):
+    """Any change is gathered into one new `focus`, which `changed` then carries to every view."""
+
+    changed = Signal(Focus)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.focus: Focus | None = None
+        self.camera = Camera()
+        self._newest: Snapshot | None = None
+        self._refresh = QTimer(self, singleShot=True, interval=0)
+        self._refresh.timeout.connect(self._publish)
+        self._playback = QTimer(self, interval=_PLAYBACK_INTERVAL_MS)
+        self._playback.timeout.connect(self._play_on)
+        self._played_at = 0.0
+        self._forget_run()
+
+    @property
+    def mode(self) -> str:
+        return "preview" if self._hovered else "pinned" if self._pinned else "following"
+
+    @property
+    def pinned(self) -> bool:
+        return self._pinned is not None
+
+    @property
+    def playing(self) -> bool:
+        return self._playback.isActive()
+
+    def show_snapshot(self, snapshot: Snapshot) -> None:
+        """Within one run the cursor stays put, and an episode in use is kept until it is over."""
+        previous, self._newest = self._newest, snapshot
+        if previous is None or previous.setup is not snapshot.setup:
+            self._forget_run()
+            space = snapshot.simulator.space
+            if isinstance(space, VectorStates):
+                self._plane = MapSlice(space.map_axes, tuple(space.centre))
+            self._show(snapshot)
+        elif self._episode_in_use:
+            self._show(replace(snapshot, episode=self._snapshot.episode))
+        else:
+            self._show(snapshot)
+
+    def hover(self, target: Target | None) -> None:
+        if target and self._pinned and np.array_equal(target.state, self._pinned.state):
+            target = None
+        self._hovered = target
+        self._refresh.start()
+
+    def pin(self, target: Target) -> None:
+        self._pinned, self._hovered, self._zoomed = target, None, None
+        if target.episode_index is not None:
+            self._position = target.episode_index
+        if self._plane:
+            self._plane = self._plane._replace(through=tuple(target.state))
+        self._refresh.start()
+
+    def pin_text(self, text: str) -> None:
+        if self.focus:
+            snapshot = self._snapshot
+            self.pin(Target(snapshot.find_state(text), snapshot.episode_index(text)))
+
+    def follow(self) -> None:
+        self._pinned = self._hovered = self._zoomed = None
+        if self.focus and isinstance(space := self._snapshot.simulator.space, VectorStates):
+            assert self._plane is not None
+            self._plane = self._plane._replace(through=tuple(space.centre))
+        self._refresh.start()
+
+    def episode_step(self, index: float) -> Target:
+        states = self._snapshot.episode.states
+        nearest = min(max(round(index), 0), len(states) - 1)
+        return Target(states[nearest], nearest)
+
+    def move_in_episode(self, steps: int) -> None:
+        if self.focus:
+            self.pin(self.episode_step(int(self._position) + steps))
+
+    def set_playing(self, playing: bool) -> None:
+        self._played_at = time.monotonic()
+        if playing:
+            self._playback.start()
+        else:
+            self._playback.stop()
+        self._refresh.start()
+
+    def set_pair(self, pair: tuple[int, int]) -> None:
+        self._pair = pair
+        self._refresh.start()
+
+    def set_map_axes(self, axes: tuple[int, int]) -> None:
+        if self._plane:
+            self._plane = self._plane._replace(axes=axes)
+            self._refresh.start()
+
+    def rotate(self, azimuth: float, elevation: float) -> None:
+        raised = min(max(self.camera.elevation + elevation, 8.0), 80.0)
+        self.camera = Camera(math.remainder(self.camera.azimuth + azimuth, 360), raised)
+        self._refresh.start()
+
+    def zoom(self, factor: float) -> None:
+        if self.focus:
+            self._zoomed = zoomed(self._zoomed or self.focus.framing, self.focus, factor)
+            self._refresh.start()
+
+    def reset_view(self) -> None:
+        self.camera, self._zoomed, self._framing = Camera(), None, None
+        self._refresh.start()
+
+    @property
+    def _episode_in_use(self) -> bool:
+        targets = [each for each in (self._hovered, self._pinned) if each]
+        return any(each.episode_index is not None for each in targets) or (
+            self.playing and not targets
+        )
+
+    def _forget_run(self) -> None:
+        self._hovered: Target | None = None
+        self._pinned: Target | None = None
+        self._position = 0.0
+        self._pair = (0, 1)
+        self._plane: MapSlice | None = None
+        self._framing: Framing | None = None
+        self._zoomed: Framing | None = None
+        self._playback.stop()
+
+    def _show(self, snapshot: Snapshot) -> None:
+        if self.focus and snapshot.episode is not self.focus.snapshot.episode:
+            self._position = 0.0
+        self._snapshot = snapshot
+        self._publish()
+
+    def _play_on(self) -> None:
+        elapsed, self._played_at = time.monotonic() - self._played_at, time.monotonic()
+        if self._hovered or self._pinned or self._newest is None:
+            return
+        rate, before = self._snapshot.simulator.frame_rate, int(self._position)
+        self._position += elapsed * rate
+        if self._position >= len(self._snapshot.episode.states) + _REST_AT_END_SECONDS * rate:
+            self._position = 0.0
+            self._show(self._newest)
+        elif int(self._position) != before:
+            self._refresh.start()
+
+    def _publish(self) -> None:
+        self._refresh.stop()
+        if self._newest is None:
+            return
+        snapshot = self._snapshot
+        target = self._hovered or self._pinned or self.episode_step(int(self._position))
+        law = snapshot.law(target.state)
+        if self.mode == "pinned":
+            self._framing = settled(self._framing, Framing.around(law, self._pair), least_share=0.3)
+        else:  # wide enough for wherever the pointer may go next, so the axes hold still
+            plane = self._plane if target.episode_index is None else None
+            self._framing = settled(self._framing, overview(snapshot, self._pair, plane))
+        self.focus = Focus(
+            snapshot,
+            target.state,
+            law,
+            self._pair,
+            self._zoomed or self._framing,
+            target.episode_index,
+            self._plane,
+            self.camera,
+        )
+        self.changed.emit(self.focus)

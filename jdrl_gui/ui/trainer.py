@@ -1,0 +1,83 @@
+"""The thread that drives the training loop and publishes snapshots."""
+
+import math
+import threading
+import time
+from pathlib import Path
+
+from PySide6.QtCore import QThread, Signal
+
+from jdrl_gui.base.errors import describe
+from jdrl_gui.runs.setup import Setup
+from jdrl_gui.runs.snapshot import Snapshot
+from jdrl_gui.runs.training import Progress, Training
+
+_PUBLISH_SECONDS = 0.15
+# A sweep takes microseconds, so the first ones are slowed down enough to be watched.
+_WATCHED_SWEEPS = 60
+_SECONDS_PER_WATCHED_SWEEP = 0.08
+
+
+class Trainer(QThread):
+    """When it has finished, `result` holds the last good snapshot, and `error` any failure."""
+
+    published = Signal(Snapshot, Progress)
+
+    def __init__(self, setup: Setup, folder: Path, paused: bool) -> None:
+        super().__init__()
+        self.setup, self.folder = setup, folder
+        self.result: Snapshot | None = None
+        self.ending = "Failed"
+        self.error = ""
+        self.window_idle = threading.Event()
+        """Cleared while the window answers the pointer, which then has the interpreter alone."""
+        self.window_idle.set()
+        self._wake = threading.Condition()
+        self._steps_allowed = 0.0 if paused else math.inf
+        self._stopping = False
+        self._published_at = -math.inf
+
+    @property
+    def paused(self) -> bool:
+        return self._steps_allowed != math.inf
+
+    def set_paused(self, paused: bool) -> None:
+        with self._wake:
+            self._steps_allowed = 0 if paused else math.inf
+            self._wake.notify()
+
+    def step(self) -> None:
+        with self._wake:
+            self._steps_allowed = self._steps_allowed + 1 if self.paused else 1
+            self._wake.notify()
+
+    def stop(self) -> None:
+        with self._wake:
+            self._stopping = True
+            self._wake.notify()
+
+    def run(self) -> None:
+        try:
+            training = Training(self.setup, self.folder)
+            try:
+                training.run(lambda: self._keep_going(training))
+                self.ending = training.ending
+            finally:
+                self.result = training.last_good
+        except Exception as error:
+            self.error = describe(error)
+
+    def _keep_going(self, training: Training) -> bool:
+        progress = training.progress
+        watched = self.setup.kind.sweeps and progress.step < _WATCHED_SWEEPS
+        with self._wake:
+            due = time.monotonic() - self._published_at > _PUBLISH_SECONDS
+            if due or watched or not self._steps_allowed:
+                self.published.emit(training.snapshot(), progress)
+                self._published_at = time.monotonic()
+            if watched and not self.paused and not self._stopping:
+                self._wake.wait(_SECONDS_PER_WATCHED_SWEEP)
+            self._wake.wait_for(lambda: self._steps_allowed or self._stopping)
+            self._steps_allowed -= 1
+        self.window_idle.wait(0.05)
+        return not self._stopping

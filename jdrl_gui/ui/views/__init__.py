@@ -1,0 +1,1 @@
+"""The views that respond to the pointer, one to a file."""

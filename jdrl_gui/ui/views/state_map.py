@@ -1,0 +1,63 @@
+"""The grid of a finite task, or the map of two dimensions of a continuous one."""
+
+import numpy as np
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QWidget
+
+from jdrl_gui.analysis.focus import Focus
+from jdrl_gui.analysis.plot import Chart
+from jdrl_gui.analysis.theme import Theme
+from jdrl_gui.envs.spaces import VectorStates
+from jdrl_gui.ui import style
+from jdrl_gui.ui.pointer import Pointer, Target
+from jdrl_gui.ui.views.pointable import PointableCard
+
+
+class MapCard(PointableCard):
+    def __init__(self, pointer: Pointer) -> None:
+        super().__init__("map", pointer)
+        self._names: list[str] = []
+        self._chooser = QWidget(visible=False)
+        row = QHBoxLayout(self._chooser)
+        row.setContentsMargins(0, 0, 0, 0)
+        self.dimensions = QComboBox(), QComboBox()
+        for axis, (label, box) in enumerate(zip("xy", self.dimensions, strict=True)):
+            box.setToolTip(f"The state's dimension on the {label} axis")
+            box.setFont(style.font(11))
+            box.activated.connect(lambda dimension, axis=axis: self._choose(axis, dimension))
+            row.addWidget(style.plain_label(label, "quiet"))
+            row.addWidget(box, 1)
+        self.column.addWidget(self._chooser)
+
+    def show_focus(self, focus: Focus, theme: Theme) -> None:
+        space = focus.snapshot.simulator.space
+        names = [each.name for each in space.dimensions] if isinstance(space, VectorStates) else []
+        if names != self._names:
+            self._names = names
+            self._chooser.setVisible(bool(names))
+            for box in self.dimensions:
+                box.clear()
+                box.addItems(names)
+        if focus.map_slice:
+            for box, dimension in zip(self.dimensions, focus.map_slice.axes, strict=True):
+                if not box.view().isVisible():
+                    box.setCurrentIndex(dimension)
+        super().show_focus(focus, theme)
+
+    def target_at(self, x: float, y: float) -> Target | None:
+        chart = self.plot.body if self.plot else None
+        if not (isinstance(chart, Chart) and self.focus and self.focus.map_slice):
+            return None if (state := self.pick(x, y)) is None else Target(state)
+        (left, right), (bottom, top) = chart.x.limits, chart.y.limits
+        if not (left <= x <= right and bottom <= y <= top):
+            return None
+        # Rounded as it is displayed, so that typing the state gives the same law.
+        return Target(self.focus.map_slice.states(np.round([x], 3), np.round([y], 3))[0])
+
+    def _choose(self, axis: int, dimension: int) -> None:
+        """Choosing the other axis's dimension swaps the two."""
+        if self.focus and self.focus.map_slice:
+            axes = list(self.focus.map_slice.axes)
+            if axes[1 - axis] == dimension:
+                axes[1 - axis] = axes[axis]
+            axes[axis] = dimension
+            self.pointer.set_map_axes((axes[0], axes[1]))

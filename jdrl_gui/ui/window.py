@@ -1,0 +1,230 @@
+"""The main window: it lays out the parts and connects them."""
+
+import itertools
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QCloseEvent, QGuiApplication
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QVBoxLayout, QWidget
+
+from jdrl_gui.analysis.focus import Focus
+from jdrl_gui.analysis.theme import DARK, LIGHT, Theme
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.runs.folders import fresh_run_folder
+from jdrl_gui.ui import dialogs, style
+from jdrl_gui.ui.commands import Commands
+from jdrl_gui.ui.form import FIRST_RUN
+from jdrl_gui.ui.notices import Banner, Status
+from jdrl_gui.ui.pointer import Pointer
+from jdrl_gui.ui.session import Session
+from jdrl_gui.ui.sidebar import Sidebar
+from jdrl_gui.ui.state_bar import StateBar
+from jdrl_gui.ui.trainer import Trainer
+from jdrl_gui.ui.views.joint import ZOOM_STEP
+from jdrl_gui.ui.workspace import Split, Workspace
+
+
+class Window(QMainWindow):
+    _waiting_trainer: Trainer | None = None
+
+    def __init__(self, request: Mapping[str, Any] = FIRST_RUN) -> None:
+        super().__init__()
+        self.setWindowTitle("jdrl")
+        self.pointer = Pointer(self)
+        self.session = Session(self.pointer, self)
+        self.commands = Commands(self)
+        self.sidebar, self.banner, self.status = Sidebar(), Banner(), Status()
+        self.state_bar = StateBar(self.pointer, self.commands.follow)
+        self.workspace = Workspace(self.pointer, self.commands)
+        self._lay_out()
+        self._connect_parts()
+        self._connect_commands()
+        self.sidebar.form.set_request(request)
+        self.set_theme(style.system_theme())
+        self.commands.show_training(active=False, paused=False)
+        self.commands.show_pointer(has_run=False, pinned=False, playing=False)
+        self._restore_layout()
+
+    def train(self, paused: bool = False) -> None:
+        """Start a run with the form's settings."""
+        self.banner.hide()
+        try:
+            setup = self.sidebar.form.setup()
+            self.session.train(setup, fresh_run_folder(setup.settings), paused)
+        except JdrlError as error:
+            self.session.failed.emit(str(error))
+
+    def set_theme(self, theme: Theme) -> None:
+        self.theme = theme
+        style.apply_theme(self, theme)
+        self.commands.set_theme(theme)
+        self.setWindowIcon(style.icon("jdrl", theme.ink))
+        if self.pointer.focus:
+            self._show_focus(self.pointer.focus)
+
+    def event(self, event: QEvent) -> bool:
+        handled = super().event(event)
+        if self._waiting_trainer and event.type() == QEvent.Type.UpdateRequest:
+            self._waiting_trainer.window_idle.set()
+            self._waiting_trainer = None
+        return handled
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self.session.finish_training():
+            event.ignore()  # the banner says why, and the run can still be saved elsewhere
+            return
+        self.pointer.set_playing(False)
+        self.session.shut_down()
+        saved = dialogs.preferences()
+        saved.setValue("geometry", self.saveGeometry())
+        for split in self.findChildren(Split) if self.pointer.focus else ():
+            if all(split.sizes()):
+                saved.setValue(f"layout/{split.objectName()}", split.saveState())
+
+    def _lay_out(self) -> None:
+        waiting = style.plain_label("The views appear when a run has opened or started.", "quiet")
+        waiting.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(waiting)
+        self._pages.addWidget(self.workspace)
+        main = QWidget()
+        column = QVBoxLayout(main)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(4)
+        column.addWidget(self.banner)
+        column.addWidget(self.state_bar)
+        column.addWidget(self._pages, 1)
+        whole = Split("whole", True, {self.sidebar: 1, main: 9})
+        whole.setContentsMargins(6, 0, 6, 0)
+        self.setCentralWidget(whole)
+        self.setStatusBar(self.status)
+        self.workspace.joint.body.setFocus()
+
+    def _connect_parts(self) -> None:
+        session, sidebar = self.session, self.sidebar
+        self.pointer.changed.connect(self._show_focus)
+        session.training_changed.connect(self._show_training)
+        session.progressed.connect(self.status.show_progress)
+        session.noted.connect(self.status.news.setText)
+        session.failed.connect(self._report)
+        session.adopted.connect(lambda settings: sidebar.form.set_request(settings.model_dump()))
+        sidebar.chosen.connect(self._open)
+        self.state_bar.failed.connect(self.banner.report)
+        self.state_bar.accepted.connect(self.banner.hide)
+        self.workspace.export_requested.connect(self._export)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
+
+    def _connect_commands(self) -> None:
+        commands, pointer = self.commands, self.pointer
+        handlers = {
+            commands.new: lambda: self.sidebar.form.set_request(FIRST_RUN),
+            commands.open: lambda: dialogs.ask_to_open(self, self._open),
+            commands.open_run: lambda: dialogs.ask_to_open(self, self._open, folder=True),
+            commands.save: self._save,
+            commands.export: lambda: self._export("panel"),
+            commands.quit: self.close,
+            commands.train: self._train_or_pause,
+            commands.step: self._step,
+            commands.stop: self.session.stop,
+            commands.type_state: self.state_bar.edit,
+            commands.follow: self._follow,
+            commands.play: self._play_or_pause,
+            commands.back: lambda: pointer.move_in_episode(-1),
+            commands.forward: lambda: pointer.move_in_episode(1),
+            commands.next_pair: self._next_pair,
+            commands.zoom_in: lambda: pointer.zoom(ZOOM_STEP),
+            commands.zoom_out: lambda: pointer.zoom(1 / ZOOM_STEP),
+            commands.reset_view: pointer.reset_view,
+            commands.swap_theme: lambda: self.set_theme(LIGHT if self.theme is DARK else DARK),
+            commands.reset_layout: self._reset_layout,
+        }
+        for action, handler in handlers.items():
+            action.triggered.connect(handler)
+        commands.export_view.triggered.connect(lambda action: self._export(action.data()))
+
+    def _show_focus(self, focus: Focus) -> None:
+        if self.pointer.mode == "preview" and self.session.trainer:
+            self._waiting_trainer = self.session.trainer
+            self._waiting_trainer.window_idle.clear()
+        self._pages.setCurrentWidget(self.workspace)
+        self.state_bar.show_focus(focus)
+        self.workspace.show_focus(focus, self.theme)
+        self.commands.show_pointer(True, self.pointer.pinned, self.pointer.playing)
+
+    def _show_training(self) -> None:
+        trainer = self.session.trainer
+        self.commands.show_training(trainer is not None, trainer is not None and trainer.paused)
+        self.status.set_running(trainer is not None)
+        self.sidebar.form.setEnabled(trainer is None)
+        if trainer is None:
+            self.sidebar.list_runs()
+
+    def _report(self, message: str) -> None:
+        if self.status.news.text().endswith("…"):
+            self.status.news.clear()
+        self.banner.report(message)
+
+    def _open(self, location: str | Path) -> None:
+        self.banner.hide()
+        self.session.open(location)
+
+    def _save(self) -> None:
+        filters = [dialogs.CHECKPOINT_FILTER]
+        dialogs.ask_to_save(self, "Save a checkpoint", self._stem(), filters, self.session.save)
+
+    def _export(self, view: str) -> None:
+        dialogs.ask_to_save(
+            self,
+            f"Export the {view}",
+            f"{self._stem()}-{view}",
+            dialogs.EXPORT_FILTERS,
+            lambda path: self.session.export(view, path),
+        )
+
+    def _stem(self) -> str:
+        assert self.pointer.focus is not None
+        settings = self.pointer.focus.snapshot.setup.settings
+        return f"{Path(settings.env).stem}-{settings.agent}"
+
+    def _train_or_pause(self) -> None:
+        if self.session.trainer:
+            self.session.set_paused(not self.session.trainer.paused)
+        else:
+            self.train()
+
+    def _step(self) -> None:
+        if not self.session.trainer:
+            self.train(paused=True)
+        self.session.step()
+
+    def _follow(self) -> None:
+        self.state_bar.entry.clearFocus()
+        self.pointer.follow()
+
+    def _play_or_pause(self) -> None:
+        self.pointer.set_playing(not self.pointer.playing or self.pointer.pinned)
+        self.pointer.follow()
+
+    def _next_pair(self) -> None:
+        if focus := self.pointer.focus:
+            pairs = list(itertools.permutations(range(len(focus.actions)), 2))
+            first, second = pairs[(pairs.index(focus.pair) + 1) % len(pairs)]
+            self.pointer.set_pair((first, second))
+
+    def _follow_system_theme(self) -> None:
+        self.set_theme(style.system_theme())
+
+    def _restore_layout(self) -> None:
+        saved, screen = dialogs.preferences(), self.screen().availableSize()
+        self.resize(min(max(screen.width(), 1280), 1560), min(max(screen.height(), 720), 920))
+        if saved.contains("geometry") and QGuiApplication.platformName() != "offscreen":
+            self.restoreGeometry(saved.value("geometry"))
+        for split in self.findChildren(Split):
+            if state := saved.value(f"layout/{split.objectName()}"):
+                split.restoreState(state)
+
+    def _reset_layout(self) -> None:
+        for split in self.findChildren(Split):
+            split.reset()

@@ -1,0 +1,58 @@
+"""The arrangement of the views."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QSplitter, QWidget
+
+from jdrl_gui.analysis.focus import Focus
+from jdrl_gui.analysis.theme import Theme
+from jdrl_gui.ui.card import Card
+from jdrl_gui.ui.commands import Commands
+from jdrl_gui.ui.pointer import Pointer
+from jdrl_gui.ui.views.correlation import CorrelationCard
+from jdrl_gui.ui.views.curves import CurveRow
+from jdrl_gui.ui.views.episode import EpisodeCard
+from jdrl_gui.ui.views.joint import JointCard
+from jdrl_gui.ui.views.state_map import MapCard
+
+
+class Split(QSplitter):
+    """Its parts share the room in the given proportions. The name is its key in saved layouts."""
+
+    def __init__(self, name: str, across: bool, parts: dict[QWidget, int]) -> None:
+        super().__init__(Qt.Orientation.Horizontal if across else Qt.Orientation.Vertical)
+        self.setObjectName(name)
+        self.setHandleWidth(6)
+        self.setChildrenCollapsible(False)
+        self._shares = list(parts.values())
+        for part in parts:
+            self.addWidget(part)
+        self.reset()
+
+    def reset(self) -> None:
+        self.setSizes([100 * share for share in self._shares])
+
+
+class Workspace(Split):
+    export_requested = Signal(str)
+
+    def __init__(self, pointer: Pointer, commands: Commands) -> None:
+        self.frame = Card("frame")
+        self.map = MapCard(pointer)
+        self.episode = EpisodeCard(pointer, commands.play)
+        self.joint = JointCard(pointer, commands.flat)
+        self.correlation = CorrelationCard(pointer)
+        self.marginals = Card("marginals")
+        self.gap = Card("gap")
+        self.curves = CurveRow()
+        places = Split("places", False, {self.frame: 34, self.map: 66})
+        upper = Split("upper", True, {places: 31, self.joint: 38, self.correlation: 31})
+        lower = Split("lower", True, {self.episode: 31, self.marginals: 38, self.gap: 31})
+        super().__init__("rows", False, {upper: 54, lower: 27, self.curves: 19})
+        self._views = [*self.findChildren(Card), self.curves]
+        for view in self._views:
+            view.export_requested.connect(self.export_requested)
+
+    def show_focus(self, focus: Focus, theme: Theme) -> None:
+        self.frame.setVisible(focus.map_slice is not None)  # a grid is its own picture
+        for view in self._views:
+            view.show_focus(focus, theme)

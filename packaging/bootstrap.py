@@ -1,0 +1,129 @@
+#!/usr/bin/env python3
+"""Sets up .venv with pinned versions, skipping whatever is already done, and then:
+
+python3 packaging/bootstrap.py run [ARGS]    runs `jdrl ARGS`
+python3 packaging/bootstrap.py test [ARGS]   checks lint, types and layers, then runs `pytest ARGS`
+"""
+
+import ctypes
+import hashlib
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+VENV = ROOT / ".venv"
+PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
+CONSTRAINTS = ROOT / "packaging" / "constraints.txt"
+
+# Debian's packages, each with a library that shows whether it is installed.
+QT_LIBRARIES = {
+    "libglib2.0-0": "libglib-2.0.so.0",
+    "libgl1": "libGL.so.1",
+    "libegl1": "libEGL.so.1",
+    "libfontconfig1": "libfontconfig.so.1",
+    "libxkbcommon0": "libxkbcommon.so.0",
+    "libdbus-1-3": "libdbus-1.so.3",
+    "libxcb-cursor0": "libxcb-cursor.so.0",
+    "libxcb-icccm4": "libxcb-icccm.so.4",
+    "libxcb-keysyms1": "libxcb-keysyms.so.1",
+    "libxcb-shape0": "libxcb-shape.so.0",
+    "libxkbcommon-x11-0": "libxkbcommon-x11.so.0",
+}
+TEST_PROGRAMS = {"xvfb": "Xvfb", "xdotool": "xdotool"}
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def set_up(*command: object) -> None:
+    """Standard output is kept for jdrl's own, which may be JSON."""
+    words = [str(word) for word in command]
+    if subprocess.call(words, stdout=sys.stderr):
+        sys.exit(f"Set-up failed at: {shlex.join(words)}")
+
+
+def loads(library: str) -> bool:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True
+
+
+def install_system_packages(testing: bool) -> None:
+    if sys.platform != "linux":
+        return
+    missing = [package for package, library in QT_LIBRARIES.items() if not loads(library)]
+    if testing:
+        missing += [package for package, name in TEST_PROGRAMS.items() if not shutil.which(name)]
+    if not missing:
+        return
+    install = ["apt-get", "install", "-y", "--no-install-recommends", *missing]
+    if not shutil.which("apt-get"):
+        say(f"The window needs your system's equivalents of Debian's {', '.join(missing)}.")
+    elif os.geteuid() != 0:
+        say(f"The window needs some system packages. Run:\n    sudo {shlex.join(install)}")
+    else:
+        os.environ["DEBIAN_FRONTEND"] = "noninteractive"
+        subprocess.call(["apt-get", "update"], stdout=sys.stderr)  # one dead source is no obstacle
+        set_up(*install)
+
+
+def install_python_packages(testing: bool) -> None:
+    pins = (ROOT / "pyproject.toml").read_bytes() + CONSTRAINTS.read_bytes() + bytes(ROOT)
+    wanted = hashlib.sha256(pins).hexdigest()
+    stamp = VENV / "jdrl-installed"
+    done = stamp.read_text().split() if stamp.exists() else []
+    if done[:1] == [wanted] and ("dev" in done or not testing):
+        return
+    say("Installing into .venv. The first time takes a few minutes.")
+    set_up(sys.executable, "-m", "venv", VENV)
+    project = f"{ROOT}[dev]" if testing else ROOT
+    pip = [PROGRAMS / "python", "-m", "pip", "--disable-pip-version-check"]
+    set_up(*pip, "install", "--constraint", CONSTRAINTS, "--editable", project)
+    stamp.write_text(f"{wanted} dev" if testing else wanted)
+
+
+def test(arguments: list[str]) -> int:
+    checks = [
+        ["ruff", "check", "."],
+        ["ruff", "format", "--check", "."],
+        ["mypy"],
+        ["lint-imports"],
+        ["pytest", *arguments],
+    ]
+    failed = []
+    for program, *options in checks:
+        say(f"== {shlex.join([program, *options])}")
+        if subprocess.call([str(PROGRAMS / program), *options], cwd=ROOT):
+            failed.append(program)
+    if failed:
+        say(f"Failed: {', '.join(failed)}")
+    return int(bool(failed))
+
+
+def main() -> int:
+    if sys.argv[1:2] not in (["run"], ["test"]):
+        say(str(__doc__))
+        return 2
+    if sys.version_info < (3, 11):  # noqa: UP036
+        say(f"jdrl needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
+        return 2
+    testing, arguments = sys.argv[1] == "test", sys.argv[2:]
+    install_system_packages(testing)
+    install_python_packages(testing)
+    if testing:
+        return test(arguments)
+    command = [str(PROGRAMS / "python"), "-m", "jdrl_gui", *arguments]
+    if os.name != "nt":
+        os.execv(command[0], command)  # so that signals reach jdrl itself
+    return subprocess.call(command)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
