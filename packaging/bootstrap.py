@@ -59,6 +59,8 @@ def install_system_packages(testing: bool) -> None:
     if sys.platform != "linux":
         return
     missing = [package for package, library in QT_LIBRARIES.items() if not loads(library)]
+    if not any(Path("/usr/share/fonts").rglob("*.[ot]t[fc]")):
+        missing.append("fonts-dejavu-core")
     if testing:
         missing += [package for package, name in TEST_PROGRAMS.items() if not shutil.which(name)]
     if not missing:
@@ -85,7 +87,7 @@ def install_python_packages(testing: bool) -> None:
     set_up(sys.executable, "-m", "venv", VENV)
     project = f"{ROOT}[dev]" if testing else ROOT
     pip = [PROGRAMS / "python", "-m", "pip", "--disable-pip-version-check"]
-    set_up(*pip, "install", "--constraint", CONSTRAINTS, "--editable", project)
+    set_up(*pip, "install", "--quiet", "--constraint", CONSTRAINTS, "--editable", project)
     stamp.write_text(f"{wanted} dev" if testing else wanted)
 
 

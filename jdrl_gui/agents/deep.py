@@ -104,7 +104,7 @@ class DeepAgent(Agent):
     def _update(self) -> None:
         loss = self.loss()
         self._optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         norm = torch.nn.utils.clip_grad_norm_(self.online.values(), _LARGEST_GRADIENT, foreach=True)
         if not math.isfinite((loss + norm).item()):
             raise TrainingError("The loss is not finite. Try a lower learning_rate.")

@@ -52,7 +52,7 @@ class Heads:
         means, offsets, factor, logits, vectors = output.split(self.sizes, dim=-1)
 
         def taken(part: Tensor) -> Tensor:
-            rows = part.unflatten(-1, (self.actions, -1))
+            rows: Tensor = part.unflatten(-1, (self.actions, -1))
             index = actions[..., None, None].expand(-1, -1, 1, rows.shape[-1])
             return rows.gather(2, index).squeeze(2)
 

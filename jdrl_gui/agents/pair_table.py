@@ -76,7 +76,7 @@ class BackupBuilder:
     def __init__(self, moves: Moves, column_of: Callable[[Array, Array], Array]) -> None:
         self._moves = moves
         self._column_of = column_of
-        self._constants = [np.zeros(0)]
+        self._constants: list[Array] = [np.zeros(0)]
         self._on_values = [sparse.csr_array((0, moves.state_count))]
         self._on_moments = [sparse.csr_array((0, 1))]
         self._transitions = 0
@@ -148,7 +148,7 @@ class PairTable:
         own.add(rows, rows, np.ones(len(rows), dtype=bool))
         self.own = own.build(states)
 
-        self.action_pairs = np.triu_indices(actions, 1)
+        self.action_pairs: list[Array] = list(np.triu_indices(actions, 1))
         first, second = ((task.states[:, None] * actions + a).ravel() for a in self.action_pairs)
         forks = BackupBuilder(forced, self._row_of)
         forks.add(first, second, np.ones(len(first), dtype=bool))

@@ -27,7 +27,7 @@ class DeepSettings(Options):
         0.25,
         ge=0,
         le=1,
-        description="Over this last share of the run, the law shown is from the mean of the weights.",
+        description="Over this last share of the run, the law shown is from averaged weights.",
     )
     exploration: float = Field(
         0.05, ge=0, le=1, description="The final chance of a random action on the main branch."

@@ -26,7 +26,8 @@ class Ramp:
 
     def __call__(self, levels: Array) -> Array:
         """RGBA for levels from 0 to 1."""
-        return self.table.take((np.clip(levels, 0, 1) * 255 + 0.5).astype(np.intp), axis=0)
+        rows: Array = (np.clip(levels, 0, 1) * 255 + 0.5).astype(np.intp)
+        return self.table.take(rows, axis=0)
 
 
 @dataclass(frozen=True)

@@ -110,4 +110,4 @@ class FiniteSimulator(Simulator):
             grown = (possible & (self.terminal | can_end[self.next_state])).any(axis=(1, 2))
             if (grown == can_end).all():
                 return np.flatnonzero(~can_end)
-            can_end = grown
+            can_end[:] = grown

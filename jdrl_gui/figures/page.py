@@ -121,7 +121,8 @@ class Page(Figure):
     def _write(
         self, x: float, y: float, text: str, size: float, name: str = "ink", **style: Any
     ) -> None:
-        self.text(*self._place(x, y), text, va="center_baseline", **plain(size, name), **style)
+        x, y = self._place(x, y)
+        self.text(x, y, text, va="center_baseline", **plain(size, name), **style)
 
     def _place(self, x: float, y: float) -> tuple[float, float]:
         return x / self._size[0], 1 - y / self._size[1]

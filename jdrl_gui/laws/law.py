@@ -1,5 +1,6 @@
 """What every joint law of the actions' returns can answer."""
 
+import itertools
 from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import ClassVar, Self
@@ -53,13 +54,13 @@ class Law(ABC):
         """[N, N], NaN where a variance is zero or the covariance is unknown."""
         std = np.where(self.std > 0, self.std, np.nan)
         ratio = np.clip(self.covariance / (std[..., :, None] * std[..., None, :]), -1.0, 1.0)
-        return np.where(np.eye(std.shape[-1], dtype=bool), np.round(ratio), ratio)
+        return np.asarray(np.where(np.eye(std.shape[-1], dtype=bool), np.round(ratio), ratio))
 
     @cached_property
     def superiority(self) -> Array:
         """[N, N]: P(Z(a) > Z(b)), with ties counting half."""
         table = np.full((len(self.mean),) * 2, 0.5)
-        for first, second in zip(*np.triu_indices(len(table), 1), strict=True):
+        for first, second in itertools.combinations(range(len(table)), 2):
             table[first, second] = self.gap(first, second).probability_positive
             table[second, first] = 1 - table[first, second]
         return table

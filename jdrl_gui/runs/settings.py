@@ -23,7 +23,7 @@ class RunSettings(Options):
     env: str = Field(title="task", description="The task to learn on.")
     agent: str = Field(description="The algorithm.")
     policy: str = Field(
-        description="Whose returns are learned: greedy learns to control, default is the task's own."
+        description="Whose returns are learned. greedy learns control; default is the task's own."
     )
     coupling: Coupling = Field(
         "shared",

@@ -33,7 +33,8 @@ class Caption(QWidget):
         metrics = QFontMetrics(style.font(_SMALL))
         x = QFontMetrics(style.font(int(FONT) + 1, bold=True)).horizontalAdvance(plot.title) + 14
         row, self._keys = 0, []
-        for key in [*plot.keys, *([plot.scale] if plot.scale else [])]:
+        keys: list[Key | ColourScale] = [*plot.keys, *([plot.scale] if plot.scale else [])]
+        for key in keys:
             if isinstance(key, Key):
                 room = _SAMPLE + 4 + metrics.horizontalAdvance(key.label)
             else:

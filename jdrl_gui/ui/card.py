@@ -37,14 +37,15 @@ class Body(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.painted: ChartWidget | SceneWidget | None = None
+        self._made: dict[type, ChartWidget | SceneWidget] = {}
         self._pressed_at: QPointF | None = None
 
     def display(self, plot: Plot, theme: Theme) -> None:
         kind = ChartWidget if isinstance(plot.body, Chart) else SceneWidget
-        if not isinstance(self.painted, kind):
+        if self.painted is None or type(self.painted) is not kind:
             if self.painted is not None:
                 self.painted.hide()
-            self.painted = self.findChild(kind) or kind()
+            self.painted = self._made[kind] = self._made.get(kind) or kind()
             self.painted.setParent(self)
             self.painted.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
             self.painted.setFocusPolicy(Qt.FocusPolicy.NoFocus)

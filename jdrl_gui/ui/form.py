@@ -47,7 +47,9 @@ class SetupForm(QWidget):
             if name not in TABLES:
                 self._add("shown" if name in _ALWAYS_SHOWN else "more", (None, name), field)
 
-        self.more = QToolButton(text="More settings", checkable=True, autoRaise=True)
+        self.more = QToolButton(autoRaise=True)
+        self.more.setText("More settings")
+        self.more.setCheckable(True)
         self.more.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.more.toggled.connect(self._show_more)
         self._hidden = QWidget()
@@ -79,8 +81,8 @@ class SetupForm(QWidget):
         self.more.setArrowType(Qt.ArrowType.DownArrow if shown else Qt.ArrowType.RightArrow)
 
     def _add(self, layout: str, place: Place, field: FieldInfo) -> None:
-        choices = CHOICES.get(place[1]) if place[0] is None else None
-        choices = choices or [each for each in get_args(field.annotation) if isinstance(each, str)]
+        named = CHOICES.get(place[1]) if place[0] is None else None
+        choices = named or [each for each in get_args(field.annotation) if isinstance(each, str)]
         editor: QComboBox | QLineEdit
         if field.annotation is bool or choices:
             editor = box = _Choice()
@@ -90,7 +92,7 @@ class SetupForm(QWidget):
         else:
             editor = line = QLineEdit(placeholderText="auto")
             line.editingFinished.connect(
-                lambda: line.isModified() and self._edit(place, line.text())
+                lambda: self._edit(place, line.text()) if line.isModified() else None
             )
         label = style.plain_label((field.title or place[1]).replace("_", " ").capitalize())
         label.setMinimumWidth(58)

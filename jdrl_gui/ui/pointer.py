@@ -1,4 +1,4 @@
-"""The one cursor. Hovering previews a state, a click pins it, and otherwise it follows the agent."""
+"""The one cursor. Hovering previews a state, a click pins it, and else it follows the agent."""
 
 import math
 import time
@@ -39,6 +39,16 @@ class Pointer(QObject):
         self._playback.timeout.connect(self._play_on)
         self._played_at = 0.0
         self._forget_run()
+
+    def _forget_run(self) -> None:
+        self._hovered: Target | None = None
+        self._pinned: Target | None = None
+        self._position = 0.0
+        self._pair = (0, 1)
+        self._plane: MapSlice | None = None
+        self._framing: Framing | None = None
+        self._zoomed: Framing | None = None
+        self._playback.stop()
 
     @property
     def mode(self) -> str:
@@ -138,16 +148,6 @@ class Pointer(QObject):
         return any(each.episode_index is not None for each in targets) or (
             self.playing and not targets
         )
-
-    def _forget_run(self) -> None:
-        self._hovered: Target | None = None
-        self._pinned: Target | None = None
-        self._position = 0.0
-        self._pair = (0, 1)
-        self._plane: MapSlice | None = None
-        self._framing: Framing | None = None
-        self._zoomed: Framing | None = None
-        self._playback.stop()
 
     def _show(self, snapshot: Snapshot) -> None:
         if self.focus and snapshot.episode is not self.focus.snapshot.episode:

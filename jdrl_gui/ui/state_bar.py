@@ -17,7 +17,8 @@ class StateBar(QWidget):
     def __init__(self, pointer: Pointer, follow: QAction) -> None:
         super().__init__()
         self._pointer = pointer
-        self.entry = QLineEdit(toolTip="Type a state, or @N for a step of the episode, then Enter")
+        self.entry = QLineEdit()
+        self.entry.setToolTip("Type a state, or @N for a step of the episode, then Enter")
         self.entry.setFixedWidth(215)
         self.entry.returnPressed.connect(self._pin)
         self.mode = style.plain_label(role="quiet")
@@ -28,7 +29,8 @@ class StateBar(QWidget):
         for label in (self.provenance, self.caveat):
             label.setFont(style.font(12 if label is self.provenance else 11))
             label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self._unpin = QToolButton(visible=False)
+        self._unpin = QToolButton()
+        self._unpin.hide()
         self._unpin.setDefaultAction(follow)
         policy = self._unpin.sizePolicy()
         policy.setRetainSizeWhenHidden(True)

@@ -48,7 +48,7 @@ class Workspace(Split):
         upper = Split("upper", True, {places: 31, self.joint: 38, self.correlation: 31})
         lower = Split("lower", True, {self.episode: 31, self.marginals: 38, self.gap: 31})
         super().__init__("rows", False, {upper: 54, lower: 27, self.curves: 19})
-        self._views = [*self.findChildren(Card), self.curves]
+        self._views: list[Card | CurveRow] = [*self.findChildren(Card), self.curves]
         for view in self._views:
             view.export_requested.connect(self.export_requested)
 

@@ -151,7 +151,7 @@ def _policy_marks(
     side, taken = min(cells.width, cells.height), np.flatnonzero(chances)
     if task.grid:
         marks: list[Item] = []
-        for action in taken:
+        for action in taken.tolist():
             length = side * (0.4 if side >= _LEAST_FOR_TEXT else 0.6) * math.sqrt(chances[action])
             dx, dy = length * np.array(task.grid.moves[action])
             back = 0.5 if len(taken) == 1 else 0.0
