@@ -104,7 +104,7 @@ class Jipe(Agent):
 
     def arrays(self) -> Arrays:
         states, actions = self._mean.shape
-        first, second = self._table.action_pairs
+        first, second = np.triu_indices(actions, 1)
         moments = self._square[:, :, None] * np.eye(actions)
         moments[:, first, second] = moments[:, second, first] = self._cross.reshape(states, -1)
         return {

@@ -125,6 +125,11 @@ class JointGmm(DeepAgent):
         predicted = self.heads.returns(self.online, batch.observations, batch.actions)
         with torch.no_grad():
             after = self.heads.returns(self.target, batch.next_observations, batch.next_actions)
+            if self.problem.policy is None:  # the greedy choice seeks out overestimates
+                limits = (
+                    (each - self.centre) / self.scale for each in self.replay.possible_returns
+                )
+                after = after._replace(mean=after.mean.clamp(*limits))
             rewards = (batch.returns + (batch.discounts - 1) * self.centre) / self.scale
             target = joint_targets.bootstrap(after, rewards, batch.discounts)
             correlation = self._next_correlation(after, batch)

@@ -148,8 +148,8 @@ class PairTable:
         own.add(rows, rows, np.ones(len(rows), dtype=bool))
         self.own = own.build(states)
 
-        self.action_pairs: list[Array] = list(np.triu_indices(actions, 1))
-        first, second = ((task.states[:, None] * actions + a).ravel() for a in self.action_pairs)
+        action_pairs = np.triu_indices(actions, 1)
+        first, second = ((task.states[:, None] * actions + a).ravel() for a in action_pairs)
         forks = BackupBuilder(forced, self._row_of)
         forks.add(first, second, np.ones(len(first), dtype=bool))
 

@@ -1,5 +1,6 @@
 """A ring of steps, from which n-step targets are assembled when they are sampled."""
 
+import math
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -32,6 +33,7 @@ class Replay:
         self._powers = (gamma ** np.arange(n_step + 1)).astype(np.float32)
         self._written = 0
         self._steps: Steps
+        self._lowest_reward, self._highest_reward = math.inf, -math.inf
 
     def __len__(self) -> int:
         return min(self._written, self._capacity)
@@ -45,9 +47,18 @@ class Replay:
         for stored, part in zip(self._steps, steps, strict=True):
             stored[start : start + self._environments] = part
         self._written += self._environments
+        self._lowest_reward = min(self._lowest_reward, float(steps.rewards.min()))
+        self._highest_reward = max(self._highest_reward, float(steps.rewards.max()))
         # The oldest step does not follow the newest, so no target crosses the write position.
         oldest = self._written % self._capacity
         self._steps.follows[oldest : oldest + self._environments] = False
+
+    @property
+    def possible_returns(self) -> tuple[float, float]:
+        """No run of the rewards seen so far, of any length, sums to a return outside these."""
+        low, high = self._lowest_reward, self._highest_reward
+        horizon = 1 / max(1 - self._gamma, 1e-12)
+        return min(low, low * horizon), max(high, high * horizon)
 
     def slots(self, count: int, rng: np.random.Generator) -> Array:
         return rng.integers(len(self), size=count)

@@ -11,10 +11,8 @@ from jdrl_gui.analysis.plot import Key, Limits, padded
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.spaces import NamedStates, StateLike, VectorStates, find_name
-from jdrl_gui.laws.law import DensityLaw, Law
+from jdrl_gui.laws.law import DensityLaw
 from jdrl_gui.runs.snapshot import Snapshot
-
-_SPREADS_SHOWN = 3.3
 
 
 class Framing(NamedTuple):
@@ -24,15 +22,13 @@ class Framing(NamedTuple):
     gap: Limits
 
     @classmethod
-    def around(cls, law: Law, pair: tuple[int, int]) -> "Framing":
-        """Limits that hold one law, or a batch of them."""
-        reach = _SPREADS_SHOWN * law.std
-        gap = law.mean[..., pair[0]] - law.mean[..., pair[1]]
-        gap_reach = np.max(np.abs(gap) + np.hypot(reach[..., pair[0]], reach[..., pair[1]]))
-        return cls(
-            padded(np.array([law.mean - reach, law.mean + reach])),
-            padded(np.array([-gap_reach, gap_reach])),
-        )
+    def around(cls, law: DensityLaw, pair: tuple[int, int], trim: float = 0.0) -> "Framing":
+        """Limits that hold one law, or all of a batch but for a share `trim` at either end."""
+        low, high = law.extent
+        middle, reach = ((high + low) / 2)[..., pair], ((high - low) / 2)[..., pair]
+        gap = np.abs(middle[..., 0] - middle[..., 1]) + np.hypot(reach[..., 0], reach[..., 1])
+        ends = np.quantile(low.min(-1), trim), np.quantile(high.max(-1), 1 - trim)
+        return cls(padded(np.array(ends)), padded(np.quantile(gap, 1 - trim) * np.array([-1, 1])))
 
 
 class Camera(NamedTuple):

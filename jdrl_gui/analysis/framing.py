@@ -15,12 +15,12 @@ def overview(snapshot: Snapshot, pair: tuple[int, int], plane: MapSlice | None) 
     """Limits for all of a finite task's states, or else for the plane's or the episode's."""
     task = snapshot.simulator
     if isinstance(task, FiniteSimulator):
-        states = task.live_states
-    elif plane is not None and isinstance(task.space, VectorStates):
+        return Framing.around(snapshot.model.laws(task.live_states), pair)
+    if plane is not None and isinstance(task.space, VectorStates):
         states = plane_states(task.space, plane, 24)
     else:
         states = snapshot.episode.states[:-1]
-    return Framing.around(snapshot.model.laws(states), pair)
+    return Framing.around(snapshot.model.laws(states), pair, trim=0.04)
 
 
 def settled(current: Framing | None, wanted: Framing, least_share: float = 0.55) -> Framing:

@@ -82,6 +82,11 @@ class DensityLaw(Law):
         Any direction in which a component is thinner than `least_width` is widened to it.
         """
 
+    @property
+    @abstractmethod
+    def extent(self) -> tuple[Array, Array]:
+        """The lowest and highest return [N] worth drawing. Rare outliers may lie beyond."""
+
     @abstractmethod
     def thinnest_width(self, first: int, second: int) -> float:
         """The standard deviation of a component of that density, across its thinnest direction."""

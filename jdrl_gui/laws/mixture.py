@@ -6,11 +6,15 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtri
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.law import ZERO_VARIANCE, DensityLaw, without_rounding_noise
+
+_UNSEEN = 5e-4
+_LIGHTEST_SHOWN = 0.04  # of the heaviest component's weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,17 @@ class MixtureLaw(DensityLaw):
         offsets = self.centres - self.mean[..., None, :]
         between = np.swapaxes(self.weights[..., None] * offsets, -1, -2) @ offsets
         return without_rounding_noise(self.mean, self.within + between)
+
+    @cached_property
+    def extent(self) -> tuple[Array, Array]:
+        # How many widths from its centre a component leaves only `_UNSEEN` of the whole law.
+        widths = -ndtri(np.minimum(_UNSEEN / np.maximum(self.weights, _UNSEEN), 0.5))
+        within = np.sqrt(np.maximum(np.diagonal(self.within, axis1=-2, axis2=-1), 0))
+        reach = widths[..., None] * within[..., None, :]
+        shown = self.weights >= _LIGHTEST_SHOWN * self.weights.max(-1, keepdims=True)
+        low = np.where(shown[..., None], self.centres - reach, np.inf)
+        high = np.where(shown[..., None], self.centres + reach, -np.inf)
+        return low.min(-2), high.max(-2)
 
     def marginal(self, action: int) -> Distribution:
         width = math.sqrt(self.within[action, action])

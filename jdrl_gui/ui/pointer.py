@@ -174,11 +174,13 @@ class Pointer(QObject):
         snapshot = self._snapshot
         target = self._hovered or self._pinned or self.episode_step(int(self._position))
         law = snapshot.law(target.state)
-        if self.mode == "pinned":
-            self._framing = settled(self._framing, Framing.around(law, self._pair), least_share=0.3)
-        else:  # wide enough for wherever the pointer may go next, so the axes hold still
+        moving = self._hovered or (self.playing and not self._pinned)
+        if moving or self._framing is None:
+            # Wide enough for wherever the pointer may go next, so that the axes hold still.
             plane = self._plane if target.episode_index is None else None
             self._framing = settled(self._framing, overview(snapshot, self._pair, plane))
+        if not moving:
+            self._framing = settled(self._framing, Framing.around(law, self._pair), least_share=0.3)
         self.focus = Focus(
             snapshot,
             target.state,

@@ -72,7 +72,7 @@ class SceneWidget(QWidget):
 
     def _paint_text(self, painter: QPainter, text: Text, scale: float) -> None:
         painter.save()
-        painter.setFont(style.font(round(min(text.size * scale, FONT + 2))))
+        painter.setFont(style.font(round(min(max(text.size * scale, 8), FONT + 2))))
         painter.setPen(style.colour(self._theme, text.colour))
         painter.translate(scale * text.x, scale * text.y)
         painter.rotate(-text.angle)

@@ -44,7 +44,7 @@ class Workspace(Split):
         self.marginals = Card("marginals")
         self.gap = Card("gap")
         self.curves = CurveRow()
-        places = Split("places", False, {self.frame: 34, self.map: 66})
+        places = Split("places", False, {self.frame: 37, self.map: 63})
         upper = Split("upper", True, {places: 31, self.joint: 38, self.correlation: 31})
         lower = Split("lower", True, {self.episode: 31, self.marginals: 38, self.gap: 31})
         super().__init__("rows", False, {upper: 54, lower: 27, self.curves: 19})

@@ -74,7 +74,10 @@ def _side(focus: Focus, view: Projection, axis: int) -> list[Item]:
     outward *= math.copysign(1, outward @ (at(0.0, -far) - at(0.0, 0.0)))
     widest = max((text_width(label, _SMALL) for _, label in marks), default=0.0)
     clearance = (abs(outward[0]) * widest + abs(outward[1]) * _SMALL) / 2
+    near_corner = -math.copysign(0.5, view.turn[1 - axis])
     for place, (_, label) in zip(places, marks, strict=True):
+        if axis == 1 and abs(place - near_corner) * length < 14:
+            continue  # the other edge's label may be there
         x, y = at(place, -far) + (4 + clearance) * outward
         items.append(Text(x, y, label, _SMALL, "muted"))
     x, y = at(0.0, -far) + (15 + 2 * clearance) * outward

@@ -1,0 +1,53 @@
+import os
+import threading
+
+os.environ["QT_QPA_PLATFORM"] = os.environ.get("JDRL_TEST_PLATFORM", "offscreen")
+
+import hypothesis
+import pytest
+
+import jdrl_gui
+
+hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25)
+hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path, monkeypatch):
+    """Runs and preferences stay out of the developer's own folders."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setattr("platformdirs.user_data_path", lambda *_, **__: tmp_path / "data")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def no_thread_left_over():
+    before = set(threading.enumerate())
+    yield
+    started = set(threading.enumerate()) - before
+    assert not [thread for thread in started if not thread.daemon]
+
+
+@pytest.fixture
+def jdrl(capsys, monkeypatch):
+    """Runs the command in this process, and returns (exit code, output, errors)."""
+    from jdrl_gui.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr("sys.argv", ["jdrl", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return (stopped.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def gridworld():
+    return jdrl_gui.load("example:windy-gridworld")
+
+
+@pytest.fixture(scope="session")
+def cartpole():
+    return jdrl_gui.load("example:cartpole")

@@ -1,0 +1,84 @@
+import csv
+from xml.etree import ElementTree
+
+import numpy as np
+import pypdf
+import pytest
+from matplotlib.image import imread
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import jdrl_gui
+from jdrl_gui.analysis import horizon
+from jdrl_gui.analysis.focus import Camera
+from jdrl_gui.analysis.theme import LIGHT
+from jdrl_gui.analysis.views.registry import VIEWS
+from jdrl_gui.runs.folders import example_names
+from tests.oracles import EXACT
+
+GRIDWORLD = EXACT["windy-gridworld"]["shared"]
+
+
+def rows_of(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+def column(rows, name):
+    return np.array([float(row[name]) for row in rows])
+
+
+@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("example", example_names())
+def test_every_view_exports_with_real_text_and_its_numbers(jdrl, tmp_path, example, view):
+    for name in ("out.pdf", "out.csv"):
+        assert jdrl("export", f"example:{example}", "--view", view, "--out", name)[0] == 0
+    text = pypdf.PdfReader("out.pdf").pages[0].extract_text()
+    assert "shared coupling" in " ".join(text.split())
+    assert rows_of(tmp_path / "out.csv")[0]["coupling"] == "shared"
+
+
+def test_svg_keeps_text_and_png_has_a_picture(jdrl):
+    for name in ("out.svg", "out.PNG"):
+        jdrl("export", "example:windy-gridworld", "--actions", "up,0", "--out", name)
+    texts = [each.text for each in ElementTree.parse("out.svg").iterfind(".//{*}text")]
+    assert {"return of UP", "return of RIGHT", "0.866"} <= set(texts)
+    assert imread("out.PNG")[..., :3].std() > 0.1
+
+
+def test_the_exported_numbers_are_the_exact_law(jdrl, tmp_path):
+    def exported(view):
+        jdrl("export", "example:windy-gridworld", "--view", view, "--out", "out.csv")
+        return rows_of(tmp_path / "out.csv")
+
+    mean, std = np.array(GRIDWORLD["mean"]), np.sqrt(GRIDWORLD["variance"])
+    assert_allclose(column(exported("correlation"), "UP"), GRIDWORLD["correlation"][2], atol=1e-8)
+    rows = exported("marginals")
+    expected = stats.norm.pdf(column(rows, "return"), mean[2], std[2])
+    assert_allclose(column(rows, "density of UP"), expected, atol=1e-6)
+    rows = exported("surface")
+    points = np.column_stack([column(rows, "return of RIGHT"), column(rows, "return of LEFT")])
+    covariance = (np.outer(std, std) * GRIDWORLD["correlation"])[:2, :2]
+    expected = stats.multivariate_normal(mean[:2], covariance).pdf(points)
+    assert_allclose(column(rows, "density"), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("state", ["2", "6"])
+def test_a_law_with_no_spread_says_so(state):
+    windless = jdrl_gui.train("windy-gridworld", "jipe", env_args={"wind": 0})
+    jdrl_gui.figure(windless, state=state).savefig("out.pdf")
+    text = pypdf.PdfReader("out.pdf").pages[0].extract_text()
+    assert "undefined" in text
+    assert "nan" not in text.split()
+
+
+@pytest.mark.parametrize("azimuth", [-28, 60, 170])
+def test_the_surface_peaks_where_the_axes_put_its_mode(azimuth):
+    view = horizon.Projection.fitted(Camera(azimuth, 25), 0, 0, 400, 300)
+
+    def spike(x, y):
+        return np.exp(-((x - 0.2) ** 2 + (y + 0.1) ** 2) / 0.004)
+
+    picture = horizon.render(spike, view, LIGHT.height, 1.0)
+    rows, columns = np.nonzero(picture.pixels[..., 3] == 255)
+    top = picture.x + columns[rows == rows.min()].mean(), picture.y + rows.min()
+    assert_allclose(top, view(0.2, -0.1, 1.0), atol=2)

@@ -1,0 +1,119 @@
+"""Checkpoints, run folders, and what happens when training fails."""
+
+import csv
+import errno
+import json
+import tomllib
+
+import numpy as np
+import pytest
+import safetensors
+import safetensors.numpy
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+import jdrl_gui
+from jdrl_gui import JdrlError
+from jdrl_gui.agents.joint_gmm import JointGmm
+from jdrl_gui.runs import checkpoint as checkpoints
+from jdrl_gui.runs.folders import locate
+
+SHORT = {"env": "CartPole-v1", "agent": "joint-gmm", "steps": 800, "device": "cpu"}
+
+
+def test_a_run_folder_reopens_and_its_settings_repeat_it(tmp_path):
+    trained = jdrl_gui.train(**SHORT, seed=3, out="run", settings={"width": 16})
+    reopened = jdrl_gui.load("run")
+    assert reopened.step == 800
+    assert reopened.settings == trained.settings
+    assert_array_equal(reopened.law("@3").covariance, trained.law("@3").covariance)
+    assert len(list(tmp_path.glob("run/checkpoints/*.jdrl"))) == 10
+    assert tomllib.loads((tmp_path / "run/settings.toml").read_text())["settings"]["width"] == 16
+    rows = list(csv.DictReader((tmp_path / "run/metrics.csv").read_text().splitlines()))
+    assert float(rows[-1]["greedy_return"]) == trained.curves["greedy_return"][-1]
+    assert_array_equal(jdrl_gui.train(config="run/settings.toml").law().mean, trained.law().mean)
+
+
+def test_a_checkpoint_is_plain_safetensors_with_json_metadata(cartpole):
+    cartpole.save("mailed.jdrl")
+    with safetensors.safe_open("mailed.jdrl", "numpy") as file:
+        header = json.loads(file.metadata()["jdrl"])
+        assert file.get_tensor("episode/states").shape[1] == 4
+    assert header["format_version"] == 1
+    assert header["settings"]["env"] == "CartPole-v1"
+    assert header["versions"]["jdrl-gui"] == jdrl_gui.__version__
+
+
+def test_a_run_overwrites_nothing(tmp_path):
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run/notes.txt").write_text("mine")
+    with pytest.raises(JdrlError, match="not empty"):
+        jdrl_gui.train("bandit", "jipe", out="run")
+    assert [path.name for path in (tmp_path / "run").iterdir()] == ["notes.txt"]
+
+
+def test_a_failed_save_leaves_the_old_file(gridworld, cartpole, tmp_path, monkeypatch):
+    gridworld.save("kept/one.jdrl")
+
+    def disk_is_full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", disk_is_full)
+    with pytest.raises(JdrlError, match=r"Cannot write .*No space left"):
+        cartpole.save("kept/one.jdrl")
+    assert jdrl_gui.load("kept/one.jdrl").settings == gridworld.settings
+    assert len(list((tmp_path / "kept").iterdir())) == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"PK\x03\x04 a zip archive", "not a jdrl checkpoint"),
+        (safetensors.numpy.save({"x": np.zeros(2)}), "safetensors file, but not a jdrl"),
+        (locate("example:cartpole").read_bytes()[:-100], "incomplete"),
+        (locate("example:cartpole").read_bytes()[:-4] + b"oops", "checksum"),
+    ],
+    ids=["empty", "foreign", "other tensors", "truncated", "altered"],
+)
+def test_a_bad_checkpoint_is_refused_with_the_cause(content, cause, tmp_path):
+    (tmp_path / "bad.jdrl").write_bytes(content)
+    with pytest.raises(JdrlError, match=f"bad.jdrl.*{cause}"):
+        jdrl_gui.load("bad.jdrl")
+
+
+@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.floats(0, 1, exclude_max=True), st.integers(0, 7))
+def test_a_flipped_bit_never_gives_another_law(gridworld, tmp_path, where, bit):
+    content = bytearray(locate("example:windy-gridworld").read_bytes())
+    content[int(where * len(content))] ^= 1 << bit
+    (tmp_path / "flipped.jdrl").write_bytes(content)
+    try:
+        opened = jdrl_gui.load("flipped.jdrl")
+    except JdrlError:
+        return
+    assert_array_equal(opened.law().covariance, gridworld.law().covariance)
+
+
+def test_a_newer_format_asks_for_an_upgrade(gridworld, monkeypatch):
+    with monkeypatch.context() as future:
+        future.setattr(checkpoints, "FORMAT_VERSION", 99)
+        gridworld.save("future.jdrl")
+    with pytest.raises(JdrlError, match=r"format 99.*Upgrade"):
+        jdrl_gui.load("future.jdrl")
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [(lambda loss: loss * np.nan, "loss is not finite"), (lambda _: 1 / 0, "ZeroDivisionError")],
+)
+def test_a_fault_stops_the_run_and_keeps_the_last_good_checkpoint(fault, cause, monkeypatch):
+    healthy = JointGmm.loss
+    monkeypatch.setattr(
+        JointGmm, "loss", lambda self: fault(healthy(self)) if self.step > 500 else healthy(self)
+    )
+    with pytest.raises(JdrlError, match=f"stopped at step 512.*{cause}.*last good checkpoint"):
+        jdrl_gui.train(**SHORT, out="run")
+    assert 400 < jdrl_gui.load("run").step <= 512
+    assert np.isfinite(jdrl_gui.load("run").law().covariance).all()
