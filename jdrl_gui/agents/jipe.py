@@ -49,7 +49,7 @@ class Jipe(Agent):
         self._policy = problem.policy.probabilities(task.states)
         self._table = PairTable(task, self._policy, problem.coupling)
         self._reward = (task.probability * task.reward).sum(-1)
-        self._mean = np.zeros(self._policy.shape)  # E[Z(s, a)]
+        self._mean: Array = np.zeros(self._policy.shape)  # E[Z(s, a)]
         self._square = np.zeros(self._policy.shape)  # E[Z(s, a)²]
         self._cross = np.zeros(len(self._table.forks.constant))  # E[Z(s, a) Z(s, b)], a < b
         self._pair_moments = np.zeros(len(self._table.continued.constant))  # E[G(s) G(t)]

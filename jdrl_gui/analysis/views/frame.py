@@ -1,7 +1,7 @@
 """The task's own picture of the state."""
 
 from jdrl_gui.analysis.focus import Focus
-from jdrl_gui.analysis.plot import Canvas, Plot, Table
+from jdrl_gui.analysis.plot import Canvas, Key, Plot, Table
 from jdrl_gui.analysis.views.board import board
 from jdrl_gui.envs.spaces import VectorStates
 
@@ -22,5 +22,5 @@ def frame(focus: Focus, canvas: Canvas) -> Plot:
         "Environment",
         scene,
         lambda: Table.of([("dimension", labels), ("value", focus.state)]),
-        "" if action is None else f"The policy plays {focus.actions[action]}.",
+        keys=[] if action is None else [Key(f"plays {focus.actions[action]}", f"action:{action}")],
     )

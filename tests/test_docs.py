@@ -1,0 +1,29 @@
+"""The manual's examples run as written."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from jdrl_gui.runs.settings import read_config
+from jdrl_gui.runs.setup import prepare
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run_and_the_links_lead_somewhere(page, jdrl, tmp_path):
+    text = page.read_text()
+    for language, code in re.findall(r"^```(\S*)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+        if language == "python":
+            exec(code, {})
+        elif language == "toml":
+            (tmp_path / "example.toml").write_text(code)
+            prepare(read_config(tmp_path / "example.toml"))
+        elif language == "sh":
+            for line in code.splitlines():
+                assert jdrl(*shlex.split(line, comments=True)[1:])[0] == 0, line
+    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / target).exists()
