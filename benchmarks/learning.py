@@ -5,8 +5,10 @@ python benchmarks/learning.py [CASE]... [--seeds 0 1 2 3 4] [--device cpu]
 
 import argparse
 import json
+import tempfile
 import time
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -30,10 +32,40 @@ def greedy_return(agent, **run):
     return {"steps": checkpoint.step, "return": checkpoint.evaluate(100, seed=12345).mean()}
 
 
+def calibration(env, **run):
+    """As `jdrl calibrate`: exact on a finite task, or else 1,000 rollouts at each of 100 states."""
+    report = jdrl_gui.train(env, "joint-gmm", gamma=0.95, **run).calibrate()
+    return {name: value for name, value in report.items() if name.endswith("_error")}
+
+
+def random_mdp(reward_size, seed, **run):
+    """Each seed has its own MDP, of 12 states and 3 actions, and its own stochastic policy."""
+    rng = np.random.default_rng([seed, 2])
+    mdp, policy = ["state,action,probability,next_state,reward"], ["state,action,probability"]
+    for state in range(12):
+        for action, share in enumerate(rng.dirichlet(np.ones(3))):
+            policy.append(f"s{state},a{action},{share}")
+            for chance in rng.dirichlet(np.ones(3)):
+                after, reward = rng.integers(13), reward_size * rng.normal(0.5)
+                mdp.append(f"s{state},a{action},{chance},s{after},{reward}")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "mdp.csv").write_text("\n".join(mdp))
+        Path(folder, "policy.csv").write_text("\n".join(policy))
+        files = {"env": Path(folder, "mdp.csv"), "policy": Path(folder, "policy.csv")}
+        return calibration(**files, seed=seed, **run)
+
+
 CASES = {
     "bandit": partial(start_state_errors, "bandit"),
     "gridworld": partial(start_state_errors, "windy-gridworld"),
     "cartpole": partial(greedy_return, "joint-gmm"),
+    "cartpole-c51": partial(greedy_return, "c51"),
+    "bandit-first-step": partial(start_state_errors, "bandit", coupling="first-step"),
+    "frozenlake": partial(calibration, "FrozenLake-v1", policy="optimal"),
+    "gusty": partial(calibration, "gusty-cartpole", policy="default"),
+    "gusty-control": partial(calibration, "gusty-cartpole"),
+    "mdp-hundredths": partial(random_mdp, 0.01),
+    "mdp-hundreds": partial(random_mdp, 100),
 }
 
 

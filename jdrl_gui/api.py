@@ -1,12 +1,15 @@
 """The public Python API."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from jdrl_gui.analysis.calibration import calibrate
 from jdrl_gui.analysis.focus import Focus, provenance
+from jdrl_gui.analysis.report import calibration_report
 from jdrl_gui.analysis.rollouts import roll_out
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError, unknown_name
@@ -83,6 +86,12 @@ class Checkpoint:
         snapshot = self._snapshot
         return play(snapshot.simulator, snapshot.policy, episodes, np.random.default_rng(seed))[0]
 
+    def calibrate(
+        self, states: int = 100, rollouts: int = 1000, *, seed: int = 0
+    ) -> dict[str, Any]:
+        """The errors over many states, as `jdrl calibrate --json` prints them."""
+        return calibration_report(calibrate(self._snapshot, states, rollouts, seed))
+
     def save(self, path: str | Path) -> None:
         write_checkpoint(self._snapshot, Path(path))
 
@@ -119,7 +128,10 @@ def train(
         "env_args": env_args,
     }
     setup = prepare(merged({} if config is None else read_config(Path(config)), given))
-    return Checkpoint(Training(setup, None if out is None else Path(out)).run())
+    snapshot = Training(setup, None if out is None else Path(out)).run()
+    if snapshot.warning:
+        warnings.warn(snapshot.warning, stacklevel=2)
+    return Checkpoint(snapshot)
 
 
 def load(path: str | Path) -> Checkpoint:
@@ -133,9 +145,13 @@ def figure(
     *,
     state: StateLike | None = None,
     actions: Sequence[str | int] | None = None,
+    rollouts: int | None = None,
+    level: float = 0.1,
+    threshold: float | None = None,
 ) -> "Figure":
     """A view as a matplotlib figure. `actions` is the pair, by name or number."""
-    return export.figure(Focus.at(checkpoint._snapshot, state, actions), view)
+    focus = Focus.at(checkpoint._snapshot, state, actions, rollouts, level, threshold)
+    return export.figure(focus, view)
 
 
 def make_env(env: str, **env_args: Any) -> "gymnasium.Env[Any, Any]":

@@ -13,7 +13,7 @@ from jdrl_gui.analysis import horizon
 from jdrl_gui.analysis.focus import Camera
 from jdrl_gui.analysis.theme import LIGHT
 from jdrl_gui.analysis.views.registry import VIEWS
-from jdrl_gui.runs.folders import example_names
+from jdrl_gui.runs.locations import example_names
 from tests.oracles import EXACT
 
 GRIDWORLD = EXACT["windy-gridworld"]["shared"]
@@ -31,7 +31,10 @@ def column(rows, name):
 @pytest.mark.parametrize("example", example_names())
 def test_every_view_exports_with_real_text_and_its_numbers(jdrl, tmp_path, example, view):
     for name in ("out.pdf", "out.csv"):
-        assert jdrl("export", f"example:{example}", "--view", view, "--out", name)[0] == 0
+        assert (
+            jdrl("export", f"example:{example}", "--view", view, "--out", name, "--rollouts", 30)[0]
+            == 0
+        )
     text = pypdf.PdfReader("out.pdf").pages[0].extract_text()
     assert "shared coupling" in " ".join(text.split())
     assert rows_of(tmp_path / "out.csv")[0]["coupling"] == "shared"

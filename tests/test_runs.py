@@ -17,7 +17,7 @@ import jdrl_gui
 from jdrl_gui import JdrlError
 from jdrl_gui.agents.joint_gmm import JointGmm
 from jdrl_gui.runs import checkpoint as checkpoints
-from jdrl_gui.runs.folders import locate
+from jdrl_gui.runs.locations import locate
 
 SHORT = {"env": "CartPole-v1", "agent": "joint-gmm", "steps": 800, "device": "cpu"}
 

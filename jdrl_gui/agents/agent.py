@@ -45,6 +45,10 @@ class Model(ABC):
         """[batch, actions]. Override this where it is cheaper than the whole law."""
         return self.laws(states).mean
 
+    def warning(self, states: Array) -> str:
+        """A reason to distrust the laws at these states, or ""."""
+        return ""
+
 
 class Agent(ABC):
     """An algorithm that learns in short steps."""

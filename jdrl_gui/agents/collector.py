@@ -69,8 +69,8 @@ class Collector:
         follows = self._all_alive & ~forked & (main == actions[:, 0])
         actions[:, 0] = main
         if self._continuation is not None:
-            other = (main + self._shadow_rng.integers(1, action_count, count)) % action_count
-            actions[forked, 1] = other[forked]
+            other = main + self._shadow_rng.integers(1, max(action_count, 2), count)
+            actions[forked, 1] = other[forked] % action_count
 
         outcome = simulator.step(flat_states, actions.ravel(), flat_draws[:, 1:])
         next_states = outcome.states.reshape(states.shape)

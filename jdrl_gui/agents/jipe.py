@@ -4,6 +4,7 @@ After k sweeps the moments are those of the first k rewards.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +14,21 @@ from jdrl_gui.agents.agent import Agent, Budget, Model, Problem, require_shapes
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.finite import FiniteSimulator
+from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.laws.mixture import MomentLaw
 
 MOST_STATES = 10_000
 # Converged: no moment moved by more than this share of its state's own size.
 TOLERANCE = 1e-14
+MOST_SWEEPS = 100_000
+
+
+def require_small(task: Simulator) -> None:
+    if task.space.size > MOST_STATES:
+        raise JdrlError(
+            f"This task has {task.space.size:,} states, and the limit for a table of their pairs "
+            f"is {MOST_STATES:,}. Use the joint-gmm agent."
+        )
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,8 @@ class MomentTable(Model):
 
 
 class Jipe(Agent):
+    tolerance = TOLERANCE
+
     def __init__(self, problem: Problem, settings: Any, budget: Budget) -> None:
         from jdrl_gui.agents.pair_table import PairTable  # a checkpoint opens faster without scipy
 
@@ -41,11 +54,7 @@ class Jipe(Agent):
         task = problem.simulator
         assert isinstance(task, FiniteSimulator)
         assert problem.policy is not None
-        if task.space.size > MOST_STATES:
-            raise JdrlError(
-                f"This task has {task.space.size:,} states, and the limit for exact moments is "
-                f"{MOST_STATES:,}. Use the joint-gmm agent."
-            )
+        require_small(task)
         self._policy = problem.policy.probabilities(task.states)
         self._table = PairTable(task, self._policy, problem.coupling)
         self._reward = (task.probability * task.reward).sum(-1)
@@ -72,15 +81,20 @@ class Jipe(Agent):
 
         mean_change = np.abs(mean - self._mean).max(1)
         second_change = np.abs(
-            np.hstack([square - self._square, (cross - self._cross).reshape(len(mean), -1)])
+            np.hstack(
+                [
+                    square - self._square,
+                    (cross - self._cross).reshape(len(mean), len(cross) // len(mean)),
+                ]
+            )
         ).max(1)
         size = np.sqrt((np.abs(square) + table.own.constant.reshape(shape)).max(1)) + 1e-150
         relative = max((mean_change / size).max(), (second_change / size**2).max())
-        if relative <= TOLERANCE:
+        if relative <= self.tolerance:
             pair_size = size[table.pairs[0]] * size[table.pairs[1]]
             pair_change = np.abs(pair_moments - self._pair_moments) / pair_size
             relative = max(relative, pair_change.max(initial=0.0))
-        digits = math.log(max(relative, TOLERANCE)) / math.log(TOLERANCE)
+        digits = math.log(max(relative, self.tolerance)) / math.log(self.tolerance)
         self._convergence = max(self._convergence, digits)
 
         self._mean, self._square = mean, square
@@ -106,7 +120,9 @@ class Jipe(Agent):
         states, actions = self._mean.shape
         first, second = np.triu_indices(actions, 1)
         moments = self._square[:, :, None] * np.eye(actions)
-        moments[:, first, second] = moments[:, second, first] = self._cross.reshape(states, -1)
+        moments[:, first, second] = moments[:, second, first] = self._cross.reshape(
+            states, len(first)
+        )
         return {
             "mean": self._mean.copy(),
             "covariance": moments - self._mean[:, :, None] * self._mean[:, None, :],
@@ -125,3 +141,25 @@ class Jipe(Agent):
             },
         )
         return MomentTable(arrays["mean"], arrays["covariance"], bool(arrays["converged"][0]))
+
+
+def exact_moments(
+    problem: Problem, each_sweep: Callable[[], object] = lambda: None, tolerance: float = TOLERANCE
+) -> MomentTable | None:
+    """None where the task is not finite, is too large, or has returns that never settle."""
+    task = problem.simulator
+    assert problem.policy is not None
+    if not isinstance(task, FiniteSimulator):
+        return None
+    if problem.gamma == 1 and len(task.endless_states(problem.policy)):
+        return None
+    try:
+        agent = Jipe(problem, None, Budget(MOST_SWEEPS))
+    except JdrlError:
+        return None
+    agent.tolerance = tolerance
+    while agent.progress < 1:
+        each_sweep()
+        agent.advance()
+    table = Jipe.model(problem, None, agent.arrays())
+    return table if table.exact else None

@@ -108,7 +108,9 @@ class JointGmm(DeepAgent):
         sizes = self.heads.sizes
         weights = initial_weights(self.problem.simulator.space, self.settings, sum(sizes), rng)
         weights["head.weight"][:, : sum(sizes[:4])] *= 0.1
-        # L = 0 is a saddle point, so start away from it.
+        # L = 0 is a saddle point, and so are components that coincide. Start away from both.
+        apart = np.linspace(-1, 1, self.heads.components)
+        weights["head.bias"][sizes[0] : sum(sizes[:2])] = np.tile(apart, sizes[0])
         weights["head.bias"][sum(sizes[:2]) : sum(sizes[:3])] = 0.3 * np.eye(sizes[0]).ravel()
         return weights
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from jdrl_gui.agents.agent import Agent
-from jdrl_gui.agents.settings import JointGmmSettings
+from jdrl_gui.agents.settings import C51Settings, JointGmmSettings
 from jdrl_gui.base.errors import unknown_name
 from jdrl_gui.base.options import Options
 
@@ -28,6 +28,8 @@ class AgentKind:
     curves: tuple[CurvePanel, ...]
     sweeps: bool = False
     """It sweeps a finite model under a fixed policy, and every sweep is worth watching."""
+    pair_table: bool = False
+    """It holds a number for each pair of states, which limits how many there may be."""
 
     @property
     def unit(self) -> str:
@@ -46,24 +48,31 @@ AGENTS = {
         (
             CurvePanel(
                 "Means",
-                {"mean_change": "largest change"},
-                {"mean_bound": "Theorem 1's rate"},
+                {"mean_change": "change"},
+                {"mean_bound": "Theorem 1"},
                 log=True,
             ),
             CurvePanel(
                 "Second moments",
-                {"second_moment_change": "largest change"},
-                {"second_moment_bound": "Theorem 1's rate"},
+                {"second_moment_change": "change"},
+                {"second_moment_bound": "Theorem 1"},
                 log=True,
             ),
         ),
         sweeps=True,
+        pair_table=True,
     ),
     "joint-gmm": AgentKind(
         "A deep Gaussian mixture over all actions' returns; controls, or evaluates a policy",
         "jdrl_gui.agents.joint_gmm:JointGmm",
         JointGmmSettings,
         (CurvePanel("Loss", {"cramer_loss": "Cramér", "moment_loss": "moments"}, log=True),),
+    ),
+    "c51": AgentKind(
+        "A deep histogram of each action's return, with no correlations; controls or evaluates",
+        "jdrl_gui.agents.c51:C51",
+        C51Settings,
+        (CurvePanel("Cross-entropy", {"cross_entropy": "loss"}),),
     ),
 }
 

@@ -61,3 +61,13 @@ class JointGmmSettings(DeepSettings):
     moment_weight: float = Field(
         10.0, ge=0, le=1000, description="The weight of the moment terms against that distance."
     )
+
+
+class SupportSettings(Options):
+    atoms: int = Field(51, ge=2, le=1001, description="The bars of each histogram.")
+    v_min: float | None = Field(None, description="The lowest atom. From the task if not set.")
+    v_max: float | None = Field(None, description="The highest atom. From the task if not set.")
+
+
+class C51Settings(DeepSettings, SupportSettings):
+    pass

@@ -1,13 +1,17 @@
 """The cursor as a value: a snapshot, a state and a pair of actions. Every view draws from one."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
 
-from jdrl_gui.analysis.plot import Key, Limits, padded
+from jdrl_gui.analysis.calibration import Calibration
+from jdrl_gui.analysis.check import Check
+from jdrl_gui.analysis.plot import Key, Limits, padded, ticks
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.spaces import NamedStates, StateLike, VectorStates, find_name
@@ -29,6 +33,24 @@ class Framing(NamedTuple):
         gap = np.abs(middle[..., 0] - middle[..., 1]) + np.hypot(reach[..., 0], reach[..., 1])
         ends = np.quantile(low.min(-1), trim), np.quantile(high.max(-1), 1 - trim)
         return cls(padded(np.array(ends)), padded(np.quantile(gap, 1 - trim) * np.array([-1, 1])))
+
+    def holding(self, check: Check | None, pair: tuple[int, int]) -> "Framing":
+        """Widened to take in all but the rarest rollouts."""
+        if check is None:
+            return self
+        returns = check.rollouts.returns[:, pair]
+        low, high = padded(np.quantile(returns, [0.003, 0.997]), 0.04)
+        if np.ptp(returns) == 0:
+            low, high = padded(np.array([*self.returns, returns[0, 0]]), 0.02)
+        gap = max(1.06 * np.quantile(np.abs(returns[:, 0] - returns[:, 1]), 0.99), self.gap[1])
+        return Framing((min(low, self.returns[0]), max(high, self.returns[1])), (-gap, gap))
+
+
+class Risk(NamedTuple):
+    """The tail's share for the quantile and CVaR, and the threshold if the user has set one."""
+
+    level: float = 0.1
+    threshold: float | None = None
 
 
 class Camera(NamedTuple):
@@ -60,6 +82,9 @@ class Focus:
     episode_index: int | None = None
     map_slice: MapSlice | None = None
     camera: Camera = field(default_factory=Camera)
+    risk: Risk = field(default_factory=Risk)
+    check: Check | None = None
+    calibration: Calibration | None = None
 
     @classmethod
     def at(
@@ -67,13 +92,33 @@ class Focus:
         snapshot: Snapshot,
         state: StateLike | None = None,
         actions: Sequence[str | int] | None = None,
+        rollouts: int | None = None,
+        level: float = 0.1,
+        threshold: float | None = None,
     ) -> "Focus":
         """From what a user typed, with the axes fitted to that state's law."""
         found, pair = snapshot.find_state(state), find_pair(snapshot, actions)
         law, space = snapshot.law(found), snapshot.simulator.space
         plane = MapSlice(space.map_axes, tuple(found)) if isinstance(space, VectorStates) else None
-        framing = Framing.around(law, pair)
-        return cls(snapshot, found, law, pair, framing, snapshot.episode_index(state), plane)
+        if not 0 < level < 1:
+            raise JdrlError(f"The level must lie between 0 and 1, and {level} does not.")
+        if not math.isfinite(threshold or 0):
+            raise JdrlError("The threshold must be finite.")
+        check = None if rollouts is None else Check.at(snapshot, found, rollouts)
+        framing, index = (
+            Framing.around(law, pair).holding(check, pair),
+            snapshot.episode_index(state),
+        )
+        risk = Risk(level, threshold)
+        return cls(snapshot, found, law, pair, framing, index, plane, risk=risk, check=check)
+
+    @property
+    def threshold(self) -> float:
+        """Until the user sets one, a round number a third of the way along the axis."""
+        if self.risk.threshold is not None:
+            return self.risk.threshold
+        marks = ticks(self.framing.returns, 12)
+        return marks[len(marks) // 3][0]
 
     @property
     def actions(self) -> tuple[str, ...]:
@@ -114,25 +159,36 @@ class Focus:
             return self.source_label
         if self.law.shape == "gaussian-fit":
             return f"{self.source_label}: a Gaussian with these moments"
-        return f"{self.source_label} mixture"
+        return f"{self.source_label} {'mixture' if self.law.shape == 'mixture' else 'histograms'}"
+
+    @property
+    def joint_label(self) -> str:
+        """What a drawn density of two returns is."""
+        assumed = self.law.shape == "independent-marginals"
+        return "Learned marginals, assumed independent" if assumed else self.shape_label
 
 
 def find_pair(snapshot: Snapshot, actions: Sequence[str | int] | None) -> tuple[int, int]:
     if actions is None:
-        return 0, 1
+        return 0, min(1, len(snapshot.simulator.actions) - 1)
     names = snapshot.simulator.actions
     found = [find_name("action", each, names) for each in actions]
     if len(found) != 2 or found[0] == found[1]:
-        raise JdrlError(f"Give two different actions, such as {names[0]},{names[1]}.")
+        raise JdrlError(f"Give two different actions, such as {names[0]},{names[-1]}.")
     return found[0], found[1]
 
 
 def provenance(snapshot: Snapshot) -> str:
     """What every result must carry: whose returns these are, and under which coupling."""
     settings = snapshot.setup.settings
+    env, policy = (
+        PurePath(name).name if name in snapshot.setup.inputs else name
+        for name in (settings.env, settings.policy)
+    )
+    policy = f"policy {policy}" if settings.policy in snapshot.setup.inputs else f"{policy} policy"
     return (
-        f"{settings.env} · {settings.agent}, {snapshot.setup.kind.unit} {snapshot.step:,} · "
-        f"{settings.policy} policy · {settings.coupling} coupling · γ = {settings.gamma:g}"
+        f"{env} · {settings.agent}, {snapshot.setup.kind.unit} {snapshot.step:,} · "
+        f"{policy} · {settings.coupling} coupling · γ = {settings.gamma:g}"
     )
 
 
@@ -142,6 +198,6 @@ def caveat(snapshot: Snapshot) -> str:
     if certain and not snapshot.setup.kind.sweeps:
         return (
             "This task and policy are deterministic, so each true return is one number. "
-            "The learned spread is approximation error and policy change."
-        )
-    return ""
+            "The learned spread is approximation error and policy change. " + snapshot.warning
+        ).rstrip()
+    return snapshot.warning

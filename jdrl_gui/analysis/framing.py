@@ -15,7 +15,10 @@ def overview(snapshot: Snapshot, pair: tuple[int, int], plane: MapSlice | None) 
     """Limits for all of a finite task's states, or else for the plane's or the episode's."""
     task = snapshot.simulator
     if isinstance(task, FiniteSimulator):
-        return Framing.around(snapshot.model.laws(task.live_states), pair)
+        return Framing.around(
+            snapshot.model.laws(task.reachable_states[:: -(-len(task.reachable_states) // 2000)]),
+            pair,
+        )
     if plane is not None and isinstance(task.space, VectorStates):
         states = plane_states(task.space, plane, 24)
     else:

@@ -24,6 +24,8 @@ class Canvas:
     height: float
     theme: Theme = LIGHT
     detail: float = 1.0
+    live: bool = False
+    """Whether it is on screen, where handles can be dragged."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Axis:
     label: str
     limits: Limits
     log: bool = False
+    whole: bool = False
+    """Whether only whole numbers get a tick."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +102,11 @@ class Plot:
     note: str = ""
     keys: Sequence[Key] = ()
     scale: ColourScale | None = None
+
+
+def notice(title: str, sentence: str, canvas: Canvas) -> Plot:
+    """In place of a view that cannot be filled."""
+    return Plot(title, Scene(canvas.width, canvas.height, ()), lambda: Table([title], ()), sentence)
 
 
 def vertical(x: float, limits: Limits, colour: str, dashed: bool = False) -> Line:

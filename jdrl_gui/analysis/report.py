@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from jdrl_gui.analysis.calibration import Calibration
 from jdrl_gui.analysis.focus import Focus, caveat
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.samples import SampleLaw
 
 
-def inspection(focus: Focus, rollouts: SampleLaw | None) -> dict[str, Any]:
+def inspection(focus: Focus) -> dict[str, Any]:
     snapshot, settings = focus.snapshot, focus.snapshot.setup.settings
     return {
         "env": settings.env,
@@ -26,7 +27,24 @@ def inspection(focus: Focus, rollouts: SampleLaw | None) -> dict[str, Any]:
         "caveat": caveat(snapshot) or None,
         "actions": list(focus.actions),
         **_moments(focus.law),
-        "rollouts": rollouts and _sampled(rollouts),
+        "rollouts": focus.check and _sampled(focus.check.rollouts),
+        "exact": focus.check and focus.check.exact and _moments(focus.check.exact, "superiority"),
+    }
+
+
+def calibration_report(calibration: Calibration) -> dict[str, Any]:
+    settings = calibration.snapshot.setup.settings
+    figures = calibration.errors | {
+        "constant_correlation_error": calibration.constant_error,
+        "correlation_standard_error": calibration.sampling_error,
+    }
+    return {
+        **settings.model_dump(include={"env", "agent", "policy", "gamma", "coupling"}),
+        "step": calibration.snapshot.step,
+        "reference": calibration.reference,
+        "states": len(calibration.states),
+        "rollouts": calibration.rollouts,
+        **{name: strict(value) for name, value in figures.items()},
     }
 
 
@@ -40,9 +58,9 @@ def _sampled(rollouts: SampleLaw) -> dict[str, Any]:
     }
 
 
-def _moments(law: Law) -> dict[str, Any]:
+def _moments(law: Law, without: str = "") -> dict[str, Any]:
     names = ("mean", "variance", "covariance", "correlation", "superiority")
-    return {name: strict(getattr(law, name)) for name in names}
+    return {name: strict(getattr(law, name)) for name in names if name != without}
 
 
 def strict(values: Array | float) -> Any:

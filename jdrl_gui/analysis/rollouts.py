@@ -1,51 +1,56 @@
 """Paired rollouts: the referee for any learned law."""
 
-import math
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.envs.draws import coupled_draws
+from jdrl_gui.envs.returns import play_returns
 from jdrl_gui.laws.samples import SampleLaw
 
 MOST_ROLLOUTS = 1_000_000
-LONGEST_ROLLOUT = 10_000
-# A rollout stops once the discount has fallen to this, and the rest of its return is dropped.
-NEGLIGIBLE_DISCOUNT = 1e-5
+_FIRST_BATCH = 100
+_LARGEST_BATCH = 20_000
 
 
-def roll_out(problem: Problem, state: Array, count: int, rng: np.random.Generator) -> SampleLaw:
-    """Force each first action in turn, then follow the problem's policy under its coupling.
-
-    The returns are what an agent estimates: discounted, and with no time limit.
-    """
+def check_count(count: int) -> None:
     if not 2 <= count <= MOST_ROLLOUTS:
         raise JdrlError(f"The number of rollouts must be from 2 to {MOST_ROLLOUTS:,}, not {count}.")
-    simulator, policy, gamma = problem.simulator, problem.policy, problem.gamma
+
+
+def roll_out(
+    problem: Problem,
+    state: Array,
+    count: int,
+    rng: np.random.Generator,
+    each_step: Callable[[], object] = lambda: None,
+) -> SampleLaw:
+    """Force each first action in turn, then follow the problem's policy under its coupling."""
+    check_count(count)
+    simulator, policy = problem.simulator, problem.policy
     assert policy is not None
-    branches, draw_count = len(simulator.actions), 1 + simulator.draw_count
     # Where nothing is drawn, every rollout is the same one.
     distinct = 1 if simulator.draw_count == 0 and policy.deterministic else count
-    states = np.repeat(state[None], distinct * branches, axis=0)
-    returns = np.zeros(len(states))
-    alive = np.flatnonzero(~simulator.is_terminal(states))
-    needed = math.log(NEGLIGIBLE_DISCOUNT) / math.log(max(gamma, 1e-300)) if gamma < 1 else math.inf
+    actions = np.tile(np.arange(len(simulator.actions)), (distinct, 1))
+    states = np.broadcast_to(state, (*actions.shape, *state.shape))
+    played = play_returns(
+        simulator, policy, problem.gamma, states, actions, rng, problem.coupling, each_step
+    )
+    return SampleLaw(*(part.repeat(count // distinct, axis=0) for part in played))
 
-    for step in range(math.ceil(min(needed, LONGEST_ROLLOUT))):
-        if not len(alive):
-            break
-        grouped = states.reshape(distinct, branches, *state.shape)
-        coupling = problem.coupling if step else "shared"
-        draws = coupled_draws(coupling, grouped, draw_count, rng).reshape(-1, draw_count)
-        draws, current = draws.take(alive, axis=0), states.take(alive, axis=0)
-        actions = policy.act(current, draws[:, 0]) if step else alive % branches
-        states[alive], rewards, terminated = simulator.step(current, actions, draws[:, 1:])
-        returns[alive] += gamma**step * rewards
-        alive = alive[~terminated]
 
-    cut = np.zeros(distinct, dtype=bool)
-    cut[alive // branches] = needed > LONGEST_ROLLOUT
-    copies = count // distinct
-    return SampleLaw(returns.reshape(distinct, branches).repeat(copies, 0), cut.repeat(copies))
+def arriving_rollouts(
+    problem: Problem, state: Array, count: int, each_step: Callable[[], object]
+) -> Iterator[SampleLaw]:
+    """All that have been played so far, after each of some growing batches."""
+    rng = np.random.default_rng(0)
+    so_far = roll_out(problem, state, min(count, _FIRST_BATCH), rng, each_step)
+    yield so_far
+    while (left := count - so_far.count) > 1:
+        more = roll_out(problem, state, min(left, 3 * so_far.count, _LARGEST_BATCH), rng, each_step)
+        so_far = SampleLaw(
+            np.concatenate([so_far.returns, more.returns]), np.concatenate([so_far.cut, more.cut])
+        )
+        yield so_far

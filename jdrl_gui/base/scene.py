@@ -50,7 +50,16 @@ class Picture:
     smooth: bool = True
 
 
-Item = Shape | Text | Picture
+@dataclass(frozen=True)
+class Dots:
+    """Discs at `points` [count, 2], with diameters [count] in pixels."""
+
+    points: Array
+    sizes: Array
+    colour: str
+
+
+Item = Shape | Text | Picture | Dots
 
 
 @dataclass(frozen=True)

@@ -92,16 +92,37 @@ def inspect(
     """Print the joint law of the actions' returns at a state."""
     from jdrl_gui.analysis.focus import Focus
     from jdrl_gui.analysis.report import inspection
-    from jdrl_gui.api import Checkpoint
     from jdrl_gui.cli.printing import print_law
     from jdrl_gui.runs.folders import open_snapshot
 
-    focus = Focus.at(open_snapshot(path), state)
-    sampled = None if rollouts is None else Checkpoint(focus.snapshot).rollouts(state, rollouts)
+    focus = Focus.at(open_snapshot(path), state, rollouts=rollouts)
     if as_json:
-        print(json.dumps(inspection(focus, sampled), allow_nan=False))
+        print(json.dumps(inspection(focus), allow_nan=False))
     else:
-        print_law(focus, sampled)
+        print_law(focus)
+
+
+@commands.command()
+def calibrate(
+    path: options.Location,
+    states: Annotated[int, Option(metavar="N", help="How many visited states to check.")] = 100,
+    rollouts: Annotated[
+        int, Option(metavar="N", help="Rollouts at each, where there is no exact answer.")
+    ] = 1000,
+    seed: Annotated[int, Option(min=0, help="The seed of the states and rollouts.")] = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Score the learned moments against the truth, over many states."""
+    from jdrl_gui.analysis.calibration import calibrate as score
+    from jdrl_gui.analysis.report import calibration_report
+    from jdrl_gui.cli.printing import print_calibration
+    from jdrl_gui.runs.folders import open_snapshot
+
+    calibration = score(open_snapshot(path), states, rollouts, seed)
+    if as_json:
+        print(json.dumps(calibration_report(calibration), allow_nan=False))
+    else:
+        print_calibration(calibration)
 
 
 @commands.command()
@@ -134,6 +155,9 @@ def export(
     view: Annotated[str, Option(help="`jdrl list` names the views.")] = "panel",
     state: options.State = None,
     actions: Annotated[str | None, Option(metavar="A,B", help="The pair of actions.")] = None,
+    rollouts: options.Rollouts = None,
+    level: Annotated[float, Option(help="The tail's share, for the risk table.")] = 0.1,
+    threshold: Annotated[float | None, Option(help="The risk table's threshold.")] = None,
 ) -> None:
     """Write a view as a figure, or its numbers as CSV."""
     from jdrl_gui.analysis.focus import Focus
@@ -141,15 +165,27 @@ def export(
     from jdrl_gui.runs.folders import open_snapshot
 
     pair = None if actions is None else actions.split(",")
-    write(Focus.at(open_snapshot(path), state, pair), view, out)
+    write(Focus.at(open_snapshot(path), state, pair, rollouts, level, threshold), view, out)
     typer.echo(f"Wrote {out}", err=True)
+
+
+@commands.command()
+def reproduce(
+    name: Annotated[str, Argument(help="An experiment from `jdrl list`, or all.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the figures and numbers.")],
+) -> None:
+    """Remake a table or figure of the papers, and print what was found."""
+    from jdrl_gui.experiments.registry import reproduce as run
+
+    for findings in run(name, out):
+        print(findings, flush=True)
 
 
 @commands.command("list")
 def list_names(
     name: Annotated[str | None, Argument(help="A task or an agent, to list its settings.")] = None,
 ) -> None:
-    """List the tasks, agents, examples and views."""
+    """List the tasks, agents, examples, experiments and views."""
     from jdrl_gui.cli.printing import print_names, print_settings
 
     if name is None:

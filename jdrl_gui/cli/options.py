@@ -13,11 +13,17 @@ def _run_option(flag: str, metavar: str, text: str) -> Any:
     return Option(flag, metavar=metavar, help=text, rich_help_panel="Run options")
 
 
-Env = Annotated[str | None, _run_option("--env", "ENV", "The task. `jdrl list` names them.")]
+Env = Annotated[
+    str | None, _run_option("--env", "ENV", "A task from `jdrl list`, or an MDP as CSV.")
+]
 Agent = Annotated[str | None, _run_option("--agent", "AGENT", "The algorithm.")]
 Policy = Annotated[
     str | None,
-    _run_option("--policy", "P", "greedy (learn to control), default, optimal or uniform."),
+    _run_option(
+        "--policy",
+        "P",
+        "greedy (learn to control), default, optimal, uniform, a CSV or a checkpoint.",
+    ),
 ]
 Coupling = Annotated[
     str | None, _run_option("--coupling", "C", "shared (the default), same-state or first-step.")

@@ -6,32 +6,48 @@ from rich.console import Console
 from rich.table import Table
 
 from jdrl_gui.agents.registry import AGENTS
+from jdrl_gui.analysis.calibration import Calibration
 from jdrl_gui.analysis.focus import Focus, caveat, provenance
 from jdrl_gui.analysis.plot import fixed, number
 from jdrl_gui.analysis.views.registry import VIEWS
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import unknown_name
 from jdrl_gui.envs.registry import TASKS
+from jdrl_gui.experiments.registry import EXPERIMENTS
 from jdrl_gui.laws.law import Law
-from jdrl_gui.laws.samples import SampleLaw
-from jdrl_gui.runs.folders import EXAMPLE_PREFIX, example_names
+from jdrl_gui.runs.locations import EXAMPLE_PREFIX, example_names
 
 
-def print_law(focus: Focus, rollouts: SampleLaw | None) -> None:
+def print_law(focus: Focus) -> None:
     print(provenance(focus.snapshot))
-    print(f"State {focus.state_label}. {focus.shape_label}. {caveat(focus.snapshot)}".rstrip())
+    print(f"State {focus.state_label}. {focus.joint_label}. {caveat(focus.snapshot)}".rstrip())
     _print_moments(focus.actions, focus.law)
-    if rollouts is not None:
-        cut = f", {rollouts.cut_share:.1%} of them cut short" if rollouts.cut_share else ""
-        print(f"\nSampled from {rollouts.count:,} paired rollouts{cut}.")
-        _print_moments(focus.actions, rollouts)
-        _print_matrix("its standard error", focus.actions, rollouts.correlation_error)
+    if focus.check is None:
+        return
+    print(f"\nSampled from {focus.check.label(focus.snapshot.step)}.")
+    _print_moments(focus.actions, focus.check.rollouts)
+    _print_matrix("its standard error", focus.actions, focus.check.rollouts.correlation_error)
+    if focus.check.exact:
+        print("\nExact.")
+        _print_moments(focus.actions, focus.check.exact, with_chances=False)
+
+
+def print_calibration(calibration: Calibration) -> None:
+    print(provenance(calibration.snapshot))
+    print(f"{calibration.summary}. {caveat(calibration.snapshot)}".rstrip())
+    names = ("means", "spreads", "correlations")
+    rows = dict(zip(names, calibration.errors.values(), strict=True))
+    rows["the best constant correlation"] = calibration.constant_error
+    if calibration.rollouts:
+        rows["a sampled correlation (standard error)"] = calibration.sampling_error
+    _print_table(["mean error of", ""], ([name, number(each)] for name, each in rows.items()))
 
 
 def print_names() -> None:
     _print_table(["Environments", ""], ([name, each.summary] for name, each in TASKS.items()))
     _print_table(["Agents", ""], ([name, each.summary] for name, each in AGENTS.items()))
     _print_table(["Examples"], ([EXAMPLE_PREFIX + name] for name in example_names()))
+    _print_table(["Experiments", ""], ([name, each.summary] for name, each in EXPERIMENTS.items()))
     _print_table(["Views"], [[", ".join(VIEWS)]])
     print("\n`jdrl list NAME` shows the settings of an environment or an agent.")
 
@@ -52,17 +68,23 @@ def print_settings(name: str) -> None:
         print(f"{name} has no settings of its own.")
 
 
-def _print_moments(actions: Sequence[str], law: Law) -> None:
+def _print_moments(actions: Sequence[str], law: Law, with_chances: bool = True) -> None:
     rows = zip(actions, law.mean, law.std, strict=True)
     _print_table(
         ["action", "mean", "spread"],
         ([name, number(mean, 6), number(std, 4)] for name, mean, std in rows),
     )
-    _print_matrix("P(row beats column)", actions, law.superiority)
-    _print_matrix("correlation", actions, law.correlation)
+    if with_chances:
+        _print_matrix("P(row beats column)", actions, law.superiority)
+    if law.shape == "independent-marginals":
+        print("\nThe correlations are unknown: this agent learns each action apart.")
+    else:
+        _print_matrix("correlation", actions, law.correlation)
 
 
 def _print_matrix(title: str, actions: Sequence[str], matrix: Array) -> None:
+    if len(actions) == 1:
+        return
     rows = zip(actions, matrix, strict=True)
     _print_table([title, *actions], ([name, *(fixed(x, 3) for x in row)] for name, row in rows))
 

@@ -40,4 +40,6 @@ def train_with_progress(setup: Setup, folder: Path) -> bool:
     with bar, on_interrupt(lambda: interruptions.append(True)):
         snapshot = training.run(keep_going)
     console.print(f"{training.ending} at {setup.kind.unit} {snapshot.step:,}. Saved in {folder}")
+    if snapshot.warning:
+        console.print(f"Warning: {snapshot.warning}")
     return training.finished

@@ -1,13 +1,15 @@
 """Tasks given by a table of outcomes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.envs.draws import choose, normal
+from jdrl_gui.base.scene import Scene
+from jdrl_gui.envs.draws import choose, intervals, normal
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Outcome, Simulator
 from jdrl_gui.envs.spaces import NamedStates
@@ -55,6 +57,8 @@ class FiniteSimulator(Simulator):
         reward_noise: Array | None = None,
         default_policy: Policy | None = None,
         grid: Grid | None = None,
+        picture: Callable[[int], Scene] | None = None,
+        chance_option: str = "",
     ) -> None:
         self.actions = tuple(actions)
         self.space = NamedStates(tuple(state_names or map(str, range(len(table)))))
@@ -62,7 +66,9 @@ class FiniteSimulator(Simulator):
         self.discount = discount
         self.time_limit = time_limit
         self.default_policy = default_policy
+        self.chance_option = chance_option
         self.grid = grid
+        self.picture = picture
         self.terminal_states = np.array([not row for row in table])
 
         width = max(len(outcomes) for row in table for outcomes in row)
@@ -88,8 +94,21 @@ class FiniteSimulator(Simulator):
     def live_states(self) -> Array:
         return np.flatnonzero(~self.terminal_states)
 
+    @cached_property
+    def reachable_states(self) -> Array:
+        """The live states that some episode can visit."""
+        reached = self.start_probability > 0
+        newest = np.flatnonzero(reached)
+        while len(newest):
+            goes_on = (self.probability[newest] > 0) & ~self.terminal[newest]
+            after = np.unique(self.next_state[newest][goes_on])
+            newest = after[~reached[after]]
+            reached[newest] = True
+        return np.flatnonzero(reached)
+
     def start(self, count: int, rng: np.random.Generator) -> Array:
-        return choose(self.start_probability, rng.random(count))
+        ends = intervals(self.start_probability)[1]
+        return np.searchsorted(ends, rng.random(count), side="right")
 
     def step(self, states: Array, actions: Array, draws: Array) -> Outcome:
         uniforms = draws[:, 0] if self._outcome_draws else np.zeros(len(states))
@@ -101,6 +120,9 @@ class FiniteSimulator(Simulator):
 
     def is_terminal(self, states: Array) -> Array:
         return np.asarray(self.terminal_states[states])
+
+    def draw(self, state: Array, action: int | None) -> Scene | None:
+        return self.picture(int(state)) if self.picture else None
 
     def endless_states(self, policy: Policy) -> Array:
         """The states from which `policy` can never end the episode."""

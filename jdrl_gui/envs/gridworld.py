@@ -13,7 +13,7 @@ MOVES = ((1, 0), (-1, 0), (0, -1), (0, 1))
 
 
 class GridworldOptions(Options):
-    size: int = Field(3, ge=2, le=70, description="Cells along each side.")
+    size: int = Field(3, ge=2, le=300, description="Cells along each side.")
     wind: float = Field(0.35, ge=0, le=1, description="The chance of a leftward gust on each step.")
     goal: int | None = Field(
         None, ge=0, description="The goal's cell, row by row from 0. Top right if not set."
@@ -50,6 +50,7 @@ def windy_gridworld(options: GridworldOptions) -> FiniteSimulator:
         start_probability=(np.arange(size * size) == start).astype(float),
         time_limit=max(100, 20 * size),
         default_policy=Policy.from_table(np.eye(len(MOVES))[towards_goal]),
+        chance_option="wind",
         grid=Grid(
             size,
             size,

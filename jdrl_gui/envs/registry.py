@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from jdrl_gui.base.options import Options
+from jdrl_gui.envs import toy_text
 from jdrl_gui.envs.bandit import bandit
 from jdrl_gui.envs.cartpole import CartPole, GustOptions
 from jdrl_gui.envs.gridworld import GridworldOptions, windy_gridworld
@@ -29,6 +31,10 @@ TASKS = {
         lambda options: CartPole(options.gust),
         GustOptions,
     ),
+    **{
+        name: TaskKind(f"Gymnasium's {summary}", partial(build, name), options)
+        for name, summary, build, options in toy_text.TASKS
+    },
 }
 
 

@@ -33,6 +33,8 @@ class Simulator(ABC):
     frame_rate: float = 3.0
     """Steps per second when an episode is played in the window."""
     default_policy: Policy | None = None
+    chance_option: str = ""
+    """An option from 0 to 1 that is worth a slider."""
 
     @abstractmethod
     def start(self, count: int, rng: np.random.Generator) -> Array:

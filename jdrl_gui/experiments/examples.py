@@ -3,14 +3,21 @@
 import sys
 from typing import Any
 
-from jdrl_gui.runs.checkpoint import SUFFIX, write_checkpoint
-from jdrl_gui.runs.folders import EXAMPLES
+from jdrl_gui.runs.checkpoint import write_checkpoint
+from jdrl_gui.runs.locations import EXAMPLES, SUFFIX
 from jdrl_gui.runs.setup import prepare
 from jdrl_gui.runs.training import Training
 
 RECIPES: dict[str, dict[str, Any]] = {
     "windy-gridworld": {"env": "windy-gridworld", "agent": "jipe"},
     "cartpole": {"env": "CartPole-v1", "agent": "joint-gmm"},
+    "frozenlake": {"env": "FrozenLake-v1", "agent": "joint-gmm", "policy": "optimal"},
+    "gusty-cartpole": {
+        "env": "gusty-cartpole",
+        "agent": "joint-gmm",
+        "policy": "default",
+        "gamma": 0.95,
+    },
 }
 
 if __name__ == "__main__":

@@ -1,32 +1,46 @@
 """A view as a figure, or as a file whose extension picks the format."""
 
-import io
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from jdrl_gui.analysis.calibration import calibrate
 from jdrl_gui.analysis.focus import Focus, caveat, provenance
 from jdrl_gui.analysis.plot import Canvas, Plot, Table
+from jdrl_gui.analysis.views.calibration import calibration_plots
 from jdrl_gui.analysis.views.curves import curves
-from jdrl_gui.analysis.views.registry import PANEL, PLOTS, VIEWS
+from jdrl_gui.analysis.views.registry import PLOTS, VIEWS, panel
+from jdrl_gui.analysis.views.risk import risk_rows
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.files import csv_bytes, write_atomically
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from jdrl_gui.figures.page import Page
 
 FORMATS = ("pdf", "svg", "png", "csv")
 # The size of one plot, in points.
 _CELL = (340.0, 290.0)
-_CELLS = {"panel": (290.0, 250.0), "curves": (280.0, 190.0), "episode": (420.0, 190.0)}
+_CELLS = {
+    "panel": (290.0, 250.0),
+    "curves": (280.0, 190.0),
+    "episode": (420.0, 190.0),
+    "calibration": (240.0, 240.0),
+}
 
 
-def figure(focus: Focus, view: str) -> "Figure":
+def figure(focus: Focus, view: str) -> "Page":
     from jdrl_gui.figures.page import Page, canvas_for  # matplotlib is slow to import
 
     cell = _CELLS.get(view, _CELL)
+    if view == "risk":
+        cell = 360.0, 60 + 14.5 * (len(risk_rows(focus)) + 1)
+    if view == "calibration":
+        focus = _calibrated(focus)
     plots = _plots(focus, view, canvas_for(cell))
     footer = [provenance(focus.snapshot)]
-    if view != "curves":
+    if view == "calibration" and focus.calibration:
+        footer = [provenance(focus.calibration.snapshot), f"{focus.calibration.summary}."]
+    elif view != "curves":
         footer += [f"State {focus.state_label}. {caveat(focus.snapshot)}"]
     return Page(plots, 2 if view == "panel" else len(plots), cell, footer)
 
@@ -35,12 +49,15 @@ def export(focus: Focus, view: str, path: Path) -> None:
     kind = path.suffix[1:].lower()
     if kind not in FORMATS:
         raise JdrlError(f"Cannot export {path}: the name must end in .pdf, .svg, .png or .csv.")
-    if kind == "csv":
-        write_atomically(path, csv_bytes(*_table(focus, view)))
-        return
-    content = io.BytesIO()
-    figure(focus, view).savefig(content, format=kind)
-    write_atomically(path, content.getvalue())
+    content = (
+        csv_bytes(*_table(focus, view)) if kind == "csv" else figure(focus, view).encoded(kind)
+    )
+    write_atomically(path, content)
+
+
+def _calibrated(focus: Focus) -> Focus:
+    rollouts = focus.check.rollouts.count if focus.check else 1000
+    return replace(focus, calibration=focus.calibration or calibrate(focus.snapshot, 100, rollouts))
 
 
 def _plots(focus: Focus, view: str, canvas: Canvas) -> list[Plot]:
@@ -48,7 +65,11 @@ def _plots(focus: Focus, view: str, canvas: Canvas) -> list[Plot]:
         raise unknown_name("view", view, VIEWS)
     if view == "curves":
         return curves(focus.snapshot)
-    return [PLOTS[name](focus, canvas) for name in (PANEL if view == "panel" else [view])]
+    if view == "calibration":
+        calibration = _calibrated(focus).calibration
+        assert calibration is not None
+        return list(calibration_plots(calibration, focus.state).values())
+    return [PLOTS[name](focus, canvas) for name in (panel(focus) if view == "panel" else [view])]
 
 
 def _table(focus: Focus, view: str) -> Table:
@@ -59,7 +80,7 @@ def _table(focus: Focus, view: str) -> Table:
         header = ["view", "row", "column", "value"]
         rows = (
             [name, index, column, cell]
-            for name, table in zip(PANEL, tables, strict=True)
+            for name, table in zip(panel(focus), tables, strict=True)
             for index, row in enumerate(table.rows)
             for column, cell in zip(table.header, row, strict=True)
         )

@@ -1,5 +1,6 @@
 """Lays plots out on a page, each with its title, legend and note. Lengths are in points."""
 
+import io
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -68,6 +69,11 @@ class Page(Figure):
             options.setdefault("metadata", {field: self._description})
         with matplotlib.rc_context({"pdf.fonttype": 42, "svg.fonttype": "none"}):
             super().savefig(fname, **{"dpi": _DPI, **options})
+
+    def encoded(self, kind: str) -> bytes:
+        content = io.BytesIO()
+        self.savefig(content, format=kind)
+        return content.getvalue()
 
     def _add_plot(self, plot: Plot, box: _Box) -> None:
         self._write(box.left, box.top + 4, plot.title, FONT_SIZE + 1.5, weight="bold")

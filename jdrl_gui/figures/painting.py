@@ -8,7 +8,7 @@ from matplotlib.patches import Polygon
 
 from jdrl_gui.analysis.plot import Chart
 from jdrl_gui.analysis.theme import LIGHT
-from jdrl_gui.base.scene import Picture, Scene, Shape, Text
+from jdrl_gui.base.scene import Dots, Picture, Scene, Shape, Text
 
 POINTS_PER_PIXEL = 0.72
 FONT_SIZE = 8.5
@@ -55,7 +55,7 @@ def paint_chart(axes: Axes, chart: Chart) -> None:
         axes.set_yscale("log")
     axes.set_xlabel(chart.x.label, **plain())
     axes.set_ylabel(chart.y.label, **plain())
-    axes.locator_params(axis="x", nbins=6)
+    axes.locator_params(axis="x", nbins=5, integer=chart.x.whole)
     axes.tick_params(which="both", labelsize=FONT_SIZE - 0.5, colors=colour("muted"), length=3)
     for side, spine in axes.spines.items():
         spine.set(visible=side in ("left", "bottom"), edgecolor=colour("muted"), linewidth=0.6)
@@ -87,6 +87,10 @@ def paint_scene(axes: Axes, scene: Scene, points_per_unit: float) -> None:
                     zorder=order,
                     **plain(item.size * points_per_unit, item.colour),
                 )
+            case Dots():
+                areas, ink = (item.sizes * POINTS_PER_PIXEL) ** 2, colour(item.colour)
+                x, y = item.points.T
+                axes.scatter(x, y, s=areas, color=ink, linewidths=0, zorder=order)
             case Picture():
                 axes.imshow(
                     item.pixels,

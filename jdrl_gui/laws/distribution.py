@@ -19,6 +19,8 @@ class Distribution:
     weights: Array
     centres: Array
     width: float = 0.0
+    blur: float = 0.0
+    """The least width to draw with, for atoms that stand in for a smooth law."""
 
     @property
     def mean(self) -> float:
@@ -75,7 +77,7 @@ class Distribution:
 
     def density(self, points: Array, least_width: float = 0.0) -> Array:
         """The density, with any component thinner than `least_width` widened to it."""
-        width = max(self.width, least_width)
+        width = max(self.width, self.blur, least_width)
         if width == 0:
             raise JdrlError("Atoms have no density. Give a least_width to draw them with.")
         z = (np.asarray(points)[..., None] - self.centres) / width

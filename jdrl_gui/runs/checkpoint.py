@@ -19,11 +19,11 @@ from jdrl_gui.base.errors import JdrlError, describe
 from jdrl_gui.base.files import read_bytes, write_atomically
 from jdrl_gui.base.version import __version__
 from jdrl_gui.envs.episodes import Episode
+from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.setup import prepare
 from jdrl_gui.runs.snapshot import Snapshot
 
 FORMAT_VERSION = 1
-SUFFIX = ".jdrl"
 LARGEST_FILE = 512 << 20
 
 
@@ -32,6 +32,10 @@ def write_checkpoint(snapshot: Snapshot, path: Path) -> None:
         "agent": snapshot.arrays,
         "curves": snapshot.curves,
         "episode": vars(snapshot.episode),
+        "inputs": {
+            name: np.frombuffer(content, np.uint8)
+            for name, content in snapshot.setup.inputs.items()
+        },
     }
     arrays = {
         f"{group}/{name}": np.ascontiguousarray(array)
@@ -49,9 +53,12 @@ def write_checkpoint(snapshot: Snapshot, path: Path) -> None:
     write_atomically(path, safetensors.numpy.save(arrays, {"jdrl": json.dumps(header)}))
 
 
-def verify_checkpoint(path: Path) -> tuple[dict[str, Any], Arrays]:
-    """The header and arrays of an undamaged file. This is quick, for it loads no agent."""
-    content = read_bytes(path, LARGEST_FILE)
+def verify_checkpoint(path: Path) -> None:
+    """Refuse a damaged file. This is quick, for it loads no agent."""
+    _verified(read_bytes(path, LARGEST_FILE), path)
+
+
+def _verified(content: bytes, path: Path) -> tuple[dict[str, Any], Arrays]:
     with _opening(path):
         header, arrays = _unpack(content)
         if header["format_version"] > FORMAT_VERSION:
@@ -67,14 +74,23 @@ def verify_checkpoint(path: Path) -> tuple[dict[str, Any], Arrays]:
 
 
 def read_checkpoint(path: Path) -> Snapshot:
-    header, arrays = verify_checkpoint(path)
+    return decode_checkpoint(read_bytes(path, LARGEST_FILE), path)
+
+
+def decode_checkpoint(content: bytes, path: Path) -> Snapshot:
+    """`path` is for the messages."""
+    header, arrays = _verified(content, path)
 
     def group(name: str) -> Arrays:
         members = sorted(key for key in arrays if key.startswith(f"{name}/"))
         return {key.removeprefix(f"{name}/"): arrays[key] for key in members}
 
     with _opening(path):
-        setup, learned = prepare(header["settings"]), group("agent")
+        stored = {name: array.tobytes() for name, array in group("inputs").items()}
+        setup, learned = (
+            prepare(header["settings"], Inputs(stored, from_disk=False)),
+            group("agent"),
+        )
         return Snapshot(
             setup,
             int(header["step"]),
@@ -92,7 +108,7 @@ def _opening(path: Path) -> Iterator[None]:
         yield
     except JdrlError as error:
         raise JdrlError(f"Cannot open {path}: {str(error).rstrip('.')}.") from error
-    except (LookupError, TypeError, ValueError) as error:
+    except (LookupError, TypeError, ValueError, RecursionError) as error:
         raise JdrlError(f"Cannot open {path}: it is damaged ({describe(error)}).") from error
 
 

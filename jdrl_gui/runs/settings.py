@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,7 +21,7 @@ _LARGEST_CONFIG = 1 << 20
 class RunSettings(Options):
     """Everything that determines a run. `prepare` fills in whatever the user left out."""
 
-    env: str = Field(title="task", description="The task to learn on.")
+    env: str = Field(title="task", description="The task to learn on, or an MDP as CSV.")
     agent: str = Field(description="The algorithm.")
     policy: str = Field(
         description="Whose returns are learned. greedy learns control; default is the task's own."
@@ -65,6 +66,17 @@ def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def read_config(path: Path) -> dict[str, Any]:
+    """A task or policy that names a file beside this one is taken to mean that file."""
+    values = read_toml(path)
+    for name in ("env", "policy"):
+        given = str(values.get(name, ""))
+        with suppress(OSError):
+            if set(given) & set("./") and (path.parent / given).exists():
+                values[name] = str(path.parent / given)
+    return values
+
+
+def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_bytes(path, _LARGEST_CONFIG).decode("utf-8-sig"))
     except UnicodeDecodeError:

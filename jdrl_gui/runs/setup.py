@@ -5,18 +5,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from jdrl_gui.agents.agent import Problem
+from jdrl_gui.agents.jipe import require_small
 from jdrl_gui.agents.registry import AGENTS, AgentKind, find_agent
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.files import RESOURCES
 from jdrl_gui.base.options import Options
+from jdrl_gui.envs.csv_files import MdpOptions, read_mdp
 from jdrl_gui.envs.finite import FiniteSimulator
-from jdrl_gui.envs.optimal import optimal_policy
 from jdrl_gui.envs.policies import Policy
-from jdrl_gui.envs.registry import TASKS, find_task
+from jdrl_gui.envs.registry import TASKS, TaskKind, find_task
 from jdrl_gui.envs.simulator import Simulator
-from jdrl_gui.runs.settings import RunSettings, merged, read_config
+from jdrl_gui.runs.inputs import Inputs
+from jdrl_gui.runs.policies import POLICIES, find_policy
+from jdrl_gui.runs.settings import RunSettings, merged, read_toml
 
-POLICIES = ("greedy", "default", "optimal", "uniform")
 CHOICES = {"env": tuple(TASKS), "agent": tuple(AGENTS), "policy": POLICIES}
 
 
@@ -28,26 +30,55 @@ class Setup:
     kind: AgentKind
     agent_settings: Options
     problem: Problem
+    inputs: Mapping[str, bytes]
+    """The user's files, by the names that the settings give them."""
 
     @property
     def simulator(self) -> Simulator:
         return self.problem.simulator
 
+    @property
+    def request(self) -> dict[str, Any]:
+        """The least that must be asked for to get these settings."""
+        values = self.settings.model_dump()
+        fields: dict[str, type[Options]] = {
+            "": RunSettings,
+            **option_tables(values["env"], values["agent"], Inputs(self.inputs)),
+        }
+        usual = {
+            table: {name: each.default for name, each in options.model_fields.items()}
+            for table, options in fields.items()
+        }
+        defaults = merged(usual.pop("") | usual, _defaults(self.simulator, values))
 
-def option_tables(env: str, agent: str) -> dict[str, type[Options]]:
+        def chosen(own: dict[str, Any], default: dict[str, Any]) -> dict[str, Any]:
+            return {name: each for name, each in own.items() if each != default.get(name)}
+
+        return chosen(values, defaults) | {
+            each: chosen(values[each], defaults[each]) for each in usual
+        }
+
+
+def _task_kind(env: str, inputs: Inputs) -> TaskKind:
+    if env in TASKS or not inputs.names_a_file(env):
+        return find_task(env)
+    return TaskKind(env, lambda options: read_mdp(env, inputs.read(env), options), MdpOptions)
+
+
+def option_tables(env: str, agent: str, inputs: Inputs) -> dict[str, type[Options]]:
     """The classes that validate the tables of `RunSettings`."""
-    return {"env_args": find_task(env).options, "settings": find_agent(agent).settings}
+    return {"env_args": _task_kind(env, inputs).options, "settings": find_agent(agent).settings}
 
 
-def prepare(request: Mapping[str, Any]) -> Setup:
+def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
     """Check a request, and fill it out with the task's defaults and the agent's presets."""
-    given = merged(request)
+    given, inputs = merged(request), inputs or Inputs()
     for name in given.keys() - RunSettings.model_fields.keys():
         raise _misplaced(name, given)
     for name in ("env", "agent"):
         if name not in given:
             raise JdrlError(f"No --{name} was given. Choose from: {', '.join(CHOICES[name])}.")
-    task, kind = find_task(str(given["env"])), find_agent(str(given["agent"]))
+    task, kind = _task_kind(str(given["env"]), inputs), find_agent(str(given["agent"]))
     task_options = task.options.checked(given["env_args"], "task setting")
     simulator = task.build(task_options)
     if kind.sweeps and not isinstance(simulator, FiniteSimulator):
@@ -55,17 +86,18 @@ def prepare(request: Mapping[str, Any]) -> Setup:
             f"{given['agent']} needs a finite task, and the states of {given['env']} are "
             "continuous. Use the joint-gmm agent."
         )
+    if kind.pair_table:
+        require_small(simulator)
 
     own_policy = "default" if simulator.default_policy else "optimal"
-    policy = given.get("policy", own_policy if kind.sweeps else "greedy")
-    presets = read_config(RESOURCES / "presets" / f"{given['agent']}.toml")
-    preset = presets.get("control" if policy == "greedy" else "evaluation", {})
-    values = merged({"policy": policy, "gamma": simulator.discount}, preset, given)
+    given["policy"] = given.get("policy", own_policy if kind.sweeps else "greedy")
+    values = merged(_defaults(simulator, given), given)
     agent_settings = kind.settings.checked(values["settings"], f"{given['agent']} setting")
     settings = RunSettings.checked(
         values | {"env_args": task_options.model_dump(), "settings": agent_settings.model_dump()}
     )
-    problem = Problem(simulator, _policy(settings, simulator), settings.coupling, settings.gamma)
+    policy = find_policy(settings, simulator, inputs)
+    problem = Problem(simulator, policy, settings.coupling, settings.gamma)
     if kind.sweeps and problem.policy is None:
         raise JdrlError(
             f"{settings.agent} evaluates a fixed policy and cannot learn a greedy one. "
@@ -73,35 +105,25 @@ def prepare(request: Mapping[str, Any]) -> Setup:
         )
     if settings.gamma == 1:
         _require_endings(problem)
-    return Setup(settings, kind, agent_settings, problem)
+    return Setup(settings, kind, agent_settings, problem, inputs.used)
+
+
+def _defaults(simulator: Simulator, given: Mapping[str, Any]) -> dict[str, Any]:
+    presets = read_toml(RESOURCES / "presets" / f"{given['agent']}.toml")
+    tables = ["evaluation"]
+    if given["policy"] == "greedy":
+        tables = ["control", "noisy-control"] if simulator.draw_count else ["control"]
+    return merged({"gamma": simulator.discount}, *(presets.get(each, {}) for each in tables))
 
 
 def _misplaced(name: str, given: Mapping[str, Any]) -> JdrlError:
     if {"env", "agent"} <= given.keys():
-        for table, options in option_tables(str(given["env"]), str(given["agent"])).items():
+        for table, options in option_tables(
+            str(given["env"]), str(given["agent"]), Inputs()
+        ).items():
             if name in options.model_fields:
                 return JdrlError(f"The setting '{name}' belongs in the [{table}] table.")
     return unknown_name("setting", name, RunSettings.model_fields)
-
-
-def _policy(settings: RunSettings, simulator: Simulator) -> Policy | None:
-    match settings.policy:
-        case "greedy":
-            return None
-        case "uniform":
-            return Policy.uniform(len(simulator.actions))
-        case "default":
-            if simulator.default_policy is None:
-                raise JdrlError(f"{settings.env} has no policy of its own. Try optimal or uniform.")
-            return simulator.default_policy
-        case "optimal":
-            if not isinstance(simulator, FiniteSimulator):
-                raise JdrlError(
-                    f"The optimal policy is known only on finite tasks, and {settings.env} is not "
-                    "one. Choose greedy to learn one."
-                )
-            return optimal_policy(simulator, settings.gamma)
-    raise unknown_name("policy", settings.policy, POLICIES)
 
 
 def _require_endings(problem: Problem) -> None:

@@ -17,7 +17,14 @@ from jdrl_gui.laws.law import DensityLaw
 from jdrl_gui.laws.mixture import MomentLaw
 from jdrl_gui.runs.setup import Setup
 
-RUN_CURVES = (CurvePanel("Return of the greedy policy", {"greedy_return": "return"}),)
+RUN_CURVES = (
+    CurvePanel("Greedy return", {"greedy_return": "return"}),
+    CurvePanel(
+        "True error",
+        {"correlation_error": "ρ", "mean_error": "mean", "std_error": "spread"},
+        log=True,
+    ),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +54,10 @@ class Snapshot:
     def problem(self) -> Problem:
         """What the laws describe, with a control run's policy fixed at its present greedy one."""
         return replace(self.setup.problem, policy=self.policy)
+
+    @cached_property
+    def warning(self) -> str:
+        return self.model.warning(self.episode.states[:-1])
 
     @property
     def curve_panels(self) -> list[CurvePanel]:

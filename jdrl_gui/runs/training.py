@@ -12,6 +12,7 @@ from jdrl_gui.agents.agent import Budget
 from jdrl_gui.base.errors import JdrlError, TrainingError, describe
 from jdrl_gui.envs.episodes import Episode, play
 from jdrl_gui.runs.folders import create_run_folder, save_into_run
+from jdrl_gui.runs.referee import Referee
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot, described_policy
 
@@ -56,12 +57,13 @@ class Training:
         budget = Budget(settings.steps, settings.seed, settings.device)
         self._agent = setup.kind.load()(setup.problem, setup.agent_settings, budget)
         if folder is not None:
-            create_run_folder(folder, settings)
+            create_run_folder(folder, setup)
         self._rows: dict[int, dict[str, float]] = {}
         self._episode: Episode | None = None
         self._checkpoint_steps: tuple[int, ...] = ()
         self._saved_at = self._advanced_at = time.monotonic()
         self._seconds = 0.0
+        self._referee = Referee()
         self._evaluate()
 
     @property
@@ -152,6 +154,8 @@ class Training:
                 self._evaluation_rng(),
             )
             self._rows.setdefault(self._agent.step, {})["greedy_return"] = float(returns.mean())
+        if errors := self._referee.errors(self.snapshot()):
+            self._rows.setdefault(self._agent.step, {}).update(errors)
         self.last_good = self.snapshot()
 
     def _evaluation_rng(self) -> np.random.Generator:

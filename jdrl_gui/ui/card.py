@@ -121,7 +121,7 @@ class Card(QFrame):
 
     def canvas(self) -> Canvas:
         size = self.body.size().expandedTo(self.body.minimumSize())
-        return Canvas(size.width(), size.height(), self.theme)
+        return Canvas(size.width(), size.height(), self.theme, live=True)
 
     def display(self, plot: Plot) -> None:
         self.plot = plot
@@ -134,11 +134,31 @@ class Card(QFrame):
         body = self.plot.body if self.plot else None
         return body.pick(x, y) if isinstance(body, Scene) and body.pick else None
 
+    def fill_menu(self, menu: QMenu, x: float, y: float) -> None:
+        """Add what a right click at this point offers."""
+
     def showEvent(self, event: object) -> None:
         self.redraw()
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        if self.body.painted is not None:
+            self.fill_menu(
+                menu, *self.body.painted.to_data(QPointF(self.body.mapFrom(self, event.pos())))
+            )
         menu.addAction("Export this view…", lambda: self.export_requested.emit(self.view))
         menu.popup(event.globalPos())
+
+
+class FixedCard(Card):
+    """Its owner supplies a chart, which does not depend on the room that it has."""
+
+    def show_plot(self, plot: Plot, theme: Theme) -> None:
+        self.theme = theme
+        self.show()
+        self.display(plot)
+
+    def redraw(self) -> None:
+        if self.plot is not None:
+            self.display(self.plot)

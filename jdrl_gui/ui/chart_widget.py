@@ -34,7 +34,7 @@ class ChartWidget(pg.PlotWidget):  # type: ignore[misc]
         def heights(values: Array) -> Array:
             return np.log10(values) if chart.y.log else values
 
-        self._set_axis("bottom", chart.x, theme, int(np.clip(self.width() / 60, 3, 9)))
+        self._set_axis("bottom", chart.x, theme, int(np.clip(self.width() / 72, 3, 9)))
         self._set_axis("left", chart.y, theme, int(np.clip(self.height() / 34, 3, 7)))
         if theme is not self._theme:
             self._theme = theme
@@ -89,6 +89,8 @@ class ChartWidget(pg.PlotWidget):  # type: ignore[misc]
         self._axes_shown[side] = wanted
         limits = tuple(np.log10(axis.limits)) if axis.log else axis.limits
         marks = ticks(limits, most_ticks)
+        if axis.whole:
+            marks = [(at, f"{at:,.0f}") for at, _ in marks if at % 1 == 0]
         if axis.log:
             whole = [
                 (at, "10" + text.translate(_SUPERSCRIPTS)) for at, text in marks if at % 1 == 0

@@ -1,7 +1,7 @@
 """Every action of the window, with its shortcut, tooltip, menu and toolbar place."""
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QToolBar, QToolButton
 
 from jdrl_gui.analysis.theme import LIGHT, Theme
@@ -28,6 +28,10 @@ class Commands:
         self.new = add(file, "New", "Ctrl+N", "Reset the form for a new run", "new")
         self.open = add(file, "Open…", "Ctrl+O", "Open a checkpoint", "open")
         self.open_run = add(file, "Open run folder…", "Ctrl+Shift+O", "Open a run's newest step")
+        self.open_mdp = add(file, "Open MDP…", "Ctrl+M", "Solve your own MDP, from a CSV file")
+        self.open_policy = add(
+            file, "Open policy…", "Ctrl+Shift+M", "Evaluate a policy from a CSV file or checkpoint"
+        )
         self.save = add(file, "Save…", "Ctrl+S", "Save the step on screen as a checkpoint", "save")
         self.export = add(file, "Export…", "Ctrl+E", "Export the combined panel", "export")
         self.export_view = file.addMenu("Export one view")
@@ -47,6 +51,19 @@ class Commands:
         self.forward = add(state, "Next step", "Right", "Pin the episode's next step")
         self.next_pair = add(state, "Next pair of actions", "A", "Show the next pair of actions")
 
+        state.addSeparator()
+        self.rollouts = add(state, "Rollouts", "R", "Sample the true returns at this state", "dice")
+        self.rollout_counts = state.addMenu("Number of rollouts")
+        counts = QActionGroup(window)
+        for count in (100, 1000, 10_000, 100_000):
+            choice = counts.addAction(self.rollout_counts.addAction(f"{count:,}"))
+            choice.setData(count)
+            choice.setCheckable(True)
+            choice.setChecked(count == 1000)
+        self.calibrate = add(state, "Calibrate", "K", "Plot learned against true", "target")
+        self.rollouts.setCheckable(True)
+        self.calibrate.setCheckable(True)
+
         self.flat = add(view, "Contour map", "C", "Switch between the surface and contours")
         self.flat.setCheckable(True)
         self.flat.setIconText("2D")
@@ -62,7 +79,11 @@ class Commands:
         self.toolbar = QToolBar("Toolbar", movable=False, iconSize=QSize(16, 16))
         self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.toolbar.toggleViewAction().setVisible(False)
-        for group in ([self.new, self.open, self.save], [self.train, self.step, self.stop]):
+        for group in (
+            [self.new, self.open, self.save],
+            [self.train, self.step, self.stop],
+            [self.rollouts, self.calibrate],
+        ):
             self.toolbar.addActions(group)
             self.toolbar.addSeparator()
         self.toolbar.addAction(self.export)
@@ -71,10 +92,11 @@ class Commands:
         self.toolbar.widgetForAction(self.train).setObjectName("primary")
         self.follow.setIconText("Unpin")
         self.train.setIconVisibleInMenu(False)
-        button = self.toolbar.widgetForAction(self.export)
-        assert isinstance(button, QToolButton)
-        button.setMenu(self.export_view)
-        button.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
+        for action, menu in ((self.export, self.export_view), (self.rollouts, self.rollout_counts)):
+            button = self.toolbar.widgetForAction(action)
+            assert isinstance(button, QToolButton)
+            button.setMenu(menu)
+            button.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
         window.addToolBar(self.toolbar)
 
     def set_theme(self, theme: Theme) -> None:
@@ -88,10 +110,12 @@ class Commands:
         self.train.setIconText(text)
         self._set_icon(self.train, "pause" if text == "Pause" else "play")
         self.stop.setEnabled(active)
-        self.new.setEnabled(not active)
+        for action in (self.new, self.open_mdp, self.open_policy):
+            action.setEnabled(not active)
 
     def show_pointer(self, has_run: bool, pinned: bool, playing: bool) -> None:
-        for action in (self.save, self.export, self.export_view.menuAction(), self.play):
+        needing_a_run = self.save, self.export, self.play, self.rollouts, self.calibrate
+        for action in (*needing_a_run, self.export_view.menuAction()):
             action.setEnabled(has_run)
         self._set_icon(self.play, "pause" if playing and not pinned else "play")
 

@@ -6,23 +6,28 @@ from pathlib import Path
 from PySide6.QtCore import QSettings, Qt
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from jdrl_gui.runs.checkpoint import SUFFIX
+from jdrl_gui.runs.locations import SUFFIX
 
 CHECKPOINT_FILTER = f"jdrl checkpoint (*{SUFFIX})"
 EXPORT_FILTERS = ("PDF (*.pdf)", "SVG (*.svg)", "PNG (*.png)", "The plotted numbers (*.csv)")
+_OPEN_FILTERS = {
+    "a checkpoint": f"Checkpoints and MDPs (*{SUFFIX} *.csv *.tsv)",
+    "an MDP": "CSV (*.csv *.tsv *.txt)",
+    "a policy": f"CSV or a checkpoint (*.csv *.tsv *.txt *{SUFFIX})",
+}
 
 
 def preferences() -> QSettings:
     return QSettings("jdrl", "jdrl")
 
 
-def ask_to_open(parent: QWidget, then: Callable[[Path], None], folder: bool = False) -> None:
-    dialog = _dialog(parent, "Open a run folder" if folder else "Open a checkpoint", then)
-    if folder:
-        dialog.setFileMode(QFileDialog.FileMode.Directory)
-    else:
+def ask_to_open(parent: QWidget, kind: str, then: Callable[[Path], None]) -> None:
+    dialog = _dialog(parent, f"Open {kind}", then)
+    if kind in _OPEN_FILTERS:
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.setNameFilters([CHECKPOINT_FILTER, "All files (*)"])
+        dialog.setNameFilters([_OPEN_FILTERS[kind], "All files (*)"])
+    else:
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
     dialog.open()
 
 

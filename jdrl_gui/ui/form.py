@@ -1,6 +1,7 @@
 """The setup form, generated from the settings classes."""
 
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import Any, get_args
 
 from pydantic.fields import FieldInfo
@@ -9,16 +10,18 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QToolButton, QVBoxLayout, QWidget
 
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.settings import TABLES, RunSettings, merged
 from jdrl_gui.runs.setup import CHOICES, Setup, option_tables, prepare
 from jdrl_gui.ui import style
 
 FIRST_RUN = {"env": "CartPole-v1", "agent": "joint-gmm"}
+_FROM_FILE = "From a file…"
 _ALWAYS_SHOWN = ("env", "agent", "policy", "coupling", "steps")
 # What no longer applies when the task or the agent changes.
 _DEPENDENT = {
     "env": ("env_args", "policy", "gamma", "steps"),
-    "agent": ("settings", "policy", "steps"),
+    "agent": ("settings", "steps"),
 }
 
 Place = tuple[str | None, str]  # a table of the settings, or None for the top level, and a name
@@ -34,11 +37,14 @@ class SetupForm(QWidget):
 
     checked = Signal(str)
     """What is wrong with the settings, or ""."""
+    file_wanted = Signal(str)
+    """The name of the setting that it is for."""
 
     def __init__(self) -> None:
         super().__init__()
         self.fields: dict[Place, QComboBox | QLineEdit] = {}
         self._request = merged(FIRST_RUN)
+        self.stored: Mapping[str, bytes] = {}
         self._layouts = {name: QFormLayout() for name in ("shown", "env_args", "more", "settings")}
         for layout in self._layouts.values():
             layout.setVerticalSpacing(4)
@@ -69,10 +75,19 @@ class SetupForm(QWidget):
         for place, editor in self.fields.items():
             if isinstance(editor, QLineEdit) and editor.isModified():
                 self._store(place, editor.text())
-        return prepare(self._request)
+        return prepare(self._request, self.inputs)
 
-    def set_request(self, request: Mapping[str, Any]) -> None:
-        self._request = merged(request)
+    @property
+    def request(self) -> dict[str, Any]:
+        return merged(self._request)
+
+    @property
+    def inputs(self) -> Inputs:
+        return Inputs(self.stored)
+
+    def set_request(self, request: Mapping[str, Any], stored: Mapping[str, bytes] = {}) -> None:
+        """`stored` holds files that came with a checkpoint, and that need not be on this disk."""
+        self._request, self.stored = merged(request), stored
         self._rebuild_tables()
         self._show_values()
 
@@ -88,7 +103,11 @@ class SetupForm(QWidget):
             editor = box = _Choice()
             box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             box.addItems(choices or ["True", "False"])
-            box.textActivated.connect(lambda text: self._edit(place, text))
+            if place in ((None, "env"), (None, "policy")):
+                box.addItem(_FROM_FILE)
+            box.activated.connect(
+                lambda row: self._choose(place, box.itemData(row) or box.itemText(row))
+            )
         else:
             editor = line = QLineEdit(placeholderText="auto")
             line.editingFinished.connect(
@@ -104,7 +123,9 @@ class SetupForm(QWidget):
 
     def _rebuild_tables(self) -> None:
         self.fields = {place: editor for place, editor in self.fields.items() if place[0] is None}
-        for table, options in option_tables(self._request["env"], self._request["agent"]).items():
+        for table, options in option_tables(
+            self._request["env"], self._request["agent"], self.inputs
+        ).items():
             while self._layouts[table].rowCount():
                 self._layouts[table].removeRow(0)
             for name, field in options.model_fields.items():
@@ -118,19 +139,28 @@ class SetupForm(QWidget):
         else:
             values.pop(name, None)
 
+    def _choose(self, place: Place, text: str) -> None:
+        if text == _FROM_FILE:
+            self._show_values()
+            self.file_wanted.emit(place[1])
+        else:
+            self._edit(place, text)
+
     def _edit(self, place: Place, text: str) -> None:
         table, name = place
         replaced = table is None and name in _DEPENDENT and text != self._request[name]
         self._store(place, text)
         if replaced:
             kept = {key: each for key, each in self._request.items() if key not in _DEPENDENT[name]}
-            self.set_request(kept)
+            if kept.get("policy") == "greedy":
+                del kept["policy"]
+            self.set_request(kept, self.stored)
         else:
             self._show_values()
 
     def _show_values(self) -> None:
         try:
-            values, problem = prepare(self._request).settings.model_dump(), ""
+            values, problem = prepare(self._request, self.inputs).settings.model_dump(), ""
         except JdrlError as error:
             values, problem = self._request, str(error)
         for (table, name), editor in self.fields.items():
@@ -139,9 +169,10 @@ class SetupForm(QWidget):
                 continue
             text = "" if known[name] is None else str(known[name])
             if isinstance(editor, QLineEdit):
-                editor.setText(text)
+                editor.setText(f"{known[name]:.8g}" if isinstance(known[name], float) else text)
+                editor.setCursorPosition(0)
                 continue
-            if editor.findText(text) < 0:
-                editor.addItem(text)
-            editor.setCurrentText(text)
+            if editor.findText(text) < 0 and editor.findData(text) < 0:
+                editor.insertItem(editor.count() - 1, PurePath(text).name, text)
+            editor.setCurrentIndex(max(editor.findText(text), editor.findData(text)))
         self.checked.emit(problem)

@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from pyqtgraph.util.garbage_collector import GarbageCollector
-from PySide6.QtCore import QBuffer, QTimer, QtMsgType, qInstallMessageHandler
+from PySide6.QtCore import QBuffer, Qt, QTimer, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
 from jdrl_gui.base.errors import JdrlError, describe
 from jdrl_gui.base.files import write_atomically
 from jdrl_gui.base.signals import on_interrupt
 from jdrl_gui.runs.checkpoint import verify_checkpoint
-from jdrl_gui.runs.folders import locate
+from jdrl_gui.runs.inputs import is_sheet
+from jdrl_gui.runs.locations import locate
 from jdrl_gui.runs.settings import merged
 from jdrl_gui.runs.setup import prepare
 from jdrl_gui.ui.form import FIRST_RUN
@@ -47,10 +48,12 @@ def launch(
     after: float,
 ) -> None:
     """Mistakes in the arguments raise before a window opens."""
-    form_follows_file = location is not None and not start and request == merged()
+    form_follows_file = location is not None and request == merged()
     request = merged(FIRST_RUN, request)
     prepare(request)
-    if location is not None:
+    if location is not None and is_sheet(location):
+        prepare({"env": location, "agent": "jipe"})
+    elif location is not None:
         verify_checkpoint(locate(location))
     if screenshot is not None and screenshot.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise JdrlError(f"Cannot write {screenshot}: a screenshot's name must end in .png or .jpg.")
@@ -61,10 +64,13 @@ def launch(
     window = Window(request)
     sys.excepthook = lambda _, error, __: window.session.failed.emit(describe(error))
     window.show()
-    if start:
+    if start and form_follows_file:
+        once = Qt.ConnectionType.SingleShotConnection
+        window.session.adopted.connect(lambda _: window.train(), once)
+    if start and not form_follows_file:
         window.train()
     else:
-        window.session.open(location or FIRST_EXAMPLE, adopt=form_follows_file)
+        window.open(location or FIRST_EXAMPLE, adopt=form_follows_file)
     problems = [] if screenshot is None else _schedule_screenshot(window, screenshot, after)
 
     # Python runs a signal's handler only when it next runs any code.

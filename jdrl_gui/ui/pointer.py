@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from jdrl_gui.analysis.focus import Camera, Focus, Framing, MapSlice
+from jdrl_gui.analysis.check import Check
+from jdrl_gui.analysis.focus import Camera, Focus, Framing, MapSlice, Risk, find_pair
 from jdrl_gui.analysis.framing import overview, settled, zoomed
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.spaces import VectorStates
@@ -32,6 +33,7 @@ class Pointer(QObject):
         super().__init__(parent)
         self.focus: Focus | None = None
         self.camera = Camera()
+        self.risk = Risk()
         self._newest: Snapshot | None = None
         self._refresh = QTimer(self, singleShot=True, interval=0)
         self._refresh.timeout.connect(self._publish)
@@ -48,6 +50,8 @@ class Pointer(QObject):
         self._plane: MapSlice | None = None
         self._framing: Framing | None = None
         self._zoomed: Framing | None = None
+        self._check: tuple[Focus, Check] | None = None
+        self.risk = self.risk._replace(threshold=None)
         self._playback.stop()
 
     @property
@@ -67,6 +71,7 @@ class Pointer(QObject):
         previous, self._newest = self._newest, snapshot
         if previous is None or previous.setup is not snapshot.setup:
             self._forget_run()
+            self._pair = find_pair(snapshot, None)
             space = snapshot.simulator.space
             if isinstance(space, VectorStates):
                 self._plane = MapSlice(space.map_axes, tuple(space.centre))
@@ -75,6 +80,34 @@ class Pointer(QObject):
             self._show(replace(snapshot, episode=self._snapshot.episode))
         else:
             self._show(snapshot)
+
+    def show_variant(self, snapshot: Snapshot) -> None:
+        """Another run with the same states and actions, under the same cursor."""
+        self._newest = snapshot
+        self._pinned, self._hovered = (
+            each and Target(each.state) for each in (self._pinned, self._hovered)
+        )
+        if self.focus and not self._pinned and self._position:
+            self._pinned = Target(self.focus.state)
+        self._show(snapshot)
+
+    def set_check(self, check: tuple[Focus, Check] | None) -> None:
+        """The truth at a focus, which is shown whenever the cursor is at that state of that run."""
+        self._check = check
+        self._refresh.start()
+
+    def set_threshold(self, threshold: float) -> None:
+        if self.focus:
+            low, high = self.focus.framing.returns
+            decimals = 2 - math.floor(math.log10(high - low))
+            self.risk = self.risk._replace(
+                threshold=round(min(max(threshold, low), high), decimals)
+            )
+            self._refresh.start()
+
+    def set_level(self, level: float) -> None:
+        self.risk = self.risk._replace(level=level)
+        self._refresh.start()
 
     def hover(self, target: Target | None) -> None:
         if target and self._pinned and np.array_equal(target.state, self._pinned.state):
@@ -174,13 +207,20 @@ class Pointer(QObject):
         snapshot = self._snapshot
         target = self._hovered or self._pinned or self.episode_step(int(self._position))
         law = snapshot.law(target.state)
+        check = None
+        if self._check and self._check[0].snapshot.setup is snapshot.setup:
+            check = self._check[1] if np.array_equal(self._check[0].state, target.state) else None
         moving = self._hovered or (self.playing and not self._pinned)
         if moving or self._framing is None:
             # Wide enough for wherever the pointer may go next, so that the axes hold still.
             plane = self._plane if target.episode_index is None else None
             self._framing = settled(self._framing, overview(snapshot, self._pair, plane))
         if not moving:
-            self._framing = settled(self._framing, Framing.around(law, self._pair), least_share=0.3)
+            self._framing = settled(
+                self._framing,
+                Framing.around(law, self._pair).holding(check, self._pair),
+                least_share=0.4,
+            )
         self.focus = Focus(
             snapshot,
             target.state,
@@ -190,5 +230,7 @@ class Pointer(QObject):
             target.episode_index,
             self._plane,
             self.camera,
+            self.risk,
+            check,
         )
         self.changed.emit(self.focus)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from jdrl_gui.analysis.plot import FONT
 from jdrl_gui.analysis.theme import LIGHT, Theme
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.scene import Picture, Scene, Shape, Text
+from jdrl_gui.base.scene import Dots, Picture, Scene, Shape, Text
 from jdrl_gui.ui import style
 
 _SHARE_LEFT_OF_ANCHOR = {"left": 0.0, "centre": 0.5, "right": 1.0}
@@ -48,6 +48,8 @@ class SceneWidget(QWidget):
                         self._paint_shape(painter, item, scale)
                     case Text():
                         self._paint_text(painter, item, scale)
+                    case Dots():
+                        self._paint_dots(painter, item, scale)
                     case Picture():
                         painter.setRenderHint(
                             QPainter.RenderHint.SmoothPixmapTransform, item.smooth
@@ -69,6 +71,15 @@ class SceneWidget(QWidget):
         else:
             painter.setBrush(Qt.BrushStyle.NoBrush)
         painter.drawPath(pg.arrayToQPath(x, y, connect="all" if shape.fill else "finite"))
+
+    def _paint_dots(self, painter: QPainter, dots: Dots, scale: float) -> None:
+        for size in np.unique(dots.sizes).tolist():
+            pen = style.pen(self._theme, dots.colour, size)
+            pen.setCapStyle(Qt.PenCapStyle.RoundCap)
+            painter.setPen(pen)
+            painter.drawPoints(
+                [QPointF(*at) for at in (scale * dots.points[dots.sizes == size]).tolist()]
+            )
 
     def _paint_text(self, painter: QPainter, text: Text, scale: float) -> None:
         painter.save()

@@ -1,22 +1,24 @@
 """The current run: opening, training, saving and exporting, none of it on the window's thread."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
+from jdrl_gui.analysis.focus import Focus
 from jdrl_gui.base.errors import describe
 from jdrl_gui.envs.finite import FiniteSimulator
 from jdrl_gui.figures.export import export
 from jdrl_gui.runs.checkpoint import write_checkpoint
 from jdrl_gui.runs.folders import open_snapshot
-from jdrl_gui.runs.settings import RunSettings
-from jdrl_gui.runs.setup import Setup
+from jdrl_gui.runs.inputs import Inputs
+from jdrl_gui.runs.setup import Setup, prepare
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.runs.training import Progress
+from jdrl_gui.runs.training import Progress, Training
 from jdrl_gui.ui.pointer import Pointer
+from jdrl_gui.ui.stream import Stream
 from jdrl_gui.ui.trainer import Trainer
 
 T = TypeVar("T")
@@ -25,7 +27,7 @@ T = TypeVar("T")
 class Session(QObject):
     training_changed = Signal()
     progressed = Signal(Progress)
-    adopted = Signal(RunSettings)
+    adopted = Signal(Setup)
     """A file was opened, and the form should take its settings."""
     noted = Signal(str)
     failed = Signal(str)
@@ -34,7 +36,10 @@ class Session(QObject):
     def __init__(self, pointer: Pointer, parent: QObject) -> None:
         super().__init__(parent)
         self.trainer: Trainer | None = None
-        self._pointer = pointer
+        self._pointer, self._window = pointer, parent
+        self.solver = Stream(self)
+        self.solver.arrived.connect(self._show_solution)
+        self.solver.failed.connect(self.failed)
         self._jobs = ThreadPoolExecutor(1, "jdrl-files")
         self._job_done.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
@@ -49,10 +54,20 @@ class Session(QObject):
             self._pointer.show_snapshot(snapshot)
             self.noted.emit(f"Opened {location}")
             if adopt:
-                self.adopted.emit(snapshot.setup.settings)
+                self.adopted.emit(snapshot.setup)
 
+        self.solver.cancel()
         self.noted.emit(f"Opening {location}…")
         self._in_background(lambda: open_snapshot(location), show)
+
+    def solve(self, request: Mapping[str, Any], inputs: Inputs, variant: bool = False) -> None:
+        """Show a finite task's exact answer. A `variant` of the one on screen keeps the cursor."""
+
+        def work(wanted: Callable[[], bool]) -> list[tuple[Snapshot, bool]]:
+            return [(Training(prepare(request, inputs), None).run(wanted), variant)]
+
+        self.noted.emit("Solving…")
+        self.solver.start(work)
 
     def save(self, path: Path) -> None:
         if focus := self._pointer.focus:
@@ -61,14 +76,14 @@ class Session(QObject):
                 lambda _: self.noted.emit(f"Saved {path}"),
             )
 
-    def export(self, view: str, path: Path) -> None:
-        if focus := self._pointer.focus:
-            self.noted.emit(f"Exporting {path}…")
-            self._in_background(
-                lambda: export(focus, view, path), lambda _: self.noted.emit(f"Exported {path}")
-            )
+    def export(self, focus: Focus, view: str, path: Path) -> None:
+        self.noted.emit(f"Exporting {path}…")
+        self._in_background(
+            lambda: export(focus, view, path), lambda _: self.noted.emit(f"Exported {path}")
+        )
 
     def train(self, setup: Setup, folder: Path, paused: bool) -> None:
+        self.solver.cancel()
         self.trainer = Trainer(setup, folder, paused)
         self.trainer.published.connect(self._show_progress)
         self.trainer.finished.connect(self._trainer_finished)
@@ -113,6 +128,15 @@ class Session(QObject):
     def shut_down(self) -> None:
         self.finish_training()
         self._jobs.shutdown()
+        for stream in self._window.findChildren(Stream):
+            stream.shut_down()
+
+    def _show_solution(self, solved: tuple[Snapshot, bool]) -> None:
+        snapshot, variant = solved
+        if self.finish_training():
+            (self._pointer.show_variant if variant else self._pointer.show_snapshot)(snapshot)
+            self.noted.emit(f"Solved in {snapshot.step:,} sweeps. Save keeps the result.")
+            self.adopted.emit(snapshot.setup)
 
     def _trainer_finished(self) -> None:
         if self.sender() is self.trainer:

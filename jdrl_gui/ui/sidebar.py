@@ -5,7 +5,8 @@ from pathlib import Path
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QScrollArea, QVBoxLayout
 
-from jdrl_gui.runs.folders import EXAMPLE_PREFIX, example_names, recent_runs
+from jdrl_gui.runs.folders import recent_runs
+from jdrl_gui.runs.locations import EXAMPLE_PREFIX, example_names
 from jdrl_gui.ui import style
 from jdrl_gui.ui.form import SetupForm
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,10 @@ from jdrl_gui.analysis.focus import Focus
 from jdrl_gui.analysis.theme import DARK, LIGHT, Theme
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.runs.folders import fresh_run_folder
+from jdrl_gui.runs.inputs import Inputs, is_sheet
+from jdrl_gui.runs.setup import Setup
 from jdrl_gui.ui import dialogs, style
+from jdrl_gui.ui.checker import Checker
 from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.form import FIRST_RUN
 from jdrl_gui.ui.notices import Banner, Status
@@ -22,6 +26,7 @@ from jdrl_gui.ui.session import Session
 from jdrl_gui.ui.sidebar import Sidebar
 from jdrl_gui.ui.state_bar import StateBar
 from jdrl_gui.ui.trainer import Trainer
+from jdrl_gui.ui.views.calibration import CalibrationColumn
 from jdrl_gui.ui.views.joint import ZOOM_STEP
 from jdrl_gui.ui.workspace import Split, Workspace
 
@@ -38,6 +43,10 @@ class Window(QMainWindow):
         self.sidebar, self.banner, self.status = Sidebar(), Banner(), Status()
         self.state_bar = StateBar(self.pointer, self.commands.follow)
         self.workspace = Workspace(self.pointer, self.commands)
+        self.checker, self.calibration = (
+            Checker(self.pointer, self),
+            CalibrationColumn(self.pointer),
+        )
         self._lay_out()
         self._connect_parts()
         self._connect_commands()
@@ -55,6 +64,14 @@ class Window(QMainWindow):
             self.session.train(setup, fresh_run_folder(setup.settings), paused)
         except JdrlError as error:
             self.session.failed.emit(str(error))
+
+    def open(self, location: str | Path, adopt: bool = True) -> None:
+        """A checkpoint, a run, or an MDP to solve. With `adopt`, the form takes its settings."""
+        self.banner.hide()
+        if is_sheet(str(location)):
+            self._open_mdp(location)
+        else:
+            self.session.open(location, adopt)
 
     def set_theme(self, theme: Theme) -> None:
         self.theme = theme
@@ -96,7 +113,10 @@ class Window(QMainWindow):
         column.addWidget(self.banner)
         column.addWidget(self.state_bar)
         column.addWidget(self._pages, 1)
-        whole = Split("whole", True, {self.sidebar: 1, main: 9})
+        self._side = QStackedWidget()
+        self._side.addWidget(self.sidebar)
+        self._side.addWidget(self.calibration)
+        whole = Split("whole", True, {self._side: 1, main: 9})
         whole.setContentsMargins(6, 0, 6, 0)
         self.setCentralWidget(whole)
         self.setStatusBar(self.status)
@@ -109,8 +129,14 @@ class Window(QMainWindow):
         session.progressed.connect(self.status.show_progress)
         session.noted.connect(self.status.news.setText)
         session.failed.connect(self._report)
-        session.adopted.connect(lambda settings: sidebar.form.set_request(settings.model_dump()))
-        sidebar.chosen.connect(self._open)
+        session.adopted.connect(self._adopt)
+        sidebar.chosen.connect(self.open)
+        sidebar.form.file_wanted.connect(self._ask_for_input)
+        self.workspace.map.what_if.edited.connect(partial(session.solve, variant=True))
+        self.checker.noted.connect(self.status.news.setText)
+        self.calibration.export_requested.connect(self._export)
+        for stream in (*self.checker.streams, self.calibration.stream):
+            stream.failed.connect(session.failed)
         self.state_bar.failed.connect(self.banner.report)
         self.state_bar.accepted.connect(self.banner.hide)
         self.workspace.export_requested.connect(self._export)
@@ -120,8 +146,10 @@ class Window(QMainWindow):
         commands, pointer = self.commands, self.pointer
         handlers = {
             commands.new: lambda: self.sidebar.form.set_request(FIRST_RUN),
-            commands.open: lambda: dialogs.ask_to_open(self, self._open),
-            commands.open_run: lambda: dialogs.ask_to_open(self, self._open, folder=True),
+            commands.open: lambda: dialogs.ask_to_open(self, "a checkpoint", self.open),
+            commands.open_run: lambda: dialogs.ask_to_open(self, "a run folder", self.open),
+            commands.open_mdp: lambda: self._ask_for_input("env"),
+            commands.open_policy: lambda: self._ask_for_input("policy"),
             commands.save: self._save,
             commands.export: lambda: self._export("panel"),
             commands.quit: self.close,
@@ -142,6 +170,9 @@ class Window(QMainWindow):
         }
         for action, handler in handlers.items():
             action.triggered.connect(handler)
+        commands.rollouts.toggled.connect(self.checker.set_on)
+        commands.rollout_counts.triggered.connect(lambda each: self.checker.set_count(each.data()))
+        commands.calibrate.toggled.connect(self._show_calibration)
         commands.export_view.triggered.connect(lambda action: self._export(action.data()))
 
     def _show_focus(self, focus: Focus) -> None:
@@ -151,6 +182,7 @@ class Window(QMainWindow):
         self._pages.setCurrentWidget(self.workspace)
         self.state_bar.show_focus(focus)
         self.workspace.show_focus(focus, self.theme)
+        self.calibration.show_focus(focus, self.theme)
         self.commands.show_pointer(True, self.pointer.pinned, self.pointer.playing)
 
     def _show_training(self) -> None:
@@ -166,21 +198,49 @@ class Window(QMainWindow):
             self.status.news.clear()
         self.banner.report(message)
 
-    def _open(self, location: str | Path) -> None:
+    def _show_calibration(self, shown: bool) -> None:
+        self.calibration.close_down()
+        self._side.setCurrentWidget(self.calibration if shown else self.sidebar)
+        if self.pointer.focus:
+            self.calibration.show_focus(self.pointer.focus, self.theme)
+
+    def _adopt(self, setup: Setup) -> None:
+        self.sidebar.form.set_request(setup.request, setup.inputs)
+
+    def _ask_for_input(self, setting: str) -> None:
+        if setting == "env":
+            dialogs.ask_to_open(self, "an MDP", self._open_mdp)
+        else:
+            dialogs.ask_to_open(self, "a policy", self._open_policy)
+
+    def _open_mdp(self, path: str | Path) -> None:
         self.banner.hide()
-        self.session.open(location)
+        self.sidebar.form.set_request({"env": str(path), "agent": "jipe"})
+        self.session.solve(self.sidebar.form.request, Inputs())
+
+    def _open_policy(self, path: Path) -> None:
+        """For the task in the form. An agent that learns waits for Train."""
+        self.banner.hide()
+        form = self.sidebar.form
+        stored = {name: each for name, each in form.stored.items() if name != str(path)}
+        form.set_request(form.request | {"policy": str(path)}, stored)
+        if form.request["agent"] == "jipe":
+            self.session.solve(form.request, form.inputs)
 
     def _save(self) -> None:
         filters = [dialogs.CHECKPOINT_FILTER]
         dialogs.ask_to_save(self, "Save a checkpoint", self._stem(), filters, self.session.save)
 
     def _export(self, view: str) -> None:
+        assert self.pointer.focus is not None
+        # What was on screen when the user asked, though the pointer then moves to the dialog.
+        focus = self.calibration.with_calibration(self.pointer.focus)
         dialogs.ask_to_save(
             self,
             f"Export the {view}",
             f"{self._stem()}-{view}",
             dialogs.EXPORT_FILTERS,
-            lambda path: self.session.export(view, path),
+            lambda path: self.session.export(focus, view, path),
         )
 
     def _stem(self) -> str:
@@ -208,7 +268,7 @@ class Window(QMainWindow):
         self.pointer.follow()
 
     def _next_pair(self) -> None:
-        if focus := self.pointer.focus:
+        if (focus := self.pointer.focus) and len(focus.actions) > 1:
             pairs = list(itertools.permutations(range(len(focus.actions)), 2))
             first, second = pairs[(pairs.index(focus.pair) + 1) % len(pairs)]
             self.pointer.set_pair((first, second))

@@ -12,6 +12,7 @@ from jdrl_gui.ui.views.correlation import CorrelationCard
 from jdrl_gui.ui.views.curves import CurveRow
 from jdrl_gui.ui.views.episode import EpisodeCard
 from jdrl_gui.ui.views.joint import JointCard
+from jdrl_gui.ui.views.marginals import MarginalsCard, RiskCard
 from jdrl_gui.ui.views.state_map import MapCard
 
 
@@ -41,18 +42,22 @@ class Workspace(Split):
         self.episode = EpisodeCard(pointer, commands.play)
         self.joint = JointCard(pointer, commands.flat)
         self.correlation = CorrelationCard(pointer)
-        self.marginals = Card("marginals")
+        self.marginals = MarginalsCard(pointer)
+        self.risk = RiskCard(pointer)
         self.gap = Card("gap")
         self.curves = CurveRow()
         places = Split("places", False, {self.frame: 37, self.map: 63})
         upper = Split("upper", True, {places: 31, self.joint: 38, self.correlation: 31})
         lower = Split("lower", True, {self.episode: 31, self.marginals: 38, self.gap: 31})
-        super().__init__("rows", False, {upper: 54, lower: 27, self.curves: 19})
+        bottom = Split("bottom", True, {self.curves: 64, self.risk: 36})
+        super().__init__("rows", False, {upper: 53, lower: 28, bottom: 19})
         self._views: list[Card | CurveRow] = [*self.findChildren(Card), self.curves]
         for view in self._views:
             view.export_requested.connect(self.export_requested)
 
     def show_focus(self, focus: Focus, theme: Theme) -> None:
-        self.frame.setVisible(focus.map_slice is not None)  # a grid is its own picture
+        self.frame.setVisible(focus.snapshot.simulator.draw(focus.state, None) is not None)
+        for card in (self.joint, self.correlation, self.gap):
+            card.setVisible(len(focus.actions) > 1)
         for view in self._views:
             view.show_focus(focus, theme)

@@ -38,7 +38,7 @@ class User:
         with qtbot.waitExposed(self.window):
             self.window.show()
         self.window.activateWindow()
-        self.window.session.open(location, adopt=False)
+        self.window.open(location, adopt=False)
         self.wait(lambda: self.focus or self.banner)
 
     @property

@@ -66,15 +66,20 @@ def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
     cells, (policy, values) = _Cells.fitted(task, canvas), _policy_and_values(snapshot)
     x, y = cells.corner(int(focus.state))
     cursor = Shape(box(x + 1, y + 1, cells.width - 2, cells.height - 2), None, "accent", 3)
-    items = [*_cells(snapshot, canvas, with_values), cursor]
+    onward = [] if task.grid else _next_states(focus, task, cells)
+    items = [*_cells(snapshot, canvas, with_values), *onward, cursor]
 
     def table() -> Table:
         chances = [(f"P({name})", policy[:, index]) for index, name in enumerate(task.actions)]
         return Table.of([("state", task.space.names), ("value", values), *chances])
 
-    note = "Arrows show the policy" if task.grid else "Each tile is a state"
+    note = (
+        "Arrows show the policy"
+        if task.grid
+        else "Each state, its policy, and where the pair leads"
+    )
     return Plot(
-        "Environment",
+        "State map" if task.picture else "Environment",
         Scene(canvas.width, canvas.height, items, cells.state_at),
         table,
         f"{note}; {task.grid.note}." if task.grid and task.grid.note else f"{note}.",
@@ -84,17 +89,38 @@ def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
     )
 
 
+def _next_states(focus: Focus, task: FiniteSimulator, cells: _Cells) -> list[Item]:
+    """The chance that each action of the pair leads to each tile."""
+    items: list[Item] = []
+    for slot, action in enumerate(() if focus.is_terminal else dict.fromkeys(focus.pair)):
+        taken = int(focus.state), action
+        chances = np.bincount(task.next_state[taken], task.probability[taken])
+        for state in np.flatnonzero(chances).tolist():
+            x, y = cells.corner(state)
+            if cells.height < _LEAST_FOR_TEXT or cells.width < 100:
+                items.append(
+                    Shape(box(x, y, cells.width, cells.height), None, f"action:{action}", 2)
+                )
+                continue
+            x, y = x + 5 + 33 * slot, y + cells.height - 18
+            items.append(Shape(box(x, y, 31, 14), fill=f"action:{action}"))
+            items.append(Text(x + 15.5, y + 7, f"{chances[state]:.0%}", _SMALL - 1, "paper"))
+    return items
+
+
 @lru_cache(maxsize=1)
 def _policy_and_values(snapshot: Snapshot) -> tuple[Array, Array]:
     states = np.arange(snapshot.simulator.space.size)
     policy = (
         snapshot.policy.probabilities(states) * ~snapshot.simulator.is_terminal(states)[:, None]
     )
+    if isinstance(task := snapshot.simulator, FiniteSimulator) and task.grid:
+        policy[np.setdiff1d(list(task.grid.marks), task.reachable_states).astype(int)] = 0
     return policy, snapshot.values(states)
 
 
 def _limits(task: FiniteSimulator, values: Array) -> tuple[float, float]:
-    return float(values[task.live_states].min()), float(values[task.live_states].max())
+    return float(values[task.reachable_states].min()), float(values[task.reachable_states].max())
 
 
 @lru_cache(maxsize=1)
@@ -119,7 +145,7 @@ def _cells(snapshot: Snapshot, canvas: Canvas, with_values: bool) -> list[Item]:
         )
         mark = task.grid.marks.get(state, "") if task.grid else ""
         terminal = task.terminal_states[state]
-        if terminal:
+        if terminal or (mark and side < _LEAST_FOR_TEXT and state not in task.reachable_states):
             label = mark or "terminal"
             label = label if cells.width >= 8 * len(label) else label[0].upper()
             items.append(

@@ -36,15 +36,20 @@ def correlation(focus: Focus, canvas: Canvas) -> Plot:
     pixels = canvas.theme.diverging((np.nan_to_num(values) + 1) / 2)
     pixels[np.isnan(values)] = canvas.theme.rgba("faint")
     items: list[Item] = [Picture(pixels, left, top, count * cell, count * cell, smooth=False)]
-    decimals = 3 if cell >= 46 else 2
+    decimals, checks = 3 if cell >= 46 else 2, _checks(focus)
     size = min(FONT + 1, cell / 3.2)
+    small = min(_SMALL, cell / 5.6)
+    lines = len(checks) if small >= 7.5 else 0
     for (row, column), value in np.ndenumerate(values):
-        x, y = left + column * cell, top + row * cell
+        x, y, ink = left + column * cell, top + row * cell, readable_on(pixels[row, column])
+        texts = [] if math.isnan(value) or size < 6 else [(fixed(value, decimals), size)]
+        if row != column:
+            texts += [(each[row][column], small) for each in checks[:lines]]
         if math.isnan(value):
-            items.append(Shape(_hatching(x, y, cell), stroke="muted@0.55"))
-        elif size >= 6:
-            ink = readable_on(pixels[row, column])
-            items.append(Text(x + cell / 2, y + cell / 2, fixed(value, decimals), size, ink))
+            items.append(Shape(_hatching(x, y, cell), stroke=f"muted@{0.2 if texts else 0.55}"))
+        for index, (text, its_size) in enumerate(texts):
+            middle = y + cell / 2 + (index - (len(texts) - 1) / 2) * min(cell / 3.5, 17)
+            items.append(Text(x + cell / 2, middle, text, its_size, ink))
         items.append(Shape(box(x, y, cell, cell), stroke="paper", width=2))
 
     label_size = min(_SMALL, cell)
@@ -72,15 +77,54 @@ def correlation(focus: Focus, canvas: Canvas) -> Plot:
         return pair if pair[0] != pair[1] and min(pair) >= 0 and max(pair) < count else None
 
     note = f"{focus.source_label}."
-    if np.isnan(values).any():
+    if lines:
+        note += " Below: sampled ± its error" + (", then exact." if lines > 1 else ".")
+    if focus.law.shape == "independent-marginals":
+        note = note.replace("Learned.", "Unknown: this agent learns each action apart.")
+    elif np.isnan(values).any():
         note += " Hatched: undefined, as a return does not vary."
     return Plot(
         "Correlation",
         Scene(canvas.width, canvas.height, items, pick),
-        lambda: Table.of([("action", focus.actions), *zip(focus.actions, values.T, strict=True)]),
+        lambda: _table(focus),
         note,
         scale=ColourScale("", (-1.0, 1.0), canvas.theme.diverging),
     )
+
+
+def _checks(focus: Focus) -> list[list[list[str]]]:
+    """The further lines of text in each cell."""
+    if focus.check is None:
+        return []
+
+    def short(value: float, error: float | None = None) -> str:
+        if math.isnan(value):
+            return "–"
+        return (
+            fixed(value, 3)
+            if error is None
+            else f"{fixed(value, 2)}±{f'{max(error, 0.01):.2f}'[1:]}"
+        )
+
+    sampled, exact = focus.check.rollouts, focus.check.exact
+    rows = zip(sampled.correlation, sampled.correlation_error, strict=True)
+    lines = [[list(map(short, values, errors)) for values, errors in rows]]
+    return lines + ([[list(map(short, row)) for row in exact.correlation]] if exact else [])
+
+
+def _table(focus: Focus) -> Table:
+    matrices = {"": focus.law.correlation}
+    if focus.check:
+        matrices["sampled "] = focus.check.rollouts.correlation
+        matrices["standard error of "] = focus.check.rollouts.correlation_error
+        if focus.check.exact:
+            matrices["exact "] = focus.check.exact.correlation
+    columns = [
+        (prefix + name, column)
+        for prefix, matrix in matrices.items()
+        for name, column in zip(focus.actions, matrix.T, strict=True)
+    ]
+    return Table.of([("action", focus.actions), *columns])
 
 
 def _hatching(x: float, y: float, size: float) -> Array:

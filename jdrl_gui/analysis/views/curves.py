@@ -7,7 +7,7 @@ from jdrl_gui.analysis.plot import Axis, Chart, Key, Line, Markers, Plot, Table,
 from jdrl_gui.base.scene import segments
 from jdrl_gui.runs.snapshot import Snapshot
 
-_COLOURS = ("accent", "ink")  # never an action's colour
+_COLOURS = ("accent", "ink", "muted@0.6")  # never an action's colour
 
 
 def curves(snapshot: Snapshot) -> list[Plot]:
@@ -20,6 +20,8 @@ def _plot(snapshot: Snapshot, panel: CurvePanel) -> Plot:
     for index, (name, label) in enumerate({**panel.lines, **panel.guides}.items()):
         values = snapshot.curves.get(name, np.full(len(steps), np.nan))
         shown = values > 0 if panel.log else np.isfinite(values)
+        if index == 0 and len(panel.lines) > 2 and snapshot.step and not shown.any():
+            continue  # an agent with no correlations has no error in them
         guide = name in panel.guides
         colour = "muted" if guide else _COLOURS[index % len(_COLOURS)]
         lines.append(Line(steps[shown], values[shown], colour, dashed=guide))
@@ -39,7 +41,12 @@ def _plot(snapshot: Snapshot, panel: CurvePanel) -> Plot:
 
     kind = snapshot.setup.kind
     end = max(snapshot.step, 10 if kind.sweeps else snapshot.setup.settings.steps)
-    chart = Chart(Axis(kind.unit, (0, 1.02 * end)), Axis("", (low, high), panel.log), lines, latest)
+    chart = Chart(
+        Axis(kind.unit, (0, 1.02 * end), whole=True),
+        Axis("", (low, high), panel.log),
+        lines,
+        latest,
+    )
     return Plot(
         panel.title,
         chart,

@@ -4,7 +4,7 @@ import contourpy
 import numpy as np
 
 from jdrl_gui.analysis.focus import Focus
-from jdrl_gui.analysis.plot import Axis, Canvas, Chart, Key, Line, Plot
+from jdrl_gui.analysis.plot import Axis, Canvas, Chart, Key, Line, Markers, Plot
 from jdrl_gui.analysis.views import joint
 from jdrl_gui.base.arrays import Array
 
@@ -28,13 +28,22 @@ def density(focus: Focus, canvas: Canvas) -> Plot:
         x, y = (rise, points) if axis else (points, rise)
         lines.append(Line(x, y, f"action:{action}"))
 
+    markers = []
+    if focus.check:
+        sampled, sizes = focus.check.points(focus.pair)
+        markers.append(Markers(sampled[:, 0], sampled[:, 1], joint.ROLLOUT_COLOUR, sizes))
+
     x_label, y_label = joint.axis_labels(focus)
     return Plot(
         "Joint density",
-        Chart(Axis(x_label, limits), Axis(y_label, limits), lines, image=image),
+        Chart(Axis(x_label, limits), Axis(y_label, limits), lines, markers, image),
         lambda: joint.table(focus),
         joint.note(focus),
-        [Key("50, 80, 95% of the mass", "ink@0.7"), Key("tie", "muted", "dashed")],
+        [
+            Key("50, 80, 95% of the mass", "ink@0.7"),
+            Key("tie", "muted", "dashed"),
+            *joint.keys(focus),
+        ],
     )
 
 

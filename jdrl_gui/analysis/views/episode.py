@@ -45,7 +45,7 @@ def episode(focus: Focus, canvas: Canvas) -> Plot:
         )
 
     chart = Chart(
-        Axis("step of the episode", padded(steps, 0.02)),
+        Axis("step of the episode", padded(steps, 0.02), whole=True),
         Axis("mean return", limits),
         lines,
         markers if len(steps) <= _MOST_STEPS_MARKED else (),

@@ -3,10 +3,12 @@
 import numpy as np
 
 from jdrl_gui.analysis.focus import Focus
-from jdrl_gui.analysis.plot import Table, fixed
+from jdrl_gui.analysis.plot import Key, Table, fixed
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.files import Cell
 
 GRID = 161
+ROLLOUT_COLOUR = "#d6204b@0.6"
 # Nothing is drawn thinner than this share of the axis, so a singular law is a smooth ridge.
 _THINNEST = 1 / 110
 
@@ -43,26 +45,47 @@ def axis_labels(focus: Focus) -> list[str]:
     return [f"return of {name}" for name in focus.pair_names]
 
 
-def table(focus: Focus) -> Table:
-    points, heights = grid(focus)
-    x_label, y_label = axis_labels(focus)
-    return Table.of(
-        [
-            (x_label, np.tile(points, GRID)),
-            (y_label, np.repeat(points, GRID)),
-            ("density", heights.ravel()),
-        ]
+def keys(focus: Focus) -> list[Key]:
+    return (
+        [Key(focus.check.label(focus.snapshot.step), ROLLOUT_COLOUR, "dot")] if focus.check else []
     )
+
+
+def table(focus: Focus) -> Table:
+    """The grid, and after it any rollouts, which have a number and no density."""
+    points, heights = grid(focus)
+    rows: list[list[Cell]] = np.column_stack(
+        [np.tile(points, GRID), np.repeat(points, GRID), heights.ravel()]
+    ).tolist()
+    if focus.check is None:
+        return Table([*axis_labels(focus), "density"], rows)
+    sampled = enumerate(focus.check.rollouts.returns[:, focus.pair].tolist())
+    rows = [*([*row, None] for row in rows), *([x, y, None, n] for n, (x, y) in sampled)]
+    return Table([*axis_labels(focus), "density", "rollout"], rows)
+
+
+def correlations(focus: Focus) -> str:
+    """The pair's correlation, and then the truth's."""
+    own = focus.law.correlation[focus.pair]
+    unknown = focus.law.shape == "independent-marginals"
+    parts = [f"Correlation {'unknown' if unknown else fixed(own, 3)}"]
+    if focus.check is None:
+        return parts[0] + ("" if unknown or np.isfinite(own) else ": a return does not vary")
+    sampled = focus.check.rollouts
+    value, error = sampled.correlation[focus.pair], sampled.correlation_error[focus.pair]
+    if np.isfinite(value):
+        parts.append(f"sampled {fixed(value, 3)} ± {error:.3f}")
+    else:
+        parts.append("a sampled return does not vary")
+    if focus.check.exact:
+        parts.append(f"exact {fixed(focus.check.exact.correlation[focus.pair], 3)}")
+    return "; ".join(parts)
 
 
 def note(focus: Focus) -> str:
     if focus.is_terminal:
         return f"{focus.shape_label}."
-    correlation = focus.law.correlation[focus.pair]
-    if np.isfinite(correlation):
-        sentences = [focus.shape_label, f"Correlation {fixed(correlation, 3)}"]
-    else:
-        sentences = [focus.shape_label, "Correlation undefined: a return does not vary"]
+    sentences = [focus.joint_label, correlations(focus)]
     low, high = focus.framing.returns
     marginals = [focus.law.marginal(action) for action in focus.pair]
     shown = min(each.probability_below(high) - each.probability_below(low) for each in marginals)

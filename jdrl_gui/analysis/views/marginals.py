@@ -1,70 +1,108 @@
 """Each action's return by itself: all that an ordinary distributional agent would know."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from jdrl_gui.analysis.focus import Focus
-from jdrl_gui.analysis.plot import Axis, Canvas, Chart, Limits, Line, Plot, Table
-from jdrl_gui.base.arrays import Array
+from jdrl_gui.analysis.plot import Axis, Canvas, Chart, Key, Limits, Line, Markers, Plot, Table
+from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.laws.distribution import Distribution
 
-HEIGHT_AXIS = Axis("density ÷ peak", (0.0, 1.08))
 _POINTS = 241
+_BINS = 39  # odd, so that a tie falls in the middle of one
+
+
+def height_axis(canvas: Canvas) -> Axis:
+    return Axis("density ÷ peak" if canvas.height > 135 else "÷ peak", (0.0, 1.16))
 
 
 @dataclass(frozen=True)
 class Densities:
-    """Several laws on one axis and one scale of height. A certain value is drawn as a stem."""
+    """Laws and histograms on one axis and one scale of height. A certain value is a stem."""
 
-    laws: Sequence[Distribution]
+    laws: Mapping[str, Distribution]
+    samples: Mapping[str, Distribution]
     points: Array
-    heights: Sequence[Array]
+    heights: Arrays
+    bars: Arrays
     peak: float
 
     @classmethod
-    def of(cls, laws: Sequence[Distribution], limits: Limits) -> "Densities":
+    def of(
+        cls, laws: Mapping[str, Distribution], samples: Mapping[str, Distribution], limits: Limits
+    ) -> "Densities":
         points = np.linspace(*limits, _POINTS)
         least_width = 1.5 * (points[1] - points[0])
-        heights = [law.density(points, least_width) for law in laws]
+        heights = {name: law.density(points, least_width) for name, law in laws.items()}
+        bars = {
+            name: np.histogram(each.centres, _BINS, limits, weights=each.weights)[0]
+            * (_BINS / (limits[1] - limits[0]))
+            for name, each in samples.items()
+        }
         peaks = [
-            max(each.max(), law.density(law.centres[law.weights.argmax()], least_width))
-            for law, each in zip(laws, heights, strict=True)
+            max(heights[name].max(), law.density(law.centres[law.weights.argmax()], least_width))
+            for name, law in laws.items()
             if law.std > 0
         ]
-        return cls(laws, points, heights, float(max(peaks, default=1.0)))
+        peaks += [bars[name].max() for name, each in samples.items() if each.std > 0]
+        return cls(laws, samples, points, heights, bars, float(max(peaks, default=0)) or 1.0)
 
-    def line(self, index: int, colour: str, filled: bool = False, dashed: bool = False) -> Line:
-        law = self.laws[index]
+    def line(self, name: str, colour: str, filled: bool = False, dashed: bool = False) -> Line:
+        law = self.laws[name]
         if law.std == 0:
             return Line(np.full(2, law.mean), np.array([0.0, 1.0]), colour, 3.0, dashed)
         fill = f"{colour}@0.16" if filled else None
-        return Line(self.points, self.heights[index] / self.peak, colour, 1.5, dashed, fill)
+        return Line(self.points, self.heights[name] / self.peak, colour, 1.5, dashed, fill)
 
-    def table(self, label: str, names: Sequence[str]) -> Table:
-        columns = [(f"density of {n}", each) for n, each in zip(names, self.heights, strict=True)]
-        return Table.of([(label, self.points), *columns])
+    def histogram(self, name: str, colour: str) -> Line:
+        if (each := self.samples[name]).std == 0:
+            return Line(np.full(2, each.mean), np.array([0.0, 1.0]), f"{colour}@0.5", 5.0)
+        edges = np.linspace(self.points[0], self.points[-1], _BINS + 1)
+        heights = np.pad((self.bars[name] / self.peak).repeat(2), 1)
+        return Line(edges.repeat(2), heights, f"{colour}@0.45", 1.0, fill=f"{colour}@0.2")
+
+    def table(self, label: str) -> Table:
+        bins = np.minimum(np.arange(_POINTS) * _BINS // (_POINTS - 1), _BINS - 1)
+        return Table.of(
+            [
+                (label, self.points),
+                *((f"density of {name}", each) for name, each in self.heights.items()),
+                *((f"sampled density of {name}", each[bins]) for name, each in self.bars.items()),
+            ]
+        )
 
 
 def marginals(focus: Focus, canvas: Canvas) -> Plot:
-    actions = range(len(focus.actions))
-    curves = Densities.of([focus.law.marginal(each) for each in actions], focus.framing.returns)
-    # The pair goes on top. The others are dashed, so that one that hides behind it still shows.
-    lines = [curves.line(each, f"action:{each}", filled=True) for each in focus.pair]
-    lines += [
-        curves.line(each, f"action:{each}", dashed=True)
-        for each in actions
-        if each not in focus.pair
-    ]
+    names, check, pair = focus.actions, focus.check, list(dict.fromkeys(focus.pair))
+    laws = {name: focus.law.marginal(action) for action, name in enumerate(names)}
+    sampled = {names[action]: check.rollouts.marginal(action) for action in pair} if check else {}
+    curves = Densities.of(laws, sampled, focus.framing.returns)
+    lines = [curves.histogram(names[each], f"action:{each}") for each in pair if check]
+    lines += [curves.line(names[each], f"action:{each}", filled=not check) for each in pair]
+    # The others go on top, dashed, so that one that coincides with the pair still shows.
+    others = [each for each in range(len(names)) if each not in pair]
+    lines += [curves.line(names[each], f"action:{each}", dashed=True) for each in others]
     keys = [
-        key if each in focus.pair else key._replace(style="dashed")
+        key._replace(style="dashed") if each in others else key
         for each, key in enumerate(focus.action_keys)
     ]
-    return Plot(
-        "Marginals",
-        Chart(Axis("return", focus.framing.returns), HEIGHT_AXIS, lines),
-        lambda: curves.table("return", focus.actions),
-        f"{focus.shape_label}.",
-        keys,
-    )
+
+    note, markers = f"{focus.shape_label}.", []
+    if check:
+        note += " Bars: rollouts."
+    if check and (exact := check.exact):
+        note += " Top: exact mean ± spread."
+        for action, height in zip(pair, (1.12, 1.05), strict=False):
+            ends = exact.mean[action] + exact.std[action] * np.array([-1, 1])
+            lines.append(Line(ends, np.full(2, height), f"action:{action}"))
+            markers.append(Markers(exact.mean[[action]], np.array([height]), f"action:{action}", 5))
+    if focus.risk.threshold is not None or canvas.live:
+        at = np.full(2, focus.threshold)
+        lines.append(Line(at, np.array([0, 0.92]), "ink@0.7", 1.0, dashed=True))
+        markers.append(Markers(at[:1], np.array([0.92]), "paper", 9, "ink"))
+        if not canvas.live:
+            keys.append(Key("threshold", "ink@0.7", "dashed"))
+    chart = Chart(Axis("return", focus.framing.returns), height_axis(canvas), lines, markers)
+    return Plot("Marginals", chart, lambda: curves.table("return"), note, keys)

@@ -1,6 +1,7 @@
 """The bivariate density as a lit surface, with each marginal on a back wall."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from jdrl_gui.analysis.horizon import Projection
 from jdrl_gui.analysis.plot import FONT, Canvas, Plot, levels, shortened, text_width, ticks
 from jdrl_gui.analysis.views import joint
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.scene import Item, Scene, Shape, Text, segments
+from jdrl_gui.base.scene import Dots, Item, Scene, Shape, Text, segments
 
 _WALL_SHARE = 0.92
 _SMALL = FONT - 1
@@ -27,15 +28,43 @@ def surface(focus: Focus, canvas: Canvas) -> Plot:
             x, y = x.astype(np.float64), y.astype(np.float64)
         return joint.density(focus, middle + span * x, middle + span * y) / peak
 
+    behind, in_front = _rollouts(focus, view, height_at)
     items = [
         *_floor(view),
         *_side(focus, view, axis=0),
         *_side(focus, view, axis=1),
         *_height_axis(view),
+        *behind,
         horizon.render(height_at, view, canvas.theme.height, canvas.detail),
+        *in_front,
     ]
     scene = Scene(canvas.width, canvas.height, items)
-    return Plot("Joint density", scene, lambda: joint.table(focus), joint.note(focus))
+    return Plot(
+        "Joint density", scene, lambda: joint.table(focus), joint.note(focus), joint.keys(focus)
+    )
+
+
+def _rollouts(
+    focus: Focus, view: Projection, height_at: Callable[[Array, Array], Array]
+) -> tuple[list[Item], list[Item]]:
+    """Each rests on the surface: first those that the surface hides, and then the others."""
+    if focus.check is None:
+        return [], []
+    points, sizes = focus.check.points(focus.pair)
+    places = levels(points, focus.framing.returns) - 0.5
+    inside = np.abs(places).max(1) <= 0.5
+    if not inside.any():
+        return [], []
+    (x, y), sizes = places[inside].T, sizes[inside]
+    (cos, sin), (rise, recede) = view.turn, view.tilt
+    nearer = np.linspace(0, 0.7, 24)[:, None]
+    heights = np.minimum(height_at(x - nearer * sin, y - nearer * cos), 1)
+    sight_line = heights[0] + nearer * recede / (rise * horizon.BOX_HEIGHT)
+    hidden, pixels = (heights > sight_line + 0.03).any(0), view(x, y, heights[0])
+    return (
+        [Dots(pixels[hidden], sizes[hidden], joint.ROLLOUT_COLOUR)],
+        [Dots(pixels[~hidden], sizes[~hidden], joint.ROLLOUT_COLOUR)],
+    )
 
 
 def _floor(view: Projection) -> list[Item]:

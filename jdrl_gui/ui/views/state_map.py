@@ -1,7 +1,9 @@
 """The grid of a finite task, or the map of two dimensions of a continuous one."""
 
+from functools import partial
+
 import numpy as np
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QWidget
 
 from jdrl_gui.analysis.focus import Focus
 from jdrl_gui.analysis.plot import Chart
@@ -10,6 +12,7 @@ from jdrl_gui.envs.spaces import VectorStates
 from jdrl_gui.ui import style
 from jdrl_gui.ui.pointer import Pointer, Target
 from jdrl_gui.ui.views.pointable import PointableCard
+from jdrl_gui.ui.views.what_if import WhatIf
 
 
 class MapCard(PointableCard):
@@ -26,7 +29,9 @@ class MapCard(PointableCard):
             box.activated.connect(lambda dimension, axis=axis: self._choose(axis, dimension))
             row.addWidget(style.plain_label(label, "quiet"))
             row.addWidget(box, 1)
+        self.what_if = WhatIf()
         self.column.addWidget(self._chooser)
+        self.column.addWidget(self.what_if)
 
     def show_focus(self, focus: Focus, theme: Theme) -> None:
         space = focus.snapshot.simulator.space
@@ -41,7 +46,19 @@ class MapCard(PointableCard):
             for box, dimension in zip(self.dimensions, focus.map_slice.axes, strict=True):
                 if not box.view().isVisible():
                     box.setCurrentIndex(dimension)
+        self.what_if.show_focus(focus)
         super().show_focus(focus, theme)
+
+    def fill_menu(self, menu: QMenu, x: float, y: float) -> None:
+        state = self.pick(x, y)
+        if self.focus is None or state is None or not self.what_if.isVisible():
+            return
+        for action, name in enumerate(
+            () if self.focus.snapshot.is_terminal(state) else self.focus.actions
+        ):
+            choose = partial(self.what_if.choose, int(state), action)
+            menu.addAction(f"Play {name.replace('&', '&&')} here", choose)
+        menu.addSeparator()
 
     def target_at(self, x: float, y: float) -> Target | None:
         chart = self.plot.body if self.plot else None

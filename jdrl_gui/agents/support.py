@@ -1,0 +1,76 @@
+"""Where a categorical agent puts its atoms, and how it notices that they fall short."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from jdrl_gui.agents.agent import Model, Problem
+from jdrl_gui.agents.settings import SupportSettings
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.envs.finite import FiniteSimulator
+from jdrl_gui.envs.optimal import optimal_policy
+from jdrl_gui.envs.policies import Policy
+from jdrl_gui.envs.returns import play_returns
+from jdrl_gui.laws.categorical import CategoricalLaw
+
+_SAMPLES = 4000
+_MARGIN = 0.05
+_PILE = 0.1
+
+
+def choose_atoms(problem: Problem, settings: SupportSettings) -> Array:
+    """The margin keeps true returns off the edge atoms, so that mass there means trouble."""
+    low, high = settings.v_min, settings.v_max
+    if low is None or high is None:
+        least, most = _likely_returns(problem)
+        size = max(abs(least), abs(most))
+        margin = _MARGIN * (most - least) if most - least > 0.01 * size else 0.1 * size or 1.0
+        low, high = least - margin if low is None else low, most + margin if high is None else high
+    if not low < high:
+        raise JdrlError(f"Bad setting: v_min ({low:g}) must be below v_max ({high:g}).")
+    return np.linspace(low, high, settings.atoms)
+
+
+def _likely_returns(problem: Problem) -> tuple[float, float]:
+    """Sampled under the policy to be described, or else bounded by the rewards of random play."""
+    task, policy, gamma = problem.simulator, problem.policy, problem.gamma
+    rng, count = np.random.default_rng(0), len(task.actions)
+    states = task.start(_SAMPLES, rng)
+    if isinstance(task, FiniteSimulator):
+        policy = policy or optimal_policy(task, gamma)
+        states = rng.choice(task.live_states, _SAMPLES)
+        actions = rng.integers(count, size=_SAMPLES)
+        returns = play_returns(task, policy, gamma, states[:, None], actions[:, None], rng).returns
+        return float(returns.min()), float(returns.max())
+    least, most, anything = np.inf, -np.inf, Policy.uniform(count)
+    for _ in range(min(task.time_limit, 200)):
+        draws = rng.random((len(states), 1 + task.draw_count))
+        states, rewards, ended = task.step(states, anything.act(states, draws[:, 0]), draws[:, 1:])
+        least, most = min(least, rewards.min()), max(most, rewards.max())
+        if not len(states := states[~ended]):
+            break
+    return min(least, least / (1 - gamma)), max(most, most / (1 - gamma))
+
+
+@dataclass(frozen=True)
+class CategoricalModel(Model):
+    atoms: Array
+
+    @abstractmethod
+    def probabilities(self, states: Array) -> Array:
+        """[batch, actions, atoms]"""
+
+    def laws(self, states: Array) -> CategoricalLaw:
+        return CategoricalLaw(self.atoms, self.probabilities(states))
+
+    def warning(self, states: Array) -> str:
+        mass = self.probabilities(states).mean(0).max(0)
+        for edge, advice in ((-1, "Raise v_max"), (0, "Lower v_min")):
+            if mass[edge] > max(_PILE, 2 / len(self.atoms)):
+                return (
+                    f"{mass[edge]:.0%} of the mass has piled up on the edge atom at "
+                    f"{self.atoms[edge]:.4g}, so the law may be cut off there. {advice}."
+                )
+        return ""

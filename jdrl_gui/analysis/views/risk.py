@@ -1,0 +1,86 @@
+"""Each action's mean, spread and lower tail, as a table."""
+
+from jdrl_gui.analysis.focus import Focus
+from jdrl_gui.analysis.plot import FONT, Canvas, Plot, Table, number, shortened, text_width
+from jdrl_gui.base.scene import Item, Scene, Shape, Text, box
+from jdrl_gui.laws.law import Law
+
+_ROW = 20.0
+_LEAST_ROW = 13.0
+
+
+def risk(focus: Focus, canvas: Canvas) -> Plot:
+    level, threshold = focus.risk.level, focus.threshold
+    header = [
+        "mean",
+        "spread",
+        f"{100 * level:g}%" + " point" * (canvas.width > 380),
+        "CVaR",
+        f"P(<{number(threshold)})",
+    ]
+    rows = risk_rows(focus)
+    shown = (
+        rows
+        if (len(rows) + 1) * _LEAST_ROW <= canvas.height
+        else rows[:: len(rows) // len(focus.actions)]
+    )
+    height = min(_ROW, canvas.height / (len(shown) + 1))
+    size = min(FONT - 1, height - 1)
+    names = [
+        focus.actions[action] if source == rows[0][1] else source for action, source, _ in shown
+    ]
+    left = min(max(text_width(name, size) for name in names) + 12, 0.3 * canvas.width)
+    shares = [max(len(each) + 1, 7) for each in header]
+    edges = [
+        left + (canvas.width - left - 3) * sum(shares[: n + 1]) / sum(shares) for n in range(5)
+    ]
+
+    items: list[Item] = [
+        Text(x, height / 2, label, size, "muted", "right")
+        for x, label in zip(edges, header, strict=True)
+    ]
+    for index, (name, (action, source, values)) in enumerate(zip(names, shown, strict=True), 1):
+        y, own = index * height, source == rows[0][1]
+        ink = "ink" if own else "muted"
+        if own:
+            items.append(Shape(box(0, y + 1, canvas.width, height - 2), fill="faint"))
+            items.append(Shape(box(0, y + 1, 4, height - 2), fill=f"action:{action}"))
+        items.append(Text(8, y + height / 2, shortened(name, left, size), size, ink, "left"))
+        for column, (x, value) in enumerate(zip(edges, values, strict=False)):
+            text = f"{value:.1%}" if column == 4 else number(value)
+            items.append(Text(x, y + height / 2, text, size, ink, "right"))
+
+    def table() -> Table:
+        columns = ["action", "law", "mean", "spread", "quantile", "cvar", "below_threshold"]
+        cells = (
+            [focus.actions[action], source, *[*values, None, None, None][:5], level, threshold]
+            for action, source, values in rows
+        )
+        return Table([*columns, "level", "threshold"], cells)
+
+    note = (
+        f"{focus.shape_label}." if canvas.height > 150 or not canvas.live else ""
+    )  # the marginals say it too
+    return Plot("Risk", Scene(canvas.width, canvas.height, items), table, note)
+
+
+def risk_rows(focus: Focus) -> list[tuple[int, str, list[float]]]:
+    """(action, whose figures, figures). Exact moments say nothing of the tail."""
+    laws: dict[str, Law] = {focus.snapshot.source: focus.law}
+    if focus.check:
+        laws["sampled"] = focus.check.rollouts
+        if focus.check.exact:
+            laws["exact"] = focus.check.exact
+    rows = []
+    for action in range(len(focus.actions)):
+        for source, law in laws.items():
+            one, level = law.marginal(action), focus.risk.level
+            values = [float(law.mean[action]), float(law.std[action])]
+            if not (focus.check and law is focus.check.exact):
+                values += [
+                    one.quantile(level),
+                    one.cvar(level),
+                    one.probability_below(focus.threshold),
+                ]
+            rows.append((action, source, values))
+    return rows

@@ -1,0 +1,60 @@
+"""Discounted returns of groups of branches that share their draws."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.envs.draws import Coupling, coupled_draws
+from jdrl_gui.envs.policies import Policy
+from jdrl_gui.envs.simulator import Simulator
+
+LONGEST_ROLLOUT = 10_000
+# A rollout stops once the discount has fallen to this, and the rest of its return is dropped.
+NEGLIGIBLE_DISCOUNT = 1e-5
+
+
+class Returns(NamedTuple):
+    returns: Array  # [groups, branches]
+    cut: Array  # [groups]: a branch reached `LONGEST_ROLLOUT` while its tail still mattered
+
+
+def play_returns(
+    simulator: Simulator,
+    policy: Policy,
+    gamma: float,
+    states: Array,
+    first_actions: Array | None,
+    rng: np.random.Generator,
+    coupling: Coupling = "shared",
+    each_step: Callable[[], object] = lambda: None,
+) -> Returns:
+    """From `states` [groups, branches, ...], with no time limit. `each_step` may raise to stop."""
+    shape, draw_count = states.shape, 1 + simulator.draw_count
+    states = states.reshape(-1, *shape[2:]).copy()
+    returns = np.zeros(len(states))
+    alive = np.flatnonzero(~simulator.is_terminal(states))
+    needed = math.log(NEGLIGIBLE_DISCOUNT) / math.log(max(gamma, 1e-300)) if gamma < 1 else math.inf
+
+    for step in range(math.ceil(min(needed, LONGEST_ROLLOUT))):
+        if not len(alive):
+            break
+        each_step()
+        draws = coupled_draws(
+            coupling if step else "shared", states.reshape(shape), draw_count, rng
+        )
+        draws = draws.reshape(-1, draw_count).take(alive, axis=0)
+        current = states.take(alive, axis=0)
+        if step or first_actions is None:
+            actions = policy.act(current, draws[:, 0])
+        else:
+            actions = first_actions.ravel()[alive]
+        states[alive], rewards, terminated = simulator.step(current, actions, draws[:, 1:])
+        returns[alive] += gamma**step * rewards
+        alive = alive[~terminated]
+
+    cut = np.zeros(shape[0], dtype=bool)
+    cut[alive // shape[1]] = needed > LONGEST_ROLLOUT
+    return Returns(returns.reshape(shape[:2]), cut)

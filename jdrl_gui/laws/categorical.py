@@ -1,0 +1,72 @@
+"""Marginals on a shared row of atoms, with nothing known of how they move together."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.laws.distribution import Distribution
+from jdrl_gui.laws.law import DensityLaw
+
+_UNSEEN = 0.004
+# Gaussians this many spacings wide, one on each atom, sum to a curve without ripples.
+_SMOOTHING = 0.65
+
+
+@dataclass(frozen=True, eq=False)
+class CategoricalLaw(DensityLaw):
+    """Evenly spaced `atoms` [K] and `probabilities` [N, K]. Joint answers assume independence."""
+
+    atoms: Array
+    probabilities: Array
+
+    shape = "independent-marginals"
+
+    def __getitem__(self, index: int) -> Self:
+        return replace(self, probabilities=self.probabilities[index])
+
+    @cached_property
+    def mean(self) -> Array:
+        return np.asarray(self.probabilities @ self.atoms)
+
+    @cached_property
+    def covariance(self) -> Array:
+        variance = (self.probabilities * (self.atoms - self.mean[..., None]) ** 2).sum(-1)
+        return np.where(np.eye(variance.shape[-1], dtype=bool), variance[..., None], np.nan)
+
+    @cached_property
+    def extent(self) -> tuple[Array, Array]:
+        below = self.probabilities.cumsum(-1)
+        low, high = (self.atoms[(below >= level).argmax(-1)] for level in (_UNSEEN, 1 - _UNSEEN))
+        return low - 2 * self._spacing, high + 2 * self._spacing
+
+    def marginal(self, action: int) -> Distribution:
+        return Distribution(self.probabilities[action], self.atoms, blur=self.thinnest_width(0, 0))
+
+    def gap(self, first: int, second: int) -> Distribution:
+        if first == second:
+            return Distribution(np.ones(1), np.zeros(1))
+        weights = np.convolve(self.probabilities[first], self.probabilities[second, ::-1])
+        steps = np.arange(1 - len(self.atoms), len(self.atoms))
+        return Distribution(weights, steps * self._spacing, blur=self.thinnest_width(0, 0))
+
+    def density(
+        self, first: int, second: int, x: Array, y: Array, least_width: float = 0.0
+    ) -> Array:
+        def along(action: int, points: Array) -> Array:
+            low, high = float(np.min(points)), float(np.max(points))
+            knots = np.linspace(low, high, 1024)
+            heights = self.marginal(action).density(knots, least_width).astype(points.dtype)
+            nearest = (points - low) * (1023 / ((high - low) or 1.0)) + 0.5
+            return np.asarray(heights.take(nearest.astype(np.intp), mode="clip"))
+
+        return np.asarray(along(first, x) * along(second, y))
+
+    def thinnest_width(self, first: int, second: int) -> float:
+        return _SMOOTHING * self._spacing
+
+    @property
+    def _spacing(self) -> float:
+        return float(self.atoms[1] - self.atoms[0])

@@ -1,0 +1,27 @@
+"""Small changes to a finite problem, each as the request for its exact solution."""
+
+from typing import Any
+
+import numpy as np
+
+from jdrl_gui.envs.csv_files import policy_csv
+from jdrl_gui.envs.finite import FiniteSimulator
+from jdrl_gui.runs.inputs import Inputs
+from jdrl_gui.runs.settings import merged
+from jdrl_gui.runs.setup import Setup
+
+EDITED_POLICY = "edited-policy.csv"
+
+
+def with_action(setup: Setup, state: int, action: int) -> tuple[dict[str, Any], Inputs]:
+    task, policy = setup.simulator, setup.problem.policy
+    assert isinstance(task, FiniteSimulator)
+    assert policy is not None
+    table = np.array(policy.probabilities(task.states))
+    table[state] = np.arange(len(task.actions)) == action
+    inputs = Inputs({**setup.inputs, EDITED_POLICY: policy_csv(task, table)})
+    return merged(setup.request, {"policy": EDITED_POLICY}), inputs
+
+
+def with_option(setup: Setup, name: str, value: float) -> tuple[dict[str, Any], Inputs]:
+    return merged(setup.request, {"env_args": {name: value}}), Inputs(setup.inputs)

@@ -1,0 +1,31 @@
+"""How a path names a checkpoint."""
+
+from pathlib import Path
+
+from jdrl_gui.base.errors import JdrlError, unknown_name
+from jdrl_gui.base.files import RESOURCES, explained
+
+SUFFIX = ".jdrl"
+EXAMPLES = RESOURCES / "examples"
+EXAMPLE_PREFIX = "example:"
+
+
+def example_names() -> list[str]:
+    return sorted(path.stem for path in EXAMPLES.glob(f"*{SUFFIX}"))
+
+
+def locate(location: str | Path) -> Path:
+    """The file meant by a checkpoint's path, a run folder (its newest) or `example:NAME`."""
+    if str(location).startswith(EXAMPLE_PREFIX):
+        name = str(location).removeprefix(EXAMPLE_PREFIX)
+        if name not in example_names():
+            raise unknown_name("example", name, example_names())
+        return EXAMPLES / f"{name}{SUFFIX}"
+    path = Path(location).expanduser()
+    with explained("read", path):
+        if path.is_dir():
+            checkpoints = sorted(path.glob(f"checkpoints/step-*{SUFFIX}"))
+            if not checkpoints:
+                raise JdrlError(f"{path} is not a run folder: it has no checkpoints/step-*.jdrl.")
+            path = checkpoints[-1]
+    return path

@@ -1,0 +1,58 @@
+"""The policy that a setting names."""
+
+from pathlib import Path
+
+from jdrl_gui.base.errors import JdrlError, unknown_name
+from jdrl_gui.envs.csv_files import read_policy
+from jdrl_gui.envs.finite import FiniteSimulator
+from jdrl_gui.envs.optimal import optimal_policy
+from jdrl_gui.envs.policies import Policy
+from jdrl_gui.envs.simulator import Simulator
+from jdrl_gui.runs.inputs import Inputs
+from jdrl_gui.runs.locations import SUFFIX
+from jdrl_gui.runs.settings import RunSettings
+
+POLICIES = ("greedy", "default", "optimal", "uniform")
+
+
+def find_policy(settings: RunSettings, simulator: Simulator, inputs: Inputs) -> Policy | None:
+    """None stands for the greedy policy that control has yet to learn."""
+    name = settings.policy
+    if name == "greedy":
+        return None
+    if name == "uniform":
+        return Policy.uniform(len(simulator.actions))
+    if name == "default":
+        if simulator.default_policy is None:
+            raise JdrlError(f"{settings.env} has no policy of its own. Try optimal or uniform.")
+        return simulator.default_policy
+    if name != "optimal" and not inputs.names_a_file(name):
+        raise JdrlError(f"{unknown_name('policy', name, POLICIES)} A CSV or checkpoint works too.")
+    content = b"" if name == "optimal" else inputs.read(name)
+    if name.endswith(SUFFIX) or content[8:10] == b'{"':
+        return _from_checkpoint(name, content, simulator)
+    if not isinstance(simulator, FiniteSimulator):
+        raise JdrlError(
+            f"The policy {name} works only on finite tasks, and {settings.env} is not one. "
+            "Choose greedy to learn one, or give a checkpoint."
+        )
+    if name == "optimal":
+        return optimal_policy(simulator, settings.gamma)
+    return Policy.from_table(read_policy(name, content, simulator))
+
+
+def _from_checkpoint(name: str, content: bytes, simulator: Simulator) -> Policy:
+    from jdrl_gui.runs.checkpoint import decode_checkpoint  # which itself needs a policy
+
+    snapshot = decode_checkpoint(content, Path(name))
+    if (snapshot.simulator.space, snapshot.simulator.actions) != (
+        simulator.space,
+        simulator.actions,
+    ):
+        raise JdrlError(
+            f"The checkpoint {name} cannot be the policy: it was made on "
+            f"{snapshot.setup.settings.env}, whose states or actions differ from this task's."
+        )
+    if isinstance(simulator, FiniteSimulator):
+        return Policy.from_table(snapshot.policy.probabilities(simulator.states))
+    return snapshot.policy

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+import jdrl_gui
+from tests.oracles import DATA
+
+
+def count_of(user):
+    return user.focus.check.rollouts.count if user.focus.check else 0
+
+
+def test_rollouts_fill_in_follow_the_pointer_and_can_be_cancelled(launch):
+    user = launch("example:frozenlake")
+    user.press(user.commands.rollouts)
+    user.wait(lambda: count_of(user) == 1000 and user.focus.check.exact)
+    assert "exact 0.712" in user.views.joint.caption.note
+    user.hover(user.views.map, 14)
+    user.wait(lambda: count_of(user) == 1000)
+    assert_allclose(user.focus.check.rollouts.mean, user.focus.law.mean, atol=0.05)
+
+    next(
+        each for each in user.commands.rollout_counts.actions() if each.data() == 100_000
+    ).trigger()
+    user.wait(lambda: count_of(user) > 1000)
+    assert count_of(user) < 100_000
+    user.press(user.commands.rollouts)
+    assert user.focus.check is None
+    assert not any(stream.busy for stream in user.window.checker.streams)
+
+
+def test_a_click_on_the_worst_point_moves_the_cursor_there(launch):
+    user = launch("example:gusty-cartpole")
+    user.press(user.commands.calibrate)
+    column = user.window.calibration
+    user.wait(lambda: column.calibration and not column.stream.busy)
+    found = column.calibration
+    worst = np.abs(found.true.correlation - found.learned.correlation).argmax()
+    point = found.true.correlation[worst, 0], found.learned.correlation[worst, 0]
+    user.pin(column.cards["correlation"], point)
+    assert user.focus.law.correlation[0, 1] == pytest.approx(point[1], abs=0.005)
+    assert user.window.pointer.pinned
+
+
+def test_dragging_the_threshold_changes_the_table(launch):
+    user = launch()
+    user.pin(user.views.marginals, (user.focus.law.mean[0], 0.5))
+    first_row = next(iter(user.views.risk.plot.table().rows))
+    assert first_row[6] == pytest.approx(0.5, abs=0.03)
+
+
+def test_the_exact_answer_follows_the_wind_and_a_cells_action(launch):
+    user = launch()
+    user.pin(user.views.map, 7)
+    what_if = user.views.map.what_if
+    QTest.keyClick(what_if.slider, Qt.Key.Key_Home)
+    user.wait(lambda: user.focus.snapshot.setup.settings.env_args["wind"] == 0)
+    assert user.focus.state == 7
+    assert_allclose(user.focus.law.mean[[0, 3]], [0.95**2, 0.95**3])
+    user.choose(what_if.action, "LEFT")  # 6 and 7 now send the agent back and forth for ever
+    user.wait(lambda: user.focus.law.mean[3] == 0)
+    user.press(user.commands.save)
+    user.answer_dialog("edited.jdrl")
+    user.wait(lambda: user.news.startswith("Saved"))
+    assert jdrl_gui.load("edited.jdrl").law(6).mean[0] == 0
+
+
+def test_a_users_mdp_and_policy_open_and_their_states_can_be_pointed_at(launch):
+    user = launch()
+    user.choose(user.field("env"), "From a file…")
+    user.answer_dialog(DATA / "ferry.csv")
+    user.wait(lambda: "ferry.csv" in user.window.state_bar.provenance.text())
+    user.commands.open_policy.trigger()
+    user.answer_dialog(DATA / "ferry-policy.csv")
+    user.wait(lambda: "ferry-policy.csv" in user.window.state_bar.provenance.text())
+    user.hover(user.views.map, 2)
+    assert user.window.state_bar.entry.text() == "reef"
+    expected = jdrl_gui.train(DATA / "ferry.csv", "jipe", policy=DATA / "ferry-policy.csv")
+    assert_allclose(user.focus.law.covariance, expected.law("reef").covariance)
+    user.choose(user.field("agent"), "c51")
+    user.press(user.commands.train)
+    user.wait(lambda: "assumed independent" in user.views.joint.caption.note)
+    assert user.focus.snapshot.setup.settings.policy.endswith("ferry-policy.csv")
