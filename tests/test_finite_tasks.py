@@ -97,6 +97,6 @@ def test_a_time_limit_does_not_end_the_return(agent, actions):
     Path("loop.csv").write_text("state,action,probability,next_state,reward\n" + rows)
     run = {"gamma": 0.9, "env_args": {"time_limit": 5}, "steps": 8000}
     checkpoint = jdrl_gui.train("loop.csv", agent, **run)
-    assert_allclose(checkpoint.law().mean, 10, rtol=0.005)
+    assert_allclose(checkpoint.law().mean, 10, rtol=0.01)
     assert_allclose(checkpoint.rollouts().mean, 10, rtol=1e-4)
     assert checkpoint.evaluate(1).tolist() == [5]

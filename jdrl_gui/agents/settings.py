@@ -59,7 +59,7 @@ class JointGmmSettings(DeepSettings):
     embedding: int = Field(32, ge=1, le=256, description="The length of the correlation vectors.")
     slices: int = Field(4, ge=3, le=64, description="Directions in the sliced Cramér distance.")
     moment_weight: float = Field(
-        10.0, ge=0, le=1000, description="The weight of the moment terms against that distance."
+        3.0, ge=0, le=1000, description="The weight of the moment terms against that distance."
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jdrl_gui.agents.jipe import exact_moments
-from jdrl_gui.analysis.rollouts import check_count, roll_out
+from jdrl_gui.analysis.rollouts import check_count, roll_out_each
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.finite import FiniteSimulator
@@ -75,8 +75,7 @@ def arriving_calibration(
         return
     true = Moments(*(np.full_like(part, np.nan) for part in learned))
     noise = true.correlation.copy()
-    for index, state in enumerate(states):
-        sampled = roll_out(problem, np.asarray(state), rollouts, rng, each_step)
+    for index, sampled in enumerate(roll_out_each(problem, states, rollouts, rng, each_step)):
         for column, values in zip(true, Moments.of(sampled), strict=True):
             column[index] = values[0]
         noise[index] = sampled.correlation_error[np.triu_indices(len(sampled.mean), 1)]

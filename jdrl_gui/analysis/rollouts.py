@@ -28,17 +28,35 @@ def roll_out(
     each_step: Callable[[], object] = lambda: None,
 ) -> SampleLaw:
     """Force each first action in turn, then follow the problem's policy under its coupling."""
+    return next(roll_out_each(problem, state[None], count, rng, each_step))
+
+
+def roll_out_each(
+    problem: Problem,
+    states: Array,
+    count: int,
+    rng: np.random.Generator,
+    each_step: Callable[[], object],
+) -> Iterator[SampleLaw]:
+    """The law at each state in turn. Several are played at once where that is quicker."""
     check_count(count)
     simulator, policy = problem.simulator, problem.policy
     assert policy is not None
     # Where nothing is drawn, every rollout is the same one.
     distinct = 1 if simulator.draw_count == 0 and policy.deterministic else count
-    actions = np.tile(np.arange(len(simulator.actions)), (distinct, 1))
-    states = np.broadcast_to(state, (*actions.shape, *state.shape))
-    played = play_returns(
-        simulator, policy, problem.gamma, states, actions, rng, problem.coupling, each_step
-    )
-    return SampleLaw(*(part.repeat(count // distinct, axis=0) for part in played))
+    together, branches = max(1000 // distinct, 1), len(simulator.actions)
+    for first in range(0, len(states), together):
+        starts = (
+            states[first : first + together].repeat(distinct, axis=0)[:, None].repeat(branches, 1)
+        )
+        actions = np.tile(np.arange(branches), (len(starts), 1))
+        played = play_returns(
+            simulator, policy, problem.gamma, starts, actions, rng, problem.coupling, each_step
+        )
+        for row in range(0, len(starts), distinct):
+            yield SampleLaw(
+                *(part[row : row + distinct].repeat(count // distinct, 0) for part in played)
+            )
 
 
 def arriving_rollouts(

@@ -34,7 +34,12 @@ class ChartWidget(pg.PlotWidget):  # type: ignore[misc]
         def heights(values: Array) -> Array:
             return np.log10(values) if chart.y.log else values
 
-        self._set_axis("bottom", chart.x, theme, int(np.clip(self.width() / 72, 3, 9)))
+        self._set_axis(
+            "bottom",
+            chart.x,
+            theme,
+            int(np.clip(self.width() / (95 if chart.x.whole else 64), 3, 9)),
+        )
         self._set_axis("left", chart.y, theme, int(np.clip(self.height() / 34, 3, 7)))
         if theme is not self._theme:
             self._theme = theme

@@ -37,7 +37,7 @@ def test_a_click_on_the_worst_point_moves_the_cursor_there(launch):
     column = user.window.calibration
     user.wait(lambda: column.calibration and not column.stream.busy)
     found = column.calibration
-    worst = np.abs(found.true.correlation - found.learned.correlation).argmax()
+    worst = np.nanargmax(np.abs(found.true.correlation - found.learned.correlation))
     point = found.true.correlation[worst, 0], found.learned.correlation[worst, 0]
     user.pin(column.cards["correlation"], point)
     assert user.focus.law.correlation[0, 1] == pytest.approx(point[1], abs=0.005)

@@ -54,7 +54,7 @@ class User:
         return self.window.status.news.text()
 
     def wait(self, condition):
-        self._qtbot.waitUntil(lambda: bool(condition()), timeout=90_000)
+        self._qtbot.waitUntil(lambda: bool(condition()), timeout=40_000)
         self.settle()
 
     def settle(self):

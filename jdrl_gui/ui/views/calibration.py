@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from jdrl_gui.analysis.calibration import Calibration, arriving_calibration
@@ -45,6 +45,8 @@ class CalibrationColumn(QWidget):
             card.body.pressed.connect(partial(self._go_to, name))
             card.export_requested.connect(self.export_requested)
             column.addWidget(card, 1)
+        self._redraw = QTimer(self, singleShot=True, interval=80)
+        self._redraw.timeout.connect(self._draw)
         self.stream.arrived.connect(self._show_calibration)
         self.stream.finished.connect(self._draw)
 
@@ -70,7 +72,8 @@ class CalibrationColumn(QWidget):
 
     def _show_calibration(self, calibration: Calibration) -> None:
         self.calibration = calibration
-        self._draw()
+        if not self._redraw.isActive():
+            self._redraw.start()
 
     def _draw(self) -> None:
         if self.calibration is None or self._pointer.focus is None:
