@@ -76,11 +76,14 @@ def test_a_batch_steps_as_its_rows_do(env):
             assert_allclose(whole[row], part[0], rtol=1e-13)
 
 
-def test_cartpole_follows_gymnasiums_physics():
-    theirs, ours = gymnasium.make("CartPole-v1").unwrapped, CartPole()
+@pytest.mark.parametrize("env", ["CartPole-v1", "MountainCar-v0"])
+def test_the_physics_are_gymnasiums(env):
+    theirs, ours = gymnasium.make(env).unwrapped, simulator_of(env)
     theirs.reset(seed=0)
     endings = 0
-    for action in np.random.default_rng(5).integers(2, size=1000):
+    for action in np.random.default_rng(5).integers(len(ours.actions), size=4000):
+        if env == "MountainCar-v0":  # random pushes would never reach the goal or the wall
+            action = 2 * int(theirs.state[1] > 0)
         outcome = ours.step(np.array([theirs.state]), np.array([action]), np.zeros((1, 0)))
         _, reward, terminated, *_ = theirs.step(action)
         assert_allclose(outcome.states[0], theirs.state, atol=1e-13)

@@ -14,6 +14,8 @@ IDS = {
     "windy-gridworld": "jdrl/WindyGridworld-v0",
     "CartPole-v1": "jdrl/CartPole-v1",
     "gusty-cartpole": "jdrl/GustyCartPole-v0",
+    "tamar-chain": "jdrl/TamarChain-v0",
+    "MountainCar-v0": "jdrl/MountainCar-v0",
 }
 
 

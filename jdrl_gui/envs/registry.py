@@ -9,7 +9,9 @@ from jdrl_gui.base.options import Options
 from jdrl_gui.envs import toy_text
 from jdrl_gui.envs.bandit import bandit
 from jdrl_gui.envs.cartpole import CartPole, GustOptions
+from jdrl_gui.envs.chain import ChainOptions, tamar_chain
 from jdrl_gui.envs.gridworld import GridworldOptions, windy_gridworld
+from jdrl_gui.envs.mountain_car import MountainCar, MountainCarOptions
 from jdrl_gui.envs.simulator import Simulator
 
 
@@ -31,6 +33,8 @@ TASKS = {
         lambda options: CartPole(options.gust),
         GustOptions,
     ),
+    "tamar-chain": TaskKind("A biased random walk, from the thesis", tamar_chain, ChainOptions),
+    "MountainCar-v0": TaskKind("Rock a weak car up a hill", MountainCar, MountainCarOptions),
     **{
         name: TaskKind(f"Gymnasium's {summary}", partial(build, name), options)
         for name, summary, build, options in toy_text.TASKS

@@ -48,6 +48,10 @@ class Simulator(ABC):
     def is_terminal(self, states: Array) -> Array:
         """Which states have no future."""
 
+    def survey_starts(self, rng: np.random.Generator) -> Array:
+        """A batch of first states from which to learn about much of the state space."""
+        return self.start(1600, rng)
+
     def observe(self, states: Array) -> Array:
         """What a network is given: indices, or float32 vectors of about unit size."""
         return self.space.encode(states)

@@ -105,5 +105,9 @@ class VectorStates:
     def encode(self, states: Array) -> Array:
         return np.asarray((states - self.centre) / self._half_range, dtype=np.float32)
 
+    def unit(self, states: Array) -> Array:
+        """Each dimension's range as 0 to 1."""
+        return np.asarray((states - self.centre) / (2 * self._half_range) + 0.5)
+
 
 StateSpace = NamedStates | VectorStates

@@ -109,11 +109,14 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
 
 
 def _defaults(simulator: Simulator, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A preset's [control] or [evaluation] table, and over it [task.NAME.control] and so on."""
     presets = read_toml(RESOURCES / "presets" / f"{given['agent']}.toml")
     tables = ["evaluation"]
     if given["policy"] == "greedy":
         tables = ["control", "noisy-control"] if simulator.draw_count else ["control"]
-    return merged({"gamma": simulator.discount}, *(presets.get(each, {}) for each in tables))
+    for_task = presets.get("task", {}).get(given["env"], {})
+    layers = (source.get(each, {}) for source in (presets, for_task) for each in tables)
+    return merged({"gamma": simulator.discount}, *layers)
 
 
 def _misplaced(name: str, given: Mapping[str, Any]) -> JdrlError:

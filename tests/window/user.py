@@ -132,7 +132,10 @@ class User:
 
     def answer_dialog(self, path):
         dialog = next(each for each in self.window.findChildren(QFileDialog) if each.isVisible())
-        self.type(dialog.findChild(QLineEdit, "fileNameEdit"), path)
+        name = dialog.findChild(QLineEdit, "fileNameEdit")
+        name.setText(str(path))
+        QTest.keyClick(name, Qt.Key.Key_Return)
+        self.settle()
         self.window.activateWindow()
 
     def field(self, name, table=None):
