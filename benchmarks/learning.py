@@ -38,7 +38,7 @@ def calibration(env, **run):
     return {name: value for name, value in report.items() if name.endswith("_error")}
 
 
-def random_mdp(reward_size, seed, **run):
+def write_random_mdp(folder, reward_size, seed):
     """Each seed has its own MDP, of 12 states and 3 actions, and its own stochastic policy."""
     rng = np.random.default_rng([seed, 2])
     mdp, policy = ["state,action,probability,next_state,reward"], ["state,action,probability"]
@@ -48,11 +48,34 @@ def random_mdp(reward_size, seed, **run):
             for chance in rng.dirichlet(np.ones(3)):
                 after, reward = rng.integers(13), reward_size * rng.normal(0.5)
                 mdp.append(f"s{state},a{action},{chance},s{after},{reward}")
+    Path(folder, "mdp.csv").write_text("\n".join(mdp))
+    Path(folder, "policy.csv").write_text("\n".join(policy))
+    return {"env": Path(folder, "mdp.csv"), "policy": Path(folder, "policy.csv")}
+
+
+def random_mdp(reward_size, seed, **run):
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "mdp.csv").write_text("\n".join(mdp))
-        Path(folder, "policy.csv").write_text("\n".join(policy))
-        files = {"env": Path(folder, "mdp.csv"), "policy": Path(folder, "policy.csv")}
-        return calibration(**files, seed=seed, **run)
+        return calibration(**write_random_mdp(folder, reward_size, seed), seed=seed, **run)
+
+
+def time_limit(**run):
+    """One state that pays 1, cut off every 5 steps. At discount 0.9 its value is 10."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "loop.csv")
+        path.write_text("state,action,probability,next_state,reward\ns,a,1,s,1\ns,b,1,s,1")
+        run |= {"gamma": 0.9, "env_args": {"time_limit": 5}}
+        agents = (
+            "jipe",
+            "joint-gmm",
+            "c51",
+            "joint-dvtd",
+            "td",
+            "dvtd",
+            "vtd",
+            "moment-td",
+            "linear-c51",
+        )
+        return {each: jdrl_gui.train(path, each, **run).law().mean[0] for each in agents}
 
 
 CASES = {
@@ -66,6 +89,7 @@ CASES = {
     "gusty-control": partial(calibration, "gusty-cartpole"),
     "mdp-hundredths": partial(random_mdp, 0.01),
     "mdp-hundreds": partial(random_mdp, 100),
+    "time-limit": time_limit,
 }
 
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from jdrl_gui.agents.agent import Budget
+from jdrl_gui.agents.linear.model import group
 from jdrl_gui.analysis.calibration import calibrate
 from jdrl_gui.analysis.focus import Focus, provenance
 from jdrl_gui.analysis.report import calibration_report
@@ -14,6 +16,7 @@ from jdrl_gui.analysis.rollouts import roll_out
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.envs.episodes import play
+from jdrl_gui.envs.finite import FiniteSimulator
 from jdrl_gui.envs.spaces import StateLike
 from jdrl_gui.figures import export
 from jdrl_gui.laws.law import Law
@@ -51,7 +54,7 @@ class Checkpoint:
 
     @property
     def actions(self) -> tuple[str, ...]:
-        return self._snapshot.simulator.actions
+        return self._snapshot.entries
 
     @property
     def source(self) -> str:
@@ -132,6 +135,29 @@ def train(
     if snapshot.warning:
         warnings.warn(snapshot.warning, stacklevel=2)
     return Checkpoint(snapshot)
+
+
+def solve(
+    env: str | Path,
+    *,
+    policy: str | Path | None = None,
+    gamma: float | None = None,
+    settings: Mapping[str, Any] | None = None,
+    env_args: Mapping[str, Any] | None = None,
+) -> dict[str, Array]:
+    """A finite task's exact moments, and the linear learners' fixed points, for every state."""
+    given = {
+        "env": env,
+        "policy": policy,
+        "gamma": gamma,
+        "settings": settings,
+        "env_args": env_args,
+    }
+    setup = prepare({"agent": "side-by-side", **given})
+    if not isinstance(setup.simulator, FiniteSimulator):
+        raise JdrlError(f"Exact answers need a finite task, and {env} is not one.")
+    arrays = setup.kind.load()(setup.problem, setup.agent_settings, Budget(1)).arrays()
+    return group(arrays, "reference")
 
 
 def load(path: str | Path) -> Checkpoint:

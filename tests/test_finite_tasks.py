@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import jdrl_gui
 from jdrl_gui import JdrlError
+from jdrl_gui.agents.registry import AGENTS
 from jdrl_gui.runs.setup import prepare
 from tests.oracles import COUPLINGS, EXACT
 
@@ -91,11 +92,15 @@ def test_refusals(env, options, message):
 
 
 @pytest.mark.parametrize("actions", [["stay"], ["stay", "wait"]])
-@pytest.mark.parametrize("agent", ["jipe", "joint-gmm", "c51"])
+@pytest.mark.parametrize("agent", AGENTS)
 def test_a_time_limit_does_not_end_the_return(agent, actions):
     rows = "".join(f"here,{action},1,here,1\n" for action in actions)
     Path("loop.csv").write_text("state,action,probability,next_state,reward\n" + rows)
-    run = {"gamma": 0.9, "env_args": {"time_limit": 5}, "steps": 8000}
+    run = {
+        "gamma": 0.9,
+        "env_args": {"time_limit": 5},
+        "steps": 8000 if AGENTS[agent].controls else 100_000,
+    }
     checkpoint = jdrl_gui.train("loop.csv", agent, **run)
     assert_allclose(checkpoint.law().mean, 10, rtol=0.01)
     assert_allclose(checkpoint.rollouts().mean, 10, rtol=1e-4)

@@ -20,6 +20,17 @@ class Problem:
     policy: Policy | None
     coupling: Coupling
     gamma: float
+    per_action: bool = True
+    """If not, a law has one entry: the state's return under the policy."""
+    discounts: Array | None = None
+    """Where that differs from `gamma`: the discount on entering each state of a finite task."""
+    kappa: float = 1.0
+    """Below 1, the variance meant is that of the λ-return with this λ."""
+
+    @property
+    def entries(self) -> tuple[str, ...]:
+        """The names of a law's entries."""
+        return self.simulator.actions if self.per_action else ("policy",)
 
 
 @dataclass(frozen=True)
@@ -59,11 +70,12 @@ class Agent(ABC):
     def __init__(self, problem: Problem, settings: Any, budget: Budget) -> None:
         self.problem = problem
         self.budget = budget
+        self.total_steps = budget.steps
 
     @property
     def progress(self) -> float:
         """From 0 to 1, where the run ends."""
-        return min(self.step / self.budget.steps, 1.0)
+        return min(self.step / self.total_steps, 1.0)
 
     @abstractmethod
     def advance(self) -> None:

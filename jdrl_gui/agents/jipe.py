@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from jdrl_gui.agents.agent import Agent, Budget, Model, Problem, require_shapes
+from jdrl_gui.agents.markov import Chain
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.finite import FiniteSimulator
@@ -151,8 +152,11 @@ def exact_moments(
     assert problem.policy is not None
     if not isinstance(task, FiniteSimulator):
         return None
-    if problem.gamma == 1 and len(task.endless_states(problem.policy)):
+    if problem.per_action and problem.gamma == 1 and len(task.endless_states(problem.policy)):
         return None
+    if not problem.per_action:
+        chain = Chain.of(problem)
+        return MomentTable(chain.value[:, None], chain.variance(problem.kappa)[:, None, None], True)
     try:
         agent = Jipe(problem, None, Budget(MOST_SWEEPS))
     except JdrlError:

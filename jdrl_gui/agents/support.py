@@ -20,11 +20,13 @@ _MARGIN = 0.05
 _PILE = 0.1
 
 
-def choose_atoms(problem: Problem, settings: SupportSettings) -> Array:
+def choose_atoms(
+    problem: Problem, settings: SupportSettings, likely: tuple[float, float] | None = None
+) -> Array:
     """The margin keeps true returns off the edge atoms, so that mass there means trouble."""
     low, high = settings.v_min, settings.v_max
     if low is None or high is None:
-        least, most = _likely_returns(problem)
+        least, most = likely or _likely_returns(problem)
         size = max(abs(least), abs(most))
         margin = _MARGIN * (most - least) if most - least > 0.01 * size else 0.1 * size or 1.0
         low, high = least - margin if low is None else low, most + margin if high is None else high
@@ -42,7 +44,9 @@ def _likely_returns(problem: Problem) -> tuple[float, float]:
         policy = policy or optimal_policy(task, gamma)
         states = rng.choice(task.live_states, _SAMPLES)
         actions = rng.integers(count, size=_SAMPLES)
-        returns = play_returns(task, policy, gamma, states[:, None], actions[:, None], rng).returns
+        first = actions[:, None] if problem.per_action else None
+        discount = gamma if problem.discounts is None else problem.discounts
+        returns = play_returns(task, policy, discount, states[:, None], first, rng).returns
         return float(returns.min()), float(returns.max())
     least, most, anything = np.inf, -np.inf, Policy.uniform(count)
     for _ in range(min(task.time_limit, 200)):
@@ -66,11 +70,15 @@ class CategoricalModel(Model):
         return CategoricalLaw(self.atoms, self.probabilities(states))
 
     def warning(self, states: Array) -> str:
-        mass = self.probabilities(states).mean(0).max(0)
-        for edge, advice in ((-1, "Raise v_max"), (0, "Lower v_min")):
-            if mass[edge] > max(_PILE, 2 / len(self.atoms)):
-                return (
-                    f"{mass[edge]:.0%} of the mass has piled up on the edge atom at "
-                    f"{self.atoms[edge]:.4g}, so the law may be cut off there. {advice}."
-                )
-        return ""
+        return edge_warning(self.laws(states))
+
+
+def edge_warning(laws: CategoricalLaw) -> str:
+    mass = laws.probabilities.mean(0).max(0)
+    for edge, advice in ((-1, "Raise v_max"), (0, "Lower v_min")):
+        if mass[edge] > max(_PILE, 2 / len(laws.atoms)):
+            return (
+                f"{mass[edge]:.0%} of the mass has piled up on the edge atom at "
+                f"{laws.atoms[edge]:.4g}, so the law may be cut off there. {advice}."
+            )
+    return ""

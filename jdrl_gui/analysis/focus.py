@@ -11,7 +11,7 @@ import numpy as np
 
 from jdrl_gui.analysis.calibration import Calibration
 from jdrl_gui.analysis.check import Check
-from jdrl_gui.analysis.plot import Key, Limits, padded, ticks
+from jdrl_gui.analysis.plot import Key, Limits, number, padded, ticks
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.spaces import NamedStates, StateLike, VectorStates, find_name
@@ -122,7 +122,7 @@ class Focus:
 
     @property
     def actions(self) -> tuple[str, ...]:
-        return self.snapshot.simulator.actions
+        return self.snapshot.entries
 
     @property
     def pair_names(self) -> tuple[str, str]:
@@ -141,7 +141,7 @@ class Focus:
         space = self.snapshot.simulator.space
         if isinstance(space, NamedStates):
             return space.format(self.state)
-        return space.format(self.state, digits=3)
+        return space.format(self.state, digits=4)
 
     @property
     def source_label(self) -> str:
@@ -157,6 +157,10 @@ class Focus:
         """What a drawn density is."""
         if self.is_terminal:
             return self.source_label
+        if np.isnan(self.law.variance).any():
+            return "Learned mean; this agent does not learn the spread"
+        if (least := self.law.variance.min()) < 0:
+            return f"Learned mean; the learned variance is negative, {number(least)}"
         if self.law.shape == "gaussian-fit":
             return f"{self.source_label}: a Gaussian with these moments"
         return f"{self.source_label} {'mixture' if self.law.shape == 'mixture' else 'histograms'}"
@@ -170,8 +174,8 @@ class Focus:
 
 def find_pair(snapshot: Snapshot, actions: Sequence[str | int] | None) -> tuple[int, int]:
     if actions is None:
-        return 0, min(1, len(snapshot.simulator.actions) - 1)
-    names = snapshot.simulator.actions
+        return 0, min(1, len(snapshot.entries) - 1)
+    names = snapshot.entries
     found = [find_name("action", each, names) for each in actions]
     if len(found) != 2 or found[0] == found[1]:
         raise JdrlError(f"Give two different actions, such as {names[0]},{names[-1]}.")

@@ -39,7 +39,7 @@ class Axis:
 
 @dataclass(frozen=True)
 class Line:
-    """NaN breaks the line. `fill` colours the area down to zero."""
+    """NaN breaks the line. `fill` colours the area down to zero, or the inside if `closed`."""
 
     x: Array
     y: Array
@@ -47,6 +47,8 @@ class Line:
     width: float = 1.5
     dashed: bool = False
     fill: str | None = None
+    closed: bool = False
+    dotted: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,10 +69,11 @@ class Chart:
     lines: Sequence[Line] = ()
     markers: Sequence[Markers] = ()
     image: Array | None = None
+    smooth: bool = True
 
 
 class Key(NamedTuple):
-    """An entry of a legend. Its style is "line", "dashed" or "dot"."""
+    """An entry of a legend. Its style is "line", "dashed", "dotted" or "dot"."""
 
     label: str
     colour: str

@@ -9,6 +9,7 @@ from jdrl_gui.analysis.focus import Focus, caveat
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.samples import SampleLaw
+from jdrl_gui.laws.state import StateLaw
 
 
 def inspection(focus: Focus) -> dict[str, Any]:
@@ -27,6 +28,9 @@ def inspection(focus: Focus) -> dict[str, Any]:
         "caveat": caveat(snapshot) or None,
         "actions": list(focus.actions),
         **_moments(focus.law),
+        "central_moments": strict(focus.law.moments[1:])
+        if isinstance(focus.law, StateLaw)
+        else None,
         "rollouts": focus.check and _sampled(focus.check.rollouts),
         "exact": focus.check and focus.check.exact and _moments(focus.check.exact, "superiority"),
     }

@@ -42,16 +42,17 @@ def roll_out_each(
     check_count(count)
     simulator, policy = problem.simulator, problem.policy
     assert policy is not None
+    gamma = problem.gamma if problem.discounts is None else problem.discounts
     # Where nothing is drawn, every rollout is the same one.
     distinct = 1 if simulator.draw_count == 0 and policy.deterministic else count
-    together, branches = max(1000 // distinct, 1), len(simulator.actions)
+    together, branches = max(1000 // distinct, 1), len(problem.entries)
     for first in range(0, len(states), together):
         starts = (
             states[first : first + together].repeat(distinct, axis=0)[:, None].repeat(branches, 1)
         )
-        actions = np.tile(np.arange(branches), (len(starts), 1))
+        actions = np.tile(np.arange(branches), (len(starts), 1)) if problem.per_action else None
         played = play_returns(
-            simulator, policy, problem.gamma, starts, actions, rng, problem.coupling, each_step
+            simulator, policy, gamma, starts, actions, rng, problem.coupling, each_step
         )
         for row in range(0, len(starts), distinct):
             yield SampleLaw(

@@ -15,6 +15,7 @@ from jdrl_gui.base.errors import unknown_name
 from jdrl_gui.envs.registry import TASKS
 from jdrl_gui.experiments.registry import EXPERIMENTS
 from jdrl_gui.laws.law import Law
+from jdrl_gui.laws.state import StateLaw
 from jdrl_gui.runs.locations import EXAMPLE_PREFIX, example_names
 
 
@@ -22,6 +23,11 @@ def print_law(focus: Focus) -> None:
     print(provenance(focus.snapshot))
     print(f"State {focus.state_label}. {focus.joint_label}. {caveat(focus.snapshot)}".rstrip())
     _print_moments(focus.actions, focus.law)
+    if isinstance(focus.law, StateLaw):
+        central = enumerate(focus.law.moments[1:], start=2)
+        _print_table(
+            ["central moment", ""], ([str(order), number(each, 6)] for order, each in central)
+        )
     if focus.check is None:
         return
     print(f"\nSampled from {focus.check.label(focus.snapshot.step)}.")
@@ -60,7 +66,7 @@ def print_settings(name: str) -> None:
     flag, options = known[name]
     rows = [
         [key, "not set" if field.default is None else str(field.default), field.description or ""]
-        for key, field in options.model_fields.items()
+        for key, field in options.fields().items()
     ]
     if rows:
         _print_table([flag, "default", ""], rows)

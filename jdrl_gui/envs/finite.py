@@ -124,12 +124,13 @@ class FiniteSimulator(Simulator):
     def draw(self, state: Array, action: int | None) -> Scene | None:
         return self.picture(int(state)) if self.picture else None
 
-    def endless_states(self, policy: Policy) -> Array:
-        """The states from which `policy` can never end the episode."""
+    def endless_states(self, policy: Policy, as_good: Array | None = None) -> Array:
+        """The states from which `policy` can never end the episode, or enter one of `as_good`."""
+        ends = self.terminal if as_good is None else self.terminal | as_good[self.next_state]
         possible = (policy.probabilities(self.states)[..., None] * self.probability) > 0
         can_end = np.zeros(self.space.size, dtype=bool)
         while True:
-            grown = (possible & (self.terminal | can_end[self.next_state])).any(axis=(1, 2))
+            grown = (possible & (ends | can_end[self.next_state])).any(axis=(1, 2))
             if (grown == can_end).all():
                 return np.flatnonzero(~can_end)
             can_end[:] = grown

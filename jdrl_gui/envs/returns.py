@@ -24,19 +24,25 @@ class Returns(NamedTuple):
 def play_returns(
     simulator: Simulator,
     policy: Policy,
-    gamma: float,
+    gamma: float | Array,
     states: Array,
     first_actions: Array | None,
     rng: np.random.Generator,
     coupling: Coupling = "shared",
     each_step: Callable[[], object] = lambda: None,
 ) -> Returns:
-    """From `states` [groups, branches, ...], with no time limit. `each_step` may raise to stop."""
+    """From `states` [groups, branches, ...], with no time limit. `each_step` may raise to stop.
+
+    `gamma` is one discount, or a finite task's on entering each state.
+    """
     shape, draw_count = states.shape, 1 + simulator.draw_count
     states = states.reshape(-1, *shape[2:]).copy()
     returns = np.zeros(len(states))
     alive = np.flatnonzero(~simulator.is_terminal(states))
-    needed = math.log(NEGLIGIBLE_DISCOUNT) / math.log(max(gamma, 1e-300)) if gamma < 1 else math.inf
+    largest, weights = float(np.max(gamma)), np.ones(len(states))
+    needed = (
+        math.log(NEGLIGIBLE_DISCOUNT) / math.log(max(largest, 1e-300)) if largest < 1 else math.inf
+    )
 
     for step in range(math.ceil(min(needed, LONGEST_ROLLOUT))):
         if not len(alive):
@@ -52,7 +58,12 @@ def play_returns(
         else:
             actions = first_actions.ravel()[alive]
         states[alive], rewards, terminated = simulator.step(current, actions, draws[:, 1:])
-        returns[alive] += gamma**step * rewards
+        if isinstance(gamma, np.ndarray):
+            returns[alive] += weights[alive] * rewards
+            weights[alive] *= gamma[states[alive]]
+            terminated = terminated | (weights[alive] < NEGLIGIBLE_DISCOUNT)
+        else:
+            returns[alive] += gamma**step * rewards
         alive = alive[~terminated]
 
     cut = np.zeros(shape[0], dtype=bool)

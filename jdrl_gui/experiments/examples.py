@@ -11,6 +11,8 @@ from jdrl_gui.runs.training import Training
 RECIPES: dict[str, dict[str, Any]] = {
     "windy-gridworld": {"env": "windy-gridworld", "agent": "jipe"},
     "cartpole": {"env": "CartPole-v1", "agent": "joint-gmm"},
+    "tamar-chain": {"env": "tamar-chain", "agent": "side-by-side"},
+    "mountain-car": {"env": "MountainCar-v0", "agent": "side-by-side"},
     "frozenlake": {"env": "FrozenLake-v1", "agent": "joint-gmm", "policy": "optimal"},
     "gusty-cartpole": {
         "env": "gusty-cartpole",

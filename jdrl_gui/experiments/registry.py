@@ -20,6 +20,27 @@ EXPERIMENTS = {
     "table-2": Experiment("Its gridworld moments", "paper:moment_table", ("windy-gridworld",)),
     "theorem-1": Experiment("JIPE's rate of convergence", "paper:convergence_rate"),
     "figure-1": Experiment("CartPole's joint densities, with rollouts", "paper:cartpole_surfaces"),
+    "figure-5.2": Experiment("The thesis's chain: true moments", "chain:true_moments"),
+    "figure-5.3": Experiment("Tabular learning curves", "chain:tabular_curves"),
+    "figure-5.4": Experiment("Fixed-point error over λ and λ̄", "chain:error_maps"),
+    "figure-5.5": Experiment("Typical curves with Tamar features", "chain:typical_curves"),
+    "figure-5.6": Experiment("Curves for each λ and λ̄", "chain:curves_by_trace_decay"),
+    "figure-5.7": Experiment("A large second step size", "chain:large_step"),
+    "figure-5.8": Experiment("Small step sizes", "chain:small_step"),
+    "figure-5.9": Experiment("Curves for each pair of step sizes", "chain:curves_by_step_size"),
+    "stability": Experiment("Where DVTD and VTD diverge", "chain:stability"),
+    "figure-5.11": Experiment("Mountain Car: trajectories", "car:trajectories"),
+    "figure-5.12": Experiment("Sampled values on four grids", "car:refinements", ("value",)),
+    "figure-5.13": Experiment("Sampled variances on four grids", "car:refinements", ("variance",)),
+    "figure-5.14": Experiment("Values: sampled, TD, least squares", "car:three_values"),
+    "figure-5.15": Experiment("TD's values for each λ", "car:values_by_trace_decay"),
+    "figure-5.16": Experiment("Variances: sampled, DVTD, least squares", "car:three_variances"),
+    "figure-5.17": Experiment("DVTD for each λ and λ̄", "car:variances_by_trace_decay", ("dvtd",)),
+    "figure-5.18": Experiment("VTD for each λ and λ̄", "car:variances_by_trace_decay", ("vtd",)),
+    "figure-6.1": Experiment(
+        "A state's return: C51 and a normal fit", "chain:fitted_return", (False,)
+    ),
+    "figure-6.2": Experiment("The same with a skew-normal fit", "chain:fitted_return", (True,)),
 }
 
 

@@ -8,8 +8,7 @@ from jdrl_gui.analysis.calibration import calibrate
 from jdrl_gui.analysis.focus import Focus, caveat, provenance
 from jdrl_gui.analysis.plot import Canvas, Plot, Table
 from jdrl_gui.analysis.views.calibration import calibration_plots
-from jdrl_gui.analysis.views.curves import curves
-from jdrl_gui.analysis.views.registry import PLOTS, VIEWS, panel
+from jdrl_gui.analysis.views.registry import PLOTS, ROWS, VIEWS, panel
 from jdrl_gui.analysis.views.risk import risk_rows
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.files import csv_bytes, write_atomically
@@ -42,7 +41,7 @@ def figure(focus: Focus, view: str) -> "Page":
         footer = [provenance(focus.calibration.snapshot), f"{focus.calibration.summary}."]
     elif view != "curves":
         footer += [f"State {focus.state_label}. {caveat(focus.snapshot)}"]
-    return Page(plots, 2 if view == "panel" else len(plots), cell, footer)
+    return Page(plots, 2 if len(plots) == 4 else len(plots), cell, footer)
 
 
 def export(focus: Focus, view: str, path: Path) -> None:
@@ -63,8 +62,8 @@ def _calibrated(focus: Focus) -> Focus:
 def _plots(focus: Focus, view: str, canvas: Canvas) -> list[Plot]:
     if view not in VIEWS:
         raise unknown_name("view", view, VIEWS)
-    if view == "curves":
-        return curves(focus.snapshot)
+    if view in ROWS:
+        return ROWS[view](focus, canvas)
     if view == "calibration":
         calibration = _calibrated(focus).calibration
         assert calibration is not None

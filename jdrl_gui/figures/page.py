@@ -104,8 +104,8 @@ class Page(Figure):
                 x, y = box.left, y + _LINE
             xs, ys = zip(self._place(x, y), self._place(x + 14, y), strict=True)
             sample = Line2D(xs, ys, color=colour(key.colour), linewidth=1.3)
-            if key.style == "dashed":
-                sample.set_linestyle(painting.DASHES)
+            if key.style in ("dashed", "dotted"):
+                sample.set_linestyle(painting.DASHES if key.style == "dashed" else ":")
             elif key.style == "dot":
                 sample.set(
                     data=([sum(xs) / 2], ys[:1]), marker="o", markersize=4, markeredgewidth=0

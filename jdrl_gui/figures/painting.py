@@ -28,17 +28,23 @@ def paint_chart(axes: Axes, chart: Chart) -> None:
     if chart.image is not None:
         extent = (*chart.x.limits, *chart.y.limits)
         axes.imshow(
-            chart.image, extent=extent, origin="lower", aspect="auto", interpolation="bilinear"
+            chart.image,
+            extent=extent,
+            origin="lower",
+            aspect="auto",
+            interpolation="bilinear" if chart.smooth else "nearest",
         )
     for line in chart.lines:
         if line.fill:
-            axes.fill_between(line.x, line.y, color=colour(line.fill), linewidth=0)
+            (axes.fill if line.closed else axes.fill_between)(
+                line.x, line.y, color=colour(line.fill), linewidth=0
+            )
         axes.plot(
             line.x,
             line.y,
             color=colour(line.colour),
             linewidth=line.width * POINTS_PER_PIXEL,
-            linestyle=DASHES if line.dashed else "-",
+            linestyle=DASHES if line.dashed else ":" if line.dotted else "-",
         )
     for markers in chart.markers:
         axes.scatter(

@@ -1,6 +1,7 @@
 """The law of one number: an action's return, or the gap between two."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -74,6 +75,12 @@ class Distribution:
             z = shortfall / self.width
             shortfall = shortfall * ndtr(z) + self.width * np.exp(-z * z / 2) / _ROOT_TWO_PI
         return quantile - float(self.weights @ shortfall) / level
+
+    def expect(self, function: Callable[[Array], Array]) -> float:
+        """E[g(Z)], for a g that takes arrays."""
+        nodes, shares = np.polynomial.hermite_e.hermegauss(61 if self.width else 1)
+        values = function(self.centres[:, None] + self.width * nodes)
+        return float(self.weights @ values @ shares / shares.sum())
 
     def density(self, points: Array, least_width: float = 0.0) -> Array:
         """The density, with any component thinner than `least_width` widened to it."""

@@ -1,5 +1,6 @@
-"""Small changes to a finite problem, each as the request for its exact solution."""
+"""Small changes to a run on a finite task, each as the request that makes the changed run."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -25,3 +26,12 @@ def with_action(setup: Setup, state: int, action: int) -> tuple[dict[str, Any], 
 
 def with_option(setup: Setup, name: str, value: float) -> tuple[dict[str, Any], Inputs]:
     return merged(setup.request, {"env_args": {name: value}}), Inputs(setup.inputs)
+
+
+def with_settings(setup: Setup, values: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """A request for the quick learners if there are slow ones too, and then one for them all."""
+    request = merged(setup.request, {"settings": values})
+    names = str(setup.settings.settings.get("learners", "")).split(",")
+    quick = [name for name in names if name != "linear-c51"]
+    preview = merged(request, {"settings": {"learners": ",".join(quick)}})
+    return [preview, request] if quick and quick != names else [request]

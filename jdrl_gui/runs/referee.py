@@ -23,7 +23,8 @@ class Referee:
         """Over the reachable states. Empty where there is no exact answer to be had quickly."""
         task, setup = snapshot.simulator, snapshot.setup
         limit = MOST_STATES if setup.problem.policy else MOST_STATES_UNDER_CONTROL
-        if setup.kind.sweeps or not isinstance(task, FiniteSimulator) or task.space.size > limit:
+        scores_itself = setup.kind.sweeps or not setup.kind.per_action
+        if scores_itself or not isinstance(task, FiniteSimulator) or task.space.size > limit:
             return {}
         policy = snapshot.policy.probabilities(task.states)
         if not np.array_equal(policy, self._policy):

@@ -1,11 +1,15 @@
 """From what the user asked for to a problem that an agent can be given."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.agents.jipe import require_small
+from jdrl_gui.agents.linear.representation import Representation
 from jdrl_gui.agents.registry import AGENTS, AgentKind, find_agent
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.files import RESOURCES
@@ -46,7 +50,7 @@ class Setup:
             **option_tables(values["env"], values["agent"], Inputs(self.inputs)),
         }
         usual = {
-            table: {name: each.default for name, each in options.model_fields.items()}
+            table: {name: each.default for name, each in options.fields().items()}
             for table, options in fields.items()
         }
         defaults = merged(usual.pop("") | usual, _defaults(self.simulator, values))
@@ -81,7 +85,7 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
     task, kind = _task_kind(str(given["env"]), inputs), find_agent(str(given["agent"]))
     task_options = task.options.checked(given["env_args"], "task setting")
     simulator = task.build(task_options)
-    if kind.sweeps and not isinstance(simulator, FiniteSimulator):
+    if kind.pair_table and not isinstance(simulator, FiniteSimulator):
         raise JdrlError(
             f"{given['agent']} needs a finite task, and the states of {given['env']} are "
             "continuous. Use the joint-gmm agent."
@@ -90,7 +94,7 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
         require_small(simulator)
 
     own_policy = "default" if simulator.default_policy else "optimal"
-    given["policy"] = given.get("policy", own_policy if kind.sweeps else "greedy")
+    given["policy"] = given.get("policy", "greedy" if kind.controls else own_policy)
     values = merged(_defaults(simulator, given), given)
     agent_settings = kind.settings.checked(values["settings"], f"{given['agent']} setting")
     settings = RunSettings.checked(
@@ -98,12 +102,14 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
     )
     policy = find_policy(settings, simulator, inputs)
     problem = Problem(simulator, policy, settings.coupling, settings.gamma)
-    if kind.sweeps and problem.policy is None:
+    if not kind.controls and problem.policy is None:
         raise JdrlError(
             f"{settings.agent} evaluates a fixed policy and cannot learn a greedy one. "
             "Choose the policy default, optimal or uniform."
         )
-    if settings.gamma == 1:
+    if not kind.per_action:
+        problem = _of_states(problem, agent_settings)
+    if settings.gamma == 1 or problem.discounts is not None:
         _require_endings(problem)
     return Setup(settings, kind, agent_settings, problem, inputs.used)
 
@@ -124,9 +130,27 @@ def _misplaced(name: str, given: Mapping[str, Any]) -> JdrlError:
         for table, options in option_tables(
             str(given["env"]), str(given["agent"]), Inputs()
         ).items():
-            if name in options.model_fields:
+            if name in options.fields():
                 return JdrlError(f"The setting '{name}' belongs in the [{table}] table.")
     return unknown_name("setting", name, RunSettings.model_fields)
+
+
+def _of_states(problem: Problem, settings: Any) -> Problem:
+    Representation.of(
+        task := problem.simulator, settings
+    )  # refuse bad features before a run starts
+    problem = replace(problem, per_action=False, kappa=getattr(settings, "kappa", 1.0))
+    if not settings.discounts:
+        return problem
+    if not isinstance(task, FiniteSimulator):
+        raise JdrlError("Only the states of a finite task can have discounts of their own.")
+    discounts = np.full(task.space.size, problem.gamma)
+    for part in settings.discounts.split(","):
+        state, _, text = part.rpartition(":")
+        if not (re.fullmatch(r"\d*\.?\d+", text.strip()) and float(text) <= 1 and state):
+            raise JdrlError(f"Bad discount '{part}': it should be STATE:G, with G from 0 to 1.")
+        discounts[task.space.parse(state)] = float(text)
+    return replace(problem, discounts=discounts)
 
 
 def _require_endings(problem: Problem) -> None:
@@ -135,7 +159,8 @@ def _require_endings(problem: Problem) -> None:
     if not isinstance(task, FiniteSimulator):
         reason = "that can be checked only on a finite task"
     else:
-        endless = task.endless_states(problem.policy or Policy.uniform(len(task.actions)))
+        fades = None if problem.discounts is None else problem.discounts < 1
+        endless = task.endless_states(problem.policy or Policy.uniform(len(task.actions)), fades)
         if not len(endless):
             return
         reason = f"from state {task.space.format(endless[0])} this one never does"

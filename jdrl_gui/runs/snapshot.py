@@ -43,6 +43,10 @@ class Snapshot:
         return self.setup.simulator
 
     @property
+    def entries(self) -> tuple[str, ...]:
+        return self.setup.problem.entries
+
+    @property
     def source(self) -> str:
         return "exact" if self.model.exact else "learned"
 
@@ -61,8 +65,10 @@ class Snapshot:
 
     @property
     def curve_panels(self) -> list[CurvePanel]:
-        measured = [panel for panel in RUN_CURVES if panel.lines.keys() & self.curves.keys()]
-        return [*measured, *self.setup.kind.curves]
+        panels = [*RUN_CURVES, *self.setup.kind.curves]
+        measured = [panel for panel in panels if panel.lines.keys() & self.curves.keys()]
+        unseen = [] if self.step or not self.setup.kind.per_action else self.setup.kind.curves
+        return [panel for panel in panels if panel in measured or panel in unseen] or panels[-1:]
 
     @property
     def curve_columns(self) -> list[tuple[str, Array]]:
@@ -70,7 +76,8 @@ class Snapshot:
 
     def values(self, states: Array) -> Array:
         """The mean return from each state, under the policy."""
-        values = (self.policy.probabilities(states) * self.model.means(states)).sum(1)
+        chances = self.policy.probabilities(states) if self.setup.problem.per_action else 1.0
+        values = (chances * self.model.means(states)).sum(1)
         return np.where(self.simulator.is_terminal(states), 0.0, values)
 
     def is_terminal(self, state: Array) -> bool:
@@ -78,7 +85,7 @@ class Snapshot:
 
     def law(self, state: Array) -> DensityLaw:
         if self.is_terminal(state):
-            actions = len(self.simulator.actions)
+            actions = len(self.entries)
             return MomentLaw.of(np.zeros(actions), np.zeros((actions, actions)))
         return self.model.laws(state[None])[0]
 

@@ -82,7 +82,7 @@ class Training:
     @property
     def progress(self) -> Progress:
         agent, kind = self._agent, self.setup.kind
-        total = None if kind.sweeps else self.setup.settings.steps
+        total = None if kind.sweeps else agent.total_steps
         return Progress(agent.step, total, kind.unit, agent.progress, self._seconds, agent.device)
 
     def run(self, keep_going: Callable[[], bool] = lambda: True) -> Snapshot:

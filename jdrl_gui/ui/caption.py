@@ -73,8 +73,8 @@ class Caption(QWidget):
             painter.setBrush(style.colour(self._theme, key.colour))
             painter.drawEllipse(at + QPointF(_SAMPLE / 2, 0), 3, 3)
         else:
-            dashed = key.style == "dashed"
-            painter.setPen(style.pen(self._theme, key.colour, 1.3 if dashed else 2.2, dashed))
+            dashes = key.style == "dashed", key.style == "dotted"
+            painter.setPen(style.pen(self._theme, key.colour, 1.3 if any(dashes) else 2.2, *dashes))
             painter.drawLine(at + QPointF(1, 0), at + QPointF(_SAMPLE - 1, 0))
         self._write(painter, at + QPointF(_SAMPLE + 4, 0), key.label, "ink")
 

@@ -49,15 +49,15 @@ class ChartWidget(pg.PlotWidget):  # type: ignore[misc]
             (left, right), (bottom, top) = chart.x.limits, chart.y.limits
             self._image.setImage(chart.image, autoLevels=False)
             self._image.setRect(QRectF(left, bottom, right - left, top - bottom))
-        self.setRenderHint(self.renderHints().SmoothPixmapTransform)
+        self.setRenderHint(self.renderHints().SmoothPixmapTransform, chart.smooth)
 
         for item, line in self._paired(self._lines, chart.lines, pg.PlotCurveItem):
             item.setData(
                 line.x,
                 heights(line.y),
-                pen=style.pen(theme, line.colour, line.width, line.dashed),
+                pen=style.pen(theme, line.colour, line.width, line.dashed, line.dotted),
                 brush=style.colour(theme, line.fill) if line.fill else None,
-                fillLevel=0.0 if line.fill else None,
+                fillLevel="enclosed" if line.closed else 0.0 if line.fill else None,
                 connect="all" if line.fill else "finite",
                 antialias=True,
             )

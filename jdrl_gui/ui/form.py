@@ -113,7 +113,11 @@ class SetupForm(QWidget):
             line.editingFinished.connect(
                 lambda: self._edit(place, line.text()) if line.isModified() else None
             )
-        label = style.plain_label((field.title or place[1]).replace("_", " ").capitalize())
+        label = style.plain_label(
+            field.title
+            if field.title and not field.title.isascii()
+            else (field.title or place[1]).replace("_", " ").capitalize()
+        )
         label.setMinimumWidth(58)
         label.setBuddy(editor)
         for widget in (label, editor):
@@ -128,7 +132,7 @@ class SetupForm(QWidget):
         ).items():
             while self._layouts[table].rowCount():
                 self._layouts[table].removeRow(0)
-            for name, field in options.model_fields.items():
+            for name, field in options.fields().items():
                 self._add(table, (table, name), field)
 
     def _store(self, place: Place, text: str) -> None:

@@ -12,6 +12,7 @@ from jdrl_gui.base.errors import describe
 from jdrl_gui.envs.finite import FiniteSimulator
 from jdrl_gui.figures.export import export
 from jdrl_gui.runs.checkpoint import write_checkpoint
+from jdrl_gui.runs.edits import with_settings
 from jdrl_gui.runs.folders import open_snapshot
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.setup import Setup, prepare
@@ -37,6 +38,7 @@ class Session(QObject):
         super().__init__(parent)
         self.trainer: Trainer | None = None
         self._pointer, self._window = pointer, parent
+        self._retuned: Setup | None = None
         self.solver = Stream(self)
         self.solver.arrived.connect(self._show_solution)
         self.solver.failed.connect(self.failed)
@@ -66,8 +68,23 @@ class Session(QObject):
         def work(wanted: Callable[[], bool]) -> list[tuple[Snapshot, bool]]:
             return [(Training(prepare(request, inputs), None).run(wanted), variant)]
 
+        self._retuned = None
         self.noted.emit("Solving…")
         self.solver.start(work)
+
+    def retune(self, values: Mapping[str, Any]) -> None:
+        """Run the study on screen again with other settings."""
+        assert self._pointer.focus is not None
+        shown = self._pointer.focus.snapshot.setup
+        # The run on screen may be only the preview of an earlier change.
+        base = self._retuned if self.solver.busy and self._retuned else shown
+        *previews, request = with_settings(base, values)
+        self._retuned = prepare(request, Inputs(base.inputs))
+        setups = [*(prepare(each, Inputs(base.inputs)) for each in previews), self._retuned]
+        self.noted.emit("Running the study…")
+        self.solver.start(
+            lambda wanted: ((Training(each, None).run(wanted), True) for each in setups)
+        )
 
     def save(self, path: Path) -> None:
         if focus := self._pointer.focus:
@@ -135,7 +152,8 @@ class Session(QObject):
         snapshot, variant = solved
         if self.finish_training():
             (self._pointer.show_variant if variant else self._pointer.show_snapshot)(snapshot)
-            self.noted.emit(f"Solved in {snapshot.step:,} sweeps. Save keeps the result.")
+            took = f"{snapshot.step:,} {snapshot.setup.kind.unit}s"
+            self.noted.emit(f"Done, in {took}. Save keeps the result.")
             self.adopted.emit(snapshot.setup)
 
     def _trainer_finished(self) -> None:

@@ -19,13 +19,15 @@ def colour(theme: Theme, name: str) -> QColor:
     return QColor(*theme.rgba(name))
 
 
-def pen(theme: Theme, name: str | None, width: float = 1.0, dashed: bool = False) -> QPen:
+def pen(
+    theme: Theme, name: str | None, width: float = 1.0, dashed: bool = False, dotted: bool = False
+) -> QPen:
     if name is None:
         return QPen(Qt.PenStyle.NoPen)
     made = QPen(colour(theme, name), width)
     made.setCosmetic(True)
-    if dashed:
-        made.setDashPattern([4, 3])
+    if dashed or dotted:
+        made.setDashPattern([4, 3] if dashed else [0.5, 2.5])
     return made
 
 

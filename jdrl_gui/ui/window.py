@@ -25,6 +25,7 @@ from jdrl_gui.ui.pointer import Pointer
 from jdrl_gui.ui.session import Session
 from jdrl_gui.ui.sidebar import Sidebar
 from jdrl_gui.ui.state_bar import StateBar
+from jdrl_gui.ui.study import Study
 from jdrl_gui.ui.trainer import Trainer
 from jdrl_gui.ui.views.calibration import CalibrationColumn
 from jdrl_gui.ui.views.joint import ZOOM_STEP
@@ -43,6 +44,7 @@ class Window(QMainWindow):
         self.sidebar, self.banner, self.status = Sidebar(), Banner(), Status()
         self.state_bar = StateBar(self.pointer, self.commands.follow)
         self.workspace = Workspace(self.pointer, self.commands)
+        self.study = Study(self.pointer, self.commands)
         self.checker, self.calibration = (
             Checker(self.pointer, self),
             CalibrationColumn(self.pointer),
@@ -106,6 +108,7 @@ class Window(QMainWindow):
         self._pages = QStackedWidget()
         self._pages.addWidget(waiting)
         self._pages.addWidget(self.workspace)
+        self._pages.addWidget(self.study)
         main = QWidget()
         column = QVBoxLayout(main)
         column.setContentsMargins(0, 0, 0, 0)
@@ -140,6 +143,8 @@ class Window(QMainWindow):
         self.state_bar.failed.connect(self.banner.report)
         self.state_bar.accepted.connect(self.banner.hide)
         self.workspace.export_requested.connect(self._export)
+        self.study.export_requested.connect(self._export)
+        self.study.tuning.changed.connect(session.retune)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
 
     def _connect_commands(self) -> None:
@@ -179,9 +184,14 @@ class Window(QMainWindow):
         if self.pointer.mode == "preview" and self.session.trainer:
             self._waiting_trainer = self.session.trainer
             self._waiting_trainer.window_idle.clear()
-        self._pages.setCurrentWidget(self.workspace)
+        page = self.workspace if focus.snapshot.setup.kind.per_action else self.study
+        if page is self.study and self._pages.currentWidget() is not page:
+            self.commands.rollouts.setChecked(
+                True
+            )  # they are one of the study's four views of a return
+        self._pages.setCurrentWidget(page)
         self.state_bar.show_focus(focus)
-        self.workspace.show_focus(focus, self.theme)
+        page.show_focus(focus, self.theme)
         self.calibration.show_focus(focus, self.theme)
         self.commands.show_pointer(True, self.pointer.pinned, self.pointer.playing)
 
@@ -189,7 +199,8 @@ class Window(QMainWindow):
         trainer = self.session.trainer
         self.commands.show_training(trainer is not None, trainer is not None and trainer.paused)
         self.status.set_running(trainer is not None)
-        self.sidebar.form.setEnabled(trainer is None)
+        for controls in (self.sidebar.form, self.study.tuning):
+            controls.setEnabled(trainer is None)
         if trainer is None:
             self.sidebar.list_runs()
 

@@ -9,10 +9,10 @@ from jdrl_gui.ui.card import Card
 from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.pointer import Pointer
 from jdrl_gui.ui.views.correlation import CorrelationCard
-from jdrl_gui.ui.views.curves import CurveRow
 from jdrl_gui.ui.views.episode import EpisodeCard
 from jdrl_gui.ui.views.joint import JointCard
 from jdrl_gui.ui.views.marginals import MarginalsCard, RiskCard
+from jdrl_gui.ui.views.rows import CurveRow
 from jdrl_gui.ui.views.state_map import MapCard
 
 

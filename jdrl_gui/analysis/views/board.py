@@ -66,7 +66,11 @@ def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
     cells, (policy, values) = _Cells.fitted(task, canvas), _policy_and_values(snapshot)
     x, y = cells.corner(int(focus.state))
     cursor = Shape(box(x + 1, y + 1, cells.width - 2, cells.height - 2), None, "accent", 3)
-    onward = [] if task.grid else _next_states(focus, task, cells)
+    onward = (
+        []
+        if task.grid or not snapshot.setup.problem.per_action
+        else _next_states(focus, task, cells)
+    )
     items = [*_cells(snapshot, canvas, with_values), *onward, cursor]
 
     def table() -> Table:
@@ -76,7 +80,7 @@ def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
     note = (
         "Arrows show the policy"
         if task.grid
-        else "Each state, its policy, and where the pair leads"
+        else "Each state and its policy" + ", and where the pair leads" * bool(onward)
     )
     return Plot(
         "State map" if task.picture else "Environment",

@@ -79,6 +79,8 @@ def _table(calibration: Calibration) -> Table:
         ]
         for row, state in enumerate(calibration.states)
         for name in _TITLES
-        for column, label in enumerate(pairs if name == "correlation" else task.actions)
+        for column, label in enumerate(
+            pairs if name == "correlation" else calibration.snapshot.entries
+        )
     )
     return Table(["state", "moment", "action", "true", "learned", "reference"], rows)

@@ -33,12 +33,12 @@ def episode(focus: Focus, canvas: Canvas) -> Plot:
         lines.append(vertical(focus.episode_index, limits, "accent"))
 
     def table() -> Table:
-        space = focus.snapshot.simulator.space
+        task = focus.snapshot.simulator
         return Table.of(
             [
                 ("step", steps),
-                ("state", [space.format(state) for state in played.states]),
-                ("action", [*(focus.actions[action] for action in played.actions), None]),
+                ("state", [task.space.format(state) for state in played.states]),
+                ("action", [*(task.actions[action] for action in played.actions), None]),
                 ("reward", [*played.rewards.tolist(), None]),
                 *((f"mean of {n}", each) for n, each in zip(focus.actions, means.T, strict=True)),
             ]

@@ -23,5 +23,7 @@ def frame(focus: Focus, canvas: Canvas) -> Plot:
         "Environment",
         scene,
         lambda: Table.of([("dimension", labels), ("value", focus.state.ravel())]),
-        keys=[] if action is None else [Key(f"plays {focus.actions[action]}", f"action:{action}")],
+        keys=[]
+        if action is None
+        else [Key(f"plays {snapshot.simulator.actions[action]}", f"action:{action}")],
     )

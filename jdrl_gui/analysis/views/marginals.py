@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jdrl_gui.analysis.focus import Focus
-from jdrl_gui.analysis.plot import Axis, Canvas, Chart, Key, Limits, Line, Markers, Plot, Table
+from jdrl_gui.analysis.plot import Axis, Canvas, Chart, Limits, Line, Markers, Plot, Table
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.laws.distribution import Distribution
 
@@ -98,11 +98,17 @@ def marginals(focus: Focus, canvas: Canvas) -> Plot:
             ends = exact.mean[action] + exact.std[action] * np.array([-1, 1])
             lines.append(Line(ends, np.full(2, height), f"action:{action}"))
             markers.append(Markers(exact.mean[[action]], np.array([height]), f"action:{action}", 5))
-    if focus.risk.threshold is not None or canvas.live:
-        at = np.full(2, focus.threshold)
-        lines.append(Line(at, np.array([0, 0.92]), "ink@0.7", 1.0, dashed=True))
-        markers.append(Markers(at[:1], np.array([0.92]), "paper", 9, "ink"))
-        if not canvas.live:
-            keys.append(Key("threshold", "ink@0.7", "dashed"))
-    chart = Chart(Axis("return", focus.framing.returns), height_axis(canvas), lines, markers)
+    handle, knob = threshold_handle(focus, canvas)
+    axes = Axis("return", focus.framing.returns), height_axis(canvas)
+    chart = Chart(*axes, [*lines, *handle], [*markers, *knob])
     return Plot("Marginals", chart, lambda: curves.table("return"), note, keys)
+
+
+def threshold_handle(focus: Focus, canvas: Canvas) -> tuple[list[Line], list[Markers]]:
+    """On paper it appears only if the user has set it."""
+    if focus.risk.threshold is None and not canvas.live:
+        return [], []
+    at, heights = np.full(2, focus.threshold), np.array([0, 0.92])
+    return [Line(at, heights, "ink@0.7", 1.0, dashed=True)], [
+        Markers(at[1:], heights[1:], "paper", 9, "ink")
+    ]

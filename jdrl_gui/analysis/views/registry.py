@@ -5,14 +5,19 @@ from collections.abc import Callable
 from jdrl_gui.analysis.focus import Focus
 from jdrl_gui.analysis.plot import Canvas, Plot, notice
 from jdrl_gui.analysis.views.correlation import correlation
+from jdrl_gui.analysis.views.curves import curves
 from jdrl_gui.analysis.views.density import density
 from jdrl_gui.analysis.views.episode import episode
+from jdrl_gui.analysis.views.estimates import estimates
+from jdrl_gui.analysis.views.fits import fits
+from jdrl_gui.analysis.views.fixed_points import fixed_points
 from jdrl_gui.analysis.views.frame import frame
 from jdrl_gui.analysis.views.gap import gap
 from jdrl_gui.analysis.views.marginals import marginals
 from jdrl_gui.analysis.views.risk import risk
 from jdrl_gui.analysis.views.state_map import state_map
 from jdrl_gui.analysis.views.surface import surface
+from jdrl_gui.laws.state import StateLaw
 
 View = Callable[[Focus, Canvas], Plot]
 
@@ -26,10 +31,14 @@ def _of_a_pair(title: str, view: View) -> View:
     return draw
 
 
+def _marginals(focus: Focus, canvas: Canvas) -> Plot:
+    return (fits if isinstance(focus.law, StateLaw) else marginals)(focus, canvas)
+
+
 PLOTS: dict[str, View] = {
     "surface": _of_a_pair("Joint density", surface),
     "density": _of_a_pair("Joint density", density),
-    "marginals": marginals,
+    "marginals": _marginals,
     "correlation": _of_a_pair("Correlation", correlation),
     "gap": _of_a_pair("Gap", gap),
     "risk": risk,
@@ -37,7 +46,12 @@ PLOTS: dict[str, View] = {
     "map": state_map,
     "episode": episode,
 }
-VIEWS = ("panel", *PLOTS, "curves", "calibration")
+ROWS: dict[str, Callable[[Focus, Canvas], list[Plot]]] = {
+    "curves": lambda focus, _: curves(focus.snapshot),
+    "estimates": estimates,
+    "fixed-points": fixed_points,
+}
+VIEWS = ("panel", *PLOTS, *ROWS, "calibration")
 
 
 def panel(focus: Focus) -> tuple[str, ...]:

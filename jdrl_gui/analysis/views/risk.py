@@ -47,7 +47,7 @@ def risk(focus: Focus, canvas: Canvas) -> Plot:
             items.append(Shape(box(0, y + 1, 4, height - 2), fill=f"action:{action}"))
         items.append(Text(8, y + height / 2, shortened(name, left, size), size, ink, "left"))
         for column, (x, value) in enumerate(zip(edges, values, strict=False)):
-            text = f"{value:.1%}" if column == 4 else number(value)
+            text = f"{value:.1%}" if column == 4 else number(value).replace("undefined", "–")
             items.append(Text(x, y + height / 2, text, size, ink, "right"))
 
     def table() -> Table:
@@ -76,7 +76,7 @@ def risk_rows(focus: Focus) -> list[tuple[int, str, list[float]]]:
         for source, law in laws.items():
             one, level = law.marginal(action), focus.risk.level
             values = [float(law.mean[action]), float(law.std[action])]
-            if not (focus.check and law is focus.check.exact):
+            if values[1] >= 0 and not (focus.check and law is focus.check.exact):
                 values += [
                     one.quantile(level),
                     one.cvar(level),

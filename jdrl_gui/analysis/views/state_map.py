@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from jdrl_gui.agents.linear.model import LinearModel
 from jdrl_gui.analysis.focus import Focus, MapSlice
 from jdrl_gui.analysis.plot import (
     Axis,
@@ -38,6 +39,8 @@ def state_map(focus: Focus, canvas: Canvas) -> Plot:
         for each in (space.dimensions[across], space.dimensions[up])
     )
     path = snapshot.episode.states
+    if isinstance(model := snapshot.model, LinearModel):
+        path = np.insert(model.reference["path_states"], model.reference["path_starts"], np.nan, 0)
     chart = Chart(
         x,
         y,

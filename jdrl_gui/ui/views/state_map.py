@@ -38,7 +38,7 @@ class MapCard(PointableCard):
         names = [each.name for each in space.dimensions] if isinstance(space, VectorStates) else []
         if names != self._names:
             self._names = names
-            self._chooser.setVisible(bool(names))
+            self._chooser.setVisible(len(names) > 2)
             for box in self.dimensions:
                 box.clear()
                 box.addItems(names)
@@ -68,7 +68,7 @@ class MapCard(PointableCard):
         if not (left <= x <= right and bottom <= y <= top):
             return None
         # Rounded as it is displayed, so that typing the state gives the same law.
-        return Target(self.focus.map_slice.states(np.round([x], 3), np.round([y], 3))[0])
+        return Target(self.focus.map_slice.states(np.round([x], 4), np.round([y], 4))[0])
 
     def _choose(self, axis: int, dimension: int) -> None:
         """Choosing the other axis's dimension swaps the two."""

@@ -1,0 +1,246 @@
+"""Runs one learner, or several side by side, on one stream of transitions."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from jdrl_gui.agents.agent import Agent, Budget, Problem, require_shapes
+from jdrl_gui.agents.linear import learners
+from jdrl_gui.agents.linear.exact import MOST_STATES_MAPPED, FixedPoints, exact_answers, rmsve
+from jdrl_gui.agents.linear.learners import Diverged, TdLambda
+from jdrl_gui.agents.linear.model import LinearModel, estimates, group
+from jdrl_gui.agents.linear.reference import (
+    cell_centres,
+    monte_carlo_grid,
+    paths,
+    weighted_correlation,
+)
+from jdrl_gui.agents.linear.representation import Representation
+from jdrl_gui.agents.linear.settings import StudySettings
+from jdrl_gui.agents.linear.streams import ChainStream, Dataset, Transitions
+from jdrl_gui.agents.markov import Chain
+from jdrl_gui.agents.support import choose_atoms
+from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.base.errors import TrainingError
+from jdrl_gui.base.options import Options
+from jdrl_gui.envs.finite import FiniteSimulator
+from jdrl_gui.envs.spaces import VectorStates
+
+_LARGEST_CHUNK = 20_000
+_DECAY_FROM = 0.3
+
+
+def schedule(steps: Array, total: int, decay: float) -> Array:
+    """What multiplies the step sizes: 1 at first, and then falling evenly in the logarithm."""
+    late = np.maximum(steps / total - _DECAY_FROM, 0) / (1 - _DECAY_FROM)
+    return np.asarray(np.exp(-np.log(decay) * late))
+
+
+def fixed_points(problem: Problem, settings: StudySettings) -> tuple[FixedPoints, Array]:
+    """Of a finite task, and the chance that an episode of the stream starts in each state."""
+    task, chain = problem.simulator, Chain.of(problem)
+    assert isinstance(task, FiniteSimulator)
+    features, anywhere = Representation.of(task, settings), settings.random_starts
+    anywhere = 0.5 * features.tabular if anywhere is None else anywhere
+    live = ~task.terminal_states
+    starts = (1 - anywhere) * task.start_probability + anywhere * live / live.sum()
+    return FixedPoints(chain, chain.visits(starts, task.time_limit), features), starts
+
+
+class SideBySide(Agent):
+    """A subclass runs only the learner that it names."""
+
+    learner: ClassVar[str] = ""
+
+    @classmethod
+    def complete(cls, settings: Options) -> StudySettings:
+        given = settings.model_dump()
+        if cls.learner == "linear-c51":
+            given["alpha_c51"] = given["alpha"]
+        given.setdefault("learners", cls.learner)
+        return StudySettings.model_construct(**given)
+
+    def __init__(self, problem: Problem, settings: Options, budget: Budget) -> None:
+        super().__init__(problem, settings, budget)
+        self.settings = chosen = self.complete(settings)
+        task, self.rng = problem.simulator, np.random.default_rng(budget.seed)
+        self._features = Representation.of(task, chosen)
+        self._names = chosen.learners.split(",")
+        self._constants: Arrays = {}
+        self._scored_states: Array | None = None
+        self.stream: ChainStream | Dataset
+        runs = chosen.runs if isinstance(task, FiniteSimulator) else 1
+        if isinstance(task, FiniteSimulator):
+            # On a busy machine, a threaded solve of a small system is a hundred times slower.
+            with threadpool_limits(1):
+                self._prepare_finite(task, runs)
+        else:
+            self._prepare_continuous()
+
+        def second(bound: float | None = None) -> TdLambda:
+            return TdLambda(self._features.second, runs, chosen.lambda_bar, chosen.alpha_bar, bound)
+
+        counts = {"dvtd": 1, "vtd": 1, "moment-td": chosen.moments - 1}
+        self.learners = {
+            name: [second(chosen.projection if name == "dvtd" else None) for _ in range(count)]
+            for name, count in counts.items()
+            if name in self._names
+        }
+        if self._names != ["linear-c51"]:
+            value = TdLambda(
+                self._features.value, runs, chosen.lambda_, chosen.alpha, chosen.projection
+            )
+            self.learners["td"] = [value]
+        self.logits = np.zeros((runs, self._features.second.size, len(self._atoms)))
+        self.diverged: dict[str, int] = {}
+        self._squared_error = np.nan
+
+    @property
+    def _atoms(self) -> Array:
+        return self._constants.get("atoms", np.zeros(0))
+
+    def advance(self, count: int | None = None) -> None:
+        usual = min(-(-self.total_steps // 100), _LARGEST_CHUNK)
+        count = min(count or usual, self.total_steps - self.step)
+        steps, chosen = self.stream.take(self.step, count), self.settings
+        rates = schedule(self.step + np.arange(count), self.total_steps, chosen.step_decay)
+        if "linear-c51" in self._names:
+            sizes = chosen.alpha_c51 * rates
+            learners.linear_c51(self.logits, self._atoms, self._features.second, steps, sizes)
+        with np.errstate(over="ignore", invalid="ignore"):
+            self._learn_moments(steps, rates)
+        self.step += count
+        if set(self._names) <= self.diverged.keys():
+            name, step = min(self.diverged.items(), key=lambda each: each[1])
+            raise TrainingError(f"{name} diverged at step {step:,}. Lower the step sizes.")
+
+    def metrics(self) -> dict[str, float]:
+        """Each error is a mean over the runs, with its standard deviation beside it."""
+        if self._scored_states is None:
+            return {"td_error": float(np.sqrt(self._squared_error))}
+        truth, found = group(self._constants, "reference"), {}
+        weights = {name: np.moveaxis(each, 0, 1) for name, each in self._weights().items()}
+        both = estimates(self._features, weights, self._atoms, self._scored_states)
+        targets = {"value": truth["value"], "variance": truth["lambda_return_variance"]}
+        with np.errstate(over="ignore", invalid="ignore"):
+            for (moment, target), by_learner in zip(targets.items(), both, strict=True):
+                for name, each in by_learner.items():
+                    errors = rmsve(each.T, target, truth["weight"])
+                    found[f"{name}_{moment}_error"] = float(errors.mean())
+                    found[f"{name}_{moment}_error_spread"] = float(errors.std())
+                    if (key := f"{name}_{moment}" if name == "linear-c51" else name) in truth:
+                        settled = rmsve(truth[key], target, truth["weight"])
+                        found[f"{name}_{moment}_fixed_point"] = float(settled)
+                    if isinstance(self.stream, Dataset):
+                        agreement = weighted_correlation(each[:, 0], target, truth["weight"])
+                        found[f"{name}_{moment}_correlation"] = agreement
+        return found
+
+    def arrays(self) -> Arrays:
+        return (
+            self._constants
+            | {f"weights/{name}": each[0].copy() for name, each in self._weights().items()}
+            | {f"diverged/{name}": np.array([step]) for name, step in self.diverged.items()}
+        )
+
+    @classmethod
+    def model(cls, problem: Problem, settings: Any, arrays: Arrays) -> LinearModel:
+        chosen = cls.complete(settings)
+        features, weights = Representation.of(problem.simulator, chosen), group(arrays, "weights")
+        size = features.second.size
+        shapes = {"td": (features.value.size,), "dvtd": (size,), "vtd": (size,)}
+        require_shapes(weights, {name: shapes[name] for name in shapes.keys() & weights.keys()})
+        if "moment-td" in weights:
+            require_shapes(weights, {"moment-td": (size, chosen.moments - 1)})
+        if "linear-c51" in weights or "td" not in weights:
+            require_shapes(
+                arrays, {"weights/linear-c51": (size, chosen.atoms), "atoms": (chosen.atoms,)}
+            )
+        return LinearModel(features, arrays, chosen.kappa)
+
+    def _learn_moments(self, steps: Transitions, rates: Array) -> None:
+        if "td" not in self.learners:
+            return
+        try:
+            value = learners.td(self.learners["td"][0], steps, rates)
+        except Diverged as stop:  # and with it every learner that it feeds
+            self.diverged |= dict.fromkeys(["td", *self.learners], self.step + stop.args[0] + 1)
+            self.learners.clear()
+            return
+        if self._scored_states is None:
+            self._squared_error = float((value.errors**2).mean())
+        kappa = self.settings.kappa
+        updates: dict[str, Callable[[list[TdLambda]], None]] = {
+            "dvtd": lambda own: learners.dvtd(own[0], steps, rates, value, kappa),
+            "vtd": lambda own: learners.vtd(own[0], steps, rates, value, kappa),
+            "moment-td": lambda own: learners.moment_td(own, steps, rates, value),
+        }
+        for name in updates.keys() & self.learners.keys():
+            try:
+                updates[name](self.learners[name])
+            except Diverged as stop:
+                self.diverged[name] = self.step + stop.args[0] + 1
+                del self.learners[name]
+
+    def _weights(self) -> Arrays:
+        """[runs, features, ...]"""
+        weights = {
+            name: np.stack([each.weights for each in own], -1)
+            if name == "moment-td"
+            else own[0].weights
+            for name, own in self.learners.items()
+        }
+        return weights | ({"linear-c51": self.logits} if "linear-c51" in self._names else {})
+
+    def _prepare_finite(self, task: FiniteSimulator, runs: int) -> None:
+        chosen = self.settings
+        points, starts = fixed_points(self.problem, chosen)
+        self.stream = ChainStream(points.chain, starts, task.time_limit, runs, self.rng)
+        answers = exact_answers(points, chosen.lambda_, chosen.lambda_bar, chosen.kappa)
+        if "dvtd" in answers and chosen.kappa == 1:
+            answers["moment-td"] = answers["vtd"]
+        if "linear-c51" in self._names:
+            self._constants["atoms"] = atoms = choose_atoms(self.problem, chosen)
+            answers |= points.c51_moments(atoms)
+        mapped = task.space.size <= MOST_STATES_MAPPED and not points.features.tabular
+        if mapped and {"dvtd", "vtd"} & set(self._names):
+            answers |= {
+                f"{name}_map": each for name, each in points.error_maps(chosen.kappa).items()
+            }
+        self._constants |= {f"reference/{name}": each for name, each in answers.items()}
+        self._scored_states = task.states
+
+    def _prepare_continuous(self) -> None:
+        chosen, space = self.settings, self.problem.simulator.space
+        assert isinstance(space, VectorStates)
+        self.stream = data = Dataset(self.problem, chosen.episodes, self.budget.steps, self.rng)
+        self.total_steps = len(data)
+        if "linear-c51" in self._names:
+            self._constants["atoms"] = choose_atoms(self.problem, chosen, data.return_range)
+        answers = paths(data)
+        if space.size == 2 and (grid := monte_carlo_grid(data, space))["weight"].any():
+            answers |= grid
+            self._scored_states = cell_centres(space)
+        self._constants |= {f"reference/{name}": each for name, each in answers.items()}
+
+
+class Td(SideBySide):
+    learner = "td"
+
+
+class Dvtd(SideBySide):
+    learner = "dvtd"
+
+
+class Vtd(SideBySide):
+    learner = "vtd"
+
+
+class MomentTd(SideBySide):
+    learner = "moment-td"
+
+
+class LinearC51(SideBySide):
+    learner = "linear-c51"

@@ -1,0 +1,170 @@
+"""The sequential loops, compiled. Arrays are [runs, steps] unless noted."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from jdrl_gui.base.arrays import Array
+
+_NEGLIGIBLE_TRACE = 1e-16
+_DIVERGED = 1e150  # its square is still finite
+
+
+@njit(cache=True, nogil=True)
+def walk(
+    ends: Array,
+    next_state: Array,
+    terminal: Array,
+    start_ends: Array,
+    time_limit: int,
+    position: Array,
+    uniforms: Array,
+) -> tuple[Array, Array, Array]:
+    """Follow a Markov chain whose ways out of each state are [states, ways], on `uniforms`.
+
+    `position` [runs, 2] holds each run's state, or −1 between episodes, and its episode's length.
+    Returns the states, the flat index of each way taken, and where an episode began.
+    """
+    states, ways = np.empty(uniforms.shape, np.int32), np.empty(uniforms.shape, np.int64)
+    began = np.zeros(uniforms.shape, np.bool_)
+    for run in range(len(uniforms)):
+        state, elapsed = position[run]
+        for t in range(uniforms.shape[1]):
+            uniform = uniforms[run, t]
+            if state < 0:
+                state, elapsed, began[run, t] = (
+                    np.searchsorted(start_ends, uniform, "right"),
+                    0,
+                    True,
+                )
+                # What is left of the uniform, within the start's own stretch, is uniform again.
+                low = start_ends[state - 1] if state else 0.0
+                uniform = min((uniform - low) / (start_ends[state] - low), 1 - 1e-16)
+            way = 0
+            while uniform >= ends[state, way]:
+                way += 1
+            states[run, t], ways[run, t] = state, state * ends.shape[1] + way
+            elapsed += 1
+            state = -1 if terminal[state, way] or elapsed >= time_limit else next_state[state, way]
+        position[run] = state, elapsed
+    return states, ways, began
+
+
+@njit(cache=True, nogil=True)
+def td_lambda(
+    weights: Array,
+    traces: Array,
+    indices: Array,
+    values: Array,
+    rows: Array,
+    next_rows: Array,
+    cumulants: Array,
+    discounts: Array,
+    carried: Array,
+    trace_decay: float,
+    step_sizes: Array,
+    bound: float,
+) -> tuple[Array, Array, int]:
+    """z ← x + γₜλz;  δ = c + γₜ₊₁ w·x′ − w·x;  w ← w + αδz, clipped to ±`bound`.
+
+    `carried` is γₜ, and 0 where an episode begins. Returns each δ, each w·x′ from before the
+    update, and the first step at which a run diverged, or −1.
+    """
+    errors, next_values = np.zeros(rows.shape), np.zeros(rows.shape)
+    active, diverged_at = np.empty(weights.shape[1], np.int64), -1
+    for run in range(len(rows)):
+        w, z, count = weights[run], traces[run], 0
+        for feature in range(len(z)):
+            if z[feature] != 0:
+                active[count] = feature
+                count += 1
+        for t in range(rows.shape[1]):
+            row, next_row, value, next_value = rows[run, t], next_rows[run, t], 0.0, 0.0
+            for k in range(indices.shape[1]):
+                value += w[indices[row, k]] * values[row, k]
+                next_value += w[indices[next_row, k]] * values[next_row, k]
+            error = cumulants[run, t] + discounts[run, t] * next_value - value
+            if not abs(error) < _DIVERGED:
+                diverged_at = t if diverged_at < 0 else min(t, diverged_at)
+                break
+            errors[run, t], next_values[run, t] = error, next_value
+            change = step_sizes[t] * error
+
+            if trace_decay == 0:
+                for k in range(indices.shape[1]):
+                    feature = indices[row, k]
+                    w[feature] = min(max(w[feature] + change * values[row, k], -bound), bound)
+                continue
+            decay, kept = carried[run, t] * trace_decay, 0
+            for place in range(
+                count
+            ):  # only the features with a trace, so cost does not grow with w
+                feature = active[place]
+                z[feature] *= decay
+                if z[feature] > _NEGLIGIBLE_TRACE:
+                    active[kept] = feature
+                    kept += 1
+                else:
+                    z[feature] = 0.0
+            count = kept
+            for k in range(indices.shape[1]):
+                feature = indices[row, k]
+                if z[feature] == 0 and values[row, k] > 0:
+                    active[count] = feature
+                    count += 1
+                z[feature] += values[row, k]
+            for place in range(count):
+                feature = active[place]
+                w[feature] = min(max(w[feature] + change * z[feature], -bound), bound)
+    return errors, next_values, diverged_at
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _softmax(weights: Array, indices: Array, values: Array, out: Array) -> None:
+    out[:] = 0.0
+    for k in range(len(indices)):
+        logits, value = weights[indices[k]], values[k]
+        for atom in range(len(out)):
+            out[atom] += value * logits[atom]
+    largest, total = out.max(), 0.0
+    for atom in range(len(out)):
+        out[atom] = math.exp(out[atom] - largest)
+        total += out[atom]
+    out *= 1 / total
+
+
+@njit(cache=True, nogil=True)
+def categorical_td(
+    weights: Array,
+    atoms: Array,
+    indices: Array,
+    values: Array,
+    rows: Array,
+    next_rows: Array,
+    rewards: Array,
+    discounts: Array,
+    step_sizes: Array,
+) -> None:
+    """W ← W + α x (m − p)ᵀ, for weights [runs, features, atoms] and m the projection (B.6)."""
+    last = len(atoms) - 1
+    per_atom = last / (atoms[last] - atoms[0])
+    now, after, change = np.empty(last + 1), np.empty(last + 1), np.empty(last + 1)
+    for run in range(len(rows)):
+        w = weights[run]
+        for t in range(rows.shape[1]):
+            row, next_row = rows[run, t], next_rows[run, t]
+            _softmax(w, indices[row], values[row], now)
+            _softmax(w, indices[next_row], values[next_row], after)
+            for atom in range(last + 1):
+                change[atom] = -now[atom]
+            for atom in range(last + 1):
+                place = (rewards[run, t] + discounts[run, t] * atoms[atom] - atoms[0]) * per_atom
+                place = min(max(place, 0.0), last)
+                below = min(int(place), last - 1)
+                change[below] += after[atom] * (below + 1 - place)
+                change[below + 1] += after[atom] * (place - below)
+            for k in range(indices.shape[1]):
+                logits, rate = w[indices[row, k]], step_sizes[t] * values[row, k]
+                for atom in range(last + 1):
+                    logits[atom] += rate * change[atom]

@@ -1,0 +1,120 @@
+"""TD(λ), DVTD, VTD and moment TD. All four are TD(λ), each with its own cumulant and discount."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from jdrl_gui.agents.linear.streams import Transitions
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.envs.features import Features
+
+
+class Diverged(Exception):
+    """Its argument is the step, counted from the first of the transitions given."""
+
+
+class Predictions(NamedTuple):
+    errors: Array
+    """δₜ"""
+    next_values: Array
+    """v(Sₜ₊₁), from before that step's update."""
+
+
+class TdLambda:
+    """A linear estimate of any discounted sum, with weights [runs, features]."""
+
+    def __init__(
+        self,
+        features: Features,
+        runs: int,
+        trace_decay: float,
+        step_size: float,
+        bound: float | None = None,
+    ) -> None:
+        self.features = features
+        self.weights, self.traces = np.zeros((2, runs, features.size))
+        self._trace_decay, self._step_size, self._bound = trace_decay, step_size, bound or math.inf
+
+    def learn(
+        self,
+        steps: Transitions,
+        schedule: Array,
+        cumulants: Array,
+        discounts: Array,
+        carried: Array,
+    ) -> Predictions:
+        from jdrl_gui.agents.linear.kernels import td_lambda  # numba is slow to import
+
+        errors, next_values, diverged_at = td_lambda(
+            self.weights,
+            self.traces,
+            *steps.table[self.features],
+            steps.rows,
+            steps.next_rows,
+            cumulants,
+            discounts,
+            carried,
+            float(self._trace_decay),
+            self._step_size * schedule,
+            float(self._bound),
+        )
+        if diverged_at >= 0:
+            raise Diverged(diverged_at)
+        return Predictions(errors, next_values)
+
+
+def td(value: TdLambda, steps: Transitions, schedule: Array) -> Predictions:
+    """The thesis's (2.18)."""
+    return value.learn(steps, schedule, steps.rewards, steps.discounts, steps.carried)
+
+
+def dvtd(
+    variance: TdLambda, steps: Transitions, schedule: Array, value: Predictions, kappa: float
+) -> None:
+    """Section 4.5: the cumulant is δ², and the discount (γκ)²."""
+    variance.learn(steps, schedule, value.errors**2, *_squared_discounts(steps, kappa))
+
+
+def vtd(
+    second: TdLambda, steps: Transitions, schedule: Array, value: Predictions, kappa: float
+) -> None:
+    """The second moment, with the cumulant (3.20). The variance is that minus v²."""
+    cumulants = second_moment_cumulant(steps.rewards, steps.discounts * value.next_values, kappa)
+    second.learn(steps, schedule, cumulants, *_squared_discounts(steps, kappa))
+
+
+def second_moment_cumulant(reward: Array, discounted_value: Array, kappa: float) -> Array:
+    return np.asarray(
+        reward * (reward + 2 * discounted_value) + (1 - kappa**2) * discounted_value**2
+    )
+
+
+def moment_td(
+    higher: list[TdLambda], steps: Transitions, schedule: Array, value: Predictions
+) -> None:
+    """Moments 2, 3… with the cumulants (3.25): Σ C(n, k) Rⁿ⁻ᵏ γᵏ vₖ(S′) over k < n, and v₀ = 1."""
+    discounts, carried = steps.discounts, steps.carried
+    lower = [np.ones(1), discounts * value.next_values]
+    for n, learner in enumerate(higher, start=2):
+        cumulants = np.zeros(1)
+        for k in range(n):  # by Horner's rule
+            cumulants = (cumulants + math.comb(n, k) * lower[k]) * steps.rewards
+        discounts, carried = discounts * steps.discounts, carried * steps.carried
+        lower.append(
+            discounts * learner.learn(steps, schedule, cumulants, discounts, carried).next_values
+        )
+
+
+def linear_c51(
+    weights: Array, atoms: Array, features: Features, steps: Transitions, step_sizes: Array
+) -> None:
+    """Algorithm 5, on logits [runs, features, atoms]. Its bounded updates cannot diverge."""
+    from jdrl_gui.agents.linear.kernels import categorical_td
+
+    places = *steps.table[features], steps.rows, steps.next_rows
+    categorical_td(weights, atoms, *places, steps.rewards, steps.discounts, step_sizes)
+
+
+def _squared_discounts(steps: Transitions, kappa: float) -> tuple[Array, Array]:
+    return (kappa * steps.discounts) ** 2, (kappa * steps.carried) ** 2

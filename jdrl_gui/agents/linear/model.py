@@ -1,0 +1,114 @@
+"""What a run's linear learners have learned."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from jdrl_gui.agents.agent import Model
+from jdrl_gui.agents.linear.representation import Representation
+from jdrl_gui.agents.linear.settings import LEARNERS
+from jdrl_gui.agents.support import edge_warning
+from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.laws.categorical import CategoricalLaw
+from jdrl_gui.laws.law import DensityLaw
+from jdrl_gui.laws.state import StateLaw
+
+
+def group(arrays: Arrays, name: str) -> Arrays:
+    prefix = f"{name}/"
+    return {
+        key.removeprefix(prefix): each for key, each in arrays.items() if key.startswith(prefix)
+    }
+
+
+def softmax(logits: Array) -> Array:
+    heights = np.exp(logits - logits.max(-1, keepdims=True))
+    return np.asarray(heights / heights.sum(-1, keepdims=True))
+
+
+def estimates(
+    features: Representation, weights: Arrays, atoms: Array, states: Array
+) -> tuple[Arrays, Arrays]:
+    """Values and variances [states, ...] by learner, from weights [features, ...]."""
+    first = features.value.of(states)
+    second = first if features.second is features.value else features.second.of(states)
+    values, variances = {}, {}
+    with np.errstate(over="ignore", invalid="ignore"):  # a learner may be about to diverge
+        if "td" in weights:
+            values["td"] = first.times(weights["td"])
+        for name in weights.keys() & {"dvtd", "vtd", "moment-td"}:
+            found = second.times(weights[name][..., 0] if name == "moment-td" else weights[name])
+            variances[name] = found if name == "dvtd" else found - values["td"] ** 2
+    if "linear-c51" in weights:
+        probabilities = softmax(second.times(weights["linear-c51"]))
+        values["linear-c51"] = mean = probabilities @ atoms
+        variances["linear-c51"] = (probabilities * (atoms - mean[..., None]) ** 2).sum(-1)
+    return values, {name: variances[name] for name in LEARNERS if name in variances}
+
+
+@dataclass(frozen=True, eq=False)
+class LinearModel(Model):
+    """The first run's learners. One that diverged has a step in `diverged`, and no weights."""
+
+    features: Representation
+    arrays: Arrays
+    kappa: float
+
+    @cached_property
+    def weights(self) -> Arrays:
+        return group(self.arrays, "weights")
+
+    @cached_property
+    def reference(self) -> Arrays:
+        return group(self.arrays, "reference")
+
+    @property
+    def atoms(self) -> Array:
+        return self.arrays.get("atoms", np.zeros(0))
+
+    def estimates(self, states: Array) -> tuple[Arrays, Arrays]:
+        return estimates(self.features, self.weights, self.atoms, states)
+
+    def means(self, states: Array) -> Array:
+        if "td" in self.weights:
+            return self.features.value.of(states).times(self.weights["td"])[:, None]
+        return self.laws(states).mean
+
+    def laws(self, states: Array) -> DensityLaw:
+        """TD's mean, the first learner's variance, and any higher moments and histogram."""
+        histogram = self._histogram(states)
+        if "td" not in self.weights:
+            assert histogram is not None
+            return histogram
+        values, variances = self.estimates(states)
+        variances.pop("linear-c51", None)
+        central = [values["td"], next(iter(variances.values()), np.full(len(states), np.nan))]
+        if "moment-td" in self.weights:
+            higher = self.features.second.of(states).times(self.weights["moment-td"])
+            raw = [np.ones(len(states)), values["td"], *higher.T]
+            with np.errstate(over="ignore", invalid="ignore"):
+                for n in range(3, len(raw)):
+                    terms = [math.comb(n, k) * raw[k] * (-raw[1]) ** (n - k) for k in range(n + 1)]
+                    central.append(np.sum(terms, axis=0))
+        return StateLaw(np.column_stack(central), histogram)
+
+    def warning(self, states: Array) -> str:
+        sentences = [
+            f"{name} diverged at step {int(step[0]):,}."
+            for name, step in group(self.arrays, "diverged").items()
+        ]
+        if self.kappa < 1:
+            sentences.append(
+                f"With κ = {self.kappa:g} this is a λ-return's variance, less than rollouts show."
+            )
+        if histogram := self._histogram(states):
+            sentences.append(edge_warning(histogram))
+        return " ".join(sentences).strip()
+
+    def _histogram(self, states: Array) -> CategoricalLaw | None:
+        if "linear-c51" not in self.weights:
+            return None
+        logits = self.features.second.of(states).times(self.weights["linear-c51"])
+        return CategoricalLaw(self.atoms, softmax(logits)[:, None])

@@ -1,0 +1,154 @@
+"""One stream of transitions under the policy, which every learner of a run is given."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from jdrl_gui.agents.agent import Problem
+from jdrl_gui.agents.markov import Chain
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.envs.draws import intervals
+from jdrl_gui.envs.features import Features, Rows
+
+MOST_STORED_STEPS = 20_000_000
+_TIME_LIMITS_PLAYED = 10
+_NEGLIGIBLE_DISCOUNT = 1e-3
+
+
+class StateTable:
+    """States whose features are worked out once, however many learners ask."""
+
+    def __init__(self, states: Array) -> None:
+        self._states = states
+        self._rows: dict[Features, Rows] = {}
+
+    def __getitem__(self, features: Features) -> Rows:
+        if features not in self._rows:
+            self._rows[features] = features.of(self._states)
+        return self._rows[features]
+
+
+@dataclass(frozen=True, eq=False)
+class Transitions:
+    """[runs, steps]. `rows` and `next_rows` index the table."""
+
+    table: StateTable
+    rows: Array
+    next_rows: Array
+    rewards: Array
+    discounts: Array
+    """γₜ₊₁, which is 0 into a terminal state but not at a time limit."""
+    carried: Array
+    """γₜ, which is 0 where an episode begins."""
+
+
+class ChainStream:
+    """Endless, on a finite task."""
+
+    def __init__(
+        self, chain: Chain, starts: Array, time_limit: int, runs: int, rng: np.random.Generator
+    ) -> None:
+        self._chain, self._time_limit, self._rng = chain, time_limit, rng
+        self._ends, self._start_ends = intervals(chain.probability)[1], intervals(starts)[1]
+        self._next_state = chain.next_state.astype(np.int32)
+        self._table = StateTable(np.arange(len(starts)))
+        self.position = np.full((runs, 2), -1)
+        self.last_discount = np.zeros((runs, 1))
+
+    def take(self, start: int, count: int) -> Transitions:
+        from jdrl_gui.agents.linear.kernels import walk  # numba is slow to import
+
+        chain, uniforms = self._chain, self._rng.random((len(self.position), count))
+        rows, ways, began = walk(
+            self._ends,
+            self._next_state,
+            chain.terminal,
+            self._start_ends,
+            self._time_limit,
+            self.position,
+            uniforms,
+        )
+        rewards, discounts = chain.reward.take(ways), chain.discount.take(ways)
+        if chain.noise.any():
+            rewards += chain.noise.take(ways) * self._rng.standard_normal(ways.shape)
+        carried = np.concatenate([self.last_discount, discounts[:, :-1]], axis=1)
+        carried[began] = 0.0
+        self.last_discount = discounts[:, -1:].copy()
+        return Transitions(
+            self._table, rows, self._next_state.take(ways), rewards, discounts, carried
+        )
+
+
+class Dataset:
+    """Whole episodes of a continuous task, one after another, with each step's Monte Carlo return.
+
+    `states` holds every episode's last state too, so step i goes from `rows[i]` to the next row.
+    """
+
+    def __init__(
+        self, problem: Problem, episodes: int, most_steps: int, rng: np.random.Generator
+    ) -> None:
+        task, most_steps = problem.simulator, min(most_steps, MOST_STORED_STEPS)
+        horizon = _TIME_LIMITS_PLAYED * task.time_limit
+        batches: list[tuple[Array, ...]] = []
+        steps, waiting = 0, task.survey_starts(rng)[:0]
+        while episodes and steps < most_steps:
+            waiting = waiting if len(waiting) else task.survey_starts(rng)
+            count = min(episodes, len(waiting), max(most_steps // horizon, 16))
+            batches.append(_play(problem, waiting[:count], horizon, rng))
+            waiting, episodes = waiting[count:], episodes - count
+            steps += len(batches[-1][0]) - count
+        self.states, rewards, discounts, returns, ages = map(
+            np.concatenate, zip(*batches, strict=True)
+        )
+        self.rows = np.flatnonzero(ages[1:] > 0)[:most_steps].astype(np.int32)
+        self.rewards, self.discounts = rewards[self.rows], discounts[self.rows]
+        self.carried = np.where(ages[self.rows] > 0, problem.gamma, 0.0)
+        self.returns: Array = returns[self.rows]
+        """NaN where the episode was cut off too soon to tell."""
+        self.first_rows = np.flatnonzero(ages == 0)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def return_range(self) -> tuple[float, float]:
+        known = self.returns[np.isfinite(self.returns)]
+        return (float(known.min()), float(known.max())) if known.size else (0.0, 1.0)
+
+    def take(self, start: int, count: int) -> Transitions:
+        steps = slice(start, start + count)
+        rows = self.rows[steps]
+        table, rows = StateTable(self.states[rows[0] : rows[-1] + 2]), (rows - rows[0])[None]
+        parts = (each[None, steps] for each in (self.rewards, self.discounts, self.carried))
+        return Transitions(table, rows, rows + 1, *parts)
+
+
+def _play(
+    problem: Problem, states: Array, horizon: int, rng: np.random.Generator
+) -> tuple[Array, ...]:
+    """For each state in order of episode: itself, its reward, discount and return, and its age."""
+    task, policy, count = problem.simulator, problem.policy, len(states)
+    assert policy is not None
+    playing = np.arange(count)
+    steps: list[tuple[Array, Array, Array, Array]] = []
+    lengths, last_states = np.zeros(count, dtype=np.int64), states.copy()
+    while len(playing) and len(steps) < horizon:
+        draws = rng.random((len(playing), 1 + task.draw_count))
+        after, rewards, ended = task.step(states, policy.act(states, draws[:, 0]), draws[:, 1:])
+        steps.append((playing, states, rewards, problem.gamma * ~ended))
+        lengths[playing], last_states[playing] = len(steps), after
+        playing, states = playing[~ended], after[~ended]
+
+    first = np.cumsum(lengths + 1) - (lengths + 1)
+    total = int(lengths.sum()) + count
+    all_states = np.empty((total, *last_states.shape[1:]))
+    all_rewards, discounts, returns, unseen = np.zeros((4, total))
+    all_states[first + lengths], unseen[first + lengths] = last_states, 1.0
+    for age, (playing, states, rewards, discount) in reversed(list(enumerate(steps))):
+        at = first[playing] + age
+        all_states[at], all_rewards[at], discounts[at] = states, rewards, discount
+        returns[at], unseen[at] = rewards + discount * returns[at + 1], discount * unseen[at + 1]
+    returns[unseen > _NEGLIGIBLE_DISCOUNT] = np.nan
+    return all_states, all_rewards, discounts, returns, np.arange(total) - first.repeat(lengths + 1)

@@ -1,0 +1,94 @@
+"""A finite task under a policy, as a Markov chain with rewards, and its exact moments."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from jdrl_gui.agents.agent import Problem
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.envs.finite import FiniteSimulator
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """The ways out of each state: [states, ways]. A reward also has Gaussian `noise`."""
+
+    probability: Array
+    next_state: Array
+    reward: Array
+    noise: Array
+    discount: Array
+    terminal: Array
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Chain":
+        task, policy = problem.simulator, problem.policy
+        assert isinstance(task, FiniteSimulator)
+        assert policy is not None
+        probability = policy.probabilities(task.states)[..., None] * task.probability
+        possible = probability.reshape(task.space.size, -1) > 0
+        ways = np.argsort(~possible, axis=1, kind="stable")[:, : possible.sum(1).max()]
+        noise = np.linalg.norm(task.reward_noise, axis=-1, keepdims=True) + 0 * probability
+        entering = (
+            problem.gamma if problem.discounts is None else problem.discounts[task.next_state]
+        )
+        parts = (
+            probability,
+            task.next_state,
+            task.reward,
+            noise,
+            entering * ~task.terminal,
+            task.terminal,
+        )
+        return cls(*(np.take_along_axis(each.reshape(len(ways), -1), ways, 1) for each in parts))
+
+    def expected(self, values: Array) -> Array:
+        """[states], from a value for each way."""
+        return np.asarray((self.probability * values).sum(1))
+
+    def matrix(self, discounts: Array) -> Any:
+        """PΓ, sparse."""
+        from scipy import sparse  # a checkpoint opens faster without it
+
+        count, ways = self.probability.shape
+        places = np.arange(count).repeat(ways), self.next_state.ravel()
+        return sparse.csc_array(((self.probability * discounts).ravel(), places), (count, count))
+
+    def solve(self, cumulant: Array, discounts: Array) -> Array:
+        """(I − PΓ)⁻¹ c, for a vector or the columns of a matrix."""
+        from scipy import sparse
+        from scipy.sparse.linalg import splu
+
+        system = sparse.eye_array(len(cumulant), format="csc") - self.matrix(discounts)
+        return np.asarray(splu(system).solve(cumulant))
+
+    @cached_property
+    def value(self) -> Array:
+        return self.solve(self.expected(self.reward), self.discount)
+
+    def squared_error(self, value: Array) -> Array:
+        """E[δ²] for any value function."""
+        errors = self.reward + self.discount * value[self.next_state] - value[:, None]
+        return self.expected(errors**2 + self.noise**2)
+
+    def second_moment_cumulant(self, value: Array, kappa: float = 1.0) -> Array:
+        """The mean of the thesis's (3.20)."""
+        later = self.discount * value[self.next_state]
+        return self.expected((self.reward + later) ** 2 - (kappa * later) ** 2 + self.noise**2)
+
+    def variance(self, kappa: float = 1.0) -> Array:
+        """Of the λ-return with λ = κ, which at 1 is the return itself."""
+        return self.solve(self.squared_error(self.value), (kappa * self.discount) ** 2)
+
+    def visits(self, starts: Array, time_limit: int) -> Array:
+        """Each state's share of the steps of an episode."""
+        onward, present = self.matrix(~self.terminal).T.tocsr(), starts
+        total = np.zeros(len(starts))
+        for _ in range(time_limit):
+            total += present
+            present = onward @ present
+            if present.sum() < 1e-17:
+                break
+        return np.asarray(total / total.sum())
