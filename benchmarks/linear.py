@@ -64,9 +64,7 @@ def accuracy(seed):
             exact = jdrl_gui.solve(**task, settings={"learners": "td"})
             mean = abs(law.mean[0] - exact["value"][0]) / np.sqrt(exact["variance"][0])
             variance = abs(law.variance[0] / exact["variance"][0] - 1)
-            print(
-                f"dvtd, {name}, seed {seed}: mean off by {mean:.2%} of the spread, variance by {variance:.2%}"
-            )
+            print(f"dvtd, {name}, seed {seed}: mean {mean:.2%} of spread, variance {variance:.2%}")
     for env in ("windy-gridworld", "FrozenLake-v1"):
         learned, exact = (jdrl_gui.train(env, agent, seed=seed) for agent in ("joint-dvtd", "jipe"))
         states = range(9 if env == "windy-gridworld" else 16)
@@ -84,9 +82,8 @@ def mountain_car(seed):
         for name in ("dvtd", "vtd", "linear-c51")
     )
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(
-        f"Mountain Car, seed {seed}: {found}; {time.perf_counter() - started:.0f} s, {memory:.0f} MB"
-    )
+    seconds = time.perf_counter() - started
+    print(f"Mountain Car, seed {seed}: {found}; {seconds:.0f} s, {memory:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Each compiled learner against its equations, written out one step at a time."""
 
+import itertools
 import math
 
 import numpy as np
@@ -140,9 +141,7 @@ def test_the_compiled_learners_equal_their_equations(case):
 def test_a_time_limit_starts_an_episode_but_keeps_the_discount():
     _, transitions = trained("cut off", chunk=50)
     age = 0
-    for (_, _, gamma, after, _), (state, *_, began) in zip(
-        transitions, transitions[1:], strict=False
-    ):
+    for (_, _, gamma, after, _), (state, *_, began) in itertools.pairwise(transitions):
         age += 1
         assert gamma == [0.95, 0.95, 0.5, 0, 0][after]
         assert began == (gamma == 0 or age == 3)

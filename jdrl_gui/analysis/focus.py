@@ -114,11 +114,11 @@ class Focus:
 
     @property
     def threshold(self) -> float:
-        """Until the user sets one, a round number a third of the way along the axis."""
+        """Until the user sets one, a round number a little below the middle of the axis."""
         if self.risk.threshold is not None:
             return self.risk.threshold
         marks = ticks(self.framing.returns, 12)
-        return marks[len(marks) // 3][0]
+        return marks[len(marks) * 2 // 5][0]
 
     @property
     def actions(self) -> tuple[str, ...]:

@@ -151,7 +151,8 @@ def trajectories() -> Result:
         scale=ColourScale("return", limits, LIGHT.height),
     )
     lengths = np.diff(data.first_rows, append=len(data.states)) - 1
-    finding = f"From 60 starts of the grid the controller takes {lengths.mean():.0f} steps on average, and at most {lengths.max()}."
+    mean, most = lengths.mean(), lengths.max()
+    finding = f"From 60 starts the controller takes {mean:.0f} steps on average, {most} at most."
     return Result([plot], table, [finding], cell=(380.0, 300.0))
 
 

@@ -25,7 +25,7 @@ from jdrl_gui.runs.training import Training
 _CORNERS = list(itertools.product((0.0, 0.9), repeat=2))
 _SMALL_STEP = 0.015625
 # An estimate has settled when its error stays within this factor of its own late mean.
-_SETTLED = 1.25
+_SETTLED = 1.75
 
 
 @cache
@@ -37,7 +37,7 @@ def _study(
     **others: Any,
 ) -> Snapshot:
     """Twelve runs of 125,000 steps. As in the thesis, C51 shares the second learners' step size."""
-    settings = {
+    settings: dict[str, Any] = {
         "lambda": decay,
         "lambda_bar": second_decay,
         "alpha": alpha,
@@ -62,18 +62,21 @@ def _label(snapshot: Snapshot) -> str:
 
 
 def _summary(snapshot: Snapshot) -> str:
-    """Each variance learner's mean error over the last fifth, and the step at which it got there."""
+    """Each variance learner's mean error over the last fifth, and when it settled there."""
     steps, parts = snapshot.curves["step"], []
     for name in ("dvtd", "vtd", "linear-c51"):
         errors = snapshot.curves.get(f"{name}_variance_error")
         if f"diverged/{name}" in snapshot.arrays:
-            parts.append(
-                f"{LEARNER_LABELS[name]} diverged at step {snapshot.arrays[f'diverged/{name}'][0]:,}"
-            )
+            step = snapshot.arrays[f"diverged/{name}"][0]
+            parts.append(f"{LEARNER_LABELS[name]} diverged at step {step:,}")
         elif errors is not None:
             late, before = errors[-20:].mean(), errors[-40:-20].mean()
-            reached = steps[(errors <= _SETTLED * late).argmax()]
-            when = "still falling" if before > 1.15 * late else f"from step {reached:,}"
+            reached = steps[errors > _SETTLED * late].max(initial=0)
+            when = (
+                "still falling"
+                if before > 1.15 * late and (np.diff(errors[-40:]) < 0).mean() > 0.6
+                else f"from step {reached:,}"
+            )
             parts.append(f"{LEARNER_LABELS[name]} {number(late)} ({when})")
     return f"{_label(snapshot)}: late variance RMSVE {', '.join(parts)}."
 
@@ -125,7 +128,7 @@ def true_moments() -> Result:
         [truth[f"variance{route}"] for route in ("", "_by_sobel", "_by_second_moment")]
     )
     findings = [
-        f"The start's return has mean {truth['value'][0]:.4f} and variance {truth['variance'][0]:.4f}.",
+        f"The start has mean {truth['value'][0]:.4f} and variance {truth['variance'][0]:.4f}.",
         f"Theorem 4.3's three expressions agree to {np.ptp(routes, axis=0).max():.0e}.",
     ]
     return Result(plots, table, findings, columns=3, cell=(220.0, 190.0))
@@ -149,7 +152,8 @@ def error_maps() -> Result:
         if isinstance(each.body, Chart)
     ]
     worst, best = truth["dvtd_map"].max(), truth["vtd_map"].min()
-    finding = f"DVTD's worst RMSVE, {worst:.2f}, is {'below' if worst < best else 'above'} VTD's best, {best:.2f}."
+    side = "below" if worst < best else "above"
+    finding = f"DVTD's worst RMSVE, {worst:.2f}, is {side} VTD's best, {best:.2f}."
     return Result(plots, plots[0].table(), [finding])
 
 

@@ -38,7 +38,8 @@ def estimates(
     with np.errstate(over="ignore", invalid="ignore"):  # a learner may be about to diverge
         if "td" in weights:
             values["td"] = first.times(weights["td"])
-        for name in weights.keys() & {"dvtd", "vtd", "moment-td"}:
+        # Moment TD's second moment is VTD's at κ = 1, so beside VTD it would only hide that line.
+        for name in weights.keys() & {"dvtd", "vtd" if "vtd" in weights else "moment-td"}:
             found = second.times(weights[name][..., 0] if name == "moment-td" else weights[name])
             variances[name] = found if name == "dvtd" else found - values["td"] ** 2
     if "linear-c51" in weights:

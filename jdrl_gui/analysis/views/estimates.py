@@ -123,7 +123,6 @@ def _variance_maps(
         return Plot(title, chart, lambda: _table(focus.snapshot, model, places), note, scale=scale)
 
     variances = _everywhere(focus.snapshot)[1]
-    shown = [name for name in variances if name != "moment-td" or "vtd" not in variances]
     return [
         plot("Sampled variance", truth, f"Monte Carlo returns on a {GRID}×{GRID} grid."),
         *(
@@ -132,7 +131,7 @@ def _variance_maps(
                 variances[name],
                 agreement(variances[name], truth, weights),
             )
-            for name in shown
+            for name in variances
         ),
     ]
 
@@ -142,9 +141,9 @@ def variance_limits(truth: Array, weights: Array) -> Limits:
 
 
 def agreement(values: Array, truth: Array, weights: Array) -> str:
-    note = f"Correlation with the grid {number(weighted_correlation(values, truth, weights), 2)}"
+    note = f"Correlation {number(weighted_correlation(values, truth, weights), 2)}"
     negative = weights @ (values < 0)
-    return note + (f"; below 0 (red) on {negative:.0%} of steps." if negative >= 0.005 else ".")
+    return note + (f"; negative (red) on {negative:.0%} of steps." if negative >= 0.005 else ".")
 
 
 def grid_chart(
@@ -153,7 +152,8 @@ def grid_chart(
     """A square grid of values over a plane. NaN is left blank, and a negative variance is red."""
     image = theme.height(np.nan_to_num(levels(values, limits)))
     if limits[0] == 0:
-        image[values < 0] = theme.rgba(theme.diverging.stops[3])
+        redness = np.clip(np.nan_to_num(values) / (-0.1 * limits[1]), 0, 1)[:, None]
+        image[:] = (1 - redness) * image + redness * theme.rgba(theme.diverging.stops[3])
     image[np.isnan(values)] = theme.rgba("paper")
     x, y = (Axis(each.label, (each.low, each.high)) for each in space.dimensions)
     cells = round(len(values) ** 0.5)
