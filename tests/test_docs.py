@@ -16,9 +16,11 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run_and_the_links_lead_somewhere(page, jdrl, tmp_path):
     text = page.read_text()
-    for language, code in re.findall(r"^```(\S*)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+    for language, code in re.findall(r"^```(.*?)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         if language == "python":
             exec(code, {})
+        elif language.startswith("csv "):
+            (tmp_path / language.split()[1]).write_text(code)
         elif language == "toml":
             (tmp_path / "example.toml").write_text(code)
             prepare(read_config(tmp_path / "example.toml"))
