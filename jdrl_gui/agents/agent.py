@@ -66,6 +66,8 @@ class Agent(ABC):
 
     step = 0
     device = "cpu"
+    memory = 0
+    """The bytes that it expects to hold by the end, where they are many."""
 
     def __init__(self, problem: Problem, settings: Any, budget: Budget) -> None:
         self.problem = problem
@@ -88,6 +90,14 @@ class Agent(ABC):
     @abstractmethod
     def arrays(self) -> Arrays:
         """A copy of all that `model` needs."""
+
+    def working_state(self) -> Arrays:
+        """A copy of what else helps a run to go on, such as an optimiser's moments."""
+        return {}
+
+    def resume(self, step: int, arrays: Arrays, working: Arrays) -> None:
+        """Go on from `arrays`. `working` is empty if only the checkpoint has survived."""
+        raise JdrlError("This agent's runs are short, and cannot be resumed. Train it again.")
 
     @classmethod
     @abstractmethod

@@ -8,7 +8,8 @@ from torch import Tensor
 
 from jdrl_gui.agents.agent import Budget, Problem, require_shapes
 from jdrl_gui.agents.deep import DeepAgent
-from jdrl_gui.agents.networks import Weights, forward, initial_weights, weight_shapes
+from jdrl_gui.agents.networks import Weights, evaluate, forward, initial_weights, weight_shapes
+from jdrl_gui.agents.replay import Batch
 from jdrl_gui.agents.settings import C51Settings
 from jdrl_gui.agents.support import CategoricalModel, choose_atoms
 from jdrl_gui.base.arrays import Array, Arrays
@@ -35,7 +36,7 @@ class NetworkHistograms(CategoricalModel):
     weights: Weights
 
     def probabilities(self, states: Array) -> Array:
-        logits = forward(self.weights, torch.from_numpy(self.simulator.observe(states)))
+        logits = evaluate(self.weights, self.simulator, states)
         return logits.view(len(states), -1, len(self.atoms)).double().softmax(-1).numpy()
 
 
@@ -56,8 +57,10 @@ class C51(DeepAgent):
     def action_values(self, observations: Tensor) -> Tensor:
         return self._logits(self.online, observations).softmax(-1) @ self.atoms
 
-    def loss(self) -> Tensor:
-        batch = self.sample(self.replay.slots(self.settings.batch_size, self.rng))
+    def slots(self) -> Array:
+        return self.replay.slots(self.settings.batch_size, self.rng)
+
+    def loss(self, batch: Batch[Tensor]) -> Tensor:
         rows = torch.arange(len(batch.actions), device=self.device)
         with torch.no_grad():
             after = self._logits(self.target, batch.next_observations[:, 0])
@@ -65,11 +68,16 @@ class C51(DeepAgent):
             target = project(batch.returns + batch.discounts * self.atoms, chosen, self.atoms)
         logits = self._logits(self.online, batch.observations[:, 0])[rows, batch.actions[:, 0]]
         loss = -(target * logits.log_softmax(-1)).sum(1).mean()
-        self.log("cross_entropy", loss.item())
+        self.log("cross_entropy", loss)
         return loss
 
     def arrays(self) -> Arrays:
         return super().arrays() | {"atoms": self._support.copy()}
+
+    def resume(self, step: int, arrays: Arrays, working: Arrays) -> None:
+        super().resume(step, arrays, working)
+        self._support = arrays["atoms"].copy()
+        self.atoms.copy_(torch.tensor(self._support, dtype=torch.float32))
 
     @classmethod
     def model(cls, problem: Problem, settings: C51Settings, arrays: Arrays) -> NetworkHistograms:

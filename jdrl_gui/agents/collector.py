@@ -47,6 +47,9 @@ class Collector:
         self._states = np.stack([self._start(environments)] * branches, axis=1)
         self._elapsed = np.zeros(environments, dtype=np.int64)
         self._all_alive = np.zeros(environments, dtype=bool)
+        self._scores = np.zeros(environments)
+        self.finished_scores: list[float] = []
+        """The main branch's unclipped totals, for the reader to take and clear."""
 
     def step(self, policy: Policy, exploration: float) -> Steps:
         simulator, states = self._problem.simulator, self._states
@@ -78,7 +81,7 @@ class Collector:
         steps = Steps(
             self._observe(states),
             actions,
-            outcome.rewards.reshape(count, branches).astype(np.float32),
+            simulator.clipped(outcome.rewards).reshape(count, branches).astype(np.float32),
             terminated,
             self._observe(next_states),
             self._next_actions(next_states),
@@ -87,12 +90,15 @@ class Collector:
         )
 
         self._elapsed += 1
-        over = terminated[:, 0] | (self._elapsed >= simulator.time_limit)
-        self._all_alive = ~over & ~terminated.any(1)
+        self._scores += outcome.rewards[::branches]
+        ended = terminated | simulator.is_truncated(outcome.states).reshape(count, branches)
+        over = ended[:, 0] | (self._elapsed >= simulator.time_limit)
+        self._all_alive = ~over & ~ended.any(1)
         self._states = next_states.copy()
         if over.any():
             self._states[over, 0] = self._start(int(over.sum()))
-            self._elapsed[over] = 0
+            self.finished_scores += self._scores[over].tolist()
+            self._elapsed[over] = self._scores[over] = 0
         return steps
 
     def _start(self, count: int) -> Array:

@@ -2,22 +2,24 @@
 
 import math
 from abc import abstractmethod
-from collections import defaultdict
 
 import numpy as np
+import psutil
 import torch
 from torch import Tensor
 
 from jdrl_gui.agents.agent import Agent, Budget, Problem
 from jdrl_gui.agents.collector import Collector
-from jdrl_gui.agents.networks import Weights, pick_device
-from jdrl_gui.agents.replay import Batch, Replay
+from jdrl_gui.agents.devices import memory_explained, pick_device, scalar, updater
+from jdrl_gui.agents.networks import Weights
+from jdrl_gui.agents.replay import Batch, Replay, frames_needed, replay_bytes
 from jdrl_gui.agents.settings import DeepSettings
 from jdrl_gui.base.arrays import Array, Arrays
-from jdrl_gui.base.errors import TrainingError
+from jdrl_gui.base.errors import JdrlError, TrainingError
 from jdrl_gui.envs.policies import Policy
 
 _LARGEST_GRADIENT = 10.0
+_NOT_FINITE = "The loss is not finite. Try a lower learning_rate."
 
 
 class DeepAgent(Agent):
@@ -33,28 +35,43 @@ class DeepAgent(Agent):
         self._environments = settings.environments or (
             16 if problem.policy is None else min(max(budget.steps // 4000, 4), 512)
         )
+        space, branches = problem.simulator.space, 1 if continuation is None else 2
+        capacity = min(settings.replay_size, budget.steps)
+        self.memory = replay_bytes(space, capacity, branches)
+        _require_memory(self.memory, capacity)
         weight_rng, play_rng, self.rng = np.random.default_rng(budget.seed).spawn(3)
         self._collector = Collector(
             problem, self._environments, continuation, settings.random_starts, play_rng
         )
         self.replay = Replay(
-            min(settings.replay_size, budget.steps),
+            capacity,
             self._environments,
             problem.gamma,
             settings.n_step,
+            frames_needed(space, capacity, branches),
         )
-        self.online: Weights = {
-            name: torch.tensor(array, device=self.device, requires_grad=True)
-            for name, array in self.first_weights(weight_rng).items()
-        }
-        self.target: Weights = {name: each.detach().clone() for name, each in self.online.items()}
-        self.average: Weights = {name: each.clone() for name, each in self.target.items()}
+        with memory_explained(self.device):
+            self.online: Weights = {
+                name: torch.tensor(array, device=self.device, requires_grad=True)
+                for name, array in self.first_weights(weight_rng).items()
+            }
+            self.target = {name: each.detach().clone() for name, each in self.online.items()}
+            self.average = {name: each.clone() for name, each in self.target.items()}
         self._averaged = 0
-        self._optimiser = torch.optim.Adam(self.online.values(), settings.learning_rate, fused=True)
+        self._refilled_at = 0.0
+        cuda, rate = self.device == "cuda", settings.learning_rate
+        self._optimiser = torch.optim.Adam(
+            self.online.values(),
+            torch.tensor(rate, device="cuda") if cuda else rate,
+            fused=True,
+            capturable=cuda,
+        )
+        self._descend_on = updater(self._descend, self.device)
         self._behaviour = problem.policy or Policy.from_rule(
             self._greedy_actions, len(problem.simulator.actions)
         )
-        self._logged: defaultdict[str, list[float]] = defaultdict(list)
+        self._sums: Weights = {}
+        self._summed = 0
         self.updates = 0
 
     @abstractmethod
@@ -66,64 +83,124 @@ class DeepAgent(Agent):
         """[batch, actions] from the online network, in any increasing units."""
 
     @abstractmethod
-    def loss(self) -> Tensor:
-        """Sample the replay and score the online network."""
+    def slots(self) -> Array:
+        """Choose a batch from the replay, and do all else that must precede `loss`."""
+
+    @abstractmethod
+    def loss(self, batch: Batch[Tensor]) -> Tensor:
+        """Score the online network. This may be captured, so it reads no value off the device."""
 
     def advance(self) -> None:
         settings = self._loop
         warming_up = self.progress < settings.warm_up_share
         decayed = min(self.progress / max(settings.exploration_share, 1e-9), 1.0)
         exploration = 1.0 if warming_up else 1 + decayed * (settings.exploration - 1)
-        self.replay.add(self._collector.step(self._behaviour, exploration))
-        if not warming_up:
-            self._update()
+        with memory_explained(self.device):
+            self.replay.add(self._collector.step(self._behaviour, exploration))
+            if not warming_up and self.step >= self._refilled_at:
+                self.update()
         self.step += self._environments
 
-    def sample(self, slots: Array) -> Batch[Tensor]:
-        """A batch on the device. Under control the online network picks the next actions."""
-        batch = Batch(
-            *(torch.from_numpy(part).to(self.device) for part in self.replay.batch(slots))
-        )
-        if self.problem.policy is not None:
-            return batch
-        with torch.no_grad():
-            greedy = self.action_values(batch.next_observations.flatten(0, 1)).argmax(1)
-        return batch._replace(next_actions=greedy.view_as(batch.actions))
-
-    def log(self, name: str, value: float) -> None:
-        self._logged[name].append(value)
-
-    def metrics(self) -> dict[str, float]:
-        logged, self._logged = self._logged, defaultdict(list)
-        return {name: float(np.mean(values)) for name, values in logged.items()}
-
-    def arrays(self) -> Arrays:
-        weights = self.average if self._averaged else self.online
-        return {name: each.detach().cpu().numpy().copy() for name, each in weights.items()}
-
-    def _update(self) -> None:
-        loss = self.loss()
-        self._optimiser.zero_grad()
-        loss.backward()
-        norm = torch.nn.utils.clip_grad_norm_(self.online.values(), _LARGEST_GRADIENT, foreach=True)
-        if not math.isfinite((loss + norm).item()):
-            raise TrainingError("The loss is not finite. Try a lower learning_rate.")
-        decay = 0.01 ** max(2 * self.progress - 1, 0.0)
-        self._optimiser.param_groups[0]["lr"] = self._loop.learning_rate * decay
-        self._optimiser.step()
-        self._follow_online(self.target, self._loop.target_rate)
+    def update(self) -> None:
+        rate = self._loop.learning_rate * 0.01 ** max(2 * self.progress - 1, 0.0)
+        group = self._optimiser.param_groups[0]
+        group["lr"] = group["lr"].fill_(rate) if self.device == "cuda" else rate
+        self._descend_on(self.replay.batch(self.slots()))
         # Bootstrapping magnifies the noise of the last few batches by 1 / (1 − γ); a mean does not.
-        if self.progress > 1 - self._loop.averaging_share:
+        if self._averaging:
             self._averaged += 1
             self._follow_online(self.average, 1 / self._averaged)
         self.updates += 1
+        self._summed += 1
+
+    def log(self, name: str, value: Tensor) -> None:
+        """Once in each `loss`. The sum stays on the device until `metrics` asks for it."""
+        if name not in self._sums:
+            self._sums[name] = scalar(0.0, self.device)
+        self._sums[name].add_(value.detach())
+
+    def metrics(self) -> dict[str, float]:
+        count, self._summed = self._summed, 0
+        means = {name: total.item() / count for name, total in self._sums.items() if count}
+        for total in self._sums.values():
+            total.zero_()
+        if not all(map(math.isfinite, means.values())):
+            raise TrainingError(_NOT_FINITE)
+        scores, self._collector.finished_scores = self._collector.finished_scores, []
+        if scores and self.problem.simulator.slow:  # where few games can be spared to evaluate
+            means["training_return"] = float(np.mean(scores))
+        return means
+
+    def arrays(self) -> Arrays:
+        return _to_host(self.average if self._averaged else self.online)
+
+    def working_state(self) -> Arrays:
+        tensors = {f"online/{name}": each for name, each in self.online.items()}
+        tensors |= {f"target/{name}": each for name, each in self.target.items()}
+        for name, weight in self.online.items():
+            moments = self._optimiser.state.get(weight, {})
+            tensors |= {f"{part}/{name}": each for part, each in moments.items()}
+        return _to_host(tensors) | {"counts": np.array([self.updates, self._averaged])}
+
+    @torch.no_grad()
+    def resume(self, step: int, arrays: Arrays, working: Arrays) -> None:
+        """The replay is not kept, so it is partly refilled before the updates go on."""
+        self.step, warm_up = step, self._loop.warm_up_share * self.budget.steps
+        self._refilled_at = step + min(warm_up, (self.budget.steps - step) / 4)
+        guess = [max(step - round(warm_up), 0) // self._environments, 0]
+        self.updates, averaged = np.asarray(working.get("counts", guess)).tolist()
+        self._averaged = averaged if self._averaging else 0
+        moments = {}
+        for index, name in enumerate(self.online):
+            for part in ("online", "target", "average"):
+                stored = working.get(f"{part}/{name}", arrays[name])
+                getattr(self, part)[name].copy_(torch.tensor(stored))
+            if f"step/{name}" in working:
+                moments[index] = {
+                    part: torch.tensor(working[f"{part}/{name}"])
+                    for part in ("step", "exp_avg", "exp_avg_sq")
+                }
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+
+    @property
+    def _averaging(self) -> bool:
+        return self.progress > 1 - self._loop.averaging_share
+
+    def _descend(self, batch: Batch[Tensor]) -> None:
+        if self.problem.policy is None:  # double Q-learning: the online network chooses
+            with torch.no_grad():
+                greedy = self.action_values(batch.next_observations.flatten(0, 1)).argmax(1)
+            batch = batch._replace(next_actions=greedy.view_as(batch.actions))
+        loss = self.loss(batch)
+        self._optimiser.zero_grad()
+        loss.backward()
+        norm = torch.nn.utils.clip_grad_norm_(
+            self.online.values(), _LARGEST_GRADIENT, foreach=self.device != "mps"
+        )
+        # Elsewhere this would wait for the device, so there it is left to `metrics`.
+        if self.device == "cpu" and not math.isfinite((loss + norm).item()):
+            raise TrainingError(_NOT_FINITE)
+        self._optimiser.step()
+        self._follow_online(self.target, self._loop.target_rate)
 
     @torch.no_grad()
     def _follow_online(self, weights: Weights, rate: float) -> None:
-        for name, each in weights.items():
-            each.lerp_(self.online[name], rate)
+        torch._foreach_lerp_(list(weights.values()), list(self.online.values()), rate)
 
     def _greedy_actions(self, states: Array) -> Array:
         observations = torch.from_numpy(self.problem.simulator.observe(states)).to(self.device)
         with torch.no_grad():
             return self.action_values(observations).argmax(1).cpu().numpy()
+
+
+def _to_host(tensors: Weights) -> Arrays:
+    return {name: each.detach().cpu().numpy().copy() for name, each in tensors.items()}
+
+
+def _require_memory(needed: int, capacity: int) -> None:
+    if needed > (free := psutil.virtual_memory().available):
+        raise JdrlError(
+            f"A replay of {capacity:,} steps would take about {needed / 1e9:.1f} GB, and "
+            f"{free / 1e9:.1f} GB of memory is free. Set replay_size to "
+            f"{int(0.8 * capacity * free / needed):,} or less."
+        )

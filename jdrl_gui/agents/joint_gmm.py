@@ -4,7 +4,6 @@ The mixture head is the law that the user sees. The correlation head supplies wh
 cannot: the correlation between the returns from two different next states.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,8 +15,9 @@ from jdrl_gui.agents import joint_targets
 from jdrl_gui.agents.agent import Budget, Model, Problem, require_shapes
 from jdrl_gui.agents.cramer import PairMixture, SlicedCramer
 from jdrl_gui.agents.deep import DeepAgent
+from jdrl_gui.agents.devices import scalar
 from jdrl_gui.agents.joint_targets import MomentTargets, Returns
-from jdrl_gui.agents.networks import Weights, forward, initial_weights, weight_shapes
+from jdrl_gui.agents.networks import Weights, evaluate, forward, initial_weights, weight_shapes
 from jdrl_gui.agents.replay import Batch
 from jdrl_gui.agents.settings import JointGmmSettings
 from jdrl_gui.base.arrays import Array, Arrays
@@ -90,8 +90,7 @@ class MixtureModel(Model):
         return MixtureLaw(mixing, centres, factor @ factor.swapaxes(1, 2))
 
     def _output(self, states: Array, columns: int) -> Array:
-        observations = torch.from_numpy(self.simulator.observe(states))
-        return forward(self.weights, observations, columns).numpy().astype(np.float64)
+        return evaluate(self.weights, self.simulator, states, columns).numpy().astype(np.float64)
 
 
 class JointGmm(DeepAgent):
@@ -101,7 +100,8 @@ class JointGmm(DeepAgent):
         super().__init__(problem, settings, budget, settings.continuation)
         self._cramer = SlicedCramer(settings.slices, like=self.target["head.bias"])
         # A return is centre + scale × the network's output.
-        self.centre, self.scale = 0.0, 1.0
+        self.centre, self.scale = scalar(0.0, self.device), scalar(1.0, self.device)
+        self._limits = scalar(0.0, self.device), scalar(0.0, self.device)
         self._latest: tuple[PairMixture, PairMixture, MomentTargets] | None = None
 
     def first_weights(self, rng: np.random.Generator) -> Arrays:
@@ -117,21 +117,22 @@ class JointGmm(DeepAgent):
     def action_values(self, observations: Tensor) -> Tensor:
         return forward(self.online, observations, self.heads.actions)
 
-    def loss(self) -> Tensor:
+    def slots(self) -> Array:
         if self.updates % _RESCALE_EVERY == 0:
             self._adapt_scale()
+        for limit, value in zip(self._limits, self.replay.possible_returns, strict=True):
+            limit.fill_(value)
         forks = self.settings.batch_size // 2
-        slots = self.replay.paired_slots(forks, self.settings.batch_size - forks, self.rng)
-        batch = self.sample(slots)
+        return self.replay.paired_slots(forks, self.settings.batch_size - forks, self.rng)
 
+    def loss(self, batch: Batch[Tensor]) -> Tensor:
+        forks = self.settings.batch_size // 2
         predicted = self.heads.returns(self.online, batch.observations, batch.actions)
         with torch.no_grad():
             after = self.heads.returns(self.target, batch.next_observations, batch.next_actions)
             if self.problem.policy is None:  # the greedy choice seeks out overestimates
-                limits = (
-                    (each - self.centre) / self.scale for each in self.replay.possible_returns
-                )
-                after = after._replace(mean=after.mean.clamp(*limits))
+                low, high = (((each - self.centre) / self.scale).float() for each in self._limits)
+                after = after._replace(mean=after.mean.clamp(low, high))
             rewards = (batch.returns + (batch.discounts - 1) * self.centre) / self.scale
             target = joint_targets.bootstrap(after, rewards, batch.discounts)
             correlation = self._next_correlation(after, batch)
@@ -141,19 +142,23 @@ class JointGmm(DeepAgent):
         mixture = joint_targets.fork_mixture(predicted.head(forks))
         moment_loss = joint_targets.moment_loss(predicted, mixture, moments)
         shape_loss = self._cramer.up_to_constant(mixture, target_mixture).mean()
-        self._latest = mixture, target_mixture, moments
-        self.log("moment_loss", moment_loss.item())
+        self._latest = PairMixture(*(part.detach() for part in mixture)), target_mixture, moments
+        self.log("moment_loss", moment_loss)
         return shape_loss + self.settings.moment_weight * moment_loss
 
     def metrics(self) -> dict[str, float]:
-        if self._latest is not None:
-            with torch.no_grad():
-                self.log("cramer_loss", self._cramer(*self._latest[:2]).mean().item())
-            self.log("return_scale", self.scale)
-        return super().metrics()
+        if self._latest is None:
+            return super().metrics()
+        distance = self._cramer(*self._latest[:2]).mean().item()
+        return super().metrics() | {"cramer_loss": distance, "return_scale": self.scale.item()}
 
     def arrays(self) -> Arrays:
-        return super().arrays() | {"units": np.array([self.centre, self.scale])}
+        return super().arrays() | {"units": np.array([self.centre.item(), self.scale.item()])}
+
+    def resume(self, step: int, arrays: Arrays, working: Arrays) -> None:
+        super().resume(step, arrays, working)
+        self.centre.fill_(arrays["units"][0])
+        self.scale.fill_(arrays["units"][1])
 
     @classmethod
     def model(cls, problem: Problem, settings: JointGmmSettings, arrays: Arrays) -> MixtureModel:
@@ -167,26 +172,28 @@ class JointGmm(DeepAgent):
         if self.problem.coupling == "first-step":
             return torch.zeros_like(after.mean[:, 0])
         first, second = batch.next_observations.unbind(1)
-        merged = (first == second).view(len(first), -1).all(1)
+        merged = (first == second).reshape(len(first), -1).all(1)
         merged &= batch.next_actions[:, 0] == batch.next_actions[:, 1]
         return after.correlation.masked_fill(merged, 1.0)
 
     @torch.no_grad()
     def _adapt_scale(self) -> None:
         """Track the targets' centre and spread, and keep the networks' answers as they are."""
-        if self._latest is None:
+        if not self.updates:
             returns = self.replay.discounted_returns()
-            self.centre = float(returns.mean())
-            self.scale = float(returns.std()) or abs(self.centre) or 1.0
+            self.centre.fill_(returns.mean())
+            self.scale.fill_(returns.std() or abs(returns.mean()) or 1.0)
+        if self._latest is None:
             return
         targets = self._latest[2]
-        spread = (targets.mean.var() + targets.variance.mean()).item()
-        centre = self.centre + _RESCALE_RATE * self.scale * targets.mean.mean().item()
-        scale = self.scale * math.sqrt(1 + _RESCALE_RATE * (spread - 1))
-        scale = max(scale, 1e-3 * abs(centre), 1e-12)  # float32 resolves nothing finer
-        scaled = sum(self.heads.sizes[:3])
+        spread = (targets.mean.var() + targets.variance.mean()).to(self.scale)
+        centre = self.centre + _RESCALE_RATE * self.scale * targets.mean.mean().to(self.scale)
+        scale = self.scale * (1 + _RESCALE_RATE * (spread - 1)).sqrt()
+        scale = scale.maximum(1e-3 * centre.abs()).clamp_min(1e-12)  # float32 resolves no finer
+        scaled, ratio = sum(self.heads.sizes[:3]), self.scale / scale
         for weights in (self.online, self.target, self.average):
-            weights["head.weight"][:, :scaled] *= self.scale / scale
-            weights["head.bias"][:scaled] *= self.scale / scale
-            weights["head.bias"][: self.heads.actions] += (self.centre - centre) / scale
-        self.centre, self.scale = centre, scale
+            weights["head.weight"][:, :scaled].mul_(ratio)
+            weights["head.bias"][:scaled].mul_(ratio)
+            weights["head.bias"][: self.heads.actions].add_((self.centre - centre) / scale)
+        self.centre.copy_(centre)
+        self.scale.copy_(scale)

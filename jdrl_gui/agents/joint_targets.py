@@ -99,6 +99,11 @@ def moment_targets(mean: Tensor, target: Returns, correlation: Tensor) -> Moment
     return MomentTargets(target.mean, variance + error.square(), covariance)
 
 
+def _product(pairs: Tensor) -> Tensor:
+    """The gradient of `prod` asks the host whether a factor is zero, which would stall a GPU."""
+    return pairs.prod(1) if pairs.is_cpu else pairs[:, 0] * pairs[:, 1]
+
+
 def moment_loss(predicted: Returns, forks: PairMixture, targets: MomentTargets) -> Tensor:
     """Squared errors in the means, the variances and both heads' correlations. Forks come first.
 
@@ -112,7 +117,7 @@ def moment_loss(predicted: Returns, forks: PairMixture, targets: MomentTargets) 
     spread = ((known.flip(1) / known).sqrt() * targets.variance).mean(1) + 1e-12
     correlation, weight = targets.covariance / spread, spread / local_scale.prod(1).sqrt()
     count = len(forks.weights)
-    shown = mixture_covariance(forks) / variance[:count].prod(1).sqrt()
+    shown = mixture_covariance(forks) / _product(variance[:count]).sqrt()
     return (
         (predicted.mean - targets.mean).square().mean()
         + ((variance - targets.variance).square() / local_scale).mean()

@@ -6,9 +6,13 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from jdrl_gui.agents.collector import Steps
+from jdrl_gui.agents.frames import FrameStore
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.envs.spaces import NamedStates, ObservedStates, StateSpace
 
 T = TypeVar("T")
+
+_BYTES_TO_INDEX_A_FRAME = 150
 
 
 class Batch(NamedTuple, Generic[T]):
@@ -22,10 +26,28 @@ class Batch(NamedTuple, Generic[T]):
     next_actions: T
 
 
+def frames_needed(space: StateSpace, capacity: int, branches: int) -> int:
+    """If no two branches or steps ever show the same frame. 0 for a task without images."""
+    return capacity * branches * space.fresh_planes if isinstance(space, ObservedStates) else 0
+
+
+def replay_bytes(space: StateSpace, capacity: int, branches: int) -> int:
+    """An estimate of a full replay's size."""
+    observation = 8 if isinstance(space, NamedStates) else 4 * space.shape[0]
+    frame = math.prod(space.shape[1:]) + _BYTES_TO_INDEX_A_FRAME
+    steps = capacity * (branches * (2 * observation + 21) + 2)
+    return steps + frames_needed(space, capacity, branches) * frame
+
+
 class Replay:
     """Slot i + environments holds the step that came after slot i in the same environment."""
 
-    def __init__(self, capacity: int, environments: int, gamma: float, n_step: int) -> None:
+    def __init__(
+        self, capacity: int, environments: int, gamma: float, n_step: int, frames: int = 0
+    ) -> None:
+        """With room for some `frames`, observations are images, and are kept as frame numbers."""
+        self._frame_capacity = frames
+        self.frames: FrameStore | None = None
         self._environments = environments
         self._capacity = environments * max(-(-capacity // environments), n_step + 1)
         self._gamma = gamma
@@ -39,6 +61,8 @@ class Replay:
         return min(self._written, self._capacity)
 
     def add(self, steps: Steps) -> None:
+        if self._frame_capacity:
+            steps = self._with_frame_numbers(steps)
         if not self._written:
             self._steps = Steps(
                 *(np.zeros((self._capacity, *part.shape[1:]), part.dtype) for part in steps)
@@ -52,6 +76,22 @@ class Replay:
         # The oldest step does not follow the newest, so no target crosses the write position.
         oldest = self._written % self._capacity
         self._steps.follows[oldest : oldest + self._environments] = False
+
+    def _with_frame_numbers(self, steps: Steps) -> Steps:
+        if self.frames is None:
+            self.frames = FrameStore(self._frame_capacity, *steps.observations.shape[-2:])
+        steps = steps._replace(
+            observations=self.frames.keep(steps.observations),
+            next_observations=self.frames.keep(steps.next_observations),
+        )
+        if self._written >= self._capacity:
+            start = self._written % self._capacity
+            for stored in (self._steps.observations, self._steps.next_observations):
+                self.frames.release(stored[start : start + self._environments])
+        return steps
+
+    def _seen(self, stored: Array) -> Array:
+        return stored if self.frames is None else self.frames[stored]
 
     @property
     def possible_returns(self) -> tuple[float, float]:
@@ -83,11 +123,11 @@ class Replay:
         length = included.sum(1)
         last = window[np.arange(len(slots)), length - 1]
         return Batch(
-            steps.observations[slots],
+            self._seen(steps.observations[slots]),
             steps.actions[slots],
             ((included * self._powers[:-1])[:, None] @ steps.rewards.take(window, axis=0))[:, 0],
             self._powers[length, None] * ~steps.terminated[last],
-            steps.next_observations[last],
+            self._seen(steps.next_observations[last]),
             steps.next_actions[last],
         )
 

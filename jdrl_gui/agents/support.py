@@ -16,6 +16,7 @@ from jdrl_gui.envs.returns import play_returns
 from jdrl_gui.laws.categorical import CategoricalLaw
 
 _SAMPLES = 4000
+_SLOW_SAMPLES = 32
 _MARGIN = 0.05
 _PILE = 0.1
 
@@ -39,7 +40,9 @@ def _likely_returns(problem: Problem) -> tuple[float, float]:
     """Sampled under the policy to be described, or else bounded by the rewards of random play."""
     task, policy, gamma = problem.simulator, problem.policy, problem.gamma
     rng, count = np.random.default_rng(0), len(task.actions)
-    states = task.start(_SAMPLES, rng)
+    if (limit := task.reward_limit) < np.inf:
+        return -limit / (1 - gamma), limit / (1 - gamma)
+    states = task.start(_SLOW_SAMPLES if task.slow else _SAMPLES, rng)
     if isinstance(task, FiniteSimulator):
         policy = policy or optimal_policy(task, gamma)
         states = rng.choice(task.live_states, _SAMPLES)
@@ -53,7 +56,7 @@ def _likely_returns(problem: Problem) -> tuple[float, float]:
         draws = rng.random((len(states), 1 + task.draw_count))
         states, rewards, ended = task.step(states, anything.act(states, draws[:, 0]), draws[:, 1:])
         least, most = min(least, rewards.min()), max(most, rewards.max())
-        if not len(states := states[~ended]):
+        if not len(states := states[~ended & ~task.is_truncated(states)]):
             break
     return min(least, least / (1 - gamma)), max(most, most / (1 - gamma))
 

@@ -14,6 +14,10 @@ class TrainingError(JdrlError):
     """A run failed after it had started."""
 
 
+class OutOfMemory(JdrlError):
+    """Work could not go on, though what had been learned is sound."""
+
+
 def unknown_name(kind: str, name: str, choices: Iterable[str]) -> JdrlError:
     """The error for a name that is not among `choices`, with the nearest one suggested."""
     by_folded = {choice.casefold(): choice for choice in choices}

@@ -14,6 +14,7 @@ _PACKAGES = (
     "scipy",
     "torch",
     "gymnasium",
+    "ale-py",
     "PySide6-Essentials",
     "pyqtgraph",
     "matplotlib",
@@ -37,7 +38,7 @@ def findings() -> Iterator[tuple[str, str]]:
 
 def _devices() -> str:
     try:
-        from jdrl_gui.agents.networks import available_devices
+        from jdrl_gui.agents.devices import available_devices
     except (ImportError, OSError) as error:
         return f"torch does not load. {describe(error)}"
     return ", ".join(available_devices())

@@ -7,6 +7,8 @@ from typing import Any
 
 from jdrl_gui.base.options import Options
 from jdrl_gui.envs import toy_text
+from jdrl_gui.envs.acrobot import Acrobot
+from jdrl_gui.envs.atari_options import AtariOptions
 from jdrl_gui.envs.bandit import bandit
 from jdrl_gui.envs.cartpole import CartPole, GustOptions
 from jdrl_gui.envs.chain import ChainOptions, tamar_chain
@@ -22,6 +24,12 @@ class TaskKind:
     options: type[Options] = Options
 
 
+def _pong_objects(options: AtariOptions) -> Simulator:
+    from jdrl_gui.envs.pong import PongObjects  # loads the emulator
+
+    return PongObjects(options)
+
+
 TASKS = {
     "bandit": TaskKind("Two arms whose Gaussian rewards come from one draw", bandit),
     "windy-gridworld": TaskKind(
@@ -35,6 +43,10 @@ TASKS = {
     ),
     "tamar-chain": TaskKind("A biased random walk, from the thesis", tamar_chain, ChainOptions),
     "MountainCar-v0": TaskKind("Rock a weak car up a hill", MountainCar, MountainCarOptions),
+    "Acrobot-v1": TaskKind("Swing two links up above a line; deterministic", lambda _: Acrobot()),
+    "pong-objects": TaskKind(
+        "Atari Pong, seen as the positions of ball and paddles", _pong_objects, AtariOptions
+    ),
     **{
         name: TaskKind(f"Gymnasium's {summary}", partial(build, name), options)
         for name, summary, build, options in toy_text.TASKS

@@ -1,11 +1,12 @@
 """The seam between tasks and everything that uses them."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
 
-from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.scene import Scene
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.spaces import StateSpace
@@ -35,6 +36,14 @@ class Simulator(ABC):
     default_policy: Policy | None = None
     chance_option: str = ""
     """An option from 0 to 1 that is worth a slider."""
+    reward_limit = math.inf
+    """Agents and rollouts clip each reward to this size. Scores are not clipped."""
+    negligible_discount = 1e-5
+    """A rollout stops once the discount has fallen to this, and drops the rest of its return."""
+    slow = False
+    """It steps its states one by one, so it is given fewer episodes and rollouts at a time."""
+    presets: tuple[str, ...] = ()
+    """Tables of an agent's presets that suit this kind of task."""
 
     @abstractmethod
     def start(self, count: int, rng: np.random.Generator) -> Array:
@@ -51,9 +60,24 @@ class Simulator(ABC):
     def survey_starts(self, rng: np.random.Generator) -> Array:
         """A batch of first states from which to learn about much of the state space."""
         return self.start(1600, rng)
+    def is_truncated(self, states: Array) -> Array:
+        """Which states have a future that the task declines to play."""
+        return np.zeros(len(states), dtype=bool)
+
+    def clipped(self, rewards: Array) -> Array:
+        limit = self.reward_limit
+        return rewards if limit == math.inf else rewards.clip(-limit, limit)
+
+    def pack(self, states: Array) -> Arrays:
+        """An episode's states as plain arrays, for a checkpoint."""
+        return {"states": states}
+
+    def unpack(self, arrays: Arrays) -> Array:
+        """From what `pack` gave, and the episode's "actions" and "rewards"."""
+        return arrays["states"]
 
     def observe(self, states: Array) -> Array:
-        """What a network is given: indices, or float32 vectors of about unit size."""
+        """What a network is given: indices, float32 vectors of about unit size, or uint8 images."""
         return self.space.encode(states)
 
     def draw(self, state: Array, action: int | None) -> Scene | None:  # noqa: B027

@@ -1,5 +1,6 @@
 """How a task's states are named, typed and fed to a network."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError, unknown_name
+from jdrl_gui.envs.machines import Moment, Reading, as_states
 
 StateLike = str | int | Sequence[float] | Array
 _LARGEST_COORDINATE = 1e6
@@ -38,6 +40,11 @@ class NamedStates:
     def size(self) -> int:
         return len(self.names)
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of a network's input."""
+        return (self.size,)
+
     def parse(self, state: StateLike) -> Array:
         return np.asarray(find_name("state", state, self.names), dtype=np.int64)
 
@@ -56,6 +63,8 @@ class Dimension:
     unit: str
     low: float
     high: float
+    periodic: bool = False
+    """An angle in radians, which a network is given as its cosine and sine."""
 
     @property
     def label(self) -> str:
@@ -72,6 +81,14 @@ class VectorStates:
     @property
     def size(self) -> int:
         return len(self.dimensions)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.size + len(self._angles),)
+
+    @cached_property
+    def _angles(self) -> list[int]:
+        return [index for index, each in enumerate(self.dimensions) if each.periodic]
 
     @cached_property
     def centre(self) -> Array:
@@ -103,11 +120,63 @@ class VectorStates:
         return ", ".join(repr(value).removesuffix(".0") for value in values.tolist())
 
     def encode(self, states: Array) -> Array:
-        return np.asarray((states - self.centre) / self._half_range, dtype=np.float32)
+        scaled = (states - self.centre) / self._half_range
+        if angles := self._angles:
+            scaled[:, angles] = np.cos(states[:, angles])
+            scaled = np.hstack([scaled, np.sin(states[:, angles])])
+        return np.asarray(scaled, dtype=np.float32)
 
     def unit(self, states: Array) -> Array:
         """Each dimension's range as 0 to 1."""
         return np.asarray((states - self.centre) / (2 * self._half_range) + 0.5)
 
 
-StateSpace = NamedStates | VectorStates
+@dataclass(frozen=True)
+class ObservedStates:
+    """States that only a machine can hold, each a `Moment` known by what is observed there.
+
+    An observation is a float32 vector, or an image as uint8 [planes, rows, columns].
+    """
+
+    shape: tuple[int, ...]
+    labels: tuple[str, ...] = ()
+    """Of a vector's entries."""
+    fresh_planes: int = 0
+    """How many of an image's planes are new on each step."""
+    bounds: tuple[tuple[float, float], ...] = ()
+    """Each entry's centre and half range, if a vector is to be scaled."""
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def parse(self, state: StateLike) -> Array:
+        """An observation has a law, though nothing can be played from it."""
+        try:
+            if len(self.shape) > 1:
+                raise JdrlError("This task's states are images, and cannot be typed.")
+            entries = VectorStates(tuple(Dimension(label, "", -1, 1) for label in self.labels))
+            observation = entries.parse(state).astype(np.float32)
+        except JdrlError as error:
+            raise JdrlError(f"{error} Or give a step of the stored episode, such as @0.") from None
+        return np.asarray(as_states([Moment(Reading(observation), None)])[0])
+
+    def format(self, state: Array, digits: int | None = None) -> str:
+        moment = state[0]
+        if moment.trail is not None:
+            return f"@{moment.trail.depth}"
+        return ", ".join(f"{value:g}" for value in moment.reading.observation.tolist())
+
+    def encode(self, states: Array) -> Array:
+        seen = np.array(
+            [each.reading.observation for each in states[:, 0]],
+            dtype=np.uint8 if len(self.shape) > 1 else np.float32,
+        ).reshape(-1, *self.shape)
+        return (seen - self._units[0]) / self._units[1] if self.bounds else seen
+
+    @cached_property
+    def _units(self) -> Array:
+        return np.array(self.bounds, dtype=np.float32).T
+
+
+StateSpace = NamedStates | VectorStates | ObservedStates

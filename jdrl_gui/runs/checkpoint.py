@@ -31,7 +31,11 @@ def write_checkpoint(snapshot: Snapshot, path: Path) -> None:
     groups = {
         "agent": snapshot.arrays,
         "curves": snapshot.curves,
-        "episode": vars(snapshot.episode),
+        "episode": {
+            **snapshot.simulator.pack(snapshot.episode.states),
+            "actions": snapshot.episode.actions,
+            "rewards": snapshot.episode.rewards,
+        },
         "inputs": {
             name: np.frombuffer(content, np.uint8)
             for name, content in snapshot.setup.inputs.items()
@@ -91,12 +95,13 @@ def decode_checkpoint(content: bytes, path: Path) -> Snapshot:
             prepare(header["settings"], Inputs(stored, from_disk=False)),
             group("agent"),
         )
+        played = group("episode")
         return Snapshot(
             setup,
             int(header["step"]),
             learned,
             setup.kind.load().model(setup.problem, setup.agent_settings, learned),
-            Episode(**group("episode")),
+            Episode(setup.simulator.unpack(played), played["actions"], played["rewards"]),
             group("curves"),
             tuple(map(int, header["checkpoint_steps"])),
         )

@@ -150,7 +150,7 @@ class Training:
             returns, self._episode = play(
                 self.setup.simulator,
                 self.snapshot().policy,
-                EVALUATION_EPISODES,
+                1 if self.setup.simulator.slow else EVALUATION_EPISODES,
                 self._evaluation_rng(),
             )
             self._rows.setdefault(self._agent.step, {})["greedy_return"] = float(returns.mean())

@@ -1,0 +1,82 @@
+"""ALE's games, from pixels."""
+
+import zlib
+from collections.abc import Hashable
+
+import numpy as np
+
+from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.scene import Picture, Scene
+from jdrl_gui.envs.atari_options import AtariOptions
+from jdrl_gui.envs.console import FRAME_SKIP, STACK, Console, PixelConsole, frame_actions
+from jdrl_gui.envs.machine_simulator import MachineSimulator
+from jdrl_gui.envs.machines import Moment, as_states
+from jdrl_gui.envs.pixels import SIDE, opaque
+from jdrl_gui.envs.spaces import ObservedStates
+
+_PIXEL_WIDTH = 1.6  # a television showed the 160 × 210 screen at about 5 to 4
+
+
+class Atari(MachineSimulator):
+    space = ObservedStates((STACK, SIDE, SIDE), fresh_planes=1)
+    draw_count = FRAME_SKIP
+    discount = 0.99
+    frame_rate = 60 / FRAME_SKIP
+    reward_limit = 1.0
+    negligible_discount = 0.01
+    presets: tuple[str, ...] = ("atari",)
+    console: type[Console] = PixelConsole
+
+    def __init__(self, name: str, rom: str, options: AtariOptions) -> None:
+        super().__init__()
+        self.name, self._rom, self._options = name, rom, options
+        self.time_limit = options.max_episode_steps
+        first = self.machine()
+        self.actions = tuple(button.name for button in first.buttons)
+        self._stickiness = first.stickiness
+        self._idle.append(first)
+
+    def machine(self) -> Console:
+        options = self._options
+        return self.console(self._rom, options.repeat_action_probability, options.native_sticky)
+
+    def cause(self, moment: Moment, action: int, draws: Array) -> Hashable:
+        saved = moment.saved
+        frames = frame_actions(saved.held, action, draws, self._stickiness)
+        return saved.emulator, frames, *(frame.tobytes() for frame in saved.stack[1:])
+
+    def draw(self, state: Array, action: int | None) -> Scene | None:
+        if state[0].saved is None:
+            return None
+        lease = self.lease()
+        assert isinstance(lease.machine, Console)
+        screen = lease.machine.screen(state[0].saved)
+        width, height = _PIXEL_WIDTH * screen.shape[1], screen.shape[0]
+        return Scene(width, height, [Picture(opaque(screen), 0, 0, width, height, smooth=False)])
+
+    def pack(self, states: Array) -> Arrays:
+        """The game's inputs. ALE's own bytes are large, unchecked, and differ between releases."""
+        trail = states[-1, 0].trail
+        return {
+            "seed": np.array([trail.seed]),
+            "draws": np.array([step.draws for step in trail.steps()]).reshape(-1, FRAME_SKIP),
+            "digests": np.array([_digest(each) for each in states[:, 0]], dtype=np.uint32),
+        }
+
+    def unpack(self, arrays: Arrays) -> Array:
+        moments = [self.first(int(arrays["seed"][0]))]
+        for action, draws in zip(arrays["actions"].tolist(), arrays["draws"], strict=True):
+            moments.append(self.after(moments[-1], action, draws))
+        differs = np.flatnonzero(arrays["digests"] != [_digest(each) for each in moments])
+        if len(differs) and not self._options.native_sticky:
+            raise JdrlError(
+                f"its stored game plays differently here from step {differs[0]:,}. Install the "
+                "version of ale-py that made it"
+            )
+        return as_states(moments)
+
+
+def _digest(moment: Moment) -> int:
+    """Of the rewards and endings alone, since rounding in a shrunk frame varies by processor."""
+    return zlib.crc32(f"{moment.reading.reward} {moment.reading.terminated}".encode())

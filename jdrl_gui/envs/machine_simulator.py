@@ -1,0 +1,106 @@
+"""Makes a pure, batched simulator out of stateful machines."""
+
+from abc import abstractmethod
+from collections.abc import Hashable
+from contextlib import suppress
+
+import numpy as np
+
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.envs.machines import Machine, Moment, Reading, Trail, as_states
+from jdrl_gui.envs.simulator import Outcome, Simulator
+from jdrl_gui.envs.spaces import ObservedStates
+
+SEEDS = 2**31
+
+
+class _Lease:
+    """A machine in use. It is idle again once nothing refers to this."""
+
+    def __init__(self, machine: Machine, idle: list[Machine]) -> None:
+        self.machine, self._idle = machine, idle
+
+    def __del__(self) -> None:
+        self._idle.append(self.machine)
+
+
+class MachineSimulator(Simulator):
+    """Each state is a `Moment`. Threads never share a machine, so they need no lock."""
+
+    space: ObservedStates
+    name: str
+    slow = True
+
+    def __init__(self) -> None:
+        self._idle: list[Machine] = []
+
+    @abstractmethod
+    def machine(self) -> Machine:
+        """A new instance."""
+
+    def cause(self, moment: Moment, action: int, draws: Array) -> Hashable:
+        """Steps with equal causes have one outcome, which is computed once."""
+        return id(moment), action, draws.tobytes()
+
+    def start(self, count: int, rng: np.random.Generator) -> Array:
+        return as_states([self.first(seed) for seed in rng.integers(SEEDS, size=count).tolist()])
+
+    def first(self, seed: int) -> Moment:
+        lease = self.lease()
+        return self._moment(lease, lease.machine.reset(seed), Trail(seed))
+
+    def step(self, states: Array, actions: Array, draws: Array) -> Outcome:
+        known: dict[Hashable, Moment] = {}
+        moments = []
+        for moment, action, row in zip(states[:, 0], actions.tolist(), draws, strict=True):
+            cause, undrawn = self.cause(moment, action, row), (id(moment), action)
+            after = known.get(cause) or known.get(undrawn) or self.after(moment, action, row)
+            known[cause if after.reading.drew else undrawn] = after
+            moments.append(after)
+        following = as_states(moments)
+        rewards = np.array([each.reading.reward for each in moments], dtype=np.float64)
+        return Outcome(following, rewards, self.is_terminal(following))
+
+    def after(self, moment: Moment, action: int, draws: Array) -> Moment:
+        if moment.trail is None:
+            raise JdrlError(
+                f"{self.name} cannot be played from an observation alone. "
+                "Give a step of the stored episode, such as @0."
+            )
+        lease = self._standing_at(moment, moment.trail)
+        reading = lease.machine.step(action, draws)
+        return self._moment(lease, reading, moment.trail.then(action, draws))
+
+    def is_terminal(self, states: Array) -> Array:
+        return np.array([each.reading.terminated for each in states[:, 0]], dtype=bool)
+
+    def is_truncated(self, states: Array) -> Array:
+        return np.array([each.reading.truncated for each in states[:, 0]], dtype=bool)
+
+    def lease(self) -> _Lease:
+        with suppress(IndexError):
+            return _Lease(self._idle.pop(), self._idle)
+        return _Lease(self.machine(), self._idle)
+
+    def _standing_at(self, moment: Moment, trail: Trail) -> _Lease:
+        with suppress(IndexError):
+            held: _Lease = moment.lease.pop()
+            return held
+        lease = self.lease()
+        if moment.saved is not None:
+            lease.machine.restore(moment.saved)
+        elif not np.array_equal(
+            trail.replay(lease.machine).observation, moment.reading.observation
+        ):
+            raise JdrlError(
+                f"{self.name} did not come back to the same state when its first {trail.depth:,} "
+                "steps were replayed. Has it changed? `jdrl check-env` tests whether it can branch."
+            )
+        return lease
+
+    def _moment(self, lease: _Lease, reading: Reading, trail: Trail) -> Moment:
+        machine = lease.machine
+        if machine.restores:
+            return Moment(reading, trail, machine.save(), machine.identity())
+        return Moment(reading, trail, lease=[lease])

@@ -1,0 +1,30 @@
+"""Shrinking screens for a network."""
+
+from functools import cache
+
+import numpy as np
+
+from jdrl_gui.base.arrays import Array, interval_overlap
+
+SIDE = 84
+"""Mnih et al. (2015) shrink each screen to a square of this side."""
+
+
+def shrink(planes: Array, rows: int = SIDE, columns: int = SIDE) -> Array:
+    """Each new pixel of uint8 [..., rows, columns] is the mean over the area that it covers."""
+    down, across = _areas(planes.shape[-2], rows), _areas(planes.shape[-1], columns)
+    return np.asarray(down @ planes.astype(np.float32) @ across.T + 0.5, dtype=np.uint8)
+
+
+@cache
+def _areas(old: int, new: int) -> Array:
+    edges, pixels = np.linspace(0, old, new + 1)[:, None], np.arange(old)
+    shares = interval_overlap(edges[:-1], edges[1:], pixels, pixels + 1) * new / old
+    return shares.astype(np.float32)
+
+
+def opaque(picture: Array) -> Array:
+    """RGBA from grey [rows, columns] or RGB [rows, columns, 3]."""
+    pixels = np.full((*picture.shape[:2], 4), 255, dtype=np.uint8)
+    pixels[..., :3] = picture[..., :3] if picture.ndim == 3 else picture[..., None]
+    return pixels
