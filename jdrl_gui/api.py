@@ -83,14 +83,14 @@ class Checkpoint:
         return roll_out(self._snapshot.problem, found, count, np.random.default_rng(seed))
 
     def evaluate(self, episodes: int = 10, *, seed: int = 0) -> Array:
-        """The policy's returns: undiscounted, and with the task's time limit."""
+        """The policy's returns: undiscounted, unclipped, and with the task's time limit."""
         if not 1 <= episodes <= _MOST_EPISODES:
             raise JdrlError(f"The number of episodes must be from 1 to {_MOST_EPISODES:,}.")
         snapshot = self._snapshot
         return play(snapshot.simulator, snapshot.policy, episodes, np.random.default_rng(seed))[0]
 
     def calibrate(
-        self, states: int = 100, rollouts: int = 1000, *, seed: int = 0
+        self, states: int | None = None, rollouts: int | None = None, *, seed: int = 0
     ) -> dict[str, Any]:
         """The errors over many states, as `jdrl calibrate --json` prints them."""
         return calibration_report(calibrate(self._snapshot, states, rollouts, seed))
@@ -160,9 +160,12 @@ def solve(
     return group(arrays, "reference")
 
 
-def load(path: str | Path) -> Checkpoint:
-    """Open a checkpoint file, a run folder's newest checkpoint, or "example:NAME"."""
-    return Checkpoint(open_snapshot(path))
+def load(path: str | Path, *, trust: bool = False) -> Checkpoint:
+    """Open a checkpoint file, a run folder's newest checkpoint, or "example:NAME".
+
+    `trust` lets it import the module of a task that it names as `module:Id`.
+    """
+    return Checkpoint(open_snapshot(path, trust))
 
 
 def figure(

@@ -36,6 +36,8 @@ class DeepAgent(Agent):
             16 if problem.policy is None else min(max(budget.steps // 4000, 4), 512)
         )
         space, branches = problem.simulator.space, 1 if continuation is None else 2
+        if branches > 1:
+            problem.simulator.require_branching()
         capacity = min(settings.replay_size, budget.steps)
         self.memory = replay_bytes(space, capacity, branches)
         _require_memory(self.memory, capacity)

@@ -9,12 +9,15 @@ from jdrl_gui.agents.jipe import exact_moments
 from jdrl_gui.analysis.rollouts import check_count, roll_out_each
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.envs.episodes import LONGEST_WATCHED
 from jdrl_gui.envs.finite import FiniteSimulator
+from jdrl_gui.envs.machines import as_states
 from jdrl_gui.laws.moments import Moments, defined_mean
 from jdrl_gui.runs.snapshot import Snapshot
 
 MOST_STATES = 100_000
 _EPISODES = 100
+_SLOW_EPISODES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +53,9 @@ class Calibration:
         return defined_mean(np.abs(true - np.median(true))) if true.size else np.nan
 
 
-def calibrate(snapshot: Snapshot, states: int, rollouts: int, seed: int = 0) -> Calibration:
+def calibrate(
+    snapshot: Snapshot, states: int | None, rollouts: int | None, seed: int = 0
+) -> Calibration:
     for calibration in arriving_calibration(snapshot, states, rollouts, seed):
         latest = calibration
     return latest
@@ -58,12 +63,17 @@ def calibrate(snapshot: Snapshot, states: int, rollouts: int, seed: int = 0) -> 
 
 def arriving_calibration(
     snapshot: Snapshot,
-    count: int,
-    rollouts: int,
+    count: int | None,
+    rollouts: int | None,
     seed: int = 0,
     each_step: Callable[[], object] = lambda: None,
 ) -> Iterator[Calibration]:
-    """Over the states that have been checked so far."""
+    """Over the states that have been checked so far. A slow task has smaller defaults."""
+    usual = (20, 30) if snapshot.simulator.slow else (100, 1000)
+    count, rollouts = (
+        usual[0] if count is None else count,
+        usual[1] if rollouts is None else rollouts,
+    )
     if not 1 <= count <= MOST_STATES:
         raise JdrlError(f"The number of states must be from 1 to {MOST_STATES:,}, not {count}.")
     check_count(rollouts)
@@ -89,13 +99,16 @@ def visited_states(snapshot: Snapshot, count: int, rng: np.random.Generator) -> 
     task = snapshot.simulator
     if isinstance(task, FiniteSimulator) and len(task.reachable_states) <= count:
         return task.reachable_states
-    states, visits = task.start(max(count, _EPISODES), rng), []
-    for _ in range(task.time_limit):
+    states, visits = task.start(_SLOW_EPISODES if task.slow else max(count, _EPISODES), rng), []
+    for _ in range(min(task.time_limit, LONGEST_WATCHED) if task.slow else task.time_limit):
         visits.append(states)
         draws = rng.random((len(states), 1 + task.draw_count))
         outcome = task.step(states, snapshot.policy.act(states, draws[:, 0]), draws[:, 1:])
-        if not len(states := outcome.states[~outcome.terminated]):
+        ended = outcome.terminated | task.is_truncated(outcome.states)
+        if not len(states := outcome.states[~ended]):
             break
     shuffled = rng.permutation(np.concatenate(visits))
+    if shuffled.dtype == object:
+        return as_states(list(dict.fromkeys(shuffled[:, 0]))[:count])
     first_visits = np.sort(np.unique(shuffled, axis=0, return_index=True)[1])
     return np.asarray(shuffled[first_visits[:count]])

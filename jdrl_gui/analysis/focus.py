@@ -14,7 +14,7 @@ from jdrl_gui.analysis.check import Check
 from jdrl_gui.analysis.plot import Key, Limits, number, padded, ticks
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.envs.spaces import NamedStates, StateLike, VectorStates, find_name
+from jdrl_gui.envs.spaces import NamedStates, ObservedStates, StateLike, VectorStates, find_name
 from jdrl_gui.laws.law import DensityLaw
 from jdrl_gui.runs.snapshot import Snapshot
 
@@ -141,6 +141,9 @@ class Focus:
         space = self.snapshot.simulator.space
         if isinstance(space, NamedStates):
             return space.format(self.state)
+        if isinstance(space, ObservedStates) and (trail := self.state[0].trail):
+            stored = self.episode_index is not None
+            return f"@{self.episode_index}" if stored else f"step {trail.depth} of another episode"
         return space.format(self.state, digits=4)
 
     @property

@@ -22,7 +22,7 @@ def overview(snapshot: Snapshot, pair: tuple[int, int], plane: MapSlice | None) 
     if plane is not None and isinstance(task.space, VectorStates):
         states = plane_states(task.space, plane, 24)
     else:
-        states = snapshot.episode.states[:-1]
+        states = snapshot.episode.states[snapshot.sampled_steps(len(snapshot.episode.actions))]
     return Framing.around(snapshot.model.laws(states), pair, trim=0.04)
 
 

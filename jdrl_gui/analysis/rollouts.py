@@ -8,11 +8,13 @@ from jdrl_gui.agents.agent import Problem
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.returns import play_returns
+from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.laws.samples import SampleLaw
 
 MOST_ROLLOUTS = 1_000_000
 _FIRST_BATCH = 100
 _LARGEST_BATCH = 20_000
+_MOST_SLOW_BRANCHES = 60
 
 
 def check_count(count: int) -> None:
@@ -42,10 +44,16 @@ def roll_out_each(
     check_count(count)
     simulator, policy = problem.simulator, problem.policy
     assert policy is not None
+    simulator.require_branching()
+    if simulator.slow and count > (most := _slow_batch(simulator)):
+        shares = [len(each) for each in np.array_split(np.arange(count), -(-count // most))]
+        for state in states:
+            yield _joined(*(roll_out(problem, state, share, rng, each_step) for share in shares))
+        return
     gamma = problem.gamma if problem.discounts is None else problem.discounts
     # Where nothing is drawn, every rollout is the same one.
     distinct = 1 if simulator.draw_count == 0 and policy.deterministic else count
-    together, branches = max(1000 // distinct, 1), len(problem.entries)
+    together, branches = 1 if simulator.slow else max(1000 // distinct, 1), len(problem.entries)
     for first in range(0, len(states), together):
         starts = (
             states[first : first + together].repeat(distinct, axis=0)[:, None].repeat(branches, 1)
@@ -65,11 +73,23 @@ def arriving_rollouts(
 ) -> Iterator[SampleLaw]:
     """All that have been played so far, after each of some growing batches."""
     rng = np.random.default_rng(0)
-    so_far = roll_out(problem, state, min(count, _FIRST_BATCH), rng, each_step)
+    slow = problem.simulator.slow
+    first, largest = (4, _slow_batch(problem.simulator)) if slow else (_FIRST_BATCH, _LARGEST_BATCH)
+    so_far = roll_out(problem, state, min(count, first), rng, each_step)
     yield so_far
     while (left := count - so_far.count) > 1:
-        more = roll_out(problem, state, min(left, 3 * so_far.count, _LARGEST_BATCH), rng, each_step)
-        so_far = SampleLaw(
-            np.concatenate([so_far.returns, more.returns]), np.concatenate([so_far.cut, more.cut])
-        )
+        more = roll_out(problem, state, min(left, 3 * so_far.count, largest), rng, each_step)
+        so_far = _joined(so_far, more)
         yield so_far
+
+
+def _slow_batch(simulator: Simulator) -> int:
+    """Each branch may need a machine of its own."""
+    return max(_MOST_SLOW_BRANCHES // len(simulator.actions), 4)
+
+
+def _joined(*parts: SampleLaw) -> SampleLaw:
+    return SampleLaw(
+        np.concatenate([part.returns for part in parts]),
+        np.concatenate([part.cut for part in parts]),
+    )

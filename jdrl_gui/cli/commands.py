@@ -47,6 +47,7 @@ def app(
     after: Annotated[
         float, Option(metavar="SECONDS", min=0, max=86400, help="The wait before the screenshot.")
     ] = 1.0,
+    trust: options.Trust = False,
 ) -> None:
     """Open the window. Run options fill in its form."""
     request = options.run_request(locals())
@@ -55,7 +56,7 @@ def app(
     require_display()
     from jdrl_gui.ui.launch import launch
 
-    launch(path, request, start, screenshot, after)
+    launch(path, request, start, screenshot, after, trust)
 
 
 @commands.command()
@@ -83,11 +84,41 @@ def train(
 
 
 @commands.command()
+def resume(
+    run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")],
+    steps: Annotated[int | None, Option(metavar="TOTAL", help="A new total of steps.")] = None,
+    device: options.Device = None,
+    trust: options.Trust = False,
+) -> None:
+    """Go on with a run from its newest checkpoint, on any device."""
+    from jdrl_gui.cli.progress import train_with_progress
+    from jdrl_gui.runs.resuming import reopen
+
+    snapshot = reopen(run, steps, device, trust)
+    if not train_with_progress(snapshot.setup, run, snapshot):
+        raise typer.Exit(130)
+
+
+@commands.command()
+def check_env(
+    env: Annotated[str, Argument(metavar="ENV", help="A task, a Gymnasium id or module:Id.")],
+    env_args: options.EnvArg = None,
+    steps: Annotated[int, Option(metavar="N", min=1, help="How many steps to compare.")] = 2000,
+    seed: Annotated[int, Option(min=0, help="The seed of the episodes and actions.")] = 0,
+) -> None:
+    """Test whether a task can be branched faithfully, as joint agents and rollouts need."""
+    from jdrl_gui.cli.checking import check_task
+
+    print(check_task(env, options.assignments("--env-arg", env_args), steps, seed))
+
+
+@commands.command()
 def inspect(
     path: options.Location,
     state: options.State = None,
     rollouts: options.Rollouts = None,
     as_json: options.Json = False,
+    trust: options.Trust = False,
 ) -> None:
     """Print the joint law of the actions' returns at a state."""
     from jdrl_gui.analysis.focus import Focus
@@ -95,7 +126,7 @@ def inspect(
     from jdrl_gui.cli.printing import print_law
     from jdrl_gui.runs.folders import open_snapshot
 
-    focus = Focus.at(open_snapshot(path), state, rollouts=rollouts)
+    focus = Focus.at(open_snapshot(path, trust), state, rollouts=rollouts)
     if as_json:
         print(json.dumps(inspection(focus), allow_nan=False))
     else:
@@ -105,12 +136,15 @@ def inspect(
 @commands.command()
 def calibrate(
     path: options.Location,
-    states: Annotated[int, Option(metavar="N", help="How many visited states to check.")] = 100,
+    states: Annotated[
+        int | None, Option(metavar="N", help="Visited states to check: 100, or 20 on a slow task.")
+    ] = None,
     rollouts: Annotated[
-        int, Option(metavar="N", help="Rollouts at each, where there is no exact answer.")
-    ] = 1000,
+        int | None, Option(metavar="N", help="Rollouts at each, if needed: 1,000, or else 30.")
+    ] = None,
     seed: Annotated[int, Option(min=0, help="The seed of the states and rollouts.")] = 0,
     as_json: options.Json = False,
+    trust: options.Trust = False,
 ) -> None:
     """Score the learned moments against the truth, over many states."""
     from jdrl_gui.analysis.calibration import calibrate as score
@@ -118,7 +152,7 @@ def calibrate(
     from jdrl_gui.cli.printing import print_calibration
     from jdrl_gui.runs.folders import open_snapshot
 
-    calibration = score(open_snapshot(path), states, rollouts, seed)
+    calibration = score(open_snapshot(path, trust), states, rollouts, seed)
     if as_json:
         print(json.dumps(calibration_report(calibration), allow_nan=False))
     else:
@@ -131,11 +165,12 @@ def evaluate(
     episodes: Annotated[int, Option(metavar="N", help="How many to play.")] = 10,
     seed: Annotated[int, Option(min=0, help="The seed of the episodes.")] = 0,
     as_json: options.Json = False,
+    trust: options.Trust = False,
 ) -> None:
     """Play the policy, and print its undiscounted returns."""
     from jdrl_gui.api import load
 
-    checkpoint = load(path)
+    checkpoint = load(path, trust=trust)
     returns = checkpoint.evaluate(episodes, seed=seed)
     if as_json:
         about = {name: checkpoint.settings[name] for name in ("env", "agent", "policy")}
@@ -158,6 +193,7 @@ def export(
     rollouts: options.Rollouts = None,
     level: Annotated[float, Option(help="The tail's share, for the risk table.")] = 0.1,
     threshold: Annotated[float | None, Option(help="The risk table's threshold.")] = None,
+    trust: options.Trust = False,
 ) -> None:
     """Write a view as a figure, or its numbers as CSV."""
     from jdrl_gui.analysis.focus import Focus
@@ -165,7 +201,7 @@ def export(
     from jdrl_gui.runs.folders import open_snapshot
 
     pair = None if actions is None else actions.split(",")
-    write(Focus.at(open_snapshot(path), state, pair, rollouts, level, threshold), view, out)
+    write(Focus.at(open_snapshot(path, trust), state, pair, rollouts, level, threshold), view, out)
     typer.echo(f"Wrote {out}", err=True)
 
 

@@ -14,7 +14,8 @@ def _run_option(flag: str, metavar: str, text: str) -> Any:
 
 
 Env = Annotated[
-    str | None, _run_option("--env", "ENV", "A task from `jdrl list`, or an MDP as CSV.")
+    str | None,
+    _run_option("--env", "ENV", "A task from `jdrl list`, a Gymnasium id, module:Id, or a CSV."),
 ]
 Agent = Annotated[str | None, _run_option("--agent", "AGENT", "The algorithm.")]
 Policy = Annotated[
@@ -45,6 +46,9 @@ State = Annotated[
     ),
 ]
 Rollouts = Annotated[int | None, Option(metavar="N", help="Check against N paired rollouts.")]
+Trust = Annotated[
+    bool, Option("--trust", help="Let the checkpoint import the module of its task, module:Id.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -53,19 +57,19 @@ def run_request(flags: Mapping[str, Any]) -> dict[str, Any]:
     from jdrl_gui.runs.settings import TABLES, RunSettings, merged, read_config
 
     general = RunSettings.model_fields.keys() - set(TABLES)
-    assigned = _assignments("--set", flags["settings"])
+    assigned = assignments("--set", flags["settings"])
     return merged(
         read_config(Path(flags["config"])) if flags["config"] else {},
         {name: value for name, value in assigned.items() if name in general},
         {name: flags[name] for name in general},
         {
             "settings": {name: value for name, value in assigned.items() if name not in general},
-            "env_args": _assignments("--env-arg", flags["env_args"]),
+            "env_args": assignments("--env-arg", flags["env_args"]),
         },
     )
 
 
-def _assignments(flag: str, pairs: list[str] | None) -> dict[str, str]:
+def assignments(flag: str, pairs: list[str] | None) -> dict[str, str]:
     assigned = {}
     for pair in pairs or ():
         name, equals, value = pair.partition("=")

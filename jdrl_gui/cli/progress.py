@@ -9,13 +9,14 @@ from rich.progress import BarColumn, Progress, TextColumn
 
 from jdrl_gui.base.signals import on_interrupt
 from jdrl_gui.runs.setup import Setup
+from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.training import Training
 
 
-def train_with_progress(setup: Setup, folder: Path) -> bool:
+def train_with_progress(setup: Setup, folder: Path, resumed: Snapshot | None = None) -> bool:
     """Whether the run reached its end."""
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-    training = Training(setup, folder)
+    training = Training(setup, folder, resumed)
     bar = Progress(
         BarColumn(),
         TextColumn("{task.description}"),

@@ -1,21 +1,33 @@
 """ALE's games, from pixels."""
 
-import zlib
+import warnings
 from collections.abc import Hashable
 
 import numpy as np
+from ale_py import ALEInterface, roms
 
 from jdrl_gui.base.arrays import Array, Arrays
-from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.scene import Picture, Scene
 from jdrl_gui.envs.atari_options import AtariOptions
-from jdrl_gui.envs.console import FRAME_SKIP, STACK, Console, PixelConsole, frame_actions
+from jdrl_gui.envs.console import FRAME_SKIP, STACK, Console, PixelConsole, frame_actions, rom_path
 from jdrl_gui.envs.machine_simulator import MachineSimulator
 from jdrl_gui.envs.machines import Moment, as_states
 from jdrl_gui.envs.pixels import SIDE, opaque
 from jdrl_gui.envs.spaces import ObservedStates
 
 _PIXEL_WIDTH = 1.6  # a television showed the 160 × 210 screen at about 5 to 4
+
+
+def find_rom(name: str) -> str:
+    """The ROM of an id such as ALE/SpaceInvaders-v5."""
+    known = {f"ALE/{rom.title().replace('_', '')}-v5": rom for rom in roms.get_all_rom_ids()}
+    if name not in known:
+        raise unknown_name("task", name, known)
+    # Loading a ROM that ALE has no rules for would end the process.
+    if not ALEInterface.isSupportedROM(rom_path(known[name])):
+        raise JdrlError(f"ALE cannot play {name} with one player.")
+    return known[name]
 
 
 class Atari(MachineSimulator):
@@ -25,13 +37,16 @@ class Atari(MachineSimulator):
     frame_rate = 60 / FRAME_SKIP
     reward_limit = 1.0
     negligible_discount = 0.01
-    presets: tuple[str, ...] = ("atari",)
+    presets: tuple[str, ...] = ("images", "atari")
     console: type[Console] = PixelConsole
 
     def __init__(self, name: str, rom: str, options: AtariOptions) -> None:
         super().__init__()
         self.name, self._rom, self._options = name, rom, options
         self.time_limit = options.max_episode_steps
+        self.keeps_machines = options.native_sticky
+        if rom == "pong":  # the paddle goes up the screen when the stick goes right
+            self.arrow_keys = {"Up": "RIGHT", "Down": "LEFT"}
         first = self.machine()
         self.actions = tuple(button.name for button in first.buttons)
         self._stickiness = first.stickiness
@@ -61,22 +76,16 @@ class Atari(MachineSimulator):
         return {
             "seed": np.array([trail.seed]),
             "draws": np.array([step.draws for step in trail.steps()]).reshape(-1, FRAME_SKIP),
-            "digests": np.array([_digest(each) for each in states[:, 0]], dtype=np.uint32),
         }
 
     def unpack(self, arrays: Arrays) -> Array:
         moments = [self.first(int(arrays["seed"][0]))]
         for action, draws in zip(arrays["actions"].tolist(), arrays["draws"], strict=True):
             moments.append(self.after(moments[-1], action, draws))
-        differs = np.flatnonzero(arrays["digests"] != [_digest(each) for each in moments])
+        differs = np.flatnonzero(arrays["rewards"] != [each.reading.reward for each in moments[1:]])
         if len(differs) and not self._options.native_sticky:
-            raise JdrlError(
-                f"its stored game plays differently here from step {differs[0]:,}. Install the "
-                "version of ale-py that made it"
+            warnings.warn(
+                f"This version of ALE plays the stored game differently by step {differs[0]:,}.",
+                stacklevel=1,
             )
         return as_states(moments)
-
-
-def _digest(moment: Moment) -> int:
-    """Of the rewards and endings alone, since rounding in a shrunk frame varies by processor."""
-    return zlib.crc32(f"{moment.reading.reward} {moment.reading.terminated}".encode())

@@ -6,6 +6,7 @@ they leak between branches. They are turned off, and applied here from each step
 
 from abc import abstractmethod
 from collections.abc import Hashable
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,12 @@ class Saved(NamedTuple):
     """A restored emulator has no screen. Playing these actions from `before` redraws it."""
 
 
+def rom_path(rom: str) -> Path:
+    path = roms.get_rom_path(rom)
+    assert path is not None
+    return path
+
+
 def frame_actions(held: int, action: int, draws: Array, stickiness: float) -> tuple[int, ...]:
     """Each frame repeats the one before it if its draw falls below `stickiness`."""
     return tuple(held := held if draw < stickiness else action for draw in draws.tolist())
@@ -43,7 +50,7 @@ class Console(Machine):
         self.ale = ALEInterface()
         self.ale.setInt("random_seed", 0)
         self.ale.setFloat("repeat_action_probability", stickiness if native else 0.0)
-        self.ale.loadROM(roms.get_rom_path(rom))
+        self.ale.loadROM(rom_path(rom))
         self.ale.reset_game()
         self.buttons = self.ale.getMinimalActionSet()
         self.stickiness = 0.0 if native else stickiness

@@ -8,6 +8,10 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
 
+LONGEST_WATCHED = 5000
+"""A slow task's episode is cut here where it is played only to be looked at."""
+_MOST_MACHINES = 64
+
 
 @dataclass(frozen=True, eq=False)
 class Episode:
@@ -22,13 +26,22 @@ class Episode:
 
 
 def play(
-    simulator: Simulator, policy: Policy, count: int, rng: np.random.Generator
+    simulator: Simulator,
+    policy: Policy,
+    count: int,
+    rng: np.random.Generator,
+    longest: int | None = None,
 ) -> tuple[Array, Episode]:
     """The undiscounted returns of `count` episodes, and the first of them in full."""
+    if simulator.slow and count > _MOST_MACHINES:
+        shares = map(len, np.array_split(np.arange(count), -(-count // _MOST_MACHINES)))
+        totals, episode = play(simulator, policy, next(shares), rng, longest)
+        others = (play(simulator, policy, share, rng, longest)[0] for share in shares)
+        return np.concatenate([totals, *others]), episode
     states = simulator.start(count, rng)
     returns, playing = np.zeros(count), np.arange(count)
     visited, taken, paid = [states[0]], [], []
-    for _ in range(simulator.time_limit):
+    for _ in range(min(simulator.time_limit, longest or simulator.time_limit)):
         draws = rng.random((len(playing), 1 + simulator.draw_count))
         actions = policy.act(states, draws[:, 0])
         states, rewards, terminated = simulator.step(states, actions, draws[:, 1:])
@@ -37,7 +50,8 @@ def play(
             visited.append(states[0].copy())
             taken.append(actions[0])
             paid.append(rewards[0])
-        states, playing = states[~terminated], playing[~terminated]
+        going = ~terminated & ~simulator.is_truncated(states)
+        states, playing = states[going], playing[going]
         if not len(playing):
             break
     return returns, Episode(np.array(visited), np.array(taken), np.array(paid))

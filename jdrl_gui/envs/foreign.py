@@ -1,26 +1,41 @@
-"""Gymnasium ids that are not among the shipped tasks."""
+"""Tasks that are not in the registry: ALE's games, Gymnasium's ids, and the user's own."""
 
-import warnings
-from collections.abc import Collection
+from functools import partial
+from typing import Any
 
 import gymnasium
+from gymnasium.envs.registration import EnvSpec
 
 from jdrl_gui.base.errors import JdrlError, unknown_name
+from jdrl_gui.envs.atari_options import AtariOptions
+from jdrl_gui.envs.gymnasium_task import GymnasiumOptions, GymnasiumTask
+from jdrl_gui.envs.registry import TASKS, TaskKind
+from jdrl_gui.envs.user_modules import import_module, module_of
 
 
-def refusal(name: str, supported: Collection[str]) -> JdrlError:
-    """Why `name` cannot be used."""
-    if name not in gymnasium.registry:
-        return unknown_name("task", name, supported)
-    choices = f"Choose from: {', '.join(supported)}."
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            actions = gymnasium.make(name).action_space
-    except (gymnasium.error.Error, ImportError) as error:
-        return JdrlError(f"Gymnasium cannot make {name}: {error} {choices}")
-    if not isinstance(actions, gymnasium.spaces.Discrete):
-        kind = "continuous" if isinstance(actions, gymnasium.spaces.Box) else "composite"
-        return JdrlError(
-            f"{name} has {kind} actions, and a joint return needs a finite list of them. {choices}"
-        )
-    return JdrlError(f"jdrl has no branchable simulator for {name}. {choices}")
+def find_foreign(name: str) -> TaskKind:
+    if name.startswith("ALE/"):
+        from jdrl_gui.envs.atari import Atari, find_rom  # loads the emulator
+
+        return TaskKind(name, partial(Atari, name, find_rom(name)), AtariOptions)
+    return TaskKind(name, partial(GymnasiumTask, name, _spec(name)), GymnasiumOptions)
+
+
+def _spec(name: str) -> EnvSpec:
+    if (module := module_of(name)) is None:
+        if ":" not in name and name in gymnasium.registry:
+            return gymnasium.registry[name]
+        error = unknown_name("task", name, [*TASKS, *gymnasium.registry])
+        raise JdrlError(f"{error} `jdrl list` names the tasks, and module:Id names your own.")
+    members, wanted = vars(import_module(module)), name.partition(":")[2]
+    classes: dict[str, Any] = {
+        key: each
+        for key, each in members.items()
+        if isinstance(each, type) and issubclass(each, gymnasium.Env)
+    }
+    if wanted in gymnasium.registry:
+        return gymnasium.registry[wanted]
+    if wanted in classes:
+        return EnvSpec(wanted, classes[wanted])
+    error = unknown_name("task", wanted, [*classes, *gymnasium.registry])
+    raise JdrlError(f"{error} The module '{module}' must register it, or define it as a class.")

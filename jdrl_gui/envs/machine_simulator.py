@@ -3,16 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Hashable
 from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.envs.machines import Machine, Moment, Reading, Trail, as_states
+from jdrl_gui.envs.branching import SHORT_STEPS, Verdict, check_branching
+from jdrl_gui.envs.machines import SEEDS, Machine, Moment, Reading, Trail, as_states
 from jdrl_gui.envs.simulator import Outcome, Simulator
 from jdrl_gui.envs.spaces import ObservedStates
-
-SEEDS = 2**31
 
 
 class _Lease:
@@ -31,6 +31,8 @@ class MachineSimulator(Simulator):
     space: ObservedStates
     name: str
     slow = True
+    keeps_machines = False
+    """Each line of play keeps a machine to itself, so it is right even if saving is not."""
 
     def __init__(self) -> None:
         self._idle: list[Machine] = []
@@ -38,6 +40,20 @@ class MachineSimulator(Simulator):
     @abstractmethod
     def machine(self) -> Machine:
         """A new instance."""
+
+    def check(self, steps: int, seed: int = 0) -> Verdict:
+        return check_branching(self, self.machine, steps, seed)
+
+    def require_branching(self) -> None:
+        if self._fault:
+            raise JdrlError(
+                f"{self.name} cannot be branched faithfully, which joint agents and rollouts need. "
+                f"{self._fault} The c51 agent can still learn it."
+            )
+
+    @cached_property
+    def _fault(self) -> str:
+        return self.check(SHORT_STEPS).fault
 
     def cause(self, moment: Moment, action: int, draws: Array) -> Hashable:
         """Steps with equal causes have one outcome, which is computed once."""
@@ -101,6 +117,5 @@ class MachineSimulator(Simulator):
 
     def _moment(self, lease: _Lease, reading: Reading, trail: Trail) -> Moment:
         machine = lease.machine
-        if machine.restores:
-            return Moment(reading, trail, machine.save(), machine.identity())
-        return Moment(reading, trail, lease=[lease])
+        saved = machine.save() if machine.restores else None
+        return Moment(reading, trail, saved, machine.identity(), [lease] * self.keeps_machines)

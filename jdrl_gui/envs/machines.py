@@ -9,6 +9,8 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 
+SEEDS = 2**31
+
 Observation = Array | tuple[Array, ...]
 """What a network is given. A stack of frames is a tuple, so that steps can share them."""
 

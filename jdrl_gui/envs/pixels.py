@@ -20,7 +20,7 @@ def shrink(planes: Array, rows: int = SIDE, columns: int = SIDE) -> Array:
 def _areas(old: int, new: int) -> Array:
     edges, pixels = np.linspace(0, old, new + 1)[:, None], np.arange(old)
     shares = interval_overlap(edges[:-1], edges[1:], pixels, pixels + 1) * new / old
-    return shares.astype(np.float32)
+    return np.asarray(shares, dtype=np.float32)
 
 
 def opaque(picture: Array) -> Array:

@@ -63,7 +63,7 @@ class ObjectConsole(Console):
 class PongObjects(Atari):
     space = ObservedStates((len(FEATURES),), FEATURES)
     discount = 0.97
-    presets = ()
+    presets = ("pong-objects",)
     console = ObjectConsole
 
     def __init__(self, options: AtariOptions) -> None:

@@ -24,6 +24,12 @@ class TaskKind:
     options: type[Options] = Options
 
 
+def _pong(options: AtariOptions) -> Simulator:
+    from jdrl_gui.envs.atari import Atari  # loads the emulator
+
+    return Atari("ALE/Pong-v5", "pong", options)
+
+
 def _pong_objects(options: AtariOptions) -> Simulator:
     from jdrl_gui.envs.pong import PongObjects  # loads the emulator
 
@@ -47,6 +53,7 @@ TASKS = {
     "pong-objects": TaskKind(
         "Atari Pong, seen as the positions of ball and paddles", _pong_objects, AtariOptions
     ),
+    "ALE/Pong-v5": TaskKind("Pong from pixels; any ALE/Game-v5 works alike", _pong, AtariOptions),
     **{
         name: TaskKind(f"Gymnasium's {summary}", partial(build, name), options)
         for name, summary, build, options in toy_text.TASKS
@@ -57,6 +64,6 @@ TASKS = {
 def find_task(name: str) -> TaskKind:
     if name in TASKS:
         return TASKS[name]
-    from jdrl_gui.envs.foreign import refusal  # Gymnasium is slow to import
+    from jdrl_gui.envs.foreign import find_foreign  # Gymnasium is slow to import
 
-    raise refusal(name, TASKS)
+    return find_foreign(name)

@@ -12,13 +12,11 @@ from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
 
 LONGEST_ROLLOUT = 10_000
-# A rollout stops once the discount has fallen to this, and the rest of its return is dropped.
-NEGLIGIBLE_DISCOUNT = 1e-5
 
 
 class Returns(NamedTuple):
     returns: Array  # [groups, branches]
-    cut: Array  # [groups]: a branch reached `LONGEST_ROLLOUT` while its tail still mattered
+    cut: Array  # [groups]: a branch was stopped while its tail still mattered
 
 
 def play_returns(
@@ -39,12 +37,14 @@ def play_returns(
     states = states.reshape(-1, *shape[2:]).copy()
     returns = np.zeros(len(states))
     alive = np.flatnonzero(~simulator.is_terminal(states))
+    cut, negligible = np.zeros(shape[0], dtype=bool), simulator.negligible_discount
     largest, weights = float(np.max(gamma)), np.ones(len(states))
-    needed = (
-        math.log(NEGLIGIBLE_DISCOUNT) / math.log(max(largest, 1e-300)) if largest < 1 else math.inf
-    )
+    needed = math.log(negligible) / math.log(max(largest, 1e-300)) if largest < 1 else math.inf
 
     for step in range(math.ceil(min(needed, LONGEST_ROLLOUT))):
+        if simulator.slow:  # only a machine can decline to go on
+            stopped = simulator.is_truncated(states[alive])
+            cut[alive[stopped] // shape[1]], alive = True, alive[~stopped]
         if not len(alive):
             break
         each_step()
@@ -61,11 +61,10 @@ def play_returns(
         if isinstance(gamma, np.ndarray):
             returns[alive] += weights[alive] * rewards
             weights[alive] *= gamma[states[alive]]
-            terminated = terminated | (weights[alive] < NEGLIGIBLE_DISCOUNT)
+            terminated = terminated | (weights[alive] < negligible)
         else:
-            returns[alive] += gamma**step * rewards
+            returns[alive] += gamma**step * simulator.clipped(rewards)
         alive = alive[~terminated]
 
-    cut = np.zeros(shape[0], dtype=bool)
-    cut[alive // shape[1]] = needed > LONGEST_ROLLOUT
+    cut[alive // shape[1]] |= needed > LONGEST_ROLLOUT
     return Returns(returns.reshape(shape[:2]), cut)

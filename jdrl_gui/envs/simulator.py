@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +45,8 @@ class Simulator(ABC):
     """It steps its states one by one, so it is given fewer episodes and rollouts at a time."""
     presets: tuple[str, ...] = ()
     """Tables of an agent's presets that suit this kind of task."""
+    arrow_keys: Mapping[str, str] = {"Left": "LEFT", "Right": "RIGHT", "Up": "UP", "Down": "DOWN"}
+    """The action that each key plays when the user steers, if the task has one of that name."""
 
     @abstractmethod
     def start(self, count: int, rng: np.random.Generator) -> Array:
@@ -60,9 +63,13 @@ class Simulator(ABC):
     def survey_starts(self, rng: np.random.Generator) -> Array:
         """A batch of first states from which to learn about much of the state space."""
         return self.start(1600, rng)
+
     def is_truncated(self, states: Array) -> Array:
         """Which states have a future that the task declines to play."""
         return np.zeros(len(states), dtype=bool)
+
+    def require_branching(self) -> None:  # noqa: B027
+        """Raise if stepping one state twice would not give two faithful branches."""
 
     def clipped(self, rewards: Array) -> Array:
         limit = self.reward_limit

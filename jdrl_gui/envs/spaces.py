@@ -132,6 +132,15 @@ class VectorStates:
 
 
 @dataclass(frozen=True)
+class Category:
+    """An entry of a vector that is one of `count` whole numbers. A network is given it one-hot."""
+
+    index: int
+    first: int
+    count: int
+
+
+@dataclass(frozen=True)
 class ObservedStates:
     """States that only a machine can hold, each a `Moment` known by what is observed there.
 
@@ -139,12 +148,14 @@ class ObservedStates:
     """
 
     shape: tuple[int, ...]
+    """Of a network's input."""
     labels: tuple[str, ...] = ()
     """Of a vector's entries."""
     fresh_planes: int = 0
     """How many of an image's planes are new on each step."""
     bounds: tuple[tuple[float, float], ...] = ()
     """Each entry's centre and half range, if a vector is to be scaled."""
+    categories: tuple[Category, ...] = ()
 
     @property
     def size(self) -> int:
@@ -157,21 +168,35 @@ class ObservedStates:
                 raise JdrlError("This task's states are images, and cannot be typed.")
             entries = VectorStates(tuple(Dimension(label, "", -1, 1) for label in self.labels))
             observation = entries.parse(state).astype(np.float32)
+            for each in self.categories:
+                if float(observation[each.index]) - each.first not in range(each.count):
+                    raise JdrlError(
+                        f"{self.labels[each.index]} must be a whole number from {each.first} to "
+                        f"{each.first + each.count - 1}."
+                    )
         except JdrlError as error:
             raise JdrlError(f"{error} Or give a step of the stored episode, such as @0.") from None
         return np.asarray(as_states([Moment(Reading(observation), None)])[0])
 
     def format(self, state: Array, digits: int | None = None) -> str:
         moment = state[0]
-        if moment.trail is not None:
-            return f"@{moment.trail.depth}"
-        return ", ".join(f"{value:g}" for value in moment.reading.observation.tolist())
+        if not self.labels:
+            return f"step {moment.trail.depth}"
+        values = moment.reading.observation
+        rounded = values if digits is None else values.round(digits) + np.float32(0)
+        return ", ".join(str(value).removesuffix(".0") for value in rounded)
 
     def encode(self, states: Array) -> Array:
-        seen = np.array(
-            [each.reading.observation for each in states[:, 0]],
-            dtype=np.uint8 if len(self.shape) > 1 else np.float32,
-        ).reshape(-1, *self.shape)
+        observations = [each.reading.observation for each in states[:, 0]]
+        if not self.labels:
+            return np.array(observations, dtype=np.uint8).reshape(-1, *self.shape)
+        seen = self.scaled(np.array(observations, dtype=np.float32).reshape(-1, len(self.labels)))
+        if not self.categories:
+            return seen
+        hot = [seen[:, [c.index]] - c.first == np.arange(c.count) for c in self.categories]
+        return np.hstack([np.delete(seen, [each.index for each in self.categories], 1), *hot])
+
+    def scaled(self, seen: Array) -> Array:
         return (seen - self._units[0]) / self._units[1] if self.bounds else seen
 
     @cached_property

@@ -55,8 +55,10 @@ def export(focus: Focus, view: str, path: Path) -> None:
 
 
 def _calibrated(focus: Focus) -> Focus:
-    rollouts = focus.check.rollouts.count if focus.check else 1000
-    return replace(focus, calibration=focus.calibration or calibrate(focus.snapshot, 100, rollouts))
+    rollouts = focus.check.rollouts.count if focus.check else None
+    return replace(
+        focus, calibration=focus.calibration or calibrate(focus.snapshot, None, rollouts)
+    )
 
 
 def _plots(focus: Focus, view: str, canvas: Canvas) -> list[Plot]:

@@ -19,6 +19,7 @@ from jdrl_gui.base.errors import JdrlError, describe
 from jdrl_gui.base.files import read_bytes, write_atomically
 from jdrl_gui.base.version import __version__
 from jdrl_gui.envs.episodes import Episode
+from jdrl_gui.envs.user_modules import Untrusted, require_trust
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.setup import prepare
 from jdrl_gui.runs.snapshot import Snapshot
@@ -53,7 +54,7 @@ def write_checkpoint(snapshot: Snapshot, path: Path) -> None:
         "settings": snapshot.setup.settings.model_dump(),
         "versions": _versions(),
     }
-    header["checksum"] = _checksum(header, arrays)
+    header["checksum"] = checksum(header, arrays)
     write_atomically(path, safetensors.numpy.save(arrays, {"jdrl": json.dumps(header)}))
 
 
@@ -70,7 +71,7 @@ def _verified(content: bytes, path: Path) -> tuple[dict[str, Any], Arrays]:
                 f"it has format {header['format_version']}, and jdrl {__version__} reads formats "
                 f"up to {FORMAT_VERSION}. Upgrade jdrl"
             )
-        if header.pop("checksum", None) != _checksum(header, arrays):
+        if header.pop("checksum", None) != checksum(header, arrays):
             raise JdrlError(
                 "it is damaged (its checksum does not match). Try an earlier checkpoint"
             )
@@ -90,6 +91,7 @@ def decode_checkpoint(content: bytes, path: Path) -> Snapshot:
         return {key.removeprefix(f"{name}/"): arrays[key] for key in members}
 
     with _opening(path):
+        require_trust(str(header["settings"]["env"]), path)
         stored = {name: array.tobytes() for name, array in group("inputs").items()}
         setup, learned = (
             prepare(header["settings"], Inputs(stored, from_disk=False)),
@@ -111,6 +113,8 @@ def decode_checkpoint(content: bytes, path: Path) -> Snapshot:
 def _opening(path: Path) -> Iterator[None]:
     try:
         yield
+    except Untrusted:
+        raise
     except JdrlError as error:
         raise JdrlError(f"Cannot open {path}: {str(error).rstrip('.')}.") from error
     except (LookupError, TypeError, ValueError, RecursionError) as error:
@@ -133,7 +137,7 @@ def _unpack(content: bytes) -> tuple[dict[str, Any], Arrays]:
     return json.loads(described["__metadata__"]["jdrl"]), arrays
 
 
-def _checksum(header: dict[str, Any], arrays: Arrays) -> str:
+def checksum(header: dict[str, Any], arrays: Arrays) -> str:
     digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
     for name, array in sorted(arrays.items()):
         digest.update(json.dumps([name, array.dtype.name, array.shape]).encode())
@@ -143,5 +147,5 @@ def _checksum(header: dict[str, Any], arrays: Arrays) -> str:
 
 @cache
 def _versions() -> dict[str, str]:
-    packages = {name: metadata.version(name) for name in ("numpy", "torch", "gymnasium")}
+    packages = {name: metadata.version(name) for name in ("numpy", "torch", "gymnasium", "ale-py")}
     return {"jdrl-gui": __version__, "python": platform.python_version(), **packages}

@@ -8,6 +8,7 @@ import platformdirs
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import csv_bytes, explained, make_folder, write_atomically
+from jdrl_gui.envs import user_modules
 from jdrl_gui.runs.checkpoint import read_checkpoint, write_checkpoint
 from jdrl_gui.runs.locations import SUFFIX, locate
 from jdrl_gui.runs.settings import RunSettings
@@ -15,8 +16,15 @@ from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
 
 
-def open_snapshot(location: str | Path) -> Snapshot:
-    return read_checkpoint(locate(location))
+def open_snapshot(location: str | Path, trust: bool = False) -> Snapshot:
+    """With `trust`, any module that the file names may be imported."""
+    while True:
+        try:
+            return read_checkpoint(locate(location))
+        except user_modules.Untrusted as error:
+            if not trust:
+                raise
+            user_modules.trust(error.module)
 
 
 def create_run_folder(folder: Path, setup: Setup) -> None:

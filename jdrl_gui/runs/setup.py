@@ -88,7 +88,7 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
     if kind.pair_table and not isinstance(simulator, FiniteSimulator):
         raise JdrlError(
             f"{given['agent']} needs a finite task, and the states of {given['env']} are "
-            "continuous. Use the joint-gmm agent."
+            "not listed in a table. Use the joint-gmm agent."
         )
     if kind.pair_table:
         require_small(simulator)
@@ -120,6 +120,7 @@ def _defaults(simulator: Simulator, given: Mapping[str, Any]) -> dict[str, Any]:
     tables = ["evaluation"]
     if given["policy"] == "greedy":
         tables = ["control", "noisy-control"] if simulator.draw_count else ["control"]
+    tables += simulator.presets
     for_task = presets.get("task", {}).get(given["env"], {})
     layers = (source.get(each, {}) for source in (presets, for_task) for each in tables)
     return merged({"gamma": simulator.discount}, *layers)

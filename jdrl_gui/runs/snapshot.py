@@ -17,8 +17,11 @@ from jdrl_gui.laws.law import DensityLaw
 from jdrl_gui.laws.mixture import MomentLaw
 from jdrl_gui.runs.setup import Setup
 
+_MOST_IMAGES = 200
+
 RUN_CURVES = (
     CurvePanel("Greedy return", {"greedy_return": "return"}),
+    CurvePanel("Training return", {"training_return": "return"}),
     CurvePanel(
         "True error",
         {"correlation_error": "ρ", "mean_error": "mean", "std_error": "spread"},
@@ -61,7 +64,14 @@ class Snapshot:
 
     @cached_property
     def warning(self) -> str:
-        return self.model.warning(self.episode.states[:-1])
+        return self.model.warning(
+            self.episode.states[self.sampled_steps(len(self.episode.actions))]
+        )
+
+    def sampled_steps(self, count: int) -> Array:
+        """The first `count`, or evenly spaced ones among them where each is a costly image."""
+        images = len(self.simulator.space.shape) > 1
+        return np.arange(0, count, -(-count // _MOST_IMAGES) or 1 if images else 1)
 
     @property
     def curve_panels(self) -> list[CurvePanel]:

@@ -3,16 +3,20 @@
 import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from jdrl_gui.agents.agent import Budget
-from jdrl_gui.base.errors import JdrlError, TrainingError, describe
-from jdrl_gui.envs.episodes import Episode, play
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.errors import JdrlError, OutOfMemory, TrainingError, describe
+from jdrl_gui.envs.episodes import LONGEST_WATCHED, Episode, play
+from jdrl_gui.envs.policies import Policy
 from jdrl_gui.runs.folders import create_run_folder, save_into_run
 from jdrl_gui.runs.referee import Referee
+from jdrl_gui.runs.resuming import read_working_state, rewrite_settings, write_working_state
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot, described_policy
 
@@ -34,29 +38,38 @@ class Progress:
     fraction: float
     seconds: float
     device: str
+    first_step: int = 0
+    """Where `seconds` began, if the run was resumed."""
+    memory: int = 0
 
     @property
     def seconds_left(self) -> float | None:
-        return self.seconds * (1 - self.fraction) / self.fraction if self.fraction > 0.03 else None
+        done = self.fraction - self.first_step / (self.total or 1)
+        return self.seconds * (1 - self.fraction) / done if done > 0.03 else None
 
     def __str__(self) -> str:
         parts = [f"{self.unit} {self.step:,}" + (f" of {self.total:,}" if self.total else "")]
         if self.step and self.seconds:
-            parts.append(f"{self.step / self.seconds:,.0f} {self.unit}s/s")
+            parts.append(f"{(self.step - self.first_step) / self.seconds:,.0f} {self.unit}s/s")
         if left := self.seconds_left:
             parts.append(f"{math.ceil(left)} s left" if left < 120 else f"{left / 60:.0f} min left")
+        if self.memory > 2e8:
+            parts.append(f"replay up to {self.memory / 1e9:.1f} GB")
         return " · ".join([*parts, self.device])
 
 
 class Training:
     """A run in progress. With no folder, nothing is written."""
 
-    def __init__(self, setup: Setup, folder: Path | None) -> None:
+    def __init__(self, setup: Setup, folder: Path | None, resumed: Snapshot | None = None) -> None:
+        """A run that is `resumed` goes on in the folder that it has."""
         settings = setup.settings
         self.setup, self.folder = setup, folder
-        budget = Budget(settings.steps, settings.seed, settings.device)
+        self._first_step = resumed.step if resumed else 0
+        seed = settings.seed + (self._first_step << 64)  # so that no draw is played again
+        budget = Budget(settings.steps, seed, settings.device)
         self._agent = setup.kind.load()(setup.problem, setup.agent_settings, budget)
-        if folder is not None:
+        if folder is not None and resumed is None:
             create_run_folder(folder, setup)
         self._rows: dict[int, dict[str, float]] = {}
         self._episode: Episode | None = None
@@ -64,6 +77,8 @@ class Training:
         self._saved_at = self._advanced_at = time.monotonic()
         self._seconds = 0.0
         self._referee = Referee()
+        if resumed:
+            self._resume(resumed)
         self._evaluate()
 
     @property
@@ -83,7 +98,8 @@ class Training:
     def progress(self) -> Progress:
         agent, kind = self._agent, self.setup.kind
         total = None if kind.sweeps else agent.total_steps
-        return Progress(agent.step, total, kind.unit, agent.progress, self._seconds, agent.device)
+        pace = self._seconds, agent.device, self._first_step, agent.memory
+        return Progress(agent.step, total, kind.unit, agent.progress, *pace)
 
     def run(self, keep_going: Callable[[], bool] = lambda: True) -> Snapshot:
         """Train until the end, or until `keep_going` says no, and save.
@@ -100,6 +116,9 @@ class Training:
             self._save()
             raise
         except Exception as error:
+            if isinstance(error, OutOfMemory):  # the present weights are sound, so keep them
+                with suppress(Exception):
+                    self._evaluate()
             raise TrainingError(
                 f"Training stopped at {self.setup.kind.unit} {self._agent.step:,}. "
                 f"{describe(error).rstrip('.')}. {self._rescue()}"
@@ -114,7 +133,7 @@ class Training:
         model = self._agent.model(setup.problem, setup.agent_settings, arrays)
         if self._episode is None:
             policy = described_policy(setup.problem, model)
-            self._episode = play(setup.simulator, policy, 1, self._evaluation_rng())[1]
+            self._episode = self._play(policy, 1)[1]
         rows = self._rows.values()
         curves = {"step": np.array(list(self._rows), dtype=np.int64)} | {
             name: np.array([row.get(name, math.nan) for row in rows]) for name in set().union(*rows)
@@ -147,16 +166,28 @@ class Training:
     def _evaluate(self) -> None:
         """Score a greedy policy, and keep the state to fall back on if training fails."""
         if self.setup.problem.policy is None:
-            returns, self._episode = play(
-                self.setup.simulator,
-                self.snapshot().policy,
-                1 if self.setup.simulator.slow else EVALUATION_EPISODES,
-                self._evaluation_rng(),
-            )
+            returns, self._episode = self._play(self.snapshot().policy, EVALUATION_EPISODES)
             self._rows.setdefault(self._agent.step, {})["greedy_return"] = float(returns.mean())
         if errors := self._referee.errors(self.snapshot()):
             self._rows.setdefault(self._agent.step, {}).update(errors)
-        self.last_good = self.snapshot()
+        self.last_good, self._working = self.snapshot(), self._agent.working_state()
+
+    def _play(self, policy: Policy, count: int) -> tuple[Array, Episode]:
+        task, rng = self.setup.simulator, self._evaluation_rng()
+        if task.slow:
+            return play(task, policy, 1, rng, LONGEST_WATCHED)
+        return play(task, policy, count, rng)
+
+    def _resume(self, snapshot: Snapshot) -> None:
+        assert self.folder is not None
+        self._agent.resume(
+            snapshot.step, snapshot.arrays, read_working_state(self.folder, snapshot)
+        )
+        rewrite_settings(self.folder, self.setup.settings)
+        self._checkpoint_steps = snapshot.checkpoint_steps
+        for row, step in enumerate(snapshot.curves["step"].tolist()):
+            columns = snapshot.curve_columns[1:]
+            self._rows[step] = {name: float(column[row]) for name, column in columns}
 
     def _evaluation_rng(self) -> np.random.Generator:
         return np.random.default_rng([self.setup.settings.seed, self._agent.step, 1])
@@ -167,6 +198,7 @@ class Training:
         steps = tuple(sorted({*self._checkpoint_steps, self.last_good.step}))
         snapshot = replace(self.last_good, checkpoint_steps=steps)
         path = save_into_run(self.folder, snapshot)
+        write_working_state(self.folder, snapshot, self._working)
         self.last_good, self._checkpoint_steps, self._saved_at = snapshot, steps, time.monotonic()
         return path
 

@@ -49,6 +49,10 @@ class Commands:
         self.play = add(state, "Play the episode", "P", "Play or pause the episode", "play")
         self.back = add(state, "Previous step", "Left", "Pin the episode's previous step")
         self.forward = add(state, "Next step", "Right", "Pin the episode's next step")
+        self.back_to_mark = add(state, "Previous critical step", "[", "Pin the previous dot")
+        self.on_to_mark = add(state, "Next critical step", "]", "Pin the episode's next dot")
+        self.steer = add(state, "Take over", "T", "Play on from this state yourself", "keys")
+        self.steer.setCheckable(True)
         self.next_pair = add(state, "Next pair of actions", "A", "Show the next pair of actions")
 
         state.addSeparator()
@@ -82,7 +86,7 @@ class Commands:
         for group in (
             [self.new, self.open, self.save],
             [self.train, self.step, self.stop],
-            [self.rollouts, self.calibrate],
+            [self.rollouts, self.calibrate, self.steer],
         ):
             self.toolbar.addActions(group)
             self.toolbar.addSeparator()
@@ -115,7 +119,7 @@ class Commands:
 
     def show_pointer(self, has_run: bool, pinned: bool, playing: bool) -> None:
         needing_a_run = self.save, self.export, self.play, self.rollouts, self.calibrate
-        for action in (*needing_a_run, self.export_view.menuAction()):
+        for action in (*needing_a_run, self.steer, self.export_view.menuAction()):
             action.setEnabled(has_run)
         self._set_icon(self.play, "pause" if playing and not pinned else "play")
 

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, Qt
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
 
+from jdrl_gui.envs.user_modules import Untrusted
 from jdrl_gui.runs.locations import SUFFIX
 
 CHECKPOINT_FILTER = f"jdrl checkpoint (*{SUFFIX})"
@@ -45,6 +46,28 @@ def ask_to_save(
     dialog.filterSelected.connect(use_suffix)
     dialog.selectFile(f"{stem}.{dialog.defaultSuffix()}")
     dialog.open()
+
+
+def ask_for_task(parent: QWidget, then: Callable[[str], None]) -> None:
+    dialog = QInputDialog(parent)
+    dialog.setWindowTitle("Choose a task")
+    dialog.setLabelText("An id such as ALE/Breakout-v5 or Blackjack-v1, or module:Id for your own")
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.textValueSelected.connect(then)
+    dialog.open()
+
+
+def ask_to_trust(parent: QWidget, refusal: Untrusted, then: Callable[[], None]) -> None:
+    question = (
+        f"This checkpoint's task is in the Python module '{refusal.module}'. Importing a module "
+        "runs its code, so go on only if you trust it."
+    )
+    box = QMessageBox(QMessageBox.Icon.Warning, "Import a module?", question, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.addButton("Import and open", QMessageBox.ButtonRole.AcceptRole).clicked.connect(then)
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    box.open()
 
 
 def _dialog(parent: QWidget, title: str, then: Callable[[Path], None]) -> QFileDialog:

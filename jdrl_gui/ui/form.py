@@ -13,10 +13,11 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.settings import TABLES, RunSettings, merged
 from jdrl_gui.runs.setup import CHOICES, Setup, option_tables, prepare
-from jdrl_gui.ui import style
+from jdrl_gui.ui import dialogs, style
 
 FIRST_RUN = {"env": "CartPole-v1", "agent": "joint-gmm"}
 _FROM_FILE = "From a file…"
+_BY_NAME = "By id or module…"
 _ALWAYS_SHOWN = ("env", "agent", "policy", "coupling", "steps")
 # What no longer applies when the task or the agent changes.
 _DEPENDENT = {
@@ -104,7 +105,7 @@ class SetupForm(QWidget):
             box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             box.addItems(choices or ["True", "False"])
             if place in ((None, "env"), (None, "policy")):
-                box.addItem(_FROM_FILE)
+                box.addItems([_BY_NAME, _FROM_FILE] if place[1] == "env" else [_FROM_FILE])
             box.activated.connect(
                 lambda row: self._choose(place, box.itemData(row) or box.itemText(row))
             )
@@ -147,8 +148,19 @@ class SetupForm(QWidget):
         if text == _FROM_FILE:
             self._show_values()
             self.file_wanted.emit(place[1])
+        elif text == _BY_NAME:
+            self._show_values()
+            dialogs.ask_for_task(self, self._name_task)
         else:
             self._edit(place, text)
+
+    def _name_task(self, name: str) -> None:
+        try:
+            option_tables(name.strip(), self._request["agent"], self.inputs)
+        except JdrlError as error:
+            self.checked.emit(str(error))
+        else:
+            self._edit((None, "env"), name)
 
     def _edit(self, place: Place, text: str) -> None:
         table, name = place
@@ -177,6 +189,10 @@ class SetupForm(QWidget):
                 editor.setCursorPosition(0)
                 continue
             if editor.findText(text) < 0 and editor.findData(text) < 0:
-                editor.insertItem(editor.count() - 1, PurePath(text).name, text)
+                editor.insertItem(
+                    editor.count() - 1,
+                    text if text.startswith("ALE/") else PurePath(text).name,
+                    text,
+                )
             editor.setCurrentIndex(max(editor.findText(text), editor.findData(text)))
         self.checked.emit(problem)

@@ -46,6 +46,7 @@ def launch(
     start: bool,
     screenshot: Path | None,
     after: float,
+    trust: bool = False,
 ) -> None:
     """Mistakes in the arguments raise before a window opens."""
     form_follows_file = location is not None and request == merged()
@@ -70,7 +71,7 @@ def launch(
     if start and not form_follows_file:
         window.train()
     else:
-        window.open(location or FIRST_EXAMPLE, adopt=form_follows_file)
+        window.open(location or FIRST_EXAMPLE, adopt=form_follows_file, trust=trust)
     problems = [] if screenshot is None else _schedule_screenshot(window, screenshot, after)
 
     # Python runs a signal's handler only when it next runs any code.
@@ -114,4 +115,5 @@ def _schedule_screenshot(window: Window, path: Path, after: float) -> list[str]:
 
     window.pointer.changed.connect(start_once)
     window.session.failed.connect(record)
+    window.session.distrusted.connect(lambda refusal, _: record(str(refusal)))
     return problems

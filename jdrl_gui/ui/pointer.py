@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from jdrl_gui.analysis.check import Check
 from jdrl_gui.analysis.focus import Camera, Focus, Framing, MapSlice, Risk, find_pair
 from jdrl_gui.analysis.framing import overview, settled, zoomed
+from jdrl_gui.analysis.stakes import next_critical
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.spaces import VectorStates
 from jdrl_gui.runs.snapshot import Snapshot
@@ -61,6 +62,10 @@ class Pointer(QObject):
     @property
     def pinned(self) -> bool:
         return self._pinned is not None
+
+    @property
+    def pinned_target(self) -> Target | None:
+        return self._pinned
 
     @property
     def playing(self) -> bool:
@@ -143,6 +148,11 @@ class Pointer(QObject):
     def move_in_episode(self, steps: int) -> None:
         if self.focus:
             self.pin(self.episode_step(int(self._position) + steps))
+
+    def jump_to_critical(self, direction: int) -> None:
+        step = next_critical(self._snapshot, int(self._position), direction) if self.focus else None
+        if step is not None:
+            self.pin(self.episode_step(step))
 
     def set_playing(self, playing: bool) -> None:
         self._played_at = time.monotonic()

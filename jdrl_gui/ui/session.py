@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from jdrl_gui.analysis.focus import Focus
 from jdrl_gui.base.errors import describe
 from jdrl_gui.envs.finite import FiniteSimulator
+from jdrl_gui.envs.user_modules import Untrusted
 from jdrl_gui.figures.export import export
 from jdrl_gui.runs.checkpoint import write_checkpoint
 from jdrl_gui.runs.edits import with_settings
@@ -32,6 +33,8 @@ class Session(QObject):
     """A file was opened, and the form should take its settings."""
     noted = Signal(str)
     failed = Signal(str)
+    distrusted = Signal(object, object)
+    """A file names a module. The second argument opens it all the same."""
     _job_done = Signal(Future, object)
 
     def __init__(self, pointer: Pointer, parent: QObject) -> None:
@@ -45,11 +48,21 @@ class Session(QObject):
         self._jobs = ThreadPoolExecutor(1, "jdrl-files")
         self._job_done.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
-    def open(self, location: str | Path, adopt: bool = True) -> None:
+    def open(self, location: str | Path, adopt: bool = True, trust: bool = False) -> None:
         """A run in progress is stopped and saved, but only once the file has proved good."""
         trainer = self.trainer
 
-        def show(snapshot: Snapshot) -> None:
+        def read() -> Snapshot | Untrusted:
+            try:
+                return open_snapshot(location, trust)
+            except Untrusted as refusal:
+                return refusal
+
+        def show(snapshot: Snapshot | Untrusted) -> None:
+            if isinstance(snapshot, Untrusted):
+                self.noted.emit("")
+                self.distrusted.emit(snapshot, lambda: self.open(location, adopt, trust=True))
+                return
             started_since = self.trainer not in (None, trainer)
             if started_since or not self.finish_training():
                 return
@@ -60,7 +73,7 @@ class Session(QObject):
 
         self.solver.cancel()
         self.noted.emit(f"Opening {location}…")
-        self._in_background(lambda: open_snapshot(location), show)
+        self._in_background(read, show)
 
     def solve(self, request: Mapping[str, Any], inputs: Inputs, variant: bool = False) -> None:
         """Show a finite task's exact answer. A `variant` of the one on screen keeps the cursor."""

@@ -50,6 +50,13 @@ class StateBar(QWidget):
             grid.addWidget(widget, 0, column)
         grid.setColumnStretch(len(row) - 1, 1)
         grid.addWidget(self.caveat, 1, 0, 1, len(row))
+        self.keys = style.plain_label(wrap=True)
+        self.keys.hide()
+        grid.addWidget(self.keys, 2, 0, 1, len(row))
+
+    def show_keys(self, text: str) -> None:
+        self.keys.setText(text)
+        self.keys.setVisible(bool(text))
 
     def show_focus(self, focus: Focus) -> None:
         if not self.entry.hasFocus():

@@ -13,6 +13,7 @@ from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.training import Progress, Training
 
 _PUBLISH_SECONDS = 0.15
+_PUBLISH_SECONDS_FOR_IMAGES = 2.0  # the views then run a convolutional network over the episode
 # A sweep takes microseconds, so the first ones are slowed down enough to be watched.
 _WATCHED_SWEEPS = 60
 _SECONDS_PER_WATCHED_SWEEP = 0.08
@@ -36,6 +37,8 @@ class Trainer(QThread):
         self._steps_allowed = 0.0 if paused else math.inf
         self._stopping = False
         self._published_at = -math.inf
+        images = len(setup.simulator.space.shape) > 1
+        self._interval = _PUBLISH_SECONDS_FOR_IMAGES if images else _PUBLISH_SECONDS
 
     @property
     def paused(self) -> bool:
@@ -71,7 +74,7 @@ class Trainer(QThread):
         progress = training.progress
         watched = self.setup.kind.sweeps and progress.step < _WATCHED_SWEEPS
         with self._wake:
-            due = time.monotonic() - self._published_at > _PUBLISH_SECONDS
+            due = time.monotonic() - self._published_at > self._interval
             if due or watched or not self._steps_allowed:
                 self.published.emit(training.snapshot(), progress)
                 self._published_at = time.monotonic()

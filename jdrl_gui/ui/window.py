@@ -25,6 +25,7 @@ from jdrl_gui.ui.pointer import Pointer
 from jdrl_gui.ui.session import Session
 from jdrl_gui.ui.sidebar import Sidebar
 from jdrl_gui.ui.state_bar import StateBar
+from jdrl_gui.ui.steering import Steering
 from jdrl_gui.ui.study import Study
 from jdrl_gui.ui.trainer import Trainer
 from jdrl_gui.ui.views.calibration import CalibrationColumn
@@ -49,6 +50,7 @@ class Window(QMainWindow):
             Checker(self.pointer, self),
             CalibrationColumn(self.pointer),
         )
+        self.steering = Steering(self.pointer, self.commands, self)
         self._lay_out()
         self._connect_parts()
         self._connect_commands()
@@ -67,13 +69,13 @@ class Window(QMainWindow):
         except JdrlError as error:
             self.session.failed.emit(str(error))
 
-    def open(self, location: str | Path, adopt: bool = True) -> None:
+    def open(self, location: str | Path, adopt: bool = True, trust: bool = False) -> None:
         """A checkpoint, a run, or an MDP to solve. With `adopt`, the form takes its settings."""
         self.banner.hide()
         if is_sheet(str(location)):
             self._open_mdp(location)
         else:
-            self.session.open(location, adopt)
+            self.session.open(location, adopt, trust)
 
     def set_theme(self, theme: Theme) -> None:
         self.theme = theme
@@ -140,6 +142,9 @@ class Window(QMainWindow):
         self.calibration.export_requested.connect(self._export)
         for stream in (*self.checker.streams, self.calibration.stream):
             stream.failed.connect(session.failed)
+        self.steering.explained.connect(self.state_bar.show_keys)
+        self.steering.failed.connect(self.banner.report)
+        session.distrusted.connect(partial(dialogs.ask_to_trust, self))
         self.state_bar.failed.connect(self.banner.report)
         self.state_bar.accepted.connect(self.banner.hide)
         self.workspace.export_requested.connect(self._export)
@@ -166,6 +171,8 @@ class Window(QMainWindow):
             commands.play: self._play_or_pause,
             commands.back: lambda: pointer.move_in_episode(-1),
             commands.forward: lambda: pointer.move_in_episode(1),
+            commands.back_to_mark: lambda: pointer.jump_to_critical(-1),
+            commands.on_to_mark: lambda: pointer.jump_to_critical(1),
             commands.next_pair: self._next_pair,
             commands.zoom_in: lambda: pointer.zoom(ZOOM_STEP),
             commands.zoom_out: lambda: pointer.zoom(1 / ZOOM_STEP),

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QSplitter, QWidget
 
 from jdrl_gui.analysis.focus import Focus
 from jdrl_gui.analysis.theme import Theme
+from jdrl_gui.envs.spaces import ObservedStates
 from jdrl_gui.ui.card import Card
 from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.pointer import Pointer
@@ -56,7 +57,10 @@ class Workspace(Split):
             view.export_requested.connect(self.export_requested)
 
     def show_focus(self, focus: Focus, theme: Theme) -> None:
-        self.frame.setVisible(focus.snapshot.simulator.draw(focus.state, None) is not None)
+        task = focus.snapshot.simulator
+        observed = isinstance(task.space, ObservedStates)
+        self.frame.setVisible(observed or task.draw(focus.state, None) is not None)
+        self.map.setVisible(not observed)
         for card in (self.joint, self.correlation, self.gap):
             card.setVisible(len(focus.actions) > 1)
         for view in self._views:

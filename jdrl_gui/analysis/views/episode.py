@@ -1,7 +1,5 @@
 """The stored episode, as each action's mean return at every step of it."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from jdrl_gui.analysis.focus import Focus
@@ -17,30 +15,35 @@ from jdrl_gui.analysis.plot import (
     padded,
     vertical,
 )
-from jdrl_gui.base.arrays import Array
-from jdrl_gui.runs.snapshot import Snapshot
+from jdrl_gui.analysis.stakes import episode_means
 
 _MOST_STEPS_MARKED = 40
 
 
 def episode(focus: Focus, canvas: Canvas) -> Plot:
-    played, means = focus.snapshot.episode, _means(focus.snapshot)
-    steps, limits = np.arange(len(means)), padded(means, 0.12)
+    played, found = focus.snapshot.episode, episode_means(focus.snapshot)
+    (steps, means), critical = found, found.steps[found.critical]
+    limits = padded(means, 0.16)
     colours = [key.colour for key in focus.action_keys]
     lines = [Line(steps, each, colour, 1.0) for each, colour in zip(means.T, colours, strict=True)]
     markers = [Markers(line.x, line.y, line.colour, 5) for line in lines]
+    top = np.full(len(critical), limits[1] - 0.05 * (limits[1] - limits[0]))
+    marks = [Markers(critical, top, "ink", 5)] if len(critical) else []
     if focus.episode_index is not None:
         lines.append(vertical(focus.episode_index, limits, "accent"))
 
     def table() -> Table:
         task = focus.snapshot.simulator
+        actions = [*(task.actions[action] for action in played.actions), None]
+        rewards = [*played.rewards.tolist(), None]
         return Table.of(
             [
                 ("step", steps),
-                ("state", [task.space.format(state) for state in played.states]),
-                ("action", [*(task.actions[action] for action in played.actions), None]),
-                ("reward", [*played.rewards.tolist(), None]),
+                ("state", [task.space.format(state) for state in played.states[steps]]),
+                ("action", [actions[step] for step in steps]),
+                ("reward", [rewards[step] for step in steps]),
                 *((f"mean of {n}", each) for n, each in zip(focus.actions, means.T, strict=True)),
+                ("marked", np.isin(steps, critical).astype(int)),
             ]
         )
 
@@ -48,15 +51,10 @@ def episode(focus: Focus, canvas: Canvas) -> Plot:
         Axis("step of the episode", padded(steps, 0.02), whole=True),
         Axis("mean return", limits),
         lines,
-        markers if len(steps) <= _MOST_STEPS_MARKED else (),
+        [*markers, *marks] if len(steps) <= _MOST_STEPS_MARKED else marks,
     )
-    note = f"{len(played.actions)} steps, for a total reward of {number(played.rewards.sum())}."
+    note = f"{len(played.actions):,} steps, total reward {number(played.rewards.sum())}."
+    if marks:
+        note += " Dots: the choice matters most" + (", keys [ and ]." if canvas.live else ".")
     # In a narrow panel, the other views' legends name the colours.
     return Plot("Episode", chart, table, note, focus.action_keys if canvas.width > 440 else ())
-
-
-@lru_cache(maxsize=1)
-def _means(snapshot: Snapshot) -> Array:
-    states = snapshot.episode.states
-    terminal = snapshot.simulator.is_terminal(states)
-    return np.where(terminal[:, None], np.nan, snapshot.model.means(states))

@@ -3,7 +3,8 @@
 from jdrl_gui.analysis.focus import Focus
 from jdrl_gui.analysis.plot import Canvas, Key, Plot, Table
 from jdrl_gui.analysis.views.board import board
-from jdrl_gui.envs.spaces import VectorStates
+from jdrl_gui.analysis.views.observation import observation_scene, observation_table
+from jdrl_gui.envs.spaces import ObservedStates, VectorStates
 
 
 def frame(focus: Focus, canvas: Canvas) -> Plot:
@@ -14,6 +15,18 @@ def frame(focus: Focus, canvas: Canvas) -> Plot:
         chances = snapshot.policy.probabilities(focus.state[None])[0]
         action = int(chances.argmax()) if chances.max() == 1 and not focus.is_terminal else None
     scene = snapshot.simulator.draw(focus.state, action)
+    keys = (
+        []
+        if action is None
+        else [Key(f"plays {snapshot.simulator.actions[action]}", f"action:{action}")]
+    )
+    if isinstance(space, ObservedStates):
+        return Plot(
+            "Environment" if scene else "Observation",
+            scene or observation_scene(space, focus.state, canvas),
+            lambda: observation_table(space, focus.state),
+            keys=keys,
+        )
     if scene is None:
         return board(focus, canvas, with_values=False)
     labels = (
@@ -23,7 +36,5 @@ def frame(focus: Focus, canvas: Canvas) -> Plot:
         "Environment",
         scene,
         lambda: Table.of([("dimension", labels), ("value", focus.state.ravel())]),
-        keys=[]
-        if action is None
-        else [Key(f"plays {snapshot.simulator.actions[action]}", f"action:{action}")],
+        keys=keys,
     )

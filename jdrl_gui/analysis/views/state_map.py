@@ -16,11 +16,12 @@ from jdrl_gui.analysis.plot import (
     Plot,
     Table,
     levels,
+    notice,
     number,
 )
 from jdrl_gui.analysis.views.board import board
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.envs.spaces import VectorStates
+from jdrl_gui.envs.spaces import ObservedStates, VectorStates
 from jdrl_gui.runs.snapshot import Snapshot
 
 _CELLS = 48
@@ -28,6 +29,8 @@ _CELLS = 48
 
 def state_map(focus: Focus, canvas: Canvas) -> Plot:
     snapshot, plane, space = focus.snapshot, focus.map_slice, focus.snapshot.simulator.space
+    if isinstance(space, ObservedStates):
+        return notice("State map", "This task's states can be reached only by playing it.", canvas)
     if not isinstance(space, VectorStates):
         return board(focus, canvas, with_values=True)
     assert plane is not None

@@ -16,8 +16,6 @@ from jdrl_gui.ui.card import FixedCard
 from jdrl_gui.ui.pointer import Pointer, Target
 from jdrl_gui.ui.stream import Stream
 
-STATES, ROLLOUTS = 100, 1000
-
 
 class CalibrationColumn(QWidget):
     """It scores the step that is on screen when it opens, and again when another run is."""
@@ -61,7 +59,7 @@ class CalibrationColumn(QWidget):
         self.summary.setText("Finding the truth…")
         for card in self.cards.values():
             card.hide()
-        self.stream.start(partial(arriving_calibration, focus.snapshot, STATES, ROLLOUTS, 0))
+        self.stream.start(partial(arriving_calibration, focus.snapshot, None, None, 0))
 
     def close_down(self) -> None:
         self.stream.cancel()

@@ -1,0 +1,47 @@
+"""The steps of the stored episode at which the choice of action matters most."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.runs.snapshot import Snapshot
+
+MOST_MARKS = 12
+
+
+class EpisodeMeans(NamedTuple):
+    steps: Array
+    means: Array  # [steps, actions], NaN at a terminal state
+
+    @property
+    def stakes(self) -> Array:
+        """What the worst action would lose against the best."""
+        return np.asarray(np.nan_to_num(np.ptp(self.means, axis=1)))
+
+    @property
+    def critical(self) -> Array:
+        """Rows with the highest stakes, in order. Each is the peak of its neighbourhood."""
+        stakes, apart = self.stakes, len(self.steps) // (4 * MOST_MARKS)
+        marks: list[int] = []
+        while len(marks) < min(MOST_MARKS, 1 + len(stakes) // 4) and stakes.max() > 1e-9:
+            marks.append(peak := int(stakes.argmax()))
+            stakes[max(peak - apart, 0) : peak + apart + 1] = 0
+        return np.sort(np.array(marks, dtype=np.int64))
+
+
+@lru_cache(maxsize=1)
+def episode_means(snapshot: Snapshot) -> EpisodeMeans:
+    steps = snapshot.sampled_steps(len(snapshot.episode.states))
+    states = snapshot.episode.states[steps]
+    terminal = snapshot.simulator.is_terminal(states)
+    return EpisodeMeans(steps, np.where(terminal[:, None], np.nan, snapshot.model.means(states)))
+
+
+def next_critical(snapshot: Snapshot, step: int, direction: int) -> int | None:
+    """The nearest mark after `step`, or before it if `direction` is −1, wrapping round."""
+    found = episode_means(snapshot)
+    marks = found.steps[found.critical].tolist()[::direction]
+    beyond = [each for each in marks if (each - step) * direction > 0]
+    return next(iter(beyond or marks), None)

@@ -1,0 +1,27 @@
+"""`jdrl check-env`."""
+
+from collections.abc import Mapping
+
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.envs.branching import check_branching
+from jdrl_gui.envs.machine_simulator import MachineSimulator
+from jdrl_gui.runs.setup import prepare
+
+
+def check_task(env: str, env_args: Mapping[str, str], steps: int, seed: int) -> str:
+    """What was found, if the task passes."""
+    task = prepare({"env": env, "agent": "c51", "env_args": env_args}).simulator
+    machine = task.machine if isinstance(task, MachineSimulator) else None
+    verdict = check_branching(task, machine, steps, seed)
+    if verdict.fault:
+        raise JdrlError(f"{env} cannot be branched faithfully. {verdict.fault}")
+    way = "saving and restoring its state" if verdict.restores else "seeded replay"
+    lines = [
+        f"{env} branches faithfully, by {way}: four instances agreed over {steps:,} steps in "
+        f"{verdict.episodes:,} episode{'s' * (verdict.episodes > 1)}."
+    ]
+    if not verdict.restores:
+        lines.append("A branch replays its episode. save_state() and restore_state() avoid that.")
+    if not verdict.drew:
+        lines.append("No step drew from a generator that jdrl can see, so rollouts will not vary.")
+    return "\n".join(lines)
