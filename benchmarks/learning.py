@@ -26,9 +26,9 @@ def start_state_errors(env, **run):
     }
 
 
-def greedy_return(agent, **run):
+def greedy_return(agent, env="CartPole-v1", **run):
     """The final policy's mean return over 100 fresh episodes."""
-    checkpoint = jdrl_gui.train("CartPole-v1", agent, **run)
+    checkpoint = jdrl_gui.train(env, agent, **run)
     return {"steps": checkpoint.step, "return": checkpoint.evaluate(100, seed=12345).mean()}
 
 
@@ -83,6 +83,8 @@ CASES = {
     "gridworld": partial(start_state_errors, "windy-gridworld"),
     "cartpole": partial(greedy_return, "joint-gmm"),
     "cartpole-c51": partial(greedy_return, "c51"),
+    "acrobot": partial(greedy_return, "joint-gmm", "Acrobot-v1"),
+    "mountain-car": partial(greedy_return, "joint-gmm", "MountainCar-v0"),
     "bandit-first-step": partial(start_state_errors, "bandit", coupling="first-step"),
     "frozenlake": partial(calibration, "FrozenLake-v1", policy="optimal"),
     "gusty": partial(calibration, "gusty-cartpole", policy="default"),

@@ -37,7 +37,10 @@ class Collector:
         continuation: float | None,
         random_starts: float,
         rng: np.random.Generator,
+        hold: float = 1.0,
     ) -> None:
+        self._hold = hold
+        self._whims = np.full(environments, -1)
         self._problem = problem
         self._continuation = continuation
         self._random_starts = random_starts
@@ -67,8 +70,8 @@ class Collector:
 
         flat_states, flat_draws = _flat(states), _flat(draws)
         actions = policy.act(flat_states, flat_draws[:, 0]).reshape(count, branches)
-        explores = self._main_rng.random(count) < exploration
-        main = np.where(explores, self._main_rng.integers(action_count, size=count), actions[:, 0])
+        whims = self._explore(exploration)
+        main = np.where(whims < 0, actions[:, 0], whims)
         follows = self._all_alive & ~forked & (main == actions[:, 0])
         actions[:, 0] = main
         if self._continuation is not None:
@@ -100,6 +103,17 @@ class Collector:
             self.finished_scores += self._scores[over].tolist()
             self._elapsed[over] = self._scores[over] = 0
         return steps
+
+    def _explore(self, chance: float) -> Array:
+        """A random action, or −1 to follow the policy. Each choice lasts `hold` steps on average."""
+        rng, count = self._main_rng, len(self._whims)
+        explores = rng.random(count) < chance
+        whims = np.where(
+            explores, rng.integers(len(self._problem.simulator.actions), size=count), -1
+        )
+        if self._hold > 1:
+            self._whims = whims = np.where(rng.random(count) * self._hold < 1, whims, self._whims)
+        return whims
 
     def _start(self, count: int) -> Array:
         simulator, rng = self._problem.simulator, self._main_rng

@@ -43,7 +43,12 @@ class DeepAgent(Agent):
         _require_memory(self.memory, capacity)
         weight_rng, play_rng, self.rng = np.random.default_rng(budget.seed).spawn(3)
         self._collector = Collector(
-            problem, self._environments, continuation, settings.random_starts, play_rng
+            problem,
+            self._environments,
+            continuation,
+            settings.random_starts,
+            play_rng,
+            settings.exploration_hold,
         )
         self.replay = Replay(
             capacity,

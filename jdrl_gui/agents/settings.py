@@ -35,6 +35,9 @@ class DeepSettings(Options):
     exploration_share: float = Field(
         0.2, ge=0, le=1, description="The share of the run over which that chance falls from 1."
     )
+    exploration_hold: float = Field(
+        1.0, ge=1, le=1000, description="The mean number of steps for which such an action is held."
+    )
     warm_up_share: float = Field(
         0.02, ge=0, le=0.5, description="The share of the run played before the first update."
     )

@@ -20,6 +20,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         "policy": "default",
         "gamma": 0.95,
     },
+    "pong": {"env": "pong-objects", "agent": "joint-gmm"},
 }
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ EXPERIMENTS = {
     "table-2": Experiment("Its gridworld moments", "paper:moment_table", ("windy-gridworld",)),
     "theorem-1": Experiment("JIPE's rate of convergence", "paper:convergence_rate"),
     "figure-1": Experiment("CartPole's joint densities, with rollouts", "paper:cartpole_surfaces"),
+    "figure-4": Experiment("Pong's correlations through a rally, with rollouts", "pong:rally"),
     "figure-5.2": Experiment("The thesis's chain: true moments", "chain:true_moments"),
     "figure-5.3": Experiment("Tabular learning curves", "chain:tabular_curves"),
     "figure-5.4": Experiment("Fixed-point error over λ and λ̄", "chain:error_maps"),

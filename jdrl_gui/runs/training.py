@@ -194,6 +194,7 @@ class Training:
 
     def _save(self) -> Path | None:
         if self.folder is None:
+            self._saved_at = time.monotonic()  # or else a save would be due after every step
             return None
         steps = tuple(sorted({*self._checkpoint_steps, self.last_good.step}))
         snapshot = replace(self.last_good, checkpoint_steps=steps)

@@ -23,8 +23,8 @@ _SMALL = FONT - 1
 _BAND = 9.0  # between the cells and the names, for the actions' colours
 
 
-def correlation(focus: Focus, canvas: Canvas) -> Plot:
-    values, count = focus.law.correlation, len(focus.actions)
+def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> Plot:
+    values, count = focus.law.correlation if instead is None else instead, len(focus.actions)
     names = [shortened(name, 0.27 * canvas.width, _SMALL) for name in focus.actions]
     margin = max(text_width(name, _SMALL) for name in names) + _BAND + 2
     upright = min(canvas.width - margin, canvas.height - 26) / count < margin - _BAND - 2

@@ -1,0 +1,149 @@
+"""Speed, memory and skill on Atari. docs/results.md holds the figures.
+
+python benchmarks/atari.py objects [--seed 0] [--out RUN]   train pong-objects with default settings
+python benchmarks/atari.py example [--path example:pong]    score a checkpoint of Pong
+python benchmarks/atari.py replay                           fill a pixel replay
+python benchmarks/atari.py pixels [--device cuda] [--steps 200000]   race sb3-contrib's QR-DQN
+
+The last needs `pip install .[benchmark]`.
+"""
+
+import argparse
+import json
+import time
+
+import numpy as np
+import psutil
+
+import jdrl_gui
+from jdrl_gui.agents.collector import Collector
+from jdrl_gui.agents.replay import Replay, frames_needed, replay_bytes
+from jdrl_gui.envs.policies import Policy
+from jdrl_gui.experiments.pong import TWINS
+from jdrl_gui.runs.setup import prepare
+from jdrl_gui.runs.training import Training
+
+PIXELS = {"env": "ALE/Pong-v5", "agent": "joint-gmm"}
+
+
+def curve(curves, name):
+    measured = np.isfinite(curves.get(name, np.full(len(curves["step"]), np.nan)))
+    return {int(curves["step"][row]): curves[name][row] for row in np.flatnonzero(measured)}
+
+
+def objects(arguments):
+    wall, cpu = time.monotonic(), time.process_time()
+    checkpoint = jdrl_gui.train("pong-objects", "joint-gmm", seed=arguments.seed, out=arguments.out)
+    return {
+        "wall_seconds": time.monotonic() - wall,
+        "cpu_seconds": time.process_time() - cpu,
+        "training_return": curve(checkpoint.curves, "training_return"),
+        "mean_of_20_games": checkpoint.evaluate(20).mean(),
+    }
+
+
+def example(arguments):
+    checkpoint = jdrl_gui.load(arguments.path)
+    snapshot, scores = checkpoint._snapshot, checkpoint.evaluate(20)
+    correlation = snapshot.model.laws(snapshot.episode.states[:-1]).correlation
+    twins = {"/".join(checkpoint.actions[each] for each in pair): pair for pair in TWINS}
+    return {
+        "mean_of_20_games": scores.mean(),
+        "scores": scores.tolist(),
+        **{name: correlation[:, a, b].mean() for name, (a, b) in twins.items()},
+    }
+
+
+def replay(arguments):
+    """Random play, whose frames repeat no more than a good player's."""
+    problem, capacity, games = prepare(PIXELS).problem, 100_000, 8
+    space, process = problem.simulator.space, psutil.Process()
+    collector = Collector(problem, games, 0.9, 0.0, np.random.default_rng(arguments.seed))
+    before = process.memory_info().rss
+    stored = Replay(capacity, games, 0.99, 3, frames_needed(space, capacity, 2))
+    for _ in range(capacity // games):
+        stored.add(collector.step(Policy.uniform(6), 1.0))
+    return {
+        "steps": len(stored),
+        "distinct_frames": len(stored.frames),
+        "estimated_gb": replay_bytes(space, capacity, 2) / 1e9,
+        "growth_gb": (process.memory_info().rss - before) / 1e9,
+        "process_gb": process.memory_info().rss / 1e9,
+    }
+
+
+def pixels(arguments):
+    """Both are timed from the end of a warm-up, on the same games, batch size and replay ratio."""
+    warm_up, total = min(2000, arguments.steps // 4), arguments.steps
+    request = {"steps": total, "seed": arguments.seed, "device": arguments.device}
+    setup = prepare(PIXELS | request | {"settings": {"warm_up_share": warm_up / total}})
+    training, started = Training(setup, None), []
+
+    def keep_going():
+        if not started and training.progress.step >= warm_up:
+            started.append(time.monotonic())
+        return True
+
+    curves = training.run(keep_going).curves
+    return {
+        "device": training.progress.device,
+        "steps_per_second": (total - warm_up) / (time.monotonic() - started[0]),
+        "training_return": curve(curves, "training_return"),
+        "qr_dqn_steps_per_second": qr_dqn(setup, warm_up, training.progress.device),
+    }
+
+
+def qr_dqn(setup, warm_up, device):
+    import gymnasium
+    from sb3_contrib import QRDQN
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    task, own, total = setup.simulator, setup.agent_settings, setup.settings.steps
+
+    class Game(gymnasium.Env):
+        """The same emulator and preprocessing, never saved for a branch or restored."""
+
+        action_space = gymnasium.spaces.Discrete(len(task.actions))
+        observation_space = gymnasium.spaces.Box(0, 255, task.space.shape, np.uint8)
+
+        def __init__(self):
+            self.console = task.machine()
+
+        def reset(self, *, seed=None, options=None):
+            super().reset(seed=seed)
+            return np.array(self.console.reset(int(self.np_random.integers(99))).observation), {}
+
+        def step(self, action):
+            reading = self.console.step(action, self.np_random.random(task.draw_count))
+            return np.array(reading.observation), reading.reward, reading.terminated, False, {}
+
+    model = QRDQN(
+        "CnnPolicy",
+        DummyVecEnv([Game] * own.environments),
+        buffer_size=min(own.replay_size, total),
+        learning_starts=warm_up,
+        batch_size=own.batch_size,
+        train_freq=1,
+        device=device,
+    )
+    model.learn(warm_up)
+    started = time.monotonic()
+    model.learn(total - warm_up, reset_num_timesteps=False)
+    return (total - warm_up) / (time.monotonic() - started)
+
+
+def main():
+    cases = {case.__name__: case for case in (objects, example, replay, pixels)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("case", choices=cases)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--out")
+    parser.add_argument("--path", default="example:pong")
+    parser.add_argument("--device", default="cuda")
+    parser.add_argument("--steps", type=int, default=200_000)
+    arguments = parser.parse_args()
+    print(json.dumps(cases[arguments.case](arguments)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,169 @@
+import csv
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from ale_py import ALEInterface, roms
+from numpy.testing import assert_allclose, assert_array_equal
+
+import jdrl_gui
+from jdrl_gui.agents.collector import Steps
+from jdrl_gui.agents.replay import Replay, replay_bytes
+from jdrl_gui.envs.console import frame_actions
+from jdrl_gui.envs.pixels import shrink
+from jdrl_gui.envs.policies import Policy
+from jdrl_gui.envs.returns import play_returns
+from jdrl_gui.experiments.pong import TWINS, rally
+from jdrl_gui.runs.setup import prepare
+
+
+def simulator_of(env):
+    return prepare({"env": env, "agent": "joint-gmm"}).simulator
+
+
+@pytest.mark.parametrize("game", ["Pong", "Breakout"])
+def test_a_branch_at_each_of_2000_steps_leaves_ram_and_screens_identical(game):
+    """The reference is a bare emulator that is never saved or restored."""
+    task, rng = simulator_of(f"ALE/{game}-v5"), np.random.default_rng(0)
+    console, ale = task.machine(), ALEInterface()
+    ale.setFloat("repeat_action_probability", 0.0)
+    ale.loadROM(roms.get_rom_path(game.lower()))
+    ale.reset_game()
+    buttons, held, points = ale.getMinimalActionSet(), 0, 0
+    console.reset(0)
+    for _ in range(4):
+        ale.act(buttons[0])
+    for _ in range(2000):
+        saved = console.save()
+        console.step(rng.integers(len(buttons)), rng.random(4))
+        console.restore(saved)
+        action, draws, reward = rng.integers(len(buttons)), rng.random(4), 0
+        for draw in draws:
+            held = held if draw < 0.25 else action
+            reward += ale.act(buttons[held])
+        reading = console.step(action, draws)
+        assert reading.reward == reward
+        assert np.array_equal(console.ale.getRAM(), ale.getRAM())
+        assert np.array_equal(console.ale.getScreen(), ale.getScreen())
+        points += abs(reward)
+        if reading.terminated:
+            ale.reset_game()
+            console.ale.reset_game()
+            console.step(0, np.ones(4))
+            held = 0
+            for _ in range(4):
+                ale.act(buttons[0])
+    assert points > 5
+    assert_array_equal(task.machine().screen(console.save()), ale.getScreenRGB())
+
+
+def test_a_frame_repeats_the_frame_before_it():
+    assert frame_actions(2, 5, np.array([0.1, 0.2, 0.9, 0.1]), 0.25) == (2, 2, 5, 5)
+
+
+def test_check_env_catches_ales_own_sticky_actions(jdrl):
+    assert jdrl("check-env", "ALE/Pong-v5", "--steps", 30)[0] == 0
+    code, _, errors = jdrl("check-env", "ALE/Pong-v5", "--env-arg", "native_sticky=true")
+    assert code == 2
+    assert "At step " in errors
+
+
+def test_branches_stepped_together_match_those_stepped_alone():
+    task, rng = simulator_of("ALE/Pong-v5"), np.random.default_rng(0)
+    states = task.start(1, rng).repeat(4, axis=0)
+    for _ in range(25):
+        actions, draws = rng.integers(3, size=4), rng.random((4, 4))
+        alone = [task.after(*each) for each in zip(states[:, 0], actions, draws, strict=True)]
+        states = task.step(states, actions, draws).states
+        assert states[:, 0].tolist() == alone
+
+
+def test_returns_are_clipped_and_scores_are_not():
+    task, rng = simulator_of("ALE/MsPacman-v5"), np.random.default_rng(0)
+    moment = task.first(0)
+    while not (after := task.after(moment, 3, np.ones(4))).reading.reward:
+        moment = after
+    assert after.reading.reward == 10
+    states, left = np.array([[[moment]]]), np.array([[3]])
+    assert play_returns(task, Policy.uniform(9), 0.0, states, left, rng).returns == 1
+
+
+def test_shrinking_averages_over_areas():
+    image = np.random.default_rng(0).integers(256, size=(210, 160), dtype=np.uint8)
+    expected = image.repeat(2, 0).repeat(21, 1).reshape(84, 5, 84, 40).mean((1, 3))
+    assert_allclose(shrink(image), expected, atol=0.51)
+
+
+def test_the_replay_keeps_each_frame_once_and_returns_the_stacks_it_was_given():
+    """Episodes of 7 steps go round a ring of 20 several times. Each frame holds its own number."""
+    replay, given = Replay(20, 1, 1.0, n_step=3, frames=8), []
+
+    def stack(episode, time):
+        numbers = [10 * episode + max(time - age, 0) for age in (3, 2, 1, 0)]
+        return np.tile(np.array(numbers, np.uint8)[:, None, None], (1, 2, 1, 3, 3))
+
+    for step in range(90):
+        episode, time = divmod(step, 7)
+        both = np.zeros((1, 2), np.int64)
+        follows = np.array([time > 0])
+        seen, after = stack(episode, time), stack(episode, time + 1)
+        replay.add(Steps(seen, both, both + 1.0, both > 0, after, both, ~follows, follows))
+        given = [*given[-19:], (step, episode, time)]
+        batch = replay.batch(np.array([each[0] % 20 for each in given]))
+        for row, (then, episode, time) in enumerate(given):
+            length = min(3, 7 - time, step - then + 1)
+            assert np.array_equal(batch.observations[row], stack(episode, time)[0])
+            assert np.array_equal(batch.next_observations[row], stack(episode, time + length)[0])
+        needed = {n for _, e, t in given for later in (0, 1) for n in stack(e, t + later).flat}
+        assert len(replay.frames) == len(needed)
+
+
+def test_the_replays_memory_is_estimated_before_a_run_starts(jdrl, monkeypatch):
+    assert 100_000 * 2 * 84 * 84 < replay_bytes(simulator_of("ALE/Pong-v5").space, 100_000, 2) < 2e9
+    monkeypatch.setattr("psutil.virtual_memory", lambda: type("Free", (), {"available": 5e8}))
+    code, _, errors = jdrl("train", "--env", "ALE/Pong-v5", "--agent", "c51", "--out", "run")
+    assert code == 2
+    assert "0.7 GB, and 0.5 GB of memory is free" in errors
+    assert not Path("run").exists()
+
+
+def test_a_short_run_from_pixels_saves_reopens_and_resumes(jdrl):
+    small = "--set width=16 --set batch_size=4 --set environments=2 --env-arg max_episode_steps=12"
+    run = f"train --env ALE/Pong-v5 --agent joint-gmm --steps 8 --out run {small}"
+    assert jdrl(*run.split())[0] == 0
+    before = jdrl_gui.load("run")
+    assert jdrl("resume", "run", "--steps", 16)[0] == 0
+    after = jdrl_gui.load("run")
+    assert (before.step, after.step) == (8, 16)
+    assert_array_equal(after.curves["step"][: len(before.curves["step"])], before.curves["step"])
+    old, new = (each._snapshot.arrays["conv0.weight"] for each in (before, after))
+    assert 0 < np.abs(new - old).max() < 1e-3
+    assert after.law("@12").covariance.shape == (6, 6)
+
+
+def test_the_example_wins_and_knows_that_fire_hardly_matters():
+    snapshot = jdrl_gui.load("example:pong")._snapshot
+    replayed = [each.reading.reward for each in snapshot.episode.states[1:, 0]]
+    assert_array_equal(replayed, snapshot.episode.rewards)
+    assert sum(replayed) >= 15
+    correlation = snapshot.model.laws(snapshot.episode.states[:-1]).correlation
+    assert min(correlation[:, a, b].mean() for a, b in TWINS) > 0.9
+
+
+def test_figure_4_sets_rollouts_beside_what_was_learned(tmp_path):
+    rally(rollouts=4).write(tmp_path / "figure")
+    rows = list(csv.DictReader((tmp_path / "figure.csv").read_text().splitlines()))
+    steps = {row["state"]: int(row["step"]) for row in rows}
+    assert len(rows) == 45
+    assert steps["noncritical"] < steps["critical"] < steps["post-critical"]
+    assert float(rows[0]["sampled"]) > 0.99  # NOOP and FIRE, far from the paddle
+
+
+def test_other_tasks_load_neither_the_emulator_nor_torch():
+    code = (
+        "import sys, jdrl_gui; jdrl_gui.load('example:windy-gridworld');"
+        "assert not {'ale_py', 'torch'} & set(sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
