@@ -1,4 +1,4 @@
-"""Environments as a user might write them, some with faults. Tests name them `tests.own_tasks:X`."""
+"""Environments as a user might write them, some with faults. Each is `tests.own_tasks:X`."""
 
 import random
 
@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 
 class Stall(gymnasium.Env):
-    """Stock 1 or 2 loaves on each of three days. Demand is 0, 1 or 2; a loaf costs 1, sells for 3."""
+    """Stock 1 or 2 loaves a day for three days. Demand is 0, 1 or 2, and a loaf costs 1."""
 
     action_space = spaces.Discrete(2, start=1)
     observation_space = spaces.Discrete(4)

@@ -48,7 +48,6 @@ def test_an_update_reads_nothing_back_from_its_device(monkeypatch, name, env):
     """Torch's meta device holds no numbers, so any read raises, as does a stray CPU tensor."""
     monkeypatch.setattr("jdrl_gui.agents.deep.pick_device", lambda name: name)
     monkeypatch.setattr("torch.optim.Adam.step", lambda _: None)  # it has no meta kernel
-    monkeypatch.setattr("torch.nn.utils.clip_grad._has_foreach_support", lambda *_: True)
     agent = agent_on("meta", name, env)
     agent._behaviour = prepare({"env": env, "agent": name, "policy": "uniform"}).problem.policy
     agent.advance()

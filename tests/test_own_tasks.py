@@ -92,9 +92,12 @@ def test_nested_observations_are_named_scaled_and_one_hot():
         task.space.parse("3, 200, 100, 0")
 
 
-@pytest.mark.parametrize("agent", ["joint-gmm", "c51"])
-def test_the_pixel_path_learns_a_small_image_task(agent):
-    checkpoint = jdrl_gui.train(OWN + "Spot", agent, steps=1000, settings={"width": 32})
+@pytest.mark.parametrize(
+    ("agent", "own"), [("joint-gmm", {}), ("c51", {"v_min": 0, "v_max": 1, "atoms": 3})]
+)
+def test_the_pixel_path_learns_a_small_image_task(agent, own):
+    settings = {"width": 32, "learning_rate": 1e-3, **own}
+    checkpoint = jdrl_gui.train(OWN + "Spot", agent, steps=800, settings=settings)
     assert checkpoint.evaluate(100).mean() > 0.95
 
 

@@ -105,7 +105,7 @@ class Collector:
         return steps
 
     def _explore(self, chance: float) -> Array:
-        """A random action, or −1 to follow the policy. Each choice lasts `hold` steps on average."""
+        """A random action, or −1 to follow the policy. A choice lasts about `hold` steps."""
         rng, count = self._main_rng, len(self._whims)
         explores = rng.random(count) < chance
         whims = np.where(

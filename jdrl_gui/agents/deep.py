@@ -182,7 +182,7 @@ class DeepAgent(Agent):
         self._optimiser.zero_grad()
         loss.backward()
         norm = torch.nn.utils.clip_grad_norm_(
-            self.online.values(), _LARGEST_GRADIENT, foreach=self.device != "mps"
+            self.online.values(), _LARGEST_GRADIENT, foreach=self.device in ("cpu", "cuda")
         )
         # Elsewhere this would wait for the device, so there it is left to `metrics`.
         if self.device == "cpu" and not math.isfinite((loss + norm).item()):

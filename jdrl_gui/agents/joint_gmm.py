@@ -140,7 +140,9 @@ class JointGmm(DeepAgent):
             target_mixture = joint_targets.target_mixture(target.head(forks), correlation[:forks])
 
         mixture = joint_targets.fork_mixture(predicted.head(forks))
-        moment_loss = joint_targets.moment_loss(predicted, mixture, moments)
+        moment_loss = joint_targets.moment_loss(
+            predicted, mixture, moments, self.settings.mean_weight
+        )
         shape_loss = self._cramer.up_to_constant(mixture, target_mixture).mean()
         self._latest = PairMixture(*(part.detach() for part in mixture)), target_mixture, moments
         self.log("moment_loss", moment_loss)

@@ -104,7 +104,9 @@ def _product(pairs: Tensor) -> Tensor:
     return pairs.prod(1) if pairs.is_cpu else pairs[:, 0] * pairs[:, 1]
 
 
-def moment_loss(predicted: Returns, forks: PairMixture, targets: MomentTargets) -> Tensor:
+def moment_loss(
+    predicted: Returns, forks: PairMixture, targets: MomentTargets, mean_weight: float = 1.0
+) -> Tensor:
     """Squared errors in the means, the variances and both heads' correlations. Forks come first.
 
     A correlation is fitted to the covariance target over the same sample's variance targets. Their
@@ -119,7 +121,7 @@ def moment_loss(predicted: Returns, forks: PairMixture, targets: MomentTargets) 
     count = len(forks.weights)
     shown = mixture_covariance(forks) / _product(variance[:count]).sqrt()
     return (
-        (predicted.mean - targets.mean).square().mean()
+        mean_weight * (predicted.mean - targets.mean).square().mean()
         + ((variance - targets.variance).square() / local_scale).mean()
         + (weight[:count] * (shown - correlation[:count]).square()).mean()
         + (weight * (predicted.correlation - correlation).square()).mean()

@@ -64,6 +64,9 @@ class JointGmmSettings(DeepSettings):
     moment_weight: float = Field(
         3.0, ge=0, le=1000, description="The weight of the moment terms against that distance."
     )
+    mean_weight: float = Field(
+        1.0, gt=0, le=1000, description="The weight of the means among the moment terms."
+    )
 
 
 class SupportSettings(Options):

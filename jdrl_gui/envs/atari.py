@@ -59,7 +59,7 @@ class Atari(MachineSimulator):
     def cause(self, moment: Moment, action: int, draws: Array) -> Hashable:
         saved = moment.saved
         frames = frame_actions(saved.held, action, draws, self._stickiness)
-        return saved.emulator, frames, *(frame.tobytes() for frame in saved.stack[1:])
+        return saved.emulator, frames, np.asarray(saved.memory).tobytes()
 
     def draw(self, state: Array, action: int | None) -> Scene | None:
         if state[0].saved is None:

@@ -48,7 +48,7 @@ def check_branching(
     rng, actions = np.random.default_rng(seed), len(simulator.actions)
     make = new_machine or (lambda: _PureMachine(simulator))
     reference, twin, branched, loaded = (make() for _ in range(4))
-    restores, episodes, drew = reference.restores, 0, False
+    restores, episodes, drew, fault = reference.restores, 0, False, ""
     longest = min(simulator.time_limit, max(2 * steps // 3, 1))
     trail: Trail | None = None
 
@@ -65,18 +65,20 @@ def check_branching(
             trail.replay(machine)
 
     for step in range(steps + 1):
-        playing = {"reference": reference, "twin": twin, "branched": branched}
+        # Unseeded chance may show first in a branch, so after a fault the twins play on alone.
+        playing = {"reference": reference, "twin": twin} | ({} if fault else {"branched": branched})
         if trail is None:
             trail, episodes = Trail(int(rng.integers(SEEDS))), episodes + 1
             seen = {role: _seen(each, each.reset(trail.seed)) for role, each in playing.items()}
         else:
             # A replay costs as many steps as its depth, so deep ones are spaced out.
-            if restores or trail.depth % (1 + trail.depth // 10) == 0:
+            if not fault and (restores or trail.depth % (1 + trail.depth // 10) == 0):
                 saved = branched.save() if restores else None
                 wander(branched)
                 bring_back(branched, saved, trail)
-                loaded.reset(int(rng.integers(SEEDS)))
-                wander(loaded)
+                if trail.depth % 10 == 0:
+                    loaded.reset(int(rng.integers(SEEDS)))
+                    wander(loaded)
                 bring_back(loaded, saved, trail)
                 playing["loaded"] = loaded
             trail = trail.then(int(rng.integers(actions)), rng.random(simulator.draw_count))
@@ -88,9 +90,13 @@ def check_branching(
             drew |= last.drew
             if last.terminated or last.truncated or trail.depth >= longest:
                 trail = None
-        if fault := _difference(seen, restores):
-            return Verdict(step, episodes, restores, f"At step {step:,}, {fault}.")
-    return Verdict(steps, episodes, restores, drew=drew)
+        if found := _difference(seen):
+            name, role = found
+            what = "the saved state" if restores else "what reset() sets"
+            fault = f"At step {step:,}, the {name} differed {_CAUSES[role].format(what=what)}."
+            if role == "twin":
+                break
+    return Verdict(steps, episodes, restores, fault, drew)
 
 
 def _seen(machine: Machine, reading: Reading) -> dict[str, Any]:
@@ -100,13 +106,13 @@ def _seen(machine: Machine, reading: Reading) -> dict[str, Any]:
     )
 
 
-def _difference(seen: dict[str, dict[str, Any]], restores: bool) -> str:
+def _difference(seen: dict[str, dict[str, Any]]) -> tuple[str, str] | None:
+    """What differed from the reference, and in which instance."""
     for role, own in seen.items():
         for name, value in own.items():
             if not np.array_equal(value, seen["reference"][name]):
-                what = "the saved state" if restores else "what reset() sets"
-                return f"the {name} differed {_CAUSES[role].format(what=what)}"
-    return ""
+                return name, role
+    return None
 
 
 class _PureMachine(Machine):

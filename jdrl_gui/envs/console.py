@@ -7,7 +7,7 @@ they leak between branches. They are turned off, and applied here from each step
 from abc import abstractmethod
 from collections.abc import Hashable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from ale_py import ALEInterface, ALEState, LoggerMode, roms
@@ -25,7 +25,8 @@ class Saved(NamedTuple):
     emulator: bytes
     held: int
     """The action of the last frame, which the next frame may repeat."""
-    stack: tuple[Array, ...]
+    memory: Any
+    """What the next observation needs from earlier steps. None at the start of a game."""
     before: bytes
     frames: tuple[int, ...]
     """A restored emulator has no screen. Playing these actions from `before` redraws it."""
@@ -55,21 +56,24 @@ class Console(Machine):
         self.buttons = self.ale.getMinimalActionSet()
         self.stickiness = 0.0 if native else stickiness
         self._opening = self.ale.cloneState().serialize()
-        self._now = Saved(self._opening, 0, (), self._opening, ())
+        self._now = Saved(self._opening, 0, None, self._opening, ())
 
     @abstractmethod
     def glance(self, frame: int) -> Array | None:
         """What `observe` needs from the step's `frame`, counted from 1. Frame 0 is its start."""
 
     @abstractmethod
-    def observe(self, glances: list[Array], held: int, stack: tuple[Array, ...]) -> Observation: ...
+    def observe(
+        self, glances: list[Array], frames: tuple[int, ...], memory: Any
+    ) -> tuple[Observation, Any]:
+        """The observation and the new memory, after a step whose `frames` held these actions."""
 
     def reset(self, seed: int) -> Reading:
         """A game begins with up to 30 frames of no action."""
         self.ale.restoreState(ALEState(self._opening))
         for _ in range(seed % (MOST_NOOPS - FRAME_SKIP + 1)):
             self.ale.act(self.buttons[0])
-        self._now = Saved(self.ale.cloneState().serialize(), 0, (), b"", ())
+        self._now = Saved(self.ale.cloneState().serialize(), 0, None, b"", ())
         return self.step(0, np.ones(FRAME_SKIP))
 
     def step(self, action: int, draws: Array) -> Reading:
@@ -79,9 +83,8 @@ class Console(Machine):
         for frame, pressed in enumerate(frames, 1):
             reward += ale.act(self.buttons[pressed])
             glances.append(self.glance(frame))
-        seen = self.observe([each for each in glances if each is not None], frames[-1], now.stack)
-        stack = seen if isinstance(seen, tuple) else ()
-        self._now = Saved(ale.cloneState().serialize(), frames[-1], stack, now.emulator, frames)
+        seen, memory = self.observe([g for g in glances if g is not None], frames, now.memory)
+        self._now = Saved(ale.cloneState().serialize(), frames[-1], memory, now.emulator, frames)
         return Reading(seen, float(reward), ale.game_over(with_truncation=False))
 
     def save(self) -> Saved:
@@ -113,6 +116,9 @@ class PixelConsole(Console):
     def glance(self, frame: int) -> Array | None:
         return self.ale.getScreenGrayscale() if frame >= FRAME_SKIP - 1 else None
 
-    def observe(self, glances: list[Array], held: int, stack: tuple[Array, ...]) -> Observation:
+    def observe(
+        self, glances: list[Array], frames: tuple[int, ...], memory: Any
+    ) -> tuple[Observation, Any]:
         newest = shrink(np.maximum(*glances))
-        return (*stack[1:], newest) if stack else (newest,) * STACK
+        stack = (*(memory or (newest,) * (STACK - 1)), newest)
+        return stack, stack[1:]

@@ -1,5 +1,8 @@
 """The real Pong, observed through the positions of the ball and the paddles."""
 
+import math
+from typing import Any
+
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
@@ -9,11 +12,13 @@ from jdrl_gui.envs.console import Console
 from jdrl_gui.envs.machines import Observation
 from jdrl_gui.envs.spaces import ObservedStates
 
-# In RAM: the ball's x and y, the player's paddle and the opponent's.
+# In RAM: the ball's x and y, the player's paddle and the opponent's. All lengths are in its units.
 _POSITIONS = np.array([49, 54, 51, 50])
-# Up the screen, by action. Whether FIRE is held is not observed.
-_STICK = (0, 0, 1, -1, 1, -1)
+_TOP, _BOTTOM, _PADDLE_X, _PADDLE_MIDDLE = 44.5, 205.5, 188, 6
 _FASTEST_BALL = 24
+# The paddle trails a dial that the stick turns on each frame, down the screen for LEFT.
+_STICK = (0, 0, -1, 1, -1, 1)
+_DIAL_START, _DIAL_STEP, _DIAL_LOW, _DIAL_HIGH = 108.9, 5.77, 13.2, 204.6
 
 FEATURES = (
     "ball in play",
@@ -23,12 +28,16 @@ FEATURES = (
     "ball y speed",
     "paddle y",
     "paddle speed",
-    "paddle's latest speed",
+    "dial",
+    "stick",
     "opponent y",
     "opponent speed",
     "ball below paddle",
     "ball below opponent",
-    "stick",
+    "nearness",
+    "landing y",
+    "landing below paddle",
+    "landing below dial",
 )
 
 
@@ -36,28 +45,45 @@ class ObjectConsole(Console):
     def glance(self, frame: int) -> Array | None:
         return None if frame % 2 else self.ale.getRAM()[_POSITIONS]
 
-    def observe(self, glances: list[Array], held: int, stack: tuple[Array, ...]) -> Observation:
-        (x0, y0, own0, other0), (_, _, own1, _), (x, y, own, other) = (
-            each.tolist() for each in glances
-        )
+    def observe(
+        self, glances: list[Array], frames: tuple[int, ...], memory: Any
+    ) -> tuple[Observation, Any]:
+        """Whether FIRE is held is not observed."""
+        dial = memory or _DIAL_START
+        for pressed in frames:
+            dial = min(max(round(dial + _DIAL_STEP * _STICK[pressed], 2), _DIAL_LOW), _DIAL_HIGH)
+        (_, _, own0, other0), (x1, y1, _, _), (x, y, own, other) = (g.tolist() for g in glances)
         in_play = y > 0
-        flying = in_play and y0 > 0 and abs(x - x0) <= _FASTEST_BALL
+        flying = in_play and y1 > 0 and abs(x - x1) <= _FASTEST_BALL
+        across, down = 2 * flying * (x - x1), 2 * flying * (y - y1)
+        coming = across > 0
+        wait = max(_PADDLE_X - x, 0) / across if coming else 0.0
+        height = _BOTTOM - _TOP  # a straight line, folded at the walls
+        landing = _BOTTOM - abs((y + down * wait - _TOP) % (2 * height) - height)
+
+        def below(ball: float, paddle: float) -> float:
+            return 2 * math.tanh((ball - paddle - _PADDLE_MIDDLE) / 25)
+
         features = (
             in_play,
             in_play * (x - 128) / 40,
             in_play * (y - 124) / 50,
-            flying * (x - x0) / 5,
-            flying * (y - y0) / 6,
+            across / 10,
+            down / 6,
             (own - 120) / 50,
             (own - own0) / 12,
-            (own - own1) / 6,
+            (dial - 120) / 50,
+            _STICK[frames[-1]],
             (other - 120) / 50,
             (other - other0) / 8,
-            in_play * np.tanh((y - own - 5) / 30) * 2,
-            in_play * np.tanh((y - other - 5) / 30) * 2,
-            _STICK[held],
+            in_play * below(y, own),
+            in_play * below(y, other),
+            coming * 3 / (1 + wait / 2),
+            coming * (landing - 124) / 50,
+            coming * below(landing, own),
+            coming * below(landing, dial),
         )
-        return np.array(features, dtype=np.float32)
+        return np.array(features, dtype=np.float32), dial
 
 
 class PongObjects(Atari):
