@@ -66,7 +66,7 @@ def test_a_frame_repeats_the_frame_before_it():
 def test_check_env_catches_ales_own_sticky_actions(jdrl):
     assert jdrl("check-env", "ALE/Pong-v5", "--steps", 30)[0] == 0
     code, _, errors = jdrl(
-        *"check-env ALE/Pong-v5 --steps 100 --env-arg native_sticky=true".split()
+        *["check-env", "ALE/Pong-v5", "--steps", "100", "--env-arg", "native_sticky=true"]
     )
     assert code == 2
     assert "At step " in errors

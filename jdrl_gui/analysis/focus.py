@@ -112,7 +112,7 @@ class Focus:
         risk = Risk(level, threshold)
         return cls(snapshot, found, law, pair, framing, index, plane, risk=risk, check=check)
 
-    @property
+    @cached_property
     def threshold(self) -> float:
         """Until the user sets one, a round number a little below the middle of the axis."""
         if self.risk.threshold is not None:

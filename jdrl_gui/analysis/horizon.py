@@ -68,7 +68,7 @@ def render(
     unit = view.scale * detail
     columns = math.ceil(2 * _REACH * unit)
     rows = math.ceil((2 * _REACH * recede + BOX_HEIGHT * rise) * unit) + 1
-    depths = max(_LEAST_DEPTH_SAMPLES, int(0.7 * columns))
+    depths = max(int(_LEAST_DEPTH_SAMPLES * min(detail, 1)), int(0.7 * columns))
     right = (np.arange(columns, dtype=np.float32)[:, None] + 0.5) / unit - _REACH
     away = np.linspace(-_REACH, _REACH, depths, dtype=np.float32)
 

@@ -30,7 +30,7 @@ class Ramp:
         return self.table.take(rows, axis=0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Theme:
     paper: str
     window: str

@@ -13,6 +13,8 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 
+_UNIT_CIRCLE = np.exp(2j * np.pi * np.linspace(0, 1, 25)).view(float).reshape(-1, 2)
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -64,12 +66,16 @@ Item = Shape | Text | Picture | Dots
 
 @dataclass(frozen=True)
 class Scene:
-    """Items in painting order. `pick` says what lies at a point, or None."""
+    """Items in painting order. `pick` says what lies at a point, or None.
+
+    The `backdrop` goes under them. The window repaints it only when it is another object.
+    """
 
     width: float
     height: float
     items: Sequence[Item]
     pick: Callable[[float, float], Any] | None = None
+    backdrop: Sequence[Item] = ()
 
 
 def box(x: float, y: float, width: float, height: float) -> Array:
@@ -79,8 +85,7 @@ def box(x: float, y: float, width: float, height: float) -> Array:
 
 def circle(x: float, y: float, radius: float) -> Array:
     """The closed outline of a circle."""
-    angles = np.linspace(0, 2 * np.pi, 41)
-    return np.column_stack([x + radius * np.cos(angles), y + radius * np.sin(angles)])
+    return np.asarray(np.add((x, y), radius * _UNIT_CIRCLE))
 
 
 def arrow(x: float, y: float, dx: float, dy: float, thickness: float) -> Array:

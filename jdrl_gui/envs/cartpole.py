@@ -1,6 +1,7 @@
 """CartPole-v1's physics on a batch of states, with an optional random force."""
 
 import math
+from functools import cache
 
 import numpy as np
 from pydantic import Field
@@ -25,6 +26,7 @@ ANGLE_LIMIT = math.radians(12)
 
 # The bang-bang policy pushes right where this weighted sum of the state is positive.
 _LEAN = np.array([0.02, 0.05, 1.0, 0.3])
+_WIDTH, _GROUND = 5.6, 1.72  # of the picture, in metres
 
 
 class GustOptions(Options):
@@ -74,26 +76,18 @@ class CartPole(Simulator):
         return np.asarray((abs(states[:, 0]) > TRACK_LIMIT) | (abs(states[:, 2]) > ANGLE_LIMIT))
 
     def draw(self, state: Array, action: int | None) -> Scene:
-        width, ground = 5.6, 1.72
+        width, ground = _WIDTH, _GROUND
         x, hinge = width / 2 + float(state[0]), ground - 0.38
 
         def from_hinge(angles: Array, length: float) -> Array:
             return np.column_stack([x + length * np.sin(angles), hinge - length * np.cos(angles)])
 
-        ticks = width / 2 + np.array([-TRACK_LIMIT, 0.0, TRACK_LIMIT])
-        tick_tops = np.column_stack([ticks, np.full(3, ground)])
         upright = from_hinge(np.linspace(-ANGLE_LIMIT, ANGLE_LIMIT, 9), 1.27)
         tip = from_hinge(state[2:3], 1.2)[0]
         side = 0.04 * np.array([math.cos(state[2]), math.sin(state[2])])
         foot = np.array([x, hinge])
         items: list[Item] = [
             Shape(np.vstack([foot, upright]), fill="faint"),
-            Shape(tick_tops[[0, 2]], stroke="muted", width=1.5),
-            Shape(segments(tick_tops, tick_tops + np.array([0, 0.08])), stroke="muted"),
-            *(
-                Text(at, ground + 0.22, label, 0.17, "muted")
-                for at, label in zip(ticks, ("−2.4 m", "0", "2.4 m"), strict=True)
-            ),
             Shape(box(x - 0.35, hinge, 0.7, 0.27), fill="ink"),
             *(Shape(circle(x + dx, ground - 0.08, 0.08), "muted", "paper") for dx in (-0.2, 0.2)),
             Shape(np.array([foot - side, tip - side, tip + side, foot + side]), fill="#b9834f"),
@@ -103,4 +97,18 @@ class CartPole(Simulator):
             way = 2 * action - 1
             push = arrow(x + way * 0.42, hinge + 0.13, way * 0.42, 0, 0.07)
             items.append(Shape(push, fill=f"action:{action}"))
-        return Scene(width, 2.08, items)
+        return Scene(width, 2.08, items, backdrop=_track())
+
+
+@cache
+def _track() -> list[Item]:
+    ticks = _WIDTH / 2 + np.array([-TRACK_LIMIT, 0.0, TRACK_LIMIT])
+    tick_tops = np.column_stack([ticks, np.full(3, _GROUND)])
+    return [
+        Shape(tick_tops[[0, 2]], stroke="muted", width=1.5),
+        Shape(segments(tick_tops, tick_tops + np.array([0, 0.08])), stroke="muted"),
+        *(
+            Text(at, _GROUND + 0.22, label, 0.17, "muted")
+            for at, label in zip(ticks, ("−2.4 m", "0", "2.4 m"), strict=True)
+        ),
+    ]

@@ -86,7 +86,8 @@ def _least_squares() -> tuple[Array, Array]:
             starts = indices.shape[1] * np.arange(len(indices) + 1)
             known = np.isfinite(returns := _data().returns[place])
             matrix = sparse.csr_array(
-                (values.ravel(), indices.ravel(), starts), (len(indices), FEATURES.size)
+                (values.ravel(), indices.ravel().astype(np.int64), starts),
+                (len(indices), FEATURES.size),
             )
             yield matrix[known], returns[known]
 

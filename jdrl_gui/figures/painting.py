@@ -68,7 +68,7 @@ def paint_chart(axes: Axes, chart: Chart) -> None:
 
 
 def paint_scene(axes: Axes, scene: Scene, points_per_unit: float) -> None:
-    for order, item in enumerate(scene.items):
+    for order, item in enumerate([*scene.backdrop, *scene.items]):
         match item:
             case Shape():
                 style: dict[str, Any] = {

@@ -11,6 +11,7 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
+_UNIT_GRID = np.linspace(0, 1, 65)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,7 @@ class Distribution:
             return float(self.centres[order][reached.argmax()])
         low, high = self.centres.min() - 9 * self.width, self.centres.max() + 9 * self.width
         for _ in range(3):
-            grid = np.linspace(low, high, 129)
+            grid = low + (high - low) * _UNIT_GRID
             below = ndtr((grid[:, None] - self.centres) / self.width) @ self.weights
             index = min(max(int(np.searchsorted(below, level)), 1), len(grid) - 1)
             low, high = grid[index - 1], grid[index]
@@ -67,6 +68,10 @@ class Distribution:
 
     def cvar(self, level: float) -> float:
         """The mean of the worst `level` of outcomes: q − E[(q − Z)+] / level at the quantile q."""
+        return self.tail(level)[1]
+
+    def tail(self, level: float) -> tuple[float, float]:
+        """The quantile and the CVaR."""
         quantile = self.quantile(level)
         shortfall = quantile - self.centres
         if self.width == 0:
@@ -74,7 +79,7 @@ class Distribution:
         else:
             z = shortfall / self.width
             shortfall = shortfall * ndtr(z) + self.width * np.exp(-z * z / 2) / _ROOT_TWO_PI
-        return quantile - float(self.weights @ shortfall) / level
+        return quantile, quantile - float(self.weights @ shortfall) / level
 
     def expect(self, function: Callable[[Array], Array]) -> float:
         """E[g(Z)], for a g that takes arrays."""

@@ -45,7 +45,7 @@ class Law(ABC):
     def variance(self) -> Array:
         return np.diagonal(self.covariance, axis1=-2, axis2=-1)
 
-    @property
+    @cached_property
     def std(self) -> Array:
         return np.asarray(np.sqrt(self.variance))
 

@@ -93,9 +93,15 @@ class MixtureLaw(DensityLaw):
         return float(self._principal_axes(first, second)[0].min())
 
     def _principal_axes(self, first: int, second: int) -> tuple[Array, Array]:
-        pair = [first, second]
-        variances, directions = np.linalg.eigh(self.within[np.ix_(pair, pair)])
-        return np.sqrt(np.maximum(variances, 0.0)), directions
+        """The widths along them, and their directions as columns."""
+        xx, yy, xy = (
+            float(self.within[at]) for at in ((first, first), (second, second), (first, second))
+        )
+        middle, reach = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)
+        angle = math.atan2(2 * xy, xx - yy) / 2
+        cos, sin = math.cos(angle), math.sin(angle)
+        widths = np.sqrt([max(middle + reach, 0.0), max(middle - reach, 0.0)])
+        return widths, np.array([[cos, -sin], [sin, cos]])
 
 
 class MomentLaw(MixtureLaw):

@@ -45,7 +45,7 @@ class StateLaw(DensityLaw):
     def covariance(self) -> Array:
         return self.moments[..., 1:2, None]
 
-    @property
+    @cached_property
     def std(self) -> Array:
         return np.asarray(np.sqrt(np.where(self.variance >= 0, self.variance, np.nan)))
 

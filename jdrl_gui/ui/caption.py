@@ -1,13 +1,13 @@
 """A plot's title, legend and note."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent
+from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.analysis.plot import FONT, ColourScale, Key, Plot, number
 from jdrl_gui.analysis.theme import LIGHT, Theme
 from jdrl_gui.ui import style
-from jdrl_gui.ui.scene_widget import draw_pixels
+from jdrl_gui.ui.strokes import draw_pixels
 
 _ROW = 19
 _SAMPLE = 14
@@ -26,12 +26,18 @@ class Caption(QWidget):
         self._keys: list[tuple[Key | ColourScale, QPointF]] = []
         self._note_top = 0.0
         self._fitted_to: object = None
+        self._content: object = None
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self._theme = LIGHT
 
     def display(self, plot: Plot, theme: Theme, width: int) -> None:
+        content = plot.title, plot.note, plot.keys, plot.scale, theme, width, self.reserved
+        if content == self._content:
+            return
+        self._content = content
         self.title, self.note, self._theme = plot.title, plot.note, theme
-        metrics = QFontMetrics(style.font(_SMALL))
-        x = QFontMetrics(style.font(int(FONT) + 1, bold=True)).horizontalAdvance(plot.title) + 14
+        metrics = style.metrics(_SMALL)
+        x = style.metrics(int(FONT) + 1, bold=True).horizontalAdvance(plot.title) + 14
         row, self._keys = 0, []
         keys: list[Key | ColourScale] = [*plot.keys, *([plot.scale] if plot.scale else [])]
         for key in keys:
@@ -54,6 +60,7 @@ class Caption(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
+            painter.fillRect(self.rect(), style.colour(self._theme, "paper"))
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setFont(style.font(int(FONT) + 1, bold=True))
             self._write(painter, QPointF(0, _ROW / 2), self.title, "ink")

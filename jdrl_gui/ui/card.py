@@ -98,6 +98,7 @@ class Card(QFrame):
         self.focus: Focus | None = None
         self.plot: Plot | None = None
         self.theme = LIGHT
+        self._shown: tuple[object, ...] = ()
         self.caption, self.body = Caption(), Body()
         self.caption.setToolTip(hint)
         self.body.resized.connect(self.redraw)
@@ -124,10 +125,12 @@ class Card(QFrame):
         return Canvas(size.width(), size.height(), self.theme, live=True)
 
     def display(self, plot: Plot) -> None:
-        self.plot = plot
+        shown, self.plot = self._shown, plot
+        self._shown = plot.body, self.theme, self.body.size()
         self.caption.reserved = self.controls.sizeHint().width()
         self.caption.display(plot, self.theme, self.body.width())
-        self.body.display(plot, self.theme)
+        if not shown or shown[0] is not plot.body or shown[1:] != self._shown[1:]:
+            self.body.display(plot, self.theme)
 
     def pick(self, x: float, y: float) -> Any:
         """What the scene has at this point, or None."""

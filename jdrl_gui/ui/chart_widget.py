@@ -1,91 +1,100 @@
-"""Paints a `Chart` with pyqtgraph. Items are made once and updated in place."""
+"""Paints a `Chart` with pyqtgraph. Its items are made once and updated in place."""
 
 import html
-from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QPainter
 
 from jdrl_gui.analysis.plot import FONT, Axis, Chart, ticks
-from jdrl_gui.analysis.theme import Theme
+from jdrl_gui.analysis.theme import LIGHT, Theme
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.ui import style
+from jdrl_gui.ui import strokes, style
 
 _SUPERSCRIPTS = str.maketrans("−0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+class _Marks(pg.GraphicsObject):  # type: ignore[misc]
+    """All of a chart's lines and markers. One item apiece took four times as long to update."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._chart: Chart | None = None
+        self._theme = LIGHT
+        self._area = QRectF()
+
+    def display(self, chart: Chart, theme: Theme, area: QRectF) -> None:
+        if area != self._area:
+            self.prepareGeometryChange()
+        self._chart, self._theme, self._area = chart, theme, area
+        self.update()
+
+    def boundingRect(self) -> QRectF:
+        return self._area
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        if (chart := self._chart) is None:
+            return
+        to_pixels, theme = painter.worldTransform(), self._theme
+        scale, shift = (to_pixels.m11(), to_pixels.m22()), (to_pixels.dx(), to_pixels.dy())
+
+        def placed(x: Array, y: Array) -> Array:
+            return np.asarray(np.array([x, np.log10(y) if chart.y.log else y]).T * scale + shift)
+
+        painter.resetTransform()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for line in chart.lines:
+            points = placed(line.x, line.y)
+            if line.fill:
+                floor = [] if line.closed else [placed(line.x[[-1, 0]], np.zeros(2))]
+                strokes.fill(painter, theme, np.vstack([points, *floor]), line.fill)
+            strokes.stroke(
+                painter, theme, points, line.colour, line.width, line.dashed, line.dotted
+            )
+        for each in chart.markers:
+            strokes.dots(
+                painter, theme, placed(each.x, each.y), each.size, each.colour, each.outline
+            )
 
 
 class ChartWidget(pg.PlotWidget):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__(background=None, enableMenu=False)
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.plotItem.hideButtons()
         self.plotItem.setContentsMargins(0, 6, 12, 0)
         self._box = self.plotItem.getViewBox()
         self._box.disableAutoRange()
-        self._image = pg.ImageItem(axisOrder="row-major")
-        self._box.addItem(self._image)
-        self._lines: list[Any] = []
-        self._markers: list[Any] = []
+        self._image, self._marks = pg.ImageItem(axisOrder="row-major"), _Marks()
+        self._pixels: Array | None = None
+        for item in (self._image, self._marks):
+            self._box.addItem(item, ignoreBounds=True)
+        for item in (self._image, *map(self.plotItem.getAxis, ("left", "bottom"))):
+            item.setCacheMode(item.CacheMode.DeviceCoordinateCache)
         self._theme: Theme | None = None
         self._axes_shown: dict[str, object] = {}
 
     def display(self, chart: Chart, theme: Theme) -> None:
-        def heights(values: Array) -> Array:
-            return np.log10(values) if chart.y.log else values
-
-        self._set_axis(
-            "bottom",
-            chart.x,
-            theme,
-            int(np.clip(self.width() / (95 if chart.x.whole else 64), 3, 9)),
-        )
-        self._set_axis("left", chart.y, theme, int(np.clip(self.height() / 34, 3, 7)))
+        across = int(min(max(self.width() / (95 if chart.x.whole else 64), 3), 9))
+        self._set_axis("bottom", chart.x, theme, across)
+        self._set_axis("left", chart.y, theme, int(min(max(self.height() / 34, 3), 7)))
         if theme is not self._theme:
             self._theme = theme
             self.setBackground(theme.paper)
+        (left, right), (bottom, top) = self._box.viewRange()
+        area = QRectF(left, bottom, right - left, top - bottom)
         self._image.setVisible(chart.image is not None)
-        if chart.image is not None:
-            (left, right), (bottom, top) = chart.x.limits, chart.y.limits
+        if chart.image is not None and chart.image is not self._pixels:
             self._image.setImage(chart.image, autoLevels=False)
-            self._image.setRect(QRectF(left, bottom, right - left, top - bottom))
-        self.setRenderHint(self.renderHints().SmoothPixmapTransform, chart.smooth)
-
-        for item, line in self._paired(self._lines, chart.lines, pg.PlotCurveItem):
-            item.setData(
-                line.x,
-                heights(line.y),
-                pen=style.pen(theme, line.colour, line.width, line.dashed, line.dotted),
-                brush=style.colour(theme, line.fill) if line.fill else None,
-                fillLevel="enclosed" if line.closed else 0.0 if line.fill else None,
-                connect="all" if line.fill else "finite",
-                antialias=True,
-            )
-        for item, markers in self._paired(self._markers, chart.markers, pg.ScatterPlotItem):
-            shown = np.isfinite(markers.y)
-            item.setZValue(1)
-            item.setData(
-                markers.x[shown],
-                heights(markers.y[shown]),
-                size=np.broadcast_to(markers.size, shown.shape)[shown],
-                pen=style.pen(theme, markers.outline, 1.5),
-                brush=style.colour(theme, markers.colour),
-                antialias=True,
-            )
+            self._image.setRect(area)
+            self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, chart.smooth)
+        self._pixels = chart.image
+        self._marks.display(chart, theme, area)
 
     def to_data(self, position: QPointF) -> tuple[float, float]:
         point = self._box.mapSceneToView(self.mapToScene(position.toPoint()))
         return point.x(), point.y()
-
-    def _paired(
-        self, items: list[Any], marks: Sequence[Any], make: Callable[[], Any]
-    ) -> list[tuple[Any, Any]]:
-        while len(items) < len(marks):
-            items.append(make())
-            self._box.addItem(items[-1], ignoreBounds=True)
-        for index, item in enumerate(items):
-            item.setVisible(index < len(marks))
-        return list(zip(items, marks, strict=False))
 
     def _set_axis(self, side: str, axis: Axis, theme: Theme, most_ticks: int) -> None:
         wanted = axis, theme, most_ticks

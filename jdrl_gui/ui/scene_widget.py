@@ -1,24 +1,17 @@
 """Paints a `Scene` with QPainter."""
 
-import numpy as np
-import pyqtgraph as pg
+from collections.abc import Sequence
+
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QImage, QPainter, QPaintEvent
+from PySide6.QtGui import QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.analysis.plot import FONT
 from jdrl_gui.analysis.theme import LIGHT, Theme
-from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.scene import Dots, Picture, Scene, Shape, Text
-from jdrl_gui.ui import style
+from jdrl_gui.base.scene import Dots, Item, Picture, Scene, Shape, Text
+from jdrl_gui.ui import strokes, style
 
 _SHARE_LEFT_OF_ANCHOR = {"left": 0.0, "centre": 0.5, "right": 1.0}
-
-
-def draw_pixels(painter: QPainter, area: QRectF, pixels: Array) -> None:
-    pixels = np.ascontiguousarray(pixels)
-    rows, columns = pixels.shape[:2]
-    painter.drawImage(area, QImage(pixels.data, columns, rows, QImage.Format.Format_RGBA8888))
 
 
 class SceneWidget(QWidget):
@@ -26,8 +19,11 @@ class SceneWidget(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.scene = Scene(1, 1, ())
         self._theme = LIGHT
+        self._backdrop = QPixmap()
+        self._backdrop_of: tuple[Sequence[Item], object] = (), None
 
     def display(self, scene: Scene, theme: Theme) -> None:
         self.scene, self._theme = scene, theme
@@ -38,24 +34,17 @@ class SceneWidget(QWidget):
         return (position.x() - corner[0]) / scale, (position.y() - corner[1]) / scale
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        scale, corner = self._placement()
+        ratio, backdrop = self.devicePixelRatioF(), self.scene.backdrop
+        looks = self._theme, self.size(), ratio
+        if backdrop is not self._backdrop_of[0] or looks != self._backdrop_of[1]:
+            self._backdrop, self._backdrop_of = QPixmap(self.size() * ratio), (backdrop, looks)
+            self._backdrop.setDevicePixelRatio(ratio)
+            self._backdrop.fill(style.colour(self._theme, "paper"))
+            with QPainter(self._backdrop) as painter:
+                self._paint(painter, backdrop)
         with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.translate(*corner)
-            for item in self.scene.items:
-                match item:
-                    case Shape():
-                        self._paint_shape(painter, item, scale)
-                    case Text():
-                        self._paint_text(painter, item, scale)
-                    case Dots():
-                        self._paint_dots(painter, item, scale)
-                    case Picture():
-                        painter.setRenderHint(
-                            QPainter.RenderHint.SmoothPixmapTransform, item.smooth
-                        )
-                        sides = item.x, item.y, item.width, item.height
-                        draw_pixels(painter, QRectF(*(scale * each for each in sides)), item.pixels)
+            painter.drawPixmap(0, 0, self._backdrop)
+            self._paint(painter, self.scene.items)
 
     def _placement(self) -> tuple[float, tuple[float, float]]:
         scene = self.scene
@@ -63,31 +52,42 @@ class SceneWidget(QWidget):
         spare = self.width() - scale * scene.width, self.height() - scale * scene.height
         return scale, (spare[0] / 2, spare[1] / 2)
 
-    def _paint_shape(self, painter: QPainter, shape: Shape, scale: float) -> None:
-        x, y = (scale * shape.points).T
-        painter.setPen(style.pen(self._theme, shape.stroke, shape.width, shape.dashed))
-        if shape.fill:
-            painter.setBrush(style.colour(self._theme, shape.fill))
-        else:
-            painter.setBrush(Qt.BrushStyle.NoBrush)
-        painter.drawPath(pg.arrayToQPath(x, y, connect="all" if shape.fill else "finite"))
-
-    def _paint_dots(self, painter: QPainter, dots: Dots, scale: float) -> None:
-        for size in np.unique(dots.sizes).tolist():
-            pen = style.pen(self._theme, dots.colour, size)
-            pen.setCapStyle(Qt.PenCapStyle.RoundCap)
-            painter.setPen(pen)
-            painter.drawPoints(
-                [QPointF(*at) for at in (scale * dots.points[dots.sizes == size]).tolist()]
-            )
+    def _paint(self, painter: QPainter, items: Sequence[Item]) -> None:
+        (scale, corner), theme = self._placement(), self._theme
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.translate(*corner)
+        for item in items:
+            match item:
+                case Text():
+                    self._paint_text(painter, item, scale)
+                case Shape():
+                    points = scale * item.points
+                    if item.fill:
+                        strokes.fill(painter, theme, points, item.fill)
+                    if item.stroke:
+                        outline = points[[*range(len(points)), 0]] if item.fill else points
+                        strokes.stroke(
+                            painter, theme, outline, item.stroke, item.width, item.dashed
+                        )
+                case Dots():
+                    strokes.dots(painter, theme, scale * item.points, item.sizes, item.colour)
+                case Picture():
+                    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, item.smooth)
+                    sides = (scale * each for each in (item.x, item.y, item.width, item.height))
+                    strokes.draw_pixels(painter, QRectF(*sides), item.pixels)
 
     def _paint_text(self, painter: QPainter, text: Text, scale: float) -> None:
-        painter.save()
-        painter.setFont(style.font(round(min(max(text.size * scale, 8), FONT + 2))))
-        painter.setPen(style.colour(self._theme, text.colour))
-        painter.translate(scale * text.x, scale * text.y)
-        painter.rotate(-text.angle)
-        metrics = painter.fontMetrics()
+        size = round(min(max(text.size * scale, 8), FONT + 2))
+        metrics, at = style.metrics(size), QPointF(scale * text.x, scale * text.y)
+        painter.setFont(style.font(size))
+        painter.setPen(style.pen(self._theme, text.colour))
         left = _SHARE_LEFT_OF_ANCHOR[text.align] * metrics.horizontalAdvance(text.text)
-        painter.drawText(QPointF(-left, metrics.capHeight() / 2), text.text)
+        start = QPointF(-left, metrics.capHeight() / 2)
+        if not text.angle:
+            painter.drawText(at + start, text.text)
+            return
+        painter.save()
+        painter.translate(at)
+        painter.rotate(-text.angle)
+        painter.drawText(start, text.text)
         painter.restore()

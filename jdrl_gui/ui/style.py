@@ -3,7 +3,17 @@
 from functools import lru_cache
 
 from PySide6.QtCore import QByteArray, Qt
-from PySide6.QtGui import QColor, QFont, QGuiApplication, QIcon, QPainter, QPalette, QPen, QPixmap
+from PySide6.QtGui import (
+    QColor,
+    QFont,
+    QFontMetrics,
+    QGuiApplication,
+    QIcon,
+    QPainter,
+    QPalette,
+    QPen,
+    QPixmap,
+)
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QLabel, QWidget
 
@@ -15,10 +25,12 @@ def system_theme() -> Theme:
     return DARK if QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark else LIGHT
 
 
+@lru_cache(maxsize=512)
 def colour(theme: Theme, name: str) -> QColor:
     return QColor(*theme.rgba(name))
 
 
+@lru_cache(maxsize=512)
 def pen(
     theme: Theme, name: str | None, width: float = 1.0, dashed: bool = False, dotted: bool = False
 ) -> QPen:
@@ -37,6 +49,11 @@ def font(pixels: int, bold: bool = False) -> QFont:
     made.setPixelSize(max(pixels, 1))
     made.setBold(bold)
     return made
+
+
+@lru_cache(maxsize=64)
+def metrics(pixels: int, bold: bool = False) -> QFontMetrics:
+    return QFontMetrics(font(pixels, bold))
 
 
 def icon(name: str, ink: str) -> QIcon:

@@ -34,8 +34,8 @@ _DECAY_FROM = 0.3
 
 def schedule(steps: Array, total: int, decay: float) -> Array:
     """What multiplies the step sizes: 1 at first, and then falling evenly in the logarithm."""
-    late = np.maximum(steps / total - _DECAY_FROM, 0) / (1 - _DECAY_FROM)
-    return np.asarray(np.exp(-np.log(decay) * late))
+    slope = np.log(decay) / (1 - _DECAY_FROM)
+    return np.asarray(np.exp(np.minimum(slope * _DECAY_FROM - (slope / total) * steps, 0)))
 
 
 def fixed_points(problem: Problem, settings: StudySettings) -> tuple[FixedPoints, Array]:
@@ -105,7 +105,11 @@ class SideBySide(Agent):
         usual = min(-(-self.total_steps // 100), _LARGEST_CHUNK)
         count = min(count or usual, self.total_steps - self.step)
         steps, chosen = self.stream.take(self.step, count), self.settings
-        rates = schedule(self.step + np.arange(count), self.total_steps, chosen.step_decay)
+        rates = schedule(
+            np.arange(self.step, self.step + count, dtype=float),
+            self.total_steps,
+            chosen.step_decay,
+        )
         if "linear-c51" in self._names:
             sizes = chosen.alpha_c51 * rates
             learners.linear_c51(self.logits, self._atoms, self._features.second, steps, sizes)

@@ -8,47 +8,50 @@ from numba import njit
 from jdrl_gui.base.arrays import Array
 
 _NEGLIGIBLE_TRACE = 1e-16
+_FEW_FEATURES = 16
 _DIVERGED = 1e150  # its square is still finite
 
 
 @njit(cache=True, nogil=True)
 def walk(
-    ends: Array,
-    next_state: Array,
-    terminal: Array,
+    chain: tuple[Array, ...],
     start_ends: Array,
     time_limit: int,
     position: Array,
-    uniforms: Array,
-) -> tuple[Array, Array, Array]:
-    """Follow a Markov chain whose ways out of each state are [states, ways], on `uniforms`.
+    count: int,
+    rng: np.random.Generator,
+) -> tuple[Array, Array, Array, Array, Array]:
+    """Follow a Markov chain, whose tables are [states, ways], for `count` steps of each run.
 
-    `position` [runs, 2] holds each run's state, or −1 between episodes, and its episode's length.
-    Returns the states, the flat index of each way taken, and where an episode began.
+    `position` [runs, 3] holds each run's state (−1 between episodes), its episode's length and the
+    discount into it. Returns the states, next states, rewards, and the discounts γₜ₊₁ and γₜ.
     """
-    states, ways = np.empty(uniforms.shape, np.int32), np.empty(uniforms.shape, np.int64)
-    began = np.zeros(uniforms.shape, np.bool_)
-    for run in range(len(uniforms)):
-        state, elapsed = position[run]
-        for t in range(uniforms.shape[1]):
-            uniform = uniforms[run, t]
+    ends, next_state, reward, noise, discount, terminal = chain
+    shape, noisy = (len(position), count), noise.any()
+    states, next_states = np.empty(shape, np.uint32), np.empty(shape, np.uint32)
+    rewards, discounts, carried = np.empty(shape), np.empty(shape), np.empty(shape)
+    for run in range(len(position)):
+        state, elapsed, entered = int(position[run, 0]), int(position[run, 1]), position[run, 2]
+        for t in range(count):
             if state < 0:
-                state, elapsed, began[run, t] = (
-                    np.searchsorted(start_ends, uniform, "right"),
+                state, elapsed, entered = (
+                    int(np.searchsorted(start_ends, rng.random(), "right")),
                     0,
-                    True,
+                    0.0,
                 )
-                # What is left of the uniform, within the start's own stretch, is uniform again.
-                low = start_ends[state - 1] if state else 0.0
-                uniform = min((uniform - low) / (start_ends[state] - low), 1 - 1e-16)
-            way = 0
-            while uniform >= ends[state, way]:
-                way += 1
-            states[run, t], ways[run, t] = state, state * ends.shape[1] + way
+            uniform, way = rng.random(), 0
+            for other in range(
+                ends.shape[1] - 1
+            ):  # no early exit, which a processor cannot predict
+                way += uniform >= ends[state, other]
+            taken = np.uint64(state), np.uint64(way)  # unsigned, so numba adds no wrap-around
+            states[run, t], next_states[run, t] = state, next_state[taken]
+            rewards[run, t] = reward[taken] + (noise[taken] * rng.standard_normal() if noisy else 0)
+            carried[run, t], discounts[run, t], entered = entered, discount[taken], discount[taken]
             elapsed += 1
-            state = -1 if terminal[state, way] or elapsed >= time_limit else next_state[state, way]
-        position[run] = state, elapsed
-    return states, ways, began
+            state = -1 if terminal[taken] or elapsed >= time_limit else next_state[taken]
+        position[run] = float(state), float(elapsed), entered
+    return states, next_states, rewards, discounts, carried
 
 
 @njit(cache=True, nogil=True)
@@ -71,8 +74,8 @@ def td_lambda(
     `carried` is γₜ, and 0 where an episode begins. Returns each δ, each w·x′ from before the
     update, and the first step at which a run diverged, or −1.
     """
-    errors, next_values = np.zeros(rows.shape), np.zeros(rows.shape)
-    active, diverged_at = np.empty(weights.shape[1], np.int64), -1
+    errors, next_values = np.empty(rows.shape), np.empty(rows.shape)
+    active, diverged_at = np.empty(weights.shape[1], np.uint32), -1
     for run in range(len(rows)):
         w, z, count = weights[run], traces[run], 0
         for feature in range(len(z)):
@@ -97,6 +100,12 @@ def td_lambda(
                     w[feature] = min(max(w[feature] + change * values[row, k], -bound), bound)
                 continue
             decay, kept = carried[run, t] * trace_decay, 0
+            if indices.shape[1] == len(w) <= _FEW_FEATURES:  # every feature is on at every step
+                for k in range(len(w)):
+                    feature = indices[row, k]
+                    z[feature] = decay * z[feature] + values[row, k]
+                    w[feature] = min(max(w[feature] + change * z[feature], -bound), bound)
+                continue
             for place in range(
                 count
             ):  # only the features with a trace, so cost does not grow with w

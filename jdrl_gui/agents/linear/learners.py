@@ -117,4 +117,5 @@ def linear_c51(
 
 
 def _squared_discounts(steps: Transitions, kappa: float) -> tuple[Array, Array]:
-    return (kappa * steps.discounts) ** 2, (kappa * steps.carried) ** 2
+    discounts, carried = steps.discounts**2, steps.carried**2
+    return (discounts, carried) if kappa == 1 else (kappa**2 * discounts, kappa**2 * carried)

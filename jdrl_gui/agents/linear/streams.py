@@ -25,7 +25,8 @@ class StateTable:
 
     def __getitem__(self, features: Features) -> Rows:
         if features not in self._rows:
-            self._rows[features] = features.of(self._states)
+            indices, values = features.of(self._states)
+            self._rows[features] = Rows(indices.view(np.uint32), values)  # quicker to index with
         return self._rows[features]
 
 
@@ -49,35 +50,26 @@ class ChainStream:
     def __init__(
         self, chain: Chain, starts: Array, time_limit: int, runs: int, rng: np.random.Generator
     ) -> None:
-        self._chain, self._time_limit, self._rng = chain, time_limit, rng
-        self._ends, self._start_ends = intervals(chain.probability)[1], intervals(starts)[1]
-        self._next_state = chain.next_state.astype(np.int32)
+        ends = intervals(chain.probability)[1]
+        self._chain = (
+            ends,
+            chain.next_state,
+            chain.reward,
+            chain.noise,
+            chain.discount,
+            chain.terminal,
+        )
+        self._start_ends, self._time_limit, self._rng = intervals(starts)[1], time_limit, rng
         self._table = StateTable(np.arange(len(starts)))
-        self.position = np.full((runs, 2), -1)
-        self.last_discount = np.zeros((runs, 1))
+        self.position = np.full((runs, 3), -1.0)
 
     def take(self, start: int, count: int) -> Transitions:
         from jdrl_gui.agents.linear.kernels import walk  # numba is slow to import
 
-        chain, uniforms = self._chain, self._rng.random((len(self.position), count))
-        rows, ways, began = walk(
-            self._ends,
-            self._next_state,
-            chain.terminal,
-            self._start_ends,
-            self._time_limit,
-            self.position,
-            uniforms,
+        walked = walk(
+            self._chain, self._start_ends, self._time_limit, self.position, count, self._rng
         )
-        rewards, discounts = chain.reward.take(ways), chain.discount.take(ways)
-        if chain.noise.any():
-            rewards += chain.noise.take(ways) * self._rng.standard_normal(ways.shape)
-        carried = np.concatenate([self.last_discount, discounts[:, :-1]], axis=1)
-        carried[began] = 0.0
-        self.last_discount = discounts[:, -1:].copy()
-        return Transitions(
-            self._table, rows, self._next_state.take(ways), rewards, discounts, carried
-        )
+        return Transitions(self._table, *walked)
 
 
 class Dataset:
@@ -102,7 +94,7 @@ class Dataset:
         self.states, rewards, discounts, returns, ages = map(
             np.concatenate, zip(*batches, strict=True)
         )
-        self.rows = np.flatnonzero(ages[1:] > 0)[:most_steps].astype(np.int32)
+        self.rows = np.flatnonzero(ages[1:] > 0)[:most_steps].astype(np.uint32)
         self.rewards, self.discounts = rewards[self.rows], discounts[self.rows]
         self.carried = np.where(ages[self.rows] > 0, problem.gamma, 0.0)
         self.returns: Array = returns[self.rows]

@@ -71,7 +71,7 @@ def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
         if task.grid or not snapshot.setup.problem.per_action
         else _next_states(focus, task, cells)
     )
-    items = [*_cells(snapshot, canvas, with_values), *onward, cursor]
+    items, backdrop = [*onward, cursor], _cells(snapshot, canvas, with_values)
 
     def table() -> Table:
         chances = [(f"P({name})", policy[:, index]) for index, name in enumerate(task.actions)]
@@ -84,7 +84,7 @@ def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
     )
     return Plot(
         "State map" if task.picture else "Environment",
-        Scene(canvas.width, canvas.height, items, cells.state_at),
+        Scene(canvas.width, canvas.height, items, cells.state_at, backdrop),
         table,
         f"{note}; {task.grid.note}." if task.grid and task.grid.note else f"{note}.",
         scale=ColourScale("value", _limits(task, values), canvas.theme.tint)

@@ -1,5 +1,7 @@
 """The stored episode, as each action's mean return at every step of it."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from jdrl_gui.analysis.focus import Focus
@@ -7,6 +9,7 @@ from jdrl_gui.analysis.plot import (
     Axis,
     Canvas,
     Chart,
+    Key,
     Line,
     Markers,
     Plot,
@@ -21,19 +24,28 @@ _MOST_STEPS_MARKED = 40
 
 
 def episode(focus: Focus, canvas: Canvas) -> Plot:
-    played, found = focus.snapshot.episode, episode_means(focus.snapshot)
+    legend = canvas.width > 440  # in a narrow panel, the other views' legends name the colours
+    keys = tuple(focus.action_keys)
+    return _episode(focus.snapshot, focus.episode_index, keys, legend, canvas.live)
+
+
+@lru_cache(maxsize=1)
+def _episode(
+    snapshot: Snapshot, index: int | None, keys: tuple[Key, ...], legend: bool, live: bool
+) -> Plot:
+    played, found = snapshot.episode, episode_means(snapshot)
     (steps, means), critical = found, found.steps[found.critical]
     limits = padded(means, 0.16)
-    colours = [key.colour for key in focus.action_keys]
+    colours = [key.colour for key in keys]
     lines = [Line(steps, each, colour, 1.0) for each, colour in zip(means.T, colours, strict=True)]
     markers = [Markers(line.x, line.y, line.colour, 5) for line in lines]
     top = np.full(len(critical), limits[1] - 0.05 * (limits[1] - limits[0]))
     marks = [Markers(critical, top, "ink", 5)] if len(critical) else []
-    if focus.episode_index is not None:
-        lines.append(vertical(focus.episode_index, limits, "accent"))
+    if index is not None:
+        lines.append(vertical(index, limits, "accent"))
 
     def table() -> Table:
-        task = focus.snapshot.simulator
+        task = snapshot.simulator
         actions = [*(task.actions[action] for action in played.actions), None]
         rewards = [*played.rewards.tolist(), None]
         return Table.of(
@@ -42,7 +54,10 @@ def episode(focus: Focus, canvas: Canvas) -> Plot:
                 ("state", [task.space.format(state) for state in played.states[steps]]),
                 ("action", [actions[step] for step in steps]),
                 ("reward", [rewards[step] for step in steps]),
-                *((f"mean of {n}", each) for n, each in zip(focus.actions, means.T, strict=True)),
+                *(
+                    (f"mean of {n}", each)
+                    for n, each in zip(snapshot.entries, means.T, strict=True)
+                ),
                 ("marked", np.isin(steps, critical).astype(int)),
             ]
         )
@@ -55,6 +70,5 @@ def episode(focus: Focus, canvas: Canvas) -> Plot:
     )
     note = f"{len(played.actions):,} steps, total reward {number(played.rewards.sum())}."
     if marks:
-        note += " Dots: the choice matters most" + (", keys [ and ]." if canvas.live else ".")
-    # In a narrow panel, the other views' legends name the colours.
-    return Plot("Episode", chart, table, note, focus.action_keys if canvas.width > 440 else ())
+        note += " Dots: the choice matters most" + (", keys [ and ]." if live else ".")
+    return Plot("Episode", chart, table, note, keys if legend else ())

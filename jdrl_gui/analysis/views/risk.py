@@ -78,8 +78,7 @@ def risk_rows(focus: Focus) -> list[tuple[int, str, list[float]]]:
             values = [float(law.mean[action]), float(law.std[action])]
             if values[1] >= 0 and not (focus.check and law is focus.check.exact):
                 values += [
-                    one.quantile(level),
-                    one.cvar(level),
+                    *one.tail(level),
                     one.probability_below(focus.threshold),
                 ]
             rows.append((action, source, values))

@@ -19,6 +19,7 @@ from jdrl_gui.analysis.plot import (
     notice,
     number,
 )
+from jdrl_gui.analysis.theme import Theme
 from jdrl_gui.analysis.views.board import board
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.spaces import ObservedStates, VectorStates
@@ -49,7 +50,7 @@ def state_map(focus: Focus, canvas: Canvas) -> Plot:
         y,
         [Line(path[:, across], path[:, up], "#14181f@0.55", 1.0)],
         [Markers(focus.state[[across]], focus.state[[up]], "accent", 11, "paper")],
-        canvas.theme.height(levels(values, limits)).reshape(_CELLS, _CELLS, 4),
+        _image(snapshot, plane, canvas.theme),
     )
     held = [
         f"{each.name} {number(plane.through[index], 2)}"
@@ -82,3 +83,9 @@ def _values(snapshot: Snapshot, plane: MapSlice) -> tuple[Array, Array]:
     assert isinstance(space, VectorStates)
     states = plane_states(space, plane, _CELLS)
     return states, snapshot.values(states)
+
+
+@lru_cache(maxsize=1)
+def _image(snapshot: Snapshot, plane: MapSlice, theme: Theme) -> Array:
+    values = _values(snapshot, plane)[1]
+    return theme.height(levels(values, (values.min(), values.max()))).reshape(_CELLS, _CELLS, 4)

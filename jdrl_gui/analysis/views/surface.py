@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
 from jdrl_gui.analysis import horizon
 from jdrl_gui.analysis.focus import Focus
 from jdrl_gui.analysis.horizon import Projection
-from jdrl_gui.analysis.plot import FONT, Canvas, Plot, levels, shortened, text_width, ticks
+from jdrl_gui.analysis.plot import FONT, Canvas, Limits, Plot, levels, shortened, text_width, ticks
 from jdrl_gui.analysis.views import joint
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.scene import Dots, Item, Scene, Shape, Text, segments
@@ -30,15 +31,18 @@ def surface(focus: Focus, canvas: Canvas) -> Plot:
 
     behind, in_front = _rollouts(focus, view, height_at)
     items = [
-        *_floor(view),
-        *_side(focus, view, axis=0),
-        *_side(focus, view, axis=1),
-        *_height_axis(view),
+        *_marginal(focus, view, axis=0),
+        *_marginal(focus, view, axis=1),
         *behind,
         horizon.render(height_at, view, canvas.theme.height, canvas.detail),
         *in_front,
     ]
-    scene = Scene(canvas.width, canvas.height, items)
+    scene = Scene(
+        canvas.width,
+        canvas.height,
+        items,
+        backdrop=_box(view, (low, high), focus.pair, tuple(joint.axis_labels(focus))),
+    )
     return Plot(
         "Joint density", scene, lambda: joint.table(focus), joint.note(focus), joint.keys(focus)
     )
@@ -75,27 +79,42 @@ def _floor(view: Projection) -> list[Item]:
     ]
 
 
-def _side(focus: Focus, view: Projection, axis: int) -> list[Item]:
-    """For one action: its far wall with the marginal, and its near edge with the scale."""
+@lru_cache(maxsize=2)
+def _box(
+    view: Projection, limits: Limits, pair: tuple[int, int], labels: tuple[str, ...]
+) -> list[Item]:
+    sides = (_side(view, axis, limits, f"action:{pair[axis]}", labels[axis]) for axis in (0, 1))
+    return [*_floor(view), *next(sides), *next(sides), *_height_axis(view)]
+
+
+def _marginal(focus: Focus, view: Projection, axis: int) -> list[Item]:
+    """On the action's far wall."""
+    heights = _WALL_SHARE * joint.profile(focus, focus.pair[axis])[1]
+    along = np.concatenate([[-0.5], np.linspace(-0.5, 0.5, len(heights)), [0.5]])
+    far, z = math.copysign(0.5, view.turn[axis]), np.concatenate([[0], heights, [0]])
+    outline, colour = (
+        view(far, along, z) if axis else view(along, far, z),
+        f"action:{focus.pair[axis]}",
+    )
+    return [Shape(outline, fill=f"{colour}@0.2"), Shape(outline[1:-1], stroke=colour, width=1.8)]
+
+
+def _side(view: Projection, axis: int, limits: Limits, colour: str, title: str) -> list[Item]:
+    """For one action: its far wall, and its near edge with the scale."""
     far = math.copysign(0.5, view.turn[axis])
 
     def at(along: Array | float, across: float, z: Array | float = 0.0) -> Array:
         return view(along, across, z) if axis == 0 else view(across, along, z)
 
-    colour, limits = f"action:{focus.pair[axis]}", focus.framing.returns
     edge = at(0.5, -far) - at(-0.5, -far)
     length = float(np.hypot(*edge))
     marks = ticks(limits, int(np.clip(length / 36, 2, 7)))
     places = levels(np.array([value for value, _ in marks]), limits) - 0.5
-    points, heights = joint.profile(focus, focus.pair[axis])
-    curve = at(levels(points, limits) - 0.5, far, _WALL_SHARE * heights)
     wall = at(np.array([-0.5, 0.5, 0.5, -0.5, -0.5]), far, np.array([0, 0, 1.0, 1.0, 0]))
     items: list[Item] = [
         Shape(wall, "faint@0.45", "rule"),
         Shape(segments(at(places, -far), at(places, far)), stroke="rule"),
         Shape(segments(at(places, far), at(places, far, 1.0)), stroke="rule@0.6"),
-        Shape(np.vstack([at(-0.5, far), curve, at(0.5, far)]), fill=f"{colour}@0.2"),
-        Shape(curve, stroke=colour, width=1.8),
         Shape(at(np.array([-0.5, 0.5]), -far), stroke=colour, width=1.8),
     ]
 
@@ -111,7 +130,7 @@ def _side(focus: Focus, view: Projection, axis: int) -> list[Item]:
         items.append(Text(x, y, label, _SMALL, "muted"))
     x, y = at(0.0, -far) + (15 + 2 * clearance) * outward
     angle = (math.degrees(math.atan2(-edge[1], edge[0])) + 90) % 180 - 90
-    label = shortened(joint.axis_labels(focus)[axis], max(1.2 * length, 130))
+    label = shortened(title, max(1.2 * length, 130))
     return [*items, Text(x, y, label, FONT, angle=angle)]
 
 

@@ -13,6 +13,7 @@ from jdrl_gui.ui.card import Card
 from jdrl_gui.ui.pointer import Pointer
 
 _DEGREES_PER_PIXEL = 0.45
+_COARSE_PIXELS = 250
 ZOOM_STEP = 1.2
 
 
@@ -37,7 +38,8 @@ class JointCard(Card):
         super().show_focus(focus, theme)
 
     def canvas(self) -> Canvas:
-        detail = 1.0 if self._moving.isActive() else max(2.0, self.devicePixelRatioF())
+        coarse = min(_COARSE_PIXELS / min(self.body.width(), 1.2 * self.body.height()), 1.0)
+        detail = coarse if self._moving.isActive() else max(2.0, self.devicePixelRatioF())
         return replace(super().canvas(), detail=detail)
 
     def _rotate(self, dx: float, dy: float) -> None:

@@ -1,0 +1,76 @@
+"""A window for the benchmarks to drive, with its runs and preferences in a temporary folder."""
+
+import os
+import tempfile
+import time
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the jdrl command does
+_home = tempfile.TemporaryDirectory()
+os.environ["XDG_CONFIG_HOME"] = os.environ["XDG_DATA_HOME"] = _home.name
+
+import numpy as np
+from pyqtgraph.util.garbage_collector import GarbageCollector
+from PySide6.QtCore import QEvent, QEventLoop, QObject, QPoint, QTimer
+from PySide6.QtTest import QTest
+
+from jdrl_gui.ui.form import FIRST_RUN
+from jdrl_gui.ui.launch import application
+from jdrl_gui.ui.window import Window
+
+APP = application()
+COLLECTOR = GarbageCollector(interval=2.0)  # as in launch
+
+
+def rest(seconds):
+    loop = QEventLoop()
+    QTimer.singleShot(round(1000 * seconds), loop.quit)
+    loop.exec()
+
+
+def wait_for(condition):
+    while not condition():
+        rest(0.05)
+
+
+def open_window(**request):
+    window = Window(FIRST_RUN | request)
+    window.resize(1600, 900)
+    window.show()
+    window.open("example:cartpole", adopt=False)
+    wait_for(lambda: window.pointer.focus)
+    return window
+
+
+class Hand(QObject):
+    """Moves the pointer over the state map, and times each move until the window has painted."""
+
+    def __init__(self, window):
+        super().__init__()
+        self.window, self.painted, self.moves, self.place = window, False, 0, None
+        window.workspace.joint.body.painted.installEventFilter(self)
+
+    def eventFilter(self, watched, event):
+        self.painted |= event.type() == QEvent.Type.Paint and self.window.pointer.mode == "preview"
+        return False
+
+    def move(self):
+        self.moves += 1
+        body, turn = self.window.workspace.map.body, 0.23 * self.moves
+        x, y = 0.55 + 0.3 * np.cos(turn), 0.42 + 0.25 * np.sin(0.7 * turn)
+        place = body.mapTo(self.window, QPoint(int(x * body.width()), int(y * body.height())))
+        if place == self.place:
+            return self.move()
+        self.place = place
+        self.painted, started = False, time.perf_counter()
+        QTest.mouseMove(self.window.windowHandle(), place)
+        while not self.painted and time.perf_counter() - started < 1:
+            APP.processEvents()  # one pass paints every dirty view, the surface among them
+        return 1000 * (time.perf_counter() - started)
+
+    def sweep(self, moves):
+        times = []
+        for _ in range(moves):
+            times.append(self.move())
+            rest(0.02)
+        return times
