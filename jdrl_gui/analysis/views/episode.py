@@ -1,5 +1,6 @@
 """The stored episode, as each action's mean return at every step of it."""
 
+from jdrl_gui.runs.snapshot import Snapshot
 from functools import lru_cache
 
 import numpy as np
