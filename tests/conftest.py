@@ -49,5 +49,10 @@ def gridworld():
 
 
 @pytest.fixture(scope="session")
+def pong():
+    return jdrl_gui.load("example:pong")
+
+
+@pytest.fixture(scope="session")
 def cartpole():
     return jdrl_gui.load("example:cartpole")

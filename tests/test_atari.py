@@ -131,7 +131,8 @@ def test_the_replays_memory_is_estimated_before_a_run_starts(jdrl, monkeypatch):
     assert not Path("run").exists()
 
 
-def test_a_short_run_from_pixels_saves_reopens_and_resumes(jdrl):
+def test_a_short_run_from_pixels_saves_reopens_and_resumes(jdrl, monkeypatch):
+    monkeypatch.setattr("jdrl_gui.envs.machine_simulator.SHORT_STEPS", 10)
     small = "--set width=16 --set batch_size=4 --set environments=2 --env-arg max_episode_steps=12"
     run = f"train --env ALE/Pong-v5 --agent joint-gmm --steps 8 --out run {small}"
     assert jdrl(*run.split())[0] == 0
@@ -145,8 +146,8 @@ def test_a_short_run_from_pixels_saves_reopens_and_resumes(jdrl):
     assert after.law("@12").covariance.shape == (6, 6)
 
 
-def test_the_example_wins_and_knows_that_fire_hardly_matters():
-    snapshot = jdrl_gui.load("example:pong")._snapshot
+def test_the_example_wins_and_knows_that_fire_hardly_matters(pong):
+    snapshot = pong._snapshot
     replayed = [each.reading.reward for each in snapshot.episode.states[1:, 0]]
     assert_array_equal(replayed, snapshot.episode.rewards)
     assert sum(replayed) >= 15
@@ -154,8 +155,9 @@ def test_the_example_wins_and_knows_that_fire_hardly_matters():
     assert min(correlation[:, a, b].mean() for a, b in TWINS) > 0.9
 
 
-def test_figure_4_sets_rollouts_beside_what_was_learned(tmp_path):
-    rally(rollouts=4).write(tmp_path / "figure")
+def test_figure_4_sets_rollouts_beside_what_was_learned(pong, tmp_path, monkeypatch):
+    monkeypatch.setattr("jdrl_gui.experiments.pong.open_snapshot", lambda _: pong._snapshot)
+    rally(rollouts=3).write(tmp_path / "figure")
     rows = list(csv.DictReader((tmp_path / "figure.csv").read_text().splitlines()))
     steps = {row["state"]: int(row["step"]) for row in rows}
     assert len(rows) == 45

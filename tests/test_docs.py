@@ -17,7 +17,9 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 def test_the_examples_run_and_the_links_lead_somewhere(page, jdrl, tmp_path):
     text = page.read_text()
     for language, code in re.findall(r"^```(.*?)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
-        if language == "python":
+        if module := re.match(r"# (\w+\.py)\n", code):
+            (tmp_path / module[1]).write_text(code)
+        elif language == "python":
             exec(code, {})
         elif language.startswith("csv "):
             (tmp_path / language.split()[1]).write_text(code)

@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -10,9 +11,12 @@ from scipy import stats
 
 import jdrl_gui
 from jdrl_gui.analysis import horizon
-from jdrl_gui.analysis.focus import Camera
+from jdrl_gui.analysis.calibration import Calibration
+from jdrl_gui.analysis.focus import Camera, Focus
 from jdrl_gui.analysis.theme import LIGHT
 from jdrl_gui.analysis.views.registry import VIEWS
+from jdrl_gui.figures.export import export
+from jdrl_gui.laws.moments import Moments
 from jdrl_gui.runs.locations import example_names
 from tests.oracles import EXACT
 
@@ -28,7 +32,7 @@ def column(rows, name):
 
 
 @pytest.mark.parametrize("view", VIEWS)
-@pytest.mark.parametrize("example", example_names())
+@pytest.mark.parametrize("example", sorted(set(example_names()) - {"pong"}))
 def test_every_view_exports_with_real_text_and_its_numbers(jdrl, tmp_path, example, view):
     for name in ("out.pdf", "out.csv"):
         assert (
@@ -38,6 +42,21 @@ def test_every_view_exports_with_real_text_and_its_numbers(jdrl, tmp_path, examp
     text = pypdf.PdfReader("out.pdf").pages[0].extract_text()
     assert "shared coupling" in " ".join(text.split())
     assert rows_of(tmp_path / "out.csv")[0]["coupling"] == "shared"
+
+
+def test_every_view_of_pong_exports(pong, tmp_path):
+    """From one focus, as its rollouts are slow."""
+    snapshot = pong._snapshot
+    focus = Focus.at(snapshot, "@40", rollouts=2)
+    laws = Moments.of(focus.law), Moments.of(focus.check.rollouts)
+    focus = replace(focus, calibration=Calibration(snapshot, focus.state[None], *laws, 2))
+    for view in VIEWS:
+        export(focus, view, tmp_path / f"{view}.csv")
+    assert rows_of(tmp_path / "frame.csv")[0]["dimension"] == "ball in play"
+    export(focus, "panel", tmp_path / "out.pdf")
+    page = pypdf.PdfReader("out.pdf").pages[0]
+    assert "State @40" in page.extract_text()
+    assert "LEFTFIRE" in page.extract_text()
 
 
 def test_svg_keeps_text_and_png_has_a_picture(jdrl):

@@ -1,6 +1,7 @@
 """The modules that `module:Id` names. To import one is to run it, so a file alone cannot."""
 
 import importlib
+import re
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -20,8 +21,9 @@ class Untrusted(JdrlError):
 
 
 def module_of(task: str) -> str | None:
-    module, colon, _ = task.partition(":")
-    return module if colon and all(part.isidentifier() for part in module.split(".")) else None
+    """None for any other name, a Windows path among them."""
+    found = re.fullmatch(r"(\w+(?:\.\w+)*):\w[\w./-]*", task)
+    return found[1] if found else None
 
 
 def trust(module: str) -> None:
