@@ -1,6 +1,7 @@
 """Choosing a device, and running an update on it without waiting for the answer."""
 
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -66,6 +67,7 @@ class CudaUpdater:
     """Times some real updates as they are and some as a CUDA graph, and keeps the faster way."""
 
     def __init__(self, update: Update) -> None:
+        warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")
         self._update = update
         self._inputs: Batch[Tensor] | None = None
         self._calls = 0
@@ -91,12 +93,20 @@ class CudaUpdater:
         else:
             self.graph.replay()
 
+    def _capture(self, inputs: Batch[Tensor]) -> None:
+        graph = torch.cuda.CUDAGraph()
+        try:
+            with torch.cuda.graph(graph, stream=self._side, capture_error_mode="thread_local"):
+                self._update(inputs)
+        except RuntimeError as error:
+            warnings.warn(f"The update runs without a CUDA graph: {error}", stacklevel=1)
+        else:
+            self.graph = graph
+
     def _try(self, inputs: Batch[Tensor]) -> None:
         torch.cuda.synchronize()
         if self._calls == _WARM_UP + _TRIALS + 1:
-            self.graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(self.graph, stream=self._side, capture_error_mode="thread_local"):
-                self._update(inputs)
+            self._capture(inputs)
         started = time.perf_counter()
         with torch.cuda.stream(self._side):  # a capture must be warmed up off the default stream
             self._run(inputs)

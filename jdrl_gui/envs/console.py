@@ -4,6 +4,8 @@ ALE's own sticky actions draw from a generator and remember an action that no sa
 they leak between branches. They are turned off, and applied here from each step's draws.
 """
 
+import atexit
+import weakref
 from abc import abstractmethod
 from collections.abc import Hashable
 from pathlib import Path
@@ -49,6 +51,7 @@ class Console(Machine):
     def __init__(self, rom: str, stickiness: float, native: bool = False) -> None:
         ALEInterface.setLoggerMode(LoggerMode.Error)
         self.ale = ALEInterface()
+        _consoles.add(self)
         self.ale.setInt("random_seed", 0)
         self.ale.setFloat("repeat_action_probability", stickiness if native else 0.0)
         self.ale.loadROM(rom_path(rom))
@@ -78,6 +81,7 @@ class Console(Machine):
 
     def step(self, action: int, draws: Array) -> Reading:
         ale, now = self.ale, self._now
+        self._now = now._replace()  # so that `restore` trusts nothing after an interrupted step
         frames = frame_actions(now.held, action, draws, self.stickiness)
         reward, glances = 0, [self.glance(0)]
         for frame, pressed in enumerate(frames, 1):
@@ -108,6 +112,16 @@ class Console(Machine):
             self.ale.act(self.buttons[pressed])
         self._now = saved
         return self.ale.getScreenRGB()
+
+
+_consoles: weakref.WeakSet[Console] = weakref.WeakSet()
+
+
+@atexit.register
+def _switch_off() -> None:
+    """ALE's bindings print a page of warnings about any emulator that outlives the program."""
+    for console in list(_consoles):
+        vars(console).clear()
 
 
 class PixelConsole(Console):

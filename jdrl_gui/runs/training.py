@@ -27,6 +27,7 @@ CHECKPOINTS = 10
 
 EVALUATION_EPISODES = 10
 AUTOSAVE_SECONDS = 60.0
+_SLOW_STEPS = 1000  # about what a slow task may play for one evaluation
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ class Training:
         except Exception as error:
             if isinstance(error, OutOfMemory):  # the present weights are sound, so keep them
                 with suppress(Exception):
-                    self._evaluate()
+                    self._evaluate(playing=False)
             raise TrainingError(
                 f"Training stopped at {self.setup.kind.unit} {self._agent.step:,}. "
                 f"{describe(error).rstrip('.')}. {self._rescue()}"
@@ -152,8 +153,9 @@ class Training:
         if self.setup.kind.sweeps or due(MEASUREMENTS):
             self._measure()
         save_due = due(CHECKPOINTS) or started - self._saved_at > AUTOSAVE_SECONDS
-        if save_due or due(EVALUATIONS):
-            self._evaluate()
+        costly = self.setup.simulator.slow and len(self.last_good.episode.actions) > _SLOW_STEPS
+        if save_due or (due(EVALUATIONS) and not costly):
+            self._evaluate(playing=due(CHECKPOINTS) or not costly)
         if save_due:
             self._save()
         # Short waits between steps count towards the speed, and a pause does not.
@@ -163,9 +165,9 @@ class Training:
     def _measure(self) -> None:
         self._rows.setdefault(self._agent.step, {}).update(self._agent.metrics())
 
-    def _evaluate(self) -> None:
+    def _evaluate(self, playing: bool = True) -> None:
         """Score a greedy policy, and keep the state to fall back on if training fails."""
-        if self.setup.problem.policy is None:
+        if playing and self.setup.problem.policy is None:
             returns, self._episode = self._play(self.snapshot().policy, EVALUATION_EPISODES)
             self._rows.setdefault(self._agent.step, {})["greedy_return"] = float(returns.mean())
         if errors := self._referee.errors(self.snapshot()):
@@ -174,9 +176,12 @@ class Training:
 
     def _play(self, policy: Policy, count: int) -> tuple[Array, Episode]:
         task, rng = self.setup.simulator, self._evaluation_rng()
-        if task.slow:
-            return play(task, policy, 1, rng, LONGEST_WATCHED)
-        return play(task, policy, count, rng)
+        if not task.slow:
+            return play(task, policy, count, rng)
+        returns, episode = play(task, policy, 1, rng, LONGEST_WATCHED)
+        if more := min(count - 1, _SLOW_STEPS // len(episode.actions)):
+            returns = np.append(returns, play(task, policy, more, rng, LONGEST_WATCHED)[0])
+        return returns, episode
 
     def _resume(self, snapshot: Snapshot) -> None:
         assert self.folder is not None

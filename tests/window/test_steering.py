@@ -24,7 +24,8 @@ def test_pong_is_scrubbed_jumped_through_steered_and_rolled_out(launch):
     user.key(Key.Key_BracketLeft)
     assert user.focus.episode_index == marked[-1]
 
-    user.type(user.window.state_bar.entry, "@20")
+    user.type(user.window.state_bar.entry, "@18")
+    user.scroll(user.views.episode.body, -2)
     user.key(Key.Key_T)
     heights = []
     for key in (Key.Key_Up, Key.Key_Down):

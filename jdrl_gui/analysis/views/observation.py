@@ -24,15 +24,18 @@ def observation_scene(space: ObservedStates, state: Array, canvas: Canvas) -> Sc
     values_end = max(map(text_width, names)) + 62
     reach = (canvas.width - values_end - 14) / 2
     middle, lengths = values_end + 10 + reach, reach * space.scaled(seen).clip(-1, 1)
-    counted = {each.index for each in space.categories}
+    counted = {each.index: each for each in space.categories}
     items: list[Item] = []
     for index, name in enumerate(names):
         y = (index + 0.5) * row
         items.append(Text(0, y, name, FONT, "muted", "left"))
         items.append(Text(values_end, y, number(float(seen[index])), FONT, align="right"))
-        if index not in counted:
-            items.append(Shape(box(middle - reach, y - 4, 2 * reach, 8), fill="faint"))
-            items.append(Shape(box(middle, y - 4, float(lengths[index]), 8), fill="accent"))
+        left, length = middle, float(lengths[index])
+        if category := counted.get(index):
+            length = 2 * reach / category.count
+            left = middle - reach + length * (float(seen[index]) - category.first)
+        items.append(Shape(box(middle - reach, y - 4, 2 * reach, 8), fill="faint"))
+        items.append(Shape(box(left, y - 4, length, 8), fill="accent"))
     if shown < len(seen):
         more = f"and {len(seen) - shown:,} more, which the CSV holds"
         items.append(Text(0, (shown + 0.5) * row, more, FONT, "muted", "left"))

@@ -14,6 +14,16 @@ class EpisodeCard(PointableCard):
         button.setDefaultAction(play)
         button.setFixedHeight(20)
         self.controls.addWidget(button)
+        self._turned = 0.0
+        self.body.scrolled.connect(self._scroll)
+
+    def _scroll(self, notches: float) -> None:
+        """One step for each notch, since a pixel of a long episode spans many."""
+        self._turned -= notches
+        if steps := int(self._turned):
+            self._turned -= steps
+            shown = self.focus.episode_index if self.focus else None
+            self.pointer.pin(self.pointer.episode_step((shown or 0) + steps))
 
     def target_at(self, x: float, y: float) -> Target:
         return self.pointer.episode_step(x)
