@@ -64,7 +64,7 @@ def test_a_frame_repeats_the_frame_before_it():
 
 
 def test_check_env_catches_ales_own_sticky_actions(jdrl):
-    assert jdrl("check-env", "ALE/Pong-v5", "--steps", 30)[0] == 0
+    assert jdrl("check-env", "ALE/Qbert-v5", "--steps", 10)[0] == 0  # its first state is delicate
     code, _, errors = jdrl(
         *["check-env", "ALE/Pong-v5", "--steps", "100", "--env-arg", "native_sticky=true"]
     )

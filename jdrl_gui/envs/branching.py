@@ -69,6 +69,10 @@ def check_branching(
         playing = {"reference": reference, "twin": twin} | ({} if fault else {"branched": branched})
         if trail is None:
             trail, episodes = Trail(int(rng.integers(SEEDS))), episodes + 1
+            if not fault:
+                loaded.reset(trail.seed + 1)
+                wander(loaded)
+                playing["loaded"] = loaded
             seen = {role: _seen(each, each.reset(trail.seed)) for role, each in playing.items()}
         else:
             # A replay costs as many steps as its depth, so deep ones are spaced out.
@@ -76,7 +80,7 @@ def check_branching(
                 saved = branched.save() if restores else None
                 wander(branched)
                 bring_back(branched, saved, trail)
-                if trail.depth % 10 == 0:
+                if trail.depth % 10 == 1:
                     loaded.reset(int(rng.integers(SEEDS)))
                     wander(loaded)
                 bring_back(loaded, saved, trail)

@@ -59,6 +59,8 @@ class Console(Machine):
         self.buttons = self.ale.getMinimalActionSet()
         self.stickiness = 0.0 if native else stickiness
         self._opening = self.ale.cloneState().serialize()
+        # Some games restore this state differently once they have been played, so play at once.
+        self.ale.act(self.buttons[0])
         self._now = Saved(self._opening, 0, None, self._opening, ())
 
     @abstractmethod
