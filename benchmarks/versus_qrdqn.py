@@ -28,7 +28,9 @@ def qrdqn(seed, folder):
         "exploration_final_eps": 0.04,
         "policy_kwargs": {"net_arch": [256, 256], "n_quantiles": 10},
     }
-    QRDQN("MlpPolicy", "CartPole-v1", seed=seed, device="cpu", **recipe).learn(50_000).save(f"{folder}/model")
+    QRDQN("MlpPolicy", "CartPole-v1", seed=seed, device="cpu", **recipe).learn(50_000).save(
+        f"{folder}/model"
+    )
 
 
 def score(agent, folder):
@@ -40,19 +42,28 @@ def score(agent, folder):
     from stable_baselines3.common.env_util import make_vec_env
     from stable_baselines3.common.evaluation import evaluate_policy
 
-    return evaluate_policy(QRDQN.load(f"{folder}/model"), make_vec_env("CartPole-v1", 100, seed=12345), 100)[0]
+    return evaluate_policy(
+        QRDQN.load(f"{folder}/model"), make_vec_env("CartPole-v1", 100, seed=12345), 100
+    )[0]
 
 
 def timed(agent, seed):
     with tempfile.TemporaryDirectory() as folder:
         flags = f"-m jdrl_gui train --env CartPole-v1 --agent {agent} --seed {seed} --device cpu"
-        arguments = [__file__, str(seed), folder] if agent == "qrdqn" else [*flags.split(), "--out", folder]
+        arguments = (
+            [__file__, str(seed), folder] if agent == "qrdqn" else [*flags.split(), "--out", folder]
+        )
         environment = os.environ | {"OMP_NUM_THREADS": "1"}
-        process = subprocess.Popen([sys.executable, *arguments], env=environment, stderr=subprocess.DEVNULL)
+        process = subprocess.Popen(
+            [sys.executable, *arguments], env=environment, stderr=subprocess.DEVNULL
+        )
         _, status, usage = os.wait4(process.pid, 0)
         assert status == 0
         seconds = usage.ru_utime + usage.ru_stime
-        print(f"{agent}, seed {seed}: {seconds:.1f} CPU s, return {score(agent, folder):.0f}", flush=True)
+        print(
+            f"{agent}, seed {seed}: {seconds:.1f} CPU s, return {score(agent, folder):.0f}",
+            flush=True,
+        )
     return seconds
 
 

@@ -81,8 +81,10 @@ def test_exhausted_memory_is_explained_and_the_run_resumes_from_that_step(jdrl, 
     assert "ran out of memory. Lower batch_size" in errors
     assert jdrl_gui.load("run").step == 48
     monkeypatch.setattr(DeepAgent, "update", update)
-    assert jdrl("resume", "run", "--steps", 80)[0] == 0
+    assert jdrl("resume", "run", "--steps", 80, "--set", "batch_size=8")[0] == 0
+    assert "batch_size = 8" in Path("run/settings.toml").read_text()
     assert jdrl_gui.load("run").step == 80
+    assert "width shapes what" in jdrl("resume", "run", "--steps", 99, "--set", "width=8")[2]
     assert "larger total" in jdrl("resume", "run")[2]
 
 
@@ -93,7 +95,7 @@ def test_resuming_restores_the_networks_and_the_optimiser(name):
     first.run(lambda: first.progress.step < 300)
 
     def resumed():
-        snapshot = reopen(Path("run"), None, None, trust=False)
+        snapshot = reopen(Path("run"), {})
         return Training(snapshot.setup, Path("run"), snapshot)._agent
 
     expected, found = (each.working_state() | each.arrays() for each in (first._agent, resumed()))

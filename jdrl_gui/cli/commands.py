@@ -88,13 +88,15 @@ def resume(
     run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")],
     steps: Annotated[int | None, Option(metavar="TOTAL", help="A new total of steps.")] = None,
     device: options.Device = None,
+    settings: options.Set = None,
     trust: options.Trust = False,
 ) -> None:
     """Go on with a run from its newest checkpoint, on any device."""
     from jdrl_gui.cli.progress import train_with_progress
     from jdrl_gui.runs.resuming import reopen
 
-    snapshot = reopen(run, steps, device, trust)
+    changes = {"steps": steps, "device": device, "settings": options.assignments("--set", settings)}
+    snapshot = reopen(run, changes, trust)
     if not train_with_progress(snapshot.setup, run, snapshot):
         raise typer.Exit(130)
 

@@ -1,7 +1,9 @@
 """What a run keeps beside its checkpoints in order to go on."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -11,10 +13,13 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import read_bytes, write_atomically
 from jdrl_gui.runs.checkpoint import LARGEST_FILE, checksum
 from jdrl_gui.runs.folders import open_snapshot
+from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.settings import RunSettings, merged, read_toml
+from jdrl_gui.runs.setup import prepare
 from jdrl_gui.runs.snapshot import Snapshot
 
 _WORKING = "resume.safetensors"
+_STRUCTURAL = ("width", "layers", "components", "embedding", "atoms", "v_min", "v_max")
 
 
 def write_working_state(folder: Path, snapshot: Snapshot, working: Arrays) -> None:
@@ -38,19 +43,22 @@ def _seal(snapshot: Snapshot, working: Arrays) -> Array:
     return np.frombuffer(bytes.fromhex(digest), np.uint8)
 
 
-def reopen(folder: Path, steps: int | None, device: str | None, trust: bool) -> Snapshot:
-    """A run's newest checkpoint, with any new total or device in its settings."""
+def reopen(folder: Path, changes: Mapping[str, Any], trust: bool = False) -> Snapshot:
+    """A run's newest checkpoint, with a new total, device or agent's settings."""
     if not folder.is_dir():
         raise JdrlError(f"{folder} is not a run folder, which is what `jdrl train --out` makes.")
     snapshot = open_snapshot(folder, trust)
-    given = merged(snapshot.setup.settings.model_dump(), {"steps": steps, "device": device})
-    settings = RunSettings.checked(given)
-    if settings.steps <= snapshot.step:
+    old = snapshot.setup
+    setup = prepare(merged(old.settings.model_dump(), changes), Inputs(old.inputs, from_disk=False))
+    if setup.settings.steps <= snapshot.step:
         raise JdrlError(
-            f"The run has reached step {snapshot.step:,} of {settings.steps:,}. "
+            f"The run has reached step {snapshot.step:,} of {setup.settings.steps:,}. "
             "Give a larger total with --steps."
         )
-    return replace(snapshot, setup=replace(snapshot.setup, settings=settings))
+    for name in _STRUCTURAL:
+        if setup.settings.settings.get(name) != old.settings.settings.get(name):
+            raise JdrlError(f"The setting {name} shapes what was learned, so it cannot change now.")
+    return replace(snapshot, setup=setup)
 
 
 def rewrite_settings(folder: Path, settings: RunSettings) -> None:

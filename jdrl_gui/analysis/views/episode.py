@@ -1,6 +1,5 @@
 """The stored episode, as each action's mean return at every step of it."""
 
-from jdrl_gui.runs.snapshot import Snapshot
 from functools import lru_cache
 
 import numpy as np
@@ -20,6 +19,7 @@ from jdrl_gui.analysis.plot import (
     vertical,
 )
 from jdrl_gui.analysis.stakes import episode_means
+from jdrl_gui.runs.snapshot import Snapshot
 
 _MOST_STEPS_MARKED = 40
 
