@@ -10,16 +10,16 @@ _home = tempfile.TemporaryDirectory()
 os.environ["XDG_CONFIG_HOME"] = os.environ["XDG_DATA_HOME"] = _home.name
 
 import numpy as np
-from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtCore import QEvent, QEventLoop, QObject, QPoint, QTimer
 from PySide6.QtTest import QTest
 
 from jdrl_gui.ui.form import FIRST_RUN
+from jdrl_gui.ui.garbage import Collector
 from jdrl_gui.ui.launch import application
 from jdrl_gui.ui.window import Window
 
 APP = application()
-COLLECTOR = GarbageCollector(interval=2.0)  # as in launch
+COLLECTOR = Collector()
 
 
 def rest(seconds):

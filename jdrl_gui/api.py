@@ -10,15 +10,16 @@ import numpy as np
 from jdrl_gui.agents.agent import Budget
 from jdrl_gui.agents.linear.model import group
 from jdrl_gui.analysis.calibration import calibrate
-from jdrl_gui.analysis.focus import Focus, provenance
+from jdrl_gui.analysis.focus import provenance
 from jdrl_gui.analysis.report import calibration_report
-from jdrl_gui.analysis.rollouts import roll_out
+from jdrl_gui.analysis.rollouts import sample
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.envs.episodes import play
 from jdrl_gui.envs.finite import FiniteSimulator
 from jdrl_gui.envs.spaces import StateLike
 from jdrl_gui.figures import export
+from jdrl_gui.figures.request import FigureRequest
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.runs.checkpoint import write_checkpoint
@@ -80,7 +81,7 @@ class Checkpoint:
     ) -> SampleLaw:
         """The same law, sampled from the simulator."""
         found = self._snapshot.find_state(state)
-        return roll_out(self._snapshot.problem, found, count, np.random.default_rng(seed))
+        return sample(self._snapshot.problem, found, count, seed)
 
     def evaluate(self, episodes: int = 10, *, seed: int = 0) -> Array:
         """The policy's returns: undiscounted, unclipped, and with the task's time limit."""
@@ -177,10 +178,18 @@ def figure(
     rollouts: int | None = None,
     level: float = 0.1,
     threshold: float | None = None,
+    camera: Sequence[float] | None = None,
+    limits: Sequence[float] | None = None,
+    colour: str = "value",
+    against: str | Path | None = None,
+    size: str = "auto",
 ) -> "Figure":
-    """A view as a matplotlib figure. `actions` is the pair, by name or number."""
-    focus = Focus.at(checkpoint._snapshot, state, actions, rollouts, level, threshold)
-    return export.figure(focus, view)
+    """A view as a matplotlib figure. The arguments mirror the flags of `jdrl export`."""
+    other = None if against is None else str(against)
+    request = FigureRequest(
+        view, state, actions, rollouts, level, threshold, camera, limits, None, colour, other
+    )
+    return export.figure(request.focus(checkpoint._snapshot), view, size)
 
 
 def make_env(env: str, **env_args: Any) -> "gymnasium.Env[Any, Any]":

@@ -28,7 +28,7 @@ def test_a_run_folder_reopens_and_its_settings_repeat_it(tmp_path):
     assert reopened.step == 800
     assert reopened.settings == trained.settings
     assert_array_equal(reopened.law("@3").covariance, trained.law("@3").covariance)
-    assert len(list(tmp_path.glob("run/checkpoints/*.jdrl"))) == 10
+    assert len(list(tmp_path.glob("run/checkpoints/*.jdrl"))) == 26
     assert tomllib.loads((tmp_path / "run/settings.toml").read_text())["settings"]["width"] == 16
     rows = list(csv.DictReader((tmp_path / "run/metrics.csv").read_text().splitlines()))
     assert float(rows[-1]["greedy_return"]) == trained.curves["greedy_return"][-1]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jdrl_gui.agents.jipe import exact_moments
-from jdrl_gui.analysis.rollouts import roll_out
+from jdrl_gui.analysis.rollouts import sample
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.samples import SampleLaw
@@ -24,7 +24,7 @@ class Check:
 
     @classmethod
     def at(cls, snapshot: Snapshot, state: Array, count: int, seed: int = 0) -> "Check":
-        rollouts = roll_out(snapshot.problem, state, count, np.random.default_rng(seed))
+        rollouts = sample(snapshot.problem, state, count, seed)
         table = None if snapshot.model.exact else exact_moments(snapshot.problem)
         return cls(rollouts, table.laws(state[None])[0] if table else None)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePath
 from typing import NamedTuple
@@ -11,6 +11,8 @@ import numpy as np
 
 from jdrl_gui.analysis.calibration import Calibration
 from jdrl_gui.analysis.check import Check
+from jdrl_gui.analysis.colouring import Colouring
+from jdrl_gui.analysis.comparison import Comparison
 from jdrl_gui.analysis.plot import Key, Limits, number, padded, ticks
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
@@ -33,6 +35,11 @@ class Framing(NamedTuple):
         gap = np.abs(middle[..., 0] - middle[..., 1]) + np.hypot(reach[..., 0], reach[..., 1])
         ends = np.quantile(low.min(-1), trim), np.quantile(high.max(-1), 1 - trim)
         return cls(padded(np.array(ends)), padded(np.quantile(gap, 1 - trim) * np.array([-1, 1])))
+
+    def union(self, other: "Framing") -> "Framing":
+        return Framing(
+            *((min(a[0], b[0]), max(a[1], b[1])) for a, b in zip(self, other, strict=True))
+        )
 
     def holding(self, check: Check | None, pair: tuple[int, int]) -> "Framing":
         """Widened to take in all but the rarest rollouts."""
@@ -85,6 +92,10 @@ class Focus:
     risk: Risk = field(default_factory=Risk)
     check: Check | None = None
     calibration: Calibration | None = None
+    comparison: Comparison | None = None
+    colour: str = "value"
+    latest: Snapshot | None = None
+    """The run's newest step, when `snapshot` is an earlier one."""
 
     @classmethod
     def at(
@@ -111,6 +122,25 @@ class Focus:
         )
         risk = Risk(level, threshold)
         return cls(snapshot, found, law, pair, framing, index, plane, risk=risk, check=check)
+
+    @cached_property
+    def rival(self) -> "Focus | None":
+        """The same state on the same axes, as the comparison sees it."""
+        if self.comparison is None:
+            return None
+        other = self.comparison.snapshot
+        return replace(
+            self,
+            snapshot=other,
+            law=other.law(self.state),
+            episode_index=None,
+            check=None,
+            comparison=None,
+        )
+
+    @property
+    def colouring(self) -> Colouring:
+        return Colouring(self.colour, self.pair if self.colour == "correlation" else (0, 1))
 
     @cached_property
     def threshold(self) -> float:

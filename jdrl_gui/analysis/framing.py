@@ -10,7 +10,7 @@ from jdrl_gui.envs.spaces import VectorStates
 from jdrl_gui.runs.snapshot import Snapshot
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def overview(snapshot: Snapshot, pair: tuple[int, int], plane: MapSlice | None) -> Framing:
     """Limits for all of a finite task's states, or else for the plane's or the episode's."""
     task = snapshot.simulator

@@ -1,5 +1,6 @@
 """Paired rollouts: the referee for any learned law."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -69,18 +70,29 @@ def roll_out_each(
 
 
 def arriving_rollouts(
-    problem: Problem, state: Array, count: int, each_step: Callable[[], object]
+    problem: Problem, state: Array, count: int, each_step: Callable[[], object], seed: int = 0
 ) -> Iterator[SampleLaw]:
     """All that have been played so far, after each of some growing batches."""
-    rng = np.random.default_rng(0)
+    check_count(count)
+    rng = np.random.default_rng(seed)
     slow = problem.simulator.slow
     first, largest = (4, _slow_batch(problem.simulator)) if slow else (_FIRST_BATCH, _LARGEST_BATCH)
-    so_far = roll_out(problem, state, min(count, first), rng, each_step)
+    if problem.simulator.draw_count == 0 and problem.policy and problem.policy.deterministic:
+        first = count  # they are all the same one
+
+    def batch(size: int, left: int) -> SampleLaw:
+        return roll_out(problem, state, left if left <= size + 1 else size, rng, each_step)
+
+    so_far = batch(first, count)
     yield so_far
-    while (left := count - so_far.count) > 1:
-        more = roll_out(problem, state, min(left, 3 * so_far.count, largest), rng, each_step)
-        so_far = _joined(so_far, more)
+    while left := count - so_far.count:
+        so_far = _joined(so_far, batch(min(3 * so_far.count, largest), left))
         yield so_far
+
+
+def sample(problem: Problem, state: Array, count: int, seed: int = 0) -> SampleLaw:
+    """The very rollouts that the window ends up with."""
+    return deque(arriving_rollouts(problem, state, count, lambda: None, seed), maxlen=1)[0]
 
 
 def _slow_batch(simulator: Simulator) -> int:

@@ -188,22 +188,41 @@ def evaluate(
 @commands.command()
 def export(
     path: options.Location,
-    out: Annotated[Path, Option(metavar="FILE", help="A .pdf, .svg, .png or .csv file.")],
+    out: Annotated[Path, Option(metavar="FILE", help="A .pdf, .svg, .png, .csv or .gif file.")],
     view: Annotated[str, Option(help="`jdrl list` names the views.")] = "panel",
     state: options.State = None,
     actions: Annotated[str | None, Option(metavar="A,B", help="The pair of actions.")] = None,
     rollouts: options.Rollouts = None,
     level: Annotated[float, Option(help="The tail's share, for the risk table.")] = 0.1,
     threshold: Annotated[float | None, Option(help="The risk table's threshold.")] = None,
+    camera: Annotated[str | None, Option(metavar="AZIMUTH,ELEVATION", help="In degrees.")] = None,
+    limits: Annotated[
+        str | None, Option(metavar="LOW,HIGH", help="Of the return axes; two more set the gap's.")
+    ] = None,
+    plane: Annotated[
+        str | None, Option(metavar="X,Y", help="The map's dimensions, and then perhaps a state.")
+    ] = None,
+    colour: Annotated[
+        str, Option(help="The map's: value, spread, correlation or upset.")
+    ] = "value",
+    against: Annotated[
+        str | None, Option(metavar="PATH", help="Another run, a folder of runs, or exact.")
+    ] = None,
+    size: Annotated[str, Option(help="auto, single, double or slide.")] = "auto",
+    animate: Annotated[str | None, Option(help="What a GIF shows: episode or training.")] = None,
     trust: options.Trust = False,
 ) -> None:
-    """Write a view as a figure, or its numbers as CSV."""
-    from jdrl_gui.analysis.focus import Focus
+    """Write a view as a figure or an animation, or its numbers as CSV."""
     from jdrl_gui.figures.export import export as write
+    from jdrl_gui.figures.request import FigureRequest
     from jdrl_gui.runs.folders import open_snapshot
+    from jdrl_gui.runs.history import run_folder
 
-    pair = None if actions is None else actions.split(",")
-    write(Focus.at(open_snapshot(path, trust), state, pair, rollouts, level, threshold), view, out)
+    looks = level, threshold, camera, limits, plane, colour, against, size, animate
+    focus = FigureRequest(view, state, actions, rollouts, *looks).focus(
+        open_snapshot(path, trust), trust
+    )
+    write(focus, view, out, size, animate, run_folder(path))
     typer.echo(f"Wrote {out}", err=True)
 
 

@@ -1,13 +1,20 @@
-"""Remakes the shipped examples: python -m jdrl_gui.experiments.examples [NAME]..."""
+"""Remakes the examples: python -m jdrl_gui.experiments.examples [--thumbnails] [NAME]..."""
 
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
+from jdrl_gui.analysis.focus import Focus
+from jdrl_gui.analysis.plot import Canvas
+from jdrl_gui.analysis.views.registry import PLOTS, ROWS
+from jdrl_gui.base.files import write_atomically
+from jdrl_gui.figures.page import thumbnail
 from jdrl_gui.runs.checkpoint import write_checkpoint
-from jdrl_gui.runs.locations import EXAMPLES, SUFFIX
 from jdrl_gui.runs.resuming import reopen
+from jdrl_gui.runs.folders import open_snapshot
+from jdrl_gui.runs.locations import EXAMPLE_PREFIX, EXAMPLES, SUFFIX
+from jdrl_gui.runs.settings import read_toml
 from jdrl_gui.runs.setup import prepare
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.training import Training
@@ -51,8 +58,25 @@ def make(name: str) -> Snapshot:
         return Training(first.setup, Path(folder), first).run()
 
 
+
+def write_thumbnail(name: str) -> None:
+    """The body of one view, with no title or footer."""
+    entry = read_toml(EXAMPLES / "gallery.toml")[name]
+    focus = Focus.at(open_snapshot(EXAMPLE_PREFIX + name), entry.get("state"))
+    view, canvas = entry["view"], Canvas(336, 224, detail=2)
+    body = (
+        ROWS[view](focus, canvas)[-1 if view == "fixed-points" else 0]
+        if view in ROWS
+        else PLOTS[view](focus, canvas)
+    ).body
+    write_atomically(EXAMPLES / f"{name}.png", thumbnail(body, canvas))
+
+
 if __name__ == "__main__":
-    for name in sys.argv[1:] or RECIPES:
-        path = EXAMPLES / f"{name}{SUFFIX}"
-        write_checkpoint(make(name), path)
-        print(f"Wrote {path}")
+    names = [each for each in sys.argv[1:] if each != "--thumbnails"]
+    for name in names or RECIPES:
+        if "--thumbnails" not in sys.argv:
+            write_checkpoint(make(name), EXAMPLES / f"{name}{SUFFIX}"
+            )
+        write_thumbnail(name)
+        print(f"Wrote {EXAMPLES / name}")

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from jdrl_gui.analysis.plot import Canvas, Chart, ColourScale, Key, Plot, number, text_width
+from jdrl_gui.base.scene import Scene
 from jdrl_gui.figures import painting
 from jdrl_gui.figures.painting import FONT_SIZE, POINTS_PER_PIXEL, colour, plain
 
@@ -36,12 +37,16 @@ class _Box(NamedTuple):
         )
 
 
-def canvas_for(cell: tuple[float, float]) -> Canvas:
+def footer_height(footer: Sequence[str], width: float) -> float:
+    return sum(len(_wrapped(text, width - 2 * _MARGIN)) for text in footer) * _LINE + _MARGIN / 2
+
+
+def canvas_for(cell: tuple[float, float], dpi: int = _DPI) -> Canvas:
     """The room for a plot's body in a cell of this size."""
     return Canvas(
         (cell[0] - 2 * _MARGIN) / POINTS_PER_PIXEL,
         (cell[1] - 2 * _MARGIN - _CAPTION) / POINTS_PER_PIXEL,
-        detail=POINTS_PER_PIXEL * _DPI / 72,
+        detail=POINTS_PER_PIXEL * dpi / 72,
     )
 
 
@@ -53,7 +58,7 @@ class Page(Figure):
     ) -> None:
         width, rows = columns * cell[0], -(-len(plots) // columns)
         lines = [line for text in footer for line in _wrapped(text, width - 2 * _MARGIN)]
-        self._size = width, rows * cell[1] + len(lines) * _LINE + _MARGIN / 2
+        self._size = width, rows * cell[1] + footer_height(footer, width)
         self._description = " ".join(footer)
         super().__init__(figsize=(width / 72, self._size[1] / 72), facecolor="white")
         for index, plot in enumerate(plots):
@@ -70,9 +75,9 @@ class Page(Figure):
         with matplotlib.rc_context({"pdf.fonttype": 42, "svg.fonttype": "none"}):
             super().savefig(fname, **{"dpi": _DPI, **options})
 
-    def encoded(self, kind: str) -> bytes:
+    def encoded(self, kind: str, dpi: int = _DPI) -> bytes:
         content = io.BytesIO()
-        self.savefig(content, format=kind)
+        self.savefig(content, format=kind, dpi=dpi)
         return content.getvalue()
 
     def _add_plot(self, plot: Plot, box: _Box) -> None:
@@ -140,3 +145,17 @@ class Page(Figure):
 
 def _wrapped(text: str, width: float) -> list[str]:
     return textwrap.wrap(text, int(width / (0.54 * _SMALL)))
+
+
+def thumbnail(body: Chart | Scene, canvas: Canvas) -> bytes:
+    """A PNG of the canvas's size."""
+    figure, content = Figure((canvas.width / 100, canvas.height / 100), 100), io.BytesIO()
+    axes = figure.add_axes((0, 0, 1, 1))
+    if isinstance(body, Chart):
+        painting.paint_chart(axes, body)
+    else:
+        scale = min(canvas.width / body.width, canvas.height / body.height)
+        painting.paint_scene(axes, body, scale * POINTS_PER_PIXEL)
+        axes.set_aspect("equal")
+    figure.savefig(content, format="png", metadata={"Software": None})
+    return content.getvalue()

@@ -64,6 +64,10 @@ class CategoricalLaw(DensityLaw):
 
         return np.asarray(along(first, x) * along(second, y))
 
+    def chance_of_losing(self, actions: Array) -> Array:
+        own = self.probabilities[np.arange(len(actions)), actions]
+        return np.asarray((self.probabilities * (own.cumsum(-1) - own / 2)[:, None]).sum(-1))
+
     def thinnest_width(self, first: int, second: int) -> float:
         return _SMOOTHING * self._spacing
 

@@ -88,6 +88,10 @@ class DensityLaw(Law):
         """The lowest and highest return [N] worth drawing. Rare outliers may lie beyond."""
 
     @abstractmethod
+    def chance_of_losing(self, actions: Array) -> Array:
+        """[batch, N]: P(Z(b) > Z(a)) for each b, where a is that state's entry of `actions`."""
+
+    @abstractmethod
     def thinnest_width(self, first: int, second: int) -> float:
         """The standard deviation of a component of that density, across its thinnest direction."""
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
@@ -88,6 +88,14 @@ class MixtureLaw(DensityLaw):
             distance = (across - (a * dx + b * dy)) ** 2 + (along - (c * dx + d * dy)) ** 2
             total += height * np.exp(-np.minimum(distance, 60.0))  # subnormal numbers are slow
         return np.asarray(total)
+
+    def chance_of_losing(self, actions: Array) -> Array:
+        rows, own = np.arange(len(actions)), np.diagonal(self.within, axis1=1, axis2=2)
+        variance = own + own[rows, actions, None] - 2 * self.within[rows, actions]
+        leads = self.centres - self.centres[rows, :, actions][..., None]
+        least = ZERO_VARIANCE * (own + self.mean**2) + 1e-300  # so that a tie counts half
+        chances = ndtr(leads / np.sqrt(np.maximum(variance, least))[:, None])
+        return np.asarray((self.weights[..., None] * chances).sum(1))
 
     def thinnest_width(self, first: int, second: int) -> float:
         return float(self._principal_axes(first, second)[0].min())

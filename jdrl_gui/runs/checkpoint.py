@@ -20,8 +20,9 @@ from jdrl_gui.base.files import read_bytes, write_atomically
 from jdrl_gui.base.version import __version__
 from jdrl_gui.envs.episodes import Episode
 from jdrl_gui.envs.user_modules import Untrusted, require_trust
+from jdrl_gui.runs.history import checked_bookmarks
 from jdrl_gui.runs.inputs import Inputs
-from jdrl_gui.runs.setup import prepare
+from jdrl_gui.runs.setup import Setup, prepare
 from jdrl_gui.runs.snapshot import Snapshot
 
 FORMAT_VERSION = 1
@@ -52,6 +53,7 @@ def write_checkpoint(snapshot: Snapshot, path: Path) -> None:
         "step": snapshot.step,
         "checkpoint_steps": snapshot.checkpoint_steps,
         "settings": snapshot.setup.settings.model_dump(),
+        "bookmarks": dict(snapshot.bookmarks),
         "versions": _versions(),
     }
     header["checksum"] = checksum(header, arrays)
@@ -78,11 +80,19 @@ def _verified(content: bytes, path: Path) -> tuple[dict[str, Any], Arrays]:
     return header, arrays
 
 
-def read_checkpoint(path: Path) -> Snapshot:
-    return decode_checkpoint(read_bytes(path, LARGEST_FILE), path)
+def read_curves(path: Path) -> tuple[dict[str, Any], Arrays]:
+    """The settings and learning curves alone."""
+    header, arrays = _verified(read_bytes(path, LARGEST_FILE), path)
+    names = (name for name in arrays if name.startswith("curves/"))
+    return header["settings"], {name.removeprefix("curves/"): arrays[name] for name in names}
 
 
-def decode_checkpoint(content: bytes, path: Path) -> Snapshot:
+def read_checkpoint(path: Path, setup: Setup | None = None) -> Snapshot:
+    """Another step of a run that is open can share its `setup`."""
+    return decode_checkpoint(read_bytes(path, LARGEST_FILE), path, setup)
+
+
+def decode_checkpoint(content: bytes, path: Path, setup: Setup | None = None) -> Snapshot:
     """`path` is for the messages."""
     header, arrays = _verified(content, path)
 
@@ -93,10 +103,8 @@ def decode_checkpoint(content: bytes, path: Path) -> Snapshot:
     with _opening(path):
         require_trust(str(header["settings"]["env"]), path)
         stored = {name: array.tobytes() for name, array in group("inputs").items()}
-        setup, learned = (
-            prepare(header["settings"], Inputs(stored, from_disk=False)),
-            group("agent"),
-        )
+        setup = setup or prepare(header["settings"], Inputs(stored, from_disk=False))
+        learned = group("agent")
         played = group("episode")
         return Snapshot(
             setup,
@@ -106,6 +114,7 @@ def decode_checkpoint(content: bytes, path: Path) -> Snapshot:
             Episode(setup.simulator.unpack(played), played["actions"], played["rewards"]),
             group("curves"),
             tuple(map(int, header["checkpoint_steps"])),
+            checked_bookmarks(header.get("bookmarks", {})),
         )
 
 

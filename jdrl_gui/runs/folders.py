@@ -1,6 +1,7 @@
 """Run folders."""
 
 import re
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import csv_bytes, explained, make_folder, write_atomically
 from jdrl_gui.envs import user_modules
 from jdrl_gui.runs.checkpoint import read_checkpoint, write_checkpoint
-from jdrl_gui.runs.locations import SUFFIX, locate
+from jdrl_gui.runs.history import checkpoint_path, read_bookmarks, run_folder
+from jdrl_gui.runs.locations import locate
 from jdrl_gui.runs.settings import RunSettings
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
@@ -20,7 +22,9 @@ def open_snapshot(location: str | Path, trust: bool = False) -> Snapshot:
     """With `trust`, any module that the file names may be imported."""
     while True:
         try:
-            return read_checkpoint(locate(location))
+            snapshot = read_checkpoint(locate(location))
+            folder = run_folder(location)
+            return replace(snapshot, bookmarks=read_bookmarks(folder)) if folder else snapshot
         except user_modules.Untrusted as error:
             if not trust:
                 raise
@@ -44,7 +48,7 @@ def create_run_folder(folder: Path, setup: Setup) -> None:
 
 
 def save_into_run(folder: Path, snapshot: Snapshot) -> Path:
-    path = folder / "checkpoints" / f"step-{snapshot.step:012d}{SUFFIX}"
+    path = checkpoint_path(folder, snapshot.step)
     write_checkpoint(snapshot, path)
     columns = {name: column.tolist() for name, column in snapshot.curve_columns}
     rows = zip(*columns.values(), strict=True)

@@ -1,5 +1,6 @@
 """A run at one step, as an immutable value. A checkpoint is a snapshot in a file."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -40,6 +41,8 @@ class Snapshot:
     curves: Arrays = field(default_factory=dict)
     """Columns of one length, with "step" among them and NaN where nothing was measured."""
     checkpoint_steps: tuple[int, ...] = ()
+    bookmarks: Mapping[str, str] = field(default_factory=dict)
+    """States as they would be typed, by name."""
 
     @property
     def simulator(self) -> Simulator:
@@ -103,6 +106,7 @@ class Snapshot:
         """N for "@N", 0 for None, and None for any other way to give a state."""
         if state is None:
             return 0
+        state = self._looked_up(state)
         if not (isinstance(state, str) and state.strip().startswith("@")):
             return None
         if state.strip() in getattr(self.simulator.space, "names", ()):
@@ -119,7 +123,13 @@ class Snapshot:
         if index is not None:
             return np.asarray(self.episode.states[index])
         assert state is not None
-        return self.simulator.space.parse(state)
+        return self.simulator.space.parse(self._looked_up(state))
+
+    def _looked_up(self, state: StateLike) -> StateLike:
+        """A state's own name wins over a bookmark's."""
+        if not isinstance(state, str) or state in getattr(self.simulator.space, "names", ()):
+            return state
+        return self.bookmarks.get(state, state)
 
 
 def described_policy(problem: Problem, model: Model) -> Policy:

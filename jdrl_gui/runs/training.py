@@ -15,6 +15,7 @@ from jdrl_gui.base.errors import JdrlError, OutOfMemory, TrainingError, describe
 from jdrl_gui.envs.episodes import LONGEST_WATCHED, Episode, play
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.runs.folders import create_run_folder, save_into_run
+from jdrl_gui.runs.history import checkpoint_path, thinned
 from jdrl_gui.runs.referee import Referee
 from jdrl_gui.runs.resuming import read_working_state, rewrite_settings, write_working_state
 from jdrl_gui.runs.setup import Setup
@@ -22,8 +23,8 @@ from jdrl_gui.runs.snapshot import Snapshot, described_policy
 
 # How many times each happens over a whole run.
 MEASUREMENTS = 100
-EVALUATIONS = 25
-CHECKPOINTS = 10
+CHECKPOINTS = 25
+_COSTLY_EVALUATIONS = 5
 
 EVALUATION_EPISODES = 10
 AUTOSAVE_SECONDS = 60.0
@@ -108,6 +109,7 @@ class Training:
         `keep_going` is asked before every step, and may block in order to pause.
         """
         try:
+            self._save()
             while not self.finished and keep_going():
                 self._advance()
             self._measure()
@@ -153,10 +155,9 @@ class Training:
         if self.setup.kind.sweeps or due(MEASUREMENTS):
             self._measure()
         save_due = due(CHECKPOINTS) or started - self._saved_at > AUTOSAVE_SECONDS
-        costly = self.setup.simulator.slow and len(self.last_good.episode.actions) > _SLOW_STEPS
-        if save_due or (due(EVALUATIONS) and not costly):
-            self._evaluate(playing=due(CHECKPOINTS) or not costly)
         if save_due:
+            costly = self.setup.simulator.slow and len(self.last_good.episode.actions) > _SLOW_STEPS
+            self._evaluate(playing=due(_COSTLY_EVALUATIONS) or not costly)
             self._save()
         # Short waits between steps count towards the speed, and a pause does not.
         waited, self._advanced_at = started - self._advanced_at, time.monotonic()
@@ -201,10 +202,14 @@ class Training:
         if self.folder is None:
             self._saved_at = time.monotonic()  # or else a save would be due after every step
             return None
-        steps = tuple(sorted({*self._checkpoint_steps, self.last_good.step}))
+        written = sorted({*self._checkpoint_steps, self.last_good.step})
+        steps = tuple(thinned(written, self.last_good.curves))
         snapshot = replace(self.last_good, checkpoint_steps=steps)
         path = save_into_run(self.folder, snapshot)
         write_working_state(self.folder, snapshot, self._working)
+        for step in set(written) - set(steps):
+            with suppress(OSError):
+                checkpoint_path(self.folder, step).unlink()
         self.last_good, self._checkpoint_steps, self._saved_at = snapshot, steps, time.monotonic()
         return path
 

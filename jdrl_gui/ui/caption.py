@@ -44,7 +44,7 @@ class Caption(QWidget):
             if isinstance(key, Key):
                 room = _SAMPLE + 4 + metrics.horizontalAdvance(key.label)
             else:
-                room = _BAR + metrics.horizontalAdvance(f"{key.label} −0.000 −0.000")
+                room = _BAR + metrics.horizontalAdvance(f"{key.label} −0.00 −0.00")
             if x and x + room > width - (0 if row else self.reserved):
                 x, row = 0, row + 1
             self._keys.append((key, QPointF(x, (row + 0.5) * _ROW)))

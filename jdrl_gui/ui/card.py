@@ -2,13 +2,23 @@
 
 from typing import Any
 
-from PySide6.QtCore import QPointF, Qt, Signal
-from PySide6.QtGui import QContextMenuEvent, QMouseEvent, QResizeEvent, QWheelEvent
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QMenu, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtCore import QEvent, QPointF, Qt, Signal
+from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QMouseEvent, QResizeEvent, QWheelEvent
+from PySide6.QtWidgets import (
+    QFrame,
+    QHBoxLayout,
+    QMenu,
+    QSizePolicy,
+    QToolTip,
+    QVBoxLayout,
+    QWhatsThis,
+    QWidget,
+)
 
 from jdrl_gui.analysis.focus import Focus
 from jdrl_gui.analysis.plot import Canvas, Chart, Plot
 from jdrl_gui.analysis.theme import LIGHT, Theme
+from jdrl_gui.analysis.views.explanations import EXPLANATIONS
 from jdrl_gui.analysis.views.registry import PLOTS
 from jdrl_gui.base.scene import Scene
 from jdrl_gui.ui.caption import Caption
@@ -100,7 +110,7 @@ class Card(QFrame):
         self.theme = LIGHT
         self._shown: tuple[object, ...] = ()
         self.caption, self.body = Caption(), Body()
-        self.caption.setToolTip(hint)
+        self._hint = hint
         self.body.resized.connect(self.redraw)
         self.controls = QHBoxLayout(self.caption)
         self.controls.setContentsMargins(0, 0, 0, 0)
@@ -140,6 +150,17 @@ class Card(QFrame):
     def fill_menu(self, menu: QMenu, x: float, y: float) -> None:
         """Add what a right click at this point offers."""
 
+    def event(self, event: QEvent) -> bool:
+        """Resting on the title explains the view."""
+        if isinstance(event, QHelpEvent) and self.caption.geometry().contains(event.pos()):
+            QToolTip.showText(event.globalPos(), self._explanation, self)
+            return True
+        return super().event(event)
+
+    @property
+    def _explanation(self) -> str:
+        return f"<p>{EXPLANATIONS[self.view]}</p>" + f"<p>{self._hint}</p>" * bool(self._hint)
+
     def showEvent(self, event: object) -> None:
         self.redraw()
 
@@ -151,6 +172,8 @@ class Card(QFrame):
                 menu, *self.body.painted.to_data(QPointF(self.body.mapFrom(self, event.pos())))
             )
         menu.addAction("Export this view…", lambda: self.export_requested.emit(self.view))
+        at = event.globalPos()
+        menu.addAction("How to read this", lambda: QWhatsThis.showText(at, self._explanation, self))
         menu.popup(event.globalPos())
 
 

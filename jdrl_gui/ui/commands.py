@@ -24,7 +24,8 @@ class Commands:
                 self._icons[action] = icon
             return action
 
-        file, run, state, view = map(window.menuBar().addMenu, ("&File", "&Run", "&State", "&View"))
+        titles = "&File", "&Run", "&State", "&Compare", "&View", "&Help"
+        file, run, state, self.compare_menu, view, guide = map(window.menuBar().addMenu, titles)
         self.new = add(file, "New", "Ctrl+N", "Reset the form for a new run", "new")
         self.open = add(file, "Open…", "Ctrl+O", "Open a checkpoint", "open")
         self.open_run = add(file, "Open run folder…", "Ctrl+Shift+O", "Open a run's newest step")
@@ -32,10 +33,12 @@ class Commands:
         self.open_policy = add(
             file, "Open policy…", "Ctrl+Shift+M", "Evaluate a policy from a CSV file or checkpoint"
         )
+        self.recent = file.addMenu("Open recent")
+        self.gallery = add(file, "Examples…", "Ctrl+G", "Browse the examples", "gallery")
         self.save = add(file, "Save…", "Ctrl+S", "Save the step on screen as a checkpoint", "save")
-        self.export = add(file, "Export…", "Ctrl+E", "Export the combined panel", "export")
+        self.export = add(file, "Export…", "Ctrl+E", "Preview and export a figure", "export")
         self.export_view = file.addMenu("Export one view")
-        for name in VIEWS:
+        for name in (each for each in VIEWS if each != "compare"):
             self.export_view.addAction(f"{name.capitalize()}…").setData(name)
         file.addSeparator()
         self.quit = add(file, "Quit", "Ctrl+Q", "Save any run in progress, and quit")
@@ -43,6 +46,28 @@ class Commands:
         self.train = add(run, "Train", "F5", "Train with the form's settings, or pause", "play")
         self.step = add(run, "Step", "F10", "Take one step or sweep, then pause", "step")
         self.stop = add(run, "Stop", "Shift+F5", "End the run, and save it", "stop")
+
+        run.addSeparator()
+        self.earlier = add(run, "Earlier saved step", "PgUp", "Travel back through training")
+        self.later = add(run, "Later saved step", "PgDown", "Travel on through training")
+        self.first = add(run, "First step", "Ctrl+Home", "See the agent before it had learned")
+        self.best = add(run, "Best step", "Ctrl+*", "Go to the step with the best score")
+        self.latest = add(run, "Latest", "Ctrl+End", "Go back to the newest step")
+        self.type_step = add(run, "Type a step", "Ctrl+J", "Go to the step box")
+
+        compare = self.compare_menu
+        self.compare_file = add(
+            compare, "With a checkpoint…", "Ctrl+K", "Compare with another run", "compare"
+        )
+        self.compare_folder = add(
+            compare, "With a run, or a folder of seeds…", "Ctrl+Shift+K", "Compare with a folder"
+        )
+        self.compare_exact = add(compare, "With the exact answer", "X", "Solve this policy exactly")
+        self.compare_step = add(
+            compare, "With this step", "H", "Hold this step, then go to another"
+        )
+        self.compare_off = add(compare, "Stop comparing", "Shift+Esc", "Show one run again")
+        self.guide = add(guide, "How to read the views", "F1", "Explain each view on screen")
 
         self.type_state = add(state, "Type a state", "Ctrl+L", "Go to the state box")
         self.follow = add(state, "Follow the agent", "Esc", "Unpin the state, and follow the agent")
@@ -54,6 +79,18 @@ class Commands:
         self.steer = add(state, "Take over", "T", "Play on from this state yourself", "keys")
         self.steer.setCheckable(True)
         self.next_pair = add(state, "Next pair of actions", "A", "Show the next pair of actions")
+
+        self.add_bookmark = add(state, "Add a bookmark…", "Ctrl+B", "Name this state")
+        self.bookmarks = state.addMenu("Go to a bookmark")
+        self.remove_bookmark = state.addMenu("Remove a bookmark")
+        nudge, turn = state.addMenu("Move on the map"), QMenu("Rotate", view)
+        ways = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, 1), "Down": (0, -1)}
+        self.nudges = {
+            add(nudge, key, f"Alt+{key}", "Pin the next state"): way for key, way in ways.items()
+        }
+        self.turns = {
+            add(turn, key, f"Shift+{key}", "Turn the surface"): way for key, way in ways.items()
+        }
 
         state.addSeparator()
         self.rollouts = add(state, "Rollouts", "R", "Sample the true returns at this state", "dice")
@@ -71,6 +108,12 @@ class Commands:
         self.flat = add(view, "Contour map", "C", "Switch between the surface and contours")
         self.flat.setCheckable(True)
         self.flat.setIconText("2D")
+        self.next_colour = add(
+            view, "Next map colouring", "M", "Colour the states by another measure"
+        )
+        self.lower_threshold = add(view, "Lower the threshold", ",", "Move the risk threshold down")
+        self.raise_threshold = add(view, "Raise the threshold", ".", "Move the risk threshold up")
+        view.addMenu(turn)
         self.zoom_in = add(view, "Zoom in", "Ctrl+=", "Narrow the return axes")
         self.zoom_out = add(view, "Zoom out", "Ctrl+-", "Widen the return axes")
         self.reset_view = add(
@@ -84,9 +127,9 @@ class Commands:
         self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.toolbar.toggleViewAction().setVisible(False)
         for group in (
-            [self.new, self.open, self.save],
+            [self.new, self.open, self.gallery, self.save],
             [self.train, self.step, self.stop],
-            [self.rollouts, self.calibrate, self.steer],
+            [self.rollouts, self.calibrate, self.compare_file, self.steer],
         ):
             self.toolbar.addActions(group)
             self.toolbar.addSeparator()
@@ -95,8 +138,14 @@ class Commands:
             action.setIconText(action.text().rstrip("…"))
         self.toolbar.widgetForAction(self.train).setObjectName("primary")
         self.follow.setIconText("Unpin")
+        self.compare_file.setIconText("Compare")
         self.train.setIconVisibleInMenu(False)
-        for action, menu in ((self.export, self.export_view), (self.rollouts, self.rollout_counts)):
+        menus = {
+            self.export: self.export_view,
+            self.rollouts: self.rollout_counts,
+            self.compare_file: compare,
+        }
+        for action, menu in menus.items():
             button = self.toolbar.widgetForAction(action)
             assert isinstance(button, QToolButton)
             button.setMenu(menu)

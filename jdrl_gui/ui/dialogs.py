@@ -1,5 +1,6 @@
 """File dialogs. None of them blocks, so training and the views carry on behind."""
 
+import html
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
 
 from jdrl_gui.envs.user_modules import Untrusted
 from jdrl_gui.runs.locations import SUFFIX
+from jdrl_gui.runs.snapshot import Snapshot
 
 CHECKPOINT_FILTER = f"jdrl checkpoint (*{SUFFIX})"
 EXPORT_FILTERS = ("PDF (*.pdf)", "SVG (*.svg)", "PNG (*.png)", "The plotted numbers (*.csv)")
@@ -48,13 +50,24 @@ def ask_to_save(
     dialog.open()
 
 
-def ask_for_task(parent: QWidget, then: Callable[[str], None]) -> None:
+def ask_for_text(parent: QWidget, title: str, question: str, then: Callable[[str], None]) -> None:
     dialog = QInputDialog(parent)
-    dialog.setWindowTitle("Choose a task")
-    dialog.setLabelText("An id such as ALE/Breakout-v5 or Blackjack-v1, or module:Id for your own")
+    dialog.setWindowTitle(title)
+    dialog.setLabelText(f"<p>{html.escape(question)}</p>")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.textValueSelected.connect(then)
     dialog.open()
+
+
+def ask_for_task(parent: QWidget, then: Callable[[str], None]) -> None:
+    question = "An id such as ALE/Breakout-v5 or Blackjack-v1, or module:Id for your own"
+    ask_for_text(parent, "Choose a task", question, then)
+
+
+def stem(snapshot: Snapshot) -> str:
+    """A name to offer for a file."""
+    settings = snapshot.setup.settings
+    return f"{Path(settings.env).stem.replace(':', '-')}-{settings.agent}"
 
 
 def ask_to_trust(parent: QWidget, refusal: Untrusted, then: Callable[[], None]) -> None:

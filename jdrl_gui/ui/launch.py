@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtCore import QBuffer, Qt, QTimer, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
@@ -13,11 +12,13 @@ from jdrl_gui.base.errors import JdrlError, describe
 from jdrl_gui.base.files import write_atomically
 from jdrl_gui.base.signals import on_interrupt
 from jdrl_gui.runs.checkpoint import verify_checkpoint
+from jdrl_gui.runs.history import runs_within
 from jdrl_gui.runs.inputs import is_sheet
 from jdrl_gui.runs.locations import locate
 from jdrl_gui.runs.settings import merged
 from jdrl_gui.runs.setup import prepare
 from jdrl_gui.ui.form import FIRST_RUN
+from jdrl_gui.ui.garbage import Collector
 from jdrl_gui.ui.window import Window
 
 FIRST_EXAMPLE = "example:windy-gridworld"
@@ -55,13 +56,12 @@ def launch(
     if location is not None and is_sheet(location):
         prepare({"env": location, "agent": "jipe"})
     elif location is not None:
-        verify_checkpoint(locate(location))
+        verify_checkpoint(locate(max(runs_within(location), default=location)))
     if screenshot is not None and screenshot.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise JdrlError(f"Cannot write {screenshot}: a screenshot's name must end in .png or .jpg.")
 
     app = application()
-    # Python's own collector could free Qt objects on the training thread.
-    collector = GarbageCollector(interval=2.0)
+    collector = Collector()
     window = Window(request)
     sys.excepthook = lambda _, error, __: window.session.failed.emit(describe(error))
     window.show()

@@ -48,7 +48,22 @@ class Status(QStatusBar):
         self.addPermanentWidget(self.bar)
         self.addPermanentWidget(self.progress)
         self.addPermanentWidget(self.news, 1)
+        self.job_bar, self.cancel = QProgressBar(textVisible=False), QToolButton(autoRaise=True)
+        self.job_bar.setFixedSize(90, 6)
+        self.cancel.setText("Cancel")
+        self.addPermanentWidget(self.job_bar)
+        self.addPermanentWidget(self.cancel)
         self.set_running(False)
+        self.set_busy(False)
+
+    def set_busy(self, busy: bool) -> None:
+        self.job_bar.setRange(0, 0)
+        self.job_bar.setVisible(busy)
+        self.cancel.setVisible(busy)
+
+    def show_job(self, fraction: float) -> None:
+        self.job_bar.setRange(0, 100)
+        self.job_bar.setValue(round(100 * fraction))
 
     def set_running(self, running: bool) -> None:
         if not running:

@@ -9,14 +9,19 @@ import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from jdrl_gui.analysis.check import Check
+from jdrl_gui.analysis.colouring import COLOURINGS
+from jdrl_gui.analysis.comparison import Comparison
 from jdrl_gui.analysis.focus import Camera, Focus, Framing, MapSlice, Risk, find_pair
 from jdrl_gui.analysis.framing import overview, settled, zoomed
 from jdrl_gui.analysis.stakes import next_critical
+from jdrl_gui.analysis.views.state_map import neighbour
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.spaces import VectorStates
+from jdrl_gui.laws.law import DensityLaw
 from jdrl_gui.runs.snapshot import Snapshot
 
 _PLAYBACK_INTERVAL_MS = 50
+_SPARING_FACTOR = 18  # times the time to draw, of which painting is not counted
 _REST_AT_END_SECONDS = 0.25
 
 
@@ -29,18 +34,24 @@ class Pointer(QObject):
     """Any change is gathered into one new `focus`, which `changed` then carries to every view."""
 
     changed = Signal(Focus)
+    stirred = Signal()
+    """The user has moved the pointer, and is waiting for the views."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.focus: Focus | None = None
         self.camera = Camera()
         self.risk = Risk()
+        self.colour = "value"
+        self.stirred_at = -math.inf
+        self.drawing_seconds = 0.0
+        """About how long the views took over the last focus."""
         self._newest: Snapshot | None = None
         self._refresh = QTimer(self, singleShot=True, interval=0)
         self._refresh.timeout.connect(self._publish)
         self._playback = QTimer(self, interval=_PLAYBACK_INTERVAL_MS)
         self._playback.timeout.connect(self._play_on)
-        self._played_at = 0.0
+        self._played_at, self._sparingly = 0.0, False
         self._forget_run()
 
     def _forget_run(self) -> None:
@@ -52,6 +63,8 @@ class Pointer(QObject):
         self._framing: Framing | None = None
         self._zoomed: Framing | None = None
         self._check: tuple[Focus, Check] | None = None
+        self._comparison: Comparison | None = None
+        self._travelling = False
         self.risk = self.risk._replace(threshold=None)
         self._playback.stop()
 
@@ -68,6 +81,10 @@ class Pointer(QObject):
         return self._pinned
 
     @property
+    def newest(self) -> Snapshot | None:
+        return self._newest
+
+    @property
     def playing(self) -> bool:
         return self._playback.isActive()
 
@@ -81,6 +98,8 @@ class Pointer(QObject):
             if isinstance(space, VectorStates):
                 self._plane = MapSlice(space.map_axes, tuple(space.centre))
             self._show(snapshot)
+        elif self._travelling:
+            self._refresh.start()
         elif self._episode_in_use:
             self._show(replace(snapshot, episode=self._snapshot.episode))
         else:
@@ -88,13 +107,49 @@ class Pointer(QObject):
 
     def show_variant(self, snapshot: Snapshot) -> None:
         """Another run with the same states and actions, under the same cursor."""
-        self._newest = snapshot
+        self._newest, self._travelling = snapshot, False
+        if (
+            self._comparison
+            and self._comparison.snapshot.setup.settings.env_args
+            != snapshot.setup.settings.env_args
+        ):
+            self._comparison = None
         self._pinned, self._hovered = (
             each and Target(each.state) for each in (self._pinned, self._hovered)
         )
         if self.focus and not self._pinned and self._position:
             self._pinned = Target(self.focus.state)
         self._show(snapshot)
+
+    def show_earlier(self, snapshot: Snapshot | None) -> None:
+        """An earlier step of this run at the same state, or with None the newest again."""
+        if self.focus is None or self._newest is None or not (snapshot or self._travelling):
+            return
+        here = self._pinned or Target(self.focus.state)
+        self._pinned, self._hovered, self._check = Target(here.state), None, None
+        self._travelling = snapshot is not None
+        self._show(snapshot or self._newest)
+
+    def set_comparison(self, comparison: Comparison | None, own: Snapshot | None = None) -> None:
+        """It is dropped if the run that it was made for, `own`, has left the screen."""
+        if own is None or (self._newest and own.setup is self._newest.setup):
+            self._comparison = comparison
+            self._refresh.start()
+
+    def set_colour(self, colour: str | None = None) -> None:
+        """With None, the next one."""
+        names = list(COLOURINGS)
+        self.colour = colour or names[(names.index(self.colour) + 1) % len(names)]
+        self._refresh.start()
+
+    def nudge(self, right: int, up: int) -> None:
+        if self.focus and (state := neighbour(self.focus, right, up)) is not None:
+            self.pin(Target(state))
+
+    def move_threshold(self, direction: int) -> None:
+        if self.focus:
+            low, high = self.focus.framing.returns
+            self.set_threshold(self.focus.threshold + direction * (high - low) / 40)
 
     def set_check(self, check: tuple[Focus, Check] | None) -> None:
         """The truth at a focus, which is shown whenever the cursor is at that state of that run."""
@@ -117,7 +172,8 @@ class Pointer(QObject):
     def hover(self, target: Target | None) -> None:
         if target and self._pinned and np.array_equal(target.state, self._pinned.state):
             target = None
-        self._hovered = target
+        self._hovered, self.stirred_at = target, time.monotonic()
+        self.stirred.emit()
         self._refresh.start()
 
     def pin(self, target: Target) -> None:
@@ -154,8 +210,9 @@ class Pointer(QObject):
         if step is not None:
             self.pin(self.episode_step(step))
 
-    def set_playing(self, playing: bool) -> None:
-        self._played_at = time.monotonic()
+    def set_playing(self, playing: bool, sparingly: bool = False) -> None:
+        """`sparingly` shows fewer frames, to leave the interpreter to a run in progress."""
+        self._played_at, self._sparingly = time.monotonic(), sparingly
         if playing:
             self._playback.start()
         else:
@@ -202,6 +259,8 @@ class Pointer(QObject):
         elapsed, self._played_at = time.monotonic() - self._played_at, time.monotonic()
         if self._hovered or self._pinned or self._newest is None:
             return
+        wait = _SPARING_FACTOR * 1000 * self.drawing_seconds * self._sparingly
+        self._playback.setInterval(int(min(max(wait, _PLAYBACK_INTERVAL_MS), 500)))
         rate, before = self._snapshot.simulator.frame_rate, int(self._position)
         self._position += elapsed * rate
         if self._position >= len(self._snapshot.episode.states) + _REST_AT_END_SECONDS * rate:
@@ -214,23 +273,14 @@ class Pointer(QObject):
         self._refresh.stop()
         if self._newest is None:
             return
-        snapshot = self._snapshot
+        snapshot, started = self._snapshot, time.thread_time()
         target = self._hovered or self._pinned or self.episode_step(int(self._position))
         law = snapshot.law(target.state)
         check = None
         if self._check and self._check[0].snapshot.setup is snapshot.setup:
             check = self._check[1] if np.array_equal(self._check[0].state, target.state) else None
-        moving = self._hovered or (self.playing and not self._pinned)
-        if moving or self._framing is None:
-            # Wide enough for wherever the pointer may go next, so that the axes hold still.
-            plane = self._plane if target.episode_index is None else None
-            self._framing = settled(self._framing, overview(snapshot, self._pair, plane))
-        if not moving:
-            self._framing = settled(
-                self._framing,
-                Framing.around(law, self._pair).holding(check, self._pair),
-                least_share=0.4,
-            )
+        self._fit_axes(snapshot, target, law, check)
+        assert self._framing is not None
         self.focus = Focus(
             snapshot,
             target.state,
@@ -242,5 +292,30 @@ class Pointer(QObject):
             self.camera,
             self.risk,
             check,
+            comparison=self._comparison,
+            colour=self.colour,
+            latest=self._newest if self._travelling else None,
         )
         self.changed.emit(self.focus)
+        self.drawing_seconds += (time.thread_time() - started - self.drawing_seconds) / 8
+
+    def _fit_axes(
+        self, snapshot: Snapshot, target: Target, law: DensityLaw, check: Check | None
+    ) -> None:
+        pair, other = self._pair, self._comparison.snapshot if self._comparison else None
+        moving = self._hovered or (self.playing and not self._pinned)
+        if moving or self._framing is None:
+            # Wide enough for wherever the pointer may go next, so that the axes hold still.
+            plane = self._plane if target.episode_index is None else None
+            wanted = overview(snapshot, pair, plane)
+            self._framing = settled(
+                self._framing, wanted.union(overview(other, pair, plane)) if other else wanted
+            )
+        if not moving:
+            wanted = Framing.around(law, pair).holding(check, pair)
+            if other:
+                wanted = wanted.union(Framing.around(other.law(target.state), pair))
+            if self._travelling:  # they only grow, so that one sees the law move and not the axes
+                self._framing = settled(self._framing, wanted.union(self._framing), least_share=0)
+            else:
+                self._framing = settled(self._framing, wanted, least_share=0.4)

@@ -1,5 +1,7 @@
 """Says what the views are showing, and takes a typed state."""
 
+from collections.abc import Callable, Mapping
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QSizePolicy, QToolButton, QWidget
@@ -14,12 +16,15 @@ class StateBar(QWidget):
     failed = Signal(str)
     accepted = Signal()
 
-    def __init__(self, pointer: Pointer, follow: QAction) -> None:
+    def __init__(
+        self, pointer: Pointer, follow: QAction, bookmarks: Callable[[], Mapping[str, str]]
+    ) -> None:
         super().__init__()
-        self._pointer = pointer
+        self._pointer, self._bookmarks = pointer, bookmarks
         self.entry = QLineEdit()
-        self.entry.setToolTip("Type a state, or @N for a step of the episode, then Enter")
+        self.entry.setToolTip("Type a state, a bookmark, or @N for a step of the episode")
         self.entry.setFixedWidth(215)
+        self.entry.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # it has a shortcut, and eats others
         self.entry.returnPressed.connect(self._pin)
         self.mode = style.plain_label(role="quiet")
         self.mode.setFixedWidth(self.fontMetrics().horizontalAdvance("following @0000"))
@@ -64,7 +69,8 @@ class StateBar(QWidget):
         step = "" if focus.episode_index is None else f" @{focus.episode_index}"
         self.mode.setText(self._pointer.mode + step)
         self._unpin.setVisible(self._pointer.pinned)
-        self.provenance.setText(provenance(focus.snapshot))
+        against = f"\nagainst {provenance(focus.comparison.snapshot)}" if focus.comparison else ""
+        self.provenance.setText(provenance(focus.snapshot) + against)
         self.caveat.setText(caveat(focus.snapshot))
         self.caveat.setVisible(bool(self.caveat.text()))
 
@@ -74,7 +80,7 @@ class StateBar(QWidget):
 
     def _pin(self) -> None:
         try:
-            self._pointer.pin_text(self.entry.text())
+            self._pointer.pin_text(self._bookmarks().get(self.entry.text(), self.entry.text()))
         except JdrlError as error:
             self.failed.emit(str(error))
         else:

@@ -12,7 +12,7 @@ from jdrl_gui.base.errors import describe
 Work = Callable[[Callable[[], bool]], Iterable[Any]]
 
 
-class _Cancelled(BaseException):
+class Cancelled(BaseException):
     """Not an `Exception`, so that nothing on its way out takes it for a failure."""
 
 
@@ -22,6 +22,7 @@ class Stream(QObject):
     arrived = Signal(object)
     failed = Signal(str)
     finished = Signal()
+    busy_changed = Signal(bool)
     _sent = Signal(int, object)
 
     def __init__(self, parent: QObject) -> None:
@@ -40,9 +41,12 @@ class Stream(QObject):
         if not self._closed:
             self._wanted = next(self._tickets)
             self._worker.submit(self._run, work, self._wanted)
+            self.busy_changed.emit(True)
 
     def cancel(self) -> None:
-        self._wanted = 0
+        if self._wanted:
+            self._wanted = 0
+            self.busy_changed.emit(False)
 
     def shut_down(self) -> None:
         self._wanted, self._closed = 0, True
@@ -51,14 +55,14 @@ class Stream(QObject):
     def _run(self, work: Work, ticket: int) -> None:
         def still_wanted() -> bool:
             if ticket != self._wanted:
-                raise _Cancelled
+                raise Cancelled
             return True
 
         try:
             still_wanted()
             for result in work(still_wanted):
                 self._sent.emit(ticket, lambda result=result: self.arrived.emit(result))
-        except _Cancelled:
+        except Cancelled:
             return
         except Exception as error:
             message = describe(error)
@@ -66,7 +70,7 @@ class Stream(QObject):
         self._sent.emit(ticket, self._finish)
 
     def _finish(self) -> None:
-        self._wanted = 0
+        self.cancel()
         self.finished.emit()
 
     def _deliver(self, ticket: int, call: Callable[[], None]) -> None:

@@ -12,7 +12,7 @@ from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.training import Progress, Training
 
-_PUBLISH_SECONDS = 0.15
+_PUBLISH_SECONDS = 0.4
 _PUBLISH_SECONDS_FOR_IMAGES = 2.0  # the views then run a convolutional network over the episode
 # A sweep takes microseconds, so the first ones are slowed down enough to be watched.
 _WATCHED_SWEEPS = 60
@@ -33,6 +33,8 @@ class Trainer(QThread):
         self.window_idle = threading.Event()
         """Cleared while the window answers the pointer, which then has the interpreter alone."""
         self.window_idle.set()
+        self.delivered = True
+        """Set by the window once it has drawn a snapshot, so that none ever queue up behind it."""
         self._wake = threading.Condition()
         self._steps_allowed = 0.0 if paused else math.inf
         self._stopping = False
@@ -74,8 +76,9 @@ class Trainer(QThread):
         progress = training.progress
         watched = self.setup.kind.sweeps and progress.step < _WATCHED_SWEEPS
         with self._wake:
-            due = time.monotonic() - self._published_at > self._interval
+            due = self.delivered and time.monotonic() - self._published_at > self._interval
             if due or watched or not self._steps_allowed:
+                self.delivered = False
                 self.published.emit(training.snapshot(), progress)
                 self._published_at = time.monotonic()
             if watched and not self.paused and not self._stopping:

@@ -14,13 +14,18 @@ from jdrl_gui.analysis.focus import Focus
 from jdrl_gui.analysis.theme import DARK, LIGHT, Theme
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.runs.folders import fresh_run_folder
-from jdrl_gui.runs.inputs import Inputs, is_sheet
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.ui import dialogs, style
+from jdrl_gui.ui.bookmarks import Bookmarks
+from jdrl_gui.ui.card import Card
 from jdrl_gui.ui.checker import Checker
 from jdrl_gui.ui.commands import Commands
+from jdrl_gui.ui.comparing import Comparing
+from jdrl_gui.ui.export_dialog import ExportDialog
 from jdrl_gui.ui.form import FIRST_RUN
+from jdrl_gui.ui.gallery import show_guide
 from jdrl_gui.ui.notices import Banner, Status
+from jdrl_gui.ui.opening import Opening
 from jdrl_gui.ui.pointer import Pointer
 from jdrl_gui.ui.session import Session
 from jdrl_gui.ui.sidebar import Sidebar
@@ -28,6 +33,7 @@ from jdrl_gui.ui.state_bar import StateBar
 from jdrl_gui.ui.steering import Steering
 from jdrl_gui.ui.study import Study
 from jdrl_gui.ui.trainer import Trainer
+from jdrl_gui.ui.travel import Travel
 from jdrl_gui.ui.views.calibration import CalibrationColumn
 from jdrl_gui.ui.views.joint import ZOOM_STEP
 from jdrl_gui.ui.workspace import Split, Workspace
@@ -43,7 +49,9 @@ class Window(QMainWindow):
         self.session = Session(self.pointer, self)
         self.commands = Commands(self)
         self.sidebar, self.banner, self.status = Sidebar(), Banner(), Status()
-        self.state_bar = StateBar(self.pointer, self.commands.follow)
+        self.state_bar = StateBar(
+            self.pointer, self.commands.follow, lambda: self.session.bookmarks
+        )
         self.workspace = Workspace(self.pointer, self.commands)
         self.study = Study(self.pointer, self.commands)
         self.checker, self.calibration = (
@@ -51,6 +59,10 @@ class Window(QMainWindow):
             CalibrationColumn(self.pointer),
         )
         self.steering = Steering(self.pointer, self.commands, self)
+        parts = self.pointer, self.session, self.commands
+        self.travel, self.bookmarks = Travel(*parts), Bookmarks(*parts, self)
+        self.comparing = Comparing(*parts, self)
+        self.opening = Opening(self.session, self.sidebar.form, self.comparing, self.commands, self)
         self._lay_out()
         self._connect_parts()
         self._connect_commands()
@@ -63,6 +75,7 @@ class Window(QMainWindow):
     def train(self, paused: bool = False) -> None:
         """Start a run with the form's settings."""
         self.banner.hide()
+        self._pages.setFocus()  # or it would leave the form for whatever comes next
         try:
             setup = self.sidebar.form.setup()
             self.session.train(setup, fresh_run_folder(setup.settings), paused)
@@ -72,10 +85,7 @@ class Window(QMainWindow):
     def open(self, location: str | Path, adopt: bool = True, trust: bool = False) -> None:
         """A checkpoint, a run, or an MDP to solve. With `adopt`, the form takes its settings."""
         self.banner.hide()
-        if is_sheet(str(location)):
-            self._open_mdp(location)
-        else:
-            self.session.open(location, adopt, trust)
+        self.opening.open(location, adopt, trust)
 
     def set_theme(self, theme: Theme) -> None:
         self.theme = theme
@@ -101,8 +111,8 @@ class Window(QMainWindow):
         saved = dialogs.preferences()
         saved.setValue("geometry", self.saveGeometry())
         for split in self.findChildren(Split) if self.pointer.focus else ():
-            if all(split.sizes()):
-                saved.setValue(f"layout/{split.objectName()}", split.saveState())
+            if split.isVisible():
+                split.remember(saved)
 
     def _lay_out(self) -> None:
         waiting = style.plain_label("The views appear when a run has opened or started.", "quiet")
@@ -124,8 +134,9 @@ class Window(QMainWindow):
         whole = Split("whole", True, {self._side: 1, main: 9})
         whole.setContentsMargins(6, 0, 6, 0)
         self.setCentralWidget(whole)
+        self.status.addPermanentWidget(self.travel)
         self.setStatusBar(self.status)
-        self.workspace.joint.body.setFocus()
+        self._pages.setFocus()
 
     def _connect_parts(self) -> None:
         session, sidebar = self.session, self.sidebar
@@ -136,11 +147,20 @@ class Window(QMainWindow):
         session.failed.connect(self._report)
         session.adopted.connect(self._adopt)
         sidebar.chosen.connect(self.open)
-        sidebar.form.file_wanted.connect(self._ask_for_input)
+        self.pointer.stirred.connect(self._hold_training)
+        session.run_changed.connect(self.banner.hide)
+        for work in (session.jobs, session.solver):
+            work.busy_changed.connect(self.status.set_busy)
+        session.jobs.progressed.connect(self.status.show_job)
+        self.status.cancel.clicked.connect(session.cancel)
+        self.travel.noted.connect(self.status.news.setText)
+        self.bookmarks.failed.connect(self.banner.report)
+        for page in (self.workspace, self.study):
+            page.curves.pressed.connect(lambda _, step, __: self.travel.go_to(step))
         self.workspace.map.what_if.edited.connect(partial(session.solve, variant=True))
         self.checker.noted.connect(self.status.news.setText)
         self.calibration.export_requested.connect(self._export)
-        for stream in (*self.checker.streams, self.calibration.stream):
+        for stream in (*self.checker.streams, *self.travel.streams, self.calibration.stream):
             stream.failed.connect(session.failed)
         self.steering.explained.connect(self.state_bar.show_keys)
         self.steering.failed.connect(self.banner.report)
@@ -156,12 +176,10 @@ class Window(QMainWindow):
         commands, pointer = self.commands, self.pointer
         handlers = {
             commands.new: lambda: self.sidebar.form.set_request(FIRST_RUN),
-            commands.open: lambda: dialogs.ask_to_open(self, "a checkpoint", self.open),
-            commands.open_run: lambda: dialogs.ask_to_open(self, "a run folder", self.open),
-            commands.open_mdp: lambda: self._ask_for_input("env"),
-            commands.open_policy: lambda: self._ask_for_input("policy"),
             commands.save: self._save,
-            commands.export: lambda: self._export("panel"),
+            commands.export: lambda: self._export(
+                "compare" if pointer.focus and pointer.focus.comparison else "panel"
+            ),
             commands.quit: self.close,
             commands.train: self._train_or_pause,
             commands.step: self._step,
@@ -174,6 +192,10 @@ class Window(QMainWindow):
             commands.back_to_mark: lambda: pointer.jump_to_critical(-1),
             commands.on_to_mark: lambda: pointer.jump_to_critical(1),
             commands.next_pair: self._next_pair,
+            commands.next_colour: lambda: pointer.set_colour(),
+            commands.lower_threshold: lambda: pointer.move_threshold(-1),
+            commands.raise_threshold: lambda: pointer.move_threshold(1),
+            commands.guide: self._show_guide,
             commands.zoom_in: lambda: pointer.zoom(ZOOM_STEP),
             commands.zoom_out: lambda: pointer.zoom(1 / ZOOM_STEP),
             commands.reset_view: pointer.reset_view,
@@ -182,20 +204,24 @@ class Window(QMainWindow):
         }
         for action, handler in handlers.items():
             action.triggered.connect(handler)
+        for action, (right, up) in commands.nudges.items():
+            action.triggered.connect(lambda _=False, x=right, y=up: pointer.nudge(x, y))
+        for action, (right, up) in commands.turns.items():
+            action.triggered.connect(lambda _=False, x=right, y=up: pointer.rotate(10 * x, 5 * y))
         commands.rollouts.toggled.connect(self.checker.set_on)
         commands.rollout_counts.triggered.connect(lambda each: self.checker.set_count(each.data()))
         commands.calibrate.toggled.connect(self._show_calibration)
         commands.export_view.triggered.connect(lambda action: self._export(action.data()))
 
-    def _show_focus(self, focus: Focus) -> None:
-        if self.pointer.mode == "preview" and self.session.trainer:
+    def _hold_training(self) -> None:
+        if self.session.trainer:
             self._waiting_trainer = self.session.trainer
             self._waiting_trainer.window_idle.clear()
+
+    def _show_focus(self, focus: Focus) -> None:
         page = self.workspace if focus.snapshot.setup.kind.per_action else self.study
         if page is self.study and self._pages.currentWidget() is not page:
-            self.commands.rollouts.setChecked(
-                True
-            )  # they are one of the study's four views of a return
+            self.commands.rollouts.setChecked(True)  # one of the study's four views of a return
         self._pages.setCurrentWidget(page)
         self.state_bar.show_focus(focus)
         page.show_focus(focus, self.theme)
@@ -225,46 +251,24 @@ class Window(QMainWindow):
     def _adopt(self, setup: Setup) -> None:
         self.sidebar.form.set_request(setup.request, setup.inputs)
 
-    def _ask_for_input(self, setting: str) -> None:
-        if setting == "env":
-            dialogs.ask_to_open(self, "an MDP", self._open_mdp)
-        else:
-            dialogs.ask_to_open(self, "a policy", self._open_policy)
-
-    def _open_mdp(self, path: str | Path) -> None:
-        self.banner.hide()
-        self.sidebar.form.set_request({"env": str(path), "agent": "jipe"})
-        self.session.solve(self.sidebar.form.request, Inputs())
-
-    def _open_policy(self, path: Path) -> None:
-        """For the task in the form. An agent that learns waits for Train."""
-        self.banner.hide()
-        form = self.sidebar.form
-        stored = {name: each for name, each in form.stored.items() if name != str(path)}
-        form.set_request(form.request | {"policy": str(path)}, stored)
-        if form.request["agent"] == "jipe":
-            self.session.solve(form.request, form.inputs)
-
     def _save(self) -> None:
-        filters = [dialogs.CHECKPOINT_FILTER]
-        dialogs.ask_to_save(self, "Save a checkpoint", self._stem(), filters, self.session.save)
+        assert self.pointer.focus is not None
+        stem, filters = dialogs.stem(self.pointer.focus.snapshot), [dialogs.CHECKPOINT_FILTER]
+        dialogs.ask_to_save(self, "Save a checkpoint", stem, filters, self.session.save)
 
     def _export(self, view: str) -> None:
         assert self.pointer.focus is not None
-        # What was on screen when the user asked, though the pointer then moves to the dialog.
-        focus = self.calibration.with_calibration(self.pointer.focus)
-        dialogs.ask_to_save(
-            self,
-            f"Export the {view}",
-            f"{self._stem()}-{view}",
-            dialogs.EXPORT_FILTERS,
-            lambda path: self.session.export(focus, view, path),
-        )
+        ExportDialog(
+            self.calibration.with_calibration(self.pointer.focus), view, self.session, self
+        ).open()
 
-    def _stem(self) -> str:
-        assert self.pointer.focus is not None
-        settings = self.pointer.focus.snapshot.setup.settings
-        return f"{Path(settings.env).stem}-{settings.agent}"
+    def _show_guide(self) -> None:
+        shown = {
+            card.view: card.caption.title
+            for card in reversed(self.findChildren(Card))
+            if card.isVisible()
+        }
+        show_guide(self, sorted((title, view) for view, title in shown.items()))
 
     def _train_or_pause(self) -> None:
         if self.session.trainer:
@@ -300,8 +304,7 @@ class Window(QMainWindow):
         if saved.contains("geometry") and QGuiApplication.platformName() != "offscreen":
             self.restoreGeometry(saved.value("geometry"))
         for split in self.findChildren(Split):
-            if state := saved.value(f"layout/{split.objectName()}"):
-                split.restoreState(state)
+            split.recall(saved)
 
     def _reset_layout(self) -> None:
         for split in self.findChildren(Split):

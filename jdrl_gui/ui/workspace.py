@@ -1,6 +1,6 @@
 """The arrangement of the views."""
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSettings, Qt, Signal
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from jdrl_gui.analysis.focus import Focus
@@ -11,7 +11,7 @@ from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.pointer import Pointer
 from jdrl_gui.ui.views.correlation import CorrelationCard
 from jdrl_gui.ui.views.episode import EpisodeCard
-from jdrl_gui.ui.views.joint import JointCard
+from jdrl_gui.ui.views.joint import JointCard, RivalCard
 from jdrl_gui.ui.views.marginals import MarginalsCard, RiskCard
 from jdrl_gui.ui.views.rows import CurveRow
 from jdrl_gui.ui.views.state_map import MapCard
@@ -30,6 +30,21 @@ class Split(QSplitter):
             self.addWidget(part)
         self.reset()
 
+    def remember(self, saved: QSettings) -> None:
+        """A part that is hidden keeps its usual share."""
+        sizes = self.sizes()
+        if shown := sum(share for share, size in zip(self._shares, sizes, strict=True) if size):
+            kept = (
+                size or share * sum(sizes) // shown
+                for share, size in zip(self._shares, sizes, strict=True)
+            )
+            saved.setValue(f"layout/{self.objectName()}", " ".join(map(str, kept)))
+
+    def recall(self, saved: QSettings) -> None:
+        sizes = str(saved.value(f"layout/{self.objectName()}", "")).split()
+        if len(sizes) == self.count() and all(map(str.isdecimal, sizes)):
+            self.setSizes([10 * int(size) for size in sizes])
+
     def reset(self) -> None:
         self.setSizes([100 * share for share in self._shares])
 
@@ -42,16 +57,20 @@ class Workspace(Split):
         self.map = MapCard(pointer)
         self.episode = EpisodeCard(pointer, commands.play)
         self.joint = JointCard(pointer, commands.flat)
+        self.rival = RivalCard(pointer, commands.flat)
         self.correlation = CorrelationCard(pointer)
         self.marginals = MarginalsCard(pointer)
         self.risk = RiskCard(pointer)
         self.gap = Card("gap")
         self.curves = CurveRow()
         places = Split("places", False, {self.frame: 37, self.map: 63})
-        upper = Split("upper", True, {places: 31, self.joint: 38, self.correlation: 31})
+        upper = Split(
+            "upper", True, {places: 31, self.joint: 38, self.rival: 38, self.correlation: 31}
+        )
         lower = Split("lower", True, {self.episode: 31, self.marginals: 38, self.gap: 31})
         bottom = Split("bottom", True, {self.curves: 64, self.risk: 36})
         super().__init__("rows", False, {upper: 53, lower: 28, bottom: 19})
+        self._task: object = None
         self._views: list[Card | CurveRow] = [*self.findChildren(Card), self.curves]
         for view in self._views:
             view.export_requested.connect(self.export_requested)
@@ -59,7 +78,9 @@ class Workspace(Split):
     def show_focus(self, focus: Focus, theme: Theme) -> None:
         task = focus.snapshot.simulator
         observed = isinstance(task.space, ObservedStates)
-        self.frame.setVisible(observed or task.draw(focus.state, None) is not None)
+        if task is not self._task:
+            self._task = task
+            self.frame.setVisible(observed or task.draw(focus.state, None) is not None)
         self.map.setVisible(not observed)
         for card in (self.joint, self.correlation, self.gap):
             card.setVisible(len(focus.actions) > 1)

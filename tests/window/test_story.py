@@ -50,6 +50,7 @@ def test_the_whole_story(launch, tmp_path):
     assert user.focus.episode_index is not None
     correlation = saved.law(f"@{user.focus.episode_index}").correlation[0, 1]
     user.press(user.commands.export)
+    user.click(user.export_dialog().save)
     user.answer_dialog(tmp_path / "figure")
     user.wait(lambda: user.news.startswith("Exported"))
     text = pypdf.PdfReader("figure.pdf").pages[0].extract_text()

@@ -9,6 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
 from jdrl_gui.base.scene import Scene
+from jdrl_gui.ui.export_dialog import ExportDialog
 from jdrl_gui.ui.form import FIRST_RUN
 from jdrl_gui.ui.window import Window
 
@@ -54,7 +55,7 @@ class User:
         return self.window.status.news.text()
 
     def wait(self, condition):
-        self._qtbot.waitUntil(lambda: bool(condition()), timeout=40_000)
+        self._qtbot.waitUntil(lambda: bool(condition()), timeout=25_000)
         self.settle()
 
     def settle(self):
@@ -63,7 +64,7 @@ class User:
 
     def _on_window(self, widget, point=None):
         point = widget.rect().center() if point is None else point
-        return widget.mapTo(self.window, point)
+        return widget.mapTo(widget.window(), point)
 
     def hover(self, card, target):
         self.move(card.body, place_of(card, target))
@@ -71,10 +72,10 @@ class User:
     def move(self, widget, point=None):
         at = self._on_window(widget, point)
         if QApplication.platformName() == "xcb":
-            at = self.window.mapToGlobal(at)
+            at = widget.window().mapToGlobal(at)
             self._xdotool("mousemove", at.x(), at.y())
         else:
-            QTest.mouseMove(self.window.windowHandle(), at)
+            QTest.mouseMove(widget.window().windowHandle(), at)
         self.settle()
 
     def _xdotool(self, *arguments):
@@ -86,7 +87,9 @@ class User:
         if QApplication.platformName() == "xcb":
             self._xdotool("click", 1)
         else:
-            QTest.mouseClick(self.window.windowHandle(), LEFT, pos=self._on_window(widget, point))
+            QTest.mouseClick(
+                widget.window().windowHandle(), LEFT, pos=self._on_window(widget, point)
+            )
         self.settle()
 
     def pin(self, card, target):
@@ -112,8 +115,8 @@ class User:
     def press(self, action):
         self.click(self.commands.toolbar.widgetForAction(action))
 
-    def key(self, key):
-        QTest.keyClick(self.window.windowHandle(), key)
+    def key(self, key, modifier=Qt.KeyboardModifier.NoModifier):
+        QTest.keyClick(self.window.windowHandle(), key, modifier)
         self.settle()
 
     def type(self, editor, text):
@@ -137,6 +140,11 @@ class User:
         QTest.keyClick(name, Qt.Key.Key_Return)
         self.settle()
         self.window.activateWindow()
+
+    def export_dialog(self):
+        dialog = next(each for each in self.window.findChildren(ExportDialog) if each.isVisible())
+        self.wait(dialog.copy.isEnabled)
+        return dialog
 
     def field(self, name, table=None):
         return self.window.sidebar.form.fields[table, name]

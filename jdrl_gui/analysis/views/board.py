@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from jdrl_gui.analysis.colouring import Colouring, pixels_of
 from jdrl_gui.analysis.focus import Focus
 from jdrl_gui.analysis.plot import (
     FONT,
@@ -13,10 +14,10 @@ from jdrl_gui.analysis.plot import (
     ColourScale,
     Plot,
     Table,
-    levels,
     number,
     shortened,
 )
+from jdrl_gui.analysis.theme import Theme, readable_on
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.scene import Item, Picture, Scene, Shape, Text, arrow, box, circle, segments
 from jdrl_gui.envs.finite import FiniteSimulator
@@ -63,7 +64,8 @@ class _Cells:
 def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
     snapshot, task = focus.snapshot, focus.snapshot.simulator
     assert isinstance(task, FiniteSimulator)
-    cells, (policy, values) = _Cells.fitted(task, canvas), _policy_and_values(snapshot)
+    colouring = focus.colouring
+    cells, (policy, values) = _Cells.fitted(task, canvas), _policy_and_values(snapshot, colouring)
     x, y = cells.corner(int(focus.state))
     cursor = Shape(box(x + 1, y + 1, cells.width - 2, cells.height - 2), None, "accent", 3)
     onward = (
@@ -71,11 +73,11 @@ def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
         if task.grid or not snapshot.setup.problem.per_action
         else _next_states(focus, task, cells)
     )
-    items, backdrop = [*onward, cursor], _cells(snapshot, canvas, with_values)
+    items, backdrop = [*onward, cursor], _cells(snapshot, canvas, with_values, colouring)
 
     def table() -> Table:
         chances = [(f"P({name})", policy[:, index]) for index, name in enumerate(task.actions)]
-        return Table.of([("state", task.space.names), ("value", values), *chances])
+        return Table.of([("state", task.space.names), (focus.colour, values), *chances])
 
     note = (
         "Arrows show the policy"
@@ -87,9 +89,7 @@ def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
         Scene(canvas.width, canvas.height, items, cells.state_at, backdrop),
         table,
         f"{note}; {task.grid.note}." if task.grid and task.grid.note else f"{note}.",
-        scale=ColourScale("value", _limits(task, values), canvas.theme.tint)
-        if with_values
-        else None,
+        scale=_scale(task, values, colouring, canvas.theme) if with_values else None,
     )
 
 
@@ -113,28 +113,34 @@ def _next_states(focus: Focus, task: FiniteSimulator, cells: _Cells) -> list[Ite
 
 
 @lru_cache(maxsize=1)
-def _policy_and_values(snapshot: Snapshot) -> tuple[Array, Array]:
+def _policy_and_values(snapshot: Snapshot, colouring: Colouring) -> tuple[Array, Array]:
     states = np.arange(snapshot.simulator.space.size)
     policy = (
         snapshot.policy.probabilities(states) * ~snapshot.simulator.is_terminal(states)[:, None]
     )
     if isinstance(task := snapshot.simulator, FiniteSimulator) and task.grid:
         policy[np.setdiff1d(list(task.grid.marks), task.reachable_states).astype(int)] = 0
-    return policy, snapshot.values(states)
+    return policy, colouring.values(snapshot, states)
 
 
-def _limits(task: FiniteSimulator, values: Array) -> tuple[float, float]:
-    return float(values[task.reachable_states].min()), float(values[task.reachable_states].max())
+def _scale(task: FiniteSimulator, values: Array, colouring: Colouring, theme: Theme) -> ColourScale:
+    return colouring.scale(values[task.reachable_states], theme.tint, theme)
 
 
 @lru_cache(maxsize=1)
-def _cells(snapshot: Snapshot, canvas: Canvas, with_values: bool) -> list[Item]:
+def _cells(
+    snapshot: Snapshot, canvas: Canvas, with_values: bool, colouring: Colouring
+) -> list[Item]:
     """All that stays the same while the pointer moves."""
     task = snapshot.simulator
     assert isinstance(task, FiniteSimulator)
-    cells, (policy, values) = _Cells.fitted(task, canvas), _policy_and_values(snapshot)
+    cells, (policy, values) = _Cells.fitted(task, canvas), _policy_and_values(snapshot, colouring)
     pixels = np.zeros((cells.rows * cells.columns, 4), dtype=np.uint8)
-    pixels[: cells.count] = canvas.theme.tint(levels(values, _limits(task, values)) * with_values)
+    pixels[: cells.count] = pixels_of(
+        values if with_values else values * np.nan,
+        _scale(task, values, colouring, canvas.theme),
+        canvas.theme,
+    )
     pixels[np.flatnonzero(task.terminal_states)] = canvas.theme.rgba("muted@0.5")
     size = cells.columns * cells.width, cells.rows * cells.height
     items: list[Item] = [
@@ -156,13 +162,21 @@ def _cells(snapshot: Snapshot, canvas: Canvas, with_values: bool) -> list[Item]:
                 Text(x + cells.width / 2, y + cells.height / 2, label, min(FONT, side / 2))
             )
         if side >= _LEAST_FOR_TEXT:
+            ink = readable_on(pixels[state])
             name = task.space.names[state] + ("" if terminal or not mark else f" {mark}")
             items.append(
-                Text(x + 6, y + 11, shortened(name, cells.width - 8), _SMALL, align="left")
+                Text(
+                    x + 6,
+                    y + 11,
+                    shortened(name, cells.width - 8),
+                    _SMALL,
+                    "ink" if terminal else ink,
+                    "left",
+                )
             )
             if with_values and not terminal:
                 corner = x + cells.width - 6, y + cells.height - 10
-                items.append(Text(*corner, number(values[state]), _SMALL, "muted", "right"))
+                items.append(Text(*corner, number(values[state]), _SMALL, f"{ink}@0.75", "right"))
     return items
 
 
@@ -186,7 +200,7 @@ def _policy_marks(
             dx, dy = length * np.array(task.grid.moves[action])
             back = 0.5 if len(taken) == 1 else 0.0
             outline = arrow(x - back * dx, y - back * dy, dx, dy, length / 5.5)
-            marks.append(Shape(outline, fill=f"action:{action}"))
+            marks.append(Shape(outline, f"action:{action}", "paper@0.8"))
         return marks
     if not len(taken):
         return []

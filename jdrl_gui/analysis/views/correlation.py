@@ -44,11 +44,15 @@ def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> P
         x, y, ink = left + column * cell, top + row * cell, readable_on(pixels[row, column])
         texts = [] if math.isnan(value) or size < 6 else [(fixed(value, decimals), size)]
         if row != column:
-            texts += [(each[row][column], small) for each in checks[:lines]]
+            texts += [(each[row][column], small) for each in checks.values() if lines]
         if math.isnan(value):
             items.append(Shape(_hatching(x, y, cell), stroke=f"muted@{0.2 if texts else 0.55}"))
         for index, (text, its_size) in enumerate(texts):
-            middle = y + cell / 2 + (index - (len(texts) - 1) / 2) * min(cell / 3.5, 17)
+            middle = (
+                y
+                + cell / 2
+                + (index - (len(texts) - 1) / 2) * min(cell / (max(lines, 2) + 1.5), 17)
+            )
             items.append(Text(x + cell / 2, middle, text, its_size, ink))
         items.append(Shape(box(x, y, cell, cell), stroke="paper", width=2))
 
@@ -78,7 +82,7 @@ def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> P
 
     note = f"{focus.source_label}."
     if lines:
-        note += " Below: sampled ± its error" + (", then exact." if lines > 1 else ".")
+        note += f" Below: {', then '.join(checks)}."
     if focus.law.shape == "independent-marginals":
         note = note.replace("Learned.", "Unknown: this agent learns each action apart.")
     elif np.isnan(values).any():
@@ -92,10 +96,8 @@ def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> P
     )
 
 
-def _checks(focus: Focus) -> list[list[list[str]]]:
-    """The further lines of text in each cell."""
-    if focus.check is None:
-        return []
+def _checks(focus: Focus) -> dict[str, list[list[str]]]:
+    """The further lines of text in each cell, by what they are."""
 
     def short(value: float, error: float | None = None) -> str:
         if math.isnan(value):
@@ -106,14 +108,24 @@ def _checks(focus: Focus) -> list[list[list[str]]]:
             else f"{fixed(value, 2)}±{f'{max(error, 0.01):.2f}'[1:]}"
         )
 
-    sampled, exact = focus.check.rollouts, focus.check.exact
-    rows = zip(sampled.correlation, sampled.correlation_error, strict=True)
-    lines = [[list(map(short, values, errors)) for values, errors in rows]]
-    return lines + ([[list(map(short, row)) for row in exact.correlation]] if exact else [])
+    lines = {}
+    if focus.rival and focus.comparison:
+        lines[focus.comparison.label] = [
+            list(map(short, row)) for row in focus.rival.law.correlation
+        ]
+    if focus.check:
+        sampled, exact = focus.check.rollouts, focus.check.exact
+        rows = zip(sampled.correlation, sampled.correlation_error, strict=True)
+        lines["sampled ± its error"] = [list(map(short, values, errors)) for values, errors in rows]
+        if exact:
+            lines["exact"] = [list(map(short, row)) for row in exact.correlation]
+    return lines
 
 
 def _table(focus: Focus) -> Table:
     matrices = {"": focus.law.correlation}
+    if focus.rival and focus.comparison:
+        matrices[f"{focus.comparison.label}: "] = focus.rival.law.correlation
     if focus.check:
         matrices["sampled "] = focus.check.rollouts.correlation
         matrices["standard error of "] = focus.check.rollouts.correlation_error

@@ -39,7 +39,7 @@ def estimates(focus: Focus, canvas: Canvas) -> list[Plot]:
         return [notice("Estimates", "This view is for the linear learners, such as dvtd.", canvas)]
     if isinstance(space, NamedStates):
         return _along_states(focus, model, space)
-    if "weight" not in model.reference:
+    if "weight" not in model.reference or not isinstance(space, VectorStates):
         return [
             notice(
                 "Estimates",
@@ -54,7 +54,7 @@ def estimates(focus: Focus, canvas: Canvas) -> list[Plot]:
 def _everywhere(snapshot: Snapshot) -> tuple[Arrays, Arrays]:
     space = snapshot.simulator.space
     assert isinstance(snapshot.model, LinearModel)
-    states = np.arange(space.size) if isinstance(space, NamedStates) else cell_centres(space)
+    states = cell_centres(space) if isinstance(space, VectorStates) else np.arange(space.size)
     return snapshot.model.estimates(states)
 
 

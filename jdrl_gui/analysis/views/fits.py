@@ -20,6 +20,8 @@ def fits(focus: Focus, canvas: Canvas) -> Plot:
         note = f"Fitted to learned moments. Skewness {number(law.skewness, 2)}{held}."
     if law.histogram:
         laws["C51"] = law.histogram.marginal(0), LEARNER_COLOURS["linear-c51"]
+    if focus.rival and focus.comparison:
+        laws[focus.comparison.label] = focus.rival.law.marginal(0), "ink"
     sampled = {"the return": focus.check.rollouts.marginal(0)} if focus.check else {}
 
     curves = Densities.of(

@@ -17,6 +17,11 @@ def gap(focus: Focus, canvas: Canvas) -> Plot:
         laws = {"the gap": joint, "the gap if independent": apart}
         keys = [Key("joint", "accent"), Key("if independent", "muted", "dashed")]
         chances += f"; if independent {apart.probability_positive:.2f}"
+    if focus.rival and focus.comparison:
+        label, other = focus.comparison.label, focus.rival.law.gap(*focus.pair)
+        laws = {next(iter(laws)): joint, f"the gap ({label})": other}
+        keys = [keys[0], Key(label, "muted", "dashed")]
+        chances += f"; {label} {other.probability_positive:.2f}"
     sampled = {}
     if focus.check:
         sampled["the gap"] = focus.check.rollouts.gap(*focus.pair)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jdrl_gui.analysis.focus import Focus
-from jdrl_gui.analysis.plot import Axis, Canvas, Chart, Limits, Line, Markers, Plot, Table
+from jdrl_gui.analysis.plot import Axis, Canvas, Chart, Key, Limits, Line, Markers, Plot, Table
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.laws.distribution import Distribution
 
@@ -78,16 +78,24 @@ def marginals(focus: Focus, canvas: Canvas) -> Plot:
     names, check, pair = focus.actions, focus.check, list(dict.fromkeys(focus.pair))
     laws = {name: focus.law.marginal(action) for action, name in enumerate(names)}
     sampled = {names[action]: check.rollouts.marginal(action) for action in pair} if check else {}
+    rivals = {}
+    if focus.rival and focus.comparison:
+        rivals = {f"{names[each]} ({focus.comparison.label})": each for each in pair}
+        laws |= {name: focus.rival.law.marginal(each) for name, each in rivals.items()}
     curves = Densities.of(laws, sampled, focus.framing.returns)
     lines = [curves.histogram(names[each], f"action:{each}") for each in pair if check]
     lines += [curves.line(names[each], f"action:{each}", filled=not check) for each in pair]
     # The others go on top, dashed, so that one that coincides with the pair still shows.
-    others = [each for each in range(len(names)) if each not in pair]
+    others = [each for each in range(len(names)) if each not in pair and not rivals]
+    lines += [curves.line(name, f"action:{each}", dashed=True) for name, each in rivals.items()]
     lines += [curves.line(names[each], f"action:{each}", dashed=True) for each in others]
     keys = [
         key._replace(style="dashed") if each in others else key
         for each, key in enumerate(focus.action_keys)
     ]
+
+    if focus.comparison:
+        keys = [*(keys[each] for each in pair), Key(focus.comparison.label, "muted", "dashed")]
 
     note, markers = f"{focus.shape_label}.", []
     if check:

@@ -1,6 +1,7 @@
 """Views by name."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from jdrl_gui.analysis.focus import Focus
 from jdrl_gui.analysis.plot import Canvas, Plot, notice
@@ -17,6 +18,7 @@ from jdrl_gui.analysis.views.marginals import marginals
 from jdrl_gui.analysis.views.risk import risk
 from jdrl_gui.analysis.views.state_map import state_map
 from jdrl_gui.analysis.views.surface import surface
+from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.laws.state import StateLaw
 
 View = Callable[[Focus, Canvas], Plot]
@@ -46,8 +48,20 @@ PLOTS: dict[str, View] = {
     "map": state_map,
     "episode": episode,
 }
+
+
+def _side_by_side(focus: Focus, canvas: Canvas) -> list[Plot]:
+    if focus.rival is None or focus.comparison is None:
+        raise JdrlError("The compare view needs --against, with another run or the word exact.")
+    if len(focus.actions) == 1:
+        return [_marginals(focus, canvas)]
+    other = replace(surface(focus.rival, canvas), title=focus.comparison.label)
+    return [surface(focus, canvas), other, marginals(focus, canvas), correlation(focus, canvas)]
+
+
 ROWS: dict[str, Callable[[Focus, Canvas], list[Plot]]] = {
-    "curves": lambda focus, _: curves(focus.snapshot),
+    "curves": lambda focus, _: curves(focus),
+    "compare": _side_by_side,
     "estimates": estimates,
     "fixed-points": fixed_points,
 }

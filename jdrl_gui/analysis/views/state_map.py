@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from jdrl_gui.agents.linear.model import LinearModel
+from jdrl_gui.analysis.colouring import Colouring, pixels_of
 from jdrl_gui.analysis.focus import Focus, MapSlice
 from jdrl_gui.analysis.plot import (
     Axis,
@@ -15,13 +16,13 @@ from jdrl_gui.analysis.plot import (
     Markers,
     Plot,
     Table,
-    levels,
     notice,
     number,
 )
 from jdrl_gui.analysis.theme import Theme
 from jdrl_gui.analysis.views.board import board
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.envs.finite import FiniteSimulator
 from jdrl_gui.envs.spaces import ObservedStates, VectorStates
 from jdrl_gui.runs.snapshot import Snapshot
 
@@ -35,8 +36,7 @@ def state_map(focus: Focus, canvas: Canvas) -> Plot:
     if not isinstance(space, VectorStates):
         return board(focus, canvas, with_values=True)
     assert plane is not None
-    states, values = _values(snapshot, plane)
-    limits = float(values.min()), float(values.max())
+    states, values, scale, image = _coloured(snapshot, plane, focus.colouring, canvas.theme)
     across, up = plane.axes
     x, y = (
         Axis(each.label, (each.low, each.high))
@@ -50,7 +50,7 @@ def state_map(focus: Focus, canvas: Canvas) -> Plot:
         y,
         [Line(path[:, across], path[:, up], "#14181f@0.55", 1.0)],
         [Markers(focus.state[[across]], focus.state[[up]], "accent", 11, "paper")],
-        _image(snapshot, plane, canvas.theme),
+        image,
     )
     held = [
         f"{each.name} {number(plane.through[index], 2)}"
@@ -61,9 +61,9 @@ def state_map(focus: Focus, canvas: Canvas) -> Plot:
     return Plot(
         "State map",
         chart,
-        lambda: Table.of([*zip(labels, states.T, strict=True), ("value", values)]),
+        lambda: Table.of([*zip(labels, states.T, strict=True), (focus.colour, values)]),
         f"At {', '.join(held)}." if held else "",
-        scale=ColourScale("value", limits, canvas.theme.height),
+        scale=scale,
     )
 
 
@@ -78,14 +78,29 @@ def plane_states(space: VectorStates, plane: MapSlice, cells: int) -> Array:
 
 
 @lru_cache(maxsize=1)
-def _values(snapshot: Snapshot, plane: MapSlice) -> tuple[Array, Array]:
+def _coloured(
+    snapshot: Snapshot, plane: MapSlice, colouring: Colouring, theme: Theme
+) -> tuple[Array, Array, ColourScale, Array]:
     space = snapshot.simulator.space
     assert isinstance(space, VectorStates)
     states = plane_states(space, plane, _CELLS)
-    return states, snapshot.values(states)
+    values = colouring.values(snapshot, states)
+    scale = colouring.scale(values, theme.height, theme)
+    return states, values, scale, pixels_of(values, scale, theme).reshape(_CELLS, _CELLS, 4)
 
 
-@lru_cache(maxsize=1)
-def _image(snapshot: Snapshot, plane: MapSlice, theme: Theme) -> Array:
-    values = _values(snapshot, plane)[1]
-    return theme.height(levels(values, (values.min(), values.max()))).reshape(_CELLS, _CELLS, 4)
+def neighbour(focus: Focus, right: int, up: int) -> Array | None:
+    """The state one step away on the map, for those who have only the keyboard."""
+    task, plane = focus.snapshot.simulator, focus.map_slice
+    if isinstance(task, FiniteSimulator):
+        state = int(focus.state) + right - up * (task.grid.columns if task.grid else 1)
+        return np.asarray(state) if 0 <= state < task.space.size else None
+    if plane is None or not isinstance(task.space, VectorStates):
+        return None
+    moved = focus.state.copy()
+    for axis, way in zip(plane.axes, (right, up), strict=True):
+        each = task.space.dimensions[axis]
+        moved[axis] = round(
+            np.clip(moved[axis] + way * (each.high - each.low) / 40, each.low, each.high), 4
+        )
+    return moved

@@ -7,7 +7,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QToolButton
 
 from jdrl_gui.analysis.focus import Focus
-from jdrl_gui.analysis.plot import Canvas
+from jdrl_gui.analysis.plot import Canvas, Plot
 from jdrl_gui.analysis.theme import Theme
 from jdrl_gui.ui.card import Card
 from jdrl_gui.ui.pointer import Pointer
@@ -49,3 +49,18 @@ class JointCard(Card):
     def _set_flat(self, flat: bool) -> None:
         self.view = "density" if flat else "surface"
         self.redraw()
+
+
+class RivalCard(JointCard):
+    """The joint density of whatever is being compared, on the same axes."""
+
+    _title = ""
+
+    def show_focus(self, focus: Focus, theme: Theme) -> None:
+        self.setVisible(focus.comparison is not None and len(focus.actions) > 1)
+        if focus.rival and focus.comparison:
+            self._title = focus.comparison.label
+            super().show_focus(focus.rival, theme)
+
+    def display(self, plot: Plot) -> None:
+        super().display(replace(plot, title=self._title))

@@ -57,10 +57,11 @@ class PlotRow(QWidget):
 
 class CurveRow(PlotRow):
     def __init__(self) -> None:
-        super().__init__("Each tick on the axis marks a checkpoint.")
+        super().__init__("PgUp and PgDown travel too.", pointable=True)
         self._shown: object = None
 
     def show_focus(self, focus: Focus, theme: Theme) -> None:
-        if self._shown != (focus.snapshot, theme):
-            self._shown = focus.snapshot, theme
-            self.show_plots("curves", curves(focus.snapshot), theme)
+        wanted = focus.snapshot, focus.latest, focus.comparison, theme
+        if self._shown != wanted:
+            self._shown = wanted
+            self.show_plots("curves", curves(focus), theme)

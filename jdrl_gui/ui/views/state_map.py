@@ -1,12 +1,15 @@
 """The grid of a finite task, or the map of two dimensions of a continuous one."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QWidget
 
+from jdrl_gui.analysis.colouring import COLOURINGS
 from jdrl_gui.analysis.focus import Focus
-from jdrl_gui.analysis.plot import Chart
+from jdrl_gui.analysis.plot import Chart, Plot
 from jdrl_gui.analysis.theme import Theme
 from jdrl_gui.envs.spaces import VectorStates
 from jdrl_gui.ui import style
@@ -29,6 +32,15 @@ class MapCard(PointableCard):
             box.activated.connect(lambda dimension, axis=axis: self._choose(axis, dimension))
             row.addWidget(style.plain_label(label, "quiet"))
             row.addWidget(box, 1)
+        self.colour = QComboBox()
+        self.colour.setFont(style.font(11))
+        self.colour.setFixedHeight(19)
+        self.colour.addItems(list(COLOURINGS))
+        for index, meaning in enumerate(COLOURINGS.values()):
+            self.colour.setItemData(index, meaning, Qt.ItemDataRole.ToolTipRole)
+        self.colour.setToolTip("What the states are coloured by")
+        self.colour.textActivated.connect(pointer.set_colour)
+        self.controls.addWidget(self.colour)
         self.what_if = WhatIf()
         self.column.addWidget(self._chooser)
         self.column.addWidget(self.what_if)
@@ -46,8 +58,14 @@ class MapCard(PointableCard):
             for box, dimension in zip(self.dimensions, focus.map_slice.axes, strict=True):
                 if not box.view().isVisible():
                     box.setCurrentIndex(dimension)
+        if not self.colour.view().isVisible():
+            self.colour.setCurrentText(focus.colour)
         self.what_if.show_focus(focus)
         super().show_focus(focus, theme)
+
+    def display(self, plot: Plot) -> None:
+        """The box beside the scale already names it."""
+        super().display(replace(plot, scale=plot.scale and plot.scale._replace(label="")))
 
     def fill_menu(self, menu: QMenu, x: float, y: float) -> None:
         state = self.pick(x, y)

@@ -1,0 +1,117 @@
+"""Another run, or the exact answer, to set beside the one on screen."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from jdrl_gui.base.arrays import Arrays
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.envs.csv_files import policy_csv
+from jdrl_gui.envs.finite import FiniteSimulator
+from jdrl_gui.runs.checkpoint import read_curves
+from jdrl_gui.runs.folders import open_snapshot
+from jdrl_gui.runs.history import runs_within
+from jdrl_gui.runs.inputs import Inputs
+from jdrl_gui.runs.locations import locate
+from jdrl_gui.runs.setup import prepare
+from jdrl_gui.runs.snapshot import Snapshot
+from jdrl_gui.runs.training import Training
+
+EXACT = "exact"
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    snapshot: Snapshot
+    label: str
+    location: str | None = None
+    """What `--against` would be given, unless it is not in any file."""
+    curves: Mapping[str, Sequence[Arrays]] = field(default_factory=dict)
+    """The learning curves to overlay: for each label, one set for each seed."""
+
+
+def compare(
+    own: Snapshot, location: str, trust: bool = False, keep_going: Callable[[], bool] = lambda: True
+) -> Comparison:
+    """With a checkpoint, a run, a folder of runs (whose first gives the law), or `EXACT`."""
+    if location == EXACT:
+        return Comparison(_solved(own, keep_going), "exact", EXACT)
+    runs = runs_within(location)
+    other = open_snapshot(runs[0] if runs else location, trust)
+    require_comparable(own, other)
+    label = _label(own, other)
+    curves = _grouped(runs, own) if runs else {label: [other.curves]}
+    return Comparison(other, label, location, curves)
+
+
+def earlier_self(snapshot: Snapshot) -> Comparison:
+    return Comparison(snapshot, f"{snapshot.setup.kind.unit} {snapshot.step:,}")
+
+
+def require_comparable(own: Snapshot, other: Snapshot) -> None:
+    first, second = own.setup.settings, other.setup.settings
+    if own.setup.inputs.get(first.env, first.env) != other.setup.inputs.get(second.env, second.env):
+        reason = f"one is on {first.env} and the other on {second.env}, which is another task"
+    elif changed := [
+        name for name, each in first.env_args.items() if second.env_args[name] != each
+    ]:
+        name = changed[0]
+        reason = f"their tasks differ in {name}: {first.env_args[name]} and {second.env_args[name]}"
+    elif own.entries != other.entries:
+        reason = "one describes each action's return, and the other only the state's"
+    else:
+        return
+    raise JdrlError(f"These runs cannot be compared: {reason}.")
+
+
+def _solved(own: Snapshot, keep_going: Callable[[], bool]) -> Snapshot:
+    task, settings = own.simulator, own.setup.settings
+    if not isinstance(task, FiniteSimulator) or not own.setup.problem.per_action:
+        raise JdrlError(
+            "The exact joint law needs a finite task and an agent that describes each action. "
+            "Use rollouts."
+        )
+    request = settings.model_dump(include={"env", "env_args", "policy", "coupling", "gamma"})
+    inputs = dict(own.setup.inputs)
+    if own.setup.problem.policy is None:
+        request["policy"] = f"greedy-at-{own.step}.csv"
+        inputs[request["policy"]] = policy_csv(task, own.policy.probabilities(task.states))
+    return Training(prepare(request | {"agent": "jipe"}, Inputs(inputs)), None).run(keep_going)
+
+
+def _label(own: Snapshot, other: Snapshot) -> str:
+    """The first thing that tells the other apart."""
+    first, second = (_flat(each.setup.settings.model_dump()) for each in (own, other))
+    name = next((name for name in second if first.get(name) != second[name]), None)
+    if name is None:
+        return earlier_self(other).label
+    return str(second[name]) if name in ("agent", "coupling") else f"{name} {second[name]}"
+
+
+def _flat(settings: Mapping[str, Any]) -> dict[str, Any]:
+    general = ("agent", "coupling", "policy", "gamma", "seed", "steps")
+    chosen = {name: settings[name] for name in general}
+    return {**chosen, **settings["env_args"], **settings["settings"]}
+
+
+def _grouped(runs: Sequence[Path], own: Snapshot) -> dict[str, list[Arrays]]:
+    """Runs that differ only in their seed share a label, made of what sets them apart."""
+    found = [read_curves(locate(run)) for run in runs]
+    for run, (settings, _) in zip(runs, found, strict=True):
+        if Path(settings["env"]).name != Path(own.setup.settings.env).name:
+            raise JdrlError(
+                f"These runs cannot be compared: {run} is on another task, {settings['env']}."
+            )
+    flat = [_flat(settings) for settings, _ in found]
+    shared = set.intersection(*map(set, flat)) - {"seed", "agent"}
+    varied = sorted(name for name in shared if len({str(each[name]) for each in flat}) > 1)
+    groups = defaultdict(list)
+    for settings, (_, curves) in zip(flat, found, strict=True):
+        groups[
+            ", ".join([settings["agent"], *(f"{name} {settings[name]}" for name in varied)])
+        ].append(curves)
+    return {
+        label + f" ({len(each)} seeds)" * (len(each) > 1): each for label, each in groups.items()
+    }

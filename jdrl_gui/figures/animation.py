@@ -1,0 +1,53 @@
+"""The focus of each frame of an animation, on axes that hold them all."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import reduce
+from pathlib import Path
+
+import numpy as np
+
+from jdrl_gui.analysis.focus import Focus, Framing
+from jdrl_gui.base.errors import JdrlError, unknown_name
+from jdrl_gui.runs.checkpoint import read_checkpoint
+from jdrl_gui.runs.history import checkpoint_path, saved_steps
+
+ANIMATIONS = ("episode", "training")
+MOST_FRAMES = 60
+
+
+def frames(
+    focus: Focus, kind: str, run: Path | None, each_frame: Callable[[], object]
+) -> list[Focus]:
+    """An episode's frames start at the focus's step, and are spread over the rest of it."""
+    if kind not in ANIMATIONS:
+        raise unknown_name("animation", kind, ANIMATIONS)
+    snapshot, focus = focus.snapshot, replace(focus, check=None)
+    made = []
+    if kind == "episode":
+        first, last = focus.episode_index or 0, len(snapshot.episode.actions) - 1
+        for index in np.unique(
+            np.linspace(min(first, last), last, MOST_FRAMES).round().astype(int)
+        ).tolist():
+            state = np.asarray(snapshot.episode.states[index])
+            made.append(replace(focus, state=state, law=snapshot.law(state), episode_index=index))
+    elif run is None:
+        raise JdrlError(
+            "A lone checkpoint holds one step. To animate training, give its run folder."
+        )
+    else:
+        for step in saved_steps(run):
+            each_frame()
+            then = read_checkpoint(checkpoint_path(run, step), snapshot.setup)
+            latest = focus.latest or snapshot
+            made.append(
+                replace(
+                    focus,
+                    snapshot=then,
+                    law=then.law(focus.state),
+                    episode_index=None,
+                    latest=latest,
+                )
+            )
+    framing = reduce(Framing.union, (Framing.around(each.law, focus.pair) for each in made))
+    return [replace(each, framing=framing) for each in made]

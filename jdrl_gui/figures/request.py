@@ -1,0 +1,124 @@
+"""Everything that determines a figure, as the flags of `jdrl export`."""
+
+import math
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+from jdrl_gui.analysis.colouring import COLOURINGS
+from jdrl_gui.analysis.comparison import compare
+from jdrl_gui.analysis.focus import Camera, Focus, Framing, MapSlice
+from jdrl_gui.base.errors import JdrlError, unknown_name
+from jdrl_gui.envs.spaces import ObservedStates, StateLike, VectorStates
+from jdrl_gui.runs.snapshot import Snapshot
+
+Numbers = str | Sequence[float]
+
+
+@dataclass(frozen=True)
+class FigureRequest:
+    view: str = "panel"
+    state: StateLike | None = None
+    actions: str | Sequence[str | int] | None = None
+    rollouts: int | None = None
+    level: float = 0.1
+    threshold: float | None = None
+    camera: Numbers | None = None
+    limits: Numbers | None = None
+    plane: Numbers | None = None
+    colour: str = "value"
+    against: str | None = None
+    size: str = "auto"
+    animate: str | None = None
+
+    @classmethod
+    def of(
+        cls, focus: Focus, view: str, size: str, animate: str | None, against: str | None
+    ) -> Self:
+        """What remakes this focus. Actions go by number, as a name may hold a comma."""
+        space, plane = focus.snapshot.simulator.space, focus.map_slice
+        if (
+            focus.episode_index is None
+            and isinstance(space, ObservedStates)
+            and focus.state[0].trail
+        ):
+            raise JdrlError("This state is not in the stored episode, so no command can name it.")
+        mapped = (
+            plane is not None
+            and view in ("map", "panel")
+            and (view == "map" or len(focus.actions) == 1)
+        )
+        return cls(
+            view,
+            space.format(focus.state) if focus.episode_index is None else f"@{focus.episode_index}",
+            None if len(focus.actions) == 1 else _text(focus.pair),
+            focus.check.rollouts.count if focus.check else None,
+            focus.risk.level,
+            focus.risk.threshold,
+            None if focus.camera == Camera() else _text(focus.camera),
+            _text([*focus.framing.returns, *focus.framing.gap]),
+            _text([*plane.axes, *plane.through]) if plane and mapped else None,
+            focus.colour,
+            against,
+            size,
+            animate,
+        )
+
+    def command(self, location: str, out: str) -> str:
+        chosen = ((each.name, getattr(self, each.name), each.default) for each in fields(self))
+        flags = (f"--{name}={value}" for name, value, default in chosen if value != default)
+        return shlex.join(["jdrl", "export", location, *flags, f"--out={out}"])
+
+    def focus(self, snapshot: Snapshot, trust: bool = False) -> Focus:
+        if self.colour not in COLOURINGS:
+            raise unknown_name("colour", self.colour, COLOURINGS)
+        pair = self.actions.split(",") if isinstance(self.actions, str) else self.actions
+        focus = Focus.at(snapshot, self.state, pair, self.rollouts, self.level, self.threshold)
+        focus = replace(focus, colour=self.colour)
+        if self.against is not None:
+            focus = replace(focus, comparison=compare(snapshot, str(self.against), trust))
+            assert focus.rival is not None
+            focus = replace(
+                focus, framing=focus.framing.union(Framing.around(focus.rival.law, focus.pair))
+            )
+        if self.camera is not None:
+            azimuth, elevation = _numbers("camera", self.camera, "AZIMUTH,ELEVATION", (2,))
+            if not 8 <= elevation <= 80:
+                raise JdrlError("The camera's elevation must be from 8 to 80 degrees.")
+            focus = replace(focus, camera=Camera(azimuth, elevation))
+        if self.limits is not None:
+            low, high, *gap = _numbers("limits", self.limits, "LOW,HIGH[,GAP_LOW,GAP_HIGH]", (2, 4))
+            framing = Framing((low, high), (gap[0], gap[1]) if gap else focus.framing.gap)
+            if not all(1e-9 * abs(start) < end - start < 1e100 for start, end in framing):
+                raise JdrlError("Each low limit must be below its high one.")
+            focus = replace(focus, framing=framing)
+        return (
+            focus if self.plane is None else replace(focus, map_slice=_plane(snapshot, self.plane))
+        )
+
+
+def _plane(snapshot: Snapshot, given: Numbers) -> MapSlice:
+    space = snapshot.simulator.space
+    if not isinstance(space, VectorStates):
+        raise JdrlError("Only a task with continuous states has a plane to map.")
+    across, up, *through = _numbers("plane", given, "X,Y[,STATE]", (2, 2 + space.size))
+    if across == up or not {across, up} <= set(range(space.size)):
+        raise JdrlError(f"The plane needs two different dimensions, from 0 to {space.size - 1}.")
+    return MapSlice(
+        (int(across), int(up)), tuple(space.parse(through) if through else space.centre)
+    )
+
+
+def _text(numbers: Sequence[float]) -> str:
+    return ",".join(repr(float(each)).removesuffix(".0") for each in numbers)
+
+
+def _numbers(name: str, given: Numbers, form: str, lengths: tuple[int, ...]) -> list[float]:
+    try:
+        numbers = [float(each) for each in (given.split(",") if isinstance(given, str) else given)]
+    except ValueError:
+        numbers = []
+    if len(numbers) not in lengths or not all(map(math.isfinite, numbers)):
+        raise JdrlError(f"Bad {name} '{given}': it should be {form}, as numbers.")
+    return numbers

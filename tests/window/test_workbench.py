@@ -1,0 +1,191 @@
+"""Travel, comparison, bookmarks, the ways to open, and the export dialog."""
+
+import shlex
+import shutil
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QDialog, QInputDialog, QListWidget
+
+import jdrl_gui
+from jdrl_gui.runs.history import checkpoint_path, saved_steps
+
+CTRL, ALT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.AltModifier
+
+
+@pytest.fixture
+def run(tmp_path):
+    jdrl_gui.train("windy-gridworld", "joint-dvtd", steps=100_000, out="run")
+    return tmp_path / "run"
+
+
+def wait_for_step(user, step):
+    user.wait(lambda: user.focus.snapshot.step == step)
+
+
+def test_travelling_shows_each_saved_steps_own_law(launch, run):
+    user = launch(run)
+    user.pin(user.views.map, 4)
+    curve = user.views.curves.cards[0]
+    user.pin(curve, (40_000, np.log10(curve.plot.body.y.limits).mean()))
+    user.wait(lambda: user.focus.latest)
+    step = user.focus.snapshot.step
+    assert abs(step - 40_000) <= 4000
+    assert_array_equal(user.focus.law.mean, jdrl_gui.load(checkpoint_path(run, step)).law(4).mean)
+    user.key(Qt.Key.Key_PageUp)
+    wait_for_step(user, step - 4000)
+    user.type(user.window.travel.entry, "7,900")
+    wait_for_step(user, 8000)
+    user.key(Qt.Key.Key_End, CTRL)
+    assert (user.focus.snapshot.step, user.focus.state, user.focus.latest) == (100_000, 4, None)
+
+
+def test_an_earlier_step_stays_on_screen_while_training_goes_on(launch):
+    user = launch(agent="c51")
+    user.press(user.commands.train)
+    user.wait(lambda: user.focus.snapshot.step > 2000)
+    user.key(Qt.Key.Key_Home, CTRL)
+    wait_for_step(user, 0)
+    reached = user.focus.latest.step
+    user.wait(lambda: user.focus.latest.step > reached)
+    assert user.focus.snapshot.step == 0
+
+
+def test_a_run_that_another_process_trains_is_followed(launch, run, tmp_path):
+    last = saved_steps(run)[-1]
+    shutil.move(checkpoint_path(run, last), tmp_path / "later")
+    user = launch(run)
+    assert user.focus.snapshot.step < last
+    shutil.move(tmp_path / "later", checkpoint_path(run, last))
+    wait_for_step(user, last)
+
+
+def test_comparing(launch, run, gridworld):
+    user = launch(run)
+    user.key(Qt.Key.Key_X)
+    user.wait(lambda: user.focus.comparison)
+    user.hover(user.views.map, 3)
+    assert user.views.rival.isVisible()
+    assert user.views.rival.caption.note.endswith(f"{gridworld.law(3).correlation[0, 1]:.3f}.")
+    assert user.views.rival.focus.framing == user.focus.framing
+
+    user.key(Qt.Key.Key_H)
+    user.key(Qt.Key.Key_Home, CTRL)
+    wait_for_step(user, 0)
+    assert (user.views.rival.caption.title, user.focus.law.mean[0]) == ("step 100,000", 0)
+
+    user.window.comparing.compare_with("example:frozenlake")
+    user.wait(lambda: "cannot be compared" in user.banner)
+    user.commands.compare_off.trigger()
+    user.settle()
+    assert not user.views.rival.isVisible()
+
+
+def test_bookmarks_are_kept_with_the_run_and_in_a_saved_file(launch, run):
+    user = launch(run)
+    user.key(Qt.Key.Key_Up, ALT)
+    user.key(Qt.Key.Key_Right, ALT)
+    user.key(Qt.Key.Key_B, CTRL)
+    dialog = user.window.findChild(QInputDialog)
+    dialog.setTextValue("the <middle> & more")
+    dialog.accept()
+    user.press(user.commands.save)
+    user.answer_dialog("kept.jdrl")
+    user.wait(lambda: user.news.startswith("Saved"))
+    for location in (run, "kept.jdrl"):
+        user = launch(location)
+        user.commands.bookmarks.actions()[0].trigger()
+        user.settle()
+        assert user.focus.state == 4
+        assert_allclose(
+            jdrl_gui.load(location).law("the <middle> & more").mean, user.focus.law.mean
+        )
+
+
+def test_opening_by_gallery_drop_and_recent_file(launch, run):
+    user = launch()
+    user.press(user.commands.gallery)
+    examples = user.window.findChild(QDialog).findChild(QListWidget)
+    QTest.keyClick(examples, Qt.Key.Key_Down)
+    examples.window().accept()
+    user.wait(lambda: user.focus.snapshot.setup.settings.env == "FrozenLake-v1")
+
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(run))])
+    how = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+    for event in (QDragEnterEvent(QPointF(9, 9), *how), QDropEvent(QPointF(9, 9), *how)):
+        QApplication.sendEvent(user.window, event)
+    wait_for_step(user, 100_000)
+
+    user = launch()
+    user.commands.recent.aboutToShow.emit()
+    user.commands.recent.actions()[0].trigger()
+    wait_for_step(user, 100_000)
+
+
+def test_the_copied_command_remakes_the_previewed_figure(launch, run, jdrl):
+    user = launch(run)
+    user.pin(user.views.map, 7)
+    user.pin(user.views.correlation, (2, 0))
+    user.drag(user.views.joint.body, QPoint(100, 100), QPoint(160, 110))
+    user.scroll(user.views.joint.body, 1)
+    user.key(Qt.Key.Key_PageUp)
+    user.key(Qt.Key.Key_X)
+    user.press(user.commands.rollouts)
+    user.wait(
+        lambda: (
+            user.focus.comparison
+            and user.focus.check
+            and user.focus.check.exact
+            and user.focus.check.rollouts.count == 1000
+        )
+    )
+    user.press(user.commands.export)
+    dialog = user.export_dialog()
+    user.choose(dialog.size_choice, "Two columns, 7 inches")
+    user.click(user.export_dialog().copy)
+    assert QApplication.clipboard().image().width() == 7 * 200
+    user.click(dialog.copy_command)
+    command = shlex.split(QApplication.clipboard().text())
+    user.click(dialog.save)
+    user.answer_dialog("saved.png")
+    user.wait(lambda: user.news.startswith("Exported"))
+    assert jdrl(*command[1:-1], "--out=remade.png")[0] == 0
+    assert_array_equal(np.asarray(Image.open("remade.png")), np.asarray(Image.open("saved.png")))
+
+
+def test_an_export_shows_progress_and_can_be_cancelled(launch, tmp_path):
+    user = launch("example:cartpole")
+    user.window.session.export(user.focus, "gap", tmp_path / "long.gif")
+    status = user.window.status
+    user.wait(lambda: status.job_bar.value() > 1)
+    user.click(status.cancel)
+    user.window.session.jobs.shut_down()
+    assert (user.news, Path("long.gif").exists()) == ("Cancelled.", False)
+
+
+def test_every_command_has_a_tooltip_and_its_own_shortcut(launch):
+    actions = [each for each in vars(launch().commands).values() if isinstance(each, QAction)]
+    keys = [each.shortcut().toString() for each in actions]
+    assert len(set(keys)) == len(keys) > 40
+    assert all(key and key in each.toolTip() for key, each in zip(keys, actions, strict=True))
+
+
+def test_the_layout_is_remembered_and_can_be_reset(launch):
+    user, threads = launch(), threading.active_count()
+    usual = user.views.sizes()
+    user.views.moveSplitter(usual[0] - 80, 1)
+    moved = user.views.sizes()
+    user.window.close()
+    assert threading.active_count() < threads
+    user = launch()
+    assert_allclose(user.views.sizes(), moved, atol=3)
+    user.commands.reset_layout.trigger()
+    assert_allclose(user.views.sizes(), usual, atol=12)
