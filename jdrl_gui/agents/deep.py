@@ -8,6 +8,7 @@ import psutil
 import torch
 from torch import Tensor
 
+from jdrl_gui.agents.adam import Adam
 from jdrl_gui.agents.agent import Agent, Budget, Problem
 from jdrl_gui.agents.collector import Collector
 from jdrl_gui.agents.devices import memory_explained, pick_device, scalar, updater
@@ -18,7 +19,6 @@ from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError, TrainingError
 from jdrl_gui.envs.policies import Policy
 
-_LARGEST_GRADIENT = 10.0
 _NOT_FINITE = "The loss is not finite. Try a lower learning_rate."
 
 
@@ -66,13 +66,7 @@ class DeepAgent(Agent):
             self.average = {name: each.clone() for name, each in self.target.items()}
         self._averaged = 0
         self._refilled_at = 0.0
-        cuda, rate = self.device == "cuda", settings.learning_rate
-        self._optimiser = torch.optim.Adam(
-            self.online.values(),
-            torch.tensor(rate, device="cuda") if cuda else rate,
-            fused=True,
-            capturable=cuda,
-        )
+        self._optimiser = Adam(self.online, self.device)
         self._descend_on = updater(self._descend, self.device)
         self._behaviour = problem.policy or Policy.from_rule(
             self._greedy_actions, len(problem.simulator.actions)
@@ -110,8 +104,7 @@ class DeepAgent(Agent):
 
     def update(self) -> None:
         rate = self._loop.learning_rate * 0.01 ** max(2 * self.progress - 1, 0.0)
-        group = self._optimiser.param_groups[0]
-        group["lr"] = group["lr"].fill_(rate) if self.device == "cuda" else rate
+        self._optimiser.set_rate(rate)
         self._descend_on(self.replay.batch(self.slots()))
         # Bootstrapping magnifies the noise of the last few batches by 1 / (1 − γ); a mean does not.
         if self._averaging:
@@ -144,9 +137,7 @@ class DeepAgent(Agent):
     def working_state(self) -> Arrays:
         tensors = {f"online/{name}": each for name, each in self.online.items()}
         tensors |= {f"target/{name}": each for name, each in self.target.items()}
-        for name, weight in self.online.items():
-            moments = self._optimiser.state.get(weight, {})
-            tensors |= {f"{part}/{name}": each for part, each in moments.items()}
+        tensors |= self._optimiser.state
         return _to_host(tensors) | {"counts": np.array([self.updates, self._averaged])}
 
     @torch.no_grad()
@@ -157,17 +148,14 @@ class DeepAgent(Agent):
         guess = [max(step - round(warm_up), 0) // self._environments, 0]
         self.updates, averaged = np.asarray(working.get("counts", guess)).tolist()
         self._averaged = averaged if self._averaging else 0
-        moments = {}
-        for index, name in enumerate(self.online):
+        for name in self.online:
             for part in ("online", "target", "average"):
                 stored = working.get(f"{part}/{name}", arrays[name])
                 getattr(self, part)[name].copy_(torch.tensor(stored))
-            if f"step/{name}" in working:
-                moments[index] = {
-                    part: torch.tensor(working[f"{part}/{name}"])
-                    for part in ("step", "exp_avg", "exp_avg_sq")
-                }
-        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+        for name in self._optimiser.state.keys() & working.keys():
+            self._optimiser.state[name].copy_(
+                torch.tensor(working[name]).view_as(self._optimiser.state[name])
+            )
 
     @property
     def _averaging(self) -> bool:
@@ -179,15 +167,11 @@ class DeepAgent(Agent):
                 greedy = self.action_values(batch.next_observations.flatten(0, 1)).argmax(1)
             batch = batch._replace(next_actions=greedy.view_as(batch.actions))
         loss = self.loss(batch)
-        self._optimiser.zero_grad()
-        loss.backward()
-        norm = torch.nn.utils.clip_grad_norm_(
-            self.online.values(), _LARGEST_GRADIENT, foreach=self.device in ("cpu", "cuda")
-        )
+        gradients, norm = self._optimiser.gradients(loss)
         # Elsewhere this would wait for the device, so there it is left to `metrics`.
         if self.device == "cpu" and not math.isfinite((loss + norm).item()):
             raise TrainingError(_NOT_FINITE)
-        self._optimiser.step()
+        self._optimiser.step(gradients)
         self._follow_online(self.target, self._loop.target_rate)
 
     @torch.no_grad()

@@ -1,5 +1,6 @@
 """Training in a terminal. All that it prints goes to standard error."""
 
+import gc
 import math
 import time
 from pathlib import Path
@@ -17,6 +18,7 @@ def train_with_progress(setup: Setup, folder: Path, resumed: Snapshot | None = N
     """Whether the run reached its end."""
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     training = Training(setup, folder, resumed)
+    gc.freeze()  # the libraries are loaded for good, so no collection need look through them
     bar = Progress(
         BarColumn(),
         TextColumn("{task.description}"),

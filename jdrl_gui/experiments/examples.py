@@ -64,11 +64,7 @@ def write_thumbnail(name: str) -> None:
     entry = read_toml(EXAMPLES / "gallery.toml")[name]
     focus = Focus.at(open_snapshot(EXAMPLE_PREFIX + name), entry.get("state"))
     view, canvas = entry["view"], Canvas(336, 224, detail=2)
-    body = (
-        ROWS[view](focus, canvas)[-1 if view == "fixed-points" else 0]
-        if view in ROWS
-        else PLOTS[view](focus, canvas)
-    ).body
+    body = (ROWS[view](focus, canvas)[0] if view in ROWS else PLOTS[view](focus, canvas)).body
     write_atomically(EXAMPLES / f"{name}.png", thumbnail(body, canvas))
 
 

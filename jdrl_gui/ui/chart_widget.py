@@ -58,19 +58,24 @@ class _Marks(pg.GraphicsObject):  # type: ignore[misc]
             )
 
 
-class ChartWidget(pg.PlotWidget):  # type: ignore[misc]
+class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
+    """A view box and two axes. A `PlotItem` would bring fifty widgets of menus."""
+
     def __init__(self) -> None:
-        super().__init__(background=None, enableMenu=False)
+        super().__init__()
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
-        self.plotItem.hideButtons()
-        self.plotItem.setContentsMargins(0, 6, 12, 0)
-        self._box = self.plotItem.getViewBox()
+        self.ci.setContentsMargins(0, 6, 12, 0)
+        self.ci.setSpacing(0)
+        self._box = self.ci.addViewBox(0, 1, enableMenu=False)
+        self._axes = {side: pg.AxisItem(side, linkView=self._box) for side in ("left", "bottom")}
+        self.ci.addItem(self._axes["left"], 0, 0)
+        self.ci.addItem(self._axes["bottom"], 1, 1)
         self._box.disableAutoRange()
         self._image, self._marks = pg.ImageItem(axisOrder="row-major"), _Marks()
         self._pixels: Array | None = None
         for item in (self._image, self._marks):
             self._box.addItem(item, ignoreBounds=True)
-        for item in (self._image, *map(self.plotItem.getAxis, ("left", "bottom"))):
+        for item in (self._image, *self._axes.values()):
             item.setCacheMode(item.CacheMode.DeviceCoordinateCache)
         self._theme: Theme | None = None
         self._axes_shown: dict[str, object] = {}
@@ -110,7 +115,7 @@ class ChartWidget(pg.PlotWidget):  # type: ignore[misc]
                 (at, "10" + text.translate(_SUPERSCRIPTS)) for at, text in marks if at % 1 == 0
             ]
             marks = whole if len(whole) > 1 else [(at, f"{10**at:.2g}") for at, _ in marks]
-        item, small = self.plotItem.getAxis(side), style.font(int(FONT) - 1)
+        item, small = self._axes[side], style.font(int(FONT) - 1)
         item.setTicks([marks])
         item.setStyle(tickFont=small, tickLength=3, hideOverlappingLabels=False)
         item.setPen(style.pen(theme, "rule"))

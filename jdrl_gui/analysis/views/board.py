@@ -14,8 +14,10 @@ from jdrl_gui.analysis.plot import (
     ColourScale,
     Plot,
     Table,
+    fixed,
     number,
     shortened,
+    text_width,
 )
 from jdrl_gui.analysis.theme import Theme, readable_on
 from jdrl_gui.base.arrays import Array
@@ -175,8 +177,14 @@ def _cells(
                 )
             )
             if with_values and not terminal:
+                text = number(values[state])
+                if colouring.name in ("correlation", "upset"):
+                    text = fixed(values[state], 2)
+                elif text_width(text, _SMALL) > cells.width - 4:
+                    text = number(values[state], 1)
+                text = text.replace("undefined", "–")
                 corner = x + cells.width - 6, y + cells.height - 10
-                items.append(Text(*corner, number(values[state]), _SMALL, f"{ink}@0.75", "right"))
+                items.append(Text(*corner, text, _SMALL, f"{ink}@0.75", "right"))
     return items
 
 

@@ -37,7 +37,7 @@ def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> P
     pixels[np.isnan(values)] = canvas.theme.rgba("faint")
     items: list[Item] = [Picture(pixels, left, top, count * cell, count * cell, smooth=False)]
     decimals, checks = 3 if cell >= 46 else 2, _checks(focus)
-    size = min(FONT + 1, cell / 3.2)
+    size = min(FONT + 1, cell / 3.6)
     small = min(_SMALL, cell / 5.6)
     lines = len(checks) if small >= 7.5 else 0
     for (row, column), value in np.ndenumerate(values):
