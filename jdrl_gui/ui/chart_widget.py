@@ -64,7 +64,7 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
-        self.ci.setContentsMargins(0, 6, 12, 0)
+        self.ci.setContentsMargins(4, 6, 12, 0)
         self.ci.setSpacing(0)
         self._box = self.ci.addViewBox(0, 1, enableMenu=False)
         self._axes = {side: pg.AxisItem(side, linkView=self._box) for side in ("left", "bottom")}

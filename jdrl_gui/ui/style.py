@@ -37,7 +37,6 @@ def pen(
     if name is None:
         return QPen(Qt.PenStyle.NoPen)
     made = QPen(colour(theme, name), width)
-    made.setCosmetic(True)
     if dashed or dotted:
         made.setDashPattern([4, 3] if dashed else [0.5, 2.5])
     return made
