@@ -11,9 +11,9 @@ from jdrl_gui.analysis.views.registry import PLOTS, ROWS
 from jdrl_gui.base.files import write_atomically
 from jdrl_gui.figures.page import thumbnail
 from jdrl_gui.runs.checkpoint import write_checkpoint
-from jdrl_gui.runs.resuming import reopen
 from jdrl_gui.runs.folders import open_snapshot
 from jdrl_gui.runs.locations import EXAMPLE_PREFIX, EXAMPLES, SUFFIX
+from jdrl_gui.runs.resuming import reopen
 from jdrl_gui.runs.settings import read_toml
 from jdrl_gui.runs.setup import prepare
 from jdrl_gui.runs.snapshot import Snapshot
@@ -58,7 +58,6 @@ def make(name: str) -> Snapshot:
         return Training(first.setup, Path(folder), first).run()
 
 
-
 def write_thumbnail(name: str) -> None:
     """The body of one view, with no title or footer."""
     entry = read_toml(EXAMPLES / "gallery.toml")[name]
@@ -72,7 +71,6 @@ if __name__ == "__main__":
     names = [each for each in sys.argv[1:] if each != "--thumbnails"]
     for name in names or RECIPES:
         if "--thumbnails" not in sys.argv:
-            write_checkpoint(make(name), EXAMPLES / f"{name}{SUFFIX}"
-            )
+            write_checkpoint(make(name), EXAMPLES / f"{name}{SUFFIX}")
         write_thumbnail(name)
         print(f"Wrote {EXAMPLES / name}")
