@@ -108,6 +108,14 @@ def test_resuming_restores_the_networks_and_the_optimiser(name):
     assert_array_equal(resumed().arrays()["head.bias"], expected["head.bias"])
 
 
+def test_extending_a_run_leaves_its_last_checkpoint_as_it_was():
+    """Its weights are averaged, and those that train on are not."""
+    before = jdrl_gui.train("CartPole-v1", "c51", steps=320, out="run")
+    snapshot = reopen(Path("run"), {"steps": 5000})
+    Training(snapshot.setup, Path("run"), snapshot).run(lambda: False)
+    assert_array_equal(jdrl_gui.load("run").law().mean, before.law().mean)
+
+
 @pytest.mark.parametrize("device", GPUS)
 @pytest.mark.parametrize("env", TASKS)
 @pytest.mark.parametrize("name", AGENTS)

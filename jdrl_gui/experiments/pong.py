@@ -12,6 +12,7 @@ from jdrl_gui.analysis.views.correlation import correlation
 from jdrl_gui.analysis.views.frame import frame
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.files import Cell
+from jdrl_gui.envs.pong import FEATURES
 from jdrl_gui.experiments.result import Result
 from jdrl_gui.figures.page import canvas_for
 from jdrl_gui.laws.law import Law
@@ -32,7 +33,7 @@ _CELL = (300.0, 270.0)
 def three_steps(snapshot: Snapshot) -> dict[str, int]:
     """By `RULE`, which looks at no correlation."""
     episode = snapshot.episode
-    in_play = snapshot.simulator.observe(episode.states)[:, 0] > 0
+    in_play = snapshot.simulator.observe(episode.states)[:, FEATURES.index("ball in play")] > 0
     points = np.flatnonzero(episode.rewards)
     next_point = points[np.searchsorted(points, np.arange(points[-1] + 1))]
     stakes = episode_means(snapshot).stakes[: len(next_point)]
@@ -56,8 +57,10 @@ def rally(rollouts: int = 100) -> Result:
             f"{rollouts} rollouts."
             + " Hatched: no spread." * np.isnan(sampled.correlation).any().item()
         )
+        speed = snapshot.simulator.observe(focus.state[None])[0, FEATURES.index("ball x speed")]
+        way = f"The ball is going {'right' if speed > 0 else 'left'}." if speed else "The serve."
         plots += [
-            replace(frame(focus, canvas), title=f"{name.capitalize()}, @{step}"),
+            replace(frame(focus, canvas), title=f"{name.capitalize()}, @{step}", note=way),
             replace(correlation(plain, canvas), title="Learned", note="Joint-GMM."),
             replace(correlation(plain, canvas, sampled.correlation), title="Sampled", note=note),
         ]

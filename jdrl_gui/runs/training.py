@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from jdrl_gui.agents.agent import Budget
-from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError, OutOfMemory, TrainingError, describe
 from jdrl_gui.envs.episodes import LONGEST_WATCHED, Episode, play
 from jdrl_gui.envs.policies import Policy
@@ -79,9 +79,12 @@ class Training:
         self._saved_at = self._advanced_at = time.monotonic()
         self._seconds = 0.0
         self._referee = Referee()
+        self.last_good: Snapshot
+        self._working: Arrays
         if resumed:
             self._resume(resumed)
-        self._evaluate()
+        else:
+            self._evaluate()
 
     @property
     def finished(self) -> bool:
@@ -168,6 +171,8 @@ class Training:
 
     def _evaluate(self, playing: bool = True) -> None:
         """Score a greedy policy, and keep the state to fall back on if training fails."""
+        if 0 < self._first_step == self._agent.step:
+            return  # the checkpoint that was resumed stands, with its averaged weights
         if playing and self.setup.problem.policy is None:
             returns, self._episode = self._play(self.snapshot().policy, EVALUATION_EPISODES)
             self._rows.setdefault(self._agent.step, {})["greedy_return"] = float(returns.mean())
@@ -186,9 +191,9 @@ class Training:
 
     def _resume(self, snapshot: Snapshot) -> None:
         assert self.folder is not None
-        self._agent.resume(
-            snapshot.step, snapshot.arrays, read_working_state(self.folder, snapshot)
-        )
+        self.last_good, self._episode = snapshot, snapshot.episode
+        self._working = read_working_state(self.folder, snapshot)
+        self._agent.resume(snapshot.step, snapshot.arrays, self._working)
         rewrite_settings(self.folder, self.setup.settings)
         self._checkpoint_steps = snapshot.checkpoint_steps
         for row, step in enumerate(snapshot.curves["step"].tolist()):
