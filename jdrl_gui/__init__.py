@@ -9,9 +9,19 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.version import __version__
 
 if TYPE_CHECKING:
-    from jdrl_gui.api import Checkpoint, figure, load, make_env, solve, train
+    from jdrl_gui.api import Checkpoint, figure, load, make_env, resume, solve, train
 
-__all__ = ["Checkpoint", "JdrlError", "__version__", "figure", "load", "make_env", "solve", "train"]
+__all__ = [
+    "Checkpoint",
+    "JdrlError",
+    "__version__",
+    "figure",
+    "load",
+    "make_env",
+    "resume",
+    "solve",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,6 @@
 """The public Python API."""
 
+import signal
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jdrl_gui.agents.agent import Budget
-from jdrl_gui.agents.linear.model import group
 from jdrl_gui.analysis.calibration import calibrate
 from jdrl_gui.analysis.focus import provenance
 from jdrl_gui.analysis.report import calibration_report
 from jdrl_gui.analysis.rollouts import sample
-from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.arrays import Array, group
 from jdrl_gui.base.errors import JdrlError, unknown_name
+from jdrl_gui.base.signals import on_interrupt
 from jdrl_gui.envs.episodes import play
 from jdrl_gui.envs.finite import FiniteSimulator
 from jdrl_gui.envs.spaces import StateLike
@@ -27,7 +28,7 @@ from jdrl_gui.runs.folders import open_snapshot
 from jdrl_gui.runs.settings import merged, read_config
 from jdrl_gui.runs.setup import prepare
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.runs.training import Training
+from jdrl_gui.runs.training import Training, resume_training
 
 if TYPE_CHECKING:
     import gymnasium
@@ -132,9 +133,35 @@ def train(
         "env_args": env_args,
     }
     setup = prepare(merged({} if config is None else read_config(Path(config)), given))
-    snapshot = Training(setup, None if out is None else Path(out)).run()
+    return _to_the_end(Training(setup, None if out is None else Path(out)))
+
+
+def resume(
+    path: str | Path,
+    *,
+    steps: int | None = None,
+    out: str | Path | None = None,
+    device: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    trust: bool = False,
+) -> Checkpoint:
+    """Go on with a run or a lone checkpoint. The arguments mirror the flags of `jdrl resume`."""
+    changes = {"steps": steps, "device": device, "settings": settings}
+    training = resume_training(path, changes, None if out is None else Path(out), trust)
+    if training.note:
+        warnings.warn(training.note, stacklevel=2)
+    return Checkpoint(training.last_good) if training.complete else _to_the_end(training)
+
+
+def _to_the_end(training: Training) -> Checkpoint:
+    """Ctrl-C and SIGTERM take their usual course, but only after a save."""
+    caught: list[int] = []
+    with on_interrupt(caught.append):
+        snapshot = training.run(lambda: not caught)
+    if caught:
+        signal.raise_signal(caught[0])
     if snapshot.warning:
-        warnings.warn(snapshot.warning, stacklevel=2)
+        warnings.warn(snapshot.warning, stacklevel=3)
     return Checkpoint(snapshot)
 
 

@@ -1,6 +1,7 @@
 import os
 import threading
 
+os.environ["JDRL_DEBUG"] = "1"
 os.environ["QT_QPA_PLATFORM"] = os.environ.get("JDRL_TEST_PLATFORM", "offscreen")
 
 import hypothesis

@@ -120,3 +120,15 @@ class Spot(gymnasium.Env):
 
     def step(self, action):
         return self.picture, float(action == self.side), True, False, {}
+
+
+class Drifting(Stall):
+    """What it shows comes from outside, so no replay can bring it back."""
+
+    observation_space = spaces.Box(0, 1, (1,))
+
+    def reset(self, *, seed=None, options=None):
+        return np.array([random.random()], np.float32), super().reset(seed=seed)[1]
+
+    def step(self, action):
+        return np.array([random.random()], np.float32), *super().step(action)[1:]

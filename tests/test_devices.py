@@ -1,20 +1,18 @@
-"""Devices and resuming. The tests that need a GPU are skipped without one."""
+"""Devices. The tests that need a GPU are skipped without one."""
 
 from pathlib import Path
 
 import numpy as np
 import pytest
-import safetensors.numpy
 import torch
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 import jdrl_gui
 from jdrl_gui.agents import devices
+from jdrl_gui.agents.adam import Adam
 from jdrl_gui.agents.agent import Budget
 from jdrl_gui.agents.deep import DeepAgent
-from jdrl_gui.runs.resuming import reopen
 from jdrl_gui.runs.setup import prepare
-from jdrl_gui.runs.training import Training
 
 AGENTS = ["joint-gmm", "c51"]
 TASKS = ["gusty-cartpole", "tests.own_tasks:Spot"]
@@ -47,13 +45,15 @@ def test_auto_takes_the_best_device(monkeypatch, cuda, mps, chosen):
 def test_an_update_reads_nothing_back_from_its_device(monkeypatch, name, env):
     """Torch's meta device holds no numbers, so any read raises, as does a stray CPU tensor."""
     monkeypatch.setattr("jdrl_gui.agents.deep.pick_device", lambda name: name)
-    monkeypatch.setattr("torch.optim.Adam.step", lambda _: None)  # it has no meta kernel
+    stepped = []
+    monkeypatch.setattr(Adam, "step", lambda _, each: stepped.extend(each))  # it has no meta kernel
     agent = agent_on("meta", name, env)
     agent._behaviour = prepare({"env": env, "agent": name, "policy": "uniform"}).problem.policy
     agent.advance()
     agent.updates = 10  # when the scale is adapted
     agent.advance()
-    assert all(each.grad.is_meta for each in agent.online.values())
+    assert len(stepped) == 2 * len(agent.online)
+    assert all(each.is_meta for each in stepped)
 
 
 def test_a_missing_device_leaves_a_run_as_it_was(jdrl, monkeypatch):
@@ -85,35 +85,7 @@ def test_exhausted_memory_is_explained_and_the_run_resumes_from_that_step(jdrl, 
     assert "batch_size = 8" in Path("run/settings.toml").read_text()
     assert jdrl_gui.load("run").step == 80
     assert "width shapes what" in jdrl("resume", "run", "--steps", 99, "--set", "width=8")[2]
-    assert "larger total" in jdrl("resume", "run")[2]
-
-
-@pytest.mark.parametrize("name", AGENTS)
-def test_resuming_restores_the_networks_and_the_optimiser(name):
-    setup = prepare({"env": "CartPole-v1", "agent": name, "steps": 5000})
-    first = Training(setup, Path("run"))
-    first.run(lambda: first.progress.step < 300)
-
-    def resumed():
-        snapshot = reopen(Path("run"), {})
-        return Training(snapshot.setup, Path("run"), snapshot)._agent
-
-    expected, found = (each.working_state() | each.arrays() for each in (first._agent, resumed()))
-    assert "exp_avg/head.bias" in expected
-    for key, array in expected.items():
-        assert_array_equal(found[key], array)
-    stale = safetensors.numpy.load_file("run/resume.safetensors")
-    stale["online/head.bias"] += 1
-    safetensors.numpy.save_file(stale, "run/resume.safetensors")
-    assert_array_equal(resumed().arrays()["head.bias"], expected["head.bias"])
-
-
-def test_extending_a_run_leaves_its_last_checkpoint_as_it_was():
-    """Its weights are averaged, and those that train on are not."""
-    before = jdrl_gui.train("CartPole-v1", "c51", steps=320, out="run")
-    snapshot = reopen(Path("run"), {"steps": 5000})
-    Training(snapshot.setup, Path("run"), snapshot).run(lambda: False)
-    assert_array_equal(jdrl_gui.load("run").law().mean, before.law().mean)
+    assert "larger total" in jdrl("resume", "run", "--steps", 50)[2]
 
 
 @pytest.mark.parametrize("device", GPUS)

@@ -7,9 +7,9 @@ import jdrl_gui
 from jdrl_gui.agents import joint_targets
 from jdrl_gui.agents.agent import Budget
 from jdrl_gui.agents.collector import Steps
+from jdrl_gui.agents.devices import available_devices
 from jdrl_gui.agents.joint_gmm import JointGmm
 from jdrl_gui.agents.joint_targets import Returns
-from jdrl_gui.agents.networks import available_devices
 from jdrl_gui.agents.replay import Replay
 from jdrl_gui.runs.setup import prepare
 from tests.oracles import EXACT

@@ -9,15 +9,12 @@ import numpy as np
 import pytest
 import safetensors
 import safetensors.numpy
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+import torch
 from numpy.testing import assert_array_equal
 
 import jdrl_gui
 from jdrl_gui import JdrlError
 from jdrl_gui.agents.joint_gmm import JointGmm
-from jdrl_gui.runs import checkpoint as checkpoints
-from jdrl_gui.runs.locations import locate
 
 SHORT = {"env": "CartPole-v1", "agent": "joint-gmm", "steps": 800, "device": "cpu"}
 
@@ -67,51 +64,15 @@ def test_a_failed_save_leaves_the_old_file(gridworld, cartpole, tmp_path, monkey
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (b"", "empty"),
-        (b"PK\x03\x04 a zip archive", "not a jdrl checkpoint"),
-        (safetensors.numpy.save({"x": np.zeros(2)}), "safetensors file, but not a jdrl"),
-        (locate("example:cartpole").read_bytes()[:-100], "incomplete"),
-        (locate("example:cartpole").read_bytes()[:-4] + b"oops", "checksum"),
-    ],
-    ids=["empty", "foreign", "other tensors", "truncated", "altered"],
-)
-def test_a_bad_checkpoint_is_refused_with_the_cause(content, cause, tmp_path):
-    (tmp_path / "bad.jdrl").write_bytes(content)
-    with pytest.raises(JdrlError, match=f"bad.jdrl.*{cause}"):
-        jdrl_gui.load("bad.jdrl")
-
-
-@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.floats(0, 1, exclude_max=True), st.integers(0, 7))
-def test_a_flipped_bit_never_gives_another_law(gridworld, tmp_path, where, bit):
-    content = bytearray(locate("example:windy-gridworld").read_bytes())
-    content[int(where * len(content))] ^= 1 << bit
-    (tmp_path / "flipped.jdrl").write_bytes(content)
-    try:
-        opened = jdrl_gui.load("flipped.jdrl")
-    except JdrlError:
-        return
-    assert_array_equal(opened.law().covariance, gridworld.law().covariance)
-
-
-def test_a_newer_format_asks_for_an_upgrade(gridworld, monkeypatch):
-    with monkeypatch.context() as future:
-        future.setattr(checkpoints, "FORMAT_VERSION", 99)
-        gridworld.save("future.jdrl")
-    with pytest.raises(JdrlError, match=r"format 99.*Upgrade"):
-        jdrl_gui.load("future.jdrl")
-
-
-@pytest.mark.parametrize(
     ("fault", "cause"),
     [(lambda loss: loss * np.nan, "loss is not finite"), (lambda _: 1 / 0, "ZeroDivisionError")],
 )
 def test_a_fault_stops_the_run_and_keeps_the_last_good_checkpoint(fault, cause, monkeypatch):
     healthy = JointGmm.loss
     monkeypatch.setattr(
-        JointGmm, "loss", lambda self: fault(healthy(self)) if self.step > 500 else healthy(self)
+        JointGmm,
+        "loss",
+        lambda self, batch: (fault if self.step > 500 else torch.clone)(healthy(self, batch)),
     )
     with pytest.raises(JdrlError, match=f"stopped at step 512.*{cause}.*last good checkpoint"):
         jdrl_gui.train(**SHORT, out="run")

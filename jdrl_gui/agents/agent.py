@@ -91,13 +91,21 @@ class Agent(ABC):
     def arrays(self) -> Arrays:
         """A copy of all that `model` needs."""
 
+    @abstractmethod
     def working_state(self) -> Arrays:
-        """A copy of what else helps a run to go on, such as an optimiser's moments."""
-        return {}
+        """All that the next steps depend on. It is good only until the next `advance`."""
 
-    def resume(self, step: int, arrays: Arrays, working: Arrays) -> None:
-        """Go on from `arrays`. `working` is empty if only the checkpoint has survived."""
-        raise JdrlError("This agent's runs are short, and cannot be resumed. Train it again.")
+    @abstractmethod
+    def restore(self, step: int, working: Arrays) -> None:
+        """Make a new agent into the one that gave `working`."""
+
+    def restart(self, step: int, arrays: Arrays) -> None:  # noqa: B027
+        """Go on from a checkpoint alone. An agent that cannot stays at 0, and repeats its steps."""
+
+    @property
+    def refilling(self) -> bool:
+        """Whether it lost its replay, and is playing without learning."""
+        return False
 
     @classmethod
     @abstractmethod

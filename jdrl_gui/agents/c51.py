@@ -12,6 +12,7 @@ from jdrl_gui.agents.networks import Weights, evaluate, forward, initial_weights
 from jdrl_gui.agents.replay import Batch
 from jdrl_gui.agents.settings import C51Settings
 from jdrl_gui.agents.support import CategoricalModel, choose_atoms
+from jdrl_gui.agents.working import refill
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.envs.simulator import Simulator
 
@@ -74,10 +75,20 @@ class C51(DeepAgent):
     def arrays(self) -> Arrays:
         return super().arrays() | {"atoms": self._support.copy()}
 
-    def resume(self, step: int, arrays: Arrays, working: Arrays) -> None:
-        super().resume(step, arrays, working)
-        self._support = arrays["atoms"].copy()
-        self.atoms.copy_(torch.tensor(self._support, dtype=torch.float32))
+    def working_state(self) -> Arrays:
+        return super().working_state() | {"atoms": self._support}
+
+    def restore(self, step: int, working: Arrays) -> None:
+        super().restore(step, working)
+        self._take_atoms(working)
+
+    def restart(self, step: int, arrays: Arrays) -> None:
+        super().restart(step, arrays)
+        self._take_atoms(arrays)
+
+    def _take_atoms(self, stored: Arrays) -> None:
+        refill({"atoms": self._support}, stored)
+        self._load({"atoms": self.atoms}, stored)
 
     @classmethod
     def model(cls, problem: Problem, settings: C51Settings, arrays: Arrays) -> NetworkHistograms:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jdrl_gui.agents.agent import Problem
-from jdrl_gui.base.arrays import Array
+from jdrl_gui.agents.working import Parts, as_arrays, refill
+from jdrl_gui.base.arrays import Array, Arrays, group, under
 from jdrl_gui.envs.draws import coupled_draws, same_states
 from jdrl_gui.envs.finite import FiniteSimulator
 from jdrl_gui.envs.policies import Policy
@@ -103,6 +104,32 @@ class Collector:
             self.finished_scores += self._scores[over].tolist()
             self._elapsed[over] = self._scores[over] = 0
         return steps
+
+    def working_state(self) -> Arrays:
+        return (
+            as_arrays(self._parts())
+            | under("states", self._problem.simulator.freeze(_flat(self._states)))
+            | {"finished_scores": np.array(self.finished_scores)}
+        )
+
+    def restore(self, stored: Arrays) -> None:
+        refill(self._parts(), stored)
+        self.finished_scores = stored["finished_scores"].tolist()
+        if (states := self._problem.simulator.thaw(group(stored, "states"))) is not None:
+            self._states = states.reshape(self._states.shape).copy()
+        else:  # the new episodes that this collector began with go on instead
+            self._elapsed[:] = self._scores[:] = self._all_alive[:] = 0
+
+    def _parts(self) -> Parts:
+        return {
+            "main_rng": self._main_rng,
+            "shadow_rng": self._shadow_rng,
+            "target_rng": self._target_rng,
+            "whims": self._whims,
+            "elapsed": self._elapsed,
+            "all_alive": self._all_alive,
+            "scores": self._scores,
+        }
 
     def _explore(self, chance: float) -> Array:
         """A random action, or −1 to follow the policy. A choice lasts about `hold` steps."""

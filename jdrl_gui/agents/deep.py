@@ -15,7 +15,8 @@ from jdrl_gui.agents.devices import memory_explained, pick_device, scalar, updat
 from jdrl_gui.agents.networks import Weights
 from jdrl_gui.agents.replay import Batch, Replay, frames_needed, replay_bytes
 from jdrl_gui.agents.settings import DeepSettings
-from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.agents.working import as_arrays, refill, require_fit
+from jdrl_gui.base.arrays import Array, Arrays, group, under
 from jdrl_gui.base.errors import JdrlError, TrainingError
 from jdrl_gui.envs.policies import Policy
 
@@ -41,15 +42,8 @@ class DeepAgent(Agent):
         capacity = min(settings.replay_size, budget.steps)
         self.memory = replay_bytes(space, capacity, branches)
         _require_memory(self.memory, capacity)
-        weight_rng, play_rng, self.rng = np.random.default_rng(budget.seed).spawn(3)
-        self._collector = Collector(
-            problem,
-            self._environments,
-            continuation,
-            settings.random_starts,
-            play_rng,
-            settings.exploration_hold,
-        )
+        self._continuation = continuation
+        weight_rng = self._seed(budget.seed)
         self.replay = Replay(
             capacity,
             self._environments,
@@ -98,7 +92,7 @@ class DeepAgent(Agent):
         exploration = 1.0 if warming_up else 1 + decayed * (settings.exploration - 1)
         with memory_explained(self.device):
             self.replay.add(self._collector.step(self._behaviour, exploration))
-            if not warming_up and self.step >= self._refilled_at:
+            if not warming_up and not self.refilling:
                 self.update()
         self.step += self._environments
 
@@ -132,30 +126,82 @@ class DeepAgent(Agent):
         return means
 
     def arrays(self) -> Arrays:
-        return _to_host(self.average if self._averaged else self.online)
+        return self._to_host(self.average if self._averaged else self.online)
 
     def working_state(self) -> Arrays:
-        tensors = {f"online/{name}": each for name, each in self.online.items()}
-        tensors |= {f"target/{name}": each for name, each in self.target.items()}
-        tensors |= self._optimiser.state
-        return _to_host(tensors) | {"counts": np.array([self.updates, self._averaged])}
+        counts = [self.updates, self._averaged, self._summed, self._refilled_at]
+        return (
+            self._to_host(self._tensors() | under("sums", self._sums))
+            | as_arrays({"rng": self.rng, "counts": np.array(counts, dtype=np.float64)})
+            | under("collector", self._collector.working_state())
+            | under("replay", self.replay.working_state())
+        )
+
+    def restore(self, step: int, working: Arrays) -> None:
+        self.step = step
+        self._load(self._tensors(), working)
+        self.updates, averaged, self._summed = map(int, working["counts"][:3])
+        self._averaged = averaged if self._averaging else 0  # a longer run averages later
+        for name, total in group(working, "sums").items():
+            self._sums[name] = scalar(total.item(), self.device)
+        if len(working["collector/whims"]) != self._environments:  # which lay out the replay
+            self._refill()
+            return
+        self._refilled_at = float(working["counts"][3])
+        refill({"rng": self.rng}, working)
+        self._collector.restore(group(working, "collector"))
+        self.replay.restore(group(working, "replay"))
+
+    def restart(self, step: int, arrays: Arrays) -> None:
+        self.step = step
+        self.updates = max(step - round(self._warm_up), 0) // self._environments
+        for weights in (self.online, self.target, self.average):
+            self._load(weights, arrays)
+        self._refill()
+
+    @property
+    def refilling(self) -> bool:
+        return self.step < self._refilled_at
+
+    def _refill(self) -> None:
+        self._refilled_at = self.step + min(self._warm_up, (self.budget.steps - self.step) / 4)
+        self._seed(self.budget.seed + (self.step << 64))  # so that no draw is played again
+
+    def _seed(self, seed: int) -> np.random.Generator:
+        """Start the episodes and the sampling. The generator left over is for the weights."""
+        weight_rng, play_rng, self.rng = np.random.default_rng(seed).spawn(3)
+        self._collector = Collector(
+            self.problem,
+            self._environments,
+            self._continuation,
+            self._loop.random_starts,
+            play_rng,
+            self._loop.exploration_hold,
+        )
+        return weight_rng
+
+    def _tensors(self) -> Weights:
+        """Those that outlast an update. A subclass adds its own."""
+        return (
+            under("online", self.online)
+            | under("target", self.target)
+            | under("average", self.average)
+            | self._optimiser.state
+        )
+
+    @staticmethod
+    def _to_host(tensors: Weights) -> Arrays:
+        return {name: each.detach().cpu().numpy().copy() for name, each in tensors.items()}
 
     @torch.no_grad()
-    def resume(self, step: int, arrays: Arrays, working: Arrays) -> None:
-        """The replay is not kept, so it is partly refilled before the updates go on."""
-        self.step, warm_up = step, self._loop.warm_up_share * self.budget.steps
-        self._refilled_at = step + min(warm_up, (self.budget.steps - step) / 4)
-        guess = [max(step - round(warm_up), 0) // self._environments, 0]
-        self.updates, averaged = np.asarray(working.get("counts", guess)).tolist()
-        self._averaged = averaged if self._averaging else 0
-        for name in self.online:
-            for part in ("online", "target", "average"):
-                stored = working.get(f"{part}/{name}", arrays[name])
-                getattr(self, part)[name].copy_(torch.tensor(stored))
-        for name in self._optimiser.state.keys() & working.keys():
-            self._optimiser.state[name].copy_(
-                torch.tensor(working[name]).view_as(self._optimiser.state[name])
-            )
+    def _load(self, tensors: Weights, arrays: Arrays) -> None:
+        for name, each in tensors.items():
+            require_fit(name, arrays[name].shape == each.shape)
+            each.copy_(torch.tensor(arrays[name], dtype=each.dtype))
+
+    @property
+    def _warm_up(self) -> float:
+        return self._loop.warm_up_share * self.budget.steps
 
     @property
     def _averaging(self) -> bool:
@@ -182,10 +228,6 @@ class DeepAgent(Agent):
         observations = torch.from_numpy(self.problem.simulator.observe(states)).to(self.device)
         with torch.no_grad():
             return self.action_values(observations).argmax(1).cpu().numpy()
-
-
-def _to_host(tensors: Weights) -> Arrays:
-    return {name: each.detach().cpu().numpy().copy() for name, each in tensors.items()}
 
 
 def _require_memory(needed: int, capacity: int) -> None:

@@ -37,6 +37,20 @@ class FrameStore:
             self._by_hash.pop(hash(self._frames[number].tobytes()), None)
             self._free.append(number)
 
+    def stored(self) -> Array:
+        """As far as the last frame in use."""
+        return self._frames[: np.flatnonzero(self._users)[-1] + 1]
+
+    def restore(self, frames: Array, numbers: Array) -> None:
+        """Into an empty store. `numbers` has an entry for each use of a frame."""
+        while len(self._frames) < len(frames):
+            self._grow()
+        self._frames[: len(frames)] = frames
+        np.add.at(self._users, numbers, 1)
+        used = np.flatnonzero(self._users).tolist()
+        self._by_hash = {hash(self._frames[number].tobytes()): number for number in used}
+        self._free = np.flatnonzero(self._users == 0)[::-1].tolist()
+
     def _number(self, frame: Array) -> int:
         content = frame.tobytes()
         number = self._by_hash.get(hash(content))

@@ -12,6 +12,7 @@ import numpy as np
 
 from jdrl_gui.agents.agent import Agent, Budget, Model, Problem, require_shapes
 from jdrl_gui.agents.markov import Chain
+from jdrl_gui.agents.working import refill
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.finite import FiniteSimulator
@@ -129,6 +130,21 @@ class Jipe(Agent):
             "covariance": moments - self._mean[:, :, None] * self._mean[:, None, :],
             "converged": np.array([self._convergence >= 1]),
         }
+
+    def working_state(self) -> Arrays:
+        changes = np.array([*self._changes, *self._first_changes, self._convergence])
+        return self._moments() | {"changes": changes}
+
+    def restore(self, step: int, working: Arrays) -> None:
+        refill(self._moments(), working)
+        mean, second, first_mean, first_second, self._convergence = working["changes"].tolist()
+        self._changes, self._first_changes = (mean, second), (first_mean, first_second)
+        self.step = step
+
+    def _moments(self) -> Arrays:
+        names = "mean", "square", "cross", "pairs"
+        moments = self._mean, self._square, self._cross, self._pair_moments
+        return dict(zip(names, moments, strict=True))
 
     @classmethod
     def model(cls, problem: Problem, settings: Any, arrays: Arrays) -> MomentTable:

@@ -12,6 +12,7 @@ from jdrl_gui.agents.agent import Agent, Budget, Problem, require_shapes
 from jdrl_gui.agents.jipe import MomentTable
 from jdrl_gui.agents.linear.agents import schedule
 from jdrl_gui.agents.linear.settings import JointDvtdSettings
+from jdrl_gui.agents.working import Parts, as_arrays, refill, require_fit
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.envs.draws import intervals
 from jdrl_gui.envs.finite import FiniteSimulator
@@ -80,6 +81,18 @@ class JointDvtd(Agent):
 
     def arrays(self) -> Arrays:
         return {"mean": self.tables.mean.copy(), "covariance": self.tables.covariance.copy()}
+
+    def working_state(self) -> Arrays:
+        return as_arrays(self._parts())
+
+    def restore(self, step: int, working: Arrays) -> None:
+        refill(self._parts(), working)
+        main, shadow, _ = self.position  # the compiled loop checks no index
+        require_fit("position", all(-1 <= each < self._task.space.size for each in (main, shadow)))
+        self.step = step
+
+    def _parts(self) -> Parts:
+        return {**self.tables._asdict(), "position": self.position, "rng": self.rng}
 
     @classmethod
     def model(cls, problem: Problem, settings: Any, arrays: Arrays) -> MomentTable:

@@ -5,6 +5,7 @@ cannot: the correlation between the returns from two different next states.
 """
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import torch
@@ -20,7 +21,7 @@ from jdrl_gui.agents.joint_targets import MomentTargets, Returns
 from jdrl_gui.agents.networks import Weights, evaluate, forward, initial_weights, weight_shapes
 from jdrl_gui.agents.replay import Batch
 from jdrl_gui.agents.settings import JointGmmSettings
-from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.base.arrays import Array, Arrays, group
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.laws.mixture import MixtureLaw
 
@@ -157,10 +158,27 @@ class JointGmm(DeepAgent):
     def arrays(self) -> Arrays:
         return super().arrays() | {"units": np.array([self.centre.item(), self.scale.item()])}
 
-    def resume(self, step: int, arrays: Arrays, working: Arrays) -> None:
-        super().resume(step, arrays, working)
+    def working_state(self) -> Arrays:
+        latest = enumerate(chain(*self._latest or ()))
+        return super().working_state() | self._to_host({f"latest/{i}": each for i, each in latest})
+
+    def restore(self, step: int, working: Arrays) -> None:
+        super().restore(step, working)
+        if (latest := group(working, "latest")) and len(self.replay):
+            parts = [torch.tensor(latest[str(i)], device=self.device) for i in range(9)]
+            self._latest = (
+                PairMixture(*parts[:3]),
+                PairMixture(*parts[3:6]),
+                MomentTargets(*parts[6:]),
+            )
+
+    def restart(self, step: int, arrays: Arrays) -> None:
+        super().restart(step, arrays)
         self.centre.fill_(arrays["units"][0])
         self.scale.fill_(arrays["units"][1])
+
+    def _tensors(self) -> Weights:
+        return super()._tensors() | {"centre": self.centre, "scale": self.scale}
 
     @classmethod
     def model(cls, problem: Problem, settings: JointGmmSettings, arrays: Arrays) -> MixtureModel:

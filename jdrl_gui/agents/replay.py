@@ -7,7 +7,7 @@ import numpy as np
 
 from jdrl_gui.agents.collector import Steps
 from jdrl_gui.agents.frames import FrameStore
-from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.envs.spaces import NamedStates, ObservedStates, StateSpace
 
 T = TypeVar("T")
@@ -64,9 +64,7 @@ class Replay:
         if self._frame_capacity:
             steps = self._with_frame_numbers(steps)
         if not self._written:
-            self._steps = Steps(
-                *(np.zeros((self._capacity, *part.shape[1:]), part.dtype) for part in steps)
-            )
+            self._allocate(steps)
         start = self._written % self._capacity
         for stored, part in zip(self._steps, steps, strict=True):
             stored[start : start + self._environments] = part
@@ -76,6 +74,39 @@ class Replay:
         # The oldest step does not follow the newest, so no target crosses the write position.
         oldest = self._written % self._capacity
         self._steps.follows[oldest : oldest + self._environments] = False
+
+    def working_state(self) -> Arrays:
+        state = {
+            "written": np.array([self._written]),
+            "reward_range": np.array([self._lowest_reward, self._highest_reward]),
+        }
+        if self._written:
+            state |= {name: part[: len(self)] for name, part in self._steps._asdict().items()}
+        return state if self.frames is None else state | {"frames": self.frames.stored()}
+
+    def restore(self, stored: Arrays) -> None:
+        """Into an empty replay. One of another capacity takes the newest steps that fit."""
+        self._written = int(stored["written"][0])
+        self._lowest_reward, self._highest_reward = stored["reward_range"].tolist()
+        if not self._written:
+            return
+        steps = Steps(*(stored[name] for name in Steps._fields))
+        if (count := len(steps.actions)) != len(self):
+            by_age = (self._written + np.arange(count))[-self._capacity :] % count
+            steps, self._written = Steps(*(part[by_age] for part in steps)), len(by_age)
+            steps.follows[: self._environments] = False
+        self._allocate(steps)
+        for place, part in zip(self._steps, steps, strict=True):
+            place[: len(self)] = part
+        if self._frame_capacity:
+            self.frames = FrameStore(self._frame_capacity, *stored["frames"].shape[1:])
+            numbers = np.concatenate([steps.observations, steps.next_observations])
+            self.frames.restore(stored["frames"], numbers)
+
+    def _allocate(self, like: Steps) -> None:
+        self._steps = Steps(
+            *(np.zeros((self._capacity, *part.shape[1:]), part.dtype) for part in like)
+        )
 
     def _with_frame_numbers(self, steps: Steps) -> Steps:
         if self.frames is None:

@@ -1,9 +1,11 @@
 """The truth at one state, to set beside what was learned there."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from jdrl_gui.agents.agent import Problem
 from jdrl_gui.agents.jipe import exact_moments
 from jdrl_gui.analysis.rollouts import sample
 from jdrl_gui.base.arrays import Array
@@ -12,6 +14,16 @@ from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.runs.snapshot import Snapshot
 
 _MOST_POINTS_DRAWN = 2000
+
+ExactLaws = Callable[[Array], Law]
+
+
+def exact_laws(
+    problem: Problem, each_sweep: Callable[[], object] = lambda: None
+) -> ExactLaws | None:
+    """The true moments at any state, where they can be solved for."""
+    table = exact_moments(problem, each_sweep)
+    return None if table is None else lambda state: table.laws(state[None])[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +37,8 @@ class Check:
     @classmethod
     def at(cls, snapshot: Snapshot, state: Array, count: int, seed: int = 0) -> "Check":
         rollouts = sample(snapshot.problem, state, count, seed)
-        table = None if snapshot.model.exact else exact_moments(snapshot.problem)
-        return cls(rollouts, table.laws(state[None])[0] if table else None)
+        exact = None if snapshot.model.exact else exact_laws(snapshot.problem)
+        return cls(rollouts, exact(state) if exact else None)
 
     def label(self, step: int) -> str:
         """What was sampled, for a reader who is looking at `step`."""

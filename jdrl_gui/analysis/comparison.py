@@ -1,11 +1,12 @@
 """Another run, or the exact answer, to set beside the one on screen."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from jdrl_gui.agents.registry import find_agent
 from jdrl_gui.base.arrays import Arrays
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.csv_files import policy_csv
@@ -15,6 +16,7 @@ from jdrl_gui.runs.folders import open_snapshot
 from jdrl_gui.runs.history import runs_within
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.locations import locate
+from jdrl_gui.runs.settings import RunSettings
 from jdrl_gui.runs.setup import prepare
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.training import Training
@@ -35,14 +37,15 @@ class Comparison:
 def compare(
     own: Snapshot, location: str, trust: bool = False, keep_going: Callable[[], bool] = lambda: True
 ) -> Comparison:
-    """With a checkpoint, a run, a folder of runs (whose first gives the law), or `EXACT`."""
+    """With a checkpoint, a run, a folder of runs (one of which gives the law), or `EXACT`."""
     if location == EXACT:
         return Comparison(_solved(own, keep_going), "exact", EXACT)
-    runs = runs_within(location)
-    other = open_snapshot(runs[0] if runs else location, trust)
+    found = {run: read_curves(locate(run)) for run in runs_within(location)}
+    nearest = min(found, key=lambda run: _distance(own, found[run][0]), default=location)
+    other = open_snapshot(nearest, trust)
     require_comparable(own, other)
     label = _label(own, other)
-    curves = _grouped(runs, own) if runs else {label: [other.curves]}
+    curves = _grouped(found.values(), own) if found else {label: [other.curves]}
     return Comparison(other, label, location, curves)
 
 
@@ -55,10 +58,12 @@ def require_comparable(own: Snapshot, other: Snapshot) -> None:
     if own.setup.inputs.get(first.env, first.env) != other.setup.inputs.get(second.env, second.env):
         reason = f"one is on {first.env} and the other on {second.env}, which is another task"
     elif changed := [
-        name for name, each in first.env_args.items() if second.env_args[name] != each
+        name
+        for name in first.env_args | second.env_args
+        if first.env_args.get(name) != second.env_args.get(name)
     ]:
-        name = changed[0]
-        reason = f"their tasks differ in {name}: {first.env_args[name]} and {second.env_args[name]}"
+        values = (str(each.env_args.get(changed[0])) for each in (first, second))
+        reason = f"their tasks differ in {changed[0]}: {' and '.join(values)}"
     elif own.entries != other.entries:
         reason = "one describes each action's return, and the other only the state's"
     else:
@@ -96,21 +101,43 @@ def _flat(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {**chosen, **settings["env_args"], **settings["settings"]}
 
 
-def _grouped(runs: Sequence[Path], own: Snapshot) -> dict[str, list[Arrays]]:
+def _same_task(own: Snapshot, other: RunSettings) -> bool:
+    return Path(other.env).name == Path(own.setup.settings.env).name
+
+
+def _distance(own: Snapshot, other: RunSettings) -> tuple[bool, ...]:
+    """Least for a run that can be compared, and that differs in more than its seed."""
+    mine = own.setup.settings
+    return (
+        not _same_task(own, other),
+        other.env_args != mine.env_args,
+        find_agent(other.agent).per_action != own.setup.kind.per_action,
+        other.model_copy(update={"seed": mine.seed}) == mine,
+        other == mine,
+        other.seed != mine.seed,
+    )
+
+
+def _grouped(runs: Iterable[tuple[RunSettings, Arrays]], own: Snapshot) -> dict[str, list[Arrays]]:
     """Runs that differ only in their seed share a label, made of what sets them apart."""
-    found = [read_curves(locate(run)) for run in runs]
-    for run, (settings, _) in zip(runs, found, strict=True):
-        if Path(settings["env"]).name != Path(own.setup.settings.env).name:
-            raise JdrlError(
-                f"These runs cannot be compared: {run} is on another task, {settings['env']}."
-            )
-    flat = [_flat(settings) for settings, _ in found]
-    shared = set.intersection(*map(set, flat)) - {"seed", "agent"}
-    varied = sorted(name for name in shared if len({str(each[name]) for each in flat}) > 1)
+    found = [(settings, curves) for settings, curves in runs if _same_task(own, settings)]
+    flat = [_flat(settings.model_dump()) for settings, _ in found]
+
+    def varies(name: str) -> bool:
+        """Among one agent's runs, for two agents' defaults differ anyway."""
+        values = {(each["agent"], str(each.get(name))) for each in flat}
+        return len(values) > len({each["agent"] for each in flat})
+
+    varied = sorted(filter(varies, set().union(*flat) - {"seed"}))
     groups = defaultdict(list)
     for settings, (_, curves) in zip(flat, found, strict=True):
         groups[
-            ", ".join([settings["agent"], *(f"{name} {settings[name]}" for name in varied)])
+            ", ".join(
+                [
+                    settings["agent"],
+                    *(f"{name} {settings[name]}" for name in varied if name in settings),
+                ]
+            )
         ].append(curves)
     return {
         label + f" ({len(each)} seeds)" * (len(each) > 1): each for label, each in groups.items()

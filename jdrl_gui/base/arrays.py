@@ -1,12 +1,27 @@
 """Array types shared by every layer."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Arrays = dict[str, Array]
+T = TypeVar("T")
+
+
+def under(name: str, members: Mapping[str, T]) -> dict[str, T]:
+    """With "name/" before each key."""
+    return {f"{name}/{key}": each for key, each in members.items()}
+
+
+def group(arrays: Arrays, name: str) -> Arrays:
+    """What `under` put there."""
+    prefix = f"{name}/"
+    return {
+        key.removeprefix(prefix): each for key, each in arrays.items() if key.startswith(prefix)
+    }
 
 
 def interval_overlap(low: Array, high: Array, other_low: Array, other_high: Array) -> Array:

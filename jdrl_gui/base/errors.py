@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Iterable
 
 _MOST_CHOICES_LISTED = 16
+_LONGEST_NAME = 200
 
 
 class JdrlError(Exception):
@@ -20,6 +21,7 @@ class OutOfMemory(JdrlError):
 
 def unknown_name(kind: str, name: str, choices: Iterable[str]) -> JdrlError:
     """The error for a name that is not among `choices`, with the nearest one suggested."""
+    name = name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}…"
     by_folded = {choice.casefold(): choice for choice in choices}
     folded = name.casefold()
     nearest = difflib.get_close_matches(folded, by_folded, n=1, cutoff=0.6)

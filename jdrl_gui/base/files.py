@@ -16,6 +16,8 @@ _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the resources inside the package, and a checkout keeps them beside it.
 RESOURCES = (_PACKAGE if (_PACKAGE / "resources").is_dir() else _PACKAGE.parent) / "resources"
 
+PARTIAL = ".partial"
+
 Cell = str | float | None
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d*)?([eE][+-]?\d+)?")
 
@@ -47,13 +49,19 @@ def make_folder(path: Path) -> None:
 
 def write_atomically(path: Path, content: bytes) -> None:
     """After any failure or crash, `path` holds either its old content or all of the new."""
+    with replacing(path) as partial:
+        partial.write_bytes(content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives a path to write, which becomes `path` once it is whole and on the disk."""
     make_folder(path.parent)
-    partial = path.parent / f".{uuid.uuid4().hex}.partial"
+    partial = path.parent / f".{uuid.uuid4().hex}{PARTIAL}"
     with explained("write", path):
         try:
-            with partial.open("xb") as file:
-                file.write(content)
-                file.flush()
+            yield partial
+            with partial.open("rb+") as file:
                 os.fsync(file.fileno())
             partial.replace(path)
         finally:

@@ -33,8 +33,10 @@ class Options(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             problem = error.errors()[0]
-            name = str(problem["loc"][0])
+            name = ".".join(map(str, problem["loc"]))
             if problem["type"] == "missing":
                 raise JdrlError(f"The {kind} '{name}' is missing.") from None
             reason = problem["msg"].replace("Input should", "it should")
-            raise JdrlError(f"Bad {kind} {name} = {problem['input']}: {reason}.") from None
+            raise JdrlError(
+                f"Bad {kind} {name} = {str(problem['input'])[:200]}: {reason}."
+            ) from None

@@ -15,7 +15,10 @@ from functools import cached_property
 from jdrl_gui.base.errors import JdrlError
 
 _DELIMITERS = ",;\t|"
-_MOST_TITLE_ROWS = 100
+LARGEST_SHEET = 16 << 20
+MOST_ROWS = 200_000
+_MOST_LINES = 1 << 20  # as many as a spreadsheet has, for it may save its empty ones
+_MOST_TITLE_ROWS, _LONGEST_TOP = 100, 200_000
 _YES = {"true", "yes", "y", "t", "1", "1.0", "x", "wahr", "vrai", "verdadero", "ja", "oui"}
 _NO = {"false", "no", "n", "f", "0", "0.0", "", "falsch", "faux", "falso", "nein", "non"}
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
@@ -40,16 +43,21 @@ class Sheet:
         numeric: Sequence[str],
     ) -> None:
         self.name, self._numeric = name, numeric
+        if len(content) > LARGEST_SHEET:
+            raise self.error(f"it is larger than the limit, {LARGEST_SHEET >> 20} MB")
         text = self._decode(content)
         try:
             self._delimiter, header_row, header = self._find_header(text, required)
             self.columns = self._find_columns(header, header_row, [*required, *optional])
             records = enumerate(_records(text, self._delimiter), 1)
-            self.rows = [
+            rows = (
                 self._row(number, cells, len(header))
-                for number, cells in records
-                if number > header_row and _holds_data(cells)
-            ]
+                for number, cells in itertools.islice(records, header_row, _MOST_LINES)
+                if _holds_data(cells)
+            )
+            self.rows = list(itertools.islice(rows, MOST_ROWS))
+            if next(rows, None) or next(records, None):
+                raise self.error(f"it has more rows than the limit, {MOST_ROWS:,}")
         except csv.Error as error:
             raise self.error(f"it cannot be read as CSV ({error})") from None
         if not self.rows:
@@ -130,7 +138,7 @@ class Sheet:
             raise self.error("the file is empty")
         fewest = list(required)
         for delimiter in _DELIMITERS:
-            top = itertools.islice(_records(text, delimiter), _MOST_TITLE_ROWS)
+            top = itertools.islice(_records(text[:_LONGEST_TOP], delimiter), _MOST_TITLE_ROWS)
             for number, cells in enumerate(top, 1):
                 missing = [name for name in required if _key(name) not in map(_key, cells)]
                 if not missing:
@@ -157,8 +165,10 @@ class Sheet:
                 f"that holds '{self._delimiter}'",
                 number,
             )
-        cells += [""] * (width - len(cells))
-        return Row(number, {name: _tidy(cells[index]) for name, index in self.columns.items()})
+        found = self.columns.items()
+        return Row(
+            number, {name: _tidy(cells[at]) if at < len(cells) else "" for name, at in found}
+        )
 
 
 def _records(text: str, delimiter: str) -> Iterator[list[str]]:

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from jdrl_gui.base.errors import JdrlError, TrainingError
+from jdrl_gui.base.errors import JdrlError, TrainingError, describe
 
 
 def main() -> None:
@@ -17,3 +17,8 @@ def main() -> None:
     except JdrlError as error:
         print(f"jdrl: {error}", file=sys.stderr)
         sys.exit(1 if isinstance(error, TrainingError) else 2)
+    except Exception as error:
+        if os.environ.get("JDRL_DEBUG"):
+            raise
+        print(f"jdrl: {describe(error)}. JDRL_DEBUG=1 shows where this arose.", file=sys.stderr)
+        sys.exit(1)

@@ -73,32 +73,58 @@ def train(
     settings: options.Set = None,
     env_args: options.EnvArg = None,
     config: options.Config = None,
+    until: options.Until = None,
 ) -> None:
     """Train without the window. Ctrl-C saves and stops."""
     request = options.run_request(locals())
     from jdrl_gui.cli.progress import train_with_progress
     from jdrl_gui.runs.setup import prepare
+    from jdrl_gui.runs.training import Training
 
-    if not train_with_progress(prepare(request), out):
-        raise typer.Exit(130)
+    train_with_progress(Training(prepare(request), out), until)
 
 
 @commands.command()
 def resume(
-    run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")],
+    run: Annotated[str, Argument(metavar="RUN", help="A run folder, or a lone checkpoint.")],
     steps: Annotated[int | None, Option(metavar="TOTAL", help="A new total of steps.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="RUN", help="A new folder. A lone checkpoint needs one.")
+    ] = None,
     device: options.Device = None,
     settings: options.Set = None,
+    until: options.Until = None,
     trust: options.Trust = False,
 ) -> None:
-    """Go on with a run from its newest checkpoint, on any device."""
-    from jdrl_gui.cli.progress import train_with_progress
-    from jdrl_gui.runs.resuming import reopen
+    """Go on with a run exactly where it left off, on any device."""
+    request = options.run_request(locals())
+    from jdrl_gui.cli.progress import terminal, train_with_progress
+    from jdrl_gui.runs.training import resume_training
 
-    changes = {"steps": steps, "device": device, "settings": options.assignments("--set", settings)}
-    snapshot = reopen(run, changes, trust)
-    if not train_with_progress(snapshot.setup, run, snapshot):
-        raise typer.Exit(130)
+    training = resume_training(run, request, out, trust)
+    if training.complete:
+        step = training.progress.step
+        terminal().print(f"The run finished at step {step:,}. To go on, give a larger --steps.")
+    else:
+        train_with_progress(training, until)
+
+
+@commands.command()
+def sweep(
+    file: Annotated[Path, Argument(metavar="FILE.toml", help="Settings. Each list is an axis.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the runs and the summary.")],
+    workers: Annotated[
+        int | None,
+        Option(metavar="N", min=1, help="Local processes. One for each core if not set."),
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="A Dask scheduler to use instead.")
+    ] = None,
+) -> None:
+    """Train a grid of settings and seeds. Run it again to finish what is left."""
+    from jdrl_gui.cli.sweeping import sweep_with_progress
+
+    sweep_with_progress(file, out, workers, scheduler)
 
 
 @commands.command()

@@ -37,6 +37,10 @@ Set = Annotated[list[str] | None, _run_option("--set", "KEY=VALUE", "An agent's 
 EnvArg = Annotated[list[str] | None, _run_option("--env-arg", "KEY=VALUE", "A task's setting.")]
 Config = Annotated[Path | None, _run_option("--config", "FILE", "TOML settings. Flags win.")]
 
+Until = Annotated[
+    int | None, Option(metavar="STEP", min=0, help="Save and stop here, to be resumed later.")
+]
+
 LOCATION_HELP = "A checkpoint, a run folder, or example:NAME."
 Location = Annotated[str, Argument(metavar="PATH", help=LOCATION_HELP)]
 State = Annotated[
@@ -47,7 +51,7 @@ State = Annotated[
 ]
 Rollouts = Annotated[int | None, Option(metavar="N", help="Check against N paired rollouts.")]
 Trust = Annotated[
-    bool, Option("--trust", help="Let the checkpoint import the module of its task, module:Id.")
+    bool, Option("--trust", help="Let the checkpoint import its task's module, or give it text.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
@@ -59,12 +63,12 @@ def run_request(flags: Mapping[str, Any]) -> dict[str, Any]:
     general = RunSettings.model_fields.keys() - set(TABLES)
     assigned = assignments("--set", flags["settings"])
     return merged(
-        read_config(Path(flags["config"])) if flags["config"] else {},
+        read_config(Path(flags["config"])) if flags.get("config") else {},
         {name: value for name, value in assigned.items() if name in general},
-        {name: flags[name] for name in general},
+        {name: flags.get(name) for name in general},
         {
             "settings": {name: value for name, value in assigned.items() if name not in general},
-            "env_args": assignments("--env-arg", flags["env_args"]),
+            "env_args": assignments("--env-arg", flags.get("env_args")),
         },
     )
 

@@ -2,47 +2,69 @@
 
 import gc
 import math
+import shlex
+import sys
 import time
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from jdrl_gui.base.signals import on_interrupt
-from jdrl_gui.runs.setup import Setup
-from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.training import Training
 
 
-def train_with_progress(setup: Setup, folder: Path, resumed: Snapshot | None = None) -> bool:
-    """Whether the run reached its end."""
-    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-    training = Training(setup, folder, resumed)
-    gc.freeze()  # the libraries are loaded for good, so no collection need look through them
+def terminal() -> Console:
+    return Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+
+
+@contextmanager
+def progress_line(console: Console) -> Iterator[Callable[[Callable[[], tuple[float, str]]], None]]:
+    """Gives a function to call often, which now and then asks its argument what to show."""
     bar = Progress(
         BarColumn(),
-        TextColumn("{task.description}"),
+        TextColumn("{task.description}", markup=False),
         console=console,
         transient=True,
         auto_refresh=False,
         disable=not console.is_terminal,
     )
-    task = bar.add_task("", total=1.0)
-    interruptions: list[bool] = []
-    shown_at = -math.inf
+    task, shown_at = bar.add_task("", total=1.0), -math.inf
+    interval = 0.2 if console.is_terminal else 5.0
+
+    def show(state: Callable[[], tuple[float, str]]) -> None:
+        nonlocal shown_at
+        if time.monotonic() - shown_at > interval:
+            shown_at, (fraction, text) = time.monotonic(), state()
+            bar.update(task, completed=fraction, description=text, refresh=True)
+            if not console.is_terminal:
+                console.print(text)
+
+    with bar:
+        yield show
+
+
+def train_with_progress(training: Training, until: int | None) -> None:
+    """Exits with 130 if it is interrupted."""
+    console = terminal()
+    interruptions: list[int] = []
+    if training.note:
+        console.print(training.note)
+    gc.freeze()  # the libraries are loaded for good, so no collection need look through them
 
     def keep_going() -> bool:
-        nonlocal shown_at
-        if time.monotonic() - shown_at > (0.2 if console.is_terminal else 5.0):
-            shown_at, now = time.monotonic(), training.progress
-            bar.update(task, completed=now.fraction, description=str(now), refresh=True)
-            if not console.is_terminal:
-                console.print(str(now))
-        return not interruptions
+        now = training.progress
+        show(lambda: (now.fraction, str(now)))
+        return not interruptions and (until is None or now.step < until)
 
-    with bar, on_interrupt(lambda: interruptions.append(True)):
+    with progress_line(console) as show, on_interrupt(interruptions.append):
         snapshot = training.run(keep_going)
-    console.print(f"{training.ending} at {setup.kind.unit} {snapshot.step:,}. Saved in {folder}")
+    reached = f"{training.setup.kind.unit} {snapshot.step:,}"
+    console.print(f"{training.ending} at {reached}. Saved in {training.folder}")
     if snapshot.warning:
         console.print(f"Warning: {snapshot.warning}")
-    return training.finished
+    if not training.finished:
+        console.print(f"To go on: jdrl resume {shlex.quote(str(training.folder))}")
+        if interruptions:
+            sys.exit(130)

@@ -1,6 +1,6 @@
 """A user's MDP and policy, as CSV. docs/your-mdp.md specifies both."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
@@ -14,7 +14,7 @@ from jdrl_gui.envs.finite import Entry, FiniteSimulator
 from jdrl_gui.envs.spaces import find_name
 
 MOST_ACTIONS = 64
-MOST_OUTCOMES = 20_000_000
+MOST_OUTCOMES = 5_000_000
 LARGEST_REWARD = 1e12
 _SUM_TOLERANCE = 1e-6
 
@@ -136,12 +136,18 @@ def policy_csv(task: FiniteSimulator, table: Array) -> bytes:
 
 
 def _finder(sheet: Sheet, column: str, names: Sequence[str]) -> Callable[[Row], int]:
+    """As `find_name`, without a search for each row."""
     numbers = {name: number for number, name in enumerate(names)}
+    spellings = Counter(name.casefold() for name in names)
+    loosely = {str(number): number for number in range(len(names))}
+    loosely |= {k.casefold(): v for k, v in numbers.items() if spellings[k.casefold()] == 1}
 
     def find(row: Row) -> int:
         name = sheet.text(row, column)
+        if (number := numbers.get(name, loosely.get(name.casefold()))) is not None:
+            return number
         try:
-            return numbers[name] if name in numbers else find_name(column, name, names)
+            return find_name(column, name, names)
         except JdrlError as error:
             raise sheet.error(str(error), row.number) from None
 

@@ -1,10 +1,12 @@
 """Whole episodes under a policy, with the task's time limit."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
 
@@ -55,3 +57,19 @@ def play(
         if not len(playing):
             break
     return returns, Episode(np.array(visited), np.array(taken), np.array(paid))
+
+
+def unpack_episode(simulator: Simulator, arrays: Arrays) -> Episode:
+    """From a file, so it is checked before any of it is replayed."""
+    actions, rewards = arrays["actions"], arrays["rewards"]
+    longest = min(simulator.time_limit, LONGEST_WATCHED if simulator.slow else math.inf)
+    if not (
+        actions.shape == rewards.shape == (actions.size,)
+        and 0 < len(actions) <= longest
+        and actions.dtype.kind == "i"
+        and 0 <= actions.min() <= actions.max() < len(simulator.actions)
+        and len(states := simulator.unpack(arrays)) == len(actions) + 1
+        and simulator.space.holds(states)
+    ):
+        raise JdrlError("its stored episode cannot have come from its task")
+    return Episode(states, actions, rewards)

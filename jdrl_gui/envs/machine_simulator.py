@@ -1,13 +1,15 @@
 """Makes a pure, batched simulator out of stateful machines."""
 
+import warnings
 from abc import abstractmethod
 from collections.abc import Hashable
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
-from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.branching import SHORT_STEPS, Verdict, check_branching
 from jdrl_gui.envs.machines import SEEDS, Machine, Moment, Reading, Trail, as_states
@@ -93,6 +95,37 @@ class MachineSimulator(Simulator):
 
     def is_truncated(self, states: Array) -> Array:
         return np.array([each.reading.truncated for each in states[:, 0]], dtype=bool)
+
+    def freeze(self, states: Array) -> Arrays:
+        """Each one's trail, less the start that it shares with the one before, as a shadow does."""
+        routes, own, before = [], [], list[Trail]()
+        for moment in states[:, 0]:
+            steps = moment.trail.steps()
+            shared = sum(first is second for first, second in zip(before, steps, strict=False))
+            routes.append((moment.trail.seed, shared, len(steps) - shared))
+            own += steps[shared:]
+            before = steps
+        return {
+            "routes": np.array(routes),
+            "actions": np.array([step.action for step in own], dtype=np.int64),
+            "draws": np.array([step.draws for step in own]).reshape(-1, self.draw_count),
+            "observations": self.observe(states),
+        }
+
+    def thaw(self, arrays: Arrays) -> Array | None:
+        steps = zip(arrays["actions"].tolist(), arrays["draws"], strict=True)
+        moments, route = [], list[Moment]()
+        for seed, shared, count in arrays["routes"].tolist():
+            route = route[: shared + 1] if shared else [self.first(seed)]
+            for action, draws in islice(steps, count):
+                route.append(self.after(route[-1], action, draws))
+            moments.append(route[-1])
+        if np.array_equal(self.observe(as_states(moments)), arrays["observations"]):
+            return as_states(moments)
+        warnings.warn(
+            f"{self.name} did not replay its unfinished episodes, so new ones begin.", stacklevel=1
+        )
+        return None
 
     def lease(self) -> _Lease:
         with suppress(IndexError):

@@ -48,6 +48,10 @@ class NamedStates:
     def parse(self, state: StateLike) -> Array:
         return np.asarray(find_name("state", state, self.names), dtype=np.int64)
 
+    def holds(self, states: Array) -> bool:
+        whole = states.ndim == 1 and states.dtype.kind == "i"
+        return whole and bool(0 <= states.min() <= states.max() < self.size)
+
     def format(self, state: Array) -> str:
         return self.names[int(state)]
 
@@ -106,13 +110,16 @@ class VectorStates:
         )
         try:
             vector = np.array(parts, dtype=np.float64, ndmin=1)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             raise JdrlError(f"Cannot read the state '{state}'. {expected}") from None
         if vector.shape != (self.size,):
             raise JdrlError(f"The state '{state}' has length {vector.size}. {expected}")
         if not (np.abs(vector) <= _LARGEST_COORDINATE).all():
             raise JdrlError(f"The state '{state}' must hold finite numbers, none beyond a million.")
         return vector
+
+    def holds(self, states: Array) -> bool:
+        return states.shape[1:] == (self.size,) and states.dtype == np.float64
 
     def format(self, state: Array, digits: int | None = None) -> str:
         """Text that `parse` reads back: exactly, unless rounded to `digits` decimals."""
@@ -177,6 +184,9 @@ class ObservedStates:
         except JdrlError as error:
             raise JdrlError(f"{error} Or give a step of the stored episode, such as @0.") from None
         return np.asarray(as_states([Moment(Reading(observation), None)])[0])
+
+    def holds(self, states: Array) -> bool:
+        return states.dtype == object
 
     def format(self, state: Array, digits: int | None = None) -> str:
         moment = state[0]

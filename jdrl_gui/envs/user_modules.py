@@ -1,10 +1,13 @@
 """The modules that `module:Id` names. To import one is to run it, so a file alone cannot."""
 
 import importlib
+import json
 import re
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from jdrl_gui.base.errors import JdrlError, describe
 
@@ -12,12 +15,13 @@ _trusted: set[str] = set()
 
 
 class Untrusted(JdrlError):
-    def __init__(self, module: str, path: Path) -> None:
+    """`subject` is what to `trust`, and `risk` completes "Opening it would…"."""
+
+    def __init__(self, subject: str, risk: str, path: Path) -> None:
         super().__init__(
-            f"Opening {path} would import the Python module '{module}', which can run any code. "
-            "If you trust it, add --trust (in Python, trust=True)."
+            f"Opening {path} would {risk}. If you trust it, add --trust (in Python, trust=True)."
         )
-        self.module = module
+        self.subject, self.risk = subject, risk
 
 
 def module_of(task: str) -> str | None:
@@ -26,15 +30,18 @@ def module_of(task: str) -> str | None:
     return found[1] if found else None
 
 
-def trust(module: str) -> None:
-    """Until the program ends."""
-    _trusted.add(module)
+def trust(subject: str) -> None:
+    """A module, or a Gymnasium id whose settings may be any text. Until the program ends."""
+    _trusted.add(subject)
 
 
-def require_trust(task: str, path: Path) -> None:
-    """For a task that the file at `path` names."""
-    if (module := module_of(task)) and module not in _trusted:
-        raise Untrusted(module, path)
+def require_trust(task: str, settings: Mapping[str, Any], path: Path) -> None:
+    """For a task of Gymnasium's or the user's that the file at `path` names."""
+    subject, risk = module_of(task), "import the Python module '{}', which can run any code"
+    if subject is None and any('"' in json.dumps(each) for each in settings.values()):
+        subject, risk = task, "give {} settings as text, which can name any file or module"
+    if subject is not None and subject not in _trusted:
+        raise Untrusted(subject, risk.format(subject), path)
 
 
 def import_module(module: str) -> ModuleType:

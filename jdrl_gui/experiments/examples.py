@@ -13,11 +13,10 @@ from jdrl_gui.figures.page import thumbnail
 from jdrl_gui.runs.checkpoint import write_checkpoint
 from jdrl_gui.runs.folders import open_snapshot
 from jdrl_gui.runs.locations import EXAMPLE_PREFIX, EXAMPLES, SUFFIX
-from jdrl_gui.runs.resuming import reopen
 from jdrl_gui.runs.settings import read_toml
 from jdrl_gui.runs.setup import prepare
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.runs.training import Training
+from jdrl_gui.runs.training import Training, resume_training
 
 RECIPES: dict[str, dict[str, Any]] = {
     "windy-gridworld": {"env": "windy-gridworld", "agent": "jipe"},
@@ -54,8 +53,7 @@ def make(name: str) -> Snapshot:
         return Training(prepare(RECIPES[name]), None).run()
     with tempfile.TemporaryDirectory() as folder:
         Training(prepare(RECIPES[name]), Path(folder)).run()
-        first = reopen(Path(folder), SECOND_STAGES[name])
-        return Training(first.setup, Path(folder), first).run()
+        return resume_training(folder, SECOND_STAGES[name]).run()
 
 
 def write_thumbnail(name: str) -> None:

@@ -1,90 +1,70 @@
-"""The .jdrl format: one safetensors file with JSON metadata. docs/files.md specifies it."""
+"""The .jdrl format, which docs/files.md specifies. Anyone may have written the file."""
 
-import hashlib
-import json
 import platform
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.numpy
+from pydantic import Field
 
-from jdrl_gui.base.arrays import Arrays
-from jdrl_gui.base.errors import JdrlError, describe
+from jdrl_gui.base.arrays import Arrays, group, under
+from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import read_bytes, write_atomically
+from jdrl_gui.base.options import Options
 from jdrl_gui.base.version import __version__
-from jdrl_gui.envs.episodes import Episode
-from jdrl_gui.envs.user_modules import Untrusted, require_trust
-from jdrl_gui.runs.history import checked_bookmarks
+from jdrl_gui.envs.episodes import unpack_episode
+from jdrl_gui.envs.registry import TASKS
+from jdrl_gui.envs.user_modules import require_trust
 from jdrl_gui.runs.inputs import Inputs
+from jdrl_gui.runs.sealed import LARGEST_HEADER, opening, sealed_bytes, unseal
+from jdrl_gui.runs.settings import RunSettings
 from jdrl_gui.runs.setup import Setup, prepare
 from jdrl_gui.runs.snapshot import Snapshot
 
-FORMAT_VERSION = 1
-LARGEST_FILE = 512 << 20
+LARGEST_FILE = 400 << 20
+
+
+class Header(Options):
+    step: int = Field(ge=0, le=2 * 10**12)
+    settings: RunSettings
+    checkpoint_steps: tuple[int, ...] = Field(max_length=10_000)
+    bookmarks: dict[str, str] = Field(default_factory=dict)
 
 
 def write_checkpoint(snapshot: Snapshot, path: Path) -> None:
-    groups = {
-        "agent": snapshot.arrays,
-        "curves": snapshot.curves,
-        "episode": {
-            **snapshot.simulator.pack(snapshot.episode.states),
-            "actions": snapshot.episode.actions,
-            "rewards": snapshot.episode.rewards,
-        },
-        "inputs": {
-            name: np.frombuffer(content, np.uint8)
-            for name, content in snapshot.setup.inputs.items()
-        },
-    }
-    arrays = {
-        f"{group}/{name}": np.ascontiguousarray(array)
-        for group, members in groups.items()
-        for name, array in members.items()
-    }
+    content = encode_checkpoint(snapshot)
+    if len(content) > LARGEST_FILE or int.from_bytes(content[:8], "little") > LARGEST_HEADER:
+        raise JdrlError(
+            f"Cannot write {path}: it would be too large to open again. The limits are "
+            f"{LARGEST_FILE >> 20} MB, and {LARGEST_HEADER >> 20} MB for settings and bookmarks."
+        )
+    write_atomically(path, content)
+
+
+def encode_checkpoint(snapshot: Snapshot) -> bytes:
+    episode, inputs = snapshot.episode, snapshot.setup.inputs
+    played = {"actions": episode.actions, "rewards": episode.rewards}
     header = {
-        "format_version": FORMAT_VERSION,
         "step": snapshot.step,
         "checkpoint_steps": snapshot.checkpoint_steps,
         "settings": snapshot.setup.settings.model_dump(),
         "bookmarks": dict(snapshot.bookmarks),
         "versions": _versions(),
     }
-    header["checksum"] = checksum(header, arrays)
-    write_atomically(path, safetensors.numpy.save(arrays, {"jdrl": json.dumps(header)}))
+    arrays = (
+        under("agent", snapshot.arrays)
+        | under("curves", snapshot.curves)
+        | under("episode", snapshot.simulator.pack(episode.states) | played)
+        | under("inputs", {name: np.frombuffer(each, np.uint8) for name, each in inputs.items()})
+    )
+    return sealed_bytes(header, arrays)
 
 
-def verify_checkpoint(path: Path) -> None:
-    """Refuse a damaged file. This is quick, for it loads no agent."""
-    _verified(read_bytes(path, LARGEST_FILE), path)
-
-
-def _verified(content: bytes, path: Path) -> tuple[dict[str, Any], Arrays]:
-    with _opening(path):
-        header, arrays = _unpack(content)
-        if header["format_version"] > FORMAT_VERSION:
-            raise JdrlError(
-                f"it has format {header['format_version']}, and jdrl {__version__} reads formats "
-                f"up to {FORMAT_VERSION}. Upgrade jdrl"
-            )
-        if header.pop("checksum", None) != checksum(header, arrays):
-            raise JdrlError(
-                "it is damaged (its checksum does not match). Try an earlier checkpoint"
-            )
-    return header, arrays
-
-
-def read_curves(path: Path) -> tuple[dict[str, Any], Arrays]:
-    """The settings and learning curves alone."""
+def read_curves(path: Path) -> tuple[RunSettings, Arrays]:
+    """The settings and learning curves alone. It refuses a damaged file, and loads no agent."""
     header, arrays = _verified(read_bytes(path, LARGEST_FILE), path)
-    names = (name for name in arrays if name.startswith("curves/"))
-    return header["settings"], {name.removeprefix("curves/"): arrays[name] for name in names}
+    return header.settings, group(arrays, "curves")
 
 
 def read_checkpoint(path: Path, setup: Setup | None = None) -> Snapshot:
@@ -92,66 +72,58 @@ def read_checkpoint(path: Path, setup: Setup | None = None) -> Snapshot:
     return decode_checkpoint(read_bytes(path, LARGEST_FILE), path, setup)
 
 
-def decode_checkpoint(content: bytes, path: Path, setup: Setup | None = None) -> Snapshot:
-    """`path` is for the messages."""
+def decode_checkpoint(
+    content: bytes, path: Path, setup: Setup | None = None, depth: int = 0
+) -> Snapshot:
+    """`path` is for the messages. `depth` counts the checkpoints that hold this one."""
     header, arrays = _verified(content, path)
-
-    def group(name: str) -> Arrays:
-        members = sorted(key for key in arrays if key.startswith(f"{name}/"))
-        return {key.removeprefix(f"{name}/"): arrays[key] for key in members}
-
-    with _opening(path):
-        require_trust(str(header["settings"]["env"]), path)
-        stored = {name: array.tobytes() for name, array in group("inputs").items()}
-        setup = setup or prepare(header["settings"], Inputs(stored, from_disk=False))
-        learned = group("agent")
-        played = group("episode")
-        return Snapshot(
+    settings, learned = header.settings, group(arrays, "agent")
+    with opening(path):
+        if setup is None:
+            stored = {name: each.tobytes() for name, each in group(arrays, "inputs").items()}
+            if settings.env not in TASKS and settings.env not in stored:
+                require_trust(settings.env, settings.env_args, path)
+            setup = prepare(settings.model_dump(), Inputs(stored, from_disk=False, depth=depth))
+        snapshot = Snapshot(
             setup,
-            int(header["step"]),
+            header.step,
             learned,
             setup.kind.load().model(setup.problem, setup.agent_settings, learned),
-            Episode(setup.simulator.unpack(played), played["actions"], played["rewards"]),
-            group("curves"),
-            tuple(map(int, header["checkpoint_steps"])),
-            checked_bookmarks(header.get("bookmarks", {})),
+            unpack_episode(setup.simulator, group(arrays, "episode")),
+            group(arrays, "curves"),
+            header.checkpoint_steps,
+            header.bookmarks,
         )
+        with np.errstate(all="ignore"):
+            _require(np.isfinite(snapshot.law(snapshot.find_state(None)).mean).all(), "law")
+    return snapshot
 
 
-@contextmanager
-def _opening(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except Untrusted:
-        raise
-    except JdrlError as error:
-        raise JdrlError(f"Cannot open {path}: {str(error).rstrip('.')}.") from error
-    except (LookupError, TypeError, ValueError, RecursionError) as error:
-        raise JdrlError(f"Cannot open {path}: it is damaged ({describe(error)}).") from error
+def _verified(content: bytes, path: Path) -> tuple[Header, Arrays]:
+    """All that can be checked without building the task."""
+    with opening(path):
+        stored, arrays = unseal(content)
+        header = Header.checked(
+            {key: stored[key] for key in Header.fields() & stored.keys()}, "key"
+        )
+        for name, array in arrays.items():
+            may_have_gaps = name.startswith(("curves/", "agent/reference/"))
+            _require(array.dtype.kind in "fiub" and array.dtype != np.float16, name)
+            _require(may_have_gaps or array.dtype.kind != "f" or np.isfinite(array).all(), name)
+        steps = arrays["curves/step"]
+        _require(
+            steps.ndim == 1 and steps.dtype.kind == "i" and (np.diff(steps) > 0).all(), "steps"
+        )
+        for name, column in group(arrays, "curves").items():
+            _require(
+                column.shape == steps.shape and (name == "step" or column.dtype == float), name
+            )
+    return header, arrays
 
 
-def _unpack(content: bytes) -> tuple[dict[str, Any], Arrays]:
-    if not content:
-        raise JdrlError("the file is empty")
-    if content[8:9] != b"{":
-        raise JdrlError("it is not a jdrl checkpoint")
-    try:
-        arrays = safetensors.numpy.load(content)
-    except safetensors.SafetensorError as error:
-        raise JdrlError(f"it is damaged or incomplete ({error})") from None
-    # The library reads metadata only from a path, and these bytes are already verified.
-    described = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-    if "jdrl" not in described.get("__metadata__", {}):
-        raise JdrlError("it is a safetensors file, but not a jdrl checkpoint")
-    return json.loads(described["__metadata__"]["jdrl"]), arrays
-
-
-def checksum(header: dict[str, Any], arrays: Arrays) -> str:
-    digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
-    for name, array in sorted(arrays.items()):
-        digest.update(json.dumps([name, array.dtype.name, array.shape]).encode())
-        digest.update(array.tobytes())
-    return digest.hexdigest()
+def _require(sound: object, part: str) -> None:
+    if not sound:
+        raise JdrlError(f"it is damaged (the numbers in its '{part}' cannot be right)")
 
 
 @cache

@@ -1,17 +1,18 @@
 """Run folders."""
 
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
 import platformdirs
 
-from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.base.files import csv_bytes, explained, make_folder, write_atomically
+from jdrl_gui.base.files import csv_bytes, explained, write_atomically
 from jdrl_gui.envs import user_modules
 from jdrl_gui.runs.checkpoint import read_checkpoint, write_checkpoint
-from jdrl_gui.runs.history import checkpoint_path, read_bookmarks, run_folder
+from jdrl_gui.runs.history import checkpoint_path, read_bookmarks, run_folder, saved_steps, thinned
 from jdrl_gui.runs.locations import locate
 from jdrl_gui.runs.settings import RunSettings
 from jdrl_gui.runs.setup import Setup
@@ -19,41 +20,47 @@ from jdrl_gui.runs.snapshot import Snapshot
 
 
 def open_snapshot(location: str | Path, trust: bool = False) -> Snapshot:
+    snapshot = trusting(trust, lambda: read_checkpoint(locate(location)))
+    folder = run_folder(location)
+    return replace(snapshot, bookmarks=read_bookmarks(folder)) if folder else snapshot
+
+
+def trusting(trust: bool, read: Callable[[], Snapshot]) -> Snapshot:
     """With `trust`, any module that the file names may be imported."""
     while True:
         try:
-            snapshot = read_checkpoint(locate(location))
-            folder = run_folder(location)
-            return replace(snapshot, bookmarks=read_bookmarks(folder)) if folder else snapshot
+            return read()
         except user_modules.Untrusted as error:
             if not trust:
                 raise
-            user_modules.trust(error.module)
+            user_modules.trust(error.subject)
 
 
-def create_run_folder(folder: Path, setup: Setup) -> None:
-    """Claim a new or empty folder."""
-    make_folder(folder)
-    with explained("write in", folder):
-        if any(folder.iterdir()):
-            raise JdrlError(f"{folder} is not empty, and a run overwrites nothing. Choose another.")
-        (folder / "checkpoints").mkdir()  # fails if another run got here first
+def write_settings(folder: Path, setup: Setup) -> None:
+    """With copies of the user's files, which the settings then name."""
     copies = {}
     for setting in ("env", "policy"):
         if (name := getattr(setup.settings, setting)) in setup.inputs:
-            copies[setting] = f"{setting}/{_safe(Path(name).name)}"
+            copies[setting] = f"{setting}/{safe_name(Path(name).name)}"
             write_atomically(folder / copies[setting], setup.inputs[name])
     settings = setup.settings.model_copy(update=copies)
     write_atomically(folder / "settings.toml", settings.toml().encode())
 
 
-def save_into_run(folder: Path, snapshot: Snapshot) -> Path:
-    path = checkpoint_path(folder, snapshot.step)
-    write_checkpoint(snapshot, path)
+def save_into_run(folder: Path, snapshot: Snapshot) -> Snapshot:
+    """Add a checkpoint, and drop any that are later or one too many. Returns it as written."""
+    before = saved_steps(folder)
+    earlier = [step for step in before if step < snapshot.step]
+    kept = thinned([*earlier, snapshot.step], snapshot.curves)
+    snapshot = replace(snapshot, checkpoint_steps=tuple(kept))
+    write_checkpoint(snapshot, checkpoint_path(folder, snapshot.step))
     columns = {name: column.tolist() for name, column in snapshot.curve_columns}
     rows = zip(*columns.values(), strict=True)
     write_atomically(folder / "metrics.csv", csv_bytes(list(columns), rows))
-    return path
+    for step in set(before) - set(kept):
+        with suppress(OSError):
+            checkpoint_path(folder, step).unlink()
+    return snapshot
 
 
 def user_runs() -> Path:
@@ -62,7 +69,7 @@ def user_runs() -> Path:
 
 
 def fresh_run_folder(settings: RunSettings) -> Path:
-    task = _safe(Path(settings.env).stem).replace("_", "-")
+    task = safe_name(Path(settings.env).stem).replace("_", "-")
     stem = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{task}_{settings.agent}"
     folder, copy = user_runs() / stem, 1
     with explained("write in", folder.parent):
@@ -77,5 +84,5 @@ def recent_runs(count: int) -> list[Path]:
     return sorted((path.parent for path in user_runs().glob("*/metrics.csv")), reverse=True)[:count]
 
 
-def _safe(name: str) -> str:
+def safe_name(name: str) -> str:
     return re.sub(r"[^\w.-]+", "-", name).strip(".") or "file"

@@ -65,19 +65,18 @@ def thinned(steps: Sequence[int], curves: Arrays) -> list[int]:
     return kept
 
 
-def checked_bookmarks(stored: object) -> dict[str, str]:
-    if not isinstance(stored, dict) or not all(isinstance(each, str) for each in stored.values()):
-        raise ValueError("bookmarks should map names to states, as text")
-    return stored
-
-
 def read_bookmarks(folder: Path) -> dict[str, str]:
     if not (path := folder / _BOOKMARKS).exists():
         return {}
     try:
-        return checked_bookmarks(json.loads(read_bytes(path, 1 << 20)))
+        stored = json.loads(read_bytes(path, 1 << 20))
+        if not (
+            isinstance(stored, dict) and all(isinstance(each, str) for each in stored.values())
+        ):
+            raise ValueError("bookmarks should map names to states, as text")
     except (ValueError, RecursionError) as error:
         raise JdrlError(f"Cannot read {path}: {error}. Mend it or delete it.") from None
+    return stored
 
 
 def write_bookmarks(folder: Path, bookmarks: Mapping[str, str]) -> None:

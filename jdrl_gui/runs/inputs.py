@@ -17,7 +17,11 @@ def is_sheet(name: str) -> bool:
 class Inputs:
     """Files by the names that the settings give them. `stored` ones win over those on disk."""
 
-    def __init__(self, stored: Mapping[str, bytes] | None = None, from_disk: bool = True) -> None:
+    def __init__(
+        self, stored: Mapping[str, bytes] | None = None, from_disk: bool = True, depth: int = 0
+    ) -> None:
+        self.depth = depth
+        """How many checkpoints lie around the one that these came from."""
         self._stored = stored or {}
         self._from_disk = from_disk
         self.used: dict[str, bytes] = {}

@@ -13,6 +13,7 @@ from jdrl_gui.runs.locations import SUFFIX
 from jdrl_gui.runs.settings import RunSettings
 
 POLICIES = ("greedy", "default", "optimal", "uniform")
+_DEEPEST_NESTING = 4
 
 
 def find_policy(settings: RunSettings, simulator: Simulator, inputs: Inputs) -> Policy | None:
@@ -30,7 +31,7 @@ def find_policy(settings: RunSettings, simulator: Simulator, inputs: Inputs) -> 
         raise JdrlError(f"{unknown_name('policy', name, POLICIES)} A CSV or checkpoint works too.")
     content = b"" if name == "optimal" else inputs.read(name)
     if name.endswith(SUFFIX) or content[8:10] == b'{"':
-        return _from_checkpoint(name, content, simulator)
+        return _from_checkpoint(name, content, simulator, inputs.depth + 1)
     if not isinstance(simulator, FiniteSimulator):
         raise JdrlError(
             f"The policy {name} works only on finite tasks, and {settings.env} is not one. "
@@ -41,10 +42,12 @@ def find_policy(settings: RunSettings, simulator: Simulator, inputs: Inputs) -> 
     return Policy.from_table(read_policy(name, content, simulator))
 
 
-def _from_checkpoint(name: str, content: bytes, simulator: Simulator) -> Policy:
+def _from_checkpoint(name: str, content: bytes, simulator: Simulator, depth: int) -> Policy:
     from jdrl_gui.runs.checkpoint import decode_checkpoint  # which itself needs a policy
 
-    snapshot = decode_checkpoint(content, Path(name))
+    if depth > _DEEPEST_NESTING:
+        raise JdrlError(f"A policy's checkpoint may nest {_DEEPEST_NESTING} deep, and no more.")
+    snapshot = decode_checkpoint(content, Path(name), depth=depth)
     if (snapshot.simulator.space, snapshot.simulator.actions) != (
         simulator.space,
         simulator.actions,

@@ -1,69 +1,88 @@
-"""What a run keeps beside its checkpoints in order to go on."""
+"""What a run keeps in order to go on exactly, and what can be done without it."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 
-from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.base.arrays import Arrays, group, under
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.base.files import read_bytes, write_atomically
-from jdrl_gui.runs.checkpoint import LARGEST_FILE, checksum
-from jdrl_gui.runs.folders import open_snapshot
+from jdrl_gui.envs.user_modules import Untrusted
+from jdrl_gui.runs.checkpoint import decode_checkpoint, encode_checkpoint, read_checkpoint
+from jdrl_gui.runs.folders import open_snapshot, trusting
+from jdrl_gui.runs.history import checkpoint_path, saved_steps
 from jdrl_gui.runs.inputs import Inputs
-from jdrl_gui.runs.settings import RunSettings, merged, read_toml
+from jdrl_gui.runs.sealed import opening, read_sealed, write_sealed
+from jdrl_gui.runs.settings import merged
 from jdrl_gui.runs.setup import prepare
 from jdrl_gui.runs.snapshot import Snapshot
 
-_WORKING = "resume.safetensors"
-_STRUCTURAL = ("width", "layers", "components", "embedding", "atoms", "v_min", "v_max")
+WORKING_STATE = "resume.safetensors"
+_FREE_TO_CHANGE = ("steps", "device", "autosave", "settings")
+_STRUCTURAL = (
+    *("width", "layers", "components", "embedding", "atoms", "v_min", "v_max"),
+    *("features", "variance_features", "resolution", "moments", "learners", "runs"),
+    *("kappa", "discounts"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Resumption:
+    snapshot: Snapshot
+    """Where to go on from, with the settings to go on with."""
+    source: Path
+    working: Arrays
+    """Emptied once it has been used, for it may be large."""
+    shortfall: str = ""
+    """Why there is no `working`."""
+    saved_steps: list[int] | None = None
+    """Those that its own folder held, or None if it needs a new folder."""
+
+    @classmethod
+    def lone(cls, snapshot: Snapshot, source: Path) -> "Resumption":
+        return cls(snapshot, source, {}, "This is a lone checkpoint.")
 
 
 def write_working_state(folder: Path, snapshot: Snapshot, working: Arrays) -> None:
-    if working:
-        sealed = working | {"seal": _seal(snapshot, working)}
-        write_atomically(folder / _WORKING, safetensors.numpy.save(sealed))
+    """It holds its own checkpoint, so that no crash can part the two."""
+    checkpoint = np.frombuffer(encode_checkpoint(snapshot), np.uint8)
+    write_sealed(folder / WORKING_STATE, {}, under("agent", working) | {"checkpoint": checkpoint})
 
 
-def read_working_state(folder: Path, snapshot: Snapshot) -> Arrays:
-    """Empty if it is missing, damaged, or belongs to another checkpoint."""
-    try:
-        working = safetensors.numpy.load(read_bytes(folder / _WORKING, 8 * LARGEST_FILE))
-    except (JdrlError, safetensors.SafetensorError):
-        return {}
-    seal = working.pop("seal", np.empty(0))
-    return working if np.array_equal(seal, _seal(snapshot, working)) else {}
+def reopen(location: str | Path, changes: Mapping[str, Any], trust: bool = False) -> Resumption:
+    """A run folder or a lone checkpoint, with any new total, device or agent's settings."""
+    folder = Path(location).expanduser()
+    if steps := saved_steps(folder):
+        return changed(replace(_of_run(folder, steps, trust), saved_steps=steps), changes)
+    return changed(Resumption.lone(open_snapshot(location, trust), folder), changes)
 
 
-def _seal(snapshot: Snapshot, working: Arrays) -> Array:
-    digest = checksum({"step": snapshot.step}, snapshot.arrays | working)
-    return np.frombuffer(bytes.fromhex(digest), np.uint8)
-
-
-def reopen(folder: Path, changes: Mapping[str, Any], trust: bool = False) -> Snapshot:
-    """A run's newest checkpoint, with a new total, device or agent's settings."""
-    if not folder.is_dir():
-        raise JdrlError(f"{folder} is not a run folder, which is what `jdrl train --out` makes.")
-    snapshot = open_snapshot(folder, trust)
-    old = snapshot.setup
+def changed(found: Resumption, changes: Mapping[str, Any]) -> Resumption:
+    snapshot, old = found.snapshot, found.snapshot.setup
     setup = prepare(merged(old.settings.model_dump(), changes), Inputs(old.inputs, from_disk=False))
-    if setup.settings.steps <= snapshot.step:
-        raise JdrlError(
-            f"The run has reached step {snapshot.step:,} of {setup.settings.steps:,}. "
-            "Give a larger total with --steps."
-        )
-    for name in _STRUCTURAL:
-        if setup.settings.settings.get(name) != old.settings.settings.get(name):
-            raise JdrlError(f"The setting {name} shapes what was learned, so it cannot change now.")
-    return replace(snapshot, setup=setup)
+    before, after = (each.settings.model_dump() for each in (old, setup))
+    fixed = [name for name in before if name not in _FREE_TO_CHANGE and before[name] != after[name]]
+    fixed += [n for n in _STRUCTURAL if before["settings"].get(n) != after["settings"].get(n)]
+    if fixed:
+        raise JdrlError(f"The setting {fixed[0]} shapes what was learned, so it cannot change now.")
+    if before["steps"] != after["steps"] < snapshot.step:
+        raise JdrlError(f"The run has reached step {snapshot.step:,}. Give a larger total.")
+    return replace(found, snapshot=replace(snapshot, setup=setup))
 
 
-def rewrite_settings(folder: Path, settings: RunSettings) -> None:
-    """The folder's own names for the user's files are kept."""
-    path = folder / "settings.toml"
-    old = read_toml(path) if path.exists() else {}
-    names = {name: each for name, each in old.items() if name in ("env", "policy")}
-    write_atomically(path, settings.model_copy(update=names).toml().encode())
+def _of_run(folder: Path, steps: list[int], trust: bool) -> Resumption:
+    path = folder / WORKING_STATE
+    try:
+        with opening(path):
+            arrays = read_sealed(path)[1]
+            content = arrays["checkpoint"].tobytes()
+        snapshot = trusting(trust, lambda: decode_checkpoint(content, path))
+        return Resumption(snapshot, path, group(arrays, "agent"))
+    except Untrusted:
+        raise
+    except JdrlError as error:
+        shortfall = str(error) if path.exists() else f"The run has no {WORKING_STATE}."
+    newest = checkpoint_path(folder, steps[-1])
+    return Resumption(trusting(trust, lambda: read_checkpoint(newest)), newest, {}, shortfall)

@@ -15,7 +15,7 @@ from jdrl_gui.base.options import Options
 from jdrl_gui.envs.draws import Coupling
 
 TABLES = ("env_args", "settings")
-_LARGEST_CONFIG = 1 << 20
+LARGEST_CONFIG = 1 << 20
 
 
 class RunSettings(Options):
@@ -38,6 +38,9 @@ class RunSettings(Options):
     seed: int = Field(0, ge=0, lt=2**63, description="On the CPU, one seed gives one result.")
     device: Literal["auto", "cpu", "cuda", "mps"] = Field(
         "auto", description="Where networks train. auto takes CUDA, then MPS, then the CPU."
+    )
+    autosave: float = Field(
+        60.0, ge=0.1, le=86_400, description="Seconds between saves of all that a resume needs."
     )
     env_args: dict[str, Any] = Field(default_factory=dict)
     settings: dict[str, Any] = Field(default_factory=dict)
@@ -66,11 +69,14 @@ def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def read_config(path: Path) -> dict[str, Any]:
+    return with_files_beside(path, read_toml(path))
+
+
+def with_files_beside(path: Path, values: dict[str, Any]) -> dict[str, Any]:
     """A task or policy that names a file beside this one is taken to mean that file."""
-    values = read_toml(path)
     for name in ("env", "policy"):
         given = str(values.get(name, ""))
-        with suppress(OSError):
+        with suppress(OSError, ValueError):
             if set(given) & set("./") and (path.parent / given).exists():
                 values[name] = str(path.parent / given)
     return values
@@ -78,7 +84,7 @@ def read_config(path: Path) -> dict[str, Any]:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_bytes(path, _LARGEST_CONFIG).decode("utf-8-sig"))
+        return tomllib.loads(read_bytes(path, LARGEST_CONFIG).decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise JdrlError(f"Cannot read {path}: a TOML file must be saved as UTF-8.") from None
     except (ValueError, RecursionError) as error:

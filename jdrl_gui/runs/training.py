@@ -2,22 +2,27 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from jdrl_gui.agents.agent import Budget
-from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError, OutOfMemory, TrainingError, describe
 from jdrl_gui.envs.episodes import LONGEST_WATCHED, Episode, play
 from jdrl_gui.envs.policies import Policy
-from jdrl_gui.runs.folders import create_run_folder, save_into_run
-from jdrl_gui.runs.history import checkpoint_path, thinned
+from jdrl_gui.runs.claims import Busy, Status, claim, read_status, require_empty, set_status
+from jdrl_gui.runs.folders import save_into_run, write_settings
+from jdrl_gui.runs.history import checkpoint_path, run_folder, saved_steps, write_bookmarks
+from jdrl_gui.runs.locations import EXAMPLE_PREFIX
+from jdrl_gui.runs.progress import Progress
 from jdrl_gui.runs.referee import Referee
-from jdrl_gui.runs.resuming import read_working_state, rewrite_settings, write_working_state
+from jdrl_gui.runs.resuming import Resumption, reopen, write_working_state
+from jdrl_gui.runs.sealed import opening
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot, described_policy
 
@@ -27,68 +32,49 @@ CHECKPOINTS = 25
 _COSTLY_EVALUATIONS = 5
 
 EVALUATION_EPISODES = 10
-AUTOSAVE_SECONDS = 60.0
 _SLOW_STEPS = 1000  # about what a slow task may play for one evaluation
-
-
-@dataclass(frozen=True)
-class Progress:
-    step: int
-    total: int | None
-    """None where the run ends by converging."""
-    unit: str
-    fraction: float
-    seconds: float
-    device: str
-    first_step: int = 0
-    """Where `seconds` began, if the run was resumed."""
-    memory: int = 0
-
-    @property
-    def seconds_left(self) -> float | None:
-        done = self.fraction - self.first_step / (self.total or 1)
-        return self.seconds * (1 - self.fraction) / done if done > 0.03 else None
-
-    def __str__(self) -> str:
-        parts = [f"{self.unit} {self.step:,}" + (f" of {self.total:,}" if self.total else "")]
-        if self.step and self.seconds:
-            parts.append(f"{(self.step - self.first_step) / self.seconds:,.0f} {self.unit}s/s")
-        if left := self.seconds_left:
-            parts.append(f"{math.ceil(left)} s left" if left < 120 else f"{left / 60:.0f} min left")
-        if self.memory > 2e8:
-            parts.append(f"replay up to {self.memory / 1e9:.1f} GB")
-        return " · ".join([*parts, self.device])
 
 
 class Training:
     """A run in progress. With no folder, nothing is written."""
 
-    def __init__(self, setup: Setup, folder: Path | None, resumed: Snapshot | None = None) -> None:
-        """A run that is `resumed` goes on in the folder that it has."""
+    def __init__(
+        self, setup: Setup, folder: Path | None, resumed: Resumption | None = None
+    ) -> None:
         settings = setup.settings
         self.setup, self.folder = setup, folder
-        self._first_step = resumed.step if resumed else 0
-        seed = settings.seed + (self._first_step << 64)  # so that no draw is played again
-        budget = Budget(settings.steps, seed, settings.device)
+        self._expected_steps = resumed.saved_steps if resumed else None
+        if folder is not None and self._expected_steps is None:
+            require_empty(folder)
+        budget = Budget(settings.steps, settings.seed, settings.device)
         self._agent = setup.kind.load()(setup.problem, setup.agent_settings, budget)
-        if folder is not None and resumed is None:
-            create_run_folder(folder, setup)
+        self._first_step = resumed.snapshot.step if resumed else 0
         self._rows: dict[int, dict[str, float]] = {}
         self._episode: Episode | None = None
-        self._checkpoint_steps: tuple[int, ...] = ()
-        self._saved_at = self._advanced_at = time.monotonic()
+        self._autosaved_at = self._advanced_at = time.monotonic()
         self._seconds = 0.0
         self._referee = Referee()
+        self._checkpoint_steps: tuple[int, ...] = ()
         self.last_good: Snapshot
-        self._working: Arrays
+        """What to fall back on if training fails."""
+        self.note = ""
+        """How a resumed run falls short of one that was never stopped."""
         if resumed:
             self._resume(resumed)
         else:
             self._evaluate()
+            self.last_good = self.snapshot()
 
     @property
     def finished(self) -> bool:
         return self._agent.progress >= 1
+
+    @property
+    def complete(self) -> bool:
+        """It has finished, and there is nothing to put right in a folder of its own."""
+        if self.folder is None or self._expected_steps is None:
+            return self.finished
+        return self.finished and read_status(self.folder) == "finished"
 
     @property
     def ending(self) -> str:
@@ -111,28 +97,23 @@ class Training:
 
         `keep_going` is asked before every step, and may block in order to pause.
         """
-        try:
-            self._save()
-            while not self.finished and keep_going():
-                self._advance()
-            self._measure()
-            self._evaluate()
-            self._save()
-        except KeyboardInterrupt:
-            self._save()
-            raise
-        except Exception as error:
-            if isinstance(error, OutOfMemory):  # the present weights are sound, so keep them
-                with suppress(Exception):
-                    self._evaluate(playing=False)
-            raise TrainingError(
-                f"Training stopped at {self.setup.kind.unit} {self._agent.step:,}. "
-                f"{describe(error).rstrip('.')}. {self._rescue()}"
-            ) from error
-        return self.last_good
+        if (folder := self.folder) is None:
+            return self._run(keep_going)
+        with claim(folder):
+            self._begin_in(folder)
+            status: Status = "failed"
+            try:
+                snapshot = self._run(keep_going)
+                status = "finished" if self.finished else "stopped"
+            finally:
+                with suppress(JdrlError):  # a full disk has been reported already
+                    set_status(folder, status)
+        return snapshot
 
     def snapshot(self) -> Snapshot:
         """A copy of the present state, which later steps do not change."""
+        if self._repeating:
+            return self.last_good
         setup, arrays = self.setup, self._agent.arrays()
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise TrainingError("The learned values are no longer finite.")
@@ -148,20 +129,62 @@ class Training:
             setup, self._agent.step, arrays, model, self._episode, curves, self._checkpoint_steps
         )
 
+    @property
+    def _repeating(self) -> bool:
+        """The agent is making its way back to a lone checkpoint."""
+        return self._agent.step < self._first_step
+
+    def _begin_in(self, folder: Path) -> None:
+        """The checkpoint comes first, for a run can go on from that alone."""
+        if self._expected_steps is None:
+            require_empty(folder)
+        elif saved_steps(folder) != self._expected_steps:
+            raise Busy(folder)
+        self._save()
+        set_status(folder, "running")
+        write_settings(folder, self.setup)
+        if self.last_good.bookmarks and self._expected_steps is None:
+            write_bookmarks(folder, self.last_good.bookmarks)
+
+    def _run(self, keep_going: Callable[[], bool]) -> Snapshot:
+        try:
+            self._save_working_state()
+            while not self.finished and keep_going():
+                self._advance()
+            if self._agent.step > self._first_step:
+                if self.finished:
+                    self._measure()
+                    self._evaluate()
+                self._autosave()
+        except Exception as error:
+            if isinstance(error, OutOfMemory):  # the present weights are sound, so keep them
+                with suppress(Exception):
+                    self._autosave()
+            raise TrainingError(
+                f"Training stopped at {self.setup.kind.unit} {self._agent.step:,}. "
+                f"{describe(error).rstrip('.')}. {self._rescue()}"
+            ) from error
+        return self.last_good
+
     def _advance(self) -> None:
-        started, before = time.monotonic(), self._agent.progress
+        """Only the step decides when to measure, so a save or a stop changes no result."""
+        started, before, repeating = time.monotonic(), self._agent.progress, self._repeating
         self._agent.advance()
+        if repeating or self.finished:
+            return
 
         def due(times: int) -> bool:
-            return not self.finished and int(self._agent.progress * times) > int(before * times)
+            return int(self._agent.progress * times) > int(before * times)
 
         if self.setup.kind.sweeps or due(MEASUREMENTS):
             self._measure()
-        save_due = due(CHECKPOINTS) or started - self._saved_at > AUTOSAVE_SECONDS
-        if save_due:
+        if due(CHECKPOINTS):
             costly = self.setup.simulator.slow and len(self.last_good.episode.actions) > _SLOW_STEPS
             self._evaluate(playing=due(_COSTLY_EVALUATIONS) or not costly)
+            self.last_good = self.snapshot()
             self._save()
+        if time.monotonic() - self._autosaved_at > self.setup.settings.autosave:
+            self._autosave()
         # Short waits between steps count towards the speed, and a pause does not.
         waited, self._advanced_at = started - self._advanced_at, time.monotonic()
         self._seconds += self._advanced_at - started + min(waited, 0.1)
@@ -170,15 +193,12 @@ class Training:
         self._rows.setdefault(self._agent.step, {}).update(self._agent.metrics())
 
     def _evaluate(self, playing: bool = True) -> None:
-        """Score a greedy policy, and keep the state to fall back on if training fails."""
-        if 0 < self._first_step == self._agent.step:
-            return  # the checkpoint that was resumed stands, with its averaged weights
+        """Score a greedy policy, and the laws where there is an exact answer."""
         if playing and self.setup.problem.policy is None:
             returns, self._episode = self._play(self.snapshot().policy, EVALUATION_EPISODES)
             self._rows.setdefault(self._agent.step, {})["greedy_return"] = float(returns.mean())
         if errors := self._referee.errors(self.snapshot()):
             self._rows.setdefault(self._agent.step, {}).update(errors)
-        self.last_good, self._working = self.snapshot(), self._agent.working_state()
 
     def _play(self, policy: Policy, count: int) -> tuple[Array, Episode]:
         task, rng = self.setup.simulator, self._evaluation_rng()
@@ -189,38 +209,59 @@ class Training:
             returns = np.append(returns, play(task, policy, more, rng, LONGEST_WATCHED)[0])
         return returns, episode
 
-    def _resume(self, snapshot: Snapshot) -> None:
-        assert self.folder is not None
+    def _resume(self, resumed: Resumption) -> None:
+        agent, snapshot = self._agent, resumed.snapshot
         self.last_good, self._episode = snapshot, snapshot.episode
-        self._working = read_working_state(self.folder, snapshot)
-        self._agent.resume(snapshot.step, snapshot.arrays, self._working)
-        rewrite_settings(self.folder, self.setup.settings)
-        self._checkpoint_steps = snapshot.checkpoint_steps
         for row, step in enumerate(snapshot.curves["step"].tolist()):
             columns = snapshot.curve_columns[1:]
             self._rows[step] = {name: float(column[row]) for name, column in columns}
+        with opening(resumed.source):
+            if resumed.working:
+                agent.restore(snapshot.step, resumed.working)
+            elif snapshot.step:
+                agent.restart(snapshot.step, snapshot.arrays)
+        resumed.working.clear()
+        if agent.refilling:
+            self.note = "The replay will be refilled before learning goes on."
+        elif self._repeating:
+            self.note = f"The first {snapshot.step:,} {self.setup.kind.unit}s will be repeated."
+        self.note = f"{resumed.shortfall} {self.note}".strip()
 
     def _evaluation_rng(self) -> np.random.Generator:
         return np.random.default_rng([self.setup.settings.seed, self._agent.step, 1])
 
-    def _save(self) -> Path | None:
-        if self.folder is None:
-            self._saved_at = time.monotonic()  # or else a save would be due after every step
-            return None
-        written = sorted({*self._checkpoint_steps, self.last_good.step})
-        steps = tuple(thinned(written, self.last_good.curves))
-        snapshot = replace(self.last_good, checkpoint_steps=steps)
-        path = save_into_run(self.folder, snapshot)
-        write_working_state(self.folder, snapshot, self._working)
-        for step in set(written) - set(steps):
-            with suppress(OSError):
-                checkpoint_path(self.folder, step).unlink()
-        self.last_good, self._checkpoint_steps, self._saved_at = snapshot, steps, time.monotonic()
-        return path
+    def _autosave(self) -> None:
+        if self.last_good.step != self._agent.step or self.finished:
+            self.last_good = self.snapshot()
+            self._save()
+        self._save_working_state()
+
+    def _save(self) -> None:
+        if self.folder is not None:
+            self.last_good = save_into_run(self.folder, self.last_good)
+            self._checkpoint_steps = self.last_good.checkpoint_steps
+
+    def _save_working_state(self) -> None:
+        if self.folder is not None and not self._repeating:
+            write_working_state(self.folder, self.last_good, self._agent.working_state())
+        self._autosaved_at = time.monotonic()
 
     def _rescue(self) -> str:
-        try:
-            path = self._save()
-        except JdrlError:
-            return "The checkpoints written before are intact."
-        return f"The last good checkpoint is {path}." if path else ""
+        if self.folder is None:
+            return ""
+        if not (steps := saved_steps(self.folder)):
+            return "The run's folder is gone."
+        return f"The last good checkpoint is {checkpoint_path(self.folder, steps[-1])}."
+
+
+def resume_training(
+    location: str | Path, changes: Mapping[str, Any], out: Path | None = None, trust: bool = False
+) -> Training:
+    """In the run's own folder, unless `out` names a new one. A lone checkpoint's is beside it."""
+    resumed, path = reopen(location, changes, trust), Path(location).expanduser()
+    if out is None and resumed.saved_steps is None:
+        stem = path.stem.removeprefix(EXAMPLE_PREFIX)
+        out = (run_folder(path) or path).with_name(f"{stem}-resumed")
+    if out is not None:
+        resumed = replace(resumed, saved_steps=None)
+    return Training(resumed.snapshot.setup, out or path, resumed)

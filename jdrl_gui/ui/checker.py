@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from jdrl_gui.agents.jipe import MomentTable, exact_moments
-from jdrl_gui.analysis.check import Check
+from jdrl_gui.analysis.check import Check, ExactLaws, exact_laws
 from jdrl_gui.analysis.focus import Focus
 from jdrl_gui.analysis.rollouts import arriving_rollouts
 from jdrl_gui.laws.samples import SampleLaw
@@ -30,7 +29,7 @@ class Checker(QObject):
         self._asked: Focus | None = None
         self._seen: Focus | None = None
         self._check: Check | None = None
-        self._exact: MomentTable | None = None
+        self._exact: ExactLaws | None = None
         self._rest = QTimer(self, singleShot=True)
         self._rest.timeout.connect(self._start)
         self._sampler.arrived.connect(self._show_rollouts)
@@ -75,7 +74,7 @@ class Checker(QObject):
             self._exact = None
             self._solver.cancel()
             if not focus.snapshot.model.exact:
-                self._solver.start(lambda wanted: [exact_moments(problem, wanted)])
+                self._solver.start(lambda wanted: [exact_laws(problem, wanted)])
 
     def _show_rollouts(self, rollouts: SampleLaw) -> None:
         assert self._asked is not None
@@ -87,14 +86,14 @@ class Checker(QObject):
         self.noted.emit(f"Rollouts from state {self._asked.state_label}: {rollouts.count:,}{left}")
         self._publish()
 
-    def _show_exact(self, table: MomentTable | None) -> None:
+    def _show_exact(self, table: ExactLaws | None) -> None:
         self._exact = table
         self._publish()
 
     def _publish(self) -> None:
         if self._asked and self._check:
             wanted = self._exact and not self._asked.snapshot.model.exact
-            exact = self._exact.laws(self._asked.state[None])[0] if self._exact and wanted else None
+            exact = self._exact(self._asked.state) if self._exact and wanted else None
             self._pointer.set_check((self._asked, replace(self._check, exact=exact)))
 
 

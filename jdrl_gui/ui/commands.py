@@ -46,6 +46,7 @@ class Commands:
         self.train = add(run, "Train", "F5", "Train with the form's settings, or pause", "play")
         self.step = add(run, "Step", "F10", "Take one step or sweep, then pause", "step")
         self.stop = add(run, "Stop", "Shift+F5", "End the run, and save it", "stop")
+        self.go_on = add(run, "Go on", "Ctrl+F5", "Train on from the run on screen", "onward")
 
         run.addSeparator()
         self.earlier = add(run, "Earlier saved step", "PgUp", "Travel back through training")
@@ -128,7 +129,7 @@ class Commands:
         self.toolbar.toggleViewAction().setVisible(False)
         for group in (
             [self.new, self.open, self.gallery, self.save],
-            [self.train, self.step, self.stop],
+            [self.train, self.step, self.stop, self.go_on],
             [self.rollouts, self.calibrate, self.compare_file, self.steer],
         ):
             self.toolbar.addActions(group)
@@ -163,7 +164,7 @@ class Commands:
         self.train.setIconText(text)
         self._set_icon(self.train, "pause" if text == "Pause" else "play")
         self.stop.setEnabled(active)
-        for action in (self.new, self.open_mdp, self.open_policy):
+        for action in (self.new, self.open_mdp, self.open_policy, self.go_on):
             action.setEnabled(not active)
 
     def show_pointer(self, has_run: bool, pinned: bool, playing: bool) -> None:

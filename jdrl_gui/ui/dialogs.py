@@ -50,8 +50,11 @@ def ask_to_save(
     dialog.open()
 
 
-def ask_for_text(parent: QWidget, title: str, question: str, then: Callable[[str], None]) -> None:
+def ask_for_text(
+    parent: QWidget, title: str, question: str, then: Callable[[str], None], text: str = ""
+) -> None:
     dialog = QInputDialog(parent)
+    dialog.setTextValue(text)
     dialog.setWindowTitle(title)
     dialog.setLabelText(f"<p>{html.escape(question)}</p>")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -71,14 +74,11 @@ def stem(snapshot: Snapshot) -> str:
 
 
 def ask_to_trust(parent: QWidget, refusal: Untrusted, then: Callable[[], None]) -> None:
-    question = (
-        f"This checkpoint's task is in the Python module '{refusal.module}'. Importing a module "
-        "runs its code, so go on only if you trust it."
-    )
-    box = QMessageBox(QMessageBox.Icon.Warning, "Import a module?", question, parent=parent)
+    question = f"Opening this checkpoint would {refusal.risk}. Go on only if you trust it."
+    box = QMessageBox(QMessageBox.Icon.Warning, "Trust this file?", question, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    box.addButton("Import and open", QMessageBox.ButtonRole.AcceptRole).clicked.connect(then)
+    box.addButton("Trust and open", QMessageBox.ButtonRole.AcceptRole).clicked.connect(then)
     box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
     box.open()
 

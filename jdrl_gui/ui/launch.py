@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication
 from jdrl_gui.base.errors import JdrlError, describe
 from jdrl_gui.base.files import write_atomically
 from jdrl_gui.base.signals import on_interrupt
-from jdrl_gui.runs.checkpoint import verify_checkpoint
+from jdrl_gui.runs.checkpoint import read_curves
 from jdrl_gui.runs.history import runs_within
 from jdrl_gui.runs.inputs import is_sheet
 from jdrl_gui.runs.locations import locate
@@ -56,7 +56,7 @@ def launch(
     if location is not None and is_sheet(location):
         prepare({"env": location, "agent": "jipe"})
     elif location is not None:
-        verify_checkpoint(locate(max(runs_within(location), default=location)))
+        read_curves(locate(max(runs_within(location), default=location)))
     if screenshot is not None and screenshot.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise JdrlError(f"Cannot write {screenshot}: a screenshot's name must end in .png or .jpg.")
 
@@ -79,7 +79,7 @@ def launch(
     heartbeat.timeout.connect(lambda: None)
     heartbeat.start()
     try:
-        with on_interrupt(lambda: QTimer.singleShot(0, window.close)):
+        with on_interrupt(lambda _: QTimer.singleShot(0, window.close)):
             app.exec()
     finally:
         sys.excepthook = sys.__excepthook__

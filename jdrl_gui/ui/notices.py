@@ -1,16 +1,19 @@
 """Where the window speaks: a banner for failures, and the status bar for the rest."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QFrame,
     QHBoxLayout,
     QProgressBar,
+    QPushButton,
     QSizePolicy,
     QStatusBar,
     QToolButton,
 )
 
-from jdrl_gui.runs.training import Progress
+from jdrl_gui.runs.progress import Progress
 from jdrl_gui.ui import style
 
 
@@ -21,18 +24,40 @@ class Banner(QFrame):
         self.label = style.plain_label(wrap=True)
         self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        dismiss = QToolButton(autoRaise=True)
-        dismiss.setText("Dismiss")
-        dismiss.clicked.connect(self.hide)
+        self.accept, self.dismiss = QPushButton(), QToolButton(autoRaise=True)
+        self.dismiss.setText("Dismiss")
+        self._answers: list[Callable[[], object]] = []
+        self.dismiss.clicked.connect(lambda: self._answer(0))
+        self.accept.clicked.connect(lambda: self._answer(1))
         row = QHBoxLayout(self)
         row.setContentsMargins(10, 5, 5, 5)
         row.addWidget(self.label, 1)
-        row.addWidget(dismiss)
+        row.addWidget(self.accept)
+        row.addWidget(self.dismiss)
         self.hide()
 
     def report(self, message: str) -> None:
+        self._answers = []
         self.label.setText(message)
+        self.accept.hide()
         self.show()
+
+    def offer(
+        self,
+        message: str,
+        button: str,
+        accepted: Callable[[], object],
+        declined: Callable[[], object],
+    ) -> None:
+        self.report(message)
+        self._answers = [declined, accepted]
+        self.accept.setText(button)
+        self.accept.show()
+
+    def _answer(self, choice: int) -> None:
+        self.hide()
+        if self._answers:
+            self._answers[choice]()
 
 
 class Status(QStatusBar):

@@ -12,15 +12,18 @@ from jdrl_gui.analysis.focus import Focus
 from jdrl_gui.envs.finite import FiniteSimulator
 from jdrl_gui.envs.user_modules import Untrusted
 from jdrl_gui.figures.export import export
-from jdrl_gui.runs.checkpoint import checksum, write_checkpoint
+from jdrl_gui.runs.checkpoint import write_checkpoint
 from jdrl_gui.runs.edits import with_settings
 from jdrl_gui.runs.folders import open_snapshot, user_runs
 from jdrl_gui.runs.history import run_folder
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.locations import EXAMPLE_PREFIX, SUFFIX, locate
+from jdrl_gui.runs.progress import Progress
+from jdrl_gui.runs.resuming import Resumption
+from jdrl_gui.runs.sealed import checksum
 from jdrl_gui.runs.setup import Setup, prepare
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.runs.training import Progress, Training
+from jdrl_gui.runs.training import Training
 from jdrl_gui.ui.jobs import Jobs, Report
 from jdrl_gui.ui.pointer import Pointer
 from jdrl_gui.ui.stream import Stream
@@ -40,6 +43,7 @@ class Session(QObject):
     distrusted = Signal(object, object)
     """A file names a module. The second argument opens it all the same."""
     run_changed = Signal()
+    opened = Signal()
 
     def __init__(self, pointer: Pointer, parent: QObject) -> None:
         super().__init__(parent)
@@ -91,6 +95,7 @@ class Session(QObject):
             self.noted.emit(f"Opened {location}")
             if adopt:
                 self.adopted.emit(snapshot.setup)
+            self.opened.emit()
             then()
 
         self.solver.cancel()
@@ -158,9 +163,13 @@ class Session(QObject):
         self.solver.cancel()
         self.jobs.cancel()
 
-    def train(self, setup: Setup, folder: Path, paused: bool) -> None:
+    def train(
+        self, setup: Setup, folder: Path, paused: bool, resumed: Resumption | None = None
+    ) -> None:
         self.solver.cancel()
-        self.trainer = Trainer(setup, folder, paused)
+        self.trainer = Trainer(setup, folder, paused, resumed)
+        self.trainer.noted.connect(self.noted)
+        self.followed = None
         self.trainer.published.connect(self._show_progress)
         self.trainer.finished.connect(self._trainer_finished)
         self.trainer.start()
@@ -226,22 +235,18 @@ class Session(QObject):
         # A new snapshot costs a few frames, so it waits for the hand to rest, though not for long.
         now, trainer = time.monotonic(), self.trainer
         moving = now - self._pointer.stirred_at < _HAND_AT_REST_SECONDS
-        if (
-            trainer.paused
-            or not moving
-            or now - self._shown_at > _LONGEST_HELD_SECONDS
-            or not progress.step
-        ):
+        first = progress.step <= progress.first_step
+        if trainer.paused or first or not moving or now - self._shown_at > _LONGEST_HELD_SECONDS:
             self._shown_at = now
             self._show_trained(trainer, snapshot)
-        if progress.step == 0:
+        if first:
             self._animate(not trainer.paused)
         self.progressed.emit(progress)
         trainer.delivered = True
 
     def _show_trained(self, trainer: Trainer, snapshot: Snapshot) -> None:
         if self.folder != trainer.folder:
-            self._change_run(trainer.folder, {})
+            self._change_run(trainer.folder, trainer.bookmarks)
         self._pointer.show_snapshot(snapshot)
 
     def _change_run(self, folder: Path | None, bookmarks: Mapping[str, str]) -> None:

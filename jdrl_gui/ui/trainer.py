@@ -7,10 +7,12 @@ from pathlib import Path
 
 from PySide6.QtCore import QThread, Signal
 
-from jdrl_gui.base.errors import describe
+from jdrl_gui.base.errors import TrainingError, describe
+from jdrl_gui.runs.progress import Progress
+from jdrl_gui.runs.resuming import Resumption
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.runs.training import Progress, Training
+from jdrl_gui.runs.training import Training
 
 _PUBLISH_SECONDS = 0.4
 _PUBLISH_SECONDS_FOR_IMAGES = 2.0  # the views then run a convolutional network over the episode
@@ -23,10 +25,15 @@ class Trainer(QThread):
     """When it has finished, `result` holds the last good snapshot, and `error` any failure."""
 
     published = Signal(Snapshot, Progress)
+    noted = Signal(str)
 
-    def __init__(self, setup: Setup, folder: Path, paused: bool) -> None:
+    def __init__(
+        self, setup: Setup, folder: Path, paused: bool, resumed: Resumption | None
+    ) -> None:
         super().__init__()
         self.setup, self.folder = setup, folder
+        self._resumed = resumed
+        self.bookmarks = resumed.snapshot.bookmarks if resumed else {}
         self.result: Snapshot | None = None
         self.ending = "Failed"
         self.error = ""
@@ -38,6 +45,7 @@ class Trainer(QThread):
         self._wake = threading.Condition()
         self._steps_allowed = 0.0 if paused else math.inf
         self._stopping = False
+        self._note = ""
         self._published_at = -math.inf
         images = len(setup.simulator.space.shape) > 1
         self._interval = _PUBLISH_SECONDS_FOR_IMAGES if images else _PUBLISH_SECONDS
@@ -63,12 +71,14 @@ class Trainer(QThread):
 
     def run(self) -> None:
         try:
-            training = Training(self.setup, self.folder)
+            training = Training(self.setup, self.folder, self._resumed)
+            self._note = training.note
             try:
-                training.run(lambda: self._keep_going(training))
-                self.ending = training.ending
-            finally:
+                self.result = training.run(lambda: self._keep_going(training))
+            except TrainingError:
                 self.result = training.last_good
+                raise
+            self.ending = training.ending
         except Exception as error:
             self.error = describe(error)
 
@@ -81,6 +91,9 @@ class Trainer(QThread):
                 self.delivered = False
                 self.published.emit(training.snapshot(), progress)
                 self._published_at = time.monotonic()
+            if self._note:  # after the first progress, which clears the news
+                self.noted.emit(self._note)
+                self._note = ""
             if watched and not self.paused and not self._stopping:
                 self._wake.wait(_SECONDS_PER_WATCHED_SWEEP)
             self._wake.wait_for(lambda: self._steps_allowed or self._stopping)

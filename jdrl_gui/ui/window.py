@@ -27,6 +27,7 @@ from jdrl_gui.ui.gallery import show_guide
 from jdrl_gui.ui.notices import Banner, Status
 from jdrl_gui.ui.opening import Opening
 from jdrl_gui.ui.pointer import Pointer
+from jdrl_gui.ui.resuming import Resuming
 from jdrl_gui.ui.session import Session
 from jdrl_gui.ui.sidebar import Sidebar
 from jdrl_gui.ui.state_bar import StateBar
@@ -63,6 +64,7 @@ class Window(QMainWindow):
         self.travel, self.bookmarks = Travel(*parts), Bookmarks(*parts, self)
         self.comparing = Comparing(*parts, self)
         self.opening = Opening(self.session, self.sidebar.form, self.comparing, self.commands, self)
+        self.resuming = Resuming(*parts, self.banner, self)
         self._lay_out()
         self._connect_parts()
         self._connect_commands()

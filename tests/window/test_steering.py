@@ -66,7 +66,7 @@ def test_a_module_is_imported_only_after_a_yes_and_its_observation_is_shown(laun
     user.wait(lambda: user.window.findChild(QMessageBox))
     assert user.focus.snapshot.setup.settings.env == "windy-gridworld"
     box = user.window.findChild(QMessageBox)
-    next(each for each in box.buttons() if each.text() == "Import and open").click()
+    next(each for each in box.buttons() if each.text() == "Trust and open").click()
     user.wait(lambda: user.views.frame.plot and user.views.frame.plot.title == "Observation")
     texts = {getattr(item, "text", "") for item in user.views.frame.plot.body.items}
     assert {"oven.0[0]", "150"} <= texts

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 
 import jdrl_gui
 from jdrl_gui.agents.joint_gmm import JointGmm
@@ -52,7 +53,9 @@ def test_the_form_explains_a_bad_value_and_starts_nothing(launch):
 def test_a_fault_in_the_worker_is_shown_with_the_last_good_step(launch, monkeypatch, fault, cause):
     healthy = JointGmm.loss
     monkeypatch.setattr(
-        JointGmm, "loss", lambda self: fault(healthy(self)) if self.step > 500 else healthy(self)
+        JointGmm,
+        "loss",
+        lambda self, batch: (fault if self.step > 500 else torch.clone)(healthy(self, batch)),
     )
     user = launch(steps=1000)
     user.press(user.commands.train)

@@ -10,11 +10,12 @@ from jdrl_gui.agents.agent import Agent, Budget, Problem, require_shapes
 from jdrl_gui.agents.linear import learners
 from jdrl_gui.agents.linear.exact import MOST_STATES_MAPPED, FixedPoints, exact_answers, rmsve
 from jdrl_gui.agents.linear.learners import Diverged, TdLambda
-from jdrl_gui.agents.linear.model import LinearModel, estimates, group
+from jdrl_gui.agents.linear.model import LinearModel, estimates
 from jdrl_gui.agents.linear.reference import (
     cell_centres,
     monte_carlo_grid,
     paths,
+    require_reference,
     weighted_correlation,
 )
 from jdrl_gui.agents.linear.representation import Representation
@@ -22,7 +23,8 @@ from jdrl_gui.agents.linear.settings import StudySettings
 from jdrl_gui.agents.linear.streams import ChainStream, Dataset, Transitions
 from jdrl_gui.agents.markov import Chain
 from jdrl_gui.agents.support import choose_atoms
-from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.agents.working import Parts, as_arrays, refill, require_fit
+from jdrl_gui.base.arrays import Array, Arrays, group, under
 from jdrl_gui.base.errors import TrainingError
 from jdrl_gui.base.options import Options
 from jdrl_gui.envs.finite import FiniteSimulator
@@ -146,8 +148,36 @@ class SideBySide(Agent):
         return (
             self._constants
             | {f"weights/{name}": each[0].copy() for name, each in self._weights().items()}
-            | {f"diverged/{name}": np.array([step]) for name, step in self.diverged.items()}
+            | self._divergences()
         )
+
+    def working_state(self) -> Arrays:
+        return as_arrays(self._parts()) | self._divergences()
+
+    def restore(self, step: int, working: Arrays) -> None:
+        self.diverged = {name: int(each[0]) for name, each in group(working, "diverged").items()}
+        for name in self.diverged:
+            self.learners.pop(name, None)
+        refill(self._parts(), working)
+        if isinstance(self.stream, ChainStream):  # the compiled loop checks no index
+            states = self.stream.position[:, 0]
+            require_fit(
+                "position", np.all((states >= -1) & (states < self.problem.simulator.space.size))
+            )
+        self.step = step
+
+    def _parts(self) -> Parts:
+        """A dataset is left out, for the seed makes it again."""
+        parts = {"logits": self.logits, "atoms": self._atoms}
+        for name, own in self.learners.items():
+            for index, each in enumerate(own):
+                parts |= under(f"{name}/{index}", {"weights": each.weights, "traces": each.traces})
+        if isinstance(self.stream, ChainStream):
+            parts["position"] = self.stream.position
+        return {**parts, "rng": self.rng}
+
+    def _divergences(self) -> Arrays:
+        return {f"diverged/{name}": np.array([step]) for name, step in self.diverged.items()}
 
     @classmethod
     def model(cls, problem: Problem, settings: Any, arrays: Arrays) -> LinearModel:
@@ -162,6 +192,7 @@ class SideBySide(Agent):
             require_shapes(
                 arrays, {"weights/linear-c51": (size, chosen.atoms), "atoms": (chosen.atoms,)}
             )
+        require_reference(problem.simulator.space, group(arrays, "reference"))
         return LinearModel(features, arrays, chosen.kappa)
 
     def _learn_moments(self, steps: Transitions, rates: Array) -> None:

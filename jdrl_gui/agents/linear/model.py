@@ -10,17 +10,10 @@ from jdrl_gui.agents.agent import Model
 from jdrl_gui.agents.linear.representation import Representation
 from jdrl_gui.agents.linear.settings import LEARNERS
 from jdrl_gui.agents.support import edge_warning
-from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.base.arrays import Array, Arrays, group
 from jdrl_gui.laws.categorical import CategoricalLaw
 from jdrl_gui.laws.law import DensityLaw
 from jdrl_gui.laws.state import StateLaw
-
-
-def group(arrays: Arrays, name: str) -> Arrays:
-    prefix = f"{name}/"
-    return {
-        key.removeprefix(prefix): each for key, each in arrays.items() if key.startswith(prefix)
-    }
 
 
 def softmax(logits: Array) -> Array:

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from jdrl_gui.agents.agent import require_shapes
+from jdrl_gui.agents.linear.exact import LAMBDAS
 from jdrl_gui.agents.linear.streams import Dataset
 from jdrl_gui.base.arrays import Array, Arrays
-from jdrl_gui.envs.spaces import VectorStates
+from jdrl_gui.envs.spaces import NamedStates, StateSpace, VectorStates
 
 GRID = 64
 _PATHS_KEPT = 12
@@ -46,3 +48,18 @@ def weighted_correlation(first: Array, second: Array, weights: Array) -> float:
     covariance = np.cov(first, second, aweights=weights, ddof=0)
     spread = np.sqrt(covariance[0, 0] * covariance[1, 1])
     return float(covariance[0, 1] / spread) if spread > 0 else np.nan
+
+
+def require_reference(space: StateSpace, reference: Arrays) -> None:
+    """Refuse stored answers that the views could not draw."""
+    finite = isinstance(space, NamedStates)
+    shapes: dict[str, tuple[int, ...]] = {}
+    if not finite:
+        shapes["path_states"] = (len(reference["path_states"]), space.size)
+        shapes["path_starts"] = (reference["path_starts"].size,)
+    if any(name.endswith("_map") for name in reference):
+        shapes |= dict.fromkeys(("dvtd_map", "vtd_map"), (len(LAMBDAS), len(LAMBDAS)))
+    if (by_state := reference.keys() - shapes.keys()) or finite:
+        by_state |= {"weight", "value", "lambda_return_variance"}
+        shapes |= dict.fromkeys(by_state, (space.size if finite else GRID**2,))
+    require_shapes(reference, shapes)

@@ -1,0 +1,42 @@
+"""A sweep in a terminal. All that it prints goes to standard error."""
+
+import shlex
+import sys
+from itertools import islice
+from pathlib import Path
+
+from jdrl_gui.base.errors import TrainingError
+from jdrl_gui.base.signals import on_interrupt
+from jdrl_gui.cli.progress import progress_line, terminal
+from jdrl_gui.experiments.sweeps.summary import RUNS, SUMMARY
+from jdrl_gui.experiments.sweeps.sweep import run_sweep
+from jdrl_gui.experiments.sweeps.work import Board
+
+
+def sweep_with_progress(path: Path, out: Path, workers: int | None, scheduler: str | None) -> None:
+    console, reported = terminal(), 0
+    interruptions: list[int] = []
+
+    def report_failures(board: Board) -> None:
+        nonlocal reported
+        for job, error in islice(board.errors.items(), reported, None):
+            console.print(f"{board.folders[job].name} failed. {error}")
+        reported = len(board.errors)
+
+    def watch(board: Board) -> bool:
+        report_failures(board)
+        show(lambda: (board.fraction, str(board)))
+        return not interruptions
+
+    with progress_line(console) as show, on_interrupt(interruptions.append):
+        board = run_sweep(path, out, workers, scheduler, watch)
+    report_failures(board)
+    console.print(
+        f"{len(board.finished):,} of {len(board.folders):,} runs have finished. The summary is "
+        f"{out / SUMMARY}, and `jdrl app {shlex.quote(str(out))}` compares them."
+    )
+    if board.left:
+        console.print("The same command does the rest.")
+        sys.exit(130)
+    if board.errors:
+        raise TrainingError(f"{len(board.errors):,} failed. {out / RUNS} has the causes.")

@@ -1,0 +1,32 @@
+"""Runs that were written in a released format. They are never made again, and must always open."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from numpy.testing import assert_allclose
+
+import jdrl_gui
+from jdrl_gui.agents.registry import AGENTS
+from jdrl_gui.runs.training import resume_training
+
+FORMAT_1 = Path(__file__).parent / "data/format-1"
+LAWS = json.loads((FORMAT_1 / "laws.json").read_text())
+
+
+def test_there_is_one_for_each_agent():
+    assert {jdrl_gui.load(FORMAT_1 / name).settings["agent"] for name in LAWS} == set(AGENTS)
+
+
+@pytest.mark.parametrize("name", LAWS)
+def test_format_1_opens_with_the_law_that_it_was_saved_with_and_resumes(name):
+    checkpoint, expected = jdrl_gui.load(FORMAT_1 / name), LAWS[name]
+    law = checkpoint.law()
+    assert checkpoint.step == expected["step"]
+    assert sorted(checkpoint.curves) == expected["curves"]
+    for moment in ("mean", "covariance"):
+        assert_allclose(getattr(law, moment), json.loads(expected[moment]), rtol=1e-4, atol=1e-6)
+    training = resume_training(shutil.copytree(FORMAT_1 / name, name), {})
+    assert training.note == ""
+    assert training.run().step == checkpoint.settings["steps"]

@@ -1,0 +1,162 @@
+"""Sweeps, on local processes and on a real Dask scheduler."""
+
+import csv
+import os
+import signal
+import socket
+import sys
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from scipy import stats
+
+import jdrl_gui
+from jdrl_gui import JdrlError
+from jdrl_gui.experiments.sweeps import cluster
+from jdrl_gui.experiments.sweeps.grid import read_grid
+from jdrl_gui.experiments.sweeps.sweep import run_sweep
+from jdrl_gui.runs.claims import read_status
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+
+GRID = """
+env = "ferry.csv"
+agent = "dvtd"
+steps = 5_000_000
+seeds = 3
+[settings]
+alpha = [0.05, 0.2]
+"""
+
+
+def write(text, folder=Path()):
+    (folder / "ferry.csv").write_bytes((Path(__file__).parent / "data/ferry.csv").read_bytes())
+    (folder / "sweep.toml").write_text(text)
+    return folder / "sweep.toml"
+
+
+def rows(path):
+    return list(csv.DictReader(Path(path).read_text().splitlines()))
+
+
+def results(out):
+    files = [*out.glob("*.csv"), *out.glob("*/metrics.csv")]
+    return {path.relative_to(out): path.read_text() for path in files}
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    home = tmp_path_factory.mktemp("sweep")
+    board = run_sweep(write(GRID, home), home / "out", 2, None, lambda _: True)
+    assert len(board.finished) == 6
+    return home / "out"
+
+
+def test_the_summary_has_students_interval_over_runs_made_one_by_one(undisturbed):
+    write(GRID)
+    request = {"steps": 5_000_000, "settings": {"alpha": 0.2}}
+    runs = [jdrl_gui.train("ferry.csv", "dvtd", seed=seed, **request) for seed in range(3)]
+    errors = [run.curves["dvtd_variance_error"][-1] for run in runs]
+    found = {(row["alpha"], row["metric"]): row for row in rows(undisturbed / "summary.csv")}
+    row = found["0.2", "dvtd_variance_error"]
+    interval = stats.ttest_1samp(errors, 0).confidence_interval()
+    numbers = [float(row[name]) for name in ("seeds", "mean", "ci95_low", "ci95_high")]
+    assert numbers == pytest.approx([3, np.mean(errors), *interval], rel=1e-9)
+
+
+def test_a_killed_worker_and_an_interruption_change_no_result(undisturbed):
+    killed = []
+
+    def kill_one_then_stop(board):
+        if not killed and any(0 < each < 1 for each in board.running.values()):
+            workers = [p for p in psutil.Process().children() if "spawn_main" in str(p.cmdline())]
+            killed.extend(workers)
+            for worker in workers:
+                worker.kill()
+        return len(board.finished) < 3
+
+    first = run_sweep(write(GRID), Path("out"), 2, None, kill_one_then_stop)
+    assert killed
+    assert first.left
+    assert "unfinished" in {row["status"] for row in rows("out/runs.csv")}
+    written = {
+        job: (first.folders[job] / "metrics.csv").stat().st_mtime_ns for job in first.finished
+    }
+    assert not run_sweep(write(GRID), Path("out"), 1, None, lambda _: True).left
+    for job, when in written.items():
+        assert (first.folders[job] / "metrics.csv").stat().st_mtime_ns == when
+    assert results(Path("out")) == results(undisturbed)
+
+
+def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(undisturbed):
+    distributed = pytest.importorskip("distributed")
+    loopback = {"host": "127.0.0.1", "dashboard_address": None}
+    quiet = {"scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, **loopback, **quiet
+    ) as machines:
+        victims = [machines.workers[0].pid]
+
+        def kill_one(board):
+            Path("ferry.csv").unlink(missing_ok=True)  # so no worker can be reading this disk
+            if board.finished and victims:
+                os.kill(victims.pop(), signal.SIGKILL)
+            return True
+
+        board = run_sweep(write(GRID), Path("out"), None, machines.scheduler_address, kill_one)
+    assert not victims
+    assert {read_status(folder) for folder in board.folders.values()} == {"finished"}
+    assert results(Path("out")) == results(undisturbed)
+
+
+def test_a_scheduler_that_does_not_answer_is_named(jdrl, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.3)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        code, _, errors = jdrl("sweep", write(GRID), "--out", "out", "--scheduler", address)
+    assert (code, f"Cannot reach a Dask scheduler at {address}" in errors) == (2, True)
+
+
+def test_a_failed_run_leaves_the_others_and_a_grown_grid_keeps_what_is_done(jdrl):
+    grid = 'env = "tamar-chain"\nagent = "td"\nsteps = 20000\n[settings]\nlambda = 1\nalpha = '
+    code, _, errors = jdrl("sweep", write(grid + "[2, 0.01]"), "--out", "out", "--workers", 1)
+    assert (code, "td diverged" in errors) == (1, True)
+    failed, finished = rows("out/runs.csv")
+    assert (failed["status"], finished["status"]) == ("failed", "finished")
+    assert "td diverged" in failed["error"]
+    assert jdrl("sweep", write(grid + "0.01"), "--out", "out")[0] == 0
+    assert [row["run"] for row in rows("out/runs.csv")] == [finished["run"]]
+
+
+def test_a_setting_goes_only_to_the_agents_that_have_it():
+    text = (
+        'env = "bandit"\nagent = ["c51", "joint-gmm"]\nseed = [4, 7]\nsettings.components = [1, 3]'
+    )
+    found = [(job.settings["agent"], job.varied["components"]) for job in read_grid(write(text))]
+    assert found == [("c51", None)] * 2 + [("joint-gmm", 1)] * 2 + [("joint-gmm", 3)] * 2
+
+
+@pytest.mark.parametrize(
+    ("more", "cause"),
+    [
+        ("settings.alfa = [1, 2]", "Did you mean 'alpha'"),
+        ("settings.alpha = [0.1, 7]", "alpha = 7"),
+        ("gamma = []", "list of gamma is empty"),
+        ("seeds = 10000\ngamma = [0.1, 0.2]", "20,000 runs"),
+        ("seeds = [1, -1]", "seed = -1"),
+        ('seeds = "many"', "a list, or a count"),
+    ],
+)
+def test_a_bad_grid_is_refused_before_anything_starts(more, cause):
+    with pytest.raises(JdrlError, match=f"sweep.toml.*{cause}"):
+        run_sweep(write(f'env = "bandit"\nagent = "td"\n{more}'), Path("out"), 1, None, bool)
+    assert not Path("out").exists()
+
+
+def test_a_sweep_overwrites_nothing(jdrl):
+    code, _, errors = jdrl("sweep", write(GRID), "--out", ".")
+    assert (code, "not empty" in errors) == (2, True)
