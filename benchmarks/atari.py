@@ -16,12 +16,12 @@ import numpy as np
 import psutil
 
 import jdrl_gui
+from jdrl_gui.agents.agent import Budget
 from jdrl_gui.agents.collector import Collector
 from jdrl_gui.agents.replay import Replay, frames_needed, replay_bytes
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.experiments.pong import TWINS
 from jdrl_gui.runs.setup import prepare
-from jdrl_gui.runs.training import Training
 
 PIXELS = {"env": "ALE/Pong-v5", "agent": "joint-gmm"}
 
@@ -55,7 +55,7 @@ def example(arguments):
 
 
 def replay(arguments):
-    """Random play, whose frames repeat no more than a good player's."""
+    """With random play. The estimate is for frames that never repeat."""
     problem, capacity, games = prepare(PIXELS).problem, 100_000, 8
     space, process = problem.simulator.space, psutil.Process()
     collector = Collector(problem, games, 0.9, 0.0, np.random.default_rng(arguments.seed))
@@ -73,23 +73,24 @@ def replay(arguments):
 
 
 def pixels(arguments):
-    """Both are timed from the end of a warm-up, on the same games, batch size and replay ratio."""
+    """The same games, batch size and replay ratio, timed after a warm-up and with no evaluation."""
     warm_up, total = min(2000, arguments.steps // 4), arguments.steps
     request = {"steps": total, "seed": arguments.seed, "device": arguments.device}
     setup = prepare(PIXELS | request | {"settings": {"warm_up_share": warm_up / total}})
-    training, started = Training(setup, None), []
-
-    def keep_going():
-        if not started and training.progress.step >= warm_up:
-            started.append(time.monotonic())
-        return True
-
-    curves = training.run(keep_going).curves
+    budget = Budget(total, arguments.seed, arguments.device)
+    agent, scores = setup.kind.load()(setup.problem, setup.agent_settings, budget), {}
+    while agent.step < warm_up:
+        agent.advance()
+    started = time.monotonic()
+    for tenth in range(1, 11):
+        while agent.progress < tenth / 10:
+            agent.advance()
+        scores[agent.step] = agent.metrics().get("training_return")
     return {
-        "device": training.progress.device,
-        "steps_per_second": (total - warm_up) / (time.monotonic() - started[0]),
-        "training_return": curve(curves, "training_return"),
-        "qr_dqn_steps_per_second": qr_dqn(setup, warm_up, training.progress.device),
+        "device": agent.device,
+        "steps_per_second": (total - warm_up) / (time.monotonic() - started),
+        "training_return": scores,
+        "qr_dqn_steps_per_second": qr_dqn(setup, warm_up, agent.device),
     }
 
 

@@ -93,7 +93,7 @@ def test_nested_observations_are_named_scaled_and_one_hot():
 
 
 @pytest.mark.parametrize(
-    ("agent", "own"), [("joint-gmm", {}), ("c51", {"v_min": 0, "v_max": 1, "atoms": 3})]
+    ("agent", "own"), [("joint-gmm", {}), ("c51", {"v_min": -1, "v_max": 2, "atoms": 4})]
 )
 def test_the_pixel_path_learns_a_small_image_task(agent, own):
     settings = {"width": 32, "learning_rate": 1e-3, **own}
@@ -111,12 +111,12 @@ def test_a_renderer_shows_the_state_that_was_played():
 
 def test_a_module_in_this_folder_is_imported_only_when_trusted(jdrl, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
-    Path("bakery.py").write_text(
-        "import gymnasium\ngymnasium.register('Bakery-v0', 'tests.own_tasks:Stall')\n"
+    Path("market.py").write_text(
+        "import gymnasium\ngymnasium.register('Market-v0', 'tests.own_tasks:Stall')\n"
     )
     run = "--agent", "joint-gmm", "--steps", 100, "--env-arg", "price=100", "--out", "run"
-    assert jdrl("train", "--env", "bakery:Bakery-v0", *run)[0] == 0
-    del sys.modules["bakery"], gymnasium.registry["Bakery-v0"]
+    assert jdrl("train", "--env", "market:Market-v0", *run)[0] == 0
+    del sys.modules["market"], gymnasium.registry["Market-v0"]
     monkeypatch.setattr(user_modules, "_trusted", set())
     for command in (
         ("inspect", "run"),
@@ -124,7 +124,7 @@ def test_a_module_in_this_folder_is_imported_only_when_trusted(jdrl, monkeypatch
         ("train", "--env", "bandit", "--agent", "jipe", "--policy", "run", "--out", "other"),
     ):
         code, _, errors = jdrl(*command)
-        assert (code, "--trust" in errors, "bakery" in sys.modules) == (2, True, False)
+        assert (code, "--trust" in errors, "market" in sys.modules) == (2, True, False)
     found = json.loads(jdrl("inspect", "run", "--trust", "--rollouts", 20, "--json")[1])
     assert min(found["rollouts"]["mean"]) > 100
 

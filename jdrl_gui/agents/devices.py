@@ -67,7 +67,6 @@ class CudaUpdater:
     """Times some real updates as they are and some as a CUDA graph, and keeps the faster way."""
 
     def __init__(self, update: Update) -> None:
-        warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")
         self._update = update
         self._inputs: Batch[Tensor] | None = None
         self._calls = 0
