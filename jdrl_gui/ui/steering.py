@@ -59,7 +59,7 @@ class Steering(QObject):
         pinned = self._pointer.pinned_target
         if self._path and (pinned is None or focus.snapshot.setup is not self._run):
             self._commands.steer.setChecked(False)
-        elif self._path and pinned and pinned is not self._path[-1][0]:
+        elif self._path and pinned and pinned.state is not self._path[-1][0].state:
             self._go([(pinned, 0.0)], focus)
 
     def _press(self, key: str) -> None:

@@ -26,6 +26,7 @@ def test_pong_is_scrubbed_jumped_through_steered_and_rolled_out(launch):
 
     user.type(user.window.state_bar.entry, "@18")
     user.scroll(user.views.episode.body, -2)
+    user.window.pointer.set_playing(True)  # as during training, when Rollouts pins again
     user.key(Key.Key_T)
     heights = []
     for key in (Key.Key_Up, Key.Key_Down):
@@ -37,6 +38,7 @@ def test_pong_is_scrubbed_jumped_through_steered_and_rolled_out(launch):
     user.key(Key.Key_R)
     user.wait(lambda: user.focus.check)
     assert user.focus.check.rollouts.returns.shape[1] == 6
+    assert "in 12 steps" in user.window.state_bar.keys.text()
 
 
 def test_any_task_can_be_steered_and_undone(launch):
