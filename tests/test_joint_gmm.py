@@ -75,7 +75,7 @@ def test_rescaling_keeps_the_law():
     def law():
         return agent.model(setup.problem, agent.settings, agent.arrays()).laws(np.zeros((1, 4)))
 
-    before, scale = law(), agent.scale
+    before, scale = law(), agent.scale.item()
     agent._adapt_scale()
     assert agent.scale != scale
     assert_allclose(law().mean, before.mean, rtol=1e-5)
