@@ -2,7 +2,9 @@
 """Sets up .venv with pinned versions, skipping whatever is already done, and then:
 
 python3 packaging/bootstrap.py run [ARGS]    runs `jdrl ARGS`
-python3 packaging/bootstrap.py test [ARGS]   checks lint, types and layers, then runs `pytest ARGS`
+python3 packaging/bootstrap.py test          checks lint, types, layers, the tests and the wheel
+python3 packaging/bootstrap.py test ARGS     checks the first three, then runs `pytest ARGS`
+python3 packaging/bootstrap.py bundle        builds dist/jdrl, which runs without Python
 """
 
 import ctypes
@@ -33,7 +35,13 @@ QT_LIBRARIES = {
     "libxcb-shape0": "libxcb-shape.so.0",
     "libxkbcommon-x11-0": "libxkbcommon-x11.so.0",
 }
-TEST_PROGRAMS = {"xvfb": "Xvfb", "xdotool": "xdotool"}
+# For each task: the extras of pyproject.toml, and Debian's packages with a program from each.
+EXTRAS = {"run": [], "test": ["dev"], "bundle": ["bundle"]}
+TOOLS = {
+    "run": {},
+    "test": {"xvfb": "Xvfb", "xdotool": "xdotool"},
+    "bundle": {"binutils": "objdump"},
+}
 
 
 def say(message: str) -> None:
@@ -55,14 +63,13 @@ def loads(library: str) -> bool:
     return True
 
 
-def install_system_packages(testing: bool) -> None:
+def install_system_packages(tools: dict[str, str]) -> None:
     if sys.platform != "linux":
         return
     missing = [package for package, library in QT_LIBRARIES.items() if not loads(library)]
     if not any(Path("/usr/share/fonts").rglob("*.[ot]t[fc]")):
         missing.append("fonts-dejavu-core")
-    if testing:
-        missing += [package for package, name in TEST_PROGRAMS.items() if not shutil.which(name)]
+    missing += [package for package, name in tools.items() if not shutil.which(name)]
     if not missing:
         return
     install = ["apt-get", "install", "-y", "--no-install-recommends", *missing]
@@ -76,19 +83,20 @@ def install_system_packages(testing: bool) -> None:
         set_up(*install)
 
 
-def install_python_packages(testing: bool) -> None:
+def install_python_packages(extras: list[str]) -> None:
     pins = (ROOT / "pyproject.toml").read_bytes() + CONSTRAINTS.read_bytes() + bytes(ROOT)
     wanted = hashlib.sha256(pins).hexdigest()
     stamp = VENV / "jdrl-installed"
     done = stamp.read_text().split() if stamp.exists() else []
-    if done[:1] == [wanted] and ("dev" in done or not testing):
+    done = done if done[:1] == [wanted] else []
+    if {wanted, *extras} <= set(done):
         return
     say("Installing into .venv. The first time takes a few minutes.")
     set_up(sys.executable, "-m", "venv", VENV)
-    project = f"{ROOT}[dev]" if testing else ROOT
+    project = f"{ROOT}[{','.join(extras)}]" if extras else ROOT
     pip = [PROGRAMS / "python", "-m", "pip", "--disable-pip-version-check"]
     set_up(*pip, "install", "--quiet", "--constraint", CONSTRAINTS, "--editable", project)
-    stamp.write_text(f"{wanted} dev" if testing else wanted)
+    stamp.write_text(" ".join([wanted, *done[1:], *extras]))
 
 
 def test(arguments: list[str]) -> int:
@@ -97,30 +105,35 @@ def test(arguments: list[str]) -> int:
         ["ruff", "format", "--check", "."],
         ["mypy"],
         ["lint-imports"],
-        ["pytest", *arguments],
+        ["pytest", *(arguments or ["-n", "2", "--dist", "loadfile"])],
     ]
+    if not arguments:
+        checks.append(["python", "packaging/check_install.py", "wheel"])
     failed = []
     for program, *options in checks:
         say(f"== {shlex.join([program, *options])}")
         if subprocess.call([str(PROGRAMS / program), *options], cwd=ROOT):
-            failed.append(program)
+            failed.append(shlex.join([program, *options]))
     if failed:
         say(f"Failed: {', '.join(failed)}")
     return int(bool(failed))
 
 
 def main() -> int:
-    if sys.argv[1:2] not in (["run"], ["test"]):
+    if len(sys.argv) < 2 or sys.argv[1] not in EXTRAS:
         say(str(__doc__))
         return 2
     if sys.version_info < (3, 11):  # noqa: UP036
         say(f"jdrl needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
         return 2
-    testing, arguments = sys.argv[1] == "test", sys.argv[2:]
-    install_system_packages(testing)
-    install_python_packages(testing)
-    if testing:
+    task, arguments = sys.argv[1], sys.argv[2:]
+    install_system_packages(TOOLS[task])
+    install_python_packages(EXTRAS[task])
+    if task == "test":
         return test(arguments)
+    if task == "bundle":
+        build = [str(PROGRAMS / "pyinstaller"), "--noconfirm", "--log-level=WARN", *arguments]
+        return subprocess.call([*build, "packaging/jdrl.spec"], cwd=ROOT)
     command = [str(PROGRAMS / "python"), "-m", "jdrl_gui", *arguments]
     if os.name != "nt":
         os.execv(command[0], command)  # so that signals reach jdrl itself

@@ -1,9 +1,12 @@
+import configparser
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
 import time
+from xml.etree import ElementTree
 
 import pytest
 from numpy.testing import assert_allclose
@@ -160,3 +163,18 @@ def test_ctrl_c_saves_and_stops(tmp_path):
         errors = process.communicate(timeout=60)[1]
     assert process.returncode == 130
     assert f"Stopped at step {jdrl_gui.load('run').step:,}" in errors
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="is for Linux")
+def test_the_desktop_entry_names_this_program_its_icon_and_the_file_type(jdrl, tmp_path):
+    assert jdrl("desktop")[0] == 0
+    entry = configparser.RawConfigParser()
+    entry.read(tmp_path / "data/applications/jdrl.desktop")
+    values = entry["Desktop Entry"]
+    assert shlex.split(values["Exec"]) == [sys.executable, "-m", "jdrl_gui", "app", "%f"]
+    assert (tmp_path / f"data/icons/hicolor/scalable/apps/{values['Icon']}.svg").exists()
+    kind = ElementTree.parse(tmp_path / "data/mime/packages/jdrl.xml").find("{*}mime-type")
+    assert f"{kind.get('type')};" == values["MimeType"]
+    assert kind.find("{*}glob").get("pattern") == "*.jdrl"
+    assert jdrl("desktop", "--remove")[0] == 0
+    assert not (tmp_path / "data/applications/jdrl.desktop").exists()

@@ -284,3 +284,12 @@ def doctor() -> None:
 
     for name, finding in findings():
         print(f"{name:<20}{finding}")
+
+
+@commands.command()
+def desktop(remove: Annotated[bool, Option("--remove", help="Undo it.")] = False) -> None:
+    """Add jdrl to the Linux desktop's menu, with its icon and the .jdrl file type."""
+    from jdrl_gui.cli.desktop import install_desktop
+
+    for path in install_desktop(remove):
+        print(f"{'Removed' if remove else 'Wrote'} {path}")

@@ -1,10 +1,11 @@
 """What this machine can do."""
 
+import multiprocessing
 import platform
-import subprocess
-import sys
 from collections.abc import Iterator
 from importlib import metadata
+from multiprocessing.connection import Connection
+from typing import Any
 
 from jdrl_gui.base.errors import describe
 from jdrl_gui.base.version import __version__
@@ -46,9 +47,21 @@ def _devices() -> str:
 
 def _window() -> str:
     """Asked of another process, because Qt aborts the one in which it fails."""
-    command = [sys.executable, "-m", "jdrl_gui.ui.display"]
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe(duplex=False)
+    process = context.Process(target=_answer, args=(theirs,))
+    process.start()
+    theirs.close()
     try:
-        probe = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
-    except subprocess.TimeoutExpired:
-        return "Qt did not answer within a minute."
-    return probe.stdout.strip() or probe.stderr.strip()
+        return str(ours.recv()) if ours.poll(60) else "Qt did not answer within a minute."
+    except EOFError:
+        return "Qt stopped as it started, with the message above."
+    finally:
+        process.kill()
+        process.join()
+
+
+def _answer(pipe: "Connection[Any, Any]") -> None:
+    from jdrl_gui.ui.display import probe
+
+    pipe.send(probe())

@@ -1,12 +1,11 @@
-"""Finds out whether a window can open before Qt tries: Qt aborts, and blames the wrong library.
-
-Run as a module, it prints what it finds.
-"""
+"""Finds out whether a window can open before Qt tries: Qt aborts, and blames the wrong library."""
 
 import ctypes
 import importlib
+import importlib.util
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from jdrl_gui.base.errors import JdrlError
@@ -22,6 +21,8 @@ _WITHOUT_DISPLAY = (
 
 
 def require_display() -> None:
+    if sys.platform == "win32":
+        _load_torchs_runtime()
     try:
         widgets = importlib.import_module("PySide6.QtWidgets")
     except ImportError as error:
@@ -47,7 +48,14 @@ def require_display() -> None:
         raise JdrlError(f"The display {display} does not answer. {_WITHOUT_DISPLAY}")
 
 
-def _probe() -> str:
+def _load_torchs_runtime() -> None:
+    """On Windows torch is reported to fail if Qt loads first. Its core library is quick to load."""
+    if (spec := importlib.util.find_spec("torch")) and spec.origin:
+        with suppress(OSError):
+            ctypes.CDLL(str(Path(spec.origin).parent / "lib" / "c10.dll"))
+
+
+def probe() -> str:
     try:
         require_display()
     except JdrlError as error:
@@ -55,7 +63,3 @@ def _probe() -> str:
     from jdrl_gui.ui.launch import application
 
     return f"can open, on Qt's {application().platformName()} platform"
-
-
-if __name__ == "__main__":
-    print(_probe())

@@ -1,0 +1,36 @@
+# PyInstaller's recipe. `python3 packaging/bootstrap.py bundle` runs it.
+import sys
+from pathlib import Path
+
+from PyInstaller.utils.hooks import collect_all, collect_data_files, collect_submodules, copy_metadata
+
+HERE = Path(SPECPATH)
+sys.path[:0] = [str(HERE), str(HERE.parent)]
+from licences import write_licences
+
+datas, binaries, hidden = collect_all("ale_py")
+datas += [(str(HERE.parent / "resources"), "jdrl_gui/resources")]
+datas += collect_data_files("gymnasium", excludes=["**/mujoco/**"])
+for package in ("numpy", "scipy", "torch", "gymnasium", "ale-py", "PySide6-Essentials", "pyqtgraph", "matplotlib"):
+    datas += copy_metadata(package)
+# These are imported by name, where PyInstaller cannot see it.
+for package in ("jdrl_gui", "gymnasium.envs.classic_control", "gymnasium.envs.toy_text"):
+    hidden += collect_submodules(package)
+hidden += [f"matplotlib.backends.backend_{name}" for name in ("agg", "pdf", "svg")]
+
+found = Analysis(
+    [str(HERE.parent / "jdrl_gui/__main__.py")],
+    pathex=[str(HERE.parent)],
+    binaries=binaries,
+    datas=datas,
+    hiddenimports=hidden,
+    hooksconfig={"matplotlib": {"backends": "Agg"}},
+    excludes=[
+        *("dask", "distributed", "hypothesis", "mypy", "pandas", "pytest", "_pytest", "readline"),
+        *("sb3_contrib", "stable_baselines3", "tkinter", "PyInstaller"),
+    ],
+    module_collection_mode={"jdrl_gui": "py"},  # numba's cache goes by the source files
+)
+program = EXE(PYZ(found.pure), found.scripts, exclude_binaries=True, name="jdrl")
+COLLECT(program, found.binaries, found.datas, name="jdrl")
+write_licences([source for _, source, _ in (*found.pure, *found.binaries, *found.datas)], Path(DISTPATH, "jdrl"))
