@@ -6,12 +6,13 @@ from PyInstaller.utils.hooks import collect_all, collect_data_files, collect_sub
 
 HERE = Path(SPECPATH)
 sys.path[:0] = [str(HERE), str(HERE.parent)]
+from jdrl_gui.cli.doctor import PACKAGES
 from licences import write_licences
 
 datas, binaries, hidden = collect_all("ale_py")
 datas += [(str(HERE.parent / "resources"), "jdrl_gui/resources")]
 datas += collect_data_files("gymnasium", excludes=["**/mujoco/**"])
-for package in ("numpy", "scipy", "torch", "gymnasium", "ale-py", "PySide6-Essentials", "pyqtgraph", "matplotlib"):
+for package in PACKAGES:  # `jdrl doctor` and checkpoints give their versions
     datas += copy_metadata(package)
 # These are imported by name, where PyInstaller cannot see it.
 for package in ("jdrl_gui", "gymnasium.envs.classic_control", "gymnasium.envs.toy_text"):
@@ -27,10 +28,15 @@ found = Analysis(
     hooksconfig={"matplotlib": {"backends": "Agg"}},
     excludes=[
         *("dask", "distributed", "hypothesis", "mypy", "pandas", "pytest", "_pytest", "readline"),
-        *("sb3_contrib", "stable_baselines3", "tkinter", "PyInstaller"),
+        *("sb3_contrib", "stable_baselines3", "tkinter", "PyInstaller", "py", "_hypothesis_globals"),
     ],
     module_collection_mode={"jdrl_gui": "py"},  # numba's cache goes by the source files
 )
+UNUSED = ("torch/test/", "torch/include/", "torch/bin/test_", "torch/bin/protoc")
+for table in (found.binaries, found.datas):
+    table[:] = [entry for entry in table if not Path(entry[0]).as_posix().startswith(UNUSED)]
 program = EXE(PYZ(found.pure), found.scripts, exclude_binaries=True, name="jdrl")
 COLLECT(program, found.binaries, found.datas, name="jdrl")
-write_licences([source for _, source, _ in (*found.pure, *found.binaries, *found.datas)], Path(DISTPATH, "jdrl"))
+entries = (*found.pure, *found.binaries, *found.datas)
+sources = [source for _, source, kind in entries if kind != "SYMLINK"]
+write_licences(sources, Path(DISTPATH, "jdrl"))

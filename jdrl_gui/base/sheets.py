@@ -21,6 +21,7 @@ _MOST_LINES = 1 << 20  # as many as a spreadsheet has, for it may save its empty
 _MOST_TITLE_ROWS, _LONGEST_TOP = 100, 200_000
 _YES = {"true", "yes", "y", "t", "1", "1.0", "x", "wahr", "vrai", "verdadero", "ja", "oui"}
 _NO = {"false", "no", "n", "f", "0", "0.0", "", "falsch", "faux", "falso", "nein", "non"}
+_UNMISTAKABLE = re.compile(r"-?([0-9]{1,30}|0\.[0-9]+)")  # most cells, which this makes quick
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 
 
@@ -82,6 +83,8 @@ class Sheet:
     def number(self, row: Row, column: str) -> float:
         """A decimal, a percentage or a fraction."""
         text = self.text(row, column)
+        if _UNMISTAKABLE.fullmatch(text):
+            return float(text)
         bare = re.sub(r"[\s']", "", re.sub("[−–]", "-", text))
         try:
             top, slash, bottom = bare.removesuffix("%").replace("\u2044", "/").partition("/")

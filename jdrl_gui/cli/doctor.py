@@ -10,7 +10,7 @@ from typing import Any
 from jdrl_gui.base.errors import describe
 from jdrl_gui.base.version import __version__
 
-_PACKAGES = (
+PACKAGES = (
     "numpy",
     "scipy",
     "torch",
@@ -25,7 +25,7 @@ _PACKAGES = (
 def findings() -> Iterator[tuple[str, str]]:
     yield "jdrl", __version__
     yield "Python", f"{platform.python_version()} on {platform.platform()}"
-    for package in _PACKAGES:
+    for package in PACKAGES:
         try:
             yield package, metadata.version(package)
         except metadata.PackageNotFoundError:

@@ -49,6 +49,11 @@ def read_mdp(name: str, content: bytes, options: MdpOptions) -> FiniteSimulator:
     try:
         return _mdp(sheet, options, str.casefold)
     except JdrlError as error:
+        names = {
+            row.cells[each] for row in sheet.rows for each in ("state", "action", "next_state")
+        }
+        if len(set(map(str.casefold, names))) == len(names):
+            raise
         try:
             return _mdp(sheet, options, str)  # the file may really have both an "a" and an "A"
         except JdrlError:

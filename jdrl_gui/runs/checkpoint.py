@@ -22,7 +22,7 @@ from jdrl_gui.runs.settings import RunSettings
 from jdrl_gui.runs.setup import Setup, prepare
 from jdrl_gui.runs.snapshot import Snapshot
 
-LARGEST_FILE = 400 << 20
+LARGEST_FILE = 256 << 20
 
 
 class Header(Options):

@@ -32,6 +32,7 @@ CHECKPOINTS = 25
 _COSTLY_EVALUATIONS = 5
 
 EVALUATION_EPISODES = 10
+_SHARE_SPARED_FOR_SAVING = 0.02  # beyond what `autosave` asks for
 _SLOW_STEPS = 1000  # about what a slow task may play for one evaluation
 
 
@@ -51,7 +52,7 @@ class Training:
         self._first_step = resumed.snapshot.step if resumed else 0
         self._rows: dict[int, dict[str, float]] = {}
         self._episode: Episode | None = None
-        self._autosaved_at = self._advanced_at = time.monotonic()
+        self._autosave_due = self._autosave_cheap = self._advanced_at = time.monotonic()
         self._seconds = 0.0
         self._referee = Referee()
         self._checkpoint_steps: tuple[int, ...] = ()
@@ -148,7 +149,7 @@ class Training:
 
     def _run(self, keep_going: Callable[[], bool]) -> Snapshot:
         try:
-            self._save_working_state()
+            self._autosave()
             while not self.finished and keep_going():
                 self._advance()
             if self._agent.step > self._first_step:
@@ -183,7 +184,8 @@ class Training:
             self._evaluate(playing=due(_COSTLY_EVALUATIONS) or not costly)
             self.last_good = self.snapshot()
             self._save()
-        if time.monotonic() - self._autosaved_at > self.setup.settings.autosave:
+        now = time.monotonic()
+        if now > self._autosave_due or (due(CHECKPOINTS) and now > self._autosave_cheap):
             self._autosave()
         # Short waits between steps count towards the speed, and a pause does not.
         waited, self._advanced_at = started - self._advanced_at, time.monotonic()
@@ -225,26 +227,30 @@ class Training:
             self.note = "The replay will be refilled before learning goes on."
         elif self._repeating:
             self.note = f"The first {snapshot.step:,} {self.setup.kind.unit}s will be repeated."
+        elif (newest := max(resumed.saved_steps or [0])) > snapshot.step:
+            self.note = f"Going on from the autosave at step {snapshot.step:,}, not {newest:,}."
         self.note = f"{resumed.shortfall} {self.note}".strip()
 
     def _evaluation_rng(self) -> np.random.Generator:
         return np.random.default_rng([self.setup.settings.seed, self._agent.step, 1])
 
     def _autosave(self) -> None:
-        if self.last_good.step != self._agent.step or self.finished:
-            self.last_good = self.snapshot()
-            self._save()
-        self._save_working_state()
+        """The next one starts early enough to have ended within the interval."""
+        started, interval = time.monotonic(), self.setup.settings.autosave
+        if not self._repeating:
+            if self.last_good.step != self._agent.step or self.finished:
+                self.last_good = self.snapshot()
+                self._save()
+            if self.folder is not None:
+                write_working_state(self.folder, self.last_good, self._agent.working_state())
+        now = time.monotonic()
+        self._autosave_due = now + max(0.8 * interval - 2 * (now - started), interval / 2)
+        self._autosave_cheap = now + (now - started) / _SHARE_SPARED_FOR_SAVING
 
     def _save(self) -> None:
         if self.folder is not None:
             self.last_good = save_into_run(self.folder, self.last_good)
             self._checkpoint_steps = self.last_good.checkpoint_steps
-
-    def _save_working_state(self) -> None:
-        if self.folder is not None and not self._repeating:
-            write_working_state(self.folder, self.last_good, self._agent.working_state())
-        self._autosaved_at = time.monotonic()
 
     def _rescue(self) -> str:
         if self.folder is None:

@@ -1,0 +1,140 @@
+"""What survives, and how it scales. docs/results.md holds the figures.
+
+python benchmarks/durability.py kills      SIGKILL a run 50 times, resuming it after each
+python benchmarks/durability.py scale      ten times the usual steps and checkpoints
+python benchmarks/durability.py refusals   the time and memory of refusing the largest bad files
+python benchmarks/durability.py sweep      one worker against two
+"""
+
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import jdrl_gui
+from jdrl_gui.base.sheets import LARGEST_SHEET, MOST_ROWS
+from jdrl_gui.runs.checkpoint import LARGEST_FILE
+from jdrl_gui.runs.history import checkpoint_path, saved_steps
+from jdrl_gui.runs.locations import locate
+from jdrl_gui.runs.resuming import WORKING_STATE
+from jdrl_gui.runs.sealed import sealed_bytes, unseal
+
+AUTOSAVE = 1.0
+
+
+def start(arguments):
+    command = [sys.executable, "-m", "jdrl_gui", *arguments.split()]
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+
+
+def timed(arguments, expected=0):
+    started, process = time.perf_counter(), start(arguments)
+    errors = process.stderr.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    assert os.waitstatus_to_exitcode(status) == expected, errors
+    return time.perf_counter() - started, usage.ru_maxrss / 1024, errors
+
+
+def kills():
+    """Every other kill waits for a file to be half written."""
+    run = f"--env CartPole-v1 --agent joint-gmm --steps 200000 --set autosave={AUTOSAVE}"
+    whole, chance = start(f"train {run} --out whole"), random.Random()
+    folder, losses, mid_write = Path("run"), [], 0
+    state = folder / WORKING_STATE
+
+    def writing():
+        return any(folder.rglob("*.partial"))
+
+    for kill in range(50):
+        started = time.time()
+        process = start("resume run" if kill else f"train {run} --out run")
+        while not (state.exists() and state.stat().st_mtime > started):
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.005)
+        time.sleep(chance.uniform(0, 2 * AUTOSAVE))
+        while kill % 2 and not writing() and process.poll() is None:
+            pass
+        process.kill()
+        killed_at = time.time()
+        assert process.wait() == -9, "the run was too short for 50 kills"
+        losses.append(killed_at - state.stat().st_mtime)
+        mid_write += writing()
+        jdrl_gui.load(folder).law()
+    timed("resume run")
+    assert whole.wait() == 0
+    first, second = (jdrl_gui.load(each)._snapshot.arrays for each in ("run", "whole"))
+    same = all(np.array_equal(first[name], second[name]) for name in first)
+    same &= Path("run/metrics.csv").read_bytes() == Path("whole/metrics.csv").read_bytes()
+    print(f"50 kills, {mid_write} of them in mid-write. The run opened and resumed after each.")
+    print(
+        f"At most {max(losses):.2f} s lost, with autosave={AUTOSAVE}. Identical at the end: {same}"
+    )
+
+
+def scale():
+    def opening(run):
+        started = time.perf_counter()
+        jdrl_gui.load(run).law()
+        return f"opens in {time.perf_counter() - started:.3f} s"
+
+    jdrl_gui.load("example:cartpole")  # torch loads once, however large the run
+    for env, agent, usual in (("tamar-chain", "dvtd", 10**7), ("CartPole-v1", "joint-gmm", 50_000)):
+        for steps in (usual, 10 * usual):
+            run = f"{agent}-{steps}"
+            seconds = timed(f"train --env {env} --agent {agent} --steps {steps} --out {run}")[0]
+            print(f"{agent}, {steps:,} steps: {seconds:.1f} s, and it {opening(run)}", flush=True)
+    steps = saved_steps(Path(run))
+    for step in range(1, 401 - len(steps)):
+        shutil.copy(checkpoint_path(Path(run), steps[-2]), checkpoint_path(Path(run), step))
+    print(f"With {len(saved_steps(Path(run)))} checkpoints it {opening(run)}")
+    print(f"The whole of `jdrl inspect`, torch included: {timed(f'inspect {run}')[0]:.2f} s")
+
+
+def refusals():
+    header, arrays = unseal(locate("example:cartpole").read_bytes())
+    arrays["agent/0.weight"] = np.zeros(LARGEST_FILE - (1 << 20), np.uint8)
+    top = b"state,action,probability,next_state,reward\n"
+    rows = b"".join(b"s%d,go,1,s%d,0\n" % (row, row + 1) for row in range(MOST_ROWS - 1))
+    files = {
+        "forged.jdrl": lambda: sealed_bytes(header, arrays),
+        "flipped.jdrl": lambda: sealed_bytes(header, arrays)[:-1] + b"\xff",
+        "bad-last-row.csv": lambda: top + rows + b"last,go,0.5,end,0\n",
+        "many-rows.csv": lambda: top + b"a,b,0,c,0\n" * (LARGEST_SHEET // 11),
+        "one-row.csv": lambda: top + b"ab," * (LARGEST_SHEET // 4),
+        "nested.toml": lambda: b"a = " + b"[" * 1_000_000,
+    }
+    uses = {
+        ".jdrl": "inspect {}",
+        ".csv": "train --env {} --agent td --out run",
+        ".toml": "train --config {} --out run",
+    }
+    for name, content in files.items():
+        # A child starts with its parent's peak memory, so the large files are made by another.
+        if not (child := os.fork()):
+            Path(name).write_bytes(content())
+            os._exit(0)
+        os.waitpid(child, 0)
+        seconds, megabytes, errors = timed(uses[Path(name).suffix].format(name), expected=2)
+        print(f"{seconds:.1f} s, {megabytes:.0f} MB. {errors.strip()[:140]}", flush=True)
+        Path(name).unlink()
+
+
+def sweep():
+    Path("grid.toml").write_text('env = "CartPole-v1"\nagent = "c51"\nseeds = 6')
+    one, two = (timed(f"sweep grid.toml --out {n} --workers {n}")[0] for n in (1, 2))
+    print(f"Six runs: {one:.0f} s on one worker and {two:.0f} s on two, {one / two:.2f} times")
+
+
+if __name__ == "__main__":
+    cases = {case.__name__: case for case in (kills, scale, refusals, sweep)}
+    if len(sys.argv) != 2 or sys.argv[1] not in cases:
+        sys.exit(__doc__)
+    with tempfile.TemporaryDirectory() as home:
+        os.chdir(home)
+        cases[sys.argv[1]]()
