@@ -5,7 +5,8 @@ import tempfile
 import time
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the jdrl command does
+for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):  # as the jdrl command does
+    os.environ.setdefault(name, "1")
 _home = tempfile.TemporaryDirectory()
 os.environ["XDG_CONFIG_HOME"] = os.environ["XDG_DATA_HOME"] = _home.name
 

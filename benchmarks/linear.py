@@ -3,6 +3,7 @@
 import resource
 import tempfile
 import time
+from functools import partial
 
 import numpy as np
 from learning import write_random_mdp
@@ -43,10 +44,11 @@ def speed():
         "alpha_bar": 0.01,
     }
     steps = 20_000_000
-    ours = steps / best_time(
-        lambda: jdrl_gui.train("tamar-chain", "dvtd", steps=steps, settings=settings), 3
-    )
-    plain = 50_000 / best_time(lambda: numpy_dvtd(50_000), 3)
+    train = partial(jdrl_gui.train, "tamar-chain", "dvtd", steps=steps, settings=settings)
+    train()  # compiles
+    # In turns, so that a change in the machine's pace touches both alike.
+    turns = [(best_time(train, 1), best_time(partial(numpy_dvtd, 80_000), 1)) for _ in range(7)]
+    ours, plain = np.array([steps, 80_000]) / np.median(turns, axis=0)
     print(f"DVTD: {ours / 1e6:.1f} million steps/s, {ours / plain:.0f} times numpy's {plain:,.0f}")
     for decay in (0, 0.9):
         study = {"learners": "td,dvtd,vtd", "lambda": decay, "lambda_bar": decay}

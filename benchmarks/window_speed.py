@@ -47,8 +47,8 @@ if __name__ == "__main__":
     window = open_window()
     jdrl_gui.train("CartPole-v1", "joint-gmm", steps=500)
     without, with_window = map(
-        sum, zip(*((seconds_without(), seconds_with(window)) for _ in range(2)), strict=True)
+        sum, zip(*((seconds_without(), seconds_with(window)) for _ in range(4)), strict=True)
     )
-    print(f"Training: {without / 2:.1f} s alone and {with_window / 2:.1f} s in the window")
+    print(f"Training: {without / 4:.1f} s alone and {with_window / 4:.1f} s in the window")
     print(f"In the window it has {without / with_window:.0%} of its speed")
     window.close()

@@ -96,6 +96,7 @@ def install_python_packages(extras: list[str]) -> None:
     project = f"{ROOT}[{','.join(extras)}]" if extras else ROOT
     pip = [PROGRAMS / "python", "-m", "pip", "--disable-pip-version-check"]
     set_up(*pip, "install", "--quiet", "--constraint", CONSTRAINTS, "--editable", project)
+    set_up(PROGRAMS / "python", "-m", "compileall", "-q", ROOT / "jdrl_gui")  # as pip would
     stamp.write_text(" ".join([wanted, *done[1:], *extras]))
 
 

@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
+from jdrl_gui.laws import normal
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.mixture import MixtureLaw, MomentLaw
 from jdrl_gui.laws.samples import SampleLaw
@@ -70,3 +71,10 @@ def test_the_sampling_error_of_a_skewed_correlation_is_its_spread_over_repeats()
     laws = [repeat() for _ in range(300)]
     reported = np.mean([law.correlation_error[0, 1] for law in laws])
     assert reported == pytest.approx(np.std([law.correlation[0, 1] for law in laws]), rel=0.12)
+
+
+@pytest.mark.parametrize("count", [50, 5000])
+def test_the_normal_functions_agree_with_scipys_at_any_size(count):
+    z = np.linspace(-30, 5, count).reshape(2, -1)
+    assert_allclose(normal.ndtr(z), stats.norm.cdf(z), rtol=1e-12)
+    assert_allclose(normal.ndtri(stats.norm.cdf(z)), z, atol=1e-9)

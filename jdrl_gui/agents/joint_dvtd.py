@@ -56,7 +56,6 @@ class JointDvtd(Agent):
 
         task, settings, coupling = self._task, self._settings, self.problem.coupling
         count = min(-(-self.total_steps // 100), _CHUNK, self.total_steps - self.step)
-        steps = self.step + np.arange(count)
         learn_pairs(
             tuple(self.tables),
             self.position,
@@ -70,13 +69,13 @@ class JointDvtd(Agent):
             coupling == "shared",
             coupling != "first-step",
             settings.continuation,
-            settings.alpha * schedule(steps, self.total_steps, settings.step_decay),
+            settings.alpha * schedule(self.step, count, self.total_steps, settings.step_decay),
             self.rng,
         )
         self.step += count
 
     def metrics(self) -> dict[str, float]:
-        rate = schedule(np.array(self.step), self.total_steps, self._settings.step_decay)
+        rate = schedule(self.step, 1, self.total_steps, self._settings.step_decay)[0]
         return {"step_size": self._settings.alpha * float(rate)}
 
     def arrays(self) -> Arrays:

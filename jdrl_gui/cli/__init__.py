@@ -9,7 +9,8 @@ from jdrl_gui.base.errors import JdrlError, TrainingError, describe
 def main() -> None:
     """A user's mistake exits 2 and a run that fails exits 1, each with a message."""
     # Every matrix here is small, and threads only get in the way of training and painting.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
     from jdrl_gui.cli.commands import commands
 
     try:

@@ -3,7 +3,6 @@
 from typing import Literal, get_args
 
 import numpy as np
-from scipy.special import ndtri
 
 from jdrl_gui.base.arrays import Array
 
@@ -50,4 +49,6 @@ def choose(probabilities: Array, uniforms: Array) -> Array:
 
 def normal(uniforms: Array) -> Array:
     """Standard normal draws, one per uniform."""
+    from scipy.special import ndtri  # the window opens sooner without it
+
     return np.asarray(ndtri(np.maximum(uniforms, 1e-17)))

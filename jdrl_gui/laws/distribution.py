@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.laws.normal import ndtr
 
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 _UNIT_GRID = np.linspace(0, 1, 65)

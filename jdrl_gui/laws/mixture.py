@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.law import ZERO_VARIANCE, DensityLaw, without_rounding_noise
+from jdrl_gui.laws.normal import ndtr, ndtri
 
 _UNSEEN = 5e-4
 _LIGHTEST_SHOWN = 0.04  # of the heaviest component's weight

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
@@ -15,6 +14,7 @@ from jdrl_gui.laws.categorical import CategoricalLaw
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.law import DensityLaw
 from jdrl_gui.laws.mixture import MomentLaw
+from jdrl_gui.laws.normal import ndtr
 
 # A skew-normal law's skewness cannot pass 0.9953.
 MOST_SKEWNESS = 0.995

@@ -37,14 +37,14 @@ class Caption(QWidget):
         self._content = content
         self.title, self.note, self._theme = plot.title, plot.note, theme
         metrics = style.metrics(_SMALL)
-        x = style.metrics(int(FONT) + 1, bold=True).horizontalAdvance(plot.title) + 14
+        x = style.advance(plot.title, int(FONT) + 1, bold=True) + 14
         row, self._keys = 0, []
         keys: list[Key | ColourScale] = [*plot.keys, *([plot.scale] if plot.scale else [])]
         for key in keys:
             if isinstance(key, Key):
-                room = _SAMPLE + 4 + metrics.horizontalAdvance(key.label)
+                room = _SAMPLE + 4 + style.advance(key.label, _SMALL)
             else:
-                room = _BAR + metrics.horizontalAdvance(f"{key.label} −0.00 −0.00")
+                room = _BAR + style.advance(f"{key.label} −0.00 −0.00", _SMALL)
             if x and x + room > width - (0 if row else self.reserved):
                 x, row = 0, row + 1
             self._keys.append((key, QPointF(x, (row + 0.5) * _ROW)))

@@ -1,61 +1,25 @@
-"""Paints a `Chart` with pyqtgraph. Its items are made once and updated in place."""
+"""Paints a `Chart`. pyqtgraph draws the axes and image, which seldom change, into a backdrop.
+
+Lines that stay the same objects from one chart to the next join it there, and the other marks go
+straight on top. An item apiece took four times as long to update.
+"""
 
 import html
+import operator
+from collections.abc import Sequence
+from itertools import takewhile
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QPainter, QPaintEvent, QPixmap
 
-from jdrl_gui.analysis.plot import FONT, Axis, Chart, ticks
+from jdrl_gui.analysis.plot import FONT, Axis, Chart, Line, Markers, ticks
 from jdrl_gui.analysis.theme import LIGHT, Theme
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.ui import strokes, style
 
 _SUPERSCRIPTS = str.maketrans("−0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-
-
-class _Marks(pg.GraphicsObject):  # type: ignore[misc]
-    """All of a chart's lines and markers. One item apiece took four times as long to update."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._chart: Chart | None = None
-        self._theme = LIGHT
-        self._area = QRectF()
-
-    def display(self, chart: Chart, theme: Theme, area: QRectF) -> None:
-        if area != self._area:
-            self.prepareGeometryChange()
-        self._chart, self._theme, self._area = chart, theme, area
-        self.update()
-
-    def boundingRect(self) -> QRectF:
-        return self._area
-
-    def paint(self, painter: QPainter, *_: object) -> None:
-        if (chart := self._chart) is None:
-            return
-        to_pixels, theme = painter.worldTransform(), self._theme
-        scale, shift = (to_pixels.m11(), to_pixels.m22()), (to_pixels.dx(), to_pixels.dy())
-
-        def placed(x: Array, y: Array) -> Array:
-            return np.asarray(np.array([x, np.log10(y) if chart.y.log else y]).T * scale + shift)
-
-        painter.resetTransform()
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        for line in chart.lines:
-            points = placed(line.x, line.y)
-            if line.fill:
-                floor = [] if line.closed else [placed(line.x[[-1, 0]], np.zeros(2))]
-                strokes.fill(painter, theme, np.vstack([points, *floor]), line.fill)
-            strokes.stroke(
-                painter, theme, points, line.colour, line.width, line.dashed, line.dotted
-            )
-        for each in chart.markers:
-            strokes.dots(
-                painter, theme, placed(each.x, each.y), each.size, each.colour, each.outline
-            )
 
 
 class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
@@ -71,31 +35,84 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self.ci.addItem(self._axes["left"], 0, 0)
         self.ci.addItem(self._axes["bottom"], 1, 1)
         self._box.disableAutoRange()
-        self._image, self._marks = pg.ImageItem(axisOrder="row-major"), _Marks()
-        self._pixels: Array | None = None
-        for item in (self._image, self._marks):
-            self._box.addItem(item, ignoreBounds=True)
-        for item in (self._image, *self._axes.values()):
-            item.setCacheMode(item.CacheMode.DeviceCoordinateCache)
-        self._theme: Theme | None = None
+        self._image = pg.ImageItem(axisOrder="row-major")
+        self._box.addItem(self._image, ignoreBounds=True)
+        self._chart: Chart | None = None
+        self._theme = LIGHT
+        self._backdrop: QPixmap | None = None
+        self._still = 0
+        self._data_area = QRectF()
+        self._box.geometryChanged.connect(self._forget_backdrop)
         self._axes_shown: dict[str, object] = {}
 
     def display(self, chart: Chart, theme: Theme) -> None:
         across = int(min(max(self.width() / (95 if chart.x.whole else 64), 3), 9))
         self._set_axis("bottom", chart.x, theme, across)
         self._set_axis("left", chart.y, theme, int(min(max(self.height() / 34, 3), 7)))
-        if theme is not self._theme:
-            self._theme = theme
-            self.setBackground(theme.paper)
+        before = self._chart
+        same = map(operator.is_, chart.lines, before.lines if before else ())
+        still = sum(takewhile(bool, same))
+        if before is None or chart.image is not before.image or still != self._still:
+            self._backdrop = None
+        self._chart, self._theme, self._still = chart, theme, still
+        self.viewport().update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if (chart := self._chart) is None:
+            return
+        ratio = self.devicePixelRatioF()
+        if self._backdrop is None or self._backdrop.size() != self.size() * ratio:
+            self._backdrop = self._render_backdrop(chart, ratio)
+        with QPainter(self.viewport()) as painter:
+            painter.drawPixmap(0, 0, self._backdrop)
+            self._paint_marks(painter, chart, chart.lines[self._still :], chart.markers)
+
+    def _forget_backdrop(self) -> None:
+        self._backdrop = None
+
+    def _render_backdrop(self, chart: Chart, ratio: float) -> QPixmap:
+        self.ci.layout.activate()
         (left, right), (bottom, top) = self._box.viewRange()
-        area = QRectF(left, bottom, right - left, top - bottom)
         self._image.setVisible(chart.image is not None)
-        if chart.image is not None and chart.image is not self._pixels:
+        if chart.image is not None:
             self._image.setImage(chart.image, autoLevels=False)
-            self._image.setRect(area)
-            self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, chart.smooth)
-        self._pixels = chart.image
-        self._marks.display(chart, theme, area)
+            self._image.setRect(QRectF(left, bottom, right - left, top - bottom))
+        self.scene().prepareForPaint()
+        self._data_area = self._box.mapRectToScene(self._box.rect())
+        backdrop, whole = QPixmap(self.size() * ratio), QRectF(self.rect())
+        backdrop.setDevicePixelRatio(ratio)
+        backdrop.fill(style.colour(self._theme, "paper"))
+        with QPainter(backdrop) as painter:
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, chart.smooth)
+            self.scene().render(painter, whole, whole)
+            self._paint_marks(painter, chart, chart.lines[: self._still], ())
+        return backdrop
+
+    def _paint_marks(
+        self, painter: QPainter, chart: Chart, lines: Sequence[Line], markers: Sequence[Markers]
+    ) -> None:
+        painter.setClipRect(self._data_area.toRect())
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        (left, right), (bottom, top) = self._box.viewRange()
+        area, theme = self._data_area, self._theme
+        scale = area.width() / (right - left), area.height() / (bottom - top)
+        shift = area.left() - left * scale[0], area.top() - top * scale[1]
+
+        def placed(x: Array, y: Array) -> Array:
+            return np.asarray(np.array([x, np.log10(y) if chart.y.log else y]).T * scale + shift)
+
+        for line in lines:
+            points = placed(line.x, line.y)
+            if line.fill:
+                floor = [] if line.closed else [placed(line.x[[-1, 0]], np.zeros(2))]
+                strokes.fill(painter, theme, np.vstack([points, *floor]), line.fill)
+            strokes.stroke(
+                painter, theme, points, line.colour, line.width, line.dashed, line.dotted
+            )
+        for each in markers:
+            strokes.dots(
+                painter, theme, placed(each.x, each.y), each.size, each.colour, each.outline
+            )
 
     def to_data(self, position: QPointF) -> tuple[float, float]:
         point = self._box.mapSceneToView(self.mapToScene(position.toPoint()))
@@ -105,7 +122,7 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         wanted = axis, theme, most_ticks
         if self._axes_shown.get(side) == wanted:
             return
-        self._axes_shown[side] = wanted
+        self._axes_shown[side], self._backdrop = wanted, None
         limits = tuple(np.log10(axis.limits)) if axis.log else axis.limits
         marks = ticks(limits, most_ticks)
         if axis.whole:

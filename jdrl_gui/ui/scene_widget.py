@@ -81,7 +81,7 @@ class SceneWidget(QWidget):
         metrics, at = style.metrics(size), QPointF(scale * text.x, scale * text.y)
         painter.setFont(style.font(size))
         painter.setPen(style.pen(self._theme, text.colour))
-        left = _SHARE_LEFT_OF_ANCHOR[text.align] * metrics.horizontalAdvance(text.text)
+        left = _SHARE_LEFT_OF_ANCHOR[text.align] * style.advance(text.text, size)
         start = QPointF(-left, metrics.capHeight() / 2)
         if not text.angle:
             painter.drawText(at + start, text.text)

@@ -22,7 +22,8 @@ def polygon(points: Array) -> QPolygonF:
 def draw_pixels(painter: QPainter, area: QRectF, pixels: Array) -> None:
     pixels = np.ascontiguousarray(pixels)
     rows, columns = pixels.shape[:2]
-    painter.drawImage(area, QImage(pixels.data, columns, rows, QImage.Format.Format_RGBA8888))
+    image = QImage(pixels.data, columns, rows, QImage.Format.Format_RGBA8888)
+    painter.drawImage(area, image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied))
 
 
 def fill(painter: QPainter, theme: Theme, points: Array, colour: str) -> None:

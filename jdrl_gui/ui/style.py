@@ -55,6 +55,12 @@ def metrics(pixels: int, bold: bool = False) -> QFontMetrics:
     return QFontMetrics(font(pixels, bold))
 
 
+@lru_cache(maxsize=4096)
+def advance(text: str, pixels: int, bold: bool = False) -> int:
+    """The text's width."""
+    return metrics(pixels, bold).horizontalAdvance(text)
+
+
 def icon(name: str, ink: str) -> QIcon:
     source = (RESOURCES / "icons" / f"{name}.svg").read_text().replace("currentColor", ink)
     pixmap = QPixmap(96, 96)

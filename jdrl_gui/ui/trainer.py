@@ -14,7 +14,7 @@ from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.training import Training
 
-_PUBLISH_SECONDS = 0.4
+_PUBLISH_SECONDS = 0.6
 _PUBLISH_SECONDS_FOR_IMAGES = 2.0  # the views then run a convolutional network over the episode
 # A sweep takes microseconds, so the first ones are slowed down enough to be watched.
 _WATCHED_SWEEPS = 60

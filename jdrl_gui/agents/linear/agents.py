@@ -1,6 +1,8 @@
 """Runs one learner, or several side by side, on one stream of transitions."""
 
+import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -34,10 +36,16 @@ _LARGEST_CHUNK = 20_000
 _DECAY_FROM = 0.3
 
 
-def schedule(steps: Array, total: int, decay: float) -> Array:
+def schedule(start: int, count: int, total: int, decay: float) -> Array:
     """What multiplies the step sizes: 1 at first, and then falling evenly in the logarithm."""
-    slope = np.log(decay) / (1 - _DECAY_FROM)
-    return np.asarray(np.exp(np.minimum(slope * _DECAY_FROM - (slope / total) * steps, 0)))
+    slope = math.log(decay) / (1 - _DECAY_FROM)
+    rates: Array = math.exp(slope * (_DECAY_FROM - start / total)) * _fall(slope / total, count)
+    return rates if rates[0] <= 1 else np.minimum(rates, 1)
+
+
+@lru_cache(maxsize=2)
+def _fall(rate: float, count: int) -> Array:
+    return np.asarray(np.exp(-rate * np.arange(count)))
 
 
 def fixed_points(problem: Problem, settings: StudySettings) -> tuple[FixedPoints, Array]:
@@ -107,11 +115,7 @@ class SideBySide(Agent):
         usual = min(-(-self.total_steps // 100), _LARGEST_CHUNK)
         count = min(count or usual, self.total_steps - self.step)
         steps, chosen = self.stream.take(self.step, count), self.settings
-        rates = schedule(
-            np.arange(self.step, self.step + count, dtype=float),
-            self.total_steps,
-            chosen.step_decay,
-        )
+        rates = schedule(self.step, count, self.total_steps, chosen.step_decay)
         if "linear-c51" in self._names:
             sizes = chosen.alpha_c51 * rates
             learners.linear_c51(self.logits, self._atoms, self._features.second, steps, sizes)

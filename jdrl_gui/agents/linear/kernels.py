@@ -34,15 +34,10 @@ def walk(
         state, elapsed, entered = int(position[run, 0]), int(position[run, 1]), position[run, 2]
         for t in range(count):
             if state < 0:
-                state, elapsed, entered = (
-                    int(np.searchsorted(start_ends, rng.random(), "right")),
-                    0,
-                    0.0,
-                )
+                state = int(np.searchsorted(start_ends, rng.random(), "right"))
+                elapsed, entered = 0, 0.0
             uniform, way = rng.random(), 0
-            for other in range(
-                ends.shape[1] - 1
-            ):  # no early exit, which a processor cannot predict
+            for other in range(ends.shape[1] - 1):  # an early exit could not be predicted
                 way += uniform >= ends[state, other]
             taken = np.uint64(state), np.uint64(way)  # unsigned, so numba adds no wrap-around
             states[run, t], next_states[run, t] = state, next_state[taken]
@@ -54,7 +49,7 @@ def walk(
     return states, next_states, rewards, discounts, carried
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath={"contract"})  # each step waits on the one before
 def td_lambda(
     weights: Array,
     traces: Array,
@@ -66,7 +61,8 @@ def td_lambda(
     discounts: Array,
     carried: Array,
     trace_decay: float,
-    step_sizes: Array,
+    step_size: float,
+    schedule: Array,
     bound: float,
 ) -> tuple[Array, Array, int]:
     """z ← x + γₜλz;  δ = c + γₜ₊₁ w·x′ − w·x;  w ← w + αδz, clipped to ±`bound`.
@@ -92,7 +88,7 @@ def td_lambda(
                 diverged_at = t if diverged_at < 0 else min(t, diverged_at)
                 break
             errors[run, t], next_values[run, t] = error, next_value
-            change = step_sizes[t] * error
+            change = step_size * schedule[t] * error
 
             if trace_decay == 0:
                 for k in range(indices.shape[1]):
@@ -104,11 +100,12 @@ def td_lambda(
                 for k in range(len(w)):
                     feature = indices[row, k]
                     z[feature] = decay * z[feature] + values[row, k]
-                    w[feature] = min(max(w[feature] + change * z[feature], -bound), bound)
+                    w[feature] += change * z[feature]
+                for feature in range(len(w) if bound < math.inf else 0):
+                    w[feature] = min(max(w[feature], -bound), bound)
                 continue
-            for place in range(
-                count
-            ):  # only the features with a trace, so cost does not grow with w
+            # Only the features with a trace, so that the cost does not grow with w.
+            for place in range(count):
                 feature = active[place]
                 z[feature] *= decay
                 if z[feature] > _NEGLIGIBLE_TRACE:

@@ -56,7 +56,8 @@ class TdLambda:
             discounts,
             carried,
             float(self._trace_decay),
-            self._step_size * schedule,
+            float(self._step_size),
+            schedule,
             float(self._bound),
         )
         if diverged_at >= 0:

@@ -1,5 +1,6 @@
 """The stored episode, as each action's mean return at every step of it."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -27,13 +28,20 @@ _MOST_STEPS_MARKED = 40
 def episode(focus: Focus, canvas: Canvas) -> Plot:
     legend = canvas.width > 440  # in a narrow panel, the other views' legends name the colours
     keys = tuple(focus.action_keys)
-    return _episode(focus.snapshot, focus.episode_index, keys, legend, canvas.live)
+    return _at_step(_episode(focus.snapshot, keys, legend, canvas.live), focus.episode_index)
+
+
+def _at_step(plot: Plot, index: int | None) -> Plot:
+    if index is None:
+        return plot
+    chart = plot.body
+    assert isinstance(chart, Chart)
+    cursor = vertical(index, chart.y.limits, "accent")
+    return replace(plot, body=replace(chart, lines=[*chart.lines, cursor]))
 
 
 @lru_cache(maxsize=1)
-def _episode(
-    snapshot: Snapshot, index: int | None, keys: tuple[Key, ...], legend: bool, live: bool
-) -> Plot:
+def _episode(snapshot: Snapshot, keys: tuple[Key, ...], legend: bool, live: bool) -> Plot:
     played, found = snapshot.episode, episode_means(snapshot)
     (steps, means), critical = found, found.steps[found.critical]
     limits = padded(means, 0.16)
@@ -42,8 +50,6 @@ def _episode(
     markers = [Markers(line.x, line.y, line.colour, 5) for line in lines]
     top = np.full(len(critical), limits[1] - 0.05 * (limits[1] - limits[0]))
     marks = [Markers(critical, top, "ink", 5)] if len(critical) else []
-    if index is not None:
-        lines.append(vertical(index, limits, "accent"))
 
     def table() -> Table:
         task = snapshot.simulator
@@ -71,5 +77,5 @@ def _episode(
     )
     note = f"{len(played.actions):,} steps, total reward {number(played.rewards.sum())}."
     if marks:
-        note += " Dots: the choice matters most" + (", keys [ and ]." if live else ".")
+        note += " Dots: the choice matters most" + (", keys\xa0[\xa0and\xa0]." if live else ".")
     return Plot("Episode", chart, table, note, keys if legend else ())

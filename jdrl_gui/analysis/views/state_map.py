@@ -42,13 +42,10 @@ def state_map(focus: Focus, canvas: Canvas) -> Plot:
         Axis(each.label, (each.low, each.high))
         for each in (space.dimensions[across], space.dimensions[up])
     )
-    path = snapshot.episode.states
-    if isinstance(model := snapshot.model, LinearModel):
-        path = np.insert(model.reference["path_states"], model.reference["path_starts"], np.nan, 0)
     chart = Chart(
         x,
         y,
-        [Line(path[:, across], path[:, up], "#14181f@0.55", 1.0)],
+        [_path(snapshot, plane.axes)],
         [Markers(focus.state[[across]], focus.state[[up]], "accent", 11, "paper")],
         image,
     )
@@ -65,6 +62,14 @@ def state_map(focus: Focus, canvas: Canvas) -> Plot:
         f"At {', '.join(held)}." if held else "",
         scale=scale,
     )
+
+
+@lru_cache(maxsize=1)
+def _path(snapshot: Snapshot, axes: tuple[int, int]) -> Line:
+    path = snapshot.episode.states
+    if isinstance(model := snapshot.model, LinearModel):
+        path = np.insert(model.reference["path_states"], model.reference["path_starts"], np.nan, 0)
+    return Line(path[:, axes[0]], path[:, axes[1]], "#14181f@0.55", 1.0)
 
 
 def plane_states(space: VectorStates, plane: MapSlice, cells: int) -> Array:

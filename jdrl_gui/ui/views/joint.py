@@ -14,6 +14,7 @@ from jdrl_gui.ui.pointer import Pointer
 
 _DEGREES_PER_PIXEL = 0.45
 _COARSE_PIXELS = 250
+_SETTLES_MS, _SETTLES_WHEN_PLAYING_MS = 220, 700
 ZOOM_STEP = 1.2
 
 
@@ -30,11 +31,12 @@ class JointCard(Card):
         self.controls.addWidget(button)
         flat.toggled.connect(self._set_flat)
         # While things move the surface is drawn coarsely, and at rest it is drawn again, smooth.
-        self._moving = QTimer(self, singleShot=True, interval=220)
+        self._moving = QTimer(self, singleShot=True)
         self._moving.timeout.connect(self.redraw)
 
     def show_focus(self, focus: Focus, theme: Theme) -> None:
-        self._moving.start()
+        animated = self._pointer.playing and self._pointer.mode == "following"
+        self._moving.start(_SETTLES_WHEN_PLAYING_MS if animated else _SETTLES_MS)
         super().show_focus(focus, theme)
 
     def canvas(self) -> Canvas:
