@@ -21,7 +21,7 @@ def test_the_examples_run_and_the_links_lead_somewhere(page, jdrl, tmp_path):
             (tmp_path / module[1]).write_text(code)
         elif language == "python":
             exec(code, {})
-        elif language.startswith("csv "):
+        elif language.startswith(("csv ", "toml ")):
             (tmp_path / language.split()[1]).write_text(code)
         elif language == "toml":
             (tmp_path / "example.toml").write_text(code)
@@ -29,5 +29,8 @@ def test_the_examples_run_and_the_links_lead_somewhere(page, jdrl, tmp_path):
         elif language == "sh":
             for line in code.splitlines():
                 assert jdrl(*shlex.split(line, comments=True)[1:])[0] == 0, line
-    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / target).exists()
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", text):
+        assert (target := page.parent / (name or page.name)).exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]

@@ -12,13 +12,14 @@ from itertools import takewhile
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QPainter, QPaintEvent, QPixmap
+from PySide6.QtGui import QPainter, QPaintEvent, QPixmap, QTextOption
 
 from jdrl_gui.analysis.plot import FONT, Axis, Chart, Line, Markers, ticks
 from jdrl_gui.analysis.theme import LIGHT, Theme
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.ui import strokes, style
 
+_SMALL = int(FONT) - 1
 _SUPERSCRIPTS = str.maketrans("−0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -47,8 +48,10 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
 
     def display(self, chart: Chart, theme: Theme) -> None:
         across = int(min(max(self.width() / (95 if chart.x.whole else 64), 3), 9))
-        self._set_axis("bottom", chart.x, theme, across)
-        self._set_axis("left", chart.y, theme, int(min(max(self.height() / 34, 3), 7)))
+        self._set_axis("bottom", chart.x, theme, across, [chart.x.label])
+        # The label is centred on the data, which have the other axis below them.
+        label = _folded(chart.y.label, self.height() - 28)
+        self._set_axis("left", chart.y, theme, int(min(max(self.height() / 34, 3), 7)), label)
         before = self._chart
         same = map(operator.is_, chart.lines, before.lines if before else ())
         still = sum(takewhile(bool, same))
@@ -118,8 +121,10 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         point = self._box.mapSceneToView(self.mapToScene(position.toPoint()))
         return point.x(), point.y()
 
-    def _set_axis(self, side: str, axis: Axis, theme: Theme, most_ticks: int) -> None:
-        wanted = axis, theme, most_ticks
+    def _set_axis(
+        self, side: str, axis: Axis, theme: Theme, most_ticks: int, label: list[str]
+    ) -> None:
+        wanted = axis, theme, most_ticks, label
         if self._axes_shown.get(side) == wanted:
             return
         self._axes_shown[side], self._backdrop = wanted, None
@@ -132,18 +137,32 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
                 (at, "10" + text.translate(_SUPERSCRIPTS)) for at, text in marks if at % 1 == 0
             ]
             marks = whole if len(whole) > 1 else [(at, f"{10**at:.2g}") for at, _ in marks]
-        item, small = self._axes[side], style.font(int(FONT) - 1)
+        if side == "left" and len(marks) > max(most_ticks, 3) and self.height() < 110:
+            marks = marks[::-2]
+        item, small = self._axes[side], style.font(_SMALL)
         item.setTicks([marks])
         item.setStyle(tickFont=small, tickLength=3, hideOverlappingLabels=False)
         item.setPen(style.pen(theme, "rule"))
         item.setTextPen(style.pen(theme, "muted"))
         item.enableAutoSIPrefix(False)
         item.label.setFont(small)
-        item.setLabel(html.escape(axis.label), color=theme.ink)
+        item.label.document().setDefaultTextOption(QTextOption(Qt.AlignmentFlag.AlignCenter))
+        item.setLabel("<br>".join(map(html.escape, label)), color=theme.ink)
+        item.label.setTextWidth(max(style.advance(each, _SMALL) for each in label) + 14)
+        item.resizeEvent()
         if side == "left":
             widest = max((len(text) for _, text in marks), default=0)
-            item.setWidth(7 * max(widest, 4) + (20 if axis.label else 6))
+            item.setWidth(7 * max(widest, 4) + (6 + 14 * len(label) if axis.label else 6))
             self._box.setYRange(*limits, padding=0)
         else:
             item.setHeight(32)
             self._box.setXRange(*limits, padding=0)
+
+
+def _folded(label: str, room: int) -> list[str]:
+    """On two lines, if one would not fit."""
+    words = label.split(" ")
+    if style.advance(label, _SMALL) <= room or len(words) == 1:
+        return [label]
+    folds = ([" ".join(words[:at]), " ".join(words[at:])] for at in range(1, len(words)))
+    return min(folds, key=lambda lines: max(map(len, lines)))

@@ -41,13 +41,13 @@ class Sidebar(QFrame):
         column.addWidget(style.plain_label("Next run", "heading"))
         column.addWidget(scroller, 3)
         column.addWidget(self.problem)
-        column.addWidget(style.plain_label("Examples and runs", "heading"))
+        column.addWidget(style.plain_label("Examples, and your runs", "heading"))
         column.addWidget(self.runs, 2)
         self.list_runs()
 
     def list_runs(self) -> None:
         self.runs.clear()
-        entries = {EXAMPLE_PREFIX + name: f"{name}\nexample" for name in example_names()}
+        entries = {EXAMPLE_PREFIX + name: name for name in example_names()}
         entries |= {str(folder): _describe(folder) for folder in recent_runs(_RUNS_LISTED)}
         for location, label in entries.items():
             item = QListWidgetItem(label, self.runs)

@@ -222,8 +222,9 @@ class Window(QMainWindow):
 
     def _show_focus(self, focus: Focus) -> None:
         page = self.workspace if focus.snapshot.setup.kind.per_action else self.study
-        if page is self.study and self._pages.currentWidget() is not page:
-            self.commands.rollouts.setChecked(True)  # one of the study's four views of a return
+        if (page is self.study) != (self._pages.currentWidget() is self.study):
+            # They are one of the study's four views of a return.
+            self.commands.rollouts.setChecked(page is self.study)
         self._pages.setCurrentWidget(page)
         self.state_bar.show_focus(focus)
         page.show_focus(focus, self.theme)

@@ -71,6 +71,8 @@ class Workspace(Split):
         bottom = Split("bottom", True, {self.curves: 64, self.risk: 36})
         super().__init__("rows", False, {upper: 53, lower: 28, bottom: 19})
         self._task: object = None
+        self._drawn = False
+        self._usual_sizes: list[int] = []
         self._views: list[Card | CurveRow] = [*self.findChildren(Card), self.curves]
         for view in self._views:
             view.export_requested.connect(self.export_requested)
@@ -80,9 +82,24 @@ class Workspace(Split):
         observed = isinstance(task.space, ObservedStates)
         if task is not self._task:
             self._task = task
-            self.frame.setVisible(observed or task.draw(focus.state, None) is not None)
+            self._drawn = task.draw(focus.state, None) is not None
+        sweep = focus.comparison is not None and len(focus.comparison.curves) > 1
+        self.frame.setVisible(observed or (self._drawn and not sweep))
         self.map.setVisible(not observed)
         for card in (self.joint, self.correlation, self.gap):
             card.setVisible(len(focus.actions) > 1)
+        self._favour_curves(sweep)
         for view in self._views:
             view.show_focus(focus, theme)
+
+    def _favour_curves(self, favoured: bool) -> None:
+        """In a sweep they are the point, and have long legends."""
+        if favoured != bool(self._usual_sizes):
+            sizes = [4400, 2200, 3400] if favoured else self._usual_sizes
+            self._usual_sizes = self.sizes() if favoured else []
+            self.setSizes(sizes)
+            self.risk.setVisible(not favoured)
+
+    def remember(self, saved: QSettings) -> None:
+        if not self._usual_sizes:
+            super().remember(saved)

@@ -1,7 +1,10 @@
 """Each action's mean, spread and lower tail, as a table."""
 
+import math
+from functools import partial
+
 from jdrl_gui.analysis.focus import Focus
-from jdrl_gui.analysis.plot import FONT, Canvas, Plot, Table, number, shortened, text_width
+from jdrl_gui.analysis.plot import FONT, Canvas, Plot, Table, fixed, number, shortened, text_width
 from jdrl_gui.base.scene import Item, Scene, Shape, Text, box
 from jdrl_gui.laws.law import Law
 
@@ -35,6 +38,11 @@ def risk(focus: Focus, canvas: Canvas) -> Plot:
         left + (canvas.width - left - 3) * sum(shares[: n + 1]) / sum(shares) for n in range(5)
     ]
 
+    # One precision for the whole table, so that its columns line up and stay narrow.
+    low, high = focus.framing.returns
+    decimals = math.ceil(2.3 - math.log10(high - low))
+    written = partial(fixed, decimals=decimals) if 0 < decimals < 5 else number
+
     items: list[Item] = [
         Text(x, height / 2, label, size, "muted", "right")
         for x, label in zip(edges, header, strict=True)
@@ -47,7 +55,7 @@ def risk(focus: Focus, canvas: Canvas) -> Plot:
             items.append(Shape(box(0, y + 1, 4, height - 2), fill=f"action:{action}"))
         items.append(Text(8, y + height / 2, shortened(name, left, size), size, ink, "left"))
         for column, (x, value) in enumerate(zip(edges, values, strict=False)):
-            text = f"{value:.1%}" if column == 4 else number(value).replace("undefined", "–")
+            text = f"{value:.1%}" if column == 4 else written(value).replace("undefined", "–")
             items.append(Text(x, y + height / 2, text, size, ink, "right"))
 
     def table() -> Table:
@@ -58,9 +66,8 @@ def risk(focus: Focus, canvas: Canvas) -> Plot:
         )
         return Table([*columns, "level", "threshold"], cells)
 
-    note = (
-        f"{focus.shape_label}." if canvas.height > 150 or not canvas.live else ""
-    )  # the marginals say it too
+    roomy = canvas.height > 150 or not canvas.live  # the marginals have the same note
+    note = f"{focus.shape_label}." if roomy else ""
     return Plot("Risk", Scene(canvas.width, canvas.height, items), table, note)
 
 

@@ -22,7 +22,7 @@ class Board:
     errors: dict[Job, str] = field(default_factory=dict)
     running: dict[Job, float] = field(default_factory=dict)
     """How far each has come, where the workers say."""
-    workers: int = 0
+    workers: int | None = None
 
     @property
     def left(self) -> list[Job]:
@@ -43,8 +43,10 @@ class Board:
     def __str__(self) -> str:
         parts = [f"{len(self.finished):,} of {len(self.folders):,} runs finished"]
         parts += [f"{len(self.errors):,} failed"] * bool(self.errors)
-        workers = f"{self.workers} worker{'s' * (self.workers != 1)}"
-        return " · ".join([*parts, f"{self.fraction:.0%}", workers])
+        parts.append(f"{self.fraction:.0%}")
+        if self.workers is not None:
+            parts.append(f"{self.workers} worker{'s' * (self.workers != 1)}")
+        return " · ".join(parts)
 
 
 Watch = Callable[[Board], bool]
