@@ -30,7 +30,8 @@ def test_the_examples_run_and_the_links_lead_somewhere(page, jdrl, tmp_path):
             for line in code.splitlines():
                 assert jdrl(*shlex.split(line, comments=True)[1:])[0] == 0, line
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", text):
-        assert (target := page.parent / (name or page.name)).exists()
+        target = page.parent / (name or page.name)
+        assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]

@@ -1,6 +1,7 @@
 """The seam between algorithms and the training loop."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,6 +41,8 @@ class Budget:
     steps: int
     seed: int = 0
     device: str = "cpu"
+    give_way: Callable[[], object] = lambda: None
+    """Call it each millisecond or so of Python. It may wait, to leave the interpreter to others."""
 
 
 class Model(ABC):
@@ -73,6 +76,7 @@ class Agent(ABC):
         self.problem = problem
         self.budget = budget
         self.total_steps = budget.steps
+        self.give_way = budget.give_way
 
     @property
     def progress(self) -> float:

@@ -92,6 +92,7 @@ class DeepAgent(Agent):
         exploration = 1.0 if warming_up else 1 + decayed * (settings.exploration - 1)
         with memory_explained(self.device):
             self.replay.add(self._collector.step(self._behaviour, exploration))
+            self.give_way()
             if not warming_up and not self.refilling:
                 self.update()
         self.step += self._environments
@@ -212,8 +213,11 @@ class DeepAgent(Agent):
             with torch.no_grad():
                 greedy = self.action_values(batch.next_observations.flatten(0, 1)).argmax(1)
             batch = batch._replace(next_actions=greedy.view_as(batch.actions))
+        self.give_way()
         loss = self.loss(batch)
+        self.give_way()
         gradients, norm = self._optimiser.gradients(loss)
+        self.give_way()
         # Elsewhere this would wait for the device, so there it is left to `metrics`.
         if self.device == "cpu" and not math.isfinite((loss + norm).item()):
             raise TrainingError(_NOT_FINITE)
@@ -226,6 +230,7 @@ class DeepAgent(Agent):
 
     def _greedy_actions(self, states: Array) -> Array:
         observations = torch.from_numpy(self.problem.simulator.observe(states)).to(self.device)
+        self.give_way()
         with torch.no_grad():
             return self.action_values(observations).argmax(1).cpu().numpy()
 

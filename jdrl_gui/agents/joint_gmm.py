@@ -129,6 +129,7 @@ class JointGmm(DeepAgent):
     def loss(self, batch: Batch[Tensor]) -> Tensor:
         forks = self.settings.batch_size // 2
         predicted = self.heads.returns(self.online, batch.observations, batch.actions)
+        self.give_way()
         with torch.no_grad():
             after = self.heads.returns(self.target, batch.next_observations, batch.next_actions)
             if self.problem.policy is None:  # the greedy choice seeks out overestimates
@@ -136,14 +137,17 @@ class JointGmm(DeepAgent):
                 after = after._replace(mean=after.mean.clamp(low, high))
             rewards = (batch.returns + (batch.discounts - 1) * self.centre) / self.scale
             target = joint_targets.bootstrap(after, rewards, batch.discounts)
+            self.give_way()
             correlation = self._next_correlation(after, batch)
             moments = joint_targets.moment_targets(predicted.mean, target, correlation)
             target_mixture = joint_targets.target_mixture(target.head(forks), correlation[:forks])
 
+        self.give_way()
         mixture = joint_targets.fork_mixture(predicted.head(forks))
         moment_loss = joint_targets.moment_loss(
             predicted, mixture, moments, self.settings.mean_weight
         )
+        self.give_way()
         shape_loss = self._cramer.up_to_constant(mixture, target_mixture).mean()
         self._latest = PairMixture(*(part.detach() for part in mixture)), target_mixture, moments
         self.log("moment_loss", moment_loss)

@@ -1,6 +1,7 @@
 """Whole episodes under a policy, with the task's time limit."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,17 +34,19 @@ def play(
     count: int,
     rng: np.random.Generator,
     longest: int | None = None,
+    each_step: Callable[[], object] = lambda: None,
 ) -> tuple[Array, Episode]:
     """The undiscounted returns of `count` episodes, and the first of them in full."""
     if simulator.slow and count > _MOST_MACHINES:
         shares = map(len, np.array_split(np.arange(count), -(-count // _MOST_MACHINES)))
-        totals, episode = play(simulator, policy, next(shares), rng, longest)
-        others = (play(simulator, policy, share, rng, longest)[0] for share in shares)
+        totals, episode = play(simulator, policy, next(shares), rng, longest, each_step)
+        others = (play(simulator, policy, share, rng, longest, each_step)[0] for share in shares)
         return np.concatenate([totals, *others]), episode
     states = simulator.start(count, rng)
     returns, playing = np.zeros(count), np.arange(count)
     visited, taken, paid = [states[0]], [], []
     for _ in range(min(simulator.time_limit, longest or simulator.time_limit)):
+        each_step()
         draws = rng.random((len(playing), 1 + simulator.draw_count))
         actions = policy.act(states, draws[:, 0])
         states, rewards, terminated = simulator.step(states, actions, draws[:, 1:])

@@ -89,8 +89,11 @@ class Snapshot:
 
     def values(self, states: Array) -> Array:
         """The mean return from each state, under the policy."""
-        chances = self.policy.probabilities(states) if self.setup.problem.per_action else 1.0
-        values = (chances * self.model.means(states)).sum(1)
+        problem, means = self.setup.problem, self.model.means(states)
+        if problem.policy and problem.per_action:
+            values = (problem.policy.probabilities(states) * means).sum(1)
+        else:  # the greedy action's, or the only entry
+            values = means.max(1)
         return np.where(self.simulator.is_terminal(states), 0.0, values)
 
     def is_terminal(self, state: Array) -> bool:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ import numpy as np
 from jdrl_gui.agents.agent import Budget
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError, OutOfMemory, TrainingError, describe
-from jdrl_gui.envs.episodes import LONGEST_WATCHED, Episode, play
+from jdrl_gui.envs import episodes
+from jdrl_gui.envs.episodes import LONGEST_WATCHED, Episode
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.runs.claims import Busy, Status, claim, read_status, require_empty, set_status
 from jdrl_gui.runs.folders import save_into_run, write_settings
@@ -40,14 +42,18 @@ class Training:
     """A run in progress. With no folder, nothing is written."""
 
     def __init__(
-        self, setup: Setup, folder: Path | None, resumed: Resumption | None = None
+        self,
+        setup: Setup,
+        folder: Path | None,
+        resumed: Resumption | None = None,
+        give_way: Callable[[], object] = lambda: None,
     ) -> None:
         settings = setup.settings
         self.setup, self.folder = setup, folder
         self._expected_steps = resumed.saved_steps if resumed else None
         if folder is not None and self._expected_steps is None:
             require_empty(folder)
-        budget = Budget(settings.steps, settings.seed, settings.device)
+        budget = Budget(settings.steps, settings.seed, settings.device, give_way)
         self._agent = setup.kind.load()(setup.problem, setup.agent_settings, budget)
         self._first_step = resumed.snapshot.step if resumed else 0
         self._rows: dict[int, dict[str, float]] = {}
@@ -204,6 +210,7 @@ class Training:
 
     def _play(self, policy: Policy, count: int) -> tuple[Array, Episode]:
         task, rng = self.setup.simulator, self._evaluation_rng()
+        play = partial(episodes.play, each_step=self._agent.give_way)
         if not task.slow:
             return play(task, policy, count, rng)
         returns, episode = play(task, policy, 1, rng, LONGEST_WATCHED)

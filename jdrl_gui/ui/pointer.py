@@ -35,7 +35,7 @@ class Pointer(QObject):
 
     changed = Signal(Focus)
     stirred = Signal()
-    """The user has moved the pointer, and is waiting for the views."""
+    """The views are about to be drawn again."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -273,6 +273,7 @@ class Pointer(QObject):
         self._refresh.stop()
         if self._newest is None:
             return
+        self.stirred.emit()
         snapshot, started = self._snapshot, time.thread_time()
         target = self._hovered or self._pinned or self.episode_step(int(self._position))
         law = snapshot.law(target.state)

@@ -16,6 +16,7 @@ from jdrl_gui.runs.training import Training
 
 _PUBLISH_SECONDS = 0.6
 _PUBLISH_SECONDS_FOR_IMAGES = 2.0  # the views then run a convolutional network over the episode
+_LONGEST_WAIT_SECONDS = 0.08
 # A sweep takes microseconds, so the first ones are slowed down enough to be watched.
 _WATCHED_SWEEPS = 60
 _SECONDS_PER_WATCHED_SWEEP = 0.08
@@ -38,7 +39,7 @@ class Trainer(QThread):
         self.ending = "Failed"
         self.error = ""
         self.window_idle = threading.Event()
-        """Cleared while the window answers the pointer, which then has the interpreter alone."""
+        """Cleared while the window draws, so that it has the interpreter alone."""
         self.window_idle.set()
         self.delivered = True
         """Set by the window once it has drawn a snapshot, so that none ever queue up behind it."""
@@ -71,7 +72,7 @@ class Trainer(QThread):
 
     def run(self) -> None:
         try:
-            training = Training(self.setup, self.folder, self._resumed)
+            training = Training(self.setup, self.folder, self._resumed, self._give_way)
             self._note = training.note
             try:
                 self.result = training.run(lambda: self._keep_going(training))
@@ -98,5 +99,10 @@ class Trainer(QThread):
                 self._wake.wait(_SECONDS_PER_WATCHED_SWEEP)
             self._wake.wait_for(lambda: self._steps_allowed or self._stopping)
             self._steps_allowed -= 1
-        self.window_idle.wait(0.05)
+        self._give_way()
         return not self._stopping
+
+    def _give_way(self) -> None:
+        """Two threads that trade the interpreter call by call are slower than each in its turn."""
+        if not self.window_idle.wait(_LONGEST_WAIT_SECONDS):
+            self.window_idle.set()  # a window that is hidden never paints
