@@ -21,7 +21,7 @@ from jdrl_gui.laws.law import DensityLaw
 from jdrl_gui.runs.snapshot import Snapshot
 
 _PLAYBACK_INTERVAL_MS = 50
-_SPARING_FACTOR = 18  # times the time to draw, of which painting is not counted
+_SPARING_FACTOR = 26  # times the time to draw, of which painting is not counted
 _REST_AT_END_SECONDS = 0.25
 
 
