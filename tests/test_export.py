@@ -14,8 +14,11 @@ import jdrl_gui
 from jdrl_gui.analysis import horizon
 from jdrl_gui.analysis.calibration import Calibration
 from jdrl_gui.analysis.focus import Camera, Focus
+from jdrl_gui.analysis.plot import Canvas
 from jdrl_gui.analysis.theme import LIGHT
+from jdrl_gui.analysis.views import surface
 from jdrl_gui.analysis.views.registry import VIEWS
+from jdrl_gui.base.scene import Picture
 from jdrl_gui.figures.export import export
 from jdrl_gui.laws.moments import Moments
 from tests.oracles import EXACT
@@ -112,3 +115,22 @@ def test_the_surface_peaks_where_the_axes_put_its_mode(azimuth):
     rows, columns = np.nonzero(picture.pixels[..., 3] == 255)
     top = picture.x + columns[rows == rows.min()].mean(), picture.y + rows.min()
     assert_allclose(top, view(0.2, -0.1, 1.0), atol=2)
+
+
+@pytest.mark.parametrize("name", ["cartpole", "windy-gridworld", "frozenlake"])
+def test_the_surface_loses_nothing_by_skipping_the_empty_floor(name, monkeypatch):
+    focus = Focus.at(jdrl_gui.load(f"example:{name}")._snapshot)
+    low, high = focus.framing.returns
+    wide = focus.framing._replace(returns=(2 * low - high, high))
+    focus, canvas = replace(focus, framing=wide), Canvas(500, 400, LIGHT)
+
+    def shown():
+        items = surface.surface(focus, canvas).body.items
+        pixels = next(each.pixels for each in items if isinstance(each, Picture))
+        return pixels.shape[1], pixels[pixels[..., 3] > 0]
+
+    columns, part = shown()
+    monkeypatch.setattr(surface, "_NO_MASS", -1.0)
+    all_columns, whole = shown()
+    assert columns < all_columns
+    assert_allclose(part, whole, atol=1)

@@ -4,13 +4,15 @@ The floor is the square from −0.5 to 0.5. Each column of pixels walks away fro
 sample shows wherever it rises above all that came before it.
 """
 
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from jdrl_gui.analysis.focus import Camera
+from jdrl_gui.analysis.plot import Limits
 from jdrl_gui.analysis.theme import Ramp
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.scene import Picture
@@ -61,16 +63,23 @@ class Projection:
 
 
 def render(
-    height_at: Callable[[Array, Array], Array], view: Projection, ramp: Ramp, detail: float
+    height_at: Callable[[Array, Array], Array],
+    view: Projection,
+    ramp: Ramp,
+    detail: float,
+    support: Sequence[Limits] = ((-0.5, 0.5), (-0.5, 0.5)),
 ) -> Picture:
-    """`height_at(x, y)` gives heights from 0 to 1. Any that exceed 1 rescale the whole field."""
+    """`height_at(x, y)` gives heights from 0 to 1. Any that exceed 1 rescale the whole field.
+
+    Outside `support`, a range of x and one of y, the field must be too low to see.
+    """
     (cos, sin), (rise, recede) = view.turn, view.tilt
     unit = view.scale * detail
-    columns = math.ceil(2 * _REACH * unit)
-    rows = math.ceil((2 * _REACH * recede + BOX_HEIGHT * rise) * unit) + 1
-    depths = max(int(_LEAST_DEPTH_SAMPLES * min(detail, 1)), int(0.7 * columns))
-    right = (np.arange(columns, dtype=np.float32)[:, None] + 0.5) / unit - _REACH
-    away = np.linspace(-_REACH, _REACH, depths, dtype=np.float32)
+    depth_step = 2 * _REACH / max(_LEAST_DEPTH_SAMPLES * min(detail, 1), unit)
+    corners = list(itertools.product(*support))
+    right = _samples([x * cos - y * sin for x, y in corners], 1 / unit)[:, None]
+    away = _samples([x * sin + y * cos for x, y in corners], depth_step)
+    columns, depths = len(right), len(away)
 
     x, y = right * cos + away * sin, away * cos - right * sin
     heights = height_at(x, y)
@@ -79,7 +88,7 @@ def render(
 
     floor_row, rows_per_height = (away + _REACH) * (recede * unit), BOX_HEIGHT * rise * unit
     horizon = np.maximum.accumulate((floor_row + on_floor * rows_per_height).astype(np.int32), 1)
-    revealed = np.diff(horizon, axis=1, prepend=np.int32(0))
+    revealed = np.diff(horizon, axis=1, prepend=horizon[:, :1])
     seen = np.flatnonzero((revealed > 0) & (on_floor > 0.002))
     counts = revealed.ravel()[seen]
 
@@ -95,9 +104,7 @@ def render(
         ahead, behind = (heights.take(seen + step, mode="clip") for step in (stride, -stride))
         return np.asarray((ahead - behind) * (BOX_HEIGHT / (2 * spacing)))
 
-    normal = np.column_stack(
-        [-slope(depths, 1 / unit), -slope(1, 2 * _REACH / depths), np.ones(len(seen))]
-    )
+    normal = np.column_stack([-slope(depths, 1 / unit), -slope(1, depth_step), np.ones(len(seen))])
     normal /= np.sqrt((normal**2).sum(1, keepdims=True))
     halfway = _LIGHT + np.array([0, -rise, recede])
     diffuse = 0.52 + 0.56 * np.maximum(normal @ _LIGHT, 0)
@@ -107,9 +114,16 @@ def render(
     lit = colours[:, :3] * diffuse.astype(np.float32)[sample, None] + gleam[sample, None]
     colours[:, :3] = np.minimum(lit, 255)
     colours[:, 3] = np.clip(level / _FADES_BELOW, 0, 1) * 255
-    pixels = np.zeros((rows, columns, 4), dtype=np.uint8)
-    pixels.view(np.uint32)[rows - 1 - row, column[sample]] = colours.view(np.uint32)
+    lowest, highest = (int(row.min()), int(row.max())) if len(row) else (0, 0)
+    pixels = np.zeros((highest - lowest + 1, columns, 4), dtype=np.uint8)
+    pixels.view(np.uint32)[highest - row, column[sample]] = colours.view(np.uint32)
 
-    bottom = view.y + _REACH * recede * view.scale
-    left = view.x - _REACH * view.scale
-    return Picture(pixels, left, bottom - rows / detail, columns / detail, rows / detail)
+    top = view.y + _REACH * recede * view.scale - (highest + 1) / detail
+    left = view.x + float(right[0, 0]) * view.scale - 0.5 / detail
+    return Picture(pixels, left, top, columns / detail, len(pixels) / detail)
+
+
+def _samples(places: list[float], step: float) -> Array:
+    """Multiples of `step`, so that the surface does not shimmer, reaching past every place."""
+    first, last = math.floor(min(places) / step), math.ceil(max(places) / step)
+    return np.arange(first - 1, last + 2, dtype=np.float32) * step

@@ -1,5 +1,7 @@
 """Points in pixels to paint, by the calls that Qt's rasteriser does quickly."""
 
+from functools import lru_cache
+
 import numpy as np
 from pyqtgraph.functions import create_qpolygonf, ndarray_from_qpolygonf
 from PySide6.QtCore import QRectF, Qt
@@ -13,17 +15,26 @@ _LONG_LINE = 30
 _FAR = 1e5  # pixels; Qt takes for ever to dash a line that runs further
 
 
-def polygon(points: Array) -> QPolygonF:
-    made: QPolygonF = create_qpolygonf(len(points))
-    ndarray_from_qpolygonf(made)[:] = points
+def _polygon(points: Array) -> QPolygonF:
+    """It is good until the next call."""
+    made, memory = _blank_polygon(len(points))
+    memory[:] = points
     return made
+
+
+@lru_cache(maxsize=64)
+def _blank_polygon(count: int) -> tuple[QPolygonF, Array]:
+    made = create_qpolygonf(count)
+    return made, ndarray_from_qpolygonf(made)
 
 
 def draw_pixels(painter: QPainter, area: QRectF, pixels: Array) -> None:
     pixels = np.ascontiguousarray(pixels)
     rows, columns = pixels.shape[:2]
     image = QImage(pixels.data, columns, rows, QImage.Format.Format_RGBA8888)
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
     painter.drawImage(area, image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied))
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
 
 def fill(painter: QPainter, theme: Theme, points: Array, colour: str) -> None:
@@ -31,7 +42,7 @@ def fill(painter: QPainter, theme: Theme, points: Array, colour: str) -> None:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, len(points) < 4 * _LONG_LINE)
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(style.colour(theme, colour))
-    painter.drawPolygon(polygon(points))
+    painter.drawPolygon(_polygon(points))
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
 
@@ -55,7 +66,7 @@ def stroke(
         breaks = np.flatnonzero(np.isnan(points[:, 0] + points[:, 1])).tolist()
     for start, end in zip([-1, *breaks], [*breaks, len(points)], strict=True):
         if end - start > 2:
-            line = polygon(points[start + 1 : end])
+            line = _polygon(points[start + 1 : end])
             for dx, dy in ((-0.3, -0.2), (0.6, 0), (-0.3, 0.5)) if hairlines else ((0, 0),):
                 line.translate(dx, dy)
                 painter.drawPolyline(line)

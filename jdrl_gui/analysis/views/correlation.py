@@ -1,6 +1,7 @@
 """The correlation between every two actions' returns."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -25,7 +26,7 @@ _BAND = 9.0  # between the cells and the names, for the actions' colours
 
 def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> Plot:
     values, count = focus.law.correlation if instead is None else instead, len(focus.actions)
-    names = [shortened(name, 0.27 * canvas.width, _SMALL) for name in focus.actions]
+    names = tuple(shortened(name, 0.27 * canvas.width, _SMALL) for name in focus.actions)
     margin = max(text_width(name, _SMALL) for name in names) + _BAND + 2
     upright = min(canvas.width - margin, canvas.height - 26) / count < margin - _BAND - 2
     header = margin if upright else _SMALL + _BAND + 4
@@ -54,8 +55,36 @@ def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> P
                 + (index - (len(texts) - 1) / 2) * min(cell / (max(lines, 2) + 1.5), 17)
             )
             items.append(Text(x + cell / 2, middle, text, its_size, ink))
-        items.append(Shape(box(x, y, cell, cell), stroke="paper", width=2))
 
+    items += _rules(left, top, cell, count)
+    row, column = focus.pair
+    items.append(Shape(box(left + column * cell, top + row * cell, cell, cell), None, "ink", 2.5))
+
+    def pick(x: float, y: float) -> tuple[int, int] | None:
+        pair = math.floor((y - top) / cell), math.floor((x - left) / cell)
+        return pair if pair[0] != pair[1] and min(pair) >= 0 and max(pair) < count else None
+
+    note = f"{focus.source_label}."
+    if lines:
+        note += f" Below: {', then '.join(checks)}."
+    if focus.law.shape == "independent-marginals":
+        note = note.replace("Learned.", "Unknown: this agent learns each action apart.")
+    elif np.isnan(values).any():
+        note += " Hatched: undefined, as a return does not vary."
+    return Plot(
+        "Correlation",
+        Scene(canvas.width, canvas.height, items, pick, _names(names, left, top, cell, upright)),
+        lambda: _table(focus),
+        note,
+        scale=ColourScale("", (-1.0, 1.0), canvas.theme.diverging),
+    )
+
+
+@lru_cache(maxsize=2)
+def _names(
+    names: tuple[str, ...], left: float, top: float, cell: float, upright: bool
+) -> list[Item]:
+    items: list[Item] = []
     label_size = min(_SMALL, cell)
     for index, name in enumerate(names):
         x, y, colour = left + index * cell, top + index * cell, f"action:{index}"
@@ -73,27 +102,16 @@ def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> P
                 angle=90 * upright,
             ),
         ]
-    row, column = focus.pair
-    items.append(Shape(box(left + column * cell, top + row * cell, cell, cell), None, "ink", 2.5))
+    return items
 
-    def pick(x: float, y: float) -> tuple[int, int] | None:
-        pair = math.floor((y - top) / cell), math.floor((x - left) / cell)
-        return pair if pair[0] != pair[1] and min(pair) >= 0 and max(pair) < count else None
 
-    note = f"{focus.source_label}."
-    if lines:
-        note += f" Below: {', then '.join(checks)}."
-    if focus.law.shape == "independent-marginals":
-        note = note.replace("Learned.", "Unknown: this agent learns each action apart.")
-    elif np.isnan(values).any():
-        note += " Hatched: undefined, as a return does not vary."
-    return Plot(
-        "Correlation",
-        Scene(canvas.width, canvas.height, items, pick),
-        lambda: _table(focus),
-        note,
-        scale=ColourScale("", (-1.0, 1.0), canvas.theme.diverging),
-    )
+@lru_cache(maxsize=2)
+def _rules(left: float, top: float, cell: float, count: int) -> list[Item]:
+    """The gaps between the cells."""
+    side, places = count * cell, cell * np.arange(1, count) - 1
+    across = [box(left, top + at, side, 2) for at in places]
+    down = [box(left + at, top, 2, side) for at in places]
+    return [Shape(each, fill="paper") for each in (*across, *down)]
 
 
 def _checks(focus: Focus) -> dict[str, list[list[str]]]:

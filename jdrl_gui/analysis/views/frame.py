@@ -11,9 +11,13 @@ def frame(focus: Focus, canvas: Canvas) -> Plot:
     snapshot, space = focus.snapshot, focus.snapshot.simulator.space
     if focus.episode_index is not None:
         action = snapshot.episode.action_at(focus.episode_index)
+    elif focus.is_terminal:
+        action = None
+    elif policy := snapshot.setup.problem.policy:
+        chances = policy.probabilities(focus.state[None])[0]
+        action = int(chances.argmax()) if chances.max() == 1 else None
     else:
-        chances = snapshot.policy.probabilities(focus.state[None])[0]
-        action = int(chances.argmax()) if chances.max() == 1 and not focus.is_terminal else None
+        action = int(focus.law.mean.argmax())
     scene = snapshot.simulator.draw(focus.state, action)
     keys = (
         []

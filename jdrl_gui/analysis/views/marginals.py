@@ -54,7 +54,11 @@ class Densities:
         if law.std == 0:
             return Line(np.full(2, law.mean), np.array([0.0, 1.0]), colour, 3.0, dashed)
         fill = f"{colour}@0.16" if filled else None
-        return Line(self.points, self.heights[name] / self.peak, colour, 1.5, dashed, fill)
+        heights, drawn = self.heights[name] / self.peak, slice(None)
+        # Dashes are slow to paint, and along the axis they say nothing.
+        if dashed and len(above := np.flatnonzero(heights > 1e-3)):
+            drawn = slice(max(above[0] - 1, 0), above[-1] + 2)
+        return Line(self.points[drawn], heights[drawn], colour, 1.5, dashed, fill)
 
     def histogram(self, name: str, colour: str) -> Line:
         if (each := self.samples[name]).std == 0:

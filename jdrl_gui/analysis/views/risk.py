@@ -1,7 +1,7 @@
 """Each action's mean, spread and lower tail, as a table."""
 
 import math
-from functools import partial
+from functools import lru_cache, partial
 
 from jdrl_gui.analysis.focus import Focus
 from jdrl_gui.analysis.plot import FONT, Canvas, Plot, Table, fixed, number, shortened, text_width
@@ -43,20 +43,19 @@ def risk(focus: Focus, canvas: Canvas) -> Plot:
     decimals = math.ceil(2.3 - math.log10(high - low))
     written = partial(fixed, decimals=decimals) if 0 < decimals < 5 else number
 
-    items: list[Item] = [
-        Text(x, height / 2, label, size, "muted", "right")
-        for x, label in zip(edges, header, strict=True)
-    ]
-    for index, (name, (action, source, values)) in enumerate(zip(names, shown, strict=True), 1):
-        y, own = index * height, source == rows[0][1]
-        ink = "ink" if own else "muted"
-        if own:
-            items.append(Shape(box(0, y + 1, canvas.width, height - 2), fill="faint"))
-            items.append(Shape(box(0, y + 1, 4, height - 2), fill=f"action:{action}"))
-        items.append(Text(8, y + height / 2, shortened(name, left, size), size, ink, "left"))
+    labels = tuple(
+        (name, action if source == rows[0][1] else None)
+        for name, (action, source, _) in zip(names, shown, strict=True)
+    )
+    items: list[Item] = []
+    for index, (_, source, values) in enumerate(shown, 1):
+        ink = "ink" if source == rows[0][1] else "muted"
         for column, (x, value) in enumerate(zip(edges, values, strict=False)):
             text = f"{value:.1%}" if column == 4 else written(value).replace("undefined", "–")
-            items.append(Text(x, y + height / 2, text, size, ink, "right"))
+            items.append(Text(x, (index + 0.5) * height, text, size, ink, "right"))
+    blank = _blank_table(
+        tuple(zip(edges, header, strict=True)), labels, left, canvas.width, height, size
+    )
 
     def table() -> Table:
         columns = ["action", "law", "mean", "spread", "quantile", "cvar", "below_threshold"]
@@ -68,7 +67,27 @@ def risk(focus: Focus, canvas: Canvas) -> Plot:
 
     roomy = canvas.height > 150 or not canvas.live  # the marginals have the same note
     note = f"{focus.shape_label}." if roomy else ""
-    return Plot("Risk", Scene(canvas.width, canvas.height, items), table, note)
+    return Plot("Risk", Scene(canvas.width, canvas.height, items, backdrop=blank), table, note)
+
+
+@lru_cache(maxsize=2)
+def _blank_table(
+    columns: tuple[tuple[float, str], ...],
+    rows: tuple[tuple[str, int | None], ...],
+    left: float,
+    width: float,
+    height: float,
+    size: float,
+) -> list[Item]:
+    """Columns are (right edge, heading). Rows are (name, action), with no action for a check."""
+    items: list[Item] = [Text(x, height / 2, text, size, "muted", "right") for x, text in columns]
+    for index, (name, action) in enumerate(rows, 1):
+        y, ink = index * height, "muted" if action is None else "ink"
+        if action is not None:
+            items.append(Shape(box(0, y + 1, width, height - 2), fill="faint"))
+            items.append(Shape(box(0, y + 1, 4, height - 2), fill=f"action:{action}"))
+        items.append(Text(8, y + height / 2, shortened(name, left, size), size, ink, "left"))
+    return items
 
 
 def risk_rows(focus: Focus) -> list[tuple[int, str, list[float]]]:

@@ -15,6 +15,7 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.scene import Dots, Item, Scene, Shape, Text, segments
 
 _WALL_SHARE = 0.92
+_NO_MASS = 1e-4  # of the peak
 _SMALL = FONT - 1
 
 
@@ -30,11 +31,13 @@ def surface(focus: Focus, canvas: Canvas) -> Plot:
         return joint.density(focus, middle + span * x, middle + span * y) / peak
 
     behind, in_front = _rollouts(focus, view, height_at)
+    profiles = [joint.profile(focus, action)[1] for action in focus.pair]
+    support = [_support(each) for each in profiles]
     items = [
-        *_marginal(focus, view, axis=0),
-        *_marginal(focus, view, axis=1),
+        *_marginal(focus, view, 0, profiles[0]),
+        *_marginal(focus, view, 1, profiles[1]),
         *behind,
-        horizon.render(height_at, view, canvas.theme.height, canvas.detail),
+        horizon.render(height_at, view, canvas.theme.height, canvas.detail, support),
         *in_front,
     ]
     scene = Scene(
@@ -46,6 +49,15 @@ def surface(focus: Focus, canvas: Canvas) -> Plot:
     return Plot(
         "Joint density", scene, lambda: joint.table(focus), joint.note(focus), joint.keys(focus)
     )
+
+
+def _support(profile: Array) -> Limits:
+    """The stretch of floor where a marginal has mass. The joint density has none beyond it."""
+    places = np.flatnonzero(profile > _NO_MASS)
+    if not len(places):
+        return 0.0, 0.0
+    last = len(profile) - 1
+    return max(places[0] - 1, 0) / last - 0.5, min(places[-1] + 1, last) / last - 0.5
 
 
 def _rollouts(
@@ -87,9 +99,9 @@ def _box(
     return [*_floor(view), *next(sides), *next(sides), *_height_axis(view)]
 
 
-def _marginal(focus: Focus, view: Projection, axis: int) -> list[Item]:
+def _marginal(focus: Focus, view: Projection, axis: int, profile: Array) -> list[Item]:
     """On the action's far wall."""
-    heights = _WALL_SHARE * joint.profile(focus, focus.pair[axis])[1]
+    heights = _WALL_SHARE * profile
     along = np.concatenate([[-0.5], np.linspace(-0.5, 0.5, len(heights)), [0.5]])
     far, z = math.copysign(0.5, view.turn[axis]), np.concatenate([[0], heights, [0]])
     outline, colour = (
