@@ -87,5 +87,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_bytes(path, LARGEST_CONFIG).decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise JdrlError(f"Cannot read {path}: a TOML file must be saved as UTF-8.") from None
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise JdrlError(f"Cannot read {path} as TOML: it is nested too deeply.") from None
+    except ValueError as error:
         raise JdrlError(f"Cannot read {path} as TOML: {error}.") from None
