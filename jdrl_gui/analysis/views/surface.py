@@ -120,7 +120,17 @@ def _side(view: Projection, axis: int, limits: Limits, colour: str, title: str) 
 
     edge = at(0.5, -far) - at(-0.5, -far)
     length = float(np.hypot(*edge))
-    marks = ticks(limits, int(np.clip(length / 36, 2, 7)))
+    near_corner = -math.copysign(0.5, view.turn[1 - axis])
+
+    def labelled(value: float) -> bool:
+        """At the near corner, the first action's edge has the room."""
+        place = float(levels(np.array(value), limits)) - 0.5
+        return axis == 0 or abs(place - near_corner) * length >= 14
+
+    for most in range(int(np.clip(length / 36, 2, 7)), 9):
+        marks = ticks(limits, most)
+        if sum(labelled(value) for value, _ in marks) > 1:  # one label gives no scale
+            break
     places = levels(np.array([value for value, _ in marks]), limits) - 0.5
     wall = at(np.array([-0.5, 0.5, 0.5, -0.5, -0.5]), far, np.array([0, 0, 1.0, 1.0, 0]))
     items: list[Item] = [
@@ -134,12 +144,10 @@ def _side(view: Projection, axis: int, limits: Limits, colour: str, title: str) 
     outward *= math.copysign(1, outward @ (at(0.0, -far) - at(0.0, 0.0)))
     widest = max((text_width(label, _SMALL) for _, label in marks), default=0.0)
     clearance = (abs(outward[0]) * widest + abs(outward[1]) * _SMALL) / 2
-    near_corner = -math.copysign(0.5, view.turn[1 - axis])
-    for place, (_, label) in zip(places, marks, strict=True):
-        if axis == 1 and abs(place - near_corner) * length < 14:
-            continue  # the other edge's label may be there
-        x, y = at(place, -far) + (4 + clearance) * outward
-        items.append(Text(x, y, label, _SMALL, "muted"))
+    for place, (value, label) in zip(places, marks, strict=True):
+        if labelled(value):
+            x, y = at(place, -far) + (4 + clearance) * outward
+            items.append(Text(x, y, label, _SMALL, "muted"))
     x, y = at(0.0, -far) + (15 + 2 * clearance) * outward
     angle = (math.degrees(math.atan2(-edge[1], edge[0])) + 90) % 180 - 90
     label = shortened(title, max(1.2 * length, 130))
