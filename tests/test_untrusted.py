@@ -103,6 +103,21 @@ def test_a_forged_array_is_refused_or_does_no_harm(jdrl, data, source):
     assert errors.startswith("jdrl: Cannot open") if code else json.loads(output)["mean"]
 
 
+@pytest.mark.parametrize(
+    ("run", "name", "altered", "cause"),
+    [
+        ("blackjack", "episode/ending", lambda each: each[None], "no proper ending"),
+        ("jipe", "agent/mean", lambda each: each > 0, "'agent/mean' cannot be right"),
+    ],
+)
+def test_a_forged_array_that_would_fail_later_is_refused_at_once(run, name, altered, cause):
+    def change(_, arrays):
+        arrays[name] = altered(arrays[name])
+
+    with pytest.raises(JdrlError, match=cause):
+        jdrl_gui.load(forge(locate(DATA / "format-1" / run), change))
+
+
 @many
 @given(st.data(), st.sampled_from(CHECKPOINTS), st.sampled_from(ODD_VALUES))
 def test_a_forged_setting_is_refused_or_does_no_harm(jdrl, data, source, value):

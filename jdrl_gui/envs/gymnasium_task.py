@@ -120,6 +120,8 @@ class GymnasiumTask(MachineSimulator):
             raise JdrlError(f"the observations of {self.name} have changed since it was made")
         for action, draws in zip(arrays["actions"].tolist(), arrays["draws"], strict=True):
             trails.append(trails[-1].then(action, draws))
+        if arrays["ending"].shape != (2,) or arrays["ending"].dtype != bool:
+            raise JdrlError("its stored episode has no proper ending")
         readings = [*map(Reading, seen[:-1]), Reading(seen[-1], 0.0, *arrays["ending"].tolist())]
         return as_states([Moment(*each) for each in zip(readings, trails, strict=True)])
 

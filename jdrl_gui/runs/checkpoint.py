@@ -109,6 +109,7 @@ def _verified(content: bytes, path: Path) -> tuple[Header, Arrays]:
         for name, array in arrays.items():
             may_have_gaps = name.startswith(("curves/", "agent/reference/"))
             _require(array.dtype.kind in "fiub" and array.dtype != np.float16, name)
+            _require(array.dtype != bool or not name.startswith("agent/") or array.size == 1, name)
             _require(may_have_gaps or array.dtype.kind != "f" or np.isfinite(array).all(), name)
         steps = arrays["curves/step"]
         _require(

@@ -127,9 +127,8 @@ def curve_plot(snapshot: Snapshot, panel: CurvePanel) -> Plot:
 
     values = np.concatenate([np.zeros(0), *(line.y for line in lines)])
     if bands:  # a learner that is running away must not flatten the others
-        values = np.minimum(
-            values, 10**_MOST_DECADES_ABOVE_START * max(each.y[0] for each in lines)
-        )
+        start = max(each.y[0] for each in lines if len(each.y))
+        values = np.minimum(values, 10**_MOST_DECADES_ABOVE_START * start)
     low, high = padded(np.log10(values) if panel.log else values, 0.1)
     saved = np.array(snapshot.checkpoint_steps, dtype=float)
     bottoms = np.column_stack([saved, np.full(len(saved), low)])
