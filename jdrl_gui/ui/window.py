@@ -33,18 +33,17 @@ from jdrl_gui.ui.sidebar import Sidebar
 from jdrl_gui.ui.state_bar import StateBar
 from jdrl_gui.ui.steering import Steering
 from jdrl_gui.ui.study import Study
-from jdrl_gui.ui.trainer import Trainer
 from jdrl_gui.ui.travel import Travel
+from jdrl_gui.ui.turns import Turns
 from jdrl_gui.ui.views.calibration import CalibrationColumn
 from jdrl_gui.ui.views.joint import ZOOM_STEP
 from jdrl_gui.ui.workspace import Split, Workspace
 
 
 class Window(QMainWindow):
-    _waiting_trainer: Trainer | None = None
-
     def __init__(self, request: Mapping[str, Any] = FIRST_RUN) -> None:
         super().__init__()
+        self._turns = Turns(self)
         self.setWindowTitle("jdrl")
         self.pointer = Pointer(self)
         self.session = Session(self.pointer, self)
@@ -99,9 +98,8 @@ class Window(QMainWindow):
 
     def event(self, event: QEvent) -> bool:
         handled = super().event(event)
-        if self._waiting_trainer and event.type() == QEvent.Type.UpdateRequest:
-            self._waiting_trainer.window_idle.set()
-            self._waiting_trainer = None
+        if event.type() == QEvent.Type.UpdateRequest:
+            self._turns.painted()
         return handled
 
     def closeEvent(self, event: QCloseEvent) -> None:
@@ -217,8 +215,7 @@ class Window(QMainWindow):
 
     def _hold_training(self) -> None:
         if self.session.trainer:
-            self._waiting_trainer = self.session.trainer
-            self._waiting_trainer.window_idle.clear()
+            self._turns.take(self.session.trainer.window_idle)
 
     def _show_focus(self, focus: Focus) -> None:
         page = self.workspace if focus.snapshot.setup.kind.per_action else self.study
