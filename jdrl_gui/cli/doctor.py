@@ -39,7 +39,7 @@ def findings() -> Iterator[tuple[str, str]]:
 
 def _devices() -> str:
     try:
-        from jdrl_gui.agents.deep.devices import available_devices
+        from jdrl_gui.agents.deep.autograd.devices import available_devices
     except (ImportError, OSError) as error:
         return f"torch does not load. {describe(error)}"
     return ", ".join(available_devices())

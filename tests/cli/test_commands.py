@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import jdrl_gui
-from jdrl_gui.agents.deep.devices import available_devices
+from jdrl_gui.agents.deep.autograd.devices import available_devices
 from tests.oracles import EXACT
 
 JDRL = [sys.executable, "-m", "jdrl_gui"]

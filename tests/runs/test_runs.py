@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 
 import jdrl_gui
 from jdrl_gui import JdrlError
-from jdrl_gui.agents.deep.joint.gmm import JointGmmLearner
+from jdrl_gui.agents.deep.autograd.gmm import JointGmmLearner
 from jdrl_gui.runs.progress import Progress
 
 SHORT = {"env": "CartPole-v1", "agent": "joint-gmm", "steps": 800, "device": "cpu"}

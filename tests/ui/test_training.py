@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import jdrl_gui
-from jdrl_gui.agents.deep.joint.gmm import JointGmmLearner
+from jdrl_gui.agents.deep.autograd.gmm import JointGmmLearner
 from jdrl_gui.runs.folders import recent_runs
 from tests.ui.user import ENDLESS
 

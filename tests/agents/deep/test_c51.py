@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import jdrl_gui
-from jdrl_gui.agents.deep.c51 import project
+from jdrl_gui.agents.deep.autograd.c51 import project
 from jdrl_gui.laws.categorical import CategoricalLaw
 from tests.oracles import EXACT
 

@@ -3,9 +3,9 @@ import pytest
 import torch
 from scipy import integrate, stats
 
-from jdrl_gui.agents.deep.joint import joint_targets
-from jdrl_gui.agents.deep.joint.cramer import PairMixture, SlicedCramer
-from jdrl_gui.agents.deep.joint.joint_targets import BranchLaws
+from jdrl_gui.agents.deep.autograd import joint_targets
+from jdrl_gui.agents.deep.autograd.cramer import PairMixture, SlicedCramer
+from jdrl_gui.agents.deep.autograd.joint_targets import BranchLaws
 
 
 def random_mixture(rng, components):

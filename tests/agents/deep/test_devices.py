@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose
 
 import jdrl_gui
 from jdrl_gui.agents.agent import Budget
-from jdrl_gui.agents.deep import devices
-from jdrl_gui.agents.deep.adam import Adam
 from jdrl_gui.agents.deep.agent import DeepAgent
+from jdrl_gui.agents.deep.autograd import devices
+from jdrl_gui.agents.deep.autograd.adam import Adam
 from jdrl_gui.runs.preparing import prepare
 
 AGENTS = ["joint-gmm", "joint-particles", "c51"]
@@ -44,7 +44,7 @@ def test_auto_takes_the_best_device(monkeypatch, cuda, mps, chosen):
 @pytest.mark.parametrize("name", AGENTS)
 def test_an_update_reads_nothing_back_from_its_device(monkeypatch, name, env):
     """Torch's meta device holds no numbers, so any read raises, as does a stray CPU tensor."""
-    monkeypatch.setattr("jdrl_gui.agents.deep.torch_learner.pick_device", lambda name: name)
+    monkeypatch.setattr("jdrl_gui.agents.deep.autograd.learner.pick_device", lambda name: name)
     stepped = []
     monkeypatch.setattr(Adam, "step", lambda _, each: stepped.extend(each))  # it has no meta kernel
     agent = agent_on("meta", name, env)

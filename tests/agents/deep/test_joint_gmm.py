@@ -5,12 +5,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import jdrl_gui
 from jdrl_gui.agents.agent import Budget
-from jdrl_gui.agents.deep.devices import available_devices
+from jdrl_gui.agents.deep.autograd import joint_targets
+from jdrl_gui.agents.deep.autograd.devices import available_devices
+from jdrl_gui.agents.deep.autograd.gmm import JointGmm
+from jdrl_gui.agents.deep.autograd.joint_targets import BranchLaws
 from jdrl_gui.agents.deep.experience.collector import Steps
 from jdrl_gui.agents.deep.experience.replay import Replay
-from jdrl_gui.agents.deep.joint import joint_targets
-from jdrl_gui.agents.deep.joint.gmm import JointGmm
-from jdrl_gui.agents.deep.joint.joint_targets import BranchLaws
 from jdrl_gui.runs.preparing import prepare
 from tests.oracles import EXACT
 

@@ -13,8 +13,8 @@ import torch
 from scipy import special, stats
 
 from jdrl_gui.agents.agent import Budget
+from jdrl_gui.agents.deep.autograd import particle_cramer
 from jdrl_gui.agents.deep.experience.replay import Batch
-from jdrl_gui.agents.deep.joint import particle_cramer
 from jdrl_gui.runs.preparing import prepare
 from tests.oracles import COUPLINGS, paired
 

@@ -10,11 +10,11 @@ from torch import Tensor
 
 from jdrl_gui.agents.agent import Budget, Problem
 from jdrl_gui.agents.deep.agent import DeepAgent
+from jdrl_gui.agents.deep.autograd import joint_targets
+from jdrl_gui.agents.deep.autograd.cramer import PairMixture, SlicedCramer
+from jdrl_gui.agents.deep.autograd.joint import Heads, JointLearner, JointModel
+from jdrl_gui.agents.deep.autograd.joint_targets import BranchLaws
 from jdrl_gui.agents.deep.experience.replay import Batch
-from jdrl_gui.agents.deep.joint import joint_targets
-from jdrl_gui.agents.deep.joint.cramer import PairMixture, SlicedCramer
-from jdrl_gui.agents.deep.joint.joint_targets import BranchLaws
-from jdrl_gui.agents.deep.joint.learner import Heads, JointLearner, JointModel
 from jdrl_gui.agents.deep.networks import Weights, initial_weights
 from jdrl_gui.agents.deep.settings import JointGmmSettings
 from jdrl_gui.base.arrays import Array, Arrays

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from jdrl_gui.agents.deep.joint.cramer import PairMixture
+from jdrl_gui.agents.deep.autograd.cramer import PairMixture
 
 
 class BranchLaws(NamedTuple):

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from jdrl_gui.agents.agent import Budget, Problem
-from jdrl_gui.agents.deep.adam import Adam
-from jdrl_gui.agents.deep.devices import pick_device, scalar, updater
+from jdrl_gui.agents.deep.autograd.adam import Adam
+from jdrl_gui.agents.deep.autograd.devices import pick_device, scalar, updater
 from jdrl_gui.agents.deep.experience.replay import Batch
 from jdrl_gui.agents.deep.learner import Learner, memory_explained
 from jdrl_gui.agents.deep.networks import Weights

@@ -10,13 +10,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from jdrl_gui.agents.agent import Budget, Model, Problem, require_shapes
-from jdrl_gui.agents.deep.devices import scalar
+from jdrl_gui.agents.deep.autograd import joint_targets
+from jdrl_gui.agents.deep.autograd.devices import scalar
+from jdrl_gui.agents.deep.autograd.joint_targets import BranchLaws, MomentTargets
+from jdrl_gui.agents.deep.autograd.learner import TorchLearner
 from jdrl_gui.agents.deep.experience.replay import Batch, Replay
-from jdrl_gui.agents.deep.joint import joint_targets
-from jdrl_gui.agents.deep.joint.joint_targets import BranchLaws, MomentTargets
 from jdrl_gui.agents.deep.networks import Weights, evaluate, forward, stored_weights
 from jdrl_gui.agents.deep.settings import JointSettings
-from jdrl_gui.agents.deep.torch_learner import TorchLearner
 from jdrl_gui.base.arrays import Array, Arrays, group
 from jdrl_gui.base.numbers import number
 

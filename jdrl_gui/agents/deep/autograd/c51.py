@@ -8,6 +8,7 @@ from torch import Tensor
 
 from jdrl_gui.agents.agent import Budget, Problem, require_shapes
 from jdrl_gui.agents.deep.agent import DeepAgent
+from jdrl_gui.agents.deep.autograd.learner import TorchLearner
 from jdrl_gui.agents.deep.experience.replay import Batch
 from jdrl_gui.agents.deep.networks import (
     Weights,
@@ -17,7 +18,6 @@ from jdrl_gui.agents.deep.networks import (
     stored_weights,
 )
 from jdrl_gui.agents.deep.settings import C51Settings
-from jdrl_gui.agents.deep.torch_learner import TorchLearner
 from jdrl_gui.agents.state_dict import refill
 from jdrl_gui.agents.support import CategoricalModel, choose_atoms
 from jdrl_gui.base.arrays import Array, Arrays

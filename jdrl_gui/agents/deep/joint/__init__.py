@@ -1,1 +1,0 @@
-"""The learners of a joint law, with their targets and distances."""
