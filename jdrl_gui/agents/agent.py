@@ -1,7 +1,6 @@
 """The seam between algorithms and the training loop."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,8 +63,6 @@ class Budget:
     steps: int
     seed: int = 0
     device: str = "cpu"
-    give_way: Callable[[], object] = lambda: None
-    """Call it each millisecond or so of Python. It may wait, to leave the interpreter to others."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +120,8 @@ class Agent(ABC):
 
     step = 0
     device = "cpu"
+    note = ""
+    """What the user should know of where it runs."""
     memory = 0
     """The bytes that it expects to hold by the end, where they are many."""
 
@@ -130,7 +129,6 @@ class Agent(ABC):
         self.problem = problem
         self.budget = budget
         self.total_steps = budget.steps
-        self.give_way = budget.give_way
 
     @property
     def progress(self) -> float:
@@ -140,6 +138,10 @@ class Agent(ABC):
     @abstractmethod
     def advance(self) -> None:
         """Do a few milliseconds of work, and increase `step`."""
+
+    def advance_towards(self, step: int) -> None:
+        """As one or more calls of `advance`, of which only the last may reach that step."""
+        self.advance()
 
     @abstractmethod
     def metrics(self) -> dict[str, float]:

@@ -17,7 +17,7 @@ AGENTS = Registry[AgentKind](
     AgentKind(
         "joint-gmm",
         "A deep Gaussian mixture over all actions' returns; controls, or evaluates a policy",
-        lazily("deep.autograd.gmm:JointGmm"),
+        lazily("deep.gmm:JointGmm"),
         deep.JointGmmSettings,
         (_JOINT_LOSS,),
         shipped_presets("deep", "joint-gmm"),
@@ -26,7 +26,7 @@ AGENTS = Registry[AgentKind](
     AgentKind(
         "joint-particles",
         "Deep particles that learn the joint law's shape; controls, or evaluates a policy",
-        lazily("deep.autograd.particles:JointParticles"),
+        lazily("deep.particles:JointParticles"),
         deep.JointParticlesSettings,
         (_JOINT_LOSS,),
         shipped_presets("deep", "joint-gmm", "joint-particles"),
@@ -35,7 +35,7 @@ AGENTS = Registry[AgentKind](
     AgentKind(
         "c51",
         "A deep histogram of each action's return, with no correlations; controls or evaluates",
-        lazily("deep.autograd.c51:C51"),
+        lazily("deep.c51:C51"),
         deep.C51Settings,
         (CurvePanel("Cross-entropy", {"cross_entropy": "loss"}),),
         shipped_presets("deep", "c51"),

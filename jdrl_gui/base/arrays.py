@@ -57,3 +57,9 @@ def up_to_rounding(values: Array) -> Array:
     """Integers that are equal where the values differ only by rounding."""
     quantum = ROUNDING * np.abs(values).max(initial=0.0) or 1.0
     return np.asarray(np.rint(values / quantum).astype(np.int64))
+
+
+def softmax(logits: Array) -> Array:
+    """Along the last axis."""
+    weights = np.exp(logits - logits.max(-1, keepdims=True))
+    return np.asarray(weights / weights.sum(-1, keepdims=True))

@@ -1,7 +1,6 @@
 """Whole episodes under a policy, with the task's time limit."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,19 +34,17 @@ def play(
     count: int,
     rng: np.random.Generator,
     longest: int | None = None,
-    each_step: Callable[[], object] = lambda: None,
 ) -> tuple[Array, Episode]:
     """The undiscounted returns of `count` episodes, and the first of them in full."""
     if simulator.slow and count > _MOST_ENVS:
         shares = map(len, np.array_split(np.arange(count), -(-count // _MOST_ENVS)))
-        totals, episode = play(simulator, policy, next(shares), rng, longest, each_step)
-        others = (play(simulator, policy, share, rng, longest, each_step)[0] for share in shares)
+        totals, episode = play(simulator, policy, next(shares), rng, longest)
+        others = (play(simulator, policy, share, rng, longest)[0] for share in shares)
         return np.concatenate([totals, *others]), episode
     states = simulator.start(count, rng)
     returns, playing = np.zeros(count), np.arange(count)
     visited, taken, paid = [states[0]], [], []
     for _ in range(min(simulator.time_limit, longest or simulator.time_limit)):
-        each_step()
         draws = rng.random((len(playing), 1 + simulator.draw_count))
         actions = policy.act(states, draws[:, 0])
         states, rewards, terminated = simulator.step(states, actions, draws[:, 1:])
@@ -79,13 +76,11 @@ def unpack_episode(simulator: Simulator, arrays: Arrays) -> Episode:
     return Episode(states, actions, rewards)
 
 
-def require_an_ending(
-    simulator: Simulator, policy: Policy | None, each_step: Callable[[], object]
-) -> None:
+def require_an_ending(simulator: Simulator, policy: Policy | None) -> None:
     """Among a few episodes, played at random if there is no policy yet."""
     rng, playing = np.random.default_rng(0), policy or simulator.uniform_policy
     for _ in range(_TRIES_FOR_AN_ENDING):
-        episode = play(simulator, playing, 1, rng, LONGEST_WATCHED, each_step)[1]
+        episode = play(simulator, playing, 1, rng, LONGEST_WATCHED)[1]
         if simulator.is_terminal(episode.states[-1:])[0]:
             return
     raise never_ending(f"none of {_TRIES_FOR_AN_ENDING} ended within the time limit")

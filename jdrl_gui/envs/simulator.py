@@ -56,6 +56,24 @@ Kernel = Callable[[Array, Array, Array, int, np.random.Generator], tuple[int, in
 number of steps after which to start no more. It gives the rollouts and steps played."""
 
 
+class Moving(NamedTuple):
+    """A batch that compiled code steps in place. Its states and what is seen of them are rows."""
+
+    states: Array
+    seen: Array
+    actions: Array
+    draws: Array
+    """The policy's uniform, and then the task's."""
+    rewards: Array
+    terminated: Array
+
+
+class CompiledStep(NamedTuple):
+    function: Callable[[Any, Moving], None]
+    constants: Any
+    """Its first argument."""
+
+
 class Simulator(ABC):
     """A task as a pure function of a batch of states, actions and draws.
 
@@ -152,6 +170,11 @@ class Simulator(ABC):
 
     def compiled_rollouts(self, branching: Branching) -> Kernel | None:
         """Where there is a far quicker way than `step` to play these, with the same law."""
+        return None
+
+    @property
+    def compiled_step(self) -> CompiledStep | None:
+        """`step` and `observe`, for a task whose `start` draws for one state after another."""
         return None
 
     def survey_starts(self, rng: np.random.Generator) -> Array:

@@ -1,7 +1,5 @@
 """A learner's shape error, as a learning curve."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
@@ -18,8 +16,7 @@ _LONGEST_HORIZON = 300  # 1 / (1 − γ), past which a policy that never ends wo
 class ShapeCurve:
     """Against rollouts, which are played again only when the policy may have changed."""
 
-    def __init__(self, each_step: Callable[[], object]) -> None:
-        self._each_step = each_step
+    def __init__(self) -> None:
         self._policy: bytes | None = None
         self._states: Array = np.empty(0)
         self._shapes: list[Shapes] = []
@@ -39,7 +36,7 @@ class ShapeCurve:
             states, count = _COMPILED if compiled(problem) else _STEPPED
             rng = np.random.default_rng(snapshot.setup.settings.seed)
             self._policy, self._states = policy, visited_states(problem, states, rng)
-            sampled = roll_out_each(problem, self._states, count, rng, self._each_step)
+            sampled = roll_out_each(problem, self._states, count, rng)
             self._shapes = [Shapes.of(each) for each in sampled]
         laws = snapshot.model.laws(self._states)
         errors = [shapes.errors(laws[row]) for row, shapes in enumerate(self._shapes)]

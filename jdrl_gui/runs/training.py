@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from jdrl_gui.agents.agent import Budget
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError, OutOfMemory, TrainingError, describe
 from jdrl_gui.envs import episodes
-from jdrl_gui.envs.episodes import LONGEST_WATCHED, Episode
+from jdrl_gui.envs.episodes import LONGEST_WATCHED, Episode, play
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.runs.exact_error import ExactError
 from jdrl_gui.runs.folders import save_into_run, write_settings
@@ -47,33 +46,35 @@ class Training:
         setup: Setup,
         folder: Path | None,
         resumed: Resumption | None = None,
-        give_way: Callable[[], object] = lambda: None,
     ) -> None:
         settings = setup.settings
         self.setup, self.folder = setup, folder
         self._expected_steps = resumed.saved_steps if resumed else None
         if folder is not None and self._expected_steps is None:
             require_empty(folder)
-        budget = Budget(settings.steps, settings.seed, settings.device, give_way)
+        budget = Budget(settings.steps, settings.seed, settings.device)
         if settings.gamma == 1 and setup.simulator.table is None and not resumed:
-            episodes.require_an_ending(setup.simulator, setup.problem.policy, give_way)
+            episodes.require_an_ending(setup.simulator, setup.problem.policy)
         self._agent = setup.kind.load()(setup.problem, setup.agent_settings, budget)
         self._first_step = resumed.snapshot.step if resumed else 0
         self._rows: dict[int, dict[str, float]] = {}
         self._episode: Episode | None = None
         self._autosave_due = self._autosave_cheap = self._advanced_at = time.monotonic()
         self._seconds = 0.0
-        self._exact_error, self._shape_curve = ExactError(), ShapeCurve(give_way)
+        self._exact_error, self._shape_curve = ExactError(), ShapeCurve()
         self._checkpoint_steps: tuple[int, ...] = ()
         self.last_good: Snapshot
         """What to fall back on if training fails."""
         self.note = ""
-        """How a resumed run falls short of one that was never stopped."""
+        """How a resumed run falls short of one that was never stopped, or a device was given up."""
+        self.limit = settings.steps
+        """`keep_going` is asked as soon as this step is reached. It may move the limit."""
         if resumed:
             self._resume(resumed)
         else:
             self._evaluate()
             self.last_good = self.snapshot()
+        self.note = f"{self.note} {self._agent.note}".strip()
 
     @property
     def finished(self) -> bool:
@@ -107,7 +108,7 @@ class Training:
     def run(self, keep_going: Callable[[], bool] = lambda: True) -> Snapshot:
         """Train until the end, or until `keep_going` says no, and save.
 
-        `keep_going` is asked before every step, and may block in order to pause.
+        `keep_going` is asked many times a second, and may block in order to pause.
         """
         if (folder := self.folder) is None:
             return self._run(keep_going)
@@ -180,7 +181,7 @@ class Training:
     def _advance(self) -> None:
         """Only the step decides when to measure, so a save or a stop changes no result."""
         started, before, repeating = time.monotonic(), self._agent.progress, self._repeating
-        self._agent.advance()
+        self._agent.advance_towards(self._next_stop(before))
         if repeating or self.finished:
             return
 
@@ -202,6 +203,11 @@ class Training:
         waited, self._advanced_at = started - self._advanced_at, time.monotonic()
         self._seconds += self._advanced_at - started + min(waited, 0.1)
 
+    def _next_stop(self, progress: float) -> int:
+        """No later than the first step at which anything is due."""
+        shares = ((int(progress * times) + 1) / times for times in (MEASUREMENTS, CHECKPOINTS))
+        return min(int(min(shares) * self._agent.total_steps), self.limit)
+
     def _measure(self) -> None:
         self._rows.setdefault(self._agent.step, {}).update(self._agent.metrics())
 
@@ -219,7 +225,6 @@ class Training:
 
     def _play(self, policy: Policy, count: int) -> tuple[Array, Episode]:
         task, rng = self.setup.simulator, self._evaluation_rng()
-        play = partial(episodes.play, each_step=self._agent.give_way)
         if not task.slow:
             return play(task, policy, count, rng)
         returns, episode = play(task, policy, 1, rng, LONGEST_WATCHED)

@@ -1,28 +1,39 @@
 """The loop that the deep agents share: play, store, sample, update."""
 
+import math
+import time
+from pkgutil import resolve_name
 from typing import ClassVar
 
 import numpy as np
 import psutil
+from threadpoolctl import ThreadpoolController
 
 from jdrl_gui.agents.agent import Agent, Budget, Model, Problem
 from jdrl_gui.agents.deep import standardising
-from jdrl_gui.agents.deep.experience.collector import Collector
-from jdrl_gui.agents.deep.experience.replay import Replay, frames_needed, replay_bytes
-from jdrl_gui.agents.deep.learner import Learner, memory_explained
+from jdrl_gui.agents.deep.backends import choose_backend
+from jdrl_gui.agents.deep.head import Head
+from jdrl_gui.agents.deep.learner import Learner, Round, memory_explained
 from jdrl_gui.agents.deep.settings import DeepSettings
 from jdrl_gui.agents.state_dict import as_arrays, refill
 from jdrl_gui.base.arrays import Array, Arrays, group, under
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.policies import Policy
 
+_SECONDS_IN_A_CALL = 0.05  # long beside a wait for the GIL, and short beside a click on Pause
+
 
 class DeepAgent(Agent):
-    """A subclass names its learner."""
+    """A subclass names its head and its learners."""
 
-    learner_type: ClassVar[type[Learner]]
+    head_type: ClassVar[type[Head]]
+    learners: ClassVar[str]
+    """`module:Class`, within each backend's package."""
 
     def __init__(self, problem: Problem, settings: DeepSettings, budget: Budget) -> None:
+        # numba is slow to import, and to open a checkpoint needs only `model`.
+        from jdrl_gui.agents.deep.experience.replay import Replay, frames_needed, replay_bytes
+
         super().__init__(problem, settings, budget)
         self.settings, task = settings, problem.simulator
         self._environments = settings.environments or (
@@ -37,34 +48,41 @@ class DeepAgent(Agent):
         frames = frames_needed(task.space, capacity, branches)
         self.replay = Replay(capacity, self._environments, problem.gamma, settings.n_step, frames)
         self._units = standardising.measure(problem, budget)
-        self.learner = self.learner_type(problem, settings, budget, self._seed(budget.seed))
-        self.device = self.learner.device
+        head = self.head_type(problem, settings)
+        package, self.device, self.note = choose_backend(head, budget.device)
+        learner_type = resolve_name(f"{__package__}.{package}.{self.learners}")
+        self.learner: Learner = learner_type(head, self.device, self._seed(budget.seed))
+        self._libraries, self._rounds_at_once = ThreadpoolController(), 1
         self._refilled_at = 0.0
         self._behaviour = problem.policy or Policy.from_rule(self._greedy, len(task.actions))
 
     def advance(self) -> None:
-        settings = self.settings
-        warming_up = self.progress < settings.warm_up_share
-        decayed = min(self.progress / max(settings.exploration_share, 1e-9), 1.0)
-        exploration = 1.0 if warming_up else 1 + decayed * (settings.exploration - 1)
-        with memory_explained(self.device):
-            self.replay.add(self._collector.step(self._behaviour, exploration))
-            self.give_way()
-            if not warming_up and not self.refilling:
+        self.advance_towards(self.step + 1)
+
+    def advance_towards(self, step: int) -> None:
+        threads = self._libraries.limit(limits=self.settings.threads, user_api="blas")
+        with threads, memory_explained(self.device):
+            learning = self.progress >= self.settings.warm_up_share and not self.refilling
+            if learning and self.learner.updates and len(self.replay) and self._plays:
+                self._play(step)
+                return
+            self.replay.add(
+                self._collector.step(self._behaviour, self._round(self.step).exploration)
+            )
+            if learning:
                 self.update()
-        self.step += self._environments
+            self.step += self._environments
 
     def update(self) -> None:
-        rate = self.settings.learning_rate * 0.01 ** max(2 * self.progress - 1, 0.0)
+        _, rate, averaging = self._round(self.step)
         self.learner.update(self.learner.sample(self.replay, self.rng), rate)
-        # Bootstrapping magnifies the noise of the last few batches by 1 / (1 − γ); a mean does not.
-        if self._averaging:
+        if averaging:
             self.learner.average()
 
     def metrics(self) -> dict[str, float]:
         means = self.learner.metrics()
         scores, self._collector.finished_scores = self._collector.finished_scores, []
-        if scores and self.problem.simulator.slow:  # where few games can be spared to evaluate
+        if scores:  # only a slow task has them, where few games are spared to evaluate
             means["training_return"] = float(np.mean(scores))
         return means
 
@@ -88,7 +106,9 @@ class DeepAgent(Agent):
         replay_kept = self._collector.fits(collected)  # its episodes lay out the replay
         learner.load_state_dict(state_dict, replay_kept)
         learner.updates, averaged, learner.unreported = map(int, state_dict["counts"][:3])
-        learner.averaged = averaged if self._averaging else 0  # a longer run averages later
+        learner.averaged = (
+            averaged if self._round(step).averaging else 0
+        )  # a longer run averages later
         if not replay_kept:
             self._refill()
             return
@@ -109,7 +129,35 @@ class DeepAgent(Agent):
 
     @classmethod
     def model(cls, problem: Problem, settings: DeepSettings, arrays: Arrays) -> Model:
-        return cls.learner_type.model(problem, settings, arrays)
+        return cls.head_type(problem, settings).model(arrays)
+
+    @property
+    def _plays(self) -> bool:
+        return not self._units and self.learner.plays(self._collector)
+
+    def _play(self, until: int) -> None:
+        """How the rounds are divided among the calls changes no result."""
+        steps = range(
+            self.step, max(min(until, self.total_steps), self.step + 1), self._environments
+        )
+        rounds, started = list(map(self._round, steps[: self._rounds_at_once])), time.thread_time()
+        before = self.learner.updates
+        try:
+            self.learner.play(rounds, self._collector, self.replay, self.rng)
+        finally:
+            self.step += (self.learner.updates - before) * self._environments
+        each = max(time.thread_time() - started, 1e-4) / len(rounds)
+        self._rounds_at_once = math.ceil(_SECONDS_IN_A_CALL / each)
+
+    def _round(self, step: int) -> Round:
+        settings, progress = self.settings, min(step / self.total_steps, 1.0)
+        decayed = min(progress / max(settings.exploration_share, 1e-9), 1.0)
+        return Round(
+            1.0 if progress < settings.warm_up_share else 1 + decayed * (settings.exploration - 1),
+            settings.learning_rate * 0.01 ** max(2 * progress - 1, 0.0),
+            # Bootstrapping magnifies the last batches' noise by 1 / (1 − γ), and a mean does not.
+            progress > 1 - settings.averaging_share,
+        )
 
     def _observe(self, states: Array) -> Array:
         return standardising.standardised(self.problem.simulator.observe(states), self._units)
@@ -126,6 +174,8 @@ class DeepAgent(Agent):
 
     def _seed(self, seed: int) -> np.random.Generator:
         """Start the episodes and the sampling. The generator left over is for the weights."""
+        from jdrl_gui.agents.deep.experience.collector import Collector
+
         weight_rng, play_rng, self.rng = np.random.default_rng(seed).spawn(3)
         self._collector = Collector(
             self.problem,
@@ -141,10 +191,6 @@ class DeepAgent(Agent):
     @property
     def _warm_up(self) -> float:
         return self.settings.warm_up_share * self.budget.steps
-
-    @property
-    def _averaging(self) -> bool:
-        return self.progress > 1 - self.settings.averaging_share
 
 
 def _require_memory(needed: int, capacity: int) -> None:

@@ -1,33 +1,48 @@
 """The seam between the deep agents' loop and whatever computes their updates."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from jdrl_gui.agents.agent import Budget, Model, Problem
-from jdrl_gui.agents.deep.experience.replay import Batch, Replay
+from jdrl_gui.agents.deep.head import Head
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import OutOfMemory
+
+if TYPE_CHECKING:
+    from jdrl_gui.agents.deep.experience.collector import Collector
+    from jdrl_gui.agents.deep.experience.replay import Batch, Replay
+
+BETAS, EPSILON = (0.9, 0.999), 1e-8  # Adam's
+LARGEST_GRADIENT = 10.0
+NOT_FINITE = "The loss is not finite. Try a lower learning_rate."
+
+
+class Round(NamedTuple):
+    """One step of every environment, and the update that follows it."""
+
+    exploration: float
+    rate: float
+    averaging: bool
 
 
 class Learner(ABC):
     """A network with its loss and optimiser. Only numpy arrays pass in and out."""
 
-    device = "cpu"
     updates = 0
     averaged = 0
     """How many sets of weights are in their running mean. With none, the latest are published."""
     unreported = 0
     """Updates since the last `metrics`."""
 
-    def __init__(
-        self, problem: Problem, settings: Any, budget: Budget, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, head: Head, device: str, rng: np.random.Generator) -> None:
         """`rng` is for the first weights."""
-        self.problem, self.settings, self.give_way = problem, settings, budget.give_way
+        self.head, self.problem, self.settings = head, head.problem, head.settings
+        self.device = device
 
     @abstractmethod
     def greedy(self, observations: Array, available: Array | None = None) -> Array:
@@ -35,11 +50,21 @@ class Learner(ABC):
 
     def sample(self, replay: Replay, rng: np.random.Generator) -> Batch[Array]:
         """The next batch. Whatever else the loss needs from the replay is taken here."""
-        return replay.batch(replay.slots(self.settings.batch_size, rng))
+        return replay.batch(replay.slots(self.settings.batch_size, self.head.forks, rng))
 
     @abstractmethod
     def update(self, batch: Batch[Array], rate: float) -> None:
         """Step the optimiser and the target network, and add 1 to `updates` and `unreported`."""
+
+    def plays(self, collector: Collector) -> bool:
+        """Whether it can take whole rounds on that task, with no return to Python."""
+        return False
+
+    def play(
+        self, rounds: list[Round], collector: Collector, replay: Replay, rng: np.random.Generator
+    ) -> None:
+        """As if each were collected, stored, sampled and learned from in turn."""
+        raise NotImplementedError
 
     @abstractmethod
     def average(self) -> None:
@@ -51,7 +76,7 @@ class Learner(ABC):
 
     @abstractmethod
     def arrays(self) -> Arrays:
-        """A copy of all that `model` needs."""
+        """A copy of all that the head's `model` needs."""
 
     @abstractmethod
     def load_arrays(self, arrays: Arrays) -> None:
@@ -64,11 +89,6 @@ class Learner(ABC):
     @abstractmethod
     def load_state_dict(self, state_dict: Arrays, replay_kept: bool) -> None:
         """If the replay was not kept, nor is anything that came from its last batch."""
-
-    @classmethod
-    @abstractmethod
-    def model(cls, problem: Problem, settings: Any, arrays: Arrays) -> Model:
-        """Rebuild what was learned, refusing arrays that do not fit."""
 
 
 @contextmanager

@@ -1,14 +1,12 @@
-"""The deep agents' networks, as functions of a dictionary of weights.
+"""The deep agents' network as a dictionary of weights: its shapes, its start, and its answers.
 
 Plain dictionaries make the target network, the published copy and the checkpoint the same thing.
 """
 
 import math
+from pkgutil import resolve_name
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
 
 from jdrl_gui.agents.agent import require_shapes
 from jdrl_gui.agents.deep import standardising
@@ -17,10 +15,9 @@ from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.spaces import StateSpace
 
-Weights = dict[str, Tensor]
-
 # The Nature CNN (Mnih et al., 2015), which images pass through first: planes, kernel, stride.
-_CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
+CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
+VARIANCE_FLOOR = 1e-5  # of each layer norm, as torch has it
 _IMAGES_AT_ONCE = 128
 
 
@@ -29,7 +26,7 @@ def weight_shapes(
 ) -> dict[str, tuple[int, ...]]:
     shapes: dict[str, tuple[int, ...]] = {}
     inputs = space.shape
-    for layer, (planes, kernel, stride) in enumerate(_CONVOLUTIONS if len(inputs) > 1 else ()):
+    for layer, (planes, kernel, stride) in enumerate(CONVOLUTIONS if len(inputs) > 1 else ()):
         shapes[f"conv{layer}.weight"] = (planes, inputs[0], kernel, kernel)
         shapes[f"conv{layer}.bias"] = (planes,)
         inputs = (planes, *((side - kernel) // stride + 1 for side in inputs[1:]))
@@ -42,10 +39,9 @@ def weight_shapes(
 
 
 def initial_weights(
-    space: StateSpace, settings: DeepSettings, outputs: int, rng: np.random.Generator
+    space: StateSpace, shapes: dict[str, tuple[int, ...]], rng: np.random.Generator
 ) -> Arrays:
     """Drawn with numpy, so that a seed gives the same start on every device."""
-    shapes = weight_shapes(space, settings, outputs)
     weights: Arrays = {}
     for name, shape in shapes.items():
         layer, part = name.split(".")
@@ -60,49 +56,38 @@ def initial_weights(
     return weights
 
 
-def forward(weights: Weights, observations: Tensor, columns: int | None = None) -> Tensor:
-    """[batch, outputs], or only the first `columns` of them. Integer observations are one-hot."""
-    hidden, layer = _convolve(weights, observations) if observations.ndim > 2 else observations, 0
-    while f"{layer}.weight" in weights:
-        weight, bias = weights[f"{layer}.weight"], weights[f"{layer}.bias"]
-        if hidden.is_floating_point():
-            hidden = torch.addmm(bias, hidden, weight)
-        else:
-            hidden = weight.index_select(0, hidden) + bias
-        gain, shift = weights[f"{layer}.gain"], weights[f"{layer}.shift"]
-        hidden = functional.layer_norm(hidden, bias.shape, gain, shift).relu_()
-        layer += 1
-    weight, bias = weights["head.weight"], weights["head.bias"]
-    if columns is not None:
-        weight, bias = weight[:, :columns], bias[:columns]
-    return torch.addmm(bias, hidden, weight)
+class StoredNetwork:
+    """Read from a checkpoint. It needs torch, which is slow to import, only for images."""
 
+    def __init__(self, task: Simulator, shapes: dict[str, tuple[int, ...]], arrays: Arrays) -> None:
+        self._task, units = task, standardising.stored(arrays)
+        shapes = shapes | dict.fromkeys(units, task.space.shape)
+        require_shapes(arrays, shapes)
+        self._weights = {name: arrays[name].astype(np.float32) for name in shapes}
+        self._units = standardising.stored(self._weights)
 
-def _convolve(weights: Weights, images: Tensor) -> Tensor:
-    hidden = images.contiguous(memory_format=torch.channels_last) / 255
-    for layer, (_, _, stride) in enumerate(_CONVOLUTIONS):
-        weight, bias = weights[f"conv{layer}.weight"], weights[f"conv{layer}.bias"]
-        hidden = functional.conv2d(hidden, weight, bias, stride).relu_()
-    return hidden.flatten(1)
+    def __call__(self, states: Array, columns: int | None = None) -> Array:
+        """[batch, outputs], or only the first `columns` of them."""
+        weights, layer = self._weights, 0
+        with np.errstate(over="ignore", invalid="ignore"):  # callers refuse what is not finite
+            hidden = self._inputs(states)
+            while (weight := weights.get(f"{layer}.weight")) is not None:
+                hidden = hidden @ weight if hidden.ndim > 1 else weight[hidden]
+                hidden += weights[f"{layer}.bias"]
+                width = hidden.shape[1]
+                hidden -= hidden.sum(1, keepdims=True) / width
+                hidden /= np.sqrt(np.vecdot(hidden, hidden) / width + VARIANCE_FLOOR)[:, None]
+                hidden *= weights[f"{layer}.gain"]
+                hidden += weights[f"{layer}.shift"]
+                np.maximum(hidden, 0, out=hidden)
+                layer += 1
+            output = hidden @ weights["head.weight"][:, :columns] + weights["head.bias"][:columns]
+        return np.asarray(output, dtype=np.float64)
 
-
-def stored_weights(
-    space: StateSpace, settings: DeepSettings, outputs: int, arrays: Arrays
-) -> Weights:
-    """For `evaluate`, from a checkpoint."""
-    shapes = weight_shapes(space, settings, outputs)
-    shapes |= dict.fromkeys(standardising.stored(arrays), space.shape)
-    require_shapes(arrays, shapes)
-    return {name: torch.tensor(arrays[name], dtype=torch.float32) for name in shapes}
-
-
-def evaluate(
-    weights: Weights, simulator: Simulator, states: Array, columns: int | None = None
-) -> Tensor:
-    """`forward` on the CPU. Images go a few at a time, which bounds the memory taken."""
-    if not simulator.space.has_images or len(states) <= _IMAGES_AT_ONCE:
-        units = {name: weights[name].numpy() for name in standardising.NAMES if name in weights}
-        seen = standardising.standardised(simulator.observe(states), units)
-        return forward(weights, torch.from_numpy(seen), columns)
-    parts = np.array_split(states, -(-len(states) // _IMAGES_AT_ONCE))
-    return torch.cat([evaluate(weights, simulator, part, columns) for part in parts])
+    def _inputs(self, states: Array) -> Array:
+        """Images go a few at a time, which bounds the memory taken."""
+        if not self._task.space.has_images:
+            return standardising.standardised(self._task.observe(states), self._units)
+        convolve = resolve_name(f"{__package__}.autograd.networks:image_features")
+        parts = np.array_split(states, -(-len(states) // _IMAGES_AT_ONCE) or 1)
+        return np.concatenate([convolve(self._weights, self._task.observe(part)) for part in parts])

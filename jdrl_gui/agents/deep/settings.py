@@ -1,5 +1,7 @@
 """The deep agents' settings, kept apart so that the form can show them before torch has loaded."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from jdrl_gui.agents.support import SupportSettings
@@ -52,7 +54,12 @@ class DeepSettings(Options):
     replay_size: int = Field(
         1_000_000, ge=100, le=20_000_000, description="The most steps that the replay holds."
     )
-    threads: int = Field(1, ge=1, le=256, description="CPU threads for torch.")
+    backend: Literal["auto", "compiled", "torch"] = Field(
+        "auto",
+        description="What computes the updates. auto takes the compiled code, which is several "
+        "times quicker, unless the task has images or the run is on a GPU.",
+    )
+    threads: int = Field(1, ge=1, le=256, description="CPU threads for the network.")
 
     @property
     def shadow_continuation(self) -> float | None:

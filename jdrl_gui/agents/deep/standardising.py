@@ -19,7 +19,6 @@ def measure(problem: Problem, budget: Budget) -> Arrays:
     steps = int(np.clip(_SHARE_OF_THE_RUN * budget.steps, _FEWEST_STEPS, _MOST_STEPS))
     seen, elapsed = [], np.zeros(len(states), dtype=int)
     for _ in range(steps // len(states)):
-        budget.give_way()
         seen.append(task.observe(states))
         draws = rng.random((len(states), 1 + task.draw_count))
         states, _, ended = task.step(states, policy.act(states, draws[:, 0]), draws[:, 1:])

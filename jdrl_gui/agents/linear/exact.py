@@ -5,10 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from jdrl_gui.agents.linear.model import softmax
 from jdrl_gui.agents.linear.representation import Representation
 from jdrl_gui.agents.markov import Chain
-from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.base.arrays import Array, Arrays, softmax
 from jdrl_gui.envs.features import Features
 
 LAMBDAS = np.linspace(0, 1, 21)

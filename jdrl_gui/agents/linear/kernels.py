@@ -3,16 +3,16 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.compiling import compiled
 
 _NEGLIGIBLE_TRACE = 1e-16
 _FEW_FEATURES = 16
 _DIVERGED = 1e150  # its square is still finite
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def walk(
     chain: tuple[Array, ...],
     start_ends: Array,
@@ -49,7 +49,7 @@ def walk(
     return states, next_states, rewards, discounts, carried
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})  # each step waits on the one before
+@compiled(fastmath={"contract"})  # each step waits on the one before
 def td_lambda(
     weights: Array,
     traces: Array,
@@ -126,7 +126,7 @@ def td_lambda(
     return errors, next_values, diverged_at
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _softmax(weights: Array, indices: Array, values: Array, out: Array) -> None:
     out[:] = 0.0
     for k in range(len(indices)):
@@ -140,7 +140,7 @@ def _softmax(weights: Array, indices: Array, values: Array, out: Array) -> None:
     out *= 1 / total
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def categorical_td(
     weights: Array,
     atoms: Array,

@@ -11,7 +11,7 @@ from jdrl_gui.agents.linear.representation import Representation
 from jdrl_gui.agents.linear.settings import LEARNER_COLOURS, LEARNER_LABELS, LEARNERS
 from jdrl_gui.agents.study import Estimate, Study
 from jdrl_gui.agents.support import edge_warning
-from jdrl_gui.base.arrays import Array, Arrays, group
+from jdrl_gui.base.arrays import Array, Arrays, group, softmax
 from jdrl_gui.envs.spaces import StateSpace
 from jdrl_gui.laws.categorical import CategoricalLaw
 from jdrl_gui.laws.law import DrawnLaw
@@ -26,11 +26,6 @@ def cell_centres(space: StateSpace, cells: int = GRID) -> Array:
         for each in space.dimensions
     )
     return np.column_stack([np.tile(x, cells), y.repeat(cells)])
-
-
-def softmax(logits: Array) -> Array:
-    heights = np.exp(logits - logits.max(-1, keepdims=True))
-    return np.asarray(heights / heights.sum(-1, keepdims=True))
 
 
 def estimates(

@@ -1,12 +1,12 @@
 """Joint DVTD's loop, compiled."""
 
 import numpy as np
-from numba import njit
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.compiling import compiled
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _choose(ends: Array, uniform: float) -> int:
     index = 0
     while uniform >= ends[index]:
@@ -14,12 +14,12 @@ def _choose(ends: Array, uniform: float) -> int:
     return index
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _pair(first: int, second: int) -> int:
     return max(first, second) * (max(first, second) + 1) // 2 + min(first, second)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def learn_pairs(
     tables: tuple[Array, ...],
     position: Array,

@@ -20,7 +20,7 @@ from jdrl_gui.envs.classic.cartpole_physics import (
 from jdrl_gui.envs.draws import normal
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.presentation import Presentation
-from jdrl_gui.envs.simulator import Branching, Kernel, Outcome, Simulator
+from jdrl_gui.envs.simulator import Branching, CompiledStep, Kernel, Outcome, Simulator
 from jdrl_gui.envs.spaces import Dimension, VectorStates
 
 _WIDTH, _GROUND = 5.6, 1.72  # of the picture, in metres
@@ -106,6 +106,13 @@ class CartPole(Simulator):
             )
 
         return kernel
+
+    @property
+    def compiled_step(self) -> CompiledStep:
+        from jdrl_gui.envs.classic.cartpole_kernel import step_cartpole  # numba is slow to import
+
+        ends = (each.high for each in self.space.dimensions)
+        return CompiledStep(step_cartpole, np.array([self.gust, *ends], dtype=float))
 
     def is_terminal(self, states: Array) -> Array:
         return np.asarray((abs(states[:, 0]) > TRACK_LIMIT) | (abs(states[:, 2]) > ANGLE_LIMIT))

@@ -1,16 +1,18 @@
-"""Gusty CartPole's rollouts under its own policy, compiled."""
+"""CartPole's step, and its rollouts in gusts under its own policy, compiled."""
 
 import numpy as np
-from numba import njit
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.compiling import compiled
 from jdrl_gui.envs.classic import cartpole_physics
 from jdrl_gui.envs.classic.cartpole_physics import ANGLE_LIMIT, LEAN, PUSH, TIME_STEP, TRACK_LIMIT
+from jdrl_gui.envs.compiled_draws import normal
+from jdrl_gui.envs.simulator import Moving
 
-_accelerations = njit(inline="always")(cartpole_physics.accelerations)
+_accelerations = compiled(inline="always")(cartpole_physics.accelerations)
 
 
-@njit(cache=True, nogil=True, fastmath={"arcp", "contract"}, error_model="numpy")
+@compiled(fastmath={"arcp", "contract"})
 def play_bang_bang(
     gust: float,
     gamma: float,
@@ -59,3 +61,22 @@ def play_bang_bang(
             step, weight, spent = step + 1, weight * gamma, spent + branches
         cut[row] = live > 0 and weight > negligible
     return len(returns), spent
+
+
+@compiled()
+def step_cartpole(constants: Array, moving: Moving) -> None:
+    """`constants` are the gust, and then the end of each coordinate's range."""
+    states = moving.states
+    for row in range(len(states)):
+        velocity, angle, spin = states[row, 1], states[row, 2], states[row, 3]
+        force = PUSH * (2.0 * moving.actions[row] - 1.0)
+        if constants[0]:
+            force += constants[0] * normal(moving.draws[row, 1])
+        acceleration, spin_rate = _accelerations(force, np.cos(angle), np.sin(angle), spin)
+        for k, rate in enumerate((velocity, acceleration, spin, spin_rate)):
+            states[row, k] += TIME_STEP * rate
+            moving.seen[row, k] = states[row, k] / constants[1 + k]
+        moving.rewards[row] = 1.0
+        moving.terminated[row] = (
+            abs(states[row, 0]) > TRACK_LIMIT or abs(states[row, 2]) > ANGLE_LIMIT
+        )

@@ -1,14 +1,16 @@
 """A finite task's rollouts, compiled."""
 
 import numpy as np
-from numba import njit
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.compiling import compiled
+from jdrl_gui.envs.compiled_draws import normal
+from jdrl_gui.envs.simulator import Moving
 
 _FEW_OUTCOMES = 24
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def play_table(
     table: tuple[Array, ...],
     action_ends: Array,
@@ -85,3 +87,20 @@ def play_table(
             step, spent = step + 1, spent + branches
         cut[row] = live > 0
     return len(returns), spent
+
+
+@compiled()
+def step_table(table: tuple[Array, ...], moving: Moving) -> None:
+    ends, next_state, reward, terminal, noise = table
+    first_noise = moving.draws.shape[1] - noise.shape[2]
+    for row in range(len(moving.states)):
+        state, action, way = int(moving.states[row, 0]), moving.actions[row], 0
+        uniform = moving.draws[row, 1] if first_noise > 1 else 0.0
+        for other in range(ends.shape[2] - 1):
+            way += uniform >= ends[state, action, other]
+        paid = 0.0
+        for k in range(noise.shape[2]):
+            paid += noise[state, action, k] * normal(moving.draws[row, first_noise + k])
+        moving.states[row, 0] = moving.seen[row, 0] = next_state[state, action, way]
+        moving.rewards[row] = reward[state, action, way] + paid
+        moving.terminated[row] = terminal[state, action, way]

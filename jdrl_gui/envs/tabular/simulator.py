@@ -9,7 +9,14 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.draws import intervals, normal
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.presentation import Presentation
-from jdrl_gui.envs.simulator import Branching, Kernel, Outcome, Simulator, never_ending
+from jdrl_gui.envs.simulator import (
+    Branching,
+    CompiledStep,
+    Kernel,
+    Outcome,
+    Simulator,
+    never_ending,
+)
 from jdrl_gui.envs.spaces import NamedStates
 from jdrl_gui.envs.table import Entries, OutcomeTable
 
@@ -58,7 +65,7 @@ class FiniteSimulator(Simulator):
         )
         chances = np.asarray(policy.probabilities(table.states), dtype=float)
         constants = (
-            (self._ends, table.next_state, table.reward, table.terminal, table.reward_noise.copy()),
+            self._arrays,
             intervals(chances)[1],
             np.where(chances.max(1) == 1, chances.argmax(1), -1),
             gamma * np.ones(table.size),
@@ -78,6 +85,17 @@ class FiniteSimulator(Simulator):
             return play_table(*constants, int(state), first_actions, returns, cut, most_steps, rng)
 
         return kernel
+
+    @property
+    def compiled_step(self) -> CompiledStep:
+        from jdrl_gui.envs.tabular.kernel import step_table  # numba is slow to import
+
+        return CompiledStep(step_table, self._arrays)
+
+    @property
+    def _arrays(self) -> tuple[Array, ...]:
+        table = self.table
+        return self._ends, table.next_state, table.reward, table.terminal, table.reward_noise.copy()
 
     def available(self, states: Array) -> Array:
         return np.asarray(self.table.available[states])

@@ -7,9 +7,8 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from jdrl_gui.agents.deep.networks import Weights
-
-_LARGEST_GRADIENT = 10.0
+from jdrl_gui.agents.deep.autograd.networks import Weights
+from jdrl_gui.agents.deep.learner import BETAS, EPSILON, LARGEST_GRADIENT
 
 
 class Adam:
@@ -40,7 +39,7 @@ class Adam:
             for each, weight in zip(found, self._weights, strict=True)
         ]
         norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
-        torch._foreach_mul_(gradients, (_LARGEST_GRADIENT / (norm + 1e-6)).clamp_max(1.0))
+        torch._foreach_mul_(gradients, (LARGEST_GRADIENT / (norm + 1e-6)).clamp_max(1.0))
         return gradients, norm
 
     @torch.no_grad()
@@ -55,10 +54,10 @@ class Adam:
             fused=True,
             capturable=self._device == "cuda",
             amsgrad=False,
-            beta1=0.9,
-            beta2=0.999,
+            beta1=BETAS[0],
+            beta2=BETAS[1],
             lr=self._rate,
             weight_decay=0.0,
-            eps=1e-8,
+            eps=EPSILON,
             maximize=False,
         )

@@ -1,26 +1,17 @@
-"""C51 (Bellemare, Dabney and Munos, 2017): each action's return as a histogram on fixed atoms."""
-
-from dataclasses import dataclass
+"""C51's loss."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from jdrl_gui.agents.agent import Budget, Problem, require_shapes
-from jdrl_gui.agents.deep.agent import DeepAgent
 from jdrl_gui.agents.deep.autograd.learner import TorchLearner
+from jdrl_gui.agents.deep.autograd.networks import Weights, forward
 from jdrl_gui.agents.deep.experience.replay import Batch
-from jdrl_gui.agents.deep.networks import (
-    Weights,
-    evaluate,
-    forward,
-    initial_weights,
-    stored_weights,
-)
+from jdrl_gui.agents.deep.head import Head
 from jdrl_gui.agents.deep.settings import C51Settings
 from jdrl_gui.agents.state_dict import refill
-from jdrl_gui.agents.support import CategoricalModel, choose_atoms
-from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.agents.support import choose_atoms
+from jdrl_gui.base.arrays import Arrays
 
 
 def project(values: Tensor, probabilities: Tensor, atoms: Tensor) -> Tensor:
@@ -37,31 +28,13 @@ def project(values: Tensor, probabilities: Tensor, atoms: Tensor) -> Tensor:
     return projected.scatter_add_(1, below.long() + 1, upper_share)
 
 
-@dataclass(frozen=True, eq=False)
-class NetworkHistograms(CategoricalModel):
-    weights: Weights
-
-    def probabilities(self, states: Array) -> Array:
-        logits = evaluate(self.weights, self.problem.simulator, states)
-        return logits.view(len(states), -1, len(self.atoms)).double().softmax(-1).numpy()
-
-
 class C51Learner(TorchLearner):
     settings: C51Settings
 
-    def __init__(
-        self, problem: Problem, settings: C51Settings, budget: Budget, rng: np.random.Generator
-    ) -> None:
-        self._support = choose_atoms(problem, settings)
-        super().__init__(problem, settings, budget, rng)
+    def __init__(self, head: Head, device: str, rng: np.random.Generator) -> None:
+        super().__init__(head, device, rng)
+        self._support = choose_atoms(self.problem, self.settings)
         self.atoms = torch.tensor(self._support, dtype=torch.float32, device=self.device)
-
-    def first_weights(self, rng: np.random.Generator) -> Arrays:
-        task = self.problem.simulator
-        outputs = len(task.actions) * self.settings.atoms
-        weights = initial_weights(task.space, self.settings, outputs, rng)
-        weights["head.weight"] *= 0.1
-        return weights
 
     def action_values(self, observations: Tensor) -> Tensor:
         return self._logits(self.online, observations).softmax(-1) @ self.atoms
@@ -95,16 +68,5 @@ class C51Learner(TorchLearner):
         refill({"atoms": self._support}, stored)
         self._load({"atoms": self.atoms}, stored)
 
-    @classmethod
-    def model(cls, problem: Problem, settings: C51Settings, arrays: Arrays) -> NetworkHistograms:
-        task = problem.simulator
-        weights = stored_weights(task.space, settings, len(task.actions) * settings.atoms, arrays)
-        require_shapes(arrays, {"atoms": (settings.atoms,)})
-        return NetworkHistograms(problem, arrays["atoms"], weights)
-
     def _logits(self, weights: Weights, observations: Tensor) -> Tensor:
         return forward(weights, observations).view(len(observations), -1, self.settings.atoms)
-
-
-class C51(DeepAgent):
-    learner_type = C51Learner

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from jdrl_gui.agents.deep.joint import CRAMER_BLUR
+
 
 class PairMixture(NamedTuple):
     """Weights [batch, K], centres [batch, K, 2], and one covariance [batch, 3]: xx, yy, xy."""
@@ -29,7 +31,9 @@ class SlicedCramer:
     covariances. Both sides are blurred alike, so the distance is still zero only when they agree.
     """
 
-    def __init__(self, slices: int = 4, floor: float = 0.01, like: Tensor | None = None) -> None:
+    def __init__(
+        self, slices: int = 4, floor: float = CRAMER_BLUR, like: Tensor | None = None
+    ) -> None:
         angles = torch.arange(slices, dtype=torch.float64) * math.pi / slices
         x, y = angles.cos(), angles.sin()
         like = torch.zeros(()) if like is None else like

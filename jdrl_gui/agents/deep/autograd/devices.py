@@ -18,19 +18,34 @@ _TRIALS = 20
 
 
 def available_devices() -> list[str]:
-    """Best first."""
+    """Those that torch can see, best first."""
     found = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
     return [name for name, present in found.items() if present] + ["cpu"]
 
 
-def pick_device(name: str) -> str:
-    devices = available_devices()
+def fault_of(device: str) -> str:
+    """Why real work fails there, or "". A build of torch may see a card that it cannot run on."""
+    try:
+        ones = torch.ones((1, 1, 4, 4), device=device)
+        found = torch.conv2d(ones @ ones, ones).item()
+    except (RuntimeError, AssertionError) as error:
+        return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+    return "" if found == 64 else f"a sum of 64 came to {found}"
+
+
+def pick_device(name: str) -> tuple[str, str]:
+    """The device, and a note on any better one that `auto` passed over."""
+    devices, notes = available_devices(), []
     if name != "auto" and name not in devices:
         raise JdrlError(
             f"The device '{name}' is not available to torch {torch.__version__} on this machine. "
             f"Choose from: auto, {', '.join(devices)}."
         )
-    return devices[0] if name == "auto" else name
+    for device in devices if name == "auto" else [name]:
+        if device == "cpu" or not (fault := fault_of(device)):
+            return device, " ".join([*notes, f"Training on {device}."] if notes else [])
+        notes.append(f"torch {torch.__version__} cannot run on {device}: {fault}.")
+    raise JdrlError(f"{notes[0]} Choose the device cpu, or install a torch that suits it.")
 
 
 def scalar(value: float, device: str) -> Tensor:

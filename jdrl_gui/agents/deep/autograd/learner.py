@@ -7,43 +7,33 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from jdrl_gui.agents.agent import Budget, Problem
 from jdrl_gui.agents.deep.autograd.adam import Adam
-from jdrl_gui.agents.deep.autograd.devices import pick_device, scalar, updater
+from jdrl_gui.agents.deep.autograd.devices import scalar, updater
+from jdrl_gui.agents.deep.autograd.networks import Weights
 from jdrl_gui.agents.deep.experience.replay import Batch
-from jdrl_gui.agents.deep.learner import Learner, memory_explained
-from jdrl_gui.agents.deep.networks import Weights
-from jdrl_gui.agents.deep.settings import DeepSettings
+from jdrl_gui.agents.deep.head import Head
+from jdrl_gui.agents.deep.learner import NOT_FINITE, Learner, memory_explained
 from jdrl_gui.agents.state_dict import require_fit
 from jdrl_gui.base.arrays import Array, Arrays, group, under
 from jdrl_gui.base.errors import TrainingError
 
-_NOT_FINITE = "The loss is not finite. Try a lower learning_rate."
-
 
 class TorchLearner(Learner):
-    """A subclass supplies the head: its first weights, its action values and its loss."""
+    """A subclass supplies its action values and its loss."""
 
-    def __init__(
-        self, problem: Problem, settings: DeepSettings, budget: Budget, rng: np.random.Generator
-    ) -> None:
-        super().__init__(problem, settings, budget, rng)
-        self.device = pick_device(budget.device)
-        torch.set_num_threads(settings.threads)
+    def __init__(self, head: Head, device: str, rng: np.random.Generator) -> None:
+        super().__init__(head, device, rng)
+        torch.set_num_threads(self.settings.threads)
         with memory_explained(self.device):
             self.online: Weights = {
                 name: torch.tensor(array, device=self.device, requires_grad=True)
-                for name, array in self.first_weights(rng).items()
+                for name, array in head.first_weights(rng).items()
             }
             self.target = {name: each.detach().clone() for name, each in self.online.items()}
             self.running_mean = {name: each.clone() for name, each in self.target.items()}
         self._optimiser = Adam(self.online, self.device)
         self._descend_on = updater(self._descend, self.device)
         self._sums: Weights = {}
-
-    @abstractmethod
-    def first_weights(self, rng: np.random.Generator) -> Arrays:
-        """The untrained network."""
 
     @abstractmethod
     def action_values(self, observations: Tensor) -> Tensor:
@@ -56,7 +46,6 @@ class TorchLearner(Learner):
     def greedy(self, observations: Array, available: Array | None = None) -> Array:
         on_device = torch.from_numpy(observations).to(self.device)
         lacking = None if available is None else torch.from_numpy(~available).to(self.device)
-        self.give_way()
         return self._greedy(on_device, lacking).cpu().numpy()
 
     def update(self, batch: Batch[Array], rate: float) -> None:
@@ -81,7 +70,7 @@ class TorchLearner(Learner):
         for total in self._sums.values():
             total.zero_()
         if not all(map(math.isfinite, means.values())):
-            raise TrainingError(_NOT_FINITE)
+            raise TrainingError(NOT_FINITE)
         return means
 
     def arrays(self) -> Arrays:
@@ -131,14 +120,11 @@ class TorchLearner(Learner):
                 lacking = (batch.next_actions.reshape(-1, 1) >> bits & 1).bool()
             greedy = self._greedy(batch.next_observations.flatten(0, 1), lacking)
             batch = batch._replace(next_actions=greedy.view_as(batch.actions))
-        self.give_way()
         loss = self.loss(batch)
-        self.give_way()
         gradients, norm = self._optimiser.gradients(loss)
-        self.give_way()
         # Elsewhere this would wait for the device, so there it is left to `metrics`.
         if self.device == "cpu" and not math.isfinite((loss + norm).item()):
-            raise TrainingError(_NOT_FINITE)
+            raise TrainingError(NOT_FINITE)
         self._optimiser.step(gradients)
         self._follow_online(self.target, self.settings.target_rate)
 

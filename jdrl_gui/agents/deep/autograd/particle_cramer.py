@@ -1,11 +1,7 @@
 """The sliced Cramér-2 distance between two sets of K equally weighted points in the plane."""
 
-import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
-
-from jdrl_gui.base.arrays import Array
 
 _DIAGONAL = 0.5**0.5
 
@@ -22,10 +18,7 @@ def up_to_constant(prediction: Tensor, target: Tensor) -> Tensor:
     That is piecewise linear in the points, with slope 2 (G(x) − (i − ½) / K) / K in the i-th least.
     """
     count = prediction.shape[-1]
-    if prediction.is_cpu:
-        excess = torch.from_numpy(_count_excess(prediction.detach().numpy(), target.numpy()))
-    else:
-        excess = searched_excess(prediction.detach(), target)
+    excess = searched_excess(prediction.detach(), target)
     return ((excess - 0.5) * prediction).sum(-1) * (2 / count**2)
 
 
@@ -40,18 +33,3 @@ def searched_excess(points: Tensor, target: Tensor) -> Tensor:
     """How many more of the target's points than of its own lie below each point."""
     theirs, own = (torch.searchsorted(each.sort(-1).values, points) for each in (target, points))
     return (theirs - own).to(points.dtype)
-
-
-@njit(cache=True, nogil=True)
-def _count_excess(points: Array, target: Array) -> Array:
-    """The same by K² comparisons, which vectorise, and on a CPU beat torch's sort tenfold."""
-    excess = np.empty_like(points)
-    for row in range(points.shape[0]):
-        for axis in range(points.shape[1]):
-            own, theirs = points[row, axis], target[row, axis]
-            for i in range(len(own)):
-                point, count = own[i], np.int32(0)
-                for j in range(len(own)):
-                    count = np.int32(count + np.int32(theirs[j] < point) - np.int32(own[j] < point))
-                excess[row, axis, i] = count
-    return excess

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from jdrl_gui.agents.agent import Problem
+from jdrl_gui.agents.deep.experience import choices
 from jdrl_gui.agents.state_dict import Parts, as_arrays, refill
 from jdrl_gui.base.arrays import Array, Arrays, group, under
-from jdrl_gui.envs.draws import choose, coupled_draws, same_states
+from jdrl_gui.envs.draws import coupled_draws, intervals, same_states
 from jdrl_gui.envs.policies import Policy
 
 
@@ -42,52 +43,39 @@ class Collector:
         hold: float = 1.0,
         observe: Callable[[Array], Array] | None = None,
     ) -> None:
-        self._encode = observe or problem.simulator.observe
-        self._hold = hold
-        self._exploratory_actions = np.full(environments, -1)
-        self._problem = problem
-        self._continuation = continuation
+        self.encode = observe or problem.simulator.observe
+        self.problem = problem
         self._random_starts = random_starts
-        # The main branch has its own generator, so that a shadow cannot change its course.
-        self._main_rng, self._shadow_rng, self._target_rng = rng.spawn(3)
+        # The main branch has its own generators, so that a shadow cannot change its course.
+        self.main_rng, self.shadow_rng, self.target_rng, self._start_rng = rng.spawn(4)
         branches = 1 if continuation is None else 2
-        self._states = np.stack([self._start(environments)] * branches, axis=1)
-        self._elapsed = np.zeros(environments, dtype=np.int64)
-        self._all_alive = np.zeros(environments, dtype=bool)
-        self._scores = np.zeros(environments)
+        self.states = np.stack([self.starts(environments)] * branches, axis=1)
+        self.episodes = choices.Episodes(
+            np.full(environments, -1),
+            np.zeros(environments, dtype=np.int64),
+            np.zeros(environments, dtype=bool),
+            np.zeros(environments),
+            float(continuation or 0),
+            problem.coupling == "shared",
+            float(hold),
+            float(problem.simulator.time_limit),
+        )
         self.finished_scores: list[float] = []
-        """The main branch's unclipped totals, for the reader to take and clear."""
+        """A slow task's unclipped totals on the main branch, for the reader to take and clear."""
 
     def step(self, policy: Policy, exploration: float) -> Steps:
-        simulator, states = self._problem.simulator, self._states
+        simulator, states, episodes = self.problem.simulator, self.states, self.episodes
         count, branches = states.shape[:2]
-        action_count = len(simulator.actions)
+        rngs = self.main_rng, self.shadow_rng
 
-        draws = np.repeat(self._main_rng.random((count, 1, 1 + simulator.draw_count)), branches, 1)
-        forked = np.zeros(count, dtype=bool)
-        if self._continuation is not None:
-            forked = ~self._all_alive | (self._shadow_rng.random(count) >= self._continuation)
-            forked |= same_states(states[:, 0], states[:, 1])
-            states[forked, 1] = states[forked, 0]
-            if self._problem.coupling != "shared":  # a shadow that goes on is in another state
-                draws[~forked, 1] = self._shadow_rng.random(draws[~forked, 1].shape)
-
+        draws = np.empty((count, branches, 1 + simulator.draw_count))
+        forked, follows = np.empty((2, count), dtype=bool)
+        choices.draw(episodes, same_states(states[:, 0], states[:, -1]), *rngs, draws, forked)
+        states[forked, -1] = states[forked, 0]
         flat_states, flat_draws = _flat(states), _flat(draws)
         actions = policy.act(flat_states, flat_draws[:, 0]).reshape(count, branches)
-        exploratory_actions = self._explore(exploration)
-        main = np.where(exploratory_actions < 0, actions[:, 0], exploratory_actions)
-        if simulator.has_masks:
-            legal = simulator.available(states[:, 0])
-            main = _made_legal(main, legal, self._main_rng)
-        follows = self._all_alive & ~forked & (main == actions[:, 0])
-        actions[:, 0] = main
-        if self._continuation is not None:
-            other = main + self._shadow_rng.integers(1, max(action_count, 2), count)
-            other %= action_count
-            if simulator.has_masks:  # where there is no other, the two branches are one
-                legal[np.arange(count), main] = legal.sum(1) == 1
-                other = _made_legal(other, legal, self._shadow_rng)
-            actions[forked, 1] = other[forked]
+        legal = np.ascontiguousarray(simulator.available(states[:, 0]))
+        choices.explore(episodes, float(exploration), legal, forked, *rngs, actions, follows)
 
         outcome = simulator.step(flat_states, actions.ravel(), flat_draws[:, 1:])
         next_states = outcome.states.reshape(states.shape)
@@ -103,87 +91,71 @@ class Collector:
             follows,
         )
 
-        self._elapsed += 1
-        self._scores += outcome.rewards[::branches]
         ended = terminated | simulator.is_truncated(outcome.states).reshape(count, branches)
-        over = ended[:, 0] | (self._elapsed >= simulator.time_limit)
-        self._all_alive = ~over & ~ended.any(1)
-        self._states = next_states.copy()
-        if over.any():
-            self._states[over, 0] = self._start(int(over.sum()))
-            self.finished_scores += self._scores[over].tolist()
-            self._elapsed[over] = self._scores[over] = 0
+        finals = choices.finish(episodes, outcome.rewards.astype(float).reshape(ended.shape), ended)
+        self.states, over = next_states.copy(), ~np.isnan(finals)
+        if not simulator.slow:  # every episode draws a start, as in the compiled loop
+            self.states[over, 0] = self.starts(count)[over]
+        elif over.any():
+            self.states[over, 0] = self.starts(int(over.sum()))
+            self.finished_scores += finals[over].tolist()
         return steps
+
+    def starts(self, count: int) -> Array:
+        task, share = self.problem.simulator, self._random_starts
+        if (table := task.table) is None:
+            return task.start(count, self._start_rng)
+        chances = (1 - share) * table.start_probability
+        chances[table.live_states] += share / len(table.live_states)
+        return np.searchsorted(intervals(chances)[1], self._start_rng.random(count), side="right")
 
     def state_dict(self) -> Arrays:
         return (
             as_arrays(self._parts())
-            | under("states", self._problem.simulator.serialize(_flat(self._states)))
+            | under("states", self.problem.simulator.serialize(_flat(self.states)))
             | {"finished_scores": np.array(self.finished_scores)}
         )
 
     def fits(self, stored: Arrays) -> bool:
         """Whether that collector played as many episodes at once."""
-        return len(stored["elapsed"]) == len(self._elapsed)
+        return len(stored["elapsed"]) == len(self.episodes.elapsed)
 
     def load_state_dict(self, stored: Arrays) -> None:
-        refill(self._parts(), stored)
+        refill(self._parts(), as_arrays({"start_rng": self._start_rng}) | stored)  # older lack it
         self.finished_scores = stored["finished_scores"].tolist()
-        if (states := self._problem.simulator.deserialize(group(stored, "states"))) is not None:
-            self._states = states.reshape(self._states.shape).copy()
+        if (states := self.problem.simulator.deserialize(group(stored, "states"))) is not None:
+            self.states = states.reshape(self.states.shape).copy()
         else:  # the new episodes that this collector began with go on instead
-            self._elapsed[:] = self._scores[:] = self._all_alive[:] = 0
+            self.episodes.elapsed[:] = self.episodes.scores[:] = self.episodes.all_alive[:] = 0
 
     def _parts(self) -> Parts:
         return {
-            "main_rng": self._main_rng,
-            "shadow_rng": self._shadow_rng,
-            "target_rng": self._target_rng,
-            "whims": self._exploratory_actions,  # format 1's name for them
-            "elapsed": self._elapsed,
-            "all_alive": self._all_alive,
-            "scores": self._scores,
+            "main_rng": self.main_rng,
+            "shadow_rng": self.shadow_rng,
+            "target_rng": self.target_rng,
+            "start_rng": self._start_rng,
+            "whims": self.episodes.held,  # format 1's name for them
+            "elapsed": self.episodes.elapsed,
+            "all_alive": self.episodes.all_alive,
+            "scores": self.episodes.scores,
         }
 
-    def _explore(self, chance: float) -> Array:
-        """A random action, or −1 to follow the policy. A choice lasts about `hold` steps."""
-        rng, count = self._main_rng, len(self._exploratory_actions)
-        explores = rng.random(count) < chance
-        exploratory_actions = np.where(
-            explores, rng.integers(len(self._problem.simulator.actions), size=count), -1
-        )
-        if self._hold > 1:
-            self._exploratory_actions = exploratory_actions = np.where(
-                rng.random(count) * self._hold < 1, exploratory_actions, self._exploratory_actions
-            )
-        return exploratory_actions
-
-    def _start(self, count: int) -> Array:
-        simulator, rng = self._problem.simulator, self._main_rng
-        states = simulator.start(count, rng)
-        if simulator.table is None:
-            return states
-        anywhere = rng.choice(simulator.table.live_states, count)
-        return np.where(rng.random(count) < self._random_starts, anywhere, states)
-
     def _observe(self, states: Array) -> Array:
-        observations = self._encode(_flat(states))
+        observations = self.encode(_flat(states))
         return observations.reshape(*states.shape[:2], *observations.shape[1:])
 
     def _next_actions(self, states: Array) -> Array:
-        if self._problem.policy is None:
-            if not (task := self._problem.simulator).has_masks:
+        if self.problem.policy is None:
+            if not (task := self.problem.simulator).has_masks:
                 return np.zeros(states.shape[:2], dtype=np.int64)
-            bits = np.int64(1) << np.arange(len(task.actions))
-            return np.asarray(~task.available(_flat(states)) @ bits).reshape(states.shape[:2])
-        uniforms = coupled_draws(self._problem.coupling, states, 1, self._target_rng)
-        return self._problem.policy.act(_flat(states), uniforms.ravel()).reshape(states.shape[:2])
+            return lacking_bits(task.available(_flat(states))).reshape(states.shape[:2])
+        uniforms = coupled_draws(self.problem.coupling, states, 1, self.target_rng)
+        return self.problem.policy.act(_flat(states), uniforms.ravel()).reshape(states.shape[:2])
 
 
-def _made_legal(actions: Array, legal: Array, rng: np.random.Generator) -> Array:
-    """Any that is not is drawn again from those that are, so a uniform choice stays uniform."""
-    redrawn = choose(legal.astype(float), rng.random(len(actions)))
-    return np.where(legal[np.arange(len(actions)), actions], actions, redrawn)
+def lacking_bits(available: Array) -> Array:
+    """For each row, a number whose bit a is set if it lacks action a."""
+    return np.asarray(~available @ (np.int64(1) << np.arange(available.shape[1])))
 
 
 def _flat(array: Array) -> Array:

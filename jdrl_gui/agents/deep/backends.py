@@ -1,0 +1,37 @@
+"""Chooses what computes a run's updates, and where."""
+
+import math
+from pkgutil import resolve_name
+from typing import NamedTuple
+
+from jdrl_gui.agents.deep.head import Head
+from jdrl_gui.base.errors import JdrlError
+
+# Weights × rows of a batch. A CPU takes about 5 ms over these, and a GPU can save little of that.
+_SMALL = 3e7
+
+
+class Backend(NamedTuple):
+    package: str
+    device: str
+    note: str = ""
+    """Why a GPU that is there is not used."""
+
+
+def choose_backend(head: Head, device: str) -> Backend:
+    """torch is imported only if it is needed, since that takes seconds."""
+    wanted, images = head.settings.backend, head.problem.simulator.space.has_images
+    if wanted == "compiled" and (images or device not in ("auto", "cpu")):
+        raise JdrlError(
+            f"The compiled backend cannot {'learn from images' if images else f'run on {device}'}. "
+            "Set backend to auto or torch."
+        )
+    rows = head.settings.batch_size * (2 if head.forks else 1)
+    small = not images and rows * sum(map(math.prod, head.shapes.values())) <= _SMALL
+    note = ""
+    if device == "cpu" or (device == "auto" and (small or wanted == "compiled")):
+        device = "cpu"
+    else:
+        device, note = resolve_name(f"{__package__}.autograd.devices:pick_device")(device)
+    by_torch = wanted == "torch" or images or device != "cpu"
+    return Backend("autograd" if by_torch else "compiled", device, note)

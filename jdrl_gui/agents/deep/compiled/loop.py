@@ -1,0 +1,264 @@
+"""Whole rounds of playing, storing, sampling and updating in one call, which holds no GIL.
+
+It draws what `Collector` and `Replay` would, in the same order, so the two give the same run.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from jdrl_gui.agents.deep.compiled.elementary import f4
+from jdrl_gui.agents.deep.compiled.lesson import Lesson
+from jdrl_gui.agents.deep.compiled.network import Trace, greedy, trace_for
+from jdrl_gui.agents.deep.compiled.update import AVERAGE, ONLINE, State, adapt_scale, follow, update
+from jdrl_gui.agents.deep.experience.choices import Episodes, draw, explore, finish
+from jdrl_gui.agents.deep.experience.collector import Collector, Steps, lacking_bits
+from jdrl_gui.agents.deep.experience.replay import Replay
+from jdrl_gui.agents.deep.experience.sampling import draw_slots, possible_returns, sum_rewards
+from jdrl_gui.agents.deep.joint import RESCALE_EVERY
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.compiling import compiled, entry, passed
+from jdrl_gui.envs.draws import intervals
+from jdrl_gui.envs.simulator import Moving
+
+
+class _Rules(NamedTuple):
+    """The tables have a row for each listed state, or else one row."""
+
+    legal: Array
+    lacking: Array
+    action_ends: Array
+    """Of a fixed policy."""
+    listed: bool
+    shares_together: bool
+    gamma: float
+
+
+class _Field(NamedTuple):
+    """The branches in play, a row for each, and a start for each round and episode."""
+
+    moving: Moving
+    episodes: Episodes
+    rules: _Rules
+    trace: Trace
+    starts: Array
+    starts_seen: Array
+
+
+class _Ring(NamedTuple):
+    steps: Steps
+    """With a row for each branch, where it has observations or actions."""
+    reward_range: Array
+    powers: Array
+
+
+class Loop:
+    def __init__(self) -> None:
+        self._rules: _Rules
+        self._trace: Trace
+        self._entry: Callable[..., int] | None = None
+
+    @staticmethod
+    def suits(collector: Collector) -> bool:
+        task, policy = collector.problem.simulator, collector.problem.policy
+        return bool(task.compiled_step) and (policy is None or task.table is not None)
+
+    def play(
+        self,
+        state: State,
+        loss: Callable[[Lesson], float],
+        schedule: Array,
+        updates: int,
+        collector: Collector,
+        replay: Replay,
+        rng: Generator,
+    ) -> int:
+        """`schedule` has each round's exploration, rate and share in the average. Gives how many
+        were played, which falls short only if a loss is not finite."""
+        task, (count, branches) = collector.problem.simulator, collector.states.shape[:2]
+        assert task.compiled_step
+        (step, constants), rows = task.compiled_step, count * branches
+        if not self._entry:
+            self._rules, self._trace = _rules_of(collector), trace_for(state.network, rows)
+
+        def as_rows(states: Array) -> tuple[Array, Array]:
+            both = (states, float), (collector.encode(states), f4)
+            found, seen = (np.array(x, kind, order="C").reshape(len(x), -1) for x, kind in both)
+            return found, seen
+
+        moving = Moving(
+            *as_rows(collector.states.reshape(rows, *collector.states.shape[2:])),
+            np.zeros(rows, np.int64),
+            np.zeros((rows, 1 + task.draw_count)),
+            np.zeros(rows),
+            np.zeros(rows, bool),
+        )
+        starts = as_rows(collector.starts(len(schedule) * count))
+        field = _Field(moving, collector.episodes, self._rules, self._trace, *starts)
+        stored = replay.steps
+        by_branch = stored._replace(
+            observations=stored.observations.reshape(stored.actions.size, -1),
+            next_observations=stored.next_observations.reshape(stored.actions.size, -1),
+            actions=stored.actions.ravel(),
+            next_actions=stored.next_actions.ravel(),
+        )
+        ring = _Ring(by_branch, replay.reward_range, replay.powers)
+        rngs = collector.main_rng, collector.shadow_rng, collector.target_rng, rng
+        given = state, field, ring, constants, schedule, updates, replay.written, *rngs
+        if not self._entry:
+            of_loss = passed(loss, state.lesson)
+            kinds = passed(step, constants, moving), of_loss
+            self._entry = entry(_play, *kinds, *given)
+        done = self._entry(step, loss, *given)
+        replay.written += done * count
+        collector.states[...] = moving.states.reshape(collector.states.shape)
+        return done
+
+
+def _rules_of(collector: Collector) -> _Rules:
+    problem, task = collector.problem, collector.problem.simulator
+    states = task.table.states if task.table else collector.states[:1, 0]
+    legal = np.array(task.available(states))
+    chances = (problem.policy or task.uniform_policy).probabilities(states)
+    ends = np.array(intervals(chances)[1], float, order="C")
+    shares = problem.coupling != "first-step"
+    return _Rules(legal, lacking_bits(legal), ends, bool(task.table), shares, float(problem.gamma))
+
+
+@compiled()
+def _copy_row(source: Array, row: int, target: Array, place: int) -> None:
+    for k in range(source.shape[1]):
+        target[place, k] = source[row, k]
+
+
+@compiled()
+def _table_row(field: _Field, row: int) -> int:
+    return int(field.moving.states[row, 0]) if field.rules.listed else 0
+
+
+@compiled()
+def _fixed_action(field: _Field, row: int, uniform: float) -> int:
+    ends, state, action = field.rules.action_ends, _table_row(field, row), 0
+    for other in range(ends.shape[1] - 1):
+        action += uniform >= ends[state, other]
+    return action
+
+
+@compiled()
+def _choose(
+    state: State, field: _Field, exploration: float, main: Generator, shadow: Generator
+) -> tuple[Array, Array]:
+    """Fork, and set the draws and actions. Gives the flags `forked` and `follows`."""
+    moving, rules, count = field.moving, field.rules, len(field.episodes.held)
+    rows = len(moving.states)
+    branches, same = rows // count, np.ones(count, np.bool_)
+    forked, follows = np.empty(count, np.bool_), np.empty(count, np.bool_)
+    for i in range(count if branches > 1 else 0):
+        for k in range(moving.states.shape[1]):
+            same[i] &= moving.states[2 * i, k] == moving.states[2 * i + 1, k]
+    draw(field.episodes, same, main, shadow, moving.draws.reshape(count, branches, -1), forked)
+    legal, lacking = np.empty((count, rules.legal.shape[1]), np.bool_), np.empty(rows, np.int64)
+    for i in range(count):
+        if forked[i]:
+            _copy_row(moving.states, 2 * i, moving.states, 2 * i + 1)
+            _copy_row(moving.seen, 2 * i, moving.seen, 2 * i + 1)
+        _copy_row(rules.legal, _table_row(field, i * branches), legal, i)
+    for row in range(rows):
+        lacking[row] = rules.lacking[_table_row(field, row)]
+        moving.actions[row] = _fixed_action(field, row, moving.draws[row, 0])
+    if state.controls:
+        best = greedy(state.network, state.weights[ONLINE], moving.seen, lacking, field.trace)
+        for row in range(rows):
+            moving.actions[row] = best[row]
+    actions = moving.actions.reshape(count, branches)
+    explore(field.episodes, exploration, legal, forked, main, shadow, actions, follows)
+    return forked, follows
+
+
+@compiled()
+def _store_outcome(field: _Field, ring: _Ring, slot: int, controls: bool, rng: Generator) -> None:
+    moving, steps, rules = field.moving, ring.steps, field.rules
+    branches, uniform = steps.rewards.shape[1], 0.0
+    for row in range(len(moving.states)):
+        i, branch, place = row // branches, row % branches, slot * branches + row
+        _copy_row(moving.seen, row, steps.next_observations, place)
+        reward = steps.rewards[slot + i, branch] = f4(moving.rewards[row])
+        ring.reward_range[0] = min(ring.reward_range[0], reward)
+        ring.reward_range[1] = max(ring.reward_range[1], reward)
+        steps.terminated[slot + i, branch] = moving.terminated[row]
+        if controls:
+            steps.next_actions[place] = rules.lacking[_table_row(field, row)]
+            continue
+        if not (branch and field.episodes.shares_apart):
+            fresh = rng.random()
+            together = branch and _table_row(field, row) == _table_row(field, row - 1)
+            uniform = uniform if together and rules.shares_together else fresh
+        steps.next_actions[place] = _fixed_action(field, row, uniform)
+
+
+@compiled()
+def _sample(state: State, ring: _Ring, count: int, written: int, rng: Generator) -> None:
+    steps, batch = ring.steps, state.batch
+    (size, branches), forked = batch.returns.shape, steps.forked[: min(written, len(steps.forked))]
+    slots = draw_slots(forked, size, state.lesson.forks, rng)
+    follows, rewards, ended = steps.follows, steps.rewards, steps.terminated
+    returns, discounts = batch.returns, batch.discounts
+    last = sum_rewards(follows, rewards, ended, count, ring.powers, slots, returns, discounts)
+    for i in range(size):
+        for branch in range(branches):
+            row, first = i * branches + branch, slots[i] * branches + branch
+            final = last[i] * branches + branch
+            _copy_row(steps.observations, first, batch.observations, row)
+            _copy_row(steps.next_observations, final, batch.next_observations, row)
+            batch.actions[row] = steps.actions[first]
+            batch.next_actions[row] = steps.next_actions[final]
+
+
+@compiled()
+def _play(
+    step: Callable[[Any, Moving], None],
+    loss: Callable[[Lesson], float],
+    state: State,
+    field: _Field,
+    ring: _Ring,
+    constants: Any,
+    schedule: Array,
+    updates: int,
+    written: int,
+    main: Generator,
+    shadow: Generator,
+    target: Generator,
+    rng: Generator,
+) -> int:
+    moving, steps, count = field.moving, ring.steps, len(field.episodes.held)
+    (capacity, branches), units = steps.rewards.shape, state.lesson.units
+    for turn in range(len(schedule)):
+        slot, written = written % capacity, written + count
+        forked, follows = _choose(state, field, schedule[turn, 0], main, shadow)
+        for row in range(count * branches):
+            _copy_row(moving.seen, row, steps.observations, slot * branches + row)
+            steps.actions[slot * branches + row] = moving.actions[row]
+        step(constants, moving)
+        _store_outcome(field, ring, slot, state.controls, target)
+        paid, ended = moving.rewards.reshape(count, -1), moving.terminated.reshape(count, -1)
+        finals = finish(field.episodes, paid, ended)
+        for i in range(count):
+            steps.forked[slot + i], steps.follows[slot + i] = forked[i], follows[i]
+            steps.follows[written % capacity + i] = False  # no target crosses the write position
+            if not np.isnan(finals[i]):
+                _copy_row(field.starts, turn * count + i, moving.states, i * branches)
+                _copy_row(field.starts_seen, turn * count + i, moving.seen, i * branches)
+
+        if (updates + turn) % RESCALE_EVERY == 0:
+            adapt_scale(state)
+        if state.controls:
+            low, high = ring.reward_range[0], ring.reward_range[1]
+            units[2], units[3] = possible_returns(low, high, field.rules.gamma)
+        _sample(state, ring, count, written, rng)
+        if not update(state, loss, schedule[turn, 1]):
+            return turn
+        if schedule[turn, 2]:
+            follow(state.weights[AVERAGE], state.weights[ONLINE], schedule[turn, 2])
+    return len(schedule)

@@ -1,0 +1,73 @@
+"""What the heads of a joint law share: means first, correlation vectors last, and their units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, TypeVar
+
+from jdrl_gui.agents.agent import Model, require_shapes
+from jdrl_gui.agents.deep.head import Head
+from jdrl_gui.agents.deep.networks import StoredNetwork
+from jdrl_gui.base.arrays import Array, Arrays, group
+from jdrl_gui.base.numbers import number
+
+T = TypeVar("T")
+
+RESCALE_EVERY = 10  # updates
+RESCALE_RATE = 0.05
+LEAST_SCALE = 1e-3  # of the centre, since float32 resolves no finer
+CRAMER_BLUR = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class JointModel(Model):
+    """A return is centre + scale × the network's output."""
+
+    head: Head
+    network: StoredNetwork
+    centre: float
+    scale: float
+
+    def means(self, states: Array) -> Array:
+        return self.centre + self.scale * self.network(states, self.head.actions)
+
+    def warning(self, states: Array) -> str:
+        if self.scale > 1.5 * LEAST_SCALE * abs(self.centre):
+            return ""
+        return (
+            f"Returns near {number(self.centre)} differ too little for a network to resolve, so "
+            "distrust its spreads and correlations."
+        )
+
+
+class JointHead(Head):
+    model_type: ClassVar[type[JointModel]]
+
+    @property
+    def scaled(self) -> int:
+        """How many of the first outputs are in units of the scale."""
+        return sum(self.sizes[:3])
+
+    @property
+    def forks(self) -> int:
+        return int(self.settings.batch_size) // 2
+
+    def model(self, arrays: Arrays) -> JointModel:
+        network = self.network(arrays)
+        require_shapes(arrays, {"units": (2,)})
+        return self.model_type(self.problem, self, network, *arrays["units"].tolist())
+
+
+def first_units(returns: Array) -> tuple[float, float]:
+    """The centre and the scale, from the returns of the warm-up."""
+    return returns.mean(), returns.std() or abs(returns.mean()) or 1.0
+
+
+def numbered_targets(targets: Sequence[T]) -> dict[str, T]:
+    """The last batch's targets for the means, the variances and the covariance, for a resume."""
+    return {f"latest/{index}": each for index, each in enumerate(targets)}
+
+
+def stored_targets(state_dict: Arrays) -> list[Array]:
+    """Older runs kept other parts of the batch ahead of these three."""
+    latest = group(state_dict, "latest")
+    return [latest[str(index)] for index in range(len(latest))][-3:]

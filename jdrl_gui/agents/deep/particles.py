@@ -1,0 +1,51 @@
+"""Joint particles: each state's law is K equally likely points, each a return for every action.
+
+Continued pairs teach particle k to stand for the same luck in every state, so a target can pair
+the k-th particles of two different next states. docs/method.md has the loss.
+"""
+
+import numpy as np
+
+from jdrl_gui.agents.deep.agent import DeepAgent
+from jdrl_gui.agents.deep.head import Part
+from jdrl_gui.agents.deep.joint import JointHead, JointModel
+from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.laws.particles import ParticleLaw
+
+
+class ParticleModel(JointModel):
+    def laws(self, states: Array) -> ParticleLaw:
+        ends = np.cumsum(self.head.sizes[:3])
+        means, shared, own = np.split(self.network(states, ends[-1]), ends[:-1], axis=1)
+        offsets = shared[..., None] + own.reshape(*means.shape, -1).swapaxes(1, 2)
+        offsets -= offsets.mean(1, keepdims=True)
+        return ParticleLaw(self.centre + self.scale * (means[:, None] + offsets))
+
+
+class ParticleHead(JointHead):
+    model_type = ParticleModel
+
+    @property
+    def parts(self) -> list[Part]:
+        """The mean, offsets that all actions share, its own offsets, the correlation vector."""
+        k = self.settings.particles
+        return [Part(1), Part(k, shared=True), Part(k), Part(self.settings.embedding + 1)]
+
+    @property
+    def shuffles(self) -> Array:
+        """A batch's rows are drawn at random, so a fixed shuffle for each is as good as new."""
+        in_order = np.tile(np.arange(self.settings.particles), (self.settings.batch_size, 1))
+        return np.random.default_rng(0).permuted(in_order, axis=1)
+
+    def first_weights(self, rng: np.random.Generator) -> Arrays:
+        (n, k, *_), weights = self.sizes, self.random_weights(rng)
+        weights["head.weight"][:, : self.scaled] *= 0.1
+        weights["head.bias"][: self.scaled] *= 0.1
+        # In one order everywhere, so that particle k starts as the same luck in every state.
+        weights["head.bias"][n : n + k] = np.linspace(-1, 1, k)
+        return weights
+
+
+class JointParticles(DeepAgent):
+    head_type = ParticleHead
+    learners = "particles:ParticleLearner"

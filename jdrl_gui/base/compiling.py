@@ -1,0 +1,79 @@
+"""Compiles functions with numba, and keeps them on disk wherever it can."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache
+from numba.extending import is_jitted
+
+from jdrl_gui.base.compile_notice import ON_COMPILE
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+LOOSE = frozenset({"arcp", "contract", "nsz", "reassoc"})
+"""Arithmetic that may be reordered, so that it vectorises, but that keeps its infinities."""
+
+
+def compiled(**options: Any) -> Callable[[Function], Function]:
+    """It lets go of the GIL unless `nogil` is false, which suits a call of a few microseconds."""
+
+    def decorate(function: Function) -> Function:
+        if "fastmath" in options:
+            options["fastmath"] = set(options["fastmath"])
+        dispatcher = numba.njit(**{"nogil": True, "error_model": "numpy"} | options)(function)
+        with suppress(RuntimeError):  # no folder can be written, so each process compiles
+            dispatcher._cache = _Cache(function)
+        return cast(Function, dispatcher)
+
+    return decorate
+
+
+def passed(function: Any, *arguments: Any) -> Any:
+    """The type of a compiled function that takes arguments like these, for `entry`."""
+    types = tuple(map(numba.typeof, arguments))
+    function.compile(types)
+    return numba.types.FunctionType(function.overloads[types].signature)
+
+
+def entry(function: Any, *arguments: Any) -> Callable[..., Any]:
+    """For arguments just like these, unchecked. Give `passed` in the place of a function.
+
+    Such a function is called through its address, so that the two are compiled and cached apart.
+    """
+    types = (x if isinstance(x, numba.types.Type) else numba.typeof(x) for x in arguments)
+    return cast(Callable[..., Any], function.compile(tuple(types)))
+
+
+class _Cache(FunctionCache):
+    """numba's own goes stale when a callee in another file changes, and fails on a full disk."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._function = function
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        texts = sorted(Path(each).read_bytes() for each in _sources(self._function))
+        return super()._index_key(signature, codegen), hashlib.sha256(b"".join(texts)).digest()
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with suppress(OSError):
+            if found := super().load_overload(signature, context):
+                return found
+        ON_COMPILE.get()()
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, result)
+
+
+def _sources(function: Callable[..., Any]) -> set[str]:
+    """The files of a function, and of all the compiled ones that it calls."""
+    named = map(function.__globals__.get, function.__code__.co_names)
+    callees = (_sources(cast(Any, each).py_func) for each in named if is_jitted(each))
+    return {inspect.getfile(function)}.union(*callees)
