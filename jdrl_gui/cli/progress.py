@@ -51,6 +51,7 @@ def train_with_progress(training: Training, until: int | None) -> None:
     interruptions: list[int] = []
     if training.note:
         console.print(training.note)
+    training.limit = until or training.limit
     gc.freeze()  # the libraries are loaded for good, so no collection need look through them
 
     def keep_going() -> bool:

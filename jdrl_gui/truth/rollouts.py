@@ -42,7 +42,7 @@ def roll_out_each(
     states: Array,
     count: int,
     rng: np.random.Generator,
-    each_step: Callable[[], object],
+    each_step: Callable[[], object] = lambda: None,
 ) -> Iterator[SampleLaw]:
     """The law at each state in turn. Several are played at once where that is quicker."""
     check_count(count)

@@ -39,13 +39,11 @@ from jdrl_gui.ui.panels.workspace import Workspace
 from jdrl_gui.ui.state.checker import Checker
 from jdrl_gui.ui.state.pointer import Pointer
 from jdrl_gui.ui.state.session import Session
-from jdrl_gui.ui.workers.turns import Turns
 
 
 class Window(QMainWindow):
     def __init__(self, request: Mapping[str, Any] = FIRST_RUN) -> None:
         super().__init__()
-        self._turns = Turns(self)
         self.setWindowTitle("jdrl")
         self.pointer = Pointer(self)
         self.session = Session(self.pointer, self)
@@ -97,12 +95,6 @@ class Window(QMainWindow):
         if self.pointer.focus:
             self._show_focus(self.pointer.focus)
 
-    def event(self, event: QEvent) -> bool:
-        handled = super().event(event)
-        if event.type() == QEvent.Type.UpdateRequest:
-            self._turns.painted()
-        return handled
-
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self.session.finish_training():
             event.ignore()  # the banner says why, and the run can still be saved elsewhere
@@ -149,7 +141,6 @@ class Window(QMainWindow):
         session.failed.connect(self._report)
         session.adopted.connect(self._adopt)
         sidebar.chosen.connect(self.open)
-        self.pointer.stirred.connect(self._hold_training)
         session.run_changed.connect(self.banner.hide)
         for work in (session.jobs, session.solver):
             work.busy_changed.connect(self.status.set_busy)
@@ -222,10 +213,6 @@ class Window(QMainWindow):
         commands.rollout_counts.triggered.connect(lambda each: self.checker.set_count(each.data()))
         commands.calibrate.toggled.connect(self._show_calibration)
         commands.export_view.triggered.connect(lambda action: self._export(action.data()))
-
-    def _hold_training(self) -> None:
-        if self.session.trainer:
-            self._turns.take(self.session.trainer.window_idle)
 
     def _show_focus(self, focus: Focus) -> None:
         page = self.workspace if focus.snapshot.setup.kind.per_action else self.study

@@ -27,8 +27,6 @@ class Pointer(QObject):
     """Any change is gathered into one new `focus`, which `changed` then carries to every view."""
 
     changed = Signal(Focus)
-    stirred = Signal()
-    """The views are about to be drawn again."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -57,7 +55,6 @@ class Pointer(QObject):
 
     def hover(self, target: Target | None) -> None:
         self.stirred_at = time.monotonic()
-        self.stirred.emit()
         self.cursor.hover(target)
 
     def show_snapshot(self, snapshot: Snapshot) -> None:
@@ -137,7 +134,6 @@ class Pointer(QObject):
         self._refresh.stop()
         if self.newest is None:
             return
-        self.stirred.emit()
         viewpoint, started = self.viewpoint, time.thread_time()
         snapshot = self._snapshot = self.surveyor.filled(self._snapshot, viewpoint.plane)
         target = self.cursor.chosen or episode_step(snapshot, int(self.cursor.position))

@@ -1,5 +1,6 @@
 """The thread that drives the training loop and publishes snapshots."""
 
+from jdrl_gui.base.compile_notice import compiling_told_to
 import math
 import threading
 import time
@@ -16,7 +17,6 @@ from jdrl_gui.runs.training import Training
 
 _PUBLISH_SECONDS = 0.6
 _PUBLISH_SECONDS_FOR_IMAGES = 2.0  # the views then run a convolutional network over the episode
-_LONGEST_WAIT_SECONDS = 0.08
 # A sweep takes microseconds, so the first ones are slowed down enough to be watched.
 _WATCHED_ITERATIONS = 60
 _SECONDS_PER_WATCHED_ITERATION = 0.08
@@ -38,9 +38,6 @@ class Trainer(QThread):
         self.result: Snapshot | None = None
         self.ending = "Failed"
         self.error = ""
-        self.window_idle = threading.Event()
-        """Cleared while the window draws, so that it has the interpreter alone."""
-        self.window_idle.set()
         self.delivered = True
         """Set by the window once it has drawn a snapshot, so that none ever queue up behind it."""
         self._wake = threading.Condition()
@@ -72,16 +69,19 @@ class Trainer(QThread):
 
     def run(self) -> None:
         try:
-            training = Training(self.setup, self.folder, self._resumed, self._give_way)
-            self._note = training.note
-            try:
-                self.result = training.run(lambda: self._keep_going(training))
-            except TrainingError:
-                self.result = training.last_good
-                raise
-            self.ending = training.ending
+            with compiling_told_to(self.noted.emit):
+                self._train(Training(self.setup, self.folder, self._resumed))
         except Exception as error:
             self.error = describe(error)
+
+    def _train(self, training: Training) -> None:
+        self._note = training.note
+        try:
+            self.result = training.run(lambda: self._keep_going(training))
+        except TrainingError:
+            self.result = training.last_good
+            raise
+        self.ending = training.ending
 
     def _keep_going(self, training: Training) -> bool:
         progress = training.progress
@@ -99,10 +99,5 @@ class Trainer(QThread):
                 self._wake.wait(_SECONDS_PER_WATCHED_ITERATION)
             self._wake.wait_for(lambda: self._steps_allowed or self._stopping)
             self._steps_allowed -= 1
-        self._give_way()
+            training.limit = progress.step + 1 if self.paused else self.setup.settings.steps
         return not self._stopping
-
-    def _give_way(self) -> None:
-        """Two threads that trade the interpreter call by call are slower than each in its turn."""
-        if not self.window_idle.wait(_LONGEST_WAIT_SECONDS):
-            self.window_idle.set()  # a window that is hidden never paints
