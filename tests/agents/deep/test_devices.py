@@ -12,6 +12,7 @@ from jdrl_gui.agents.agent import Budget
 from jdrl_gui.agents.deep.agent import DeepAgent
 from jdrl_gui.agents.deep.autograd import devices
 from jdrl_gui.agents.deep.autograd.adam import Adam
+from jdrl_gui.agents.deep.backends import choose_backend
 from jdrl_gui.runs.preparing import prepare
 
 AGENTS = ["joint-gmm", "joint-particles", "c51"]
@@ -37,14 +38,42 @@ def agent_on(device, name, env="gusty-cartpole", **request):
 def test_auto_takes_the_best_device(monkeypatch, cuda, mps, chosen):
     monkeypatch.setattr("torch.cuda.is_available", lambda: cuda)
     monkeypatch.setattr("torch.backends.mps.is_available", lambda: mps)
-    assert devices.pick_device("auto") == chosen
+    monkeypatch.setattr(devices, "fault_of", lambda device: "")
+    assert devices.pick_device("auto") == (chosen, "")
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a torch that cannot run on CUDA")
+def test_a_card_that_torch_sees_but_cannot_use_is_passed_over_with_a_note(jdrl, monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("torch.backends.mps.is_available", lambda: False)
+    run = ["train", "--env", "tests.own_tasks:Spot", "--agent", "c51", "--steps", "16", "--device"]
+    code, _, errors = jdrl(*run, "auto", "--out", "auto")
+    assert code == 0
+    assert "cannot run on cuda" in errors
+    assert "Training on cpu" in errors
+    code, _, errors = jdrl(*run, "cuda", "--out", "cuda")
+    assert code == 2
+    assert "cannot run on cuda" in errors
+
+
+def test_auto_keeps_a_small_network_on_the_cpu(monkeypatch):
+    monkeypatch.setattr(devices, "pick_device", lambda name: ("cuda", ""))
+
+    def chosen(**settings):
+        setup = prepare({"env": "CartPole-v1", "agent": "c51", "settings": settings})
+        head = setup.kind.load().head_type(setup.problem, setup.agent_settings)
+        return choose_backend(head, "auto")[:2]
+
+    assert chosen() == ("compiled", "cpu")
+    assert chosen(width=1024) == ("autograd", "cuda")
+    assert chosen(width=1024, backend="compiled") == ("compiled", "cpu")
 
 
 @pytest.mark.parametrize("env", TASKS)
 @pytest.mark.parametrize("name", AGENTS)
 def test_an_update_reads_nothing_back_from_its_device(monkeypatch, name, env):
     """Torch's meta device holds no numbers, so any read raises, as does a stray CPU tensor."""
-    monkeypatch.setattr("jdrl_gui.agents.deep.autograd.learner.pick_device", lambda name: name)
+    monkeypatch.setattr(devices, "pick_device", lambda name: (name, ""))
     stepped = []
     monkeypatch.setattr(Adam, "step", lambda _, each: stepped.extend(each))  # it has no meta kernel
     agent = agent_on("meta", name, env)
@@ -76,7 +105,7 @@ def test_exhausted_memory_is_explained_and_the_run_resumes_from_that_step(jdrl, 
 
     monkeypatch.setattr(DeepAgent, "update", update_until_full)
     run = "train --env CartPole-v1 --agent c51 --steps 5000 --set warm_up_share=0 --out run"
-    code, _, errors = jdrl(*run.split())
+    code, _, errors = jdrl(*run.split(), "--set", "backend=torch")
     assert code == 1
     assert "ran out of memory. Lower batch_size" in errors
     assert jdrl_gui.load("run").step == 48

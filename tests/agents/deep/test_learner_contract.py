@@ -13,10 +13,15 @@ DEEP = [name for name, kind in AGENTS.items() if issubclass(kind.load(), DeepAge
 STATES = np.arange(9)
 
 
+@pytest.fixture(params=["compiled", "torch"])
+def backend(request):
+    return request.param
+
+
 @pytest.fixture(params=DEEP)
-def agent(request):
+def agent(request, backend):
     """Under control, a few updates in."""
-    settings = {"width": 16, "batch_size": 32, "warm_up_share": 0.1}
+    settings = {"width": 16, "batch_size": 32, "warm_up_share": 0.1, "backend": backend}
     setup = prepare({"env": "windy-gridworld", "agent": request.param, "settings": settings})
     agent = setup.kind.load()(setup.problem, setup.agent_settings, Budget(4000))
     while agent.learner.updates < 3:
@@ -25,7 +30,7 @@ def agent(request):
 
 
 def means_of(learner):
-    return learner.model(learner.problem, learner.settings, learner.arrays()).means(STATES)
+    return learner.head.model(learner.arrays()).means(STATES)
 
 
 def test_it_plays_the_policy_of_the_model_that_it_publishes(agent):
@@ -71,6 +76,6 @@ def test_the_target_network_follows_at_its_rate(agent):
 
 def test_published_arrays_give_another_learner_the_same_means(agent):
     learner = agent.learner
-    other = type(learner)(agent.problem, agent.settings, agent.budget, np.random.default_rng(5))
+    other = type(learner)(learner.head, "cpu", np.random.default_rng(5))
     other.load_arrays(learner.arrays())
     assert_array_equal(means_of(other), means_of(learner))

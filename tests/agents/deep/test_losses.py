@@ -32,7 +32,7 @@ BATCH = Batch(
 
 def learner_of(agent, settings, **request):
     """With online and target networks that have nothing in common."""
-    settings = {"width": 6, "layers": 1, "batch_size": 2 * FORKS, **settings}
+    settings = {"width": 6, "layers": 1, "batch_size": 2 * FORKS, "backend": "torch", **settings}
     setup = prepare({"env": "windy-gridworld", "agent": agent, "settings": settings, **request})
     made = setup.kind.load()(setup.problem, setup.agent_settings, Budget(100)).learner
     rng = np.random.default_rng(0)
@@ -234,7 +234,7 @@ def test_under_control_the_online_network_chooses_the_next_action(agent, monkeyp
     batch = Batch(
         *(part[:, :branches].astype("f4" if part.dtype == float else int) for part in BATCH)
     )
-    means = learner.model(learner.problem, learner.settings, learner.arrays()).means(np.arange(9))
+    means = learner.head.model(learner.arrays()).means(np.arange(9))
     loss = learner.loss
     monkeypatch.setattr(learner, "loss", lambda given: loss(scored.append(given) or given))
     learner.update(batch, 0.0)
