@@ -7,10 +7,10 @@ import jdrl_gui
 from jdrl_gui.agents.agent import Budget
 from jdrl_gui.agents.deep.autograd import joint_targets
 from jdrl_gui.agents.deep.autograd.devices import available_devices
-from jdrl_gui.agents.deep.autograd.gmm import JointGmm
 from jdrl_gui.agents.deep.autograd.joint_targets import BranchLaws
 from jdrl_gui.agents.deep.experience.collector import Steps
 from jdrl_gui.agents.deep.experience.replay import Replay
+from jdrl_gui.agents.deep.gmm import JointGmm
 from jdrl_gui.runs.preparing import prepare
 from tests.oracles import EXACT
 
@@ -67,7 +67,9 @@ def test_no_target_crosses_the_write_position_of_a_full_replay():
 
 
 def test_rescaling_keeps_the_law():
-    setup = prepare({"env": "gusty-cartpole", "agent": "joint-gmm", "device": "cpu"})
+    setup = prepare(
+        {"env": "gusty-cartpole", "agent": "joint-gmm", "settings": {"backend": "torch"}}
+    )
     agent = JointGmm(setup.problem, setup.agent_settings, Budget(2000))
     while agent.learner.updates < 5:
         agent.advance()

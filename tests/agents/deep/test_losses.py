@@ -197,9 +197,9 @@ def test_a_joint_learners_terms(agent, coupling, policy):
     assert_loss(learner, terms)
 
 
-def test_every_device_ranks_particles_alike_and_the_reported_distance_is_cramers():
+def test_particles_are_ranked_and_the_reported_distance_is_cramers():
     points, target = torch.randn((2, 3, 4, 9), generator=torch.Generator().manual_seed(0))
-    counted = particle_cramer._count_excess(points.numpy(), target.numpy())
+    counted = (target[..., None, :] < points[..., None]).sum(-1) - points.argsort().argsort()
     assert particle_cramer.searched_excess(points, target).tolist() == counted.tolist()
     expected = stats.energy_distance(points[1, 2], target[1, 2]) ** 2 / 2
     assert particle_cramer.distance(points, target)[1, 2].item() == pytest.approx(expected, 1e-5)
