@@ -7,7 +7,7 @@ from typing import Any
 
 from jdrl_gui.base.options import Options
 from jdrl_gui.base.registry import Registry
-from jdrl_gui.envs.atari.options import AtariOptions
+from jdrl_gui.envs.atari.options import AtariOptions, PixelOptions
 from jdrl_gui.envs.classic.acrobot import Acrobot
 from jdrl_gui.envs.classic.cartpole import CartPole, GustOptions
 from jdrl_gui.envs.classic.mountain_car import MountainCar, MountainCarOptions
@@ -27,10 +27,10 @@ class TaskKind:
     options: type[Options] = Options
 
 
-def _atari(name: str, options: AtariOptions) -> Simulator:
-    from jdrl_gui.envs.atari.simulator import Atari, find_rom  # loads the emulator
+def _atari(name: str, options: PixelOptions) -> Simulator:
+    from jdrl_gui.envs.atari.simulator import Atari, SmallAtari, find_rom  # loads the emulator
 
-    return Atari(name, find_rom(name), options)
+    return (SmallAtari if options.screen == "small" else Atari)(name, find_rom(name), options)
 
 
 def _pong_objects(options: AtariOptions) -> Simulator:
@@ -71,7 +71,7 @@ TASKS = Registry(
         "ALE/Pong-v5",
         "Pong from pixels; any ALE/Game-v5 works alike",
         partial(_atari, "ALE/Pong-v5"),
-        AtariOptions,
+        PixelOptions,
     ),
     _toy_text(
         "FrozenLake-v1", "slippery lake with holes", toy_text.frozen_lake, toy_text.LakeOptions
@@ -98,7 +98,7 @@ def find_task(name: str) -> TaskKind:
         from jdrl_gui.envs.atari.simulator import find_rom
 
         find_rom(name)  # refuses an unknown game now, and not when it is built
-        return TaskKind(name, "", partial(_atari, name), AtariOptions)
+        return TaskKind(name, "", partial(_atari, name), PixelOptions)
     from jdrl_gui.envs.gym import lookup, options, simulator, tables  # Gymnasium is slow to import
 
     maker = lookup.find_maker(name, TASKS)

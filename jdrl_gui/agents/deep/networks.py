@@ -15,8 +15,15 @@ from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.spaces import StateSpace
 
-# The Nature CNN (Mnih et al., 2015), which images pass through first: planes, kernel, stride.
-CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
+# What images pass through first: each layer's planes, kernel and stride. The Nature CNN is from
+# Mnih et al. (2015). The light one has no biases, so that an empty background stays 0.
+CONVOLUTIONS = {"nature": ((32, 8, 4), (64, 4, 2), (64, 3, 1)), "light": ((32, 4, 3), (32, 3, 2))}
+STRIDES = {
+    (layer, kernel): stride
+    for each in CONVOLUTIONS.values()
+    for layer, (_, kernel, stride) in enumerate(each)
+}
+"""So that the weights alone say how to apply them."""
 VARIANCE_FLOOR = 1e-5  # of each layer norm, as torch has it
 _IMAGES_AT_ONCE = 128
 
@@ -26,9 +33,11 @@ def weight_shapes(
 ) -> dict[str, tuple[int, ...]]:
     shapes: dict[str, tuple[int, ...]] = {}
     inputs = space.shape
-    for layer, (planes, kernel, stride) in enumerate(CONVOLUTIONS if len(inputs) > 1 else ()):
+    convolutions = CONVOLUTIONS[settings.convolutions] if len(inputs) > 1 else ()
+    for layer, (planes, kernel, stride) in enumerate(convolutions):
         shapes[f"conv{layer}.weight"] = (planes, inputs[0], kernel, kernel)
-        shapes[f"conv{layer}.bias"] = (planes,)
+        if settings.convolutions == "nature":
+            shapes[f"conv{layer}.bias"] = (planes,)
         inputs = (planes, *((side - kernel) // stride + 1 for side in inputs[1:]))
     for layer in range(settings.layers):
         before = settings.width if layer else math.prod(inputs)

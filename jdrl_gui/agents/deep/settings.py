@@ -11,6 +11,10 @@ from jdrl_gui.base.options import Options, Structural
 class DeepSettings(Options):
     width: Structural[int] = Field(64, ge=4, le=2048, description="Units in each hidden layer.")
     layers: Structural[int] = Field(2, ge=1, le=8, description="Hidden layers.")
+    convolutions: Structural[Literal["nature", "light"]] = Field(
+        "nature",
+        description="What images pass through first: the Nature CNN, or two thin layers for a CPU.",
+    )
     learning_rate: float = Field(
         2e-3, gt=0, le=1, description="Adam's rate. It decays 100-fold over the second half."
     )

@@ -21,6 +21,9 @@ from jdrl_gui.envs.stateful_env import Observation, StatefulEnv, StepResult
 FRAME_SKIP = 4
 STACK = 4
 MOST_NOOPS = 30
+SMALL_SIDE = 40
+_MIDDLE_ROWS = slice(34, 194)  # a square, which leaves out most games' scores
+_CONTRAST = 3  # shrinking spreads a ball thin
 
 
 class Saved(NamedTuple):
@@ -135,6 +138,18 @@ class PixelConsole(Console):
     def observe(
         self, glances: list[Array], frames: tuple[int, ...], memory: Any
     ) -> tuple[Observation, Any]:
-        newest = shrink(np.maximum(*glances))
+        newest = self.shrunk(np.maximum(*glances))
         stack = (*(memory or (newest,) * (STACK - 1)), newest)
         return stack, stack[1:]
+
+    def shrunk(self, screen: Array) -> Array:
+        return shrink(screen)
+
+
+class SmallConsole(PixelConsole):
+    """A pixel is its distance from the frame's commonest shade, so that most are 0."""
+
+    def shrunk(self, screen: Array) -> Array:
+        shades = shrink(screen[_MIDDLE_ROWS], SMALL_SIDE, SMALL_SIDE)
+        apart = np.abs(shades - np.bincount(shades.ravel()).argmax())
+        return np.minimum(_CONTRAST * apart, 255).astype(np.uint8)

@@ -1,5 +1,7 @@
 """The Atari tasks' settings, kept apart so that listing them does not load the emulator."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from jdrl_gui.base.options import Options
@@ -15,4 +17,12 @@ class AtariOptions(Options):
     )
     max_episode_steps: int = Field(
         27_000, ge=1, le=27_000, description="The time limit, in steps of four frames."
+    )
+
+
+class PixelOptions(AtariOptions):
+    screen: Literal["standard", "small"] = Field(
+        "standard",
+        description="standard is 84 × 84, for a GPU. small is the middle of the screen at 40 × 40 "
+        "without its background, and brings settings that suit a CPU.",
     )

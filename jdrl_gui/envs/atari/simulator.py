@@ -12,9 +12,11 @@ from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.scene import Picture, Scene
 from jdrl_gui.envs.atari.console import (
     FRAME_SKIP,
+    SMALL_SIDE,
     STACK,
     Console,
     PixelConsole,
+    SmallConsole,
     frame_actions,
     rom_path,
 )
@@ -101,3 +103,10 @@ class Atari(StatefulSimulator):
                 stacklevel=1,
             )
         return as_states(env_states)
+
+
+class SmallAtari(Atari):
+    space = ObservedStates((STACK, SMALL_SIDE, SMALL_SIDE), fresh_planes=1)
+    discount = 0.97
+    presets = ("images", "atari", "small-screen")
+    console = SmallConsole

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from jdrl_gui.agents.deep.networks import CONVOLUTIONS
+from jdrl_gui.agents.deep.networks import STRIDES
 from jdrl_gui.base.arrays import Array, Arrays
 
 Weights = dict[str, Tensor]
@@ -30,10 +30,10 @@ def forward(weights: Weights, observations: Tensor, columns: int | None = None) 
 
 
 def _convolve(weights: Weights, images: Tensor) -> Tensor:
-    hidden = images.contiguous(memory_format=torch.channels_last) / 255
-    for layer, (_, _, stride) in enumerate(CONVOLUTIONS):
-        weight, bias = weights[f"conv{layer}.weight"], weights[f"conv{layer}.bias"]
-        hidden = functional.conv2d(hidden, weight, bias, stride).relu_()
+    hidden, layer = images.contiguous(memory_format=torch.channels_last) / 255, 0
+    while (weight := weights.get(f"conv{layer}.weight")) is not None:
+        bias, stride = weights.get(f"conv{layer}.bias"), STRIDES[layer, weight.shape[-1]]
+        hidden, layer = functional.conv2d(hidden, weight, bias, stride).relu_(), layer + 1
     return hidden.flatten(1)
 
 
