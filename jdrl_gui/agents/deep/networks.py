@@ -18,12 +18,6 @@ from jdrl_gui.envs.spaces import StateSpace
 # What images pass through first: each layer's planes, kernel and stride. The Nature CNN is from
 # Mnih et al. (2015). The light one has no biases, so that an empty background stays 0.
 CONVOLUTIONS = {"nature": ((32, 8, 4), (64, 4, 2), (64, 3, 1)), "light": ((32, 4, 3), (32, 3, 2))}
-STRIDES = {
-    (layer, kernel): stride
-    for each in CONVOLUTIONS.values()
-    for layer, (_, kernel, stride) in enumerate(each)
-}
-"""So that the weights alone say how to apply them."""
 VARIANCE_FLOOR = 1e-5  # of each layer norm, as torch has it
 _IMAGES_AT_ONCE = 128
 
@@ -79,9 +73,9 @@ class StoredNetwork:
         """[batch, outputs], or only the first `columns` of them."""
         weights, layer = self._weights, 0
         with np.errstate(over="ignore", invalid="ignore"):  # callers refuse what is not finite
-            hidden = self._inputs(states)
+            hidden = states
             while (weight := weights.get(f"{layer}.weight")) is not None:
-                hidden = hidden @ weight if hidden.ndim > 1 else weight[hidden]
+                hidden = hidden @ weight if layer else self._first_product(states)
                 hidden += weights[f"{layer}.bias"]
                 width = hidden.shape[1]
                 hidden -= hidden.sum(1, keepdims=True) / width
@@ -93,10 +87,12 @@ class StoredNetwork:
             output = hidden @ weights["head.weight"][:, :columns] + weights["head.bias"][:columns]
         return np.asarray(output, dtype=np.float64)
 
-    def _inputs(self, states: Array) -> Array:
+    def _first_product(self, states: Array) -> Array:
         """Images go a few at a time, which bounds the memory taken."""
         if not self._task.space.has_images:
-            return standardising.standardised(self._task.observe(states), self._units)
-        convolve = resolve_name(f"{__package__}.autograd.networks:image_features")
+            seen = standardising.standardised(self._task.observe(states), self._units)
+            weight = self._weights["0.weight"]
+            return seen @ weight if seen.ndim > 1 else weight[seen]
+        product = resolve_name(f"{__package__}.autograd.networks:stored_image_product")
         parts = np.array_split(states, -(-len(states) // _IMAGES_AT_ONCE) or 1)
-        return np.concatenate([convolve(self._weights, self._task.observe(part)) for part in parts])
+        return np.concatenate([product(self._weights, self._task.observe(part)) for part in parts])

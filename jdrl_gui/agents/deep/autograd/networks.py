@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from jdrl_gui.agents.deep.networks import STRIDES
+from jdrl_gui.agents.deep.networks import CONVOLUTIONS
 from jdrl_gui.base.arrays import Array, Arrays
 
 Weights = dict[str, Tensor]
@@ -13,10 +13,12 @@ Weights = dict[str, Tensor]
 
 def forward(weights: Weights, observations: Tensor, columns: int | None = None) -> Tensor:
     """[batch, outputs], or only the first `columns` of them. Integer observations are one-hot."""
-    hidden, layer = _convolve(weights, observations) if observations.ndim > 2 else observations, 0
+    hidden, layer = observations, 0
     while f"{layer}.weight" in weights:
         weight, bias = weights[f"{layer}.weight"], weights[f"{layer}.bias"]
-        if hidden.is_floating_point():
+        if hidden.ndim > 2:
+            hidden = image_product(weights, hidden) + bias
+        elif hidden.is_floating_point():
             hidden = torch.addmm(bias, hidden, weight)
         else:
             hidden = weight.index_select(0, hidden) + bias
@@ -29,15 +31,21 @@ def forward(weights: Weights, observations: Tensor, columns: int | None = None) 
     return torch.addmm(bias, hidden, weight)
 
 
-def _convolve(weights: Weights, images: Tensor) -> Tensor:
-    hidden, layer = images.contiguous(memory_format=torch.channels_last) / 255, 0
-    while (weight := weights.get(f"conv{layer}.weight")) is not None:
-        bias, stride = weights.get(f"conv{layer}.bias"), STRIDES[layer, weight.shape[-1]]
-        hidden, layer = functional.conv2d(hidden, weight, bias, stride).relu_(), layer + 1
-    return hidden.flatten(1)
+def image_product(weights: Weights, images: Tensor, skip_zeros: bool = True) -> Tensor:
+    """Through the convolutions and the first layer's matrix."""
+    light = "conv0.bias" not in weights
+    strides = [stride for _, _, stride in CONVOLUTIONS["light" if light else "nature"]]
+    kernels = [weights[f"conv{layer}.weight"] for layer in range(len(strides))]
+    if light and skip_zeros and images.is_cpu:
+        from jdrl_gui.agents.deep.autograd.sparse import sparse_product  # numba is slow to import
+
+        return sparse_product(images, [*kernels, weights["0.weight"]], strides)
+    hidden = images.contiguous(memory_format=torch.channels_last) / 255
+    for layer, (kernel, stride) in enumerate(zip(kernels, strides, strict=True)):
+        hidden = functional.conv2d(hidden, kernel, weights.get(f"conv{layer}.bias"), stride).relu_()
+    return hidden.flatten(1) @ weights["0.weight"]
 
 
-def image_features(weights: Arrays, images: Array) -> Array:
-    """What the convolutions make of a batch, on the CPU."""
+def stored_image_product(weights: Arrays, images: Array) -> Array:
     tensors = {name: torch.from_numpy(each) for name, each in weights.items()}
-    return np.asarray(_convolve(tensors, torch.from_numpy(images)))
+    return np.asarray(image_product(tensors, torch.from_numpy(images)))
