@@ -99,6 +99,8 @@ class Simulator(ABC):
     """A rollout stops once the discount has fallen to this, and drops the rest of its return."""
     slow = False
     """It steps its states one by one, so it is given fewer episodes and rollouts at a time."""
+    processes: int | None = None
+    """How many worker processes may step a slow task. None is one for each core."""
     has_masks = False
     """Some of its states may lack some actions."""
     presets: tuple[str, ...] = ()
@@ -111,6 +113,13 @@ class Simulator(ABC):
     @abstractmethod
     def step(self, states: Array, actions: Array, draws: Array) -> Outcome:
         """Step each state on its row of `draws` [batch, draw_count], changing no argument."""
+
+    def step_during(
+        self, work: Callable[[], object], states: Array, actions: Array, draws: Array
+    ) -> Outcome:
+        """`work` is done while other processes step, or else first. It must not use the task."""
+        work()
+        return self.step(states, actions, draws)
 
     @abstractmethod
     def is_terminal(self, states: Array) -> Array:

@@ -54,6 +54,10 @@ class StatefulEnv(ABC):
     @abstractmethod
     def step(self, action: int, draws: Array) -> StepResult: ...
 
+    def skip(self, action: int, draws: Array) -> None:
+        """A step that has been played before, and whose result is not wanted."""
+        self.step(action, draws)
+
     @abstractmethod
     def save(self) -> Any:
         """A value that later steps do not change."""
@@ -98,8 +102,23 @@ class Trajectory:
     def replay(self, env: StatefulEnv) -> StepResult:
         result = env.reset(self.seed)
         for step in self.steps():
-            result = env.step(step.action, step.draws)
+            if step is self:
+                result = env.step(step.action, step.draws)
+            else:
+                env.skip(step.action, step.draws)
         return result
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Flat, for a worker process. As a chain it would be too deep to send."""
+        steps = self.steps()
+        return _joined, (self.seed, [x.action for x in steps], np.array([x.draws for x in steps]))
+
+
+def _joined(seed: int, actions: list[int], draws: Array) -> Trajectory:
+    trajectory = Trajectory(seed)
+    for action, row in zip(actions, draws, strict=True):
+        trajectory = trajectory.then(action, row)
+    return trajectory
 
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)

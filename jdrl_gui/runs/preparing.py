@@ -56,6 +56,7 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
     settings = RunSettings.checked(
         values | {"env_args": task_options.model_dump(), "settings": agent_settings.model_dump()}
     )
+    simulator.processes = settings.processes
     policy = policy or find_policy(settings, simulator, inputs, decode_checkpoint)
     policy = policy.likeliest() if policy and likeliest else policy
     problem = Problem(simulator, policy, settings.coupling, settings.gamma, kind.per_action)

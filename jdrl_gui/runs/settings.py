@@ -16,6 +16,8 @@ from jdrl_gui.base.options import Options, Structural
 from jdrl_gui.envs.draws import Coupling
 
 TABLES = ("env_args", "settings")
+OF_THE_MACHINE = {"device", "processes", "autosave"}
+"""Settings that say how a run is carried out, and not which run it is."""
 LARGEST_CONFIG = 1 << 20
 
 
@@ -47,7 +49,16 @@ class RunSettings(Options):
         0, ge=0, lt=2**63, description="On the CPU, one seed gives one result."
     )
     device: Literal["auto", "cpu", "cuda", "mps"] = Field(
-        "auto", description="Where networks train. auto takes CUDA, then MPS, then the CPU."
+        "auto",
+        description="Where networks train. auto takes the CPU for a small one, and otherwise a "
+        "GPU that works.",
+    )
+    processes: int | None = Field(
+        None,
+        ge=0,
+        le=256,
+        description="Worker processes for a task that steps in Python or an emulator. They change "
+        "no result. If not set: one for each core, up to 16, once they would pay.",
     )
     autosave: float = Field(
         60.0, ge=0.1, le=86_400, description="Seconds between saves of all that a resume needs."
@@ -56,7 +67,7 @@ class RunSettings(Options):
     settings: dict[str, Any] = Field(default_factory=dict)
 
     def toml(self) -> str:
-        values = self.model_dump()
+        values = self.model_dump(exclude_none=True)
         for table in TABLES:
             values[table] = {key: each for key, each in values[table].items() if each is not None}
         return tomli_w.dumps(values)

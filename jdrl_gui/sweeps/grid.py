@@ -13,7 +13,14 @@ from jdrl_gui.agents.registry import AGENTS
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.runs.folders import safe_name
 from jdrl_gui.runs.preparing import prepare
-from jdrl_gui.runs.settings import TABLES, RunSettings, merged, read_toml, with_files_beside
+from jdrl_gui.runs.settings import (
+    OF_THE_MACHINE,
+    TABLES,
+    RunSettings,
+    merged,
+    read_toml,
+    with_files_beside,
+)
 from jdrl_gui.runs.setup import Setup
 
 MOST_RUNS = 10_000
@@ -108,7 +115,7 @@ def _axis(name: str, value: Any) -> list[Any]:
 
 def _digest(settings: dict[str, Any], setup: Setup) -> str:
     """A file counts by its content, so a sweep can be moved and still know its finished runs."""
-    deciding = {key: each for key, each in settings.items() if key not in ("device", "autosave")}
+    deciding = {key: each for key, each in settings.items() if key not in OF_THE_MACHINE}
     for name in ("env", "policy"):
         if settings[name] in setup.inputs:
             deciding[name] = hashlib.sha256(setup.inputs[settings[name]]).hexdigest()

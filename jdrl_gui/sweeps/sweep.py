@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-import psutil
-
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import read_bytes, write_atomically
+from jdrl_gui.base.processes import usable_cores
 from jdrl_gui.runs.settings import LARGEST_CONFIG
 from jdrl_gui.runs.storage.lock import lock, read_status, require_empty
 from jdrl_gui.sweeps.cluster import run_on_cluster
@@ -33,17 +32,9 @@ def run_sweep(
         tally = Tally(folders, {job for job in jobs if read_status(folders[job]) == "finished"})
         try:
             if scheduler is None:
-                run_locally(tally, workers or _cores(), watch)
+                run_locally(tally, workers or usable_cores(), watch)
             elif tally.left:
                 run_on_cluster(tally, scheduler, watch)
         finally:
             write_summary(tally, out)
     return tally
-
-
-def _cores() -> int:
-    """Those that this process may use, which on a shared node are not all."""
-    process = psutil.Process()
-    if hasattr(process, "cpu_affinity"):
-        return len(process.cpu_affinity())
-    return psutil.cpu_count() or 1

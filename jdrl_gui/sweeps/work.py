@@ -7,6 +7,7 @@ from pathlib import Path
 from jdrl_gui.envs.gym.user_modules import trust
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.preparing import prepare
+from jdrl_gui.runs.settings import OF_THE_MACHINE
 from jdrl_gui.runs.storage.history import saved_steps
 from jdrl_gui.runs.training import Training, resume_training
 from jdrl_gui.sweeps.grid import Job
@@ -58,9 +59,10 @@ def train(job: Job, folder: Path, keep_going: Callable[[float], bool] = lambda _
     setup = prepare(job.settings, Inputs(job.inputs, from_disk=False))
     if saved_steps(folder):
         trust(setup.settings.env)  # the user named it
-        changes = setup.settings.model_dump(include={"device", "autosave"})
+        changes = setup.settings.model_dump(include=OF_THE_MACHINE)
         training = resume_training(folder, changes)
     else:
         training = Training(setup, folder)
+    training.setup.simulator.processes = setup.settings.processes or 0  # the sweep has the cores
     training.run(lambda: keep_going(training.progress.fraction))
     return training.finished

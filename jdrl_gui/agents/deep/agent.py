@@ -66,10 +66,11 @@ class DeepAgent(Agent):
             if learning and self.learner.updates and len(self.replay) and self._plays:
                 self._play(step)
                 return
-            self.replay.add(
-                self._collector.step(self._behaviour, self._round(self.step).exploration)
-            )
-            if learning:
+            # A slow task is stepped during the update, which therefore lacks the newest steps.
+            during = learning and self.problem.simulator.slow and len(self.replay) > 0
+            playing = self._behaviour, self._round(self.step).exploration
+            self.replay.add(self._collector.step(*playing, self.update if during else lambda: None))
+            if learning and not during:
                 self.update()
             self.step += self._environments
 

@@ -1,8 +1,9 @@
 """ALE's games, from pixels."""
 
 import warnings
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from ale_py import ALEInterface, roms
@@ -62,11 +63,14 @@ class Atari(StatefulSimulator):
         first = self.stateful_env()
         self.actions = tuple(button.name for button in first.buttons)
         self._stickiness = first.stickiness
-        self._idle.append(first)
+        self.instances.idle.append(first)
 
     def stateful_env(self) -> Console:
-        options = self._options
-        return self.console(self._rom, options.repeat_action_probability, options.native_sticky)
+        return self.maker()()
+
+    def maker(self) -> Callable[[], Console]:
+        stickiness, native = self._options.repeat_action_probability, self._options.native_sticky
+        return partial(self.console, self._rom, stickiness, native)
 
     def cause(self, state: EnvState, action: int, draws: Array) -> Hashable:
         saved = state.saved
@@ -76,7 +80,7 @@ class Atari(StatefulSimulator):
     def _draw(self, state: Array, action: int | None) -> Scene | None:
         if state[0].saved is None:
             return None
-        lease = self.lease()
+        lease = self.instances.lease()
         assert isinstance(lease.env, Console)
         screen = lease.env.screen(state[0].saved)
         width, height = _PIXEL_WIDTH * screen.shape[1], screen.shape[0]

@@ -58,19 +58,19 @@ class GymnasiumEnv(StatefulEnv):
             return self._result(*given)
 
     def step(self, action: int, draws: Array) -> StepResult:
-        """A draw below 0 is a step that format 1 first stored, when no nested generator was set."""
         with self._blamed("step"):
-            if self._stale:
-                self._nested, self._stale = generators.nested(self._layers), False
-            direct, nested = generators.attributes(self._layers), self._nested
-            generators.reseed(direct, nested if draws[0] >= 0 else {}, int(draws[0] % 1 * 2**32))
-            every = [*direct, *nested.values()]
+            every = self._reseeded(draws)
             before = list(map(generators.position, every))
             observation, reward, ended, cut, info = _five_parts(
                 self.env.step(self._actions[action])
             )
             drew = before != list(map(generators.position, every))
             return self._result(observation, info, reward, bool(ended), bool(cut), drew)
+
+    def skip(self, action: int, draws: Array) -> None:
+        with self._blamed("step"):
+            self._reseeded(draws)
+            self.env.step(self._actions[action])
 
     def save(self) -> Any:
         with self._blamed("save_state"):
@@ -99,6 +99,14 @@ class GymnasiumEnv(StatefulEnv):
                     if pickle.dumps(value) != pickle.dumps(copy.deepcopy(vars(theirs)[name])):
                         found.append(type(own).__name__)
         return list(dict.fromkeys(found))
+
+    def _reseeded(self, draws: Array) -> list[generators.Generator]:
+        """A draw below 0 is a step that format 1 first stored, when no nested generator was set."""
+        if self._stale:
+            self._nested, self._stale = generators.nested(self._layers), False
+        direct, nested = generators.attributes(self._layers), self._nested
+        generators.reseed(direct, nested if draws[0] >= 0 else {}, int(draws[0] % 1 * 2**32))
+        return [*direct, *nested.values()]
 
     def _renew(self) -> None:
         self.env, self._has_reset, self._stale = self._make(), False, False

@@ -25,7 +25,6 @@ def attributes(layers: Sequence[object]) -> list[Generator]:
     """Those that the environment or a wrapper holds directly."""
     held = (x for layer in layers for x in vars(layer).values() if _is_generator(x.__class__))
     return list({id(each): each for each in held}.values())
-    return list({id(each): each for each in held if _is_generator(each)}.values())
 
 
 def nested(layers: Sequence[object]) -> dict[str, Generator]:

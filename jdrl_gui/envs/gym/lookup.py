@@ -27,6 +27,10 @@ class Maker:
     name: str
     spec: EnvSpec
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker process is given the class that is in use here, and not its name."""
+        return Maker, (self.name, replace(self.spec, entry_point=self._creator))
+
     @property
     def arguments(self) -> dict[str, Any]:
         """What its constructor takes, with the defaults. None stands for no default."""

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -28,6 +28,7 @@ from jdrl_gui.envs.spaces import StateLike
 from jdrl_gui.envs.stateful.branching import part_ways, play_randomly
 from jdrl_gui.envs.stateful.exploring import explore
 from jdrl_gui.envs.stateful.hidden_chance import HiddenChance, Seeds
+from jdrl_gui.envs.stateful.instances import Job
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator
 from jdrl_gui.envs.stateful_env import EnvState, StepResult, Trajectory, as_states
 
@@ -68,12 +69,10 @@ class GymnasiumSimulator(StatefulSimulator):
         )
 
     def stateful_env(self, drawn: bool = False) -> GymnasiumEnv:
-        return self._instance(self._renews, drawn)
+        return self._maker(self._renews, drawn)()
 
-    def after(self, state: EnvState, action: int, draws: Array) -> EnvState:
-        following = super().after(state, action, draws)
-        self.has_masks |= following.result.mask is not None  # some give none until they must
-        return following
+    def maker(self) -> Callable[[], GymnasiumEnv]:
+        return self._maker(self._renews)
 
     def undiscounted(self, policy: Policy, fading: Array | None = None) -> Self:
         """Whether its episodes end can be told only by playing them, as a run does."""
@@ -176,15 +175,16 @@ class GymnasiumSimulator(StatefulSimulator):
             return copy.deepcopy(state.result.raw)
         if not self.space.has_images and not (state.trajectory and holds_text(self._raw_space)):
             return rebuilt(self._raw_space, iter(np.asarray(state.result.observation).tolist()))
-        held = len(state.lease)  # whole pictures are too large to keep, so an instance shows them
-        lease, _ = self._standing_at(state)
-        observation = copy.deepcopy(cast(GymnasiumEnv, lease.env).observation)
-        state.lease.extend([lease] * held)  # so that the next step from here needs no replay
-        return observation
+        # Whole pictures are too large to keep, so an instance shows them, and then stays there.
+        self.trajectory_of(state)
+        [(seen, lease)] = self.instances.run([Job(state, _shown)], bool(state.lease), spread=False)
+        state.lease.extend(lease)
+        return seen
 
-    def _instance(self, renews: bool, drawn: bool = False) -> GymnasiumEnv:
-        return GymnasiumEnv(
-            self.name, lambda: self._make(drawn)[0], self._read, self._actions, renews
+    def _maker(self, renews: bool, drawn: bool = False) -> Callable[[], GymnasiumEnv]:
+        make = partial(self._make, drawn)
+        return partial(
+            GymnasiumEnv, self.name, lambda: make()[0], self._read, self._actions, renews
         )
 
     @cached_property
@@ -195,7 +195,7 @@ class GymnasiumSimulator(StatefulSimulator):
         """
         if self.probe.restores:
             return False
-        pair, rng = [self._instance(False) for _ in range(2)], np.random.default_rng(0)
+        pair, rng = [self._maker(False)() for _ in range(2)], np.random.default_rng(0)
         deadline = time.thread_time() + _SECONDS_FOR_RESETS
         for seed in range(_RESETS_TRIED):
             if time.thread_time() > deadline:
@@ -209,9 +209,13 @@ class GymnasiumSimulator(StatefulSimulator):
         return False
 
     def _new_instances_agree(self, rng: np.random.Generator) -> bool:
-        pair = [self._instance(True) for _ in range(2)]
+        pair = [self._maker(True)() for _ in range(2)]
         for seed in range(20):
             first, _ = (env.reset(seed) for env in pair)
             if part_ways(pair, first, 10, self, rng):
                 return False
         return True
+
+
+def _shown(env: GymnasiumEnv) -> Any:
+    return copy.deepcopy(env.observation)

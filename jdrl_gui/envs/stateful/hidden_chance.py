@@ -75,7 +75,7 @@ class HiddenChance:
 
     @cached_property
     def _pilots(self) -> Seeds:
-        lease, found = self._task.lease(), Seeds(list)
+        lease, found = self._task.instances.lease(), Seeds(list)
         deadline = time.thread_time() + _PILOT_SECONDS
         for seed in itertools.takewhile(lambda _: time.thread_time() < deadline, range(_PILOTS)):
             found[lease.env.reset(seed).sight].append(seed)
@@ -88,7 +88,10 @@ class HiddenChance:
         If they part ways, it is by hidden chance where they have looked the same all along.
         """
         task, rng, pairs, remembers = self._task, np.random.default_rng(0), 0, False
-        leases, deadline = (task.lease(), task.lease()), time.thread_time() + _SECONDS
+        leases, deadline = (
+            (task.instances.lease(), task.instances.lease()),
+            time.thread_time() + _SECONDS,
+        )
         env, twin = (each.env for each in leases)
         by_history: dict[object, Trajectory] = {}
         by_sight: dict[bytes, Trajectory] = {}
@@ -124,7 +127,7 @@ class _History:
     """What was seen and done on the way to a state."""
 
     def __init__(self, route: Trajectory, task: StatefulSimulator) -> None:
-        self._lease, self._moves = task.lease(), route.steps()
+        self._lease, self._moves = task.instances.lease(), route.steps()
         env = self._lease.env
         self._results = [env.reset(route.seed)]
         self._results += [env.step(each.action, each.draws) for each in self._moves]

@@ -2,11 +2,10 @@
 
 import warnings
 from abc import abstractmethod
-from collections.abc import Hashable
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from jdrl_gui.base.conditioning import Conditioning
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.simulator import Outcome, Simulator
 from jdrl_gui.envs.stateful.branching import SHORT_SECONDS, SHORT_STEPS, check_branching
+from jdrl_gui.envs.stateful.instances import Instances, Job, Lease
 from jdrl_gui.envs.stateful.states import ObservedStates
 from jdrl_gui.envs.stateful_env import (
     SEEDS,
@@ -26,18 +26,14 @@ from jdrl_gui.envs.stateful_env import (
 )
 
 
-class _Lease:
-    """An environment in use. It is idle again once nothing refers to this."""
-
-    def __init__(self, env: StatefulEnv, idle: list[StatefulEnv]) -> None:
-        self.env, self._idle = env, idle
-
-    def __del__(self) -> None:
-        self._idle.append(self.env)
+class _Reached(NamedTuple):
+    result: StepResult
+    saved: Any
+    identity: Hashable
 
 
 class StatefulSimulator(Simulator):
-    """Each state is an `EnvState`. Threads never share an environment, so they need no lock."""
+    """Each state is an `EnvState`."""
 
     space: ObservedStates
     name: str
@@ -46,10 +42,18 @@ class StatefulSimulator(Simulator):
     """Each line of play keeps an environment to itself, so it is right even if saving is not."""
 
     def __init__(self) -> None:
-        self._idle: list[StatefulEnv] = []
+        self.instances = Instances(self)
 
     @abstractmethod
     def stateful_env(self) -> StatefulEnv: ...
+
+    def maker(self) -> Callable[[], StatefulEnv] | None:
+        """What `stateful_env` does, in a form that refers to no simulator."""
+        return None
+
+    def portable_maker(self) -> Callable[[], StatefulEnv] | None:
+        """For worker processes, if it makes no difference which instance plays a step."""
+        return None if self._fault else self.maker()
 
     def require_branching(self) -> None:
         if self._fault:
@@ -67,28 +71,34 @@ class StatefulSimulator(Simulator):
         return id(state), action, draws.tobytes()
 
     def start(self, count: int, rng: np.random.Generator) -> Array:
-        return as_states([self.first(seed) for seed in rng.integers(SEEDS, size=count).tolist()])
+        return as_states(self._firsts(rng.integers(SEEDS, size=count).tolist()))
 
     def first(self, seed: int) -> EnvState:
-        lease = self.lease()
-        return self._state_of(lease, lease.env.reset(seed), Trajectory(seed))
+        return self._firsts([seed], spread=False)[0]
 
     def step(self, states: Array, actions: Array, draws: Array) -> Outcome:
-        known: dict[Hashable, EnvState] = {}
-        env_states = []
-        for state, action, row in zip(states[:, 0], actions.tolist(), draws, strict=True):
-            cause, undrawn = self.cause(state, action, row), (id(state), action)
-            after = known.get(cause) or known.get(undrawn) or self.after(state, action, row)
-            known[cause if after.result.drew else undrawn] = after
-            env_states.append(after)
-        following = as_states(env_states)
-        rewards = np.array([each.result.reward for each in env_states], dtype=np.float64)
+        return self.step_during(lambda: None, states, actions, draws)
+
+    def step_during(
+        self, work: Callable[[], object], states: Array, actions: Array, draws: Array
+    ) -> Outcome:
+        """One move leads for each state and action, and stands for the rest if it draws nothing."""
+        moves = list(zip(states[:, 0], actions.tolist(), draws, strict=True))
+        causes, leading = [self.cause(*move) for move in moves], dict[Hashable, Hashable]()
+        leaders = [
+            leading.setdefault((id(x[0]), x[1]), y) for x, y in zip(moves, causes, strict=True)
+        ]
+        by_cause = dict(zip(causes, moves, strict=True))
+        known = self._afters({cause: by_cause[cause] for cause in leaders}, work)
+        pairs = list(zip(causes, leaders, strict=True))
+        if left := {x: by_cause[x] for x, y in pairs if x not in known and known[y].result.drew}:
+            known |= self._afters(left)
+        following = as_states([known.get(cause) or known[leader] for cause, leader in pairs])
+        rewards = np.array([each.result.reward for each in following[:, 0]], dtype=np.float64)
         return Outcome(following, rewards, self.is_terminal(following))
 
     def after(self, state: EnvState, action: int, draws: Array) -> EnvState:
-        lease, trajectory = self._standing_at(state)
-        result = lease.env.step(action, draws)
-        return self._state_of(lease, result, trajectory.then(action, draws))
+        return self._afters({0: (state, action, draws)}, spread=False)[0]
 
     def is_terminal(self, states: Array) -> Array:
         return np.array([each.result.terminated for each in states[:, 0]], dtype=bool)
@@ -140,11 +150,6 @@ class StatefulSimulator(Simulator):
         )
         return None
 
-    def lease(self) -> _Lease:
-        with suppress(IndexError):
-            return _Lease(self._idle.pop(), self._idle)
-        return _Lease(self.stateful_env(), self._idle)
-
     def trajectory_of(self, state: EnvState) -> Trajectory:
         if state.trajectory is None:
             raise JdrlError(
@@ -153,22 +158,35 @@ class StatefulSimulator(Simulator):
             )
         return state.trajectory
 
-    def _standing_at(self, state: EnvState) -> tuple[_Lease, Trajectory]:
-        trajectory = self.trajectory_of(state)
-        with suppress(IndexError):
-            return state.lease.pop(), trajectory
-        lease = self.lease()
-        if state.saved is not None:
-            lease.env.restore(state.saved)
-        elif not np.array_equal(trajectory.replay(lease.env).observation, state.result.observation):
-            raise JdrlError(
-                f"{self.name} did not come back to the same state when its first "
-                f"{trajectory.depth:,} steps were replayed. Has it changed? `jdrl check-env` tests "
-                "whether it can branch."
-            )
-        return lease, trajectory
+    def _firsts(self, seeds: Sequence[int], spread: bool = True) -> list[EnvState]:
+        jobs = [Job(None, _reset, (seed,)) for seed in seeds]
+        done = self.instances.run(jobs, self.keeps_envs, spread=spread)
+        return [self._state_of(Trajectory(x), *y) for x, y in zip(seeds, done, strict=True)]
 
-    def _state_of(self, lease: _Lease, result: StepResult, trajectory: Trajectory) -> EnvState:
-        env = lease.env
-        saved = env.save() if env.restores else None
-        return EnvState(result, trajectory, saved, env.identity(), [lease] * self.keeps_envs)
+    def _afters(
+        self,
+        moves: dict[Hashable, tuple[EnvState, int, Array]],
+        meanwhile: Callable[[], object] = lambda: None,
+        spread: bool = True,
+    ) -> dict[Hashable, EnvState]:
+        routes = [self.trajectory_of(x).then(action, draws) for x, action, draws in moves.values()]
+        jobs = [Job(state, _step, (action, draws)) for state, action, draws in moves.values()]
+        done = self.instances.run(jobs, self.keeps_envs, meanwhile, spread)
+        reached = zip(moves, routes, done, strict=True)
+        return {cause: self._state_of(route, *each) for cause, route, each in reached}
+
+    def _state_of(self, trajectory: Trajectory, reached: _Reached, lease: list[Lease]) -> EnvState:
+        self.has_masks |= reached.result.mask is not None  # some give none until they must
+        return EnvState(reached.result, trajectory, reached.saved, reached.identity, lease)
+
+
+def _reset(env: StatefulEnv, seed: int) -> _Reached:
+    return _reached(env, env.reset(seed))
+
+
+def _step(env: StatefulEnv, action: int, draws: Array) -> _Reached:
+    return _reached(env, env.step(action, draws))
+
+
+def _reached(env: StatefulEnv, result: StepResult) -> _Reached:
+    return _Reached(result, env.save() if env.restores else None, env.identity())

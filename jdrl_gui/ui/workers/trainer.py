@@ -1,6 +1,5 @@
 """The thread that drives the training loop and publishes snapshots."""
 
-from jdrl_gui.base.compile_notice import compiling_told_to
 import math
 import threading
 import time
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QThread, Signal
 
+from jdrl_gui.base.compile_notice import compiling_told_to
 from jdrl_gui.base.errors import TrainingError, describe
 from jdrl_gui.runs.progress import Progress
 from jdrl_gui.runs.resuming import Resumption

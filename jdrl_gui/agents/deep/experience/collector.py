@@ -63,7 +63,9 @@ class Collector:
         self.finished_scores: list[float] = []
         """A slow task's unclipped totals on the main branch, for the reader to take and clear."""
 
-    def step(self, policy: Policy, exploration: float) -> Steps:
+    def step(
+        self, policy: Policy, exploration: float, meanwhile: Callable[[], object] = lambda: None
+    ) -> Steps:
         simulator, states, episodes = self.problem.simulator, self.states, self.episodes
         count, branches = states.shape[:2]
         rngs = self.main_rng, self.shadow_rng
@@ -77,7 +79,7 @@ class Collector:
         legal = np.ascontiguousarray(simulator.available(states[:, 0]))
         choices.explore(episodes, float(exploration), legal, forked, *rngs, actions, follows)
 
-        outcome = simulator.step(flat_states, actions.ravel(), flat_draws[:, 1:])
+        outcome = simulator.step_during(meanwhile, flat_states, actions.ravel(), flat_draws[:, 1:])
         next_states = outcome.states.reshape(states.shape)
         terminated = outcome.terminated.reshape(count, branches)
         steps = Steps(

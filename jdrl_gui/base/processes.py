@@ -1,0 +1,141 @@
+"""Processes that each hold objects of their own, and call functions on them when asked.
+
+The standard pools cannot send a job to the process that holds its object. Those of multiprocessing
+also run the user's main script again, which few scripts are written to bear.
+"""
+
+import atexit
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import sysconfig
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cloudpickle
+import psutil
+
+from jdrl_gui.base.errors import JdrlError, describe
+
+
+class Call(NamedTuple):
+    """`function(held, *arguments)`. The object with that number is made when first called for."""
+
+    number: int
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+
+
+class WorkerDied(JdrlError):
+    pass
+
+
+def usable_cores() -> int:
+    """A cluster's job may have only some of the machine's."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def recipe_for(make: Callable[[], object]) -> bytes:
+    """The user's own modules go as they are in memory, which their files may no longer match."""
+    own = [module for module in list(sys.modules.values()) if _is_users(module)]
+    try:
+        for module in own:
+            cloudpickle.register_pickle_by_value(module)
+        return bytes(cloudpickle.dumps(make))
+    finally:
+        for module in own:
+            with suppress(ValueError):  # one that has two names
+                cloudpickle.unregister_pickle_by_value(module)
+
+
+class Worker:
+    """One thread at a time sends it calls, and then receives their results."""
+
+    def __init__(self, recipe: bytes) -> None:
+        program = [] if getattr(sys, "frozen", False) else ["-P", "-m", "jdrl_gui"]
+        threads = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
+        folders = [*map(os.path.abspath, sys.path), str(Path(__file__).parents[2])]
+        self._process = subprocess.Popen(
+            [sys.executable, *program, "--worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | threads | {"PYTHONPATH": os.pathsep.join(folders)},
+            start_new_session=True,  # Ctrl-C is for the run, which must still save
+        )
+        self._preamble = pickle.dumps((os.getpid(), recipe))
+        atexit.register(self.close)
+
+    def send(self, calls: Sequence[Call]) -> None:
+        assert self._process.stdin
+        message, self._preamble = self._preamble + pickle.dumps(calls), b""
+        with suppress(OSError):  # if it has died, that shows in `receive`
+            self._process.stdin.write(message)
+            self._process.stdin.flush()
+
+    def receive(self) -> list[Any]:
+        assert self._process.stdout
+        try:
+            results: list[Any] | str = pickle.load(self._process.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            code = self.close(patience=1.0)
+            how = f"exit code {code}" if code >= 0 else signal.Signals(-code).name
+            raise WorkerDied(f"A worker process died, with {how}.") from None
+        if isinstance(results, str):
+            raise JdrlError(results)
+        return results
+
+    def close(self, patience: float = 0.0) -> int:
+        """Gives its exit code."""
+        atexit.unregister(self.close)
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(patience)
+        self._process.kill()
+        with suppress(OSError):
+            self._process.__exit__(None, None, None)  # which closes the pipes
+        return self._process.wait()
+
+
+def serve() -> None:
+    """A worker's whole life. It ends with the program that started it, even in mid-call."""
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # so that a task may print
+    for number in (signal.SIGINT, signal.SIGTERM):  # a scheduler sends these to a whole job
+        signal.signal(number, signal.SIG_IGN)
+    with suppress(EOFError, OSError, pickle.UnpicklingError):
+        parent, recipe = pickle.load(requests)
+        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+        held: defaultdict[int, object] = defaultdict(lambda: pickle.loads(recipe)())
+        while True:
+            calls = pickle.load(requests)
+            try:
+                reply = pickle.dumps([call(held[number], *given) for number, call, given in calls])
+            except Exception as error:
+                reply = pickle.dumps(describe(error))
+            replies.write(reply)
+            replies.flush()
+    os._exit(0)
+
+
+def _end_with(parent: int) -> None:
+    with suppress(psutil.Error):
+        process = psutil.Process(parent)
+        while process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.2)
+    os._exit(0)
+
+
+def _is_users(module: object) -> bool:
+    members = getattr(module, "__dict__", {})
+    if not isinstance(file := members.get("__file__"), str) or getattr(sys, "frozen", False):
+        return False
+    installed = {"site-packages", "dist-packages"} & set(Path(file).parts)
+    ours = file.startswith((sysconfig.get_path("stdlib"), str(Path(__file__).parents[1])))
+    listed = sys.modules.get(members.get("__name__", "")) is module
+    return listed and Path(file).is_absolute() and not (installed or ours)

@@ -1,0 +1,207 @@
+"""Finds an instance of a task for each piece of work, here or in a worker process.
+
+Only a task that branches faithfully goes to workers. Any instance can then be brought to any of its
+states, so where a step is played changes no result.
+"""
+
+import pickle
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from jdrl_gui.base.errors import JdrlError, describe
+from jdrl_gui.base.processes import Call, WorkerDied, recipe_for, usable_cores
+from jdrl_gui.envs.stateful.pool import Pool, Seat
+from jdrl_gui.envs.stateful_env import EnvState, StatefulEnv, Trajectory
+
+_SECONDS_BEFORE_WORKERS = 1.0  # about what they take to start
+_MOST_WORKERS = 16  # unless more are asked for
+_TRIAL_STEPS = 25
+
+
+class Task(Protocol):
+    name: str
+    actions: tuple[str, ...]
+    draw_count: int
+    processes: int | None
+
+    def stateful_env(self) -> StatefulEnv: ...
+
+    def portable_maker(self) -> Callable[[], StatefulEnv] | None: ...
+
+
+class Lease:
+    """An instance in use, or its `Seat` in a worker. It is idle once nothing refers to this."""
+
+    def __init__(self, env: Any, idle: list[Any]) -> None:
+        self.env, self._idle = env, idle
+
+    def __del__(self) -> None:
+        self._idle.append(self.env)
+
+
+class Job(NamedTuple):
+    """`function(env, *arguments)`, on an instance that stands at the state, if there is one."""
+
+    state: EnvState | None
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...] = ()
+
+
+class _Way(NamedTuple):
+    """To a state: what was saved there, or else its trajectory and what that must lead to."""
+
+    name: str
+    saved: Any
+    trajectory: Trajectory | None = None
+    sight: bytes = b""
+
+
+class Instances:
+    """Threads never share an instance."""
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self.idle: list[StatefulEnv] = []
+        self._pool: Pool | None = None
+        self._seconds_here, self._stays_here = 0.0, False
+
+    def lease(self) -> Lease:
+        """In this process."""
+        with suppress(IndexError):
+            return Lease(self.idle.pop(), self.idle)
+        return Lease(self._task.stateful_env(), self.idle)
+
+    def run(
+        self,
+        jobs: Sequence[Job],
+        keep: bool,
+        meanwhile: Callable[[], object] = lambda: None,
+        spread: bool = True,
+    ) -> list[tuple[Any, list[Lease]]]:
+        """Each result, with its instance's lease if that is to be kept.
+
+        Unless `spread`, workers are used only for a state whose instance is there already.
+        """
+        pool = self._running_pool() if spread else _pool_holding(jobs[0].state)
+        if jobs and pool and pool.keep_open():
+            return self._run_there(pool, jobs, keep, meanwhile)
+        meanwhile()
+        started, done = time.thread_time(), []
+        for state, function, arguments in jobs:
+            lease = _take_lease(state, None)
+            way = None if lease else self._way_to(state)
+            lease = lease or self.lease()
+            done.append((_work(lease.env, way, function, *arguments), [lease] * keep))
+        self._seconds_here += spread * (time.thread_time() - started)
+        return done
+
+    def _run_there(
+        self, pool: Pool, jobs: Sequence[Job], keep: bool, meanwhile: Callable[[], object]
+    ) -> list[tuple[Any, list[Lease]]]:
+        held = [_take_lease(job.state, pool) for job in jobs]
+        ways = [
+            None if own else self._way_to(job.state) for job, own in zip(jobs, held, strict=True)
+        ]
+        costs = [1 + (way.trajectory.depth if way and way.trajectory else 0) for way in ways]
+        loads, placed = [0] * pool.size, {}
+        for index in sorted(range(len(jobs)), key=lambda each: (not held[each], -costs[each])):
+            if not (lease := held[index]):
+                worker = loads.index(min(loads))
+                lease = Lease(pool.seat(worker), pool.idle[worker])
+            loads[lease.env.worker] += costs[index]
+            _, function, arguments = jobs[index]
+            call = Call(lease.env.number, _work, (ways[index], function, *arguments))
+            placed[index] = lease, (lease.env.worker, call)
+        leases, calls = zip(*(placed[index] for index in range(len(jobs))), strict=True)
+        try:
+            results = pool.run(calls, meanwhile)
+        except WorkerDied as error:
+            raise JdrlError(
+                f"{error} It was stepping {self._task.name}, which may have crashed or run out of "
+                "memory. The setting processes=0 steps it in this process."
+            ) from None
+        return [(result, [lease] * keep) for result, lease in zip(results, leases, strict=True)]
+
+    def _way_to(self, state: EnvState | None) -> _Way | None:
+        if state is None:
+            return None
+        if state.saved is not None:
+            return _Way(self._task.name, state.saved)
+        return _Way(self._task.name, None, state.trajectory, state.result.sight)
+
+    def _running_pool(self) -> Pool | None:
+        """Unless a number was asked for, work goes on here until workers pay and have started."""
+        asked = self._task.processes
+        if (pool := self._pool) and pool.closed and pool.started.is_set() and not pool.fault:
+            self._pool, self._seconds_here = None, 0.0
+        if self._stays_here or asked == 0:
+            return None
+        if not self._pool and (asked or self._seconds_here > _SECONDS_BEFORE_WORKERS):
+            self._pool = self._new_pool(asked)
+        if not (pool := self._pool) or not pool.started.wait(None if asked else 0):
+            return None
+        if pool.fault:
+            self._stay_here(pool.fault)
+        return None if pool.fault else pool
+
+    def _new_pool(self, size: int | None) -> Pool | None:
+        task, lease = self._task, self.lease()
+        if not (make := task.portable_maker()):
+            self._stays_here = True
+            return None
+        trial = Call(0, _trial, (len(task.actions), task.draw_count))
+        try:
+            recipe, expected = recipe_for(make), _trial(lease.env, *trial.arguments)
+        except Exception as error:
+            self._stay_here(describe(error).rstrip("."))
+            return None
+        return Pool(recipe, size or min(usable_cores(), _MOST_WORKERS), trial, expected)
+
+    def _stay_here(self, reason: str) -> None:
+        self._stays_here = True
+        warnings.warn(
+            f"{self._task.name} is stepped on one core, as no worker process can play it. "
+            f"{reason}.",
+            stacklevel=1,
+        )
+
+
+def _pool_holding(state: EnvState | None) -> Pool | None:
+    leases = state.lease[:] if state else []
+    return leases[0].env.pool if leases and isinstance(leases[0].env, Seat) else None
+
+
+def _take_lease(state: EnvState | None, pool: Pool | None) -> Lease | None:
+    """Of the instance that still stands at the state, if that is in the pool, or else here."""
+    with suppress(IndexError):
+        if state and _pool_holding(state) is pool:
+            lease: Lease = state.lease.pop()
+            return lease
+    return None
+
+
+def _work(env: StatefulEnv, way: _Way | None, function: Callable[..., Any], *arguments: Any) -> Any:
+    if way and way.trajectory is None:
+        env.restore(way.saved)
+    elif way and way.trajectory and way.trajectory.replay(env).sight != way.sight:
+        raise JdrlError(
+            f"{way.name} did not come back to the same state when its first "
+            f"{way.trajectory.depth:,} steps were replayed. Has it changed? `jdrl check-env` tests "
+            "whether it can branch."
+        )
+    return function(env, *arguments)
+
+
+def _trial(env: StatefulEnv, actions: int, draw_count: int) -> list[object]:
+    """What a little random play shows. What the steps leave must also bear being sent."""
+    rng, results = np.random.default_rng(0), [env.reset(0)]
+    while len(results) <= _TRIAL_STEPS and not results[-1].ended:
+        action = results[-1].legal_action(rng.random(), actions)
+        results.append(env.step(action, rng.random(draw_count)))
+    pickle.dumps((results, env.save() if env.restores else None))
+    return [(each.sight, each.reward, each.ended) for each in results]
