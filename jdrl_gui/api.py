@@ -131,6 +131,7 @@ def train(
     steps: int | None = None,
     seed: int | None = None,
     device: str | None = None,
+    processes: int | None = None,
     settings: Mapping[str, Any] | None = None,
     env_args: Mapping[str, Any] | None = None,
     config: str | Path | None = None,
@@ -149,6 +150,7 @@ def train(
         "steps": steps,
         "seed": seed,
         "device": device,
+        "processes": processes,
         "settings": settings,
         "env_args": env_args,
     }
@@ -180,11 +182,12 @@ def resume(
     steps: int | None = None,
     out: str | Path | None = None,
     device: str | None = None,
+    processes: int | None = None,
     settings: Mapping[str, Any] | None = None,
     trust: bool = False,
 ) -> Checkpoint:
     """Go on with a run or a lone checkpoint. The arguments mirror the flags of `jdrl resume`."""
-    changes = {"steps": steps, "device": device, "settings": settings}
+    changes = {"steps": steps, "device": device, "processes": processes, "settings": settings}
     training = resume_training(path, changes, None if out is None else Path(out), trust)
     if training.note:
         warnings.warn(training.note, stacklevel=2)

@@ -58,6 +58,8 @@ class Calibration:
     """About the shape error that a perfect agent would get."""
     unscored: int = 0
     """States whose rollouts would share chance that the agent cannot see."""
+    remaining: int = 0
+    """States whose rollouts are still to come."""
 
     @property
     def reference(self) -> str:
@@ -166,8 +168,9 @@ def arriving_calibration(
         own, found = (Moments(*(part[done] for part in each)) for each in (learned, true))
         errors = shapes[0][done], shapes[1][done]
         noises = defined_mean(noise), sampling_noise(rollouts)
+        counts = unscored, len(states) - index - 1
         yield Calibration(
-            snapshot, states[done], entries, own, found, errors, rollouts, *noises, unscored
+            snapshot, states[done], entries, own, found, errors, rollouts, *noises, *counts
         )
 
 

@@ -33,6 +33,10 @@ class Call(NamedTuple):
     arguments: tuple[Any, ...]
 
 
+class CallFailed(JdrlError):
+    pass
+
+
 class WorkerDied(JdrlError):
     pass
 
@@ -88,7 +92,7 @@ class Worker:
             how = f"exit code {code}" if code >= 0 else signal.Signals(-code).name
             raise WorkerDied(f"A worker process died, with {how}.") from None
         if isinstance(results, str):
-            raise JdrlError(results)
+            raise CallFailed(results)
         return results
 
     def close(self, patience: float = 0.0) -> int:

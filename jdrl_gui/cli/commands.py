@@ -39,6 +39,7 @@ def app(
     steps: options.Steps = None,
     seed: options.Seed = None,
     device: options.Device = None,
+    processes: options.Processes = None,
     settings: options.Set = None,
     env_args: options.EnvArg = None,
     config: options.Config = None,
@@ -73,6 +74,7 @@ def train(
     steps: options.Steps = None,
     seed: options.Seed = None,
     device: options.Device = None,
+    processes: options.Processes = None,
     settings: options.Set = None,
     env_args: options.EnvArg = None,
     config: options.Config = None,
@@ -98,6 +100,7 @@ def resume(
         Path | None, Option(metavar="RUN", help="A new folder. A lone checkpoint needs one.")
     ] = None,
     device: options.Device = None,
+    processes: options.Processes = None,
     settings: options.Set = None,
     until: options.Until = None,
     trust: options.Trust = False,
@@ -151,6 +154,24 @@ def check_env(
 
 
 @commands.command()
+def check_device(
+    device: Annotated[
+        str, Argument(metavar="[DEVICE]", help="cuda, mps or cpu. The best GPU if not given.")
+    ] = "auto",
+) -> None:
+    """Train each deep agent briefly on a GPU and on the CPU, and compare results and speeds."""
+    from jdrl_gui.analysis.device_check import compare_with_cpu, verdict
+
+    trials = []
+    for trial in compare_with_cpu(device):
+        trials.append(trial)
+        print(trial, flush=True)
+    print(verdict(trials))
+    if not all(each.agrees for each in trials):
+        raise typer.Exit(1)
+
+
+@commands.command()
 def inspect(
     path: options.Location,
     state: options.State = None,
@@ -166,7 +187,13 @@ def inspect(
     from jdrl_gui.plots.report import inspection
     from jdrl_gui.runs.folders import open_snapshot
 
-    focus = Focus.at(open_snapshot(path, trust), state, rollouts=rollouts, level=level, show=show)
+    focus = Focus.at(open_snapshot(path, trust), state, level=level, show=show)
+    if rollouts is not None:
+        from jdrl_gui.cli.progress import last_of
+        from jdrl_gui.truth.rollouts import arriving_rollouts
+
+        arriving = arriving_rollouts(focus.snapshot.problem, focus.state, rollouts, lambda: None)
+        focus = focus.checked_by(last_of(arriving, lambda x: (x.count, rollouts), "Rollouts"))
     if as_json:
         print(json.dumps(inspection(focus), allow_nan=False))
     else:
@@ -187,12 +214,16 @@ def calibrate(
     trust: options.Trust = False,
 ) -> None:
     """Score the learned moments and shapes against the truth, over many states."""
-    from jdrl_gui.analysis.calibration import calibrate as score
+    from jdrl_gui.analysis.calibration import arriving_calibration
     from jdrl_gui.cli.printing import print_calibration
+    from jdrl_gui.cli.progress import last_of
     from jdrl_gui.plots.report import calibration_report
     from jdrl_gui.runs.folders import open_snapshot
 
-    calibration = score(open_snapshot(path, trust), states, rollouts, seed)
+    arriving = arriving_calibration(open_snapshot(path, trust), states, rollouts, seed)
+    calibration = last_of(
+        arriving, lambda x: (len(x.states), len(x.states) + x.remaining), "States"
+    )
     if as_json:
         print(json.dumps(calibration_report(calibration), allow_nan=False))
     else:

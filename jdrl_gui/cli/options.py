@@ -42,6 +42,9 @@ Gamma = Annotated[float | None, _run_option("--gamma", "G", "The discount.")]
 Steps = Annotated[int | None, _run_option("--steps", "N", "Steps, or the most sweeps for jipe.")]
 Seed = Annotated[int | None, _run_option("--seed", "S", "The seed, 0 by default.")]
 Device = Annotated[str | None, _run_option("--device", "D", "auto, cpu, cuda or mps.")]
+Processes = Annotated[
+    int | None, _run_option("--processes", "N", "Workers that step a slow task, or 0 for none.")
+]
 Set = Annotated[list[str] | None, _run_option("--set", "KEY=VALUE", "An agent's setting.")]
 EnvArg = Annotated[list[str] | None, _run_option("--env-arg", "KEY=VALUE", "A task's setting.")]
 Config = Annotated[Path | None, _run_option("--config", "FILE", "TOML settings. Flags win.")]

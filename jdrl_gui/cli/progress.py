@@ -1,18 +1,23 @@
-"""Training in a terminal. All that it prints goes to standard error."""
+"""Long work in a terminal. All that it prints goes to standard error."""
 
 import gc
 import math
 import shlex
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from jdrl_gui.base.signals import on_interrupt
+from jdrl_gui.base.waiting import Wait
 from jdrl_gui.runs.training import Training
+
+T = TypeVar("T")
+_PATIENCE_SECONDS = 3.0
 
 
 def terminal() -> Console:
@@ -43,6 +48,18 @@ def progress_line(console: Console) -> Iterator[Callable[[Callable[[], tuple[flo
 
     with bar:
         yield show
+
+
+def last_of(arriving: Iterable[T], counts: Callable[[T], tuple[int, int]], unit: str) -> T:
+    """Shows the wait meanwhile, if it is long. `counts` gives those done, and the total."""
+    wait, started = Wait(), time.monotonic()
+    with progress_line(terminal()) as show:
+        for latest in arriving:
+            done, total = counts(latest)
+            state = done / total, f"{unit}: {wait.describe(done, total)}"
+            if done < total and time.monotonic() > started + _PATIENCE_SECONDS:
+                show(lambda: state)  # noqa: B023 - it is called at once
+    return latest
 
 
 def train_with_progress(training: Training, until: int | None) -> None:

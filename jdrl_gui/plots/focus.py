@@ -17,6 +17,7 @@ from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.envs.spaces import StateLike, StateSpace, find_name
 from jdrl_gui.laws.beliefs import Beliefs
 from jdrl_gui.laws.law import DrawnLaw, Law
+from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.laws.true import TrueLaw
 from jdrl_gui.plots.colouring import Colouring
 from jdrl_gui.plots.limits import Framing
@@ -123,6 +124,9 @@ class Focus:
         index, framing = snapshot.episode_index(state), Framing.around(law, pair)
         focus = cls(snapshot, found, law, pair, framing, index, plane, risk=Risk(level, threshold))
         return replace(focus, check=check, showing=showing).with_truth().fitted()
+
+    def checked_by(self, rollouts: SampleLaw) -> "Focus":
+        return replace(self, check=Check(rollouts)).with_truth().fitted()
 
     def with_truth(self) -> "Focus":
         """With whichever true laws it needs, which may take a while."""

@@ -1,7 +1,8 @@
 """How far a run has come."""
 
-import math
 from dataclasses import dataclass
+
+from jdrl_gui.base.waiting import time_left
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Progress:
         if self.step > self.first_step and self.seconds:
             parts.append(f"{(self.step - self.first_step) / self.seconds:,.0f} {self.unit}s/s")
         if left := self.seconds_left:
-            parts.append(f"{math.ceil(left)} s left" if left < 120 else f"{left / 60:.0f} min left")
+            parts.append(time_left(left))
         if self.memory > 2e8:
             parts.append(f"replay up to {self.memory / 1e9:.1f} GB")
         return " · ".join([*parts, self.device])

@@ -48,6 +48,10 @@ class Commands:
         self.stop = add(run, "Stop", "Shift+F5", "End the run, and save it", "stop")
         self.go_on = add(run, "Go on", "Ctrl+F5", "Train on from the run on screen", "onward")
 
+        self.check_device = add(
+            run, "Check the GPU", "Ctrl+Shift+G", "Compare each deep agent there with the CPU"
+        )
+
         run.addSeparator()
         self.earlier = add(run, "Earlier saved step", "PgUp", "Travel back through training")
         self.later = add(run, "Later saved step", "PgDown", "Travel on through training")

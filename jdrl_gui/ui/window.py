@@ -39,6 +39,7 @@ from jdrl_gui.ui.panels.workspace import Workspace
 from jdrl_gui.ui.state.checker import Checker
 from jdrl_gui.ui.state.pointer import Pointer
 from jdrl_gui.ui.state.session import Session
+from jdrl_gui.ui.workers.jobs import Report
 
 
 class Window(QMainWindow):
@@ -184,6 +185,7 @@ class Window(QMainWindow):
             commands.train: self._train_or_pause,
             commands.step: self._step,
             commands.stop: self.session.stop,
+            commands.check_device: self._check_device,
             commands.type_state: self.state_bar.edit,
             commands.follow: self._follow,
             commands.play: self._play_or_pause,
@@ -260,6 +262,18 @@ class Window(QMainWindow):
         ExportDialog(
             self.calibration.with_calibration(self.pointer.focus), view, self.session, self
         ).open()
+
+    def _check_device(self) -> None:
+        def work(report: Report) -> str:
+            from jdrl_gui.analysis import device_check as check  # which loads the deep agents
+
+            trials: list[check.Trial] = []
+            for trial in check.compare_with_cpu("auto"):
+                trials.append(trial)
+                report(len(trials) / (len(check.AGENTS) * len(check.TASKS)))
+            return "\n\n".join([check.verdict(trials), *map(str, trials)])
+
+        self.session.jobs.start("Checking the GPU…", work, partial(prompts.tell, self, "The GPU"))
 
     def _show_guide(self) -> None:
         shown = {

@@ -97,6 +97,8 @@ class User:
     def settle(self):
         for _ in range(4):
             QApplication.processEvents()
+            if self.window.pointer.pending:  # it waits for the screen's next refresh
+                self.window.pointer._publish()
 
     def _on_window(self, widget, point=None):
         point = widget.rect().center() if point is None else point

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from jdrl_gui.base.errors import JdrlError, describe
-from jdrl_gui.base.processes import Call, WorkerDied, recipe_for, usable_cores
+from jdrl_gui.base.processes import Call, CallFailed, WorkerDied, recipe_for, usable_cores
 from jdrl_gui.envs.stateful.pool import Pool, Seat
 from jdrl_gui.envs.stateful_env import EnvState, StatefulEnv, Trajectory
 
@@ -89,15 +89,24 @@ class Instances:
         """
         pool = self._running_pool() if spread else _pool_holding(jobs[0].state)
         if jobs and pool and pool.keep_open():
-            return self._run_there(pool, jobs, keep, meanwhile)
+            try:
+                return self._run_there(pool, jobs, keep, meanwhile)
+            except CallFailed as error:  # here it can be traced to its file
+                done = self._run_here(jobs, keep)
+                self._stay_here(str(error).rstrip("."))
+                return done
         meanwhile()
-        started, done = time.thread_time(), []
+        started, done = time.thread_time(), self._run_here(jobs, keep)
+        self._seconds_here += spread * (time.thread_time() - started)
+        return done
+
+    def _run_here(self, jobs: Sequence[Job], keep: bool) -> list[tuple[Any, list[Lease]]]:
+        done = []
         for state, function, arguments in jobs:
             lease = _take_lease(state, None)
             way = None if lease else self._way_to(state)
             lease = lease or self.lease()
             done.append((_work(lease.env, way, function, *arguments), [lease] * keep))
-        self._seconds_here += spread * (time.thread_time() - started)
         return done
 
     def _run_there(
@@ -123,7 +132,7 @@ class Instances:
         except WorkerDied as error:
             raise JdrlError(
                 f"{error} It was stepping {self._task.name}, which may have crashed or run out of "
-                "memory. The setting processes=0 steps it in this process."
+                "memory. Set processes to 0 to step it in this process."
             ) from None
         return [(result, [lease] * keep) for result, lease in zip(results, leases, strict=True)]
 

@@ -87,6 +87,13 @@ def ask_to_trust(parent: QWidget, refusal: Untrusted, then: Callable[[], None]) 
     box.open()
 
 
+def tell(parent: QWidget, title: str, text: str) -> None:
+    box = QMessageBox(QMessageBox.Icon.NoIcon, title, text, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.open()
+
+
 def _dialog(parent: QWidget, title: str, then: Callable[[Path], None]) -> QFileDialog:
     dialog = QFileDialog(parent, title, str(preferences().value("folder", str(Path.cwd()))))
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

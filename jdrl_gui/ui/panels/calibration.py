@@ -7,6 +7,7 @@ from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
 
 from jdrl_gui.analysis.calibration import Calibration, arriving_calibration
+from jdrl_gui.base.waiting import Wait
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.theme import LIGHT, Theme
 from jdrl_gui.plots.views.learning.calibration import (
@@ -39,6 +40,7 @@ class CalibrationColumn(QWidget):
         }
         self._pointer, self._theme = pointer, LIGHT
         self._scored: object = None
+        self._wait, self._awaited = Wait(), ""
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.addWidget(self.summary, 0, Qt.AlignmentFlag.AlignTop)
@@ -77,6 +79,7 @@ class CalibrationColumn(QWidget):
             self._draw()
             return
         self._scored, self.calibration = focus.snapshot.setup, None
+        self._wait = Wait()
         self.summary.setText("Finding the truth…")
         for card in (*self.cards.values(), self.worst):
             card.hide()
@@ -90,14 +93,18 @@ class CalibrationColumn(QWidget):
         return replace(focus, calibration=self.calibration)
 
     def _show_calibration(self, calibration: Calibration) -> None:
-        self.calibration = calibration
+        self.calibration, done = calibration, len(calibration.states)
+        left = calibration.remaining
+        self._awaited = f". {self._wait.describe(done, done + left)}" * bool(left)
         if not self._redraw.isActive():
             self._redraw.start()
 
     def _draw(self) -> None:
         if self.calibration is None or self._pointer.focus is None:
             return
-        self.summary.setText(self.calibration.summary + ("…" if self.stream.busy else "."))
+        self.summary.setText(
+            self.calibration.summary + (f"{self._awaited}…" if self.stream.busy else ".")
+        )
         for name, plot in calibration_plots(self.calibration, self._pointer.focus.state).items():
             self.cards[name].show_plot(plot, self._theme)
         self.worst.show()

@@ -3,6 +3,7 @@
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from jdrl_gui.analysis.check import Check
+from jdrl_gui.base.waiting import Wait
 from jdrl_gui.envs.spaces import same_state
 from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.plots.focus import Focus
@@ -28,6 +29,7 @@ class Checker(QObject):
         self._asked: Focus | None = None
         self._seen: Focus | None = None
         self._check: Check | None = None
+        self._wait = Wait()
         self._rest = QTimer(self, singleShot=True)
         self._rest.timeout.connect(self._start)
         self.stream.arrived.connect(self._show_rollouts)
@@ -63,7 +65,7 @@ class Checker(QObject):
         focus = self._pointer.focus
         if focus is None:
             return
-        self._asked, self._check = focus, None
+        self._asked, self._check, self._wait = focus, None, Wait()
         problem, count = focus.snapshot.problem, self.count
         self.stream.start(lambda wanted: arriving_rollouts(problem, focus.state, count, wanted))
 
@@ -71,8 +73,9 @@ class Checker(QObject):
         assert self._asked is not None
         snapshot = self._asked.snapshot
         self._check = Check(rollouts, None if snapshot.setup.problem.policy else snapshot.step)
-        left = f" of {self.count:,}…" if rollouts.count < self.count else ""
-        self.noted.emit(f"Rollouts from state {self._asked.state_label}: {rollouts.count:,}{left}")
+        done = rollouts.count
+        count = f"{self._wait.describe(done, self.count)}…" if done < self.count else f"{done:,}"
+        self.noted.emit(f"Rollouts from state {self._asked.state_label}: {count}")
         self._pointer.set_check((self._asked, self._check))
 
 

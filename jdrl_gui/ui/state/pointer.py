@@ -4,7 +4,8 @@ import math
 import time
 from dataclasses import replace
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.analysis.check import Check
 from jdrl_gui.analysis.comparison import Comparison
@@ -27,34 +28,38 @@ class Pointer(QObject):
     """Any change is gathered into one new `focus`, which `changed` then carries to every view."""
 
     changed = Signal(Focus)
+    stirred = Signal()
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
+        self._screen = parent.screen
         self.focus: Focus | None = None
         self.newest: Snapshot | None = None
         self.stirred_at = -math.inf
         """When the hand last moved over a view of the states."""
-        self._refresh = QTimer(self, singleShot=True, interval=0)
+        self._refresh = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+        self._published_at = -math.inf
         self._refresh.timeout.connect(self._publish)
-        self.viewpoint = Viewpoint(lambda: self.focus, self._refresh.start)
-        self.cursor = Cursor(lambda: self.focus, self._refresh.start, self.viewpoint)
+        self.viewpoint = Viewpoint(lambda: self.focus, self._redraw_soon)
+        self.cursor = Cursor(lambda: self.focus, self._redraw_soon, self.viewpoint)
         self.playback = Playback(self)
         self.playback.ticked.connect(self._play_on)
-        self.playback.toggled.connect(self._refresh.start)
+        self.playback.toggled.connect(self._redraw_soon)
         self.truths = Truths(self), Truths(self)
         """The run's, and the comparison's."""
         for each in self.truths:
-            each.sharpened.connect(self._refresh.start)
+            each.sharpened.connect(self._redraw_soon)
         self.surveyor = Surveyor(
             lambda: bool(self.focus and self.focus.awaits_truth and self.truths[0].busy), self
         )
-        self.surveyor.advanced.connect(self._refresh.start)
+        self.surveyor.advanced.connect(self._redraw_soon)
         self._check: tuple[Focus, Check] | None = None
         self._comparison: Comparison | None = None
         self._showing_earlier = False
 
     def hover(self, target: Target | None) -> None:
         self.stirred_at = time.monotonic()
+        self.stirred.emit()
         self.cursor.hover(target)
 
     def show_snapshot(self, snapshot: Snapshot) -> None:
@@ -66,7 +71,7 @@ class Pointer(QObject):
         if previous is None or previous.setup is not snapshot.setup:
             self._begin_run(snapshot)
         elif self._showing_earlier:
-            self._refresh.start()
+            self._redraw_soon()
         elif on_a_step or (self.playback.playing and not cursor.chosen):
             self._show(replace(snapshot, episode=self._snapshot.episode))
         else:
@@ -98,12 +103,12 @@ class Pointer(QObject):
         """It is dropped if the run that it was made for, `own`, has left the screen."""
         if own is None or (self.newest and own.setup is self.newest.setup):
             self._comparison = comparison
-            self._refresh.start()
+            self._redraw_soon()
 
     def set_check(self, check: tuple[Focus, Check] | None) -> None:
         """The truth at a focus, which is shown whenever the cursor is at that state of that run."""
         self._check = check
-        self._refresh.start()
+        self._redraw_soon()
 
     def _begin_run(self, snapshot: Snapshot) -> None:
         self.cursor.hovered = self.cursor.pinned = self._check = self._comparison = None
@@ -128,10 +133,22 @@ class Pointer(QObject):
             cursor.position = 0.0
             self._show(self.newest)
         elif int(cursor.position) != before:
-            self._refresh.start()
+            self._redraw_soon()
+
+    def _redraw_soon(self) -> None:
+        """At once, unless the screen has yet to show the last focus."""
+        if not self._refresh.isActive():
+            due = self._published_at + 1 / (self._screen().refreshRate() or 60)
+            self._refresh.start(math.ceil(1000 * max(due - time.monotonic(), 0)))
+
+    @property
+    def pending(self) -> bool:
+        """A change has yet to reach the views."""
+        return self._refresh.isActive()
 
     def _publish(self) -> None:
         self._refresh.stop()
+        self._published_at = time.monotonic()
         if self.newest is None:
             return
         viewpoint, started = self.viewpoint, time.thread_time()

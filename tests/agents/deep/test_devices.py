@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from numpy.testing import assert_allclose
 
 import jdrl_gui
 from jdrl_gui.agents.agent import Budget
@@ -13,6 +12,7 @@ from jdrl_gui.agents.deep.agent import DeepAgent
 from jdrl_gui.agents.deep.autograd import devices
 from jdrl_gui.agents.deep.autograd.adam import Adam
 from jdrl_gui.agents.deep.backends import choose_backend
+from jdrl_gui.analysis import device_check
 from jdrl_gui.runs.preparing import prepare
 
 AGENTS = ["joint-gmm", "joint-particles", "c51"]
@@ -118,17 +118,31 @@ def test_exhausted_memory_is_explained_and_the_run_resumes_from_that_step(jdrl, 
 
 
 @pytest.mark.parametrize("device", GPUS)
-@pytest.mark.parametrize("env", TASKS)
-@pytest.mark.parametrize("name", AGENTS)
-def test_a_gpu_learns_what_the_cpu_does(device, name, env):
-    """Under a fixed policy both see the same data. CUDA's capture falls within these updates."""
-    laws = []
-    for agent in (agent_on(each, name, env, policy="uniform") for each in ("cpu", device)):
-        for _ in range(60):
-            agent.advance()
-        model = agent.model(agent.problem, agent.settings, agent.arrays())
-        laws.append(model.laws(agent.problem.simulator.start(20, np.random.default_rng(0))))
-    assert_allclose(laws[1].mean, laws[0].mean, atol=0.1 * laws[0].std.mean())
+def test_a_gpu_learns_what_the_cpu_does(jdrl, device):
+    code, output, _ = jdrl("check-device", device)
+    assert code == 0, output
+
+
+def test_the_check_of_a_device_passes_a_sound_one_and_fails_one_that_errs(jdrl, monkeypatch):
+    """On the CPU it holds torch against the compiled code."""
+    monkeypatch.setattr(device_check, "TASKS", ("gusty-cartpole",))
+    monkeypatch.setattr(device_check, "_TIMED_SECONDS", 0.01)
+    code, output, _ = jdrl("check-device", "cpu")
+    assert (code, output.count("agrees")) == (0, 3)
+    step = Adam.step
+    monkeypatch.setattr(
+        Adam, "step", lambda self, each: step(self, [*each[:-2], *(-x for x in each[-2:])])
+    )
+    code, output, _ = jdrl("check-device", "cpu")
+    assert (code, output.count("DIFFERS")) == (1, 3)
+    assert "Do not trust cpu" in output
+
+
+def test_the_check_says_when_there_is_no_gpu(jdrl, monkeypatch):
+    monkeypatch.setattr(devices, "available_devices", lambda: ["cpu"])
+    code, _, errors = jdrl("check-device")
+    assert code == 2
+    assert "no GPU to check" in errors
 
 
 @needs("cuda")
