@@ -13,7 +13,7 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.laws.normal import ndtr, ndtri
 
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
-_UNIT_GRID = np.linspace(0, 1, 65)
+_HALVINGS = 18
 _NODES = 200
 _SLABS = 64
 
@@ -106,12 +106,19 @@ class Distribution:
 
     def cdf(self, x: Array | float) -> Any:
         """P(Z <= x), for a number or an array."""
+        if self.width and isinstance(x, float):  # several times quicker than by arrays
+            scale = self.width * math.sqrt(2)
+            return sum(share * math.erfc((at - x) / scale) for share, at in self._components) / 2
         points = np.asarray(x, dtype=float)
         if self.width == 0:
             found = self.steps.up_to(points)
         else:
             found = ndtr((points[..., None] - self.centres) / self.width) @ self.weights
         return found if points.ndim else float(found)
+
+    @cached_property
+    def _components(self) -> list[tuple[float, float]]:
+        return list(zip(self.weights.tolist(), self.centres.tolist(), strict=True))
 
     def probability_below(self, threshold: float) -> float:
         """P(Z < threshold)."""
@@ -138,13 +145,12 @@ class Distribution:
             raise JdrlError(f"A quantile's level must lie between 0 and 1, and {level} does not.")
         if self.width == 0:
             return float(self.steps.values[np.searchsorted(self.steps.before[1:], level - 1e-12)])
-        low, high = self.centres.min() - 9 * self.width, self.centres.max() + 9 * self.width
-        for _ in range(3):
-            grid = low + (high - low) * _UNIT_GRID
-            below = self.cdf(grid)
-            index = min(max(int(np.searchsorted(below, level)), 1), len(grid) - 1)
-            low, high = grid[index - 1], grid[index]
-        return float(np.interp(level, below, grid))
+        reach = 9 * self.width
+        low, high = float(self.centres.min() - reach), float(self.centres.max() + reach)
+        for _ in range(_HALVINGS):
+            middle = (low + high) / 2
+            low, high = (middle, high) if self.cdf(middle) < level else (low, middle)
+        return float(np.interp(level, [self.cdf(low), self.cdf(high)], [low, high]))
 
     def cvar(self, level: float) -> float:
         """The mean of the worst `level` of outcomes: q − E[(q − Z)+] / level at the quantile q."""

@@ -61,8 +61,15 @@ class MixtureLaw(DensityLaw):
         return low.min(-2), high.max(-2)
 
     def marginal(self, action: int) -> Distribution:
-        width = math.sqrt(self.within[action, action])
-        return Distribution(self.weights, self.centres[:, action], width)
+        return self._marginals[action]
+
+    @cached_property
+    def _marginals(self) -> list[Distribution]:
+        """Every view is given the same ones, and so shares what is worked out from them."""
+        widths = np.sqrt(np.diagonal(self.within)).tolist()
+        return [
+            Distribution(self.weights, *each) for each in zip(self.centres.T, widths, strict=True)
+        ]
 
     def gap(self, first: int, second: int) -> Distribution:
         own = self.within[first, first] + self.within[second, second]

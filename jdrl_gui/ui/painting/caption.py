@@ -1,7 +1,7 @@
 """A plot's title, legend and note."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtGui import QPainter, QPaintEvent, QTextLayout
 from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.base.numbers import number
@@ -26,18 +26,19 @@ class Caption(QWidget):
         """Pixels kept free for controls at the right of the title."""
         self._keys: list[tuple[Key | ColourScale, QPointF]] = []
         self._note_top = 0.0
+        self._note = QTextLayout()
         self._fitted_to: object = None
-        self._content: object = None
+        self._content: tuple[object, ...] | None = None
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self._theme = LIGHT
 
     def display(self, plot: Plot, theme: Theme, width: int) -> None:
-        content = plot.title, plot.note, plot.keys, plot.scale, theme, width, self.reserved
+        content = plot.note, plot.title, plot.keys, plot.scale, theme, width, self.reserved
         if content == self._content:
             return
+        only_note = self._content is not None and content[1:] == self._content[1:]
         self._content = content
         self.title, self.note, self._theme = plot.title, plot.note, theme
-        metrics = style.metrics(_SMALL)
         x = style.advance(plot.title, int(FONT) + 1, bold=True) + 14
         row, self._keys = 0, []
         keys: list[Key | ColourScale] = [*plot.keys, *([plot.scale] if plot.scale else [])]
@@ -51,17 +52,32 @@ class Caption(QWidget):
             self._keys.append((key, QPointF(x, (row + 0.5) * _ROW)))
             x += room + 10
         self._note_top = (row + 1) * _ROW
-        wrapped = metrics.boundingRect(0, 0, width - 2, 999, Qt.TextFlag.TextWordWrap, plot.note)
-        height = int(self._note_top) + (wrapped.height() if plot.note else 0)
+        height = int(self._note_top) + self._wrap_note(width - 2)
         layout = width, plot.title, row
         self.setFixedHeight(max(height, self.height()) if layout == self._fitted_to else height)
         self._fitted_to = layout
         self.setAccessibleName(f"{plot.title}. {plot.note}")
-        self.update()
+        self.update(self.rect().adjusted(0, int(self._note_top) * only_note, 0, 0))
+
+    def _wrap_note(self, width: int) -> int:
+        """Once, for measuring and for painting. Gives its height."""
+        self._note, height = QTextLayout(self.note, style.font(_SMALL)), 0
+        self._note.setCacheEnabled(True)
+        self._note.beginLayout()
+        while self.note and (line := self._note.createLine()).isValid():
+            line.setLineWidth(width)
+            line.setPosition(QPointF(0, height))
+            height += style.metrics(_SMALL).height()
+        self._note.endLayout()
+        return height
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), style.colour(self._theme, "paper"))
+            painter.setPen(style.colour(self._theme, "muted"))
+            self._note.draw(painter, QPointF(0, self._note_top))
+            if event.rect().top() >= self._note_top:
+                return
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setFont(style.font(int(FONT) + 1, bold=True))
             self._write(painter, QPointF(0, _ROW / 2), self.title, "ink")
@@ -71,9 +87,6 @@ class Caption(QWidget):
                     self._paint_key(painter, key, at)
                 else:
                     self._paint_scale(painter, key, at)
-            painter.setPen(style.colour(self._theme, "muted"))
-            area = QRectF(0, self._note_top, self.width(), self.height())
-            painter.drawText(area, Qt.TextFlag.TextWordWrap, self.note)
 
     def _paint_key(self, painter: QPainter, key: Key, at: QPointF) -> None:
         if key.style == "dot":

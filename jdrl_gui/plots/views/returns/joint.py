@@ -87,8 +87,12 @@ def labels_apart(pixels: Array, chances: Array) -> list[int]:
 
 def wall(focus: Focus, law: DrawnLaw, action: int) -> tuple[Array, Array, Array]:
     """An action's marginal at heights up to 1: a curve's x and y, and the tops [M, 2] of stems."""
-    low, high = limits = focus.framing.returns
-    found = profile(law.marginal(action), limits)
+    return _wall(law, action, focus.framing.returns)
+
+
+@lru_cache(maxsize=4)
+def _wall(law: DrawnLaw, action: int, limits: Limits) -> tuple[Array, Array, Array]:
+    (low, high), found = limits, profile(law.marginal(action), limits)
     (x, heights), tallest = found.outline, found.tallest or 1.0
     tops = found.stems[(found.stems[:, 0] >= low) & (found.stems[:, 0] <= high)] / [1, tallest]
     return x, heights * found.mass / (tallest * (found.peak or 1.0)), tops[tops[:, 1] > 0.01]

@@ -124,7 +124,7 @@ def _marginal(focus: Focus, view: Projection, axis: int) -> list[Item]:
     items: list[Item] = []
     x, heights, tops = joint.wall(focus, focus.law, action)
     if len(x):
-        outline = on_wall(np.r_[x[0], x, x[-1]], np.pad(heights, 1))
+        outline = on_wall(np.concatenate([x[:1], x, x[-1:]]), np.concatenate([[0], heights, [0]]))
         items += [
             Shape(outline, fill=f"{colour}@0.2"),
             Shape(outline[1:-1], stroke=colour, width=1.8),

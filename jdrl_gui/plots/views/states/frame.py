@@ -13,6 +13,8 @@ def frame(focus: Focus, canvas: Canvas) -> Plot:
         action = snapshot.episode.action_at(focus.episode_index)
     elif focus.is_terminal or snapshot.policy.missing:
         action = None
+    elif snapshot.setup.problem.policy is None:  # greedy, by the means that are at hand
+        action = max(focus.available, key=focus.learned.mean.__getitem__)
     else:
         chances = snapshot.policy.probabilities(focus.state[None])[0]
         action = int(chances.argmax()) if chances.max() == 1 else None
