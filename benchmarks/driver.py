@@ -11,7 +11,7 @@ _home = tempfile.TemporaryDirectory()
 os.environ["XDG_CONFIG_HOME"] = os.environ["XDG_DATA_HOME"] = _home.name
 
 import numpy as np
-from PySide6.QtCore import QEvent, QEventLoop, QObject, QPoint, QTimer
+from PySide6.QtCore import QEvent, QEventLoop, QObject, QPoint, Qt, QTimer
 from PySide6.QtTest import QTest
 from threadpoolctl import threadpool_limits
 
@@ -46,7 +46,7 @@ def open_window(**request):
 
 
 class Hand(QObject):
-    """Moves the pointer over the state map, and times each move until the window has painted."""
+    """Moves the pointer over the state map, or else the episode, and times each move to paint."""
 
     def __init__(self, window):
         super().__init__()
@@ -59,16 +59,35 @@ class Hand(QObject):
         )
         return False
 
-    def move(self):
+    def stir(self):
+        """One move, with no wait for its picture."""
         self.moves += 1
-        body, turn = self.window.workspace.map.body, 0.23 * self.moves
+        views, turn = self.window.workspace, 0.23 * self.moves
+        body = (views.map if views.map.isVisible() else views.episode).body
         x, y = 0.55 + 0.3 * np.cos(turn), 0.42 + 0.25 * np.sin(0.7 * turn)
         place = body.mapTo(self.window, QPoint(int(x * body.width()), int(y * body.height())))
         if place == self.place:
-            return self.move()
+            return self.stir()
         self.place = place
+        return QTest.mouseMove(self.window.windowHandle(), place)
+
+    def wave(self, seconds, rate):
+        """So many moves a second. Those that fall due while the window is busy are sent late."""
+        first, started = self.moves, time.perf_counter()
+
+        def catch_up():
+            for _ in range(int(rate * (time.perf_counter() - started)) - (self.moves - first)):
+                self.stir()
+
+        timer = QTimer(interval=1000 // rate, timerType=Qt.TimerType.PreciseTimer)
+        timer.timeout.connect(catch_up)
+        timer.start()
+        rest(seconds)
+        timer.stop()
+
+    def move(self):
         self.painted, started = False, time.perf_counter()
-        QTest.mouseMove(self.window.windowHandle(), place)
+        self.stir()
         while not self.painted and time.perf_counter() - started < 1:
             APP.processEvents()  # one pass paints every dirty view, the surface among them
         return 1000 * (time.perf_counter() - started)

@@ -1,16 +1,28 @@
-"""Pointer move to painted, at 1600 × 900: python benchmarks/hover.py [--json | --profile]"""
+"""What a moving pointer costs, at 1600 × 900.
 
+python benchmarks/hover.py [--json | --profile] [--task cartpole|lander|pong|pong-pixels]
+"""
+
+import argparse
 import json
-import sys
 import time
 from collections import Counter
 
 import numpy as np
-from driver import Hand, open_window, wait_for
+from driver import Hand, open_window, rest, wait_for
 
 from jdrl_gui.ui.cards.card import Card
 from jdrl_gui.ui.painting.chart_widget import ChartWidget
 from jdrl_gui.ui.painting.scene_widget import SceneWidget
+
+# A run on CartPole must be long to outlast the benchmark.
+TASKS = {
+    "cartpole": {"steps": 10_000_000, "settings": {"warm_up_share": 0.002}},
+    "lander": {"env": "LunarLander-v3", "steps": 200_000},
+    "pong": {"env": "pong-objects"},
+    "pong-pixels": {"env": "ALE/Pong-v5", "env_args": {"screen": "small"}},
+}
+MOVES_A_SECOND, TURNS, SECONDS_IN_A_TURN = 250, 4, 6
 
 
 def profile():
@@ -39,13 +51,30 @@ def profile():
     hand.window.close()
 
 
-def measure():
-    window = open_window(steps=1_000_000)
+def training_speeds(hand):
+    """Steps a second under a still pointer and under one that never rests, taken in turns."""
+    reports, totals = [], np.zeros((2, 2))
+    hand.window.session.progressed.connect(lambda now: reports.append((now.step, time.monotonic())))
+    for moving in (0, 1) * TURNS:
+        reports.clear()
+        if moving:
+            hand.wave(SECONDS_IN_A_TURN, MOVES_A_SECOND)
+        else:
+            rest(SECONDS_IN_A_TURN)
+        totals[moving] += np.subtract(reports[-1], reports[0]) if reports else 0
+    return totals[:, 0] / totals[:, 1]
+
+
+def measure(task):
+    window = open_window(**TASKS[task])
     hand = Hand(window)
     hand.sweep(30)
     idle = hand.sweep(400)
     window.train()
-    wait_for(lambda: 25_000 < window.pointer.focus.snapshot.step != 50_000)  # past the warm-up
+    wait_for(lambda: window.pointer.focus.snapshot.setup is window.session.trainer.setup)
+    run = window.session.trainer.setup
+    warm_up = run.settings.steps * run.agent_settings.warm_up_share
+    wait_for(lambda: window.pointer.focus.snapshot.step > 1.25 * warm_up)
     first = window.pointer.focus.snapshot.step
     busy = hand.sweep(400)
     figures = {
@@ -55,14 +84,21 @@ def measure():
         "idle_median_ms": np.median(idle),
         "steps_trained_meanwhile": window.pointer.focus.snapshot.step - first,
     }
+    still, moving = training_speeds(hand)
+    figures |= {"steps_per_second": still, "training_share": moving / still}
     window.close()
-    figures = {name: round(float(each), 1) for name, each in figures.items()}
-    print(
-        json.dumps(figures)
-        if "--json" in sys.argv
-        else "\n".join(f"{k}: {v}" for k, v in figures.items())
-    )
+    return {name: round(float(each), 2) for name, each in figures.items()}
 
 
 if __name__ == "__main__":
-    (profile if "--profile" in sys.argv else measure)()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--profile", action="store_true")
+    parser.add_argument("--task", choices=TASKS, default="cartpole")
+    arguments = parser.parse_args()
+    if arguments.profile:
+        profile()
+    else:
+        figures = measure(arguments.task)
+        lines = (f"{name}: {each}" for name, each in figures.items())
+        print(json.dumps(figures) if arguments.json else "\n".join(lines))
