@@ -1,13 +1,19 @@
 """The CPU time of whole commands that solve CartPole-v1. It needs the `benchmark` extra.
 
-QR-DQN has the RL Zoo's recipe. Every command gets one thread, and is scored on 100 fresh episodes.
+python benchmarks/versus_qrdqn.py [--rejax PYTHON]
+
+PYTHON is an interpreter that has rejax 0.1.3, whose PQN is then timed too. QR-DQN has the RL Zoo's
+recipe. Every command gets one core, and is scored on at least 100 fresh episodes.
 """
 
+import argparse
+import json
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 SEEDS = range(5)
 
@@ -47,32 +53,55 @@ def score(agent, folder):
     )[0]
 
 
-def timed(agent, seed):
+def timed(agent, seed, rejax):
+    """The CPU seconds of the whole command, and of PQN's training alone."""
     with tempfile.TemporaryDirectory() as folder:
         flags = f"-m jdrl_gui train --env CartPole-v1 --agent {agent} --seed {seed} --device cpu"
-        arguments = (
-            [__file__, str(seed), folder] if agent == "qrdqn" else [*flags.split(), "--out", folder]
-        )
-        environment = os.environ | {"OMP_NUM_THREADS": "1"}
+        command = {
+            "qrdqn": [sys.executable, __file__, "--qrdqn", str(seed), folder],
+            "pqn": [rejax, Path(__file__).with_name("pqn.py"), str(seed)],
+        }.get(agent, [sys.executable, *flags.split(), "--out", folder])
         process = subprocess.Popen(
-            [sys.executable, *arguments], env=environment, stderr=subprocess.DEVNULL
+            command,
+            env=os.environ | {"OMP_NUM_THREADS": "1"},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
         )
+        output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
         assert status == 0
-        seconds = usage.ru_utime + usage.ru_stime
-        print(
-            f"{agent}, seed {seed}: {seconds:.1f} CPU s, return {score(agent, folder):.0f}",
-            flush=True,
-        )
+        seconds = {agent: usage.ru_utime + usage.ru_stime}
+        if agent == "pqn":
+            seconds["pqn without compiling"] = json.loads(output)["seconds"]
+        mean = json.loads(output)["return"] if agent == "pqn" else score(agent, folder)
+    print(f"{agent}, seed {seed}: {seconds[agent]:.1f} CPU s, return {mean:.0f}", flush=True)
     return seconds
 
 
+def compare(rejax):
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])  # or JAX's threads would spin
+    agents, times = ["qrdqn", "joint-gmm", "c51", *["pqn"] * bool(rejax)], {}
+    print("To warm the cache:")
+    for agent in ("joint-gmm", "c51"):
+        timed(agent, len(SEEDS), rejax)
+    print("Timed:")
+    for seed in SEEDS:
+        for agent in agents:
+            for name, seconds in timed(agent, seed, rejax).items():
+                times.setdefault(name, []).append(seconds)
+    means = {name: statistics.mean(each) for name, each in times.items()}
+    for name, mean in means.items():
+        print(
+            f"{name}: {mean:.1f} CPU s on average. Joint-GMM takes {means['joint-gmm'] / mean:.2f}"
+        )
+
+
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        qrdqn(int(sys.argv[1]), sys.argv[2])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rejax", metavar="PYTHON")
+    parser.add_argument("--qrdqn", nargs=2, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.qrdqn:
+        qrdqn(int(arguments.qrdqn[0]), arguments.qrdqn[1])
     else:
-        agents = "qrdqn", "joint-gmm", "c51"
-        times = zip(*([timed(agent, seed) for agent in agents] for seed in SEEDS), strict=True)
-        means = dict(zip(agents, map(statistics.mean, times), strict=True))
-        for agent, mean in means.items():
-            print(f"{agent}: {mean:.1f} CPU s on average, {mean / means['qrdqn']:.2f} of QR-DQN's")
+        compare(arguments.rejax)
