@@ -28,7 +28,7 @@ def run(*command: object, cwd: Path = ROOT, **variables: str) -> str:
     done = subprocess.run(
         words, cwd=cwd, env=inherited | variables, capture_output=True, text=True, check=False
     )
-    if done.returncode:
+    if done.returncode or "stepped on one core" in done.stderr:
         sys.exit(f"Failed: {' '.join(words)}\n{done.stdout}{done.stderr}")
     return done.stdout
 
@@ -72,7 +72,7 @@ def put_to_work(program: Path, home: Path, thoroughly: bool) -> None:
         jdrl(f"export example:{name} --out {name}.svg")
     jdrl("resume run --steps 1600")
     assert json.loads(jdrl("inspect run --rollouts 10 --json"))["step"] == 1600
-    jdrl("train --env Blackjack-v1 --agent c51 --steps 160 --out cards")
+    jdrl("train --env Blackjack-v1 --agent c51 --steps 160 --processes 2 --out cards")
     jdrl("app cards --screenshot cards.png")
     (home / "grid.toml").write_text('env = "FrozenLake-v1"\nagent = "dvtd"\nsteps = 999\nseeds = 2')
     jdrl("sweep grid.toml --out sweep")

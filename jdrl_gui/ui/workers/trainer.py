@@ -14,6 +14,7 @@ from jdrl_gui.runs.resuming import Resumption
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.training import Training
+from jdrl_gui.ui.workers.stream import Cancelled
 
 _PUBLISH_SECONDS = 0.6
 _PUBLISH_SECONDS_FOR_IMAGES = 2.0  # the views then run a convolutional network over the episode
@@ -69,10 +70,20 @@ class Trainer(QThread):
 
     def run(self) -> None:
         try:
+            with compiling_told_to(self._tell_or_give_up):
+                training = Training(self.setup, self.folder, self._resumed)
             with compiling_told_to(self.noted.emit):
-                self._train(Training(self.setup, self.folder, self._resumed))
+                self._train(training)
+        except Cancelled:
+            self.noted.emit("Stopped before training began.")
         except Exception as error:
             self.error = describe(error)
+
+    def _tell_or_give_up(self, news: str) -> None:
+        """Nothing has been learned yet, so Stop need not wait for the compiler."""
+        if self._stopping:
+            raise Cancelled
+        self.noted.emit(news)
 
     def _train(self, training: Training) -> None:
         self._note = training.note
