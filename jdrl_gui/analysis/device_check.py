@@ -79,7 +79,7 @@ def _trained(task: str, name: str, device: str, backend: str) -> tuple[Law, floa
     while agent.progress < 1:
         agent.advance()
     states = play(setup.simulator, setup.simulator.uniform_policy, 1, rng, _STATES)[1].states
-    laws = agent.model(problem, setup.agent_settings, agent.arrays()).laws(states)
+    laws = agent.model(problem, agent.settings, agent.arrays()).laws(states)
     started, updates = time.perf_counter(), 0
     while time.perf_counter() < started + _TIMED_SECONDS:
         agent.update()

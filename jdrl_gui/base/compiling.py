@@ -25,7 +25,8 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         if "fastmath" in options:
             options["fastmath"] = set(options["fastmath"])
-        dispatcher = numba.njit(**{"nogil": True, "error_model": "numpy"} | options)(function)
+        usual: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+        dispatcher = numba.njit(**usual | options)(function)
         with suppress(RuntimeError):  # no folder can be written, so each process compiles
             dispatcher._cache = _Cache(function)
         return cast(Function, dispatcher)
@@ -50,15 +51,15 @@ def entry(function: Any, *arguments: Any) -> Callable[..., Any]:
 
 
 class _Cache(FunctionCache):
-    """numba's own goes stale when a callee in another file changes, and fails on a full disk."""
+    """numba's own goes stale when another file changes, and fails on a full disk."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         self._function = function
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
-        texts = sorted(Path(each).read_bytes() for each in _sources(self._function))
-        return super()._index_key(signature, codegen), hashlib.sha256(b"".join(texts)).digest()
+        digest = hashlib.sha256(b"".join(sorted(_ingredients(self._function)))).digest()
+        return super()._index_key(signature, codegen), digest
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(OSError):
@@ -72,8 +73,13 @@ class _Cache(FunctionCache):
             super().save_overload(signature, result)
 
 
-def _sources(function: Callable[..., Any]) -> set[str]:
-    """The files of a function, and of all the compiled ones that it calls."""
-    named = map(function.__globals__.get, function.__code__.co_names)
-    callees = (_sources(cast(Any, each).py_func) for each in named if is_jitted(each))
-    return {inspect.getfile(function)}.union(*callees)
+def _ingredients(function: Callable[..., Any]) -> set[bytes]:
+    """Its file and the constants that it names, and those of each compiled function it calls."""
+    found = {Path(inspect.getfile(function)).read_bytes()}
+    for name in function.__code__.co_names:
+        named: Any = function.__globals__.get(name)
+        if is_jitted(named):
+            found |= _ingredients(named.py_func)
+        elif isinstance(named, int | float | tuple):
+            found.add(f"{name}={named}".encode())
+    return found

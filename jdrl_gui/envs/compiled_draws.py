@@ -1,5 +1,7 @@
 """`draws.normal` for compiled code."""
 
+from typing import Any
+
 import numba
 from llvmlite import binding
 from numba.extending import get_cython_function_address
@@ -10,7 +12,7 @@ from jdrl_gui.base.compiling import compiled
 binding.add_symbol(
     "jdrl_ndtri", get_cython_function_address("scipy.special.cython_special", "ndtri")
 )
-_ndtri = numba.types.ExternalFunction("jdrl_ndtri", numba.float64(numba.float64, numba.intc))
+_ndtri: Any = numba.types.ExternalFunction("jdrl_ndtri", numba.float64(numba.float64, numba.intc))
 
 
 @compiled()

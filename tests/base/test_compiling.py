@@ -41,6 +41,13 @@ def test_it_is_compiled_once_and_again_when_a_callee_changes():
     assert answer_and_compiles() == "42 2"
 
 
+def test_it_is_compiled_again_when_an_imported_constant_changes():
+    write_callee("VALUE\nfrom constants import VALUE")
+    for value in (1, 21):
+        Path("constants.py").write_text(f"VALUE = {value}")
+        assert answer_and_compiles() == f"{2 * value} 2"
+
+
 def test_it_runs_where_no_cache_can_be_written():
     Path("__pycache__").touch()  # a file in the folder's place stops even root
     blocked = str(Path("__pycache__").absolute())

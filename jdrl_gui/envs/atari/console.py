@@ -152,4 +152,4 @@ class SmallConsole(PixelConsole):
     def shrunk(self, screen: Array) -> Array:
         shades = shrink(screen[_MIDDLE_ROWS], SMALL_SIDE, SMALL_SIDE)
         apart = np.abs(shades - np.bincount(shades.ravel()).argmax())
-        return np.minimum(_CONTRAST * apart, 255).astype(np.uint8)
+        return np.asarray(np.minimum(_CONTRAST * apart, 255), dtype=np.uint8)

@@ -35,7 +35,7 @@ def fault_of(device: str) -> str:
 
 def pick_device(name: str) -> tuple[str, str]:
     """The device, and a note on any better one that `auto` passed over."""
-    devices, notes = available_devices(), []
+    devices, notes = available_devices(), list[str]()
     if name != "auto" and name not in devices:
         raise JdrlError(
             f"The device '{name}' is not available to torch {torch.__version__} on this machine. "

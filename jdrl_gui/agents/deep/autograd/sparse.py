@@ -4,7 +4,8 @@ Under 1% of a small screen of Pong is lit, and with no biases most of each layer
 dense layer is a convolution whose kernel covers its whole input, so one rule serves for all three.
 """
 
-from typing import Any, cast
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
@@ -22,7 +23,8 @@ def sparse_product(images: Tensor, weights: list[Tensor], strides: list[int]) ->
         sides = torch.Size((side - weight.shape[-1]) // stride + 1 for side in sides)
     kernels = [each.permute(1, 2, 3, 0).contiguous() for each in (first, second)]
     dense = matrix.view(len(second), *sides, -1)
-    return cast(Tensor, _Sparse.apply(images.contiguous(), (*strides, 1), *kernels, dense))
+    apply: Callable[..., Tensor] = _Sparse.apply
+    return apply(images.contiguous(), (*strides, 1), *kernels, dense)
 
 
 class _Sparse(torch.autograd.Function):
@@ -40,9 +42,10 @@ class _Sparse(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, *slopes: Tensor) -> tuple[Tensor | None, ...]:
-        _, kernels, _, layers = context.given
+        images, kernels, strides, layers = context.given
         of_kernels, of_layers = (tuple(map(np.zeros_like, each)) for each in (kernels, layers))
-        _backward(*context.given, slopes[0].contiguous().numpy(), of_kernels, of_layers)
+        of_products = slopes[0].contiguous().numpy()
+        _backward(images, kernels, strides, layers, of_products, of_kernels, of_layers)
         return None, None, *map(torch.from_numpy, of_kernels)
 
 

@@ -32,7 +32,7 @@ def cross_entropy(lesson: Lesson) -> float:
         for k in range(atoms):
             total -= target[k] * logits[k]
             lesson.slopes[row, 0, k] = (chances[k] - target[k]) / f4(count)
-    return total / count
+    return float(total / count)
 
 
 class C51Learner(CompiledLearner):

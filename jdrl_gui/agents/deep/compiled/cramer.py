@@ -84,4 +84,4 @@ def mean_distance(
                 slopes.within[0, row] += x * x * of_variance
                 slopes.within[1, row] += y * y * of_variance
                 slopes.within[2, row] += f4(2) * x * y * of_variance
-    return total / (slices * count)
+    return float(total / (slices * count))

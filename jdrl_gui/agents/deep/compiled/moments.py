@@ -20,7 +20,7 @@ def _cosine(first: Array, second: Array) -> tuple[float, float, float]:
         second_square += second[k] * second[k]
     one = 1 / max(math.sqrt(first_square + first[-1] ** 2), 1e-12)
     two = 1 / max(math.sqrt(second_square + second[-1] ** 2), 1e-12)
-    return product * one * two, one, two
+    return float(product * one * two), one, two
 
 
 @compiled()

@@ -117,4 +117,4 @@ class ParticleLearner(JointLearner):
             return np.asarray(np.sort(values) @ np.arange(1.0 - count, count, 2))
 
         apart = gaps(np.concatenate([points, wanted], axis=-1)) - 2 * (gaps(points) + gaps(wanted))
-        return float(apart.mean()) / points.shape[-1] ** 2
+        return float(float(apart.mean()) / points.shape[-1] ** 2)
