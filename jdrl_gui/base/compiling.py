@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, NullCache
 from numba.extending import is_jitted
 
 from jdrl_gui.base.compile_notice import ON_COMPILE
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_NumbasCache: Any = FunctionCache  # whose methods have no types
 
 LOOSE = frozenset({"arcp", "contract", "nsz", "reassoc"})
 """Arithmetic that may be reordered, so that it vectorises, but that keeps its infinities."""
@@ -25,10 +27,14 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         if "fastmath" in options:
             options["fastmath"] = set(options["fastmath"])
-        usual: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+        # A callee that is not inlined has several copies, which may round differently. The order
+        # of loading would choose among them, and a first run would not match a later one.
+        usual: dict[str, Any] = {"nogil": True, "error_model": "numpy", "forceinline": True}
         dispatcher = numba.njit(**usual | options)(function)
-        with suppress(RuntimeError):  # no folder can be written, so each process compiles
+        try:
             dispatcher._cache = _Cache(function)
+        except RuntimeError:  # no folder can be written, so each process compiles
+            dispatcher._cache = _NoCache()
         return cast(Function, dispatcher)
 
     return decorate
@@ -50,7 +56,12 @@ def entry(function: Any, *arguments: Any) -> Callable[..., Any]:
     return cast(Callable[..., Any], function.compile(tuple(types)))
 
 
-class _Cache(FunctionCache):
+class _NoCache(NullCache):
+    def load_overload(self, signature: Any, context: Any) -> None:
+        ON_COMPILE.get()()
+
+
+class _Cache(_NumbasCache):  # type: ignore[misc]
     """numba's own goes stale when another file changes, and fails on a full disk."""
 
     def __init__(self, function: Callable[..., Any]) -> None:

@@ -38,6 +38,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         "gamma": 0.95,
     },
     "pong": {"env": "pong-objects", "agent": "joint-gmm"},
+    "pong-pixels": {"env": "ALE/Pong-v5", "agent": "joint-gmm", "env_args": {"screen": "small"}},
 }
 
 # Changes with which a finished run goes on, as in `jdrl resume`.

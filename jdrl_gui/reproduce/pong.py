@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from jdrl_gui.analysis.action_gaps import episode_means
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.files import Cell
 from jdrl_gui.base.numbers import fixed, number
-from jdrl_gui.envs.atari.pong import FEATURES
+from jdrl_gui.envs.atari.options import AtariOptions
+from jdrl_gui.envs.atari.pong import FEATURES, PongObjects
 from jdrl_gui.figures.page import canvas_for
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.moments import defined_mean
@@ -31,13 +31,21 @@ RULE = (
 _CELL = (300.0, 270.0)
 
 
-def three_steps(snapshot: Snapshot) -> dict[str, int]:
+def object_features(snapshot: Snapshot) -> dict[str, Array]:
+    """Along the stored game, from RAM. They pick and label the steps, and the agent sees none."""
+    episode, options = snapshot.episode, snapshot.setup.settings.env_args
+    task = PongObjects(AtariOptions(**{name: options[name] for name in AtariOptions.fields()}))
+    played = {"actions": episode.actions, "rewards": episode.rewards}
+    states = task.unpack(snapshot.simulator.pack(episode.states) | played)
+    return dict(zip(FEATURES, task.observe(states).T, strict=True))
+
+
+def three_steps(snapshot: Snapshot, in_play: Array) -> dict[str, int]:
     """By `RULE`, which looks at no correlation."""
     episode = snapshot.episode
-    in_play = snapshot.simulator.observe(episode.states)[:, FEATURES.index("ball in play")] > 0
     points = np.flatnonzero(episode.rewards)
     next_point = points[np.searchsorted(points, np.arange(points[-1] + 1))]
-    action_gaps = episode_means(snapshot).action_gaps[: len(next_point)]
+    action_gaps = np.ptp(snapshot.model.means(episode.states[: len(next_point)]), axis=1)
     critical = int((action_gaps * (episode.rewards[next_point] > 0)).argmax())
     return {
         "noncritical": int(in_play.argmax()),
@@ -47,10 +55,11 @@ def three_steps(snapshot: Snapshot) -> dict[str, int]:
 
 
 def rally(rollouts: int = 100) -> Result:
-    snapshot, canvas = open_snapshot("example:pong"), canvas_for(_CELL)
+    snapshot, canvas = open_snapshot("example:pong-pixels"), canvas_for(_CELL)
+    features = object_features(snapshot)
     plots, findings = [], [f"{provenance(snapshot)}.", RULE]
     rows: list[list[Cell]] = []
-    for name, step in three_steps(snapshot).items():
+    for name, step in three_steps(snapshot, features["ball in play"] > 0).items():
         focus = Focus.at(snapshot, f"@{step}", rollouts=rollouts)
         assert focus.check is not None
         sampled, plain = focus.check.rollouts, replace(focus, check=None)
@@ -58,7 +67,7 @@ def rally(rollouts: int = 100) -> Result:
             f"{rollouts} rollouts."
             + " Hatched: no spread." * np.isnan(sampled.correlation).any().item()
         )
-        speed = snapshot.simulator.observe(focus.state[None])[0, FEATURES.index("ball x speed")]
+        speed = features["ball x speed"][step]
         way = f"The ball is going {'right' if speed > 0 else 'left'}." if speed else "The serve."
         plots += [
             replace(frame(focus, canvas), title=f"{name.capitalize()}, @{step}", note=way),

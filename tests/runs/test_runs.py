@@ -4,6 +4,7 @@ import csv
 import errno
 import json
 import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,8 +15,10 @@ from numpy.testing import assert_array_equal
 
 import jdrl_gui
 from jdrl_gui import JdrlError
-from jdrl_gui.agents.deep.autograd.gmm import JointGmmLearner
+from jdrl_gui.agents.deep.autograd.gmm import GmmLearner
+from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.progress import Progress
+from jdrl_gui.runs.training import Training
 
 SHORT = {"env": "CartPole-v1", "agent": "joint-gmm", "steps": 800, "device": "cpu"}
 
@@ -69,16 +72,30 @@ def test_a_failed_save_leaves_the_old_file(gridworld, cartpole, tmp_path, monkey
     [(lambda loss: loss * np.nan, "loss is not finite"), (lambda _: 1 / 0, "ZeroDivisionError")],
 )
 def test_a_fault_stops_the_run_and_keeps_the_last_good_checkpoint(fault, cause, monkeypatch):
-    healthy = JointGmmLearner.loss
+    healthy = GmmLearner.loss
     monkeypatch.setattr(
-        JointGmmLearner,
+        GmmLearner,
         "loss",
         lambda self, batch: (fault if self.updates > 30 else torch.clone)(healthy(self, batch)),
     )
     with pytest.raises(JdrlError, match=f"stopped at step 512.*{cause}.*last good checkpoint"):
-        jdrl_gui.train(**SHORT, out="run")
+        jdrl_gui.train(**SHORT | {"settings": {"backend": "torch"}}, out="run")
     assert 400 < jdrl_gui.load("run").step <= 512
     assert np.isfinite(jdrl_gui.load("run").law().covariance).all()
+
+
+def test_the_compiled_loop_stops_before_it_learns_from_what_is_not_finite():
+    training = Training(prepare(SHORT), Path("run"))
+
+    def keep_going():
+        if training.progress.step > 500:
+            training._agent.replay.steps.rewards[:] = np.inf
+        return True
+
+    with pytest.raises(JdrlError, match=r"loss is not finite.*last good checkpoint"):
+        training.run(keep_going)
+    assert all(np.isfinite(each).all() for each in training._agent.arrays().values())
+    assert 400 < jdrl_gui.load("run").step < 600
 
 
 def test_progress_gives_the_pace_and_the_time_left_since_a_resume():

@@ -1,12 +1,17 @@
 import threading
+import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
+from PySide6.QtWidgets import QApplication
 
 import jdrl_gui
-from jdrl_gui.agents.deep.autograd.gmm import JointGmmLearner
+from jdrl_gui.agents.deep.autograd.gmm import GmmLearner
+from jdrl_gui.base.compile_notice import ON_COMPILE
 from jdrl_gui.runs.folders import recent_runs
+from jdrl_gui.ui.state.cursor import Target
 from tests.ui.user import ENDLESS
 
 
@@ -60,13 +65,13 @@ def test_the_form_explains_a_bad_value_and_starts_nothing(launch):
     [(lambda loss: loss * np.inf, "not finite"), (lambda _: [][0], "IndexError")],
 )
 def test_a_fault_in_the_worker_is_shown_with_the_last_good_step(launch, monkeypatch, fault, cause):
-    healthy = JointGmmLearner.loss
+    healthy = GmmLearner.loss
     monkeypatch.setattr(
-        JointGmmLearner,
+        GmmLearner,
         "loss",
         lambda self, batch: (fault if self.updates >= 30 else torch.clone)(healthy(self, batch)),
     )
-    user = launch(steps=1000)
+    user = launch(steps=1000, settings={"backend": "torch"})
     user.press(user.commands.train)
     user.wait(lambda: user.banner)
     assert cause in user.banner
@@ -84,3 +89,31 @@ def test_a_damaged_file_and_an_unwritable_folder_lose_nothing(launch, tmp_path):
     user.press(user.commands.train)
     user.wait(lambda: "Cannot create the folder" in user.banner)
     assert user.views.joint.caption.note.endswith("Correlation 0.833.")
+
+
+def test_the_first_compile_is_told_of_and_stop_does_not_wait_for_it(launch, monkeypatch):
+    def compile_for_ever(*_):
+        while not time.sleep(0.01):
+            ON_COMPILE.get()()
+
+    user = launch()
+    monkeypatch.setattr("jdrl_gui.ui.workers.trainer.Training", compile_for_ever)
+    user.press(user.commands.train)
+    user.wait(lambda: "Compiling" in user.news)
+    user.press(user.commands.stop)
+    user.wait(lambda: user.window.session.trainer is None)
+    assert (user.news, user.banner) == ("Stopped before training began.", "")
+
+
+def test_moves_between_two_refreshes_of_the_screen_are_drawn_once(launch, monkeypatch):
+    user = launch("example:cartpole")
+    pointer, drawn = user.window.pointer, []
+    states = user.focus.snapshot.episode.states
+    monkeypatch.setattr(pointer, "_screen", lambda: SimpleNamespace(refreshRate=lambda: 1e-3))
+    pointer.changed.connect(drawn.append)
+    for state in states[1:20]:
+        pointer.hover(Target(state))
+        QApplication.processEvents()
+    assert not drawn
+    user.settle()
+    assert [each.state.tolist() for each in drawn] == [states[19].tolist()]

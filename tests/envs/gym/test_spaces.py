@@ -44,7 +44,11 @@ def test_a_target_never_looks_to_an_action_that_the_next_state_lacks(agent):
     """Room r's door r is locked, and the last room ends the episode."""
     own = {"v_min": -1, "v_max": 9} if agent == "c51" else {}
     setup = prepare(
-        {"env": CASES + "spaces:Corridor", "agent": agent, "settings": own | {"n_step": 1}}
+        {
+            "env": CASES + "spaces:Corridor",
+            "agent": agent,
+            "settings": own | {"n_step": 1, "backend": "torch"},
+        }
     )
     learning, chosen = setup.kind.load()(setup.problem, setup.agent_settings, Budget(800)), []
     loss = learning.learner.loss
