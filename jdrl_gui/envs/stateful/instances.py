@@ -20,6 +20,7 @@ from jdrl_gui.envs.stateful_env import EnvState, StatefulEnv, Trajectory
 
 _SECONDS_BEFORE_WORKERS = 1.0  # about what they take to start
 _MOST_WORKERS = 16  # unless more are asked for
+_MOST_FOR_A_CORE = 4  # as a file from a larger machine may ask
 _TRIAL_STEPS = 25
 
 
@@ -88,9 +89,11 @@ class Instances:
         Unless `spread`, workers are used only for a state whose instance is there already.
         """
         pool = self._running_pool() if spread else _pool_holding(jobs[0].state)
-        if jobs and pool and pool.keep_open():
+        if jobs and pool:
             try:
-                return self._run_there(pool, jobs, keep, meanwhile)
+                with pool.held() as is_open:
+                    if is_open:
+                        return self._run_there(pool, jobs, keep, meanwhile)
             except CallFailed as error:  # here it can be traced to its file
                 done = self._run_here(jobs, keep)
                 self._stay_here(str(error).rstrip("."))
@@ -169,6 +172,7 @@ class Instances:
         except Exception as error:
             self._stay_here(describe(error).rstrip("."))
             return None
+        size = min(size, _MOST_FOR_A_CORE * usable_cores()) if size else None
         return Pool(recipe, size or min(usable_cores(), _MOST_WORKERS), trial, expected)
 
     def _stay_here(self, reason: str) -> None:

@@ -1,8 +1,10 @@
 """A task's instances in worker processes, which step them over all cores and without our GIL."""
 
+import os
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -27,7 +29,8 @@ class Pool:
     """
 
     def __init__(self, recipe: bytes, size: int, trial: Call, expected: object) -> None:
-        self.size, self.fault, self.closed = size, "", False
+        self.size, self.fault = size, ""
+        self._closed, self._owner = False, os.getpid()
         self.started = threading.Event()
         self.idle: list[list[Seat]] = [[Seat(self, index, trial.number)] for index in range(size)]
         self._numbers, self._lock = count(trial.number + 1), threading.RLock()
@@ -42,11 +45,16 @@ class Pool:
         except IndexError:
             return Seat(self, worker, next(self._numbers))
 
-    def keep_open(self) -> bool:
-        """For long enough to `run`. False if it is too late."""
-        with self._lock:
-            self._used_at = time.monotonic()
-            return not self.closed
+    @property
+    def closed(self) -> bool:
+        """A fork of this program must not share its pipes."""
+        return self._closed or os.getpid() != self._owner
+
+    @contextmanager
+    def held(self) -> Iterator[bool]:
+        """Whether it is open, in which case no other thread closes it meanwhile."""
+        with nullcontext() if self.closed else self._lock:
+            yield not self.closed
 
     def run(self, calls: Sequence[tuple[int, Call]], meanwhile: Callable[[], object]) -> list[Any]:
         """Each in the worker that it names."""
@@ -67,7 +75,7 @@ class Pool:
 
     def close(self) -> None:
         with self._lock:
-            self.closed = True
+            self._closed = True
             for worker in self._workers:
                 worker.close()
 

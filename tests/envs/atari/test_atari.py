@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import jdrl_gui
 from jdrl_gui.agents.deep.experience.collector import Steps
 from jdrl_gui.agents.deep.experience.replay import Replay, replay_bytes
-from jdrl_gui.envs.atari.console import frame_actions
+from jdrl_gui.envs.atari.console import SmallConsole, frame_actions
 from jdrl_gui.envs.returns import play_returns
 from jdrl_gui.envs.stateful.pixels import shrink
 from jdrl_gui.reproduce.pong import TWINS, rally
@@ -145,17 +145,37 @@ def test_a_short_run_from_pixels_saves_reopens_and_resumes(jdrl, monkeypatch):
     assert after.law("@12").covariance.shape == (6, 6)
 
 
-def test_the_example_wins_and_knows_that_fire_hardly_matters(pong):
-    snapshot = pong._snapshot
+def test_a_small_screen_is_dark_but_for_the_paddles_and_the_ball():
+    console = SmallConsole("pong", 0.0)
+    console.reset(0)
+    for _ in range(25):
+        newest = console.step(0, np.ones(4)).observation[-1]
+    ball_x, ball_y = console.ale.getRAM()[[49, 54]].astype(int)
+    rows, columns = np.nonzero(newest)
+    between = (columns > 5) & (columns < 34)
+    # RAM places the ball 49 pixels too far right and 14 too low. The picture starts at row 34.
+    assert columns[between].mean() == pytest.approx((ball_x - 49) / 4, abs=1.5)
+    assert rows[between].mean() == pytest.approx((ball_y - 14 - 34) / 4, abs=1.5)
+    assert set(columns[~between]) == {4, 35}
+
+
+@pytest.fixture(scope="module")
+def pixels():
+    return jdrl_gui.load("example:pong-pixels")
+
+
+@pytest.mark.parametrize(("example", "score"), [("pong", 15), ("pixels", 12)])
+def test_the_example_wins_and_knows_that_fire_hardly_matters(example, score, request):
+    snapshot = request.getfixturevalue(example)._snapshot
     replayed = [each.result.reward for each in snapshot.episode.states[1:, 0]]
     assert_array_equal(replayed, snapshot.episode.rewards)
-    assert sum(replayed) >= 15
+    assert sum(replayed) >= score
     correlation = snapshot.model.laws(snapshot.episode.states[:-1]).correlation
     assert min(correlation[:, a, b].mean() for a, b in TWINS) > 0.9
 
 
-def test_figure_4_sets_rollouts_beside_what_was_learned(pong, tmp_path, monkeypatch):
-    monkeypatch.setattr("jdrl_gui.reproduce.pong.open_snapshot", lambda _: pong._snapshot)
+def test_figure_4_sets_rollouts_beside_what_was_learned(pixels, tmp_path, monkeypatch):
+    monkeypatch.setattr("jdrl_gui.reproduce.pong.open_snapshot", lambda _: pixels._snapshot)
     rally(rollouts=3).write(tmp_path / "figure")
     rows = list(csv.DictReader((tmp_path / "figure.csv").read_text().splitlines()))
     steps = {row["state"]: int(row["step"]) for row in rows}
