@@ -1,7 +1,7 @@
 """Policies. Each picks its action from one uniform, so that branches can share the draw."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -24,6 +24,8 @@ class Policy:
     """The discount that those are for, if it is known."""
     missing: str = ""
     """Why it cannot be played, if it was an object that a checkpoint could not hold."""
+    linear: Array | None = field(default=None, compare=False)
+    """[dimensions, actions], if it takes the first action with the highest `state @ linear`."""
 
     def act(self, states: Array, uniforms: Array) -> Array:
         probabilities = self.probabilities(states)
@@ -47,6 +49,12 @@ class Policy:
         """Always the action that `rule` gives for each state."""
         one_hot = np.eye(action_count)
         return cls(lambda states: one_hot.take(rule(states), axis=0), deterministic=True)
+
+    @classmethod
+    def from_linear(cls, linear: Array) -> Self:
+        """Compiled code can play this too."""
+        rule = cls.from_rule(lambda states: (states @ linear).argmax(1), linear.shape[1])
+        return replace(rule, linear=linear)
 
     @classmethod
     def lacking(cls, reason: str) -> Self:

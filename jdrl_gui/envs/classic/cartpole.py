@@ -71,7 +71,7 @@ class CartPole(Simulator):
     discount = 0.99
     time_limit = 500
     presentation = Presentation(_draw, frame_rate=1 / TIME_STEP)
-    default_policy = Policy.from_rule(lambda states: (states @ LEAN > 0).astype(np.int64), 2)
+    default_policy = Policy.from_linear(np.outer(LEAN, [0, 1]))
 
     def __init__(self, gust: float = 0.0) -> None:
         self.gust = gust

@@ -63,6 +63,7 @@ def test_both_give_one_gradient_and_one_step(name, layers, size, seed, **request
     [
         ("joint-gmm", "gusty-cartpole", "greedy", "shared"),
         ("c51", "gusty-cartpole", "greedy", "shared"),
+        ("joint-gmm", "gusty-cartpole", "default", "same-state"),
         ("joint-particles", "Taxi-v4", "greedy", "same-state"),
         *(("joint-gmm", "windy-gridworld", "uniform", each) for each in COUPLINGS),
     ],

@@ -31,6 +31,8 @@ class _Rules(NamedTuple):
     lacking: Array
     action_ends: Array
     """Of a fixed policy."""
+    linear: Array
+    """In their place, if it has any rows."""
     listed: bool
     shares_together: bool
     gamma: float
@@ -63,7 +65,8 @@ class Loop:
     @staticmethod
     def suits(collector: Collector) -> bool:
         task, policy = collector.problem.simulator, collector.problem.policy
-        return bool(task.compiled_step) and (policy is None or task.table is not None)
+        playable = policy is None or task.table is not None or policy.linear is not None
+        return playable and bool(task.compiled_step)
 
     def play(
         self,
@@ -124,7 +127,10 @@ def _rules_of(collector: Collector) -> _Rules:
     chances = (problem.policy or task.uniform_policy).probabilities(states)
     ends = np.array(intervals(chances)[1], float, order="C")
     shares = problem.coupling != "first-step"
-    return _Rules(legal, lacking_bits(legal), ends, bool(task.table), shares, float(problem.gamma))
+    given = problem.policy.linear if problem.policy else None
+    linear = np.empty((0, 0)) if given is None else np.array(given, float, order="C")
+    tables = legal, lacking_bits(legal), ends, linear
+    return _Rules(*tables, bool(task.table), shares, float(problem.gamma))
 
 
 @compiled()
@@ -139,8 +145,31 @@ def _table_row(field: _Field, row: int) -> int:
 
 
 @compiled()
+def _linear_action(linear: Array, states: Array, row: int) -> int:
+    best, most = 0, -np.inf
+    for action in range(linear.shape[1]):
+        score = 0.0
+        for k in range(len(linear)):
+            score += states[row, k] * linear[k, action]
+        if score > most:
+            best, most = action, score
+    return best
+
+
+@compiled()
+def _same_state(states: Array, row: int) -> bool:
+    """As the row before."""
+    same = True
+    for k in range(states.shape[1]):
+        same &= states[row, k] == states[row - 1, k]
+    return same
+
+
+@compiled()
 def _fixed_action(field: _Field, row: int, uniform: float) -> int:
     ends, state, action = field.rules.action_ends, _table_row(field, row), 0
+    if len(field.rules.linear):
+        return _linear_action(field.rules.linear, field.moving.states, row)
     for other in range(ends.shape[1] - 1):
         action += uniform >= ends[state, other]
     return action
@@ -156,8 +185,7 @@ def _choose(
     branches, same = rows // count, np.ones(count, np.bool_)
     forked, follows = np.empty(count, np.bool_), np.empty(count, np.bool_)
     for i in range(count if branches > 1 else 0):
-        for k in range(moving.states.shape[1]):
-            same[i] &= moving.states[2 * i, k] == moving.states[2 * i + 1, k]
+        same[i] = _same_state(moving.states, 2 * i + 1)
     draw(field.episodes, same, main, shadow, moving.draws.reshape(count, branches, -1), forked)
     legal, lacking = np.empty((count, rules.legal.shape[1]), np.bool_), np.empty(rows, np.int64)
     for i in range(count):
@@ -193,7 +221,7 @@ def _store_outcome(field: _Field, ring: _Ring, slot: int, controls: bool, rng: G
             continue
         if not (branch and field.episodes.shares_apart):
             fresh = rng.random()
-            together = branch and _table_row(field, row) == _table_row(field, row - 1)
+            together = branch > 0 and _same_state(moving.states, row)
             uniform = uniform if together and rules.shares_together else fresh
         steps.next_actions[place] = _fixed_action(field, row, uniform)
 
