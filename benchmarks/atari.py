@@ -1,6 +1,7 @@
 """Speed, memory and skill on Atari. docs/results.md holds the figures.
 
 python benchmarks/atari.py objects [--agent joint-gmm] [--seed 0] [--out RUN]   train pong-objects
+python benchmarks/atari.py small [the same options]     train from a small screen
 python benchmarks/atari.py example [--path example:pong]    score a checkpoint of Pong
 python benchmarks/atari.py replay                           fill a pixel replay
 python benchmarks/atari.py pixels [--device cuda] [--steps 200000]   race sb3-contrib's QR-DQN
@@ -30,17 +31,19 @@ def curve(curves, name):
     return {int(curves["step"][row]): curves[name][row] for row in np.flatnonzero(measured)}
 
 
-def objects(arguments):
-    wall, cpu = time.monotonic(), time.process_time()
-    checkpoint = jdrl_gui.train(
-        "pong-objects", arguments.agent, seed=arguments.seed, out=arguments.out
-    )
+def objects(arguments, env="pong-objects", **env_args):
+    started = time.monotonic()
+    run = {"seed": arguments.seed, "out": arguments.out, "processes": arguments.processes}
+    checkpoint = jdrl_gui.train(env, arguments.agent, env_args=env_args, **run)
     return {
-        "wall_seconds": time.monotonic() - wall,
-        "cpu_seconds": time.process_time() - cpu,
+        "wall_seconds": time.monotonic() - started,
         "training_return": curve(checkpoint.curves, "training_return"),
         "mean_of_20_games": checkpoint.evaluate(20).mean(),
     }
+
+
+def small(arguments):
+    return objects(arguments, "ALE/Pong-v5", screen="small")
 
 
 def example(arguments):
@@ -135,12 +138,13 @@ def qr_dqn(setup, warm_up, device):
 
 
 def main():
-    cases = {case.__name__: case for case in (objects, example, replay, pixels)}
+    cases = {case.__name__: case for case in (objects, small, example, replay, pixels)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("case", choices=cases)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--agent", default="joint-gmm")
     parser.add_argument("--out")
+    parser.add_argument("--processes", type=int)
     parser.add_argument("--path", default="example:pong")
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--steps", type=int, default=200_000)

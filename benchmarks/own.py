@@ -85,9 +85,9 @@ def sepsis(arguments):
 
 def scores(arguments):
     for env in arguments.env or RUNS:
-        (agent, steps, episodes), started = RUNS[env], time.process_time()
+        (agent, steps, episodes), started = RUNS[env], time.monotonic()
         learned = jdrl_gui.train(env, agent, steps=steps, out=arguments.out)
-        seconds, rollouts = time.process_time() - started, learned.rollouts(count=4)
+        seconds, rollouts = time.monotonic() - started, learned.rollouts(count=4)
         both = learned, jdrl_gui.train(env, "monte-carlo", policy="uniform")
         returns = (each.evaluate(episodes, seed=12345) for each in both)
         snapshot = learned._snapshot
@@ -98,7 +98,7 @@ def scores(arguments):
                 for name, each in zip((agent, "random"), returns, strict=True)
             },
             "steps": steps,
-            "cpu_seconds": seconds,
+            "wall_seconds": seconds,
             "rollouts": rollouts.count,
             "drawn": snapshot.simulator.presentation.draw(snapshot.find_state("@1")) is not None,
         }

@@ -24,6 +24,8 @@ import psutil
 
 from jdrl_gui.base.errors import JdrlError, describe
 
+_PIPE_BYTES = 1 << 20  # so that sending to one worker does not hold up the next
+
 
 class Call(NamedTuple):
     """`function(held, *arguments)`. The object with that number is made when first called for."""
@@ -71,7 +73,8 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | threads | {"PYTHONPATH": os.pathsep.join(folders)},
-            start_new_session=True,  # Ctrl-C is for the run, which must still save
+            pipesize=_PIPE_BYTES,
+            process_group=0,  # Ctrl-C is for the run, which must still save
         )
         self._preamble = pickle.dumps((os.getpid(), recipe))
         atexit.register(self.close)
@@ -112,6 +115,8 @@ def serve() -> None:
     os.dup2(2, 1)  # so that a task may print
     for number in (signal.SIGINT, signal.SIGTERM):  # a scheduler sends these to a whole job
         signal.signal(number, signal.SIG_IGN)
+    if sys.platform != "win32":
+        os.nice(5)  # the window and the thread that feeds the workers come first
     with suppress(EOFError, OSError, pickle.UnpicklingError):
         parent, recipe = pickle.load(requests)
         threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
