@@ -29,7 +29,7 @@ RUNS = {
     "MinAtar/Breakout-v1": ("joint-gmm", 100_000, 30),
     "MinAtar/Asterix-v1": ("joint-gmm", 400_000, 30),
     "highway-fast-v0": ("c51", 6000, 10),
-    "LunarLander-v3": ("joint-gmm", 100_000, 30),
+    "LunarLander-v3": ("joint-gmm", 200_000, 30),
 }
 FIRST_LAW = """
 import json, re, sys

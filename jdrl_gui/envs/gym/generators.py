@@ -15,6 +15,7 @@ import numpy as np
 Generator = np.random.Generator | np.random.RandomState | random.Random
 
 _MOST_OBJECTS, _LONG = 50_000, 256
+_REMEMBERED = 1 << 15  # each branch that is replayed asks again for its episode's seeds
 _UNUSED_PCG: Any = {"bit_generator": "PCG64", "has_uint32": 0, "uinteger": 0}
 _PLAIN = (str, bytes, int, float, complex, np.generic, type(None), range)
 _OUTSIDE = (types.ModuleType, type, logging.Logger, random.SystemRandom)
@@ -46,13 +47,10 @@ def nested(layers: Sequence[object]) -> dict[str, Generator]:
 
 def reseed(direct: Sequence[Generator], by_path: Mapping[str, Generator], seed: int) -> None:
     for path, generator in by_path.items():
-        digest = hashlib.blake2b(f"{seed} {path}".encode(), digest_size=32).digest()
         if type(bits := getattr(generator, "bit_generator", None)) is np.random.PCG64:
-            # Several times quicker than seeding, and every space has one of these.
-            state = {"state": int.from_bytes(digest[:16]), "inc": int.from_bytes(digest[16:]) | 1}
-            bits.state = _UNUSED_PCG | {"state": state}
+            bits.state = _hashed_state(seed, path)
         else:
-            _seed(generator, int.from_bytes(digest[:4]))
+            _seed(generator, int.from_bytes(_digest(seed, path)[:4]))
     for index, generator in enumerate(direct):
         _seed(generator, (seed + index * 0x9E3779B9) % 2**32)
 
@@ -68,9 +66,28 @@ def position(generator: Generator) -> object:
     return np.asarray(key).tobytes(), rest
 
 
+def _digest(seed: int, path: str) -> bytes:
+    return hashlib.blake2b(f"{seed} {path}".encode(), digest_size=32).digest()
+
+
+@functools.lru_cache(maxsize=_REMEMBERED)
+def _hashed_state(seed: int, path: str) -> Any:
+    """Several times quicker than seeding, and every space has a generator of this kind."""
+    digest = _digest(seed, path)
+    state = {"state": int.from_bytes(digest[:16]), "inc": int.from_bytes(digest[16:]) | 1}
+    return _UNUSED_PCG | {"state": state}
+
+
+@functools.lru_cache(maxsize=_REMEMBERED)
+def _seeded_state(seed: int) -> Any:
+    return np.random.PCG64(seed).state
+
+
 def _seed(generator: Generator, seed: int) -> None:
     if isinstance(generator, np.random.Generator):
-        generator.bit_generator.state = type(generator.bit_generator)(seed).state
+        bits = generator.bit_generator
+        usual = type(bits) is np.random.PCG64
+        bits.state = _seeded_state(seed) if usual else type(bits)(seed).state
     else:
         generator.seed(seed)
 
