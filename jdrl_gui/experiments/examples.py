@@ -37,7 +37,12 @@ RECIPES: dict[str, dict[str, Any]] = {
         "policy": "default",
         "gamma": 0.95,
     },
-    "pong": {"env": "pong-objects", "agent": "joint-gmm"},
+    "pong": {
+        "env": "pong-objects",
+        "agent": "joint-gmm",
+        "steps": 480_000,
+        "settings": {"environments": 12, "batch_size": 128, "exploration_share": 0.1},
+    },
     "pong-pixels": {"env": "ALE/Pong-v5", "agent": "joint-gmm", "env_args": {"screen": "small"}},
 }
 
