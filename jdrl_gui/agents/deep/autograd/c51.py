@@ -6,12 +6,10 @@ from torch import Tensor
 
 from jdrl_gui.agents.deep.autograd.learner import TorchLearner
 from jdrl_gui.agents.deep.autograd.networks import Weights, forward
+from jdrl_gui.agents.deep.c51 import KeepsAtoms
 from jdrl_gui.agents.deep.experience.replay import Batch
 from jdrl_gui.agents.deep.head import Head
 from jdrl_gui.agents.deep.settings import C51Settings
-from jdrl_gui.agents.state_dict import refill
-from jdrl_gui.agents.support import choose_atoms
-from jdrl_gui.base.arrays import Arrays
 
 
 def project(values: Tensor, probabilities: Tensor, atoms: Tensor) -> Tensor:
@@ -28,13 +26,12 @@ def project(values: Tensor, probabilities: Tensor, atoms: Tensor) -> Tensor:
     return projected.scatter_add_(1, below.long() + 1, upper_share)
 
 
-class C51Learner(TorchLearner):
+class C51Learner(KeepsAtoms, TorchLearner):
     settings: C51Settings
 
     def __init__(self, head: Head, device: str, rng: np.random.Generator) -> None:
         super().__init__(head, device, rng)
-        self._support = choose_atoms(self.problem, self.settings)
-        self.atoms = torch.tensor(self._support, dtype=torch.float32, device=self.device)
+        self.atoms = torch.tensor(self.support, dtype=torch.float32, device=self.device)
 
     def action_values(self, observations: Tensor) -> Tensor:
         return self._logits(self.online, observations).softmax(-1) @ self.atoms
@@ -50,23 +47,8 @@ class C51Learner(TorchLearner):
         self.log("cross_entropy", loss)
         return loss
 
-    def arrays(self) -> Arrays:
-        return super().arrays() | {"atoms": self._support.copy()}
-
-    def state_dict(self) -> Arrays:
-        return super().state_dict() | {"atoms": self._support}
-
-    def load_state_dict(self, state_dict: Arrays, replay_kept: bool) -> None:
-        super().load_state_dict(state_dict, replay_kept)
-        self._take_atoms(state_dict)
-
-    def load_arrays(self, arrays: Arrays) -> None:
-        super().load_arrays(arrays)
-        self._take_atoms(arrays)
-
-    def _take_atoms(self, stored: Arrays) -> None:
-        refill({"atoms": self._support}, stored)
-        self._load({"atoms": self.atoms}, stored)
+    def use_support(self) -> None:
+        self.atoms.copy_(torch.tensor(self.support, dtype=torch.float32))
 
     def _logits(self, weights: Weights, observations: Tensor) -> Tensor:
         return forward(weights, observations).view(len(observations), -1, self.settings.atoms)

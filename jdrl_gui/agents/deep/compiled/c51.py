@@ -2,13 +2,11 @@
 
 import numpy as np
 
+from jdrl_gui.agents.deep.c51 import KeepsAtoms
 from jdrl_gui.agents.deep.compiled.elementary import f4, softmax
 from jdrl_gui.agents.deep.compiled.learner import CompiledLearner
 from jdrl_gui.agents.deep.compiled.lesson import Lesson
 from jdrl_gui.agents.deep.head import Head
-from jdrl_gui.agents.state_dict import refill
-from jdrl_gui.agents.support import choose_atoms
-from jdrl_gui.base.arrays import Arrays
 from jdrl_gui.base.compiling import LOOSE, compiled
 
 
@@ -35,29 +33,13 @@ def cross_entropy(lesson: Lesson) -> float:
     return float(total / count)
 
 
-class C51Learner(CompiledLearner):
+class C51Learner(KeepsAtoms, CompiledLearner):
     logged = "cross_entropy"
 
     def __init__(self, head: Head, device: str, rng: np.random.Generator) -> None:
         super().__init__(head, rng, cross_entropy, atoms=head.settings.atoms)
-        self._atoms = choose_atoms(self.problem, self.settings)
-        self._take_atoms({"atoms": self._atoms})
+        self.use_support()
 
-    def arrays(self) -> Arrays:
-        return super().arrays() | {"atoms": self._atoms.copy()}
-
-    def state_dict(self) -> Arrays:
-        return super().state_dict() | {"atoms": self._atoms}
-
-    def load_state_dict(self, state_dict: Arrays, replay_kept: bool) -> None:
-        super().load_state_dict(state_dict, replay_kept)
-        self._take_atoms(state_dict)
-
-    def load_arrays(self, arrays: Arrays) -> None:
-        super().load_arrays(arrays)
-        self._take_atoms(arrays)
-
-    def _take_atoms(self, stored: Arrays) -> None:
-        refill({"atoms": self._atoms}, stored)
-        spacing = np.ptp(self._atoms) / (len(self._atoms) - 1)
-        self.state.lesson.units[:2] = self._atoms[0], spacing
+    def use_support(self) -> None:
+        spacing = np.ptp(self.support) / (len(self.support) - 1)
+        self.state.lesson.units[:2] = self.support[0], spacing
