@@ -93,7 +93,7 @@ def scale():
     for step in range(1, 401 - len(steps)):
         shutil.copy(checkpoint_path(Path(run), steps[-2]), checkpoint_path(Path(run), step))
     print(f"With {len(saved_steps(Path(run)))} checkpoints it {opening(run)}")
-    print(f"The whole of `jdrl inspect`, torch included: {timed(f'inspect {run}')[0]:.2f} s")
+    print(f"The whole of `jdrl inspect`: {timed(f'inspect {run}')[0]:.2f} s")
 
 
 def refusals():
