@@ -5,10 +5,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QMessageBox
 
 import jdrl_gui
 from jdrl_gui.agents.deep.autograd.gmm import GmmLearner
+from jdrl_gui.analysis import device_check
 from jdrl_gui.base.compile_notice import ON_COMPILE
 from jdrl_gui.runs.folders import recent_runs
 from jdrl_gui.ui.state.cursor import Target
@@ -117,3 +118,12 @@ def test_moves_between_two_refreshes_of_the_screen_are_drawn_once(launch, monkey
     assert not drawn
     user.settle()
     assert [each.state.tolist() for each in drawn] == [states[19].tolist()]
+
+
+def test_the_gpu_is_checked_from_the_menu(launch, monkeypatch):
+    user = launch()
+    trial = device_check.Trial("c51", "gusty-cartpole", "cuda", 0.5, 900.0, 300.0)
+    monkeypatch.setattr(device_check, "compare_with_cpu", lambda _: [trial])
+    user.commands.check_device.trigger()
+    user.wait(lambda: user.window.findChild(QMessageBox))
+    assert "Do not trust cuda: 1 of 1" in user.window.findChild(QMessageBox).text()
