@@ -9,18 +9,30 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.version import __version__
 
 if TYPE_CHECKING:
-    from jdrl_gui.api import Checkpoint, figure, load, make_env, resume, solve, train
+    from jdrl_gui.api import (
+        Checkpoint,
+        figure,
+        frontier,
+        load,
+        make_env,
+        resume,
+        solve,
+        train,
+        versus,
+    )
 
 __all__ = [
     "Checkpoint",
     "JdrlError",
     "__version__",
     "figure",
+    "frontier",
     "load",
     "make_env",
     "resume",
     "solve",
     "train",
+    "versus",
 ]
 
 

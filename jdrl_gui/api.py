@@ -11,6 +11,7 @@ import numpy as np
 
 from jdrl_gui.agents.agent import Budget
 from jdrl_gui.analysis.calibration import calibrate
+from jdrl_gui.analysis.deciding.frontier import find_frontier
 from jdrl_gui.base.arrays import Array, group
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.signals import on_interrupt
@@ -21,16 +22,20 @@ from jdrl_gui.figures import export
 from jdrl_gui.figures.request import FigureRequest
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.samples import SampleLaw
-from jdrl_gui.plots.focus import provenance
-from jdrl_gui.plots.report import calibration_report
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.provenance import provenance
+from jdrl_gui.plots.report import calibration_report, frontier_report, inspection
 from jdrl_gui.runs.checkpoint import write_checkpoint
 from jdrl_gui.runs.folders import open_snapshot
+from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import merged, read_config
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.training import Training, resume_training
+from jdrl_gui.runs.variants import carried, recoupled, task_alone, versus_request
 from jdrl_gui.truth.rollouts import sample
+from jdrl_gui.truth.true_law import Truth
 
 if TYPE_CHECKING:
     import gymnasium
@@ -49,7 +54,7 @@ class Checkpoint:
     """What a run had learned at one step. `train` and `load` return one.
 
     A state is a name, a number, a vector, "@N" for step N of the stored episode, or None for the
-    start state.
+    start state. For `versus`, None draws the start as the task does.
     """
 
     def __init__(self, snapshot: Snapshot) -> None:
@@ -83,11 +88,28 @@ class Checkpoint:
 
     def law(self, state: StateLike | None = None) -> Law:
         """The joint law of the actions' returns."""
+        if state is None and self._snapshot.start_truth:
+            return self.truth()
         return self._snapshot.own_law(self._snapshot.find_state(state))
 
     def truth(self, state: StateLike | None = None) -> Law:
         """The true law under this checkpoint's policy: enumerated where that fits, or sampled."""
-        return self._snapshot.truth.at(self._snapshot.find_state(state))
+        return self._truth(state).at(self._snapshot.find_state(state))
+
+    def inspect(
+        self,
+        state: StateLike | None = None,
+        *,
+        level: float = 0.1,
+        coupling: str | None = None,
+        show: str | None = None,
+    ) -> dict[str, Any]:
+        """All that `jdrl inspect --json` prints."""
+        snapshot = recoupled(self._snapshot, coupling, show == "true")
+        return inspection(Focus.at(snapshot, state, level=level, show=show))
+
+    def _truth(self, state: StateLike | None) -> Truth:
+        return (state is None and self._snapshot.start_truth) or self._snapshot.truth
 
     def policy(self, state: StateLike | None = None) -> Array:
         """The chance that the policy takes each of the task's actions."""
@@ -99,7 +121,7 @@ class Checkpoint:
     ) -> SampleLaw:
         """The same law, sampled from the simulator."""
         found = self._snapshot.find_state(state)
-        return sample(self._snapshot.problem, found, count, seed)
+        return sample(self._truth(state).problem, found, count, seed)
 
     def evaluate(self, episodes: int = 10, *, seed: int = 0) -> Array:
         """The policy's returns: undiscounted, unclipped, and with the task's time limit."""
@@ -157,7 +179,52 @@ def train(
     setup = prepare(merged({} if config is None else read_config(Path(config)), given))
     if out is not None:
         _warn_of_lacks(setup)
+    if setup.assumption:
+        warnings.warn(setup.assumption, stacklevel=2)
     return _to_the_end(Training(setup, None if out is None else Path(out)))
+
+
+def versus(
+    env: "str | Path | Task",
+    policies: Sequence[str | Path | Callable[[Any], Any] | Predictor | Checkpoint],
+    *,
+    out: str | Path | None = None,
+    likeliest: bool | None = None,
+    coupling: str | None = None,
+    gamma: float | None = None,
+    seed: int | None = None,
+    processes: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    env_args: Mapping[str, Any] | None = None,
+) -> Checkpoint:
+    """Whole policies on shared luck, as a checkpoint in which they take the actions' place."""
+    request = {"likeliest": likeliest, "coupling": coupling, "gamma": gamma, "seed": seed}
+    given = {"env": _named(env), "processes": processes, "settings": settings, "env_args": env_args}
+    names, stored = list[object](), dict[str, bytes]()
+    for each in [policies] if isinstance(policies, str) else policies:
+        names.append(
+            carried(each._snapshot, stored) if isinstance(each, Checkpoint) else _named(each)
+        )
+    setup = prepare(versus_request(merged(request, given), names), Inputs(stored))
+    if setup.assumption:
+        warnings.warn(setup.assumption, stacklevel=2)
+    checkpoint = Checkpoint(Training(setup, None).run())
+    if out is not None:
+        checkpoint.save(out)
+    return checkpoint
+
+
+def frontier(
+    env: "str | Path | Task",
+    levels: Sequence[float] | None = None,
+    *,
+    gamma: float | None = None,
+    seed: int | None = None,
+    env_args: Mapping[str, Any] | None = None,
+) -> dict[str, Any]:
+    """The best policy for CVaR at each level, as `jdrl frontier --json` prints it."""
+    setup = task_alone({"env": _named(env), "gamma": gamma, "seed": seed, "env_args": env_args})
+    return frontier_report(setup, find_frontier(setup, levels))
 
 
 def _named(given: object) -> object:
@@ -252,6 +319,11 @@ def figure(
     against: str | Path | None = None,
     size: str = "auto",
     show: str | None = None,
+    coupling: str | None = None,
+    outcome: str | Sequence[float] = "typical",
+    step: int | None = None,
+    region: Sequence[float] | None = None,
+    levels: Sequence[float] | None = None,
 ) -> "Figure":
     """A view as a matplotlib figure. The arguments mirror the flags of `jdrl export`."""
     other = None if against is None else str(against)
@@ -268,6 +340,11 @@ def figure(
         colour,
         other,
         show=show,
+        coupling=coupling,
+        outcome=outcome,
+        step=step,
+        region=region,
+        levels=levels,
     )
     return export.figure(request.focus(checkpoint._snapshot), view, size)
 

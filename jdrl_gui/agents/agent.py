@@ -1,7 +1,8 @@
 """The seam between algorithms and the training loop."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.draws import Coupling
 from jdrl_gui.envs.policies import Policy
-from jdrl_gui.envs.simulator import Simulator
+from jdrl_gui.envs.simulator import Openings, Simulator
 from jdrl_gui.envs.table import OutcomeTable
 from jdrl_gui.laws.law import DrawnLaw
 
@@ -25,7 +26,7 @@ class Problem:
     coupling: Coupling
     gamma: float
     per_action: bool = True
-    """If not, a law has one entry: the state's return under the policy."""
+    """If not, a law has an entry for the state's return under the policy, or each contender."""
     discounts: Array | None = None
     """Where that differs from `gamma`: the discount on entering each state of a finite task."""
     kappa: float = 1.0
@@ -33,21 +34,57 @@ class Problem:
     rollouts: int | None = None
     """How many make a true law where they are stepped, if the user has said."""
 
+    contenders: Mapping[str, Policy] = field(default_factory=dict)
+    """Whole policies, by name, that take the actions' place as a law's entries. `policy` is the
+    first. On a finite task they are all that one, each in its own lane."""
+    seed: int = 0
+    """Of the rollouts behind its true law."""
+    drawn_start: bool = False
+    """Rollouts ignore the state that they are given, and start as the task's episodes do."""
+
     @property
     def entries(self) -> tuple[str, ...]:
         """The names of a law's entries."""
-        return self.simulator.actions if self.per_action else ("policy",)
+        return self.simulator.actions if self.per_action else tuple(self.contenders or ["policy"])
+
+    @property
+    def policies(self) -> Policy | list[Policy]:
+        """What the branches follow."""
+        assert self.policy is not None
+        return (
+            list(self.contenders.values())
+            if self.contenders and not self.simulator.table
+            else self.policy
+        )
+
+    def branches(self, states: Array) -> Array:
+        """[batch, entries, ...]: where each entry's branch begins."""
+        starts = states[:, None].repeat(len(self.entries), 1)
+        if self.contenders and (table := self.simulator.table):
+            lanes = table.base.size * np.arange(1, len(self.entries))
+            starts[:, 1:] = table.places[states, None] + lanes
+        return np.asarray(starts)
+
+    def openings(self, state: Array) -> Openings:
+        """A start can be drawn here only on a finite task."""
+        if not self.drawn_start:
+            return Openings(self.branches(state[None]), np.ones(1))
+        starts = np.flatnonzero(chances := self.table.start_probability)
+        return Openings(self.branches(starts), chances[starts])
 
     def available(self, states: Array) -> Array:
         """[batch, entries]: those that each state has."""
         if self.per_action:
             return self.simulator.available(states)
-        return np.ones((len(states), 1), dtype=bool)
+        return np.ones((len(states), len(self.entries)), dtype=bool)
 
     @property
     def is_certain(self) -> bool:
         """Whether nothing is drawn, so that each return is one number."""
-        return self.simulator.draw_count == 0 and bool(self.policy and self.policy.deterministic)
+        fixed = all(
+            each and each.deterministic for each in (self.policy, *self.contenders.values())
+        )
+        return fixed and self.simulator.draw_count == 0 and not self.drawn_start
 
     @property
     def table(self) -> OutcomeTable:
@@ -99,7 +136,7 @@ class Model(ABC):
         """[batch, entries]: the chance that each entry of a state's law is the state's return."""
         if self.problem.per_action:
             return self.policy.probabilities(states)
-        return np.ones((len(states), 1))
+        return np.eye(1, len(self.problem.entries)).repeat(len(states), 0)
 
     def values(self, states: Array) -> Array:
         """The mean return from each state, under the policy."""

@@ -63,6 +63,10 @@ class AgentKind:
         """Add what the settings say of the returns to be learned, or refuse them."""
         return problem
 
+    def rivals(self, settings: Any) -> Sequence[str]:
+        """The names of other policies, which play against the run's own."""
+        return ()
+
     def preview(self, settings: Any) -> dict[str, Any]:
         """Changes that would give most of a run's answer much sooner, if there are any."""
         return {}

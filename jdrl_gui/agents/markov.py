@@ -86,8 +86,11 @@ class Chain:
 
 
 def action_moments(problem: Problem) -> tuple[Array, Array]:
-    """Each action's exact mean and variance [states, actions], which need no table of pairs."""
+    """Each entry's exact mean and variance [states, entries], which need no table of pairs."""
     table, chain = problem.table, Chain.of(problem)
+    if not problem.per_action:
+        starts = problem.branches(table.states)
+        return chain.value[starts], np.maximum(chain.variance()[starts], 0.0)
     onward = problem.gamma * ~table.terminal
     targets = table.reward + onward * chain.value[table.next_state]
     mean = (table.probability * targets).sum(-1)

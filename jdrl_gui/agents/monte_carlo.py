@@ -1,21 +1,24 @@
 """The agent that learns nothing. Its law at a state is the true one, sampled when asked for."""
 
+import json
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from jdrl_gui.agents.agent import Agent, Model, Problem
 from jdrl_gui.agents.kind import AgentKind
 from jdrl_gui.agents.markov import action_moments
 from jdrl_gui.base.arrays import Array, Arrays
-from jdrl_gui.base.options import Options
+from jdrl_gui.base.options import Options, Structural
 from jdrl_gui.envs.spaces import state_key
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.mixture import MomentLaw
+
+MOST_CONTENDERS = 16
 
 
 class MonteCarloSettings(Options):
@@ -26,6 +29,23 @@ class MonteCarloSettings(Options):
         description="At each state, where they are not compiled. If not set: 100 to 4,000, by how "
         "long they are.",
     )
+
+
+class VersusSettings(MonteCarloSettings):
+    rivals: Structural[list[str]] = Field(
+        ["uniform"],
+        min_length=1,
+        max_length=MOST_CONTENDERS - 1,
+        description="The policies that play against the run's own, with commas between them.",
+    )
+
+    @field_validator("rivals", mode="before")
+    @classmethod
+    def _as_list(cls, value: object) -> object:
+        """Text may also be a JSON list, for names that hold commas."""
+        if not isinstance(value, str):
+            return value
+        return json.loads(value) if value.startswith("[") else [x.strip() for x in value.split(",")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,5 +122,19 @@ MONTE_CARLO = _MonteCarloKind(
     "The true law of a fixed policy, sampled when asked for; needs no training",
     lambda: MonteCarlo,
     MonteCarloSettings,
+    samples=True,
+)
+
+
+class _VersusKind(_MonteCarloKind):
+    def rivals(self, settings: VersusSettings) -> list[str]:
+        return settings.rivals
+
+
+VERSUS = _VersusKind(
+    "versus",
+    "The true joint law of whole policies on shared luck; needs no training",
+    lambda: MonteCarlo,
+    VersusSettings,
     samples=True,
 )

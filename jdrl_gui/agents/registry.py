@@ -4,7 +4,7 @@ from jdrl_gui.agents.deep import settings as deep
 from jdrl_gui.agents.kind import AgentKind, CurvePanel, lazily, shipped_presets
 from jdrl_gui.agents.linear import settings as linear
 from jdrl_gui.agents.linear.kind import linear_kind
-from jdrl_gui.agents.monte_carlo import MONTE_CARLO
+from jdrl_gui.agents.monte_carlo import MONTE_CARLO, VERSUS
 from jdrl_gui.agents.tabular.jipe import JIPE
 from jdrl_gui.agents.tabular.joint_dvtd import JOINT_DVTD
 from jdrl_gui.base.registry import Registry
@@ -42,6 +42,7 @@ AGENTS = Registry[AgentKind](
         controls=True,
     ),
     MONTE_CARLO,
+    VERSUS,
     JOINT_DVTD,
     linear_kind("td", "A state's mean return, by TD(λ)", "Td", linear.TdSettings, "td"),
     linear_kind(

@@ -184,6 +184,8 @@ def _scored_laws(snapshot: Snapshot, states: Array) -> DrawnLaw | Beliefs:
 def _states(snapshot: Snapshot, count: int, rng: np.random.Generator) -> tuple[Array, int]:
     """Those to score, and how many more had to be left out."""
     task, samples = snapshot.simulator, snapshot.setup.kind.samples
+    if snapshot.setup.problem.contenders:
+        raise JdrlError("There is nothing to calibrate: the law of these policies is the true one.")
     if samples and snapshot.beliefs is None:
         raise JdrlError(
             "There is nothing to calibrate: monte-carlo's law is the true one, and this policy has "

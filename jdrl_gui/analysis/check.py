@@ -6,8 +6,6 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.laws.samples import SampleLaw, doubts
-from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.truth.rollouts import sample
 
 _MOST_POINTS_DRAWN = 2000
 
@@ -17,10 +15,6 @@ class Check:
     rollouts: SampleLaw
     policy_step: int | None = None
     """Under control, the step whose greedy policy was followed."""
-
-    @classmethod
-    def at(cls, snapshot: Snapshot, state: Array, count: int, seed: int = 0) -> "Check":
-        return cls(sample(snapshot.problem, state, count, seed))
 
     def label(self, step: int) -> str:
         """What was sampled, for a reader who is looking at `step`."""

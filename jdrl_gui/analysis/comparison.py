@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from jdrl_gui.agents.registry import AGENTS
 from jdrl_gui.base.arrays import Arrays
 from jdrl_gui.base.errors import JdrlError
@@ -64,11 +66,23 @@ def require_comparable(own: Snapshot, other: Snapshot) -> None:
     ]:
         values = (str(each.env_args.get(changed[0])) for each in (first, second))
         reason = f"their tasks differ in {changed[0]}: {' and '.join(values)}"
+    elif not same_lanes(own, other):
+        reason = "one plays several policies, or remembers its earnings. Use versus"
     elif own.entries != other.entries:
         reason = "one describes each action's return, and the other only the state's"
     else:
         return
     raise JdrlError(f"These runs cannot be compared: {reason}.")
+
+
+def same_lanes(own: Snapshot, other: Snapshot) -> bool:
+    """Whether a state of one means the same to the other."""
+    first, second = own.simulator, other.simulator
+    if own.setup.problem.contenders.keys() != other.setup.problem.contenders.keys():
+        return False
+    if first.needs is None or second.needs is None:
+        return first.needs is second.needs
+    return np.array_equal(first.needs, second.needs, equal_nan=True)
 
 
 def _solved(own: Snapshot, keep_going: Callable[[], bool]) -> Snapshot:

@@ -48,7 +48,7 @@ def over_the_map(
         states = task.visited_states(poll)
         yield snapshot
     elif task.table and isinstance(model, Estimates) and not model.known:
-        states = task.table.live_states
+        states = task.table.base.live_states
         if exact := exact_moments(snapshot.problem, poll):
             laws: list[Law] = [exact.laws(state[None])[0] for state in states]
             yield replace(snapshot, model=model.knowing(states, laws))

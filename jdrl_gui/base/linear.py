@@ -6,6 +6,9 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 
+# Factors of a large, well mixed chain fill in, and such a chain settles in few sweeps.
+_MOST_FACTORED_AT_ONCE, _MOST_SWEEPS = 3000, 3000
+
 
 def transition_matrix(weights: Array, next_state: Array) -> Any:
     """[states, states], from the ways [states, ways] out of each."""
@@ -21,5 +24,14 @@ def fixed_point(matrix: Any, constant: Array) -> Array:
     from scipy import sparse
     from scipy.sparse.linalg import splu
 
+    if len(constant) > _MOST_FACTORED_AT_ONCE:
+        rows, found = sparse.csr_array(matrix), constant
+        for sweep in range(_MOST_SWEEPS):
+            before, found = found, constant + rows @ found
+            if (
+                sweep % 8 == 0
+                and (abs(found - before) <= 1e-15 * (abs(found) + abs(constant))).all()
+            ):
+                return np.asarray(found)
     system = sparse.eye_array(len(constant), format="csc") - sparse.csc_array(matrix)
     return np.asarray(splu(system).solve(constant))

@@ -6,13 +6,14 @@ theme resolves: "ink", "muted", "rule", "faint", "paper", "accent" or "action:N"
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
 
+_LEAST_TEXT = 8
 _UNIT_CIRCLE = np.exp(2j * np.pi * np.linspace(0, 1, 25)).view(float).reshape(-1, 2)
 
 
@@ -102,3 +103,28 @@ def arrow(x: float, y: float, dx: float, dy: float, thickness: float) -> Array:
 def segments(starts: Array, ends: Array) -> Array:
     """Separate strokes [count, 2] joined into the points of one `Shape`."""
     return np.stack([starts, ends, np.full(np.shape(starts), np.nan)], axis=1).reshape(-1, 2)
+
+
+def placed(scene: Scene, x: float, y: float, width: float, height: float) -> list[Item]:
+    """Its items, fitted into the middle of a box. Text that would be too small is left out."""
+    scale = min(width / scene.width, height / scene.height)
+    x, y = x + (width - scale * scene.width) / 2, y + (height - scale * scene.height) / 2
+    items: list[Item] = []
+    for item in (*scene.backdrop, *scene.items):
+        match item:
+            case Shape() | Dots():
+                items.append(replace(item, points=scale * item.points + (x, y)))
+            case Text() if scale * item.size >= _LEAST_TEXT:
+                at = x + scale * item.x, y + scale * item.y
+                items.append(replace(item, x=at[0], y=at[1], size=min(scale * item.size, 12)))
+            case Picture():
+                sides = (
+                    x + scale * item.x,
+                    y + scale * item.y,
+                    scale * item.width,
+                    scale * item.height,
+                )
+                items.append(
+                    Picture(item.pixels, *sides, item.smooth or sides[2] < item.pixels.shape[1])
+                )
+    return items

@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so the others start quickly."""
 
 import json
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from typer import Argument, Option
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.version import __version__
-from jdrl_gui.cli import options
+from jdrl_gui.cli import deciding, options
 
 commands = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -82,13 +83,11 @@ def train(
 ) -> None:
     """Train without the window. Ctrl-C saves and stops."""
     request = options.run_request(locals())
-    from jdrl_gui.cli.progress import terminal, train_with_progress
+    from jdrl_gui.cli.progress import announce, train_with_progress
     from jdrl_gui.runs.preparing import prepare
     from jdrl_gui.runs.training import Training
 
-    setup = prepare(request)
-    if setup.simulator.slow:  # whose checks and first episodes take a while
-        terminal().print(f"Starting {setup.settings.agent} on {setup.settings.env}…")
+    announce(setup := prepare(request))
     train_with_progress(Training(setup, out), until)
 
 
@@ -176,28 +175,23 @@ def inspect(
     path: options.Location,
     state: options.State = None,
     rollouts: options.Rollouts = None,
-    level: Annotated[float, Option(help="The tail's share, for the quantile and CVaR.")] = 0.1,
+    level: options.Level = 0.1,
     show: options.Show = None,
+    coupling: options.OtherCoupling = None,
     as_json: options.Json = False,
     trust: options.Trust = False,
 ) -> None:
     """Print the joint law of the actions' returns at a state."""
-    from jdrl_gui.cli.printing import print_law
-    from jdrl_gui.plots.focus import Focus
-    from jdrl_gui.plots.report import inspection
+    from jdrl_gui.cli.inspecting import print_inspection
     from jdrl_gui.runs.folders import open_snapshot
+    from jdrl_gui.runs.variants import recoupled
 
-    focus = Focus.at(open_snapshot(path, trust), state, level=level, show=show)
-    if rollouts is not None:
-        from jdrl_gui.cli.progress import last_of
-        from jdrl_gui.truth.rollouts import arriving_rollouts
+    snapshot = recoupled(open_snapshot(path, trust), coupling, show == "true")
+    print_inspection(snapshot, state, rollouts, level, show, as_json)
 
-        arriving = arriving_rollouts(focus.snapshot.problem, focus.state, rollouts, lambda: None)
-        focus = focus.checked_by(last_of(arriving, lambda x: (x.count, rollouts), "Rollouts"))
-    if as_json:
-        print(json.dumps(inspection(focus), allow_nan=False))
-    else:
-        print_law(focus)
+
+commands.command()(deciding.versus)
+commands.command()(deciding.frontier)
 
 
 @commands.command()
@@ -262,7 +256,7 @@ def export(
     state: options.State = None,
     actions: Annotated[str | None, Option(metavar="A,B", help="The pair of actions.")] = None,
     rollouts: options.Rollouts = None,
-    level: Annotated[float, Option(help="The tail's share, for the risk table.")] = 0.1,
+    level: options.Level = 0.1,
     threshold: Annotated[float | None, Option(help="The risk table's threshold.")] = None,
     camera: Annotated[str | None, Option(metavar="AZIMUTH,ELEVATION", help="In degrees.")] = None,
     limits: Annotated[
@@ -280,18 +274,29 @@ def export(
     size: Annotated[str, Option(help="auto, single, double or slide.")] = "auto",
     animate: Annotated[str | None, Option(help="What a GIF shows: episode or training.")] = None,
     show: options.Show = None,
+    coupling: options.OtherCoupling = None,
+    outcome: Annotated[
+        str, Option(help="The pair view's: worst, typical or best by the gap, or two returns X,Y.")
+    ] = "typical",
+    step: Annotated[
+        int | None, Option(metavar="N", min=0, help="One step of the pair view.")
+    ] = None,
+    region: Annotated[
+        str | None,
+        Option(metavar="LEFT,RIGHT,BOTTOM,TOP", help="The region view's box of returns."),
+    ] = None,
+    levels: options.Levels = None,
     trust: options.Trust = False,
 ) -> None:
     """Write a view as a figure or an animation, or its numbers as CSV."""
+    flags = dict(locals())
     from jdrl_gui.figures.export import export as write
     from jdrl_gui.figures.request import FigureRequest
     from jdrl_gui.runs.folders import open_snapshot
     from jdrl_gui.runs.storage.history import run_folder
 
-    looks = level, threshold, camera, limits, plane, colour, against, size, animate, show
-    focus = FigureRequest(view, state, actions, rollouts, *looks).focus(
-        open_snapshot(path, trust), trust
-    )
+    request = FigureRequest(**{each.name: flags[each.name] for each in fields(FigureRequest)})
+    focus = request.focus(open_snapshot(path, trust), trust)
     write(focus, view, out, size, animate, run_folder(path))
     typer.echo(f"Wrote {out}", err=True)
 

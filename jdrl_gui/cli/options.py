@@ -25,8 +25,8 @@ Policy = Annotated[
     _run_option(
         "--policy",
         "P",
-        "greedy (learn to control), default, optimal, uniform, module:function, a checkpoint, or "
-        "a .zip, .onnx, .npy or .csv.",
+        "greedy (learn to control), default, optimal, uniform, cvar:L, module:function, a "
+        "checkpoint, or a .zip, .onnx, .npy or .csv.",
     ),
 ]
 Likeliest = Annotated[
@@ -68,6 +68,12 @@ Trust = Annotated[
 Show = Annotated[
     str | None, Option(help="Which law: learned, true or both. JIPE shows the true one.")
 ]
+Level = Annotated[float, Option(help="The tail's share, for the quantile and CVaR.")]
+Levels = Annotated[str | None, Option(metavar="L,L,...", help="The frontier's levels, up to 1.")]
+OtherCoupling = Annotated[
+    str | None,
+    Option("--coupling", metavar="C", help="Another coupling, where that needs no training."),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -76,7 +82,7 @@ def run_request(flags: Mapping[str, Any]) -> dict[str, Any]:
     from jdrl_gui.runs.settings import TABLES, RunSettings, merged, read_config
 
     general = RunSettings.model_fields.keys() - set(TABLES)
-    assigned = assignments("--set", flags["settings"])
+    assigned = assignments("--set", flags.get("settings"))
     return merged(
         read_config(Path(flags["config"])) if flags.get("config") else {},
         {name: value for name, value in assigned.items() if name in general},

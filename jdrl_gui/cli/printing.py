@@ -1,6 +1,8 @@
 """Results for a person at a terminal."""
 
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from rich.console import Console
@@ -13,7 +15,10 @@ from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.numbers import fixed, number
 from jdrl_gui.envs.registry import TASKS, find_task
 from jdrl_gui.laws.law import Law
-from jdrl_gui.plots.focus import Focus, caveat, provenance
+from jdrl_gui.plots.findings import advice_scope, contest
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.provenance import caveat, provenance
+from jdrl_gui.plots.report import advice_report
 from jdrl_gui.plots.views.learning.calibration import ranking
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
@@ -27,7 +32,15 @@ def print_law(focus: Focus) -> None:
     print(provenance(focus.snapshot))
     described = f"{focus.joint_label}.{shape_warning(focus)} {caveat(focus.snapshot)}"
     print(f"State {focus.state_label}. {described}".rstrip())
+    for pair in itertools.combinations(focus.available, 2) if focus.problem.contenders else ():
+        print(contest(focus, pair))
     _print_summary(focus, focus.law)
+    _print_ranges("P(row beats column), any coupling", focus, focus.law.wins_range)
+    _print_ranges("correlation, any coupling", focus, focus.law.correlation_range)
+    if advice := advice_report(focus):
+        print(f"\n{advice_scope(focus)}")
+        measures = "mean", "CVaR", "chance of winning"
+        _print_table(["best by", ""], zip(measures, map(" or ".join, advice.values()), strict=True))
     if beliefs := focus.beliefs:
         entries = focus.actions if beliefs.per_action else ["policy"]
         rows = ([name, number(each, 6)] for name, each in zip(entries, beliefs.mean, strict=True))
@@ -57,6 +70,39 @@ def print_calibration(calibration: Calibration) -> None:
         rows["a sampled correlation (standard error)"] = calibration.sampling_error
     _print_table(["mean error of", ""], ([name, number(each)] for name, each in rows.items()))
     _print_table(["worst states", "action", "its mean", "true mean"], ranking(calibration))
+
+
+def print_frontier(report: Mapping[str, Any]) -> None:
+    print(f"{report['env']} · γ = {report['gamma']:g} · the best policy for CVaR at each level")
+    error, count = report["grid_error"], report["points"][0]["rollouts"]["count"]
+    grid = f"Earnings are kept on a grid, whose error in CVaR is at most {number(error, 2)}."
+    print(grid if error else "Earnings are kept exactly, so the grid's error is 0.")
+
+    def written(figures: Mapping[str, float], name: str) -> str:
+        error = figures.get(f"{name}_standard_error")
+        return (
+            number(figures[name], 6)
+            if not error
+            else f"{number(figures[name], 4)} ± {number(error, 2)}"
+        )
+
+    rows = (
+        [
+            x["policy"],
+            *(written(x, name) for name in ("mean", "cvar", "optimal_cvar")),
+            *(written(x["rollouts"], name) for name in ("mean", "cvar")),
+        ]
+        for x in report["points"]
+    )
+    header = [
+        "policy",
+        "mean",
+        "CVaR",
+        "optimal's CVaR",
+        f"mean of {count:,} rollouts",
+        "their CVaR",
+    ]
+    _print_table(header, rows, whole=True)
 
 
 def print_names() -> None:
@@ -98,7 +144,8 @@ def _print_summary(focus: Focus, law: Law) -> None:
         rows.append(
             [name, number(mean, digits), number(std, 4), *(number(each, digits) for each in tail)]
         )
-    _print_table(["action", "mean", "spread", f"{100 * level:g}% point", "CVaR"], rows)
+    what = "policy" if focus.problem.contenders else "action"
+    _print_table([what, "mean", "spread", f"{100 * level:g}% point", "CVaR"], rows)
     _print_matrix("P(row beats column)", focus, law.wins)
     _print_matrix("P(tie)", focus, law.ties)
     if not law.knows_dependence:
@@ -107,15 +154,21 @@ def _print_summary(focus: Focus, law: Law) -> None:
         _print_matrix("correlation", focus, law.correlation)
 
 
-def _print_matrix(title: str, focus: Focus, matrix: Array) -> None:
+def _print_ranges(title: str, focus: Focus, ranges: Array) -> None:
+    _print_matrix(
+        title, focus, ranges, lambda ends: " to ".join(dict.fromkeys(fixed(x, 3) for x in ends))
+    )
+
+
+def _print_matrix(
+    title: str, focus: Focus, matrix: Array, written: Callable[[Any], str] = lambda x: fixed(x, 3)
+) -> None:
     """Among the actions that the state has."""
     actions = [focus.actions[each] for each in focus.available]
     if len(actions) == 1:
         return
     rows = zip(actions, matrix[np.ix_(focus.available, focus.available)], strict=True)
-    _print_table(
-        [title, *actions], ([name, *(fixed(x, 3) for x in row)] for name, row in rows), whole=True
-    )
+    _print_table([title, *actions], ([name, *map(written, row)] for name, row in rows), whole=True)
 
 
 def _print_table(header: Sequence[str], rows: Iterable[Sequence[str]], whole: bool = False) -> None:

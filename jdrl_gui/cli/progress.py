@@ -14,6 +14,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 
 from jdrl_gui.base.signals import on_interrupt
 from jdrl_gui.base.waiting import Wait
+from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.training import Training
 
 T = TypeVar("T")
@@ -60,6 +61,13 @@ def last_of(arriving: Iterable[T], counts: Callable[[T], tuple[int, int]], unit:
             if done < total and time.monotonic() > started + _PATIENCE_SECONDS:
                 show(lambda: state)  # noqa: B023 - it is called at once
     return latest
+
+
+def announce(setup: Setup) -> None:
+    if setup.assumption:
+        terminal().print(f"Warning: {setup.assumption}")
+    if setup.simulator.slow:  # whose checks and first episodes take a while
+        terminal().print(f"Starting {setup.settings.agent} on {setup.settings.env}…")
 
 
 def train_with_progress(training: Training, until: int | None) -> None:

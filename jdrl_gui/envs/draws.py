@@ -1,6 +1,6 @@
 """Randomness as explicit uniform numbers, and how branches share them."""
 
-from typing import Literal, get_args
+from typing import Literal, Protocol, get_args
 
 import numpy as np
 
@@ -8,6 +8,10 @@ from jdrl_gui.base.arrays import Array
 
 Coupling = Literal["shared", "same-state", "first-step"]
 COUPLINGS: tuple[Coupling, ...] = get_args(Coupling)
+
+
+class Uniforms(Protocol):
+    def random(self, size: tuple[int, ...], /) -> Array: ...
 
 
 def shares_draws(coupling: Coupling, same_state: Array) -> Array:
@@ -23,7 +27,7 @@ def same_states(first: Array, second: Array, batch_axes: int = 1) -> Array:
     return np.asarray(equal.all(axis=tuple(range(batch_axes, equal.ndim))))
 
 
-def coupled_draws(coupling: Coupling, states: Array, count: int, rng: np.random.Generator) -> Array:
+def coupled_draws(coupling: Coupling, states: Array, count: int, rng: Uniforms) -> Array:
     """Uniforms [groups, branches, count] for a later step of `states` [groups, branches, ...]."""
     groups, branches = states.shape[:2]
     if coupling == "shared":

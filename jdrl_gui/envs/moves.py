@@ -27,6 +27,7 @@ class Moves:
         self.outcome_interval = [end[taken] for end in intervals(table.probability)]
         self.probability = probability[row, action, outcome]
         self.next_state = table.next_state[taken]
+        self.place, self.action = table.places[states], action
         self.goes_on = ~table.terminal[taken]
         self.reward = table.reward[taken]
         self.noise = table.reward_noise[states[:, None], action]

@@ -1,13 +1,13 @@
 """Discounted returns of groups of branches that share their draws."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.envs.draws import Coupling, coupled_draws
+from jdrl_gui.envs.draws import Coupling, Uniforms, coupled_draws
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
 
@@ -19,20 +19,32 @@ class Returns(NamedTuple):
     cut: Array  # [groups]: a branch was stopped while its tail still mattered
 
 
+class Step(NamedTuple):
+    """Of the branches that were still playing."""
+
+    number: int
+    rows: Array  # group × branches + branch
+    actions: Array
+    rewards: Array  # as they count towards the return
+    states: Array  # that were reached
+    terminated: Array
+
+
 def play_returns(
     simulator: Simulator,
-    policy: Policy,
+    policy: Policy | Sequence[Policy],
     gamma: float | Array,
     states: Array,
     first_actions: Array | None,
-    rng: np.random.Generator,
+    rng: Uniforms,
     coupling: Coupling = "shared",
     each_step: Callable[[], object] = lambda: None,
+    watch: Callable[[Step], object] | None = None,
 ) -> Returns:
     """From `states` [groups, branches, ...], with no time limit. `each_step` may raise to stop.
 
-    `gamma` is one discount, or a finite task's on entering each state. A branch whose first action
-    is one that its state lacks is not played, and its return is NaN.
+    `policy` may be one for each branch. `gamma` is one discount, or a finite task's on entering
+    each state. A branch whose state lacks its first action is not played, and its return is NaN.
     """
     shape, draw_count = states.shape, 1 + simulator.draw_count
     states = states.reshape(-1, *shape[2:]).copy()
@@ -52,23 +64,37 @@ def play_returns(
         if not len(alive):
             break
         each_step()
-        draws = coupled_draws(
-            coupling if step else "shared", states.reshape(shape), draw_count, rng
-        )
+        places = (simulator.places(states) if coupling == "same-state" else states).reshape(shape)
+        draws = coupled_draws(coupling if step else "shared", places, draw_count, rng)
         draws = draws.reshape(-1, draw_count).take(alive, axis=0)
         current = states.take(alive, axis=0)
         if step or first_actions is None:
-            actions = policy.act(current, draws[:, 0])
+            actions = _act(policy, alive % shape[1], current, draws[:, 0])
         else:
             actions = first_actions.ravel()[alive]
         states[alive], rewards, terminated = simulator.step(current, actions, draws[:, 1:])
+        rewards = simulator.clipped(rewards)
+        if watch:
+            watch(Step(step, alive, actions, rewards, states[alive], terminated))
         if isinstance(gamma, np.ndarray):
             returns[alive] += weights[alive] * rewards
             weights[alive] *= gamma[states[alive]]
             terminated = terminated | (weights[alive] < negligible)
         else:
-            returns[alive] += gamma**step * simulator.clipped(rewards)
+            returns[alive] += gamma**step * rewards
         alive = alive[~terminated]
 
     cut[alive // shape[1]] |= needed > LONGEST_ROLLOUT
     return Returns(returns.reshape(shape[:2]), cut)
+
+
+def _act(
+    policy: Policy | Sequence[Policy], branches: Array, states: Array, uniforms: Array
+) -> Array:
+    if isinstance(policy, Policy):
+        return policy.act(states, uniforms)
+    actions = np.zeros(len(states), dtype=np.int64)
+    for branch, own in enumerate(policy):
+        if (rows := branches == branch).any():
+            actions[rows] = own.act(states[rows], uniforms[rows])
+    return actions

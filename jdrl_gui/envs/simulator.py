@@ -37,7 +37,7 @@ class Outcome(NamedTuple):
 
 
 class Branching(NamedTuple):
-    """Whose returns a rollout gives. Without `per_action` it has one unforced branch."""
+    """Whose returns a rollout gives. Without `per_action`, no first action is forced."""
 
     policy: Policy
     gamma: float | Array
@@ -51,9 +51,20 @@ class Branching(NamedTuple):
     """Whether early draws may be spread evenly over the rollouts, for a smaller error."""
 
 
-Kernel = Callable[[Array, Array, Array, int, np.random.Generator], tuple[int, int]]
-"""It takes a state, zeroed returns [rollouts, branches], flags for those cut short, and a
-number of steps after which to start no more. It gives the rollouts and steps played."""
+class Openings(NamedTuple):
+    """The ways in which a rollout can begin."""
+
+    states: Array  # [ways, branches, ...]
+    chances: Array
+
+
+Kernel = Callable[[Openings, Array, Array, int, np.random.Generator, Array], tuple[int, int]]
+"""It takes zeroed returns [rollouts, branches], flags for those cut short, and a number of steps
+after which to start no more. It gives the rollouts and steps played.
+
+The last argument is empty, or else a zeroed trace [steps + 1, branches, 2 + a state's size] for the
+last rollout. A step's row gets the action + 1, the reward and the next state, and row 0 the first.
+"""
 
 
 class Moving(NamedTuple):
@@ -89,6 +100,13 @@ class Simulator(ABC):
     time_limit: int
     table: OutcomeTable | None = None
     """A finite task's outcomes, which must be those that `step` plays."""
+    needs: Array | None = None
+    """Where its states hold a policy's memory: the return that each still aims for, or NaN."""
+    level: float | None = None
+    grid_error = 0.0
+    """Of the first policy, if it is planned for CVaR, and of the most roughly planned."""
+    assumed_luck = ""
+    """For a user's table that does not say how its actions share their luck: what is assumed."""
     visited: Array | None = None
     """What `visited_states` gives, once it has been asked."""
     presentation = Presentation()
@@ -128,6 +146,15 @@ class Simulator(ABC):
     def available(self, states: Array) -> Array:
         """[batch, actions]: those that each state has. `step` must be given no other."""
         return np.ones((len(states), len(self.actions)), dtype=bool)
+
+    @property
+    def plain(self) -> "Simulator":
+        """The task as it was built, before any policy or discount shaped it."""
+        return self
+
+    def places(self, states: Array) -> Array:
+        """The states less anything that a policy remembers in them."""
+        return np.asarray(self.table.places[states]) if self.table else states
 
     def knows_actions(self, state: Array) -> bool:
         """False for a typed observation, where only playing would show which are legal."""

@@ -1,6 +1,7 @@
 """A finite task's dynamics in full, for whatever can solve a task without playing it."""
 
 import copy
+import hashlib
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -50,6 +51,9 @@ class OutcomeTable:
         """`entries` may be `padded` already."""
         found = entries if isinstance(entries, np.ndarray) else padded(entries)
         self.size, self.start_probability = len(found), start_probability
+        self.places = np.arange(self.size)
+        """Each state's number in the `base` table."""
+        self._base: OutcomeTable | None = None
         listed: Array = np.asarray(found[..., 0].any(-1))
         self.terminal_states: Array = ~np.asarray(listed.any(1))
         self.available: Array = listed | self.terminal_states[:, None]
@@ -64,6 +68,38 @@ class OutcomeTable:
         self.reward_noise = (
             np.zeros((*found.shape[:2], 0)) if reward_noise is None else reward_noise
         )
+
+    def copied(self, places: Array, next_state: Array) -> "OutcomeTable":
+        """A table whose states are copies of those `places`. It begins with one of each."""
+        table = copy.copy(self)
+        vars(table).pop("reachable_states", None)
+        for name in (
+            "terminal_states",
+            "available",
+            "probability",
+            "reward",
+            "terminal",
+            "reward_noise",
+        ):
+            setattr(table, name, getattr(self, name)[places])
+        table.size, table.places, table.next_state = len(places), places, next_state
+        table.start_probability = np.pad(self.start_probability, (0, len(places) - self.size))
+        table._base = self
+        return table
+
+    @property
+    def base(self) -> "OutcomeTable":
+        """The task's own table, if this one's states also hold what a policy remembers."""
+        return self._base or self
+
+    @property
+    def digest(self) -> bytes:
+        """Equal for equal tables."""
+        found = hashlib.sha256(repr(self.probability.shape).encode())
+        outcomes = self.probability, self.next_state, self.reward, self.terminal
+        for part in (*outcomes, self.available, self.reward_noise, self.start_probability):
+            found.update(part.tobytes())
+        return found.digest()
 
     @property
     def states(self) -> Array:

@@ -12,6 +12,7 @@ from jdrl_gui.plots.plot import Canvas
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.runs.checkpoint import write_checkpoint
 from jdrl_gui.runs.folders import open_snapshot
+from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import read_toml
 from jdrl_gui.runs.snapshot import Snapshot
@@ -21,6 +22,19 @@ from jdrl_gui.runs.training import Training, resume_training
 RECIPES: dict[str, dict[str, Any]] = {
     "windy-gridworld": {"env": "windy-gridworld", "agent": "jipe"},
     "cliff": {"env": "CliffWalkingSlippery-v1", "agent": "jipe"},
+    "two-drugs": {"env": "two-drugs.csv", "agent": "jipe", "gamma": 1},
+    "ventures": {"env": "ventures.csv", "agent": "jipe", "policy": "cvar:0.5", "gamma": 1},
+    "ledge": {
+        "env": "FrozenLake-v1",
+        "agent": "monte-carlo",
+        "policy": "cvar:1",
+        "gamma": 0.88,
+        "env_args": {
+            "desc": "FFFFFFFF,FFFFFFFF,SFFFFFFG,FFHHHHFF",
+            "success_rate": 0.92,
+            "reward_schedule": "10,0,0",
+        },
+    },
     "cartpole": {"env": "CartPole-v1", "agent": "joint-gmm"},
     "tamar-chain": {"env": "tamar-chain", "agent": "side-by-side"},
     "mountain-car": {"env": "MountainCar-v0", "agent": "side-by-side"},
@@ -63,7 +77,8 @@ SECOND_STAGES: dict[str, dict[str, Any]] = {
 
 def make(name: str) -> Snapshot:
     if name not in SECOND_STAGES:
-        return Training(prepare(RECIPES[name]), None).run()
+        tables = Inputs({path.name: path.read_bytes() for path in EXAMPLES.glob("*.csv")})
+        return Training(prepare(RECIPES[name], tables), None).run()
     with tempfile.TemporaryDirectory() as folder:
         Training(prepare(RECIPES[name]), Path(folder)).run()
         return resume_training(folder, SECOND_STAGES[name]).run()
@@ -74,7 +89,7 @@ def write_thumbnail(name: str) -> None:
     entry = read_toml(EXAMPLES / "gallery.toml")[name]
     focus = Focus.at(open_snapshot(EXAMPLE_PREFIX + name), entry.get("state"))
     view, canvas = entry["view"], Canvas(336, 224, detail=2)
-    body = VIEWS[view].plots(focus, canvas)[0].body
+    body = VIEWS[view].plots(VIEWS[view].prepared(focus), canvas)[0].body
     write_atomically(EXAMPLES / f"{name}.png", thumbnail(body, canvas))
 
 

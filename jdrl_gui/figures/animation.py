@@ -23,7 +23,7 @@ def frames(
     """An episode's frames start at the focus's step, and are spread over the rest of it."""
     if kind not in ANIMATIONS:
         raise unknown_name("animation", kind, ANIMATIONS)
-    snapshot, focus = focus.snapshot, replace(focus, check=None)
+    snapshot, focus = focus.snapshot, replace(focus, check=None, why=focus.why.asked)
     made = []
     if kind == "episode":
         first, last = focus.episode_index or 0, len(snapshot.episode.actions) - 1
@@ -38,6 +38,7 @@ def frames(
                     learned=snapshot.law(state),
                     pair=usable_pair(focus.pair, snapshot.problem.available(state[None])[0]),
                     episode_index=index,
+                    drawn_start=False,
                 )
             )
     elif run is None:

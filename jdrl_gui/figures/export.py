@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.files import csv_bytes, write_atomically
-from jdrl_gui.figures.animation import frames
-from jdrl_gui.plots.focus import Focus, provenance
+from jdrl_gui.figures.animation import MOST_FRAMES, frames
+from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas, Table
+from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.view import USUAL_CELL
 from jdrl_gui.plots.views.registry import VIEWS
 
@@ -43,7 +44,7 @@ def figure(focus: Focus, name: str, size: str = "auto", dpi: int = 300) -> "Page
         footer.append(f"Compared with {provenance(focus.comparison.snapshot)}")
 
     count = len(view.plots(focus, Canvas(*USUAL_CELL, detail=0.1)))
-    columns, cell = 2 if count == 4 else count, view.cell
+    columns, cell = 1 if view.stacked else 2 if count == 4 else count, view.cell
     if size == "slide":
         width = 480.0 if count == 1 else 800.0
         cell = width / columns, (width * 9 / 16 - footer_height(footer, width)) * columns / count
@@ -100,7 +101,8 @@ def _gif(
     from PIL import Image
 
     focus = VIEWS.find(view).prepared(focus, animated=True)
-    made, images = frames(focus, animate, run, lambda: progress(0.0)), []
+    own = VIEWS.find(view).own_frames(focus, MOST_FRAMES) if animate == "episode" else None
+    made, images = own or frames(focus, animate, run, lambda: progress(0.0)), []
     for index, each in enumerate(made):
         progress(index / len(made))
         images.append(Image.open(io.BytesIO(picture(each, view, size, _GIF_DPI))).convert("RGB"))

@@ -7,13 +7,17 @@ from dataclasses import dataclass, fields, replace
 from typing import Self
 
 from jdrl_gui.analysis.comparison import compare
+from jdrl_gui.analysis.deciding.frontier import find_frontier
+from jdrl_gui.analysis.deciding.paired_episodes import OUTCOMES
+from jdrl_gui.analysis.deciding.traits import Region
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.envs.spaces import StateLike
 from jdrl_gui.plots.colouring import COLOURINGS, colourings
-from jdrl_gui.plots.focus import Camera, Focus, MapSlice, usual_showing
+from jdrl_gui.plots.focus import Camera, Focus, MapSlice, Why, usual_showing
 from jdrl_gui.plots.limits import Framing
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.runs.snapshot import Snapshot
+from jdrl_gui.runs.variants import recoupled
 
 Numbers = str | Sequence[float]
 
@@ -34,6 +38,11 @@ class FigureRequest:
     size: str = "auto"
     animate: str | None = None
     show: str | None = None
+    coupling: str | None = None
+    outcome: Numbers = "typical"
+    step: int | None = None
+    region: Numbers | None = None
+    levels: Numbers | None = None
 
     @classmethod
     def of(
@@ -44,9 +53,13 @@ class FigureRequest:
         if focus.episode_index is None and not space.survives_typing(focus.state):
             raise JdrlError("This state is not in the stored episode, so no command can name it.")
         mapped = VIEWS.find(view).maps_a_plane(focus)
+        state = (
+            space.format(focus.state) if focus.episode_index is None else f"@{focus.episode_index}"
+        )
+        outcome, step, region, *_ = focus.why if view in ("pair", "region") else Why()
         return cls(
             view,
-            space.format(focus.state) if focus.episode_index is None else f"@{focus.episode_index}",
+            None if focus.drawn_start else state,
             None if focus.pair[0] == focus.pair[1] else _text(focus.pair),
             focus.check.rollouts.count if focus.check else None,
             focus.risk.level,
@@ -59,6 +72,10 @@ class FigureRequest:
             size,
             animate,
             None if focus.showing == usual_showing(focus.snapshot) else focus.showing,
+            None,
+            outcome if isinstance(outcome, str) else _text(outcome),
+            step,
+            region and _text(region),
         )
 
     def command(self, location: str, out: str) -> str:
@@ -71,11 +88,14 @@ class FigureRequest:
             raise unknown_name("colour", self.colour, COLOURINGS)
         if self.colour not in colourings(snapshot):
             raise JdrlError("This policy has no values of its own for this discount.")
+        snapshot = recoupled(snapshot, self.coupling, self.show == "true")
         pair = self.actions.split(",") if isinstance(self.actions, str) else self.actions
         focus = Focus.at(
             snapshot, self.state, pair, self.rollouts, self.level, self.threshold, self.show
         )
-        focus = replace(focus, colour=self.colour)
+        focus = replace(focus, colour=self.colour, why=self._why)
+        if self.levels is not None:
+            focus = replace(focus, frontier=find_frontier(snapshot.setup, self.levels))
         if self.against is not None:
             focus = replace(focus, comparison=compare(snapshot, str(self.against), trust))
             focus = focus.with_truth().fitted()
@@ -93,6 +113,23 @@ class FigureRequest:
         return (
             focus if self.plane is None else replace(focus, map_slice=_plane(snapshot, self.plane))
         )
+
+    @property
+    def _why(self) -> Why:
+        why = Why(step=self.step)
+        if self.step is not None and self.step < 0:
+            raise JdrlError("The step must not be negative.")
+        if isinstance(self.outcome, str) and "," not in self.outcome:
+            if self.outcome not in OUTCOMES:
+                raise JdrlError(f"{unknown_name('outcome', self.outcome, OUTCOMES)} Or give X,Y.")
+            why = why._replace(outcome=self.outcome)
+        else:
+            x, y = _numbers("outcome", self.outcome, "X,Y", (2,))
+            why = why._replace(outcome=(x, y))
+        if self.region is None:
+            return why
+        ends = _numbers("region", self.region, "LEFT,RIGHT,BOTTOM,TOP", (4,))
+        return why._replace(region=Region(*sorted(ends[:2]), *sorted(ends[2:])))
 
 
 def _plane(snapshot: Snapshot, given: Numbers) -> MapSlice:

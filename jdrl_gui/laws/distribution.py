@@ -167,6 +167,14 @@ class Distribution:
             shortfall = self.width * (z * ndtr(z) + np.exp(-z * z / 2) / _ROOT_TWO_PI)
         return quantile, quantile - float(weights @ shortfall) / level
 
+    def cvar_error(self, level: float) -> float:
+        """Its standard error, where the atoms are samples."""
+        if not self.count or self.particles or self.width:
+            return 0.0
+        shortfall = (self.quantile(level) - self.centres).clip(0)
+        variance = self.weights @ (shortfall - self.weights @ shortfall) ** 2
+        return math.sqrt(variance / self.count) / level
+
     def expect(self, function: Callable[[Array], Array]) -> float:
         """E[g(Z)], for a g that takes arrays."""
         nodes, shares = np.polynomial.hermite_e.hermegauss(61 if self.width else 1)

@@ -9,6 +9,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.laws import bounds
 from jdrl_gui.laws.distribution import Distribution, Odds
 from jdrl_gui.laws.sketch import THINNEST, Limits, PairAtoms, Sketch
 
@@ -16,6 +17,14 @@ from jdrl_gui.laws.sketch import THINNEST, Limits, PairAtoms, Sketch
 ZERO_SPREAD = 1e-12
 TIE_SHARE = 0.03
 """In a learned law, returns tie if they differ by less than this share of their spread."""
+
+
+class Ranges(NamedTuple):
+    """The least and the most that any coupling of two marginals could give."""
+
+    wins: bounds.Range
+    losses: bounds.Range
+    correlation: bounds.Range
 
 
 class Law(ABC):
@@ -105,6 +114,38 @@ class Law(ABC):
     def superiority(self) -> Array:
         """[N, N]: P(Z(a) > Z(b)), with ties counting half."""
         return np.asarray(self.wins + self.ties / 2)
+
+    @cached_property
+    def wins_range(self) -> Array:
+        """[N, N, 2]: the least and the most `wins` that any coupling of the marginals gives."""
+        return self._every_range[:, :, 0]
+
+    @cached_property
+    def correlation_range(self) -> Array:
+        """[N, N, 2]: the same for the correlation."""
+        return self._every_range[:, :, 2]
+
+    @cached_property
+    def _every_range(self) -> Array:
+        table = np.full((len(self.mean), len(self.mean), 3, 2), np.nan)
+        known = np.flatnonzero(np.isfinite(self.std)).tolist()
+        for a in known:
+            table[a, a] = [[0], [0], [1 if self.std[a] else np.nan]]
+        for a, b in itertools.combinations(known, 2):
+            table[a, b] = self.ranges(a, b)
+            table[b, a] = table[a, b, [1, 0, 2]]
+        return table
+
+    def ranges(self, first: int, second: int) -> Ranges:
+        """They hold the law's own figures, which may be more exact than its marginals."""
+        one, other = self.marginal(first), self.marginal(second)
+        near, (wins, _, losses) = self.tie_tolerance(first, second), self.gap(first, second).odds
+        found = (
+            (bounds.wins_range(one, other, near), wins),
+            (bounds.wins_range(other, one, near), losses),
+            (bounds.correlation_range(one, other), float(self.correlation[first, second])),
+        )
+        return Ranges(*((min(low, own), max(high, own)) for (low, high), own in found))
 
     def tie_tolerance(self, first: int, second: int) -> float:
         """How near two returns must be to tie, beyond rounding."""

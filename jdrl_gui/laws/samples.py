@@ -1,15 +1,41 @@
 """The empirical law of paired rollouts."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from jdrl_gui.base.arrays import ROUNDING, Array
 from jdrl_gui.base.conditioning import Conditioning, given
+from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.law import Law, among, without_rounding_noise
+
+
+@dataclass(frozen=True)
+class Sources:
+    """How to play rollouts again: for each batch, its size and a function of a row within it."""
+
+    batches: tuple[tuple[int, Callable[..., Any]], ...] = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Sources, ()  # they refer to a live simulator
+
+    def __add__(self, other: "Sources") -> "Sources":
+        return Sources(self.batches + other.batches)
+
+    def replay(self, row: int, *arguments: Any) -> Any:
+        for count, play in self.batches:
+            if row < count:
+                return play(row, *arguments)
+            row -= count
+        raise JdrlError("These rollouts cannot be played again.")
+
+
+NO_SOURCES = Sources()
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +48,7 @@ class SampleLaw(Law):
     returns: Array
     cut: Array
     conditioning: Conditioning = "observation"
+    sources: Sources = field(default=NO_SOURCES, repr=False)
 
     shape = "samples"
 

@@ -11,12 +11,20 @@ import numpy as np
 from jdrl_gui.base.arrays import Array, merged_rows, up_to_rounding
 from jdrl_gui.base.conditioning import Conditioning, given
 from jdrl_gui.laws.distribution import Distribution, Odds
-from jdrl_gui.laws.law import DrawnLaw, Law, among, without_rounding_noise
-from jdrl_gui.laws.samples import SampleLaw, correlation_influence, doubts, gaps_of
+from jdrl_gui.laws.law import DrawnLaw, Law, Ranges, among, without_rounding_noise
+from jdrl_gui.laws.samples import (
+    NO_SOURCES,
+    SampleLaw,
+    Sources,
+    correlation_influence,
+    doubts,
+    gaps_of,
+)
 from jdrl_gui.laws.sketch import Limits, PairAtoms, Sketch
 
 T = TypeVar("T")
 _UNSEEN = 1e-3
+_MOST_KEPT = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,13 +62,20 @@ class Sampled:
     count: int | None
     cut_share: float
     conditioning: Conditioning = "observation"
+    rows: Array | None = None
+    """For each point, a rollout of the `sources` that gave it."""
+    sources: Sources = NO_SOURCES
+    returns: Array | None = None
+    """Of every rollout, where they are few."""
 
     @classmethod
     def of(cls, rollouts: SampleLaw, certain: bool = False) -> "Sampled":
         returns = np.nan_to_num(rollouts.returns)
         rows, repeats = merged_rows(up_to_rounding(returns), np.ones(rollouts.count))
         count, weights = None if certain else rollouts.count, repeats / rollouts.count
-        return cls(returns[rows], weights, count, rollouts.cut_share, rollouts.conditioning)
+        doubtful = rollouts.cut_share, rollouts.conditioning
+        kept = returns if rollouts.count <= _MOST_KEPT else None
+        return cls(returns[rows], weights, count, *doubtful, rows, rollouts.sources, kept)
 
     @property
     def entries(self) -> int:
@@ -114,6 +129,10 @@ class TrueLaw(DrawnLaw):
     @property
     def shape_error(self) -> float:
         return 0.5 / self.outcomes.count**0.5 if self.outcomes.count else 0.0
+
+    @property
+    def has_exact_means(self) -> bool:
+        return bool(self.exact or self._solved or not self.outcomes.count)
 
     @property
     def given(self) -> str:
@@ -183,6 +202,9 @@ class TrueLaw(DrawnLaw):
             ("apart", first, second), lambda: Law.independent_gap(self, first, second)
         )
 
+    def ranges(self, first: int, second: int) -> Ranges:
+        return self._once(("ranges", first, second), lambda: Law.ranges(self, first, second))
+
     def pair_correlation_error(self, first: int, second: int) -> float:
         """The standard error, which is 0 unless the correlation comes from rollouts."""
         count = self.outcomes.count
@@ -218,6 +240,7 @@ class TrueLaw(DrawnLaw):
             each.std  # noqa: B018
         self.extent, self.correlation  # noqa: B018
         self.pair_correlation_error(first, second)
+        self.ranges(first, second)
 
     def _pair(self, first: int, second: int) -> tuple[Array, Array]:
         """Indices may count from the end, as they do for any other law."""

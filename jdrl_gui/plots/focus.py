@@ -4,14 +4,17 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from pathlib import PurePath
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
+from jdrl_gui.agents.agent import Problem
 from jdrl_gui.analysis.calibration import Calibration
 from jdrl_gui.analysis.check import Check
 from jdrl_gui.analysis.comparison import Comparison
+from jdrl_gui.analysis.deciding.frontier import Frontier
+from jdrl_gui.analysis.deciding.paired_episodes import Outcome, PairedEpisodes
+from jdrl_gui.analysis.deciding.traits import Region, Traits
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.envs.spaces import StateLike, StateSpace, find_name
@@ -22,11 +25,13 @@ from jdrl_gui.laws.true import TrueLaw
 from jdrl_gui.plots.colouring import Colouring
 from jdrl_gui.plots.limits import Framing
 from jdrl_gui.plots.plot import Key, padded, ticks
-from jdrl_gui.runs.policies import POLICIES
 from jdrl_gui.runs.snapshot import Snapshot
+from jdrl_gui.truth.rollouts import sample
+from jdrl_gui.truth.true_law import Truth
 
 Showing = Literal["learned", "true", "both"]
 SHOWINGS: tuple[Showing, ...] = get_args(Showing)
+ANY_START = "any start"
 
 
 class Risk(NamedTuple):
@@ -41,6 +46,21 @@ class Camera(NamedTuple):
 
     azimuth: float = -28.0
     elevation: float = 27.0
+
+
+class Why(NamedTuple):
+    """Which episodes to watch, and then what has been found."""
+
+    outcome: Outcome = "typical"
+    step: int | None = None
+    """None shows the whole of them."""
+    region: Region | None = None
+    episodes: PairedEpisodes | None = None
+    traits: Traits | None = None
+
+    @property
+    def asked(self) -> "Why":
+        return Why(*self[:3])
 
 
 class MapSlice(NamedTuple):
@@ -88,6 +108,10 @@ class Focus:
     truth_step: int | None = None
     """Where the truth is that of an earlier step's greedy policy."""
     rival_truth: TrueLaw | None = None
+    drawn_start: bool = False
+    """The law is of whole episodes, wherever they start, and `state` is only one of the starts."""
+    why: Why = field(default_factory=Why)
+    frontier: Frontier | None = None
     for_the_eye: bool = True
     """If not it is for a program, and actions go by their own names."""
 
@@ -120,19 +144,44 @@ class Focus:
             raise unknown_name("law to show", str(show), SHOWINGS)
         if snapshot.setup.kind.samples and showing != "true":
             raise JdrlError(f"{snapshot.setup.settings.agent} has only the true law to show.")
-        check = None if rollouts is None else Check.at(snapshot, found, rollouts)
-        index, framing = snapshot.episode_index(state), Framing.around(law, pair)
+        drawn = state is None and snapshot.start_truth is not None
+        index, framing = None if drawn else snapshot.episode_index(state), Framing.around(law, pair)
         focus = cls(snapshot, found, law, pair, framing, index, plane, risk=Risk(level, threshold))
-        return replace(focus, check=check, showing=showing).with_truth().fitted()
+        focus = replace(focus, showing=showing, drawn_start=drawn)
+        return focus.checked_by(
+            None if rollouts is None else sample(focus.problem, found, rollouts)
+        )
 
-    def checked_by(self, rollouts: SampleLaw) -> "Focus":
-        return replace(self, check=Check(rollouts)).with_truth().fitted()
+    def checked_by(self, rollouts: SampleLaw | None) -> "Focus":
+        return replace(self, check=Check(rollouts) if rollouts else None).with_truth().fitted()
+
+    @property
+    def own_truth(self) -> Truth:
+        return (self.drawn_start and self.snapshot.start_truth) or self.snapshot.own_truth
+
+    @property
+    def problem(self) -> Problem:
+        return self.own_truth.problem
+
+    @property
+    def region(self) -> Region:
+        """Until the user picks one: where the first of the pair has its worst share of returns."""
+        assert self.truth is not None
+        first, second = (self.truth.marginal(each) for each in self.pair)
+        across = first.steps.values[0], first.quantile(self.risk.level)
+        return self.why.region or Region(*map(float, (*across, *second.steps.values[[0, -1]])))
+
+    @property
+    def place(self) -> int:
+        """A finite task's state, less anything that the policy remembers there."""
+        return int(self.snapshot.simulator.places(self.state))
 
     def with_truth(self) -> "Focus":
         """With whichever true laws it needs, which may take a while."""
-        truth = self.snapshot.own_truth.at(self.state) if self.needs_truth else None
+        truth = self.own_truth.at(self.state) if self.needs_truth else None
         other = self.comparison.snapshot if self.comparison else None
-        rival = other.own_truth.at(self.state) if other and self.rival_needs_truth else None
+        theirs = other and replace(self, snapshot=other).own_truth
+        rival = theirs.at(self.state) if theirs and self.rival_needs_truth else None
         return replace(self, truth=truth, truth_step=None, rival_truth=rival)
 
     def fitted(self) -> "Focus":
@@ -234,11 +283,12 @@ class Focus:
 
     @cached_property
     def is_terminal(self) -> bool:
-        return self.snapshot.is_terminal(self.state)
+        return self.snapshot.is_terminal(self.state) and not self.drawn_start
 
     @property
     def state_label(self) -> str:
-        return self.snapshot.simulator.space.label(self.state, self.episode_index)
+        space = self.snapshot.simulator.space
+        return ANY_START if self.drawn_start else space.label(self.state, self.episode_index)
 
     @property
     def source(self) -> str:
@@ -304,7 +354,11 @@ def find_pair(snapshot: Snapshot, actions: Sequence[str | int] | None) -> tuple[
     if actions is None:
         return 0, min(1, len(snapshot.entries) - 1)
     names = snapshot.labels
-    found = [find_name("action", each, names) for each in actions]
+    own = {name: index for index, name in enumerate(snapshot.setup.problem.contenders)}
+    found = [
+        own[x] if isinstance(x, str) and x in own else find_name("action", x, names)
+        for x in actions
+    ]
     if len(found) != 2 or found[0] == found[1]:
         raise JdrlError(f"Give two different actions, such as {names[0]},{names[-1]}.")
     return found[0], found[1]
@@ -318,31 +372,3 @@ def usable_pair(pair: tuple[int, int], available: Array) -> tuple[int, int]:
     spare = [each for each in np.flatnonzero(available).tolist() if each not in pair]
     spare += [int(available.argmax())] * 2
     return first if available[first] else spare.pop(0), second if available[second] else spare[0]
-
-
-def provenance(snapshot: Snapshot) -> str:
-    """What every result must carry: whose returns these are, and under which coupling."""
-    settings = snapshot.setup.settings
-    env, policy = (
-        PurePath(name).name if name in snapshot.setup.inputs else name
-        for name in (settings.env, settings.policy)
-    )
-    policy = f"{policy} policy" if settings.policy in POLICIES else f"policy {policy}"
-    step = f", {snapshot.setup.kind.unit} {snapshot.step:,}" * (not snapshot.setup.kind.samples)
-    policy += ", likeliest action" * settings.likeliest
-    whose = f"{env} · {settings.agent}{step} · {policy}"
-    return f"{whose} · {settings.coupling} coupling · γ = {settings.gamma:g}"
-
-
-def caveat(snapshot: Snapshot) -> str:
-    """A warning that belongs beside every law of this run, or ""."""
-    policy, sentences = snapshot.policy, []
-    if snapshot.problem.is_certain and not snapshot.setup.kind.iterates:
-        sentences += ["This task and policy are deterministic, so each true return is one number."]
-        if not snapshot.setup.kind.samples:
-            sentences += ["The learned spread is approximation error and policy change."]
-    if policy.beliefs and not snapshot.beliefs:
-        sentences += [
-            f"The policy's own values are for γ = {policy.gamma:g}, so they are left out."
-        ]
-    return " ".join(filter(None, [*sentences, policy.missing, snapshot.warning]))

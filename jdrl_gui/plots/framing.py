@@ -27,11 +27,11 @@ def overview(
         learned = Framing.around(laws, pair)
         if showing == "learned" or task.table.reward_noise.any():
             return learned
-        low, high = (
-            each[some]
-            for each in return_bounds(task.table, snapshot.policy, snapshot.problem.gamma)
-        )
-        if not snapshot.setup.kind.per_action:
+        every = return_bounds(task.table, snapshot.policy, snapshot.problem.gamma)
+        low, high = (each[some] for each in every)
+        if snapshot.problem.contenders:  # each policy's own bounds are in another lane
+            low, high = every[0].min(), every[1].max()
+        elif not snapshot.setup.kind.per_action:
             low, high = low.min(1, keepdims=True), high.max(1, keepdims=True)
         reach = _TRUE_SPREADS * np.nan_to_num(laws.std)
         low, high = (np.clip(each, low, high) for each in (laws.mean - reach, laws.mean + reach))

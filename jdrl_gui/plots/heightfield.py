@@ -61,6 +61,15 @@ class Projection:
         pixels = np.broadcast_arrays(self.x + self.scale * right, self.y - self.scale * up)
         return np.stack(pixels, axis=-1)
 
+    def under(self, x: float, y: float, z: Array) -> tuple[Array, Array]:
+        """The points of the box at these heights that lie under a pixel."""
+        (cos, sin), (rise, recede) = self.turn, self.tilt
+        right, away = (
+            (x - self.x) / self.scale,
+            ((self.y - y) / self.scale - z * BOX_HEIGHT * rise) / recede,
+        )
+        return right * cos + away * sin, away * cos - right * sin
+
 
 def render(
     height_at: Callable[[Array, Array], Array],

@@ -1,15 +1,20 @@
 """A state's law as strict JSON."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from jdrl_gui.analysis.calibration import Calibration
+from jdrl_gui.analysis.deciding.advice import advise, mean_gap
+from jdrl_gui.analysis.deciding.frontier import Frontier, Point, cvar_of
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.laws.beliefs import Beliefs
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.samples import SampleLaw
-from jdrl_gui.plots.focus import Focus, caveat
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.provenance import caveat
+from jdrl_gui.runs.setup import Setup
 
 
 def inspection(focus: Focus) -> dict[str, Any]:
@@ -20,7 +25,7 @@ def inspection(focus: Focus) -> dict[str, Any]:
         "env": settings.env,
         "agent": settings.agent,
         "step": snapshot.step,
-        "state": snapshot.simulator.space.format(focus.state),
+        "state": None if focus.drawn_start else snapshot.simulator.space.format(focus.state),
         "terminal": focus.is_terminal,
         "policy": settings.policy,
         "gamma": settings.gamma,
@@ -32,6 +37,8 @@ def inspection(focus: Focus) -> dict[str, Any]:
         "actions": list(snapshot.entries),
         "available": [action in focus.available for action in range(len(focus.actions))],
         **_summary(focus.law, level),
+        "advice": advice_report(replace(focus, for_the_eye=False)),
+        **(_mean_gaps(focus.law) if snapshot.setup.problem.contenders else {}),
         "own": focus.beliefs and _own(focus.beliefs),
         "central_moments": None if central is None else strict(central),
         "rollouts": focus.check and _sampled(focus.check.rollouts, level),
@@ -66,6 +73,51 @@ def calibration_report(calibration: Calibration) -> dict[str, Any]:
     }
 
 
+def frontier_report(setup: Setup, frontier: Frontier) -> dict[str, Any]:
+    def entry(point: Point) -> dict[str, Any]:
+        names = "mean", "mean_standard_error", "cvar", "cvar_standard_error"
+        sampled = *cvar_of(point.rollouts, 1), *cvar_of(point.rollouts, point.level)
+        return {
+            "level": point.level,
+            "policy": point.policy,
+            "mean": point.mean,
+            **dict(zip(names[2:], point.cvar, strict=True)),
+            "grid_error": point.grid_error,
+            "optimal_cvar": cvar_of(frontier.neutral.law, point.level)[0],
+            "rollouts": {"count": point.rollouts.count, **dict(zip(names, sampled, strict=True))},
+        }
+
+    about = setup.settings.model_dump(include={"env", "gamma"})
+    return {**about, "grid_error": frontier.grid_error, "points": list(map(entry, frontier.points))}
+
+
+def advice_report(focus: Focus) -> dict[str, list[str]] | None:
+    if (
+        len(focus.available) < 2
+        or focus.is_terminal
+        or not np.isfinite(focus.law.std[focus.available]).all()
+    ):
+        return None
+    names, found = focus.actions, advise(focus.law, focus.risk.level)
+    return {each.measure: [names[entry] for entry in each.best] for each in found}
+
+
+def _mean_gaps(law: Law) -> dict[str, Any]:
+    entries = range(len(law.mean))
+    gaps = [[mean_gap(law, a, b) for b in entries] for a in entries]
+    names = {
+        "mean_gap": "gap",
+        "mean_gap_interval": "interval",
+        "pairing_gain": "gain",
+        "independent_episodes": "independent_count",
+    }
+    tables = {
+        key: np.array([[getattr(x, name) for x in row] for row in gaps])
+        for key, name in names.items()
+    }
+    return {"episodes": law.marginal(0).count, **{key: strict(x) for key, x in tables.items()}}
+
+
 def _own(beliefs: Beliefs) -> dict[str, Any]:
     return {
         "value": None if beliefs.per_action else strict(beliefs.mean[0]),
@@ -87,13 +139,14 @@ def _sampled(rollouts: SampleLaw, level: float) -> dict[str, Any]:
 
 def _summary(law: Law, level: float) -> dict[str, Any]:
     names = "mean", "variance", "covariance", "correlation", "superiority", "wins", "ties"
+    ranges = "wins_range", "correlation_range"
     tails = np.full((len(law.mean), 2), np.nan)
     for action in np.flatnonzero(np.isfinite(law.std)).tolist():  # with no spread, no tail
         tails[action] = law.marginal(action).tail(level)
     return {
         "shape": law.shape,
         "shape_error": law.shape_error,
-        **{name: strict(getattr(law, name)) for name in names},
+        **{name: strict(getattr(law, name)) for name in (*names, *ranges)},
         "level": level,
         "quantile": strict(tails[:, 0]),
         "cvar": strict(tails[:, 1]),

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.plots.focus import Focus, caveat, provenance
+from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas, Plot, Table, notice
+from jdrl_gui.plots.provenance import caveat, provenance
 
 USUAL_CELL = (340.0, 290.0)
 
@@ -26,6 +27,9 @@ TWO_ACTIONS = Need(
 
 
 A_CHOICE = Need(lambda focus: focus.pair[0] != focus.pair[1], "This state has only one action.")
+
+FINITE = Need(lambda focus: focus.snapshot.simulator.table, "This view needs a finite task.")
+GOES_ON = Need(lambda focus: not focus.is_terminal, "Nothing follows a terminal state.")
 
 TRUTH_FOUND = Need(lambda focus: not focus.awaits_truth, "Finding the true law…")
 MOMENTS_FOUND = Need(
@@ -48,6 +52,8 @@ class View:
     needs: Sequence[Need] = ()
     cell: tuple[float, float] = USUAL_CELL
     """The size of each plot on paper, in points."""
+    stacked: bool = False
+    """Whether its plots go one above another on paper."""
 
     def unmet_need(self, focus: Focus) -> Need | None:
         return next((need for need in self.needs if not need.met(focus)), None)
@@ -67,6 +73,10 @@ class View:
     def prepared(self, focus: Focus, animated: bool = False) -> Focus:
         """With whatever slow work an export needs done once."""
         return focus
+
+    def own_frames(self, focus: Focus, most: int) -> list[Focus] | None:
+        """For a GIF, if the episode that it animates is not the stored one."""
+        return None
 
     def footer(self, focus: Focus) -> list[str]:
         return [provenance(focus.snapshot), f"State {focus.state_label}. {caveat(focus.snapshot)}"]

@@ -13,8 +13,9 @@ from jdrl_gui.base.files import Cell
 from jdrl_gui.base.numbers import fixed
 from jdrl_gui.envs.draws import COUPLINGS
 from jdrl_gui.figures.page import canvas_for
-from jdrl_gui.plots.focus import Focus, provenance
+from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Axis, Chart, Key, Line, Plot, Table
+from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.views.returns.correlation import correlation
 from jdrl_gui.plots.views.returns.surface import surface
 from jdrl_gui.reproduce.result import Result

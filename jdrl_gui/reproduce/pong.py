@@ -13,8 +13,9 @@ from jdrl_gui.envs.atari.pong import FEATURES, PongObjects
 from jdrl_gui.figures.page import canvas_for
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.moments import defined_mean
-from jdrl_gui.plots.focus import Focus, provenance
+from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Table
+from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.views.returns.correlation import correlation
 from jdrl_gui.plots.views.states.frame import frame
 from jdrl_gui.reproduce.result import Result

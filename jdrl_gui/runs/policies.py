@@ -1,5 +1,6 @@
 """The policy that a setting names."""
 
+import math
 from pathlib import Path
 from typing import Protocol
 
@@ -21,11 +22,29 @@ from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.locations import SUFFIX
 
 POLICIES = ("greedy", "default", "optimal", "uniform")
+LEAST_LEVEL = 0.001
 _DEEPEST_NESTING = 4
 
 
 class Decoder(Protocol):
     def __call__(self, content: bytes, path: Path, *, depth: int) -> Snapshot: ...
+
+
+def cvar_level(name: str) -> float | None:
+    """L for "cvar:L", and None for any other name, such as a function of a module called cvar."""
+    kind, colon, text = (each.strip() for each in name.partition(":"))
+    if kind.lower() != "cvar" or not colon or text.isidentifier():
+        return None
+    try:
+        level = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        level = math.nan
+    if not LEAST_LEVEL <= level <= 1:
+        raise JdrlError(
+            f"Bad policy {name}: the level is the worst share of outcomes, from {LEAST_LEVEL:g} to "
+            "1, as in cvar:0.1."
+        )
+    return level
 
 
 def imported_policy(name: str, likeliest: bool, task: Simulator, inputs: Inputs) -> Policy | None:
@@ -49,7 +68,8 @@ def imported_policy(name: str, likeliest: bool, task: Simulator, inputs: Inputs)
 
 
 def is_code(name: str, inputs: Inputs) -> bool:
-    return bool(is_object(name) or module_of(name)) and not inputs.names_a_file(name)
+    coded = is_object(name) or module_of(name)
+    return bool(coded) and not (inputs.names_a_file(name) or cvar_level(name))
 
 
 def _from_code(name: str, task: Simulator, inputs: Inputs) -> Policy:
@@ -70,10 +90,12 @@ def _from_code(name: str, task: Simulator, inputs: Inputs) -> Policy:
 
 
 def find_policy(
-    settings: RunSettings, simulator: Simulator, inputs: Inputs, decode: Decoder
-) -> Policy | None:
-    """Any that is not imported. None stands for the greedy one that control has yet to learn."""
-    name = settings.policy
+    name: str, settings: RunSettings, simulator: Simulator, inputs: Inputs, decode: Decoder
+) -> Policy | float | None:
+    """Any that is not imported. None stands for the greedy one that control has yet to learn.
+
+    A number is the level of a CVaR policy, which needs a task that holds its memory.
+    """
     if name == "greedy":
         return None
     if name == "uniform":
@@ -82,13 +104,14 @@ def find_policy(
         if simulator.default_policy is None:
             raise JdrlError(f"{settings.env} has no policy of its own. Try optimal or uniform.")
         return simulator.default_policy
-    if name != "optimal" and not inputs.names_a_file(name):
+    solved = name == "optimal" or (level := cvar_level(name))
+    if not solved and not inputs.names_a_file(name):
         raise JdrlError(
-            f"{unknown_name('policy', name, POLICIES)} A file, or module:function, works too."
+            f"{unknown_name('policy', name, POLICIES)} cvar:L, a file or module:function works too."
         )
-    content = b"" if name == "optimal" else inputs.read(name)
+    content = b"" if solved else inputs.read(name)
     if name.endswith(SUFFIX) or content[8:10] == b'{"':
-        return _from_checkpoint(name, content, simulator, inputs.depth + 1, decode)
+        return _from_checkpoint(name, content, settings.gamma, simulator, inputs.depth + 1, decode)
     if simulator.table is None:
         raise JdrlError(
             f"The policy {name} works only on finite tasks, and {settings.env} is not one. "
@@ -96,16 +119,17 @@ def find_policy(
         )
     if name == "optimal":
         return optimal_policy(simulator.table, settings.gamma)
-    return Policy.from_table(read_policy(name, content, simulator))
+    return level or Policy.from_table(read_policy(name, content, simulator))
 
 
 def _from_checkpoint(
-    name: str, content: bytes, simulator: Simulator, depth: int, decode: Decoder
-) -> Policy:
+    name: str, content: bytes, gamma: float, simulator: Simulator, depth: int, decode: Decoder
+) -> Policy | float:
     if depth > _DEEPEST_NESTING:
         raise JdrlError(f"A policy's checkpoint may nest {_DEEPEST_NESTING} deep, and no more.")
     snapshot = decode(content, Path(name), depth=depth)
-    theirs, names = snapshot.simulator.space, simulator.space.names
+    task = snapshot.simulator
+    theirs, names = task.plain.space, simulator.space.names
     counted = [str(x.first + n) for x in theirs.categories for n in range(x.count)]
     played = len(theirs.labels) == 1 and names and counted == list(names)  # without its table
     if not (theirs == simulator.space or played) or snapshot.simulator.actions != simulator.actions:
@@ -113,6 +137,15 @@ def _from_checkpoint(
             f"The checkpoint {name} cannot be the policy: it was made on "
             f"{snapshot.setup.settings.env}, whose states or actions differ from this task's."
         )
+    if task.level:
+        own = task.plain.table
+        alike = own and simulator.table and simulator.table.digest == own.digest
+        if not alike or gamma != snapshot.problem.gamma:
+            raise JdrlError(
+                f"The policy of {name} counts its earnings on its own task, at discount "
+                f"{snapshot.problem.gamma:g}. Give cvar:{task.level:g} to plan anew for this one."
+            )
+        return task.level
     if simulator.table:
         states = np.array(list(map(theirs.parse, names))) if played else simulator.table.states
         chances = snapshot.policy.probabilities(states) * simulator.table.available

@@ -17,8 +17,10 @@ from jdrl_gui.base.arrays import group
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.envs.episodes import unpack_episode
 from jdrl_gui.envs.gym.user_modules import require_trust
+from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.registry import TASKS
 from jdrl_gui.envs.simulator import Simulator
+from jdrl_gui.envs.tabular.lanes import Lanes
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.policies import POLICIES, find_policy, imported_policy, is_code
 from jdrl_gui.runs.settings import RunSettings, merged
@@ -57,9 +59,12 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
         values | {"env_args": task_options.model_dump(), "settings": agent_settings.model_dump()}
     )
     simulator.processes = settings.processes
-    policy = policy or find_policy(settings, simulator, inputs, decode_checkpoint)
-    policy = policy.likeliest() if policy and likeliest else policy
-    problem = Problem(simulator, policy, settings.coupling, settings.gamma, kind.per_action)
+    names, policies = _policy_names(settings), []
+    for index, name in enumerate(names):
+        found = imported_policy(name, likeliest, simulator, inputs) if index else policy
+        own = found or find_policy(name, settings, simulator, inputs, decode_checkpoint)
+        policies.append(own.likeliest() if likeliest and isinstance(own, Policy) else own)
+    problem = _posed(simulator, names, policies, settings, kind)
     if not kind.controls and problem.policy is None:
         raise JdrlError(
             f"{settings.agent} evaluates a fixed policy and cannot learn a greedy one. "
@@ -83,8 +88,9 @@ def decode_checkpoint(
             inputs = Inputs(stored, from_disk=False, depth=depth)
             if settings.env not in TASKS and settings.env not in stored:
                 require_trust(settings.env, settings.env_args, path)
-            if is_code(settings.policy, inputs):
-                require_trust(settings.policy, {}, path)
+            for name in _policy_names(settings):
+                if is_code(name, inputs):
+                    require_trust(name, {}, path)
             request = settings.model_dump()
             if "episode/observations" in arrays:  # format 1 first played a task with a table too
                 request["env_args"].setdefault("use_table", False)
@@ -104,6 +110,45 @@ def decode_checkpoint(
             sound = setup.kind.samples or np.isfinite(snapshot.model.laws(first).mean).all()
             require_sound(sound, "law")
     return snapshot
+
+
+def _policy_names(settings: RunSettings) -> list[str]:
+    kind = AGENTS.find(settings.agent)
+    own = kind.settings.checked(settings.settings, f"{kind.name} setting")
+    return [settings.policy, *kind.rivals(own)]
+
+
+def _posed(
+    task: Simulator,
+    names: list[str],
+    policies: list[Policy | float | None],
+    settings: RunSettings,
+    kind: AgentKind,
+) -> Problem:
+    if len(policies) == 1 and not isinstance(policies[0], float):
+        return Problem(task, policies[0], settings.coupling, settings.gamma, kind.per_action)
+    if not kind.shows_truth:
+        raise JdrlError(
+            f"The policy {names[0]} remembers what it has earned, which {kind.name} cannot see. "
+            "Use the monte-carlo or jipe agent."
+        )
+    if None in policies:
+        raise JdrlError("greedy is a policy that has yet to be learned. Give a trained run's path.")
+    fixed = [each for each in policies if each is not None]
+    if task.table:
+        task = Lanes.of(task, settings.gamma, fixed)
+        kind.check_task(task, settings.env)
+        fixed = [task.policy] * len(fixed)
+    numbered = (
+        f"{x} ({names[:n].count(x) + 1})" if x in names[:n] else x for n, x in enumerate(names)
+    )
+    contenders = {x: y for x, y in zip(numbered, fixed, strict=True) if isinstance(y, Policy)}
+    problem = Problem(task, next(iter(contenders.values())), settings.coupling, settings.gamma)
+    return (
+        replace(problem, per_action=False, contenders=contenders, seed=settings.seed)
+        if names[1:]
+        else problem
+    )
 
 
 def _misplaced(name: str, given: Mapping[str, Any]) -> JdrlError:

@@ -36,11 +36,19 @@ class Setup:
     @property
     def lacks(self) -> str:
         """What a file of this run cannot hold, or ""."""
-        roles = {"environment": self.settings.env, "policy": self.settings.policy}
+        policies = self.settings.policy, *self.kind.rivals(self.agent_settings)
+        roles = [("environment", self.settings.env), *(("policy", name) for name in policies)]
         return " ".join(
-            lack(name, role)
-            for role, name in roles.items()
-            if is_object(name) and name not in self.inputs
+            lack(name, role) for role, name in roles if is_object(name) and name not in self.inputs
+        )
+
+    @property
+    def assumption(self) -> str:
+        """To be said once, when a user's table is first used, or ""."""
+        luck = self.simulator.assumed_luck * self.kind.per_action
+        return (
+            luck
+            and f"{luck} Odds and correlations rest on that, and the coupling view shows how much."
         )
 
     @property

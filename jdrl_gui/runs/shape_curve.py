@@ -4,7 +4,8 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.truth.rollouts import compiled, roll_out_each
+from jdrl_gui.truth.batches import Compiled
+from jdrl_gui.truth.rollouts import roll_out_each
 from jdrl_gui.truth.shape_error import Shapes, mean_errors
 from jdrl_gui.truth.visits import visited_states
 
@@ -33,7 +34,7 @@ class ShapeCurve:
         if controls and task.table:
             policy = snapshot.policy.probabilities(task.table.states).tobytes()
         if policy != self._policy:
-            states, count = _COMPILED if compiled(problem) else _STEPPED
+            states, count = _COMPILED if Compiled.of(problem) else _STEPPED
             rng = np.random.default_rng(snapshot.setup.settings.seed)
             self._policy, self._states = policy, visited_states(problem, states, rng)
             sampled = roll_out_each(problem, self._states, count, rng)

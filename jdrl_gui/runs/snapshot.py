@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import PurePath
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from jdrl_gui.laws.law import DrawnLaw
 from jdrl_gui.laws.mixture import MomentLaw
 from jdrl_gui.laws.restricted import restricted
 from jdrl_gui.runs.setup import Setup
+from jdrl_gui.runs.storage.locations import SUFFIX
 from jdrl_gui.truth.true_law import Truth
 
 _MOST_IMAGES = 200
@@ -63,7 +65,10 @@ class Snapshot:
     @property
     def labels(self) -> tuple[str, ...]:
         """The entries as a person is shown them."""
-        return self.simulator.action_labels if self.setup.problem.per_action else self.entries
+        if self.setup.problem.per_action:
+            return self.simulator.action_labels
+        short = tuple(PurePath(each).name.removesuffix(SUFFIX) for each in self.entries)
+        return short if len(set(short) - {""}) == len(short) else self.entries
 
     @property
     def source(self) -> str:
@@ -95,6 +100,14 @@ class Snapshot:
         """The same, or for an agent that sweeps, the truth about the rewards swept so far."""
         unfinished = self.setup.kind.iterates and not self.model.exact
         return Truth(self.problem, self.model, self.step) if unfinished else self.truth
+
+    @cached_property
+    def start_truth(self) -> Truth | None:
+        """Of whole episodes, where policies are compared on a task that draws its start."""
+        problem, table = self.problem, self.simulator.table
+        if not problem.contenders or (table and np.count_nonzero(table.start_probability) == 1):
+            return None
+        return Truth(replace(problem, drawn_start=True))
 
     def own_law(self, state: Array) -> DrawnLaw:
         """What the agent knows. Exact moments stand for the law that has them."""
@@ -178,8 +191,10 @@ class Snapshot:
     @property
     def beliefs(self) -> Callable[[Array], Beliefs] | None:
         """The policy's own estimates, unless it made them for another discount."""
-        policy = self.policy
-        return policy.beliefs if policy.gamma in (None, self.setup.settings.gamma) else None
+        policy, alone = self.policy, not self.setup.problem.contenders
+        return (
+            policy.beliefs if alone and policy.gamma in (None, self.setup.settings.gamma) else None
+        )
 
     def episode_index(self, state: StateLike | None) -> int | None:
         """N for "@N", 0 for None, and None for any other way to give a state."""

@@ -54,7 +54,8 @@ class Training:
             require_empty(folder)
         budget = Budget(settings.steps, settings.seed, settings.device)
         if settings.gamma == 1 and setup.simulator.table is None and not resumed:
-            episodes.require_an_ending(setup.simulator, setup.problem.policy)
+            for policy in setup.problem.contenders.values() or [setup.problem.policy]:
+                episodes.require_an_ending(setup.simulator, policy)
         self._agent = setup.kind.load()(setup.problem, setup.agent_settings, budget)
         self._first_step = resumed.snapshot.step if resumed else 0
         self._rows: dict[int, dict[str, float]] = {}

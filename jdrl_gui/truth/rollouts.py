@@ -1,8 +1,9 @@
 """Paired rollouts: the truth that any learned law is checked against."""
 
-import math
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,14 @@ import numpy as np
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.envs.returns import LONGEST_ROLLOUT, Returns, play_returns
-from jdrl_gui.envs.simulator import Branching, Kernel, Simulator
-from jdrl_gui.laws.samples import SampleLaw
+from jdrl_gui.envs.simulator import Poll
+from jdrl_gui.laws.samples import SampleLaw, Sources
+from jdrl_gui.truth.batches import Compiled, play_stepped
 
 MOST_ROLLOUTS = 1_000_000
 _FIRST_BATCH = 100
 _LARGEST_BATCH = 20_000
 _MOST_SLOW_BRANCHES, _STEPPED_TOGETHER = 60, 1000
-_STEPS_AT_ONCE = 2_000_000  # about 10 ms, after which the work can be cancelled
 
 
 def check_count(count: int) -> None:
@@ -48,78 +48,55 @@ def roll_out_each(
     check_count(count)
     simulator = problem.simulator
     simulator.require_branching()
-    if kernel := compiled(problem):
-        repeats = count if problem.is_certain else 1
-        for state in states:
-            sampled = play_compiled(problem, kernel, state, count // repeats, rng, each_step)
-            yield SampleLaw(sampled.returns.repeat(repeats, 0), sampled.cut.repeat(repeats))
-        return
     # Where nothing is drawn, every rollout is the same one.
     distinct = 1 if problem.is_certain else count
-    if simulator.slow:
-        redrawn = simulator.redrawing(rng, each_step)
-        shares = np.array_split(np.arange(distinct), -(-distinct // _slow_batch(simulator)))
+    for law in _distinct_rollouts(problem, states, distinct, rng, each_step):
+        repeated = (each.repeat(count // distinct, 0) for each in (law.returns, law.cut))
+        again = Sources(((count, partial(_shifted, law.sources, 0, 0)),))
+        yield (
+            law
+            if distinct == count
+            else SampleLaw(next(repeated), next(repeated), law.conditioning, again)
+        )
+
+
+def _distinct_rollouts(
+    problem: Problem, states: Array, count: int, rng: np.random.Generator, poll: Poll
+) -> Iterator[SampleLaw]:
+    simulator = problem.simulator
+    if kernel := Compiled.of(problem):
+        yield from (kernel.play(state, count, rng, poll) for state in states)
+    elif simulator.slow or problem.drawn_start:
+        redrawn, most = (
+            simulator.redrawing(rng, poll),
+            _slow_batch(problem) if simulator.slow else count,
+        )
+        sizes = list(map(len, np.array_split(np.arange(count), -(-count // most))))
         for state in states:
-            parts = [_stepped(problem, redrawn(state, len(x)), rng, each_step) for x in shares]
-            returns, cut = (
-                np.concatenate(x).repeat(count // distinct, 0) for x in zip(*parts, strict=True)
+            starts = (
+                simulator.start(n, rng) if problem.drawn_start else redrawn(state, n) for n in sizes
             )
-            yield SampleLaw(returns, cut, simulator.conditioning(state))
-        return
-    together = max(_STEPPED_TOGETHER // distinct, 1)
-    for first in range(0, len(states), together):
-        starts = states[first : first + together].repeat(distinct, axis=0)
-        played = _stepped(problem, starts, rng, each_step)
-        for row in range(0, len(starts), distinct):
-            returns, cut = (x[row : row + distinct].repeat(count // distinct, 0) for x in played)
-            yield SampleLaw(returns, cut)
+            law = joined(*(play_stepped(problem, each, rng, poll) for each in starts))
+            yield (
+                law
+                if problem.drawn_start
+                else replace(law, conditioning=simulator.conditioning(state))
+            )
+    else:
+        together = max(_STEPPED_TOGETHER // count, 1)
+        for first in range(0, len(states), together):
+            played = play_stepped(
+                problem, states[first : first + together].repeat(count, 0), rng, poll
+            )
+            for row in range(0, played.count, count):
+                own, again = slice(row, row + count), partial(_shifted, played.sources, row, 1)
+                yield SampleLaw(
+                    played.returns[own], played.cut[own], sources=Sources(((count, again),))
+                )
 
 
-def _stepped(
-    problem: Problem, starts: Array, rng: np.random.Generator, each_step: Callable[[], object]
-) -> Returns:
-    assert problem.policy is not None
-    branches = len(problem.entries)
-    return play_returns(
-        problem.simulator,
-        problem.policy,
-        problem.gamma if problem.discounts is None else problem.discounts,
-        starts[:, None].repeat(branches, 1),
-        np.tile(np.arange(branches), (len(starts), 1)) if problem.per_action else None,
-        rng,
-        problem.coupling,
-        each_step,
-    )
-
-
-def compiled(problem: Problem, **changes: Any) -> Kernel | None:
-    """`changes` are to the fields of the usual `Branching`."""
-    assert problem.policy is not None
-    gamma = problem.gamma if problem.discounts is None else problem.discounts
-    limits = LONGEST_ROLLOUT, problem.simulator.negligible_discount
-    branching = Branching(problem.policy, gamma, problem.coupling, problem.per_action, *limits)
-    return problem.simulator.compiled_rollouts(branching._replace(**changes))
-
-
-def play_compiled(
-    problem: Problem,
-    kernel: Kernel,
-    state: Array,
-    count: int,
-    rng: np.random.Generator,
-    each_step: Callable[[], object] = lambda: None,
-    most_steps: float = math.inf,
-) -> SampleLaw:
-    """Fewer than `count`, if `most_steps` are spent first."""
-    returns, cut = np.zeros((count, len(problem.entries))), np.zeros(count, dtype=bool)
-    done = count if problem.simulator.is_terminal(state[None])[0] else 0
-    while done < count and most_steps > 0:
-        each_step()
-        allowed = int(min(most_steps, _STEPS_AT_ONCE))
-        played, spent = kernel(state, returns[done:], cut[done:], allowed, rng)
-        done, most_steps = done + played, most_steps - spent
-    returns[:, ~problem.available(state[None])[0]] = np.nan
-    return SampleLaw(returns[:done], cut[:done])
+def _shifted(sources: Sources, first: int, stride: int, row: int, poll: Poll) -> Any:
+    return sources.replay(first + stride * row, poll)
 
 
 def arriving_rollouts(
@@ -129,7 +106,7 @@ def arriving_rollouts(
     check_count(count)
     rng = np.random.default_rng(seed)
     slow = problem.simulator.slow
-    first, largest = (4, _slow_batch(problem.simulator)) if slow else (_FIRST_BATCH, _LARGEST_BATCH)
+    first, largest = (4, _slow_batch(problem)) if slow else (_FIRST_BATCH, _LARGEST_BATCH)
     if problem.is_certain:
         first = count  # they are all the same one
 
@@ -148,9 +125,9 @@ def sample(problem: Problem, state: Array, count: int, seed: int = 0) -> SampleL
     return deque(arriving_rollouts(problem, state, count, lambda: None, seed), maxlen=1)[0]
 
 
-def _slow_batch(simulator: Simulator) -> int:
+def _slow_batch(problem: Problem) -> int:
     """Each branch may need an environment of its own."""
-    return max(_MOST_SLOW_BRANCHES // len(simulator.actions), 4)
+    return max(_MOST_SLOW_BRANCHES // len(problem.contenders or problem.simulator.actions), 4)
 
 
 def joined(*parts: SampleLaw) -> SampleLaw:
@@ -158,4 +135,5 @@ def joined(*parts: SampleLaw) -> SampleLaw:
         np.concatenate([part.returns for part in parts]),
         np.concatenate([part.cut for part in parts]),
         parts[0].conditioning,
+        sum((part.sources for part in parts), Sources()),
     )

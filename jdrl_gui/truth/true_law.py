@@ -13,14 +13,16 @@ from jdrl_gui.agents.agent import Model, Problem
 from jdrl_gui.agents.markov import action_moments
 from jdrl_gui.agents.tabular.jipe import exact_moments
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.envs.episodes import Episode
 from jdrl_gui.envs.moves import Moves
-from jdrl_gui.envs.simulator import Kernel, Poll
+from jdrl_gui.envs.simulator import Poll
 from jdrl_gui.envs.spaces import same_state
-from jdrl_gui.envs.tabular.enumeration import enumerate_pairs
+from jdrl_gui.envs.tabular.enumeration import Enumeration
 from jdrl_gui.laws.restricted import restricted
 from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.laws.true import Enumerated, Outcomes, Sampled, TrueLaw
-from jdrl_gui.truth.rollouts import arriving_rollouts, compiled, joined, play_compiled
+from jdrl_gui.truth.batches import Compiled
+from jdrl_gui.truth.rollouts import arriving_rollouts, joined
 
 # Compiled rollouts come in these batches, each with the most steps that it may take.
 _GLANCE, _BATCHES = (2000, 3e5), ((40_000, 2e7), (60_000, 4e7), (300_000, 2e8))
@@ -73,10 +75,24 @@ class Truth:
         rollouts = self._play(state, *_GLANCE, np.random.default_rng(1), lambda: None)
         return self._law(state, Sampled.of(rollouts, self.problem.is_certain))
 
+    def episodes(
+        self, law: TrueLaw, state: Array, pair: tuple[int, int], atom: int, poll: Poll
+    ) -> list[Episode]:
+        """Two on the same luck that earn the point with that index in `law.outcomes.pair`."""
+        if isinstance(outcomes := law.outcomes, Sampled):
+            assert outcomes.rows is not None
+            every = outcomes.sources.replay(int(outcomes.rows[atom]), poll)
+            return [every[each] for each in pair]
+        starts = self.problem.openings(state).states.ravel()
+        return self.enumeration(state).episodes(pair, outcomes.pair(*pair)[0][atom], starts, poll)
+
     def _law(self, state: Array, outcomes: Outcomes | Callable[[], Outcomes]) -> TrueLaw:
         available = self.problem.available(state[None])[0]
         exact = restricted(self._moments.laws(state[None])[0], available) if self._moments else None
         solved = self._marginals and (self._marginals[0][state], self._marginals[1][state])
+        if self._marginals and self.problem.drawn_start:
+            (means, variances), chances = self._marginals, self.problem.table.start_probability
+            solved = chances @ means, chances @ (variances + (means - chances @ means) ** 2)
         return TrueLaw(outcomes, exact, self.horizon, available, solved)
 
     def _solve(self, poll: Poll) -> None:
@@ -102,7 +118,7 @@ class Truth:
             poll()
 
         count = problem.rollouts or _STEPPED_ROLLOUTS
-        for rollouts in arriving_rollouts(problem, state, count, count_step):
+        for rollouts in arriving_rollouts(problem, state, count, count_step, problem.seed):
             yield Sampled.of(rollouts, problem.is_certain)
             costly = problem.simulator.slow and not problem.rollouts and steps > _SLOW_STEPS
             if costly and rollouts.count >= _SLOW_ROLLOUTS:
@@ -115,7 +131,7 @@ class Truth:
         elif self._kernel is None:
             yield from self._stepped(state, poll)
         else:
-            rng, batches = np.random.default_rng([0, 1]), []
+            rng, batches = np.random.default_rng([problem.seed, 1]), []
             for count, most_steps in _BATCHES:
                 batches.append(self._play(state, count, most_steps, rng, poll))
                 yield (outcomes := Sampled.of(joined(*batches), problem.is_certain))
@@ -130,7 +146,7 @@ class Truth:
     ) -> SampleLaw:
         assert self._kernel is not None
         count = 1 if self.problem.is_certain else count
-        played = play_compiled(self.problem, self._kernel, state, count, rng, poll, most_steps)
+        played = self._kernel.play(state, count, rng, poll, most_steps)
         if not self.problem.simulator.is_terminal(state[None])[0]:
             self._loaded.add(type(self.problem.simulator))
         return played if self.horizon is None else replace(played, cut=played.cut & False)
@@ -139,18 +155,25 @@ class Truth:
         problem, table = self.problem, self.problem.simulator.table
         if table is None or table.reward_noise.any() or problem.discounts is not None:
             return None
-        assert problem.policy is not None
-        actions = len(problem.entries)
-        if (actions * table.probability.shape[2]) ** 2 > 8 * most_work:  # for even the first step
+        ways = len(problem.entries) * table.probability.shape[2]
+        if ways**2 * len(problem.openings(state).chances) > 8 * most_work:  # for the first step
             return None
-        chances = (
-            np.eye(actions) if problem.per_action else problem.policy.probabilities(state[None])
+        pairs = self.enumeration(state).pairs(most_work, poll)
+        return Enumerated(pairs) if pairs else None
+
+    def enumeration(self, state: Array) -> Enumeration:
+        problem, gamma, (starts, chances) = (
+            self.problem,
+            self.problem.gamma,
+            self.problem.openings(state),
         )
-        first, gamma = Moves(table, np.full(actions, state), chances), problem.gamma
+        assert problem.policy is not None
+        forced = np.eye(len(problem.entries))
+        taken = forced if problem.per_action else problem.policy.probabilities(starts.ravel())
         steps = math.ceil(math.log(self._negligible, max(gamma, 1e-300))) if gamma < 1 else _LONGEST
         steps = steps if self.horizon is None else min(steps, self.horizon)
-        pairs = enumerate_pairs(first, self._moves, gamma, problem.coupling, steps, most_work, poll)
-        return Enumerated(pairs) if pairs else None
+        first = Moves(problem.table, starts.ravel(), taken)
+        return Enumeration(first, chances, self._moves, gamma, problem.coupling, steps)
 
     @cached_property
     def _moves(self) -> Moves:
@@ -159,11 +182,11 @@ class Truth:
         return Moves(table, table.states, policy.probabilities(table.states))
 
     @cached_property
-    def _kernel(self) -> Kernel | None:
+    def _kernel(self) -> Compiled | None:
         longest, task = _LONGEST if self.horizon is None else self.horizon, self.problem.simulator
         noisy = task.table and task.table.reward_noise.any()
         negligible = task.negligible_discount if noisy else self._negligible
-        return compiled(self.problem, longest=longest, negligible=negligible, evenly=True)
+        return Compiled.of(self.problem, longest=longest, negligible=negligible, evenly=True)
 
     @property
     def _negligible(self) -> float:

@@ -4,9 +4,16 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QToolBar, QToolButton
 
+from jdrl_gui.analysis.deciding.paired_episodes import OUTCOMES
 from jdrl_gui.plots.theme import LIGHT, Theme
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.ui.painting import style
+
+_COUPLINGS = {
+    "shared": "The two branches share all their luck",
+    "same-state": "They share it while they are in one state",
+    "first-step": "They share only the first step's",
+}
 
 
 class Commands:
@@ -71,6 +78,7 @@ class Commands:
         self.compare_step = add(
             compare, "With this step", "H", "Hold this step, then go to another"
         )
+        self.versus_menu = compare.addMenu("Play this policy against")
         self.compare_off = add(compare, "Stop comparing", "Shift+Esc", "Show one run again")
         self.guide = add(guide, "How to read the views", "F1", "Explain each view on screen")
 
@@ -110,6 +118,37 @@ class Commands:
         self.rollouts.setCheckable(True)
         self.calibrate.setCheckable(True)
 
+        self.pages, self.outcomes, self.couplings = (QActionGroup(window) for _ in range(3))
+        self.explore = add(view, "Explore", "Ctrl+1", "What could each action bring here?")
+        self.see_why = add(view, "See why", "Ctrl+2", "Watch the episodes behind an outcome")
+        self.choose = add(view, "Choose", "Ctrl+3", "Weigh the mean against the risk")
+        view.addSeparator()
+        state.addSeparator()
+        for name, key in zip(OUTCOMES, "WYB", strict=True):
+            watch = add(
+                state, f"Watch the {name} outcome", key, f"Play the {name} gap's two episodes"
+            )
+            self.outcomes.addAction(watch).setData(name)
+            watch.setIconText(name.capitalize())
+        self.outcomes.setExclusionPolicy(QActionGroup.ExclusionPolicy.ExclusiveOptional)
+        self.play_pair = add(
+            state, "Play the pair", "Shift+P", "Play or pause both episodes", "play"
+        )
+        self.coupling_menu = view.addMenu("Coupling")
+        self.coupling_menu.menuAction().setIconText("Switch")
+        self.coupling_menu.menuAction().setToolTip("See the same law under another coupling")
+        for number, (name, tip) in enumerate(_COUPLINGS.items(), 1):
+            self.couplings.addAction(add(self.coupling_menu, name, f"Alt+{number}", tip)).setData(
+                name
+            )
+        for page in (self.explore, self.see_why, self.choose):
+            self.pages.addAction(page)
+        for group in (self.pages, self.outcomes, self.couplings):
+            group.setEnabled(False)
+            for action in group.actions():
+                action.setCheckable(True)
+        self.explore.setChecked(True)
+
         self.flat = add(view, "Contour map", "C", "Switch between the surface and contours")
         self.flat.setCheckable(True)
         self.flat.setIconText("2D")
@@ -132,17 +171,23 @@ class Commands:
         self.toolbar = QToolBar("Toolbar", movable=False, iconSize=QSize(16, 16))
         self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.toolbar.toggleViewAction().setVisible(False)
-        for group in (
+        for section in (
             [self.new, self.open, self.gallery, self.save],
             [self.train, self.step, self.stop, self.go_on],
             [self.rollouts, self.calibrate, self.compare_file, self.steer],
         ):
-            self.toolbar.addActions(group)
+            self.toolbar.addActions(section)
             self.toolbar.addSeparator()
         self.toolbar.addAction(self.export)
+        self.toolbar.addSeparator()
+        self.toolbar.addActions(self.pages.actions())
         for action in self.toolbar.actions():
             action.setIconText(action.text().rstrip("…"))
         self.toolbar.widgetForAction(self.train).setObjectName("primary")
+        for action in self.pages.actions():
+            self.toolbar.widgetForAction(action).setObjectName("segment")
+        for action in (self.new, self.open, self.save):
+            self._button(action).setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
         self.follow.setIconText("Unpin")
         self.compare_file.setIconText("Compare")
         self.train.setIconVisibleInMenu(False)
@@ -152,8 +197,7 @@ class Commands:
             self.compare_file: compare,
         }
         for action, menu in menus.items():
-            button = self.toolbar.widgetForAction(action)
-            assert isinstance(button, QToolButton)
+            button = self._button(action)
             button.setMenu(menu)
             button.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
         window.addToolBar(self.toolbar)
@@ -174,9 +218,22 @@ class Commands:
 
     def show_pointer(self, has_run: bool, pinned: bool, playing: bool) -> None:
         needing_a_run = self.save, self.export, self.play, self.rollouts, self.calibrate
-        for action in (*needing_a_run, self.steer, self.export_view.menuAction()):
+        for action in (
+            *needing_a_run,
+            self.steer,
+            self.export_view.menuAction(),
+            self.versus_menu.menuAction(),
+        ):
             action.setEnabled(has_run)
         self._set_icon(self.play, "pause" if playing and not pinned else "play")
+
+    def show_pair(self, playing: bool) -> None:
+        self._set_icon(self.play_pair, "pause" if playing else "play")
+
+    def _button(self, action: QAction) -> QToolButton:
+        button = self.toolbar.widgetForAction(action)
+        assert isinstance(button, QToolButton)
+        return button
 
     def _set_icon(self, action: QAction, name: str) -> None:
         if self._icons[action] != name:

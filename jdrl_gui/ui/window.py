@@ -16,9 +16,11 @@ from jdrl_gui.runs.folders import fresh_run_folder
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.ui.cards.card import Card
 from jdrl_gui.ui.cards.joint import ZOOM_STEP
+from jdrl_gui.ui.cards.what_if import WhatIf
 from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.controllers.bookmarks import Bookmarks
 from jdrl_gui.ui.controllers.comparing import Comparing
+from jdrl_gui.ui.controllers.deciding import Deciding
 from jdrl_gui.ui.controllers.opening import Opening
 from jdrl_gui.ui.controllers.resuming import Resuming
 from jdrl_gui.ui.controllers.steering import Steering
@@ -62,6 +64,7 @@ class Window(QMainWindow):
         parts = self.pointer, self.session, self.commands
         self.timeline, self.bookmarks = Timeline(*parts), Bookmarks(*parts, self)
         self.comparing = Comparing(*parts, self)
+        self.deciding = Deciding(*parts, self)
         self.opening = Opening(self.session, self.sidebar.form, self.comparing, self.commands, self)
         self.resuming = Resuming(*parts, self.banner, self)
         self._lay_out()
@@ -93,14 +96,14 @@ class Window(QMainWindow):
         style.apply_theme(self, theme)
         self.commands.set_theme(theme)
         self.setWindowIcon(style.icon("jdrl", theme.ink))
-        if self.pointer.focus:
-            self._show_focus(self.pointer.focus)
+        self._redraw()
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self.session.finish_training():
             event.ignore()  # the banner says why, and the run can still be saved elsewhere
             return
         self.pointer.playback.set_playing(False)
+        self.deciding.explainer.set_on(False)
         self.session.shut_down()
         saved = prompts.preferences()
         saved.setValue("geometry", self.saveGeometry())
@@ -113,8 +116,8 @@ class Window(QMainWindow):
         waiting.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._pages = QStackedWidget()
         self._pages.addWidget(waiting)
-        self._pages.addWidget(self.workspace)
-        self._pages.addWidget(self.study)
+        for page in (self.workspace, self.study, self.deciding.why, self.deciding.choose):
+            self._pages.addWidget(page)
         main = QWidget()
         column = QVBoxLayout(main)
         column.setContentsMargins(0, 0, 0, 0)
@@ -142,6 +145,11 @@ class Window(QMainWindow):
         session.failed.connect(self._report)
         session.adopted.connect(self._adopt)
         sidebar.chosen.connect(self.open)
+        sidebar.challenged.connect(self.deciding.play_against)
+        session.warned.connect(self.banner.report)
+        self.deciding.turned.connect(self._redraw)
+        self.workspace.joint.picked.connect(self.deciding.watch)
+        self.workspace.joint.selected.connect(self.deciding.select)
         session.run_changed.connect(self.banner.hide)
         for work in (session.jobs, session.solver):
             work.busy_changed.connect(self.status.set_busy)
@@ -151,7 +159,8 @@ class Window(QMainWindow):
         self.bookmarks.failed.connect(self.banner.report)
         for page in (self.workspace, self.study):
             page.curves.pressed.connect(lambda _, step, __: self.timeline.go_to(step))
-        self.workspace.map.what_if.edited.connect(partial(session.solve, variant=True))
+        for what_if in self.findChildren(WhatIf):
+            what_if.edited.connect(partial(session.solve, variant=True))
         self.checker.noted.connect(self.status.news.setText)
         finding = (each.stream for each in self.pointer.truths)
         for stream in (
@@ -167,7 +176,8 @@ class Window(QMainWindow):
         session.distrusted.connect(partial(prompts.ask_to_trust, self))
         self.state_bar.failed.connect(self.banner.report)
         self.state_bar.accepted.connect(self.banner.hide)
-        for views in (self.workspace, self.study, self.added_views, self.calibration):
+        pages = self.workspace, self.study, self.deciding.why, self.deciding.choose
+        for views in (*pages, self.added_views, self.calibration):
             views.export_requested.connect(self._export)
         self.study.tuning.changed.connect(session.retune)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
@@ -178,9 +188,7 @@ class Window(QMainWindow):
         handlers = {
             commands.new: lambda: self.sidebar.form.set_request(FIRST_RUN),
             commands.save: self._save,
-            commands.export: lambda: self._export(
-                "compare" if pointer.focus and pointer.focus.comparison else "panel"
-            ),
+            commands.export: lambda: self._export(self._usual_export),
             commands.quit: self.close,
             commands.train: self._train_or_pause,
             commands.step: self._step,
@@ -216,8 +224,13 @@ class Window(QMainWindow):
         commands.calibrate.toggled.connect(self._show_calibration)
         commands.export_view.triggered.connect(lambda action: self._export(action.data()))
 
+    def _redraw(self) -> None:
+        if self.pointer.focus:
+            self._show_focus(self.pointer.focus)
+
     def _show_focus(self, focus: Focus) -> None:
-        page = self.workspace if focus.snapshot.setup.kind.per_action else self.study
+        usual = self.workspace if focus.snapshot.setup.kind.per_action else self.study
+        page = self.deciding.page_for(focus) or usual
         if (page is self.study) != (self._pages.currentWidget() is self.study):
             # They are one of the study's four views of a return.
             self.commands.rollouts.setChecked(page is self.study)
@@ -257,11 +270,19 @@ class Window(QMainWindow):
         stem, filters = prompts.stem(self.pointer.focus.snapshot), [prompts.CHECKPOINT_FILTER]
         prompts.ask_to_save(self, "Save a checkpoint", stem, filters, self.session.save)
 
+    @property
+    def _usual_export(self) -> str:
+        focus = self.pointer.focus
+        if self.commands.see_why.isChecked():
+            return "pair"
+        if self.commands.choose.isChecked():
+            return "frontier" if self.deciding.choose.frontier.isVisible() else "advice"
+        return "compare" if focus and focus.comparison else "panel"
+
     def _export(self, view: str) -> None:
         assert self.pointer.focus is not None
-        ExportDialog(
-            self.calibration.with_calibration(self.pointer.focus), view, self.session, self
-        ).open()
+        focus = self.deciding.completed(self.calibration.with_calibration(self.pointer.focus))
+        ExportDialog(focus, view, self.session, self).open()
 
     def _check_device(self) -> None:
         def work(report: Report) -> str:

@@ -14,7 +14,7 @@ from jdrl_gui.agents.agent import Agent, Budget, Model, Problem, require_shapes
 from jdrl_gui.agents.kind import CurvePanel, shipped_presets
 from jdrl_gui.agents.markov import Chain
 from jdrl_gui.agents.state_dict import refill
-from jdrl_gui.agents.tabular.kind import MOST_STATES, TabularKind
+from jdrl_gui.agents.tabular.kind import TabularKind, most_states
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.linear import fixed_point
@@ -174,7 +174,7 @@ class Jipe(Agent):
 
     @classmethod
     def model(cls, problem: Problem, settings: Any, arrays: Arrays) -> MomentTable:
-        states, actions = problem.simulator.space.size, len(problem.simulator.actions)
+        states, actions = problem.table.size, len(problem.simulator.actions)
         require_shapes(
             arrays,
             {
@@ -209,7 +209,7 @@ def exact_moments(
     """None where the task is not finite, is too large, or has returns that never settle."""
     outcomes = problem.simulator.table
     assert problem.policy is not None
-    if outcomes is None:
+    if outcomes is None or problem.contenders:
         return None
     if problem.per_action and problem.gamma == 1 and len(outcomes.endless_states(problem.policy)):
         return None
@@ -217,7 +217,7 @@ def exact_moments(
         chain = Chain.of(problem)
         variance = chain.variance(problem.kappa)
         return MomentTable(problem, chain.value[:, None], variance[:, None, None], True)
-    if outcomes.size > MOST_STATES:
+    if outcomes.size > most_states(problem.simulator):
         return None
     try:
         agent = Jipe(problem, None, Budget(MOST_ITERATIONS))

@@ -7,12 +7,22 @@ from jdrl_gui.envs.simulator import Simulator
 MOST_STATES = 10_000
 
 
+def most_states(simulator: Simulator) -> int:
+    """Fewer where they hold a policy's memory, as nearly all pairs of those can be reached."""
+    return MOST_STATES if simulator.needs is None else MOST_STATES // 10
+
+
 class TabularKind(AgentKind):
     def check_task(self, simulator: Simulator, name: str) -> None:
         if simulator.table is None:
             raise JdrlError(
                 f"{self.name} needs a finite task, and the states of {name} are not listed in a "
                 "table. Use the monte-carlo or joint-gmm agent."
+            )
+        if simulator.needs is not None and simulator.table.size > most_states(simulator):
+            raise TooLarge(
+                f"With this policy's memory there are {simulator.table.size:,} states, "
+                f"and {self.name}'s limit is {most_states(simulator):,}. Use the monte-carlo agent."
             )
         if simulator.table.size > MOST_STATES:
             raise TooLarge(

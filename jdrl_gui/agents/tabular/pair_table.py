@@ -143,7 +143,9 @@ class PairTable:
         while expanded < len(self._found):  # breadth first: each block of rows finds the next
             block, expanded = np.concatenate(self._found[expanded:]), len(self._found)
             first, second = np.divmod(block, states)
-            continued.add(first, second, shares_draws(coupling, first == second))
+            continued.add(
+                first, second, shares_draws(coupling, table.places[first] == table.places[second])
+            )
 
         self.pairs = np.divmod(np.concatenate(self._found), states)
         self.forks = forks.build(self._count)

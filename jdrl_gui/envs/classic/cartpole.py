@@ -2,6 +2,7 @@
 
 import math
 from functools import cache
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -20,7 +21,7 @@ from jdrl_gui.envs.classic.cartpole_physics import (
 from jdrl_gui.envs.draws import normal
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.presentation import Presentation
-from jdrl_gui.envs.simulator import Branching, CompiledStep, Kernel, Outcome, Simulator
+from jdrl_gui.envs.simulator import Branching, CompiledStep, Kernel, Openings, Outcome, Simulator
 from jdrl_gui.envs.spaces import Dimension, VectorStates
 
 _WIDTH, _GROUND = 5.6, 1.72  # of the picture, in metres
@@ -95,15 +96,11 @@ class CartPole(Simulator):
             return None
         constants = float(self.gust), float(gamma), negligible, longest
 
-        def kernel(
-            state: Array, returns: Array, cut: Array, most_steps: int, rng: np.random.Generator
-        ) -> tuple[int, int]:
+        def kernel(openings: Openings, *rest: Any) -> tuple[int, int]:
             from jdrl_gui.envs.classic.cartpole_kernel import play_bang_bang  # numba is slow
 
-            start, shared = np.array(state, dtype=float), coupling == "shared"
-            return play_bang_bang(
-                *constants, shared, per_action, start, returns, cut, most_steps, rng
-            )
+            start = np.array(openings.states[0, 0], dtype=float)
+            return play_bang_bang(*constants, coupling == "shared", per_action, start, *rest)
 
         return kernel
 

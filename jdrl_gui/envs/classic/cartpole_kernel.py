@@ -25,6 +25,7 @@ def play_bang_bang(
     cut: Array,
     most_steps: int,
     rng: np.random.Generator,
+    trace: Array,
 ) -> tuple[int, int]:
     """A `Kernel`. Two branches never meet again, so only `shared` shares any later gust."""
     branches, spent = returns.shape[1], 0
@@ -32,8 +33,11 @@ def play_bang_bang(
     for row in range(len(returns)):
         if spent >= most_steps:
             return row, spent
+        tracing = len(trace) > 0 and row == len(returns) - 1
         for branch in range(branches):
             states[branch], alive[branch] = start, True
+            for k in range(4 * tracing):
+                trace[0, branch, 2 + k] = start[k]
         live, step, weight = branches, 0, 1.0
         while live and step < longest and weight > negligible:
             wind = rng.standard_normal()
@@ -56,6 +60,10 @@ def play_bang_bang(
                 states[branch, 0], states[branch, 1] = x, velocity + TIME_STEP * acceleration
                 states[branch, 2], states[branch, 3] = angle, spin + TIME_STEP * spin_rate
                 returns[row, branch] += weight
+                if tracing:
+                    trace[step + 1, branch, 0], trace[step + 1, branch, 1] = action + 1, 1.0
+                    for k in range(4):
+                        trace[step + 1, branch, 2 + k] = states[branch, k]
                 if abs(x) > TRACK_LIMIT or abs(angle) > ANGLE_LIMIT:
                     alive[branch], live = False, live - 1
             step, weight, spent = step + 1, weight * gamma, spent + branches

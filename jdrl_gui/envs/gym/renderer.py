@@ -1,4 +1,4 @@
-"""Pictures of a Gymnasium task, from an instance that is kept for drawing alone."""
+"""Pictures of a Gymnasium task, from instances that are kept for drawing alone."""
 
 import threading
 import warnings
@@ -13,6 +13,8 @@ from jdrl_gui.envs.gym.env import GymnasiumEnv
 from jdrl_gui.envs.stateful.pixels import opaque
 from jdrl_gui.envs.stateful_env import EnvState, Trajectory
 
+_INSTANCES = 3  # for the state at the cursor, and a pair of episodes side by side
+
 
 def scene_of(pixels: Array) -> Scene:
     height, width = pixels.shape[:2]
@@ -22,8 +24,8 @@ def scene_of(pixels: Array) -> Scene:
 class Renderer:
     def __init__(self, name: str, make: Callable[[], GymnasiumEnv]) -> None:
         self._name, self._make = name, make
-        self._env: GymnasiumEnv | None = None
-        self._shown: Trajectory | None = None
+        self._idle: list[tuple[GymnasiumEnv, Trajectory]] = []
+        """Each with where it stands, the most recently used last."""
         self._broken = False
         self._lock = threading.Lock()
 
@@ -42,15 +44,19 @@ class Renderer:
 
     def _render(self, state: EnvState, trajectory: Trajectory) -> Array | None:
         """By replay, which is one step when an episode is played forwards."""
-        env = self._env = self._env or self._make()
-        shown, self._shown = self._shown, None
-        if trajectory is not shown:
-            ahead = trajectory.steps(shown.depth) if shown else []
-            if ahead and ahead[0].previous is shown:
-                result = [env.step(step.action, step.draws) for step in ahead][-1]
-            else:
-                result = trajectory.replay(env)
-            if not np.array_equal(result.observation, state.result.observation):
-                return None
-        self._shown = trajectory
+        env, ahead = self._nearest(trajectory)
+        result = trajectory.replay(env) if ahead is None else state.result
+        for step in ahead or ():
+            result = env.step(step.action, step.draws)
+        if not np.array_equal(result.observation, state.result.observation):
+            return None
+        self._idle.append((env, trajectory))
         return opaque(np.asarray(env.env.render()))
+
+    def _nearest(self, trajectory: Trajectory) -> tuple[GymnasiumEnv, list[Trajectory] | None]:
+        """An instance, and the steps that it lacks, or None if it must start again."""
+        for index, (_, shown) in reversed(list(enumerate(self._idle))):
+            ahead = trajectory.steps(shown.depth)
+            if trajectory is shown or (ahead and ahead[0].previous is shown):
+                return self._idle.pop(index)[0], ahead
+        return self._idle.pop(0)[0] if len(self._idle) >= _INSTANCES else self._make(), None

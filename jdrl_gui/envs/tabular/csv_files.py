@@ -94,13 +94,19 @@ def _mdp(sheet: Sheet, options: MdpOptions, fold: Callable[[str], str]) -> Finit
         return entries
 
     table = [[outcomes(s, a) for a in range(len(actions.spellings))] for s in range(live)]
-    return FiniteSimulator(
+    task = FiniteSimulator(
         [*table, *[[]] * (len(states.spellings) - live)],
         actions.spellings,
         np.eye(1, len(states.spellings))[0],
         time_limit=options.time_limit,
         state_names=states.spellings,
     )
+    if noises.spellings == [""] and task.draw_count and len(task.actions) > 1:
+        task.assumed_luck = (
+            "The table has no noise column, so actions are taken to share their luck in the order "
+            "of its rows."
+        )
+    return task
 
 
 def read_policy(name: str, content: bytes, task: Simulator) -> Array:

@@ -13,6 +13,7 @@ _FEW_OUTCOMES = 24
 @compiled()
 def play_table(
     table: tuple[Array, ...],
+    places: Array,
     action_ends: Array,
     certain_action: Array,
     discounts: Array,
@@ -21,12 +22,14 @@ def play_table(
     shares_apart: bool,
     shares_together: bool,
     strides: Array,
-    start: int,
+    starts: Array,
+    start_ends: Array,
     first_actions: Array,
     returns: Array,
     cut: Array,
     most_steps: int,
     rng: np.random.Generator,
+    trace: Array,
 ) -> tuple[int, int]:
     """Fill `returns` [rollouts, branches] until `most_steps` are spent. Gives rollouts and steps.
 
@@ -40,7 +43,13 @@ def play_table(
     for row in range(len(returns)):
         if spent >= most_steps:
             return row, spent
-        states[:], weights[:], live, step = start, 1.0, branches, 0
+        opening = np.searchsorted(start_ends, rng.random(), side="right") if len(starts) > 1 else 0
+        weights[:], live, step = 1.0, branches, 0
+        tracing = len(trace) > 0 and row == len(returns) - 1
+        for branch in range(branches):
+            states[branch] = starts[opening, branch]
+            if tracing:
+                trace[0, branch, 2] = states[branch]
         while live and step < longest:
             leader = -1
             for branch in range(branches):
@@ -50,7 +59,8 @@ def play_table(
                 source = leader if shares_apart or step == 0 else -1
                 if source < 0 and shares_together:
                     for other in range(branch - 1, -1, -1):
-                        source = other if before[other] == state else source
+                        if before[other] >= 0 and places[before[other]] == places[state]:
+                            source = other
                 if source < 0:
                     draws[branch, 0] = rng.random() if draws_action else 0.0
                     if step < len(strides) and leader < 0:
@@ -81,6 +91,9 @@ def play_table(
                     paid += noise[s, a, k] * draws[source, 2 + k]
                 returns[row, branch] += weights[branch] * paid
                 states[branch] = next_state[taken]
+                if tracing:
+                    trace[step + 1, branch, 0], trace[step + 1, branch, 1] = action + 1, paid
+                    trace[step + 1, branch, 2] = states[branch]
                 weights[branch] *= discounts[np.uint64(next_state[taken])]
                 if terminal[taken] or weights[branch] <= negligible:
                     states[branch], live = -1, live - 1

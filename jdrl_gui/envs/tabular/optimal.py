@@ -1,5 +1,7 @@
 """The optimal policy of a finite table."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from jdrl_gui.base.arrays import ROUNDING, Array
@@ -10,7 +12,7 @@ from jdrl_gui.envs.table import OutcomeTable
 TIE = 1e-9
 _MOST_SWEEPS, _MOST_BACKUPS = 2000, 50_000_000
 _MOST_IMPROVEMENTS = 300
-_NEARLY_ONE = 1 - 1e-11  # at which even a policy that never ends has a value
+NEARLY_ONE = 1 - 1e-11  # at which even a policy that never ends has a value
 
 
 def optimal_policy(table: OutcomeTable, gamma: float) -> Policy:
@@ -18,7 +20,7 @@ def optimal_policy(table: OutcomeTable, gamma: float) -> Policy:
 
     Value iteration goes first. Policy iteration, which a discount near 1 does not slow, finishes.
     """
-    problem, values = _Control(table, min(gamma, _NEARLY_ONE)), np.zeros(table.size)
+    problem, values = Control.of(table, gamma), np.zeros(table.size)
     settled = False
     for _ in range(min(_MOST_SWEEPS, 1 + _MOST_BACKUPS // table.probability.size)):
         previous, values = values, problem.action_values(values).max(1)
@@ -35,28 +37,33 @@ def optimal_policy(table: OutcomeTable, gamma: float) -> Policy:
     return Policy.from_table(np.eye(action_values.shape[1])[best])
 
 
-class _Control:
-    def __init__(self, table: OutcomeTable, gamma: float) -> None:
-        self._table = table
-        self._reward = np.where(
-            table.available, (table.probability * table.reward).sum(-1), -np.inf
-        )
-        self._onward = gamma * table.probability * ~table.terminal
+class Control(NamedTuple):
+    reward: Array
+    """[states, actions], and −∞ for an action that may not be taken."""
+    onward: Array
+    """[states, actions, outcomes]: the discounted chance of going on to `next_state`."""
+    next_state: Array
+
+    @classmethod
+    def of(cls, table: OutcomeTable, gamma: float) -> "Control":
+        reward = np.where(table.available, (table.probability * table.reward).sum(-1), -np.inf)
+        onward = min(gamma, NEARLY_ONE) * table.probability * ~table.terminal
+        return cls(reward, onward, table.next_state)
 
     def action_values(self, values: Array) -> Array:
-        return np.asarray(self._reward + (self._onward * values[self._table.next_state]).sum(-1))
+        return np.asarray(self.reward + (self.onward * values[self.next_state]).sum(-1))
 
     def values(self, actions: Array) -> Array:
-        taken = self._table.states, actions
-        onward = transition_matrix(self._onward[taken], self._table.next_state[taken])
-        return fixed_point(onward, self._reward[taken])
+        taken = np.arange(len(actions)), actions
+        onward = transition_matrix(self.onward[taken], self.next_state[taken])
+        return fixed_point(onward, self.reward[taken])
 
-    def improved(self, actions: Array) -> tuple[Array, Array]:
+    def improved(self, actions: Array, least_gain: float = 1e-3 * TIE) -> tuple[Array, Array]:
         """The best actions and their values, by policy iteration from these."""
         for _ in range(_MOST_IMPROVEMENTS):
             action_values = self.action_values(values := self.values(actions))
-            gain = action_values.max(1) - action_values[self._table.states, actions]
-            if not (better := gain > 10 * ROUNDING * np.abs(values) + 1e-3 * TIE).any():
+            gain = action_values.max(1) - action_values[np.arange(len(actions)), actions]
+            if not (better := gain > 10 * ROUNDING * np.abs(values) + least_gain).any():
                 break
             actions = np.where(better, action_values.argmax(1), actions)
         return actions, values

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from jdrl_gui.envs.simulator import (
     Branching,
     CompiledStep,
     Kernel,
+    Openings,
     Outcome,
     Simulator,
     never_ending,
@@ -26,6 +28,7 @@ _STRIDES = np.sqrt([2, 3, 5, 7, 11, 13]) % 1
 
 class FiniteSimulator(Simulator):
     table: OutcomeTable
+    _plain: "FiniteSimulator | None" = None
 
     def __init__(
         self,
@@ -66,6 +69,7 @@ class FiniteSimulator(Simulator):
         chances = np.asarray(policy.probabilities(table.states), dtype=float)
         constants = (
             self._arrays,
+            table.places,
             intervals(chances)[1],
             np.where(chances.max(1) == 1, chances.argmax(1), -1),
             gamma * np.ones(table.size),
@@ -75,14 +79,17 @@ class FiniteSimulator(Simulator):
             coupling != "first-step",
             _STRIDES[: len(_STRIDES) * evenly],
         )
-        first_actions = np.arange(len(self.actions)) if per_action else np.array([-1])
 
-        def kernel(
-            state: Array, returns: Array, cut: Array, most_steps: int, rng: np.random.Generator
-        ) -> tuple[int, int]:
+        def kernel(openings: Openings, *rest: Any) -> tuple[int, int]:
             from jdrl_gui.envs.tabular.kernel import play_table  # numba is slow to import
 
-            return play_table(*constants, int(state), first_actions, returns, cut, most_steps, rng)
+            starts = np.array(openings.states, dtype=np.int64)
+            first_actions = (
+                np.arange(starts.shape[1]) if per_action else np.full(starts.shape[1], -1)
+            )
+            return play_table(
+                *constants, starts, intervals(openings.chances)[1], first_actions, *rest
+            )
 
         return kernel
 
@@ -97,12 +104,17 @@ class FiniteSimulator(Simulator):
         table = self.table
         return self._ends, table.next_state, table.reward, table.terminal, table.reward_noise.copy()
 
+    @property
+    def plain(self) -> "FiniteSimulator":
+        return self._plain or self
+
     def available(self, states: Array) -> Array:
         return np.asarray(self.table.available[states])
 
     def undiscounted(self, policy: Policy, fading: Array | None = None) -> "FiniteSimulator":
         """To enter a state from which nothing more is paid is as good as an ending."""
         task = copy.copy(self)
+        task._plain = self.plain
         task.table = self.table.ending_at(self.table.resting_states(policy))
         if len(endless := task.table.endless_states(policy, fading)):
             raise never_ending(f"from state {self.space.format(endless[0])} this one never does")

@@ -2,6 +2,7 @@
 
 from jdrl_gui.base.registry import Registry
 from jdrl_gui.plots.views import compare, panel
+from jdrl_gui.plots.views.deciding import advice, coupling, earned, frontier, pair, region
 from jdrl_gui.plots.views.learning import calibration, curves, estimates, fixed_points
 from jdrl_gui.plots.views.returns import cdf, correlation, density, gap, marginals, risk, surface
 from jdrl_gui.plots.views.states import episode, frame, state_map
@@ -24,4 +25,10 @@ VIEWS = Registry(
     estimates.VIEW,
     fixed_points.VIEW,
     calibration.VIEW,
+    pair.VIEW,
+    region.VIEW,
+    advice.VIEW,
+    coupling.VIEW,
+    frontier.VIEW,
+    earned.VIEW,
 )

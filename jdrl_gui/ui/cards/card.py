@@ -3,13 +3,22 @@
 import html
 from typing import Any
 
-from PySide6.QtCore import QEvent, QPointF, Qt, Signal
-from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QMouseEvent, QResizeEvent, QWheelEvent
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import (
+    QAction,
+    QContextMenuEvent,
+    QHelpEvent,
+    QMouseEvent,
+    QResizeEvent,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import (
     QFrame,
     QHBoxLayout,
     QMenu,
+    QRubberBand,
     QSizePolicy,
+    QToolButton,
     QToolTip,
     QVBoxLayout,
     QWhatsThis,
@@ -36,6 +45,10 @@ class Body(QWidget):
     """Also sent while the button stays down."""
     dragged = Signal(float, float)
     """In pixels."""
+    clicked = Signal(float, float)
+    """On a release where the button went down."""
+    boxed = Signal(float, float, float, float)
+    """On a release elsewhere, if it is `boxing`: the box's two corners."""
     left = Signal()
     double_clicked = Signal()
     scrolled = Signal(float)
@@ -49,6 +62,9 @@ class Body(QWidget):
         self.painted: ChartWidget | SceneWidget | None = None
         self._made: dict[type, ChartWidget | SceneWidget] = {}
         self._pressed_at: QPointF | None = None
+        self._went_down_at: QPointF | None = None
+        self._band: QRubberBand | None = None
+        self.boxing = False
 
     def display(self, plot: Plot, theme: Theme) -> None:
         kind = ChartWidget if isinstance(plot.body, Chart) else SceneWidget
@@ -70,8 +86,19 @@ class Body(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self.painted is not None and event.button() == Qt.MouseButton.LeftButton:
-            self._pressed_at = event.position()
+            self._pressed_at = self._went_down_at = event.position()
             self.pressed.emit(*self.painted.to_data(event.position()))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        first, last, self._went_down_at = self._went_down_at, event.position(), None
+        if self._band:
+            self._band.hide()
+        if self.painted is None or first is None:
+            return
+        if (last - first).manhattanLength() <= _JITTER:
+            self.clicked.emit(*self.painted.to_data(first))
+        elif self.boxing:
+            self.boxed.emit(*self.painted.to_data(first), *self.painted.to_data(last))
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self.painted is None:
@@ -79,6 +106,12 @@ class Body(QWidget):
         moved = None if self._pressed_at is None else event.position() - self._pressed_at
         if moved is not None and event.buttons() & Qt.MouseButton.LeftButton:
             self._pressed_at = event.position()
+            if self.boxing and self._went_down_at is not None:
+                self._band = self._band or QRubberBand(QRubberBand.Shape.Rectangle, self)
+                self._band.setGeometry(
+                    QRectF(self._went_down_at, event.position()).normalized().toRect()
+                )
+                self._band.show()
             self.dragged.emit(moved.x(), moved.y())
             self.pressed.emit(*self.painted.to_data(event.position()))
         elif moved is None or moved.manhattanLength() > _JITTER:
@@ -87,6 +120,7 @@ class Body(QWidget):
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.mousePressEvent(event)
+        self._went_down_at = None
         self.double_clicked.emit()
 
     def leaveEvent(self, event: object) -> None:
@@ -142,6 +176,13 @@ class Card(QFrame):
         self.caption.display(plot, self.theme, self.body.width())
         if not shown or shown[0] is not plot.body or shown[1:] != self._shown[1:]:
             self.body.display(plot, self.theme)
+
+    def add_control(self, action: QAction) -> QToolButton:
+        button = QToolButton(autoRaise=True)
+        button.setDefaultAction(action)
+        button.setFixedHeight(20)
+        self.controls.addWidget(button)
+        return button
 
     def pick(self, x: float, y: float) -> Any:
         """What the scene has at this point, or None."""

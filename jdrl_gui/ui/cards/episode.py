@@ -1,7 +1,6 @@
 """The episode strip."""
 
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QToolButton
 
 from jdrl_gui.ui.cards.pointable import PointableCard
 from jdrl_gui.ui.state.cursor import Target, episode_step
@@ -11,10 +10,7 @@ from jdrl_gui.ui.state.pointer import Pointer
 class EpisodeCard(PointableCard):
     def __init__(self, pointer: Pointer, play: QAction) -> None:
         super().__init__("episode", pointer)
-        button = QToolButton(autoRaise=True)
-        button.setDefaultAction(play)
-        button.setFixedHeight(20)
-        self.controls.addWidget(button)
+        self.add_control(play)
         self._turned = 0.0
         self.body.scrolled.connect(self._scroll)
 

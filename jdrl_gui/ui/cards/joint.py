@@ -1,34 +1,46 @@
 """The joint density: a surface to drag around, or a contour map."""
 
+import math
 from dataclasses import replace
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QToolButton
 
+from jdrl_gui.analysis.deciding.paired_episodes import outcome_near
+from jdrl_gui.analysis.deciding.traits import Region
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas, Plot
 from jdrl_gui.plots.theme import Theme
+from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.ui.cards.card import Card
 from jdrl_gui.ui.state.pointer import Pointer
 
 _DEGREES_PER_PIXEL = 0.45
 _COARSE_PIXELS = 250
 _SETTLES_MS, _SETTLES_WHEN_PLAYING_MS = 220, 700
+_REACH_PIXELS = 7
+_HINT = (
+    "Click a point of the true law to watch its episodes. Drag to rotate, or in 2D to select a "
+    "region. Scroll to zoom, and double-click to reset."
+)
 ZOOM_STEP = 1.2
 
 
 class JointCard(Card):
+    picked = Signal(object)
+    """An outcome of the true law."""
+    selected = Signal(object)
+    """A region of it."""
+
     def __init__(self, pointer: Pointer, flat: QAction) -> None:
-        super().__init__("surface", "Drag to rotate, scroll to zoom, double-click to reset.")
+        super().__init__("surface", _HINT)
         self._pointer = pointer
         self.body.dragged.connect(self._rotate)
+        self.body.clicked.connect(self._pick_outcome)
+        self.body.boxed.connect(self._select)
         self.body.scrolled.connect(lambda notches: pointer.viewpoint.zoom(ZOOM_STEP**notches))
         self.body.double_clicked.connect(pointer.viewpoint.reset)
-        button = QToolButton(autoRaise=True)
-        button.setDefaultAction(flat)
-        button.setFixedHeight(20)
-        self.controls.addWidget(button)
+        self.add_control(flat)
         flat.toggled.connect(self._set_flat)
         # While things move the surface is drawn coarsely, and at rest it is drawn again, smooth.
         self._moving = QTimer(self, singleShot=True)
@@ -54,8 +66,31 @@ class JointCard(Card):
         if self.view == "surface":
             self._pointer.viewpoint.rotate(_DEGREES_PER_PIXEL * dx, _DEGREES_PER_PIXEL * dy)
 
+    def _pick_outcome(self, x: float, y: float) -> None:
+        point = (x, y) if self.view == "density" else self.pick(x, y)
+        if (focus := self.focus) and focus.truth and self._shows_truth and point:
+            low, high = focus.framing.returns
+            if low <= min(point) and max(point) <= high:
+                reach = _REACH_PIXELS * (high - low) / self.body.height()
+                self.picked.emit(
+                    outcome_near(focus.truth, focus.pair, point, reach * (self.view == "density"))
+                )
+
+    def _select(self, x: float, y: float, other_x: float, other_y: float) -> None:
+        if self.focus and self._shows_truth:
+            low, high = self.focus.framing.returns
+            ends = (*sorted((x, other_x)), *sorted((y, other_y)))
+            self.selected.emit(
+                Region(*(round(each, 3 - math.floor(math.log10(high - low))) for each in ends))
+            )
+
+    @property
+    def _shows_truth(self) -> bool:
+        focus = self.focus
+        return bool(focus and focus.law is focus.truth and not VIEWS[self.view].unmet_need(focus))
+
     def _set_flat(self, flat: bool) -> None:
-        self.view = "density" if flat else "surface"
+        self.view, self.body.boxing = "density" if flat else "surface", flat
         self.redraw()
 
 

@@ -19,18 +19,30 @@ class MarginalsCard(Card):
         self.body.pressed.connect(lambda x, _: pointer.viewpoint.set_threshold(x))
 
 
+class LevelBox(QComboBox):
+    """The share of outcomes that CVaR is measured on."""
+
+    def __init__(self, pointer: Pointer) -> None:
+        super().__init__()
+        self.setFont(style.font(11))
+        self.setFixedHeight(19)
+        self.setToolTip("The share of outcomes that CVaR is measured on")
+        self.addItems([f"worst {level:.0%}" for level in _LEVELS])
+        self.activated.connect(lambda index: pointer.viewpoint.set_level(_LEVELS[index]))
+        pointer.changed.connect(self._show_focus)
+
+    def _show_focus(self, focus: Focus) -> None:
+        if not self.view().isVisible() and focus.risk.level in _LEVELS:
+            self.setCurrentIndex(_LEVELS.index(focus.risk.level))
+
+
 class RiskCard(Card):
     def __init__(self, pointer: Pointer) -> None:
         super().__init__(
             "risk",
             "CVaR is the mean of the worst share of returns. Drag the threshold on the marginals.",
         )
-        self.level = QComboBox()
-        self.level.setFont(style.font(11))
-        self.level.setFixedHeight(19)
-        self.level.addItems([f"worst {level:.0%}" for level in _LEVELS])
-        self.level.setCurrentIndex(_LEVELS.index(pointer.viewpoint.risk.level))
-        self.level.activated.connect(lambda index: pointer.viewpoint.set_level(_LEVELS[index]))
+        self.level = LevelBox(pointer)
         self.controls.addWidget(self.level)
 
     def show_focus(self, focus: Focus, theme: Theme) -> None:

@@ -50,8 +50,9 @@ class WhatIf(QWidget):
 
     def show_focus(self, focus: Focus) -> None:
         snapshot, self.focus = focus.snapshot, focus
-        self.setVisible(snapshot.model.exact)
-        if not snapshot.model.exact:
+        editable = snapshot.model.exact and snapshot.simulator.needs is None
+        self.setVisible(editable)
+        if not editable:
             return
         if snapshot.setup is not self._setup:
             self._setup = snapshot.setup

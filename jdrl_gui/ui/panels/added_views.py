@@ -14,6 +14,7 @@ from jdrl_gui.ui.cards.card import Card
 _PLACED = {
     *("frame", "map", "episode", "surface", "density", "marginals", "correlation", "gap", "risk"),
     *("curves", "calibration", "estimates", "fixed-points", "panel", "compare", "cdf"),
+    *("pair", "region", "advice", "coupling", "frontier", "earned"),
 }
 
 

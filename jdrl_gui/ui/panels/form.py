@@ -110,6 +110,7 @@ class SetupForm(QWidget):
             editor = box = _Choice()
             box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             box.addItems(choices or ["True", "False"])
+            box.addItems(["cvar:0.1"] * (place == (None, "policy")))
             if place in ((None, "env"), (None, "policy")):
                 box.addItems([_BY_NAME[place[1]], _FROM_FILE])
             box.activated.connect(

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QScrollArea, QVBoxLayout
+from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QMenu, QScrollArea, QVBoxLayout
 
 from jdrl_gui.runs.folders import recent_runs
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, example_names
@@ -16,6 +16,8 @@ _LOCATION = Qt.ItemDataRole.UserRole
 
 class Sidebar(QFrame):
     chosen = Signal(str)
+    challenged = Signal(str)
+    """A run whose policy is to play against the one on screen."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -35,6 +37,8 @@ class Sidebar(QFrame):
         self.runs.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.runs.setFont(style.font(12))
         self.runs.itemActivated.connect(lambda item: self.chosen.emit(item.data(_LOCATION)))
+        self.runs.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.runs.customContextMenuRequested.connect(self._show_menu)
 
         column = QVBoxLayout(self)
         column.setContentsMargins(9, 7, 7, 7)
@@ -52,7 +56,17 @@ class Sidebar(QFrame):
         for location, label in entries.items():
             item = QListWidgetItem(label, self.runs)
             item.setData(_LOCATION, location)
-            item.setToolTip("Double-click to open")
+            item.setToolTip(
+                "Double-click to open, or right-click to play it against the run on screen"
+            )
+
+    def _show_menu(self, at: QPoint) -> None:
+        if item := self.runs.itemAt(at):
+            menu, location = QMenu(self), item.data(_LOCATION)
+            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            menu.addAction("Open", lambda: self.chosen.emit(location))
+            menu.addAction("Play against the run on screen", lambda: self.challenged.emit(location))
+            menu.popup(self.runs.viewport().mapToGlobal(at))
 
     def _show_problem(self, problem: str) -> None:
         self.problem.setText(problem)

@@ -7,7 +7,9 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QSizePolicy, QToolButton, QWidget
 
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.plots.focus import Focus, caveat, provenance
+from jdrl_gui.plots.findings import contest
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.provenance import caveat, provenance
 from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.panels.showing import ShowingSwitch
 from jdrl_gui.ui.state.pointer import Pointer
@@ -60,6 +62,10 @@ class StateBar(QWidget):
         grid.addWidget(self.caveat, 1, 0, 1, len(row))
         self.keys = style.plain_label(wrap=True)
         self.keys.hide()
+        self.finding = style.plain_label(wrap=True)
+        self.finding.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.finding.hide()
+        grid.addWidget(self.finding, 3, 0, 1, len(row))
         grid.addWidget(self.keys, 2, 0, 1, len(row))
 
     def show_keys(self, text: str) -> None:
@@ -75,6 +81,8 @@ class StateBar(QWidget):
         self._unpin.setVisible(bool(self._pointer.cursor.pinned))
         against = f"\nagainst {provenance(focus.comparison.snapshot)}" if focus.comparison else ""
         self.provenance.setText(provenance(focus.snapshot) + against)
+        self.finding.setVisible(bool(focus.snapshot.setup.problem.contenders))
+        self.finding.setText(contest(focus))
         self.caveat.setText(caveat(focus.snapshot))
         self.caveat.setVisible(bool(self.caveat.text()))
 

@@ -16,12 +16,31 @@ from jdrl_gui.ui.panels.split import Split
 from jdrl_gui.ui.state.pointer import Pointer
 
 
+class Places(Split):
+    """The task's picture above its map, or whichever of them it has."""
+
+    def __init__(self, name: str, pointer: Pointer) -> None:
+        self.frame, self.map = Card("frame"), MapCard(pointer)
+        super().__init__(name, False, {self.frame: 37, self.map: 63})
+        self._task: object = None
+        self._drawn = False
+
+    def suit(self, focus: Focus, tight: bool = False) -> None:
+        """Where room is `tight`, the map will do alone."""
+        task = focus.snapshot.simulator
+        if task is not self._task:
+            self._task = task
+            self._drawn = task.presentation.draw(focus.state) is not None
+        self.frame.setVisible(not task.has_map or (self._drawn and not tight))
+        self.map.setVisible(task.has_map)
+
+
 class Workspace(Split):
     export_requested = Signal(str)
 
     def __init__(self, pointer: Pointer, commands: Commands) -> None:
-        self.frame = Card("frame")
-        self.map = MapCard(pointer)
+        places = Places("places", pointer)
+        self.frame, self.map, self._places = places.frame, places.map, places
         self.episode = EpisodeCard(pointer, commands.play)
         self.joint = JointCard(pointer, commands.flat)
         self.rival = RivalCard(pointer, commands.flat)
@@ -31,29 +50,20 @@ class Workspace(Split):
         self.gap = Card("gap")
         self.cdf = MarginalsCard(pointer, "cdf")
         self.curves = CurveRow()
-        places = Split("places", False, {self.frame: 37, self.map: 63})
         upper = Split(
             "upper", True, {places: 31, self.joint: 38, self.rival: 38, self.correlation: 31}
         )
         lower = Split("lower", True, {self.marginals: 37, self.cdf: 26, self.gap: 37})
         bottom = Split("bottom", True, {self.episode: 21, self.curves: 44, self.risk: 35})
         super().__init__("rows", False, {upper: 50, lower: 26, bottom: 24})
-        self._task: object = None
-        self._drawn = False
         self._usual_sizes: list[int] = []
         self._views: list[Card | CurveRow] = [*self.findChildren(Card), self.curves]
         for view in self._views:
             view.export_requested.connect(self.export_requested)
 
     def show_focus(self, focus: Focus, theme: Theme) -> None:
-        task = focus.snapshot.simulator
-        observed = not task.has_map
-        if task is not self._task:
-            self._task = task
-            self._drawn = task.presentation.draw(focus.state) is not None
         sweep = focus.comparison is not None and len(focus.comparison.curves) > 1
-        self.frame.setVisible(observed or (self._drawn and not sweep))
-        self.map.setVisible(not observed)
+        self._places.suit(focus, tight=sweep)
         for card in (self.joint, self.correlation, self.gap):
             card.setVisible(len(focus.actions) > 1)
         self._favour_curves(sweep)

@@ -54,6 +54,7 @@ class Checker(QObject):
         if not self._on:
             return
         moved = seen is None or not same_state(seen.state, focus.state)
+        moved = moved or bool(seen and seen.drawn_start != focus.drawn_start)
         if seen is None or moved or seen.snapshot.setup is not focus.snapshot.setup:
             self.stream.cancel()
             self._check = None
@@ -66,7 +67,7 @@ class Checker(QObject):
         if focus is None:
             return
         self._asked, self._check, self._wait = focus, None, Wait()
-        problem, count = focus.snapshot.problem, self.count
+        problem, count = focus.problem, self.count
         self.stream.start(lambda wanted: arriving_rollouts(problem, focus.state, count, wanted))
 
     def _show_rollouts(self, rollouts: SampleLaw) -> None:

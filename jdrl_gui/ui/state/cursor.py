@@ -9,7 +9,7 @@ import numpy as np
 from jdrl_gui.analysis.action_gaps import next_critical
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.spaces import same_state
-from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.focus import ANY_START, Focus
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.ui.state.viewpoint import Viewpoint
 
@@ -60,7 +60,9 @@ class Cursor:
         self._changed()
 
     def pin_text(self, text: str) -> None:
-        if focus := self._shown():
+        if (focus := self._shown()) and focus.snapshot.start_truth and text == ANY_START:
+            self.follow()
+        elif focus:
             self.pin(Target(focus.snapshot.find_state(text), focus.snapshot.episode_index(text)))
 
     def follow(self) -> None:
@@ -99,7 +101,7 @@ def _neighbour(focus: Focus, right: int, up: int) -> Array | None:
     task, plane = focus.snapshot.simulator, focus.map_slice
     if task.table:
         grid = task.presentation.grid
-        state = int(focus.state) + right - up * (grid.columns if grid else 1)
+        state = focus.place + right - up * (grid.columns if grid else 1)
         return np.asarray(state) if 0 <= state < task.space.size else None
     if task.visited is not None:
         here = np.flatnonzero(task.visited[:, 0] == focus.state[0])

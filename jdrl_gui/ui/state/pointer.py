@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.analysis.check import Check
-from jdrl_gui.analysis.comparison import Comparison
+from jdrl_gui.analysis.comparison import Comparison, same_lanes
 from jdrl_gui.envs.spaces import same_state
 from jdrl_gui.laws.true import TrueLaw
 from jdrl_gui.plots.focus import Focus, find_pair, usable_pair, usual_showing
@@ -79,15 +79,21 @@ class Pointer(QObject):
 
     def show_variant(self, snapshot: Snapshot) -> None:
         """Another run with the same states and actions, under the same cursor."""
-        self.newest, self._showing_earlier, cursor = snapshot, False, self.cursor
-        task = snapshot.setup.settings.env_args
-        if self._comparison and self._comparison.snapshot.setup.settings.env_args != task:
+        before, cursor, other = self._snapshot, self.cursor, self._comparison
+        self.newest, self._showing_earlier = snapshot, False
+        if other and not (
+            other.snapshot.setup.settings.env_args == snapshot.setup.settings.env_args
+            and same_lanes(snapshot, other.snapshot)
+        ):
             self._comparison = None
-        cursor.pinned, cursor.hovered = (
-            each and Target(each.state) for each in (cursor.pinned, cursor.hovered)
-        )
-        if self.focus and not cursor.pinned and cursor.position:
-            cursor.pinned = Target(self.focus.state)
+        if snapshot.episode is not before.episode:
+            if self.focus and not cursor.pinned and cursor.position:
+                cursor.pinned = Target(self.focus.state)
+            cursor.pinned, cursor.hovered = (
+                each and Target(before.simulator.places(each.state))
+                for each in (cursor.pinned, cursor.hovered)
+            )
+        self.viewpoint.suit(snapshot)
         self._show(snapshot)
 
     def show_earlier(self, snapshot: Snapshot | None) -> None:
@@ -154,10 +160,15 @@ class Pointer(QObject):
         viewpoint, started = self.viewpoint, time.thread_time()
         snapshot = self._snapshot = self.surveyor.filled(self._snapshot, viewpoint.plane)
         target = self.cursor.chosen or episode_step(snapshot, int(self.cursor.position))
-        law = snapshot.law(target.state)
-        check = None
+        drawn = bool(snapshot.start_truth and not self.cursor.chosen and not self.playback.playing)
+        if drawn:
+            target = Target(snapshot.episode.states[0])
+        law, check = snapshot.law(target.state), None
         if self._check and self._check[0].snapshot.setup is snapshot.setup:
-            check = self._check[1] if same_state(self._check[0].state, target.state) else None
+            here = self._check[0].drawn_start == drawn and same_state(
+                self._check[0].state, target.state
+            )
+            check = self._check[1] if here else None
         focus = Focus(
             snapshot,
             target.state,
@@ -173,6 +184,7 @@ class Pointer(QObject):
             colour=viewpoint.colour,
             latest=self.newest if self._showing_earlier else None,
             showing=viewpoint.showing,
+            drawn_start=drawn,
         )
         focus = self._with_truths(focus)
         viewpoint.fitted = self._fitted_axes(focus)
@@ -186,7 +198,11 @@ class Pointer(QObject):
         for truths, snapshot in zip(
             self.truths, (focus.needs_truth and focus.snapshot, rival), strict=True
         ):
-            found.append(truths.at(snapshot, focus.state, focus.pair) if snapshot else None)
+            found.append(
+                truths.at(snapshot, focus.state, focus.pair, focus.drawn_start)
+                if snapshot
+                else None
+            )
             if not snapshot:
                 truths.rest()
         return replace(focus, truth=found[0], truth_step=self.truths[0].step, rival_truth=found[1])

@@ -25,6 +25,7 @@ from jdrl_gui.runs.storage.container import checksum
 from jdrl_gui.runs.storage.history import run_folder
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, SUFFIX, locate
 from jdrl_gui.runs.training import Training
+from jdrl_gui.runs.variants import recoupled
 from jdrl_gui.ui.state.pointer import Pointer
 from jdrl_gui.ui.workers.jobs import Jobs, Report
 from jdrl_gui.ui.workers.stream import Stream
@@ -41,6 +42,7 @@ class Session(QObject):
     """A file was opened, and the form should take its settings."""
     noted = Signal(str)
     failed = Signal(str)
+    warned = Signal(str)
     distrusted = Signal(object, object)
     """A file names a module. The second argument opens it all the same."""
     run_changed = Signal()
@@ -64,6 +66,7 @@ class Session(QObject):
         self.bookmarks: dict[str, str] = {}
         self._opened: tuple[Snapshot, str] | None = None
         self._shown_at = 0.0
+        self._warned: set[int] = set()
 
     def open(
         self,
@@ -112,12 +115,23 @@ class Session(QObject):
             try:
                 training = Training(prepare(request, inputs), None)
             except TooLarge:
+                if request.get("agent") != "jipe":
+                    raise
                 training = Training(prepare({**request, "agent": "monte-carlo"}, inputs), None)
             return [(training.run(wanted), variant)]
 
         self._retuned = None
         self.noted.emit("Solving…")
         self.solver.start(work)
+
+    def recouple(self, coupling: str) -> None:
+        focus = self._pointer.focus
+        assert focus is not None
+        true = focus.showing == "true"
+        self.noted.emit("Solving…")
+        self.solver.start(
+            lambda wanted: [(recoupled(focus.snapshot, coupling, true, wanted), True)]
+        )
 
     def retune(self, values: Mapping[str, Any]) -> None:
         """Run the study on screen again with other settings."""
@@ -234,6 +248,14 @@ class Session(QObject):
             took = f", in {snapshot.step:,} {snapshot.setup.kind.unit}s" * bool(snapshot.step)
             self.noted.emit(f"Done{took}. Save keeps the result.")
             self.adopted.emit(snapshot.setup)
+            if not variant:
+                self._warn_once(snapshot.setup)
+
+    def _warn_once(self, setup: Setup) -> None:
+        table = hash(setup.inputs.get(setup.settings.env))
+        if setup.assumption and table not in self._warned:
+            self._warned.add(table)
+            self.warned.emit(setup.assumption)
 
     def _trainer_finished(self) -> None:
         if self.sender() is self.trainer:
@@ -257,6 +279,7 @@ class Session(QObject):
     def _show_trained(self, trainer: Trainer, snapshot: Snapshot) -> None:
         if self.folder != trainer.folder:
             self._change_run(trainer.folder, trainer.bookmarks)
+            self._warn_once(trainer.setup)
         self._pointer.show_snapshot(snapshot)
 
     def _change_run(self, folder: Path | None, bookmarks: Mapping[str, str]) -> None:

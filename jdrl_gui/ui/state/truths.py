@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.spaces import state_key
 from jdrl_gui.laws.true import TrueLaw
+from jdrl_gui.plots.focus import ANY_START
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.truth.true_law import Truth
 from jdrl_gui.ui.workers.stream import Stream
@@ -27,7 +28,8 @@ class Truths(QObject):
         self.step: int | None = None
         """The step whose policy the laws belong to, while a later one's wait their turn."""
         self._snapshot: Snapshot | None = None
-        self._policy: Hashable = None
+        self.policy: Hashable = None
+        """Within one run, it changes when the truth does."""
         self._laws: OrderedDict[Hashable, TrueLaw] = OrderedDict()
         self._final: set[Hashable] = set()
         self._asked: tuple[Snapshot, Array, tuple[int, int]] | None = None
@@ -41,14 +43,16 @@ class Truths(QObject):
     def busy(self) -> bool:
         return self.stream.busy or self._rest.isActive()
 
-    def at(self, snapshot: Snapshot, state: Array, pair: tuple[int, int]) -> TrueLaw | None:
+    def at(
+        self, snapshot: Snapshot, state: Array, pair: tuple[int, int], drawn_start: bool = False
+    ) -> TrueLaw | None:
         """The best that is known now. `sharpened` says when to ask again."""
         same_run = self._snapshot is not None and snapshot.setup is self._snapshot.setup
         fresh = self._asked is None or snapshot is not self._asked[0]
         stale = not same_run or (
-            _policy_of(snapshot) != self._policy if fresh else self.step is not None
+            _policy_of(snapshot) != self.policy if fresh else self.step is not None
         )
-        key = state_key(state)
+        key = ANY_START if drawn_start else state_key(state)
         moved, self._state, self._asked = key != self._state, key, (snapshot, state, pair)
         if stale and same_run and not moved and snapshot.simulator.table is None:
             assert self._snapshot is not None
@@ -68,7 +72,8 @@ class Truths(QObject):
     @property
     def _truth(self) -> Truth:
         assert self._snapshot is not None
-        return self._snapshot.own_truth
+        drawn = self._state is ANY_START and self._snapshot.start_truth
+        return drawn or self._snapshot.own_truth
 
     def _begin(self, snapshot: Snapshot, state: Array, stale: bool) -> None:
         self._rest.stop()
@@ -83,7 +88,7 @@ class Truths(QObject):
             self._rest.start(_STATE_REST_MS if self._state in self._laws else 0)
 
     def _adopt(self, snapshot: Snapshot) -> None:
-        self._snapshot, self._policy, self.step = snapshot, _policy_of(snapshot), None
+        self._snapshot, self.policy, self.step = snapshot, _policy_of(snapshot), None
         self._laws.clear()
         self._final.clear()
 

@@ -27,8 +27,13 @@ class Viewpoint:
         space, self.showing = snapshot.simulator.space, usual_showing(snapshot)
         self.plane = MapSlice(space.map_axes, tuple(space.centre)) if space.has_plane else None
         self.fitted = self.zoomed = None
-        self.colour = self.colour if self.colour in colourings(snapshot) else "value"
         self.risk = self.risk._replace(threshold=None)
+        self.suit(snapshot)
+
+    def suit(self, snapshot: Snapshot) -> None:
+        """Give up whatever this run cannot show."""
+        self.colour = self.colour if self.colour in colourings(snapshot) else "value"
+        self.showing = "true" if snapshot.setup.kind.samples else self.showing
 
     def look_at(self, state: Array) -> None:
         """Let the axes fit again, and pass the map's plane through this state."""

@@ -13,8 +13,9 @@ from jdrl_gui.base.files import Cell
 from jdrl_gui.base.numbers import number
 from jdrl_gui.envs.draws import same_states
 from jdrl_gui.laws.moments import defined_mean
-from jdrl_gui.plots.focus import Focus, provenance
+from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Axis, Chart, Key, Label, Line, Markers, Plot, Table, padded
+from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.view import View
 from jdrl_gui.truth.shape_error import FAR_MARGINAL
 

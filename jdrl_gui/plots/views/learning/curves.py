@@ -9,8 +9,9 @@ from jdrl_gui.agents.kind import CurvePanel
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.files import Cell
 from jdrl_gui.base.scene import segments
-from jdrl_gui.plots.focus import Focus, provenance
+from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Axis, Chart, Key, Line, Markers, Plot, Table, padded, vertical
+from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.view import Need, View
 from jdrl_gui.runs.snapshot import Snapshot
 

@@ -1,7 +1,10 @@
 """What stands on the surface's floor besides the surface: stems for atoms, and a fin for ties."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.numbers import percent
 from jdrl_gui.base.scene import Dots, Item, Shape, Text, circle, segments
 from jdrl_gui.plots.focus import Focus
@@ -9,6 +12,7 @@ from jdrl_gui.plots.heightfield import Projection
 from jdrl_gui.plots.plot import FONT, levels
 from jdrl_gui.plots.views.returns import joint
 
+_REACH = 8  # pixels
 _TALL = 0.04  # of the box. Shorter stems are only dots, and are painted together.
 
 
@@ -54,3 +58,33 @@ def stems(focus: Focus, view: Projection) -> list[Item]:
         if not ((np.abs(tops[:, 0] - x) < 17) & (tops[:, 1] < y + 9) & (feet[:, 1] > y)).any():
             items.append(Text(x, y, percent(chances[labelled]), FONT - 1))
     return items
+
+
+def pick(
+    focus: Focus, view: Projection, height_at: Callable[[Array, Array], Array], x: float, y: float
+) -> tuple[float, float] | None:
+    """The two returns under a pixel: a stem's, or where the eye meets the fin or the surface."""
+    (low, high), sketch = focus.framing.returns, joint.sketch(focus)
+    if found := joint.stems(focus):
+        every = np.vstack(list(found.values()))
+        places = levels(every[:, :2], (low, high)).T - 0.5
+        feet, tops = view(*places), view(places[0], places[1], every[:, 2] / sketch.tallest)
+        to_head = np.hypot(*(tops - (x, y)).T)
+        to_stem = np.hypot(tops[:, 0] - x, y - np.clip(y, tops[:, 1], feet[:, 1])) + _REACH / 2
+        if (misses := np.minimum(to_head, to_stem)).min() < _REACH:
+            first, second, _ = every[misses.argmin()].tolist()
+            return first, second
+    z = np.linspace(1, 0, 120)
+    across, away = view.under(x, y, z)
+    met = height_at(across, away) >= z
+    if sketch.ties and sketch.ties.peak:
+        returns, heights = sketch.ties.outline
+        heights = heights * sketch.ties.mass / (sketch.tallest * sketch.ties.peak)
+        fin_height = np.interp(across, levels(returns, (low, high)) - 0.5, heights, 0, 0)
+        on_fin = np.r_[False, np.diff(across > away)] & (fin_height >= z)
+        met, away = met | on_fin, np.where(on_fin, across, away)
+    hits = np.flatnonzero((met | (z == 0)) & (np.maximum(abs(across), abs(away)) <= 0.5))
+    if not len(hits):
+        return None
+    first, second = (float(low + (high - low) * (each[hits[0]] + 0.5)) for each in (across, away))
+    return first, second

@@ -3,7 +3,7 @@
 import numpy as np
 
 from jdrl_gui.base.numbers import percent
-from jdrl_gui.base.scene import segments
+from jdrl_gui.base.scene import box, segments
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Axis, Canvas, Chart, Key, Label, Line, Markers, Plot
 from jdrl_gui.plots.view import A_CHOICE, TRUTH_FOUND, TWO_ACTIONS, View
@@ -51,6 +51,14 @@ def density(focus: Focus, canvas: Canvas) -> Plot:
     if focus.check:
         sampled, sizes = focus.check.points(focus.pair)
         markers.append(Markers(sampled[:, 0], sampled[:, 1], joint.ROLLOUT_COLOUR, sizes))
+    if canvas.live and focus.why.traits:
+        left, right, bottom, top = np.clip(focus.region, low, high)
+        room = 0.012 * span * (not focus.why.region)  # its edge passes through outcomes
+        x, y = box(left - room, bottom - room, right - left + 2 * room, top - bottom + 2 * room).T
+        lines.append(Line(x, y, "accent@0.7", 1.0, fill="accent@0.06", closed=True))
+    if canvas.live and focus.why.episodes:
+        x, y = np.array(focus.why.episodes.point)[:, None]
+        markers.append(Markers(x, y, "paper@0", 22, "ink"))
     keys = [
         Key("50, 80, 95% of the " + ("mass" if sketch.mass > 0.99 else "rest"), "ink@0.7")
     ] * bool(len(outlines))

@@ -2,6 +2,7 @@
 
 from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.laws.distribution import Distribution, Odds
+from jdrl_gui.plots.findings import contest
 from jdrl_gui.plots.focus import Focus, second_law
 from jdrl_gui.plots.plot import Canvas, Key, Plot, vertical
 from jdrl_gui.plots.view import A_CHOICE, TRUTH_FOUND, TWO_ACTIONS, View
@@ -34,11 +35,15 @@ def gap(focus: Focus, canvas: Canvas) -> Plot:
     for name in list(laws)[1:]:
         curves.add(name, "muted", dashed=True, nudge=3)
     curves.add(next(iter(laws)), "accent", filled=not sampled)
+    least, most = map(percent, law.ranges(*focus.pair).wins)
+    chances.append(f"under any coupling it wins {least} to {most}")
     basis = focus.joint_label
     if law.assumed_shape and joint.std > 0 and joint.mean != 0:
         basis = f"{law.assumed_shape} shape assumed; with any, {_cantelli(joint)}"
     axis, note = f"return of {first} − {second}", f"{'; '.join(chances)}. {basis}."
     note += shape_warning(focus)
+    if not canvas.live:  # the window has it above the views
+        note = f"{contest(focus)} {note}".lstrip()
     return Plot(VIEW.title, curves.chart(axis), lambda: curves.table(axis), note, keys)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -41,9 +41,11 @@ def surface(focus: Focus, canvas: Canvas) -> Plot:
         )
     items += [*_overlay(focus, view), *atoms.fin(focus, view), *atoms.stems(focus, view), *in_front]
     labels = (*joint.axis_labels(focus), "density" if sketch.mass > 0.99 else "chance")
-    scene = Scene(
-        canvas.width, canvas.height, items, backdrop=_box(view, (low, high), focus.pair, labels)
+    backdrop, pick = (
+        _box(view, (low, high), focus.pair, labels),
+        partial(atoms.pick, focus, view, height_at),
     )
+    scene = Scene(canvas.width, canvas.height, items, pick, backdrop)
     return Plot(
         joint.title(focus), scene, lambda: joint.table(focus), joint.note(focus), joint.keys(focus)
     )

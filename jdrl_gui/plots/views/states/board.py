@@ -24,7 +24,7 @@ _MOST_MARKED = 12
 
 
 @dataclass(frozen=True)
-class _Cells:
+class Cells:
     count: int
     rows: int
     columns: int
@@ -34,7 +34,7 @@ class _Cells:
     height: float
 
     @classmethod
-    def fitted(cls, task: Simulator, canvas: Canvas) -> "_Cells":
+    def fitted(cls, task: Simulator, canvas: Canvas) -> "Cells":
         count, room = task.space.size, (canvas.width - 6, canvas.height - 6)
         if grid := task.presentation.grid:
             rows, columns = grid.rows, grid.columns
@@ -63,15 +63,19 @@ def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
         snapshot.setup.problem.table,
         task.presentation.grid,
     )
-    cells, (policy, values) = _Cells.fitted(task, canvas), _policy_and_values(snapshot, colouring)
-    x, y = cells.corner(int(focus.state))
+    cells, (policy, values) = Cells.fitted(task, canvas), _policy_and_values(snapshot, colouring)
+    x, y = cells.corner(focus.place)
+    pair = focus.pair if snapshot.setup.problem.contenders else None
     cursor = Shape(box(x + 1, y + 1, cells.width - 2, cells.height - 2), None, "accent", 3)
     onward = (
         []
         if grid or not snapshot.setup.problem.per_action
         else _next_states(focus, outcomes, cells)
     )
-    items, backdrop = [*onward, cursor], _cells(snapshot, canvas, with_values, colouring)
+    items, backdrop = (
+        [*onward, *[cursor] * (not focus.drawn_start)],
+        _cells(snapshot, canvas, with_values, colouring, pair),
+    )
 
     def table() -> Table:
         chances = [(f"P({name})", policy[:, index]) for index, name in enumerate(task.actions)]
@@ -82,6 +86,14 @@ def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
         if grid
         else "Each state and its policy" + ", and where the pair leads" * bool(onward)
     )
+    if snapshot.setup.problem.contenders:
+        note = (
+            f"Each policy's move in its own colour, and the {focus.colour} under {focus.actions[0]}"
+        )
+    elif task.level:
+        note = (
+            f"The first move of the best plan for the worst {100 * task.level:g}% from each state"
+        )
     return Plot(
         "State map" if task.presentation.picture else "Environment",
         Scene(canvas.width, canvas.height, items, cells.state_at, backdrop),
@@ -91,12 +103,12 @@ def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
     )
 
 
-def _next_states(focus: Focus, table: OutcomeTable, cells: _Cells) -> list[Item]:
+def _next_states(focus: Focus, table: OutcomeTable, cells: Cells) -> list[Item]:
     """The chance that each action of the pair leads to each tile, or to the likeliest."""
     items: list[Item] = []
     for slot, action in enumerate(() if focus.is_terminal else dict.fromkeys(focus.pair)):
         taken = int(focus.state), action
-        chances = np.bincount(table.next_state[taken], table.probability[taken])
+        chances = np.bincount(table.places[table.next_state[taken]], table.probability[taken])
         for state in np.argsort(-chances, kind="stable")[
             : min(np.count_nonzero(chances), _MOST_MARKED)
         ].tolist():
@@ -119,25 +131,29 @@ def _policy_and_values(snapshot: Snapshot, colouring: Colouring) -> tuple[Array,
         snapshot.policy.probabilities(states) * ~snapshot.simulator.is_terminal(states)[:, None]
     )
     if grid := snapshot.simulator.presentation.grid:
-        reachable = snapshot.setup.problem.table.reachable_states
+        reachable = snapshot.setup.problem.table.base.reachable_states
         policy[np.setdiff1d(list(grid.marks), reachable).astype(int)] = 0
     return policy, colouring.values(snapshot, states)
 
 
 def _scale(snapshot: Snapshot, values: Array, colouring: Colouring, theme: Theme) -> ColourScale:
     return colouring.scale(
-        snapshot, values[snapshot.problem.table.reachable_states], theme.tint, theme
+        snapshot, values[snapshot.problem.table.base.reachable_states], theme.tint, theme
     )
 
 
 @lru_cache(maxsize=1)
 def _cells(
-    snapshot: Snapshot, canvas: Canvas, with_values: bool, colouring: Colouring
+    snapshot: Snapshot,
+    canvas: Canvas,
+    with_values: bool,
+    colouring: Colouring,
+    pair: tuple[int, int] | None,
 ) -> list[Item]:
-    """All that stays the same while the pointer moves."""
-    task, outcomes = snapshot.simulator, snapshot.setup.problem.table
+    """All that stays the same while the pointer moves. `pair` is of policies that are compared."""
+    task, outcomes = snapshot.simulator, snapshot.setup.problem.table.base
     grid = task.presentation.grid
-    cells, (policy, values) = _Cells.fitted(task, canvas), _policy_and_values(snapshot, colouring)
+    cells, (policy, values) = Cells.fitted(task, canvas), _policy_and_values(snapshot, colouring)
     pixels = np.zeros((cells.rows * cells.columns, 4), dtype=np.uint8)
     pixels[: cells.count] = pixels_of(
         values if with_values else values * np.nan,
@@ -148,14 +164,24 @@ def _cells(
     size = cells.columns * cells.width, cells.rows * cells.height
     items: list[Item] = [
         Picture(pixels.reshape(cells.rows, -1, 4), cells.left, cells.top, *size, smooth=False),
-        _dividers(cells),
+        dividers(cells),
     ]
+    if grid and task.level and pair is None:
+        items += _route(snapshot, cells)
     side = min(cells.width, cells.height)
     for state in range(cells.count if side >= _LEAST_FOR_ARROWS else 0):
         x, y = cells.corner(state)
-        items += _policy_marks(
-            task, policy[state], x + cells.width / 2, y + cells.height / 2, cells
-        )
+        middle = x + cells.width / 2, y + cells.height / 2
+        if pair is None:
+            items += _policy_marks(task, policy[state], *middle, cells)
+        elif policy[state].any():
+            chances = snapshot.policy.probabilities(snapshot.problem.branches(np.array([state]))[0])
+            for way, entry in zip((-1, 1), pair, strict=True):
+                at = (
+                    middle[0] + way * 0.13 * side * bool(grid),
+                    middle[1] + way * (0.13 * side if grid else 7),
+                )
+                items += _policy_marks(task, chances[entry], *at, cells, f"action:{entry}")
         mark = grid.marks.get(state, "") if grid else ""
         terminal = outcomes.terminal_states[state]
         if terminal or (mark and side < _LEAST_FOR_TEXT and state not in outcomes.reachable_states):
@@ -189,7 +215,22 @@ def _cells(
     return items
 
 
-def _dividers(cells: _Cells) -> Shape:
+def _route(snapshot: Snapshot, cells: Cells) -> list[Item]:
+    """The way from the start, for as long as each move most likely goes as meant."""
+    table, states = snapshot.problem.table, [int(snapshot.episode.states[0])]
+    while len(states) < cells.count:
+        taken = states[-1], int(snapshot.policy.probabilities(np.array(states[-1:]))[0].argmax())
+        if table.probability[taken].max() <= 0.5:
+            break
+        way = table.probability[taken].argmax()
+        states.append(int(table.next_state[taken][way]))
+        if table.terminal[taken][way]:
+            break
+    points = np.array([cells.corner(each) for each in table.places[states]]) + cells.width / 2
+    return [Shape(points, stroke="accent@0.3", width=cells.width / 5)] * (len(states) > 1)
+
+
+def dividers(cells: Cells) -> Shape:
     xs = cells.left + cells.width * np.arange(cells.columns + 1)
     ys = cells.top + cells.height * np.arange(cells.rows + 1)
     starts = [(x, ys[0]) for x in xs] + [(xs[0], y) for y in ys]
@@ -198,21 +239,25 @@ def _dividers(cells: _Cells) -> Shape:
     return Shape(segments(np.array(starts), np.array(ends)), stroke="paper", width=width)
 
 
-def _policy_marks(task: Simulator, chances: Array, x: float, y: float, cells: _Cells) -> list[Item]:
+def _policy_marks(
+    task: Simulator, chances: Array, x: float, y: float, cells: Cells, colour: str = ""
+) -> list[Item]:
+    """With a `colour` they are smaller, as two policies share the cell."""
     side, taken = min(cells.width, cells.height), np.flatnonzero(chances)
     if grid := task.presentation.grid:
         marks: list[Item] = []
         for action in taken.tolist():
             length = side * (0.4 if side >= _LEAST_FOR_TEXT else 0.6) * math.sqrt(chances[action])
+            length *= 0.75 if colour else 1
             dx, dy = length * np.array(grid.moves[action])
             back = 0.5 if len(taken) == 1 else 0.0
             outline = arrow(x - back * dx, y - back * dy, dx, dy, length / 5.5)
-            marks.append(Shape(outline, f"action:{action}", "paper@0.8"))
+            marks.append(Shape(outline, colour or f"action:{action}", "paper@0.8"))
         return marks
     if not len(taken):
         return []
     likeliest = int(chances.argmax())
     if side < _LEAST_FOR_TEXT:
-        return [Shape(circle(x, y, side / 6), fill=f"action:{likeliest}")]
+        return [Shape(circle(x, y, side / 6), fill=colour or f"action:{likeliest}")]
     label = task.actions[likeliest] + (f" {chances[likeliest]:.0%}" if len(taken) > 1 else "")
-    return [Text(x, y, shortened(label, cells.width - 8), FONT, f"action:{likeliest}")]
+    return [Text(x, y, shortened(label, cells.width - 8), FONT, colour or f"action:{likeliest}")]

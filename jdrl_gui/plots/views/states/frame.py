@@ -19,10 +19,11 @@ def frame(focus: Focus, canvas: Canvas) -> Plot:
         chances = snapshot.policy.probabilities(focus.state[None])[0]
         action = int(chances.argmax()) if chances.max() == 1 else None
     scene = snapshot.simulator.presentation.draw(focus.state, action)
+    entry = 0 if snapshot.setup.problem.contenders else action
     keys = (
         []
         if action is None
-        else [Key(f"plays {snapshot.simulator.action_labels[action]}", f"action:{action}")]
+        else [Key(f"plays {snapshot.simulator.action_labels[action]}", f"action:{entry}")]
     )
     if scene is None and snapshot.simulator.table:
         return board(focus, canvas, with_values=False)

@@ -1,0 +1,116 @@
+"""What the best policy for CVaR earns at each of several levels."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from jdrl_gui.agents.agent import Problem
+from jdrl_gui.agents.markov import action_moments
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.envs.simulator import Poll
+from jdrl_gui.envs.tabular.cvar import Plan
+from jdrl_gui.envs.tabular.lanes import Lanes
+from jdrl_gui.laws.distribution import Distribution
+from jdrl_gui.runs.policies import LEAST_LEVEL
+from jdrl_gui.runs.setup import Setup
+from jdrl_gui.truth.rollouts import roll_out
+from jdrl_gui.truth.true_law import Truth
+
+LEVELS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.75, 0.9, 1.0)
+MOST_LEVELS, ROLLOUTS = 50, 20_000
+_MOST_WORK = 1_500_000
+
+
+def cvar_of(law: Distribution, level: float) -> tuple[float, float]:
+    """With its standard error. At level 1 it is the mean."""
+    if level < 1:
+        return law.cvar(level), law.cvar_error(level)
+    return law.mean, law.std / law.count**0.5 if law.count else 0.0
+
+
+class Point(NamedTuple):
+    level: float
+    mean: float
+    planned: float
+    """Its CVaR as the plan has it, which is exact unless there is a `grid_error`."""
+    grid_error: float
+    law: Distribution
+    """What it really earns: enumerated where that fits, and otherwise the `rollouts`."""
+    rollouts: Distribution
+
+    @property
+    def policy(self) -> str:
+        return f"cvar:{self.level:g}"
+
+    @property
+    def cvar(self) -> tuple[float, float]:
+        """What it really earns at its own level, with the standard error."""
+        if self.level == 1 or not self.grid_error:
+            return self.mean if self.level == 1 else self.planned, 0.0
+        return cvar_of(self.law, self.level)
+
+
+@dataclass(frozen=True, eq=False)
+class Frontier:
+    points: list[Point]
+    neutral: Point
+    """The policy with the best mean."""
+
+    @property
+    def grid_error(self) -> float:
+        return max(each.grid_error for each in self.points)
+
+
+def _levels(given: str | Sequence[float] | None) -> Sequence[float]:
+    if given is None:
+        return LEVELS
+    with suppress(TypeError, ValueError):
+        levels = [float(x) for x in (given.split(",") if isinstance(given, str) else given)]
+        if 0 < len(levels) <= MOST_LEVELS and all(LEAST_LEVEL <= x <= 1 for x in levels):
+            return levels
+    raise JdrlError(
+        f"Bad levels '{given}': give 1 to {MOST_LEVELS} numbers, each from {LEAST_LEVEL:g} to 1, "
+        "as in 0.1,0.5,1."
+    )
+
+
+def find_frontier(
+    setup: Setup, given: str | Sequence[float] | None = None, poll: Poll = lambda: None
+) -> Frontier:
+    """For whole episodes of the run's task, at its discount."""
+    task, gamma = setup.simulator.plain, setup.settings.gamma
+    if task.table is None:
+        raise JdrlError(
+            f"A frontier needs a finite task, and {setup.settings.env} is not one. The advice view "
+            "weighs risk for one step on any task."
+        )
+    levels = _levels(given)
+    plan, starts = Plan.of(task.table, gamma), np.flatnonzero(task.table.start_probability)
+    aims = {level: plan.aim(level) for level in (1.0, *levels)}
+    keys = {level: aim.nodes[starts].tobytes() for level, aim in aims.items()}
+    distinct = {key: level for level, key in keys.items()}  # many levels share one policy
+    poll()
+
+    lanes = Lanes.of(task, gamma, list(distinct.values()))
+    played = lanes if gamma < 1 else lanes.undiscounted(lanes.policy)
+    contenders = {str(level): lanes.policy for level in distinct.values()}
+    problem = Problem(played, lanes.policy, "shared", gamma, per_action=False)
+    problem, start = (
+        replace(problem, contenders=contenders, drawn_start=True),
+        np.asarray(starts[0]),
+    )
+    means = problem.table.start_probability @ action_moments(problem)[0]
+    sampled = roll_out(problem, start, ROLLOUTS, np.random.default_rng(setup.settings.seed), poll)
+    exact = Truth(problem).enumeration(start).pairs(_MOST_WORK, poll, alone=True)
+
+    def point(level: float) -> Point:
+        lane, aim = list(distinct).index(keys[level]), aims[level]
+        law = rollouts = sampled.marginal(lane)
+        if exact:
+            law = Distribution(exact[lane, lane][1], exact[lane, lane][0][:, 0])
+        return Point(level, float(means[lane]), aim.cvar, aim.error, law, rollouts)
+
+    return Frontier(list(map(point, levels)), point(1.0))

@@ -1,0 +1,160 @@
+"""What sets the episodes of one region of a law apart from the rest."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from jdrl_gui.agents.agent import Problem
+from jdrl_gui.analysis.deciding.paired_episodes import met
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.envs.episodes import Episode
+from jdrl_gui.envs.simulator import Poll, Simulator
+from jdrl_gui.laws.samples import SampleLaw, Sources
+from jdrl_gui.laws.true import Sampled, TrueLaw
+from jdrl_gui.truth.batches import Compiled
+
+# Pairs of episodes to read on each side of the region's edge.
+_COMPILED, _STEPPED, _SLOW = 400, 30, 12
+_BATCH, _MOST_BATCHES = 500, 400
+_MOST_COORDINATES = 32
+
+Facts = dict[tuple[int | None, str, bool], float]
+"""By the branch, or None for both; the words; and whether it is a yes or a no."""
+
+
+class Region(NamedTuple):
+    """Of the plane of two returns."""
+
+    left: float
+    right: float
+    bottom: float
+    top: float
+
+    def holds(self, points: Array) -> Array:
+        slack = 1e-9 * max(map(abs, self))
+        low, high = np.array([self[::2], self[1::2]]) + np.array([[-slack], [slack]])
+        return np.asarray(((points >= low) & (points <= high)).all(1))
+
+
+class Trait(NamedTuple):
+    branch: int | None
+    words: str
+    is_share: bool
+    inside: float
+    outside: float
+    """Both are means over the episodes. NaN if there are none outside."""
+
+
+@dataclass(frozen=True, eq=False)
+class Traits:
+    chance: float
+    """Of the region."""
+    counts: tuple[int, int]
+    """The pairs of episodes that were read, inside it and outside."""
+    found: list[Trait]
+    """The most telling first. Differences that luck could explain are left out."""
+
+
+def arriving_traits(
+    problem: Problem, law: TrueLaw, state: Array, pair: tuple[int, int], region: Region, poll: Poll
+) -> Iterator[Traits]:
+    """From ever more episodes."""
+    task, (points, weights) = problem.simulator, law.outcomes.pair(*pair)
+    chance = float(weights[region.holds(points)].sum())
+    limits = {} if law.horizon is None else {"longest": law.horizon}
+    batches: Iterator[SampleLaw]
+    if kernel := Compiled.of(problem, **limits):
+        rng, wanted = np.random.default_rng(0), _COMPILED
+        batches = (kernel.play(state, _BATCH, rng, poll) for _ in range(_MOST_BATCHES))
+    else:  # rollouts are costly, so the law's own are played again
+        wanted, batches = _SLOW if task.slow else _STEPPED, _own_rollouts(law)
+    read: tuple[list[Facts], list[Facts]] = [], []
+    wanted_by_side = wanted * (chance > 0), wanted * (0 < chance < 1 - 1e-9)
+    for batch in batches:
+        within = region.holds(batch.returns[:, pair])
+        rows = (
+            np.flatnonzero(flags)[: most - len(facts)].tolist()
+            for flags, most, facts in zip((within, ~within), wanted_by_side, read, strict=True)
+        )
+        for turn in itertools.zip_longest(*rows):
+            for facts, row in zip(read, turn, strict=True):
+                if row is not None:
+                    every = batch.sources.replay(row, poll)
+                    facts.append(_facts(task, [every[each] for each in pair], problem.per_action))
+            if not kernel:
+                yield _compared(chance, *read)
+        if tuple(map(len, read)) == wanted_by_side:
+            break
+    yield _compared(chance, *read)
+
+
+def _own_rollouts(law: TrueLaw) -> Iterator[SampleLaw]:
+    outcomes = law.outcomes
+    assert isinstance(outcomes, Sampled)
+    returns, sources = outcomes.returns, outcomes.sources
+    if returns is None:  # so many that one for each point will do
+        rows = outcomes.rows
+        assert rows is not None
+        again = len(rows), lambda row, poll: outcomes.sources.replay(int(rows[row]), poll)
+        returns, sources = outcomes.points, Sources((again,))
+    yield SampleLaw(returns, np.zeros(len(returns), dtype=bool), sources=sources)
+
+
+def _facts(task: Simulator, episodes: list[Episode], forced: bool) -> Facts:
+    together = met(task, *episodes)
+    facts: Facts = {
+        (None, "never part", True): float(together.all()),
+        (None, "part, and meet again", True): float((np.diff(together.astype(int)) > 0).any()),
+    }
+    space = task.space
+    for branch, episode in enumerate(episodes):
+        states = episode.states[1:]
+        facts[branch, "steps", False] = len(states)
+        ended = bool(task.is_terminal(episode.states[-1:])[0])
+        if space.names or task.visitable:
+            names = [
+                space.format(each)
+                for each in space.distinct(task.places(states[: -1 if ended else None]))
+            ]
+            facts |= {(branch, f"passes through {name}", True): 1.0 for name in names}
+            facts[branch, f"ends in {space.format(episode.states[-1])}", True] = float(ended)
+            continue
+        facts[branch, "ends", True] = float(ended)
+        chosen = episode.actions[int(forced) :]
+        for action, name in enumerate(task.action_labels if len(chosen) else ()):
+            facts[branch, f"share of steps that play {name}", False] = float(
+                (chosen == action).mean()
+            )
+        if not space.has_images and len(space.labels) <= _MOST_COORDINATES and len(states):
+            seen = np.array([space.coordinates(each) for each in states], dtype=float)
+            for label, column in zip(space.labels, seen.T, strict=True):
+                facts[branch, f"mean {label}", False] = column.mean()
+                facts[branch, f"last {label}", False] = column[-1]
+    return facts
+
+
+def _compared(chance: float, inside: list[Facts], outside: list[Facts]) -> Traits:
+    counts, keys = (
+        (len(inside), len(outside)),
+        list({key: 0 for x in inside + outside for key in x}),
+    )
+    if not inside:
+        return Traits(chance, counts, [])
+    tables = [
+        np.array([[x.get(key, 0.0) for key in keys] for x in side]) for side in (inside, outside)
+    ]
+    own, shares = tables[0].mean(0), np.array([key[2] for key in keys])
+    if outside:
+        rest, spread = tables[1].mean(0), np.vstack(tables).std(0)
+        merits = np.abs(own - rest) / np.where(spread > 1e-12 * np.abs(own), spread, np.inf)
+        # Among so many facts, luck alone gives differences of about this many standard errors.
+        luck = math.sqrt(2 * math.log(4 * len(keys))) * math.sqrt(1 / counts[0] + 1 / counts[1])
+    else:
+        rest, merits, luck = own * np.nan, own * shares, 0.5
+    order = np.argsort(-merits.round(9), kind="stable")
+    found = [Trait(*keys[int(x)], float(own[x]), float(rest[x])) for x in order if merits[x] > luck]
+    return Traits(chance, counts, found)

@@ -1,0 +1,74 @@
+"""The commands that weigh policies. Each imports what it needs when it runs."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from jdrl_gui.cli import options
+
+_POLICY_HELP = (
+    "Give two or more: default, optimal, uniform, cvar:L, module:function, a checkpoint, or a "
+    ".zip, .onnx, .npy or .csv."
+)
+
+
+def versus(
+    env: options.Env = None,
+    policies: Annotated[
+        list[str] | None, Option("--policy", metavar="P", help=_POLICY_HELP)
+    ] = None,
+    likeliest: options.Likeliest = None,
+    coupling: options.Coupling = None,
+    gamma: options.Gamma = None,
+    seed: options.Seed = None,
+    processes: options.Processes = None,
+    settings: options.Set = None,
+    env_args: options.EnvArg = None,
+    config: options.Config = None,
+    state: options.State = None,
+    rollouts: options.Rollouts = None,
+    level: options.Level = 0.1,
+    as_json: options.Json = False,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Save it as a checkpoint.")] = None,
+) -> None:
+    """Print the joint law of whole policies' returns, on shared luck."""
+    request = options.run_request(locals())
+    from jdrl_gui.cli.inspecting import print_inspection
+    from jdrl_gui.cli.progress import announce
+    from jdrl_gui.runs.checkpoint import write_checkpoint
+    from jdrl_gui.runs.preparing import prepare
+    from jdrl_gui.runs.training import Training
+    from jdrl_gui.runs.variants import versus_request
+
+    announce(setup := prepare(versus_request(request, policies or ())))
+    snapshot = Training(setup, None).run()
+    if out is not None:
+        write_checkpoint(snapshot, out)
+    print_inspection(snapshot, state, rollouts, level, None, as_json)
+
+
+def frontier(
+    env: options.Env = None,
+    gamma: options.Gamma = None,
+    coupling: options.Coupling = None,
+    seed: options.Seed = None,
+    env_args: options.EnvArg = None,
+    config: options.Config = None,
+    levels: options.Levels = None,
+    as_json: options.Json = False,
+) -> None:
+    """Print the mean and the CVaR of the best policy at each level, on a finite task."""
+    request = options.run_request(locals())
+    from jdrl_gui.analysis.deciding.frontier import find_frontier
+    from jdrl_gui.cli.printing import print_frontier
+    from jdrl_gui.plots.report import frontier_report
+    from jdrl_gui.runs.variants import task_alone
+
+    setup = task_alone(request)
+    report = frontier_report(setup, find_frontier(setup, levels))
+    if as_json:
+        print(json.dumps(report, allow_nan=False))
+    else:
+        print_frontier(report)

@@ -1,0 +1,45 @@
+"""The words that go beside every result: whose returns they are, and any reason for doubt."""
+
+from pathlib import PurePath
+
+from jdrl_gui.base.numbers import number
+from jdrl_gui.runs.policies import POLICIES
+from jdrl_gui.runs.snapshot import Snapshot
+
+
+def provenance(snapshot: Snapshot) -> str:
+    """What every result must carry: whose returns these are, and under which coupling."""
+    settings = snapshot.setup.settings
+    env, policy = (
+        PurePath(name).name if name in snapshot.setup.inputs else name
+        for name in (settings.env, settings.policy)
+    )
+    terms = f"{settings.coupling} coupling · γ = {settings.gamma:g}"
+    policy = f"{policy} policy" if settings.policy in POLICIES else f"policy {policy}"
+    step = f", {snapshot.setup.kind.unit} {snapshot.step:,}" * (not snapshot.setup.kind.samples)
+    policy += ", likeliest action" * settings.likeliest
+    if snapshot.setup.problem.contenders:
+        contest = " versus ".join(snapshot.labels) + ", likeliest actions" * settings.likeliest
+        return f"{env} · {contest} · {terms}"
+    whose = f"{env} · {settings.agent}{step} · {policy}"
+    return f"{whose} · {terms}"
+
+
+def caveat(snapshot: Snapshot) -> str:
+    """A warning that belongs beside every law of this run, or ""."""
+    policy, sentences = snapshot.policy, []
+    problem = snapshot.start_truth.problem if snapshot.start_truth else snapshot.problem
+    if problem.is_certain and not snapshot.setup.kind.iterates:
+        sentences += ["This task and policy are deterministic, so each true return is one number."]
+        if not snapshot.setup.kind.samples:
+            sentences += ["The learned spread is approximation error and policy change."]
+    if policy.beliefs and not snapshot.beliefs and not problem.contenders:
+        sentences += [
+            f"The policy's own values are for γ = {policy.gamma:g}, so they are left out."
+        ]
+    if error := snapshot.simulator.grid_error:
+        sentences += [
+            f"Its earnings are kept on a grid, so its CVaR may be up to {number(2 * error, 2)} "
+            "short of the best."
+        ]
+    return " ".join(filter(None, [*sentences, policy.missing, snapshot.warning]))

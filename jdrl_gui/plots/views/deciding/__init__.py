@@ -1,0 +1,1 @@
+"""Views that explain an outcome, or help to choose."""

@@ -1,0 +1,79 @@
+"""How much of the odds and the correlation rests on the coupling."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from jdrl_gui.base.numbers import fixed, percent
+from jdrl_gui.base.scene import Dots, Item, Scene, Shape, Text, box
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.plot import FONT, Canvas, Key, Plot, Table, shortened, text_width
+from jdrl_gui.plots.view import A_CHOICE, GOES_ON, TRUTH_FOUND, TWO_ACTIONS, View
+from jdrl_gui.plots.views.returns.accuracy import shape_warning
+
+_SMALL, _SIDE = FONT - 1, 7.0
+
+
+def coupling(focus: Focus, canvas: Canvas) -> Plot:
+    law, (first, second), known = focus.law, focus.pair_names, focus.law.knows_dependence
+    ranges, odds, apart = (
+        law.ranges(*focus.pair),
+        law.gap(*focus.pair).odds,
+        law.independent_gap(*focus.pair)[1],
+    )
+    names = f"{first} wins", f"{second} wins", "correlation"
+    own = [
+        x if known else math.nan
+        for x in (odds.wins, odds.losses, float(law.correlation[focus.pair]))
+    ]
+    independent = apart.wins, apart.losses, 0 * ranges.correlation[0]
+    colours = *(f"action:{each}" for each in focus.pair), "accent"
+    height, length, items = min(canvas.height / 3, 54), canvas.width - 2 * _SIDE, list[Item]()
+    for row, (low, high) in enumerate(ranges):
+        written: Callable[[float], str] = percent if row < 2 else partial(fixed, decimals=2)
+        values = np.array([low, high, own[row], independent[row]])
+        left, right, here, alone = _SIDE + length * (values if row < 2 else (values + 1) / 2)
+        top, middle = (row + 0.25) * height, (row + 0.68) * height
+        span = "undefined" if math.isnan(low) else f"could be {written(low)} to {written(high)}"
+        value = f" {written(own[row])}" * (not math.isnan(own[row]))
+        room = canvas.width - 0.9 * text_width(span + value, _SMALL)
+        items += [
+            Text(0, top, shortened(names[row], max(room, 30)) + value, FONT, align="left"),
+            Text(canvas.width - 2, top, span, _SMALL, "muted", "right"),
+            Shape(box(_SIDE, middle - 4, length, 8), fill="faint", stroke="rule"),
+        ]
+        if not math.isnan(low):
+            items.append(
+                Shape(box(left - 0.5, middle - 4, right - left + 1, 8), fill=f"{colours[row]}@0.45")
+            )
+            items.append(
+                Shape(
+                    np.array([[alone, middle - 8], [alone, middle + 8]]), stroke="muted", width=1.5
+                )
+            )
+        if value:
+            items.append(Dots(np.array([[here, middle]]), np.array([10.0]), "ink"))
+
+    def table() -> Table:
+        columns = ("quantity", names), ("value", own), ("independent", independent)
+        return Table.of([*columns, *zip(("least", "most"), np.array(ranges).T, strict=True)])
+
+    keys = [Key(focus.problem.coupling, "ink", "dot")] * known + [Key("independent", "muted")]
+    luck = focus.snapshot.simulator.assumed_luck
+    basis = f"{focus.shape_label}.{shape_warning(focus)}"
+    note = " ".join(filter(None, ["The bands are all that the marginals allow.", luck, basis]))
+    return Plot(VIEW.title, Scene(canvas.width, canvas.height, items), table, note, keys)
+
+
+VIEW = View(
+    "coupling",
+    "Coupling",
+    "Nobody ever sees both returns, so how they share their luck is an assumption. Each band is "
+    "the least and the most that any such assumption could give. Where it is narrow, the finding "
+    "stands whatever you assume.",
+    coupling,
+    needs=[TWO_ACTIONS, A_CHOICE, GOES_ON, TRUTH_FOUND],
+    cell=(320.0, 200.0),
+)

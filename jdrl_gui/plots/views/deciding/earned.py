@@ -1,0 +1,83 @@
+"""How the policy's choice at a state depends on what it has earned on the way there."""
+
+import numpy as np
+
+from jdrl_gui.analysis.deciding.earnings import EPISODES, LONGEST, arrivals
+from jdrl_gui.base.numbers import number
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.plot import Axis, Canvas, Chart, Key, Markers, Plot, Table, notice, padded
+from jdrl_gui.plots.view import FINITE, GOES_ON, Need, View
+
+
+def earned(focus: Focus, canvas: Canvas) -> Plot:
+    task, setup = focus.snapshot.simulator, focus.snapshot.setup
+    every = arrivals(task, focus.snapshot.policy, setup.settings.gamma)
+    here, name = every.at(focus.place), task.space.format(focus.state)
+    # Where no two states are reached at one step, as in rounds, the whole policy fits one picture.
+    in_rounds = all(np.ptp(every.places[every.steps == x]) == 0 for x in np.unique(every.steps))
+    shown = every if in_rounds else here
+    sizes = (
+        4
+        + 18
+        * np.sqrt(shown.shares / shown.shares.max(initial=0))
+        / max(len(shown.shares) / 40, 1) ** 0.3
+    )
+    markers = [
+        Markers(shown.earned[own], shown.steps[own], f"action:{action}@{opacity}", sizes[own])
+        for action in range(len(task.actions))
+        for opacity, at in ((0.4, shown.places != focus.place), (1, shown.places == focus.place))
+        if (own := (shown.actions == action) & at).any()
+    ]
+    used = np.unique(shown.actions).tolist()
+    keys = [Key(task.action_labels[action], f"action:{action}", "dot") for action in used]
+    label = "earned so far" + ", discounted" * (setup.settings.gamma < 1)
+    steps = np.array([shown.steps.min(initial=LONGEST) - 0.5, shown.steps.max(initial=0) + 0.5])
+    across, up = (
+        Axis(label, padded(shown.earned, 0.1)),
+        Axis("step", padded(steps, 0.03), whole=True),
+    )
+    chart = Chart(across, up, markers=markers)
+
+    note = "This policy takes no account of what it has earned."
+    if task.level and task.level < 1 and task.needs is not None:
+        target = task.needs[focus.snapshot.episode.states[0]]
+        note = f"It plays to fall as little short of a total of {number(target, 4)} as it can."
+    if in_rounds:
+        note += (
+            f" Each dot is a way in which {EPISODES:,} episodes came to a state, solid for {name}."
+        )
+    elif used:
+        note += f" Each dot is a way in which {EPISODES:,} episodes came to {name}."
+        note += " Point at a later state to see it choose." * bool(
+            task.level and not here.steps.any()
+        )
+    else:
+        note += f" None of {EPISODES:,} episodes came to {name} within {LONGEST} steps."
+
+    def table() -> Table:
+        actions = [task.actions[each] for each in shown.actions]
+        states = [task.space.names[each] for each in shown.places]
+        columns = states, shown.steps, shown.earned, actions, shown.shares
+        return Table.of(
+            list(
+                zip(
+                    ("state", "step", "earned", "action", "share_of_episodes"), columns, strict=True
+                )
+            )
+        )
+
+    return Plot(VIEW.title, chart if used else notice("", "", canvas).body, table, note, keys)
+
+
+VIEW = View(
+    "earned",
+    "Choice by earnings",
+    "The action that the policy takes at this state, by what it has earned and how long it took. "
+    "The best policy for CVaR gambles when it is far behind, and plays safe when that is enough.",
+    earned,
+    needs=[
+        FINITE,
+        GOES_ON,
+        Need(lambda focus: not focus.snapshot.policy.missing, "This view needs the policy."),
+    ],
+)

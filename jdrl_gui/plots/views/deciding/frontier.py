@@ -1,0 +1,122 @@
+"""Mean against CVaR, for the best policy at each level."""
+
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from jdrl_gui.analysis.deciding.frontier import Frontier, Point, cvar_of, find_frontier
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.numbers import number
+from jdrl_gui.base.scene import segments
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.plot import (
+    Axis,
+    Canvas,
+    Chart,
+    Key,
+    Label,
+    Line,
+    Markers,
+    Plot,
+    Table,
+    levels,
+    padded,
+    text_width,
+)
+from jdrl_gui.plots.view import FINITE, Need, View
+
+
+def share(level: float) -> str:
+    return f"{100 * level:.4g}%"
+
+
+def places(found: Frontier, level: float) -> Array:
+    """[points, 3]: CVaR at that level, the mean, and the CVaR's standard error."""
+    tails = (x.cvar if x.level == level else cvar_of(x.law, level) for x in found.points)
+    return np.array(
+        [(cvar, x.mean, error) for x, (cvar, error) in zip(found.points, tails, strict=True)]
+    )
+
+
+def frontier(focus: Focus, canvas: Canvas) -> Plot:
+    assert focus.frontier is not None
+    found = replace(focus.frontier, points=sorted(focus.frontier.points, key=lambda x: x.level))
+    level, chosen = focus.risk.level, focus.snapshot.simulator.level
+    x, y, errors = places(found, level).T
+    across = Axis(
+        f"CVaR: the mean of the worst {share(level)}", padded(np.r_[x - errors, x + errors], 0.14)
+    )
+    up = Axis("mean return", padded(y, 0.16))
+    lines = [Line(x, y, "muted@0.6", 1.0)]
+    if errors.any():
+        bars = segments(np.column_stack([x - errors, y]), np.column_stack([x + errors, y]))
+        lines.append(Line(bars[:, 0], bars[:, 1], "muted", 1.0))
+    current = np.array([each.level == chosen for each in found.points])
+    markers = [Markers(x, y, "ink", 8, "paper")]
+    markers += [Markers(x[current], y[current], "accent", 13, "paper")] * bool(current.any())
+
+    pixels = np.column_stack(
+        [
+            levels(x, across.limits) * (canvas.width - 60),
+            levels(y, up.limits) * (canvas.height - 40),
+        ]
+    )
+    labels, taken = [], list[tuple[Array, float]]()
+    for _, group in groupby(range(len(x)), key=lambda index: tuple(pixels[index].round())):
+        first, *rest = group
+        text = share(found.points[first].level)
+        text = f"{text[:-1]}–{share(found.points[rest[-1]].level)}" if rest else text
+        half = text_width(text) / 2
+        if all((abs(pixels[first] - at) > (half + own, 13)).any() for at, own in taken):
+            taken.append((pixels[first], half))
+            labels.append(Label(x[first], y[first] + 4 * np.ptp(up.limits) / canvas.height, text))
+
+    notes = ["Each point is the best policy for that worst share of whole episodes."]
+    if np.ptp(pixels, axis=0).max() < 1:
+        notes = ["One policy is the best at every level: here, caution costs nothing."]
+    notes += [_against_the_mean(found, each) for each in found.points if each.level == chosen != 1]
+    notes.append(
+        "Exact."
+        if not errors.any()
+        else f"CVaR from {found.neutral.law.count:,} rollouts, ± its error."
+    )
+    if found.grid_error:
+        short = number(2 * found.grid_error, 2)
+        notes.append(f"Planned on a grid, so each may be {short} short of the best.")
+
+    def table() -> Table:
+        rows = (
+            [each.level, each.mean, *each.cvar, each.grid_error, level, at, error]
+            for each, at, error in zip(found.points, x.tolist(), errors.tolist(), strict=True)
+        )
+        own = ["level", "mean", "cvar", "cvar_standard_error", "grid_error"]
+        return Table([*own, "plotted_level", "plotted_cvar", "plotted_standard_error"], rows)
+
+    keys = [Key("on screen", "accent", "dot")] * bool(current.any())
+    return Plot(
+        VIEW.title, Chart(across, up, lines, markers, labels=labels), table, " ".join(notes), keys
+    )
+
+
+def _against_the_mean(found: Frontier, point: Point) -> str:
+    neutral = cvar_of(found.neutral.law, point.level)[0]
+    return (
+        f"In its worst {share(point.level)} this one earns {number(point.cvar[0])}, and the best "
+        f"for the mean {number(neutral)}."
+    )
+
+
+class _FrontierView(View):
+    def prepared(self, focus: Focus, animated: bool = False) -> Focus:
+        return replace(focus, frontier=focus.frontier or find_frontier(focus.snapshot.setup))
+
+
+VIEW: View = _FrontierView(
+    "frontier",
+    "Frontier",
+    "What caution costs. Each point is the policy with the best CVaR at the level beside it, and "
+    "all are measured at one level. Up is a better mean, and right a better worst case.",
+    frontier,
+    needs=[FINITE, Need(lambda focus: focus.frontier, "Planning…")],
+)

@@ -1,0 +1,293 @@
+"""The two episodes behind one outcome: side by side, and as running returns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from jdrl_gui.analysis.deciding.paired_episodes import PairedEpisodes
+from jdrl_gui.base.files import Cell
+from jdrl_gui.base.numbers import number, percent
+from jdrl_gui.base.scene import Item, Scene, Shape, Text, box, placed
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.plot import (
+    FONT,
+    Axis,
+    Canvas,
+    Chart,
+    Key,
+    Line,
+    Markers,
+    Plot,
+    Table,
+    padded,
+    shortened,
+    vertical,
+)
+from jdrl_gui.plots.view import A_CHOICE, GOES_ON, TWO_ACTIONS, Need, View
+from jdrl_gui.plots.views.deciding.paths import MEET_COLOUR, PART_COLOUR, paths
+from jdrl_gui.plots.views.states.observation import observation_scene
+
+_LINE, _GAP, _SMALL = 15.0, 8.0, FONT - 1
+_FRAME_WIDTH, _TILE_WIDTH, _BOARD_WIDTH = 135, 95, 190
+RUNNING = "Running returns"
+
+
+def _found(focus: Focus) -> PairedEpisodes:
+    assert focus.why.episodes is not None
+    return focus.why.episodes
+
+
+def _colours(focus: Focus) -> list[str]:
+    return [f"action:{each}" for each in focus.pair]
+
+
+def _step(focus: Focus) -> int | None:
+    return None if focus.why.step is None else min(focus.why.step, _found(focus).length)
+
+
+def side_by_side(focus: Focus, canvas: Canvas) -> Plot:
+    found, step, task = _found(focus), _step(focus), _found(focus).task
+    tiles = bool(task.table) and task.presentation.picture is None
+    if task.presentation.grid:
+        steps = found.key_steps(int(canvas.width // _BOARD_WIDTH) or 1) if step is None else [step]
+        items = _boards(focus, steps if step is not None or steps[1:] else [found.length], canvas)
+    elif step is None:
+        most = canvas.width // (_TILE_WIDTH if tiles else _FRAME_WIDTH)
+        items = _strip(focus, found.key_steps(max(int(most), 2)), canvas)
+    elif tiles:
+        count = min(max(int(canvas.width // _TILE_WIDTH), 2), found.length + 1)
+        first = min(max(step - count // 2, 0), found.length + 1 - count)
+        items = _strip(focus, range(first, first + count), canvas)
+    else:
+        items = _panes(focus, step, canvas)
+    earned = zip(focus.pair_names, found.point, _colours(focus), strict=True)
+    keys = [Key(f"{name} earns {number(value, 4)}", colour) for name, value, colour in earned]
+    rollouts = focus.truth.outcomes.count if focus.truth else None
+    note = f"These two returns have a chance of {percent(found.chance)}."
+    if rollouts:
+        times = max(round(found.chance * rollouts), 1)
+        note = f"These two returns came in {times:,} of {rollouts:,} rollouts."
+    if isinstance(focus.why.outcome, str):
+        note = f"The {focus.why.outcome} gap. {note}"
+    note = f"{note} {focus.doubt}".strip()
+    return Plot(
+        VIEW.title, Scene(canvas.width, canvas.height, items), lambda: _table(focus), note, keys
+    )
+
+
+def _boards(focus: Focus, steps: Sequence[int], canvas: Canvas) -> list[Item]:
+    found, width, items = _found(focus), canvas.width / len(steps), list[Item]()
+    lines = 2 if len(steps) == 1 else 1
+    room = replace(canvas, width=width - _GAP, height=max(canvas.height - lines * _LINE, 20))
+    for index, step in enumerate(steps):
+        board = paths(found, _colours(focus), step, room)
+        items += placed(board, index * width + _GAP / 2, 0, room.width, room.height)
+        middle = (index + 0.5) * width
+        if lines == 1:
+            items.append(Text(middle, room.height + _LINE / 2, _heading(found, step), _SMALL))
+        for side in range(2 * (lines == 2)):
+            words = shortened(f"{focus.pair_names[side]}: {_doing(found, side, step)}", width)
+            items.append(
+                Text(
+                    middle, room.height + (side + 0.5) * _LINE, words, _SMALL, _colours(focus)[side]
+                )
+            )
+    return items
+
+
+def _strip(focus: Focus, steps: Sequence[int], canvas: Canvas) -> list[Item]:
+    """A row for each episode, and a column for each step."""
+    found, items = _found(focus), list[Item]()
+    width, height = (canvas.width - _LINE) / len(steps), (canvas.height - _LINE) / 2
+    for side, colour in enumerate(_colours(focus)):
+        top, name = _LINE + side * height, shortened(focus.pair_names[side], height, _SMALL)
+        items.append(
+            Text(_LINE / 2 - 1, top + (height - _LINE) / 2, name, _SMALL, colour, angle=90)
+        )
+        for column, step in enumerate(steps):
+            left = _LINE + column * width
+            if step <= len(found.episodes[side].actions):
+                room = replace(canvas, width=width - _GAP, height=max(height - _LINE - 3, 8))
+                items += _frame(found, side, step, left + _GAP / 2, top, room, colour)
+                words = shortened(_doing(found, side, step, brief=True), width, _SMALL)
+                items.append(
+                    Text(left + width / 2, top + height - _LINE / 2 - 2, words, _SMALL, "muted")
+                )
+    for column, step in enumerate(steps):
+        x, now = _LINE + (column + 0.5) * width, step == _step(focus)
+        items.append(Text(x, _LINE / 2, _heading(found, step), _SMALL, "accent" if now else "ink"))
+        if now:
+            items.append(
+                Shape(box(x - width / 2 + 1, 0, width - 2, canvas.height - 1), stroke="accent")
+            )
+    return items
+
+
+def _panes(focus: Focus, step: int, canvas: Canvas) -> list[Item]:
+    """Beside each other or one above the other, whichever makes them larger."""
+    found, items = _found(focus), list[Item]()
+    shape = (
+        found.task.presentation.draw(found.episodes[0].states[0]) if not found.task.slow else None
+    )
+    aspect = shape.width / shape.height if shape else 1.25
+    across = min(canvas.width / 2, aspect * canvas.height) >= min(
+        canvas.width, aspect * canvas.height / 2
+    )
+    width, height = canvas.width / (1 + across), canvas.height / (2 - across)
+    room = replace(canvas, width=width - _GAP, height=max(height - 2 * _LINE, 8))
+    for side, colour in enumerate(_colours(focus)):
+        x, y = side * across * width, side * (not across) * height
+        own = min(step, len(found.episodes[side].actions))
+        items += _frame(found, side, own, x + _GAP / 2, y + _LINE, room, colour)
+        for words, at, ink in (
+            (focus.pair_names[side], _LINE / 2, colour),
+            (_doing(found, side, step), height - _LINE / 2, "muted"),
+        ):
+            items.append(Text(x + width / 2, y + at, shortened(words, width, _SMALL), _SMALL, ink))
+    return items
+
+
+def _frame(
+    found: PairedEpisodes, side: int, step: int, x: float, y: float, room: Canvas, colour: str
+) -> list[Item]:
+    task, episode = found.task, found.episodes[side]
+    state = np.asarray(episode.states[step])
+    scene = task.presentation.draw(state, episode.action_at(step))
+    if scene is None and task.table:
+        name = shortened(task.space.format(state), room.width - 4)
+        tile = Shape(box(x, y, room.width, room.height), f"{colour}@0.16")
+        return [tile, Text(x + room.width / 2, y + room.height / 2, name)]
+    if scene is None:
+        scene = observation_scene(task.space, state, replace(room, width=max(room.width, 190)))
+    return placed(scene, x, y, room.width, room.height)
+
+
+def _heading(found: PairedEpisodes, step: int) -> str:
+    return (
+        f"step {step:,}" + ", apart" * (step in found.partings) + ", met" * (step in found.meetings)
+    )
+
+
+def _doing(found: PairedEpisodes, side: int, step: int, brief: bool = False) -> str:
+    episode, running = found.episodes[side], found.running[side]
+    if (action := episode.action_at(step)) is None:
+        return (
+            f"total {number(running[-1])}"
+            if brief
+            else f"over after step {len(episode.actions):,}, with {number(running[-1], 4)}"
+        )
+    move = found.task.action_labels[action]
+    if brief:
+        return f"{move}, {'+' * bool(episode.rewards[step] > 0)}{number(episode.rewards[step])}"
+    return f"plays {move}, with {number(running[step], 4)} so far"
+
+
+def running(focus: Focus, canvas: Canvas) -> Plot:
+    found, step, colours = _found(focus), _step(focus), _colours(focus)
+    low, high = padded(np.concatenate(found.running), 0.08)
+    limits = low, high + 0.08 * (high - low)
+    lines = [
+        Line(np.arange(len(own)).repeat(2)[1:], own.repeat(2)[:-1], colour, width)
+        for own, colour, width in zip(found.running, colours, (3.2, 1.6), strict=True)
+    ]
+    markers = [Markers(x.x[-1:], x.y[-1:], x.colour, 4 + 2 * x.width) for x in lines]
+    keys = [Key(name, colour) for name, colour in zip(focus.pair_names, colours, strict=True)]
+    for steps, word, colour in (
+        (found.partings, "part", PART_COLOUR),
+        (found.meetings, "meet", MEET_COLOUR),
+    ):
+        if len(steps):
+            markers.append(Markers(steps, np.full(len(steps), high), colour, 6))
+            keys.append(Key(word, colour, "dot"))
+    lines += [] if step is None else [vertical(step, limits, "accent")]
+    span = padded(np.array([0, found.length]), 0.03)
+    label = "return so far" if found.gamma == 1 else "discounted return so far"
+    chart = Chart(
+        Axis("step", span, whole=True),
+        Axis(label if canvas.height > 200 else "return", limits),
+        lines,
+        markers,
+    )
+    return Plot(RUNNING, chart, lambda: _table(focus), _story(focus), keys)
+
+
+def _story(focus: Focus) -> str:
+    found, coupling = _found(focus), focus.problem.coupling
+    story = "Their states never differ"
+    if len(found.partings):
+        story = f"They part at step {found.partings[0]:,}, and never meet again"
+    if len(found.meetings):
+        story = (
+            f"They part at step {found.partings[0]:,}, and meet again at step {found.meetings[0]:,}"
+        )
+        story += f" ({len(found.partings):,} partings in all)" * (len(found.partings) > 1)
+    luck = {
+        "shared": "They have the same luck throughout",
+        "same-state": "They share their luck only while in one state",
+        "first-step": "They share only the first step's luck",
+    }[coupling]
+    longer = max(found.episodes, key=lambda each: len(each.actions))
+    faded = found.gamma**found.length <= found.task.negligible_discount
+    faded = faded and not found.task.is_terminal(longer.states[-1:])[0]
+    return f"{story}. {luck}." + " Play stops where the discount leaves nothing." * faded
+
+
+def _table(focus: Focus) -> Table:
+    found, rows = _found(focus), list[list[Cell]]()
+    for name, episode, so_far in zip(focus.pair_names, found.episodes, found.running, strict=True):
+        for step, state in enumerate(episode.states):
+            action = episode.action_at(step)
+            move: list[Cell] = (
+                [None] * 2
+                if action is None
+                else [found.task.actions[action], float(episode.rewards[step])]
+            )
+            marks = int(step in found.partings), int(step in found.meetings)
+            rows.append(
+                [name, step, found.task.space.format(state), *move, float(so_far[step]), *marks]
+            )
+    return Table(
+        ["branch", "step", "state", "action", "reward", "return_so_far", "parted", "met"], rows
+    )
+
+
+def with_true_law(focus: Focus) -> Focus:
+    """Episodes lie behind the true law alone, whichever is being shown."""
+    if focus.showing != "true":
+        focus = replace(focus, showing="true")
+    return focus if focus.truth else focus.with_truth()
+
+
+class _PairView(View):
+    def prepared(self, focus: Focus, animated: bool = False) -> Focus:
+        if focus.why.episodes or not all(need.met(focus) for need in self.needs[:-1]):
+            return focus
+        focus = with_true_law(focus)
+        assert focus.truth is not None
+        asked = focus.truth, focus.state, focus.pair, focus.why.outcome
+        found = PairedEpisodes.behind(focus.own_truth, *asked)
+        return replace(focus, why=focus.why._replace(episodes=found))
+
+    def own_frames(self, focus: Focus, most: int) -> list[Focus] | None:
+        found = focus.why.episodes
+        steps = found.key_steps(most) if found else []
+        return [replace(focus, why=focus.why._replace(step=step)) for step in steps]
+
+
+VIEW: View = _PairView(
+    "pair",
+    "Paired episodes",
+    "Two episodes that give one point of the true law. They start in the same state and meet the "
+    "same luck, so whatever differs is due to the choice. On a grid, a dashed cell is where they "
+    "part, and a solid one where they meet again.",
+    lambda focus, canvas: [side_by_side(focus, canvas), running(focus, canvas)],
+    needs=[
+        TWO_ACTIONS,
+        A_CHOICE,
+        GOES_ON,
+        Need(lambda focus: focus.why.episodes, "Finding the episodes…"),
+    ],
+    cell=(600.0, 235.0),
+    stacked=True,
+)

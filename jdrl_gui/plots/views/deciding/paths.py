@@ -1,0 +1,53 @@
+"""Two episodes' paths on their task's grid."""
+
+import numpy as np
+
+from jdrl_gui.analysis.deciding.paired_episodes import PairedEpisodes
+from jdrl_gui.base.scene import Item, Picture, Scene, Shape, Text, box, circle
+from jdrl_gui.plots.plot import FONT, Canvas
+from jdrl_gui.plots.views.states.board import Cells, dividers
+
+PART_COLOUR, MEET_COLOUR = "ink", "accent"
+_ASIDE = 0.14  # of a cell, so that both paths show where they agree
+
+
+def paths(found: PairedEpisodes, colours: list[str], step: int, canvas: Canvas) -> Scene:
+    """Bold up to `step`, and faint beyond it."""
+    task, table, grid = found.task, found.task.plain.table, found.task.presentation.grid
+    assert table is not None
+    assert grid is not None
+    cells, theme = Cells.fitted(task, canvas), canvas.theme
+    side = cells.width
+    closed = np.isin(table.states, table.reachable_states, invert=True)
+    closed &= table.terminal_states | np.isin(table.states, list(grid.marks))
+    pixels = np.where(closed[:, None], theme.rgba("muted@0.35"), theme.rgba("faint"))
+    pixels = pixels.astype(np.uint8).reshape(cells.rows, -1, 4)
+    size = cells.columns * side, cells.rows * side
+    items: list[Item] = [
+        Picture(pixels, cells.left, cells.top, *size, smooth=False),
+        dividers(cells),
+    ]
+    for state, mark in grid.marks.items() if side >= 16 else ():
+        x, y = cells.corner(state)
+        label = mark if side >= 7 * len(mark) else mark[0].upper()
+        items.append(Text(x + 3, y + 7, label, FONT - 2, "muted", "left"))
+
+    places = [task.places(each.states) for each in found.episodes]
+    for steps, colour in ((found.partings - 1, PART_COLOUR), (found.meetings, MEET_COLOUR)):
+        for state in np.unique(places[0][steps[steps <= step]]).tolist():
+            inset = side * (0.04 if colour == PART_COLOUR else 0.1)
+            corner = np.add(cells.corner(state), inset)
+            outline = box(corner[0], corner[1], side - 2 * inset, side - 2 * inset)
+            items.append(Shape(outline, stroke=colour, width=1.3, dashed=colour == PART_COLOUR))
+    heads: list[Item] = []
+    for way, own, colour in zip((-1, 1), places, colours, strict=True):
+        points = np.array([cells.corner(each) for each in own.tolist()]) + side * (
+            0.5 + way * _ASIDE
+        )
+        walked, width = points[: step + 1], min(max(side / 16, 1.5), 3.5)
+        items.append(Shape(points, stroke=f"{colour}@0.22", width=width))
+        items += [Shape(walked, stroke=colour, width=width)] * (len(walked) > 1)
+        heads.append(
+            Shape(circle(walked[-1, 0], walked[-1, 1], max(0.15 * side, 3)), colour, "paper")
+        )
+    return Scene(canvas.width, canvas.height, [*items, *heads])

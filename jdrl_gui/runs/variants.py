@@ -1,0 +1,111 @@
+"""Runs that differ from a finished one and need no training: by coupling, risk or rivals."""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from jdrl_gui.agents.monte_carlo import MONTE_CARLO, MOST_CONTENDERS, VERSUS, MonteCarloSettings
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.runs.checkpoint import encode_checkpoint
+from jdrl_gui.runs.inputs import Inputs
+from jdrl_gui.runs.preparing import prepare
+from jdrl_gui.runs.settings import RunSettings, merged
+from jdrl_gui.runs.setup import Setup
+from jdrl_gui.runs.snapshot import Snapshot
+from jdrl_gui.runs.storage.locations import SUFFIX
+from jdrl_gui.runs.training import Training
+
+_OF_THE_TASK = {"env", "env_args", "coupling", "gamma", "processes"}
+
+
+def recoupled(
+    snapshot: Snapshot,
+    coupling: str | None,
+    true: bool = False,
+    keep_going: Callable[[], bool] = lambda: True,
+) -> Snapshot:
+    """With the same episode. A learner's `true` law becomes monte-carlo's, for its policy."""
+    setup = snapshot.setup
+    if coupling in (None, setup.settings.coupling):
+        return snapshot
+    settings = RunSettings.checked(setup.settings.model_dump() | {"coupling": coupling})
+    setup = replace(
+        setup, settings=settings, problem=replace(snapshot.problem, coupling=settings.coupling)
+    )
+    if not setup.kind.shows_truth:
+        if not true or not setup.kind.per_action:
+            raise JdrlError(
+                f"{settings.agent} learned under the {snapshot.problem.coupling} coupling, and "
+                "would have to be trained again. Show the true law, which needs no training."
+            )
+        policy, inputs = _policy_of(snapshot)
+        own = MonteCarloSettings.checked({})
+        changes = {"agent": MONTE_CARLO.name, "policy": policy, "settings": own.model_dump()}
+        setup = Setup(settings.model_copy(update=changes), MONTE_CARLO, own, setup.problem, inputs)
+    if setup.kind.samples:
+        model = setup.kind.load().model(setup.problem, setup.agent_settings, {})
+        curves = {"step": np.zeros(0, dtype=np.int64)}
+        return Snapshot(setup, 0, {}, model, snapshot.episode, curves, (), snapshot.bookmarks)
+    training = Training(setup, None)
+    unfinished = not snapshot.model.exact
+    solved = training.run(
+        lambda: keep_going() and not (unfinished and training.progress.step >= snapshot.step)
+    )
+    return replace(solved, episode=snapshot.episode, bookmarks=snapshot.bookmarks)
+
+
+def versus_request(request: Mapping[str, Any], policies: Sequence[object]) -> dict[str, Any]:
+    """A saved versus run's settings name its policies already."""
+    if not policies and request.get("agent") == VERSUS.name:
+        return dict(request)
+    if not 2 <= len(policies) <= MOST_CONTENDERS:
+        raise JdrlError(
+            f"versus takes from 2 to {MOST_CONTENDERS} policies, and was given {len(policies)}."
+        )
+    own = {"agent": VERSUS.name, "policy": policies[0], "settings": {"rivals": list(policies[1:])}}
+    kept = request.get("settings") if request.get("agent") in (None, VERSUS.name) else None
+    return merged({**request, "settings": kept}, own)
+
+
+def task_alone(request: Mapping[str, Any]) -> Setup:
+    """With no word of an agent or a policy that a file of settings may hold."""
+    wanted = {name: request.get(name) for name in (*_OF_THE_TASK, "seed")}
+    return prepare(wanted | {"agent": MONTE_CARLO.name})
+
+
+def with_level(setup: Setup, level: float) -> tuple[dict[str, Any], Inputs]:
+    """The same task under the best policy for CVaR."""
+    request = {"agent": MONTE_CARLO.name, "policy": f"cvar:{level:g}"}
+    return _task_of(setup) | request, Inputs(setup.inputs)
+
+
+def with_rivals(snapshot: Snapshot, rivals: Sequence[str]) -> tuple[dict[str, Any], Inputs]:
+    """Its policy against these, and against any that it already faces."""
+    setup, (policy, inputs) = snapshot.setup, _policy_of(snapshot)
+    every = [*setup.kind.rivals(setup.agent_settings), *rivals]
+    request = {"agent": VERSUS.name, "policy": policy, "settings": {"rivals": every}}
+    return _task_of(setup) | request | {"likeliest": setup.settings.likeliest}, Inputs(inputs)
+
+
+def _task_of(setup: Setup) -> dict[str, Any]:
+    return setup.settings.model_dump(include=_OF_THE_TASK)
+
+
+def _policy_of(snapshot: Snapshot) -> tuple[str, dict[str, bytes]]:
+    """A name for it, and the files that the name and the task need."""
+    setup = snapshot.setup
+    if setup.problem.policy is not None:
+        return setup.settings.policy, dict(setup.inputs)
+    inputs = dict(setup.inputs)
+    return carried(snapshot, inputs), inputs
+
+
+def carried(snapshot: Snapshot, inputs: dict[str, bytes]) -> str:
+    """Add it to the files of a run, under a name of its own."""
+    stem = f"{snapshot.setup.settings.agent}{snapshot.reached}".replace(",", "")
+    names = (stem + f" ({copy})" * (copy > 1) + SUFFIX for copy in itertools.count(1))
+    inputs[name := next(each for each in names if each not in inputs)] = encode_checkpoint(snapshot)
+    return name

@@ -1,0 +1,84 @@
+"""The two ways to choose how cautious the policy is: a point of the frontier, and a slider."""
+
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QHBoxLayout, QSlider, QWidget
+
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.plot import Chart
+from jdrl_gui.plots.views.deciding.frontier import places, share
+from jdrl_gui.ui.cards.card import Card
+from jdrl_gui.ui.cards.marginals import LevelBox
+from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.state.pointer import Pointer
+
+_REACH_PIXELS = 25
+_LEVELS = (0.01, 0.02, *(round(0.05 * each, 2) for each in range(1, 21)))
+
+
+class FrontierCard(Card):
+    chosen = Signal(float)
+
+    def __init__(self, pointer: Pointer) -> None:
+        super().__init__("frontier", "Click a point to make it the policy.")
+        self.controls.addWidget(LevelBox(pointer))
+        self.body.clicked.connect(self._choose)
+        self.body.hovered.connect(self._offer)
+
+    def _level_at(self, x: float, y: float) -> float | None:
+        chart = self.plot.body if self.plot else None
+        if not (self.focus and self.focus.frontier and isinstance(chart, Chart)):
+            return None
+        away = places(self.focus.frontier, self.focus.risk.level)[:, :2] - (x, y)
+        scale = (
+            self.body.width() / np.ptp(chart.x.limits),
+            self.body.height() / np.ptp(chart.y.limits),
+        )
+        pixels = np.hypot(*(away * scale).T).round(1)
+        return (
+            self.focus.frontier.points[pixels.argmin()].level
+            if pixels.min() < _REACH_PIXELS
+            else None
+        )
+
+    def _choose(self, x: float, y: float) -> None:
+        if level := self._level_at(x, y):
+            self.chosen.emit(level)
+
+    def _offer(self, x: float, y: float) -> None:
+        shapes = Qt.CursorShape
+        self.body.setCursor(
+            shapes.PointingHandCursor if self._level_at(x, y) else shapes.ArrowCursor
+        )
+
+
+class LevelSlider(QWidget):
+    chosen = Signal(float)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setRange(0, len(_LEVELS) - 1)
+        self.slider.setPageStep(2)
+        self.slider.setToolTip(
+            "Make the policy the best for the mean of this worst share of episodes"
+        )
+        self.label = style.plain_label()
+        self.label.setFont(style.font(12))
+        self.label.setMinimumWidth(style.advance("Plan for the worst 100%", 12) + 6)
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 2, 0, 2)
+        row.addWidget(self.label)
+        row.addWidget(self.slider, 1)
+        self.slider.valueChanged.connect(lambda notch: self.chosen.emit(_LEVELS[notch]))
+        self._shown: object = None
+
+    def show_focus(self, focus: Focus) -> None:
+        if focus.snapshot.setup is self._shown:
+            return
+        self._shown, level = focus.snapshot.setup, focus.snapshot.simulator.level
+        self.label.setText(f"Plan for the worst {share(level)}" if level else "Plan for the worst…")
+        if not self.slider.isSliderDown():
+            self.slider.blockSignals(True)
+            self.slider.setValue(int(np.abs(np.subtract(_LEVELS, level or 1)).argmin()))
+            self.slider.blockSignals(False)

@@ -1,0 +1,124 @@
+"""Turns between the pages, and changes the coupling, the policy's caution or its rivals."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QWidget
+
+from jdrl_gui.analysis.deciding.paired_episodes import Outcome
+from jdrl_gui.analysis.deciding.traits import Region
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.runs.variants import with_level, with_rivals
+from jdrl_gui.ui.commands import Commands
+from jdrl_gui.ui.dialogs import prompts
+from jdrl_gui.ui.panels.deciding import ChoosePage, WhyPage
+from jdrl_gui.ui.state.cursor import Target
+from jdrl_gui.ui.state.explainer import Explainer
+from jdrl_gui.ui.state.pointer import Pointer
+from jdrl_gui.ui.state.session import Session
+
+
+class Deciding(QObject):
+    turned = Signal()
+
+    def __init__(
+        self, pointer: Pointer, session: Session, commands: Commands, window: QWidget
+    ) -> None:
+        super().__init__(window)
+        self._pointer, self._session, self._commands = pointer, session, commands
+        self.explainer = explainer = Explainer(pointer, self)
+        self.why, self.choose = WhyPage(pointer, explainer, commands), ChoosePage(pointer, commands)
+        self.why.joint.picked.connect(self.watch)
+        self.why.joint.selected.connect(self.select)
+        self.choose.level_chosen.connect(self._plan_for)
+        commands.pages.triggered.connect(lambda: self.turned.emit())
+        commands.outcomes.triggered.connect(lambda action: self.watch(action.data()))
+        commands.play_pair.triggered.connect(explainer.play_or_pause)
+        commands.couplings.triggered.connect(self._recouple)
+        commands.versus_menu.aboutToShow.connect(self._list_rivals)
+        self._ask_for_rival = partial(prompts.ask_to_open, window, "a policy", self.play_against)
+        explainer.playback.toggled.connect(lambda: commands.show_pair(explainer.playback.playing))
+        explainer.changed.connect(self._show_outcome)
+        session.training_changed.connect(self._enable)
+        for stream in (explainer.replaying, explainer.reading, self.choose.stream):
+            stream.failed.connect(session.failed)
+
+    def page_for(self, focus: Focus) -> WhyPage | ChoosePage | None:
+        """None for the usual one."""
+        commands, paired = self._commands, len(focus.actions) > 1
+        if not paired:
+            commands.explore.setChecked(True)
+        for group in (commands.pages, commands.outcomes):
+            group.setEnabled(paired)
+        self.explainer.set_on(commands.see_why.isChecked())
+        self._enable()
+        if commands.see_why.isChecked():
+            if focus.showing == "learned":
+                self._pointer.viewpoint.set_showing("true")
+            return self.why
+        return self.choose if commands.choose.isChecked() else None
+
+    def completed(self, focus: Focus) -> Focus:
+        """For an export."""
+        return self.choose.completed(self.explainer.for_export(focus))
+
+    def watch(self, outcome: Outcome) -> None:
+        self._ask_why()
+        self.explainer.choose(outcome)
+        self._show_outcome()
+
+    def select(self, region: Region) -> None:
+        self._ask_why()
+        self.explainer.select(region)
+
+    def play_against(self, rival: str | Path) -> None:
+        if focus := self._pointer.focus:
+            self._session.solve(*with_rivals(focus.snapshot, [str(rival)]))
+
+    def _ask_why(self) -> None:
+        focus, pointer = self._pointer.focus, self._pointer
+        if focus and pointer.playback.playing and not pointer.cursor.pinned:
+            pointer.cursor.pin(Target(focus.state, focus.episode_index))
+        if not self._commands.see_why.isChecked():
+            self._commands.see_why.trigger()
+
+    def _show_outcome(self) -> None:
+        for action in self._commands.outcomes.actions():
+            action.setChecked(action.data() == self.explainer.why.outcome)
+
+    def _plan_for(self, level: float) -> None:
+        if (focus := self._pointer.focus) and self._session.trainer is None:
+            same_entries = focus.snapshot.setup.problem.per_action
+            self._session.solve(*with_level(focus.snapshot.setup, level), variant=same_entries)
+
+    def _recouple(self, action: QAction) -> None:
+        self._session.recouple(action.data())
+        self._enable()
+
+    def _enable(self) -> None:
+        """Neither may replace a run that is being trained."""
+        focus, idle = self._pointer.focus, self._session.trainer is None
+        self.choose.level.setEnabled(idle)
+        self._commands.couplings.setEnabled(bool(idle and focus and len(focus.actions) > 1))
+        for action in self._commands.couplings.actions():
+            action.setChecked(
+                bool(focus and action.data() == focus.snapshot.setup.settings.coupling)
+            )
+
+    def _list_rivals(self) -> None:
+        menu, focus = self._commands.versus_menu, self._pointer.focus
+        menu.clear()
+        if focus is None:
+            return
+        task = focus.snapshot.simulator.plain
+        offered = {
+            "optimal": task.table,
+            f"cvar:{focus.risk.level:g}": task.table and not task.table.reward_noise.any(),
+            "default": task.default_policy,
+            "uniform": True,
+        }
+        for name in filter(offered.get, offered):
+            menu.addAction(name, partial(self.play_against, name))
+        menu.addAction("From a file…", self._ask_for_rival)
