@@ -37,6 +37,11 @@ def caveat(snapshot: Snapshot) -> str:
         sentences += [
             f"The policy's own values are for γ = {policy.gamma:g}, so they are left out."
         ]
+    if (snapshot.simulator.level or 1) < 1:
+        sentences += [
+            "The policy recalls its earnings along the stored episode, and plans afresh from any "
+            "other state."
+        ]
     if error := snapshot.simulator.grid_error:
         sentences += [
             f"Its earnings are kept on a grid, so its CVaR may be up to {number(2 * error, 2)} "

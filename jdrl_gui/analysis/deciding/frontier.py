@@ -64,9 +64,12 @@ class Frontier:
         return max(each.grid_error for each in self.points)
 
 
-def _levels(given: str | Sequence[float] | None) -> Sequence[float]:
-    if given is None:
-        return LEVELS
+def usual_levels(setup: Setup) -> list[float]:
+    """With that of the run's own policy."""
+    return sorted({*LEVELS, setup.simulator.level or 1.0})
+
+
+def _levels(given: str | Sequence[float]) -> Sequence[float]:
     with suppress(TypeError, ValueError):
         levels = [float(x) for x in (given.split(",") if isinstance(given, str) else given)]
         if 0 < len(levels) <= MOST_LEVELS and all(LEAST_LEVEL <= x <= 1 for x in levels):
@@ -87,7 +90,7 @@ def find_frontier(
             f"A frontier needs a finite task, and {setup.settings.env} is not one. The advice view "
             "weighs risk for one step on any task."
         )
-    levels = _levels(given)
+    levels = usual_levels(setup) if given is None else _levels(given)
     plan, starts = Plan.of(task.table, gamma), np.flatnonzero(task.table.start_probability)
     aims = {level: plan.aim(level) for level in (1.0, *levels)}
     keys = {level: aim.nodes[starts].tobytes() for level, aim in aims.items()}

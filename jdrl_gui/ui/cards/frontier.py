@@ -4,6 +4,7 @@ import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QSlider, QWidget
 
+from jdrl_gui.analysis.deciding.frontier import LEVELS
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Chart
 from jdrl_gui.plots.views.deciding.frontier import places, share
@@ -13,7 +14,6 @@ from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.state.pointer import Pointer
 
 _REACH_PIXELS = 25
-_LEVELS = (0.01, 0.02, *(round(0.05 * each, 2) for each in range(1, 21)))
 
 
 class FrontierCard(Card):
@@ -58,8 +58,8 @@ class LevelSlider(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.slider = QSlider(Qt.Orientation.Horizontal)
-        self.slider.setRange(0, len(_LEVELS) - 1)
-        self.slider.setPageStep(2)
+        self.slider.setRange(0, len(LEVELS) - 1)
+        self.slider.setPageStep(1)
         self.slider.setToolTip(
             "Make the policy the best for the mean of this worst share of episodes"
         )
@@ -70,7 +70,7 @@ class LevelSlider(QWidget):
         row.setContentsMargins(0, 2, 0, 2)
         row.addWidget(self.label)
         row.addWidget(self.slider, 1)
-        self.slider.valueChanged.connect(lambda notch: self.chosen.emit(_LEVELS[notch]))
+        self.slider.valueChanged.connect(lambda notch: self.chosen.emit(LEVELS[notch]))
         self._shown: object = None
 
     def show_focus(self, focus: Focus) -> None:
@@ -80,5 +80,5 @@ class LevelSlider(QWidget):
         self.label.setText(f"Plan for the worst {share(level)}" if level else "Plan for the worst…")
         if not self.slider.isSliderDown():
             self.slider.blockSignals(True)
-            self.slider.setValue(int(np.abs(np.subtract(_LEVELS, level or 1)).argmin()))
+            self.slider.setValue(int(np.abs(np.subtract(LEVELS, level or 1)).argmin()))
             self.slider.blockSignals(False)

@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QToolButton, QWidget
 
-from jdrl_gui.analysis.deciding.frontier import Frontier, find_frontier
+from jdrl_gui.analysis.deciding.frontier import Frontier, find_frontier, usual_levels
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.theme import LIGHT, Theme
 from jdrl_gui.ui.cards.card import Card
@@ -105,7 +105,7 @@ class ChoosePage(_Page):
         lower = Split(
             "choose-lower", True, {self.advice: 32, self.coupling: 34, RiskCard(pointer): 34}
         )
-        super().__init__("choose", upper, lower, 62)
+        super().__init__("choose", upper, lower, 68)
         self.stream = Stream(self)
         self._planned: tuple[object, ...] = ()
         self._frontier: Frontier | None = None
@@ -137,4 +137,10 @@ class ChoosePage(_Page):
 
 def _task_of(focus: Focus) -> tuple[object, ...]:
     setup, settings = focus.snapshot.setup, focus.snapshot.setup.settings
-    return settings.env, setup.inputs.get(settings.env), settings.env_args, settings.gamma
+    return (
+        settings.env,
+        setup.inputs.get(settings.env),
+        settings.env_args,
+        settings.gamma,
+        usual_levels(setup),
+    )

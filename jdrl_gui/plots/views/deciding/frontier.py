@@ -67,8 +67,11 @@ def frontier(focus: Focus, canvas: Canvas) -> Plot:
         first, *rest = group
         text = share(found.points[first].level)
         text = f"{text[:-1]}–{share(found.points[rest[-1]].level)}" if rest else text
-        half = text_width(text) / 2
-        if all((abs(pixels[first] - at) > (half + own, 13)).any() for at, own in taken):
+        half, middle = text_width(text) / 2, pixels[first] + (0, 13)
+        covers = (abs(pixels - middle) < (half + 3, 9)).all(1).any()
+        if not covers and all(
+            (abs(pixels[first] - at) > (half + own, 13)).any() for at, own in taken
+        ):
             taken.append((pixels[first], half))
             labels.append(Label(x[first], y[first] + 4 * np.ptp(up.limits) / canvas.height, text))
 

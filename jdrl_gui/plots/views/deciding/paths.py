@@ -30,7 +30,16 @@ def paths(found: PairedEpisodes, colours: list[str], step: int, canvas: Canvas) 
     for state, mark in grid.marks.items() if side >= 16 else ():
         x, y = cells.corner(state)
         label = mark if side >= 7 * len(mark) else mark[0].upper()
-        items.append(Text(x + 3, y + 7, label, FONT - 2, "muted", "left"))
+        items.append(
+            Text(
+                x + 2 + 0.1 * side * (side > 60),
+                y + 7 + 0.1 * side * (side > 60),
+                label,
+                FONT - 2,
+                "muted",
+                "left",
+            )
+        )
 
     places = [task.places(each.states) for each in found.episodes]
     for steps, colour in ((found.partings - 1, PART_COLOUR), (found.meetings, MEET_COLOUR)):

@@ -58,7 +58,7 @@ def density(focus: Focus, canvas: Canvas) -> Plot:
         lines.append(Line(x, y, "accent@0.7", 1.0, fill="accent@0.06", closed=True))
     if canvas.live and focus.why.episodes:
         x, y = np.array(focus.why.episodes.point)[:, None]
-        markers.append(Markers(x, y, "paper@0", 22, "ink"))
+        markers.append(Markers(x, y, "paper@0", 30, "ink"))
     keys = [
         Key("50, 80, 95% of the " + ("mass" if sketch.mass > 0.99 else "rest"), "ink@0.7")
     ] * bool(len(outlines))
