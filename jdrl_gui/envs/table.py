@@ -136,6 +136,17 @@ class OutcomeTable:
         usual = (1 - random_share) * self.start_probability
         return np.asarray(usual + random_share * live / live.sum())
 
+    @property
+    def idle_actions(self) -> Array:
+        """[states, actions]: those from which a policy can make sure of no more rewards at all."""
+        impossible = self.probability == 0
+        idle = self.available & (impossible | (self.reward == 0)).all(-1)
+        while True:
+            kept = idle & (impossible | self.terminal | idle.any(1)[self.next_state]).all(-1)
+            if np.array_equal(kept, idle):
+                return np.asarray(idle)
+            idle = kept
+
     def resting_states(self, policy: Policy) -> Array:
         """[states]: the live ones from which `policy` can never again be paid or charged."""
         possible = self._possible(policy)

@@ -48,7 +48,7 @@ class FigureRequest:
     def of(
         cls, focus: Focus, view: str, size: str, animate: str | None, against: str | None
     ) -> Self:
-        """What remakes this focus. Actions go by number, as a name may hold a comma."""
+        """What remakes this focus."""
         space, plane = focus.snapshot.simulator.space, focus.map_slice
         if focus.episode_index is None and not space.survives_typing(focus.state):
             raise JdrlError("This state is not in the stored episode, so no command can name it.")
@@ -60,7 +60,7 @@ class FigureRequest:
         return cls(
             view,
             None if focus.drawn_start else state,
-            None if focus.pair[0] == focus.pair[1] else _text(focus.pair),
+            None if focus.pair[0] == focus.pair[1] else _pair_text(focus),
             focus.check.rollouts.count if focus.check else None,
             focus.risk.level,
             focus.risk.threshold,
@@ -130,6 +130,12 @@ class FigureRequest:
             return why
         ends = _numbers("region", self.region, "LEFT,RIGHT,BOTTOM,TOP", (4,))
         return why._replace(region=Region(*sorted(ends[:2]), *sorted(ends[2:])))
+
+
+def _pair_text(focus: Focus) -> str:
+    """By number, as a name may hold a comma, unless that number is some action's name."""
+    names = focus.snapshot.labels
+    return ",".join(names[each] if str(each) in names else str(each) for each in focus.pair)
 
 
 def _plane(snapshot: Snapshot, given: Numbers) -> MapSlice:

@@ -21,7 +21,7 @@ from jdrl_gui.laws.law import DrawnLaw
 from jdrl_gui.laws.mixture import MomentLaw
 from jdrl_gui.laws.restricted import restricted
 from jdrl_gui.runs.setup import Setup
-from jdrl_gui.runs.storage.locations import SUFFIX
+from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, SUFFIX
 from jdrl_gui.truth.true_law import Truth
 
 _MOST_IMAGES = 200
@@ -67,7 +67,10 @@ class Snapshot:
         """The entries as a person is shown them."""
         if self.setup.problem.per_action:
             return self.simulator.action_labels
-        short = tuple(PurePath(each).name.removesuffix(SUFFIX) for each in self.entries)
+        short = tuple(
+            PurePath(each).name.removesuffix(SUFFIX).removeprefix(EXAMPLE_PREFIX)
+            for each in self.entries
+        )
         return short if len(set(short) - {""}) == len(short) else self.entries
 
     @property

@@ -135,12 +135,8 @@ class Commands:
             state, "Play the pair", "Shift+P", "Play or pause both episodes", "play"
         )
         self.coupling_menu = view.addMenu("Coupling")
-        self.coupling_menu.menuAction().setIconText("Switch")
-        self.coupling_menu.menuAction().setToolTip("See the same law under another coupling")
-        for number, (name, tip) in enumerate(_COUPLINGS.items(), 1):
-            self.couplings.addAction(add(self.coupling_menu, name, f"Alt+{number}", tip)).setData(
-                name
-            )
+        for number, (name, tip) in enumerate(_COUPLINGS.items(), 6):
+            self.couplings.addAction(add(self.coupling_menu, name, f"F{number}", tip)).setData(name)
         for page in (self.explore, self.see_why, self.choose):
             self.pages.addAction(page)
         for group in (self.pages, self.outcomes, self.couplings):

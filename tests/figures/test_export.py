@@ -13,6 +13,7 @@ import jdrl_gui
 from jdrl_gui.analysis.calibration import Calibration
 from jdrl_gui.base.scene import Picture
 from jdrl_gui.figures.export import export
+from jdrl_gui.figures.request import FigureRequest
 from jdrl_gui.laws.mixture import MomentLaw
 from jdrl_gui.laws.moments import Moments
 from jdrl_gui.plots import heightfield
@@ -154,3 +155,12 @@ def test_a_thin_ridge_has_a_smooth_outline_and_even_shading(gridworld, correlati
     solid = pixels[:top, :, 3] == 255
     inside = solid[:, 2:] & solid[:, 1:-1] & solid[:, :-2]
     assert np.abs(np.diff(pixels[:top, :, 1], 2, axis=1))[inside].mean() < 2.5
+
+
+def test_a_command_names_the_same_pair_where_actions_are_numbered_from_1(tmp_path):
+    rows = [f"s,{action},1,end,{action}" for action in (1, 2, 3)]
+    (tmp_path / "mdp.csv").write_text(
+        "\n".join(["state,action,probability,next_state,reward", *rows])
+    )
+    focus = Focus.at(jdrl_gui.train("mdp.csv", "jipe")._snapshot, actions=("2", "3"))
+    assert FigureRequest.of(focus, "gap", "auto", None, None).focus(focus.snapshot).pair == (1, 2)

@@ -62,6 +62,8 @@ def test_a_view_draws_and_tabulates_or_says_what_it_needs(name, run, show):
     view, focus = VIEWS[name], focus_of(run, show)
     if not view.can_be_exported(focus):
         focus = replace(focus, comparison=earlier_self(focus.snapshot)).with_truth()
+    if name in ("pair", "region") and show == "both":
+        focus = view.prepared(focus)
     assert view.title
     assert view.help.endswith(".")
     for canvas in (Canvas(500, 400, detail=0.3), Canvas(120, 62, DARK, live=True)):

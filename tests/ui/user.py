@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QEvent, QMimeData, QObject, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QCursor, QDragEnterEvent, QDropEvent, QWheelEvent
+from PySide6.QtGui import QContextMenuEvent, QCursor, QDragEnterEvent, QDropEvent, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
@@ -124,6 +124,16 @@ class User:
                 widget.window().windowHandle(), LEFT, pos=self._on_window(widget, point)
             )
         self.settle()
+
+    def right_click(self, widget, point):
+        self.move(widget, point)
+        if QApplication.platformName() == "xcb":
+            subprocess.run(["xdotool", "click", "3"], check=True)
+        else:
+            event = QContextMenuEvent(
+                QContextMenuEvent.Reason.Mouse, point, widget.mapToGlobal(point)
+            )
+            QApplication.sendEvent(widget, event)
 
     def pin(self, card, target):
         self.click(card.body, place_of(card, target))

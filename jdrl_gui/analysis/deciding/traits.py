@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.analysis.deciding.paired_episodes import met
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.numbers import number
 from jdrl_gui.envs.episodes import Episode
 from jdrl_gui.envs.simulator import Poll, Simulator
 from jdrl_gui.laws.samples import SampleLaw, Sources
@@ -57,6 +58,7 @@ class Traits:
     """The pairs of episodes that were read, inside it and outside."""
     found: list[Trait]
     """The most telling first. Differences that luck could explain are left out."""
+    complete: bool = True
 
 
 def arriving_traits(
@@ -86,7 +88,7 @@ def arriving_traits(
                     every = batch.sources.replay(row, poll)
                     facts.append(_facts(task, [every[each] for each in pair], problem.per_action))
             if not kernel:
-                yield _compared(chance, *read)
+                yield replace(_compared(chance, *read), complete=False)
         if tuple(map(len, read)) == wanted_by_side:
             break
     yield _compared(chance, *read)
@@ -122,6 +124,7 @@ def _facts(task: Simulator, episodes: list[Episode], forced: bool) -> Facts:
             ]
             facts |= {(branch, f"passes through {name}", True): 1.0 for name in names}
             facts[branch, f"ends in {space.format(episode.states[-1])}", True] = float(ended)
+            facts |= {(branch, words, True): 1.0 for words in _moves(task, episode)}
             continue
         facts[branch, "ends", True] = float(ended)
         chosen = episode.actions[int(forced) :]
@@ -135,6 +138,20 @@ def _facts(task: Simulator, episodes: list[Episode], forced: bool) -> Facts:
                 facts[branch, f"mean {label}", False] = column.mean()
                 facts[branch, f"last {label}", False] = column[-1]
     return facts
+
+
+def _moves(task: Simulator, episode: Episode) -> Iterator[str]:
+    """What a finite task's states do not tell: a reward left to chance, or a choice from memory."""
+    if (table := task.table) is None or table.reward_noise.any():
+        return
+    states, actions, rewards = episode.states[:-1], episode.actions, episode.rewards
+    listed = table.probability[states, actions] > 0
+    varied = ((table.reward[states, actions] != rewards[:, None]) & listed).any(1)
+    varied &= not task.presentation.grid  # where it goes with the cell that is reached
+    for state, paid in zip(states[varied], rewards[varied].tolist(), strict=True):
+        yield f"is paid {number(paid)} in {task.space.format(state)}"
+    for state, action in zip(states, actions.tolist(), strict=True) if task.level else ():
+        yield f"plays {task.action_labels[action]} in {task.space.format(state)}"
 
 
 def _compared(chance: float, inside: list[Facts], outside: list[Facts]) -> Traits:

@@ -50,7 +50,11 @@ class Plan:
         gains = np.zeros(allowed.shape)
         gains[table.size :] = lacking[table.size :, None] - self._lacking_after(lacking)
         cautious = Control(np.where(allowed, gains, -np.inf), onward, graph.following)
-        actions, values = cautious.improved(neutral[places], 0.1 * graph.rounding)
+        first = neutral[places]
+        if gamma == 1:  # to wait one step gains nothing, so no improvement would lead to waiting
+            idle = table.idle_actions[places] & allowed
+            first = np.where(idle.any(1), idle.argmax(1), first)
+        actions, values = cautious.improved(first, 0.1 * graph.rounding)
         as_good = cautious.action_values(values) >= values[:, None] - graph.rounding
         as_good[np.arange(len(actions)), actions] = True
         bold = Control(np.where(as_good, own.reward[places], -np.inf), onward, graph.following)

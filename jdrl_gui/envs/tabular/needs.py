@@ -136,6 +136,9 @@ class Needs:
         before, after = np.nonzero(possible)[0], table.next_state[possible]
         paid, ends = table.reward[possible], table.terminal[possible]
         self._nodes(before[ends], paid[ends])
+        if self._gamma == 1:  # to wait for ever is a way to earn 0
+            idle = np.flatnonzero(table.idle_actions.any(1))
+            self._nodes(idle, np.zeros(len(idle)))
         after, before, paid = np.unique([after[~ends], before[~ends], paid[~ends]], axis=1)
         before, firsts = before.astype(int), np.searchsorted(after, np.arange(table.size + 1))
         blocks = [(table.states, each) for each in self.bounds.attained]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QToolButton, QWidget
+from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.analysis.deciding.frontier import Frontier, find_frontier, usual_levels
 from jdrl_gui.plots.focus import Focus
@@ -93,8 +93,12 @@ class ChoosePage(_Page):
         self.marginals, self.episode = MarginalsCard(pointer), EpisodeCard(pointer, commands.play)
         self.advice, self.coupling = Card("advice"), Card("coupling")
         self.advice.controls.addWidget(LevelBox(pointer))
-        self.switch = self.coupling.add_control(commands.coupling_menu.menuAction())
-        self.switch.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        switch, menu = QAction("Switch…", self.coupling), commands.coupling_menu
+        switch.setToolTip("See the same law under another coupling")
+        self.switch = self.coupling.add_control(switch)
+        switch.triggered.connect(
+            lambda: menu.popup(self.switch.mapToGlobal(self.switch.rect().bottomLeft()))
+        )
         parts: dict[QWidget, int] = {
             self.frontier: 33,
             self.earned: 29,

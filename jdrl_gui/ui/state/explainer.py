@@ -134,6 +134,12 @@ class Explainer(QObject):
             self.reading.start(lambda wanted: arriving_traits(*asked, wanted))
 
     def _show_episodes(self, episodes: PairedEpisodes) -> None:
+        self._plays_on_arrival |= self.playback.playing
+        if (shown := self.why.episodes) and shown.point == episodes.point and self.playback.playing:
+            self.why = self.why._replace(episodes=replace(shown, chance=episodes.chance))
+            self._plays_on_arrival = False  # the law has only sharpened
+            self.changed.emit()
+            return
         whole = episodes.length if episodes.task.presentation.grid else None
         self.why = self.why._replace(episodes=episodes, step=0 if self._plays_on_arrival else whole)
         self._position = 0.0

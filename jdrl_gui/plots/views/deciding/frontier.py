@@ -96,7 +96,7 @@ def frontier(focus: Focus, canvas: Canvas) -> Plot:
         own = ["level", "mean", "cvar", "cvar_standard_error", "grid_error"]
         return Table([*own, "plotted_level", "plotted_cvar", "plotted_standard_error"], rows)
 
-    keys = [Key("on screen", "accent", "dot")] * bool(current.any())
+    keys = [Key("this run's policy", "accent", "dot")] * bool(current.any())
     return Plot(
         VIEW.title, Chart(across, up, lines, markers, labels=labels), table, " ".join(notes), keys
     )
@@ -111,6 +111,9 @@ def _against_the_mean(found: Frontier, point: Point) -> str:
 
 
 class _FrontierView(View):
+    def footer(self, focus: Focus) -> list[str]:
+        return super().footer(focus)[:1]  # it is of whole episodes, and of no one state
+
     def prepared(self, focus: Focus, animated: bool = False) -> Focus:
         return replace(focus, frontier=focus.frontier or find_frontier(focus.snapshot.setup))
 

@@ -77,22 +77,23 @@ def side_by_side(focus: Focus, canvas: Canvas) -> Plot:
 
 
 def _boards(focus: Focus, steps: Sequence[int], canvas: Canvas) -> list[Item]:
-    found, width, items = _found(focus), canvas.width / len(steps), list[Item]()
-    lines = 2 if len(steps) == 1 else 1
-    room = replace(canvas, width=width - _GAP, height=max(canvas.height - lines * _LINE, 20))
+    """A wide grid's go in two rows."""
+    found, grid, items = _found(focus), _found(focus).task.presentation.grid, list[Item]()
+    assert grid is not None
+    rows = 2 if len(steps) > 2 and grid.columns > 2 * grid.rows else 1
+    columns, lines = -(-len(steps) // rows), 1 if steps[1:] else 2
+    width, height = canvas.width / columns, canvas.height / rows
+    room = replace(canvas, width=width - _GAP, height=max(height - lines * _LINE, 20))
     for index, step in enumerate(steps):
+        x, y = index % columns * width, index // columns * height
         board = paths(found, _colours(focus), step, room)
-        items += placed(board, index * width + _GAP / 2, 0, room.width, room.height)
-        middle = (index + 0.5) * width
+        items += placed(board, x + _GAP / 2, y + _LINE * (lines == 1), room.width, room.height)
         if lines == 1:
-            items.append(Text(middle, room.height + _LINE / 2, _heading(found, step), _SMALL))
-        for side in range(2 * (lines == 2)):
+            items.append(Text(x + width / 2, y + _LINE / 2, _heading(found, step), _SMALL))
+            continue
+        for side, colour in enumerate(_colours(focus)):
             words = shortened(f"{focus.pair_names[side]}: {_doing(found, side, step)}", width)
-            items.append(
-                Text(
-                    middle, room.height + (side + 0.5) * _LINE, words, _SMALL, _colours(focus)[side]
-                )
-            )
+            items.append(Text(width / 2, room.height + (side + 0.5) * _LINE, words, _SMALL, colour))
     return items
 
 

@@ -57,10 +57,11 @@ def region(focus: Focus, canvas: Canvas) -> Plot:
     note = f"Where {where}: a chance of {percent(traits.chance)}."
     if traits.counts[0]:
         note += (
-            f" From {traits.counts[0]:,} such pairs of episodes, and {traits.counts[1]:,} others."
+            f" Pairs of episodes read: {traits.counts[0]:,} there, and {traits.counts[1]:,} others"
         )
-        note += " Nothing sets them apart beyond luck." * (not shown)
-    elif traits.chance:
+        note += "." if traits.complete else ", so far…"
+        note += " Nothing sets so few apart beyond luck." * (traits.complete and not shown)
+    elif traits.complete and traits.chance:
         note += " That is too rare for any rollout to have fallen there."
 
     def table() -> Table:
