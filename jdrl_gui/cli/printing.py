@@ -26,6 +26,7 @@ from jdrl_gui.reproduce.registry import EXPERIMENTS
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, example_names
 
 _WIDER_THAN_ANY = 100_000
+_MOST_RANGED = 8  # actions. The JSON has the ranges of any number.
 
 
 def print_law(focus: Focus) -> None:
@@ -34,13 +35,11 @@ def print_law(focus: Focus) -> None:
     print(f"State {focus.state_label}. {described}".rstrip())
     for pair in itertools.combinations(focus.available, 2) if focus.problem.contenders else ():
         print(contest(focus, pair))
-    _print_summary(focus, focus.law)
-    _print_ranges("P(row beats column), any coupling", focus, focus.law.wins_range)
-    _print_ranges("correlation, any coupling", focus, focus.law.correlation_range)
     if advice := advice_report(focus):
-        print(f"\n{advice_scope(focus)}")
-        measures = "mean", "CVaR", "chance of winning"
-        _print_table(["best by", ""], zip(measures, map(" or ".join, advice.values()), strict=True))
+        measures = zip(("the mean", "CVaR", "the chance of winning"), advice.values(), strict=True)
+        best = "; ".join(f"by {measure}, {' or '.join(names)}" for measure, names in measures)
+        print(f"{advice_scope(focus)} The best {best}.")
+    _print_summary(focus, focus.law, ranges=len(focus.available) <= _MOST_RANGED)
     if beliefs := focus.beliefs:
         entries = focus.actions if beliefs.per_action else ["policy"]
         rows = ([name, number(each, 6)] for name, each in zip(entries, beliefs.mean, strict=True))
@@ -135,7 +134,7 @@ def print_settings(name: str) -> None:
         print(f"{name} has no settings of its own.")
 
 
-def _print_summary(focus: Focus, law: Law) -> None:
+def _print_summary(focus: Focus, law: Law, ranges: bool = False) -> None:
     actions, level, rows = focus.actions, focus.risk.level, []
     for action in focus.available:
         name, mean, std = actions[action], law.mean[action], law.std[action]
@@ -148,6 +147,9 @@ def _print_summary(focus: Focus, law: Law) -> None:
     _print_table([what, "mean", "spread", f"{100 * level:g}% point", "CVaR"], rows)
     _print_matrix("P(row beats column)", focus, law.wins)
     _print_matrix("P(tie)", focus, law.ties)
+    if ranges:
+        _print_ranges("P(row beats column), any coupling", focus, law.wins_range)
+        _print_ranges("correlation, any coupling", focus, law.correlation_range)
     if not law.knows_dependence:
         print("\nThe correlations are unknown: this agent learns each action apart.")
     else:

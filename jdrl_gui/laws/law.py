@@ -138,7 +138,7 @@ class Law(ABC):
 
     def ranges(self, first: int, second: int) -> Ranges:
         """They hold the law's own figures, which may be more exact than its marginals."""
-        one, other = self.marginal(first), self.marginal(second)
+        one, other = self._surest_marginal(first), self._surest_marginal(second)
         near, (wins, _, losses) = self.tie_tolerance(first, second), self.gap(first, second).odds
         found = (
             (bounds.wins_range(one, other, near), wins),
@@ -146,6 +146,9 @@ class Law(ABC):
             (bounds.correlation_range(one, other), float(self.correlation[first, second])),
         )
         return Ranges(*((min(low, own), max(high, own)) for (low, high), own in found))
+
+    def _surest_marginal(self, action: int) -> Distribution:
+        return self.marginal(action)
 
     def tie_tolerance(self, first: int, second: int) -> float:
         """How near two returns must be to tie, beyond rounding."""

@@ -205,6 +205,17 @@ class TrueLaw(DrawnLaw):
     def ranges(self, first: int, second: int) -> Ranges:
         return self._once(("ranges", first, second), lambda: Law.ranges(self, first, second))
 
+    def _surest_marginal(self, action: int) -> Distribution:
+        """A return with two values, such as life and death, is fixed by its exact moments."""
+        sampled = self.marginal(action)
+        if not (sampled.count and self.has_exact_means and len(sampled.steps.values) == 2):
+            return sampled
+        (low, high), mean = sampled.steps.values, self.mean[action]
+        chance = (mean - low) / (high - low)
+        if not np.isclose(self.variance[action], (mean - low) * (high - mean), 1e-8, 0):
+            return sampled  # so there is a third, too rare to have been seen
+        return Distribution(np.array([1 - chance, chance]), sampled.steps.values)
+
     def pair_correlation_error(self, first: int, second: int) -> float:
         """The standard error, which is 0 unless the correlation comes from rollouts."""
         count = self.outcomes.count

@@ -9,7 +9,7 @@ from jdrl_gui.plots.focus import Focus
 
 def advice_scope(focus: Focus) -> str:
     if focus.snapshot.setup.problem.contenders:
-        return "Of whole policies."
+        return "These are whole policies."
     return "One-step advice: after this action, the policy plays on."
 
 

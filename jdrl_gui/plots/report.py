@@ -83,7 +83,9 @@ def frontier_report(setup: Setup, frontier: Frontier) -> dict[str, Any]:
             "mean": point.mean,
             **dict(zip(names[2:], point.cvar, strict=True)),
             "grid_error": point.grid_error,
-            "optimal_cvar": cvar_of(frontier.neutral.law, point.level)[0],
+            **dict(
+                zip((f"optimal_{x}" for x in names[2:]), frontier.neutral_cvar(point), strict=True)
+            ),
             "rollouts": {"count": point.rollouts.count, **dict(zip(names, sampled, strict=True))},
         }
 

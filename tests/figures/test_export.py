@@ -30,12 +30,14 @@ GRIDWORLD = EXACT["windy-gridworld"]["shared"]
 
 
 SINGLE_RUN_VIEWS = [view for view in VIEWS if view != "compare"]
+ANY_TASKS_VIEWS = [name for name in SINGLE_RUN_VIEWS if name != "frontier"]
 
 
 @pytest.mark.parametrize(
     ("example", "view"),
     [
-        *itertools.product(["frozenlake", "gusty-cartpole", "tamar-chain"], SINGLE_RUN_VIEWS),
+        *itertools.product(["frozenlake", "gusty-cartpole", "tamar-chain"], ANY_TASKS_VIEWS),
+        *itertools.product(["frozenlake", "tamar-chain", "ventures"], ["frontier"]),
         *itertools.product(["windy-gridworld", "cartpole", "mountain-car"], ["panel", "estimates"]),
     ],
 )
@@ -60,8 +62,10 @@ def test_every_view_of_pong_exports(pong, tmp_path):
         focus,
         calibration=Calibration(snapshot, focus.state[None], snapshot.entries, *laws, shapes, 2),
     )
-    for view in SINGLE_RUN_VIEWS:
+    for view in set(ANY_TASKS_VIEWS) - {"pair", "region"}:  # which need a hundred more
         export(focus, view, tmp_path / f"{view}.csv")
+    with pytest.raises(jdrl_gui.JdrlError, match="needs a finite task"):
+        export(focus, "frontier", tmp_path / "frontier.csv")
     assert rows_of(tmp_path / "frame.csv")[0]["dimension"] == "ball in play"
     export(focus, "panel", tmp_path / "out.pdf")
     page = pypdf.PdfReader("out.pdf").pages[0]

@@ -9,6 +9,8 @@ from scipy.stats import norm
 import jdrl_gui
 from jdrl_gui.laws.bounds import correlation_range, wins_range
 from jdrl_gui.laws.distribution import Distribution
+from jdrl_gui.laws.samples import SampleLaw
+from jdrl_gui.laws.true import Sampled, TrueLaw
 
 
 def extremes(p, q, values):
@@ -58,3 +60,12 @@ def test_c51_has_ranges_though_it_has_no_correlations(few_evaluations):
     assert found["correlation"][0][1] is None
     assert -1 <= least < 0 < most <= 1
     assert found["wins_range"][0][1][0] < found["wins"][0][1] < found["wins_range"][0][1][1]
+
+
+@pytest.mark.parametrize(("spread", "most"), [(0.1 * 0.9, 0.1), (0.1, 0.15)])
+def test_exact_moments_sharpen_a_sampled_range_only_if_they_leave_no_third_value(spread, most):
+    """The first fails in 15 of 100 rollouts, and in truth once in ten."""
+    returns = 1.0 * (np.arange(100)[:, None] >= [15, 50])
+    solved = np.array([0.9, 0.5]), np.array([spread, 0.25])
+    law = TrueLaw(Sampled.of(SampleLaw(returns, np.zeros(100, bool))), marginals=solved)
+    assert law.wins_range[1, 0, 1] == pytest.approx(most)

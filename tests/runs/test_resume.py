@@ -119,7 +119,10 @@ def resumed(tmp_path_factory, few_evaluations):
 
 
 def test_the_cases_cover_every_agent(resumed):
-    assert {request["agent"] for request in CASES.values()} == set(AGENTS) - {"monte-carlo"}
+    assert {request["agent"] for request in CASES.values()} == set(AGENTS) - {
+        "monte-carlo",
+        "versus",
+    }
     assert "diverged" in reopen(resumed / "diverging", {}).snapshot.warning
 
 

@@ -40,6 +40,8 @@ class Point(NamedTuple):
     law: Distribution
     """What it really earns: enumerated where that fits, and otherwise the `rollouts`."""
     rollouts: Distribution
+    lane: int
+    """Equal for levels that have one policy."""
 
     @property
     def policy(self) -> str:
@@ -58,6 +60,14 @@ class Frontier:
     points: list[Point]
     neutral: Point
     """The policy with the best mean."""
+
+    def neutral_cvar(self, point: Point) -> tuple[float, float]:
+        """At that point's level, with the standard error."""
+        return (
+            point.cvar
+            if point.lane == self.neutral.lane
+            else cvar_of(self.neutral.law, point.level)
+        )
 
     @property
     def grid_error(self) -> float:
@@ -114,6 +124,6 @@ def find_frontier(
         law = rollouts = sampled.marginal(lane)
         if exact:
             law = Distribution(exact[lane, lane][1], exact[lane, lane][0][:, 0])
-        return Point(level, float(means[lane]), aim.cvar, aim.error, law, rollouts)
+        return Point(level, float(means[lane]), aim.cvar, aim.error, law, rollouts, lane)
 
     return Frontier(list(map(point, levels)), point(1.0))

@@ -19,8 +19,6 @@ from jdrl_gui.truth.rollouts import roll_out
 from jdrl_gui.truth.true_law import Truth
 from tests.oracles import COUPLINGS, DATA
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*share their luck")
-
 
 def behind(focus, outcome):
     return PairedEpisodes.behind(focus.own_truth, focus.truth, focus.state, focus.pair, outcome)

@@ -12,7 +12,6 @@ from jdrl_gui.runs.storage.locations import EXAMPLES
 from jdrl_gui.truth import true_law
 from tests.oracles import COUPLINGS
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*share their luck")
 STALL = "tests.own_tasks:Stall"
 
 
@@ -170,6 +169,8 @@ def test_a_table_without_noise_is_warned_of_once(jdrl, tmp_path):
     errors = jdrl("train", "--env", EXAMPLES / "two-drugs.csv", "--agent", "jipe", "--out", "b")[2]
     assert errors.count("order of its rows") == 1
     assert not jdrl("inspect", "b")[2]
+    with pytest.warns(UserWarning, match="order of its rows"):
+        jdrl_gui.train(EXAMPLES / "two-drugs.csv", "jipe")
 
 
 def test_advice_differs_by_its_measure(tmp_path):

@@ -13,7 +13,6 @@ from jdrl_gui.envs.tabular import cvar, needs
 from jdrl_gui.runs.storage.locations import EXAMPLES
 
 VENTURES = EXAMPLES / "ventures.csv"
-pytestmark = pytest.mark.filterwarnings("ignore:.*share their luck")
 
 
 def tail_mean(atoms, level):

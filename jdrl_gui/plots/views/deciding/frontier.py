@@ -33,7 +33,7 @@ def share(level: float) -> str:
 
 def places(found: Frontier, level: float) -> Array:
     """[points, 3]: CVaR at that level, the mean, and the CVaR's standard error."""
-    tails = (x.cvar if x.level == level else cvar_of(x.law, level) for x in found.points)
+    tails = (cvar_of(x.law, level) for x in found.points)
     return np.array(
         [(cvar, x.mean, error) for x, (cvar, error) in zip(found.points, tails, strict=True)]
     )
@@ -103,7 +103,7 @@ def frontier(focus: Focus, canvas: Canvas) -> Plot:
 
 
 def _against_the_mean(found: Frontier, point: Point) -> str:
-    neutral = cvar_of(found.neutral.law, point.level)[0]
+    neutral = found.neutral_cvar(point)[0]
     return (
         f"In its worst {share(point.level)} this one earns {number(point.cvar[0])}, and the best "
         f"for the mean {number(neutral)}."
