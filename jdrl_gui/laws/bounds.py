@@ -7,15 +7,26 @@ import numpy as np
 from jdrl_gui.laws.distribution import Distribution
 
 Range = tuple[float, float]
+_SMOOTH_STRIDE = 8  # a smooth law's peak is then missed by less than 0.001
 
 
-def wins_range(one: Distribution, other: Distribution, tolerance: float = 0.0) -> Range:
-    """The least and the most P(X > Y), by Makarov's bounds. A win must exceed `tolerance`."""
-    points = np.concatenate([one.steps.values, other.steps.values])
-    below = other.cdf(points) if other.width else other.steps.below(points)
-    reached = one.cdf(points)
-    least = (other.cdf(points - tolerance) - reached).max()
-    return max(float(least), 0.0), 1 - max(float((reached - below).max()), 0.0)
+def wins_ranges(one: Distribution, other: Distribution, tolerance: float = 0.0) -> list[Range]:
+    """The least and the most P(X > Y), and then P(Y > X), by Makarov's bounds.
+
+    A win must exceed `tolerance`.
+    """
+    points = np.concatenate(
+        [each.steps.values[:: _SMOOTH_STRIDE if each.width else 1] for each in (one, other)]
+    )
+    sides = []
+    for each in (one, other):
+        up_to = each.cdf(points)
+        below = up_to if each.width else each.steps.below(points)
+        sides.append((up_to, below, each.cdf(points - tolerance) if tolerance else up_to))
+    return [
+        (max(float((clear - reached).max()), 0.0), 1 - max(float((reached - below).max()), 0.0))
+        for (reached, _, _), (_, below, clear) in (sides, sides[::-1])
+    ]
 
 
 def correlation_range(one: Distribution, other: Distribution) -> Range:

@@ -138,14 +138,18 @@ class Law(ABC):
 
     def ranges(self, first: int, second: int) -> Ranges:
         """They hold the law's own figures, which may be more exact than its marginals."""
-        one, other = self._surest_marginal(first), self._surest_marginal(second)
-        near, (wins, _, losses) = self.tie_tolerance(first, second), self.gap(first, second).odds
-        found = (
-            (bounds.wins_range(one, other, near), wins),
-            (bounds.wins_range(other, one, near), losses),
-            (bounds.correlation_range(one, other), float(self.correlation[first, second])),
-        )
-        return Ranges(*((min(low, own), max(high, own)) for (low, high), own in found))
+        if (first, second) not in self._ranges:
+            one, other = self._surest_marginal(first), self._surest_marginal(second)
+            found = bounds.wins_ranges(one, other, self.tie_tolerance(first, second))
+            found.append(bounds.correlation_range(one, other))
+            own = *self.gap(first, second).odds[::2], float(self.correlation[first, second])
+            held = ((min(low, x), max(high, x)) for (low, high), x in zip(found, own, strict=True))
+            self._ranges[first, second] = Ranges(*held)
+        return self._ranges[first, second]
+
+    @cached_property
+    def _ranges(self) -> dict[tuple[int, int], Ranges]:
+        return {}
 
     def _surest_marginal(self, action: int) -> Distribution:
         return self.marginal(action)

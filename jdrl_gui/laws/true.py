@@ -11,7 +11,7 @@ import numpy as np
 from jdrl_gui.base.arrays import Array, merged_rows, up_to_rounding
 from jdrl_gui.base.conditioning import Conditioning, given
 from jdrl_gui.laws.distribution import Distribution, Odds
-from jdrl_gui.laws.law import DrawnLaw, Law, Ranges, among, without_rounding_noise
+from jdrl_gui.laws.law import DrawnLaw, Law, among, without_rounding_noise
 from jdrl_gui.laws.samples import (
     NO_SOURCES,
     SampleLaw,
@@ -201,9 +201,6 @@ class TrueLaw(DrawnLaw):
         return self._once(
             ("apart", first, second), lambda: Law.independent_gap(self, first, second)
         )
-
-    def ranges(self, first: int, second: int) -> Ranges:
-        return self._once(("ranges", first, second), lambda: Law.ranges(self, first, second))
 
     def _surest_marginal(self, action: int) -> Distribution:
         """A return with two values, such as life and death, is fixed by its exact moments."""

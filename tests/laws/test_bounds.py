@@ -7,7 +7,7 @@ from scipy.optimize import linprog
 from scipy.stats import norm
 
 import jdrl_gui
-from jdrl_gui.laws.bounds import correlation_range, wins_range
+from jdrl_gui.laws.bounds import correlation_range, wins_ranges
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.laws.true import Sampled, TrueLaw
@@ -29,9 +29,9 @@ def random_pair(seed):
 def errors(seed):
     x, y = random_pair(seed)
     products = np.outer((x.centres - x.mean) / x.std, (y.centres - y.mean) / y.std)
-    wins = 1.0 * np.greater.outer(x.centres, y.centres)
-    wanted = [extremes(x.weights, y.weights, each) for each in (wins, products)]
-    return np.abs(np.subtract([wins_range(x, y), correlation_range(x, y)], wanted))
+    wins, losses = (1.0 * each.outer(x.centres, y.centres) for each in (np.greater, np.less))
+    wanted = [extremes(x.weights, y.weights, each) for each in (wins, losses, products)]
+    return np.abs(np.subtract([*wins_ranges(x, y), correlation_range(x, y)], wanted))
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -42,7 +42,7 @@ def test_the_ranges_are_a_linear_programs(seed):
 def test_two_gaussians_of_one_width():
     """sup [F(t) − F(t − d)] is at the midpoint, and the higher can always win."""
     low, high = (Distribution(np.ones(1), np.array([at]), 1.0) for at in (0.0, 1.0))
-    assert_allclose(wins_range(high, low), [2 * norm.cdf(0.5) - 1, 1], atol=1e-4)
+    assert_allclose(wins_ranges(high, low)[0], [2 * norm.cdf(0.5) - 1, 1], atol=1e-3)
     assert_allclose(correlation_range(high, low), [-1, 1], atol=1e-9)
 
 
