@@ -18,6 +18,7 @@ from jdrl_gui.envs.tabular.optimal import Control
 # In outcomes, summed over the nodes and their actions.
 _MOST_EXACT, _MOST_ON_A_GRID = 8_000_000, 2_000_000
 _MOST_GRID_NODES, _FEWEST_CELLS = 100_000, 8
+_WIDEST_WAVE = 20_000
 _MOST_SWEEPS, _MOST_BACKUPS = 50_000, 200_000_000
 _ENDLESS_SPREADS = 20
 _RESOLUTION = 1e-11
@@ -118,7 +119,7 @@ class Needs:
         nodes = min(_MOST_GRID_NODES, _MOST_ON_A_GRID // table.probability[0].size)
         spacing = (bounds.high - bounds.low).sum() / max(nodes, _FEWEST_CELLS * table.size)
         across = np.ptp(bounds[:3]) * np.count_nonzero(table.start_probability) / _MOST_ON_A_GRID
-        return cls(table, gamma, bounds, max(spacing, across))
+        return cls(table, gamma, bounds, float(max(spacing, across)))
 
     def later(self, places: Array, needs: Array) -> Array:
         """[nodes, actions, outcomes]: the need after each outcome."""
@@ -146,7 +147,8 @@ class Needs:
         while blocks := blocks + self._found[done:]:
             places, returns = map(np.concatenate, zip(*blocks, strict=True))
             blocks, done, counts = [], len(self._found), np.diff(firsts)[places]
-            if counts.sum() > _MOST_EXACT:
+            # Returns that multiply with each step would reach the limit too, but seconds later.
+            if counts.sum() > _MOST_EXACT or len(places) > _WIDEST_WAVE + 20 * table.size:
                 raise _TooMany
             edges = np.arange(counts.sum()) + np.repeat(
                 firsts[places + 1] - counts.cumsum(), counts

@@ -146,13 +146,13 @@ def test_rollouts_confirm_a_frontier(env, gamma):
 
 
 def test_it_may_stop_playing_at_discount_1(tmp_path):
-    """Waiting for ever keeps 0. The bet has a mean of 1, and a worst half of −1."""
-    rows = "t,wait,1,t,0", "t,bet,0.5,end,-1", "t,bet,0.5,end,3"
+    """Waiting for ever keeps 0. The bet has a mean of 1.79, and a worst tenth of −0.1."""
+    rows = "t,wait,1,t,0", "t,bet,0.1,end,-0.1", "t,bet,0.9,end,2"
     (tmp_path / "mdp.csv").write_text(
         "\n".join(["state,action,probability,next_state,reward", *rows])
     )
-    law = jdrl_gui.versus("mdp.csv", ["cvar:0.5", "cvar:1"], gamma=1).law()
-    assert_allclose(law.mean, [0, 1], atol=1e-9)
+    law = jdrl_gui.versus("mdp.csv", ["cvar:0.1", "cvar:1"], gamma=1).law()
+    assert_allclose(law.mean, [0, 1.79], atol=1e-9)
 
 
 def test_a_checkpoint_of_it_is_a_policy_only_where_it_was_planned():
