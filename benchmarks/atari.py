@@ -4,13 +4,15 @@ python benchmarks/atari.py objects [--agent joint-gmm] [--seed 0] [--out RUN]   
 python benchmarks/atari.py small [the same options]     train from a small screen
 python benchmarks/atari.py example [--path example:pong]    score a checkpoint of Pong
 python benchmarks/atari.py replay                           fill a pixel replay
+python benchmarks/atari.py sizes [--device cuda] [--agent joint-gmm]   where a GPU starts to pay
 python benchmarks/atari.py pixels [--device cuda] [--steps 200000]   race sb3-contrib's QR-DQN
 
-The last needs `pip install .[benchmark]`.
+The last needs `pip install .[benchmark]`. With `--processes 0`, neither side has workers.
 """
 
 import argparse
 import json
+import math
 import time
 
 import numpy as np
@@ -18,6 +20,7 @@ import psutil
 
 import jdrl_gui
 from jdrl_gui.agents.agent import Budget
+from jdrl_gui.agents.deep.agent import DeepAgent
 from jdrl_gui.agents.deep.experience.collector import Collector
 from jdrl_gui.agents.deep.experience.replay import Replay, frames_needed, replay_bytes
 from jdrl_gui.reproduce.pong import TWINS
@@ -76,10 +79,41 @@ def replay(arguments):
     }
 
 
+def sizes(arguments: argparse.Namespace) -> list[dict[str, float]]:
+    """Milliseconds for a step of all the episodes and its update, around the limit of `auto`."""
+    shapes = [(width, 128) for width in (64, 128, 192, 256, 384, 512, 1024)]
+    rows = []
+    for width, batch_size in [*shapes, (64, 512), (64, 2048)]:
+        settings = {"width": width, "batch_size": batch_size, "warm_up_share": 0}
+        setup = prepare({"env": "gusty-cartpole", "agent": arguments.agent, "settings": settings})
+        agents = {
+            device: setup.kind.load()(setup.problem, setup.agent_settings, Budget(10**7, 0, device))
+            for device in ("cpu", arguments.device)
+        }
+        head = agents["cpu"].learner.head
+        size = batch_size * (2 if head.forks else 1) * sum(map(math.prod, head.shapes.values()))
+        for agent in agents.values():
+            while agent.learner.updates < 60:  # by when CUDA has chosen for or against a graph
+                agent.advance()
+        turns = [[round_milliseconds(agent) for agent in agents.values()] for _ in range(3)]
+        medians = dict(zip(agents, np.median(turns, axis=0).round(2).tolist(), strict=True))
+        rows.append({"width": width, "batch_size": batch_size, "millions": size / 1e6} | medians)
+    return rows
+
+
+def round_milliseconds(agent: DeepAgent) -> float:
+    started, before = time.perf_counter(), agent.learner.updates
+    while time.perf_counter() < started + 0.2:
+        agent.advance_towards(agent.total_steps)
+    agent.metrics()  # which waits for the device
+    return 1000 * (time.perf_counter() - started) / (agent.learner.updates - before)
+
+
 def pixels(arguments):
     """The same games, batch size and replay ratio, timed after a warm-up and with no evaluation."""
     warm_up, total = min(2000, arguments.steps // 4), arguments.steps
     request = {"steps": total, "seed": arguments.seed, "device": arguments.device}
+    request |= {"processes": arguments.processes}
     setup = prepare(PIXELS | request | {"settings": {"warm_up_share": warm_up / total}})
     budget = Budget(total, arguments.seed, arguments.device)
     agent, scores = setup.kind.load()(setup.problem, setup.agent_settings, budget), {}
@@ -101,9 +135,11 @@ def pixels(arguments):
 def qr_dqn(setup, warm_up, device):
     import gymnasium
     from sb3_contrib import QRDQN
-    from stable_baselines3.common.vec_env import DummyVecEnv
+    from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
     task, own, total = setup.simulator, setup.agent_settings, setup.settings.steps
+    make, draw_count = task.maker(), task.draw_count  # the task itself cannot go to a worker
+    games = DummyVecEnv if setup.settings.processes == 0 else SubprocVecEnv
 
     class Game(gymnasium.Env):
         """The same emulator and preprocessing, never saved for a branch or restored."""
@@ -112,19 +148,19 @@ def qr_dqn(setup, warm_up, device):
         observation_space = gymnasium.spaces.Box(0, 255, task.space.shape, np.uint8)
 
         def __init__(self):
-            self.console = task.stateful_env()
+            self.console = make()
 
         def reset(self, *, seed=None, options=None):
             super().reset(seed=seed)
             return np.array(self.console.reset(int(self.np_random.integers(99))).observation), {}
 
         def step(self, action):
-            result = self.console.step(action, self.np_random.random(task.draw_count))
+            result = self.console.step(action, self.np_random.random(draw_count))
             return np.array(result.observation), result.reward, result.terminated, False, {}
 
     model = QRDQN(
         "CnnPolicy",
-        DummyVecEnv([Game] * own.environments),
+        games([Game] * own.environments),
         buffer_size=min(own.replay_size, total),
         learning_starts=warm_up,
         batch_size=own.batch_size,
@@ -138,7 +174,7 @@ def qr_dqn(setup, warm_up, device):
 
 
 def main():
-    cases = {case.__name__: case for case in (objects, small, example, replay, pixels)}
+    cases = {case.__name__: case for case in (objects, small, example, replay, sizes, pixels)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("case", choices=cases)
     parser.add_argument("--seed", type=int, default=0)
