@@ -23,7 +23,7 @@ from jdrl_gui.agents.agent import Budget
 from jdrl_gui.agents.deep.agent import DeepAgent
 from jdrl_gui.agents.deep.experience.collector import Collector
 from jdrl_gui.agents.deep.experience.replay import Replay, frames_needed, replay_bytes
-from jdrl_gui.reproduce.pong import TWINS
+from jdrl_gui.envs.atari.simulator import PONG_TWINS
 from jdrl_gui.runs.preparing import prepare
 
 PIXELS = {"env": "ALE/Pong-v5", "agent": "joint-gmm"}
@@ -53,7 +53,7 @@ def example(arguments):
     checkpoint = jdrl_gui.load(arguments.path)
     snapshot, scores = checkpoint._snapshot, checkpoint.evaluate(20)
     correlation = snapshot.model.laws(snapshot.episode.states[:-1]).correlation
-    twins = {"/".join(checkpoint.actions[each] for each in pair): pair for pair in TWINS}
+    twins = {"/".join(checkpoint.actions[each] for each in pair): pair for pair in PONG_TWINS}
     return {
         "mean_of_20_games": scores.mean(),
         "scores": scores.tolist(),

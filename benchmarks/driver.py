@@ -51,7 +51,7 @@ class Hand(QObject):
     def __init__(self, window):
         super().__init__()
         self.window, self.painted, self.moves, self.place = window, False, 0, None
-        window.workspace.joint.body.painted.installEventFilter(self)
+        window.views.joint.body.painted.installEventFilter(self)
 
     def eventFilter(self, watched, event):
         self.painted |= (
@@ -62,7 +62,7 @@ class Hand(QObject):
     def stir(self):
         """One move, with no wait for its picture."""
         self.moves += 1
-        views, turn = self.window.workspace, 0.23 * self.moves
+        views, turn = self.window.views, 0.23 * self.moves
         body = (views.map if views.map.isVisible() else views.episode).body
         x, y = 0.55 + 0.3 * np.cos(turn), 0.42 + 0.25 * np.sin(0.7 * turn)
         place = body.mapTo(self.window, QPoint(int(x * body.width()), int(y * body.height())))

@@ -3,6 +3,7 @@
 The names in `__all__` are the public API, which docs/python.md describes. Submodules are internal.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from jdrl_gui.base.errors import JdrlError
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
         train,
         versus,
     )
+    from jdrl_gui.ui.showing import show
 
 __all__ = [
     "Checkpoint",
@@ -30,6 +32,7 @@ __all__ = [
     "load",
     "make_env",
     "resume",
+    "show",
     "solve",
     "train",
     "versus",
@@ -40,9 +43,7 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that `jdrl --help` does not wait for numpy and scipy."""
     if name not in __all__:
         raise AttributeError(f"module 'jdrl_gui' has no attribute '{name}'")
-    from jdrl_gui import api
-
-    return getattr(api, name)
+    return getattr(import_module(".ui.showing" if name == "show" else ".api", __name__), name)
 
 
 def __dir__() -> list[str]:

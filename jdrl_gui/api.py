@@ -4,8 +4,9 @@ import os
 import signal
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from jdrl_gui.envs.episodes import play
 from jdrl_gui.envs.gym.user_modules import name_of
 from jdrl_gui.envs.spaces import StateLike
 from jdrl_gui.figures import export
+from jdrl_gui.figures.notebook import checkpoint_html
 from jdrl_gui.figures.request import FigureRequest
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.samples import SampleLaw
@@ -39,6 +41,7 @@ from jdrl_gui.truth.true_law import Truth
 
 if TYPE_CHECKING:
     import gymnasium
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
     Task = gymnasium.Env[Any, Any] | Callable[..., gymnasium.Env[Any, Any]]
@@ -62,6 +65,9 @@ class Checkpoint:
 
     def __repr__(self) -> str:
         return f"<Checkpoint: {provenance(self._snapshot)}>"
+
+    def _repr_html_(self) -> str:
+        return checkpoint_html(self._snapshot)
 
     @property
     def step(self) -> int:
@@ -90,11 +96,11 @@ class Checkpoint:
         """The joint law of the actions' returns."""
         if state is None and self._snapshot.start_truth:
             return self.truth()
-        return self._snapshot.own_law(self._snapshot.find_state(state))
+        return self._snapshot.own_law(self._snapshot.find_state(state)).named(self._snapshot.labels)
 
     def truth(self, state: StateLike | None = None) -> Law:
         """The true law under this checkpoint's policy: enumerated where that fits, or sampled."""
-        return self._truth(state).at(self._snapshot.find_state(state))
+        return self._truth(state).at(self._snapshot.find_state(state)).named(self._snapshot.labels)
 
     def inspect(
         self,
@@ -121,7 +127,7 @@ class Checkpoint:
     ) -> SampleLaw:
         """The same law, sampled from the simulator."""
         found = self._snapshot.find_state(state)
-        return sample(self._truth(state).problem, found, count, seed)
+        return sample(self._truth(state).problem, found, count, seed).named(self._snapshot.labels)
 
     def evaluate(self, episodes: int = 10, *, seed: int = 0) -> Array:
         """The policy's returns: undiscounted, unclipped, and with the task's time limit."""
@@ -306,10 +312,10 @@ def load(path: str | Path, *, trust: bool = False) -> Checkpoint:
 
 def figure(
     checkpoint: Checkpoint,
-    view: str = "panel",
+    view: str | Sequence[str] = "panel",
     *,
     state: StateLike | None = None,
-    actions: Sequence[str | int] | None = None,
+    actions: str | Sequence[str | int] | None = None,
     rollouts: int | None = None,
     level: float = 0.1,
     threshold: float | None = None,
@@ -324,29 +330,28 @@ def figure(
     step: int | None = None,
     region: Sequence[float] | None = None,
     levels: Sequence[float] | None = None,
+    sort: str | None = None,
+    where: str | None = None,
+    title: str | None = None,
+    footer: bool = True,
+    labels: str | Mapping[str, str] | None = None,
+    palette: str = "default",
+    ax: "Axes | Sequence[Axes] | None" = None,
 ) -> "Figure":
-    """A view as a matplotlib figure. The arguments mirror the flags of `jdrl export`."""
-    other = None if against is None else str(against)
+    """A view as a matplotlib figure. The arguments mirror the flags of `jdrl export`.
+
+    With `ax`, one for each plot, it draws there and returns their figure.
+    """
+    given: dict[str, Any] = dict(locals(), view=view if isinstance(view, str) else ",".join(view))
     request = FigureRequest(
-        view,
-        state,
-        actions,
-        rollouts,
-        level,
-        threshold,
-        camera,
-        limits,
-        None,
-        colour,
-        other,
-        show=show,
-        coupling=coupling,
-        outcome=outcome,
-        step=step,
-        region=region,
-        levels=levels,
+        **{x.name: given[x.name] for x in fields(FigureRequest) if x.name in given}
     )
-    return export.figure(request.focus(checkpoint._snapshot), view, size)
+    look, focus = request.look, request.focus(checkpoint._snapshot)
+    if ax is None:
+        return export.figure(focus, request.view, size, look=look)
+    axes = list(np.array(ax, dtype=object).flat)
+    export.draw_into(axes, focus, request.view, look)
+    return cast("Figure", axes[0].figure.figure)
 
 
 def make_env(env: str, **env_args: Any) -> "gymnasium.Env[Any, Any]":

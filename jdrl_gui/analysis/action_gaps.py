@@ -1,6 +1,7 @@
 """The steps of the stored episode at which the choice of action matters most."""
 
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.runs.snapshot import Snapshot
 
 MOST_MARKS = 12
+TRAIL_STEPS = 8
 
 
 class EpisodeMeans(NamedTuple):
@@ -54,3 +56,19 @@ def next_critical(snapshot: Snapshot, step: int, direction: int) -> int | None:
     marks = found.steps[found.critical].tolist()[::direction]
     beyond = [each for each in marks if (each - step) * direction > 0]
     return next(iter(beyond or marks), None)
+
+
+def trail(snapshot: Snapshot, step: int) -> list[tuple[float, float]]:
+    """Where the ball has been since it came into play, the newest first."""
+    ball, states = snapshot.simulator.presentation.ball, snapshot.episode.states
+    earlier = states[max(step - TRAIL_STEPS, 0) : step + 1][::-1]
+    return list(filter(None, takewhile(bool, map(ball, earlier)))) if ball else []
+
+
+def opening_step(snapshot: Snapshot) -> int:
+    """Where the window first looks: the start, or in a ball game a critical step of a rally."""
+    if snapshot.simulator.presentation.ball is None:
+        return 0
+    found = episode_means(snapshot)
+    steps = [*found.steps[found.critical].tolist(), *found.steps[TRAIL_STEPS:200].tolist()]
+    return next((step for step in steps if len(trail(snapshot, step)) > TRAIL_STEPS), 0)

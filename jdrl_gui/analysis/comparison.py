@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,9 @@ from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import RunSettings
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.contents import read_curves
-from jdrl_gui.runs.storage.history import runs_within
+from jdrl_gui.runs.storage.history import run_folder, runs_within
 from jdrl_gui.runs.storage.locations import locate
+from jdrl_gui.runs.storage.notes import read_notes
 from jdrl_gui.runs.training import Training
 
 EXACT = "exact"
@@ -33,6 +34,8 @@ class Comparison:
     """What `--against` would be given, unless it is not in any file."""
     curves: Mapping[str, Sequence[Arrays]] = field(default_factory=dict)
     """The learning curves to overlay: for each label, one set for each seed."""
+    own_label: str = "This run"
+    """For the run that it is set beside."""
 
 
 def compare(
@@ -45,9 +48,9 @@ def compare(
     nearest = min(found, key=lambda run: _distance(own, found[run][0]), default=location)
     other = open_snapshot(nearest, trust)
     require_comparable(own, other)
-    label = _label(own, other)
+    own_label, label = _labels(own, other, nearest)
     curves = _grouped(found.values(), own) if found else {label: [other.curves]}
-    return Comparison(other, label, location, curves)
+    return Comparison(other, label, location, curves, own_label)
 
 
 def earlier_self(snapshot: Snapshot) -> Comparison:
@@ -102,13 +105,24 @@ def _solved(own: Snapshot, keep_going: Callable[[], bool]) -> Snapshot:
     return Training(prepare(request | {"agent": "jipe"}, Inputs(inputs)), None).run(keep_going)
 
 
-def _label(own: Snapshot, other: Snapshot) -> str:
-    """The first thing that tells the other apart."""
+def _labels(own: Snapshot, other: Snapshot, location: str | Path) -> tuple[str, str]:
+    """For each, the first thing that tells them apart, unless the user has named the other."""
     first, second = (_flat(each.setup.settings.model_dump()) for each in (own, other))
-    name = next((name for name in second if first.get(name) != second[name]), None)
-    if name is None:
-        return earlier_self(other).label
-    return str(second[name]) if name in ("agent", "coupling") else f"{name} {second[name]}"
+    name = next((name for name in second if first.get(name) != second[name]), "")
+    policies = [each.setup.inputs.get(each.setup.settings.policy) for each in (own, other)]
+    if name:
+        values = [str(each.get(name)) for each in (first, second)]
+        short = [PurePath(each).name for each in values]
+        values = short if name == "policy" and short[0] != short[1] else values
+        mine, theirs = (x if name in ("agent", "coupling") else f"{name} {x}" for x in values)
+    elif policies[0] != policies[1]:
+        mine, theirs = (f"{x} {PurePath(first['policy']).name}" for x in ("this", "the other"))
+    elif own.step != other.step:
+        mine, theirs = (earlier_self(each).label for each in (own, other))
+    else:
+        mine, theirs = "This run", Path(location).name
+    folder = run_folder(location)
+    return mine, (folder and read_notes(folder).name) or theirs
 
 
 def _flat(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 
-_LEAST_TEXT = 8
+_LEAST_TEXT = 9.8
 _UNIT_CIRCLE = np.exp(2j * np.pi * np.linspace(0, 1, 25)).view(float).reshape(-1, 2)
 
 

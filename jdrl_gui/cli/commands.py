@@ -1,7 +1,6 @@
 """The commands. Each imports what it needs when it runs, so the others start quickly."""
 
 import json
-from dataclasses import fields
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +9,7 @@ from typer import Argument, Option
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.version import __version__
-from jdrl_gui.cli import deciding, options
+from jdrl_gui.cli import deciding, figures, options, run_notes
 
 commands = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -51,6 +50,7 @@ def app(
     after: Annotated[
         float, Option(metavar="SECONDS", min=0, max=86400, help="The wait before the screenshot.")
     ] = 1.0,
+    workspace: Annotated[str | None, Option(help="explore, train, check or decide.")] = None,
     trust: options.Trust = False,
 ) -> None:
     """Open the window. Run options fill in its form."""
@@ -60,7 +60,7 @@ def app(
     require_display()
     from jdrl_gui.ui.launch import launch
 
-    launch(path, request, start, screenshot, after, trust)
+    launch(path, request, start, screenshot, after, trust, workspace)
 
 
 @commands.command()
@@ -248,57 +248,8 @@ def evaluate(
         )
 
 
-@commands.command()
-def export(
-    path: options.Location,
-    out: Annotated[Path, Option(metavar="FILE", help="A .pdf, .svg, .png, .csv or .gif file.")],
-    view: Annotated[str, Option(help="`jdrl list` names the views.")] = "panel",
-    state: options.State = None,
-    actions: Annotated[str | None, Option(metavar="A,B", help="The pair of actions.")] = None,
-    rollouts: options.Rollouts = None,
-    level: options.Level = 0.1,
-    threshold: Annotated[float | None, Option(help="The risk table's threshold.")] = None,
-    camera: Annotated[str | None, Option(metavar="AZIMUTH,ELEVATION", help="In degrees.")] = None,
-    limits: Annotated[
-        str | None, Option(metavar="LOW,HIGH", help="Of the return axes; two more set the gap's.")
-    ] = None,
-    plane: Annotated[
-        str | None, Option(metavar="X,Y", help="The map's dimensions, and then perhaps a state.")
-    ] = None,
-    colour: Annotated[
-        str, Option(help="The map's: value, spread, correlation, upset or overestimate.")
-    ] = "value",
-    against: Annotated[
-        str | None, Option(metavar="PATH", help="Another run, a folder of runs, or exact.")
-    ] = None,
-    size: Annotated[str, Option(help="auto, single, double or slide.")] = "auto",
-    animate: Annotated[str | None, Option(help="What a GIF shows: episode or training.")] = None,
-    show: options.Show = None,
-    coupling: options.OtherCoupling = None,
-    outcome: Annotated[
-        str, Option(help="The pair view's: worst, typical or best by the gap, or two returns X,Y.")
-    ] = "typical",
-    step: Annotated[
-        int | None, Option(metavar="N", min=0, help="One step of the pair view.")
-    ] = None,
-    region: Annotated[
-        str | None,
-        Option(metavar="LEFT,RIGHT,BOTTOM,TOP", help="The region view's box of returns."),
-    ] = None,
-    levels: options.Levels = None,
-    trust: options.Trust = False,
-) -> None:
-    """Write a view as a figure or an animation, or its numbers as CSV."""
-    flags = dict(locals())
-    from jdrl_gui.figures.export import export as write
-    from jdrl_gui.figures.request import FigureRequest
-    from jdrl_gui.runs.folders import open_snapshot
-    from jdrl_gui.runs.storage.history import run_folder
-
-    request = FigureRequest(**{each.name: flags[each.name] for each in fields(FigureRequest)})
-    focus = request.focus(open_snapshot(path, trust), trust)
-    write(focus, view, out, size, animate, run_folder(path))
-    typer.echo(f"Wrote {out}", err=True)
+commands.command()(figures.export)
+commands.command()(run_notes.note)
 
 
 @commands.command()

@@ -30,7 +30,11 @@ class Presentation:
     arrow_keys: Mapping[str, str] = field(default_factory=_ARROW_KEYS.copy)
     """The action that each key plays when the user steers, if the task has one of that name."""
     action_labels: tuple[str, ...] | None = None
-    """For the eye, where the actions' own names, which files and JSON keep, are only numbers."""
+    """For the eye, where the actions' own names, which files and JSON keep, say too little."""
+    twins: Sequence[tuple[int, ...]] = ()
+    """Groups of actions that nearly always do the same, and so make a dull pair."""
+    ball: Callable[[Array], tuple[float, float] | None] | None = None
+    """Where in the picture the thing to watch is, while it is in play. It leaves a trail."""
     grid: Grid | None = None
     slider: str = ""
     """An option of the task, from 0 to 1, that is worth a slider."""

@@ -57,6 +57,7 @@ def frames(
                     learned=then.law(focus.state),
                     episode_index=None,
                     latest=latest,
+                    state_table=None,
                 )
             )
     for index, each in enumerate(made):

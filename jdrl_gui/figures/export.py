@@ -2,21 +2,26 @@
 
 import io
 import threading
-from collections.abc import Callable
-from dataclasses import replace
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.files import csv_bytes, write_atomically
 from jdrl_gui.figures.animation import MOST_FRAMES, frames
+from jdrl_gui.figures.look import Look, relabelled, words_of
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.plot import Canvas, Table
+from jdrl_gui.plots.plot import Canvas, Plot, Table
 from jdrl_gui.plots.provenance import provenance
-from jdrl_gui.plots.view import USUAL_CELL
-from jdrl_gui.plots.views.registry import VIEWS
+from jdrl_gui.plots.view import USUAL_CELL, View
+from jdrl_gui.plots.views.badges import assumptions
+from jdrl_gui.plots.views.registry import find_view
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from jdrl_gui.figures.page import Page
 
 FORMATS = ("pdf", "svg", "png", "csv", "gif")
@@ -26,40 +31,113 @@ SIZES = {
     "double": "Two columns, 7 inches",
     "slide": "Slide, 16:9",
 }
-_GIF_DPI = 96
+_WIDTHS = {"single": 3.4 * 72, "double": 7.0 * 72, "slide": 480.0}
+_PLAIN = Look()
+_GIF_DPI, _ROUGH_DPI = 96, 20
 _FRAME_MS = {"episode": 140, "training": 320}
 _DRAWING = threading.Lock()  # matplotlib's fonts and settings are shared between threads
 
 
-def figure(focus: Focus, name: str, size: str = "auto", dpi: int = 300) -> "Page":
+@dataclass(frozen=True)
+class _Subject:
+    """A view at a focus, with its slow work done."""
+
+    view: View
+    focus: Focus
+    look: Look
+
+    @classmethod
+    def of(cls, focus: Focus, name: str, look: Look, animated: bool = False) -> "_Subject":
+        view, snapshot = find_view(name), focus.snapshot
+        actions = {*snapshot.labels, *snapshot.entries}
+        focus = replace(focus, renamed={x: look.labels[x] for x in actions & look.labels.keys()})
+        focus = view.prepared(focus, animated) if view.suits(focus) else focus
+        view.require(focus)
+        return cls(view, focus, look)
+
+    def plots(self, canvas: Canvas) -> list[Plot]:
+        others = {x: new for x, new in self.look.labels.items() if x not in self.focus.renamed}
+        return [relabelled(plot, others) for plot in self.view.plots(self.focus, canvas)]
+
+    def check_labels(self, canvas: Canvas) -> None:
+        if unused := sorted(self.look.labels.keys() - self.focus.renamed.keys()):
+            drawn = (x for plot in self.view.plots(self.focus, canvas) for x in words_of(plot))
+            words = dict.fromkeys([*self.focus.snapshot.labels, *filter(None, drawn)])
+            for name in (each for each in unused if each not in words):
+                raise unknown_name("label", name, [x for x in words if any(map(str.isalpha, x))])
+
+    @property
+    def warning(self) -> str:
+        """What must stay when the footer goes."""
+        found = assumptions(self.focus) if self.view.draws_the_law(self.focus) else []
+        return " ".join(f"{each.label}." for each in found)
+
+    def page(self, size: str, dpi: int, checked: bool = True) -> "Page":
+        from jdrl_gui.figures.layout import Layout, canvas_for, cell_height  # slow to import
+        from jdrl_gui.figures.page import Page
+
+        if size not in SIZES:
+            raise unknown_name("size", size, SIZES)
+        view, focus, look = self.view, self.focus, self.look
+        footer = view.footer(focus)
+        if focus.comparison:
+            footer.append(f"Compared with {provenance(focus.comparison.snapshot)}")
+
+        def laid_out(cell: tuple[float, float], dpi: int) -> Layout:
+            plots = self.plots(canvas_for(cell, dpi, look))
+            return Layout(plots, columns, cell, footer, look, self.warning)
+
+        count = len(view.plots(focus, Canvas(*USUAL_CELL, detail=0.1)))
+        columns = 1 if view.stacked or size == "single" else 2 if count == 4 else min(count, 3)
+        width = _WIDTHS.get(size, columns * view.cell[0])
+        width = 800.0 if size == "slide" and count > 1 else width
+        cell = width / columns, min(max(width / columns * view.cell[1] / view.cell[0], 165), 340)
+        if size == "slide":
+            spare = width * 9 / 16 - laid_out(cell, _ROUGH_DPI).height
+            cell = cell[0], max(cell[1] + spare / -(-count // columns), 110)
+        elif height := view.fixed_height(focus):
+            cell = cell[0], cell_height(height)
+        if checked:
+            self.check_labels(canvas_for(cell, _ROUGH_DPI))
+        layout = laid_out(cell, dpi)
+        layout.height = max(layout.height, width * 9 / 16 * (size == "slide"))
+        return Page(layout)
+
+
+def figure(
+    focus: Focus, name: str, size: str = "auto", dpi: int = 300, look: Look = _PLAIN
+) -> "Page":
     """`dpi` is that of the surface's image."""
-    from jdrl_gui.figures.page import Page, canvas_for, footer_height  # slow to import
-
-    if size not in SIZES:
-        raise unknown_name("size", size, SIZES)
-    view = VIEWS.find(name)
-    focus = view.prepared(focus)
-    footer = view.footer(focus)
-    if focus.comparison:
-        footer.append(f"Compared with {provenance(focus.comparison.snapshot)}")
-
-    count = len(view.plots(focus, Canvas(*USUAL_CELL, detail=0.1)))
-    columns, cell = 1 if view.stacked else 2 if count == 4 else count, view.cell
-    if size == "slide":
-        width = 480.0 if count == 1 else 800.0
-        cell = width / columns, (width * 9 / 16 - footer_height(footer, width)) * columns / count
-    elif size != "auto":
-        columns, width = (1, 3.4 * 72) if size == "single" else (min(columns, 3), 7.0 * 72)
-        cell = width / columns, min(max(width / columns * cell[1] / cell[0], 185), 340)
-    if size != "slide":
-        cell = cell[0], view.fixed_height(focus) or cell[1]
-    return Page(view.plots(focus, canvas_for(cell, dpi)), columns, cell, footer)
+    page = _Subject.of(focus, name, look).page(size, dpi)
+    if page.lettering.warning:
+        warnings.warn(page.lettering.warning, stacklevel=3)
+    return page
 
 
-def picture(focus: Focus, view: str, size: str, dpi: int) -> bytes:
-    """As PNG."""
+def draw_into(axes: "Sequence[Axes]", focus: Focus, name: str, look: Look) -> None:
+    """One for each of the view's plots."""
+    from jdrl_gui.figures.own_axes import canvas_of, paint_into
+
+    subject, rough = _Subject.of(focus, name, look), Canvas(*USUAL_CELL, detail=0.1)
+    subject.check_labels(rough)
+    if (count := len(subject.plots(rough))) != len(axes):
+        raise JdrlError(
+            f"This view has {count} plot{'s' * (count > 1)}, so ax must be as many axes, "
+            f"not {len(axes)}."
+        )
+    for index, each in enumerate(axes):
+        plot = subject.plots(canvas_of(each, look))[index]
+        paint_into(each, plot, look, (count == 1 and look.title) or plot.title, subject.warning)
+    if count > 1 and look.title:
+        axes[0].figure.suptitle(look.title, parse_math=False)
+
+
+def picture(focus: Focus, view: str, size: str, dpi: int, look: Look = _PLAIN) -> tuple[bytes, str]:
+    """As PNG, with any warning."""
+    subject = _Subject.of(focus, view, look)
     with _DRAWING:
-        return figure(focus, view, size, max(dpi, 150)).encoded("png", dpi)
+        page = subject.page(size, max(dpi, 150))
+        return page.encoded("png", dpi), page.lettering.warning
 
 
 def export(
@@ -70,8 +148,9 @@ def export(
     animate: str | None = None,
     run: Path | None = None,
     progress: Callable[[float], object] = lambda _: None,
-) -> None:
-    """`run` is the folder from which training is animated. `progress` may raise to cancel."""
+    look: Look = _PLAIN,
+) -> str:
+    """Gives any warning. Training is animated from the folder `run`, and `progress` may raise."""
     kind = path.suffix[1:].lower()
     if kind not in FORMATS:
         raise JdrlError(
@@ -79,33 +158,44 @@ def export(
         )
     if animate and kind != "gif":
         raise JdrlError(f"Cannot export {path}: an animation's name must end in .gif.")
+    subject = _Subject.of(replace(focus, for_the_eye=kind != "csv"), view, look, kind == "gif")
     if kind == "gif":
-        content = _gif(focus, view, size, animate or "episode", run, progress)
+        content, warning = _gif(subject, size, animate or "episode", run, progress)
     elif kind == "csv":
-        content = csv_bytes(*_table(focus, view))
+        subject.check_labels(Canvas(*USUAL_CELL, detail=0.1))
+        content, warning = csv_bytes(*_table(subject)), ""
     else:
         with _DRAWING:
-            content = figure(focus, view, size).encoded(kind)
+            page = subject.page(size, 300)
+            content, warning = page.encoded(kind), page.lettering.warning
     progress(1.0)
     write_atomically(path, content)
+    return warning
+
+
+def _frame(subject: _Subject, size: str, first: bool) -> tuple[bytes, str]:
+    with _DRAWING:
+        page = subject.page(size, 150, checked=first)
+        return page.encoded("png", _GIF_DPI), page.lettering.warning
 
 
 def _gif(
-    focus: Focus,
-    view: str,
+    subject: _Subject,
     size: str,
     animate: str,
     run: Path | None,
     progress: Callable[[float], object],
-) -> bytes:
+) -> tuple[bytes, str]:
     from PIL import Image
 
-    focus = VIEWS.find(view).prepared(focus, animated=True)
-    own = VIEWS.find(view).own_frames(focus, MOST_FRAMES) if animate == "episode" else None
-    made, images = own or frames(focus, animate, run, lambda: progress(0.0)), []
+    view, focus, images, warning = subject.view, subject.focus, [], ""
+    own = view.own_frames(focus, MOST_FRAMES) if animate == "episode" else None
+    made = own or frames(focus, animate, run, lambda: progress(0.0))
     for index, each in enumerate(made):
         progress(index / len(made))
-        images.append(Image.open(io.BytesIO(picture(each, view, size, _GIF_DPI))).convert("RGB"))
+        png, missing = _frame(replace(subject, focus=view.prepared(each)), size, not index)
+        images.append(Image.open(io.BytesIO(png)).convert("RGB"))
+        warning = warning or missing
     largest = images[0].width, max(image.height for image in images)  # a footer may gain a line
     padded = [Image.new("RGB", largest, "white") for _ in images]
     for canvas, image in zip(padded, images, strict=True):
@@ -120,13 +210,13 @@ def _gif(
         loop=0,
         comment=about,
     )
-    return content.getvalue()
+    return content.getvalue(), warning
 
 
-def _table(focus: Focus, name: str) -> Table:
+def _table(subject: _Subject) -> Table:
     """The plotted numbers, with what they describe repeated on each row."""
-    view, focus = VIEWS.find(name), replace(focus, for_the_eye=False)
-    plots = view.plots(view.prepared(focus), Canvas(*USUAL_CELL))
+    view, focus = subject.view, subject.focus
+    plots = view.plots(focus, Canvas(*USUAL_CELL))
     header, rows = view.table(focus, plots)
     snapshot, settings = focus.snapshot, focus.snapshot.setup.settings
     context = settings.model_dump(include={"env", "agent", "policy", "coupling"})

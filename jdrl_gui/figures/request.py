@@ -2,7 +2,7 @@
 
 import math
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Self
 
@@ -12,10 +12,12 @@ from jdrl_gui.analysis.deciding.paired_episodes import OUTCOMES
 from jdrl_gui.analysis.deciding.traits import Region
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.envs.spaces import StateLike
+from jdrl_gui.figures.look import Look
+from jdrl_gui.plots.choices import Camera, Listing, MapSlice, Why
 from jdrl_gui.plots.colouring import COLOURINGS, colourings
-from jdrl_gui.plots.focus import Camera, Focus, MapSlice, Why, usual_showing
+from jdrl_gui.plots.focus import BEST_PAIR, Focus, usual_showing
 from jdrl_gui.plots.limits import Framing
-from jdrl_gui.plots.views.registry import VIEWS
+from jdrl_gui.plots.views.registry import find_view
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.variants import recoupled
 
@@ -43,24 +45,37 @@ class FigureRequest:
     step: int | None = None
     region: Numbers | None = None
     levels: Numbers | None = None
+    sort: str | None = None
+    where: str | None = None
+    title: str | None = None
+    footer: bool = True
+    labels: str | Mapping[str, str] | None = None
+    palette: str = "default"
 
     @classmethod
     def of(
-        cls, focus: Focus, view: str, size: str, animate: str | None, against: str | None
+        cls,
+        focus: Focus,
+        view: str,
+        size: str,
+        animate: str | None,
+        against: str | None,
+        look: Look,
     ) -> Self:
         """What remakes this focus."""
         space, plane = focus.snapshot.simulator.space, focus.map_slice
         if focus.episode_index is None and not space.survives_typing(focus.state):
             raise JdrlError("This state is not in the stored episode, so no command can name it.")
-        mapped = VIEWS.find(view).maps_a_plane(focus)
+        mapped = find_view(view).maps_a_plane(focus)
         state = (
             space.format(focus.state) if focus.episode_index is None else f"@{focus.episode_index}"
         )
-        outcome, step, region, *_ = focus.why if view in ("pair", "region") else Why()
+        outcome, step, region, *_ = focus.why if {"pair", "region"} & {*view.split(",")} else Why()
+        sort, where = focus.listing if "states" in view.split(",") else Listing()
         return cls(
             view,
             None if focus.drawn_start else state,
-            None if focus.pair[0] == focus.pair[1] else _pair_text(focus),
+            _pair_text(focus),
             focus.check.rollouts.count if focus.check else None,
             focus.risk.level,
             focus.risk.threshold,
@@ -76,24 +91,45 @@ class FigureRequest:
             outcome if isinstance(outcome, str) else _text(outcome),
             step,
             region and _text(region),
+            None,
+            sort,
+            where,
+            look.title or None,
+            look.footer,
+            look.labels_as_typed or None,
+            look.palette,
         )
 
     def command(self, location: str, out: str) -> str:
         chosen = ((each.name, getattr(self, each.name), each.default) for each in fields(self))
-        flags = (f"--{name}={value}" for name, value, default in chosen if value != default)
+        flags = (
+            f"--no-{name}" if value is False else f"--{name}={value}"
+            for name, value, default in chosen
+            if value != default
+        )
         return shlex.join(["jdrl", "export", location, *flags, f"--out={out}"])
+
+    @property
+    def look(self) -> Look:
+        return Look.of(self.title, self.footer, self.labels, self.palette)
 
     def focus(self, snapshot: Snapshot, trust: bool = False) -> Focus:
         if self.colour not in COLOURINGS:
             raise unknown_name("colour", self.colour, COLOURINGS)
-        if self.colour not in colourings(snapshot):
-            raise JdrlError("This policy has no values of its own for this discount.")
+        if self.colour not in (offered := colourings(snapshot)):
+            raise JdrlError(
+                "This policy has no values of its own for this discount."
+                if self.colour == "overestimate"
+                else f"This run knows no {self.colour}. Choose from: {', '.join(offered)}."
+            )
         snapshot = recoupled(snapshot, self.coupling, self.show == "true")
         pair = self.actions.split(",") if isinstance(self.actions, str) else self.actions
         focus = Focus.at(
             snapshot, self.state, pair, self.rollouts, self.level, self.threshold, self.show
         )
-        focus = replace(focus, colour=self.colour, why=self._why)
+        focus = replace(
+            focus, colour=self.colour, why=self._why, listing=Listing(self.sort, self.where)
+        )
         if self.levels is not None:
             focus = replace(focus, frontier=find_frontier(snapshot.setup, self.levels))
         if self.against is not None:
@@ -132,8 +168,10 @@ class FigureRequest:
         return why._replace(region=Region(*sorted(ends[:2]), *sorted(ends[2:])))
 
 
-def _pair_text(focus: Focus) -> str:
+def _pair_text(focus: Focus) -> str | None:
     """By number, as a name may hold a comma, unless that number is some action's name."""
+    if focus.pair_follows or focus.pair[0] == focus.pair[1]:
+        return BEST_PAIR if focus.pair_follows and len(focus.actions) > 1 else None
     names = focus.snapshot.labels
     return ",".join(names[each] if str(each) in names else str(each) for each in focus.pair)
 

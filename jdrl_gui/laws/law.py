@@ -10,6 +10,7 @@ import numpy as np
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.laws import bounds
+from jdrl_gui.laws.display import law_html
 from jdrl_gui.laws.distribution import Distribution, Odds
 from jdrl_gui.laws.sketch import THINNEST, Limits, PairAtoms, Sketch
 
@@ -37,6 +38,25 @@ class Law(ABC):
     """If not, its correlations are unknown, and its joint answers assume independence."""
     assumed_shape: str = ""
     """Where it knows moments alone: the family, such as "Gaussian", that the rest assumes."""
+    names: tuple[str, ...] = ()
+    """Of its entries, for display."""
+
+    def named(self, names: tuple[str, ...]) -> Self:
+        vars(self)["names"] = names  # past a frozen dataclass, as a cached property goes
+        return self
+
+    def _repr_html_(self) -> str:
+        known = np.flatnonzero(np.isfinite(self.std)).tolist()
+        about = f"Joint law of the returns. Its shape: {self.shape}"
+        about += f", with a {self.assumed_shape} assumed" * bool(self.assumed_shape)
+        about += f", chances ± {self.shape_error:.1%}" if self.shape_error else ""
+        return law_html(
+            f"{about}." + " Its correlations are unknown." * (not self.knows_dependence),
+            self.names or [str(each) for each in range(len(self.mean))],
+            {each: self.marginal(each) for each in known},
+            np.column_stack([self.mean, self.std]),
+            self.correlation,
+        )
 
     @property
     @abstractmethod

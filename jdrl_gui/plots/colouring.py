@@ -1,11 +1,12 @@
 """What a map of the states can be coloured by."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from jdrl_gui.analysis import state_measures as measures
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.laws.moments import Moments
 from jdrl_gui.plots.plot import ColourScale, levels
 from jdrl_gui.plots.theme import Ramp, Theme
 from jdrl_gui.runs.snapshot import Snapshot
@@ -21,7 +22,7 @@ COLOURINGS = {
 
 class Colouring(NamedTuple):
     name: str = "value"
-    pair: tuple[int, int] = (0, 1)
+    pair: measures.Pair = None
     """It matters only to the correlation."""
 
     def values(self, snapshot: Snapshot, states: Array) -> Array:
@@ -29,18 +30,14 @@ class Colouring(NamedTuple):
         if self.name == "value":
             return snapshot.model.values(states)
         if self.name == "overestimate":
-            return _own_values(snapshot, states) - snapshot.model.values(states)
+            return measures.believed_values(snapshot, states) - snapshot.model.values(states)
         law = snapshot.laws(states)
         if self.name == "correlation":
-            values = law.correlation[:, self.pair[0], self.pair[1]]
+            values = measures.correlations(snapshot, law, self.pair)
         elif self.name == "spread":
-            chances = snapshot.model.entry_probabilities(states)
-            values = Moments.of(law).mixed(chances).std[:, 0]
+            values = measures.spreads(snapshot, states, law)
         else:
-            greedy, rows = snapshot.model.greedy(states), np.arange(len(states))
-            values = law.chance_of_losing(greedy)
-            values[rows, greedy] = 0
-            values = values.max(1)
+            values = measures.upsets(snapshot, states, law)
         return np.where(snapshot.simulator.is_terminal(states), np.nan, values)
 
     def scale(self, snapshot: Snapshot, values: Array, ramp: Ramp, theme: Theme) -> ColourScale:
@@ -50,21 +47,23 @@ class Colouring(NamedTuple):
         if self.name == "overestimate":
             reach = float(np.abs(known).max())
             return ColourScale(self.name, (-reach, reach), theme.diverging)
-        assumed = self.name == "upset" and snapshot.law(snapshot.find_state(None)).assumed_shape
+        law = snapshot.law(snapshot.find_state(None)) if self.name == "upset" else None
+        assumed = law and (law.assumed_shape or "independent" * (not law.knows_dependence))
         label = f"upset if {assumed}" if assumed else self.name
         return ColourScale(label, (float(known.min()), float(known.max())), ramp)
 
 
-def _own_values(snapshot: Snapshot, states: Array) -> Array:
-    if snapshot.beliefs is None:
-        return np.full(len(states), np.nan)
-    beliefs = snapshot.beliefs(states)
-    chances = snapshot.policy.probabilities(states) if beliefs.per_action else 1.0
-    return np.where(beliefs.available.any(1), np.nansum(chances * beliefs.mean, 1), np.nan)
-
-
+@lru_cache(maxsize=2)
 def colourings(snapshot: Snapshot) -> list[str]:
-    return [each for each in COLOURINGS if each != "overestimate" or snapshot.beliefs]
+    """Those that this run has numbers for."""
+    law, paired = snapshot.laws(snapshot.episode.states[:1]), len(snapshot.entries) > 1
+    has = {
+        "spread": snapshot.setup.kind.samples or not np.isnan(law.variance).all(),
+        "correlation": paired and law.knows_dependence,
+        "upset": paired,
+        "overestimate": snapshot.beliefs is not None,
+    }
+    return [name for name in COLOURINGS if has.get(name, True)]
 
 
 def pixels_of(values: Array, scale: ColourScale, theme: Theme) -> Array:

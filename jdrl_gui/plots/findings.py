@@ -3,8 +3,95 @@
 import math
 
 from jdrl_gui.analysis.deciding.advice import mean_gap
-from jdrl_gui.base.numbers import number
+from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.plot import shortened
+
+_NAME_WIDTH = 170
+
+
+def finding(focus: Focus) -> str:
+    """What the law at the cursor comes to, in one sentence that marks any assumption."""
+    place, law = _place(focus), focus.law
+    if focus.is_terminal:
+        return f"{place}, the episode is over, so every return is 0."
+    if focus.awaits_truth:
+        return f"{place}, the true law is being found…"
+    first, second = (shortened(name, _NAME_WIDTH) for name in focus.pair_names)
+    learner = law is focus.learned and not focus.snapshot.setup.kind.iterates
+    opening = f"{place}, {'the agent believes that ' * learner}"
+    if focus.pair[0] == focus.pair[1]:
+        mean, spread = (float(each[focus.pair[0]]) for each in (law.mean, law.std))
+        varies = f", with a spread of {number(spread)}" * (spread >= 0)
+        return f"{opening}the return averages {number(mean)}{varies}."
+    wins, ties, losses = map(percent, law.gap(*focus.pair).odds)
+    sampled = bool(focus.truth and law is focus.truth and focus.truth.outcomes.count)
+    if sampled and not focus.problem.is_certain:  # no rollout can show that a thing never happens
+        assert focus.truth is not None
+        odds = f"beats {second} in {wins} of {focus.truth.outcomes.count:,} rollouts"
+        return f"{opening}{first} {odds}, ties in {ties} and loses in {losses}."
+    odds = f"beats {second} {wins} of the time" + f", ties {ties}" * (ties != "0%")
+    odds += " and never loses" if losses == "0%" and law is focus.truth else f" and loses {losses}"
+    if law is focus.truth and "100%" in (wins, ties, losses):
+        odds = (
+            "always "
+            + {wins: "beats", ties: "ties with", losses: "loses to"}["100%"]
+            + f" {second}"
+        )
+    assumed = law.assumed_shape or "independent" * (not law.knows_dependence)
+    return f"{opening}{first} {odds}{f', if the returns are {assumed}' * bool(assumed)}."
+
+
+def _place(focus: Focus) -> str:
+    if focus.drawn_start:
+        return "Over whole episodes"
+    if focus.episode_index == 0:
+        return "At the start"
+    if focus.snapshot.simulator.space.names:
+        return f"In state {shortened(focus.state_label, _NAME_WIDTH)}"
+    return "Here" if focus.episode_index is None else f"At step {focus.episode_index:,}"
+
+
+def progress(focus: Focus) -> str:
+    """How far the run has come, by the measure that picks its best step."""
+    snapshot = focus.snapshot
+    if snapshot.setup.kind.samples:
+        return f"Nothing is learned here: {snapshot.setup.settings.agent} samples the true law."
+    after = f"After {snapshot.step:,} {snapshot.setup.kind.unit}{'s' * (snapshot.step != 1)}"
+    if snapshot.model.exact:
+        return f"{after}, the moments have converged, and are exact."
+    for name in snapshot.merits:
+        values = [x for x in snapshot.curves.get(name, ()) if math.isfinite(x)]
+        if values:
+            began = f", from {number(values[0])} at first" * (len(values) > 1)
+            return f"{after}, the {name.replace('_', ' ')} is {number(values[-1])}{began}."
+    return f"{after}, nothing has been scored yet." if snapshot.step else "Nothing is learned yet."
+
+
+def accuracy(focus: Focus) -> str:
+    """The agent's word on the first action of the pair, against the truth."""
+    action, samples = focus.pair[0], focus.snapshot.setup.kind.samples
+    own = focus.beliefs if samples else focus.learned
+    if focus.is_terminal or own is None or (samples and len(own.mean) != len(focus.actions)):
+        return finding(focus)
+    if focus.truth is None:
+        return f"{_place(focus)}, the true law is being found…"
+    true, name = focus.truth, shortened(focus.actions[action], _NAME_WIDTH)
+    if focus.snapshot.setup.kind.iterates and focus.pair[0] != focus.pair[1]:
+        fitted, real = (percent(law.gap(*focus.pair).odds.losses) for law in (own, true))
+        other = shortened(focus.pair_names[1], _NAME_WIDTH)
+        return (
+            f"{_place(focus)}, a Gaussian fit has {name} lose to {other} {fitted} of the time, "
+            f"and in truth it is {real}."
+        )
+    said, found = (
+        number(law.mean[action])
+        + f" (spread {number(law.std[action], 2)})" * bool(law.std[action] >= 0)
+        for law in (own, true)
+    )
+    whose = f" of {name}" * (len(focus.actions) > 1)
+    source = "the truth is" if true.has_exact_means or not true.outcomes.count else "rollouts give"
+    return f"{_place(focus)}, the agent expects {said}{whose}, and {source} {found}."
 
 
 def advice_scope(focus: Focus) -> str:

@@ -1,10 +1,10 @@
 """The cursor as a value: a snapshot, a state and a pair of actions. Every view draws from one."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -13,15 +13,17 @@ from jdrl_gui.analysis.calibration import Calibration
 from jdrl_gui.analysis.check import Check
 from jdrl_gui.analysis.comparison import Comparison
 from jdrl_gui.analysis.deciding.frontier import Frontier
-from jdrl_gui.analysis.deciding.paired_episodes import Outcome, PairedEpisodes
-from jdrl_gui.analysis.deciding.traits import Region, Traits
+from jdrl_gui.analysis.deciding.traits import Region
+from jdrl_gui.analysis.pairs import leading_pair
+from jdrl_gui.analysis.state_table import StateTable
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError, unknown_name
-from jdrl_gui.envs.spaces import StateLike, StateSpace, find_name
+from jdrl_gui.envs.spaces import StateLike, find_name
 from jdrl_gui.laws.beliefs import Beliefs
 from jdrl_gui.laws.law import DrawnLaw, Law
 from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.laws.true import TrueLaw
+from jdrl_gui.plots.choices import Camera, Listing, MapSlice, Risk, Why
 from jdrl_gui.plots.colouring import Colouring
 from jdrl_gui.plots.limits import Framing
 from jdrl_gui.plots.plot import Key, padded, ticks
@@ -32,56 +34,7 @@ from jdrl_gui.truth.true_law import Truth
 Showing = Literal["learned", "true", "both"]
 SHOWINGS: tuple[Showing, ...] = get_args(Showing)
 ANY_START = "any start"
-
-
-class Risk(NamedTuple):
-    """The tail's share for the quantile and CVaR, and the threshold if the user has set one."""
-
-    level: float = 0.1
-    threshold: float | None = None
-
-
-class Camera(NamedTuple):
-    """Degrees."""
-
-    azimuth: float = -28.0
-    elevation: float = 27.0
-
-
-class Why(NamedTuple):
-    """Which episodes to watch, and then what has been found."""
-
-    outcome: Outcome = "typical"
-    step: int | None = None
-    """None shows the whole of them."""
-    region: Region | None = None
-    episodes: PairedEpisodes | None = None
-    traits: Traits | None = None
-
-    @property
-    def asked(self) -> "Why":
-        return Why(*self[:3])
-
-
-class MapSlice(NamedTuple):
-    """The plane that a map shows: two dimensions vary, and the rest stay as in `through`."""
-
-    axes: tuple[int, int]
-    through: tuple[float, ...]
-
-    def states(self, x: Array, y: Array) -> Array:
-        states = np.tile(self.through, (len(x), 1))
-        states[:, self.axes[0]], states[:, self.axes[1]] = x, y
-        return states
-
-    def grid(self, space: StateSpace, cells: int) -> Array:
-        """The centres of a square grid of cells over the plane, row by row from the bottom."""
-        centres = (np.arange(cells) + 0.5) / cells
-        x, y = (
-            each.low + (each.high - each.low) * centres
-            for each in (space.dimensions[axis] for axis in self.axes)
-        )
-        return self.states(np.tile(x, cells), np.repeat(y, cells))
+BEST_PAIR = "best"
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +65,14 @@ class Focus:
     """The law is of whole episodes, wherever they start, and `state` is only one of the starts."""
     why: Why = field(default_factory=Why)
     frontier: Frontier | None = None
+    state_table: StateTable | None = None
+    listing: Listing = field(default_factory=Listing)
+    pair_follows: bool = False
+    """The pair is each state's best action and its rival, and not the user's."""
+    wants_truth: bool = False
+    """Some view needs the true law, whichever is being shown."""
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    """The user's words for a figure, by the words that they replace."""
     for_the_eye: bool = True
     """If not it is for a program, and actions go by their own names."""
 
@@ -127,6 +88,8 @@ class Focus:
         show: str | None = None,
     ) -> "Focus":
         """From what a user typed, with the axes fitted to that state's law."""
+        follows = actions is not None and list(actions) == [BEST_PAIR]
+        actions = None if follows else actions
         found, pair = snapshot.find_state(state), find_pair(snapshot, actions)
         law, space = snapshot.law(found), snapshot.simulator.space
         usable = usable_pair(pair, snapshot.problem.available(found[None])[0])
@@ -147,7 +110,7 @@ class Focus:
         drawn = state is None and snapshot.start_truth is not None
         index, framing = None if drawn else snapshot.episode_index(state), Framing.around(law, pair)
         focus = cls(snapshot, found, law, pair, framing, index, plane, risk=Risk(level, threshold))
-        focus = replace(focus, showing=showing, drawn_start=drawn)
+        focus = replace(focus, showing=showing, drawn_start=drawn, pair_follows=follows)
         return focus.checked_by(
             None if rollouts is None else sample(focus.problem, found, rollouts)
         )
@@ -182,7 +145,16 @@ class Focus:
         other = self.comparison.snapshot if self.comparison else None
         theirs = other and replace(self, snapshot=other).own_truth
         rival = theirs.at(self.state) if theirs and self.rival_needs_truth else None
-        return replace(self, truth=truth, truth_step=None, rival_truth=rival)
+        return replace(self, truth=truth, truth_step=None, rival_truth=rival).followed()
+
+    def followed(self) -> "Focus":
+        """With the state's own leading pair, unless the user has picked one."""
+        if not self.pair_follows or self.is_terminal:
+            return self
+        # A learner's best action is the one that it believes in, whichever law is drawn.
+        law = (self.snapshot.setup.kind.samples and self.truth) or self.learned
+        available = self.snapshot.problem.available(self.state[None])[0]
+        return replace(self, pair=usable_pair(leading_pair(self.snapshot, law), available))
 
     def fitted(self) -> "Focus":
         """With axes that hold all that it draws."""
@@ -214,7 +186,8 @@ class Focus:
 
     @property
     def needs_truth(self) -> bool:
-        return self.showing != "learned" or bool(self.check and self.snapshot.simulator.table)
+        checked = bool(self.check and self.snapshot.simulator.table)
+        return self.showing != "learned" or self.wants_truth or checked
 
     @property
     def rival_needs_truth(self) -> bool:
@@ -259,7 +232,11 @@ class Focus:
 
     @property
     def colouring(self) -> Colouring:
-        return Colouring(self.colour, self.pair if self.colour == "correlation" else (0, 1))
+        return Colouring(self.colour, self.chosen_pair if self.colour == "correlation" else None)
+
+    @property
+    def chosen_pair(self) -> tuple[int, int] | None:
+        return None if self.pair_follows else self.pair
 
     @cached_property
     def threshold(self) -> float:
@@ -269,9 +246,17 @@ class Focus:
         marks = ticks(self.framing.returns, 12)
         return marks[len(marks) * 2 // 5][0]
 
-    @property
+    @cached_property
     def actions(self) -> tuple[str, ...]:
-        return self.snapshot.labels if self.for_the_eye else self.snapshot.entries
+        names = self.snapshot.labels if self.for_the_eye else self.snapshot.entries
+        own = zip(names, self.snapshot.entries, strict=True)
+        return tuple(self.renamed.get(name, self.renamed.get(entry, name)) for name, entry in own)
+
+    @property
+    def moves(self) -> tuple[str, ...]:
+        """The task's own actions, even where whole policies are being compared."""
+        task = self.snapshot.simulator
+        return self.actions if self.snapshot.setup.problem.per_action else task.action_labels
 
     @property
     def pair_names(self) -> tuple[str, str]:
@@ -354,9 +339,10 @@ def find_pair(snapshot: Snapshot, actions: Sequence[str | int] | None) -> tuple[
     if actions is None:
         return 0, min(1, len(snapshot.entries) - 1)
     names = snapshot.labels
-    own = {name: index for index, name in enumerate(snapshot.setup.problem.contenders)}
+    own = {name.casefold(): index for index, name in enumerate(snapshot.entries)}
+    own = {name: index for name, index in own.items() if name not in map(str.casefold, names)}
     found = [
-        own[x] if isinstance(x, str) and x in own else find_name("action", x, names)
+        own[key] if (key := str(x).strip().casefold()) in own else find_name("action", x, names)
         for x in actions
     ]
     if len(found) != 2 or found[0] == found[1]:

@@ -4,9 +4,12 @@ from functools import lru_cache
 
 import numpy as np
 
+from jdrl_gui.analysis.pairs import leading_pairs
+from jdrl_gui.analysis.state_measures import Pair
 from jdrl_gui.analysis.survey import PLANE_CELLS
 from jdrl_gui.envs.moves import return_bounds
-from jdrl_gui.plots.focus import Focus, MapSlice, Showing
+from jdrl_gui.plots.choices import MapSlice
+from jdrl_gui.plots.focus import Focus, Showing
 from jdrl_gui.plots.limits import Framing
 from jdrl_gui.plots.plot import Limits, padded
 from jdrl_gui.runs.snapshot import Snapshot
@@ -16,7 +19,7 @@ _TRUE_SPREADS = 5
 
 @lru_cache(maxsize=4)
 def overview(
-    snapshot: Snapshot, pair: tuple[int, int], plane: MapSlice | None, showing: Showing = "learned"
+    snapshot: Snapshot, pair: Pair, plane: MapSlice | None, showing: Showing = "learned"
 ) -> Framing:
     """Limits for all of a finite task's states, or else for the plane's or the episode's."""
     task = snapshot.simulator
@@ -24,7 +27,7 @@ def overview(
         reachable = task.table.reachable_states
         some = reachable[:: -(-len(reachable) // 2000)]
         laws = snapshot.laws(some)
-        learned = Framing.around(laws, pair)
+        learned = Framing.around(laws, pair or leading_pairs(snapshot, laws))
         if showing == "learned" or task.table.reward_noise.any():
             return learned
         every = return_bounds(task.table, snapshot.policy, snapshot.problem.gamma)
@@ -42,7 +45,8 @@ def overview(
         states = plane.grid(task.space, PLANE_CELLS)
     else:
         states = snapshot.episode.states[snapshot.sampled_steps(len(snapshot.episode.actions))]
-    return Framing.around(snapshot.laws(states), pair, trim=0.04)
+    laws = snapshot.laws(states)
+    return Framing.around(laws, pair or leading_pairs(snapshot, laws), trim=0.04)
 
 
 def settled(current: Framing | None, wanted: Framing, least_share: float = 0.55) -> Framing:

@@ -13,7 +13,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.scene import Picture
-from jdrl_gui.plots.focus import Camera
+from jdrl_gui.plots.choices import Camera
 from jdrl_gui.plots.plot import Limits
 from jdrl_gui.plots.theme import Ramp
 

@@ -18,8 +18,11 @@ class Framing(NamedTuple):
     gap: Limits
 
     @classmethod
-    def around(cls, law: DrawnLaw, pair: tuple[int, int], trim: float = 0.0) -> "Framing":
-        """Limits that hold one law, or all of a batch but for a share `trim` at either end."""
+    def around(cls, law: DrawnLaw, pair: tuple[int, int] | Array, trim: float = 0.0) -> "Framing":
+        """Limits that hold one law, or all of a batch but for a share `trim` at either end.
+
+        A batch may have a pair for each state.
+        """
         if law.mean.ndim > 1 or law.pair_atoms(*pair) is None:
             return cls.between(*law.extent, pair, trim)
         gap = law.gap(*pair)
@@ -28,9 +31,10 @@ class Framing(NamedTuple):
 
     @classmethod
     def between(
-        cls, low: Array, high: Array, pair: tuple[int, int], trim: float = 0.0
+        cls, low: Array, high: Array, pair: tuple[int, int] | Array, trim: float = 0.0
     ) -> "Framing":
-        middle, reach = ((high + low) / 2)[..., pair], ((high - low) / 2)[..., pair]
+        pairs = np.broadcast_to(pair, (*low.shape[:-1], 2))
+        middle, reach = (np.take_along_axis(x / 2, pairs, -1) for x in (high + low, high - low))
         gap = np.abs(middle[..., 0] - middle[..., 1]) + np.hypot(reach[..., 0], reach[..., 1])
         lows, highs = np.fmin.reduce(low, -1), np.fmax.reduce(high, -1)
         ends = _quantile(lows, trim), _quantile(highs, 1 - trim)

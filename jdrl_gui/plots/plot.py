@@ -1,20 +1,23 @@
 """What a view shows, as data. The window and the exporter paint the same `Plot`."""
 
 import math
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.files import Cell
-from jdrl_gui.base.numbers import signed
+from jdrl_gui.base.numbers import fixed, number, signed
 from jdrl_gui.base.scene import Scene
 from jdrl_gui.plots.theme import LIGHT, Ramp, Theme
 
 Limits = tuple[float, float]
 FONT = 12.0  # pixels
+_SUPERSCRIPTS = str.maketrans("−0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,11 @@ class Canvas:
     live: bool = False
     """Whether it is on screen, where handles can be dragged."""
 
+    @property
+    def least_text(self) -> float:
+        """Smaller text is left out. On paper this is 7 points."""
+        return 9.0 if self.live else 9.8
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -36,6 +44,8 @@ class Axis:
     log: bool = False
     whole: bool = False
     """Whether only whole numbers get a tick."""
+    rug: tuple[float, ...] = ()
+    """Places that are marked on the axis itself."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +126,8 @@ class Plot:
     note: str = ""
     keys: Sequence[Key] = ()
     scale: ColourScale | None = None
+    readout: Callable[[float, float], str] | None = None
+    """What to say of a point, where that is more than a chart's two coordinates."""
 
     @property
     def doubt(self) -> str:
@@ -157,12 +169,59 @@ def ticks(limits: Limits, most: int) -> list[tuple[float, str]]:
     return [(place * step, signed(f"{place * step:.14g}")) for place in places]
 
 
+def axis_marks(axis: Axis, most: int) -> list[tuple[float, str]]:
+    """Its ticks and their labels. On a logarithmic axis they are placed by their exponents."""
+    low, high = np.log10(axis.limits) if axis.log else axis.limits
+    marks = ticks((low, high), most)
+    marks = marks if marks[1:] else ticks((low, high), 2 * most)  # one label gives no scale
+    whole = [(at, text) for at, text in marks if at % 1 == 0]
+    if axis.log and len(whole) > 1:
+        return [(at, "10" + text.translate(_SUPERSCRIPTS)) for at, text in whole]
+    if axis.log:
+        return [(at, signed(f"{10**at:.2g}")) for at, _ in marks]
+    return [(at, _whole(at, marks[-1][0])) for at, _ in whole] if axis.whole else marks
+
+
+def _whole(value: float, largest: float) -> str:
+    if largest < 1e4 or not value or value % 1000:
+        return signed(f"{value:,.0f}")
+    return f"{value / 1e6:g}M" if largest >= 1e6 else f"{value / 1e3:g}k"
+
+
+def readout(plot: Plot, x: float, y: float) -> str:
+    """The values at a point of it, or ""."""
+    if plot.readout:
+        return plot.readout(x, y)
+    if not isinstance(chart := plot.body, Chart):
+        return ""
+    places = (chart.x, x), (chart.y, 10**y if chart.y.log else y)
+    return "\n".join(f"{axis.label or plot.title}  {on_axis(at, axis)}" for axis, at in places)
+
+
+def on_axis(value: float, axis: Axis) -> str:
+    """As finely as a pointer can tell."""
+    if axis.log:
+        return number(value)
+    decimals = 0 if axis.whole else math.ceil(2.3 - math.log10(axis.limits[1] - axis.limits[0]))
+    return fixed(value, decimals) if decimals > 0 else signed(f"{round(value):,}")
+
+
 def text_width(text: str, size: float = FONT) -> float:
     """A generous estimate, for layouts that are made before a font is known."""
-    return size * sum(0.7 if letter.isupper() else 0.6 for letter in text)
+    return size * sum(map(_letter_width, text))
+
+
+@cache
+def _letter_width(letter: str) -> float:
+    if unicodedata.east_asian_width(letter) in "WF" or letter in "MWmw%@…":
+        return 1.0
+    return 0.72 if letter.isupper() else 0.36 if letter in " .,:;'il" else 0.62
 
 
 def shortened(text: str, width: float, size: float = FONT) -> str:
     if text_width(text, size) <= width:
         return text
-    return text[: max(int(len(text) * width / text_width(text, size)) - 1, 1)] + "…"
+    # Names that are alike often differ at the end, so the middle goes.
+    kept = max(int(len(text) * (width - size) / text_width(text, size)), 1)
+    tail = kept // 3
+    return f"{text[: kept - tail]}…{text[len(text) - tail :]}"

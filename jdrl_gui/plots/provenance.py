@@ -27,24 +27,32 @@ def provenance(snapshot: Snapshot) -> str:
 
 def caveat(snapshot: Snapshot) -> str:
     """A warning that belongs beside every law of this run, or ""."""
-    policy, sentences = snapshot.policy, []
+    return " ".join(caveats(snapshot).values())
+
+
+def caveats(snapshot: Snapshot) -> dict[str, str]:
+    """Its parts, each under a few words."""
+    policy, found = snapshot.policy, {}
     problem = snapshot.start_truth.problem if snapshot.start_truth else snapshot.problem
     if problem.is_certain and not snapshot.setup.kind.iterates:
-        sentences += ["This task and policy are deterministic, so each true return is one number."]
-        if not snapshot.setup.kind.samples:
-            sentences += ["The learned spread is approximation error and policy change."]
+        found["No chance in this task"] = (
+            "This task and policy are deterministic, so each true return is one number."
+            + " The learned spread is approximation error and policy change."
+            * (not snapshot.setup.kind.samples)
+        )
     if policy.beliefs and not snapshot.beliefs and not problem.contenders:
-        sentences += [
+        found["Own values left out"] = (
             f"The policy's own values are for γ = {policy.gamma:g}, so they are left out."
-        ]
+        )
     if (snapshot.simulator.level or 1) < 1:
-        sentences += [
+        found["Policy with a memory"] = (
             "The policy recalls its earnings along the stored episode, and plans afresh from any "
             "other state."
-        ]
+        )
     if error := snapshot.simulator.grid_error:
-        sentences += [
+        found["Planned on a grid"] = (
             f"Its earnings are kept on a grid, so its CVaR may be up to {number(2 * error, 2)} "
             "short of the best."
-        ]
-    return " ".join(filter(None, [*sentences, policy.missing, snapshot.warning]))
+        )
+    found |= {"Policy missing": policy.missing, "Read with care": snapshot.warning}
+    return {label: words for label, words in found.items() if words}

@@ -1,6 +1,6 @@
 """The seam between views and the window and exporter that show them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,19 +16,22 @@ class Need(NamedTuple):
     met: Callable[[Focus], object]
     otherwise: str
     """The sentence that takes the view's place."""
-    refused: bool = False
-    """Whether that sentence is an error, since the user left something out of the request."""
+    lasting: bool = False
+    """Whether it turns on the run alone. The window then leaves the view out."""
 
 
 TWO_ACTIONS = Need(
     lambda focus: len(focus.actions) > 1,
     "This view needs two actions' returns, and this run has one.",
+    lasting=True,
 )
 
 
 A_CHOICE = Need(lambda focus: focus.pair[0] != focus.pair[1], "This state has only one action.")
 
-FINITE = Need(lambda focus: focus.snapshot.simulator.table, "This view needs a finite task.")
+FINITE = Need(
+    lambda focus: focus.snapshot.simulator.table, "This view needs a finite task.", lasting=True
+)
 GOES_ON = Need(lambda focus: not focus.is_terminal, "Nothing follows a terminal state.")
 
 TRUTH_FOUND = Need(lambda focus: not focus.awaits_truth, "Finding the true law…")
@@ -62,13 +65,19 @@ class View:
         if (need := self.unmet_need(focus)) is None:
             drawn = self.draw(focus, canvas)
             return [drawn] if isinstance(drawn, Plot) else drawn
-        if need.refused:
-            raise JdrlError(need.otherwise)
         return [notice(self.title, need.otherwise, canvas)]
 
-    def can_be_exported(self, focus: Focus | None) -> bool:
-        """With None: whatever the focus."""
-        return all(focus and need.met(focus) for need in self.needs if need.refused)
+    def require(self, focus: Focus) -> None:
+        """An export that could show nothing is refused."""
+        if need := self.unmet_need(focus):
+            raise JdrlError(f"There is no {self.name} view to export here. {need.otherwise}")
+
+    def draws_the_law(self, focus: Focus) -> bool:
+        return TRUTH_FOUND in self.needs or MOMENTS_FOUND in self.needs
+
+    def suits(self, focus: Focus) -> bool:
+        """Whether this run has anything for it."""
+        return all(need.met(focus) for need in self.needs if need.lasting)
 
     def prepared(self, focus: Focus, animated: bool = False) -> Focus:
         """With whatever slow work an export needs done once."""
@@ -82,7 +91,7 @@ class View:
         return [provenance(focus.snapshot), f"State {focus.state_label}. {caveat(focus.snapshot)}"]
 
     def fixed_height(self, focus: Focus) -> float | None:
-        """On paper, in points, where the content decides it."""
+        """Of its canvas on paper, where the content decides it."""
         return None
 
     def maps_a_plane(self, focus: Focus) -> bool:
@@ -94,11 +103,11 @@ class View:
         return plots[0].table()
 
 
-def listed_by_cell(names: Sequence[str], plots: Sequence[Plot]) -> Table:
+def listed_by_cell(names: Sequence[str], tables: Iterable[Table]) -> Table:
     """Tables that have different columns, as one."""
     rows = (
         [name, index, column, cell]
-        for name, table in zip(names, (plot.table() for plot in plots), strict=True)
+        for name, table in zip(names, tables, strict=True)
         for index, row in enumerate(table.rows)
         for column, cell in zip(table.header, row, strict=True)
     )

@@ -11,7 +11,7 @@ import numpy as np
 from jdrl_gui.agents.linear.settings import LEARNER_COLOURS, LEARNER_LABELS
 from jdrl_gui.base.arrays import group
 from jdrl_gui.base.numbers import number
-from jdrl_gui.figures.page import canvas_for
+from jdrl_gui.figures.layout import canvas_for
 from jdrl_gui.laws.state import StateLaw
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Axis, Chart, Line, Markers, Plot, Table, padded

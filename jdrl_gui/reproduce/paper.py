@@ -12,7 +12,7 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.files import Cell
 from jdrl_gui.base.numbers import fixed
 from jdrl_gui.envs.draws import COUPLINGS
-from jdrl_gui.figures.page import canvas_for
+from jdrl_gui.figures.layout import canvas_for
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Axis, Chart, Key, Line, Plot, Table
 from jdrl_gui.plots.provenance import provenance

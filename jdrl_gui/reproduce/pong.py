@@ -10,7 +10,8 @@ from jdrl_gui.base.files import Cell
 from jdrl_gui.base.numbers import fixed, number
 from jdrl_gui.envs.atari.options import AtariOptions
 from jdrl_gui.envs.atari.pong import FEATURES, PongObjects
-from jdrl_gui.figures.page import canvas_for
+from jdrl_gui.envs.atari.simulator import PONG_TWINS
+from jdrl_gui.figures.layout import canvas_for
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.moments import defined_mean
 from jdrl_gui.plots.focus import Focus
@@ -22,8 +23,6 @@ from jdrl_gui.reproduce.result import Result
 from jdrl_gui.runs.folders import open_snapshot
 from jdrl_gui.runs.snapshot import Snapshot
 
-TWINS = ((0, 1), (2, 4), (3, 5))
-"""The pairs of actions that differ only in FIRE."""
 RULE = (
     "Noncritical is the game's first step with the ball in play. Critical is the step, among those "
     "in a rally that the agent wins, at which the learned means lie furthest apart. Post-critical "
@@ -81,7 +80,7 @@ def rally(rollouts: int = 100) -> Result:
             diagonal = [(np.abs(_pairs(each)) < 0.3).all() for each in (focus.law, sampled)]
         for pair in itertools.combinations(range(len(focus.actions)), 2):
             values = (focus.law.correlation, sampled.correlation, sampled.correlation_error)
-            names = (focus.actions[action] for action in pair)
+            names = (snapshot.entries[action] for action in pair)
             rows.append([name, step, *names, *(each[pair] for each in values)])
     learned, true = ("appears" if each else "does not appear" for each in diagonal)
     findings.append(
@@ -97,7 +96,9 @@ def _pairs(law: Law) -> Array:
 
 
 def _summary(law: Law) -> str:
-    twins = np.array([pair in TWINS for pair in itertools.combinations(range(len(law.mean)), 2)])
+    twins = np.array(
+        [pair in PONG_TWINS for pair in itertools.combinations(range(len(law.mean)), 2)]
+    )
     alike, others = (fixed(defined_mean(_pairs(law)[each]), 2) for each in (twins, ~twins))
     return (
         f"the pairs that differ only in FIRE average {alike} and the others {others}; "

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jdrl_gui.base.files import csv_bytes, write_atomically
+from jdrl_gui.figures.look import Look
 from jdrl_gui.plots.plot import Plot, Table
 
 
@@ -18,9 +19,11 @@ class Result:
     cell: tuple[float, float] = (300.0, 240.0)
 
     def write(self, stem: Path) -> None:
-        from jdrl_gui.figures.page import Page  # matplotlib is slow to import
+        from jdrl_gui.figures.layout import Layout  # matplotlib is slow to import
+        from jdrl_gui.figures.page import Page
 
-        page = Page(self.plots, min(self.columns, len(self.plots)), self.cell, self.findings)
+        columns = min(self.columns, len(self.plots))
+        page = Page(Layout(self.plots, columns, self.cell, self.findings, Look(), notes_above=True))
         files = {
             "pdf": page.encoded("pdf"),
             "csv": csv_bytes(*self.table),

@@ -11,6 +11,7 @@ from jdrl_gui.base.arrays import under
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import read_bytes, write_atomically
 from jdrl_gui.base.version import __version__
+from jdrl_gui.envs.gym.user_modules import folders_of
 from jdrl_gui.runs.preparing import decode_checkpoint
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
@@ -41,6 +42,8 @@ def encode_checkpoint(snapshot: Snapshot) -> bytes:
         "bookmarks": dict(snapshot.bookmarks),
         "versions": _versions(),
     }
+    if folders := folders_of(name for _, name in snapshot.setup.roles):
+        header["module_folders"] = folders
     arrays = (
         under("agent", snapshot.arrays)
         | under("curves", snapshot.curves)

@@ -44,14 +44,17 @@ def trusting(trust: bool, read: Callable[[], Snapshot]) -> Snapshot:
 
 
 def write_settings(folder: Path, setup: Setup) -> None:
-    """With copies of the user's files, which the settings then name."""
+    write_atomically(folder / "settings.toml", with_copies(folder, setup).toml().encode())
+
+
+def with_copies(folder: Path, setup: Setup) -> RunSettings:
+    """Writes copies of the user's files, and gives settings that name those."""
     copies = {}
     for setting in ("env", "policy"):
         if (name := getattr(setup.settings, setting)) in setup.inputs:
             copies[setting] = f"{setting}/{safe_name(Path(name).name)}" + ".csv" * is_object(name)
             write_atomically(folder / copies[setting], setup.inputs[name])
-    settings = setup.settings.model_copy(update=copies)
-    write_atomically(folder / "settings.toml", settings.toml().encode())
+    return setup.settings.model_copy(update=copies)
 
 
 def save_into_run(folder: Path, snapshot: Snapshot) -> Snapshot:
@@ -87,8 +90,9 @@ def fresh_run_folder(settings: RunSettings) -> Path:
 
 
 def recent_runs(count: int) -> list[Path]:
-    """The newest of `user_runs`, first."""
-    return sorted((path.parent for path in user_runs().glob("*/metrics.csv")), reverse=True)[:count]
+    """The newest of `user_runs` first, with a folder of seeds as one."""
+    files = (*user_runs().glob("*/metrics.csv"), *user_runs().glob("*/grid.toml"))
+    return sorted((path.parent for path in files), reverse=True)[:count]
 
 
 def safe_name(name: str) -> str:

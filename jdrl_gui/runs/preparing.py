@@ -87,10 +87,10 @@ def decode_checkpoint(
             stored = {name: each.tobytes() for name, each in group(arrays, "inputs").items()}
             inputs = Inputs(stored, from_disk=False, depth=depth)
             if settings.env not in TASKS and settings.env not in stored:
-                require_trust(settings.env, settings.env_args, path)
+                require_trust(settings.env, settings.env_args, path, header.module_folders)
             for name in _policy_names(settings):
                 if is_code(name, inputs):
-                    require_trust(name, {}, path)
+                    require_trust(name, {}, path, header.module_folders)
             request = settings.model_dump()
             if "episode/observations" in arrays:  # format 1 first played a task with a table too
                 request["env_args"].setdefault("use_table", False)

@@ -34,12 +34,18 @@ class Setup:
         return self.problem.simulator
 
     @property
+    def roles(self) -> list[tuple[str, str]]:
+        """The task and each policy, as (what it is, its name)."""
+        policies = self.settings.policy, *self.kind.rivals(self.agent_settings)
+        return [("environment", self.settings.env), *(("policy", name) for name in policies)]
+
+    @property
     def lacks(self) -> str:
         """What a file of this run cannot hold, or ""."""
-        policies = self.settings.policy, *self.kind.rivals(self.agent_settings)
-        roles = [("environment", self.settings.env), *(("policy", name) for name in policies)]
         return " ".join(
-            lack(name, role) for role, name in roles if is_object(name) and name not in self.inputs
+            lack(name, role)
+            for role, name in self.roles
+            if is_object(name) and name not in self.inputs
         )
 
     @property

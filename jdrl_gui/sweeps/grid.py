@@ -4,14 +4,18 @@ import hashlib
 import itertools
 import json
 import math
+import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from jdrl_gui.agents.registry import AGENTS
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.runs.folders import safe_name
+from jdrl_gui.base.files import write_atomically
+from jdrl_gui.runs.folders import safe_name, with_copies
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import (
     OF_THE_MACHINE,
@@ -23,6 +27,7 @@ from jdrl_gui.runs.settings import (
 )
 from jdrl_gui.runs.setup import Setup
 
+GRID = "grid.toml"
 MOST_RUNS = 10_000
 _LONGEST_LABEL = 80
 
@@ -59,6 +64,16 @@ def read_grid(path: Path) -> list[Job]:
         return _jobs(values, path)
     except JdrlError as error:
         raise JdrlError(f"{path}: {error}") from None
+
+
+def write_seed_grid(folder: Path, setup: Setup, count: int) -> Path:
+    """For `count` seeds, from the run's own upwards."""
+    values = tomllib.loads(with_copies(folder, setup).toml())
+    for table in TABLES:  # a list would be taken for an axis
+        values[table] = {key: [x] if isinstance(x, list) else x for key, x in values[table].items()}
+    values["seed"] = [setup.settings.seed + each for each in range(count)]
+    write_atomically(folder / GRID, tomli_w.dumps(values).encode())
+    return folder / GRID
 
 
 def _jobs(values: dict[str, Any], path: Path) -> list[Job]:

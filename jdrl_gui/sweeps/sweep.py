@@ -8,12 +8,10 @@ from jdrl_gui.base.processes import usable_cores
 from jdrl_gui.runs.settings import LARGEST_CONFIG
 from jdrl_gui.runs.storage.lock import lock, read_status, require_empty
 from jdrl_gui.sweeps.cluster import run_on_cluster
-from jdrl_gui.sweeps.grid import read_grid
+from jdrl_gui.sweeps.grid import GRID, read_grid
 from jdrl_gui.sweeps.local import run_locally
 from jdrl_gui.sweeps.summary import write_summary
 from jdrl_gui.sweeps.work import Tally, Watch
-
-_GRID = "grid.toml"
 
 
 def run_sweep(
@@ -22,10 +20,10 @@ def run_sweep(
     if workers and scheduler:
         raise JdrlError("Give --workers or --scheduler, and not both.")
     jobs = read_grid(path)
-    if not (out / _GRID).is_file():
+    if not (out / GRID).is_file():
         require_empty(out)
     with lock(out):
-        write_atomically(out / _GRID, read_bytes(path, LARGEST_CONFIG))
+        write_atomically(out / GRID, read_bytes(path, LARGEST_CONFIG))
         # A run's name changes when the grid gains an axis, and its digest does not.
         known = {each.name.rpartition("_")[2]: each for each in out.iterdir()}
         folders = {job: known.get(job.digest, out / job.name) for job in jobs}

@@ -2,13 +2,19 @@
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu, QToolBar, QToolButton
+from PySide6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
 
 from jdrl_gui.analysis.deciding.paired_episodes import OUTCOMES
 from jdrl_gui.plots.theme import LIGHT, Theme
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.ui.painting import style
 
+WORKSPACES = {
+    "explore": "What could each action bring here?",
+    "train": "Is it learning?",
+    "check": "Is the agent right?",
+    "decide": "Which should I choose, and why?",
+}
 _COUPLINGS = {
     "shared": "The two branches share all their luck",
     "same-state": "They share it while they are in one state",
@@ -45,7 +51,7 @@ class Commands:
         self.save = add(file, "Save…", "Ctrl+S", "Save the step on screen as a checkpoint", "save")
         self.export = add(file, "Export…", "Ctrl+E", "Preview and export a figure", "export")
         self.export_view = file.addMenu("Export one view")
-        for name in (each for each in VIEWS if VIEWS[each].can_be_exported(None)):
+        for name in VIEWS:
             self.export_view.addAction(f"{name.capitalize()}…").setData(name)
         file.addSeparator()
         self.quit = add(file, "Quit", "Ctrl+Q", "Save any run in progress, and quit")
@@ -55,6 +61,8 @@ class Commands:
         self.stop = add(run, "Stop", "Shift+F5", "End the run, and save it", "stop")
         self.go_on = add(run, "Go on", "Ctrl+F5", "Train on from the run on screen", "onward")
 
+        self.undo = add(run, "Undo the edit", "Ctrl+Z", "Go back to before the last what-if")
+        self.redo = add(run, "Redo the edit", "Ctrl+Shift+Z", "Make that edit again")
         self.check_device = add(
             run, "Check the GPU", "Ctrl+Shift+G", "Compare each deep agent there with the CPU"
         )
@@ -92,6 +100,11 @@ class Commands:
         self.steer = add(state, "Take over", "T", "Play on from this state yourself", "keys")
         self.steer.setCheckable(True)
         self.next_pair = add(state, "Next pair of actions", "A", "Show the next pair of actions")
+        self.best_pair = add(
+            state, "Follow the best pair", "Shift+A", "Show the best action and its closest rival"
+        )
+        self.best_pair.setCheckable(True)
+        self.best_pair.setIconText("Best")
 
         self.add_bookmark = add(state, "Add a bookmark…", "Ctrl+B", "Name this state")
         self.bookmarks = state.addMenu("Go to a bookmark")
@@ -116,14 +129,23 @@ class Commands:
             choice.setChecked(count == 1000)
         self.calibrate = add(state, "Calibrate", "K", "Plot learned against true", "target")
         self.rollouts.setCheckable(True)
-        self.calibrate.setCheckable(True)
 
-        self.pages, self.outcomes, self.couplings = (QActionGroup(window) for _ in range(3))
-        self.explore = add(view, "Explore", "Ctrl+1", "What could each action bring here?")
-        self.see_why = add(view, "See why", "Ctrl+2", "Watch the episodes behind an outcome")
-        self.choose = add(view, "Choose", "Ctrl+3", "Weigh the mean against the risk")
+        self.workspaces, self.outcomes, self.couplings = (QActionGroup(window) for _ in range(3))
+        for number, (name, question) in enumerate(WORKSPACES.items(), 1):
+            turn_to = add(view, name.capitalize(), f"Ctrl+{number}", question)
+            self.workspaces.addAction(turn_to).setData(name)
+        view.addSeparator()
+        self.views_menu = view.addMenu("Show a view")
+        self.maximise = add(
+            view, "Maximise the view", "F11", "Fill the room with the view under the pointer"
+        )
+        self.sidebar = add(view, "Runs and the form", "F9", "Show or hide the side panel")
+        self.sidebar.setCheckable(True)
+        self.sidebar.setChecked(True)
+        self.find_state = add(view, "Find a state", "Ctrl+F", "Sort and filter a table of states")
         view.addSeparator()
         state.addSeparator()
+        self.see_why = add(state, "See why", "Shift+Y", "Watch the episodes behind this law")
         for name, key in zip(OUTCOMES, "WYB", strict=True):
             watch = add(
                 state, f"Watch the {name} outcome", key, f"Play the {name} gap's two episodes"
@@ -137,13 +159,11 @@ class Commands:
         self.coupling_menu = view.addMenu("Coupling")
         for number, (name, tip) in enumerate(_COUPLINGS.items(), 6):
             self.couplings.addAction(add(self.coupling_menu, name, f"F{number}", tip)).setData(name)
-        for page in (self.explore, self.see_why, self.choose):
-            self.pages.addAction(page)
-        for group in (self.pages, self.outcomes, self.couplings):
+        for group in (self.workspaces, self.outcomes, self.couplings):
             group.setEnabled(False)
             for action in group.actions():
                 action.setCheckable(True)
-        self.explore.setChecked(True)
+        self.workspaces.actions()[0].setChecked(True)
 
         self.flat = add(view, "Contour map", "C", "Switch between the surface and contours")
         self.flat.setCheckable(True)
@@ -162,27 +182,30 @@ class Commands:
         )
         view.addSeparator()
         self.swap_theme = add(view, "Swap light and dark", "Ctrl+D", "Use the other theme")
-        self.reset_layout = add(view, "Reset layout", "Ctrl+Shift+0", "Restore the panels' sizes")
+        self.reset_layout = add(
+            view, "Reset layout", "Ctrl+Shift+0", "Arrange this workspace as at first"
+        )
 
         self.toolbar = QToolBar("Toolbar", movable=False, iconSize=QSize(16, 16))
         self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.toolbar.toggleViewAction().setVisible(False)
-        for section in (
-            [self.new, self.open, self.gallery, self.save],
-            [self.train, self.step, self.stop, self.go_on],
-            [self.rollouts, self.calibrate, self.compare_file, self.steer],
-        ):
-            self.toolbar.addActions(section)
-            self.toolbar.addSeparator()
-        self.toolbar.addAction(self.export)
+        self.toolbar.addActions([self.new, self.open, self.gallery, self.save])
         self.toolbar.addSeparator()
-        self.toolbar.addActions(self.pages.actions())
+        self.toolbar.addActions([self.train, self.step, self.stop, self.go_on])
+        for section in (
+            self.workspaces.actions(),
+            [self.rollouts, self.compare_file, self.steer, self.export],
+        ):
+            spring = QWidget()
+            spring.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+            self.toolbar.addWidget(spring)
+            self.toolbar.addActions(section)
         for action in self.toolbar.actions():
             action.setIconText(action.text().rstrip("…"))
         self.toolbar.widgetForAction(self.train).setObjectName("primary")
-        for action in self.pages.actions():
-            self.toolbar.widgetForAction(action).setObjectName("segment")
-        for action in (self.new, self.open, self.save):
+        for action in self.workspaces.actions():
+            self.toolbar.widgetForAction(action).setObjectName("workspace")
+        for action in (self.new, self.save):
             self._button(action).setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
         self.follow.setIconText("Unpin")
         self.compare_file.setIconText("Compare")
@@ -217,11 +240,18 @@ class Commands:
         for action in (
             *needing_a_run,
             self.steer,
+            self.find_state,
+            self.views_menu.menuAction(),
             self.export_view.menuAction(),
             self.versus_menu.menuAction(),
         ):
             action.setEnabled(has_run)
+        self.workspaces.setEnabled(has_run)
         self._set_icon(self.play, "pause" if playing and not pinned else "play")
+
+    def show_edits(self, can_undo: bool, can_redo: bool) -> None:
+        self.undo.setEnabled(can_undo)
+        self.redo.setEnabled(can_redo)
 
     def show_pair(self, playing: bool) -> None:
         self._set_icon(self.play_pair, "pause" if playing else "play")

@@ -1,5 +1,6 @@
 """Starts the application and runs it until the window closes."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -8,20 +9,23 @@ from typing import Any
 from PySide6.QtCore import QBuffer, Qt, QTimer, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
-from jdrl_gui.base.errors import JdrlError, describe
+from jdrl_gui.base.errors import JdrlError, describe, unknown_name
 from jdrl_gui.base.files import write_atomically
 from jdrl_gui.base.signals import on_interrupt
 from jdrl_gui.runs.inputs import is_mdp, is_policy
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import merged
+from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.contents import read_curves
 from jdrl_gui.runs.storage.history import runs_within
 from jdrl_gui.runs.storage.locations import locate
+from jdrl_gui.ui.commands import WORKSPACES
 from jdrl_gui.ui.panels.form import FIRST_RUN
 from jdrl_gui.ui.window import Window
 from jdrl_gui.ui.workers.garbage import MainThreadGarbageCollector
 
 FIRST_EXAMPLE = "example:windy-gridworld"
+_open_windows: list[Window] = []
 
 
 def application() -> QApplication:
@@ -48,6 +52,7 @@ def launch(
     screenshot: Path | None,
     after: float,
     trust: bool = False,
+    workspace: str | None = None,
 ) -> None:
     """Mistakes in the arguments raise before a window opens."""
     form_follows_file = location is not None and request == merged()
@@ -61,11 +66,11 @@ def launch(
         read_curves(locate(max(runs_within(location), default=location)))
     if screenshot is not None and screenshot.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise JdrlError(f"Cannot write {screenshot}: a screenshot's name must end in .png or .jpg.")
+    if workspace not in (None, *WORKSPACES):
+        raise unknown_name("workspace", str(workspace), WORKSPACES)
 
-    app = application()
-    collector = MainThreadGarbageCollector()
+    application()
     window = Window(request)
-    sys.excepthook = lambda _, error, __: window.session.failed.emit(describe(error))
     window.show()
     if start and form_follows_file:
         once = Qt.ConnectionType.SingleShotConnection
@@ -75,20 +80,40 @@ def launch(
     else:
         window.open(location or FIRST_EXAMPLE, adopt=form_follows_file, trust=trust)
     problems = [] if screenshot is None else _schedule_screenshot(window, screenshot, after)
+    window.arranging.turn_to(workspace or window.arranging.workspace)
+    _run(window)
+    if problems:
+        raise JdrlError(problems[0])
 
+
+def show(snapshot: Snapshot, block: bool) -> None:
+    application()
+    window = Window()
+    window.show()
+    window.session.show(snapshot)
+    if block:
+        _run(window)
+        window.deleteLater()
+    else:
+        _open_windows.append(window)
+
+
+def _run(window: Window) -> None:
+    """Until it closes."""
+    collector, hook = MainThreadGarbageCollector(), sys.excepthook
+    sys.excepthook = lambda _, error, __: window.session.failed.emit(describe(error))
     # Python runs a signal's handler only when it next runs any code.
     heartbeat = QTimer(interval=200)
     heartbeat.timeout.connect(lambda: None)
     heartbeat.start()
     try:
         with on_interrupt(lambda _: QTimer.singleShot(0, window.close)):
-            app.exec()
+            application().exec()
     finally:
-        sys.excepthook = sys.__excepthook__
+        sys.excepthook = hook
         window.session.shut_down()
         collector.timer.stop()
-    if problems:
-        raise JdrlError(problems[0])
+        gc.enable()
 
 
 def _schedule_screenshot(window: Window, path: Path, after: float) -> list[str]:

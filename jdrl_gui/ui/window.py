@@ -7,38 +7,38 @@ from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QCloseEvent, QGuiApplication
-from PySide6.QtWidgets import QMainWindow, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QMainWindow, QStackedWidget, QVBoxLayout, QWidget
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.theme import DARK, LIGHT, Theme
 from jdrl_gui.runs.folders import fresh_run_folder
 from jdrl_gui.runs.setup import Setup
-from jdrl_gui.ui.cards.card import Card
-from jdrl_gui.ui.cards.joint import ZOOM_STEP
-from jdrl_gui.ui.cards.what_if import WhatIf
 from jdrl_gui.ui.commands import Commands
+from jdrl_gui.ui.controllers.arranging import Arranging
 from jdrl_gui.ui.controllers.bookmarks import Bookmarks
 from jdrl_gui.ui.controllers.comparing import Comparing
 from jdrl_gui.ui.controllers.deciding import Deciding
+from jdrl_gui.ui.controllers.exporting import Exporting
 from jdrl_gui.ui.controllers.opening import Opening
 from jdrl_gui.ui.controllers.resuming import Resuming
+from jdrl_gui.ui.controllers.run_list import RunList
+from jdrl_gui.ui.controllers.seeds import Seeds
 from jdrl_gui.ui.controllers.steering import Steering
 from jdrl_gui.ui.dialogs import prompts
-from jdrl_gui.ui.dialogs.export import ExportDialog
 from jdrl_gui.ui.dialogs.gallery import show_guide
+from jdrl_gui.ui.docks.views import Views
+from jdrl_gui.ui.docks.workspaces import Workspaces
 from jdrl_gui.ui.painting import style
-from jdrl_gui.ui.panels.added_views import AddedViews
-from jdrl_gui.ui.panels.calibration import CalibrationColumn
+from jdrl_gui.ui.painting.body import ZOOM_STEP
 from jdrl_gui.ui.panels.form import FIRST_RUN
+from jdrl_gui.ui.panels.headline import Headline
 from jdrl_gui.ui.panels.notices import Banner, Status
 from jdrl_gui.ui.panels.sidebar import Sidebar
-from jdrl_gui.ui.panels.split import Split
 from jdrl_gui.ui.panels.state_bar import StateBar
-from jdrl_gui.ui.panels.study import Study
 from jdrl_gui.ui.panels.timeline import Timeline
-from jdrl_gui.ui.panels.workspace import Workspace
 from jdrl_gui.ui.state.checker import Checker
+from jdrl_gui.ui.state.explainer import Explainer
 from jdrl_gui.ui.state.pointer import Pointer
 from jdrl_gui.ui.state.session import Session
 from jdrl_gui.ui.workers.jobs import Report
@@ -51,22 +51,29 @@ class Window(QMainWindow):
         self.pointer = Pointer(self)
         self.session = Session(self.pointer, self)
         self.commands = Commands(self)
-        self.sidebar, self.banner, self.status = Sidebar(), Banner(), Status()
-        self.state_bar = StateBar(
-            self.pointer, self.commands.follow, lambda: self.session.bookmarks
-        )
-        self.workspace = Workspace(self.pointer, self.commands)
-        self.study = Study(self.pointer, self.commands)
-        self.added_views = AddedViews()
-        self.checker = Checker(self.pointer, self)
-        self.calibration = CalibrationColumn(self.pointer)
-        self.steering = Steering(self.pointer, self.commands, self)
         parts = self.pointer, self.session, self.commands
         self.timeline, self.bookmarks = Timeline(*parts), Bookmarks(*parts, self)
+        self.sidebar, self.banner, self.status = Sidebar(), Banner(), Status(self.timeline)
+        self.headline = Headline()
+        self.state_bar = StateBar(self.pointer, self.commands, lambda: self.session.bookmarks)
+        self.checker, explainer = Checker(self.pointer, self), Explainer(self.pointer, self)
+        self.views = Views(self.pointer, self.commands, explainer)
+        self.workspaces = Workspaces(self.views.by_name, prompts.preferences())
+        self.arranging = Arranging(self.pointer, self.workspaces, self.commands)
+        self.steering = Steering(self.pointer, self.commands, self)
         self.comparing = Comparing(*parts, self)
-        self.deciding = Deciding(*parts, self)
+        self.deciding = Deciding(*parts, explainer, self.views, self.arranging, self)
+        self.exporting = Exporting(*parts, self.views, self.workspaces, self)
         self.opening = Opening(self.session, self.sidebar.form, self.comparing, self.commands, self)
         self.resuming = Resuming(*parts, self.banner, self)
+        self.seeds = Seeds(self.session, self.open, self)
+        uses = {
+            "Open": self.open,
+            "Compare with the run on screen": self.comparing.compare_with,
+            "Play against the run on screen": self.deciding.play_against,
+        }
+        self._run_list = RunList(self.sidebar, self.session, uses)
+        self._studying = False
         self._lay_out()
         self._connect_parts()
         self._connect_commands()
@@ -74,6 +81,7 @@ class Window(QMainWindow):
         self.set_theme(style.system_theme())
         self.commands.show_training(active=False, paused=False)
         self.commands.show_pointer(has_run=False, pinned=False, playing=False)
+        self._show_edits()
         self._restore_layout()
 
     def train(self, paused: bool = False) -> None:
@@ -82,7 +90,12 @@ class Window(QMainWindow):
         self._pages.setFocus()  # or it would leave the form for whatever comes next
         try:
             setup = self.sidebar.form.setup()
-            self.session.train(setup, fresh_run_folder(setup.settings), paused)
+            if (count := self.sidebar.seeds.value()) > 1 and not paused:
+                self.seeds.start(setup, count)
+            else:
+                self.session.train(setup, fresh_run_folder(setup.settings), paused)
+            if self.arranging.workspace == "explore" and not (paused or setup.kind.samples):
+                self.arranging.turn_to("train")
         except JdrlError as error:
             self.session.failed.emit(str(error))
 
@@ -104,35 +117,29 @@ class Window(QMainWindow):
             return
         self.pointer.playback.set_playing(False)
         self.deciding.explainer.set_on(False)
+        self.seeds.shut_down()
         self.session.shut_down()
-        saved = prompts.preferences()
-        saved.setValue("geometry", self.saveGeometry())
-        for split in self.findChildren(Split) if self.pointer.focus else ():
-            if split.isVisible():
-                split.remember(saved)
+        self.workspaces.remember()
+        prompts.preferences().setValue("geometry", self.saveGeometry())
 
     def _lay_out(self) -> None:
         waiting = style.plain_label("The views appear when a run has opened or started.", "quiet")
         waiting.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._pages = QStackedWidget()
+        self._pages, run, main, whole = QStackedWidget(), QWidget(), QVBoxLayout(), QWidget()
         self._pages.addWidget(waiting)
-        for page in (self.workspace, self.study, self.deciding.why, self.deciding.choose):
-            self._pages.addWidget(page)
-        main = QWidget()
-        column = QVBoxLayout(main)
+        self._pages.addWidget(run)
+        column, row = QVBoxLayout(run), QHBoxLayout(whole)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(4)
-        column.addWidget(self.banner)
+        column.addWidget(self.headline)
         column.addWidget(self.state_bar)
-        column.addWidget(self._pages, 3)
-        column.addWidget(self.added_views, 1)
-        self._side = QStackedWidget()
-        self._side.addWidget(self.sidebar)
-        self._side.addWidget(self.calibration)
-        whole = Split("whole", True, {self._side: 1, main: 9})
-        whole.setContentsMargins(6, 0, 6, 0)
+        column.addWidget(self.workspaces, 1)
+        main.addWidget(self.banner)
+        main.addWidget(self._pages, 1)
+        row.setContentsMargins(6, 0, 6, 0)
+        row.addWidget(self.sidebar)
+        row.addLayout(main, 1)
         self.setCentralWidget(whole)
-        self.status.addPermanentWidget(self.timeline)
         self.setStatusBar(self.status)
         self._pages.setFocus()
 
@@ -145,11 +152,12 @@ class Window(QMainWindow):
         session.failed.connect(self._report)
         session.adopted.connect(self._adopt)
         sidebar.chosen.connect(self.open)
-        sidebar.challenged.connect(self.deciding.play_against)
         session.warned.connect(self.banner.report)
-        self.deciding.turned.connect(self._redraw)
-        self.workspace.joint.picked.connect(self.deciding.watch)
-        self.workspace.joint.selected.connect(self.deciding.select)
+        self.workspaces.rearranged.connect(self._redraw)
+        self.deciding.explainer.changed.connect(self._redraw)
+        self.seeds.changed.connect(self._show_training)
+        self.seeds.progressed.connect(self.status.progress.setText)
+        session.edits.indexChanged.connect(self._show_edits)
         session.run_changed.connect(self.banner.hide)
         for work in (session.jobs, session.solver):
             work.busy_changed.connect(self.status.set_busy)
@@ -157,10 +165,8 @@ class Window(QMainWindow):
         self.status.cancel.clicked.connect(session.cancel)
         self.timeline.noted.connect(self.status.news.setText)
         self.bookmarks.failed.connect(self.banner.report)
-        for page in (self.workspace, self.study):
-            page.curves.pressed.connect(lambda _, step, __: self.timeline.go_to(step))
-        for what_if in self.findChildren(WhatIf):
-            what_if.edited.connect(partial(session.solve, variant=True))
+        self.views.curves.pressed.connect(lambda _, step, __: self.timeline.go_to(step))
+        self.views.map.what_if.edited.connect(partial(session.solve, variant=True))
         self.checker.noted.connect(self.status.news.setText)
         finding = (each.stream for each in self.pointer.truths)
         for stream in (
@@ -168,7 +174,6 @@ class Window(QMainWindow):
             *finding,
             self.pointer.surveyor.stream,
             *self.timeline.streams,
-            self.calibration.stream,
         ):
             stream.failed.connect(session.failed)
         self.steering.explained.connect(self.state_bar.show_keys)
@@ -176,10 +181,7 @@ class Window(QMainWindow):
         session.distrusted.connect(partial(prompts.ask_to_trust, self))
         self.state_bar.failed.connect(self.banner.report)
         self.state_bar.accepted.connect(self.banner.hide)
-        pages = self.workspace, self.study, self.deciding.why, self.deciding.choose
-        for views in (*pages, self.added_views, self.calibration):
-            views.export_requested.connect(self._export)
-        self.study.tuning.changed.connect(session.retune)
+        self.views.tuning.changed.connect(session.retune)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
 
     def _connect_commands(self) -> None:
@@ -187,12 +189,13 @@ class Window(QMainWindow):
         cursor, viewpoint = pointer.cursor, pointer.viewpoint
         handlers = {
             commands.new: lambda: self.sidebar.form.set_request(FIRST_RUN),
-            commands.save: self._save,
-            commands.export: lambda: self._export(self._usual_export),
             commands.quit: self.close,
             commands.train: self._train_or_pause,
             commands.step: self._step,
-            commands.stop: self.session.stop,
+            commands.stop: self._stop,
+            commands.undo: lambda: self.session.travel_in_edits(back=True),
+            commands.redo: lambda: self.session.travel_in_edits(back=False),
+            commands.best_pair: self._toggle_best_pair,
             commands.check_device: self._check_device,
             commands.type_state: self.state_bar.edit,
             commands.follow: self._follow,
@@ -211,7 +214,6 @@ class Window(QMainWindow):
             commands.zoom_out: lambda: viewpoint.zoom(1 / ZOOM_STEP),
             commands.reset_view: viewpoint.reset,
             commands.swap_theme: lambda: self.set_theme(LIGHT if self.theme is DARK else DARK),
-            commands.reset_layout: self._reset_layout,
         }
         for action, handler in handlers.items():
             action.triggered.connect(handler)
@@ -221,68 +223,49 @@ class Window(QMainWindow):
             action.triggered.connect(lambda _=False, x=right, y=up: viewpoint.rotate(10 * x, 5 * y))
         commands.rollouts.toggled.connect(self.checker.set_on)
         commands.rollout_counts.triggered.connect(lambda each: self.checker.set_count(each.data()))
-        commands.calibrate.toggled.connect(self._show_calibration)
-        commands.export_view.triggered.connect(lambda action: self._export(action.data()))
+        commands.sidebar.toggled.connect(self.sidebar.setVisible)
 
     def _redraw(self) -> None:
         if self.pointer.focus:
             self._show_focus(self.pointer.focus)
 
     def _show_focus(self, focus: Focus) -> None:
-        usual = self.workspace if focus.snapshot.setup.kind.per_action else self.study
-        page = self.deciding.page_for(focus) or usual
-        if (page is self.study) != (self._pages.currentWidget() is self.study):
-            # They are one of the study's four views of a return.
-            self.commands.rollouts.setChecked(page is self.study)
-        self._pages.setCurrentWidget(page)
+        self._pages.setCurrentIndex(1)
+        if (studying := focus.snapshot.model.study is not None) != self._studying:
+            self._studying = studying  # and rollouts are one of a study's four views of a return
+            self.commands.rollouts.setChecked(studying)
+        self.headline.show_focus(focus, self.arranging.workspace, self.theme)
         self.state_bar.show_focus(focus)
-        for views in (page, self.added_views, self.calibration):
-            views.show_focus(focus, self.theme)
+        self.arranging.suit(focus)
+        focus = self.deciding.explained(focus, self.workspaces.on_screen)
+        self.workspaces.show_focus(focus, self.theme)
         self.commands.show_pointer(
             True, bool(self.pointer.cursor.pinned), self.pointer.playback.playing
         )
 
     def _show_training(self) -> None:
         trainer = self.session.trainer
-        self.commands.show_training(trainer is not None, trainer is not None and trainer.paused)
-        self.status.set_running(trainer is not None)
-        for controls in (self.sidebar.form, self.study.tuning):
-            controls.setEnabled(trainer is None)
+        busy = trainer is not None or self.seeds.running
+        self.commands.show_training(busy, trainer is not None and trainer.paused)
+        for action in (self.commands.train, self.commands.step):  # seeds can only be stopped
+            action.setEnabled(not self.seeds.running)
+        self.status.set_running(busy)
+        views = self.views
+        for controls in (self.sidebar.form, self.sidebar.seeds, views.tuning, views.map.what_if):
+            controls.setEnabled(not busy)
         if trainer is None:
             self.sidebar.list_runs()
 
+    def _show_edits(self) -> None:
+        self.commands.show_edits(self.session.edits.canUndo(), self.session.edits.canRedo())
+
     def _report(self, message: str) -> None:
         if self.status.news.text().endswith("…"):
-            self.status.news.clear()
+            self.status.news.setText("")
         self.banner.report(message)
-
-    def _show_calibration(self, shown: bool) -> None:
-        self.calibration.close_down()
-        self._side.setCurrentWidget(self.calibration if shown else self.sidebar)
-        if self.pointer.focus:
-            self.calibration.show_focus(self.pointer.focus, self.theme)
 
     def _adopt(self, setup: Setup) -> None:
         self.sidebar.form.set_request(setup.request, setup.inputs)
-
-    def _save(self) -> None:
-        assert self.pointer.focus is not None
-        stem, filters = prompts.stem(self.pointer.focus.snapshot), [prompts.CHECKPOINT_FILTER]
-        prompts.ask_to_save(self, "Save a checkpoint", stem, filters, self.session.save)
-
-    @property
-    def _usual_export(self) -> str:
-        focus = self.pointer.focus
-        if self.commands.see_why.isChecked():
-            return "pair"
-        if self.commands.choose.isChecked():
-            return "frontier" if self.deciding.choose.frontier.isVisible() else "advice"
-        return "compare" if focus and focus.comparison else "panel"
-
-    def _export(self, view: str) -> None:
-        assert self.pointer.focus is not None
-        focus = self.deciding.completed(self.calibration.with_calibration(self.pointer.focus))
-        ExportDialog(focus, view, self.session, self).open()
 
     def _check_device(self) -> None:
         def work(report: Report) -> str:
@@ -297,12 +280,8 @@ class Window(QMainWindow):
         self.session.jobs.start("Checking the GPU…", work, partial(prompts.tell, self, "The GPU"))
 
     def _show_guide(self) -> None:
-        shown = {
-            card.view: card.caption.title
-            for card in reversed(self.findChildren(Card))
-            if card.isVisible()
-        }
-        show_guide(self, sorted((title, view) for view, title in shown.items()))
+        panes = (self.workspaces.panes[name] for name in self.workspaces.on_screen)
+        show_guide(self, sorted((pane.title.text(), pane.explanation) for pane in panes))
 
     def _train_or_pause(self) -> None:
         if self.session.trainer:
@@ -314,6 +293,14 @@ class Window(QMainWindow):
         if not self.session.trainer:
             self.train(paused=True)
         self.session.step()
+
+    def _stop(self) -> None:
+        self.session.stop()
+        self.seeds.stop()
+
+    def _toggle_best_pair(self) -> None:
+        cursor, focus = self.pointer.cursor, self.pointer.focus
+        cursor.set_pair(focus.pair if focus and cursor.pair is None else None)
 
     def _follow(self) -> None:
         self.state_bar.entry.clearFocus()
@@ -332,9 +319,3 @@ class Window(QMainWindow):
         self.resize(min(max(screen.width(), 1280), 1560), min(max(screen.height(), 720), 920))
         if saved.contains("geometry") and QGuiApplication.platformName() != "offscreen":
             self.restoreGeometry(saved.value("geometry"))
-        for split in self.findChildren(Split):
-            split.recall(saved)
-
-    def _reset_layout(self) -> None:
-        for split in self.findChildren(Split):
-            split.reset()

@@ -17,7 +17,8 @@ from jdrl_gui.figures.request import FigureRequest
 from jdrl_gui.laws.mixture import MomentLaw
 from jdrl_gui.laws.moments import Moments
 from jdrl_gui.plots import heightfield
-from jdrl_gui.plots.focus import Camera, Focus
+from jdrl_gui.plots.choices import Camera
+from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas
 from jdrl_gui.plots.theme import LIGHT
 from jdrl_gui.plots.views.registry import VIEWS

@@ -15,7 +15,8 @@ import jdrl_gui
 from jdrl_gui.analysis.calibration import calibrate
 from jdrl_gui.analysis.comparison import earlier_self
 from jdrl_gui.base.scene import Dots, Picture, Shape, Text
-from jdrl_gui.plots.focus import Camera, Focus
+from jdrl_gui.plots.choices import Camera
+from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.heightfield import Projection
 from jdrl_gui.plots.plot import Canvas, levels
 from jdrl_gui.plots.views.learning.calibration import nearest_point

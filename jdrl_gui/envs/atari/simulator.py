@@ -29,6 +29,8 @@ from jdrl_gui.envs.stateful.states import ObservedStates
 from jdrl_gui.envs.stateful_env import EnvState, as_states
 
 _PIXEL_WIDTH = 1.6  # a television showed the 160 × 210 screen at about 5 to 4
+PONG_TWINS = ((0, 1), (2, 4), (3, 5))
+"""The pairs of actions that differ only in FIRE."""
 
 
 def find_rom(name: str) -> str:
@@ -58,8 +60,13 @@ class Atari(StatefulSimulator):
         self.keeps_envs = options.native_sticky
         self.presentation = Presentation(self._draw, frame_rate=60 / FRAME_SKIP)
         if rom == "pong":  # the paddle goes up the screen when the stick goes right
-            keys = {"Up": "RIGHT", "Down": "LEFT"}
-            self.presentation = replace(self.presentation, arrow_keys=keys)
+            self.presentation = replace(
+                self.presentation,
+                arrow_keys={"Up": "UP", "Down": "DOWN"},
+                action_labels=("NOOP", "FIRE", "UP", "DOWN", "UP+FIRE", "DOWN+FIRE"),
+                twins=PONG_TWINS,
+                ball=self._pong_ball,
+            )
         first = self.stateful_env()
         self.actions = tuple(button.name for button in first.buttons)
         self._stickiness = first.stickiness
@@ -85,6 +92,15 @@ class Atari(StatefulSimulator):
         screen = lease.env.screen(state[0].saved)
         width, height = _PIXEL_WIDTH * screen.shape[1], screen.shape[0]
         return Scene(width, height, [Picture(opaque(screen), 0, 0, width, height, smooth=False)])
+
+    def _pong_ball(self, state: Array) -> tuple[float, float] | None:
+        if state[0].saved is None:
+            return None
+        lease = self.instances.lease()
+        assert isinstance(lease.env, Console)
+        lease.env.restore(state[0].saved)
+        x, y = lease.env.ale.getRAM()[[49, 54]].tolist()
+        return (_PIXEL_WIDTH * (x - 48), y - 12.0) if y and 50 < x < 205 else None
 
     def pack(self, states: Array) -> Arrays:
         """The game's inputs. ALE's own bytes are large, unchecked, and differ between releases."""

@@ -1,11 +1,11 @@
 """The modules that `module:name` names. To import one is to run it, so a file alone cannot."""
 
-import importlib
+import importlib.util
 import json
 import re
 import sys
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -14,6 +14,8 @@ from jdrl_gui.base.errors import JdrlError, blame
 
 _trusted: set[str] = set()
 _objects: dict[str, object] = {}
+_folders: dict[str, str] = {}
+"""Where a trusted checkpoint says that a module was found."""
 
 
 class Untrusted(JdrlError):
@@ -75,9 +77,32 @@ def trust(subject: str) -> None:
     _trusted.add(subject)
 
 
-def require_trust(task: str, settings: Mapping[str, Any], path: Path) -> None:
-    """For a task of Gymnasium's, or the user's task or policy, that the file at `path` names."""
+def folders_of(names: Iterable[str]) -> dict[str, str]:
+    """For the modules that these tasks and policies name: the folder that each was found in."""
+    found = {}
+    for module in filter(None, map(module_of, names)):
+        top = sys.modules.get(module.partition(".")[0])
+        place = next(iter(getattr(top, "__path__", ())), getattr(top, "__file__", None))
+        if place and (folder := Path(place).absolute().parent).name != "site-packages":
+            found[module] = str(folder)
+    return found
+
+
+def require_trust(
+    task: str, settings: Mapping[str, Any], path: Path, folders: Mapping[str, str]
+) -> None:
+    """For a task of Gymnasium's, or the user's task or policy, that the file at `path` names.
+
+    `folders` is where that file says that its modules were.
+    """
     subject, risk = module_of(task), "import the Python module '{}', which can run any code"
+    if subject and subject in folders and not _can_be_found(subject):
+        # To trust a name is not to trust whatever bears it in a folder that a file points to.
+        if (there := f"{subject} in {folders[subject]}") not in _trusted:
+            risk = f"import the Python module '{subject}' from {folders[subject]}"
+            raise Untrusted(there, f"{risk}, which can run any code", path)
+        _folders[subject] = folders[subject]
+        return
     given = () if is_object(task) else settings.keys() - {"action_names"}
     if subject is None and any('"' in json.dumps(settings[each]) for each in given):
         subject, risk = task, "give {} settings as text, which can name any file or module"
@@ -85,19 +110,32 @@ def require_trust(task: str, settings: Mapping[str, Any], path: Path) -> None:
         raise Untrusted(subject, risk.format(subject), path)
 
 
-def import_module(module: str) -> ModuleType:
-    """Installed, or in the current folder. Whoever asks for it by name trusts it."""
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))  # last, so that nothing there hides a library
+def _can_be_found(module: str) -> bool:
+    """Installed, or in the current folder. Nothing is run to see."""
+    _look_in(str(Path.cwd()))
+    top = module.partition(".")[0]
+    return top in sys.modules or importlib.util.find_spec(top) is not None
+
+
+def _look_in(folder: str) -> None:
+    if folder not in sys.path:
+        sys.path.append(folder)  # last, so that nothing there hides a library
     importlib.invalidate_caches()
+
+
+def import_module(module: str) -> ModuleType:
+    """Installed, here, or where its checkpoint found it. Whoever asks for it by name trusts it."""
+    if not _can_be_found(module) and module in _folders:
+        _look_in(_folders[module])
     try:
         imported = importlib.import_module(module)
     except Exception as error:
         missing = isinstance(error, ModuleNotFoundError) and error.name
         if missing and f"{module}.".startswith(f"{missing}."):
             advice = " Leave out the .py." if module.endswith(".py") else ""
+            places = " or ".join(filter(None, [str(Path.cwd()), _folders.get(module)]))
             raise JdrlError(
-                f"There is no module '{module}', installed or in {Path.cwd()}.{advice}"
+                f"There is no module '{module}', installed or in {places}.{advice}"
             ) from None
         raise JdrlError(f"Cannot import the module '{module}'. {blame(error)}") from error
     trust(module)

@@ -16,13 +16,17 @@ def side_by_side(focus: Focus, canvas: Canvas) -> list[Plot]:
     if len(focus.actions) == 1:
         return [alone]
     own, other = (surface.VIEW.plots(each, canvas)[0] for each in (focus, focus.rival))
+    own = replace(own, title=focus.comparison.own_label)
     other = replace(other, title=focus.comparison.label)
     return [own, other, alone, correlation.correlation(focus, canvas)]
 
 
 class _CompareView(View):
+    def draws_the_law(self, focus: Focus) -> bool:
+        return True
+
     def table(self, focus: Focus, plots: Sequence[Plot]) -> Table:
-        return listed_by_cell([plot.title for plot in plots], plots)
+        return listed_by_cell([plot.title for plot in plots], (plot.table() for plot in plots))
 
 
 VIEW: View = _CompareView(
@@ -33,8 +37,8 @@ VIEW: View = _CompareView(
     needs=[
         Need(
             lambda focus: focus.comparison,
-            "The compare view needs --against, with another run or the word exact.",
-            refused=True,
+            "It needs --against, with another run or the word exact.",
+            lasting=True,
         )
     ],
     cell=(290.0, 250.0),

@@ -1,40 +1,61 @@
-"""Four views of one state, as one figure."""
+"""Several views of one state, as one figure."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import reduce
 
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas, Plot, Table
-from jdrl_gui.plots.view import View, listed_by_cell
+from jdrl_gui.plots.view import USUAL_CELL, View, listed_by_cell
 from jdrl_gui.plots.views.returns import correlation, marginals, risk, surface
 from jdrl_gui.plots.views.states import frame, state_map
 
-
-def _parts(focus: Focus) -> list[View]:
-    if len(focus.actions) > 1:
-        return [frame.VIEW, surface.VIEW, marginals.VIEW, correlation.VIEW]
-    return [frame.VIEW, state_map.VIEW, marginals.VIEW, risk.VIEW]
+Parts = Callable[[Focus], Sequence[View]]
 
 
-def panel(focus: Focus, canvas: Canvas) -> list[Plot]:
-    return [plot for part in _parts(focus) for plot in part.plots(focus, canvas)]
+@dataclass(frozen=True)
+class _Panels(View):
+    parts: Parts = lambda _: ()
 
+    def require(self, focus: Focus) -> None:
+        for part in self.parts(focus):
+            part.require(focus)
 
-class _PanelView(View):
+    def draws_the_law(self, focus: Focus) -> bool:
+        return any(part.draws_the_law(focus) for part in self.parts(focus))
+
     def maps_a_plane(self, focus: Focus) -> bool:
-        return any(part.maps_a_plane(focus) for part in _parts(focus))
+        return any(part.maps_a_plane(focus) for part in self.parts(focus))
 
     def prepared(self, focus: Focus, animated: bool = False) -> Focus:
-        return reduce(lambda done, part: part.prepared(done, animated), _parts(focus), focus)
+        return reduce(lambda done, part: part.prepared(done, animated), self.parts(focus), focus)
+
+    def footer(self, focus: Focus) -> list[str]:
+        return list(dict.fromkeys(x for part in self.parts(focus) for x in part.footer(focus)))
 
     def table(self, focus: Focus, plots: Sequence[Plot]) -> Table:
-        return listed_by_cell([part.name for part in _parts(focus)], plots)
+        parts, canvas = self.parts(focus), Canvas(*USUAL_CELL)
+        tables = (part.table(focus, part.plots(focus, canvas)) for part in parts)
+        return listed_by_cell([part.name for part in parts], tables)
 
 
-VIEW: View = _PanelView(
-    "panel",
-    "Panel",
-    "The state, and beside it what each action could bring there. This is the usual figure.",
-    panel,
-    cell=(290.0, 250.0),
-)
+def panels(name: str, parts: Parts) -> View:
+    return _Panels(
+        name,
+        "Panel",
+        "The state, and beside it what each action could bring there. This is the usual figure.",
+        lambda focus, canvas: [plot for part in parts(focus) for plot in part.plots(focus, canvas)],
+        cell=(270.0, 235.0),
+        parts=parts,
+    )
+
+
+def _usual_parts(focus: Focus) -> list[View]:
+    if len(focus.actions) > 1:
+        second = surface.VIEW if focus.pair[0] != focus.pair[1] else risk.VIEW
+        return [frame.VIEW, second, marginals.VIEW, correlation.VIEW]
+    mapped = state_map.VIEW.suits(focus) and not focus.snapshot.policy.missing
+    return [frame.VIEW, *[state_map.VIEW] * mapped, marginals.VIEW, risk.VIEW]
+
+
+VIEW = panels("panel", _usual_parts)

@@ -1,11 +1,14 @@
 """Views by name."""
 
+from collections.abc import Sequence
+
 from jdrl_gui.base.registry import Registry
+from jdrl_gui.plots.view import View
 from jdrl_gui.plots.views import compare, panel
 from jdrl_gui.plots.views.deciding import advice, coupling, earned, frontier, pair, region
 from jdrl_gui.plots.views.learning import calibration, curves, estimates, fixed_points
 from jdrl_gui.plots.views.returns import cdf, correlation, density, gap, marginals, risk, surface
-from jdrl_gui.plots.views.states import episode, frame, state_map
+from jdrl_gui.plots.views.states import episode, frame, state_list, state_map
 
 VIEWS = Registry(
     "view",
@@ -19,6 +22,7 @@ VIEWS = Registry(
     risk.VIEW,
     frame.VIEW,
     state_map.VIEW,
+    state_list.VIEW,
     episode.VIEW,
     curves.VIEW,
     compare.VIEW,
@@ -32,3 +36,10 @@ VIEWS = Registry(
     frontier.VIEW,
     earned.VIEW,
 )
+
+
+def find_view(names: str | Sequence[str]) -> View:
+    """One view, or a comma-separated list of them as the panels of one figure."""
+    listed = [x.strip() for x in (names.split(",") if isinstance(names, str) else names)]
+    parts = [VIEWS.find(name) for name in dict.fromkeys(filter(None, listed)) or [""]]
+    return panel.panels(",".join(listed), lambda _: parts) if parts[1:] else parts[0]

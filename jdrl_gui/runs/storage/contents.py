@@ -20,6 +20,7 @@ class CheckpointHeader(Options):
     settings: RunSettings
     checkpoint_steps: tuple[int, ...] = Field(max_length=10_000)
     bookmarks: dict[str, str] = Field(default_factory=dict)
+    module_folders: dict[str, str] = Field(default_factory=dict)
 
 
 def read_curves(path: Path) -> tuple[RunSettings, Arrays]:

@@ -1,17 +1,19 @@
 """The two ways to choose how cautious the policy is: a point of the frontier, and a slider."""
 
+from dataclasses import replace
+
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QSlider, QWidget
 
-from jdrl_gui.analysis.deciding.frontier import LEVELS
+from jdrl_gui.analysis.deciding.frontier import LEVELS, Frontier, find_frontier, usual_levels
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.plot import Chart
 from jdrl_gui.plots.views.deciding.frontier import places, share
-from jdrl_gui.ui.cards.card import Card
+from jdrl_gui.ui.cards.card import Card, Composite
 from jdrl_gui.ui.cards.marginals import LevelBox
 from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.state.pointer import Pointer
+from jdrl_gui.ui.workers.stream import Stream
 
 _REACH_PIXELS = 25
 
@@ -19,15 +21,13 @@ _REACH_PIXELS = 25
 class FrontierCard(Card):
     chosen = Signal(float)
 
-    def __init__(self, pointer: Pointer) -> None:
-        super().__init__("frontier", "Click a point to make it the policy.")
-        self.controls.addWidget(LevelBox(pointer))
+    def __init__(self) -> None:
+        super().__init__("frontier")
         self.body.clicked.connect(self._choose)
         self.body.hovered.connect(self._offer)
 
     def _level_at(self, x: float, y: float) -> float | None:
-        chart = self.plot.body if self.plot else None
-        if not (self.focus and self.focus.frontier and isinstance(chart, Chart)):
+        if not (self.focus and self.focus.frontier and (chart := self.chart)):
             return None
         away = places(self.focus.frontier, self.focus.risk.level)[:, :2] - (x, y)
         scale = (
@@ -82,3 +82,52 @@ class LevelSlider(QWidget):
             self.slider.blockSignals(True)
             self.slider.setValue(int(np.abs(np.subtract(LEVELS, level or 1)).argmin()))
             self.slider.blockSignals(False)
+
+
+class RiskChooser(Composite):
+    """The slider, the frontier, which it plans in the background, and the policy's choices."""
+
+    chosen = Signal(float)
+
+    def __init__(self, pointer: Pointer) -> None:
+        super().__init__("frontier", "Click a point to make it the policy.", "Choose by risk")
+        self.level, self.frontier, self.earned = LevelSlider(), FrontierCard(), Card("earned")
+        self.controls.addWidget(LevelBox(pointer))
+        self.column.addWidget(self.level)
+        for card in (self.frontier, self.earned):
+            self.adopt(card)
+            self.column.addWidget(card, 1)
+        self.stream = Stream(self)
+        self._planned: tuple[object, ...] = ()
+        self._frontier: Frontier | None = None
+        self.stream.arrived.connect(self._keep)
+        self.level.chosen.connect(self.chosen)
+        self.frontier.chosen.connect(self.chosen)
+
+    def suits(self, focus: Focus) -> bool:
+        table = focus.snapshot.simulator.table
+        return table is not None and not table.reward_noise.any() and len(focus.actions) > 1
+
+    def redraw(self) -> None:
+        focus = self.focus
+        assert focus is not None
+        if _task_of(focus) != self._planned:
+            self._planned, self._frontier, setup = _task_of(focus), None, focus.snapshot.setup
+            self.stream.start(lambda wanted: [find_frontier(setup, None, wanted)])
+        self.level.show_focus(focus)
+        for card in (self.frontier, self.earned):
+            card.show_focus(self.completed(focus), self.theme)
+
+    def completed(self, focus: Focus) -> Focus:
+        planned = self._frontier and _task_of(focus) == self._planned
+        return replace(focus, frontier=self._frontier) if planned else focus
+
+    def _keep(self, frontier: Frontier) -> None:
+        self._frontier = frontier
+        self.refresh()
+
+
+def _task_of(focus: Focus) -> tuple[object, ...]:
+    setup, settings = focus.snapshot.setup, focus.snapshot.setup.settings
+    task = settings.env, setup.inputs.get(settings.env), settings.env_args
+    return *task, settings.gamma, usual_levels(setup)

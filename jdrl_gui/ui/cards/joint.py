@@ -1,6 +1,7 @@
 """The joint density: a surface to drag around, or a contour map."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 from PySide6.QtCore import QTimer, Signal
@@ -13,7 +14,10 @@ from jdrl_gui.plots.plot import Canvas, Plot
 from jdrl_gui.plots.theme import Theme
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.ui.cards.card import Card
+from jdrl_gui.ui.painting.body import ZOOM_STEP
 from jdrl_gui.ui.state.pointer import Pointer
+
+Seen = Callable[[Focus], tuple[str, Focus] | None]
 
 _DEGREES_PER_PIXEL = 0.45
 _COARSE_PIXELS = 250
@@ -21,9 +25,8 @@ _SETTLES_MS, _SETTLES_WHEN_PLAYING_MS = 220, 700
 _REACH_PIXELS = 7
 _HINT = (
     "Click a point of the true law to watch its episodes. Drag to rotate, or in 2D to select a "
-    "region. Scroll to zoom, and double-click to reset."
+    "region."
 )
-ZOOM_STEP = 1.2
 
 
 class JointCard(Card):
@@ -32,9 +35,9 @@ class JointCard(Card):
     selected = Signal(object)
     """A region of it."""
 
-    def __init__(self, pointer: Pointer, flat: QAction) -> None:
-        super().__init__("surface", _HINT)
-        self._pointer = pointer
+    def __init__(self, pointer: Pointer, flat: QAction, title: str = "Joint law") -> None:
+        super().__init__("surface", _HINT, title)
+        self._pointer, self.body.takes_drags = pointer, True
         self.body.dragged.connect(self._rotate)
         self.body.clicked.connect(self._pick_outcome)
         self.body.boxed.connect(self._select)
@@ -44,10 +47,12 @@ class JointCard(Card):
         flat.toggled.connect(self._set_flat)
         # While things move the surface is drawn coarsely, and at rest it is drawn again, smooth.
         self._moving = QTimer(self, singleShot=True)
-        self._moving.timeout.connect(self.redraw)
+        self._moving.timeout.connect(self.refresh)
         pointer.stirred.connect(self._put_off_smoothing)
 
     def show_focus(self, focus: Focus, theme: Theme) -> None:
+        if self.focus and self.focus.framing != focus.framing:
+            self.body.reset_zoom()
         animated = self._pointer.playback.playing and self._pointer.cursor.mode == "following"
         self._moving.start(_SETTLES_WHEN_PLAYING_MS if animated else _SETTLES_MS)
         super().show_focus(focus, theme)
@@ -91,19 +96,41 @@ class JointCard(Card):
 
     def _set_flat(self, flat: bool) -> None:
         self.view, self.body.boxing = "density" if flat else "surface", flat
-        self.redraw()
+        self.refresh()
 
 
-class RivalCard(JointCard):
-    """The joint density of whatever is being compared, on the same axes."""
+class TitledJointCard(JointCard):
+    """One of several on the same axes. `seen` gives its title and its focus, if it has one."""
 
-    _title = ""
+    def __init__(self, pointer: Pointer, flat: QAction, title: str, seen: Seen) -> None:
+        super().__init__(pointer, flat, title)
+        self._seen, self._title = seen, title
+
+    def suits(self, focus: Focus) -> bool:
+        return super().suits(focus) and self._seen(focus) is not None
 
     def show_focus(self, focus: Focus, theme: Theme) -> None:
-        self.setVisible(focus.comparison is not None and len(focus.actions) > 1)
-        if focus.rival and focus.comparison:
-            self._title = focus.comparison.label
-            super().show_focus(focus.rival, theme)
+        if found := self._seen(focus):
+            self._title = found[0]
+            super().show_focus(found[1], theme)
 
     def display(self, plot: Plot) -> None:
-        super().display(replace(plot, title=self._title))
+        super().display(replace(plot, title=self._title or plot.title))
+
+
+def own_law(focus: Focus) -> tuple[str, Focus]:
+    return focus.comparison.own_label if focus.comparison else "", focus
+
+
+def rival_law(focus: Focus) -> tuple[str, Focus] | None:
+    return (focus.comparison.label, focus.rival) if focus.comparison and focus.rival else None
+
+
+def learned_law(focus: Focus) -> tuple[str, Focus] | None:
+    title = focus.learned_label[0].upper() + focus.learned_label[1:]
+    alone = replace(focus, showing="learned")
+    return None if focus.snapshot.setup.kind.samples else (title, alone)
+
+
+def true_law(focus: Focus) -> tuple[str, Focus]:
+    return "True", replace(focus, showing="true")

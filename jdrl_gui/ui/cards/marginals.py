@@ -7,14 +7,37 @@ from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.theme import Theme
 from jdrl_gui.ui.cards.card import Card
 from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.painting.chart_widget import ChartWidget
 from jdrl_gui.ui.state.pointer import Pointer
 
 _LEVELS = (0.01, 0.05, 0.1, 0.25, 0.5)
 
 
-class MarginalsCard(Card):
+class ReturnsCard(Card):
+    """Its x axis is one that every view of the law shares, so they all follow its zoom."""
+
+    def __init__(self, pointer: Pointer, view: str, axis: str, hint: str = "") -> None:
+        super().__init__(view, hint)
+        self._viewpoint, self._axis, self.body.level = pointer.viewpoint, axis, True
+
+    def follow_range(self) -> None:
+        if isinstance(painted := self.body.painted, ChartWidget) and (limits := painted.zoomed[0]):
+            self._viewpoint.set_limits(self._axis, limits)
+
+    def show_focus(self, focus: Focus, theme: Theme) -> None:
+        if isinstance(painted := self.body.painted, ChartWidget):
+            zoomed = self._viewpoint.zoomed
+            painted.zoomed = [getattr(zoomed, self._axis) if zoomed else None, None]
+        super().show_focus(focus, theme)
+
+    def reset_zoom(self) -> None:
+        self._viewpoint.unzoom()
+
+
+class MarginalsCard(ReturnsCard):
     def __init__(self, pointer: Pointer, view: str = "marginals") -> None:
-        super().__init__(view, "Click or drag to set the risk table's threshold.")
+        super().__init__(pointer, view, "returns", "Click or drag to set Risk's threshold.")
+        self.body.takes_drags = True
         self.body.setCursor(Qt.CursorShape.SplitHCursor)
         self.body.pressed.connect(lambda x, _: pointer.viewpoint.set_threshold(x))
 
@@ -44,8 +67,3 @@ class RiskCard(Card):
         )
         self.level = LevelBox(pointer)
         self.controls.addWidget(self.level)
-
-    def show_focus(self, focus: Focus, theme: Theme) -> None:
-        sources = 1 + bool(focus.check) + (focus.needs_truth and focus.exact is not None)
-        self.body.setMinimumHeight(12 * (max(min(len(focus.actions), 6), 2 * sources) + 1))
-        super().show_focus(focus, theme)

@@ -1,6 +1,7 @@
 """Two episodes side by side, and the running returns that are their scrubber."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
@@ -8,7 +9,7 @@ from PySide6.QtGui import QAction
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas, Plot, notice
 from jdrl_gui.plots.views.deciding import pair
-from jdrl_gui.ui.cards.card import Card
+from jdrl_gui.ui.cards.card import Card, Composite
 from jdrl_gui.ui.state.explainer import Explainer
 
 
@@ -16,41 +17,50 @@ class _PairPart(Card):
     """It draws only its own plot of the view, as a task's pictures may be costly."""
 
     def __init__(
-        self, title: str, draw: Callable[[Focus, Canvas], Plot], hint: str, explainer: Explainer
+        self, title: str, draw: Callable[[Focus, Canvas], Plot], explainer: Explainer
     ) -> None:
-        super().__init__(pair.VIEW.name, hint)
+        super().__init__(pair.VIEW.name)
         self._title, self._draw, self._explainer = title, draw, explainer
         self._turned = 0.0
         self.body.scrolled.connect(self._scroll)
 
     def redraw(self) -> None:
-        if self.focus is not None and self.isVisible():
-            need, canvas = pair.VIEW.unmet_need(self.focus), self.canvas()
-            self.display(
-                notice(self._title, need.otherwise, canvas)
-                if need
-                else self._draw(self.focus, canvas)
-            )
+        assert self.focus is not None
+        need, canvas = pair.VIEW.unmet_need(self.focus), self.canvas()
+        self.display(
+            notice(self._title, need.otherwise, canvas) if need else self._draw(self.focus, canvas)
+        )
 
     def _scroll(self, notches: float) -> None:
         steps, self._turned = divmod(self._turned - notches, 1)
         self._explainer.go_to((self._explainer.why.step or 0) + steps)
 
 
-class SideBySideCard(_PairPart):
-    def __init__(self, explainer: Explainer, outcomes: list[QAction]) -> None:
-        super().__init__(
-            pair.VIEW.title, pair.side_by_side, "Scroll to step through them.", explainer
-        )
-        for action in outcomes:
+class PairPlayer(Composite):
+    def __init__(self, explainer: Explainer, outcomes: list[QAction], play: QAction) -> None:
+        hint = "Drag along the running returns, or scroll over the episodes, to move both."
+        super().__init__(pair.VIEW.name, hint)
+        self._explainer = explainer
+        self.episodes = _PairPart(pair.VIEW.title, pair.side_by_side, explainer)
+        self.running = _PairPart(pair.RUNNING, pair.running, explainer)
+        for card, share in ((self.episodes, 56), (self.running, 44)):
+            self.adopt(card)
+            self.column.addWidget(card, share)
+        self.episodes.caption.headed = False
+        for action in (*outcomes, play):
             self.add_control(action)
+        self.running.body.takes_drags = self.running.body.level = True
+        self.running.body.setCursor(Qt.CursorShape.SplitHCursor)
+        self.running.body.pressed.connect(lambda step, _: explainer.go_to(round(step)))
+        explainer.scrubbed.connect(self.refresh)
 
+    def redraw(self) -> None:
+        assert self.focus is not None
+        before, focus = self.running.focus, replace(self.focus, why=self._explainer.why)
+        if before and before.why.episodes is not focus.why.episodes:
+            self.running.body.reset_zoom()
+        for card in (self.episodes, self.running):
+            card.show_focus(focus, self.theme)
 
-class RunningCard(_PairPart):
-    def __init__(self, explainer: Explainer, play: QAction) -> None:
-        super().__init__(
-            pair.RUNNING, pair.running, "Click, drag or scroll to move both episodes.", explainer
-        )
-        self.add_control(play)
-        self.body.setCursor(Qt.CursorShape.SplitHCursor)
-        self.body.pressed.connect(lambda step, _: explainer.go_to(round(step)))
+    def completed(self, focus: Focus) -> Focus:
+        return self._explainer.for_export(focus)

@@ -5,13 +5,14 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QWidget
 
 from jdrl_gui.plots.colouring import COLOURINGS, colourings
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.plot import Chart, Plot
+from jdrl_gui.plots.plot import Plot
 from jdrl_gui.plots.theme import Theme
-from jdrl_gui.ui.cards.pointable import PointableCard
+from jdrl_gui.ui.cards.pointing import PointableCard
 from jdrl_gui.ui.cards.what_if import WhatIf
 from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.state.cursor import Target
@@ -22,6 +23,8 @@ class MapCard(PointableCard):
     def __init__(self, pointer: Pointer) -> None:
         super().__init__("map", pointer)
         self._names: list[str] = []
+        self._offered: list[str] = []
+        self.body.magnifies = True
         self._chooser = QWidget(visible=False)
         row = QHBoxLayout(self._chooser)
         row.setContentsMargins(0, 0, 0, 0)
@@ -29,6 +32,7 @@ class MapCard(PointableCard):
         for axis, (label, box) in enumerate(zip("xy", self.dimensions, strict=True)):
             box.setToolTip(f"The state's dimension on the {label} axis")
             box.setFont(style.font(11))
+            box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             box.activated.connect(lambda dimension, axis=axis: self._choose(axis, dimension))
             row.addWidget(style.plain_label(label, "quiet"))
             row.addWidget(box, 1)
@@ -56,7 +60,8 @@ class MapCard(PointableCard):
             for box, dimension in zip(self.dimensions, focus.map_slice.axes, strict=True):
                 if not box.view().isVisible():
                     box.setCurrentIndex(dimension)
-        if len(offered := colourings(focus.snapshot)) != self.colour.count():
+        if (offered := colourings(focus.snapshot)) != self._offered:
+            self._offered = offered
             self.colour.clear()
             self.colour.addItems(offered)
             for index, name in enumerate(offered):
@@ -67,24 +72,24 @@ class MapCard(PointableCard):
         super().show_focus(focus, theme)
 
     def display(self, plot: Plot) -> None:
-        """The box beside the scale already names it."""
-        super().display(replace(plot, scale=plot.scale and plot.scale._replace(label="")))
+        """The box beside the scale already names it, but for any assumption."""
+        scale = plot.scale and plot.scale._replace(label=plot.scale.label * bool(plot.doubt))
+        super().display(replace(plot, scale=scale))
 
-    def fill_menu(self, menu: QMenu, x: float, y: float) -> None:
-        state = self.pick(x, y)
+    def fill_menu(self, menu: QMenu, event: QContextMenuEvent) -> None:
+        state = self.pick(*self.point_of(event)) if self.plot else None
         if self.focus is None or state is None or not self.what_if.isVisible():
             return
         task = self.focus.snapshot.simulator
         playable = task.available(state[None])[0] & ~task.is_terminal(state[None])
         for action in np.flatnonzero(playable).tolist():
             name = task.actions[action]
-            choose = partial(self.what_if.choose, int(state), action)
+            choose = partial(self.what_if.choose, self.focus.snapshot.setup, int(state), action)
             menu.addAction(f"Play {name.replace('&', '&&')} here", choose)
         menu.addSeparator()
 
     def target_at(self, x: float, y: float) -> Target | None:
-        chart = self.plot.body if self.plot else None
-        if not (isinstance(chart, Chart) and self.focus and self.focus.map_slice):
+        if not ((chart := self.chart) and self.focus and self.focus.map_slice):
             return None if (state := self.pick(x, y)) is None else Target(state)
         (left, right), (bottom, top) = chart.x.limits, chart.y.limits
         if not (left <= x <= right and bottom <= y <= top):

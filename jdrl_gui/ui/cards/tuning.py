@@ -4,32 +4,43 @@ import math
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QGridLayout, QLabel, QSlider, QWidget
+from PySide6.QtWidgets import QGridLayout, QLabel, QSlider
 
 from jdrl_gui.base.options import Options
+from jdrl_gui.plots.focus import Focus
 from jdrl_gui.runs.setup import Setup
+from jdrl_gui.ui.cards.card import Content
 from jdrl_gui.ui.painting import style
 
 # A logarithmic slider runs from 1e-4 to 1, in twentieths of a decade.
 _DECADES, _NOTCHES = 4, 20
 
 
-class Tuning(QWidget):
+class Tuning(Content):
     changed = Signal(dict)
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__("estimates", "Moving a slider runs the study again.", "Settings")
         self.sliders: dict[str, QSlider] = {}
         self._labels: dict[str, QLabel] = {}
         self._options = Options
         self._setup: Setup | None = None
         self._pending: dict[str, float] = {}
-        self._grid = QGridLayout(self)
+        self._grid = QGridLayout()
+        self.column.addLayout(self._grid)
+        self.column.addStretch()
         self._grid.setContentsMargins(2, 0, 2, 2)
         self._grid.setVerticalSpacing(1)
 
-    def show_setup(self, setup: Setup) -> None:
-        if setup is self._setup:
+    def suits(self, focus: Focus) -> bool:
+        setup = focus.snapshot.setup
+        return bool(
+            focus.snapshot.model.study and setup.simulator.table and setup.kind.settings.sliders()
+        )
+
+    def redraw(self) -> None:
+        assert self.focus is not None
+        if (setup := self.focus.snapshot.setup) is self._setup:
             return
         self._setup = setup
         self._pending.clear()
@@ -42,8 +53,9 @@ class Tuning(QWidget):
     def choose(self, values: dict[str, float]) -> None:
         """Changes add up until the run that has them is on screen."""
         for name, value in values.items():
-            self._show(name, value)
-        self._pending |= values
+            if name in self.sliders:
+                self._show(name, value)
+        self._pending = (self._pending if self.focus else {}) | values
         self.changed.emit(dict(self._pending))
 
     def _rebuild(self, options: type[Options]) -> None:

@@ -42,7 +42,7 @@ class WhatIf(QWidget):
             widget.setFont(style.font(11))
             row.addWidget(widget, int(widget in (self.action, self.slider)))
         self.action.activated.connect(
-            lambda action: self.focus and self.choose(int(self.focus.state), action)
+            lambda action: self.focus and self.choose(self._setup, int(self.focus.state), action)
         )
         self.slider.valueChanged.connect(self._slide)
         self._setup: Setup | None = None
@@ -64,9 +64,10 @@ class WhatIf(QWidget):
             listed.item(action).setEnabled(bool(legal))
         self.action.setCurrentIndex(int(chances.argmax()) if chances.max() == 1 else -1)
 
-    def choose(self, state: int, action: int) -> None:
-        assert self._setup is not None
-        self.edited.emit(*with_action(self._setup, state, action))
+    def choose(self, setup: Setup | None, state: int, action: int) -> None:
+        """A menu can stay open while another run arrives, and is then ignored."""
+        if setup and setup is self._setup:
+            self.edited.emit(*with_action(setup, state, action))
 
     def _show_task(self, setup: Setup) -> None:
         self.action.clear()

@@ -1,9 +1,10 @@
-"""Turns between the pages, and changes the coupling, the policy's caution or its rivals."""
+"""Shows why an outcome came about, and changes the coupling, the caution or the rivals."""
 
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
@@ -12,8 +13,9 @@ from jdrl_gui.analysis.deciding.traits import Region
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.runs.variants import with_level, with_rivals
 from jdrl_gui.ui.commands import Commands
+from jdrl_gui.ui.controllers.arranging import Arranging
 from jdrl_gui.ui.dialogs import prompts
-from jdrl_gui.ui.panels.deciding import ChoosePage, WhyPage
+from jdrl_gui.ui.docks.views import Views
 from jdrl_gui.ui.state.cursor import Target
 from jdrl_gui.ui.state.explainer import Explainer
 from jdrl_gui.ui.state.pointer import Pointer
@@ -21,19 +23,24 @@ from jdrl_gui.ui.state.session import Session
 
 
 class Deciding(QObject):
-    turned = Signal()
-
     def __init__(
-        self, pointer: Pointer, session: Session, commands: Commands, window: QWidget
+        self,
+        pointer: Pointer,
+        session: Session,
+        commands: Commands,
+        explainer: Explainer,
+        views: Views,
+        arranging: Arranging,
+        window: QWidget,
     ) -> None:
         super().__init__(window)
         self._pointer, self._session, self._commands = pointer, session, commands
-        self.explainer = explainer = Explainer(pointer, self)
-        self.why, self.choose = WhyPage(pointer, explainer, commands), ChoosePage(pointer, commands)
-        self.why.joint.picked.connect(self.watch)
-        self.why.joint.selected.connect(self.select)
-        self.choose.level_chosen.connect(self._plan_for)
-        commands.pages.triggered.connect(lambda: self.turned.emit())
+        self.explainer, self._views, self._arranging = explainer, views, arranging
+        for card in (views.joint, views.true):
+            card.picked.connect(self.watch)
+            card.selected.connect(self.select)
+        views.frontier.chosen.connect(self._plan_for)
+        commands.see_why.triggered.connect(lambda: self.watch(explainer.why.outcome))
         commands.outcomes.triggered.connect(lambda action: self.watch(action.data()))
         commands.play_pair.triggered.connect(explainer.play_or_pause)
         commands.couplings.triggered.connect(self._recouple)
@@ -42,47 +49,38 @@ class Deciding(QObject):
         explainer.playback.toggled.connect(lambda: commands.show_pair(explainer.playback.playing))
         explainer.changed.connect(self._show_outcome)
         session.training_changed.connect(self._enable)
-        for stream in (explainer.replaying, explainer.reading, self.choose.stream):
+        for stream in (explainer.replaying, explainer.reading, views.frontier.stream):
             stream.failed.connect(session.failed)
 
-    def page_for(self, focus: Focus) -> WhyPage | ChoosePage | None:
-        """None for the usual one."""
-        commands, paired = self._commands, len(focus.actions) > 1
-        if not paired:
-            commands.explore.setChecked(True)
-        for group in (commands.pages, commands.outcomes):
-            group.setEnabled(paired)
-        self.explainer.set_on(commands.see_why.isChecked())
+    def explained(self, focus: Focus, on_screen: Collection[str]) -> Focus:
+        """With its episodes, while a view of them is on screen."""
+        for each in (self._commands.outcomes, self._commands.see_why):
+            each.setEnabled(len(focus.actions) > 1)
         self._enable()
-        if commands.see_why.isChecked():
-            if focus.showing == "learned":
-                self._pointer.viewpoint.set_showing("true")
-            return self.why
-        return self.choose if commands.choose.isChecked() else None
-
-    def completed(self, focus: Focus) -> Focus:
-        """For an export."""
-        return self.choose.completed(self.explainer.for_export(focus))
+        self.explainer.set_on(on := "pair" in on_screen or "region" in on_screen)
+        return self.explainer.explained(focus) if on else focus
 
     def watch(self, outcome: Outcome) -> None:
-        self._ask_why()
+        self._ask_why("pair", "region")
         self.explainer.choose(outcome)
         self._show_outcome()
 
     def select(self, region: Region) -> None:
-        self._ask_why()
+        self._ask_why("region", "pair")
         self.explainer.select(region)
 
     def play_against(self, rival: str | Path) -> None:
         if focus := self._pointer.focus:
             self._session.solve(*with_rivals(focus.snapshot, [str(rival)]))
 
-    def _ask_why(self) -> None:
+    def _ask_why(self, *views: str) -> None:
         focus, pointer = self._pointer.focus, self._pointer
         if focus and pointer.playback.playing and not pointer.cursor.pinned:
             pointer.cursor.pin(Target(focus.state, focus.episode_index))
-        if not self._commands.see_why.isChecked():
-            self._commands.see_why.trigger()
+        self._arranging.reveal("decide", *views)
+        self.explainer.set_on(True)
+        if focus:
+            self.explainer.explained(focus)
 
     def _show_outcome(self) -> None:
         for action in self._commands.outcomes.actions():
@@ -100,7 +98,7 @@ class Deciding(QObject):
     def _enable(self) -> None:
         """Neither may replace a run that is being trained."""
         focus, idle = self._pointer.focus, self._session.trainer is None
-        self.choose.level.setEnabled(idle)
+        self._views.frontier.level.setEnabled(idle)
         self._commands.couplings.setEnabled(bool(idle and focus and len(focus.actions) > 1))
         for action in self._commands.couplings.actions():
             action.setChecked(

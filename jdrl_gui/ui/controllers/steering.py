@@ -106,7 +106,7 @@ def _is_over(focus: Focus, here: Target) -> bool:
 def _bindings(focus: Focus) -> dict[str, int]:
     numbered = [*_DIGITS, *(f"Shift+{digit}" for digit in _DIGITS)]
     keys = dict(zip(numbered, range(len(focus.actions)), strict=False))
-    names = [name.upper() for name in focus.actions]
+    names = [name.upper() for name in focus.snapshot.simulator.action_labels]
     for arrow, name in focus.snapshot.simulator.presentation.arrow_keys.items():
         if name in names:
             keys[arrow] = names.index(name)

@@ -3,13 +3,17 @@
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QGuiApplication, QImage, QPixmap, QResizeEvent
 from PySide6.QtWidgets import (
+    QCheckBox,
     QComboBox,
     QDialog,
     QFormLayout,
     QHBoxLayout,
+    QLineEdit,
+    QListWidget,
+    QListWidgetItem,
     QPushButton,
     QSizePolicy,
     QVBoxLayout,
@@ -18,15 +22,20 @@ from PySide6.QtWidgets import (
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.figures.export import SIZES, picture
+from jdrl_gui.figures.look import Look
 from jdrl_gui.figures.request import FigureRequest
+from jdrl_gui.plots.findings import finding
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.theme import PALETTES
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.painting.lines import tip
 from jdrl_gui.ui.state.session import Session
 from jdrl_gui.ui.workers.stream import Stream
 
-_PREVIEW_DPI = 200
+_PREVIEW_DPI, _TYPING_RESTS_MS = 200, 350
+_CHECKED = Qt.CheckState.Checked
 _MOTIONS = {
     None: "A still figure",
     "episode": "The episode, as a GIF",
@@ -45,9 +54,20 @@ class ExportDialog(QDialog):
         focus = replace(focus, check=None) if stale else focus
         self._focus, self._session = focus, session
         self._image = QImage()
-        self.view, self.size_choice, self.motion = QComboBox(), QComboBox(), QComboBox()
-        self.view.addItems([name for name in VIEWS if VIEWS[name].can_be_exported(focus)])
-        self.view.setCurrentText(view)
+        self.size_choice, self.motion, self.palette_choice = QComboBox(), QComboBox(), QComboBox()
+        self._chosen, self.views = view.split(","), QListWidget()
+        self.views.setToolTip("Tick several for lettered panels, in the order that you tick them")
+        for name in (each for each in VIEWS if VIEWS[each].suits(focus) or each in self._chosen):
+            item = QListWidgetItem(name, self.views)
+            item.setToolTip(tip(VIEWS[name].help))
+            item.setCheckState(_CHECKED if name in self._chosen else Qt.CheckState.Unchecked)
+        self.titled, self.title = QCheckBox("&Title"), QLineEdit(finding(focus).removesuffix("."))
+        self.title.setCursorPosition(0)
+        self.labels = QLineEdit(placeholderText=f"{focus.actions[0]}=new name, …")
+        self.labels.setToolTip("OLD=NEW for an action, a title, an axis or an entry of a legend")
+        self.footer = QCheckBox("Caption and source under it")
+        self.footer.setChecked(True)
+        self.palette_choice.addItems(list(PALETTES))
         for name, label in SIZES.items():
             self.size_choice.addItem(label, name)
         for kind, label in _MOTIONS.items():
@@ -61,28 +81,44 @@ class ExportDialog(QDialog):
         self.save.setDefault(True)
 
         form, side, row = QFormLayout(), QVBoxLayout(), QHBoxLayout(self)
+        form.addRow(self.titled, self.title)
         for label, box in (
-            ("&View", self.view),
+            ("&Labels", self.labels),
+            ("Pal&ette", self.palette_choice),
             ("Si&ze", self.size_choice),
             ("&Make", self.motion),
         ):
             form.addRow(label, box)
+        form.addRow(self.footer)
+        side.addWidget(style.plain_label("Panels", "heading"))
+        side.addWidget(self.views, 1)
         side.addLayout(form)
         for widget in (self.save, self.copy, self.copy_command):
             side.addWidget(widget)
-        side.addWidget(self.note, 1, Qt.AlignmentFlag.AlignTop)
+        side.addWidget(self.note)
         side.addWidget(close)
         row.addWidget(self.preview, 1)
-        row.addLayout(side)
-        self.resize(940, 620)
+        column = QWidget()
+        column.setLayout(side)
+        column.setFixedWidth(285)
+        row.addWidget(column)
+        self.resize(1000, 640)
 
         # The window owns the stream, so that closing this never waits for a drawing to end.
         self._stream: Stream = session.previewer
         self._stream.arrived.connect(self._show_preview)
         self._stream.failed.connect(self._show_failure)
         self.finished.connect(self._stream.cancel)
-        self.view.activated.connect(self._draw)
-        self.size_choice.activated.connect(self._draw)
+        self._soon = QTimer(self, singleShot=True, interval=_TYPING_RESTS_MS)
+        self._soon.timeout.connect(self._draw)
+        self.views.itemChanged.connect(self._tick)
+        self.title.textEdited.connect(lambda text: self.titled.setChecked(bool(text)))
+        for line in (self.title, self.labels):
+            line.textEdited.connect(self._draw_soon)
+        for choice in (self.size_choice, self.palette_choice):
+            choice.activated.connect(self._draw)
+        for switch in (self.titled, self.footer):
+            switch.toggled.connect(self._draw)
         self.save.clicked.connect(self._ask_where)
         self.copy.clicked.connect(self._copy_picture)
         self.copy_command.clicked.connect(self._copy_command)
@@ -98,19 +134,49 @@ class ExportDialog(QDialog):
             self.preview.setPixmap(pixmap)
 
     @property
+    def view(self) -> str:
+        return ",".join(self._chosen)
+
+    @property
     def _stem(self) -> str:
-        return f"{prompts.stem(self._focus.snapshot)}-{self.view.currentText()}"
+        return f"{prompts.stem(self._focus.snapshot)}-{'-'.join(self._chosen)}"
+
+    def _tick(self, item: QListWidgetItem) -> None:
+        self._chosen = [each for each in self._chosen if each != item.text()]
+        self._chosen += [item.text()] * (item.checkState() == _CHECKED)
+        self._draw()
+
+    def _draw_soon(self) -> None:
+        self.copy.setEnabled(False)
+        self._soon.start()
+
+    def _read_look(self) -> Look | None:
+        title = self.title.text() * self.titled.isChecked()
+        chosen = self.footer.isChecked(), self.labels.text(), self.palette_choice.currentText()
+        try:
+            if not self._chosen:
+                raise JdrlError("Tick at least one panel.")
+            return Look.of(title, *chosen)
+        except JdrlError as error:
+            self._show_failure(str(error))
+            return None
 
     def _draw(self) -> None:
-        focus, view, size = self._focus, self.view.currentText(), self.size_choice.currentData()
+        focus, view, size = self._focus, self.view, self.size_choice.currentData()
         self._image = QImage()
+        self._soon.stop()
+        self._stream.cancel()
         self.copy.setEnabled(False)
         self.preview.setText("Drawing…")
-        # The truth on screen may still be sharpening, and a figure has the final one.
-        self._stream.start(lambda _: [picture(focus.with_truth(), view, size, _PREVIEW_DPI)])
+        if look := self._read_look():
+            # The truth on screen may still be sharpening, and a figure has the final one.
+            self._stream.start(
+                lambda _: [picture(focus.with_truth(), view, size, _PREVIEW_DPI, look)]
+            )
 
-    def _show_preview(self, content: bytes) -> None:
-        self._image = QImage.fromData(content)
+    def _show_preview(self, drawn: tuple[bytes, str]) -> None:
+        self._image = QImage.fromData(drawn[0])
+        self.note.setText(drawn[1])
         self.copy.setEnabled(True)
         self.resizeEvent(None)
 
@@ -119,14 +185,12 @@ class ExportDialog(QDialog):
         self.note.setText(message)
 
     def _ask_where(self) -> None:
-        view, size, animate = (
-            self.view.currentText(),
-            self.size_choice.currentData(),
-            self.motion.currentData(),
-        )
+        view, size, animate = self.view, self.size_choice.currentData(), self.motion.currentData()
+        if (look := self._read_look()) is None:
+            return
 
         def write(path: Path) -> None:
-            self._session.export(self._focus, view, path, size, animate)
+            self._session.export(self._focus, view, path, size, animate, look)
             self.accept()
 
         filters = ["Animation (*.gif)"] if animate else prompts.EXPORT_FILTERS
@@ -138,15 +202,18 @@ class ExportDialog(QDialog):
 
     def _copy_command(self) -> None:
         focus, session, animate = self._focus, self._session, self.motion.currentData()
+        if (look := self._read_look()) is None:
+            return
         try:
             other = focus.comparison
             against = other and (other.location or session.location_of(other.snapshot))
             request = FigureRequest.of(
                 focus,
-                self.view.currentText(),
+                self.view,
                 self.size_choice.currentData(),
                 animate,
                 against or None,
+                look,
             )
             location = (
                 str(session.folder)

@@ -15,7 +15,6 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.runs.settings import read_toml
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, EXAMPLES
 
@@ -55,12 +54,7 @@ def show_gallery(parent: QWidget, then: Callable[[str], None]) -> None:
 
 
 def show_guide(parent: QWidget, views: Iterable[tuple[str, str]]) -> None:
-    """For each title and the name of its view."""
+    """For each title and its explanation, which is HTML."""
     text = QTextBrowser()
-    text.setHtml(
-        "".join(
-            f"<h4>{html.escape(title)}</h4><p>{html.escape(VIEWS[view].help)}</p>"
-            for title, view in views
-        )
-    )
+    text.setHtml("".join(f"<h4>{html.escape(title)}</h4>{words}" for title, words in views))
     _dialog(parent, "How to read the views", text, _Button.Close)

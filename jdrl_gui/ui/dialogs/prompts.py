@@ -79,12 +79,7 @@ def stem(snapshot: Snapshot) -> str:
 
 def ask_to_trust(parent: QWidget, refusal: Untrusted, then: Callable[[], None]) -> None:
     question = f"Opening this checkpoint would {refusal.risk}. Go on only if you trust it."
-    box = QMessageBox(QMessageBox.Icon.Warning, "Trust this file?", question, parent=parent)
-    box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    box.addButton("Trust and open", QMessageBox.ButtonRole.AcceptRole).clicked.connect(then)
-    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
-    box.open()
+    confirm(parent, "Trust and open", question, then)
 
 
 def tell(parent: QWidget, title: str, text: str) -> None:
@@ -104,3 +99,13 @@ def _dialog(parent: QWidget, title: str, then: Callable[[Path], None]) -> QFileD
 
     dialog.fileSelected.connect(accept)
     return dialog
+
+
+def confirm(parent: QWidget, verb: str, question: str, then: Callable[[], object]) -> None:
+    """Cancel is the default."""
+    box = QMessageBox(QMessageBox.Icon.Warning, f"{verb}?", question, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.addButton(verb, QMessageBox.ButtonRole.AcceptRole).clicked.connect(lambda: then())
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    box.open()

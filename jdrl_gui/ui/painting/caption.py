@@ -8,12 +8,19 @@ from jdrl_gui.base.numbers import number
 from jdrl_gui.plots.plot import FONT, ColourScale, Key, Plot
 from jdrl_gui.plots.theme import LIGHT, Theme
 from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.painting.lines import tip
 from jdrl_gui.ui.painting.strokes import draw_pixels
 
-_ROW = 19
+_ROW = 17
 _SAMPLE = 14
 _BAR = 44
 _SMALL = int(FONT) - 1
+
+
+def _elided(text: str, width: int, pixels: int, bold: bool = False) -> str:
+    if style.advance(text, pixels, bold) <= width:
+        return text
+    return style.metrics(pixels, bold).elidedText(text, Qt.TextElideMode.ElideRight, width)
 
 
 class Caption(QWidget):
@@ -21,9 +28,11 @@ class Caption(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.title = self.note = ""
-        self.reserved = 0
-        """Pixels kept free for controls at the right of the title."""
+        self.title = self.note = self._heading = ""
+        self.headed = False
+        """Whether it writes the title, which is otherwise on its dock."""
+        self.cut = False
+        """Whether the note is too long for its room, so that the tooltip has the rest."""
         self._keys: list[tuple[Key | ColourScale, QPointF]] = []
         self._note_top = 0.0
         self._note = QTextLayout()
@@ -32,44 +41,61 @@ class Caption(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self._theme = LIGHT
 
-    def display(self, plot: Plot, theme: Theme, width: int) -> None:
-        content = plot.note, plot.title, plot.keys, plot.scale, theme, width, self.reserved
+    def display(self, plot: Plot, theme: Theme, width: int, most_height: int) -> None:
+        content = plot.note, plot.title, plot.keys, plot.scale, theme, width, most_height
         if content == self._content:
             return
         only_note = self._content is not None and content[1:] == self._content[1:]
         self._content = content
         self.title, self.note, self._theme = plot.title, plot.note, theme
-        x = style.advance(plot.title, int(FONT) + 1, bold=True) + 14
+        self._heading = _elided(plot.title * self.headed, width, int(FONT), bold=True)
+        x = style.advance(self._heading, int(FONT), bold=True) + 14 if self.headed else 0
         row, self._keys = 0, []
         keys: list[Key | ColourScale] = [*plot.keys, *([plot.scale] if plot.scale else [])]
         for key in keys:
             if isinstance(key, Key):
+                key = key._replace(label=_elided(key.label, min(width - _SAMPLE - 4, 240), _SMALL))
                 room = _SAMPLE + 4 + style.advance(key.label, _SMALL)
             else:
-                room = _BAR + style.advance(f"{key.label} −0.00 −0.00", _SMALL)
-            if x and x + room > width - (0 if row else self.reserved):
+                room = (
+                    _BAR
+                    + style.advance(" ".join([key.label, *map(number, key.limits)]), _SMALL)
+                    + 4
+                )
+            if x and x + room > width:
                 x, row = 0, row + 1
             self._keys.append((key, QPointF(x, (row + 0.5) * _ROW)))
             x += room + 10
-        self._note_top = (row + 1) * _ROW
-        height = int(self._note_top) + self._wrap_note(width - 2)
-        layout = width, plot.title, row
+        self._note_top = (row + 1) * _ROW * bool(x)
+        height = int(self._note_top) + self._wrap_note(width - 2, most_height - self._note_top)
+        layout = width, most_height
         self.setFixedHeight(max(height, self.height()) if layout == self._fitted_to else height)
         self._fitted_to = layout
         self.setAccessibleName(f"{plot.title}. {plot.note}")
         self.update(self.rect().adjusted(0, int(self._note_top) * only_note, 0, 0))
+        self.setToolTip(tip(plot.note) * self.cut)
 
-    def _wrap_note(self, width: int) -> int:
+    def _wrap_note(self, width: int, room: float) -> int:
         """Once, for measuring and for painting. Gives its height."""
-        self._note, height = QTextLayout(self.note, style.font(_SMALL)), 0
+        step, text = style.metrics(_SMALL).height(), self.note
+        starts, most = self._lay_out(text, width), max(int(room // step), 2)
+        self.cut = len(starts) > most
+        if self.cut:
+            last = starts[most - 1]
+            starts = self._lay_out(text[:last] + _elided(text[last:], width - 4, _SMALL), width)
+        return step * len(starts)
+
+    def _lay_out(self, text: str, width: int) -> list[int]:
+        """Gives where each line starts."""
+        self._note, starts = QTextLayout(text, style.font(_SMALL)), list[int]()
         self._note.setCacheEnabled(True)
         self._note.beginLayout()
-        while self.note and (line := self._note.createLine()).isValid():
+        while text and (line := self._note.createLine()).isValid():
             line.setLineWidth(width)
-            line.setPosition(QPointF(0, height))
-            height += style.metrics(_SMALL).height()
+            line.setPosition(QPointF(0, len(starts) * style.metrics(_SMALL).height()))
+            starts.append(line.textStart())
         self._note.endLayout()
-        return height
+        return starts
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
@@ -79,8 +105,8 @@ class Caption(QWidget):
             if event.rect().top() >= self._note_top:
                 return
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setFont(style.font(int(FONT) + 1, bold=True))
-            self._write(painter, QPointF(0, _ROW / 2), self.title, "ink")
+            painter.setFont(style.font(int(FONT), bold=True))
+            self._write(painter, QPointF(0, _ROW / 2), self._heading, "ink")
             painter.setFont(style.font(_SMALL))
             for key, at in self._keys:
                 if isinstance(key, Key):

@@ -7,6 +7,7 @@ straight on top. An item apiece took four times as long to update.
 import html
 import operator
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
@@ -15,12 +16,11 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPixmap, QTextOption
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.plots.plot import FONT, Axis, Chart, Label, Line, Markers, ticks
+from jdrl_gui.plots.plot import FONT, Axis, Chart, Label, Limits, Line, Markers, axis_marks
 from jdrl_gui.plots.theme import LIGHT, Theme
 from jdrl_gui.ui.painting import strokes, style
 
 _SMALL = int(FONT) - 1
-_SUPERSCRIPTS = str.maketrans("−0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
@@ -45,14 +45,23 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self._data_area = QRectF()
         self._box.geometryChanged.connect(self._forget_backdrop)
         self._axes_shown: dict[str, object] = {}
+        self.zoomed: list[Limits | None] = [None, None]
+        """The user's limits for x and y, in place of the chart's own."""
 
     def display(self, chart: Chart, theme: Theme) -> None:
-        across = int(min(max(self.width() / (95 if chart.x.whole else 64), 3), 9))
-        self._set_axis("bottom", chart.x, theme, across, [chart.x.label])
-        # The label is centred on the data, which have the other axis below them.
-        label = _folded(chart.y.label, self.height() - 28)
-        self._set_axis("left", chart.y, theme, int(min(max(self.height() / 34, 3), 7)), label)
         before = self._chart
+        if before and (before.x.label, before.y.label) != (chart.x.label, chart.y.label):
+            self.zoomed = [None, None]
+        x, y = (
+            replace(axis, limits=own) if own else axis
+            for axis, own in zip((chart.x, chart.y), self.zoomed, strict=True)
+        )
+        # Each label is centred on the data, which have the other axis beside them.
+        label = _folded(y.label, self.height() - 30)
+        self._set_axis("left", y, theme, int(min(max(self.height() / 40, 3), 7)), label)
+        room = self.width() - int(self._axes["left"].maximumWidth())
+        across = int(min(max(room / 55, 3), 9))
+        self._set_axis("bottom", x, theme, across, _folded(x.label, room - 10))
         same = map(operator.is_, chart.lines, before.lines if before else ())
         still = sum(takewhile(bool, same))
         if before is None or chart.image is not before.image or still != self._still:
@@ -77,7 +86,7 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
 
     def _render_backdrop(self, chart: Chart, ratio: float) -> QPixmap:
         self.ci.layout.activate()
-        (left, right), (bottom, top) = self._box.viewRange()
+        (left, right), (bottom, top) = chart.x.limits, chart.y.limits
         self._image.setVisible(chart.image is not None)
         if chart.image is not None:
             self._image.setImage(chart.image, autoLevels=False)
@@ -91,7 +100,16 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, chart.smooth)
             self.scene().render(painter, whole, whole)
             self._paint_marks(painter, chart, chart.lines[: self._still])
+            self._paint_rug(painter, chart.x.rug)
         return backdrop
+
+    def _paint_rug(self, painter: QPainter, places: Sequence[float]) -> None:
+        painter.setPen(style.pen(self._theme, "muted"))
+        area = self._data_area
+        for place in places:
+            x = self._box.mapViewToScene(QPointF(place, 0)).x()
+            if area.left() - 1 <= x <= area.right():
+                painter.drawLine(QPointF(x, area.bottom()), QPointF(x, area.bottom() - 5))
 
     def _paint_marks(
         self,
@@ -129,13 +147,46 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         for x, y, text, colour in labels:
             painter.setPen(style.pen(theme, colour))
             across, down = x * scale[0] + shift[0], y * scale[1] + shift[1]
-            painter.drawText(
-                QPointF(across - style.advance(text, _SMALL) / 2, max(down - 6, _SMALL - 2)), text
-            )
+            if area.adjusted(-1, -12, 1, 1).contains(across, down):
+                width = style.advance(text, _SMALL)
+                start = min(max(across - width / 2, area.left()), self.width() - width)
+                painter.drawText(QPointF(start, max(down - 6, _SMALL - 2)), text)
 
     def to_data(self, position: QPointF) -> tuple[float, float]:
         point = self._box.mapSceneToView(self.mapToScene(position.toPoint()))
         return point.x(), point.y()
+
+    def holds(self, position: QPointF) -> bool:
+        """Whether it is over the data, and not an axis."""
+        return self._data_area.contains(position)
+
+    def zoom(self, position: QPointF, factor: float, level: bool) -> None:
+        """Over an axis, only that one. If `level`, only x."""
+        area = self._data_area
+        wanted = position.x() >= area.left(), position.y() <= area.bottom() and not level
+        x, y = (1 / factor if each else 1.0 for each in wanted)
+        self._box.scaleBy((x, y), QPointF(*self.to_data(position)))
+        self._keep_range(wanted)
+
+    def pan(self, pixels: QPointF, level: bool) -> None:
+        (x0, y0), (x1, y1) = self.to_data(QPointF()), self.to_data(pixels)
+        self._box.translateBy((x0 - x1, (y0 - y1) * (not level)))
+        self._keep_range((True, not level))
+
+    def reset(self) -> None:
+        self.zoomed = [None, None]
+
+    def _keep_range(self, moved: tuple[bool, bool]) -> None:
+        assert self._chart is not None
+        for index, axis in enumerate((self._chart.x, self._chart.y)):
+            low, high = self._box.viewRange()[index]
+            own = np.log10(axis.limits) if axis.log else np.array(axis.limits)
+            narrowest = max(1e-6 * (own[1] - own[0]), 1e-11 * abs(low), 2 * axis.whole)
+            sane = narrowest < high - low < 100 * (own[1] - own[0])
+            if moved[index] and sane and not (axis.log and max(-low, high) > 300):
+                self.zoomed[index] = (10**low, 10**high) if axis.log else (low, high)
+        self._axes_shown.clear()
+        self.display(self._chart, self._theme)
 
     def _set_axis(
         self, side: str, axis: Axis, theme: Theme, most_ticks: int, label: list[str]
@@ -145,14 +196,12 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             return
         self._axes_shown[side], self._backdrop = wanted, None
         limits = tuple(np.log10(axis.limits)) if axis.log else axis.limits
-        marks = ticks(limits, most_ticks)
-        if axis.whole:
-            marks = [(at, _whole(at, marks[-1][0])) for at, _ in marks if at % 1 == 0]
-        if axis.log:
-            whole = [
-                (at, "10" + text.translate(_SUPERSCRIPTS)) for at, text in marks if at % 1 == 0
-            ]
-            marks = whole if len(whole) > 1 else [(at, f"{10**at:.2g}") for at, _ in marks]
+        marks = axis_marks(axis, most_ticks)
+        widest = max((style.advance(text, _SMALL) for _, text in marks), default=0)
+        while (
+            side == "bottom" and marks[2:] and (len(marks) - 1) * (widest + 10) > self.width() - 70
+        ):
+            marks = marks[::2]
         if side == "left" and len(marks) > max(most_ticks, 3) and self.height() < 110:
             marks = marks[::-2]
         item, small = self._axes[side], style.font(_SMALL)
@@ -167,24 +216,18 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         item.label.setTextWidth(max(style.advance(each, _SMALL) for each in label) + 14)
         item.resizeEvent()
         if side == "left":
-            widest = max((len(text) for _, text in marks), default=0)
-            item.setWidth(7 * max(widest, 4) + (6 + 14 * len(label) if axis.label else 6))
+            item.setWidth(max(widest, 26) + 8 + 14 * len(label) * bool(axis.label))
             self._box.setYRange(*limits, padding=0)
         else:
-            item.setHeight(32)
+            item.setHeight(18 + 14 * len(label))
             self._box.setXRange(*limits, padding=0)
 
 
-def _whole(value: float, largest: float) -> str:
-    if largest < 1e5 or not value or value % 1000:
-        return f"{value:,.0f}"
-    return f"{value / 1e6:g}M" if largest >= 1e6 else f"{value / 1e3:g}k"
-
-
 def _folded(label: str, room: int) -> list[str]:
-    """On two lines, if one would not fit."""
-    words = label.split(" ")
-    if style.advance(label, _SMALL) <= room or len(words) == 1:
-        return [label]
-    folds = ([" ".join(words[:at]), " ".join(words[at:])] for at in range(1, len(words)))
-    return min(folds, key=lambda lines: max(map(len, lines)))
+    """On two lines if one would not fit, and shortened if those would not."""
+    words, lines = label.split(" "), [label]
+    if style.advance(label, _SMALL) > room and words[1:]:
+        folds = ([" ".join(words[:at]), " ".join(words[at:])] for at in range(1, len(words)))
+        lines = min(folds, key=lambda lines: max(map(len, lines)))
+    metrics = style.metrics(_SMALL)
+    return [metrics.elidedText(x, Qt.TextElideMode.ElideMiddle, room + 24) for x in lines]

@@ -14,6 +14,10 @@ from jdrl_gui.ui.painting import strokes, style
 _SHARE_LEFT_OF_ANCHOR = {"left": 0.0, "centre": 0.5, "right": 1.0}
 
 
+def type_size(text: Text, scale: float) -> int:
+    return int(min(max(text.size * scale + 0.01, 9), FONT + 2))
+
+
 class SceneWidget(QWidget):
     """The scene keeps its proportions, and is centred."""
 
@@ -21,6 +25,9 @@ class SceneWidget(QWidget):
         super().__init__()
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.scene = Scene(1, 1, ())
+        self.magnification = 1.0
+        """Its card draws the scene this much larger, so that more of its text has room."""
+        self._shift = QPointF()
         self._theme = LIGHT
         self._backdrop = QPixmap()
         self._backdrop_of: tuple[Sequence[Item], object] = (), None
@@ -33,9 +40,32 @@ class SceneWidget(QWidget):
         scale, corner = self._placement()
         return (position.x() - corner[0]) / scale, (position.y() - corner[1]) / scale
 
+    @property
+    def zoomed(self) -> list[bool]:
+        return [self.magnification > 1]
+
+    def holds(self, position: QPointF) -> bool:
+        return True
+
+    def zoom(self, position: QPointF, factor: float, level: bool) -> None:
+        before, self.magnification = (
+            self.magnification,
+            min(max(self.magnification * factor, 1), 12),
+        )
+        self.pan((position - self._shift) * (1 - self.magnification / before), level)
+
+    def pan(self, pixels: QPointF, level: bool) -> None:
+        wanted, spare = self._shift + pixels, self.size().toSizeF() * (1 - self.magnification)
+        x, y = max(wanted.x(), spare.width()), max(wanted.y(), spare.height())
+        self._shift = QPointF(min(x, 0), min(y, 0))
+        self.update()
+
+    def reset(self) -> None:
+        self.magnification, self._shift = 1.0, QPointF()
+
     def paintEvent(self, event: QPaintEvent) -> None:
         ratio, backdrop = self.devicePixelRatioF(), self.scene.backdrop
-        looks = self._theme, self.size(), ratio
+        looks = self._theme, self.size(), ratio, self._placement()
         if backdrop is not self._backdrop_of[0] or looks != self._backdrop_of[1]:
             self._backdrop, self._backdrop_of = QPixmap(self.size() * ratio), (backdrop, looks)
             self._backdrop.setDevicePixelRatio(ratio)
@@ -47,10 +77,10 @@ class SceneWidget(QWidget):
             self._paint(painter, self.scene.items)
 
     def _placement(self) -> tuple[float, tuple[float, float]]:
-        scene = self.scene
-        scale = max(min(self.width() / scene.width, self.height() / scene.height), 1e-6)
-        spare = self.width() - scale * scene.width, self.height() - scale * scene.height
-        return scale, (spare[0] / 2, spare[1] / 2)
+        scene, room = self.scene, self.size().toSizeF() * self.magnification
+        scale = max(min(room.width() / scene.width, room.height() / scene.height), 1e-6)
+        spare = room.width() - scale * scene.width, room.height() - scale * scene.height
+        return scale, (spare[0] / 2 + self._shift.x(), spare[1] / 2 + self._shift.y())
 
     def _paint(self, painter: QPainter, items: Sequence[Item]) -> None:
         (scale, corner), theme = self._placement(), self._theme
@@ -77,7 +107,7 @@ class SceneWidget(QWidget):
                     strokes.draw_pixels(painter, QRectF(*sides), item.pixels)
 
     def _paint_text(self, painter: QPainter, text: Text, scale: float) -> None:
-        size = round(min(max(text.size * scale, 8), FONT + 2))
+        size = type_size(text, scale)
         metrics, at = style.metrics(size), QPointF(scale * text.x, scale * text.y)
         painter.setFont(style.font(size))
         painter.setPen(style.pen(self._theme, text.colour))

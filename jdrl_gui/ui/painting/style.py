@@ -103,9 +103,25 @@ def apply_theme(window: QWidget, theme: Theme) -> None:
         #primary {{ background: {theme.accent}; color: {theme.paper}; border-radius: 4px;
                     font-weight: bold; padding: 3px 8px; min-width: 66px; margin-right: 4px; }}
         #segment {{ background: {theme.paper}; border: 1px solid {theme.rule}; padding: 2px 7px; }}
+        #workspace {{ border: none; border-bottom: 2px solid transparent; padding: 3px 9px;
+                      color: {theme.muted}; font-weight: bold; }}
+        #workspace:hover {{ color: {theme.ink}; }}
+        #workspace:checked {{ color: {theme.accent}; border-bottom-color: {theme.accent}; }}
         #segment:checked {{ background: {theme.accent}; color: {theme.paper}; }}
         QToolBar {{ border: none; spacing: 2px; padding: 3px 6px; }}
-        QSplitter::handle {{ background: transparent; }}
+        QMainWindow::separator {{ background: transparent; width: 6px; height: 6px; }}
+        #dock-title {{ background: {theme.paper}; border: 1px solid {theme.rule};
+                       border-bottom: none; border-top-left-radius: 6px;
+                       border-top-right-radius: 6px; }}
+        #dock-body {{ background: {theme.paper}; border: 1px solid {theme.rule}; border-top: none;
+                      border-bottom-left-radius: 6px; border-bottom-right-radius: 6px; }}
+        #readout {{ background: {theme.ink}; color: {theme.paper}; padding: 2px 5px; }}
+        QTabBar::tab {{ background: transparent; color: {theme.muted}; padding: 2px 8px;
+                        font-size: 12px; border-top: 2px solid transparent; }}
+        QTabBar::tab:selected {{ color: {theme.ink}; border-top-color: {theme.accent}; }}
+        QTabBar::tab:hover {{ color: {theme.accent}; }}
+        QHeaderView::section {{ background: {theme.paper}; color: {theme.muted}; border: none;
+                                border-bottom: 1px solid {theme.rule}; padding: 1px 3px; }}
         QScrollArea, QScrollArea > QWidget > QWidget#page {{ background: transparent; }}
         QProgressBar {{ border: none; border-radius: 3px; background: {theme.rule}; }}
         QProgressBar::chunk {{ border-radius: 3px; background: {theme.accent}; }}

@@ -93,6 +93,10 @@ class SetupForm(QWidget):
     def set_request(self, request: Mapping[str, Any], stored: Mapping[str, bytes] = {}) -> None:
         """`stored` holds files that came with a checkpoint, and that need not be on this disk."""
         self._request, self.stored = merged(request), stored
+        for box in self.findChildren(QComboBox):  # the files of the last request are gone with it
+            for row in reversed(range(box.count())):
+                if box.itemData(row) is not None:
+                    box.removeItem(row)
         self._rebuild_tables()
         self._show_values()
 

@@ -11,10 +11,12 @@ from PySide6.QtWidgets import (
     QSizePolicy,
     QStatusBar,
     QToolButton,
+    QWidget,
 )
 
 from jdrl_gui.runs.progress import Progress
 from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.painting.lines import TextLine
 
 
 class Banner(QFrame):
@@ -61,17 +63,14 @@ class Banner(QFrame):
 
 
 class Status(QStatusBar):
-    """Progress is on the left during a run, and the latest news follows it."""
+    """The timeline is on the left, progress follows it during a run, and then the latest news."""
 
-    def __init__(self) -> None:
+    def __init__(self, timeline: QWidget) -> None:
         super().__init__(sizeGripEnabled=False)
-        self.bar = QProgressBar(maximum=1000, textVisible=False)
-        self.bar.setFixedSize(140, 6)
-        self.progress, self.news = style.plain_label(), style.plain_label(role="quiet")
-        self.news.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.progress, self.news = TextLine(12, 10), TextLine(12, 10, quiet=True)
         self.setContentsMargins(8, 0, 8, 0)
-        self.addPermanentWidget(self.bar)
-        self.addPermanentWidget(self.progress)
+        self.addPermanentWidget(timeline)
+        self.addPermanentWidget(self.progress, 1)
         self.addPermanentWidget(self.news, 1)
         self.job_bar, self.cancel = QProgressBar(textVisible=False), QToolButton(autoRaise=True)
         self.job_bar.setFixedSize(90, 6)
@@ -92,13 +91,10 @@ class Status(QStatusBar):
 
     def set_running(self, running: bool) -> None:
         if not running:
-            self.bar.setValue(0)
-            self.progress.clear()
-        self.bar.setVisible(running)
+            self.progress.setText("")
         self.progress.setVisible(running)
 
     def show_progress(self, progress: Progress) -> None:
         if not self.progress.text():
-            self.news.clear()
-        self.bar.setValue(round(1000 * progress.fraction))
+            self.news.setText("")
         self.progress.setText(str(progress))

@@ -1,28 +1,39 @@
-"""The setup of the next run, above the examples and earlier runs."""
+"""The user's runs and the examples, above the setup of the next run."""
 
 from pathlib import Path
 
 from PySide6.QtCore import QPoint, Qt, Signal
-from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QMenu, QScrollArea, QVBoxLayout
+from PySide6.QtWidgets import (
+    QFrame,
+    QHBoxLayout,
+    QListWidget,
+    QListWidgetItem,
+    QScrollArea,
+    QSpinBox,
+    QVBoxLayout,
+)
 
+from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.runs.folders import recent_runs
+from jdrl_gui.runs.storage.history import runs_within
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, example_names
+from jdrl_gui.runs.storage.notes import Notes, read_notes
 from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.painting.lines import tip
 from jdrl_gui.ui.panels.form import SetupForm
 
-_RUNS_LISTED = 30
+_RUNS_LISTED, _MOST_SEEDS = 200, 100
 _LOCATION = Qt.ItemDataRole.UserRole
 
 
 class Sidebar(QFrame):
     chosen = Signal(str)
-    challenged = Signal(str)
-    """A run whose policy is to play against the one on screen."""
+    menu_wanted = Signal(str, QPoint)
 
     def __init__(self) -> None:
         super().__init__()
         self.setObjectName("card")
-        self.setMinimumWidth(228)
+        self.setFixedWidth(222)
         self.form = SetupForm()
         self.form.setObjectName("page")
         self.problem = style.plain_label(role="problem", wrap=True)
@@ -31,50 +42,62 @@ class Sidebar(QFrame):
         scroller.setFrameShape(QFrame.Shape.NoFrame)
         scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroller.setWidget(self.form)
+        self.seeds = QSpinBox(minimum=1, maximum=_MOST_SEEDS, prefix="seeds: ")
+        self.seeds.setFont(style.font(12))
+        self.seeds.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.seeds.setToolTip("With more than one, Train runs them all, each in its own process")
         self.runs = QListWidget()
         self.runs.setFrameShape(QFrame.Shape.NoFrame)
-        self.runs.setSpacing(2)
+        self.runs.setSpacing(1)
         self.runs.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.runs.setFont(style.font(12))
         self.runs.itemActivated.connect(lambda item: self.chosen.emit(item.data(_LOCATION)))
         self.runs.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.runs.customContextMenuRequested.connect(self._show_menu)
+        self.runs.customContextMenuRequested.connect(self._ask_for_menu)
 
-        column = QVBoxLayout(self)
+        column, heading = QVBoxLayout(self), QHBoxLayout()
         column.setContentsMargins(9, 7, 7, 7)
-        column.addWidget(style.plain_label("Next run", "heading"))
-        column.addWidget(scroller, 3)
+        column.addWidget(style.plain_label("Runs and examples", "heading"))
+        column.addWidget(self.runs, 1)
+        heading.addWidget(style.plain_label("New run", "heading"), 1)
+        heading.addWidget(self.seeds)
+        column.addLayout(heading)
+        column.addWidget(scroller, 1)
         column.addWidget(self.problem)
-        column.addWidget(style.plain_label("Examples, and your runs", "heading"))
-        column.addWidget(self.runs, 2)
+        self.form.more.toggled.connect(lambda more: column.setStretchFactor(scroller, 1 + 2 * more))
         self.list_runs()
 
     def list_runs(self) -> None:
         self.runs.clear()
-        entries = {EXAMPLE_PREFIX + name: name for name in example_names()}
-        entries |= {str(folder): _describe(folder) for folder in recent_runs(_RUNS_LISTED)}
-        for location, label in entries.items():
-            item = QListWidgetItem(label, self.runs)
-            item.setData(_LOCATION, location)
-            item.setToolTip(
-                "Double-click to open, or right-click to play it against the run on screen"
-            )
+        for folder in recent_runs(_RUNS_LISTED):
+            try:
+                notes = read_notes(folder)
+            except JdrlError as error:
+                notes = Notes(note=str(error))
+            self._add(str(folder), _describe(folder, notes), notes.name, notes.note, folder.name)
+        for name in example_names():
+            self._add(EXAMPLE_PREFIX + name, name)
 
-    def _show_menu(self, at: QPoint) -> None:
+    def _add(self, location: str, label: str, *about: str) -> None:
+        item = QListWidgetItem(label, self.runs)
+        item.setData(_LOCATION, location)
+        item.setToolTip(tip(*about, "Double-click to open, or right-click for more."))
+
+    def _ask_for_menu(self, at: QPoint) -> None:
         if item := self.runs.itemAt(at):
-            menu, location = QMenu(self), item.data(_LOCATION)
-            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-            menu.addAction("Open", lambda: self.chosen.emit(location))
-            menu.addAction("Play against the run on screen", lambda: self.challenged.emit(location))
-            menu.popup(self.runs.viewport().mapToGlobal(at))
+            self.menu_wanted.emit(item.data(_LOCATION), self.runs.viewport().mapToGlobal(at))
 
     def _show_problem(self, problem: str) -> None:
         self.problem.setText(problem)
         self.problem.setVisible(bool(problem))
 
 
-def _describe(folder: Path) -> str:
+def _describe(folder: Path, notes: Notes) -> str:
+    name, about = folder.name, []
     match folder.name.split("_"):
         case [day, time, task, agent, *_]:
-            return f"{task} · {agent}\n{day} {time.replace('-', ':')}"
-    return folder.name
+            name, about = f"{task} · {agent}", [f"{day} {time[:5].replace('-', ':')}"]
+    if seeds := len(runs_within(folder)):
+        about.append(f"{seeds} seeds")
+    lines = notes.name or name, " · ".join(about), notes.note
+    return "\n".join(" ".join(line.split()) for line in lines if line)

@@ -1,18 +1,65 @@
-"""Says what the views are showing, and takes a typed state."""
+"""The cursor's state and pair, and the law that is drawn there."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QGridLayout, QLineEdit, QSizePolicy, QToolButton, QWidget
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLineEdit, QToolButton, QVBoxLayout, QWidget
 
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.plots.findings import contest
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.provenance import caveat, provenance
+from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.painting.lines import TextLine
 from jdrl_gui.ui.panels.showing import ShowingSwitch
 from jdrl_gui.ui.state.pointer import Pointer
+
+
+def _button(action: QAction) -> QToolButton:
+    button = QToolButton()
+    button.setObjectName("segment")
+    button.setDefaultAction(action)
+    return button
+
+
+class PairChooser(QWidget):
+    def __init__(self, pointer: Pointer, follow: QAction) -> None:
+        super().__init__()
+        self._pointer, self._follow = pointer, follow
+        self._names: tuple[str, ...] = ()
+        self.boxes = QComboBox(), QComboBox()
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.setSpacing(3)
+        for side, box in enumerate(self.boxes):
+            box.setFont(style.font(12))
+            box.setFixedWidth(104)
+            box.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            box.setToolTip(f"The {('first', 'second')[side]} of the pair")
+            box.activated.connect(partial(self._choose, side))
+        self.best = _button(follow)
+        for widget in (self.boxes[0], style.plain_label("v", "quiet"), self.boxes[1], self.best):
+            row.addWidget(widget)
+
+    def show_focus(self, focus: Focus) -> None:
+        self.setVisible(len(focus.actions) > 1)
+        self._follow.setChecked(self._pointer.cursor.pair is None)
+        for box, action in zip(self.boxes, focus.pair, strict=True):
+            if focus.actions != self._names:
+                box.clear()
+                box.addItems(focus.actions)
+                box.view().setMinimumWidth(min(box.view().sizeHintForColumn(0) + 24, 500))
+            if not box.view().isVisible():
+                box.setCurrentIndex(action)
+        self._names = focus.actions
+
+    def _choose(self, side: int, action: int) -> None:
+        """Choosing the other's action swaps the two."""
+        if focus := self._pointer.focus:
+            other = focus.pair[1 - side] if action != focus.pair[1 - side] else focus.pair[side]
+            if other != action:
+                self._pointer.cursor.set_pair((other, action) if side else (action, other))
 
 
 class StateBar(QWidget):
@@ -20,71 +67,49 @@ class StateBar(QWidget):
     accepted = Signal()
 
     def __init__(
-        self, pointer: Pointer, follow: QAction, bookmarks: Callable[[], Mapping[str, str]]
+        self, pointer: Pointer, commands: Commands, bookmarks: Callable[[], Mapping[str, str]]
     ) -> None:
         super().__init__()
         self._pointer, self._bookmarks = pointer, bookmarks
         self.entry = QLineEdit()
         self.entry.setToolTip("Type a state, a bookmark, or @N for a step of the episode")
-        self.entry.setFixedWidth(215)
+        self.entry.setFont(style.font(12))
+        self.entry.setFixedWidth(205)
         self.entry.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # it has a shortcut, and eats others
         self.entry.returnPressed.connect(self._pin)
-        self.mode = style.plain_label(role="quiet")
-        self.mode.setFixedWidth(self.fontMetrics().horizontalAdvance("following @0000"))
-        self.provenance = style.plain_label(wrap=True)
-        self.provenance.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self.caveat = style.plain_label(role="quiet", wrap=True)
-        for label in (self.provenance, self.caveat):
-            label.setFont(style.font(12 if label is self.provenance else 11))
-            label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self._unpin = QToolButton()
-        self._unpin.hide()
-        self._unpin.setDefaultAction(follow)
+        self.mode, self._unpin = TextLine(12, 10, quiet=True), _button(commands.follow)
         policy = self._unpin.sizePolicy()
         policy.setRetainSizeWhenHidden(True)
         self._unpin.setSizePolicy(policy)
-
-        self.showing = ShowingSwitch(pointer.viewpoint)
-        grid = QGridLayout(self)
-        grid.setContentsMargins(4, 0, 4, 0)
-        grid.setVerticalSpacing(2)
-        row = (
-            style.plain_label("State", "heading"),
-            self.entry,
-            self.mode,
-            self._unpin,
-            self.showing,
-            self.provenance,
-        )
-        for column, widget in enumerate(row):
-            grid.addWidget(widget, 0, column)
-        grid.setColumnStretch(len(row) - 1, 1)
-        grid.addWidget(self.caveat, 1, 0, 1, len(row))
+        self.pair = PairChooser(pointer, commands.best_pair)
+        self.showing, self.see_why = ShowingSwitch(pointer.viewpoint), _button(commands.see_why)
         self.keys = style.plain_label(wrap=True)
         self.keys.hide()
-        self.finding = style.plain_label(wrap=True)
-        self.finding.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.finding.hide()
-        grid.addWidget(self.finding, 3, 0, 1, len(row))
-        grid.addWidget(self.keys, 2, 0, 1, len(row))
+        column, row = QVBoxLayout(self), QHBoxLayout()
+        column.setContentsMargins(3, 0, 0, 0)
+        column.setSpacing(2)
+        row.setSpacing(6)
+        for widget in (style.plain_label("State", "quiet"), self.entry, self._unpin, self.mode):
+            row.addWidget(widget)
+        for each in (self.pair, self.showing, self.see_why):
+            row.addWidget(each)
+            row.addSpacing(6 * (each is not self.see_why))
+        column.addLayout(row)
+        column.addWidget(self.keys)
 
     def show_keys(self, text: str) -> None:
         self.keys.setText(text)
         self.keys.setVisible(bool(text))
 
     def show_focus(self, focus: Focus) -> None:
-        if not self.entry.hasFocus():
+        if not self.entry.hasFocus() and self.entry.text() != focus.state_label:
             self.entry.setText(focus.state_label)
+            self.entry.setCursorPosition(0)
         self.showing.show_focus(focus)
+        self.pair.show_focus(focus)
         step = "" if focus.episode_index is None else f" @{focus.episode_index}"
         self.mode.setText(self._pointer.cursor.mode + step)
         self._unpin.setVisible(bool(self._pointer.cursor.pinned))
-        against = f"\nagainst {provenance(focus.comparison.snapshot)}" if focus.comparison else ""
-        self.provenance.setText(provenance(focus.snapshot) + against)
-        self.finding.setVisible(bool(focus.snapshot.setup.problem.contenders))
-        self.finding.setText(contest(focus))
-        self.caveat.setText(caveat(focus.snapshot))
-        self.caveat.setVisible(bool(self.caveat.text()))
 
     def edit(self) -> None:
         self.entry.setFocus()

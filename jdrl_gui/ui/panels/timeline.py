@@ -1,6 +1,7 @@
 """Moves the cursor between a run's saved steps, and follows a run that another process trains."""
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QToolButton, QWidget
 
 from jdrl_gui.plots.focus import Focus
@@ -14,7 +15,46 @@ from jdrl_gui.ui.state.session import Session
 from jdrl_gui.ui.workers.stream import Stream
 
 _LOOK_EVERY_MS = 1000
+_END = 7
 _NO_HISTORY = "This holds one step. Open a run folder, or train, to travel through training."
+
+
+class Track(QWidget):
+    """The whole run, filled as far as it has come, with a tick at each saved step."""
+
+    chosen = Signal(float)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFixedSize(280, 20)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setToolTip("Training, with its saved steps. Drag to travel through it")
+        self._shown: tuple[int, int, int, tuple[int, ...]] = 0, 0, 1, ()
+
+    def display(self, step: int, reached: int, total: int, saved: tuple[int, ...]) -> None:
+        if (shown := (step, reached, max(total, reached, 1), saved)) != self._shown:
+            self._shown = shown
+            self.update()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.chosen.emit((event.position().x() - _END) / (self.width() - 2 * _END) * self._shown[2])
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self.mousePressEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        (step, reached, total, saved), palette = self._shown, self.palette()
+        per_step, quiet = (self.width() - 2 * _END) / total, palette.placeholderText().color()
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for each in saved:
+                painter.fillRect(QRectF(_END + each * per_step - 0.5, 13, 1, 4), quiet)
+            quiet.setAlpha(70)
+            painter.fillRect(QRectF(_END, 8, total * per_step, 4), quiet)
+            painter.fillRect(QRectF(_END, 8, reached * per_step, 4), palette.highlight())
+            painter.setPen(palette.base().color())
+            painter.setBrush(palette.highlight())
+            painter.drawEllipse(QPointF(_END + step * per_step, 10), 5.5, 5.5)
 
 
 class Timeline(QWidget):
@@ -26,13 +66,21 @@ class Timeline(QWidget):
         self._wanted: int | None = None
         self.streams = self._loader, self._follower = Stream(self), Stream(self)
         self.entry, self._latest = QLineEdit(), QToolButton(autoRaise=True)
-        self.entry.setFixedWidth(96)
+        self.track = Track()
+        self.track.chosen.connect(self.go_to)
+        self.entry.setFont(style.font(12))
+        self.entry.setFixedWidth(86)
         self.entry.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # it has a shortcut, and eats others
         self.entry.setToolTip("Type a training step, then Enter. Or drag along a learning curve")
         self._latest.setDefaultAction(commands.latest)
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
-        for widget in (style.plain_label("Training step", "quiet"), self.entry, self._latest):
+        for widget in (
+            style.plain_label("Training", "quiet"),
+            self.track,
+            self.entry,
+            self._latest,
+        ):
             row.addWidget(widget)
 
         self.entry.returnPressed.connect(self._go_to_typed)
@@ -100,6 +148,11 @@ class Timeline(QWidget):
         if not self.entry.hasFocus() and self.entry.text() != (text := f"{focus.snapshot.step:,}"):
             self.entry.setText(text)
         self._latest.setEnabled(focus.latest is not None)
+        run = focus.latest or focus.snapshot
+        total = run.step if run.model.exact else run.setup.settings.steps
+        saved = run.checkpoint_steps if self._session.folder else ()
+        self.track.display(focus.snapshot.step, run.step, total, saved)
+        self.setEnabled(not run.setup.kind.samples)
 
     def _arrive(self, snapshot: Snapshot) -> None:
         if self._is_of_this_run(snapshot):

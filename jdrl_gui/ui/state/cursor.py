@@ -17,6 +17,8 @@ from jdrl_gui.ui.state.viewpoint import Viewpoint
 class Target(NamedTuple):
     state: Array
     episode_index: int | None = None
+    critical: bool = False
+    """It was jumped to because the choice matters, so the pair is its best and worst actions."""
 
 
 def episode_step(snapshot: Snapshot, index: float) -> Target:
@@ -35,7 +37,8 @@ class Cursor:
         self.pinned: Target | None = None
         self.position = 0.0
         """The step of the stored episode that it returns to."""
-        self.pair = (0, 1)
+        self.pair: tuple[int, int] | None = None
+        """None follows the state."""
 
     @property
     def chosen(self) -> Target | None:
@@ -83,9 +86,10 @@ class Cursor:
         if focus := self._shown():
             step = next_critical(focus.snapshot, int(self.position), direction)
             if step is not None:
-                self.pin(episode_step(focus.snapshot, step))
+                self.pair = None
+                self.pin(episode_step(focus.snapshot, step)._replace(critical=True))
 
-    def set_pair(self, pair: tuple[int, int]) -> None:
+    def set_pair(self, pair: tuple[int, int] | None) -> None:
         self.pair = pair
         self._changed()
 

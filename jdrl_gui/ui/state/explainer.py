@@ -8,7 +8,8 @@ from jdrl_gui.analysis.deciding.paired_episodes import Outcome, PairedEpisodes
 from jdrl_gui.analysis.deciding.traits import Region, Traits, arriving_traits
 from jdrl_gui.envs.spaces import state_key
 from jdrl_gui.laws.true import TrueLaw
-from jdrl_gui.plots.focus import Focus, Why
+from jdrl_gui.plots.choices import Why
+from jdrl_gui.plots.focus import Focus
 from jdrl_gui.ui.state.playback import Playback
 from jdrl_gui.ui.state.pointer import Pointer
 from jdrl_gui.ui.workers.stream import Stream

@@ -7,8 +7,10 @@ from dataclasses import replace
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
+from jdrl_gui.analysis.action_gaps import opening_step
 from jdrl_gui.analysis.check import Check
 from jdrl_gui.analysis.comparison import Comparison, same_lanes
+from jdrl_gui.analysis.pairs import leading_pair
 from jdrl_gui.envs.spaces import same_state
 from jdrl_gui.laws.true import TrueLaw
 from jdrl_gui.plots.focus import Focus, find_pair, usable_pair, usual_showing
@@ -56,6 +58,7 @@ class Pointer(QObject):
         self._check: tuple[Focus, Check] | None = None
         self._comparison: Comparison | None = None
         self._showing_earlier = False
+        self._pair = (0, 1)
 
     def hover(self, target: Target | None) -> None:
         self.stirred_at = time.monotonic()
@@ -118,15 +121,15 @@ class Pointer(QObject):
 
     def _begin_run(self, snapshot: Snapshot) -> None:
         self.cursor.hovered = self.cursor.pinned = self._check = self._comparison = None
-        self.cursor.position, self.cursor.pair = 0.0, find_pair(snapshot, None)
+        self.cursor.position, self.cursor.pair, self._pair = 0.0, None, find_pair(snapshot, None)
         self._showing_earlier = False
         self.viewpoint.begin_run(snapshot)
         self.playback.set_playing(False)
-        self._show(snapshot)
+        self._show(snapshot, opening_step(snapshot) if snapshot.step else 0)
 
-    def _show(self, snapshot: Snapshot) -> None:
-        if self.focus and snapshot.episode is not self.focus.snapshot.episode:
-            self.cursor.position = 0.0
+    def _show(self, snapshot: Snapshot, position: float = 0.0) -> None:
+        if not self.focus or snapshot.episode is not self.focus.snapshot.episode:
+            self.cursor.position = position
         self._snapshot = snapshot
         self._publish()
 
@@ -169,11 +172,17 @@ class Pointer(QObject):
                 self._check[0].state, target.state
             )
             check = self._check[1] if here else None
+        critical = target.critical and self.cursor.pair is None and not snapshot.setup.kind.samples
+        pair = (
+            leading_pair(snapshot, law, weakest=True)
+            if critical
+            else self.cursor.pair or self._pair
+        )
         focus = Focus(
             snapshot,
             target.state,
             law,
-            usable_pair(self.cursor.pair, snapshot.problem.available(target.state[None])[0]),
+            usable_pair(pair, snapshot.problem.available(target.state[None])[0]),
             Framing((0, 1), (0, 1)),
             target.episode_index,
             viewpoint.plane,
@@ -185,8 +194,13 @@ class Pointer(QObject):
             latest=self.newest if self._showing_earlier else None,
             showing=viewpoint.showing,
             drawn_start=drawn,
+            listing=viewpoint.listing,
+            pair_follows=self.cursor.pair is None and not critical,
+            wants_truth=viewpoint.wants_truth,
         )
-        focus = self._with_truths(focus)
+        focus = self._with_truths(focus.followed())
+        focus = focus.followed() if snapshot.setup.kind.samples else focus
+        self._pair = focus.pair
         viewpoint.fitted = self._fitted_axes(focus)
         self.focus = replace(focus, framing=viewpoint.zoomed or viewpoint.fitted)
         self.changed.emit(self.focus)
@@ -225,7 +239,8 @@ class Pointer(QObject):
             )
         if moving or focus.awaits_truth:
             return framing
-        wanted = focus.fitted().framing
+        beside = focus.wants_truth and focus.showing == "learned"
+        wanted = (replace(focus, showing="both") if beside else focus).fitted().framing
         if self._showing_earlier:  # they only grow, so that one sees the law move and not the axes
             return settled(framing, wanted.union(framing), least_share=0)
         # The true law holds still, and its bounds are worth seeing.

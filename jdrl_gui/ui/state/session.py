@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QUndoStack
 
 from jdrl_gui.base.errors import TooLarge
 from jdrl_gui.envs.gym.user_modules import Untrusted
 from jdrl_gui.figures.export import export
+from jdrl_gui.figures.look import Look
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.runs.checkpoint import write_checkpoint
 from jdrl_gui.runs.edits import with_settings
@@ -26,13 +28,15 @@ from jdrl_gui.runs.storage.history import run_folder
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, SUFFIX, locate
 from jdrl_gui.runs.training import Training
 from jdrl_gui.runs.variants import recoupled
+from jdrl_gui.ui.state.edits import Edit, Shown
 from jdrl_gui.ui.state.pointer import Pointer
 from jdrl_gui.ui.workers.jobs import Jobs, Report
-from jdrl_gui.ui.workers.stream import Stream
+from jdrl_gui.ui.workers.stream import Stream, Work
 from jdrl_gui.ui.workers.trainer import Trainer
 
 _HAND_AT_REST_SECONDS = 0.15
 _LONGEST_HELD_SECONDS = 3.0
+_MOST_EDITS = 30
 
 
 class Session(QObject):
@@ -65,8 +69,9 @@ class Session(QObject):
         """That folder, if it was opened whole, and so may gain steps from another process."""
         self.bookmarks: dict[str, str] = {}
         self._opened: tuple[Snapshot, str] | None = None
-        self._shown_at = 0.0
+        self._shown_at, self._varying = 0.0, False
         self._warned: set[int] = set()
+        self.edits = QUndoStack(self, undoLimit=_MOST_EDITS)
 
     def open(
         self,
@@ -105,6 +110,17 @@ class Session(QObject):
         self.solver.cancel()
         self.jobs.start(f"Opening {location}…", read, show)
 
+    def show(self, snapshot: Snapshot) -> None:
+        """One that is in no file."""
+        self._change_run(None, snapshot.bookmarks)
+        self._pointer.show_snapshot(snapshot)
+        self.adopted.emit(snapshot.setup)
+
+    def forget(self, folder: Path) -> None:
+        """It has been deleted. What is on screen stays, and can be saved."""
+        if self.folder and self.folder.is_relative_to(folder):
+            self._change_run(None, self.bookmarks)
+
     def solve(self, request: Mapping[str, Any], inputs: Inputs, variant: bool = False) -> None:
         """Show an answer that needs no training, sampling what is too large to solve.
 
@@ -121,16 +137,14 @@ class Session(QObject):
             return [(training.run(wanted), variant)]
 
         self._retuned = None
-        self.noted.emit("Solving…")
-        self.solver.start(work)
+        self._start_solver("Solving…", work, variant)
 
     def recouple(self, coupling: str) -> None:
         focus = self._pointer.focus
         assert focus is not None
         true = focus.showing == "true"
-        self.noted.emit("Solving…")
-        self.solver.start(
-            lambda wanted: [(recoupled(focus.snapshot, coupling, true, wanted), True)]
+        self._start_solver(
+            "Solving…", lambda wanted: [(recoupled(focus.snapshot, coupling, true, wanted), True)]
         )
 
     def retune(self, values: Mapping[str, Any]) -> None:
@@ -142,10 +156,18 @@ class Session(QObject):
         *previews, request = with_settings(base, values)
         self._retuned = prepare(request, Inputs(base.inputs))
         setups = [*(prepare(each, Inputs(base.inputs)) for each in previews), self._retuned]
-        self.noted.emit("Running the study…")
-        self.solver.start(
-            lambda wanted: ((Training(each, None).run(wanted), True) for each in setups)
+        self._start_solver(
+            "Running the study…",
+            lambda wanted: ((Training(each, None).run(wanted), True) for each in setups),
         )
+
+    def _start_solver(self, news: str, work: Work, variant: bool = True) -> None:
+        if variant and self.trainer:  # whose run is about to take the screen, if it has not yet
+            self.noted.emit("Stop the run before asking what if.")
+            return
+        self._varying = variant
+        self.noted.emit(news)
+        self.solver.start(work)
 
     def save(self, path: Path) -> None:
         if focus := self._pointer.focus:
@@ -157,15 +179,21 @@ class Session(QObject):
             )
 
     def export(
-        self, focus: Focus, view: str, path: Path, size: str = "auto", animate: str | None = None
+        self,
+        focus: Focus,
+        view: str,
+        path: Path,
+        size: str = "auto",
+        animate: str | None = None,
+        look: Look | None = None,
     ) -> None:
         folder = self.folder
         self.jobs.start(
             f"Exporting {path}…",
             lambda progress: export(
-                focus.with_truth(), view, path, size, animate, folder, progress
+                focus.with_truth(), view, path, size, animate, folder, progress, look or Look()
             ),
-            lambda _: self.noted.emit(f"Exported {path}"),
+            lambda warning: self.noted.emit(f"Exported {path}" + f". {warning}" * bool(warning)),
         )
 
     def location_of(self, snapshot: Snapshot) -> str:
@@ -191,6 +219,7 @@ class Session(QObject):
         self, setup: Setup, folder: Path, paused: bool, resumed: Resumption | None = None
     ) -> None:
         self.solver.cancel()
+        self.edits.clear()
         self.trainer = Trainer(setup, folder, paused, resumed)
         self.trainer.noted.connect(self.noted)
         self.followed = None
@@ -242,14 +271,27 @@ class Session(QObject):
 
     def _show_solution(self, solved: tuple[Snapshot, bool]) -> None:
         snapshot, variant = solved
-        if self.finish_training():
-            self._change_run(None, self.bookmarks if variant else {})
-            (self._pointer.show_variant if variant else self._pointer.show_snapshot)(snapshot)
-            took = f", in {snapshot.step:,} {snapshot.setup.kind.unit}s" * bool(snapshot.step)
-            self.noted.emit(f"Done{took}. Save keeps the result.")
-            self.adopted.emit(snapshot.setup)
-            if not variant:
-                self._warn_once(snapshot.setup)
+        if not self.finish_training():
+            return
+        if variant and (before := self._pointer.newest):
+            here = Shown(before, self.folder, self.followed, self._opened)
+            self.edits.push(Edit(here, Shown(snapshot), self._show_edit))
+        else:
+            self.show(snapshot)
+            self._warn_once(snapshot.setup)
+        took = f", in {snapshot.step:,} {snapshot.setup.kind.unit}s" * bool(snapshot.step)
+        self.noted.emit(f"Done{took}. Save keeps the result.")
+
+    def _show_edit(self, shown: Shown) -> None:
+        snapshot, self.folder, self.followed, self._opened = shown
+        self.run_changed.emit()
+        self._pointer.show_variant(snapshot)
+        self.adopted.emit(snapshot.setup)
+
+    def travel_in_edits(self, back: bool) -> None:
+        self.solver.cancel()
+        self.noted.emit("")
+        (self.edits.undo if back else self.edits.redo)()
 
     def _warn_once(self, setup: Setup) -> None:
         table = hash(setup.inputs.get(setup.settings.env))
@@ -283,6 +325,9 @@ class Session(QObject):
         self._pointer.show_snapshot(snapshot)
 
     def _change_run(self, folder: Path | None, bookmarks: Mapping[str, str]) -> None:
+        if self._varying:  # the run that is leaving
+            self.solver.cancel()
+        self.edits.clear()
         self.folder, self.bookmarks = folder, dict(bookmarks)
         self.followed = self._opened = None
         self.run_changed.emit()

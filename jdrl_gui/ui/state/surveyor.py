@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from jdrl_gui.analysis.survey import PLANE_CELLS, along_the_episode, over_the_map
-from jdrl_gui.plots.focus import MapSlice
+from jdrl_gui.plots.choices import MapSlice
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.ui.workers.stream import Stream
 

@@ -4,11 +4,15 @@ import math
 from collections.abc import Callable
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.plots.choices import Camera, Listing, MapSlice, Risk
 from jdrl_gui.plots.colouring import colourings
-from jdrl_gui.plots.focus import SHOWINGS, Camera, Focus, MapSlice, Risk, Showing, usual_showing
+from jdrl_gui.plots.focus import SHOWINGS, Focus, Showing, usual_showing
 from jdrl_gui.plots.framing import zoomed
 from jdrl_gui.plots.limits import Framing
+from jdrl_gui.plots.plot import Limits
 from jdrl_gui.runs.snapshot import Snapshot
+
+_USUAL_SHOWINGS: dict[str, Showing] = {"check": "both", "decide": "true"}
 
 
 class Viewpoint:
@@ -17,14 +21,19 @@ class Viewpoint:
         self.camera = Camera()
         self.risk = Risk()
         self.colour = "value"
-        self.showing: Showing = "learned"
+        self.listing = Listing()
+        self.workspace = "explore"
+        self.wants_truth = False
+        self._showings: dict[str, Showing] = {}
+        self._usual: Showing = "learned"
+        self._only_true = False
         self.plane: MapSlice | None = None
         self.fitted: Framing | None = None
         """The axes that suit the laws, which the user's `zoomed` ones override."""
         self.zoomed: Framing | None = None
 
     def begin_run(self, snapshot: Snapshot) -> None:
-        space, self.showing = snapshot.simulator.space, usual_showing(snapshot)
+        space, self._usual, self._showings = snapshot.simulator.space, usual_showing(snapshot), {}
         self.plane = MapSlice(space.map_axes, tuple(space.centre)) if space.has_plane else None
         self.fitted = self.zoomed = None
         self.risk = self.risk._replace(threshold=None)
@@ -33,7 +42,26 @@ class Viewpoint:
     def suit(self, snapshot: Snapshot) -> None:
         """Give up whatever this run cannot show."""
         self.colour = self.colour if self.colour in colourings(snapshot) else "value"
-        self.showing = "true" if snapshot.setup.kind.samples else self.showing
+        self._only_true = snapshot.setup.kind.samples
+
+    @property
+    def showing(self) -> Showing:
+        """Each workspace keeps its own."""
+        usual = _USUAL_SHOWINGS.get(self.workspace, self._usual)
+        return "true" if self._only_true else self._showings.get(self.workspace, usual)
+
+    def set_workspace(self, name: str) -> None:
+        self.workspace = name
+        self._changed()
+
+    def want_truth(self, wanted: bool) -> None:
+        if wanted != self.wants_truth:
+            self.wants_truth = wanted
+            self._changed()
+
+    def set_listing(self, **changes: str | None) -> None:
+        self.listing = self.listing._replace(**changes)
+        self._changed()
 
     def look_at(self, state: Array) -> None:
         """Let the axes fit again, and pass the map's plane through this state."""
@@ -55,9 +83,8 @@ class Viewpoint:
 
     def set_showing(self, showing: Showing | None = None) -> None:
         """With None, the next one."""
-        if (focus := self._shown()) and focus.snapshot.setup.kind.samples:
-            return
-        self.showing = showing or SHOWINGS[(SHOWINGS.index(self.showing) + 1) % len(SHOWINGS)]
+        following = SHOWINGS[(SHOWINGS.index(self.showing) + 1) % len(SHOWINGS)]
+        self._showings[self.workspace] = showing or following
         self._changed()
 
     def set_level(self, level: float) -> None:
@@ -86,6 +113,16 @@ class Viewpoint:
         if focus := self._shown():
             self.zoomed = zoomed(self.zoomed or focus.framing, focus, factor)
             self._changed()
+
+    def set_limits(self, axis: str, limits: Limits) -> None:
+        """Of the "returns" or of the "gap"."""
+        if focus := self._shown():
+            self.zoomed = (self.zoomed or focus.framing)._replace(**{axis: limits})
+            self._changed()
+
+    def unzoom(self) -> None:
+        self.zoomed = None
+        self._changed()
 
     def reset(self) -> None:
         self.camera, self.zoomed, self.fitted = Camera(), None, None

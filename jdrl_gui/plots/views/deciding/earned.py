@@ -29,7 +29,7 @@ def earned(focus: Focus, canvas: Canvas) -> Plot:
         if (own := (shown.actions == action) & at).any()
     ]
     used = np.unique(shown.actions).tolist()
-    keys = [Key(task.action_labels[action], f"action:{action}", "dot") for action in used]
+    keys = [Key(focus.moves[action], f"action:{action}", "dot") for action in used]
     label = "earned so far" + ", discounted" * (setup.settings.gamma < 1)
     steps = np.array([shown.steps.min(initial=LONGEST) - 0.5, shown.steps.max(initial=0) + 0.5])
     across, up = (
@@ -49,7 +49,7 @@ def earned(focus: Focus, canvas: Canvas) -> Plot:
     elif used:
         note += f" Each dot is a way in which {EPISODES:,} episodes came to {name}."
         note += " Point at a later state to see it choose." * bool(
-            task.level and not here.steps.any()
+            canvas.live and task.level and not here.steps.any()
         )
     else:
         note += f" None of {EPISODES:,} episodes came to {name} within {LONGEST} steps."

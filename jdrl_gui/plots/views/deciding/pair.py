@@ -92,7 +92,7 @@ def _boards(focus: Focus, steps: Sequence[int], canvas: Canvas) -> list[Item]:
             items.append(Text(x + width / 2, y + _LINE / 2, _heading(found, step), _SMALL))
             continue
         for side, colour in enumerate(_colours(focus)):
-            words = shortened(f"{focus.pair_names[side]}: {_doing(found, side, step)}", width)
+            words = shortened(f"{focus.pair_names[side]}: {_doing(focus, side, step)}", width)
             items.append(Text(width / 2, room.height + (side + 0.5) * _LINE, words, _SMALL, colour))
     return items
 
@@ -111,7 +111,7 @@ def _strip(focus: Focus, steps: Sequence[int], canvas: Canvas) -> list[Item]:
             if step <= len(found.episodes[side].actions):
                 room = replace(canvas, width=width - _GAP, height=max(height - _LINE - 3, 8))
                 items += _frame(found, side, step, left + _GAP / 2, top, room, colour)
-                words = shortened(_doing(found, side, step, brief=True), width, _SMALL)
+                words = shortened(_doing(focus, side, step, brief=True), width, _SMALL)
                 items.append(
                     Text(left + width / 2, top + height - _LINE / 2 - 2, words, _SMALL, "muted")
                 )
@@ -143,7 +143,7 @@ def _panes(focus: Focus, step: int, canvas: Canvas) -> list[Item]:
         items += _frame(found, side, own, x + _GAP / 2, y + _LINE, room, colour)
         for words, at, ink in (
             (focus.pair_names[side], _LINE / 2, colour),
-            (_doing(found, side, step), height - _LINE / 2, "muted"),
+            (_doing(focus, side, step), height - _LINE / 2, "muted"),
         ):
             items.append(Text(x + width / 2, y + at, shortened(words, width, _SMALL), _SMALL, ink))
     return items
@@ -170,15 +170,15 @@ def _heading(found: PairedEpisodes, step: int) -> str:
     )
 
 
-def _doing(found: PairedEpisodes, side: int, step: int, brief: bool = False) -> str:
-    episode, running = found.episodes[side], found.running[side]
+def _doing(focus: Focus, side: int, step: int, brief: bool = False) -> str:
+    episode, running = _found(focus).episodes[side], _found(focus).running[side]
     if (action := episode.action_at(step)) is None:
         return (
             f"total {number(running[-1])}"
             if brief
             else f"over after step {len(episode.actions):,}, with {number(running[-1], 4)}"
         )
-    move = found.task.action_labels[action]
+    move = focus.moves[action]
     if brief:
         return f"{move}, {'+' * bool(episode.rewards[step] > 0)}{number(episode.rewards[step])}"
     return f"plays {move}, with {number(running[step], 4)} so far"

@@ -16,7 +16,7 @@ from jdrl_gui.laws.moments import defined_mean
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Axis, Chart, Key, Label, Line, Markers, Plot, Table, padded
 from jdrl_gui.plots.provenance import provenance
-from jdrl_gui.plots.view import View
+from jdrl_gui.plots.view import Need, View
 from jdrl_gui.truth.shape_error import FAR_MARGINAL
 
 _TITLES = {"correlation": "Correlations", "mean": "Means", "std": "Spreads"}
@@ -95,7 +95,9 @@ def _plot(calibration: Calibration, name: str, here: Array) -> Plot:
         note = "This agent does not learn them."
     elif name == "correlation":
         note += f" The best constant guess: {number(calibration.constant_error, 2)}."
-    ranked = calibration.worst[:1] if name == "mean" and error > 0 else []
+    ranked = (
+        calibration.worst[:1] if name == "mean" and error > 1e-9 * (limits[1] - limits[0]) else []
+    )
     chart = Chart(
         Axis("exact" if calibration.rollouts is None else "sampled", limits),
         Axis("its own" if calibration.snapshot.setup.kind.samples else "learned", limits),
@@ -199,5 +201,13 @@ VIEW: View = _CalibrationView(
     "dashed line. Sampled truths scatter a little even when the agent is right. A shape's error "
     "is the area between the learned and true CDFs, over the true spread.",
     lambda focus, _: list(calibration_plots(_calibration(focus), focus.state).values()),
-    cell=(240.0, 240.0),
+    needs=[
+        Need(
+            lambda focus: not focus.snapshot.setup.kind.samples or focus.snapshot.beliefs,
+            "There is nothing to calibrate: this law is the true one, and the policy has no values "
+            "of its own for this discount.",
+            lasting=True,
+        )
+    ],
+    cell=(220.0, 210.0),
 )

@@ -8,7 +8,7 @@ import numpy as np
 from jdrl_gui.agents.kind import CurvePanel
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.files import Cell
-from jdrl_gui.base.scene import segments
+from jdrl_gui.base.numbers import number
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Axis, Chart, Key, Line, Markers, Plot, Table, padded, vertical
 from jdrl_gui.plots.provenance import provenance
@@ -132,21 +132,34 @@ def curve_plot(snapshot: Snapshot, panel: CurvePanel) -> Plot:
         start = max(each.y[0] for each in lines if len(each.y))
         values = np.minimum(values, 10**_MOST_DECADES_ABOVE_START * start)
     low, high = padded(np.log10(values) if panel.log else values, 0.1)
-    saved = np.array(snapshot.checkpoint_steps, dtype=float)
-    bottoms = np.column_stack([saved, np.full(len(saved), low)])
-    x, y = segments(bottoms, bottoms + np.array([0, 0.1 * (high - low)])).T
     if panel.log:
-        low, high, y = 10**low, 10**high, 10**y
-    lines.append(Line(x, y, "muted", 1.0))
+        low, high = 10**low, 10**high
 
     kind = snapshot.setup.kind
     end = max(snapshot.step, snapshot.setup.settings.steps if kind.controls else 10)
-    x_axis, y_axis = Axis(kind.unit, (0, 1.02 * end), whole=True), Axis("", (low, high), panel.log)
+    x_axis = Axis(kind.unit, (0, 1.02 * end), whole=True, rug=tuple(snapshot.checkpoint_steps))
+    y_axis = Axis("", (low, high), panel.log)
+
+    def readout(step: float, _: float) -> str:
+        steps = snapshot.curves.get("step", np.empty(0))
+        measured = np.zeros(len(steps), bool)
+        columns = {
+            x: snapshot.curves[name] for name, x in panel.lines.items() if name in snapshot.curves
+        }
+        for column in columns.values():
+            measured |= np.isfinite(column)
+        if not measured.any():
+            return ""
+        row = np.where(measured, np.abs(steps - step), np.inf).argmin()
+        values = (f"{label}  {number(column[row])}" for label, column in columns.items())
+        return "\n".join([f"{kind.unit} {steps[row]:,}", *values])
+
     return Plot(
         panel.title,
         Chart(x_axis, y_axis, [*bands, *lines], latest),
         lambda: Table.of(snapshot.curve_columns),
         keys=keys if len(keys) > 1 else (),
+        readout=readout,
     )
 
 
@@ -158,9 +171,15 @@ class _CurvesView(View):
 VIEW: View = _CurvesView(
     "curves",
     "Learning curves",
-    "How learning went. Each tick is a saved step: drag along a curve to see the pinned state's "
+    "How learning went. Each mark on the axis is a saved step: drag along a curve to see the pinned state's "
     "law as it was then. A band is one standard deviation over seeds.",
     lambda focus, _: curves(focus),
-    needs=[Need(lambda focus: focus.snapshot.curve_panels, "This agent has learned nothing.")],
+    needs=[
+        Need(
+            lambda focus: focus.snapshot.curve_panels,
+            "This agent has learned nothing.",
+            lasting=True,
+        )
+    ],
     cell=(280.0, 190.0),
 )

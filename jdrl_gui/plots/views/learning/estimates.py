@@ -128,10 +128,12 @@ VIEW = View(
         Need(
             lambda focus: focus.snapshot.model.study,
             "This view is for the linear learners, such as dvtd.",
+            lasting=True,
         ),
         Need(
             lambda focus: (study := focus.snapshot.model.study) and len(study.states),
             "The Monte Carlo grid needs two dimensions, and episodes that end.",
+            lasting=True,
         ),
     ],
 )

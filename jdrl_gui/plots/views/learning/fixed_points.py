@@ -62,6 +62,7 @@ VIEW = View(
             lambda focus: (study := focus.snapshot.model.study) and study.error_maps,
             "This map is for dvtd and vtd with features that are not tabular, on a finite task of "
             "at most 500 states. With tabular features every fixed point is the true variance.",
+            lasting=True,
         )
     ],
 )

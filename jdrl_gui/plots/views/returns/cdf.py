@@ -1,5 +1,7 @@
 """Distribution functions, which compare two laws with no smoothing at all."""
 
+from functools import partial
+
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
@@ -9,6 +11,7 @@ from jdrl_gui.plots.plot import Axis, Canvas, Chart, Key, Limits, Line, Plot, Ta
 from jdrl_gui.plots.view import TRUTH_FOUND, View
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
 from jdrl_gui.plots.views.returns.beliefs import belief_keys
+from jdrl_gui.plots.views.returns.densities import chances_up_to
 
 _POINTS = 201
 
@@ -47,7 +50,14 @@ def cdf(focus: Focus, canvas: Canvas) -> Plot:
 
     chart = Chart(Axis("return", limits), Axis("P(at most)", (-0.02, 1.02)), lines)
     warning = "" if canvas.live else shape_warning(focus)  # on screen, its neighbours say it
-    return Plot(VIEW.title, chart, table, f"{focus.shape_label}.{warning}", keys)
+    return Plot(
+        VIEW.title,
+        chart,
+        table,
+        f"{focus.shape_label}.{warning}",
+        keys,
+        readout=partial(chances_up_to, laws, limits),
+    )
 
 
 def _places(law: Distribution, limits: Limits, count: int) -> Array:

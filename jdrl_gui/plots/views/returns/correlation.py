@@ -2,7 +2,10 @@
 
 import itertools
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,49 +22,84 @@ _SMALL = FONT - 1
 _BAND = 9.0  # between the cells and the names, for the actions' colours
 
 
+class _Cells(NamedTuple):
+    count: int
+    left: float
+    top: float
+    width: float
+    height: float
+    upright: bool
+    """Whether the names above them are turned on end."""
+
+    @classmethod
+    def fitted(cls, names: Sequence[str], canvas: Canvas) -> "_Cells":
+        """Squares, unless the room is so low that only wider cells can hold their numbers."""
+        count, longest = len(names), max(text_width(name, _SMALL) for name in names)
+        margin = longest + _BAND + 2
+        width = max(min((canvas.width - margin - 3) / count, 110), 2)
+        upright = width < 0.92 * longest
+        header = margin if upright else _SMALL + _BAND + 4
+        height = max(min((canvas.height - header - 3) / count, width), 2)
+        width = min(
+            width,
+            max(height, 72 if height >= canvas.least_text + 2 else 0, longest * (not upright)),
+        )
+        left = (canvas.width + margin - count * width) / 2
+        return cls(
+            count, left, (canvas.height + header - count * height) / 2, width, height, upright
+        )
+
+    def corner(self, row: int, column: int) -> tuple[float, float]:
+        return self.left + column * self.width, self.top + row * self.height
+
+
 def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> Plot:
     values, count = focus.law.correlation if instead is None else instead, len(focus.actions)
-    names = tuple(shortened(name, 0.27 * canvas.width, _SMALL) for name in focus.actions)
-    margin = max(text_width(name, _SMALL) for name in names) + _BAND + 2
-    upright = min(canvas.width - margin, canvas.height - 26) / count < margin - _BAND - 2
-    header = margin if upright else _SMALL + _BAND + 4
-    cell = max(min(canvas.width - margin - 3, canvas.height - header - 3, 110 * count) / count, 2)
-    left = (canvas.width + margin - count * cell) / 2
-    top = (canvas.height + header - count * cell) / 2
+    room = 0.27 * min(canvas.width, 1.3 * canvas.height)
+    names = tuple(shortened(name, room, _SMALL) for name in focus.actions)
+    _, left, top, width, height, _ = cells = _Cells.fitted(names, canvas)
 
     pixels = canvas.theme.diverging((np.nan_to_num(values) + 1) / 2)
     pixels[np.isnan(values)] = canvas.theme.rgba("faint")
-    items: list[Item] = [Picture(pixels, left, top, count * cell, count * cell, smooth=False)]
-    decimals, checks = 3 if cell >= 46 else 2, _checks(focus)
-    size = min(FONT + 1, cell / 3.6)
-    small = min(_SMALL, cell / 5.6)
-    lines = len(checks) if small >= 7.5 else 0
+    items: list[Item] = [Picture(pixels, left, top, count * width, count * height, smooth=False)]
+    decimals, checks, least = 3 if width >= 46 else 2, _checks(focus), canvas.least_text
+    size = min(
+        FONT + 1, (width - 3) / (0.62 * (decimals + 1.6 + 1.3 * (values < 0).any())), height - 2
+    )
+    small = min(_SMALL, width / (5.8 if focus.check else 4.2), height / (len(checks) + 1.4))
+    lines, numbered = len(checks) * (small >= least), size >= least
     for row, column in itertools.product(focus.available, repeat=2):
         value = values[row, column]
-        if size < 6 and not math.isnan(value):
+        if not numbered and not math.isnan(value):
             continue
-        x, y, ink = left + column * cell, top + row * cell, readable_on(pixels[row, column])
-        texts = [] if math.isnan(value) or size < 6 else [(fixed(value, decimals), size)]
+        (x, y), ink = cells.corner(row, column), readable_on(pixels[row, column])
+        texts = [] if math.isnan(value) or not numbered else [(fixed(value, decimals), size)]
         if row != column:
             texts += [(each[row][column], small) for each in checks.values() if lines]
         if math.isnan(value):
-            items.append(Shape(_hatching(x, y, cell), stroke=f"muted@{0.2 if texts else 0.55}"))
+            hatching = _hatching(min(width, height)) * (width, height) + (x, y)
+            items.append(Shape(hatching, stroke=f"muted@{0.2 if texts else 0.55}"))
         for index, (text, its_size) in enumerate(texts):
-            middle = (
-                y
-                + cell / 2
-                + (index - (len(texts) - 1) / 2) * min(cell / (max(lines, 2) + 1.5), 17)
-            )
-            items.append(Text(x + cell / 2, middle, text, its_size, ink))
+            down = (index - (len(texts) - 1) / 2) * min(height / (lines + 1.3), 17)
+            items.append(Text(x + width / 2, y + height / 2 + down, text, its_size, ink))
 
-    items += _rules(left, top, cell, count)
-    row, column = focus.pair
-    items.append(Shape(box(left + column * cell, top + row * cell, cell, cell), None, "ink", 2.5))
+    items += _rules(cells)
+    items.append(Shape(box(*cells.corner(*focus.pair), width, height), None, "ink", 2.5))
 
     def pick(x: float, y: float) -> tuple[int, int] | None:
-        pair = math.floor((y - top) / cell), math.floor((x - left) / cell)
+        pair = math.floor((y - top) / height), math.floor((x - left) / width)
         return pair if pair[0] != pair[1] and set(pair) <= set(focus.available) else None
 
+    def readout(x: float, y: float) -> str:
+        pair = pick(x, y)
+        return (
+            f"{' with '.join(focus.actions[x] for x in pair)}  {fixed(values[pair], 3)}"
+            if pair
+            else ""
+        )
+
+    # Where there is no room for every name, the pair's come first.
+    marked = focus.pair if height < least else None
     known = focus.law.knows_dependence
     own = focus.law is focus.learned or focus.snapshot.setup.kind.iterates or focus.is_terminal
     source = focus.source_label if own else "Exact" if focus.exact else focus.shape_label
@@ -71,9 +109,7 @@ def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> P
     if instead is None and not focus.awaits_truth and focus.pair[0] != focus.pair[1]:
         least, most = focus.law.ranges(*focus.pair).correlation
         if not math.isnan(least):
-            note += (
-                f" Under any coupling, the marked pair's is {fixed(least, 2)} to {fixed(most, 2)}."
-            )
+            note += f" Any coupling gives the marked pair {fixed(least, 2)} to {fixed(most, 2)}."
     if lines:
         note += f" Below: {', then '.join(checks)}."
     if known and np.isnan(values[np.ix_(focus.available, focus.available)]).any():
@@ -82,45 +118,48 @@ def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> P
         note += " Blank: an action that this state lacks."
     return Plot(
         VIEW.title,
-        Scene(canvas.width, canvas.height, items, pick, _names(names, left, top, cell, upright)),
+        Scene(
+            canvas.width,
+            canvas.height,
+            items,
+            pick,
+            _names(names, cells, marked),
+        ),
         lambda: _table(focus),
         note,
         scale=ColourScale("", (-1.0, 1.0), canvas.theme.diverging),
+        readout=readout,
     )
 
 
 @lru_cache(maxsize=2)
-def _names(
-    names: tuple[str, ...], left: float, top: float, cell: float, upright: bool
-) -> list[Item]:
+def _names(names: tuple[str, ...], cells: _Cells, first: tuple[int, int] | None) -> list[Item]:
+    _, left, top, width, height, upright = cells
+    size, named = min(_SMALL, height) if first is None else _SMALL - 1, list[int]()
+    for index in (*(first or ()), *range(len(names))):
+        if all(abs(index - each) * height >= size for each in named):
+            named.append(index)
     items: list[Item] = []
-    label_size = min(_SMALL, cell)
     for index, name in enumerate(names):
-        x, y, colour = left + index * cell, top + index * cell, f"action:{index}"
-        name_y = top - _BAND - (0 if upright else label_size / 2 + 1)
-        items += [
-            Shape(box(left - 6, y + 1, 3, cell - 2), fill=colour),
-            Shape(box(x + 1, top - 6, cell - 2, 3), fill=colour),
-            Text(left - _BAND - 1, y + cell / 2, name, label_size, align="right"),
-            Text(
-                x + cell / 2,
-                name_y,
-                name,
-                label_size,
-                align="left" if upright else "centre",
-                angle=90 * upright,
-            ),
-        ]
+        (x, y), colour = cells.corner(index, index), f"action:{index}"
+        items.append(Shape(box(left - 6, y + 0.5, 3, height - 1), fill=colour))
+        items.append(Shape(box(x + 0.5, top - 6, width - 1, 3), fill=colour))
+        if index in named:
+            items.append(Text(left - _BAND - 1, y + height / 2, name, size, align="right"))
+            above = Text(x + width / 2, top - _BAND - size / 2 - 1, name, size)
+            items.append(
+                replace(above, y=top - _BAND, align="left", angle=90) if upright else above
+            )
     return items
 
 
 @lru_cache(maxsize=2)
-def _rules(left: float, top: float, cell: float, count: int) -> list[Item]:
+def _rules(cells: _Cells) -> list[Item]:
     """The gaps between the cells."""
-    side, gap = count * cell, 2 if cell > 20 else 1
-    places = cell * np.arange(1, count) - gap / 2
-    across = [box(left, top + at, side, gap) for at in places]
-    down = [box(left + at, top, gap, side) for at in places]
+    count, left, top, width, height, _ = cells
+    gap = 2 if height > 20 else 1 if height > 8 else 0.4
+    across = [box(left, top + n * height - gap / 2, count * width, gap) for n in range(1, count)]
+    down = [box(left + n * width - gap / 2, top, gap, count * height) for n in range(1, count)]
     return [Shape(each, fill="paper") for each in (*across, *down)]
 
 
@@ -172,11 +211,11 @@ def _table(focus: Focus) -> Table:
     return Table.of([("action", focus.actions), *columns])
 
 
-def _hatching(x: float, y: float, size: float) -> Array:
-    reach = np.linspace(0, 2 * size, 11 if size > 20 else 5)[1:-1]
-    ends = np.column_stack([np.minimum(reach, size), np.maximum(reach - size, 0)])
-    corner = np.array([x, y])
-    return segments(corner + ends, corner + ends[:, ::-1])
+def _hatching(side: float) -> Array:
+    """Across a unit square."""
+    reach = np.linspace(0, 2, 11 if side > 20 else 5)[1:-1]
+    ends = np.column_stack([np.minimum(reach, 1), np.maximum(reach - 1, 0)])
+    return segments(ends, ends[:, ::-1])
 
 
 VIEW = View(

@@ -11,7 +11,7 @@ from jdrl_gui.base.scene import segments
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.sketch import POINTS, profile
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.plot import Axis, Canvas, Chart, Label, Limits, Line, Markers, Table
+from jdrl_gui.plots.plot import Axis, Canvas, Chart, Label, Limits, Line, Markers, Table, on_axis
 
 _BINS = 39  # odd, so that a tie falls in the middle of one
 _MOST_LABELS = 4
@@ -130,6 +130,13 @@ class Densities:
             if label.y > 0.1 and not crowded and not (tops[beside, 1] > label.y + line / 2).any():
                 kept.append(label)
         return kept
+
+
+def chances_up_to(laws: Mapping[str, Distribution], limits: Limits, x: float, _: float) -> str:
+    """For the pointer, as a curve's height means little by itself."""
+    at = on_axis(x, Axis("", limits))
+    rounded = float(at.replace("−", "-").replace(",", ""))
+    return "\n".join(f"P({name} ≤ {at})  {percent(law.cdf(rounded))}" for name, law in laws.items())
 
 
 def _binned(law: Distribution, edges: Array) -> Array:

@@ -91,9 +91,18 @@ def _discs(focus: Focus, canvas: Canvas) -> tuple[list[Markers], list[Label]]:
         for colour, own in stems.items()
     ]
     per_pixel = (high - low) / np.maximum([canvas.width - 60, canvas.height - 40], 40)
-    every[:, 1] += (widest * every[:, 2] ** 0.5 / 2 - 2) * per_pixel[1]
-    kept = every[joint.labels_apart(every[:, :2] / per_pixel, every[:, 2])]
-    return markers, [Label(x, y, percent(chance)) for x, y, chance in kept.tolist()]
+    places, radii = every[:, :2] / per_pixel, widest * every[:, 2] ** 0.5 / 2
+    labels, taken = [], np.empty((0, 2))
+    for index in joint.labels_apart(places, every[:, 2]):
+        above, beside = (0, radii[index] + 9), (-radii[index] - 18, 2)
+        for middle in places[index] + np.array([above, beside]):
+            covers = ((abs(places - middle) < radii[:, None] + (14, 4)).all(1) & (radii > 2)).any()
+            if not covers and (abs(taken - middle) > (32, 12)).any(1).all():
+                x, y = (middle - (0, 10)) * per_pixel
+                labels.append(Label(x, y, percent(every[index, 2])))
+                taken = np.vstack([taken, middle])
+                break
+    return markers, labels
 
 
 VIEW = View(

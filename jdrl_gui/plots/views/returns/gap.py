@@ -1,5 +1,7 @@
 """The difference between two actions' returns, beside what independence would predict."""
 
+from functools import partial
+
 from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.laws.distribution import Distribution, Odds
 from jdrl_gui.plots.findings import contest
@@ -7,7 +9,7 @@ from jdrl_gui.plots.focus import Focus, second_law
 from jdrl_gui.plots.plot import Canvas, Key, Plot, vertical
 from jdrl_gui.plots.view import A_CHOICE, TRUTH_FOUND, TWO_ACTIONS, View
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
-from jdrl_gui.plots.views.returns.densities import Densities
+from jdrl_gui.plots.views.returns.densities import Densities, chances_up_to
 
 
 def gap(focus: Focus, canvas: Canvas) -> Plot:
@@ -44,7 +46,14 @@ def gap(focus: Focus, canvas: Canvas) -> Plot:
     note += shape_warning(focus)
     if not canvas.live:  # the window has it above the views
         note = f"{contest(focus)} {note}".lstrip()
-    return Plot(VIEW.title, curves.chart(axis), lambda: curves.table(axis), note, keys)
+    return Plot(
+        VIEW.title,
+        curves.chart(axis),
+        lambda: curves.table(axis),
+        note,
+        keys,
+        readout=partial(chances_up_to, laws, focus.framing.gap),
+    )
 
 
 def _own(focus: Focus) -> str:

@@ -1,5 +1,7 @@
 """Each action's return by itself: all that an ordinary distributional agent would know."""
 
+from functools import partial
+
 import numpy as np
 
 from jdrl_gui.base.numbers import number
@@ -8,10 +10,10 @@ from jdrl_gui.plots.plot import Canvas, Key, Line, Markers, Plot, Table
 from jdrl_gui.plots.view import TRUTH_FOUND, View
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
 from jdrl_gui.plots.views.returns.beliefs import belief_keys, belief_marks, true_value
-from jdrl_gui.plots.views.returns.densities import Densities
+from jdrl_gui.plots.views.returns.densities import Densities, chances_up_to
 from jdrl_gui.plots.views.returns.fits import fits
 
-_MOST_CURVES = 8  # as many as there are colours
+_MOST_CURVES = 8
 
 
 def marginals(focus: Focus, canvas: Canvas) -> Plot:
@@ -65,7 +67,14 @@ def marginals(focus: Focus, canvas: Canvas) -> Plot:
     def table() -> Table:
         return Densities(laws, sampled, focus.framing.returns, canvas).table("return")
 
-    return Plot(VIEW.title, curves.chart("return"), table, note, keys)
+    return Plot(
+        VIEW.title,
+        curves.chart("return"),
+        table,
+        note,
+        keys,
+        readout=partial(chances_up_to, drawn, focus.framing.returns),
+    )
 
 
 VIEW = View(

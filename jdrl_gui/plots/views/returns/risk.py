@@ -141,7 +141,7 @@ def risk_rows(focus: Focus) -> list[Row]:
 
 class _RiskView(View):
     def fixed_height(self, focus: Focus) -> float:
-        return 60 + 14.5 * (len(risk_rows(focus)) + 1)
+        return _ROW * (len(risk_rows(focus)) + 1)
 
 
 VIEW: View = _RiskView(

@@ -8,7 +8,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.numbers import fixed, number
-from jdrl_gui.base.scene import Item, Picture, Scene, Shape, Text, arrow, box, circle, segments
+from jdrl_gui.base.scene import Item, Picture, Scene, Shape, Text, arrow, box, segments
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.table import OutcomeTable
 from jdrl_gui.plots.colouring import Colouring, pixels_of
@@ -21,6 +21,7 @@ _SMALL = FONT - 1
 _LEAST_FOR_TEXT = 46
 _LEAST_FOR_ARROWS = 16
 _MOST_MARKED = 12
+_LINE = 13
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Cells:
     top: float
     width: float
     height: float
+    named: bool = True
+    """If not, the tiles are too small for names, and each row has its first beside it."""
 
     @classmethod
     def fitted(cls, task: Simulator, canvas: Canvas) -> "Cells":
@@ -40,9 +43,15 @@ class Cells:
             rows, columns = grid.rows, grid.columns
             width = height = min(room[0] / columns, room[1] / rows)
         else:
-            columns = min(math.ceil(math.sqrt(count * room[0] / room[1] / 1.6)), count)
-            rows = math.ceil(count / columns)
-            width, height = min(room[0] / columns, 190), min(room[1] / rows, 110)
+            longest = _longest_name(task.space.names)
+            columns, rows, width, height = _tiled(count, *room, 1.6)
+            if min(width, height) < _LEAST_FOR_TEXT:  # they hold a name alone
+                columns, rows, width, height = _tiled(count, *room, max(longest / _LINE, 1.6))
+            if height < _LINE or width < min(longest, 60):
+                gutter = min(longest, canvas.width / 4)
+                columns, rows, width, height = _tiled(count, room[0] - gutter, room[1], 1.0)
+                top = (canvas.height - rows * height) / 2
+                return cls(count, rows, columns, gutter + 3, top, width, height, named=False)
         left, top = (canvas.width - columns * width) / 2, (canvas.height - rows * height) / 2
         return cls(count, rows, columns, left, top, width, height)
 
@@ -54,6 +63,18 @@ class Cells:
         row, column = (y - self.top) // self.height, (x - self.left) // self.width
         state = int(row * self.columns + column)
         return np.asarray(state) if 0 <= column < self.columns and 0 <= state < self.count else None
+
+
+def _tiled(count: int, width: float, height: float, aspect: float) -> tuple[int, int, float, float]:
+    """Columns, rows, and the size of a tile."""
+    columns = min(math.ceil(math.sqrt(count * width / height / aspect)), count)
+    rows = math.ceil(count / columns)
+    return columns, rows, min(width / columns, 190), min(height / rows, 110)
+
+
+@lru_cache(maxsize=2)
+def _longest_name(names: tuple[str, ...]) -> float:
+    return min(max(text_width(name, _SMALL - 1) for name in names) + 8, 150)
 
 
 def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
@@ -74,7 +95,7 @@ def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
     )
     items, backdrop = (
         [*onward, *[cursor] * (not focus.drawn_start)],
-        _cells(snapshot, canvas, with_values, colouring, pair),
+        _cells(snapshot, canvas, with_values, colouring, pair, focus.moves),
     )
 
     def table() -> Table:
@@ -94,12 +115,22 @@ def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
         note = (
             f"The first move of the best plan for the worst {100 * task.level:g}% from each state"
         )
+    if not cells.named:
+        note = "A tile for each state, in order from the one that is named beside its row"
+
+    def readout(x: float, y: float) -> str:
+        if (state := cells.state_at(x, y)) is None:
+            return ""
+        label = _scale(snapshot, values, colouring, canvas.theme).label or focus.colour
+        return f"state {task.space.format(state)}\n{label}  {number(float(values[state]))}"
+
     return Plot(
-        "State map" if task.presentation.picture else "Environment",
+        "State map" if with_values else "Environment",
         Scene(canvas.width, canvas.height, items, cells.state_at, backdrop),
         table,
         f"{note}; {grid.note}." if grid and grid.note else f"{note}.",
         scale=_scale(focus.snapshot, values, colouring, canvas.theme) if with_values else None,
+        readout=readout,
     )
 
 
@@ -149,6 +180,7 @@ def _cells(
     with_values: bool,
     colouring: Colouring,
     pair: tuple[int, int] | None,
+    moves: tuple[str, ...],
 ) -> list[Item]:
     """All that stays the same while the pointer moves. `pair` is of policies that are compared."""
     task, outcomes = snapshot.simulator, snapshot.setup.problem.table.base
@@ -169,11 +201,13 @@ def _cells(
     if grid and task.level and pair is None:
         items += _route(snapshot, cells)
     side = min(cells.width, cells.height)
+    if not grid and side < _LEAST_FOR_TEXT:
+        return items + _small_tiles(task, policy, pixels, cells)
     for state in range(cells.count if side >= _LEAST_FOR_ARROWS else 0):
         x, y = cells.corner(state)
         middle = x + cells.width / 2, y + cells.height / 2
         if pair is None:
-            items += _policy_marks(task, policy[state], *middle, cells)
+            items += _policy_marks(task, moves, policy[state], *middle, cells)
         elif policy[state].any():
             chances = snapshot.policy.probabilities(snapshot.problem.branches(np.array([state]))[0])
             for way, entry in zip((-1, 1), pair, strict=True):
@@ -181,14 +215,19 @@ def _cells(
                     middle[0] + way * 0.13 * side * bool(grid),
                     middle[1] + way * (0.13 * side if grid else 7),
                 )
-                items += _policy_marks(task, chances[entry], *at, cells, f"action:{entry}")
+                items += _policy_marks(task, moves, chances[entry], *at, cells, f"action:{entry}")
         mark = grid.marks.get(state, "") if grid else ""
         terminal = outcomes.terminal_states[state]
         if terminal or (mark and side < _LEAST_FOR_TEXT and state not in outcomes.reachable_states):
             label = mark or "terminal"
             label = label if cells.width >= 8 * len(label) else label[0].upper()
             items.append(
-                Text(x + cells.width / 2, y + cells.height / 2, label, min(FONT, side / 2))
+                Text(
+                    x + cells.width / 2,
+                    y + cells.height / 2,
+                    label,
+                    min(FONT, max(side / 2, canvas.least_text)),
+                )
             )
         if side >= _LEAST_FOR_TEXT:
             ink = readable_on(pixels[state])
@@ -212,6 +251,26 @@ def _cells(
                 text = text.replace("undefined", "–")
                 corner = x + cells.width - 6, y + cells.height - 10
                 items.append(Text(*corner, text, _SMALL, f"{ink}@0.75", "right"))
+    return items
+
+
+def _small_tiles(task: Simulator, policy: Array, pixels: Array, cells: Cells) -> list[Item]:
+    """Each has its name and a stripe for its likeliest action, or else each row has one name."""
+    names, size, items = task.space.names, _SMALL - 1, list[Item]()
+    if not cells.named:
+        for state in range(0, cells.count, cells.columns * math.ceil(_LINE / cells.height)):
+            name, y = shortened(names[state], cells.left - 3, size), cells.corner(state)[1]
+            y = max(y + cells.height / 2, size / 2)
+            items.append(Text(cells.left - 3, y, name, size, "muted", "right"))
+        return items
+    for state, name in enumerate(names):
+        x, y = cells.corner(state)
+        if policy[state].any():
+            stripe = box(x + 1, y + 1, 3, cells.height - 2)
+            items.append(Shape(stripe, fill=f"action:{policy[state].argmax()}"))
+        name, middle = shortened(name, cells.width - 6, size), y + cells.height / 2
+        ink = readable_on(pixels[state]) if policy[state].any() else "ink"
+        items.append(Text(x + 2 + cells.width / 2, middle, name, size, ink))
     return items
 
 
@@ -240,7 +299,13 @@ def dividers(cells: Cells) -> Shape:
 
 
 def _policy_marks(
-    task: Simulator, chances: Array, x: float, y: float, cells: Cells, colour: str = ""
+    task: Simulator,
+    moves: tuple[str, ...],
+    chances: Array,
+    x: float,
+    y: float,
+    cells: Cells,
+    colour: str = "",
 ) -> list[Item]:
     """With a `colour` they are smaller, as two policies share the cell."""
     side, taken = min(cells.width, cells.height), np.flatnonzero(chances)
@@ -257,7 +322,5 @@ def _policy_marks(
     if not len(taken):
         return []
     likeliest = int(chances.argmax())
-    if side < _LEAST_FOR_TEXT:
-        return [Shape(circle(x, y, side / 6), fill=colour or f"action:{likeliest}")]
-    label = task.actions[likeliest] + (f" {chances[likeliest]:.0%}" if len(taken) > 1 else "")
+    label = moves[likeliest] + (f" {chances[likeliest]:.0%}" if len(taken) > 1 else "")
     return [Text(x, y, shortened(label, cells.width - 8), FONT, colour or f"action:{likeliest}")]

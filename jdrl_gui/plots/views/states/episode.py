@@ -30,11 +30,13 @@ _MOST_LINES = 8
 
 
 def episode(focus: Focus, canvas: Canvas) -> Plot:
-    legend = canvas.width > 440  # in a narrow panel, the other views' legends name the colours
+    legend = (
+        canvas.width > 600 or not canvas.live
+    )  # in a narrow panel, the other views' legends name the colours
     keys = tuple(focus.action_keys)
     if len(keys) > _MOST_LINES:
         keys = tuple(keys[each] for each in focus.pair)
-    return _at_step(_episode(focus.snapshot, keys, legend, canvas.live), focus.episode_index)
+    return _at_step(_episode(focus.snapshot, keys, legend), focus.episode_index)
 
 
 def _at_step(plot: Plot, index: int | None) -> Plot:
@@ -47,7 +49,7 @@ def _at_step(plot: Plot, index: int | None) -> Plot:
 
 
 @lru_cache(maxsize=1)
-def _episode(snapshot: Snapshot, keys: tuple[Key, ...], legend: bool, live: bool) -> Plot:
+def _episode(snapshot: Snapshot, keys: tuple[Key, ...], legend: bool) -> Plot:
     played, found = snapshot.episode, episode_means(snapshot)
     steps, means, critical = found.steps, found.means, found.steps[found.critical]
     kind, task = snapshot.setup.kind, snapshot.simulator
@@ -93,8 +95,19 @@ def _episode(snapshot: Snapshot, keys: tuple[Key, ...], legend: bool, live: bool
             not snapshot.problem.is_certain
         )
     if marks:
-        note += " Dots: the choice matters most" + (", keys\xa0[\xa0and\xa0]." if live else ".")
-    return Plot(VIEW.title, chart, table, note, [*keys * legend, *(key for key, _ in others)])
+        note += " Dots: the choice matters most."
+
+    def readout(step: float, _: float) -> str:
+        row = np.abs(steps - step).argmin()
+        found = (
+            f"{key.label}  {number(mean)}"
+            for key in keys
+            if np.isfinite(mean := means[row, int(key.colour.partition(":")[2])])
+        )
+        return "\n".join([f"step {steps[row]:,}", *found])
+
+    shown = [*keys * legend, *(key for key, _ in others)]
+    return Plot(VIEW.title, chart, table, note, shown, readout=readout)
 
 
 def _own_lines(snapshot: Snapshot) -> list[tuple[Key, Line]]:

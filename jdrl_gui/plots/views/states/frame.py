@@ -1,5 +1,9 @@
 """The task's own picture of the state."""
 
+from dataclasses import replace
+
+from jdrl_gui.analysis.action_gaps import trail
+from jdrl_gui.base.scene import Scene, Shape, circle
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas, Key, Plot
 from jdrl_gui.plots.view import View
@@ -20,19 +24,25 @@ def frame(focus: Focus, canvas: Canvas) -> Plot:
         action = int(chances.argmax()) if chances.max() == 1 else None
     scene = snapshot.simulator.presentation.draw(focus.state, action)
     entry = 0 if snapshot.setup.problem.contenders else action
-    keys = (
-        []
-        if action is None
-        else [Key(f"plays {snapshot.simulator.action_labels[action]}", f"action:{entry}")]
-    )
+    keys = [] if action is None else [Key(f"plays {focus.moves[action]}", f"action:{entry}")]
     if scene is None and snapshot.simulator.table:
         return board(focus, canvas, with_values=False)
+    if scene and focus.episode_index is not None:
+        scene = _with_trail(scene, trail(snapshot, focus.episode_index))
     return Plot(
         VIEW.title if scene else "Observation",
         scene or observation_scene(space, focus.state, canvas),
         lambda: observation_table(space, focus.state),
         keys=keys,
     )
+
+
+def _with_trail(scene: Scene, places: list[tuple[float, float]]) -> Scene:
+    marks = (
+        Shape(circle(x, y, 2.6 - 0.15 * age), f"#ffffff@{0.75 - 0.07 * age:.2f}")
+        for age, (x, y) in enumerate(places[1:])
+    )
+    return replace(scene, items=[*scene.items, *marks]) if places else scene
 
 
 VIEW = View(

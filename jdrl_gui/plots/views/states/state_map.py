@@ -3,12 +3,25 @@
 from dataclasses import replace
 from functools import lru_cache
 
+import numpy as np
+
 from jdrl_gui.analysis.survey import PLANE_CELLS, finished, over_the_map
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.numbers import number
+from jdrl_gui.plots.choices import MapSlice
 from jdrl_gui.plots.colouring import Colouring, pixels_of
-from jdrl_gui.plots.focus import Focus, MapSlice
-from jdrl_gui.plots.plot import Axis, Canvas, Chart, ColourScale, Line, Markers, Plot, Table
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.plot import (
+    Axis,
+    Canvas,
+    Chart,
+    ColourScale,
+    Line,
+    Markers,
+    Plot,
+    Table,
+    on_axis,
+)
 from jdrl_gui.plots.theme import Theme
 from jdrl_gui.plots.view import Need, View
 from jdrl_gui.plots.views.states.board import board
@@ -43,12 +56,20 @@ def state_map(focus: Focus, canvas: Canvas) -> Plot:
         if index not in plane.axes
     ]
     labels = [each.label for each in space.dimensions]
+
+    def readout(at: float, height: float) -> str:
+        cell = np.abs((states[:, plane.axes] - (at, height)) / spans).sum(1).argmin()
+        places = f"{x.label}  {on_axis(at, x)}\n{y.label}  {on_axis(height, y)}"
+        return f"{places}\n{scale.label or focus.colour}  about {number(values[cell], 2)}"
+
+    spans = [each.limits[1] - each.limits[0] for each in (x, y)]
     return Plot(
         VIEW.title,
         chart,
         lambda: Table.of([*zip(labels, states.T, strict=True), (focus.colour, values)]),
         " ".join([f"At {', '.join(held)}."] * bool(held) + sampling_note(snapshot)),
         scale=scale,
+        readout=readout,
     )
 
 
@@ -91,7 +112,8 @@ VIEW: View = _MapView(
     needs=[
         Need(
             lambda focus: focus.snapshot.simulator.has_map,
-            "This task's states can be reached only by playing it.",
+            "This task has no map: its states can be reached only by playing it.",
+            lasting=True,
         ),
         Need(lambda focus: not focus.snapshot.policy.missing, "The map needs the policy."),
         Need(

@@ -45,8 +45,14 @@ def visited_map(focus: Focus, canvas: Canvas) -> Plot:
         names = list(map(task.space.format, states))
         return Table.of([("state", names), (focus.colour, board.values), *policy])
 
+    def readout(x: float, y: float) -> str:
+        if (state := pick(x, y)) is None:
+            return ""
+        value = number(board.values[(states[:, 0] == state[0]).argmax()])
+        return f"state {task.space.format(state)}\n{board.scale.label or focus.colour}  {value}"
+
     note = f"{len(states):,} states found by exploring. Dots: the likeliest action."
-    keys = [Key(name, f"action:{index}", "dot") for index, name in enumerate(task.action_labels)]
+    keys = [Key(name, f"action:{index}", "dot") for index, name in enumerate(focus.moves)]
     return Plot(
         "State map",
         Scene(canvas.width, canvas.height, cursor, pick, board.items),
@@ -54,6 +60,7 @@ def visited_map(focus: Focus, canvas: Canvas) -> Plot:
         " ".join([note, *sampling_note(snapshot)]),
         keys * (len(keys) <= _MOST_KEYS),
         board.scale,
+        readout,
     )
 
 

@@ -1,0 +1,189 @@
+"""Every state, or the visited ones, with the measures by which an interesting one is found."""
+
+import operator
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from jdrl_gui.agents.tabular.jipe import exact_moments
+from jdrl_gui.analysis import state_measures as measures
+from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.base.errors import JdrlError, unknown_name
+from jdrl_gui.envs.simulator import Poll
+from jdrl_gui.laws.law import Law
+from jdrl_gui.laws.moments import Moments
+from jdrl_gui.laws.restricted import restricted
+from jdrl_gui.runs.snapshot import Snapshot
+from jdrl_gui.truth.rollouts import roll_out_each
+
+MEASURES = ("value", "spread", "upset", "correlation", "cvar", "error")
+_COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
+_MOST_STEPS, _MOST_PLAYED, _MOST_STEPPED = 2000, 200, 12
+_SECONDS_BETWEEN_REPORTS = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class StateTable:
+    snapshot: Snapshot
+    states: Array
+    steps: Array | None
+    """Of the stored episode, where the states are its."""
+    true: bool
+    """Whether the measures are of the true law, and not of the agent's."""
+    level: float
+    pair: measures.Pair
+    columns: Arrays
+    """By measure, with NaN where it is undefined or still to come."""
+    assumption: str = ""
+    """What the agent's upset, and perhaps its CVaR, rest on."""
+    exact: bool = False
+    """Whether the true moments were solved for."""
+    rollouts: int = 0
+    """At each state, for whatever else is true."""
+    remaining: int = 0
+
+    @cached_property
+    def names(self) -> list[str]:
+        """As they would be typed."""
+        if self.steps is not None:
+            return [f"@{step}" for step in self.steps.tolist()]
+        return [self.snapshot.simulator.space.label(np.asarray(each)) for each in self.states]
+
+    @property
+    def measures(self) -> list[str]:
+        """Those that some state has, or may yet have."""
+        return [
+            name
+            for name, column in self.columns.items()
+            if np.isfinite(column).any() or (self.remaining and (self.true or name == "error"))
+        ]
+
+    def rows(self, sort: str | None = None, where: str | None = None) -> Array:
+        """Those that pass, in order. A `sort` of "-spread" puts the highest first.
+
+        An error is sorted by its size.
+        """
+        rows = np.arange(len(self.states))
+        for condition in filter(None, map(str.strip, (where or "").split(";"))):
+            rows = rows[self._passing(condition)[rows]]
+        if sort is None:
+            return rows
+        name, sign = sort.removeprefix("-"), -1 if sort.startswith("-") else 1
+        if name == "state":
+            return rows[::sign]
+        values = self._column(name)[rows]
+        return rows[np.argsort(sign * (abs(values) if name == "error" else values), kind="stable")]
+
+    def _passing(self, condition: str) -> Array:
+        """A comparison, or else a part of the name."""
+        found = re.fullmatch(r"(\w+)\s*([<>]=?)\s*(.*)", condition)
+        if found is None:
+            return np.array([condition.casefold() in name.casefold() for name in self.names])
+        name, sign, text = found.groups()
+        try:
+            bound = float(text.replace("−", "-").removesuffix("%")) / (100 if "%" in text else 1)
+        except ValueError:
+            raise JdrlError(
+                f"'{condition}' should end in a number, as in cvar < 0.5. Put ; between conditions."
+            ) from None
+        return np.asarray(_COMPARISONS[sign](self._column(name), bound))
+
+    def _column(self, name: str) -> Array:
+        if name.lower() not in MEASURES:
+            raise unknown_name("measure", name, MEASURES)
+        return self.columns.get(name.lower(), np.full(len(self.states), np.nan))
+
+
+def arriving_table(
+    snapshot: Snapshot, true: bool, level: float, pair: measures.Pair, poll: Poll = lambda: None
+) -> Iterator[StateTable]:
+    """The agent's own measures come at once, and whatever needs the truth fills in."""
+    task, kind = snapshot.simulator, snapshot.setup.kind
+    states, steps = _listed(snapshot, true, poll)
+    wanted = [x for x in MEASURES if len(snapshot.entries) > 1 or x not in ("upset", "correlation")]
+    if snapshot.model.exact or (kind.samples and not snapshot.beliefs):
+        wanted.remove("error")
+    columns = {name: np.full(len(states), np.nan) for name in wanted}
+    table = StateTable(snapshot, states, steps, true, level, pair, columns)
+    if len(states) and not true:
+        table = _learned(table, poll)
+    checked = true or ("error" in columns and not task.slow and not snapshot.policy.missing)
+    yield replace(table, remaining=len(states) * checked)
+    if len(states) and checked:
+        yield from _checking(table, poll)
+
+
+def _listed(snapshot: Snapshot, true: bool, poll: Poll) -> tuple[Array, Array | None]:
+    task = snapshot.simulator
+    if task.table:
+        return np.intersect1d(task.table.base.live_states, task.table.base.reachable_states), None
+    if task.visitable:
+        states = task.visited_states(poll)
+        return states[~task.is_terminal(states)], None
+    steps = snapshot.sampled_steps(len(snapshot.episode.actions))
+    most = _MOST_PLAYED if not task.slow else _MOST_STEPPED if true else _MOST_STEPS
+    steps = steps[:: -(-len(steps) // most) or 1]
+    return snapshot.episode.states[steps], steps
+
+
+def _learned(table: StateTable, poll: Poll) -> StateTable:
+    snapshot, states = table.snapshot, table.states
+    laws, chances = snapshot.laws(states), snapshot.model.entry_probabilities(states)
+    found = {"value": snapshot.model.values(states), "cvar": np.full(len(states), np.nan)}
+    found["spread"] = measures.spreads(snapshot, states, laws)
+    if "upset" in table.columns:
+        found["upset"] = measures.upsets(snapshot, states, laws)
+        found["correlation"] = measures.correlations(snapshot, laws, table.pair)
+    for row in np.flatnonzero(found["spread"] >= 0).tolist():
+        poll()
+        found["cvar"][row] = measures.policy_return(laws[row], chances[row]).cvar(table.level)
+    assumption = laws.assumed_shape or "independent" * (not laws.knows_dependence)
+    return replace(table, columns=table.columns | found, assumption=assumption)
+
+
+def _checking(table: StateTable, poll: Poll) -> Iterator[StateTable]:
+    snapshot, states, task = table.snapshot, table.states, table.snapshot.simulator
+    columns, reported = {name: each.copy() for name, each in table.columns.items()}, 0.0
+    chances, samples = snapshot.model.entry_probabilities(states), snapshot.setup.kind.samples
+    own = measures.believed_values(snapshot, states) if samples else snapshot.model.values(states)
+
+    def record_moments(rows: slice, laws: Law) -> None:
+        value, spread, _ = Moments.of(laws).mixed(chances[rows])
+        found = {"error": own[rows] - value[:, 0]}
+        if table.true:
+            found |= {"value": value[:, 0], "spread": spread[:, 0]}
+        if table.true and "correlation" in columns:
+            found["correlation"] = measures.correlations(snapshot, laws, table.pair)
+        for name in found.keys() & columns.keys():
+            columns[name][rows] = found[name]
+
+    exact = snapshot.model if snapshot.model.exact else exact_moments(snapshot.problem, poll)
+    if exact:
+        record_moments(slice(None), restricted(exact.laws(states), exact.available(states)))
+        table = replace(table, exact=True)
+        if not table.true:
+            yield replace(table, columns=columns)
+            return
+    count = (
+        30 if task.slow else int(np.clip(1e6 // len(states), 200, 10_000 if task.table else 400))
+    )
+    count = int(float(f"{count:.1g}"))
+    played = roll_out_each(snapshot.problem, states, count, np.random.default_rng(0), poll)
+    for row, law in enumerate(played):
+        if law.conditioning != "hidden":  # which answers another question than the agent's
+            if not exact:
+                record_moments(slice(row, row + 1), law)
+            if table.true:
+                columns["cvar"][row] = measures.policy_return(law, chances[row]).cvar(table.level)
+            if table.true and "upset" in columns:
+                means = law.mean if samples else snapshot.law(np.asarray(states[row])).mean
+                columns["upset"][row] = measures.upset(law, int(np.nanargmax(means)))
+        remaining = len(states) - row - 1
+        if not remaining or time.monotonic() > reported + _SECONDS_BETWEEN_REPORTS:
+            so_far = {name: each.copy() for name, each in columns.items()}
+            yield replace(table, columns=so_far, rollouts=count, remaining=remaining)
+            reported = time.monotonic()

@@ -1,0 +1,79 @@
+"""`jdrl export`. It imports what it needs when it runs."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from jdrl_gui.cli import options
+
+
+def export(
+    path: options.Location,
+    out: Annotated[Path, Option(metavar="FILE", help="A .pdf, .svg, .png, .csv or .gif file.")],
+    view: Annotated[
+        str, Option(help="One that `jdrl list` names, or several with commas.")
+    ] = "panel",
+    state: options.State = None,
+    actions: Annotated[
+        str | None, Option(metavar="A,B", help="The pair, or best: the best and its rival.")
+    ] = None,
+    rollouts: options.Rollouts = None,
+    level: options.Level = 0.1,
+    threshold: Annotated[float | None, Option(help="The risk table's threshold.")] = None,
+    camera: Annotated[str | None, Option(metavar="AZIMUTH,ELEVATION", help="In degrees.")] = None,
+    limits: Annotated[
+        str | None, Option(metavar="LOW,HIGH", help="Of the return axes; two more set the gap's.")
+    ] = None,
+    plane: Annotated[
+        str | None, Option(metavar="X,Y", help="The map's dimensions, and then perhaps a state.")
+    ] = None,
+    colour: Annotated[
+        str, Option(help="The map's: value, spread, correlation, upset or overestimate.")
+    ] = "value",
+    against: Annotated[
+        str | None, Option(metavar="PATH", help="Another run, a folder of runs, or exact.")
+    ] = None,
+    size: Annotated[str, Option(help="auto, single, double or slide.")] = "auto",
+    animate: Annotated[str | None, Option(help="What a GIF shows: episode or training.")] = None,
+    show: options.Show = None,
+    coupling: options.OtherCoupling = None,
+    outcome: Annotated[
+        str, Option(help="The pair view's: worst, typical or best by the gap, or two returns X,Y.")
+    ] = "typical",
+    step: Annotated[
+        int | None, Option(metavar="N", min=0, help="One step of the pair view.")
+    ] = None,
+    region: Annotated[
+        str | None,
+        Option(metavar="LEFT,RIGHT,BOTTOM,TOP", help="The region view's box of returns."),
+    ] = None,
+    levels: options.Levels = None,
+    sort: Annotated[
+        str | None, Option(metavar="MEASURE", help="Of the states; -MEASURE is highest first.")
+    ] = None,
+    where: Annotated[
+        str | None, Option(help="Which states: part of a name, or such as 'cvar < 0; upset > 0.2'.")
+    ] = None,
+    title: Annotated[str | None, Option(metavar="TEXT", help="Above the figure.")] = None,
+    footer: Annotated[bool, Option(help="The caption and the source, under the figure.")] = True,
+    labels: Annotated[
+        str | None, Option(metavar="OLD=NEW,...", help="Rename actions, titles, axes or legends.")
+    ] = None,
+    palette: Annotated[str, Option(metavar="NAME", help="default, tol or grey.")] = "default",
+    trust: options.Trust = False,
+) -> None:
+    """Write a view as a figure or an animation, or its numbers as CSV."""
+    flags = dict(locals())
+    from jdrl_gui.figures.export import export as write
+    from jdrl_gui.figures.request import FigureRequest
+    from jdrl_gui.runs.folders import open_snapshot
+    from jdrl_gui.runs.storage.history import run_folder
+
+    request = FigureRequest(**{each.name: flags[each.name] for each in fields(FigureRequest)})
+    look, focus = request.look, request.focus(open_snapshot(path, trust), trust)
+    if warning := write(focus, view, out, size, animate, run_folder(path), look=look):
+        typer.echo(f"jdrl: {warning}", err=True)
+    typer.echo(f"Wrote {out}", err=True)

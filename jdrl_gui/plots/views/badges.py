@@ -1,0 +1,51 @@
+"""The method and the caveats of what is on screen, each as a few words and their explanation."""
+
+from typing import NamedTuple
+
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.provenance import caveats
+from jdrl_gui.plots.views.returns.accuracy import shape_warning
+
+
+class Badge(NamedTuple):
+    label: str
+    explanation: str
+    warns: bool = False
+
+
+def badges(focus: Focus) -> list[Badge]:
+    found = [_method(focus), *assumptions(focus)]
+    return found + [Badge(*each, warns=True) for each in caveats(focus.snapshot).items()]
+
+
+def assumptions(focus: Focus) -> list[Badge]:
+    """What the drawn law rests on. These stay on a figure that has no footer."""
+    law, found = focus.law, []
+    if focus.is_terminal or focus.awaits_truth:
+        return []
+    if shape := law.assumed_shape:
+        words = (
+            f"Only means and covariances are known. Odds and tails are a {shape}'s that has them."
+        )
+        found.append(Badge(f"{shape} shape assumed", words, warns=True))
+    if not law.knows_dependence and len(focus.actions) > 1:
+        words = "This agent learns each action apart, so it cannot know how they move together."
+        found.append(Badge("Independence assumed", words, warns=True))
+    if warning := shape_warning(focus):
+        found.append(Badge("Shape far off", warning.strip(" ⚠\u00a0"), warns=True))
+    if focus.doubt:
+        found.append(Badge("Rollouts in doubt", focus.doubt, warns=True))
+    return found
+
+
+def _method(focus: Focus) -> Badge:
+    if focus.showing == "learned" and focus.snapshot.model.exact:
+        return Badge("Exact moments", "The means and covariances were solved for.")
+    if focus.showing == "learned":
+        words = "These are estimates, and may be wrong. Check sets them against the truth."
+        return Badge("Not converged" if focus.snapshot.setup.kind.iterates else "Learned", words)
+    if focus.truth is None:
+        return Badge("True law", "What this policy really earns, which is being found.")
+    if focus.truth.outcomes.count:
+        return Badge("Sampled", f"The task was played many times from here. {focus.shape_label}.")
+    return Badge("Exact", f"Every outcome was counted, with its chance. {focus.shape_label}.")

@@ -1,0 +1,103 @@
+"""A view that has any number of plots, with a card for each."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QGridLayout
+
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.plot import Canvas, Plot
+from jdrl_gui.plots.theme import Theme
+from jdrl_gui.plots.views.registry import VIEWS
+from jdrl_gui.ui.cards.card import Card, Composite
+
+_BEST_ASPECT = 1.15
+
+
+class _Cell(Card):
+    """Its grid supplies the plot."""
+
+    given: Plot
+
+    def redraw(self) -> None:
+        self.display(self.given)
+
+
+class CardGrid(Composite):
+    """The signals give a card's number, and a point in its data units."""
+
+    hovered = Signal(int, float, float)
+    pressed = Signal(int, float, float)
+    left = Signal()
+
+    def __init__(self, view: str, hint: str = "", pointable: bool = False) -> None:
+        super().__init__(view, hint)
+        self.cards: list[_Cell] = []
+        self._pointable, self._grid = pointable, QGridLayout()
+        self._shape = 0, 0
+        self._grid.setSpacing(4)
+        self.column.addLayout(self._grid, 1)
+
+    def redraw(self) -> None:
+        assert self.focus is not None
+        size = self.cards[0].body.size() if self.cards else self.size()
+        canvas = Canvas(max(size.width(), 120), max(size.height(), 62), self.theme, live=True)
+        self.show_plots(VIEWS[self.view].plots(self.focus, canvas))
+
+    def show_plots(self, plots: Sequence[Plot]) -> None:
+        assert self.focus is not None
+        while len(self.cards) < len(plots):
+            self._add_card()
+        self._arrange(len(plots))
+        for card, plot in zip(self.cards, plots, strict=False):
+            card.caption.headed, card.given = plot.title != self.title, plot
+            card.show_focus(self.focus, self.theme)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange(self._shape[0])
+        if self.focus is not None and any(each.chart is None for each in self.cards):
+            self.redraw()  # a scene is laid out for its room
+
+    def _arrange(self, count: int) -> None:
+        """In as many columns as leave the cards largest."""
+
+        def side(columns: int) -> float:
+            return min(self.width() / columns / _BEST_ASPECT, self.height() / -(-count // columns))
+
+        columns = max(range(count, 0, -1), key=side, default=0)
+        if (count, columns) == self._shape:
+            return
+        self._shape = count, columns
+        for index, card in enumerate(self.cards):
+            self._grid.removeWidget(card)
+            if index < count:
+                self._grid.addWidget(card, *divmod(index, columns))
+            card.setVisible(index < count)
+            self._grid.setColumnStretch(index, int(index < columns))
+            self._grid.setRowStretch(index, int(index * columns < count))
+
+    def _add_card(self) -> None:
+        card, index = _Cell(self.view), len(self.cards)
+        card.setParent(self)
+        self.adopt(card)
+        if self._pointable:
+            card.body.takes_drags = True
+            card.body.setCursor(Qt.CursorShape.CrossCursor)
+            card.body.hovered.connect(partial(self.hovered.emit, index))
+            card.body.pressed.connect(partial(self.pressed.emit, index))
+            card.body.left.connect(self.left)
+        self.cards.append(card)
+
+
+class CurveGrid(CardGrid):
+    def __init__(self) -> None:
+        super().__init__("curves", "Drag along one to travel through training.", pointable=True)
+        self._shown: object = None
+
+    def show_focus(self, focus: Focus, theme: Theme) -> None:
+        wanted = focus.snapshot, focus.latest, focus.comparison, theme
+        if self._shown != wanted or self.focus is None:
+            self._shown = wanted
+            super().show_focus(focus, theme)

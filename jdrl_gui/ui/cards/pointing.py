@@ -1,0 +1,117 @@
+"""Views in which a point is a state, or a pair of actions."""
+
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction
+
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.ui.cards.card import Card
+from jdrl_gui.ui.cards.grid import CardGrid
+from jdrl_gui.ui.state.cursor import Target, episode_step
+from jdrl_gui.ui.state.pointer import Pointer
+
+POINTING = "Hover to preview a state, click to pin it, Esc to follow the agent."
+
+
+class PointableCard(Card):
+    def __init__(self, view: str, pointer: Pointer, hint: str = "") -> None:
+        super().__init__(view, f"{POINTING} {hint}")
+        self.pointer = pointer
+        self.body.takes_drags = True
+        self.body.setCursor(Qt.CursorShape.CrossCursor)
+        self.body.hovered.connect(lambda x, y: pointer.hover(self.target_at(x, y)))
+        self.body.left.connect(lambda: pointer.hover(None))
+        self.body.pressed.connect(self._pin)
+
+    def target_at(self, x: float, y: float) -> Target | None:
+        raise NotImplementedError
+
+    def _pin(self, x: float, y: float) -> None:
+        if target := self.target_at(x, y):
+            self.pointer.cursor.pin(target)
+
+
+class EpisodeCard(PointableCard):
+    def __init__(self, pointer: Pointer, play: QAction) -> None:
+        super().__init__("episode", pointer, "Shift and the wheel step; [ and ] jump to a dot.")
+        self.add_control(play)
+        self._turned, self.body.level = 0.0, True
+        self.body.scrolled.connect(self._scroll)
+
+    def _scroll(self, notches: float) -> None:
+        """One step for each notch, since a pixel of a long episode spans many."""
+        self._turned -= notches
+        if steps := int(self._turned):
+            self._turned -= steps
+            if self.focus:
+                step = (self.focus.episode_index or 0) + steps
+                self.pointer.cursor.pin(episode_step(self.focus.snapshot, step))
+
+    def target_at(self, x: float, y: float) -> Target | None:
+        return episode_step(self.focus.snapshot, x) if self.focus else None
+
+
+class FrameCard(Card):
+    """A task that has a map and no picture needs only the map."""
+
+    def __init__(self) -> None:
+        super().__init__("frame")
+        self._task: object = None
+        self._drawn = False
+
+    def suits(self, focus: Focus) -> bool:
+        task = focus.snapshot.simulator
+        if task is not self._task:
+            self._task, self._drawn = task, task.presentation.draw(focus.state) is not None
+        return self._drawn or not task.has_map
+
+
+class CorrelationCard(Card):
+    def __init__(self, pointer: Pointer) -> None:
+        super().__init__("correlation", "Click a cell to see that pair of actions.")
+        self._pointer, self.body.magnifies, self.body.takes_drags = pointer, True, True
+        self.body.pressed.connect(self._choose)
+        self.body.hovered.connect(self._offer)
+
+    def _choose(self, x: float, y: float) -> None:
+        if (pair := self.pick(x, y)) is not None:
+            self._pointer.cursor.set_pair(pair)
+
+    def _offer(self, x: float, y: float) -> None:
+        shapes = Qt.CursorShape
+        self.body.setCursor(shapes.PointingHandCursor if self.pick(x, y) else shapes.ArrowCursor)
+
+
+class EstimatesGrid(CardGrid):
+    def __init__(self, pointer: Pointer) -> None:
+        super().__init__("estimates", POINTING, pointable=True)
+        self._pointer = pointer
+        self.hovered.connect(lambda _, x, y: pointer.hover(self._target(x, y)))
+        self.pressed.connect(self._pin)
+        self.left.connect(lambda: pointer.hover(None))
+
+    def _target(self, x: float, y: float) -> Target | None:
+        if self.focus is None:
+            return None
+        space = self.focus.snapshot.simulator.space
+        if space.names:
+            return Target(np.asarray(min(max(round(x), 0), space.size - 1)))
+        return Target(np.round([x, y], 4)) if space.size == 2 else None
+
+    def _pin(self, _: int, x: float, y: float) -> None:
+        if target := self._target(x, y):
+            self._pointer.cursor.pin(target)
+
+
+class FixedPointsGrid(CardGrid):
+    chosen = Signal(dict)
+
+    def __init__(self) -> None:
+        super().__init__("fixed-points", "Click to run the study there.", pointable=True)
+        self.pressed.connect(self._choose)
+
+    def _choose(self, _: int, x: float, y: float) -> None:
+        if self.focus and (study := self.focus.snapshot.model.study) and study.error_maps:
+            notches = len(study.error_maps[0].values) - 1
+            place = (np.round(notches * np.clip([x, y], 0, 1)) / notches).tolist()
+            self.chosen.emit(dict(zip(study.map_settings, place, strict=True)))

@@ -1,0 +1,246 @@
+"""The table of states, which sorts, filters, and points like the map."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QEvent,
+    QItemSelectionModel,
+    QModelIndex,
+    QObject,
+    Qt,
+)
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QFrame, QLineEdit, QTableView
+
+from jdrl_gui.analysis.state_table import StateTable, arriving_table
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.envs.draws import same_states
+from jdrl_gui.plots.choices import Listing
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.views.states.state_list import MEANINGS, heading, note, written
+from jdrl_gui.ui.cards.card import Content
+from jdrl_gui.ui.cards.pointing import POINTING
+from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.painting.lines import tip
+from jdrl_gui.ui.state.cursor import Target
+from jdrl_gui.ui.state.pointer import Pointer
+from jdrl_gui.ui.workers.stream import Stream
+
+_LOWEST_FIRST = ("state", "value", "correlation", "cvar")
+_Role, _Align = Qt.ItemDataRole, Qt.AlignmentFlag
+
+
+class _Rows(QAbstractTableModel):
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.table: StateTable | None = None
+        self.order: list[int] = []
+        self.names = ["state"]
+        self._sort = ""
+
+    def show(self, table: StateTable | None, listing: Listing) -> None:
+        order = table.rows(*listing).tolist() if table else []
+        names = ["state", *(table.measures if table else ())]
+        reshaped = (len(order), names) != (len(self.order), self.names)
+        if reshaped:
+            self.beginResetModel()
+        self.table, self.order, self.names, self._sort = table, order, names, listing.sort or ""
+        if reshaped:
+            self.endResetModel()
+        else:
+            self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(names) - 1)
+            self.dataChanged.emit(self.index(0, 0), self.index(len(order) - 1, len(names) - 1))
+
+    def rowCount(self, parent: Any = None) -> int:
+        return len(self.order)
+
+    def columnCount(self, parent: Any = None) -> int:
+        return len(self.names)
+
+    def data(self, index: Any, role: int = _Role.DisplayRole) -> Any:
+        if role == _Role.TextAlignmentRole:
+            return (_Align.AlignRight if index.column() else _Align.AlignLeft) | _Align.AlignVCenter
+        if self.table is None or role not in (_Role.DisplayRole, _Role.ToolTipRole):
+            return None
+        row, name = self.order[index.row()], self.names[index.column()]
+        if name == "state":
+            return (
+                tip(self.table.names[row]) if role == _Role.ToolTipRole else self.table.names[row]
+            )
+        value = self.table.columns[name][row]
+        return f"{value:.6g}" if role == _Role.ToolTipRole else written(name, value)
+
+    def headerData(self, section: int, way: Qt.Orientation, role: int = _Role.DisplayRole) -> Any:
+        if way != Qt.Orientation.Horizontal or self.table is None:
+            return None
+        name = self.names[section]
+        arrow = {name: "▴", f"-{name}": "▾"}.get(self._sort, "")
+        return {
+            int(_Role.DisplayRole): arrow + heading(self.table, name),
+            int(_Role.ToolTipRole): tip(MEANINGS.get(name, ""), "Click to sort"),
+            int(_Role.TextAlignmentRole): _Align.AlignRight if section else _Align.AlignLeft,
+        }.get(role)
+
+
+class StateList(Content):
+    def __init__(self, pointer: Pointer) -> None:
+        super().__init__("states", f"{POINTING} Click a heading to sort.")
+        self.stream, self.model = Stream(self), _Rows(self)
+        self._pointer = pointer
+        self._asked: tuple[object, ...] = ()
+        self._table: StateTable | None = None
+        self._failure = ""
+        self._shown: tuple[StateTable | None, Listing] = None, Listing()
+        self.filter = QLineEdit(placeholderText="name, or cvar < 0.5", clearButtonEnabled=True)
+        self.filter.setToolTip("Part of a name, or a measure and a bound. Put ; between several")
+        self.filter.setFixedSize(135, 20)
+        self.filter.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # it would eat the shortcuts
+        self.filter.textChanged.connect(
+            lambda text: pointer.viewpoint.set_listing(where=text or None)
+        )
+        self.controls.addWidget(self.filter)
+        self.save = QAction("CSV", self, toolTip="Save these rows as CSV")
+        self.add_control(self.save)
+        self.note = style.plain_label(role="quiet", wrap=True)
+        self.rows = rows = QTableView(showGrid=False)
+        rows.setFrameShape(QFrame.Shape.NoFrame)
+        for widget in (self.filter, self.note, rows, rows.horizontalHeader()):
+            widget.setFont(style.font(11))
+        rows.setModel(self.model)
+        rows.setWordWrap(False)
+        rows.setMouseTracking(True)
+        rows.setAlternatingRowColors(True)
+        rows.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        rows.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        rows.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        rows.verticalHeader().hide()
+        rows.verticalHeader().setMinimumSectionSize(16)
+        rows.verticalHeader().setDefaultSectionSize(18)
+        header = rows.horizontalHeader()
+        header.setHighlightSections(False)
+        header.setMinimumSectionSize(34)
+        header.setResizeContentsPrecision(30)
+        header.setMaximumSectionSize(150)
+        header.sectionClicked.connect(self._sort)
+        rows.entered.connect(lambda index: pointer.hover(self._target(index)))
+        rows.pressed.connect(self._pin)
+        rows.viewport().installEventFilter(self)
+        self.column.addWidget(self.note)
+        self.column.addWidget(rows, 1)
+        self.stream.arrived.connect(self._keep)
+        self.stream.failed.connect(self._fail)
+        self.stream.finished.connect(self.refresh)
+
+    def redraw(self) -> None:
+        assert self.focus is not None
+        self._ask(focus := self.focus)
+        if self._shown != (self._table, focus.listing) or self._table is None:
+            self._shown = self._table, focus.listing
+            self._list(focus.listing)
+        self._mark_pinned()
+
+    def rest(self) -> None:
+        super().rest()
+        if self.stream.busy:
+            self.stream.cancel()
+            self._asked = ()
+
+    def completed(self, focus: Focus) -> Focus:
+        current = self._asked == _question(focus)
+        return replace(focus, state_table=self._table if current else None)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Leave:
+            self._pointer.hover(None)
+        elif event.type() == QEvent.Type.Resize:
+            self._fit_columns()
+        return False
+
+    def _ask(self, focus: Focus) -> None:
+        """A later step of the same run waits until this one's table is whole."""
+        question = _question(focus)
+        if question[1:] != self._asked[1:]:
+            self._table = None
+        elif question == self._asked or self.stream.busy:
+            return
+        self._asked, self._failure = question, ""
+        asked = focus.snapshot, focus.showing != "learned", focus.risk.level, focus.chosen_pair
+        self.stream.start(lambda wanted: arriving_table(*asked, wanted))
+
+    def _list(self, listing: Listing) -> None:
+        words = self._failure or (note(self._table) if self._table else "Listing the states…")
+        try:
+            self.model.show(self._table, listing)
+        except JdrlError as error:
+            self.model.show(None, listing)
+            words = str(error)
+        else:
+            words += " No state passes the filter." * bool(self._table and not self.model.order)
+        self.note.setText(words)
+        self._fit_columns()
+
+    def _fit_columns(self) -> None:
+        """The names give way first, and any spare room is shared."""
+        header, count = self.rows.horizontalHeader(), self.model.columnCount()
+        widths = [
+            max(self.rows.sizeHintForColumn(n), header.sectionSizeHint(n)) for n in range(count)
+        ]
+        spare = self.rows.viewport().width() - sum(widths)
+        widths[0] = max(widths[0] + min(spare, 0), 44)
+        for column, width in enumerate(widths):
+            header.resizeSection(column, width + max(spare, 0) // count)
+
+    def _mark_pinned(self) -> None:
+        pinned, table, order = self._pointer.cursor.pinned, self.model.table, self.model.order
+        self.rows.clearSelection()
+        if pinned and table and order and pinned.state.shape == table.states.shape[1:]:
+            here = same_states(table.states, np.broadcast_to(pinned.state, table.states.shape))
+            whole = (
+                QItemSelectionModel.SelectionFlag.Select | QItemSelectionModel.SelectionFlag.Rows
+            )
+            for line in np.flatnonzero(here[order])[:1].tolist():
+                self.rows.selectionModel().select(self.model.index(line, 0), whole)
+
+    def _sort(self, column: int) -> None:
+        """The first click puts the states that stand out on top."""
+        name, viewpoint = self.model.names[column], self._pointer.viewpoint
+        ways = (name, f"-{name}") if name in _LOWEST_FIRST else (f"-{name}", name)
+        viewpoint.set_listing(sort=ways[viewpoint.listing.sort == ways[0]])
+        self.rows.scrollToTop()
+
+    def _target(self, index: QModelIndex) -> Target | None:
+        if (table := self.model.table) is None or self.focus is None:
+            return None
+        row, same = (
+            self.model.order[index.row()],
+            table.snapshot.episode is self.focus.snapshot.episode,
+        )
+        step = int(table.steps[row]) if table.steps is not None and same else None
+        return Target(np.asarray(table.states[row]), step)
+
+    def _pin(self, index: QModelIndex) -> None:
+        if target := self._target(index):
+            self._pointer.cursor.pin(target)
+
+    def _keep(self, table: StateTable) -> None:
+        self._table = table
+        self.refresh()
+
+    def _fail(self, message: str) -> None:
+        self._failure, self._shown = message, (None, Listing())
+
+
+def _question(focus: Focus) -> tuple[object, ...]:
+    """The step comes first."""
+    snapshot, true = focus.snapshot, focus.showing != "learned"
+    return (
+        snapshot.step,
+        id(snapshot.setup),
+        snapshot.setup.settings,
+        true,
+        focus.risk.level,
+        focus.chosen_pair,
+    )

@@ -1,0 +1,68 @@
+"""Saves what is on screen: as a checkpoint, a figure, or the rows of the table of states."""
+
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from jdrl_gui.plots.focus import SHOWINGS
+from jdrl_gui.ui.commands import Commands
+from jdrl_gui.ui.dialogs import prompts
+from jdrl_gui.ui.dialogs.export import ExportDialog
+from jdrl_gui.ui.docks.views import Views
+from jdrl_gui.ui.docks.workspaces import Workspaces
+from jdrl_gui.ui.state.pointer import Pointer
+from jdrl_gui.ui.state.session import Session
+
+_TELLING = ("pair", "frontier", "calibration", "curves")
+
+
+class Exporting:
+    def __init__(
+        self,
+        pointer: Pointer,
+        session: Session,
+        commands: Commands,
+        views: Views,
+        workspaces: Workspaces,
+        window: QWidget,
+    ) -> None:
+        self._pointer, self._session, self._window = pointer, session, window
+        self._views, self._workspaces = views, workspaces
+        commands.save.triggered.connect(lambda: self._save())
+        commands.export.triggered.connect(lambda: self.export(self._usual_view()))
+        commands.export_view.triggered.connect(lambda action: self.export(action.data()))
+        views.states.save.triggered.connect(lambda: self._save_states())
+        for name, pane in workspaces.panes.items():
+            pane.export_requested.connect(partial(self.export, seen_by=name))
+
+    def export(self, view: str, seen_by: str = "") -> None:
+        assert self._pointer.focus is not None
+        focus = self._views.completed(self._pointer.focus)
+        focus = replace(focus, showing=next((x for x in SHOWINGS if x == seen_by), focus.showing))
+        view = "compare" if seen_by == "rival" else view
+        ExportDialog(focus, view, self._session, self._window).open()
+
+    def _usual_view(self) -> str:
+        """The one that answers the workspace's question."""
+        focus, shown = self._pointer.focus, self._workspaces.on_screen
+        if len(shown) == 1:
+            return self._workspaces.panes[shown[0]].content.view
+        usual = "compare" if focus and focus.comparison else "panel"
+        return next((name for name in _TELLING if name in shown), usual)
+
+    def _save(self) -> None:
+        assert self._pointer.focus is not None
+        stem, filters = prompts.stem(self._pointer.focus.snapshot), [prompts.CHECKPOINT_FILTER]
+        prompts.ask_to_save(self._window, "Save a checkpoint", stem, filters, self._session.save)
+
+    def _save_states(self) -> None:
+        assert self._pointer.focus is not None
+        focus = self._views.states.completed(self._pointer.focus)
+        stem, write = (
+            f"{prompts.stem(focus.snapshot)}-states",
+            partial(self._session.export, focus, "states"),
+        )
+        prompts.ask_to_save(
+            self._window, "Save the states", stem, prompts.EXPORT_FILTERS[-1:], write
+        )

@@ -1,0 +1,76 @@
+"""What a right click on a listed run offers."""
+
+import shutil
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QFile, QPoint, Qt
+from PySide6.QtWidgets import QMenu
+
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.files import explained
+from jdrl_gui.runs.storage.history import runs_within
+from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX
+from jdrl_gui.runs.storage.lock import lock
+from jdrl_gui.runs.storage.notes import read_notes, write_notes
+from jdrl_gui.ui.dialogs import prompts
+from jdrl_gui.ui.panels.sidebar import Sidebar
+from jdrl_gui.ui.state.session import Session
+
+
+class RunList:
+    def __init__(
+        self, sidebar: Sidebar, session: Session, uses: Mapping[str, Callable[[str], object]]
+    ) -> None:
+        """`uses` holds what can be done with any run or example, by its words in the menu."""
+        self._sidebar, self._session, self._uses = sidebar, session, uses
+        sidebar.menu_wanted.connect(self._show_menu)
+
+    def _show_menu(self, location: str, at: QPoint) -> None:
+        menu, folder = QMenu(self._sidebar), Path(location)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for words, use in self._uses.items():
+            menu.addAction(words, partial(use, location))
+        if not location.startswith(EXAMPLE_PREFIX):
+            menu.addSeparator()
+            for words, ask in (
+                ("Rename…", partial(self._ask_for, "name")),
+                ("Note…", partial(self._ask_for, "note")),
+                ("Delete…", self._ask_to_delete),
+            ):
+                menu.addAction(words, partial(self._try, ask, folder))
+        menu.popup(at)
+
+    def _try(self, work: Callable[..., object], *arguments: object) -> None:
+        try:
+            work(*arguments)
+        except JdrlError as error:
+            self._session.failed.emit(str(error))
+        self._sidebar.list_runs()
+
+    def _ask_for(self, field: str, folder: Path) -> None:
+        prompts.ask_for_text(
+            self._sidebar,
+            f"The run's {field}",
+            f"A {field} for {folder.name}",
+            partial(self._try, lambda text: write_notes(folder, **{field: text})),
+            getattr(read_notes(folder), field),
+        )
+
+    def _ask_to_delete(self, folder: Path) -> None:
+        fate = "It goes to the trash." if QFile.supportsMoveToTrash() else "That cannot be undone."
+        question = f"Delete {read_notes(folder).name or folder.name}, with every saved step? {fate}"
+        prompts.confirm(self._sidebar, "Delete", question, partial(self._try, self._delete, folder))
+
+    def _delete(self, folder: Path) -> None:
+        for each in (folder, *runs_within(folder)):
+            with lock(each, patience=0):  # which refuses one that is being trained
+                pass
+        if not QFile.supportsMoveToTrash():
+            with explained("delete", folder):
+                shutil.rmtree(folder)
+        elif not (file := QFile(str(folder))).moveToTrash():
+            raise JdrlError(f"Cannot move {folder} to the trash: {file.errorString()}.")
+        self._session.forget(folder)
+        self._session.noted.emit(f"Deleted {folder.name}")

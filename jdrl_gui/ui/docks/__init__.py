@@ -1,0 +1,1 @@
+"""The views as docks, and the workspaces that arrange them."""

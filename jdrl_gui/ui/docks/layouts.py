@@ -1,0 +1,103 @@
+"""How each workspace is arranged until the user changes it.
+
+A view that does not suit the run is left out, and its neighbours share its room.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+Tabs = tuple[str, ...]
+"""Views that share one place."""
+
+
+class Split(NamedTuple):
+    across: bool
+    parts: tuple[tuple[int, "Split | Tabs"], ...]
+    """Each with its share of the room."""
+
+
+def _split(across: bool, parts: tuple[tuple[int, Split | str], ...]) -> Split:
+    return Split(
+        across, tuple((n, tuple(x.split()) if isinstance(x, str) else x) for n, x in parts)
+    )
+
+
+def _row(*parts: tuple[int, Split | str]) -> Split:
+    return _split(True, parts)
+
+
+def _column(*parts: tuple[int, Split | str]) -> Split:
+    return _split(False, parts)
+
+
+_FOR_PAIRS = {
+    "explore": _column(
+        (60, _row((24, "frame"), (34, "map"), (50, "joint"), (50, "rival"))),
+        (40, _row((39, "episode states"), (33, "marginals"), (28, "correlation"))),
+    ),
+    "train": _column(
+        (52, _row((22, "frame"), (30, "map"), (36, "joint"), (36, "rival"), (30, "marginals"))),
+        (48, _row((24, "episode"), (76, "curves"))),
+    ),
+    "check": _row(
+        (
+            58,
+            _column(
+                (56, _row((50, "learned"), (50, "true"))),
+                (44, _row((42, "cdf marginals"), (58, "worst states map episode"))),
+            ),
+        ),
+        (42, "calibration"),
+    ),
+    "decide": _row(
+        (31, _column((57, "map episode frame"), (43, "risk advice"))),
+        (33, _column((57, "joint"), (43, "gap region coupling"))),
+        (36, "pair frontier"),
+    ),
+}
+_FOR_ONE_RETURN = {
+    "explore": _column(
+        (52, _row((20, "frame"), (30, "map"), (62, "estimates"))),
+        (48, _row((30, "marginals"), (52, "fixed-points"), (30, "tuning episode states"))),
+    ),
+    "train": _column(
+        (46, _row((26, "map frame"), (54, "estimates"), (22, "tuning marginals"))),
+        (54, "curves"),
+    ),
+    "check": _row(
+        (
+            58,
+            _column((52, "estimates"), (48, _row((44, "cdf marginals"), (56, "worst states map")))),
+        ),
+        (42, "calibration"),
+    ),
+    "decide": _column(
+        (55, _row((42, "map frame episode"), (58, "marginals cdf"))),
+        (45, _row((50, "states"), (50, "risk"))),
+    ),
+}
+
+
+def usual_layout(workspace: str, paired: bool) -> Split:
+    return (_FOR_PAIRS if paired else _FOR_ONE_RETURN)[workspace]
+
+
+def places(node: Split | Tabs) -> Iterator[Tabs]:
+    if isinstance(node, Split):
+        for _, part in node.parts:
+            yield from places(part)
+    else:
+        yield node
+
+
+def shares(node: Split | Tabs, shown: Collection[str]) -> Mapping[str, tuple[float, float]]:
+    """Each shown view's part of the width and of the height."""
+    if not isinstance(node, Split):
+        return {name: (1.0, 1.0) for name in node if name in shown}
+    parts = [(share, inner) for share, part in node.parts if (inner := shares(part, shown))]
+    total = sum(share for share, _ in parts)
+    return {
+        name: (x * share / total, y) if node.across else (x, y * share / total)
+        for share, inner in parts
+        for name, (x, y) in inner.items()
+    }

@@ -1,0 +1,115 @@
+"""One view as a dock, under a title bar that carries its controls."""
+
+from PySide6.QtCore import QEvent, QPoint, QSize, Qt, Signal
+from PySide6.QtGui import QContextMenuEvent, QMouseEvent
+from PySide6.QtWidgets import (
+    QDockWidget,
+    QFrame,
+    QHBoxLayout,
+    QMenu,
+    QToolButton,
+    QVBoxLayout,
+    QWhatsThis,
+)
+
+from jdrl_gui.plots.views.registry import VIEWS
+from jdrl_gui.ui.cards.card import Content
+from jdrl_gui.ui.painting.lines import TextLine, tip
+
+_GESTURES = (
+    "Scroll to zoom, drag with Shift to pan, and double-click to reset. Drag the title to move "
+    "the view, or double-click it to maximise."
+)
+
+
+class _TitleBar(QFrame):
+    double_clicked = Signal()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.double_clicked.emit()  # Qt would float the dock
+
+    def sizeHint(self) -> QSize:
+        return QSize(120, 26)
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint()
+
+
+class Pane(QDockWidget):
+    maximise_toggled = Signal()
+    dismissed = Signal()
+    export_requested = Signal(str)
+
+    def __init__(self, name: str, content: Content) -> None:
+        super().__init__(content.title)
+        self.setObjectName(name)
+        self.content, self.title = content, TextLine(13, 11, bold=True)
+        self.title.setText(content.title)
+        self.restore, self.more = QToolButton(), QToolButton(autoRaise=True)
+        self.restore.hide()
+        self.restore.setText("Restore")
+        self.restore.setObjectName("segment")
+        self.more.setText("…")
+        self.more.setFixedSize(20, 20)
+        self.more.setToolTip("Maximise, float, hide or export this view")
+        bar, body = _TitleBar(), QFrame()
+        bar.setObjectName("dock-title")
+        bar.setToolTip(self.explanation)
+        row = QHBoxLayout(bar)
+        row.setContentsMargins(8, 3, 3, 1)
+        row.setSpacing(2)
+        row.addWidget(self.title, 1)
+        row.addLayout(content.controls)
+        row.addWidget(self.restore)
+        row.addWidget(self.more)
+        self.setTitleBarWidget(bar)
+        body.setObjectName("dock-body")
+        # Whatever it holds, a view never pushes the window off the screen.
+        body.setMinimumSize(130, 70)
+        column = QVBoxLayout(body)
+        column.setContentsMargins(7, 0, 5, 4)
+        column.addWidget(content)
+        self.setWidget(body)
+        content.hide()
+        content.retitled.connect(self.title.setText)
+        content.menu_wanted.connect(self._fill_menu)
+        bar.double_clicked.connect(self.maximise_toggled)
+        self.restore.clicked.connect(self.maximise_toggled)
+        self.more.clicked.connect(lambda: self._show_menu(self.more.mapToGlobal(QPoint(0, 20))))
+
+    @property
+    def on_screen(self) -> bool:
+        """Qt moves a dock that is behind another's tab out of the window."""
+        return not self.isHidden() and (self.isFloating() or self.geometry().right() >= 0)
+
+    @property
+    def explanation(self) -> str:
+        return tip(VIEWS[self.content.view].help, self.content.hint, _GESTURES)
+
+    def sizeHint(self) -> QSize:
+        return QSize(360, 280)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        self._show_menu(event.globalPos())
+
+    def closeEvent(self, event: QEvent) -> None:
+        if event.spontaneous():
+            self.dismissed.emit()
+
+    def _show_menu(self, at: QPoint) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._fill_menu(menu)
+        menu.popup(at)
+
+    def _fill_menu(self, menu: QMenu) -> None:
+        floating, at = self.isFloating(), self.mapToGlobal(self.rect().center())
+        menu.addAction("Export this view…", lambda: self.export_requested.emit(self.content.view))
+        menu.addAction("How to read this", lambda: QWhatsThis.showText(at, self.explanation, self))
+        menu.addSeparator()
+        menu.addAction(
+            "Restore" if self.restore.isVisible() else "Maximise", self.maximise_toggled.emit
+        )
+        if not self.restore.isVisible():
+            menu.addAction("Dock" if floating else "Float", lambda: self.setFloating(not floating))
+        menu.addAction("Hide", self.dismissed.emit)

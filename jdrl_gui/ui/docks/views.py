@@ -1,0 +1,64 @@
+"""The window's form of each view. One that has none of its own gets a plain grid of cards."""
+
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.views.registry import VIEWS
+from jdrl_gui.ui.cards import joint, pointing
+from jdrl_gui.ui.cards.calibration import CalibrationGrid, WorstStates
+from jdrl_gui.ui.cards.card import Card, Content
+from jdrl_gui.ui.cards.frontier import RiskChooser
+from jdrl_gui.ui.cards.grid import CardGrid, CurveGrid
+from jdrl_gui.ui.cards.marginals import LevelBox, MarginalsCard, ReturnsCard, RiskCard
+from jdrl_gui.ui.cards.pair import PairPlayer
+from jdrl_gui.ui.cards.state_list import StateList
+from jdrl_gui.ui.cards.state_map import MapCard
+from jdrl_gui.ui.cards.tuning import Tuning
+from jdrl_gui.ui.commands import Commands
+from jdrl_gui.ui.state.calibrator import Calibrator
+from jdrl_gui.ui.state.explainer import Explainer
+from jdrl_gui.ui.state.pointer import Pointer
+
+_PARTS_OF_OTHERS = ("panel", "compare", "density", "earned")
+
+
+class Views:
+    def __init__(self, pointer: Pointer, commands: Commands, explainer: Explainer) -> None:
+        flat, self.calibrator = commands.flat, Calibrator(pointer)
+        self.frame, self.map = pointing.FrameCard(), MapCard(pointer)
+        self.episode, self.states = pointing.EpisodeCard(pointer, commands.play), StateList(pointer)
+        self.joint = joint.TitledJointCard(pointer, flat, "Joint law", joint.own_law)
+        self.rival = joint.TitledJointCard(pointer, flat, "Compared joint law", joint.rival_law)
+        self.learned = joint.TitledJointCard(pointer, flat, "Learned joint law", joint.learned_law)
+        self.true = joint.TitledJointCard(pointer, flat, "True joint law", joint.true_law)
+        self.marginals, self.cdf = MarginalsCard(pointer), MarginalsCard(pointer, "cdf")
+        self.correlation = pointing.CorrelationCard(pointer)
+        self.gap, self.risk = ReturnsCard(pointer, "gap", "gap"), RiskCard(pointer)
+        self.advice, self.coupling = Card("advice"), Card("coupling")
+        self.pair = PairPlayer(explainer, commands.outcomes.actions(), commands.play_pair)
+        self.region = Card("region", "Drag a box on the joint law, in 2D, to choose the region.")
+        self.frontier, self.curves = RiskChooser(pointer), CurveGrid()
+        self.calibration = CalibrationGrid(pointer, self.calibrator)
+        self.worst = WorstStates(pointer, self.calibrator)
+        self.estimates, self.fixed_points = (
+            pointing.EstimatesGrid(pointer),
+            pointing.FixedPointsGrid(),
+        )
+        self.tuning = Tuning()
+        self.by_name: dict[str, Content] = {
+            name.replace("_", "-"): each
+            for name, each in vars(self).items()
+            if isinstance(each, Content)
+        }
+        placed = {*_PARTS_OF_OTHERS, *(each.view for each in self.by_name.values())}
+        self.by_name |= {name: CardGrid(name) for name in VIEWS if name not in placed}
+
+        self.advice.controls.addWidget(LevelBox(pointer))
+        self.switch = self.coupling.add_control(commands.coupling_menu.menuAction())
+        self.switch.setText("Switch")
+        self.switch.setPopupMode(self.switch.ToolButtonPopupMode.InstantPopup)
+        self.fixed_points.chosen.connect(self.tuning.choose)
+
+    def completed(self, focus: Focus) -> Focus:
+        """With all that they have found, for an export."""
+        for each in self.by_name.values():
+            focus = each.completed(focus)
+        return focus

@@ -1,0 +1,62 @@
+"""Text that changes with the pointer. It keeps its size, so that nothing around it moves."""
+
+import html
+
+from PySide6.QtCore import QEvent, QRectF, QSize, Qt
+from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QPalette
+from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
+
+from jdrl_gui.ui.painting import style
+
+
+def tip(*paragraphs: str) -> str:
+    """A tooltip that wraps, and never reads a user's text as HTML."""
+    return "".join(f"<p>{html.escape(each)}</p>" for each in paragraphs if each)
+
+
+class TextLine(QWidget):
+    """Its type shrinks to fit, down to `least` pixels. Then the tooltip has what is left out."""
+
+    def __init__(
+        self, pixels: int, least: int = 0, bold: bool = False, quiet: bool = False
+    ) -> None:
+        super().__init__()
+        self._text, self._sizes, self._bold = "", range(pixels, (least or pixels) - 1, -1), bold
+        self._role = QPalette.ColorRole.PlaceholderText if quiet else QPalette.ColorRole.WindowText
+        self.alignment = Qt.AlignmentFlag.AlignLeft
+        self.setFixedHeight(style.metrics(pixels, bold).height() + 3)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+
+    def text(self) -> str:
+        return self._text
+
+    def setText(self, text: str) -> None:
+        if text != self._text:
+            self._text = text
+            self.setAccessibleName(text)
+            self.update()
+
+    def fitted(self) -> tuple[int, str]:
+        """The size of its type, and what is written."""
+        for size in self._sizes:
+            if style.advance(self._text, size, self._bold) <= self.width():
+                return size, self._text
+        metrics = style.metrics(size, self._bold)
+        return size, metrics.elidedText(self._text, Qt.TextElideMode.ElideRight, self.width())
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(20, self.height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        size, text = self.fitted()
+        with QPainter(self) as painter:
+            painter.setFont(style.font(size, self._bold))
+            painter.setPen(self.palette().color(self._role))
+            flags = self.alignment | Qt.AlignmentFlag.AlignVCenter
+            painter.drawText(QRectF(self.rect()), int(flags) | Qt.TextFlag.TextSingleLine, text)
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and self.fitted()[1] != self._text:
+            QToolTip.showText(event.globalPos(), tip(self._text), self)
+            return True
+        return super().event(event)

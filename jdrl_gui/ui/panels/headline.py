@@ -1,0 +1,90 @@
+"""The finding in a sentence, and under it the method and the caveats as badges."""
+
+from PySide6.QtCore import QEvent, QRectF, Qt
+from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QToolTip, QVBoxLayout, QWidget
+
+from jdrl_gui.plots.findings import accuracy, contest, finding, progress
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.provenance import provenance
+from jdrl_gui.plots.theme import LIGHT, Theme
+from jdrl_gui.plots.views.badges import Badge, badges
+from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.painting.lines import TextLine, tip
+
+_SENTENCES = {"train": progress, "check": accuracy}
+_TYPE = 11
+_LUCK = (
+    "The coupling is how two actions share their luck, which is an assumption: nobody ever sees "
+    "both returns. γ is what a reward is worth for each step that it is delayed."
+)
+
+
+class Badges(QWidget):
+    """They are followed by whose returns these are."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFixedHeight(19)
+        self.badges: list[Badge] = []
+        self.provenance, self._theme = "", LIGHT
+
+    def display(self, found: list[Badge], whose: str, theme: Theme) -> None:
+        if (found, whose, theme) != (self.badges, self.provenance, self._theme):
+            self.badges, self.provenance, self._theme = found, whose, theme
+            self.setAccessibleName(" ".join([*(each.explanation for each in found), whose]))
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        *boxes, rest = self._boxes()
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setFont(style.font(_TYPE))
+            for badge, box in zip(self.badges, boxes, strict=True):
+                painter.setPen(Qt.PenStyle.NoPen)
+                painter.setBrush(
+                    style.colour(self._theme, "#e69f00@0.3" if badge.warns else "accent@0.16")
+                )
+                painter.drawRoundedRect(box, 8, 8)
+                painter.setPen(style.colour(self._theme, "ink"))
+                painter.drawText(box, int(Qt.AlignmentFlag.AlignCenter), badge.label)
+            painter.setPen(style.colour(self._theme, "muted"))
+            middle = Qt.TextElideMode.ElideMiddle
+            text = style.metrics(_TYPE).elidedText(self.provenance, middle, int(rest.width()))
+            painter.drawText(rest, int(Qt.AlignmentFlag.AlignVCenter), text)
+
+    def event(self, event: QEvent) -> bool:
+        if not isinstance(event, QHelpEvent):
+            return super().event(event)
+        tips = [*(tip(each.explanation) for each in self.badges), tip(self.provenance, _LUCK)]
+        for words, box in zip(tips, self._boxes(), strict=True):
+            if box.contains(event.pos()):
+                QToolTip.showText(event.globalPos(), words, self, box.toRect())
+        return True
+
+    def _boxes(self) -> list[QRectF]:
+        boxes, x = [], 0.0
+        for each in self.badges:
+            boxes.append(QRectF(x, 1, style.advance(each.label, _TYPE) + 14, 17))
+            x = boxes[-1].right() + 4
+        return [*boxes, QRectF(x + 3, 1, max(self.width() - x - 3, 0), 17)]
+
+
+class Headline(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.sentence, self.contest = TextLine(19, 12, bold=True), TextLine(13, 10)
+        self.badges = Badges()
+        column = QVBoxLayout(self)
+        column.setContentsMargins(3, 0, 3, 0)
+        column.setSpacing(0)
+        for widget in (self.sentence, self.contest, self.badges):
+            column.addWidget(widget)
+        self.contest.hide()
+
+    def show_focus(self, focus: Focus, workspace: str, theme: Theme) -> None:
+        self.sentence.setText(_SENTENCES.get(workspace, finding)(focus))
+        self.contest.setVisible(bool(focus.snapshot.setup.problem.contenders))
+        self.contest.setText(contest(focus))
+        against = f", against {focus.comparison.label}" if focus.comparison else ""
+        self.badges.display(badges(focus), provenance(focus.snapshot) + against, theme)
