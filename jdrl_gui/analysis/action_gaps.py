@@ -66,9 +66,12 @@ def trail(snapshot: Snapshot, step: int) -> list[tuple[float, float]]:
 
 
 def opening_step(snapshot: Snapshot) -> int:
-    """Where the window first looks: the start, or in a ball game a critical step of a rally."""
+    """Where the window first looks: the start, or in a ball game just before a critical step."""
     if snapshot.simulator.presentation.ball is None:
         return 0
     found = episode_means(snapshot)
-    steps = [*found.steps[found.critical].tolist(), *found.steps[TRAIL_STEPS:200].tolist()]
+    steps = [
+        *np.maximum(found.steps[found.critical] - 2, 0).tolist(),
+        *found.steps[TRAIL_STEPS:200].tolist(),
+    ]
     return next((step for step in steps if len(trail(snapshot, step)) > TRAIL_STEPS), 0)

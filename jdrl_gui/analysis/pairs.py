@@ -7,6 +7,7 @@ from jdrl_gui.laws.law import ZERO_SPREAD, Law
 from jdrl_gui.runs.snapshot import Snapshot
 
 _SAME_SHARE = 1e-8  # of the two variances. A gap with a smaller mean square is rounding error.
+_TWIN_HANDICAP = 0.25  # of the means' range, so that the plainest of some twins speaks for them
 
 
 def leading_pairs(snapshot: Snapshot, laws: Law, weakest: bool = False) -> Array:
@@ -18,19 +19,22 @@ def leading_pairs(snapshot: Snapshot, laws: Law, weakest: bool = False) -> Array
     rows, count = np.arange(len(mean)), mean.shape[1]
     if count == 1 or snapshot.setup.problem.contenders:
         return np.tile([0, min(1, count - 1)], (len(mean), 1))
-    best = _first_highest(mean, np.isfinite(mean))
+    every_twin, handicap = snapshot.simulator.presentation.twins, np.zeros(mean.shape)
+    for _, *later in every_twin:
+        handicap[:, later] = _TWIN_HANDICAP * np.ptp(mean, axis=1, keepdims=True)
+    best = _first_highest(mean - handicap, np.isfinite(mean))
     own_mean, own_variance = mean[rows, best, None], variance[rows, best, None]
     covariance = laws.covariance.reshape(-1, count, count)[rows, best]
     # Where the dependence is unknown, equal moments are the only sign of sameness.
     covariance = np.where(np.isnan(covariance), np.sqrt(own_variance * variance), covariance)
     mean_square = (mean - own_mean) ** 2 + own_variance + variance - 2 * covariance
     same = mean_square <= _SAME_SHARE * (own_variance + variance) + (ZERO_SPREAD * mean) ** 2
-    for twins in snapshot.simulator.presentation.twins:
+    for twins in every_twin:
         same |= np.isin(best, twins)[:, None] & np.isin(np.arange(count), twins)
     others = np.arange(count) != best[:, None]
     for wanted in (np.isfinite(mean), ~same):
         others = np.where((others & wanted).any(1, keepdims=True), others & wanted, others)
-    return np.column_stack([best, _first_highest(-mean if weakest else mean, others)])
+    return np.column_stack([best, _first_highest((-mean if weakest else mean) - handicap, others)])
 
 
 def leading_pair(snapshot: Snapshot, law: Law, weakest: bool = False) -> tuple[int, int]:

@@ -74,7 +74,9 @@ class Lettering(NamedTuple):
 @lru_cache(maxsize=4096)
 def _width(text: str, families: tuple[str, ...], bold: bool) -> float:
     """In ems. Spaces at either end have no ink, so they are measured between bars."""
-    font = font_manager.FontProperties(list(families), size=1, weight="bold" if bold else "normal")
+    font = font_manager.FontProperties(
+        family=list(families), size=1, weight="bold" if bold else "normal"
+    )
     whole, bars = (
         text_to_path.get_text_width_height_descent(each, font, False)[0]
         for each in (f"|{text}|", "||")

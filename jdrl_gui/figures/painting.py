@@ -72,6 +72,7 @@ class Brush:
             )
         for x, y, text, name in chart.labels:
             above: dict[str, Any] = {"xytext": (0, 4), "textcoords": "offset points"}
+            above["bbox"] = {"facecolor": colour("paper@0.75"), "linewidth": 0, "pad": 0}
             axes.annotate(text, (x, y), ha="center", **above, **self.plain(SMALL, name))
         if chart.y.log:
             axes.set_yscale("log")

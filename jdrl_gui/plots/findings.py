@@ -24,13 +24,17 @@ def finding(focus: Focus) -> str:
         mean, spread = (float(each[focus.pair[0]]) for each in (law.mean, law.std))
         varies = f", with a spread of {number(spread)}" * (spread >= 0)
         return f"{opening}the return averages {number(mean)}{varies}."
-    wins, ties, losses = map(percent, law.gap(*focus.pair).odds)
+    gap = law.gap(*focus.pair)
+    wins, ties, losses = map(percent, gap.odds)
     sampled = bool(focus.truth and law is focus.truth and focus.truth.outcomes.count)
     if sampled and not focus.problem.is_certain:  # no rollout can show that a thing never happens
         assert focus.truth is not None
         odds = f"beats {second} in {wins} of {focus.truth.outcomes.count:,} rollouts"
         return f"{opening}{first} {odds}, ties in {ties} and loses in {losses}."
-    odds = f"beats {second} {wins} of the time" + f", ties {ties}" * (ties != "0%")
+    odds = (
+        f"beats {second} {wins} of the time"
+        + f", {'nearly ' * bool(gap.tolerance)}ties {ties}" * (ties != "0%")
+    )
     odds += " and never loses" if losses == "0%" and law is focus.truth else f" and loses {losses}"
     if law is focus.truth and "100%" in (wins, ties, losses):
         odds = (
@@ -60,11 +64,15 @@ def progress(focus: Focus) -> str:
     after = f"After {snapshot.step:,} {snapshot.setup.kind.unit}{'s' * (snapshot.step != 1)}"
     if snapshot.model.exact:
         return f"{after}, the moments have converged, and are exact."
-    for name in snapshot.merits:
-        values = [x for x in snapshot.curves.get(name, ()) if math.isfinite(x)]
-        if values:
+    words = {
+        name: panel.title[0].lower() + panel.title[1:] + f" ({label})" * (len(panel.lines) > 1)
+        for panel in snapshot.curve_panels
+        for name, label in panel.lines.items()
+    }
+    for name in filter(words.get, (*snapshot.merits, *words)):
+        if values := [x for x in snapshot.curves.get(name, ()) if math.isfinite(x)]:
             began = f", from {number(values[0])} at first" * (len(values) > 1)
-            return f"{after}, the {name.replace('_', ' ')} is {number(values[-1])}{began}."
+            return f"{after}, the {words[name]} is {number(values[-1])}{began}."
     return f"{after}, nothing has been scored yet." if snapshot.step else "Nothing is learned yet."
 
 

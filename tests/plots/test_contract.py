@@ -60,9 +60,9 @@ def words_of(plot):
 @pytest.mark.parametrize("show", ["learned", "both"])
 def test_a_view_draws_and_tabulates_or_says_what_it_needs(name, run, show):
     view, focus = VIEWS[name], focus_of(run, show)
-    if not view.can_be_exported(focus):
+    if name == "compare":
         focus = replace(focus, comparison=earlier_self(focus.snapshot)).with_truth()
-    if name in ("pair", "region") and show == "both":
+    if (name in ("pair", "region") and show == "both") or (name, show) == ("states", "learned"):
         focus = view.prepared(focus)
     assert view.title
     assert view.help.endswith(".")
@@ -73,6 +73,8 @@ def test_a_view_draws_and_tabulates_or_says_what_it_needs(name, run, show):
     first = next(iter(rows), None)
     if need := view.unmet_need(focus):
         assert ([plot.note for plot in plots], first) == ([need.otherwise], None)
+    elif name == "region" and not focus.why.traits.found:
+        assert first is None
     elif name != "curves" or len(focus.snapshot.curves["step"]):
         assert len(first) == len(header) == len(set(header))
     assert focus.snapshot.setup.settings.env in view.footer(focus)[0]

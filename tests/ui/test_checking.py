@@ -17,6 +17,7 @@ def count_of(user):
 
 def test_rollouts_fill_in_follow_the_pointer_and_can_be_cancelled(launch, monkeypatch):
     user = launch("example:frozenlake")
+    user.pick_pair("LEFT", "DOWN")
     user.press(user.commands.rollouts)
     user.wait(lambda: count_of(user) == 1000 and user.focus.exact)
     assert "exact 0.712" in user.views.joint.caption.note
@@ -43,20 +44,21 @@ def test_rollouts_fill_in_follow_the_pointer_and_can_be_cancelled(launch, monkey
 
 def test_a_click_on_the_worst_point_moves_the_cursor_there(launch):
     user = launch("example:gusty-cartpole")
-    user.press(user.commands.calibrate)
-    column = user.window.calibration
+    user.key(Qt.Key.Key_K)
+    column = user.views.calibrator
     user.wait(lambda: column.calibration and not column.stream.busy)
     found = column.calibration
     worst = np.nanargmax(np.abs(found.true.correlation - found.learned.correlation))
     point = found.true.correlation[worst, 0], found.learned.correlation[worst, 0]
-    user.pin(column.cards["correlation"], point)
-    assert user.focus.law.correlation[0, 1] == pytest.approx(point[1], abs=0.005)
+    user.pin(user.views.calibration.cards[0], point)
+    assert user.focus.learned.correlation[0, 1] == pytest.approx(point[1], abs=0.005)
     assert user.window.pointer.cursor.pinned
 
 
 def test_dragging_the_threshold_changes_the_table(launch):
     user = launch()
     user.wait_for_truth()
+    user.show("risk")
     user.pin(user.views.marginals, (0.835, 0.5))
     first_row = next(iter(user.views.risk.plot.table().rows))
     assert first_row[6] == pytest.approx(1 - 0.65**4)  # RIGHT earns more only if no gust hinders it
@@ -82,10 +84,10 @@ def test_a_users_mdp_and_policy_open_and_their_states_can_be_pointed_at(launch):
     user = launch()
     user.choose(user.field("env"), "From a file…")
     user.answer_dialog(DATA / "ferry.csv")
-    user.wait(lambda: "ferry.csv" in user.window.state_bar.provenance.text())
+    user.wait(lambda: "ferry.csv" in user.provenance)
     user.commands.open_policy.trigger()
     user.answer_dialog(DATA / "ferry-policy.csv")
-    user.wait(lambda: "ferry-policy.csv" in user.window.state_bar.provenance.text())
+    user.wait(lambda: "ferry-policy.csv" in user.provenance)
     user.hover(user.views.map, 2)
     assert user.window.state_bar.entry.text() == "reef"
     expected = jdrl_gui.train(DATA / "ferry.csv", "jipe", policy=DATA / "ferry-policy.csv")

@@ -9,39 +9,25 @@ import pytest
 from numpy.testing import assert_allclose
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QMenu, QToolButton
+from PySide6.QtWidgets import QToolButton
 
 from jdrl_gui.plots.views.deciding.frontier import places
 from jdrl_gui.runs.storage.locations import EXAMPLES
+from tests.ui.legibility import is_busy
 from tests.ui.user import place_of
 
 
 def settled(user):
-    deciding, window = user.window.deciding, user.window
-    busy = (
-        deciding.explainer,
-        deciding.choose.stream,
-        window.session.solver,
-        window.pointer.truths[0],
-    )
-    user.wait(lambda: user.focus.truth and not any(each.busy for each in busy))
+    user.wait(lambda: user.focus.truth and not is_busy(user.window))
 
 
 def button(card, text):
     return next(each for each in card.findChildren(QToolButton) if each.text() == text)
 
 
-def choose_from_menu(user, text):
-    user.wait(lambda: any(x.isVisible() for x in user.window.findChildren(QMenu)))
-    menu = next(x for x in user.window.findChildren(QMenu) if x.isVisible())
-    user.click(
-        menu, menu.actionGeometry(next(x for x in menu.actions() if x.text() == text)).center()
-    )
-
-
 def remade(user, jdrl, view):
     """The rows that the export dialog's own command writes."""
-    user.window._export(view)
+    user.window.exporting.export(view)
     dialog = user.export_dialog()
     user.click(dialog.copy_command)
     dialog.reject()
@@ -52,9 +38,10 @@ def remade(user, jdrl, view):
 
 def test_a_click_on_a_stem_plays_its_episodes(launch, jdrl):
     user = launch()
+    user.pick_pair("RIGHT", "LEFT")
     settled(user)
     why, explainer, wanted = (
-        user.window.deciding.why,
+        user.views.pair,
         user.window.deciding.explainer,
         (0.95**4, 0.95**5),
     )
@@ -69,28 +56,32 @@ def test_a_click_on_a_stem_plays_its_episodes(launch, jdrl):
     )
     user.wait(lambda: explainer.why.episodes)
     assert why.isVisible()
-    assert [key.label for key in why.pair.plot.keys] == ["RIGHT earns 0.8145", "LEFT earns 0.7738"]
+    assert [key.label for key in why.episodes.plot.keys] == [
+        "RIGHT earns 0.8145",
+        "LEFT earns 0.7738",
+    ]
     user.wait(lambda: explainer.why.step == 6)  # it plays by itself, to the longer one's end
 
-    before = user.pixels(why.pair)
+    before = user.pixels(why.episodes)
     user.pin(why.running, (2, 0.4))
     assert explainer.why.step == 2
-    assert user.pixels(why.pair) != before
+    assert user.pixels(why.episodes) != before
     ends = {row["branch"]: float(row["return_so_far"]) for row in remade(user, jdrl, "pair")}
     assert_allclose([ends["RIGHT"], ends["LEFT"]], wanted)
 
-    user.click(button(why.pair, "Worst"))
+    user.click(button(user.window.workspaces, "Worst"))
     user.wait(lambda: np.ptp(explainer.why.episodes.point) == 0)  # RIGHT never loses
-    user.pin(why.places.map, 4)
+    user.pin(user.views.map, 4)
     user.wait(lambda: explainer.why.episodes and explainer.why.episodes.episodes[0].states[0] == 4)
     assert not user.banner
 
 
 def test_a_box_shows_what_its_episodes_have_in_common(launch, jdrl):
     user = launch("example:two-drugs")
-    user.press(user.commands.see_why)
+    user.pick_pair("old", "new")
+    user.turn_to("decide")
     settled(user)
-    why = user.window.deciding.why
+    why = user.views
     user.drag(why.joint.body, place_of(why.joint, (-0.04, 0.8)), place_of(why.joint, (0.2, 1.04)))
     settled(user)
     assert "a chance of 10%" in why.region.caption.note
@@ -101,8 +92,8 @@ def test_a_box_shows_what_its_episodes_have_in_common(launch, jdrl):
 def test_a_learned_law_gives_way_to_the_true_one(launch):
     user = launch("example:gusty-cartpole")
     user.click(user.views.joint.body)
-    assert user.views.isVisible()  # nothing lies behind a learned law
-    user.press(user.commands.see_why)
+    assert "pair" not in user.on_screen  # nothing lies behind a learned law
+    user.click(user.window.state_bar.see_why)
     user.wait(lambda: user.window.deciding.explainer.why.episodes)
     assert user.focus.law is user.focus.truth
 
@@ -111,11 +102,11 @@ def test_two_clicks_play_a_listed_run_against_the_one_on_screen(launch, jdrl):
     user = launch("example:gusty-cartpole")
     runs = user.window.sidebar.runs
     user.right_click(runs.viewport(), runs.visualItemRect(runs.item(0)).center())
-    choose_from_menu(user, "Play against the run on screen")
+    user.choose_from_menu("Play against the run on screen")
     user.wait(lambda: user.focus.actions == ("default", "cartpole"))
     settled(user)
     assert user.window.state_bar.entry.text() == "any start"
-    assert "4,000 shared episodes are as precise as" in user.window.state_bar.finding.text()
+    assert "4,000 shared episodes are as precise as" in user.window.headline.contest.text()
     whole = user.focus.law.mean
     assert_allclose([float(row["mean"]) for row in remade(user, jdrl, "risk")], whole)
     user.pin(user.views.map, (0.18, 2.0))
@@ -126,21 +117,22 @@ def test_two_clicks_play_a_listed_run_against_the_one_on_screen(launch, jdrl):
 
 def test_the_slider_moves_the_route_and_the_frontier_sets_the_policy(launch, jdrl):
     user = launch("example:ledge")
-    user.press(user.commands.choose)
+    user.turn_to("decide")
+    user.show("frontier")
     settled(user)
-    page = user.window.deciding.choose
+    page = user.views.frontier
 
     def move_by_the_first_hole():
         return user.focus.actions[user.focus.snapshot.policy.probabilities(np.array([18])).argmax()]
 
     assert move_by_the_first_hole() == "RIGHT"
-    before, slider = user.pixels(page.places.map), page.level.slider
+    before, slider = user.pixels(user.views.map), page.level.slider
     user.drag(
         slider, QPoint(slider.width() - 6, slider.height() // 2), QPoint(2, slider.height() // 2)
     )
     user.wait(lambda: user.focus.snapshot.setup.settings.policy == "cvar:0.05")
     assert move_by_the_first_hole() == "UP"
-    assert user.pixels(page.places.map) != before
+    assert user.pixels(user.views.map) != before
 
     cvar, mean, _ = places(page.frontier.focus.frontier, 0.1)[5]
     user.pin(page.frontier, (cvar, mean))
@@ -154,29 +146,33 @@ def test_the_slider_moves_the_route_and_the_frontier_sets_the_policy(launch, jdr
 
 def test_a_level_can_be_changed_from_a_step_that_has_a_memory(launch):
     user = launch("example:ventures")
-    user.press(user.commands.choose)
+    user.turn_to("decide")
+    user.show("frontier")
     user.window.pointer.cursor.pin_text("@3")
     settled(user)
     assert user.focus.state_label.startswith("round4, ")
-    assert {key.label for key in user.window.deciding.choose.earned.plot.keys} == {
+    assert {key.label for key in user.views.frontier.earned.plot.keys} == {
         "bank",
         "lend",
         "venture",
     }
-    user.window.deciding.choose.level.slider.setValue(1)
+    user.views.frontier.level.slider.setValue(1)
     user.wait(lambda: user.focus.snapshot.simulator.level == 0.1)
     assert user.focus.state_label == "round4"
 
 
 def test_the_coupling_is_switched_in_place(launch, jdrl):
     user = launch()
-    user.press(user.commands.choose)
-    page = user.window.deciding.choose
-    user.pin(page.places.map, 3)
+    user.turn_to("decide")
+    user.show("frontier")
+    page = user.views
+    user.pick_pair("RIGHT", "LEFT")
+    user.show("coupling")
+    user.pin(page.map, 3)
     settled(user)
     shared = user.focus.law.correlation[0, 1]
     user.click(page.switch)
-    choose_from_menu(user, "first-step")
+    user.choose_from_menu("first-step")
     user.wait(lambda: user.focus.problem.coupling == "first-step")
     settled(user)
     assert user.focus.state == 3

@@ -23,15 +23,16 @@ def test_they_train_save_and_are_described_in_the_window_and_its_export(launch):
     user.press(user.commands.train)
     user.wait(lambda: user.news.startswith("Finished"))
 
-    [card] = user.window.added_views.cards["ranges"]
-    assert "harvest · extremes, step 3,000" in user.window.state_bar.provenance.text()
+    user.show("ranges")
+    [card] = user.views.by_name["ranges"].cards
+    assert "harvest · extremes, step 3,000" in user.provenance
     assert user.views.joint.caption.note.startswith("Learned straight line. Correlation −1.000")
     assert user.views.marginals.caption.note == card.caption.note == "Learned straight line."
     assert [each.caption.title for each in user.views.curves.cards[:2]] == [
         "Shape error",
         "Draws not yet seen",
     ]
-    assert user.views.frame.caption.title == "Observation"
+    assert user.views.frame.plot.title == "Observation"
     assert (card.isVisible(), card.caption.title) == (True, "Ranges")
     assert_allclose([line.x for line in card.plot.body.lines], [[0, 5], [1, 2]], atol=0.02)
 
@@ -44,7 +45,7 @@ def test_they_train_save_and_are_described_in_the_window_and_its_export(launch):
     user.click(user.export_dialog().save)
     user.answer_dialog("ranges.pdf")
     user.wait(lambda: user.news.startswith("Exported"))
-    assert "Ranges Learned straight line." in text_of("ranges.pdf")
+    assert {"Ranges", "straight"} <= set(text_of("ranges.pdf").split())
     user.commands.guide.trigger()
     assert extensions.RANGES.help in user.window.findChild(QTextBrowser).toPlainText()
     assert not user.banner
@@ -52,10 +53,12 @@ def test_they_train_save_and_are_described_in_the_window_and_its_export(launch):
 
 def test_an_added_view_is_shown_only_while_its_needs_are_met(launch):
     user = launch()
-    assert user.window.added_views.isVisible()
+    user.show("ranges")
     user.window.open("example:tamar-chain")
     user.wait(lambda: len(user.focus.actions) == 1)
-    assert not user.window.added_views.isVisible()
+    assert "ranges" not in user.on_screen
+    user.window.open("example:cliff")
+    user.wait(lambda: "ranges" in user.on_screen)
 
 
 def test_the_commands_know_them(jdrl):

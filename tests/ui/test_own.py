@@ -22,11 +22,12 @@ def test_a_dropped_table_of_values_is_looked_into_and_its_worst_state_is_a_click
     user.wait(lambda: user.focus.beliefs and user.focus.truth)
     assert "its own Q" in [key.label for key in user.views.marginals.plot.keys]
     assert not user.views.curves.isVisible()
-    user.press(user.commands.calibrate)
-    worst = user.window.calibration.worst
+    user.turn_to("check")
+    worst = user.views.worst.rows
     user.wait(worst.topLevelItemCount)
     user.click(worst.viewport(), worst.visualItemRect(worst.topLevelItem(0)).center())
     assert (user.focus.state, user.focus.pair[0]) == (9, 3)
+    user.show("map")
     user.choose(user.views.map.colour, "overestimate")
     assert not user.banner
 
@@ -78,7 +79,7 @@ def test_the_pair_and_the_keys_keep_to_the_actions_that_a_state_has(launch):
         pairs[capital] = user.focus.pair_names
     assert pairs == {"2": ("stake1", "stake2"), "1": ("stake1",) * 2, "5": ("stake5", "stake2")}
     user.type(user.window.state_bar.entry, "1")
-    assert user.views.joint.caption.note == "This state has only one action."
+    assert user.views.joint.body.notice.text() == "This state has only one action."
     user.press(user.commands.steer)
     user.key(Qt.Key.Key_2)
     assert user.focus.state_label == "1"

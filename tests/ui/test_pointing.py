@@ -7,6 +7,7 @@ from jdrl_gui.plots.plot import Chart
 
 def test_hover_previews_a_click_pins_and_escape_follows(launch, gridworld):
     user = launch()
+    user.pick_pair("RIGHT", "LEFT")
     user.hover(user.views.map, 0)
     axes = user.focus.framing
     user.hover(user.views.map, 5)
@@ -36,8 +37,9 @@ def test_a_terminal_state_says_so(launch):
 def test_a_cell_of_the_heatmap_picks_the_pair(launch):
     user = launch()
     user.pin(user.views.correlation, (2, 1))
+    user.wait_for_truth()
     assert user.views.joint.caption.note.endswith("0.866.")
-    assert user.views.gap.caption.note.startswith("UP beats LEFT 100%")
+    assert user.headline == "At the start, UP always beats LEFT."
 
 
 def test_the_surface_rotates_zooms_and_flattens(launch):

@@ -25,7 +25,7 @@ def test_pong_is_scrubbed_jumped_through_steered_and_rolled_out(launch):
     assert user.focus.episode_index == marked[-1]
 
     user.type(user.window.state_bar.entry, "@18")
-    user.scroll(user.views.episode.body, -2)
+    user.scroll(user.views.episode.body, -2, modifier=Qt.KeyboardModifier.ShiftModifier)
     user.window.pointer.playback.set_playing(True)  # as during training, when Rollouts pins again
     user.key(Key.Key_T)
     heights = []

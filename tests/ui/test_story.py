@@ -18,12 +18,12 @@ from tests.ui.user import ENDLESS
 def test_the_whole_story(launch, tmp_path):
     user = launch(**ENDLESS)
     user.wait(lambda: user.focus.truth)
-    assert user.views.joint.caption.note.endswith("Correlation 0.833.")
+    assert user.views.joint.caption.note.endswith("Correlation 0.866.")
     user.press(user.commands.train)
     user.wait(lambda: user.focus.snapshot.step > 500)
     assert user.views.frame.isVisible()
 
-    following = [user.views.joint, user.views.marginals, user.views.correlation, user.views.frame]
+    following = [user.views.joint, user.views.marginals, user.views.frame]
     before = [user.pixels(card) for card in following]
     user.hover(user.views.map, (0.15, 1.5))
     assert_allclose(user.focus.state, [0, 0, 0.15, 1.5], atol=0.06)

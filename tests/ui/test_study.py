@@ -10,20 +10,20 @@ def settings_of(user):
 
 def test_pointing_at_the_chain_shows_the_return_three_ways(launch):
     user = launch("example:tamar-chain")
-    study = user.window.study
+    study = user.views
     user.hover(study.estimates.cards[1], (4, 60))
     user.wait(lambda: user.focus.check)
     assert user.focus.state == 4
     assert [key.label for key in study.marginals.plot.keys] == ["normal", "C51"]
-    assert "moments above the second are unsound" in user.window.state_bar.caveat.text()
+    assert "moments above the second are unsound" in user.badges["Read with care"]
     assert user.focus.check.rollouts.mean[0] == pytest.approx(-13.94, abs=3)
 
 
 def test_the_map_and_the_sliders_rerun_the_study(launch):
     user = launch("example:tamar-chain")
-    study = user.window.study
+    study = user.views
     user.pin(study.map, 3)
-    user.pin(study.more.cards[0], (0.9, 0.5))
+    user.pin(study.fixed_points.cards[0], (0.9, 0.5))
     QTest.keyClick(study.tuning.sliders["lambda_bar"], Qt.Key.Key_End)
     user.wait(lambda: settings_of(user)["lambda_bar"] == 1 and not user.window.session.solver.busy)
     assert (settings_of(user)["lambda"], user.focus.state) == (0.9, 3)
@@ -33,7 +33,7 @@ def test_the_map_and_the_sliders_rerun_the_study(launch):
 
 def test_a_variance_map_of_mountain_car_can_be_pointed_at(launch):
     user = launch("example:mountain-car")
-    user.pin(user.window.study.estimates.cards[1], (-0.8, 0.02))
+    user.pin(user.views.estimates.cards[1], (-0.8, 0.02))
     assert_allclose(user.focus.state / [1, 0.1], [-0.8, 0.2], atol=0.03)
 
 

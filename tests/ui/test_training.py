@@ -89,7 +89,7 @@ def test_a_damaged_file_and_an_unwritable_folder_lose_nothing(launch, tmp_path):
     user.wait(lambda: "not a jdrl checkpoint" in user.banner)
     user.press(user.commands.train)
     user.wait(lambda: "Cannot create the folder" in user.banner)
-    assert user.views.joint.caption.note.endswith("Correlation 0.833.")
+    assert user.views.joint.caption.note.endswith("Correlation 0.866.")
 
 
 def test_the_first_compile_is_told_of_and_stop_does_not_wait_for_it(launch, monkeypatch):

@@ -14,6 +14,8 @@ from jdrl_gui.ui.state.cursor import Target
 
 def test_jipe_opens_on_the_truth_and_the_switch_brings_the_gaussian(launch):
     user = launch()
+    user.pick_pair("RIGHT", "LEFT")
+    user.show("gap", "risk")
     user.wait_for_truth()
     assert user.views.gap.caption.note.startswith("RIGHT beats LEFT 65%, ties 35%, loses 0%")
     user.click(user.window.state_bar.showing.buttons["learned"])
@@ -61,6 +63,7 @@ def test_rollouts_leave_every_column_of_the_risk_table_filled_once_jipe_has_conv
     user.wait(lambda: user.focus.snapshot.checkpoint_steps and user.focus.snapshot.model.exact)
     user.wait(lambda: user.focus.check)
     user.wait_for_truth()
+    user.show("risk")
     rows = list(user.views.risk.plot.table().rows)
     assert [row[1] for row in rows] == ["exact", "sampled"] * 4
     assert all(cell is not None for row in rows for cell in row)

@@ -34,6 +34,7 @@ def wait_for_step(user, step):
 
 def test_travelling_shows_each_saved_steps_own_law(launch, run):
     user = launch(run)
+    user.turn_to("train")
     user.pin(user.views.map, 4)
     curve = user.views.curves.cards[0]
     user.pin(curve, (40_000, np.log10(curve.plot.body.y.limits).mean()))
@@ -73,6 +74,7 @@ def test_comparing(launch, run, gridworld):
     user = launch(run)
     user.key(Qt.Key.Key_X)
     user.wait(lambda: user.focus.comparison)
+    user.pick_pair("RIGHT", "LEFT")
     user.hover(user.views.map, 3)
     assert user.views.rival.isVisible()
     assert user.views.rival.caption.note.endswith(f"{gridworld.law(3).correlation[0, 1]:.3f}.")
@@ -161,7 +163,7 @@ def test_the_copied_command_remakes_the_previewed_figure(launch, run, jdrl):
 
 
 def test_an_export_shows_progress_and_can_be_cancelled(launch, tmp_path, monkeypatch):
-    user, draw, drawn, cancelled = launch("example:cartpole"), export.picture, [], threading.Event()
+    user, draw, drawn, cancelled = launch("example:cartpole"), export._frame, [], threading.Event()
 
     def held_at_the_third_frame(*arguments):
         if len(drawn) == 2:
@@ -169,7 +171,7 @@ def test_an_export_shows_progress_and_can_be_cancelled(launch, tmp_path, monkeyp
         drawn.append(draw(*arguments))
         return drawn[-1]
 
-    monkeypatch.setattr(export, "picture", held_at_the_third_frame)
+    monkeypatch.setattr(export, "_frame", held_at_the_third_frame)
     user.window.session.export(user.focus, "gap", tmp_path / "long.gif")
     status = user.window.status
     user.wait(lambda: status.job_bar.value() > 1)
@@ -187,14 +189,7 @@ def test_every_command_has_a_tooltip_and_its_own_shortcut(launch):
     assert all(key and key in each.toolTip() for key, each in zip(keys, actions, strict=True))
 
 
-def test_the_layout_is_remembered_and_can_be_reset(launch):
+def test_closing_ends_the_windows_threads(launch):
     user, threads = launch(), threading.active_count()
-    usual = user.views.sizes()
-    user.views.moveSplitter(usual[0] - 80, 1)
-    moved = user.views.sizes()
     user.window.close()
     assert threading.active_count() < threads
-    user = launch()
-    assert_allclose(user.views.sizes(), moved, atol=3)
-    user.commands.reset_layout.trigger()
-    assert_allclose(user.views.sizes(), usual, atol=12)

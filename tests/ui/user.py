@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import QEvent, QMimeData, QObject, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QContextMenuEvent, QCursor, QDragEnterEvent, QDropEvent, QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMenu, QTabBar
 
 from jdrl_gui.base.scene import Scene
 from jdrl_gui.ui.dialogs.export import ExportDialog
@@ -66,7 +66,7 @@ class User:
     def __init__(self, qtbot, location, request):
         self._qtbot, self._real_pointer = qtbot, RealPointer(qtbot)
         self.window = Window(FIRST_RUN | request)
-        self.views, self.commands = self.window.workspace, self.window.commands
+        self.views, self.commands = self.window.views, self.window.commands
         with qtbot.waitExposed(self.window, timeout=HUNG_MS):
             self.window.show()
         self.window.activateWindow()
@@ -84,6 +84,51 @@ class User:
     @property
     def news(self):
         return self.window.status.news.text()
+
+    @property
+    def provenance(self):
+        return self.window.headline.badges.provenance
+
+    @property
+    def headline(self):
+        return self.window.headline.sentence.text()
+
+    @property
+    def badges(self):
+        return {each.label: each.explanation for each in self.window.headline.badges.badges}
+
+    @property
+    def on_screen(self):
+        return set(self.window.workspaces.on_screen)
+
+    def turn_to(self, workspace):
+        self.press(next(x for x in self.commands.workspaces.actions() if x.data() == workspace))
+
+    def show(self, *names):
+        """By its tab, or else through the View menu."""
+        for name in names:
+            title = self.window.workspaces.panes[name].windowTitle()
+            for bar in filter(QTabBar.isVisible, self.window.workspaces.findChildren(QTabBar)):
+                for index in (n for n in range(bar.count()) if bar.tabText(n) == title):
+                    self.click(bar, bar.tabRect(index).center())
+            if name not in self.on_screen:
+                self.commands.views_menu.aboutToShow.emit()
+                next(x for x in self.commands.views_menu.actions() if x.text() == title).trigger()
+            self.wait(lambda name=name: self.views.by_name[name].focus)
+
+    def pick_pair(self, first, second):
+        for box, name in zip(self.window.state_bar.pair.boxes, (first, second), strict=True):
+            self.choose(box, name)
+
+    def choose_from_menu(self, text):
+        self.wait(lambda: any(x.isVisible() for x in self.window.findChildren(QMenu)))
+        menu = next(x for x in self.window.findChildren(QMenu) if x.isVisible())
+        action = next(x for x in menu.actions() if x.text() == text)
+        self.click(menu, menu.actionGeometry(action).center())
+
+    def double_click(self, widget, point=None):
+        QTest.mouseDClick(self.window.windowHandle(), LEFT, pos=self._on_window(widget, point))
+        self.settle()
 
     def wait(self, condition):
         self._qtbot.waitUntil(lambda: bool(condition()), timeout=HUNG_MS)
@@ -138,18 +183,18 @@ class User:
     def pin(self, card, target):
         self.click(card.body, place_of(card, target))
 
-    def drag(self, widget, start, end):
+    def drag(self, widget, start, end, button=LEFT):
         handle = self.window.windowHandle()
-        QTest.mousePress(handle, LEFT, pos=self._on_window(widget, start))
+        QTest.mousePress(handle, button, pos=self._on_window(widget, start))
         self.move(widget, end)
-        QTest.mouseRelease(handle, LEFT, pos=self._on_window(widget, end))
+        QTest.mouseRelease(handle, button, pos=self._on_window(widget, end))
         self.settle()
 
-    def scroll(self, widget, notches):
-        middle, turn = QPointF(widget.rect().center()), QPoint(0, 120 * notches)
+    def scroll(self, widget, notches, at=None, modifier=Qt.KeyboardModifier.NoModifier):
+        middle, turn = QPointF(at or widget.rect().center()), QPoint(0, 120 * notches)
         still = (
             Qt.MouseButton.NoButton,
-            Qt.KeyboardModifier.NoModifier,
+            modifier,
             Qt.ScrollPhase.NoScrollPhase,
         )
         QApplication.sendEvent(widget, QWheelEvent(middle, middle, QPoint(), turn, *still, False))
@@ -181,6 +226,7 @@ class User:
         view, row = box.view(), box.model().index(box.findText(text), 0)
         view.setCurrentIndex(row)
         QTest.keyClick(view, Qt.Key.Key_Return)
+        box.window().activateWindow()
         self.settle()
 
     def answer_dialog(self, path):

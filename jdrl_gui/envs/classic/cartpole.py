@@ -123,7 +123,9 @@ def _track() -> list[Item]:
         Shape(tick_tops[[0, 2]], stroke="muted", width=1.5),
         Shape(segments(tick_tops, tick_tops + np.array([0, 0.08])), stroke="muted"),
         *(
-            Text(at, _GROUND + 0.22, label, 0.17, "muted")
-            for at, label in zip(ticks, ("−2.4 m", "0", "2.4 m"), strict=True)
+            Text(at + inwards, _GROUND + 0.22, label, 0.17, "muted")
+            for at, inwards, label in zip(
+                ticks, (0.3, 0, -0.3), ("−2.4 m", "0", "2.4 m"), strict=True
+            )
         ),
     ]

@@ -34,7 +34,7 @@ def assumptions(focus: Focus) -> list[Badge]:
     if warning := shape_warning(focus):
         found.append(Badge("Shape far off", warning.strip(" ⚠\u00a0"), warns=True))
     if focus.doubt:
-        found.append(Badge("Rollouts in doubt", focus.doubt, warns=True))
+        found.append(Badge("Limits on the rollouts", focus.doubt, warns=True))
     return found
 
 

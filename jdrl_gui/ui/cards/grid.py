@@ -1,6 +1,7 @@
 """A view that has any number of plots, with a card for each."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
@@ -13,7 +14,7 @@ from jdrl_gui.plots.theme import Theme
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.ui.cards.card import Card, Composite
 
-_BEST_ASPECT = 1.15
+_AXIS_WIDTH, _WORDS_HEIGHT = 50, 85
 
 
 class _Cell(Card):
@@ -52,6 +53,8 @@ class CardGrid(Composite):
             self._add_card()
         self._arrange(len(plots))
         for card, plot in zip(self.cards, plots, strict=False):
+            if card is not self.cards[0] and plot.scale and plot.scale == plots[0].scale:
+                plot = replace(plot, scale=None)
             card.caption.headed, card.given = plot.title != self.title, plot
             card.show_focus(self.focus, self.theme)
 
@@ -64,7 +67,10 @@ class CardGrid(Composite):
         """In as many columns as leave the cards largest."""
 
         def side(columns: int) -> float:
-            return min(self.width() / columns / _BEST_ASPECT, self.height() / -(-count // columns))
+            return min(
+                self.width() / columns - _AXIS_WIDTH,
+                self.height() / -(-count // columns) - _WORDS_HEIGHT,
+            )
 
         columns = max(range(count, 0, -1), key=side, default=0)
         if (count, columns) == self._shape:

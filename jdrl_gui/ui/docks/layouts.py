@@ -33,7 +33,7 @@ def _column(*parts: tuple[int, Split | str]) -> Split:
 _FOR_PAIRS = {
     "explore": _column(
         (60, _row((24, "frame"), (34, "map"), (50, "joint"), (50, "rival"))),
-        (40, _row((39, "episode states"), (33, "marginals"), (28, "correlation"))),
+        (40, _row((37, "episode states"), (32, "marginals"), (31, "correlation"))),
     ),
     "train": _column(
         (52, _row((22, "frame"), (30, "map"), (36, "joint"), (36, "rival"), (30, "marginals"))),
@@ -57,17 +57,17 @@ _FOR_PAIRS = {
 }
 _FOR_ONE_RETURN = {
     "explore": _column(
-        (52, _row((20, "frame"), (30, "map"), (62, "estimates"))),
+        (52, _row((27, "map frame"), (73, "estimates"))),
         (48, _row((30, "marginals"), (52, "fixed-points"), (30, "tuning episode states"))),
     ),
     "train": _column(
-        (46, _row((26, "map frame"), (54, "estimates"), (22, "tuning marginals"))),
-        (54, "curves"),
+        (50, _row((27, "map frame"), (73, "estimates"))),
+        (50, _row((27, "tuning marginals"), (73, "curves"))),
     ),
     "check": _row(
         (
             58,
-            _column((52, "estimates"), (48, _row((44, "cdf marginals"), (56, "worst states map")))),
+            _column((56, _row((50, "cdf"), (50, "marginals"))), (44, "worst states map")),
         ),
         (42, "calibration"),
     ),

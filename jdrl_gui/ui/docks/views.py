@@ -1,5 +1,7 @@
 """The window's form of each view. One that has none of its own gets a plain grid of cards."""
 
+from PySide6.QtGui import QAction
+
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.ui.cards import joint, pointing
@@ -52,9 +54,11 @@ class Views:
         self.by_name |= {name: CardGrid(name) for name in VIEWS if name not in placed}
 
         self.advice.controls.addWidget(LevelBox(pointer))
-        self.switch = self.coupling.add_control(commands.coupling_menu.menuAction())
-        self.switch.setText("Switch")
-        self.switch.setPopupMode(self.switch.ToolButtonPopupMode.InstantPopup)
+        switch = QAction("Switch…", self.coupling, toolTip="See this law under another coupling")
+        self.switch = button = self.coupling.add_control(switch)
+        switch.triggered.connect(
+            lambda: commands.coupling_menu.popup(button.mapToGlobal(button.rect().bottomLeft()))
+        )
         self.fixed_points.chosen.connect(self.tuning.choose)
 
     def completed(self, focus: Focus) -> Focus:

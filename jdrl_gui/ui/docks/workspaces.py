@@ -143,7 +143,8 @@ class Workspaces(QMainWindow):
         return super().event(event)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        if self._key and not self.maximised and self._arrangements[self._key].own is None:
+        usual = self._key and self._arrangements[self._key].own is None
+        if usual and not (self.maximised or self._arranging):
             self._share_room()
 
     def _recalled(self, usual: Split) -> _Arrangement:

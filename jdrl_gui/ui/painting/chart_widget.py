@@ -150,7 +150,11 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             if area.adjusted(-1, -12, 1, 1).contains(across, down):
                 width = style.advance(text, _SMALL)
                 start = min(max(across - width / 2, area.left()), self.width() - width)
-                painter.drawText(QPointF(start, max(down - 6, _SMALL - 2)), text)
+                base = max(down - 6, _SMALL - 2)
+                painter.fillRect(
+                    QRectF(start, base - 9, width, 10), style.colour(theme, "paper@0.75")
+                )
+                painter.drawText(QPointF(start, base), text)
 
     def to_data(self, position: QPointF) -> tuple[float, float]:
         point = self._box.mapSceneToView(self.mapToScene(position.toPoint()))

@@ -53,6 +53,7 @@ class SetupForm(QWidget):
         self._layouts = {name: QFormLayout() for name in ("shown", "env_args", "more", "settings")}
         for layout in self._layouts.values():
             layout.setVerticalSpacing(4)
+            layout.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapLongRows)
             layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         for name, field in RunSettings.model_fields.items():
             if name not in TABLES:
@@ -135,6 +136,7 @@ class SetupForm(QWidget):
             else (field.title or place[1]).replace("_", " ").capitalize()
         )
         label.setMinimumWidth(58)
+        editor.setMinimumWidth(72)
         label.setBuddy(editor)
         for widget in (label, editor):
             widget.setToolTip(f"<p>{place[1]}: {field.description}</p>")

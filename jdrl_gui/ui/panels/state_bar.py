@@ -3,9 +3,19 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLineEdit, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QAction, QPaintEvent
+from PySide6.QtWidgets import (
+    QComboBox,
+    QHBoxLayout,
+    QLineEdit,
+    QStyle,
+    QStyleOptionComboBox,
+    QStylePainter,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.plots.focus import Focus
@@ -23,18 +33,35 @@ def _button(action: QAction) -> QToolButton:
     return button
 
 
+class _NameBox(QComboBox):
+    """It is as wide as its names if there is room, and otherwise shortens them."""
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(80, super().minimumSizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.initStyleOption(option := QStyleOptionComboBox())
+        option.currentText = self.fontMetrics().elidedText(
+            self.currentText(), Qt.TextElideMode.ElideMiddle, self.width() - 26
+        )
+        with QStylePainter(self) as painter:
+            painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
+            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
+
+
 class PairChooser(QWidget):
     def __init__(self, pointer: Pointer, follow: QAction) -> None:
         super().__init__()
         self._pointer, self._follow = pointer, follow
         self._names: tuple[str, ...] = ()
-        self.boxes = QComboBox(), QComboBox()
+        self.boxes = _NameBox(), _NameBox()
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.setSpacing(3)
         for side, box in enumerate(self.boxes):
             box.setFont(style.font(12))
-            box.setFixedWidth(104)
+            box.setMaximumWidth(220)
+            box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToContents)
             box.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             box.setToolTip(f"The {('first', 'second')[side]} of the pair")
             box.activated.connect(partial(self._choose, side))
@@ -74,10 +101,11 @@ class StateBar(QWidget):
         self.entry = QLineEdit()
         self.entry.setToolTip("Type a state, a bookmark, or @N for a step of the episode")
         self.entry.setFont(style.font(12))
-        self.entry.setFixedWidth(205)
+        self.entry.setFixedWidth(222)
         self.entry.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # it has a shortcut, and eats others
         self.entry.returnPressed.connect(self._pin)
         self.mode, self._unpin = TextLine(12, 10, quiet=True), _button(commands.follow)
+        self.mode.setMinimumWidth(84)
         policy = self._unpin.sizePolicy()
         policy.setRetainSizeWhenHidden(True)
         self._unpin.setSizePolicy(policy)

@@ -149,7 +149,8 @@ class Timeline(QWidget):
             self.entry.setText(text)
         self._latest.setEnabled(focus.latest is not None)
         run = focus.latest or focus.snapshot
-        total = run.step if run.model.exact else run.setup.settings.steps
+        growing = (self._session.trainer or self._session.followed) and not run.setup.kind.iterates
+        total = run.setup.settings.steps if growing else run.step
         saved = run.checkpoint_steps if self._session.folder else ()
         self.track.display(focus.snapshot.step, run.step, total, saved)
         self.setEnabled(not run.setup.kind.samples)

@@ -12,9 +12,10 @@ import jdrl_gui
 from jdrl_gui.agents.deep.experience.collector import Steps
 from jdrl_gui.agents.deep.experience.replay import Replay, replay_bytes
 from jdrl_gui.envs.atari.console import SmallConsole, frame_actions
+from jdrl_gui.envs.atari.simulator import PONG_TWINS
 from jdrl_gui.envs.returns import play_returns
 from jdrl_gui.envs.stateful.pixels import shrink
-from jdrl_gui.reproduce.pong import TWINS, rally
+from jdrl_gui.reproduce.pong import rally
 from jdrl_gui.runs.preparing import prepare
 
 
@@ -171,7 +172,7 @@ def test_the_example_wins_and_knows_that_fire_hardly_matters(example, score, req
     assert_array_equal(replayed, snapshot.episode.rewards)
     assert sum(replayed) >= score
     correlation = snapshot.model.laws(snapshot.episode.states[:-1]).correlation
-    assert min(correlation[:, a, b].mean() for a, b in TWINS) > 0.9
+    assert min(correlation[:, a, b].mean() for a, b in PONG_TWINS) > 0.9
 
 
 def test_figure_4_sets_rollouts_beside_what_was_learned(pixels, tmp_path, monkeypatch):

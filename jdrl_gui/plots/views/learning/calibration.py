@@ -21,6 +21,7 @@ from jdrl_gui.truth.shape_error import FAR_MARGINAL
 
 _TITLES = {"correlation": "Correlations", "mean": "Means", "std": "Spreads"}
 SHAPES = "shape"
+_MOST_RINGS = 30
 
 
 def calibration_plots(calibration: Calibration, state: Array) -> dict[str, Plot]:
@@ -86,7 +87,8 @@ def _plot(calibration: Calibration, name: str, here: Array) -> Plot:
     else:
         columns = enumerate(zip(true.T, learned.T, strict=True))
         markers = [Markers(x, y, f"action:{action}@0.7", 5) for action, (x, y) in columns]
-    markers.append(Markers(true[here].ravel(), learned[here].ravel(), "ink@0", 10, "ink"))
+    ringed = (each[here, :_MOST_RINGS].ravel() for each in (true, learned))
+    markers.append(Markers(next(ringed), next(ringed), "ink@0", 10, "ink"))
 
     note = f"Mean error {number(error, 2)}."
     if np.isnan(true).all():

@@ -30,6 +30,7 @@ class _Cells(NamedTuple):
     height: float
     upright: bool
     """Whether the names above them are turned on end."""
+    headed: bool
 
     @classmethod
     def fitted(cls, names: Sequence[str], canvas: Canvas) -> "_Cells":
@@ -38,16 +39,21 @@ class _Cells(NamedTuple):
         margin = longest + _BAND + 2
         width = max(min((canvas.width - margin - 3) / count, 110), 2)
         upright = width < 0.92 * longest
-        header = margin if upright else _SMALL + _BAND + 4
+        header = min(margin, 0.3 * canvas.height) if upright else _SMALL + _BAND + 4
+        # Stumps would say less than the rows' names and the colours already do.
+        header = _BAND if upright and header < min(margin, 80) else header
         height = max(min((canvas.height - header - 3) / count, width), 2)
         width = min(
             width,
-            max(height, 72 if height >= canvas.least_text + 2 else 0, longest * (not upright)),
+            max(
+                height,
+                72 if height >= canvas.least_text + 2 else 1.6 * height,
+                longest * (not upright),
+            ),
         )
         left = (canvas.width + margin - count * width) / 2
-        return cls(
-            count, left, (canvas.height + header - count * height) / 2, width, height, upright
-        )
+        top = (canvas.height + header - count * height) / 2
+        return cls(count, left, top, width, height, upright, header > _BAND)
 
     def corner(self, row: int, column: int) -> tuple[float, float]:
         return self.left + column * self.width, self.top + row * self.height
@@ -55,9 +61,9 @@ class _Cells(NamedTuple):
 
 def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> Plot:
     values, count = focus.law.correlation if instead is None else instead, len(focus.actions)
-    room = 0.27 * min(canvas.width, 1.3 * canvas.height)
+    room = min(0.3 * canvas.width, 130)
     names = tuple(shortened(name, room, _SMALL) for name in focus.actions)
-    _, left, top, width, height, _ = cells = _Cells.fitted(names, canvas)
+    _, left, top, width, height, *_ = cells = _Cells.fitted(names, canvas)
 
     pixels = canvas.theme.diverging((np.nan_to_num(values) + 1) / 2)
     pixels[np.isnan(values)] = canvas.theme.rgba("faint")
@@ -134,7 +140,7 @@ def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> P
 
 @lru_cache(maxsize=2)
 def _names(names: tuple[str, ...], cells: _Cells, first: tuple[int, int] | None) -> list[Item]:
-    _, left, top, width, height, upright = cells
+    _, left, top, width, height, upright, _ = cells
     size, named = min(_SMALL, height) if first is None else _SMALL - 1, list[int]()
     for index in (*(first or ()), *range(len(names))):
         if all(abs(index - each) * height >= size for each in named):
@@ -147,16 +153,17 @@ def _names(names: tuple[str, ...], cells: _Cells, first: tuple[int, int] | None)
         if index in named:
             items.append(Text(left - _BAND - 1, y + height / 2, name, size, align="right"))
             above = Text(x + width / 2, top - _BAND - size / 2 - 1, name, size)
-            items.append(
-                replace(above, y=top - _BAND, align="left", angle=90) if upright else above
-            )
+            if upright:
+                name = shortened(name, top - _BAND, size)
+                above = replace(above, y=top - _BAND, text=name, align="left", angle=90)
+            items += [above] * cells.headed
     return items
 
 
 @lru_cache(maxsize=2)
 def _rules(cells: _Cells) -> list[Item]:
     """The gaps between the cells."""
-    count, left, top, width, height, _ = cells
+    count, left, top, width, height, *_ = cells
     gap = 2 if height > 20 else 1 if height > 8 else 0.4
     across = [box(left, top + n * height - gap / 2, count * width, gap) for n in range(1, count)]
     down = [box(left + n * width - gap / 2, top, gap, count * height) for n in range(1, count)]

@@ -4,6 +4,8 @@ import math
 from functools import lru_cache, partial
 from typing import NamedTuple
 
+import numpy as np
+
 from jdrl_gui.base.numbers import fixed, number
 from jdrl_gui.base.scene import Item, Scene, Shape, Text, box
 from jdrl_gui.laws.law import Law
@@ -13,7 +15,7 @@ from jdrl_gui.plots.view import MOMENTS_FOUND, View
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
 
 _ROW = 20.0
-_LEAST_ROW = 12.0
+_LEAST_ROW = 14.0
 
 
 class Row(NamedTuple):
@@ -44,24 +46,37 @@ def risk(focus: Focus, canvas: Canvas) -> Plot:
         (row.action if index % sources == 0 else None, row.source * (sources > 1))
         for index, row in enumerate(shown)
     )
-    named = min(max(text_width(name, size) for name in focus.actions) + 12, 0.22 * canvas.width)
-    left = named + max(0.85 * text_width(source, size) for _, source in labels)
-    shares = [max(len(each) + 1, 7) for each in header]
-    edges = [
-        left + (canvas.width - left - 8) * sum(shares[: n + 1]) / sum(shares) for n in range(5)
-    ]
     # One precision for the whole table, so that its columns line up and stay narrow.
     decimals = math.ceil(2.3 - math.log10(high - low))
     written = partial(fixed, decimals=decimals) if 0 < decimals < 5 else number
+    texts = [
+        [
+            f"{value:.1%}" if column == 4 else written(value - origin * (column != 1))
+            for column, value in enumerate(row.values)
+        ]
+        for row in shown
+    ]
+    widths = {
+        column: 7
+        + max(text_width(x, size) for x in (name, *(y[column] for y in texts if y[column:])))
+        for column, name in enumerate(header)
+    }
+    named = min(max(text_width(name, size) for name in focus.actions) + 12, 0.3 * canvas.width)
+    left = named + max(text_width(source, size) for _, source in labels)
+    for column in (2, 4, 1):  # the least telling go, if they must
+        if left + sum(widths.values()) + 7 > canvas.width:
+            del widths[column]
+    spare = (canvas.width - 7 - left - sum(widths.values())) / len(widths)
+    edges = dict(zip(widths, left + np.cumsum([x + spare for x in widths.values()]), strict=True))
     items: list[Item] = []
-    for index, row in enumerate(shown):
+    for index, (row, cells) in enumerate(zip(shown, texts, strict=True)):
         y, ink = (index + 1.5) * height, "muted" if index % sources else "ink"
-        for column, (x, value) in enumerate(zip(edges, row.values, strict=False)):
-            text = f"{value:.1%}" if column == 4 else written(value - origin * (column != 1))
-            items.append(Text(x, y, text.replace("undefined", "–"), size, ink, "right"))
+        for column in edges.keys() & range(len(cells)):
+            text, x = cells[column].replace("undefined", "–"), edges[column]
+            items.append(Text(x, y, text, size, ink, "right"))
             if row.assumed and column > 1:
                 items.append(Text(x + 1, y, "*", size, ink, "left"))
-    columns = tuple(zip(edges, header, strict=True))
+    columns = tuple((x, header[column]) for column, x in edges.items())
     blank = _blank_table(columns, labels, focus.actions, named, canvas.width, height, size)
 
     def table() -> Table:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache, partial
 
 import numpy as np
@@ -42,7 +43,7 @@ def surface(focus: Focus, canvas: Canvas) -> Plot:
     items += [*_overlay(focus, view), *atoms.fin(focus, view), *atoms.stems(focus, view), *in_front]
     labels = (*joint.axis_labels(focus), "density" if sketch.mass > 0.99 else "chance")
     backdrop, pick = (
-        _box(view, (low, high), focus.pair, labels),
+        _box(view, (low, high), focus.pair, labels, canvas),
         partial(atoms.pick, focus, view, height_at),
     )
     scene = Scene(canvas.width, canvas.height, items, pick, backdrop)
@@ -108,10 +109,24 @@ def _floor(view: Projection) -> list[Item]:
 
 @lru_cache(maxsize=2)
 def _box(
-    view: Projection, limits: Limits, pair: tuple[int, int], labels: tuple[str, ...]
+    view: Projection, limits: Limits, pair: tuple[int, int], labels: tuple[str, ...], canvas: Canvas
 ) -> list[Item]:
     sides = (_side(view, axis, limits, f"action:{pair[axis]}", labels[axis]) for axis in (0, 1))
-    return [*_floor(view), *next(sides), *next(sides), *_height_axis(view, labels[2])]
+    items = [*_floor(view), *next(sides), *next(sides), *_height_axis(view, labels[2])]
+    return [
+        _within(each, canvas) if isinstance(each, Text) and each.angle else each for each in items
+    ]
+
+
+def _within(title: Text, canvas: Canvas) -> Text:
+    """Slid along its own line, as far as it must be to stay on the canvas."""
+    turn, half = math.radians(title.angle), 0.48 * text_width(title.text, title.size)
+    along, at = np.array([math.cos(turn), -math.sin(turn)]), np.array([title.x, title.y])
+    reach = half * abs(along) + 0.45 * title.size * abs(along[::-1])
+    excess = np.clip(at, reach, (canvas.width, canvas.height) - reach) - at
+    slides = np.divide(excess, along, out=np.zeros(2), where=abs(along) > 0.1)
+    x, y = at + along * slides[abs(slides).argmax()]
+    return replace(title, x=x, y=y)
 
 
 def _marginal(focus: Focus, view: Projection, axis: int) -> list[Item]:
