@@ -22,7 +22,7 @@ def leading_pairs(snapshot: Snapshot, laws: Law, weakest: bool = False) -> Array
     every_twin, handicap = snapshot.simulator.presentation.twins, np.zeros(mean.shape)
     for _, *later in every_twin:
         handicap[:, later] = _TWIN_HANDICAP * np.ptp(mean, axis=1, keepdims=True)
-    best = _first_highest(mean - handicap, np.isfinite(mean))
+    best = _first_highest(mean - handicap / 5, np.isfinite(mean))
     own_mean, own_variance = mean[rows, best, None], variance[rows, best, None]
     covariance = laws.covariance.reshape(-1, count, count)[rows, best]
     # Where the dependence is unknown, equal moments are the only sign of sameness.

@@ -31,9 +31,9 @@ def upsets(snapshot: Snapshot, states: Array, laws: DrawnLaw) -> Array:
 
 
 def upset(law: Law, greedy: int) -> float:
-    """The same at one state, for a law that comes in no batch."""
+    """At one state of a true law, in which a tie is known to be no loss."""
     rivals = (each for each in np.flatnonzero(law.available).tolist() if each != greedy)
-    return max((law.gap(each, greedy).probability_positive for each in rivals), default=0.0)
+    return max((law.gap(each, greedy).odds.wins for each in rivals), default=0.0)
 
 
 def policy_return(law: Law, chances: Array) -> Distribution:

@@ -82,6 +82,7 @@ class _Subject:
         footer = view.footer(focus)
         if focus.comparison:
             footer.append(f"Compared with {provenance(focus.comparison.snapshot)}")
+        footer = [" ".join(f"{each.strip().removesuffix('.')}." for each in footer if each)]
 
         def laid_out(cell: tuple[float, float], dpi: int) -> Layout:
             plots = self.plots(canvas_for(cell, dpi, look))
@@ -90,17 +91,17 @@ class _Subject:
         count = len(view.plots(focus, Canvas(*USUAL_CELL, detail=0.1)))
         columns = 1 if view.stacked or size == "single" else 2 if count == 4 else min(count, 3)
         width = _WIDTHS.get(size, columns * view.cell[0])
-        width = 800.0 if size == "slide" and count > 1 else width
+        width = (640.0 if count < 4 else 800.0) if size == "slide" and count > 1 else width
         cell = width / columns, min(max(width / columns * view.cell[1] / view.cell[0], 165), 340)
         if size == "slide":
             spare = width * 9 / 16 - laid_out(cell, _ROUGH_DPI).height
-            cell = cell[0], max(cell[1] + spare / -(-count // columns), 110)
+            cell = cell[0], min(max(cell[1] + spare / -(-count // columns), 110), 1.2 * cell[0])
         elif height := view.fixed_height(focus):
             cell = cell[0], cell_height(height)
         if checked:
             self.check_labels(canvas_for(cell, _ROUGH_DPI))
         layout = laid_out(cell, dpi)
-        layout.height = max(layout.height, width * 9 / 16 * (size == "slide"))
+        layout.centre_in(width * 9 / 16 * (size == "slide"))
         return Page(layout)
 
 

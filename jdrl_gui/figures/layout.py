@@ -103,6 +103,14 @@ class Layout:
                 y = self._write(text, MARGIN, y, whole, LEAST_SIZE, "muted")
         self.height = y + MARGIN / 2
 
+    def centre_in(self, height: float) -> None:
+        """If the page is not as tall already."""
+        down = max(height - self.height, 0) / 2
+        self.height += 2 * down
+        self.words = [each._replace(y=each.y + down) for each in self.words]
+        self.entries = [(x, y + down, entry) for x, y, entry in self.entries]
+        self.bodies = [each.inset(top=down, bottom=-down) for each in self.bodies]
+
     def _write(
         self,
         text: str,

@@ -1,5 +1,6 @@
 """Fonts that have a figure's letters, and text measured in them. Lengths are in points."""
 
+import logging
 import re
 import warnings
 from collections.abc import Iterable, Iterator
@@ -41,10 +42,17 @@ class Lettering(NamedTuple):
             "pdf.fonttype": 42 if self.true_type else 3,
             "svg.fonttype": "none",
             "svg.hashsalt": "jdrl",
+            "text.hinting": "no_hinting",  # or a line's width would depend on the resolution
         }
         with matplotlib.style.context(["default", own]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-            yield
+            finder = logging.getLogger(font_manager.__name__)
+            level = finder.level
+            finder.setLevel(logging.ERROR)  # a fallback font need not have a bold
+            try:
+                yield
+            finally:
+                finder.setLevel(level)
 
     def width(self, text: str, size: float, bold: bool = False) -> float:
         return size * _width(text, self.families, bold)

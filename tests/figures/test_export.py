@@ -13,6 +13,7 @@ import jdrl_gui
 from jdrl_gui.analysis.calibration import Calibration
 from jdrl_gui.base.scene import Picture
 from jdrl_gui.figures.export import export
+from jdrl_gui.figures.look import Look
 from jdrl_gui.figures.request import FigureRequest
 from jdrl_gui.laws.mixture import MomentLaw
 from jdrl_gui.laws.moments import Moments
@@ -43,11 +44,13 @@ ANY_TASKS_VIEWS = [name for name in SINGLE_RUN_VIEWS if name != "frontier"]
     ],
 )
 def test_every_view_exports_with_real_text_and_its_numbers(jdrl, tmp_path, example, view):
+    suits = VIEWS[view].suits(Focus.at(jdrl_gui.load(f"example:{example}")._snapshot))
     for name in ("out.pdf", "out.csv"):
-        assert (
-            jdrl("export", f"example:{example}", "--view", view, "--out", name, "--rollouts", 30)[0]
-            == 0
-        )
+        flags = "--view", view, "--out", name, "--rollouts", 30
+        code, _, errors = jdrl("export", f"example:{example}", *flags)
+        assert (code, f"There is no {view} view" in errors) == ((0, False) if suits else (2, True))
+    if not suits:
+        return
     text = pypdf.PdfReader("out.pdf").pages[0].extract_text()
     assert "shared coupling" in " ".join(text.split())
     assert "coupling" in (tmp_path / "out.csv").read_text().splitlines()[0]
@@ -64,14 +67,15 @@ def test_every_view_of_pong_exports(pong, tmp_path):
         calibration=Calibration(snapshot, focus.state[None], snapshot.entries, *laws, shapes, 2),
     )
     for view in set(ANY_TASKS_VIEWS) - {"pair", "region"}:  # which need a hundred more
-        export(focus, view, tmp_path / f"{view}.csv")
+        if VIEWS[view].suits(focus):
+            export(focus, view, tmp_path / f"{view}.csv")
     with pytest.raises(jdrl_gui.JdrlError, match="needs a finite task"):
         export(focus, "frontier", tmp_path / "frontier.csv")
     assert rows_of(tmp_path / "frame.csv")[0]["dimension"] == "ball in play"
     export(focus, "panel", tmp_path / "out.pdf")
     page = pypdf.PdfReader("out.pdf").pages[0]
     assert "State @40" in page.extract_text()
-    assert "LEFTFIRE" in page.extract_text()
+    assert "DOWN+FIRE" in page.extract_text()
 
 
 def test_svg_keeps_text_and_png_has_a_picture(jdrl):
@@ -168,4 +172,6 @@ def test_a_command_names_the_same_pair_where_actions_are_numbered_from_1(tmp_pat
         "\n".join(["state,action,probability,next_state,reward", *rows])
     )
     focus = Focus.at(jdrl_gui.train("mdp.csv", "jipe")._snapshot, actions=("2", "3"))
-    assert FigureRequest.of(focus, "gap", "auto", None, None).focus(focus.snapshot).pair == (1, 2)
+    assert FigureRequest.of(focus, "gap", "auto", None, None, Look()).focus(
+        focus.snapshot
+    ).pair == (1, 2)

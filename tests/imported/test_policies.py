@@ -97,8 +97,9 @@ def test_a_checkpoint_carries_an_objects_table_or_says_that_it_lacks_the_object(
         assert opened.policy(6).tolist() == finite.policy(6).tolist() == [0, 0, 1, 0]
     opened = jdrl_gui.load("pole")
     assert_allclose(opened.law().mean, learned.law().mean)
-    for view in ("panel", "map"):
-        jdrl_gui.figure(opened, view)
+    jdrl_gui.figure(opened)
+    with pytest.raises(jdrl_gui.JdrlError, match="map needs the policy"):
+        jdrl_gui.figure(opened, "map")
     with pytest.raises(jdrl_gui.JdrlError, match=r"The policy Predictor .* a file cannot hold"):
         opened.rollouts()
 

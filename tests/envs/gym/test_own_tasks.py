@@ -1,6 +1,7 @@
 """Gymnasium's other tasks, and the user's own."""
 
 import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -159,3 +160,22 @@ def test_acrobot_moves_as_gymnasiums_does():
         assert (outcome.rewards[0], outcome.terminated[0]) == (reward, ended)
         endings += ended
     assert endings
+
+
+def test_a_run_of_the_users_module_reopens_from_any_folder(tmp_path):
+    def jdrl(folder, *arguments):
+        command = [sys.executable, "-m", "jdrl_gui", *map(str, arguments)]
+        return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+    home, run = tmp_path / "home", tmp_path / "run"
+    home.mkdir()
+    (home / "my_lake.py").write_text(
+        "import gymnasium\nopen('imported', 'w').close()\n"
+        "def make():\n    return gymnasium.make('FrozenLake-v1')\n"
+    )
+    assert jdrl(home, "train", "--env=my_lake:make", "--agent=jipe", "--out", run).returncode == 0
+    refusal = jdrl(tmp_path, "inspect", run).stderr
+    assert (f"'my_lake' from {home}" in refusal, (tmp_path / "imported").exists()) == (True, False)
+    assert "mean" in jdrl(tmp_path, "inspect", run, "--trust").stdout
+    (home / "my_lake.py").unlink()
+    assert f"or {home}" in jdrl(tmp_path, "inspect", run, "--trust").stderr

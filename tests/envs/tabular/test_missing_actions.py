@@ -39,7 +39,11 @@ def test_every_view_leaves_out_what_a_state_lacks(agent, jdrl):
     jdrl_gui.train(GAMBLER, agent, gamma=1, steps=400, out="run")
     for state, view in itertools.product("12", set(VIEWS) - {"compare", "calibration"}):
         options = "--view", view, "--state", state, "--rollouts", 20, "--out", "view.csv"
-        assert jdrl("export", "run", *options)[0] == 0, view
+        code, _, errors = jdrl("export", "run", *options)
+        if code:  # state 1 has one action, and only the linear learners have a study
+            assert f"There is no {view} view" in errors
+            assert view in ("estimates", "fixed-points", "curves") or state == "1"
+            continue
         if view in ("marginals", "cdf", "gap", "risk", "surface"):
             assert "stake3" not in Path("view.csv").read_text()
     assert (

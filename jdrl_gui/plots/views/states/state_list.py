@@ -15,7 +15,7 @@ from jdrl_gui.plots.view import Need, View
 MEANINGS = {
     "value": "The mean return under the policy",
     "spread": "The standard deviation of that return",
-    "upset": "The chance that the greedy action loses to its hardest rival, with ties as half",
+    "upset": "The chance that the greedy action loses to its most dangerous rival",
     "correlation": "Between the pair of actions, which is each state's own unless you picked one",
     "cvar": "The mean of the worst share of that return. The lowest is the riskiest",
     "error": "The agent's value less the true one",

@@ -1,0 +1,94 @@
+"""The leading pair, the table of states, and the labels of a comparison."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import jdrl_gui
+from jdrl_gui.analysis.comparison import compare
+from jdrl_gui.analysis.pairs import leading_pair
+from jdrl_gui.laws.mixture import MomentLaw
+from tests.exported import column, rows_of, text_of
+
+# At `high`, bet pays 10 or 0 and safe pays 4. At `low`, safe pays 1 and bet pays 2 or −2.
+BETS = """state,action,next_state,probability,reward
+start,safe,high,0.5,0
+start,safe,low,0.5,0
+start,bet,low,1,0
+high,safe,end,1,4
+high,bet,end,0.2,0
+high,bet,end,0.8,10
+low,safe,end,1,1
+low,bet,end,0.25,2
+low,bet,end,0.75,-2
+"""
+
+
+@pytest.mark.parametrize(
+    ("mean", "first_two", "weakest", "expected"),
+    [
+        ([3, 3, 2, 1], 1.0, False, (0, 2)),  # the second is the first under another name
+        ([3, 3, 2, 1], 0.5, False, (0, 1)),
+        ([3, 3, 2, 1], np.nan, False, (0, 2)),
+        ([1, 0, 2, 5], 0.0, False, (3, 2)),
+        ([1, 0, 2, 5], 0.0, True, (3, 1)),
+        ([np.nan, -4, np.nan, -9], 0.0, False, (1, 3)),
+    ],
+)
+def test_the_best_action_and_its_closest_different_rival(
+    gridworld, mean, first_two, weakest, expected
+):
+    covariance = np.eye(4)
+    covariance[0, 1] = covariance[1, 0] = first_two
+    law = MomentLaw.of(np.array(mean, dtype=float), covariance)
+    assert leading_pair(gridworld._snapshot, law, weakest) == expected
+
+
+def test_the_true_table_by_hand(jdrl):
+    Path("bets.csv").write_text(BETS)
+    jdrl_gui.train("bets.csv", "jipe", gamma=1).save("bets.jdrl")
+    jdrl("export", "bets.jdrl", "--view=states", "--sort=-spread", "--level=0.25", "--out=a.csv")
+    rows = rows_of("a.csv")
+    assert [row["state"] for row in rows] == ["start", "high", "low"]
+    # From the start the return is 0, 1 or 10, with chances of 0.1, 0.5 and 0.4.
+    assert_allclose(column(rows, "value"), [4.5, 8, 1])
+    assert_allclose(column(rows, "spread"), [4.5, 4, 0])
+    assert_allclose(column(rows, "cvar"), [0.15 / 0.25, 0.5 / 0.25, 1], atol=0.35)
+    assert_allclose(column(rows, "upset"), [0.1, 0.2, 0.25], atol=0.015)
+    jdrl("export", "bets.jdrl", "--view=states", "--where=upset > 15%; H", "--out=a.csv")
+    assert [row["state"] for row in rows_of("a.csv")] == ["high"]
+
+
+def test_a_learners_table_has_its_error_and_marks_its_assumption(jdrl, gridworld):
+    run = jdrl_gui.train("windy-gridworld", "joint-dvtd", steps=3000, out="run")
+    for out in ("a.csv", "a.pdf"):
+        jdrl("export", "run", "--view=states", "--sort=-error", f"--out={out}")
+    rows = rows_of("a.csv")
+    errors = [
+        gridworld.policy(x["state"]) @ (run.law(x["state"]).mean - gridworld.law(x["state"]).mean)
+        for x in rows
+    ]
+    assert_allclose(column(rows, "error"), errors, atol=1e-8)
+    assert np.abs(errors).tolist() == sorted(np.abs(errors), reverse=True)
+    # A Gaussian's worst tenth averages 1.755 deviations below its mean.
+    expected = column(rows, "value") - 1.755 * column(rows, "spread")
+    assert_allclose(column(rows, "cvar"), expected, atol=1e-4)
+    assert all(each in text_of("a.pdf") for each in ("CVaR*", "* If Gaussian"))
+
+
+def test_runs_whose_policies_differ_under_one_name_are_told_apart():
+    runs = []
+    for action in ("UP", "RIGHT"):
+        Path("p.csv").write_text("\n".join(["state,action", *(f"{n},{action}" for n in range(9))]))
+        runs.append(jdrl_gui.train("windy-gridworld", "jipe", policy="p.csv", out=action))
+    found = compare(runs[0]._snapshot, "RIGHT")
+    assert (found.own_label, found.label) == ("this p.csv", "the other p.csv")
+
+
+def test_pongs_actions_answer_to_both_their_names(jdrl):
+    for pair in ("UP,DOWN", "RIGHT,left"):
+        jdrl("export", "example:pong", "--view=gap", f"--actions={pair}", "--out=a.pdf")
+        assert "return of UP − DOWN" in text_of("a.pdf")
+        Path("a.pdf").unlink()
