@@ -76,8 +76,7 @@ class Layout:
         self.description = " ".join(filter(None, caption))
         every = [look.title, warning, *footer, *(x for each in plots for x in words_of(each))]
         self.lettering = Lettering.having([*every, *(each.note for each in plots)])
-        counts = Counter(entry for plot in plots for entry in dict.fromkeys(_entries(plot)))
-        shared = [entry for entry, count in counts.items() if count > 1]
+        shared = _shared(plots)
         whole, inner = self.width - 2 * MARGIN, cell[0] - 2 * MARGIN
         height = canvas_for(cell).height * POINTS_PER_PIXEL
         with self.lettering.applied():
@@ -149,6 +148,16 @@ class Layout:
 
 def _entries(plot: Plot) -> list[Entry]:
     return [*plot.keys, *([plot.scale] if plot.scale else [])]
+
+
+def _shared(plots: Sequence[Plot]) -> list[Entry]:
+    """What several panels have. The other keys join those, unless a colour has two meanings."""
+    counts = Counter(entry for plot in plots for entry in dict.fromkeys(_entries(plot)))
+    shared = [entry for entry, count in counts.items() if count > 1]
+    keys = [entry for entry in counts if isinstance(entry, Key)]
+    if set(keys) & set(shared) and len({key.colour for key in keys}) == len(keys):
+        return [*keys, *(entry for entry in shared if entry not in keys)]
+    return shared
 
 
 def _letter(index: int) -> str:

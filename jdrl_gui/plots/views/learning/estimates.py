@@ -7,7 +7,7 @@ import numpy as np
 
 from jdrl_gui.agents.study import Estimate, Study
 from jdrl_gui.base.arrays import Array, weighted_correlation
-from jdrl_gui.base.numbers import number
+from jdrl_gui.base.numbers import fixed
 from jdrl_gui.envs.spaces import StateSpace
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import (
@@ -99,8 +99,8 @@ def variance_limits(truth: Array, weights: Array) -> Limits:
 
 
 def agreement(values: Array, truth: Array, weights: Array) -> str:
-    note = f"Correlation {number(weighted_correlation(values, truth, weights), 2)}"
-    negative = weights @ (values < 0)
+    note = f"Correlation {fixed(weighted_correlation(values, truth, weights), 3)}"
+    negative = weights @ (values < 0) * (truth[weights > 0].min() >= 0)  # as no variance should be
     return note + (f"; negative (red) on {negative:.0%} of steps." if negative >= 0.005 else ".")
 
 

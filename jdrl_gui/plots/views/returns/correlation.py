@@ -115,7 +115,8 @@ def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> P
     if instead is None and not focus.awaits_truth and focus.pair[0] != focus.pair[1]:
         least, most = focus.law.ranges(*focus.pair).correlation
         if not math.isnan(least):
-            note += f" Any coupling gives the marked pair {fixed(least, 2)} to {fixed(most, 2)}."
+            note += f" Any coupling gives the marked pair {fixed(least, 2)} to {fixed(most, 2)}"
+            note += f", if {shape}." if (shape := focus.law.assumed_shape) else "."
     if lines:
         note += f" Below: {', then '.join(checks)}."
     if known and np.isnan(values[np.ix_(focus.available, focus.available)]).any():
