@@ -71,7 +71,9 @@ def progress(focus: Focus) -> str:
     }
     for name in filter(words.get, (*snapshot.merits, *words)):
         if values := [x for x in snapshot.curves.get(name, ()) if math.isfinite(x)]:
-            began = f", from {number(values[0])} at first" * (len(values) > 1)
+            began = f", from {number(values[0])} at first" * (
+                len(values) > 1 and name in snapshot.merits
+            )
             return f"{after}, the {words[name]} is {number(values[-1])}{began}."
     return f"{after}, nothing has been scored yet." if snapshot.step else "Nothing is learned yet."
 

@@ -178,7 +178,7 @@ def axis_marks(axis: Axis, most: int) -> list[tuple[float, str]]:
     if axis.log and len(whole) > 1:
         return [(at, "10" + text.translate(_SUPERSCRIPTS)) for at, text in whole]
     if axis.log:
-        return [(at, signed(f"{10**at:.2g}")) for at, _ in marks]
+        return [(at, number(10**at, 2)) for at, _ in marks]
     return [(at, _whole(at, marks[-1][0])) for at, _ in whole] if axis.whole else marks
 
 

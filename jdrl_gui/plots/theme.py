@@ -79,7 +79,7 @@ _ON_LIGHT = """
 #008700 #ff5a5a #0fb4b4 #692d69 #00e178 #c3c31e #875ab4 #4b78ff
 """
 _ON_DARK = """
-#3d9fe0 #e69f00 #1fbf92 #dd8ab8 #f0742a #a94768 #9edfbe #9e8893 #478847 #be5db3 #9ec947 #ffa9ff
+#3d9fe0 #e69f00 #1fbf92 #dd8ab8 #f0742a #f0e442 #9edfbe #9e8893 #478847 #be5db3 #9ec947 #ffa9ff
 #4773b3 #73c9ff #9e9e47 #beb39e #d4c9e9 #8852b3 #887352 #df5d7d #ffb3a9 #479393 #be7352 #93a9d4
 #47a947 #ff8888 #52c9c9 #936893 #47e99e #d4d45d #a988c9 #7d9eff
 """

@@ -43,8 +43,8 @@ _FOR_PAIRS = {
         (
             58,
             _column(
-                (56, _row((50, "learned"), (50, "true"))),
-                (44, _row((42, "cdf marginals"), (58, "worst states map episode"))),
+                (56, _row((50, "learned marginals"), (50, "true"))),
+                (44, _row((42, "cdf"), (58, "worst states map episode"))),
             ),
         ),
         (42, "calibration"),

@@ -1,10 +1,18 @@
-"""Text that changes with the pointer. It keeps its size, so that nothing around it moves."""
+"""Text that fits the room that it is given, so that nothing around it moves or is clipped."""
 
 import html
 
 from PySide6.QtCore import QEvent, QRectF, QSize, Qt
 from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QPalette
-from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QSizePolicy,
+    QStyle,
+    QStyleOptionComboBox,
+    QStylePainter,
+    QToolTip,
+    QWidget,
+)
 
 from jdrl_gui.ui.painting import style
 
@@ -60,3 +68,19 @@ class TextLine(QWidget):
             QToolTip.showText(event.globalPos(), tip(self._text), self)
             return True
         return super().event(event)
+
+
+class NameBox(QComboBox):
+    """It is as wide as its names if there is room, and otherwise shortens them."""
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(80, super().minimumSizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.initStyleOption(option := QStyleOptionComboBox())
+        option.currentText = self.fontMetrics().elidedText(
+            self.currentText(), Qt.TextElideMode.ElideMiddle, self.width() - 26
+        )
+        with QStylePainter(self) as painter:
+            painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
+            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)

@@ -18,6 +18,7 @@ from jdrl_gui.runs.settings import TABLES, RunSettings, merged
 from jdrl_gui.runs.setup import Setup, option_tables
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.painting.lines import NameBox
 
 FIRST_RUN = {"env": "CartPole-v1", "agent": "joint-gmm"}
 _FROM_FILE = "From a file…"
@@ -32,7 +33,7 @@ _DEPENDENT = {
 Place = tuple[str | None, str]  # a table of the settings, or None for the top level, and a name
 
 
-class _Choice(QComboBox):
+class _Choice(NameBox):
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # scrolling the form must not change it
 

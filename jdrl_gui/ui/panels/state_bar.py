@@ -3,15 +3,11 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QAction, QPaintEvent
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
-    QComboBox,
     QHBoxLayout,
     QLineEdit,
-    QStyle,
-    QStyleOptionComboBox,
-    QStylePainter,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -21,7 +17,7 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.painting import style
-from jdrl_gui.ui.painting.lines import TextLine
+from jdrl_gui.ui.painting.lines import NameBox, TextLine
 from jdrl_gui.ui.panels.showing import ShowingSwitch
 from jdrl_gui.ui.state.pointer import Pointer
 
@@ -33,28 +29,12 @@ def _button(action: QAction) -> QToolButton:
     return button
 
 
-class _NameBox(QComboBox):
-    """It is as wide as its names if there is room, and otherwise shortens them."""
-
-    def minimumSizeHint(self) -> QSize:
-        return QSize(80, super().minimumSizeHint().height())
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        self.initStyleOption(option := QStyleOptionComboBox())
-        option.currentText = self.fontMetrics().elidedText(
-            self.currentText(), Qt.TextElideMode.ElideMiddle, self.width() - 26
-        )
-        with QStylePainter(self) as painter:
-            painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
-            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
-
-
 class PairChooser(QWidget):
     def __init__(self, pointer: Pointer, follow: QAction) -> None:
         super().__init__()
         self._pointer, self._follow = pointer, follow
         self._names: tuple[str, ...] = ()
-        self.boxes = _NameBox(), _NameBox()
+        self.boxes = NameBox(), NameBox()
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.setSpacing(3)

@@ -50,6 +50,8 @@ class Calibrator(QObject):
     def score(self, snapshot: Snapshot) -> None:
         self._scored, self.calibration = snapshot.setup, None
         self._wait, self._words = Wait(), "Finding the truth…"
+        if snapshot.simulator.slow:
+            self._words = "Playing whole episodes, to choose the states. This can take a minute…"
         self.stream.start(partial(arriving_calibration, snapshot, None, None, 0))
         self._soon.start()
 

@@ -11,6 +11,7 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import Cell
 from jdrl_gui.base.numbers import number
+from jdrl_gui.base.scene import Scene
 from jdrl_gui.envs.draws import same_states
 from jdrl_gui.laws.moments import defined_mean
 from jdrl_gui.plots.focus import Focus
@@ -107,7 +108,8 @@ def _plot(calibration: Calibration, name: str, here: Array) -> Plot:
         markers,
         labels=[Label(each.true, each.learned, "worst") for each in ranked],
     )
-    return Plot(_TITLES[name], chart, lambda: _table(calibration), note)
+    body = chart if np.isfinite(true + learned).any() else Scene(1, 1, ())
+    return Plot(_TITLES[name], body, lambda: _table(calibration), note)
 
 
 def _state_errors(calibration: Calibration) -> Array:
@@ -142,7 +144,8 @@ def _shapes(calibration: Calibration, here: Array) -> Plot:
         Axis("error", (0.0, _top(errors))),
     )
     note = note if keys else "Undefined: there is no spread to compare."
-    return Plot("Shapes", Chart(*axes, markers=markers), lambda: _table(calibration), note, keys)
+    body = Chart(*axes, markers=markers) if keys else Scene(1, 1, ())
+    return Plot("Shapes", body, lambda: _table(calibration), note, keys)
 
 
 def _table(calibration: Calibration) -> Table:

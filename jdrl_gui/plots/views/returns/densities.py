@@ -81,8 +81,8 @@ class Densities:
         self.lines.append(line)
 
     def add_threshold(self, focus: Focus) -> None:
-        """On paper it appears only if the user has set it."""
-        if focus.risk.threshold is not None or self.canvas.live:
+        """Only once the user has set it."""
+        if focus.risk.threshold is not None:
             at, heights = np.full(2, focus.threshold), np.array([0, 0.92])
             self.lines.append(Line(at, heights, "ink@0.7", 1.0, dashed=True))
             self.markers.append(Markers(at[1:], heights[1:], "paper", 9, "ink"))

@@ -231,12 +231,14 @@ def _cells(
             )
         if side >= _LEAST_FOR_TEXT:
             ink = readable_on(pixels[state])
-            name = task.space.names[state] + ("" if terminal or not mark else f" {mark}")
+            name = task.space.names[state]
+            if mark and not terminal and text_width(f"{name} {mark}", _SMALL) <= cells.width - 8:
+                name += f" {mark}"
             items.append(
                 Text(
                     x + 6,
                     y + 11,
-                    shortened(name, cells.width - 8),
+                    shortened(name, cells.width - 8, _SMALL),
                     _SMALL,
                     "ink" if terminal else ink,
                     "left",
