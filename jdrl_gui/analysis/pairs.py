@@ -1,5 +1,7 @@
 """The pair of actions that is worth looking at, until the user picks one."""
 
+import math
+
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
@@ -7,6 +9,7 @@ from jdrl_gui.laws.law import ZERO_SPREAD, Law
 from jdrl_gui.runs.snapshot import Snapshot
 
 _SAME_SHARE = 1e-8  # of the two variances. A gap with a smaller mean square is rounding error.
+_TIED = 1e-9
 _TWIN_HANDICAP = 0.25  # of the means' range, so that the plainest of some twins speaks for them
 
 
@@ -38,6 +41,9 @@ def leading_pairs(snapshot: Snapshot, laws: Law, weakest: bool = False) -> Array
 
 
 def leading_pair(snapshot: Snapshot, law: Law, weakest: bool = False) -> tuple[int, int]:
+    if len(law.mean) == 2 and not snapshot.setup.problem.contenders:  # a pointer asks this often
+        one, other = law.mean.tolist()
+        return (1, 0) if other - one > _TIED * abs(other) or math.isnan(one) else (0, 1)
     first, second = leading_pairs(snapshot, law, weakest)[0].tolist()
     return first, second
 
@@ -46,4 +52,4 @@ def _first_highest(values: Array, allowed: Array) -> Array:
     """Rounding does not break a tie."""
     values = np.where(allowed, np.nan_to_num(values), -1e300)
     top = values.max(1, keepdims=True)
-    return np.asarray((values >= top - 1e-9 * np.abs(top)).argmax(1))
+    return np.asarray((values >= top - _TIED * np.abs(top)).argmax(1))

@@ -69,6 +69,8 @@ class Focus:
     listing: Listing = field(default_factory=Listing)
     pair_follows: bool = False
     """The pair is each state's best action and its rival, and not the user's."""
+    passing: bool = False
+    """The state is only hovered over or played through, so costly asides can wait."""
     wants_truth: bool = False
     """Some view needs the true law, whichever is being shown."""
     renamed: Mapping[str, str] = field(default_factory=dict)

@@ -63,7 +63,7 @@ class RiskCard(Card):
     def __init__(self, pointer: Pointer) -> None:
         super().__init__(
             "risk",
-            "CVaR is the mean of the worst share of returns. Click the marginals to set the threshold.",
+            "CVaR is the mean of the worst share. Click the marginals to set the threshold.",
         )
         self.level = LevelBox(pointer)
         self.controls.addWidget(self.level)

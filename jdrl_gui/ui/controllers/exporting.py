@@ -38,7 +38,7 @@ class Exporting:
 
     def export(self, view: str, seen_by: str = "") -> None:
         assert self._pointer.focus is not None
-        focus = self._views.completed(self._pointer.focus)
+        focus = replace(self._views.completed(self._pointer.focus), passing=False)
         focus = replace(focus, showing=next((x for x in SHOWINGS if x == seen_by), focus.showing))
         view = "compare" if seen_by == "rival" else view
         ExportDialog(focus, view, self._session, self._window).open()

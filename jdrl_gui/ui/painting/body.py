@@ -1,5 +1,7 @@
 """The area of a plot. It pans and zooms, and reports the pointer in data units."""
 
+import time
+
 from PySide6.QtCore import QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QRubberBand, QSizePolicy, QWidget
@@ -13,6 +15,7 @@ from jdrl_gui.ui.painting.scene_widget import SceneWidget
 
 ZOOM_STEP = 1.2
 _JITTER = 5  # pixels that a hand may move after a click without meaning to
+_SAME_MOVE_SECONDS = 0.05
 _LEFT, _MIDDLE = Qt.MouseButton.LeftButton, Qt.MouseButton.MiddleButton
 _SHIFT = Qt.KeyboardModifier.ShiftModifier
 
@@ -71,6 +74,7 @@ class Body(QWidget):
         self._went_down_at: QPointF | None = None
         self._pointed_at: QPointF | None = None
         self._band: QRubberBand | None = None
+        self._read_at = 0.0
 
     @property
     def zoomed(self) -> bool:
@@ -96,7 +100,8 @@ class Body(QWidget):
             self.painted.display(plot.body, theme)  # type: ignore[arg-type]
         self.notice.setText(plot.note * is_blank(plot))
         self.notice.setVisible(is_blank(plot))
-        self._show_values()
+        if time.monotonic() > self._read_at + _SAME_MOVE_SECONDS:
+            self._show_values()
 
     def reset_zoom(self) -> None:
         for each in self._made.values():
@@ -183,6 +188,7 @@ class Body(QWidget):
         at, painted, label = self._pointed_at, self.painted, self.values
         if at is None or painted is None or self._plot is None:
             return
+        self._read_at = time.monotonic()
         text = readout(self._plot, *painted.to_data(at)) if painted.holds(at) else ""
         label.setVisible(bool(text))
         if text != label.text():

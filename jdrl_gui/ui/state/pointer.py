@@ -196,6 +196,7 @@ class Pointer(QObject):
             drawn_start=drawn,
             listing=viewpoint.listing,
             pair_follows=self.cursor.pair is None and not critical,
+            passing=bool(self.cursor.hovered or (self.playback.playing and not self.cursor.pinned)),
             wants_truth=viewpoint.wants_truth,
         )
         focus = self._with_truths(focus.followed())
@@ -224,7 +225,7 @@ class Pointer(QObject):
     def _fitted_axes(self, focus: Focus) -> Framing:
         cursor, framing = self.cursor, self.viewpoint.fitted
         pair, other = cursor.pair, self._comparison.snapshot if self._comparison else None
-        moving = cursor.hovered or (self.playback.playing and not cursor.pinned)
+        moving = focus.passing
         if focus.snapshot.setup.kind.samples and focus.snapshot.simulator.table is None:
             moving = False  # nothing is known beforehand of where it may go
         if moving or framing is None:

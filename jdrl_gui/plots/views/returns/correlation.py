@@ -112,7 +112,11 @@ def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> P
     note = f"{source}." if known else "Unknown: this agent learns each action apart."
     if instead is None and (doubt := correlation_margin(focus)):
         note += f" The marked one is{doubt}."
-    if instead is None and not focus.awaits_truth and focus.pair[0] != focus.pair[1]:
+    if (
+        instead is None
+        and not (focus.awaits_truth or focus.passing)
+        and focus.pair[0] != focus.pair[1]
+    ):
         least, most = focus.law.ranges(*focus.pair).correlation
         if not math.isnan(least):
             note += f" Any coupling gives the marked pair {fixed(least, 2)} to {fixed(most, 2)}"

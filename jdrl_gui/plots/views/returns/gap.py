@@ -37,8 +37,9 @@ def gap(focus: Focus, canvas: Canvas) -> Plot:
     for name in list(laws)[1:]:
         curves.add(name, "muted", dashed=True, nudge=3)
     curves.add(next(iter(laws)), "accent", filled=not sampled)
-    least, most = map(percent, law.ranges(*focus.pair).wins)
-    chances.append(f"under any coupling it wins {least} to {most}")
+    if not focus.passing:
+        least, most = map(percent, law.ranges(*focus.pair).wins)
+        chances.append(f"under any coupling it wins {least} to {most}")
     basis = focus.joint_label
     if law.assumed_shape and joint.std > 0 and joint.mean != 0:
         basis = f"{law.assumed_shape} shape assumed; with any, {_cantelli(joint)}"

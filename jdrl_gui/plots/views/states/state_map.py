@@ -3,8 +3,6 @@
 from dataclasses import replace
 from functools import lru_cache
 
-import numpy as np
-
 from jdrl_gui.analysis.survey import PLANE_CELLS, finished, over_the_map
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.numbers import number
@@ -58,11 +56,14 @@ def state_map(focus: Focus, canvas: Canvas) -> Plot:
     labels = [each.label for each in space.dimensions]
 
     def readout(at: float, height: float) -> str:
-        cell = np.abs((states[:, plane.axes] - (at, height)) / spans).sum(1).argmin()
+        column, row = (
+            min(max(int(len(image) * (place - low) / (high - low)), 0), len(image) - 1)
+            for place, (low, high) in ((at, x.limits), (height, y.limits))
+        )
+        cell = row * len(image) + column
         places = f"{x.label}  {on_axis(at, x)}\n{y.label}  {on_axis(height, y)}"
         return f"{places}\n{scale.label or focus.colour}  about {number(values[cell], 2)}"
 
-    spans = [each.limits[1] - each.limits[0] for each in (x, y)]
     return Plot(
         VIEW.title,
         chart,
