@@ -1,8 +1,10 @@
 """Runs that differ from a finished one and need no training: by coupling, risk or rivals."""
 
 import itertools
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,9 @@ from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import RunSettings, merged
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
+from jdrl_gui.runs.storage.history import run_folder
 from jdrl_gui.runs.storage.locations import SUFFIX
+from jdrl_gui.runs.storage.notes import read_notes
 from jdrl_gui.runs.training import Training
 
 _OF_THE_TASK = {"env", "env_args", "coupling", "gamma", "processes"}
@@ -82,30 +86,45 @@ def with_level(setup: Setup, level: float) -> tuple[dict[str, Any], Inputs]:
     return _task_of(setup) | request, Inputs(setup.inputs)
 
 
-def with_rivals(snapshot: Snapshot, rivals: Sequence[str]) -> tuple[dict[str, Any], Inputs]:
-    """Its policy against these, and against any that it already faces."""
-    setup, (policy, inputs) = snapshot.setup, _policy_of(snapshot)
-    every = [*setup.kind.rivals(setup.agent_settings), *rivals]
+def with_rivals(
+    snapshot: Snapshot, rivals: Sequence[str], folder: Path | None = None
+) -> tuple[dict[str, Any], Inputs]:
+    """Its policy against these, and against any that it already faces. `folder` is its run's."""
+    setup, (policy, inputs) = snapshot.setup, _policy_of(snapshot, _name_of(folder))
+    every = list(setup.kind.rivals(setup.agent_settings))
+    for rival in rivals:
+        if name := _name_of(run_folder(rival)):
+            rival = _added(inputs, name, Inputs().read(rival))
+        every.append(rival)
     request = {"agent": VERSUS.name, "policy": policy, "settings": {"rivals": every}}
     return _task_of(setup) | request | {"likeliest": setup.settings.likeliest}, Inputs(inputs)
+
+
+def _name_of(folder: Path | None) -> str:
+    """The user's for it, as a file's name, or ""."""
+    return re.sub(r"[/\\]", "-", read_notes(folder).name) if folder else ""
 
 
 def _task_of(setup: Setup) -> dict[str, Any]:
     return setup.settings.model_dump(include=_OF_THE_TASK)
 
 
-def _policy_of(snapshot: Snapshot) -> tuple[str, dict[str, bytes]]:
+def _policy_of(snapshot: Snapshot, name: str = "") -> tuple[str, dict[str, bytes]]:
     """A name for it, and the files that the name and the task need."""
     setup = snapshot.setup
     if setup.problem.policy is not None:
         return setup.settings.policy, dict(setup.inputs)
     inputs = dict(setup.inputs)
-    return carried(snapshot, inputs), inputs
+    return carried(snapshot, inputs, name), inputs
 
 
-def carried(snapshot: Snapshot, inputs: dict[str, bytes]) -> str:
+def carried(snapshot: Snapshot, inputs: dict[str, bytes], name: str = "") -> str:
     """Add it to the files of a run, under a name of its own."""
-    stem = f"{snapshot.setup.settings.agent}{snapshot.reached}".replace(",", "")
+    stem = name or f"{snapshot.setup.settings.agent}{snapshot.reached}".replace(",", "")
+    return _added(inputs, stem, encode_checkpoint(snapshot))
+
+
+def _added(inputs: dict[str, bytes], stem: str, content: bytes) -> str:
     names = (stem + f" ({copy})" * (copy > 1) + SUFFIX for copy in itertools.count(1))
-    inputs[name := next(each for each in names if each not in inputs)] = encode_checkpoint(snapshot)
+    inputs[name := next(each for each in names if each not in inputs)] = content
     return name

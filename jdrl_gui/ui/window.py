@@ -66,7 +66,7 @@ class Window(QMainWindow):
         self.exporting = Exporting(*parts, self.views, self.workspaces, self)
         self.opening = Opening(self.session, self.sidebar.form, self.comparing, self.commands, self)
         self.resuming = Resuming(*parts, self.banner, self)
-        self.seeds = Seeds(self.session, self.open, self)
+        self.seeds = Seeds(self.session, partial(self.open, adopt=False), self)
         uses = {
             "Open": self.open,
             "Compare with the run on screen": self.comparing.compare_with,
@@ -246,9 +246,9 @@ class Window(QMainWindow):
     def _show_training(self) -> None:
         trainer = self.session.trainer
         busy = trainer is not None or self.seeds.running
-        self.commands.show_training(busy, trainer is not None and trainer.paused)
-        for action in (self.commands.train, self.commands.step):  # seeds can only be stopped
-            action.setEnabled(not self.seeds.running)
+        self.commands.show_training(
+            trainer is not None, bool(trainer and trainer.paused), self.seeds.running
+        )
         self.status.set_running(busy)
         views = self.views
         for controls in (self.sidebar.form, self.sidebar.seeds, views.tuning, views.map.what_if):
@@ -315,7 +315,10 @@ class Window(QMainWindow):
         self.set_theme(style.system_theme())
 
     def _restore_layout(self) -> None:
+        """At first it leaves room for its frame."""
         saved, screen = prompts.preferences(), self.screen().availableSize()
-        self.resize(min(max(screen.width(), 1280), 1560), min(max(screen.height(), 720), 920))
+        self.resize(
+            min(max(screen.width() - 20, 1280), 1560), min(max(screen.height() - 60, 680), 920)
+        )
         if saved.contains("geometry") and QGuiApplication.platformName() != "offscreen":
             self.restoreGeometry(saved.value("geometry"))

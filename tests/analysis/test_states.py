@@ -10,6 +10,9 @@ import jdrl_gui
 from jdrl_gui.analysis.comparison import compare
 from jdrl_gui.analysis.pairs import leading_pair
 from jdrl_gui.laws.mixture import MomentLaw
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.plot import Canvas
+from jdrl_gui.plots.views.registry import VIEWS
 from tests.exported import column, rows_of, text_of
 
 # At `high`, bet pays 10 or 0 and safe pays 4. At `low`, safe pays 1 and bet pays 2 or −2.
@@ -92,3 +95,14 @@ def test_pongs_actions_answer_to_both_their_names(jdrl):
         jdrl("export", "example:pong", "--view=gap", f"--actions={pair}", "--out=a.pdf")
         assert "return of UP − DOWN" in text_of("a.pdf")
         Path("a.pdf").unlink()
+
+
+def test_a_bar_of_rollouts_is_as_tall_as_the_stem_that_it_samples():
+    focus = Focus.at(jdrl_gui.load("example:two-drugs")._snapshot, rollouts=4000)
+    lines = VIEWS["marginals"].plots(focus, Canvas(400, 300))[0].body.lines
+    bars, stems = (
+        lines[0].y,
+        lines[2].y,
+    )  # the first action's: 20% and 80%, beside the other's 90%
+    assert_allclose(np.unique(bars)[1:], np.unique(stems[stems > 0]), atol=0.03)
+    assert_allclose(np.unique(stems[stems > 0]), [0.2 / 0.9, 0.8 / 0.9], atol=0.02)

@@ -11,6 +11,7 @@ import jdrl_gui
 from jdrl_gui.runs.folders import recent_runs, user_runs
 from jdrl_gui.runs.storage.history import runs_within
 from jdrl_gui.runs.storage.lock import lock, read_status
+from jdrl_gui.runs.storage.notes import write_notes
 from tests.ui.user import ENDLESS
 
 CTRL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
@@ -75,6 +76,7 @@ def test_several_seeds_give_what_each_gives_alone_and_are_laid_over_one_another(
         jdrl_gui.load(runs_within(recent_runs(1)[0])[1]).law().mean, alone.law().mean
     )
     assert "2 seeds" in user.window.sidebar.runs.item(0).text()
+    assert user.field("seed").text() == "4"
 
 
 def test_stop_saves_the_seeds(launch):
@@ -134,3 +136,20 @@ def test_new_after_an_edit_lists_no_missing_file_and_trains(launch):
     user.press(user.commands.train)
     user.wait(lambda: user.focus.snapshot.setup.settings.env == "CartPole-v1")
     assert not user.banner
+
+
+def test_a_contest_uses_the_runs_name_and_is_steered_by_the_tasks_actions(launch, run):
+    write_notes(run, name="idle/aimless")
+    user = launch()
+    from_the_list(user, "Play against the run on screen")
+    user.wait(lambda: user.focus.actions == ("default", "idle-aimless"))
+    user.key(Qt.Key.Key_T)
+    assert "4/↓ DOWN" in user.window.state_bar.keys.text()
+
+
+def test_a_state_with_a_memory_that_a_bookmark_would_lose_is_refused(launch):
+    user = launch("example:ventures")
+    for key in (Qt.Key.Key_T, Qt.Key.Key_1, Qt.Key.Key_1):
+        user.key(key)
+    user.key(Qt.Key.Key_B, CTRL)
+    assert ("needing" in user.focus.state_label, "could not bring" in user.banner) == (True, True)

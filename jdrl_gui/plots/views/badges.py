@@ -32,7 +32,8 @@ def assumptions(focus: Focus) -> list[Badge]:
         words = "This agent learns each action apart, so it cannot know how they move together."
         found.append(Badge("Independence assumed", words, warns=True))
     if warning := shape_warning(focus):
-        found.append(Badge("Shape far off", warning.strip(" ⚠\u00a0"), warns=True))
+        whose = "Gaussian" if focus.snapshot.setup.kind.iterates else "Learned"
+        found.append(Badge(f"{whose} shape far off", warning.strip(" ⚠\u00a0"), warns=True))
     if focus.doubt:
         found.append(Badge("Limits on the rollouts", focus.doubt, warns=True))
     return found

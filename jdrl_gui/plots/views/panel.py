@@ -42,7 +42,7 @@ class _Panels(View):
 def panels(name: str, parts: Parts) -> View:
     return _Panels(
         name,
-        "Panel",
+        "The usual four",
         "The state, and beside it what each action could bring there. This is the usual figure.",
         lambda focus, canvas: [plot for part in parts(focus) for plot in part.plots(focus, canvas)],
         cell=(270.0, 235.0),

@@ -90,7 +90,11 @@ class WorstStates(Content):
         assert self.focus is not None
         self._calibrator.ask(self, self.focus.snapshot)
         found = self._calibrator.calibration
-        self.note.setText("The largest errors in a mean." if found else self._calibrator.summary)
+        solved = found and found.snapshot.model.exact
+        words = "These means were solved for, so they differ by rounding alone." if solved else ""
+        self.note.setText(
+            words or "The largest errors in a mean." if found else self._calibrator.summary
+        )
         if (ranked := ranking(found) if found else []) != self._ranked:
             self._ranked = ranked
             with QSignalBlocker(self.rows):

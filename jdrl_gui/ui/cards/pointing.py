@@ -69,8 +69,8 @@ class FrameCard(Card):
 class CorrelationCard(Card):
     def __init__(self, pointer: Pointer) -> None:
         super().__init__("correlation", "Click a cell to see that pair of actions.")
-        self._pointer, self.body.magnifies, self.body.takes_drags = pointer, True, True
-        self.body.pressed.connect(self._choose)
+        self._pointer, self.body.magnifies = pointer, True
+        self.body.clicked.connect(self._choose)
         self.body.hovered.connect(self._offer)
 
     def _choose(self, x: float, y: float) -> None:

@@ -121,7 +121,7 @@ class StateList(Content):
         rows.verticalHeader().setDefaultSectionSize(18)
         header = rows.horizontalHeader()
         header.setHighlightSections(False)
-        header.setMinimumSectionSize(34)
+        header.setMinimumSectionSize(24)
         header.setResizeContentsPrecision(30)
         header.setMaximumSectionSize(150)
         header.sectionClicked.connect(self._sort)
@@ -185,11 +185,13 @@ class StateList(Content):
     def _fit_columns(self) -> None:
         """The names give way first, and any spare room is shared."""
         header, count = self.rows.horizontalHeader(), self.model.columnCount()
+        headings = (self.model.headerData(n, Qt.Orientation.Horizontal) or "" for n in range(count))
         widths = [
-            max(self.rows.sizeHintForColumn(n), header.sectionSizeHint(n)) for n in range(count)
+            max(self.rows.sizeHintForColumn(n), style.advance(words, 11) + 9)
+            for n, words in enumerate(headings)
         ]
         spare = self.rows.viewport().width() - sum(widths)
-        widths[0] = max(widths[0] + min(spare, 0), 44)
+        widths[0] = max(widths[0] + min(spare, 0), min(widths[0], 44))
         for column, width in enumerate(widths):
             header.resizeSection(column, width + max(spare, 0) // count)
 

@@ -33,8 +33,10 @@ class Bookmarks(QObject):
         state = space.format(focus.state)
         if not space.survives_typing(focus.state) and focus.episode_index is not None:
             state = f"@{focus.episode_index}"
-        elif space.has_images:
-            self.failed.emit("Only a step of the stored episode can be bookmarked on this task.")
+        elif space.has_images or (space.names and not space.survives_typing(focus.state)):
+            self.failed.emit(
+                "A bookmark could not bring this state back. Take a step of the stored episode."
+            )
             return
         question = f"A name for the state {focus.state_label}"
         prompts.ask_for_text(

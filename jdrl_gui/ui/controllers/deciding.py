@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.analysis.deciding.paired_episodes import Outcome
 from jdrl_gui.analysis.deciding.traits import Region
+from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.runs.variants import with_level, with_rivals
 from jdrl_gui.ui.commands import Commands
@@ -71,7 +72,14 @@ class Deciding(QObject):
 
     def play_against(self, rival: str | Path) -> None:
         if focus := self._pointer.focus:
-            self._session.solve(*with_rivals(focus.snapshot, [str(rival)]))
+            try:
+                self._session.solve(
+                    *with_rivals(focus.snapshot, [str(rival)], self._session.folder)
+                )
+            except JdrlError as error:
+                self._session.failed.emit(str(error))
+            if self._arranging.workspace in ("train", "check"):  # neither has anything to ask of it
+                self._arranging.turn_to("explore")
 
     def _ask_why(self, *views: str) -> None:
         focus, pointer = self._pointer.focus, self._pointer

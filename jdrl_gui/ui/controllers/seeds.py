@@ -85,11 +85,12 @@ class Seeds(QObject):
         self._watch.stop()
         self.changed.emit()
         shown = self._session.folder
-        if runs_within(self._folder) and (
-            not self._followed or (shown and shown.parent == self._folder)
-        ):
+        watching = not self._followed or (shown and shown.parent == self._folder)
+        if watching and not self._stopped and runs_within(self._folder):
             self._open(self._folder)
-        if code and not self._stopped:
+        if code and self._stopped:
+            self._session.noted.emit(f"The seeds were stopped, and saved in {self._folder}")
+        elif code:
             said = bytes(self._process.readAllStandardError().data()).decode(errors="replace")
             self._session.failed.emit(
                 said.strip().rpartition("\n")[2] or "The seeds' process died."

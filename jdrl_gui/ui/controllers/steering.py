@@ -92,7 +92,7 @@ class Steering(QObject):
         for key, action in _bindings(focus).items():
             if legal[action]:
                 keys.setdefault(action, []).append(_ARROWS.get(key, key))
-        offered = [f"{'/'.join(each)} {focus.actions[action]}" for action, each in keys.items()]
+        offered = [f"{'/'.join(each)} {focus.moves[action]}" for action, each in keys.items()]
         offered = ["The episode is over"] if _is_over(focus, here) else [*offered, "Space agent"]
         score = f"Reward {number(total)} in {len(path) - 1} step{'s' * (len(path) != 2)}"
         self.explained.emit("  ·  ".join([*offered, "Backspace undo", "Esc let go", score]))
@@ -105,7 +105,7 @@ def _is_over(focus: Focus, here: Target) -> bool:
 
 def _bindings(focus: Focus) -> dict[str, int]:
     numbered = [*_DIGITS, *(f"Shift+{digit}" for digit in _DIGITS)]
-    keys = dict(zip(numbered, range(len(focus.actions)), strict=False))
+    keys = dict(zip(numbered, range(len(focus.moves)), strict=False))
     names = [name.upper() for name in focus.snapshot.simulator.action_labels]
     for arrow, name in focus.snapshot.simulator.presentation.arrow_keys.items():
         if name in names:

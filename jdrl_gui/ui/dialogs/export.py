@@ -35,7 +35,7 @@ from jdrl_gui.ui.state.session import Session
 from jdrl_gui.ui.workers.stream import Stream
 
 _PREVIEW_DPI, _TYPING_RESTS_MS = 200, 350
-_CHECKED = Qt.CheckState.Checked
+_CHECKED, _NAME = Qt.CheckState.Checked, Qt.ItemDataRole.UserRole
 _MOTIONS = {
     None: "A still figure",
     "episode": "The episode, as a GIF",
@@ -58,7 +58,8 @@ class ExportDialog(QDialog):
         self._chosen, self.views = view.split(","), QListWidget()
         self.views.setToolTip("Tick several for lettered panels, in the order that you tick them")
         for name in (each for each in VIEWS if VIEWS[each].suits(focus) or each in self._chosen):
-            item = QListWidgetItem(name, self.views)
+            item = QListWidgetItem(f"{VIEWS[name].title}  ({name})", self.views)
+            item.setData(_NAME, name)
             item.setToolTip(tip(VIEWS[name].help))
             item.setCheckState(_CHECKED if name in self._chosen else Qt.CheckState.Unchecked)
         self.titled, self.title = QCheckBox("&Title"), QLineEdit(finding(focus).removesuffix("."))
@@ -79,6 +80,8 @@ class ExportDialog(QDialog):
         self.save, self.copy = QPushButton("&Save…"), QPushButton("Copy the &picture")
         self.copy_command, close = QPushButton("Copy the &command"), QPushButton("Close")
         self.save.setDefault(True)
+        self.note.setFont(style.font(11))
+        self.note.setMinimumHeight(54)  # so that a message does not move the buttons
 
         form, side, row = QFormLayout(), QVBoxLayout(), QHBoxLayout(self)
         form.addRow(self.titled, self.title)
@@ -142,8 +145,8 @@ class ExportDialog(QDialog):
         return f"{prompts.stem(self._focus.snapshot)}-{'-'.join(self._chosen)}"
 
     def _tick(self, item: QListWidgetItem) -> None:
-        self._chosen = [each for each in self._chosen if each != item.text()]
-        self._chosen += [item.text()] * (item.checkState() == _CHECKED)
+        self._chosen = [each for each in self._chosen if each != item.data(_NAME)]
+        self._chosen += [item.data(_NAME)] * (item.checkState() == _CHECKED)
         self._draw()
 
     def _draw_soon(self) -> None:

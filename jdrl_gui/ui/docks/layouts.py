@@ -6,6 +6,8 @@ A view that does not suit the run is left out, and its neighbours share its room
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
+from jdrl_gui.plots.focus import Focus
+
 Tabs = tuple[str, ...]
 """Views that share one place."""
 
@@ -30,6 +32,12 @@ def _column(*parts: tuple[int, Split | str]) -> Split:
     return _split(False, parts)
 
 
+def _check(beside_the_truth: str, below: str) -> Split:
+    upper = _row((50, beside_the_truth), (50, "true"))
+    lower = _row((42, below), (58, "worst states map episode"))
+    return _row((58, _column((56, upper), (44, lower))), (42, "calibration"))
+
+
 _FOR_PAIRS = {
     "explore": _column(
         (60, _row((24, "frame"), (34, "map"), (50, "joint"), (50, "rival"))),
@@ -39,16 +47,7 @@ _FOR_PAIRS = {
         (52, _row((22, "frame"), (30, "map"), (36, "joint"), (36, "rival"), (30, "marginals"))),
         (48, _row((24, "episode"), (76, "curves"))),
     ),
-    "check": _row(
-        (
-            58,
-            _column(
-                (56, _row((50, "learned marginals"), (50, "true"))),
-                (44, _row((42, "cdf"), (58, "worst states map episode"))),
-            ),
-        ),
-        (42, "calibration"),
-    ),
+    "check": _check("learned", "cdf marginals"),
     "decide": _row(
         (31, _column((57, "map episode frame"), (43, "risk advice"))),
         (33, _column((57, "joint"), (43, "gap region coupling"))),
@@ -76,10 +75,16 @@ _FOR_ONE_RETURN = {
         (45, _row((50, "states"), (50, "risk"))),
     ),
 }
+_FOR_SAMPLED_PAIRS = {"check": _check("marginals", "cdf")}
 
 
-def usual_layout(workspace: str, paired: bool) -> Split:
-    return (_FOR_PAIRS if paired else _FOR_ONE_RETURN)[workspace]
+def usual_layout(workspace: str, focus: Focus) -> tuple[str, Split]:
+    """With the name that it is remembered by. Kinds of run whose views differ have their own."""
+    if len(focus.actions) == 1:
+        return f"{workspace}-single", _FOR_ONE_RETURN[workspace]
+    if focus.snapshot.setup.kind.samples and workspace in _FOR_SAMPLED_PAIRS:
+        return f"{workspace}-sampled", _FOR_SAMPLED_PAIRS[workspace]
+    return f"{workspace}-pairs", _FOR_PAIRS[workspace]
 
 
 def places(node: Split | Tabs) -> Iterator[Tabs]:

@@ -1,6 +1,6 @@
 """One view as a dock, under a title bar that carries its controls."""
 
-from PySide6.QtCore import QEvent, QPoint, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QMouseEvent
 from PySide6.QtWidgets import (
     QDockWidget,
@@ -96,6 +96,13 @@ class Pane(QDockWidget):
         if event.spontaneous():
             self.dismissed.emit()
 
+    def _float_or_dock(self) -> None:
+        self.setFloating(not self.isFloating())
+        if self.isFloating():  # or it would seem to have stayed in its place
+            self.setGeometry(
+                QRect(self.parentWidget().mapToGlobal(QPoint(70, 70)), QSize(480, 400))
+            )
+
     def _show_menu(self, at: QPoint) -> None:
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -111,5 +118,5 @@ class Pane(QDockWidget):
             "Restore" if self.restore.isVisible() else "Maximise", self.maximise_toggled.emit
         )
         if not self.restore.isVisible():
-            menu.addAction("Dock" if floating else "Float", lambda: self.setFloating(not floating))
+            menu.addAction("Dock" if floating else "Float", self._float_or_dock)
         menu.addAction("Hide", self.dismissed.emit)

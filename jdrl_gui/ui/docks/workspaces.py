@@ -30,8 +30,6 @@ class _Arrangement:
 
 
 class Workspaces(QMainWindow):
-    """Runs with one return at a state have arrangements of their own, as their views differ."""
-
     rearranged = Signal()
     """Other views are on screen, and need the focus."""
 
@@ -68,8 +66,7 @@ class Workspaces(QMainWindow):
 
     def suit(self, workspace: str, focus: Focus) -> None:
         """Arrange the views that this workspace wants, and this run can fill."""
-        paired, suited = len(focus.actions) > 1, self.suited
-        key = f"{workspace}-{'pairs' if paired else 'single'}"
+        (key, usual), suited = usual_layout(workspace, focus), self.suited
         if (run := (focus.snapshot, focus.comparison)) != self._suited_to:
             self._suited_to = run
             suited = {name for name, pane in self.panes.items() if pane.content.suits(focus)}
@@ -80,7 +77,7 @@ class Workspaces(QMainWindow):
             self.maximised = None
         self._key, self.suited = key, suited
         if key not in self._arrangements:
-            self._arrangements[key] = self._recalled(usual_layout(workspace, paired))
+            self._arrangements[key] = self._recalled(usual)
         self._arrange()
 
     def show_focus(self, focus: Focus, theme: Theme) -> None:

@@ -194,8 +194,8 @@ class Body(QWidget):
         if text != label.text():
             label.setText(text)
             label.resize(label.sizeHint())
-        # In the top corner that the pointer is further from, where it covers least.
+        # In the corner that is furthest from the pointer.
         right = at.x() < self.width() / 2
-        low = at.y() < label.height() + 12 and label.width() > self.width() / 2 - 12
+        low = at.y() < self.height() / 2
         spare = self.size() - label.size()
         label.move(QPoint(max(spare.width(), 0) * right, max(spare.height(), 0) * low))

@@ -23,6 +23,13 @@ def _elided(text: str, width: int, pixels: int, bold: bool = False) -> str:
     return style.metrics(pixels, bold).elidedText(text, Qt.TextElideMode.ElideRight, width)
 
 
+def _shortened(label: str, width: int) -> str:
+    """A key's figure is at its end."""
+    if style.advance(label, _SMALL) <= width:
+        return label
+    return style.metrics(_SMALL).elidedText(label, Qt.TextElideMode.ElideMiddle, width)
+
+
 class Caption(QWidget):
     """It may grow to fit a longer note, but shrinks only when resized, so that plots hold still."""
 
@@ -54,7 +61,7 @@ class Caption(QWidget):
         keys: list[Key | ColourScale] = [*plot.keys, *([plot.scale] if plot.scale else [])]
         for key in keys:
             if isinstance(key, Key):
-                key = key._replace(label=_elided(key.label, min(width - _SAMPLE - 4, 240), _SMALL))
+                key = key._replace(label=_shortened(key.label, min(width - _SAMPLE - 4, 260)))
                 room = _SAMPLE + 4 + style.advance(key.label, _SMALL)
             else:
                 room = (

@@ -17,6 +17,7 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.runs.folders import recent_runs
 from jdrl_gui.runs.storage.history import runs_within
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, example_names
+from jdrl_gui.runs.storage.lock import read_status
 from jdrl_gui.runs.storage.notes import Notes, read_notes
 from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.lines import tip
@@ -48,7 +49,7 @@ class Sidebar(QFrame):
         self.seeds.setToolTip("With more than one, Train runs them all, each in its own process")
         self.runs = QListWidget()
         self.runs.setFrameShape(QFrame.Shape.NoFrame)
-        self.runs.setSpacing(1)
+        self.runs.setObjectName("runs")
         self.runs.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.runs.setFont(style.font(12))
         self.runs.itemActivated.connect(lambda item: self.chosen.emit(item.data(_LOCATION)))
@@ -97,7 +98,8 @@ def _describe(folder: Path, notes: Notes) -> str:
     match folder.name.split("_"):
         case [day, time, task, agent, *_]:
             name, about = f"{task} · {agent}", [f"{day} {time[:5].replace('-', ':')}"]
-    if seeds := len(runs_within(folder)):
-        about.append(f"{seeds} seeds")
+    if seeds := runs_within(folder):
+        whole = all(read_status(each) == "finished" for each in seeds)
+        about.append(f"{len(seeds)} seeds" if whole else "seeds, unfinished")
     lines = notes.name or name, " · ".join(about), notes.note
     return "\n".join(" ".join(line.split()) for line in lines if line)

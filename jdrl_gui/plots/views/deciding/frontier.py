@@ -96,9 +96,20 @@ def frontier(focus: Focus, canvas: Canvas) -> Plot:
         own = ["level", "mean", "cvar", "cvar_standard_error", "grid_error"]
         return Table([*own, "plotted_level", "plotted_cvar", "plotted_standard_error"], rows)
 
+    def readout(at: float, height: float) -> str:
+        away = (x - at) / np.ptp(across.limits), (y - height) / np.ptp(up.limits)
+        nearest = np.hypot(*away).argmin()
+        plan = f"best for the worst {share(found.points[nearest].level)}"
+        return f"{plan}\nmean  {number(y[nearest], 4)}\nCVaR  {number(x[nearest], 4)}"
+
     keys = [Key("this run's policy", "accent", "dot")] * bool(current.any())
     return Plot(
-        VIEW.title, Chart(across, up, lines, markers, labels=labels), table, " ".join(notes), keys
+        VIEW.title,
+        Chart(across, up, lines, markers, labels=labels),
+        table,
+        " ".join(notes),
+        keys,
+        readout=readout,
     )
 
 

@@ -143,6 +143,8 @@ def _shapes(calibration: Calibration, here: Array) -> Plot:
         Axis("state checked", (0.0, len(errors) + 1.0), whole=True),
         Axis("error", (0.0, _top(errors))),
     )
+    if calibration.snapshot.setup.kind.iterates:
+        note = f"Of the true law that it shows, and not of the Gaussian fit. {note}".strip()
     note = note if keys else "Undefined: there is no spread to compare."
     body = Chart(*axes, markers=markers) if keys else Scene(1, 1, ())
     return Plot("Shapes", body, lambda: _table(calibration), note, keys)

@@ -41,6 +41,11 @@ class Densities:
         stems = max(each.stems[:, 1].max(initial=0) for each in self._profiles.values())
         self._per_chance = 1 / (max(stems, mass) or 1.0)
         self._per_density = self._per_chance * mass / (peak or 1.0)
+        if self._bars and not any(each.peak for each in self._profiles.values()):
+            # Beside stems alone, a bar is as tall as the chance that it holds.
+            highest = max(each.max() for each in self._bars.values()) * (edges[1] - edges[0])
+            self._per_chance = 1 / (max(stems, highest) or 1.0)
+            self._per_density = self._per_chance * (edges[1] - edges[0])
         self._labels: list[Label] = []
 
     def add(

@@ -1,17 +1,20 @@
 """The bivariate density from above, with contours, and each marginal along its axis."""
 
+from functools import partial
+
 import numpy as np
 
-from jdrl_gui.base.numbers import percent
+from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.base.scene import box, segments
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.plot import Axis, Canvas, Chart, Key, Label, Line, Markers, Plot
+from jdrl_gui.plots.plot import Axis, Canvas, Chart, Key, Label, Line, Markers, Plot, on_axis
 from jdrl_gui.plots.view import A_CHOICE, TRUTH_FOUND, TWO_ACTIONS, View
 from jdrl_gui.plots.views.returns import joint
 
 _MARGINAL_SHARE = 0.13
 _TIE_SHARE = 0.022
 _WIDEST_DISC = 0.06
+_REACH_SHARE = 0.03
 
 
 def density(focus: Focus, canvas: Canvas) -> Plot:
@@ -77,7 +80,19 @@ def density(focus: Focus, canvas: Canvas) -> Plot:
         lambda: joint.table(focus),
         joint.note(focus),
         [*keys, *joint.keys(focus)],
+        readout=partial(_readout, focus),
     )
+
+
+def _readout(focus: Focus, x: float, y: float) -> str:
+    """An atom's own returns and chance, if one is near."""
+    (low, high), stems = focus.framing.returns, joint.sketch(focus).stems
+    away, names = np.hypot(*(stems[:, :2] - (x, y)).T), focus.pair_names
+    if len(stems) and away.min() < _REACH_SHARE * (high - low):
+        x, y, chance = stems[away.argmin()].tolist()
+        return f"{names[0]}  {number(x, 4)}\n{names[1]}  {number(y, 4)}\nchance  {percent(chance)}"
+    axis = Axis("", (low, high))
+    return f"{names[0]}  {on_axis(x, axis)}\n{names[1]}  {on_axis(y, axis)}"
 
 
 def _discs(focus: Focus, canvas: Canvas) -> tuple[list[Markers], list[Label]]:
@@ -107,7 +122,7 @@ def _discs(focus: Focus, canvas: Canvas) -> tuple[list[Markers], list[Label]]:
 
 VIEW = View(
     "density",
-    "Joint density",
+    "Joint law from above",
     "The same from above, with contours around 50, 80 and 95% of the mass. A long ridge along the "
     "dashed diagonal means that the two actions meet the same luck, so the better one wins almost "
     "always. Mass on one side of that line is where one action beats the other. A disc is "

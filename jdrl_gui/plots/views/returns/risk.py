@@ -122,7 +122,7 @@ def _blank_table(
     for index, (action, source) in enumerate(rows, 1):
         y = index * height
         if action is not None:
-            name = shortened(actions[action], named - 8, size)
+            name = shortened(actions[action], named - 12, size)
             items.append(Shape(box(0, y + 0.5, width, height - 1), fill="faint"))
             items.append(Shape(box(0, y + 0.5, 4, height - 1), fill=f"action:{action}"))
             items.append(Text(8, y + height / 2, name, size, "ink", "left"))

@@ -215,7 +215,7 @@ def _height_axis(view: Projection, quantity: str) -> list[Item]:
 
 VIEW = View(
     "surface",
-    "Joint density",
+    "Joint law",
     "The height is how likely each pair of returns is, and the walls show each action alone. A "
     "long ridge along the dashed diagonal means that the two actions meet the same luck, so the "
     "better one wins almost always. Mass on one side of that line is where one action beats the "

@@ -51,7 +51,7 @@ def _sampled(table: StateTable) -> tuple[str, ...]:
 
 def note(table: StateTable) -> str:
     source = "True" if table.true else "Exact moments" if table.snapshot.model.exact else "Learned"
-    sentences = [f"{source}; CVaR of the worst {100 * table.level:g}%."]
+    sentences = [f"{source}. The riskiest has the lowest CVaR (worst {100 * table.level:g}%)."]
     sentences += [f"* If {table.assumption}."] * bool(table.assumption)
     sentences += [f"~ From {table.rollouts:,} rollouts each."] * bool(_sampled(table))
     return " ".join(sentences + [f"{table.remaining:,} to come…"] * bool(table.remaining))
@@ -85,6 +85,7 @@ def state_list(focus: Focus, canvas: Canvas) -> Plot:
                 *((name, table.columns[name][rows]) for name in measures),
                 ("level", [table.level] * len(rows)),
                 ("assumed", [table.assumption] * len(rows)),
+                ("sampled", [" ".join(x for x in _sampled(table) if x in measures)] * len(rows)),
                 ("rollouts", [table.rollouts or None] * len(rows)),
             ]
         )

@@ -30,6 +30,13 @@ _CELLS = 48
 
 
 def state_map(focus: Focus, canvas: Canvas) -> Plot:
+    plot = _own_map(focus, canvas)
+    if focus.showing != "learned" and focus.snapshot.source == "learned":
+        return replace(plot, note=f"The agent's own numbers. {plot.note}".strip())
+    return plot
+
+
+def _own_map(focus: Focus, canvas: Canvas) -> Plot:
     snapshot, plane, space = focus.snapshot, focus.map_slice, focus.snapshot.simulator.space
     if snapshot.simulator.visitable:
         return visited_map(focus, canvas)
