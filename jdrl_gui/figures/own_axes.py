@@ -18,7 +18,9 @@ from jdrl_gui.plots.plot import Canvas, Chart, Plot
 
 
 def canvas_of(axes: Axes, look: Look) -> Canvas:
-    width, height = (each * 72 / axes.figure.dpi / POINTS_PER_PIXEL for each in axes.bbox.size)
+    width, height = (
+        float(each) * 72 / axes.figure.dpi / POINTS_PER_PIXEL for each in axes.bbox.size
+    )
     return Canvas(max(width, 120), max(height, 90), look.theme, POINTS_PER_PIXEL * DPI / 72)
 
 

@@ -171,6 +171,7 @@ def test_a_view_is_drawn_into_the_users_axes(gridworld):
     x, y = mine.lines[0].get_data()
     assert_allclose(y[1::2], gridworld.law().marginal(0).cdf(x[1::2]))
     assert (mine.get_title(), mine.xaxis.label.get_fontsize(), theirs.lines[:]) == ("Mine", 17, [])
+    jdrl_gui.figure(gridworld, "surface,gap,risk,map", ax=Figure().subplots(2, 2)).savefig("a.png")
     with pytest.raises(jdrl_gui.JdrlError, match="has 4 plots"):
         jdrl_gui.figure(gridworld, ax=theirs)
 

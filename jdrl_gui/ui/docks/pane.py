@@ -98,10 +98,10 @@ class Pane(QDockWidget):
 
     def _float_or_dock(self) -> None:
         self.setFloating(not self.isFloating())
-        if self.isFloating():  # or it would seem to have stayed in its place
-            self.setGeometry(
-                QRect(self.parentWidget().mapToGlobal(QPoint(70, 70)), QSize(480, 400))
-            )
+        if self.isFloating() and (
+            home := self.parentWidget()
+        ):  # or it would seem not to have moved
+            self.setGeometry(QRect(home.mapToGlobal(QPoint(70, 70)), QSize(480, 400)))
 
     def _show_menu(self, at: QPoint) -> None:
         menu = QMenu(self)

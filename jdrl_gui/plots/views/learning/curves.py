@@ -171,8 +171,8 @@ class _CurvesView(View):
 VIEW: View = _CurvesView(
     "curves",
     "Learning curves",
-    "How learning went. Each mark on the axis is a saved step: drag along a curve to see the pinned state's "
-    "law as it was then. A band is one standard deviation over seeds.",
+    "How learning went. Each mark on the axis is a saved step: drag along a curve to see the "
+    "pinned state's law as it was then. A band is one standard deviation over seeds.",
     lambda focus, _: curves(focus),
     needs=[
         Need(

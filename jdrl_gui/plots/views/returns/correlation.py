@@ -23,7 +23,7 @@ _BAND = 9.0  # between the cells and the names, for the actions' colours
 
 
 class _Cells(NamedTuple):
-    count: int
+    size: int
     left: float
     top: float
     width: float
