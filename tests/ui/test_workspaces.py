@@ -10,7 +10,8 @@ import pypdf
 import pytest
 from numpy.testing import assert_allclose
 from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtWidgets import QDialogButtonBox, QFileDialog
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QTabBar
 
 import jdrl_gui
 from jdrl_gui.analysis.action_gaps import episode_means
@@ -272,3 +273,19 @@ print("done")
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.split() == ["CliffWalkingSlippery-v1", "CartPole-v1", "done"], done.stderr
     assert done.returncode == 0
+
+
+def test_a_tab_can_be_held_while_its_views_are_rearranged(launch):
+    user = launch()
+    user.turn_to("decide")
+    handle, button = user.window.windowHandle(), Qt.MouseButton.LeftButton
+    bar = max(user.window.workspaces.findChildren(QTabBar), key=lambda x: x.count() * x.isVisible())
+    at = bar.mapTo(user.window, bar.tabRect(bar.count() - 1).center())
+    QTest.mousePress(handle, button, pos=at)
+    user.window.open("example:tamar-chain")
+    user.wait(lambda: len(user.focus.actions) == 1)
+    for step in (30, 60):
+        QTest.mouseMove(handle, at - QPoint(step, 0))
+    QTest.mouseRelease(handle, button, pos=at)
+    assert user.on_screen == {"map", "marginals", "states", "risk"}
+    assert not any(each.isMovable() for each in user.window.workspaces.findChildren(QTabBar))

@@ -48,8 +48,8 @@ class CalibrationGrid(CardGrid):
         self._calibrator.release(self)
 
     def completed(self, focus: Focus) -> Focus:
-        done = not self._calibrator.stream.busy
-        return replace(focus, calibration=self._calibrator.calibration if done else None)
+        whole = self.focus and not self._calibrator.stream.busy
+        return replace(focus, calibration=self._calibrator.calibration if whole else None)
 
     def _go_to(self, index: int, x: float, y: float) -> None:
         calibration = self._calibrator.calibration

@@ -59,7 +59,14 @@ class Views:
         switch.triggered.connect(
             lambda: commands.coupling_menu.popup(button.mapToGlobal(button.rect().bottomLeft()))
         )
+        commands.reset_view.triggered.connect(lambda: self._reset_zooms())
         self.fixed_points.chosen.connect(self.tuning.choose)
+
+    def _reset_zooms(self) -> None:
+        for content in self.by_name.values():
+            for each in (content, *content.findChildren(Card)):
+                if isinstance(each, Card):
+                    each.reset_zoom()
 
     def completed(self, focus: Focus) -> Focus:
         """With all that they have found, for an export."""

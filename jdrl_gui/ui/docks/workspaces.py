@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 
-from PySide6.QtCore import QByteArray, QEvent, QSettings, Qt, QTimer, Signal
+from PySide6.QtCore import QByteArray, QChildEvent, QEvent, QSettings, Qt, QTimer, Signal
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QMainWindow
+from PySide6.QtWidgets import QMainWindow, QTabBar
 
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.theme import Theme
@@ -137,6 +137,11 @@ class Workspaces(QMainWindow):
             and self.cursor().shape() in _ON_A_SEPARATOR
         ):
             self._take_as_own()
+        if isinstance(event, QChildEvent) and event.polished():
+            for bar in self.findChildren(
+                QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly
+            ):
+                bar.setMovable(False)  # Qt crashes if a tab is being dragged when its dock leaves
         return super().event(event)
 
     def resizeEvent(self, event: QResizeEvent) -> None:

@@ -37,13 +37,14 @@ class Calibrator(QObject):
         return self.calibration.summary + (f"{self._words}…" if self.stream.busy else ".")
 
     def ask(self, asker: object, snapshot: Snapshot) -> None:
+        back = not self._askers and self.calibration
         self._askers.add(asker)
-        if self._scored is not snapshot.setup:
+        if self._scored is not snapshot.setup or (back and back.snapshot.step != snapshot.step):
             self.score(snapshot)
 
     def release(self, asker: object) -> None:
         self._askers.discard(asker)
-        if not self._askers:
+        if not self._askers and self.stream.busy:
             self.stream.cancel()
             self._scored = self.calibration = None
 
