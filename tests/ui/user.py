@@ -41,6 +41,10 @@ class RealPointer(QObject):
         before = self._releases
         self._do(window, ["click", 1], lambda: self._releases > before)
 
+    def drag(self, window, place):
+        before, steps = self._releases, ["mousedown", 1, "mousemove", place.x(), place.y()]
+        self._do(window, [*steps, "mouseup", 1], lambda: self._releases > before)
+
     def _do(self, window, arguments, arrived):
         window.windowHandle().installEventFilter(self)
         subprocess.run(["xdotool", *map(str, arguments)], check=True)
@@ -184,6 +188,11 @@ class User:
         self.click(card.body, place_of(card, target))
 
     def drag(self, widget, start, end, button=LEFT):
+        if QApplication.platformName() == "xcb" and button == LEFT:
+            self.move(widget, start)
+            self._real_pointer.drag(widget.window(), widget.mapToGlobal(end))
+            self.settle()
+            return
         handle = self.window.windowHandle()
         QTest.mousePress(handle, button, pos=self._on_window(widget, start))
         self.move(widget, end)
