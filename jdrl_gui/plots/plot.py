@@ -178,7 +178,11 @@ def axis_marks(axis: Axis, most: int) -> list[tuple[float, str]]:
     if axis.log and len(whole) > 1:
         return [(at, "10" + text.translate(_SUPERSCRIPTS)) for at, text in whole]
     if axis.log:
-        return [(at, number(10**at, 2)) for at, _ in marks]
+        powers = range(math.floor(low), math.ceil(high) + 1)
+        rounded = [x * 10.0**power for power in powers for x in (1, 2, 5)]
+        values = [x for x in rounded if axis.limits[0] <= x <= axis.limits[1]]
+        values = values if values[1:] else [at for at, _ in ticks(axis.limits, 3)]
+        return [(math.log10(x), number(x, 4)) for x in values[:: -(-len(values) // most) or 1]]
     return [(at, _whole(at, marks[-1][0])) for at, _ in whole] if axis.whole else marks
 
 

@@ -20,7 +20,7 @@ import jdrl_gui
 from jdrl_gui.figures import lettering
 from jdrl_gui.figures.look import Look
 from jdrl_gui.figures.request import FigureRequest
-from jdrl_gui.plots.plot import Canvas
+from jdrl_gui.plots.plot import Axis, Canvas, axis_marks
 from jdrl_gui.plots.theme import DARK, LIGHT
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.runs.storage.history import saved_steps
@@ -202,3 +202,11 @@ def test_checkpoints_are_marked_on_the_axis_whatever_is_laid_over_the_curves():
     chart = VIEWS["curves"].plots(focus, Canvas(300, 200))[0].body
     assert (chart.x.rug, chart.x.limits[1]) == (tuple(saved_steps(Path("short"))), 1.02 * run.step)
     assert not any(np.isnan(line.x).any() for line in chart.lines)
+
+
+@pytest.mark.parametrize(
+    ("limits", "labels"),
+    [((3, 60), "5 10 20 50"), ((0.31, 0.44), "0.35 0.4"), ((0.005, 20), "10⁻² 10⁻¹ 10⁰ 10¹")],
+)
+def test_a_logarithmic_axis_is_marked_at_round_values(limits, labels):
+    assert [text for _, text in axis_marks(Axis("", limits, log=True), 5)] == labels.split()
