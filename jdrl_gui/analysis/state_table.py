@@ -141,8 +141,7 @@ def _learned(table: StateTable, poll: Poll) -> StateTable:
     for row in np.flatnonzero(found["spread"] >= 0).tolist():
         poll()
         found["cvar"][row] = measures.policy_return(laws[row], chances[row]).cvar(table.level)
-    assumption = laws.assumed_shape or "independent" * (not laws.knows_dependence)
-    return replace(table, columns=table.columns | found, assumption=assumption)
+    return replace(table, columns=table.columns | found, assumption=laws.assumption)
 
 
 def _checking(table: StateTable, poll: Poll) -> Iterator[StateTable]:

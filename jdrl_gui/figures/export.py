@@ -135,9 +135,12 @@ def draw_into(axes: "Sequence[Axes]", focus: Focus, name: str, look: Look) -> No
 
 def picture(focus: Focus, view: str, size: str, dpi: int, look: Look = _PLAIN) -> tuple[bytes, str]:
     """As PNG, with any warning."""
-    subject = _Subject.of(focus, view, look)
+    return _png(_Subject.of(focus, view, look), size, dpi)
+
+
+def _png(subject: _Subject, size: str, dpi: int, checked: bool = True) -> tuple[bytes, str]:
     with _DRAWING:
-        page = subject.page(size, max(dpi, 150))
+        page = subject.page(size, max(dpi, 150), checked)
         return page.encoded("png", dpi), page.lettering.warning
 
 
@@ -174,12 +177,6 @@ def export(
     return warning
 
 
-def _frame(subject: _Subject, size: str, first: bool) -> tuple[bytes, str]:
-    with _DRAWING:
-        page = subject.page(size, 150, checked=first)
-        return page.encoded("png", _GIF_DPI), page.lettering.warning
-
-
 def _gif(
     subject: _Subject,
     size: str,
@@ -194,7 +191,7 @@ def _gif(
     made = own or frames(focus, animate, run, lambda: progress(0.0))
     for index, each in enumerate(made):
         progress(index / len(made))
-        png, missing = _frame(replace(subject, focus=view.prepared(each)), size, not index)
+        png, missing = _png(replace(subject, focus=view.prepared(each)), size, _GIF_DPI, not index)
         images.append(Image.open(io.BytesIO(png)).convert("RGB"))
         warning = warning or missing
     largest = images[0].width, max(image.height for image in images)  # a footer may gain a line

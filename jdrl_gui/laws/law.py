@@ -41,6 +41,11 @@ class Law(ABC):
     names: tuple[str, ...] = ()
     """Of its entries, for display."""
 
+    @property
+    def assumption(self) -> str:
+        """What its odds take the returns to be: "Gaussian", "independent", or ""."""
+        return self.assumed_shape or "independent" * (not self.knows_dependence)
+
     def named(self, names: tuple[str, ...]) -> Self:
         vars(self)["names"] = names  # past a frozen dataclass, as a cached property goes
         return self

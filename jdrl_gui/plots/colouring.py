@@ -47,8 +47,7 @@ class Colouring(NamedTuple):
         if self.name == "overestimate":
             reach = float(np.abs(known).max())
             return ColourScale(self.name, (-reach, reach), theme.diverging)
-        law = snapshot.law(snapshot.find_state(None)) if self.name == "upset" else None
-        assumed = law and (law.assumed_shape or "independent" * (not law.knows_dependence))
+        assumed = self.name == "upset" and snapshot.law(snapshot.find_state(None)).assumption
         label = f"upset if {assumed}" if assumed else self.name
         return ColourScale(label, (float(known.min()), float(known.max())), ramp)
 

@@ -42,8 +42,8 @@ def finding(focus: Focus) -> str:
             + {wins: "beats", ties: "ties with", losses: "loses to"}["100%"]
             + f" {second}"
         )
-    assumed = law.assumed_shape or "independent" * (not law.knows_dependence)
-    return f"{opening}{first} {odds}{f', if the returns are {assumed}' * bool(assumed)}."
+    assumed = f", if the returns are {law.assumption}" * bool(law.assumption)
+    return f"{opening}{first} {odds}{assumed}."
 
 
 def _place(focus: Focus) -> str:

@@ -63,7 +63,10 @@ class Seeds(QObject):
     def stop(self) -> None:
         """Each saves where it is, and `jdrl sweep` can do the rest."""
         self._stopped = True
-        self._process.kill() if sys.platform == "win32" else self._process.terminate()
+        if sys.platform == "win32":  # where a process with no window ignores the polite way
+            self._process.kill()
+        else:
+            self._process.terminate()
 
     def shut_down(self) -> None:
         self._process.finished.disconnect()
