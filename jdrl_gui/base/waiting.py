@@ -1,7 +1,38 @@
-"""How long work has left, in words."""
+"""Long work says how far it has come, and can be cancelled, without knowing who waits for it."""
 
 import math
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Say = Callable[[str, float | None], object]
+
+_wanted: ContextVar[Callable[[], bool]] = ContextVar("wanted", default=lambda: True)
+_say: ContextVar[Say] = ContextVar("say", default=lambda *_: None)
+
+
+class Cancelled(BaseException):
+    """Not an `Exception`, so that nothing on its way out takes it for a failure."""
+
+
+def carry_on(news: str = "", fraction: float | None = None) -> None:
+    """Call it many times a second, wherever the work may be given up. It raises `Cancelled`."""
+    if not _wanted.get()():
+        raise Cancelled
+    if news:
+        _say.get()(news, fraction)
+
+
+@contextmanager
+def watched(wanted: Callable[[], bool] | None = None, say: Say | None = None) -> Iterator[None]:
+    """For this thread's work. Whichever is not given stays as it was."""
+    tokens = _wanted.set(wanted or _wanted.get()), _say.set(say or _say.get())
+    try:
+        yield
+    finally:
+        _wanted.reset(tokens[0])
+        _say.reset(tokens[1])
 
 
 def time_left(seconds: float) -> str:
