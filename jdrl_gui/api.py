@@ -270,8 +270,13 @@ def resume(
 def _to_the_end(training: Training) -> Checkpoint:
     """Ctrl-C and SIGTERM take their usual course, but only after a save."""
     caught: list[int] = []
-    with on_interrupt(caught.append):
-        snapshot = training.run(lambda: not caught)
+
+    def stop(number: int) -> None:
+        caught.append(number)
+        training.stop()
+
+    with on_interrupt(stop):
+        snapshot = training.run()
     if caught:
         signal.raise_signal(caught[0])
     if snapshot.warning:

@@ -1,4 +1,5 @@
 import gc
+import math
 import os
 import threading
 
@@ -42,6 +43,8 @@ def no_thread_left_over():
 def jdrl(capsys, monkeypatch):
     """Runs the command in this process, and returns (exit code, output, errors)."""
     from jdrl_gui.cli import main
+
+    monkeypatch.setattr("jdrl_gui.cli.output.PATIENCE_SECONDS", math.inf)
 
     def run(*arguments):
         monkeypatch.setattr("sys.argv", ["jdrl", *map(str, arguments)])

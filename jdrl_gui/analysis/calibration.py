@@ -3,7 +3,7 @@
 Monte-carlo has none of its own, so there it is the policy's own estimates that are scored.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -13,6 +13,7 @@ import numpy as np
 from jdrl_gui.agents.tabular.jipe import exact_moments
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.waiting import Wait, carry_on
 from jdrl_gui.envs.spaces import same_state
 from jdrl_gui.laws.beliefs import Beliefs
 from jdrl_gui.laws.law import DrawnLaw, Law
@@ -120,7 +121,6 @@ def arriving_calibration(
     count: int | None,
     rollouts: int | None,
     seed: int = 0,
-    each_step: Callable[[], object] = lambda: None,
 ) -> Iterator[Calibration]:
     """Over the states that have been checked so far. A slow task has smaller defaults."""
     usual = (20, 30) if snapshot.simulator.slow else (100, 1000)
@@ -132,6 +132,7 @@ def arriving_calibration(
         raise JdrlError(f"The number of states must be from 1 to {MOST_STATES:,}, not {count}.")
     check_count(rollouts)
     rng, problem = np.random.default_rng(seed), snapshot.problem
+    carry_on("Playing episodes, to choose the states")
     states, unscored = _states(snapshot, count, rng)
     laws = _scored_laws(snapshot, states)
     per_state = isinstance(laws, Beliefs) and not laws.per_action
@@ -143,7 +144,7 @@ def arriving_calibration(
         found = Moments.of(law)
         return found.mixed(snapshot.policy.probabilities(states[rows])) if per_state else found
 
-    if (exact := exact_moments(problem, each_step)) is not None:
+    if (exact := exact_moments(problem)) is not None:
         true = moments(restricted(exact.laws(states), problem.available(states)), slice(None))
         count = max(rollouts, _ROLLOUTS_FOR_EXACT)
         floor = 0.0 if snapshot.model.exact else sampling_noise(count)
@@ -153,12 +154,14 @@ def arriving_calibration(
             )
         )
         some = states[: _MOST_SHAPES_FOR_EXACT * np.isfinite(learned.std).any()]
-        for index, sampled in enumerate(roll_out_each(problem, some, count, rng, each_step)):
+        for index, sampled in enumerate(roll_out_each(problem, some, count, rng)):
             errors = _exact_shape_errors(snapshot, some[index], laws[index], sampled)
             shapes[0][index], shapes[1][index] = errors
             yield calibration
         return
-    for index, sampled in enumerate(roll_out_each(problem, states, rollouts, rng, each_step)):
+    wait = Wait()
+    for index, sampled in enumerate(roll_out_each(problem, states, rollouts, rng)):
+        carry_on(f"States: {wait.describe(index + 1, len(states))}", (index + 1) / len(states))
         for column, values in zip(true, moments(sampled, slice(index, index + 1)), strict=True):
             column[index] = values[0]
         if not per_state:

@@ -1,7 +1,7 @@
 """Another run, or the exact answer, to set beside the one on screen."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any
@@ -38,12 +38,10 @@ class Comparison:
     """For the run that it is set beside."""
 
 
-def compare(
-    own: Snapshot, location: str, trust: bool = False, keep_going: Callable[[], bool] = lambda: True
-) -> Comparison:
+def compare(own: Snapshot, location: str, trust: bool = False) -> Comparison:
     """With a checkpoint, a run, a folder of runs (one of which gives the law), or `EXACT`."""
     if location == EXACT:
-        return Comparison(_solved(own, keep_going), "exact", EXACT)
+        return Comparison(_solved(own), "exact", EXACT)
     found = {run: read_curves(locate(run)) for run in runs_within(location)}
     nearest = min(found, key=lambda run: _distance(own, found[run][0]), default=location)
     other = open_snapshot(nearest, trust)
@@ -88,7 +86,7 @@ def same_lanes(own: Snapshot, other: Snapshot) -> bool:
     return np.array_equal(first.needs, second.needs, equal_nan=True)
 
 
-def _solved(own: Snapshot, keep_going: Callable[[], bool]) -> Snapshot:
+def _solved(own: Snapshot) -> Snapshot:
     task, settings = own.simulator, own.setup.settings
     if task.table is None or not own.setup.problem.per_action:
         raise JdrlError(
@@ -102,7 +100,7 @@ def _solved(own: Snapshot, keep_going: Callable[[], bool]) -> Snapshot:
     if own.setup.problem.policy is None:
         request["policy"] = f"greedy-at-{own.step}.csv"
         inputs[request["policy"]] = policy_csv(task, own.policy.probabilities(task.table.states))
-    return Training(prepare(request | {"agent": "jipe"}, Inputs(inputs)), None).run(keep_going)
+    return Training(prepare(request | {"agent": "jipe"}, Inputs(inputs)), None).run()
 
 
 def _labels(own: Snapshot, other: Snapshot, location: str | Path) -> tuple[str, str]:

@@ -13,7 +13,7 @@ from jdrl_gui.agents.tabular.jipe import exact_moments
 from jdrl_gui.analysis import state_measures as measures
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError, unknown_name
-from jdrl_gui.envs.simulator import Poll
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.moments import Moments
 from jdrl_gui.laws.restricted import restricted
@@ -99,30 +99,30 @@ class StateTable:
 
 
 def arriving_table(
-    snapshot: Snapshot, true: bool, level: float, pair: measures.Pair, poll: Poll = lambda: None
+    snapshot: Snapshot, true: bool, level: float, pair: measures.Pair
 ) -> Iterator[StateTable]:
     """The agent's own measures come at once, and whatever needs the truth fills in."""
     task, kind = snapshot.simulator, snapshot.setup.kind
-    states, steps = _listed(snapshot, true, poll)
+    states, steps = _listed(snapshot, true)
     wanted = [x for x in MEASURES if len(snapshot.entries) > 1 or x not in ("upset", "correlation")]
     if snapshot.model.exact or (kind.samples and not snapshot.beliefs):
         wanted.remove("error")
     columns = {name: np.full(len(states), np.nan) for name in wanted}
     table = StateTable(snapshot, states, steps, true, level, pair, columns)
     if len(states) and not true:
-        table = _learned(table, poll)
+        table = _learned(table)
     checked = true or ("error" in columns and not task.slow and not snapshot.policy.missing)
     yield replace(table, remaining=len(states) * checked)
     if len(states) and checked:
-        yield from _checking(table, poll)
+        yield from _checking(table)
 
 
-def _listed(snapshot: Snapshot, true: bool, poll: Poll) -> tuple[Array, Array | None]:
+def _listed(snapshot: Snapshot, true: bool) -> tuple[Array, Array | None]:
     task = snapshot.simulator
     if task.table:
         return np.intersect1d(task.table.base.live_states, task.table.base.reachable_states), None
     if task.visitable:
-        states = task.visited_states(poll)
+        states = task.visited_states()
         return states[~task.is_terminal(states)], None
     steps = snapshot.sampled_steps(len(snapshot.episode.actions))
     most = _MOST_PLAYED if not task.slow else _MOST_STEPPED if true else _MOST_STEPS
@@ -130,7 +130,7 @@ def _listed(snapshot: Snapshot, true: bool, poll: Poll) -> tuple[Array, Array | 
     return snapshot.episode.states[steps], steps
 
 
-def _learned(table: StateTable, poll: Poll) -> StateTable:
+def _learned(table: StateTable) -> StateTable:
     snapshot, states = table.snapshot, table.states
     laws, chances = snapshot.laws(states), snapshot.model.entry_probabilities(states)
     found = {"value": snapshot.model.values(states), "cvar": np.full(len(states), np.nan)}
@@ -139,12 +139,12 @@ def _learned(table: StateTable, poll: Poll) -> StateTable:
         found["upset"] = measures.upsets(snapshot, states, laws)
         found["correlation"] = measures.correlations(snapshot, laws, table.pair)
     for row in np.flatnonzero(found["spread"] >= 0).tolist():
-        poll()
+        carry_on()
         found["cvar"][row] = measures.policy_return(laws[row], chances[row]).cvar(table.level)
     return replace(table, columns=table.columns | found, assumption=laws.assumption)
 
 
-def _checking(table: StateTable, poll: Poll) -> Iterator[StateTable]:
+def _checking(table: StateTable) -> Iterator[StateTable]:
     snapshot, states, task = table.snapshot, table.states, table.snapshot.simulator
     columns, reported = {name: each.copy() for name, each in table.columns.items()}, 0.0
     chances, samples = snapshot.model.entry_probabilities(states), snapshot.setup.kind.samples
@@ -160,7 +160,7 @@ def _checking(table: StateTable, poll: Poll) -> Iterator[StateTable]:
         for name in found.keys() & columns.keys():
             columns[name][rows] = found[name]
 
-    exact = snapshot.model if snapshot.model.exact else exact_moments(snapshot.problem, poll)
+    exact = snapshot.model if snapshot.model.exact else exact_moments(snapshot.problem)
     if exact:
         record_moments(slice(None), restricted(exact.laws(states), exact.available(states)))
         table = replace(table, exact=True)
@@ -171,7 +171,7 @@ def _checking(table: StateTable, poll: Poll) -> Iterator[StateTable]:
         30 if task.slow else int(np.clip(1e6 // len(states), 200, 10_000 if task.table else 400))
     )
     count = int(float(f"{count:.1g}"))
-    played = roll_out_each(snapshot.problem, states, count, np.random.default_rng(0), poll)
+    played = roll_out_each(snapshot.problem, states, count, np.random.default_rng(0))
     for row, law in enumerate(played):
         if law.conditioning != "hidden":  # which answers another question than the agent's
             if not exact:

@@ -9,7 +9,7 @@ import numpy as np
 from jdrl_gui.agents.monte_carlo import Estimates
 from jdrl_gui.agents.tabular.jipe import exact_moments
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.envs.simulator import Poll, Simulator
+from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.spaces import state_key
 from jdrl_gui.laws.law import Law
 from jdrl_gui.runs.snapshot import Snapshot
@@ -29,41 +29,39 @@ def rollouts_on_the_episode(task: Simulator) -> int:
     return 8 if task.slow and not task.visitable else 100
 
 
-def along_the_episode(snapshot: Snapshot, poll: Poll = lambda: None) -> Iterator[Snapshot]:
+def along_the_episode(snapshot: Snapshot) -> Iterator[Snapshot]:
     """At steps spread evenly over it."""
     task, states = snapshot.simulator, snapshot.episode.states[:-1]
     if task.table is None:
         steps = np.unique(np.linspace(0, len(states) - 1, 12 if task.slow else 30).round())
         yield from _sampling(
-            snapshot, states[steps.astype(int)], rollouts_on_the_episode(task), poll
+            snapshot, states[steps.astype(int)], rollouts_on_the_episode(task)
         )
 
 
-def over_the_map(
-    snapshot: Snapshot, plane: Array | None, poll: Poll = lambda: None
-) -> Iterator[Snapshot]:
+def over_the_map(snapshot: Snapshot, plane: Array | None) -> Iterator[Snapshot]:
     """`plane` holds the states of a continuous task's map."""
     task, model, states = snapshot.simulator, snapshot.model, plane
     if task.visitable:
-        states = task.visited_states(poll)
+        states = task.visited_states()
         yield snapshot
     elif task.table and isinstance(model, Estimates) and not model.known:
         states = task.table.base.live_states
-        if exact := exact_moments(snapshot.problem, poll):
+        if exact := exact_moments(snapshot.problem):
             laws: list[Law] = [exact.laws(state[None])[0] for state in states]
             yield replace(snapshot, model=model.knowing(states, laws))
             return
     if states is not None:
-        yield from _sampling(snapshot, states, rollouts_on_the_map(task), poll)
+        yield from _sampling(snapshot, states, rollouts_on_the_map(task))
 
 
-def _sampling(snapshot: Snapshot, states: Array, count: int, poll: Poll) -> Iterator[Snapshot]:
+def _sampling(snapshot: Snapshot, states: Array, count: int) -> Iterator[Snapshot]:
     if not isinstance(model := snapshot.model, Estimates):
         return
     states = states[[state_key(each) not in model.known for each in states]]
     rng, reported = np.random.default_rng(0), time.monotonic()
     found: dict[int, Law] = {}
-    for row, law in enumerate(roll_out_each(snapshot.problem, states, count, rng, poll)):
+    for row, law in enumerate(roll_out_each(snapshot.problem, states, count, rng)):
         if law.conditioning != "hidden":  # which answers another question than the agent's
             found[row], model = law, replace(model, cut=model.cut or law.cut_share > 0)
         if row == len(states) - 1 or time.monotonic() > reported + _SECONDS_BETWEEN_REPORTS:

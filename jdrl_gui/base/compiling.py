@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import itertools
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -11,11 +12,13 @@ import numba
 from numba.core.caching import FunctionCache, NullCache
 from numba.extending import is_jitted
 
-from jdrl_gui.base.compile_notice import ON_COMPILE
+from jdrl_gui.base.waiting import carry_on
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _NumbasCache: Any = FunctionCache  # whose methods have no types
+
+_parts = itertools.count(1)
 
 LOOSE = frozenset({"arcp", "contract", "nsz", "reassoc"})
 """Arithmetic that may be reordered, so that it vectorises, but that keeps its infinities."""
@@ -56,9 +59,13 @@ def entry(function: Any, *arguments: Any) -> Callable[..., Any]:
     return cast(Callable[..., Any], function.compile(tuple(types)))
 
 
+def _tell_of_compiling() -> None:
+    carry_on(f"Compiling for this machine, once: part {next(_parts)}")
+
+
 class _NoCache(NullCache):
     def load_overload(self, signature: Any, context: Any) -> None:
-        ON_COMPILE.get()()
+        _tell_of_compiling()
 
 
 class _Cache(_NumbasCache):  # type: ignore[misc]
@@ -76,7 +83,7 @@ class _Cache(_NumbasCache):  # type: ignore[misc]
         with suppress(OSError):
             if found := super().load_overload(signature, context):
                 return found
-        ON_COMPILE.get()()
+        _tell_of_compiling()
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:

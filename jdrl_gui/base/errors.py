@@ -9,6 +9,9 @@ from pathlib import Path
 _MOST_CHOICES_LISTED = 16
 _LONGEST_NAME = 200
 
+FAULTS = (Exception, SystemExit)
+"""All that someone else's code may raise by mistake."""
+
 
 class JdrlError(Exception):
     """Something the user can put right: a name, a value, a file or the machine's set-up."""
@@ -16,6 +19,10 @@ class JdrlError(Exception):
 
 class TrainingError(JdrlError):
     """A run failed after it had started."""
+
+
+class Exited(TrainingError):
+    """The user's code called `sys.exit()`, which would otherwise pass for success."""
 
 
 class TooLarge(JdrlError):
@@ -59,4 +66,6 @@ def blame(error: BaseException) -> str:
 
 def describe(error: BaseException) -> str:
     """One line for the user, whether or not the error was foreseen."""
+    if isinstance(error, SystemExit):
+        return f"The code called sys.exit({'' if error.code is None else repr(error.code)})"
     return str(error) if isinstance(error, JdrlError) else f"{type(error).__name__}: {error}"

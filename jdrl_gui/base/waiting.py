@@ -26,8 +26,10 @@ def carry_on(news: str = "", fraction: float | None = None) -> None:
 
 @contextmanager
 def watched(wanted: Callable[[], bool] | None = None, say: Say | None = None) -> Iterator[None]:
-    """For this thread's work. Whichever is not given stays as it was."""
-    tokens = _wanted.set(wanted or _wanted.get()), _say.set(say or _say.get())
+    """For this thread's work, which any watcher around this one can still cancel."""
+    outer = _wanted.get()
+    both = (lambda: outer() and wanted()) if wanted else outer
+    tokens = _wanted.set(both), _say.set(say or _say.get())
     try:
         yield
     finally:

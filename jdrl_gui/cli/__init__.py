@@ -3,8 +3,8 @@
 import os
 import sys
 
-from jdrl_gui.base.compile_notice import compiling_told_to
 from jdrl_gui.base.errors import JdrlError, TrainingError, describe
+from jdrl_gui.cli.output import spell_out_what_cannot_be_encoded
 
 
 def main() -> None:
@@ -14,9 +14,9 @@ def main() -> None:
         os.environ.setdefault(name, "1")
     from jdrl_gui.cli.commands import commands
 
+    spell_out_what_cannot_be_encoded()
     try:
-        with compiling_told_to(_note):
-            commands(prog_name="jdrl")
+        commands(prog_name="jdrl")
     except JdrlError as error:
         print(f"jdrl: {error}", file=sys.stderr)
         sys.exit(1 if isinstance(error, TrainingError) else 2)
@@ -25,9 +25,3 @@ def main() -> None:
             raise
         print(f"jdrl: {describe(error)}. JDRL_DEBUG=1 shows where this arose.", file=sys.stderr)
         sys.exit(1)
-
-
-def _note(text: str) -> None:
-    """Only to a person who is waiting, so that a script's log is the same on every run."""
-    if sys.stderr.isatty():
-        print(text, end="\r", file=sys.stderr, flush=True)

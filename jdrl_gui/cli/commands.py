@@ -1,17 +1,31 @@
 """The commands. Each imports what it needs when it runs, so the others start quickly."""
 
 import json
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
+from typer.core import TyperCommand
 
-from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.errors import Exited, JdrlError, blame
 from jdrl_gui.base.version import __version__
 from jdrl_gui.cli import deciding, figures, options, run_notes
+from jdrl_gui.cli.output import command_output, remark, result, stop_showing_life
+
+
+class _Command(TyperCommand):
+    def invoke(self, ctx: Any) -> Any:
+        with command_output():
+            try:
+                return super().invoke(ctx)
+            except SystemExit as error:  # the commands themselves raise `typer.Exit`
+                raise Exited(f"{blame(error)}.") from error
+
 
 commands = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+command = partial(commands.command, cls=_Command)
 
 
 @commands.callback(invoke_without_command=True)
@@ -27,7 +41,7 @@ def default(
         app()
 
 
-@commands.command()
+@command()
 def app(
     path: Annotated[str | None, Argument(metavar="[PATH]", help=options.LOCATION_HELP)] = None,
     env: options.Env = None,
@@ -60,10 +74,10 @@ def app(
     require_display()
     from jdrl_gui.ui.launch import launch
 
-    launch(path, request, start, screenshot, after, trust, workspace)
+    launch(path, request, start, screenshot, after, trust, workspace, stop_showing_life)
 
 
-@commands.command()
+@command()
 def train(
     out: Annotated[Path, Option(metavar="RUN", help="A new or empty folder for the run.")],
     env: options.Env = None,
@@ -91,7 +105,7 @@ def train(
     train_with_progress(Training(setup, out), until)
 
 
-@commands.command()
+@command()
 def resume(
     run: Annotated[str, Argument(metavar="RUN", help="A run folder, or a lone checkpoint.")],
     steps: Annotated[int | None, Option(metavar="TOTAL", help="A new total of steps.")] = None,
@@ -106,7 +120,7 @@ def resume(
 ) -> None:
     """Go on with a run exactly where it left off, on any device."""
     request = options.run_request(locals())
-    from jdrl_gui.cli.progress import terminal, train_with_progress
+    from jdrl_gui.cli.progress import train_with_progress
     from jdrl_gui.runs.training import resume_training
 
     training = resume_training(run, request, out, trust)
@@ -116,12 +130,12 @@ def resume(
         )
     if training.complete:
         step = training.progress.step
-        terminal().print(f"The run finished at step {step:,}. To go on, give a larger --steps.")
+        remark(f"The run finished at step {step:,}. To go on, give a larger --steps.")
     else:
         train_with_progress(training, until)
 
 
-@commands.command()
+@command()
 def sweep(
     file: Annotated[Path, Argument(metavar="FILE.toml", help="Settings. Each list is an axis.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the runs and the summary.")],
@@ -139,7 +153,7 @@ def sweep(
     sweep_with_progress(file, out, workers, scheduler)
 
 
-@commands.command()
+@command()
 def check_env(
     env: Annotated[str, Argument(metavar="ENV", help="A task, a Gymnasium id or module:name.")],
     env_args: options.EnvArg = None,
@@ -149,10 +163,10 @@ def check_env(
     """Test whether a task can be branched faithfully, as joint agents and rollouts need."""
     from jdrl_gui.cli.checking import check_task
 
-    print(check_task(env, options.assignments("--env-arg", env_args), steps, seed))
+    result(check_task(env, options.assignments("--env-arg", env_args), steps, seed))
 
 
-@commands.command()
+@command()
 def check_device(
     device: Annotated[
         str, Argument(metavar="[DEVICE]", help="cuda, mps or cpu. The best GPU if not given.")
@@ -164,13 +178,13 @@ def check_device(
     trials = []
     for trial in compare_with_cpu(device):
         trials.append(trial)
-        print(trial, flush=True)
-    print(verdict(trials))
+        result(str(trial))
+    result(verdict(trials))
     if not all(each.agrees for each in trials):
         raise typer.Exit(1)
 
 
-@commands.command()
+@command()
 def inspect(
     path: options.Location,
     state: options.State = None,
@@ -190,11 +204,11 @@ def inspect(
     print_inspection(snapshot, state, rollouts, level, show, as_json)
 
 
-commands.command()(deciding.versus)
-commands.command()(deciding.frontier)
+command()(deciding.versus)
+command()(deciding.frontier)
 
 
-@commands.command()
+@command()
 def calibrate(
     path: options.Location,
     states: Annotated[
@@ -208,23 +222,19 @@ def calibrate(
     trust: options.Trust = False,
 ) -> None:
     """Score the learned moments and shapes against the truth, over many states."""
-    from jdrl_gui.analysis.calibration import arriving_calibration
+    from jdrl_gui.analysis.calibration import calibrate as score
     from jdrl_gui.cli.printing import print_calibration
-    from jdrl_gui.cli.progress import last_of
     from jdrl_gui.plots.report import calibration_report
     from jdrl_gui.runs.folders import open_snapshot
 
-    arriving = arriving_calibration(open_snapshot(path, trust), states, rollouts, seed)
-    calibration = last_of(
-        arriving, lambda x: (len(x.states), len(x.states) + x.remaining), "States"
-    )
+    calibration = score(open_snapshot(path, trust), states, rollouts, seed)
     if as_json:
-        print(json.dumps(calibration_report(calibration), allow_nan=False))
+        result(json.dumps(calibration_report(calibration), allow_nan=False))
     else:
         print_calibration(calibration)
 
 
-@commands.command()
+@command()
 def evaluate(
     path: options.Location,
     episodes: Annotated[int, Option(metavar="N", help="How many to play.")] = 10,
@@ -240,19 +250,19 @@ def evaluate(
     if as_json:
         about = {name: checkpoint.settings[name] for name in ("env", "agent", "policy")}
         scores = {"mean_return": returns.mean(), "returns": returns.tolist()}
-        print(json.dumps({**about, "step": checkpoint.step, **scores}, allow_nan=False))
+        result(json.dumps({**about, "step": checkpoint.step, **scores}, allow_nan=False))
     else:
-        print(
+        result(
             f"The {checkpoint.settings['policy']} policy's mean return over {episodes:,} episodes "
             f"is {returns.mean():.6g} (from {returns.min():.6g} to {returns.max():.6g})."
         )
 
 
-commands.command()(figures.export)
-commands.command()(run_notes.note)
+command()(figures.export)
+command()(run_notes.note)
 
 
-@commands.command()
+@command()
 def reproduce(
     name: Annotated[str, Argument(help="An experiment from `jdrl list`, or all.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the figures and numbers.")],
@@ -261,10 +271,10 @@ def reproduce(
     from jdrl_gui.reproduce.registry import reproduce as run
 
     for findings in run(name, out):
-        print(findings, flush=True)
+        result(findings)
 
 
-@commands.command("list")
+@command("list")
 def list_names(
     name: Annotated[str | None, Argument(help="A task or an agent, to list its settings.")] = None,
 ) -> None:
@@ -277,19 +287,19 @@ def list_names(
         print_settings(name)
 
 
-@commands.command()
+@command()
 def doctor() -> None:
     """Report versions, devices, and whether the window can open."""
     from jdrl_gui.cli.doctor import findings
 
     for name, finding in findings():
-        print(f"{name:<20}{finding}")
+        result(f"{name:<20}{finding}")
 
 
-@commands.command()
+@command()
 def desktop(remove: Annotated[bool, Option("--remove", help="Undo it.")] = False) -> None:
     """Add jdrl to the Linux desktop's menu, with its icon and the .jdrl file type."""
     from jdrl_gui.cli.desktop import install_desktop
 
     for path in install_desktop(remove):
-        print(f"{'Removed' if remove else 'Wrote'} {path}")
+        result(f"{'Removed' if remove else 'Wrote'} {path}")

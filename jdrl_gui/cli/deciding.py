@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from jdrl_gui.cli import options
+from jdrl_gui.cli.output import result
 
 _POLICY_HELP = (
     "Give two or more: default, optimal, uniform, cvar:L, module:function, a checkpoint, or a "
@@ -69,6 +70,6 @@ def frontier(
     setup = task_alone(request)
     report = frontier_report(setup, find_frontier(setup, levels))
     if as_json:
-        print(json.dumps(report, allow_nan=False))
+        result(json.dumps(report, allow_nan=False))
     else:
         print_frontier(report)

@@ -4,10 +4,10 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Option
 
 from jdrl_gui.cli import options
+from jdrl_gui.cli.output import remark
 
 
 def export(
@@ -75,5 +75,5 @@ def export(
     request = FigureRequest(**{each.name: flags[each.name] for each in fields(FigureRequest)})
     look, focus = request.look, request.focus(open_snapshot(path, trust), trust)
     if warning := write(focus, view, out, size, animate, run_folder(path), look=look):
-        typer.echo(f"jdrl: {warning}", err=True)
-    typer.echo(f"Wrote {out}", err=True)
+        remark(f"jdrl: {warning}")
+    remark(f"Wrote {out}")

@@ -2,12 +2,12 @@
 
 import json
 
+from jdrl_gui.cli.output import result
 from jdrl_gui.cli.printing import print_law
-from jdrl_gui.cli.progress import last_of
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.report import inspection
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.truth.rollouts import arriving_rollouts
+from jdrl_gui.truth.rollouts import sample
 
 
 def print_inspection(
@@ -20,9 +20,8 @@ def print_inspection(
 ) -> None:
     focus = Focus.at(snapshot, state, level=level, show=show)
     if rollouts is not None:
-        arriving = arriving_rollouts(focus.problem, focus.state, rollouts, lambda: None)
-        focus = focus.checked_by(last_of(arriving, lambda x: (x.count, rollouts), "Rollouts"))
+        focus = focus.checked_by(sample(focus.problem, focus.state, rollouts))
     if as_json:
-        print(json.dumps(inspection(focus), allow_nan=False))
+        result(json.dumps(inspection(focus), allow_nan=False))
     else:
         print_law(focus)

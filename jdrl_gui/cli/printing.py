@@ -1,7 +1,9 @@
 """Results for a person at a terminal."""
 
+import io
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from jdrl_gui.analysis.calibration import Calibration
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.numbers import fixed, number
+from jdrl_gui.cli.output import result, result_width
 from jdrl_gui.envs.registry import TASKS, find_task
 from jdrl_gui.laws.law import Law
 from jdrl_gui.plots.findings import advice_scope, contest
@@ -30,15 +33,15 @@ _MOST_RANGED = 8  # actions. The JSON has the ranges of any number.
 
 
 def print_law(focus: Focus) -> None:
-    print(provenance(focus.snapshot))
+    result(provenance(focus.snapshot))
     described = f"{focus.joint_label}.{shape_warning(focus)} {caveat(focus.snapshot)}"
-    print(f"State {focus.state_label}. {described}".rstrip())
+    result(f"State {focus.state_label}. {described}".rstrip())
     for pair in itertools.combinations(focus.available, 2) if focus.problem.contenders else ():
-        print(contest(focus, pair))
+        result(contest(focus, pair))
     if advice := advice_report(focus):
         measures = zip(("the mean", "CVaR", "the chance of winning"), advice.values(), strict=True)
         best = "; ".join(f"by {measure}, {' or '.join(names)}" for measure, names in measures)
-        print(f"{advice_scope(focus)} The best {best}.")
+        result(f"{advice_scope(focus)} The best {best}.")
     _print_summary(focus, focus.law, ranges=len(focus.available) <= _MOST_RANGED)
     if beliefs := focus.beliefs:
         entries = focus.actions if beliefs.per_action else ["policy"]
@@ -51,17 +54,17 @@ def print_law(focus: Focus) -> None:
         )
     if focus.check is None:
         return
-    print(f"\nSampled from {focus.check.label(focus.snapshot.step)}.")
+    result(f"\nSampled from {focus.check.label(focus.snapshot.step)}.")
     _print_summary(focus, focus.check.rollouts)
     _print_matrix("its standard error", focus, focus.check.rollouts.correlation_error)
     if focus.truth and focus.exact:
-        print(f"\nExact moments. {focus.truth.describe('')}.")
+        result(f"\nExact moments. {focus.truth.describe('')}.")
         _print_summary(focus, focus.truth)
 
 
 def print_calibration(calibration: Calibration) -> None:
-    print(provenance(calibration.snapshot))
-    print(f"{calibration.summary}. {caveat(calibration.snapshot)}".rstrip())
+    result(provenance(calibration.snapshot))
+    result(f"{calibration.summary}. {caveat(calibration.snapshot)}".rstrip())
     names = ("means", "spreads", "correlations", "marginals' shapes", "gaps' shapes")
     rows = dict(zip(names, calibration.errors.values(), strict=True))
     rows["the best constant correlation"] = calibration.constant_error
@@ -72,10 +75,10 @@ def print_calibration(calibration: Calibration) -> None:
 
 
 def print_frontier(report: Mapping[str, Any]) -> None:
-    print(f"{report['env']} · γ = {report['gamma']:g} · the best policy for CVaR at each level")
+    result(f"{report['env']} · γ = {report['gamma']:g} · the best policy for CVaR at each level")
     error, count = report["grid_error"], report["points"][0]["rollouts"]["count"]
     grid = f"Earnings are kept on a grid, whose error in CVaR is at most {number(error, 2)}."
-    print(grid if error else "Earnings are kept exactly, so the grid's error is 0.")
+    result(grid if error else "Earnings are kept exactly, so the grid's error is 0.")
 
     def written(figures: Mapping[str, float], name: str) -> str:
         error = figures.get(f"{name}_standard_error")
@@ -101,16 +104,17 @@ def print_frontier(report: Mapping[str, Any]) -> None:
         f"mean of {count:,} rollouts",
         "their CVaR",
     ]
-    _print_table(header, rows, whole=True)
+    _print_table(header, rows)
 
 
 def print_names() -> None:
-    _print_table(["Environments", ""], ([name, each.summary] for name, each in TASKS.items()))
-    _print_table(["Agents", ""], ([name, each.summary] for name, each in AGENTS.items()))
-    _print_table(["Examples"], ([EXAMPLE_PREFIX + name] for name in example_names()))
-    _print_table(["Experiments", ""], ([name, each.summary] for name, each in EXPERIMENTS.items()))
-    _print_table(["Views"], [[", ".join(VIEWS)]])
-    print("\n`jdrl list NAME` shows the settings of an environment or an agent.")
+    listing = partial(_print_table, prose=True)
+    listing(["Environments", ""], ([name, each.summary] for name, each in TASKS.items()))
+    listing(["Agents", ""], ([name, each.summary] for name, each in AGENTS.items()))
+    listing(["Examples"], ([EXAMPLE_PREFIX + name] for name in example_names()))
+    listing(["Experiments", ""], ([name, each.summary] for name, each in EXPERIMENTS.items()))
+    listing(["Views"], [[", ".join(VIEWS)]])
+    result("\n`jdrl list NAME` shows the settings of an environment or an agent.")
 
 
 def print_settings(name: str) -> None:
@@ -129,9 +133,9 @@ def print_settings(name: str) -> None:
         for key, field in options.fields().items()
     ]
     if rows:
-        _print_table([flag, "default", ""], rows)
+        _print_table([flag, "default", ""], rows, prose=True)
     else:
-        print(f"{name} has no settings of its own.")
+        result(f"{name} has no settings of its own.")
 
 
 def _print_summary(focus: Focus, law: Law, ranges: bool = False) -> None:
@@ -151,7 +155,7 @@ def _print_summary(focus: Focus, law: Law, ranges: bool = False) -> None:
         _print_ranges("P(row beats column), any coupling", focus, law.wins_range)
         _print_ranges("correlation, any coupling", focus, law.correlation_range)
     if not law.knows_dependence:
-        print("\nThe correlations are unknown: this agent learns each action apart.")
+        result("\nThe correlations are unknown: this agent learns each action apart.")
     else:
         _print_matrix("correlation", focus, law.correlation)
 
@@ -170,14 +174,16 @@ def _print_matrix(
     if len(actions) == 1:
         return
     rows = zip(actions, matrix[np.ix_(focus.available, focus.available)], strict=True)
-    _print_table([title, *actions], ([name, *map(written, row)] for name, row in rows), whole=True)
+    _print_table([title, *actions], ([name, *map(written, row)] for name, row in rows))
 
 
-def _print_table(header: Sequence[str], rows: Iterable[Sequence[str]], whole: bool = False) -> None:
-    """A `whole` one is never squeezed to fit the terminal, which would cut its numbers."""
-    table = Table(*header, box=None, pad_edge=False)
+def _print_table(header: Sequence[str], rows: Iterable[Sequence[str]], prose: bool = False) -> None:
+    """Only `prose` is fitted to a terminal, as that would cut numbers short."""
+    table, text = Table(box=None, pad_edge=False), io.StringIO()
+    for name in header:
+        table.add_column(name, overflow="fold")
     for row in rows:
         table.add_row(*row)
-    print()
-    width = _WIDER_THAN_ANY if whole else None
-    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
+    width = (prose and result_width()) or _WIDER_THAN_ANY
+    Console(file=text, width=width, markup=False, emoji=False, color_system=None).print(table)
+    result("\n".join(["", *map(str.rstrip, text.getvalue().splitlines())]))

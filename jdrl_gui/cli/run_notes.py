@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.cli.output import result
 
 
 def note(
@@ -22,4 +23,4 @@ def note(
     if (name, text) != (None, None):
         write_notes(run, name, text)
     notes = read_notes(run)
-    print(f"{notes.name or run.absolute().name}\n{notes.note}".rstrip())
+    result(f"{notes.name or run.absolute().name}\n{notes.note}".rstrip())

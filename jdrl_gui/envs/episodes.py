@@ -7,6 +7,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator, never_ending
 
@@ -45,6 +46,7 @@ def play(
     returns, playing = np.zeros(count), np.arange(count)
     visited, taken, paid = [states[0]], [], []
     for _ in range(min(simulator.time_limit, longest or simulator.time_limit)):
+        carry_on()
         draws = rng.random((len(playing), 1 + simulator.draw_count))
         actions = policy.act(states, draws[:, 0])
         states, rewards, terminated = simulator.step(states, actions, draws[:, 1:])

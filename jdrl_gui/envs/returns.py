@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.draws import Coupling, Uniforms, coupled_draws
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
@@ -17,6 +18,7 @@ LONGEST_ROLLOUT = 10_000
 class Returns(NamedTuple):
     returns: Array  # [groups, branches]
     cut: Array  # [groups]: a branch was stopped while its tail still mattered
+    steps: int
 
 
 class Step(NamedTuple):
@@ -38,10 +40,9 @@ def play_returns(
     first_actions: Array | None,
     rng: Uniforms,
     coupling: Coupling = "shared",
-    each_step: Callable[[], object] = lambda: None,
     watch: Callable[[Step], object] | None = None,
 ) -> Returns:
-    """From `states` [groups, branches, ...], with no time limit. `each_step` may raise to stop.
+    """From `states` [groups, branches, ...], with no time limit.
 
     `policy` may be one for each branch. `gamma` is one discount, or a finite task's on entering
     each state. A branch whose state lacks its first action is not played, and its return is NaN.
@@ -57,13 +58,15 @@ def play_returns(
     largest, weights = float(np.max(gamma)), np.ones(len(states))
     needed = math.log(negligible) / math.log(max(largest, 1e-300)) if largest < 1 else math.inf
 
+    played = 0
     for step in range(math.ceil(min(needed, LONGEST_ROLLOUT))):
         if simulator.slow:  # only a stateful environment can decline to go on
             stopped = simulator.is_truncated(states[alive])
             cut[alive[stopped] // shape[1]], alive = True, alive[~stopped]
         if not len(alive):
             break
-        each_step()
+        carry_on()
+        played += 1
         places = (simulator.places(states) if coupling == "same-state" else states).reshape(shape)
         draws = coupled_draws(coupling if step else "shared", places, draw_count, rng)
         draws = draws.reshape(-1, draw_count).take(alive, axis=0)
@@ -85,7 +88,7 @@ def play_returns(
         alive = alive[~terminated]
 
     cut[alive // shape[1]] |= needed > LONGEST_ROLLOUT
-    return Returns(returns.reshape(shape[:2]), cut)
+    return Returns(returns.reshape(shape[:2]), cut, played)
 
 
 def _act(

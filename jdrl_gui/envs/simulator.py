@@ -20,9 +20,6 @@ from jdrl_gui.envs.table import OutcomeTable
 if TYPE_CHECKING:
     from gymnasium import spaces
 
-Poll = Callable[[], object]
-"""Called often. It may raise, to stop the work."""
-
 
 def never_ending(reason: str) -> JdrlError:
     return JdrlError(
@@ -179,9 +176,12 @@ class Simulator(ABC):
         """Of the rollouts from a state."""
         return "observation"
 
-    def redrawing(self, rng: np.random.Generator, poll: Poll) -> Callable[[Array, int], Array]:
-        """Gives so many starts for rollouts from a state, each with its own hidden chance."""
-        return lambda state, count: state[None].repeat(count, axis=0)
+    def redrawing(self, rng: np.random.Generator) -> Callable[[Array, int], tuple[Array, int]]:
+        """Gives so many starts for rollouts from a state, each with its own hidden chance.
+
+        Beside them is the effort of finding them, in steps of a batch.
+        """
+        return lambda state, count: (state[None].repeat(count, axis=0), 0)
 
     @property
     def visitable(self) -> bool:
@@ -192,7 +192,7 @@ class Simulator(ABC):
     def has_map(self) -> bool:
         return bool(self.table) or self.space.has_plane or self.visitable
 
-    def visited_states(self, poll: Poll = lambda: None) -> Array:
+    def visited_states(self) -> Array:
         """One for each observation that exploring finds, in order."""
         raise NotImplementedError
 

@@ -1,6 +1,5 @@
 """The focus of each frame of an animation, on axes that hold them all."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from jdrl_gui.base.errors import JdrlError, unknown_name
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.plots.focus import Focus, usable_pair
 from jdrl_gui.plots.limits import Framing
 from jdrl_gui.runs.checkpoint import read_checkpoint
@@ -17,9 +17,7 @@ ANIMATIONS = ("episode", "training")
 MOST_FRAMES = 60
 
 
-def frames(
-    focus: Focus, kind: str, run: Path | None, each_frame: Callable[[], object]
-) -> list[Focus]:
+def frames(focus: Focus, kind: str, run: Path | None) -> list[Focus]:
     """An episode's frames start at the focus's step, and are spread over the rest of it."""
     if kind not in ANIMATIONS:
         raise unknown_name("animation", kind, ANIMATIONS)
@@ -47,7 +45,7 @@ def frames(
         )
     else:
         for step in saved_steps(run):
-            each_frame()
+            carry_on()
             then = read_checkpoint(checkpoint_path(run, step), snapshot.setup)
             latest = focus.latest or snapshot
             made.append(
@@ -61,7 +59,7 @@ def frames(
                 )
             )
     for index, each in enumerate(made):
-        each_frame()
+        carry_on()
         made[index] = each.with_truth().fitted()
     framing = reduce(Framing.union, (each.framing for each in made))
     return [replace(each, framing=framing) for each in made]

@@ -3,13 +3,14 @@
 import io
 import threading
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.files import csv_bytes, write_atomically
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.figures.animation import MOST_FRAMES, frames
 from jdrl_gui.figures.look import Look, relabelled, words_of
 from jdrl_gui.plots.focus import Focus
@@ -56,6 +57,7 @@ class _Subject:
         return cls(view, focus, look)
 
     def plots(self, canvas: Canvas) -> list[Plot]:
+        carry_on()
         others = {x: new for x, new in self.look.labels.items() if x not in self.focus.renamed}
         return [relabelled(plot, others) for plot in self.view.plots(self.focus, canvas)]
 
@@ -151,10 +153,9 @@ def export(
     size: str = "auto",
     animate: str | None = None,
     run: Path | None = None,
-    progress: Callable[[float], object] = lambda _: None,
     look: Look = _PLAIN,
 ) -> str:
-    """Gives any warning. Training is animated from the folder `run`, and `progress` may raise."""
+    """Gives any warning. Training is animated from the folder `run`."""
     kind = path.suffix[1:].lower()
     if kind not in FORMATS:
         raise JdrlError(
@@ -164,7 +165,7 @@ def export(
         raise JdrlError(f"Cannot export {path}: an animation's name must end in .gif.")
     subject = _Subject.of(replace(focus, for_the_eye=kind != "csv"), view, look, kind == "gif")
     if kind == "gif":
-        content, warning = _gif(subject, size, animate or "episode", run, progress)
+        content, warning = _gif(subject, size, animate or "episode", run)
     elif kind == "csv":
         subject.check_labels(Canvas(*USUAL_CELL, detail=0.1))
         content, warning = csv_bytes(*_table(subject)), ""
@@ -172,7 +173,7 @@ def export(
         with _DRAWING:
             page = subject.page(size, 300)
             content, warning = page.encoded(kind), page.lettering.warning
-    progress(1.0)
+    carry_on()
     write_atomically(path, content)
     return warning
 
@@ -182,15 +183,14 @@ def _gif(
     size: str,
     animate: str,
     run: Path | None,
-    progress: Callable[[float], object],
 ) -> tuple[bytes, str]:
     from PIL import Image
 
     view, focus, images, warning = subject.view, subject.focus, [], ""
     own = view.own_frames(focus, MOST_FRAMES) if animate == "episode" else None
-    made = own or frames(focus, animate, run, lambda: progress(0.0))
+    made = own or frames(focus, animate, run)
     for index, each in enumerate(made):
-        progress(index / len(made))
+        carry_on(f"Frame {index + 1} of {len(made)}", index / len(made))
         png, missing = _png(replace(subject, focus=view.prepared(each)), size, _GIF_DPI, not index)
         images.append(Image.open(io.BytesIO(png)).convert("RGB"))
         warning = warning or missing

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.errors import JdrlError, blame
+from jdrl_gui.base.errors import FAULTS, JdrlError, blame
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.imported.outputs import (
     Outputs,
@@ -40,7 +40,7 @@ def _blamed(name: str, reading: Reading) -> Reading:
             return reading(observations)
         except JdrlError:
             raise
-        except Exception as error:
+        except FAULTS as error:
             raise JdrlError(f"The policy {name} failed. {blame(error)}") from error
 
     return read

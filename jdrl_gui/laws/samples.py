@@ -49,6 +49,8 @@ class SampleLaw(Law):
     cut: Array
     conditioning: Conditioning = "observation"
     sources: Sources = field(default=NO_SOURCES, repr=False)
+    effort: int = field(default=0, repr=False)
+    """Steps of a batch that they took, if stepped. Unlike a time, it is the same on every run."""
 
     shape = "samples"
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,11 @@ from jdrl_gui.runs.storage.history import checkpoint_path, saved_steps
 RESUME_FILE = "resume.safetensors"
 
 
+class Evaluation(NamedTuple):
+    plays: bool = True
+    thorough: bool = True
+
+
 @dataclass(frozen=True, eq=False)
 class Resumption:
     snapshot: Snapshot
@@ -33,18 +38,21 @@ class Resumption:
     """Why there is no `state_dict`."""
     saved_steps: list[int] | None = None
     """Those that its own folder held, or None if it needs a new folder."""
+    owed: Evaluation | None = None
+    """One that was cut short when the run stopped."""
 
     @classmethod
     def lone(cls, snapshot: Snapshot, source: Path) -> "Resumption":
         return cls(snapshot, source, {}, "This is a lone checkpoint.")
 
 
-def write_resume_file(folder: Path, snapshot: Snapshot, state_dict: Arrays) -> None:
+def write_resume_file(
+    folder: Path, snapshot: Snapshot, state_dict: Arrays, owed: Evaluation | None = None
+) -> None:
     """It holds its own checkpoint, so that no crash can part the two."""
     checkpoint = np.frombuffer(encode_checkpoint(snapshot), np.uint8)
-    write_container(
-        folder / RESUME_FILE, {}, under("agent", state_dict) | {"checkpoint": checkpoint}
-    )
+    own = {"checkpoint": checkpoint} | ({"owed": np.array(owed)} if owed else {})
+    write_container(folder / RESUME_FILE, {}, under("agent", state_dict) | own)
 
 
 def reopen(location: str | Path, changes: Mapping[str, Any], trust: bool = False) -> Resumption:
@@ -76,8 +84,9 @@ def _of_run(folder: Path, steps: list[int], trust: bool) -> Resumption:
         with opening(path):
             arrays = read_container(path)[1]
             content = arrays["checkpoint"].tobytes()
+            owed = Evaluation(*map(bool, arrays["owed"])) if "owed" in arrays else None
         snapshot = trusting(trust, lambda: decode_checkpoint(content, path))
-        return Resumption(snapshot, path, group(arrays, "agent"))
+        return Resumption(snapshot, path, group(arrays, "agent"), owed=owed)
     except Untrusted:
         raise
     except JdrlError as error:

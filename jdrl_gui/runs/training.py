@@ -12,14 +12,15 @@ import numpy as np
 
 from jdrl_gui.agents.agent import Budget
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.errors import JdrlError, OutOfMemory, TrainingError, describe
+from jdrl_gui.base.errors import FAULTS, JdrlError, OutOfMemory, TrainingError, describe
+from jdrl_gui.base.waiting import Cancelled, carry_on, watched
 from jdrl_gui.envs import episodes
 from jdrl_gui.envs.episodes import LONGEST_WATCHED, Episode, play
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.runs.exact_error import ExactError
 from jdrl_gui.runs.folders import save_into_run, write_settings
 from jdrl_gui.runs.progress import Progress
-from jdrl_gui.runs.resuming import Resumption, reopen, write_resume_file
+from jdrl_gui.runs.resuming import Evaluation, Resumption, reopen, write_resume_file
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.shape_curve import ShapeCurve
 from jdrl_gui.runs.snapshot import Snapshot
@@ -35,6 +36,7 @@ _COSTLY_EVALUATIONS = 5
 
 EVALUATION_EPISODES = 10
 _SHARE_SPARED_FOR_SAVING = 0.02  # beyond what `autosave` asks for
+_SECONDS_BETWEEN_REPORTS = 0.1
 _SLOW_STEPS = 1000  # about what a slow task may play for one evaluation
 
 
@@ -61,7 +63,8 @@ class Training:
         self._rows: dict[int, dict[str, float]] = {}
         self._episode: Episode | None = None
         self._autosave_due = self._autosave_cheap = self._advanced_at = time.monotonic()
-        self._seconds = 0.0
+        self._seconds, self._reported_at, self._stopping = 0.0, -math.inf, False
+        self._owed = resumed.owed if resumed else None
         self._exact_error, self._shape_curve = ExactError(), ShapeCurve()
         self._checkpoint_steps: tuple[int, ...] = ()
         self.last_good: Snapshot
@@ -73,13 +76,14 @@ class Training:
         if resumed:
             self._resume(resumed)
         else:
-            self._evaluate()
+            carry_on("Playing the first episodes")
+            self._evaluate(Evaluation())
             self.last_good = self.snapshot()
         self.note = f"{self.note} {self._agent.note}".strip()
 
     @property
     def finished(self) -> bool:
-        return self._agent.progress >= 1
+        return self._agent.progress >= 1 and self._owed is None
 
     @property
     def complete(self) -> bool:
@@ -124,6 +128,10 @@ class Training:
                     set_status(folder, status)
         return snapshot
 
+    def stop(self) -> None:
+        """From any thread, or a signal's handler. An evaluation is left for the resumed run."""
+        self._stopping = True
+
     def snapshot(self) -> Snapshot:
         """A copy of the present state, which later steps do not change."""
         if self._repeating:
@@ -161,15 +169,19 @@ class Training:
 
     def _run(self, keep_going: Callable[[], bool]) -> Snapshot:
         try:
+            if self._owed:
+                self._add_checkpoint()
             self._autosave()
-            while not self.finished and keep_going():
+            while self._agent.progress < 1 and not self._stopping and keep_going():
+                self._report()
                 self._advance()
             if self._agent.step > self._first_step:
-                if self.finished:
+                if self._agent.progress >= 1:
                     self._measure()
-                    self._evaluate()
+                    self._owed = Evaluation()
+                    self._settle()
                 self._autosave()
-        except Exception as error:
+        except FAULTS as error:
             if isinstance(error, OutOfMemory):  # the present weights are sound, so keep them
                 with suppress(Exception):
                     self._autosave()
@@ -178,6 +190,11 @@ class Training:
                 f"{describe(error).rstrip('.')}. {self._rescue()}"
             ) from error
         return self.last_good
+
+    def _report(self) -> None:
+        if (now := time.monotonic()) > self._reported_at + _SECONDS_BETWEEN_REPORTS:
+            self._reported_at, progress = now, self.progress
+            carry_on(str(progress), progress.fraction)
 
     def _advance(self) -> None:
         """Only the step decides when to measure, so a save or a stop changes no result."""
@@ -194,9 +211,8 @@ class Training:
         if due(CHECKPOINTS):
             costly = self.setup.simulator.slow and len(self.last_good.episode.actions) > _SLOW_STEPS
             thorough = due(_COSTLY_EVALUATIONS)
-            self._evaluate(thorough or not costly, thorough)
-            self.last_good = self.snapshot()
-            self._save()
+            self._owed = Evaluation(thorough or not costly, thorough)
+            self._add_checkpoint()
         now = time.monotonic()
         if now > self._autosave_due or (due(CHECKPOINTS) and now > self._autosave_cheap):
             self._autosave()
@@ -212,15 +228,31 @@ class Training:
     def _measure(self) -> None:
         self._rows.setdefault(self._agent.step, {}).update(self._agent.metrics())
 
-    def _evaluate(self, playing: bool = True, thorough: bool = True) -> None:
+    def _add_checkpoint(self) -> None:
+        self._settle()
+        self.last_good = self.snapshot()
+        self._save()
+
+    def _settle(self) -> None:
+        """An evaluation turns on the step alone, so it may be made at any later time."""
+        assert self._owed is not None
+        try:
+            with watched(lambda: not self._stopping):
+                self._evaluate(self._owed)
+            self._owed = None
+        except Cancelled:
+            if not self._stopping:
+                raise
+
+    def _evaluate(self, asked: Evaluation) -> None:
         """Score a greedy policy, and the laws where the truth is to be had."""
-        if playing and self.setup.problem.policy is None:
+        if asked.plays and self.setup.problem.policy is None:
             returns, self._episode = self._play(self.snapshot().policy, EVALUATION_EPISODES)
             self._rows.setdefault(self._agent.step, {})["greedy_return"] = float(returns.mean())
         snapshot = self.snapshot()
         errors = self._exact_error.errors(snapshot)
         if snapshot.step:  # a run starts sooner, and an untrained shape would only stretch the axis
-            errors |= self._shape_curve.errors(snapshot, thorough)
+            errors |= self._shape_curve.errors(snapshot, asked.thorough)
         if errors:
             self._rows.setdefault(self._agent.step, {}).update(errors)
 
@@ -265,7 +297,7 @@ class Training:
                 self.last_good = self.snapshot()
                 self._save()
             if self.folder is not None:
-                write_resume_file(self.folder, self.last_good, self._agent.state_dict())
+                write_resume_file(self.folder, self.last_good, self._agent.state_dict(), self._owed)
         now = time.monotonic()
         self._autosave_due = now + max(0.8 * interval - 2 * (now - started), interval / 2)
         self._autosave_cheap = now + (now - started) / _SHARE_SPARED_FOR_SAVING

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,12 +25,7 @@ from jdrl_gui.runs.training import Training
 _OF_THE_TASK = {"env", "env_args", "coupling", "gamma", "processes"}
 
 
-def recoupled(
-    snapshot: Snapshot,
-    coupling: str | None,
-    true: bool = False,
-    keep_going: Callable[[], bool] = lambda: True,
-) -> Snapshot:
+def recoupled(snapshot: Snapshot, coupling: str | None, true: bool = False) -> Snapshot:
     """With the same episode. A learner's `true` law becomes monte-carlo's, for its policy."""
     setup = snapshot.setup
     if coupling in (None, setup.settings.coupling):
@@ -55,9 +50,7 @@ def recoupled(
         return Snapshot(setup, 0, {}, model, snapshot.episode, curves, (), snapshot.bookmarks)
     training = Training(setup, None)
     unfinished = not snapshot.model.exact
-    solved = training.run(
-        lambda: keep_going() and not (unfinished and training.progress.step >= snapshot.step)
-    )
+    solved = training.run(lambda: not (unfinished and training.progress.step >= snapshot.step))
     return replace(solved, episode=snapshot.episode, bookmarks=snapshot.bookmarks)
 
 

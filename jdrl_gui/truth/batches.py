@@ -11,31 +11,29 @@ import numpy as np
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.draws import Uniforms
 from jdrl_gui.envs.episodes import Episode
 from jdrl_gui.envs.returns import LONGEST_ROLLOUT, Returns, Step, play_returns
-from jdrl_gui.envs.simulator import Branching, Kernel, Poll
+from jdrl_gui.envs.simulator import Branching, Kernel
 from jdrl_gui.laws.samples import SampleLaw, Sources
 
 _STEPS_AT_ONCE = 2_000_000  # about 10 ms, after which the work can be cancelled
 _NO_TRACE = np.zeros((0, 0, 0))
 
 
-def play_stepped(
-    problem: Problem, starts: Array, rng: np.random.Generator, poll: Poll
-) -> SampleLaw:
+def play_stepped(problem: Problem, starts: Array, rng: np.random.Generator) -> SampleLaw:
     """One rollout from each of the `starts`, through the simulator's `step`."""
     before = copy.deepcopy(rng)
-    returns, cut = step_through(problem, starts, rng, poll)
+    returns, cut, steps = step_through(problem, starts, rng)
     again = partial(_step_again, problem, starts, before, returns)
-    return SampleLaw(returns, cut, sources=Sources(((len(starts), again),)))
+    return SampleLaw(returns, cut, sources=Sources(((len(starts), again),)), effort=steps)
 
 
 def step_through(
     problem: Problem,
     starts: Array,
     rng: Uniforms,
-    poll: Poll,
     watch: Callable[[Step], object] | None = None,
 ) -> Returns:
     forced = np.tile(np.arange(len(problem.entries)), (len(starts), 1))
@@ -47,7 +45,6 @@ def step_through(
         forced if problem.per_action else None,
         rng,
         problem.coupling,
-        poll,
         watch,
     )
 
@@ -63,13 +60,13 @@ class _OneRow:
 
 
 def _step_again(
-    problem: Problem, starts: Array, rng: np.random.Generator, returns: Array, row: int, poll: Poll
+    problem: Problem, starts: Array, rng: np.random.Generator, returns: Array, row: int
 ) -> list[Episode]:
     """Alone if that earns the same. A network can round a lone state otherwise than a batch."""
     alone = starts[[row]], _OneRow(copy.deepcopy(rng), len(starts), row), 0
     for some, draws, group in (alone, (starts, copy.deepcopy(rng), row)):
         tape = _Tape(problem.branches(starts[[row]])[0], group)
-        earned = step_through(problem, some, draws, poll, tape.note).returns[group]
+        earned = step_through(problem, some, draws, tape.note).returns[group]
         if np.allclose(earned, returns[row], 1e-12, 0, equal_nan=True):
             return tape.episodes
     raise JdrlError(
@@ -120,7 +117,6 @@ class Compiled:
         state: Array,
         count: int,
         rng: np.random.Generator,
-        poll: Poll = lambda: None,
         most_steps: float = math.inf,
     ) -> SampleLaw:
         """Fewer than `count`, if `most_steps` are spent first."""
@@ -129,7 +125,7 @@ class Compiled:
         over = problem.simulator.is_terminal(state[None])[0] and not problem.drawn_start
         done, openings = count * over, problem.openings(state)
         while done < count and most_steps > 0:
-            poll()
+            carry_on()
             allowed, before = int(min(most_steps, _STEPS_AT_ONCE)), rng.bit_generator.state
             played, spent = self._kernel(
                 openings, returns[done:], cut[done:], allowed, rng, _NO_TRACE
@@ -139,7 +135,7 @@ class Compiled:
         returns[:, ~problem.available(state[None])[0]] = np.nan
         return SampleLaw(returns[:done], cut[:done], sources=Sources(tuple(batches)))
 
-    def _again(self, state: Array, rng_state: Any, row: int, poll: Poll) -> list[Episode]:
+    def _again(self, state: Array, rng_state: Any, row: int) -> list[Episode]:
         rng, branches = np.random.default_rng(), len(self._problem.entries)
         rng.bit_generator.state = rng_state
         trace = np.zeros((self._longest + 1, branches, 2 + state.size))

@@ -15,7 +15,6 @@ from jdrl_gui.agents.tabular.jipe import exact_moments
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.episodes import Episode
 from jdrl_gui.envs.moves import Moves
-from jdrl_gui.envs.simulator import Poll
 from jdrl_gui.envs.spaces import same_state
 from jdrl_gui.envs.tabular.enumeration import Enumeration
 from jdrl_gui.laws.restricted import restricted
@@ -52,17 +51,17 @@ class Truth:
 
     def at(self, state: Array) -> TrueLaw:
         """The very law that `arriving` ends with. Its shape is found when first asked for."""
-        self._solve(lambda: None)
+        self._solve()
         if (latest := self._latest) is None or not same_state(latest[0], state):
-            stages = partial(self._sharpening, state, lambda: None)
+            stages = partial(self._sharpening, state)
             law = self._law(state, lambda: deque(stages(), maxlen=1)[0])
             latest = self._latest = state, law
         return latest[1]
 
-    def arriving(self, state: Array, poll: Poll) -> Iterator[TrueLaw]:
+    def arriving(self, state: Array) -> Iterator[TrueLaw]:
         """Ever sharper."""
-        self._solve(poll)
-        return (self._law(state, outcomes) for outcomes in self._sharpening(state, poll))
+        self._solve()
+        return (self._law(state, outcomes) for outcomes in self._sharpening(state))
 
     @property
     def can_glance(self) -> bool:
@@ -72,19 +71,19 @@ class Truth:
         """A rough one in a few milliseconds if `can_glance`. Or else it may first compile."""
         if self._kernel is None:
             return None
-        rollouts = self._play(state, *_GLANCE, np.random.default_rng(1), lambda: None)
+        rollouts = self._play(state, *_GLANCE, np.random.default_rng(1))
         return self._law(state, Sampled.of(rollouts, self.problem.is_certain))
 
     def episodes(
-        self, law: TrueLaw, state: Array, pair: tuple[int, int], atom: int, poll: Poll
+        self, law: TrueLaw, state: Array, pair: tuple[int, int], atom: int
     ) -> list[Episode]:
         """Two on the same luck that earn the point with that index in `law.outcomes.pair`."""
         if isinstance(outcomes := law.outcomes, Sampled):
             assert outcomes.rows is not None
-            every = outcomes.sources.replay(int(outcomes.rows[atom]), poll)
+            every = outcomes.sources.replay(int(outcomes.rows[atom]))
             return [every[each] for each in pair]
         starts = self.problem.openings(state).states.ravel()
-        return self.enumeration(state).episodes(pair, outcomes.pair(*pair)[0][atom], starts, poll)
+        return self.enumeration(state).episodes(pair, outcomes.pair(*pair)[0][atom], starts)
 
     def _law(self, state: Array, outcomes: Outcomes | Callable[[], Outcomes]) -> TrueLaw:
         available = self.problem.available(state[None])[0]
@@ -95,11 +94,11 @@ class Truth:
             solved = chances @ means, chances @ (variances + (means - chances @ means) ** 2)
         return TrueLaw(outcomes, exact, self.horizon, available, solved)
 
-    def _solve(self, poll: Poll) -> None:
+    def _solve(self) -> None:
         if self._solved:
             return
         problem = self.problem
-        self._moments, table = exact_moments(problem, poll), problem.simulator.table
+        self._moments, table = exact_moments(problem), problem.simulator.table
         assert problem.policy is not None
         if (
             table
@@ -109,56 +108,52 @@ class Truth:
             self._marginals = action_moments(problem)
         self._solved = True
 
-    def _stepped(self, state: Array, poll: Poll) -> Iterator[Outcomes]:
-        problem, steps = self.problem, 0
-
-        def count_step() -> None:
-            nonlocal steps
-            steps += 1
-            poll()
-
+    def _stepped(self, state: Array) -> Iterator[Outcomes]:
+        problem = self.problem
         count = problem.rollouts or _STEPPED_ROLLOUTS
-        for rollouts in arriving_rollouts(problem, state, count, count_step, problem.seed):
+        for rollouts in arriving_rollouts(problem, state, count, problem.seed):
             yield Sampled.of(rollouts, problem.is_certain)
-            costly = problem.simulator.slow and not problem.rollouts and steps > _SLOW_STEPS
+            costly = (
+                problem.simulator.slow and not problem.rollouts and rollouts.effort > _SLOW_STEPS
+            )
             if costly and rollouts.count >= _SLOW_ROLLOUTS:
                 return
 
-    def _sharpening(self, state: Array, poll: Poll) -> Iterator[Outcomes]:
+    def _sharpening(self, state: Array) -> Iterator[Outcomes]:
         problem = self.problem
-        if enumerated := self._enumerated(state, _SHORT_TRY, poll):
+        if enumerated := self._enumerated(state, _SHORT_TRY):
             yield enumerated
         elif self._kernel is None:
-            yield from self._stepped(state, poll)
+            yield from self._stepped(state)
         else:
             rng, batches = np.random.default_rng([problem.seed, 1]), []
             for count, most_steps in _BATCHES:
-                batches.append(self._play(state, count, most_steps, rng, poll))
+                batches.append(self._play(state, count, most_steps, rng))
                 yield (outcomes := Sampled.of(joined(*batches), problem.is_certain))
                 promising = len(batches) == 1 and outcomes.size <= _FEW_OUTCOMES
-                if promising and (enumerated := self._enumerated(state, _LONG_TRY, poll)):
+                if promising and (enumerated := self._enumerated(state, _LONG_TRY)):
                     yield enumerated
                 if enumerated or problem.is_certain or outcomes.size > _MOST_ATOMS:
                     return
 
     def _play(
-        self, state: Array, count: int, most_steps: float, rng: np.random.Generator, poll: Poll
+        self, state: Array, count: int, most_steps: float, rng: np.random.Generator
     ) -> SampleLaw:
         assert self._kernel is not None
         count = 1 if self.problem.is_certain else count
-        played = self._kernel.play(state, count, rng, poll, most_steps)
+        played = self._kernel.play(state, count, rng, most_steps)
         if not self.problem.simulator.is_terminal(state[None])[0]:
             self._loaded.add(type(self.problem.simulator))
         return played if self.horizon is None else replace(played, cut=played.cut & False)
 
-    def _enumerated(self, state: Array, most_work: int, poll: Poll) -> Enumerated | None:
+    def _enumerated(self, state: Array, most_work: int) -> Enumerated | None:
         problem, table = self.problem, self.problem.simulator.table
         if table is None or table.reward_noise.any() or problem.discounts is not None:
             return None
         ways = len(problem.entries) * table.probability.shape[2]
         if ways**2 * len(problem.openings(state).chances) > 8 * most_work:  # for the first step
             return None
-        pairs = self.enumeration(state).pairs(most_work, poll)
+        pairs = self.enumeration(state).pairs(most_work)
         return Enumerated(pairs) if pairs else None
 
     def enumeration(self, state: Array) -> Enumeration:

@@ -4,6 +4,7 @@ import numpy as np
 
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.episodes import LONGEST_WATCHED
 
 _EPISODES = 100
@@ -18,6 +19,7 @@ def visited_states(problem: Problem, count: int, rng: np.random.Generator) -> Ar
         return task.table.reachable_states
     states, visits = task.start(_SLOW_EPISODES if task.slow else max(count, _EPISODES), rng), []
     for _ in range(min(task.time_limit, LONGEST_WATCHED) if task.slow else task.time_limit):
+        carry_on()
         visits.append(states)
         draws = rng.random((len(states), 1 + task.draw_count))
         outcome = task.step(states, policy.act(states, draws[:, 0]), draws[:, 1:])

@@ -226,17 +226,17 @@ class Commands:
         for action in self._icons:
             self._paint_icon(action)
 
-    def show_training(self, active: bool, paused: bool, seeds: bool = False) -> None:
-        """Several `seeds` can only be stopped."""
+    def show_training(self, active: bool, paused: bool, only_stops: bool = False) -> None:
+        """Several seeds, or a run that is being prepared, can only be stopped."""
         text = "Train" if not active else "Resume" if paused else "Pause"
         self.train.setText(text)
         self.train.setIconText(text)
         self._set_icon(self.train, "pause" if text == "Pause" else "play")
         for action in (self.train, self.step):
-            action.setEnabled(not seeds)
-        self.stop.setEnabled(active or seeds)
+            action.setEnabled(not only_stops)
+        self.stop.setEnabled(active or only_stops)
         for action in (self.new, self.open_mdp, self.open_policy, self.go_on):
-            action.setEnabled(not (active or seeds))
+            action.setEnabled(not (active or only_stops))
 
     def show_pointer(self, has_run: bool, pinned: bool, playing: bool) -> None:
         needing_a_run = self.save, self.export, self.play, self.rollouts, self.calibrate

@@ -3,6 +3,9 @@
 import gc
 import os
 import sys
+import threading
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +28,7 @@ from jdrl_gui.ui.window import Window
 from jdrl_gui.ui.workers.garbage import MainThreadGarbageCollector
 
 FIRST_EXAMPLE = "example:windy-gridworld"
+_LAST_SECONDS = 0.3
 _open_windows: list[Window] = []
 
 
@@ -53,6 +57,7 @@ def launch(
     after: float,
     trust: bool = False,
     workspace: str | None = None,
+    opened: Callable[[], object] = lambda: None,
 ) -> None:
     """Mistakes in the arguments raise before a window opens."""
     form_follows_file = location is not None and request == merged()
@@ -72,6 +77,7 @@ def launch(
     application()
     window = Window(request)
     window.show()
+    opened()
     if start and form_follows_file:
         once = Qt.ConnectionType.SingleShotConnection
         window.session.adopted.connect(lambda _: window.train(), once)
@@ -83,7 +89,9 @@ def launch(
     window.arranging.turn_to(workspace or window.arranging.workspace)
     _run(window)
     if problems:
+        window.session.shut_down(wait=True)
         raise JdrlError(problems[0])
+    _leave_behind_unwanted_work()
 
 
 def show(snapshot: Snapshot, block: bool) -> None:
@@ -93,6 +101,7 @@ def show(snapshot: Snapshot, block: bool) -> None:
     window.session.show(snapshot)
     if block:
         _run(window)
+        window.session.shut_down(wait=True)
         window.deleteLater()
     else:
         _open_windows.append(window)
@@ -106,14 +115,26 @@ def _run(window: Window) -> None:
     heartbeat = QTimer(interval=200)
     heartbeat.timeout.connect(lambda: None)
     heartbeat.start()
+    window.closed.connect(application().exit, Qt.ConnectionType.QueuedConnection)
     try:
         with on_interrupt(lambda _: QTimer.singleShot(0, window.close)):
             application().exec()
     finally:
         sys.excepthook = hook
-        window.session.shut_down()
+        window.session.shut_down(wait=window.session.trainer is not None)
         collector.timer.stop()
         gc.enable()
+
+
+def _leave_behind_unwanted_work() -> None:
+    """All is saved by now, and a compile or a drawing could hold up the exit for seconds."""
+    deadline = time.monotonic() + _LAST_SECONDS
+    for thread in threading.enumerate():
+        if not thread.daemon and thread is not threading.current_thread():
+            thread.join(max(deadline - time.monotonic(), 0))
+            if thread.is_alive():
+                sys.stderr.flush()
+                os._exit(0)
 
 
 def _schedule_screenshot(window: Window, path: Path, after: float) -> list[str]:

@@ -5,11 +5,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QCloseEvent, QGuiApplication
 from PySide6.QtWidgets import QHBoxLayout, QMainWindow, QStackedWidget, QVBoxLayout, QWidget
 
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.theme import DARK, LIGHT, Theme
 from jdrl_gui.runs.folders import fresh_run_folder
@@ -17,6 +18,7 @@ from jdrl_gui.runs.setup import Setup
 from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.controllers.arranging import Arranging
 from jdrl_gui.ui.controllers.bookmarks import Bookmarks
+from jdrl_gui.ui.controllers.closing import Closing
 from jdrl_gui.ui.controllers.comparing import Comparing
 from jdrl_gui.ui.controllers.deciding import Deciding
 from jdrl_gui.ui.controllers.exporting import Exporting
@@ -41,10 +43,11 @@ from jdrl_gui.ui.state.checker import Checker
 from jdrl_gui.ui.state.explainer import Explainer
 from jdrl_gui.ui.state.pointer import Pointer
 from jdrl_gui.ui.state.session import Session
-from jdrl_gui.ui.workers.jobs import Report
 
 
 class Window(QMainWindow):
+    closed = Signal()
+
     def __init__(self, request: Mapping[str, Any] = FIRST_RUN) -> None:
         super().__init__()
         self.setWindowTitle("jdrl")
@@ -67,6 +70,7 @@ class Window(QMainWindow):
         self.opening = Opening(self.session, self.sidebar.form, self.comparing, self.commands, self)
         self.resuming = Resuming(*parts, self.banner, self)
         self.seeds = Seeds(self.session, partial(self.open, adopt=False), self)
+        self._closing = Closing(self.session, self.seeds, self)
         uses = {
             "Open": self.open,
             "Compare with the run on screen": self.comparing.compare_with,
@@ -85,15 +89,22 @@ class Window(QMainWindow):
         self._restore_layout()
 
     def train(self, paused: bool = False) -> None:
-        """Start a run with the form's settings."""
+        """Start a run with the form's settings. A `paused` one takes a single step."""
         self.banner.hide()
         self._pages.setFocus()  # or it would leave the form for whatever comes next
+        form = self.sidebar.form
+        self.session.prepare(form.as_typed(), form.inputs, partial(self._train, paused))
+
+    def _train(self, paused: bool, setup: Setup) -> None:
+        if self.session.trainer:  # a resumed run came first
+            return
         try:
-            setup = self.sidebar.form.setup()
             if (count := self.sidebar.seeds.value()) > 1 and not paused:
                 self.seeds.start(setup, count)
             else:
                 self.session.train(setup, fresh_run_folder(setup.settings), paused)
+                if paused:
+                    self.session.step()
             if self.arranging.workspace == "explore" and not (paused or setup.kind.samples):
                 self.arranging.turn_to("train")
         except JdrlError as error:
@@ -112,15 +123,16 @@ class Window(QMainWindow):
         self._redraw()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not self.session.finish_training():
-            event.ignore()  # the banner says why, and the run can still be saved elsewhere
-            return
         self.pointer.playback.set_playing(False)
+        if self.isVisible():
+            self.workspaces.remember()
+            prompts.preferences().setValue("geometry", self.saveGeometry())
+        if not self._closing.allows():
+            event.ignore()
+            return
         self.deciding.explainer.set_on(False)
-        self.seeds.shut_down()
         self.session.shut_down()
-        self.workspaces.remember()
-        prompts.preferences().setValue("geometry", self.saveGeometry())
+        self.closed.emit()
 
     def _lay_out(self) -> None:
         waiting = style.plain_label("The views appear when a run has opened or started.", "quiet")
@@ -159,9 +171,10 @@ class Window(QMainWindow):
         self.seeds.progressed.connect(self.status.progress.setText)
         session.edits.indexChanged.connect(self._show_edits)
         session.run_changed.connect(self.banner.hide)
-        for work in (session.jobs, session.solver):
-            work.busy_changed.connect(self.status.set_busy)
-        session.jobs.progressed.connect(self.status.show_job)
+        session.busy_changed.connect(lambda: self.status.set_busy(session.busy))
+        session.preparer.busy_changed.connect(self._show_training)
+        for work in session.waited_for:
+            work.progressed.connect(self.status.show_job)
         self.status.cancel.clicked.connect(session.cancel)
         self.timeline.noted.connect(self.status.news.setText)
         self.bookmarks.failed.connect(self.banner.report)
@@ -245,15 +258,14 @@ class Window(QMainWindow):
 
     def _show_training(self) -> None:
         trainer = self.session.trainer
-        busy = trainer is not None or self.seeds.running
-        self.commands.show_training(
-            trainer is not None, bool(trainer and trainer.paused), self.seeds.running
-        )
+        apart = self.seeds.running or (self.session.preparer.busy and trainer is None)
+        busy = trainer is not None or apart
+        self.commands.show_training(trainer is not None, bool(trainer and trainer.paused), apart)
         self.status.set_running(busy)
         views = self.views
         for controls in (self.sidebar.form, self.sidebar.seeds, views.tuning, views.map.what_if):
             controls.setEnabled(not busy)
-        if trainer is None:
+        if trainer is None and not self.session.preparer.busy:
             self.sidebar.list_runs()
 
     def _show_edits(self) -> None:
@@ -268,13 +280,13 @@ class Window(QMainWindow):
         self.sidebar.form.set_request(setup.request, setup.inputs)
 
     def _check_device(self) -> None:
-        def work(report: Report) -> str:
+        def work() -> str:
             from jdrl_gui.analysis import device_check as check  # which loads the deep agents
 
             trials: list[check.Trial] = []
             for trial in check.compare_with_cpu("auto"):
                 trials.append(trial)
-                report(len(trials) / (len(check.AGENTS) * len(check.TASKS)))
+                carry_on("Checking the GPU", len(trials) / (len(check.AGENTS) * len(check.TASKS)))
             return "\n\n".join([check.verdict(trials), *map(str, trials)])
 
         self.session.jobs.start("Checking the GPU…", work, partial(prompts.tell, self, "The GPU"))
@@ -290,9 +302,10 @@ class Window(QMainWindow):
             self.train()
 
     def _step(self) -> None:
-        if not self.session.trainer:
+        if self.session.trainer:
+            self.session.step()
+        else:
             self.train(paused=True)
-        self.session.step()
 
     def _stop(self) -> None:
         self.session.stop()

@@ -10,9 +10,9 @@ import pytest
 HEADER = "from jdrl_gui.base.compiling import compiled\n"
 SCRIPT = """
 from caller import twice
-from jdrl_gui.base.compile_notice import compiling_told_to
+from jdrl_gui.base.waiting import watched
 notes = []
-with compiling_told_to(notes.append):
+with watched(say=lambda news, _: notes.append(news)):
     print(twice(), len(notes))
 """
 

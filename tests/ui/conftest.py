@@ -16,7 +16,7 @@ def launch(qtbot, tmp_path):
 
     yield launch
     for user in users:
-        user.window.session.shut_down()
+        user.window.session.shut_down(wait=True)
         user.window.close()
         user.window.deleteLater()
     QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

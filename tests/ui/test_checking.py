@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 import jdrl_gui
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.truth.rollouts import arriving_rollouts
 from tests.oracles import DATA
 
@@ -25,10 +26,11 @@ def test_rollouts_fill_in_follow_the_pointer_and_can_be_cancelled(launch, monkey
     user.wait(lambda: count_of(user) == 1000)
     assert_allclose(user.focus.check.rollouts.mean, user.focus.law.mean, atol=0.05)
 
-    def held_part_way(problem, state, count, still_wanted):
-        for so_far in arriving_rollouts(problem, state, count, still_wanted):
+    def held_part_way(problem, state, count):
+        for so_far in arriving_rollouts(problem, state, count):
             yield so_far
-            while so_far.count > 1000 and still_wanted():
+            while so_far.count > 1000:
+                carry_on()
                 time.sleep(0.01)
 
     monkeypatch.setattr("jdrl_gui.ui.state.checker.arriving_rollouts", held_part_way)

@@ -78,4 +78,4 @@ def test_a_task_is_chosen_by_its_id(launch):
     user = launch()
     user.choose(user.field("env"), "By id or module…")
     user.type(user.window.findChild(QInputDialog).findChild(QLineEdit), "Blackjack-v1")
-    assert user.window.sidebar.form.setup().settings.env == "Blackjack-v1"
+    assert user.window.sidebar.form.request["env"] == "Blackjack-v1"

@@ -177,7 +177,7 @@ def test_an_export_shows_progress_and_can_be_cancelled(launch, tmp_path, monkeyp
     user.wait(lambda: status.job_bar.value() > 1)
     user.click(status.cancel)
     cancelled.set()
-    user.window.session.jobs.shut_down()
+    user.window.session.jobs.shut_down(wait=True)
     assert (user.news, Path("long.gif").exists()) == ("Cancelled.", False)
     assert len(drawn) <= 3
 
@@ -192,4 +192,4 @@ def test_every_command_has_a_tooltip_and_its_own_shortcut(launch):
 def test_closing_ends_the_windows_threads(launch):
     user, threads = launch(), threading.active_count()
     user.window.close()
-    assert threading.active_count() < threads
+    user.wait(lambda: threading.active_count() < threads)

@@ -144,6 +144,8 @@ class User:
         )
 
     def settle(self):
+        starting = self.window.sidebar.form.stream, self.window.session.preparer
+        self._qtbot.waitUntil(lambda: not any(x.busy for x in starting), timeout=HUNG_MS)
         for _ in range(4):
             QApplication.processEvents()
             if self.window.pointer.pending:  # it waits for the screen's next refresh

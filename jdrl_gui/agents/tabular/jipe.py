@@ -4,7 +4,6 @@ After k sweeps the moments are those of the first k rewards.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +17,7 @@ from jdrl_gui.agents.tabular.kind import TabularKind, most_states
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.linear import fixed_point
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.moves import Moves
 from jdrl_gui.laws.law import ZERO_SPREAD, without_rounding_noise
 from jdrl_gui.laws.mixture import MomentLaw
@@ -203,7 +203,6 @@ def _centred(moves: Moves, gamma: float, values: Array) -> tuple[Array, Array]:
 
 def exact_moments(
     problem: Problem,
-    each_iteration: Callable[[], object] = lambda: None,
     tolerance: float = TOLERANCE,
 ) -> MomentTable | None:
     """None where the task is not finite, is too large, or has returns that never settle."""
@@ -225,7 +224,7 @@ def exact_moments(
         return None
     agent.tolerance = tolerance
     while agent.progress < 1:
-        each_iteration()
+        carry_on()
         agent.advance()
     table = Jipe.model(problem, None, agent.arrays())
     return table if table.exact else None

@@ -10,7 +10,7 @@ import numpy as np
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.agents.markov import action_moments
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.envs.simulator import Poll
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.tabular.cvar import Plan
 from jdrl_gui.envs.tabular.lanes import Lanes
 from jdrl_gui.laws.distribution import Distribution
@@ -90,9 +90,7 @@ def _levels(given: str | Sequence[float]) -> Sequence[float]:
     )
 
 
-def find_frontier(
-    setup: Setup, given: str | Sequence[float] | None = None, poll: Poll = lambda: None
-) -> Frontier:
+def find_frontier(setup: Setup, given: str | Sequence[float] | None = None) -> Frontier:
     """For whole episodes of the run's task, at its discount."""
     task, gamma = setup.simulator.plain, setup.settings.gamma
     if task.table is None:
@@ -105,7 +103,7 @@ def find_frontier(
     aims = {level: plan.aim(level) for level in (1.0, *levels)}
     keys = {level: aim.nodes[starts].tobytes() for level, aim in aims.items()}
     distinct = {key: level for level, key in keys.items()}  # many levels share one policy
-    poll()
+    carry_on()
 
     lanes = Lanes.of(task, gamma, list(distinct.values()))
     played = lanes if gamma < 1 else lanes.undiscounted(lanes.policy)
@@ -116,8 +114,8 @@ def find_frontier(
         np.asarray(starts[0]),
     )
     means = problem.table.start_probability @ action_moments(problem)[0]
-    sampled = roll_out(problem, start, ROLLOUTS, np.random.default_rng(setup.settings.seed), poll)
-    exact = Truth(problem).enumeration(start).pairs(_MOST_WORK, poll, alone=True)
+    sampled = roll_out(problem, start, ROLLOUTS, np.random.default_rng(setup.settings.seed))
+    exact = Truth(problem).enumeration(start).pairs(_MOST_WORK, alone=True)
 
     def point(level: float) -> Point:
         lane, aim = list(distinct).index(keys[level]), aims[level]

@@ -9,7 +9,7 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.draws import same_states
 from jdrl_gui.envs.episodes import Episode
-from jdrl_gui.envs.simulator import Poll, Simulator
+from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.laws.samples import gaps_of
 from jdrl_gui.laws.true import TrueLaw
 from jdrl_gui.truth.true_law import Truth
@@ -45,14 +45,13 @@ class PairedEpisodes:
         state: Array,
         pair: tuple[int, int],
         outcome: Outcome,
-        poll: Poll = lambda: None,
     ) -> "PairedEpisodes":
         if law.horizon == 0:
             raise JdrlError("No reward counts before the first sweep, so there is nothing to play.")
         points, weights = law.outcomes.pair(*pair)
         atom = _atom(points, weights, outcome)
         alike = np.isclose(points, points[atom], 1e-12, 0).all(1)
-        episodes, (x, y) = truth.episodes(law, state, pair, atom, poll), points[atom].tolist()
+        episodes, (x, y) = truth.episodes(law, state, pair, atom), points[atom].tolist()
         problem = truth.problem
         return cls(problem.simulator, problem.gamma, episodes, (x, y), float(weights[alike].sum()))
 

@@ -13,7 +13,7 @@ from jdrl_gui.analysis.deciding.paired_episodes import met
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.numbers import number
 from jdrl_gui.envs.episodes import Episode
-from jdrl_gui.envs.simulator import Poll, Simulator
+from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.laws.samples import SampleLaw, Sources
 from jdrl_gui.laws.true import Sampled, TrueLaw
 from jdrl_gui.truth.batches import Compiled
@@ -62,7 +62,7 @@ class Traits:
 
 
 def arriving_traits(
-    problem: Problem, law: TrueLaw, state: Array, pair: tuple[int, int], region: Region, poll: Poll
+    problem: Problem, law: TrueLaw, state: Array, pair: tuple[int, int], region: Region
 ) -> Iterator[Traits]:
     """From ever more episodes."""
     task, (points, weights) = problem.simulator, law.outcomes.pair(*pair)
@@ -71,7 +71,7 @@ def arriving_traits(
     batches: Iterator[SampleLaw]
     if kernel := Compiled.of(problem, **limits):
         rng, wanted = np.random.default_rng(0), _COMPILED
-        batches = (kernel.play(state, _BATCH, rng, poll) for _ in range(_MOST_BATCHES))
+        batches = (kernel.play(state, _BATCH, rng) for _ in range(_MOST_BATCHES))
     else:  # rollouts are costly, so the law's own are played again
         wanted, batches = _SLOW if task.slow else _STEPPED, _own_rollouts(law)
     read: tuple[list[Facts], list[Facts]] = [], []
@@ -85,7 +85,7 @@ def arriving_traits(
         for turn in itertools.zip_longest(*rows):
             for facts, row in zip(read, turn, strict=True):
                 if row is not None:
-                    every = batch.sources.replay(row, poll)
+                    every = batch.sources.replay(row)
                     facts.append(_facts(task, [every[each] for each in pair], problem.per_action))
             if not kernel:
                 yield replace(_compared(chance, *read), complete=False)
@@ -101,7 +101,7 @@ def _own_rollouts(law: TrueLaw) -> Iterator[SampleLaw]:
     if returns is None:  # so many that one for each point will do
         rows = outcomes.rows
         assert rows is not None
-        again = len(rows), lambda row, poll: outcomes.sources.replay(int(rows[row]), poll)
+        again = len(rows), lambda row: outcomes.sources.replay(int(rows[row]))
         returns, sources = outcomes.points, Sources((again,))
     yield SampleLaw(returns, np.zeros(len(returns), dtype=bool), sources=sources)
 

@@ -12,7 +12,7 @@ import gymnasium
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.errors import JdrlError, blame
+from jdrl_gui.base.errors import FAULTS, Exited, JdrlError, blame
 from jdrl_gui.envs.gym import generators
 from jdrl_gui.envs.gym.actions import Actions
 from jdrl_gui.envs.gym.observations import Reader
@@ -147,11 +147,12 @@ class GymnasiumEnv(StatefulEnv):
         try:
             with _PLAYING:
                 yield
-        except Exception as error:
+        except FAULTS as error:
             cause = blame(error)
             if "not enough values to unpack (expected 5" in cause:  # met by a wrapper first
                 cause += f". {_FIVE_PARTS}"
-            raise JdrlError(f"{self._name} failed in {method}(). {cause}") from error
+            kind = Exited if isinstance(error, SystemExit) else JdrlError
+            raise kind(f"{self._name} failed in {method}(). {cause}") from error
 
 
 def _five_parts(given: Any) -> tuple[Any, float, Any, Any, Any]:

@@ -13,7 +13,7 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from jdrl_gui.base.errors import JdrlError, blame, unknown_name
+from jdrl_gui.base.errors import FAULTS, JdrlError, blame, unknown_name
 from jdrl_gui.envs.gym.user_modules import find_object, import_module, is_object, module_of
 
 Env = gymnasium.Env[Any, Any]
@@ -58,7 +58,7 @@ class Maker:
                     limit = min(made._max_episode_steps, limit or 10**5)
                     made = made.env
                 env = gymnasium.make(replace(self.spec, entry_point=lambda **_: made), -1, True)
-        except Exception as error:
+        except FAULTS as error:
             raise JdrlError(f"Gymnasium cannot make {self.name}. {blame(error)}") from error
         if not mode and (drawn or env.render_mode == "human"):
             env.unwrapped.render_mode = "rgb_array" if drawn else None
@@ -127,7 +127,7 @@ def _register(wanted: str, members: dict[str, Any]) -> None:
 def _copy(env: Env) -> Env:
     try:
         return copy.deepcopy(env)
-    except Exception as error:
+    except FAULTS as error:
         raise JdrlError(
             f"jdrl needs several instances, and this one cannot be copied ({error}). Give a "
             "function that makes one."

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.errors import blame
+from jdrl_gui.base.errors import FAULTS, blame
 from jdrl_gui.base.scene import Picture, Scene
 from jdrl_gui.envs.gym.env import GymnasiumEnv
 from jdrl_gui.envs.stateful.pixels import opaque
@@ -36,7 +36,7 @@ class Renderer:
         with self._lock:
             try:
                 picture = self._render(state[0], state[0].trajectory)
-            except Exception as error:
+            except FAULTS as error:
                 self._broken = True
                 warnings.warn(f"{self._name} cannot be drawn. {blame(error)}", stacklevel=1)
                 return None

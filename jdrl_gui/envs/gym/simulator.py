@@ -23,7 +23,6 @@ from jdrl_gui.envs.gym.options import GymnasiumOptions
 from jdrl_gui.envs.gym.renderer import Renderer
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.presentation import Presentation
-from jdrl_gui.envs.simulator import Poll
 from jdrl_gui.envs.spaces import StateLike
 from jdrl_gui.envs.stateful.branching import part_ways, play_randomly
 from jdrl_gui.envs.stateful.exploring import explore
@@ -81,25 +80,25 @@ class GymnasiumSimulator(StatefulSimulator):
     def conditioning(self, state: Array) -> Conditioning:
         return self._hidden.conditioning(state[0])
 
-    def redrawing(self, rng: np.random.Generator, poll: Poll) -> Callable[[Array, int], Array]:
+    def redrawing(self, rng: np.random.Generator) -> Callable[[Array, int], tuple[Array, int]]:
         spare = Seeds(list)
-        return lambda state, count: self._hidden.redrawn(state[0], count, spare, rng, poll)
+        return lambda state, count: self._hidden.redrawn(state[0], count, spare, rng)
 
     @property
     def visitable(self) -> bool:
         counts = (each.count for each in self.space.categories)
         return self.space.is_discrete and math.prod(counts) <= _FEW_OBSERVATIONS
 
-    def visited_states(self, poll: Poll = lambda: None) -> Array:
+    def visited_states(self) -> Array:
         if self.visited is None:
-            found = {each.result.sight: each for each in explore(self, poll)}.values()
+            found = {each.result.sight: each for each in explore(self)}.values()
             self.visited = as_states(sorted(found, key=lambda x: tuple(x.result.observation)))
         return self.visited
 
     def parse(self, state: StateLike) -> Array:
         """An observation that exploring has found stands for a state that can be played."""
         typed, found = self.space.parse(state), None
-        known = explore(self, lambda: None) if self.visited is None else self.visited[:, 0]
+        known = explore(self) if self.visited is None else self.visited[:, 0]
         with suppress(JdrlError):  # a learned law needs no route
             for each in known if self.visitable else ():
                 found = each if each == typed[0] else found

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from jdrl_gui.base.errors import JdrlError, blame
+from jdrl_gui.base.errors import FAULTS, JdrlError, blame
 
 _trusted: set[str] = set()
 _objects: dict[str, object] = {}
@@ -129,7 +129,7 @@ def import_module(module: str) -> ModuleType:
         _look_in(_folders[module])
     try:
         imported = importlib.import_module(module)
-    except Exception as error:
+    except FAULTS as error:
         missing = isinstance(error, ModuleNotFoundError) and error.name
         if missing and f"{module}.".startswith(f"{missing}."):
             advice = " Leave out the .py." if module.endswith(".py") else ""

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.stateful_env import SEEDS, StatefulEnv, StepResult, Trajectory
 
@@ -66,6 +67,7 @@ def check_branching(
             trajectory.replay(env)
 
     for step in range(steps + 1):
+        carry_on(f"Checking that the task can branch: step {step:,}")
         if time.thread_time() > deadline:
             return Verdict(step, episodes, restores, fault, drew)
         # Unseeded chance may show first in a branch, so after a fault the twins play on alone.

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from jdrl_gui.envs.simulator import Poll
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator
 from jdrl_gui.envs.stateful_env import SEEDS, EnvState
 
@@ -15,7 +15,7 @@ _MOST_STEPS, _WALK = 40_000, 20
 _PATIENCE, _PATIENCE_PER_STATE = 200, 20
 
 
-def explore(task: StatefulSimulator, poll: Poll) -> Iterator[EnvState]:
+def explore(task: StatefulSimulator) -> Iterator[EnvState]:
     """Each live observation, and again for each shorter route to it. A task always gives the same.
 
     Random walks begin by turns at a new start, and at the state that fewest have begun from.
@@ -27,7 +27,7 @@ def explore(task: StatefulSimulator, poll: Poll) -> Iterator[EnvState]:
     while len(found) < MOST_STATES and steps < _MOST_STEPS:
         if steps - last_news > _PATIENCE + _PATIENCE_PER_STATE * len(found):
             break
-        poll()
+        carry_on()
         if anew or not found:
             state = task.first(int(rng.integers(SEEDS)))
         else:

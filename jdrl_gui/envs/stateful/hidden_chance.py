@@ -7,7 +7,6 @@ always right, so it is done wherever it is cheap, and at some cost where such ch
 import itertools
 import time
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import Literal
 
@@ -15,7 +14,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.conditioning import Conditioning
-from jdrl_gui.envs.simulator import Poll
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.stateful.branching import part_ways
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator
 from jdrl_gui.envs.stateful_env import SEEDS, EnvState, StepResult, Trajectory, as_states
@@ -26,7 +25,7 @@ _MOST_PAIRS, _SECONDS = 400, 1.5
 # So many matches must come in the cheap tries, or among the pilots: 1 episode in 20, or in 2,000.
 _FEWEST_MATCHES, _CHEAP_TRIES, _CHEAP_STEPS = 3, 60, 1000
 _PILOTS, _PILOT_SECONDS = 6000, 5.0
-_TRIES_FOR_A_POLL = 200
+_TRIES_FOR_A_STEP = 200  # about as slow as one step of a batch of rollouts
 
 Seeds = defaultdict[bytes, list[int]]
 """By the first observation that each gives."""
@@ -44,25 +43,24 @@ class HiddenChance:
     def is_found(self) -> bool:
         return self._evidence == "hidden"
 
-    def redrawn(
-        self, state: EnvState, count: int, spare: Seeds, rng: np.random.Generator, poll: Poll
-    ) -> Array:
+    def redrawn(self, state: EnvState, count: int, spare: Seeds, rng: np.random.Generator) -> tuple[Array, int]:
         """The same actions under new seeds and draws, keeping the episodes that look the same.
 
         Seeds that open on another observation go to `spare`, for other states to use.
         """
         if self.conditioning(state) in ("state", "hidden"):
-            return as_states([state] * count)
+            return as_states([state] * count), 0
         history = _History(self._task.trajectory_of(state), self._task)
 
-        def tries() -> Iterator[EnvState | None]:
-            for number in itertools.count():
-                if number % _TRIES_FOR_A_POLL == 0:
-                    poll()
-                own = spare[history.opening]
-                yield history.replayed(own.pop() if own else int(rng.integers(SEEDS)), rng, spare)
-
-        return as_states(list(itertools.islice(filter(None, tries()), count)))
+        found, tries = list[EnvState](), 0
+        while len(found) < count:
+            carry_on()
+            own, tries = spare[history.opening], tries + 1
+            if alike := history.replayed(
+                own.pop() if own else int(rng.integers(SEEDS)), rng, spare
+            ):
+                found.append(alike)
+        return as_states(found), -(-tries // _TRIES_FOR_A_STEP)
 
     def _judge(self, route: Trajectory) -> Conditioning:
         history, rng = _History(route, self._task), np.random.default_rng(0)
@@ -78,6 +76,7 @@ class HiddenChance:
         lease, found = self._task.instances.lease(), Seeds(list)
         deadline = time.thread_time() + _PILOT_SECONDS
         for seed in itertools.takewhile(lambda _: time.thread_time() < deadline, range(_PILOTS)):
+            carry_on()
             found[lease.env.reset(seed).sight].append(seed)
         return found
 
@@ -96,6 +95,7 @@ class HiddenChance:
         by_history: dict[object, Trajectory] = {}
         by_sight: dict[bytes, Trajectory] = {}
         for episode, depth in zip(range(_EPISODES), itertools.cycle(_DEPTHS)):
+            carry_on()
             hopeless = episode > _UNLESS_COUNTED and not pairs and not task.space.categories
             if hopeless or pairs >= _MOST_PAIRS or time.thread_time() > deadline:
                 break

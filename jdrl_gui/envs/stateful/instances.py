@@ -15,6 +15,7 @@ import numpy as np
 
 from jdrl_gui.base.errors import JdrlError, describe
 from jdrl_gui.base.processes import Call, CallFailed, WorkerDied, recipe_for, usable_cores
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.stateful.pool import Pool, Seat
 from jdrl_gui.envs.stateful_env import EnvState, StatefulEnv, Trajectory
 
@@ -90,6 +91,7 @@ class Instances:
         """
         pool = self._running_pool() if spread else _pool_holding(jobs[0].state)
         if jobs and pool:
+            carry_on()
             try:
                 with pool.held() as is_open:
                     if is_open:
@@ -106,6 +108,7 @@ class Instances:
     def _run_here(self, jobs: Sequence[Job], keep: bool) -> list[tuple[Any, list[Lease]]]:
         done = []
         for state, function, arguments in jobs:
+            carry_on()
             lease = _take_lease(state, None)
             way = None if lease else self._way_to(state)
             lease = lease or self.lease()

@@ -1,12 +1,13 @@
 """Every way that a pair of branches can go, followed forward as weighted tuples."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array, merged_rows, up_to_rounding
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.draws import Coupling, shares_draws
 from jdrl_gui.envs.episodes import Episode
 from jdrl_gui.envs.moves import Moves
@@ -42,9 +43,7 @@ class Enumeration(NamedTuple):
     coupling: Coupling
     steps: int
 
-    def pairs(
-        self, most_work: int, each_step: Callable[[], object], alone: bool = False
-    ) -> Pairs | None:
+    def pairs(self, most_work: int, alone: bool = False) -> Pairs | None:
         """The returns [K, 2] and weights of each pair of branches, or None if they are too many.
 
         `alone` pairs each with itself. Work is counted in tuples stepped, of which a million take
@@ -58,7 +57,7 @@ class Enumeration(NamedTuple):
         ended, work = [], self._work(len(pairs) * len(self.chances), self.first)
         if work > most_work:
             return None
-        for stage in self._stages(pairs, each_step):
+        for stage in self._stages(pairs):
             ended.append([each[stage.over] for each in stage[:3]])
             going = int((~stage.over).sum())
             if going and (work := work + self._work(going, self.later)) > most_work:
@@ -71,13 +70,11 @@ class Enumeration(NamedTuple):
             for pair, own in zip(pairs, members, strict=True)
         }
 
-    def episodes(
-        self, pair: tuple[int, int], returns: Array, starts: Array, each_step: Callable[[], object]
-    ) -> list[Episode]:
+    def episodes(self, pair: tuple[int, int], returns: Array, starts: Array) -> list[Episode]:
         """The shortest pair that earns these. `starts` holds the state of each row of `first`."""
         history: list[_Stage] = []
         nearest = np.inf, 0, 0
-        for stage in self._stages([pair], each_step):
+        for stage in self._stages([pair]):
             history.append(stage)
             misses = np.where(stage.over, np.abs(stage.returns - returns).max(1), np.inf)
             nearest = min(nearest, (misses.min(), len(history), int(misses.argmin())))
@@ -106,9 +103,7 @@ class Enumeration(NamedTuple):
     def _work(tuples: int, moves: Moves) -> int:
         return int(_WORK_OF_A_STEP + tuples * (1 + moves.reward.shape[1] ** 2 // 8))
 
-    def _stages(
-        self, pairs: Sequence[tuple[int, int]], each_step: Callable[[], object]
-    ) -> Iterator[_Stage]:
+    def _stages(self, pairs: Sequence[tuple[int, int]]) -> Iterator[_Stage]:
         """Equal tuples merge, and those that are over are set aside."""
         opening, owner = np.divmod(np.arange(len(self.chances) * len(pairs)), len(pairs))
         rows = np.array(pairs)[owner] + self._branches * opening[:, None]
@@ -116,7 +111,7 @@ class Enumeration(NamedTuple):
         alive = np.ones(rows.shape, dtype=bool)
         for step in range(self.steps):
             moves = self.later if step else self.first
-            each_step()
+            carry_on()
             # A branch that has ended shadows the other, and so splits nothing.
             met = moves.place[rows[:, 0]] == moves.place[rows[:, 1]]
             shared = shares_draws(self.coupling, met) | ~alive.all(1) | (step == 0)

@@ -113,7 +113,7 @@ class RiskChooser(Composite):
         assert focus is not None
         if _task_of(focus) != self._planned:
             self._planned, self._frontier, setup = _task_of(focus), None, focus.snapshot.setup
-            self.stream.start(lambda wanted: [find_frontier(setup, None, wanted)])
+            self.stream.start(lambda: [find_frontier(setup)])
         self.level.show_focus(focus)
         for card in (self.frontier, self.earned):
             card.show_focus(self.completed(focus), self.theme)

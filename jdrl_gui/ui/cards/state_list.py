@@ -168,7 +168,7 @@ class StateList(Content):
             return
         self._asked, self._failure = question, ""
         asked = focus.snapshot, focus.showing != "learned", focus.risk.level, focus.chosen_pair
-        self.stream.start(lambda wanted: arriving_table(*asked, wanted))
+        self.stream.start(lambda: arriving_table(*asked))
 
     def _list(self, listing: Listing) -> None:
         words = self._failure or (note(self._table) if self._table else "Listing the states…")

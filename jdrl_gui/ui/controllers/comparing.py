@@ -32,7 +32,7 @@ class Comparing:
         own = focus.snapshot
         self._session.jobs.start(
             "Opening the comparison…",
-            lambda progress: compare(own, str(location), False, lambda: progress(None)),
+            lambda: compare(own, str(location)),
             lambda found: self._pointer.set_comparison(found, own),
         )
 

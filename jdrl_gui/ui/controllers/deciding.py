@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.analysis.deciding.paired_episodes import Outcome
 from jdrl_gui.analysis.deciding.traits import Region
-from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.runs.variants import with_level, with_rivals
 from jdrl_gui.ui.commands import Commands
@@ -72,12 +71,8 @@ class Deciding(QObject):
 
     def play_against(self, rival: str | Path) -> None:
         if focus := self._pointer.focus:
-            try:
-                self._session.solve(
-                    *with_rivals(focus.snapshot, [str(rival)], self._session.folder)
-                )
-            except JdrlError as error:
-                self._session.failed.emit(str(error))
+            folder = self._session.folder
+            self._session.solve_for(lambda: with_rivals(focus.snapshot, [str(rival)], folder))
             if self._arranging.workspace in ("train", "check"):  # neither has anything to ask of it
                 self._arranging.turn_to("explore")
 

@@ -56,7 +56,7 @@ class Resuming:
             )
 
     def _start(self, snapshot: Snapshot, folder: Path | None, changes: dict[str, str]) -> None:
-        def read(_: object) -> tuple[Resumption, Path]:
+        def read() -> tuple[Resumption, Path]:
             if folder is not None:
                 return reopen(folder, changes), folder
             fresh = fresh_run_folder(snapshot.setup.settings)

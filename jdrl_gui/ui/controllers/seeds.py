@@ -15,7 +15,7 @@ from jdrl_gui.runs.storage.lock import read_status
 from jdrl_gui.sweeps.grid import write_seed_grid
 from jdrl_gui.ui.state.session import Session
 
-_LOOK_EVERY_MS, _SAVES_WITHIN_MS = 500, 30_000
+_LOOK_EVERY_MS = 500
 
 
 class Seeds(QObject):
@@ -67,13 +67,6 @@ class Seeds(QObject):
             self._process.kill()
         else:
             self._process.terminate()
-
-    def shut_down(self) -> None:
-        self._process.finished.disconnect()
-        self._process.finished.connect(self._watch.stop)
-        if self.running:
-            self.stop()
-            self._process.waitForFinished(_SAVES_WITHIN_MS)
 
     def _look(self) -> None:
         runs = runs_within(self._folder)

@@ -36,6 +36,7 @@ from jdrl_gui.ui.workers.stream import Stream
 
 _PREVIEW_DPI, _TYPING_RESTS_MS = 200, 350
 _CHECKED, _NAME = Qt.CheckState.Checked, Qt.ItemDataRole.UserRole
+_COPIED = "Copied. It remakes this figure from a terminal."
 _MOTIONS = {
     None: "A still figure",
     "episode": "The episode, as a GIF",
@@ -111,6 +112,9 @@ class ExportDialog(QDialog):
         self._stream: Stream = session.previewer
         self._stream.arrived.connect(self._show_preview)
         self._stream.failed.connect(self._show_failure)
+        self._stream.progressed.connect(self._show_wait)
+        session.noted.connect(self._show_news)
+        session.jobs.failed.connect(self.note.setText)
         self.finished.connect(self._stream.cancel)
         self._soon = QTimer(self, singleShot=True, interval=_TYPING_RESTS_MS)
         self._soon.timeout.connect(self._draw)
@@ -174,7 +178,7 @@ class ExportDialog(QDialog):
         if look := self._read_look():
             # The truth on screen may still be sharpening, and a figure has the final one.
             self._stream.start(
-                lambda _: [picture(focus.with_truth(), view, size, _PREVIEW_DPI, look)]
+                lambda: [picture(focus.with_truth(), view, size, _PREVIEW_DPI, look)]
             )
 
     def _show_preview(self, drawn: tuple[bytes, str]) -> None:
@@ -182,6 +186,9 @@ class ExportDialog(QDialog):
         self.note.setText(drawn[1])
         self.copy.setEnabled(True)
         self.resizeEvent(None)
+
+    def _show_wait(self, news: str) -> None:
+        self.preview.setText(f"{news}…")
 
     def _show_failure(self, message: str) -> None:
         self.preview.setText("This view cannot be drawn.")
@@ -207,28 +214,25 @@ class ExportDialog(QDialog):
         focus, session, animate = self._focus, self._session, self.motion.currentData()
         if (look := self._read_look()) is None:
             return
-        try:
+        view, size, folder = self.view, self.size_choice.currentData(), session.folder
+        out = f"{self._stem}.{'gif' if animate else 'pdf'}"
+
+        def command() -> str:
             other = focus.comparison
             against = other and (other.location or session.location_of(other.snapshot))
-            request = FigureRequest.of(
-                focus,
-                self.view,
-                self.size_choice.currentData(),
-                animate,
-                against or None,
-                look,
-            )
-            location = (
-                str(session.folder)
-                if animate == "training"
-                else session.location_of(focus.snapshot)
-            )
-        except JdrlError as error:
-            self.note.setText(str(error))
-            return
-        if animate == "training" and focus.episode_index is not None and focus.map_slice:
-            request = replace(request, state=focus.snapshot.simulator.space.format(focus.state))
-        QGuiApplication.clipboard().setText(
-            request.command(location, f"{self._stem}.{'gif' if animate else 'pdf'}")
-        )
-        self.note.setText("Copied. It remakes this figure from a terminal.")
+            request = FigureRequest.of(focus, view, size, animate, against or None, look)
+            if animate != "training":
+                return request.command(session.location_of(focus.snapshot), out)
+            if focus.episode_index is not None and focus.map_slice:
+                request = replace(request, state=focus.snapshot.simulator.space.format(focus.state))
+            return request.command(str(folder), out)
+
+        def copy(text: str) -> None:
+            QGuiApplication.clipboard().setText(text)
+            session.noted.emit(_COPIED)
+
+        session.jobs.start("Saving this step for the command…", command, copy)
+
+    def _show_news(self, news: str) -> None:
+        if news == _COPIED:
+            self.note.setText(news)

@@ -1,7 +1,7 @@
 """The setup form, generated from the settings classes."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import PurePath
 from typing import Any, get_args
@@ -11,7 +11,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QToolButton, QVBoxLayout, QWidget
 
-from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.options import Options
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.preparing import CHOICES, prepare
 from jdrl_gui.runs.settings import TABLES, RunSettings, merged
@@ -19,6 +19,7 @@ from jdrl_gui.runs.setup import Setup, option_tables
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.lines import NameBox
+from jdrl_gui.ui.workers.stream import Stream
 
 FIRST_RUN = {"env": "CartPole-v1", "agent": "joint-gmm"}
 _FROM_FILE = "From a file…"
@@ -39,7 +40,10 @@ class _Choice(NameBox):
 
 
 class SetupForm(QWidget):
-    """Holds only what the user chose. Every other field shows the default that would be used."""
+    """Holds only what the user chose. Every other field shows the default that would be used.
+
+    The defaults arrive from the background, as building a task can take seconds.
+    """
 
     checked = Signal(str)
     """What is wrong with the settings, or ""."""
@@ -51,6 +55,10 @@ class SetupForm(QWidget):
         self.fields: dict[Place, QComboBox | QLineEdit] = {}
         self._request = merged(FIRST_RUN)
         self.stored: Mapping[str, bytes] = {}
+        self.stream = Stream(self)
+        self.stream.arrived.connect(lambda call: call())
+        self.stream.failed.connect(self.checked)
+        self._tables: dict[str, type[Options]] = {}
         self._layouts = {name: QFormLayout() for name in ("shown", "env_args", "more", "settings")}
         for layout in self._layouts.values():
             layout.setVerticalSpacing(4)
@@ -77,12 +85,12 @@ class SetupForm(QWidget):
         column.addStretch()
         self._show_more(False)
 
-    def setup(self) -> Setup:
+    def as_typed(self) -> dict[str, Any]:
         """Including a value that is still being typed."""
         for place, editor in self.fields.items():
             if isinstance(editor, QLineEdit) and editor.isModified():
                 self._store(place, editor.text())
-        return prepare(self._request, self.inputs)
+        return self.request
 
     @property
     def request(self) -> dict[str, Any]:
@@ -94,12 +102,16 @@ class SetupForm(QWidget):
 
     def set_request(self, request: Mapping[str, Any], stored: Mapping[str, bytes] = {}) -> None:
         """`stored` holds files that came with a checkpoint, and that need not be on this disk."""
-        self._request, self.stored = merged(request), stored
+        before, self._request, self.stored = self._request, merged(request), stored
+        for table, owner in (("env_args", "env"), ("settings", "agent")):
+            if before[owner] != self._request[owner]:
+                self._clear(table)
+        for editor in self.findChildren(QLineEdit):
+            editor.setModified(False)
         for box in self.findChildren(QComboBox):  # the files of the last request are gone with it
             for row in reversed(range(box.count())):
                 if box.itemData(row) is not None:
                     box.removeItem(row)
-        self._rebuild_tables()
         self._show_values()
 
     def _show_more(self, shown: bool) -> None:
@@ -144,15 +156,19 @@ class SetupForm(QWidget):
         self.fields[place] = editor
         self._layouts[layout].addRow(label, editor)
 
-    def _rebuild_tables(self) -> None:
-        self.fields = {place: editor for place, editor in self.fields.items() if place[0] is None}
-        for table, options in option_tables(
-            self._request["env"], self._request["agent"], self.inputs
-        ).items():
-            while self._layouts[table].rowCount():
-                self._layouts[table].removeRow(0)
-            for name, field in options.fields().items():
-                self._add(table, (table, name), field)
+    def _clear(self, table: str) -> None:
+        self._tables.pop(table, None)
+        self.fields = {place: editor for place, editor in self.fields.items() if place[0] != table}
+        while self._layouts[table].rowCount():
+            self._layouts[table].removeRow(0)
+
+    def _show_tables(self, tables: Mapping[str, type[Options]]) -> None:
+        for table, options in tables.items():
+            if self._tables.get(table) is not options:
+                self._clear(table)
+                self._tables[table] = options
+                for name, field in options.fields().items():
+                    self._add(table, (table, name), field)
 
     def _store(self, place: Place, text: str) -> None:
         table, name = place
@@ -174,14 +190,17 @@ class SetupForm(QWidget):
             self._edit(place, text)
 
     def _name_task(self, name: str) -> None:
-        try:
-            option_tables(name.strip(), self._request["agent"], self.inputs)
-        except JdrlError as error:
-            self.checked.emit(str(error))
-        else:
-            self._edit((None, "env"), name)
+        agent, inputs = self._request["agent"], self.inputs
+
+        def look_up() -> list[Callable[[], None]]:
+            option_tables(name.strip(), agent, inputs)
+            return [partial(self._edit, (None, "env"), name)]
+
+        self.stream.start(look_up)
 
     def _edit(self, place: Place, text: str) -> None:
+        if isinstance(editor := self.fields.get(place), QLineEdit):
+            editor.setModified(False)
         table, name = place
         replaced = table is None and name in _DEPENDENT and text != self._request[name]
         self._store(place, text)
@@ -194,15 +213,26 @@ class SetupForm(QWidget):
             self._show_values()
 
     def _show_values(self) -> None:
-        try:
-            setup = prepare(self._request, self.inputs)
-            values, problem = setup.settings.model_dump(), ""
-            self._layouts["shown"].setRowVisible(self.fields[None, "steps"], not setup.kind.samples)
-        except JdrlError as error:
-            values, problem = self._request, str(error)
+        request, inputs = self.request, self.inputs
+
+        def work() -> Iterator[Callable[[], None]]:
+            tables = option_tables(request["env"], request["agent"], inputs)
+            yield partial(self._show_tables, tables)
+            yield partial(self._fill, request)
+            yield partial(self._show_setup, prepare(request, inputs))
+
+        self._fill(request)
+        self.stream.start(work)
+
+    def _show_setup(self, setup: Setup) -> None:
+        self._layouts["shown"].setRowVisible(self.fields[None, "steps"], not setup.kind.samples)
+        self._fill(setup.settings.model_dump())
+        self.checked.emit("")
+
+    def _fill(self, values: Mapping[str, Any]) -> None:
         for (table, name), editor in self.fields.items():
             known = values[table] if table else values
-            if name not in known:
+            if name not in known or (isinstance(editor, QLineEdit) and editor.isModified()):
                 continue
             text = "" if known[name] is None else _as_typed(known[name])
             if isinstance(editor, QLineEdit):
@@ -216,7 +246,6 @@ class SetupForm(QWidget):
                     text,
                 )
             editor.setCurrentIndex(max(editor.findText(text), editor.findData(text)))
-        self.checked.emit(problem)
 
 
 def _as_typed(value: object) -> str:

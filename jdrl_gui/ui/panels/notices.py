@@ -85,9 +85,10 @@ class Status(QStatusBar):
         self.job_bar.setVisible(busy)
         self.cancel.setVisible(busy)
 
-    def show_job(self, fraction: float) -> None:
-        self.job_bar.setRange(0, 100)
-        self.job_bar.setValue(round(100 * fraction))
+    def show_job(self, news: str, fraction: float | None) -> None:
+        self.news.setText(f"{news}…")
+        self.job_bar.setRange(0, 0 if fraction is None else 100)
+        self.job_bar.setValue(round(100 * (fraction or 0)))
 
     def set_running(self, running: bool) -> None:
         if not running:

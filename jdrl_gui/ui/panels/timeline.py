@@ -108,7 +108,7 @@ class Timeline(QWidget):
             self._go_to_latest()
         elif nearest != self._wanted:
             self._wanted, path = nearest, checkpoint_path(folder, nearest)
-            self._loader.start(lambda _: [read_checkpoint(path, newest.setup)])
+            self._loader.start(lambda: [read_checkpoint(path, newest.setup)])
 
     def _steps(self) -> list[int]:
         folder, newest = self._session.folder, self._pointer.newest
@@ -168,7 +168,7 @@ class Timeline(QWidget):
             and (last := self._steps()[-1]) > newest.step
         ):
             self._follower.start(
-                lambda _: [read_checkpoint(checkpoint_path(folder, last), newest.setup)]
+                lambda: [read_checkpoint(checkpoint_path(folder, last), newest.setup)]
             )
 
     def _follow(self, snapshot: Snapshot) -> None:

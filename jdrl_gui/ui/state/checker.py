@@ -68,7 +68,7 @@ class Checker(QObject):
             return
         self._asked, self._check, self._wait = focus, None, Wait()
         problem, count = focus.problem, self.count
-        self.stream.start(lambda wanted: arriving_rollouts(problem, focus.state, count, wanted))
+        self.stream.start(lambda: arriving_rollouts(problem, focus.state, count))
 
     def _show_rollouts(self, rollouts: SampleLaw) -> None:
         assert self._asked is not None

@@ -124,15 +124,13 @@ class Explainer(QObject):
     def _replay(self) -> None:
         if (focus := self._usable()) and (law := focus.truth):
             self._replayed, asked = law, (law, focus.state, focus.pair, self.why.outcome)
-            self.replaying.start(
-                lambda wanted: [PairedEpisodes.behind(focus.own_truth, *asked, wanted)]
-            )
+            self.replaying.start(lambda: [PairedEpisodes.behind(focus.own_truth, *asked)])
 
     def _start_reading(self) -> None:
         if (focus := self._usable()) and (law := focus.truth):
             self._read, region = law, replace(focus, why=self.why).region
             asked = focus.problem, law, focus.state, focus.pair, region
-            self.reading.start(lambda wanted: arriving_traits(*asked, wanted))
+            self.reading.start(lambda: arriving_traits(*asked))
 
     def _show_episodes(self, episodes: PairedEpisodes) -> None:
         self._plays_on_arrival |= self.playback.playing

@@ -1,8 +1,9 @@
 """The current run: opening, training, saving and exporting, none of it on the window's thread."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +31,9 @@ from jdrl_gui.runs.training import Training
 from jdrl_gui.runs.variants import recoupled
 from jdrl_gui.ui.state.edits import Edit, Shown
 from jdrl_gui.ui.state.pointer import Pointer
-from jdrl_gui.ui.workers.jobs import Jobs, Report
+from jdrl_gui.ui.workers.jobs import Jobs
 from jdrl_gui.ui.workers.stream import Stream, Work
+from jdrl_gui.ui.workers.threads import Background
 from jdrl_gui.ui.workers.trainer import Trainer
 
 _HAND_AT_REST_SECONDS = 0.15
@@ -41,6 +43,8 @@ _MOST_EDITS = 30
 
 class Session(QObject):
     training_changed = Signal()
+    training_failed = Signal()
+    busy_changed = Signal()
     progressed = Signal(Progress)
     adopted = Signal(Setup)
     """A file was opened, and the form should take its settings."""
@@ -56,13 +60,17 @@ class Session(QObject):
         super().__init__(parent)
         self.trainer: Trainer | None = None
         self._pointer, self._window = pointer, parent
-        self._retuned: Setup | None = None
+        self._retuned: tuple[Setup, dict[str, Any]] | None = None
+        self._once_saved: Callable[[], object] | None = None
         self.solver = Stream(self)
         self.solver.arrived.connect(self._show_solution)
-        self.solver.failed.connect(self.failed)
+        self.preparer = Stream(self)
+        self.preparer.arrived.connect(lambda call: call())
         self.previewer, self.jobs = Stream(self), Jobs(self)
         self.jobs.noted.connect(self.noted)
-        self.jobs.failed.connect(self.failed)
+        for work in self.waited_for:
+            work.failed.connect(self.failed)
+            work.busy_changed.connect(self.busy_changed)
         self.folder: Path | None = None
         """Of the run on screen, if it has one."""
         self.followed: Path | None = None
@@ -72,6 +80,15 @@ class Session(QObject):
         self._shown_at, self._varying = 0.0, False
         self._warned: set[int] = set()
         self.edits = QUndoStack(self, undoLimit=_MOST_EDITS)
+
+    @property
+    def waited_for(self) -> tuple[Background, ...]:
+        """The work that the user has asked for, which the status bar shows and can cancel."""
+        return self.solver, self.preparer, self.jobs
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._once_saved) or any(each.busy for each in self.waited_for)
 
     def open(
         self,
@@ -83,7 +100,7 @@ class Session(QObject):
         """A run in progress is stopped and saved, but only once the file has proved good."""
         trainer = self.trainer
 
-        def read(_: Report) -> Snapshot | Untrusted:
+        def read() -> Snapshot | Untrusted:
             try:
                 return open_snapshot(location, trust)
             except Untrusted as refusal:
@@ -94,9 +111,10 @@ class Session(QObject):
                 self.noted.emit("")
                 self.distrusted.emit(snapshot, lambda: self.open(location, adopt, True, then))
                 return
-            started_since = self.trainer not in (None, trainer)
-            if started_since or not self.finish_training():
-                return
+            if self.trainer in (None, trainer):  # and not one that has been started since
+                self._after_training(lambda: replace_run(snapshot))
+
+        def replace_run(snapshot: Snapshot) -> None:
             self._change_run(run_folder(location), snapshot.bookmarks)
             self.followed = self.folder if Path(location).expanduser().is_dir() else None
             self._opened = None if self.folder else (snapshot, str(location))
@@ -108,6 +126,7 @@ class Session(QObject):
             then()
 
         self.solver.cancel()
+        self.preparer.cancel()
         self.jobs.start(f"Opening {location}…", read, show)
 
     def show(self, snapshot: Snapshot) -> None:
@@ -122,19 +141,25 @@ class Session(QObject):
             self._change_run(None, self.bookmarks)
 
     def solve(self, request: Mapping[str, Any], inputs: Inputs, variant: bool = False) -> None:
+        self.solve_for(lambda: (request, inputs), variant)
+
+    def solve_for(
+        self, ask: Callable[[], tuple[Mapping[str, Any], Inputs]], variant: bool = False
+    ) -> None:
         """Show an answer that needs no training, sampling what is too large to solve.
 
         A `variant` of the one on screen keeps the cursor.
         """
 
-        def work(wanted: Callable[[], bool]) -> list[tuple[Snapshot, bool]]:
+        def work() -> list[tuple[Snapshot, bool]]:
+            request, inputs = ask()
             try:
                 training = Training(prepare(request, inputs), None)
             except TooLarge:
                 if request.get("agent") != "jipe":
                     raise
                 training = Training(prepare({**request, "agent": "monte-carlo"}, inputs), None)
-            return [(training.run(wanted), variant)]
+            return [(training.run(), variant)]
 
         self._retuned = None
         self._start_solver("Solving…", work, variant)
@@ -143,23 +168,21 @@ class Session(QObject):
         focus = self._pointer.focus
         assert focus is not None
         true = focus.showing == "true"
-        self._start_solver(
-            "Solving…", lambda wanted: [(recoupled(focus.snapshot, coupling, true, wanted), True)]
-        )
+        self._start_solver("Solving…", lambda: [(recoupled(focus.snapshot, coupling, true), True)])
 
     def retune(self, values: Mapping[str, Any]) -> None:
         """Run the study on screen again with other settings."""
         assert self._pointer.focus is not None
         shown = self._pointer.focus.snapshot.setup
         # The run on screen may be only the preview of an earlier change.
-        base = self._retuned if self.solver.busy and self._retuned else shown
-        *previews, request = with_settings(base, values)
-        self._retuned = prepare(request, Inputs(base.inputs))
-        setups = [*(prepare(each, Inputs(base.inputs)) for each in previews), self._retuned]
-        self._start_solver(
-            "Running the study…",
-            lambda wanted: ((Training(each, None).run(wanted), True) for each in setups),
-        )
+        base, earlier = self._retuned if self.solver.busy and self._retuned else (shown, {})
+        self._retuned = base, (changes := {**earlier, **values})
+
+        def work() -> Iterator[tuple[Snapshot, bool]]:
+            setups = [prepare(each, Inputs(base.inputs)) for each in with_settings(base, changes)]
+            return ((Training(each, None).run(), True) for each in setups)
+
+        self._start_solver("Running the study…", work)
 
     def _start_solver(self, news: str, work: Work, variant: bool = True) -> None:
         if variant and self.trainer:  # whose run is about to take the screen, if it has not yet
@@ -174,8 +197,9 @@ class Session(QObject):
             snapshot = replace(focus.snapshot, bookmarks=dict(self.bookmarks))
             self.jobs.start(
                 f"Saving {path}…",
-                lambda _: write_checkpoint(snapshot, path),
+                lambda: write_checkpoint(snapshot, path),
                 lambda _: self.noted.emit(f"Saved {path}"),
+                saves=True,
             )
 
     def export(
@@ -190,9 +214,7 @@ class Session(QObject):
         folder = self.folder
         self.jobs.start(
             f"Exporting {path}…",
-            lambda progress: export(
-                focus.with_truth(), view, path, size, animate, folder, progress, look or Look()
-            ),
+            lambda: export(focus.with_truth(), view, path, size, animate, folder, look or Look()),
             lambda warning: self.noted.emit(f"Exported {path}" + f". {warning}" * bool(warning)),
         )
 
@@ -212,8 +234,19 @@ class Session(QObject):
         return str(path)
 
     def cancel(self) -> None:
+        self._once_saved = None
+        for work in (self.solver, self.preparer):
+            work.cancel()
+        self.jobs.cancel_all_but_saving()
+        self.noted.emit("Cancelled.")
+        self.busy_changed.emit()
+
+    def prepare(
+        self, request: Mapping[str, Any], inputs: Inputs, then: Callable[[Setup], object]
+    ) -> None:
         self.solver.cancel()
-        self.jobs.cancel()
+        self.noted.emit(f"Starting {request['agent']} on {request['env']}…")
+        self.preparer.start(lambda: [partial(then, prepare(request, inputs))])
 
     def train(
         self, setup: Setup, folder: Path, paused: bool, resumed: Resumption | None = None
@@ -242,16 +275,41 @@ class Session(QObject):
             self.training_changed.emit()
 
     def stop(self) -> None:
+        if self.preparer.busy:
+            self.preparer.cancel()
+            self.noted.emit("Stopped before training began.")
         if self.trainer:
             self.trainer.stop()
 
-    def finish_training(self) -> bool:
-        """Stop any run and wait for it to be saved. False if it failed."""
-        if (trainer := self.trainer) is None:
-            return True
-        trainer.stop()
-        trainer.wait()
-        self.trainer = None
+    def leave(self) -> None:
+        """Stop any run, and start nothing after it."""
+        self._once_saved = None
+        self.solver.cancel()
+        self.stop()
+
+    def shut_down(self, wait: bool = False) -> None:
+        """Only a window that is gone may `wait` for its threads."""
+        self.leave()
+        if self.trainer and wait:
+            self.trainer.wait()
+        for each in self._window.findChildren(Background):
+            each.shut_down(wait)
+
+    def _after_training(self, then: Callable[[], object]) -> None:
+        """Any run is stopped first. If it cannot be saved, it stays on screen."""
+        if self.trainer is None:
+            then()
+            return
+        self._once_saved = then
+        self.trainer.stop()
+        self.noted.emit("Stopping and saving the run…")
+        self.busy_changed.emit()
+
+    def _trainer_finished(self) -> None:
+        trainer, then = self.trainer, self._once_saved
+        assert trainer is not None
+        trainer.wait()  # for its last instructions, as a thread must outlive them
+        self.trainer = self._once_saved = None
         self._animate(False)
         if trainer.result is not None:
             self._show_trained(trainer, trainer.result)
@@ -259,20 +317,17 @@ class Session(QObject):
             saved = f"{trainer.ending}{trainer.result.reached}. Saved in {trainer.folder}"
             self.noted.emit(f"Showing {reached}, the last good one." if trainer.error else saved)
         self.training_changed.emit()
+        self.busy_changed.emit()
         if trainer.error:
             self.failed.emit(trainer.error)
-        return not trainer.error
-
-    def shut_down(self) -> None:
-        self.finish_training()
-        self.jobs.shut_down()
-        for stream in self._window.findChildren(Stream):
-            stream.shut_down()
+            self.training_failed.emit()
+        elif then:
+            then()
 
     def _show_solution(self, solved: tuple[Snapshot, bool]) -> None:
-        snapshot, variant = solved
-        if not self.finish_training():
-            return
+        self._after_training(lambda: self._replace_by_solution(*solved))
+
+    def _replace_by_solution(self, snapshot: Snapshot, variant: bool) -> None:
         if variant and (before := self._pointer.newest):
             here = Shown(before, self.folder, self.followed, self._opened)
             self.edits.push(Edit(here, Shown(snapshot), self._show_edit))
@@ -298,10 +353,6 @@ class Session(QObject):
         if setup.assumption and table not in self._warned:
             self._warned.add(table)
             self.warned.emit(setup.assumption)
-
-    def _trainer_finished(self) -> None:
-        if self.sender() is self.trainer:
-            self.finish_training()
 
     def _show_progress(self, snapshot: Snapshot, progress: Progress) -> None:
         if self.trainer is None or snapshot.setup is not self.trainer.setup:

@@ -52,11 +52,11 @@ class Surveyor(QObject):
         first = self._surveyed
         plane = self._plane and self._plane.grid(first.simulator.space, PLANE_CELLS)
 
-        def work(wanted: Callable[[], bool]) -> Iterator[Snapshot]:
+        def work() -> Iterator[Snapshot]:
             latest = first
-            for latest in along_the_episode(first, wanted):
+            for latest in along_the_episode(first):
                 yield latest
-            yield from over_the_map(latest, plane, wanted)
+            yield from over_the_map(latest, plane)
 
         self.stream.start(work)
 

@@ -1,7 +1,7 @@
 """Finds one run's true laws in the background, and keeps those that have been seen."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -100,8 +100,8 @@ class Truths(QObject):
         truth, known = self._truth, self._laws.get(self._state)
         least = (known.outcomes.count or 0) if known else 0
 
-        def work(wanted: Callable[[], bool]) -> Iterator[TrueLaw]:
-            for law in truth.arriving(state, wanted):
+        def work() -> Iterator[TrueLaw]:
+            for law in truth.arriving(state):
                 if (law.outcomes.count or least) >= least:
                     law.prepare(*pair)
                     yield law

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from PySide6.QtCore import QThread, Signal
 
-from jdrl_gui.base.compile_notice import compiling_told_to
-from jdrl_gui.base.errors import TrainingError, describe
+from jdrl_gui.base.errors import FAULTS, TrainingError, describe
+from jdrl_gui.base.waiting import Cancelled, watched
 from jdrl_gui.runs.progress import Progress
 from jdrl_gui.runs.resuming import Resumption
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.training import Training
-from jdrl_gui.ui.workers.stream import Cancelled
 
+_STACK_BYTES = 16 << 20  # macOS gives a QThread 512 kB, which the compiler overflows
 _PUBLISH_SECONDS = 0.6
 _PUBLISH_SECONDS_FOR_IMAGES = 2.0  # the views then run a convolutional network over the episode
 # A sweep takes microseconds, so the first ones are slowed down enough to be watched.
@@ -33,7 +33,9 @@ class Trainer(QThread):
         self, setup: Setup, folder: Path, paused: bool, resumed: Resumption | None
     ) -> None:
         super().__init__()
+        self.setStackSize(_STACK_BYTES)
         self.setup, self.folder = setup, folder
+        self._training: Training | None = None
         self._resumed = resumed
         self.bookmarks = resumed.snapshot.bookmarks if resumed else {}
         self.result: Snapshot | None = None
@@ -45,7 +47,7 @@ class Trainer(QThread):
         self._steps_allowed = 0.0 if paused else math.inf
         self._stopping = False
         self._note = ""
-        self._published_at = -math.inf
+        self._published_at = self._told_at = -math.inf
         images = setup.simulator.space.has_images
         self._interval = _PUBLISH_SECONDS_FOR_IMAGES if images else _PUBLISH_SECONDS
 
@@ -66,24 +68,29 @@ class Trainer(QThread):
     def stop(self) -> None:
         with self._wake:
             self._stopping = True
+            if self._training:
+                self._training.stop()
             self._wake.notify()
 
     def run(self) -> None:
         try:
-            with compiling_told_to(self._tell_or_give_up):
-                training = Training(self.setup, self.folder, self._resumed)
-            with compiling_told_to(self.noted.emit):
-                self._train(training)
+            with watched(say=self._tell):
+                with watched(lambda: not self._stopping):  # nothing has been learned yet
+                    self._training = Training(self.setup, self.folder, self._resumed)
+                self._train(self._training)
         except Cancelled:
             self.noted.emit("Stopped before training began.")
-        except Exception as error:
+        except FAULTS as error:
             self.error = describe(error)
+        finally:
+            self._training = None  # so that its replay is not freed by the window's thread
 
-    def _tell_or_give_up(self, news: str) -> None:
-        """Nothing has been learned yet, so Stop need not wait for the compiler."""
-        if self._stopping:
-            raise Cancelled
-        self.noted.emit(news)
+    def _tell(self, news: str, fraction: float | None) -> None:
+        """Steps are reported with the snapshots."""
+        stepping = fraction is not None and self._published_at > -math.inf
+        if not stepping and time.monotonic() > self._told_at + 0.1:
+            self._told_at = time.monotonic()
+            self.noted.emit(f"{news}…")
 
     def _train(self, training: Training) -> None:
         self._note = training.note
@@ -96,19 +103,22 @@ class Trainer(QThread):
 
     def _keep_going(self, training: Training) -> bool:
         progress = training.progress
-        watched = self.setup.kind.iterates and progress.step < _WATCHED_ITERATIONS
+        slowed = self.setup.kind.iterates and progress.step < _WATCHED_ITERATIONS
+        due = self.delivered and time.monotonic() - self._published_at > self._interval
         with self._wake:
-            due = self.delivered and time.monotonic() - self._published_at > self._interval
-            if due or watched or not self._steps_allowed:
-                self.delivered = False
-                self.published.emit(training.snapshot(), progress)
-                self._published_at = time.monotonic()
-            if self._note:  # after the first progress, which clears the news
-                self.noted.emit(self._note)
-                self._note = ""
-            if watched and not self.paused and not self._stopping:
+            self._steps_allowed -= (goes_on := self._steps_allowed > 0)
+        if due or slowed or not goes_on:  # without the lock, which the window's buttons take
+            self.delivered = False
+            self.published.emit(training.snapshot(), progress)
+            self._published_at = time.monotonic()
+        if self._note:  # after the first progress, which clears the news
+            self.noted.emit(self._note)
+            self._note = ""
+        with self._wake:
+            if slowed and not self.paused and not self._stopping:
                 self._wake.wait(_SECONDS_PER_WATCHED_ITERATION)
-            self._wake.wait_for(lambda: self._steps_allowed or self._stopping)
-            self._steps_allowed -= 1
+            if not goes_on:
+                self._wake.wait_for(lambda: self._steps_allowed or self._stopping)
+                self._steps_allowed -= 1
             training.limit = progress.step + 1 if self.paused else self.setup.settings.steps
         return not self._stopping

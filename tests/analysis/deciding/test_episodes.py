@@ -117,7 +117,7 @@ def test_a_policy_that_rounds_by_its_batch_is_replayed_in_that_batch():
     fickle = Policy.from_rule(lambda states: (states[:, 2] > 0) * (len(states) > 2) * 1, 2)
     sampled = roll_out(replace(problem, policy=fickle), np.zeros(4), 30, np.random.default_rng(0))
     for row in range(5):
-        episodes = sampled.sources.replay(row, lambda: None)
+        episodes = sampled.sources.replay(row)
         assert_allclose([earned(each, 0.9) for each in episodes], sampled.returns[row])
 
 
@@ -156,7 +156,7 @@ def test_the_marks_are_where_they_part_and_meet(jdrl, tmp_path):
 
 
 def traits_of(focus, region):
-    asked = focus.problem, focus.truth, focus.state, focus.pair, Region(*region), lambda: None
+    asked = focus.problem, focus.truth, focus.state, focus.pair, Region(*region)
     return deque(arriving_traits(*asked), maxlen=1)[0]
 
 

@@ -89,7 +89,7 @@ class _RegionView(View):
         focus = with_true_law(focus)
         assert focus.truth is not None
         asked = focus.problem, focus.truth, focus.state, focus.pair, focus.region
-        [traits] = deque(arriving_traits(*asked, lambda: None), maxlen=1)
+        [traits] = deque(arriving_traits(*asked), maxlen=1)
         return replace(focus, why=focus.why._replace(traits=traits))
 
 

@@ -1,0 +1,117 @@
+"""Standard output carries a command's results and nothing else. All the rest goes beside it."""
+
+import codecs
+import io
+import os
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import TextIO
+
+from jdrl_gui.base.waiting import watched
+
+PATIENCE_SECONDS = 1.5
+_REDRAW_SECONDS, _LOG_SECONDS = 0.2, 5.0
+_BAR_WIDTH = 20
+_PLAIN = {"−": "-", "–": "-", "×": "x", "·": "|", "…": "...", "±": "+/-", "≈": "~", "⚠": "!"}
+_PLAIN |= {"α": "alpha", "γ": "gamma", "κ": "kappa", "λ": "lambda", "ρ": "rho", "σ": "sigma"}
+
+
+class _Output:
+    def __init__(self) -> None:
+        self.results: TextIO = sys.stdout
+        self.news: tuple[str, float | None] = "Working", None
+        self.resting = threading.Event()
+        self._lock, self._drawn = threading.RLock(), 0
+        self._started = time.monotonic()
+        self._due = self._started + PATIENCE_SECONDS
+
+    def write(self, text: str, stream: TextIO) -> None:
+        with self._lock:
+            self._draw("")
+            print(text, file=stream, flush=True)
+
+    def show_life(self) -> None:
+        """From a thread of its own, so that no slow import, task or compiler can silence it."""
+        while not self.resting.wait(_REDRAW_SECONDS / 2):
+            with self._lock:
+                if (now := time.monotonic()) < self._due or self.resting.is_set():
+                    continue
+                (text, fraction), live = self.news, sys.stderr.isatty()
+                self._due = now + (_REDRAW_SECONDS if live else _LOG_SECONDS)
+                line = f"[{now - self._started:,.0f} s] {text}"
+                if not live:
+                    self.write(line, sys.stderr)
+                elif fraction is None:
+                    self._draw(line)
+                else:
+                    self._draw(f"{'#' * round(_BAR_WIDTH * fraction):.<{_BAR_WIDTH}} {line}")
+
+    def rest(self) -> None:
+        with self._lock:
+            self.resting.set()
+            self._draw("")
+
+    def _draw(self, line: str) -> None:
+        """Over the last one."""
+        if line or self._drawn:
+            line = line[: (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1]
+            print(f"{line:<{self._drawn}}", end="\r", file=sys.stderr, flush=True)
+            self._drawn = len(line)
+
+
+_output = _Output()
+
+
+def result(text: str = "") -> None:
+    _output.write(text, _output.results)
+
+
+def remark(text: str) -> None:
+    _output.write(text, sys.stderr)
+
+
+def stop_showing_life() -> None:
+    _output.rest()
+
+
+def result_width() -> int | None:
+    """Of the terminal, or None for a pipe or a file."""
+    stream = _output.results
+    return (os.get_terminal_size(stream.fileno()).columns or None) if stream.isatty() else None
+
+
+@contextmanager
+def command_output() -> Iterator[None]:
+    global _output
+    _output = own = _Output()
+    if sys.stdout is sys.__stdout__ and sys.stdout and sys.stderr:
+        # For good, as C code flushes what it has printed only when the program ends.
+        sys.stdout.flush()
+        own.results = os.fdopen(os.dup(1), "w", -1, sys.stdout.encoding, sys.stdout.errors)
+        os.dup2(2, 1)
+    clock = threading.Thread(target=own.show_life, daemon=True)
+    clock.start()
+    try:
+        with redirect_stdout(sys.stderr), watched(say=lambda *news: setattr(own, "news", news)):
+            yield
+    finally:
+        own.rest()
+        clock.join()
+
+
+def spell_out_what_cannot_be_encoded() -> None:
+    """Windows redirects in cp1252, which has no γ, and no minus sign."""
+    codecs.register_error("jdrl", _spelled_out)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="jdrl")
+
+
+def _spelled_out(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    letter = error.object[error.start]
+    plain = " " if letter.isspace() else _PLAIN.get(letter)
+    return plain or letter.encode("ascii", "backslashreplace").decode(), error.start + 1
