@@ -185,8 +185,7 @@ def train(
     setup = prepare(merged({} if config is None else read_config(Path(config)), given))
     if out is not None:
         _warn_of_lacks(setup)
-    if setup.assumption:
-        warnings.warn(setup.assumption, stacklevel=2)
+    _warn_of_reading(setup)
     return _to_the_end(Training(setup, None if out is None else Path(out)))
 
 
@@ -212,8 +211,7 @@ def versus(
             carried(each._snapshot, stored) if isinstance(each, Checkpoint) else _named(each)
         )
     setup = prepare(versus_request(merged(request, given), names), Inputs(stored))
-    if setup.assumption:
-        warnings.warn(setup.assumption, stacklevel=2)
+    _warn_of_reading(setup)
     checkpoint = Checkpoint(Training(setup, None).run())
     if out is not None:
         checkpoint.save(out)
@@ -230,6 +228,7 @@ def frontier(
 ) -> dict[str, Any]:
     """The best policy for CVaR at each level, as `jdrl frontier --json` prints it."""
     setup = task_alone({"env": _named(env), "gamma": gamma, "seed": seed, "env_args": env_args})
+    _warn_of_reading(setup)
     return frontier_report(setup, find_frontier(setup, levels))
 
 
@@ -242,6 +241,11 @@ def _named(given: object) -> object:
             f"A {type(given).__name__} is no task or policy. Give a name, a file or a function."
         )
     return name_of(given)
+
+
+def _warn_of_reading(setup: Setup) -> None:
+    for each in (*setup.warnings, *setup.outdated):
+        warnings.warn(each, stacklevel=3)
 
 
 def _warn_of_lacks(setup: Setup) -> None:
@@ -301,6 +305,7 @@ def solve(
         "env_args": env_args,
     }
     setup = prepare({"agent": "side-by-side", **given})
+    _warn_of_reading(setup)
     if setup.simulator.table is None:
         raise JdrlError(f"Exact answers need a finite task, and {env} is not one.")
     arrays = setup.kind.load()(setup.problem, setup.agent_settings, Budget(1)).arrays()
@@ -312,7 +317,10 @@ def load(path: str | Path, *, trust: bool = False) -> Checkpoint:
 
     `trust` lets it import the module of a task or a policy that it names as `module:name`.
     """
-    return Checkpoint(open_snapshot(path, trust))
+    snapshot = open_snapshot(path, trust)
+    for each in snapshot.setup.outdated:
+        warnings.warn(each, stacklevel=2)
+    return Checkpoint(snapshot)
 
 
 def figure(

@@ -124,6 +124,8 @@ def resume(
     from jdrl_gui.runs.training import resume_training
 
     training = resume_training(run, request, out, trust)
+    for each in training.setup.outdated:
+        remark(f"Warning: {each}")
     if training.setup.kind.samples:
         raise JdrlError(
             f"{training.setup.settings.agent} learns nothing, so train it anew instead."

@@ -64,10 +64,11 @@ def frontier(
     request = options.run_request(locals())
     from jdrl_gui.analysis.deciding.frontier import find_frontier
     from jdrl_gui.cli.printing import print_frontier
+    from jdrl_gui.cli.progress import announce
     from jdrl_gui.plots.report import frontier_report
     from jdrl_gui.runs.variants import task_alone
 
-    setup = task_alone(request)
+    announce(setup := task_alone(request))
     report = frontier_report(setup, find_frontier(setup, levels))
     if as_json:
         result(json.dumps(report, allow_nan=False))

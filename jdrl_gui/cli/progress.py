@@ -13,9 +13,11 @@ from jdrl_gui.runs.training import Training
 
 
 def announce(setup: Setup) -> None:
-    if setup.assumption:
-        remark(f"Warning: {setup.assumption}")
-    carry_on(f"Starting {setup.settings.agent} on {setup.settings.env}")
+    if setup.understood:
+        remark(setup.understood)
+    for each in (*setup.warnings, *setup.outdated):
+        remark(f"Warning: {each}")
+    carry_on(f"Starting on {setup.settings.env}")
 
 
 def train_with_progress(training: Training, until: int | None) -> None:

@@ -54,5 +54,6 @@ def caveats(snapshot: Snapshot) -> dict[str, str]:
             f"Its earnings are kept on a grid, so its CVaR may be up to {number(2 * error, 2)} "
             "short of the best."
         )
+    found["Read by older rules"] = " ".join(snapshot.setup.outdated)
     found |= {"Policy missing": policy.missing, "Read with care": snapshot.warning}
     return {label: words for label, words in found.items() if words}

@@ -1,18 +1,24 @@
 """The user's files that a run rests on. A checkpoint carries them, so it opens anywhere."""
 
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Callable, Hashable, Mapping
+from pathlib import Path, PurePath
+from typing import TypeVar
 
 from jdrl_gui.base.archives import LARGEST_UNPACKED
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import explained, read_bytes
-from jdrl_gui.base.sheets import Sheet
+from jdrl_gui.base.sheets import format_1
+from jdrl_gui.envs.tabular import csv_columns
+from jdrl_gui.envs.tabular.csv_files import Note
 from jdrl_gui.envs.tabular.npz_files import compacted
 from jdrl_gui.imported.sb3_zips import without_pickles
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, SUFFIX, locate
 
 LARGEST_INPUT = 64 << 20
 POLICY_SUFFIXES = (".zip", ".onnx", ".npy")
+_ENOUGH_FOR_A_HEADER = 1 << 16
+
+T = TypeVar("T")
 
 
 def is_sheet(name: str) -> bool:
@@ -28,7 +34,8 @@ def is_policy(name: str) -> bool:
     if not is_sheet(name):
         return name.lower().endswith(POLICY_SUFFIXES)
     try:
-        sheet = Sheet(name, _as_carried(name), ("state", "action"), ("next_state", "reward"), ())
+        top = _as_carried(name)[:_ENOUGH_FOR_A_HEADER].rstrip(bytes(range(128, 256)))
+        sheet = format_1.open_sheet(name, top, csv_columns.EITHER)  # cut between two letters
     except JdrlError:
         return False
     return len(sheet.columns) == 2
@@ -38,13 +45,22 @@ class Inputs:
     """Files by the names that the settings give them. `stored` ones win over those on disk."""
 
     def __init__(
-        self, stored: Mapping[str, bytes] | None = None, from_disk: bool = True, depth: int = 0
+        self,
+        stored: Mapping[str, bytes] | None = None,
+        from_disk: bool = True,
+        depth: int = 0,
+        of_format_1: bool = False,
     ) -> None:
         self.depth = depth
         """How many checkpoints lie around the one that these came from."""
         self._stored = stored or {}
         self._from_disk = from_disk
+        self._of_format_1 = of_format_1
         self.used: dict[str, bytes] = {}
+        self.notes: list[str] = []
+        """What the readers passed over, mended, or took for a slip."""
+        self.outdated: list[str] = []
+        """Of each file that keeps an older reading than today's."""
 
     def names_a_file(self, name: str) -> bool:
         if (
@@ -67,6 +83,31 @@ class Inputs:
         else:
             raise JdrlError(f"it does not hold the file '{name}' that its settings name")
         return self.used[name]
+
+    def sheet(
+        self, name: str, parse: Callable[[bytes, Note], T], meaning: Callable[[T], Hashable]
+    ) -> T:
+        """A checkpoint's CSV means what it did when its run was trained."""
+        content, label, notes = self.read(name), PurePath(name).name, list[str]()
+        bare = format_1.unmarked(content)
+        if bare == content and not self._of_format_1:
+            found = parse(content, notes.append)
+            self.notes += [f"{label}: {each}" for each in notes]
+            return found
+        old = parse(kept := format_1.marked(name, bare), lambda _: None)
+        try:
+            today = parse(bare, notes.append)
+            if meaning(today) == meaning(old):
+                return old
+            outcome = "would mean something else"
+        except JdrlError as error:
+            outcome, notes = "would be refused", [str(error)]
+        self.used[name] = kept
+        words = (
+            f"{label} keeps the reading of the older jdrl that made this run. Today it {outcome}."
+        )
+        self.outdated.append(" ".join([words, *notes, "Open the file itself to solve it anew."]))
+        return old
 
 
 def _as_carried(name: str) -> bytes:

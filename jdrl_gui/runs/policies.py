@@ -119,7 +119,11 @@ def find_policy(
         )
     if name == "optimal":
         return optimal_policy(simulator.table, settings.gamma)
-    return level or Policy.from_table(read_policy(name, content, simulator))
+    return level or Policy.from_table(
+        inputs.sheet(
+            name, lambda x, note: read_policy(name, x, simulator, note), np.ndarray.tobytes
+        )
+    )
 
 
 def _from_checkpoint(

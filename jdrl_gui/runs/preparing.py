@@ -73,7 +73,9 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
     problem = kind.pose(problem, agent_settings)
     if settings.gamma == 1 or problem.discounts is not None:
         problem = _undiscounted(problem)
-    return Setup(settings, kind, agent_settings, problem, inputs.used)
+    return Setup(
+        settings, kind, agent_settings, problem, inputs.used, inputs.notes, inputs.outdated
+    )
 
 
 def decode_checkpoint(
@@ -85,7 +87,7 @@ def decode_checkpoint(
     with opening(path):
         if setup is None:
             stored = {name: each.tobytes() for name, each in group(arrays, "inputs").items()}
-            inputs = Inputs(stored, from_disk=False, depth=depth)
+            inputs = Inputs(stored, False, depth, of_format_1=header.format_version == 1)
             if settings.env not in TASKS and settings.env not in stored:
                 require_trust(settings.env, settings.env_args, path, header.module_folders)
             for name in _policy_names(settings):

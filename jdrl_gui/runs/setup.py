@@ -1,7 +1,9 @@
 """A run's complete settings, and the defaults that fill them out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePath
 from typing import Any
 
 from jdrl_gui.agents.agent import Problem
@@ -14,6 +16,7 @@ from jdrl_gui.envs.registry import TASKS, TaskKind, find_task
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.tabular import csv_files, npz_files
 from jdrl_gui.envs.tabular.csv_files import MdpOptions
+from jdrl_gui.envs.tabular.understanding import understood
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.settings import RunSettings, merged, read_toml
 
@@ -28,6 +31,9 @@ class Setup:
     problem: Problem
     inputs: Mapping[str, bytes]
     """The user's files, by the names that the settings give them."""
+    notes: Sequence[str] = ()
+    outdated: Sequence[str] = ()
+    """As `Inputs` has them."""
 
     @property
     def simulator(self) -> Simulator:
@@ -48,14 +54,19 @@ class Setup:
             if is_object(name) and name not in self.inputs
         )
 
+    @cached_property
+    def understood(self) -> str:
+        """What was made of the user's MDP, or ""."""
+        if self.settings.env not in self.inputs:
+            return ""
+        return f"Read {PurePath(self.settings.env).name}: {understood(self.simulator.plain)}."
+
     @property
-    def assumption(self) -> str:
-        """To be said once, when a user's table is first used, or ""."""
+    def warnings(self) -> list[str]:
+        """To be said once, when a user's files are first used."""
+        rests = "Odds and correlations rest on that, and the coupling view shows how much."
         luck = self.simulator.assumed_luck * self.kind.per_action
-        return (
-            luck
-            and f"{luck} Odds and correlations rest on that, and the coupling view shows how much."
-        )
+        return [*self.notes, *[f"{luck} {rests}"] * bool(luck)]
 
     @property
     def request(self) -> dict[str, Any]:
@@ -82,8 +93,17 @@ class Setup:
 def task_kind(env: str, inputs: Inputs) -> TaskKind:
     if env in TASKS or not inputs.names_a_file(env):
         return find_task(env)
-    read_mdp = (npz_files if env.lower().endswith(".npz") else csv_files).read_mdp
-    return TaskKind(env, "", lambda options: read_mdp(env, inputs.read(env), options), MdpOptions)
+
+    def build(options: MdpOptions) -> Simulator:
+        if env.lower().endswith(".npz"):
+            return npz_files.read_mdp(env, inputs.read(env), options)
+        return inputs.sheet(
+            env,
+            lambda content, note: csv_files.read_mdp(env, content, options, note),
+            lambda task: (task.table.digest, task.space.names, task.actions),
+        )
+
+    return TaskKind(env, "", build, MdpOptions)
 
 
 def option_tables(env: str, agent: str, inputs: Inputs) -> dict[str, type[Options]]:

@@ -43,7 +43,10 @@ def recoupled(snapshot: Snapshot, coupling: str | None, true: bool = False) -> S
         policy, inputs = _policy_of(snapshot)
         own = MonteCarloSettings.checked({})
         changes = {"agent": MONTE_CARLO.name, "policy": policy, "settings": own.model_dump()}
-        setup = Setup(settings.model_copy(update=changes), MONTE_CARLO, own, setup.problem, inputs)
+        sampled = settings.model_copy(update=changes)
+        setup = replace(
+            setup, settings=sampled, kind=MONTE_CARLO, agent_settings=own, inputs=inputs
+        )
     if setup.kind.samples:
         model = setup.kind.load().model(setup.problem, setup.agent_settings, {})
         curves = {"step": np.zeros(0, dtype=np.int64)}

@@ -156,7 +156,7 @@ def test_only_the_window_loads_qt():
 def test_ctrl_c_saves_and_stops(tmp_path):
     command = [*JDRL, *TRAIN.split(), "--steps", "100000000"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        assert process.stderr.readline().startswith("step 0")
+        assert any(" of 100,000,000" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)
         errors = process.communicate()[1]
     assert process.returncode == 130

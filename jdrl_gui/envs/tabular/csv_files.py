@@ -7,18 +7,27 @@ import numpy as np
 from pydantic import Field
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.options import Options
-from jdrl_gui.base.sheets import Row, Sheet
+from jdrl_gui.base.sheets.format_1 import open_sheet
+from jdrl_gui.base.sheets.sheet import Row, Sheet, some_of
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.spaces import find_name
 from jdrl_gui.envs.table import Entry
+from jdrl_gui.envs.tabular import csv_columns
 from jdrl_gui.envs.tabular.simulator import FiniteSimulator
+from jdrl_gui.envs.tabular.understanding import near_misses
 
+_NAME_COLUMNS = ("state", "next_state"), ("action",)
 MOST_ACTIONS = 64
 MOST_OUTCOMES = 5_000_000
 LARGEST_REWARD = 1e12
 _SUM_TOLERANCE = 1e-6
+# Past these, a slip is likelier than rounding.
+_COARSEST_DIGIT, _MOST_ROUNDING = 0.01, 0.02
+
+Note = Callable[[str], object]
 
 
 class MdpOptions(Options):
@@ -33,40 +42,53 @@ class _Names:
     def __init__(self, names: Iterable[str], fold: Callable[[str], str]) -> None:
         self.spellings: list[str] = []
         self._numbers: dict[str, int] = {}
+        self._typed: dict[str, int] = {}
         self._fold = fold
         for name in names:
             self.number(name)
 
     def number(self, name: str) -> int:
-        number = self._numbers.setdefault(self._fold(name), len(self.spellings))
-        if number == len(self.spellings):
-            self.spellings.append(name)
+        if (number := self._typed.get(name)) is None:
+            number = self._numbers.setdefault(self._fold(name), len(self.spellings))
+            self._typed[name] = number
+            self.spellings += [name] * (number == len(self.spellings))
         return number
 
-
-def read_mdp(name: str, content: bytes, options: MdpOptions) -> FiniteSimulator:
-    required = ("state", "action", "probability", "next_state", "reward")
-    sheet = Sheet(name, content, required, ("terminal", "noise"), ("probability", "reward"))
-    # "Home" for "home" would otherwise be a new state, and silently a terminal one.
-    try:
-        return _mdp(sheet, options, str.casefold)
-    except JdrlError as error:
-        names = {
-            row.cells[each] for row in sheet.rows for each in ("state", "action", "next_state")
-        }
-        if len(set(map(str.casefold, names))) == len(names):
-            raise
-        try:
-            return _mdp(sheet, options, str)  # the file may really have both an "a" and an "A"
-        except JdrlError:
-            raise error from None
+    @property
+    def merged(self) -> list[str]:
+        meant = ((name, self.spellings[number]) for name, number in self._typed.items())
+        return [f"'{name}' as '{first}'" for name, first in meant if name != first]
 
 
-def _mdp(sheet: Sheet, options: MdpOptions, fold: Callable[[str], str]) -> FiniteSimulator:
+def read_mdp(
+    name: str, content: bytes, options: MdpOptions, note: Note = lambda _: None
+) -> FiniteSimulator:
+    """`note` is told of whatever was passed over, mended or looks like a slip."""
+    sheet = open_sheet(name, content, csv_columns.MDP)
+    columns = [{row.cells[x] for row in sheet.rows for x in xs} for xs in _NAME_COLUMNS]
+    # "Home" for "home" would otherwise be a new state, and silently a terminal one. But the file
+    # may really have both an "a" and an "A", so a stricter way is tried if that fails.
+    errors: dict[int, JdrlError] = {}
+    for fold in sheet.folds:
+        if (count := sum(len(set(map(fold, names))) for names in columns)) not in errors:
+            try:
+                task, notes = _mdp(sheet, options, fold)
+            except JdrlError as error:
+                errors[count] = error
+                continue
+            for each in (*sheet.notes, *notes):
+                note(each)
+            return task
+    raise next(iter(errors.values()))
+
+
+def _mdp(
+    sheet: Sheet, options: MdpOptions, fold: Callable[[str], str]
+) -> tuple[FiniteSimulator, list[str]]:
     states, actions, noises = (
         _Names((sheet.text(row, column) for row in sheet.rows), fold)
         if column != "noise"
-        else _Names((row.cells.get(column, "") for row in sheet.rows), str.casefold)
+        else _Names((row.cells.get(column, "") for row in sheet.rows), sheet.folds[0])
         for column in ("state", "action", "noise")
     )
     live = len(states.spellings)
@@ -83,14 +105,17 @@ def _mdp(sheet: Sheet, options: MdpOptions, fold: Callable[[str], str]) -> Finit
         after = states.number(row.cells["next_state"])
         return Entry(_probability(sheet, row), after, reward, sheet.flag(row, "terminal"))
 
+    scaled: list[int] = []
+
     def outcomes(state: int, action: int) -> list[Entry]:
+        carry_on()
         where = f"action '{actions.spellings[action]}' in state '{states.spellings[state]}'"
         if (state, action) not in groups:
             return []
         rows = groups[state, action]
         by_noise = sorted(rows, key=lambda row: noises.number(row.cells.get("noise", "")))
         entries = [entry(row) for row in by_noise]
-        _check_sum(sheet, sum(each.probability for each in entries), where, rows)
+        scaled.extend(_rounded(sheet, sum(each.probability for each in entries), where, rows))
         return entries
 
     table = [[outcomes(s, a) for a in range(len(actions.spellings))] for s in range(live)]
@@ -106,12 +131,17 @@ def _mdp(sheet: Sheet, options: MdpOptions, fold: Callable[[str], str]) -> Finit
             "The table has no noise column, so actions are taken to share their luck in the order "
             "of its rows."
         )
-    return task
+    notes = _scaling(scaled)
+    if merged := states.merged + actions.merged:
+        notes.append(f"It reads {some_of(merged, 4)}.")
+    unflagged = (row.cells["next_state"] for row in sheet.rows if not sheet.flag(row, "terminal"))
+    ends = sorted(each for each in set(map(states.number, unflagged)) if each >= live)
+    return task, notes + near_misses([states.spellings[x] for x in ends], states.spellings[:live])
 
 
-def read_policy(name: str, content: bytes, task: Simulator) -> Array:
+def read_policy(name: str, content: bytes, task: Simulator, note: Note = lambda _: None) -> Array:
     """Probabilities [states, actions]."""
-    sheet = Sheet(name, content, ("state", "action"), ("probability",), ("probability",))
+    sheet = open_sheet(name, content, csv_columns.POLICY, (*task.space.names, *task.actions))
     states, actions = (
         _finder(sheet, "state", task.space.names),
         _finder(sheet, "action", task.actions),
@@ -129,11 +159,14 @@ def read_policy(name: str, content: bytes, task: Simulator) -> Array:
             if chance and not available[state, action]:
                 lack = f"state '{task.space.names[state]}' has no action '{task.actions[action]}'"
                 raise sheet.error(lack, row.number)
+    scaled = []
     for state in np.flatnonzero(~terminal).tolist():
         where = f"state '{task.space.names[state]}'"
         if state not in groups:
             raise sheet.error(f"there is no row for {where}. Only terminal states may be left out")
-        _check_sum(sheet, table[state].sum(), where, groups[state])
+        scaled += _rounded(sheet, table[state].sum(), where, groups[state])
+    for each in (*sheet.notes, *_scaling(scaled)):
+        note(each)
     table[terminal, 0] = 1
     return np.asarray(table / table.sum(1, keepdims=True))
 
@@ -152,17 +185,21 @@ def policy_csv(task: Simulator, table: Array) -> bytes:
 
 
 def _finder(sheet: Sheet, column: str, names: Sequence[str]) -> Callable[[Row], int]:
-    """As `find_name`, without a search for each row."""
+    """As `find_name`, without a search for each row. A number that could be a name is no index."""
+    fold = sheet.folds[0]
     numbers = {name: number for number, name in enumerate(names)}
-    spellings = Counter(name.casefold() for name in names)
-    loosely = {str(number): number for number in range(len(names))}
-    loosely |= {k.casefold(): v for k, v in numbers.items() if spellings[k.casefold()] == 1}
+    spellings = Counter(map(fold, names))
+    indexed = not (sheet.forgives and any(each.removeprefix("-").isdecimal() for each in spellings))
+    alike = {str(number): number for number in range(len(names) * indexed)}
+    alike |= {fold(k): v for k, v in numbers.items() if spellings[fold(k)] == 1}
 
     def find(row: Row) -> int:
         name = sheet.text(row, column)
-        if (number := numbers.get(name, loosely.get(name.casefold()))) is not None:
+        if (number := numbers.get(name, alike.get(fold(name)))) is not None:
             return number
         try:
+            if not indexed:
+                raise unknown_name(column, name, names)
             return find_name(column, name, names)
         except JdrlError as error:
             raise sheet.error(str(error), row.number) from None
@@ -171,18 +208,31 @@ def _finder(sheet: Sheet, column: str, names: Sequence[str]) -> Callable[[Row], 
 
 
 def _probability(sheet: Sheet, row: Row) -> float:
-    chance = sheet.number(row, "probability")
+    chance = sheet.chance(row, "probability")
     if not 0 <= chance <= 1 + _SUM_TOLERANCE:
         text = row.cells["probability"]
         raise sheet.error(f"the probability '{text}' is not between 0 and 1", row.number)
     return chance
 
 
-def _check_sum(sheet: Sheet, total: float, where: str, rows: Sequence[Row]) -> None:
-    if abs(total - 1) > _SUM_TOLERANCE:
-        hint = ". A fraction such as 1/3 is read exactly" if abs(total - 1) < 0.011 else ""
+def _rounded(sheet: Sheet, total: float, where: str, rows: Sequence[Row]) -> list[int]:
+    """The rows, if their sum misses 1 by no more than rounding to their digits can explain."""
+    if (miss := abs(total - 1)) <= _SUM_TOLERANCE:
+        return []
+    # A spreadsheet drops trailing zeros, so the longest decimal shows how all were rounded.
+    places = [x for row in rows if (x := sheet.rounding(row, "probability")) and x < 1]
+    digit = min(places, default=1.0)
+    slack = min(len(places) * digit / 2, _MOST_ROUNDING) * (digit <= _COARSEST_DIGIT)
+    if miss > slack * (1 + 1e-6) or not sheet.forgives:
+        hint = ". A fraction such as 1/3 is read exactly" if miss < 0.11 else ""
         cause = f"the probabilities for {where} sum to {total:.7g}, not to 1{hint}"
         raise sheet.error(cause, *(row.number for row in rows))
+    return [row.number for row in rows]
+
+
+def _scaling(rows: list[int]) -> list[str]:
+    words = f"The probabilities in rows {some_of(sorted(rows))} look rounded, and are scaled to 1."
+    return [words] * bool(rows)
 
 
 def _check_size(sheet: Sheet, states: int, actions: int, groups: Iterable[list[Row]]) -> None:

@@ -14,7 +14,9 @@ class Badge(NamedTuple):
 
 
 def badges(focus: Focus) -> list[Badge]:
-    found = [_method(focus), *assumptions(focus)]
+    found, setup = [_method(focus), *assumptions(focus)], focus.snapshot.setup
+    if setup.understood:
+        found.append(Badge("How it was read", " ".join([setup.understood, *setup.notes])))
     return found + [Badge(*each, warns=True) for each in caveats(focus.snapshot).items()]
 
 

@@ -16,6 +16,7 @@ LARGEST_FILE = 256 << 20
 
 
 class CheckpointHeader(Options):
+    format_version: int
     step: int = Field(ge=0, le=2 * 10**12)
     settings: RunSettings
     checkpoint_steps: tuple[int, ...] = Field(max_length=10_000)

@@ -120,6 +120,8 @@ class Session(QObject):
             self._opened = None if self.folder else (snapshot, str(location))
             self._pointer.show_snapshot(snapshot)
             self.noted.emit(f"Opened {location}")
+            if snapshot.setup.outdated:
+                self.warned.emit(" ".join(snapshot.setup.outdated))
             if adopt:
                 self.adopted.emit(snapshot.setup)
             self.opened.emit()
@@ -335,7 +337,8 @@ class Session(QObject):
             self.show(snapshot)
             self._warn_once(snapshot.setup)
         took = f", in {snapshot.step:,} {snapshot.setup.kind.unit}s" * bool(snapshot.step)
-        self.noted.emit(f"Done{took}. Save keeps the result.")
+        read = snapshot.setup.understood * (not variant)
+        self.noted.emit(f"Done{took}. {read or 'Save keeps the result.'}")
 
     def _show_edit(self, shown: Shown) -> None:
         snapshot, self.folder, self.followed, self._opened = shown
@@ -349,10 +352,11 @@ class Session(QObject):
         (self.edits.undo if back else self.edits.redo)()
 
     def _warn_once(self, setup: Setup) -> None:
-        table = hash(setup.inputs.get(setup.settings.env))
-        if setup.assumption and table not in self._warned:
-            self._warned.add(table)
-            self.warned.emit(setup.assumption)
+        files = hash(tuple(setup.inputs.values()))
+        if (setup.warnings or setup.outdated) and files not in self._warned:
+            self._warned.add(files)
+            said = setup.understood, *setup.warnings, *setup.outdated
+            self.warned.emit(" ".join(said).strip())
 
     def _show_progress(self, snapshot: Snapshot, progress: Progress) -> None:
         if self.trainer is None or snapshot.setup is not self.trainer.setup:

@@ -18,6 +18,9 @@ MDP, POLICY = ((DATA / name).read_text() for name in ("ferry.csv", "ferry-policy
 HEADER = "state,action,probability,next_state,reward\n"
 
 
+pytestmark = pytest.mark.filterwarnings("ignore:(mdp|policy).csv")
+
+
 def solved(mdp=MDP, policy=POLICY, encoding="utf-8", **run):
     Path("mdp.csv").write_bytes(mdp.encode(encoding))
     Path("policy.csv").write_bytes(policy.encode(encoding))

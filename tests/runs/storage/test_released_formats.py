@@ -74,3 +74,35 @@ def test_a_run_that_played_a_task_with_a_table_is_still_a_policy_for_it():
     solved = jdrl_gui.train(played.settings["env"], "jipe", policy=PLAYED / "tabled")
     assert solved.policy("5").tolist() == played.policy("@0").tolist()
     assert solved.policy("6").tolist() == [0, 1]  # which is all that it has
+
+
+# The means that the release which wrote them gave. Each file is read otherwise today.
+OLD_READINGS = {
+    "done_column": 110,
+    "float_names": 1,
+    "mixed_fraction": 5.5,
+    "commented_row": 100,
+    "by_index": 0.95,
+}
+
+
+@pytest.mark.parametrize("name", OLD_READINGS)
+def test_a_csv_in_format_1_stays_the_task_that_was_trained_on_and_says_so(name):
+    with pytest.warns(UserWarning, match="keeps the reading of the older jdrl"):
+        stored = jdrl_gui.load(DATA / "format-1-csv" / f"{name}.jdrl")
+        stored.save("again.jdrl")
+        again = jdrl_gui.load("again.jdrl")
+        jdrl_gui.resume("again.jdrl", out="run")
+        repeated = jdrl_gui.train(config="run/settings.toml")
+    for each in (stored, again, repeated):
+        assert each.law().mean[0] == pytest.approx(OLD_READINGS[name])
+        assert each.rollouts().mean[0] == pytest.approx(OLD_READINGS[name], rel=0.02)
+        assert "older jdrl" in each.inspect()["caveat"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_csv_that_means_the_same_today_or_is_of_format_2_has_no_note():
+    assert jdrl_gui.load("example:two-drugs").inspect()["caveat"] is None
+    stored = jdrl_gui.load(DATA / "format-2" / "done_column.jdrl")
+    assert stored.rollouts().mean[0] == pytest.approx(5.5 / (1 - 0.95 / 2), rel=0.02)
+    assert stored.inspect()["caveat"] is None
