@@ -2,8 +2,8 @@
 
 xvfb-run -a -s "-screen 0 1920x1200x24" python benchmarks/monkey.py [ACTIONS [FIRST_SEED]]
 
-Each seed is a process of its own, which starts as `jdrl app` does and is closed in mid-work. A stall
-is the time between two turns of the event loop. The exit status is 1 if any target is missed.
+Each seed is a process of its own, which starts as `jdrl app` does and is closed in mid-work. A
+stall is the time between two turns of the event loop. It exits 1 if any target is missed.
 """
 
 import json
@@ -245,9 +245,9 @@ def main(total=20_000, first=0):
     long = [each[0] for each in stalls if each[0] > LONGEST_STALL]
     print(f"{actions.total():,} actions: {dict(actions.most_common())}")
     print(
-        f"{len(errors)} exceptions. {len(stalls)} stalls over 100 ms, {len(long)} over 250 ms, and the "
-        f"longest {1000 * max(stalls, default=[0])[0]:.0f} ms. The slowest of {len(closes)} closes "
-        f"took {max(closes, default=0):.2f} s, to the end of the process."
+        f"{len(errors)} exceptions. {len(stalls)} stalls over 100 ms, {len(long)} over 250 ms, "
+        f"and the longest {1000 * max(stalls, default=[0])[0]:.0f} ms. The slowest of {len(closes)} "
+        f"closes took {max(closes, default=0):.2f} s, to the end of the process."
     )
     sys.exit(bool(errors or long or max(closes) > LONGEST_CLOSE))
 

@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so the others start quickly."""
 
 import json
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -72,6 +73,8 @@ def app(
     from jdrl_gui.ui.display import require_display
 
     require_display()
+    if not (sys.stderr and sys.stderr.isatty()):  # the window is its sign of life
+        stop_showing_life()
     from jdrl_gui.ui.launch import launch
 
     launch(path, request, start, screenshot, after, trust, workspace, stop_showing_life)

@@ -29,7 +29,7 @@ def remade(user, jdrl, view):
     """The rows that the export dialog's own command writes."""
     user.window.exporting.export(view)
     dialog = user.export_dialog()
-    user.click(dialog.copy_command)
+    command = user.copied_command(dialog)
     dialog.reject()
     command = shlex.split(QGuiApplication.clipboard().text())
     assert jdrl(*command[1:-1], "--out=remade.csv")[0] == 0

@@ -1,12 +1,10 @@
 """The true law in the window."""
 
-import shlex
 import time
 
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication
 
 from jdrl_gui.truth.true_law import Truth
 from jdrl_gui.ui.state.cursor import Target
@@ -26,8 +24,7 @@ def test_jipe_opens_on_the_truth_and_the_switch_brings_the_gaussian(launch):
     assert user.window.state_bar.showing.buttons["both"].isChecked()
     assert [key.label for key in user.views.gap.plot.keys] == ["true", "Gaussian fit"]
     user.press(user.commands.export)
-    user.click(user.export_dialog().copy_command)
-    assert "--show=both" in shlex.split(QApplication.clipboard().text())
+    assert "--show=both" in user.copied_command(user.export_dialog())
 
 
 def test_a_new_state_is_drawn_at_once_and_sharpens_and_is_then_remembered(launch, monkeypatch):

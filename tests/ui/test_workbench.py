@@ -1,6 +1,5 @@
 """Travel, comparison, bookmarks, the ways to open, and the export dialog."""
 
-import shlex
 import shutil
 import threading
 from pathlib import Path
@@ -153,8 +152,7 @@ def test_the_copied_command_remakes_the_previewed_figure(launch, run, jdrl):
     user.choose(dialog.size_choice, "Two columns, 7 inches")
     user.click(user.export_dialog().copy)
     assert QApplication.clipboard().image().width() == 7 * 200
-    user.click(dialog.copy_command)
-    command = shlex.split(QApplication.clipboard().text())
+    command = user.copied_command(dialog)
     user.click(dialog.save)
     user.answer_dialog("saved.png")
     user.wait(lambda: user.news.startswith("Exported"))

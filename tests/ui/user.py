@@ -1,5 +1,6 @@
 """Drives the window through pointer and key events alone, and reads what it shows."""
 
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -258,3 +259,9 @@ class User:
 
     def pixels(self, card):
         return card.body.grab().toImage()
+
+    def copied_command(self, dialog):
+        QApplication.clipboard().clear()
+        self.click(dialog.copy_command)
+        self.wait(lambda: QApplication.clipboard().text())
+        return shlex.split(QApplication.clipboard().text())
