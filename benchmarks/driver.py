@@ -19,10 +19,11 @@ from jdrl_gui.ui.launch import application
 from jdrl_gui.ui.panels.form import FIRST_RUN
 from jdrl_gui.ui.window import Window
 from jdrl_gui.ui.workers.garbage import MainThreadGarbageCollector
+from jdrl_gui.ui.workers.precedence import Precedence
 
 threadpool_limits(1)  # for a benchmark that has loaded numpy already
 APP = application()
-COLLECTOR = MainThreadGarbageCollector()
+COLLECTOR, PRECEDENCE = MainThreadGarbageCollector(), Precedence()
 
 
 def rest(seconds):

@@ -3,7 +3,8 @@
 xvfb-run -a -s "-screen 0 1920x1200x24" python benchmarks/monkey.py [ACTIONS [FIRST_SEED]]
 
 Each seed is a process of its own, which starts as `jdrl app` does and is closed in mid-work. A
-stall is the time between two turns of the event loop. It exits 1 if any target is missed.
+close is timed to the end of that process, and a stall is the time between
+two turns of the event loop. It exits 1 if any target is missed.
 """
 
 import json
@@ -63,11 +64,10 @@ def play(seed, count):
         module.describe = described
 
     def look_on():
+        main = threading.main_thread()
         while not time.sleep(0.03):
-            if time.monotonic() - last > 0.1:
-                frames = traceback.extract_stack(
-                    sys._current_frames()[threading.main_thread().ident]
-                )
+            if time.monotonic() - last > 0.1 and (frame := sys._current_frames().get(main.ident)):
+                frames = traceback.extract_stack(frame)
                 own = [
                     f"{Path(x.filename).stem}:{x.lineno}"
                     for x in frames
@@ -91,9 +91,7 @@ def play(seed, count):
 
     def place():
         own = top()
-        return own.windowHandle(), QPoint(
-            rng.randrange(own.width()), rng.randrange(30, own.height() + 30)
-        )
+        return own.windowHandle(), QPoint(rng.randrange(own.width()), rng.randrange(own.height()))
 
     def commands(menu):
         menu.aboutToShow.emit()
@@ -246,8 +244,8 @@ def main(total=20_000, first=0):
     print(f"{actions.total():,} actions: {dict(actions.most_common())}")
     print(
         f"{len(errors)} exceptions. {len(stalls)} stalls over 100 ms, {len(long)} over 250 ms, "
-        f"and the longest {1000 * max(stalls, default=[0])[0]:.0f} ms. The slowest of {len(closes)} "
-        f"closes took {max(closes, default=0):.2f} s, to the end of the process."
+        f"and the longest {1000 * max(stalls, default=[0])[0]:.0f} ms. "
+        f"The slowest of {len(closes)} closes took {max(closes, default=0):.2f} s."
     )
     sys.exit(bool(errors or long or max(closes) > LONGEST_CLOSE))
 

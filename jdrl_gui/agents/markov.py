@@ -1,13 +1,13 @@
 """A finite task under a policy, as a Markov chain with rewards, and its exact moments."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.linear import fixed_point, transition_matrix
 
 

@@ -5,13 +5,13 @@ Monte-carlo has none of its own, so there it is the policy's own estimates that 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from jdrl_gui.agents.tabular.jipe import exact_moments
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.waiting import Wait, carry_on
 from jdrl_gui.envs.spaces import same_state

@@ -5,13 +5,13 @@ import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from jdrl_gui.agents.tabular.jipe import exact_moments
 from jdrl_gui.analysis import state_measures as measures
 from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.laws.law import Law

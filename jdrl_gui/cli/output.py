@@ -1,5 +1,6 @@
 """Standard output carries a command's results and nothing else. All the rest goes beside it."""
 
+import atexit
 import codecs
 import io
 import os
@@ -7,7 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from typing import TextIO
 
 from jdrl_gui.base.waiting import watched
@@ -87,19 +88,42 @@ def result_width() -> int | None:
 def command_output() -> Iterator[None]:
     global _output
     _output = own = _Output()
-    if sys.stdout is sys.__stdout__ and sys.stdout and sys.stderr:
-        # For good, as C code flushes what it has printed only when the program ends.
-        sys.stdout.flush()
-        own.results = os.fdopen(os.dup(1), "w", -1, sys.stdout.encoding, sys.stdout.errors)
-        os.dup2(2, 1)
     clock = threading.Thread(target=own.show_life, daemon=True)
     clock.start()
     try:
-        with redirect_stdout(sys.stderr), watched(say=lambda *news: setattr(own, "news", news)):
+        with (
+            _descriptor_diverted(own),
+            redirect_stdout(sys.stderr),
+            watched(say=lambda *news: setattr(own, "news", news)),
+        ):
             yield
     finally:
         own.rest()
         clock.join()
+
+
+@contextmanager
+def _descriptor_diverted(own: _Output) -> Iterator[None]:
+    """For C code, and the processes that are started."""
+    if not (sys.stderr and (out := sys.__stdout__) and sys.stdout is out):
+        yield
+        return
+    out.flush()
+    with os.fdopen(os.dup(1), "w", -1, out.encoding, out.errors) as own.results:
+        os.dup2(2, 1)
+        try:
+            yield
+        finally:
+            out.flush()
+            os.dup2(own.results.fileno(), 1)
+            atexit.register(_divert_for_good)
+
+
+def _divert_for_good() -> None:
+    """C flushes what it has printed only as the program ends."""
+    with suppress(OSError):
+        sys.stdout.flush()
+    os.dup2(2, 1)
 
 
 def spell_out_what_cannot_be_encoded() -> None:

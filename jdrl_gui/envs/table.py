@@ -3,12 +3,12 @@
 import copy
 import hashlib
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.envs.policies import Policy
 
 

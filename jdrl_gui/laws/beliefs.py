@@ -1,12 +1,12 @@
 """What an agent that was trained elsewhere expects to earn."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.law import Law
 

@@ -1,12 +1,12 @@
 """Marginals on a shared row of atoms, with nothing known of how they move together."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.law import DensityLaw
 

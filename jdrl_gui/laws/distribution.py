@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from jdrl_gui.base.arrays import ROUNDING, Array
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.laws.normal import ndtr, ndtri
 

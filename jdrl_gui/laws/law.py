@@ -2,12 +2,13 @@
 
 import itertools
 from abc import ABC, abstractmethod
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.laws import bounds
 from jdrl_gui.laws.display import law_html

@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from jdrl_gui.base.arrays import ROUNDING, Array
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.law import ZERO_SPREAD, DensityLaw, learned_tolerance, without_rounding_noise

@@ -1,12 +1,12 @@
 """A learned law as equally likely points, each with a return for every action."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.law import TIE_SHARE, DrawnLaw, learned_tolerance, without_rounding_noise
 from jdrl_gui.laws.sketch import Limits, PairAtoms, Sketch

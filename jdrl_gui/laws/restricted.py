@@ -1,10 +1,9 @@
 """A law at states that lack some of the actions."""
 
-from functools import cached_property
-
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.law import DrawnLaw, Fits, among
 from jdrl_gui.laws.sketch import Limits, PairAtoms, Sketch

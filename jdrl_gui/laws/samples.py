@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from jdrl_gui.base.arrays import ROUNDING, Array
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.conditioning import Conditioning, given
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.laws.distribution import Distribution

@@ -6,11 +6,12 @@ Nothing here enters a number. Binning comes first, so the cost hardly grows with
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from jdrl_gui.base.arrays import ROUNDING, Array, merged_rows, up_to_rounding
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.laws.distribution import Distribution
 
 Limits = tuple[float, float]

@@ -3,12 +3,12 @@
 import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array, merged_rows, up_to_rounding
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.conditioning import Conditioning, given
 from jdrl_gui.laws.distribution import Distribution, Odds
 from jdrl_gui.laws.law import DrawnLaw, Law, among, without_rounding_noise

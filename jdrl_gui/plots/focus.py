@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Literal, get_args
 
 import numpy as np
@@ -17,6 +17,7 @@ from jdrl_gui.analysis.deciding.traits import Region
 from jdrl_gui.analysis.pairs import leading_pair
 from jdrl_gui.analysis.state_table import StateTable
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.envs.spaces import StateLike, find_name
 from jdrl_gui.laws.beliefs import Beliefs

@@ -4,12 +4,14 @@ from functools import lru_cache
 
 import numpy as np
 
+from jdrl_gui.analysis.action_gaps import opening_step
 from jdrl_gui.analysis.pairs import leading_pairs
 from jdrl_gui.analysis.state_measures import Pair
 from jdrl_gui.analysis.survey import PLANE_CELLS
+from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.moves import return_bounds
 from jdrl_gui.plots.choices import MapSlice
-from jdrl_gui.plots.focus import Focus, Showing
+from jdrl_gui.plots.focus import Focus, Showing, usual_showing
 from jdrl_gui.plots.limits import Framing
 from jdrl_gui.plots.plot import Limits, padded
 from jdrl_gui.runs.snapshot import Snapshot
@@ -30,7 +32,7 @@ def overview(
         learned = Framing.around(laws, pair or leading_pairs(snapshot, laws))
         if showing == "learned" or task.table.reward_noise.any():
             return learned
-        every = return_bounds(task.table, snapshot.policy, snapshot.problem.gamma)
+        every = _bounds(snapshot)
         low, high = (each[some] for each in every)
         if snapshot.problem.contenders:  # each policy's own bounds are in another lane
             low, high = every[0].min(), every[1].max()
@@ -47,6 +49,11 @@ def overview(
         states = snapshot.episode.states[snapshot.sampled_steps(len(snapshot.episode.actions))]
     laws = snapshot.laws(states)
     return Framing.around(laws, pair or leading_pairs(snapshot, laws), trim=0.04)
+
+
+@lru_cache(maxsize=4)
+def _bounds(snapshot: Snapshot) -> tuple[Array, Array]:
+    return return_bounds(snapshot.problem.table, snapshot.policy, snapshot.problem.gamma)
 
 
 def settled(current: Framing | None, wanted: Framing, least_share: float = 0.55) -> Framing:
@@ -71,3 +78,10 @@ def zoomed(framing: Framing, focus: Focus, factor: float) -> Framing:
         return (low, high) if 1e-12 * abs(centre) + 1e-12 < high - low < 1e12 else limits
 
     return Framing(zoom(framing.returns, (first + second) / 2), zoom(framing.gap, first - second))
+
+
+def warmed(snapshot: Snapshot) -> Snapshot:
+    """With what the first picture of it needs worked out, so that a worker can do that."""
+    opening_step(snapshot)
+    overview(snapshot, None, None, usual_showing(snapshot))
+    return snapshot

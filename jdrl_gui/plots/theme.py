@@ -2,11 +2,12 @@
 
 import colorsys
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.caching import cached_property
 
 Rgba = tuple[int, int, int, int]
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import PurePath
 from typing import Any
 
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.agents.kind import AgentKind
 from jdrl_gui.agents.registry import AGENTS
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.options import Options
 from jdrl_gui.envs.gym.user_modules import is_object, lack
 from jdrl_gui.envs.policies import Policy

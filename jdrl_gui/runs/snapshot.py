@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import PurePath
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from jdrl_gui.agents.agent import Model, Problem
 from jdrl_gui.agents.kind import CurvePanel
 from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.numbers import number
 from jdrl_gui.envs.episodes import Episode

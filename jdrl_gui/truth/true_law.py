@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -13,6 +13,7 @@ from jdrl_gui.agents.agent import Model, Problem
 from jdrl_gui.agents.markov import action_moments
 from jdrl_gui.agents.tabular.jipe import exact_moments
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.envs.episodes import Episode
 from jdrl_gui.envs.moves import Moves
 from jdrl_gui.envs.spaces import same_state

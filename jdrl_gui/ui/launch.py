@@ -26,6 +26,7 @@ from jdrl_gui.ui.commands import WORKSPACES
 from jdrl_gui.ui.panels.form import FIRST_RUN
 from jdrl_gui.ui.window import Window
 from jdrl_gui.ui.workers.garbage import MainThreadGarbageCollector
+from jdrl_gui.ui.workers.precedence import Precedence
 
 FIRST_EXAMPLE = "example:windy-gridworld"
 _LAST_SECONDS = 0.3
@@ -111,16 +112,14 @@ def _run(window: Window) -> None:
     """Until it closes."""
     collector, hook = MainThreadGarbageCollector(), sys.excepthook
     sys.excepthook = lambda _, error, __: window.session.failed.emit(describe(error))
-    # Python runs a signal's handler only when it next runs any code.
-    heartbeat = QTimer(interval=200)
-    heartbeat.timeout.connect(lambda: None)
-    heartbeat.start()
+    precedence = Precedence()
     window.closed.connect(application().exit, Qt.ConnectionType.QueuedConnection)
     try:
         with on_interrupt(lambda _: QTimer.singleShot(0, window.close)):
             application().exec()
     finally:
         sys.excepthook = hook
+        precedence.end()
         window.session.shut_down(wait=window.session.trainer is not None)
         collector.timer.stop()
         gc.enable()

@@ -1,14 +1,12 @@
 """Seeing why, playing policies against each other and choosing by risk, with the mouse alone."""
 
 import csv
-import shlex
 from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from PySide6.QtCore import QPoint
-from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QToolButton
 
 from jdrl_gui.plots.views.deciding.frontier import places
@@ -31,7 +29,6 @@ def remade(user, jdrl, view):
     dialog = user.export_dialog()
     command = user.copied_command(dialog)
     dialog.reject()
-    command = shlex.split(QGuiApplication.clipboard().text())
     assert jdrl(*command[1:-1], "--out=remade.csv")[0] == 0
     return list(csv.DictReader(Path("remade.csv").read_text("utf-8").splitlines()))
 

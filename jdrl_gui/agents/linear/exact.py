@@ -1,13 +1,13 @@
 """Where the linear learners end up on a finite task, worked out without sampling."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from jdrl_gui.agents.linear.representation import Representation
 from jdrl_gui.agents.markov import Chain
 from jdrl_gui.base.arrays import Array, Arrays, softmax
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.envs.features import Features
 
 LAMBDAS = np.linspace(0, 1, 21)

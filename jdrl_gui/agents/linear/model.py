@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from jdrl_gui.agents.linear.settings import LEARNER_COLOURS, LEARNER_LABELS, LEA
 from jdrl_gui.agents.study import Estimate, Study
 from jdrl_gui.agents.support import edge_warning
 from jdrl_gui.base.arrays import Array, Arrays, group, softmax
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.envs.spaces import StateSpace
 from jdrl_gui.laws.categorical import CategoricalLaw
 from jdrl_gui.laws.law import DrawnLaw

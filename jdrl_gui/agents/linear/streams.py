@@ -1,13 +1,13 @@
 """One stream of transitions under the policy, which every learner of a run is given."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.agents.markov import Chain
 from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.envs.draws import intervals
 from jdrl_gui.envs.features import Features, Rows
 

@@ -1,11 +1,11 @@
 """The two episodes behind one point of a true law."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.draws import same_states
 from jdrl_gui.envs.episodes import Episode

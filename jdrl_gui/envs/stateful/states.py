@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.spaces import Category, Dimension, StateLike, StateSpace, VectorStates
 from jdrl_gui.envs.stateful_env import EnvState, StepResult, as_states

@@ -33,6 +33,9 @@ _LOWEST_FIRST = ("state", "value", "correlation", "cvar")
 _Role, _Align = Qt.ItemDataRole, Qt.AlignmentFlag
 
 
+_MEASURED_ROWS = 60
+
+
 class _Rows(QAbstractTableModel):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -72,6 +75,13 @@ class _Rows(QAbstractTableModel):
             )
         value = self.table.columns[name][row]
         return f"{value:.6g}" if role == _Role.ToolTipRole else written(name, value)
+
+    def cells(self, column: int, rows: list[int]) -> set[str]:
+        if (table := self.table) is None:
+            return set()
+        if (name := self.names[column]) == "state":
+            return {table.names[row] for row in rows}
+        return {written(name, value) for value in table.columns[name][rows].tolist()}
 
     def headerData(self, section: int, way: Qt.Orientation, role: int = _Role.DisplayRole) -> Any:
         if way != Qt.Orientation.Horizontal or self.table is None:
@@ -122,7 +132,6 @@ class StateList(Content):
         header = rows.horizontalHeader()
         header.setHighlightSections(False)
         header.setMinimumSectionSize(24)
-        header.setResizeContentsPrecision(30)
         header.setMaximumSectionSize(150)
         header.sectionClicked.connect(self._sort)
         rows.entered.connect(lambda index: pointer.hover(self._target(index)))
@@ -186,10 +195,12 @@ class StateList(Content):
         """The names give way first, and any spare room is shared."""
         header, count = self.rows.horizontalHeader(), self.model.columnCount()
         headings = (self.model.headerData(n, Qt.Orientation.Horizontal) or "" for n in range(count))
+        rows = self.model.order[:_MEASURED_ROWS]
         widths = [
-            max(self.rows.sizeHintForColumn(n), style.advance(words, 11) + 9)
-            for n, words in enumerate(headings)
+            max(style.advance(words, 11) for words in (title, *self.model.cells(n, rows))) + 9
+            for n, title in enumerate(headings)
         ]
+        widths = [min(each, header.maximumSectionSize()) for each in widths]
         spare = self.rows.viewport().width() - sum(widths)
         widths[0] = max(widths[0] + min(spare, 0), min(widths[0], 44))
         for column, width in enumerate(widths):

@@ -15,6 +15,7 @@ from jdrl_gui.envs.gym.user_modules import Untrusted
 from jdrl_gui.figures.export import export
 from jdrl_gui.figures.look import Look
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.framing import warmed
 from jdrl_gui.runs.checkpoint import write_checkpoint
 from jdrl_gui.runs.edits import with_settings
 from jdrl_gui.runs.folders import open_snapshot, user_runs
@@ -102,7 +103,7 @@ class Session(QObject):
 
         def read() -> Snapshot | Untrusted:
             try:
-                return open_snapshot(location, trust)
+                return warmed(open_snapshot(location, trust))
             except Untrusted as refusal:
                 return refusal
 
@@ -161,7 +162,7 @@ class Session(QObject):
                 if request.get("agent") != "jipe":
                     raise
                 training = Training(prepare({**request, "agent": "monte-carlo"}, inputs), None)
-            return [(training.run(), variant)]
+            return [(warmed(training.run()), variant)]
 
         self._retuned = None
         self._start_solver("Solving…", work, variant)
@@ -170,7 +171,9 @@ class Session(QObject):
         focus = self._pointer.focus
         assert focus is not None
         true = focus.showing == "true"
-        self._start_solver("Solving…", lambda: [(recoupled(focus.snapshot, coupling, true), True)])
+        self._start_solver(
+            "Solving…", lambda: [(warmed(recoupled(focus.snapshot, coupling, true)), True)]
+        )
 
     def retune(self, values: Mapping[str, Any]) -> None:
         """Run the study on screen again with other settings."""

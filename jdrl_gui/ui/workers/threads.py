@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from jdrl_gui.base.errors import FAULTS, describe
 from jdrl_gui.base.waiting import Cancelled, watched
+from jdrl_gui.ui.workers.precedence import give_way
 
 _SECONDS_BETWEEN_REPORTS = 0.1
 
@@ -65,7 +66,7 @@ class Background(QObject):
         if ticket not in self._wanted:
             return
         try:
-            with watched(lambda: ticket in self._wanted, say):
+            with watched(lambda: give_way() and ticket in self._wanted, say):
                 last = work(send)
         except Cancelled:
             return

@@ -14,6 +14,7 @@ from jdrl_gui.runs.resuming import Resumption
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.training import Training
+from jdrl_gui.ui.workers.precedence import give_way
 
 _STACK_BYTES = 16 << 20  # macOS gives a QThread 512 kB, which the compiler overflows
 _PUBLISH_SECONDS = 0.6
@@ -74,7 +75,7 @@ class Trainer(QThread):
 
     def run(self) -> None:
         try:
-            with watched(say=self._tell):
+            with watched(give_way, self._tell):
                 with watched(lambda: not self._stopping):  # nothing has been learned yet
                     self._training = Training(self.setup, self.folder, self._resumed)
                 self._train(self._training)
@@ -102,6 +103,7 @@ class Trainer(QThread):
         self.ending = training.ending
 
     def _keep_going(self, training: Training) -> bool:
+        give_way()
         progress = training.progress
         slowed = self.setup.kind.iterates and progress.step < _WATCHED_ITERATIONS
         due = self.delivered and time.monotonic() - self._published_at > self._interval

@@ -1,0 +1,48 @@
+"""The window's thread goes first when it falls behind.
+
+Qt and numpy let go of the interpreter thousands of times in one redraw, and each time a busy worker
+keeps it for a whole switch interval.
+"""
+
+import sys
+import threading
+import time
+
+from PySide6.QtCore import QTimer
+
+_BEAT_MS, _SWITCH_SECONDS = 20, 2e-4
+# Past the second, the window is waiting for something else, perhaps for a worker's lock.
+_BEHIND_SECONDS, _GIVE_UP_SECONDS = 0.05, 1.0
+
+_beat = threading.Condition()
+_beat_at = -_GIVE_UP_SECONDS
+
+
+class Precedence(QTimer):
+    """Its beats also let Python run a signal's handler, which it does only between statements."""
+
+    def __init__(self) -> None:
+        super().__init__(interval=_BEAT_MS)
+        self._usual = sys.getswitchinterval()
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        self.timeout.connect(_note_a_beat)
+        self.start()
+
+    def end(self) -> None:
+        self.stop()
+        sys.setswitchinterval(self._usual)
+
+
+def give_way() -> bool:
+    """For a worker to call often. Always true."""
+    if _BEHIND_SECONDS < (late := time.monotonic() - _beat_at) < _GIVE_UP_SECONDS:
+        with _beat:
+            _beat.wait(_GIVE_UP_SECONDS - late)
+    return True
+
+
+def _note_a_beat() -> None:
+    global _beat_at
+    with _beat:
+        _beat_at = time.monotonic()
+        _beat.notify_all()
