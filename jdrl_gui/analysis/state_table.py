@@ -13,6 +13,7 @@ from jdrl_gui.agents.tabular.jipe import exact_moments
 from jdrl_gui.analysis import state_measures as measures
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError, unknown_name
+from jdrl_gui.base.typed_numbers import typed_number
 from jdrl_gui.envs.simulator import Poll
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.moments import Moments
@@ -22,6 +23,7 @@ from jdrl_gui.truth.rollouts import roll_out_each
 
 MEASURES = ("value", "spread", "upset", "correlation", "cvar", "error")
 _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
+_COMPARISONS |= {"≤": operator.le, "≥": operator.ge}
 _MOST_STEPS, _MOST_PLAYED, _MOST_STEPPED = 2000, 200, 12
 _SECONDS_BETWEEN_REPORTS = 0.3
 
@@ -72,7 +74,8 @@ class StateTable:
             rows = rows[self._passing(condition)[rows]]
         if sort is None:
             return rows
-        name, sign = sort.removeprefix("-"), -1 if sort.startswith("-") else 1
+        order = sort.strip().replace("−", "-").lower()
+        name, sign = order.removeprefix("-"), -1 if order.startswith("-") else 1
         if name == "state":
             return rows[::sign]
         values = self._column(name)[rows]
@@ -80,12 +83,18 @@ class StateTable:
 
     def _passing(self, condition: str) -> Array:
         """A comparison, or else a part of the name."""
-        found = re.fullmatch(r"(\w+)\s*([<>]=?)\s*(.*)", condition)
+        found = re.fullmatch(r"(\w+)\s*([<>]=?|[≤≥])\s*(.*)", condition)
+        if found is None or found[1].lower() not in MEASURES:
+            named = np.array([condition.casefold() in x.casefold() for x in self.names], dtype=bool)
+            if named.any() or not set(condition) & set("<>=≤≥"):
+                return named
         if found is None:
-            return np.array([condition.casefold() in name.casefold() for name in self.names])
+            raise JdrlError(
+                f"'{condition}' should be a measure, < or >, and a number, as in cvar < 0.5."
+            )
         name, sign, text = found.groups()
         try:
-            bound = float(text.replace("−", "-").removesuffix("%")) / (100 if "%" in text else 1)
+            bound = typed_number(text)
         except ValueError:
             raise JdrlError(
                 f"'{condition}' should end in a number, as in cvar < 0.5. Put ; between conditions."
@@ -93,9 +102,9 @@ class StateTable:
         return np.asarray(_COMPARISONS[sign](self._column(name), bound))
 
     def _column(self, name: str) -> Array:
-        if name.lower() not in MEASURES:
+        if (key := "correlation" if name == "ρ" else name.lower()) not in MEASURES:
             raise unknown_name("measure", name, MEASURES)
-        return self.columns.get(name.lower(), np.full(len(self.states), np.nan))
+        return self.columns.get(key, np.full(len(self.states), np.nan))
 
 
 def arriving_table(

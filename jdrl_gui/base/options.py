@@ -61,3 +61,5 @@ class Options(BaseModel):
             raise JdrlError(
                 f"Bad {kind} {name} = {str(problem['input'])[:200]}: {reason}."
             ) from None
+        except RecursionError:
+            raise JdrlError(f"A {kind} is nested too deeply.") from None

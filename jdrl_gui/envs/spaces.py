@@ -9,6 +9,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError, unknown_name
+from jdrl_gui.base.typed_numbers import typed_numbers
 
 StateLike = str | int | Sequence[float] | Array
 _LARGEST_COORDINATE = 1e6
@@ -174,7 +175,10 @@ class NamedStates(StateSpace):
         return ("state",)
 
     def parse(self, state: StateLike) -> Array:
-        return np.asarray(find_name("state", state, self.names), dtype=np.int64)
+        index, text = find_name("state", state, self.names), str(state).strip()
+        if text != self.names[index] and self.names[index].removeprefix("-").isdecimal():
+            raise unknown_name("state", text, self.names)  # 0 is not the state that is named 1
+        return np.asarray(index, dtype=np.int64)
 
     def holds(self, states: Array) -> bool:
         whole = states.ndim == 1 and states.dtype.kind == "i"
@@ -213,10 +217,8 @@ class VectorStates(StateSpace):
     def parse(self, state: StateLike) -> Array:
         names = ", ".join(each.name for each in self.dimensions)
         expected = f"This task's state is {self.size} comma-separated numbers: {names}."
-        parts = (
-            state.replace("−", "-").strip("[]() ").split(",") if isinstance(state, str) else state
-        )
         try:
+            parts = typed_numbers(state) if isinstance(state, str) else state
             vector = np.array(parts, dtype=np.float64, ndmin=1)
         except (TypeError, ValueError, OverflowError):
             raise JdrlError(f"Cannot read the state '{state}'. {expected}") from None

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -27,7 +27,7 @@ class Look:
         """From what a user typed or passed."""
         if palette not in PALETTES:
             raise unknown_name("palette", palette, PALETTES)
-        pairs = _parsed(labels) if isinstance(labels, str) else (labels or {}).items()
+        pairs = (_parsed(labels) if isinstance(labels, str) else labels or {}).items()
         return cls(title or "", footer, {str(old): str(new) for old, new in pairs}, palette)
 
     @property
@@ -41,15 +41,23 @@ class Look:
         return line.getvalue()
 
 
-def _parsed(text: str) -> Iterable[tuple[str, str]]:
-    [entries] = csv.reader([" ".join(text.splitlines())], skipinitialspace=True)
+def _parsed(text: str) -> dict[str, str]:
+    try:  # an open quote swallows the second line
+        entries, *closed = csv.reader([" ".join(text.splitlines()), ""], skipinitialspace=True)
+    except csv.Error as error:
+        raise JdrlError(f"Bad labels: {error}.") from None
+    if not closed:
+        raise JdrlError(f"Bad labels '{text}': a double quote is never closed.")
+    labels: dict[str, str] = {}
     for each in filter(str.strip, entries):
-        old, sign, new = each.partition("=")
-        if not sign or not old.strip():
+        old, sign, new = map(str.strip, each.partition("="))
+        if not sign or not old:
             raise JdrlError(
                 f"Bad label '{each}': it should be OLD=NEW, in double quotes if it holds a comma."
             )
-        yield old.strip(), new.strip()
+        if labels.setdefault(old, new) != new:
+            raise JdrlError(f"'{old}' is given two labels, '{labels[old]}' and '{new}'.")
+    return labels
 
 
 def words_of(plot: Plot) -> list[str]:

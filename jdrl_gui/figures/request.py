@@ -1,6 +1,5 @@
 """Everything that determines a figure, as the flags of `jdrl export`."""
 
-import math
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -11,6 +10,7 @@ from jdrl_gui.analysis.deciding.frontier import find_frontier
 from jdrl_gui.analysis.deciding.paired_episodes import OUTCOMES
 from jdrl_gui.analysis.deciding.traits import Region
 from jdrl_gui.base.errors import JdrlError, unknown_name
+from jdrl_gui.base.typed_numbers import typed_numbers
 from jdrl_gui.envs.spaces import StateLike
 from jdrl_gui.figures.look import Look
 from jdrl_gui.plots.choices import Camera, Listing, MapSlice, Why
@@ -143,7 +143,7 @@ class FigureRequest:
         if self.limits is not None:
             low, high, *gap = _numbers("limits", self.limits, "LOW,HIGH[,GAP_LOW,GAP_HIGH]", (2, 4))
             framing = Framing((low, high), (gap[0], gap[1]) if gap else focus.framing.gap)
-            if not all(1e-13 * abs(start) < end - start < 1e100 for start, end in framing):
+            if not all(1e-13 * abs(a) + 1e-100 < b - a < 1e100 for a, b in framing):
                 raise JdrlError("Each low limit must be below its high one.")
             focus = replace(focus, framing=framing)
         return (
@@ -194,9 +194,9 @@ def _text(numbers: Sequence[float]) -> str:
 
 def _numbers(name: str, given: Numbers, form: str, lengths: tuple[int, ...]) -> list[float]:
     try:
-        numbers = [float(each) for each in (given.split(",") if isinstance(given, str) else given)]
+        numbers = typed_numbers(given)
     except ValueError:
         numbers = []
-    if len(numbers) not in lengths or not all(map(math.isfinite, numbers)):
+    if len(numbers) not in lengths:
         raise JdrlError(f"Bad {name} '{given}': it should be {form}, as numbers.")
     return numbers

@@ -3,7 +3,7 @@
 import math
 import re
 import tempfile
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -19,15 +19,17 @@ from jdrl_gui.imported.outputs import (
     repeatable,
 )
 
-_TYPES = {"float": "float32", "double": "float64"}
+_TYPES = {"float": "float32", "double": "float64", "float16": "float16", "bool": "bool"} | {
+    each: each for bits in (8, 16, 32, 64) for each in (f"int{bits}", f"uint{bits}")
+}
 _ACTION_VALUES = ("q", "q_value", "q_values", "qvalues", "action_values")
 
 
 def onnx_outputs(name: str, content: bytes, task: Simulator) -> Outputs:
     """docs/your-agent.md says which output is taken for what."""
     model, count = _Model(name, content, task.observation_space), len(task.actions)
-    first = task.raw_observations(task.start(1, np.random.default_rng(0)))
-    tried = {each.name: model.reading(each.name)(first)[0] for each in model.session.get_outputs()}
+    starts = task.raw_observations(task.start(3, np.random.default_rng(0)))
+    tried = {key: model.reading(key)(starts[:1])[0] for key in model.outputs}
     wide = [key for key, each in tried.items() if each.dtype.kind == "f" and each.size == count]
     whole = [key for key, each in tried.items() if each.dtype.kind in "iu"]
     read = action_logits(name, task)
@@ -50,7 +52,20 @@ def onnx_outputs(name: str, content: bytes, task: Simulator) -> Outputs:
             f"The policy {name} gives no action, and no {count} numbers for this task's actions: "
             f"{sizes}."
         )
-    return outputs._replace(scores=repeatable(name, task, outputs.scores))
+    scores = repeatable(name, task, outputs.scores)
+    alone = np.concatenate([scores([each]) for each in starts], dtype=float)
+    if not np.allclose(scores(starts), alone, rtol=0.01, atol=0.01, equal_nan=True):
+        raise JdrlError(
+            f"The policy {name} answers an observation differently in a batch. Its output's first "
+            "axis must be the batch, and with torch it must be exported in eval mode."
+        )
+    return outputs._replace(scores=scores)
+
+
+class _Input(NamedTuple):
+    name: str
+    type: str
+    shape: list[Any]
 
 
 class _Model:
@@ -65,15 +80,17 @@ class _Model:
             with tempfile.TemporaryDirectory() as empty:  # so that it can read no other file
                 key = "session.model_external_initializers_file_folder_path"
                 options.add_session_config_entry(key, empty)
-                self.session = onnxruntime.InferenceSession(
-                    content, options, ["CPUExecutionProvider"]
+                self._session = onnxruntime.InferenceSession(
+                    content, options, ["CPUExecutionProvider"], enable_fallback=False
                 )
+            self._inputs = [_Input(x.name, x.type, x.shape) for x in self._session.get_inputs()]
+            self.outputs: list[str] = [each.name for each in self._session.get_outputs()]
         except Exception as error:
             raise JdrlError(
                 f"Cannot read {name} as ONNX. It must hold its own weights: with torch, export it "
                 f"with external_data=False. {error}"
             ) from None
-        self._name, self._space, self._inputs = name, space, self.session.get_inputs()
+        self._name, self._space = name, space
         keys = set(space.spaces) if isinstance(space, spaces.Dict) else set()
         self._by_key = {each.name for each in self._inputs} <= keys
         if len(self._inputs) != 1 and not self._by_key:
@@ -90,13 +107,13 @@ class _Model:
                 x.name: np.array([self._fitted(x, y) for y in observations]) for x in self._inputs
             }
             try:
-                return np.reshape(self.session.run([output], feed)[0], (len(observations), -1))
+                return np.reshape(self._session.run([output], feed)[0], (len(observations), -1))
             except Exception as error:
                 raise JdrlError(f"The policy {self._name} failed. {error}") from None
 
         return read
 
-    def _fitted(self, wanted: Any, observation: Any) -> Array:
+    def _fitted(self, wanted: _Input, observation: Any) -> Array:
         """As it is, with its colours first, or flattened and one-hot: whichever has the shape."""
         space: Any = self._space
         if self._by_key:
@@ -114,4 +131,11 @@ class _Model:
                     f"this task's are {space}."
                 )
             values = values.reshape(shape)
-        return values.astype(_TYPES.get(kind, kind))
+        with np.errstate(all="ignore"):
+            cast = values.astype(_TYPES.get(kind, object))
+        if not (cast.dtype.kind == "f" or (kind in _TYPES and np.array_equal(cast, values))):
+            raise JdrlError(
+                f"The policy {self._name} takes {wanted.type}, which cannot hold this task's "
+                f"observations, {space}."
+            )
+        return cast

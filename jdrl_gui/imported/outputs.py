@@ -12,7 +12,7 @@ from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.laws.beliefs import Beliefs
 
-SUM_TOLERANCE = 1e-4
+SUM_TOLERANCE, _HALF_TOLERANCE = 1e-4, 2e-3
 _AT_ONCE = 256
 _FIRST_REPEATS, _EARLY, _EARLY_REPEATS, _SELDOM = 100, 1000, 12, 500
 
@@ -96,8 +96,10 @@ def logits_of(chances: Array) -> Array:
     return np.log(chances, out=np.full(chances.shape, -np.inf), where=chances > 0)
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def are_probabilities(rows: Array) -> Array:
-    return np.asarray((rows.min(-1) >= 0) & (np.abs(rows.sum(-1) - 1) <= SUM_TOLERANCE))
+    tolerance = _HALF_TOLERANCE if rows.dtype == np.float16 else SUM_TOLERANCE
+    return np.asarray((rows.min(-1) >= 0) & (np.abs(rows.sum(-1, float) - 1) <= tolerance))
 
 
 def action_logits(name: str, task: Simulator) -> Callable[[Any], Array]:

@@ -8,36 +8,49 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
+from pydantic import Field
 
-from jdrl_gui.base.archives import add_member, open_zip, read_npz, readable
+from jdrl_gui.base.archives import add_member, are_finite, read_npz, readable, zip_members
 from jdrl_gui.base.arrays import Arrays, under
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import read_bytes
+from jdrl_gui.base.options import Options
 
 _WEIGHTS = "policy.safetensors"
-_KEPT = ("policy_class", "policy_kwargs", "observation_space", "action_space", "gamma")
 _STATISTICS = ("mean", "var", "clip")
-_KIND = "a Stable-Baselines3 zip"
+_KIND, _PICKLED_STATISTICS = "a Stable-Baselines3 zip", "vecnormalize.pkl"
+
+
+class SavedSettings(Options):
+    """A model's, as far as they are text."""
+
+    policy_class: dict[str, Any]
+    policy_kwargs: dict[str, Any]
+    observation_space: dict[str, Any]
+    action_space: dict[str, Any]
+    gamma: float = Field(ge=0, le=1)
+    scaled: bool
+    """Whether it was trained under `VecNormalize`."""
 
 
 class SavedModel(NamedTuple):
-    data: dict[str, Any]
-    """Its settings, as far as they are text."""
+    settings: SavedSettings
     arrays: Arrays
     """The policy's weights, and any of `VecNormalize`'s statistics under "normalize/"."""
 
 
 def without_pickles(name: str, content: bytes, path: Path) -> bytes:
     """What a checkpoint carries: a zip of the text and the weights. `path` is where it lay."""
-    with readable(name, _KIND), open_zip(content) as archive:
-        members = archive.namelist()
+    with readable(name, _KIND):
+        members = zip_members(content)
         if _WEIGHTS in members:
             return content
         if "data" not in members or "policy.pth" not in members:
             raise ValueError("it lacks 'data' or 'policy.pth', which `model.save` writes")
-        data, weights = _table(archive.read("data")), _weights(archive.read("policy.pth"))
-    statistics = _statistics(name, data, path)
-    text = {key: _unpickled(data.get(key)) for key in _KEPT} | {"scaled": statistics is not None}
+        data, weights = _table(members["data"]().read()), _weights(members["policy.pth"]().read())
+        text = {key: _unpickled(data[key]) for key in SavedSettings.fields() if key in data}
+    statistics = _statistics(name, data, path, _PICKLED_STATISTICS in members)
+    text["scaled"] = statistics is not None
     arrays = weights | under("normalize", statistics or {})
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         add_member(archive, "data", json.dumps(text).encode())
@@ -47,13 +60,15 @@ def without_pickles(name: str, content: bytes, path: Path) -> bytes:
 
 def read_model(name: str, content: bytes) -> SavedModel:
     """From what `without_pickles` gave."""
-    with readable(name, _KIND), open_zip(content) as archive:
+    with readable(name, _KIND):
+        members = zip_members(content)
+        arrays = safetensors.numpy.load(members[_WEIGHTS]().read())
+        for key in (key for key in arrays if not are_finite(arrays[key])):
+            raise ValueError(f"its '{key}' holds numbers that are not finite")
         try:
-            return SavedModel(
-                _table(archive.read("data")), safetensors.numpy.load(archive.read(_WEIGHTS))
-            )
-        except (KeyError, safetensors.SafetensorError) as error:
-            raise ValueError(f"it is damaged ({error})") from None
+            return SavedModel(SavedSettings.checked(_table(members["data"]().read())), arrays)
+        except JdrlError as error:
+            raise ValueError(str(error).rstrip(".")) from None
 
 
 def _table(content: bytes) -> dict[str, Any]:
@@ -74,24 +89,31 @@ def _weights(content: bytes) -> Arrays:
 
     try:
         state = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
+        if any(each.is_complex() for each in state.values()):
+            raise ValueError
         return {k: v.float().numpy().copy() for k, v in state.items() if "_target." not in k}
     except Exception:
         raise ValueError("its 'policy.pth' is damaged, or holds more than weights") from None
 
 
-def _statistics(name: str, data: dict[str, Any], path: Path) -> Arrays | None:
+def _statistics(name: str, data: dict[str, Any], path: Path, pickled: bool) -> Arrays | None:
     """None unless it was trained under `VecNormalize`."""
     beside = path.with_suffix(".normalize.npz")
     if beside.exists():
         found = read_npz(beside.name, read_bytes(beside, 64 << 20), _STATISTICS)
         if found and not {"mean", "var"} <= found.keys():
             raise JdrlError(f"{beside} must hold both 'mean' and 'var', or no arrays at all.")
-        with readable(beside.name, "statistics"):
-            return {k: np.asarray_chkfinite(v, float, "C") for k, v in found.items()}
+        sound = all(map(are_finite, found.values())) and np.all(found.get("var", 0) >= 0)
+        if not (sound and np.size(limit := found.get("clip", 1)) == 1 and limit > 0):
+            raise JdrlError(
+                f"{beside} must hold finite numbers: no 'var' below 0, and one 'clip' above 0."
+            )
+        found |= {"clip": np.ravel(limit)} if "clip" in found else {}
+        return {key: np.asarray(each, float, "C") for key, each in found.items()}
     # An off-policy algorithm keeps the original observation in any case, so there it says nothing.
     kept = data.get("_last_original_obs") is not None and "n_steps" in data and "tau" not in data
-    near = path.parent / "vecnormalize.pkl", path.with_suffix("") / "vecnormalize.pkl"
-    if kept or any(each.exists() for each in near):
+    near = path.parent / _PICKLED_STATISTICS, path.with_suffix("") / _PICKLED_STATISTICS
+    if kept or pickled or any(each.exists() for each in near):
         raise JdrlError(
             f"{name} seems to have been trained under VecNormalize, whose statistics are saved "
             "apart as a pickle. Load that as `env`, and run "

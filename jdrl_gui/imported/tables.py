@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jdrl_gui.base.archives import read_npy
+from jdrl_gui.base.archives import are_finite, read_npy
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.simulator import Simulator
@@ -27,7 +27,7 @@ def table_outputs(name: str, content: bytes, task: Simulator, likeliest: bool) -
             f"The policy {name} has the shape {table.shape}. This task needs {shape} for an action "
             f"in each state, or {(*shape, count)} for probabilities."
         )
-    if table.dtype.kind not in "fiub" or not np.isfinite(table).all():
+    if not are_finite(table):
         raise JdrlError(f"The policy {name} must hold finite numbers.")
 
     def rows(observations: list[object]) -> Array:
@@ -36,8 +36,10 @@ def table_outputs(name: str, content: bytes, task: Simulator, likeliest: bool) -
 
     if table.shape == shape:
         read, values = action_logits(name, task), task.action_values
-        named = [values[int(x)] if len(values[0]) > 1 and 0 <= x < count else x for x in table.flat]
-        table = np.array(named).reshape(*shape, -1)
+        if len(values[0]) > 1:  # a composite action goes by its number
+            for number in table[~np.isin(table, np.arange(count))][:1]:
+                raise JdrlError(f"The policy {name} holds {number}, and no action has that number.")
+            table = np.array(values)[table.astype(int)]
         return Outputs(lambda seen: np.array(list(map(read, rows(seen)))), samples=False)
     table = table.astype(float)
     if task.table:
@@ -48,9 +50,10 @@ def table_outputs(name: str, content: bytes, task: Simulator, likeliest: bool) -
         table = read_npy(name, content)
         return Outputs(rows, False, lambda seen: rows(seen)[..., None])
     place = np.argwhere(~sound)[0].tolist()
+    row = ", ".join(f"{each:.4g}" for each in table[tuple(place)])
     raise JdrlError(
-        f"The policy {name} has {table[tuple(place)].round(4).tolist()} at {place}, which are not "
-        "probabilities that sum to 1. If they are action values, add --likeliest."
+        f"The policy {name} has [{row}] at {place}, which are not probabilities that sum to 1. "
+        "If they are action values, add --likeliest."
     )
 
 

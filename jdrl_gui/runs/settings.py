@@ -1,5 +1,6 @@
 """A run's settings, and their TOML form."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
@@ -19,6 +20,7 @@ TABLES = ("env_args", "settings")
 OF_THE_MACHINE = {"device", "processes", "autosave"}
 """Settings that say how a run is carried out, and not which run it is."""
 LARGEST_CONFIG = 1 << 20
+_BACKSLASHES = " Put a path that has backslashes in single quotes."
 
 
 class RunSettings(Options):
@@ -103,6 +105,8 @@ def with_files_beside(path: Path, values: dict[str, Any]) -> dict[str, Any]:
     """A task or policy that names a file beside this one is taken to mean that file."""
     for name in ("env", "policy"):
         given = str(values.get(name, ""))
+        if any(each < " " for each in given):  # in double quotes, the \t of C:\temp is a tab
+            raise JdrlError(f"{path}: {name} = {given!r} holds a control character.{_BACKSLASHES}")
         with suppress(OSError, ValueError):
             if set(given) & set("./") and (path.parent / given).exists():
                 values[name] = str(path.parent / given)
@@ -111,10 +115,13 @@ def with_files_beside(path: Path, values: dict[str, Any]) -> dict[str, Any]:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_bytes(path, LARGEST_CONFIG).decode("utf-8-sig"))
+        text = read_bytes(path, LARGEST_CONFIG).decode("utf-8-sig")
+        repr(values := tomllib.loads(text))  # a hexadecimal number can be too long for any message
+        return values
     except UnicodeDecodeError:
         raise JdrlError(f"Cannot read {path}: a TOML file must be saved as UTF-8.") from None
     except RecursionError:
         raise JdrlError(f"Cannot read {path} as TOML: it is nested too deeply.") from None
     except ValueError as error:
-        raise JdrlError(f"Cannot read {path} as TOML: {error}.") from None
+        hint = _BACKSLASHES * bool(re.search(r"hex value|Unescaped '\\", str(error)))
+        raise JdrlError(f"Cannot read {path} as TOML: {error}.{hint}") from None

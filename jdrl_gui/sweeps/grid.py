@@ -49,7 +49,7 @@ class Job:
     @property
     def name(self) -> str:
         words = [
-            Path(each).stem if name in ("env", "agent", "policy") else f"{name}-{each}"
+            Path(str(each)).stem if name in ("env", "agent", "policy") else f"{name}-{each}"
             for name, each in self.varied.items()
             if each is not None
         ]
@@ -83,6 +83,7 @@ def _jobs(values: dict[str, Any], path: Path) -> list[Job]:
     agents = [AGENTS.find(str(name)) for name in axes.get(("agent",), ())]
     offered = {name for agent in agents for name in agent.settings.fields()}
     jobs: dict[str, Job] = {}
+    labels = _labels([place for place in axes if len(axes[place]) > 1])
     for point in itertools.product(*axes.values()):
         chosen = dict(zip(axes, point, strict=True))
         if agents:  # a setting that only some of them have is for those
@@ -90,7 +91,7 @@ def _jobs(values: dict[str, Any], path: Path) -> list[Job]:
                 chosen.pop(("settings", name), None)
         layers = ({p[0]: each if len(p) == 1 else {p[1]: each}} for p, each in chosen.items())
         setup = prepare(with_files_beside(path, merged(*layers)))
-        varied = {place[-1]: chosen.get(place) for place in axes if len(axes[place]) > 1}
+        varied = {label: chosen.get(place) for place, label in labels.items()}
         for seed in seeds:
             settings = RunSettings.checked(
                 setup.settings.model_dump() | {"seed": seed}
@@ -120,6 +121,12 @@ def _axes(values: dict[str, Any]) -> dict[Place, list[Any]]:
         else:
             axes[name,] = _axis(name, value)
     return axes
+
+
+def _labels(places: list[Place]) -> dict[Place, str]:
+    """Each by its name, after its table if another has that name too."""
+    names = [place[-1] for place in places]
+    return {x: x[-1] if names.count(x[-1]) == 1 else ".".join(x) for x in places}
 
 
 def _axis(name: str, value: Any) -> list[Any]:

@@ -10,6 +10,7 @@ import numpy as np
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.agents.markov import action_moments
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.typed_numbers import typed_numbers
 from jdrl_gui.envs.simulator import Poll
 from jdrl_gui.envs.tabular.cvar import Plan
 from jdrl_gui.envs.tabular.lanes import Lanes
@@ -80,8 +81,8 @@ def usual_levels(setup: Setup) -> list[float]:
 
 
 def _levels(given: str | Sequence[float]) -> Sequence[float]:
-    with suppress(TypeError, ValueError):
-        levels = [float(x) for x in (given.split(",") if isinstance(given, str) else given)]
+    with suppress(ValueError):
+        levels = typed_numbers(given)
         if 0 < len(levels) <= MOST_LEVELS and all(LEAST_LEVEL <= x <= 1 for x in levels):
             return levels
     raise JdrlError(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from jdrl_gui.base.archives import LARGEST_UNPACKED, npz_bytes, read_npz
+from jdrl_gui.base.archives import LARGEST_UNPACKED, are_finite, npz_bytes, read_npz
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import read_bytes
@@ -19,7 +19,7 @@ _SUM_TOLERANCE = 1e-5  # which float32 meets
 # The form prepares its settings after every edit, and a large file takes seconds.
 @lru_cache(maxsize=1)
 def compacted(path: Path, version: object) -> bytes:
-    """What a checkpoint carries: the arrays that matter, compressed. `version` keys the cache."""
+    """What a checkpoint carries: the arrays, compressed. `version` keys the cache."""
     return npz_bytes(read_npz(str(path), read_bytes(path, LARGEST_UNPACKED), _KEYS))
 
 
@@ -48,11 +48,12 @@ def read_mdp(name: str, content: bytes, options: MdpOptions) -> FiniteSimulator:
 def _numbers(arrays: Arrays, key: str) -> Array:
     if key not in arrays:
         raise ValueError(f"it has no array '{key}'. Save it with np.savez(path, P=P, R=R)")
-    if arrays[key].dtype.kind not in "fiub" or not np.isfinite(arrays[key]).all():
+    if not are_finite(arrays[key]):
         raise ValueError(f"'{key}' must hold finite numbers")
     return arrays[key]
 
 
+@np.errstate(over="ignore")  # such a sum is refused
 def _entries(arrays: Arrays) -> Array:
     chances, rewards = _numbers(arrays, "P"), _numbers(arrays, "R")
     if chances.ndim != 3 or chances.shape[1] != chances.shape[2] or not chances.size:
@@ -101,13 +102,20 @@ def _start(arrays: Arrays, entries: Array) -> Array:
     if "start" not in arrays:
         return np.asarray(np.arange(len(live)) == live.argmax(), dtype=float)
     start = _numbers(arrays, "start").astype(float)
-    if start.shape != live.shape or start.min() < 0 or abs(start.sum() - 1) > _SUM_TOLERANCE:
+    if start.shape != live.shape or not _are_chances(start):
         raise ValueError(f"'start' must be {len(live)} probabilities that sum to 1")
     return np.asarray(start / start.sum())
 
 
+def _are_chances(row: Array) -> bool:
+    return bool(0 <= row.min() <= row.max() < 2 and abs(row.sum() - 1) <= _SUM_TOLERANCE)
+
+
 def _names(arrays: Arrays, key: str, count: int) -> list[str]:
-    names = [str(each).strip() for each in arrays.get(key, np.arange(count)).ravel().tolist()]
-    if not len(names) == len(set(names) - {""}) == count:
-        raise ValueError(f"'{key}' must be {count} different names")
-    return names
+    given = arrays.get(key, np.arange(count))
+    if given.size == count and given.dtype.kind in "USfiub":
+        text = np.char.decode(given, "utf-8") if given.dtype.kind == "S" else given.astype(str)
+        names = [each.strip() for each in text.ravel().tolist()]
+        if len(set(names) - {""}) == count:
+            return names
+    raise ValueError(f"'{key}' must be {count} different names")

@@ -36,11 +36,17 @@ class LakeOptions(_Limited):
     success_rate: float = Field(1 / 3, ge=0, le=1, description="The chance that it does not.")
     reward_schedule: str = Field("1,0,0", description="The rewards for goal, hole and ice.")
 
-    @field_validator("desc", "reward_schedule", mode="before")
+    @field_validator("desc", mode="before")
     @classmethod
     def _as_text(cls, value: object) -> object:
-        """Gymnasium's users write these as lists."""
+        """Gymnasium's users write it as a list."""
         return None if value is None else ",".join(re.findall(r"[\w.+-]+", str(value)))
+
+    @field_validator("reward_schedule", mode="before")
+    @classmethod
+    def _as_numbers(cls, value: object) -> str:
+        """Only brackets and separators are dropped, so that 1/2 does not become two numbers."""
+        return ",".join(re.findall(r"""[^\s,;()\[\]{}'"]+""", str(value).replace("−", "-")))
 
 
 class LargeLakeOptions(LakeOptions):

@@ -67,14 +67,25 @@ def read_bookmarks(folder: Path) -> dict[str, str]:
     if not (path := folder / _BOOKMARKS).exists():
         return {}
     try:
-        stored = json.loads(read_bytes(path, 1 << 20))
+        stored = json.loads(read_bytes(path, 1 << 20), object_pairs_hook=_without_repeats)
         if not (
             isinstance(stored, dict) and all(isinstance(each, str) for each in stored.values())
         ):
             raise ValueError("bookmarks should map names to states, as text")
+        json.dumps(stored, ensure_ascii=False).encode()  # JSON can spell half of a character
+    except UnicodeError:
+        raise JdrlError(f"Cannot read {path}: it must be saved as UTF-8.") from None
     except (ValueError, RecursionError) as error:
         raise JdrlError(f"Cannot read {path}: {error}. Mend it or delete it.") from None
     return stored
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    found: dict[str, object] = {}
+    for name, state in pairs:
+        if found.setdefault(name, state) != state:
+            raise ValueError(f"two bookmarks are named '{name}'")
+    return found
 
 
 def write_bookmarks(folder: Path, bookmarks: Mapping[str, str]) -> None:

@@ -33,6 +33,8 @@ def write_notes(folder: Path, name: str | None = None, note: str | None = None) 
     given = {key: x.strip() for key, x in (("name", name), ("note", note)) if x is not None}
     if any(len(each) > _LONGEST for each in given.values()):
         raise JdrlError(f"A name or a note can have at most {_LONGEST:,} characters.")
-    write_atomically(
-        folder / _FILE, tomli_w.dumps(read_notes(folder).model_dump() | given).encode()
-    )
+    try:
+        content = tomli_w.dumps(read_notes(folder).model_dump() | given).encode()
+    except UnicodeEncodeError:
+        raise JdrlError("The name or the note is not text in this terminal's encoding.") from None
+    write_atomically(folder / _FILE, content)
