@@ -13,7 +13,7 @@ from jdrl_gui.agents.tabular.jipe import exact_moments
 from jdrl_gui.analysis import state_measures as measures
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError, unknown_name
-from jdrl_gui.base.typed_numbers import typed_number
+from jdrl_gui.base.typed import typed_number
 from jdrl_gui.envs.simulator import Poll
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.moments import Moments

@@ -9,7 +9,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError, unknown_name
-from jdrl_gui.base.typed_numbers import typed_numbers
+from jdrl_gui.base.typed import typed_numbers
 
 StateLike = str | int | Sequence[float] | Array
 _LARGEST_COORDINATE = 1e6
@@ -176,7 +176,8 @@ class NamedStates(StateSpace):
 
     def parse(self, state: StateLike) -> Array:
         index, text = find_name("state", state, self.names), str(state).strip()
-        if text != self.names[index] and self.names[index].removeprefix("-").isdecimal():
+        name = self.names[index]
+        if name.removeprefix("-").isdecimal() and name.lstrip("0") != text.lstrip("0"):
             raise unknown_name("state", text, self.names)  # 0 is not the state that is named 1
         return np.asarray(index, dtype=np.int64)
 

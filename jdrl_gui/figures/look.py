@@ -8,6 +8,7 @@ from typing import Self
 
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.scene import Scene, Text
+from jdrl_gui.base.typed import require_text
 from jdrl_gui.plots.plot import Chart, Plot
 from jdrl_gui.plots.theme import PALETTES, Theme
 
@@ -28,7 +29,9 @@ class Look:
         if palette not in PALETTES:
             raise unknown_name("palette", palette, PALETTES)
         pairs = (_parsed(labels) if isinstance(labels, str) else labels or {}).items()
-        return cls(title or "", footer, {str(old): str(new) for old, new in pairs}, palette)
+        look = cls(title or "", footer, {str(old): str(new) for old, new in pairs}, palette)
+        require_text("A title or a label", look.title, *look.labels.values())
+        return look
 
     @property
     def theme(self) -> Theme:

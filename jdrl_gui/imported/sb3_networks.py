@@ -110,7 +110,9 @@ class _Network:
         return output.view(len(seen), -1, count).transpose(1, 2)
 
     def _logits(self, seen: list[Any]) -> Tensor:
-        return self._linear("action_net", self._latent(seen, "pi", "policy_net"), self._counts.sum())
+        return self._linear(
+            "action_net", self._latent(seen, "pi", "policy_net"), self._counts.sum()
+        )
 
     def _latent(self, seen: list[Any], role: str, net: str) -> Tensor:
         """Older releases have shared layers, and one extractor for both roles."""

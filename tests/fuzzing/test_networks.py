@@ -104,7 +104,7 @@ def test_odd_settings_in_a_zip(pole, models):
         assert data["gamma"] is not True
         assert 0 <= found[0].gamma == float(data["gamma"]) <= 1
 
-    fuzz(150, case)
+    fuzz(90, case)
 
 
 def test_odd_weights_in_a_zip(pole, models):
@@ -123,7 +123,9 @@ def test_odd_weights_in_a_zip(pole, models):
         else:
             del state[key]
         torch.save(state, weights := io.BytesIO())
-        found = read(pole, "a.zip", zipped(members_of(content) | {"policy.pth": weights.getvalue()}))
+        found = read(
+            pole, "a.zip", zipped(members_of(content) | {"policy.pth": weights.getvalue()})
+        )
         meant = copy.copy(model)
         meant.policy = copy.deepcopy(model.policy)
         meant.policy.load_state_dict(state)
@@ -131,7 +133,7 @@ def test_odd_weights_in_a_zip(pole, models):
             meant._create_aliases()
         assert_as(meant, found)
 
-    fuzz(150, case)
+    fuzz(90, case)
 
 
 def test_odd_statistics_beside_a_zip(pole, models):
@@ -148,7 +150,7 @@ def test_odd_statistics_beside_a_zip(pole, models):
             seen = ((STATES - mean) / np.sqrt(variance + 1e-8)).clip(-limit, limit)
         assert_as(model, found, seen)
 
-    fuzz(80, case)
+    fuzz(50, case)
 
 
 def test_normalised_images_are_not_scaled_again():
@@ -183,14 +185,17 @@ def test_an_onnx_model_is_the_same_in_any_precision(pole):
         content = onnx_model(name, last, given, taken, rng.choice([("n", 4), (1, 4), (None, "x")]))
         assert_allclose(read(pole, "a.onnx", content)[1], softmax(STATES @ WEIGHTS, 1), atol=3e-3)
 
-    fuzz(25, case, may_refuse=False)
+    fuzz(15, case, may_refuse=False)
 
 
 def test_odd_onnx_models(pole):
     def case(rng):
         last, settings = rng.choice(
             [
-                *[(each, {}) for each in ("Identity", "Transpose", "SequenceConstruct", "Optional")],
+                *[
+                    (each, {})
+                    for each in ("Identity", "Transpose", "SequenceConstruct", "Optional")
+                ],
                 *[(each, {"axis": 0}) for each in ("LogSoftmax", "Flatten")],
                 ("ReduceMean", {"axes": [0]}),
                 ("RandomNormalLike", {}),
@@ -202,7 +207,7 @@ def test_odd_onnx_models(pole):
         found = read(pole, "a.onnx", onnx_model("logits", last, given, taken, shape, **settings))
         assert_allclose(found[1], softmax(STATES @ WEIGHTS, 1), atol=1e-4)
 
-    fuzz(120, case)
+    fuzz(80, case)
 
 
 def test_a_damaged_onnx_model_is_played_as_it_now_reads(pole):

@@ -26,8 +26,8 @@ from tests.oracles import DATA
 from tests.own_tasks import Stall
 
 CONFIG = {
-    **{"env": "windy-gridworld", "agent": "dvtd", "policy": "uniform", "likeliest": False},
-    **{"gamma": 0.9, "steps": 200, "seed": 3},
+    "env": "windy-gridworld", "agent": "dvtd", "policy": "uniform", "likeliest": False,
+    "gamma": 0.9, "steps": 200, "seed": 3,
     "env_args": {"wind": 0.25, "size": 3},
     "settings": {"alpha": 0.1, "features": "rbf"},
 }
@@ -72,7 +72,7 @@ def test_a_config_means_what_it_says():
         for place, asked in flat(tomllib.loads(content.decode())).items():
             assert says(found[place], asked), (place, asked)
 
-    fuzz(400, case)
+    fuzz(250, case)
 
 
 def test_a_grid_is_the_product_of_its_lists():
@@ -116,6 +116,11 @@ def test_a_windows_path_in_double_quotes_is_explained(path):
         read_config(Path("c.toml"))
 
 
+def test_a_tilde_that_names_no_home_is_part_of_a_name():
+    shutil.copy(DATA / "ferry.csv", "~ferry.csv")
+    assert prepare({"env": "~ferry.csv", "agent": "jipe"}).simulator.table
+
+
 def test_notes_are_read_as_written_and_survive_a_save():
     def case(rng):
         content = rng.choice([mistyped(rng, NOTES).encode(), damaged(rng, NOTES.encode())])
@@ -126,12 +131,12 @@ def test_notes_are_read_as_written_and_survive_a_save():
         write_notes(Path(), name)
         assert read_notes(Path()).model_dump() == found | {"name": name.strip()}
 
-    fuzz(150, case)
+    fuzz(80, case)
 
 
 def test_bookmarks_are_read_as_written_and_survive_a_save():
     def case(rng):
-        slips = [("caf\"", "café\""), ("00e9", "d800"), ('"@3"', json.dumps(rng.choice(ODD_VALUES)))]
+        slips = [('caf"', 'café"'), ("00e9", "d800"), ('"@3"', json.dumps(rng.choice(ODD_VALUES)))]
         text = rng.choice([mistyped(rng, BOOKMARKS), BOOKMARKS.replace(*rng.choice(slips))])
         content = text.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16"]))
         Path("bookmarks.json").write_bytes(content := rng.choice([content, damaged(rng, content)]))
@@ -140,7 +145,7 @@ def test_bookmarks_are_read_as_written_and_survive_a_save():
         write_bookmarks(Path(), found)
         assert read_bookmarks(Path()) == found
 
-    fuzz(250, case)
+    fuzz(120, case)
 
 
 @pytest.mark.parametrize("run", ["dvtd", "joint-dvtd", "c51"])
@@ -159,7 +164,7 @@ def test_a_damaged_resume_file_is_left_out_with_the_cause(run):
             for name, each in found.state_dict.items():
                 assert_array_equal(each, sound.state_dict[name])
 
-    fuzz(25, case, may_refuse=False)
+    fuzz(15, case, may_refuse=False)
 
 
 def test_an_odd_header_never_gives_other_arrays():

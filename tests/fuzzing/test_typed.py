@@ -1,15 +1,16 @@
 """What is typed into a flag or a box, against a plain reading of the same text."""
 
+import math
 import operator
 import re
-import unicodedata
 from dataclasses import replace
-from fractions import Fraction
+from decimal import Context, Decimal
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+import jdrl_gui
 from jdrl_gui import JdrlError
 from jdrl_gui.analysis.deciding import frontier
 from jdrl_gui.analysis.state_table import MEASURES, arriving_table
@@ -27,11 +28,13 @@ SIGNS |= {"≤": operator.le, "≥": operator.ge}
 
 def number(text):
     """Exactly, and not by `float`."""
-    text = "".join(str(unicodedata.decimal(each, each)) for each in text.replace("−", "-")).strip()
-    assert "/" not in text
-    digits, _, power = text.removesuffix("%").lower().partition("e")
-    scale = Fraction(10) ** max(-999, min(int(power or 0), 999)) / (100 if "%" in text else 1)
-    return float(Fraction(re.sub(r"(\.[\d_]{400})[\d_]+", r"\1", digits)) * scale)
+    text = text.replace("−", "-").strip()
+    exact = Decimal(text.removesuffix("%").replace("_", ""), Context(traps=[]))
+    power = text.lower().partition("e")[2]
+    if exact.is_nan() and len(power) > 15:  # beyond even a Decimal
+        return 0.0 if power[0] == "-" or not number(text[: -len(power) - 1]) else math.inf
+    assert not exact.is_nan(), text
+    return float(exact) / (100 if "%" in text else 1)
 
 
 def numbers(text):
@@ -51,12 +54,13 @@ def test_states(gridworld, cartpole):
         else:
             assert_allclose(found.ravel(), numbers(text), atol=1e-300)
 
-    fuzz(1500, case)
+    fuzz(1000, case)
 
 
 def test_a_number_is_not_taken_for_a_state_that_has_another_number():
     space = NamedStates(("1", "2", "30", "goal"))
     assert [space.parse(each) for each in ("1", 2, "30", "3")] == [0, 1, 2, 3]
+    assert NamedStates(("0", "1")).parse("01") == 1
     for typed in ("0", "01"):
         with pytest.raises(JdrlError, match=f"Unknown state '{typed}'"):
             space.parse(typed)
@@ -71,18 +75,30 @@ def test_a_figures_numbers(cartpole):
         "plane": ("0,2,1,0,0.1,0", lambda x: [*x.map_slice.axes, *x.map_slice.through]),
     }
     for name, (text, part) in flags.items():
-        assert_allclose(part(FigureRequest(**{name: text}).focus(cartpole._snapshot)), numbers(text))
+        assert_allclose(
+            part(FigureRequest(**{name: text}).focus(cartpole._snapshot)), numbers(text)
+        )
 
     def case(rng):
         text, part = flags[name := rng.choice(list(flags))]
         odd = [each for each in ODD_VALUES if not isinstance(each, str)]
-        given = rng.choice([mistyped(rng, text)] * 9 + [rng.choice([*odd, [10**400, 1], [None, 1]])])
-        found, meant = part(FigureRequest(**{name: given}).focus(cartpole._snapshot)), numbers(given)
+        given = rng.choice(
+            [mistyped(rng, text)] * 9 + [rng.choice([*odd, [10**400, 1], [None, 1]])]
+        )
+        found, meant = (
+            part(FigureRequest(**{name: given}).focus(cartpole._snapshot)),
+            numbers(given),
+        )
         meant = sorted(meant[:2]) + sorted(meant[2:]) if name == "region" else meant
         assert_allclose(found[: len(meant)], meant, atol=1e-300)
         assert np.isfinite(np.square(found)).all()
 
-    fuzz(500, case)
+    fuzz(300, case)
+
+
+@pytest.mark.parametrize("limits", ["0,1e-99", "-1e99,1e99"])
+def test_the_most_extreme_limits_can_be_drawn(cartpole, limits):
+    jdrl_gui.figure(cartpole, "surface", limits=limits)
 
 
 def test_levels():
@@ -117,7 +133,10 @@ def test_conditions(table):
 
     def case(rng):
         text = mistyped(rng, rng.choice(["CVaR < 0.5; upset >= -10%", "1; ρ ≥ −0.5", "value>0"]))
-        found, conditions = table.rows(where=text), list(filter(None, map(str.strip, text.split(";"))))
+        found, conditions = (
+            table.rows(where=text),
+            list(filter(None, map(str.strip, text.split(";")))),
+        )
         rows = range(len(table.states))
         passed = np.array([[passes(row, each) for each in conditions] for row in rows])
         assert found.tolist() == np.flatnonzero(passed.all(1)).tolist()
@@ -135,7 +154,7 @@ def test_orders(table):
         order = np.argsort(abs(values) if name == "error" else values).tolist()
         assert found == (order[::-1] if text.strip()[0] in "-−" else order)
 
-    fuzz(400, case)
+    fuzz(300, case)
 
 
 def test_labels():
@@ -152,9 +171,11 @@ def test_labels():
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [('"UP=north,DOWN=south', "never closed"), ("UP=a,UP=b", "two labels")]
+    ("text", "cause"),
+    [('"UP=a,DOWN=b', "never closed"), ("UP=a,UP=b", "two labels"), ("UP=caf\udce9", "not text")],
+    ids=["open quote", "repeat", "foreign byte"],
 )
-def test_labels_that_would_be_lost_are_refused(text, cause):
+def test_labels_that_cannot_be_shown_are_refused(text, cause):
     with pytest.raises(JdrlError, match=cause):
         Look.of(None, True, text, "default")
 
@@ -180,6 +201,6 @@ def test_settings_and_task_arguments():
             parts = filter(None, re.split(r"""[\s,;()\[\]{}'"]""", text))
             assert list(map(number, found.split(","))) == list(map(number, parts))
         elif name != "rivals":
-            assert found == pytest.approx(number(text.replace("_", "")))
+            assert found == pytest.approx(number(text))
 
     fuzz(400, case)

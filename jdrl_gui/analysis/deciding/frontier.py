@@ -10,7 +10,7 @@ import numpy as np
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.agents.markov import action_moments
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.base.typed_numbers import typed_numbers
+from jdrl_gui.base.typed import typed_numbers
 from jdrl_gui.envs.simulator import Poll
 from jdrl_gui.envs.tabular.cvar import Plan
 from jdrl_gui.envs.tabular.lanes import Lanes

@@ -9,7 +9,7 @@ import numpy as np
 from jdrl_gui.base.arrays import Arrays
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import read_bytes, write_atomically
-from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, SUFFIX
+from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, SUFFIX, expanded
 
 MOST_CHECKPOINTS = 40
 _BOOKMARKS = "bookmarks.json"
@@ -26,7 +26,7 @@ def saved_steps(folder: Path) -> list[int]:
 
 def run_folder(location: str | Path) -> Path | None:
     """The run that a folder or one of its checkpoints belongs to."""
-    path = Path(location).expanduser().absolute()
+    path = expanded(location).absolute()
     folder = path.parents[1] if path.parent.name == "checkpoints" else path
     is_run = not str(location).startswith(EXAMPLE_PREFIX) and saved_steps(folder)
     return folder if is_run else None
@@ -34,7 +34,7 @@ def run_folder(location: str | Path) -> Path | None:
 
 def runs_within(location: str | Path) -> list[Path]:
     """The runs in a folder of them, such as one for each seed."""
-    found = Path(location).expanduser().glob("*/checkpoints")
+    found = expanded(location).glob("*/checkpoints")
     return sorted(each.parent for each in found if saved_steps(each.parent))
 
 

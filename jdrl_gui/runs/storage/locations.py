@@ -14,6 +14,14 @@ def example_names() -> list[str]:
     return sorted(path.stem for path in EXAMPLES.glob(f"*{SUFFIX}"))
 
 
+def expanded(location: str | Path) -> Path:
+    """With ~ as a home folder. Where it names nobody's, it is part of the file's name."""
+    try:
+        return Path(location).expanduser()
+    except RuntimeError:
+        return Path(location)
+
+
 def locate(location: str | Path) -> Path:
     """The file meant by a checkpoint's path, a run folder (its newest) or `example:NAME`."""
     if str(location).startswith(EXAMPLE_PREFIX):
@@ -21,7 +29,7 @@ def locate(location: str | Path) -> Path:
         if name not in example_names():
             raise unknown_name("example", name, example_names())
         return EXAMPLES / f"{name}{SUFFIX}"
-    path = Path(location).expanduser()
+    path = expanded(location)
     with explained("read", path):
         if path.is_dir():
             checkpoints = sorted(path.glob(f"checkpoints/step-*{SUFFIX}"))

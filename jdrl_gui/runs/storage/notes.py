@@ -7,6 +7,7 @@ import tomli_w
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import write_atomically
 from jdrl_gui.base.options import Options
+from jdrl_gui.base.typed import require_text
 from jdrl_gui.runs.settings import read_toml
 
 _FILE = "notes.toml"
@@ -33,8 +34,7 @@ def write_notes(folder: Path, name: str | None = None, note: str | None = None) 
     given = {key: x.strip() for key, x in (("name", name), ("note", note)) if x is not None}
     if any(len(each) > _LONGEST for each in given.values()):
         raise JdrlError(f"A name or a note can have at most {_LONGEST:,} characters.")
-    try:
-        content = tomli_w.dumps(read_notes(folder).model_dump() | given).encode()
-    except UnicodeEncodeError:
-        raise JdrlError("The name or the note is not text in this terminal's encoding.") from None
-    write_atomically(folder / _FILE, content)
+    require_text("A name or a note", *given.values())
+    write_atomically(
+        folder / _FILE, tomli_w.dumps(read_notes(folder).model_dump() | given).encode()
+    )

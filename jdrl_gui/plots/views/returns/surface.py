@@ -29,7 +29,7 @@ def surface(focus: Focus, canvas: Canvas) -> Plot:
 
     def height_at(x: Array, y: Array) -> Array:
         middle, span = (low + high) / 2, high - low
-        if span < 1e-3 * abs(middle):  # float32 would draw steps
+        if not 1e-3 * abs(middle) <= span < 1e30:  # float32 would draw steps, or overflow
             x, y = x.astype(np.float64), y.astype(np.float64)
         return sketch.density(middle + span * x, middle + span * y) * (top / (sketch.peak or 1.0))
 

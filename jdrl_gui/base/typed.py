@@ -1,8 +1,10 @@
-"""Numbers as people type them, or paste them from what jdrl shows."""
+"""Numbers and words as people type them, or paste them from what jdrl shows."""
 
 import re
 from collections.abc import Iterable
 from typing import Any
+
+from jdrl_gui.base.errors import JdrlError
 
 _LARGEST = 1e100  # so that a square is still finite
 
@@ -31,3 +33,11 @@ def typed_numbers(given: object) -> list[float]:
     if not isinstance(given, Iterable):
         raise ValueError("it is not a list")
     return list(map(typed_number, given))
+
+
+def require_text(what: str, *texts: str) -> None:
+    """Python keeps an argument's undecodable bytes as halves of characters."""
+    try:
+        "".join(texts).encode()
+    except UnicodeEncodeError:
+        raise JdrlError(f"{what} holds bytes that are not text in the system's encoding.") from None
