@@ -15,6 +15,7 @@ from jdrl_gui.base.errors import JdrlError
 
 LARGEST_UNPACKED = 512 << 20
 _END_OF_DIRECTORY, _ZIP64_COUNT = b"PK\x05\x06", 0xFFFF
+_USUAL_HEADER = 256
 _DESKTOP_LITTER = ("__MACOSX", ".DS_Store", "._", "Thumbs.db", "desktop.ini")
 
 Members = dict[str, Callable[[], IO[bytes]]]
@@ -75,6 +76,9 @@ def read_npz(name: str, content: bytes, known: tuple[str, ...]) -> Arrays:
 
 
 def _only_array(file: IO[bytes]) -> Array:
+    if b"\\" in file.read(_USUAL_HEADER).partition(b"{")[2].partition(b"\n")[0]:
+        raise ValueError("its header is damaged")  # and Python would warn of the escape
+    file.seek(0)
     array = np.asarray(np.lib.format.read_array(file))
     if file.read(1):  # and a zip's checksum is compared only at the end
         raise ValueError("more follows the array that its header describes")

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import jdrl_gui
+from jdrl_gui.base.archives import read_npy
 from jdrl_gui.envs.tabular.csv_files import MdpOptions
 from jdrl_gui.envs.tabular.npz_files import read_mdp
 from jdrl_gui.runs.inputs import Inputs
@@ -131,6 +132,12 @@ def test_odd_and_damaged_tables(lake):
         assert_plays(lake, content, rng.random() < 0.5, meant)
 
     fuzz(600, case)
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_escape_in_a_header_never_reaches_pythons_parser():
+    with pytest.raises(jdrl_gui.JdrlError, match="its header is damaged"):
+        read_npy("p.npy", saved(CHOICES).replace(b"descr", b"de\\kr"))
 
 
 class Levers(gymnasium.Env):

@@ -26,8 +26,13 @@ from tests.oracles import DATA
 from tests.own_tasks import Stall
 
 CONFIG = {
-    "env": "windy-gridworld", "agent": "dvtd", "policy": "uniform", "likeliest": False,
-    "gamma": 0.9, "steps": 200, "seed": 3,
+    "env": "windy-gridworld",
+    "agent": "dvtd",
+    "policy": "uniform",
+    "likeliest": False,
+    "gamma": 0.9,
+    "steps": 200,
+    "seed": 3,
     "env_args": {"wind": 0.25, "size": 3},
     "settings": {"alpha": 0.1, "features": "rbf"},
 }
