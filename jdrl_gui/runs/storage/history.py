@@ -9,7 +9,7 @@ import numpy as np
 from jdrl_gui.base.arrays import Arrays
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import read_bytes, write_atomically
-from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, SUFFIX
+from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, SUFFIX, expanded
 
 MOST_CHECKPOINTS = 40
 _BOOKMARKS = "bookmarks.json"
@@ -26,7 +26,7 @@ def saved_steps(folder: Path) -> list[int]:
 
 def run_folder(location: str | Path) -> Path | None:
     """The run that a folder or one of its checkpoints belongs to."""
-    path = Path(location).expanduser().absolute()
+    path = expanded(location).absolute()
     folder = path.parents[1] if path.parent.name == "checkpoints" else path
     is_run = not str(location).startswith(EXAMPLE_PREFIX) and saved_steps(folder)
     return folder if is_run else None
@@ -34,7 +34,7 @@ def run_folder(location: str | Path) -> Path | None:
 
 def runs_within(location: str | Path) -> list[Path]:
     """The runs in a folder of them, such as one for each seed."""
-    found = Path(location).expanduser().glob("*/checkpoints")
+    found = expanded(location).glob("*/checkpoints")
     return sorted(each.parent for each in found if saved_steps(each.parent))
 
 
@@ -67,14 +67,25 @@ def read_bookmarks(folder: Path) -> dict[str, str]:
     if not (path := folder / _BOOKMARKS).exists():
         return {}
     try:
-        stored = json.loads(read_bytes(path, 1 << 20))
+        stored = json.loads(read_bytes(path, 1 << 20), object_pairs_hook=_without_repeats)
         if not (
             isinstance(stored, dict) and all(isinstance(each, str) for each in stored.values())
         ):
             raise ValueError("bookmarks should map names to states, as text")
+        json.dumps(stored, ensure_ascii=False).encode()  # JSON can spell half of a character
+    except UnicodeError:
+        raise JdrlError(f"Cannot read {path}: it must be saved as UTF-8.") from None
     except (ValueError, RecursionError) as error:
         raise JdrlError(f"Cannot read {path}: {error}. Mend it or delete it.") from None
     return stored
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    found: dict[str, object] = {}
+    for name, state in pairs:
+        if found.setdefault(name, state) != state:
+            raise ValueError(f"two bookmarks are named '{name}'")
+    return found
 
 
 def write_bookmarks(folder: Path, bookmarks: Mapping[str, str]) -> None:
