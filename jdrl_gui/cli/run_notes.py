@@ -16,9 +16,10 @@ def note(
 ) -> None:
     """Name or annotate a run, and print its name and its note."""
     from jdrl_gui.runs.storage.history import runs_within, saved_steps
+    from jdrl_gui.runs.storage.locations import expanded
     from jdrl_gui.runs.storage.notes import read_notes, write_notes
 
-    if not (saved_steps(run := run.expanduser()) or runs_within(run)):
+    if not (saved_steps(run := expanded(run)) or runs_within(run)):
         raise JdrlError(f"{run} is not a run folder: it has no checkpoints/step-*.jdrl.")
     if (name, text) != (None, None):
         write_notes(run, name, text)

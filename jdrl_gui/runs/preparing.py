@@ -15,6 +15,7 @@ from jdrl_gui.agents.kind import AgentKind
 from jdrl_gui.agents.registry import AGENTS
 from jdrl_gui.base.arrays import group
 from jdrl_gui.base.errors import JdrlError, unknown_name
+from jdrl_gui.base.options import Options
 from jdrl_gui.envs.episodes import unpack_episode
 from jdrl_gui.envs.gym.user_modules import require_trust
 from jdrl_gui.envs.policies import Policy
@@ -44,6 +45,7 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
     task_options = task.options.checked(given["env_args"], "task setting")
     simulator = task.build(task_options)
     kind.check_task(simulator, given["env"])
+    inputs.notes += _text_for_flags(task_options)
 
     given["policy"] = given.get(
         "policy", "greedy" if kind.controls else _own_policy(simulator, kind)
@@ -112,6 +114,16 @@ def decode_checkpoint(
             sound = setup.kind.samples or np.isfinite(snapshot.model.laws(first).mean).all()
             require_sound(sound, "law")
     return snapshot
+
+
+def _text_for_flags(options: Options) -> list[str]:
+    """It is passed on as it is, since a stored run may have been trained so."""
+    flags = {name for name, each in options.fields().items() if isinstance(each.default, bool)}
+    return [
+        f"The task gets {name} as the text '{value}', which counts as true. Write true or false."
+        for name, value in options.model_dump().items()
+        if name in flags and isinstance(value, str)
+    ]
 
 
 def _policy_names(settings: RunSettings) -> list[str]:

@@ -18,6 +18,7 @@ from jdrl_gui.runs.settings import RunSettings, merged
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.container import opening, read_container, write_container
 from jdrl_gui.runs.storage.history import checkpoint_path, saved_steps
+from jdrl_gui.runs.storage.locations import expanded
 
 RESUME_FILE = "resume.safetensors"
 
@@ -57,7 +58,7 @@ def write_resume_file(
 
 def reopen(location: str | Path, changes: Mapping[str, Any], trust: bool = False) -> Resumption:
     """A run folder or a lone checkpoint, with any new total, device or agent's settings."""
-    folder = Path(location).expanduser()
+    folder = expanded(location)
     if steps := saved_steps(folder):
         return changed(replace(_of_run(folder, steps, trust), saved_steps=steps), changes)
     return changed(Resumption.lone(open_snapshot(location, trust), folder), changes)

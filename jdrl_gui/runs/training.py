@@ -26,7 +26,7 @@ from jdrl_gui.runs.shape_curve import ShapeCurve
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.container import opening
 from jdrl_gui.runs.storage.history import checkpoint_path, run_folder, saved_steps, write_bookmarks
-from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX
+from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, expanded
 from jdrl_gui.runs.storage.lock import Busy, Status, lock, read_status, require_empty, set_status
 
 # How many times each happens over a whole run.
@@ -319,7 +319,7 @@ def resume_training(
     location: str | Path, changes: Mapping[str, Any], out: Path | None = None, trust: bool = False
 ) -> Training:
     """In the run's own folder, unless `out` names a new one. A lone checkpoint's is beside it."""
-    resumed, path = reopen(location, changes, trust), Path(location).expanduser()
+    resumed, path = reopen(location, changes, trust), expanded(location)
     if out is None and resumed.saved_steps is None:
         stem = path.stem.removeprefix(EXAMPLE_PREFIX)
         out = (run_folder(path) or path).with_name(f"{stem}-resumed")

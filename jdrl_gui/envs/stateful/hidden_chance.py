@@ -43,7 +43,9 @@ class HiddenChance:
     def is_found(self) -> bool:
         return self._evidence == "hidden"
 
-    def redrawn(self, state: EnvState, count: int, spare: Seeds, rng: np.random.Generator) -> tuple[Array, int]:
+    def redrawn(
+        self, state: EnvState, count: int, spare: Seeds, rng: np.random.Generator
+    ) -> tuple[Array, int]:
         """The same actions under new seeds and draws, keeping the episodes that look the same.
 
         Seeds that open on another observation go to `spare`, for other states to use.

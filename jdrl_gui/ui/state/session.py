@@ -27,7 +27,7 @@ from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.container import checksum
 from jdrl_gui.runs.storage.history import run_folder
-from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, SUFFIX, locate
+from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, SUFFIX, expanded, locate
 from jdrl_gui.runs.training import Training
 from jdrl_gui.runs.variants import recoupled
 from jdrl_gui.ui.state.edits import Edit, Shown
@@ -117,7 +117,7 @@ class Session(QObject):
 
         def replace_run(snapshot: Snapshot) -> None:
             self._change_run(run_folder(location), snapshot.bookmarks)
-            self.followed = self.folder if Path(location).expanduser().is_dir() else None
+            self.followed = self.folder if expanded(location).is_dir() else None
             self._opened = None if self.folder else (snapshot, str(location))
             self._pointer.show_snapshot(snapshot)
             self.noted.emit(f"Opened {location}")
@@ -355,7 +355,7 @@ class Session(QObject):
         (self.edits.undo if back else self.edits.redo)()
 
     def _warn_once(self, setup: Setup) -> None:
-        files = hash(tuple(setup.inputs.values()))
+        files = hash((*setup.inputs.values(), *setup.warnings))
         if (setup.warnings or setup.outdated) and files not in self._warned:
             self._warned.add(files)
             said = setup.understood, *setup.warnings, *setup.outdated

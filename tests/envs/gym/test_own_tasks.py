@@ -179,3 +179,9 @@ def test_a_run_of_the_users_module_reopens_from_any_folder(tmp_path):
     assert "mean" in jdrl(tmp_path, "inspect", run, "--trust").stdout
     (home / "my_lake.py").unlink()
     assert f"or {home}" in jdrl(tmp_path, "inspect", run, "--trust").stderr
+
+
+@pytest.mark.parametrize("text", ["no", "FALSE", "None"])
+def test_text_for_a_yes_or_no_argument_is_pointed_out(text):
+    with pytest.warns(UserWarning, match=f"natural as the text '{text}', which counts as true"):
+        jdrl_gui.train("Blackjack-v1", "monte-carlo", env_args={"natural": text})
