@@ -42,7 +42,7 @@ def open_window(**request):
     window.resize(1600, 900)
     window.show()
     window.open("example:cartpole", adopt=False)
-    wait_for(lambda: window.pointer.focus)
+    wait_for(lambda: window.pointer.focus and not window.workspaces.pending)
     return window
 
 

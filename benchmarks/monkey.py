@@ -7,6 +7,7 @@ close is timed to the end of that process, and a stall is the time between
 two turns of the event loop. It exits 1 if any target is missed.
 """
 
+import faulthandler
 import json
 import os
 import random
@@ -51,7 +52,7 @@ def play(seed, count):
 
     rng, examples = random.Random(seed), [f"example:{name}" for name in example_names()]
     found = {"stalls": [], "errors": [], "actions": Counter()}
-    last, doing, stacks = time.monotonic(), "starting", Counter()
+    last, worked, doing, stacks = time.monotonic(), 0.0, "starting", Counter()
     for name, text in FILES.items():
         Path(name).write_text(text)
 
@@ -73,14 +74,22 @@ def play(seed, count):
                     for x in frames
                     if "jdrl_gui" in x.filename
                 ]
-                stacks[" ".join([*own[2:][-9:], frames[-1].name])] += 1
+                stacks[" ".join([*own[2:][-6:], frames[-1].name])] += 1
 
     def turn():
-        nonlocal last
+        nonlocal last, worked
         if (gap := time.monotonic() - last) > 0.1:
-            found["stalls"].append([round(gap, 3), seed, doing, stacks.most_common(2)])
+            found["stalls"].append(
+                [
+                    round(gap, 3),
+                    f"({time.thread_time() - worked:.2f} s busy)",
+                    seed,
+                    doing,
+                    stacks.most_common(2),
+                ]
+            )
         stacks.clear()
-        last = time.monotonic()
+        last, worked = time.monotonic(), time.thread_time()
 
     def top():
         return QApplication.activePopupWidget() or QApplication.activeModalWidget() or window
@@ -172,6 +181,7 @@ def play(seed, count):
         if sum(found["actions"].values()) == count:
             turn()
             print(json.dumps(found | {"closed": time.time()}), flush=True)
+            faulthandler.dump_traceback_later(LONGEST_CLOSE)
             window.close()
             return
         weights = usual
@@ -238,6 +248,8 @@ def main(total=20_000, first=0):
         stalls += found["stalls"]
         errors += found["errors"]
         print(*found["errors"], f"Seed {seed} closed in {closes[-1]:.2f} s", sep="\n", flush=True)
+        if closes[-1] > LONGEST_CLOSE:
+            print(said.partition("Timeout (")[2], flush=True)
         for stall in (each for each in found["stalls"] if each[0] > LONGEST_STALL):
             print("   ", *stall, flush=True)
     long = [each[0] for each in stalls if each[0] > LONGEST_STALL]

@@ -82,6 +82,6 @@ def zoomed(framing: Framing, focus: Focus, factor: float) -> Framing:
 
 def warmed(snapshot: Snapshot) -> Snapshot:
     """With what the first picture of it needs worked out, so that a worker can do that."""
-    opening_step(snapshot)
+    _ = opening_step(snapshot), snapshot.model.study
     overview(snapshot, None, None, usual_showing(snapshot))
     return snapshot

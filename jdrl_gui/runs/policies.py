@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from jdrl_gui.base.errors import JdrlError, unknown_name
+from jdrl_gui.base.torch_loading import preload_torch
 from jdrl_gui.envs.gym.user_modules import Lacking, find_object, import_module, is_object, module_of
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
@@ -51,6 +52,7 @@ def imported_policy(name: str, likeliest: bool, task: Simulator, inputs: Inputs)
     """A network, an array or code. None for any other name."""
     suffix = Path(name).suffix.lower()
     if suffix == ".zip":
+        preload_torch()
         from jdrl_gui.imported.sb3_networks import sb3_outputs  # torch is slow to import
 
         outputs = sb3_outputs(name, read_model(name, inputs.read(name)), task)

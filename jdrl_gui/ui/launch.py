@@ -5,7 +5,8 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +28,10 @@ from jdrl_gui.ui.panels.form import FIRST_RUN
 from jdrl_gui.ui.window import Window
 from jdrl_gui.ui.workers.garbage import MainThreadGarbageCollector
 from jdrl_gui.ui.workers.precedence import Precedence
+from jdrl_gui.ui.workers.stream import Stream
 
 FIRST_EXAMPLE = "example:windy-gridworld"
-_LAST_SECONDS = 0.3
+_LAST_SECONDS, _SETTLED_MS = 0.3, 1000
 _open_windows: list[Window] = []
 
 
@@ -113,6 +115,7 @@ def _run(window: Window) -> None:
     collector, hook = MainThreadGarbageCollector(), sys.excepthook
     sys.excepthook = lambda _, error, __: window.session.failed.emit(describe(error))
     precedence = Precedence()
+    QTimer.singleShot(_SETTLED_MS, window, lambda: Stream(window).start(_libraries))
     window.closed.connect(application().exit, Qt.ConnectionType.QueuedConnection)
     try:
         with on_interrupt(lambda _: QTimer.singleShot(0, window.close)):
@@ -123,6 +126,11 @@ def _run(window: Window) -> None:
         window.session.shut_down(wait=window.session.trainer is not None)
         collector.timer.stop()
         gc.enable()
+
+
+def _libraries() -> Iterator[object]:
+    """Or else the first view to need one would load it on the window's thread."""
+    return map(import_module, ("scipy.special", "scipy.ndimage", "contourpy"))
 
 
 def _leave_behind_unwanted_work() -> None:
@@ -141,6 +149,9 @@ def _schedule_screenshot(window: Window, path: Path, after: float) -> list[str]:
     problems: list[str] = []
 
     def take() -> None:
+        if window.workspaces.pending:
+            timer.start(1)
+            return
         try:
             content = QBuffer()
             window.grab().save(content, path.suffix[1:])

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QGuiApplication
 from PySide6.QtWidgets import QHBoxLayout, QMainWindow, QStackedWidget, QVBoxLayout, QWidget
 
@@ -120,7 +120,7 @@ class Window(QMainWindow):
         style.apply_theme(self, theme)
         self.commands.set_theme(theme)
         self.setWindowIcon(style.icon("jdrl", theme.ink))
-        self._redraw()
+        QTimer.singleShot(0, self, self._redraw)  # as restyling has already taken several frames
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.pointer.playback.set_playing(False)

@@ -18,7 +18,8 @@ from jdrl_gui.ui.workers.stream import Stream
 def is_busy(window):
     pointer = window.pointer
     waiting = (*pointer.truths, pointer.surveyor, window.deciding.explainer)
-    return pointer.pending or any(each.busy for each in (*waiting, *window.findChildren(Stream)))
+    drawing = pointer.pending or window.workspaces.pending
+    return drawing or any(each.busy for each in (*waiting, *window.findChildren(Stream)))
 
 
 def faults(window):

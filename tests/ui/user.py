@@ -151,6 +151,7 @@ class User:
             QApplication.processEvents()
             if self.window.pointer.pending:  # it waits for the screen's next refresh
                 self.window.pointer._publish()
+            self.window.workspaces.fill()
 
     def _on_window(self, widget, point=None):
         point = widget.rect().center() if point is None else point

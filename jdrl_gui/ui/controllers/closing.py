@@ -41,6 +41,7 @@ class Closing(QObject):
         self._window.hide()
         self._session.leave()  # a job that has ended since may have started a run
         if self._waited.hasExpired(_GRACE_MS):
+            self._seeds.abandon()
             for news in self._session.jobs.cancel_all_but_saving():
                 print(f"jdrl: {news} was cancelled, as the window closed.", file=sys.stderr)
         if self._idle:

@@ -68,6 +68,10 @@ class Seeds(QObject):
         else:
             self._process.terminate()
 
+    def abandon(self) -> None:
+        """Its workers notice, and each saves its own run."""
+        self._process.kill()
+
     def _look(self) -> None:
         runs = runs_within(self._folder)
         done = sum(read_status(each) == "finished" for each in runs)

@@ -7,9 +7,11 @@ from PySide6.QtWidgets import (
     QFrame,
     QHBoxLayout,
     QMenu,
+    QSizePolicy,
     QToolButton,
     QVBoxLayout,
     QWhatsThis,
+    QWidget,
 )
 
 from jdrl_gui.plots.views.registry import VIEWS
@@ -27,12 +29,6 @@ class _TitleBar(QFrame):
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.double_clicked.emit()  # Qt would float the dock
-
-    def sizeHint(self) -> QSize:
-        return QSize(120, 26)
-
-    def minimumSizeHint(self) -> QSize:
-        return self.sizeHint()
 
 
 class Pane(QDockWidget):
@@ -55,7 +51,14 @@ class Pane(QDockWidget):
         bar, body = _TitleBar(), QFrame()
         bar.setObjectName("dock-title")
         bar.setToolTip(self.explanation)
-        row = QHBoxLayout(bar)
+        # Qt asks a title bar its size thousands of times in one rearranging, so no Python answers.
+        inside, around = QWidget(), QHBoxLayout(bar)
+        inside.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        inside.setMinimumWidth(118)
+        inside.setFixedHeight(25)
+        around.setContentsMargins(0, 0, 0, 0)
+        around.addWidget(inside)
+        row = QHBoxLayout(inside)
         row.setContentsMargins(8, 3, 3, 1)
         row.setSpacing(2)
         row.addWidget(self.title, 1)

@@ -1,5 +1,7 @@
 """One set of docks, arranged differently for each of the user's questions."""
 
+import math
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -17,6 +19,7 @@ from jdrl_gui.ui.docks.layouts import Split, Tabs, places, shares, usual_layout
 from jdrl_gui.ui.docks.pane import Pane
 
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
+_SECONDS_TO_A_TURN = 0.02
 _ON_A_SEPARATOR = Qt.CursorShape.SplitHCursor, Qt.CursorShape.SplitVCursor
 
 
@@ -47,6 +50,9 @@ class Workspaces(QMainWindow):
         self._suited_to: tuple[object, ...] = ()
         self._soon = QTimer(self, singleShot=True)
         self._soon.timeout.connect(self.rearranged)
+        self._latest: tuple[Focus, Theme] | None = None
+        self._filling = QTimer(self, singleShot=True)
+        self._filling.timeout.connect(lambda: self.fill(_SECONDS_TO_A_TURN))
         for name, pane in self.panes.items():
             pane.setParent(self)
             pane.hide()
@@ -81,13 +87,36 @@ class Workspaces(QMainWindow):
         self._arrange()
 
     def show_focus(self, focus: Focus, theme: Theme) -> None:
-        for pane in self.panes.values():
+        self._latest = focus, theme
+        for pane in (each for each in self.panes.values() if not each.content.isHidden()):
             if pane.on_screen:
-                pane.content.show()
                 pane.content.show_focus(focus, theme)
-            elif not pane.content.isHidden():
+            else:
                 pane.content.rest()
                 pane.content.hide()
+        if self._blank:
+            self._filling.start()
+
+    def fill(self, seconds: float = math.inf) -> None:
+        """Views that have just come on screen appear a few at a time, so input goes on."""
+        deadline = time.monotonic() + seconds
+        self._filling.stop()
+        if self._latest is None or self._soon.isActive():  # which will bring a focus to suit them
+            return
+        for pane in self._blank:
+            if time.monotonic() > deadline:
+                self._filling.start()
+                return
+            pane.content.show()
+            pane.content.show_focus(*self._latest)
+
+    @property
+    def pending(self) -> bool:
+        return self._soon.isActive() or self._filling.isActive()
+
+    @property
+    def _blank(self) -> list[Pane]:
+        return [each for each in self.panes.values() if each.content.isHidden() and each.on_screen]
 
     def set_wanted(self, name: str, wanted: bool) -> None:
         pane = self.panes[name]

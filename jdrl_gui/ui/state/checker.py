@@ -1,5 +1,7 @@
 """While it is on, plays rollouts wherever the pointer comes to rest."""
 
+from collections.abc import Iterator
+
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from jdrl_gui.analysis.check import Check
@@ -68,7 +70,13 @@ class Checker(QObject):
             return
         self._asked, self._check, self._wait = focus, None, Wait()
         problem, count = focus.problem, self.count
-        self.stream.start(lambda: arriving_rollouts(problem, focus.state, count))
+
+        def work() -> Iterator[SampleLaw]:
+            for rollouts in arriving_rollouts(problem, focus.state, count):
+                _ = rollouts.correlation_error  # which is kept, and is too slow for a redraw
+                yield rollouts
+
+        self.stream.start(work)
 
     def _show_rollouts(self, rollouts: SampleLaw) -> None:
         assert self._asked is not None
