@@ -17,7 +17,7 @@ from jdrl_gui.envs.spaces import find_name
 from jdrl_gui.envs.table import Entry
 from jdrl_gui.envs.tabular import csv_columns
 from jdrl_gui.envs.tabular.simulator import FiniteSimulator
-from jdrl_gui.envs.tabular.understanding import near_misses
+from jdrl_gui.envs.tabular.understanding import likely_slips
 
 _NAME_COLUMNS = ("state", "next_state"), ("action",)
 MOST_ACTIONS = 64
@@ -135,8 +135,7 @@ def _mdp(
     if merged := states.merged + actions.merged:
         notes.append(f"It reads {some_of(merged, 4)}.")
     unflagged = (row.cells["next_state"] for row in sheet.rows if not sheet.flag(row, "terminal"))
-    ends = sorted(each for each in set(map(states.number, unflagged)) if each >= live)
-    return task, notes + near_misses([states.spellings[x] for x in ends], states.spellings[:live])
+    return task, notes + likely_slips(task, set(map(states.number, unflagged)))
 
 
 def read_policy(name: str, content: bytes, task: Simulator, note: Note = lambda _: None) -> Array:

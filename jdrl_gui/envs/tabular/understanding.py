@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 
 import numpy as np
 
@@ -37,18 +37,39 @@ def understood(task: Simulator) -> str:
     )
 
 
-def near_misses(terminal: list[str], live: list[str]) -> list[str]:
-    """A misspelt next state has no rows, and so ends the episode."""
+def near_misses(suspects: list[str], sound: list[str]) -> list[tuple[str, str]]:
+    """Suspects that are nearly one of the sound names, each with that name."""
     peers: defaultdict[Hashable, list[str]] = defaultdict(list)
-    for name in live:
+    for name in sound:
         peers[_indices(name)].append(name)
-    found, budget = [], _MOST_COMPARISONS
-    for name in terminal:
+    found, budget = list[tuple[str, str]](), _MOST_COMPARISONS
+    for name in suspects:
         others = {_letters(each): each for each in peers[_indices(name)][:budget]}
         budget -= len(others)
-        for near in difflib.get_close_matches(_letters(name), others, 1, _ALIKE):
-            found.append(f"'{name}' has no rows, so it is terminal. Should it be '{others[near]}'?")
+        near = difflib.get_close_matches(_letters(name), others, 1, _ALIKE)
+        found += [(name, others[each]) for each in near]
     return found[:_MOST_NAMED]
+
+
+def likely_slips(task: Simulator, unflagged: Collection[int]) -> list[str]:
+    """A misspelt next state ends the episode, and a misspelt action is one that others lack.
+
+    `unflagged` holds the states that some row enters without calling that terminal.
+    """
+    table, names = task.table, task.space.names
+    assert table is not None
+    ends = [names[each] for each in sorted(unflagged) if table.terminal_states[each]]
+    found = [
+        f"'{name}' has no rows, so it is terminal. Should it be '{near}'?"
+        for name, near in near_misses(ends, [names[each] for each in table.live_states])
+    ]
+    has = table.available[table.live_states]
+    for action in np.flatnonzero(has.sum(0) == 1).tolist():
+        lacked = ~has[has[:, action].argmax()] & (has.sum(0) > 1)
+        others = [task.actions[each] for each in np.flatnonzero(lacked)]
+        for name, near in near_misses([task.actions[action]], others):
+            found.append(f"Only one state has the action '{name}'. Should it be '{near}'?")
+    return found
 
 
 def _indices(name: str) -> Hashable:

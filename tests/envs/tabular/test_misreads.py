@@ -213,3 +213,9 @@ def test_arrays_and_flags_are_described_too():
 )
 def test_a_near_miss_is_told_from_the_next_in_a_series(terminal, live, flagged):
     assert bool(near_misses([terminal], [live])) == flagged
+
+
+def test_a_misspelt_action_is_pointed_out():
+    rows = "a,sail,1,b,0\nb,sail,1,c,0\nc,sial,1,e,0\n"
+    assert read(HEADER + rows)[1] == "Only one state has the action 'sial'. Should it be 'sail'?"
+    assert read(HEADER + rows + "c,sail,1,e,1\n")[1] == ""
