@@ -64,7 +64,7 @@ RESUME_ALL = """
 import sys, warnings, jdrl_gui, jdrl_gui.runs.training as training
 training.CHECKPOINTS, training.EVALUATION_EPISODES = 3, 1
 warnings.simplefilter("error", UserWarning)
-warnings.filterwarnings("ignore", ".*(diverged|edge atom|an atom or two)")
+warnings.filterwarnings("ignore", ".*(diverged|edge atom|a few atoms)")
 for run in sys.argv[1:]:
     jdrl_gui.resume(run, trust=True)
 """

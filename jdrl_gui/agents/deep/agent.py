@@ -6,18 +6,17 @@ from pkgutil import resolve_name
 from typing import ClassVar
 
 import numpy as np
-import psutil
 from threadpoolctl import ThreadpoolController
 
 from jdrl_gui.agents.agent import Agent, Budget, Model, Problem
 from jdrl_gui.agents.deep import standardising
 from jdrl_gui.agents.deep.backends import choose_backend
+from jdrl_gui.agents.deep.footprint import require_room_for_network, require_room_for_replay
 from jdrl_gui.agents.deep.head import Head
 from jdrl_gui.agents.deep.learner import Learner, Round, memory_explained
 from jdrl_gui.agents.deep.settings import DeepSettings
 from jdrl_gui.agents.state_dict import as_arrays, refill
 from jdrl_gui.base.arrays import Array, Arrays, group, under
-from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.policies import Policy
 
 _SECONDS_IN_A_CALL = 0.05  # long beside a wait for the GIL, and short beside a click on Pause
@@ -43,14 +42,17 @@ class DeepAgent(Agent):
         if branches > 1:
             task.require_branching()
         capacity = min(settings.replay_size, budget.steps)
-        self.memory = replay_bytes(task.space, capacity, branches)
-        _require_memory(self.memory, capacity)
+        held = max(capacity, least := self._environments * (settings.n_step + 1))
+        self.memory = replay_bytes(task.space, held, branches)
+        require_room_for_replay(self.memory, held, least)
         frames = frames_needed(task.space, capacity, branches)
         self.replay = Replay(capacity, self._environments, problem.gamma, settings.n_step, frames)
-        self._units = standardising.measure(problem, budget)
         head = self.head_type(problem, settings)
         package, self.device, self.note = choose_backend(head, budget.device)
         learner_type = resolve_name(f"{__package__}.{package}.{self.learners}")
+        rows = branches * (settings.batch_size + self._environments)
+        require_room_for_network(head, rows, self.memory, self.device == "cpu")
+        self._units = standardising.measure(problem, budget)
         self.learner: Learner = learner_type(head, self.device, self._seed(budget.seed))
         self._libraries, self._rounds_at_once = ThreadpoolController(), 1
         self._refilled_at = 0.0
@@ -192,12 +194,3 @@ class DeepAgent(Agent):
     @property
     def _warm_up(self) -> float:
         return self.settings.warm_up_share * self.budget.steps
-
-
-def _require_memory(needed: int, capacity: int) -> None:
-    if needed > (free := psutil.virtual_memory().available):
-        raise JdrlError(
-            f"A replay of {capacity:,} steps would take about {needed / 1e9:.1f} GB, and "
-            f"{free / 1e9:.1f} GB of memory is free. Set replay_size to "
-            f"{int(0.8 * capacity * free / needed):,} or less."
-        )

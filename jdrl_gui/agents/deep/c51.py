@@ -11,9 +11,14 @@ from jdrl_gui.agents.deep.agent import DeepAgent
 from jdrl_gui.agents.deep.head import Head, Part
 from jdrl_gui.agents.deep.learner import Learner
 from jdrl_gui.agents.deep.networks import StoredNetwork
+from jdrl_gui.agents.deep.settings import C51Settings
+from jdrl_gui.agents.deep.widening import shortfalls
 from jdrl_gui.agents.state_dict import refill
 from jdrl_gui.agents.support import CategoricalModel, choose_atoms
 from jdrl_gui.base.arrays import Array, Arrays, softmax
+
+_FAR = 100  # widths of the support
+_LOOKS, _STEPS_LOOKED_AT = 50, 16_384
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,33 +49,68 @@ class HistogramHead(Head):
 class KeepsAtoms(Learner):
     """Goes before a backend's learner, to store the support beside the weights."""
 
+    may_widen = True
+    """Not in a run that was stored without saying so."""
+
     @cached_property
     def support(self) -> Array:
         return choose_atoms(self.problem, self.settings)
 
+    @cached_property
+    def origin(self) -> float:
+        """What training measures returns from, so that float32 can tell far atoms apart."""
+        centre = float(self.support.mean())
+        return centre if abs(centre) > _FAR * np.ptp(self.support) else 0.0
+
     @abstractmethod
     def use_support(self) -> None:
-        """Called whenever it has been loaded."""
+        """Called whenever it has changed."""
 
     def arrays(self) -> Arrays:
         return super().arrays() | {"atoms": self.support.copy()}  # type: ignore[safe-super]
 
     def state_dict(self) -> Arrays:
-        return super().state_dict() | {"atoms": self.support}  # type: ignore[safe-super]
+        own = {"atoms": self.support, "fitting": np.array([self.origin, self.may_widen])}
+        return super().state_dict() | own  # type: ignore[safe-super]
 
     def load_state_dict(self, state_dict: Arrays, replay_kept: bool) -> None:
         super().load_state_dict(state_dict, replay_kept)  # type: ignore[safe-super]
-        self._load_support(state_dict)
+        refill({"atoms": self.support}, state_dict)
+        self.origin, widens = state_dict.get("fitting", np.zeros(2)).tolist()
+        self.may_widen = bool(widens)
+        self.use_support()
 
     def load_arrays(self, arrays: Arrays) -> None:
         super().load_arrays(arrays)  # type: ignore[safe-super]
-        self._load_support(arrays)
-
-    def _load_support(self, stored: Arrays) -> None:
-        refill({"atoms": self.support}, stored)
+        refill({"atoms": self.support}, arrays)
+        del self.origin
+        self.may_widen = False
         self.use_support()
 
 
 class C51(DeepAgent):
     head_type = HistogramHead
     learners = "c51:C51Learner"
+    learner: KeepsAtoms
+    settings: C51Settings
+
+    def advance_towards(self, step: int) -> None:
+        """Only the step decides when the atoms may move, so a stop changes no result."""
+        self.replay.measure_from(self.learner.origin)
+        look = self.step * _LOOKS // self.total_steps + 1
+        due = -(-look * self.total_steps // _LOOKS)
+        super().advance_towards(min(step, due))
+        if self.step >= due and look <= _LOOKS // 2 and self.learner.may_widen:
+            self._widen()
+
+    def _widen(self) -> None:
+        """The weights stay, so each law stretches, and the greedy actions are as they were."""
+        learner, settings = self.learner, self.settings
+        steps = self.replay.latest(_STEPS_LOOKED_AT // self._environments)
+        down, up = shortfalls(self.problem, steps, learner.support - learner.origin)
+        down, up = down * (settings.v_min is None), up * (settings.v_max is None)
+        if down or up:
+            low, high = learner.support[[0, -1]]
+            learner.support = np.linspace(low - down, high + up, settings.atoms)
+            learner.averaged = 0
+            learner.use_support()

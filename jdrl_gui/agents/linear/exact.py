@@ -71,7 +71,8 @@ class FixedPoints:
         if (probabilities := self.c51(atoms)) is None:
             return {}
         mean = probabilities @ atoms
-        return {"linear-c51_value": mean, "linear-c51_variance": probabilities @ atoms**2 - mean**2}
+        variance = (probabilities * (atoms - mean[:, None]) ** 2).sum(1)
+        return {"linear-c51_value": mean, "linear-c51_variance": variance}
 
     def c51(self, atoms: Array) -> Array | None:
         """Probabilities [states, atoms] at which the expected update is zero. None if too large."""

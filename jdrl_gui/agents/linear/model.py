@@ -10,7 +10,7 @@ from jdrl_gui.agents.agent import Model
 from jdrl_gui.agents.linear.representation import Representation
 from jdrl_gui.agents.linear.settings import LEARNER_COLOURS, LEARNER_LABELS, LEARNERS
 from jdrl_gui.agents.study import Estimate, Study
-from jdrl_gui.agents.support import edge_warning
+from jdrl_gui.agents.support import support_warning
 from jdrl_gui.base.arrays import Array, Arrays, group, softmax
 from jdrl_gui.envs.spaces import StateSpace
 from jdrl_gui.laws.categorical import CategoricalLaw
@@ -140,7 +140,7 @@ class LinearModel(Model):
                 f"With κ = {kappa:g} this is a λ-return's variance, less than rollouts show."
             )
         if histogram := self._histogram(states):
-            sentences.append(edge_warning(histogram))
+            sentences.append(support_warning(self.problem, histogram))
         return " ".join(sentences).strip()
 
     def _histogram(self, states: Array) -> CategoricalLaw | None:

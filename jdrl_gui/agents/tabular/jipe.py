@@ -57,8 +57,8 @@ class Jipe(Agent):
         self._table = PairTable(outcomes, self._policy, problem.coupling)
         self._mean: Array = np.zeros(self._policy.shape)
         self._variance = np.zeros(self._policy.shape)
-        self._cross = np.zeros(len(self._table.forks.first))  # Cov(Z(s, a), Z(s, b)), a < b
-        self._pair_covariance = np.zeros(len(self._table.continued.first))  # Cov(G(s), G(t))
+        self._cross = np.zeros(len(self._table.forks))  # Cov(Z(s, a), Z(s, b)), a < b
+        self._pair_covariance = np.zeros(len(self._table.continued))  # Cov(G(s), G(t))
         self._reward_size = np.abs(outcomes.probability * outcomes.reward).max((1, 2))
         self._changes = self._first_changes = (math.nan, math.nan)
         self._convergence = 0.0

@@ -16,6 +16,8 @@ from jdrl_gui.agents.step_sizes import DecaySettings, schedule
 from jdrl_gui.agents.tabular.jipe import MomentTable
 from jdrl_gui.agents.tabular.kind import TabularKind
 from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.base.errors import TooLarge
+from jdrl_gui.base.memory import require_memory
 from jdrl_gui.envs.draws import intervals
 
 _CHUNK = 50_000
@@ -52,6 +54,12 @@ class JointDvtd(Agent):
             states * (states + 1) // 2,
             (states, actions),
             (states, actions, actions),
+        )
+        require_memory(
+            8 * states * (states + 1) // 2 + 48 * states * actions**2,
+            f"A table of the pairs of {states:,} states and of {actions} actions",
+            "Use the monte-carlo or joint-gmm agent.",
+            TooLarge,
         )
         self.tables = Tables(*map(np.zeros, shapes))
         self.rng = np.random.default_rng(budget.seed)

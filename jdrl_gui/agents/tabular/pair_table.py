@@ -4,45 +4,29 @@ Only the pairs that two forked branches can reach get a row. That is at most S²
 tasks far fewer.
 """
 
-import math
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from jdrl_gui.agents.tabular.pair_limits import CHUNK, PairLimits
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.errors import TooLarge
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.draws import Coupling, shares_draws
 from jdrl_gui.envs.moves import Moves
 from jdrl_gui.envs.table import OutcomeTable
 
-MOST_TRANSITIONS = 120_000_000
-_MOST_COMPARISONS = 5_000_000_000  # a few minutes
-_CHUNK = 500_000
+_BLOCK = 500_000  # transitions
+# Counting costs half a second to load numba, which only a table of many comparisons repays.
+_MOST_UNCOUNTED = 10_000_000
 
 
-class TooManyPairs(TooLarge):
-    def __init__(self) -> None:
-        super().__init__(
-            "This task has too many transitions between pairs of states for exact correlations: "
-            f"the limit is {MOST_TRANSITIONS:,}. The monte-carlo agent gives exact means and "
-            "spreads, and samples the rest."
-        )
-
-
-def _require_few(pairs: int, ways: int) -> None:
-    if pairs * ways**2 > _MOST_COMPARISONS:
-        raise TooManyPairs
-
-
-@dataclass(frozen=True)
-class Backup:
-    """E[δ₁δ₂ + γ² Cov(s′, t′)], for each of a list of rows.
-
-    Centring first keeps a spread that is a billionth of its mean, which E[Z²] − mean² would lose.
-    """
+class Block(NamedTuple):
+    """Some rows of a backup."""
 
     first: Array
     """Each row's first branch, as a row of the moves."""
@@ -51,11 +35,33 @@ class Backup:
     """For each row and way of the first branch, the chance of each way of the second."""
     on_moments: Any
 
+
+@dataclass(frozen=True)
+class Backup:
+    """E[δ₁δ₂ + γ² Cov(s′, t′)], for each of a list of rows.
+
+    Centring first keeps a spread that is a billionth of its mean, which E[Z²] − mean² would lose.
+    The blocks stay apart, since to join them would take their memory twice.
+    """
+
+    blocks: list[Block]
+
+    def __len__(self) -> int:
+        return sum(len(each.first) for each in self.blocks)
+
     def __call__(self, gamma: float, errors: Array, moments: Array) -> Array:
         """`errors` holds δ for each of the moves' rows and ways."""
-        partner = (self.on_errors @ errors.ravel()).reshape(-1, errors.shape[1])
-        now = np.einsum("ij,ij->i", errors.take(self.first, axis=0), partner)
-        return np.asarray(self.noise + now + gamma**2 * (self.on_moments @ moments))
+        found, end = np.empty(len(self)), 0
+        for first, noise, on_errors, on_moments in self.blocks:
+            partner = (on_errors @ errors.ravel()).reshape(-1, errors.shape[1])
+            now = np.einsum("ij,ij->i", errors.take(first, axis=0), partner)
+            start, end = end, end + len(first)
+            found[start:end] = noise + now + gamma**2 * (on_moments @ moments)
+        return found
+
+    @property
+    def on_moments(self) -> Any:
+        return sparse.vstack([each.on_moments for each in self.blocks], format="csr")
 
 
 class BackupBuilder:
@@ -64,41 +70,19 @@ class BackupBuilder:
     def __init__(self, moves: Moves, column_of: Callable[[Array, Array], Array]) -> None:
         self._moves = moves
         self._column_of = column_of
-        self._first: list[Array] = [np.zeros(0, dtype=np.int32)]
-        self._noise: list[Array] = [np.zeros(0)]
-        self._on_errors = [sparse.csr_array((0, moves.reward.size))]
-        self._on_moments = [sparse.csr_array((0, 1))]
-        self._transitions = 0
+        self._blocks: list[Block] = []
+        self._chunks: list[Block] = []
+        self._in_blocks = self.transitions = 0
+        self.rows_at_once = max(CHUNK // moves.reward.shape[1] ** 2, 1)
 
     def add(self, first: Array, second: Array, shared: Array) -> None:
         """Append a row for each pair of the moves' rows."""
-        _require_few(len(first), self._moves.reward.shape[1])
-        size = max(_CHUNK // self._moves.reward.shape[1] ** 2, 1)
-        for start in range(0, len(first), size):
-            self._add_chunk(*(part[start : start + size] for part in (first, second, shared)))
-
-    def build(self, columns: int) -> Backup:
-        for block in self._on_moments:
-            block.resize((block.shape[0], columns))
-        return Backup(
-            np.concatenate(self._first),
-            np.concatenate(self._noise),
-            sparse.vstack(self._on_errors, format="csr"),
-            sparse.vstack(self._on_moments, format="csr"),
-        )
-
-    def _add_chunk(self, first: Array, second: Array, shared: Array) -> None:
         moves, count = self._moves, len(first)
         together = moves.together(first, second, shared)
         row, way, other_way = np.nonzero(together)
-        self._transitions += len(row)
-        if self._transitions > MOST_TRANSITIONS:
-            raise TooManyPairs
         weight = together[row, way, other_way]
         one, two = (first[row], way), (second[row], other_way)
         noise = shared[row] * (moves.noise[one] * moves.noise[two]).sum(-1)
-        self._first.append(first.astype(np.int32))
-        self._noise.append(np.bincount(row, weight * noise, count))
 
         def matrix(entries: Array, rows: Array, columns: Array, shape: tuple[int, int]) -> Any:
             return sparse.csr_array(
@@ -107,56 +91,119 @@ class BackupBuilder:
 
         ways = moves.reward.shape[1]
         places = row * ways + way, second[row] * ways + other_way
-        self._on_errors.append(matrix(weight, *places, (count * ways, moves.reward.size)))
         both = moves.goes_on[one] & moves.goes_on[two]
         columns = self._column_of(moves.next_state[one][both], moves.next_state[two][both])
-        self._on_moments.append(
-            matrix(weight[both], row[both], columns, (count, columns.max(initial=0) + 1))
+        self._chunks.append(
+            Block(
+                first.astype(np.int32),
+                np.bincount(row, weight * noise, count),
+                matrix(weight, *places, (count * ways, moves.reward.size)),
+                matrix(weight[both], row[both], columns, (count, columns.max(initial=0) + 1)),
+            )
         )
+        self.transitions += len(row)
+        if self.transitions - self._in_blocks > _BLOCK:
+            self._join_chunks()
+
+    def build(self, columns: int) -> Backup:
+        if self._chunks:
+            self._join_chunks()
+        for block in self._blocks:
+            block.on_moments.resize((len(block.first), columns))
+        return Backup(self._blocks)
+
+    def _join_chunks(self) -> None:
+        first, noise, on_errors, on_moments = zip(*self._chunks, strict=True)
+        columns = max(each.shape[1] for each in on_moments)
+        for each in on_moments:
+            each.resize((each.shape[0], columns))
+        matrices = (sparse.vstack(each, format="csr") for each in (on_errors, on_moments))
+        self._blocks.append(Block(np.concatenate(first), np.concatenate(noise), *matrices))
+        self._chunks, self._in_blocks = [], self.transitions
 
 
 class PairTable:
     """The backups that JIPE applies, for one policy [states, actions] and coupling.
 
     `forks` has a row per (state, a < b) and `continued` one per pair in `pairs`. They take their
-    errors from the moves `forced`, with a row per (state, action), and `following`.
+    errors from the moves `forced`, with a row per (state, action), and `following`. A stored run
+    holds its moments in the order of `pairs`, which depends on the size of the chunks.
     """
 
     def __init__(self, table: OutcomeTable, policy: Array, coupling: Coupling) -> None:
         states, actions = policy.shape
-        _require_few(states * math.comb(actions, 2), table.probability.shape[2])
-        self._row_plus_one = np.zeros(states * states, dtype=np.int32)
-        self._found = [np.zeros(0, dtype=np.int64)]
-        self._count, self._states = 0, states
+        ways = ((table.probability > 0).sum(-1) * (policy > 0)).sum(1).max()
+        self._limits = limits = PairLimits(table, int(ways))
+        limits.require(0, limits.forks)
+        self.forced, self.following = _forced(table), Moves(table, table.states, policy)
+        self._states, self._coupling = states, coupling
+        self._count = 0
+        self._total: int | None = None
+        self._watch(0)
 
-        rows = np.arange(states * actions)
-        self.forced = forced = Moves(table, rows // actions, np.eye(actions)[rows % actions])
-
+        # Only the pages that are written to take memory.
+        self._row_plus_one = np.zeros(states * (states + 1) // 2, dtype=np.int32)
+        self._keys = np.empty_like(self._row_plus_one)
+        forks = BackupBuilder(self.forced, self._row_of)
         action_pairs = np.triu_indices(actions, 1)
-        first, second = ((table.states[:, None] * actions + a).ravel() for a in action_pairs)
-        forks = BackupBuilder(forced, self._row_of)
-        forks.add(first, second, np.ones(len(first), dtype=bool))
+        for start in range(0, limits.forks, forks.rows_at_once):
+            rows = np.arange(start, min(start + forks.rows_at_once, limits.forks))
+            state, which = np.divmod(rows, len(action_pairs[0]))
+            first, second = (state * actions + each[which] for each in action_pairs)
+            forks.add(first, second, np.ones(len(rows), dtype=bool))
+            self._watch(forks.transitions)
 
-        self.following = Moves(table, table.states, policy)
-        continued = BackupBuilder(self.following, self._row_of)
-        expanded = 0
-        while expanded < len(self._found):  # breadth first: each block of rows finds the next
-            block, expanded = np.concatenate(self._found[expanded:]), len(self._found)
-            first, second = np.divmod(block, states)
-            continued.add(
-                first, second, shares_draws(coupling, table.places[first] == table.places[second])
-            )
+        continued, expanded = BackupBuilder(self.following, self._row_of), 0
+        while len(level := self._keys[expanded : self._count]):  # each level finds the next
+            expanded = self._count
+            for start in range(0, len(level), continued.rows_at_once):
+                keys = level[start : start + continued.rows_at_once].astype(np.int64)
+                first, second = np.divmod(keys, states)
+                same = table.places[first] == table.places[second]
+                continued.add(first, second, shares_draws(coupling, same))
+                self._watch(forks.transitions + continued.transitions)
 
-        self.pairs = np.divmod(np.concatenate(self._found), states)
+        del self._row_plus_one
+        self._keys = self._keys[: self._count].copy()
         self.forks = forks.build(self._count)
         self.continued = continued.build(self._count)
-        del self._row_plus_one, self._found
+
+    @cached_property
+    def pairs(self) -> tuple[Array, Array]:
+        return np.divmod(self._keys, self._states)
+
+    def _watch(self, transitions: int) -> None:
+        """Refuse as soon as the table proves large, and not once it has filled the memory."""
+        self._limits.require(self._count, transitions)
+        if self._total is None and self._limits.comparisons(self._count) > _MOST_UNCOUNTED:
+            carry_on("Counting pairs of states")
+            from jdrl_gui.agents.tabular.pair_counting import growing_counts
+
+            for pairs, self._total in growing_counts(self.forced, self.following, self._coupling):
+                self._limits.require(pairs, self._total)
+                carry_on(f"Counting pairs of states: {pairs:,}")
+        carry_on("Listing pairs of states", self._total and min(transitions / self._total, 1.0))
 
     def _row_of(self, first: Array, second: Array) -> Array:
-        keys = np.minimum(first, second) * self._states + np.maximum(first, second)
-        new = np.unique(keys[self._row_plus_one[keys] == 0])
-        if len(new):
-            self._row_plus_one[new] = self._count + 1 + np.arange(len(new))
-            self._count += len(new)
-            self._found.append(new)
-        return np.asarray(self._row_plus_one[keys] - 1)
+        low, high = np.minimum(first, second), np.maximum(first, second)
+        places = _place(low, high)
+        new = np.sort((low * self._states + high)[self._row_plus_one[places] == 0])
+        new = new[np.diff(new, prepend=-1) > 0]  # `unique` hashes, which is many times slower
+        start, self._count = self._count, self._count + len(new)
+        self._keys[start : self._count] = new
+        self._row_plus_one[_place(*np.divmod(new, self._states))] = start + 1 + np.arange(len(new))
+        return np.asarray(self._row_plus_one[places] - 1)
+
+
+def _place(low: Array, high: Array) -> Array:
+    return np.asarray(high * (high + 1) // 2 + low)
+
+
+def _forced(table: OutcomeTable) -> Moves:
+    """Each action stands as a state with no other, so no row pays for the actions not taken."""
+    alone, (states, actions) = copy.copy(table), table.probability.shape[:2]
+    for name in ("probability", "next_state", "reward", "terminal", "reward_noise"):
+        part = getattr(table, name)
+        setattr(alone, name, part.reshape(states * actions, 1, part.shape[2]))
+    alone.places = table.places.repeat(actions)
+    return Moves(alone, np.arange(states * actions), np.ones((states * actions, 1)))

@@ -148,7 +148,7 @@ def test_arrays_make_a_task_that_a_checkpoint_carries(agent, by_outcome):
 def test_with_too_many_pairs_the_means_and_spreads_are_still_exact(monkeypatch):
     np.savez("mdp.npz", **dict(zip("PR", random_arrays(1), strict=True)))
     exact = jdrl_gui.train("mdp.npz", "jipe", policy="uniform").law()
-    monkeypatch.setattr("jdrl_gui.agents.tabular.pair_table._MOST_COMPARISONS", 0)
+    monkeypatch.setattr("jdrl_gui.agents.tabular.pair_limits._MOST_COMPARISONS", 0)
     with pytest.raises(jdrl_gui.JdrlError, match="monte-carlo"):
         jdrl_gui.train("mdp.npz", "jipe")
     law = jdrl_gui.train("mdp.npz", "monte-carlo", policy="uniform").law()

@@ -31,7 +31,8 @@ class C51Learner(KeepsAtoms, TorchLearner):
 
     def __init__(self, head: Head, device: str, rng: np.random.Generator) -> None:
         super().__init__(head, device, rng)
-        self.atoms = torch.tensor(self.support, dtype=torch.float32, device=self.device)
+        self.atoms = torch.zeros(self.settings.atoms, device=self.device)
+        self.use_support()
 
     def action_values(self, observations: Tensor) -> Tensor:
         return self._logits(self.online, observations).softmax(-1) @ self.atoms
@@ -48,7 +49,7 @@ class C51Learner(KeepsAtoms, TorchLearner):
         return loss
 
     def use_support(self) -> None:
-        self.atoms.copy_(torch.tensor(self.support, dtype=torch.float32))
+        self.atoms.copy_(torch.tensor(self.support - self.origin, dtype=torch.float32))
 
     def _logits(self, weights: Weights, observations: Tensor) -> Tensor:
         return forward(weights, observations).view(len(observations), -1, self.settings.atoms)

@@ -42,4 +42,4 @@ class C51Learner(KeepsAtoms, CompiledLearner):
 
     def use_support(self) -> None:
         spacing = np.ptp(self.support) / (len(self.support) - 1)
-        self.state.lesson.units[:2] = self.support[0], spacing
+        self.state.lesson.units[:2] = self.support[0] - self.origin, spacing

@@ -54,6 +54,7 @@ class _Ring(NamedTuple):
     """With a row for each branch, where it has observations or actions."""
     reward_range: Array
     powers: Array
+    shifts: Array
 
 
 class Loop:
@@ -107,7 +108,7 @@ class Loop:
             actions=stored.actions.ravel(),
             next_actions=stored.next_actions.ravel(),
         )
-        ring = _Ring(by_branch, replay.reward_range, replay.powers)
+        ring = _Ring(by_branch, replay.reward_range, replay.powers, replay.shifts)
         rngs = collector.main_rng, collector.shadow_rng, collector.target_rng, rng
         given = state, field, ring, constants, schedule, updates, replay.written, *rngs
         if not self._entry:
@@ -212,7 +213,8 @@ def _store_outcome(field: _Field, ring: _Ring, slot: int, controls: bool, rng: G
     for row in range(len(moving.states)):
         i, branch, place = row // branches, row % branches, slot * branches + row
         _copy_row(moving.seen, row, steps.next_observations, place)
-        reward = steps.rewards[slot + i, branch] = f4(moving.rewards[row])
+        shift = ring.shifts[1 if moving.terminated[row] else 0]
+        reward = steps.rewards[slot + i, branch] = f4(moving.rewards[row] - shift)
         ring.reward_range[0] = min(ring.reward_range[0], reward)
         ring.reward_range[1] = max(ring.reward_range[1], reward)
         steps.terminated[slot + i, branch] = moving.terminated[row]

@@ -85,7 +85,7 @@ class Collector:
         steps = Steps(
             self._observe(states),
             actions,
-            simulator.clipped(outcome.rewards).reshape(count, branches).astype(np.float32),
+            simulator.clipped(outcome.rewards).reshape(count, branches),
             terminated,
             self._observe(next_states),
             self._next_actions(next_states),

@@ -56,11 +56,19 @@ class Replay:
         self.written = 0
         self.steps: Steps
         self.reward_range = np.array([math.inf, -math.inf])
+        self.shifts = np.zeros(2)
+        """Taken from the reward of a step that goes on, and from that of one that ends."""
+
+    def measure_from(self, origin: float) -> None:
+        """Store rewards that sum to each return less `origin`, which float32 then need not hold."""
+        self.shifts[:] = (1 - self._gamma) * origin, origin
 
     def __len__(self) -> int:
         return min(self.written, self._capacity)
 
     def add(self, steps: Steps) -> None:
+        rewards = steps.rewards - self.shifts[steps.terminated.astype(np.intp)]
+        steps = steps._replace(rewards=rewards.astype(np.float32))
         if self._frame_capacity:
             steps = self._with_frame_numbers(steps)
         if not self.written:
@@ -148,6 +156,12 @@ class Replay:
             self._seen(steps.next_observations[last]),
             steps.next_actions[last],
         )
+
+    def latest(self, rounds: int) -> Steps:
+        """[rounds, environments, ...], the oldest first."""
+        count = min(rounds * self._environments, len(self))
+        slots = np.arange(self.written - count, self.written) % self._capacity
+        return Steps(*(part[slots.reshape(-1, self._environments)] for part in self.steps))
 
     def discounted_returns(self) -> Array:
         """From each stored step of the main branch, as far as the replay goes, before it wraps."""

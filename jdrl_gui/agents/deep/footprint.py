@@ -1,0 +1,31 @@
+"""Refuses settings that would not fit in the memory, before any of it is taken."""
+
+import math
+
+from jdrl_gui.agents.deep.head import Head
+from jdrl_gui.base.memory import free_memory, require_memory
+
+# Six for learning, and the rest while an autosave copies them beside the last snapshot.
+_COPIES_OF_THE_WEIGHTS = 17
+
+
+def require_room_for_replay(needed: int, capacity: int, least: int) -> None:
+    """`least` is what the episodes that are played at once need."""
+    fitting = int(0.8 * capacity * free_memory().size / needed)
+    advice = f"Set replay_size to {fitting:,} or less" + ", and lower environments" * (
+        fitting < least
+    )
+    require_memory(needed, f"A replay of {capacity:,} steps", f"{advice}.")
+
+
+def require_room_for_network(head: Head, rows: int, replay: int, on_host: bool) -> None:
+    """`rows` pass through it at once. A GPU says for itself when it is full."""
+    settings, space = head.settings, head.problem.simulator.space
+    weights = sum(map(math.prod, head.shapes.values()))
+    inputs = 1 if space.names else math.prod(space.shape)
+    each_row = 6 * inputs + on_host * (3 * settings.width * (settings.layers + 1) + sum(head.sizes))
+    require_memory(
+        4 * (_COPIES_OF_THE_WEIGHTS * weights + rows * each_row) + replay,
+        f"A network of {weights:,} weights, with its batches and its replay,",
+        "Lower width, layers, batch_size or replay_size.",
+    )

@@ -1,0 +1,114 @@
+"""The range of returns that a little play shows, or that it gives reason to expect."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from jdrl_gui.agents.agent import Problem
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.envs.returns import play_returns
+from jdrl_gui.envs.tabular.optimal import optimal_policy
+
+_SAMPLES = 4000
+_EPISODES, _SLOW_EPISODES, _SLOW_SAMPLES = 500, 16, 256
+_LONGEST_RANDOM, _LONGEST_FIXED = 200, 500
+_SHORT = 20  # steps. If random play never lasts longer, no policy is taken to
+_SUSTAINED = 4  # steps, over which a reward must be paid to be taken for one that may go on
+
+
+class _Play(NamedTuple):
+    """[steps, episodes]"""
+
+    rewards: Array
+    """NaN once an episode is over."""
+    terminated: Array
+    free: Array
+    """The later actions were the policy's own."""
+
+
+def likely_returns(problem: Problem) -> tuple[float, float]:
+    """Of any first action, under the policy to be described."""
+    task, gamma, rng = problem.simulator, problem.gamma, np.random.default_rng(0)
+    if (limit := task.reward_limit) < np.inf and gamma < 1:
+        return -limit / (1 - gamma), limit / (1 - gamma)
+    if task.table:
+        returns = _on_a_table(problem, rng)
+    elif problem.policy:
+        play = _explore(problem, rng)
+        returns = np.append(_returns(play, gamma)[play.free], play.rewards[play.terminated])
+    else:
+        returns = _within_reach(_explore(problem, rng), gamma)
+    return float(np.nanmin(returns)), float(np.nanmax(returns))
+
+
+def _on_a_table(problem: Problem, rng: np.random.Generator) -> Array:
+    task, table = problem.simulator, problem.table
+    policy = problem.policy or optimal_policy(table, problem.gamma)
+    task.start(_SAMPLES, rng)  # so that a seed's atoms are those of earlier releases
+    states = rng.choice(table.live_states, _SAMPLES)[:, None]
+    actions = rng.integers(len(task.actions), size=_SAMPLES)
+    first = actions[:, None] if problem.per_action else None
+    discount = problem.gamma if problem.discounts is None else problem.discounts
+    return play_returns(task, policy, discount, states, first, rng, each_step=carry_on).returns
+
+
+def _explore(problem: Problem, rng: np.random.Generator) -> _Play:
+    """Whole episodes. A fixed policy takes over after a first stretch of mixed play."""
+    task, policy = problem.simulator, problem.policy
+    longest = min(task.time_limit, _LONGEST_FIXED if policy else _LONGEST_RANDOM)
+    count, wanted = (_SLOW_EPISODES, _SLOW_SAMPLES) if task.slow else (_EPISODES, _SAMPLES)
+    batches, played = [], 0
+    while played < wanted:
+        rewards, ends = np.full((longest, count), np.nan), np.zeros((longest, count), dtype=bool)
+        states, playing = task.start(count, rng), np.arange(count)
+        handover, strayed = np.maximum(longest / 4, 1) ** rng.random(count), np.zeros(count)
+        for step in range(longest):
+            carry_on("Finding the range of the returns")
+            draws = rng.random((len(states), 2 + task.draw_count))
+            actions = task.uniform_policy.act(states, draws[:, 0])
+            if policy and step:
+                strays = (step + 1 < handover[playing]) & (draws[:, 1] < 0.5)
+                actions = np.where(strays, actions, policy.act(states, draws[:, 0]))
+                strayed[playing[strays]] = step
+            states, paid, ended = task.step(states, actions, draws[:, 2:])
+            rewards[step, playing], ends[step, playing] = task.clipped(paid), ended
+            going, played = ~ended & ~task.is_truncated(states), played + len(states)
+            states, playing = states[going], playing[going]
+            if not len(playing):
+                break
+        batches.append((rewards, ends, np.arange(longest)[:, None] >= strayed))
+    return _Play(*map(np.hstack, zip(*batches, strict=True)))
+
+
+def _returns(play: _Play, gamma: float) -> Array:
+    """From each step. An episode that was cut off is taken to go on paying at its mean rate."""
+    rate = np.nanmean(np.where(play.free, play.rewards, np.nan), axis=0)
+    later = np.where(play.terminated.any(0), 0.0, rate / (1 - gamma) if gamma < 1 else 0.0)
+    returns = play.rewards.copy()
+    for row in returns[::-1]:
+        row += gamma * later
+        later = np.where(np.isnan(row), later, row)
+    return returns
+
+
+def _within_reach(play: _Play, gamma: float) -> Array:
+    """A better policy may keep to the best stretch of random play for as long as episodes last."""
+    rewards, final = play.rewards, play.rewards[play.terminated]
+    lengths = np.isfinite(rewards).sum(0)
+    longest = int(lengths.max())
+    brief = play.terminated.any(0).all() and (longest <= _SHORT or lengths.min() == longest)
+    steps = longest - 1 if brief or gamma == 1 else math.inf
+    horizon = steps if gamma == 1 else (1 - gamma**steps) / (1 - gamma)
+    found = [_returns(play, gamma).ravel()]
+    ongoing = np.where(play.terminated, np.nan, rewards)
+    stretches = np.lib.stride_tricks.sliding_window_view(ongoing, min(_SUSTAINED, longest), axis=0)
+    if len(stretches := stretches[np.isfinite(stretches).all(-1)]):
+        best, worst = stretches.min(-1).max(), stretches.max(-1).min()
+        rates = np.array([best, min(worst, best)])
+        endings = np.array([final.min(), final.max()] if len(final) else [0.0])
+        found.append(np.add.outer(rates * horizon, gamma**steps * endings).ravel())
+    if not len(final) and np.nanmin(rewards) <= 0:  # an ending is then worth finding
+        found.append(np.array([np.nanmax(rewards)]))
+    return np.concatenate(found)

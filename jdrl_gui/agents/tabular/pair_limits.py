@@ -1,0 +1,50 @@
+"""Whether a table of pairs is within JIPE's limits, and within the memory."""
+
+import math
+
+from jdrl_gui.base.errors import TooLarge
+from jdrl_gui.base.memory import amount, free_memory
+from jdrl_gui.envs.table import OutcomeTable
+
+MOST_TRANSITIONS = 120_000_000
+_MOST_COMPARISONS = 5_000_000_000  # a few minutes
+CHUNK = 500_000
+"""Comparisons of outcomes that are made at once."""
+_WAY_OUT = "The monte-carlo agent gives exact means and spreads, and samples the rest."
+
+
+class PairLimits:
+    """The free memory is taken once, before any of it has gone to the table."""
+
+    def __init__(self, table: OutcomeTable, following_ways: int) -> None:
+        self._states, self._actions = table.probability.shape[:2]
+        self._fork_ways = int((table.probability > 0).sum(-1).max())
+        self._ways, self._free = following_ways, free_memory()
+        self.forks = self._states * math.comb(self._actions, 2)
+
+    def comparisons(self, pairs: int) -> int:
+        return self.forks * self._fork_ways**2 + pairs * self._ways**2
+
+    def needed(self, pairs: int, transitions: int) -> int:
+        """The bytes at the peak, whether that comes in building, in a sweep or in a save."""
+        rows = self.forks * (40 + 4 * self._fork_ways) + pairs * (72 + 4 * self._ways)
+        moments = 56 * self._states * self._actions**2
+        moves = 120 * self._states * (self._actions * self._fork_ways + self._ways)
+        chunk = 60 * min(max(CHUNK, self._ways**2, self._fork_ways**2), self.comparisons(pairs))
+        return 24 * transitions + rows + moments + moves + chunk + 4 * self._states**2
+
+    def require(self, pairs: int, transitions: int) -> None:
+        """Refuse a table that has at least so many."""
+        if transitions > MOST_TRANSITIONS:
+            cause = f"they have over {MOST_TRANSITIONS:,} transitions, which is the limit"
+        elif self.comparisons(pairs) > _MOST_COMPARISONS:
+            cause = (
+                f"they need over {_MOST_COMPARISONS:,} comparisons of outcomes, which is the limit"
+            )
+        elif (needed := self.needed(pairs, transitions)) > self._free.size:
+            cause = f"they would take at least {amount(needed)}, and {self._free}"
+        else:
+            return
+        raise TooLarge(
+            f"This task has too many pairs of states for exact correlations: {cause}. {_WAY_OUT}"
+        )
