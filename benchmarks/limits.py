@@ -1,8 +1,8 @@
-"""Each stated limit, at it and just past it, under a cap of 4 GB. docs/results.md holds the figures.
+"""Each stated limit, at it and just past it, in 4 GB. docs/results.md holds the figures.
 
 python benchmarks/limits.py [WORD…]    only the trials whose names hold one of the words
 
-A trial passes if it works, or is refused within 5 s with its cause. Past a limit it must be refused.
+A trial passes if it works, or is refused within 5 s with its cause, as it must be past a limit.
 The cap is on address space (ulimit -v), which is stricter than a container's. It needs Linux.
 """
 
@@ -75,7 +75,7 @@ def own(**sizes):
 
 
 def both(name, limit, cause, command, make=None, step=1, at=""):
-    """`command` and `make` take the size. `at` is a cause for which even the limit may be refused."""
+    """`command` and `make` take the size. Even the limit may be refused for the cause `at`."""
     for size, past in ((limit, False), (limit + step, True)):
         text = command(size) if callable(command) else command
         yield Trial(
@@ -94,10 +94,11 @@ def random_mdp(states, actions=4, outcomes=3):
 
 
 def chain(rows, size=0, last=""):
-    """With `size`, its names are padded until the file has that many bytes."""
-    pad = "x" * max((size // rows - 22) // 2, 0)
-    text = HEADER + "".join(f"{pad}s{n},go,1,{pad}s{n + 1},1\n" for n in range(rows)) + last
-    Path("mdp.csv").write_text(text[:-1].ljust(size - 1) + "\n")
+    """With `size`, spaces pad its rows until the file has that many bytes."""
+    lines = [f"s{n},go,1,s{n + 1},1" for n in range(rows)]
+    width, longer = divmod(max(size - len(HEADER), 0), rows)
+    text = "".join(each.ljust(width - 1 + (n < longer)) + "\n" for n, each in enumerate(lines))
+    Path("mdp.csv").write_text(HEADER + text + last)
 
 
 def lopsided(cells):
@@ -158,7 +159,7 @@ def files():
     sampled, td = train("--env mdp.csv --agent monte-carlo"), train("--env mdp.csv --agent td")
     arrays, config = train("--env mdp.npz --agent monte-carlo"), "train --config a.toml --out run"
     yield from both("CSV rows", 200_000, "200,000", td, chain)
-    yield from both("CSV bytes", 16 * MB, "16 MB", td, partial(chain, 150_000))
+    yield from both("CSV bytes", 16 * MB, "16 MB", td, partial(chain, 20_000))
     yield from both("CSV actions", 64, "64", sampled, partial(random_mdp, 20))
     yield from both("CSV states × actions × outcomes", 5_000_000, "5,000,000", td, lopsided)
     reward = written("mdp.csv", lambda size: f"{HEADER}a,go,0.5,a,{size}\na,go,0.5,end,0\n")
@@ -200,7 +201,7 @@ def solvers():
         yield from both(f"{agent} states", 10_000, "10,000", command, lambda n: chain(n - 1))
     jipe, pairs = train("--env mdp.csv --agent jipe", 3), "pairs of states.*monte-carlo"
     yield Trial("jipe, 3,000 random states", jipe, make=partial(random_mdp, 3000))
-    for states in (5500, 7000, 10_000):
+    for states in (5000, 7000, 10_000):
         make = partial(random_mdp, states)
         yield Trial(f"jipe, {states:,} random states", jipe, pairs, states > 6000, make)
     yield Trial(
@@ -209,19 +210,18 @@ def solvers():
     yield Trial(
         "jipe, 3,000 states of 64 actions", jipe, pairs, make=partial(random_mdp, 3000, 64, 1)
     )
-    yield Trial("jipe, 70,000 outcomes", jipe, pairs, make=partial(random_mdp, 1, 2, 9000))
+    yield Trial("jipe, 9,000 outcomes", jipe, pairs, make=partial(random_mdp, 1, 2, 9000))
     dense = train("--env mdp.npz --agent jipe", 3)
-    yield Trial("jipe comparisons", dense, "5,000,000,000", True, partial(dense_npz, 330, 2))
+    yield Trial("jipe comparisons", dense, "5,000,000,000", True, partial(dense_npz, 136, 64))
     lake = train("--env FrozenLake-v1 --agent jipe --env-arg desc=%s", 3)
 
     def cells(count):
         return lake % ("S" + ",".join(["F" * 100] * (count // 100))[1:-1] + "G")
 
     yield from both("lake cells", 10_000, "10,000", cells, step=100, at=pairs)
-    for kind, most in (("rbf", 4), ("tiles", 6)):
-        flags = f"--agent dvtd --policy uniform --set features={kind}"
-        command = train(f"{own(inputs='%d')} {flags}")
-        yield from both(f"{kind} dimensions", most, "at most 6", command.__mod__)
+    linear = "--agent dvtd --policy uniform --set features=rbf"
+    yield Trial("rbf dimensions: 4", train(f"{POLE} {linear}"))
+    yield Trial("rbf dimensions: 7", train(f"{own(inputs=7)} {linear}"), "at most 6", True)
     tiled = train(
         "--env MountainCar-v0 --agent side-by-side --set features=tiles --set resolution=%d"
     )
@@ -319,7 +319,7 @@ def fields():
 
 
 def attempt(trial):
-    """Whether it passed, its seconds, its peak megabytes and its last words."""
+    """A verdict in capitals is a failure."""
     if trial.make:  # a child starts with its parent's peak memory, so another makes the files
         if not (child := os.fork()):
             trial.make()
@@ -343,10 +343,14 @@ def attempt(trial):
     timer.join()
     seconds, code = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
     if code == 0:
-        return "FAILS" if trial.past else "works", seconds, usage.ru_maxrss / 1024, ""
-    named = code == 2 and trial.cause and re.search(trial.cause, words)
-    verdict = "FAILS" if not named else "refused" if seconds <= PROMPT else "LATE"
-    return verdict, seconds, usage.ru_maxrss / 1024, words[-260:] or f"exit {code}"
+        verdict, words = "FAILS" if trial.past else "works", ""
+    elif code == 2 and trial.cause and re.search(trial.cause, words):
+        verdict = "refused" if seconds <= PROMPT else "LATE"
+    else:
+        verdict, words = "FAILS", f"Exit {code}. {words[-300:]}"
+    cost = f"{seconds:5.1f} s ({usage.ru_utime + usage.ru_stime:4.1f} of a core)"
+    print(f"{verdict:7} {cost} {usage.ru_maxrss >> 10:4} MB  {trial.name}. {words}", flush=True)
+    return verdict
 
 
 if __name__ == "__main__":
@@ -355,11 +359,6 @@ if __name__ == "__main__":
         if any(word in trial.name for word in sys.argv[1:] or [""]):
             with tempfile.TemporaryDirectory() as folder:
                 os.chdir(folder)
-                verdict, seconds, megabytes, words = attempt(trial)
-            verdicts.append(verdict)
-            print(
-                f"{verdict:7} {seconds:5.1f} s {megabytes:5.0f} MB  {trial.name}. {words}",
-                flush=True,
-            )
+                verdicts.append(attempt(trial))
     print(", ".join(f"{verdicts.count(each)} {each}" for each in sorted(set(verdicts))))
     sys.exit(any(map(str.isupper, verdicts)))

@@ -12,7 +12,7 @@ from jdrl_gui.base.errors import JdrlError
 
 _ROOT = Path("/")
 _GROUP = "the limit of this container or job"
-# By file system: the files of a group's limits and of its use, and the prefix of its subtree's sums.
+# By file system: the files of a group's limits and use, and the prefix of its subtree's sums.
 _CGROUPS = {
     "cgroup": (("memory.limit_in_bytes",), "memory.usage_in_bytes", "total_"),
     "cgroup2": (("memory.max", "memory.high"), "memory.current", ""),

@@ -134,3 +134,15 @@ def test_a_range_that_is_far_too_wide_is_reported(few_evaluations, agent):
     wide = {"v_min": -1000, "v_max": 1000}
     with pytest.warns(UserWarning, match="span only a few atoms, 40 apart"):
         jdrl_gui.train("windy-gridworld", agent, policy="default", steps=20_000, settings=wide)
+
+
+def test_a_linear_run_goes_on_with_its_stored_atoms_and_their_fixed_point():
+    request = {"env": "windy-gridworld", "agent": "linear-c51"}
+    stored, resumed, restarted = (
+        agent_of(prepare(request | {"settings": each})) for each in ({"v_max": 3}, {}, {})
+    )
+    resumed.load_state_dict(0, stored.state_dict())
+    restarted.restart(0, stored.arrays())
+    for agent in (resumed, restarted):
+        for name in ("atoms", "reference/linear-c51_variance"):
+            assert_array_equal(agent.arrays()[name], stored.arrays()[name])

@@ -48,9 +48,10 @@ class DeepAgent(Agent):
         frames = frames_needed(task.space, capacity, branches)
         self.replay = Replay(capacity, self._environments, problem.gamma, settings.n_step, frames)
         head = self.head_type(problem, settings)
+        rows = branches * (settings.batch_size + self._environments)
+        require_room_for_network(head, rows, self.memory, False)  # before seconds go on torch
         package, self.device, self.note = choose_backend(head, budget.device)
         learner_type = resolve_name(f"{__package__}.{package}.{self.learners}")
-        rows = branches * (settings.batch_size + self._environments)
         require_room_for_network(head, rows, self.memory, self.device == "cpu")
         self._units = standardising.measure(problem, budget)
         self.learner: Learner = learner_type(head, self.device, self._seed(budget.seed))

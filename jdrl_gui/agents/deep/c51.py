@@ -106,7 +106,7 @@ class C51(DeepAgent):
     def _widen(self) -> None:
         """The weights stay, so each law stretches, and the greedy actions are as they were."""
         learner, settings = self.learner, self.settings
-        steps = self.replay.latest(_STEPS_LOOKED_AT // self._environments)
+        steps = self.replay.latest(_STEPS_LOOKED_AT)
         down, up = shortfalls(self.problem, steps, learner.support - learner.origin)
         down, up = down * (settings.v_min is None), up * (settings.v_max is None)
         if down or up:

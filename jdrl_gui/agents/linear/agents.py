@@ -10,7 +10,7 @@ from jdrl_gui.agents.agent import Agent, Budget, Problem, require_shapes
 from jdrl_gui.agents.linear import learners
 from jdrl_gui.agents.linear.exact import MOST_STATES_MAPPED, FixedPoints, exact_answers, rmsve
 from jdrl_gui.agents.linear.learners import Diverged, TdLambda
-from jdrl_gui.agents.linear.model import LinearModel, cell_centres, estimates
+from jdrl_gui.agents.linear.model import GRID, LinearModel, cell_centres, estimates
 from jdrl_gui.agents.linear.reference import monte_carlo_grid, paths, require_reference
 from jdrl_gui.agents.linear.representation import Representation
 from jdrl_gui.agents.linear.settings import StudySettings
@@ -21,6 +21,7 @@ from jdrl_gui.agents.step_sizes import schedule
 from jdrl_gui.agents.support import choose_atoms
 from jdrl_gui.base.arrays import Array, Arrays, group, under, weighted_correlation
 from jdrl_gui.base.errors import TrainingError
+from jdrl_gui.base.memory import require_memory
 from jdrl_gui.base.options import Options
 
 _LARGEST_CHUNK = 20_000
@@ -58,6 +59,7 @@ class SideBySide(Agent):
         self._scored_states: Array | None = None
         self.stream: ChainStream | Dataset
         runs = chosen.runs if task.table else 1
+        self._require_room(runs)
         if task.table:
             # On a busy machine, a threaded solve of a small system is a hundred times slower.
             with threadpool_limits(1):
@@ -82,6 +84,20 @@ class SideBySide(Agent):
         self.logits = np.zeros((runs, self._features.second.size, len(self._atoms)))
         self.diverged: dict[str, int] = {}
         self._squared_error = np.nan
+
+    def _require_room(self, runs: int) -> None:
+        """For the weights, the copies that a save makes, and every scored state's estimates."""
+        chosen, task, features = self.settings, self.problem.simulator, self._features.second
+        columns = 2 * len(self._names) + chosen.moments * ("moment-td" in self._names)
+        columns += chosen.atoms * ("linear-c51" in self._names)
+        states = task.table.states if task.table else task.start(1, np.random.default_rng(0))
+        scored = len(states) if task.table else GRID**2 * (task.space.size == 2)
+        active = features.of(states[:1]).indices.size
+        require_memory(
+            8 * columns * (features.size * (runs + 5) + scored * runs * (active + 3)),
+            f"Learning {runs * features.size * columns:,} weights",
+            "Lower runs, atoms or resolution.",
+        )
 
     @property
     def _atoms(self) -> Array:
@@ -138,12 +154,25 @@ class SideBySide(Agent):
         self.diverged = {name: int(each[0]) for name, each in group(state_dict, "diverged").items()}
         for name in self.diverged:
             self.learners.pop(name, None)
+        self._keep_atoms(state_dict)
         refill(self._parts(), state_dict)
         states = self.stream.parts.get("position", np.zeros((0, 1)))[:, 0]  # no kernel checks these
         require_fit(
             "position", np.all((states >= -1) & (states < self.problem.simulator.space.size))
         )
         self.step = step
+
+    def restart(self, step: int, arrays: Arrays) -> None:
+        self._keep_atoms(arrays)
+
+    def _keep_atoms(self, stored: Arrays) -> None:
+        """An earlier release may have chosen others, which have a fixed point of their own."""
+        if not len(self._atoms) or np.array_equal(self._atoms, stored["atoms"]):
+            return
+        refill({"atoms": self._atoms}, stored)
+        if self.problem.simulator.table:
+            points = fixed_points(self.problem, self.settings)[0]
+            self._constants |= under("reference", points.c51_moments(self._atoms))
 
     def _parts(self) -> Parts:
         parts = {"logits": self.logits, "atoms": self._atoms}

@@ -60,8 +60,8 @@ def _features(task: Simulator, kind: str, resolution: int | None, degree: int) -
         usual = (30 if kind == "rbf" else 12) if dimensions <= 2 else 6 if dimensions <= 4 else 5
     else:
         raise JdrlError(
-            f"Linear learners need a finite task, or states of at most {MOST_DIMENSIONS} numbers "
-            "(4 for rbf). Use the joint-gmm or c51 agent."
+            "Linear learners need a finite task, or a built-in one whose states are at most "
+            f"{MOST_DIMENSIONS} numbers (4 for rbf). Use the joint-gmm or c51 agent."
         )
     made = (features.radial if kind == "rbf" else features.tiles)(dimensions, resolution or usual)
     if made.size > MOST_FEATURES:

@@ -8,10 +8,13 @@ import numpy as np
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.agents.markov import Chain
 from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.base.memory import require_memory
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.draws import intervals
 from jdrl_gui.envs.features import Features, Rows
 
 MOST_STORED_STEPS = 20_000_000
+_BYTES_A_STEP = 110  # beside its state, at the peak
 _TIME_LIMITS_PLAYED = 10
 _NEGLIGIBLE_DISCOUNT = 1e-3
 
@@ -93,6 +96,11 @@ class Dataset:
             batches.append(_play(problem, waiting[:count], horizon, rng))
             waiting, episodes = waiting[count:], episodes - count
             steps += len(batches[-1][0]) - count
+            expected = min(steps + episodes * len(batches[-1][0]) // count, most_steps)
+            if len(batches) == 1:
+                needed = expected * (_BYTES_A_STEP + 2 * batches[0][0][0].nbytes)
+                require_memory(needed, f"Storing {expected:,} steps", "Lower steps or episodes.")
+            carry_on("Playing the episodes to learn from", min(steps / expected, 1.0))
         self.states, rewards, discounts, returns, ages = map(
             np.concatenate, zip(*batches, strict=True)
         )
@@ -131,6 +139,7 @@ def _play(
     steps: list[tuple[Array, Array, Array, Array]] = []
     lengths, last_states = np.zeros(count, dtype=np.int64), states.copy()
     while len(playing) and len(steps) < horizon:
+        carry_on()
         draws = rng.random((len(playing), 1 + task.draw_count))
         after, rewards, ended = task.step(states, policy.act(states, draws[:, 0]), draws[:, 1:])
         steps.append((playing, states, rewards, problem.gamma * ~ended))

@@ -81,25 +81,32 @@ def _count_some(
             one, two = queue[done + row] >> 16, queue[done + row] & 0xFFFF
             apart = not (shares_apart or (shares_together and places[one] == places[two]))
             transitions -= max(least[one], least[two])
-        for i in range(counts[one]):
-            a, b, c, d = edges[one, i, 0], edges[one, i, 1], edges[one, i, 2], edges[one, i, 3]
-            after = onward[one, i]
-            for j in range(counts[two]):
-                same_action = max(a, edges[two, j, 0]) < min(b, edges[two, j, 1])
-                same_outcome = max(c, edges[two, j, 2]) < min(d, edges[two, j, 3])
+        one_row, two_row = np.uint64(one), np.uint64(two)
+        for i in range(np.uint64(counts[one_row])):
+            a, b, c, d = (
+                edges[one_row, i, 0],
+                edges[one_row, i, 1],
+                edges[one_row, i, 2],
+                edges[one_row, i, 3],
+            )
+            after = onward[one_row, i]
+            for j in range(np.uint64(counts[two_row])):
+                same_action = (a < edges[two_row, j, 1]) & (edges[two_row, j, 0] < b)
+                same_outcome = (c < edges[two_row, j, 3]) & (edges[two_row, j, 2] < d)
                 meet = apart | (same_action & same_outcome)
-                low, high = min(after, onward[two, j]), max(after, onward[two, j])
-                reached[count] = low << 16 | high
+                low, high = min(after, onward[two_row, j]), max(after, onward[two_row, j])
+                reached[np.uint64(count)] = low << 16 | high
                 count += meet & (low >= 0)
                 transitions += meet
     tallies[0 if forks_left else 1] += rows
     for pair in reached[:count]:
         low, high = pair >> 16, pair & 0xFFFF
         index = (high * (high + 1) >> 1) + low
-        new = ~seen[index >> 3] >> (index & 7) & 1
-        seen[index >> 3] |= 1 << (index & 7)
-        queue[found] = pair
+        byte = np.uint64(index >> 3)
+        new = ~seen[byte] >> (index & 7) & 1
+        seen[byte] |= 1 << (index & 7)
+        queue[np.uint64(found)] = pair
         found += new
-        transitions += new * max(least[low], least[high])
+        transitions += new * max(least[np.uint64(low)], least[np.uint64(high)])
     tallies[2], tallies[3] = found, transitions
     return bool(rows)

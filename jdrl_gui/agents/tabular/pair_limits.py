@@ -3,7 +3,7 @@
 import math
 
 from jdrl_gui.base.errors import TooLarge
-from jdrl_gui.base.memory import amount, free_memory
+from jdrl_gui.base.memory import free_memory
 from jdrl_gui.envs.table import OutcomeTable
 
 MOST_TRANSITIONS = 120_000_000
@@ -17,7 +17,7 @@ class PairLimits:
     """The free memory is taken once, before any of it has gone to the table."""
 
     def __init__(self, table: OutcomeTable, following_ways: int) -> None:
-        self._states, self._actions = table.probability.shape[:2]
+        self._states, self._actions = map(int, table.probability.shape[:2])
         self._fork_ways = int((table.probability > 0).sum(-1).max())
         self._ways, self._free = following_ways, free_memory()
         self.forks = self._states * math.comb(self._actions, 2)
@@ -41,8 +41,8 @@ class PairLimits:
             cause = (
                 f"they need over {_MOST_COMPARISONS:,} comparisons of outcomes, which is the limit"
             )
-        elif (needed := self.needed(pairs, transitions)) > self._free.size:
-            cause = f"they would take at least {amount(needed)}, and {self._free}"
+        elif self.needed(pairs, transitions) > self._free.size:
+            cause = f"they would not fit, as only {self._free}"
         else:
             return
         raise TooLarge(

@@ -179,8 +179,9 @@ class PairTable:
             carry_on("Counting pairs of states")
             from jdrl_gui.agents.tabular.pair_counting import growing_counts
 
-            for pairs, self._total in growing_counts(self.forced, self.following, self._coupling):
-                self._limits.require(pairs, self._total)
+            for pairs, total in growing_counts(self.forced, self.following, self._coupling):
+                self._limits.require(pairs, total)
+                self._total = total
                 carry_on(f"Counting pairs of states: {pairs:,}")
         carry_on("Listing pairs of states", self._total and min(transitions / self._total, 1.0))
 

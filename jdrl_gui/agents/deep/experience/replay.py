@@ -14,6 +14,7 @@ from jdrl_gui.envs.spaces import StateSpace
 T = TypeVar("T")
 
 _BYTES_TO_INDEX_A_FRAME = 150
+_MOST_BYTES_COPIED = 16 << 20
 
 
 class Batch(NamedTuple, Generic[T]):
@@ -157,9 +158,10 @@ class Replay:
             steps.next_actions[last],
         )
 
-    def latest(self, rounds: int) -> Steps:
-        """[rounds, environments, ...], the oldest first."""
-        count = min(rounds * self._environments, len(self))
+    def latest(self, most: int) -> Steps:
+        """[rounds, environments, ...], the oldest first. Fewer steps where they are large."""
+        most = min(most, _MOST_BYTES_COPIED // self.steps.observations[:1].nbytes)
+        count = min(max(most // self._environments, 1) * self._environments, len(self))
         slots = np.arange(self.written - count, self.written) % self._capacity
         return Steps(*(part[slots.reshape(-1, self._environments)] for part in self.steps))
 
