@@ -312,7 +312,7 @@ def fields():
             )
             given += "%r --until 64" if name == "steps" else "%r"
             extra = " --set features=rbf" * (name == "resolution")
-            command = train(f"{flags}{extra} {given}", 64)
+            command = train(f"{flags}{extra} {given}", 10_000 if name == "environments" else 64)
             make = (lambda _: chain(3)) if "mdp.csv" in flags else None
             label = f"setting {name} of {flags.split()[1 if flag == '--env-arg' else -1]}"
             yield from both(label, top, name, command.__mod__, make, step, MEMORY)

@@ -137,9 +137,12 @@ class FixedPoints:
         if self.features.tabular:
             return chain.solve(cumulant, discounts)
         matrix = self._dense(features)
+        if features.size > len(matrix):  # as many features as states can span all that these do
+            matrix = np.linalg.qr(matrix.T, mode="r").T
+        size = matrix.shape[1]
         columns = np.column_stack([matrix - chain.matrix(discounts) @ matrix, cumulant])
         system = (matrix.T * self.weights) @ chain.solve(columns, trace_decay * discounts)
-        weights = np.linalg.lstsq(system[:, : features.size], system[:, features.size :])[0]
+        weights = np.linalg.lstsq(system[:, :size], system[:, size:])[0]
         return np.asarray((matrix @ weights).reshape(cumulant.shape))
 
 

@@ -228,3 +228,10 @@ def test_taylor_estimates():
 
 def test_reproduce_figure_5_4(jdrl):
     assert "8.09, is below VTD's best, 9.98" in jdrl("reproduce", "figure-5.4", "--out", "found")[1]
+
+
+def test_far_more_features_than_states_settle_on_the_truth():
+    exact = jdrl_gui.solve("windy-gridworld", settings={"features": "rbf", "resolution": 200})
+    visited = exact["weight"] > 0
+    assert_allclose(exact["td"][visited], exact["value"][visited], atol=1e-8)
+    assert_allclose(exact["dvtd"][visited], exact["variance"][visited], atol=1e-8)
