@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from jdrl_gui.agents.tabular.pair_limits import CHUNK, PairLimits
+from jdrl_gui.agents.tabular.pair_sampling import least_counts
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.draws import Coupling, shares_draws
@@ -139,11 +140,11 @@ class PairTable:
         self._states, self._coupling = states, coupling
         self._count = 0
         self._total: int | None = None
-        self._watch(0)
-
         # Only the pages that are written to take memory.
         self._row_plus_one = np.zeros(states * (states + 1) // 2, dtype=np.int32)
         self._keys = np.empty_like(self._row_plus_one)
+        self._watch(0)
+
         forks = BackupBuilder(self.forced, self._row_of)
         action_pairs = np.triu_indices(actions, 1)
         for start in range(0, limits.forks, forks.rows_at_once):
@@ -177,6 +178,7 @@ class PairTable:
         self._limits.require(self._count, transitions)
         if self._total is None and self._limits.comparisons(self._count) > _MOST_UNCOUNTED:
             carry_on("Counting pairs of states")
+            self._limits.require(*least_counts(self.following, self._coupling, self._has))
             from jdrl_gui.agents.tabular.pair_counting import growing_counts
 
             for pairs, total in growing_counts(self.forced, self.following, self._coupling):
@@ -184,6 +186,10 @@ class PairTable:
                 self._total = total
                 carry_on(f"Counting pairs of states: {pairs:,}")
         carry_on("Listing pairs of states", self._total and min(transitions / self._total, 1.0))
+
+    def _has(self, first: Array, second: Array) -> Array:
+        places = _place(np.minimum(first, second), np.maximum(first, second))
+        return np.asarray(self._row_plus_one[places] > 0)
 
     def _row_of(self, first: Array, second: Array) -> Array:
         low, high = np.minimum(first, second), np.maximum(first, second)
