@@ -138,7 +138,7 @@ class FixedPoints:
             return chain.solve(cumulant, discounts)
         matrix = self._dense(features)
         if features.size > len(matrix):  # as many features as states can span all that these do
-            matrix = np.linalg.qr(matrix.T, mode="r").T
+            matrix = np.transpose(np.linalg.qr(matrix.T, mode="r"))
         size = matrix.shape[1]
         columns = np.column_stack([matrix - chain.matrix(discounts) @ matrix, cumulant])
         system = (matrix.T * self.weights) @ chain.solve(columns, trace_decay * discounts)

@@ -42,9 +42,10 @@ def least_counts(
         within = np.arange(len(parent)) - (sizes.cumsum() - sizes)[parent]
         one, two = np.divmod(within, arrivals[second[parent]])
         one, two = one + starts[first[parent]], two + starts[second[parent]]
-        left, right, meet = (source[one], way[one]), (source[two], way[two]), np.True_
+        left, right = (source[one], way[one]), (source[two], way[two])
+        meet = np.ones(len(parent), dtype=bool)
         for low, high in (moves.action_interval, moves.outcome_interval):
-            meet = meet & (interval_overlap(low[left], high[left], low[right], high[right]) > 0)
+            meet &= interval_overlap(low[left], high[left], low[right], high[right]) > 0
         kept = meet | ~shared(left[0], right[0])
         owner, first, second = owner[parent[kept]], left[0][kept], right[0][kept]
         reached[owner[found(first, second)]] = True
