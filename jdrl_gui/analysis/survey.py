@@ -34,9 +34,7 @@ def along_the_episode(snapshot: Snapshot) -> Iterator[Snapshot]:
     task, states = snapshot.simulator, snapshot.episode.states[:-1]
     if task.table is None:
         steps = np.unique(np.linspace(0, len(states) - 1, 12 if task.slow else 30).round())
-        yield from _sampling(
-            snapshot, states[steps.astype(int)], rollouts_on_the_episode(task)
-        )
+        yield from _sampling(snapshot, states[steps.astype(int)], rollouts_on_the_episode(task))
 
 
 def over_the_map(snapshot: Snapshot, plane: Array | None) -> Iterator[Snapshot]:

@@ -82,9 +82,7 @@ def _distinct_rollouts(
     else:
         together = max(_STEPPED_TOGETHER // count, 1)
         for first in range(0, len(states), together):
-            played = play_stepped(
-                problem, states[first : first + together].repeat(count, 0), rng
-            )
+            played = play_stepped(problem, states[first : first + together].repeat(count, 0), rng)
             for row in range(0, played.count, count):
                 own, again = slice(row, row + count), partial(_shifted, played.sources, row, 1)
                 yield SampleLaw(

@@ -71,7 +71,8 @@ class FixedPoints:
         if (probabilities := self.c51(atoms)) is None:
             return {}
         mean = probabilities @ atoms
-        return {"linear-c51_value": mean, "linear-c51_variance": probabilities @ atoms**2 - mean**2}
+        variance = (probabilities * (atoms - mean[:, None]) ** 2).sum(1)
+        return {"linear-c51_value": mean, "linear-c51_variance": variance}
 
     def c51(self, atoms: Array) -> Array | None:
         """Probabilities [states, atoms] at which the expected update is zero. None if too large."""
@@ -136,9 +137,12 @@ class FixedPoints:
         if self.features.tabular:
             return chain.solve(cumulant, discounts)
         matrix = self._dense(features)
+        if features.size > len(matrix):  # as many features as states can span all that these do
+            matrix = np.transpose(np.linalg.qr(matrix.T, mode="r"))
+        size = matrix.shape[1]
         columns = np.column_stack([matrix - chain.matrix(discounts) @ matrix, cumulant])
         system = (matrix.T * self.weights) @ chain.solve(columns, trace_decay * discounts)
-        weights = np.linalg.lstsq(system[:, : features.size], system[:, features.size :])[0]
+        weights = np.linalg.lstsq(system[:, :size], system[:, size:])[0]
         return np.asarray((matrix @ weights).reshape(cumulant.shape))
 
 
