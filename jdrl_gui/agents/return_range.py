@@ -51,7 +51,7 @@ def _on_a_table(problem: Problem, rng: np.random.Generator) -> Array:
     actions = rng.integers(len(task.actions), size=_SAMPLES)
     first = actions[:, None] if problem.per_action else None
     discount = problem.gamma if problem.discounts is None else problem.discounts
-    return play_returns(task, policy, discount, states, first, rng, each_step=carry_on).returns
+    return play_returns(task, policy, discount, states, first, rng).returns
 
 
 def _explore(problem: Problem, rng: np.random.Generator) -> _Play:

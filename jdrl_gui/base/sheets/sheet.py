@@ -8,14 +8,15 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple, TypeVar
 
 from charset_normalizer import from_bytes
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.sheets.columns import Column, key
 from jdrl_gui.base.sheets.numbers import GROUPED, last_place, quantity
+from jdrl_gui.base.waiting import carry_on
 
 _DELIMITERS = ",;\t|"
 LARGEST_SHEET = 16 << 20
@@ -41,8 +42,10 @@ def loosely(name: str) -> str:
 Record = tuple[int, list[str]]
 
 
-@dataclass(frozen=True)
-class Row:
+T = TypeVar("T")
+
+
+class Row(NamedTuple):
     number: int
     """As a spreadsheet counts them."""
     cells: dict[str, str]
@@ -89,6 +92,20 @@ class Sheet:
         if not row.cells[column]:
             raise self.error(f"the {column} is empty", row.number)
         return row.cells[column]
+
+    def texts(self, column: str) -> list[str]:
+        if not all(found := [row.cells[column] for row in self.rows]):
+            self.text(self.rows[found.index("")], column)
+        return found
+
+    def each(self, column: str, read: Callable[[Row], T]) -> list[T]:
+        """For every row, though each distinct cell is read once."""
+        known: dict[str, T] = {}
+        cells = [row.cells.get(column, "") for row in self.rows]
+        for cell, row in zip(cells, self.rows, strict=True):
+            if cell not in known:
+                known[cell] = read(row)
+        return [known[cell] for cell in cells]
 
     def flag(self, row: Row, column: str) -> bool:
         text = row.cells.get(column, "")
@@ -221,17 +238,16 @@ class Sheet:
         return [each for each in listed if each[0] not in marked]
 
     def _row(self, number: int, cells: list[str]) -> Row:
-        width = len(self._header)
-        if any(cell.strip() for cell in cells[width:]):
+        carry_on()
+        if len(cells) < (width := len(self._header)):
+            cells += [""] * width
+        elif len(cells) > width and any(cell.strip() for cell in cells[width:]):
             raise self.error(
                 f"it has {len(cells)} cells and the header has {width}. Put quotes around any cell "
                 f"that holds '{self._delimiter}'",
                 number,
             )
-        found = self.columns.items()
-        return Row(
-            number, {name: _tidy(cells[at]) if at < len(cells) else "" for name, at in found}
-        )
+        return Row(number, {name: _tidy(cells[at]) for name, at in self.columns.items()})
 
 
 def _records(text: str, delimiter: str) -> Iterator[list[str]]:
@@ -239,6 +255,8 @@ def _records(text: str, delimiter: str) -> Iterator[list[str]]:
 
 
 def _holds_data(cells: list[str]) -> bool:
+    if len(cells) > 1 and cells[0].isalnum():
+        return True
     filled = [cell for cell in cells if cell.strip(" \t\xa0\x1a")]
     return bool(filled) and not (len(filled) == 1 and filled[0].startswith("#"))
 
@@ -249,5 +267,7 @@ def some_of(items: Sequence[object], most: int = 8) -> str:
 
 
 def _tidy(cell: str) -> str:
+    if cell.isalnum() and cell.isascii():
+        return cell
     cell = cell if cell.isascii() else unicodedata.normalize("NFC", cell).replace("\u200b", "")
     return " ".join(cell.split())

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 import numpy as np
 from pydantic import Field
@@ -19,7 +20,6 @@ from jdrl_gui.envs.tabular import csv_columns
 from jdrl_gui.envs.tabular.simulator import FiniteSimulator
 from jdrl_gui.envs.tabular.understanding import likely_slips
 
-_NAME_COLUMNS = ("state", "next_state"), ("action",)
 MOST_ACTIONS = 64
 MOST_OUTCOMES = 5_000_000
 LARGEST_REWARD = 1e12
@@ -36,27 +36,24 @@ class MdpOptions(Options):
     )
 
 
-class _Names:
+class _Names(dict[str, int]):
     """Numbers names by first appearance. Two spellings with the same `fold` are one name."""
 
     def __init__(self, names: Iterable[str], fold: Callable[[str], str]) -> None:
         self.spellings: list[str] = []
         self._numbers: dict[str, int] = {}
-        self._typed: dict[str, int] = {}
         self._fold = fold
-        for name in names:
-            self.number(name)
+        self.of_rows = list(map(self.__getitem__, names))
 
-    def number(self, name: str) -> int:
-        if (number := self._typed.get(name)) is None:
-            number = self._numbers.setdefault(self._fold(name), len(self.spellings))
-            self._typed[name] = number
-            self.spellings += [name] * (number == len(self.spellings))
+    def __missing__(self, name: str) -> int:
+        number = self[name] = self._numbers.setdefault(self._fold(name), len(self.spellings))
+        if number == len(self.spellings):
+            self.spellings.append(name)
         return number
 
     @property
     def merged(self) -> list[str]:
-        meant = ((name, self.spellings[number]) for name, number in self._typed.items())
+        meant = ((name, self.spellings[number]) for name, number in self.items())
         return [f"'{name}' as '{first}'" for name, first in meant if name != first]
 
 
@@ -65,7 +62,7 @@ def read_mdp(
 ) -> FiniteSimulator:
     """`note` is told of whatever was passed over, mended or looks like a slip."""
     sheet = open_sheet(name, content, csv_columns.MDP)
-    columns = [{row.cells[x] for row in sheet.rows for x in xs} for xs in _NAME_COLUMNS]
+    columns = {*sheet.texts("state"), *sheet.texts("next_state")}, {*sheet.texts("action")}
     # "Home" for "home" would otherwise be a new state, and silently a terminal one. But the file
     # may really have both an "a" and an "A", so a stricter way is tried if that fails.
     errors: dict[int, JdrlError] = {}
@@ -85,42 +82,32 @@ def read_mdp(
 def _mdp(
     sheet: Sheet, options: MdpOptions, fold: Callable[[str], str]
 ) -> tuple[FiniteSimulator, list[str]]:
-    states, actions, noises = (
-        _Names((sheet.text(row, column) for row in sheet.rows), fold)
-        if column != "noise"
-        else _Names((row.cells.get(column, "") for row in sheet.rows), sheet.folds[0])
-        for column in ("state", "action", "noise")
-    )
-    live = len(states.spellings)
-    groups: defaultdict[tuple[int, int], list[Row]] = defaultdict(list)
-    for row in sheet.rows:
-        groups[states.number(row.cells["state"]), actions.number(row.cells["action"])].append(row)
-        states.number(sheet.text(row, "next_state"))
+    rows = sheet.rows
+    states, actions = (_Names(sheet.texts(column), fold) for column in ("state", "action"))
+    noises = _Names((row.cells.get("noise", "") for row in rows), sheet.folds[0])
+    afters = [states[each] for each in sheet.texts("next_state")]
+    groups: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
+    for index in np.argsort(noises.of_rows, kind="stable").tolist():
+        groups[states.of_rows[index], actions.of_rows[index]].append(index)
     _check_size(sheet, len(states.spellings), len(actions.spellings), groups.values())
 
-    def entry(row: Row) -> Entry:
-        reward = sheet.number(row, "reward")
-        if abs(reward) > LARGEST_REWARD:
-            raise sheet.error(f"the reward is beyond the limit, ±{LARGEST_REWARD:g}", row.number)
-        after = states.number(row.cells["next_state"])
-        return Entry(_probability(sheet, row), after, reward, sheet.flag(row, "terminal"))
-
+    chances = sheet.each("probability", partial(_probability, sheet))
+    rewards = sheet.each("reward", partial(_reward, sheet))
+    flags = sheet.each("terminal", lambda row: sheet.flag(row, "terminal"))
     scaled: list[int] = []
-
-    def outcomes(state: int, action: int) -> list[Entry]:
+    for (state, action), own in groups.items():
         carry_on()
-        where = f"action '{actions.spellings[action]}' in state '{states.spellings[state]}'"
-        if (state, action) not in groups:
-            return []
-        rows = groups[state, action]
-        by_noise = sorted(rows, key=lambda row: noises.number(row.cells.get("noise", "")))
-        entries = [entry(row) for row in by_noise]
-        scaled.extend(_rounded(sheet, sum(each.probability for each in entries), where, rows))
-        return entries
-
-    table = [[outcomes(s, a) for a in range(len(actions.spellings))] for s in range(live)]
+        if abs((total := sum(map(chances.__getitem__, own))) - 1) > _SUM_TOLERANCE:
+            where = f"action '{actions.spellings[action]}' in state '{states.spellings[state]}'"
+            scaled += _rounded(sheet, total, where, [rows[each] for each in sorted(own)])
+    shape = len(states.spellings), len(actions.spellings), max(map(len, groups.values()))
+    table, places = np.zeros((*shape, len(Entry._fields))), np.zeros(len(rows), dtype=int)
+    places[[x for own in groups.values() for x in own]] = [
+        place for own in groups.values() for place in range(len(own))
+    ]
+    table[states.of_rows, actions.of_rows, places] = np.transpose([chances, afters, rewards, flags])
     task = FiniteSimulator(
-        [*table, *[[]] * (len(states.spellings) - live)],
+        table,
         actions.spellings,
         np.eye(1, len(states.spellings))[0],
         time_limit=options.time_limit,
@@ -134,8 +121,8 @@ def _mdp(
     notes = _scaling(scaled)
     if merged := states.merged + actions.merged:
         notes.append(f"It reads {some_of(merged, 4)}.")
-    unflagged = (row.cells["next_state"] for row in sheet.rows if not sheet.flag(row, "terminal"))
-    return task, notes + likely_slips(task, set(map(states.number, unflagged)))
+    unflagged = {after for after, flag in zip(afters, flags, strict=True) if not flag}
+    return task, notes + likely_slips(task, unflagged)
 
 
 def read_policy(name: str, content: bytes, task: Simulator, note: Note = lambda _: None) -> Array:
@@ -206,6 +193,12 @@ def _finder(sheet: Sheet, column: str, names: Sequence[str]) -> Callable[[Row], 
     return find
 
 
+def _reward(sheet: Sheet, row: Row) -> float:
+    if abs(reward := sheet.number(row, "reward")) > LARGEST_REWARD:
+        raise sheet.error(f"the reward is beyond the limit, ±{LARGEST_REWARD:g}", row.number)
+    return reward
+
+
 def _probability(sheet: Sheet, row: Row) -> float:
     chance = sheet.chance(row, "probability")
     if not 0 <= chance <= 1 + _SUM_TOLERANCE:
@@ -234,7 +227,7 @@ def _scaling(rows: list[int]) -> list[str]:
     return [words] * bool(rows)
 
 
-def _check_size(sheet: Sheet, states: int, actions: int, groups: Iterable[list[Row]]) -> None:
+def _check_size(sheet: Sheet, states: int, actions: int, groups: Iterable[list[int]]) -> None:
     if actions > MOST_ACTIONS:
         raise sheet.error(f"it has {actions:,} actions, and the limit is {MOST_ACTIONS}")
     if states * actions * max(map(len, groups)) > MOST_OUTCOMES:
