@@ -1,13 +1,12 @@
 """What survives, and how it scales. docs/results.md holds the figures.
 
-python benchmarks/durability.py kills      SIGKILL a run 50 times, resuming it after each
+python benchmarks/durability.py kills [N]  SIGKILL deep agents 300 times, or N, resuming after each
 python benchmarks/durability.py scale      ten times the usual steps and checkpoints
 python benchmarks/durability.py refusals   the time and memory of refusing the largest bad files
 python benchmarks/durability.py sweep      one worker against two
 """
 
 import os
-import random
 import shutil
 import subprocess
 import sys
@@ -16,16 +15,14 @@ import time
 from pathlib import Path
 
 import numpy as np
+from killing import kills
 
 import jdrl_gui
 from jdrl_gui.base.sheets import LARGEST_SHEET, MOST_ROWS
-from jdrl_gui.runs.resuming import RESUME_FILE
 from jdrl_gui.runs.storage.container import decode_container, encode_container
 from jdrl_gui.runs.storage.contents import LARGEST_FILE
 from jdrl_gui.runs.storage.history import checkpoint_path, saved_steps
 from jdrl_gui.runs.storage.locations import locate
-
-AUTOSAVE = 1.0
 
 
 def start(arguments):
@@ -39,42 +36,6 @@ def timed(arguments, expected=0):
     _, status, usage = os.wait4(process.pid, 0)
     assert os.waitstatus_to_exitcode(status) == expected, errors
     return time.perf_counter() - started, usage.ru_maxrss / 1024, errors
-
-
-def kills():
-    """Every other kill waits for a file to be half written."""
-    run = f"--env CartPole-v1 --agent joint-gmm --steps 200000 --set autosave={AUTOSAVE}"
-    whole, chance = start(f"train {run} --out whole"), random.Random()
-    folder, losses, mid_write = Path("run"), [], 0
-    state = folder / RESUME_FILE
-
-    def writing():
-        return any(folder.rglob("*.partial"))
-
-    for kill in range(50):
-        started = time.time()
-        process = start("resume run" if kill else f"train {run} --out run")
-        while not (state.exists() and state.stat().st_mtime > started):
-            assert process.poll() is None, process.stderr.read()
-            time.sleep(0.005)
-        time.sleep(chance.uniform(0, 2 * AUTOSAVE))
-        while kill % 2 and not writing() and process.poll() is None:
-            pass
-        process.kill()
-        killed_at = time.time()
-        assert process.wait() == -9, "the run was too short for 50 kills"
-        losses.append(killed_at - state.stat().st_mtime)
-        mid_write += writing()
-        jdrl_gui.load(folder).law()
-    timed("resume run")
-    assert whole.wait() == 0
-    first, second = (jdrl_gui.load(each)._snapshot.arrays for each in ("run", "whole"))
-    same = all(np.array_equal(first[name], second[name]) for name in first)
-    same &= Path("run/metrics.csv").read_bytes() == Path("whole/metrics.csv").read_bytes()
-    print(f"50 kills, {mid_write} of them in mid-write. The run opened and resumed after each.")
-    print(
-        f"At most {max(losses):.2f} s lost, with autosave={AUTOSAVE}. Identical at the end: {same}"
-    )
 
 
 def scale():
@@ -133,8 +94,8 @@ def sweep():
 
 if __name__ == "__main__":
     cases = {case.__name__: case for case in (kills, scale, refusals, sweep)}
-    if len(sys.argv) != 2 or sys.argv[1] not in cases:
+    if len(sys.argv) < 2 or sys.argv[1] not in cases:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as home:
         os.chdir(home)
-        cases[sys.argv[1]]()
+        cases[sys.argv[1]](*sys.argv[2:])
