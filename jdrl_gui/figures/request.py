@@ -1,7 +1,6 @@
 """Everything that determines a figure, as the flags of `jdrl export`."""
 
 import math
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Self
@@ -11,6 +10,7 @@ from jdrl_gui.analysis.deciding.frontier import find_frontier
 from jdrl_gui.analysis.deciding.paired_episodes import OUTCOMES
 from jdrl_gui.analysis.deciding.traits import Region
 from jdrl_gui.base.errors import JdrlError, unknown_name
+from jdrl_gui.base.shells import command_line
 from jdrl_gui.envs.spaces import StateLike
 from jdrl_gui.figures.look import Look
 from jdrl_gui.plots.choices import Camera, Listing, MapSlice, Why
@@ -107,7 +107,7 @@ class FigureRequest:
             for name, value, default in chosen
             if value != default
         )
-        return shlex.join(["jdrl", "export", location, *flags, f"--out={out}"])
+        return command_line(["jdrl", "export", location, *flags, f"--out={out}"])
 
     @property
     def look(self) -> Look:
