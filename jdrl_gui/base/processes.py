@@ -73,9 +73,14 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | threads | {"PYTHONPATH": os.pathsep.join(folders)},
-            pipesize=_PIPE_BYTES,
-            process_group=0,  # Ctrl-C is for the run, which must still save
+            **_apart(),
         )
+        if sys.platform == "linux":
+            import fcntl
+
+            for pipe in filter(None, (self._process.stdin, self._process.stdout)):
+                with suppress(OSError):  # a user's pipes have a quota, which 32 workers fill
+                    fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         self._preamble = pickle.dumps((os.getpid(), recipe))
         atexit.register(self.close)
 
@@ -132,10 +137,18 @@ def serve() -> None:
     os._exit(0)
 
 
+def _apart() -> dict[str, Any]:
+    """Ctrl-C is for the run, which must still save. Windows ignores `process_group`."""
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.BELOW_NORMAL_PRIORITY_CLASS
+        return {"creationflags": flags}
+    return {"process_group": 0}
+
+
 def _end_with(parent: int) -> None:
     with suppress(psutil.Error):
         process = psutil.Process(parent)
-        while process.status() != psutil.STATUS_ZOMBIE:
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
             time.sleep(0.2)
     os._exit(0)
 

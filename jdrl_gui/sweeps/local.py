@@ -16,6 +16,7 @@ from jdrl_gui.sweeps.grid import Job
 from jdrl_gui.sweeps.work import LOST, MOST_LOSSES, Tally, Watch, train
 
 _REPORT_SECONDS = 0.2
+_MOST_IN_A_WAIT = 60  # Windows takes 63 handles, and Python adds its own
 
 
 class _Worker:
@@ -40,7 +41,7 @@ def run_locally(tally: Tally, count: int, watch: Watch) -> None:
                     worker.job = waiting.pop()
                     with suppress(OSError):  # if it has died, that shows below
                         worker.pipe.send((worker.job, tally.folders[worker.job]))
-            ready = wait([each.pipe for each in workers], _REPORT_SECONDS)
+            ready = _with_news([each.pipe for each in workers])
             for worker in [each for each in workers if each.pipe in ready]:
                 if _hear(worker, tally):
                     continue
@@ -57,6 +58,14 @@ def run_locally(tally: Tally, count: int, watch: Watch) -> None:
             worker.pipe.close()
         for worker in workers:
             worker.process.join()
+
+
+def _with_news(pipes: list[Any]) -> list[Any]:
+    starts, ready = range(0, len(pipes), _MOST_IN_A_WAIT), []
+    for start in starts:
+        with suppress(InterruptedError):  # which is how Ctrl-C ends a wait on Windows
+            ready += wait(pipes[start : start + _MOST_IN_A_WAIT], _REPORT_SECONDS / len(starts))
+    return ready
 
 
 def _hear(worker: _Worker, tally: Tally) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from jdrl_gui.base.errors import TrainingError
 from jdrl_gui.envs.gym.user_modules import trust
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.preparing import prepare
@@ -56,6 +57,13 @@ Watch = Callable[[Tally], bool]
 
 def train(job: Job, folder: Path, keep_going: Callable[[float], bool] = lambda _: True) -> bool:
     """From wherever the folder has come to. Whether it finished."""
+    try:
+        return _train(job, folder, keep_going)
+    except SystemExit as error:  # which would end the worker, or look like its death
+        raise TrainingError(f"The task or policy called sys.exit({error.code!r}).") from error
+
+
+def _train(job: Job, folder: Path, keep_going: Callable[[float], bool]) -> bool:
     setup = prepare(job.settings, Inputs(job.inputs, from_disk=False))
     if saved_steps(folder):
         trust(setup.settings.env)  # the user named it

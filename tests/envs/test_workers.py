@@ -186,3 +186,13 @@ def test_a_script_is_not_run_again_and_no_worker_outlives_it_even_in_mid_step():
         assert len(psutil.Process(script.pid).children()) == 1
         script.send_signal(signal.SIGKILL)
         assert script.stdout.read() == ""  # it ends only when the worker has let go of it
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux sizes its pipes")
+def test_workers_start_though_the_users_quota_of_pipes_is_spent(monkeypatch):
+    def refuse(*_):
+        raise PermissionError(1, "Operation not permitted")
+
+    monkeypatch.setattr("fcntl.fcntl", refuse)
+    scores(task_of(STALL, 1))
+    assert len(workers()) == 1

@@ -1,7 +1,10 @@
 """Sweeps, on local processes and on a real Dask scheduler."""
 
+import asyncio
 import csv
+import multiprocessing
 import socket
+import subprocess
 import sys
 from functools import partial
 from pathlib import Path
@@ -13,7 +16,7 @@ from scipy import stats
 import jdrl_gui
 from jdrl_gui import JdrlError
 from jdrl_gui.runs.storage.lock import read_status
-from jdrl_gui.sweeps import cluster, local
+from jdrl_gui.sweeps import cluster, local, work
 from jdrl_gui.sweeps.grid import read_grid
 from jdrl_gui.sweeps.sweep import run_sweep
 from tests.oracles import DATA
@@ -28,6 +31,19 @@ steps = 500_000
 seeds = 3
 [settings]
 alpha = [0.05, 0.2]
+"""
+
+
+SCHEDULER_WITHOUT_JDRL = """
+import asyncio, sys, distributed
+sys.modules["jdrl_gui"] = sys.modules["tests"] = None
+async def serve():
+    async with distributed.Scheduler(
+        host="127.0.0.1", port=0, dashboard=False, dashboard_address="127.0.0.1:0"
+    ) as scheduler:
+        print(scheduler.address, flush=True)
+        await asyncio.to_thread(sys.stdin.read)
+asyncio.run(serve())
 """
 
 
@@ -102,6 +118,55 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(
     assert killed.exists()
     assert {read_status(folder) for folder in tally.folders.values()} == {"finished"}
     assert results(Path("out")) == results(undisturbed)
+
+
+def test_a_cluster_tries_a_fatal_run_three_times_and_keeps_nothing_of_it(monkeypatch, tmp_path):
+    """The other run waits on the same worker meanwhile, and the scheduler cannot import jdrl."""
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 300)
+    tries = tmp_path / "tries"
+    monkeypatch.setattr(cluster, "train_remotely", partial(faults.fatal_for_seed_0, tries))
+    grid = write('env = "bandit"\nagent = "jipe"\nseeds = 2')
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", SCHEDULER_WITHOUT_JDRL], **pipes) as scheduler:
+        address = scheduler.stdout.readline().strip()
+
+        async def sweep():
+            own = {"host": "127.0.0.1", "nthreads": 1, "local_directory": str(tmp_path)}
+            async with distributed.Nanny(address, dashboard_address="127.0.0.1:0", **own):
+                return await asyncio.to_thread(run_sweep, grid, Path("out"), None, address, bool)
+
+        tally = asyncio.run(sweep())
+    assert (list(tally.errors.values()), len(tally.finished)) == ([work.LOST], 1)
+    assert [Path(each).exists() for each in tries.read_text().splitlines()] == [False] * 3
+
+
+def test_more_workers_than_windows_can_wait_for_at_once(monkeypatch):
+    wait, interruptions = local.wait, [InterruptedError()]
+
+    def as_on_windows(pipes, timeout):
+        if len(pipes) > 62:
+            raise ValueError("need at most 63 handles")
+        if interruptions:
+            raise interruptions.pop()
+        return wait(pipes, timeout)
+
+    monkeypatch.setattr(local, "wait", as_on_windows)
+    ours, theirs = zip(*(multiprocessing.Pipe() for _ in range(130)), strict=True)
+    for each in theirs[::43]:
+        each.send(0.5)
+    local._with_news(list(ours))
+    assert set(local._with_news(list(ours))) == set(ours[::43])
+
+
+def test_a_task_that_exits_fails_its_run_and_no_other(jdrl):
+    grid = (
+        'env = "tests.sweeps.faults:Quitter"\nagent = "monte-carlo"\nenv_args.quits = [true, false]'
+    )
+    assert jdrl("sweep", write(grid), "--out", "out", "--workers", 1)[0] == 1
+    failed, finished = rows("out/runs.csv")
+    assert (failed["status"], finished["status"]) == ("failed", "finished")
+    assert "exit" in failed["error"].lower()
 
 
 def test_a_scheduler_that_does_not_answer_is_named(jdrl, monkeypatch):
