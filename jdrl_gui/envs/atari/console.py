@@ -5,6 +5,7 @@ they leak between branches. They are turned off, and applied here from each step
 """
 
 import atexit
+import os
 import weakref
 from abc import abstractmethod
 from collections.abc import Hashable
@@ -15,8 +16,9 @@ import numpy as np
 from ale_py import ALEInterface, ALEState, LoggerMode, roms
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.stateful.pixels import shrink
-from jdrl_gui.envs.stateful_env import Observation, StatefulEnv, StepResult
+from jdrl_gui.envs.stateful_env import SEEDS, Observation, StatefulEnv, StepResult
 
 FRAME_SKIP = 4
 STACK = 4
@@ -38,8 +40,17 @@ class Saved(NamedTuple):
 
 
 def rom_path(rom: str) -> Path:
-    path = roms.get_rom_path(rom)
-    assert path is not None
+    """ALE's own search prints to standard output when it is given a folder."""
+    folder = os.environ.get("ALE_ROMS_DIR")
+    path = Path(folder or Path(roms.__file__).parent, f"{rom}.bin")
+    if not path.is_file():
+        way_out = (
+            "Put it there, or unset ALE_ROMS_DIR" if folder else "Name its folder in ALE_ROMS_DIR"
+        )
+        raise JdrlError(f"There is no ROM at {path}. {way_out}.")
+    # Loading a ROM that ALE has no rules for would end the process.
+    if ALEInterface.isSupportedROM(path) != rom:
+        raise JdrlError(f"ALE cannot play {path} as {rom} with one player.")
     return path
 
 
@@ -57,7 +68,8 @@ class Console(StatefulEnv):
         _consoles.add(self)
         self.ale.setInt("random_seed", 0)
         self.ale.setFloat("repeat_action_probability", stickiness if native else 0.0)
-        self.ale.loadROM(rom_path(rom))
+        self._rom, self._native = rom_path(rom), native
+        self.ale.loadROM(self._rom)
         self.ale.reset_game()
         self.buttons = self.ale.getMinimalActionSet()
         self.stickiness = 0.0 if native else stickiness
@@ -78,6 +90,9 @@ class Console(StatefulEnv):
 
     def reset(self, seed: int) -> StepResult:
         """A game begins with up to 30 frames of no action."""
+        if self._native:  # ALE takes a seed for its sticky actions only as it loads a game
+            self.ale.setInt("random_seed", seed % SEEDS)
+            self.ale.loadROM(self._rom)
         self.ale.restoreState(ALEState(self._opening))
         for _ in range(seed % (MOST_NOOPS - FRAME_SKIP + 1)):
             self.ale.act(self.buttons[0])

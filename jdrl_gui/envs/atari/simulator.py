@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from ale_py import ALEInterface, roms
+from ale_py import roms
 
 from jdrl_gui.base.arrays import Array, Arrays
-from jdrl_gui.base.errors import JdrlError, unknown_name
+from jdrl_gui.base.errors import unknown_name
 from jdrl_gui.base.scene import Picture, Scene
 from jdrl_gui.envs.atari.console import (
     FRAME_SKIP,
@@ -38,9 +38,7 @@ def find_rom(name: str) -> str:
     known = {f"ALE/{rom.title().replace('_', '')}-v5": rom for rom in roms.get_all_rom_ids()}
     if name not in known:
         raise unknown_name("task", name, known)
-    # Loading a ROM that ALE has no rules for would end the process.
-    if not ALEInterface.isSupportedROM(rom_path(known[name])):
-        raise JdrlError(f"ALE cannot play {name} with one player.")
+    rom_path(known[name])  # refuses one that is missing or cannot be played
     return known[name]
 
 

@@ -79,7 +79,9 @@ def frozen_lake(name: str, options: LakeOptions) -> FiniteSimulator:
             f"Bad task setting reward_schedule = {options.reward_schedule}: it should be three "
             "numbers, for the goal, a hole and the ice."
         ) from None
-    env = _make(name, options, desc=rows, reward_schedule=(goal, hole, ice))
+    # As text, rows of one letter would lose their axis.
+    desc = None if rows is None else np.array([list(row) for row in rows], dtype="S1")
+    env = _make(name, options, desc=desc, reward_schedule=(goal, hole, ice))
     letters = env.unwrapped.desc.astype(str)
     marks = {cell: _LAKE_MARKS[each] for cell, each in enumerate(letters.flat) if each != "F"}
     note = "the ice is slippery" if options.is_slippery else ""

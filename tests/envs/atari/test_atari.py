@@ -1,4 +1,5 @@
 import csv
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ from ale_py import ALEInterface, roms
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jdrl_gui
+from jdrl_gui import JdrlError
 from jdrl_gui.agents.deep.experience.collector import Steps
 from jdrl_gui.agents.deep.experience.replay import Replay, replay_bytes
 from jdrl_gui.envs.atari.console import SmallConsole, frame_actions
@@ -70,6 +72,38 @@ def test_check_env_catches_ales_own_sticky_actions(jdrl):
     )
     assert code == 2
     assert "At step " in errors
+
+
+def test_ales_own_sticky_actions_follow_the_games_seed():
+    """Seeds 0 and 27 give the same opening, and the reference is a bare emulator."""
+    console, ale, paths = SmallConsole("pong", 0.25, native=True), ALEInterface(), []
+    for seed in (0, 27, 0):
+        ale.setInt("random_seed", seed)
+        ale.loadROM(roms.get_rom_path("pong"))
+        ale.reset_game()
+        for _ in range(4):
+            ale.act(console.buttons[0])
+        console.reset(seed)
+        paths.append([])
+        for action in [2, 3] * 30:
+            console.step(action, np.ones(4))
+            for _ in range(4):
+                ale.act(console.buttons[action])
+            assert_array_equal(console.ale.getRAM(), ale.getRAM())
+            paths[-1].append(ale.getRAM()[51])
+    assert paths[0] == paths[2] != paths[1]
+
+
+def test_a_folder_of_roms_is_used_in_silence_and_its_faults_are_named(monkeypatch, capfd):
+    shutil.copy(roms.get_rom_path("pong"), "pong.bin")
+    shutil.copy("pong.bin", "qbert.bin")
+    monkeypatch.setenv("ALE_ROMS_DIR", ".")
+    assert len(simulator_of("ALE/Pong-v5").actions) == 6
+    assert capfd.readouterr().out == ""
+    with pytest.raises(JdrlError, match=r"no ROM at breakout\.bin.*ALE_ROMS_DIR"):
+        simulator_of("ALE/Breakout-v5")
+    with pytest.raises(JdrlError, match=r"cannot play qbert\.bin as qbert"):
+        simulator_of("ALE/Qbert-v5")
 
 
 def test_branches_stepped_together_match_those_stepped_alone():

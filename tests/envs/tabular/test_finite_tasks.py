@@ -109,3 +109,9 @@ def test_a_time_limit_does_not_end_the_return(agent, actions):
     assert_allclose(checkpoint.law().mean, 10, rtol=0.01)
     assert_allclose(checkpoint.rollouts().mean, 10, rtol=1e-4)
     assert checkpoint.evaluate(1).tolist() == [5]
+
+
+def test_a_lake_of_one_column():
+    lake = {"desc": "S,F,G", "is_slippery": False}
+    law = jdrl_gui.train("FrozenLake-v1", "jipe", gamma=0.5, env_args=lake).law()
+    assert_allclose(law.mean, [0.25, 0.5, 0.25, 0.25])
