@@ -7,13 +7,18 @@ python3 packaging/bootstrap.py test ARGS     checks the first three, then runs `
 python3 packaging/bootstrap.py bundle        builds dist/jdrl, which runs without Python
 """
 
+from __future__ import annotations
+
 import ctypes
 import hashlib
 import os
+import platform
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -34,6 +39,14 @@ QT_LIBRARIES = {
     "libxcb-keysyms1": "libxcb-keysyms.so.1",
     "libxcb-shape0": "libxcb-shape.so.0",
     "libxkbcommon-x11-0": "libxkbcommon-x11.so.0",
+}
+# What the versions in constraints.txt have wheels for. PySide6 asks the most of the system.
+NEWEST_PYTHON = (3, 14)
+OLDEST_SYSTEM = {
+    "linux-x86_64": ("glibc", "2.34"),
+    "linux-aarch64": ("glibc", "2.39"),
+    "macosx-arm64": ("macOS", "14"),
+    "win-amd64": ("Windows", "0"),
 }
 # For each task: the extras of pyproject.toml, and Debian's packages with a program from each.
 EXTRAS = {"run": [], "test": ["dev"], "bundle": ["bundle"]}
@@ -83,6 +96,46 @@ def install_system_packages(tools: dict[str, str]) -> None:
         set_up(*install)
 
 
+def this_system() -> tuple[str, str]:
+    """A key such as those of `OLDEST_SYSTEM`, and its version, which is empty without glibc."""
+    if sys.platform == "darwin":
+        return f"macosx-{platform.machine()}", platform.mac_ver()[0]
+    if sys.platform == "linux":
+        library, version = platform.libc_ver()
+        return f"linux-{platform.machine()}", version if library == "glibc" else ""
+    return sysconfig.get_platform(), "0"
+
+
+def lack_of_wheels(python: tuple[int, int], system: str, version: str) -> str:
+    """Why pip would fail, and a way out. Empty if it would not."""
+    elsewhere = "Use Linux with glibc on x86-64 or ARM64, as in a virtual machine or a container."
+    if system == "macosx-x86_64":
+        return (
+            "torch, numba and ale-py have no wheels for Intel Macs. On Apple silicon, run this "
+            f"with an arm64 Python. Otherwise: {elsewhere}"
+        )
+    if system.startswith("win") and system not in OLDEST_SYSTEM:
+        return f"torch and ale-py have no wheels for {system}. Run this with an x86-64 Python."
+    if system not in OLDEST_SYSTEM or not version:
+        lacking = system if version else f"{system} without glibc"
+        return f"torch, PySide6 and ale-py have no wheels for {lacking}. {elsewhere}"
+    if python > NEWEST_PYTHON:
+        newest = "{}.{}".format(*NEWEST_PYTHON)
+        return (
+            f"The pinned torch and ale-py have no wheels for Python {python[0]}.{python[1]}. Run "
+            f"this with Python 3.11 to {newest}, as in: python{newest} packaging/bootstrap.py run"
+        )
+    name, oldest = OLDEST_SYSTEM[system]
+    found, needed = ([int(part) for part in each.split(".")[:2]] for each in (version, oldest))
+    if found < needed:
+        return (
+            f"The pinned versions need {name} {oldest} or later, and this is {version}. Without "
+            "the pins, pip looks for older ones that suit. In the checkout, run:\n"
+            "    python3 -m venv env && env/bin/pip install . && env/bin/jdrl"
+        )
+    return ""
+
+
 def install_python_packages(extras: list[str]) -> None:
     pins = (ROOT / "pyproject.toml").read_bytes() + CONSTRAINTS.read_bytes() + bytes(ROOT)
     wanted = hashlib.sha256(pins).hexdigest()
@@ -91,6 +144,8 @@ def install_python_packages(extras: list[str]) -> None:
     done = done if done[:1] == [wanted] else []
     if {wanted, *extras} <= set(done):
         return
+    if cause := lack_of_wheels(sys.version_info[:2], *this_system()):
+        sys.exit(cause)
     say("Installing into .venv. The first time takes a few minutes.")
     set_up(sys.executable, "-m", "venv", VENV)
     project = f"{ROOT}[{','.join(extras)}]" if extras else ROOT
@@ -123,6 +178,12 @@ def test(arguments: list[str]) -> int:
     return int(bool(failed))
 
 
+def run_to_its_end(command: list[str]) -> int:
+    """Ctrl-C reaches jdrl too, which then saves. Were it raised here, `call` would kill jdrl."""
+    signal.signal(signal.SIGINT, lambda *_: None)  # not SIG_IGN, which the child would inherit
+    return subprocess.call(command)
+
+
 def main() -> int:
     if len(sys.argv) < 2 or sys.argv[1] not in EXTRAS:
         say(str(__doc__))
@@ -141,7 +202,7 @@ def main() -> int:
     command = [str(PROGRAMS / "python"), "-m", "jdrl_gui", *arguments]
     if os.name != "nt":
         os.execv(command[0], command)  # so that signals reach jdrl itself
-    return subprocess.call(command)
+    return run_to_its_end(command)
 
 
 if __name__ == "__main__":
