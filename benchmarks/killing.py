@@ -17,6 +17,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -58,7 +59,7 @@ def kills(count="300"):
         train = f"train --env walk:Walk --agent {agent} --steps {STEPS} --processes {WORKERS}"
         share = int(count) * number // len(DEEP_AGENTS)
         while len(losses) < share:
-            folder = Path(f"{agent}-{len(identical)}")
+            folder, steps = Path(f"{agent}-{len(identical)}"), []
             command = f"{train} --set autosave={AUTOSAVE} --out {folder}"
             while len(losses) < share:
                 started, process, command = time.time(), fork(command), f"resume {folder} --trust"
@@ -76,13 +77,16 @@ def kills(count="300"):
                     break
                 losses.append(frozen_at - (folder / RESUME_FILE).stat().st_mtime)
                 mid_write[agent] += bool(half_written(folder))
-                jdrl_gui.load(folder, trust=True).law()
+                (opened := jdrl_gui.load(folder, trust=True)).law()
+                steps.append(opened.step)
                 seconds.append(time.time() - started)
             afresh = [sys.executable, "-m", "jdrl_gui", "resume", folder, "--trust"]
             last = subprocess.run(afresh, capture_output=True, text=True, check=False)
             assert last.returncode == 0, last.stderr
             identical.append(outcome(folder) == outcome(whole) and not half_written(folder))
-            print(f"{len(losses)} kills. {folder} is identical: {identical[-1]}", flush=True)
+            print(
+                f"{folder}, killed after steps {steps}, is identical: {identical[-1]}", flush=True
+            )
     print(
         f"{len(losses)} kills, {mid_write.total()} of them in mid-write {dict(mid_write)}.\n"
         f"{sum(identical)} of the {len(identical)} killed runs ended as the undisturbed one did.\n"
@@ -127,6 +131,9 @@ def freeze(process, folder, pause, writing):
             run.resume()
         return not missed
 
+    def saved_since(moment):
+        return state.exists() and state.stat().st_mtime > moment
+
     def replies():
         return [worker.io_counters().write_count for worker in workers]
 
@@ -134,9 +141,10 @@ def freeze(process, folder, pause, writing):
         until(lambda: len(run.children()) == WORKERS, 0.05)
         workers = run.children()
         until(lambda: min(replies()) > 3)  # more than their trial
-        since, before = time.time(), replies()
-        until(lambda: state.exists() and state.stat().st_mtime > since)
+        until(partial(saved_since, time.time()))  # as training begins
+        before = replies()
         until(lambda: all(map(operator.gt, replies(), before)))
+        until(partial(saved_since, time.time()))  # so that the next kill comes later in the run
         time.sleep(pause)
         until(halted, 0.0005)
         if read_status(folder) == "running" and all(map(is_alive, workers)):

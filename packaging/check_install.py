@@ -108,7 +108,8 @@ def put_to_work(program: Path, home: Path, thoroughly: bool) -> None:
     (home / "coin.py").write_text(OWN_TASK)
     jdrl(f"train --env coin:Coin {compiled} --processes 2 --out coin-run")
     steps = [path.stat().st_size for path in home.glob("worker-*.txt")]
-    assert len(steps) >= 2 and sum(steps) >= 800, f"the workers played {steps} steps"
+    assert len(steps) >= 2, "there were not two workers"
+    assert sum(steps) >= 800, f"the workers played {steps} steps"
     values = json.loads(run(sys.executable, "-c", MAKE_ZIP, cwd=home))
     jdrl("train --env CartPole-v1 --agent monte-carlo --policy dqn.zip --out imported")
     found = json.loads(jdrl(f"inspect imported --state {STATE} --json"))["own"]["mean"]
