@@ -1,13 +1,11 @@
 """What survives, and how it scales. docs/results.md holds the figures.
 
-python benchmarks/durability.py kills      SIGKILL a run 50 times, resuming it after each
+python benchmarks/durability.py kills [N]  SIGKILL deep agents 300 times, or N, resuming after each
 python benchmarks/durability.py scale      ten times the usual steps and checkpoints
-python benchmarks/durability.py refusals   the time and memory of refusing the largest bad files
 python benchmarks/durability.py sweep      one worker against two
 """
 
 import os
-import random
 import shutil
 import subprocess
 import sys
@@ -15,17 +13,10 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
+from killing import kills
 
 import jdrl_gui
-from jdrl_gui.base.sheets import LARGEST_SHEET, MOST_ROWS
-from jdrl_gui.runs.resuming import RESUME_FILE
-from jdrl_gui.runs.storage.container import decode_container, encode_container
-from jdrl_gui.runs.storage.contents import LARGEST_FILE
 from jdrl_gui.runs.storage.history import checkpoint_path, saved_steps
-from jdrl_gui.runs.storage.locations import locate
-
-AUTOSAVE = 1.0
 
 
 def start(arguments):
@@ -39,42 +30,6 @@ def timed(arguments, expected=0):
     _, status, usage = os.wait4(process.pid, 0)
     assert os.waitstatus_to_exitcode(status) == expected, errors
     return time.perf_counter() - started, usage.ru_maxrss / 1024, errors
-
-
-def kills():
-    """Every other kill waits for a file to be half written."""
-    run = f"--env CartPole-v1 --agent joint-gmm --steps 200000 --set autosave={AUTOSAVE}"
-    whole, chance = start(f"train {run} --out whole"), random.Random()
-    folder, losses, mid_write = Path("run"), [], 0
-    state = folder / RESUME_FILE
-
-    def writing():
-        return any(folder.rglob("*.partial"))
-
-    for kill in range(50):
-        started = time.time()
-        process = start("resume run" if kill else f"train {run} --out run")
-        while not (state.exists() and state.stat().st_mtime > started):
-            assert process.poll() is None, process.stderr.read()
-            time.sleep(0.005)
-        time.sleep(chance.uniform(0, 2 * AUTOSAVE))
-        while kill % 2 and not writing() and process.poll() is None:
-            pass
-        process.kill()
-        killed_at = time.time()
-        assert process.wait() == -9, "the run was too short for 50 kills"
-        losses.append(killed_at - state.stat().st_mtime)
-        mid_write += writing()
-        jdrl_gui.load(folder).law()
-    timed("resume run")
-    assert whole.wait() == 0
-    first, second = (jdrl_gui.load(each)._snapshot.arrays for each in ("run", "whole"))
-    same = all(np.array_equal(first[name], second[name]) for name in first)
-    same &= Path("run/metrics.csv").read_bytes() == Path("whole/metrics.csv").read_bytes()
-    print(f"50 kills, {mid_write} of them in mid-write. The run opened and resumed after each.")
-    print(
-        f"At most {max(losses):.2f} s lost, with autosave={AUTOSAVE}. Identical at the end: {same}"
-    )
 
 
 def scale():
@@ -96,35 +51,6 @@ def scale():
     print(f"The whole of `jdrl inspect`: {timed(f'inspect {run}')[0]:.2f} s")
 
 
-def refusals():
-    header, arrays = decode_container(locate("example:cartpole").read_bytes())
-    arrays["agent/0.weight"] = np.zeros(LARGEST_FILE - (1 << 20), np.uint8)
-    top = b"state,action,probability,next_state,reward\n"
-    rows = b"".join(b"s%d,go,1,s%d,0\n" % (row, row + 1) for row in range(MOST_ROWS - 1))
-    files = {
-        "forged.jdrl": lambda: encode_container(header, arrays),
-        "flipped.jdrl": lambda: encode_container(header, arrays)[:-1] + b"\xff",
-        "bad-last-row.csv": lambda: top + rows + b"last,go,0.5,end,0\n",
-        "many-rows.csv": lambda: top + b"a,b,0,c,0\n" * (LARGEST_SHEET // 11),
-        "one-row.csv": lambda: top + b"ab," * (LARGEST_SHEET // 4),
-        "nested.toml": lambda: b"a = " + b"[" * 1_000_000,
-    }
-    uses = {
-        ".jdrl": "inspect {}",
-        ".csv": "train --env {} --agent td --out run",
-        ".toml": "train --config {} --out run",
-    }
-    for name, content in files.items():
-        # A child starts with its parent's peak memory, so the large files are made by another.
-        if not (child := os.fork()):
-            Path(name).write_bytes(content())
-            os._exit(0)
-        os.waitpid(child, 0)
-        seconds, megabytes, errors = timed(uses[Path(name).suffix].format(name), expected=2)
-        print(f"{seconds:.1f} s, {megabytes:.0f} MB. {errors.strip()[:140]}", flush=True)
-        Path(name).unlink()
-
-
 def sweep():
     Path("grid.toml").write_text('env = "CartPole-v1"\nagent = "c51"\nseeds = 6')
     one, two = (timed(f"sweep grid.toml --out {n} --workers {n}")[0] for n in (1, 2))
@@ -132,9 +58,9 @@ def sweep():
 
 
 if __name__ == "__main__":
-    cases = {case.__name__: case for case in (kills, scale, refusals, sweep)}
-    if len(sys.argv) != 2 or sys.argv[1] not in cases:
+    cases = {case.__name__: case for case in (kills, scale, sweep)}
+    if len(sys.argv) < 2 or sys.argv[1] not in cases:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as home:
         os.chdir(home)
-        cases[sys.argv[1]]()
+        cases[sys.argv[1]](*sys.argv[2:])

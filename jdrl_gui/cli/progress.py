@@ -1,10 +1,10 @@
 """Training in a terminal. All that it prints goes to standard error."""
 
 import gc
-import shlex
 
 import typer
 
+from jdrl_gui.base.shells import command_line
 from jdrl_gui.base.signals import on_interrupt
 from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.cli.output import remark
@@ -38,6 +38,6 @@ def train_with_progress(training: Training, until: int | None) -> None:
     if snapshot.warning:
         remark(f"Warning: {snapshot.warning}")
     if not training.finished:
-        remark(f"To go on: jdrl resume {shlex.quote(str(training.folder))}")
+        remark(f"To go on: {command_line(['jdrl', 'resume', training.folder])}")
         if interruptions:
             raise typer.Exit(130)

@@ -1,12 +1,12 @@
 """A sweep in a terminal. All that it prints goes to standard error."""
 
-import shlex
 from itertools import islice
 from pathlib import Path
 
 import typer
 
 from jdrl_gui.base.errors import TrainingError
+from jdrl_gui.base.shells import command_line
 from jdrl_gui.base.signals import on_interrupt
 from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.cli.output import remark
@@ -35,7 +35,7 @@ def sweep_with_progress(path: Path, out: Path, workers: int | None, scheduler: s
     report_failures(tally)
     remark(
         f"{len(tally.finished):,} of {len(tally.folders):,} runs have finished. The summary is "
-        f"{out / SUMMARY}, and `jdrl app {shlex.quote(str(out))}` compares them."
+        f"{out / SUMMARY}, and `{command_line(['jdrl', 'app', out])}` compares them."
     )
     if tally.left:
         remark("The same command does the rest.")

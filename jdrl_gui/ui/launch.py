@@ -5,7 +5,9 @@ import os
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -114,18 +116,26 @@ def _run(window: Window) -> None:
     """Until it closes."""
     collector, hook = MainThreadGarbageCollector(), sys.excepthook
     sys.excepthook = lambda _, error, __: window.session.failed.emit(describe(error))
-    precedence = Precedence()
+    precedence, usual = Precedence(), warnings.showwarning
+    warnings.showwarning = partial(_show_warning, window, usual)
     QTimer.singleShot(_SETTLED_MS, window, lambda: Stream(window).start(_libraries))
     window.closed.connect(application().exit, Qt.ConnectionType.QueuedConnection)
     try:
         with on_interrupt(lambda _: QTimer.singleShot(0, window.close)):
             application().exec()
     finally:
-        sys.excepthook = hook
+        sys.excepthook, warnings.showwarning = hook, usual
         precedence.end()
         window.session.shut_down(wait=window.session.trainer is not None)
         collector.timer.stop()
         gc.enable()
+
+
+def _show_warning(window: Window, usual: Callable[..., None], *warning: Any) -> None:
+    """jdrl's own go to the banner too, as a window may have no terminal."""
+    usual(*warning)
+    if warning[1] is UserWarning and Path(warning[2]).is_relative_to(Path(__file__).parents[1]):
+        window.session.warned.emit(str(warning[0]))
 
 
 def _libraries() -> Iterator[object]:
