@@ -18,7 +18,7 @@ from jdrl_gui.cli.output import command_output, remark, result, stop_showing_lif
 
 class _Command(TyperCommand):
     def invoke(self, ctx: Any) -> Any:
-        with command_output():
+        with command_output(to_the_end=ctx.params.get("as_json", False)):
             try:
                 return super().invoke(ctx)
             except SystemExit as error:  # the commands themselves raise `typer.Exit`

@@ -2,13 +2,14 @@
 
 import atexit
 import codecs
+import ctypes
 import io
 import os
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import contextmanager, redirect_stdout
 from typing import TextIO
 
 from jdrl_gui.base.waiting import watched
@@ -85,7 +86,8 @@ def result_width() -> int | None:
 
 
 @contextmanager
-def command_output() -> Iterator[None]:
+def command_output(to_the_end: bool = False) -> Iterator[None]:
+    """`to_the_end` also diverts what is printed as the program exits."""
     global _output
     _output = own = _Output()
     clock = threading.Thread(target=own.show_life, daemon=True)
@@ -103,7 +105,7 @@ def command_output() -> Iterator[None]:
 
 
 @contextmanager
-def _descriptor_diverted(own: _Output) -> Iterator[None]:
+def _descriptor_diverted(own: _Output, to_the_end: bool) -> Iterator[None]:
     """For C code, and the processes that are started."""
     if not (sys.stderr and (out := sys.__stdout__) and sys.stdout is out):
         yield
@@ -115,15 +117,10 @@ def _descriptor_diverted(own: _Output) -> Iterator[None]:
             yield
         finally:
             out.flush()
+            ctypes.CDLL("ucrtbase" if os.name == "nt" else None).fflush(None)
             os.dup2(own.results.fileno(), 1)
-            atexit.register(_divert_for_good)
-
-
-def _divert_for_good() -> None:
-    """C flushes what it has printed only as the program ends."""
-    with suppress(OSError):
-        sys.stdout.flush()
-    os.dup2(2, 1)
+            if to_the_end:
+                atexit.register(os.dup2, 2, 1)
 
 
 def spell_out_what_cannot_be_encoded() -> None:

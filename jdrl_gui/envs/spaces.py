@@ -222,7 +222,9 @@ class VectorStates(StateSpace):
             parts = typed_numbers(state) if isinstance(state, str) else state
             vector = np.array(parts, dtype=np.float64, ndmin=1)
         except (TypeError, ValueError, OverflowError):
-            raise JdrlError(f"Cannot read the state '{state}'. {expected}") from None
+            raise JdrlError(
+                f"Cannot read the state '{state}' as finite numbers. {expected}"
+            ) from None
         if vector.shape != (self.size,):
             raise JdrlError(f"The state '{state}' has length {vector.size}. {expected}")
         if not (np.abs(vector) <= _LARGEST_COORDINATE).all():

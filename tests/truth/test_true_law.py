@@ -189,9 +189,11 @@ def test_a_spread_a_billionth_of_the_mean(after):
     assert (law.wins[0, 1], law.ties[0, 1]) == pytest.approx((0.5, 0), abs=0.005)
     learned = jdrl_gui.train("large.csv", "joint-dvtd", gamma=0.6, steps=200_000)
     assert_allclose(learned.law().std, std, rtol=0.03)
-    for agent, steps in (("vtd", 20_000), ("c51", 200), ("joint-particles", 100)):
+    for agent, steps in (("vtd", 20_000), ("joint-particles", 100)):
         with pytest.warns(UserWarning, match="differ by only 2, which this agent has not resolved"):
             jdrl_gui.train("large.csv", agent, policy="optimal", gamma=0.6, steps=steps)
+    fitted = jdrl_gui.train("large.csv", "c51", policy="optimal", gamma=0.6, steps=20_000)
+    assert_allclose(fitted.law().std, std, rtol=0.1)
 
 
 def test_a_return_that_is_certain_only_in_the_limit_has_no_spread():

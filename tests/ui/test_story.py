@@ -39,8 +39,8 @@ def test_the_whole_story(launch, tmp_path):
     user.wait(lambda: user.news.startswith("Saved"))
     trainer = user.window.session.trainer
     assert trainer.isRunning()
-    assert user.window.close()
-    assert trainer.isFinished()
+    user.window.close()
+    user.wait(lambda: trainer.isFinished() and not user.window.isVisible())
     saved = jdrl_gui.load("mine.jdrl")
     assert step < saved.step <= jdrl_gui.load(recent_runs(1)[0]).step
 
