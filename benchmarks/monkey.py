@@ -68,13 +68,9 @@ def play(seed, count):
         main = threading.main_thread()
         while not time.sleep(0.03):
             if time.monotonic() - last > 0.1 and (frame := sys._current_frames().get(main.ident)):
-                frames = traceback.extract_stack(frame)
-                own = [
-                    f"{Path(x.filename).stem}:{x.lineno}"
-                    for x in frames
-                    if "jdrl_gui" in x.filename
-                ]
-                stacks[" ".join([*own[2:][-6:], frames[-1].name])] += 1
+                inner = ((x.f_code.co_filename, line) for x, line in traceback.walk_stack(frame))
+                own = [f"{Path(name).stem}:{line}" for name, line in inner if "jdrl_gui" in name]
+                stacks[" ".join([frame.f_code.co_name, *own[:6]])] += 1
 
     def turn():
         nonlocal last, worked

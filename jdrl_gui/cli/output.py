@@ -94,7 +94,7 @@ def command_output(to_the_end: bool = False) -> Iterator[None]:
     clock.start()
     try:
         with (
-            _descriptor_diverted(own),
+            _descriptor_diverted(own, to_the_end),
             redirect_stdout(sys.stderr),
             watched(say=lambda *news: setattr(own, "news", news)),
         ):

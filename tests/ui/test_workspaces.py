@@ -289,3 +289,22 @@ def test_a_tab_can_be_held_while_its_views_are_rearranged(launch):
     QTest.mouseRelease(handle, button, pos=at)
     assert user.on_screen == {"map", "marginals", "states", "risk"}
     assert not any(each.isMovable() for each in user.window.workspaces.findChildren(QTabBar))
+
+
+def test_the_views_can_be_rearranged_under_a_held_button(launch):
+    """As when a run opens during a drag. Qt would go on with a layout that is gone, and crash."""
+    user = launch()
+    docks, handle = user.window.workspaces, user.window.windowHandle()
+    for name in ("check", "decide"):
+        for pane in [docks.panes[each] for each in docks.on_screen]:
+            for inside in (QPoint(-3, 40), QPoint(40, -3)):
+                at, before = pane.mapTo(user.window, inside), user.window.arranging.workspace
+                QTest.mouseMove(handle, at)
+                QTest.mousePress(handle, Qt.MouseButton.LeftButton, pos=at)
+                user.window.arranging.turn_to(name)
+                QTest.mouseMove(handle, at + QPoint(30, 30))
+                user.settle()
+                QTest.mouseRelease(handle, Qt.MouseButton.LeftButton, pos=at)
+                user.window.arranging.turn_to(before)
+                assert not pane.isHidden()
+        user.window.arranging.turn_to(name)

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 
-from PySide6.QtCore import QByteArray, QChildEvent, QEvent, QSettings, Qt, QTimer, Signal
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtCore import QByteArray, QChildEvent, QEvent, QPointF, QSettings, Qt, QTimer, Signal
+from PySide6.QtGui import QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QMainWindow, QTabBar
 
 from jdrl_gui.plots.focus import Focus
@@ -120,6 +120,7 @@ class Workspaces(QMainWindow):
 
     def set_wanted(self, name: str, wanted: bool) -> None:
         pane = self.panes[name]
+        self._let_go()
         if self.maximised:
             self.toggle_maximised(self.maximised)
         (self.wanted.add if wanted else self.wanted.discard)(name)
@@ -227,6 +228,7 @@ class Workspaces(QMainWindow):
     @contextmanager
     def _cleared(self) -> Iterator[None]:
         """Nothing is drawn at the sizes in between."""
+        self._let_go()
         self._arranging = True
         for pane in self.panes.values():
             pane.content.rest()
@@ -237,6 +239,13 @@ class Workspaces(QMainWindow):
         self._settle()
         self._arranging = False
         self._soon.start()
+
+    def _let_go(self) -> None:
+        """Qt crashes if a gap is being dragged when the views on either side of it change."""
+        buttons = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
+        for each in (self, *self.panes.values()):
+            release = QMouseEvent(QEvent.Type.MouseButtonRelease, QPointF(), QPointF(), *buttons)
+            each.event(release)
 
     def _split(self, node: Split | Tabs) -> None:
         """Its first view already has the node's place."""

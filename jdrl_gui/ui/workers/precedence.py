@@ -4,15 +4,17 @@ Qt and numpy let go of the interpreter thousands of times in one redraw, and eac
 keeps it for a whole switch interval.
 """
 
+import os
 import sys
 import threading
 import time
+from contextlib import suppress
 
 from PySide6.QtCore import QTimer
 
-_BEAT_MS, _SWITCH_SECONDS = 20, 2e-4
+_BEAT_MS, _SWITCH_SECONDS = 20, 5e-5
 # Past the second, the window is waiting for something else, perhaps for a worker's lock.
-_BEHIND_SECONDS, _GIVE_UP_SECONDS = 0.05, 1.0
+_BEHIND_SECONDS, _GIVE_UP_SECONDS = 0.04, 1.0
 
 _beat = threading.Condition()
 _beat_at = -_GIVE_UP_SECONDS
@@ -31,6 +33,13 @@ class Precedence(QTimer):
     def end(self) -> None:
         self.stop()
         sys.setswitchinterval(self._usual)
+
+
+def step_back() -> None:
+    """Where cores are few, the system too should prefer the window to this thread."""
+    if sys.platform == "linux":  # elsewhere it would be the whole process
+        with suppress(OSError):
+            os.nice(5)
 
 
 def give_way() -> bool:
