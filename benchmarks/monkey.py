@@ -21,7 +21,7 @@ from collections import Counter
 from pathlib import Path
 
 ACTIONS_FOR_A_WINDOW, REST_MS = 500, 20
-LONGEST_STALL, LONGEST_CLOSE = 0.25, 2.0
+LONGEST_STALL, LONGEST_CLOSE, HUNG_SECONDS = 0.25, 2.0, 30
 TYPED = ["@3", "0", "5", "0.1,0,0,0", "1e9", "-1", "x", "", "0.5", "2000", "cvar < 0", "<b>", "1,2"]
 FILES = {
     "mdp.csv": "from,action,p,to,r\na,x,0.5,b,1\na,x,0.5,end,0\na,y,1,b,0\nb,x,1,end,2\n",
@@ -174,9 +174,11 @@ def play(seed, count):
 
     def act():
         nonlocal doing
+        faulthandler.dump_traceback_later(HUNG_SECONDS, exit=True)
         if sum(found["actions"].values()) == count:
             turn()
             print(json.dumps(found | {"closed": time.time()}), flush=True)
+            turns.stop()
             faulthandler.dump_traceback_later(LONGEST_CLOSE)
             window.close()
             return
@@ -235,7 +237,7 @@ def main(total=20_000, first=0):
                 )
                 ended, said = time.time(), Path(log.name).read_text()
         if done.returncode or "Traceback" in said:
-            errors.append(f"Seed {seed} exited with {done.returncode}: {said[-3000:]}")
+            errors.append(f"Seed {seed} exited with {done.returncode}: {said[-9000:]}")
             print(errors[-1], flush=True)
             continue
         found = json.loads(done.stdout.splitlines()[-1])

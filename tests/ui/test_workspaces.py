@@ -291,20 +291,19 @@ def test_a_tab_can_be_held_while_its_views_are_rearranged(launch):
     assert not any(each.isMovable() for each in user.window.workspaces.findChildren(QTabBar))
 
 
-def test_the_views_can_be_rearranged_under_a_held_button(launch):
-    """As when a run opens during a drag. Qt would go on with a layout that is gone, and crash."""
-    user = launch()
+@pytest.mark.parametrize("held", [False, True])
+def test_the_views_can_be_rearranged_while_a_gap_is_under_the_pointer(launch, held):
+    """Qt would go on with a gap that is gone, and crash."""
+    user, left = launch(), Qt.MouseButton.LeftButton
     docks, handle = user.window.workspaces, user.window.windowHandle()
-    for name in ("check", "decide"):
-        for pane in [docks.panes[each] for each in docks.on_screen]:
-            for inside in (QPoint(-3, 40), QPoint(40, -3)):
-                at, before = pane.mapTo(user.window, inside), user.window.arranging.workspace
-                QTest.mouseMove(handle, at)
-                QTest.mousePress(handle, Qt.MouseButton.LeftButton, pos=at)
-                user.window.arranging.turn_to(name)
-                QTest.mouseMove(handle, at + QPoint(30, 30))
-                user.settle()
-                QTest.mouseRelease(handle, Qt.MouseButton.LeftButton, pos=at)
-                user.window.arranging.turn_to(before)
-                assert not pane.isHidden()
-        user.window.arranging.turn_to(name)
+    for name in docks.on_screen:
+        for inside in (QPoint(-3, 40), QPoint(40, -3)):
+            QTest.mouseMove(handle, at := docks.panes[name].mapTo(user.window, inside))
+            if held:
+                QTest.mousePress(handle, left, pos=at)
+            docks.toggle_maximised(name)
+            QTest.mouseMove(handle, docks.mapTo(user.window, QPoint(1, 1)))
+            QTest.mouseRelease(handle, left, pos=at)
+            assert docks.on_screen == [name]
+            docks.toggle_maximised(name)
+            user.settle()

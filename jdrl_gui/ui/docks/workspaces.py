@@ -9,7 +9,7 @@ from functools import partial
 from itertools import pairwise
 
 from PySide6.QtCore import QByteArray, QChildEvent, QEvent, QPointF, QSettings, Qt, QTimer, Signal
-from PySide6.QtGui import QMouseEvent, QResizeEvent
+from PySide6.QtGui import QHoverEvent, QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QMainWindow, QTabBar
 
 from jdrl_gui.plots.focus import Focus
@@ -241,11 +241,12 @@ class Workspaces(QMainWindow):
         self._soon.start()
 
     def _let_go(self) -> None:
-        """Qt crashes if a gap is being dragged when the views on either side of it change."""
+        """Qt crashes if the views beside a gap change while it is dragged, or only pointed at."""
         buttons = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
         for each in (self, *self.panes.values()):
             release = QMouseEvent(QEvent.Type.MouseButtonRelease, QPointF(), QPointF(), *buttons)
             each.event(release)
+        self.event(QHoverEvent(QEvent.Type.HoverLeave, QPointF(), QPointF(), QPointF()))
 
     def _split(self, node: Split | Tabs) -> None:
         """Its first view already has the node's place."""
