@@ -296,14 +296,18 @@ def test_the_views_can_be_rearranged_while_a_gap_is_under_the_pointer(launch, he
     """Qt would go on with a gap that is gone, and crash."""
     user, left = launch(), Qt.MouseButton.LeftButton
     docks, handle = user.window.workspaces, user.window.windowHandle()
+    shapes = set()
     for name in docks.on_screen:
         for inside in (QPoint(-3, 40), QPoint(40, -3)):
             QTest.mouseMove(handle, at := docks.panes[name].mapTo(user.window, inside))
             if held:
                 QTest.mousePress(handle, left, pos=at)
+            shapes.add(docks.cursor().shape())
             docks.toggle_maximised(name)
+            assert docks.cursor().shape() == Qt.CursorShape.ArrowCursor  # so it is forgotten
             QTest.mouseMove(handle, docks.mapTo(user.window, QPoint(1, 1)))
             QTest.mouseRelease(handle, left, pos=at)
             assert docks.on_screen == [name]
             docks.toggle_maximised(name)
             user.settle()
+    assert Qt.CursorShape.SplitHCursor in shapes

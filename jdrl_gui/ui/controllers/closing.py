@@ -7,9 +7,10 @@ from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.ui.controllers.seeds import Seeds
 from jdrl_gui.ui.state.session import Session
+from jdrl_gui.ui.workers.stream import Stream
 
 _LOOK_EVERY_MS = 20
-_GRACE_MS = 1000  # for an export that is nearly done
+_GRACE_MS = 800  # for an export that is nearly done
 
 
 class Closing(QObject):
@@ -39,6 +40,8 @@ class Closing(QObject):
 
     def _look(self) -> None:
         self._window.hide()
+        for stream in self._window.findChildren(Stream):  # which would slow the saving
+            stream.cancel()
         self._session.leave()  # a job that has ended since may have started a run
         if self._waited.hasExpired(_GRACE_MS):
             self._seeds.abandon()

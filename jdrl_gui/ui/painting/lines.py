@@ -2,14 +2,13 @@
 
 import html
 
-from PySide6.QtCore import QEvent, QRectF, QSize, Qt
-from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QPalette
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import (
     QComboBox,
     QSizePolicy,
     QStyle,
     QStyleOptionComboBox,
-    QToolTip,
     QWidget,
 )
 
@@ -56,17 +55,12 @@ class TextLine(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         size, text = self.fitted()
+        self.setToolTip(tip(self._text * (text != self._text)))
         with QPainter(self) as painter:
             painter.setFont(style.font(size, self._bold))
             painter.setPen(self.palette().color(self._role))
             flags = self.alignment | Qt.AlignmentFlag.AlignVCenter
             painter.drawText(QRectF(self.rect()), int(flags) | Qt.TextFlag.TextSingleLine, text)
-
-    def event(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent) and self.fitted()[1] != self._text:
-            QToolTip.showText(event.globalPos(), tip(self._text), self)
-            return True
-        return super().event(event)
 
 
 class NameBox(QComboBox):

@@ -4,11 +4,9 @@ Qt and numpy let go of the interpreter thousands of times in one redraw, and eac
 keeps it for a whole switch interval.
 """
 
-import os
 import sys
 import threading
 import time
-from contextlib import suppress
 
 from PySide6.QtCore import QTimer
 
@@ -33,13 +31,6 @@ class Precedence(QTimer):
     def end(self) -> None:
         self.stop()
         sys.setswitchinterval(self._usual)
-
-
-def step_back() -> None:
-    """Where cores are few, the system too should prefer the window to this thread."""
-    if sys.platform == "linux":  # elsewhere it would be the whole process
-        with suppress(OSError):
-            os.nice(5)
 
 
 def give_way() -> bool:

@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from jdrl_gui.base.errors import FAULTS, describe
 from jdrl_gui.base.waiting import Cancelled, watched
-from jdrl_gui.ui.workers.precedence import give_way, step_back
+from jdrl_gui.ui.workers.precedence import give_way
 
 _SECONDS_BETWEEN_REPORTS = 0.1
 
@@ -28,7 +28,7 @@ class Background(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._thread = ThreadPoolExecutor(1, "jdrl-background", step_back)
+        self._thread = ThreadPoolExecutor(1, "jdrl-background")
         self._wanted: list[object] = []
         self._closed, self._reported_at = False, -math.inf
         self._sent.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
