@@ -17,7 +17,6 @@ class MainThreadGarbageCollector(GarbageCollector):  # type: ignore[misc]
         # Libraries live for good, and looking through torch's objects alone takes several frames.
         if len(sys.modules) > self._modules + 100:
             self._modules = len(sys.modules)
-            gc.collect()
             gc.freeze()
         else:
             gc.collect()
