@@ -13,6 +13,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import FAULTS, Exited, JdrlError, blame
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.gym import generators
 from jdrl_gui.envs.gym.actions import Actions
 from jdrl_gui.envs.gym.observations import Reader
@@ -144,6 +145,7 @@ class GymnasiumEnv(StatefulEnv):
 
     @contextmanager
     def _blamed(self, method: str) -> Iterator[None]:
+        carry_on()
         try:
             with _PLAYING:
                 yield

@@ -14,6 +14,7 @@ from gymnasium import spaces
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.conditioning import Conditioning
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.gym.actions import Actions
 from jdrl_gui.envs.gym.env import GymnasiumEnv
 from jdrl_gui.envs.gym.labels import action_labels
@@ -197,6 +198,7 @@ class GymnasiumSimulator(StatefulSimulator):
         pair, rng = [self._maker(False)() for _ in range(2)], np.random.default_rng(0)
         deadline = time.thread_time() + _SECONDS_FOR_RESETS
         for seed in range(_RESETS_TRIED):
+            carry_on(f"Trying the task's reset: {seed} of up to {_RESETS_TRIED}")
             if time.thread_time() > deadline:
                 break
             first, other = (env.reset(seed) for env in pair)
