@@ -16,7 +16,7 @@ from jdrl_gui.base.waiting import watched
 
 PATIENCE_SECONDS = 1.5
 _REDRAW_SECONDS, _LOG_SECONDS = 0.2, 5.0
-_BAR_WIDTH = 20
+_BAR_WIDTH = 10
 _PLAIN = {"−": "-", "–": "-", "×": "x", "·": "|", "…": "...", "±": "+/-", "≈": "~", "⚠": "!"}
 _PLAIN |= {"α": "alpha", "γ": "gamma", "κ": "kappa", "λ": "lambda", "ρ": "rho", "σ": "sigma"}
 
@@ -49,7 +49,7 @@ class _Output:
                 elif fraction is None:
                     self._draw(line)
                 else:
-                    self._draw(f"{'#' * round(_BAR_WIDTH * fraction):.<{_BAR_WIDTH}} {line}")
+                    self._draw(f"{'#' * round(_BAR_WIDTH * fraction):.<{_BAR_WIDTH}} {text}")
 
     def rest(self) -> None:
         with self._lock:

@@ -94,7 +94,7 @@ class Inputs:
             found = parse(content, notes.append)
             self.notes += [f"{label}: {each}" for each in notes]
             return found
-        old = parse(kept := format_1.marked(name, bare), lambda _: None)
+        old = parse(kept := format_1.marked(name, bare), (then := list[str]()).append)
         try:
             today = parse(bare, notes.append)
             if meaning(today) == meaning(old):
@@ -103,10 +103,9 @@ class Inputs:
         except JdrlError as error:
             outcome, notes = "would be refused", [str(error)]
         self.used[name] = kept
-        words = (
-            f"{label} keeps the reading of the older jdrl that made this run. Today it {outcome}."
-        )
-        self.outdated.append(" ".join([words, *notes, "Open the file itself to solve it anew."]))
+        reasons = [f"{label} keeps the reading of the older jdrl that made this run.", *then]
+        reasons += [f"Today it {outcome}.", *(each for each in notes if each not in then)]
+        self.outdated.append(" ".join([*reasons, "Open the file itself to solve it anew."]))
         return old
 
 

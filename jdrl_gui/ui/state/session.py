@@ -359,7 +359,7 @@ class Session(QObject):
         if (setup.warnings or setup.outdated) and files not in self._warned:
             self._warned.add(files)
             said = setup.understood, *setup.warnings, *setup.outdated
-            self.warned.emit(" ".join(said).strip())
+            self.warned.emit("\n".join(said).strip())
 
     def _show_progress(self, snapshot: Snapshot, progress: Progress) -> None:
         if self.trainer is None or snapshot.setup is not self.trainer.setup:
