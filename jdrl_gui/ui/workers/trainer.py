@@ -113,6 +113,9 @@ class Trainer(QThread):
             self.delivered = False
             self.published.emit(training.snapshot(), progress)
             self._published_at = time.monotonic()
+        if self._told_at > -math.inf:  # that work is over
+            self._told_at = -math.inf
+            self.noted.emit("")
         if self._note:  # after the first progress, which clears the news
             self.noted.emit(self._note)
             self._note = ""
