@@ -128,9 +128,15 @@ def noisy_npz(megabytes):
 
 
 def padded_policy(size):
-    with Path("policy.npy").open("wb") as file:
-        np.save(file, np.zeros(9, int))
-        file.truncate(size)
+    import onnx
+
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["" : 17]> policy (float[N, 9] x) => (float[N, 4] q) '
+        f"<float[9, 4] w = {{{', '.join(['0'] * 36)}}}> {{ q = MatMul(x, w) }}"
+    )
+    for _ in range(2):  # the padding's length is stored too
+        model.doc_string = "x" * (len(model.doc_string) + size - model.ByteSize())
+    onnx.save(model, "policy.onnx")
 
 
 def forged(size, header_size=0, flipped=False):
@@ -166,7 +172,7 @@ def files():
     yield from both("CSV reward", 10**12, r"1e\+?12", sampled, reward)
     yield from both("NPZ megabytes", 512, "512 MB", arrays, ring_npz)
     yield from both("NPZ megabytes, compressed", 63, "64 MB", arrays, noisy_npz, 2)
-    policy = train(f"{GRID} --agent jipe --policy policy.npy")
+    policy = train(f"{GRID} --agent jipe --policy policy.onnx")
     yield from both("policy bytes", 64 * MB, "64 MB", policy, padded_policy)
     settings = written("a.toml", 'env = "bandit"\nagent = "jipe"\n#'.ljust)
     yield from both("TOML bytes", MB, "1 MB", config, settings)

@@ -15,7 +15,7 @@ from jdrl_gui.analysis.calibration import calibrate
 from jdrl_gui.analysis.deciding.frontier import find_frontier
 from jdrl_gui.base.arrays import Array, group
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.base.signals import on_interrupt
+from jdrl_gui.base.machine.signals import on_interrupt
 from jdrl_gui.envs.episodes import play
 from jdrl_gui.envs.gym.user_modules import name_of
 from jdrl_gui.envs.spaces import StateLike

@@ -1,5 +1,6 @@
 """The `jdrl` command."""
 
+import gc
 import os
 import sys
 
@@ -15,6 +16,7 @@ def main() -> None:
     from jdrl_gui.cli.commands import commands
 
     spell_out_what_cannot_be_encoded()
+    gc.set_threshold(50_000)  # the usual 700 costs a third of the time to read a large table
     try:
         commands(prog_name="jdrl")
     except JdrlError as error:

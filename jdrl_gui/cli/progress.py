@@ -4,8 +4,8 @@ import gc
 
 import typer
 
-from jdrl_gui.base.shells import command_line
-from jdrl_gui.base.signals import on_interrupt
+from jdrl_gui.base.machine.shells import command_line
+from jdrl_gui.base.machine.signals import on_interrupt
 from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.cli.output import remark
 from jdrl_gui.runs.setup import Setup

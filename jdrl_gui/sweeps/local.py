@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from jdrl_gui.base.errors import FAULTS, describe
-from jdrl_gui.base.signals import on_interrupt
+from jdrl_gui.base.machine.signals import on_interrupt
 from jdrl_gui.sweeps.grid import Job
 from jdrl_gui.sweeps.work import LOST, MOST_LOSSES, Tally, Watch, train
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import read_bytes, write_atomically
-from jdrl_gui.base.processes import usable_cores
+from jdrl_gui.base.machine.processes import usable_cores
 from jdrl_gui.runs.settings import LARGEST_CONFIG
 from jdrl_gui.runs.storage.lock import lock, read_status, require_empty
 from jdrl_gui.sweeps.cluster import run_on_cluster

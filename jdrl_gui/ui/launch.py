@@ -17,7 +17,7 @@ from PySide6.QtWidgets import QApplication
 
 from jdrl_gui.base.errors import JdrlError, describe, unknown_name
 from jdrl_gui.base.files import write_atomically
-from jdrl_gui.base.signals import on_interrupt
+from jdrl_gui.base.machine.signals import on_interrupt
 from jdrl_gui.runs.inputs import is_mdp, is_policy
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import merged

@@ -1,7 +1,7 @@
 import pytest
 
 import jdrl_gui
-from jdrl_gui.base.memory import Room
+from jdrl_gui.base.machine.memory import Room
 
 GRID, CAR = {"env": "windy-gridworld", "env_args": {"size": 100}}, {"env": "MountainCar-v0"}
 
@@ -24,7 +24,7 @@ GRID, CAR = {"env": "windy-gridworld", "env_args": {"size": 100}}, {"env": "Moun
 def test_what_would_not_fit_is_refused_before_it_starts(
     monkeypatch, tmp_path, run, settings, message
 ):
-    for module in ("base.memory", "agents.deep.footprint"):
+    for module in ("base.machine.memory", "agents.deep.footprint"):
         monkeypatch.setattr(f"jdrl_gui.{module}.free_memory", lambda: Room(3 * 10**8, "a cap"))
     with pytest.raises(jdrl_gui.JdrlError, match=message) as refusal:
         jdrl_gui.train(**run, settings=settings, out="run")

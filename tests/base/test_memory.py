@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from jdrl_gui.base import memory
 from jdrl_gui.base.errors import TooLarge
+from jdrl_gui.base.machine import memory
 
 GB = 10**9
 V1 = "40 36 0:36 {} /sys/fs/cgroup/memory rw,relatime shared:9 - cgroup cgroup rw,memory\n"
@@ -86,7 +86,7 @@ def test_a_slurm_job_has_what_it_asked_for_less_what_it_holds(monkeypatch, varia
 def test_what_ulimit_leaves_can_be_had_and_no_more(limit, flag):
     script = f"""
 import resource
-from jdrl_gui.base.memory import free_memory
+from jdrl_gui.base.machine.memory import free_memory
 resource.setrlimit(resource.{limit}, (600 << 20, 600 << 20))
 print(free := free_memory())
 print(len(bytes(free.size - (8 << 20))) > 0)

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from jdrl_gui.base.shells import command_line
+from jdrl_gui.base.machine.shells import command_line
 from jdrl_gui.figures.request import FigureRequest
 
 WORDS = [
@@ -61,6 +61,6 @@ def test_cmd(word, typed):
 def test_on_windows_a_figures_command_suits_the_shell_that_ran_jdrl(monkeypatch, parents, title):
     found = [SimpleNamespace(name=each.__str__) for each in parents]
     monkeypatch.setattr("psutil.Process.parents", lambda _: found)
-    monkeypatch.setattr("jdrl_gui.base.shells.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("jdrl_gui.base.machine.shells.sys", SimpleNamespace(platform="win32"))
     command = FigureRequest(title="$a$").command(r"C:\My runs\a", "a.pdf")
     assert command == rf'jdrl export "C:\My runs\a" {title} --out=a.pdf'

@@ -3,7 +3,7 @@
 import math
 
 from jdrl_gui.agents.deep.head import Head
-from jdrl_gui.base.memory import free_memory, require_memory
+from jdrl_gui.base.machine.memory import free_memory, require_memory
 
 # Six for learning, and the rest while an autosave copies them beside the last snapshot.
 _COPIES_OF_THE_WEIGHTS = 17

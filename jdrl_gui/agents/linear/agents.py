@@ -21,7 +21,7 @@ from jdrl_gui.agents.step_sizes import schedule
 from jdrl_gui.agents.support import choose_atoms
 from jdrl_gui.base.arrays import Array, Arrays, group, under, weighted_correlation
 from jdrl_gui.base.errors import TrainingError
-from jdrl_gui.base.memory import require_memory
+from jdrl_gui.base.machine.memory import require_memory
 from jdrl_gui.base.options import Options
 
 _LARGEST_CHUNK = 20_000

@@ -8,7 +8,7 @@ from jdrl_gui.agents.agent import Problem
 from jdrl_gui.agents.markov import Chain
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.caching import cached_property
-from jdrl_gui.base.memory import require_memory
+from jdrl_gui.base.machine.memory import require_memory
 from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.draws import intervals
 from jdrl_gui.envs.features import Features, Rows

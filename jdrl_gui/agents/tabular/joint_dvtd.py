@@ -17,7 +17,7 @@ from jdrl_gui.agents.tabular.jipe import MomentTable
 from jdrl_gui.agents.tabular.kind import TabularKind
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import TooLarge
-from jdrl_gui.base.memory import require_memory
+from jdrl_gui.base.machine.memory import require_memory
 from jdrl_gui.envs.draws import intervals
 
 _CHUNK = 50_000

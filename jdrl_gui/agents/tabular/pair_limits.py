@@ -3,7 +3,7 @@
 import math
 
 from jdrl_gui.base.errors import TooLarge
-from jdrl_gui.base.memory import free_memory
+from jdrl_gui.base.machine.memory import free_memory
 from jdrl_gui.envs.table import OutcomeTable
 
 MOST_TRANSITIONS = 120_000_000

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from jdrl_gui.base.errors import JdrlError, describe
-from jdrl_gui.base.processes import Call, CallFailed, WorkerDied, recipe_for, usable_cores
+from jdrl_gui.base.machine.processes import Call, CallFailed, WorkerDied, recipe_for, usable_cores
 from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.stateful.pool import Pool, Seat
 from jdrl_gui.envs.stateful_env import EnvState, StatefulEnv, Trajectory

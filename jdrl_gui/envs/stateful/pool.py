@@ -9,7 +9,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from jdrl_gui.base.errors import describe
-from jdrl_gui.base.processes import Call, Worker
+from jdrl_gui.base.machine.processes import Call, Worker
 
 IDLE_SECONDS = 20.0
 

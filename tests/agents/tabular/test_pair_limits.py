@@ -10,7 +10,7 @@ from jdrl_gui.agents.tabular.jipe import Jipe, exact_moments
 from jdrl_gui.agents.tabular.pair_counting import growing_counts
 from jdrl_gui.agents.tabular.pair_sampling import least_counts
 from jdrl_gui.base.errors import TooLarge
-from jdrl_gui.base.memory import Room
+from jdrl_gui.base.machine.memory import Room
 from jdrl_gui.base.waiting import Cancelled, watched
 from jdrl_gui.runs.preparing import prepare
 from tests.agents.tabular.test_jipe import converged, problem_of

@@ -67,7 +67,7 @@ class Worker:
     def __init__(self, recipe: bytes) -> None:
         program = [] if getattr(sys, "frozen", False) else ["-P", "-m", "jdrl_gui"]
         threads = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
-        folders = [*map(os.path.abspath, sys.path), str(Path(__file__).parents[2])]
+        folders = [*map(os.path.abspath, sys.path), str(Path(__file__).parents[3])]
         self._process = subprocess.Popen(
             [sys.executable, *program, "--worker"],
             stdin=subprocess.PIPE,
@@ -118,6 +118,8 @@ def serve() -> None:
     """A worker's whole life. It ends with the program that started it, even in mid-call."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that a task may print
+    if getattr(sys, "frozen", False):  # which ignores the variable
+        sys.path += os.environ["PYTHONPATH"].split(os.pathsep)
     for number in (signal.SIGINT, signal.SIGTERM):  # a scheduler sends these to a whole job
         signal.signal(number, signal.SIG_IGN)
     if sys.platform != "win32":
@@ -155,9 +157,10 @@ def _end_with(parent: int) -> None:
 
 def _is_users(module: object) -> bool:
     members = getattr(module, "__dict__", {})
-    if not isinstance(file := members.get("__file__"), str) or getattr(sys, "frozen", False):
+    if not isinstance(file := members.get("__file__"), str):
         return False
     installed = {"site-packages", "dist-packages"} & set(Path(file).parts)
-    ours = file.startswith((sysconfig.get_path("stdlib"), str(Path(__file__).parents[1])))
+    library = getattr(sys, "_MEIPASS", None) or sysconfig.get_path("stdlib")  # a bundle has its own
+    ours = file.startswith((library, str(Path(__file__).parents[2])))
     listed = sys.modules.get(members.get("__name__", "")) is module
     return listed and Path(file).is_absolute() and not (installed or ours)
