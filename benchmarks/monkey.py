@@ -179,6 +179,7 @@ def play(seed, count):
             turn()
             print(json.dumps(found | {"closed": time.time()}), flush=True)
             turns.stop()
+            QTimer.singleShot(1000 * HUNG_SECONDS, lambda: os._exit(1))
             faulthandler.dump_traceback_later(LONGEST_CLOSE)
             window.close()
             return

@@ -102,6 +102,16 @@ def test_the_window_comes_back_if_a_save_fails(launch, hold, monkeypatch):
     user.wait(lambda: "Cannot create the folder" in user.banner)
 
 
+def test_a_file_that_fails_to_open_does_not_bring_the_window_back(launch, hold):
+    user, closed = launch(), []
+    hold(session, "open_snapshot")
+    user.window.closed.connect(lambda: closed.append(True))
+    user.window.open("absent.jdrl")
+    user.window.close()
+    hold.release.set()
+    user.wait(lambda: closed)
+
+
 def test_a_slow_task_holds_up_neither_the_form_nor_stop(launch, hold):
     user = launch()
     hold(form, "prepare")

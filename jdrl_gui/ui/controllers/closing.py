@@ -10,7 +10,7 @@ from jdrl_gui.ui.state.session import Session
 from jdrl_gui.ui.workers.stream import Stream
 
 _LOOK_EVERY_MS = 20
-_GRACE_MS = 800  # for an export that is nearly done
+_GRACE_MS = 700  # for an export that is nearly done
 
 
 class Closing(QObject):
@@ -19,7 +19,8 @@ class Closing(QObject):
         self._session, self._seeds, self._window = session, seeds, window
         self._watch, self._waited = QTimer(self, interval=_LOOK_EVERY_MS), QElapsedTimer()
         self._watch.timeout.connect(self._look)
-        session.jobs.failed.connect(self._come_back)
+        session.jobs.save_failed.connect(self._come_back)
+        session.jobs.failed.connect(self._tell)
         session.training_failed.connect(self._come_back)
 
     def allows(self) -> bool:
@@ -46,9 +47,13 @@ class Closing(QObject):
         if self._waited.hasExpired(_GRACE_MS):
             self._seeds.abandon()
             for news in self._session.jobs.cancel_all_but_saving():
-                print(f"jdrl: {news} was cancelled, as the window closed.", file=sys.stderr)
+                self._tell(f"{news} was cancelled, as the window closed.")
         if self._idle:
             self._window.close()
+
+    def _tell(self, message: str) -> None:
+        if self._watch.isActive():
+            print(f"jdrl: {message}", file=sys.stderr)
 
     def _come_back(self) -> None:
         """The banner says why, and the run can still be saved elsewhere."""

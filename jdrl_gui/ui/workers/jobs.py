@@ -20,6 +20,7 @@ class _Job:
 
 class Jobs(Background):
     noted = Signal(str)
+    save_failed = Signal()
 
     def start(
         self, news: str, work: Callable[[], T], then: Callable[[T], object], saves: bool = False
@@ -38,3 +39,8 @@ class Jobs(Background):
         jobs = [each for each in self._wanted if isinstance(each, _Job)]
         self._wanted = [each for each in jobs if each.saves]
         return [each.news for each in jobs if not each.saves]
+
+    def _fail(self, ticket: object, message: str) -> None:
+        super()._fail(ticket, message)
+        if isinstance(ticket, _Job) and ticket.saves:
+            self.save_failed.emit()

@@ -26,6 +26,6 @@ class Stream(Background):
         self._wanted = []
         self._submit(object(), run)
 
-    def _fail(self, message: str) -> None:
-        super()._fail(message)
+    def _fail(self, ticket: object, message: str) -> None:
+        super()._fail(ticket, message)
         self.finished.emit()

@@ -71,10 +71,10 @@ class Background(QObject):
         except Cancelled:
             return
         except FAULTS as error:
-            last = partial(self._fail, describe(error))
+            last = partial(self._fail, ticket, describe(error))
         send(lambda: self._end(ticket, last))
 
-    def _fail(self, message: str) -> None:
+    def _fail(self, ticket: object, message: str) -> None:
         self.failed.emit(message)
 
     def _end(self, ticket: object, last: Callable[[], object]) -> None:
