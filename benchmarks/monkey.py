@@ -81,7 +81,7 @@ def play(seed, count):
                     f"({time.thread_time() - worked:.2f} s busy)",
                     seed,
                     doing,
-                    stacks.most_common(2),
+                    stacks.copy().most_common(2),
                 ]
             )
         stacks.clear()
