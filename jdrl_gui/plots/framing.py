@@ -9,6 +9,7 @@ from jdrl_gui.analysis.pairs import leading_pairs
 from jdrl_gui.analysis.state_measures import Pair
 from jdrl_gui.analysis.survey import PLANE_CELLS
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.machine.libraries import preload_for_views
 from jdrl_gui.envs.moves import return_bounds
 from jdrl_gui.plots.choices import MapSlice
 from jdrl_gui.plots.focus import Focus, Showing, usual_showing
@@ -82,6 +83,8 @@ def zoomed(framing: Framing, focus: Focus, factor: float) -> Framing:
 
 def warmed(snapshot: Snapshot) -> Snapshot:
     """With what the first picture of it needs worked out, so that a worker can do that."""
+    if not snapshot.setup.kind.iterates:  # JIPE's first picture needs none of them
+        preload_for_views()
     _ = opening_step(snapshot), snapshot.model.study
     overview(snapshot, None, None, usual_showing(snapshot))
     return snapshot

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from jdrl_gui.base.errors import JdrlError, unknown_name
-from jdrl_gui.base.machine.torch_loading import preload_torch
+from jdrl_gui.base.machine.libraries import preload_torch
 from jdrl_gui.envs.gym.user_modules import Lacking, find_object, import_module, is_object, module_of
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator

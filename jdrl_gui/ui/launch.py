@@ -6,9 +6,8 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from PySide6.QtWidgets import QApplication
 
 from jdrl_gui.base.errors import JdrlError, describe, unknown_name
 from jdrl_gui.base.files import write_atomically
+from jdrl_gui.base.machine.libraries import preload_for_views
 from jdrl_gui.base.machine.signals import on_interrupt
 from jdrl_gui.runs.inputs import is_mdp, is_policy
 from jdrl_gui.runs.preparing import prepare
@@ -118,7 +118,7 @@ def _run(window: Window) -> None:
     sys.excepthook = lambda _, error, __: window.session.failed.emit(describe(error))
     precedence, usual = Precedence(), warnings.showwarning
     warnings.showwarning = partial(_show_warning, window, usual)
-    QTimer.singleShot(_SETTLED_MS, window, lambda: Stream(window).start(_libraries))
+    QTimer.singleShot(_SETTLED_MS, window, lambda: Stream(window).start(preload_for_views))
     window.closed.connect(application().exit, Qt.ConnectionType.QueuedConnection)
     try:
         with on_interrupt(lambda _: QTimer.singleShot(0, window.close)):
@@ -136,11 +136,6 @@ def _show_warning(window: Window, usual: Callable[..., None], *warning: Any) -> 
     usual(*warning)
     if warning[1] is UserWarning and Path(warning[2]).is_relative_to(Path(__file__).parents[1]):
         window.session.warned.emit(str(warning[0]))
-
-
-def _libraries() -> Iterator[object]:
-    """Or else the first view to need one would load it on the window's thread."""
-    return map(import_module, ("scipy.special", "scipy.ndimage", "contourpy"))
 
 
 def _leave_behind_unwanted_work() -> None:

@@ -233,6 +233,7 @@ class Workspaces(QMainWindow):
         for pane in self.panes.values():
             pane.content.rest()
             pane.content.hide()
+        for pane in self.panes.values():  # each that leaves resizes the others
             pane.setFloating(False)
             self.removeDockWidget(pane)
         yield

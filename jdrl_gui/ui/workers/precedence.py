@@ -11,11 +11,10 @@ import time
 from PySide6.QtCore import QTimer
 
 _BEAT_MS, _SWITCH_SECONDS = 20, 5e-5
-# Past the second, the window is waiting for something else, perhaps for a worker's lock.
-_BEHIND_SECONDS, _GIVE_UP_SECONDS = 0.04, 1.0
+_BEHIND_SECONDS, _GIVE_UP_SECONDS, _LOOK_SECONDS = 0.04, 1.0, 0.02
 
 _beat = threading.Condition()
-_beat_at = -_GIVE_UP_SECONDS
+_beat_at = _blocked_at = -_GIVE_UP_SECONDS
 
 
 class Precedence(QTimer):
@@ -25,19 +24,32 @@ class Precedence(QTimer):
         super().__init__(interval=_BEAT_MS)
         self._usual = sys.getswitchinterval()
         sys.setswitchinterval(_SWITCH_SECONDS)
+        sys.meta_path.insert(0, self)
         self.timeout.connect(_note_a_beat)
         self.start()
 
     def end(self) -> None:
         self.stop()
         sys.setswitchinterval(self._usual)
+        sys.meta_path.remove(self)
+
+    def find_spec(self, *_: object) -> None:
+        """Finds nothing, but lets a worker give way between the modules of a long import."""
+        if threading.current_thread() is not threading.main_thread():
+            give_way()
 
 
 def give_way() -> bool:
     """For a worker to call often. Always true."""
-    if _BEHIND_SECONDS < (late := time.monotonic() - _beat_at) < _GIVE_UP_SECONDS:
+    global _blocked_at
+    while _BEHIND_SECONDS < time.monotonic() - (late := _beat_at) < _GIVE_UP_SECONDS:
+        if late == _blocked_at:
+            break
+        worked = time.process_time()
         with _beat:
-            _beat.wait(_GIVE_UP_SECONDS - late)
+            _beat.wait(_LOOK_SECONDS * (_beat_at == late))
+        if time.process_time() < worked + _LOOK_SECONDS / 20:
+            _blocked_at = late  # the window is waiting too, perhaps for this worker's lock
     return True
 
 
