@@ -85,6 +85,6 @@ def warmed(snapshot: Snapshot) -> Snapshot:
     """With what the first picture of it needs worked out, so that a worker can do that."""
     if not snapshot.setup.kind.iterates:  # JIPE's first picture needs none of them
         preload_for_views()
-    _ = opening_step(snapshot), snapshot.model.study
+    _ = opening_step(snapshot), snapshot.model.study, snapshot.setup.understood
     overview(snapshot, None, None, usual_showing(snapshot))
     return snapshot

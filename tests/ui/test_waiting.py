@@ -1,17 +1,24 @@
 """The window goes on while a worker is held, and closes without it."""
 
+import sys
 import threading
+import traceback
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 import jdrl_gui
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import Cancelled, carry_on, watched
+from jdrl_gui.figures.export import picture
 from jdrl_gui.runs import checkpoint
 from jdrl_gui.runs.storage.lock import read_status
 from jdrl_gui.runs.training import Training
+from jdrl_gui.ui.cards import frontier
+from jdrl_gui.ui.cards.card import Card
 from jdrl_gui.ui.panels import form
 from jdrl_gui.ui.state import session
+from jdrl_gui.ui.workers import precedence
 from tests.ui.user import HUNG_MS
 
 TABULAR = {"env": "windy-gridworld", "agent": "joint-dvtd", "steps": 10**11}
@@ -135,3 +142,48 @@ def test_an_opened_mdp_says_how_it_was_read(launch):
     )
     assert "Should it be 'home'?" in user.banner
     assert "'why' is ignored" in user.badges["How it was read"]
+
+
+def test_the_episodes_behind_choice_by_earnings_are_played_in_the_background(launch, hold):
+    user = launch("example:ventures")
+    hold(frontier, "arrivals")
+    user.turn_to("decide")
+    user.show("frontier")
+    user.wait(hold.entered.is_set)
+    card = user.views.frontier.earned
+    assert card.plot.note == "Playing episodes…"
+    hold.release.set()
+    user.wait(lambda: card.chart)
+    assert {key.label for key in card.plot.keys} <= set(user.focus.actions)
+
+
+def test_no_view_is_drawn_while_the_docks_are_rearranged(launch, monkeypatch):
+    user, drawn = launch(), []
+    monkeypatch.setattr(Card, "display", lambda card, _: drawn.append(card.view))
+    user.window.workspaces.reset()
+    assert drawn == []
+    user.wait(lambda: "marginals" in drawn)
+
+
+def test_a_worker_gives_way_before_each_module_that_it_imports(qapp, monkeypatch, tmp_path):
+    for name, text in (("outer_module", "import inner_module"), ("inner_module", "")):
+        (tmp_path / f"{name}.py").write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    given, own = [], precedence.Precedence()
+    monkeypatch.setattr(precedence, "give_way", lambda: given.append(threading.current_thread()))
+    worker = threading.Thread(target=import_module, args=["outer_module"])
+    worker.start()
+    worker.join()
+    own.end()
+    assert given.count(worker) == 2
+    assert own not in sys.meta_path
+
+
+def test_a_figure_can_be_cancelled_while_matplotlib_is_at_work(launch):
+    def wanted():
+        return not any("matplotlib" in each.filename for each in traceback.extract_stack())
+
+    focus = launch().focus
+    picture(focus, "marginals", "single", 50)
+    with watched(wanted), pytest.raises(Cancelled):
+        picture(focus, "marginals", "single", 50)

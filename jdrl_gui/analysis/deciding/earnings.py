@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jdrl_gui.base.arrays import Array, merged_rows, up_to_rounding
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
 
@@ -28,11 +29,12 @@ class Arrivals(NamedTuple):
         return Arrivals(*(each[self.places == place] for each in self))
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=3)  # the policy on show, the next, and an export's
 def arrivals(task: Simulator, policy: Policy, gamma: float) -> Arrivals:
     rng = np.random.default_rng(0)
     states, earned, seen = task.start(EPISODES, rng), np.zeros(EPISODES), []
     for step in range(LONGEST):
+        carry_on()
         draws = rng.random((len(states), 1 + task.draw_count))
         actions, places = policy.act(states, draws[:, 0]), task.places(states)
         keys = np.column_stack([places, actions, up_to_rounding(earned)])

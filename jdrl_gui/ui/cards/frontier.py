@@ -1,14 +1,19 @@
 """The two ways to choose how cautious the policy is: a point of the frontier, and a slider."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QSlider, QWidget
 
+from jdrl_gui.analysis.deciding.earnings import arrivals
 from jdrl_gui.analysis.deciding.frontier import LEVELS, Frontier, find_frontier, usual_levels
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.plot import notice
 from jdrl_gui.plots.views.deciding.frontier import places, share
+from jdrl_gui.plots.views.registry import VIEWS
+from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.ui.cards.card import Card, Composite
 from jdrl_gui.ui.cards.marginals import LevelBox
 from jdrl_gui.ui.painting import style
@@ -52,6 +57,38 @@ class FrontierCard(Card):
         )
 
 
+class EarnedCard(Card):
+    """Plays its episodes in the background. Meanwhile a run's last policy stays on show."""
+
+    def __init__(self) -> None:
+        super().__init__("earned")
+        self.stream = Stream(self)
+        self.stream.arrived.connect(self._keep)
+        self._played: Snapshot | None = None
+
+    def redraw(self) -> None:
+        focus, played, view = self.focus, self._played, VIEWS[self.view]
+        assert focus is not None
+        if view.unmet_need(focus):
+            super().redraw()
+            return
+        if not (self.stream.busy or (played and played.policy is focus.snapshot.policy)):
+            self.stream.start(partial(_play, focus.snapshot))
+        if played and played.setup is focus.snapshot.setup:
+            self.display(view.plots(replace(focus, snapshot=played), self.canvas())[0])
+        else:
+            self.display(notice(view.title, "Playing episodes…", self.canvas()))
+
+    def _keep(self, played: Snapshot) -> None:
+        self._played = played
+        self.refresh()
+
+
+def _play(snapshot: Snapshot) -> list[Snapshot]:
+    arrivals(snapshot.simulator, snapshot.policy, snapshot.setup.settings.gamma)
+    return [snapshot]
+
+
 class LevelSlider(QWidget):
     chosen = Signal(float)
 
@@ -91,7 +128,7 @@ class RiskChooser(Composite):
 
     def __init__(self, pointer: Pointer) -> None:
         super().__init__("frontier", "Click a point to make it the policy.", "Choose by risk")
-        self.level, self.frontier, self.earned = LevelSlider(), FrontierCard(), Card("earned")
+        self.level, self.frontier, self.earned = LevelSlider(), FrontierCard(), EarnedCard()
         self.controls.addWidget(LevelBox(pointer))
         self.column.addWidget(self.level)
         for card in (self.frontier, self.earned):
@@ -101,6 +138,7 @@ class RiskChooser(Composite):
         self._planned: tuple[object, ...] = ()
         self._frontier: Frontier | None = None
         self.stream.arrived.connect(self._keep)
+        self.earned.stream.failed.connect(self.stream.failed)
         self.level.chosen.connect(self.chosen)
         self.frontier.chosen.connect(self.chosen)
 

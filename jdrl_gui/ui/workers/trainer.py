@@ -8,6 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QThread, Signal
 
 from jdrl_gui.base.errors import FAULTS, TrainingError, describe
+from jdrl_gui.base.machine.libraries import preload_for_views
 from jdrl_gui.base.waiting import Cancelled, watched
 from jdrl_gui.runs.progress import Progress
 from jdrl_gui.runs.resuming import Resumption
@@ -77,6 +78,8 @@ class Trainer(QThread):
         try:
             with watched(give_way, self._tell):
                 with watched(lambda: not self._stopping):  # nothing has been learned yet
+                    preload_for_views()
+                    _ = self.setup.understood
                     self._training = Training(self.setup, self.folder, self._resumed)
                 self._train(self._training)
         except Cancelled:
