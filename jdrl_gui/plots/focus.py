@@ -231,6 +231,7 @@ class Focus:
             showing=usual_showing(other),
             truth=self.rival_truth,
             truth_step=None,
+            why=Why(),
         )
 
     @property

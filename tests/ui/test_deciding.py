@@ -86,6 +86,31 @@ def test_a_box_shows_what_its_episodes_have_in_common(launch, jdrl):
     assert (shares["old: ends in dies"], shares["old: ends in lives"]) == (1, 0)
 
 
+def test_the_first_box_follows_the_level_of_risk(launch):
+    user = launch("example:two-drugs")
+    user.pick_pair("old", "new")
+    user.window.arranging.reveal("decide", "region")
+    settled(user)
+    assert "old earns 0 or less: a chance of 20%" in user.views.region.caption.note
+    user.window.pointer.viewpoint.set_level(0.25)
+    settled(user)
+    assert "old earns 1 or less: a chance of 100%" in user.views.region.caption.note
+
+
+def test_a_compared_law_does_not_show_the_box_and_the_point_of_this_one(launch):
+    user = launch("example:gusty-cartpole")
+    views = user.views
+    user.window.comparing.compare_with("example:gusty-cartpole")
+    user.wait(lambda: user.focus.comparison)
+    user.commands.flat.setChecked(True)
+    user.window.workspaces.reveal("region")
+    user.wait(lambda: (why := views.joint.focus.why).traits and why.episodes)
+    settled(user)
+    for chart, count in ((views.joint.plot.body, 1), (views.rival.plot.body, 0)):
+        assert sum(line.colour.startswith("accent@") for line in chart.lines) == count
+        assert sum(each.colour == "paper@0" for each in chart.markers) == count
+
+
 def test_a_learned_law_gives_way_to_the_true_one(launch):
     user = launch("example:gusty-cartpole")
     user.click(user.views.joint.body)

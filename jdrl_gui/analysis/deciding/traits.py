@@ -52,6 +52,7 @@ class Trait(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Traits:
+    region: Region
     chance: float
     """Of the region."""
     counts: tuple[int, int]
@@ -88,10 +89,10 @@ def arriving_traits(
                     every = batch.sources.replay(row)
                     facts.append(_facts(task, [every[each] for each in pair], problem.per_action))
             if not kernel:
-                yield replace(_compared(chance, *read), complete=False)
+                yield replace(_compared(region, chance, *read), complete=False)
         if tuple(map(len, read)) == wanted_by_side:
             break
-    yield _compared(chance, *read)
+    yield _compared(region, chance, *read)
 
 
 def _own_rollouts(law: TrueLaw) -> Iterator[SampleLaw]:
@@ -154,13 +155,13 @@ def _moves(task: Simulator, episode: Episode) -> Iterator[str]:
         yield f"plays {task.action_labels[action]} in {task.space.format(state)}"
 
 
-def _compared(chance: float, inside: list[Facts], outside: list[Facts]) -> Traits:
+def _compared(region: Region, chance: float, inside: list[Facts], outside: list[Facts]) -> Traits:
     counts, keys = (
         (len(inside), len(outside)),
         list({key: 0 for x in inside + outside for key in x}),
     )
     if not inside:
-        return Traits(chance, counts, [])
+        return Traits(region, chance, counts, [])
     tables = [
         np.array([[x.get(key, 0.0) for key in keys] for x in side]) for side in (inside, outside)
     ]
@@ -174,4 +175,4 @@ def _compared(chance: float, inside: list[Facts], outside: list[Facts]) -> Trait
         rest, merits, luck = own * np.nan, own * shares, 0.5
     order = np.argsort(-merits.round(9), kind="stable")
     found = [Trait(*keys[int(x)], float(own[x]), float(rest[x])) for x in order if merits[x] > luck]
-    return Traits(chance, counts, found)
+    return Traits(region, chance, counts, found)

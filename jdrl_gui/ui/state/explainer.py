@@ -32,6 +32,7 @@ class Explainer(QObject):
         self._subject: tuple[object, ...] = ()
         self._replayed: TrueLaw | None = None
         self._read: TrueLaw | None = None
+        self._level: float | None = None
         self._position, self._plays_on_arrival = 0.0, False
         self._rest = QTimer(self, singleShot=True, interval=_REST_MS)
         self._rest.timeout.connect(self._catch_up)
@@ -61,6 +62,8 @@ class Explainer(QObject):
         if subject[1:] != self._subject[1:] or subject[0] is not self._subject[0]:
             self._forget()
             self._subject = subject
+        if focus.risk.level != self._level and not self.why.region:  # it sets the first box
+            self._level, self._read = focus.risk.level, None
         if self._on and focus.truth and {self._replayed, self._read} != {focus.truth}:
             self._rest.start()
         return replace(focus, why=self.why)

@@ -16,12 +16,9 @@ _ROW, _COLUMN, _SMALL = 19.0, 62.0, FONT - 1
 
 
 def region(focus: Focus, canvas: Canvas) -> Plot:
-    traits, (first, second), (left, right, bottom, top) = (
-        focus.why.traits,
-        focus.pair_names,
-        focus.region,
-    )
+    traits, (first, second) = focus.why.traits, focus.pair_names
     assert traits is not None
+    left, right, bottom, top = traits.region
     shown = traits.found[: max(int(canvas.height / _ROW) - 1, 1)]
     edges = canvas.width - _COLUMN - 6, canvas.width - 6
     headings = zip(edges, ("these", "the rest"), strict=True) if shown else ()

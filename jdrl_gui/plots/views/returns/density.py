@@ -55,7 +55,7 @@ def density(focus: Focus, canvas: Canvas) -> Plot:
         sampled, sizes = focus.check.points(focus.pair)
         markers.append(Markers(sampled[:, 0], sampled[:, 1], joint.ROLLOUT_COLOUR, sizes))
     if canvas.live and focus.why.traits:
-        left, right, bottom, top = np.clip(focus.region, low, high)
+        left, right, bottom, top = np.clip(focus.why.traits.region, low, high)
         room = 0.012 * span * (not focus.why.region)  # its edge passes through outcomes
         x, y = box(left - room, bottom - room, right - left + 2 * room, top - bottom + 2 * room).T
         lines.append(Line(x, y, "accent@0.7", 1.0, fill="accent@0.06", closed=True))
