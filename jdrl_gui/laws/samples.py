@@ -96,11 +96,28 @@ class SampleLaw(Law):
 
     def marginal(self, action: int) -> Distribution:
         self.require(action)
-        return self._atoms(self.returns[:, action])
+        return self._marginals[action]
 
     def gap(self, first: int, second: int) -> Distribution:
         self.require(first, second)
-        return self._atoms(gaps_of(self.returns[:, [first, second]]))
+        if (first, second) not in self._gaps:
+            self._gaps[first, second] = self._atoms(gaps_of(self.returns[:, [first, second]]))
+        return self._gaps[first, second]
+
+    def prepare(self, first: int, second: int) -> None:
+        """Do the sorting that this pair's views need, so that drawing them is quick."""
+        marginals = map(self.marginal, np.flatnonzero(self.available).tolist())
+        for each in (*marginals, self.gap(first, second)):
+            each.std  # noqa: B018
+        self.correlation_error  # noqa: B018
+
+    @cached_property
+    def _marginals(self) -> list[Distribution]:
+        return list(map(self._atoms, self.returns.T))
+
+    @cached_property
+    def _gaps(self) -> dict[tuple[int, int], Distribution]:
+        return {}
 
     def _atoms(self, values: Array) -> Distribution:
         return Distribution(np.full(self.count, 1 / self.count), values, count=self.count)

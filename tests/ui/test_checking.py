@@ -1,3 +1,4 @@
+import threading
 import time
 
 import numpy as np
@@ -8,6 +9,7 @@ from PySide6.QtTest import QTest
 
 import jdrl_gui
 from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.laws.distribution import Steps
 from jdrl_gui.truth.rollouts import arriving_rollouts
 from tests.oracles import DATA
 
@@ -42,6 +44,23 @@ def test_rollouts_fill_in_follow_the_pointer_and_can_be_cancelled(launch, monkey
     user.press(user.commands.rollouts)
     assert user.focus.check is None
     assert not user.window.checker.stream.busy
+
+
+def test_rollouts_are_sorted_before_they_reach_the_window(launch, monkeypatch):
+    user, sort, sorted_here = launch("example:gusty-cartpole"), Steps.of, []
+
+    def noted(values, weights):
+        if threading.current_thread() is threading.main_thread():
+            sorted_here.append(len(values))
+        return sort(values, weights)
+
+    monkeypatch.setattr(Steps, "of", noted)
+    user.window.checker.set_count(1234)
+    user.press(user.commands.rollouts)
+    user.wait(lambda: count_of(user) == 1234)
+    user.settle()
+    assert user.views.marginals.focus.check.rollouts.count == 1234
+    assert 1234 not in sorted_here
 
 
 def test_a_click_on_the_worst_point_moves_the_cursor_there(launch):

@@ -73,7 +73,7 @@ class Checker(QObject):
 
         def work() -> Iterator[SampleLaw]:
             for rollouts in arriving_rollouts(problem, focus.state, count):
-                _ = rollouts.correlation_error  # which is kept, and is too slow for a redraw
+                rollouts.prepare(*focus.pair)
                 yield rollouts
 
         self.stream.start(work)
