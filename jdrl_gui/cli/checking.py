@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.envs.stateful.branching import check_branching
+from jdrl_gui.envs.stateful.branching import BranchingCheck
 from jdrl_gui.runs.preparing import prepare
 
 
 def check_task(env: str, env_args: Mapping[str, str], steps: int, seed: int) -> str:
     """What was found, if the task passes."""
     task = prepare({"env": env, "agent": "c51", "env_args": env_args}).simulator
-    verdict = check_branching(task, steps, seed)
+    verdict = BranchingCheck(task, steps, seed).verdict()
     if verdict.fault:
         raise JdrlError(f"{env} cannot be branched faithfully. {verdict.fault}")
     way = "saving and restoring its state" if verdict.restores else "seeded replay"

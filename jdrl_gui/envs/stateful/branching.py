@@ -6,8 +6,9 @@ one with another history that loads each of its snapshots. All must agree, throu
 """
 
 import math
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,15 +43,55 @@ class Verdict:
     drew: bool = True
 
 
-def check_branching(
-    simulator: Simulator, steps: int = STEPS, seed: int = 0, seconds: float = math.inf
-) -> Verdict:
-    """It stops early once it has taken so many `seconds` of the processor."""
-    deadline = time.thread_time() + seconds
+class BranchingCheck:
+    """Once cancelled it goes on from where it was, or a moving pointer would restart it for ever.
+
+    It stops early when it has taken so many `seconds` of the processor.
+    """
+
+    def __init__(
+        self, simulator: Simulator, steps: int = STEPS, seed: int = 0, seconds: float = math.inf
+    ) -> None:
+        self._asked, self._seconds, self._lock = (simulator, steps, seed), seconds, threading.Lock()
+        self._begin()
+
+    def verdict(self) -> Verdict:
+        while True:
+            with self._lock:
+                if self._so_far and self._left is None:
+                    return self._so_far
+                step = self._so_far.steps if self._so_far else 0
+                carry_on(f"Checking that the task can branch: step {step:,}")
+                self._advance()
+
+    def _begin(self) -> None:
+        self._left: Iterator[Verdict | None] | None = _verdicts(*self._asked)
+        self._so_far: Verdict | None = None
+        self._spent = 0.0
+
+    def _advance(self) -> None:
+        assert self._left is not None
+        started = time.thread_time()
+        try:
+            self._so_far = next(self._left)
+        except StopIteration:
+            self._left = None
+        except BaseException:  # which has ended the generator
+            self._begin()
+            raise
+        self._spent += time.thread_time() - started
+        if self._so_far and self._spent > self._seconds:
+            self._left = None
+
+
+def _verdicts(simulator: Simulator, steps: int, seed: int) -> Iterator[Verdict | None]:
+    """None while the instances are made, and then the verdict so far at each step."""
     rng, actions = np.random.default_rng(seed), len(simulator.actions)
-    reference, twin, branched, loaded = (
-        simulator.stateful_env() or _ArrayEnv(simulator) for _ in range(4)
-    )
+    instances: list[StatefulEnv] = []
+    for _ in range(4):
+        instances.append(simulator.stateful_env() or _ArrayEnv(simulator))
+        yield None
+    reference, twin, branched, loaded = instances
     restores, episodes, drew, fault = reference.restores, 0, False, ""
     longest = min(simulator.time_limit, max(2 * steps // 3, 1))
     trajectory: Trajectory | None = None
@@ -67,9 +108,7 @@ def check_branching(
             trajectory.replay(env)
 
     for step in range(steps + 1):
-        carry_on(f"Checking that the task can branch: step {step:,}")
-        if time.thread_time() > deadline:
-            return Verdict(step, episodes, restores, fault, drew)
+        yield Verdict(step, episodes, restores, fault, drew)
         # Unseeded chance may show first in a branch, so after a fault the twins play on alone.
         playing = {"reference": reference, "twin": twin} | ({} if fault else {"branched": branched})
         if trajectory is None:
@@ -110,7 +149,7 @@ def check_branching(
                 fault += f" The wrapper {' and '.join(suspects)} keeps state of its own."
             if role == "twin":
                 break
-    return Verdict(steps, episodes, restores, fault, drew)
+    yield Verdict(steps, episodes, restores, fault, drew)
 
 
 def play_randomly(

@@ -3,7 +3,6 @@
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.conditioning import Conditioning
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.simulator import Outcome, Simulator
-from jdrl_gui.envs.stateful.branching import SHORT_SECONDS, SHORT_STEPS, check_branching
+from jdrl_gui.envs.stateful.branching import SHORT_SECONDS, SHORT_STEPS, BranchingCheck
 from jdrl_gui.envs.stateful.instances import Instances, Job, Lease
 from jdrl_gui.envs.stateful.states import ObservedStates
 from jdrl_gui.envs.stateful_env import (
@@ -43,6 +42,7 @@ class StatefulSimulator(Simulator):
 
     def __init__(self) -> None:
         self.instances = Instances(self)
+        self._branching = BranchingCheck(self, SHORT_STEPS, seconds=SHORT_SECONDS)
 
     @abstractmethod
     def stateful_env(self) -> StatefulEnv: ...
@@ -62,9 +62,9 @@ class StatefulSimulator(Simulator):
                 f"{self._fault} The c51 agent can still learn it."
             )
 
-    @cached_property
+    @property
     def _fault(self) -> str:
-        return check_branching(self, SHORT_STEPS, seconds=SHORT_SECONDS).fault
+        return self._branching.verdict().fault
 
     def cause(self, state: EnvState, action: int, draws: Array) -> Hashable:
         """Steps with equal causes have one outcome, which is computed once."""

@@ -1,7 +1,9 @@
 import csv
+import itertools
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +15,11 @@ import jdrl_gui
 from jdrl_gui import JdrlError
 from jdrl_gui.agents.deep.experience.collector import Steps
 from jdrl_gui.agents.deep.experience.replay import Replay, replay_bytes
+from jdrl_gui.base.waiting import Cancelled, watched
 from jdrl_gui.envs.atari.console import SmallConsole, frame_actions
 from jdrl_gui.envs.atari.simulator import PONG_TWINS
 from jdrl_gui.envs.returns import play_returns
+from jdrl_gui.envs.stateful.branching import BranchingCheck
 from jdrl_gui.envs.stateful.pixels import shrink
 from jdrl_gui.reproduce.pong import rally
 from jdrl_gui.runs.preparing import prepare
@@ -72,6 +76,21 @@ def test_check_env_catches_ales_own_sticky_actions(jdrl):
     )
     assert code == 2
     assert "At step " in errors
+
+
+def test_a_check_that_is_often_cancelled_loads_each_console_once_and_ends_the_same(monkeypatch):
+    asked = {"env": "ALE/Pong-v5", "agent": "c51", "env_args": {"native_sticky": True}}
+    task, loads = prepare(asked).simulator, []
+    unbroken, load = BranchingCheck(task, 100).verdict(), task.stateful_env
+    monkeypatch.setattr(task, "stateful_env", lambda: loads.append(0) or load())
+    check, verdicts, wanted = BranchingCheck(task, 100), [], itertools.cycle([1, 1, 1, 1, 0])
+    for _ in range(40):
+        with suppress(Cancelled), watched(wanted.__next__):
+            verdicts.append(check.verdict())
+    assert unbroken.fault
+    assert set(verdicts) == {unbroken}
+    assert len(verdicts) < 20
+    assert len(loads) == 4
 
 
 def test_ales_own_sticky_actions_follow_the_games_seed():
