@@ -106,6 +106,7 @@ def test_a_compared_law_does_not_show_the_box_and_the_point_of_this_one(launch):
     user.window.workspaces.reveal("region")
     user.wait(lambda: (why := views.joint.focus.why).traits and why.episodes)
     settled(user)
+    assert "a true chance of" in views.region.caption.note  # as the law on show is the learned one
     for chart, count in ((views.joint.plot.body, 1), (views.rival.plot.body, 0)):
         assert sum(line.colour.startswith("accent@") for line in chart.lines) == count
         assert sum(each.colour == "paper@0" for each in chart.markers) == count

@@ -51,7 +51,8 @@ def region(focus: Focus, canvas: Canvas) -> Plot:
     if focus.why.region:
         where = f"{first} earns {number(left)} to {number(right)}"
         where += f", and {second} {number(bottom)} to {number(top)}"
-    note = f"Where {where}: a chance of {percent(traits.chance)}."
+    chance = "chance" if focus.showing == "true" else "true chance"
+    note = f"Where {where}: a {chance} of {percent(traits.chance)}."
     if traits.counts[0]:
         note += (
             f" Pairs of episodes read: {traits.counts[0]:,} there, and {traits.counts[1]:,} others"
