@@ -1,5 +1,6 @@
 """ALE's games, from pixels."""
 
+import threading
 import warnings
 from collections.abc import Callable, Hashable
 from dataclasses import replace
@@ -68,7 +69,8 @@ class Atari(StatefulSimulator):
         first = self.stateful_env()
         self.actions = tuple(button.name for button in first.buttons)
         self._stickiness = first.stickiness
-        self.instances.idle.append(first)
+        # Kept for drawing, so that the window's thread never has to load a game.
+        self._display, self._drawing = first, threading.Lock()
 
     def stateful_env(self) -> Console:
         return self.maker()()
@@ -85,19 +87,17 @@ class Atari(StatefulSimulator):
     def _draw(self, state: Array, action: int | None) -> Scene | None:
         if state[0].saved is None:
             return None
-        lease = self.instances.lease()
-        assert isinstance(lease.env, Console)
-        screen = lease.env.screen(state[0].saved)
+        with self._drawing:
+            screen = self._display.screen(state[0].saved)
         width, height = _PIXEL_WIDTH * screen.shape[1], screen.shape[0]
         return Scene(width, height, [Picture(opaque(screen), 0, 0, width, height, smooth=False)])
 
     def _pong_ball(self, state: Array) -> tuple[float, float] | None:
         if state[0].saved is None:
             return None
-        lease = self.instances.lease()
-        assert isinstance(lease.env, Console)
-        lease.env.restore(state[0].saved)
-        x, y = lease.env.ale.getRAM()[[49, 54]].tolist()
+        with self._drawing:
+            self._display.restore(state[0].saved)
+            x, y = self._display.ale.getRAM()[[49, 54]].tolist()
         return (_PIXEL_WIDTH * (x - 48), y - 12.0) if y and 50 < x < 205 else None
 
     def pack(self, states: Array) -> Arrays:

@@ -125,6 +125,15 @@ def test_a_folder_of_roms_is_used_in_silence_and_its_faults_are_named(monkeypatc
         simulator_of("ALE/Qbert-v5")
 
 
+def test_drawing_loads_no_game_while_every_console_is_in_use(monkeypatch):
+    task = simulator_of("ALE/Pong-v5")
+    state = task.start(1, np.random.default_rng(0))[0]
+    task.instances.idle.clear()
+    monkeypatch.setattr(task, "stateful_env", None)
+    [picture] = task.presentation.draw(state, None).items
+    assert len(np.unique(picture.pixels.reshape(-1, 4), axis=0)) > 2
+
+
 def test_branches_stepped_together_match_those_stepped_alone():
     task, rng = simulator_of("ALE/Pong-v5"), np.random.default_rng(0)
     states = task.start(1, rng).repeat(4, axis=0)
