@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from driver import APP, open_window, rest, wait_for
+from driver import APP, close_window, open_window, rest, wait_for
 
 import jdrl_gui
 
@@ -89,7 +89,7 @@ def replay():
             "longest": round(max(seconds), 3),
             "largest_error": max(errors),
         }
-    window.close()
+    close_window(window)
 
 
 if __name__ == "__main__":

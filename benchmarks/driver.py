@@ -46,6 +46,23 @@ def open_window(**request):
     return window
 
 
+def start_training(window):
+    """The run's thread. The window prepares a run in the background, so `train` returns first."""
+    window.train()
+    while window.session.preparer.busy and not window.session.trainer:
+        rest(0.005)
+    if not window.session.trainer:
+        raise RuntimeError("Training did not start.")
+    return window.session.trainer
+
+
+def close_window(window):
+    """Waits for its threads, which must not outlive the benchmark."""
+    window.session.shut_down(wait=True)
+    APP.processEvents()
+    window.close()
+
+
 class Hand(QObject):
     """Moves the pointer over the state map, or else the episode, and times each move to paint."""
 

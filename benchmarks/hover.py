@@ -9,7 +9,7 @@ import time
 from collections import Counter
 
 import numpy as np
-from driver import Hand, open_window, rest, wait_for
+from driver import Hand, close_window, open_window, rest, start_training, wait_for
 
 from jdrl_gui.ui.cards.card import Card
 from jdrl_gui.ui.painting.chart_widget import ChartWidget
@@ -48,7 +48,7 @@ def profile():
     print(f"the whole move: {np.mean(hand.sweep(400)):.1f} ms")
     for label, total in seconds.most_common():
         print(f"{label}: {1000 * total / 400:.1f} ms")
-    hand.window.close()
+    close_window(hand.window)
 
 
 def training_speeds(hand):
@@ -70,9 +70,8 @@ def measure(task):
     hand = Hand(window)
     hand.sweep(30)
     idle = hand.sweep(400)
-    window.train()
-    wait_for(lambda: window.pointer.focus.snapshot.setup is window.session.trainer.setup)
-    run = window.session.trainer.setup
+    run = start_training(window).setup
+    wait_for(lambda: window.pointer.focus.snapshot.setup is run)
     warm_up = run.settings.steps * run.agent_settings.warm_up_share
     wait_for(lambda: window.pointer.focus.snapshot.step > 1.25 * warm_up)
     first = window.pointer.focus.snapshot.step
@@ -86,7 +85,7 @@ def measure(task):
     }
     still, moving = training_speeds(hand)
     figures |= {"steps_per_second": still, "training_share": moving / still}
-    window.close()
+    close_window(window)
     return {name: round(float(each), 2) for name, each in figures.items()}
 
 

@@ -39,7 +39,7 @@ window.show()
 window.train()
 wait_for(lambda: window.pointer.focus and window.pointer.focus.truth)
 print(int(re.search(r"VmHWM:.*?([0-9]+)", open("/proc/self/status").read())[1]) / 1e6, flush=True)
-window.close()
+close_window(window)
 """
 
 

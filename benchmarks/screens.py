@@ -10,7 +10,7 @@ import sys
 import time
 from pathlib import Path
 
-from driver import Window, rest, wait_for
+from driver import Window, close_window, rest, wait_for
 
 from jdrl_gui.plots.theme import DARK, LIGHT
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, example_names
@@ -64,7 +64,7 @@ def main() -> None:
                 for fault in faults(window):
                     print(f"{name}, {workspace}, {size}: {fault}", flush=True)
                     found += 1
-    window.close()
+    close_window(window)
     print(f"{pictures} pictures, {found} faults")
 
 

@@ -5,7 +5,7 @@ import sys
 import time
 
 import psutil
-from driver import APP, Hand, open_window, rest, wait_for
+from driver import APP, Hand, close_window, open_window, rest, start_training, wait_for
 
 from jdrl_gui.runs.storage.locations import example_names
 
@@ -26,7 +26,7 @@ if __name__ == "__main__":
     settings = {"replay_size": 20_000, "warm_up_share": 1e-5}  # full within the first minute
     window = open_window(steps=100_000_000, settings=settings)
     hand, started = Hand(window), time.monotonic()
-    window.train()
+    start_training(window)
     for part in range(1, 11):
         while time.monotonic() - started < 6 * minutes * part:
             hand.sweep(20)
@@ -41,7 +41,7 @@ if __name__ == "__main__":
         wait_for(lambda shown=shown: window.pointer.newest is not shown)
         if count % len(locations) == 0:
             report(f"{count} runs opened")
-    window.close()
+    close_window(window)
     window.deleteLater()
     del window, hand
     report("closed")

@@ -7,7 +7,7 @@ import io
 import sys
 from pathlib import Path
 
-from driver import Window, rest, wait_for
+from driver import Window, close_window, rest, wait_for
 from PIL import Image, ImageDraw
 from PySide6.QtCore import QBuffer, QPoint, Qt
 from PySide6.QtTest import QTest
@@ -100,7 +100,7 @@ def main(folder: Path) -> None:
     film.shoot(3000)
     film.open("pong")
     film.save(folder / "window.gif")
-    window.close()
+    close_window(window)
 
 
 if __name__ == "__main__":

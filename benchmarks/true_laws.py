@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from driver import APP, open_window, rest, wait_for
+from driver import APP, close_window, open_window, rest, wait_for
 
 import jdrl_gui
 from jdrl_gui.ui.state.cursor import Target
@@ -78,7 +78,7 @@ def pointing():
             "most_ms": max(times),
             "odds": max(errors),
         }
-    window.close()
+    close_window(window)
 
 
 def rollouts():
@@ -95,8 +95,11 @@ def drawing():
     window = open_window()
     mixture = window.pointer.focus
     opened(window, "bandit")
-    atoms, views, times = window.pointer.focus, window.workspace, {}
+    atoms, views, times = window.pointer.focus, window.views, {}
     cards = views.joint, views.marginals, views.cdf, views.gap, views.correlation, views.risk
+    for card in cards:  # no workspace shows them all
+        card.resize(500, 350)
+        card.grab()
     for turn in range(60):
         for name, focus in (("mixture_ms", mixture), ("atoms_ms", atoms)):
             low, high = focus.framing.returns
@@ -107,12 +110,12 @@ def drawing():
             started = time.perf_counter()
             for card in cards:
                 card.show_focus(replace(focus, framing=moved), window.theme)
-            APP.processEvents()
+                card.grab()
             times.setdefault(name, []).append(1000 * (time.perf_counter() - started))
     yield {"atoms": atoms.truth.outcomes.size} | {
         name: np.median(each) for name, each in times.items()
     }
-    window.close()
+    close_window(window)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from driver import open_window, wait_for
+from driver import close_window, open_window, start_training, wait_for
 
 import jdrl_gui
 
@@ -35,7 +35,7 @@ def seconds_without():
 
 def seconds_with(window):
     started = time.perf_counter()
-    window.train()
+    start_training(window)
     wait_for(lambda: window.session.trainer is None)
     return time.perf_counter() - started
 
@@ -51,4 +51,4 @@ if __name__ == "__main__":
     )
     print(f"Training: {without / 4:.1f} s alone and {with_window / 4:.1f} s in the window")
     print(f"In the window it has {without / with_window:.0%} of its speed")
-    window.close()
+    close_window(window)
