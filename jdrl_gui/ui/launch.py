@@ -149,13 +149,21 @@ def _leave_behind_unwanted_work() -> None:
                 os._exit(0)
 
 
+def _is_filling(window: Window) -> bool:
+    pointer = window.pointer
+    seeking = pointer.truths[0].busy or pointer.pending
+    # While a run trains, its truth may never catch up.
+    unknown = pointer.focus and pointer.focus.awaits_truth and not window.session.trainer
+    return window.workspaces.pending or bool(seeking and unknown)
+
+
 def _schedule_screenshot(window: Window, path: Path, after: float) -> list[str]:
     """The list that is returned gathers whatever goes wrong, for nobody is watching."""
     problems: list[str] = []
 
     def take() -> None:
-        if window.workspaces.pending:
-            timer.start(1)
+        if _is_filling(window):
+            timer.start(5)
             return
         try:
             content = QBuffer()

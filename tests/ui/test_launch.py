@@ -15,6 +15,17 @@ usual = Trainer._keep_going
 Trainer._keep_going = lambda self, training: not training.progress.step or usual(self, training)
 main()
 """
+TELLING = """
+import os
+from jdrl_gui.cli import main
+from jdrl_gui.ui.window import Window
+usual, out = Window.grab, open(os.dup(1), "w")
+def grab(self):
+    print(self.pointer.focus.truth is not None, file=out, flush=True)
+    return usual(self)
+Window.grab = grab
+main()
+"""
 
 
 def test_a_screenshot_during_training_closes_the_window_and_saves_the_run(tmp_path):
@@ -27,3 +38,9 @@ def test_a_screenshot_during_training_closes_the_window_and_saves_the_run(tmp_pa
         [run] = tmp_path.glob("data/jdrl/runs/*")
         assert read_status(run) == "stopped"
         assert reopen(run, {}).snapshot.step == jdrl_gui.load(run).step > 0
+
+
+def test_a_screenshot_waits_for_the_true_law():
+    flags = "app example:windy-gridworld --screenshot window.png --after 0"
+    done = subprocess.run([sys.executable, "-c", TELLING, *flags.split()], capture_output=True)
+    assert (done.returncode, done.stdout.strip()) == (0, b"True"), done.stderr
