@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -41,6 +41,16 @@ class Problem:
     """Of the rollouts behind its true law."""
     drawn_start: bool = False
     """Rollouts ignore the state that they are given, and start as the task's episodes do."""
+    horizon: int | None = None
+    """How many rewards count, from the state that is asked about. None is unlimited."""
+    episodic: bool = False
+    """The return ends with the episode: `horizon` is its time limit, and a truncation ends it."""
+
+    def after(self, steps: int) -> Self:
+        """The same question, about a state that is so many steps into its episode."""
+        if not (self.episodic and self.horizon and steps):
+            return self
+        return replace(self, horizon=max(self.horizon - steps, 0))
 
     @property
     def entries(self) -> tuple[str, ...]:

@@ -95,6 +95,8 @@ class Simulator(ABC):
     """Uniforms per step. A task that needs none is deterministic."""
     discount: float
     time_limit: int
+    declares_limit = False
+    """Whether `time_limit` is the environment's or the user's, and not jdrl's own fallback."""
     table: OutcomeTable | None = None
     """A finite task's outcomes, which must be those that `step` plays."""
     needs: Array | None = None

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.errors import FAULTS, JdrlError, blame
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.laws.beliefs import Beliefs
@@ -28,6 +28,8 @@ class Outputs(NamedTuple):
     """[batch, entries, K], as `Beliefs` holds them."""
     per_action: bool = True
     gamma: float | None = None
+    masked: bool | None = None
+    """Whether it was trained with action masks, where that is known."""
 
 
 def as_policy(name: str, task: Simulator, outputs: Outputs) -> Policy:
@@ -90,6 +92,18 @@ def repeatable(name: str, task: Simulator, scores: Reading) -> Reading:
 
     checked(task.raw_observations(task.start(1, np.random.default_rng(0))), _FIRST_REPEATS)
     return checked
+
+
+def blamed(name: str, reading: Reading) -> Reading:
+    def read(observations: list[Any]) -> Array:
+        try:
+            return reading(observations)
+        except JdrlError:
+            raise
+        except FAULTS as error:
+            raise JdrlError(f"The policy {name} failed. {blame(error)}") from error
+
+    return read
 
 
 def logits_of(chances: Array) -> Array:
