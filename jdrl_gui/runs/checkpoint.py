@@ -16,7 +16,6 @@ from jdrl_gui.runs.preparing import decode_checkpoint
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.container import (
-    FORMAT_VERSION,
     LARGEST_HEADER,
     encode_container,
 )
@@ -43,8 +42,6 @@ def encode_checkpoint(snapshot: Snapshot) -> bytes:
         "bookmarks": dict(snapshot.bookmarks),
         "versions": _versions(),
     }
-    if inputs:
-        header["format_version"] = FORMAT_VERSION
     if folders := folders_of(name for _, name in snapshot.setup.roles):
         header["module_folders"] = folders
     arrays = (

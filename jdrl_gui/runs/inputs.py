@@ -12,6 +12,7 @@ from jdrl_gui.envs.tabular import csv_columns
 from jdrl_gui.envs.tabular.csv_files import Note
 from jdrl_gui.envs.tabular.npz_files import compacted
 from jdrl_gui.imported.sb3_zips import without_pickles
+from jdrl_gui.runs.storage.container import FORMAT_VERSION
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, SUFFIX, locate
 
 LARGEST_INPUT = 64 << 20
@@ -49,13 +50,14 @@ class Inputs:
         stored: Mapping[str, bytes] | None = None,
         from_disk: bool = True,
         depth: int = 0,
-        of_format_1: bool = False,
+        format_version: int = FORMAT_VERSION,
     ) -> None:
         self.depth = depth
         """How many checkpoints lie around the one that these came from."""
         self._stored = stored or {}
         self._from_disk = from_disk
-        self._of_format_1 = of_format_1
+        self.format_version = format_version
+        """Of the checkpoint that stored them."""
         self.used: dict[str, bytes] = {}
         self.notes: list[str] = []
         """What the readers passed over, mended, or took for a slip."""
@@ -90,7 +92,7 @@ class Inputs:
         """A checkpoint's CSV means what it did when its run was trained."""
         content, label, notes = self.read(name), PurePath(name).name, list[str]()
         bare = format_1.unmarked(content)
-        if bare == content and not self._of_format_1:
+        if bare == content and self.format_version > 1:
             found = parse(content, notes.append)
             self.notes += [f"{label}: {each}" for each in notes]
             return found

@@ -22,6 +22,7 @@ from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.registry import TASKS
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.tabular.lanes import Lanes
+from jdrl_gui.envs.tabular.simulator import FALLBACK_LIMIT
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.policies import POLICIES, find_policy, imported_policy, is_code
 from jdrl_gui.runs.settings import RunSettings, merged
@@ -89,7 +90,7 @@ def decode_checkpoint(
     with opening(path):
         if setup is None:
             stored = {name: each.tobytes() for name, each in group(arrays, "inputs").items()}
-            inputs = Inputs(stored, False, depth, of_format_1=header.format_version == 1)
+            inputs = Inputs(stored, False, depth, header.format_version)
             if settings.env not in TASKS and settings.env not in stored:
                 require_trust(settings.env, settings.env_args, path, header.module_folders)
             for name in _policy_names(settings):
@@ -98,6 +99,8 @@ def decode_checkpoint(
             request = settings.model_dump()
             if "episode/observations" in arrays:  # format 1 first played a task with a table too
                 request["env_args"].setdefault("use_table", False)
+            if header.format_version < 3 and settings.env in stored:
+                _forget_fallback_limit(request["env_args"])
             setup = prepare(request, inputs)
         snapshot = Snapshot(
             setup,
@@ -114,6 +117,12 @@ def decode_checkpoint(
             sound = setup.kind.samples or np.isfinite(snapshot.model.laws(first).mean).all()
             require_sound(sound, "law")
     return snapshot
+
+
+def _forget_fallback_limit(env_args: dict[str, Any]) -> None:
+    """Formats 1 and 2 wrote jdrl's own fallback as though the user had given it."""
+    if env_args.get("time_limit") == FALLBACK_LIMIT:
+        env_args["time_limit"] = None
 
 
 def _text_for_flags(options: Options) -> list[str]:

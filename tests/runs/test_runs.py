@@ -41,7 +41,7 @@ def test_a_checkpoint_is_plain_safetensors_with_json_metadata(cartpole):
     with safetensors.safe_open("mailed.jdrl", "numpy") as file:
         header = json.loads(file.metadata()["jdrl"])
         assert file.get_tensor("episode/states").shape[1] == 4
-    assert header["format_version"] == 1
+    assert header["format_version"] == 3
     assert header["settings"]["env"] == "CartPole-v1"
     assert header["versions"]["jdrl-gui"] == jdrl_gui.__version__
 

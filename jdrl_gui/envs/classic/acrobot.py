@@ -61,6 +61,7 @@ class Acrobot(Simulator):
     draw_count = 0
     discount = 0.99
     time_limit = 500
+    declares_limit = True
     presentation = Presentation(_draw, frame_rate=15.0)
 
     def start(self, count: int, rng: np.random.Generator) -> Array:

@@ -71,6 +71,7 @@ class CartPole(Simulator):
     )
     discount = 0.99
     time_limit = 500
+    declares_limit = True
     presentation = Presentation(_draw, frame_rate=1 / TIME_STEP)
     default_policy = Policy.from_linear(np.outer(LEAN, [0, 1]))
 

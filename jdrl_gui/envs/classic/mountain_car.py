@@ -66,6 +66,7 @@ class MountainCar(Simulator):
     draw_count = 0
     discount = 0.99
     time_limit = 200
+    declares_limit = True
     presentation = Presentation(_draw, frame_rate=30.0)
 
     def __init__(self, options: MountainCarOptions) -> None:

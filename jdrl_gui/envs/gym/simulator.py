@@ -48,6 +48,7 @@ class GymnasiumSimulator(StatefulSimulator):
         self.name, self._make = maker.name, partial(maker, options.model_extra or {})
         env, limit = self._make()
         self.time_limit = options.max_episode_steps or limit or _TIME_LIMIT
+        self.declares_limit = bool(options.max_episode_steps or limit)
         self._actions = Actions(self.name, env, options.action_names)
         self.actions = self._actions.names
         self._raw_space = env.observation_space

@@ -74,7 +74,8 @@ class TableSimulator(FiniteSimulator):
             played.actions,
             start,
             discount=played.discount,
-            time_limit=played.time_limit,
+            time_limit=played.time_limit if played.declares_limit else None,
+            fallback_limit=played.time_limit,
             state_names=list(map(str, self._states)),
             presentation=replace(played.presentation, picture=self._draw if drawn else None),
         )

@@ -18,7 +18,7 @@ def bandit(options: Options) -> FiniteSimulator:
         actions=("ARM 1", "ARM 2"),
         start_probability=np.ones(1),
         discount=0.9,
-        time_limit=100,
+        fallback_limit=100,
         reward_noise=np.linalg.cholesky(REWARD_COVARIANCE)[None],
         default_policy=Policy.from_table(np.array([[0.0, 1.0]])),
     )

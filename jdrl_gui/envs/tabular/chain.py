@@ -30,7 +30,7 @@ def tamar_chain(options: ChainOptions) -> FiniteSimulator:
         actions=("WALK",),
         start_probability=np.eye(1, options.length)[0],
         discount=1.0,
-        time_limit=10_000,
+        fallback_limit=10_000,
         default_policy=Policy.from_table(np.ones((options.length, 1))),
         presentation=Presentation(grid=grid, slider="forward"),
     )

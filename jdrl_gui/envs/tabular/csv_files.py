@@ -31,8 +31,8 @@ Note = Callable[[str], object]
 
 
 class MdpOptions(Options):
-    time_limit: int = Field(
-        200, ge=1, le=100_000, description="Steps after which an episode is cut off."
+    time_limit: int | None = Field(
+        None, ge=1, le=100_000, description="The number of steps after which an episode ends."
     )
 
 

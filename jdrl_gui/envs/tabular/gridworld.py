@@ -52,7 +52,7 @@ def windy_gridworld(options: GridworldOptions) -> FiniteSimulator:
         ],
         actions=("RIGHT", "LEFT", "UP", "DOWN"),
         start_probability=(np.arange(size * size) == start).astype(float),
-        time_limit=max(100, 20 * size),
+        fallback_limit=max(100, 20 * size),
         default_policy=Policy.from_table(np.eye(len(MOVES))[towards_goal]),
         presentation=Presentation(grid=grid, slider="wind"),
     )

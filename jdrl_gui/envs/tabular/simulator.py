@@ -22,6 +22,8 @@ from jdrl_gui.envs.simulator import (
 from jdrl_gui.envs.spaces import NamedStates
 from jdrl_gui.envs.table import Entries, OutcomeTable
 
+FALLBACK_LIMIT = 200
+
 # Row i of a batch draws a random shift + i × these, modulo 1, on its first steps.
 _STRIDES = np.sqrt([2, 3, 5, 7, 11, 13]) % 1
 
@@ -37,7 +39,8 @@ class FiniteSimulator(Simulator):
         start_probability: Array,
         *,
         discount: float = 0.95,
-        time_limit: int = 200,
+        time_limit: int | None = None,
+        fallback_limit: int = FALLBACK_LIMIT,
         state_names: Sequence[str] | None = None,
         reward_noise: Array | None = None,
         default_policy: Policy | None = None,
@@ -48,7 +51,7 @@ class FiniteSimulator(Simulator):
         self.space = NamedStates(names, grid.rows if grid else 1)
         self.actions = tuple(actions)
         self.discount = discount
-        self.time_limit = time_limit
+        self.time_limit, self.declares_limit = time_limit or fallback_limit, bool(time_limit)
         self.default_policy = default_policy
         self.presentation = presentation
         self.has_masks = not table.available.all()

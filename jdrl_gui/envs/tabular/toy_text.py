@@ -18,12 +18,14 @@ from jdrl_gui.envs.tabular.taxi_picture import draw_taxi
 _LEFT, _DOWN, _RIGHT, _UP = (-1, 0), (0, 1), (1, 0), (0, -1)
 _LAKE_MARKS = {"S": "start", "H": "hole", "G": "goal"}
 _LARGEST_LAKE = 10_000
-_TIME_LIMIT = 200
 
 
 class _Limited(Options):
     max_episode_steps: int | None = Field(
-        None, ge=1, le=100_000, description="The time limit. If not set: Gymnasium's, or else 200."
+        None,
+        ge=1,
+        le=100_000,
+        description="The time limit. If not set: Gymnasium's, if it has one.",
     )
 
 
@@ -141,5 +143,5 @@ def listed_entries(model: Any, states: range, actions: range, start: Array) -> E
 def _from_table(env: Any, actions: Sequence[str], presentation: Presentation) -> FiniteSimulator:
     model, start = env.unwrapped.P, np.asarray(env.unwrapped.initial_state_distrib, dtype=float)
     table = listed_entries(model, range(len(model)), range(len(actions)), start)
-    time_limit = env.spec.max_episode_steps or _TIME_LIMIT
+    time_limit = env.spec.max_episode_steps
     return FiniteSimulator(table, actions, start, time_limit=time_limit, presentation=presentation)

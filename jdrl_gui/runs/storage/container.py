@@ -17,8 +17,7 @@ from jdrl_gui.base.files import explained, replacing
 from jdrl_gui.base.version import __version__
 from jdrl_gui.envs.gym.user_modules import Untrusted
 
-FORMAT_VERSION = 2
-"""The newest. It reads CSV by other rules, so a file that carries none is still of format 1."""
+FORMAT_VERSION = 3
 LARGEST_HEADER = 4 << 20
 
 Header = dict[str, Any]
@@ -78,7 +77,7 @@ def opening(path: Path) -> Iterator[None]:
 
 def _with_checksum(header: Header, arrays: Arrays) -> tuple[Arrays, dict[str, str]]:
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    header = json.loads(json.dumps({"format_version": 1, **header}))
+    header = json.loads(json.dumps({"format_version": FORMAT_VERSION, **header}))
     return arrays, {"jdrl": json.dumps(header | {"checksum": checksum(header, arrays)})}
 
 
