@@ -156,6 +156,7 @@ def train(
     likeliest: bool | None = None,
     coupling: str | None = None,
     gamma: float | None = None,
+    horizon: str | int | None = None,
     steps: int | None = None,
     seed: int | None = None,
     device: str | None = None,
@@ -175,6 +176,7 @@ def train(
         "likeliest": likeliest,
         "coupling": coupling,
         "gamma": gamma,
+        "horizon": horizon,
         "steps": steps,
         "seed": seed,
         "device": device,
@@ -197,14 +199,16 @@ def versus(
     likeliest: bool | None = None,
     coupling: str | None = None,
     gamma: float | None = None,
+    horizon: str | int | None = None,
     seed: int | None = None,
     processes: int | None = None,
     settings: Mapping[str, Any] | None = None,
     env_args: Mapping[str, Any] | None = None,
 ) -> Checkpoint:
     """Whole policies on shared luck, as a checkpoint in which they take the actions' place."""
-    request = {"likeliest": likeliest, "coupling": coupling, "gamma": gamma, "seed": seed}
+    request = {"likeliest": likeliest, "coupling": coupling, "gamma": gamma, "horizon": horizon}
     given = {"env": _named(env), "processes": processes, "settings": settings, "env_args": env_args}
+    given["seed"] = seed
     names, stored = list[object](), dict[str, bytes]()
     for each in [policies] if isinstance(policies, str) else policies:
         names.append(

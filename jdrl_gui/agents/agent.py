@@ -45,12 +45,31 @@ class Problem:
     """How many rewards count, from the state that is asked about. None is unlimited."""
     episodic: bool = False
     """The return ends with the episode: `horizon` is its time limit, and a truncation ends it."""
+    elapsed: int | None = None
+    """How many steps of the episode have been taken off `horizon`, once that is known."""
+
+    def with_horizon(self, horizon: str | int) -> Self:
+        """`horizon` is "episode", "unlimited" or a number of steps."""
+        episodic, env = horizon == "episode", self.simulator
+        declared = env.time_limit if episodic and env.declares_limit else None
+        steps = horizon if isinstance(horizon, int) else declared
+        posed = replace(self, horizon=steps, episodic=episodic, elapsed=None)
+        if steps or (self.gamma < 1 and self.discounts is None):
+            return posed
+        # Such a return exists only if the rewards come to an end.
+        fading = None if self.discounts is None else self.discounts < 1
+        return replace(posed, simulator=env.undiscounted(self.policy or env.uniform_policy, fading))
 
     def after(self, steps: int) -> Self:
         """The same question, about a state that is so many steps into its episode."""
-        if not (self.episodic and self.horizon and steps):
+        if not (self.episodic and self.horizon) or self.elapsed is not None:
             return self
-        return replace(self, horizon=max(self.horizon - steps, 0))
+        return replace(self, horizon=max(self.horizon - steps, 0), elapsed=steps)
+
+    def at(self, state: Array, step: int | None = None) -> Self:
+        """About this state. One that is not known to be at a `step` has a whole episode left."""
+        depth = None if self.drawn_start else self.simulator.depth(state)
+        return self.after((step or 0) if depth is None else depth)
 
     @property
     def entries(self) -> tuple[str, ...]:

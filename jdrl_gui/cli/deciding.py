@@ -23,6 +23,7 @@ def versus(
     likeliest: options.Likeliest = None,
     coupling: options.Coupling = None,
     gamma: options.Gamma = None,
+    horizon: options.Horizon = None,
     seed: options.Seed = None,
     processes: options.Processes = None,
     settings: options.Set = None,
@@ -53,6 +54,7 @@ def versus(
 def frontier(
     env: options.Env = None,
     gamma: options.Gamma = None,
+    horizon: options.Horizon = None,
     coupling: options.Coupling = None,
     seed: options.Seed = None,
     env_args: options.EnvArg = None,

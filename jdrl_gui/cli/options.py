@@ -39,6 +39,8 @@ Coupling = Annotated[
     str | None, _run_option("--coupling", "C", "shared (the default), same-state or first-step.")
 ]
 Gamma = Annotated[float | None, _run_option("--gamma", "G", "The discount.")]
+_HORIZON_HELP = "Which rewards count: episode, unlimited, or a number of steps."
+Horizon = Annotated[str | None, _run_option("--horizon", "H", _HORIZON_HELP)]
 Steps = Annotated[int | None, _run_option("--steps", "N", "Steps, or the most sweeps for jipe.")]
 Seed = Annotated[int | None, _run_option("--seed", "S", "The seed, 0 by default.")]
 Device = Annotated[str | None, _run_option("--device", "D", "auto, cpu, cuda or mps.")]
@@ -74,6 +76,7 @@ OtherCoupling = Annotated[
     str | None,
     Option("--coupling", metavar="C", help="Another coupling, where that needs no training."),
 ]
+OtherHorizon = Annotated[str | None, Option("--horizon", metavar="H", help=_HORIZON_HELP)]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 

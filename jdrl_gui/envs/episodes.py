@@ -78,11 +78,15 @@ def unpack_episode(simulator: Simulator, arrays: Arrays) -> Episode:
     return Episode(states, actions, rewards)
 
 
-def require_an_ending(simulator: Simulator, policy: Policy | None) -> None:
-    """Among a few episodes, played at random if there is no policy yet."""
+def require_an_ending(simulator: Simulator, policy: Policy | None, episodic: bool) -> None:
+    """Among a few episodes, played at random if there is no policy yet.
+
+    If the return is `episodic`, a truncation ends it too.
+    """
     rng, playing = np.random.default_rng(0), policy or simulator.uniform_policy
     for _ in range(_TRIES_FOR_AN_ENDING):
         episode = play(simulator, playing, 1, rng, LONGEST_WATCHED)[1]
-        if simulator.is_terminal(episode.states[-1:])[0]:
+        last = episode.states[-1:]
+        if simulator.is_terminal(last)[0] or (episodic and simulator.is_truncated(last)[0]):
             return
     raise never_ending(f"none of {_TRIES_FOR_AN_ENDING} ended within the time limit")

@@ -20,10 +20,13 @@ from jdrl_gui.envs.table import OutcomeTable
 if TYPE_CHECKING:
     from gymnasium import spaces
 
+LONGEST_EPISODE = 100_000
+
 
 def never_ending(reason: str) -> JdrlError:
     return JdrlError(
-        f"Discount 1 needs a policy that ends every episode, and {reason}. Use a discount below 1."
+        f"Discount 1 needs a finite horizon or a policy that ends every episode, and {reason}. "
+        "Use a discount below 1."
     )
 
 
@@ -154,6 +157,10 @@ class Simulator(ABC):
     def places(self, states: Array) -> Array:
         """The states less anything that a policy remembers in them."""
         return np.asarray(self.table.places[states]) if self.table else states
+
+    def depth(self, state: Array) -> int | None:
+        """How many steps into its episode a state is, if the state itself says."""
+        return None
 
     def knows_actions(self, state: Array) -> bool:
         """False for a typed observation, where only playing would show which are legal."""

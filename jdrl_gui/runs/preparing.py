@@ -25,7 +25,7 @@ from jdrl_gui.envs.tabular.lanes import Lanes
 from jdrl_gui.envs.tabular.simulator import FALLBACK_LIMIT
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.policies import POLICIES, find_policy, imported_policy, is_code
-from jdrl_gui.runs.settings import RunSettings, merged
+from jdrl_gui.runs.settings import Horizon, RunSettings, merged
 from jdrl_gui.runs.setup import Setup, defaults, option_tables, task_kind
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.container import opening
@@ -73,9 +73,7 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
             f"{settings.agent} evaluates a fixed policy and cannot learn a greedy one. "
             "Choose the policy default, optimal or uniform."
         )
-    problem = kind.pose(problem, agent_settings)
-    if settings.gamma == 1 or problem.discounts is not None:
-        problem = _undiscounted(problem)
+    problem = kind.pose(problem, agent_settings).with_horizon(horizon_of(settings, kind))
     return Setup(
         settings, kind, agent_settings, problem, inputs.used, inputs.notes, inputs.outdated
     )
@@ -117,6 +115,17 @@ def decode_checkpoint(
             sound = setup.kind.samples or np.isfinite(snapshot.model.laws(first).mean).all()
             require_sound(sound, "law")
     return snapshot
+
+
+def horizon_of(settings: RunSettings, kind: AgentKind) -> Horizon:
+    if kind.samples:
+        return settings.horizon or "episode"
+    if settings.horizon not in (None, "unlimited"):
+        raise JdrlError(
+            f"{kind.name} bootstraps through time limits, so its horizon is unlimited. For the "
+            f"horizon {settings.horizon}, use the monte-carlo agent."
+        )
+    return "unlimited"
 
 
 def _forget_fallback_limit(env_args: dict[str, Any]) -> None:
@@ -188,11 +197,3 @@ def _own_policy(simulator: Simulator, kind: AgentKind) -> str:
     if simulator.default_policy:
         return "default"
     return "uniform" if kind.samples and simulator.table is None else "optimal"
-
-
-def _undiscounted(problem: Problem) -> Problem:
-    """Such a return exists only if rewards come to an end, and time limits do not count."""
-    task, fading = problem.simulator, None if problem.discounts is None else problem.discounts < 1
-    return replace(
-        problem, simulator=task.undiscounted(problem.policy or task.uniform_policy, fading)
-    )

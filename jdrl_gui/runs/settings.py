@@ -9,18 +9,36 @@ from typing import Any, Literal
 
 import numpy as np
 import tomli_w
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import read_bytes
 from jdrl_gui.base.options import Options, Structural
 from jdrl_gui.envs.draws import Coupling
+from jdrl_gui.envs.simulator import LONGEST_EPISODE
 
 TABLES = ("env_args", "settings")
 OF_THE_MACHINE = {"device", "processes", "autosave"}
 """Settings that say how a run is carried out, and not which run it is."""
 LARGEST_CONFIG = 1 << 20
 _BACKSLASHES = " Put a path that has backslashes in single quotes."
+
+
+Horizon = Literal["episode", "unlimited"] | int
+
+
+def read_horizon(given: object) -> Horizon:
+    text = str(given).strip().lower()
+    if text == "episode":
+        return "episode"
+    if text == "unlimited":
+        return "unlimited"
+    if re.fullmatch(r"[0-9]{1,9}", text) and 1 <= int(text) <= LONGEST_EPISODE:
+        return int(text)
+    raise JdrlError(
+        f"Bad horizon '{text[:200]}': give episode, unlimited, or a number of steps from 1 to "
+        f"{LONGEST_EPISODE:,}."
+    )
 
 
 class RunSettings(Options):
@@ -43,6 +61,12 @@ class RunSettings(Options):
     )
     gamma: Structural[float] = Field(
         0.99, ge=0, le=1, title="discount", description="The discount, γ."
+    )
+    horizon: Structural[Horizon | None] = Field(
+        None,
+        description="Which rewards count: episode (until it ends or reaches its time limit), "
+        "unlimited, or a number of steps. If not set: episode for monte-carlo and versus, and "
+        "unlimited for JIPE and the learners.",
     )
     steps: int = Field(
         50_000, ge=1, le=10**12, description="Steps of the main branch, or the most sweeps."
@@ -67,6 +91,11 @@ class RunSettings(Options):
     )
     env_args: Structural[dict[str, Any]] = Field(default_factory=dict)
     settings: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("horizon", mode="before")
+    @classmethod
+    def _as_horizon(cls, value: object) -> object:
+        return None if value is None else read_horizon(value)
 
     def toml(self) -> str:
         values = self.model_dump(exclude_none=True)

@@ -55,9 +55,10 @@ class Training:
         if folder is not None and self._expected_steps is None:
             require_empty(folder)
         budget = Budget(settings.steps, settings.seed, settings.device)
-        if settings.gamma == 1 and setup.simulator.table is None and not resumed:
+        endless = settings.gamma == 1 and setup.problem.horizon is None
+        if endless and setup.simulator.table is None and not resumed:
             for policy in setup.problem.contenders.values() or [setup.problem.policy]:
-                episodes.require_an_ending(setup.simulator, policy)
+                episodes.require_an_ending(setup.simulator, policy, setup.problem.episodic)
         self._agent = setup.kind.load()(setup.problem, setup.agent_settings, budget)
         self._first_step = resumed.snapshot.step if resumed else 0
         self._rows: dict[int, dict[str, float]] = {}

@@ -22,7 +22,7 @@ from jdrl_gui.runs.storage.locations import SUFFIX
 from jdrl_gui.runs.storage.notes import read_notes
 from jdrl_gui.runs.training import Training
 
-_OF_THE_TASK = {"env", "env_args", "coupling", "gamma", "processes"}
+_OF_THE_TASK = {"env", "env_args", "coupling", "gamma", "processes", "horizon"}
 
 
 def recoupled(snapshot: Snapshot, coupling: str | None, true: bool = False) -> Snapshot:

@@ -113,6 +113,9 @@ class StatefulSimulator(Simulator):
                 flags[row] = state.result.mask
         return flags
 
+    def depth(self, state: Array) -> int | None:
+        return state[0].trajectory.depth if state[0].trajectory else None
+
     def conditioning(self, state: Array) -> Conditioning:
         return "state"
 

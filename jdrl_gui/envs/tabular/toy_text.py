@@ -25,7 +25,7 @@ class _Limited(Options):
         None,
         ge=1,
         le=100_000,
-        description="The time limit. If not set: Gymnasium's, if it has one.",
+        description="The time limit. If not set: Gymnasium's, if any.",
     )
 
 
