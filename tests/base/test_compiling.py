@@ -1,54 +1,145 @@
 """Compiled code is kept between processes, but never at the price of a wrong answer."""
 
+import errno
+import importlib
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-HEADER = "from jdrl_gui.base.compiling import compiled\n"
-SCRIPT = """
-from caller import twice
 from jdrl_gui.base.waiting import watched
-notes = []
-with watched(say=lambda news, _: notes.append(news)):
-    print(twice(), len(notes))
-"""
+
+HEADER = "from jdrl_gui.base.compiling import compiled\n"
+CALLER = "from callee import number\n@compiled()\ndef twice():\n    return 2 * number()\n"
 
 
-def write_callee(value):
-    Path("callee.py").write_text(f"{HEADER}@compiled()\ndef number():\n    return {value}\n")
+def write_callee(value, before=""):
+    text = f"{HEADER}{before}\n@compiled()\ndef number():\n    return {value}\n"
+    Path("callee.py").write_text(text)
 
 
-def answer_and_compiles(**variables):
-    own = {name: each for name, each in os.environ.items() if name != "NUMBA_CACHE_DIR"}
-    command = [sys.executable, "-B", "-c", SCRIPT]
-    return subprocess.check_output(command, env=own | variables, text=True).strip()
+def imported_afresh(name):
+    """As a new process would have it."""
+    for each in ("caller", "callee", "constants"):
+        sys.modules.pop(each, None)
+    sys.path_importer_cache.clear()
+    return importlib.import_module(name)
+
+
+def answer_and_compiles():
+    notes = []
+    with watched(say=lambda news, _: notes.append(news)):
+        return imported_afresh("caller").twice(), len(notes)
+
+
+def cached_files():
+    files = [path for path in Path("cache").rglob("*") if path.is_file()]
+    assert files
+    return files
 
 
 @pytest.fixture(autouse=True)
 def modules(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+    monkeypatch.syspath_prepend(tmp_path)
     write_callee(1)
-    caller = "from callee import number\n@compiled()\ndef twice():\n    return 2 * number()\n"
-    Path("caller.py").write_text(HEADER + caller)
+    Path("caller.py").write_text(HEADER + CALLER)
 
 
 def test_it_is_compiled_once_and_again_when_a_callee_changes():
-    assert [answer_and_compiles(), answer_and_compiles()] == ["2 2", "2 0"]
+    assert [answer_and_compiles(), answer_and_compiles()] == [(2, 2), (2, 0)]
     write_callee(21)
-    assert answer_and_compiles() == "42 2"
+    assert answer_and_compiles() == (42, 2)
 
 
-def test_it_is_compiled_again_when_an_imported_constant_changes():
-    write_callee("VALUE\nfrom constants import VALUE")
-    for value in (1, 21):
-        Path("constants.py").write_text(f"VALUE = {value}")
-        assert answer_and_compiles() == f"{2 * value} 2"
+def test_another_process_with_a_copy_of_the_sources_compiles_nothing():
+    answer_and_compiles()
+    Path("copy").mkdir()
+    for name in ("caller.py", "callee.py"):
+        shutil.copy2(name, "copy")
+    script = "from caller import twice; print(twice(), sum(twice.stats.cache_hits.values()))"
+    assert subprocess.check_output([sys.executable, "-c", script], cwd="copy").split() == [
+        b"2",
+        b"1",
+    ]
 
 
-def test_it_runs_where_no_cache_can_be_written():
-    Path("__pycache__").touch()  # a file in the folder's place stops even root
-    blocked = str(Path("__pycache__").absolute())
-    assert answer_and_compiles(XDG_CACHE_HOME=blocked, HOME=blocked) == "2 2"
+@pytest.mark.parametrize("constant", ["({},)", "np.array([{}])"])
+def test_only_the_constants_that_it_uses_have_it_compiled_again(constant):
+    write_callee("VALUE[0]", before="from constants import VALUE")
+    for value, unrelated, compiles in ((1, 0, 2), (21, 0, 2), (21, 1, 0)):
+        text = f"import numpy as np\nVALUE = {constant.format(value)}\nOTHER = {unrelated}"
+        Path("constants.py").write_text(text)
+        assert answer_and_compiles() == (2 * value, compiles)
+
+
+def test_it_is_compiled_again_when_the_fields_of_an_argument_change_places():
+    Path("callee.py").write_text(f"{HEADER}@compiled()\ndef low(pair):\n    return pair.low\n")
+    for fields in ("low high", "high low"):
+        text = f"import collections\nPair = collections.namedtuple('Pair', '{fields}')"
+        Path("constants.py").write_text(text)
+        function = imported_afresh("callee").low
+        assert function(importlib.import_module("constants").Pair(low=1, high=2)) == 1
+
+
+def test_a_file_that_is_edited_after_its_import_is_not_given_the_old_code():
+    old = imported_afresh("caller")
+    write_callee(21)
+    assert old.twice() == 2
+    assert answer_and_compiles() == (42, 2)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda content: b"",
+        lambda content: content[: len(content) // 2],
+        lambda content: content[:600] + bytes(len(content[600:700])) + content[700:],
+    ],
+)
+def test_damaged_files_are_replaced(damage):
+    answer_and_compiles()
+    for path in cached_files():
+        path.write_bytes(damage(path.read_bytes()))
+    assert [answer_and_compiles(), answer_and_compiles()] == [(2, 2), (2, 0)]
+
+
+@pytest.mark.parametrize("suffix", [".nbc", ".nbi", ".zip"])
+def test_a_full_disk_leaves_no_stale_code(suffix, monkeypatch):
+    answer_and_compiles()
+    write_callee(21)
+    replace = os.replace
+
+    def filling_up(source, target):
+        if str(target).endswith(suffix):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        replace(source, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("os.replace", filling_up)
+        assert answer_and_compiles() == (42, 2)
+    assert answer_and_compiles() == (42, 2)
+
+
+@pytest.mark.parametrize("no_temporary_folder", [False, True])
+def test_it_runs_where_nothing_can_be_written(no_temporary_folder, monkeypatch):
+    Path("cache").touch()  # a file in the folder's place stops even root
+    if no_temporary_folder:
+        monkeypatch.setattr("tempfile.tempdir", str(Path("cache").absolute()))
+    assert answer_and_compiles() == (2, 2)
+
+
+def test_code_that_has_long_been_unused_is_deleted():
+    answer_and_compiles()
+    old = cached_files()
+    for path in old:
+        os.utime(path, (0, 0))
+    answer_and_compiles()  # which uses the caller, with the callee inside it
+    write_callee(21)
+    answer_and_compiles()
+    assert sorted(path.exists() for path in old) == [False, True]
