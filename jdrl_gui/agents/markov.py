@@ -1,14 +1,19 @@
 """A finite task under a policy, as a Markov chain with rewards, and its exact moments."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from jdrl_gui.agents.agent import Problem
-from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.caching import cached_property
+from jdrl_gui.base.induction import Induction
 from jdrl_gui.base.linear import fixed_point, transition_matrix
+from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.envs.policies import Policy
+from jdrl_gui.envs.simulator import Simulator
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,15 +90,95 @@ class Chain:
         return np.asarray(total / total.sum())
 
 
-def action_moments(problem: Problem) -> tuple[Array, Array]:
-    """Each entry's exact mean and variance [states, entries], which need no table of pairs."""
-    table, chain = problem.table, Chain.of(problem)
+class _FiniteHorizon:
+    """The mean and variance of the first rewards from each state, by backward induction."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._chain, self._kappa = Chain.of(problem), problem.kappa
+        self._steps_left = clock = problem.table.steps_left
+        order = np.argsort(clock, kind="stable")
+        self._layers = np.split(order, np.bincount(clock).cumsum()[:-1])
+        self._without_clock = Induction(
+            {"moments": np.zeros((2, len(self._layers[0])))}, self._next
+        )
+        self._with_clock = lru_cache(maxsize=4)(self._layer_by_layer)
+        self._rows = np.cumsum(clock == 0) - 1
+        self._next_rows = self._rows[self._chain.next_state[self._layers[0]]]
+
+    def at(self, states: Array, horizon: int) -> Array:
+        """[2, *states.shape]"""
+        found, clock = np.zeros((2, *states.shape)), self._steps_left[states]
+        for left in np.unique(clock).tolist():
+            own = states[clock == left]
+            if left:
+                found[:, clock == left] = self._with_clock(left - horizon)[:, own]
+            else:
+                moments = self._without_clock.after(horizon)["moments"]
+                found[:, clock == left] = moments[:, self._rows[own]]
+        return found
+
+    def _backup(self, states: Array, later: Array) -> Array:
+        """`later` holds the moments after each way out of these states: [2, states, ways]."""
+        chain = self._chain
+        probability, discount = chain.probability[states], chain.discount[states]
+        targets = chain.reward[states] + discount * later[0]
+        # Measured from one of the targets, a certain return has a variance of exactly 0.
+        offsets = targets - targets[:, :1]
+        shift = (probability * offsets).sum(1)
+        squares = (offsets - shift[:, None]) ** 2 + chain.noise[states] ** 2
+        variance = (probability * (squares + (self._kappa * discount) ** 2 * later[1])).sum(1)
+        return np.stack([targets[:, 0] + shift, variance])
+
+    def _next(self, _: int, before: Arrays) -> Arrays | None:
+        found = self._backup(self._layers[0], before["moments"][:, self._next_rows])
+        settled = np.allclose(found, before["moments"], rtol=1e-15, atol=0)
+        return None if settled else {"moments": found}
+
+    def _layer_by_layer(self, spare: int) -> Array:
+        """[2, states]: for each state with a clock, of the rewards until that reads `spare`."""
+        found = np.zeros((2, len(self._steps_left)))
+        for left in range(max(spare, 0) + 1, len(self._layers)):
+            carry_on()
+            states = self._layers[left]
+            found[:, self._layers[0]] = self._without_clock.after(left - spare - 1)["moments"]
+            found[:, states] = self._backup(states, found[:, self._chain.next_state[states]])
+        return found
+
+
+@lru_cache(maxsize=2)
+def _finite_horizon(task: Simulator, policy: Policy, gamma: float) -> _FiniteHorizon:
+    return _FiniteHorizon(Problem(task, policy, "shared", gamma))
+
+
+def state_moments(problem: Problem, states: Array, horizon: int | None) -> Array:
+    """[2, *states.shape]: the mean and variance of the policy's return from each state."""
+    assert problem.policy is not None
+    if horizon is None:
+        chain = Chain.of(problem)
+        return np.stack([chain.value, chain.variance(problem.kappa)])[:, states]
+    if problem.discounts is not None or problem.kappa != 1:
+        return _FiniteHorizon(problem).at(states, horizon)
+    return _finite_horizon(problem.simulator, problem.policy, problem.gamma).at(states, horizon)
+
+
+def action_moments(problem: Problem, states: Array | None = None) -> tuple[Array, Array]:
+    """Each entry's exact mean and variance [states, entries], which need no table of pairs.
+
+    Where a policy keeps a clock, a few `states` are far quicker than all of them.
+    """
+    problem = replace(problem, kappa=1.0)
+    table, horizon = problem.table, problem.horizon
+    states = table.states if states is None else states
     if not problem.per_action:
-        starts = problem.branches(table.states)
-        return chain.value[starts], np.maximum(chain.variance()[starts], 0.0)
-    onward = problem.gamma * ~table.terminal
-    targets = table.reward + onward * chain.value[table.next_state]
-    mean = (table.probability * targets).sum(-1)
-    squares = (targets - mean[..., None]) ** 2 + onward**2 * chain.variance()[table.next_state]
-    variance = (table.probability * squares).sum(-1) + (table.reward_noise**2).sum(-1)
+        mean, variance = state_moments(problem, problem.branches(states), horizon)
+        return mean, np.maximum(variance, 0.0)
+    if horizon == 0:
+        zeros = np.zeros(table.available[states].shape)
+        return zeros, zeros
+    later = state_moments(problem, table.next_state[states], horizon and horizon - 1)
+    probability, onward = table.probability[states], problem.gamma * ~table.terminal[states]
+    targets = table.reward[states] + onward * later[0]
+    mean = (probability * targets).sum(-1)
+    squares = (targets - mean[..., None]) ** 2 + onward**2 * later[1]
+    variance = (probability * squares).sum(-1) + (table.reward_noise[states] ** 2).sum(-1)
     return mean, np.maximum(variance, 0.0)

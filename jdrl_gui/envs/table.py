@@ -53,6 +53,8 @@ class OutcomeTable:
         self.size, self.start_probability = len(found), start_probability
         self.places = np.arange(self.size)
         """Each state's number in the `base` table."""
+        self.steps_left = np.zeros(self.size, dtype=np.int64)
+        """The clock that a policy keeps in each state, or 0. Each step lowers it by one."""
         self._base: OutcomeTable | None = None
         listed: Array = np.asarray(found[..., 0].any(-1))
         self.terminal_states: Array = ~np.asarray(listed.any(1))
@@ -69,7 +71,7 @@ class OutcomeTable:
             np.zeros((*found.shape[:2], 0)) if reward_noise is None else reward_noise
         )
 
-    def copied(self, places: Array, next_state: Array) -> "OutcomeTable":
+    def copied(self, places: Array, next_state: Array, steps_left: Array) -> "OutcomeTable":
         """A table whose states are copies of those `places`. It begins with one of each."""
         table = copy.copy(self)
         vars(table).pop("reachable_states", None)
@@ -84,7 +86,7 @@ class OutcomeTable:
             setattr(table, name, getattr(self, name)[places])
         table.size, table.places, table.next_state = len(places), places, next_state
         table.start_probability = np.pad(self.start_probability, (0, len(places) - self.size))
-        table._base = self
+        table._base, table.steps_left = self, steps_left
         return table
 
     @property

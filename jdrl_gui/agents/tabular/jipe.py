@@ -4,21 +4,27 @@ After k sweeps the moments are those of the first k rewards.
 """
 
 import math
+import threading
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from jdrl_gui.agents.agent import Agent, Budget, Model, Problem, require_shapes
 from jdrl_gui.agents.kind import CurvePanel, shipped_presets
-from jdrl_gui.agents.markov import Chain
+from jdrl_gui.agents.markov import Chain, state_moments
 from jdrl_gui.agents.state_dict import refill
 from jdrl_gui.agents.tabular.kind import TabularKind, most_states
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.induction import Induction
 from jdrl_gui.base.linear import fixed_point
 from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.envs.draws import Coupling
 from jdrl_gui.envs.moves import Moves
+from jdrl_gui.envs.policies import Policy
+from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.laws.law import ZERO_SPREAD, without_rounding_noise
 from jdrl_gui.laws.mixture import MomentLaw
 
@@ -201,6 +207,29 @@ def _centred(moves: Moves, gamma: float, values: Array) -> tuple[Array, Array]:
     return targets[:, 0] + shift, offsets - shift[:, None]
 
 
+@lru_cache(maxsize=2)
+def _sweeps(task: Simulator, policy: Policy, coupling: Coupling, gamma: float) -> Induction | None:
+    """JIPE's sweeps, kept because the window asks for a new horizon at each step of an episode."""
+    try:
+        agent = Jipe(Problem(task, policy, coupling, gamma), None, Budget(1))
+    except JdrlError:
+        return None
+    lock = threading.Lock()
+
+    def stored() -> Arrays:
+        return {name: each.copy() for name, each in agent.state_dict().items()} | agent.arrays()
+
+    def sweep(step: int, before: Arrays) -> Arrays | None:
+        if before["converged"][0]:
+            return None
+        with lock:
+            agent.load_state_dict(step, before)
+            agent.advance()
+            return stored()
+
+    return Induction(stored(), sweep)
+
+
 def exact_moments(
     problem: Problem,
     tolerance: float = TOLERANCE,
@@ -210,13 +239,16 @@ def exact_moments(
     assert problem.policy is not None
     if outcomes is None or problem.contenders:
         return None
-    if problem.per_action and problem.gamma == 1 and len(outcomes.endless_states(problem.policy)):
-        return None
     if not problem.per_action:
-        chain = Chain.of(problem)
-        variance = chain.variance(problem.kappa)
-        return MomentTable(problem, chain.value[:, None], variance[:, None, None], True)
+        mean, variance = state_moments(problem, outcomes.states, problem.horizon)
+        return MomentTable(problem, mean[:, None], variance[:, None, None], True)
     if outcomes.size > most_states(problem.simulator):
+        return None
+    if problem.horizon is not None:
+        sweeps = _sweeps(problem.simulator, problem.policy, problem.coupling, problem.gamma)
+        found = sweeps and sweeps.after(problem.horizon)
+        return MomentTable(problem, found["mean"], found["covariance"], True) if found else None
+    if problem.gamma == 1 and len(outcomes.endless_states(problem.policy)):
         return None
     try:
         agent = Jipe(problem, None, Budget(MOST_ITERATIONS))

@@ -88,7 +88,7 @@ class Lanes(FiniteSimulator):
 
         lanes = cls.__new__(cls)
         vars(lanes).update(vars(task))
-        lanes._plain, lanes.table = task, table.copied(places, next_state)
+        lanes._plain, lanes.table = task, table.copied(places, next_state, 0 * places)
         lanes._ends = intervals(table.probability)[1][places]
         lanes.space = _LaneStates(task.space.names, task.space.rows, places, needs)
         lanes.policy, lanes.default_policy = Policy.from_table(chances), None
