@@ -191,8 +191,8 @@ def _states(snapshot: Snapshot, count: int, rng: np.random.Generator) -> tuple[A
         raise JdrlError("There is nothing to calibrate: the law of these policies is the true one.")
     if samples and snapshot.beliefs is None:
         raise JdrlError(
-            "There is nothing to calibrate: monte-carlo's law is the true one, and this policy has "
-            "no values of its own for this discount."
+            "There is nothing to calibrate, as monte-carlo learns nothing. "
+            + (snapshot.left_out or "The policy has no values of its own.")
         )
     if samples and task.slow and not task.visitable:  # so that a command can name the worst
         played = task.space.distinct(snapshot.episode.states[:-1])

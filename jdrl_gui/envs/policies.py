@@ -11,6 +11,11 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.draws import choose
 from jdrl_gui.laws.beliefs import Beliefs
 
+_FOR_SAMPLING = (
+    "The policy's own values are for sampling its actions, and not for always taking the "
+    "likeliest, so they are left out."
+)
+
 
 @dataclass(frozen=True)
 class Policy:
@@ -22,6 +27,8 @@ class Policy:
     """Its own estimates at a batch of states, if it is an agent that has them."""
     gamma: float | None = None
     """The discount that those are for, if it is known."""
+    left_out: str = ""
+    """Why it has no `beliefs` though it has values: a sentence on what those predict."""
     missing: str = ""
     """Why it cannot be played, if it was an object that a checkpoint could not hold."""
     linear: Array | None = field(default=None, compare=False)
@@ -38,10 +45,11 @@ class Policy:
             chances = self.probabilities(states)
             return np.asarray(np.eye(chances.shape[1])[chances.argmax(1)])
 
-        return (
-            self
-            if self.deterministic
-            else replace(self, probabilities=probabilities, deterministic=True)
+        if self.deterministic:
+            return self
+        left_out = _FOR_SAMPLING if self.beliefs else self.left_out
+        return replace(
+            self, probabilities=probabilities, deterministic=True, beliefs=None, left_out=left_out
         )
 
     @classmethod

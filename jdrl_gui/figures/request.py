@@ -118,7 +118,7 @@ class FigureRequest:
             raise unknown_name("colour", self.colour, COLOURINGS)
         if self.colour not in (offered := colourings(snapshot)):
             raise JdrlError(
-                "This policy has no values of its own for this discount."
+                "This policy has no values of its own for these returns."
                 if self.colour == "overestimate"
                 else f"This run knows no {self.colour}. Choose from: {', '.join(offered)}."
             )

@@ -30,6 +30,8 @@ class Outputs(NamedTuple):
     gamma: float | None = None
     masked: bool | None = None
     """Whether it was trained with action masks, where that is known."""
+    left_out: str = ""
+    """As `Policy` has it."""
 
 
 def as_policy(name: str, task: Simulator, outputs: Outputs) -> Policy:
@@ -68,6 +70,7 @@ def as_policy(name: str, task: Simulator, outputs: Outputs) -> Policy:
         table = probabilities(task.table.states)
         table[task.table.terminal_states] = np.eye(count)[0]
         policy = Policy.from_table(table)
+    policy = replace(policy, left_out=outputs.left_out)
     return replace(policy, beliefs=beliefs if outputs.quantiles else None, gamma=outputs.gamma)
 
 

@@ -40,10 +40,8 @@ def caveats(snapshot: Snapshot) -> dict[str, str]:
             + " The learned spread is approximation error and policy change."
             * (not snapshot.setup.kind.samples)
         )
-    if policy.beliefs and not snapshot.beliefs and not problem.contenders:
-        found["Own values left out"] = (
-            f"The policy's own values are for γ = {policy.gamma:g}, so they are left out."
-        )
+    if not problem.contenders:
+        found["Own values left out"] = snapshot.left_out
     if (snapshot.simulator.level or 1) < 1:
         found["Policy with a memory"] = (
             "The policy recalls its earnings along the stored episode, and plans afresh from any "

@@ -193,11 +193,16 @@ class Snapshot:
 
     @property
     def beliefs(self) -> Callable[[Array], Beliefs] | None:
-        """The policy's own estimates, unless it made them for another discount."""
-        policy, alone = self.policy, not self.setup.problem.contenders
-        return (
-            policy.beliefs if alone and policy.gamma in (None, self.setup.settings.gamma) else None
-        )
+        """The policy's own estimates, unless it made them for other returns than these."""
+        return None if self.setup.problem.contenders or self.left_out else self.policy.beliefs
+
+    @property
+    def left_out(self) -> str:
+        """Why the policy's own estimates are not set against these returns, or ""."""
+        policy = self.policy
+        if policy.beliefs and policy.gamma not in (None, self.setup.settings.gamma):
+            return f"The policy's own values are for γ = {policy.gamma:g}, so they are left out."
+        return policy.left_out
 
     def episode_index(self, state: StateLike | None) -> int | None:
         """N for "@N", 0 for None, and None for any other way to give a state."""

@@ -212,7 +212,7 @@ VIEW: View = _CalibrationView(
         Need(
             lambda focus: not focus.snapshot.setup.kind.samples or focus.snapshot.beliefs,
             "There is nothing to calibrate: this law is the true one, and the policy has no values "
-            "of its own for this discount.",
+            "of its own for these returns.",
             lasting=True,
         )
     ],
