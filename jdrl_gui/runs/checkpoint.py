@@ -20,6 +20,7 @@ from jdrl_gui.runs.storage.container import (
     encode_container,
 )
 from jdrl_gui.runs.storage.contents import LARGEST_FILE
+from jdrl_gui.runs.storage.privacy import without_folders
 
 
 def write_checkpoint(snapshot: Snapshot, path: Path) -> None:
@@ -50,7 +51,7 @@ def encode_checkpoint(snapshot: Snapshot) -> bytes:
         | under("episode", snapshot.simulator.pack(episode.states) | played)
         | under("inputs", {name: np.frombuffer(each, np.uint8) for name, each in inputs.items()})
     )
-    return encode_container(header, arrays)
+    return encode_container(*without_folders(header, arrays))
 
 
 def read_checkpoint(path: Path, setup: Setup | None = None) -> Snapshot:

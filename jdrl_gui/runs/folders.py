@@ -24,6 +24,7 @@ from jdrl_gui.runs.storage.history import (
     thinned,
 )
 from jdrl_gui.runs.storage.locations import locate
+from jdrl_gui.runs.storage.privacy import fit_to_share
 
 
 def open_snapshot(location: str | Path, trust: bool = False) -> Snapshot:
@@ -53,7 +54,7 @@ def with_copies(folder: Path, setup: Setup) -> RunSettings:
     for setting in ("env", "policy"):
         if (name := getattr(setup.settings, setting)) in setup.inputs:
             copies[setting] = f"{setting}/{safe_name(Path(name).name)}" + ".csv" * is_object(name)
-            write_atomically(folder / copies[setting], setup.inputs[name])
+            write_atomically(folder / copies[setting], fit_to_share(setup.inputs[name]))
     return setup.settings.model_copy(update=copies)
 
 

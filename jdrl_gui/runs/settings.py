@@ -14,6 +14,7 @@ from pydantic import Field, field_validator
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import read_bytes
 from jdrl_gui.base.options import Options, Structural
+from jdrl_gui.base.private_paths import hidden, revealed
 from jdrl_gui.envs.draws import Coupling
 from jdrl_gui.envs.simulator import LONGEST_EPISODE
 
@@ -98,7 +99,7 @@ class RunSettings(Options):
         return None if value is None else read_horizon(value)
 
     def toml(self) -> str:
-        values = self.model_dump(exclude_none=True)
+        values = hidden(self.model_dump(exclude_none=True))
         for table in TABLES:
             values[table] = {key: each for key, each in values[table].items() if each is not None}
         return tomli_w.dumps(values)
@@ -132,6 +133,7 @@ def read_config(path: Path) -> dict[str, Any]:
 
 def with_files_beside(path: Path, values: dict[str, Any]) -> dict[str, Any]:
     """A task or policy that names a file beside this one is taken to mean that file."""
+    values = revealed(values)
     for name in ("env", "policy"):
         given = str(values.get(name, ""))
         if any(each < " " for each in given):  # in double quotes, the \t of C:\temp is a tab

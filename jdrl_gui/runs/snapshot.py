@@ -12,6 +12,7 @@ from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.numbers import number
+from jdrl_gui.base.private_paths import told_apart
 from jdrl_gui.envs.episodes import Episode
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
@@ -71,7 +72,7 @@ class Snapshot:
             PurePath(each).name.removesuffix(SUFFIX).removeprefix(EXAMPLE_PREFIX)
             for each in self.entries
         )
-        return short if len(set(short) - {""}) == len(short) else self.entries
+        return short if len(set(short) - {""}) == len(short) else told_apart(self.entries)
 
     @property
     def source(self) -> str:

@@ -14,10 +14,12 @@ import tomli_w
 
 from jdrl_gui.agents.registry import AGENTS
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.base.files import write_atomically
+from jdrl_gui.base.files import read_bytes, write_atomically
+from jdrl_gui.base.private_paths import hidden
 from jdrl_gui.runs.folders import safe_name, with_copies
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import (
+    LARGEST_CONFIG,
     OF_THE_MACHINE,
     TABLES,
     RunSettings,
@@ -64,6 +66,16 @@ def read_grid(path: Path) -> list[Job]:
         return _jobs(values, path)
     except JdrlError as error:
         raise JdrlError(f"{path}: {error}") from None
+
+
+def copy_grid(path: Path, folder: Path) -> None:
+    """As it was typed, unless it names any of the user's folders."""
+    if (folder / GRID).resolve() != path.resolve():
+        private = hidden(values := read_toml(path))
+        typed = read_bytes(path, LARGEST_CONFIG)
+        write_atomically(
+            folder / GRID, typed if private == values else tomli_w.dumps(private).encode()
+        )
 
 
 def write_seed_grid(folder: Path, setup: Setup, count: int) -> Path:

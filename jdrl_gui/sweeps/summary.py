@@ -1,6 +1,7 @@
 """A sweep's last measurements, for each run and over the seeds."""
 
 import math
+import os
 from collections import defaultdict
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from jdrl_gui.base.files import Cell, csv_bytes, write_atomically
+from jdrl_gui.base.private_paths import hidden
 from jdrl_gui.runs.storage.contents import read_curves
 from jdrl_gui.runs.storage.locations import locate
 from jdrl_gui.sweeps.grid import Job
@@ -25,7 +27,8 @@ def write_summary(tally: Tally, out: Path) -> None:
     def run_row(job: Job) -> list[Cell]:
         status = "finished" if job in finals else "failed" if job in tally.errors else "unfinished"
         about = tally.folders[job].name, *_cells(job), job.settings["seed"], status
-        return [*about, *map(finals.get(job, {}).get, metrics), tally.errors.get(job)]
+        error = tally.errors.get(job, "").replace(f"{out}{os.sep}", "")
+        return [*about, *map(finals.get(job, {}).get, metrics), error]
 
     header = ["run", *axes, "seed", "status", *metrics, "error"]
     write_atomically(out / RUNS, csv_bytes(header, map(run_row, tally.folders)))
@@ -59,4 +62,4 @@ def _finals(folder: Path) -> dict[str, float]:
 
 def _cells(job: Job) -> list[Cell]:
     plain = (str, int, float, type(None))
-    return [each if type(each) in plain else str(each) for each in job.varied.values()]
+    return [each if type(each) in plain else str(each) for each in hidden(job.varied).values()]

@@ -3,12 +3,10 @@
 from pathlib import Path
 
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.base.files import read_bytes, write_atomically
 from jdrl_gui.base.machine.processes import usable_cores
-from jdrl_gui.runs.settings import LARGEST_CONFIG
 from jdrl_gui.runs.storage.lock import lock, read_status, require_empty
 from jdrl_gui.sweeps.cluster import run_on_cluster
-from jdrl_gui.sweeps.grid import GRID, read_grid
+from jdrl_gui.sweeps.grid import GRID, copy_grid, read_grid
 from jdrl_gui.sweeps.local import run_locally
 from jdrl_gui.sweeps.summary import write_summary
 from jdrl_gui.sweeps.work import Tally, Watch
@@ -23,7 +21,7 @@ def run_sweep(
     if not (out / GRID).is_file():
         require_empty(out)
     with lock(out):
-        write_atomically(out / GRID, read_bytes(path, LARGEST_CONFIG))
+        copy_grid(path, out)
         # A run's name changes when the grid gains an axis, and its digest does not.
         known = {each.name.rpartition("_")[2]: each for each in out.iterdir()}
         folders = {job: known.get(job.digest, out / job.name) for job in jobs}

@@ -132,7 +132,11 @@ def import_module(module: str) -> ModuleType:
     except FAULTS as error:
         missing = isinstance(error, ModuleNotFoundError) and error.name
         if missing and f"{module}.".startswith(f"{missing}."):
-            advice = " Leave out the .py." if module.endswith(".py") else ""
+            advice = (
+                " Leave out the .py."
+                if module.endswith(".py")
+                else " Run jdrl in the folder that holds it, or add that folder to PYTHONPATH."
+            )
             places = " or ".join(filter(None, [str(Path.cwd()), _folders.get(module)]))
             raise JdrlError(
                 f"There is no module '{module}', installed or in {places}.{advice}"

@@ -11,6 +11,7 @@ from jdrl_gui.base.files import read_bytes
 from jdrl_gui.base.options import Options
 from jdrl_gui.runs.settings import RunSettings
 from jdrl_gui.runs.storage.container import decode_container, opening
+from jdrl_gui.runs.storage.privacy import with_folders
 
 LARGEST_FILE = 256 << 20
 
@@ -33,7 +34,7 @@ def read_curves(path: Path) -> tuple[RunSettings, Arrays]:
 def read_contents(content: bytes, path: Path) -> tuple[CheckpointHeader, Arrays]:
     """All that can be checked without building the task."""
     with opening(path):
-        stored, arrays = decode_container(content)
+        stored, arrays = with_folders(*decode_container(content))
         header = CheckpointHeader.checked(
             {key: stored[key] for key in CheckpointHeader.fields() & stored.keys()}, "key"
         )
