@@ -7,7 +7,9 @@ from typing import TypeVar
 from jdrl_gui.base.archives import LARGEST_UNPACKED
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import explained, read_bytes
-from jdrl_gui.base.sheets import format_1
+from jdrl_gui.base.other_files import refuse_as_table
+from jdrl_gui.base.sheets import old_formats
+from jdrl_gui.base.sheets.header import pages
 from jdrl_gui.envs.tabular import csv_columns
 from jdrl_gui.envs.tabular.csv_files import Note
 from jdrl_gui.envs.tabular.npz_files import compacted
@@ -17,13 +19,14 @@ from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, SUFFIX, locate
 
 LARGEST_INPUT = 64 << 20
 POLICY_SUFFIXES = (".zip", ".onnx", ".npy")
+SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
 _ENOUGH_FOR_A_HEADER = 1 << 16
 
 T = TypeVar("T")
 
 
 def is_sheet(name: str) -> bool:
-    return name.lower().endswith((".csv", ".tsv", ".txt"))
+    return name.lower().endswith(SHEET_SUFFIXES)
 
 
 def is_mdp(name: str) -> bool:
@@ -31,15 +34,15 @@ def is_mdp(name: str) -> bool:
 
 
 def is_policy(name: str) -> bool:
-    """By its suffix, or for a sheet by its having no column for the next state."""
+    """By its suffix, or for a sheet by its headings."""
     if not is_sheet(name):
         return name.lower().endswith(POLICY_SUFFIXES)
     try:
-        top = _as_carried(name)[:_ENOUGH_FOR_A_HEADER].rstrip(bytes(range(128, 256)))
-        sheet = format_1.open_sheet(name, top, csv_columns.EITHER)  # cut between two letters
+        if not (content := _as_carried(name)).startswith(b"PK"):  # a workbook cannot be cut
+            content = content[:_ENOUGH_FOR_A_HEADER].rstrip(bytes(range(128, 256)))
+        return csv_columns.holds_a_policy(list(pages(name, content)))
     except JdrlError:
         return False
-    return len(sheet.columns) == 2
 
 
 class Inputs:
@@ -90,13 +93,15 @@ class Inputs:
         self, name: str, parse: Callable[[bytes, Note], T], meaning: Callable[[T], Hashable]
     ) -> T:
         """A checkpoint's CSV means what it did when its run was trained."""
+        if name not in self._stored:
+            refuse_as_table(name)
         content, label, notes = self.read(name), PurePath(name).name, list[str]()
-        bare = format_1.unmarked(content)
-        if bare == content and self.format_version > 1:
+        bare, version = old_formats.unmarked(content)
+        if (version := version or self.format_version) not in old_formats.OLD_FORMATS:
             found = parse(content, notes.append)
             self.notes += [f"{label}: {each}" for each in notes]
             return found
-        old = parse(kept := format_1.marked(name, bare), (then := list[str]()).append)
+        old = parse(kept := old_formats.marked(name, bare, version), (then := list[str]()).append)
         try:
             today = parse(bare, notes.append)
             if meaning(today) == meaning(old):

@@ -65,8 +65,8 @@ class Setup:
     def warnings(self) -> list[str]:
         """To be said once, when a user's files are first used."""
         rests = "Odds and correlations rest on that, and the coupling view shows how much."
-        luck = self.simulator.assumed_luck * self.kind.per_action
-        return [*self.notes, *[f"{luck} {rests}"] * bool(luck)]
+        luck = self.simulator.assumed_luck if self.kind.per_action else ""
+        return [*self.notes, f"{luck} {rests}"] if luck else [*self.notes]
 
     @property
     def request(self) -> dict[str, Any]:

@@ -42,9 +42,9 @@ class Commands:
         self.new = add(file, "New", "Ctrl+N", "Reset the form for a new run", "new")
         self.open = add(file, "Open…", "Ctrl+O", "Open a checkpoint", "open")
         self.open_run = add(file, "Open run folder…", "Ctrl+Shift+O", "Open a run's newest step")
-        self.open_mdp = add(file, "Open MDP…", "Ctrl+M", "Solve your own MDP, from a CSV file")
+        self.open_mdp = add(file, "Open MDP…", "Ctrl+M", "Solve your own MDP, from a table")
         self.open_policy = add(
-            file, "Open policy…", "Ctrl+Shift+M", "Evaluate a policy from a CSV file or checkpoint"
+            file, "Open policy…", "Ctrl+Shift+M", "Evaluate a policy from a table or checkpoint"
         )
         self.recent = file.addMenu("Open recent")
         self.gallery = add(file, "Examples…", "Ctrl+G", "Browse the examples", "gallery")

@@ -1,1 +1,1 @@
-"""CSV files as people and spreadsheets save them."""
+"""Tables as people and spreadsheets save them: CSV files and Excel workbooks."""

@@ -1,7 +1,8 @@
 """Which cell of a header names which column."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -11,12 +12,16 @@ class Column(NamedTuple):
     """What else it is called, with spaces between. After a bar come names that yield to those."""
     required: bool = True
     numeric: bool = False
+    finder: Callable[[Sequence[str]], list[int]] | None = None
+    """Gives the candidates in a header, for a column that does not go by its usual names."""
 
     def optional(self) -> "Column":
         return self._replace(required=False)
 
     def candidates(self, header: Sequence[str]) -> list[int]:
         """The cells that have the best claim to it."""
+        if self.finder:
+            return self.finder(header)
         keys = [key(cell) for cell in header]
         for names in (self.name, *self.others.split("|")):
             known = {key(name) for name in names.split()}
@@ -26,6 +31,7 @@ class Column(NamedTuple):
         return []
 
 
+@lru_cache(maxsize=1024)
 def key(heading: str) -> str:
     """Without case, punctuation or a unit. A prime, or (t+1), marks the next of something."""
     text = heading.casefold().strip()

@@ -7,8 +7,14 @@ from collections.abc import Callable
 from jdrl_gui.base.errors import JdrlError
 
 GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
+_DIGIT, _LETTER = re.compile(r"[\d¼-¾⅐-⅞]"), re.compile(r"[^\W\d_eE¼-¾⅐-⅞]")
 _MIXED = re.compile(r"([+-]?)(\d+) (\d+)/(\d+)")
 _THOUSANDS_GAP = re.compile(r"(?<![.,/\d])(\d{1,3})((?:[ '’]\d{3})+)(?!\d)")
+
+
+def looks_numeric(text: str) -> bool:
+    """Whether it has a digit, and no letter but an exponent's."""
+    return bool(_DIGIT.search(text)) and not _LETTER.search(text)
 
 
 def quantity(text: str, decimal: Callable[[str], float]) -> float:

@@ -1,31 +1,37 @@
-"""A user's MDP and policy, as CSV. docs/your-mdp.md specifies both."""
+"""A user's MDP and policy, as CSV or in a workbook. docs/your-mdp.md specifies both."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
 from pydantic import Field
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.errors import JdrlError, unknown_name
+from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.options import Options
-from jdrl_gui.base.sheets.format_1 import open_sheet
-from jdrl_gui.base.sheets.sheet import Row, Sheet, some_of
+from jdrl_gui.base.sheets.cells import Row, some_of
+from jdrl_gui.base.sheets.header import find_header
+from jdrl_gui.base.sheets.old_formats import old_sheet
+from jdrl_gui.base.sheets.sheet import Sheet
 from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.simulator import Simulator
-from jdrl_gui.envs.spaces import find_name
 from jdrl_gui.envs.table import Entry
-from jdrl_gui.envs.tabular import csv_columns
+from jdrl_gui.envs.tabular import csv_columns, noise_labels
+from jdrl_gui.envs.tabular.mistyped_names import lone_actions, require_unmistakable_states
+from jdrl_gui.envs.tabular.policy_sheets import policy_table
+from jdrl_gui.envs.tabular.probabilities import (
+    SUM_TOLERANCE,
+    probability,
+    rounded_rows,
+    scaling_notes,
+)
 from jdrl_gui.envs.tabular.simulator import FiniteSimulator
-from jdrl_gui.envs.tabular.understanding import likely_slips
+from jdrl_gui.envs.tabular.unread_columns import require_no_unread_meaning
 
 MOST_ACTIONS = 64
 MOST_OUTCOMES = 5_000_000
 LARGEST_REWARD = 1e12
-_SUM_TOLERANCE = 1e-6
-# Past these, a slip is likelier than rounding.
-_COARSEST_DIGIT, _MOST_ROUNDING = 0.01, 0.02
 
 Note = Callable[[str], object]
 
@@ -60,101 +66,27 @@ class _Names(dict[str, int]):
 def read_mdp(
     name: str, content: bytes, options: MdpOptions, note: Note = lambda _: None
 ) -> FiniteSimulator:
-    """`note` is told of whatever was passed over, mended or looks like a slip."""
-    sheet = open_sheet(name, content, csv_columns.MDP)
-    columns = {*sheet.texts("state"), *sheet.texts("next_state")}, {*sheet.texts("action")}
-    # "Home" for "home" would otherwise be a new state, and silently a terminal one. But the file
-    # may really have both an "a" and an "A", so a stricter way is tried if that fails.
-    errors: dict[int, JdrlError] = {}
-    for fold in sheet.folds:
-        if (count := sum(len(set(map(fold, names))) for names in columns)) not in errors:
-            try:
-                task, notes = _mdp(sheet, options, fold)
-            except JdrlError as error:
-                errors[count] = error
-                continue
-            for each in (*sheet.notes, *notes):
-                note(each)
-            return task
-    raise next(iter(errors.values()))
-
-
-def _mdp(
-    sheet: Sheet, options: MdpOptions, fold: Callable[[str], str]
-) -> tuple[FiniteSimulator, list[str]]:
-    rows = sheet.rows
-    states, actions = (_Names(sheet.texts(column), fold) for column in ("state", "action"))
-    noises = _Names((row.cells.get("noise", "") for row in rows), sheet.folds[0])
-    afters = [states[each] for each in sheet.texts("next_state")]
-    groups: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
-    for index in np.argsort(noises.of_rows, kind="stable").tolist():
-        groups[states.of_rows[index], actions.of_rows[index]].append(index)
-    _check_size(sheet, len(states.spellings), len(actions.spellings), groups.values())
-
-    chances = sheet.each("probability", partial(_probability, sheet))
-    rewards = sheet.each("reward", partial(_reward, sheet))
-    flags = sheet.each("terminal", lambda row: sheet.flag(row, "terminal"))
-    scaled: list[int] = []
-    for (state, action), own in groups.items():
-        carry_on()
-        if abs((total := sum(map(chances.__getitem__, own))) - 1) > _SUM_TOLERANCE:
-            where = f"action '{actions.spellings[action]}' in state '{states.spellings[state]}'"
-            scaled += _rounded(sheet, total, where, [rows[each] for each in sorted(own)])
-    shape = len(states.spellings), len(actions.spellings), max(map(len, groups.values()))
-    table, places = np.zeros((*shape, len(Entry._fields))), np.zeros(len(rows), dtype=int)
-    places[[x for own in groups.values() for x in own]] = [
-        place for own in groups.values() for place in range(len(own))
-    ]
-    table[states.of_rows, actions.of_rows, places] = np.transpose([chances, afters, rewards, flags])
-    task = FiniteSimulator(
-        table,
-        actions.spellings,
-        np.eye(1, len(states.spellings))[0],
-        time_limit=options.time_limit,
-        state_names=states.spellings,
+    """`note` is told of whatever was passed over or mended."""
+    wanted = csv_columns.MDP
+    sheet = old_sheet(name, content, wanted) or Sheet(
+        name, find_header(name, content, wanted), wanted
     )
-    if noises.spellings == [""] and task.draw_count and len(task.actions) > 1:
-        task.assumed_luck = (
-            "The table has no noise column, so actions are taken to share their luck in the order "
-            "of its rows."
-        )
-    notes = _scaling(scaled)
-    if merged := states.merged + actions.merged:
-        notes.append(f"It reads {some_of(merged, 4)}.")
-    unflagged = {after for after, flag in zip(afters, flags, strict=True) if not flag}
-    return task, notes + likely_slips(task, unflagged)
+    declared = _take_terminal_rows(sheet)
+    outcomes = _Outcomes.likeliest(sheet)
+    task = outcomes.simulator(options)
+    if not sheet.old_format:
+        outcomes.require_one_reading(task, declared)
+    for each in (*sheet.notes, *outcomes.notes, *lone_actions(task)):
+        note(each)
+    return task
 
 
 def read_policy(name: str, content: bytes, task: Simulator, note: Note = lambda _: None) -> Array:
     """Probabilities [states, actions]."""
-    sheet = open_sheet(name, content, csv_columns.POLICY, (*task.space.names, *task.actions))
-    states, actions = (
-        _finder(sheet, "state", task.space.names),
-        _finder(sheet, "action", task.actions),
-    )
-    table = np.zeros((task.space.size, len(task.actions)))
-    terminal = task.is_terminal(np.arange(task.space.size))
-    available = task.available(np.arange(task.space.size))
-    groups: defaultdict[int, list[Row]] = defaultdict(list)
-    for row in sheet.rows:
-        state = states(row)
-        groups[state].append(row)
-        if not terminal[state]:
-            chance = _probability(sheet, row) if row.cells.get("probability") else 1.0
-            table[state, action := actions(row)] += chance
-            if chance and not available[state, action]:
-                lack = f"state '{task.space.names[state]}' has no action '{task.actions[action]}'"
-                raise sheet.error(lack, row.number)
-    scaled = []
-    for state in np.flatnonzero(~terminal).tolist():
-        where = f"state '{task.space.names[state]}'"
-        if state not in groups:
-            raise sheet.error(f"there is no row for {where}. Only terminal states may be left out")
-        scaled += _rounded(sheet, table[state].sum(), where, groups[state])
-    for each in (*sheet.notes, *_scaling(scaled)):
+    table, notes = policy_table(name, content, task)
+    for each in notes:
         note(each)
-    table[terminal, 0] = 1
-    return np.asarray(table / table.sum(1, keepdims=True))
+    return table
 
 
 def policy_csv(task: Simulator, table: Array) -> bytes:
@@ -170,61 +102,153 @@ def policy_csv(task: Simulator, table: Array) -> bytes:
     return "\n".join(["state,action,probability", *rows, ""]).encode()
 
 
-def _finder(sheet: Sheet, column: str, names: Sequence[str]) -> Callable[[Row], int]:
-    """As `find_name`, without a search for each row. A number that could be a name is no index."""
-    fold = sheet.folds[0]
-    numbers = {name: number for number, name in enumerate(names)}
-    spellings = Counter(map(fold, names))
-    indexed = not (sheet.forgives and any(each.removeprefix("-").isdecimal() for each in spellings))
-    alike = {str(number): number for number in range(len(names) * indexed)}
-    alike |= {fold(k): v for k, v in numbers.items() if spellings[fold(k)] == 1}
+class _Outcomes:
+    """The rows of an MDP, with one way to tell which spellings are the same name."""
 
-    def find(row: Row) -> int:
-        name = sheet.text(row, column)
-        if (number := numbers.get(name, alike.get(fold(name)))) is not None:
-            return number
-        try:
-            if not indexed:
-                raise unknown_name(column, name, names)
-            return find_name(column, name, names)
-        except JdrlError as error:
-            raise sheet.error(str(error), row.number) from None
+    def __init__(self, sheet: Sheet, fold: Callable[[str], str]) -> None:
+        self._sheet = sheet
+        self._states = states = _Names(sheet.texts("state"), fold)
+        self._actions = actions = _Names(sheet.texts("action"), fold)
+        self._next_states = [states[each] for each in sheet.texts("next_state")]
+        noises = _Names((row.cells.get("noise", "") for row in sheet.rows), sheet.folds[0])
+        self._labels = [noises.spellings[each] for each in noises.of_rows]
+        self._groups: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
+        for index, at in enumerate(zip(states.of_rows, actions.of_rows, strict=True)):
+            self._groups[at].append(index)
+        _check_size(sheet, len(states.spellings), len(actions.spellings), self._groups.values())
+        self._ordered = (
+            {at: sorted(x, key=noises.of_rows.__getitem__) for at, x in self._groups.items()}
+            if sheet.old_format
+            else noise_labels.in_label_order(self._groups, self._labels)
+        )
+        self._probabilities = sheet.each("probability", partial(probability, sheet))
+        self._rewards = _rewards(sheet)
+        self._flags = sheet.each("terminal", lambda row: sheet.flag(row, "terminal"))
+        self.notes = scaling_notes(self._rounded_rows())
+        if csv_columns.is_cost(heading := sheet.header[sheet.columns["reward"]]):
+            self.notes.append(
+                f"Each reward is minus the '{heading}', so higher returns are better."
+            )
+        if merged := states.merged + actions.merged:
+            self.notes.append(f"It reads {some_of(merged, 4)}.")
 
-    return find
+    @classmethod
+    def likeliest(cls, sheet: Sheet) -> "_Outcomes":
+        """'Home' is 'home', unless the probabilities sum to 1 only if they are two states."""
+        columns = {*sheet.texts("state"), *sheet.texts("next_state")}, {*sheet.texts("action")}
+        errors: dict[int, JdrlError] = {}
+        for fold in sheet.folds:
+            if (count := sum(len(set(map(fold, names))) for names in columns)) not in errors:
+                try:
+                    return cls(sheet, fold)
+                except JdrlError as error:
+                    errors[count] = error
+        raise next(iter(errors.values()))
+
+    def simulator(self, options: MdpOptions) -> FiniteSimulator:
+        states, actions, groups = self._states, self._actions, self._ordered.values()
+        shape = len(states.spellings), len(actions.spellings), max(map(len, groups))
+        table = np.zeros((*shape, len(Entry._fields)))
+        places = np.zeros(len(self._labels), dtype=int)
+        places[[x for own in groups for x in own]] = [x for own in groups for x in range(len(own))]
+        table[states.of_rows, actions.of_rows, places] = np.transpose(
+            [self._probabilities, self._next_states, self._rewards, self._flags]
+        )
+        task = FiniteSimulator(
+            table,
+            actions.spellings,
+            np.eye(1, len(states.spellings))[0],
+            time_limit=options.time_limit,
+            state_names=states.spellings,
+        )
+        labelled = noise_labels.have_the_same_events(self._groups, self._labels)
+        if task.draw_count and len(task.actions) > 1 and not labelled:
+            lack = "Some actions of a state have different noise labels"
+            task.assumed_luck = (
+                f"{lack if any(self._labels) else 'The table has no noise column'}, so actions are "
+                "taken to share their luck in the order of its rows."
+            )
+        return task
+
+    def require_one_reading(self, task: FiniteSimulator, declared: list[Row]) -> None:
+        """`declared` holds the rows that name a terminal state."""
+        sheet, terminal = self._sheet, task.table.terminal_states
+        marked = {x for x, flag in zip(self._next_states, self._flags, strict=True) if flag}
+        for row in declared:
+            state = self._states[row.cells["state"]]
+            if state < len(terminal) and not terminal[state]:
+                raise sheet.error(
+                    f"a row with only a state marks it as terminal, but '{row.cells['state']}' has "
+                    "actions in other rows. Complete this row, or delete it",
+                    row.number,
+                )
+            marked.add(state)
+        require_no_unread_meaning(sheet, terminal[self._next_states].tolist())
+        require_unmistakable_states(sheet, task, self._states.of_rows, self._next_states, marked)
+        if any(self._labels):
+            noise_labels.require_unmistakable_labels(sheet, self._groups, self._labels)
+            noise_labels.require_shared_events(
+                sheet, self._ordered, self._labels, self._probabilities
+            )
+
+    def _rounded_rows(self) -> list[int]:
+        found: list[int] = []
+        for (state, action), own in self._groups.items():
+            carry_on()
+            if abs((total := sum(map(self._probabilities.__getitem__, own))) - 1) > SUM_TOLERANCE:
+                names = self._actions.spellings[action], self._states.spellings[state]
+                cells = [(self._sheet.rows[each], "probability") for each in own]
+                where = "action '{}' in state '{}'".format(*names)
+                found += rounded_rows(self._sheet, total, where, cells)
+        return found
+
+
+def _take_terminal_rows(sheet: Sheet) -> list[Row]:
+    """Removes and returns the rows that hold only a state, which they thereby call terminal."""
+
+    def declares(row: Row) -> bool:
+        filled = {column for column, cell in row.cells.items() if cell}
+        return filled == {"state"} or (
+            filled == {"state", "terminal"} and sheet.flag(row, "terminal")
+        )
+
+    declared = [row for row in sheet.rows if not row.cells["action"] and declares(row)]
+    if len(declared) == len(sheet.rows):
+        return []
+    numbers = {row.number for row in declared}
+    sheet.rows = [row for row in sheet.rows if row.number not in numbers]
+    return declared
+
+
+def _rewards(sheet: Sheet) -> list[float]:
+    heading = sheet.header[sheet.columns["reward"]]
+    if not any(row.cells["reward"] for row in sheet.rows):
+        raise sheet.error(f"the whole column '{heading}' is blank. Write 0 in it if that is meant")
+    values = sheet.each("reward", partial(_reward, sheet))
+    if not csv_columns.is_cost(heading):
+        return values
+    if min(values) < 0 >= max(values):
+        raise sheet.error(
+            f"no '{heading}' is above 0, so these may be costs that were given a minus sign, or "
+            "gains. Call the column 'reward', with a minus sign on costs and none on gains",
+            sheet.header_row,
+        )
+    return [0.0 - each for each in values]
 
 
 def _reward(sheet: Sheet, row: Row) -> float:
+    """A blank cell is 0."""
+    if not row.cells["reward"]:
+        if sheet.delimiter and len(row.record) <= sheet.columns["reward"]:
+            raise sheet.error(
+                "it stops before the reward, which may be 0 or may have been lost with another "
+                f"cell. Write the reward, or end the row with '{sheet.delimiter}' for 0",
+                row.number,
+            )
+        return 0.0
     if abs(reward := sheet.number(row, "reward")) > LARGEST_REWARD:
         raise sheet.error(f"the reward is beyond the limit, ±{LARGEST_REWARD:g}", row.number)
     return reward
-
-
-def _probability(sheet: Sheet, row: Row) -> float:
-    chance = sheet.chance(row, "probability")
-    if not 0 <= chance <= 1 + _SUM_TOLERANCE:
-        text = row.cells["probability"]
-        raise sheet.error(f"the probability '{text}' is not between 0 and 1", row.number)
-    return chance
-
-
-def _rounded(sheet: Sheet, total: float, where: str, rows: Sequence[Row]) -> list[int]:
-    """The rows, if their sum misses 1 by no more than rounding to their digits can explain."""
-    if (miss := abs(total - 1)) <= _SUM_TOLERANCE:
-        return []
-    # A spreadsheet drops trailing zeros, so the longest decimal shows how all were rounded.
-    places = [x for row in rows if (x := sheet.rounding(row, "probability")) and x < 1]
-    digit = min(places, default=1.0)
-    slack = min(len(places) * digit / 2, _MOST_ROUNDING) * (digit <= _COARSEST_DIGIT)
-    if miss > slack * (1 + 1e-6) or not sheet.forgives:
-        hint = ". A fraction such as 1/3 is read exactly" if miss < 0.11 else ""
-        cause = f"the probabilities for {where} sum to {total:.7g}, not to 1{hint}"
-        raise sheet.error(cause, *(row.number for row in rows))
-    return [row.number for row in rows]
-
-
-def _scaling(rows: list[int]) -> list[str]:
-    words = f"The probabilities in rows {some_of(sorted(rows))} look rounded, and are scaled to 1."
-    return [words] * bool(rows)
 
 
 def _check_size(sheet: Sheet, states: int, actions: int, groups: Iterable[list[int]]) -> None:

@@ -58,9 +58,9 @@ def _entries(arrays: Arrays) -> Array:
     chances, rewards = _numbers(arrays, "P"), _numbers(arrays, "R")
     if chances.ndim != 3 or chances.shape[1] != chances.shape[2] or not chances.size:
         turned = chances.ndim == 3 and chances.shape[0] == chances.shape[2]
+        hint = ". P.transpose(1, 0, 2) would be" if turned else ""
         raise ValueError(
-            f"P has the shape {chances.shape}, and must be [actions, states, states]"
-            + ". P.transpose(1, 0, 2) would be" * turned
+            f"P has the shape {chances.shape}, and must be [actions, states, states]{hint}"
         )
     actions, states, _ = chances.shape
     if actions > MOST_ACTIONS:

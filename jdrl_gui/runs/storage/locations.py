@@ -4,6 +4,7 @@ from pathlib import Path
 
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.files import RESOURCES, explained
+from jdrl_gui.base.other_files import refuse_unread
 
 SUFFIX = ".jdrl"
 EXAMPLES = RESOURCES / "examples"
@@ -36,4 +37,12 @@ def locate(location: str | Path) -> Path:
             if not checkpoints:
                 raise JdrlError(f"{path} is not a run folder: it has no checkpoints/step-*.jdrl.")
             path = checkpoints[-1]
+        elif path.is_file() and not _is_checkpoint(path):
+            refuse_unread(str(location))
     return path
+
+
+def _is_checkpoint(path: Path) -> bool:
+    """By its content, since it may have been saved under any name."""
+    with path.open("rb") as file:
+        return file.read(64)[8:].startswith(b'{"__metadata__":{"jdrl"')

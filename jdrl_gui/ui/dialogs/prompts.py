@@ -8,15 +8,16 @@ from PySide6.QtCore import QSettings, Qt
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
 
 from jdrl_gui.envs.gym.user_modules import Untrusted
+from jdrl_gui.runs.inputs import POLICY_SUFFIXES, SHEET_SUFFIXES
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.locations import SUFFIX
 
 CHECKPOINT_FILTER = f"jdrl checkpoint (*{SUFFIX})"
 EXPORT_FILTERS = ("PDF (*.pdf)", "SVG (*.svg)", "PNG (*.png)", "The plotted numbers (*.csv)")
 _OPEN_FILTERS = {
-    "a checkpoint": f"Checkpoints and MDPs (*{SUFFIX} *.csv *.tsv *.npz)",
-    "an MDP": "CSV or numpy arrays (*.csv *.tsv *.txt *.npz)",
-    "a policy": f"Policies (*.zip *.onnx *.npy *.csv *.tsv *.txt *{SUFFIX})",
+    "a checkpoint": ("Checkpoints and MDPs", SUFFIX, *SHEET_SUFFIXES, ".npz"),
+    "an MDP": ("Tables or numpy arrays", *SHEET_SUFFIXES, ".npz"),
+    "a policy": ("Policies", *POLICY_SUFFIXES, *SHEET_SUFFIXES, SUFFIX),
 }
 
 
@@ -28,7 +29,9 @@ def ask_to_open(parent: QWidget, kind: str, then: Callable[[Path], None]) -> Non
     dialog = _dialog(parent, f"Open {kind}", then)
     if kind in _OPEN_FILTERS:
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.setNameFilters([_OPEN_FILTERS[kind], "All files (*)"])
+        label, *suffixes = _OPEN_FILTERS[kind]
+        patterns = " ".join(f"*{each}" for each in suffixes)
+        dialog.setNameFilters([f"{label} ({patterns})", "All files (*)"])
     else:
         dialog.setFileMode(QFileDialog.FileMode.Directory)
     dialog.open()

@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose
 import jdrl_gui
 from jdrl_gui import JdrlError
 from jdrl_gui.envs.tabular.csv_files import MdpOptions, read_mdp, read_policy
-from jdrl_gui.envs.tabular.understanding import near_misses, understood
+from jdrl_gui.envs.tabular.spelling import near_misses
+from jdrl_gui.envs.tabular.understanding import understood
 from jdrl_gui.runs.inputs import is_policy
 
 HEADER = "state,action,probability,next_state,reward\n"
@@ -71,7 +72,7 @@ def test_a_header_in_percent_scales_its_probabilities():
     ("first", "second"),
     [
         ("1", "1.0"),
-        ("0.5", "0.50"),
+        ("home", "HOME"),
         ('"(0, 1)"', '"(0,1.0)"'),
         ("room 1", "Room1"),
         ("-2", "−2.00"),
@@ -114,7 +115,9 @@ def test_digits_are_never_run_together(cell):
         read(f"{HEADER}a,x,1,e,{cell}\n")
 
 
-@pytest.mark.parametrize("comment", ["#b,x,1,e,100", "// b,x,1,e,100", "# one, two, 3, 4, 5, 6, 7"])
+@pytest.mark.parametrize(
+    "comment", ["#a,x,1,e,100", "# b,x,1,e,100", "// b,x,1,e,100", "# one, two, 3, 4, 5, 6, 7"]
+)
 def test_a_commented_row_is_left_out_and_named(comment):
     task, notes = read(f"{HEADER}{comment}\na,x,1,e,1\n")
     assert (task.space.names, notes) == (("a", "e"), "Row 2 is a comment.")
@@ -139,6 +142,8 @@ def test_rounded_probabilities_are_scaled(third):
         ["0.3"] * 3,
         ["0.5", "0.4"],
         ["0.99"],
+        ["0.9", "0.09"],
+        ["0.9", "0.05", "0.04"],
         ["0.333", "0.33", "0.33"],
         ["0.05"] * 19,
         ["33/100"] * 3,
@@ -177,16 +182,15 @@ def test_a_file_in_some_other_code_page_still_gives_its_numbers():
 def test_the_command_says_what_it_understood(jdrl):
     Path("m.csv").write_text(
         "state,action,probability,next_state,reward,why\n"
-        "harbour,sail,1,straight,0\nharbour,row,1,island,0\nstrait,sail,1,island,1\n"
+        "harbour,sail,1,wreck,0\nharbour,row,1,island,0\nstrait,sail,1,island,1\n"
     )
     code, _, errors = jdrl("train", "--env", "m.csv", "--agent", "jipe", "--out", "run")
-    assert (code, errors.splitlines()[:3]) == (
+    assert (code, errors.splitlines()[:2]) == (
         0,
         [
             "Read m.csv: 4 states; 2 actions (sail, row); start: harbour; "
-            "terminal: straight, island; unreachable: strait.",
+            "terminal: wreck, island; unreachable: strait.",
             "Warning: m.csv: The column 'why' is ignored.",
-            "Warning: m.csv: 'straight' has no rows, so it is terminal. Should it be 'strait'?",
         ],
     )
 
@@ -203,6 +207,11 @@ def test_arrays_and_flags_are_described_too():
     ("terminal", "live", "flagged"),
     [
         ("hmoe", "home", True),
+        ("jma", "jam", True),
+        ("straight", "strait", True),
+        ("unemployed", "employed", False),
+        ("phase III", "phase II", False),
+        ("stateB", "stateA", False),
         ("s_1", "s1", True),
         ("01", "1", True),
         ("s10", "s1", False),
@@ -212,7 +221,7 @@ def test_arrays_and_flags_are_described_too():
     ],
 )
 def test_a_near_miss_is_told_from_the_next_in_a_series(terminal, live, flagged):
-    assert bool(near_misses([terminal], [live])) == flagged
+    assert any(near_misses([terminal], [live])) == flagged
 
 
 def test_a_misspelt_action_is_pointed_out():

@@ -100,8 +100,37 @@ def test_a_csv_in_format_1_stays_the_task_that_was_trained_on_and_says_so(name):
         assert "older jdrl" in each.inspect()["caveat"]
 
 
+# The mean and covariance that format 2's release gave. Today each is refused or read otherwise.
+REVERSED = [0.5, 0.5], [[0.25, -0.25], [-0.25, 0.25]]
+FORMAT_2_READINGS = {
+    "noise_typo": REVERSED,
+    "noise_order": REVERSED,
+    "state_typo": ([1], [[0]]),
+    "merged_names": ([10.5], [[0]]),
+    "unused_cost": ([10], [[0]]),
+    "commented_start": ([1], [[0]]),
+    "lost_percent": ([1], [[10]]),
+    "policy": ([0, 11], [[0, 0], [0, 0]]),
+}
+
+
+@pytest.mark.parametrize("name", FORMAT_2_READINGS)
+def test_a_csv_in_format_2_keeps_its_reading_when_it_is_saved_again_and_solved_anew(name):
+    with pytest.warns(UserWarning, match="keeps the reading of the older jdrl"):
+        stored = jdrl_gui.load(DATA / "format-2-csv" / f"{name}.jdrl")
+        stored.save("again.jdrl")
+        jdrl_gui.resume("again.jdrl", out="run")
+        repeated = jdrl_gui.train(config="run/settings.toml")
+    mean, covariance = FORMAT_2_READINGS[name]
+    for each in (stored, repeated):
+        assert_allclose(each.law().mean, mean, atol=1e-9)
+        assert_allclose(each.law().covariance, covariance, atol=1e-9)
+    if name == "policy":
+        assert_allclose(repeated.policy("a"), [10 / 11, 1 / 11])
+
+
 @pytest.mark.filterwarnings("error")
-def test_a_csv_that_means_the_same_today_or_is_of_format_2_has_no_note():
+def test_a_csv_that_means_the_same_today_has_no_note():
     assert jdrl_gui.load("example:two-drugs").inspect()["caveat"] is None
     stored = jdrl_gui.load(DATA / "format-2" / "done_column.jdrl")
     assert stored.rollouts().mean[0] == pytest.approx(5.5 / (1 - 0.95 / 2), rel=0.02)

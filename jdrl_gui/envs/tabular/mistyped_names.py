@@ -1,0 +1,134 @@
+"""Refuses a table in which one state may have been written in two ways.
+
+A mistyped next state has no rows, so it would end the episode. A mistyped state would take an
+action away from the real one.
+"""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+
+from jdrl_gui.base.sheets.names import loosely
+from jdrl_gui.base.sheets.sheet import Sheet
+from jdrl_gui.envs.tabular.simulator import FiniteSimulator
+from jdrl_gui.envs.tabular.spelling import near_misses, one_keystroke_apart
+
+_ENDINGS = {
+    *("end", "done", "stop", "exit", "quit", "goal", "win", "won", "lose", "lost", "loss"),
+    *("fail", "failed", "dead", "died", "sold", "bust", "ruin", "finish", "finished", "terminal"),
+}
+_MOST_COMPARISONS = 200_000
+_NUMBER = re.compile(r"(?:(?<!\w)-)?\d{1,9}")
+
+Numbered = tuple[str, tuple[int, ...]]
+"""A name's text around its numbers, and those numbers."""
+
+
+def require_unmistakable_states(
+    sheet: Sheet,
+    task: FiniteSimulator,
+    states: Sequence[int],
+    next_states: Sequence[int],
+    marked: Collection[int],
+) -> None:
+    """`states` and `next_states` are each row's. The file calls the `marked` ones terminal."""
+    table, names = task.table, task.space.names
+    number = {name: state for state, name in enumerate(names)}
+    live = [names[each] for each in table.live_states]
+    ends = [names[x] for x in np.flatnonzero(table.terminal_states).tolist() if x not in marked]
+    entries = Counter(names[b] for a, b in zip(states, next_states, strict=True) if a != b)
+    unentered = [each for each in live if each not in entries]
+    orphans = {each for each in unentered if number[each]}  # nothing need lead to the start
+
+    for end, meant in _mistyped_ends(ends, live, orphans, entries):
+        row = sheet.rows[next_states.index(number[end])].number
+        raise sheet.error(
+            f"the next state '{end}' has no rows, so it may be a terminal state, or it may be "
+            f"another spelling of '{meant}'. If it is '{meant}', write it so. If it really is "
+            f"terminal, mark it by adding a row that holds only '{end}' as its state, or a column "
+            "'terminal' that is true in this row",
+            row,
+        )
+    for pair in _split_states(task, live, unentered):
+        first, second = sorted(pair, key=number.__getitem__)
+        raise sheet.error(
+            f"'{first}' and '{second}' may be two states, or two spellings of one. If they are one "
+            "state, spell them alike. If they are two, rename one so that they differ more clearly",
+            *(sheet.rows[states.index(number[x])].number for x in (first, second)),
+        )
+
+
+def lone_actions(task: FiniteSimulator) -> list[str]:
+    """Notes on actions that look mistyped. Their values are the same under either spelling."""
+    has, found = task.table.available[task.table.live_states], []
+    for action in np.flatnonzero(has.sum(0) == 1).tolist():
+        lacked = ~has[has[:, action].argmax()] & (has.sum(0) > 1)
+        others = [task.actions[each] for each in np.flatnonzero(lacked)]
+        for name, near in itertools.islice(near_misses([task.actions[action]], others), 1):
+            found.append(f"Only one state has the action '{name}'. Should it be '{near}'?")
+    return found
+
+
+def _mistyped_ends(
+    ends: list[str], live: list[str], orphans: set[str], entries: Counter[str]
+) -> Iterator[tuple[str, str]]:
+    if not ends:
+        return
+    coded = None
+    for end, meant in near_misses(ends, live):
+        if loosely(end) == loosely(meant) or (meant in orphans and entries[end] == 1):
+            yield end, meant
+        elif end.casefold() not in _ENDINGS or loosely(meant).startswith(loosely(end)):
+            coded = _are_codes(live) if coded is None else coded
+            if not coded:
+                yield end, meant
+    # Numbered states are all alike, so there a slip needs other evidence.
+    if not (once := [each for each in ends if entries[each] == 1 and _NUMBER.search(each)]):
+        return
+    numbered = {name: _numbered(name) for name in (*live, *ends)}
+    used = set(numbered.values())
+    strays = [each for each in once if used.isdisjoint(_neighbours(numbered[each]))]
+    in_series = sum(not used.isdisjoint(_neighbours(numbered[x])) for x in live) if strays else 0
+    pairs = itertools.product(strays, live if in_series == len(live) > 2 else sorted(orphans))
+    yield from (x for x in itertools.islice(pairs, _MOST_COMPARISONS) if one_keystroke_apart(*x))
+
+
+def _split_states(
+    task: FiniteSimulator, live: list[str], unentered: list[str]
+) -> Iterator[tuple[str, str]]:
+    """Pairs that would also make sense as one state, since they have no action in common."""
+    available = dict(zip(task.space.names, task.table.available, strict=True))
+    partial = [each for each in live if not available[each].all()]
+    spellings: dict[str, str] = {}
+    for name in partial:
+        if not (
+            available[name] & available[other := spellings.setdefault(loosely(name), name)]
+        ).any():
+            yield other, name
+    coded = None
+    for name, other in near_misses(sorted({*unentered} & {*partial}), partial):
+        if not (available[name] & available[other]).any():
+            if coded := _are_codes(live) if coded is None else coded:
+                return
+            yield name, other
+
+
+def _are_codes(names: list[str]) -> bool:
+    """Whether most are near another, as HHT and HTH or the boards of a game are."""
+    sample = names[:200]
+    near = {name for name, _ in near_misses(sample, names)}
+    return len(near) > max(2, len(sample) / 2)
+
+
+def _numbered(name: str) -> Numbered:
+    return _NUMBER.sub("0", plain := loosely(name)), tuple(map(int, _NUMBER.findall(plain)))
+
+
+def _neighbours(name: Numbered) -> Iterator[Numbered]:
+    """The names before and after it in a series, such as s9 and s11 for s10."""
+    pattern, numbers = name
+    for at, step in itertools.product(range(len(numbers)), (-1, 1)):
+        yield pattern, (*numbers[:at], numbers[at] + step, *numbers[at + 1 :])

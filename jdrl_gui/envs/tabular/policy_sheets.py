@@ -1,0 +1,141 @@
+"""A policy's table: a row for each state and action, or a column for each action."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.errors import JdrlError, unknown_name
+from jdrl_gui.base.sheets.cells import Row
+from jdrl_gui.base.sheets.columns import Column
+from jdrl_gui.base.sheets.header import Header, NoHeader, find_header, require_one_sheet
+from jdrl_gui.base.sheets.names import loosely
+from jdrl_gui.base.sheets.old_formats import old_sheet
+from jdrl_gui.base.sheets.sheet import NO, YES, Sheet
+from jdrl_gui.envs.simulator import Simulator
+from jdrl_gui.envs.spaces import find_name
+from jdrl_gui.envs.tabular import csv_columns
+from jdrl_gui.envs.tabular.probabilities import Cell, probability, rounded_rows, scaling_notes
+
+_TICKS = YES | {"✓", "✔"}
+
+
+class _Finder:
+    """As `find_name`, without a search for each row. A number that could be a name is no index."""
+
+    def __init__(
+        self,
+        kind: str,
+        names: Sequence[str],
+        fold: Callable[[str], str] = loosely,
+        always_indexed: bool = False,
+    ) -> None:
+        self._kind, self._names, self._fold = kind, names, fold
+        self._numbers = {name: number for number, name in enumerate(names)}
+        spellings = Counter(map(fold, names))
+        numbered = any(each.removeprefix("-").isdecimal() for each in spellings)
+        self._indexed = always_indexed or not numbered
+        self._alike = {str(n): n for n in range(len(names))} if self._indexed else {}
+        self._alike |= {fold(k): v for k, v in self._numbers.items() if spellings[fold(k)] == 1}
+
+    def get(self, name: str) -> int | None:
+        return self._numbers.get(name, self._alike.get(self._fold(name)))
+
+    def in_row(self, sheet: Sheet, row: Row) -> int:
+        if (number := self.get(name := sheet.text(row, self._kind))) is not None:
+            return number
+        try:
+            if not self._indexed:
+                raise unknown_name(self._kind, name, self._names)
+            return find_name(self._kind, name, self._names)
+        except JdrlError as error:
+            raise sheet.error(str(error), row.number) from None
+
+
+def policy_table(name: str, content: bytes, task: Simulator) -> tuple[Array, list[str]]:
+    """Probabilities [states, actions], and notes on what was passed over or mended."""
+    known = *task.space.names, *task.actions
+    if sheet := old_sheet(name, content, csv_columns.POLICY, known):
+        return _table(sheet, task)
+    readings, errors = [], []
+    for header, wanted in _headers(name, content, task):
+        try:
+            readings.append(_table(Sheet(name, header, wanted, known), task))
+        except JdrlError as error:
+            errors.append(error)
+    if not readings:
+        raise errors[0]
+    if not np.array_equal(readings[0][0], readings[-1][0]):
+        raise JdrlError(
+            f"{name}: it can be read with a row for each state and action, or with a column for "
+            "each action. Head the columns 'state, action, probability' for the first, or write "
+            f"each action's heading as in 'P({task.actions[0]})' for the second."
+        )
+    return readings[0]
+
+
+def _headers(name: str, content: bytes, task: Simulator) -> list[tuple[Header, Sequence[Column]]]:
+    """Those of each layout that the file could have, the likelier first."""
+    found: list[tuple[Header, Sequence[Column]]] = []
+    by_action = csv_columns.by_action(task.actions, _Finder("action", task.actions).get)
+    for wanted in (by_action, csv_columns.POLICY):
+        with suppress(NoHeader):
+            found.append((find_header(name, content, wanted, csv_columns.MDP), wanted))
+    if not found:
+        raise JdrlError(
+            f"{name}: there is no header of a policy. It must name the columns state and action, "
+            f"or state and each of the actions ({', '.join(task.actions)})."
+        )
+    require_one_sheet(name, [header for header, _ in found])
+    first = min(header.number for header, _ in found)  # a row of data can pass for a header
+    return [each for each in found if each[0].number == first or each[1] is csv_columns.POLICY]
+
+
+def _table(sheet: Sheet, task: Simulator) -> tuple[Array, list[str]]:
+    fold = sheet.folds[0] if sheet.old_format else loosely
+    states = _Finder("state", task.space.names, fold, sheet.old_format == 1)
+    actions = _Finder("action", task.actions, fold, sheet.old_format == 1)
+    table = np.zeros((task.space.size, len(task.actions)))
+    terminal = task.is_terminal(np.arange(task.space.size))
+    available = task.available(np.arange(task.space.size))
+    cells: defaultdict[int, list[Cell]] = defaultdict(list)
+    for row in sheet.rows:
+        if terminal[state := states.in_row(sheet, row)]:
+            continue
+        for action, column, value in _choices(sheet, row, task.actions, actions):
+            table[state, action] += value
+            cells[state].append((row, column))
+            if value and not available[state, action]:
+                lack = f"state '{task.space.names[state]}' has no action '{task.actions[action]}'"
+                raise sheet.error(lack, row.number)
+    scaled = []
+    for state in np.flatnonzero(~terminal).tolist():
+        where = f"state '{task.space.names[state]}'"
+        if state not in cells:
+            raise sheet.error(f"there is no row for {where}. Only terminal states may be left out")
+        try:
+            scaled += rounded_rows(sheet, table[state].sum(), where, cells[state])
+        except JdrlError as error:  # a mistyped heading may be the cause
+            raise JdrlError(" ".join([str(error), *sheet.notes])) from None
+    table[terminal, 0] = 1
+    return np.asarray(table / table.sum(1, keepdims=True)), [*sheet.notes, *scaling_notes(scaled)]
+
+
+def _choices(
+    sheet: Sheet, row: Row, names: Sequence[str], actions: _Finder
+) -> Iterator[tuple[int, str, float]]:
+    """Each action that the row gives a probability, with the column that holds it."""
+    if "action" in sheet.columns:
+        yield actions.in_row(sheet, row), "probability", probability(sheet, row)
+        return
+    columns = {action: csv_columns.action_column(name) for action, name in enumerate(names)}
+    if not (filled := {action: x for action, x in columns.items() if row.cells.get(x)}):
+        raise sheet.error("no action has a probability", row.number)
+    for action, column in filled.items():
+        word = row.cells[column].casefold()
+        if word[0].isdigit() or word not in _TICKS | NO | {"-", "–"}:
+            yield action, column, probability(sheet, row, column)
+        else:
+            yield action, column, float(word in _TICKS)
