@@ -10,41 +10,41 @@ Put these lines in my_policy.py, and give --policy my_policy:act.
 {code}"""
 
 _TORCH = """\
-    import torch
-    from my_training import Network  # the class that you trained
+import torch
+from my_training import Network  # the class that you trained
 
-    network = Network()  # with the arguments that it was trained with
-    network.load_state_dict(torch.load({path}, map_location="cpu"))
-    network.eval()
+network = Network()  # with the arguments that it was trained with
+network.load_state_dict(torch.load({path}, map_location="cpu"))
+network.eval()
 
-    def act(observation):
-        return int(network(torch.tensor(observation).float()[None]).argmax())
+def act(observation):
+    return int(network(torch.tensor(observation).float()[None]).argmax())
 
 If the file holds the whole network, use network = torch.load({path}, weights_only=False)."""
 
 _CLEANRL = """\
-    import gymnasium
-    import torch
-    from dqn import QNetwork  # from the script that you trained with
+import gymnasium
+import torch
+from dqn import QNetwork  # from the script that you trained with
 
-    network = QNetwork(gymnasium.make_vec("CartPole-v1"))  # your environment
-    weights = torch.load({path}, map_location="cpu")
-    network.load_state_dict(weights.get("model_weights", weights))
+network = QNetwork(gymnasium.make_vec("CartPole-v1"))  # your environment
+weights = torch.load({path}, map_location="cpu")
+network.load_state_dict(weights.get("model_weights", weights))
 
-    def act(observation):
-        return int(network(torch.tensor(observation).float()[None]).argmax())
+def act(observation):
+    return int(network(torch.tensor(observation).float()[None]).argmax())
 
 For C51, return int(network.get_action(...)[0]). For PPO, import Agent and return the softmax of \
 its actor's output. A JAX script's file is loaded with flax.serialization.from_bytes."""
 
 _PICKLE = """\
-    import pickle
+import pickle
 
-    with open({path}, "rb") as file:
-        agent = pickle.load(file)
+with open({path}, "rb") as file:
+    agent = pickle.load(file)
 
-    def act(observation):
-        return agent[observation]  # or however your object chooses an action
+def act(observation):
+    return agent[observation]  # or however your object chooses an action
 
 If it holds an MDP's arrays, load it likewise and save them with numpy.savez("mdp.npz", P=P, R=R). \
 If it holds VecNormalize statistics, give the agent's .zip, and leave this file beside it."""
@@ -53,12 +53,12 @@ _MATLAB = """\
 is a MATLAB file. If it holds P as [states, states, actions] and R as [states, actions] or like P, \
 convert it with these lines of Python, and give --env {npz}.
 
-    import numpy as np
-    import scipy.io
+import numpy as np
+import scipy.io
 
-    saved = scipy.io.loadmat({path})
-    P, R = (np.moveaxis(x, 2, 0) if x.ndim == 3 else x for x in (saved["P"], saved["R"]))
-    np.savez({npz}, P=P, R=R)
+saved = scipy.io.loadmat({path})
+P, R = (np.moveaxis(x, 2, 0) if x.ndim == 3 else x for x in (saved["P"], saved["R"]))
+np.savez({npz}, P=P, R=R)
 
 SciPy reads files that were saved with -v7 or earlier."""
 
@@ -67,23 +67,23 @@ is a JSON file, which has no standard layout for an MDP or a policy. If it holds
 with the keys state, action, probability, next_state and reward, or a policy's first three, \
 convert it with these lines of Python, and give {csv}.
 
-    import csv
-    import json
+import csv
+import json
 
-    with open({path}, encoding="utf-8") as file:
-        records = json.load(file)
-    with open({csv}, "w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(records[0]))
-        writer.writeheader()
-        writer.writerows(records)"""
+with open({path}, encoding="utf-8") as file:
+    records = json.load(file)
+with open({csv}, "w", newline="", encoding="utf-8") as file:
+    writer = csv.DictWriter(file, list(records[0]))
+    writer.writeheader()
+    writer.writerows(records)"""
 
 _MDP_TEXT = """\
 is a model in the text format of an MDP solver, such as Cassandra's pomdp-solve. Write its \
 transitions in a .csv file, with the start state's rows first, and give its discount with --gamma. \
 For example, the lines 'T: go : a : b 1.0' and 'R: go : a : b : * 5' become
 
-    state,action,probability,next_state,reward
-    a,go,1.0,b,5"""
+state,action,probability,next_state,reward
+a,go,1.0,b,5"""
 
 _SPREADSHEET = "Open it in a spreadsheet program, and save it as .xlsx or CSV."
 _NO_CLASS = "without the class that they belong to. "

@@ -11,7 +11,7 @@ from jdrl_gui.cli.output import result
 
 _POLICY_HELP = (
     "Give two or more: default, optimal, uniform, cvar:L, module:function, a checkpoint, or a "
-    ".zip, .onnx, .npy or .csv."
+    ".zip, .onnx, .npy, .csv or .xlsx."
 )
 
 

@@ -16,7 +16,9 @@ def _run_option(flag: str, metavar: str, text: str) -> Any:
 Env = Annotated[
     str | None,
     _run_option(
-        "--env", "ENV", "A task from `jdrl list`, a Gymnasium id, module:name, or a .csv or .npz."
+        "--env",
+        "ENV",
+        "A task from `jdrl list`, a Gymnasium id, module:name, or a .csv, .xlsx or .npz.",
     ),
 ]
 Agent = Annotated[str | None, _run_option("--agent", "AGENT", "The algorithm.")]
@@ -26,7 +28,7 @@ Policy = Annotated[
         "--policy",
         "P",
         "greedy (learn to control), default, optimal, uniform, cvar:L, module:function, a "
-        "checkpoint, or a .zip, .onnx, .npy or .csv.",
+        "checkpoint, or a .zip, .onnx, .npy, .csv or .xlsx.",
     ),
 ]
 Likeliest = Annotated[

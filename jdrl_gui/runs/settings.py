@@ -46,7 +46,7 @@ class RunSettings(Options):
     """Everything that determines a run. `prepare` fills in whatever the user left out."""
 
     env: Structural[str] = Field(
-        title="task", description="The task to learn on, or an MDP as CSV or NPZ."
+        title="task", description="The task to learn on, or an MDP as CSV, XLSX or NPZ."
     )
     agent: Structural[str] = Field(description="The algorithm.")
     policy: Structural[str] = Field(

@@ -6,7 +6,6 @@ import json
 import pickle
 import re
 import sys
-import textwrap
 from pathlib import Path
 
 import gymnasium
@@ -48,7 +47,7 @@ def refusal(env, **options):
 
 
 def code_in(message):
-    return textwrap.dedent("\n".join(re.findall(r"^    .*", message, re.MULTILINE))) + "\n"
+    return "\n".join(each for each in message.split("\n\n")[1:] if not each.endswith(".")) + "\n"
 
 
 @pytest.mark.parametrize("name", ["dqn.cleanrl_model", "agent.pt", "agent.pth"])
