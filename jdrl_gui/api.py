@@ -226,14 +226,17 @@ def frontier(
     env: "str | Path | Task",
     levels: Sequence[float] | None = None,
     *,
+    state: StateLike | None = None,
     gamma: float | None = None,
+    horizon: str | int | None = None,
     seed: int | None = None,
     env_args: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """The best policy for CVaR at each level, as `jdrl frontier --json` prints it."""
-    setup = task_alone({"env": _named(env), "gamma": gamma, "seed": seed, "env_args": env_args})
+    request = {"gamma": gamma, "horizon": horizon, "seed": seed, "env_args": env_args}
+    setup = task_alone({"env": _named(env), **request})
     _warn_of_reading(setup)
-    return frontier_report(setup, find_frontier(setup, levels))
+    return frontier_report(setup, find_frontier(setup, levels, state))
 
 
 def _named(given: object) -> object:
@@ -347,6 +350,7 @@ def figure(
     step: int | None = None,
     region: Sequence[float] | None = None,
     levels: Sequence[float] | None = None,
+    start: str = "episode",
     sort: str | None = None,
     where: str | None = None,
     title: str | None = None,

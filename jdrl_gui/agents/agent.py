@@ -14,6 +14,7 @@ from jdrl_gui.envs.draws import Coupling
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Openings, Simulator
 from jdrl_gui.envs.table import OutcomeTable
+from jdrl_gui.envs.tabular.lanes import Lanes
 from jdrl_gui.laws.law import DrawnLaw
 
 
@@ -51,8 +52,7 @@ class Problem:
     def with_horizon(self, horizon: str | int) -> Self:
         """`horizon` is "episode", "unlimited" or a number of steps."""
         episodic, env = horizon == "episode", self.simulator
-        declared = env.time_limit if episodic and env.declares_limit else None
-        steps = horizon if isinstance(horizon, int) else declared
+        steps = env.steps_of(horizon)
         posed = replace(self, horizon=steps, episodic=episodic, elapsed=None)
         if steps or (self.gamma < 1 and self.discounts is None):
             return posed
@@ -89,9 +89,9 @@ class Problem:
     def branches(self, states: Array) -> Array:
         """[batch, entries, ...]: where each entry's branch begins."""
         starts = states[:, None].repeat(len(self.entries), 1)
-        if self.contenders and (table := self.simulator.table):
-            lanes = table.base.size * np.arange(1, len(self.entries))
-            starts[:, 1:] = table.places[states, None] + lanes
+        if self.contenders and isinstance(task := self.simulator, Lanes):
+            for lane in range(1, len(self.entries)):
+                starts[:, lane] = task.joining(lane, task.places(states), self.elapsed or 0)
         return np.asarray(starts)
 
     def openings(self, state: Array) -> Openings:

@@ -55,7 +55,7 @@ class Estimates(Model):
     A finite task's means and variances are exact from the start.
     """
 
-    solved: Callable[[], tuple[Array, Array]] | None = None
+    solved: Callable[[Array], tuple[Array, Array]] | None = None
     known: Mapping[Hashable, tuple[Array, Array]] = field(default_factory=dict)
     """Means and covariances, by `state_key`."""
     cut: bool = False
@@ -78,7 +78,7 @@ class Estimates(Model):
             if found := self.known.get(state_key(state)):
                 mean[row], covariance[row] = found
         if self.solved:
-            mean, variance = (each[states] for each in self.solved())
+            mean, variance = self.solved(states)
             sampled = np.diagonal(covariance, axis1=1, axis2=2)
             ratios = np.sqrt(variance / np.where(sampled == 0, np.nan, sampled))
             covariance *= ratios[:, :, None] * ratios[:, None]
@@ -108,8 +108,12 @@ class MonteCarlo(Agent):
 
     @classmethod
     def model(cls, problem: Problem, settings: Any, arrays: Arrays) -> Estimates:
-        solved = cache(partial(action_moments, problem)) if problem.simulator.table else None
-        return Estimates(problem, solved)
+        if problem.simulator.table is None:
+            return Estimates(problem)
+        if problem.horizon is not None:  # whose sweeps are kept
+            return Estimates(problem, partial(action_moments, problem))
+        every = cache(partial(action_moments, problem))
+        return Estimates(problem, lambda states: (every()[0][states], every()[1][states]))
 
 
 class _MonteCarloKind(AgentKind):

@@ -68,7 +68,10 @@ def require_comparable(own: Snapshot, other: Snapshot) -> None:
         values = (str(each.env_args.get(changed[0])) for each in (first, second))
         reason = f"their tasks differ in {changed[0]}: {' and '.join(values)}"
     elif not same_lanes(own, other):
-        reason = "one plays several policies, or remembers its earnings. Use versus"
+        reason = (
+            "one plays several policies, or its policy remembers its earnings or counts its steps. "
+            "Use versus"
+        )
     elif own.entries != other.entries:
         reason = "one describes each action's return, and the other only the state's"
     else:

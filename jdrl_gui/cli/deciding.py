@@ -60,6 +60,9 @@ def frontier(
     env_args: options.EnvArg = None,
     config: options.Config = None,
     levels: options.Levels = None,
+    state: Annotated[
+        str | None, Option(help="Where to start: a state's name or number. If not set: as usual.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Print the mean and the CVaR of the best policy at each level, on a finite task."""
@@ -71,7 +74,7 @@ def frontier(
     from jdrl_gui.runs.variants import task_alone
 
     announce(setup := task_alone(request))
-    report = frontier_report(setup, find_frontier(setup, levels))
+    report = frontier_report(setup, find_frontier(setup, levels, state))
     if as_json:
         result(json.dumps(report, allow_nan=False))
     else:

@@ -51,6 +51,9 @@ def export(
         Option(metavar="LEFT,RIGHT,BOTTOM,TOP", help="The region view's box of returns."),
     ] = None,
     levels: options.Levels = None,
+    start: Annotated[
+        str, Option(metavar="episode|state", help="The frontier's: the episode's, or --state.")
+    ] = "episode",
     sort: Annotated[
         str | None, Option(metavar="MEASURE", help="Of the states; -MEASURE is highest first.")
     ] = None,

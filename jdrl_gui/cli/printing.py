@@ -75,7 +75,10 @@ def print_calibration(calibration: Calibration) -> None:
 
 
 def print_frontier(report: Mapping[str, Any]) -> None:
-    result(f"{report['env']} · γ = {report['gamma']:g} · the best policy for CVaR at each level")
+    start = "" if report["state"] is None else f" from state {report['state']}"
+    horizon = f"horizon {report['horizon']:,}" if report["horizon"] else "unlimited horizon"
+    about = f"{report['env']}{start} · γ = {report['gamma']:g} · {horizon}"
+    result(f"{about} · the best policy for CVaR at each level")
     error, count = report["grid_error"], report["points"][0]["rollouts"]["count"]
     grid = f"Earnings are kept on a grid, whose error in CVaR is at most {number(error, 2)}."
     result(grid if error else "Earnings are kept exactly, so the grid's error is 0.")

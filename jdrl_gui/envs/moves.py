@@ -32,6 +32,13 @@ class Moves:
         self.reward = table.reward[taken]
         self.noise = table.reward_noise[states[:, None], action]
 
+    def centred(self, gamma: float, values: Array) -> tuple[Array, Array]:
+        """Each row's mean return, given the next states' values, and each way's error δ from it."""
+        targets = self.reward + gamma * self.goes_on * values[self.next_state]
+        offsets = targets - targets[:, :1]
+        shift = (self.probability * offsets).sum(1)
+        return targets[:, 0] + shift, offsets - shift[:, None]
+
     def together(self, first: Array, second: Array, shared: Array) -> Array:
         """[pairs, ways, ways]: the chance of each way of `first` with each way of `second`."""
 

@@ -158,6 +158,12 @@ class Simulator(ABC):
         """The states less anything that a policy remembers in them."""
         return np.asarray(self.table.places[states]) if self.table else states
 
+    def steps_of(self, horizon: str | int) -> int | None:
+        """How many rewards count under "episode", "unlimited" or a number. None is all of them."""
+        if isinstance(horizon, int):
+            return horizon
+        return self.time_limit if horizon == "episode" and self.declares_limit else None
+
     def depth(self, state: Array) -> int | None:
         """How many steps into its episode a state is, if the state itself says."""
         return None

@@ -17,11 +17,13 @@ from jdrl_gui.plots.choices import Camera, Listing, MapSlice, Why
 from jdrl_gui.plots.colouring import COLOURINGS, colourings
 from jdrl_gui.plots.focus import BEST_PAIR, Focus, usual_showing
 from jdrl_gui.plots.limits import Framing
+from jdrl_gui.plots.views.deciding.frontier import start_of
 from jdrl_gui.plots.views.registry import find_view
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.variants import recoupled
 
 Numbers = str | Sequence[float]
+_STARTS = ("episode", "state")
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class FigureRequest:
     step: int | None = None
     region: Numbers | None = None
     levels: Numbers | None = None
+    start: str = "episode"
     sort: str | None = None
     where: str | None = None
     title: str | None = None
@@ -92,6 +95,7 @@ class FigureRequest:
             step,
             region and _text(region),
             None,
+            "episode" if focus.frontier is None or focus.frontier.state is None else "state",
             sort,
             where,
             look.title or None,
@@ -130,8 +134,11 @@ class FigureRequest:
         focus = replace(
             focus, colour=self.colour, why=self._why, listing=Listing(self.sort, self.where)
         )
-        if self.levels is not None:
-            focus = replace(focus, frontier=find_frontier(snapshot.setup, self.levels))
+        if self.start not in _STARTS:
+            raise unknown_name("start", self.start, _STARTS)
+        if self.levels is not None or self.start == "state":
+            start = start_of(focus) if self.start == "state" else None
+            focus = replace(focus, frontier=find_frontier(snapshot.setup, self.levels, start))
         if self.against is not None:
             focus = replace(focus, comparison=compare(snapshot, str(self.against), trust))
             focus = focus.with_truth().fitted()

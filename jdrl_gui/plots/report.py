@@ -90,6 +90,7 @@ def frontier_report(setup: Setup, frontier: Frontier) -> dict[str, Any]:
         }
 
     about = setup.settings.model_dump(include={"env", "gamma"})
+    about |= {"horizon": frontier.horizon, "state": frontier.state}
     return {**about, "grid_error": frontier.grid_error, "points": list(map(entry, frontier.points))}
 
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from jdrl_gui.agents.tabular.jipe import MomentTable, exact_moments
+from jdrl_gui.agents.agent import Model
+from jdrl_gui.agents.tabular.jipe import exact_moments
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.laws.moments import Moments
 from jdrl_gui.runs.snapshot import Snapshot
@@ -16,7 +17,7 @@ _TOLERANCE = 1e-7
 class ExactError:
     def __init__(self) -> None:
         self._policy: Array = np.empty(0)
-        self._exact: MomentTable | None = None
+        self._exact: Model | None = None
 
     def errors(self, snapshot: Snapshot) -> dict[str, float]:
         """Over the reachable states. Empty where there is no exact answer to be had quickly."""

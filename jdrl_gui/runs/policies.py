@@ -12,7 +12,8 @@ from jdrl_gui.envs.gym.user_modules import Lacking, find_object, import_module, 
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.tabular.csv_files import policy_csv, read_policy
-from jdrl_gui.envs.tabular.optimal import optimal_policy
+from jdrl_gui.envs.tabular.lanes import Lanes, Player
+from jdrl_gui.envs.tabular.schedule import Schedule, optimal_for
 from jdrl_gui.imported.functions import code_outputs
 from jdrl_gui.imported.outputs import as_policy
 from jdrl_gui.imported.sb3_zips import read_model
@@ -20,6 +21,7 @@ from jdrl_gui.imported.tables import table_outputs
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.settings import RunSettings
 from jdrl_gui.runs.snapshot import Snapshot
+from jdrl_gui.runs.storage.contents import read_contents
 from jdrl_gui.runs.storage.locations import SUFFIX
 
 POLICIES = ("greedy", "default", "optimal", "uniform")
@@ -92,8 +94,14 @@ def _from_code(name: str, task: Simulator, inputs: Inputs) -> Policy:
 
 
 def find_policy(
-    name: str, settings: RunSettings, simulator: Simulator, inputs: Inputs, decode: Decoder
-) -> Policy | float | None:
+    name: str,
+    settings: RunSettings,
+    horizon: int | None,
+    simulator: Simulator,
+    inputs: Inputs,
+    decode: Decoder,
+    rival: bool,
+) -> Player | None:
     """Any that is not imported. None stands for the greedy one that control has yet to learn.
 
     A number is the level of a CVaR policy, which needs a task that holds its memory.
@@ -113,14 +121,16 @@ def find_policy(
         )
     content = b"" if solved else inputs.read(name)
     if name.endswith(SUFFIX) or content[8:10] == b'{"':
-        return _from_checkpoint(name, content, settings.gamma, simulator, inputs.depth + 1, decode)
+        return _from_checkpoint(
+            name, content, settings.gamma, horizon, simulator, inputs.depth + 1, decode
+        )
     if simulator.table is None:
         raise JdrlError(
             f"The policy {name} works only on finite tasks, and {settings.env} is not one. "
             "Choose greedy to learn one, or give your own: a file, or module:function."
         )
     if name == "optimal":
-        return optimal_policy(simulator.table, settings.gamma)
+        return optimal_for(simulator.table, settings.gamma, horizon, rival)
     return level or Policy.from_table(
         inputs.sheet(
             name, lambda x, note: read_policy(name, x, simulator, note), np.ndarray.tobytes
@@ -129,8 +139,14 @@ def find_policy(
 
 
 def _from_checkpoint(
-    name: str, content: bytes, gamma: float, simulator: Simulator, depth: int, decode: Decoder
-) -> Policy | float:
+    name: str,
+    content: bytes,
+    gamma: float,
+    horizon: int | None,
+    simulator: Simulator,
+    depth: int,
+    decode: Decoder,
+) -> Player:
     if depth > _DEEPEST_NESTING:
         raise JdrlError(f"A policy's checkpoint may nest {_DEEPEST_NESTING} deep, and no more.")
     snapshot = decode(content, Path(name), depth=depth)
@@ -143,15 +159,20 @@ def _from_checkpoint(
             f"The checkpoint {name} cannot be the policy: it was made on "
             f"{snapshot.setup.settings.env}, whose states or actions differ from this task's."
         )
-    if task.level:
+    # The policies of formats 1 and 2 were made for no time limit, and are played as they were.
+    timed = read_contents(content, Path(name))[0].format_version >= 3
+    if isinstance(task, Lanes) and task.level:
         own = task.plain.table
         alike = own and simulator.table and simulator.table.digest == own.digest
-        if not alike or gamma != snapshot.problem.gamma:
+        if not alike or gamma != snapshot.problem.gamma or (timed and horizon != task.horizon):
             raise JdrlError(
                 f"The policy of {name} counts its earnings on its own task, at discount "
-                f"{snapshot.problem.gamma:g}. Give cvar:{task.level:g} to plan anew for this one."
+                f"{snapshot.problem.gamma:g} and horizon {task.horizon or 'unlimited'}. Give "
+                f"cvar:{task.level:g} to plan anew for this one."
             )
         return task.level
+    if isinstance(task, Lanes) and task.schedule:
+        return _playable(name, task.schedule, timed, simulator)
     if simulator.table:
         states = np.array(list(map(theirs.parse, names))) if played else simulator.table.states
         chances = snapshot.policy.probabilities(states) * simulator.table.available
@@ -160,3 +181,13 @@ def _from_checkpoint(
             chances = np.where(legal, chances, np.eye(len(simulator.actions))[means.argmax(1)])
         return Policy.from_table(chances / chances.sum(1, keepdims=True))
     return snapshot.policy
+
+
+def _playable(name: str, schedule: Schedule, timed: bool, simulator: Simulator) -> Player:
+    actions, table = schedule.actions if timed else schedule.actions[:1], simulator.table
+    if table is None or not table.available[table.states, actions].all():
+        raise JdrlError(
+            f"The policy of {name} depends on the steps left, so it needs a finite environment "
+            "that allows its actions. Make it again with --horizon unlimited."
+        )
+    return schedule if timed else Policy.from_table(np.eye(len(simulator.actions))[actions[0]])

@@ -21,7 +21,8 @@ from jdrl_gui.envs.gym.user_modules import require_trust
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.registry import TASKS
 from jdrl_gui.envs.simulator import Simulator
-from jdrl_gui.envs.tabular.lanes import Lanes
+from jdrl_gui.envs.tabular.lanes import Lanes, Player
+from jdrl_gui.envs.tabular.schedule import Schedule
 from jdrl_gui.envs.tabular.simulator import FALLBACK_LIMIT
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.policies import POLICIES, find_policy, imported_policy, is_code
@@ -63,11 +64,14 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
     )
     simulator.processes = settings.processes
     names, policies = _policy_names(settings), []
+    steps = simulator.steps_of(horizon_of(settings, kind))
     for index, name in enumerate(names):
         found = imported_policy(name, likeliest, simulator, inputs) if index else policy
-        own = found or find_policy(name, settings, simulator, inputs, decode_checkpoint)
+        own = found or find_policy(
+            name, settings, steps, simulator, inputs, decode_checkpoint, index > 0
+        )
         policies.append(own.likeliest() if likeliest and isinstance(own, Policy) else own)
-    problem = _posed(simulator, names, policies, settings, kind)
+    problem = _posed(simulator, names, policies, settings, steps, kind)
     if not kind.controls and problem.policy is None:
         raise JdrlError(
             f"{settings.agent} evaluates a fixed policy and cannot learn a greedy one. "
@@ -153,12 +157,18 @@ def _policy_names(settings: RunSettings) -> list[str]:
 def _posed(
     task: Simulator,
     names: list[str],
-    policies: list[Policy | float | None],
+    policies: list[Player | None],
     settings: RunSettings,
+    horizon: int | None,
     kind: AgentKind,
 ) -> Problem:
-    if len(policies) == 1 and not isinstance(policies[0], float):
+    if len(policies) == 1 and isinstance(policies[0], Policy | None):
         return Problem(task, policies[0], settings.coupling, settings.gamma, kind.per_action)
+    if isinstance(policies[0], Schedule) and not kind.samples:
+        raise JdrlError(
+            f"The policy {names[0]} depends on the steps left, which {kind.name} cannot see. Use "
+            "the monte-carlo agent, or --policy optimal for the best policy with no time limit."
+        )
     if not kind.shows_truth:
         raise JdrlError(
             f"The policy {names[0]} remembers what it has earned, which {kind.name} cannot see. "
@@ -168,7 +178,7 @@ def _posed(
         raise JdrlError("greedy is a policy that has yet to be learned. Give a trained run's path.")
     fixed = [each for each in policies if each is not None]
     if task.table:
-        task = Lanes.of(task, settings.gamma, fixed)
+        task = Lanes.of(task, settings.gamma, fixed, horizon)
         kind.check_task(task, settings.env)
         fixed = [task.policy] * len(fixed)
     numbered = (

@@ -167,6 +167,21 @@ def test_the_slider_moves_the_route_and_the_frontier_sets_the_policy(launch, jdr
     assert not user.banner
 
 
+def test_the_frontier_starts_from_the_selected_state(launch, jdrl):
+    user = launch("example:ventures")
+    user.turn_to("decide")
+    user.show("frontier")
+    page = user.views.frontier
+    user.window.pointer.cursor.pin_text("round5")
+    page.from_here.click()
+    user.wait(lambda: (found := page.frontier.focus.frontier) and found.state == "round5")
+    half = next(each for each in page.frontier.focus.frontier.points if each.level == 0.5)
+    assert half.cvar[0] == pytest.approx(1)  # one round of lending: (0.3 × 3 − 0.4) / 0.5
+    [row] = (each for each in remade(user, jdrl, "frontier") if each["level"] == "0.5")
+    assert float(row["cvar"]) == pytest.approx(1)
+    assert not user.banner
+
+
 def test_a_level_can_be_changed_from_a_step_that_has_a_memory(launch):
     user = launch("example:ventures")
     user.turn_to("decide")

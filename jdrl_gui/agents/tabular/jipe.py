@@ -7,13 +7,13 @@ import math
 import threading
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from jdrl_gui.agents.agent import Agent, Budget, Model, Problem, require_shapes
 from jdrl_gui.agents.kind import CurvePanel, shipped_presets
-from jdrl_gui.agents.markov import Chain, state_moments
+from jdrl_gui.agents.markov import Chain, action_moments, state_moments
 from jdrl_gui.agents.state_dict import refill
 from jdrl_gui.agents.tabular.kind import TabularKind, most_states
 from jdrl_gui.base.arrays import Array, Arrays
@@ -22,11 +22,14 @@ from jdrl_gui.base.induction import Induction
 from jdrl_gui.base.linear import fixed_point
 from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.draws import Coupling
-from jdrl_gui.envs.moves import Moves
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
+from jdrl_gui.envs.tabular.lanes import Lanes
 from jdrl_gui.laws.law import ZERO_SPREAD, without_rounding_noise
 from jdrl_gui.laws.mixture import MomentLaw
+
+if TYPE_CHECKING:
+    from jdrl_gui.agents.tabular.scheduled import ScheduledCovariances
 
 # Converged: no moment moved by more than this share of its state's own size.
 TOLERANCE = 1e-14
@@ -80,11 +83,11 @@ class Jipe(Agent):
         values, moves = (self._policy * self._mean).sum(1), table.forced
         # A variance belongs to one branch, so it has a recursion of its own under any coupling.
         variances = (self._policy * (self._variance + (self._mean - values[:, None]) ** 2)).sum(1)
-        mean, errors = _centred(moves, gamma, values)
+        mean, errors = moves.centred(gamma, values)
         later = gamma**2 * moves.goes_on * variances[moves.next_state]
         variance = (moves.probability * (errors**2 + (moves.noise**2).sum(-1) + later)).sum(1)
         cross = table.forks(gamma, errors, self._pair_covariance)
-        errors = _centred(table.following, gamma, values)[1]
+        errors = table.following.centred(gamma, values)[1]
         pairs = table.continued(gamma, errors, self._pair_covariance)
 
         before = self._mean, self._covariance(), self._pair_covariance
@@ -101,7 +104,7 @@ class Jipe(Agent):
             return
         chain, gamma, pairs = Chain.of(self.problem), self.problem.gamma, self._table.continued
         self._mean[:], self._variance[:] = chain.value[:, None], chain.variance()[:, None]
-        errors = _centred(self._table.following, gamma, chain.value)[1]
+        errors = self._table.following.centred(gamma, chain.value)[1]
         if len(now := pairs(gamma, errors, 0 * self._pair_covariance)):
             self._pair_covariance = fixed_point(gamma**2 * pairs.on_moments, now)
 
@@ -179,7 +182,7 @@ class Jipe(Agent):
         self._pair_covariance -= values[self._table.pairs[0]] * values[self._table.pairs[1]]
 
     @classmethod
-    def model(cls, problem: Problem, settings: Any, arrays: Arrays) -> MomentTable:
+    def model(cls, problem: Problem, settings: Any, arrays: Arrays) -> Model:
         states, actions = problem.table.size, len(problem.simulator.actions)
         require_shapes(
             arrays,
@@ -199,12 +202,29 @@ class Jipe(Agent):
         return MomentTable(problem, mean, covariance, exact)
 
 
-def _centred(moves: Moves, gamma: float, values: Array) -> tuple[Array, Array]:
-    """Each row's new mean, and each way's error δ from it."""
-    targets = moves.reward + gamma * moves.goes_on * values[moves.next_state]
-    offsets = targets - targets[:, :1]
-    shift = (moves.probability * offsets).sum(1)
-    return targets[:, 0] + shift, offsets - shift[:, None]
+@dataclass(frozen=True, eq=False)
+class _ScheduledMoments(Model):
+    """Of a policy that counts its steps. They are found for the states that are asked about."""
+
+    exact = True
+
+    def laws(self, states: Array) -> MomentLaw:
+        problem, (mean, variance) = self.problem, action_moments(self.problem, states)
+        covariance, clock = variance[:, :, None] * np.eye(mean.shape[1]), problem.table.steps_left
+        first, second = np.triu_indices(mean.shape[1], 1)
+        solver = _scheduled(problem.simulator, problem.coupling, problem.gamma)
+        for row, state in enumerate(states if problem.horizon else ()):
+            found = solver.between_actions(int(clock[state]), problem.horizon)
+            covariance[row, first, second] = found[problem.table.places[state]]
+        return MomentLaw.of(mean, covariance + np.triu(covariance, 1).swapaxes(1, 2))
+
+
+@lru_cache(maxsize=2)
+def _scheduled(task: Lanes, coupling: Coupling, gamma: float) -> "ScheduledCovariances":
+    from jdrl_gui.agents.tabular.scheduled import ScheduledCovariances
+
+    assert task.schedule is not None
+    return ScheduledCovariances(task.table.base, task.schedule, coupling, gamma)
 
 
 @lru_cache(maxsize=2)
@@ -233,7 +253,7 @@ def _sweeps(task: Simulator, policy: Policy, coupling: Coupling, gamma: float) -
 def exact_moments(
     problem: Problem,
     tolerance: float = TOLERANCE,
-) -> MomentTable | None:
+) -> Model | None:
     """None where the task is not finite, is too large, or has returns that never settle."""
     outcomes = problem.simulator.table
     assert problem.policy is not None
@@ -242,6 +262,11 @@ def exact_moments(
     if not problem.per_action:
         mean, variance = state_moments(problem, outcomes.states, problem.horizon)
         return MomentTable(problem, mean[:, None], variance[:, None, None], True)
+    task = problem.simulator
+    if isinstance(task, Lanes) and task.schedule and problem.horizon is not None:
+        from jdrl_gui.agents.tabular.scheduled import fits  # it imports scipy
+
+        return _ScheduledMoments(problem) if fits(outcomes.base, problem.horizon) else None
     if outcomes.size > most_states(problem.simulator):
         return None
     if problem.horizon is not None:

@@ -136,7 +136,7 @@ class PairTable:
         ways = ((table.probability > 0).sum(-1) * (policy > 0)).sum(1).max()
         self._limits = limits = PairLimits(table, int(ways))
         limits.require(0, limits.forks)
-        self.forced, self.following = _forced(table), Moves(table, table.states, policy)
+        self.forced, self.following = forced_moves(table), Moves(table, table.states, policy)
         self._states, self._coupling = states, coupling
         self._count = 0
         self._total: int | None = None
@@ -188,25 +188,27 @@ class PairTable:
         carry_on("Listing pairs of states", self._total and min(transitions / self._total, 1.0))
 
     def _has(self, first: Array, second: Array) -> Array:
-        places = _place(np.minimum(first, second), np.maximum(first, second))
+        places = pair_number(np.minimum(first, second), np.maximum(first, second))
         return np.asarray(self._row_plus_one[places] > 0)
 
     def _row_of(self, first: Array, second: Array) -> Array:
         low, high = np.minimum(first, second), np.maximum(first, second)
-        places = _place(low, high)
+        places = pair_number(low, high)
         new = np.sort((low * self._states + high)[self._row_plus_one[places] == 0])
         new = new[np.diff(new, prepend=-1) > 0]  # `unique` hashes, which is many times slower
         start, self._count = self._count, self._count + len(new)
         self._keys[start : self._count] = new
-        self._row_plus_one[_place(*np.divmod(new, self._states))] = start + 1 + np.arange(len(new))
+        self._row_plus_one[pair_number(*np.divmod(new, self._states))] = (
+            start + 1 + np.arange(len(new))
+        )
         return np.asarray(self._row_plus_one[places] - 1)
 
 
-def _place(low: Array, high: Array) -> Array:
+def pair_number(low: Array, high: Array) -> Array:
     return np.asarray(high * (high + 1) // 2 + low)
 
 
-def _forced(table: OutcomeTable) -> Moves:
+def forced_moves(table: OutcomeTable) -> Moves:
     """Each action stands as a state with no other, so no row pays for the actions not taken."""
     alone, (states, actions) = copy.copy(table), table.probability.shape[:2]
     for name in ("probability", "next_state", "reward", "terminal", "reward_noise"):

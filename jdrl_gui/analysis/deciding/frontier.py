@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +12,10 @@ from jdrl_gui.agents.markov import action_moments
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.typed import typed_numbers
 from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.envs.spaces import StateLike
 from jdrl_gui.envs.tabular.cvar import Plan
 from jdrl_gui.envs.tabular.lanes import Lanes
+from jdrl_gui.envs.tabular.simulator import FiniteSimulator
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.runs.policies import LEAST_LEVEL
 from jdrl_gui.runs.setup import Setup
@@ -61,6 +63,9 @@ class Frontier:
     points: list[Point]
     neutral: Point
     """The policy with the best mean."""
+    horizon: int | None
+    state: str | None
+    """The name of the one that it starts from, or None for the task's own start."""
 
     def neutral_cvar(self, point: Point) -> tuple[float, float]:
         """At that point's level, with the standard error."""
@@ -91,32 +96,58 @@ def _levels(given: str | Sequence[float]) -> Sequence[float]:
     )
 
 
-def find_frontier(setup: Setup, given: str | Sequence[float] | None = None) -> Frontier:
-    """For whole episodes of the run's task, at its discount."""
-    task, gamma = setup.simulator.plain, setup.settings.gamma
-    if task.table is None:
+class Start(NamedTuple):
+    """One of a finite task's own states, so many steps into an episode."""
+
+    state: int
+    step: int = 0
+
+
+def steps_left(setup: Setup, step: int = 0) -> int | None:
+    """Unless the run has a horizon of its own, they are the episode's, even for a learner."""
+    horizon = setup.settings.horizon or "episode"
+    steps = setup.simulator.plain.steps_of(horizon)
+    return steps and (max(steps - step, 0) if horizon == "episode" else steps)
+
+
+def find_frontier(
+    setup: Setup, given: str | Sequence[float] | None = None, start: Start | StateLike | None = None
+) -> Frontier:
+    """For the run's task, at its discount. With no `start`, episodes begin as the task's do."""
+    task, gamma, name = setup.simulator.plain, setup.settings.gamma, None
+    if not isinstance(task, FiniteSimulator):
         raise JdrlError(
             f"A frontier needs a finite task, and {setup.settings.env} is not one. The advice view "
             "weighs risk for one step on any task."
         )
-    levels = usual_levels(setup) if given is None else _levels(given)
-    plan, starts = Plan.of(task.table, gamma), np.flatnonzero(task.table.start_probability)
+    levels, horizon = usual_levels(setup) if given is None else _levels(given), steps_left(setup)
+    if start is not None:
+        state, step = start if isinstance(start, Start) else Start(int(task.parse(start)))
+        name, horizon = task.space.names[state], steps_left(setup, step)
+        if task.table.terminal_states[state] or horizon == 0:
+            raise JdrlError(f"The episode is over at state {name}, so there is nothing to plan.")
+        task = task.starting_at(state)
+    plan, starts = Plan.of(task.table, gamma, horizon), np.flatnonzero(task.table.start_probability)
     aims = {level: plan.aim(level) for level in (1.0, *levels)}
     keys = {level: aim.nodes[starts].tobytes() for level, aim in aims.items()}
     distinct = {key: level for level, key in keys.items()}  # many levels share one policy
     carry_on()
 
-    lanes = Lanes.of(task, gamma, list(distinct.values()))
-    played = lanes if gamma < 1 else lanes.undiscounted(lanes.policy)
+    lanes = Lanes.of(task, gamma, list(distinct.values()), horizon, only_from_starts=True)
     contenders = {str(level): lanes.policy for level in distinct.values()}
-    problem = Problem(played, lanes.policy, "shared", gamma, per_action=False)
-    problem, start = (
-        replace(problem, contenders=contenders, drawn_start=True),
-        np.asarray(starts[0]),
-    )
-    means = problem.table.start_probability @ action_moments(problem)[0]
-    sampled = roll_out(problem, start, ROLLOUTS, np.random.default_rng(setup.settings.seed))
-    exact = Truth(problem).enumeration(start).pairs(_MOST_WORK, alone=True)
+    problem = Problem(
+        lanes,
+        lanes.policy,
+        "shared",
+        gamma,
+        per_action=False,
+        contenders=contenders,
+        drawn_start=True,
+    ).with_horizon(horizon or "unlimited")
+    first = np.asarray(starts[0])
+    means = task.table.start_probability[starts] @ action_moments(problem, starts)[0]
+    sampled = roll_out(problem, first, ROLLOUTS, np.random.default_rng(setup.settings.seed))
+    exact = Truth(problem).enumeration(first).pairs(_MOST_WORK, alone=True)
 
     def point(level: float) -> Point:
         lane, aim = list(distinct).index(keys[level]), aims[level]
@@ -125,4 +156,4 @@ def find_frontier(setup: Setup, given: str | Sequence[float] | None = None) -> F
             law = Distribution(exact[lane, lane][1], exact[lane, lane][0][:, 0])
         return Point(level, float(means[lane]), aim.cvar, aim.error, law, rollouts, lane)
 
-    return Frontier(list(map(point, levels)), point(1.0))
+    return Frontier(list(map(point, levels)), point(1.0), horizon, name)

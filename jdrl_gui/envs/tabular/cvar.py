@@ -1,21 +1,37 @@
 """The policy with the best CVaR of the whole return, after Bäuerle and Ott (2011).
 
 CVaR at level L is the largest b − E[(b − G)⁺] / L. The least shortfall E[(b − G)⁺] is a control
-problem over `Needs`, which is the same for every level. The level only picks the target b.
+problem over a `Graph` of needs, which is the same for every level. The level only picks the target
+b.
 """
 
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.caching import cached_property
+from jdrl_gui.base.errors import JdrlError, TooLarge
+from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.table import OutcomeTable
-from jdrl_gui.envs.tabular.needs import Bounds, Needs
-from jdrl_gui.envs.tabular.optimal import Control, optimal_policy
+from jdrl_gui.envs.tabular.cvar_bounds import Drift, Neutral, rounded_steps
+from jdrl_gui.envs.tabular.needs import Graph, Needs, TooMany, discounted_length
+from jdrl_gui.envs.tabular.return_bounds import RESOLUTION
+from jdrl_gui.envs.tabular.schedule import (
+    Schedule,
+    best_schedule,
+    can_unroll,
+    optimal_for,
+    too_long,
+)
+from jdrl_gui.envs.tabular.timed_needs import TimedNeeds
 
-_LEAST_DISCOUNT = 1e-12  # a need is divided by it
-_latest: dict[tuple[bytes, float], "Plan"] = {}
+_LARGEST_TAIL = 0.01  # of the range of returns, that a plan with no clock may leave out
+_latest: dict[tuple[bytes, float, int | None], "Plan"] = {}
 
 
 class Aim(NamedTuple):
@@ -29,97 +45,227 @@ class Aim(NamedTuple):
     """The most by which the grid can put `cvar` off the best, or off what is really earned."""
 
 
-class Plan:
-    """The action at each node. Where several have the least shortfall, the mean decides."""
+class _Choices(NamedTuple):
+    """The targets that each state could have, in order. A drawn start comes last, as state S."""
 
-    def __init__(self, table: OutcomeTable, gamma: float) -> None:
+    owners: Array
+    targets: Array
+    nodes: Array
+    """Of the states' own choices. A drawn start's are the graph's openings."""
+    unmet: Array
+    """For those that are settled: whether they are out of reach."""
+
+
+class Plan:
+    """The action at each node. A state whose first node is settled plays `optimal` throughout."""
+
+    def __init__(self, table: OutcomeTable, gamma: float, horizon: int | None) -> None:
         if table.reward_noise.any():
             raise JdrlError(
                 "CVaR cannot be planned on this task: its rewards have Gaussian noise, so what has "
                 "been earned cannot be listed. The advice view still works."
             )
-        neutral = optimal_policy(table, gamma).probabilities(table.states).argmax(1)
-        self._table, self._gamma = table, max(gamma, _LEAST_DISCOUNT)
-        self.graph = graph = Needs.of(table, self._gamma, Bounds.of(table, gamma, neutral))
-        places, own = graph.places, Control.of(table, gamma)
-        allowed = table.available[places]
-        allowed[: table.size] = neutral[:, None] == np.arange(allowed.shape[1])
-
-        # The shortfall is charged as it changes, so that an endless episode is charged too.
-        lacking, onward = np.nan_to_num(graph.needs).clip(0), own.onward[places]
-        gains = np.zeros(allowed.shape)
-        gains[table.size :] = lacking[table.size :, None] - self._lacking_after(lacking)
-        cautious = Control(np.where(allowed, gains, -np.inf), onward, graph.following)
-        first = neutral[places]
-        if gamma == 1:  # to wait one step gains nothing, so no improvement would lead to waiting
-            idle = table.idle_actions[places] & allowed
-            first = np.where(idle.any(1), idle.argmax(1), first)
-        actions, values = cautious.improved(first, 0.1 * graph.rounding)
-        as_good = cautious.action_values(values) >= values[:, None] - graph.rounding
-        as_good[np.arange(len(actions)), actions] = True
-        bold = Control(np.where(as_good, own.reward[places], -np.inf), onward, graph.following)
-        self.actions, self._means = bold.improved(actions, 100 * graph.rounding)
-        self._shortfalls = lacking - cautious.values(self.actions)
+        self.optimal = optimal_for(table, gamma, horizon)
+        self.graph, self._tail = _graph_for(table, gamma, horizon, self.optimal)
+        self.actions, self._means, self._shortfalls = self.graph.solve()
+        self.aim = lru_cache(maxsize=64)(self._aim)
 
     @classmethod
-    def of(cls, table: OutcomeTable, gamma: float) -> "Plan":
+    def of(cls, table: OutcomeTable, gamma: float, horizon: int | None = None) -> "Plan":
         """The last one is kept, as a slider or a frontier asks for it again and again."""
-        if (plan := _latest.get(key := (table.digest, gamma))) is None:
-            plan = cls(table, gamma)
+        if (plan := _latest.get(key := (table.digest, gamma, horizon))) is None:
+            plan = cls(table, gamma, horizon)
             _latest.clear()
             _latest[key] = plan
         return plan
 
-    def aim(self, level: float) -> Aim:
-        graph, states = self.graph, self._table.states
-        nodes = np.concatenate([states, np.arange(len(graph.places))])
-        targets = np.concatenate([graph.bounds.low, graph.bounds.high, graph.needs[len(states) :]])
-        scores, places = targets - self._shortfall(nodes, targets) / level, graph.places[nodes]
-        best = np.full(len(states), -np.inf)
-        np.maximum.at(best, places, scores)
-        means = np.where(scores >= best[places] - graph.rounding, self._means[nodes], -np.inf)
-        order = np.lexsort((-means, places))
-        chosen = order[np.searchsorted(places[order], states)]
-        nodes, targets = nodes[chosen], targets[chosen]
+    def _aim(self, level: float) -> Aim:
+        graph, choices = self.graph, self._choices(self.graph.neutral.horizon)
+        if level == 1:
+            nodes = graph.settled - graph.table.size + graph.table.states
+            mean = float(graph.table.start_probability @ graph.bounds.mean[nodes])
+            return Aim(nodes, graph.bounds.high[nodes], mean, 0.0)
+        scores = self._scores(choices, self._shortfalls, level)
+        chosen = self._best(choices, scores)
+        nodes, targets = choices.nodes[chosen[:-1]], choices.targets[chosen[:-1]]
+        nodes[graph.starts] = graph.openings[chosen[-1] - len(choices.nodes)]
+        targets[graph.starts], cvar = choices.targets[chosen[-1]], float(scores[chosen[-1]])
+        if not (graph.spacing or self._tail):
+            return Aim(nodes, targets, cvar, 0.0)
 
-        chances = self._table.start_probability[graph.starts]
-        shortfalls = self._shortfall(graph.openings, graph.targets[:, None]) @ chances
-        scores = graph.targets - shortfalls / level
-        tied = scores >= scores.max() - graph.rounding
-        row = np.where(tied, self._means[graph.openings] @ chances, -np.inf).argmax()
-        nodes[graph.starts], targets[graph.starts] = graph.openings[row], graph.targets[row]
-        return Aim(nodes, targets, float(scores[row]), self._error(level, nodes[graph.starts]))
+        error = graph.error
+        if error == math.inf:  # the estimate that the worst episodes hold all of the steps
+            error = graph.spacing / 2 * self._steps[nodes[graph.starts]].max() / level
+        error += self._tail + graph.bounds.slack / level
+        sure = self._beats_optimal(choices, chosen, scores, level)
+        sure[graph.starts] = sure[-1]
+        if not sure[-1]:
+            neutral = self._scores(choices, self._neutral.shortfall, level)[len(choices.nodes) :]
+            cvar, error = float(neutral.max()), error + max(cvar - neutral.max(), 0.0)
+        nodes = np.where(sure[:-1], nodes, graph.resting(nodes))
+        return Aim(nodes, np.where(nodes < graph.settled, np.nan, targets), cvar, float(error))
 
-    def _shortfall(self, nodes: Array, needs: Array) -> Array:
-        settled: Array = (needs - self.graph.bounds.mean[self.graph.places[nodes]]).clip(0)
-        return np.where(nodes < self._table.size, settled, self._shortfalls[nodes])
+    def joining(self, level: float, steps_left: int, among: Array) -> Array:
+        """[states]: the best of these nodes from which to take over an episode that has begun."""
+        choices = self._choices(steps_left)
+        scores = self._scores(choices, self._shortfalls, level)
+        lacking = (choices.nodes >= self.graph.settled) & ~np.isin(choices.nodes, among)
+        scores[: len(lacking)][lacking] = -np.inf
+        chosen = self._best(choices, scores)
+        nodes, sure = (
+            choices.nodes[chosen[:-1]],
+            self._beats_optimal(choices, chosen, scores, level),
+        )
+        return np.where(sure[:-1], nodes, self.graph.resting(nodes))
 
-    def _lacking_after(self, lacking: Array) -> Array:
-        """[open nodes, actions]: the discounted mean of what will still be short after one step."""
-        table, graph = self._table, self.graph
-        places, following = graph.places[table.size :], graph.following[table.size :]
-        later = graph.later(places, graph.needs[table.size :])
-        later -= graph.bounds.mean[table.next_state[places]] * ~table.terminal[places]
-        short = self._gamma * np.where(following < table.size, later.clip(0), lacking[following])
-        return np.asarray((table.probability[places] * short).sum(-1))
+    def _choices(self, steps_left: int) -> _Choices:
+        graph, size = self.graph, self.graph.table.size
+        resting = steps_left * size + graph.table.states
+        open_ = graph.settled + np.flatnonzero(graph.steps_left[graph.settled :] == steps_left)
+        nodes = np.concatenate([resting, open_, resting])
+        targets = [graph.bounds.low[resting], graph.needs[open_], graph.bounds.high[resting]]
+        rank = np.repeat([0, 1, 2], list(map(len, targets)))
+        order = np.lexsort((np.concatenate(targets), rank, graph.places[nodes]))
+        return _Choices(
+            np.append(graph.places[nodes[order]], np.full(len(graph.targets), size)),
+            np.append(np.concatenate(targets)[order], graph.targets),
+            nodes[order],
+            rank[order] == 2,
+        )
 
-    def _error(self, level: float, openings: Array) -> float:
-        """Each step rounds the need by half a cell, and CVaR moves no more than the return does.
+    def _each(self, choices: _Choices, value: Callable[[Array, Array], Array]) -> Array:
+        """A `value` of nodes and their targets for each choice, averaged over a drawn start."""
+        graph = self.graph
+        drawn = value(graph.openings, graph.targets[:, None])
+        own = value(choices.nodes, choices.targets[: len(choices.nodes)])
+        return np.append(own, drawn @ graph.table.start_probability[graph.starts])
 
-        Episodes of any length at discount 1 have no such bound, and get the estimate that the worst
-        share holds all of their steps.
+    def _scores(self, choices: _Choices, shortfalls: Array, level: float) -> Array:
+        """b − E[(b − G)⁺] / L"""
+        graph = self.graph
+
+        def shortfall(nodes: Array, targets: Array) -> Array:
+            settled = (targets - graph.bounds.mean[graph.resting(nodes)]).clip(0)
+            return np.where(nodes < graph.settled, settled, shortfalls[nodes])
+
+        return np.asarray(choices.targets - self._each(choices, shortfall) / level)
+
+    def _best(self, choices: _Choices, scores: Array) -> Array:
+        """Each owner's choice with the best score. Ties go to the mean, and then to `optimal`."""
+        owners, best = choices.owners, np.full(self.graph.table.size + 1, -np.inf)
+        np.maximum.at(best, owners, scores)
+        settled, rounding = self.graph.settled, self.graph.rounding
+        means = self._each(choices, lambda x, _: self._means[x] + rounding * (x < settled))
+        means[scores < best[owners] - rounding] = -np.inf
+        order = np.lexsort((-means, owners))
+        return np.asarray(order[np.searchsorted(owners[order], np.arange(len(best)))])
+
+    def _beats_optimal(
+        self, choices: _Choices, chosen: Array, scores: Array, level: float
+    ) -> Array:
+        """For each owner: whether the least that its CVaR can be is above the most of optimal's.
+
+        CVaR is superadditive, and no drift's lies over √((1 − L) / L) deviations below its mean.
         """
-        table, graph = self._table, self.graph
-        if not graph.spacing:
-            return 0.0
-        onward, steps = self._gamma * (table.probability > 0) * ~table.terminal, np.ones(table.size)
-        for _ in range(min(table.size + 1, 200)):
-            before, steps = steps, 1 + (onward * steps[table.next_state]).max((1, 2))
-            if np.array_equal(before, steps):
-                return float(graph.spacing / 2 * steps.max())
-        if self._gamma < 1:
-            return graph.spacing / 2 / (1 - self._gamma)
-        counted = np.broadcast_to(~np.isnan(graph.needs[:, None]), graph.following.shape[:2])
-        onward = Control.of(table, 1.0).onward[graph.places]
-        steps = Control(1.0 * counted, onward, graph.following).values(self.actions)
-        return float(graph.spacing / 2 * steps[openings].max() / level)
+        graph = self.graph
+
+        def drift(nodes: Array, targets: Array, power: int) -> Array:
+            first, mean = np.nan_to_num(graph.needs[nodes] - targets), self._drift.mean[nodes]
+            square = self._drift.square[nodes] + 2 * first * mean + first**2
+            return np.asarray(first + mean if power == 1 else square)
+
+        mean = self._each(choices, lambda nodes, targets: drift(nodes, targets, 1))[chosen]
+        square = self._each(choices, lambda nodes, targets: drift(nodes, targets, 2))[chosen]
+        worst = np.sqrt((square - mean**2).clip(0) * (1 - level) / level) - mean
+        least = scores[chosen] - np.minimum(worst, graph.error) - graph.bounds.slack / level
+        most = self._most_of_optimal(choices, level) + 2 * self._tail
+        return np.asarray(least > most + 1e-4 * graph.spacing / level)  # the solver's tolerance
+
+    def _most_of_optimal(self, choices: _Choices, level: float) -> Array:
+        """For each owner: the mean return over a mixture of two events, whose probability is L."""
+        graph, neutral, own = self.graph, self._neutral, len(choices.nodes)
+
+        def mean(nodes: Array) -> Array:
+            return np.asarray(graph.bounds.mean[graph.resting(nodes)])
+
+        def unmet(nodes: Array, targets: Array) -> Array:
+            settled = choices.unmet if nodes is choices.nodes else targets > mean(nodes)
+            return np.where(nodes < graph.settled, settled, neutral.probability[nodes])
+
+        probability = self._each(choices, unmet)
+        earned = self._each(choices, lambda x, b: neutral.excess[x] + mean(x) * unmet(x, b))
+        # As each state's do, a drawn start's events must run from the impossible to the certain.
+        whole = self._each(choices, lambda nodes, _: mean(nodes))[-1]
+        probability, earned, owners = (
+            np.concatenate([each[:own], [first], each[own:], [last]])
+            for each, first, last in (
+                (probability, 0, 1),
+                (earned, 0, whole),
+                (choices.owners, graph.table.size, graph.table.size),
+            )
+        )
+        rising = np.maximum.accumulate(2 * owners + probability)
+        above = np.searchsorted(rising, 2 * np.arange(graph.table.size + 1) + level)
+        share = (level - probability[above - 1]) / (probability[above] - probability[above - 1])
+        return np.asarray((share * earned[above] + (1 - share) * earned[above - 1]) / level)
+
+    @cached_property
+    def _drift(self) -> Drift:
+        return Drift.of(self.graph, self.actions)
+
+    @cached_property
+    def _neutral(self) -> Neutral:
+        return Neutral.of(self.graph)
+
+    @cached_property
+    def _steps(self) -> Array:
+        return rounded_steps(self.graph, self.actions)
+
+
+def _graph_for(
+    table: OutcomeTable, gamma: float, horizon: int | None, optimal: Policy | Schedule
+) -> tuple[Graph, float]:
+    """The one with the least error. Beside it is the most that ignoring the horizon can change."""
+    timed = isinstance(optimal, Schedule)
+    stationary = (
+        optimal.actions[0]
+        if isinstance(optimal, Schedule)
+        else optimal.probabilities(table.states).argmax(1)
+    )
+    # Until its endgame, the optimal policy is the stationary one.
+    lead = horizon and horizon - (optimal.endgame if isinstance(optimal, Schedule) else 0)
+    share = (
+        0.0 if lead is None or (not timed and discounted_length(table, 1) <= lead) else gamma**lead
+    )
+    if horizon is None or share <= RESOLUTION:
+        return Needs.of(table, gamma, stationary), 0.0
+
+    found: list[tuple[Graph, float]] = []
+    if can_unroll(table, horizon):
+        schedule = (
+            optimal if isinstance(optimal, Schedule) else best_schedule(table, gamma, horizon)
+        )
+        with suppress(TooMany):
+            return TimedNeeds.exact(table, gamma, schedule), 0.0
+        with suppress(TooMany):
+            graph = TimedNeeds.on_a_grid(table, gamma, schedule)
+            widest = (graph.bounds.high - graph.bounds.low)[-table.size :].max()
+            if 2 * graph.error <= widest or graph.settled == len(graph.places):
+                found.append((graph, 0.0))
+    if share <= _LARGEST_TAIL:
+        tail = share * _range_of_returns(table, gamma)
+        if not found or tail < found[0][0].error:
+            with suppress(TooLarge):
+                found.append((Needs.of(table, gamma, stationary), tail))
+    if not found:
+        raise too_long("CVaR", horizon, "its returns would not fit on a useful grid")
+    return min(found, key=lambda each: each[0].error + each[1])
+
+
+def _range_of_returns(table: OutcomeTable, gamma: float) -> float:
+    """No two returns differ by more, whatever the policy and the horizon."""
+    going, last = (
+        np.ptp(np.append(table.reward[(table.probability > 0) & each], 0))
+        for each in (~table.terminal, table.terminal)
+    )
+    return float(going / (1 - gamma) + last)

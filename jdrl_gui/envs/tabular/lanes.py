@@ -1,11 +1,13 @@
 """A finite task whose states also say which policy is playing, and what it remembers.
 
-On it, a policy that recalls its earnings, or several policies at once, are one ordinary policy, so
-every solver and every rollout works unchanged.
+On it, a policy that recalls its earnings or counts its steps, or several policies at once, are one
+ordinary policy, so every solver and every rollout works unchanged.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,10 +18,14 @@ from jdrl_gui.envs.draws import intervals
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.spaces import NamedStates
-from jdrl_gui.envs.tabular.cvar import Plan
+from jdrl_gui.envs.table import OutcomeTable
+from jdrl_gui.envs.tabular.cvar import Aim, Plan
+from jdrl_gui.envs.tabular.schedule import Schedule
 from jdrl_gui.envs.tabular.simulator import FiniteSimulator
 
 MOST_OUTCOMES = 40_000_000
+Player = Policy | Schedule | float
+"""A number stands for the policy with the best CVaR at that level."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,8 @@ class _LaneStates(NamedStates):
 
     places: Array = field(default_factory=lambda: np.zeros(0), compare=False)
     needs: Array = field(default_factory=lambda: np.zeros(0), compare=False)
+    steps_left: Array = field(default_factory=lambda: np.zeros(0), compare=False)
+    cautious: bool = field(default=False, compare=False)
 
     def holds(self, states: Array) -> bool:
         return True  # `unpack` has found them
@@ -41,64 +49,174 @@ class _LaneStates(NamedStates):
     def label(self, state: Array, episode_index: int | None = None) -> str:
         if self.survives_typing(state):
             return self.format(state)
-        need = float(self.needs[state])
-        memory = "playing for the mean" if np.isnan(need) else f"needing {number(need)}"
-        return f"{self.format(state)}, {memory}"
+        parts, need, left = [self.format(state)], float(self.needs[state]), self.steps_left[state]
+        if self.cautious:
+            parts.append("playing for the mean" if np.isnan(need) else f"needing {number(need)}")
+        if left:
+            parts.append("1 step left" if left == 1 else f"{left:,} steps left")
+        return ", ".join(parts)
+
+
+class _Rows(NamedTuple):
+    """Some states of the larger table."""
+
+    places: Array
+    next_state: Array
+    probabilities: Array
+    needs: Array
+    steps_left: Array
+
+
+class _Layout:
+    """Numbers the states: the lanes, each schedule's later steps, and a plan's open nodes."""
+
+    def __init__(
+        self,
+        table: OutcomeTable,
+        lanes: int,
+        schedules: list[Schedule],
+        plan: Plan | None,
+        kept: Array,
+    ) -> None:
+        self._table, self._plan, self.kept, self.states = table, plan, kept, table.states
+        self._one_hot = np.eye(table.available.shape[1])
+        sizes = [lanes * table.size, *(max(x.horizon, 1) * table.size for x in schedules)]
+        *firsts, self._first_open = np.cumsum(sizes).tolist()
+        self._firsts = dict(zip(schedules, firsts, strict=True))
+        if (self._first_open + len(kept)) * table.probability[0].size > MOST_OUTCOMES:
+            raise TooLarge(
+                f"{lanes} policies on this task have more than {MOST_OUTCOMES:,} outcomes "
+                "between them. Give fewer."
+            )
+
+    def on(self, schedule: Schedule, steps_left: Array | int, places: Array) -> Array:
+        return np.asarray(self._firsts[schedule] + steps_left * self._table.size + places)
+
+    def of_nodes(self, nodes: Array) -> Array:
+        assert self._plan is not None
+        graph, numbers = self._plan.graph, np.zeros(len(self._plan.actions), int)
+        numbers[: graph.settled] = self._firsts.get(graph.neutral, 0) + np.arange(graph.settled)
+        numbers[self.kept] = self._first_open + np.arange(len(self.kept))
+        return np.asarray(numbers[nodes])
+
+    def stationary(self, policy: Policy, lane: int) -> _Rows:
+        table = self._table
+        after, unknown = lane * table.size + table.next_state, np.full(table.size, np.nan)
+        return _Rows(
+            table.states, after, policy.probabilities(table.states), unknown, 0 * table.states
+        )
+
+    def scheduled(self, schedule: Schedule, steps_left: range) -> _Rows:
+        table = self._table
+        left, places = np.repeat(steps_left, table.size), np.tile(table.states, len(steps_left))
+        after = self.on(schedule, (left - 1).clip(0)[:, None, None], table.next_state[places])
+        taken = self._one_hot[schedule.actions[left, places]]
+        return _Rows(places, after, taken, np.full(len(places), np.nan), left)
+
+    def setting_out(self, schedule: Schedule) -> _Rows:
+        return self.scheduled(schedule, range(schedule.horizon, schedule.horizon + 1))
+
+    def planned(self, nodes: Array) -> _Rows:
+        assert self._plan is not None
+        graph, taken = self._plan.graph, self._one_hot[self._plan.actions[nodes]]
+        after = self.of_nodes(graph.following[nodes])
+        return _Rows(graph.places[nodes], after, taken, graph.needs[nodes], graph.steps_left[nodes])
+
+    def aiming(self, aim: Aim, optimal: Schedule) -> _Rows:
+        assert self._plan is not None
+        rows, open_ = self.setting_out(optimal), aim.nodes >= self._plan.graph.settled
+        for whole, part in zip(rows, self.planned(aim.nodes[open_]), strict=True):
+            whole[open_] = part
+        return rows._replace(needs=aim.targets)
+
+    def later_rows(self) -> list[_Rows]:
+        rows = [self.scheduled(each, range(max(each.horizon, 1))) for each in self._firsts]
+        return [*rows, self.planned(self.kept)] if self._plan else rows
 
 
 class Lanes(FiniteSimulator):
     """With S states of the task's own, policy k sets out from state s at number k × S + s."""
 
     policy: Policy
+    schedule: Schedule | None
+    """The first policy, if it counts its steps and remembers nothing else."""
+    horizon: int | None
+    """The one that any policy for CVaR is planned for."""
+    _joining: Callable[[int, int], Array]
 
     @classmethod
-    def of(cls, task: Simulator, gamma: float, policies: Sequence[Policy | float]) -> "Lanes":
-        """A number stands for the policy with the best CVaR at that level."""
+    def of(
+        cls,
+        task: Simulator,
+        gamma: float,
+        policies: Sequence[Player],
+        horizon: int | None = None,
+        only_from_starts: bool = False,
+    ) -> "Lanes":
+        """`only_from_starts` spares the plans for other states, from which `optimal` then plays."""
         assert isinstance(task, FiniteSimulator)
-        table, size, one_hot = task.table, task.table.size, np.eye(len(task.actions))
-        plan = None if all(isinstance(x, Policy) for x in policies) else Plan.of(table, gamma)
-        aims = {x: plan.aim(x) for x in policies if plan and not isinstance(x, Policy)}
-        kept = (
-            _reachable(plan, [each.nodes for each in aims.values()]) if plan else np.zeros(0, int)
-        )
-        if (len(policies) * size + len(kept)) * table.probability[0].size > MOST_OUTCOMES:
-            raise TooLarge(
-                f"{len(policies)} policies on this task have more than {MOST_OUTCOMES:,} outcomes "
-                "between them. Give fewer."
-            )
+        table, levels = task.table, [x for x in policies if not isinstance(x, Policy | Schedule)]
+        schedules = [x for x in policies if isinstance(x, Schedule)]
+        plan, aims, kept, optimal = None, {}, np.zeros(0, int), None
+        if levels:
+            plan = Plan.of(table, gamma, horizon)
+            aims, graph = {level: plan.aim(level) for level in levels}, plan.graph
+            if only_from_starts:
+                starts = table.start_probability > 0
+                aims = {
+                    level: aim._replace(nodes=np.where(starts, aim.nodes, graph.resting(aim.nodes)))
+                    for level, aim in aims.items()
+                }
+            roots = np.concatenate([each.nodes for each in aims.values()])
+            rival = not only_from_starts and any(each in levels for each in policies[1:])
+            kept, optimal = _reachable(plan, roots), _optimal(plan, roots, rival)
+            schedules += [optimal, graph.neutral] if roots.max() >= graph.settled else [optimal]
+        layout = _Layout(table, len(policies), list(dict.fromkeys(schedules)), plan, kept)
 
-        def planned(nodes: Array, needs: Array) -> tuple[Array, ...]:
-            assert plan is not None
-            following = len(policies) * size + np.searchsorted(kept, plan.graph.following[nodes])
-            return plan.graph.places[nodes], following, one_hot[plan.actions[nodes]], needs
+        def first_rows(lane: int, player: Player) -> _Rows:
+            if isinstance(player, Policy):
+                return layout.stationary(player, lane)
+            if isinstance(player, Schedule):
+                return layout.setting_out(player)
+            assert optimal is not None
+            return layout.aiming(aims[player], optimal)
 
-        blocks = [
-            (
-                table.states,
-                lane * size + table.next_state,
-                each.probabilities(table.states),
-                np.full(size, np.nan),
-            )
-            if isinstance(each, Policy)
-            else planned(aims[each].nodes, aims[each].targets)
-            for lane, each in enumerate(policies)
-        ]
-        blocks += [planned(kept, plan.graph.needs[kept])] if plan else []
-        places, next_state, chances, needs = map(np.concatenate, zip(*blocks, strict=True))
+        blocks = [*map(first_rows, range(len(policies)), policies), *layout.later_rows()]
+        rows, first = _Rows(*map(np.concatenate, zip(*blocks, strict=True))), policies[0]
 
         lanes = cls.__new__(cls)
         vars(lanes).update(vars(task))
-        lanes._plain, lanes.table = task, table.copied(places, next_state, 0 * places)
+        lanes._plain, places = task, rows.places
+        lanes.table = table.copied(places, rows.next_state, rows.steps_left)
         lanes._ends = intervals(table.probability)[1][places]
-        lanes.space = _LaneStates(task.space.names, task.space.rows, places, needs)
-        lanes.policy, lanes.default_policy = Policy.from_table(chances), None
-        lanes.needs, lanes.grid_error = needs, max((x.error for x in aims.values()), default=0.0)
-        lanes.level = None if isinstance(policies[0], Policy) else policies[0]
+        lanes.level = None if isinstance(first, Policy | Schedule) else first
+        lanes.space = _LaneStates(
+            task.space.names,
+            task.space.rows,
+            places,
+            rows.needs,
+            rows.steps_left,
+            bool(lanes.level),
+        )
+        lanes.policy, lanes.default_policy = Policy.from_table(rows.probabilities), None
+        lanes.needs, lanes.horizon = rows.needs, horizon
+        lanes.grid_error = max((x.error for x in aims.values()), default=0.0)
+        lanes.schedule = first if isinstance(first, Schedule) else None
+        if plan and optimal and lanes.level and aims[lanes.level].nodes.max() < plan.graph.settled:
+            lanes.schedule = optimal if optimal.horizon else None
+        lanes._joining = lru_cache(maxsize=256)(partial(_joining, layout, policies, plan, optimal))
         if draw := task.presentation.picture:
             lanes.presentation = replace(
                 task.presentation, picture=lambda state, action: draw(places[state], action)
             )
         return lanes
+
+    def depth(self, state: Array) -> int | None:
+        clock = self.table.steps_left
+        return int(clock[: self.table.base.size].max() - clock[state]) if clock[state] else None
+
+    def joining(self, lane: int, places: Array, elapsed: int) -> Array:
+        return np.asarray(self._joining(lane, elapsed)[places])
 
     def pack(self, states: Array) -> Arrays:
         """The task's own, so that a file does not depend on how a plan numbers its nodes."""
@@ -119,11 +237,47 @@ class Lanes(FiniteSimulator):
         return np.array(states)
 
 
-def _reachable(plan: Plan, roots: list[Array]) -> Array:
-    """By any actions, with every settled node, in order."""
-    reached = np.isnan(plan.graph.needs)
-    newest = np.unique(plan.graph.following[np.concatenate(roots)])
-    while len(newest := newest[~reached[newest]]):
-        reached[newest] = True
-        newest = np.unique(plan.graph.following[newest])
-    return np.flatnonzero(reached)
+def _reachable(plan: Plan, roots: Array) -> Array:
+    """The open nodes that any actions lead to, in order."""
+    graph = plan.graph
+    reached, newest = np.isnan(graph.needs), roots[roots >= graph.settled]
+    while len(newest):
+        after = graph.following[newest].ravel()
+        reached[newest := np.unique(after[~reached[after]])] = True
+    return graph.settled + np.flatnonzero(reached[graph.settled :])
+
+
+def _optimal(plan: Plan, roots: Array, rival: bool) -> Schedule:
+    """What plays from a settled first node. It keeps a clock only if something needs one."""
+    neutral = plan.graph.neutral
+    if isinstance(plan.optimal, Schedule):
+        return plan.optimal
+    if neutral.horizon and roots.max() < plan.graph.settled and not (rival and neutral.endgame):
+        return Schedule(neutral.actions[:1])
+    return neutral
+
+
+def _joining(
+    layout: _Layout,
+    policies: Sequence[Player],
+    plan: Plan | None,
+    optimal: Schedule | None,
+    lane: int,
+    elapsed: int,
+) -> Array:
+    """[states]: where a policy takes over an episode after so many steps."""
+    player, states = policies[lane], layout.states
+    afresh = lane * len(states) + states
+    if isinstance(player, Policy) or not elapsed:
+        return afresh
+    if isinstance(player, Schedule):
+        return layout.on(player, max(player.horizon - elapsed, 0), states)
+    assert plan is not None
+    assert optimal is not None
+    left = max(optimal.horizon - elapsed, 0)
+    resting = layout.on(optimal, left, states)
+    if not plan.graph.neutral.horizon:  # the plan has no clock
+        return np.where(plan.aim(player).nodes < plan.graph.settled, resting, afresh)
+    if not (left and len(layout.kept)):
+        return resting
+    return layout.of_nodes(plan.joining(player, left, layout.kept))

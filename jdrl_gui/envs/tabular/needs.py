@@ -5,94 +5,108 @@ the optimal policy is sure to meet, or that nothing can, is settled: that policy
 """
 
 import math
+from abc import ABC, abstractmethod
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from jdrl_gui.base.arrays import ROUNDING, Array
+from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import TooLarge
+from jdrl_gui.base.linear import fixed_point, transition_matrix
 from jdrl_gui.envs.table import OutcomeTable
 from jdrl_gui.envs.tabular.optimal import Control
+from jdrl_gui.envs.tabular.return_bounds import Bounds
+from jdrl_gui.envs.tabular.schedule import Schedule
 
 # In outcomes, summed over the nodes and their actions.
-_MOST_EXACT, _MOST_ON_A_GRID = 8_000_000, 2_000_000
-_MOST_GRID_NODES, _FEWEST_CELLS = 100_000, 8
+MOST_EXACT, MOST_ON_A_GRID = 8_000_000, 5_000_000
+_FEWEST_CELLS = 8
+_USUAL_GRID_NODES, _USUAL_CELLS = 100_000, 500
 _WIDEST_WAVE = 20_000
-_MOST_SWEEPS, _MOST_BACKUPS = 50_000, 200_000_000
-_ENDLESS_SPREADS = 20
-_RESOLUTION = 1e-11
+_LEAST_DISCOUNT = 1e-12  # a need is divided by it
+_TOLERANCE = 1e-7  # of a solution on a grid, as a share of its spacing
 
 
-class Bounds(NamedTuple):
-    """For each state: the optimal policy's worst return, its mean, and the best return of all."""
-
-    low: Array
-    mean: Array
-    high: Array
-    attained: list[Array]
-    """Whichever of `low` and `high` are returns that can occur."""
-
-    @classmethod
-    def of(cls, table: OutcomeTable, gamma: float, actions: Array) -> "Bounds":
-        """Where returns have no bound, at discount 1, these lie far out in the tails."""
-        control, taken = Control.of(table, gamma), (table.states, actions)
-        mean, attained = control.values(actions), list[Array]()
-        onward = gamma * ~table.terminal
-        errors = table.reward + onward * mean[table.next_state] - mean[:, None, None]
-        squares = (table.probability * errors**2).sum(-1)
-        variance = Control(squares, gamma * control.onward, table.next_state).values(actions)
-        reach = _ENDLESS_SPREADS * math.sqrt(max(variance.max(), 0.0))
-
-        def furthest(sign: int, rows: tuple[Array, Array] | slice) -> Array:
-            paid = np.where(table.probability > 0, sign * table.reward, -np.inf)[rows].reshape(
-                table.size, -1
-            )
-            kept = onward[rows].reshape(paid.shape)
-            after = table.next_state[rows].reshape(paid.shape)
-            found, sweeps = sign * mean, _MOST_SWEEPS if gamma < 1 else table.size + 1
-            for _ in range(min(sweeps, 50 + _MOST_BACKUPS // paid.size)):
-                before, found = found, (paid + kept * found[after]).max(1)
-                if (change := np.abs(found - before).max()) <= 1e-16 * np.abs(found).max():
-                    attained.append(sign * found)
-                    return attained[-1]
-            if gamma < 1:
-                return np.asarray(sign * (found + change * gamma / (1 - gamma)))
-            return np.asarray(sign * np.maximum(found, sign * mean + reach))
-
-        return cls(furthest(-1, taken), mean, furthest(1, slice(None)), attained)
+class TooMany(Exception):
+    """The needs do not fit."""
 
 
-class _TooMany(Exception):
-    pass
+class Solution(NamedTuple):
+    """For each node: the action with the least shortfall, and the better mean among ties."""
+
+    actions: Array
+    means: Array
+    shortfalls: Array
 
 
-class Needs:
-    """Nodes 0 to S − 1 are the states with their need settled, and have a need of NaN."""
+class Graph(ABC):
+    """The first nodes are the states with their need settled, and have a need of NaN.
 
-    def __init__(self, table: OutcomeTable, gamma: float, bounds: Bounds, spacing: float) -> None:
-        """A `spacing` of 0 keeps the needs exactly."""
-        self._table, self._gamma, self.bounds, self.spacing = table, gamma, bounds, spacing
-        self._origin, span = bounds.low.min(), bounds.high.max() - bounds.low.min()
-        size = max(abs(self._origin), abs(self._origin + span))
-        self.rounding = max(_RESOLUTION * span, ROUNDING * size) or 1.0
+    Of those, state s with k steps left is number k × S + s. With no clock, k is 0.
+    """
+
+    places: Array
+    needs: Array
+    steps_left: Array
+    following: Array
+    """[nodes, actions, outcomes]"""
+    targets: Array
+    """Every value that the best target for a whole episode could have."""
+    openings: Array
+    """[targets, starts]"""
+    error = 0.0
+    """The most by which rounding can change an episode's return, which may be infinite."""
+    spacing = 0.0
+    """Of the grid on the first step, or 0 if the needs are kept exactly."""
+
+    def __init__(
+        self, table: OutcomeTable, gamma: float, neutral: Schedule, bounds: Bounds
+    ) -> None:
+        self.table, self.gamma = table, max(gamma, _LEAST_DISCOUNT)
+        self.neutral, self.bounds, self.rounding = neutral, bounds, bounds.rounding
+        self.settled = neutral.actions.size
+        """How many nodes are."""
+        self.starts = np.flatnonzero(table.start_probability)
+
+    @abstractmethod
+    def solve(self) -> Solution: ...
+
+    @abstractmethod
+    def total(self, gains: Array, weights: Array, following: Array, unit: float) -> Array:
+        """x = gains + Σ weights × x[following] at each node, for values of about this `unit`."""
+
+    def later(self, places: Array, needs: Array) -> Array:
+        """[nodes, actions, outcomes]: the need after each outcome."""
+        return np.asarray((needs[:, None, None] - self.table.reward[places]) / self.gamma)
+
+    def resting(self, nodes: Array) -> Array:
+        """The settled node with the same state and clock."""
+        return np.asarray(self.steps_left[nodes] * self.table.size + self.places[nodes])
+
+
+class Needs(Graph):
+    """For an unlimited horizon."""
+
+    def __init__(
+        self, table: OutcomeTable, gamma: float, neutral: Schedule, bounds: Bounds, spacing: float
+    ) -> None:
+        super().__init__(table, gamma, neutral, bounds)
+        self._origin, self.spacing = bounds.low.min(), spacing
         self._quantum = spacing or self.rounding
-        self._keys_per_state = int(span / self._quantum) + 3
-        self._most = math.inf if spacing else _MOST_EXACT // table.probability[0].size
+        self._keys_per_state = int((bounds.high.max() - self._origin) / self._quantum) + 3
+        self._most = math.inf if spacing else MOST_EXACT // table.probability[0].size
         self._numbers: dict[int, int] = {}
         self._found = [(table.states, np.full(table.size, np.nan))]
 
-        self.starts = np.flatnonzero(table.start_probability)
         self._add_grid() if spacing else self._add_returns()
         places, needs = map(np.concatenate, zip(*self._found, strict=True))
-        own = needs[np.isin(places, self.starts) & ~np.isnan(needs)]
+        own = needs[np.isin(places, self.starts) & self._is_open(places, needs)]
         ends = np.concatenate([own, bounds.low[self.starts], bounds.high[self.starts]])
         self.targets = ends[np.unique(self._key(ends), return_index=True)[1]]
-        """Every value that the best target for a whole episode could have."""
         if len(self.targets) * len(self.starts) > 4 * self._most:
-            raise _TooMany
+            raise TooMany
         self.openings = self._nodes(*np.broadcast_arrays(self.starts, self.targets[:, None]))
-        """[targets, starts]"""
 
         following, done = [table.next_state], 1
         while done < len(self._found):  # breadth first: each block of nodes finds the next
@@ -102,42 +116,78 @@ class Needs:
             later[table.terminal[places]] = np.nan
             following.append(self._nodes(table.next_state[places], later))
         self.places, self.needs = map(np.concatenate, zip(*self._found, strict=True))
-        self.following = np.concatenate(following)
-        """[nodes, actions, outcomes]"""
+        self.following, self.steps_left = np.concatenate(following), 0 * self.places
+        self.error = spacing and spacing / 2 * discounted_length(table, self.gamma)
         del self._numbers, self._found
 
     @classmethod
-    def of(cls, table: OutcomeTable, gamma: float, bounds: Bounds) -> "Needs":
-        """Exact while the needs are few, and otherwise on a grid."""
-        with suppress(_TooMany):
-            return cls(table, gamma, bounds, 0.0)
-        if _FEWEST_CELLS * table.probability.size > _MOST_EXACT:
+    def of(cls, table: OutcomeTable, gamma: float, actions: Array) -> "Needs":
+        """Exact while the needs are few, and otherwise on a grid. `actions` are optimal."""
+        bounds, neutral = Bounds.of(table, gamma, actions), Schedule(actions[None])
+        with suppress(TooMany):
+            return cls(table, gamma, neutral, bounds, 0.0)
+        if _FEWEST_CELLS * table.probability.size > MOST_EXACT:
             raise TooLarge(
-                "This task has too many returns to plan for CVaR exactly, and for a grid of them "
-                f"states × actions × outcomes must be at most {_MOST_EXACT // _FEWEST_CELLS:,}."
+                "This environment has too many returns to plan for CVaR exactly, and for a grid of "
+                f"them states × actions × outcomes must be at most {MOST_EXACT // _FEWEST_CELLS:,}."
             )
-        nodes = min(_MOST_GRID_NODES, _MOST_ON_A_GRID // table.probability[0].size)
+        bounds = bounds.narrowed(table, gamma, neutral)
+        wanted = max(_USUAL_GRID_NODES, _USUAL_CELLS * table.size)
+        nodes = min(wanted, MOST_ON_A_GRID // table.probability[0].size)
         spacing = (bounds.high - bounds.low).sum() / max(nodes, _FEWEST_CELLS * table.size)
-        across = np.ptp(bounds[:3]) * np.count_nonzero(table.start_probability) / _MOST_ON_A_GRID
-        return cls(table, gamma, bounds, float(max(spacing, across)))
+        across = np.ptp(bounds[:3]) * np.count_nonzero(table.start_probability) / MOST_ON_A_GRID
+        return cls(table, gamma, neutral, bounds, float(max(spacing, across)))
 
-    def later(self, places: Array, needs: Array) -> Array:
-        """[nodes, actions, outcomes]: the need after each outcome."""
-        return np.asarray((needs[:, None, None] - self._table.reward[places]) / self._gamma)
+    def solve(self) -> Solution:
+        table, places, neutral = self.table, self.places, self.neutral.actions[0]
+        own, allowed = Control.of(table, self.gamma), table.available[places]
+        allowed[: table.size] = neutral[:, None] == np.arange(allowed.shape[1])
+        tolerance = _TOLERANCE * self.spacing
+        tie = max(self.rounding, 100 * tolerance)
+
+        # The shortfall is charged as it changes, so that an endless episode is charged too.
+        lacking, onward = np.nan_to_num(self.needs).clip(0), own.onward[places]
+        gains = np.zeros(allowed.shape)
+        gains[table.size :] = lacking[table.size :, None] - self._lacking_after(lacking)
+        cautious = Control(np.where(allowed, gains, -np.inf), onward, self.following, tolerance)
+        first = neutral[places]
+        if self.gamma == 1:  # to wait one step gains nothing, so no improvement would lead there
+            idle = table.idle_actions[places] & allowed
+            first = np.where(idle.any(1), idle.argmax(1), first)
+        actions, values = cautious.improved(first, max(0.1 * self.rounding, 1000 * tolerance))
+        as_good = cautious.action_values(values) >= values[:, None] - tie
+        as_good[np.arange(len(actions)), actions] = True
+        rewards = np.where(as_good, own.reward[places], -np.inf)
+        bold = Control(rewards, onward, self.following, 1000 * tolerance)
+        actions, means = bold.improved(actions, max(100 * self.rounding, 0.01 * self.spacing))
+        return Solution(actions, means, lacking - cautious.values(actions, values))
+
+    def total(self, gains: Array, weights: Array, following: Array, unit: float) -> Array:
+        return fixed_point(transition_matrix(weights, following), gains, None, _TOLERANCE * unit)
+
+    def _lacking_after(self, lacking: Array) -> Array:
+        """[open nodes, actions]: the discounted mean of what will still be short after one step."""
+        table = self.table
+        places, following = self.places[table.size :], self.following[table.size :]
+        later = self.later(places, self.needs[table.size :])
+        later -= (self.bounds.mean[table.next_state] * ~table.terminal)[places]
+        short = self.gamma * np.where(following < table.size, later.clip(0), lacking[following])
+        return np.asarray((table.probability[places] * short).sum(-1))
 
     def _add_grid(self) -> None:
         low, high = self._key(self.bounds.low), self._key(self.bounds.high)
-        places = np.repeat(self._table.states, high - low + 1)
+        places = np.repeat(self.table.states, high - low + 1)
         keys = np.concatenate([np.arange(a, b + 1) for a, b in zip(low, high, strict=True)])
-        self._nodes(places, self._origin + self.spacing * keys)
+        self._found.append((places, self._origin + self.spacing * keys))
+        self._offsets = self.table.size + (high - low + 1).cumsum() - high - 1
 
     def _add_returns(self) -> None:
         """The best target is a return that can occur, so these are all that need be tried."""
-        table, possible = self._table, self._table.probability > 0
+        table, possible = self.table, self.table.probability > 0
         before, after = np.nonzero(possible)[0], table.next_state[possible]
         paid, ends = table.reward[possible], table.terminal[possible]
         self._nodes(before[ends], paid[ends])
-        if self._gamma == 1:  # to wait for ever is a way to earn 0
+        if self.gamma == 1:  # to wait for ever is a way to earn 0
             idle = np.flatnonzero(table.idle_actions.any(1))
             self._nodes(idle, np.zeros(len(idle)))
         after, before, paid = np.unique([after[~ends], before[~ends], paid[~ends]], axis=1)
@@ -148,31 +198,46 @@ class Needs:
             places, returns = map(np.concatenate, zip(*blocks, strict=True))
             blocks, done, counts = [], len(self._found), np.diff(firsts)[places]
             # Returns that multiply with each step would reach the limit too, but seconds later.
-            if counts.sum() > _MOST_EXACT or len(places) > _WIDEST_WAVE + 20 * table.size:
-                raise _TooMany
+            if counts.sum() > MOST_EXACT or len(places) > _WIDEST_WAVE + 20 * table.size:
+                raise TooMany
             edges = np.arange(counts.sum()) + np.repeat(
                 firsts[places + 1] - counts.cumsum(), counts
             )
-            self._nodes(before[edges], paid[edges] + self._gamma * returns.repeat(counts))
+            self._nodes(before[edges], paid[edges] + self.gamma * returns.repeat(counts))
 
     def _key(self, needs: Array) -> Array:
         return np.asarray(np.rint((needs - self._origin) / self._quantum).astype(np.int64))
 
+    def _is_open(self, places: Array, needs: Array) -> Array:
+        low, high = self.bounds.low + self.rounding, self.bounds.high - self.rounding
+        return np.asarray((needs > low[places]) & (needs < high[places]))
+
     def _nodes(self, places: Array, needs: Array) -> Array:
         """Their numbers, after adding any that are new."""
-        low, high = self.bounds.low, self.bounds.high
-        open_ = (needs > low[places] + self.rounding) & (needs < high[places] - self.rounding)
+        open_ = self._is_open(places, needs)
         nodes, places, needs = np.array(places), places[open_], needs[open_]
         keys = self._key(needs)
+        if self.spacing:  # a grid has them all from the start, in order
+            nodes[open_] = self._offsets[places] + keys
+            return nodes
         unique, first, which = np.unique(
             places * self._keys_per_state + keys, return_index=True, return_inverse=True
         )
         known = len(numbers := self._numbers)
         if len(unique) > self._most or known > self._most:
-            raise _TooMany
+            raise TooMany
         found = np.array([numbers.setdefault(key, len(numbers)) for key in unique.tolist()], int)
         if len(new := first[found >= known]):
-            kept = self._origin + self.spacing * keys[new] if self.spacing else needs[new]
-            self._found.append((places[new], kept))
-        nodes[open_] = self._table.size + found[which]
+            self._found.append((places[new], needs[new]))
+        nodes[open_] = self.table.size + found[which]
         return nodes
+
+
+def discounted_length(table: OutcomeTable, gamma: float) -> float:
+    """At least the largest Σ γᵗ over the steps of any episode. At discount 1 it may be infinite."""
+    onward, steps = gamma * (table.probability > 0) * ~table.terminal, np.ones(table.size)
+    for _ in range(min(table.size + 1, 200)):
+        before, steps = steps, 1 + (onward * steps[table.next_state]).max((1, 2))
+        if np.array_equal(before, steps):
+            return float(steps.max())
+    return 1 / (1 - gamma) if gamma < 1 else math.inf

@@ -6,12 +6,14 @@ import numpy as np
 
 from jdrl_gui.base.arrays import ROUNDING, Array
 from jdrl_gui.base.linear import fixed_point, transition_matrix
+from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.table import OutcomeTable
 
 TIE = 1e-9
 _MOST_SWEEPS, _MOST_BACKUPS = 2000, 50_000_000
 _MOST_IMPROVEMENTS = 300
+_ROUGHLY = 1e5
 NEARLY_ONE = 1 - 1e-11  # at which even a policy that never ends has a value
 
 
@@ -43,6 +45,8 @@ class Control(NamedTuple):
     onward: Array
     """[states, actions, outcomes]: the discounted chance of going on to `next_state`."""
     next_state: Array
+    tolerance: float = 0.0
+    """A large problem's values are swept until none changes by more than this."""
 
     @classmethod
     def of(cls, table: OutcomeTable, gamma: float) -> "Control":
@@ -53,17 +57,23 @@ class Control(NamedTuple):
     def action_values(self, values: Array) -> Array:
         return np.asarray(self.reward + (self.onward * values[self.next_state]).sum(-1))
 
-    def values(self, actions: Array) -> Array:
+    def values(self, actions: Array, guess: Array | None = None) -> Array:
         taken = np.arange(len(actions)), actions
         onward = transition_matrix(self.onward[taken], self.next_state[taken])
-        return fixed_point(onward, self.reward[taken])
+        return fixed_point(onward, self.reward[taken], guess, self.tolerance)
 
     def improved(self, actions: Array, least_gain: float = 1e-3 * TIE) -> tuple[Array, Array]:
         """The best actions and their values, by policy iteration from these."""
+        values, rough = np.zeros(len(actions)), _ROUGHLY * self.tolerance
         for _ in range(_MOST_IMPROVEMENTS):
-            action_values = self.action_values(values := self.values(actions))
+            carry_on()
+            values = self._replace(tolerance=rough).values(actions, values if rough else None)
+            action_values = self.action_values(values)
             gain = action_values.max(1) - action_values[np.arange(len(actions)), actions]
-            if not (better := gain > 10 * ROUNDING * np.abs(values) + least_gain).any():
+            better = gain > 10 * ROUNDING * np.abs(values) + least_gain
+            if not better.any() and rough == self.tolerance:
                 break
             actions = np.where(better, action_values.argmax(1), actions)
+            # While there is much to gain, rough values are enough to show where.
+            rough = max(self.tolerance, min(rough, 0.01 * gain[better].max(initial=0.0)))
         return actions, values

@@ -123,6 +123,14 @@ class FiniteSimulator(Simulator):
             raise never_ending(f"from state {self.space.format(endless[0])} this one never does")
         return task
 
+    def starting_at(self, state: int) -> "FiniteSimulator":
+        """A copy whose episodes all begin there."""
+        task = copy.copy(self)
+        task.table = copy.copy(self.table)
+        task.table.start_probability = np.eye(1, self.table.size, state)[0]
+        vars(task.table).pop("reachable_states", None)
+        return task
+
     def start(self, count: int, rng: np.random.Generator) -> Array:
         ends = intervals(self.table.start_probability)[1]
         return np.searchsorted(ends, rng.random(count), side="right")

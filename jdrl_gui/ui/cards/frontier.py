@@ -5,13 +5,20 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QHBoxLayout, QSlider, QWidget
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QSlider, QWidget
 
 from jdrl_gui.analysis.deciding.earnings import arrivals
-from jdrl_gui.analysis.deciding.frontier import LEVELS, Frontier, find_frontier, usual_levels
+from jdrl_gui.analysis.deciding.frontier import (
+    LEVELS,
+    Frontier,
+    Start,
+    find_frontier,
+    steps_left,
+    usual_levels,
+)
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import notice
-from jdrl_gui.plots.views.deciding.frontier import places, share
+from jdrl_gui.plots.views.deciding.frontier import places, share, start_of
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.ui.cards.card import Card, Composite
@@ -129,13 +136,17 @@ class RiskChooser(Composite):
     def __init__(self, pointer: Pointer) -> None:
         super().__init__("frontier", "Click a point to make it the policy.", "Choose by risk")
         self.level, self.frontier, self.earned = LevelSlider(), FrontierCard(), EarnedCard()
+        self.from_here = QCheckBox("From this state")
+        self.from_here.setToolTip("Plan from the selected state, with the steps that it has left")
+        self.from_here.toggled.connect(lambda: self.refresh())
+        self.controls.addWidget(self.from_here)
         self.controls.addWidget(LevelBox(pointer))
         self.column.addWidget(self.level)
         for card in (self.frontier, self.earned):
             self.adopt(card)
             self.column.addWidget(card, 1)
         self.stream = Stream(self)
-        self._planned: tuple[object, ...] = ()
+        self._planned: tuple[object, Start | None] = None, None
         self._frontier: Frontier | None = None
         self.stream.arrived.connect(self._keep)
         self.earned.stream.failed.connect(self.stream.failed)
@@ -149,16 +160,23 @@ class RiskChooser(Composite):
     def redraw(self) -> None:
         focus = self.focus
         assert focus is not None
-        if _task_of(focus) != self._planned:
-            self._planned, self._frontier, setup = _task_of(focus), None, focus.snapshot.setup
-            self.stream.start(lambda: [find_frontier(setup)])
+        task, start, setup = _task_of(focus), self._start(focus), focus.snapshot.setup
+        # A plan takes seconds, so none is begun for a state that is only passed over.
+        if task != self._planned[0] or (start != self._planned[1] and not focus.passing):
+            self._planned, self._frontier = (task, start), None
+            self.stream.start(lambda: [find_frontier(setup, start=start)])
         self.level.show_focus(focus)
         for card in (self.frontier, self.earned):
-            card.show_focus(self.completed(focus), self.theme)
+            card.show_focus(replace(focus, frontier=self._frontier), self.theme)
 
     def completed(self, focus: Focus) -> Focus:
-        planned = self._frontier and _task_of(focus) == self._planned
+        planned = self._frontier and (_task_of(focus), self._start(focus)) == self._planned
         return replace(focus, frontier=self._frontier) if planned else focus
+
+    def _start(self, focus: Focus) -> Start | None:
+        """Where the episode is over, the frontier is of whole episodes again."""
+        start = start_of(focus) if self.from_here.isChecked() and not focus.is_terminal else None
+        return start if start and steps_left(focus.snapshot.setup, start.step) != 0 else None
 
     def _keep(self, frontier: Frontier) -> None:
         self._frontier = frontier
@@ -168,4 +186,4 @@ class RiskChooser(Composite):
 def _task_of(focus: Focus) -> tuple[object, ...]:
     setup, settings = focus.snapshot.setup, focus.snapshot.setup.settings
     task = settings.env, setup.inputs.get(settings.env), settings.env_args
-    return *task, settings.gamma, usual_levels(setup)
+    return *task, settings.gamma, steps_left(setup), usual_levels(setup)

@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose
 import jdrl_gui
 from jdrl_gui import JdrlError
 from jdrl_gui.envs.tabular import cvar, needs
+from jdrl_gui.envs.tabular.lanes import Lanes
+from jdrl_gui.envs.tabular.simulator import FiniteSimulator
 from jdrl_gui.runs.storage.locations import EXAMPLES
 
 VENTURES = EXAMPLES / "ventures.csv"
@@ -120,9 +122,9 @@ def test_a_grid_stays_within_its_stated_error(seed, tmp_path, monkeypatch):
     laws = every_law(acyclic(seed, tmp_path / "mdp.csv"), "s00", 0.9)
     monkeypatch.setattr(cvar, "_latest", {})
     monkeypatch.setattr(
-        needs.Needs, "_add_returns", lambda self: (_ for _ in ()).throw(needs._TooMany)
+        needs.Needs, "_add_returns", lambda self: (_ for _ in ()).throw(needs.TooMany)
     )
-    monkeypatch.setattr(needs, "_MOST_GRID_NODES", 60)
+    monkeypatch.setattr(needs, "MOST_ON_A_GRID", 240)
     for point in jdrl_gui.frontier("mdp.csv", [0.1, 0.5], gamma=0.9)["points"]:
         best = max(tail_mean(law, point["level"]) for law in laws)
         assert 0 < point["grid_error"] < 1
@@ -178,3 +180,43 @@ def test_a_checkpoint_of_it_is_a_policy_only_where_it_was_planned():
 def test_what_cannot_be_planned_is_refused(env, agent, policy, cause):
     with pytest.raises(JdrlError, match=cause):
         jdrl_gui.train(env, agent, policy=policy)
+
+
+def random_task(states, seed=0):
+    """Endless, with four actions of three outcomes and normal rewards."""
+    rng, shape = np.random.default_rng(seed), (states, 4, 3)
+    parts = rng.dirichlet(np.ones(3), shape[:2]), rng.integers(states, size=shape)
+    entries = np.stack([*parts, rng.normal(size=shape), np.zeros(shape)], -1)
+    return FiniteSimulator(entries, list("abcd"), np.eye(1, states)[0])
+
+
+def sampled_cvars(lanes, gamma, levels, state, count=20_000):
+    """[lanes, levels], by a plain loop in which all lanes share their random numbers."""
+    rng, table = np.random.default_rng(0), lanes.table
+    states = (state + table.base.size * np.arange(len(levels)))[:, None].repeat(count, 1)
+    actions, ends = lanes.policy.probabilities(table.states).argmax(1), table.probability.cumsum(-1)
+    returns, ends = np.zeros(states.shape), ends[table.states, actions]
+    for step in range(int(np.log(1e-4) / np.log(gamma))):
+        taken = states, actions[states], (rng.random((count, 1)) > ends[states, :-1]).sum(-1)
+        returns, states = returns + gamma**step * table.reward[taken], table.next_state[taken]
+    return np.array([np.sort(returns)[:, : int(x * count)].mean(1) for x in levels]).T
+
+
+def test_a_grid_with_few_points_for_each_state_never_does_worse_than_optimal(monkeypatch):
+    """As few as a table of many thousands of states gets."""
+    monkeypatch.setattr(cvar, "_latest", {})
+    monkeypatch.setattr(needs, "MOST_EXACT", 100_000)
+    monkeypatch.setattr(needs, "MOST_ON_A_GRID", 12 * 60 * 40)
+    levels = [0.05, 0.5, 0.9, 1.0]
+    lanes = Lanes.of(random_task(60), 0.8, levels)
+    for state in (0, 1):
+        found = sampled_cvars(lanes, 0.8, levels, state)
+        assert (np.diagonal(found) >= found[-1]).all()
+
+
+def test_a_thousand_states_get_a_grid_that_beats_optimal(monkeypatch):
+    monkeypatch.setattr(cvar, "_latest", {})
+    lanes = Lanes.of(random_task(1000), 0.8, [0.1, 1.0], only_from_starts=True)
+    assert lanes.grid_error < 0.1
+    found = sampled_cvars(lanes, 0.8, [0.1, 1.0], 0)
+    assert found[0, 0] > found[1, 0] + 0.1

@@ -41,7 +41,8 @@ def earned(focus: Focus, canvas: Canvas) -> Plot:
     note = "This policy takes no account of what it has earned."
     if task.level and task.level < 1 and task.needs is not None:
         target = task.needs[focus.snapshot.episode.states[0]]
-        note = f"It plays to fall as little short of a total of {number(target, 4)} as it can."
+        if np.isfinite(target):
+            note = f"It plays to fall as little short of a total of {number(target, 4)} as it can."
     if in_rounds:
         note += (
             f" Each dot is a way in which {EPISODES:,} episodes came to a state, solid for {name}."

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from jdrl_gui.analysis.deciding.frontier import Frontier, Point, cvar_of, find_frontier
+from jdrl_gui.analysis.deciding.frontier import Frontier, Point, Start, cvar_of, find_frontier
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.numbers import number
 from jdrl_gui.base.scene import segments
@@ -29,6 +29,13 @@ from jdrl_gui.plots.view import FINITE, Need, View
 
 def share(level: float) -> str:
     return f"{100 * level:.4g}%"
+
+
+def start_of(focus: Focus) -> Start | None:
+    """The selected state, or None if that is "any start" or the task is not finite."""
+    if focus.drawn_start or focus.snapshot.simulator.table is None:
+        return None
+    return Start(focus.place, focus.episode_index or 0)
 
 
 def places(found: Frontier, level: float) -> Array:
@@ -75,9 +82,10 @@ def frontier(focus: Focus, canvas: Canvas) -> Plot:
             taken.append((pixels[first], half))
             labels.append(Label(x[first], y[first] + 4 * np.ptp(up.limits) / canvas.height, text))
 
-    notes = ["Each point is the best policy for that worst share of whole episodes."]
+    notes = ["Each point is the best policy for that worst share of returns."]
     if np.ptp(pixels, axis=0).max() < 1:
         notes = ["One policy is the best at every level: here, caution costs nothing."]
+    notes.insert(0, _scope(found))
     notes += [_against_the_mean(found, each) for each in found.points if each.level == chosen != 1]
     notes.append(
         "Exact."
@@ -113,6 +121,13 @@ def frontier(focus: Focus, canvas: Canvas) -> Plot:
     )
 
 
+def _scope(found: Frontier) -> str:
+    start = "From the episode's start" if found.state is None else f"From state {found.state}"
+    if found.horizon is None:
+        return f"{start}, with no time limit."
+    return f"{start}, for up to {found.horizon:,} {'step' if found.horizon == 1 else 'steps'}."
+
+
 def _against_the_mean(found: Frontier, point: Point) -> str:
     neutral = found.neutral_cvar(point)[0]
     return (
@@ -123,7 +138,7 @@ def _against_the_mean(found: Frontier, point: Point) -> str:
 
 class _FrontierView(View):
     def footer(self, focus: Focus) -> list[str]:
-        return super().footer(focus)[:1]  # it is of whole episodes, and of no one state
+        return super().footer(focus)[:1]  # its note says where it starts
 
     def prepared(self, focus: Focus, animated: bool = False) -> Focus:
         return replace(focus, frontier=focus.frontier or find_frontier(focus.snapshot.setup))
