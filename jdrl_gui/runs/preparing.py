@@ -22,7 +22,7 @@ from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.registry import TASKS
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.tabular.lanes import Lanes, Player
-from jdrl_gui.envs.tabular.schedule import Schedule
+from jdrl_gui.envs.tabular.schedule import HorizonTooLong, Schedule
 from jdrl_gui.envs.tabular.simulator import FALLBACK_LIMIT
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.policies import POLICIES, find_policy, imported_policy, is_code
@@ -103,7 +103,12 @@ def decode_checkpoint(
                 request["env_args"].setdefault("use_table", False)
             if header.format_version < 3 and settings.env in stored:
                 _forget_fallback_limit(request["env_args"])
-            setup = prepare(request, inputs)
+            try:
+                setup = prepare(request, inputs)
+            except HorizonTooLong:
+                if header.format_version >= 3:
+                    raise
+                setup = prepare(request | {"horizon": "unlimited"}, inputs)  # as it was made
         snapshot = Snapshot(
             setup,
             header.step,

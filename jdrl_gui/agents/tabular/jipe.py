@@ -184,6 +184,12 @@ class Jipe(Agent):
     @classmethod
     def model(cls, problem: Problem, settings: Any, arrays: Arrays) -> Model:
         states, actions = problem.table.size, len(problem.simulator.actions)
+        # A policy for CVaR is planned again on opening, and format 2's could have other nodes.
+        replanned = problem.simulator.level and arrays.get("mean", np.empty(0)).shape[:1] != (
+            states,
+        )
+        if replanned and (solved := exact_moments(problem)):
+            return solved
         require_shapes(
             arrays,
             {

@@ -22,11 +22,11 @@ from jdrl_gui.envs.tabular.cvar_bounds import Drift, Neutral, rounded_steps
 from jdrl_gui.envs.tabular.needs import Graph, Needs, TooMany, discounted_length
 from jdrl_gui.envs.tabular.return_bounds import RESOLUTION
 from jdrl_gui.envs.tabular.schedule import (
+    HorizonTooLong,
     Schedule,
     best_schedule,
     can_unroll,
     optimal_for,
-    too_long,
 )
 from jdrl_gui.envs.tabular.timed_needs import TimedNeeds
 
@@ -258,7 +258,7 @@ def _graph_for(
             with suppress(TooLarge):
                 found.append((Needs.of(table, gamma, stationary), tail))
     if not found:
-        raise too_long("CVaR", horizon, "its returns would not fit on a useful grid")
+        raise HorizonTooLong.of("CVaR", horizon, "its returns would not fit on a useful grid")
     return min(found, key=lambda each: each[0].error + each[1])
 
 

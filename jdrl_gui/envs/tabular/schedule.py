@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Self
 
 import numpy as np
 
@@ -41,12 +42,14 @@ def can_unroll(table: OutcomeTable, horizon: int) -> bool:
     return horizon * table.probability.size <= MOST_UNROLLED
 
 
-def too_long(aim: str, horizon: int, limit: str) -> TooLarge:
-    return TooLarge(
-        f"The best policy for {aim} over {horizon:,} steps depends on the steps left, and this "
-        f"environment is too large for that: {limit}. Give a shorter --horizon, or --horizon "
-        "unlimited to ignore the time limit."
-    )
+class HorizonTooLong(TooLarge):
+    @classmethod
+    def of(cls, aim: str, horizon: int, limit: str) -> Self:
+        return cls(
+            f"The best policy for {aim} over {horizon:,} steps depends on the steps left, and this "
+            f"environment is too large for that: {limit}. Give a shorter --horizon, or --horizon "
+            "unlimited to ignore the time limit."
+        )
 
 
 def best_schedule(table: OutcomeTable, gamma: float, horizon: int) -> Schedule:
@@ -71,7 +74,7 @@ def optimal_for(
     policy = optimal_policy(table, gamma)
     if horizon and not _loses_little(table, gamma, horizon, policy):
         limit = f"horizon × states × actions × outcomes must be at most {MOST_UNROLLED:,}"
-        raise too_long("the mean", horizon, limit)
+        raise HorizonTooLong.of("the mean", horizon, limit)
     return policy
 
 

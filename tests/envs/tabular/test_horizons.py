@@ -4,11 +4,13 @@ import itertools
 import json
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from safetensors.numpy import load_file
 
 import jdrl_gui
 from jdrl_gui import JdrlError
@@ -25,6 +27,7 @@ from tests.oracles import COUPLINGS, solve_moments
 
 HEADER = "state,action,probability,next_state,reward,noise"
 LEVELS = (0.05, 0.3, 0.7, 1)
+STORED = Path(__file__).parents[2] / "data" / "format-2-planned"
 
 
 @pytest.fixture
@@ -244,3 +247,23 @@ def test_a_timed_grid_is_within_its_error_and_never_below_optimal(seed, nodes, m
         assert earned >= neutral - 1e-12
         if state == 0:
             assert earned >= max(tail_mean(law, level) for law in laws) - 2 * lanes.grid_error
+
+
+def test_an_episode_of_format_2_is_followed_with_a_clock():
+    snapshot = jdrl_gui.load(STORED / "optimal.jdrl")._snapshot
+    stored = load_file(STORED / "optimal.jdrl")["episode/states"]
+    assert np.array_equal(snapshot.simulator.places(snapshot.episode.states), stored)
+    assert snapshot.simulator.space.label(snapshot.episode.states[2]).endswith("98 steps left")
+    assert_allclose(snapshot.law(np.array(0)).mean, frozen_lake_values(0.95)[100, 0], atol=1e-9)
+
+
+def test_a_run_of_format_2_that_is_too_long_to_plan_keeps_its_unlimited_horizon(monkeypatch):
+    monkeypatch.setattr(schedule, "MOST_UNROLLED", 10)
+    solved = jdrl_gui.train("FrozenLake-v1", "jipe", policy="optimal")
+    assert_allclose(jdrl_gui.load(STORED / "optimal.jdrl").law().mean, solved.law().mean)
+
+
+@pytest.mark.filterwarnings("ignore:The table has no noise column")
+def test_moments_of_format_2_open_though_the_plan_has_other_nodes_now():
+    """Each first action's mean, and then the better of 0.72 and 0.53."""
+    assert_allclose(jdrl_gui.load(STORED / "jipe-cvar.jdrl").law().mean, [1.24, 1.8])
