@@ -57,7 +57,13 @@ AGENTS = Registry[AgentKind](
         "variance",
     ),
     linear_kind(
-        "moment-td", "Its higher moments too", "MomentTd", linear.MomentTdSettings, "td", "variance"
+        "moment-td",
+        "Its higher moments too",
+        "MomentTd",
+        linear.MomentTdSettings,
+        "td",
+        "variance",
+        "moment-td",
     ),
     linear_kind(
         "linear-c51",
@@ -74,5 +80,6 @@ AGENTS = Registry[AgentKind](
         "td",
         "variance",
         "side-by-side",
+        "moment-td",
     ),
 )

@@ -122,7 +122,7 @@ class StateLaw(DensityLaw):
 
     def taylor(self, function: Callable[[Array], Array], order: int | None = None) -> float:
         """E[g(return)] from g's series about the mean, (3.31), to the highest moment known."""
-        known = len(self.moments) if np.isfinite(self.moments[1]) else 1
+        known = max(int(np.isfinite(self.moments).cumprod().sum()), 1)
         order = known if order is None else order
         if not 1 <= order <= known:
             raise JdrlError(f"The order must be from 1 to {known}, the highest moment learned.")

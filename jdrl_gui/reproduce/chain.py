@@ -239,7 +239,6 @@ def fitted_return(skewed: bool) -> Result:
     laws = {"the normal fit": law.marginal(), "C51": law.histogram.marginal(0)}
     if skewed:
         laws["the skew-normal fit"] = law.skew_normal()
-        focus = replace(focus, learned=replace(law, skew_is_sound=True))  # as the thesis draws it
     else:
         focus = replace(focus, learned=replace(law, moments=law.moments[:2]))
     points, sampled = np.linspace(-120, 30, 1501), check.rollouts.marginal(0)

@@ -64,4 +64,7 @@ def test_higher_moments_are_drawn_only_where_they_are_right():
     sampled = stats.skew(exact.rollouts(2, 100_000).returns[:, 0])
     assert exact.law(2).skewness == pytest.approx(sampled, abs=0.2)
     assert "skew-normal" in exact.law(2).fits.distributions
-    assert "skew-normal" not in jdrl_gui.load("example:mountain-car").law().fits.distributions
+    raw = {"features": "tamar", "raw_moments": True}
+    with pytest.warns(UserWarning, match="raw moments"):
+        unsound = jdrl_gui.train("tamar-chain", "moment-td", steps=100_000, settings=raw)
+    assert "skew-normal" not in unsound.law(2).fits.distributions

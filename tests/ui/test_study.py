@@ -14,8 +14,7 @@ def test_pointing_at_the_chain_shows_the_return_three_ways(launch):
     user.hover(study.estimates.cards[1], (4, 60))
     user.wait(lambda: user.focus.check)
     assert user.focus.state == 4
-    assert [key.label for key in study.marginals.plot.keys] == ["normal", "C51"]
-    assert "moments above the second are unsound" in user.badges["Read with care"]
+    assert [key.label for key in study.marginals.plot.keys] == ["normal", "skew-normal", "C51"]
     assert user.focus.check.rollouts.mean[0] == pytest.approx(-13.94, abs=3)
 
 

@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 from jdrl_gui.agents.agent import Agent, Budget, Problem, require_shapes
 from jdrl_gui.agents.linear import learners
 from jdrl_gui.agents.linear.exact import MOST_STATES_MAPPED, FixedPoints, exact_answers, rmsve
-from jdrl_gui.agents.linear.learners import Diverged, TdLambda
-from jdrl_gui.agents.linear.model import GRID, LinearModel, cell_centres, estimates
+from jdrl_gui.agents.linear.learners import Diverged, MomentTdLambda, TdLambda
+from jdrl_gui.agents.linear.model import ABOUT_VALUE, GRID, LinearModel, cell_centres, estimates
 from jdrl_gui.agents.linear.reference import monte_carlo_grid, paths, require_reference
 from jdrl_gui.agents.linear.representation import Representation
 from jdrl_gui.agents.linear.settings import StudySettings
@@ -70,12 +70,18 @@ class SideBySide(Agent):
         def second(bound: float | None = None) -> TdLambda:
             return TdLambda(self._features.second, runs, chosen.lambda_bar, chosen.alpha_bar, bound)
 
-        counts = {"dvtd": 1, "vtd": 1, "moment-td": chosen.moments - 1}
-        self.learners = {
-            name: [second(chosen.projection if name == "dvtd" else None) for _ in range(count)]
-            for name, count in counts.items()
-            if name in self._names
+        def moments() -> list[TdLambda]:
+            if chosen.raw_moments:
+                return [second() for _ in range(chosen.moments - 1)]
+            rates = chosen.moment_rates[:2]
+            return [MomentTdLambda(self._features.second, runs, *rates, chosen.moments)]
+
+        makers: dict[str, Callable[[], list[TdLambda]]] = {
+            "dvtd": lambda: [second(chosen.projection)],
+            "vtd": lambda: [second()],
+            "moment-td": moments,
         }
+        self.learners = {name: make() for name, make in makers.items() if name in self._names}
         if self._names != ["linear-c51"]:
             value = TdLambda(
                 self._features.value, runs, chosen.lambda_, chosen.alpha, chosen.projection
@@ -90,11 +96,13 @@ class SideBySide(Agent):
         chosen, task, features = self.settings, self.problem.simulator, self._features.second
         columns = 2 * len(self._names) + chosen.moments * ("moment-td" in self._names)
         columns += chosen.atoms * ("linear-c51" in self._names)
+        traces = chosen.moments**2 if "moment-td" in self._names else 0
         states = task.table.states if task.table else task.start(1, np.random.default_rng(0))
         scored = len(states) if task.table else GRID**2 * (task.space.size == 2)
         active = features.of(states[:1]).indices.size
         require_memory(
-            8 * columns * (features.size * (runs + 5) + scored * runs * (active + 3)),
+            8 * columns * (features.size * (runs + 5) + scored * runs * (active + 3))
+            + 8 * traces * features.size * (2 * runs + 1),
             f"Learning {runs * features.size * columns:,} weights",
             "Lower runs, atoms or resolution.",
         )
@@ -193,6 +201,8 @@ class SideBySide(Agent):
         require_shapes(weights, {name: shapes[name] for name in shapes.keys() & weights.keys()})
         if "moment-td" in weights:
             require_shapes(weights, {"moment-td": (size, chosen.moments - 1)})
+        if ABOUT_VALUE in weights:
+            require_shapes(weights, {ABOUT_VALUE: (size, chosen.moments)})
         if "linear-c51" in weights or "td" not in weights:
             require_shapes(
                 arrays, {"weights/linear-c51": (size, chosen.atoms), "atoms": (chosen.atoms,)}
@@ -211,11 +221,13 @@ class SideBySide(Agent):
             return
         if self._scored_states is None:
             self._squared_error = float((value.errors**2).mean())
-        kappa = self.settings.kappa
+        kappa, decay = self.settings.kappa, self.settings.moment_rates[2]
         updates: dict[str, Callable[[list[TdLambda]], None]] = {
             "dvtd": lambda own: learners.dvtd(own[0], steps, rates, value, kappa),
             "vtd": lambda own: learners.vtd(own[0], steps, rates, value, kappa),
-            "moment-td": lambda own: learners.moment_td(own, steps, rates, value),
+            "moment-td": lambda own: learners.moment_td(
+                own, steps, schedule(self.step, len(rates), self.total_steps, decay), value
+            ),
         }
         for name in updates.keys() & self.learners.keys():
             try:
@@ -226,12 +238,11 @@ class SideBySide(Agent):
 
     def _weights(self) -> Arrays:
         """[runs, features, ...]"""
-        weights = {
-            name: np.stack([each.weights for each in own], -1)
-            if name == "moment-td"
-            else own[0].weights
-            for name, own in self.learners.items()
-        }
+        weights = {name: own[0].weights for name, own in self.learners.items()}
+        if "moment-td" in weights and self.settings.raw_moments:
+            weights["moment-td"] = np.stack([x.weights for x in self.learners["moment-td"]], -1)
+        elif "moment-td" in weights:
+            weights[ABOUT_VALUE] = weights.pop("moment-td")
         return weights | ({"linear-c51": self.logits} if "linear-c51" in self._names else {})
 
     def _prepare_finite(self, runs: int) -> None:
@@ -239,7 +250,9 @@ class SideBySide(Agent):
         points, starts = fixed_points(self.problem, chosen)
         self.stream = ChainStream(points.chain, starts, task.time_limit, runs, self.rng)
         answers = exact_answers(points, chosen.lambda_, chosen.lambda_bar, chosen.kappa)
-        if "dvtd" in answers and chosen.kappa == 1:
+        if "dvtd" in answers and not chosen.raw_moments:
+            answers["moment-td"] = points.moment_td_variance(answers["td"], chosen.moment_rates[0])
+        elif "dvtd" in answers and chosen.kappa == 1:
             answers["moment-td"] = answers["vtd"]
         if "linear-c51" in self._names:
             self._constants["atoms"] = atoms = choose_atoms(self.problem, chosen)

@@ -52,6 +52,19 @@ class FixedPoints:
         ).T
         return {"dvtd": found[: len(values)], "vtd": found[len(values) :] - values**2}
 
+    def moment_td_variance(self, value: Array, trace_decay: float) -> Array:
+        """From the first two moments of the return about `value`."""
+        chain, features = self.chain, self.features.second
+        errors = chain.reward + chain.discount * value[chain.next_state] - value[:, None]
+        first = self._settle(features, chain.expected(errors), chain.discount, trace_decay)
+        onward = chain.expected(errors + chain.discount * first[chain.next_state]) - first
+        # Each δ meets the mean of the λ-return that follows it.
+        later = first + trace_decay * chain.solve(onward, trace_decay * chain.discount)
+        cross = chain.expected(2 * errors * chain.discount * later[chain.next_state])
+        cumulant = chain.squared_error(value) + cross
+        second = self._settle(features, cumulant, chain.discount**2, trace_decay)
+        return np.asarray(second - first**2)
+
     def error_maps(self, kappa: float) -> Arrays:
         """The variance's RMSVE over `LAMBDAS`, as [λ̄, λ]."""
         values, truth = np.array([self.td(each) for each in LAMBDAS]), self.chain.variance(kappa)

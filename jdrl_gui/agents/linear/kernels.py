@@ -9,7 +9,7 @@ from jdrl_gui.base.compiling import compiled
 
 _NEGLIGIBLE_TRACE = 1e-16
 _FEW_FEATURES = 16
-_DIVERGED = 1e150  # its square is still finite
+DIVERGED = 1e150  # its square is still finite
 
 
 @compiled()
@@ -84,7 +84,7 @@ def td_lambda(
                 value += w[indices[row, k]] * values[row, k]
                 next_value += w[indices[next_row, k]] * values[next_row, k]
             error = cumulants[run, t] + discounts[run, t] * next_value - value
-            if not abs(error) < _DIVERGED:
+            if not abs(error) < DIVERGED:
                 diverged_at = t if diverged_at < 0 else min(t, diverged_at)
                 break
             errors[run, t], next_values[run, t] = error, next_value

@@ -1,4 +1,4 @@
-"""TD(λ), DVTD, VTD and moment TD. All four are TD(λ), each with its own cumulant and discount."""
+"""TD(λ), DVTD, VTD and moment TD. Each is TD(λ) with its own cumulant and discount."""
 
 import math
 from typing import NamedTuple
@@ -65,6 +65,35 @@ class TdLambda:
         return Predictions(errors, next_values)
 
 
+class MomentTdLambda(TdLambda):
+    """The moments of the return about the learned value, as weights [runs, features, moments]."""
+
+    def __init__(
+        self, features: Features, runs: int, trace_decay: float, step_size: float, moments: int
+    ) -> None:
+        super().__init__(features, runs, trace_decay, step_size)
+        self.weights = np.zeros((runs, features.size, moments))
+        self.traces = np.zeros((runs, features.size, moments, moments))
+
+    def learn_about(self, value: Predictions, steps: Transitions, schedule: Array) -> None:
+        from jdrl_gui.agents.linear.moment_kernel import moment_td_lambda  # numba is slow to import
+
+        diverged_at = moment_td_lambda(
+            self.weights,
+            self.traces,
+            *steps.table[self.features],
+            steps.rows,
+            steps.next_rows,
+            value.errors,
+            steps.discounts,
+            steps.carried,
+            float(self._trace_decay),
+            self._step_size * schedule,
+        )
+        if diverged_at >= 0:
+            raise Diverged(diverged_at)
+
+
 def td(value: TdLambda, steps: Transitions, schedule: Array) -> Predictions:
     """The thesis's (2.18)."""
     return value.learn(steps, schedule, steps.rewards, steps.discounts, steps.carried)
@@ -94,7 +123,10 @@ def second_moment_cumulant(reward: Array, discounted_value: Array, kappa: float)
 def moment_td(
     higher: list[TdLambda], steps: Transitions, schedule: Array, value: Predictions
 ) -> None:
-    """Moments 2, 3… with the cumulants (3.25): Σ C(n, k) Rⁿ⁻ᵏ γᵏ vₖ(S′) over k < n, and v₀ = 1."""
+    """Raw moments 2, 3… have the cumulants (3.25): Σ C(n, k) Rⁿ⁻ᵏ γᵏ vₖ(S′) over k < n; v₀ = 1."""
+    if isinstance(higher[0], MomentTdLambda):
+        higher[0].learn_about(value, steps, schedule)
+        return
     discounts, carried = steps.discounts, steps.carried
     lower = [np.ones(1), discounts * value.next_values]
     for n, learner in enumerate(higher, start=2):

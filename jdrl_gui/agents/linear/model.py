@@ -18,6 +18,8 @@ from jdrl_gui.laws.law import DrawnLaw
 from jdrl_gui.laws.state import StateLaw
 
 GRID = 64
+ABOUT_VALUE = "moments-about-value"
+"""The name of moment TD's weights. Under "moment-td" they are for raw moments, from the second."""
 
 
 def cell_centres(space: StateSpace, cells: int = GRID) -> Array:
@@ -38,7 +40,10 @@ def estimates(
     with np.errstate(over="ignore", invalid="ignore"):  # a learner may be about to diverge
         if "td" in weights:
             values["td"] = first.times(weights["td"])
-        # Moment TD's second moment is VTD's at κ = 1, so beside VTD it would only hide that line.
+        # Beside VTD, a line for moment TD's variance would only crowd the views.
+        if ABOUT_VALUE in weights and "vtd" not in weights:
+            about = second.times(weights[ABOUT_VALUE][..., :2])
+            variances["moment-td"] = about[..., 1] - about[..., 0] ** 2
         for name in weights.keys() & {"dvtd", "vtd" if "vtd" in weights else "moment-td"}:
             found = second.times(weights[name][..., 0] if name == "moment-td" else weights[name])
             variances[name] = found if name == "dvtd" else found - values["td"] ** 2
@@ -47,6 +52,15 @@ def estimates(
         values["linear-c51"] = mean = probabilities @ atoms
         variances["linear-c51"] = (probabilities * (atoms - mean[..., None]) ** 2).sum(-1)
     return values, {name: variances[name] for name in LEARNERS if name in variances}
+
+
+def central_moments(moments: Array) -> list[Array]:
+    """From the second up, given the moments [order, states] about any point, from the first up."""
+    every = [np.ones(moments.shape[1]), *moments]
+    return [
+        np.sum([math.comb(n, k) * every[k] * (-every[1]) ** (n - k) for k in range(n + 1)], axis=0)
+        for n in range(2, len(every))
+    ]
 
 
 def _named(by_learner: Arrays) -> list[Estimate]:
@@ -117,24 +131,39 @@ class LinearModel(Model):
         values, variances = self.estimates(states)
         variances.pop("linear-c51", None)
         central = [values["td"], next(iter(variances.values()), np.full(len(states), np.nan))]
+        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+            central += self._higher_moments(states, *central)
+        return StateLaw(np.column_stack(central), histogram, not self._has_unsound_moments)
+
+    def _higher_moments(self, states: Array, value: Array, variance: Array) -> list[Array]:
         if "moment-td" in self.weights:
-            higher = self.features.second.of(states).times(self.weights["moment-td"])
-            raw = [np.ones(len(states)), values["td"], *higher.T]
-            with np.errstate(over="ignore", invalid="ignore"):
-                for n in range(3, len(raw)):
-                    terms = [math.comb(n, k) * raw[k] * (-raw[1]) ** (n - k) for k in range(n + 1)]
-                    central.append(np.sum(terms, axis=0))
-        return StateLaw(np.column_stack(central), histogram, self.features.tabular)
+            raw = self.features.second.of(states).times(self.weights["moment-td"])
+            return central_moments(np.vstack([value, raw.T]))[1:]
+        if ABOUT_VALUE not in self.weights:
+            return []
+        about = self.features.second.of(states).times(self.weights[ABOUT_VALUE])
+        own, *higher = central_moments(about.T)
+        # The variance may be another learner's. The shape, such as the skewness, is this one's.
+        scale = np.sqrt(np.where((own > 0) & (variance > 0), variance / own, np.nan))
+        scale[(own == 0) & (variance == 0)] = 1
+        return [moment * scale**n for n, moment in enumerate(higher, start=3)]
+
+    @property
+    def _has_unsound_moments(self) -> bool:
+        """A central moment is a small difference between raw ones, which features do not keep."""
+        raw = self.weights.get("moment-td")
+        return raw is not None and raw.shape[1] > 1 and not self.features.tabular
 
     def warning(self, states: Array) -> str:
         sentences = [
             f"{name} diverged at step {int(step[0]):,}."
             for name, step in group(self.arrays, "diverged").items()
         ]
-        if not self.features.tabular and self.weights.get("moment-td", np.empty(0)).shape[1:] > (
-            1,
-        ):
-            sentences.append("With these features, moments above the second are unsound.")
+        if self._has_unsound_moments:
+            sentences.append(
+                "This run learned raw moments, and with its features those above the second are "
+                "unsound. Train it again without raw_moments."
+            )
         if (kappa := self.problem.kappa) < 1:
             sentences.append(
                 f"With κ = {kappa:g} this is a λ-return's variance, less than rollouts show."

@@ -84,6 +84,30 @@ class DvtdSettings(VtdSettings):
 
 class MomentTdSettings(SecondLearnerSettings):
     moments: Structural[int] = Field(4, ge=2, le=8, description="The highest moment to learn.")
+    lambda_moments: float | None = Field(
+        None, ge=0, le=1, description="Moment TD's own trace decay. If not set: lambda_bar."
+    )
+    alpha_moments: float | None = Field(
+        None, gt=0, le=2, description="Moment TD's own step size. If not set: alpha_bar."
+    )
+    decay_moments: float | None = Field(
+        None, ge=1, le=1e9, description="Moment TD's own step_decay. If not set: step_decay."
+    )
+    raw_moments: Structural[bool] = Field(
+        False,
+        description="Learn moments about zero, as the thesis does, and not about the value. "
+        "Those above the second then need tabular features.",
+    )
+
+    @property
+    def moment_rates(self) -> tuple[float, float, float]:
+        """Moment TD's trace decay, step size and step decay. Raw moments have none of their own."""
+        shared = self.lambda_bar, self.alpha_bar, self.step_decay
+        own = self.lambda_moments, self.alpha_moments, self.decay_moments
+        if self.raw_moments:
+            return shared
+        trace, size, decay = (y if x is None else x for x, y in zip(own, shared, strict=True))
+        return trace, size, decay
 
 
 class LinearC51Settings(StreamSettings, SupportSettings):

@@ -38,6 +38,8 @@ def read_contents(content: bytes, path: Path) -> tuple[CheckpointHeader, Arrays]
         header = CheckpointHeader.checked(
             {key: stored[key] for key in CheckpointHeader.fields() & stored.keys()}, "key"
         )
+        if header.format_version < 3 and "moments" in header.settings.settings:
+            header.settings.settings["raw_moments"] = True  # moment TD had no other way
         for name, array in arrays.items():
             may_have_gaps = name.startswith(("curves/", "agent/reference/"))
             require_sound(array.dtype.kind in "fiub" and array.dtype != np.float16, name)

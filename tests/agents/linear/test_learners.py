@@ -22,6 +22,7 @@ SETTINGS = {
     "alpha_c51": 0.4,
     "step_decay": 20,
     "moments": 4,
+    "raw_moments": True,
     "atoms": 11,
     "runs": 2,
 }
@@ -42,14 +43,14 @@ CASES = {
 }
 
 
-def trained(case, chunk):
+def trained(case, chunk, **changes):
     """The agent, and the last run's transitions as (state, reward, discount, next state, began)."""
     env, env_args, settings = CASES[case]
     request = {
         "env": env,
         "agent": "side-by-side",
         "env_args": env_args,
-        "settings": SETTINGS | settings,
+        "settings": SETTINGS | settings | changes,
     }
     setup = prepare(request)
     agent, seen = setup.kind.load()(setup.problem, setup.agent_settings, Budget(STEPS)), []
@@ -136,6 +137,36 @@ def test_the_compiled_learners_equal_their_equations(case):
     assert len(transitions) == STEPS
     for name, expected in plainly(agent, transitions).items():
         assert_allclose(agent._weights()[name][-1], expected, rtol=1e-9, atol=1e-9, err_msg=name)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_moments_about_the_value_equal_their_equations(case):
+    rates = {"lambda_moments": 0.0 if case == "no traces" else 0.7, "alpha_moments": 0.01}
+    agent, transitions = trained(case, 37, raw_moments=False, decay_moments=5, **rates)
+    chosen, orders = agent.settings, range(5)
+    features, bound = (
+        Representation.of(agent.problem.simulator, chosen),
+        chosen.projection or np.inf,
+    )
+    theta, z = np.zeros((2, features.value.size))
+    weights, traces = np.zeros((features.second.size, 4)), np.zeros((features.second.size, 4, 4))
+    shift, gamma_now = np.zeros((5, 5)), 0.0
+    for t, (state, r, gamma, after, began) in enumerate(transitions):
+        states, late = np.array([state, after]), max((t / STEPS - 0.3) / 0.7, 0)
+        (x, x2), (y, y2) = (each.of(states).dense(each.size) for each in features[:2])
+        delta = r + gamma * theta @ x2 - theta @ x
+        traces = (0 if began else chosen.lambda_moments) * traces @ shift[1:, 1:]
+        traces += y[:, None, None] * np.eye(4)
+        shift = np.array(
+            [[math.comb(n, k) * delta ** max(n - k, 0) * gamma**k for k in orders] for n in orders]
+        )
+        errors = (shift @ [1, *y2 @ weights])[1:] - y @ weights
+        weights += 0.01 * 5**-late * traces @ errors
+        z = x + (0 if began else gamma_now) * chosen.lambda_ * z
+        theta = np.clip(theta + 20**-late * chosen.alpha * delta * z, -bound, bound)
+        gamma_now = gamma
+    # The compiled loop drops a trace once it is negligible.
+    assert_allclose(agent._weights()["moments-about-value"][-1], weights, rtol=1e-3, atol=1e-6)
 
 
 def test_a_time_limit_starts_an_episode_but_keeps_the_discount():
