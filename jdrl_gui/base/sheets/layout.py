@@ -121,7 +121,7 @@ class Layout:
         if len(rows) < 2 or not any(rows[0].cells[each] for each in self._numeric):
             return
         row, names = rows[0], self._names_in(rows[1:])
-        if any(loosely(each) in names for each in self._names(row) if any(map(str.isalnum, each))):
+        if any(self._is_name(x, names) for x in self._names(row) if any(map(str.isalnum, x))):
             return
         cells = [row.cells[each] for each in self._numeric]
         if not any(looks_numeric(x) and not re.search(r"^[(\[]|\d[-–]\d", x) for x in cells):
@@ -139,10 +139,7 @@ class Layout:
             return rows
         names, kept, notes = self._names_in(list(itertools.compress(rows, whole))), [], []
         for row, is_whole in zip(rows, whole, strict=True):
-            own = (
-                x in self._known or loosely(x) in names or self._is_index(x)
-                for x in self._names(row)
-            )
+            own = (self._is_name(each, names) for each in self._names(row))
             if is_whole or self._has_number(row) or any(own) or not names:
                 kept.append(row)
             else:
@@ -152,8 +149,9 @@ class Layout:
             self._table.notes.append(f"{which.format(some_of(notes))} ignored.")
         return kept
 
-    def _is_index(self, name: str) -> bool:
-        return bool(self._known) and looks_numeric(name)
+    def _is_name(self, text: str, names: set[str]) -> bool:
+        """A name that is known beforehand may also be given by its index."""
+        return loosely(text) in names or (bool(self._known) and looks_numeric(text))
 
     def _require_no_totals(self, rows: list[Row], whole: list[bool]) -> None:
         first, *others = self._naming
@@ -166,8 +164,8 @@ class Layout:
             if is_whole and row.cells[first] not in labels:
                 continue
             words = " ".join(map(tidy, row.record)).split()
-            labelled = any(map(_TOTAL.fullmatch, words)) or not any(self._names(row))
-            if labelled and self._has_number(row):
+            unnamed = not any(self._names(row)) and any(whole) and (others or row is rows[-1])
+            if (unnamed or any(map(_TOTAL.fullmatch, words))) and self._has_number(row):
                 raise self._table.error(
                     "this looks like a row of totals. Delete it, or start it with #",
                     row.number,

@@ -8,6 +8,7 @@ from jdrl_gui.base.errors import JdrlError
 
 GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 _DIGIT, _LETTER = re.compile(r"[\d¼-¾⅐-⅞]"), re.compile(r"[^\W\d_eE¼-¾⅐-⅞]")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _MIXED = re.compile(r"([+-]?)(\d+) (\d+)/(\d+)")
 _THOUSANDS_GAP = re.compile(r"(?<![.,/\d])(\d{1,3})((?:[ '’]\d{3})+)(?!\d)")
 
@@ -18,7 +19,13 @@ def looks_numeric(text: str) -> bool:
 
 
 def quantity(text: str, decimal: Callable[[str], float]) -> float:
-    """A decimal, a fraction, a mixed number or a percentage. It raises as `float` does."""
+    """A decimal, a fraction, a mixed number, a percentage or an amount of money.
+
+    It raises as `float` does.
+    """
+    text = "".join(x for x in text.translate(_FULL_WIDTH) if unicodedata.category(x) != "Sc")
+    if accounting := re.fullmatch(r"\s*\(\s*(\d.*)\)\s*", text):
+        text = f"-{accounting[1]}"
     if not text.isascii():  # ½ becomes 1/2, apart from any whole number before it
         text = re.sub("[¼-¾⅐-⅞]", lambda x: " " + unicodedata.normalize("NFKC", x[0]), text)
         text = re.sub("[−–]", "-", text).replace("\u2044", "/")

@@ -85,6 +85,12 @@ def _mistyped_ends(
             coded = _are_codes(live) if coded is None else coded
             if not coded:
                 yield end, meant
+    # 'ring' may be short for 'ring road', if nothing else leads there.
+    pairs = itertools.product([each for each in ends if entries[each] == 1], sorted(orphans))
+    for pair in itertools.islice(pairs, _MOST_COMPARISONS):
+        first, second = (set(each.casefold().split()) for each in pair)
+        if first < second or second < first:
+            yield pair
     # Numbered states are all alike, so there a slip needs other evidence.
     if not (once := [each for each in ends if entries[each] == 1 and _NUMBER.search(each)]):
         return

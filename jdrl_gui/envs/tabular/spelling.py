@@ -1,6 +1,7 @@
 """Which names are so alike that one may be a mistyping of the other."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 
@@ -8,6 +9,7 @@ from jdrl_gui.base.sheets.names import loosely
 from jdrl_gui.base.waiting import carry_on
 
 _LONGEST_COMPARED = 60
+_MARKUP = re.compile(r"</?[a-z]+>|&[a-z]+;|\x1b\[[\d;]*m")  # as is pasted from a page or a terminal
 # A number, or a final letter or Roman numeral, as in 's9', 'room A', 'stateB' and 'phase II'.
 _INDEX = re.compile(
     r"-?\d+|(?:(?<![^\W_])(?:[^\W\d_]|(?i:[ivx]+))|(?<=[a-z])[A-Z])(?=\W*$)",
@@ -43,13 +45,17 @@ def one_keystroke_apart(first: str, second: str) -> bool:
     return max(len(first), len(second)) == 1 or (len(first) == 2 and first == second[::-1])
 
 
+def _plain(name: str) -> str:
+    return _MARKUP.sub("", unicodedata.normalize("NFKC", name))
+
+
 def _indices(name: str) -> Hashable:
-    return tuple(each.casefold().lstrip("0") for each in _INDEX.findall(name))
+    return tuple(each.casefold().lstrip("0") for each in _INDEX.findall(_plain(name)))
 
 
 def _keys(name: str, indices: Hashable) -> Iterator[Hashable]:
     """Two names that are near each other have one of these in common."""
-    text = re.sub(r"[\W_]|(?<!\d)0+(?=\d)", "", name.casefold()) or name
+    text = re.sub(r"[\W_]|(?<!\d)0+(?=\d)", "", _plain(name).casefold()) or name
     yield indices, text
     if len(text) == 2:  # it may have lost a letter, but HH is no slip for HT
         yield from (((indices, text[:at]), "one", text[at:]) for at in range(3))

@@ -132,6 +132,11 @@ def test_a_policy_with_a_column_for_each_action(text):
     assert is_policy("p.csv")
 
 
+def test_a_policy_may_tick_the_action_of_a_state_that_it_gives_by_index():
+    found = choices("state,car,train\n0,x,\n1,,x\n2,x,\n3,,x\n")
+    assert found.argmax(1).tolist() == [0, 1, 0, 1]
+
+
 def test_actions_may_have_the_names_of_columns():
     task = read(HEADER + "".join(f"x,{each},1,e,1\n" for each in "aps"))
     assert_allclose(choices("state,a,p,s\nx,0.2,0.3,0.5", task)[0], [0.2, 0.3, 0.5])
@@ -147,6 +152,7 @@ def test_actions_may_have_the_names_of_columns():
         ("0.8,0.2", "0.8,0.3", "row 4: the probabilities for state 'jam' sum to 1.1"),
         ("0.8,0.2", ",", "row 4: no action has a probability"),
         ("0.8,0.2", "-35,-40", "row 4: the probability of 'car' '-35' is not between 0 and 1"),
+        ("jam", "", "row 4: the state is empty"),
         ("train", "tram", r"state and each of the actions \(car, train\)"),
     ],
 )

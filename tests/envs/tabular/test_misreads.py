@@ -103,6 +103,10 @@ def test_names_that_only_look_alike_stay_apart(first, second):
         ("12'500.5", 12500.5),
         ("- 3", -3),
         ("1e+3", 1000),
+        ("-$2.50", -2.5),
+        ("3 €", 3),
+        ("($2.50)", -2.5),
+        ("\uff11\uff0e\uff15", 1.5),
     ],
 )
 def test_a_number_means_what_a_person_would_read(cell, value):
@@ -208,6 +212,8 @@ def test_arrays_and_flags_are_described_too():
     [
         ("hmoe", "home", True),
         ("jma", "jam", True),
+        ("<b>jam</b>&nbsp;", "jam", True),
+        ("\uff4a\uff41\uff4d", "jam", True),
         ("straight", "strait", True),
         ("unemployed", "employed", False),
         ("phase III", "phase II", False),

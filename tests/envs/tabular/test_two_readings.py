@@ -121,6 +121,11 @@ def test_two_spellings_are_one_name_if_only_that_makes_the_probabilities_sum_to_
     assert read(HEADER + "0.5,x,0.5,e,1\n0.50,x,0.5,e,2\n").space.names == ("0.5", "e")
 
 
+def test_a_short_form_of_a_state_that_nothing_leads_to_is_refused():
+    with pytest.raises(JdrlError, match=r"'ring'.*'ring road'"):
+        read(HEADER + "home,go,1,ring,1\nring road,go,1,office,1\n")
+
+
 def test_a_number_that_is_outside_the_series_of_states_is_refused():
     text = chain(*(f"s{n}" for n in range(1, 12))) + "s1,skip,1,s33,0\n"
     with pytest.raises(JdrlError, match=r"'s33'.*'s3'"):
@@ -133,6 +138,7 @@ def test_a_number_that_is_outside_the_series_of_states_is_refused():
         (chain(*(f"s{n}" for n in range(1, 12))), ["s11"]),
         (chain(*range(9, -1, -1)), ["0"]),
         (chain("A", "B", "C", "D"), ["D"]),
+        (chain("test", "test passed"), ["test passed"]),
         (chain("good", "fair", "poor", "fail"), ["fail"]),
         (chain("HHT", "HTH", "HTT", "THT", "TTT"), ["TTT"]),
         (chain("100", "110", "121", "133"), ["133"]),
