@@ -7,7 +7,7 @@ from typing import Any
 
 from jdrl_gui.base.options import Options
 from jdrl_gui.base.registry import Registry
-from jdrl_gui.envs.atari.options import AtariOptions, PixelOptions
+from jdrl_gui.envs.atari.options import AtariOptions, PixelOptions, atari_options
 from jdrl_gui.envs.classic.acrobot import Acrobot
 from jdrl_gui.envs.classic.cartpole import CartPole, GustOptions
 from jdrl_gui.envs.classic.mountain_car import MountainCar, MountainCarOptions
@@ -28,9 +28,9 @@ class TaskKind:
 
 
 def _atari(name: str, options: PixelOptions) -> Simulator:
-    from jdrl_gui.envs.atari.simulator import Atari, SmallAtari, find_rom  # loads the emulator
+    from jdrl_gui.envs.atari.simulator import from_pixels  # loads the emulator
 
-    return (SmallAtari if options.screen == "small" else Atari)(name, find_rom(name), options)
+    return from_pixels(name, options)
 
 
 def _pong_objects(options: AtariOptions) -> Simulator:
@@ -94,11 +94,11 @@ def find_task(name: str) -> TaskKind:
     """A registered task, or else one of ALE's games, a Gymnasium id or the user's `module:name`."""
     if name in TASKS:
         return TASKS[name]
-    if name.startswith("ALE/"):
+    if of_a_game := atari_options(name):
         from jdrl_gui.envs.atari.simulator import find_rom
 
         find_rom(name)  # refuses an unknown game now, and not when it is built
-        return TaskKind(name, "", partial(_atari, name), PixelOptions)
+        return TaskKind(name, "", partial(_atari, name), of_a_game)
     from jdrl_gui.envs.gym import lookup, options, simulator, tables  # Gymnasium is slow to import
 
     maker = lookup.find_maker(name, TASKS)

@@ -115,6 +115,8 @@ class Simulator(ABC):
     default_policy: Policy | None = None
     reward_limit = math.inf
     """Agents and rollouts clip each reward to this size. Scores are not clipped."""
+    trains_by_life = False
+    """Whether agents from elsewhere learned it with each life as an episode."""
     negligible_discount = 1e-5
     """A rollout stops once the discount has fallen to this, and drops the rest of its return."""
     slow = False

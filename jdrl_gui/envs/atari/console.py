@@ -90,12 +90,16 @@ class Console(StatefulEnv):
     ) -> tuple[Observation, Any]:
         """The observation and the new memory, after a step whose `frames` held these actions."""
 
-    def reset(self, seed: int) -> StepResult:
-        """A game begins with up to 30 frames of no action."""
+    def restart(self, seed: int) -> None:
+        """Put the emulator at the first frame of a game."""
         if self._native:  # ALE takes a seed for its sticky actions only as it loads a game
             self.ale.setInt("random_seed", seed % SEEDS)
             self.ale.loadROM(self._rom)
         self.ale.restoreState(ALEState(self._opening))
+
+    def reset(self, seed: int) -> StepResult:
+        """A game begins with up to 30 frames of no action."""
+        self.restart(seed)
         for _ in range(seed % (MOST_NOOPS - FRAME_SKIP + 1)):
             self.ale.act(self.buttons[0])
         self._now = Saved(self.ale.cloneState().serialize(), 0, None, b"", ())

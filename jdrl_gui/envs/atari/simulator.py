@@ -10,7 +10,7 @@ import numpy as np
 from ale_py import roms
 
 from jdrl_gui.base.arrays import Array, Arrays
-from jdrl_gui.base.errors import unknown_name
+from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.scene import Picture, Scene
 from jdrl_gui.envs.atari.console import (
     FRAME_SKIP,
@@ -22,7 +22,8 @@ from jdrl_gui.envs.atari.console import (
     frame_actions,
     rom_path,
 )
-from jdrl_gui.envs.atari.options import AtariOptions
+from jdrl_gui.envs.atari.options import SB3_PREPROCESSING, AtariOptions, PixelOptions
+from jdrl_gui.envs.atari.sb3_console import Sb3Console
 from jdrl_gui.envs.presentation import Presentation
 from jdrl_gui.envs.stateful.pixels import SIDE, opaque
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator
@@ -35,8 +36,9 @@ PONG_TWINS = ((0, 1), (2, 4), (3, 5))
 
 
 def find_rom(name: str) -> str:
-    """The ROM of an id such as ALE/SpaceInvaders-v5."""
-    known = {f"ALE/{rom.title().replace('_', '')}-v5": rom for rom in roms.get_all_rom_ids()}
+    """The ROM of an id such as ALE/SpaceInvaders-v5 or SpaceInvadersNoFrameskip-v4."""
+    pattern = "ALE/{}-v5" if name.startswith("ALE/") else "{}NoFrameskip" + name[-3:]
+    known = {pattern.format(rom.title().replace("_", "")): rom for rom in roms.get_all_rom_ids()}
     if name not in known:
         raise unknown_name("task", name, known)
     rom_path(known[name])  # refuses one that is missing or cannot be played
@@ -129,3 +131,38 @@ class SmallAtari(Atari):
     discount = 0.97
     presets = ("images", "atari", "small-screen")
     console = SmallConsole
+
+
+class _Sb3Frames(ObservedStates):
+    """Unequal to jdrl's own, so that a checkpoint made on one is never played on the other."""
+
+
+class Sb3Atari(Atari):
+    def __init__(self, name: str, rom: str, options: PixelOptions) -> None:
+        self._stack, self._skip = options.frame_stack, options.frameskip
+        # A lost life clears the stack, so any of its frames may be new.
+        self.space = _Sb3Frames((self._stack, SIDE, SIDE), fresh_planes=self._stack)
+        super().__init__(name, rom, options)
+        self.time_limit = min(
+            self.time_limit, PixelOptions.checked({}).max_episode_steps // self._skip
+        )
+        self.presentation = replace(self.presentation, frame_rate=60 / FRAME_SKIP / self._skip)
+        self.trains_by_life = self._display.ale.lives() > 0
+
+    def maker(self) -> Callable[[], Console]:
+        stickiness, native = self._options.repeat_action_probability, self._options.native_sticky
+        return partial(Sb3Console, self._rom, stickiness, native, self._stack, self._skip)
+
+    def cause(self, state: EnvState, action: int, draws: Array) -> Hashable:
+        saved, luck = state.saved, draws.tobytes() if self._stickiness else b""
+        return saved.emulator, saved.held, action, luck, np.asarray(saved.memory).tobytes()
+
+
+def from_pixels(name: str, options: PixelOptions) -> Atari:
+    if options.preprocessing == SB3_PREPROCESSING:
+        if options.screen == "small":
+            raise JdrlError("Stable-Baselines3's frames are 84 × 84. Leave out screen=small.")
+        return Sb3Atari(name, find_rom(name), options)
+    if (options.frame_stack, options.frameskip) != (STACK, 1):
+        raise JdrlError(f"frame_stack and frameskip need preprocessing={SB3_PREPROCESSING}.")
+    return (SmallAtari if options.screen == "small" else Atari)(name, find_rom(name), options)
