@@ -1,7 +1,6 @@
 """A policy as an ONNX model, run by onnxruntime."""
 
 import math
-import re
 import tempfile
 from typing import Any, NamedTuple
 
@@ -11,47 +10,20 @@ from gymnasium import spaces
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.simulator import Simulator
-from jdrl_gui.imported.outputs import (
-    Outputs,
-    Reading,
-    action_logits,
-    are_probabilities,
-    repeatable,
-)
+from jdrl_gui.imported.onnx_outputs import chosen_output
+from jdrl_gui.imported.outputs import Outputs, Reading, repeatable
 
 _TYPES = {"float": "float32", "double": "float64", "float16": "float16", "bool": "bool"} | {
     each: each for bits in (8, 16, 32, 64) for each in (f"int{bits}", f"uint{bits}")
 }
-_ACTION_VALUES = ("q", "q_value", "q_values", "qvalues", "action_values")
 
 
-def onnx_outputs(name: str, content: bytes, task: Simulator) -> Outputs:
-    """docs/your-agent.md says which output is taken for what."""
-    model, count = _Model(name, content, task.observation_space), len(task.actions)
+def onnx_outputs(name: str, content: bytes, task: Simulator, as_format_2: bool = False) -> Outputs:
+    """`as_format_2` is for the runs of formats 1 and 2, whose models were read by other rules."""
+    model = _Model(name, content, task.observation_space, as_format_2)
     starts = task.raw_observations(task.start(3, np.random.default_rng(0)))
-    tried = {key: model.reading(key)(starts[:1])[0] for key in model.outputs}
-    wide = [key for key, each in tried.items() if each.dtype.kind == "f" and each.size == count]
-    whole = [key for key, each in tried.items() if each.dtype.kind in "iu"]
-    read = action_logits(name, task)
-
-    def answers(key: str) -> Reading:
-        return lambda seen: np.array(list(map(read, model.reading(key)(seen))))
-
-    if keys := [key for key in wide if re.search("logit|log_?prob", key.lower())]:
-        outputs = Outputs(model.reading(keys[0]), samples=True)
-    elif keys := [key for key in wide if key.lower() in _ACTION_VALUES]:
-        values = model.reading(keys[0])
-        outputs = Outputs(values, False, lambda seen: values(seen)[..., None])
-    elif keys := [key for key in wide if are_probabilities(tried[key])]:
-        outputs = Outputs(answers(keys[0]), samples=True)
-    elif whole or wide:
-        outputs = Outputs(answers(whole[0]) if whole else model.reading(wide[0]), samples=False)
-    else:
-        sizes = ", ".join(f"{key} has {each.size}" for key, each in tried.items())
-        raise JdrlError(
-            f"The policy {name} gives no action, and no {count} numbers for this task's actions: "
-            f"{sizes}."
-        )
+    readings = {key: model.reading(key) for key in model.outputs}
+    outputs = chosen_output(name, readings, starts, task, as_format_2)
     scores = repeatable(name, task, outputs.scores)
     alone = np.concatenate([scores([each]) for each in starts], dtype=float)
     if not np.allclose(scores(starts), alone, rtol=0.01, atol=0.01, equal_nan=True):
@@ -69,7 +41,9 @@ class _Input(NamedTuple):
 
 
 class _Model:
-    def __init__(self, name: str, content: bytes, space: spaces.Space[Any]) -> None:
+    def __init__(
+        self, name: str, content: bytes, space: spaces.Space[Any], as_format_2: bool
+    ) -> None:
         try:
             import onnxruntime
         except ImportError:
@@ -90,7 +64,7 @@ class _Model:
                 f"Cannot read {name} as ONNX. It must hold its own weights: with torch, export it "
                 f"with external_data=False. {error}"
             ) from None
-        self._name, self._space = name, space
+        self._name, self._space, self._as_format_2 = name, space, as_format_2
         keys = set(space.spaces) if isinstance(space, spaces.Dict) else set()
         self._by_key = {each.name for each in self._inputs} <= keys
         if len(self._inputs) != 1 and not self._by_key:
@@ -114,13 +88,15 @@ class _Model:
         return read
 
     def _fitted(self, wanted: _Input, observation: Any) -> Array:
-        """As it is, with its colours first, or flattened and one-hot: whichever has the shape."""
+        """As it is, with its channels moved, or flattened and one-hot: whichever has the shape."""
         space: Any = self._space
         if self._by_key:
             space, observation = space[wanted.name], observation[wanted.name]
         kind, shape = wanted.type.removeprefix("tensor(").rstrip(")"), tuple(wanted.shape[1:])
         values = np.empty(0) if isinstance(observation, dict) else np.asarray(observation)
-        if values.ndim == 3 and values.shape != shape == (values.shape[2], *values.shape[:2]):
+        if not self._as_format_2:
+            values = self._laid_out(values, shape)
+        elif values.ndim == 3 and values.shape != shape == (values.shape[2], *values.shape[:2]):
             values = np.moveaxis(values, 2, 0)
         if all(isinstance(each, int) for each in shape):
             if values.size != math.prod(shape) and space.is_np_flattenable:
@@ -139,3 +115,32 @@ class _Model:
                 f"observations, {space}."
             )
         return cast
+
+    def _laid_out(self, values: Array, shape: tuple[Any, ...]) -> Array:
+        """A grid's axes may be reordered, but its entries are never dealt into another grid."""
+        layouts = [values]
+        if values.ndim == 3:
+            layouts += [np.moveaxis(values, 2, 0), np.moveaxis(values, 0, 2)]
+        for layout in (each for each in layouts if _has_shape(each.shape, shape)):
+            return layout
+        sides = [each for each in shape if each != 1]
+        if (
+            len(sides) < 2
+            or values.squeeze().ndim < 2
+            or not all(isinstance(x, int) for x in sides)
+        ):
+            return values
+        for layout in (each for each in layouts if list(each.squeeze().shape) == sides):
+            return layout
+        raise JdrlError(
+            f"The policy {self._name} takes a batch of observations of shape {shape}, and this "
+            f"environment's have the shape {values.shape}. Give a function that makes the "
+            "environment with the wrappers that the model was trained with."
+        )
+
+
+def _has_shape(own: tuple[int, ...], wanted: tuple[Any, ...]) -> bool:
+    """A side that the model names, or leaves blank, may have any length."""
+    return len(own) == len(wanted) and all(
+        x == y or not isinstance(y, int) for x, y in zip(own, wanted, strict=True)
+    )
