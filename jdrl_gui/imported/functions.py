@@ -12,11 +12,11 @@ from jdrl_gui.imported.outputs import (
     blamed,
     repeatable,
 )
-from jdrl_gui.imported.sb3_models import model_outputs
+from jdrl_gui.imported.sb3_models import is_model, model_outputs
 
 
 def code_outputs(name: str, code: Any, task: Simulator) -> Outputs:
-    if hasattr(getattr(code, "policy", None), "obs_to_tensor"):
+    if is_model(code):
         return model_outputs(name, code, task)
     if not (hasattr(code, "predict") or callable(code)):
         raise JdrlError(f"The policy {name} is not a function, and has no method predict.")

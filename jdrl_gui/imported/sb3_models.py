@@ -5,28 +5,72 @@ from typing import Any
 
 import numpy as np
 
-from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.simulator import Simulator
-from jdrl_gui.imported.outputs import Outputs, Reading, blamed, flattened_logits
+from jdrl_gui.imported.outputs import Outputs, Reading, blamed, logits_of
+from jdrl_gui.imported.sb3_agents import (
+    batching,
+    does_not_fit,
+    is_recurrent,
+    joint_logits,
+    require_discrete,
+    with_fair_values,
+)
+from jdrl_gui.imported.sb3_last_step import LastStep
+from jdrl_gui.imported.sb3_spaces import WHOLE, Spaces
+
+
+def is_model(code: object) -> bool:
+    return hasattr(getattr(code, "policy", None), "obs_to_tensor")
+
+
+def spaces_of(name: str, model: Any) -> Spaces:
+    try:
+        spaces = Spaces.of(model.observation_space, model.action_space)
+    except ValueError as error:
+        raise does_not_fit(name, error) from None
+    require_discrete(name, spaces)
+    return spaces
+
+
+def require_fit(name: str, model: Any, task: Simulator) -> None:
+    """Refuse a model that would not be played as it was trained."""
+    spaces = spaces_of(name, model)
+    if fault := spaces.fault(task):
+        raise does_not_fit(name, fault)
+    last, parts = _last_step(model, spaces), spaces.observations
+    if model.get_vec_normalize_env() is None and (
+        last.needs_statistics(parts)
+        or last.vectors.looks_normalised(task, parts, model_outputs(name, model, task).scores)
+    ):
+        raise JdrlError(
+            f"The policy {name} was trained under VecNormalize, going by its last observations, "
+            f"and was loaded without it. Load it as {type(model).__name__}.load(path, "
+            "env=VecNormalize.load(statistics, venv)), or give the path of its zip. If its "
+            "observations were not normalised, use env=VecNormalize(venv, norm_obs=False)."
+        )
 
 
 def model_outputs(name: str, model: Any, task: Simulator) -> Outputs:
-    """A live model of Stable-Baselines3's, whatever its network."""
+    """Whatever its network."""
     import torch
 
-    policy, normaliser = model.policy, model.get_vec_normalize_env()
+    policy, normaliser, spaces = model.policy, model.get_vec_normalize_env(), spaces_of(name, model)
     if hasattr(policy, "lstm_actor"):
-        raise JdrlError(f"The policy {name} has a memory, and jdrl needs one that has none.")
+        raise is_recurrent(name)
+    if fault := spaces.action_fault(task):
+        raise does_not_fit(name, fault)
+    batch = batching(name, spaces.observations, task)
 
     def reading(head: Callable[[Any], torch.Tensor]) -> Reading:
         def read(seen: list[Any]) -> Array:
-            keys = seen[0] if isinstance(seen[0], dict) else None
-            batch = {k: np.array([x[k] for x in seen]) for k in keys} if keys else np.array(seen)
+            found: Arrays | Array = batch(seen)
+            found = found[WHOLE] if WHOLE in spaces.observations else found
             policy.set_training_mode(False)
             with torch.no_grad():
-                batch = normaliser.normalize_obs(batch) if normaliser else batch
-                return np.asarray(head(policy.obs_to_tensor(batch)[0]).cpu().numpy())
+                found = normaliser.normalize_obs(found) if normaliser else found
+                return np.asarray(head(policy.obs_to_tensor(found)[0]).cpu().numpy())
 
         return blamed(name, read)
 
@@ -35,19 +79,31 @@ def model_outputs(name: str, model: Any, task: Simulator) -> Outputs:
         parts = getattr(found, "distributions", None) or found.distribution
         return torch.cat([x.logits for x in (parts if isinstance(parts, list) else [parts])], 1)
 
-    if samples := hasattr(policy, "get_distribution"):
-        quantiles, raw = reading(lambda x: policy.predict_values(x)[..., None]), reading(logits)
+    if hasattr(policy, "get_distribution"):
+        raw, values = reading(logits), reading(lambda x: policy.predict_values(x)[..., None])
+        outputs = Outputs(lambda x: joint_logits(task, raw(x), spaces), True, values, False)
     elif hasattr(policy, "quantile_net"):
-        quantiles = raw = reading(lambda x: policy.quantile_net(x).transpose(1, 2))
-    else:
-        quantiles = raw = reading(lambda x: policy.q_net(x)[..., None])
-    if model.action_space.shape == () and model.action_space.n != len(task.actions):
-        raise JdrlError(f"The policy {name} was made for a task with other actions.")
-    scaled = normaliser and normaliser.norm_reward
-    return Outputs(
-        lambda seen: flattened_logits(task, raw(seen)) if samples else raw(seen).mean(-1),
-        samples,
-        None if scaled else quantiles,
-        not samples,
-        float(model.gamma),
+        quantiles = reading(lambda x: policy.quantile_net(x).transpose(1, 2))
+        outputs = Outputs(lambda seen: quantiles(seen).mean(-1), False, quantiles)
+    elif hasattr(policy, "q_net"):
+        outputs = Outputs(
+            reading(policy.q_net), False, reading(lambda x: policy.q_net(x)[..., None])
+        )
+    else:  # such as ARS, which only acts
+        act, certain = (
+            reading(lambda x: policy._predict(x, True)),
+            logits_of(np.eye(len(task.actions))),
+        )
+        outputs = Outputs(lambda seen: certain[act(seen).ravel()], False)
+    masked = any(each.__name__ == "MaskableActorCriticPolicy" for each in type(policy).__mro__)
+    gamma = float(model.gamma) if hasattr(model, "gamma") else None
+    last = _last_step(model, spaces)
+    scaled = (
+        normaliser.norm_reward if normaliser else last.is_wrapped or last.vectors.looks_copied(task)
     )
+    return with_fair_values(outputs._replace(gamma=gamma, masked=masked), task, scaled)
+
+
+def _last_step(model: Any, spaces: Spaces) -> LastStep:
+    off_policy = hasattr(model, "tau")
+    return LastStep.of(model._last_obs, model._last_original_obs, off_policy, spaces.observations)

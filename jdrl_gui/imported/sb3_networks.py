@@ -1,19 +1,29 @@
-"""Rebuilds the network of a DQN, QR-DQN, PPO or A2C from the names and shapes of its weights."""
+"""Rebuilds the network of a DQN, QR-DQN, PPO, A2C or ARS from the shapes of its weights."""
 
 import re
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import torch
-from gymnasium import spaces
 from torch import Tensor, nn
 from torch.nn import functional
 
-from jdrl_gui.base.arrays import Array, group
+from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.simulator import Simulator
-from jdrl_gui.imported.outputs import Outputs, Reading, flattened_logits
+from jdrl_gui.imported.outputs import Outputs, Reading
+from jdrl_gui.imported.sb3_agents import (
+    batching,
+    does_not_fit,
+    is_recurrent,
+    joint_logits,
+    require_discrete,
+    with_fair_values,
+)
+from jdrl_gui.imported.sb3_folders import lacks_statistics
+from jdrl_gui.imported.sb3_format_2 import assumed_spaces
+from jdrl_gui.imported.sb3_spaces import WHOLE, Part
 from jdrl_gui.imported.sb3_zips import SavedModel
 
 _ACTIVATIONS = {
@@ -23,7 +33,7 @@ _ACTIVATIONS = {
         *(nn.Sigmoid, nn.Softplus, nn.Identity),
     )
 }
-_POLICIES = r"(stable_baselines3|sb3_contrib)\.(dqn|qrdqn|common|common\.maskable)\.policies"
+_POLICIES = r"(stable_baselines3|sb3_contrib)\.(dqn|qrdqn|ars|common|common\.maskable)\.policies"
 _EXTRACTORS = r"stable_baselines3\.common\.torch_layers\.(FlattenExtractor|NatureCNN|CombinedExt)"
 _QUANTILES = 200  # unless its settings say otherwise
 _STRIDES = {"0": 4, "2": 2, "4": 1}
@@ -34,72 +44,80 @@ class _CannotRebuild(Exception):
 
 
 def sb3_outputs(name: str, model: SavedModel, task: Simulator) -> Outputs:
+    if any("lstm" in key for key in model.weights):
+        raise is_recurrent(name)
+    spaces = model.settings.spaces
+    if spaces:
+        require_discrete(name, spaces)
     try:
-        return _Network(model, task).outputs()
+        if spaces and (fault := spaces.fault(task)):
+            raise does_not_fit(name, fault)
+        outputs = _Network(name, model, task).outputs()
+        if spaces and model.last_step.looks_normalised(task, spaces.observations, outputs.scores):
+            raise lacks_statistics(Path(name))
+        scaled = model.settings.scaled or model.last_step.looks_copied(task)
     except _CannotRebuild as error:
         raise JdrlError(
             f"The network in {name} cannot be rebuilt from its weights: {error}. Load it yourself "
             "in a module, as `model = PPO.load(…)`, and give module:model. Or export it as ONNX."
         ) from None
     except (ValueError, RuntimeError, LookupError, TypeError, AttributeError) as error:
-        raise JdrlError(
-            f"The policy {name} does not fit this task: {error}. If it was trained with wrappers, "
-            "such as a frame stack, give a function that makes the wrapped task."
-        ) from None
+        raise does_not_fit(name, error) from None
+    return with_fair_values(outputs, task, scaled)
 
 
 class _Network:
-    def __init__(self, model: SavedModel, task: Simulator) -> None:
-        self._saved, self._task, self._space = model.settings, task, task.observation_space
-        self._statistics = group(model.arrays, "normalize")
-        self._weights = {k: torch.tensor(v) for k, v in model.arrays.items() if "/" not in k}
+    def __init__(self, name: str, model: SavedModel, task: Simulator) -> None:
+        self._saved, self._task, self._statistics = model.settings, task, model.statistics
+        self._spaces = self._saved.spaces or assumed_spaces(model, task)
+        self._batch = batching(name, self._spaces.observations, task, bool(self._saved.spaces))
+        self._weights = {key: torch.tensor(each) for key, each in model.weights.items()}
         self._options = self._saved.policy_kwargs
-        module = self._saved.policy_class.get("__module__", "")
+        self._module = self._saved.policy_class.get("__module__", "")
         extractor = str(self._options.get("features_extractor_class", ""))
-        if any("lstm" in key for key in self._weights):
-            raise _CannotRebuild("it has a memory, and jdrl needs a policy that has none")
-        if not re.fullmatch(_POLICIES, module):
-            raise _CannotRebuild(f"its policy is from {module}, and no DQN's, PPO's or A2C's")
+        if not re.fullmatch(_POLICIES, self._module):
+            raise _CannotRebuild(f"its policy class is from {self._module}")
         if extractor and not re.search(_EXTRACTORS, extractor):
             raise _CannotRebuild(f"its features come from {extractor}")
+        self._only_acts = ".ars." in self._module
+        if self._saved.gamma is None and not self._only_acts:
+            raise _CannotRebuild("it does not record its discount")
         self._body = next((x for x in ("q_net", "quantile_net") if self._under(f"{x}.")), "")
         activation = self._options.get("activation_fn")
         if "activation_fn" in self._options and activation not in _ACTIVATIONS:
             raise _CannotRebuild(f"its activation is {activation}")
-        self._activate = _ACTIVATIONS.get(activation or "", nn.ReLU if self._body else nn.Tanh)()
-        self._counts = np.ptp(task.action_values, axis=0) + 1
-        self._require_spaces()
+        usual = nn.ReLU if self._body or self._only_acts else nn.Tanh
+        self._activate = _ACTIVATIONS.get(activation or "", usual)()
+        if not self._statistics.have_shapes_of(self._spaces.observations):
+            raise ValueError("its statistics do not have the shape of its observations")
 
     def outputs(self) -> Outputs:
         task, values = self._task, self._reading(self._quantiles)
-        logits = self._reading(self._logits)
-
-        def scores(seen: list[Any]) -> Array:
-            return values(seen).mean(-1) if self._body else flattened_logits(task, logits(seen))
-
-        for reading in (scores, values):  # whatever does not fit shows now
-            reading([_blank(self._space)])
-        own = None if self._saved.scaled else values  # scaled rewards give values in other units
-        return Outputs(scores, not self._body, own, bool(self._body), self._saved.gamma)
-
-    def _require_spaces(self) -> None:
-        counts, theirs = self._counts, self._saved.action_space
-        numbers = list(map(int, re.findall(r"\d+", str(theirs.get("nvec", theirs.get("n", ""))))))
-        if numbers not in (counts.tolist(), [counts.prod()] if self._body else None):
-            raise ValueError(
-                f"its actions number {numbers or 'no whole'}, and the task's {counts.tolist()}"
+        if self._only_acts:
+            outputs = Outputs(self._reading(self._preferences), False)
+        elif self._body:
+            outputs = Outputs(lambda seen: values(seen).mean(-1), False, values)
+        else:
+            logits = self._reading(self._logits)
+            outputs = Outputs(
+                lambda seen: joint_logits(task, logits(seen), self._spaces), True, values, False
             )
-        seen = self._saved.observation_space
-        shape, own = seen.get("_shape", seen.get("shape")), self._space.shape
-        if shape is not None and (own is None or sorted(shape) != sorted(own)):
-            raise ValueError(
-                f"its observations have the shape {tuple(shape)}, and the task's {own}"
-            )
+        parts = self._spaces.observations
+        blank = {key: np.zeros((1, *part.shape), part.dtype) for key, part in parts.items()}
+        for head in self._heads:  # whatever does not fit shows now
+            head(blank)
+        return outputs._replace(gamma=self._saved.gamma, masked=".maskable." in self._module)
 
-    def _reading(self, head: Callable[[list[Any]], Tensor]) -> Reading:
-        return lambda seen: head(seen).numpy()
+    @property
+    def _heads(self) -> list[Callable[[Arrays], Tensor]]:
+        if self._only_acts:
+            return [self._preferences]
+        return [self._quantiles] if self._body else [self._quantiles, self._logits]
 
-    def _quantiles(self, seen: list[Any]) -> Tensor:
+    def _reading(self, head: Callable[[Arrays], Tensor]) -> Reading:
+        return lambda seen: head(self._statistics.normalised(self._batch(seen))).numpy()
+
+    def _quantiles(self, seen: Arrays) -> Tensor:
         if not self._body:
             return self._linear("value_net", self._latent(seen, "vf", "value_net"), 1)[..., None]
         features = self._features(f"{self._body}.features_extractor", seen)
@@ -107,60 +125,50 @@ class _Network:
         count = len(self._task.actions)
         quantiles = 1 if self._body == "q_net" else self._options.get("n_quantiles", _QUANTILES)
         output = self._linear(last, self._through(hidden, features), quantiles * count)
-        return output.view(len(seen), -1, count).transpose(1, 2)
+        return output.view(len(output), -1, count).transpose(1, 2)
 
-    def _logits(self, seen: list[Any]) -> Tensor:
-        return self._linear(
-            "action_net", self._latent(seen, "pi", "policy_net"), self._counts.sum()
-        )
+    def _logits(self, seen: Arrays) -> Tensor:
+        width = sum(self._spaces.actions.counts)
+        return self._linear("action_net", self._latent(seen, "pi", "policy_net"), width)
 
-    def _latent(self, seen: list[Any], role: str, net: str) -> Tensor:
+    def _preferences(self, seen: Arrays) -> Tensor:
+        """ARS takes the highest. Older releases did not number a linear policy's one layer."""
+        unnumbered = "action_net.weight" in self._weights
+        *hidden, last = ["action_net"] if unnumbered else self._layers("action_net.")
+        features = self._features("features_extractor", seen)
+        return self._linear(last, self._through(hidden, features), len(self._task.actions))
+
+    def _latent(self, seen: Arrays, role: str, net: str) -> Tensor:
         """Older releases have shared layers, and one extractor for both roles."""
         own = f"{role}_features_extractor"
         features = self._features(own if self._under(own) else "features_extractor", seen)
         layers = (self._layers(f"mlp_extractor.{each}.") for each in ("shared_net", net))
         return self._through([layer for each in layers for layer in each], features)
 
-    def _features(self, prefix: str, seen: list[Any]) -> Tensor:
-        if not isinstance(self._space, spaces.Dict):
-            return self._extracted(prefix, self._space, np.array(seen))
+    def _features(self, prefix: str, seen: Arrays) -> Tensor:
         parts = (
-            self._extracted(f"{prefix}.extractors.{key}", space, np.array([x[key] for x in seen]))
-            for key, space in self._space.spaces.items()
+            self._extracted(
+                prefix if key == WHOLE else f"{prefix}.extractors.{key}", part, seen[key]
+            )
+            for key, part in self._spaces.observations.items()
         )
         return torch.cat(list(parts), 1)
 
-    def _extracted(self, prefix: str, space: spaces.Space[Any], batch: Array) -> Tensor:
-        if self._statistics:  # after which nothing counts as an image
-            batch = self._normalised(batch)
-        elif isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-            counts = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
-            columns = batch.reshape(len(batch), -1).T
-            batch = np.hstack([np.eye(n)[each] for n, each in zip(counts, columns, strict=True)])
-        elif isinstance(space, spaces.Box) and _is_image(space):
-            batch = np.moveaxis(batch, 3, 1) if np.argmin(space.shape) else batch
-            batch = (
-                batch / np.float32(255) if self._options.get("normalize_images", True) else batch
+    def _extracted(self, prefix: str, part: Part, batch: Array) -> Tensor:
+        if part.is_counted:
+            columns = zip(part.counts, batch.reshape(len(batch), -1).T, strict=True)
+            batch = np.hstack(
+                [each[:, None] % count == np.arange(count) for count, each in columns]
             )
-        elif not isinstance(space, spaces.Box | spaces.MultiBinary):
-            raise ValueError(f"Stable-Baselines3 takes no {type(space).__name__} as an observation")
+        elif part.is_image and self._options.get("normalize_images", True):
+            batch = batch / np.float32(255)
         hidden = torch.tensor(batch, dtype=torch.float32)
         if not self._under(f"{prefix}.cnn."):
-            return hidden.flatten(1)
+            return hidden.reshape(len(hidden), -1)
         for layer, stride in _STRIDES.items():
             weight, bias = (self._weights[f"{prefix}.cnn.{layer}.{x}"] for x in ("weight", "bias"))
             hidden = functional.conv2d(hidden, weight, bias, stride).relu()
         return self._linear(f"{prefix}.linear.0", hidden.flatten(1)).relu()
-
-    def _normalised(self, batch: Array) -> Array:
-        mean, variance = self._statistics["mean"], self._statistics["var"]
-        if not mean.shape == variance.shape == self._space.shape:
-            raise ValueError(
-                f"its statistics have the shapes {mean.shape} and {variance.shape}, and the "
-                f"observations {self._space.shape}"
-            )
-        limit = self._statistics.get("clip", np.array(10.0))
-        return np.asarray(((batch - mean) / np.sqrt(variance + 1e-8)).clip(-limit, limit))
 
     def _under(self, prefix: str) -> list[str]:
         return [key for key in self._weights if key.startswith(prefix)]
@@ -181,19 +189,9 @@ class _Network:
         return hidden
 
     def _linear(self, layer: str, hidden: Tensor, width: int | None = None) -> Tensor:
-        weight, bias = (self._weights[f"{layer}.{x}"] for x in ("weight", "bias"))
+        weight = self._weights[f"{layer}.weight"]
+        unbiased = self._only_acts and f"{layer}.bias" not in self._weights
+        bias = torch.zeros(len(weight)) if unbiased else self._weights[f"{layer}.bias"]
         if weight.ndim != 2 or not bias.shape == weight.shape[:1] == (width or len(weight),):
             raise _CannotRebuild(f"its layer {layer} has the wrong shape")
         return functional.linear(hidden, weight, bias)
-
-
-def _blank(space: spaces.Space[Any]) -> Any:
-    if isinstance(space, spaces.Dict):
-        return {key: _blank(part) for key, part in space.spaces.items()}
-    return np.zeros(space.shape or (), space.dtype)
-
-
-def _is_image(space: spaces.Box) -> bool:
-    """By that library's rule, which then also takes the shortest axis for the colours."""
-    whole = space.dtype == np.uint8 and not space.low.any() and (space.high == 255).all()
-    return len(space.shape) == 3 and bool(whole)

@@ -1,4 +1,4 @@
-"""Stable-Baselines3's zip files, read with no unpickling and without that library."""
+"""Stable-Baselines3's zip files, read without that library and with none of their code run."""
 
 import io
 import json
@@ -6,82 +6,100 @@ import zipfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import safetensors.numpy
 from pydantic import Field
 
-from jdrl_gui.base.archives import add_member, are_finite, read_npz, readable, zip_members
-from jdrl_gui.base.arrays import Arrays, under
+from jdrl_gui.base.archives import add_member, are_finite, readable, zip_members
+from jdrl_gui.base.arrays import Arrays, group, under
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.base.files import read_bytes
 from jdrl_gui.base.options import Options
+from jdrl_gui.imported.sb3_folders import find_normaliser
+from jdrl_gui.imported.sb3_last_step import LastStep
+from jdrl_gui.imported.sb3_records import PICKLED, Record, read_data
+from jdrl_gui.imported.sb3_spaces import Spaces
+from jdrl_gui.imported.sb3_statistics import Statistics
 
 _WEIGHTS = "policy.safetensors"
-_STATISTICS = ("mean", "var", "clip")
-_KIND, _PICKLED_STATISTICS = "a Stable-Baselines3 zip", "vecnormalize.pkl"
+_KIND = "a Stable-Baselines3 zip"
 
 
 class SavedSettings(Options):
-    """A model's, as far as they are text."""
+    """What a checkpoint keeps of a model, beside its arrays."""
 
     policy_class: dict[str, Any]
     policy_kwargs: dict[str, Any]
-    observation_space: dict[str, Any]
-    action_space: dict[str, Any]
-    gamma: float = Field(ge=0, le=1)
+    gamma: float | None = Field(None, ge=0, le=1)
     scaled: bool
-    """Whether it was trained under `VecNormalize`."""
+    """Whether its rewards may have been scaled by `VecNormalize`."""
+    spaces: Spaces | None = None
+    observation_space: dict[str, Any] = Field(default_factory=dict)
+    action_space: dict[str, Any] = Field(default_factory=dict)
+    """Formats 1 and 2 kept these descriptions in place of `spaces`."""
 
 
 class SavedModel(NamedTuple):
     settings: SavedSettings
-    arrays: Arrays
-    """The policy's weights, and any of `VecNormalize`'s statistics under "normalize/"."""
+    weights: Arrays
+    statistics: Statistics
+    last_step: LastStep
+    """Empty unless only the environment can show whether statistics are missing."""
 
 
 def without_pickles(name: str, content: bytes, path: Path) -> bytes:
-    """What a checkpoint carries: a zip of the text and the weights. `path` is where it lay."""
+    """What a checkpoint carries: a zip of the text and the arrays. `path` is where it lay."""
     with readable(name, _KIND):
         members = zip_members(content)
         if _WEIGHTS in members:
             return content
         if "data" not in members or "policy.pth" not in members:
             raise ValueError("it lacks 'data' or 'policy.pth', which `model.save` writes")
-        data, weights = _table(members["data"]().read()), _weights(members["policy.pth"]().read())
-        text = {key: _unpickled(data[key]) for key in SavedSettings.fields() if key in data}
-    statistics = _statistics(name, data, path, _PICKLED_STATISTICS in members)
-    text["scaled"] = statistics is not None
-    arrays = weights | under("normalize", statistics or {})
+        data, arrays = read_data(members["data"]().read()), _weights(members["policy.pth"]().read())
+        record = Record.of(data)
+        text: dict[str, Any] = {
+            k: _as_text(data[k]) for k in ("policy_class", "policy_kwargs", "gamma") if k in data
+        }
+        text["spaces"] = record.spaces.model_dump()
+        if normaliser := find_normaliser(path, members, record):
+            text["scaled"] = normaliser.scales_rewards
+            arrays |= under("normalize", normaliser.statistics.arrays)
+        else:
+            text["scaled"], pair = record.last_step.is_wrapped, record.last_step.vectors
+            arrays |= under("seen", pair.seen) | under("original", pair.original)
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         add_member(archive, "data", json.dumps(text).encode())
         add_member(archive, _WEIGHTS, safetensors.numpy.save(arrays))
     return packed.getvalue()
 
 
-def read_model(name: str, content: bytes) -> SavedModel:
+def read_settings(name: str, content: bytes) -> SavedSettings:
     """From what `without_pickles` gave."""
     with readable(name, _KIND):
-        members = zip_members(content)
-        arrays = safetensors.numpy.load(members[_WEIGHTS]().read())
-        for key in (key for key in arrays if not are_finite(arrays[key])):
-            raise ValueError(f"its '{key}' holds numbers that are not finite")
         try:
-            return SavedModel(SavedSettings.checked(_table(members["data"]().read())), arrays)
+            return SavedSettings.checked(read_data(zip_members(content)["data"]().read()))
         except JdrlError as error:
             raise ValueError(str(error).rstrip(".")) from None
 
 
-def _table(content: bytes) -> dict[str, Any]:
-    if not isinstance(data := json.loads(content), dict):
-        raise ValueError("its 'data' is not a table")
-    return data
+def read_model(name: str, content: bytes) -> SavedModel:
+    """From what `without_pickles` gave."""
+    with readable(name, _KIND):
+        arrays = safetensors.numpy.load(zip_members(content)[_WEIGHTS]().read())
+        for key in (key for key in arrays if not are_finite(arrays[key])):
+            raise ValueError(f"its '{key}' holds numbers that are not finite")
+        others = ("normalize/", "seen/", "original/")
+        return SavedModel(
+            read_settings(name, content),
+            {key: each for key, each in arrays.items() if not key.startswith(others)},
+            Statistics.from_arrays(group(arrays, "normalize")),
+            LastStep(group(arrays, "seen"), group(arrays, "original"), off_policy=True),
+        )
 
 
-def _unpickled(value: Any) -> Any:
-    """The text that is written beside each pickle."""
+def _as_text(value: Any) -> Any:
+    """The description that is written beside each pickle."""
     if not isinstance(value, dict):
         return value
-    return {key: _unpickled(each) for key, each in value.items() if key != ":serialized:"}
+    return {key: _as_text(each) for key, each in value.items() if key != PICKLED}
 
 
 def _weights(content: bytes) -> Arrays:
@@ -94,30 +112,3 @@ def _weights(content: bytes) -> Arrays:
         return {k: v.float().numpy().copy() for k, v in state.items() if "_target." not in k}
     except Exception:
         raise ValueError("its 'policy.pth' is damaged, or holds more than weights") from None
-
-
-def _statistics(name: str, data: dict[str, Any], path: Path, pickled: bool) -> Arrays | None:
-    """None unless it was trained under `VecNormalize`."""
-    beside = path.with_suffix(".normalize.npz")
-    if beside.exists():
-        found = read_npz(beside.name, read_bytes(beside, 64 << 20), _STATISTICS)
-        if found and not {"mean", "var"} <= found.keys():
-            raise JdrlError(f"{beside} must hold both 'mean' and 'var', or no arrays at all.")
-        sound = all(map(are_finite, found.values())) and np.all(found.get("var", 0) >= 0)
-        if not (sound and np.size(limit := found.get("clip", 1)) == 1 and limit > 0):
-            raise JdrlError(
-                f"{beside} must hold finite numbers: no 'var' below 0, and one 'clip' above 0."
-            )
-        found |= {"clip": np.ravel(limit)} if "clip" in found else {}
-        return {key: np.asarray(each, float, "C") for key, each in found.items()}
-    # An off-policy algorithm keeps the original observation in any case, so there it says nothing.
-    kept = data.get("_last_original_obs") is not None and "n_steps" in data and "tau" not in data
-    near = path.parent / _PICKLED_STATISTICS, path.with_suffix("") / _PICKLED_STATISTICS
-    if kept or pickled or any(each.exists() for each in near):
-        raise JdrlError(
-            f"{name} seems to have been trained under VecNormalize, whose statistics are saved "
-            "apart as a pickle. Load that as `env`, and run "
-            f'np.savez("{beside}", mean=env.obs_rms.mean, var=env.obs_rms.var, clip=env.clip_obs). '
-            "If its observations were not normalised, save that file with no arrays."
-        )
-    return None

@@ -7,7 +7,6 @@ from typing import Protocol
 import numpy as np
 
 from jdrl_gui.base.errors import JdrlError, unknown_name
-from jdrl_gui.base.machine.libraries import preload_torch
 from jdrl_gui.envs.gym.user_modules import Lacking, find_object, import_module, is_object, module_of
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
@@ -16,9 +15,9 @@ from jdrl_gui.envs.tabular.lanes import Lanes, Player
 from jdrl_gui.envs.tabular.schedule import Schedule, optimal_for
 from jdrl_gui.imported.functions import code_outputs
 from jdrl_gui.imported.outputs import as_policy
-from jdrl_gui.imported.sb3_zips import read_model
 from jdrl_gui.imported.tables import table_outputs
 from jdrl_gui.runs.inputs import Inputs
+from jdrl_gui.runs.outside_agents import check_model, onnx_file_outputs, zip_outputs
 from jdrl_gui.runs.settings import RunSettings
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.contents import read_contents
@@ -54,14 +53,9 @@ def imported_policy(name: str, likeliest: bool, task: Simulator, inputs: Inputs)
     """A network, an array or code. None for any other name."""
     suffix = Path(name).suffix.lower()
     if suffix == ".zip":
-        preload_torch()
-        from jdrl_gui.imported.sb3_networks import sb3_outputs  # torch is slow to import
-
-        outputs = sb3_outputs(name, read_model(name, inputs.read(name)), task)
+        outputs = zip_outputs(name, task, inputs)
     elif suffix == ".onnx":
-        from jdrl_gui.imported.onnx_files import onnx_outputs  # as is Gymnasium
-
-        outputs = onnx_outputs(name, inputs.read(name), task)
+        outputs = onnx_file_outputs(name, task, inputs)
     elif suffix == ".npy":
         outputs = table_outputs(name, inputs.read(name), task, likeliest)
     elif is_code(name, inputs):
@@ -82,11 +76,13 @@ def _from_code(name: str, task: Simulator, inputs: Inputs) -> Policy:
         members, wanted = vars(import_module(module)), name.partition(":")[2]
         if wanted not in members:
             raise unknown_name("policy", wanted, (x for x in members if not x.startswith("_")))
+        check_model(name, members[wanted], task, inputs)
         return as_policy(name, task, code_outputs(name, members[wanted], task))
     try:
         code = find_object(name, "policy")
     except Lacking as error:
         return Policy.lacking(str(error))
+    check_model(name, code, task, inputs)
     policy = as_policy(name, task, code_outputs(name, code, task))
     if task.table:
         inputs.used[name] = policy_csv(task, policy.probabilities(task.table.states))

@@ -16,6 +16,7 @@ from jdrl_gui.agents.registry import AGENTS
 from jdrl_gui.base.arrays import group
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.options import Options
+from jdrl_gui.envs.atari.options import atari_options
 from jdrl_gui.envs.episodes import unpack_episode
 from jdrl_gui.envs.gym.user_modules import require_trust
 from jdrl_gui.envs.policies import Policy
@@ -25,6 +26,7 @@ from jdrl_gui.envs.tabular.lanes import Lanes, Player
 from jdrl_gui.envs.tabular.schedule import HorizonTooLong, Schedule
 from jdrl_gui.envs.tabular.simulator import FALLBACK_LIMIT
 from jdrl_gui.runs.inputs import Inputs
+from jdrl_gui.runs.outside_agents import implied_env_args
 from jdrl_gui.runs.policies import POLICIES, find_policy, imported_policy, is_code
 from jdrl_gui.runs.settings import Horizon, RunSettings, merged
 from jdrl_gui.runs.setup import Setup, defaults, option_tables, task_kind
@@ -44,7 +46,9 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
         if name not in given:
             raise JdrlError(f"No --{name} was given. Choose from: {', '.join(CHOICES[name])}.")
     task, kind = task_kind(str(given["env"]), inputs), AGENTS.find(str(given["agent"]))
-    task_options = task.options.checked(given["env_args"], "task setting")
+    implied = implied_env_args(given, kind, task.options, inputs)
+    chosen = {k: v for k, v in given["env_args"].items() if v is not None or k not in implied}
+    task_options = task.options.checked(implied | chosen, "task setting")
     simulator = task.build(task_options)
     kind.check_task(simulator, given["env"])
     inputs.notes += _text_for_flags(task_options)
@@ -79,7 +83,7 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
         )
     problem = kind.pose(problem, agent_settings).with_horizon(horizon_of(settings, kind))
     return Setup(
-        settings, kind, agent_settings, problem, inputs.used, inputs.notes, inputs.outdated
+        settings, kind, agent_settings, problem, inputs.used, inputs.notes, inputs.outdated, implied
     )
 
 
@@ -93,7 +97,8 @@ def decode_checkpoint(
         if setup is None:
             stored = {name: each.tobytes() for name, each in group(arrays, "inputs").items()}
             inputs = Inputs(stored, False, depth, header.format_version)
-            if settings.env not in TASKS and settings.env not in stored:
+            own_game = atari_options(settings.env) and "episode/observations" not in arrays
+            if not (settings.env in TASKS or settings.env in stored or own_game):
                 require_trust(settings.env, settings.env_args, path, header.module_folders)
             for name in _policy_names(settings):
                 if is_code(name, inputs):
@@ -103,6 +108,8 @@ def decode_checkpoint(
                 request["env_args"].setdefault("use_table", False)
             if header.format_version < 3 and settings.env in stored:
                 _forget_fallback_limit(request["env_args"])
+            if atari_options(settings.env) and not own_game:
+                request["env"] = f"ale_py:{settings.env}"  # formats 1 and 2 played Gymnasium's own
             try:
                 setup = prepare(request, inputs)
             except HorizonTooLong:

@@ -1,7 +1,7 @@
 """A run's complete settings, and the defaults that fill them out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
 
@@ -34,6 +34,8 @@ class Setup:
     notes: Sequence[str] = ()
     outdated: Sequence[str] = ()
     """As `Inputs` has them."""
+    implied_env_args: Mapping[str, Any] = field(default_factory=dict)
+    """The defaults that its policies bring for the environment's settings."""
 
     @property
     def simulator(self) -> Simulator:
@@ -81,7 +83,9 @@ class Setup:
             for table, options in fields.items()
         }
         filled = merged(
-            usual.pop("") | usual, defaults(self.simulator, values, self.problem.policy)
+            usual.pop("") | usual,
+            defaults(self.simulator, values, self.problem.policy),
+            {"env_args": self.implied_env_args},
         )
 
         def chosen(own: dict[str, Any], default: dict[str, Any]) -> dict[str, Any]:

@@ -4,8 +4,11 @@ import contextlib
 import copy
 import io
 import json
+import pickle
+import struct
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import onnx
 import pytest
@@ -153,6 +156,23 @@ def test_odd_statistics_beside_a_zip(pole, models):
     fuzz(50, case)
 
 
+def test_a_damaged_pickle_of_statistics_is_read_as_it_now_is(pole, models):
+    """A pickle has no checksum, so a changed number makes other sound statistics."""
+    model, content = models[2]
+    normaliser = VecNormalize(DummyVecEnv([lambda: gymnasium.make("CartPole-v1")]), clip_obs=0.8)
+    normaliser.obs_rms.mean, normaliser.obs_rms.var = STATISTICS["mean"], STATISTICS["var"]
+    sound, numbers = pickle.dumps(normaliser), [x.tobytes() for x in STATISTICS.values()][:2]
+    numbers += [struct.pack(">d", each) for each in (0.8, 1e-8)]
+
+    def case(rng):
+        Path("a.vecnormalize.pkl").write_bytes(changed := damaged(rng, sound))
+        found = read(pole, "a.zip", content)
+        if all(each in changed for each in numbers):
+            assert_as(model, found, normaliser.normalize_obs(STATES))
+
+    fuzz(60, case)
+
+
 def test_normalised_images_are_not_scaled_again():
     env = VecNormalize(DummyVecEnv([Spot]))
     env.reset()
@@ -226,5 +246,5 @@ def test_a_damaged_onnx_model_is_played_as_it_now_reads(pole):
 
 def test_a_pickle_of_statistics_is_noticed_inside_a_zip(pole, models):
     members = members_of(models[0][1]) | {"vecnormalize.pkl": b"."}
-    with pytest.raises(JdrlError, match="under VecNormalize"):
+    with pytest.raises(JdrlError, match=r"Cannot read vecnormalize\.pkl in a\.zip"):
         read(pole, "a.zip", zipped(members))

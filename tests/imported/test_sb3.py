@@ -169,9 +169,9 @@ class Doubling(FlattenExtractor):
 @pytest.mark.parametrize(
     ("made", "message"),
     [
-        ((PPO, "Acrobot-v1"), r"does not fit this task: its actions number \[3\]"),
-        ((DQN, Spot), r"does not fit this task: its observations have the shape \(3, 36, 36\)"),
-        ((RecurrentPPO, "CartPole-v1", "MlpLstmPolicy"), "it has a memory"),
+        ((PPO, "Acrobot-v1"), r"does not fit this environment: its actions number \[3\]"),
+        ((DQN, Spot), r"its observations are Box\(0, 255, \(3, 36, 36\), uint8\), and the env"),
+        ((RecurrentPPO, "CartPole-v1", "MlpLstmPolicy"), "is a RecurrentPPO, which has a memory"),
     ],
 )
 def test_a_network_that_does_not_fit_is_refused(made, message):

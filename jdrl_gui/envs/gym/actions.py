@@ -19,7 +19,9 @@ MOST_ACTIONS = 64
 class Actions:
     """Those of a `MultiDiscrete` space are flattened, with the last choice varying fastest."""
 
-    def __init__(self, name: str, env: gymnasium.Env[Any, Any], names: str | None) -> None:
+    def __init__(
+        self, name: str, env: gymnasium.Env[Any, Any], names: str | None, from_zero: bool | None
+    ) -> None:
         self._space = space = env.action_space
         if isinstance(space, spaces.Discrete):
             firsts, self.counts = [int(space.start)], [int(space.n)]
@@ -34,7 +36,7 @@ class Actions:
         if (count := math.prod(self.counts)) > MOST_ACTIONS:
             raise JdrlError(f"{name} has {count:,} actions, and the limit is {MOST_ACTIONS}.")
         self._choices = np.array(list(np.ndindex(*self.counts)))
-        self.values: list[list[int]] = (self._choices + firsts).tolist()
+        self.values: list[list[int]] = (self._choices + (0 if from_zero else firsts)).tolist()
         own = [each.strip() for each in names.split(",")] if names else _own_names(env, count)
         self.names = tuple(own or ("-".join(map(str, each)) for each in self.values))
         if not len(self.names) == len(set(self.names) - {""}) == count:

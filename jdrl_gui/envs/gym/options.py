@@ -24,6 +24,11 @@ class GymnasiumOptions(Options):
         None, ge=1, le=100_000, description="The time limit. If not set: the task's, or else 1,000."
     )
     action_names: str | None = Field(None, description="Names to show, with commas between them.")
+    actions_from_zero: bool | None = Field(
+        None,
+        description="Whether step() gets actions counted from 0, wherever the action space starts. "
+        "If not set: only for an agent of Stable-Baselines3, which counts so.",
+    )
     use_table: bool | None = Field(
         None, description="Whether a table P stands for the task. If not set: unless it is wrapped."
     )

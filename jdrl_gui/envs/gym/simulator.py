@@ -49,7 +49,7 @@ class GymnasiumSimulator(StatefulSimulator):
         env, limit = self._make()
         self.time_limit = options.max_episode_steps or limit or _TIME_LIMIT
         self.declares_limit = bool(options.max_episode_steps or limit)
-        self._actions = Actions(self.name, env, options.action_names)
+        self._actions = Actions(self.name, env, options.action_names, options.actions_from_zero)
         self.actions = self._actions.names
         self._raw_space = env.observation_space
         try:
