@@ -50,7 +50,7 @@ class DeepAgent(Agent):
         head = self.head_type(problem, settings)
         rows = branches * (settings.batch_size + self._environments)
         require_room_for_network(head, rows, self.memory, False)  # before seconds go on torch
-        package, self.device, self.note = choose_backend(head, budget.device)
+        package, self.device, self.note = choose_backend(head, budget.device, self.learners)
         learner_type = resolve_name(f"{__package__}.{package}.{self.learners}")
         require_room_for_network(head, rows, self.memory, self.device == "cpu")
         self._units = standardising.measure(problem, budget)

@@ -1,6 +1,7 @@
 """Chooses what computes a run's updates, and where."""
 
 import math
+from functools import partial
 from pkgutil import resolve_name
 from typing import NamedTuple
 
@@ -18,8 +19,8 @@ class Backend(NamedTuple):
     """Why a GPU that is there is not used."""
 
 
-def choose_backend(head: Head, device: str) -> Backend:
-    """torch is imported only if it is needed, since that takes seconds."""
+def choose_backend(head: Head, device: str, learner: str) -> Backend:
+    """`learner` is `module:Class` within a backend. torch, which is slow, loads only if needed."""
     wanted, images = head.settings.backend, head.problem.simulator.space.has_images
     if wanted == "compiled" and (images or device not in ("auto", "cpu")):
         raise JdrlError(
@@ -32,6 +33,9 @@ def choose_backend(head: Head, device: str) -> Backend:
     if device == "cpu" or (device == "auto" and (small or wanted == "compiled")):
         device = "cpu"
     else:
-        device, note = resolve_name(f"{__package__}.autograd.devices:pick_device")(device)
+        package = f"{__package__}.autograd"
+        verify = resolve_name(f"{package}.verifying:error_on")
+        error_on = partial(verify, resolve_name(f"{package}.{learner}"), head)
+        device, note = resolve_name(f"{package}.devices:pick_device")(device, error_on)
     by_torch = wanted == "torch" or images or device != "cpu"
     return Backend("autograd" if by_torch else "compiled", device, note)

@@ -1,15 +1,19 @@
 """Devices. The tests that need a GPU are skipped without one."""
 
+import re
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_map_only
 
 import jdrl_gui
 from jdrl_gui.agents.agent import Budget
 from jdrl_gui.agents.deep.agent import DeepAgent
-from jdrl_gui.agents.deep.autograd import devices
+from jdrl_gui.agents.deep.autograd import devices, verifying
 from jdrl_gui.agents.deep.autograd.adam import Adam
 from jdrl_gui.agents.deep.backends import choose_backend
 from jdrl_gui.analysis import device_check
@@ -56,13 +60,68 @@ def test_a_card_that_torch_sees_but_cannot_use_is_passed_over_with_a_note(jdrl, 
     assert "cannot run on cuda" in errors
 
 
+STAND_IN = "cpu:1"
+"""Torch accepts this name, so it can stand for a GPU."""
+
+
+class Faulty(TorchDispatchMode):
+    """A device whose kernel for one operation is wrong."""
+
+    def __init__(self, operation):
+        super().__init__()
+        self.operation = operation
+
+    def __torch_dispatch__(self, function, types, arguments=(), options=None):
+        if self.operation not in str(function):
+            return function(*arguments, **options or {})
+        if "adam" in self.operation:  # which then leaves the weights as they are
+            return None
+        return tree_map_only(torch.Tensor, lambda x: x.flip(-1), function(*arguments))
+
+
+def agent_beside_stand_in(monkeypatch, name, env, operation, device="auto"):
+    results = verifying._results
+
+    def on_faulty_device(learner, *given):
+        with Faulty(operation) if learner.device == STAND_IN else nullcontext():
+            return results(learner, *given)
+
+    monkeypatch.setattr(devices, "available_devices", lambda: [STAND_IN, "cpu"])
+    monkeypatch.setattr("jdrl_gui.agents.deep.backends._SMALL", 0)
+    monkeypatch.setattr(verifying, "_results", on_faulty_device)
+    return agent_on(device, name, env)
+
+
+@pytest.mark.parametrize("env", [*TASKS, "windy-gridworld"])
+@pytest.mark.parametrize("name", AGENTS)
+def test_auto_takes_a_gpu_that_agrees_with_the_cpu(monkeypatch, name, env):
+    agent = agent_beside_stand_in(monkeypatch, name, env, "no operation")
+    assert (agent.device, agent.note) == (STAND_IN, "")
+
+
+@pytest.mark.parametrize(
+    ("name", "operation", "wrong"),
+    [
+        ("joint-gmm", "addmm", "action values"),
+        ("c51", "layer_norm_backward", "gradients"),
+        ("joint-particles", "fused_adam", "steps"),
+    ],
+)
+def test_a_gpu_that_computes_wrongly_is_not_trained_on(monkeypatch, name, operation, wrong):
+    agent = agent_beside_stand_in(monkeypatch, name, "gusty-cartpole", operation)
+    assert agent.device == "cpu"
+    assert re.search(f"{wrong} differ from the CPU's.*Training on cpu", agent.note)
+    with pytest.raises(jdrl_gui.JdrlError, match=f"{wrong} differ.*Choose the device cpu"):
+        agent_on(STAND_IN, name)
+
+
 def test_auto_keeps_a_small_network_on_the_cpu(monkeypatch):
-    monkeypatch.setattr(devices, "pick_device", lambda name: ("cuda", ""))
+    monkeypatch.setattr(devices, "pick_device", lambda *_: ("cuda", ""))
 
     def chosen(**settings):
         setup = prepare({"env": "CartPole-v1", "agent": "c51", "settings": settings})
         head = setup.kind.load().head_type(setup.problem, setup.agent_settings)
-        return choose_backend(head, "auto")[:2]
+        return choose_backend(head, "auto", setup.kind.load().learners)[:2]
 
     assert chosen() == ("compiled", "cpu")
     assert chosen(width=1024) == ("autograd", "cuda")
@@ -73,7 +132,7 @@ def test_auto_keeps_a_small_network_on_the_cpu(monkeypatch):
 @pytest.mark.parametrize("name", AGENTS)
 def test_an_update_reads_nothing_back_from_its_device(monkeypatch, name, env):
     """Torch's meta device holds no numbers, so any read raises, as does a stray CPU tensor."""
-    monkeypatch.setattr(devices, "pick_device", lambda name: (name, ""))
+    monkeypatch.setattr(devices, "pick_device", lambda name, _: (name, ""))
     stepped = []
     monkeypatch.setattr(Adam, "step", lambda _, each: stepped.extend(each))  # it has no meta kernel
     agent = agent_on("meta", name, env)

@@ -33,8 +33,11 @@ def fault_of(device: str) -> str:
     return "" if found == 64 else f"a sum of 64 came to {found}"
 
 
-def pick_device(name: str) -> tuple[str, str]:
-    """The device, and a note on any better one that `auto` passed over."""
+def pick_device(name: str, error_on: Callable[[str], str] = lambda _: "") -> tuple[str, str]:
+    """The device, and a note on any better one that `auto` passed over.
+
+    `error_on` says how a device's results differ from the CPU's, or gives "".
+    """
     devices, notes = available_devices(), list[str]()
     if name != "auto" and name not in devices:
         raise JdrlError(
@@ -42,7 +45,7 @@ def pick_device(name: str) -> tuple[str, str]:
             f"Choose from: auto, {', '.join(devices)}."
         )
     for device in devices if name == "auto" else [name]:
-        if device == "cpu" or not (fault := fault_of(device)):
+        if device == "cpu" or not (fault := fault_of(device) or error_on(device)):
             return device, " ".join([*notes, f"Training on {device}."] if notes else [])
         notes.append(f"torch {torch.__version__} cannot run on {device}: {fault}.")
     raise JdrlError(f"{notes[0]} Choose the device cpu, or install a torch that suits it.")
