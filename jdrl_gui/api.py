@@ -286,10 +286,12 @@ def _to_the_end(training: Training) -> Checkpoint:
         caught.append(number)
         training.stop()
 
-    with on_interrupt(stop):
-        snapshot = training.run()
-    if caught:
-        signal.raise_signal(caught[0])
+    try:
+        with on_interrupt(stop):
+            snapshot = training.run()
+    finally:
+        if caught:
+            signal.raise_signal(caught[0])
     if snapshot.warning:
         warnings.warn(snapshot.warning, stacklevel=3)
     return Checkpoint(snapshot)

@@ -25,6 +25,14 @@ class Exited(TrainingError):
     """The user's code called `sys.exit()`, which would otherwise pass for success."""
 
 
+class WorkerDied(TrainingError):
+    """A worker process crashed or was killed."""
+
+
+class NotResponding(TrainingError):
+    """The user asked to stop, and the environment was in a call that did not return."""
+
+
 class TooLarge(JdrlError):
     """A task is beyond what can be solved exactly, though it can be sampled."""
 
@@ -52,16 +60,26 @@ def unknown_name(kind: str, name: str, choices: Iterable[str]) -> JdrlError:
 
 def blame(error: BaseException) -> str:
     """`describe`, with the file and line in the user's code, or else in a library's."""
-    installed = [sysconfig.get_path(each) for each in ("stdlib", "purelib", "platlib")]
-    frames = [
-        each
-        for each in traceback.extract_tb(error.__traceback__)
-        if not each.filename.startswith((str(Path(__file__).parents[1]), "<frozen"))
-    ]
-    frames = [each for each in frames if not each.filename.startswith(tuple(installed))] or frames
-    if not frames or isinstance(error, JdrlError | SyntaxError):  # which say where for themselves
+    if isinstance(error, JdrlError | SyntaxError):  # which say where for themselves
         return describe(error)
-    return f"{describe(error)} ({frames[-1].filename}, line {frames[-1].lineno})"
+    return describe(error) + place_in(traceback.extract_tb(error.__traceback__))
+
+
+def place_in(stack: traceback.StackSummary) -> str:
+    """The innermost " (file, line N)" of the user's code, or else of a library's, or ""."""
+    installed = [sysconfig.get_path(each) for each in ("stdlib", "purelib", "platlib")]
+    ours = str(Path(__file__).parents[1]), "<frozen"
+    frames = [each for each in stack if not each.filename.startswith(ours)]
+    frames = [each for each in frames if not each.filename.startswith(tuple(installed))] or frames
+    return f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+
+
+def exit_status(error: JdrlError) -> int:
+    """1 for work that failed, and 2 for a request that was refused."""
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, WorkerDied):  # whatever was being done at the time
+        cause = cause.__context__
+    return 1 if cause or isinstance(error, TrainingError) else 2
 
 
 def describe(error: BaseException) -> str:

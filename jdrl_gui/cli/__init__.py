@@ -4,7 +4,8 @@ import gc
 import os
 import sys
 
-from jdrl_gui.base.errors import JdrlError, TrainingError, describe
+from jdrl_gui.base.errors import JdrlError, describe, exit_status
+from jdrl_gui.base.messages import show_warnings_as_messages
 from jdrl_gui.cli.output import spell_out_what_cannot_be_encoded
 
 
@@ -16,12 +17,13 @@ def main() -> None:
     from jdrl_gui.cli.commands import commands
 
     spell_out_what_cannot_be_encoded()
+    show_warnings_as_messages()
     gc.set_threshold(50_000)  # the usual 700 costs a third of the time to read a large table
     try:
         commands(prog_name="jdrl")
     except JdrlError as error:
         print(f"jdrl: {error}", file=sys.stderr)
-        sys.exit(1 if isinstance(error, TrainingError) else 2)
+        sys.exit(exit_status(error))
     except Exception as error:
         if os.environ.get("JDRL_DEBUG"):
             raise

@@ -99,14 +99,16 @@ def train(
     env_args: options.EnvArg = None,
     config: options.Config = None,
     until: options.Until = None,
+    trust: options.Trust = False,
 ) -> None:
     """Train without the window. Ctrl-C saves and stops."""
     request = options.run_request(locals())
     from jdrl_gui.cli.progress import announce, train_with_progress
+    from jdrl_gui.runs.folders import trusting
     from jdrl_gui.runs.preparing import prepare
     from jdrl_gui.runs.training import Training
 
-    announce(setup := prepare(request))
+    announce(setup := trusting(trust, lambda: prepare(request)))
     train_with_progress(Training(setup, out), until)
 
 
@@ -153,11 +155,12 @@ def sweep(
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="A Dask scheduler to use instead.")
     ] = None,
+    trust: options.Trust = False,
 ) -> None:
     """Train a grid of settings and seeds. Run it again to finish what is left."""
     from jdrl_gui.cli.sweeping import sweep_with_progress
 
-    sweep_with_progress(file, out, workers, scheduler)
+    sweep_with_progress(file, out, workers, scheduler, trust)
 
 
 @command()

@@ -34,17 +34,19 @@ def versus(
     level: options.Level = 0.1,
     as_json: options.Json = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="Save it as a checkpoint.")] = None,
+    trust: options.Trust = False,
 ) -> None:
     """Print the joint law of whole policies' returns, on shared luck."""
     request = options.run_request(locals())
     from jdrl_gui.cli.inspecting import print_inspection
     from jdrl_gui.cli.progress import announce
     from jdrl_gui.runs.checkpoint import write_checkpoint
+    from jdrl_gui.runs.folders import trusting
     from jdrl_gui.runs.preparing import prepare
     from jdrl_gui.runs.training import Training
     from jdrl_gui.runs.variants import versus_request
 
-    announce(setup := prepare(versus_request(request, policies or ())))
+    announce(setup := trusting(trust, lambda: prepare(versus_request(request, policies or ()))))
     snapshot = Training(setup, None).run()
     if out is not None:
         write_checkpoint(snapshot, out)

@@ -8,10 +8,13 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
+from functools import partial
 from typing import TextIO
 
+from jdrl_gui.base.machine import hangs
 from jdrl_gui.base.waiting import watched
 
 PATIENCE_SECONDS = 1.5
@@ -35,6 +38,11 @@ class _Output:
             self._draw("")
             print(text, file=stream, flush=True)
 
+    def warn(self, usual: Callable[..., None], *warning: object) -> None:
+        with self._lock:
+            self._draw("")
+            usual(*warning)
+
     def show_life(self) -> None:
         """From a thread of its own, so that no slow import, task or compiler can silence it."""
         while not self.resting.wait(_REDRAW_SECONDS / 2):
@@ -42,6 +50,8 @@ class _Output:
                 if (now := time.monotonic()) < self._due or self.resting.is_set():
                     continue
                 (text, fraction), live = self.news, sys.stderr.isatty()
+                if silence := hangs.notice():
+                    text, fraction = silence, None
                 self._due = now + (_REDRAW_SECONDS if live else _LOG_SECONDS)
                 line = f"[{now - self._started:,.0f} s] {text}"
                 if not live:
@@ -92,6 +102,8 @@ def command_output(to_the_end: bool = False) -> Iterator[None]:
     _output = own = _Output()
     clock = threading.Thread(target=own.show_life, daemon=True)
     clock.start()
+    usual = warnings.showwarning
+    warnings.showwarning = partial(own.warn, usual)
     try:
         with (
             _descriptor_diverted(own, to_the_end),
@@ -100,6 +112,7 @@ def command_output(to_the_end: bool = False) -> Iterator[None]:
         ):
             yield
     finally:
+        warnings.showwarning = usual
         own.rest()
         clock.join()
 

@@ -4,6 +4,7 @@ import gc
 
 import typer
 
+from jdrl_gui.base.errors import NotResponding
 from jdrl_gui.base.machine.shells import command_line
 from jdrl_gui.base.machine.signals import on_interrupt
 from jdrl_gui.base.waiting import carry_on
@@ -32,12 +33,17 @@ def train_with_progress(training: Training, until: int | None) -> None:
         interruptions.append(number)
         training.stop()
 
-    with on_interrupt(stop):
-        snapshot = training.run(lambda: until is None or training.progress.step < until)
+    resuming = f"To go on: {command_line(['jdrl', 'resume', training.folder])}"
+    try:
+        with on_interrupt(stop):
+            snapshot = training.run(lambda: until is None or training.progress.step < until)
+    except NotResponding as error:
+        remark(f"{error}\n{resuming}")
+        raise typer.Exit(130) from None
     remark(f"{training.ending}{snapshot.reached}. Saved in {training.folder}")
     if snapshot.warning:
         remark(f"Warning: {snapshot.warning}")
     if not training.finished:
-        remark(f"To go on: {command_line(['jdrl', 'resume', training.folder])}")
+        remark(resuming)
         if interruptions:
             raise typer.Exit(130)

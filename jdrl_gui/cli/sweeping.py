@@ -15,7 +15,9 @@ from jdrl_gui.sweeps.sweep import run_sweep
 from jdrl_gui.sweeps.work import Tally
 
 
-def sweep_with_progress(path: Path, out: Path, workers: int | None, scheduler: str | None) -> None:
+def sweep_with_progress(
+    path: Path, out: Path, workers: int | None, scheduler: str | None, trust: bool
+) -> None:
     reported = 0
     interruptions: list[int] = []
 
@@ -30,8 +32,13 @@ def sweep_with_progress(path: Path, out: Path, workers: int | None, scheduler: s
         carry_on(str(tally), tally.fraction)
         return not interruptions
 
-    with on_interrupt(interruptions.append):
-        tally = run_sweep(path, out, workers, scheduler, watch)
+    def stop(number: int) -> None:
+        if interruptions and scheduler:
+            raise KeyboardInterrupt
+        interruptions.append(number)
+
+    with on_interrupt(stop):
+        tally = run_sweep(path, out, workers, scheduler, watch, trust)
     report_failures(tally)
     remark(
         f"{len(tally.finished):,} of {len(tally.folders):,} runs have finished. The summary is "

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from typing import TypeVar
 
 import platformdirs
 
@@ -26,6 +27,8 @@ from jdrl_gui.runs.storage.history import (
 from jdrl_gui.runs.storage.locations import locate
 from jdrl_gui.runs.storage.privacy import fit_to_share
 
+T = TypeVar("T")
+
 
 def open_snapshot(location: str | Path, trust: bool = False) -> Snapshot:
     snapshot = trusting(trust, lambda: read_checkpoint(locate(location)))
@@ -33,7 +36,7 @@ def open_snapshot(location: str | Path, trust: bool = False) -> Snapshot:
     return replace(snapshot, bookmarks=read_bookmarks(folder)) if folder else snapshot
 
 
-def trusting(trust: bool, read: Callable[[], Snapshot]) -> Snapshot:
+def trusting(trust: bool, read: Callable[[], T]) -> T:
     """With `trust`, any module that the file names may be imported."""
     while True:
         try:

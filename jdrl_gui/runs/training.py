@@ -12,7 +12,15 @@ import numpy as np
 
 from jdrl_gui.agents.agent import Budget
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.errors import FAULTS, JdrlError, OutOfMemory, TrainingError, describe
+from jdrl_gui.base.errors import (
+    FAULTS,
+    JdrlError,
+    NotResponding,
+    OutOfMemory,
+    TrainingError,
+    describe,
+)
+from jdrl_gui.base.machine.hangs import GivenUp, supervised
 from jdrl_gui.base.waiting import Cancelled, carry_on, watched
 from jdrl_gui.envs import episodes
 from jdrl_gui.envs.episodes import LONGEST_WATCHED, Episode, play
@@ -111,19 +119,23 @@ class Training:
         pace = self._seconds, agent.device, self._first_step, agent.memory
         return Progress(agent.step, total, kind.unit, agent.progress, *pace)
 
-    def run(self, keep_going: Callable[[], bool] = lambda: True) -> Snapshot:
+    def run(self, keep_going: Callable[[], bool] = lambda: True, apart: bool = False) -> Snapshot:
         """Train until the end, or until `keep_going` says no, and save.
 
-        `keep_going` is asked many times a second, and may block in order to pause.
+        `keep_going` is asked many times a second, and may block in order to pause. `apart` is
+        for a caller that is not the main thread, as `supervised` explains.
         """
         if (folder := self.folder) is None:
-            return self._run(keep_going)
+            return self._supervise(keep_going, apart)
         with lock(folder):
             self._begin_in(folder)
             status: Status = "failed"
             try:
-                snapshot = self._run(keep_going)
+                snapshot = self._supervise(keep_going, apart)
                 status = "finished" if self.finished else "stopped"
+            except (NotResponding, GivenUp):
+                status = "stopped"
+                raise
             finally:
                 with suppress(JdrlError):  # a full disk has been reported already
                     set_status(folder, status)
@@ -168,6 +180,18 @@ class Training:
         if self.last_good.bookmarks and self._expected_steps is None:
             write_bookmarks(folder, self.last_good.bookmarks)
 
+    def _supervise(self, keep_going: Callable[[], bool], apart: bool) -> Snapshot:
+        try:
+            return supervised(lambda: self._run(keep_going), lambda: self._stopping, apart)
+        except NotResponding as error:  # in the middle of a step, so there is nothing to save
+            raise NotResponding(self._failure(error)) from None
+
+    def _failure(self, error: BaseException) -> str:
+        return (
+            f"Training stopped at {self.setup.kind.unit} {self._agent.step:,}. "
+            f"{describe(error).rstrip('.')}. {self._rescue()}"
+        )
+
     def _run(self, keep_going: Callable[[], bool]) -> Snapshot:
         try:
             if self._owed:
@@ -186,10 +210,7 @@ class Training:
             if isinstance(error, OutOfMemory):  # the present weights are sound, so keep them
                 with suppress(Exception):
                     self._autosave()
-            raise TrainingError(
-                f"Training stopped at {self.setup.kind.unit} {self._agent.step:,}. "
-                f"{describe(error).rstrip('.')}. {self._rescue()}"
-            ) from error
+            raise TrainingError(self._failure(error)) from error
         return self.last_good
 
     def _report(self) -> None:

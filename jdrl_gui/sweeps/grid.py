@@ -16,7 +16,7 @@ from jdrl_gui.agents.registry import AGENTS
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import read_bytes, write_atomically
 from jdrl_gui.base.private_paths import hidden
-from jdrl_gui.runs.folders import safe_name, with_copies
+from jdrl_gui.runs.folders import safe_name, trusting, with_copies
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import (
     LARGEST_CONFIG,
@@ -47,6 +47,8 @@ class Job:
     """Its place on each axis but the seed's."""
     digest: str
     """Of all that decides its result."""
+    trust: bool = False
+    """Whether a checkpoint that is its policy may import a module."""
 
     @property
     def name(self) -> str:
@@ -59,11 +61,11 @@ class Job:
         return f"{label}_seed-{self.settings['seed']}_{self.digest}"
 
 
-def read_grid(path: Path) -> list[Job]:
+def read_grid(path: Path, trust: bool = False) -> list[Job]:
     """Every run is checked here, before any has started."""
     values = read_toml(path)
     try:
-        return _jobs(values, path)
+        return trusting(trust, lambda: _jobs(dict(values), path, trust))
     except JdrlError as error:
         raise JdrlError(f"{path}: {error}") from None
 
@@ -88,7 +90,10 @@ def write_seed_grid(folder: Path, setup: Setup, count: int) -> Path:
     return folder / GRID
 
 
-def _jobs(values: dict[str, Any], path: Path) -> list[Job]:
+def _jobs(values: dict[str, Any], path: Path, trust: bool) -> list[Job]:
+    for name in ("env", "agent"):
+        if name not in values:
+            raise JdrlError(f'It has no line {name} = "NAME". `jdrl list` gives the names.')
     seeds, axes = _seeds(values), _axes(values)
     if (count := len(seeds) * math.prod(map(len, axes.values()))) > MOST_RUNS:
         raise JdrlError(f"That is {count:,} runs, and the limit is {MOST_RUNS:,}.")
@@ -109,7 +114,7 @@ def _jobs(values: dict[str, Any], path: Path) -> list[Job]:
                 setup.settings.model_dump() | {"seed": seed}
             ).model_dump()
             digest = _digest(settings, setup)
-            jobs.setdefault(digest, Job(settings, setup.inputs, varied, digest))
+            jobs.setdefault(digest, Job(settings, setup.inputs, varied, digest, trust))
     return list(jobs.values())
 
 

@@ -7,11 +7,14 @@ import multiprocessing
 import time
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-from jdrl_gui.base.errors import FAULTS, describe
+from jdrl_gui.base.errors import FAULTS, NotResponding, describe
+from jdrl_gui.base.machine.hangs import supervised
 from jdrl_gui.base.machine.signals import on_interrupt
+from jdrl_gui.base.messages import show_warnings_as_messages
 from jdrl_gui.sweeps.grid import Job
 from jdrl_gui.sweeps.work import LOST, MOST_LOSSES, Tally, Watch, train
 
@@ -98,12 +101,22 @@ def _serve(pipe: "Connection[Any, Any]") -> None:
                 return False
         return not stopping
 
+    def unwanted() -> bool:
+        """Nothing is sent during a run, so only a closed pipe can be read."""
+        try:
+            return bool(stopping) or pipe.poll()
+        except OSError:
+            return True
+
+    show_warnings_as_messages()
     with on_interrupt(stopping.append), suppress(EOFError, OSError):
         while not stopping:
             job, folder = pipe.recv()
             try:
-                if not train(job, folder, keep_going):
+                if not supervised(partial(train, job, folder, keep_going), unwanted):
                     return
+            except NotResponding:
+                return
             except FAULTS as error:
                 pipe.send(describe(error))
             else:

@@ -13,11 +13,16 @@ from jdrl_gui.sweeps.work import Tally, Watch
 
 
 def run_sweep(
-    path: Path, out: Path, workers: int | None, scheduler: str | None, watch: Watch
+    path: Path,
+    out: Path,
+    workers: int | None,
+    scheduler: str | None,
+    watch: Watch,
+    trust: bool = False,
 ) -> Tally:
     if workers and scheduler:
         raise JdrlError("Give --workers or --scheduler, and not both.")
-    jobs = read_grid(path)
+    jobs = read_grid(path, trust)
     if not (out / GRID).is_file():
         require_empty(out)
     with lock(out):

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from jdrl_gui.base.private_paths import hidden
 from jdrl_gui.envs.gym.user_modules import trust
+from jdrl_gui.runs.folders import trusting
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import OF_THE_MACHINE
@@ -56,8 +58,9 @@ Watch = Callable[[Tally], bool]
 
 def train(job: Job, folder: Path, keep_going: Callable[[float], bool] = lambda _: True) -> bool:
     """From wherever the folder has come to. Whether it finished."""
-    setup = prepare(job.settings, Inputs(job.inputs, from_disk=False))
+    setup = trusting(job.trust, lambda: prepare(job.settings, Inputs(job.inputs, from_disk=False)))
     if saved_steps(folder):
+        hidden(job.settings)  # which tells this machine the folders that another one left out
         trust(setup.settings.env)  # the user named it
         changes = setup.settings.model_dump(include=OF_THE_MACHINE)
         training = resume_training(folder, changes)

@@ -18,6 +18,7 @@ from jdrl_gui.base.errors import JdrlError, describe, unknown_name
 from jdrl_gui.base.files import write_atomically
 from jdrl_gui.base.machine.libraries import preload_for_views
 from jdrl_gui.base.machine.signals import on_interrupt
+from jdrl_gui.runs.folders import trusting
 from jdrl_gui.runs.inputs import is_mdp, is_policy
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import merged
@@ -67,7 +68,7 @@ def launch(
     """Mistakes in the arguments raise before a window opens."""
     form_follows_file = location is not None and request == merged()
     request = merged(FIRST_RUN, request)
-    prepare(request)
+    trusting(trust, lambda: prepare(request))
     if location is not None and is_policy(location):
         prepare(request | {"agent": "monte-carlo", "policy": location, "settings": {}})
     elif location is not None and is_mdp(location):

@@ -4,10 +4,12 @@ import multiprocessing
 import os
 import signal
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 from unittest.mock import patch
 
+from jdrl_gui.base.machine import hangs
 from jdrl_gui.sweeps import cluster, local, work
 from tests.own_tasks import Stall
 
@@ -44,20 +46,48 @@ def serve(marker, pipe):
         local._serve(pipe)
 
 
-def train_remotely(marker, job):
+def serve_impatiently(pipe):
+    with patch.object(hangs, "GIVE_UP_SECONDS", 0.2):
+        local._serve(pipe)
+
+
+def train_remotely(marker, *order):
     with patch.object(cluster, "train", dying_once(marker)):
-        return cluster.train_remotely(job)
+        return cluster.train_remotely(*order)
 
 
-def fatal_for_seed_0(tries, job):
+def waiting_to_be_stopped(marker, job, begun, stopping):
+    """A new run waits half way until it is stopped. Each leaves a line that says how it began."""
+
+    def train(job, folder, keep_going):
+        fractions = []
+
+        def watched(fraction):
+            fractions.append(fraction)
+            if len(fractions) == 1:
+                with Path(marker).open("a") as file:
+                    print(fraction, file=file)
+            if fraction > 0.5 and not Path(f"{marker}.again").exists():
+                Path(f"{marker}.waiting").touch()
+                while keep_going(fraction):
+                    time.sleep(0.02)
+            return keep_going(fraction)
+
+        return work.train(job, folder, watched)
+
+    with patch.object(cluster, "train", train):
+        return cluster.train_remotely(job, begun, stopping)
+
+
+def fatal_for_seed_0(tries, *order):
     """It leaves a line for each try, with the folder that it was training in."""
 
-    def train(job, folder):
+    def train(job, folder, keep_going):
         if job.settings["seed"] == 0:
             with Path(tries).open("a") as file:
                 print(folder, file=file)
             os.kill(os.getpid(), signal.SIGKILL)
-        return work.train(job, folder)
+        return work.train(job, folder, keep_going)
 
     with patch.object(cluster, "train", train):
-        return cluster.train_remotely(job)
+        return cluster.train_remotely(*order)

@@ -3,9 +3,13 @@
 import asyncio
 import csv
 import multiprocessing
+import os
+import signal
 import socket
 import subprocess
 import sys
+import threading
+import time
 from functools import partial
 from pathlib import Path
 
@@ -118,6 +122,49 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(
     assert killed.exists()
     assert {read_status(folder) for folder in tally.folders.values()} == {"finished"}
     assert results(Path("out")) == results(undisturbed)
+
+
+def test_ctrl_c_stops_a_clusters_runs_which_are_saved_and_go_on_later(
+    undisturbed, jdrl, monkeypatch, tmp_path
+):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 300)
+    starts = tmp_path / "starts"
+    monkeypatch.setattr(cluster, "train_remotely", partial(faults.waiting_to_be_stopped, starts))
+
+    def press_ctrl_c():
+        while not Path(f"{starts}.waiting").exists():
+            time.sleep(0.02)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    loopback = {"host": "127.0.0.1", "dashboard_address": None}
+    quiet = {"scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=1, **loopback, **quiet
+    ) as machines:
+        command = "sweep", write(GRID), "--out", "out", "--scheduler", machines.scheduler_address
+        threading.Thread(target=press_ctrl_c, daemon=True).start()
+        assert jdrl(*command)[0] == 130
+        (stopped,) = (each.parent for each in Path("out").glob("*/resume.safetensors"))
+        assert read_status(stopped) == "stopped"
+        assert 250_000 < jdrl_gui.load(stopped).step < 500_000
+        Path(f"{starts}.again").touch()
+        assert jdrl(*command)[0] == 0
+    begun_at = sorted(map(float, starts.read_text().split()))
+    assert (begun_at[:-1], begun_at[-1] > 0.5) == ([0] * 6, True)
+    assert results(Path("out")) == results(undisturbed)
+
+
+def test_a_local_worker_whose_task_hangs_leaves_when_the_sweep_is_stopped(monkeypatch):
+    monkeypatch.setattr(local, "_serve", faults.serve_impatiently)
+    grid = write('env = "tests.troubled_tasks:Troubled"\nagent = "monte-carlo"')
+
+    def watch(_):
+        Path("trouble").write_text("sleep")
+        return not Path("hanging").exists()
+
+    assert len(run_sweep(grid, Path("out"), 1, None, watch).left) == 1
+    assert not multiprocessing.active_children()
 
 
 def test_a_cluster_tries_a_fatal_run_three_times_and_keeps_nothing_of_it(monkeypatch, tmp_path):

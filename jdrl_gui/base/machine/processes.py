@@ -22,8 +22,11 @@ from typing import Any, NamedTuple
 import cloudpickle
 import psutil
 
-from jdrl_gui.base.errors import JdrlError, describe
+from jdrl_gui.base.errors import JdrlError, WorkerDied, describe
+from jdrl_gui.base.machine import hangs
+from jdrl_gui.base.messages import show_warnings_as_messages
 
+_BEAT_SECONDS = 0.2
 _PIPE_BYTES = 1 << 20  # so that sending to one worker does not hold up the next
 
 
@@ -36,10 +39,6 @@ class Call(NamedTuple):
 
 
 class CallFailed(JdrlError):
-    pass
-
-
-class WorkerDied(JdrlError):
     pass
 
 
@@ -91,10 +90,14 @@ class Worker:
             self._process.stdin.write(message)
             self._process.stdin.flush()
 
-    def receive(self) -> list[Any]:
+    def receive(self, name: str) -> list[Any]:
+        """`name` is what has stopped responding, if the worker falls silent."""
         assert self._process.stdout
+        results: list[Any] | str | None = None
         try:
-            results: list[Any] | str = pickle.load(self._process.stdout)
+            while results is None:  # which says that it is getting on with the calls
+                with hangs.Call(name, self._process.kill):
+                    results = pickle.load(self._process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
             code = self.close(patience=1.0)
             how = f"exit code {code}" if code >= 0 else signal.Signals(-code).name
@@ -124,18 +127,37 @@ def serve() -> None:
         signal.signal(number, signal.SIG_IGN)
     if sys.platform != "win32":
         os.nice(5)  # the window and the thread that feeds the workers come first
+    show_warnings_as_messages()
+    busy, sending = threading.Event(), threading.Lock()
+
+    def send(message: bytes) -> None:
+        with sending:
+            replies.write(message)
+            replies.flush()
+
+    def beat() -> None:
+        """So that many short steps are not taken for one that hangs."""
+        with suppress(OSError):
+            while busy.wait():
+                time.sleep(_BEAT_SECONDS)
+                call = hangs.longest_call()
+                if busy.is_set() and not (call and call.seconds > 2 * _BEAT_SECONDS):
+                    send(pickle.dumps(None))
+
     with suppress(EOFError, OSError, pickle.UnpicklingError):
         parent, recipe = pickle.load(requests)
         threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+        threading.Thread(target=beat, daemon=True).start()
         held: defaultdict[int, object] = defaultdict(lambda: pickle.loads(recipe)())
         while True:
             calls = pickle.load(requests)
+            busy.set()
             try:
                 reply = pickle.dumps([call(held[number], *given) for number, call, given in calls])
             except Exception as error:
                 reply = pickle.dumps(describe(error))
-            replies.write(reply)
-            replies.flush()
+            busy.clear()
+            send(reply)
     os._exit(0)
 
 

@@ -3,7 +3,6 @@
 import copy
 import math
 import pickle
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -13,6 +12,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import FAULTS, Exited, JdrlError, blame
+from jdrl_gui.base.machine import hangs
 from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.gym import generators
 from jdrl_gui.envs.gym.actions import Actions
@@ -22,7 +22,6 @@ from jdrl_gui.envs.stateful_env import StatefulEnv, StepResult
 PROTOCOL = ("save_state", "restore_state")
 _WRAPPERS_OWN = ("_cached_spec", "_saved_kwargs", "_metadata")
 _FIVE_PARTS = "A step must return five parts: (observation, reward, terminated, truncated, info)."
-_PLAYING = threading.RLock()  # instances may share a generator, as in a space of their class
 
 
 class GymnasiumEnv(StatefulEnv):
@@ -147,7 +146,7 @@ class GymnasiumEnv(StatefulEnv):
     def _blamed(self, method: str) -> Iterator[None]:
         carry_on()
         try:
-            with _PLAYING:
+            with hangs.Call(self._name):
                 yield
         except FAULTS as error:
             cause = blame(error)

@@ -23,7 +23,8 @@ class Untrusted(JdrlError):
 
     def __init__(self, subject: str, risk: str, path: Path) -> None:
         super().__init__(
-            f"Opening {path} would {risk}. If you trust it, add --trust (in Python, trust=True)."
+            f"Opening {path} would {risk}. If you trust it, add --trust (in Python, load it with "
+            "trust=True)."
         )
         self.subject, self.risk = subject, risk
 

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from jdrl_gui.base.errors import JdrlError, describe
-from jdrl_gui.base.machine.processes import Call, CallFailed, WorkerDied, recipe_for, usable_cores
+from jdrl_gui.base.errors import JdrlError, WorkerDied, describe
+from jdrl_gui.base.machine.processes import Call, CallFailed, recipe_for, usable_cores
 from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.stateful.pool import Pool, Seat
 from jdrl_gui.envs.stateful_env import EnvState, StatefulEnv, Trajectory
@@ -136,9 +136,9 @@ class Instances:
         try:
             results = pool.run(calls, meanwhile)
         except WorkerDied as error:
-            raise JdrlError(
+            raise WorkerDied(
                 f"{error} It was stepping {self._task.name}, which may have crashed or run out of "
-                "memory. Set processes to 0 to step it in this process."
+                "memory. A run made by `jdrl train --processes 0` uses no worker processes."
             ) from None
         return [(result, [lease] * keep) for result, lease in zip(results, leases, strict=True)]
 
@@ -176,7 +176,7 @@ class Instances:
             self._stay_here(describe(error).rstrip("."))
             return None
         size = min(size, _MOST_FOR_A_CORE * usable_cores()) if size else None
-        return Pool(recipe, size or min(usable_cores(), _MOST_WORKERS), trial, expected)
+        return Pool(task.name, recipe, size or min(usable_cores(), _MOST_WORKERS), trial, expected)
 
     def _stay_here(self, reason: str) -> None:
         self._stays_here = True

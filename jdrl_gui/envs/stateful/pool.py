@@ -9,6 +9,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from jdrl_gui.base.errors import describe
+from jdrl_gui.base.machine.hangs import GivenUp
 from jdrl_gui.base.machine.processes import Call, Worker
 
 IDLE_SECONDS = 20.0
@@ -28,8 +29,8 @@ class Pool:
     Every worker must first give the `expected` answer to `trial`, or none is used.
     """
 
-    def __init__(self, recipe: bytes, size: int, trial: Call, expected: object) -> None:
-        self.size, self.fault = size, ""
+    def __init__(self, name: str, recipe: bytes, size: int, trial: Call, expected: object) -> None:
+        self._name, self.size, self.fault = name, size, ""
         self._closed, self._owner = False, os.getpid()
         self.started = threading.Event()
         self.idle: list[list[Seat]] = [[Seat(self, index, trial.number)] for index in range(size)]
@@ -66,7 +67,9 @@ class Pool:
                 for worker, share in shares.items():
                     self._workers[worker].send(share)
                 meanwhile()
-                results = {worker: iter(self._workers[worker].receive()) for worker in shares}
+                results = {
+                    worker: iter(self._workers[worker].receive(self._name)) for worker in shares
+                }
             except BaseException:  # replies may be left unread
                 self.close()
                 raise
@@ -88,6 +91,8 @@ class Pool:
                 self.fault = "It plays differently there"
         except Exception as error:
             self.fault = describe(error).rstrip(".")
+        except GivenUp:
+            self.fault = "It stopped responding there"
         self.started.set()
         while not self.closed:
             with self._lock:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import (
     QFrame,
     QHBoxLayout,
@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from jdrl_gui.base.machine import hangs
 from jdrl_gui.runs.progress import Progress
 from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.lines import TextLine
@@ -79,6 +80,16 @@ class Status(QStatusBar):
         self.addPermanentWidget(self.cancel)
         self.set_running(False)
         self.set_busy(False)
+        self._silence, watch = "", QTimer(self, interval=500)
+        watch.timeout.connect(self._show_silence)
+        watch.start()
+
+    def _show_silence(self) -> None:
+        """An environment that hangs sends no progress, and the last speed would stay."""
+        before, self._silence = self._silence, hangs.notice()
+        line = self.news if self.progress.isHidden() else self.progress
+        if self._silence or (before and line.text() == before):
+            line.setText(self._silence)
 
     def set_busy(self, busy: bool) -> None:
         self.job_bar.setRange(0, 0)

@@ -325,6 +325,7 @@ class Session(QObject):
         self.busy_changed.emit()
         if trainer.error:
             self.failed.emit(trainer.error)
+        if trainer.error and not trainer.hung:  # which leaves nothing more to save
             self.training_failed.emit()
         elif then:
             then()

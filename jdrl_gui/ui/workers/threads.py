@@ -9,6 +9,7 @@ from functools import partial
 from PySide6.QtCore import QObject, Qt, Signal
 
 from jdrl_gui.base.errors import FAULTS, describe
+from jdrl_gui.base.machine.hangs import GivenUp
 from jdrl_gui.base.waiting import Cancelled, watched
 from jdrl_gui.ui.workers.precedence import give_way
 
@@ -70,6 +71,8 @@ class Background(QObject):
                 last = work(send)
         except Cancelled:
             return
+        except GivenUp:
+            last = partial(self._fail, ticket, "The environment stopped responding.")
         except FAULTS as error:
             last = partial(self._fail, ticket, describe(error))
         send(lambda: self._end(ticket, last))

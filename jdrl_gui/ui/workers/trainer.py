@@ -7,7 +7,8 @@ from pathlib import Path
 
 from PySide6.QtCore import QThread, Signal
 
-from jdrl_gui.base.errors import FAULTS, TrainingError, describe
+from jdrl_gui.base.errors import FAULTS, NotResponding, TrainingError, describe
+from jdrl_gui.base.machine.hangs import GivenUp, supervised
 from jdrl_gui.base.machine.libraries import preload_for_views
 from jdrl_gui.base.waiting import Cancelled, watched
 from jdrl_gui.runs.progress import Progress
@@ -17,7 +18,6 @@ from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.training import Training
 from jdrl_gui.ui.workers.precedence import give_way
 
-_STACK_BYTES = 16 << 20  # macOS gives a QThread 512 kB, which the compiler overflows
 _PUBLISH_SECONDS = 0.6
 _PUBLISH_SECONDS_FOR_IMAGES = 2.0  # the views then run a convolutional network over the episode
 # A sweep takes microseconds, so the first ones are slowed down enough to be watched.
@@ -35,7 +35,6 @@ class Trainer(QThread):
         self, setup: Setup, folder: Path, paused: bool, resumed: Resumption | None
     ) -> None:
         super().__init__()
-        self.setStackSize(_STACK_BYTES)
         self.setup, self.folder = setup, folder
         self._training: Training | None = None
         self._resumed = resumed
@@ -43,6 +42,8 @@ class Trainer(QThread):
         self.result: Snapshot | None = None
         self.ending = "Failed"
         self.error = ""
+        self.hung = False
+        """It was stopped in a step that did not return, so only its last checkpoint is kept."""
         self.delivered = True
         """Set by the window once it has drawn a snapshot, so that none ever queue up behind it."""
         self._wake = threading.Condition()
@@ -78,16 +79,21 @@ class Trainer(QThread):
         try:
             with watched(give_way, self._tell):
                 with watched(lambda: not self._stopping):  # nothing has been learned yet
-                    preload_for_views()
-                    _ = self.setup.understood
-                    self._training = Training(self.setup, self.folder, self._resumed)
+                    self._training = supervised(self._begin, lambda: self._stopping, apart=True)
                 self._train(self._training)
         except Cancelled:
             self.noted.emit("Stopped before training began.")
-        except FAULTS as error:
+        except NotResponding as error:
+            self.error, self.hung = str(error), True
+        except (*FAULTS, GivenUp) as error:
             self.error = describe(error)
         finally:
             self._training = None  # so that its replay is not freed by the window's thread
+
+    def _begin(self) -> Training:
+        preload_for_views()
+        _ = self.setup.understood
+        return Training(self.setup, self.folder, self._resumed)
 
     def _tell(self, news: str, fraction: float | None) -> None:
         """Steps are reported with the snapshots."""
@@ -98,8 +104,10 @@ class Trainer(QThread):
 
     def _train(self, training: Training) -> None:
         self._note = training.note
+        if self._stopping:  # since it was built
+            training.stop()
         try:
-            self.result = training.run(lambda: self._keep_going(training))
+            self.result = training.run(lambda: self._keep_going(training), apart=True)
         except TrainingError:
             self.result = training.last_good
             raise
