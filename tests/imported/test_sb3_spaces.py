@@ -69,7 +69,11 @@ FLOAT_SCREEN = shown_as(Screen, spaces.Box(0, 255, (5, 6, 3)), np.float32)
 def test_observations_are_encoded_by_the_saved_space(training, playing, options):
     model = trained(PPO, training(), **options)
     model.save("agent")
-    assert len(set(assert_plays_as(model, playing, "agent.zip"))) > 1
+    setup = set_up(playing, "agent.zip")
+    states = setup.simulator.start(8, np.random.default_rng(0))
+    seen = model.policy.obs_to_tensor(np.array(setup.simulator.raw_observations(states)))[0]
+    theirs = model.policy.get_distribution(seen).distribution.probs.detach()
+    assert_allclose(setup.problem.policy.probabilities(states), theirs, atol=1e-4)
 
 
 @pytest.mark.parametrize(
