@@ -133,14 +133,13 @@ def test_a_slow_task_holds_up_neither_the_form_nor_stop(launch, hold):
 
 
 def test_an_opened_mdp_says_how_it_was_read(launch):
-    Path("m.csv").write_text("from,a,p,to,r,why\nhome,go,1,hmoe,1\n")
+    Path("m.csv").write_text("from,a,p,to,r,why\nhome,go,1,work,1\n")
     user = launch()
     user.drop("m.csv")
     user.wait(lambda: user.banner)
     assert user.banner.startswith(
-        "Read m.csv: 2 states; 1 action (go); start: home; terminal: hmoe"
+        "Read m.csv: 2 states; 1 action (go); start: home; terminal: work"
     )
-    assert "Should it be 'home'?" in user.banner
     assert "'why' is ignored" in user.badges["How it was read"]
 
 

@@ -161,11 +161,11 @@ class Layout:
             real = set(map(loosely, self._known or {rows[0].cells[first], *entered}))
             labels = {each for each in labels if loosely(each) not in real}
         for row, is_whole in zip(rows, whole, strict=True):
-            if is_whole and row.cells[first] not in labels:
+            if (is_whole and row.cells[first] not in labels) or not self._has_number(row):
                 continue
             words = " ".join(map(tidy, row.record)).split()
             unnamed = not any(self._names(row)) and any(whole) and (others or row is rows[-1])
-            if (unnamed or any(map(_TOTAL.fullmatch, words))) and self._has_number(row):
+            if unnamed or any(map(_TOTAL.fullmatch, words)):
                 raise self._table.error(
                     "this looks like a row of totals. Delete it, or start it with #",
                     row.number,
