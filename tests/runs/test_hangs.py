@@ -21,7 +21,7 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore:.*has stopped responding"),
 ]
 
-TASK, STEPS, HANGS_AT = "tests.troubled_tasks:Troubled", 320, 160
+TASK, STEPS, HANGS_AT = "tests.troubled_tasks:Troubled", 96, 48
 
 
 @pytest.fixture

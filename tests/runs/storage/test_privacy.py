@@ -118,14 +118,14 @@ def test_a_module_and_its_data_are_found_by_their_owner_alone(home, tmp_path, mo
     with pytest.raises(JdrlError, match=r"'prizes' from .*project.*--trust"):
         jdrl_gui.load(run)
     assert "prizes" not in sys.modules
-    assert jdrl_gui.load(run, trust=True).law().mean.tolist() == [0, 7]
+    assert jdrl_gui.load(run, trust=True).rollouts(None, 4).mean.tolist() == [0, 7]
 
     start_again_in(tmp_path, monkeypatch, another_user=True)
     with pytest.raises(JdrlError, match=r"no module 'prizes'.*folder that holds it"):
         jdrl_gui.load(run, trust=True)
     for name in ("prizes.py", "prize.txt"):
         shutil.move(home / name, tmp_path)
-    assert jdrl_gui.load(run, trust=True).law().mean.tolist() == [0, 7]
+    assert jdrl_gui.load(run, trust=True).rollouts(None, 4).mean.tolist() == [0, 7]
 
 
 def test_format_2_still_says_where_its_module_is(home, tmp_path, monkeypatch):
@@ -137,7 +137,7 @@ def test_format_2_still_says_where_its_module_is(home, tmp_path, monkeypatch):
     user_modules.trust("prizes")  # which is not to trust the folder
     with pytest.raises(JdrlError, match=r"'prizes' from .*project.*--trust"):
         jdrl_gui.load(old)
-    assert jdrl_gui.load(old, trust=True).law().mean.tolist() == [0, 1]
+    assert jdrl_gui.load(old, trust=True).rollouts(None, 4).mean.tolist() == [0, 1]
 
 
 def test_a_sweep_names_no_folder(home, jdrl):
