@@ -13,10 +13,10 @@ import numpy as np
 from jdrl_gui.agents.agent import Budget
 from jdrl_gui.analysis.calibration import calibrate
 from jdrl_gui.analysis.deciding.frontier import find_frontier
+from jdrl_gui.analysis.evaluation import evaluation_of
 from jdrl_gui.base.arrays import Array, group
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.machine.signals import on_interrupt
-from jdrl_gui.envs.episodes import play
 from jdrl_gui.envs.gym.user_modules import name_of
 from jdrl_gui.envs.spaces import StateLike
 from jdrl_gui.figures import export
@@ -45,8 +45,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     Task = gymnasium.Env[Any, Any] | Callable[..., gymnasium.Env[Any, Any]]
-
-_MOST_EPISODES = 1_000_000
 
 
 class Predictor(Protocol):
@@ -96,11 +94,14 @@ class Checkpoint:
         """The joint law of the actions' returns."""
         if state is None and self._snapshot.start_truth:
             return self.truth()
-        return self._snapshot.own_law(self._snapshot.find_state(state)).named(self._snapshot.labels)
+        snapshot = self._snapshot
+        law = snapshot.own_law(snapshot.find_state(state), snapshot.episode_index(state))
+        return law.named(snapshot.labels)
 
-    def truth(self, state: StateLike | None = None) -> Law:
+    def truth(self, state: StateLike | None = None, *, horizon: str | int | None = None) -> Law:
         """The true law under this checkpoint's policy: enumerated where that fits, or sampled."""
-        return self._truth(state).at(self._snapshot.find_state(state)).named(self._snapshot.labels)
+        truth, found = self._truth(state, horizon)
+        return truth.at(found).named(self._snapshot.labels)
 
     def inspect(
         self,
@@ -109,13 +110,18 @@ class Checkpoint:
         level: float = 0.1,
         coupling: str | None = None,
         show: str | None = None,
+        horizon: str | int | None = None,
     ) -> dict[str, Any]:
         """All that `jdrl inspect --json` prints."""
-        snapshot = recoupled(self._snapshot, coupling, show == "true")
+        snapshot = recoupled(self._snapshot, coupling, show == "true", horizon)
         return inspection(Focus.at(snapshot, state, level=level, show=show))
 
-    def _truth(self, state: StateLike | None) -> Truth:
-        return (state is None and self._snapshot.start_truth) or self._snapshot.truth
+    def _truth(self, state: StateLike | None, horizon: str | int | None) -> tuple[Truth, Array]:
+        snapshot = recoupled(self._snapshot, None, True, horizon)
+        found = snapshot.find_state(state)
+        if state is None and snapshot.start_truth:
+            return snapshot.start_truth, found
+        return snapshot.truth.placed(found, snapshot.episode_index(state)), found
 
     def policy(self, state: StateLike | None = None) -> Array:
         """The chance that the policy takes each of the task's actions."""
@@ -123,18 +129,30 @@ class Checkpoint:
         return np.array(self._snapshot.policy.probabilities(found[None])[0], dtype=float)
 
     def rollouts(
-        self, state: StateLike | None = None, count: int = 1000, *, seed: int = 0
+        self,
+        state: StateLike | None = None,
+        count: int = 1000,
+        *,
+        seed: int = 0,
+        horizon: str | int | None = None,
     ) -> SampleLaw:
         """The same law, sampled from the simulator."""
-        found = self._snapshot.find_state(state)
-        return sample(self._truth(state).problem, found, count, seed).named(self._snapshot.labels)
+        truth, found = self._truth(state, horizon)
+        return sample(truth.problem, found, count, seed).named(self._snapshot.labels)
 
-    def evaluate(self, episodes: int = 10, *, seed: int = 0) -> Array:
-        """The policy's returns: undiscounted, unclipped, and with the task's time limit."""
-        if not 1 <= episodes <= _MOST_EPISODES:
-            raise JdrlError(f"The number of episodes must be from 1 to {_MOST_EPISODES:,}.")
-        snapshot = self._snapshot
-        return play(snapshot.simulator, snapshot.policy, episodes, np.random.default_rng(seed))[0]
+    def evaluate(
+        self,
+        episodes: int = 10,
+        *,
+        seed: int = 0,
+        state: StateLike | None = None,
+        horizon: str | int | None = None,
+    ) -> Array:
+        """The policy's undiscounted, unclipped returns: of whole episodes, or from a state."""
+        found = evaluation_of(self._snapshot, episodes, seed, state, horizon)
+        if found.is_endless:
+            warnings.warn(found.scope, stacklevel=2)
+        return found.returns
 
     def calibrate(
         self, states: int | None = None, rollouts: int | None = None, *, seed: int = 0
@@ -348,6 +366,7 @@ def figure(
     size: str = "auto",
     show: str | None = None,
     coupling: str | None = None,
+    horizon: str | int | None = None,
     outcome: str | Sequence[float] = "typical",
     step: int | None = None,
     region: Sequence[float] | None = None,

@@ -86,6 +86,12 @@ class Problem:
             else self.policy
         )
 
+    @property
+    def branch_policies(self) -> list[Policy]:
+        """One for each contender, or else the one that every branch follows."""
+        assert self.policy is not None
+        return list(self.contenders.values()) or [self.policy]
+
     def branches(self, states: Array) -> Array:
         """[batch, entries, ...]: where each entry's branch begins."""
         starts = states[:, None].repeat(len(self.entries), 1)

@@ -60,6 +60,8 @@ class Estimates(Model):
     """Means and covariances, by `state_key`."""
     cut: bool = False
     """Whether any of the rollouts behind them were cut short."""
+    unfinished: frozenset[Hashable] = frozenset()
+    """The keys of states whose returns end too soon to stand for unlimited ones."""
 
     def warning(self, states: Array) -> str:
         return "Some rollouts behind the map or the episode were cut short." * self.cut

@@ -62,7 +62,7 @@ def _explore(problem: Problem, rng: np.random.Generator) -> _Play:
     batches, played = [], 0
     while played < wanted:
         rewards, ends = np.full((longest, count), np.nan), np.zeros((longest, count), dtype=bool)
-        states, playing = task.start(count, rng), np.arange(count)
+        states, playing = task.varied_starts(count, rng), np.arange(count)
         handover, strayed = np.maximum(longest / 4, 1) ** rng.random(count), np.zeros(count)
         for step in range(longest):
             carry_on("Finding the range of the returns")

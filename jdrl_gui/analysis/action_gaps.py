@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jdrl_gui.agents.markov import action_moments
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.runs.snapshot import Snapshot
 
@@ -47,7 +48,13 @@ def episode_means(snapshot: Snapshot) -> EpisodeMeans:
     states = snapshot.episode.states[steps]
     terminal = snapshot.simulator.is_terminal(states)
     known = snapshot.model.available(states) & ~terminal[:, None]
-    return EpisodeMeans(steps, np.where(known, snapshot.model.means(states), np.nan), rough)
+    problem = snapshot.problem
+    if snapshot.simulator.table and problem.episodic and problem.horizon:
+        left = (action_moments(problem.after(step), states[[step]]) for step in steps.tolist())
+        means = np.concatenate([mean for mean, _ in left])
+    else:
+        means = snapshot.model.means(states)
+    return EpisodeMeans(steps, np.where(known, means, np.nan), rough)
 
 
 def next_critical(snapshot: Snapshot, step: int, direction: int) -> int | None:

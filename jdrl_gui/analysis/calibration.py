@@ -58,7 +58,7 @@ class Calibration:
     shape_noise: float = 0.0
     """About the shape error that a perfect agent would get."""
     unscored: int = 0
-    """States whose rollouts would share chance that the agent cannot see."""
+    """States whose rollouts are hindsight, or are truncated while their tail still matters."""
     remaining: int = 0
     """States whose rollouts are still to come."""
 
@@ -73,7 +73,7 @@ class Calibration:
         where = f"{count:,} state{'s' * (count > 1)}"
         whose = f"{kind.unit.capitalize()} {self.snapshot.step:,}"
         whose = "The policy's own values" if kind.samples else whose
-        left = f", leaving out {self.unscored:,} with hidden chance" * bool(self.unscored)
+        left = f", leaving out {self.unscored:,} that rollouts cannot score" * bool(self.unscored)
         return f"{whose} at {where}, against {truth}{left}"
 
     @property
@@ -131,7 +131,7 @@ def arriving_calibration(
     if not 1 <= count <= MOST_STATES:
         raise JdrlError(f"The number of states must be from 1 to {MOST_STATES:,}, not {count}.")
     check_count(rollouts)
-    rng, problem = np.random.default_rng(seed), snapshot.problem
+    rng, problem = np.random.default_rng(seed), snapshot.unlimited
     carry_on("Playing episodes, to choose the states")
     states, unscored = _states(snapshot, count, rng)
     laws = _scored_laws(snapshot, states)
@@ -159,21 +159,29 @@ def arriving_calibration(
             shapes[0][index], shapes[1][index] = errors
             yield calibration
         return
-    wait = Wait()
+    wait, done = Wait(), list[int]()
     for index, sampled in enumerate(roll_out_each(problem, states, rollouts, rng)):
         carry_on(f"States: {wait.describe(index + 1, len(states))}", (index + 1) / len(states))
+        done += [index] if sampled.can_score else []
+        if not done:
+            continue
         for column, values in zip(true, moments(sampled, slice(index, index + 1)), strict=True):
             column[index] = values[0]
-        if not per_state:
+        if not per_state and sampled.can_score:
             noise[index] = sampled.correlation_error[np.triu_indices(len(sampled.mean), 1)]
             shapes[0][index], shapes[1][index] = Shapes.of(sampled).errors(laws[index])
-        done = slice(index + 1)
         own, found = (Moments(*(part[done] for part in each)) for each in (learned, true))
         errors = shapes[0][done], shapes[1][done]
         noises = defined_mean(noise), sampling_noise(rollouts)
-        counts = unscored, len(states) - index - 1
+        counts = unscored + index + 1 - len(done), len(states) - index - 1
         yield Calibration(
             snapshot, states[done], entries, own, found, errors, rollouts, *noises, *counts
+        )
+    if not done:
+        raise JdrlError(
+            "The agent cannot be scored. Its values are for an unlimited horizon, and the "
+            "environment itself truncates each episode while later rewards still matter. If that "
+            "is only a time limit, set it with the TimeLimit wrapper or max_episode_steps."
         )
 
 

@@ -2,8 +2,12 @@
 
 import numpy as np
 
+from jdrl_gui.agents.markov import Chain
+from jdrl_gui.agents.monte_carlo import Estimates
 from jdrl_gui.analysis.pairs import leading_pairs
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.conditioning import NEGLIGIBLE_TAIL
+from jdrl_gui.envs.spaces import state_key
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.law import DrawnLaw, Law
 from jdrl_gui.laws.moments import Moments
@@ -44,6 +48,29 @@ def policy_return(law: Law, chances: Array) -> Distribution:
     parts = [law.marginal(each).steps for each in taken]
     weights = [chances[each] * part.weights for each, part in zip(taken, parts, strict=True)]
     return Distribution(np.concatenate(weights), np.concatenate([each.values for each in parts]))
+
+
+def comparable(snapshot: Snapshot, states: Array, steps: Array | None = None) -> Array:
+    """Flags the states at which a critic's unlimited return is nearly the one that is shown.
+
+    `steps` says how far into an episode each is.
+    """
+    problem, model = snapshot.problem, snapshot.model
+    if snapshot.simulator.table is None:
+        late = model.unfinished if isinstance(model, Estimates) else ()
+        return np.array([state_key(each) not in late for each in states], dtype=bool)
+    found = np.ones(len(states), dtype=bool)
+    if problem.horizon is None:
+        return found
+    left = problem.horizon - (steps if steps is not None and problem.episodic else 0 * found)
+    chain = Chain.of(problem)
+    onward, tails = chain.matrix(chain.discount), (~problem.table.terminal_states).astype(float)
+    for horizon in range(problem.horizon + 1):
+        if tails.max() <= NEGLIGIBLE_TAIL:
+            break
+        found[left == horizon] = tails[states[left == horizon]] <= NEGLIGIBLE_TAIL
+        tails = onward @ tails
+    return found
 
 
 def believed_values(snapshot: Snapshot, states: Array) -> Array:

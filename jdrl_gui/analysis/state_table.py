@@ -159,9 +159,12 @@ def _checking(table: StateTable) -> Iterator[StateTable]:
     chances, samples = snapshot.model.entry_probabilities(states), snapshot.setup.kind.samples
     own = measures.believed_values(snapshot, states) if samples else snapshot.model.values(states)
 
-    def record_moments(rows: slice, laws: Law) -> None:
+    if task.table:
+        own = np.where(measures.comparable(snapshot, states), own, np.nan)
+
+    def record_moments(rows: slice, laws: Law, scored: bool = True) -> None:
         value, spread, _ = Moments.of(laws).mixed(chances[rows])
-        found = {"error": own[rows] - value[:, 0]}
+        found = {"error": own[rows] - value[:, 0]} if scored else {}
         if table.true:
             found |= {"value": value[:, 0], "spread": spread[:, 0]}
         if table.true and "correlation" in columns:
@@ -180,11 +183,11 @@ def _checking(table: StateTable) -> Iterator[StateTable]:
         30 if task.slow else int(np.clip(1e6 // len(states), 200, 10_000 if task.table else 400))
     )
     count = int(float(f"{count:.1g}"))
-    played = roll_out_each(snapshot.problem, states, count, np.random.default_rng(0))
+    played = roll_out_each(snapshot.problem, states, count, np.random.default_rng(0), table.steps)
     for row, law in enumerate(played):
-        if law.conditioning != "hidden":  # which answers another question than the agent's
+        if not law.is_hindsight:
             if not exact:
-                record_moments(slice(row, row + 1), law)
+                record_moments(slice(row, row + 1), law, law.can_score)
             if table.true:
                 columns["cvar"][row] = measures.policy_return(law, chances[row]).cvar(table.level)
             if table.true and "upset" in columns:

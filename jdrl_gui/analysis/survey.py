@@ -34,7 +34,8 @@ def along_the_episode(snapshot: Snapshot) -> Iterator[Snapshot]:
     task, states = snapshot.simulator, snapshot.episode.states[:-1]
     if task.table is None:
         steps = np.unique(np.linspace(0, len(states) - 1, 12 if task.slow else 30).round())
-        yield from _sampling(snapshot, states[steps.astype(int)], rollouts_on_the_episode(task))
+        whole = steps.astype(int)
+        yield from _sampling(snapshot, states[whole], rollouts_on_the_episode(task), whole)
 
 
 def over_the_map(snapshot: Snapshot, plane: Array | None) -> Iterator[Snapshot]:
@@ -53,15 +54,20 @@ def over_the_map(snapshot: Snapshot, plane: Array | None) -> Iterator[Snapshot]:
         yield from _sampling(snapshot, states, rollouts_on_the_map(task))
 
 
-def _sampling(snapshot: Snapshot, states: Array, count: int) -> Iterator[Snapshot]:
+def _sampling(
+    snapshot: Snapshot, states: Array, count: int, steps: Array | None = None
+) -> Iterator[Snapshot]:
     if not isinstance(model := snapshot.model, Estimates):
         return
-    states = states[[state_key(each) not in model.known for each in states]]
+    new = [state_key(each) not in model.known for each in states]
+    states, steps = states[new], None if steps is None else steps[new]
     rng, reported = np.random.default_rng(0), time.monotonic()
     found: dict[int, Law] = {}
-    for row, law in enumerate(roll_out_each(snapshot.problem, states, count, rng)):
-        if law.conditioning != "hidden":  # which answers another question than the agent's
+    for row, law in enumerate(roll_out_each(snapshot.problem, states, count, rng, steps)):
+        if not law.is_hindsight:
             found[row], model = law, replace(model, cut=model.cut or law.cut_share > 0)
+        if not law.can_score:
+            model = replace(model, unfinished=model.unfinished | {state_key(states[row])})
         if row == len(states) - 1 or time.monotonic() > reported + _SECONDS_BETWEEN_REPORTS:
             model, reported = (
                 model.knowing(states[list(found)], list(found.values())),

@@ -6,7 +6,10 @@ Conditioning = Literal["observation", "history", "state", "hidden"]
 """observation: only what the agent sees, as any hidden chance is drawn afresh for each.
 history: the same, in a task where what was seen and done before also matters.
 state: the whole state, which may or may not hold chance that the agent cannot see.
-hidden: the whole state, which is known to hold such chance."""
+hidden: the whole state, which is known to hold such chance. The rollouts are then hindsight."""
+
+NEGLIGIBLE_TAIL = 0.01
+"""A return that stops at a smaller discount than this can stand for the unlimited one."""
 
 
 def given(conditioning: Conditioning) -> str:

@@ -17,6 +17,10 @@ class JdrlError(Exception):
     """Something the user can put right: a name, a value, a file or the machine's set-up."""
 
 
+class StartAgain(Exception):
+    """What has been found so far must be thrown away, and the work begun again."""
+
+
 class TrainingError(JdrlError):
     """A run failed after it had started."""
 

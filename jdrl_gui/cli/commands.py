@@ -202,6 +202,7 @@ def inspect(
     level: options.Level = 0.1,
     show: options.Show = None,
     coupling: options.OtherCoupling = None,
+    horizon: options.OtherHorizon = None,
     as_json: options.Json = False,
     trust: options.Trust = False,
 ) -> None:
@@ -210,7 +211,7 @@ def inspect(
     from jdrl_gui.runs.folders import open_snapshot
     from jdrl_gui.runs.variants import recoupled
 
-    snapshot = recoupled(open_snapshot(path, trust), coupling, show == "true")
+    snapshot = recoupled(open_snapshot(path, trust), coupling, show == "true", horizon)
     print_inspection(snapshot, state, rollouts, level, show, as_json)
 
 
@@ -249,22 +250,30 @@ def evaluate(
     path: options.Location,
     episodes: Annotated[int, Option(metavar="N", help="How many to play.")] = 10,
     seed: Annotated[int, Option(min=0, help="The seed of the episodes.")] = 0,
+    state: options.State = None,
+    horizon: options.OtherHorizon = None,
     as_json: options.Json = False,
     trust: options.Trust = False,
 ) -> None:
     """Play the policy, and print its undiscounted returns."""
-    from jdrl_gui.api import load
+    from jdrl_gui.analysis.evaluation import evaluation_of
+    from jdrl_gui.runs.folders import open_snapshot
 
-    checkpoint = load(path, trust=trust)
-    returns = checkpoint.evaluate(episodes, seed=seed)
+    snapshot = open_snapshot(path, trust)
+    for each in snapshot.setup.outdated:
+        remark(f"Warning: {each}")
+    found = evaluation_of(snapshot, episodes, seed, state, horizon)
+    settings, returns = snapshot.setup.settings, found.returns
     if as_json:
-        about = {name: checkpoint.settings[name] for name in ("env", "agent", "policy")}
+        about = settings.model_dump(include={"env", "agent", "policy"})
+        about |= {"step": snapshot.step, "state": state, "horizon": found.horizon}
         scores = {"mean_return": returns.mean(), "returns": returns.tolist()}
-        result(json.dumps({**about, "step": checkpoint.step, **scores}, allow_nan=False))
+        result(json.dumps(about | scores, allow_nan=False))
     else:
+        start = "" if state is None else f" from state {state}"
         result(
-            f"The {checkpoint.settings['policy']} policy's mean return over {episodes:,} episodes "
-            f"is {returns.mean():.6g} (from {returns.min():.6g} to {returns.max():.6g})."
+            f"The {settings.policy} policy's mean return over {episodes:,} episodes{start} is "
+            f"{returns.mean():.6g} (from {returns.min():.6g} to {returns.max():.6g}). {found.scope}"
         )
 
 

@@ -40,6 +40,7 @@ def export(
     animate: Annotated[str | None, Option(help="What a GIF shows: episode or training.")] = None,
     show: options.Show = None,
     coupling: options.OtherCoupling = None,
+    horizon: options.OtherHorizon = None,
     outcome: Annotated[
         str, Option(help="The pair view's: worst, typical or best by the gap, or two returns X,Y.")
     ] = "typical",

@@ -20,7 +20,7 @@ from jdrl_gui.envs.registry import TASKS, find_task
 from jdrl_gui.laws.law import Law
 from jdrl_gui.plots.findings import advice_scope, contest
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.provenance import caveat, provenance
+from jdrl_gui.plots.provenance import OTHER_HORIZON, caveat, provenance
 from jdrl_gui.plots.report import advice_report
 from jdrl_gui.plots.views.learning.calibration import ranking
 from jdrl_gui.plots.views.registry import VIEWS
@@ -35,7 +35,14 @@ _MOST_RANGED = 8  # actions. The JSON has the ranges of any number.
 def print_law(focus: Focus) -> None:
     result(provenance(focus.snapshot))
     described = f"{focus.joint_label}.{shape_warning(focus)} {caveat(focus.snapshot)}"
-    result(f"State {focus.state_label}. {described}".rstrip())
+    problem = focus.problem
+    left = f", with {problem.horizon:,} steps left" if problem.episodic and problem.elapsed else ""
+    if focus.is_hindsight:
+        result(f"State {focus.state_label}{left}. {focus.doubt}")
+        rows = ([focus.actions[each], number(focus.law.mean[each], 6)] for each in focus.available)
+        _print_table(["action" if problem.per_action else "policy", "in hindsight"], rows)
+        return
+    result(f"State {focus.state_label}{left}. {described}".rstrip())
     for pair in itertools.combinations(focus.available, 2) if focus.problem.contenders else ():
         result(contest(focus, pair))
     if advice := advice_report(focus):
@@ -43,10 +50,12 @@ def print_law(focus: Focus) -> None:
         best = "; ".join(f"by {measure}, {' or '.join(names)}" for measure, names in measures)
         result(f"{advice_scope(focus)} The best {best}.")
     _print_summary(focus, focus.law, ranges=len(focus.available) <= _MOST_RANGED)
-    if beliefs := focus.beliefs:
+    if beliefs := focus.own_values:
         entries = focus.actions if beliefs.per_action else ["policy"]
         rows = ([name, number(each, 6)] for name, each in zip(entries, beliefs.mean, strict=True))
         _print_table(["the policy expects", ""], rows)
+        if not focus.beliefs:
+            result(OTHER_HORIZON)
     if focus.law.central_moments is not None:
         central = enumerate(focus.law.central_moments, start=2)
         _print_table(
@@ -63,7 +72,7 @@ def print_law(focus: Focus) -> None:
 
 
 def print_calibration(calibration: Calibration) -> None:
-    result(provenance(calibration.snapshot))
+    result(provenance(calibration.snapshot, "unlimited horizon"))
     result(f"{calibration.summary}. {caveat(calibration.snapshot)}".rstrip())
     names = ("means", "spreads", "correlations", "marginals' shapes", "gaps' shapes")
     rows = dict(zip(names, calibration.errors.values(), strict=True))

@@ -1,15 +1,18 @@
 """Whole episodes under a policy, with the task's time limit."""
 
-import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array, Arrays
-from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.errors import JdrlError, StartAgain
+from jdrl_gui.base.waiting import Wait, carry_on
+from jdrl_gui.envs.playing import Brancher, InOrder, Played
 from jdrl_gui.envs.policies import Policy
-from jdrl_gui.envs.simulator import Simulator, never_ending
+from jdrl_gui.envs.simulator import LONGEST_EPISODE, Simulator, never_ending
+from jdrl_gui.envs.stateful_env import SEEDS
 
 LONGEST_WATCHED = 5000
 """A slow task's episode is cut here where it is played only to be looked at."""
@@ -36,21 +39,101 @@ def play(
     rng: np.random.Generator,
     longest: int | None = None,
 ) -> tuple[Array, Episode]:
-    """The undiscounted returns of `count` episodes, and the first of them in full."""
-    if simulator.slow and count > _MOST_ENVS:
-        shares = map(len, np.array_split(np.arange(count), -(-count // _MOST_ENVS)))
-        totals, episode = play(simulator, policy, next(shares), rng, longest)
-        others = (play(simulator, policy, share, rng, longest)[0] for share in shares)
-        return np.concatenate([totals, *others]), episode
-    states = simulator.start(count, rng)
-    returns, playing = np.zeros(count), np.arange(count)
-    visited, taken, paid = [states[0]], [], []
-    for _ in range(min(simulator.time_limit, longest or simulator.time_limit)):
+    """The undiscounted returns of `count` episodes, and the first of them in full.
+
+    They are cut at the time limit, even where that is only jdrl's fallback.
+    """
+    longest = min(simulator.time_limit, longest or simulator.time_limit)
+    played = play_episodes(simulator, policy, count, rng, longest, watch=True)
+    assert played.first is not None
+    return played.returns, played.first
+
+
+class Totals(NamedTuple):
+    returns: Array
+    terminated: Array
+    ended: Array
+    """Flags those that terminated, or that the environment itself truncated."""
+    first: Episode | None
+    """In full, if it was watched."""
+
+
+def play_episodes(
+    simulator: Simulator,
+    policy: Policy,
+    count: int,
+    rng: np.random.Generator,
+    longest: int,
+    starts: Callable[[int], Array] | None = None,
+    watch: bool = False,
+) -> Totals:
+    """For at most so many steps each. `starts` gives their first states, if those are not drawn."""
+    limited = longest <= simulator.time_limit or not simulator.declares_limit
+    if not starts and (player := simulator.in_order([policy], limited=limited)):
+        return _in_order(player, count, rng, longest, watch)
+    if starts and (brancher := simulator.brancher([policy], False, "shared")):
+        return _from_states(brancher, starts, count, rng, longest)
+    batches = -(-count // _MOST_ENVS) if simulator.slow else 1
+    begin = starts or (lambda size: simulator.start(size, rng))
+    sizes = map(len, np.array_split(np.arange(count), batches))
+    *columns, firsts = zip(
+        *(_together(simulator, policy, begin(size), rng, longest) for size in sizes), strict=True
+    )
+    returns, terminated, ended = map(np.concatenate, columns)
+    return Totals(returns, terminated, ended, firsts[0])
+
+
+def episode_of(played: Played, states: Array) -> Episode:
+    return Episode(states, np.array(played.actions, dtype=np.int64), np.array(played.rewards))
+
+
+def _in_order(
+    player: InOrder, count: int, rng: np.random.Generator, longest: int, watch: bool
+) -> Totals:
+    returns, ended, wait, first = np.zeros(count), np.zeros((count, 2), dtype=bool), Wait(), None
+    for index, seed in enumerate(rng.integers(SEEDS, size=count).tolist()):
+        if count > 1:
+            carry_on(f"Episodes: {wait.describe(index, count)}", index / count)
+        if watch and index == 0:
+            [(played, states)] = player.watch(seed, longest)
+            first = episode_of(played, states)
+        else:
+            [played] = player.play(seed, longest)
+        returns[index], ended[index] = sum(played.rewards), (played.terminated, played.truncated)
+    return Totals(returns, ended[:, 0], ended[:, 0] | ended[:, 1], first)
+
+
+def _from_states(
+    brancher: Brancher,
+    starts: Callable[[int], Array],
+    count: int,
+    rng: np.random.Generator,
+    longest: int,
+) -> Totals:
+    found: list[tuple[float, bool, bool]] = []
+    while left := count - len(found):
+        try:
+            batch = brancher.play(list(starts(min(left, _MOST_ENVS))[:, 0]), rng, longest)
+        except StartAgain:
+            found.clear()
+            continue
+        found += [(sum(x.rewards), x.terminated, x.ended) for [x] in batch.rollouts if x]
+    returns, terminated, ended = map(np.array, zip(*found, strict=True))
+    return Totals(returns, terminated, ended, None)
+
+
+def _together(
+    simulator: Simulator, policy: Policy, states: Array, rng: np.random.Generator, longest: int
+) -> Totals:
+    returns, playing = np.zeros(len(states)), np.arange(len(states))
+    visited, taken, paid, finished = [states[0]], [], [], np.zeros(len(states), dtype=bool)
+    for _ in range(longest):
         carry_on()
         draws = rng.random((len(playing), 1 + simulator.draw_count))
         actions = policy.act(states, draws[:, 0])
         states, rewards, terminated = simulator.step(states, actions, draws[:, 1:])
         returns[playing] += rewards
+        finished[playing] = terminated
         if playing[0] == 0:
             visited.append(states[0].copy())
             taken.append(actions[0])
@@ -59,13 +142,16 @@ def play(
         states, playing = states[going], playing[going]
         if not len(playing):
             break
-    return returns, Episode(np.array(visited), np.array(taken), np.array(paid))
+    ended = ~np.isin(np.arange(len(returns)), playing)
+    return Totals(
+        returns, finished, ended, Episode(np.array(visited), np.array(taken), np.array(paid))
+    )
 
 
 def unpack_episode(simulator: Simulator, arrays: Arrays) -> Episode:
     """From a file, so it is checked before any of it is replayed."""
     actions, rewards = arrays["actions"], arrays["rewards"]
-    longest = min(simulator.time_limit, LONGEST_WATCHED if simulator.slow else math.inf)
+    longest = LONGEST_WATCHED if simulator.slow else simulator.time_limit
     if not (
         actions.shape == rewards.shape == (actions.size,)
         and 0 < len(actions) <= longest
@@ -84,9 +170,11 @@ def require_an_ending(simulator: Simulator, policy: Policy | None, episodic: boo
     If the return is `episodic`, a truncation ends it too.
     """
     rng, playing = np.random.default_rng(0), policy or simulator.uniform_policy
-    for _ in range(_TRIES_FOR_AN_ENDING):
-        episode = play(simulator, playing, 1, rng, LONGEST_WATCHED)[1]
-        last = episode.states[-1:]
-        if simulator.is_terminal(last)[0] or (episodic and simulator.is_truncated(last)[0]):
+    longest = min(simulator.time_limit, LONGEST_WATCHED)
+    # Without a limit of its own, an episode may end well after jdrl's fallback.
+    last_try = [] if simulator.declares_limit else [LONGEST_EPISODE]
+    for steps in [longest] * _TRIES_FOR_AN_ENDING + last_try:
+        played = play_episodes(simulator, playing, 1, rng, steps)
+        if (played.ended if episodic else played.terminated)[0]:
             return
-    raise never_ending(f"none of {_TRIES_FOR_AN_ENDING} ended within the time limit")
+    raise never_ending(f"none of {_TRIES_FOR_AN_ENDING} ended")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,6 +15,19 @@ _FOR_SAMPLING = (
     "The policy's own values are for sampling its actions, and not for always taking the "
     "likeliest, so they are left out."
 )
+
+RawPolicy = Callable[[list[Any], list[float] | None], tuple[list[int], bool]]
+"""From observations and a uniform for each, to actions, and whether any of those was drawn.
+
+With no uniforms, it takes the likeliest actions.
+"""
+
+
+def picked(probabilities: Array, uniforms: list[float] | None) -> tuple[list[int], bool]:
+    """What a `RawPolicy` gives, from [batch, actions]."""
+    if uniforms is None or (probabilities.max(1) == 1).all():
+        return probabilities.argmax(1).tolist(), False
+    return choose(probabilities, np.array(uniforms)).tolist(), True
 
 
 @dataclass(frozen=True)
@@ -34,6 +47,14 @@ class Policy:
     linear: Array | None = field(default=None, compare=False)
     """[dimensions, actions], if it takes the first action with the highest `state @ linear`."""
 
+    running: Callable[[], "Policy"] | None = field(default=None, compare=False)
+    """If it has a memory: makes a copy that is asked once at each state, in order of play."""
+
+    remembers: bool = False
+    """Whether its action depends on more than the latest observation."""
+    raw: RawPolicy | None = field(default=None, compare=False)
+    """The same policy, where it can act on an environment's own observations."""
+
     def act(self, states: Array, uniforms: Array) -> Array:
         probabilities = self.probabilities(states)
         return probabilities.argmax(-1) if self.deterministic else choose(probabilities, uniforms)
@@ -47,10 +68,10 @@ class Policy:
 
         if self.deterministic:
             return self
-        left_out = _FOR_SAMPLING if self.beliefs else self.left_out
-        return replace(
-            self, probabilities=probabilities, deterministic=True, beliefs=None, left_out=left_out
-        )
+        left_out, usual = _FOR_SAMPLING if self.beliefs else self.left_out, self.running
+        greedy = replace(self, probabilities=probabilities, deterministic=True, beliefs=None)
+        running = (lambda: usual().likeliest()) if usual else None
+        return replace(greedy, left_out=left_out, running=running)
 
     @classmethod
     def from_rule(cls, rule: Callable[[Array], Array], action_count: int) -> Self:

@@ -7,18 +7,32 @@ from typing import NamedTuple
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.conditioning import NEGLIGIBLE_TAIL
 from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.draws import Coupling, Uniforms, coupled_draws
 from jdrl_gui.envs.policies import Policy
-from jdrl_gui.envs.simulator import Simulator
+from jdrl_gui.envs.simulator import LONGEST_EPISODE, Simulator
 
 LONGEST_ROLLOUT = 10_000
+
+
+class Ending(NamedTuple):
+    """Where a rollout stops if it has not terminated."""
+
+    horizon: int | None = None
+    """How many rewards count."""
+    episodic: bool = False
+    """Whether the environment's own truncation ends the return, or only cuts it short."""
+    negligible: float | None = None
+    """The discount at which the rest is dropped, if not the environment's usual one."""
 
 
 class Returns(NamedTuple):
     returns: Array  # [groups, branches]
     cut: Array  # [groups]: a branch was stopped while its tail still mattered
     steps: int
+    tails: Array  # [groups]: the largest discount at which a horizon or a cut stopped a branch
+    largest: float  # in size, of the returns from any step onwards
 
 
 class Step(NamedTuple):
@@ -41,8 +55,9 @@ def play_returns(
     rng: Uniforms,
     coupling: Coupling = "shared",
     watch: Callable[[Step], object] | None = None,
+    ending: Ending = Ending(),  # noqa: B008 - it is immutable
 ) -> Returns:
-    """From `states` [groups, branches, ...], with no time limit.
+    """From `states` [groups, branches, ...].
 
     `policy` may be one for each branch. `gamma` is one discount, or a finite task's on entering
     each state. A branch whose state lacks its first action is not played, and its return is NaN.
@@ -54,15 +69,20 @@ def play_returns(
         legal = simulator.available(states)[np.arange(len(states)), first_actions.ravel()]
         returns[~legal] = np.nan
     alive = np.flatnonzero(~simulator.is_terminal(states) & ~np.isnan(returns))
-    cut, negligible = np.zeros(shape[0], dtype=bool), simulator.negligible_discount
+    cut, tails = np.zeros(shape[0], dtype=bool), np.zeros(shape[0])
+    negligible = ending.negligible or simulator.negligible_discount
     largest, weights = float(np.max(gamma)), np.ones(len(states))
     needed = math.log(negligible) / math.log(max(largest, 1e-300)) if largest < 1 else math.inf
+    cap = LONGEST_EPISODE if simulator.slow else LONGEST_ROLLOUT
+    longest = cap if ending.horizon is None else ending.horizon
 
-    played = 0
-    for step in range(math.ceil(min(needed, LONGEST_ROLLOUT))):
+    played, paid = 0, list[tuple[Array, Array]]()
+    for step in range(math.ceil(min(needed, longest))):
         if simulator.slow:  # only a stateful environment can decline to go on
             stopped = simulator.is_truncated(states[alive])
-            cut[alive[stopped] // shape[1]], alive = True, alive[~stopped]
+            groups, alive = alive[stopped] // shape[1], alive[~stopped]
+            tails[groups] = np.maximum(tails[groups], largest**step)
+            cut[groups] |= not ending.episodic and largest**step > NEGLIGIBLE_TAIL
         if not len(alive):
             break
         carry_on()
@@ -85,10 +105,19 @@ def play_returns(
             terminated = terminated | (weights[alive] < negligible)
         else:
             returns[alive] += gamma**step * rewards
+        if simulator.slow:
+            paid.append((alive, rewards))
         alive = alive[~terminated]
 
-    cut[alive // shape[1]] |= needed > LONGEST_ROLLOUT
-    return Returns(returns.reshape(shape[:2]), cut, played)
+    if needed > longest:
+        groups = alive // shape[1]
+        tails[groups] = np.maximum(tails[groups], largest**longest)
+        cut[groups] |= ending.horizon is None
+    onward, most = np.zeros(len(states)), 0.0
+    for rows, rewards in reversed(paid):
+        onward[rows] = rewards + largest * onward[rows]
+        most = max(most, float(np.abs(onward).max()))
+    return Returns(returns.reshape(shape[:2]), cut, played, tails, most)
 
 
 def _act(

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.conditioning import Conditioning
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.draws import Coupling
+from jdrl_gui.envs.playing import Brancher, InOrder
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.presentation import Presentation
 from jdrl_gui.envs.spaces import StateLike, StateSpace
@@ -102,6 +103,8 @@ class Simulator(ABC):
     """Whether `time_limit` is the environment's or the user's, and not jdrl's own fallback."""
     table: OutcomeTable | None = None
     """A finite task's outcomes, which must be those that `step` plays."""
+    source: "Simulator | None" = None
+    """The user's environment, if `table` is only what that declares. Where they differ, it wins."""
     needs: Array | None = None
     """Where its states hold a policy's memory: the return that each still aims for, or NaN."""
     level: float | None = None
@@ -118,13 +121,17 @@ class Simulator(ABC):
     trains_by_life = False
     """Whether agents from elsewhere learned it with each life as an episode."""
     negligible_discount = 1e-5
-    """A rollout stops once the discount has fallen to this, and drops the rest of its return."""
+    """A rollout stops once the discount has fallen to this, unless the environment is `slow`."""
     slow = False
     """It steps its states one by one, so it is given fewer episodes and rollouts at a time."""
     processes: int | None = None
     """How many worker processes may step a slow task. None is one for each core."""
     has_masks = False
     """Some of its states may lack some actions."""
+    applies_masks = True
+    """If not, its masks are only advice, and every action can be played."""
+    behaviour: Policy | None = None
+    """The run's own policy, which plays the earlier episodes where those matter to later ones."""
     presets: tuple[str, ...] = ()
     """Tables of an agent's presets that suit this kind of task."""
 
@@ -150,6 +157,53 @@ class Simulator(ABC):
     def available(self, states: Array) -> Array:
         """[batch, actions]: those that each state has. `step` must be given no other."""
         return np.ones((len(states), len(self.actions)), dtype=bool)
+
+    def masks(self, states: Array) -> Array:
+        """[batch, actions]: the environment's own action masks, even if they are only advice."""
+        return self.available(states)
+
+    def suit_policy(self, name: str, masked: bool | None) -> bool:
+        """Prepare for a policy that was trained with masks, without them, or nobody knows how.
+
+        The result says whether to apply the masks to it.
+        """
+        if masked and not self.has_masks:
+            raise JdrlError(
+                f"The policy {name} was trained with action masks, and this environment gives "
+                'none. Give one that has a method action_masks(), or info["action_mask"].'
+            )
+        return True
+
+    @property
+    def carries(self) -> bool:
+        """Whether an episode depends on earlier ones, as it does in a backtest or a curriculum."""
+        return False
+
+    def restart(self, ended: Array, rng: np.random.Generator) -> Array:
+        """The first states of the episodes that follow those which ended in these."""
+        return self.start(len(ended), rng)
+
+    def varied_starts(self, count: int, rng: np.random.Generator) -> Array:
+        """As `start`, but from later episodes too where those differ from the first."""
+        return self.start(count, rng)
+
+    def in_order(
+        self, policies: Sequence[Policy], coupling: Coupling = "shared", limited: bool = True
+    ) -> InOrder | None:
+        """A player of consecutive episodes, if this is an environment of the user's.
+
+        If they are `limited`, they are not played past the time limit.
+        """
+        return None
+
+    def brancher(
+        self, policies: Sequence[Policy], per_action: bool, coupling: Coupling
+    ) -> Brancher | None:
+        """A player of whole rollouts from states, if this is an environment of the user's.
+
+        They have a branch for each action if `per_action`, and otherwise one for each policy.
+        """
+        return None
 
     @property
     def plain(self) -> "Simulator":
@@ -180,7 +234,7 @@ class Simulator(ABC):
 
     @property
     def uniform_policy(self) -> Policy:
-        return Policy.uniform(self.available)
+        return Policy.uniform(self.masks)
 
     def undiscounted(self, policy: Policy, fading: Array | None = None) -> "Simulator":
         """The task as it is played at discount 1, or a refusal if its returns may be infinite.
@@ -196,7 +250,7 @@ class Simulator(ABC):
     def redrawing(self, rng: np.random.Generator) -> Callable[[Array, int], tuple[Array, int]]:
         """Gives so many starts for rollouts from a state, each with its own hidden chance.
 
-        Beside them is the effort of finding them, in steps of a batch.
+        Beside them are the steps that it took to find them.
         """
         return lambda state, count: (state[None].repeat(count, axis=0), 0)
 

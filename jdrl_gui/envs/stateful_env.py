@@ -36,6 +36,10 @@ class StepResult(NamedTuple):
         """Equal wherever the agent sees the same."""
         return np.asarray(self.observation).tobytes()
 
+    def looks_like(self, other: "StepResult") -> bool:
+        same = self.sight == other.sight and self.ended == other.ended
+        return same and np.array_equal(np.asarray(self.mask), np.asarray(other.mask))
+
     def legal_action(self, uniform: float, action_count: int) -> int:
         """Each as likely as any other."""
         legal = np.arange(action_count) if self.mask is None else np.flatnonzero(self.mask)
@@ -53,6 +57,14 @@ class StatefulEnv(ABC):
 
     @abstractmethod
     def step(self, action: int, draws: Array) -> StepResult: ...
+
+    def begin(self, seed: int, opening: Any) -> StepResult:
+        """Start the episode of a trajectory that has this seed and this opening."""
+        return self.reset(seed)
+
+    def shown(self, latest: StepResult) -> Any:
+        """The latest observation as the environment gave it, if a policy needs that."""
+        return latest.raw
 
     def skip(self, action: int, draws: Array) -> None:
         """A step that has been played before, and whose result is not wanted."""
@@ -87,9 +99,11 @@ class Trajectory:
     action: int = 0
     draws: Array = field(default_factory=lambda: np.empty(0))
     depth: int = 0
+    opening: Any = None
+    """Whatever else decides how the episode starts, where the seed alone does not."""
 
     def then(self, action: int, draws: Array) -> "Trajectory":
-        return Trajectory(self.seed, self, action, draws.copy(), self.depth + 1)
+        return Trajectory(self.seed, self, action, draws.copy(), self.depth + 1, self.opening)
 
     def steps(self, since: int = 0) -> list["Trajectory"]:
         """In order, those deeper than `since`."""
@@ -100,7 +114,7 @@ class Trajectory:
         return steps[::-1]
 
     def replay(self, env: StatefulEnv) -> StepResult:
-        result = env.reset(self.seed)
+        result = env.begin(self.seed, self.opening)
         for step in self.steps():
             if step is self:
                 result = env.step(step.action, step.draws)
@@ -111,11 +125,12 @@ class Trajectory:
     def __reduce__(self) -> tuple[Any, ...]:
         """Flat, for a worker process. As a chain it would be too deep to send."""
         steps = self.steps()
-        return _joined, (self.seed, [x.action for x in steps], np.array([x.draws for x in steps]))
+        actions, draws = [x.action for x in steps], np.array([x.draws for x in steps])
+        return _joined, (self.seed, self.opening, actions, draws)
 
 
-def _joined(seed: int, actions: list[int], draws: Array) -> Trajectory:
-    trajectory = Trajectory(seed)
+def _joined(seed: int, opening: Any, actions: list[int], draws: Array) -> Trajectory:
+    trajectory = Trajectory(seed, opening=opening)
     for action, row in zip(actions, draws, strict=True):
         trajectory = trajectory.then(action, row)
     return trajectory

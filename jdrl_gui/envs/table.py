@@ -167,6 +167,11 @@ class OutcomeTable:
         ends = self.terminal if as_good is None else self.terminal | as_good[self.next_state]
         return np.flatnonzero(~self._leading_to(ends, self._possible(policy)))
 
+    def leading_to(self, states: Array, policy: Policy) -> Array:
+        """[states]: the flagged ones, and those from which `policy` can come to one of them."""
+        entering = states[self.next_state] & ~self.terminal
+        return np.asarray(states | self._leading_to(entering, self._possible(policy)))
+
     def _possible(self, policy: Policy) -> Array:
         return np.asarray((policy.probabilities(self.states)[..., None] * self.probability) > 0)
 

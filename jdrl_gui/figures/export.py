@@ -219,6 +219,7 @@ def _table(subject: _Subject) -> Table:
     snapshot, settings = focus.snapshot, focus.snapshot.setup.settings
     context = settings.model_dump(include={"env", "agent", "policy", "coupling"})
     context |= {"training step": snapshot.step, "source": focus.source}
+    context["horizon"] = None if view.name == "calibration" else focus.problem.horizon
     if doubts := " ".join(filter(None, [focus.doubt, *(each.doubt for each in plots)])):
         context["caveat"] = doubts
     return Table([*header, *context], ([*row, *context.values()] for row in rows))

@@ -54,6 +54,7 @@ class FigureRequest:
     footer: bool = True
     labels: str | Mapping[str, str] | None = None
     palette: str = "default"
+    horizon: str | int | None = None
 
     @classmethod
     def of(
@@ -126,7 +127,7 @@ class FigureRequest:
                 if self.colour == "overestimate"
                 else f"This run knows no {self.colour}. Choose from: {', '.join(offered)}."
             )
-        snapshot = recoupled(snapshot, self.coupling, self.show == "true")
+        snapshot = recoupled(snapshot, self.coupling, self.show == "true", self.horizon)
         pair = self.actions.split(",") if isinstance(self.actions, str) else self.actions
         focus = Focus.at(
             snapshot, self.state, pair, self.rollouts, self.level, self.threshold, self.show

@@ -1,20 +1,24 @@
 """From what an outside agent says of raw observations to a policy over a task's states."""
 
+import copy
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import FAULTS, JdrlError, blame
-from jdrl_gui.envs.policies import Policy
+from jdrl_gui.envs.policies import Policy, RawPolicy, picked
 from jdrl_gui.envs.simulator import Simulator
+from jdrl_gui.imported.memory import Remembering, draws_or_remembers
 from jdrl_gui.laws.beliefs import Beliefs
 
 SUM_TOLERANCE, _HALF_TOLERANCE = 1e-4, 2e-3
 _AT_ONCE = 256
-_FIRST_REPEATS, _EARLY, _EARLY_REPEATS, _SELDOM = 100, 1000, 12, 500
+_FIRST_REPEATS, _EARLY, _EARLY_REPEATS, _SELDOM, _KEPT = 100, 1000, 4, 200, 16
 
 Reading = Callable[[list[Any]], Array]
 """Of a list of raw observations."""
@@ -32,22 +36,31 @@ class Outputs(NamedTuple):
     """Whether it was trained with action masks, where that is known."""
     left_out: str = ""
     """As `Policy` has it."""
+    memory: Remembering | None = None
+    """If it has one, this gives the scores, for they depend on more than the observation."""
+    rule: Callable[[list[Any]], list[int] | None] | None = None
+    """A quick way to the actions, which gives None where the `scores` must be asked."""
 
 
 def as_policy(name: str, task: Simulator, outputs: Outputs) -> Policy:
-    """Actions that a state lacks are masked. A finite task's policy is tabulated at once."""
-    count = len(task.actions)
+    """A finite task's policy is tabulated at once."""
+    count, masked, memory = (
+        len(task.actions),
+        task.suit_policy(name, outputs.masked),
+        outputs.memory,
+    )
 
     def read(reading: Reading, states: Array) -> Array:
         parts = (states[first : first + _AT_ONCE] for first in range(0, len(states), _AT_ONCE))
         return np.concatenate([reading(task.raw_observations(each)) for each in parts], dtype=float)
 
-    def probabilities(states: Array) -> Array:
+    def probabilities(scored: Callable[[Array], Array], states: Array) -> Array:
         scores, live = np.zeros((len(states), count)), ~task.is_terminal(states)
         if live.any():
-            scores[live] = read(outputs.scores, states[live])
+            scores[live] = scored(states[live])
         wanted = scores.argmax(1)
-        scores[~task.available(states)] = -np.inf
+        if masked:
+            scores[~task.masks(states)] = -np.inf
         if not np.isfinite(best := scores.max(1, keepdims=True)).all():
             row = int(np.isfinite(best).argmin())
             illegal = f"no legal action, but {task.actions[wanted[row]]},"
@@ -65,32 +78,62 @@ def as_policy(name: str, task: Simulator, outputs: Outputs) -> Policy:
         quantiles = np.where(known[..., None], read(outputs.quantiles, states), np.nan)
         return Beliefs(quantiles, outputs.per_action)
 
-    policy = Policy(probabilities, not outputs.samples)
+    def playing(scored: Callable[[Array], Array]) -> Policy:
+        return Policy(partial(probabilities, scored), not outputs.samples)
+
+    policy = playing(memory.scores if memory else partial(read, outputs.scores))
+    if memory:
+        policy = replace(policy, running=lambda: playing(memory.running()), remembers=True)
+    elif not masked:
+        raw = _raw(name, outputs.scores, outputs.samples, outputs.rule)
+        policy = replace(policy, raw=raw)
     if task.table:
-        table = probabilities(task.table.states)
+        table = policy.probabilities(task.table.states)
         table[task.table.terminal_states] = np.eye(count)[0]
         policy = Policy.from_table(table)
     policy = replace(policy, left_out=outputs.left_out)
     return replace(policy, beliefs=beliefs if outputs.quantiles else None, gamma=outputs.gamma)
 
 
-def repeatable(name: str, task: Simulator, scores: Reading) -> Reading:
-    """Chance or memory of its own would escape the draws that two branches share.
+def _raw(
+    name: str, read: Reading, samples: bool, rule: Callable[[list[Any]], list[int] | None] | None
+) -> RawPolicy:
+    def act(observations: list[Any], uniforms: list[float] | None) -> tuple[list[int], bool]:
+        if rule and (actions := rule(observations)):
+            return actions, False
+        scores = np.asarray(read(observations), dtype=float)
+        if not np.isfinite(best := scores.max(1, keepdims=True)).all():
+            raise JdrlError(f"The policy {name} gives numbers that are not finite.")
+        if not samples:
+            return scores.argmax(1).tolist(), False
+        chances = np.exp(scores - best)
+        return picked(chances / chances.sum(1, keepdims=True), uniforms)
 
-    So it is asked again: often at first, and then now and then.
+    return act
+
+
+def repeatable(name: str, task: Simulator, scores: Reading) -> Reading:
+    """Randomness or a memory of its own would escape the numbers that two branches share.
+
+    So it is asked again about earlier observations: often at first, and then now and then.
     """
-    asked = 0
+    asked, rng = 0, np.random.default_rng(0)
+    earlier: deque[tuple[Any, Array]] = deque(maxlen=_KEPT)
 
     def checked(observations: list[Any], least_repeats: int = 0) -> Array:
         nonlocal asked
-        answers, before, asked = scores(observations), asked, asked + len(observations)
+        before, asked = asked, asked + len(observations)
         repeats = _EARLY_REPEATS if before < _EARLY else int(before // _SELDOM != asked // _SELDOM)
-        for _ in range(max(repeats, least_repeats)):
-            if not np.allclose(scores(observations), answers, equal_nan=True):
-                raise JdrlError(
-                    f"The policy {name} gives different answers to one observation. Have it give "
-                    "each action's probability, and jdrl will do the drawing."
-                )
+        if not repeats:
+            return scores(observations)
+        latest = copy.deepcopy(observations[-1])
+        answers = scores(observations)
+        earlier.append((latest, answers[-1]))
+        known = list(earlier)
+        for index in [-1, *rng.integers(len(known), size=max(repeats, least_repeats)).tolist()]:
+            observation, answer = known[index]
+            if not np.allclose(scores([copy.deepcopy(observation)])[0], answer, equal_nan=True):
+                raise draws_or_remembers(name)
         return answers
 
     checked(task.raw_observations(task.start(1, np.random.default_rng(0))), _FIRST_REPEATS)

@@ -53,7 +53,7 @@ def table_outputs(name: str, content: bytes, task: Simulator, likeliest: bool) -
     row = ", ".join(f"{each:.4g}" for each in table[tuple(place)])
     raise JdrlError(
         f"The policy {name} has [{row}] at {place}, which are not probabilities that sum to 1. "
-        "If they are action values, add --likeliest."
+        "If they are action values, turn on the setting likeliest (--likeliest)."
     )
 
 

@@ -17,6 +17,10 @@ from jdrl_gui.laws.sketch import THINNEST, Limits, PairAtoms, Sketch
 
 # A spread below this share of the mean is rounding error.
 ZERO_SPREAD = 1e-12
+HINDSIGHT = (
+    "This is hindsight about one episode: the environment has already fixed a future that the "
+    "agent cannot see, and that cannot be redrawn."
+)
 TIE_SHARE = 0.03
 """In a learned law, returns tie if they differ by less than this share of their spread."""
 
@@ -103,6 +107,19 @@ class Law(ABC):
                 raise JdrlError(f"This state does not have action {action}, so it has no return.")
 
     @property
+    def is_hindsight(self) -> bool:
+        """Whether it is only what each action earns in one episode whose future is already fixed.
+
+        It then has a `mean`, and no other figure.
+        """
+        return False
+
+    def require_distribution(self, *actions: int) -> None:
+        self.require(*actions)
+        if self.is_hindsight:
+            raise JdrlError(f"{HINDSIGHT} It has no probabilities.")
+
+    @property
     def variance(self) -> Array:
         return np.diagonal(self.covariance, axis1=-2, axis2=-1)
 
@@ -126,6 +143,8 @@ class Law(ABC):
     def wins(self) -> Array:
         """[N, N]: P(Z(a) > Z(b))."""
         table = among(self.available, np.zeros((len(self.mean),) * 2))
+        if self.is_hindsight:
+            return table * np.nan
         for a, b in itertools.combinations(np.flatnonzero(self.available).tolist(), 2):
             table[a, b], _, table[b, a] = self.gap(a, b).odds
         return table

@@ -9,7 +9,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import ROUNDING, Array
 from jdrl_gui.base.caching import cached_property
-from jdrl_gui.base.conditioning import Conditioning, given
+from jdrl_gui.base.conditioning import NEGLIGIBLE_TAIL, Conditioning, given
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.law import Law, among, without_rounding_noise
@@ -50,7 +50,9 @@ class SampleLaw(Law):
     conditioning: Conditioning = "observation"
     sources: Sources = field(default=NO_SOURCES, repr=False)
     effort: int = field(default=0, repr=False)
-    """Steps of a batch that they took, if stepped. Unlike a time, it is the same on every run."""
+    """About the steps that they took, if stepped. Unlike a time, it is the same on every run."""
+    tails: Array | None = field(default=None, repr=False)
+    """[count]: the discount at which a horizon or a truncation stopped each, where one did."""
 
     shape = "samples"
 
@@ -72,6 +74,20 @@ class SampleLaw(Law):
         """The share of rollouts that hit the length cap while the tail still mattered."""
         return float(self.cut.mean())
 
+    @property
+    def tail(self) -> float:
+        """About what share of an unlimited return these leave out."""
+        return 0.0 if self.tails is None else float(self.tails.mean())
+
+    @property
+    def is_hindsight(self) -> bool:
+        return self.conditioning == "hidden"
+
+    @property
+    def can_score(self) -> bool:
+        """Whether these are the returns that a critic estimates: unlimited, given what it sees."""
+        return not self.is_hindsight and self.tail <= NEGLIGIBLE_TAIL
+
     @cached_property
     def mean(self) -> Array:
         return np.asarray(self.returns[0] + (self.returns - self.returns[0]).mean(0))
@@ -79,7 +95,9 @@ class SampleLaw(Law):
     @cached_property
     def covariance(self) -> Array:
         centred = self.returns - self.mean
-        found = centred.T @ centred / max(self.count - 1, 1)
+        found: Array = centred.T @ centred / max(self.count - 1, 1)
+        if self.is_hindsight:
+            return np.full_like(found, np.nan)
         return among(self.available, without_rounding_noise(self.mean, found))
 
     @property
@@ -95,17 +113,19 @@ class SampleLaw(Law):
         return np.asarray(influence.std(0) / np.sqrt(self.count))
 
     def marginal(self, action: int) -> Distribution:
-        self.require(action)
+        self.require_distribution(action)
         return self._marginals[action]
 
     def gap(self, first: int, second: int) -> Distribution:
-        self.require(first, second)
+        self.require_distribution(first, second)
         if (first, second) not in self._gaps:
             self._gaps[first, second] = self._atoms(gaps_of(self.returns[:, [first, second]]))
         return self._gaps[first, second]
 
     def prepare(self, first: int, second: int) -> None:
         """Do the sorting that this pair's views need, so that drawing them is quick."""
+        if self.is_hindsight:
+            return
         marginals = map(self.marginal, np.flatnonzero(self.available).tolist())
         for each in (*marginals, self.gap(first, second)):
             each.std  # noqa: B018
@@ -141,7 +161,7 @@ def doubts(conditioning: Conditioning, varies: bool, cut_share: float) -> str:
     """Clauses to follow the words "N rollouts"."""
     clauses = {
         f"{max(cut_share, 0.01):.0%} cut short": cut_share > 0,
-        "all sharing chance that the agent cannot see": conditioning == "hidden",
+        "all sharing one future that the agent cannot see": conditioning == "hidden",
         "given the steps that led here": conditioning == "history",
         "sharing any hidden state": conditioning == "state" and varies,
         "all alike: any chance came before this state": conditioning == "state" and not varies,

@@ -9,7 +9,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array, merged_rows, up_to_rounding
 from jdrl_gui.base.caching import cached_property
-from jdrl_gui.base.conditioning import Conditioning, given
+from jdrl_gui.base.conditioning import NEGLIGIBLE_TAIL, Conditioning, given
 from jdrl_gui.laws.distribution import Distribution, Odds
 from jdrl_gui.laws.law import DrawnLaw, Law, among, without_rounding_noise
 from jdrl_gui.laws.samples import (
@@ -36,7 +36,7 @@ class Enumerated:
 
     pairs: Mapping[tuple[int, int], tuple[Array, Array]]
     count = None
-    cut_share = 0.0
+    cut_share = tail = 0.0
     conditioning: ClassVar[Conditioning] = "observation"
 
     @property
@@ -67,6 +67,8 @@ class Sampled:
     sources: Sources = NO_SOURCES
     returns: Array | None = None
     """Of every rollout, where they are few."""
+    tail: float = 0.0
+    """As `SampleLaw` has it."""
 
     @classmethod
     def of(cls, rollouts: SampleLaw, certain: bool = False) -> "Sampled":
@@ -75,7 +77,9 @@ class Sampled:
         count, weights = None if certain else rollouts.count, repeats / rollouts.count
         doubtful = rollouts.cut_share, rollouts.conditioning
         kept = returns if rollouts.count <= _MOST_KEPT else None
-        return cls(returns[rows], weights, count, *doubtful, rows, rollouts.sources, kept)
+        return cls(
+            returns[rows], weights, count, *doubtful, rows, rollouts.sources, kept, rollouts.tail
+        )
 
     @property
     def entries(self) -> int:
@@ -102,17 +106,20 @@ class TrueLaw(DrawnLaw):
         horizon: int | None = None,
         available: Array | None = None,
         marginals: tuple[Array, Array] | None = None,
+        remark: str = "",
     ) -> None:
         """`exact` supplies the moments, or failing that `marginals` the means and variances.
 
-        With a `horizon`, only that many rewards count.
+        With a `horizon`, only that many rewards count. `remark` is a clause on its source.
         """
+        self._remark = remark
         self._outcomes, self.exact, self.horizon = outcomes, exact, horizon
         self._available, self._solved = available, marginals
         self._remembered: dict[object, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return TrueLaw, (self.outcomes, self.exact, self.horizon, self._available, self._solved)
+        solved = self._available, self._solved, self._remark
+        return TrueLaw, (self.outcomes, self.exact, self.horizon, *solved)
 
     @property
     def available(self) -> Array:
@@ -144,13 +151,31 @@ class TrueLaw(DrawnLaw):
 
     @property
     def doubts(self) -> str:
-        return doubts(self.outcomes.conditioning, self.outcomes.size > 1, self.cut_share)
+        found = doubts(self.outcomes.conditioning, self.outcomes.size > 1, self.cut_share)
+        return f"{found}, {self._remark}" if self._remark else found
+
+    @property
+    def is_hindsight(self) -> bool:
+        return not (self.exact or self._solved) and self.outcomes.conditioning == "hidden"
+
+    @property
+    def is_unchecked(self) -> bool:
+        """Whether it rests on a user's table that rollouts could not be set against."""
+        return bool(self._remark and self.has_exact_means)
+
+    @property
+    def can_score(self) -> bool:
+        """As `SampleLaw` has it."""
+        return not self.is_hindsight and self.outcomes.tail <= NEGLIGIBLE_TAIL
 
     def describe(self, source: str) -> str:
         count = self.outcomes.count
         what = "True law" if self.horizon is None else f"True law after sweep {self.horizon:,}"
         how = f"from {count:,} rollouts (chances ± {self.shape_error:.1%})" if count else "exact"
-        what = "Law at one hidden state" if self.outcomes.conditioning == "hidden" else what
+        if self.is_unchecked:
+            return f"{what}{self.doubts}"
+        if self.is_hindsight:
+            return f"Hindsight about one episode, from {count or 1:,} rollouts{self.doubts}"
         return f"{what}, {how}{self.doubts}"
 
     @cached_property
@@ -165,6 +190,8 @@ class TrueLaw(DrawnLaw):
         if self.exact:
             return self.exact.covariance
         found = np.zeros((self.outcomes.entries,) * 2)
+        if self.is_hindsight:
+            return found * np.nan
         means = np.array([each.mean for each in self._marginals])
         for a, b in itertools.combinations_with_replacement(range(len(found)), 2):
             points, weights = self.outcomes.pair(a, b)
@@ -187,7 +214,7 @@ class TrueLaw(DrawnLaw):
         return low, high
 
     def marginal(self, action: int) -> Distribution:
-        self.require(action)
+        self.require_distribution(action)
         return self._marginals[action]
 
     def gap(self, first: int, second: int) -> Distribution:
@@ -215,7 +242,7 @@ class TrueLaw(DrawnLaw):
 
     def pair_correlation_error(self, first: int, second: int) -> float:
         """The standard error, which is 0 unless the correlation comes from rollouts."""
-        count = self.outcomes.count
+        count = None if self.is_hindsight else self.outcomes.count
         if self.exact or not count or not self.marginal(first).std * self.marginal(second).std:
             return 0.0
 
@@ -239,6 +266,8 @@ class TrueLaw(DrawnLaw):
 
     def prepare(self, first: int, second: int) -> None:
         """Do the sorting that this pair's views need, so that drawing them is quick."""
+        if self.is_hindsight:
+            return
         self.sketch(first, second, (float(self.mean[first]) - 1, float(self.mean[first]) + 1))
         for each in (
             *self._marginals,
@@ -252,7 +281,7 @@ class TrueLaw(DrawnLaw):
 
     def _pair(self, first: int, second: int) -> tuple[Array, Array]:
         """Indices may count from the end, as they do for any other law."""
-        self.require(first, second)
+        self.require_distribution(first, second)
         entries = range(self.outcomes.entries)
         return self.outcomes.pair(entries[first], entries[second])
 

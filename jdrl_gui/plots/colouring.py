@@ -30,7 +30,8 @@ class Colouring(NamedTuple):
         if self.name == "value":
             return snapshot.model.values(states)
         if self.name == "overestimate":
-            return measures.believed_values(snapshot, states) - snapshot.model.values(states)
+            excess = measures.believed_values(snapshot, states) - snapshot.model.values(states)
+            return np.where(measures.comparable(snapshot, states), excess, np.nan)
         law = snapshot.laws(states)
         if self.name == "correlation":
             values = measures.correlations(snapshot, law, self.pair)

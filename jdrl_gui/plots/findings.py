@@ -17,6 +17,8 @@ def finding(focus: Focus) -> str:
         return f"{place}, the episode is over, so every return is 0."
     if focus.awaits_truth:
         return f"{place}, the true law is being found…"
+    if focus.is_hindsight:
+        return f"{place}, only hindsight about this one episode is to be had. {hindsight(focus)}"
     first, second = (shortened(name, _NAME_WIDTH) for name in focus.pair_names)
     learner = law is focus.learned and not focus.snapshot.setup.kind.iterates
     opening = f"{place}, {'the agent believes that ' * learner}"
@@ -44,6 +46,15 @@ def finding(focus: Focus) -> str:
         )
     assumed = f", if the returns are {law.assumption}" * bool(law.assumption)
     return f"{opening}{first} {odds}{assumed}."
+
+
+def hindsight(focus: Focus) -> str:
+    """What the pair would have earned in the one episode that can be played from here."""
+    earned = (
+        f"{shortened(focus.actions[each], _NAME_WIDTH)} earns {number(focus.law.mean[each])}"
+        for each in dict.fromkeys(focus.pair)
+    )
+    return f"In it, {' and '.join(earned)}."
 
 
 def _place(focus: Focus) -> str:
@@ -86,6 +97,10 @@ def accuracy(focus: Focus) -> str:
         return finding(focus)
     if focus.truth is None:
         return f"{_place(focus)}, the true law is being found…"
+    if not focus.truth.can_score:
+        hidden = focus.truth.is_hindsight
+        cause = "are hindsight about one episode" if hidden else "stop before the agent's horizon"
+        return f"{_place(focus)}, the agent cannot be scored, as rollouts {cause}."
     true, name = focus.truth, shortened(focus.actions[action], _NAME_WIDTH)
     if focus.snapshot.setup.kind.iterates and focus.pair[0] != focus.pair[1]:
         fitted, real = (percent(law.gap(*focus.pair).odds.losses) for law in (own, true))
@@ -113,6 +128,8 @@ def advice_scope(focus: Focus) -> str:
 def contest(focus: Focus, pair: tuple[int, int] | None = None) -> str:
     """How far one policy is ahead of another, and what sharing their luck has saved, or ""."""
     if not focus.snapshot.setup.problem.contenders or focus.awaits_truth or focus.is_terminal:
+        return ""
+    if focus.is_hindsight:
         return ""
     pair = pair or focus.pair
     found, (first, second) = mean_gap(focus.law, *pair), (focus.actions[each] for each in pair)

@@ -15,13 +15,14 @@ from jdrl_gui.analysis.comparison import Comparison
 from jdrl_gui.analysis.deciding.frontier import Frontier
 from jdrl_gui.analysis.deciding.traits import Region
 from jdrl_gui.analysis.pairs import leading_pair
+from jdrl_gui.analysis.state_measures import comparable
 from jdrl_gui.analysis.state_table import StateTable
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.envs.spaces import StateLike, find_name
 from jdrl_gui.laws.beliefs import Beliefs
-from jdrl_gui.laws.law import DrawnLaw, Law
+from jdrl_gui.laws.law import HINDSIGHT, DrawnLaw, Law
 from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.laws.true import TrueLaw
 from jdrl_gui.plots.choices import Camera, Listing, MapSlice, Risk, Why
@@ -123,7 +124,9 @@ class Focus:
 
     @property
     def own_truth(self) -> Truth:
-        return (self.drawn_start and self.snapshot.start_truth) or self.snapshot.own_truth
+        if self.drawn_start and self.snapshot.start_truth:
+            return self.snapshot.start_truth
+        return self.snapshot.own_truth.placed(self.state, self.episode_index)
 
     @property
     def problem(self) -> Problem:
@@ -156,13 +159,16 @@ class Focus:
             return self
         # A learner's best action is the one that it believes in, whichever law is drawn.
         law = (self.snapshot.setup.kind.samples and self.truth) or self.learned
+        if law.is_hindsight:
+            return self
         available = self.snapshot.problem.available(self.state[None])[0]
         return replace(self, pair=usable_pair(leading_pair(self.snapshot, law), available))
 
     def fitted(self) -> "Focus":
         """With axes that hold all that it draws."""
-        laws = [self.law, self.overlay, self.rival and self.rival.law]
-        framing = reduce(Framing.union, (Framing.around(each, self.pair) for each in laws if each))
+        drawn = (self.law, self.overlay, self.rival and self.rival.law)
+        laws = [each for each in drawn if each and not each.is_hindsight] or [self.learned]
+        framing = reduce(Framing.union, (Framing.around(each, self.pair) for each in laws))
         if self.beliefs:
             believed = np.append(self.beliefs.quantiles[self.believed].ravel(), framing.returns)
             low, high = padded(believed, 0.03)
@@ -177,6 +183,18 @@ class Focus:
 
     @cached_property
     def beliefs(self) -> Beliefs | None:
+        """The policy's own values, where they are estimates of the returns that are shown."""
+        if self.own_values is None or (self.truth and not self.truth.can_score):
+            return None
+        if self.snapshot.simulator.table:
+            steps = np.array([self.episode_index or 0])
+            return (
+                self.own_values if comparable(self.snapshot, self.state[None], steps)[0] else None
+            )
+        return self.own_values if self.truth or not self.awaits_truth else None
+
+    @cached_property
+    def own_values(self) -> Beliefs | None:
         """What the policy itself expects here, if it is an agent from elsewhere."""
         if self.is_terminal or not self.snapshot.beliefs or not self.snapshot.problem.per_action:
             return None
@@ -272,7 +290,16 @@ class Focus:
 
     @cached_property
     def is_terminal(self) -> bool:
-        return self.snapshot.is_terminal(self.state) and not self.drawn_start
+        if self.drawn_start:
+            return False
+        problem, env = self.snapshot.setup.problem, self.snapshot.simulator
+        truncated = problem.episodic and env.is_truncated(self.state[None])[0]
+        out_of_time = problem.at(self.state, self.episode_index).horizon == 0
+        return bool(truncated or out_of_time or self.snapshot.is_terminal(self.state))
+
+    @property
+    def is_hindsight(self) -> bool:
+        return self.law.is_hindsight and not self.is_terminal
 
     @property
     def state_label(self) -> str:
@@ -282,8 +309,12 @@ class Focus:
     @property
     def source(self) -> str:
         """A word for the moments of the law that is drawn."""
-        if self.law is self.learned or self.snapshot.setup.kind.iterates:
+        if self.law is self.learned or self.truth is None:
             return self.snapshot.source
+        if self.truth.is_unchecked:
+            return "table"
+        if self.snapshot.setup.kind.iterates:
+            return self.snapshot.source if self.truth.exact else "sampled"
         return "exact" if self.exact else "sampled"
 
     @property
@@ -315,9 +346,10 @@ class Focus:
     @property
     def doubt(self) -> str:
         """The description of a sampled law that falls short, for where no picture carries it."""
-        return f"{self.shape_label}." * bool(
-            self.truth and self.law is self.truth and self.truth.doubts
-        )
+        if self.is_hindsight:
+            return HINDSIGHT
+        doubtful = self.truth and self.law is self.truth and self.truth.doubts
+        return f"{self.shape_label}." if doubtful else ""
 
     def _labelled(self, description: str) -> str:
         if self.is_terminal:

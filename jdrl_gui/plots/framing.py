@@ -9,6 +9,7 @@ from jdrl_gui.analysis.pairs import leading_pairs
 from jdrl_gui.analysis.state_measures import Pair
 from jdrl_gui.analysis.survey import PLANE_CELLS
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.conditioning import NEGLIGIBLE_TAIL
 from jdrl_gui.base.machine.libraries import preload_for_views
 from jdrl_gui.envs.moves import return_bounds
 from jdrl_gui.plots.choices import MapSlice
@@ -31,7 +32,7 @@ def overview(
         some = reachable[:: -(-len(reachable) // 2000)]
         laws = snapshot.laws(some)
         learned = Framing.around(laws, pair or leading_pairs(snapshot, laws))
-        if showing == "learned" or task.table.reward_noise.any():
+        if showing == "learned" or task.table.reward_noise.any() or _ends_early(snapshot):
             return learned
         every = _bounds(snapshot)
         low, high = (each[some] for each in every)
@@ -50,6 +51,12 @@ def overview(
         states = snapshot.episode.states[snapshot.sampled_steps(len(snapshot.episode.actions))]
     laws = snapshot.laws(states)
     return Framing.around(laws, pair or leading_pairs(snapshot, laws), trim=0.04)
+
+
+def _ends_early(snapshot: Snapshot) -> bool:
+    """If so, the bounds of the unlimited return do not hold."""
+    problem = snapshot.setup.problem
+    return problem.horizon is not None and problem.gamma**problem.horizon > NEGLIGIBLE_TAIL
 
 
 @lru_cache(maxsize=4)

@@ -6,15 +6,21 @@ from jdrl_gui.base.numbers import number
 from jdrl_gui.runs.policies import POLICIES
 from jdrl_gui.runs.snapshot import Snapshot
 
+OTHER_HORIZON = (
+    "The policy's own values are for an unlimited horizon, and these returns end too soon to be "
+    "compared with them."
+)
 
-def provenance(snapshot: Snapshot) -> str:
-    """What every result must carry: whose returns these are, and under which coupling."""
+
+def provenance(snapshot: Snapshot, horizon: str = "") -> str:
+    """What every result must carry: whose returns these are, their coupling and their horizon."""
     settings = snapshot.setup.settings
     env, policy = (
         PurePath(name).name if name in snapshot.setup.inputs else name
         for name in (settings.env, settings.policy)
     )
-    terms = f"{settings.coupling} coupling · γ = {settings.gamma:g}"
+    horizon = horizon or horizon_label(snapshot)
+    terms = f"{settings.coupling} coupling · γ = {settings.gamma:g} · {horizon}"
     policy = f"{policy} policy" if settings.policy in POLICIES else f"policy {policy}"
     step = f", {snapshot.setup.kind.unit} {snapshot.step:,}" * (not snapshot.setup.kind.samples)
     policy += ", likeliest action" * settings.likeliest
@@ -23,6 +29,13 @@ def provenance(snapshot: Snapshot) -> str:
         return f"{env} · {contest} · {terms}"
     whose = f"{env} · {settings.agent}{step} · {policy}"
     return f"{whose} · {terms}"
+
+
+def horizon_label(snapshot: Snapshot) -> str:
+    problem = snapshot.setup.problem
+    if not problem.episodic:
+        return f"horizon {problem.horizon:,}" if problem.horizon else "unlimited horizon"
+    return f"{problem.horizon:,}-step episodes" if problem.horizon else "to the episode's end"
 
 
 def caveat(snapshot: Snapshot) -> str:

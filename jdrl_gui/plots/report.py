@@ -16,6 +16,13 @@ from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.provenance import caveat
 from jdrl_gui.runs.setup import Setup
 
+_GAP_KEYS = {
+    "mean_gap": "gap",
+    "mean_gap_interval": "interval",
+    "pairing_gain": "gain",
+    "independent_episodes": "independent_count",
+}
+
 
 def inspection(focus: Focus) -> dict[str, Any]:
     snapshot, settings = focus.snapshot, focus.snapshot.setup.settings
@@ -30,16 +37,18 @@ def inspection(focus: Focus) -> dict[str, Any]:
         "policy": settings.policy,
         "gamma": settings.gamma,
         "coupling": settings.coupling,
+        "horizon": focus.problem.horizon,
         "source": focus.source,
         "caveat": f"{focus.doubt} {caveat(snapshot)}".strip() or None,
         "given": truth and truth.given,
+        "hindsight": focus.is_hindsight,
         "cut_share": truth and truth.cut_share,
         "actions": list(snapshot.entries),
         "available": [action in focus.available for action in range(len(focus.actions))],
         **_summary(focus.law, level),
         "advice": advice_report(replace(focus, for_the_eye=False)),
         **(_mean_gaps(focus.law) if snapshot.setup.problem.contenders else {}),
-        "own": focus.beliefs and _own(focus.beliefs),
+        "own": focus.own_values and _own(focus.own_values),
         "central_moments": None if central is None else strict(central),
         "rollouts": focus.check and _sampled(focus.check.rollouts, level),
         "exact": _summary(focus.truth, level) if focus.truth and focus.exact else None,
@@ -55,6 +64,7 @@ def calibration_report(calibration: Calibration) -> dict[str, Any]:
     return {
         **settings.model_dump(include={"env", "agent", "policy", "gamma", "coupling"}),
         "step": calibration.snapshot.step,
+        "horizon": None,
         "reference": calibration.reference,
         "states": len(calibration.states),
         "rollouts": calibration.rollouts,
@@ -107,16 +117,12 @@ def advice_report(focus: Focus) -> dict[str, list[str]] | None:
 
 def _mean_gaps(law: Law) -> dict[str, Any]:
     entries = range(len(law.mean))
+    if law.is_hindsight:
+        return dict.fromkeys(("episodes", *_GAP_KEYS))
     gaps = [[mean_gap(law, a, b) for b in entries] for a in entries]
-    names = {
-        "mean_gap": "gap",
-        "mean_gap_interval": "interval",
-        "pairing_gain": "gain",
-        "independent_episodes": "independent_count",
-    }
     tables = {
         key: np.array([[getattr(x, name) for x in row] for row in gaps])
-        for key, name in names.items()
+        for key, name in _GAP_KEYS.items()
     }
     return {"episodes": law.marginal(0).count, **{key: strict(x) for key, x in tables.items()}}
 

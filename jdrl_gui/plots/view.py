@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.laws.law import HINDSIGHT
+from jdrl_gui.plots.findings import hindsight
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas, Plot, Table, notice
 from jdrl_gui.plots.provenance import caveat, provenance
@@ -59,7 +61,10 @@ class View:
     """Whether its plots go one above another on paper."""
 
     def unmet_need(self, focus: Focus) -> Need | None:
-        return next((need for need in self.needs if not need.met(focus)), None)
+        unmet = next((need for need in self.needs if not need.met(focus)), None)
+        if unmet is None and focus.is_hindsight and self.draws_the_law(focus):
+            return Need(lambda _: False, f"{HINDSIGHT} {hindsight(focus)}")
+        return unmet
 
     def plots(self, focus: Focus, canvas: Canvas) -> list[Plot]:
         if (need := self.unmet_need(focus)) is None:

@@ -58,7 +58,7 @@ class Inputs:
         self.depth = depth
         """How many checkpoints lie around the one that these came from."""
         self._stored = stored or {}
-        self._from_disk = from_disk
+        self.from_disk = from_disk
         self.format_version = format_version
         """Of the checkpoint that stored them."""
         self.used: dict[str, bytes] = {}
@@ -76,14 +76,14 @@ class Inputs:
         ):
             return True
         try:
-            return self._from_disk and bool(name) and Path(name).expanduser().exists()
+            return self.from_disk and bool(name) and Path(name).expanduser().exists()
         except (OSError, RuntimeError):
             return False
 
     def read(self, name: str) -> bytes:
         if name in self._stored:
             self.used[name] = self._stored[name]
-        elif self._from_disk:
+        elif self.from_disk:
             self.used[name] = _as_carried(name)
         else:
             raise JdrlError(f"it does not hold the file '{name}' that its settings name")

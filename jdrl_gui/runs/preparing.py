@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.agents.kind import AgentKind
@@ -33,6 +34,7 @@ from jdrl_gui.runs.setup import Setup, defaults, option_tables, task_kind
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.container import opening
 from jdrl_gui.runs.storage.contents import read_contents, require_sound
+from jdrl_gui.truth.true_law import Truth
 
 CHOICES: dict[str, Collection[str]] = {"env": TASKS, "agent": AGENTS, "policy": POLICIES}
 
@@ -48,10 +50,11 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
     task, kind = task_kind(str(given["env"]), inputs), AGENTS.find(str(given["agent"]))
     implied = implied_env_args(given, kind, task.options, inputs)
     chosen = {k: v for k, v in given["env_args"].items() if v is not None or k not in implied}
+    if inputs.from_disk:  # a stored run keeps the text that it was trained with
+        chosen = _with_flags_read(task.options, chosen)
     task_options = task.options.checked(implied | chosen, "task setting")
     simulator = task.build(task_options)
     kind.check_task(simulator, given["env"])
-    inputs.notes += _text_for_flags(task_options)
 
     given["policy"] = given.get(
         "policy", "greedy" if kind.controls else _own_policy(simulator, kind)
@@ -82,6 +85,9 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
             "Choose the policy default, optimal or uniform."
         )
     problem = kind.pose(problem, agent_settings).with_horizon(horizon_of(settings, kind))
+    if simulator.source and inputs.from_disk and (fault := _fault_of_the_table(problem)):
+        return _without_the_table(request, inputs, fault)
+    simulator.behaviour = problem.policy
     return Setup(
         settings, kind, agent_settings, problem, inputs.used, inputs.notes, inputs.outdated, implied
     )
@@ -108,6 +114,9 @@ def decode_checkpoint(
                 request["env_args"].setdefault("use_table", False)
             if header.format_version < 3 and settings.env in stored:
                 _forget_fallback_limit(request["env_args"])
+            learner = not AGENTS.find(settings.agent).samples
+            if header.format_version < 3 and learner and "use_table" in request["env_args"]:
+                request["env_args"]["apply_action_mask"] = True  # as it was when this was learned
             if atari_options(settings.env) and not own_game:
                 request["env"] = f"ale_py:{settings.env}"  # formats 1 and 2 played Gymnasium's own
             try:
@@ -133,6 +142,24 @@ def decode_checkpoint(
     return snapshot
 
 
+def _fault_of_the_table(problem: Problem) -> str:
+    """At the likeliest start. Maps and learners rest on the table too, so it is tried at once."""
+    policy = problem.policy or problem.simulator.uniform_policy
+    tried = replace(problem, policy=policy, discounts=None, kappa=1.0)
+    start = np.asarray(problem.table.start_probability.argmax())
+    return Truth(tried).tried(start)[1]
+
+
+def _without_the_table(request: Mapping[str, Any], inputs: Inputs, fault: str) -> Setup:
+    cause = f"The table P of {request['env']} disagrees with its step(): {fault}."
+    inputs.used.clear()
+    try:
+        setup = prepare(merged(request, {"env_args": {"use_table": False}}), inputs)
+    except JdrlError as error:
+        raise JdrlError(f"{cause} Correct the table, or do without it. {error}") from None
+    return replace(setup, notes=[*setup.notes, f"{cause} It is played through step() alone."])
+
+
 def horizon_of(settings: RunSettings, kind: AgentKind) -> Horizon:
     if kind.samples:
         return settings.horizon or "episode"
@@ -150,14 +177,18 @@ def _forget_fallback_limit(env_args: dict[str, Any]) -> None:
         env_args["time_limit"] = None
 
 
-def _text_for_flags(options: Options) -> list[str]:
-    """It is passed on as it is, since a stored run may have been trained so."""
+def _with_flags_read(options: type[Options], values: dict[str, Any]) -> dict[str, Any]:
+    """A constructor would take any text for true, even "no"."""
     flags = {name for name, each in options.fields().items() if isinstance(each.default, bool)}
-    return [
-        f"The task gets {name} as the text '{value}', which counts as true. Write true or false."
-        for name, value in options.model_dump().items()
-        if name in flags and isinstance(value, str)
-    ]
+    read = dict(values)
+    for name in (each for each in flags & values.keys() if isinstance(values[each], str)):
+        try:
+            read[name] = TypeAdapter(bool).validate_python(values[name].strip())
+        except ValidationError:
+            raise JdrlError(
+                f"Bad task setting {name} = {values[name]}: write true or false."
+            ) from None
+    return read
 
 
 def _policy_names(settings: RunSettings) -> list[str]:

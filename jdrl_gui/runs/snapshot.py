@@ -113,9 +113,16 @@ class Snapshot:
             return None
         return Truth(replace(problem, drawn_start=True))
 
-    def own_law(self, state: Array) -> DrawnLaw:
+    def own_law(self, state: Array, step: int | None = None) -> DrawnLaw:
         """What the agent knows. Exact moments stand for the law that has them."""
-        return self.own_truth.at(state) if self.setup.kind.shows_truth else self.law(state)
+        if not self.setup.kind.shows_truth:
+            return self.law(state)
+        return self.own_truth.placed(state, step).at(state)
+
+    @cached_property
+    def unlimited(self) -> Problem:
+        """With the horizon of a critic, which bootstraps through time limits."""
+        return self.problem.with_horizon("unlimited") if self.setup.kind.samples else self.problem
 
     @cached_property
     def shape_errors(self) -> tuple[float, float]:
@@ -133,8 +140,10 @@ class Snapshot:
 
     @property
     def _unfinished(self) -> str:
-        undiscounted = self.setup.settings.gamma == 1 and self.simulator.table is None
-        if not undiscounted or self.is_terminal(self.episode.states[-1]):
+        problem, last = self.setup.problem, self.episode.states[-1]
+        if problem.gamma < 1 or problem.horizon or self.simulator.table or self.is_terminal(last):
+            return ""
+        if problem.episodic and self.simulator.is_truncated(last[None])[0]:
             return ""
         return "The stored episode did not end, so at discount 1 its return may not be finite."
 

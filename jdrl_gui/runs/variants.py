@@ -11,9 +11,10 @@ import numpy as np
 
 from jdrl_gui.agents.monte_carlo import MONTE_CARLO, MOST_CONTENDERS, VERSUS, MonteCarloSettings
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.envs.episodes import Episode
 from jdrl_gui.runs.checkpoint import encode_checkpoint
 from jdrl_gui.runs.inputs import Inputs
-from jdrl_gui.runs.preparing import prepare
+from jdrl_gui.runs.preparing import horizon_of, prepare
 from jdrl_gui.runs.settings import RunSettings, merged
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
@@ -25,36 +26,61 @@ from jdrl_gui.runs.training import Training
 _OF_THE_TASK = {"env", "env_args", "coupling", "gamma", "processes", "horizon"}
 
 
-def recoupled(snapshot: Snapshot, coupling: str | None, true: bool = False) -> Snapshot:
-    """With the same episode. A learner's `true` law becomes monte-carlo's, for its policy."""
-    setup = snapshot.setup
-    if coupling in (None, setup.settings.coupling):
+def recoupled(
+    snapshot: Snapshot, coupling: str | None, true: bool = False, horizon: str | int | None = None
+) -> Snapshot:
+    """With the same episode, under another coupling or horizon.
+
+    A learner's `true` law becomes monte-carlo's, for its policy, as does JIPE's for a horizon.
+    """
+    setup, kind = snapshot.setup, snapshot.setup.kind
+    asked = merged(setup.settings.model_dump(), {"coupling": coupling, "horizon": horizon})
+    settings, usual = RunSettings.checked(asked), horizon_of(setup.settings, kind)
+    other_horizon = (settings.horizon or usual) != usual
+    if settings.coupling == setup.settings.coupling and not other_horizon:
         return snapshot
-    settings = RunSettings.checked(setup.settings.model_dump() | {"coupling": coupling})
-    setup = replace(
-        setup, settings=settings, problem=replace(snapshot.problem, coupling=settings.coupling)
-    )
-    if not setup.kind.shows_truth:
-        if not true or not setup.kind.per_action:
+    if kind.samples and other_horizon:  # the best policy depends on it, so it is planned anew
+        return _replanned(snapshot, prepare(asked, Inputs(setup.inputs, from_disk=False)))
+    problem = replace(snapshot.problem, coupling=settings.coupling)
+    if other_horizon and settings.horizon:
+        problem = replace(problem, simulator=problem.simulator.plain).with_horizon(settings.horizon)
+    setup = replace(setup, settings=settings, problem=problem)
+    if not kind.shows_truth or other_horizon:
+        if not (true or kind.iterates) or not kind.per_action:
+            what = "unlimited horizon" if other_horizon else f"{snapshot.problem.coupling} coupling"
             raise JdrlError(
-                f"{settings.agent} learned under the {snapshot.problem.coupling} coupling, and "
-                "would have to be trained again. Show the true law, which needs no training."
+                f"{settings.agent} learned under the {what}, and would have to be trained again. "
+                "Show the true law, which needs no training."
             )
         policy, inputs = _policy_of(snapshot)
         own = MonteCarloSettings.checked({})
         changes = {"agent": MONTE_CARLO.name, "policy": policy, "settings": own.model_dump()}
-        sampled = settings.model_copy(update=changes)
+        sampled = settings.model_copy(update=changes | {"horizon": settings.horizon or usual})
         setup = replace(
             setup, settings=sampled, kind=MONTE_CARLO, agent_settings=own, inputs=inputs
         )
     if setup.kind.samples:
-        model = setup.kind.load().model(setup.problem, setup.agent_settings, {})
-        curves = {"step": np.zeros(0, dtype=np.int64)}
-        return Snapshot(setup, 0, {}, model, snapshot.episode, curves, (), snapshot.bookmarks)
+        return _sampled(snapshot, setup, snapshot.episode)
     training = Training(setup, None)
     unfinished = not snapshot.model.exact
     solved = training.run(lambda: not (unfinished and training.progress.step >= snapshot.step))
     return replace(solved, episode=snapshot.episode, bookmarks=snapshot.bookmarks)
+
+
+def _replanned(snapshot: Snapshot, setup: Setup) -> Snapshot:
+    episode, env = snapshot.episode, setup.simulator
+    if env.table:  # whose states may hold another clock
+        played = {"actions": episode.actions, "rewards": episode.rewards}
+        episode = replace(
+            episode, states=env.unpack(snapshot.simulator.pack(episode.states) | played)
+        )
+    return _sampled(snapshot, setup, episode)
+
+
+def _sampled(snapshot: Snapshot, setup: Setup, episode: Episode) -> Snapshot:
+    model = setup.kind.load().model(setup.problem, setup.agent_settings, {})
+    curves = {"step": np.zeros(0, dtype=np.int64)}
+    return Snapshot(setup, 0, {}, model, episode, curves, (), snapshot.bookmarks)
 
 
 def versus_request(request: Mapping[str, Any], policies: Sequence[object]) -> dict[str, Any]:

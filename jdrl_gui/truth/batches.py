@@ -14,7 +14,7 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.draws import Uniforms
 from jdrl_gui.envs.episodes import Episode
-from jdrl_gui.envs.returns import LONGEST_ROLLOUT, Returns, Step, play_returns
+from jdrl_gui.envs.returns import LONGEST_ROLLOUT, Ending, Returns, Step, play_returns
 from jdrl_gui.envs.simulator import Branching, Kernel
 from jdrl_gui.laws.samples import SampleLaw, Sources
 
@@ -22,18 +22,27 @@ _STEPS_AT_ONCE = 2_000_000  # about 10 ms, after which the work can be cancelled
 _NO_TRACE = np.zeros((0, 0, 0))
 
 
-def play_stepped(problem: Problem, starts: Array, rng: np.random.Generator) -> SampleLaw:
-    """One rollout from each of the `starts`, through the simulator's `step`."""
-    before = copy.deepcopy(rng)
-    returns, cut, steps = step_through(problem, starts, rng)
-    again = partial(_step_again, problem, starts, before, returns)
-    return SampleLaw(returns, cut, sources=Sources(((len(starts), again),)), effort=steps)
+def play_stepped(
+    problem: Problem, starts: Array, rng: np.random.Generator, negligible: float | None = None
+) -> tuple[SampleLaw, float]:
+    """One rollout from each of the `starts`, through the simulator's `step`.
+
+    Beside them is the largest return from any step onwards.
+    """
+    before, ending = copy.deepcopy(rng), Ending(problem.horizon, problem.episodic, negligible)
+    played = step_through(problem, starts, rng, ending)
+    again = partial(_step_again, problem, starts, before, ending, played.returns)
+    sources = Sources(((len(starts), again),))
+    effort = played.steps * played.returns.size
+    law = SampleLaw(played.returns, played.cut, "observation", sources, effort, played.tails)
+    return law, played.largest
 
 
 def step_through(
     problem: Problem,
     starts: Array,
     rng: Uniforms,
+    ending: Ending,
     watch: Callable[[Step], object] | None = None,
 ) -> Returns:
     forced = np.tile(np.arange(len(problem.entries)), (len(starts), 1))
@@ -46,6 +55,7 @@ def step_through(
         rng,
         problem.coupling,
         watch,
+        ending,
     )
 
 
@@ -60,13 +70,18 @@ class _OneRow:
 
 
 def _step_again(
-    problem: Problem, starts: Array, rng: np.random.Generator, returns: Array, row: int
+    problem: Problem,
+    starts: Array,
+    rng: np.random.Generator,
+    ending: Ending,
+    returns: Array,
+    row: int,
 ) -> list[Episode]:
     """Alone if that earns the same. A network can round a lone state otherwise than a batch."""
     alone = starts[[row]], _OneRow(copy.deepcopy(rng), len(starts), row), 0
     for some, draws, group in (alone, (starts, copy.deepcopy(rng), row)):
         tape = _Tape(problem.branches(starts[[row]])[0], group)
-        earned = step_through(problem, some, draws, tape.note).returns[group]
+        earned = step_through(problem, some, draws, ending, tape.note).returns[group]
         if np.allclose(earned, returns[row], 1e-12, 0, equal_nan=True):
             return tape.episodes
     raise JdrlError(
@@ -109,7 +124,10 @@ class Compiled:
         gamma = problem.gamma if problem.discounts is None else problem.discounts
         limits = LONGEST_ROLLOUT, task.negligible_discount
         usual = Branching(policy, gamma, problem.coupling, problem.per_action, *limits)
-        kernel = task.compiled_rollouts(branching := usual._replace(**changes))
+        branching = usual._replace(**changes)
+        if problem.horizon is not None:
+            branching = branching._replace(longest=problem.horizon)
+        kernel = task.compiled_rollouts(branching)
         return cls(problem, kernel, branching.longest) if kernel else None
 
     def play(
@@ -133,7 +151,9 @@ class Compiled:
             batches.append((played, partial(self._again, state, before)))
             done, most_steps = done + played, most_steps - spent
         returns[:, ~problem.available(state[None])[0]] = np.nan
-        return SampleLaw(returns[:done], cut[:done], sources=Sources(tuple(batches)))
+        tails, sources = cut[:done] * problem.gamma**self._longest, Sources(tuple(batches))
+        cut = cut[:done] & (problem.horizon is None)
+        return SampleLaw(returns[:done], cut, sources=sources, tails=tails)
 
     def _again(self, state: Array, rng_state: Any, row: int) -> list[Episode]:
         rng, branches = np.random.default_rng(), len(self._problem.entries)

@@ -1,11 +1,11 @@
 """The true law at any state: enumerated where that fits, and otherwise sampled."""
 
 import math
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
@@ -21,8 +21,10 @@ from jdrl_gui.envs.tabular.enumeration import Enumeration
 from jdrl_gui.laws.restricted import restricted
 from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.laws.true import Enumerated, Outcomes, Sampled, TrueLaw
+from jdrl_gui.truth.agreement import disagreement
 from jdrl_gui.truth.batches import Compiled
 from jdrl_gui.truth.rollouts import arriving_rollouts, joined
+from jdrl_gui.truth.table_source import Stepped
 
 # Compiled rollouts come in these batches, each with the most steps that it may take.
 _GLANCE, _BATCHES = (2000, 3e5), ((40_000, 2e7), (60_000, 4e7), (300_000, 2e8))
@@ -30,9 +32,17 @@ _MOST_ATOMS = 50_000  # past which no further batch is played, for they are slow
 # Enumeration gets a short try, and a long one if the first batch has few distinct outcomes.
 _SHORT_TRY, _LONG_TRY, _FEW_OUTCOMES = 100_000, 2_000_000, 4000
 _LONGEST = 200_000
+_MOST_HORIZONS = 8
+_UNCHECKED = "by the table P alone, as"
 _STEPPED_ROLLOUTS = 4000
-# A slow task gets this many, and more for as long as they have taken so few steps of a batch.
-_SLOW_ROLLOUTS, _SLOW_STEPS = 100, 600
+# A slow task gets this many, and more for as long as they have taken so few steps.
+_SLOW_ROLLOUTS, _SLOW_STEPS = 100, 60_000
+
+T = TypeVar("T")
+
+
+def _last(stages: Iterator[T]) -> T:
+    return deque(stages, maxlen=1)[0]
 
 
 class Truth:
@@ -47,26 +57,49 @@ class Truth:
         """Unless exact `moments` are given, they are solved for where they can be."""
         self.problem, self.horizon = problem, horizon
         self._moments, self._solved = moments, moments is not None
-        self._marginals: tuple[Array, Array] | None = None
+        self._has_marginals = False
+        self._later: dict[int | None, Truth] = {}
+        self._lock = threading.Lock()
         self._latest: tuple[Array, TrueLaw] | None = None
+
+    def placed(self, state: Array, step: int | None = None) -> "Truth":
+        """With the horizon that is left at this state, which may be at a `step` of an episode."""
+        problem = self.problem.at(state, step)
+        if problem.horizon == self.problem.horizon:
+            return self
+        with self._lock:
+            found = self._later.pop(problem.horizon, None) or Truth(problem)
+            self._later[problem.horizon] = found
+            if len(self._later) > _MOST_HORIZONS:
+                del self._later[next(iter(self._later))]
+        return found
 
     def at(self, state: Array) -> TrueLaw:
         """The very law that `arriving` ends with. Its shape is found when first asked for."""
         self._solve()
         if (latest := self._latest) is None or not same_state(latest[0], state):
-            stages = partial(self._sharpening, state)
-            law = self._law(state, lambda: deque(stages(), maxlen=1)[0])
-            latest = self._latest = state, law
+            law = self._from_the_table(state)
+            latest = self._latest = state, _last(self._checked(law, state)) if self._checks else law
         return latest[1]
 
     def arriving(self, state: Array) -> Iterator[TrueLaw]:
         """Ever sharper."""
         self._solve()
+        if self._checks:
+            return self._checked(self._from_the_table(state), state)
         return (self._law(state, outcomes) for outcomes in self._sharpening(state))
+
+    def tried(self, state: Array) -> tuple[SampleLaw, str]:
+        """Rollouts through `step()`, and how a user's table gets some return wrong, or ""."""
+        self._solve()
+        rollouts = _last(self._stepped(state))
+        solved = self._from_the_table(state)
+        return rollouts, "" if rollouts.cut_share else disagreement(solved, rollouts, paired=False)
 
     @property
     def can_glance(self) -> bool:
-        return type(self.problem.simulator) in self._loaded and self._kernel is not None
+        loaded = type(self.problem.simulator) in self._loaded
+        return loaded and not self._checks and self._kernel is not None
 
     def glance(self, state: Array) -> TrueLaw | None:
         """A rough one in a few milliseconds if `can_glance`. Or else it may first compile."""
@@ -74,6 +107,31 @@ class Truth:
             return None
         rollouts = self._play(state, *_GLANCE, np.random.default_rng(1))
         return self._law(state, Sampled.of(rollouts, self.problem.is_certain))
+
+    @property
+    def _checks(self) -> bool:
+        return self.problem.simulator.source is not None and self.horizon is None
+
+    def _from_the_table(self, state: Array, remark: str = "") -> TrueLaw:
+        return self._law(state, lambda: _last(self._sharpening(state)), remark)
+
+    def _checked(self, solved: TrueLaw, state: Array) -> Iterator[TrueLaw]:
+        """An answer from a user's table stands once rollouts through `step()` agree with it."""
+        if self.problem.simulator.is_terminal(state[None])[0] and not self.problem.drawn_start:
+            yield solved
+            return
+        if not Stepped(self.problem, state).is_reached:
+            yield self._from_the_table(state, f"{_UNCHECKED} no episode reached this state")
+            return
+        for rollouts in self._stepped(state):
+            yield TrueLaw(outcomes := Sampled.of(rollouts), available=solved.available)
+        if rollouts.cut_share:
+            yield self._from_the_table(state, f"{_UNCHECKED} step() cuts the rollouts short")
+        elif fault := disagreement(solved, rollouts):
+            remark = f"by step(), as the table P disagrees with it: {fault}"
+            yield TrueLaw(outcomes, available=solved.available, remark=remark)
+        else:
+            yield solved
 
     def episodes(
         self, law: TrueLaw, state: Array, pair: tuple[int, int], atom: int
@@ -86,14 +144,19 @@ class Truth:
         starts = self.problem.openings(state).states.ravel()
         return self.enumeration(state).episodes(pair, outcomes.pair(*pair)[0][atom], starts)
 
-    def _law(self, state: Array, outcomes: Outcomes | Callable[[], Outcomes]) -> TrueLaw:
+    def _law(
+        self, state: Array, outcomes: Outcomes | Callable[[], Outcomes], remark: str = ""
+    ) -> TrueLaw:
         available = self.problem.available(state[None])[0]
         exact = restricted(self._moments.laws(state[None])[0], available) if self._moments else None
-        solved = self._marginals and (self._marginals[0][state], self._marginals[1][state])
-        if self._marginals and self.problem.drawn_start:
-            (means, variances), chances = self._marginals, self.problem.table.start_probability
+        solved = None
+        if self._has_marginals:
+            table, drawn = self.problem.table, self.problem.drawn_start
+            starts = np.flatnonzero(table.start_probability) if drawn else state[None]
+            chances = table.start_probability[starts] if drawn else np.ones(1)
+            means, variances = self._marginals(starts)
             solved = chances @ means, chances @ (variances + (means - chances @ means) ** 2)
-        return TrueLaw(outcomes, exact, self.horizon, available, solved)
+        return TrueLaw(outcomes, exact, self.horizon, available, solved, remark)
 
     def _solve(self) -> None:
         if self._solved:
@@ -101,22 +164,27 @@ class Truth:
         problem = self.problem
         self._moments, table = exact_moments(problem), problem.simulator.table
         assert problem.policy is not None
-        if (
-            table
-            and not self._moments
-            and (problem.gamma < 1 or not table.endless_states(problem.policy).size)
-        ):
-            self._marginals = action_moments(problem)
+        if table and not self._moments:
+            bounded = problem.gamma < 1 or problem.horizon is not None
+            self._has_marginals = bounded or not table.endless_states(problem.policy).size
         self._solved = True
 
-    def _stepped(self, state: Array) -> Iterator[Outcomes]:
+    def _marginals(self, states: Array) -> tuple[Array, Array]:
+        if self.problem.horizon is not None:  # whose sweeps are kept
+            return action_moments(self.problem, states)
+        return self._unlimited_marginals[0][states], self._unlimited_marginals[1][states]
+
+    @cached_property
+    def _unlimited_marginals(self) -> tuple[Array, Array]:
+        return action_moments(self.problem)
+
+    def _stepped(self, state: Array) -> Iterator[SampleLaw]:
         problem = self.problem
+        slow = problem.simulator.slow or problem.simulator.source
         count = problem.rollouts or _STEPPED_ROLLOUTS
         for rollouts in arriving_rollouts(problem, state, count, problem.seed):
-            yield Sampled.of(rollouts, problem.is_certain)
-            costly = (
-                problem.simulator.slow and not problem.rollouts and rollouts.effort > _SLOW_STEPS
-            )
+            yield rollouts
+            costly = slow and not problem.rollouts and rollouts.effort > _SLOW_STEPS
             if costly and rollouts.count >= _SLOW_ROLLOUTS:
                 return
 
@@ -125,7 +193,7 @@ class Truth:
         if enumerated := self._enumerated(state, _SHORT_TRY):
             yield enumerated
         elif self._kernel is None:
-            yield from self._stepped(state)
+            yield from (Sampled.of(each, problem.is_certain) for each in self._stepped(state))
         else:
             rng, batches = np.random.default_rng([problem.seed, 1]), []
             for count, most_steps in _BATCHES:
@@ -167,7 +235,7 @@ class Truth:
         forced = np.eye(len(problem.entries))
         taken = forced if problem.per_action else problem.policy.probabilities(starts.ravel())
         steps = math.ceil(math.log(self._negligible, max(gamma, 1e-300))) if gamma < 1 else _LONGEST
-        steps = steps if self.horizon is None else min(steps, self.horizon)
+        steps = min(each for each in (steps, self.horizon, problem.horizon) if each is not None)
         first = Moves(problem.table, starts.ravel(), taken)
         return Enumeration(first, chances, self._moves, gamma, problem.coupling, steps)
 

@@ -17,7 +17,8 @@ def visited_states(problem: Problem, count: int, rng: np.random.Generator) -> Ar
     assert policy is not None
     if task.table and len(task.table.reachable_states) <= count:
         return task.table.reachable_states
-    states, visits = task.start(_SLOW_EPISODES if task.slow else max(count, _EPISODES), rng), []
+    episodes = _SLOW_EPISODES if task.slow else max(count, _EPISODES)
+    states, visits = task.varied_starts(episodes, rng), []
     for _ in range(min(task.time_limit, LONGEST_WATCHED) if task.slow else task.time_limit):
         carry_on()
         visits.append(states)

@@ -15,6 +15,10 @@ WORKSPACES = {
     "check": "Is the agent right?",
     "decide": "Which should I choose, and why?",
 }
+_HORIZONS = {
+    "episode": "Count the rewards until the episode ends, or reaches its time limit",
+    "unlimited": "Count them past any time limit, as a critic does",
+}
 _COUPLINGS = {
     "shared": "The two branches share all their luck",
     "same-state": "They share it while they are in one state",
@@ -159,7 +163,11 @@ class Commands:
         self.coupling_menu = view.addMenu("Coupling")
         for number, (name, tip) in enumerate(_COUPLINGS.items(), 6):
             self.couplings.addAction(add(self.coupling_menu, name, f"F{number}", tip)).setData(name)
-        for group in (self.workspaces, self.outcomes, self.couplings):
+        self.horizons, horizon_menu = QActionGroup(window), view.addMenu("Horizon")
+        self.horizons.setExclusionPolicy(QActionGroup.ExclusionPolicy.ExclusiveOptional)
+        for number, (name, tip) in enumerate(_HORIZONS.items(), 6):
+            self.horizons.addAction(add(horizon_menu, name, f"Shift+F{number}", tip)).setData(name)
+        for group in (self.workspaces, self.outcomes, self.couplings, self.horizons):
             group.setEnabled(False)
             for action in group.actions():
                 action.setCheckable(True)

@@ -83,13 +83,18 @@ class Hinted(HiddenCoin):
 
 
 class Ticketed(HiddenCoin):
-    """Half its episodes show 0, and the others a number that is all but never seen again."""
+    """Half its episodes show 0, and the others a number that is all but never seen again.
+
+    The number and the coin come from one RandomState, so neither can be redrawn alone.
+    """
 
     observation_space = spaces.Box(0, 1, (1,))
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        return np.float32([self.np_random.random() * self.np_random.integers(2)]), {}
+        rng = np.random.RandomState(seed)
+        self.coin = rng.randint(2)
+        return np.float32([rng.random() * rng.randint(2)]), {}
 
     def step(self, call):
         return np.float32([0]), *super().step(call)[1:]
@@ -97,7 +102,7 @@ class Ticketed(HiddenCoin):
 
 class AlwaysTicketed(Ticketed):
     def reset(self, *, seed=None, options=None):
-        super().reset(seed=seed)
+        HiddenCoin.reset(self, seed=seed)
         return np.float32([self.np_random.random()]), {}
 
 

@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from tests.own_tasks import SavedStall, Stall
+from tests.own_tasks import Stall
 
 
 class Lunch(gymnasium.Env):
@@ -110,7 +110,3 @@ class TwoByTwo(Lunch):
 
     def reset(self, **arguments):
         return super().reset(**arguments)[0], {"action_mask": np.array([1, 0, 0, 1])}
-
-
-def normalised():
-    return gymnasium.wrappers.NormalizeReward(SavedStall())

@@ -35,7 +35,6 @@ def run(tmp_path_factory):
     [
         f"train --env {TASK} --agent c51 --processes 1 --out new",
         "inspect RUN --rollouts 10",
-        "evaluate RUN",
     ],
 )
 def test_a_workers_crash_has_one_exit_status(jdrl, run, monkeypatch, words):

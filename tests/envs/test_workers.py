@@ -14,7 +14,6 @@ from numpy.testing import assert_array_equal
 
 import jdrl_gui
 from jdrl_gui.base.errors import JdrlError, TrainingError
-from jdrl_gui.envs.episodes import play
 from jdrl_gui.envs.stateful import instances, pool
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.training import Training, resume_training
@@ -49,7 +48,13 @@ def task_of(env, processes):
 
 
 def scores(task, count=8):
-    return play(task, task.uniform_policy, count, np.random.default_rng(0))[0]
+    """Of three days, stepped in a batch as training does."""
+    rng, totals = np.random.default_rng(0), np.zeros(count)
+    states = task.start(count, rng)
+    for _ in range(3):
+        states, rewards, _ = task.step(states, rng.integers(2, size=count), rng.random((count, 1)))
+        totals += rewards
+    return totals
 
 
 @pytest.mark.parametrize(
@@ -67,7 +72,10 @@ def test_the_number_of_workers_changes_no_weight_and_no_rollout(env, more, few_e
         settings = {"width": 8, "batch_size": 8, "environments": 4}
         snapshot = Training(prepare(request | more | {"settings": settings}), None).run()
         sampled = roll_out(
-            snapshot.problem, snapshot.episode.states[1], 6, np.random.default_rng(0)
+            snapshot.problem,
+            snapshot.episode.states[1],
+            6 if more else 60,
+            np.random.default_rng(0),
         )
         results.append(snapshot.arrays | {"rollouts": sampled.returns})
     assert len(workers()) == 4

@@ -95,7 +95,7 @@ def test_odd_headers_in_an_mdp():
 
 @pytest.fixture(scope="module")
 def lake():
-    return prepare({"env": "FrozenLake-v1", "agent": "monte-carlo"}).simulator
+    return prepare({"env": "FrozenLake-v1", "agent": "monte-carlo"}).simulator.plain
 
 
 def assert_plays(task, content, likeliest, meant):

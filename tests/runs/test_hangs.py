@@ -78,6 +78,7 @@ def test_the_command_says_so_and_stops_on_a_signal(
 
 
 def test_the_python_function_warns_and_is_interrupted(hanging):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     hanging("sleep", signal.SIGINT)
     with pytest.warns(UserWarning, match="stopped responding"), pytest.raises(KeyboardInterrupt):
         jdrl_gui.train(TASK, "c51", steps=STEPS, processes=0, out="run")

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.agents.markov import action_moments
+from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.typed import typed_numbers
 from jdrl_gui.base.waiting import carry_on
@@ -17,6 +18,7 @@ from jdrl_gui.envs.tabular.cvar import Plan
 from jdrl_gui.envs.tabular.lanes import Lanes
 from jdrl_gui.envs.tabular.simulator import FiniteSimulator
 from jdrl_gui.laws.distribution import Distribution
+from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.runs.policies import LEAST_LEVEL
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.truth.rollouts import roll_out
@@ -110,6 +112,14 @@ def steps_left(setup: Setup, step: int = 0) -> int | None:
     return steps and (max(steps - step, 0) if horizon == "episode" else steps)
 
 
+def _through_step(problem: Problem, state: Array) -> SampleLaw:
+    """Rollouts of a user's environment, which must bear out the table that was planned on."""
+    sampled, fault = Truth(problem).tried(state)
+    if fault:
+        raise JdrlError(f"The table P disagrees with step(): {fault}. Correct the table.")
+    return sampled
+
+
 def find_frontier(
     setup: Setup, given: str | Sequence[float] | None = None, start: Start | StateLike | None = None
 ) -> Frontier:
@@ -146,7 +156,10 @@ def find_frontier(
     ).with_horizon(horizon or "unlimited")
     first = np.asarray(starts[0])
     means = task.table.start_probability[starts] @ action_moments(problem, starts)[0]
-    sampled = roll_out(problem, first, ROLLOUTS, np.random.default_rng(setup.settings.seed))
+    if task.source:
+        sampled = _through_step(replace(problem, drawn_start=start is None), first)
+    else:
+        sampled = roll_out(problem, first, ROLLOUTS, np.random.default_rng(setup.settings.seed))
     exact = Truth(problem).enumeration(first).pairs(_MOST_WORK, alone=True)
 
     def point(level: float) -> Point:

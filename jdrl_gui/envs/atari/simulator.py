@@ -50,7 +50,6 @@ class Atari(StatefulSimulator):
     draw_count = FRAME_SKIP
     discount = 0.99
     reward_limit = 1.0
-    negligible_discount = 0.01
     declares_limit = True
     presets: tuple[str, ...] = ("images", "atari")
     console: type[Console] = PixelConsole

@@ -3,7 +3,7 @@
 import enum
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -48,6 +48,12 @@ class Actions:
         if isinstance(self._space, spaces.Discrete):
             return self.values[action][0]
         return np.array(self.values[action], self._space.dtype).reshape(self._space.shape or ())
+
+    @property
+    def lookup(self) -> Callable[[int], Any]:
+        """The same, as quickly as can be."""
+        single = isinstance(self._space, spaces.Discrete)
+        return [each[0] for each in self.values].__getitem__ if single else self.__getitem__
 
     def mask(self, given: Any, by_method: bool) -> Array:
         """From a flag for each action, or for each value of each choice in turn.

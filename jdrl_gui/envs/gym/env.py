@@ -1,86 +1,191 @@
 """A Gymnasium environment whose chance is taken from each step's draw."""
 
 import copy
+import itertools
 import math
 import pickle
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.copying import Members
 from jdrl_gui.base.errors import FAULTS, Exited, JdrlError, blame
 from jdrl_gui.base.machine import hangs
 from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.gym import generators
 from jdrl_gui.envs.gym.actions import Actions
+from jdrl_gui.envs.gym.frozen import Frozen
 from jdrl_gui.envs.gym.observations import Reader
-from jdrl_gui.envs.stateful_env import StatefulEnv, StepResult
+from jdrl_gui.envs.gym.reset_draws import Recording, Redraw
+from jdrl_gui.envs.stateful_env import StatefulEnv, StepResult, Trajectory
 
 PROTOCOL = ("save_state", "restore_state")
 _WRAPPERS_OWN = ("_cached_spec", "_saved_kwargs", "_metadata")
 _FIVE_PARTS = "A step must return five parts: (observation, reward, terminated, truncated, info)."
 
 
-class GymnasiumEnv(StatefulEnv):
-    """If it `renews`, each episode is played by a new instance."""
+Env = gymnasium.Env[Any, Any]
 
-    _layers: list[gymnasium.Env[Any, Any]]
+
+@dataclass(frozen=True)
+class Resets:
+    """What an environment's `reset()` does."""
+
+    seeds: bool = True
+    """It passes its seed to `super().reset`. If not, jdrl seeds `np_random` for it."""
+    carries: bool = False
+    """An episode depends on earlier ones, as it does in a backtest or a curriculum."""
+    reseeds: bool = True
+    """Resets after the first are given a seed. If not, only its generators are seeded."""
+    copies: bool = True
+    """A deep copy plays as the original does."""
+    shared: Members = field(default_factory=dict)
+
+
+class Opening(NamedTuple):
+    """How an episode starts, beside its seed."""
+
+    origin: Frozen | None = None
+    """A copy of the environment just before the reset, unless that was a new instance."""
+    redraw: Redraw | None = None
+    recorded: bool = False
+    follows: bool = False
+    """Whether it is not an instance's first reset, and so may be given no seed."""
+
+
+def layers_of(env: Env) -> list[Env]:
+    """Its wrappers from the outermost in, and then the environment itself."""
+    layers = [env]
+    while isinstance(layers[-1], gymnasium.Wrapper):
+        layers.append(layers[-1].env)
+    return layers
+
+
+class GymnasiumEnv(StatefulEnv):
+    layers: list[Env]
+    recording: Recording
+    """Of the latest reset whose opening asked for one."""
     _nested: dict[str, generators.Generator]
+    _outer: list[Env]
+    _stale: bool
+    _masks: Callable[[], Any] | None
     _has_reset: bool
 
     def __init__(
-        self,
-        name: str,
-        make: Callable[[], gymnasium.Env[Any, Any]],
-        read: Reader,
-        actions: Actions,
-        renews: bool = False,
+        self, name: str, make: Callable[[], Env], read: Reader, actions: Actions, resets: Resets
     ) -> None:
-        self._name, self._make, self._read, self._actions = name, make, read, actions
-        self._renews = renews
+        self.name, self._make, self._read, self._actions = name, make, read, actions
+        self._resets = resets
         self.observation: Any = None
         """The latest, as the environment gave it."""
-        self._renew()
+        self.kept: tuple[Trajectory, Frozen | None] | None = None
+        """The last state that rollouts began at."""
+        self._siblings: list[GymnasiumEnv] = []
+        self._adopt(make())
 
     def reset(self, seed: int) -> StepResult:
-        if self._renews and self._has_reset:
-            self._renew()
-        with self._blamed("reset"):
-            # Those that a reset will replace are not worth searching for again.
-            generators.reseed(generators.attributes(self._layers), self._nested, seed)
-            given = self.env.reset(seed=seed)
-            self._has_reset = self._stale = True
-            if not (isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], dict)):
-                raise JdrlError("It must return two parts: (observation, info).")
-            return self._result(*given)
+        return self.begin(seed, None)
+
+    def begin(self, seed: int, opening: Opening | None) -> StepResult:
+        origin, redraw, recorded, follows = opening or Opening()
+        if origin is not None:
+            self.become(origin)
+        elif self._resets.carries and self._has_reset:
+            self._adopt(self._make())
+        if follows and not self._has_reset:
+            self.reset(0)
+        follows = follows or origin is not None
+        if not (redraw or recorded):
+            return self._reset(seed, follows, nullcontext())
+        self.recording = Recording(redraw)
+        return self._reset(seed, follows, self.recording.listening(self.layers))
+
+    def next_episode(self, seed: int) -> StepResult:
+        """A reset that keeps whatever the environment carries over from earlier episodes."""
+        return self._reset(seed, self._has_reset, nullcontext())
+
+    def next_opening(self) -> Opening | None:
+        """That with which `begin` would play `next_episode` again."""
+        if not self._has_reset:
+            return None
+        copied = self._resets.carries and self._resets.copies
+        return Opening(self.frozen() if copied else None, follows=True)
+
+    def frozen(self, observed: bool = True, shared: Members | None = None) -> Frozen:
+        """As it stands, with the latest observation if that is `observed`."""
+        names = self._resets.shared if shared is None else shared
+        members = (vars(self.layers[index]).get(name) for index, name in names)
+        with self.blamed("being copied"):
+            frozen = Frozen((self.env, self.observation if observed else None), members)
+        frozen.generators = self._found_nested()
+        return frozen
+
+    def become(self, frozen: Frozen) -> None:
+        """Go on as a copy of an instance that has been played."""
+        mode, (env, self.observation) = self.env.unwrapped.render_mode, frozen.thaw()
+        if env.unwrapped.render_mode != mode:
+            env.unwrapped.render_mode = mode
+        self._adopt(env, frozen.generators)
+
+    def thawed(self, frozen: Frozen) -> "GymnasiumEnv":
+        """Another instance, from one of this one's states. The two share their generators."""
+        twin = copy.copy(self)
+        twin.env, twin.observation = frozen.thaw()
+        twin.layers, twin._nested, twin._stale = layers_of(twin.env), frozen.generators, False
+        twin._masks = self._masks and twin.env.get_wrapper_attr("action_masks")
+        return twin
+
+    def siblings(self) -> Iterator["GymnasiumEnv"]:
+        """As many other instances as are wanted, which are kept for the next time."""
+        for index in itertools.count():
+            if index == len(self._siblings):
+                parts = self.name, self._make, self._read, self._actions, self._resets
+                self._siblings.append(GymnasiumEnv(*parts))
+            yield self._siblings[index]
+
+    def quick_parts(self) -> tuple[Any, ...]:
+        """Its own `step`, what gives each action as that takes it, and its generators' streams."""
+        streams = generators.streams(generators.attributes(self.layers), self._found_nested())
+        return self.env.step, self._actions.lookup, streams
+
+    def shows(self, observation: Any) -> bool:
+        """Whether that is its latest."""
+        return np.array_equal(self._read(observation), self._read(self.observation))
+
+    def shown(self, latest: StepResult) -> Any:
+        return self.observation
+
+    def numbers(self) -> dict[str, Array]:
+        """All that it holds, by path."""
+        return generators.numbers(self.layers)
 
     def step(self, action: int, draws: Array) -> StepResult:
-        with self._blamed("step"):
+        with self.blamed("step"):
             every = self._reseeded(draws)
             before = list(map(generators.position, every))
-            observation, reward, ended, cut, info = _five_parts(
-                self.env.step(self._actions[action])
-            )
+            observation, reward, ended, cut, info = five_parts(self.env.step(self._actions[action]))
             drew = before != list(map(generators.position, every))
             return self._result(observation, info, reward, bool(ended), bool(cut), drew)
 
     def skip(self, action: int, draws: Array) -> None:
-        with self._blamed("step"):
+        with self.blamed("step"):
             self._reseeded(draws)
             self.env.step(self._actions[action])
 
     def save(self) -> Any:
-        with self._blamed("save_state"):
+        with self.blamed("save_state"):
             own = copy.deepcopy((self.env.get_wrapper_attr("save_state")(), self.observation))
             return *own, [self._copied(vars(each)) for each in self._outer]
 
     def restore(self, saved: Any) -> None:
         if not self._has_reset:
             self.reset(0)
-        with self._blamed("restore_state"):
+        with self.blamed("restore_state"):
             for wrapper, state in zip(self._outer, saved[2], strict=True):
                 vars(wrapper).update(self._copied(state))
             self.env.get_wrapper_attr("restore_state")(copy.deepcopy(saved[0]))
@@ -88,12 +193,12 @@ class GymnasiumEnv(StatefulEnv):
 
     @property
     def wrappers(self) -> list[str]:
-        return [type(each).__name__ for each in self._layers[:-1]]
+        return [type(each).__name__ for each in self.layers[:-1]]
 
     def suspects(self, other: StatefulEnv) -> list[str]:
         assert isinstance(other, GymnasiumEnv)
         found = []
-        for own, theirs in zip(self._layers[:-1], other._layers, strict=False):
+        for own, theirs in zip(self.layers[:-1], other.layers, strict=False):
             for name, value in self._copied(vars(own)).items():
                 with suppress(Exception):  # the bytes are only compared
                     if pickle.dumps(value) != pickle.dumps(copy.deepcopy(vars(theirs)[name])):
@@ -101,25 +206,54 @@ class GymnasiumEnv(StatefulEnv):
         return list(dict.fromkeys(found))
 
     def _reseeded(self, draws: Array) -> list[generators.Generator]:
-        """A draw below 0 is a step that format 1 first stored, when no nested generator was set."""
-        if self._stale:
-            self._nested, self._stale = generators.nested(self._layers), False
-        direct, nested = generators.attributes(self._layers), self._nested
-        generators.reseed(direct, nested if draws[0] >= 0 else {}, int(draws[0] % 1 * 2**32))
+        """A draw of 1 or more is a rollout's, which seeds them in a quicker way.
+
+        One below 0 is a step that format 1 first stored, when no nested generator was set.
+        """
+        direct, nested = generators.attributes(self.layers), self._found_nested()
+        if draws[0] >= 1:
+            generators.position_at(generators.streams(direct, nested), float(draws[0]))
+        else:
+            generators.reseed(direct, nested if draws[0] >= 0 else {}, int(draws[0] % 1 * 2**32))
         return [*direct, *nested.values()]
 
-    def _renew(self) -> None:
-        self.env, self._has_reset, self._stale = self._make(), False, False
-        self.restores = all(map(self.env.has_wrapper_attr, PROTOCOL))
-        self._layers = layers = [self.env]
-        while isinstance(layers[-1], gymnasium.Wrapper):
-            layers.append(layers[-1].env)
+    def _reset(
+        self, seed: int, follows: bool, listening: AbstractContextManager[None]
+    ) -> StepResult:
+        with self.blamed("reset"):
+            seeded = self._resets.reseeds or not follows
+            # Those that a seeded reset will replace are not worth searching for again.
+            nested = self._nested if seeded else self._found_nested()
+            generators.reseed(generators.attributes(self.layers), nested, seed)
+            with listening:
+                given = self.env.reset(seed=seed if seeded else None)
+            if not self._resets.seeds:  # generators are seeded by their order, and this one is last
+                members = vars(self.layers[-1])
+                members["_np_random"] = members.pop("_np_random")
+            self._has_reset = self._stale = True
+            if not (isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], dict)):
+                raise JdrlError("It must return two parts: (observation, info).")
+            return self._result(*given)
+
+    def _found_nested(self) -> dict[str, generators.Generator]:
+        if self._stale:
+            self._nested, self._stale = generators.nested(self.layers), False
+        return self._nested
+
+    def _adopt(self, env: Env, nested: dict[str, generators.Generator] | None = None) -> None:
+        """A new instance, or else one that has been played and has these generators in it."""
+        self.env, self._has_reset, self._stale = env, nested is not None, False
+        self.layers = layers = layers_of(env)
+        # A saved state may leave out what is carried over, which a replay from a copy cannot.
+        self.restores = all(map(env.has_wrapper_attr, PROTOCOL)) and not self._resets.carries
         savers = (n for n, each in enumerate(layers) if hasattr(each, PROTOCOL[0]))
         self._outer = layers[: next(savers, 0)]
         """The wrappers that `save_state` does not answer for."""
-        self._nested = generators.nested(layers)
-        masked = self.env.has_wrapper_attr("action_masks")
-        self._masks = self.env.get_wrapper_attr("action_masks") if masked else None
+        if not self._resets.seeds:
+            layers[-1].np_random  # noqa: B018 - or its first draw would make one, with no seed
+        self._nested = generators.nested(layers) if nested is None else nested
+        masked = env.has_wrapper_attr("action_masks")
+        self._masks = env.get_wrapper_attr("action_masks") if masked else None
 
     def _copied(self, members: dict[str, Any]) -> dict[str, Any]:
         """What a wrapper's steps may change, as far as that can be copied."""
@@ -127,7 +261,7 @@ class GymnasiumEnv(StatefulEnv):
         for name, each in members.items():
             if not (isinstance(each, fixed) or callable(each) or name in _WRAPPERS_OWN):
                 with suppress(Exception):
-                    found[name] = copy.deepcopy(each, {id(layer): layer for layer in self._layers})
+                    found[name] = copy.deepcopy(each, {id(layer): layer for layer in self.layers})
         return found
 
     def _result(self, observation: Any, info: Any, *outcome: Any) -> StepResult:
@@ -143,20 +277,22 @@ class GymnasiumEnv(StatefulEnv):
         return result._replace(raw=copy.deepcopy(observation)) if seen.ndim == 1 else result
 
     @contextmanager
-    def _blamed(self, method: str) -> Iterator[None]:
+    def blamed(self, method: str) -> Iterator[None]:
         carry_on()
         try:
-            with hangs.Call(self._name):
+            with hangs.Call(self.name):
                 yield
         except FAULTS as error:
+            if str(error).startswith(f"{self.name} failed in"):
+                raise
             cause = blame(error)
             if "not enough values to unpack (expected 5" in cause:  # met by a wrapper first
                 cause += f". {_FIVE_PARTS}"
             kind = Exited if isinstance(error, SystemExit) else JdrlError
-            raise kind(f"{self._name} failed in {method}(). {cause}") from error
+            raise kind(f"{self.name} failed in {method}(). {cause}") from error
 
 
-def _five_parts(given: Any) -> tuple[Any, float, Any, Any, Any]:
+def five_parts(given: Any) -> tuple[Any, float, Any, Any, Any]:
     if not isinstance(given, tuple | list) or len(given) != 5:
         what = f"{len(given)} parts" if isinstance(given, tuple | list) else type(given).__name__
         raise JdrlError(f"It returned {what}. {_FIVE_PARTS}")

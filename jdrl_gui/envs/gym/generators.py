@@ -11,14 +11,22 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from jdrl_gui.base.arrays import Array
 
 Generator = np.random.Generator | np.random.RandomState | random.Random
+Stream = tuple[Any, int, int]
+"""A PCG64 with a salt and an increment, or any other generator with a salt and 0."""
 
-_MOST_OBJECTS, _LONG = 50_000, 256
+_ALL_BITS, _SPREADER = 2**128 - 1, 0x9E3779B97F4A7C15F39CC0605CEDC835
+_MOST_OBJECTS, _LONG, _DEEPEST = 50_000, 256, 3
 _REMEMBERED = 1 << 15  # each branch that is replayed asks again for its episode's seeds
 _UNUSED_PCG: Any = {"bit_generator": "PCG64", "has_uint32": 0, "uinteger": 0}
 _PLAIN = (str, bytes, int, float, complex, np.generic, type(None), range)
 _OUTSIDE = (types.ModuleType, type, logging.Logger, random.SystemRandom)
+_PASSED_OVER = (*_PLAIN, *_OUTSIDE, EnvSpec)
+_OF_A_SPACE = ("spaces", "feature_space", "node_space", "edge_space", "_np_random")
 _LISTS = (list, tuple, deque, set, frozenset)
 
 
@@ -36,12 +44,32 @@ def nested(layers: Sequence[object]) -> dict[str, Generator]:
     while waiting and len(seen) < _MOST_OBJECTS:
         path, holder = waiting.popleft()
         for key, each in _members(holder):
-            if not isinstance(each, _PLAIN + _OUTSIDE) and id(each) not in seen:
+            if not isinstance(each, _PASSED_OVER) and id(each) not in seen:
                 seen[id(each)] = each
                 if isinstance(each, Generator):
                     found[f"{path}.{key}"] = each
                 else:
                     waiting.append((f"{path}.{key}", each))
+    return found
+
+
+def numbers(layers: Sequence[object]) -> dict[str, Array]:
+    """The numbers that they hold, as flat arrays by path, down to a few levels."""
+    found, seen = {}, {id(each) for each in layers}
+    waiting = deque((str(index), each, 0) for index, each in enumerate(layers))
+    while waiting and len(seen) < _MOST_OBJECTS:
+        path, holder, level = waiting.popleft()
+        for key, each in _members(holder):
+            if isinstance(each, (*_OUTSIDE, Generator, gymnasium.Space, str, type(None))):
+                continue
+            if "seed" in str(key) or id(each) in seen:
+                continue
+            try:
+                found[f"{path}.{key}"] = np.nan_to_num(np.array(each, dtype=float)).ravel()
+            except (TypeError, ValueError, RuntimeError, LookupError, OverflowError):
+                seen.add(id(each))
+                if level < _DEEPEST:
+                    waiting.append((f"{path}.{key}", each, level + 1))
     return found
 
 
@@ -53,6 +81,38 @@ def reseed(direct: Sequence[Generator], by_path: Mapping[str, Generator], seed: 
             _seed(generator, int.from_bytes(_digest(seed, path)[:4]))
     for index, generator in enumerate(direct):
         _seed(generator, (seed + index * 0x9E3779B9) % 2**32)
+
+
+def streams(direct: Sequence[Generator], by_path: Mapping[str, Generator]) -> list[Stream]:
+    """What `position_at` needs. A generator's stream depends only on where it is found."""
+    found = []
+    for key, generator in (*enumerate(direct), *by_path.items()):
+        bits = getattr(generator, "bit_generator", None)
+        salt, state = _stream_of(key)
+        found.append((bits, salt, state) if type(bits) is np.random.PCG64 else (generator, salt, 0))
+    return found
+
+
+def position_at(streams: Sequence[Stream], draw: float) -> None:
+    """As `reseed` does, in a tenth of the time. `draw` is from 1 to 2."""
+    number = int(draw * 2**52) * _SPREADER
+    for target, salt, increment in streams:
+        if increment:
+            state = {"state": (number ^ salt) & _ALL_BITS, "inc": increment}
+            target.state = {
+                "bit_generator": "PCG64",
+                "state": state,
+                "has_uint32": 0,
+                "uinteger": 0,
+            }
+        else:
+            _seed(target, (number ^ salt) >> 64 & 0xFFFFFFFF)
+
+
+@functools.lru_cache(maxsize=1000)
+def _stream_of(key: object) -> tuple[int, int]:
+    digest = _digest(0, str(key))
+    return int.from_bytes(digest[:16]), int.from_bytes(digest[16:]) | 1
 
 
 def position(generator: Generator) -> object:
@@ -118,6 +178,8 @@ def _members(holder: Any) -> Iterable[tuple[object, object]]:
         return [("", holder.__self__)]
     if isinstance(holder, gymnasium.Space):
         holder.np_random  # noqa: B018 - or its first sample would make one, with no seed
+        if type(holder).__module__.startswith("gymnasium.spaces."):
+            return [(name, vars(holder).get(name)) for name in _OF_A_SPACE]
     kind: type = type(holder)
     shared = ((name, getattr(holder, name, None)) for name in _class_members(kind))
     return [*getattr(holder, "__dict__", {}).items(), *shared]

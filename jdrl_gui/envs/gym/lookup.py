@@ -55,7 +55,7 @@ class Maker:
                     raise JdrlError(f"It gave a {type(made).__name__}, and no gymnasium.Env.")
                 limit = self.spec.max_episode_steps
                 if isinstance(made, gymnasium.wrappers.TimeLimit):
-                    limit = min(made._max_episode_steps, limit or 10**5)
+                    limit = min(made._max_episode_steps, limit or made._max_episode_steps)
                     made = made.env
                 env = gymnasium.make(replace(self.spec, entry_point=lambda **_: made), -1, True)
         except FAULTS as error:

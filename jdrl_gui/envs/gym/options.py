@@ -21,13 +21,18 @@ class GymnasiumOptions(Options):
     """The constructor's own, with their defaults."""
 
     max_episode_steps: int | None = Field(
-        None, ge=1, le=100_000, description="The time limit. If not set: the task's, or else 1,000."
+        None, ge=1, le=100_000, description="The time limit. If not set: its own, if any."
     )
     action_names: str | None = Field(None, description="Names to show, with commas between them.")
     actions_from_zero: bool | None = Field(
         None,
         description="Whether step() gets actions counted from 0, wherever the action space starts. "
         "If not set: only for an agent of Stable-Baselines3, which counts so.",
+    )
+    apply_action_mask: bool | None = Field(
+        None,
+        description="Whether the action mask applies to a policy from elsewhere. If not set: only "
+        "if the policy was trained with masks, or step() rejects a masked action.",
     )
     use_table: bool | None = Field(
         None, description="Whether a table P stands for the task. If not set: unless it is wrapped."

@@ -2,10 +2,10 @@
 
 import copy
 import math
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,41 +14,54 @@ from gymnasium import spaces
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.conditioning import Conditioning
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.envs.draws import Coupling
+from jdrl_gui.envs.episodes import LONGEST_WATCHED
 from jdrl_gui.envs.gym.actions import Actions
-from jdrl_gui.envs.gym.env import GymnasiumEnv
+from jdrl_gui.envs.gym.env import Env, GymnasiumEnv, Opening, Resets
+from jdrl_gui.envs.gym.in_order import GymnasiumInOrder
 from jdrl_gui.envs.gym.labels import action_labels
 from jdrl_gui.envs.gym.lookup import Maker
+from jdrl_gui.envs.gym.masks import MaskKind, mask_kind
 from jdrl_gui.envs.gym.observations import adapt, holds_text, rebuilt
 from jdrl_gui.envs.gym.options import GymnasiumOptions
+from jdrl_gui.envs.gym.origins import Origins
+from jdrl_gui.envs.gym.redrawing import ResetRedraw
 from jdrl_gui.envs.gym.renderer import Renderer
+from jdrl_gui.envs.gym.resets import find_resets
+from jdrl_gui.envs.gym.rollouts import GymnasiumBrancher, Method
+from jdrl_gui.envs.gym.time_limits import inner_limit, only_counts_steps, with_limit
+from jdrl_gui.envs.playing import Brancher
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.presentation import Presentation
+from jdrl_gui.envs.simulator import LONGEST_EPISODE
 from jdrl_gui.envs.spaces import StateLike
-from jdrl_gui.envs.stateful.branching import part_ways, play_randomly
 from jdrl_gui.envs.stateful.exploring import explore
 from jdrl_gui.envs.stateful.hidden_chance import HiddenChance, Seeds
 from jdrl_gui.envs.stateful.instances import Job
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator
-from jdrl_gui.envs.stateful_env import EnvState, StepResult, Trajectory, as_states
+from jdrl_gui.envs.stateful_env import (
+    SEEDS,
+    EnvState,
+    StatefulEnv,
+    StepResult,
+    Trajectory,
+    as_states,
+)
 
-_TIME_LIMIT = 1000
+_FALLBACK_LIMIT = 1000
 _FEW_OBSERVATIONS = 5000
-_RESETS_TRIED, _SECONDS_FOR_RESETS = 150, 1.0
 
 
 class GymnasiumSimulator(StatefulSimulator):
     draw_count = 1  # it seeds the environment's generators
     discount = 0.99
-    negligible_discount = 1e-3
     keeps_envs = True
 
     def __init__(self, maker: Maker, options: GymnasiumOptions) -> None:
         super().__init__()
         self.name, self._make = maker.name, partial(maker, options.model_extra or {})
-        env, limit = self._make()
-        self.time_limit = options.max_episode_steps or limit or _TIME_LIMIT
-        self.declares_limit = bool(options.max_episode_steps or limit)
+        self._options, self._methods = options, list[Method](["copy"])
+        env, outer_limit = self._make()
         self._actions = Actions(self.name, env, options.action_names, options.actions_from_zero)
         self.actions = self._actions.names
         self._raw_space = env.observation_space
@@ -57,11 +70,20 @@ class GymnasiumSimulator(StatefulSimulator):
         except JdrlError as error:
             raise JdrlError(f"jdrl cannot use {self.name}: {error}.") from None
         self.presets = ("gymnasium", "images") if self.space.fresh_planes else ("gymnasium",)
-        self.probe = GymnasiumEnv(self.name, lambda: env, self._read, self._actions)
+        self.probe = GymnasiumEnv(self.name, lambda: env, self._read, self._actions, Resets())
         """An instance for finding out what kind of task this is."""
+        self._usual_resets, self._inner_limit, self._lifts_limit = Resets(), inner_limit(env), False
         with suppress(JdrlError):  # what was learned can be looked at, even if it cannot be played
             self.has_masks = self.probe.reset(0).mask is not None
-        self._hidden = HiddenChance(self)
+            self._usual_resets = Resets(seeds=vars(env.unwrapped).get("_np_random_seed") == 0)
+            if self._inner_limit:
+                make = self._maker(self._usual_resets)
+                self._lifts_limit = only_counts_steps(make, len(self.actions))
+        own = [each for each in (outer_limit, self._lifts_limit and self._inner_limit) if each]
+        self._declared = options.max_episode_steps or min(own, default=None)
+        self.declares_limit = self._declared is not None
+        self._hidden, self._origins = HiddenChance(self), Origins(self)
+        self._redraw = lru_cache(maxsize=200)(self._plan_redraw)
         renderer = Renderer(self.name, partial(self.stateful_env, drawn=True))
         self.presentation = Presentation(
             renderer if "rgb_array" in env.metadata.get("render_modes", ()) else None,
@@ -69,22 +91,132 @@ class GymnasiumSimulator(StatefulSimulator):
             action_labels=action_labels(env) if self.actions[0] == "0" else None,
         )
 
-    def stateful_env(self, drawn: bool = False) -> GymnasiumEnv:
-        return self._maker(self._renews, drawn)()
+    @cached_property
+    def time_limit(self) -> int:  # type: ignore[override]
+        """jdrl's fallback is for endless play, and must not cut short episodes that do end."""
+        if limit := self._declared or self._inner_limit:
+            return limit
+        with suppress(JdrlError):
+            env = self._maker(self._usual_resets)()
+            player = GymnasiumInOrder([env], [self.uniform_policy], "shared")
+            [played] = player.play(0, LONGEST_WATCHED)
+            if played.ended and len(played.rewards) > _FALLBACK_LIMIT:
+                return LONGEST_EPISODE
+        return _FALLBACK_LIMIT
 
-    def maker(self) -> Callable[[], GymnasiumEnv]:
-        return self._maker(self._renews)
+    def stateful_env(self, drawn: bool = False) -> GymnasiumEnv:
+        return self.maker(drawn)()
+
+    def maker(self, drawn: bool = False) -> Callable[[], GymnasiumEnv]:
+        # A wrapper that carries state between episodes may have to see them truncated.
+        return self._maker(self._resets, self._lifts_limit and not self.carries, drawn)
+
+    def portable_maker(self) -> Callable[[], StatefulEnv] | None:
+        return None if self.carries else super().portable_maker()
+
+    @property
+    def carries(self) -> bool:
+        return self._resets.carries
+
+    def in_order(
+        self, policies: Sequence[Policy], coupling: Coupling = "shared", limited: bool = True
+    ) -> GymnasiumInOrder:
+        lifted = self._lifts_limit and not (limited and self.time_limit == self._inner_limit)
+        make = self._maker(self._resets, lifted)
+        return GymnasiumInOrder([make() for _ in policies], policies, coupling)
+
+    def brancher(
+        self, policies: Sequence[Policy], per_action: bool, coupling: Coupling
+    ) -> Brancher:
+        return GymnasiumBrancher(self, policies, per_action, coupling, self._methods)
+
+    @property
+    def uniform_policy(self) -> Policy:
+        count, policy = len(self.actions), super().uniform_policy
+        if self.has_masks or self._mask_kind != "none":
+            return policy
+
+        def raw(seen: list[Any], uniforms: list[float] | None) -> tuple[list[int], bool]:
+            return [int(each * count) for each in uniforms or [0.0] * len(seen)], bool(uniforms)
+
+        return replace(policy, raw=raw)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For a worker process, which needs it to play a policy that acts on states."""
+        flags = {name: getattr(self, name) for name in ("has_masks", "applies_masks", "_resets")}
+        options = GymnasiumOptions.checked(self._options.model_dump())
+        return GymnasiumSimulator, (self._make.func, options), flags | {"processes": 0}
+
+    def root(self, seed: int) -> Trajectory:
+        origin = self._origins.pick(seed) if self.carries and self._resets.copies else None
+        return Trajectory(seed, opening=Opening(origin))
+
+    def varied_starts(self, count: int, rng: np.random.Generator) -> Array:
+        if not self.carries:
+            return self.start(count, rng)
+        roots = list(map(self.root, rng.integers(SEEDS, size=count).tolist()))
+        return as_states(self._begun(roots))
+
+    def restart(self, ended: Array, rng: np.random.Generator) -> Array:
+        if not self.carries:
+            return super().restart(ended, rng)
+        seeds = rng.integers(SEEDS, size=len(ended)).tolist()
+        jobs = [Job(x, _go_on, (y,)) for x, y in zip(ended[:, 0], seeds, strict=True)]
+        done = self.instances.run(jobs, keep=True)
+        return as_states([EnvState(first, route, lease=lease) for (first, route), lease in done])
+
+    def require_branching(self) -> None:
+        if not self._resets.copies:
+            raise JdrlError(
+                f"{self.name} cannot be branched faithfully, which joint agents and rollouts need. "
+                "Its episodes depend on earlier ones, and a copy of its attributes does not "
+                "play as it does. evaluate and the c51 agent still work."
+            )
+        super().require_branching()
+
+    def suit_policy(self, name: str, masked: bool | None) -> bool:
+        """Advice is left unapplied, unless the policy was trained with it, or may have been."""
+        asked, kind = self._options.apply_action_mask, self._mask_kind
+        self.has_masks |= kind != "none"
+        super().suit_policy(name, masked)
+        if masked or asked is not None or kind == "rule":
+            applies = bool(masked) or asked is not False
+        else:  # a method action_masks() is there for MaskablePPO, whose export needs it too
+            applies = masked is None and self.probe.env.has_wrapper_attr("action_masks")
+        self.applies_masks &= applies
+        return applies
+
+    @cached_property
+    def _mask_kind(self) -> MaskKind:
+        with suppress(JdrlError):  # playing it will say what is wrong
+            return mask_kind(self._maker(self._usual_resets)(), len(self.actions))
+        return "rule" if self.has_masks else "none"
 
     def undiscounted(self, policy: Policy, fading: Array | None = None) -> Self:
         """Whether its episodes end can be told only by playing them, as a run does."""
         return self
 
     def conditioning(self, state: Array) -> Conditioning:
-        return self._hidden.conditioning(state[0])
+        route = self.trajectory_of(state[0])
+        return self._hidden.matched(route) or self._redraw(route).conditioning
 
     def redrawing(self, rng: np.random.Generator) -> Callable[[Array, int], tuple[Array, int]]:
+        """Whole episodes that look the same where those can be found, and else just the reset."""
         spare = Seeds(list)
-        return lambda state, count: self._hidden.redrawn(state[0], count, spare, rng)
+
+        def redrawn(state: Array, count: int) -> tuple[Array, int]:
+            route = self.trajectory_of(state[0])
+            if self._hidden.matched(route):
+                return self._hidden.redrawn(route, count, spare, rng)
+            if not (redraw := self._redraw(route)).redraws:
+                return as_states([state[0]] * count), 0
+            found, steps = redraw.states(count, rng)
+            return as_states(found), steps
+
+        return redrawn
+
+    def _plan_redraw(self, route: Trajectory) -> ResetRedraw:
+        return ResetRedraw(self, route, self._hidden)
 
     @property
     def visitable(self) -> bool:
@@ -114,8 +246,12 @@ class GymnasiumSimulator(StatefulSimulator):
     def remarks(self) -> list[str]:
         remarks = {
             "The text in its observations is left out.": holds_text(self._raw_space),
-            "Each episode starts in a new instance, as reset() leaves something over from the "
-            "last.": self._renews,
+            "Its episodes depend on earlier ones, so they are played in order on one instance, "
+            "and a branch starts from a copy of that.": self.carries,
+            "Its reset() does not call super().reset(seed=seed), so jdrl seeds np_random for "
+            "it.": not self._resets.seeds,
+            "A wrapper changes what its inner TimeLimit does, so the truncation counts as the "
+            "environment's own.": self._inner_limit and not self._lifts_limit,
             "It has chance that the agent cannot see. Rollouts draw that afresh where they can, "
             "and say so where they cannot.": self._hidden.is_found,
         }
@@ -140,7 +276,7 @@ class GymnasiumSimulator(StatefulSimulator):
             "draws": np.array([step.draws for step in trajectory.steps()]).reshape(-1, 1),
             "observations": np.array([each.result.observation for each in states[:, 0]]),
             "ending": np.array([last.terminated, last.truncated]),
-            "masks": self.available(states),
+            "masks": self.masks(states),
         }
 
     def unpack(self, arrays: Arrays) -> Array:
@@ -168,7 +304,7 @@ class GymnasiumSimulator(StatefulSimulator):
             with suppress(JdrlError):
                 results = [env.reset(route.seed)]
                 results += [env.step(each.action, each.draws) for each in route.steps()]
-                masks = self.available(as_states([EnvState(each, None) for each in results]))
+                masks = self.masks(as_states([EnvState(each, None) for each in results]))
         return masks
 
     def _raw(self, state: EnvState) -> Any:
@@ -182,41 +318,24 @@ class GymnasiumSimulator(StatefulSimulator):
         state.lease.extend(lease)
         return seen
 
-    def _maker(self, renews: bool, drawn: bool = False) -> Callable[[], GymnasiumEnv]:
-        make = partial(self._make, drawn)
-        return partial(
-            GymnasiumEnv, self.name, lambda: make()[0], self._read, self._actions, renews
-        )
+    def _maker(
+        self, resets: Resets, lifted: bool = False, drawn: bool = False
+    ) -> Callable[[], GymnasiumEnv]:
+        make = partial(_made, self._make, lifted, drawn)
+        return partial(GymnasiumEnv, self.name, make, self._read, self._actions, resets)
 
     @cached_property
-    def _renews(self) -> bool:
-        """Whether the task's own reset forgets some trifle, such as the last action.
+    def _resets(self) -> Resets:
+        return find_resets(lambda resets: self._maker(resets)(), self._usual_resets, self)
 
-        What shows in the first observation, or lies in a wrapper, is meant to carry over.
-        """
-        if self.probe.restores:
-            return False
-        pair, rng = [self._maker(False)() for _ in range(2)], np.random.default_rng(0)
-        deadline = time.thread_time() + _SECONDS_FOR_RESETS
-        for seed in range(_RESETS_TRIED):
-            carry_on(f"Trying the task's reset: {seed} of up to {_RESETS_TRIED}")
-            if time.thread_time() > deadline:
-                break
-            first, other = (env.reset(seed) for env in pair)
-            if first.sight != other.sight:
-                break
-            if part_ways(pair, first, 2, self, rng):
-                return not pair[0].suspects(pair[1]) and self._new_instances_agree(rng)
-            play_randomly(pair[0], pair[0].reset(seed + 1), 2, self, rng)
-        return False
 
-    def _new_instances_agree(self, rng: np.random.Generator) -> bool:
-        pair = [self._maker(True)() for _ in range(2)]
-        for seed in range(20):
-            first, _ = (env.reset(seed) for env in pair)
-            if part_ways(pair, first, 10, self, rng):
-                return False
-        return True
+def _made(make: Callable[[bool], tuple[Env, int | None]], lifted: bool, drawn: bool) -> Env:
+    return with_limit(make(drawn)[0], math.inf) if lifted else make(drawn)[0]
+
+
+def _go_on(env: GymnasiumEnv, seed: int) -> tuple[StepResult, Trajectory]:
+    route = Trajectory(seed, opening=env.next_opening())
+    return env.next_episode(seed), route
 
 
 def _shown(env: GymnasiumEnv) -> Any:

@@ -79,6 +79,9 @@ class TableSimulator(FiniteSimulator):
             state_names=list(map(str, self._states)),
             presentation=replace(played.presentation, picture=self._draw if drawn else None),
         )
+        toy_text = type(core).step.__module__.startswith("gymnasium.envs.toy_text.")
+        unchanged = set(env.wrappers) <= _HARMLESS and not getattr(core, "fickle_passenger", False)
+        self.source = None if toy_text and unchanged else played  # whose step() reads the table
         self._drawer: GymnasiumEnv | None = None
         self._lock = threading.Lock()
 
@@ -94,7 +97,9 @@ class TableSimulator(FiniteSimulator):
         return [self._states[each] for each in states.tolist()]
 
     def remarks(self) -> list[str]:
-        return [f"Its table P agrees with {_CHECKED_STEPS:,} of its steps, so it is a finite task."]
+        agrees = f"Its table P agrees with {_CHECKED_STEPS:,} of its steps, so it is a finite task."
+        checked = "Each answer from that table is checked against rollouts through step()."
+        return [agrees, checked] if self.source else [agrees]
 
     def check(self, env: GymnasiumEnv) -> None:
         """A wrapper, or a `step` of the task's own, may do what the table does not say."""

@@ -154,13 +154,14 @@ def _verdicts(simulator: Simulator, steps: int, seed: int) -> Iterator[Verdict |
 
 def play_randomly(
     env: StatefulEnv, result: StepResult, steps: int, task: Simulator, rng: np.random.Generator
-) -> None:
-    """From where `result` left it, for so many steps or until the episode ends."""
-    for _ in range(steps):
+) -> int:
+    """From where `result` left it, for so many steps or until the episode ends. Gives how many."""
+    for step in range(steps):
         if result.ended:
-            break
+            return step
         action = result.legal_action(rng.random(), len(task.actions))
         result = env.step(action, rng.random(task.draw_count))
+    return steps
 
 
 def part_ways(

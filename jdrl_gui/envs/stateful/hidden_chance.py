@@ -17,7 +17,7 @@ from jdrl_gui.base.conditioning import Conditioning
 from jdrl_gui.base.waiting import carry_on
 from jdrl_gui.envs.stateful.branching import part_ways
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator
-from jdrl_gui.envs.stateful_env import SEEDS, EnvState, StepResult, Trajectory, as_states
+from jdrl_gui.envs.stateful_env import SEEDS, EnvState, Trajectory, as_states
 
 _DEPTHS, _EPISODES_ALIKE = (0, 0, 1, 1, 2, 4, 8, 16), 48
 _EPISODES, _UNLESS_COUNTED, _LONGEST = 3000, 60, 200
@@ -25,7 +25,6 @@ _MOST_PAIRS, _SECONDS = 400, 1.5
 # So many matches must come in the cheap tries, or among the pilots: 1 episode in 20, or in 2,000.
 _FEWEST_MATCHES, _CHEAP_TRIES, _CHEAP_STEPS = 3, 60, 1000
 _PILOTS, _PILOT_SECONDS = 6000, 5.0
-_TRIES_FOR_A_STEP = 200  # about as slow as one step of a batch of rollouts
 
 Seeds = defaultdict[bytes, list[int]]
 """By the first observation that each gives."""
@@ -34,25 +33,26 @@ Seeds = defaultdict[bytes, list[int]]
 class HiddenChance:
     def __init__(self, task: StatefulSimulator) -> None:
         self._task = task
-        self._judged = lru_cache(maxsize=2000)(self._judge)
-
-    def conditioning(self, state: EnvState) -> Conditioning:
-        return self._judged(self._task.trajectory_of(state))
+        self.matched = lru_cache(maxsize=2000)(self._judge)
+        """The conditioning of `redrawn`, or None where too few episodes look the same for that."""
 
     @property
     def is_found(self) -> bool:
         return self._evidence == "hidden"
 
+    @cached_property
+    def is_drawn_by_steps(self) -> bool:
+        """Whether it shows even between episodes that began with the same reset."""
+        return self._look_for_it(same_reset=True) == "hidden"
+
     def redrawn(
-        self, state: EnvState, count: int, spare: Seeds, rng: np.random.Generator
+        self, route: Trajectory, count: int, spare: Seeds, rng: np.random.Generator
     ) -> tuple[Array, int]:
         """The same actions under new seeds and draws, keeping the episodes that look the same.
 
         Seeds that open on another observation go to `spare`, for other states to use.
         """
-        if self.conditioning(state) in ("state", "hidden"):
-            return as_states([state] * count), 0
-        history = _History(self._task.trajectory_of(state), self._task)
+        history = _History(route, self._task)
 
         found, tries = list[EnvState](), 0
         while len(found) < count:
@@ -62,16 +62,21 @@ class HiddenChance:
                 own.pop() if own else int(rng.integers(SEEDS)), rng, spare
             ):
                 found.append(alike)
-        return as_states(found), -(-tries // _TRIES_FOR_A_STEP)
+        return as_states(found), tries + history.steps
 
-    def _judge(self, route: Trajectory) -> Conditioning:
+    def _judge(self, route: Trajectory) -> Conditioning | None:
         history, rng = _History(route, self._task), np.random.default_rng(0)
         cheap = itertools.takewhile(lambda _: history.steps < _CHEAP_STEPS, range(_CHEAP_TRIES))
         seeds = self._pilots[history.opening] if self.is_found else cheap
         tries = (history.replayed(seed, rng, Seeds(list)) for seed in seeds)
-        if len(list(itertools.islice(filter(None, tries), _FEWEST_MATCHES))) < _FEWEST_MATCHES:
-            return "hidden" if self.is_found else "state"
-        return "history" if self._evidence == "history" else "observation"
+        episodes = set()
+        for alike in filter(None, tries):
+            start = self._task.trajectory_of(alike)
+            # Where episodes follow one another, many seeds pick each of them.
+            episodes.add(id(start.opening.origin) if self._task.carries else start.seed)
+            if len(episodes) == _FEWEST_MATCHES:
+                return "history" if self._evidence == "history" else "observation"
+        return None
 
     @cached_property
     def _pilots(self) -> Seeds:
@@ -79,16 +84,20 @@ class HiddenChance:
         deadline = time.thread_time() + _PILOT_SECONDS
         for seed in itertools.takewhile(lambda _: time.thread_time() < deadline, range(_PILOTS)):
             carry_on()
-            found[lease.env.reset(seed).sight].append(seed)
+            found[lease.env.begin(seed, self._task.root(seed).opening).sight].append(seed)
         return found
 
     @cached_property
     def _evidence(self) -> Literal["hidden", "history"] | None:
+        return self._look_for_it(same_reset=False)
+
+    def _look_for_it(self, same_reset: bool) -> Literal["hidden", "history"] | None:
         """From pairs of episodes that look the same, and go on with equal actions and draws.
 
         If they part ways, it is by hidden chance where they have looked the same all along.
         """
         task, rng, pairs, remembers = self._task, np.random.default_rng(0), 0, False
+        task.root(0)  # which may first play many episodes, and that is not to count as time spent
         leases, deadline = (
             (task.instances.lease(), task.instances.lease()),
             time.thread_time() + _SECONDS,
@@ -103,9 +112,11 @@ class HiddenChance:
                 break
             if episode % _EPISODES_ALIKE == 0:
                 choices = rng.random(max(_DEPTHS))
-            route = Trajectory(int(rng.integers(SEEDS)))
-            last = env.reset(route.seed)
-            history: tuple[object, ...] = (last.sight,)
+            route = task.root(
+                episode // _EPISODES_ALIKE if same_reset else int(rng.integers(SEEDS))
+            )
+            last = env.begin(route.seed, route.opening)
+            history: tuple[object, ...] = (same_reset and route.seed, last.sight)
             while route.depth < depth and not last.ended:
                 action = last.legal_action(choices[route.depth], len(task.actions))
                 route = route.then(action, rng.random(task.draw_count))
@@ -129,28 +140,24 @@ class _History:
     """What was seen and done on the way to a state."""
 
     def __init__(self, route: Trajectory, task: StatefulSimulator) -> None:
-        self._lease, self._moves = task.instances.lease(), route.steps()
+        self._task, self._lease, self._moves = task, task.instances.lease(), route.steps()
         env = self._lease.env
-        self._results = [env.reset(route.seed)]
+        self._results = [env.begin(route.seed, route.opening)]
         self._results += [env.step(each.action, each.draws) for each in self._moves]
         self.opening, self.steps = self._results[0].sight, 0
 
     def replayed(self, seed: int, rng: np.random.Generator, spare: Seeds) -> EnvState | None:
         """None if it comes to look different."""
         env = self._lease.env
-        route, result = Trajectory(seed), env.reset(seed)
+        route = self._task.root(seed)
+        result = env.begin(seed, route.opening)
         if result.sight != self.opening:
             spare[result.sight].append(seed)
         for move, wanted in zip(self._moves, self._results, strict=False):
-            if not _alike(result, wanted):
+            if not result.looks_like(wanted):
                 return None
-            route = route.then(move.action, rng.random(len(move.draws)))
+            route = route.then(move.action, 1 + rng.random(1))
             result, self.steps = env.step(route.action, route.draws), self.steps + 1
-        if not _alike(result, self._results[-1]):
+        if not result.looks_like(self._results[-1]):
             return None
         return EnvState(result, route, env.save() if env.restores else None)
-
-
-def _alike(one: StepResult, other: StepResult) -> bool:
-    same = one.sight == other.sight and one.ended == other.ended
-    return same and np.array_equal(np.asarray(one.mask), np.asarray(other.mask))

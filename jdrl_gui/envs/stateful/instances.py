@@ -41,6 +41,8 @@ class Lease:
 
     def __init__(self, env: Any, idle: list[Any]) -> None:
         self.env, self._idle = env, idle
+        self.restored = False
+        """Whether the line of play that holds it began with a restore."""
 
     def __del__(self) -> None:
         self._idle.append(self.env)
@@ -110,7 +112,7 @@ class Instances:
         for state, function, arguments in jobs:
             carry_on()
             lease = _take_lease(state, None)
-            way = None if lease else self._way_to(state)
+            way = None if lease else _way_to(self._task.name, state)
             lease = lease or self.lease()
             done.append((_work(lease.env, way, function, *arguments), [lease] * keep))
         return done
@@ -119,9 +121,8 @@ class Instances:
         self, pool: Pool, jobs: Sequence[Job], keep: bool, meanwhile: Callable[[], object]
     ) -> list[tuple[Any, list[Lease]]]:
         held = [_take_lease(job.state, pool) for job in jobs]
-        ways = [
-            None if own else self._way_to(job.state) for job, own in zip(jobs, held, strict=True)
-        ]
+        name = self._task.name
+        ways = [None if own else _way_to(name, x.state) for x, own in zip(jobs, held, strict=True)]
         costs = [1 + (way.trajectory.depth if way and way.trajectory else 0) for way in ways]
         loads, placed = [0] * pool.size, {}
         for index in sorted(range(len(jobs)), key=lambda each: (not held[each], -costs[each])):
@@ -141,13 +142,6 @@ class Instances:
                 "memory. A run made by `jdrl train --processes 0` uses no worker processes."
             ) from None
         return [(result, [lease] * keep) for result, lease in zip(results, leases, strict=True)]
-
-    def _way_to(self, state: EnvState | None) -> _Way | None:
-        if state is None:
-            return None
-        if state.saved is not None:
-            return _Way(self._task.name, state.saved)
-        return _Way(self._task.name, None, state.trajectory, state.result.sight)
 
     def _running_pool(self) -> Pool | None:
         """Unless a number was asked for, work goes on here until workers pay and have started."""
@@ -185,6 +179,19 @@ class Instances:
             f"{reason}.",
             stacklevel=1,
         )
+
+
+def come_back(env: StatefulEnv, name: str, state: EnvState) -> None:
+    """Bring an instance to a state."""
+    _work(env, _way_to(name, state), lambda _: None)
+
+
+def _way_to(name: str, state: EnvState | None) -> _Way | None:
+    if state is None:
+        return None
+    if state.saved is not None:
+        return _Way(name, state.saved)
+    return _Way(name, None, state.trajectory, state.result.sight)
 
 
 def _pool_holding(state: EnvState | None) -> Pool | None:

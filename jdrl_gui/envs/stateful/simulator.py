@@ -1,9 +1,10 @@
 """Makes a pure, batched simulator out of stateful environments."""
 
+import copy
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ from jdrl_gui.envs.stateful_env import (
     as_states,
 )
 
+_STEPS_FOR_A_CHECKED_ONE = 20
+
 
 class _Reached(NamedTuple):
     result: StepResult
@@ -41,7 +44,7 @@ class StatefulSimulator(Simulator):
     """Each line of play keeps an environment to itself, so it is right even if saving is not."""
 
     def __init__(self) -> None:
-        self.instances = Instances(self)
+        self.instances, self._unchecked = Instances(self), 0
         self._branching = BranchingCheck(self, SHORT_STEPS, seconds=SHORT_SECONDS)
 
     @abstractmethod
@@ -72,6 +75,21 @@ class StatefulSimulator(Simulator):
 
     def start(self, count: int, rng: np.random.Generator) -> Array:
         return as_states(self._firsts(rng.integers(SEEDS, size=count).tolist()))
+
+    def root(self, seed: int) -> Trajectory:
+        """The start of an episode. Where one depends on earlier ones, the seed also picks those."""
+        return Trajectory(seed)
+
+    def history(self, route: Trajectory) -> list[EnvState]:
+        """Each state on the way, by replay on an instance that is never restored."""
+        lease, steps = self.instances.lease(), route.steps()
+        env, first = lease.env, steps[0].previous if steps else route
+
+        def state(result: StepResult, reached: Trajectory | None) -> EnvState:
+            return EnvState(result._replace(raw=copy.deepcopy(env.shown(result))), reached)
+
+        states = [state(env.begin(route.seed, route.opening), first)]
+        return states + [state(env.step(each.action, each.draws), each) for each in steps]
 
     def first(self, seed: int) -> EnvState:
         return self._firsts([seed], spread=False)[0]
@@ -107,6 +125,9 @@ class StatefulSimulator(Simulator):
         return np.array([each.result.truncated for each in states[:, 0]], dtype=bool)
 
     def available(self, states: Array) -> Array:
+        return self.masks(states) if self.applies_masks else super().available(states)
+
+    def masks(self, states: Array) -> Array:
         flags = super().available(states)
         for row, state in enumerate(states[:, 0] if self.has_masks else ()):
             if state.result.mask is not None:
@@ -131,7 +152,8 @@ class StatefulSimulator(Simulator):
             routes.append((state.trajectory.seed, shared, len(steps) - shared))
             own += steps[shared:]
             before = steps
-        return {
+        carried = self.carries
+        return ({"carried": np.array([True])} if carried else {}) | {
             "routes": np.array(routes),
             "actions": np.array([step.action for step in own], dtype=np.int64),
             "draws": np.array([step.draws for step in own]).reshape(-1, self.draw_count),
@@ -139,6 +161,13 @@ class StatefulSimulator(Simulator):
         }
 
     def deserialize(self, arrays: Arrays) -> Array | None:
+        if "carried" in arrays:
+            warnings.warn(
+                f"{self.name} carries state between episodes, which a file cannot hold. It goes on "
+                "from a new instance.",
+                stacklevel=1,
+            )
+            return None
         steps = zip(arrays["actions"].tolist(), arrays["draws"], strict=True)
         env_states, route = [], list[EnvState]()
         for seed, shared, count in arrays["routes"].tolist():
@@ -162,9 +191,12 @@ class StatefulSimulator(Simulator):
         return state.trajectory
 
     def _firsts(self, seeds: Sequence[int], spread: bool = True) -> list[EnvState]:
-        jobs = [Job(None, _reset, (seed,)) for seed in seeds]
+        return self._begun(list(map(Trajectory, seeds)), spread)
+
+    def _begun(self, roots: Sequence[Trajectory], spread: bool = True) -> list[EnvState]:
+        jobs = [Job(None, _reset, (root.seed, root.opening)) for root in roots]
         done = self.instances.run(jobs, self.keeps_envs, spread=spread)
-        return [self._state_of(Trajectory(x), *y) for x, y in zip(seeds, done, strict=True)]
+        return [self._state_of(x, *y) for x, y in zip(roots, done, strict=True)]
 
     def _afters(
         self,
@@ -174,17 +206,37 @@ class StatefulSimulator(Simulator):
     ) -> dict[Hashable, EnvState]:
         routes = [self.trajectory_of(x).then(action, draws) for x, action, draws in moves.values()]
         jobs = [Job(state, _step, (action, draws)) for state, action, draws in moves.values()]
+        restored = [state.saved is not None and not state.lease for state, *_ in moves.values()]
         done = self.instances.run(jobs, self.keeps_envs, meanwhile, spread)
-        reached = zip(moves, routes, done, strict=True)
-        return {cause: self._state_of(route, *each) for cause, route, each in reached}
+        states = [self._state_of(route, *each) for route, each in zip(routes, done, strict=True)]
+        if self.keeps_envs:
+            for state in compress(states, restored):
+                state.lease[0].restored = True
+            self._check_some([each for each in states if each.lease[0].restored], len(jobs))
+        return dict(zip(moves, states, strict=True))
+
+    def _check_some(self, restored: list[EnvState], steps: int) -> None:
+        """States that lie beyond a restore, against an unbroken replay, for a share of the work."""
+        self._unchecked += steps
+        if restored and self._unchecked > 0:
+            state = restored[self._unchecked % len(restored)]
+            route = self.trajectory_of(state)
+            self._unchecked = -_STEPS_FOR_A_CHECKED_ONE * (route.depth + 1)
+            replayed = route.replay(self.instances.lease().env)
+            if replayed.reward != state.result.reward or not replayed.looks_like(state.result):
+                raise JdrlError(
+                    f"{self.name} cannot be branched faithfully. At step {route.depth:,} of an "
+                    "episode, a restored branch differed from an unbroken replay. Something that a "
+                    "step changes is missing from save_state()."
+                )
 
     def _state_of(self, trajectory: Trajectory, reached: _Reached, lease: list[Lease]) -> EnvState:
         self.has_masks |= reached.result.mask is not None  # some give none until they must
         return EnvState(reached.result, trajectory, reached.saved, reached.identity, lease)
 
 
-def _reset(env: StatefulEnv, seed: int) -> _Reached:
-    return _reached(env, env.reset(seed))
+def _reset(env: StatefulEnv, seed: int, opening: Any) -> _Reached:
+    return _reached(env, env.begin(seed, opening))
 
 
 def _step(env: StatefulEnv, action: int, draws: Array) -> _Reached:

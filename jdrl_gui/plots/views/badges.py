@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.provenance import caveats
+from jdrl_gui.plots.provenance import OTHER_HORIZON, caveats
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
 
 
@@ -25,6 +25,10 @@ def assumptions(focus: Focus) -> list[Badge]:
     law, found = focus.law, []
     if focus.is_terminal or focus.awaits_truth:
         return []
+    if focus.is_hindsight:
+        return [Badge("Hindsight", focus.doubt, warns=True)]
+    if focus.own_values and not focus.beliefs:
+        found.append(Badge("Own values left out", OTHER_HORIZON))
     if shape := law.assumed_shape:
         words = (
             f"Only means and covariances are known. Odds and tails are a {shape}'s that has them."
@@ -49,6 +53,8 @@ def _method(focus: Focus) -> Badge:
         return Badge("Not converged" if focus.snapshot.setup.kind.iterates else "Learned", words)
     if focus.truth is None:
         return Badge("True law", "What this policy really earns, which is being found.")
+    if focus.truth.is_unchecked:
+        return Badge("From the table", f"{focus.shape_label}.")
     if focus.truth.outcomes.count:
         return Badge("Sampled", f"The task was played many times from here. {focus.shape_label}.")
     return Badge("Exact", f"Every outcome was counted, with its chance. {focus.shape_label}.")

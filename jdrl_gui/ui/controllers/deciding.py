@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 from jdrl_gui.analysis.deciding.paired_episodes import Outcome
 from jdrl_gui.analysis.deciding.traits import Region
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.runs.preparing import horizon_of
 from jdrl_gui.runs.variants import with_level, with_rivals
 from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.controllers.arranging import Arranging
@@ -44,6 +45,7 @@ class Deciding(QObject):
         commands.outcomes.triggered.connect(lambda action: self.watch(action.data()))
         commands.play_pair.triggered.connect(explainer.play_or_pause)
         commands.couplings.triggered.connect(self._recouple)
+        commands.horizons.triggered.connect(self._change_horizon)
         commands.versus_menu.aboutToShow.connect(self._list_rivals)
         self._ask_for_rival = partial(prompts.ask_to_open, window, "a policy", self.play_against)
         explainer.playback.toggled.connect(lambda: commands.show_pair(explainer.playback.playing))
@@ -98,11 +100,21 @@ class Deciding(QObject):
         self._session.recouple(action.data())
         self._enable()
 
+    def _change_horizon(self, action: QAction) -> None:
+        self._session.recouple(None, action.data())
+        self._enable()
+
     def _enable(self) -> None:
         """Neither may replace a run that is being trained."""
         focus, idle = self._pointer.focus, self._session.trainer is None
         self._views.frontier.level.setEnabled(idle)
         self._commands.couplings.setEnabled(bool(idle and focus and len(focus.actions) > 1))
+        self._commands.horizons.setEnabled(bool(idle and focus))
+        setup = focus.snapshot.setup if focus else None
+        for action in self._commands.horizons.actions():
+            action.setChecked(
+                bool(setup and action.data() == horizon_of(setup.settings, setup.kind))
+            )
         for action in self._commands.couplings.actions():
             action.setChecked(
                 bool(focus and action.data() == focus.snapshot.setup.settings.coupling)

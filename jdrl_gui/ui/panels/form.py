@@ -28,7 +28,7 @@ _ALWAYS_SHOWN = ("env", "agent", "policy", "coupling", "steps")
 # What no longer applies when the task or the agent changes.
 _DEPENDENT = {
     "env": ("env_args", "policy", "likeliest", "gamma", "steps"),
-    "agent": ("settings", "steps"),
+    "agent": ("settings", "steps", "horizon"),
 }
 
 Place = tuple[str | None, str]  # a table of the settings, or None for the top level, and a name

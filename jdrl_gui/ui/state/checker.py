@@ -57,6 +57,7 @@ class Checker(QObject):
             return
         moved = seen is None or not same_state(seen.state, focus.state)
         moved = moved or bool(seen and seen.drawn_start != focus.drawn_start)
+        moved = moved or bool(seen and seen.problem.horizon != focus.problem.horizon)
         if seen is None or moved or seen.snapshot.setup is not focus.snapshot.setup:
             self.stream.cancel()
             self._check = None

@@ -168,9 +168,10 @@ class Pointer(QObject):
             target = Target(snapshot.episode.states[0])
         law, check = snapshot.law(target.state), None
         if self._check and self._check[0].snapshot.setup is snapshot.setup:
-            here = self._check[0].drawn_start == drawn and same_state(
-                self._check[0].state, target.state
-            )
+            checked = self._check[0]
+            here = checked.drawn_start == drawn and same_state(checked.state, target.state)
+            left = snapshot.setup.problem.at(target.state, target.episode_index).horizon
+            here = here and checked.problem.horizon == left
             check = self._check[1] if here else None
         critical = target.critical and self.cursor.pair is None and not snapshot.setup.kind.samples
         pair = (
@@ -214,7 +215,7 @@ class Pointer(QObject):
             self.truths, (focus.needs_truth and focus.snapshot, rival), strict=True
         ):
             found.append(
-                truths.at(snapshot, focus.state, focus.pair, focus.drawn_start)
+                truths.at(snapshot, focus.state, focus.pair, focus.drawn_start, focus.episode_index)
                 if snapshot
                 else None
             )

@@ -167,12 +167,12 @@ class Session(QObject):
         self._retuned = None
         self._start_solver("Solving…", work, variant)
 
-    def recouple(self, coupling: str) -> None:
+    def recouple(self, coupling: str | None, horizon: str | None = None) -> None:
         focus = self._pointer.focus
         assert focus is not None
         true = focus.showing == "true"
         self._start_solver(
-            "Solving…", lambda: [(warmed(recoupled(focus.snapshot, coupling, true)), True)]
+            "Solving…", lambda: [(warmed(recoupled(focus.snapshot, coupling, true, horizon)), True)]
         )
 
     def retune(self, values: Mapping[str, Any]) -> None:

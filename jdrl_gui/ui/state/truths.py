@@ -34,6 +34,7 @@ class Truths(QObject):
         self._final: set[Hashable] = set()
         self._asked: tuple[Snapshot, Array, tuple[int, int]] | None = None
         self._state: Hashable = None
+        self._step: int | None = None
         self._rest = QTimer(self, singleShot=True)
         self._rest.timeout.connect(self._start)
         self.stream.arrived.connect(self._keep)
@@ -44,7 +45,12 @@ class Truths(QObject):
         return self.stream.busy or self._rest.isActive()
 
     def at(
-        self, snapshot: Snapshot, state: Array, pair: tuple[int, int], drawn_start: bool = False
+        self,
+        snapshot: Snapshot,
+        state: Array,
+        pair: tuple[int, int],
+        drawn_start: bool = False,
+        step: int | None = None,
     ) -> TrueLaw | None:
         """The best that is known now. `sharpened` says when to ask again."""
         same_run = self._snapshot is not None and snapshot.setup is self._snapshot.setup
@@ -52,7 +58,8 @@ class Truths(QObject):
         stale = not same_run or (
             _policy_of(snapshot) != self.policy if fresh else self.step is not None
         )
-        key = ANY_START if drawn_start else state_key(state)
+        self._step, left = step, snapshot.setup.problem.at(state, step).horizon
+        key = ANY_START if drawn_start else (state_key(state), left)
         moved, self._state, self._asked = key != self._state, key, (snapshot, state, pair)
         if stale and same_run and not moved and snapshot.simulator.table is None:
             assert self._snapshot is not None
@@ -72,8 +79,9 @@ class Truths(QObject):
     @property
     def _truth(self) -> Truth:
         assert self._snapshot is not None
+        assert self._asked is not None
         drawn = self._state is ANY_START and self._snapshot.start_truth
-        return drawn or self._snapshot.own_truth
+        return drawn or self._snapshot.own_truth.placed(self._asked[1], self._step)
 
     def _begin(self, snapshot: Snapshot, state: Array, stale: bool) -> None:
         self._rest.stop()

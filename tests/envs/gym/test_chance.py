@@ -74,7 +74,8 @@ def test_steps_that_look_the_same_keep_their_own_laws(jdrl):
 
 def test_rollouts_that_were_cut_short_say_so_to_a_program_too(jdrl):
     jdrl_gui.train("tests.own_tasks:Truncates", "monte-carlo", out="run", settings={"rollouts": 4})
-    found = json.loads(jdrl("inspect", "run", "--json")[1])
+    assert json.loads(jdrl("inspect", "run", "--json")[1])["cut_share"] == 0
+    found = json.loads(jdrl("inspect", "run", "--horizon", "unlimited", "--json")[1])
     assert (found["cut_share"], "100% cut short" in found["caveat"]) == (1, True)
 
 
@@ -94,7 +95,7 @@ def test_where_too_few_episodes_look_alike_it_is_said_and_nothing_is_scored(jdrl
     focus = Focus.at(rare._snapshot, rollouts=20, show="both")
     assert focus.check.rollouts.given == "state"
     for label in (focus.check.label(0), focus.shape_label):
-        assert "chance that the agent cannot see" in label
+        assert "future that the agent cannot see" in label
     assert "True" not in focus.shape_label
     assert shape_warning(focus) == ""
     report = rare.calibrate(4, 20)
@@ -102,11 +103,8 @@ def test_where_too_few_episodes_look_alike_it_is_said_and_nothing_is_scored(jdrl
     assert report["unscored"] > 0
 
 
-def test_rollouts_that_do_not_vary_in_a_task_that_does_say_so(jdrl):
-    jdrl("train", "--env", CASES + "chance:AlwaysTicketed", "--agent", "monte-carlo", "--out", "r")
-    assert "any chance came before this state" in jdrl("inspect", "r", "--rollouts", 9)[1]
-    found = json.loads(jdrl("inspect", "r", "--rollouts", 9, "--json")[1])["rollouts"]
-    assert (found["given"], found["variance"]) == ("state", [0, 0])
+def test_a_coin_is_tossed_again_even_where_no_two_episodes_look_alike():
+    assert_a_fair_coin(sampled(CASES + "chance:AlwaysTicketed"))
 
 
 @pytest.mark.parametrize("name", ["Stacked", "Timed", "Sticky", "Skipping"])
@@ -115,15 +113,15 @@ def test_a_wrappers_state_is_saved(name, jdrl):
     assert (code, "by saving and restoring" in output) == (0, True)
 
 
-def test_a_wrapper_that_remembers_other_episodes_is_named(jdrl):
-    code, _, errors = jdrl("check-env", f"{CASES}stateful_wrappers:Normalized-v0")
-    assert (code, "wrapper NormalizeObservation" in errors) == (2, True)
+def test_a_wrapper_that_remembers_other_episodes_is_played_in_order(jdrl):
+    code, output, _ = jdrl("check-env", f"{CASES}stateful_wrappers:Normalized-v0", "--steps", 200)
+    assert (code, "depend on earlier ones" in output) == (0, True)
 
 
 @pytest.mark.parametrize("name", ["minatar.gym:BaseEnv", "minatar:MinAtar/Asterix-v1"])
-def test_minatars_last_action_does_not_leak_into_the_next_episode(name, jdrl):
+def test_minatar_branches_though_its_last_action_carries_over(name, jdrl):
     game = ["--env-arg", "game=asterix"] * ("BaseEnv" in name)
     code, output, _ = jdrl("check-env", name, *game, "--steps", 150)
-    assert (code, "new instance" in output) == (0, True)
+    assert (code, "depend on earlier ones" in output) == (0, True)
     frame = jdrl_gui.figure(jdrl_gui.train("MinAtar/Breakout-v1", "c51", steps=32), "frame")
     assert np.ptp(frame.axes[0].images[0].get_array()[..., :3]) > 100

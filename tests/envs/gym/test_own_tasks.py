@@ -181,7 +181,9 @@ def test_a_run_of_the_users_module_reopens_from_any_folder(tmp_path):
     assert f"or {home}" in jdrl(tmp_path, "inspect", run, "--trust").stderr
 
 
-@pytest.mark.parametrize("text", ["no", "FALSE", "None"])
-def test_text_for_a_yes_or_no_argument_is_pointed_out(text):
-    with pytest.warns(UserWarning, match=f"natural as the text '{text}', which counts as true"):
-        jdrl_gui.train("Blackjack-v1", "monte-carlo", env_args={"natural": text})
+def test_text_for_a_yes_or_no_argument_is_read_as_one_or_refused():
+    for text, value in (("no", False), ("FALSE", False), ("on", True)):
+        setup = prepare({"env": "Blackjack-v1", "agent": "c51", "env_args": {"natural": text}})
+        assert setup.simulator.probe.env.unwrapped.natural is value
+    with pytest.raises(jdrl_gui.JdrlError, match="natural = None: write true or false"):
+        jdrl_gui.train("Blackjack-v1", "monte-carlo", env_args={"natural": "None"})

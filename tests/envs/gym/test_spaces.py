@@ -86,7 +86,6 @@ def test_observations_of_any_size_are_learned_from(name):
         ("step_shapes:VectorReward", "reward must be one number"),
         ("step_shapes:FourParts", r"4 parts.*\(observation, reward, terminated, truncated, info\)"),
         ("spaces:TwoByTwo", "could be for each action, or"),
-        ("spaces:normalised", "wrapper NormalizeReward"),
         ("spaces:nothing", "gave a NoneType"),
     ],
 )
@@ -168,7 +167,8 @@ def test_a_factory_is_called_with_its_arguments_and_its_time_limit_is_counted_he
     checkpoint = jdrl_gui.train(spaces.limited, "monte-carlo", env_args={"price": 0}, gamma=0.5)
     assert checkpoint.settings["env"] == CASES + "spaces:limited"
     assert checkpoint.evaluate(20).min() >= -4  # two days
-    assert checkpoint.rollouts(count=50).returns[:, 1].min() == -3.5  # three
+    assert checkpoint.rollouts(count=50).returns[:, 1].min() == -3
+    assert checkpoint.rollouts(count=50, horizon="unlimited").returns[:, 1].min() == -3.5  # three
 
 
 def test_an_object_works_until_the_program_ends_and_what_is_saved_says_so(monkeypatch):

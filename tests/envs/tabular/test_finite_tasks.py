@@ -97,18 +97,19 @@ def test_refusals(env, options, message):
 
 @pytest.mark.parametrize("actions", [["stay"], ["stay", "wait"]])
 @pytest.mark.parametrize("agent", AGENTS)
-def test_a_time_limit_does_not_end_the_return(agent, actions):
+def test_a_time_limit_does_not_end_an_unlimited_return(agent, actions):
     rows = "".join(f"here,{action},1,here,1\n" for action in actions)
     Path("loop.csv").write_text("state,action,probability,next_state,reward\n" + rows)
     run = {
         "gamma": 0.9,
+        "horizon": "unlimited",
         "env_args": {"time_limit": 5},
         "steps": 8000 if AGENTS[agent].controls else 100_000,
     }
     checkpoint = jdrl_gui.train("loop.csv", agent, **run)
     assert_allclose(checkpoint.law().mean, 10, rtol=0.01)
     assert_allclose(checkpoint.rollouts().mean, 10, rtol=1e-4)
-    assert checkpoint.evaluate(1).tolist() == [5]
+    assert checkpoint.evaluate(1, horizon="episode").tolist() == [5]
 
 
 def test_a_lake_of_one_column():

@@ -135,3 +135,22 @@ def test_a_csv_that_means_the_same_today_has_no_note():
     stored = jdrl_gui.load(DATA / "format-2" / "done_column.jdrl")
     assert stored.rollouts().mean[0] == pytest.approx(5.5 / (1 - 0.95 / 2), rel=0.02)
     assert stored.inspect()["caveat"] is None
+
+
+@pytest.mark.parametrize(
+    ("name", "state", "steps", "means"),
+    [
+        ("logged", "@25", 30, [4.901, -30.198]),
+        ("market", "@2", 5, [0, 0]),
+        ("tariffs", "@1", 2, [0, 1]),
+        ("edited", "@0", 1, [0, -0.08]),
+        ("rent", "@150", 200, [1000, 0]),  # whose limit of 200 was only jdrl's fallback
+    ],
+)
+def test_a_monte_carlo_run_of_format_2_keeps_its_episode_and_gets_todays_answer(
+    name, state, steps, means
+):
+    checkpoint = jdrl_gui.load(DATA / "format-2-gymnasium" / f"{name}.jdrl", trust=True)
+    assert len(checkpoint._snapshot.episode.actions) == steps
+    law = checkpoint.rollouts(state, 300) if name == "market" else checkpoint.law(state)
+    assert_allclose(law.mean, means, atol=0.2 if name == "market" else 0.05)

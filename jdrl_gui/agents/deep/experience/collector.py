@@ -99,7 +99,7 @@ class Collector:
         if not simulator.slow:  # every episode draws a start, as in the compiled loop
             self.states[over, 0] = self.starts(count)[over]
         elif over.any():
-            self.states[over, 0] = self.starts(int(over.sum()))
+            self.states[over, 0] = simulator.restart(self.states[over, 0], self._start_rng)
             self.finished_scores += finals[over].tolist()
         return steps
 

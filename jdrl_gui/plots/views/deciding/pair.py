@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from jdrl_gui.analysis.deciding.paired_episodes import PairedEpisodes
+from jdrl_gui.base.conditioning import NEGLIGIBLE_TAIL
 from jdrl_gui.base.files import Cell
 from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.base.scene import Item, Scene, Shape, Text, box, placed
@@ -229,9 +230,12 @@ def _story(focus: Focus) -> str:
         "first-step": "They share only the first step's luck",
     }[coupling]
     longer = max(found.episodes, key=lambda each: len(each.actions))
-    faded = found.gamma**found.length <= found.task.negligible_discount
-    faded = faded and not found.task.is_terminal(longer.states[-1:])[0]
-    return f"{story}. {luck}." + " Play stops where the discount leaves nothing." * faded
+    if found.task.is_terminal(longer.states[-1:])[0]:
+        return f"{story}. {luck}."
+    if found.length == focus.problem.horizon or found.task.is_truncated(longer.states[-1:])[0]:
+        return f"{story}. {luck}. Play stops when time runs out."
+    faded = found.gamma**found.length <= NEGLIGIBLE_TAIL
+    return f"{story}. {luck}.{' Play stops where the discount leaves nothing.' if faded else ''}"
 
 
 def _table(focus: Focus) -> Table:

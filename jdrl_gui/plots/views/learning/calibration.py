@@ -198,7 +198,7 @@ class _CalibrationView(View):
 
     def footer(self, focus: Focus) -> list[str]:
         calibration = _calibration(focus)
-        return [provenance(calibration.snapshot), f"{calibration.summary}."]
+        return [provenance(calibration.snapshot, "unlimited horizon"), f"{calibration.summary}."]
 
 
 VIEW: View = _CalibrationView(

@@ -13,8 +13,7 @@ def shape_warning(focus: Focus) -> str:
     if focus.is_terminal or (focus.law is not focus.learned and focus.overlay is None):
         return ""
     true = focus.truth or (focus.check.rollouts if focus.check else None)
-    sampled = focus.truth.outcomes if focus.truth else focus.check and focus.check.rollouts
-    if sampled and sampled.conditioning == "hidden":  # they answer another question than it does
+    if true and not true.can_score:  # they answer another question than it does
         return ""
     if true is None:
         (marginal, gap), noise, where = focus.snapshot.shape_errors, 0.0, "in this run"

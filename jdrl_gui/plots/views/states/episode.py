@@ -7,6 +7,7 @@ from itertools import accumulate
 import numpy as np
 
 from jdrl_gui.analysis.action_gaps import episode_means
+from jdrl_gui.analysis.state_measures import comparable
 from jdrl_gui.analysis.survey import along_the_episode, finished, rollouts_on_the_episode
 from jdrl_gui.base.numbers import number
 from jdrl_gui.plots.focus import Focus
@@ -114,7 +115,10 @@ def _own_lines(snapshot: Snapshot) -> list[tuple[Key, Line]]:
     """What this episode went on to earn, and what an agent from elsewhere expected it to."""
     found, played, task = [], snapshot.episode, snapshot.simulator
     steps, gamma = snapshot.sampled_steps(len(played.actions)), snapshot.problem.gamma
-    if snapshot.setup.kind.samples and snapshot.is_terminal(played.states[-1]):
+    problem, last = snapshot.setup.problem, played.states[-1:]
+    out_of_time = len(played.actions) == problem.horizon or task.is_truncated(last)[0]
+    is_over = task.is_terminal(last)[0] or (problem.episodic and out_of_time)
+    if snapshot.setup.kind.samples and is_over and (problem.episodic or not problem.horizon):
         backwards = accumulate(
             task.clipped(played.rewards[::-1]), lambda rest, paid: paid + gamma * rest
         )
@@ -123,6 +127,9 @@ def _own_lines(snapshot: Snapshot) -> list[tuple[Key, Line]]:
     if snapshot.beliefs:
         beliefs = snapshot.beliefs(played.states[steps])
         expected = beliefs.mean[np.arange(len(steps)), played.actions[steps] * beliefs.per_action]
+        # Its values are for an unlimited horizon, so the line stops where the time limit matters.
+        late = ~comparable(snapshot, played.states[:-1], np.arange(len(played.actions)))
+        expected[np.maximum.accumulate(late)[steps]] = np.nan
         found.append(
             (Key("expected", "ink", "dotted"), Line(steps, expected, "ink", 1.0, dotted=True))
         )

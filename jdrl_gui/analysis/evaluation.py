@@ -1,0 +1,30 @@
+"""What a checkpoint's policy earns when it is played."""
+
+from dataclasses import replace
+
+from jdrl_gui.envs.spaces import StateLike
+from jdrl_gui.runs.settings import read_horizon
+from jdrl_gui.runs.snapshot import Snapshot
+from jdrl_gui.runs.variants import recoupled
+from jdrl_gui.truth.evaluation import Evaluation, evaluate
+
+
+def evaluation_of(
+    snapshot: Snapshot,
+    episodes: int,
+    seed: int = 0,
+    state: StateLike | None = None,
+    horizon: str | int | None = None,
+) -> Evaluation:
+    """The horizon is the episode, unless another is given here or was given to the run."""
+    if snapshot.setup.kind.samples:
+        snapshot = recoupled(snapshot, None, horizon=horizon)
+        horizon = snapshot.setup.settings.horizon
+    problem = snapshot.problem
+    # The discount plays no part, and at 1 it would demand that the rewards come to an end.
+    problem = replace(problem, gamma=0.0, discounts=None)
+    problem = problem.with_horizon(read_horizon("episode" if horizon is None else horizon))
+    if state is None:
+        return evaluate(problem, episodes, seed)
+    found = snapshot.find_state(state)
+    return evaluate(problem.at(found, snapshot.episode_index(state)), episodes, seed, found)

@@ -1,0 +1,242 @@
+"""Finds which of a reset's random numbers a history depends on, so that the rest can be redrawn.
+
+Many environments draw a whole path of prices or demands in `reset()`. Rollouts from a saved state
+would all know that one future. The draws are independent, so to keep those that the history needs
+and redraw the others gives the future's distribution given the history.
+"""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.conditioning import Conditioning
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.envs.gym.env import GymnasiumEnv, Opening
+from jdrl_gui.envs.gym.reset_draws import Call, Redraw, Site
+from jdrl_gui.envs.stateful.hidden_chance import HiddenChance
+from jdrl_gui.envs.stateful.simulator import StatefulSimulator
+from jdrl_gui.envs.stateful_env import SEEDS, EnvState, StepResult, Trajectory
+
+_MATCHES, _LENIENT_TRIES, _EPISODES_TRIED = 3, 12, 60
+_SPOT_CHECKS = 8
+_MOST_STEPS = 300_000
+_TRIES_FOR_EACH = 500
+
+Flags = dict[Site, Array]
+
+
+class _TooCostly(Exception):
+    pass
+
+
+class ResetRedraw:
+    """For one state. Each step of its history keeps its own random numbers."""
+
+    def __init__(self, env: StatefulSimulator, route: Trajectory, hidden: HiddenChance) -> None:
+        self._env, self._route, self._moves = env, route, route.steps()
+        self._rng, self._steps, lease = np.random.default_rng(0), 0, env.instances.lease()
+        played: GymnasiumEnv = lease.env
+        self._origin = route.opening.origin if route.opening else None
+        redraw = route.opening.redraw if route.opening else None
+        self._history = [played.begin(route.seed, Opening(self._origin, redraw, recorded=True))]
+        self._calls, at_reset = dict(played.recording.calls), played.numbers()
+        self._history += [played.step(each.action, each.draws) for each in self._moves]
+        self._kept = {site: np.ones(_shape(calls), bool) for site, calls in self._calls.items()}
+        self._new_seed = self._new_origin = False
+
+        # Whatever another seed still changes was drawn from a generator that cannot be recorded.
+        unrecorded = 0
+        for seed in range(route.seed + 1, route.seed + 1 + _SPOT_CHECKS):
+            played.begin(seed, Opening(self._origin, self._redraw(self._kept, self._rng)))
+            unrecorded = max(unrecorded, _differences(at_reset, played.numbers()))
+        self.conditioning: Conditioning = "hidden"
+        with suppress(_TooCostly):
+            needs_seed = not self._holds(self._kept, new_seed=True)
+            self._new_seed = bool(unrecorded) and not needs_seed
+            if env.carries:
+                self._new_origin = self._holds(self._kept, _EPISODES_TRIED, new_origin=True)
+            self._free_what_the_history_allows()
+            if (self._new_origin or not env.carries) and not (needs_seed and hidden.is_found):
+                self.conditioning = self._judged(0 if self._new_seed else unrecorded, hidden)
+
+    @property
+    def redraws(self) -> bool:
+        """Whether two rollouts can differ in what their reset drew."""
+        freed = any(not flags.all() for flags in self._kept.values())
+        return self.conditioning != "hidden" and (freed or self._new_seed or self._new_origin)
+
+    def states(self, count: int, rng: np.random.Generator) -> tuple[list[EnvState], int]:
+        """With the same history, and the steps that it took to find them."""
+        found, steps = list[EnvState](), 0
+        for _ in range(_TRIES_FOR_EACH * count):
+            state, played = self._replayed(self._kept, rng, len(self._moves))
+            found += [state] if state else []
+            steps += played
+            if len(found) == count:
+                return found, steps
+        raise JdrlError(
+            f"{self._env.name} draws its future in reset(), and too few redraws give this history."
+        )
+
+    def _free_what_the_history_allows(self) -> None:
+        for site, flags in self._kept.items():
+            if not self._free(site, np.s_[...]):
+                for axis in np.flatnonzero(np.array(flags.shape) > 1).tolist():
+                    self._free_one_end(site, axis)
+                self._free_the_middle(site)
+        for site, flags in self._kept.items():  # of a number or two that the history only narrows
+            if 0 < flags.sum() <= 2:
+                self._free(site, np.s_[...], _LENIENT_TRIES)
+
+    def _free_one_end(self, site: Site, axis: int) -> None:
+        """By bisection. A path is read from its front, and a deck may be dealt from its back."""
+        length = self._kept[site].shape[axis]
+        for indices in (np.arange(length), np.arange(length)[::-1]):
+            too_few, enough = 0, length
+            while enough - too_few > 1:
+                middle = (too_few + enough) // 2
+                if self._free(site, (*[slice(None)] * axis, indices[middle:])):
+                    enough = middle
+                else:
+                    too_few = middle
+            if enough < length:
+                return
+
+    def _free_the_middle(self, site: Site) -> None:
+        """As where a loop draws several paths, one after another. Trying a few tells if it does."""
+        shape, kept = self._kept[site].shape, np.flatnonzero(self._kept[site])
+        some = self._rng.permutation(kept)[:_SPOT_CHECKS] if len(kept) > 1 else ()
+        groups = [kept] if any(self._free(site, np.unravel_index(x, shape)) for x in some) else []
+        while groups:
+            for half in np.array_split(groups.pop(), 2):
+                if not self._free(site, np.unravel_index(half, shape)) and len(half) > 1:
+                    groups.append(half)
+
+    def _free(self, site: Site, where: object, tries: int = _MATCHES) -> bool:
+        flags = self._kept[site].copy()
+        flags[where] = False  # type: ignore[call-overload]
+        if holds := self._holds(self._kept | {site: flags}, tries):
+            self._kept[site] = flags
+        return holds
+
+    def _holds(
+        self, kept: Flags, tries: int = _MATCHES, depth: int | None = None, **changes: bool
+    ) -> bool:
+        """Whether a few of so many `tries` give the history again, as far as `depth`."""
+        matches = 0
+        for left in reversed(range(tries)):
+            carry_on("Finding what the environment drew at its reset")
+            reach = len(self._moves) if depth is None else depth
+            state, steps = self._replayed(kept, self._rng, reach, **changes)
+            matches, self._steps = matches + bool(state), self._steps + steps
+            if self._steps > _MOST_STEPS:
+                raise _TooCostly
+            if matches == _MATCHES or matches + left < _MATCHES:
+                break
+        return matches == _MATCHES
+
+    def _replayed(
+        self,
+        kept: Flags,
+        rng: np.random.Generator,
+        depth: int,
+        new_seed: bool = False,
+        new_origin: bool = False,
+    ) -> tuple[EnvState | None, int]:
+        """None if it comes to differ from the history. Beside it are the steps that were played."""
+        lease, other = self._env.instances.lease(), self._env.root(int(rng.integers(SEEDS)))
+        played: GymnasiumEnv = lease.env
+        seed = other.seed if new_seed or self._new_seed else self._route.seed
+        origin = other.opening.origin if new_origin or self._new_origin else self._origin
+        if new_origin and origin is self._origin:  # which says nothing of other episodes
+            return None, 1
+        route = Trajectory(seed, opening=Opening(origin, self._redraw(kept, rng)))
+        result = played.begin(seed, route.opening)
+        if not played.recording.faithful:
+            return None, 1
+        for move, wanted in zip(self._moves[:depth], self._history, strict=False):
+            if not _same(result, wanted):
+                return None, route.depth + 1
+            route, result = (
+                route.then(move.action, move.draws),
+                played.step(move.action, move.draws),
+            )
+        if not _same(result, self._history[depth]):
+            return None, depth + 1
+        saved = played.save() if played.restores else None
+        return EnvState(result, route, saved), depth + 1
+
+    def _redraw(self, kept: Flags, rng: np.random.Generator) -> Redraw:
+        by_call = {site: list(_by_call(kept[site], calls)) for site, calls in self._calls.items()}
+        return Redraw(self._calls, by_call, int(rng.integers(2**62)))
+
+    def _judged(self, unrecorded: int, hidden: HiddenChance) -> Conditioning:
+        """Kept draws are hindsight unless the history could have revealed them."""
+        has_hidden = hidden.is_found
+        noisy = any(each.drew for each in self._history[1:])
+        continuous = [x for x, calls in self._calls.items() if _is_continuous(calls)]
+        kept = unrecorded + sum(int(self._kept[site].sum()) for site in continuous)
+        if kept > _revealed(self._history):
+            return "hidden"
+        suspect = list(self._calls) if has_hidden else continuous if noisy else []
+        if any(map(self._is_hidden_parameter, suspect)):
+            return "hidden"
+        freed = self._new_seed or self._new_origin or not all(x.all() for x in self._kept.values())
+        if has_hidden and not (freed and not hidden.is_drawn_by_steps):
+            return "hidden"
+        # A whole number that is kept may be one that the history only narrows down.
+        whole = any(self._kept[site].any() for site in self._calls.keys() - continuous)
+        return "history" if freed and not (noisy or (has_hidden and whole)) else "state"
+
+    def _is_hidden_parameter(self, site: Site) -> bool:
+        """The first observation does not show it, and yet the history needs all of it."""
+        if not self._kept[site].all() or not self._moves:
+            return False
+        every = {each: np.ones_like(flags) for each, flags in self._kept.items()}
+        without = every | {site: ~every[site]}
+        if not self._holds(without, depth=0):
+            return False
+        # A path that has only now been used up was no secret all along.
+        last = every[site].copy()
+        last.flat[-1] = False
+        return not self._holds(every | {site: last}, depth=max(len(self._moves) - 1, 1))
+
+
+def _shape(calls: list[Call]) -> tuple[int, ...]:
+    """Of all the numbers that one place in the code drew: an axis for its calls, then theirs."""
+    shapes = [np.shape(each.value) for each in calls]
+    alike = len(set(shapes)) == 1
+    return (len(calls), *shapes[0]) if alike else (sum(np.size(each.value) for each in calls),)
+
+
+def _by_call(flags: Array, calls: list[Call]) -> Iterator[Array]:
+    ends = itertools.accumulate(np.size(each.value) for each in calls)
+    for call, end in zip(calls, ends, strict=True):
+        yield flags.ravel()[end - np.size(call.value) : end].reshape(np.shape(call.value))
+
+
+def _is_continuous(calls: list[Call]) -> bool:
+    return np.asarray(calls[0].value).dtype.kind == "f"
+
+
+def _same(one: StepResult, other: StepResult) -> bool:
+    return one.reward == other.reward and one.looks_like(other)
+
+
+def _revealed(history: list[StepResult]) -> int:
+    """At most how many continuous numbers these observations and rewards can pin down."""
+    parts = [np.append(each.observation, each.reward) for each in history]
+    numbers = np.concatenate(parts).astype(np.float32)
+    return len(np.unique(numbers[numbers % 1 != 0])) or len(numbers)
+
+
+def _differences(one: dict[str, Array], other: dict[str, Array]) -> int:
+    """How many numbers differ, counting a fraction once however often it is stored."""
+    pairs = ((one[name], other[name]) for name in one.keys() & other.keys())
+    changed = (x[x != y] if x.shape == y.shape else x for x, y in pairs)
+    numbers = np.concatenate([np.empty(0), *changed]).clip(-1e38, 1e38).astype(np.float32)
+    return len(np.unique(numbers[numbers % 1 != 0])) + int((numbers % 1 == 0).sum())
