@@ -85,6 +85,7 @@ class GymnasiumEnv(StatefulEnv):
         """The latest, as the environment gave it."""
         self.kept: tuple[Trajectory, Frozen | None] | None = None
         """The last state that rollouts began at."""
+        self._new: Frozen | None = None
         self._siblings: list[GymnasiumEnv] = []
         self._adopt(make())
 
@@ -96,7 +97,7 @@ class GymnasiumEnv(StatefulEnv):
         if origin is not None:
             self.become(origin)
         elif self._resets.carries and self._has_reset:
-            self._adopt(self._make())
+            self._adopt(self._as_new())
         if follows and not self._has_reset:
             self.reset(0)
         follows = follows or origin is not None
@@ -234,6 +235,15 @@ class GymnasiumEnv(StatefulEnv):
             if not (isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], dict)):
                 raise JdrlError("It must return two parts: (observation, info).")
             return self._result(*given)
+
+    def _as_new(self) -> Env:
+        """By copying where that works, as a constructor may read its data from disk."""
+        if not self._resets.copies:
+            return self._make()
+        if self._new is None:
+            layers = layers_of(env := self._make())
+            self._new = Frozen(env, (vars(layers[x]).get(name) for x, name in self._resets.shared))
+        return self._new.thaw()  # type: ignore[no-any-return]
 
     def _found_nested(self) -> dict[str, generators.Generator]:
         if self._stale:

@@ -114,6 +114,7 @@ class Instances:
             lease = _take_lease(state, None)
             way = None if lease else _way_to(self._task.name, state)
             lease = lease or self.lease()
+            lease.restored |= bool(way and not way.trajectory)
             done.append((_work(lease.env, way, function, *arguments), [lease] * keep))
         return done
 
@@ -130,6 +131,7 @@ class Instances:
                 worker = loads.index(min(loads))
                 lease = Lease(pool.seat(worker), pool.idle[worker])
             loads[lease.env.worker] += costs[index]
+            lease.restored |= bool((way := ways[index]) and not way.trajectory)
             _, function, arguments = jobs[index]
             call = Call(lease.env.number, _work, (ways[index], function, *arguments))
             placed[index] = lease, (lease.env.worker, call)

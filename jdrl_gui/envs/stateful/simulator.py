@@ -4,7 +4,7 @@ import copy
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from itertools import compress, islice
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -206,12 +206,9 @@ class StatefulSimulator(Simulator):
     ) -> dict[Hashable, EnvState]:
         routes = [self.trajectory_of(x).then(action, draws) for x, action, draws in moves.values()]
         jobs = [Job(state, _step, (action, draws)) for state, action, draws in moves.values()]
-        restored = [state.saved is not None and not state.lease for state, *_ in moves.values()]
         done = self.instances.run(jobs, self.keeps_envs, meanwhile, spread)
         states = [self._state_of(route, *each) for route, each in zip(routes, done, strict=True)]
         if self.keeps_envs:
-            for state in compress(states, restored):
-                state.lease[0].restored = True
             self._check_some([each for each in states if each.lease[0].restored], len(jobs))
         return dict(zip(moves, states, strict=True))
 

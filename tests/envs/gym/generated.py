@@ -51,8 +51,12 @@ class Walk(gymnasium.Env):
     def __init__(self, kind):
         self.kind, self.day, self.place, self.wins = kind, 0, 0, 0
         self.pay = np.random.default_rng(kind.seed).normal(size=(PLACES, ACTIONS)).round(2)
-        self.python, self.legacy = random.Random(), np.random.RandomState()
-        self.dice = spaces.Discrete(3)
+        makers = {
+            "python": random.Random,
+            "legacy": np.random.RandomState,
+            "space": lambda: spaces.Discrete(3),
+        }
+        self.source = makers.get(kind.randomness, lambda: None)()
         self.observation_space = {
             "discrete": spaces.Discrete(PLACES),
             "offset": spaces.Discrete(PLACES, start=-2),
@@ -90,7 +94,7 @@ class Walk(gymnasium.Env):
         if kind.randomness != "unseeded":
             super().reset(seed=seed)
         if seed is not None:
-            self.own = np.random.default_rng(seed)
+            self.own = np.random.default_rng(seed) if kind.randomness == "own" else None
             self.day = 0 if kind.carried == "rewinds" else self.day
         self.level = {
             "day": self.day % 3,
@@ -118,9 +122,9 @@ class Walk(gymnasium.Env):
             "unseeded": lambda: self.np_random.integers(3),
             "path": lambda: self.path[self.steps % 400],
             "own": lambda: self.own.integers(3),
-            "python": lambda: self.python.randrange(3),
-            "space": self.dice.sample,
-            "legacy": lambda: self.legacy.randint(3),
+            "python": lambda: self.source.randrange(3),
+            "space": lambda: self.source.sample(),
+            "legacy": lambda: self.source.randint(3),
             "global": lambda: random.randrange(3),
             "none": lambda: 1,
         }[self.kind.randomness]()
@@ -224,8 +228,9 @@ def plain_loop(kind, act, episodes, gamma):
     env, found = make(kind), []
     env = wrappers.TimeLimit(env, kind.steps) if kind.limit == "user" else env
     core = env.unwrapped
-    core.np_random, core.dice = np.random.default_rng(1), spaces.Discrete(3, seed=2)
-    core.python, core.legacy = random.Random(3), np.random.RandomState(4)
+    core.np_random = np.random.default_rng(1)
+    if core.source is not None:
+        core.source.seed(2)
     for episode in range(episodes):
         seen, rewards = env.reset(seed=None if episode else 99)[0], []
         for _ in itertools.count():
