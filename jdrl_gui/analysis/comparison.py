@@ -14,7 +14,7 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.tabular.csv_files import policy_csv
 from jdrl_gui.runs.folders import open_snapshot
 from jdrl_gui.runs.inputs import Inputs
-from jdrl_gui.runs.preparing import prepare
+from jdrl_gui.runs.preparing import horizon_of, prepare
 from jdrl_gui.runs.settings import RunSettings
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.contents import read_curves
@@ -22,6 +22,7 @@ from jdrl_gui.runs.storage.history import run_folder, runs_within
 from jdrl_gui.runs.storage.locations import locate
 from jdrl_gui.runs.storage.notes import read_notes
 from jdrl_gui.runs.training import Training
+from jdrl_gui.runs.variants import recoupled
 
 EXACT = "exact"
 
@@ -41,10 +42,13 @@ class Comparison:
 def compare(own: Snapshot, location: str, trust: bool = False) -> Comparison:
     """With a checkpoint, a run, a folder of runs (one of which gives the law), or `EXACT`."""
     if location == EXACT:
-        return Comparison(_solved(own), "exact", EXACT)
+        is_exact = own.setup.problem.horizon and own.simulator.table  # by backward induction
+        return Comparison(own if is_exact else _solved(own), "exact", EXACT)
     found = {run: read_curves(locate(run)) for run in runs_within(location)}
     nearest = min(found, key=lambda run: _distance(own, found[run][0]), default=location)
     other = open_snapshot(nearest, trust)
+    if other.setup.kind.samples:  # which can answer for any horizon
+        other = recoupled(other, None, horizon=horizon_of(own.setup.settings, own.setup.kind))
     require_comparable(own, other)
     own_label, label = _labels(own, other, nearest)
     curves = _grouped(found.values(), own) if found else {label: [other.curves]}
@@ -63,10 +67,13 @@ def require_comparable(own: Snapshot, other: Snapshot) -> None:
         name
         for name in first.env_args | second.env_args
         if first.env_args.get(name) != second.env_args.get(name)
+        and name != "apply_action_mask"
         and (name != "use_table" or own.simulator.space != other.simulator.space)
     ]:
         values = (str(each.env_args.get(changed[0])) for each in (first, second))
         reason = f"their tasks differ in {changed[0]}: {' and '.join(values)}"
+    elif own.setup.problem.horizon != other.setup.problem.horizon:
+        reason = "only one has an unlimited horizon. Show this one with the horizon unlimited"
     elif not same_lanes(own, other):
         reason = (
             "one plays several policies, or its policy remembers its earnings or counts its steps. "

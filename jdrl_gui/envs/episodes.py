@@ -66,12 +66,15 @@ def play_episodes(
     longest: int,
     starts: Callable[[int], Array] | None = None,
     watch: bool = False,
+    limited: bool = True,
 ) -> Totals:
-    """For at most so many steps each. `starts` gives their first states, if those are not drawn."""
-    limited = longest <= simulator.time_limit or not simulator.declares_limit
+    """For at most so many steps each. `starts` gives their first states, if those are not drawn.
+
+    Unless they are `limited`, they may go past the time limit.
+    """
     if not starts and (player := simulator.in_order([policy], limited=limited)):
         return _in_order(player, count, rng, longest, watch)
-    if starts and (brancher := simulator.brancher([policy], False, "shared")):
+    if starts and (brancher := simulator.brancher([policy], False, "shared", limited)):
         return _from_states(brancher, starts, count, rng, longest)
     batches = -(-count // _MOST_ENVS) if simulator.slow else 1
     begin = starts or (lambda size: simulator.start(size, rng))
@@ -174,7 +177,7 @@ def require_an_ending(simulator: Simulator, policy: Policy | None, episodic: boo
     # Without a limit of its own, an episode may end well after jdrl's fallback.
     last_try = [] if simulator.declares_limit else [LONGEST_EPISODE]
     for steps in [longest] * _TRIES_FOR_AN_ENDING + last_try:
-        played = play_episodes(simulator, playing, 1, rng, steps)
+        played = play_episodes(simulator, playing, 1, rng, steps, limited=episodic)
         if (played.ended if episodic else played.terminated)[0]:
             return
     raise never_ending(f"none of {_TRIES_FOR_AN_ENDING} ended")

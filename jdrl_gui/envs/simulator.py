@@ -170,7 +170,8 @@ class Simulator(ABC):
         if masked and not self.has_masks:
             raise JdrlError(
                 f"The policy {name} was trained with action masks, and this environment gives "
-                'none. Give one that has a method action_masks(), or info["action_mask"].'
+                'none. Give one that has a method action_masks(), or info["action_mask"]. '
+                "For the masks of Gymnasium's own, give it as gymnasium:ID."
             )
         return True
 
@@ -197,11 +198,12 @@ class Simulator(ABC):
         return None
 
     def brancher(
-        self, policies: Sequence[Policy], per_action: bool, coupling: Coupling
+        self, policies: Sequence[Policy], per_action: bool, coupling: Coupling, limited: bool
     ) -> Brancher | None:
         """A player of whole rollouts from states, if this is an environment of the user's.
 
         They have a branch for each action if `per_action`, and otherwise one for each policy.
+        If they are `limited`, they are not played past the time limit.
         """
         return None
 

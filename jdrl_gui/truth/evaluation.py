@@ -68,7 +68,7 @@ def evaluate(problem: Problem, episodes: int, seed: int, state: Array | None = N
         rng = np.random.default_rng(seed)
         redrawn = env.redrawing(rng)
         starts = None if state is None else lambda size: redrawn(state, size)[0]
-        return play_episodes(env, policy, count, rng, longest, starts)
+        return play_episodes(env, policy, count, rng, longest, starts, limited=problem.episodic)
 
     if problem.horizon:
         return Evaluation(played(episodes, problem.horizon).returns, problem.horizon)

@@ -134,7 +134,7 @@ def roll_out_each(
 
 
 def _from_states(problem: Problem) -> FromStates | None:
-    asked = problem.branch_policies, problem.per_action, problem.coupling
+    asked = problem.branch_policies, problem.per_action, problem.coupling, problem.episodic
     brancher = problem.simulator.brancher(*asked)
     return FromStates(brancher) if brancher else None
 

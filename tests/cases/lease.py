@@ -82,3 +82,20 @@ class LongLease(Jackpot):
     def step(self, action):
         self.day += 1
         return 0, 1.0, self.day == 1500, False, {}
+
+
+class Loyalty(gymnasium.Wrapper):
+    """Whoever stays to the end of a long contract gets 100. A short one pays nothing."""
+
+    def reset(self, **arguments):
+        self.days = 0
+        return self.env.reset(**arguments)
+
+    def step(self, action):
+        seen, reward, terminated, truncated, info = self.env.step(action)
+        self.days += 1
+        return seen, reward + 100 * (truncated and self.days > 20), terminated, truncated, info
+
+
+def with_loyalty():
+    return Loyalty(gymnasium.make("Lease-v0"))

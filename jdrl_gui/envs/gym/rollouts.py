@@ -4,6 +4,7 @@ Branches start from saved states, copies or replays. Whichever it is, some are p
 their reset without a break, and must come out the same.
 """
 
+import math
 import pickle
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
@@ -21,6 +22,7 @@ from jdrl_gui.envs.gym.env import GymnasiumEnv
 from jdrl_gui.envs.gym.frozen import Frozen
 from jdrl_gui.envs.gym.in_order import played
 from jdrl_gui.envs.gym.lockstep import Branch, Lockstep
+from jdrl_gui.envs.gym.time_limits import inner_limit, with_limit
 from jdrl_gui.envs.playing import Batch, Brancher, Played
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.stateful.instances import Job, come_back
@@ -66,6 +68,7 @@ class _Request(NamedTuple):
     """For each branch. −1 is one that is not played."""
     coupling: Coupling
     longest: int
+    limit: int | None
     method: Method
     checked: list[int]
     """Which branches of the first rollout to play again."""
@@ -79,13 +82,16 @@ class GymnasiumBrancher(Brancher):
         per_action: bool,
         coupling: Coupling,
         methods: list[Method],
+        limit: int | None,
     ) -> None:
         """There is a branch for each action if `per_action`, and otherwise for each policy.
 
         The last of the `methods` is the one to use. Any that is found wanting stays in the list.
+        `limit` is that of a `TimeLimit` which the instances have had lifted, if it is to apply.
         """
         self._env, self._coupling, self._methods = env, coupling, methods
         self._policies = _Policies([*policies] * (len(env.actions) if per_action else 1))
+        self._limit = limit
         self._per_action, self._jobs, self._unchecked = per_action, 0, 0.0
 
     def play(self, starts: Sequence[EnvState], rng: np.random.Generator, longest: int) -> Batch:
@@ -133,7 +139,7 @@ class GymnasiumBrancher(Brancher):
                 [bare[id(x)] for x in starts[first : first + size]],
                 slice(first, first + size),
             )
-            asked = own, seeds[rows], self._policies, firsts, self._coupling, longest
+            asked = own, seeds[rows], self._policies, firsts, self._coupling, longest, self._limit
             requests.append(_Request(*asked, "copy", checked))
         return requests
 
@@ -141,6 +147,9 @@ class GymnasiumBrancher(Brancher):
 def _play(env: GymnasiumEnv, request: _Request) -> Batch | str:
     """Text says how a branch differed from its unbroken replay."""
     copying, spare = request.method == "copy" and not env.restores, env.siblings()
+    unbroken = next(spare)
+    # Only the siblings and the copies get the limit, so the leased instance keeps its own.
+    limit = request.limit or (math.inf if inner_limit(env.env) == math.inf else None)
     policies, groups = request.policies.each, list[list[Branch | None]]()
     for start in request.starts:
         start = start if request.method == "copy" else replace(start, saved=None)
@@ -153,6 +162,8 @@ def _play(env: GymnasiumEnv, request: _Request) -> Batch | str:
             own = env.thawed(frozen) if frozen else next(spare)
             if not frozen:
                 come_back(own, env.name, start)
+            if limit:
+                with_limit(own.env, limit)
             group.append(Branch(own, start, policy, action))
         groups.append(group)
     can_merge = request.coupling != "first-step" and request.method == "copy"
@@ -167,13 +178,19 @@ def _play(env: GymnasiumEnv, request: _Request) -> Batch | str:
     for branch in filter(None, (groups[0][index] for index in request.checked)):
         route = request.starts[0].trajectory
         assert route is not None
-        route.replay(env)
+        route.replay(unbroken)
+        if limit:
+            with_limit(unbroken.env, limit)
         steps = zip(branch.actions, branch.draws, branch.rewards, strict=True)
         for number, (action, draw, reward) in enumerate(steps, 1):
-            result = env.step(action, np.array([draw]))
+            result = unbroken.step(action, np.array([draw]))
             last = number == len(branch.actions)
             differs = result.ended != (last and (branch.terminated or branch.truncated))
-            if differs or result.reward != reward or (last and not env.shows(branch.observation)):
+            if (
+                differs
+                or result.reward != reward
+                or (last and not unbroken.shows(branch.observation))
+            ):
                 return _fault(route.depth + number)
             drew |= result.drew
     rollouts = [[played(each) if each else None for each in group] for group in groups]

@@ -121,14 +121,20 @@ class GymnasiumSimulator(StatefulSimulator):
     def in_order(
         self, policies: Sequence[Policy], coupling: Coupling = "shared", limited: bool = True
     ) -> GymnasiumInOrder:
-        lifted = self._lifts_limit and not (limited and self.time_limit == self._inner_limit)
-        make = self._maker(self._resets, lifted)
+        make = self._maker(self._resets, self._lifts_limit and not self._own_limit(limited))
         return GymnasiumInOrder([make() for _ in policies], policies, coupling)
 
     def brancher(
-        self, policies: Sequence[Policy], per_action: bool, coupling: Coupling
+        self, policies: Sequence[Policy], per_action: bool, coupling: Coupling, limited: bool
     ) -> Brancher:
-        return GymnasiumBrancher(self, policies, per_action, coupling, self._methods)
+        # The instances of an environment that carries state keep their limit, as `maker` says.
+        limit = None if self.carries else self._own_limit(limited)
+        return GymnasiumBrancher(self, policies, per_action, coupling, self._methods, limit)
+
+    def _own_limit(self, limited: bool) -> int | None:
+        """The inner limit, where it ends these episodes. The wrappers around it then see that."""
+        applies = limited and self._lifts_limit and self.time_limit == self._inner_limit
+        return self._inner_limit if applies else None
 
     @property
     def uniform_policy(self) -> Policy:

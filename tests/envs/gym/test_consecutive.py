@@ -10,11 +10,6 @@ DAYS = "tests.cases.recorded_days:"
 KINDS = ["Tariffs", "SavedTariffs", "Rewinds", "ByTheHour"]
 
 
-@pytest.fixture(autouse=True)
-def few_episodes(monkeypatch):
-    monkeypatch.setattr("jdrl_gui.envs.gym.origins.MOST_EPISODES", 40)
-
-
 def selling(env, **request):
     return jdrl_gui.train(DAYS + env, "monte-carlo", policy=DAYS + "sell", **request)
 

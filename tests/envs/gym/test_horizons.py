@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import jdrl_gui
+from jdrl_gui.analysis.comparison import compare
 from jdrl_gui.plots.colouring import Colouring
 from jdrl_gui.plots.focus import Focus
 
@@ -62,7 +63,8 @@ def test_a_learner_is_checked_against_the_unlimited_return():
 
 
 @pytest.mark.parametrize(
-    ("env", "total", "last"), [("repeated", 30, 3), ("with_deposit", 130, 101)]
+    ("env", "total", "last"),
+    [("repeated", 30, 3), ("with_deposit", 130, 101), ("with_loyalty", 130, 101)],
 )
 def test_a_wrapper_around_the_limit_still_sees_it(env, total, last):
     checkpoint = renting(env, gamma=1)
@@ -121,6 +123,16 @@ def test_a_finite_environment_counts_the_steps_of_its_stored_episode(jdrl):
     assert checkpoint.inspect("@10")["source"] == "exact"
     unlimited = jdrl_gui.train("rent.csv", "monte-carlo", gamma=0.999)
     assert unlimited.law().mean[0] == pytest.approx(1000)
+
+
+def test_two_runs_are_compared_at_one_horizon():
+    request = {"policy": "optimal", "env_args": {"max_episode_steps": 12}}
+    sampled = jdrl_gui.train("FrozenLake-v1", "monte-carlo", out="sampled", **request)._snapshot
+    solved = jdrl_gui.train("FrozenLake-v1", "jipe", out="solved", **request)._snapshot
+    other, start = compare(solved, "sampled").snapshot, np.asarray(0)
+    assert_allclose(other.law(start).mean, solved.law(start).mean, atol=1e-7)
+    with pytest.raises(jdrl_gui.JdrlError, match="only one has an unlimited horizon"):
+        compare(sampled, "solved")
 
 
 def test_cartpole_ends_at_500_steps():

@@ -13,7 +13,8 @@ TABLE, DEEP = "tests.cases.stale_table:", "tests.cases.deep_faults:"
 POLICIES = [TABLE + "first", TABLE + "second"]
 
 
-def test_a_stale_probability_loses_to_step():
+def test_a_stale_probability_loses_to_step(monkeypatch):
+    monkeypatch.setattr("jdrl_gui.truth.true_law._STEPPED_ROLLOUTS", 2000)
     with pytest.warns(UserWarning, match="table P .* disagrees with its step"):
         found = jdrl_gui.versus(TABLE + "Edited", POLICIES).inspect()
     assert_allclose(found["mean"], [0, -0.08], atol=0.05)
@@ -115,3 +116,17 @@ def test_a_frontier_is_checked_against_step():
     )
     with pytest.raises(jdrl_gui.JdrlError, match="disagrees with step"):
         jdrl_gui.frontier(**request, state=1)
+
+
+@pytest.mark.filterwarnings("ignore:.*is played, as its table")
+def test_a_maskable_agent_gets_its_masks_or_is_refused():
+    from sb3_contrib import MaskablePPO  # slow to import
+
+    MaskablePPO("MlpPolicy", gymnasium.make("Taxi-v4"), seed=0).save("masked")
+    with pytest.raises(jdrl_gui.JdrlError, match=r"trained with action masks.*gymnasium:ID"):
+        jdrl_gui.train("Taxi-v4", "monte-carlo", policy="masked.zip")
+    snapshot = jdrl_gui.train("gymnasium:Taxi-v4", "monte-carlo", policy="masked.zip")._snapshot
+    states = snapshot.episode.states[:-1]
+    assert np.array_equal(
+        snapshot.policy.probabilities(states) > 0, snapshot.simulator.masks(states)
+    )
