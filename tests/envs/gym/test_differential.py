@@ -46,8 +46,6 @@ def test_jdrl_earns_what_a_plain_loop_does(seed, monkeypatch):
     except jdrl_gui.JdrlError as error:
         if kind.randomness == "global" and "the global `random`" in str(error):
             pytest.skip("versus is refused, as the global generator cannot be shared")
-        if kind.policy == "memory" and "has a memory" in str(error) and kind.table != "none":
-            pytest.skip("a policy with a memory is refused on an environment's table")
         raise
     for entry, returns in enumerate(plain):
         noise = np.hypot(law.std[entry], returns[:, 1].std()) / np.sqrt(EPISODES)
