@@ -257,24 +257,18 @@ def evaluate(
 ) -> None:
     """Play the policy, and print its undiscounted returns."""
     from jdrl_gui.analysis.evaluation import evaluation_of
+    from jdrl_gui.cli.printing import print_evaluation
+    from jdrl_gui.plots.report import evaluation_report
     from jdrl_gui.runs.folders import open_snapshot
 
     snapshot = open_snapshot(path, trust)
     for each in snapshot.setup.outdated:
         remark(f"Warning: {each}")
     found = evaluation_of(snapshot, episodes, seed, state, horizon)
-    settings, returns = snapshot.setup.settings, found.returns
     if as_json:
-        about = settings.model_dump(include={"env", "agent", "policy"})
-        about |= {"step": snapshot.step, "state": state, "horizon": found.horizon}
-        scores = {"mean_return": returns.mean(), "returns": returns.tolist()}
-        result(json.dumps(about | scores, allow_nan=False))
+        result(json.dumps(evaluation_report(snapshot, found, state), allow_nan=False))
     else:
-        start = "" if state is None else f" from state {state}"
-        result(
-            f"The {settings.policy} policy's mean return over {episodes:,} episodes{start} is "
-            f"{returns.mean():.6g} (from {returns.min():.6g} to {returns.max():.6g}). {found.scope}"
-        )
+        print_evaluation(snapshot, found, state)
 
 
 command()(figures.export)

@@ -26,7 +26,9 @@ from jdrl_gui.plots.views.learning.calibration import ranking
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
 from jdrl_gui.reproduce.registry import EXPERIMENTS
+from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, example_names
+from jdrl_gui.truth.evaluation import Evaluation
 
 _WIDER_THAN_ANY = 100_000
 _MOST_RANGED = 8  # actions. The JSON has the ranges of any number.
@@ -65,7 +67,6 @@ def print_law(focus: Focus) -> None:
         return
     result(f"\nSampled from {focus.check.label(focus.snapshot.step)}.")
     _print_summary(focus, focus.check.rollouts)
-    _print_matrix("its standard error", focus, focus.check.rollouts.correlation_error)
     if focus.truth and focus.exact:
         result(f"\nExact moments. {focus.truth.describe('')}.")
         _print_summary(focus, focus.truth)
@@ -81,6 +82,18 @@ def print_calibration(calibration: Calibration) -> None:
         rows["a sampled correlation (standard error)"] = calibration.sampling_error
     _print_table(["mean error of", ""], ([name, number(each)] for name, each in rows.items()))
     _print_table(["worst states", "action", "its mean", "true mean"], ranking(calibration))
+
+
+def print_evaluation(snapshot: Snapshot, found: Evaluation, state: str | None) -> None:
+    returns, (low, high) = found.returns, found.interval
+    start = "" if state is None else f" from state {state}"
+    sure = f", with a 95% interval of {low:.4g} to {high:.4g}" if low < high else ""
+    spread = f"Their standard deviation is {found.std:.4g}. " if found.std > 0 else ""
+    result(
+        f"The {snapshot.setup.settings.policy} policy's mean return over {len(returns):,} "
+        f"episodes{start} is {returns.mean():.6g}{sure}. The returns run from {returns.min():.6g} "
+        f"to {returns.max():.6g}. {spread}{found.scope}"
+    )
 
 
 def print_frontier(report: Mapping[str, Any]) -> None:
@@ -160,8 +173,15 @@ def _print_summary(focus: Focus, law: Law, ranges: bool = False) -> None:
             [name, number(mean, digits), number(std, 4), *(number(each, digits) for each in tail)]
         )
     what = "policy" if focus.problem.contenders else "action"
-    _print_table([what, "mean", "spread", f"{100 * level:g}% point", "CVaR"], rows)
+    header = [what, "mean", "spread", f"{100 * level:g}% point", "CVaR"]
+    if law.shape_error:  # it is sampled
+        header += ["95% interval of the mean", "of the CVaR"]
+        ends = law.mean_interval[focus.available], law.cvar_interval(level)[focus.available]
+        rows = [[*row, *map(_interval, own)] for row, *own in zip(rows, *ends, strict=True)]
+    _print_table(header, rows)
     _print_matrix("P(row beats column)", focus, law.wins)
+    if law.shape_error:
+        _print_ranges("its 95% interval", focus, law.wins_interval)
     _print_matrix("P(tie)", focus, law.ties)
     if ranges:
         _print_ranges("P(row beats column), any coupling", focus, law.wins_range)
@@ -170,6 +190,12 @@ def _print_summary(focus: Focus, law: Law, ranges: bool = False) -> None:
         result("\nThe correlations are unknown: this agent learns each action apart.")
     else:
         _print_matrix("correlation", focus, law.correlation)
+        if law.correlation_count:
+            _print_ranges("its 95% interval", focus, law.correlation_interval)
+
+
+def _interval(ends: Array) -> str:
+    return " to ".join(dict.fromkeys(number(each, 4) for each in ends))
 
 
 def _print_ranges(title: str, focus: Focus, ranges: Array) -> None:

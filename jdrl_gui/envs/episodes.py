@@ -51,11 +51,14 @@ def play(
 
 class Totals(NamedTuple):
     returns: Array
+    lengths: Array
     terminated: Array
     ended: Array
     """Flags those that terminated, or that the environment itself truncated."""
     first: Episode | None
     """In full, if it was watched."""
+    seeds: list[int] | None = None
+    """Where each episode has one of its own."""
 
 
 def play_episodes(
@@ -79,11 +82,11 @@ def play_episodes(
     batches = -(-count // _MOST_ENVS) if simulator.slow else 1
     begin = starts or (lambda size: simulator.start(size, rng))
     sizes = map(len, np.array_split(np.arange(count), batches))
-    *columns, firsts = zip(
+    *columns, firsts, _ = zip(
         *(_together(simulator, policy, begin(size), rng, longest) for size in sizes), strict=True
     )
-    returns, terminated, ended = map(np.concatenate, columns)
-    return Totals(returns, terminated, ended, firsts[0])
+    returns, lengths, terminated, ended = map(np.concatenate, columns)
+    return Totals(returns, lengths, terminated, ended, firsts[0])
 
 
 def episode_of(played: Played, states: Array) -> Episode:
@@ -94,7 +97,8 @@ def _in_order(
     player: InOrder, count: int, rng: np.random.Generator, longest: int, watch: bool
 ) -> Totals:
     returns, ended, wait, first = np.zeros(count), np.zeros((count, 2), dtype=bool), Wait(), None
-    for index, seed in enumerate(rng.integers(SEEDS, size=count).tolist()):
+    seeds, lengths = rng.integers(SEEDS, size=count).tolist(), np.zeros(count, dtype=int)
+    for index, seed in enumerate(seeds):
         if count > 1:
             carry_on(f"Episodes: {wait.describe(index, count)}", index / count)
         if watch and index == 0:
@@ -103,7 +107,8 @@ def _in_order(
         else:
             [played] = player.play(seed, longest)
         returns[index], ended[index] = sum(played.rewards), (played.terminated, played.truncated)
-    return Totals(returns, ended[:, 0], ended[:, 0] | ended[:, 1], first)
+        lengths[index] = len(played.rewards)
+    return Totals(returns, lengths, ended[:, 0], ended[:, 0] | ended[:, 1], first, seeds)
 
 
 def _from_states(
@@ -113,22 +118,24 @@ def _from_states(
     rng: np.random.Generator,
     longest: int,
 ) -> Totals:
-    found: list[tuple[float, bool, bool]] = []
+    found: list[tuple[float, int, bool, bool]] = []
     while left := count - len(found):
         try:
             batch = brancher.play(list(starts(min(left, _MOST_ENVS))[:, 0]), rng, longest)
         except StartAgain:
             found.clear()
             continue
-        found += [(sum(x.rewards), x.terminated, x.ended) for [x] in batch.rollouts if x]
-    returns, terminated, ended = map(np.array, zip(*found, strict=True))
-    return Totals(returns, terminated, ended, None)
+        played = (each for [each] in batch.rollouts if each)
+        found += [(sum(x.rewards), len(x.rewards), x.terminated, x.ended) for x in played]
+    returns, lengths, terminated, ended = map(np.array, zip(*found, strict=True))
+    return Totals(returns, lengths, terminated, ended, None)
 
 
 def _together(
     simulator: Simulator, policy: Policy, states: Array, rng: np.random.Generator, longest: int
 ) -> Totals:
     returns, playing = np.zeros(len(states)), np.arange(len(states))
+    lengths = np.zeros(len(states), dtype=int)
     visited, taken, paid, finished = [states[0]], [], [], np.zeros(len(states), dtype=bool)
     for _ in range(longest):
         carry_on()
@@ -137,6 +144,7 @@ def _together(
         states, rewards, terminated = simulator.step(states, actions, draws[:, 1:])
         returns[playing] += rewards
         finished[playing] = terminated
+        lengths[playing] += 1
         if playing[0] == 0:
             visited.append(states[0].copy())
             taken.append(actions[0])
@@ -147,7 +155,11 @@ def _together(
             break
     ended = ~np.isin(np.arange(len(returns)), playing)
     return Totals(
-        returns, finished, ended, Episode(np.array(visited), np.array(taken), np.array(paid))
+        returns,
+        lengths,
+        finished,
+        ended,
+        Episode(np.array(visited), np.array(taken), np.array(paid)),
     )
 
 

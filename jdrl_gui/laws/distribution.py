@@ -11,6 +11,7 @@ import numpy as np
 from jdrl_gui.base.arrays import ROUNDING, Array
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.laws.intervals import Interval, tail_mean_interval
 from jdrl_gui.laws.normal import ndtr, ndtri
 
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
@@ -175,6 +176,22 @@ class Distribution:
         shortfall = (self.quantile(level) - self.centres).clip(0)
         variance = self.weights @ (shortfall - self.weights @ shortfall) ** 2
         return math.sqrt(variance / self.count) / level
+
+    def cvar_interval(self, level: float) -> Interval:
+        """The 95% interval of `cvar(level)`. It has no width unless the atoms are samples."""
+        return self._interval(self.cvar(level), level)
+
+    @cached_property
+    def mean_interval(self) -> Interval:
+        """The same for the mean. Either is NaN where the samples are too few to give one."""
+        return self._interval(self.mean, 1.0)
+
+    def _interval(self, estimate: float, level: float) -> Interval:
+        if not self.count or self.particles or self.width:
+            return estimate, estimate
+        values, weights = self.steps.coarsened() if self.count > _SLABS else self.steps[:2]
+        low, high = tail_mean_interval(values, weights * self.count, level)
+        return (min(low, estimate), max(high, estimate)) if low <= high else (low, high)
 
     def expect(self, function: Callable[[Array], Array]) -> float:
         """E[g(Z)], for a g that takes arrays."""

@@ -2,6 +2,7 @@
 
 import itertools
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple, Self
 
@@ -10,7 +11,7 @@ import numpy as np
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.laws import bounds
+from jdrl_gui.laws import bounds, intervals
 from jdrl_gui.laws.display import law_html
 from jdrl_gui.laws.distribution import Distribution, Odds
 from jdrl_gui.laws.sketch import THINNEST, Limits, PairAtoms, Sketch
@@ -159,6 +160,66 @@ class Law(ABC):
     def superiority(self) -> Array:
         """[N, N]: P(Z(a) > Z(b)), with ties counting half."""
         return np.asarray(self.wins + self.ties / 2)
+
+    @property
+    def mean_interval(self) -> Array:
+        """[N, 2]: 95% intervals. An exact law's have no width, and a learned law's are NaN."""
+        return self._each_interval(lambda action: self.marginal(action).mean_interval)
+
+    def cvar_interval(self, level: float) -> Array:
+        """[N, 2]: the same for the CVaR."""
+        return self._each_interval(lambda action: self.marginal(action).cvar_interval(level))
+
+    @property
+    def wins_interval(self) -> Array:
+        """[N, N, 2]: the same for `wins`."""
+
+        def interval(first: int, second: int) -> intervals.Interval:
+            wins, count = float(self.wins[first, second]), self.marginal(first).count
+            sampled = count and first != second
+            return intervals.probability_interval(wins, count or 0) if sampled else (wins, wins)
+
+        return self._pair_intervals(interval)
+
+    @property
+    def correlation_interval(self) -> Array:
+        """[N, N, 2]: the same for the correlation."""
+
+        def interval(first: int, second: int) -> intervals.Interval:
+            found, count = float(self.correlation[first, second]), self.correlation_count
+            if first == second or not count:
+                return found, found
+            error = self.pair_correlation_error(first, second)
+            return intervals.correlation_interval(found, error, count)
+
+        return self._pair_intervals(interval)
+
+    @property
+    def correlation_count(self) -> int | None:
+        """How many rollouts its correlations rest on, if any."""
+        return None
+
+    def pair_correlation_error(self, first: int, second: int) -> float:
+        """The standard error, which is 0 unless the correlation comes from rollouts."""
+        return 0.0
+
+    @property
+    def _measured(self) -> list[int]:
+        """The actions that have intervals. Only a true law has a `shape_error`."""
+        is_true = self.shape_error is not None and not self.is_hindsight
+        return np.flatnonzero(self.available).tolist() if is_true else []
+
+    def _each_interval(self, interval: Callable[[int], intervals.Interval]) -> Array:
+        table = np.full((len(self.mean), 2), np.nan)
+        for action in self._measured:
+            table[action] = interval(action)
+        return table
+
+    def _pair_intervals(self, interval: Callable[[int, int], intervals.Interval]) -> Array:
+        table = np.full((len(self.mean), len(self.mean), 2), np.nan)
+        for pair in itertools.product(self._measured, repeat=2):
+            table[pair] = interval(*pair)
+        return table
 
     @cached_property
     def wins_range(self) -> Array:

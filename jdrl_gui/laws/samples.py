@@ -112,6 +112,13 @@ class SampleLaw(Law):
         influence = correlation_influence(scores[:, :, None], scores[:, None, :], self.correlation)
         return np.asarray(influence.std(0) / np.sqrt(self.count))
 
+    @property
+    def correlation_count(self) -> int:
+        return self.count
+
+    def pair_correlation_error(self, first: int, second: int) -> float:
+        return float(self.correlation_error[first, second])
+
     def marginal(self, action: int) -> Distribution:
         self.require_distribution(action)
         return self._marginals[action]

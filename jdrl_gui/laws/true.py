@@ -240,8 +240,15 @@ class TrueLaw(DrawnLaw):
             return sampled  # so there is a third, too rare to have been seen
         return Distribution(np.array([1 - chance, chance]), sampled.steps.values)
 
+    @property
+    def mean_interval(self) -> Array:
+        return self.mean[:, None].repeat(2, 1) if self.has_exact_means else super().mean_interval
+
+    @property
+    def correlation_count(self) -> int | None:
+        return None if self.exact else self.outcomes.count
+
     def pair_correlation_error(self, first: int, second: int) -> float:
-        """The standard error, which is 0 unless the correlation comes from rollouts."""
         count = None if self.is_hindsight else self.outcomes.count
         if self.exact or not count or not self.marginal(first).std * self.marginal(second).std:
             return 0.0

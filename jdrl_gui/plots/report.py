@@ -15,6 +15,8 @@ from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.provenance import caveat
 from jdrl_gui.runs.setup import Setup
+from jdrl_gui.runs.snapshot import Snapshot
+from jdrl_gui.truth.evaluation import Evaluation
 
 _GAP_KEYS = {
     "mean_gap": "gap",
@@ -80,6 +82,21 @@ def calibration_report(calibration: Calibration) -> dict[str, Any]:
             }
             for miss in calibration.worst
         ],
+    }
+
+
+def evaluation_report(snapshot: Snapshot, found: Evaluation, state: str | None) -> dict[str, Any]:
+    return {
+        **snapshot.setup.settings.model_dump(include={"env", "agent", "policy"}),
+        "step": snapshot.step,
+        "state": state,
+        "horizon": found.horizon,
+        "mean_return": found.returns.mean(),
+        "mean_return_interval": strict(np.array(found.interval)),
+        "std_return": strict(found.std),
+        "returns": found.returns.tolist(),
+        "lengths": found.lengths.tolist(),
+        "seeds": found.seeds,
     }
 
 
@@ -149,16 +166,18 @@ def _sampled(rollouts: SampleLaw, level: float) -> dict[str, Any]:
 def _summary(law: Law, level: float) -> dict[str, Any]:
     names = "mean", "variance", "covariance", "correlation", "superiority", "wins", "ties"
     ranges = "wins_range", "correlation_range"
+    intervals = "mean_interval", "wins_interval", "correlation_interval"
     tails = np.full((len(law.mean), 2), np.nan)
     for action in np.flatnonzero(np.isfinite(law.std)).tolist():  # with no spread, no tail
         tails[action] = law.marginal(action).tail(level)
     return {
         "shape": law.shape,
         "shape_error": law.shape_error,
-        **{name: strict(getattr(law, name)) for name in (*names, *ranges)},
+        **{name: strict(getattr(law, name)) for name in (*names, *ranges, *intervals)},
         "level": level,
         "quantile": strict(tails[:, 0]),
         "cvar": strict(tails[:, 1]),
+        "cvar_interval": strict(law.cvar_interval(level)),
     }
 
 

@@ -1,5 +1,6 @@
 """A policy's undiscounted returns, over whole episodes or from a state."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.episodes import Totals, play_episodes
 from jdrl_gui.envs.simulator import LONGEST_EPISODE
+from jdrl_gui.laws.distribution import Distribution
+from jdrl_gui.laws.intervals import Interval
 from jdrl_gui.truth.table_source import Stepped
 
 MOST_EPISODES = 1_000_000
@@ -17,10 +20,27 @@ MOST_EPISODES = 1_000_000
 
 class Evaluation(NamedTuple):
     returns: Array
+    lengths: Array
+    seeds: list[int] | None
+    """Of each episode, where they are played one after another."""
     horizon: int | None
     """The most steps that counted, or None if every episode was played to its own end."""
     is_endless: bool = False
     """Whether that horizon is only jdrl's fallback, as the episodes have no end."""
+
+    @classmethod
+    def of(cls, totals: Totals, horizon: int | None, is_endless: bool = False) -> "Evaluation":
+        return cls(totals.returns, totals.lengths, totals.seeds, horizon, is_endless)
+
+    @property
+    def std(self) -> float:
+        return float(self.returns.std(ddof=1)) if len(self.returns) > 1 else math.nan
+
+    @property
+    def interval(self) -> Interval:
+        """Of the mean return, at 95%."""
+        count = len(self.returns)
+        return Distribution(np.full(count, 1 / count), self.returns, count=count).mean_interval
 
     @property
     def scope(self) -> str:
@@ -57,7 +77,7 @@ def evaluate(problem: Problem, episodes: int, seed: int, state: Array | None = N
             or env.is_truncated(state[None])[0]
             or problem.horizon == 0
         ):
-            return Evaluation(np.zeros(episodes), problem.horizon)
+            return Evaluation(np.zeros(episodes), np.zeros(episodes, int), None, problem.horizon)
         if env.conditioning(state) == "hidden":
             raise JdrlError(
                 "Episodes from this state would all share one future that the agent cannot see, "
@@ -71,19 +91,19 @@ def evaluate(problem: Problem, episodes: int, seed: int, state: Array | None = N
         return play_episodes(env, policy, count, rng, longest, starts, limited=problem.episodic)
 
     if problem.horizon:
-        return Evaluation(played(episodes, problem.horizon).returns, problem.horizon)
+        return Evaluation.of(played(episodes, problem.horizon), problem.horizon)
     if not _may_be_endless(problem, state) and (
         not env.slow or played(1, LONGEST_EPISODE).ended[0]
     ):
         totals = played(episodes, LONGEST_EPISODE)
         if totals.ended.all():
-            return Evaluation(totals.returns, None)
+            return Evaluation.of(totals, None)
     if not problem.episodic:
         raise JdrlError(
             "Some episodes do not end, so their undiscounted returns need a finite horizon. Give "
             "a number of steps as the horizon."
         )
-    return Evaluation(played(episodes, env.time_limit).returns, env.time_limit, is_endless=True)
+    return Evaluation.of(played(episodes, env.time_limit), env.time_limit, is_endless=True)
 
 
 def _may_be_endless(problem: Problem, state: Array | None) -> bool:

@@ -86,6 +86,8 @@ class GymnasiumEnv(StatefulEnv):
         self.kept: tuple[Trajectory, Frozen | None] | None = None
         """The last state that rollouts began at."""
         self._new: Frozen | None = None
+        self.draws_from_nested = False
+        """Whether a rollout has drawn from a generator that is no attribute of its own."""
         self._siblings: list[GymnasiumEnv] = []
         self._adopt(make())
 
@@ -123,7 +125,7 @@ class GymnasiumEnv(StatefulEnv):
         members = (vars(self.layers[index]).get(name) for index, name in names)
         with self.blamed("being copied"):
             frozen = Frozen((self.env, self.observation if observed else None), members)
-        frozen.generators = self._found_nested()
+        frozen.generators = self.nested_generators()
         return frozen
 
     def become(self, frozen: Frozen) -> None:
@@ -149,9 +151,10 @@ class GymnasiumEnv(StatefulEnv):
                 self._siblings.append(GymnasiumEnv(*parts))
             yield self._siblings[index]
 
-    def quick_parts(self) -> tuple[Any, ...]:
+    def quick_parts(self, with_nested: bool) -> tuple[Any, ...]:
         """Its own `step`, what gives each action as that takes it, and its generators' streams."""
-        streams = generators.streams(generators.attributes(self.layers), self._found_nested())
+        nested = self.nested_generators() if with_nested else {}
+        streams = generators.streams(generators.attributes(self.layers), nested)
         return self.env.step, self._actions.lookup, streams
 
     def shows(self, observation: Any) -> bool:
@@ -211,7 +214,7 @@ class GymnasiumEnv(StatefulEnv):
 
         One below 0 is a step that format 1 first stored, when no nested generator was set.
         """
-        direct, nested = generators.attributes(self.layers), self._found_nested()
+        direct, nested = generators.attributes(self.layers), self.nested_generators()
         if draws[0] >= 1:
             generators.position_at(generators.streams(direct, nested), float(draws[0]))
         else:
@@ -224,7 +227,7 @@ class GymnasiumEnv(StatefulEnv):
         with self.blamed("reset"):
             seeded = self._resets.reseeds or not follows
             # Those that a seeded reset will replace are not worth searching for again.
-            nested = self._nested if seeded else self._found_nested()
+            nested = self._nested if seeded else self.nested_generators()
             generators.reseed(generators.attributes(self.layers), nested, seed)
             with listening:
                 given = self.env.reset(seed=seed if seeded else None)
@@ -245,7 +248,7 @@ class GymnasiumEnv(StatefulEnv):
             self._new = Frozen(env, (vars(layers[x]).get(name) for x, name in self._resets.shared))
         return self._new.thaw()  # type: ignore[no-any-return]
 
-    def _found_nested(self) -> dict[str, generators.Generator]:
+    def nested_generators(self) -> dict[str, generators.Generator]:
         if self._stale:
             self._nested, self._stale = generators.nested(self.layers), False
         return self._nested

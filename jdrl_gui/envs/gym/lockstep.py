@@ -71,11 +71,25 @@ class Lockstep:
         self.steps = 0
         self.policy_drew = False
 
-    def play(self, longest: int) -> None:
+    def play_quickly(self, longest: int) -> bool:
+        """As `play`, but seeding no nested generator. False if one was drawn from after all.
+
+        Every space has such a generator, and few environments use them.
+        """
+        nested = {id(x): x for each in self._every for x in each.env.nested_generators().values()}
+        before = list(map(generators.position, nested.values()))
+        self.play(longest, with_nested=False)
+        return self._careful or before == list(map(generators.position, nested.values()))
+
+    def play(self, longest: int, with_nested: bool = True) -> None:
         """Until each branch has ended, or has so many steps."""
         groups, next_comparison = [each for each in self._groups if each[0]], 0
         policies = list({id(each.policy): each.policy for each in self._every}.values())
-        fast = {} if self._careful else {each: each.env.quick_parts() for each in self._every}
+        fast = (
+            {}
+            if self._careful
+            else {each: each.env.quick_parts(with_nested) for each in self._every}
+        )
         for step in range(longest):
             if not groups:
                 break

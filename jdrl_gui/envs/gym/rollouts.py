@@ -172,7 +172,11 @@ def _play(env: GymnasiumEnv, request: _Request) -> Batch | str:
     loop = Lockstep(
         playing, request.seeds, request.coupling, request.method == "careful", False, state_of
     )
-    loop.play(request.longest)
+    if env.draws_from_nested:
+        loop.play(request.longest)
+    elif not loop.play_quickly(request.longest):
+        env.draws_from_nested = True
+        return _play(env, request)
 
     drew = loop.policy_drew
     for branch in filter(None, (groups[0][index] for index in request.checked)):
