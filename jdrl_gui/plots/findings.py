@@ -54,7 +54,8 @@ def hindsight(focus: Focus) -> str:
         f"{shortened(focus.actions[each], _NAME_WIDTH)} earns {number(focus.law.mean[each])}"
         for each in dict.fromkeys(focus.pair)
     )
-    return f"In it, {' and '.join(earned)}."
+    varies = bool(focus.truth and focus.truth.outcomes.size > 1)  # by the policy, or by later noise
+    return f"In it, {' and '.join(earned)}{' on average' * varies}."
 
 
 def _place(focus: Focus) -> str:

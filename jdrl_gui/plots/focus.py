@@ -23,6 +23,7 @@ from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.envs.spaces import StateLike, find_name
 from jdrl_gui.laws.beliefs import Beliefs
 from jdrl_gui.laws.law import HINDSIGHT, DrawnLaw, Law
+from jdrl_gui.laws.mixture import MomentLaw
 from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.laws.true import TrueLaw
 from jdrl_gui.plots.choices import Camera, Listing, MapSlice, Risk, Why
@@ -115,9 +116,16 @@ class Focus:
         index, framing = None if drawn else snapshot.episode_index(state), Framing.around(law, pair)
         focus = cls(snapshot, found, law, pair, framing, index, plane, risk=Risk(level, threshold))
         focus = replace(focus, showing=showing, drawn_start=drawn, pair_follows=follows)
-        return focus.checked_by(
+        return focus.zeroed_if_over().checked_by(
             None if rollouts is None else sample(focus.problem, found, rollouts)
         )
+
+    def zeroed_if_over(self) -> "Focus":
+        """The model knows a terminal state, but not that the episode's time has run out."""
+        if not self.is_terminal:
+            return self
+        count = len(self.snapshot.entries)
+        return replace(self, learned=MomentLaw.of(np.zeros(count), np.zeros((count, count))))
 
     def checked_by(self, rollouts: SampleLaw | None) -> "Focus":
         return replace(self, check=Check(rollouts) if rollouts else None).with_truth().fitted()
@@ -159,7 +167,7 @@ class Focus:
             return self
         # A learner's best action is the one that it believes in, whichever law is drawn.
         law = (self.snapshot.setup.kind.samples and self.truth) or self.learned
-        if law.is_hindsight:
+        if law.is_hindsight or np.isnan(law.mean).all():
             return self
         available = self.snapshot.problem.available(self.state[None])[0]
         return replace(self, pair=usable_pair(leading_pair(self.snapshot, law), available))
@@ -302,6 +310,19 @@ class Focus:
         return self.law.is_hindsight and not self.is_terminal
 
     @property
+    def checked_in_hindsight(self) -> bool:
+        return bool(self.check and self.check.rollouts.is_hindsight and not self.is_terminal)
+
+    def without_hindsight(self) -> "Focus":
+        """Hindsight has no probabilities, so it is never laid over a law, or set beside one."""
+        focus = self
+        if self.check and self.check.rollouts.is_hindsight:
+            focus = replace(focus, check=None)
+        if self.truth and self.truth.is_hindsight and self.law is not self.truth:
+            focus = replace(focus, truth=None)
+        return focus
+
+    @property
     def state_label(self) -> str:
         space = self.snapshot.simulator.space
         return ANY_START if self.drawn_start else space.label(self.state, self.episode_index)
@@ -321,7 +342,10 @@ class Focus:
     def source_label(self) -> str:
         """What the moments are."""
         if self.is_terminal:
-            return "Terminal state: every return is 0"
+            ended = (
+                "Terminal state" if self.snapshot.is_terminal(self.state) else "Time has run out"
+            )
+            return f"{ended}: every return is 0"
         if self.snapshot.model.exact:
             return "Exact moments"
         if self.snapshot.setup.kind.samples:
@@ -363,7 +387,8 @@ class Focus:
 def second_law(focus: Focus) -> tuple[str, DrawnLaw | None]:
     """What the dashed curves show, and its name. A comparison's law comes before the overlay."""
     if focus.rival and focus.comparison:
-        return focus.comparison.label, None if focus.rival.awaits_truth else focus.rival.law
+        lacking = focus.rival.awaits_truth or focus.rival.law.is_hindsight
+        return focus.comparison.label, None if lacking else focus.rival.law
     return focus.learned_label, focus.overlay
 
 

@@ -34,7 +34,7 @@ A_CHOICE = Need(lambda focus: focus.pair[0] != focus.pair[1], "This state has on
 FINITE = Need(
     lambda focus: focus.snapshot.simulator.table, "This view needs a finite task.", lasting=True
 )
-GOES_ON = Need(lambda focus: not focus.is_terminal, "Nothing follows a terminal state.")
+GOES_ON = Need(lambda focus: not focus.is_terminal, "Nothing follows the end of an episode.")
 
 TRUTH_FOUND = Need(lambda focus: not focus.awaits_truth, "Finding the true law…")
 MOMENTS_FOUND = Need(
@@ -68,6 +68,7 @@ class View:
 
     def plots(self, focus: Focus, canvas: Canvas) -> list[Plot]:
         if (need := self.unmet_need(focus)) is None:
+            focus = focus.without_hindsight() if self.draws_the_law(focus) else focus
             drawn = self.draw(focus, canvas)
             return [drawn] if isinstance(drawn, Plot) else drawn
         return [notice(self.title, need.otherwise, canvas)]

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from jdrl_gui.base.conditioning import NEGLIGIBLE_TAIL
+from jdrl_gui.laws.law import HINDSIGHT
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.provenance import OTHER_HORIZON, caveats
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
@@ -15,6 +17,7 @@ class Badge(NamedTuple):
 
 def badges(focus: Focus) -> list[Badge]:
     found, setup = [_method(focus), *assumptions(focus)], focus.snapshot.setup
+    found += _steps_left(focus)
     if setup.understood:
         found.append(Badge("How it was read", " ".join([setup.understood, *setup.notes])))
     return found + [Badge(*each, warns=True) for each in caveats(focus.snapshot).items()]
@@ -27,6 +30,8 @@ def assumptions(focus: Focus) -> list[Badge]:
         return []
     if focus.is_hindsight:
         return [Badge("Hindsight", focus.doubt, warns=True)]
+    if focus.checked_in_hindsight:
+        found.append(Badge("Rollouts left out", HINDSIGHT, warns=True))
     if focus.own_values and not focus.beliefs:
         found.append(Badge("Own values left out", OTHER_HORIZON))
     if shape := law.assumed_shape:
@@ -41,8 +46,24 @@ def assumptions(focus: Focus) -> list[Badge]:
         whose = "Gaussian" if focus.snapshot.setup.kind.iterates else "Learned"
         found.append(Badge(f"{whose} shape far off", warning.strip(" ⚠\u00a0"), warns=True))
     if focus.doubt:
-        found.append(Badge("Limits on the rollouts", focus.doubt, warns=True))
+        unchecked = focus.truth and focus.truth.is_unchecked
+        label = "Table not checked" if unchecked else "Limits on the rollouts"
+        found.append(Badge(label, focus.doubt, warns=True))
     return found
+
+
+def _steps_left(focus: Focus) -> list[Badge]:
+    """Else it is a puzzle that a state's mean here is not its value on the map."""
+    whole, left = focus.snapshot.setup.problem.horizon, focus.problem.horizon
+    if not left or left == whole or focus.is_terminal or focus.law is not focus.truth:
+        return []
+    if focus.problem.gamma**left <= NEGLIGIBLE_TAIL:
+        return []
+    words = (
+        f"These returns stop at the time limit of {whole:,} steps. The same state has other "
+        "returns with more steps left, as it may on a map."
+    )
+    return [Badge(f"{left:,} step{'s' * (left > 1)} left", words)]
 
 
 def _method(focus: Focus) -> Badge:

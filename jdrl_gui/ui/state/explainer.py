@@ -56,6 +56,7 @@ class Explainer(QObject):
             focus.snapshot.setup,
             policy,
             state_key(focus.state),
+            focus.problem.horizon,
             focus.drawn_start,
             focus.pair,
         )
@@ -131,7 +132,10 @@ class Explainer(QObject):
 
     def _start_reading(self) -> None:
         if (focus := self._usable()) and (law := focus.truth):
-            self._read, region = law, replace(focus, why=self.why).region
+            self._read = law
+            if law.is_hindsight:
+                return
+            region = replace(focus, why=self.why).region
             asked = focus.problem, law, focus.state, focus.pair, region
             self.reading.start(lambda: arriving_traits(*asked))
 

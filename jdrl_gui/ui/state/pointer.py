@@ -200,7 +200,7 @@ class Pointer(QObject):
             passing=bool(self.cursor.hovered or (self.playback.playing and not self.cursor.pinned)),
             wants_truth=viewpoint.wants_truth,
         )
-        focus = self._with_truths(focus.followed())
+        focus = self._with_truths(focus.zeroed_if_over().followed())
         focus = focus.followed() if snapshot.setup.kind.samples else focus
         self._pair = focus.pair
         viewpoint.fitted = self._fitted_axes(focus)

@@ -10,6 +10,7 @@ from jdrl_gui.base.conditioning import NEGLIGIBLE_TAIL
 from jdrl_gui.base.files import Cell
 from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.base.scene import Item, Scene, Shape, Text, box, placed
+from jdrl_gui.laws.law import HINDSIGHT
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import (
     FONT,
@@ -71,7 +72,8 @@ def side_by_side(focus: Focus, canvas: Canvas) -> Plot:
         note = f"These two returns came in {times:,} of {rollouts:,} rollouts."
     if isinstance(focus.why.outcome, str):
         note = f"The {focus.why.outcome} gap. {note}"
-    note = f"{note} {focus.doubt}".strip()
+    in_hindsight = focus.truth and focus.truth.is_hindsight
+    note = HINDSIGHT if in_hindsight else f"{note} {focus.doubt}".strip()
     return Plot(
         VIEW.title, Scene(canvas.width, canvas.height, items), lambda: _table(focus), note, keys
     )

@@ -7,6 +7,7 @@ from dataclasses import replace
 from jdrl_gui.analysis.deciding.traits import Trait, arriving_traits
 from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.base.scene import Item, Scene, Shape, Text, box
+from jdrl_gui.laws.law import HINDSIGHT
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import FONT, Canvas, Plot, Table, shortened
 from jdrl_gui.plots.view import A_CHOICE, GOES_ON, TWO_ACTIONS, Need, View
@@ -86,6 +87,8 @@ class _RegionView(View):
             return focus
         focus = with_true_law(focus)
         assert focus.truth is not None
+        if focus.truth.is_hindsight:
+            return focus
         asked = focus.problem, focus.truth, focus.state, focus.pair, focus.region
         [traits] = deque(arriving_traits(*asked), maxlen=1)
         return replace(focus, why=focus.why._replace(traits=traits))
@@ -101,6 +104,7 @@ VIEW: View = _RegionView(
         TWO_ACTIONS,
         A_CHOICE,
         GOES_ON,
+        Need(lambda focus: not (focus.truth and focus.truth.is_hindsight), HINDSIGHT),
         Need(lambda focus: focus.why.traits, "Reading the episodes…"),
     ],
     cell=(340.0, 230.0),

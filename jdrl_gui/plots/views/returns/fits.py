@@ -18,7 +18,7 @@ def fits(focus: Focus, canvas: Canvas, found: Fits) -> Plot:
     note = f"{found.note or focus.shape_label}."
     if focus.overlay:
         laws, note = {"true": (focus.law.marginal(0), "muted"), **laws}, f"{focus.shape_label}."
-    if focus.rival and focus.comparison:
+    if focus.rival and focus.comparison and not focus.rival.law.is_hindsight:
         laws[focus.comparison.label] = focus.rival.law.marginal(0), "ink"
     sampled = {"the return": focus.check.rollouts.marginal(0)} if focus.check else {}
 

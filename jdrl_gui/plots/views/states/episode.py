@@ -37,7 +37,7 @@ def episode(focus: Focus, canvas: Canvas) -> Plot:
     keys = tuple(focus.action_keys)
     if len(keys) > _MOST_LINES:
         keys = tuple(keys[each] for each in focus.pair)
-    return _at_step(_episode(focus.snapshot, keys, legend), focus.episode_index)
+    return _at_step(_episode(focus.snapshot, keys, legend, focus.is_hindsight), focus.episode_index)
 
 
 def _at_step(plot: Plot, index: int | None) -> Plot:
@@ -50,7 +50,7 @@ def _at_step(plot: Plot, index: int | None) -> Plot:
 
 
 @lru_cache(maxsize=1)
-def _episode(snapshot: Snapshot, keys: tuple[Key, ...], legend: bool) -> Plot:
+def _episode(snapshot: Snapshot, keys: tuple[Key, ...], legend: bool, hindsight: bool) -> Plot:
     played, found = snapshot.episode, episode_means(snapshot)
     steps, means, critical = found.steps, found.means, found.steps[found.critical]
     kind, task = snapshot.setup.kind, snapshot.simulator
@@ -91,7 +91,9 @@ def _episode(snapshot: Snapshot, keys: tuple[Key, ...], legend: bool) -> Plot:
     )
     count = len(played.actions)
     note = f"{count:,} step{'s' * (count > 1)}, total reward {number(played.rewards.sum())}."
-    if surveyed:
+    if surveyed and hindsight:
+        note += " A step that gives only hindsight has no means."
+    if surveyed and rows.any():
         note += f" Means of {rollouts_on_the_episode(task)} rollouts." * (
             not snapshot.problem.is_certain
         )

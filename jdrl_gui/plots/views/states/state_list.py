@@ -50,6 +50,8 @@ def _sampled(table: StateTable) -> tuple[str, ...]:
 
 
 def note(table: StateTable) -> str:
+    if table.true and table.rollouts and not table.measures:
+        return "Rollouts from these states give only hindsight, so there is nothing to list."
     source = "True" if table.true else "Exact moments" if table.snapshot.model.exact else "Learned"
     sentences = [f"{source}. The riskiest has the lowest CVaR (worst {100 * table.level:g}%)."]
     sentences += [f"* If {table.assumption}."] * bool(table.assumption)

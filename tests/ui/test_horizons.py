@@ -1,0 +1,94 @@
+"""Episodes whose time runs out, and rollouts that give only hindsight."""
+
+from dataclasses import replace
+
+import pytest
+
+import jdrl_gui
+from jdrl_gui.analysis.comparison import Comparison
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.plot import Canvas
+from jdrl_gui.plots.views.badges import badges
+from jdrl_gui.plots.views.registry import VIEWS
+from jdrl_gui.ui.state.cursor import episode_step
+
+CANVAS = Canvas(400, 300)
+LEASE = {"env": "tests.cases.lease:logged", "policy": "tests.cases.lease:rent"}
+LEGACY = {
+    "env": "tests.cases.drawn_at_reset:Legacy",
+    "policy": "tests.cases.drawn_at_reset:stay_out",
+    "gamma": 1,
+}
+
+
+def pin(user, step):
+    user.window.pointer.playback.set_playing(False)
+    user.window.pointer.cursor.pin(episode_step(user.focus.snapshot, step))
+    user.window.pointer._publish()
+
+
+def sampling(launch, task):
+    user = launch(agent="monte-carlo", **task)
+    user.press(user.commands.train)
+    user.wait(lambda: user.focus.snapshot.setup.kind.samples)
+    return user
+
+
+def test_the_steps_left_are_shown_and_the_last_step_needs_no_rollouts(launch):
+    user = sampling(launch, LEASE)
+    pin(user, 25)
+    assert user.focus.pair == (0, 1)  # with no law yet, nothing says that 1 is best
+    user.wait(lambda: user.focus.truth)
+    assert user.focus.law.mean == pytest.approx([4.90, -30.20], abs=0.005)
+    assert "5 steps left" in user.badges
+    pin(user, 30)
+    assert user.focus.truth is None
+    assert user.focus.law.mean.tolist() == [0, 0]
+    [plot] = VIEWS["density"].plots(user.focus, CANVAS)
+    assert plot.note.startswith("Time has run out")
+
+
+def test_the_episodes_behind_hindsight_are_played_with_no_chance_given(launch):
+    user = sampling(launch, LEGACY)
+    pin(user, 2)
+    user.turn_to("decide")
+    explainer = user.window.deciding.explainer
+    user.wait(lambda: explainer.why.episodes and not explainer.busy)
+    focus = replace(user.focus, why=explainer.why)
+    assert "rollouts" not in VIEWS["pair"].plots(focus, CANVAS)[0].note
+    assert "only hindsight" in VIEWS["episode"].plots(focus, CANVAS)[0].note
+    assert (
+        "only hindsight" in VIEWS["states"].plots(VIEWS["states"].prepared(focus), CANVAS)[0].note
+    )
+    with pytest.raises(JdrlError, match=r"no region view.*hindsight"):
+        VIEWS["region"].require(VIEWS["region"].prepared(focus))
+    assert not user.banner
+
+
+def test_hindsight_is_not_laid_over_a_learned_law():
+    learner = jdrl_gui.train(agent="c51", steps=16, **LEGACY)._snapshot
+    plain, checked = Focus.at(learner, "@2"), Focus.at(learner, "@2", rollouts=20)
+    assert "Rollouts left out" in [each.label for each in badges(checked)]
+    truth = replace(plain, wants_truth=True).with_truth().truth
+    sampler = jdrl_gui.train(agent="monte-carlo", **LEGACY)._snapshot
+    compared = replace(plain, comparison=Comparison(sampler, "sampled"), rival_truth=truth)
+    for name in ("density", "marginals", "cdf", "gap", "risk", "correlation"):
+        [alone] = VIEWS[name].plots(plain, CANVAS)
+        [drawn] = VIEWS[name].plots(replace(checked, truth=truth), CANVAS)
+        assert (drawn.note, drawn.table().header) == (alone.note, alone.table().header)
+        VIEWS[name].plots(compared, CANVAS)
+
+
+def test_a_picked_outcome_is_dropped_when_the_same_state_has_fewer_steps_left(launch):
+    task = {"env": "tests.cases.stale_table:Shift", "policy": "tests.cases.stale_table:first"}
+    user = sampling(launch, task | {"env_args": {"max_episode_steps": 4}})
+    pin(user, 1)
+    user.turn_to("decide")
+    explainer, state = user.window.deciding.explainer, user.focus.state
+    user.wait(lambda: explainer.why.episodes)
+    assert explainer.why.episodes.length == 3
+    explainer.choose(explainer.why.episodes.point)
+    pin(user, 3)
+    assert user.focus.state == state
+    assert explainer.why.episodes is None
