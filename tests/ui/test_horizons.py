@@ -3,15 +3,19 @@
 from dataclasses import replace
 
 import pytest
+from PySide6.QtWidgets import QWidget
 
 import jdrl_gui
 from jdrl_gui.analysis.comparison import Comparison
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.limits import Framing
 from jdrl_gui.plots.plot import Canvas
 from jdrl_gui.plots.views.badges import badges
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.ui.state.cursor import episode_step
+from jdrl_gui.ui.state.explainer import Explainer
+from jdrl_gui.ui.state.pointer import Pointer
 
 CANVAS = Canvas(400, 300)
 LEASE = {"env": "tests.cases.lease:logged", "policy": "tests.cases.lease:rent"}
@@ -80,15 +84,14 @@ def test_hindsight_is_not_laid_over_a_learned_law():
         VIEWS[name].plots(compared, CANVAS)
 
 
-def test_a_picked_outcome_is_dropped_when_the_same_state_has_fewer_steps_left(launch):
+def test_a_picked_outcome_is_dropped_when_the_same_state_has_fewer_steps_left(qtbot):
     task = {"env": "tests.cases.stale_table:Shift", "policy": "tests.cases.stale_table:first"}
-    user = sampling(launch, task | {"env_args": {"max_episode_steps": 4}})
-    pin(user, 1)
-    user.turn_to("decide")
-    explainer, state = user.window.deciding.explainer, user.focus.state
-    user.wait(lambda: explainer.why.episodes)
-    assert explainer.why.episodes.length == 3
-    explainer.choose(explainer.why.episodes.point)
-    pin(user, 3)
-    assert user.focus.state == state
-    assert explainer.why.episodes is None
+    run = jdrl_gui.train(agent="monte-carlo", env_args={"max_episode_steps": 4}, **task)._snapshot
+    state, parent = run.episode.states[0], QWidget()
+    qtbot.addWidget(parent)
+    early = Focus(run, state, run.law(state), (0, 1), Framing((0, 1), (0, 1)), episode_index=1)
+    explainer = Explainer(Pointer(parent), parent)
+    explainer.explained(early)
+    explainer.choose((3.0, 2.0))
+    assert explainer.explained(early).why.outcome == (3.0, 2.0)
+    assert explainer.explained(replace(early, episode_index=3)).why.outcome == "typical"
