@@ -25,6 +25,7 @@ def evaluation_of(
     problem = replace(problem, gamma=0.0, discounts=None)
     problem = problem.with_horizon(read_horizon("episode" if horizon is None else horizon))
     if state is None:
-        return evaluate(problem, episodes, seed)
+        env = problem.simulator.source or problem.simulator
+        return evaluate(problem, episodes, seed)._replace(in_order=env.carries)
     found = snapshot.find_state(state)
     return evaluate(problem.at(found, snapshot.episode_index(state)), episodes, seed, found)

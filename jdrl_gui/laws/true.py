@@ -159,6 +159,11 @@ class TrueLaw(DrawnLaw):
         return not (self.exact or self._solved) and self.outcomes.conditioning == "hidden"
 
     @property
+    def overrules_table(self) -> bool:
+        """Whether it is from rollouts that a user's table disagreed with."""
+        return bool(self._remark) and not self.has_exact_means
+
+    @property
     def is_unchecked(self) -> bool:
         """Whether it rests on a user's table that rollouts could not be set against."""
         return bool(self._remark and self.has_exact_means)

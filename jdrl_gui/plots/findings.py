@@ -6,6 +6,7 @@ from jdrl_gui.analysis.deciding.advice import mean_gap
 from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import shortened
+from jdrl_gui.truth.evaluation import IN_ORDER
 
 _NAME_WIDTH = 170
 
@@ -137,6 +138,8 @@ def contest(focus: Focus, pair: tuple[int, int] | None = None) -> str:
     low, high = map(number, found.interval)
     sure = f"95% interval {low} to {high}" if found.rollouts else "exact"
     gap = f"The mean of {first} − {second} is {number(found.gap)} ({sure})."
+    if focus.drawn_start and found.rollouts and focus.snapshot.simulator.carries:
+        gap += f" {IN_ORDER}"
     if not math.isfinite(found.gain):
         return (
             f"{gap} The gap was the same in every episode."

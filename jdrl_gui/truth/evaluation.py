@@ -16,6 +16,7 @@ from jdrl_gui.laws.intervals import Interval
 from jdrl_gui.truth.table_source import Stepped
 
 MOST_EPISODES = 1_000_000
+IN_ORDER = "Each episode depends on earlier ones, so this holds for so many from a new instance."
 
 
 class Evaluation(NamedTuple):
@@ -27,6 +28,8 @@ class Evaluation(NamedTuple):
     """The most steps that counted, or None if every episode was played to its own end."""
     is_endless: bool = False
     """Whether that horizon is only jdrl's fallback, as the episodes have no end."""
+    in_order: bool = False
+    """Whether later episodes depended on earlier ones."""
 
     @classmethod
     def of(cls, totals: Totals, horizon: int | None, is_endless: bool = False) -> "Evaluation":
@@ -44,7 +47,11 @@ class Evaluation(NamedTuple):
 
     @property
     def scope(self) -> str:
-        """A sentence on which rewards count."""
+        """Which rewards count, and which episodes."""
+        return f"{self._rewards} {IN_ORDER}" if self.in_order else self._rewards
+
+    @property
+    def _rewards(self) -> str:
         if self.is_endless:
             return (
                 f"Some episodes do not end, so these are the returns of the first {self.horizon:,} "

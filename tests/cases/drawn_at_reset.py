@@ -114,3 +114,34 @@ class Drift(Market):
     def step(self, action):
         self.prices.append(self.prices[-1] + self.drift + self.np_random.normal())
         return super().step(action)
+
+
+class Backtest(Market):
+    """The reset picks where to start in a fixed record of prices, which the first one gives away."""
+
+    RECORD = 100 + np.cumsum(np.random.default_rng(0).normal(size=20_000))
+
+    def reset(self, *, seed=None, options=None):
+        gymnasium.Env.reset(self, seed=seed)
+        self.first, self.day = self.np_random.integers(len(self.RECORD) - DAYS), 0
+        return np.array([self.prices[0], 0]), {}
+
+    @property
+    def prices(self):
+        return self.RECORD[self.first :]
+
+
+class Field(gymnasium.Env):
+    """The reset picks one of many places, and the actions alone decide what follows."""
+
+    action_space = spaces.Discrete(2)
+    observation_space = spaces.Box(-1e6, 1e6, (2,), np.float64)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place, self.day = self.np_random.integers(100_000) / 7, 0
+        return np.array([self.place, 0]), {}
+
+    def step(self, action):
+        self.place, self.day = self.place + action - 0.5, self.day + 1
+        return np.array([self.place, self.day]), float(action), self.day == 20, False, {}

@@ -70,11 +70,11 @@ def arriving_traits(
     chance = float(weights[region.holds(points)].sum())
     limits = {} if law.horizon is None else {"longest": law.horizon}
     batches: Iterator[SampleLaw]
-    if kernel := Compiled.of(problem, **limits):
+    if kernel := None if law.overrules_table else Compiled.of(problem, **limits):
         rng, wanted = np.random.default_rng(0), _COMPILED
         batches = (kernel.play(state, _BATCH, rng) for _ in range(_MOST_BATCHES))
     else:  # rollouts are costly, so the law's own are played again
-        wanted, batches = _SLOW if task.slow else _STEPPED, _own_rollouts(law)
+        wanted, batches = _SLOW if task.slow or task.source else _STEPPED, _own_rollouts(law)
     read: tuple[list[Facts], list[Facts]] = [], []
     wanted_by_side = wanted * (chance > 0), wanted * (0 < chance < 1 - 1e-9)
     for batch in batches:

@@ -22,7 +22,7 @@ from jdrl_gui.envs.stateful.simulator import StatefulSimulator
 from jdrl_gui.envs.stateful_env import SEEDS, EnvState, StepResult, Trajectory
 
 _MATCHES, _LENIENT_TRIES, _EPISODES_TRIED = 3, 12, 60
-_SPOT_CHECKS = 8
+_SPOT_CHECKS, _SERIES_STEPS, _IRREGULAR = 8, 12, 4
 _MOST_STEPS = 300_000
 _TRIES_FOR_EACH = 500
 
@@ -60,7 +60,10 @@ class ResetRedraw:
             if env.carries:
                 self._new_origin = self._holds(self._kept, _EPISODES_TRIED, new_origin=True)
             self._free_what_the_history_allows()
-            if (self._new_origin or not env.carries) and not (needs_seed and hidden.is_found):
+            unknown = needs_seed and hidden.is_found
+            if (self._new_origin or not env.carries) and not (
+                unknown or self._reads_a_record(needs_seed)
+            ):
                 self.conditioning = self._judged(0 if self._new_seed else unrecorded, hidden)
 
     @property
@@ -191,6 +194,33 @@ class ResetRedraw:
         # A whole number that is kept may be one that the history only narrows down.
         whole = any(self._kept[site].any() for site in self._calls.keys() - continuous)
         return "history" if freed and not (noisy or (has_hidden and whole)) else "state"
+
+    def _reads_a_record(self, needs_seed: bool) -> bool:
+        """Whether what is kept picks a stretch of recorded data, whose future is then fixed.
+
+        That shows as a part of the observation that moves irregularly, and in one way whatever
+        the actions and all the other random numbers are.
+        """
+        whole = (x for x, flags in self._kept.items() if flags.all())
+        indices = [site for site in whole if not _is_continuous(self._calls[site])]
+        if not (indices or needs_seed):
+            return False
+        free = {site: np.zeros_like(flags) for site, flags in self._kept.items()}
+        kept = free | {site: self._kept[site] for site in indices}
+        seed = self._route.seed
+        played = [self._series(*each) for each in ((kept, seed), (kept, seed), (free, seed + 1))]
+        first, second, other = (each[: min(map(len, played))] for each in played)
+        fixed = first[:, (first == second).all(0) & (first != other).any(0)]
+        return any(len(set(changes)) >= _IRREGULAR for changes in np.diff(fixed, axis=0).T.tolist())
+
+    def _series(self, kept: Flags, seed: int) -> Array:
+        """[steps, numbers]: the first observations of an episode of random actions."""
+        lease, rng = self._env.instances.lease(), self._rng
+        results = [lease.env.begin(seed, Opening(self._origin, self._redraw(kept, rng)))]
+        while len(results) <= _SERIES_STEPS and not results[-1].ended:
+            action = results[-1].legal_action(rng.random(), len(self._env.actions))
+            results.append(lease.env.step(action, 1 + rng.random(1)))
+        return np.array([np.ravel(each.observation) for each in results], dtype=float)
 
     def _is_hidden_parameter(self, site: Site) -> bool:
         """The first observation does not show it, and yet the history needs all of it."""

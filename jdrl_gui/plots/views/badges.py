@@ -46,8 +46,9 @@ def assumptions(focus: Focus) -> list[Badge]:
         whose = "Gaussian" if focus.snapshot.setup.kind.iterates else "Learned"
         found.append(Badge(f"{whose} shape far off", warning.strip(" ⚠\u00a0"), warns=True))
     if focus.doubt:
-        unchecked = focus.truth and focus.truth.is_unchecked
-        label = "Table not checked" if unchecked else "Limits on the rollouts"
+        label = "Limits on the rollouts"
+        if focus.truth and (focus.truth.is_unchecked or focus.truth.overrules_table):
+            label = "Table not checked" if focus.truth.is_unchecked else "Table disagrees"
         found.append(Badge(label, focus.doubt, warns=True))
     return found
 

@@ -37,6 +37,13 @@ def test_a_learner_trains_on_every_day(agent):
     assert checkpoint.law("1, 7").mean[1] == pytest.approx(7, abs=1.5)
 
 
+def test_the_commands_say_that_the_count_of_episodes_matters(jdrl):
+    selling("Tariffs", out="run")
+    assert "depends on earlier ones" in jdrl("evaluate", "run")[1]
+    policies = "--policy", DAYS + "sell", "--policy", "uniform"
+    assert "depends on earlier ones" in jdrl("versus", "--env", DAYS + "Tariffs", *policies)[1]
+
+
 def test_a_day_that_no_other_looks_like_is_hindsight():
     found = selling("Dated", settings={"rollouts": 4}).inspect()
     assert (found["hindsight"], found["advice"], found["variance"]) == (True, None, [None] * 2)

@@ -37,7 +37,7 @@ def test_a_card_that_has_been_seen_is_not_dealt_again():
     assert dealt == set(range(-10, 11)) - set(np.diff(prices))
 
 
-@pytest.mark.parametrize("env", ["Legacy", "Centred", "Drift"])
+@pytest.mark.parametrize("env", ["Legacy", "Centred", "Drift", "Backtest"])
 def test_what_cannot_be_redrawn_has_no_probabilities_and_no_advice(env, jdrl):
     checkpoint = staying_out(env, out="run", settings={"rollouts": 8})
     found = json.loads(jdrl("inspect", "run", "--state", "@2", "--rollouts", 4, "--json")[1])
@@ -56,6 +56,7 @@ def test_what_cannot_be_redrawn_has_no_probabilities_and_no_advice(env, jdrl):
 
 
 def test_a_start_that_the_observation_shows_is_no_hindsight():
+    assert staying_out("Field").rollouts("@2", 4).wins[1, 0] == 1
     checkpoint = jdrl_gui.train(lambda: gymnasium.make("CartPole-v1"), "monte-carlo")
     law = checkpoint.rollouts("@2", 20)
     assert (law.is_hindsight, bool(law.std.min() > 0)) == (False, True)

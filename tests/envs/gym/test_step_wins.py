@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import jdrl_gui
+from jdrl_gui.analysis.deciding.traits import Region, arriving_traits
 from jdrl_gui.envs.gym.rollouts import GymnasiumBrancher
 from tests.cases.stale_table import Faithful
 
@@ -46,6 +47,9 @@ def test_each_states_answer_is_checked_for_itself():
     found = checkpoint.inspect(1)
     assert (found["source"], found["mean"][1]) == ("sampled", pytest.approx(-0.4, abs=0.2))
     assert "the table P disagrees" in found["caveat"]
+    law, state = checkpoint.truth(1), np.asarray(1)
+    asked = checkpoint._snapshot.problem, law, state, (0, 1), Region(0, 0, -1, 1)
+    assert list(arriving_traits(*asked))[-1].counts[0] == 12  # of step()'s, and not the table's 400
     unreached = checkpoint.inspect(3)
     assert (unreached["source"], "no episode reached" in unreached["caveat"]) == ("table", True)
 
