@@ -114,9 +114,9 @@ def lander(policy):
     model = PPO.load(policy, custom_objects=old | dict.fromkeys(["clip_range", "lr_schedule"], 0.1))
     for processes in (0, 1, 2):
         checkpoint = jdrl_gui.train("LunarLander-v3", "monte-carlo", processes=processes, **request)
-        checkpoint.rollouts("@100", 40)  # which starts the workers
-        _, seconds = timed(lambda own=checkpoint: own.rollouts("@100", 200), time.monotonic)
-        print(f"200 rollouts from step 100 with {processes} workers: {seconds:.1f} s")
+        checkpoint.rollouts("@100", 16)  # which starts the workers
+        _, seconds = timed(lambda own=checkpoint: own.rollouts("@100", 60), time.monotonic)
+        print(f"60 rollouts from step 100 with {processes} workers: {seconds:.1f} s")
     returns, own = timed(lambda: checkpoint.evaluate(100))
     (mean, _), peer = timed(lambda: evaluate_policy(model, Monitor(env), 100))
     print(f"evaluate: {returns.mean():.0f} in {own:.1f} s. Its peer: {mean:.0f} in {peer:.1f} s")

@@ -69,6 +69,8 @@ class Recording:
         finally:
             seeding.np_random, np.random.default_rng = usual_seeding, usual_default
             self.thread = None
+            for members in map(vars, layers):  # whose steps would be slower with a stand-in
+                members |= {k: v.plain for k, v in members.items() if isinstance(v, _Recorded)}
 
     def draw(
         self,
@@ -111,14 +113,14 @@ class _Recorded(np.random.Generator):
 
     def __init__(self, plain: np.random.Generator, recording: Recording) -> None:
         super().__init__(plain.bit_generator)
-        self._plain, self.recording = plain, recording
+        self.plain, self.recording = plain, recording
 
     def _draw(self, arguments: object, draw: Callable[..., Any], mix: Callable[..., Any]) -> Any:
         if threading.get_ident() != self.recording.thread:
-            return draw(self._plain)
+            return draw(self.plain)
         caller = sys._getframe(2)
         site = caller.f_code.co_qualname, caller.f_code.co_firstlineno, caller.f_lasti
-        return self.recording.draw(site, arguments, self._plain, draw, mix)
+        return self.recording.draw(site, arguments, self.plain, draw, mix)
 
     # These give indices that are all different, so a redraw must avoid those that are kept.
 
