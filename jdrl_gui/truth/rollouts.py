@@ -43,7 +43,8 @@ class Rollouts:
             StoppingRule(problem.simulator, most),
             Consecutive.of(problem),
         )
-        self._redrawn = problem.simulator.redrawing(rng)
+        # With a generator of its own, so that a rollout does not depend on the batches' sizes.
+        self._redrawn = problem.simulator.redrawing(rng.spawn(1)[0])
         self._from_states = _from_states(problem)
 
     @property
