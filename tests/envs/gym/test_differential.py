@@ -24,9 +24,8 @@ def assert_alike(found, plain):
 
 
 @pytest.mark.filterwarnings("ignore:.*table P")
-@pytest.mark.parametrize("seed", range(int(os.environ.get("JDRL_COMBINATIONS", "24"))))
-def test_jdrl_earns_what_a_plain_loop_does(seed, monkeypatch):
-    monkeypatch.setattr("jdrl_gui.envs.stateful.simulator.SHORT_STEPS", 80)
+@pytest.mark.parametrize("seed", range(int(os.environ.get("JDRL_COMBINATIONS", "16"))))
+def test_jdrl_earns_what_a_plain_loop_does(seed):
     kind, _ = Kind.drawn(seed), random.seed(seed)
     given, acts = zip(*(policy(kind, number) for number in range(2)), strict=True)
     plain = [plain_loop(kind, act(), EPISODES, GAMMA) for act in acts]

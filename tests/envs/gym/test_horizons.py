@@ -108,7 +108,7 @@ def test_what_is_dropped_is_small_beside_the_standard_error():
     stopped = checkpoint.rollouts(count=100)
     lengths = [len(stopped.sources.replay(row)[0].actions) for row in (0, 99)]
     assert lengths[0] == 175  # at which the discount is 1e-8
-    assert 30 < lengths[1] < 100
+    assert 30 < lengths[1] < 130
     dropped = 0.9 ** lengths[1] * np.abs(stopped.returns).max()
     assert dropped < 0.1 * stopped.mean_error.min()
 

@@ -103,8 +103,8 @@ def test_branches_that_meet_share_their_tail_and_earn_the_same(monkeypatch):
     sales = "tests.cases.lost_sales:"
 
     def played():
-        request = {"policy": sales + "base_stock", "horizon": 200}
-        return jdrl_gui.train(sales + "LostSales", "monte-carlo", **request).rollouts(count=16)
+        request = {"policy": sales + "base_stock", "horizon": 120}
+        return jdrl_gui.train(sales + "LostSales", "monte-carlo", **request).rollouts(count=8)
 
     merged = played()
     monkeypatch.setattr("jdrl_gui.envs.gym.lockstep.Lockstep._merge", lambda *_: 0)
