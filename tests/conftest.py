@@ -37,7 +37,7 @@ def short_trials(monkeypatch):
     """Every Gymnasium environment is tried out before it is used, and the tests make hundreds."""
     monkeypatch.setattr("jdrl_gui.envs.stateful.simulator.SHORT_STEPS", 80)
     monkeypatch.setattr("jdrl_gui.envs.gym.resets._STEPS", 500)
-    monkeypatch.setattr("jdrl_gui.envs.gym.resets._EPISODES", 60)
+    monkeypatch.setattr("jdrl_gui.envs.gym.resets._EPISODES", 30)
     monkeypatch.setattr("jdrl_gui.envs.stateful.hidden_chance._PILOTS", 2000)
 
 

@@ -1,5 +1,6 @@
 """Finds out what an environment's `reset()` does with its seed, and what it leaves over."""
 
+import itertools
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,7 +14,9 @@ from jdrl_gui.envs.gym.env import GymnasiumEnv, Resets
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.stateful.branching import part_ways, play_randomly
 
-_EPISODES, _STEPS, _SECONDS = 120, 1500, 2.0
+# Short episodes come first, as something left over may show only now and then, in the first step.
+_SHORT_EPISODES, _SHORT_STEPS, _SHORT_SECONDS = 150, 2, 1.0
+_EPISODES, _STEPS, _SECONDS = 100, 1500, 2.0
 _LONGEST = 200
 
 
@@ -21,9 +24,9 @@ def find_resets(make: Callable[[Resets], GymnasiumEnv], usual: Resets, env: Simu
     """By comparing an instance with one that has played twice as many episodes."""
     rng, longest = np.random.default_rng(0), min(env.time_limit, _LONGEST)
 
-    def differ(pair: list[GymnasiumEnv], seed: int) -> bool:
+    def differ(pair: list[GymnasiumEnv], seed: int, steps: int = longest) -> bool:
         first, other = (each.next_episode(seed) for each in pair)
-        return not first.looks_like(other) or part_ways(pair, first, longest, env, rng)
+        return not first.looks_like(other) or part_ways(pair, first, steps, env, rng)
 
     def twins(resets: Resets, seeds: tuple[int, int]) -> list[GymnasiumEnv] | None:
         pair = [make(resets) for _ in seeds]
@@ -38,18 +41,29 @@ def find_resets(make: Callable[[Resets], GymnasiumEnv], usual: Resets, env: Simu
             return resets  # it is not repeatable at all, as the branching check will say
         resets = usual
     veteran, before = pair[0], large_members(pair[0].layers)
-    steps, deadline = 0, time.thread_time() + _SECONDS
-    carries = False
-    for episode in range(_EPISODES):
-        carry_on(f"Trying the environment's reset: {episode} of up to {_EPISODES}")
-        first = veteran.next_episode(2 * episode + 3)
-        steps += play_randomly(veteran, first, min(env.time_limit, _STEPS), env, rng)
-        if differ(pair, 2 * episode + 4):
-            if not (carries := twins(resets, (0, 0)) is not None):  # which was only slow to show
-                return replace(usual, reseeds=False)
-            break
-        if steps > _STEPS or time.thread_time() > deadline:
-            break
+    seeds = itertools.count(3)
+
+    def drift_apart(episodes: int, most_steps: int, length: int, seconds: float) -> bool:
+        steps, deadline = 0, time.thread_time() + seconds
+        for episode in range(episodes):
+            carry_on(f"Trying the environment's reset: {episode} of up to {episodes}")
+            steps += play_randomly(veteran, veteran.next_episode(next(seeds)), length, env, rng)
+            if differ(pair, next(seeds), min(length, longest)):
+                return True
+            if steps > most_steps or time.thread_time() > deadline:
+                break
+        return False
+
+    short = (
+        _SHORT_EPISODES,
+        _SHORT_EPISODES * _SHORT_STEPS,
+        min(_SHORT_STEPS, longest),
+        _SHORT_SECONDS,
+    )
+    whole = _EPISODES, _STEPS, min(env.time_limit, _STEPS), _SECONDS
+    carries = drift_apart(*short) or drift_apart(*whole)
+    if carries and not twins(resets, (0, 0)):  # its randomness was only slow to show
+        return replace(usual, reseeds=False)
     shared = unchanged(before, veteran.layers)
     if not carries:
         return replace(resets, shared=shared)
