@@ -19,6 +19,9 @@ LONGEST_WATCHED = 5000
 _MOST_ENVS = 64
 _TRIES_FOR_AN_ENDING = 10
 
+_Summary = tuple[float, int, bool, bool]
+"""One episode's row of `Totals`."""
+
 
 @dataclass(frozen=True, eq=False)
 class Episode:
@@ -96,8 +99,7 @@ def episode_of(played: Played, states: Array) -> Episode:
 def _in_order(
     player: InOrder, count: int, rng: np.random.Generator, longest: int, watch: bool
 ) -> Totals:
-    returns, ended, wait, first = np.zeros(count), np.zeros((count, 2), dtype=bool), Wait(), None
-    seeds, lengths = rng.integers(SEEDS, size=count).tolist(), np.zeros(count, dtype=int)
+    seeds, wait, first, found = rng.integers(SEEDS, size=count).tolist(), Wait(), None, []
     for index, seed in enumerate(seeds):
         if count > 1:
             carry_on(f"Episodes: {wait.describe(index, count)}", index / count)
@@ -106,9 +108,8 @@ def _in_order(
             first = episode_of(played, states)
         else:
             [played] = player.play(seed, longest)
-        returns[index], ended[index] = sum(played.rewards), (played.terminated, played.truncated)
-        lengths[index] = len(played.rewards)
-    return Totals(returns, lengths, ended[:, 0], ended[:, 0] | ended[:, 1], first, seeds)
+        found.append(_summary(played))
+    return _totals(found, first, seeds)
 
 
 def _from_states(
@@ -118,17 +119,26 @@ def _from_states(
     rng: np.random.Generator,
     longest: int,
 ) -> Totals:
-    found: list[tuple[float, int, bool, bool]] = []
+    found: list[_Summary] = []
     while left := count - len(found):
         try:
             batch = brancher.play(list(starts(min(left, _MOST_ENVS))[:, 0]), rng, longest)
         except StartAgain:
             found.clear()
             continue
-        played = (each for [each] in batch.rollouts if each)
-        found += [(sum(x.rewards), len(x.rewards), x.terminated, x.ended) for x in played]
+        found += [_summary(each) for [each] in batch.rollouts if each]
+    return _totals(found)
+
+
+def _summary(played: Played) -> _Summary:
+    return float(sum(played.rewards)), len(played.rewards), played.terminated, played.ended
+
+
+def _totals(
+    found: list[_Summary], first: Episode | None = None, seeds: list[int] | None = None
+) -> Totals:
     returns, lengths, terminated, ended = map(np.array, zip(*found, strict=True))
-    return Totals(returns, lengths, terminated, ended, None)
+    return Totals(returns, lengths, terminated, ended, first, seeds)
 
 
 def _together(

@@ -43,7 +43,7 @@ class Resets:
     reseeds: bool = True
     """Resets after the first are given a seed. If not, only its generators are seeded."""
     copies: bool = True
-    """A deep copy plays as the original does."""
+    """A copy of its attributes plays as the original does."""
     shared: Members = field(default_factory=dict)
 
 

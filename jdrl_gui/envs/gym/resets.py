@@ -43,25 +43,21 @@ def find_resets(make: Callable[[Resets], GymnasiumEnv], usual: Resets, env: Simu
     veteran, before = pair[0], large_members(pair[0].layers)
     seeds = itertools.count(3)
 
-    def drift_apart(episodes: int, most_steps: int, length: int, seconds: float) -> bool:
+    def drift_apart(episodes: int, length: int, seconds: float) -> bool:
+        length = min(env.time_limit, length)
         steps, deadline = 0, time.thread_time() + seconds
         for episode in range(episodes):
             carry_on(f"Trying the environment's reset: {episode} of up to {episodes}")
             steps += play_randomly(veteran, veteran.next_episode(next(seeds)), length, env, rng)
             if differ(pair, next(seeds), min(length, longest)):
                 return True
-            if steps > most_steps or time.thread_time() > deadline:
+            if steps > _STEPS or time.thread_time() > deadline:
                 break
         return False
 
-    short = (
-        _SHORT_EPISODES,
-        _SHORT_EPISODES * _SHORT_STEPS,
-        min(_SHORT_STEPS, longest),
-        _SHORT_SECONDS,
+    carries = drift_apart(_SHORT_EPISODES, _SHORT_STEPS, _SHORT_SECONDS) or drift_apart(
+        _EPISODES, _STEPS, _SECONDS
     )
-    whole = _EPISODES, _STEPS, min(env.time_limit, _STEPS), _SECONDS
-    carries = drift_apart(*short) or drift_apart(*whole)
     if carries and not twins(resets, (0, 0)):  # its randomness was only slow to show
         return replace(usual, reseeds=False)
     shared = unchanged(before, veteran.layers)

@@ -97,11 +97,11 @@ class GymnasiumBrancher(Brancher):
     def play(self, starts: Sequence[EnvState], rng: np.random.Generator, longest: int) -> Batch:
         env, is_first = self._env, self._jobs == 0
         requests = self._requests(starts, rng.integers(2**62, size=len(starts)).tolist(), longest)
+        spread = env.processes != 0 and not is_first and self._policies.recipe is not None
         while True:
             method = self._methods[-1]
             jobs = [Job(None, _play, (each._replace(method=method),)) for each in requests]
-            spread = env.processes != 0 and (is_first or self._policies.recipe is not None)
-            done = env.instances.run(jobs, keep=False, spread=spread and not is_first)
+            done = env.instances.run(jobs, keep=False, spread=spread)
             if not (faults := [each for each, _ in done if isinstance(each, str)]):
                 break
             if method not in _NEXT_METHOD:
@@ -135,10 +135,8 @@ class GymnasiumBrancher(Brancher):
                 checked = [playing[seeds[first] % len(playing)]]
             mean_length = min(longest, 1000)
             self._unchecked -= _STEPS_FOR_A_CHECKED_ONE * len(checked) * (depth + mean_length / 8)
-            own, rows = (
-                [bare[id(x)] for x in starts[first : first + size]],
-                slice(first, first + size),
-            )
+            rows = slice(first, first + size)
+            own = [bare[id(x)] for x in starts[rows]]
             asked = own, seeds[rows], self._policies, firsts, self._coupling, longest, self._limit
             requests.append(_Request(*asked, "copy", checked))
         return requests
