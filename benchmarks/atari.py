@@ -138,7 +138,7 @@ def qr_dqn(setup, warm_up, device):
     from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
     task, own, total = setup.simulator, setup.agent_settings, setup.settings.steps
-    make, draw_count = task.maker(), task.draw_count  # the task itself cannot go to a worker
+    make, draw_count = task.maker(), task.draw_count  # the environment itself cannot go to a worker
     games = DummyVecEnv if setup.settings.processes == 0 else SubprocVecEnv
 
     class Game(gymnasium.Env):

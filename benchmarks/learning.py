@@ -33,7 +33,7 @@ def greedy_return(agent, env="CartPole-v1", **run):
 
 
 def calibration(env, agent, rollouts=None, **run):
-    """As `jdrl calibrate`: at every state of a finite task, or else at 100."""
+    """As `jdrl calibrate`: at every state of a finite environment, or else at 100."""
     started = time.process_time()
     checkpoint = jdrl_gui.train(env, agent, gamma=0.95, **run)
     seconds, report = time.process_time() - started, checkpoint.calibrate(rollouts=rollouts)

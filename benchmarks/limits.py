@@ -26,7 +26,7 @@ import numpy as np
 
 from jdrl_gui.agents.registry import AGENTS
 from jdrl_gui.envs.gym.options import GymnasiumOptions
-from jdrl_gui.envs.registry import TASKS
+from jdrl_gui.envs.registry import ENVS
 from jdrl_gui.envs.tabular.csv_files import MdpOptions
 from jdrl_gui.runs.settings import RunSettings
 from jdrl_gui.runs.storage.container import decode_container, encode_container
@@ -71,7 +71,7 @@ def train(flags, steps=200):
 
 
 def own(**sizes):
-    return "--env limits:Task " + " ".join(f"--env-arg {k}={v}" for k, v in sizes.items())
+    return "--env limits:Environment " + " ".join(f"--env-arg {k}={v}" for k, v in sizes.items())
 
 
 def both(name, limit, cause, command, make=None, step=1, at=""):
@@ -296,11 +296,11 @@ def commands():
 
 
 def fields():
-    """The upper bound of each setting, once where several agents or tasks share it."""
+    """The upper bound of each setting, once where several agents or environments share it."""
     owners = [(RunSettings, f"{own()} --agent c51", "--set")]
     for name, kind in AGENTS.items():
         owners.append((kind.settings, f"{GRID} --agent {name}", "--set"))
-    tasks = [(kind.options, name) for name, kind in TASKS.items()]
+    tasks = [(kind.options, name) for name, kind in ENVS.items()]
     for options, name in (*tasks, (MdpOptions, "mdp.csv"), (GymnasiumOptions, "limits:Task")):
         owners.append((options, f"--env {name} --agent monte-carlo", "--env-arg"))
     tried = set()

@@ -1,4 +1,4 @@
-"""Tasks and agents from elsewhere. docs/results.md holds the figures.
+"""Environments and agents from elsewhere. docs/results.md holds the figures.
 
 python benchmarks/own.py lander [--policy PPO.zip]    the first true law of a PPO on LunarLander
 python benchmarks/own.py blackjack                    a hard 17 against a 10
@@ -110,7 +110,9 @@ def main():
     parser.add_argument("case", choices=cases)
     parser.add_argument("--policy", type=os.path.abspath)
     parser.add_argument("--env", action="append", choices=RUNS)
-    parser.add_argument("--out", type=os.path.abspath, help="A folder for the run of one task.")
+    parser.add_argument(
+        "--out", type=os.path.abspath, help="A folder for the run of one environment."
+    )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         for figures in cases[arguments.case](arguments):

@@ -2,7 +2,7 @@
 
 python benchmarks/screens.py FOLDER [LOCATION ...] [--sizes 1280x720] [--themes dark]
 
-With no location it takes every example, and a task with 25 actions.
+With no location it takes every example, and an environment with 25 actions.
 """
 
 import argparse

@@ -19,6 +19,8 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.machine.signals import on_interrupt
 from jdrl_gui.envs.gym.user_modules import name_of
 from jdrl_gui.envs.spaces import StateLike
+from jdrl_gui.evaluation.rollouts import sample
+from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.figures import export
 from jdrl_gui.figures.notebook import checkpoint_html
 from jdrl_gui.figures.request import FigureRequest
@@ -35,16 +37,14 @@ from jdrl_gui.runs.settings import merged, read_config
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.training import Training, resume_training
-from jdrl_gui.runs.variants import carried, recoupled, task_alone, versus_request
-from jdrl_gui.truth.rollouts import sample
-from jdrl_gui.truth.true_law import Truth
+from jdrl_gui.runs.variants import carried, env_alone, recoupled, versus_request
 
 if TYPE_CHECKING:
     import gymnasium
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    Task = gymnasium.Env[Any, Any] | Callable[..., gymnasium.Env[Any, Any]]
+    Env = gymnasium.Env[Any, Any] | Callable[..., gymnasium.Env[Any, Any]]
 
 
 class Predictor(Protocol):
@@ -55,7 +55,7 @@ class Checkpoint:
     """What a run had learned at one step. `train` and `load` return one.
 
     A state is a name, a number, a vector, "@N" for step N of the stored episode, or None for the
-    start state. For `versus`, None draws the start as the task does.
+    start state. For `versus`, None draws the start as the environment does.
     """
 
     def __init__(self, snapshot: Snapshot) -> None:
@@ -91,7 +91,7 @@ class Checkpoint:
         return {name: column.copy() for name, column in self._snapshot.curve_columns}
 
     def law(self, state: StateLike | None = None) -> Law:
-        """The joint law of the actions' returns."""
+        """The joint distribution of the actions' returns."""
         if state is None and self._snapshot.start_truth:
             return self.truth()
         snapshot = self._snapshot
@@ -99,7 +99,7 @@ class Checkpoint:
         return law.named(snapshot.labels)
 
     def truth(self, state: StateLike | None = None, *, horizon: str | int | None = None) -> Law:
-        """The true law under this checkpoint's policy: enumerated where that fits, or sampled."""
+        """The distribution under this checkpoint's policy: exact where that fits, or sampled."""
         truth, found = self._truth(state, horizon)
         return truth.at(found).named(self._snapshot.labels)
 
@@ -124,7 +124,7 @@ class Checkpoint:
         return snapshot.truth.placed(found, snapshot.episode_index(state)), found
 
     def policy(self, state: StateLike | None = None) -> Array:
-        """The chance that the policy takes each of the task's actions."""
+        """The chance that the policy takes each of the environment's actions."""
         found = self._snapshot.find_state(state)
         return np.array(self._snapshot.policy.probabilities(found[None])[0], dtype=float)
 
@@ -136,7 +136,7 @@ class Checkpoint:
         seed: int = 0,
         horizon: str | int | None = None,
     ) -> SampleLaw:
-        """The same law, sampled from the simulator."""
+        """The same distribution, sampled from the simulator."""
         truth, found = self._truth(state, horizon)
         return sample(truth.problem, found, count, seed).named(self._snapshot.labels)
 
@@ -166,7 +166,7 @@ class Checkpoint:
 
 
 def train(
-    env: "str | Path | Task | None" = None,
+    env: "str | Path | Env | None" = None,
     agent: str | None = None,
     *,
     out: str | Path | None = None,
@@ -210,7 +210,7 @@ def train(
 
 
 def versus(
-    env: "str | Path | Task",
+    env: "str | Path | Env",
     policies: Sequence[str | Path | Callable[[Any], Any] | Predictor | Checkpoint],
     *,
     out: str | Path | None = None,
@@ -241,7 +241,7 @@ def versus(
 
 
 def frontier(
-    env: "str | Path | Task",
+    env: "str | Path | Env",
     levels: Sequence[float] | None = None,
     *,
     state: StateLike | None = None,
@@ -252,7 +252,7 @@ def frontier(
 ) -> dict[str, Any]:
     """The best policy for CVaR at each level, as `jdrl frontier --json` prints it."""
     request = {"gamma": gamma, "horizon": horizon, "seed": seed, "env_args": env_args}
-    setup = task_alone({"env": _named(env), **request})
+    setup = env_alone({"env": _named(env), **request})
     _warn_of_reading(setup)
     return frontier_report(setup, find_frontier(setup, levels, state))
 
@@ -263,7 +263,8 @@ def _named(given: object) -> object:
         return given and os.fspath(given)
     if not (callable(given) or hasattr(given, "predict") or hasattr(given, "step")):
         raise JdrlError(
-            f"A {type(given).__name__} is no task or policy. Give a name, a file or a function."
+            f"A {type(given).__name__} is no environment or policy. Give a name, a file or a "
+            "function."
         )
     return name_of(given)
 
@@ -316,14 +317,14 @@ def _to_the_end(training: Training) -> Checkpoint:
 
 
 def solve(
-    env: "str | Path | Task",
+    env: "str | Path | Env",
     *,
     policy: str | Path | Callable[[Any], Any] | Predictor | None = None,
     gamma: float | None = None,
     settings: Mapping[str, Any] | None = None,
     env_args: Mapping[str, Any] | None = None,
 ) -> dict[str, Array]:
-    """A finite task's exact moments, and the linear learners' fixed points, for every state."""
+    """A finite MDP's exact moments, and the linear learners' fixed points, for every state."""
     given = {
         "env": _named(env),
         "policy": _named(policy),
@@ -334,7 +335,7 @@ def solve(
     setup = prepare({"agent": "side-by-side", **given})
     _warn_of_reading(setup)
     if setup.simulator.table is None:
-        raise JdrlError(f"Exact answers need a finite task, and {env} is not one.")
+        raise JdrlError(f"Exact answers need a finite environment, and {env} is not one.")
     arrays = setup.kind.load()(setup.problem, setup.agent_settings, Budget(1)).arrays()
     return group(arrays, "reference")
 
@@ -342,7 +343,7 @@ def solve(
 def load(path: str | Path, *, trust: bool = False) -> Checkpoint:
     """Open a checkpoint file, a run folder's newest checkpoint, or "example:NAME".
 
-    `trust` lets it import the module of a task or a policy that it names as `module:name`.
+    `trust` lets it import the module of an environment or a policy that it names as `module:name`.
     """
     snapshot = open_snapshot(path, trust)
     for each in snapshot.setup.outdated:
@@ -397,7 +398,7 @@ def figure(
 
 
 def make_env(env: str, **env_args: Any) -> "gymnasium.Env[Any, Any]":
-    """A shipped task as a Gymnasium environment."""
+    """A shipped environment as a Gymnasium environment."""
     from jdrl_gui.envs import gymnasium_env  # Gymnasium is slow to import
 
     return gymnasium_env.make_env(env, **env_args)

@@ -12,7 +12,7 @@ import pytest
 
 import jdrl_gui
 from jdrl_gui.agents.registry import AGENTS
-from jdrl_gui.envs.registry import TASKS
+from jdrl_gui.envs.registry import ENVS
 from jdrl_gui.plots.views.registry import VIEWS
 from tests import extensions
 
@@ -82,10 +82,10 @@ def cartpole():
 
 @pytest.fixture
 def extended(monkeypatch):
-    """With the task, agent and view of extensions.py. A law needs no registering."""
-    for registry in (TASKS, AGENTS, VIEWS):  # so that the next test starts without them
+    """With the environment, agent and view of extensions.py. A law needs no registering."""
+    for registry in (ENVS, AGENTS, VIEWS):  # so that the next test starts without them
         monkeypatch.setattr(registry, "_members", dict(registry))
-    TASKS.register(extensions.HARVEST)
+    ENVS.register(extensions.HARVEST)
     AGENTS.register(extensions.EXTREMES)
     VIEWS.register(extensions.RANGES)
 

@@ -1,4 +1,4 @@
-"""A task, a law, an agent and a view, as someone outside the package would write them."""
+"""An environment, a law, an agent and a view, as someone outside the package would write them."""
 
 from dataclasses import dataclass, replace
 
@@ -10,7 +10,7 @@ from jdrl_gui.agents.kind import AgentKind, CurvePanel
 from jdrl_gui.agents.state_dict import as_arrays, refill
 from jdrl_gui.base.options import Options, Structural
 from jdrl_gui.envs.policies import Policy
-from jdrl_gui.envs.registry import TaskKind
+from jdrl_gui.envs.registry import EnvKind
 from jdrl_gui.envs.simulator import Outcome, Simulator
 from jdrl_gui.envs.spaces import Dimension, VectorStates
 from jdrl_gui.laws.distribution import Distribution
@@ -159,7 +159,7 @@ def ranges(focus, canvas):
     )
 
 
-HARVEST = TaskKind("harvest", "Sow one crop before the rain is known", Harvest, HarvestOptions)
+HARVEST = EnvKind("harvest", "Sow one crop before the rain is known", Harvest, HarvestOptions)
 EXTREMES = AgentKind(
     "extremes",
     "The first reward on the luckiest and unluckiest draws",

@@ -27,21 +27,21 @@ class Problem:
     coupling: Coupling
     gamma: float
     per_action: bool = True
-    """If not, a law has an entry for the state's return under the policy, or each contender."""
+    """If not, there is one entry for the state's return under the policy, or for each branch."""
     discounts: Array | None = None
-    """Where that differs from `gamma`: the discount on entering each state of a finite task."""
+    """Where it differs from `gamma`: the discount on entering each state of a finite MDP."""
     kappa: float = 1.0
     """Below 1, the variance meant is that of the λ-return with this λ."""
     rollouts: int | None = None
-    """How many make a true law where they are stepped, if the user has said."""
+    """How many make a true distribution where they are stepped, if the user has said."""
 
-    contenders: Mapping[str, Policy] = field(default_factory=dict)
-    """Whole policies, by name, that take the actions' place as a law's entries. `policy` is the
-    first. On a finite task they are all that one, each in its own lane."""
+    branches: Mapping[str, Policy] = field(default_factory=dict)
+    """Whole policies, by name, that take the actions' place as a distribution's entries. `policy`
+    is the first. On a finite environment they are all that one, each in its own lane."""
     seed: int = 0
-    """Of the rollouts behind its true law."""
+    """Of the rollouts behind its true distribution."""
     drawn_start: bool = False
-    """Rollouts ignore the state that they are given, and start as the task's episodes do."""
+    """Rollouts ignore the state that they are given, and start as the environment's episodes do."""
     horizon: int | None = None
     """How many rewards count, from the state that is asked about. None is unlimited."""
     episodic: bool = False
@@ -73,16 +73,16 @@ class Problem:
 
     @property
     def entries(self) -> tuple[str, ...]:
-        """The names of a law's entries."""
-        return self.simulator.actions if self.per_action else tuple(self.contenders or ["policy"])
+        """The names of a distribution's entries."""
+        return self.simulator.actions if self.per_action else tuple(self.branches or ["policy"])
 
     @property
     def policies(self) -> Policy | list[Policy]:
         """What the branches follow."""
         assert self.policy is not None
         return (
-            list(self.contenders.values())
-            if self.contenders and not self.simulator.table
+            list(self.branches.values())
+            if self.branches and not self.simulator.table
             else self.policy
         )
 
@@ -90,22 +90,22 @@ class Problem:
     def branch_policies(self) -> list[Policy]:
         """One for each contender, or else the one that every branch follows."""
         assert self.policy is not None
-        return list(self.contenders.values()) or [self.policy]
+        return list(self.branches.values()) or [self.policy]
 
-    def branches(self, states: Array) -> Array:
+    def branch_starts(self, states: Array) -> Array:
         """[batch, entries, ...]: where each entry's branch begins."""
         starts = states[:, None].repeat(len(self.entries), 1)
-        if self.contenders and isinstance(task := self.simulator, Lanes):
+        if self.branches and isinstance(env := self.simulator, Lanes):
             for lane in range(1, len(self.entries)):
-                starts[:, lane] = task.joining(lane, task.places(states), self.elapsed or 0)
+                starts[:, lane] = env.joining(lane, env.places(states), self.elapsed or 0)
         return np.asarray(starts)
 
     def openings(self, state: Array) -> Openings:
-        """A start can be drawn here only on a finite task."""
+        """A start can be drawn here only on a finite environment."""
         if not self.drawn_start:
-            return Openings(self.branches(state[None]), np.ones(1))
+            return Openings(self.branch_starts(state[None]), np.ones(1))
         starts = np.flatnonzero(chances := self.table.start_probability)
-        return Openings(self.branches(starts), chances[starts])
+        return Openings(self.branch_starts(starts), chances[starts])
 
     def available(self, states: Array) -> Array:
         """[batch, entries]: those that each state has."""
@@ -116,15 +116,13 @@ class Problem:
     @property
     def is_certain(self) -> bool:
         """Whether nothing is drawn, so that each return is one number."""
-        fixed = all(
-            each and each.deterministic for each in (self.policy, *self.contenders.values())
-        )
+        fixed = all(each and each.deterministic for each in (self.policy, *self.branches.values()))
         return fixed and self.simulator.draw_count == 0 and not self.drawn_start
 
     @property
     def table(self) -> OutcomeTable:
         if self.simulator.table is None:
-            raise JdrlError("This needs a finite task.")
+            raise JdrlError("This needs a finite environment.")
         return self.simulator.table
 
 
@@ -148,10 +146,10 @@ class Model(ABC):
 
     @abstractmethod
     def laws(self, states: Array) -> DrawnLaw:
-        """The laws at a batch of states."""
+        """The distributions at a batch of states."""
 
     def means(self, states: Array) -> Array:
-        """[batch, actions]. Override this where it is cheaper than the whole law."""
+        """[batch, actions]. Override this where it is cheaper than the whole distribution."""
         return self.laws(states).mean
 
     def available(self, states: Array) -> Array:
@@ -164,11 +162,11 @@ class Model(ABC):
 
     @property
     def policy(self) -> Policy:
-        """The policy whose returns the laws describe."""
+        """The policy whose returns the distributions describe."""
         return self.problem.policy or Policy.from_rule(self.greedy, len(self.problem.entries))
 
     def entry_probabilities(self, states: Array) -> Array:
-        """[batch, entries]: the chance that each entry of a state's law is the state's return."""
+        """[batch, entries]: the probability that each entry is the state's return."""
         if self.problem.per_action:
             return self.policy.probabilities(states)
         return np.eye(1, len(self.problem.entries)).repeat(len(states), 0)
@@ -183,7 +181,7 @@ class Model(ABC):
         return None
 
     def warning(self, states: Array) -> str:
-        """A reason to distrust the laws at these states, or ""."""
+        """A reason to distrust the distributions at these states, or ""."""
         return ""
 
 

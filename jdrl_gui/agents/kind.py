@@ -40,9 +40,9 @@ class AgentKind:
     merits: Mapping[str, int] = field(default_factory=dict)
     """Metrics of its own that can pick a run's best step: the most of 1, or the least of −1."""
     iterates: bool = False
-    """Each step is one sweep of a finite task's table, and is worth watching."""
+    """Each step is one sweep of a finite environment's table, and is worth watching."""
     samples: bool = False
-    """It learns nothing, and takes no steps: its law is the true one, found when asked for."""
+    """It learns nothing and takes no steps. Its distribution is sampled when asked for."""
     controls: bool = False
     """It can learn a greedy policy, and does so by default."""
     per_action: bool = True
@@ -56,8 +56,8 @@ class AgentKind:
     def shows_truth(self) -> bool:
         return self.iterates or self.samples
 
-    def check_task(self, simulator: Simulator, name: str) -> None:
-        """Refuse a task that no settings would suit."""
+    def check_env(self, simulator: Simulator, name: str) -> None:
+        """Refuse an environment that no settings would suit."""
 
     def pose(self, problem: Problem, settings: Any) -> Problem:
         """Add what the settings say of the returns to be learned, or refuse them."""

@@ -1,4 +1,4 @@
-"""A finite task under a policy, as a Markov chain with rewards, and its exact moments."""
+"""A finite environment under a policy, as a Markov chain with rewards, and its exact moments."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -11,7 +11,7 @@ from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.induction import Induction
 from jdrl_gui.base.linear import fixed_point, transition_matrix
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
 
@@ -138,7 +138,7 @@ class _FiniteHorizon:
         """[2, states]: for each state with a clock, of the rewards until that reads `spare`."""
         found = np.zeros((2, len(self._steps_left)))
         for left in range(max(spare, 0) + 1, len(self._layers)):
-            carry_on()
+            check_cancelled()
             states = self._layers[left]
             found[:, self._layers[0]] = self._without_clock.after(left - spare - 1)["moments"]
             found[:, states] = self._backup(states, found[:, self._chain.next_state[states]])
@@ -146,8 +146,8 @@ class _FiniteHorizon:
 
 
 @lru_cache(maxsize=2)
-def _finite_horizon(task: Simulator, policy: Policy, gamma: float) -> _FiniteHorizon:
-    return _FiniteHorizon(Problem(task, policy, "shared", gamma))
+def _finite_horizon(env: Simulator, policy: Policy, gamma: float) -> _FiniteHorizon:
+    return _FiniteHorizon(Problem(env, policy, "shared", gamma))
 
 
 def state_moments(problem: Problem, states: Array, horizon: int | None) -> Array:
@@ -170,7 +170,7 @@ def action_moments(problem: Problem, states: Array | None = None) -> tuple[Array
     table, horizon = problem.table, problem.horizon
     states = table.states if states is None else states
     if not problem.per_action:
-        mean, variance = state_moments(problem, problem.branches(states), horizon)
+        mean, variance = state_moments(problem, problem.branch_starts(states), horizon)
         return mean, np.maximum(variance, 0.0)
     if horizon == 0:
         zeros = np.zeros(table.available[states].shape)

@@ -1,4 +1,4 @@
-"""The agent that learns nothing. Its law at a state is the true one, sampled when asked for."""
+"""The agent that learns nothing. Its distribution at a state is sampled when asked for."""
 
 import json
 from collections.abc import Callable, Hashable, Mapping
@@ -18,7 +18,7 @@ from jdrl_gui.envs.spaces import state_key
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.mixture import MomentLaw
 
-MOST_CONTENDERS = 16
+MOST_POLICIES = 16
 
 
 class MonteCarloSettings(Options):
@@ -35,7 +35,7 @@ class VersusSettings(MonteCarloSettings):
     rivals: Structural[list[str]] = Field(
         ["uniform"],
         min_length=1,
-        max_length=MOST_CONTENDERS - 1,
+        max_length=MOST_POLICIES - 1,
         description="The policies that play against the run's own, with commas between them.",
     )
 
@@ -52,7 +52,7 @@ class VersusSettings(MonteCarloSettings):
 class Estimates(Model):
     """Moments for maps and strips: NaN until a survey has been to the state.
 
-    A finite task's means and variances are exact from the start.
+    A finite environment's means and variances are exact from the start.
     """
 
     solved: Callable[[Array], tuple[Array, Array]] | None = None
@@ -64,7 +64,7 @@ class Estimates(Model):
     """The keys of states whose returns end too soon to stand for unlimited ones."""
 
     def warning(self, states: Array) -> str:
-        return "Some rollouts behind the map or the episode were cut short." * self.cut
+        return "Some rollouts behind the map or the episode were cut short." if self.cut else ""
 
     def knowing(self, states: Array, laws: list[Law]) -> Self:
         moments = ((np.nan_to_num(each.mean), np.nan_to_num(each.covariance)) for each in laws)

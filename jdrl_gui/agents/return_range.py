@@ -7,7 +7,7 @@ import numpy as np
 
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.returns import play_returns
 from jdrl_gui.envs.tabular.optimal import optimal_policy
 
@@ -30,10 +30,10 @@ class _Play(NamedTuple):
 
 def likely_returns(problem: Problem) -> tuple[float, float]:
     """Of any first action, under the policy to be described."""
-    task, gamma, rng = problem.simulator, problem.gamma, np.random.default_rng(0)
-    if (limit := task.reward_limit) < np.inf and gamma < 1:
+    env, gamma, rng = problem.simulator, problem.gamma, np.random.default_rng(0)
+    if (limit := env.reward_limit) < np.inf and gamma < 1:
         return -limit / (1 - gamma), limit / (1 - gamma)
-    if task.table:
+    if env.table:
         returns = _on_a_table(problem, rng)
     elif problem.policy:
         play = _explore(problem, rng)
@@ -44,37 +44,37 @@ def likely_returns(problem: Problem) -> tuple[float, float]:
 
 
 def _on_a_table(problem: Problem, rng: np.random.Generator) -> Array:
-    task, table = problem.simulator, problem.table
+    env, table = problem.simulator, problem.table
     policy = problem.policy or optimal_policy(table, problem.gamma)
-    task.start(_SAMPLES, rng)  # so that a seed's atoms are those of earlier releases
+    env.start(_SAMPLES, rng)  # so that a seed's atoms are those of earlier releases
     states = rng.choice(table.live_states, _SAMPLES)[:, None]
-    actions = rng.integers(len(task.actions), size=_SAMPLES)
+    actions = rng.integers(len(env.actions), size=_SAMPLES)
     first = actions[:, None] if problem.per_action else None
     discount = problem.gamma if problem.discounts is None else problem.discounts
-    return play_returns(task, policy, discount, states, first, rng).returns
+    return play_returns(env, policy, discount, states, first, rng).returns
 
 
 def _explore(problem: Problem, rng: np.random.Generator) -> _Play:
     """Whole episodes. A fixed policy takes over after a first stretch of mixed play."""
-    task, policy = problem.simulator, problem.policy
-    longest = min(task.time_limit, _LONGEST_FIXED if policy else _LONGEST_RANDOM)
-    count, wanted = (_SLOW_EPISODES, _SLOW_SAMPLES) if task.slow else (_EPISODES, _SAMPLES)
+    env, policy = problem.simulator, problem.policy
+    longest = min(env.time_limit, _LONGEST_FIXED if policy else _LONGEST_RANDOM)
+    count, wanted = (_SLOW_EPISODES, _SLOW_SAMPLES) if env.slow else (_EPISODES, _SAMPLES)
     batches, played = [], 0
     while played < wanted:
         rewards, ends = np.full((longest, count), np.nan), np.zeros((longest, count), dtype=bool)
-        states, playing = task.varied_starts(count, rng), np.arange(count)
+        states, playing = env.varied_starts(count, rng), np.arange(count)
         handover, strayed = np.maximum(longest / 4, 1) ** rng.random(count), np.zeros(count)
         for step in range(longest):
-            carry_on("Finding the range of the returns")
-            draws = rng.random((len(states), 2 + task.draw_count))
-            actions = task.uniform_policy.act(states, draws[:, 0])
+            check_cancelled("Finding the range of the returns")
+            draws = rng.random((len(states), 2 + env.draw_count))
+            actions = env.uniform_policy.act(states, draws[:, 0])
             if policy and step:
                 strays = (step + 1 < handover[playing]) & (draws[:, 1] < 0.5)
                 actions = np.where(strays, actions, policy.act(states, draws[:, 0]))
                 strayed[playing[strays]] = step
-            states, paid, ended = task.step(states, actions, draws[:, 2:])
-            rewards[step, playing], ends[step, playing] = task.clipped(paid), ended
-            going, played = ~ended & ~task.is_truncated(states), played + len(states)
+            states, paid, ended = env.step(states, actions, draws[:, 2:])
+            rewards[step, playing], ends[step, playing] = env.clipped(paid), ended
+            going, played = ~ended & ~env.is_truncated(states), played + len(states)
             states, playing = states[going], playing[going]
             if not len(playing):
                 break

@@ -17,7 +17,7 @@ class Estimate(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Study:
     states: Array
-    """Every state of a finite task, a square grid over a plane, or none if there is no truth."""
+    """Every state of a finite MDP, a square grid over a plane, or none if there is no truth."""
     values: Sequence[Estimate]
     variances: Sequence[Estimate]
     reference: Arrays

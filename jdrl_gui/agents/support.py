@@ -22,10 +22,10 @@ _FEW, _TAIL = 3, 0.025
 class SupportSettings(Options):
     atoms: Structural[int] = Field(51, ge=2, le=1001, description="The bars of each histogram.")
     v_min: Structural[float | None] = Field(
-        None, description="The lowest atom. From the task if not set."
+        None, description="The lowest atom. From the environment if not set."
     )
     v_max: Structural[float | None] = Field(
-        None, description="The highest atom. From the task if not set."
+        None, description="The highest atom. From the environment if not set."
     )
 
 

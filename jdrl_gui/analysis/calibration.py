@@ -13,16 +13,16 @@ from jdrl_gui.agents.tabular.jipe import exact_moments
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.base.waiting import Wait, carry_on
+from jdrl_gui.base.waiting import Wait, check_cancelled
 from jdrl_gui.envs.spaces import same_state
-from jdrl_gui.laws.beliefs import Beliefs
+from jdrl_gui.evaluation.rollouts import check_count, roll_out_each
+from jdrl_gui.evaluation.shape_error import Shapes, mean_errors, sampling_noise
+from jdrl_gui.evaluation.visits import visited_states
+from jdrl_gui.laws.critic import CriticValues
 from jdrl_gui.laws.law import DrawnLaw, Law
 from jdrl_gui.laws.moments import Moments, defined_mean
 from jdrl_gui.laws.restricted import restricted
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.truth.rollouts import check_count, roll_out_each
-from jdrl_gui.truth.shape_error import Shapes, mean_errors, sampling_noise
-from jdrl_gui.truth.visits import visited_states
 
 MOST_STATES = 100_000
 _ROLLOUTS_FOR_EXACT = 10_000
@@ -70,10 +70,12 @@ class Calibration:
     def summary(self) -> str:
         truth = "exact moments" if self.rollouts is None else f"{self.rollouts:,} rollouts each"
         count, kind = len(self.states), self.snapshot.setup.kind
-        where = f"{count:,} state{'s' * (count > 1)}"
+        where = f"{count:,} state{'s' if count > 1 else ''}"
         whose = f"{kind.unit.capitalize()} {self.snapshot.step:,}"
         whose = "The policy's own values" if kind.samples else whose
-        left = f", leaving out {self.unscored:,} that rollouts cannot score" * bool(self.unscored)
+        left = (
+            f", leaving out {self.unscored:,} that rollouts cannot score" if self.unscored else ""
+        )
         return f"{whose} at {where}, against {truth}{left}"
 
     @property
@@ -122,7 +124,7 @@ def arriving_calibration(
     rollouts: int | None,
     seed: int = 0,
 ) -> Iterator[Calibration]:
-    """Over the states that have been checked so far. A slow task has smaller defaults."""
+    """Over the states that have been checked so far. A slow environment has smaller defaults."""
     usual = (20, 30) if snapshot.simulator.slow else (100, 1000)
     count, rollouts = (
         usual[0] if count is None else count,
@@ -132,10 +134,10 @@ def arriving_calibration(
         raise JdrlError(f"The number of states must be from 1 to {MOST_STATES:,}, not {count}.")
     check_count(rollouts)
     rng, problem = np.random.default_rng(seed), snapshot.unlimited
-    carry_on("Playing episodes, to choose the states")
+    check_cancelled("Playing episodes, to choose the states")
     states, unscored = _states(snapshot, count, rng)
     laws = _scored_laws(snapshot, states)
-    per_state = isinstance(laws, Beliefs) and not laws.per_action
+    per_state = isinstance(laws, CriticValues) and not laws.per_action
     entries, learned = ("policy",) if per_state else snapshot.entries, Moments.of(laws)
     true = Moments(*(np.full_like(part, np.nan) for part in learned))
     noise, shapes = true.correlation.copy(), (true.mean.copy(), true.correlation.copy())
@@ -161,7 +163,9 @@ def arriving_calibration(
         return
     wait, done = Wait(), list[int]()
     for index, sampled in enumerate(roll_out_each(problem, states, rollouts, rng)):
-        carry_on(f"States: {wait.describe(index + 1, len(states))}", (index + 1) / len(states))
+        check_cancelled(
+            f"States: {wait.describe(index + 1, len(states))}", (index + 1) / len(states)
+        )
         done += [index] if sampled.can_score else []
         if not done:
             continue
@@ -185,30 +189,30 @@ def arriving_calibration(
         )
 
 
-def _scored_laws(snapshot: Snapshot, states: Array) -> DrawnLaw | Beliefs:
+def _scored_laws(snapshot: Snapshot, states: Array) -> DrawnLaw | CriticValues:
     if not snapshot.setup.kind.samples:
         return snapshot.laws(states)
-    assert snapshot.beliefs is not None
-    return snapshot.beliefs(states)
+    assert snapshot.critic is not None
+    return snapshot.critic(states)
 
 
 def _states(snapshot: Snapshot, count: int, rng: np.random.Generator) -> tuple[Array, int]:
     """Those to score, and how many more had to be left out."""
-    task, samples = snapshot.simulator, snapshot.setup.kind.samples
-    if snapshot.setup.problem.contenders:
+    env, samples = snapshot.simulator, snapshot.setup.kind.samples
+    if snapshot.setup.problem.branches:
         raise JdrlError("There is nothing to calibrate: the law of these policies is the true one.")
-    if samples and snapshot.beliefs is None:
+    if samples and snapshot.critic is None:
         raise JdrlError(
             "There is nothing to calibrate, as monte-carlo learns nothing. "
             + (snapshot.left_out or "The policy has no values of its own.")
         )
-    if samples and task.slow and not task.visitable:  # so that a command can name the worst
-        played = task.space.distinct(snapshot.episode.states[:-1])
+    if samples and env.slow and not env.visitable:  # so that a command can name the worst
+        played = env.space.distinct(snapshot.episode.states[:-1])
         states = played[np.sort(rng.permutation(len(played))[:count])]
     else:
         states = visited_states(snapshot.problem, count, rng)
-    task.require_branching()
-    scorable = np.array([task.conditioning(each) != "hidden" for each in states])
+    env.require_branching()
+    scorable = np.array([env.conditioning(each) != "hidden" for each in states])
     if not scorable.any():
         raise JdrlError(
             "The agent cannot be scored. Rollouts from its states would share chance that it "
@@ -220,7 +224,7 @@ def _states(snapshot: Snapshot, count: int, rng: np.random.Generator) -> tuple[A
 def _exact_shape_errors(
     snapshot: Snapshot, state: Array, law: Law, sampled: Law
 ) -> tuple[Array, Array]:
-    """An agent that sweeps shows the true law, and once it has converged has no error at all."""
+    """JIPE shows the true distribution, and once it has converged has no error at all."""
     if not snapshot.setup.kind.iterates:
         return Shapes.of(sampled).errors(law)
     converged = snapshot.model.exact

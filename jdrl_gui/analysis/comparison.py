@@ -40,7 +40,7 @@ class Comparison:
 
 
 def compare(own: Snapshot, location: str, trust: bool = False) -> Comparison:
-    """With a checkpoint, a run, a folder of runs (one of which gives the law), or `EXACT`."""
+    """With a checkpoint, a run, a folder of runs (of which one is drawn), or `EXACT`."""
     if location == EXACT:
         is_exact = own.setup.problem.horizon and own.simulator.table  # by backward induction
         return Comparison(own if is_exact else _solved(own), "exact", EXACT)
@@ -62,7 +62,9 @@ def earlier_self(snapshot: Snapshot) -> Comparison:
 def require_comparable(own: Snapshot, other: Snapshot) -> None:
     first, second = own.setup.settings, other.setup.settings
     if own.setup.inputs.get(first.env, first.env) != other.setup.inputs.get(second.env, second.env):
-        reason = f"one is on {first.env} and the other on {second.env}, which is another task"
+        reason = (
+            f"one is on {first.env} and the other on {second.env}, which is another environment"
+        )
     elif changed := [
         name
         for name in first.env_args | second.env_args
@@ -71,7 +73,7 @@ def require_comparable(own: Snapshot, other: Snapshot) -> None:
         and (name != "use_table" or own.simulator.space != other.simulator.space)
     ]:
         values = (str(each.env_args.get(changed[0])) for each in (first, second))
-        reason = f"their tasks differ in {changed[0]}: {' and '.join(values)}"
+        reason = f"their environments differ in {changed[0]}: {' and '.join(values)}"
     elif own.setup.problem.horizon != other.setup.problem.horizon:
         reason = "only one has an unlimited horizon. Show this one with the horizon unlimited"
     elif not same_lanes(own, other):
@@ -89,7 +91,7 @@ def require_comparable(own: Snapshot, other: Snapshot) -> None:
 def same_lanes(own: Snapshot, other: Snapshot) -> bool:
     """Whether a state of one means the same to the other."""
     first, second = own.simulator, other.simulator
-    if own.setup.problem.contenders.keys() != other.setup.problem.contenders.keys():
+    if own.setup.problem.branches.keys() != other.setup.problem.branches.keys():
         return False
     if first.needs is None or second.needs is None:
         return first.needs is second.needs
@@ -97,11 +99,11 @@ def same_lanes(own: Snapshot, other: Snapshot) -> bool:
 
 
 def _solved(own: Snapshot) -> Snapshot:
-    task, settings = own.simulator, own.setup.settings
-    if task.table is None or not own.setup.problem.per_action:
+    env, settings = own.simulator, own.setup.settings
+    if env.table is None or not own.setup.problem.per_action:
         raise JdrlError(
-            "The exact joint law needs a finite task and an agent that describes each action. "
-            "Use rollouts."
+            "The exact joint law needs a finite environment and an agent that describes each "
+            "action. Use rollouts."
         )
     request = settings.model_dump(
         include={"env", "env_args", "policy", "likeliest", "coupling", "gamma"}
@@ -109,7 +111,7 @@ def _solved(own: Snapshot) -> Snapshot:
     inputs = dict(own.setup.inputs)
     if own.setup.problem.policy is None:
         request["policy"] = f"greedy-at-{own.step}.csv"
-        inputs[request["policy"]] = policy_csv(task, own.policy.probabilities(task.table.states))
+        inputs[request["policy"]] = policy_csv(env, own.policy.probabilities(env.table.states))
     return Training(prepare(request | {"agent": "jipe"}, Inputs(inputs)), None).run()
 
 
@@ -139,7 +141,7 @@ def _flat(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {**chosen, **settings["env_args"], **settings["settings"]}
 
 
-def _same_task(own: Snapshot, other: RunSettings) -> bool:
+def _same_env(own: Snapshot, other: RunSettings) -> bool:
     return Path(other.env).name == Path(own.setup.settings.env).name
 
 
@@ -147,7 +149,7 @@ def _distance(own: Snapshot, other: RunSettings) -> tuple[bool, ...]:
     """Least for a run that can be compared, and that differs in more than its seed."""
     mine = own.setup.settings
     return (
-        not _same_task(own, other),
+        not _same_env(own, other),
         other.env_args != mine.env_args,
         AGENTS.find(other.agent).per_action != own.setup.kind.per_action,
         other.model_copy(update={"seed": mine.seed}) == mine,
@@ -158,7 +160,7 @@ def _distance(own: Snapshot, other: RunSettings) -> tuple[bool, ...]:
 
 def _grouped(runs: Iterable[tuple[RunSettings, Arrays]], own: Snapshot) -> dict[str, list[Arrays]]:
     """Runs that differ only in their seed share a label, made of what sets them apart."""
-    found = [(settings, curves) for settings, curves in runs if _same_task(own, settings)]
+    found = [(settings, curves) for settings, curves in runs if _same_env(own, settings)]
     flat = [_flat(settings.model_dump()) for settings, _ in found]
 
     def varies(name: str) -> bool:
@@ -178,5 +180,6 @@ def _grouped(runs: Iterable[tuple[RunSettings, Arrays]], own: Snapshot) -> dict[
             )
         ].append(curves)
     return {
-        label + f" ({len(each)} seeds)" * (len(each) > 1): each for label, each in groups.items()
+        label + (f" ({len(each)} seeds)" if len(each) > 1 else ""): each
+        for label, each in groups.items()
     }

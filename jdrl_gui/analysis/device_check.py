@@ -23,7 +23,7 @@ _TIMED_SECONDS = 0.5
 
 class Trial(NamedTuple):
     agent: str
-    task: str
+    env: str
     device: str
     difference: float
     """The largest, in any mean or spread, over the usual spread."""
@@ -37,7 +37,7 @@ class Trial(NamedTuple):
 
     def __str__(self) -> str:
         return (
-            f"{self.agent} on {self.task}: {'agrees' if self.agrees else 'DIFFERS'}, by "
+            f"{self.agent} on {self.env}: {'agrees' if self.agrees else 'DIFFERS'}, by "
             f"{self.difference:.1%} of a spread. {self.speed:,.0f} updates a second by torch on "
             f"{self.device}, and {self.cpu_speed:,.0f} as usual on the CPU."
         )
@@ -51,12 +51,12 @@ def compare_with_cpu(device: str) -> Iterator[Trial]:
     if device == "auto" and chosen == "cpu":
         fault = note.removesuffix(" Training on cpu.") or "torch finds none on this machine."
         raise JdrlError(f"There is no GPU to check: {fault}")
-    for task in TASKS:
+    for env in TASKS:
         for agent in AGENTS:
-            wanted, cpu_speed = _trained(task, agent, "cpu", "auto")
-            found, speed = _trained(task, agent, chosen, "torch")
+            wanted, cpu_speed = _trained(env, agent, "cpu", "auto")
+            found, speed = _trained(env, agent, chosen, "torch")
             apart = np.abs([found.mean - wanted.mean, found.std - wanted.std]).max()
-            yield Trial(agent, task, chosen, float(apart / wanted.std.mean()), speed, cpu_speed)
+            yield Trial(agent, env, chosen, float(apart / wanted.std.mean()), speed, cpu_speed)
 
 
 def verdict(trials: Sequence[Trial]) -> str:
@@ -66,12 +66,12 @@ def verdict(trials: Sequence[Trial]) -> str:
     return f"All {len(trials)} results on {device} agree with the CPU's."
 
 
-def _trained(task: str, name: str, device: str, backend: str) -> tuple[Law, float]:
-    """The laws along a little play, and then the speed of updates."""
+def _trained(env: str, name: str, device: str, backend: str) -> tuple[Law, float]:
+    """The distributions along a little play, and then the speed of updates."""
     games, rounds = 8, _WARM_UP_ROUNDS + ROUNDS
     settings: dict[str, Any] = {"environments": games, "warm_up_share": _WARM_UP_ROUNDS / rounds}
     settings |= {"backend": backend, "averaging_share": 0}
-    request = {"env": task, "agent": name, "policy": "uniform", "processes": 0}
+    request = {"env": env, "agent": name, "policy": "uniform", "processes": 0}
     setup = prepare(request | {"settings": settings})
     problem, rng = setup.problem, np.random.default_rng(0)
     agent = setup.kind.load()(problem, setup.agent_settings, Budget(games * rounds, 0, device))

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from jdrl_gui.envs.spaces import StateLike
+from jdrl_gui.evaluation.episodes import Evaluation, evaluate
 from jdrl_gui.runs.settings import read_horizon
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.variants import recoupled
-from jdrl_gui.truth.evaluation import Evaluation, evaluate
 
 
 def evaluation_of(

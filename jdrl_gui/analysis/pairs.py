@@ -20,7 +20,7 @@ def leading_pairs(snapshot: Snapshot, laws: Law, weakest: bool = False) -> Array
     """
     mean, variance = np.atleast_2d(laws.mean, laws.variance)
     rows, count = np.arange(len(mean)), mean.shape[1]
-    if count == 1 or snapshot.setup.problem.contenders:
+    if count == 1 or snapshot.setup.problem.branches:
         return np.tile([0, min(1, count - 1)], (len(mean), 1))
     every_twin, handicap = snapshot.simulator.presentation.twins, np.zeros(mean.shape)
     for _, *later in every_twin:
@@ -41,7 +41,7 @@ def leading_pairs(snapshot: Snapshot, laws: Law, weakest: bool = False) -> Array
 
 
 def leading_pair(snapshot: Snapshot, law: Law, weakest: bool = False) -> tuple[int, int]:
-    if len(law.mean) == 2 and not snapshot.setup.problem.contenders:  # a pointer asks this often
+    if len(law.mean) == 2 and not snapshot.setup.problem.branches:  # a pointer asks this often
         one, other = law.mean.tolist()
         return (1, 0) if other - one > _TIED * abs(other) or math.isnan(one) else (0, 1)
     first, second = leading_pairs(snapshot, law, weakest)[0].tolist()

@@ -35,13 +35,13 @@ def upsets(snapshot: Snapshot, states: Array, laws: DrawnLaw) -> Array:
 
 
 def upset(law: Law, greedy: int) -> float:
-    """At one state of a true law, in which a tie is known to be no loss."""
+    """At one state of a true distribution, in which a tie is known to be no loss."""
     rivals = (each for each in np.flatnonzero(law.available).tolist() if each != greedy)
     return max((law.gap(each, greedy).odds.wins for each in rivals), default=0.0)
 
 
 def policy_return(law: Law, chances: Array) -> Distribution:
-    """The law of the state's own return, where each entry is taken with its chance."""
+    """The distribution of the state's own return, where each entry is taken with its chance."""
     taken = np.flatnonzero(chances).tolist()
     if len(taken) == 1:
         return law.marginal(taken[0])
@@ -73,10 +73,10 @@ def comparable(snapshot: Snapshot, states: Array, steps: Array | None = None) ->
     return found
 
 
-def believed_values(snapshot: Snapshot, states: Array) -> Array:
+def critic_values(snapshot: Snapshot, states: Array) -> Array:
     """What an agent from elsewhere expects to earn."""
-    if snapshot.beliefs is None:
+    if snapshot.critic is None:
         return np.full(len(states), np.nan)
-    beliefs = snapshot.beliefs(states)
-    chances = snapshot.policy.probabilities(states) if beliefs.per_action else 1.0
-    return np.where(beliefs.available.any(1), np.nansum(chances * beliefs.mean, 1), np.nan)
+    critic = snapshot.critic(states)
+    chances = snapshot.policy.probabilities(states) if critic.per_action else 1.0
+    return np.where(critic.available.any(1), np.nansum(chances * critic.mean, 1), np.nan)

@@ -14,12 +14,12 @@ from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.typed import typed_number
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
+from jdrl_gui.evaluation.rollouts import roll_out_each
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.moments import Moments
 from jdrl_gui.laws.restricted import restricted
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.truth.rollouts import roll_out_each
 
 MEASURES = ("value", "spread", "upset", "correlation", "cvar", "error")
 _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
@@ -35,7 +35,7 @@ class StateTable:
     steps: Array | None
     """Of the stored episode, where the states are its."""
     true: bool
-    """Whether the measures are of the true law, and not of the agent's."""
+    """Whether the measures are of the true distribution, and not of the agent's."""
     level: float
     pair: measures.Pair
     columns: Arrays
@@ -111,30 +111,30 @@ def arriving_table(
     snapshot: Snapshot, true: bool, level: float, pair: measures.Pair
 ) -> Iterator[StateTable]:
     """The agent's own measures come at once, and whatever needs the truth fills in."""
-    task, kind = snapshot.simulator, snapshot.setup.kind
+    env, kind = snapshot.simulator, snapshot.setup.kind
     states, steps = _listed(snapshot, true)
     wanted = [x for x in MEASURES if len(snapshot.entries) > 1 or x not in ("upset", "correlation")]
-    if snapshot.model.exact or (kind.samples and not snapshot.beliefs):
+    if snapshot.model.exact or (kind.samples and not snapshot.critic):
         wanted.remove("error")
     columns = {name: np.full(len(states), np.nan) for name in wanted}
     table = StateTable(snapshot, states, steps, true, level, pair, columns)
     if len(states) and not true:
         table = _learned(table)
-    checked = true or ("error" in columns and not task.slow and not snapshot.policy.missing)
+    checked = true or ("error" in columns and not env.slow and not snapshot.policy.missing)
     yield replace(table, remaining=len(states) * checked)
     if len(states) and checked:
         yield from _checking(table)
 
 
 def _listed(snapshot: Snapshot, true: bool) -> tuple[Array, Array | None]:
-    task = snapshot.simulator
-    if task.table:
-        return np.intersect1d(task.table.base.live_states, task.table.base.reachable_states), None
-    if task.visitable:
-        states = task.visited_states()
-        return states[~task.is_terminal(states)], None
+    env = snapshot.simulator
+    if env.table:
+        return np.intersect1d(env.table.base.live_states, env.table.base.reachable_states), None
+    if env.visitable:
+        states = env.visited_states()
+        return states[~env.is_terminal(states)], None
     steps = snapshot.sampled_steps(len(snapshot.episode.actions))
-    most = _MOST_PLAYED if not task.slow else _MOST_STEPPED if true else _MOST_STEPS
+    most = _MOST_PLAYED if not env.slow else _MOST_STEPPED if true else _MOST_STEPS
     steps = steps[:: -(-len(steps) // most) or 1]
     return snapshot.episode.states[steps], steps
 
@@ -148,18 +148,18 @@ def _learned(table: StateTable) -> StateTable:
         found["upset"] = measures.upsets(snapshot, states, laws)
         found["correlation"] = measures.correlations(snapshot, laws, table.pair)
     for row in np.flatnonzero(found["spread"] >= 0).tolist():
-        carry_on()
+        check_cancelled()
         found["cvar"][row] = measures.policy_return(laws[row], chances[row]).cvar(table.level)
     return replace(table, columns=table.columns | found, assumption=laws.assumption)
 
 
 def _checking(table: StateTable) -> Iterator[StateTable]:
-    snapshot, states, task = table.snapshot, table.states, table.snapshot.simulator
+    snapshot, states, env = table.snapshot, table.states, table.snapshot.simulator
     columns, reported = {name: each.copy() for name, each in table.columns.items()}, 0.0
     chances, samples = snapshot.model.entry_probabilities(states), snapshot.setup.kind.samples
-    own = measures.believed_values(snapshot, states) if samples else snapshot.model.values(states)
+    own = measures.critic_values(snapshot, states) if samples else snapshot.model.values(states)
 
-    if task.table:
+    if env.table:
         own = np.where(measures.comparable(snapshot, states), own, np.nan)
 
     def record_moments(rows: slice, laws: Law, scored: bool = True) -> None:
@@ -179,9 +179,7 @@ def _checking(table: StateTable) -> Iterator[StateTable]:
         if not table.true:
             yield replace(table, columns=columns)
             return
-    count = (
-        30 if task.slow else int(np.clip(1e6 // len(states), 200, 10_000 if task.table else 400))
-    )
+    count = 30 if env.slow else int(np.clip(1e6 // len(states), 200, 10_000 if env.table else 400))
     count = int(float(f"{count:.1g}"))
     played = roll_out_each(snapshot.problem, states, count, np.random.default_rng(0), table.steps)
     for row, law in enumerate(played):

@@ -1,4 +1,4 @@
-"""Fills in what the map and the episode strip lack: a task's states, and monte-carlo's moments."""
+"""Fills in what the map and the episode strip lack: visited states, and sampled moments."""
 
 import time
 from collections.abc import Iterator
@@ -11,47 +11,47 @@ from jdrl_gui.agents.tabular.jipe import exact_moments
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.spaces import state_key
+from jdrl_gui.evaluation.rollouts import roll_out_each
 from jdrl_gui.laws.law import Law
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.truth.rollouts import roll_out_each
 
 PLANE_CELLS = 24
 _SECONDS_BETWEEN_REPORTS = 0.4
 
 
-def rollouts_on_the_map(task: Simulator) -> int:
-    if task.visited is not None:
-        return int(np.clip(round(3000 / len(task.visited), -1), 40, 500))
-    return 200 if task.table else 16
+def rollouts_on_the_map(env: Simulator) -> int:
+    if env.visited is not None:
+        return int(np.clip(round(3000 / len(env.visited), -1), 40, 500))
+    return 200 if env.table else 16
 
 
-def rollouts_on_the_episode(task: Simulator) -> int:
-    return 8 if task.slow and not task.visitable else 100
+def rollouts_on_the_episode(env: Simulator) -> int:
+    return 8 if env.slow and not env.visitable else 100
 
 
 def along_the_episode(snapshot: Snapshot) -> Iterator[Snapshot]:
     """At steps spread evenly over it."""
-    task, states = snapshot.simulator, snapshot.episode.states[:-1]
-    if task.table is None:
-        steps = np.unique(np.linspace(0, len(states) - 1, 12 if task.slow else 30).round())
+    env, states = snapshot.simulator, snapshot.episode.states[:-1]
+    if env.table is None:
+        steps = np.unique(np.linspace(0, len(states) - 1, 12 if env.slow else 30).round())
         whole = steps.astype(int)
-        yield from _sampling(snapshot, states[whole], rollouts_on_the_episode(task), whole)
+        yield from _sampling(snapshot, states[whole], rollouts_on_the_episode(env), whole)
 
 
 def over_the_map(snapshot: Snapshot, plane: Array | None) -> Iterator[Snapshot]:
-    """`plane` holds the states of a continuous task's map."""
-    task, model, states = snapshot.simulator, snapshot.model, plane
-    if task.visitable:
-        states = task.visited_states()
+    """`plane` holds the states of a continuous environment's map."""
+    env, model, states = snapshot.simulator, snapshot.model, plane
+    if env.visitable:
+        states = env.visited_states()
         yield snapshot
-    elif task.table and isinstance(model, Estimates) and not model.known:
-        states = task.table.base.live_states
+    elif env.table and isinstance(model, Estimates) and not model.known:
+        states = env.table.base.live_states
         if exact := exact_moments(snapshot.problem):
             laws: list[Law] = [exact.laws(state[None])[0] for state in states]
             yield replace(snapshot, model=model.knowing(states, laws))
             return
     if states is not None:
-        yield from _sampling(snapshot, states, rollouts_on_the_map(task))
+        yield from _sampling(snapshot, states, rollouts_on_the_map(env))
 
 
 def _sampling(

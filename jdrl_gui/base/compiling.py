@@ -18,7 +18,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import is_jitted
 
 from jdrl_gui.base import compiled_store
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -73,7 +73,7 @@ def _load_or_compile(dispatcher: Any, compile_: Callable[[Any], Any], signature:
             private = tempfile.TemporaryDirectory(prefix="jdrl-", ignore_cleanup_errors=True)
             folder = _cache_in(stack.enter_context(private), dispatcher)
         if not (folder and compiled_store.restore(key, folder)):
-            carry_on(f"Compiling for this machine, once: part {next(_parts)}")
+            check_cancelled(f"Compiling for this machine, once: part {next(_parts)}")
         try:
             function = compile_(signature)
         except OSError:

@@ -4,7 +4,7 @@ from typing import Literal
 
 Conditioning = Literal["observation", "history", "state", "hidden"]
 """observation: only what the agent sees, as any hidden chance is drawn afresh for each.
-history: the same, in a task where what was seen and done before also matters.
+history: the same, in an environment where what was seen and done before also matters.
 state: the whole state, which may or may not hold chance that the agent cannot see.
 hidden: the whole state, which is known to hold such chance. The rollouts are then hindsight."""
 

@@ -38,7 +38,7 @@ class NotResponding(TrainingError):
 
 
 class TooLarge(JdrlError):
-    """A task is beyond what can be solved exactly, though it can be sampled."""
+    """An environment is beyond what can be solved exactly, though it can be sampled."""
 
 
 class OutOfMemory(JdrlError):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from jdrl_gui.base.arrays import Arrays
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 
 _MOST_BYTES = 32_000_000
 
@@ -27,7 +27,7 @@ class Induction:
         done = steps if steps in kept else max(each for each in kept if each < steps)
         value = kept[done]
         while done < steps:
-            carry_on()
+            check_cancelled()
             if (following := self._step(done, value)) is None:
                 self._limit = done, value
                 break

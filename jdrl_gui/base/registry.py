@@ -1,4 +1,4 @@
-"""Things that users choose by name: tasks, agents and views."""
+"""Things that users choose by name: environments, agents and views."""
 
 from collections.abc import Iterator, Mapping
 from typing import Protocol, TypeVar

@@ -16,7 +16,7 @@ class Cancelled(BaseException):
     """Not an `Exception`, so that nothing on its way out takes it for a failure."""
 
 
-def carry_on(news: str = "", fraction: float | None = None) -> None:
+def check_cancelled(news: str = "", fraction: float | None = None) -> None:
     """Call it many times a second, wherever the work may be given up. It raises `Cancelled`."""
     if not _wanted.get()():
         raise Cancelled

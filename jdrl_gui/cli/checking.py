@@ -7,20 +7,20 @@ from jdrl_gui.envs.stateful.branching import BranchingCheck
 from jdrl_gui.runs.preparing import prepare
 
 
-def check_task(env: str, env_args: Mapping[str, str], steps: int, seed: int) -> str:
-    """What was found, if the task passes."""
-    task = prepare({"env": env, "agent": "c51", "env_args": env_args}).simulator
-    verdict = BranchingCheck(task, steps, seed).verdict()
+def check_env(env: str, env_args: Mapping[str, str], steps: int, seed: int) -> str:
+    """What was found, if the environment passes."""
+    simulator = prepare({"env": env, "agent": "c51", "env_args": env_args}).simulator
+    verdict = BranchingCheck(simulator, steps, seed).verdict()
     if verdict.fault:
         raise JdrlError(f"{env} cannot be branched faithfully. {verdict.fault}")
     way = "saving and restoring its state" if verdict.restores else "seeded replay"
     lines = [
         f"{env} branches faithfully, by {way}: four instances agreed over {steps:,} steps in "
-        f"{verdict.episodes:,} episode{'s' * (verdict.episodes > 1)}."
+        f"{verdict.episodes:,} episode{'s' if verdict.episodes > 1 else ''}."
     ]
     if not verdict.restores:
         lines.append("A branch replays its episode. save_state() and restore_state() avoid that.")
     if not verdict.drew:
         lines.append("No step drew from a generator, so a state decides all that follows it.")
-    lines += task.remarks()
+    lines += simulator.remarks()
     return "\n".join(lines)

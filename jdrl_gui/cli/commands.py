@@ -165,15 +165,17 @@ def sweep(
 
 @command()
 def check_env(
-    env: Annotated[str, Argument(metavar="ENV", help="A task, a Gymnasium id or module:name.")],
+    env: Annotated[
+        str, Argument(metavar="ENV", help="An environment, a Gymnasium id or module:name.")
+    ],
     env_args: options.EnvArg = None,
     steps: Annotated[int, Option(metavar="N", min=1, help="How many steps to compare.")] = 2000,
     seed: Annotated[int, Option(min=0, help="The seed of the episodes and actions.")] = 0,
 ) -> None:
-    """Test whether a task can be branched faithfully, as joint agents and rollouts need."""
-    from jdrl_gui.cli.checking import check_task
+    """Test whether an environment can be branched faithfully, as joint agents and rollouts need."""
+    from jdrl_gui.cli.checking import check_env
 
-    result(check_task(env, options.assignments("--env-arg", env_args), steps, seed))
+    result(check_env(env, options.assignments("--env-arg", env_args), steps, seed))
 
 
 @command()
@@ -206,7 +208,7 @@ def inspect(
     as_json: options.Json = False,
     trust: options.Trust = False,
 ) -> None:
-    """Print the joint law of the actions' returns at a state."""
+    """Print the joint distribution of the actions' returns at a state."""
     from jdrl_gui.cli.inspecting import print_inspection
     from jdrl_gui.runs.folders import open_snapshot
     from jdrl_gui.runs.variants import recoupled
@@ -223,7 +225,8 @@ command()(deciding.frontier)
 def calibrate(
     path: options.Location,
     states: Annotated[
-        int | None, Option(metavar="N", help="Visited states to check: 100, or 20 on a slow task.")
+        int | None,
+        Option(metavar="N", help="Visited states to check: 100, or 20 on a slow environment."),
     ] = None,
     rollouts: Annotated[
         int | None, Option(metavar="N", help="Rollouts at each, if needed: 1,000, or else 30.")
@@ -289,9 +292,11 @@ def reproduce(
 
 @command("list")
 def list_names(
-    name: Annotated[str | None, Argument(help="A task or an agent, to list its settings.")] = None,
+    name: Annotated[
+        str | None, Argument(help="An environment or an agent, to list its settings.")
+    ] = None,
 ) -> None:
-    """List the tasks, agents, examples, experiments and views."""
+    """List the environments, agents, examples, experiments and views."""
     from jdrl_gui.cli.printing import print_names, print_settings
 
     if name is None:

@@ -36,7 +36,7 @@ def versus(
     out: Annotated[Path | None, Option(metavar="FILE", help="Save it as a checkpoint.")] = None,
     trust: options.Trust = False,
 ) -> None:
-    """Print the joint law of whole policies' returns, on shared luck."""
+    """Print the joint distribution of whole policies' returns, on shared luck."""
     request = options.run_request(locals())
     from jdrl_gui.cli.inspecting import print_inspection
     from jdrl_gui.cli.progress import announce
@@ -67,15 +67,15 @@ def frontier(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Print the mean and the CVaR of the best policy at each level, on a finite task."""
+    """Print the mean and the CVaR of the best policy at each level, on a finite environment."""
     request = options.run_request(locals())
     from jdrl_gui.analysis.deciding.frontier import find_frontier
     from jdrl_gui.cli.printing import print_frontier
     from jdrl_gui.cli.progress import announce
     from jdrl_gui.plots.report import frontier_report
-    from jdrl_gui.runs.variants import task_alone
+    from jdrl_gui.runs.variants import env_alone
 
-    announce(setup := task_alone(request))
+    announce(setup := env_alone(request))
     report = frontier_report(setup, find_frontier(setup, levels, state))
     if as_json:
         result(json.dumps(report, allow_nan=False))

@@ -1,13 +1,13 @@
-"""One state's law, for a person or as JSON."""
+"""One state's distribution, for a person or as JSON."""
 
 import json
 
 from jdrl_gui.cli.output import result
 from jdrl_gui.cli.printing import print_law
+from jdrl_gui.evaluation.rollouts import sample
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.report import inspection
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.truth.rollouts import sample
 
 
 def print_inspection(

@@ -18,7 +18,7 @@ Env = Annotated[
     _run_option(
         "--env",
         "ENV",
-        "A task from `jdrl list`, a Gymnasium id, module:name, or a .csv, .xlsx or .npz.",
+        "An environment from `jdrl list`, a Gymnasium id, module:name, or a .csv, .xlsx or .npz.",
     ),
 ]
 Agent = Annotated[str | None, _run_option("--agent", "AGENT", "The algorithm.")]
@@ -47,10 +47,13 @@ Steps = Annotated[int | None, _run_option("--steps", "N", "Steps, or the most sw
 Seed = Annotated[int | None, _run_option("--seed", "S", "The seed, 0 by default.")]
 Device = Annotated[str | None, _run_option("--device", "D", "auto, cpu, cuda or mps.")]
 Processes = Annotated[
-    int | None, _run_option("--processes", "N", "Workers that step a slow task, or 0 for none.")
+    int | None,
+    _run_option("--processes", "N", "Workers that step a slow environment, or 0 for none."),
 ]
 Set = Annotated[list[str] | None, _run_option("--set", "KEY=VALUE", "An agent's setting.")]
-EnvArg = Annotated[list[str] | None, _run_option("--env-arg", "KEY=VALUE", "A task's setting.")]
+EnvArg = Annotated[
+    list[str] | None, _run_option("--env-arg", "KEY=VALUE", "An environment's setting.")
+]
 Config = Annotated[Path | None, _run_option("--config", "FILE", "TOML settings. Flags win.")]
 
 Until = Annotated[
@@ -67,7 +70,8 @@ State = Annotated[
 ]
 Rollouts = Annotated[int | None, Option(metavar="N", help="Check against N paired rollouts.")]
 Trust = Annotated[
-    bool, Option("--trust", help="Let the checkpoint import a module, or give its task text.")
+    bool,
+    Option("--trust", help="Let the checkpoint import a module, or give its environment text."),
 ]
 Show = Annotated[
     str | None, Option(help="Which law: learned, true or both. JIPE shows the true one.")

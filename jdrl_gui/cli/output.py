@@ -44,7 +44,7 @@ class _Output:
             usual(*warning)
 
     def show_life(self) -> None:
-        """From a thread of its own, so that no slow import, task or compiler can silence it."""
+        """From a thread of its own, so that no slow import, step or compiler can silence it."""
         while not self.resting.wait(_REDRAW_SECONDS / 2):
             with self._lock:
                 if (now := time.monotonic()) < self._due or self.resting.is_set():

@@ -16,7 +16,8 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.numbers import fixed, number
 from jdrl_gui.cli.output import result, result_width
-from jdrl_gui.envs.registry import TASKS, find_task
+from jdrl_gui.envs.registry import ENVS, find_env
+from jdrl_gui.evaluation.episodes import Evaluation
 from jdrl_gui.laws.law import Law
 from jdrl_gui.plots.findings import advice_scope, contest
 from jdrl_gui.plots.focus import Focus
@@ -28,7 +29,6 @@ from jdrl_gui.plots.views.returns.accuracy import shape_warning
 from jdrl_gui.reproduce.registry import EXPERIMENTS
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, example_names
-from jdrl_gui.truth.evaluation import Evaluation
 
 _WIDER_THAN_ANY = 100_000
 _MOST_RANGED = 8  # actions. The JSON has the ranges of any number.
@@ -45,18 +45,18 @@ def print_law(focus: Focus) -> None:
         _print_table(["action" if problem.per_action else "policy", "in hindsight"], rows)
         return
     result(f"State {focus.state_label}{left}. {described}".rstrip())
-    for pair in itertools.combinations(focus.available, 2) if focus.problem.contenders else ():
+    for pair in itertools.combinations(focus.available, 2) if focus.problem.branches else ():
         result(contest(focus, pair))
     if advice := advice_report(focus):
         measures = zip(("the mean", "CVaR", "the chance of winning"), advice.values(), strict=True)
         best = "; ".join(f"by {measure}, {' or '.join(names)}" for measure, names in measures)
         result(f"{advice_scope(focus)} The best {best}.")
     _print_summary(focus, focus.law, ranges=len(focus.available) <= _MOST_RANGED)
-    if beliefs := focus.own_values:
-        entries = focus.actions if beliefs.per_action else ["policy"]
-        rows = ([name, number(each, 6)] for name, each in zip(entries, beliefs.mean, strict=True))
+    if critic := focus.own_values:
+        entries = focus.actions if critic.per_action else ["policy"]
+        rows = ([name, number(each, 6)] for name, each in zip(entries, critic.mean, strict=True))
         _print_table(["the policy expects", ""], rows)
-        if not focus.beliefs:
+        if not focus.critic:
             result(OTHER_HORIZON)
     if focus.law.central_moments is not None:
         central = enumerate(focus.law.central_moments, start=2)
@@ -134,7 +134,7 @@ def print_frontier(report: Mapping[str, Any]) -> None:
 
 def print_names() -> None:
     listing = partial(_print_table, prose=True)
-    listing(["Environments", ""], ([name, each.summary] for name, each in TASKS.items()))
+    listing(["Environments", ""], ([name, each.summary] for name, each in ENVS.items()))
     listing(["Agents", ""], ([name, each.summary] for name, each in AGENTS.items()))
     listing(["Examples"], ([EXAMPLE_PREFIX + name] for name in example_names()))
     listing(["Experiments", ""], ([name, each.summary] for name, each in EXPERIMENTS.items()))
@@ -143,15 +143,15 @@ def print_names() -> None:
 
 
 def print_settings(name: str) -> None:
-    known = {each: ("--env-arg", task.options) for each, task in TASKS.items()}
+    known = {each: ("--env-arg", env.options) for each, env in ENVS.items()}
     known |= {each: ("--set", agent.settings) for each, agent in AGENTS.items()}
     if name not in known:
         try:
-            known[name] = "--env-arg", find_task(name).options
+            known[name] = "--env-arg", find_env(name).options
         except JdrlError:
             if ":" in name:
                 raise
-            raise unknown_name("task or agent", name, known) from None
+            raise unknown_name("environment or agent", name, known) from None
     flag, options = known[name]
     rows = [
         [key, "not set" if field.default is None else str(field.default), field.description or ""]
@@ -172,7 +172,7 @@ def _print_summary(focus: Focus, law: Law, ranges: bool = False) -> None:
         rows.append(
             [name, number(mean, digits), number(std, 4), *(number(each, digits) for each in tail)]
         )
-    what = "policy" if focus.problem.contenders else "action"
+    what = "policy" if focus.problem.branches else "action"
     header = [what, "mean", "spread", f"{100 * level:g}% point", "CVaR"]
     if law.shape_error:  # it is sampled
         header += ["95% interval of the mean", "of the CVaR"]

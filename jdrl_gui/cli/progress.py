@@ -7,7 +7,7 @@ import typer
 from jdrl_gui.base.errors import NotResponding
 from jdrl_gui.base.machine.shells import command_line
 from jdrl_gui.base.machine.signals import on_interrupt
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.cli.output import remark
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.training import Training
@@ -18,7 +18,7 @@ def announce(setup: Setup) -> None:
         remark(setup.understood)
     for each in (*setup.warnings, *setup.outdated):
         remark(f"Warning: {each}")
-    carry_on(f"Starting on {setup.settings.env}")
+    check_cancelled(f"Starting on {setup.settings.env}")
 
 
 def train_with_progress(training: Training, until: int | None) -> None:

@@ -8,7 +8,7 @@ import typer
 from jdrl_gui.base.errors import TrainingError
 from jdrl_gui.base.machine.shells import command_line
 from jdrl_gui.base.machine.signals import on_interrupt
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.cli.output import remark
 from jdrl_gui.sweeps.summary import RUNS, SUMMARY
 from jdrl_gui.sweeps.sweep import run_sweep
@@ -29,7 +29,7 @@ def sweep_with_progress(
 
     def watch(tally: Tally) -> bool:
         report_failures(tally)
-        carry_on(str(tally), tally.fraction)
+        check_cancelled(str(tally), tally.fraction)
         return not interruptions
 
     def stop(number: int) -> None:

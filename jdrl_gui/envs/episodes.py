@@ -1,4 +1,4 @@
-"""Whole episodes under a policy, with the task's time limit."""
+"""Whole episodes under a policy, with the environment's time limit."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,14 +8,14 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError, StartAgain
-from jdrl_gui.base.waiting import Wait, carry_on
+from jdrl_gui.base.waiting import Wait, check_cancelled
 from jdrl_gui.envs.playing import Brancher, InOrder, Played
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import LONGEST_EPISODE, Simulator, never_ending
 from jdrl_gui.envs.stateful_env import SEEDS
 
 LONGEST_WATCHED = 5000
-"""A slow task's episode is cut here where it is played only to be looked at."""
+"""A slow environment's episode is cut here where it is played only to be looked at."""
 _MOST_ENVS = 64
 _TRIES_FOR_AN_ENDING = 10
 
@@ -102,7 +102,7 @@ def _in_order(
     seeds, wait, first, found = rng.integers(SEEDS, size=count).tolist(), Wait(), None, []
     for index, seed in enumerate(seeds):
         if count > 1:
-            carry_on(f"Episodes: {wait.describe(index, count)}", index / count)
+            check_cancelled(f"Episodes: {wait.describe(index, count)}", index / count)
         if watch and index == 0:
             [(played, states)] = player.watch(seed, longest)
             first = episode_of(played, states)
@@ -148,7 +148,7 @@ def _together(
     lengths = np.zeros(len(states), dtype=int)
     visited, taken, paid, finished = [states[0]], [], [], np.zeros(len(states), dtype=bool)
     for _ in range(longest):
-        carry_on()
+        check_cancelled()
         draws = rng.random((len(playing), 1 + simulator.draw_count))
         actions = policy.act(states, draws[:, 0])
         states, rewards, terminated = simulator.step(states, actions, draws[:, 1:])
@@ -185,7 +185,7 @@ def unpack_episode(simulator: Simulator, arrays: Arrays) -> Episode:
         and len(states := simulator.unpack(arrays)) == len(actions) + 1
         and simulator.space.holds(states)
     ):
-        raise JdrlError("its stored episode cannot have come from its task")
+        raise JdrlError("its stored episode cannot have come from its environment")
     return Episode(states, actions, rewards)
 
 

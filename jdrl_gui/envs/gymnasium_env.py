@@ -1,4 +1,4 @@
-"""Any registered task as a Gymnasium environment."""
+"""Any registered environment as a Gymnasium environment."""
 
 import re
 from typing import Any
@@ -8,22 +8,22 @@ import numpy as np
 from gymnasium import spaces
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.envs.registry import TASKS
+from jdrl_gui.envs.registry import ENVS
 
 
-def make_env(task: str, **options: Any) -> gymnasium.Env[Any, Any]:
-    """This also registers every task with Gymnasium, under jdrl/."""
-    TASKS.find(task)
-    for name in TASKS:
+def make_env(env: str, **options: Any) -> gymnasium.Env[Any, Any]:
+    """This also registers every environment with Gymnasium, under jdrl/."""
+    ENVS.find(env)
+    for name in ENVS:
         if _gymnasium_id(name) not in gymnasium.registry:
             entry_point = f"{__name__}:SimulatorEnv"
-            gymnasium.register(_gymnasium_id(name), entry_point, kwargs={"task": name})
-    return gymnasium.make(_gymnasium_id(task), **options)
+            gymnasium.register(_gymnasium_id(name), entry_point, kwargs={"env": name})
+    return gymnasium.make(_gymnasium_id(env), **options)
 
 
-def _gymnasium_id(task: str) -> str:
+def _gymnasium_id(env: str) -> str:
     """Such as jdrl/WindyGridworld-v0, in Gymnasium's own spelling."""
-    name, version, *_ = *re.split(r"(?=-v\d+$)", task), "-v0"
+    name, version, *_ = *re.split(r"(?=-v\d+$)", env), "-v0"
     words = re.split(r"\W+", name.replace("cartpole", "cartPole"))
     return f"jdrl/{''.join(word[:1].upper() + word[1:] for word in words)}{version}"
 
@@ -33,9 +33,9 @@ class SimulatorEnv(gymnasium.Env[Any, Any]):
 
     metadata = {"render_modes": ["ansi"], "render_fps": 4}  # noqa: RUF012
 
-    def __init__(self, task: str, render_mode: str | None = None, **options: Any) -> None:
-        kind = TASKS.find(task)
-        self.simulator = kind.build(kind.options.checked(options, "task setting"))
+    def __init__(self, env: str, render_mode: str | None = None, **options: Any) -> None:
+        kind = ENVS.find(env)
+        self.simulator = kind.build(kind.options.checked(options, "environment setting"))
         self.render_mode = render_mode
         self.action_space = spaces.Discrete(len(self.simulator.actions))
         self.observation_space = self.simulator.observation_space

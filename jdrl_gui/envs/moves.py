@@ -1,4 +1,4 @@
-"""One step of a finite task under a policy, and how two branches' steps go together."""
+"""One step of a finite environment under a policy, and how two branches' steps go together."""
 
 import numpy as np
 

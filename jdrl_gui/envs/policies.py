@@ -9,7 +9,7 @@ import numpy as np
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.draws import choose
-from jdrl_gui.laws.beliefs import Beliefs
+from jdrl_gui.laws.critic import CriticValues
 
 _FOR_SAMPLING = (
     "The policy's own values are for sampling its actions, and not for always taking the "
@@ -36,12 +36,12 @@ class Policy:
 
     probabilities: Callable[[Array], Array]
     deterministic: bool
-    beliefs: Callable[[Array], Beliefs] | None = None
+    critic: Callable[[Array], CriticValues] | None = None
     """Its own estimates at a batch of states, if it is an agent that has them."""
     gamma: float | None = None
     """The discount that those are for, if it is known."""
     left_out: str = ""
-    """Why it has no `beliefs` though it has values: a sentence on what those predict."""
+    """Why it has no `critic` though it has values: a sentence on what those predict."""
     missing: str = ""
     """Why it cannot be played, if it was an object that a checkpoint could not hold."""
     linear: Array | None = field(default=None, compare=False)
@@ -68,8 +68,8 @@ class Policy:
 
         if self.deterministic:
             return self
-        left_out, usual = _FOR_SAMPLING if self.beliefs else self.left_out, self.running
-        greedy = replace(self, probabilities=probabilities, deterministic=True, beliefs=None)
+        left_out, usual = _FOR_SAMPLING if self.critic else self.left_out, self.running
+        greedy = replace(self, probabilities=probabilities, deterministic=True, critic=None)
         running = (lambda: usual().likeliest()) if usual else None
         return replace(greedy, left_out=left_out, running=running)
 
@@ -94,7 +94,7 @@ class Policy:
 
     @classmethod
     def from_table(cls, table: Array) -> Self:
-        """Probabilities [states, actions] for a finite task."""
+        """Probabilities [states, actions] for a finite environment."""
         return cls(lambda states: table[states], deterministic=bool((table.max(1) == 1).all()))
 
     @classmethod

@@ -1,4 +1,4 @@
-"""How a task is shown and steered. Nothing here changes a return."""
+"""How an environment is shown and steered. Nothing here changes a return."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -28,7 +28,7 @@ class Presentation:
     frame_rate: float = 3.0
     """Steps per second when an episode is played in the window."""
     arrow_keys: Mapping[str, str] = field(default_factory=_ARROW_KEYS.copy)
-    """The action that each key plays when the user steers, if the task has one of that name."""
+    """The action that each key plays when the user steers, if there is one of that name."""
     action_labels: tuple[str, ...] | None = None
     """For the eye, where the actions' own names, which files and JSON keep, say too little."""
     twins: Sequence[tuple[int, ...]] = ()
@@ -37,7 +37,7 @@ class Presentation:
     """Where in the picture the thing to watch is, while it is in play. It leaves a trail."""
     grid: Grid | None = None
     slider: str = ""
-    """An option of the task, from 0 to 1, that is worth a slider."""
+    """An option of the environment, from 0 to 1, that is worth a slider."""
 
     def draw(self, state: Array, action: int | None = None) -> Scene | None:
         return self.picture(state, action) if self.picture else None

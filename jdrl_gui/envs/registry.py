@@ -1,4 +1,4 @@
-"""Tasks by name."""
+"""Environments by name."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from jdrl_gui.envs.tabular.gridworld import GridworldOptions, windy_gridworld
 
 
 @dataclass(frozen=True)
-class TaskKind:
+class EnvKind:
     name: str
     summary: str
     build: Callable[[Any], Simulator]
@@ -41,33 +41,33 @@ def _pong_objects(options: AtariOptions) -> Simulator:
 
 def _toy_text(
     name: str, summary: str, build: Callable[[str, Any], Simulator], options: type[Options]
-) -> TaskKind:
-    return TaskKind(name, f"Gymnasium's {summary}", partial(build, name), options)
+) -> EnvKind:
+    return EnvKind(name, f"Gymnasium's {summary}", partial(build, name), options)
 
 
-TASKS = Registry(
-    "task",
-    TaskKind("bandit", "Two arms whose Gaussian rewards come from one draw", bandit),
-    TaskKind(
+ENVS = Registry(
+    "environment",
+    EnvKind("bandit", "Two arms whose Gaussian rewards come from one draw", bandit),
+    EnvKind(
         "windy-gridworld", "Reach the goal against a gusty wind", windy_gridworld, GridworldOptions
     ),
-    TaskKind("CartPole-v1", "Balance a pole on a cart; deterministic", lambda _: CartPole()),
-    TaskKind(
+    EnvKind("CartPole-v1", "Balance a pole on a cart; deterministic", lambda _: CartPole()),
+    EnvKind(
         "gusty-cartpole",
         "CartPole with a Gaussian force on each step",
         lambda options: CartPole(options.gust),
         GustOptions,
     ),
-    TaskKind("tamar-chain", "A biased random walk, from the thesis", tamar_chain, ChainOptions),
-    TaskKind("MountainCar-v0", "Rock a weak car up a hill", MountainCar, MountainCarOptions),
-    TaskKind("Acrobot-v1", "Swing two links up above a line; deterministic", lambda _: Acrobot()),
-    TaskKind(
+    EnvKind("tamar-chain", "A biased random walk, from the thesis", tamar_chain, ChainOptions),
+    EnvKind("MountainCar-v0", "Rock a weak car up a hill", MountainCar, MountainCarOptions),
+    EnvKind("Acrobot-v1", "Swing two links up above a line; deterministic", lambda _: Acrobot()),
+    EnvKind(
         "pong-objects",
         "Atari Pong, seen as the positions of ball and paddles",
         _pong_objects,
         AtariOptions,
     ),
-    TaskKind(
+    EnvKind(
         "ALE/Pong-v5",
         "Pong from pixels; any ALE/Game-v5 works alike",
         partial(_atari, "ALE/Pong-v5"),
@@ -90,18 +90,18 @@ TASKS = Registry(
 )
 
 
-def find_task(name: str) -> TaskKind:
-    """A registered task, or else one of ALE's games, a Gymnasium id or the user's `module:name`."""
-    if name in TASKS:
-        return TASKS[name]
+def find_env(name: str) -> EnvKind:
+    """A registered environment, an ALE game, a Gymnasium id or the user's `module:name`."""
+    if name in ENVS:
+        return ENVS[name]
     if of_a_game := atari_options(name):
         from jdrl_gui.envs.atari.simulator import find_rom
 
         find_rom(name)  # refuses an unknown game now, and not when it is built
-        return TaskKind(name, "", partial(_atari, name), of_a_game)
+        return EnvKind(name, "", partial(_atari, name), of_a_game)
     from jdrl_gui.envs.gym import lookup, options, simulator, tables  # Gymnasium is slow to import
 
-    maker = lookup.find_maker(name, TASKS)
+    maker = lookup.find_maker(name, ENVS)
 
     def build(chosen: options.GymnasiumOptions) -> Simulator:
         played = simulator.GymnasiumSimulator(maker, chosen)
@@ -111,4 +111,4 @@ def find_task(name: str) -> TaskKind:
             else tables.with_table(played, bool(chosen.use_table))
         )
 
-    return TaskKind(name, "", build, options.GymnasiumOptions.taking(maker.arguments))
+    return EnvKind(name, "", build, options.GymnasiumOptions.taking(maker.arguments))

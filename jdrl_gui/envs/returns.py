@@ -8,7 +8,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.conditioning import NEGLIGIBLE_TAIL
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.draws import Coupling, Uniforms, coupled_draws
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import LONGEST_EPISODE, Simulator
@@ -59,8 +59,9 @@ def play_returns(
 ) -> Returns:
     """From `states` [groups, branches, ...].
 
-    `policy` may be one for each branch. `gamma` is one discount, or a finite task's on entering
-    each state. A branch whose state lacks its first action is not played, and its return is NaN.
+    `policy` may be one for each branch. `gamma` is one discount, or a finite environment's on
+    entering each state. A branch whose state lacks its first action is not played, and its return
+    is NaN.
     """
     shape, draw_count = states.shape, 1 + simulator.draw_count
     states = states.reshape(-1, *shape[2:]).copy()
@@ -85,7 +86,7 @@ def play_returns(
             cut[groups] |= not ending.episodic and largest**step > NEGLIGIBLE_TAIL
         if not len(alive):
             break
-        carry_on()
+        check_cancelled()
         played += 1
         places = (simulator.places(states) if coupling == "same-state" else states).reshape(shape)
         draws = coupled_draws(coupling if step else "shared", places, draw_count, rng)

@@ -1,4 +1,4 @@
-"""The seam between tasks and everything that uses them."""
+"""The seam between environments and everything that uses them."""
 
 import math
 from abc import ABC, abstractmethod
@@ -42,7 +42,7 @@ class Branching(NamedTuple):
 
     policy: Policy
     gamma: float | Array
-    """One discount, or a finite task's on entering each state."""
+    """One discount, or a finite environment's on entering each state."""
     coupling: Coupling
     per_action: bool
     longest: int
@@ -75,7 +75,7 @@ class Moving(NamedTuple):
     seen: Array
     actions: Array
     draws: Array
-    """The policy's uniform, and then the task's."""
+    """The policy's uniform, and then the environment's."""
     rewards: Array
     terminated: Array
 
@@ -87,7 +87,7 @@ class CompiledStep(NamedTuple):
 
 
 class Simulator(ABC):
-    """A task as a pure function of a batch of states, actions and draws.
+    """An environment as a pure function of a batch of states, actions and draws.
 
     A state is an array that holds all the simulator needs: to save it is to keep it, and to restore
     it is to pass it in again. The time limit is the caller's to count.
@@ -96,13 +96,13 @@ class Simulator(ABC):
     actions: tuple[str, ...]
     space: StateSpace
     draw_count: int
-    """Uniforms per step. A task that needs none is deterministic."""
+    """Uniforms per step. An environment that needs none is deterministic."""
     discount: float
     time_limit: int
     declares_limit = False
     """Whether `time_limit` is the environment's or the user's, and not jdrl's own fallback."""
     table: OutcomeTable | None = None
-    """A finite task's outcomes, which must be those that `step` plays."""
+    """A finite environment's outcomes, which must be those that `step` plays."""
     source: "Simulator | None" = None
     """The user's environment, if `table` is only what that declares. Where they differ, it wins."""
     needs: Array | None = None
@@ -125,7 +125,7 @@ class Simulator(ABC):
     slow = False
     """It steps its states one by one, so it is given fewer episodes and rollouts at a time."""
     processes: int | None = None
-    """How many worker processes may step a slow task. None is one for each core."""
+    """How many worker processes may step a slow environment. None is one for each core."""
     has_masks = False
     """Some of its states may lack some actions."""
     applies_masks = True
@@ -133,7 +133,7 @@ class Simulator(ABC):
     behaviour: Policy | None = None
     """The run's own policy, which plays the earlier episodes where those matter to later ones."""
     presets: tuple[str, ...] = ()
-    """Tables of an agent's presets that suit this kind of task."""
+    """Tables of an agent's presets that suit this kind of environment."""
 
     @abstractmethod
     def start(self, count: int, rng: np.random.Generator) -> Array:
@@ -146,7 +146,7 @@ class Simulator(ABC):
     def step_during(
         self, work: Callable[[], object], states: Array, actions: Array, draws: Array
     ) -> Outcome:
-        """`work` is done while other processes step, or else first. It must not use the task."""
+        """`work` is done while other processes step, or else first. It must not use `self`."""
         work()
         return self.step(states, actions, draws)
 
@@ -209,7 +209,7 @@ class Simulator(ABC):
 
     @property
     def plain(self) -> "Simulator":
-        """The task as it was built, before any policy or discount shaped it."""
+        """The environment as it was built, before any policy or discount shaped it."""
         return self
 
     def places(self, states: Array) -> Array:
@@ -239,11 +239,11 @@ class Simulator(ABC):
         return Policy.uniform(self.masks)
 
     def undiscounted(self, policy: Policy, fading: Array | None = None) -> "Simulator":
-        """The task as it is played at discount 1, or a refusal if its returns may be infinite.
+        """As it is played at discount 1, or a refusal if its returns may be infinite.
 
-        `fading` flags the states of a finite task that bring a discount of their own.
+        `fading` flags the states of a finite environment that bring a discount of their own.
         """
-        raise never_ending("nothing but its time limit need end this task's")
+        raise never_ending("nothing but its time limit need end this environment's")
 
     def conditioning(self, state: Array) -> Conditioning:
         """Of the rollouts from a state."""
@@ -274,16 +274,16 @@ class Simulator(ABC):
         return self.space.parse(state)
 
     def remarks(self) -> list[str]:
-        """Sentences on how jdrl plays this task, where that is not just as it was written."""
+        """Sentences on how jdrl plays this environment, where that is not as it was written."""
         return []
 
     def compiled_rollouts(self, branching: Branching) -> Kernel | None:
-        """Where there is a far quicker way than `step` to play these, with the same law."""
+        """A far quicker way than `step` to sample the same returns, if there is one."""
         return None
 
     @property
     def compiled_step(self) -> CompiledStep | None:
-        """`step` and `observe`, for a task whose `start` draws for one state after another."""
+        """`step` and `observe`, where `start` draws for one state after another."""
         return None
 
     def survey_starts(self, rng: np.random.Generator) -> Array:
@@ -291,7 +291,7 @@ class Simulator(ABC):
         return self.start(1600, rng)
 
     def is_truncated(self, states: Array) -> Array:
-        """Which states have a future that the task declines to play."""
+        """Which states have a future that the environment declines to play."""
         return np.zeros(len(states), dtype=bool)
 
     def require_branching(self) -> None:  # noqa: B027
@@ -314,7 +314,7 @@ class Simulator(ABC):
         return {"states": states}
 
     def deserialize(self, arrays: Arrays) -> Array | None:
-        """From what `serialize` gave. None if the task does not come back to those states."""
+        """From what `serialize` gave. None if those states cannot be reached again."""
         return arrays["states"]
 
     def observe(self, states: Array) -> Array:
@@ -322,7 +322,7 @@ class Simulator(ABC):
         return self.space.encode(states)
 
     def raw_observations(self, states: Array) -> list[Any]:
-        """What the task's Gymnasium environment shows, as a policy made elsewhere expects it."""
+        """What the Gymnasium environment shows, as a policy made elsewhere expects it."""
         return list(states if self.space.names else states.astype(np.float32))
 
     @property
@@ -340,9 +340,9 @@ class Simulator(ABC):
 
     @property
     def action_values(self) -> list[list[int]]:
-        """Each action as the task's Gymnasium environment takes it: a number for each choice."""
+        """Each action as the Gymnasium environment takes it: a number for each choice."""
         return [[action] for action in range(len(self.actions))]
 
     def stateful_env(self) -> StatefulEnv | None:
-        """A new instance, if the task lives in one and its states are not plain arrays."""
+        """A new instance, if the environment lives in one and its states are not plain arrays."""
         return None

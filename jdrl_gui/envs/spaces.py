@@ -1,4 +1,4 @@
-"""How a task's states are named, typed and fed to a network."""
+"""How an environment's states are named, typed and fed to a network."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
@@ -68,7 +68,7 @@ class Category:
 class StateSpace(ABC):
     """A space has `names` if its states are listed, and `dimensions` if they fill a box.
 
-    With neither, its states can be reached only by playing the task.
+    With neither, its states can be reached only by playing the environment.
     """
 
     names: tuple[str, ...] = ()
@@ -217,7 +217,7 @@ class VectorStates(StateSpace):
 
     def parse(self, state: StateLike) -> Array:
         names = ", ".join(each.name for each in self.dimensions)
-        expected = f"This task's state is {self.size} comma-separated numbers: {names}."
+        expected = f"This environment's state is {self.size} comma-separated numbers: {names}."
         try:
             parts = typed_numbers(state) if isinstance(state, str) else state
             vector = np.array(parts, dtype=np.float64, ndmin=1)

@@ -1,4 +1,4 @@
-"""A task that lives in a stateful object, such as an emulator or a Gymnasium environment."""
+"""An environment that lives in a stateful object, such as an emulator or a `gymnasium.Env`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
@@ -25,7 +25,7 @@ class StepResult(NamedTuple):
     mask: Array | None = None
     """The actions that are legal next, unless they all are."""
     raw: Any = None
-    """The observation as the task gave it, where that is small enough to keep."""
+    """The observation as the environment gave it, where that is small enough to keep."""
 
     @property
     def ended(self) -> bool:
@@ -47,7 +47,7 @@ class StepResult(NamedTuple):
 
 
 class StatefulEnv(ABC):
-    """One running instance of a task. All of its chance comes from the seed and the draws."""
+    """One running instance. All of its randomness comes from the seed and the draws."""
 
     restores = True
     """Whether it can save and restore. If not, it is brought to a state by replay."""
@@ -78,7 +78,7 @@ class StatefulEnv(ABC):
     def restore(self, saved: Any) -> None: ...
 
     def identity(self) -> Hashable:
-        """Whatever tells apart two states that look the same, if the task can say."""
+        """Whatever tells apart two states that look the same, if the environment can say."""
         return None
 
     def witness(self) -> dict[str, Array]:
@@ -161,7 +161,7 @@ class EnvState:
 
 
 def as_states(env_states: list[EnvState]) -> Array:
-    """[batch, 1] of objects, so that one state is an array like any other task's."""
+    """[batch, 1] of objects, so that one state is an array like any other environment's."""
     states = np.empty((len(env_states), 1), dtype=object)
     states[:, 0] = env_states
     return states

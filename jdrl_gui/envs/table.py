@@ -1,4 +1,4 @@
-"""A finite task's dynamics in full, for whatever can solve a task without playing it."""
+"""A finite environment's dynamics in full, for whatever can solve it without playing it."""
 
 import copy
 import hashlib
@@ -91,7 +91,7 @@ class OutcomeTable:
 
     @property
     def base(self) -> "OutcomeTable":
-        """The task's own table, if this one's states also hold what a policy remembers."""
+        """The environment's own table, if this one's states also hold what a policy remembers."""
         return self._base or self
 
     @property

@@ -25,7 +25,7 @@ _TRACE_LENGTH = 8  # λ⁸ is 0.004
 
 def train_controller(steps: int = _STEPS) -> Array:
     """Action values [features, actions]."""
-    task, rng, count = (
+    env, rng, count = (
         MountainCar(MountainCarOptions(epsilon=0)),
         np.random.default_rng(0),
         _EPISODES_AT_ONCE,
@@ -44,7 +44,7 @@ def train_controller(steps: int = _STEPS) -> Array:
         traces *= GAMMA * LAMBDA * (actions == values.argmax(1))[:, None]
         places[step % _TRACE_LENGTH] = 3 * features.indices + actions[:, None]
         traces[step % _TRACE_LENGTH] = features.values
-        states, rewards, ended = task.step(states, actions, np.empty((count, 0)))
+        states, rewards, ended = env.step(states, actions, np.empty((count, 0)))
         best = CONTROLLER_FEATURES.of(states).times(weights).max(1)
         errors = rewards + GAMMA * best * ~ended - values[rows, actions]
         change = np.bincount(places.ravel(), (traces * errors[:, None]).ravel(), weights.size)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from jdrl_gui.base.errors import JdrlError, unknown_name
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.plots.focus import Focus, usable_pair
 from jdrl_gui.plots.limits import Framing
 from jdrl_gui.runs.checkpoint import read_checkpoint
@@ -45,7 +45,7 @@ def frames(focus: Focus, kind: str, run: Path | None) -> list[Focus]:
         )
     else:
         for step in saved_steps(run):
-            carry_on()
+            check_cancelled()
             then = read_checkpoint(checkpoint_path(run, step), snapshot.setup)
             latest = focus.latest or snapshot
             made.append(
@@ -59,7 +59,7 @@ def frames(focus: Focus, kind: str, run: Path | None) -> list[Focus]:
                 )
             )
     for index, each in enumerate(made):
-        carry_on()
+        check_cancelled()
         made[index] = each.with_truth().fitted()
     framing = reduce(Framing.union, (each.framing for each in made))
     return [replace(each, framing=framing) for each in made]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.files import csv_bytes, write_atomically
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.figures.animation import MOST_FRAMES, frames
 from jdrl_gui.figures.look import Look, relabelled, words_of
 from jdrl_gui.plots.focus import Focus
@@ -57,7 +57,7 @@ class _Subject:
         return cls(view, focus, look)
 
     def plots(self, canvas: Canvas) -> list[Plot]:
-        carry_on()
+        check_cancelled()
         others = {x: new for x, new in self.look.labels.items() if x not in self.focus.renamed}
         return [relabelled(plot, others) for plot in self.view.plots(self.focus, canvas)]
 
@@ -125,7 +125,7 @@ def draw_into(axes: "Sequence[Axes]", focus: Focus, name: str, look: Look) -> No
     subject.check_labels(rough)
     if (count := len(subject.plots(rough))) != len(axes):
         raise JdrlError(
-            f"This view has {count} plot{'s' * (count > 1)}, so ax must be as many axes, "
+            f"This view has {count} plot{'s' if count > 1 else ''}, so ax must be as many axes, "
             f"not {len(axes)}."
         )
     for index, each in enumerate(axes):
@@ -173,7 +173,7 @@ def export(
         with _DRAWING:
             page = subject.page(size, 300)
             content, warning = page.encoded(kind), page.lettering.warning
-    carry_on()
+    check_cancelled()
     write_atomically(path, content)
     return warning
 
@@ -190,7 +190,7 @@ def _gif(
     own = view.own_frames(focus, MOST_FRAMES) if animate == "episode" else None
     made = own or frames(focus, animate, run)
     for index, each in enumerate(made):
-        carry_on(f"Frame {index + 1} of {len(made)}", index / len(made))
+        check_cancelled(f"Frame {index + 1} of {len(made)}", index / len(made))
         png, missing = _png(replace(subject, focus=view.prepared(each)), size, _GIF_DPI, not index)
         images.append(Image.open(io.BytesIO(png)).convert("RGB"))
         warning = warning or missing

@@ -169,5 +169,5 @@ def _caption(letters: Sequence[str], plots: Sequence[Plot]) -> str:
     parts = []
     for note, group in groupby(zip(letters, plots, strict=True), key=lambda each: each[1].note):
         named = ", ".join(letter for letter, _ in group)
-        parts += [f"({named})\u00a0" * bool(named) + note] * bool(note)
+        parts += [(f"({named})\u00a0" if named else "") + note] * bool(note)
     return " ".join(parts)

@@ -29,10 +29,12 @@ class Lettering(NamedTuple):
 
     @property
     def warning(self) -> str:
+        if not self.missing:
+            return ""
         return (
             f"No font on this machine has the letters {self.missing[:12]}, so they are drawn as "
             "boxes. Install one that does, such as Noto Sans CJK, or rename them with --labels."
-        ) * bool(self.missing)
+        )
 
     @contextmanager
     def applied(self) -> Iterator[None]:

@@ -9,7 +9,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 
 from jdrl_gui.base.scene import Scene
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.figures.layout import BAR, DPI, SAMPLE, Box, Layout
 from jdrl_gui.figures.lettering import Lettering
 from jdrl_gui.figures.painting import AS_WRITTEN, POINTS_PER_PIXEL, SMALL, Brush
@@ -26,7 +26,9 @@ class Page(Figure):
         self.lettering, self._brush = layout.lettering, Brush(layout.look.theme)
         with self.lettering.applied():
             super().__init__(figsize=(layout.width / 72, layout.height / 72), facecolor="white")
-            self.stale_callback = lambda *_: carry_on()  # matplotlib calls it for every change
+            self.stale_callback = lambda *_: (
+                check_cancelled()
+            )  # matplotlib calls it for every change
             for plot, box in zip(layout.plots, layout.bodies, strict=True):
                 if isinstance(body := plot.body, Chart):
                     self._add_chart(body, box)

@@ -187,7 +187,7 @@ def _pair_text(focus: Focus) -> str | None:
 def _plane(snapshot: Snapshot, given: Numbers) -> MapSlice:
     space = snapshot.simulator.space
     if not space.has_plane:
-        raise JdrlError("Only a task with continuous states has a plane to map.")
+        raise JdrlError("Only an environment with continuous states has a plane to map.")
     across, up, *through = _numbers("plane", given, "X,Y[,STATE]", (2, 2 + space.size))
     if across == up or not {across, up} <= set(range(space.size)):
         raise JdrlError(f"The plane needs two different dimensions, from 0 to {space.size - 1}.")

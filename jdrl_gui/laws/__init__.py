@@ -1,1 +1,1 @@
-"""Return laws as values."""
+"""Return distributions as values."""

@@ -7,7 +7,7 @@ import numpy as np
 from jdrl_gui.laws.distribution import Distribution
 
 Range = tuple[float, float]
-_SMOOTH_STRIDE = 8  # a smooth law's peak is then missed by less than 0.001
+_SMOOTH_STRIDE = 8  # a smooth distribution's peak is then missed by less than 0.001
 
 
 def wins_ranges(one: Distribution, other: Distribution, tolerance: float = 0.0) -> list[Range]:

@@ -1,4 +1,4 @@
-"""A law as a notebook shows it: a table of its moments and each action's CDF."""
+"""A distribution as a notebook shows it: a table of its moments and each action's CDF."""
 
 import html
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The law of one number: an action's return, or the gap between two."""
+"""The distribution of one number: an action's return, or the gap between two."""
 
 import math
 from collections.abc import Callable
@@ -76,13 +76,13 @@ class Distribution:
     centres: Array
     width: float = 0.0
     blur: float = 0.0
-    """The least width to draw with, for atoms that stand in for a smooth law."""
+    """The least width to draw with, for atoms that stand in for a smooth distribution."""
     tolerance: float = 0.0
     """For a learned gap, which is never exactly 0: how near to it counts as a tie."""
     count: int | None = None
     """How many samples or particles it rests on, unless its weights are exact."""
     particles: bool = False
-    """Whether its atoms were placed to sketch a law, and are not outcomes of it."""
+    """Whether its atoms were placed to sketch a distribution, and are not outcomes of it."""
 
     @cached_property
     def mean(self) -> float:
@@ -214,7 +214,7 @@ class Distribution:
         return float(np.abs(apart) @ np.diff(points))
 
     def minus_independent(self, other: "Distribution") -> "Distribution":
-        """The law of Z − Z' if the two were independent. Many atoms are coarsened first."""
+        """Of Z − Z' if the two were independent. Many atoms are coarsened first."""
         (x, p), (y, q) = (
             each.steps.coarsened()
             if len(each.centres) > 2 * _SLABS and not each.width

@@ -1,4 +1,4 @@
-"""What every joint law of the actions' returns can answer."""
+"""What every joint distribution of the actions' returns can answer."""
 
 import itertools
 from abc import ABC, abstractmethod
@@ -23,7 +23,7 @@ HINDSIGHT = (
     "agent cannot see, and that cannot be redrawn."
 )
 TIE_SHARE = 0.03
-"""In a learned law, returns tie if they differ by less than this share of their spread."""
+"""In a learned distribution, returns tie if they differ by less than this share of their spread."""
 
 
 class Ranges(NamedTuple):
@@ -35,7 +35,7 @@ class Ranges(NamedTuple):
 
 
 class Law(ABC):
-    """The joint law of N actions' returns at one state.
+    """The joint distribution of N actions' returns at one state.
 
     The moments also work on a batch of states, along a leading axis, and `law[i]` takes one out.
     """
@@ -50,7 +50,7 @@ class Law(ABC):
     @property
     def assumption(self) -> str:
         """What its odds take the returns to be: "Gaussian", "independent", or ""."""
-        return self.assumed_shape or "independent" * (not self.knows_dependence)
+        return self.assumed_shape or ("independent" if not self.knows_dependence else "")
 
     def named(self, names: tuple[str, ...]) -> Self:
         vars(self)["names"] = names  # past a frozen dataclass, as a cached property goes
@@ -59,10 +59,10 @@ class Law(ABC):
     def _repr_html_(self) -> str:
         known = np.flatnonzero(np.isfinite(self.std)).tolist()
         about = f"Joint law of the returns. Its shape: {self.shape}"
-        about += f", with a {self.assumed_shape} assumed" * bool(self.assumed_shape)
+        about += f", with a {self.assumed_shape} assumed" if self.assumed_shape else ""
         about += f", chances ± {self.shape_error:.1%}" if self.shape_error else ""
         return law_html(
-            f"{about}." + " Its correlations are unknown." * (not self.knows_dependence),
+            f"{about}." + (" Its correlations are unknown." if not self.knows_dependence else ""),
             self.names or [str(each) for each in range(len(self.mean))],
             {each: self.marginal(each) for each in known},
             np.column_stack([self.mean, self.std]),
@@ -72,11 +72,11 @@ class Law(ABC):
     @property
     @abstractmethod
     def shape(self) -> str:
-        """A word for the JSON, and for nothing else. What follows says what a law can be asked."""
+        """A word for the JSON, and for nothing else. What follows says what can be asked."""
 
     @property
     def shape_error(self) -> float | None:
-        """For a true law, the largest standard error of a probability."""
+        """For a true distribution, the largest standard error of a probability."""
         return None
 
     @property
@@ -91,11 +91,11 @@ class Law(ABC):
 
     @abstractmethod
     def marginal(self, action: int) -> Distribution:
-        """The law of Z(action)."""
+        """The distribution of Z(action)."""
 
     @abstractmethod
     def gap(self, first: int, second: int) -> Distribution:
-        """The law of Z(first) − Z(second)."""
+        """The distribution of Z(first) − Z(second)."""
 
     @property
     def available(self) -> Array:
@@ -163,7 +163,7 @@ class Law(ABC):
 
     @property
     def mean_interval(self) -> Array:
-        """[N, 2]: 95% intervals. An exact law's have no width, and a learned law's are NaN."""
+        """[N, 2]: 95% intervals. They have no width if exact, and are NaN if learned."""
         return self._each_interval(lambda action: self.marginal(action).mean_interval)
 
     def cvar_interval(self, level: float) -> Array:
@@ -205,7 +205,7 @@ class Law(ABC):
 
     @property
     def _measured(self) -> list[int]:
-        """The actions that have intervals. Only a true law has a `shape_error`."""
+        """The actions that have intervals. Only a true distribution has a `shape_error`."""
         is_true = self.shape_error is not None and not self.is_hindsight
         return np.flatnonzero(self.available).tolist() if is_true else []
 
@@ -243,7 +243,7 @@ class Law(ABC):
         return table
 
     def ranges(self, first: int, second: int) -> Ranges:
-        """They hold the law's own figures, which may be more exact than its marginals."""
+        """They hold the distribution's own figures, which may be more exact than its marginals."""
         if (first, second) not in self._ranges:
             one, other = self._surest_marginal(first), self._surest_marginal(second)
             found = bounds.wins_ranges(one, other, self.tie_tolerance(first, second))
@@ -276,11 +276,11 @@ class Fits(NamedTuple):
 
     distributions: dict[str, Distribution]
     note: str = ""
-    """In place of the law's own description."""
+    """In place of the distribution's own description."""
 
 
 class DrawnLaw(Law):
-    """A law that the views can draw."""
+    """A distribution that the views can draw."""
 
     @abstractmethod
     def describe(self, source: str) -> str:
@@ -298,7 +298,7 @@ class DrawnLaw(Law):
         return None
 
     def __getitem__(self, index: int) -> Self:
-        """The law at one state of a batch. Every law that a model gives has this."""
+        """The distribution at one state of a batch. Whatever a model gives has this."""
         raise TypeError(f"A {type(self).__name__} is the law at one state.")
 
     @abstractmethod
@@ -306,7 +306,7 @@ class DrawnLaw(Law):
         """The pair's picture, on two axes with these limits."""
 
     def pair_atoms(self, first: int, second: int) -> PairAtoms | None:
-        """The pair's outcomes, where the law is a list of them."""
+        """The pair's outcomes, where the distribution is a list of them."""
         return None
 
     @property
@@ -323,7 +323,7 @@ class DrawnLaw(Law):
 
 
 class DensityLaw(DrawnLaw):
-    """A smooth law."""
+    """A smooth distribution."""
 
     @abstractmethod
     def density(

@@ -51,7 +51,7 @@ class MixtureLaw(DensityLaw):
 
     @cached_property
     def extent(self) -> tuple[Array, Array]:
-        # How many widths from its centre a component leaves only `_UNSEEN` of the whole law.
+        # How many widths from its centre a component leaves only `_UNSEEN` of all the mass.
         widths = -ndtri(np.minimum(_UNSEEN / np.maximum(self.weights, _UNSEEN), 0.5))
         within = np.sqrt(np.maximum(np.diagonal(self.within, axis1=-2, axis2=-1), 0))
         reach = widths[..., None] * within[..., None, :]

@@ -1,4 +1,4 @@
-"""The moments of a batch of laws, and how far two such batches are apart."""
+"""The moments of a batch of distributions, and how far two such batches are apart."""
 
 from typing import NamedTuple, Self
 

@@ -1,4 +1,4 @@
-"""A learned law as equally likely points, each with a return for every action."""
+"""A learned distribution as equally likely points, each with a return for every action."""
 
 from dataclasses import dataclass, replace
 from typing import Self

@@ -1,4 +1,4 @@
-"""A law at states that lack some of the actions."""
+"""A distribution at states that lack some of the actions."""
 
 import numpy as np
 

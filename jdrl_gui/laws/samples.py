@@ -1,4 +1,4 @@
-"""The empirical law of paired rollouts."""
+"""The empirical distribution of paired rollouts."""
 
 import math
 from collections.abc import Callable

@@ -29,7 +29,7 @@ _LEAST_KEPT = 0.02
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """One number's law: a density `heights` at `points`, and `stems` [M, 2] of (value, chance)."""
+    """Of one number: a density `heights` at `points`, and `stems` [M, 2] of (value, mass)."""
 
     points: Array
     heights: Array
@@ -37,12 +37,12 @@ class Profile:
     """The greatest density, even if that lies off the axis."""
     stems: Array = field(default_factory=lambda: np.empty((0, 2)))
     mass: float = 1.0
-    """The density's share of the law."""
+    """The density's share of the distribution."""
     bounds: Limits = (-np.inf, np.inf)
 
     @property
     def tallest(self) -> float:
-        """On a scale where a density peaks at its share of the law."""
+        """On a scale where a density peaks at its share of the distribution."""
         return max(self.mass, float(self.stems[:, 1].max(initial=0)))
 
     @cached_property
@@ -61,14 +61,14 @@ class Profile:
 
 @dataclass(frozen=True, eq=False)
 class Sketch:
-    """A pair's law: a smooth `density(x, y)`, stems [M, 3] of (x, y, chance), and other ties."""
+    """Of a pair: a smooth `density(x, y)`, stems [M, 3] of (x, y, mass), and other ties."""
 
     density: Callable[[Array, Array], Array]
     peak: float
     mass: float = 1.0
     stems: Array = field(default_factory=lambda: np.empty((0, 3)))
     ties: Profile | None = None
-    """Along the diagonal, with a `mass` that is their share of the whole law."""
+    """Along the diagonal, with a `mass` that is their share of the whole distribution."""
     widened: bool = False
 
     @property
@@ -79,7 +79,7 @@ class Sketch:
 
 
 def stems_among(weights: Array, count: int | None) -> Array:
-    """The indices of the atoms to draw as stems, heaviest first: all where a few hold the law."""
+    """Indices of the atoms to draw as stems, heaviest first: all, where a few hold the mass."""
     least = 1e-4 if count is None else max((min(_LEAST_REPEATS, count) - 0.5) / count, 1e-4)
     found = np.flatnonzero(weights >= least)
     found = found[np.argsort(-weights[found], kind="stable")[:_MOST_STEMS]]

@@ -17,7 +17,7 @@ from jdrl_gui.laws.law import DensityLaw, Fits
 from jdrl_gui.laws.mixture import MomentLaw
 from jdrl_gui.laws.normal import ndtr
 
-# A skew-normal law's skewness cannot pass 0.9953.
+# A skew-normal distribution's skewness cannot pass 0.9953.
 MOST_SKEWNESS = 0.995
 
 
@@ -49,7 +49,9 @@ class StateLaw(DensityLaw):
         found, note = {"normal" if self.std[0] > 0 else "mean": self.marginal()}, ""
         if self.skew_is_sound and math.isfinite(self.skewness):
             found["skew-normal"] = self.skew_normal()
-            held = ", more than a skew-normal can have" * (abs(self.skewness) > MOST_SKEWNESS)
+            held = (
+                ", more than a skew-normal can have" if abs(self.skewness) > MOST_SKEWNESS else ""
+            )
             note = f"Fitted to learned moments. Skewness {number(self.skewness, 2)}{held}"
         if self.histogram:
             found["C51"] = self.histogram.marginal(0)

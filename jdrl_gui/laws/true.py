@@ -1,4 +1,4 @@
-"""The true law at a state, as weighted atoms."""
+"""The true distribution at a state, as weighted atoms."""
 
 import itertools
 from collections.abc import Callable, Mapping
@@ -292,7 +292,7 @@ class TrueLaw(DrawnLaw):
         self.ranges(first, second)
 
     def _pair(self, first: int, second: int) -> tuple[Array, Array]:
-        """Indices may count from the end, as they do for any other law."""
+        """Indices may count from the end, as they do for any other distribution."""
         self.require_distribution(first, second)
         entries = range(self.outcomes.entries)
         return self.outcomes.pair(entries[first], entries[second])

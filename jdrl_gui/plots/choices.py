@@ -1,4 +1,4 @@
-"""What a user can choose about how a law is looked at, each as a small value."""
+"""What a user can choose about how a distribution is looked at, each as a small value."""
 
 from typing import NamedTuple
 

@@ -30,7 +30,7 @@ class Colouring(NamedTuple):
         if self.name == "value":
             return snapshot.model.values(states)
         if self.name == "overestimate":
-            excess = measures.believed_values(snapshot, states) - snapshot.model.values(states)
+            excess = measures.critic_values(snapshot, states) - snapshot.model.values(states)
             return np.where(measures.comparable(snapshot, states), excess, np.nan)
         law = snapshot.laws(states)
         if self.name == "correlation":
@@ -61,7 +61,7 @@ def colourings(snapshot: Snapshot) -> list[str]:
         "spread": snapshot.setup.kind.samples or not np.isnan(law.variance).all(),
         "correlation": paired and law.knows_dependence,
         "upset": paired,
-        "overestimate": snapshot.beliefs is not None,
+        "overestimate": snapshot.critic is not None,
     }
     return [name for name in COLOURINGS if has.get(name, True)]
 

@@ -21,7 +21,9 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.envs.spaces import StateLike, find_name
-from jdrl_gui.laws.beliefs import Beliefs
+from jdrl_gui.evaluation.rollouts import sample
+from jdrl_gui.evaluation.true_law import Truth
+from jdrl_gui.laws.critic import CriticValues
 from jdrl_gui.laws.law import HINDSIGHT, DrawnLaw, Law
 from jdrl_gui.laws.mixture import MomentLaw
 from jdrl_gui.laws.samples import SampleLaw
@@ -31,8 +33,6 @@ from jdrl_gui.plots.colouring import Colouring
 from jdrl_gui.plots.limits import Framing
 from jdrl_gui.plots.plot import Key, padded, ticks
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.truth.rollouts import sample
-from jdrl_gui.truth.true_law import Truth
 
 Showing = Literal["learned", "true", "both"]
 SHOWINGS: tuple[Showing, ...] = get_args(Showing)
@@ -45,7 +45,7 @@ class Focus:
     snapshot: Snapshot
     state: Array
     learned: DrawnLaw
-    """The model's own law. For an agent that sweeps, that is the Gaussian with its moments."""
+    """The model's own distribution. For JIPE, that is the Gaussian with its moments."""
     pair: tuple[int, int]
     framing: Framing
     episode_index: int | None = None
@@ -65,7 +65,7 @@ class Focus:
     """Where the truth is that of an earlier step's greedy policy."""
     rival_truth: TrueLaw | None = None
     drawn_start: bool = False
-    """The law is of whole episodes, wherever they start, and `state` is only one of the starts."""
+    """Returns are of whole episodes, and `state` is only one of their starts."""
     why: Why = field(default_factory=Why)
     frontier: Frontier | None = None
     state_table: StateTable | None = None
@@ -75,7 +75,7 @@ class Focus:
     passing: bool = False
     """The state is only hovered over or played through, so costly asides can wait."""
     wants_truth: bool = False
-    """Some view needs the true law, whichever is being shown."""
+    """Some view needs the true distribution, whichever is being shown."""
     renamed: Mapping[str, str] = field(default_factory=dict)
     """The user's words for a figure, by the words that they replace."""
     for_the_eye: bool = True
@@ -92,7 +92,7 @@ class Focus:
         threshold: float | None = None,
         show: str | None = None,
     ) -> "Focus":
-        """From what a user typed, with the axes fitted to that state's law."""
+        """From what a user typed, with the axes fitted to that state's distribution."""
         follows = actions is not None and list(actions) == [BEST_PAIR]
         actions = None if follows else actions
         found, pair = snapshot.find_state(state), find_pair(snapshot, actions)
@@ -150,11 +150,11 @@ class Focus:
 
     @property
     def place(self) -> int:
-        """A finite task's state, less anything that the policy remembers there."""
+        """A finite environment's state, less anything that the policy remembers there."""
         return int(self.snapshot.simulator.places(self.state))
 
     def with_truth(self) -> "Focus":
-        """With whichever true laws it needs, which may take a while."""
+        """With whichever true distributions it needs, which may take a while."""
         truth = self.own_truth.at(self.state) if self.needs_truth else None
         other = self.comparison.snapshot if self.comparison else None
         theirs = other and replace(self, snapshot=other).own_truth
@@ -165,7 +165,7 @@ class Focus:
         """With the state's own leading pair, unless the user has picked one."""
         if not self.pair_follows or self.is_terminal:
             return self
-        # A learner's best action is the one that it believes in, whichever law is drawn.
+        # A learner's best action is the one that it believes in, whichever distribution is drawn.
         law = (self.snapshot.setup.kind.samples and self.truth) or self.learned
         if law.is_hindsight or np.isnan(law.mean).all():
             return self
@@ -177,8 +177,8 @@ class Focus:
         drawn = (self.law, self.overlay, self.rival and self.rival.law)
         laws = [each for each in drawn if each and not each.is_hindsight] or [self.learned]
         framing = reduce(Framing.union, (Framing.around(each, self.pair) for each in laws))
-        if self.beliefs:
-            believed = np.append(self.beliefs.quantiles[self.believed].ravel(), framing.returns)
+        if self.critic:
+            believed = np.append(self.critic.quantiles[self.believed].ravel(), framing.returns)
             low, high = padded(believed, 0.03)
             if believed.min() < framing.returns[0] or believed.max() > framing.returns[1]:
                 framing = framing._replace(returns=(low, high))
@@ -190,7 +190,7 @@ class Focus:
         return list(map(int, np.flatnonzero(self.snapshot.problem.available(self.state[None])[0])))
 
     @cached_property
-    def beliefs(self) -> Beliefs | None:
+    def critic(self) -> CriticValues | None:
         """The policy's own values, where they are estimates of the returns that are shown."""
         if self.own_values is None or (self.truth and not self.truth.can_score):
             return None
@@ -202,16 +202,16 @@ class Focus:
         return self.own_values if self.truth or not self.awaits_truth else None
 
     @cached_property
-    def own_values(self) -> Beliefs | None:
+    def own_values(self) -> CriticValues | None:
         """What the policy itself expects here, if it is an agent from elsewhere."""
-        if self.is_terminal or not self.snapshot.beliefs or not self.snapshot.problem.per_action:
+        if self.is_terminal or not self.snapshot.critic or not self.snapshot.problem.per_action:
             return None
-        return self.snapshot.beliefs(self.state[None])[0]
+        return self.snapshot.critic(self.state[None])[0]
 
     @property
     def believed(self) -> list[int]:
-        """The entries of `beliefs` to draw."""
-        return list(dict.fromkeys(self.pair)) if self.beliefs and self.beliefs.per_action else [0]
+        """The entries of `critic` to draw."""
+        return list(dict.fromkeys(self.pair)) if self.critic and self.critic.per_action else [0]
 
     @property
     def needs_truth(self) -> bool:
@@ -284,9 +284,9 @@ class Focus:
 
     @property
     def moves(self) -> tuple[str, ...]:
-        """The task's own actions, even where whole policies are being compared."""
-        task = self.snapshot.simulator
-        return self.actions if self.snapshot.setup.problem.per_action else task.action_labels
+        """The environment's own actions, even where whole policies are being compared."""
+        env = self.snapshot.simulator
+        return self.actions if self.snapshot.setup.problem.per_action else env.action_labels
 
     @property
     def pair_names(self) -> tuple[str, str]:
@@ -314,7 +314,7 @@ class Focus:
         return bool(self.check and self.check.rollouts.is_hindsight and not self.is_terminal)
 
     def without_hindsight(self) -> "Focus":
-        """Hindsight has no probabilities, so it is never laid over a law, or set beside one."""
+        """Hindsight has no probabilities, so it is never drawn over or beside a distribution."""
         focus = self
         if self.check and self.check.rollouts.is_hindsight:
             focus = replace(focus, check=None)
@@ -329,7 +329,7 @@ class Focus:
 
     @property
     def source(self) -> str:
-        """A word for the moments of the law that is drawn."""
+        """A word for the moments of the distribution that is drawn."""
         if self.law is self.learned or self.truth is None:
             return self.snapshot.source
         if self.truth.is_unchecked:
@@ -369,7 +369,7 @@ class Focus:
 
     @property
     def doubt(self) -> str:
-        """The description of a sampled law that falls short, for where no picture carries it."""
+        """The description of an estimate that falls short, for where no picture carries it."""
         if self.is_hindsight:
             return HINDSIGHT
         doubtful = self.truth and self.law is self.truth and self.truth.doubts
@@ -385,7 +385,7 @@ class Focus:
 
 
 def second_law(focus: Focus) -> tuple[str, DrawnLaw | None]:
-    """What the dashed curves show, and its name. A comparison's law comes before the overlay."""
+    """What the dashed curves show, and its name. A comparison comes before the overlay."""
     if focus.rival and focus.comparison:
         lacking = focus.rival.awaits_truth or focus.rival.law.is_hindsight
         return focus.comparison.label, None if lacking else focus.rival.law

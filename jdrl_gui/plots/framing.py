@@ -25,18 +25,18 @@ _TRUE_SPREADS = 5
 def overview(
     snapshot: Snapshot, pair: Pair, plane: MapSlice | None, showing: Showing = "learned"
 ) -> Framing:
-    """Limits for all of a finite task's states, or else for the plane's or the episode's."""
-    task = snapshot.simulator
-    if task.table:
-        reachable = task.table.reachable_states
+    """Limits for all of a finite environment's states, or else for the plane's or the episode's."""
+    env = snapshot.simulator
+    if env.table:
+        reachable = env.table.reachable_states
         some = reachable[:: -(-len(reachable) // 2000)]
         laws = snapshot.laws(some)
         learned = Framing.around(laws, pair or leading_pairs(snapshot, laws))
-        if showing == "learned" or task.table.reward_noise.any() or _ends_early(snapshot):
+        if showing == "learned" or env.table.reward_noise.any() or _ends_early(snapshot):
             return learned
         every = _bounds(snapshot)
         low, high = (each[some] for each in every)
-        if snapshot.problem.contenders:  # each policy's own bounds are in another lane
+        if snapshot.problem.branches:  # each policy's own bounds are in another lane
             low, high = every[0].min(), every[1].max()
         elif not snapshot.setup.kind.per_action:
             low, high = low.min(1, keepdims=True), high.max(1, keepdims=True)
@@ -46,7 +46,7 @@ def overview(
         true = Framing(ends, padded(np.array([-1, 1]) * min(learned.gap[1], ends[1] - ends[0])))
         return true if showing == "true" else true.union(learned)
     if plane is not None:
-        states = plane.grid(task.space, PLANE_CELLS)
+        states = plane.grid(env.space, PLANE_CELLS)
     else:
         states = snapshot.episode.states[snapshot.sampled_steps(len(snapshot.episode.actions))]
     laws = snapshot.laws(states)

@@ -95,13 +95,13 @@ def render(
 
     heights = height(right, away)
     floor_row = np.tile((away + _REACH) * (recede * unit), (columns, 1))
-    slopes = np.array(np.gradient(heights, 1 / unit, depth_step), dtype=np.float32)
+    gradients = np.array(np.gradient(heights, 1 / unit, depth_step), dtype=np.float32)
     # A thin ridge falls between samples, so the nearest is moved onto its crest.
     column, depth, shift = _crests(heights)
     across, along = right[column, 0], away[depth] + shift * depth_step
     short, crest, beyond = height(across + np.array([[-1], [0], [1]], np.float32) / unit, along)
     heights[column, depth], floor_row[column, depth] = crest, (along + _REACH) * (recede * unit)
-    slopes[0, column, depth], slopes[1, column, depth] = (beyond - short) * (unit / 2), 0
+    gradients[0, column, depth], gradients[1, column, depth] = (beyond - short) * (unit / 2), 0
 
     tallest = max(float(heights.max()), 1.0)
     heights /= tallest
@@ -127,7 +127,7 @@ def render(
         return np.asarray(before + share * (values.take(sample) - before))
 
     # Near a crest it is the square of the slope that is linear in the height.
-    squares = (between(each * np.abs(each)) for each in slopes)
+    squares = (between(each * np.abs(each)) for each in gradients)
     dx, dy = (np.copysign(np.sqrt(np.abs(each)), each) * (BOX_HEIGHT / tallest) for each in squares)
     normal = np.array([-dx, -dy, np.ones_like(dx)]) / np.sqrt(dx * dx + dy * dy + 1)
     halfway = _LIGHT + np.array([0, -rise, recede], dtype=np.float32)

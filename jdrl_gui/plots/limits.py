@@ -1,4 +1,4 @@
-"""The limits of the axes that the views of a law share."""
+"""The limits of the axes that the views of a distribution share."""
 
 import math
 from typing import NamedTuple
@@ -19,7 +19,7 @@ class Framing(NamedTuple):
 
     @classmethod
     def around(cls, law: DrawnLaw, pair: tuple[int, int] | Array, trim: float = 0.0) -> "Framing":
-        """Limits that hold one law, or all of a batch but for a share `trim` at either end.
+        """Limits for one distribution, or all of a batch but for a share `trim` at either end.
 
         A batch may have a pair for each state.
         """

@@ -22,10 +22,14 @@ def provenance(snapshot: Snapshot, horizon: str = "") -> str:
     horizon = horizon or horizon_label(snapshot)
     terms = f"{settings.coupling} coupling · γ = {settings.gamma:g} · {horizon}"
     policy = f"{policy} policy" if settings.policy in POLICIES else f"policy {policy}"
-    step = f", {snapshot.setup.kind.unit} {snapshot.step:,}" * (not snapshot.setup.kind.samples)
-    policy += ", likeliest action" * settings.likeliest
-    if snapshot.setup.problem.contenders:
-        contest = " versus ".join(snapshot.labels) + ", likeliest actions" * settings.likeliest
+    step = (
+        f", {snapshot.setup.kind.unit} {snapshot.step:,}" if not snapshot.setup.kind.samples else ""
+    )
+    policy += ", likeliest action" if settings.likeliest else ""
+    if snapshot.setup.problem.branches:
+        contest = " versus ".join(snapshot.labels) + (
+            ", likeliest actions" if settings.likeliest else ""
+        )
         return f"{env} · {contest} · {terms}"
     whose = f"{env} · {settings.agent}{step} · {policy}"
     return f"{whose} · {terms}"
@@ -39,7 +43,7 @@ def horizon_label(snapshot: Snapshot) -> str:
 
 
 def caveat(snapshot: Snapshot) -> str:
-    """A warning that belongs beside every law of this run, or ""."""
+    """A warning that belongs beside every distribution of this run, or ""."""
     return " ".join(caveats(snapshot).values())
 
 
@@ -48,12 +52,15 @@ def caveats(snapshot: Snapshot) -> dict[str, str]:
     policy, found = snapshot.policy, {}
     problem = snapshot.start_truth.problem if snapshot.start_truth else snapshot.problem
     if problem.is_certain and not snapshot.setup.kind.iterates:
-        found["No chance in this task"] = (
-            "This task and policy are deterministic, so each true return is one number."
-            + " The learned spread is approximation error and policy change."
-            * (not snapshot.setup.kind.samples)
+        found["No chance in this environment"] = (
+            "This environment and policy are deterministic, so each true return is one number."
+            + (
+                (" The learned spread is approximation error and policy change.")
+                if (not snapshot.setup.kind.samples)
+                else ""
+            )
         )
-    if not problem.contenders:
+    if not problem.branches:
         found["Own values left out"] = snapshot.left_out
     if (snapshot.simulator.level or 1) < 1:
         found["Policy with a memory"] = (

@@ -1,4 +1,4 @@
-"""A state's law as strict JSON."""
+"""A state's distribution as strict JSON."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,14 +9,14 @@ from jdrl_gui.analysis.calibration import Calibration
 from jdrl_gui.analysis.deciding.advice import advise, mean_gap
 from jdrl_gui.analysis.deciding.frontier import Frontier, Point, cvar_of
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.laws.beliefs import Beliefs
+from jdrl_gui.evaluation.episodes import Evaluation
+from jdrl_gui.laws.critic import CriticValues
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.provenance import caveat
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.truth.evaluation import Evaluation
 
 _GAP_KEYS = {
     "mean_gap": "gap",
@@ -49,7 +49,7 @@ def inspection(focus: Focus) -> dict[str, Any]:
         "available": [action in focus.available for action in range(len(focus.actions))],
         **_summary(focus.law, level),
         "advice": advice_report(replace(focus, for_the_eye=False)),
-        **(_mean_gaps(focus.law) if snapshot.setup.problem.contenders else {}),
+        **(_mean_gaps(focus.law) if snapshot.setup.problem.branches else {}),
         "own": focus.own_values and _own(focus.own_values),
         "central_moments": None if central is None else strict(central),
         "rollouts": focus.check and _sampled(focus.check.rollouts, level),
@@ -144,11 +144,11 @@ def _mean_gaps(law: Law) -> dict[str, Any]:
     return {"episodes": law.marginal(0).count, **{key: strict(x) for key, x in tables.items()}}
 
 
-def _own(beliefs: Beliefs) -> dict[str, Any]:
+def _own(critic: CriticValues) -> dict[str, Any]:
     return {
-        "value": None if beliefs.per_action else strict(beliefs.mean[0]),
-        "mean": strict(beliefs.mean) if beliefs.per_action else None,
-        "quantiles": strict(beliefs.quantiles) if beliefs.knows_spread else None,
+        "value": None if critic.per_action else strict(critic.mean[0]),
+        "mean": strict(critic.mean) if critic.per_action else None,
+        "quantiles": strict(critic.quantiles) if critic.knows_spread else None,
     }
 
 

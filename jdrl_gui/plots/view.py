@@ -32,7 +32,9 @@ TWO_ACTIONS = Need(
 A_CHOICE = Need(lambda focus: focus.pair[0] != focus.pair[1], "This state has only one action.")
 
 FINITE = Need(
-    lambda focus: focus.snapshot.simulator.table, "This view needs a finite task.", lasting=True
+    lambda focus: focus.snapshot.simulator.table,
+    "This view needs a finite environment.",
+    lasting=True,
 )
 GOES_ON = Need(lambda focus: not focus.is_terminal, "Nothing follows the end of an episode.")
 

@@ -34,10 +34,10 @@ _CELL = (300.0, 270.0)
 def object_features(snapshot: Snapshot) -> dict[str, Array]:
     """Along the stored game, from RAM. They pick and label the steps, and the agent sees none."""
     episode, options = snapshot.episode, snapshot.setup.settings.env_args
-    task = PongObjects(AtariOptions(**{name: options[name] for name in AtariOptions.fields()}))
+    env = PongObjects(AtariOptions(**{name: options[name] for name in AtariOptions.fields()}))
     played = {"actions": episode.actions, "rewards": episode.rewards}
-    states = task.unpack(snapshot.simulator.pack(episode.states) | played)
-    return dict(zip(FEATURES, task.observe(states).T, strict=True))
+    states = env.unpack(snapshot.simulator.pack(episode.states) | played)
+    return dict(zip(FEATURES, env.observe(states).T, strict=True))
 
 
 def three_steps(snapshot: Snapshot, in_play: Array) -> dict[str, int]:
@@ -63,9 +63,8 @@ def rally(rollouts: int = 100) -> Result:
         focus = Focus.at(snapshot, f"@{step}", rollouts=rollouts)
         assert focus.check is not None
         sampled, plain = focus.check.rollouts, replace(focus, check=None)
-        note = (
-            f"{rollouts} rollouts."
-            + " Hatched: no spread." * np.isnan(sampled.correlation).any().item()
+        note = f"{rollouts} rollouts." + (
+            " Hatched: no spread." if np.isnan(sampled.correlation).any().item() else ""
         )
         speed = features["ball x speed"][step]
         way = f"The ball is going {'right' if speed > 0 else 'left'}." if speed else "The serve."

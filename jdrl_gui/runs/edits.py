@@ -1,4 +1,4 @@
-"""Small changes to a run on a finite task, each as the request that makes the changed run."""
+"""Small changes to a run on a finite MDP, each as the request that makes the changed run."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,11 +14,11 @@ EDITED_POLICY = "edited-policy.csv"
 
 
 def with_action(setup: Setup, state: int, action: int) -> tuple[dict[str, Any], Inputs]:
-    task, policy = setup.simulator, setup.problem.policy
+    env, policy = setup.simulator, setup.problem.policy
     assert policy is not None
     table = np.array(policy.probabilities(setup.problem.table.states))
-    table[state] = np.arange(len(task.actions)) == action
-    inputs = Inputs({**setup.inputs, EDITED_POLICY: policy_csv(task, table)})
+    table[state] = np.arange(len(env.actions)) == action
+    inputs = Inputs({**setup.inputs, EDITED_POLICY: policy_csv(env, table)})
     return merged(setup.request, {"policy": EDITED_POLICY}), inputs
 
 

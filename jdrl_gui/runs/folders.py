@@ -56,7 +56,9 @@ def with_copies(folder: Path, setup: Setup) -> RunSettings:
     copies = {}
     for setting in ("env", "policy"):
         if (name := getattr(setup.settings, setting)) in setup.inputs:
-            copies[setting] = f"{setting}/{safe_name(Path(name).name)}" + ".csv" * is_object(name)
+            copies[setting] = f"{setting}/{safe_name(Path(name).name)}" + (
+                ".csv" if is_object(name) else ""
+            )
             write_atomically(folder / copies[setting], fit_to_share(setup.inputs[name]))
     return setup.settings.model_copy(update=copies)
 
@@ -83,8 +85,8 @@ def user_runs() -> Path:
 
 
 def fresh_run_folder(settings: RunSettings) -> Path:
-    task = safe_name(Path(settings.env).stem).replace("_", "-")
-    stem = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{task}_{settings.agent}"
+    env = safe_name(Path(settings.env).stem).replace("_", "-")
+    stem = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{env}_{settings.agent}"
     folder, copy = user_runs() / stem, 1
     with explained("write in", folder.parent):
         while folder.exists():

@@ -13,7 +13,7 @@ from jdrl_gui.base.sheets.header import pages
 from jdrl_gui.envs.tabular import csv_columns
 from jdrl_gui.envs.tabular.csv_files import Note
 from jdrl_gui.envs.tabular.npz_files import compacted
-from jdrl_gui.imported.sb3_zips import without_pickles
+from jdrl_gui.policies.sb3_zips import without_pickles
 from jdrl_gui.runs.storage.container import FORMAT_VERSION
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, SUFFIX, locate
 

@@ -13,12 +13,12 @@ from jdrl_gui.base.options import Options
 from jdrl_gui.envs.atari.options import SB3_PREPROCESSING
 from jdrl_gui.envs.gym.user_modules import Lacking, find_object, import_module, is_object, module_of
 from jdrl_gui.envs.simulator import Simulator
-from jdrl_gui.imported.outputs import Outputs
-from jdrl_gui.imported.sb3_agents import env_settings
-from jdrl_gui.imported.sb3_format_2 import misreading
-from jdrl_gui.imported.sb3_models import is_model, require_fit, spaces_of
-from jdrl_gui.imported.sb3_spaces import Spaces
-from jdrl_gui.imported.sb3_zips import read_model, read_settings
+from jdrl_gui.policies.outputs import Outputs
+from jdrl_gui.policies.sb3_agents import env_settings
+from jdrl_gui.policies.sb3_format_2 import misreading
+from jdrl_gui.policies.sb3_models import is_model, require_fit, spaces_of
+from jdrl_gui.policies.sb3_spaces import Spaces
+from jdrl_gui.policies.sb3_zips import read_model, read_settings
 from jdrl_gui.runs.inputs import Inputs
 
 _AS_IN_FORMAT_2 = {"actions_from_zero": False, "preprocessing": "jdrl"}
@@ -79,39 +79,39 @@ def _spaces(name: str, inputs: Inputs) -> Spaces | None:
     return spaces_of(name, code) if is_model(code) else None
 
 
-def zip_outputs(name: str, task: Simulator, inputs: Inputs) -> Outputs:
+def zip_outputs(name: str, env: Simulator, inputs: Inputs) -> Outputs:
     preload_torch()
-    from jdrl_gui.imported.sb3_networks import sb3_outputs  # torch is slow to import
+    from jdrl_gui.policies.sb3_networks import sb3_outputs  # torch is slow to import
 
     model = read_model(name, inputs.used.get(name) or inputs.read(name))
-    outputs = sb3_outputs(name, model, task)
-    if model.settings.spaces is None and (change := misreading(model.settings, task)):
+    outputs = sb3_outputs(name, model, env)
+    if model.settings.spaces is None and (change := misreading(model.settings, env)):
         _keep_older_reading(name, f"{change}.", inputs)
     return outputs
 
 
-def check_model(name: str, code: object, task: Simulator, inputs: Inputs) -> None:
+def check_model(name: str, code: object, env: Simulator, inputs: Inputs) -> None:
     """Refuse a live model that does not suit, unless an older run has been played with it."""
     try:
         if is_model(code):
-            require_fit(name, code, task)
+            require_fit(name, code, env)
     except JdrlError as error:
         if inputs.format_version > 2:
             raise
         _keep_older_reading(name, f"it would be refused. {error}", inputs)
 
 
-def onnx_file_outputs(name: str, task: Simulator, inputs: Inputs) -> Outputs:
+def onnx_file_outputs(name: str, env: Simulator, inputs: Inputs) -> Outputs:
     """A checkpoint's model means what it did when its run was trained."""
-    from jdrl_gui.imported.onnx_files import onnx_outputs  # Gymnasium is slow to import
+    from jdrl_gui.policies.onnx_files import onnx_outputs  # Gymnasium is slow to import
 
     content = inputs.read(name)
     if inputs.format_version > 2 and not content.endswith(_OLDER_ONNX):
-        return onnx_outputs(name, content, task)
-    old = onnx_outputs(name, content, task, as_format_2=True)
+        return onnx_outputs(name, content, env)
+    old = onnx_outputs(name, content, env, as_format_2=True)
     try:
-        today = onnx_outputs(name, content, task)
-        starts = task.raw_observations(task.start(3, np.random.default_rng(0)))
+        today = onnx_outputs(name, content, env)
+        starts = env.raw_observations(env.start(3, np.random.default_rng(0)))
         if today.samples == old.samples and np.allclose(today.scores(starts), old.scores(starts)):
             return old
         _keep_older_reading(name, "it would be played differently.", inputs)

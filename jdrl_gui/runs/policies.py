@@ -13,9 +13,9 @@ from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.tabular.csv_files import policy_csv, read_policy
 from jdrl_gui.envs.tabular.lanes import Lanes, Player
 from jdrl_gui.envs.tabular.schedule import Schedule, optimal_for
-from jdrl_gui.imported.functions import code_outputs
-from jdrl_gui.imported.outputs import as_policy
-from jdrl_gui.imported.tables import table_outputs
+from jdrl_gui.policies.functions import code_outputs
+from jdrl_gui.policies.outputs import as_policy
+from jdrl_gui.policies.tables import table_outputs
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.outside_agents import check_model, onnx_file_outputs, zip_outputs
 from jdrl_gui.runs.settings import RunSettings
@@ -49,20 +49,20 @@ def cvar_level(name: str) -> float | None:
     return level
 
 
-def imported_policy(name: str, likeliest: bool, task: Simulator, inputs: Inputs) -> Policy | None:
+def imported_policy(name: str, likeliest: bool, env: Simulator, inputs: Inputs) -> Policy | None:
     """A network, an array or code. None for any other name."""
     suffix = Path(name).suffix.lower()
     if suffix == ".zip":
-        outputs = zip_outputs(name, task, inputs)
+        outputs = zip_outputs(name, env, inputs)
     elif suffix == ".onnx":
-        outputs = onnx_file_outputs(name, task, inputs)
+        outputs = onnx_file_outputs(name, env, inputs)
     elif suffix == ".npy":
-        outputs = table_outputs(name, inputs.read(name), task, likeliest)
+        outputs = table_outputs(name, inputs.read(name), env, likeliest)
     elif is_code(name, inputs):
-        return _from_code(name, task, inputs)
+        return _from_code(name, env, inputs)
     else:
         return None
-    return as_policy(name, task, outputs)
+    return as_policy(name, env, outputs)
 
 
 def is_code(name: str, inputs: Inputs) -> bool:
@@ -70,22 +70,22 @@ def is_code(name: str, inputs: Inputs) -> bool:
     return bool(coded) and not (inputs.names_a_file(name) or cvar_level(name))
 
 
-def _from_code(name: str, task: Simulator, inputs: Inputs) -> Policy:
-    """On a finite task, a checkpoint carries an object's table in its place."""
+def _from_code(name: str, env: Simulator, inputs: Inputs) -> Policy:
+    """On a finite environment, a checkpoint carries an object's table in its place."""
     if module := module_of(name):
         members, wanted = vars(import_module(module)), name.partition(":")[2]
         if wanted not in members:
             raise unknown_name("policy", wanted, (x for x in members if not x.startswith("_")))
-        check_model(name, members[wanted], task, inputs)
-        return as_policy(name, task, code_outputs(name, members[wanted], task))
+        check_model(name, members[wanted], env, inputs)
+        return as_policy(name, env, code_outputs(name, members[wanted], env))
     try:
         code = find_object(name, "policy")
     except Lacking as error:
         return Policy.lacking(str(error))
-    check_model(name, code, task, inputs)
-    policy = as_policy(name, task, code_outputs(name, code, task))
-    if task.table:
-        inputs.used[name] = policy_csv(task, policy.probabilities(task.table.states))
+    check_model(name, code, env, inputs)
+    policy = as_policy(name, env, code_outputs(name, code, env))
+    if env.table:
+        inputs.used[name] = policy_csv(env, policy.probabilities(env.table.states))
     return policy
 
 
@@ -100,7 +100,7 @@ def find_policy(
 ) -> Player | None:
     """Any that is not imported. None stands for the greedy one that control has yet to learn.
 
-    A number is the level of a CVaR policy, which needs a task that holds its memory.
+    A number is the level of a CVaR policy, which needs an environment that holds its memory.
     """
     if name == "greedy":
         return None
@@ -122,7 +122,7 @@ def find_policy(
         )
     if simulator.table is None:
         raise JdrlError(
-            f"The policy {name} works only on finite tasks, and {settings.env} is not one. "
+            f"The policy {name} works only on finite environments, and {settings.env} is not one. "
             "Choose greedy to learn one, or give your own: a file, or module:function."
         )
     if name == "optimal":
@@ -146,29 +146,30 @@ def _from_checkpoint(
     if depth > _DEEPEST_NESTING:
         raise JdrlError(f"A policy's checkpoint may nest {_DEEPEST_NESTING} deep, and no more.")
     snapshot = decode(content, Path(name), depth=depth)
-    task = snapshot.simulator
-    theirs, names = task.plain.space, simulator.space.names
+    env = snapshot.simulator
+    theirs, names = env.plain.space, simulator.space.names
     counted = [str(x.first + n) for x in theirs.categories for n in range(x.count)]
     played = len(theirs.labels) == 1 and names and counted == list(names)  # without its table
     if not (theirs == simulator.space or played) or snapshot.simulator.actions != simulator.actions:
         raise JdrlError(
             f"The checkpoint {name} cannot be the policy: it was made on "
-            f"{snapshot.setup.settings.env}, whose states or actions differ from this task's."
+            f"{snapshot.setup.settings.env}, whose states or actions differ from this "
+            "environment's."
         )
     # The policies of formats 1 and 2 were made for no time limit, and are played as they were.
     timed = read_contents(content, Path(name))[0].format_version >= 3
-    if isinstance(task, Lanes) and task.level:
-        own = task.plain.table
+    if isinstance(env, Lanes) and env.level:
+        own = env.plain.table
         alike = own and simulator.table and simulator.table.digest == own.digest
-        if not alike or gamma != snapshot.problem.gamma or (timed and horizon != task.horizon):
+        if not alike or gamma != snapshot.problem.gamma or (timed and horizon != env.horizon):
             raise JdrlError(
-                f"The policy of {name} counts its earnings on its own task, at discount "
-                f"{snapshot.problem.gamma:g} and horizon {task.horizon or 'unlimited'}. Give "
-                f"cvar:{task.level:g} to plan anew for this one."
+                f"The policy of {name} counts its earnings on its own environment, at discount "
+                f"{snapshot.problem.gamma:g} and horizon {env.horizon or 'unlimited'}. Give "
+                f"cvar:{env.level:g} to plan anew for this one."
             )
-        return task.level
-    if isinstance(task, Lanes) and task.schedule:
-        return _playable(name, task.schedule, timed, simulator)
+        return env.level
+    if isinstance(env, Lanes) and env.schedule:
+        return _playable(name, env.schedule, timed, simulator)
     if simulator.table:
         states = np.array(list(map(theirs.parse, names))) if played else simulator.table.states
         chances = snapshot.policy.probabilities(states) * simulator.table.available

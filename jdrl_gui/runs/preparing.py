@@ -21,40 +21,40 @@ from jdrl_gui.envs.atari.options import atari_options
 from jdrl_gui.envs.episodes import unpack_episode
 from jdrl_gui.envs.gym.user_modules import require_trust
 from jdrl_gui.envs.policies import Policy
-from jdrl_gui.envs.registry import TASKS
+from jdrl_gui.envs.registry import ENVS
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.tabular.lanes import Lanes, Player
 from jdrl_gui.envs.tabular.schedule import HorizonTooLong, Schedule
 from jdrl_gui.envs.tabular.simulator import FALLBACK_LIMIT
+from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.outside_agents import implied_env_args
 from jdrl_gui.runs.policies import POLICIES, find_policy, imported_policy, is_code
 from jdrl_gui.runs.settings import Horizon, RunSettings, merged
-from jdrl_gui.runs.setup import Setup, defaults, option_tables, task_kind
+from jdrl_gui.runs.setup import Setup, defaults, env_kind, option_tables
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.container import opening
 from jdrl_gui.runs.storage.contents import read_contents, require_sound
-from jdrl_gui.truth.true_law import Truth
 
-CHOICES: dict[str, Collection[str]] = {"env": TASKS, "agent": AGENTS, "policy": POLICIES}
+CHOICES: dict[str, Collection[str]] = {"env": ENVS, "agent": AGENTS, "policy": POLICIES}
 
 
 def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
-    """Check a request, and fill it out with the task's defaults and the agent's presets."""
+    """Check a request, and fill it out with the environment's defaults and the agent's presets."""
     given, inputs = merged(request), inputs or Inputs()
     for name in given.keys() - RunSettings.model_fields.keys():
         raise _misplaced(name, given)
     for name in ("env", "agent"):
         if name not in given:
             raise JdrlError(f"No --{name} was given. Choose from: {', '.join(CHOICES[name])}.")
-    task, kind = task_kind(str(given["env"]), inputs), AGENTS.find(str(given["agent"]))
-    implied = implied_env_args(given, kind, task.options, inputs)
+    env, kind = env_kind(str(given["env"]), inputs), AGENTS.find(str(given["agent"]))
+    implied = implied_env_args(given, kind, env.options, inputs)
     chosen = {k: v for k, v in given["env_args"].items() if v is not None or k not in implied}
     if inputs.from_disk:  # a stored run keeps the text that it was trained with
-        chosen = _with_flags_read(task.options, chosen)
-    task_options = task.options.checked(implied | chosen, "task setting")
-    simulator = task.build(task_options)
-    kind.check_task(simulator, given["env"])
+        chosen = _with_flags_read(env.options, chosen)
+    env_options = env.options.checked(implied | chosen, "environment setting")
+    simulator = env.build(env_options)
+    kind.check_env(simulator, given["env"])
 
     given["policy"] = given.get(
         "policy", "greedy" if kind.controls else _own_policy(simulator, kind)
@@ -67,7 +67,7 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
     values = merged(defaults(simulator, given, policy), given)
     agent_settings = kind.settings.checked(values["settings"], f"{given['agent']} setting")
     settings = RunSettings.checked(
-        values | {"env_args": task_options.model_dump(), "settings": agent_settings.model_dump()}
+        values | {"env_args": env_options.model_dump(), "settings": agent_settings.model_dump()}
     )
     simulator.processes = settings.processes
     names, policies = _policy_names(settings), []
@@ -104,13 +104,15 @@ def decode_checkpoint(
             stored = {name: each.tobytes() for name, each in group(arrays, "inputs").items()}
             inputs = Inputs(stored, False, depth, header.format_version)
             own_game = atari_options(settings.env) and "episode/observations" not in arrays
-            if not (settings.env in TASKS or settings.env in stored or own_game):
+            if not (settings.env in ENVS or settings.env in stored or own_game):
                 require_trust(settings.env, settings.env_args, path, header.module_folders)
             for name in _policy_names(settings):
                 if is_code(name, inputs):
                     require_trust(name, {}, path, header.module_folders)
             request = settings.model_dump()
-            if "episode/observations" in arrays:  # format 1 first played a task with a table too
+            if (
+                "episode/observations" in arrays
+            ):  # format 1 first played an environment with a table too
                 request["env_args"].setdefault("use_table", False)
             if header.format_version < 3 and settings.env in stored:
                 _forget_fallback_limit(request["env_args"])
@@ -186,7 +188,7 @@ def _with_flags_read(options: type[Options], values: dict[str, Any]) -> dict[str
             read[name] = TypeAdapter(bool).validate_python(values[name].strip())
         except ValidationError:
             raise JdrlError(
-                f"Bad task setting {name} = {values[name]}: write true or false."
+                f"Bad environment setting {name} = {values[name]}: write true or false."
             ) from None
     return read
 
@@ -198,7 +200,7 @@ def _policy_names(settings: RunSettings) -> list[str]:
 
 
 def _posed(
-    task: Simulator,
+    env: Simulator,
     names: list[str],
     policies: list[Player | None],
     settings: RunSettings,
@@ -206,7 +208,7 @@ def _posed(
     kind: AgentKind,
 ) -> Problem:
     if len(policies) == 1 and isinstance(policies[0], Policy | None):
-        return Problem(task, policies[0], settings.coupling, settings.gamma, kind.per_action)
+        return Problem(env, policies[0], settings.coupling, settings.gamma, kind.per_action)
     if isinstance(policies[0], Schedule) and not kind.samples:
         raise JdrlError(
             f"The policy {names[0]} depends on the steps left, which {kind.name} cannot see. Use "
@@ -220,17 +222,17 @@ def _posed(
     if None in policies:
         raise JdrlError("greedy is a policy that has yet to be learned. Give a trained run's path.")
     fixed = [each for each in policies if each is not None]
-    if task.table:
-        task = Lanes.of(task, settings.gamma, fixed, horizon)
-        kind.check_task(task, settings.env)
-        fixed = [task.policy] * len(fixed)
+    if env.table:
+        env = Lanes.of(env, settings.gamma, fixed, horizon)
+        kind.check_env(env, settings.env)
+        fixed = [env.policy] * len(fixed)
     numbered = (
         f"{x} ({names[:n].count(x) + 1})" if x in names[:n] else x for n, x in enumerate(names)
     )
-    contenders = {x: y for x, y in zip(numbered, fixed, strict=True) if isinstance(y, Policy)}
-    problem = Problem(task, next(iter(contenders.values())), settings.coupling, settings.gamma)
+    branches = {x: y for x, y in zip(numbered, fixed, strict=True) if isinstance(y, Policy)}
+    problem = Problem(env, next(iter(branches.values())), settings.coupling, settings.gamma)
     return (
-        replace(problem, per_action=False, contenders=contenders, seed=settings.seed)
+        replace(problem, per_action=False, branches=branches, seed=settings.seed)
         if names[1:]
         else problem
     )

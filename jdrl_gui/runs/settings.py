@@ -46,11 +46,13 @@ class RunSettings(Options):
     """Everything that determines a run. `prepare` fills in whatever the user left out."""
 
     env: Structural[str] = Field(
-        title="task", description="The task to learn on, or an MDP as CSV, XLSX or NPZ."
+        title="environment",
+        description="The environment to learn on, or an MDP as CSV, XLSX or NPZ.",
     )
     agent: Structural[str] = Field(description="The algorithm.")
     policy: Structural[str] = Field(
-        description="Whose returns are learned. greedy learns control; default is the task's own."
+        description="Whose returns are learned. greedy learns control; default is the "
+        "environment's own."
     )
     likeliest: Structural[bool] = Field(
         False, description="Play the policy's likeliest action, where it would draw one."
@@ -84,8 +86,8 @@ class RunSettings(Options):
         None,
         ge=0,
         le=256,
-        description="Worker processes for a task that steps in Python or an emulator. They change "
-        "no result. If not set: one for each core, up to 16, once they would pay.",
+        description="Worker processes for an environment that steps in Python or an emulator. They "
+        "change no result. If not set: one for each core, up to 16, once they would pay.",
     )
     autosave: float = Field(
         60.0, ge=0.1, le=86_400, description="Seconds between saves of all that a resume needs."
@@ -132,7 +134,7 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 def with_files_beside(path: Path, values: dict[str, Any]) -> dict[str, Any]:
-    """A task or policy that names a file beside this one is taken to mean that file."""
+    """An environment or policy that names a file beside this one is taken to mean that file."""
     values = revealed(values)
     for name in ("env", "policy"):
         given = str(values.get(name, ""))

@@ -12,7 +12,7 @@ from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.options import Options
 from jdrl_gui.envs.gym.user_modules import is_object, lack
 from jdrl_gui.envs.policies import Policy
-from jdrl_gui.envs.registry import TASKS, TaskKind, find_task
+from jdrl_gui.envs.registry import ENVS, EnvKind, find_env
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.tabular import csv_files, npz_files
 from jdrl_gui.envs.tabular.csv_files import MdpOptions
@@ -43,7 +43,7 @@ class Setup:
 
     @property
     def roles(self) -> list[tuple[str, str]]:
-        """The task and each policy, as (what it is, its name)."""
+        """The environment and each policy, as (what it is, its name)."""
         policies = self.settings.policy, *self.kind.rivals(self.agent_settings)
         return [("environment", self.settings.env), *(("policy", name) for name in policies)]
 
@@ -94,9 +94,9 @@ class Setup:
         return chosen(values, filled) | {each: chosen(values[each], filled[each]) for each in usual}
 
 
-def task_kind(env: str, inputs: Inputs) -> TaskKind:
-    if env in TASKS or not inputs.names_a_file(env):
-        return find_task(env)
+def env_kind(env: str, inputs: Inputs) -> EnvKind:
+    if env in ENVS or not inputs.names_a_file(env):
+        return find_env(env)
 
     def build(options: MdpOptions) -> Simulator:
         if env.lower().endswith(".npz"):
@@ -104,15 +104,15 @@ def task_kind(env: str, inputs: Inputs) -> TaskKind:
         return inputs.sheet(
             env,
             lambda content, note: csv_files.read_mdp(env, content, options, note),
-            lambda task: (task.table.digest, task.space.names, task.actions),
+            lambda simulator: (simulator.table.digest, simulator.space.names, simulator.actions),
         )
 
-    return TaskKind(env, "", build, MdpOptions)
+    return EnvKind(env, "", build, MdpOptions)
 
 
 def option_tables(env: str, agent: str, inputs: Inputs) -> dict[str, type[Options]]:
     """The classes that validate the tables of `RunSettings`."""
-    return {"env_args": task_kind(env, inputs).options, "settings": AGENTS.find(agent).settings}
+    return {"env_args": env_kind(env, inputs).options, "settings": AGENTS.find(agent).settings}
 
 
 def defaults(
@@ -124,8 +124,6 @@ def defaults(
     if given["policy"] == "greedy":
         tables = ["control", "noisy-control"] if simulator.draw_count else ["control"]
     tables += simulator.presets
-    for_task = [each.get("task", {}).get(given["env"], {}) for each in files]
-    layers = (
-        each.get(table, {}) for some in (files, for_task) for table in tables for each in some
-    )
+    for_env = [each.get("task", {}).get(given["env"], {}) for each in files]
+    layers = (each.get(table, {}) for some in (files, for_env) for table in tables for each in some)
     return merged({"gamma": simulator.discount}, *layers, {"gamma": policy and policy.gamma})

@@ -3,11 +3,11 @@
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.evaluation.batches import Compiled
+from jdrl_gui.evaluation.rollouts import roll_out_each
+from jdrl_gui.evaluation.shape_error import Shapes, mean_errors
+from jdrl_gui.evaluation.visits import visited_states
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.truth.batches import Compiled
-from jdrl_gui.truth.rollouts import roll_out_each
-from jdrl_gui.truth.shape_error import Shapes, mean_errors
-from jdrl_gui.truth.visits import visited_states
 
 # States, and rollouts at each: where those are compiled, and where they are stepped.
 _COMPILED, _STEPPED = (12, 2000), (6, 300)
@@ -24,15 +24,15 @@ class ShapeCurve:
 
     def errors(self, snapshot: Snapshot, thorough: bool) -> dict[str, float]:
         """Unless `thorough`, a changing policy is scored only where its rollouts are compiled."""
-        problem, task = snapshot.problem, snapshot.simulator
+        problem, env = snapshot.problem, snapshot.simulator
         controls = snapshot.setup.problem.policy is None
-        if snapshot.setup.kind.shows_truth or task.slow or problem.is_certain or problem.kappa < 1:
+        if snapshot.setup.kind.shows_truth or env.slow or problem.is_certain or problem.kappa < 1:
             return {}
-        if controls and (problem.gamma > 1 - 1 / _LONGEST_HORIZON or not (task.table or thorough)):
+        if controls and (problem.gamma > 1 - 1 / _LONGEST_HORIZON or not (env.table or thorough)):
             return {}
         policy = str(snapshot.step).encode() if controls else b""
-        if controls and task.table:
-            policy = snapshot.policy.probabilities(task.table.states).tobytes()
+        if controls and env.table:
+            policy = snapshot.policy.probabilities(env.table.states).tobytes()
         if policy != self._policy:
             states, count = _COMPILED if Compiled.of(problem) else _STEPPED
             rng = np.random.default_rng(snapshot.setup.settings.seed)

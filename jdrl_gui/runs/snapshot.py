@@ -17,13 +17,13 @@ from jdrl_gui.envs.episodes import Episode
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.spaces import StateLike
-from jdrl_gui.laws.beliefs import Beliefs
+from jdrl_gui.evaluation.true_law import Truth
+from jdrl_gui.laws.critic import CriticValues
 from jdrl_gui.laws.law import DrawnLaw
 from jdrl_gui.laws.mixture import MomentLaw
 from jdrl_gui.laws.restricted import restricted
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, SUFFIX
-from jdrl_gui.truth.true_law import Truth
 
 _MOST_IMAGES = 200
 _FINE_REWARDS, _RESOLVED_SHAPE = 1e-3, 1.0
@@ -83,7 +83,7 @@ class Snapshot:
     @property
     def reached(self) -> str:
         """Such as " at step 500", unless its agent takes none."""
-        return f" at {self.setup.kind.unit} {self.step:,}" * (not self.setup.kind.samples)
+        return f" at {self.setup.kind.unit} {self.step:,}" if not self.setup.kind.samples else ""
 
     @cached_property
     def policy(self) -> Policy:
@@ -91,7 +91,7 @@ class Snapshot:
 
     @property
     def problem(self) -> Problem:
-        """What the laws describe, with a control run's policy fixed at its present greedy one."""
+        """What the returns are of, with a control run's policy fixed at its present greedy one."""
         return replace(self.setup.problem, policy=self.policy)
 
     @cached_property
@@ -107,14 +107,14 @@ class Snapshot:
 
     @cached_property
     def start_truth(self) -> Truth | None:
-        """Of whole episodes, where policies are compared on a task that draws its start."""
+        """Of whole episodes, where policies are compared on an environment that draws its start."""
         problem, table = self.problem, self.simulator.table
-        if not problem.contenders or (table and np.count_nonzero(table.start_probability) == 1):
+        if not problem.branches or (table and np.count_nonzero(table.start_probability) == 1):
             return None
         return Truth(replace(problem, drawn_start=True))
 
     def own_law(self, state: Array, step: int | None = None) -> DrawnLaw:
-        """What the agent knows. Exact moments stand for the law that has them."""
+        """What the agent knows. Exact moments stand for the distribution that has them."""
         if not self.setup.kind.shows_truth:
             return self.law(state)
         return self.own_truth.placed(state, step).at(state)
@@ -202,15 +202,15 @@ class Snapshot:
         return restricted(self.model.laws(states), self.model.available(states))
 
     @property
-    def beliefs(self) -> Callable[[Array], Beliefs] | None:
+    def critic(self) -> Callable[[Array], CriticValues] | None:
         """The policy's own estimates, unless it made them for other returns than these."""
-        return None if self.setup.problem.contenders or self.left_out else self.policy.beliefs
+        return None if self.setup.problem.branches or self.left_out else self.policy.critic
 
     @property
     def left_out(self) -> str:
         """Why the policy's own estimates are not set against these returns, or ""."""
         policy = self.policy
-        if policy.beliefs and policy.gamma not in (None, self.setup.settings.gamma):
+        if policy.critic and policy.gamma not in (None, self.setup.settings.gamma):
             return f"The policy's own values are for γ = {policy.gamma:g}, so they are left out."
         return policy.left_out
 

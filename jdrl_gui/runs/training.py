@@ -21,7 +21,7 @@ from jdrl_gui.base.errors import (
     describe,
 )
 from jdrl_gui.base.machine.hangs import GivenUp, supervised
-from jdrl_gui.base.waiting import Cancelled, carry_on, watched
+from jdrl_gui.base.waiting import Cancelled, check_cancelled, watched
 from jdrl_gui.envs import episodes
 from jdrl_gui.envs.episodes import LONGEST_WATCHED, Episode, play
 from jdrl_gui.envs.policies import Policy
@@ -45,7 +45,7 @@ _COSTLY_EVALUATIONS = 5
 EVALUATION_EPISODES = 10
 _SHARE_SPARED_FOR_SAVING = 0.02  # beyond what `autosave` asks for
 _SECONDS_BETWEEN_REPORTS = 0.1
-_SLOW_STEPS = 1000  # about what a slow task may play for one evaluation
+_SLOW_STEPS = 1000  # about what a slow environment may play for one evaluation
 
 
 class Training:
@@ -65,7 +65,7 @@ class Training:
         budget = Budget(settings.steps, settings.seed, settings.device)
         endless = settings.gamma == 1 and setup.problem.horizon is None
         if endless and setup.simulator.table is None and not resumed:
-            for policy in setup.problem.contenders.values() or [setup.problem.policy]:
+            for policy in setup.problem.branches.values() or [setup.problem.policy]:
                 episodes.require_an_ending(setup.simulator, policy, setup.problem.episodic)
         self._agent = setup.kind.load()(setup.problem, setup.agent_settings, budget)
         self._first_step = resumed.snapshot.step if resumed else 0
@@ -85,7 +85,7 @@ class Training:
         if resumed:
             self._resume(resumed)
         else:
-            carry_on("Playing the first episodes")
+            check_cancelled("Playing the first episodes")
             self._evaluate(Evaluation())
             self.last_good = self.snapshot()
         self.note = f"{self.note} {self._agent.note}".strip()
@@ -216,7 +216,7 @@ class Training:
     def _report(self) -> None:
         if (now := time.monotonic()) > self._reported_at + _SECONDS_BETWEEN_REPORTS:
             self._reported_at, progress = now, self.progress
-            carry_on(str(progress), progress.fraction)
+            check_cancelled(str(progress), progress.fraction)
 
     def _advance(self) -> None:
         """Only the step decides when to measure, so a save or a stop changes no result."""
@@ -267,7 +267,7 @@ class Training:
                 raise
 
     def _evaluate(self, asked: Evaluation) -> None:
-        """Score a greedy policy, and the laws where the truth is to be had."""
+        """Score a greedy policy, and the distributions where the truth is to be had."""
         if asked.plays and self.setup.problem.policy is None:
             returns, self._episode = self._play(self.snapshot().policy, EVALUATION_EPISODES)
             self._rows.setdefault(self._agent.step, {})["greedy_return"] = float(returns.mean())
@@ -279,13 +279,13 @@ class Training:
             self._rows.setdefault(self._agent.step, {}).update(errors)
 
     def _play(self, policy: Policy, count: int) -> tuple[Array, Episode]:
-        task, rng = self.setup.simulator, self._evaluation_rng()
-        if not task.slow:
-            return play(task, policy, count, rng)
-        returns, episode = play(task, policy, 1, rng, LONGEST_WATCHED)
+        env, rng = self.setup.simulator, self._evaluation_rng()
+        if not env.slow:
+            return play(env, policy, count, rng)
+        returns, episode = play(env, policy, 1, rng, LONGEST_WATCHED)
         spared = min(_SLOW_STEPS, self.setup.settings.steps // CHECKPOINTS)
         if more := min(count - 1, spared // len(episode.actions)):
-            returns = np.append(returns, play(task, policy, more, rng, LONGEST_WATCHED)[0])
+            returns = np.append(returns, play(env, policy, more, rng, LONGEST_WATCHED)[0])
         return returns, episode
 
     def _resume(self, resumed: Resumption) -> None:

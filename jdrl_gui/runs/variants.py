@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from jdrl_gui.agents.monte_carlo import MONTE_CARLO, MOST_CONTENDERS, VERSUS, MonteCarloSettings
+from jdrl_gui.agents.monte_carlo import MONTE_CARLO, MOST_POLICIES, VERSUS, MonteCarloSettings
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.episodes import Episode
 from jdrl_gui.runs.checkpoint import encode_checkpoint
@@ -23,7 +23,7 @@ from jdrl_gui.runs.storage.locations import SUFFIX
 from jdrl_gui.runs.storage.notes import read_notes
 from jdrl_gui.runs.training import Training
 
-_OF_THE_TASK = {"env", "env_args", "coupling", "gamma", "processes", "horizon"}
+_OF_THE_ENV = {"env", "env_args", "coupling", "gamma", "processes", "horizon"}
 
 
 def recoupled(
@@ -31,7 +31,8 @@ def recoupled(
 ) -> Snapshot:
     """With the same episode, under another coupling or horizon.
 
-    A learner's `true` law becomes monte-carlo's, for its policy, as does JIPE's for a horizon.
+    A learner's `true` distribution becomes monte-carlo's, for its policy, as does JIPE's for a
+    horizon.
     """
     setup, kind = snapshot.setup, snapshot.setup.kind
     asked = merged(setup.settings.model_dump(), {"coupling": coupling, "horizon": horizon})
@@ -87,25 +88,25 @@ def versus_request(request: Mapping[str, Any], policies: Sequence[object]) -> di
     """A saved versus run's settings name its policies already."""
     if not policies and request.get("agent") == VERSUS.name:
         return dict(request)
-    if not 2 <= len(policies) <= MOST_CONTENDERS:
+    if not 2 <= len(policies) <= MOST_POLICIES:
         raise JdrlError(
-            f"versus takes from 2 to {MOST_CONTENDERS} policies, and was given {len(policies)}."
+            f"versus takes from 2 to {MOST_POLICIES} policies, and was given {len(policies)}."
         )
     own = {"agent": VERSUS.name, "policy": policies[0], "settings": {"rivals": list(policies[1:])}}
     kept = request.get("settings") if request.get("agent") in (None, VERSUS.name) else None
     return merged({**request, "settings": kept}, own)
 
 
-def task_alone(request: Mapping[str, Any]) -> Setup:
+def env_alone(request: Mapping[str, Any]) -> Setup:
     """With no word of an agent or a policy that a file of settings may hold."""
-    wanted = {name: request.get(name) for name in (*_OF_THE_TASK, "seed")}
+    wanted = {name: request.get(name) for name in (*_OF_THE_ENV, "seed")}
     return prepare(wanted | {"agent": MONTE_CARLO.name})
 
 
 def with_level(setup: Setup, level: float) -> tuple[dict[str, Any], Inputs]:
-    """The same task under the best policy for CVaR."""
+    """The same environment under the best policy for CVaR."""
     request = {"agent": MONTE_CARLO.name, "policy": f"cvar:{level:g}"}
-    return _task_of(setup) | request, Inputs(setup.inputs)
+    return _env_of(setup) | request, Inputs(setup.inputs)
 
 
 def with_rivals(
@@ -119,7 +120,7 @@ def with_rivals(
             rival = _added(inputs, name, Inputs().read(rival))
         every.append(rival)
     request = {"agent": VERSUS.name, "policy": policy, "settings": {"rivals": every}}
-    return _task_of(setup) | request | {"likeliest": setup.settings.likeliest}, Inputs(inputs)
+    return _env_of(setup) | request | {"likeliest": setup.settings.likeliest}, Inputs(inputs)
 
 
 def _name_of(folder: Path | None) -> str:
@@ -127,12 +128,12 @@ def _name_of(folder: Path | None) -> str:
     return re.sub(r"[/\\]", "-", read_notes(folder).name) if folder else ""
 
 
-def _task_of(setup: Setup) -> dict[str, Any]:
-    return setup.settings.model_dump(include=_OF_THE_TASK)
+def _env_of(setup: Setup) -> dict[str, Any]:
+    return setup.settings.model_dump(include=_OF_THE_ENV)
 
 
 def _policy_of(snapshot: Snapshot, name: str = "") -> tuple[str, dict[str, bytes]]:
-    """A name for it, and the files that the name and the task need."""
+    """A name for it, and the files that the name and the environment need."""
     setup = snapshot.setup
     if setup.problem.policy is not None:
         return setup.settings.policy, dict(setup.inputs)
@@ -147,6 +148,6 @@ def carried(snapshot: Snapshot, inputs: dict[str, bytes], name: str = "") -> str
 
 
 def _added(inputs: dict[str, bytes], stem: str, content: bytes) -> str:
-    names = (stem + f" ({copy})" * (copy > 1) + SUFFIX for copy in itertools.count(1))
+    names = (stem + (f" ({copy})" if copy > 1 else "") + SUFFIX for copy in itertools.count(1))
     inputs[name := next(each for each in names if each not in inputs)] = content
     return name

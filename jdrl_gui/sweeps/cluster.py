@@ -19,7 +19,7 @@ from jdrl_gui.base.errors import FAULTS, JdrlError, NotResponding, TrainingError
 from jdrl_gui.base.files import explained, write_atomically
 from jdrl_gui.base.machine.hangs import supervised
 from jdrl_gui.base.private_paths import hidden
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.runs.resuming import RESUME_FILE
 from jdrl_gui.runs.storage.history import checkpoint_path, saved_steps
 from jdrl_gui.runs.storage.lock import STATUS, lock, set_status
@@ -103,7 +103,9 @@ def _stop(client: Any, sweep: str, futures: dict[Job, Any], tally: Tally) -> Non
     started = client.get_metadata([sweep]).get("tries", {})
     client.cancel([futures.pop(job) for job in list(futures) if job.digest not in started])
     while futures and client.nthreads():
-        carry_on(f"Runs still to be saved: {len(futures):,}. Press Ctrl-C again to give them up")
+        check_cancelled(
+            f"Runs still to be saved: {len(futures):,}. Press Ctrl-C again to give them up"
+        )
         time.sleep(_POLL_SECONDS)
         for job in [job for job, future in futures.items() if future.done()]:
             if not _was_lost(future := futures.pop(job)):

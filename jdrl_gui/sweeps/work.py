@@ -48,7 +48,7 @@ class Tally:
         parts += [f"{len(self.errors):,} failed"] * bool(self.errors)
         parts.append(f"{self.fraction:.0%}")
         if self.workers is not None:
-            parts.append(f"{self.workers} worker{'s' * (self.workers != 1)}")
+            parts.append(f"{self.workers} worker{'s' if self.workers != 1 else ''}")
         return " · ".join(parts)
 
 

@@ -10,7 +10,7 @@ from PySide6.QtGui import QCloseEvent, QGuiApplication
 from PySide6.QtWidgets import QHBoxLayout, QMainWindow, QStackedWidget, QVBoxLayout, QWidget
 
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.theme import DARK, LIGHT, Theme
 from jdrl_gui.runs.folders import fresh_run_folder
@@ -286,7 +286,9 @@ class Window(QMainWindow):
             trials: list[check.Trial] = []
             for trial in check.compare_with_cpu("auto"):
                 trials.append(trial)
-                carry_on("Checking the GPU", len(trials) / (len(check.AGENTS) * len(check.TASKS)))
+                check_cancelled(
+                    "Checking the GPU", len(trials) / (len(check.AGENTS) * len(check.TASKS))
+                )
             return "\n\n".join([check.verdict(trials), *map(str, trials)])
 
         self.session.jobs.start("Checking the GPU…", work, partial(prompts.tell, self, "The GPU"))

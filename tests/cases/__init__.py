@@ -1,1 +1,1 @@
-"""Small tasks with known answers, as users might write them."""
+"""Small environments with known answers, as users might write them."""

@@ -1,4 +1,4 @@
-"""Tasks whose chance is hard to find, or hidden. Each docstring gives the right answer."""
+"""Environments whose chance is hard to find, or hidden. Each docstring gives the right answer."""
 
 import functools
 import random

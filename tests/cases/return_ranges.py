@@ -1,4 +1,4 @@
-"""Tasks whose returns are far from what the rewards of random play could sum to."""
+"""Environments whose returns are far from what the rewards of random play could sum to."""
 
 import gymnasium
 from gymnasium import spaces

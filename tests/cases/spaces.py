@@ -1,4 +1,4 @@
-"""Tasks with unusual actions, tables and ways of being made."""
+"""Environments with unusual actions, tables and ways of being made."""
 
 import gymnasium
 import numpy as np

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import jdrl_gui
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.cli import output
 
 ROOT = Path(__file__).parents[2]
@@ -100,6 +100,6 @@ def test_silent_work_shows_life_again_and_again(monkeypatch):
 
     monkeypatch.setattr(output._Output, "write", write)
     with output.command_output():
-        carry_on("Counting")
+        check_cancelled("Counting")
         assert enough.wait(300)
     assert {stream for _, stream in lines} == {sys.stderr}

@@ -1,4 +1,4 @@
-"""What every simulator promises, run over each registered task and each kind of outside one."""
+"""What every simulator promises, run over each registered one and each kind of outside one."""
 
 from functools import cache
 
@@ -10,13 +10,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import jdrl_gui
 from jdrl_gui.base.scene import Scene
-from jdrl_gui.envs.registry import TASKS
+from jdrl_gui.envs.registry import ENVS
 from jdrl_gui.runs.inputs import Inputs
-from jdrl_gui.runs.setup import task_kind
+from jdrl_gui.runs.setup import env_kind
 from tests.oracles import DATA
 
 OWN = [f"tests.own_tasks:{name}" for name in ("SavedStall", "Nested", "Spot")]
-NAMES = [*TASKS, "harvest", str(DATA / "ferry.csv"), "Blackjack-v1", *OWN]
+NAMES = [*ENVS, "harvest", str(DATA / "ferry.csv"), "Blackjack-v1", *OWN]
 
 pytestmark = pytest.mark.usefixtures("extended")
 
@@ -24,7 +24,7 @@ pytestmark = pytest.mark.usefixtures("extended")
 @cache
 def played(name):
     """The simulator, and some live states that are a few steps into their episodes."""
-    kind, rng = task_kind(name, Inputs()), np.random.default_rng(0)
+    kind, rng = env_kind(name, Inputs()), np.random.default_rng(0)
     task = kind.build(kind.options.checked({}))
     states = task.start(6, rng)
     for _ in range(2):
@@ -101,11 +101,11 @@ def test_the_presentation_fits_the_task(name):
     if grid := shown.grid:
         assert (grid.rows * grid.columns, len(grid.moves)) == (task.space.size, len(task.actions))
     if shown.slider:
-        assert 0 <= TASKS[name].options.fields()[shown.slider].default <= 1
+        assert 0 <= ENVS[name].options.fields()[shown.slider].default <= 1
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", [*TASKS, "harvest"])
+@pytest.mark.parametrize("name", [*ENVS, "harvest"])
 def test_gymnasiums_checker_passes_every_registered_task(name):
     check_env(jdrl_gui.make_env(name).unwrapped)
 

@@ -1,4 +1,4 @@
-"""The dynamics of the tasks that are written here, and how their branches share draws."""
+"""The dynamics of the environments that are written here, and how their branches share draws."""
 
 import gymnasium
 import numpy as np

@@ -1,4 +1,4 @@
-"""Tasks that are stepped in worker processes."""
+"""Environments that are stepped in worker processes."""
 
 import os
 import signal
@@ -15,9 +15,9 @@ from numpy.testing import assert_array_equal
 import jdrl_gui
 from jdrl_gui.base.errors import JdrlError, TrainingError
 from jdrl_gui.envs.stateful import instances, pool
+from jdrl_gui.evaluation.rollouts import roll_out
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.training import Training, resume_training
-from jdrl_gui.truth.rollouts import roll_out
 from tests import own_tasks
 
 STALL = "tests.own_tasks:Stall"

@@ -12,6 +12,7 @@ from scipy import stats
 import jdrl_gui
 from jdrl_gui.analysis.calibration import Calibration
 from jdrl_gui.base.scene import Picture
+from jdrl_gui.evaluation.shape_error import Shapes
 from jdrl_gui.figures.export import export
 from jdrl_gui.figures.look import Look
 from jdrl_gui.figures.request import FigureRequest
@@ -24,7 +25,6 @@ from jdrl_gui.plots.plot import Canvas
 from jdrl_gui.plots.theme import LIGHT
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.plots.views.returns import surface
-from jdrl_gui.truth.shape_error import Shapes
 from tests.exported import column, rows_of
 from tests.oracles import EXACT
 
@@ -69,7 +69,7 @@ def test_every_view_of_pong_exports(pong, tmp_path):
     for view in set(ANY_TASKS_VIEWS) - {"pair", "region"}:  # which need a hundred more
         if VIEWS[view].suits(focus):
             export(focus, view, tmp_path / f"{view}.csv")
-    with pytest.raises(jdrl_gui.JdrlError, match="needs a finite task"):
+    with pytest.raises(jdrl_gui.JdrlError, match="needs a finite environment"):
         export(focus, "frontier", tmp_path / "frontier.csv")
     assert rows_of(tmp_path / "frame.csv")[0]["dimension"] == "ball in play"
     export(focus, "panel", tmp_path / "out.pdf")

@@ -35,8 +35,8 @@ from tests.fuzzing.mutations import (
     repacked,
     zipped,
 )
-from tests.imported.test_sb3 import assert_same, theirs, untrained
 from tests.own_tasks import Spot
+from tests.policies.test_sb3 import assert_same, theirs, untrained
 
 STATES = np.random.default_rng(0).uniform(-0.2, 0.2, (4, 4)) * [10, 10, 1, 10]
 STATISTICS = {"mean": np.array([0.1, 0, -0.1, 1]), "var": np.arange(1.0, 5), "clip": np.array(0.8)}
@@ -62,7 +62,7 @@ def models(tmp_path_factory):
 def read(task, name, content):
     Path(name).write_bytes(content)
     policy = imported_policy(name, False, task, Inputs())
-    return policy, policy.probabilities(STATES), policy.beliefs and policy.beliefs(STATES).mean
+    return policy, policy.probabilities(STATES), policy.critic and policy.critic(STATES).mean
 
 
 def assert_as(model, found, seen=STATES):

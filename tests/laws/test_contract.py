@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from jdrl_gui.laws.beliefs import Beliefs
 from jdrl_gui.laws.categorical import CategoricalLaw
+from jdrl_gui.laws.critic import CriticValues
 from jdrl_gui.laws.law import DensityLaw, DrawnLaw, Law
 from jdrl_gui.laws.mixture import MixtureLaw, MomentLaw
 from jdrl_gui.laws.particles import ParticleLaw
@@ -34,7 +34,7 @@ BATCHES.append(RestrictedLaw(BATCHES[0], np.ones((2, 3), bool)))
 SAMPLED = SampleLaw(rng.exponential(size=(4000, 3)) @ FACTOR[0], np.zeros(4000, bool))
 DRAWN = [*(batch[1] for batch in BATCHES), TrueLaw(Sampled.of(SAMPLED))]
 SMOOTH = [law for law in DRAWN if isinstance(law, DensityLaw)]
-LAWS = [*DRAWN, SAMPLED, Beliefs(np.sort(rng.normal(size=(3, 20))))]
+LAWS = [*DRAWN, SAMPLED, CriticValues(np.sort(rng.normal(size=(3, 20))))]
 
 
 def each_of(name, laws):

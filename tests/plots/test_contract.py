@@ -1,4 +1,4 @@
-"""What every view promises, run over each that is registered, on each kind of task and law."""
+"""What every view promises, on each kind of environment and distribution."""
 
 from dataclasses import replace
 from functools import cache

@@ -1,6 +1,6 @@
 """Each view of a pair puts each action in its own place, under its own name and colour.
 
-The task has one step, and every number that could be swapped with another differs from it.
+The environment has one step, and every number that could be swapped with another differs from it.
 """
 
 from dataclasses import replace

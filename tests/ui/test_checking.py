@@ -8,9 +8,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 import jdrl_gui
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
+from jdrl_gui.evaluation.rollouts import arriving_rollouts
 from jdrl_gui.laws.distribution import Steps
-from jdrl_gui.truth.rollouts import arriving_rollouts
 from tests.oracles import DATA
 
 
@@ -32,7 +32,7 @@ def test_rollouts_fill_in_follow_the_pointer_and_can_be_cancelled(launch, monkey
         for so_far in arriving_rollouts(problem, state, count):
             yield so_far
             while so_far.count > 1000:
-                carry_on()
+                check_cancelled()
                 time.sleep(0.01)
 
     monkeypatch.setattr("jdrl_gui.ui.state.checker.arriving_rollouts", held_part_way)

@@ -1,4 +1,4 @@
-"""A task, an agent, a law and a view from outside the package, each registered with one call."""
+"""An environment, agent, distribution and view from outside, each registered with one call."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Someone arrives with a task and an agent of their own."""
+"""Someone arrives with an environment and an agent of their own."""
 
 from pathlib import Path
 
@@ -19,7 +19,7 @@ def test_a_dropped_table_of_values_is_looked_into_and_its_worst_state_is_a_click
     np.save("q.npy", values)
     user = launch(env="FrozenLake-v1", agent="monte-carlo", likeliest=True)
     user.drop("q.npy")
-    user.wait(lambda: user.focus.beliefs and user.focus.truth)
+    user.wait(lambda: user.focus.critic and user.focus.truth)
     assert "its own Q" in [key.label for key in user.views.marginals.plot.keys]
     assert not user.views.curves.isVisible()
     user.turn_to("check")

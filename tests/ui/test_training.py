@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 import jdrl_gui
 from jdrl_gui.agents.deep.autograd.gmm import GmmLearner
 from jdrl_gui.analysis import device_check
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.runs.folders import recent_runs
 from jdrl_gui.ui.state.cursor import Target
 from tests.ui.user import ENDLESS
@@ -95,7 +95,7 @@ def test_a_damaged_file_and_an_unwritable_folder_lose_nothing(launch, tmp_path):
 def test_the_first_compile_is_told_of_and_stop_does_not_wait_for_it(launch, monkeypatch):
     def compile_for_ever(*_):
         while not time.sleep(0.01):
-            carry_on("Compiling")
+            check_cancelled("Compiling")
 
     user = launch()
     monkeypatch.setattr("jdrl_gui.ui.workers.trainer.Training", compile_for_ever)

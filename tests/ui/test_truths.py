@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 
-from jdrl_gui.truth.true_law import Truth
+from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.ui.state.cursor import Target
 
 

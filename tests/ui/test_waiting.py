@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import jdrl_gui
-from jdrl_gui.base.waiting import Cancelled, carry_on, watched
+from jdrl_gui.base.waiting import Cancelled, check_cancelled, watched
 from jdrl_gui.figures.export import picture
 from jdrl_gui.runs import checkpoint
 from jdrl_gui.runs.storage.lock import read_status
@@ -85,7 +85,7 @@ def test_the_window_is_gone_at_once_and_closes_when_its_run_is_saved(launch, hol
 def test_closing_cancels_an_export_and_finishes_a_save(launch, monkeypatch, capsys):
     def endless(*_):
         while True:
-            carry_on()
+            check_cancelled()
 
     user, closed = launch(), []
     monkeypatch.setattr(session, "export", endless)

@@ -34,18 +34,18 @@ class DeepAgent(Agent):
         from jdrl_gui.agents.deep.experience.replay import Replay, frames_needed, replay_bytes
 
         super().__init__(problem, settings, budget)
-        self.settings, task = settings, problem.simulator
+        self.settings, env = settings, problem.simulator
         self._environments = settings.environments or (
             16 if problem.policy is None else min(max(budget.steps // 4000, 4), 512)
         )
         branches = 1 if settings.shadow_continuation is None else 2
         if branches > 1:
-            task.require_branching()
+            env.require_branching()
         capacity = min(settings.replay_size, budget.steps)
         held = max(capacity, least := self._environments * (settings.n_step + 1))
-        self.memory = replay_bytes(task.space, held, branches)
+        self.memory = replay_bytes(env.space, held, branches)
         require_room_for_replay(self.memory, held, least)
-        frames = frames_needed(task.space, capacity, branches)
+        frames = frames_needed(env.space, capacity, branches)
         self.replay = Replay(capacity, self._environments, problem.gamma, settings.n_step, frames)
         head = self.head_type(problem, settings)
         rows = branches * (settings.batch_size + self._environments)
@@ -57,7 +57,7 @@ class DeepAgent(Agent):
         self.learner: Learner = learner_type(head, self.device, self._seed(budget.seed))
         self._libraries, self._rounds_at_once = ThreadpoolController(), 1
         self._refilled_at = 0.0
-        self._behaviour = problem.policy or Policy.from_rule(self._greedy, len(task.actions))
+        self._behaviour = problem.policy or Policy.from_rule(self._greedy, len(env.actions))
 
     def advance(self) -> None:
         self.advance_towards(self.step + 1)
@@ -69,7 +69,7 @@ class DeepAgent(Agent):
             if learning and self.learner.updates and len(self.replay) and self._plays:
                 self._play(step)
                 return
-            # A slow task is stepped during the update, which therefore lacks the newest steps.
+            # A slow environment is stepped during the update, which so lacks the newest steps.
             during = learning and self.problem.simulator.slow and len(self.replay) > 0
             playing = self._behaviour, self._round(self.step).exploration
             self.replay.add(self._collector.step(*playing, self.update if during else lambda: None))
@@ -86,7 +86,7 @@ class DeepAgent(Agent):
     def metrics(self) -> dict[str, float]:
         means = self.learner.metrics()
         scores, self._collector.finished_scores = self._collector.finished_scores, []
-        if scores:  # only a slow task has them, where few games are spared to evaluate
+        if scores:  # only a slow environment has them, where few games are spared to evaluate
             means["training_return"] = float(np.mean(scores))
         return means
 
@@ -167,9 +167,9 @@ class DeepAgent(Agent):
         return standardising.standardised(self.problem.simulator.observe(states), self._units)
 
     def _greedy(self, states: Array) -> Array:
-        task = self.problem.simulator
+        env = self.problem.simulator
         return self.learner.greedy(
-            self._observe(states), task.available(states) if task.has_masks else None
+            self._observe(states), env.available(states) if env.has_masks else None
         )
 
     def _refill(self) -> None:

@@ -104,7 +104,7 @@ class C51(DeepAgent):
             self._widen()
 
     def _widen(self) -> None:
-        """The weights stay, so each law stretches, and the greedy actions are as they were."""
+        """The weights stay, so each distribution stretches, and greedy actions do not change."""
         learner, settings = self.learner, self.settings
         steps = self.replay.latest(_STEPS_LOOKED_AT)
         down, up = shortfalls(self.problem, steps, learner.support - learner.origin)

@@ -12,8 +12,8 @@ _COPIES_OF_THE_WEIGHTS = 17
 def require_room_for_replay(needed: int, capacity: int, least: int) -> None:
     """`least` is what the episodes that are played at once need."""
     fitting = int(0.8 * capacity * free_memory().size / needed)
-    advice = f"Set replay_size to {fitting:,} or less" + ", and lower environments" * (
-        fitting < least
+    advice = f"Set replay_size to {fitting:,} or less" + (
+        (", and lower environments") if (fitting < least) else ""
     )
     require_memory(needed, f"A replay of {capacity:,} steps", f"{advice}.")
 

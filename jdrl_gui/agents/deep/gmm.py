@@ -1,7 +1,7 @@
 """Joint-GMM DQN: a Gaussian mixture over all the actions' returns, learned from paired branches.
 
-The mixture head is the law that the user sees. The correlation head supplies what one state's law
-cannot: the correlation between the returns from two different next states.
+The mixture head is the distribution that the user sees. The correlation head supplies what one
+state's distribution cannot: the correlation between the returns from two different next states.
 """
 
 import numpy as np

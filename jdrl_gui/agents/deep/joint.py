@@ -1,4 +1,4 @@
-"""What the heads of a joint law share: means first, correlation vectors last, and their units."""
+"""What joint heads share: means first, correlation vectors last, and their units."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -57,7 +57,7 @@ class Learner(ABC):
         """Step the optimiser and the target network, and add 1 to `updates` and `unreported`."""
 
     def plays(self, collector: Collector) -> bool:
-        """Whether it can take whole rounds on that task, with no return to Python."""
+        """Whether it can take whole rounds on that environment, with no return to Python."""
         return False
 
     def play(

@@ -62,9 +62,9 @@ def initial_weights(
 class StoredNetwork:
     """Read from a checkpoint. It needs torch, which is slow to import, only for images."""
 
-    def __init__(self, task: Simulator, shapes: dict[str, tuple[int, ...]], arrays: Arrays) -> None:
-        self._task, units = task, standardising.stored(arrays)
-        shapes = shapes | dict.fromkeys(units, task.space.shape)
+    def __init__(self, env: Simulator, shapes: dict[str, tuple[int, ...]], arrays: Arrays) -> None:
+        self._env, units = env, standardising.stored(arrays)
+        shapes = shapes | dict.fromkeys(units, env.space.shape)
         require_shapes(arrays, shapes)
         self._weights = {name: arrays[name].astype(np.float32) for name in shapes}
         self._units = standardising.stored(self._weights)
@@ -89,10 +89,10 @@ class StoredNetwork:
 
     def _first_product(self, states: Array) -> Array:
         """Images go a few at a time, which bounds the memory taken."""
-        if not self._task.space.has_images:
-            seen = standardising.standardised(self._task.observe(states), self._units)
+        if not self._env.space.has_images:
+            seen = standardising.standardised(self._env.observe(states), self._units)
             weight = self._weights["0.weight"]
             return seen @ weight if seen.ndim > 1 else weight[seen]
         product = resolve_name(f"{__package__}.autograd.networks:stored_image_product")
         parts = np.array_split(states, -(-len(states) // _IMAGES_AT_ONCE) or 1)
-        return np.concatenate([product(self._weights, self._task.observe(part)) for part in parts])
+        return np.concatenate([product(self._weights, self._env.observe(part)) for part in parts])

@@ -1,4 +1,4 @@
-"""Joint particles: each state's law is K equally likely points, each a return for every action.
+"""Joint particles: a state's distribution is K equally likely points, with a return per action.
 
 Continued pairs teach particle k to stand for the same luck in every state, so a target can pair
 the k-th particles of two different next states. docs/method.md has the loss.

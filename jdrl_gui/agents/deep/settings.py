@@ -52,8 +52,8 @@ class DeepSettings(Options):
         0.5,
         ge=0,
         le=1,
-        description="On a finite task, the share of training episodes that start in a random "
-        "state, so that every state is learned.",
+        description="On a finite environment, the share of training episodes that start in a "
+        "random state, so that every state is learned.",
     )
     replay_size: int = Field(
         1_000_000, ge=100, le=20_000_000, description="The most steps that the replay holds."
@@ -61,7 +61,7 @@ class DeepSettings(Options):
     backend: Literal["auto", "compiled", "torch"] = Field(
         "auto",
         description="What computes the updates. auto takes the compiled code, which is several "
-        "times quicker, unless the task has images or the run is on a GPU.",
+        "times quicker, unless the environment has images or the run is on a GPU.",
     )
     threads: int = Field(1, ge=1, le=256, description="CPU threads for the network.")
 

@@ -1,4 +1,4 @@
-"""Scales a task's observations by how they really vary, since declared bounds are often loose."""
+"""Scales observations by how they really vary, since declared bounds are often loose."""
 
 import numpy as np
 
@@ -11,20 +11,20 @@ _EPISODES_AT_ONCE = 8
 
 
 def measure(problem: Problem, budget: Budget) -> Arrays:
-    """From a little play. Empty for a task that scales its own observations."""
-    task, rng = problem.simulator, np.random.default_rng([budget.seed, 2])
-    if not task.space.standardised:
+    """From a little play. Empty for an environment that scales its own observations."""
+    env, rng = problem.simulator, np.random.default_rng([budget.seed, 2])
+    if not env.space.standardised:
         return {}
-    policy, states = problem.policy or task.uniform_policy, task.start(_EPISODES_AT_ONCE, rng)
+    policy, states = problem.policy or env.uniform_policy, env.start(_EPISODES_AT_ONCE, rng)
     steps = int(np.clip(_SHARE_OF_THE_RUN * budget.steps, _FEWEST_STEPS, _MOST_STEPS))
     seen, elapsed = [], np.zeros(len(states), dtype=int)
     for _ in range(steps // len(states)):
-        seen.append(task.observe(states))
-        draws = rng.random((len(states), 1 + task.draw_count))
-        states, _, ended = task.step(states, policy.act(states, draws[:, 0]), draws[:, 1:])
+        seen.append(env.observe(states))
+        draws = rng.random((len(states), 1 + env.draw_count))
+        states, _, ended = env.step(states, policy.act(states, draws[:, 0]), draws[:, 1:])
         elapsed += 1
-        if (over := ended | task.is_truncated(states) | (elapsed >= task.time_limit)).any():
-            states[over], elapsed[over] = task.restart(states[over], rng), 0
+        if (over := ended | env.is_truncated(states) | (elapsed >= env.time_limit)).any():
+            states[over], elapsed[over] = env.restart(states[over], rng), 0
     values = np.concatenate(seen).astype(np.float64)
     # The range keeps a rare value within a few units. Flags are left as they are.
     spread = np.maximum(values.std(0), np.ptp(values, axis=0) / 4)

@@ -28,12 +28,12 @@ _LARGEST_CHUNK = 20_000
 
 
 def fixed_points(problem: Problem, settings: StudySettings) -> tuple[FixedPoints, Array]:
-    """Of a finite task, and the chance that an episode of the stream starts in each state."""
-    task, chain = problem.simulator, Chain.of(problem)
-    features, anywhere = Representation.of(task, settings), settings.random_starts
+    """Of a finite environment, and the probability of starting an episode in each state."""
+    env, chain = problem.simulator, Chain.of(problem)
+    features, anywhere = Representation.of(env, settings), settings.random_starts
     anywhere = 0.5 * features.tabular if anywhere is None else anywhere
     starts = problem.table.starts(anywhere)
-    return FixedPoints(chain, chain.visits(starts, task.time_limit), features), starts
+    return FixedPoints(chain, chain.visits(starts, env.time_limit), features), starts
 
 
 class SideBySide(Agent):
@@ -52,15 +52,15 @@ class SideBySide(Agent):
     def __init__(self, problem: Problem, settings: Options, budget: Budget) -> None:
         super().__init__(problem, settings, budget)
         self.settings = chosen = self.complete(settings)
-        task, self.rng = problem.simulator, np.random.default_rng(budget.seed)
-        self._features = Representation.of(task, chosen)
+        env, self.rng = problem.simulator, np.random.default_rng(budget.seed)
+        self._features = Representation.of(env, chosen)
         self._names = chosen.learners.split(",")
         self._constants: Arrays = {}
         self._scored_states: Array | None = None
         self.stream: ChainStream | Dataset
-        runs = chosen.runs if task.table else 1
+        runs = chosen.runs if env.table else 1
         self._require_room(runs)
-        if task.table:
+        if env.table:
             # On a busy machine, a threaded solve of a small system is a hundred times slower.
             with threadpool_limits(1):
                 self._prepare_finite(runs)
@@ -93,12 +93,12 @@ class SideBySide(Agent):
 
     def _require_room(self, runs: int) -> None:
         """For the weights, the copies that a save makes, and every scored state's estimates."""
-        chosen, task, features = self.settings, self.problem.simulator, self._features.second
+        chosen, env, features = self.settings, self.problem.simulator, self._features.second
         columns = 2 * len(self._names) + chosen.moments * ("moment-td" in self._names)
         columns += chosen.atoms * ("linear-c51" in self._names)
         traces = chosen.moments**2 if "moment-td" in self._names else 0
-        states = task.table.states if task.table else task.start(1, np.random.default_rng(0))
-        scored = len(states) if task.table else GRID**2 * (task.space.size == 2)
+        states = env.table.states if env.table else env.start(1, np.random.default_rng(0))
+        scored = len(states) if env.table else GRID**2 * (env.space.size == 2)
         active = features.of(states[:1]).indices.size
         require_memory(
             8 * columns * (features.size * (runs + 5) + scored * runs * (active + 3))
@@ -246,9 +246,9 @@ class SideBySide(Agent):
         return weights | ({"linear-c51": self.logits} if "linear-c51" in self._names else {})
 
     def _prepare_finite(self, runs: int) -> None:
-        chosen, task = self.settings, self.problem.simulator
+        chosen, env = self.settings, self.problem.simulator
         points, starts = fixed_points(self.problem, chosen)
-        self.stream = ChainStream(points.chain, starts, task.time_limit, runs, self.rng)
+        self.stream = ChainStream(points.chain, starts, env.time_limit, runs, self.rng)
         answers = exact_answers(points, chosen.lambda_, chosen.lambda_bar, chosen.kappa)
         if "dvtd" in answers and not chosen.raw_moments:
             answers["moment-td"] = points.moment_td_variance(answers["td"], chosen.moment_rates[0])
@@ -257,7 +257,7 @@ class SideBySide(Agent):
         if "linear-c51" in self._names:
             self._constants["atoms"] = atoms = choose_atoms(self.problem, chosen)
             answers |= points.c51_moments(atoms)
-        mapped = task.space.size <= MOST_STATES_MAPPED and not points.features.tabular
+        mapped = env.space.size <= MOST_STATES_MAPPED and not points.features.tabular
         if mapped and {"dvtd", "vtd"} & set(self._names):
             answers |= {
                 f"{name}_map": each for name, each in points.error_maps(chosen.kappa).items()

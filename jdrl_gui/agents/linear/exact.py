@@ -1,4 +1,4 @@
-"""Where the linear learners end up on a finite task, worked out without sampling."""
+"""Where the linear learners end up on a finite environment, worked out without sampling."""
 
 from dataclasses import dataclass
 

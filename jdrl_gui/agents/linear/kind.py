@@ -16,19 +16,21 @@ from jdrl_gui.base.options import Options
 
 class LinearKind(AgentKind):
     def pose(self, problem: Problem, settings: Any) -> Problem:
-        task = problem.simulator
-        Representation.of(task, settings)  # refuses bad features before a run starts
+        env = problem.simulator
+        Representation.of(env, settings)  # refuses bad features before a run starts
         problem = replace(problem, kappa=getattr(settings, "kappa", 1.0))
         if not settings.discounts:
             return problem
-        if task.table is None:
-            raise JdrlError("Only the states of a finite task can have discounts of their own.")
-        discounts = np.full(task.table.size, problem.gamma)
+        if env.table is None:
+            raise JdrlError(
+                "Only the states of a finite environment can have discounts of their own."
+            )
+        discounts = np.full(env.table.size, problem.gamma)
         for part in settings.discounts.split(","):
             state, _, text = part.rpartition(":")
             if not (re.fullmatch(r"\d*\.?\d+", text.strip()) and float(text) <= 1 and state):
                 raise JdrlError(f"Bad discount '{part}': it should be STATE:G, with G from 0 to 1.")
-            discounts[task.space.parse(state)] = float(text)
+            discounts[env.space.parse(state)] = float(text)
         return replace(problem, discounts=discounts)
 
     def preview(self, settings: Any) -> dict[str, Any]:

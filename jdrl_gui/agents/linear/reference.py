@@ -13,7 +13,7 @@ _PATHS_KEPT = 12
 
 
 def monte_carlo_grid(data: Dataset, space: StateSpace, cells: int = GRID) -> Arrays:
-    """The thesis's (5.9) on a two-dimensional task, row by row from the bottom. 0 if unvisited."""
+    """The thesis's (5.9) on a plane of states, row by row from the bottom. 0 if unvisited."""
     known = np.isfinite(data.returns)
     returns = data.returns[known]
     x, y = (

@@ -22,32 +22,32 @@ class Representation(NamedTuple):
     tabular: bool
 
     @classmethod
-    def of(cls, task: Simulator, settings: StreamSettings) -> "Representation":
+    def of(cls, env: Simulator, settings: StreamSettings) -> "Representation":
         kind: str = settings.features
         if kind == "auto":
-            kind = "tabular" if task.table else "rbf" if task.space.size <= 2 else "tiles"
+            kind = "tabular" if env.table else "rbf" if env.space.size <= 2 else "tiles"
         second = getattr(settings, "variance_features", "auto").replace("auto", kind)
-        value = _features(task, kind, settings.resolution, degree=1)
+        value = _features(env, kind, settings.resolution, degree=1)
         same = second == kind != "tamar"
         return cls(
             value,
-            value if same else _features(task, second, settings.resolution, degree=2),
+            value if same else _features(env, second, settings.resolution, degree=2),
             kind == second == "tabular",
         )
 
 
-def _features(task: Simulator, kind: str, resolution: int | None, degree: int) -> Features:
-    space = task.space
+def _features(env: Simulator, kind: str, resolution: int | None, degree: int) -> Features:
+    space = env.space
     if kind in ("tabular", "tamar"):
-        if task.table is None:
-            raise JdrlError(f"{kind} features need a finite task. Choose rbf or tiles.")
+        if env.table is None:
+            raise JdrlError(f"{kind} features need a finite environment. Choose rbf or tiles.")
         return (
             features.tabular(space.size)
             if kind == "tabular"
             else features.tamar(space.size, degree)
         )
 
-    if task.table:
+    if env.table:
         shape = (space.rows, space.size // space.rows) if space.rows > 1 else (space.size,)
         dimensions, usual = len(shape), min(max(max(shape) // 2, 2), 30)
 
@@ -60,7 +60,7 @@ def _features(task: Simulator, kind: str, resolution: int | None, degree: int) -
         usual = (30 if kind == "rbf" else 12) if dimensions <= 2 else 6 if dimensions <= 4 else 5
     else:
         raise JdrlError(
-            "Linear learners need a finite task, or a built-in one whose states are at most "
+            "Linear learners need a finite environment, or a built-in one whose states are at most "
             f"{MOST_DIMENSIONS} numbers (4 for rbf). Use the joint-gmm or c51 agent."
         )
     made = (features.radial if kind == "rbf" else features.tiles)(dimensions, resolution or usual)

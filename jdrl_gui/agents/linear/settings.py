@@ -20,28 +20,32 @@ LEARNER_COLOURS = dict(
 class StreamSettings(DecaySettings):
     features: Structural[FeatureKind] = Field(
         "auto",
-        description="auto is tabular on a finite task, rbf in two dimensions, and tiles in more.",
+        description="auto is tabular on a finite environment, rbf in two dimensions, and tiles in "
+        "more.",
     )
     resolution: Structural[int | None] = Field(
         None, ge=2, le=200, description="Centres or tiles along each dimension. 30 for rbf in two."
     )
     discounts: Structural[str | None] = Field(
         None,
-        description="States of a finite task with a discount of their own, such as 3:0.5,7:0.9. "
-        "It applies on entering the state.",
+        description="States of a finite environment with a discount of their own, such as "
+        "3:0.5,7:0.9. It applies on entering the state.",
     )
     random_starts: float | None = Field(
         None,
         ge=0,
         le=1,
-        description="On a finite task, the share of episodes that start in a random state. "
+        description="On a finite environment, the share of episodes that start in a random state. "
         "If not set: 0.5 for tabular features, whose fixed point it cannot move, and else 0.",
     )
     episodes: int = Field(
-        16_000, ge=1, le=10**7, description="On a continuous task, the most episodes to learn from."
+        16_000,
+        ge=1,
+        le=10**7,
+        description="On a continuous environment, the most episodes to learn from.",
     )
     runs: Structural[int] = Field(
-        1, ge=1, le=100, description="On a finite task, repeats for the bands of the curves."
+        1, ge=1, le=100, description="On a finite environment, repeats for the bands of the curves."
     )
 
 

@@ -9,7 +9,7 @@ from jdrl_gui.agents.markov import Chain
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.machine.memory import require_memory
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.draws import intervals
 from jdrl_gui.envs.features import Features, Rows
 
@@ -48,7 +48,7 @@ class Transitions:
 
 
 class ChainStream:
-    """Endless, on a finite task."""
+    """Endless, on a finite environment."""
 
     def __init__(
         self, chain: Chain, starts: Array, time_limit: int, runs: int, rng: np.random.Generator
@@ -78,7 +78,7 @@ class ChainStream:
 
 
 class Dataset:
-    """Whole episodes of a continuous task, one after another, with each step's Monte Carlo return.
+    """Whole episodes on continuous states, one after another, with each step's return.
 
     `states` holds every episode's last state too, so step i goes from `rows[i]` to the next row.
     """
@@ -86,12 +86,12 @@ class Dataset:
     def __init__(
         self, problem: Problem, episodes: int, most_steps: int, rng: np.random.Generator
     ) -> None:
-        task, most_steps = problem.simulator, min(most_steps, MOST_STORED_STEPS)
-        horizon = _TIME_LIMITS_PLAYED * task.time_limit
+        env, most_steps = problem.simulator, min(most_steps, MOST_STORED_STEPS)
+        horizon = _TIME_LIMITS_PLAYED * env.time_limit
         batches: list[tuple[Array, ...]] = []
-        steps, waiting = 0, task.survey_starts(rng)[:0]
+        steps, waiting = 0, env.survey_starts(rng)[:0]
         while episodes and steps < most_steps:
-            waiting = waiting if len(waiting) else task.survey_starts(rng)
+            waiting = waiting if len(waiting) else env.survey_starts(rng)
             count = min(episodes, len(waiting), max(most_steps // horizon, 16))
             batches.append(_play(problem, waiting[:count], horizon, rng))
             waiting, episodes = waiting[count:], episodes - count
@@ -100,7 +100,7 @@ class Dataset:
             if len(batches) == 1:
                 needed = expected * (_BYTES_A_STEP + 2 * batches[0][0][0].nbytes)
                 require_memory(needed, f"Storing {expected:,} steps", "Lower steps or episodes.")
-            carry_on("Playing the episodes to learn from", min(steps / expected, 1.0))
+            check_cancelled("Playing the episodes to learn from", min(steps / expected, 1.0))
         self.states, rewards, discounts, returns, ages = map(
             np.concatenate, zip(*batches, strict=True)
         )
@@ -133,15 +133,15 @@ def _play(
     problem: Problem, states: Array, horizon: int, rng: np.random.Generator
 ) -> tuple[Array, ...]:
     """For each state in order of episode: itself, its reward, discount and return, and its age."""
-    task, policy, count = problem.simulator, problem.policy, len(states)
+    env, policy, count = problem.simulator, problem.policy, len(states)
     assert policy is not None
     playing = np.arange(count)
     steps: list[tuple[Array, Array, Array, Array]] = []
     lengths, last_states = np.zeros(count, dtype=np.int64), states.copy()
     while len(playing) and len(steps) < horizon:
-        carry_on()
-        draws = rng.random((len(playing), 1 + task.draw_count))
-        after, rewards, ended = task.step(states, policy.act(states, draws[:, 0]), draws[:, 1:])
+        check_cancelled()
+        draws = rng.random((len(playing), 1 + env.draw_count))
+        after, rewards, ended = env.step(states, policy.act(states, draws[:, 0]), draws[:, 1:])
         steps.append((playing, states, rewards, problem.gamma * ~ended))
         lengths[playing], last_states[playing] = len(steps), after
         playing, states = playing[~ended], after[~ended]

@@ -1,1 +1,1 @@
-"""Agents that keep a number for each pair of a finite task's states."""
+"""Agents that keep a number for each pair of a finite environment's states."""

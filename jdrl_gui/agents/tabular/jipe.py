@@ -1,4 +1,4 @@
-"""Joint iterative policy evaluation: exact means and covariances on a finite task.
+"""Joint iterative policy evaluation: exact means and covariances on a finite environment.
 
 After k sweeps the moments are those of the first k rewards.
 """
@@ -20,7 +20,7 @@ from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.induction import Induction
 from jdrl_gui.base.linear import fixed_point
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.draws import Coupling
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
@@ -226,18 +226,18 @@ class _ScheduledMoments(Model):
 
 
 @lru_cache(maxsize=2)
-def _scheduled(task: Lanes, coupling: Coupling, gamma: float) -> "ScheduledCovariances":
+def _scheduled(env: Lanes, coupling: Coupling, gamma: float) -> "ScheduledCovariances":
     from jdrl_gui.agents.tabular.scheduled import ScheduledCovariances
 
-    assert task.schedule is not None
-    return ScheduledCovariances(task.table.base, task.schedule, coupling, gamma)
+    assert env.schedule is not None
+    return ScheduledCovariances(env.table.base, env.schedule, coupling, gamma)
 
 
 @lru_cache(maxsize=2)
-def _sweeps(task: Simulator, policy: Policy, coupling: Coupling, gamma: float) -> Induction | None:
+def _sweeps(env: Simulator, policy: Policy, coupling: Coupling, gamma: float) -> Induction | None:
     """JIPE's sweeps, kept because the window asks for a new horizon at each step of an episode."""
     try:
-        agent = Jipe(Problem(task, policy, coupling, gamma), None, Budget(1))
+        agent = Jipe(Problem(env, policy, coupling, gamma), None, Budget(1))
     except JdrlError:
         return None
     lock = threading.Lock()
@@ -260,16 +260,16 @@ def exact_moments(
     problem: Problem,
     tolerance: float = TOLERANCE,
 ) -> Model | None:
-    """None where the task is not finite, is too large, or has returns that never settle."""
+    """None where the environment is not finite, is too large, or has returns that never settle."""
     outcomes = problem.simulator.table
     assert problem.policy is not None
-    if outcomes is None or problem.contenders:
+    if outcomes is None or problem.branches:
         return None
     if not problem.per_action:
         mean, variance = state_moments(problem, outcomes.states, problem.horizon)
         return MomentTable(problem, mean[:, None], variance[:, None, None], True)
-    task = problem.simulator
-    if isinstance(task, Lanes) and task.schedule and problem.horizon is not None:
+    env = problem.simulator
+    if isinstance(env, Lanes) and env.schedule and problem.horizon is not None:
         from jdrl_gui.agents.tabular.scheduled import fits  # it imports scipy
 
         return _ScheduledMoments(problem) if fits(outcomes.base, problem.horizon) else None
@@ -287,7 +287,7 @@ def exact_moments(
         return None
     agent.tolerance = tolerance
     while agent.progress < 1:
-        carry_on()
+        check_cancelled()
         agent.advance()
     table = Jipe.model(problem, None, agent.arrays())
     return table if table.exact else None
@@ -295,7 +295,7 @@ def exact_moments(
 
 JIPE = TabularKind(
     "jipe",
-    "Exact means and covariances of a fixed policy on a finite task",
+    "Exact means and covariances of a fixed policy on a finite environment",
     lambda: Jipe,
     curves=tuple(
         CurvePanel(title, {f"{name}_change": "change"}, {f"{name}_bound": "Theorem 1"}, log=True)

@@ -122,7 +122,7 @@ class JointDvtd(Agent):
 
 JOINT_DVTD = TabularKind(
     "joint-dvtd",
-    "Means and covariances of a fixed policy on a finite task, learned by TD",
+    "Means and covariances of a fixed policy on a finite environment, learned by TD",
     lambda: JointDvtd,
     JointDvtdSettings,
     (CurvePanel("Step size", {"step_size": "α"}, log=True),),

@@ -1,4 +1,4 @@
-"""What the agents that hold a number for each pair of states ask of a task."""
+"""What the agents that hold a number for each pair of states ask of an environment."""
 
 from jdrl_gui.agents.kind import AgentKind
 from jdrl_gui.base.errors import JdrlError, TooLarge
@@ -13,11 +13,11 @@ def most_states(simulator: Simulator) -> int:
 
 
 class TabularKind(AgentKind):
-    def check_task(self, simulator: Simulator, name: str) -> None:
+    def check_env(self, simulator: Simulator, name: str) -> None:
         if simulator.table is None:
             raise JdrlError(
-                f"{self.name} needs a finite task, and the states of {name} are not listed in a "
-                "table. Use the monte-carlo or joint-gmm agent."
+                f"{self.name} needs a finite environment, and the states of {name} are not listed "
+                "in a table. Use the monte-carlo or joint-gmm agent."
             )
         if simulator.needs is not None and simulator.table.size > most_states(simulator):
             raise TooLarge(
@@ -26,6 +26,6 @@ class TabularKind(AgentKind):
             )
         if simulator.table.size > MOST_STATES:
             raise TooLarge(
-                f"This task has {simulator.table.size:,} states, and the limit for a table of "
-                f"their pairs is {MOST_STATES:,}. Use the monte-carlo or joint-gmm agent."
+                f"This environment has {simulator.table.size:,} states, and the limit for a table "
+                f"of their pairs is {MOST_STATES:,}. Use the monte-carlo or joint-gmm agent."
             )

@@ -46,5 +46,6 @@ class PairLimits:
         else:
             return
         raise TooLarge(
-            f"This task has too many pairs of states for exact correlations: {cause}. {_WAY_OUT}"
+            f"This environment has too many pairs of states for exact correlations: {cause}. "
+            f"{_WAY_OUT}"
         )

@@ -1,4 +1,4 @@
-"""Shows in a moment that a well mixed task reaches most pairs of its states."""
+"""Shows in a moment that a well mixed environment reaches most pairs of its states."""
 
 from collections.abc import Callable
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from jdrl_gui.agents.tabular.pair_limits import CHUNK
 from jdrl_gui.base.arrays import Array, interval_overlap
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.draws import Coupling, shares_draws
 from jdrl_gui.envs.moves import Moves
 
@@ -35,7 +35,7 @@ def least_counts(
     first, second = drawn = np.random.default_rng(0).integers(states, size=(2, _SAMPLES))
     owner, reached = np.arange(_SAMPLES), found(first, second)
     for _ in range(_STEPS_BACK):
-        carry_on()
+        check_cancelled()
         sizes = arrivals[first] * arrivals[second] * ~reached[owner]
         sizes *= sizes.cumsum() <= CHUNK
         parent = np.arange(len(sizes)).repeat(sizes)

@@ -1,7 +1,7 @@
 """The covariances' Bellman equation over pairs of states, as sparse matrices.
 
 Only the pairs that two forked branches can reach get a row. That is at most S² / 2, and on most
-tasks far fewer.
+environments far fewer.
 """
 
 import copy
@@ -16,7 +16,7 @@ from scipy import sparse
 from jdrl_gui.agents.tabular.pair_limits import CHUNK, PairLimits
 from jdrl_gui.agents.tabular.pair_sampling import least_counts
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.draws import Coupling, shares_draws
 from jdrl_gui.envs.moves import Moves
 from jdrl_gui.envs.table import OutcomeTable
@@ -177,15 +177,17 @@ class PairTable:
         """Refuse as soon as the table proves large, and not once it has filled the memory."""
         self._limits.require(self._count, transitions)
         if self._total is None and self._limits.comparisons(self._count) > _MOST_UNCOUNTED:
-            carry_on("Counting pairs of states")
+            check_cancelled("Counting pairs of states")
             self._limits.require(*least_counts(self.following, self._coupling, self._has))
             from jdrl_gui.agents.tabular.pair_counting import growing_counts
 
             for pairs, total in growing_counts(self.forced, self.following, self._coupling):
                 self._limits.require(pairs, total)
                 self._total = total
-                carry_on(f"Counting pairs of states: {pairs:,}")
-        carry_on("Listing pairs of states", self._total and min(transitions / self._total, 1.0))
+                check_cancelled(f"Counting pairs of states: {pairs:,}")
+        check_cancelled(
+            "Listing pairs of states", self._total and min(transitions / self._total, 1.0)
+        )
 
     def _has(self, first: Array, second: Array) -> Array:
         places = pair_number(np.minimum(first, second), np.maximum(first, second))

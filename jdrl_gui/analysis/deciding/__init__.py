@@ -1,1 +1,1 @@
-"""From a law to a choice: paired episodes, advice, and policies that weigh risk."""
+"""From a distribution to a choice: paired episodes, advice, and policies that weigh risk."""

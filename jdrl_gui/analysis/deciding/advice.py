@@ -1,4 +1,4 @@
-"""Which entry of a law is the best by each of three measures, and how far ahead one is."""
+"""Which entry of a distribution is the best by each of three measures, and how far ahead one is."""
 
 import math
 from typing import NamedTuple

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jdrl_gui.base.arrays import Array, merged_rows, up_to_rounding
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
 
@@ -30,17 +30,17 @@ class Arrivals(NamedTuple):
 
 
 @lru_cache(maxsize=3)  # the policy on show, the next, and an export's
-def arrivals(task: Simulator, policy: Policy, gamma: float) -> Arrivals:
+def arrivals(env: Simulator, policy: Policy, gamma: float) -> Arrivals:
     rng = np.random.default_rng(0)
-    states, earned, seen = task.start(EPISODES, rng), np.zeros(EPISODES), []
+    states, earned, seen = env.start(EPISODES, rng), np.zeros(EPISODES), []
     for step in range(LONGEST):
-        carry_on()
-        draws = rng.random((len(states), 1 + task.draw_count))
-        actions, places = policy.act(states, draws[:, 0]), task.places(states)
+        check_cancelled()
+        draws = rng.random((len(states), 1 + env.draw_count))
+        actions, places = policy.act(states, draws[:, 0]), env.places(states)
         keys = np.column_stack([places, actions, up_to_rounding(earned)])
         kept, counts = merged_rows(keys, np.ones(len(keys)))
         seen.append((places[kept], 0 * kept + step, earned[kept], actions[kept], counts / EPISODES))
-        states, rewards, ended = task.step(states, actions, draws[:, 1:])
+        states, rewards, ended = env.step(states, actions, draws[:, 1:])
         states, earned = states[~ended], (earned + gamma**step * rewards)[~ended]
         if not len(states):
             break

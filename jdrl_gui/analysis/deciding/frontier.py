@@ -12,17 +12,17 @@ from jdrl_gui.agents.markov import action_moments
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.typed import typed_numbers
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.spaces import StateLike
 from jdrl_gui.envs.tabular.cvar import Plan
 from jdrl_gui.envs.tabular.lanes import Lanes
 from jdrl_gui.envs.tabular.simulator import FiniteSimulator
+from jdrl_gui.evaluation.rollouts import roll_out
+from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.runs.policies import LEAST_LEVEL
 from jdrl_gui.runs.setup import Setup
-from jdrl_gui.truth.rollouts import roll_out
-from jdrl_gui.truth.true_law import Truth
 
 LEVELS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.75, 0.9, 1.0)
 MOST_LEVELS, ROLLOUTS = 50, 20_000
@@ -67,7 +67,7 @@ class Frontier:
     """The policy with the best mean."""
     horizon: int | None
     state: str | None
-    """The name of the one that it starts from, or None for the task's own start."""
+    """The name of the one that it starts from, or None for the environment's own start."""
 
     def neutral_cvar(self, point: Point) -> tuple[float, float]:
         """At that point's level, with the standard error."""
@@ -99,7 +99,7 @@ def _levels(given: str | Sequence[float]) -> Sequence[float]:
 
 
 class Start(NamedTuple):
-    """One of a finite task's own states, so many steps into an episode."""
+    """One of a finite environment's own states, so many steps into an episode."""
 
     state: int
     step: int = 0
@@ -123,40 +123,40 @@ def _through_step(problem: Problem, state: Array) -> SampleLaw:
 def find_frontier(
     setup: Setup, given: str | Sequence[float] | None = None, start: Start | StateLike | None = None
 ) -> Frontier:
-    """For the run's task, at its discount. With no `start`, episodes begin as the task's do."""
-    task, gamma, name = setup.simulator.plain, setup.settings.gamma, None
-    if not isinstance(task, FiniteSimulator):
+    """For the run's environment and discount. With no `start`, episodes begin at a reset."""
+    env, gamma, name = setup.simulator.plain, setup.settings.gamma, None
+    if not isinstance(env, FiniteSimulator):
         raise JdrlError(
-            f"A frontier needs a finite task, and {setup.settings.env} is not one. The advice view "
-            "weighs risk for one step on any task."
+            f"A frontier needs a finite environment, and {setup.settings.env} is not one. The "
+            "advice view weighs risk for one step on any environment."
         )
     levels, horizon = usual_levels(setup) if given is None else _levels(given), steps_left(setup)
     if start is not None:
-        state, step = start if isinstance(start, Start) else Start(int(task.parse(start)))
-        name, horizon = task.space.names[state], steps_left(setup, step)
-        if task.table.terminal_states[state] or horizon == 0:
+        state, step = start if isinstance(start, Start) else Start(int(env.parse(start)))
+        name, horizon = env.space.names[state], steps_left(setup, step)
+        if env.table.terminal_states[state] or horizon == 0:
             raise JdrlError(f"The episode is over at state {name}, so there is nothing to plan.")
-        task = task.starting_at(state)
-    plan, starts = Plan.of(task.table, gamma, horizon), np.flatnonzero(task.table.start_probability)
+        env = env.starting_at(state)
+    plan, starts = Plan.of(env.table, gamma, horizon), np.flatnonzero(env.table.start_probability)
     aims = {level: plan.aim(level) for level in (1.0, *levels)}
     keys = {level: aim.nodes[starts].tobytes() for level, aim in aims.items()}
     distinct = {key: level for level, key in keys.items()}  # many levels share one policy
-    carry_on()
+    check_cancelled()
 
-    lanes = Lanes.of(task, gamma, list(distinct.values()), horizon, only_from_starts=True)
-    contenders = {str(level): lanes.policy for level in distinct.values()}
+    lanes = Lanes.of(env, gamma, list(distinct.values()), horizon, only_from_starts=True)
+    branches = {str(level): lanes.policy for level in distinct.values()}
     problem = Problem(
         lanes,
         lanes.policy,
         "shared",
         gamma,
         per_action=False,
-        contenders=contenders,
+        branches=branches,
         drawn_start=True,
     ).with_horizon(horizon or "unlimited")
     first = np.asarray(starts[0])
-    means = task.table.start_probability[starts] @ action_moments(problem, starts)[0]
-    if task.source:
+    means = env.table.start_probability[starts] @ action_moments(problem, starts)[0]
+    if env.source:
         sampled = _through_step(replace(problem, drawn_start=start is None), first)
     else:
         sampled = roll_out(problem, first, ROLLOUTS, np.random.default_rng(setup.settings.seed))

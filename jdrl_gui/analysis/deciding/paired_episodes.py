@@ -1,4 +1,4 @@
-"""The two episodes behind one point of a true law."""
+"""The two episodes behind one point of a true distribution."""
 
 from dataclasses import dataclass
 
@@ -10,9 +10,9 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.draws import same_states
 from jdrl_gui.envs.episodes import Episode
 from jdrl_gui.envs.simulator import Simulator
+from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.laws.samples import gaps_of
 from jdrl_gui.laws.true import TrueLaw
-from jdrl_gui.truth.true_law import Truth
 
 OUTCOMES = ("worst", "typical", "best")
 RAREST = 1e-6
@@ -22,15 +22,15 @@ Outcome = str | tuple[float, float]
 """One of `OUTCOMES`, by the gap, or the returns to which it is nearest."""
 
 
-def met(task: Simulator, first: Episode, second: Episode) -> Array:
+def met(env: Simulator, first: Episode, second: Episode) -> Array:
     """For each step that both reach: whether they are in one state."""
     shared = min(len(first.states), len(second.states))
-    return same_states(task.places(first.states[:shared]), task.places(second.states[:shared]))
+    return same_states(env.places(first.states[:shared]), env.places(second.states[:shared]))
 
 
 @dataclass(frozen=True, eq=False)
 class PairedEpisodes:
-    task: Simulator
+    env: Simulator
     gamma: float
     episodes: list[Episode]
     point: tuple[float, float]
@@ -76,7 +76,7 @@ class PairedEpisodes:
 
     @cached_property
     def _changes(self) -> Array:
-        return np.diff(met(self.task, *self.episodes).astype(int))
+        return np.diff(met(self.env, *self.episodes).astype(int))
 
     def key_steps(self, most: int) -> list[int]:
         """For a strip: the start and the ends, where they first part and meet, and some between."""

@@ -1,4 +1,4 @@
-"""What sets the episodes of one region of a law apart from the rest."""
+"""What sets the episodes of one region of a distribution apart from the rest."""
 
 import itertools
 import math
@@ -14,9 +14,9 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.numbers import number
 from jdrl_gui.envs.episodes import Episode
 from jdrl_gui.envs.simulator import Simulator
+from jdrl_gui.evaluation.batches import Compiled
 from jdrl_gui.laws.samples import SampleLaw, Sources
 from jdrl_gui.laws.true import Sampled, TrueLaw
-from jdrl_gui.truth.batches import Compiled
 
 # Pairs of episodes to read on each side of the region's edge.
 _COMPILED, _STEPPED, _SLOW = 400, 30, 12
@@ -66,15 +66,15 @@ def arriving_traits(
     problem: Problem, law: TrueLaw, state: Array, pair: tuple[int, int], region: Region
 ) -> Iterator[Traits]:
     """From ever more episodes."""
-    task, (points, weights) = problem.simulator, law.outcomes.pair(*pair)
+    env, (points, weights) = problem.simulator, law.outcomes.pair(*pair)
     chance = float(weights[region.holds(points)].sum())
     limits = {} if law.horizon is None else {"longest": law.horizon}
     batches: Iterator[SampleLaw]
     if kernel := None if law.overrules_table else Compiled.of(problem, **limits):
         rng, wanted = np.random.default_rng(0), _COMPILED
         batches = (kernel.play(state, _BATCH, rng) for _ in range(_MOST_BATCHES))
-    else:  # rollouts are costly, so the law's own are played again
-        wanted, batches = _SLOW if task.slow or task.source else _STEPPED, _own_rollouts(law)
+    else:  # rollouts are costly, so the distribution's own are played again
+        wanted, batches = _SLOW if env.slow or env.source else _STEPPED, _own_rollouts(law)
     read: tuple[list[Facts], list[Facts]] = [], []
     wanted_by_side = wanted * (chance > 0), wanted * (0 < chance < 1 - 1e-9)
     for batch in batches:
@@ -87,7 +87,7 @@ def arriving_traits(
             for facts, row in zip(read, turn, strict=True):
                 if row is not None:
                     every = batch.sources.replay(row)
-                    facts.append(_facts(task, [every[each] for each in pair], problem.per_action))
+                    facts.append(_facts(env, [every[each] for each in pair], problem.per_action))
             if not kernel:
                 yield replace(_compared(region, chance, *read), complete=False)
         if tuple(map(len, read)) == wanted_by_side:
@@ -107,29 +107,29 @@ def _own_rollouts(law: TrueLaw) -> Iterator[SampleLaw]:
     yield SampleLaw(returns, np.zeros(len(returns), dtype=bool), sources=sources)
 
 
-def _facts(task: Simulator, episodes: list[Episode], forced: bool) -> Facts:
-    together = met(task, *episodes)
+def _facts(env: Simulator, episodes: list[Episode], forced: bool) -> Facts:
+    together = met(env, *episodes)
     facts: Facts = {
         (None, "never part", True): float(together.all()),
         (None, "part, and meet again", True): float((np.diff(together.astype(int)) > 0).any()),
     }
-    space = task.space
+    space = env.space
     for branch, episode in enumerate(episodes):
         states = episode.states[1:]
         facts[branch, "steps", False] = len(states)
-        ended = bool(task.is_terminal(episode.states[-1:])[0])
-        if space.names or task.visitable:
+        ended = bool(env.is_terminal(episode.states[-1:])[0])
+        if space.names or env.visitable:
             names = [
                 space.format(each)
-                for each in space.distinct(task.places(states[: -1 if ended else None]))
+                for each in space.distinct(env.places(states[: -1 if ended else None]))
             ]
             facts |= {(branch, f"passes through {name}", True): 1.0 for name in names}
             facts[branch, f"ends in {space.format(episode.states[-1])}", True] = float(ended)
-            facts |= {(branch, words, True): 1.0 for words in _moves(task, episode)}
+            facts |= {(branch, words, True): 1.0 for words in _moves(env, episode)}
             continue
         facts[branch, "ends", True] = float(ended)
         chosen = episode.actions[int(forced) :]
-        for action, name in enumerate(task.action_labels if len(chosen) else ()):
+        for action, name in enumerate(env.action_labels if len(chosen) else ()):
             facts[branch, f"share of steps that play {name}", False] = float(
                 (chosen == action).mean()
             )
@@ -141,18 +141,18 @@ def _facts(task: Simulator, episodes: list[Episode], forced: bool) -> Facts:
     return facts
 
 
-def _moves(task: Simulator, episode: Episode) -> Iterator[str]:
-    """What a finite task's states do not tell: a reward left to chance, or a choice from memory."""
-    if (table := task.table) is None or table.reward_noise.any():
+def _moves(env: Simulator, episode: Episode) -> Iterator[str]:
+    """What a finite MDP's states do not tell: a random reward, or a choice made from memory."""
+    if (table := env.table) is None or table.reward_noise.any():
         return
     states, actions, rewards = episode.states[:-1], episode.actions, episode.rewards
     listed = table.probability[states, actions] > 0
     varied = ((table.reward[states, actions] != rewards[:, None]) & listed).any(1)
-    varied &= not task.presentation.grid  # where it goes with the cell that is reached
+    varied &= not env.presentation.grid  # where it goes with the cell that is reached
     for state, paid in zip(states[varied], rewards[varied].tolist(), strict=True):
-        yield f"is paid {number(paid)} in {task.space.format(state)}"
-    for state, action in zip(states, actions.tolist(), strict=True) if task.level else ():
-        yield f"plays {task.action_labels[action]} in {task.space.format(state)}"
+        yield f"is paid {number(paid)} in {env.space.format(state)}"
+    for state, action in zip(states, actions.tolist(), strict=True) if env.level else ():
+        yield f"plays {env.action_labels[action]} in {env.space.format(state)}"
 
 
 def _compared(region: Region, chance: float, inside: list[Facts], outside: list[Facts]) -> Traits:

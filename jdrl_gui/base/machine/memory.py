@@ -26,7 +26,9 @@ class Room(NamedTuple):
     """What allows no more, unless that is the machine itself."""
 
     def __str__(self) -> str:
-        return f"{amount(self.size)} of memory is free" + f" under {self.limit}" * bool(self.limit)
+        return f"{amount(self.size)} of memory is free" + (
+            f" under {self.limit}" if self.limit else ""
+        )
 
 
 def amount(size: float) -> str:

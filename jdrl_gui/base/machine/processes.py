@@ -120,7 +120,7 @@ class Worker:
 def serve() -> None:
     """A worker's whole life. It ends with the program that started it, even in mid-call."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # so that a task may print
+    os.dup2(2, 1)  # so that an environment may print
     if getattr(sys, "frozen", False):  # which ignores the variable
         sys.path += os.environ["PYTHONPATH"].split(os.pathsep)
     for number in (signal.SIGINT, signal.SIGTERM):  # a scheduler sends these to a whole job

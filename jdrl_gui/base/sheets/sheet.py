@@ -15,7 +15,7 @@ from jdrl_gui.base.sheets.header import Header
 from jdrl_gui.base.sheets.layout import Layout
 from jdrl_gui.base.sheets.names import loosely, surely
 from jdrl_gui.base.sheets.numbers import GROUPED, last_place, quantity
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 
 MOST_ROWS = 200_000
 YES = {"true", "yes", "y", "t", "1", "1.0", "x", "wahr", "vrai", "verdadero", "ja", "oui"}
@@ -186,7 +186,7 @@ class Sheet:
                 raise self.error(cause, self.header_row)
 
     def _row(self, number: int, record: list[str]) -> Row:
-        carry_on()
+        check_cancelled()
         cells = record + [""] * (len(self.header) - len(record))
         return Row(number, {name: tidy(cells[at]) for name, at in self.columns.items()}, record)
 

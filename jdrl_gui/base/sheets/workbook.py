@@ -23,7 +23,7 @@ from jdrl_gui.base.sheets.cells import (
     Page,
     UncalculatedCell,
 )
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 
 LARGEST_UNPACKED_WORKBOOK = 64 << 20
 MOST_CELLS = 5_000_000
@@ -93,7 +93,7 @@ class _Workbook:
         for number, (row, typed) in enumerate(
             itertools.zip_longest(sheet.iter_rows(), formulas, fillvalue=()), 1
         ):
-            carry_on()
+            check_cancelled()
             record = list(map(_text, row))
             for at, cell in enumerate(typed):
                 if cell.data_type == "f" and self._lacks_result(row[at]):

@@ -17,7 +17,7 @@ from ale_py import ALEInterface, ALEState, LoggerMode, roms
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.stateful.pixels import shrink
 from jdrl_gui.envs.stateful_env import SEEDS, Observation, StatefulEnv, StepResult
 
@@ -64,7 +64,7 @@ class Console(StatefulEnv):
     """A subclass says what is observed."""
 
     def __init__(self, rom: str, stickiness: float, native: bool = False) -> None:
-        carry_on()  # as loading a game holds the GIL for several frames
+        check_cancelled()  # as loading a game holds the GIL for several frames
         ALEInterface.setLoggerMode(LoggerMode.Error)
         self.ale = ALEInterface()
         _consoles.add(self)

@@ -1,4 +1,4 @@
-"""The Atari tasks' settings, kept apart so that listing them does not load the emulator."""
+"""The Atari environments' settings, kept apart so that listing them does not load the emulator."""
 
 import re
 from typing import Final, Literal

@@ -40,7 +40,7 @@ def find_rom(name: str) -> str:
     pattern = "ALE/{}-v5" if name.startswith("ALE/") else "{}NoFrameskip" + name[-3:]
     known = {pattern.format(rom.title().replace("_", "")): rom for rom in roms.get_all_rom_ids()}
     if name not in known:
-        raise unknown_name("task", name, known)
+        raise unknown_name("environment", name, known)
     rom_path(known[name])  # refuses one that is missing or cannot be played
     return known[name]
 

@@ -31,7 +31,10 @@ CONTROLLER_FILE = RESOURCES / "policies" / "mountain-car.safetensors"
 
 class MountainCarOptions(Options):
     epsilon: float = Field(
-        0.2, ge=0, le=1, description="The chance of a random action under the task's own policy."
+        0.2,
+        ge=0,
+        le=1,
+        description="The chance of a random action under the environment's own policy.",
     )
 
 

@@ -1,4 +1,4 @@
-"""A Gymnasium task's actions as one list, with their names and masks."""
+"""A Gymnasium environment's actions as one list, with their names and masks."""
 
 import enum
 import itertools
@@ -40,11 +40,15 @@ class Actions:
         own = [each.strip() for each in names.split(",")] if names else _own_names(env, count)
         self.names = tuple(own or ("-".join(map(str, each)) for each in self.values))
         if not len(self.names) == len(set(self.names) - {""}) == count:
-            source = "The task setting action_names" if names else f"{name}'s get_action_meanings()"
+            source = (
+                "The environment setting action_names"
+                if names
+                else f"{name}'s get_action_meanings()"
+            )
             raise JdrlError(f"{source} must give {count} different names.")
 
     def __getitem__(self, action: int) -> Any:
-        """As the task takes it."""
+        """As the environment takes it."""
         if isinstance(self._space, spaces.Discrete):
             return self.values[action][0]
         return np.array(self.values[action], self._space.dtype).reshape(self._space.shape or ())

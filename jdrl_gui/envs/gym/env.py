@@ -16,7 +16,7 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.copying import Members
 from jdrl_gui.base.errors import FAULTS, Exited, JdrlError, blame
 from jdrl_gui.base.machine import hangs
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.gym import generators
 from jdrl_gui.envs.gym.actions import Actions
 from jdrl_gui.envs.gym.frozen import Frozen
@@ -291,7 +291,7 @@ class GymnasiumEnv(StatefulEnv):
 
     @contextmanager
     def blamed(self, method: str) -> Iterator[None]:
-        carry_on()
+        check_cancelled()
         try:
             with hangs.Call(self.name):
                 yield

@@ -1,4 +1,4 @@
-"""Finds the random generators that a task can reach, and reseeds them in place."""
+"""Finds the random generators that an environment can reach, and reseeds them in place."""
 
 import functools
 import hashlib

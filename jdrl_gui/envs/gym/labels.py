@@ -1,4 +1,4 @@
-"""What the numbered actions of some well-known tasks do, for a person to read."""
+"""What the numbered actions of some well-known environments do, for a person to read."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Finds a task by its Gymnasium id, in the user's own module, or among the objects given."""
+"""Finds an environment by its Gymnasium id, in a user's module, or among given objects."""
 
 import copy
 import importlib
@@ -80,7 +80,7 @@ class Maker:
         return []
 
 
-def find_maker(name: str, other_tasks: Iterable[str]) -> Maker:
+def find_maker(name: str, other_envs: Iterable[str]) -> Maker:
     """A misspelt name may have meant one of `other_tasks`."""
     if is_object(name):
         given = find_object(name, "environment")
@@ -93,18 +93,20 @@ def find_maker(name: str, other_tasks: Iterable[str]) -> Maker:
         if wanted in gymnasium.registry:
             return Maker(name, gymnasium.registry[wanted])
     if module is None:
-        error = unknown_name("task", name, [*other_tasks, *gymnasium.registry])
-        raise JdrlError(f"{error} `jdrl list` names the tasks, and module:name names your own.")
-    makers = {key: each for key, each in members.items() if _makes_a_task(each)}
+        error = unknown_name("environment", name, [*other_envs, *gymnasium.registry])
+        raise JdrlError(
+            f"{error} `jdrl list` names the environments, and module:name names your own."
+        )
+    makers = {key: each for key, each in members.items() if _makes_an_env(each)}
     if wanted in makers:
         return Maker(name, EnvSpec("Own", makers[wanted]))
-    error = unknown_name("task", wanted, [*makers, *gymnasium.registry])
+    error = unknown_name("environment", wanted, [*makers, *gymnasium.registry])
     raise JdrlError(
         f"{error} The module '{module}' must register it, or define it as a class or a function."
     )
 
 
-def _makes_a_task(member: object) -> bool:
+def _makes_an_env(member: object) -> bool:
     return issubclass(member, gymnasium.Env) if isinstance(member, type) else callable(member)
 
 

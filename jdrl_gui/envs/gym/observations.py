@@ -53,7 +53,7 @@ def adapt(space: spaces.Space[Any]) -> tuple[ObservedStates, Reader]:
             raise JdrlError(f"The observation is not {len(labels)} finite numbers: {vector}.")
         for index, first, count in counted:
             if not (first <= (value := vector.item(index)) < first + count and value % 1 == 0):
-                whole = f"Discrete({count}{f', start={first}' * bool(first)})"
+                whole = f"Discrete({count}{f', start={first}' if first else ''})"
                 raise JdrlError(f"Its {labels[index]} is {value:g}, which is outside {whole}.")
         return vector
 

@@ -1,4 +1,4 @@
-"""A Gymnasium task's settings: a few of jdrl's, and whatever its constructor takes."""
+"""A Gymnasium environment's settings: a few of jdrl's, and whatever its constructor takes."""
 
 import json
 from collections.abc import Mapping
@@ -35,7 +35,9 @@ class GymnasiumOptions(Options):
         "if the policy was trained with masks, or step() rejects a masked action.",
     )
     use_table: bool | None = Field(
-        None, description="Whether a table P stands for the task. If not set: unless it is wrapped."
+        None,
+        description="Whether a table P stands for the environment. If not set: unless it is "
+        "wrapped.",
     )
 
     @classmethod
@@ -44,7 +46,7 @@ class GymnasiumOptions(Options):
 
     @classmethod
     def fields(cls) -> dict[str, FieldInfo]:
-        about = "Given to the task's constructor, as JSON or as plain text."
+        about = "Given to the environment's constructor, as JSON or as plain text."
         own = {k: FieldInfo(default=v, description=about) for k, v in cls.arguments.items()}
         return own | super().fields()
 
@@ -58,7 +60,9 @@ class GymnasiumOptions(Options):
 def _literal(name: str, value: Any) -> Any:
     """Text that spells a number, a list or a truth value is read as one."""
     if name == "render_mode":
-        raise JdrlError("Leave out the task setting render_mode: jdrl draws the task itself.")
+        raise JdrlError(
+            "Leave out the environment setting render_mode: jdrl draws the environment itself."
+        )
     if isinstance(value, str):
         with suppress(ValueError):
             value = json.loads(value.lower() if value in ("True", "False") else value)
@@ -66,8 +70,8 @@ def _literal(name: str, value: Any) -> Any:
         return json.loads(json.dumps(value, allow_nan=False, default=_from_numpy))
     except (TypeError, ValueError):
         raise JdrlError(
-            f"Bad task setting {name}: a checkpoint can hold only finite numbers, text, lists "
-            "and tables."
+            f"Bad environment setting {name}: a checkpoint can hold only finite numbers, text, "
+            "lists and tables."
         ) from None
 
 

@@ -5,7 +5,7 @@ import threading
 
 import numpy as np
 
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.gym.frozen import Frozen
 from jdrl_gui.envs.gym.in_order import GymnasiumInOrder
 from jdrl_gui.envs.simulator import Simulator
@@ -34,7 +34,9 @@ class Origins:
         longest = env.time_limit if env.declares_limit else MOST_STEPS // 20
         found, steps = list[Frozen | None]([None]), 0
         while len(found) < MOST_EPISODES and steps < MOST_STEPS:
-            carry_on(f"Playing consecutive episodes: {len(found):,} of up to {MOST_EPISODES:,}")
+            check_cancelled(
+                f"Playing consecutive episodes: {len(found):,} of up to {MOST_EPISODES:,}"
+            )
             steps += len(player.play(int(rng.integers(SEEDS)), longest)[0].rewards)
             found.append(player.envs[0].frozen())
         return found

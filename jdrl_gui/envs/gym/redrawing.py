@@ -14,7 +14,7 @@ import numpy as np
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.conditioning import Conditioning
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.gym.env import GymnasiumEnv, Opening
 from jdrl_gui.envs.gym.reset_draws import Call, Redraw, Site
 from jdrl_gui.envs.stateful.hidden_chance import HiddenChance
@@ -132,7 +132,7 @@ class ResetRedraw:
         """Whether a few of so many `tries` give the history again, as far as `depth`."""
         matches = 0
         for left in reversed(range(tries)):
-            carry_on("Finding what the environment drew at its reset")
+            check_cancelled("Finding what the environment drew at its reset")
             reach = len(self._moves) if depth is None else depth
             state, steps = self._replayed(kept, self._rng, reach, **changes)
             matches, self._steps = matches + bool(state), self._steps + steps

@@ -1,4 +1,4 @@
-"""Pictures of a Gymnasium task, from instances that are kept for drawing alone."""
+"""Pictures of a Gymnasium environment, from instances that are kept for drawing alone."""
 
 import threading
 import warnings
@@ -30,7 +30,7 @@ class Renderer:
         self._lock = threading.Lock()
 
     def __call__(self, state: Array, action: int | None) -> Scene | None:
-        """None if the task fails to draw, or does not come back to this state."""
+        """None if the environment fails to draw, or does not come back to this state."""
         if self._broken or state[0].trajectory is None:
             return None
         with self._lock:

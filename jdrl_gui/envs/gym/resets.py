@@ -9,7 +9,7 @@ import numpy as np
 
 from jdrl_gui.base.copying import large_members, unchanged
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.gym.env import GymnasiumEnv, Resets
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.stateful.branching import part_ways, play_randomly
@@ -47,7 +47,7 @@ def find_resets(make: Callable[[Resets], GymnasiumEnv], usual: Resets, env: Simu
         length = min(env.time_limit, length)
         steps, deadline = 0, time.thread_time() + seconds
         for episode in range(episodes):
-            carry_on(f"Trying the environment's reset: {episode} of up to {episodes}")
+            check_cancelled(f"Trying the environment's reset: {episode} of up to {episodes}")
             steps += play_randomly(veteran, veteran.next_episode(next(seeds)), length, env, rng)
             if differ(pair, next(seeds), min(length, longest)):
                 return True

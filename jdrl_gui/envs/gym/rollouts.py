@@ -48,7 +48,7 @@ class _Policies:
     @cached_property
     def recipe(self) -> bytes | None:
         with suppress(Exception):
-            return recipe_for([replace(x, beliefs=None) for x in self.each])  # type: ignore[arg-type]
+            return recipe_for([replace(x, critic=None) for x in self.each])  # type: ignore[arg-type]
         return None
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -71,7 +71,7 @@ class GymnasiumSimulator(StatefulSimulator):
             raise JdrlError(f"jdrl cannot use {self.name}: {error}.") from None
         self.presets = ("gymnasium", "images") if self.space.fresh_planes else ("gymnasium",)
         self.probe = GymnasiumEnv(self.name, lambda: env, self._read, self._actions, Resets())
-        """An instance for finding out what kind of task this is."""
+        """An instance for finding out what kind of environment this is."""
         self._usual_resets, self._inner_limit, self._lifts_limit = Resets(), inner_limit(env), False
         with suppress(JdrlError):  # what was learned can be looked at, even if it cannot be played
             self.has_masks = self.probe.reset(0).mask is not None
@@ -239,7 +239,7 @@ class GymnasiumSimulator(StatefulSimulator):
         """An observation that exploring has found stands for a state that can be played."""
         typed, found = self.space.parse(state), None
         known = explore(self) if self.visited is None else self.visited[:, 0]
-        with suppress(JdrlError):  # a learned law needs no route
+        with suppress(JdrlError):  # a learned distribution needs no route
             for each in known if self.visitable else ():
                 found = each if each == typed[0] else found
                 if found and self.trajectory_of(found).depth == 0:  # no route is shorter
@@ -275,7 +275,7 @@ class GymnasiumSimulator(StatefulSimulator):
         return list(map(self._raw, states[:, 0]))
 
     def pack(self, states: Array) -> Arrays:
-        """Observations too, so that even a task that does not replay can be inspected."""
+        """Observations too, so that even an environment that does not replay can be inspected."""
         trajectory, last = states[-1, 0].trajectory, states[-1, 0].result
         return {
             "seed": np.array([trajectory.seed]),

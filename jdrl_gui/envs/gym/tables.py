@@ -1,4 +1,4 @@
-"""A Gymnasium task with a table `P`, as a finite task."""
+"""A Gymnasium environment with a table `P`, as a finite environment."""
 
 import threading
 import warnings
@@ -32,7 +32,7 @@ _HARMLESS = {
 
 
 def with_table(played: GymnasiumSimulator, insisted: bool) -> "GymnasiumSimulator | TableSimulator":
-    """The task as it is, unless it has a table that its own steps bear out.
+    """The environment as it is, unless it has a table that its own steps bear out.
 
     No test could catch every wrapper that departs from it, so under one it must be `insisted` on.
     """
@@ -97,12 +97,12 @@ class TableSimulator(FiniteSimulator):
         return [self._states[each] for each in states.tolist()]
 
     def remarks(self) -> list[str]:
-        agrees = f"Its table P agrees with {_CHECKED_STEPS:,} of its steps, so it is a finite task."
+        agrees = f"Its table P agrees with {_CHECKED_STEPS:,} of its steps, so it is a finite MDP."
         checked = "Each answer from that table is checked against rollouts through step()."
         return [agrees, checked] if self.source else [agrees]
 
     def check(self, env: GymnasiumEnv) -> None:
-        """A wrapper, or a `step` of the task's own, may do what the table does not say."""
+        """A wrapper, or a `step` of the environment's own, may do what the table does not say."""
         rng, table, depth = np.random.default_rng(0), self.table, 0
         result, tries = env.reset(0), np.zeros(table.probability.shape[:2], dtype=int)
         hits = np.zeros(table.probability.shape)
@@ -147,7 +147,7 @@ class TableSimulator(FiniteSimulator):
         return int(result.observation[0]) - self._states.start
 
     def _starts(self, env: GymnasiumEnv) -> Array:
-        """As the task declares them, or else as often as its resets give each."""
+        """As the environment declares them, or else as often as its resets give each."""
         declared = np.array(getattr(env.env.unwrapped, "initial_state_distrib", ()), dtype=float)
 
         def counted(resets: int) -> Array:
@@ -161,7 +161,7 @@ class TableSimulator(FiniteSimulator):
         return np.asarray(declared / declared.sum())
 
     def _draw(self, state: Array, action: int | None) -> Scene | None:
-        """By the convention of Gymnasium's own such tasks, that `s` is the state."""
+        """By the convention of Gymnasium's own such environments, that `s` is the state."""
         with self._lock, suppress(Exception):  # the board of states then takes its place
             if self._drawer is None:
                 self._drawer = self._played.stateful_env(drawn=True)

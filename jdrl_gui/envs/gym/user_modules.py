@@ -33,9 +33,9 @@ class Lacking(JdrlError):
     """A checkpoint names an object of a program that has ended."""
 
 
-def module_of(task: str) -> str | None:
+def module_of(env: str) -> str | None:
     """None for any other name, a Windows path among them."""
-    found = re.fullmatch(r"(\w+(?:\.\w+)*):\w[\w./-]*", task)
+    found = re.fullmatch(r"(\w+(?:\.\w+)*):\w[\w./-]*", env)
     return found[1] if found else None
 
 
@@ -79,7 +79,7 @@ def trust(subject: str) -> None:
 
 
 def folders_of(names: Iterable[str]) -> dict[str, str]:
-    """For the modules that these tasks and policies name: the folder that each was found in."""
+    """The folder of each module that these environments and policies name."""
     found = {}
     for module in filter(None, map(module_of, names)):
         top = sys.modules.get(module.partition(".")[0])
@@ -90,13 +90,13 @@ def folders_of(names: Iterable[str]) -> dict[str, str]:
 
 
 def require_trust(
-    task: str, settings: Mapping[str, Any], path: Path, folders: Mapping[str, str]
+    env: str, settings: Mapping[str, Any], path: Path, folders: Mapping[str, str]
 ) -> None:
-    """For a task of Gymnasium's, or the user's task or policy, that the file at `path` names.
+    """For a Gymnasium environment, or a policy in a module, that the file at `path` names.
 
     `folders` is where that file says that its modules were.
     """
-    subject, risk = module_of(task), "import the Python module '{}', which can run any code"
+    subject, risk = module_of(env), "import the Python module '{}', which can run any code"
     if subject and subject in folders and not _can_be_found(subject):
         # To trust a name is not to trust whatever bears it in a folder that a file points to.
         if (there := f"{subject} in {folders[subject]}") not in _trusted:
@@ -104,9 +104,9 @@ def require_trust(
             raise Untrusted(there, f"{risk}, which can run any code", path)
         _folders[subject] = folders[subject]
         return
-    given = () if is_object(task) else settings.keys() - {"action_names"}
+    given = () if is_object(env) else settings.keys() - {"action_names"}
     if subject is None and any('"' in json.dumps(settings[each]) for each in given):
-        subject, risk = task, "give {} settings as text, which can name any file or module"
+        subject, risk = env, "give {} settings as text, which can name any file or module"
     if subject is not None and subject not in _trusted:
         raise Untrusted(subject, risk.format(subject), path)
 

@@ -1,4 +1,4 @@
-"""Whether a task can be branched faithfully.
+"""Whether an environment can be branched faithfully.
 
 Restoring twice and comparing passes broken snapshots, so four instances play the same steps: a
 reference that is never restored, a twin with the same seed, one that branches before each step, and
@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.stateful_env import SEEDS, StatefulEnv, StepResult, Trajectory
 
@@ -23,7 +23,8 @@ STEPS = 2000
 SHORT_STEPS, SHORT_SECONDS = 250, 4.0
 
 _CAUSES = {
-    "twin": "between two instances with the same seed and actions. The task draws from something "
+    "twin": "between two instances with the same seed and actions. The environment draws from "
+    "something "
     "that cannot be seeded, such as the global `random` or `numpy.random`, or its instances share "
     "state. Draw from `self.np_random`",
     "branched": "after a branch was played and undone. Something that a step changes is missing "
@@ -61,7 +62,7 @@ class BranchingCheck:
                 if self._so_far and self._left is None:
                     return self._so_far
                 step = self._so_far.steps if self._so_far else 0
-                carry_on(f"Checking that the task can branch: step {step:,}")
+                check_cancelled(f"Checking that the environment can branch: step {step:,}")
                 self._advance()
 
     def _begin(self) -> None:
@@ -153,14 +154,14 @@ def _verdicts(simulator: Simulator, steps: int, seed: int) -> Iterator[Verdict |
 
 
 def play_randomly(
-    env: StatefulEnv, result: StepResult, steps: int, task: Simulator, rng: np.random.Generator
+    env: StatefulEnv, result: StepResult, steps: int, simulator: Simulator, rng: np.random.Generator
 ) -> int:
     """From where `result` left it, for so many steps or until the episode ends. Gives how many."""
     for step in range(steps):
         if result.ended:
             return step
-        action = result.legal_action(rng.random(), len(task.actions))
-        result = env.step(action, rng.random(task.draw_count))
+        action = result.legal_action(rng.random(), len(simulator.actions))
+        result = env.step(action, rng.random(simulator.draw_count))
     return steps
 
 
@@ -168,14 +169,17 @@ def part_ways(
     pair: Sequence[StatefulEnv],
     last: StepResult,
     steps: int,
-    task: Simulator,
+    simulator: Simulator,
     rng: np.random.Generator,
 ) -> bool:
     """Whether two instances that look the same come to differ, on equal actions and draws."""
     for _ in range(steps):
         if last.ended:
             break
-        move = last.legal_action(rng.random(), len(task.actions)), rng.random(task.draw_count)
+        move = (
+            last.legal_action(rng.random(), len(simulator.actions)),
+            rng.random(simulator.draw_count),
+        )
         last, other = (env.step(*move) for env in pair)
         if _difference({"reference": _seen(pair[0], last), "": _seen(pair[1], other)}):
             return True

@@ -1,7 +1,8 @@
 """Chance that a state holds and the agent cannot see, such as a dealer's hole card.
 
-An agent's law is conditional on what it observes, so rollouts must draw such chance afresh. That is
-always right, so it is done wherever it is cheap, and at some cost where such chance has been seen.
+An agent's distribution is conditional on what it observes, so rollouts must draw such chance
+afresh. That is always right, so it is done wherever it is cheap, and at some cost where such chance
+has been seen.
 """
 
 import itertools
@@ -14,7 +15,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.conditioning import Conditioning
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.stateful.branching import part_ways
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator
 from jdrl_gui.envs.stateful_env import SEEDS, EnvState, Trajectory, as_states
@@ -31,8 +32,8 @@ Seeds = defaultdict[bytes, list[int]]
 
 
 class HiddenChance:
-    def __init__(self, task: StatefulSimulator) -> None:
-        self._task = task
+    def __init__(self, env: StatefulSimulator) -> None:
+        self._env = env
         self.matched = lru_cache(maxsize=2000)(self._judge)
         """The conditioning of `redrawn`, or None where too few episodes look the same for that."""
 
@@ -52,11 +53,11 @@ class HiddenChance:
 
         Seeds that open on another observation go to `spare`, for other states to use.
         """
-        history = _History(route, self._task)
+        history = _History(route, self._env)
 
         found, tries = list[EnvState](), 0
         while len(found) < count:
-            carry_on()
+            check_cancelled()
             own, tries = spare[history.opening], tries + 1
             if alike := history.replayed(
                 own.pop() if own else int(rng.integers(SEEDS)), rng, spare
@@ -65,26 +66,26 @@ class HiddenChance:
         return as_states(found), tries + history.steps
 
     def _judge(self, route: Trajectory) -> Conditioning | None:
-        history, rng = _History(route, self._task), np.random.default_rng(0)
+        history, rng = _History(route, self._env), np.random.default_rng(0)
         cheap = itertools.takewhile(lambda _: history.steps < _CHEAP_STEPS, range(_CHEAP_TRIES))
         seeds = self._pilots[history.opening] if self.is_found else cheap
         tries = (history.replayed(seed, rng, Seeds(list)) for seed in seeds)
         episodes = set()
         for alike in filter(None, tries):
-            start = self._task.trajectory_of(alike)
+            start = self._env.trajectory_of(alike)
             # Where episodes follow one another, many seeds pick each of them.
-            episodes.add(id(start.opening.origin) if self._task.carries else start.seed)
+            episodes.add(id(start.opening.origin) if self._env.carries else start.seed)
             if len(episodes) == _FEWEST_MATCHES:
                 return "history" if self._evidence == "history" else "observation"
         return None
 
     @cached_property
     def _pilots(self) -> Seeds:
-        lease, found = self._task.instances.lease(), Seeds(list)
+        lease, found = self._env.instances.lease(), Seeds(list)
         deadline = time.thread_time() + _PILOT_SECONDS
         for seed in itertools.takewhile(lambda _: time.thread_time() < deadline, range(_PILOTS)):
-            carry_on()
-            found[lease.env.begin(seed, self._task.root(seed).opening).sight].append(seed)
+            check_cancelled()
+            found[lease.env.begin(seed, self._env.root(seed).opening).sight].append(seed)
         return found
 
     @cached_property
@@ -96,30 +97,32 @@ class HiddenChance:
 
         If they part ways, it is by hidden chance where they have looked the same all along.
         """
-        task, rng, pairs, remembers = self._task, np.random.default_rng(0), 0, False
-        task.root(0)  # which may first play many episodes, and that is not to count as time spent
+        simulator, rng, pairs, remembers = self._env, np.random.default_rng(0), 0, False
+        simulator.root(
+            0
+        )  # which may first play many episodes, and that is not to count as time spent
         leases, deadline = (
-            (task.instances.lease(), task.instances.lease()),
+            (simulator.instances.lease(), simulator.instances.lease()),
             time.thread_time() + _SECONDS,
         )
         env, twin = (each.env for each in leases)
         by_history: dict[object, Trajectory] = {}
         by_sight: dict[bytes, Trajectory] = {}
         for episode, depth in zip(range(_EPISODES), itertools.cycle(_DEPTHS)):
-            carry_on()
-            hopeless = episode > _UNLESS_COUNTED and not pairs and not task.space.categories
+            check_cancelled()
+            hopeless = episode > _UNLESS_COUNTED and not pairs and not simulator.space.categories
             if hopeless or pairs >= _MOST_PAIRS or time.thread_time() > deadline:
                 break
             if episode % _EPISODES_ALIKE == 0:
                 choices = rng.random(max(_DEPTHS))
-            route = task.root(
+            route = simulator.root(
                 episode // _EPISODES_ALIKE if same_reset else int(rng.integers(SEEDS))
             )
             last = env.begin(route.seed, route.opening)
             history: tuple[object, ...] = (same_reset and route.seed, last.sight)
             while route.depth < depth and not last.ended:
-                action = last.legal_action(choices[route.depth], len(task.actions))
-                route = route.then(action, rng.random(task.draw_count))
+                action = last.legal_action(choices[route.depth], len(simulator.actions))
+                route = route.then(action, rng.random(simulator.draw_count))
                 last = env.step(action, route.draws)
                 history += action, last.sight
             if last.ended:
@@ -129,7 +132,9 @@ class HiddenChance:
             if earlier := alike or (None if remembers else similar):
                 pairs += 1
                 earlier.replay(twin)
-                if part_ways((env, twin), last, min(task.time_limit, _LONGEST), task, rng):
+                if part_ways(
+                    (env, twin), last, min(simulator.time_limit, _LONGEST), simulator, rng
+                ):
                     if alike:
                         return "hidden"
                     remembers = True
@@ -139,8 +144,8 @@ class HiddenChance:
 class _History:
     """What was seen and done on the way to a state."""
 
-    def __init__(self, route: Trajectory, task: StatefulSimulator) -> None:
-        self._task, self._lease, self._moves = task, task.instances.lease(), route.steps()
+    def __init__(self, route: Trajectory, simulator: StatefulSimulator) -> None:
+        self._env, self._lease, self._moves = simulator, simulator.instances.lease(), route.steps()
         env = self._lease.env
         self._results = [env.begin(route.seed, route.opening)]
         self._results += [env.step(each.action, each.draws) for each in self._moves]
@@ -149,7 +154,7 @@ class _History:
     def replayed(self, seed: int, rng: np.random.Generator, spare: Seeds) -> EnvState | None:
         """None if it comes to look different."""
         env = self._lease.env
-        route = self._task.root(seed)
+        route = self._env.root(seed)
         result = env.begin(seed, route.opening)
         if result.sight != self.opening:
             spare[result.sight].append(seed)

@@ -1,7 +1,7 @@
-"""Finds an instance of a task for each piece of work, here or in a worker process.
+"""Finds an instance of an environment for each piece of work, here or in a worker process.
 
-Only a task that branches faithfully goes to workers. Any instance can then be brought to any of its
-states, so where a step is played changes no result.
+Only an environment that branches faithfully goes to workers. Any instance can then be brought to
+any of its states, so where a step is played changes no result.
 """
 
 import pickle
@@ -15,7 +15,7 @@ import numpy as np
 
 from jdrl_gui.base.errors import JdrlError, WorkerDied, describe
 from jdrl_gui.base.machine.processes import Call, CallFailed, recipe_for, usable_cores
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.stateful.pool import Pool, Seat
 from jdrl_gui.envs.stateful_env import EnvState, StatefulEnv, Trajectory
 
@@ -68,8 +68,8 @@ class _Way(NamedTuple):
 class Instances:
     """Threads never share an instance."""
 
-    def __init__(self, task: Task) -> None:
-        self._task = task
+    def __init__(self, env: Task) -> None:
+        self._env = env
         self.idle: list[StatefulEnv] = []
         self._pool: Pool | None = None
         self._seconds_here, self._stays_here = 0.0, False
@@ -78,7 +78,7 @@ class Instances:
         """In this process."""
         with suppress(IndexError):
             return Lease(self.idle.pop(), self.idle)
-        return Lease(self._task.stateful_env(), self.idle)
+        return Lease(self._env.stateful_env(), self.idle)
 
     def run(
         self,
@@ -93,7 +93,7 @@ class Instances:
         """
         pool = self._running_pool() if spread else _pool_holding(jobs[0].state)
         if jobs and pool:
-            carry_on()
+            check_cancelled()
             try:
                 with pool.held() as is_open:
                     if is_open:
@@ -110,9 +110,9 @@ class Instances:
     def _run_here(self, jobs: Sequence[Job], keep: bool) -> list[tuple[Any, list[Lease]]]:
         done = []
         for state, function, arguments in jobs:
-            carry_on()
+            check_cancelled()
             lease = _take_lease(state, None)
-            way = None if lease else _way_to(self._task.name, state)
+            way = None if lease else _way_to(self._env.name, state)
             lease = lease or self.lease()
             lease.restored |= bool(way and not way.trajectory)
             done.append((_work(lease.env, way, function, *arguments), [lease] * keep))
@@ -122,7 +122,7 @@ class Instances:
         self, pool: Pool, jobs: Sequence[Job], keep: bool, meanwhile: Callable[[], object]
     ) -> list[tuple[Any, list[Lease]]]:
         held = [_take_lease(job.state, pool) for job in jobs]
-        name = self._task.name
+        name = self._env.name
         ways = [None if own else _way_to(name, x.state) for x, own in zip(jobs, held, strict=True)]
         costs = [1 + (way.trajectory.depth if way and way.trajectory else 0) for way in ways]
         loads, placed = [0] * pool.size, {}
@@ -140,14 +140,14 @@ class Instances:
             results = pool.run(calls, meanwhile)
         except WorkerDied as error:
             raise WorkerDied(
-                f"{error} It was stepping {self._task.name}, which may have crashed or run out of "
+                f"{error} It was stepping {self._env.name}, which may have crashed or run out of "
                 "memory. A run made by `jdrl train --processes 0` uses no worker processes."
             ) from None
         return [(result, [lease] * keep) for result, lease in zip(results, leases, strict=True)]
 
     def _running_pool(self) -> Pool | None:
         """Unless a number was asked for, work goes on here until workers pay and have started."""
-        asked = self._task.processes
+        asked = self._env.processes
         if (pool := self._pool) and pool.closed and pool.started.is_set() and not pool.fault:
             self._pool, self._seconds_here = None, 0.0
         if self._stays_here or asked == 0:
@@ -161,24 +161,23 @@ class Instances:
         return None if pool.fault else pool
 
     def _new_pool(self, size: int | None) -> Pool | None:
-        task, lease = self._task, self.lease()
-        if not (make := task.portable_maker()):
+        env, lease = self._env, self.lease()
+        if not (make := env.portable_maker()):
             self._stays_here = True
             return None
-        trial = Call(0, _trial, (len(task.actions), task.draw_count))
+        trial = Call(0, _trial, (len(env.actions), env.draw_count))
         try:
             recipe, expected = recipe_for(make), _trial(lease.env, *trial.arguments)
         except Exception as error:
             self._stay_here(describe(error).rstrip("."))
             return None
         size = min(size, _MOST_FOR_A_CORE * usable_cores()) if size else None
-        return Pool(task.name, recipe, size or min(usable_cores(), _MOST_WORKERS), trial, expected)
+        return Pool(env.name, recipe, size or min(usable_cores(), _MOST_WORKERS), trial, expected)
 
     def _stay_here(self, reason: str) -> None:
         self._stays_here = True
         warnings.warn(
-            f"{self._task.name} is stepped on one core, as no worker process can play it. "
-            f"{reason}.",
+            f"{self._env.name} is stepped on one core, as no worker process can play it. {reason}.",
             stacklevel=1,
         )
 

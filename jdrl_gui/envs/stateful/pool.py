@@ -1,4 +1,4 @@
-"""A task's instances in worker processes, which step them over all cores and without our GIL."""
+"""An environment's instances in worker processes, which step on all cores without our GIL."""
 
 import os
 import threading

@@ -1,4 +1,4 @@
-"""The states of a task that lives in a stateful environment."""
+"""The states of an environment that lives in a stateful environment."""
 
 import math
 from dataclasses import dataclass
@@ -36,10 +36,10 @@ class ObservedStates(StateSpace):
         return 0 < len(self.categories) == len(self.labels)
 
     def parse(self, state: StateLike) -> Array:
-        """An observation has a law, though nothing can be played from it."""
+        """An observation has a distribution, though nothing can be played from it."""
         try:
             if self.has_images:
-                raise JdrlError("This task's states are images, and cannot be typed.")
+                raise JdrlError("This environment's states are images, and cannot be typed.")
             entries = VectorStates(tuple(Dimension(label, "", -1, 1) for label in self.labels))
             observation = entries.parse(state).astype(np.float32)
             for each in self.categories:

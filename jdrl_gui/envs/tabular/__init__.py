@@ -1,1 +1,1 @@
-"""Finite tasks, each given by a table of outcomes."""
+"""Finite environments, each given by a table of outcomes."""

@@ -14,7 +14,7 @@ from jdrl_gui.base.sheets.cells import Row, some_of
 from jdrl_gui.base.sheets.header import find_header
 from jdrl_gui.base.sheets.old_formats import old_sheet
 from jdrl_gui.base.sheets.sheet import Sheet
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.table import Entry
 from jdrl_gui.envs.tabular import csv_columns, noise_labels
@@ -73,30 +73,30 @@ def read_mdp(
     )
     declared = _take_terminal_rows(sheet)
     outcomes = _Outcomes.likeliest(sheet)
-    task = outcomes.simulator(options)
+    env = outcomes.simulator(options)
     if not sheet.old_format:
-        outcomes.require_one_reading(task, declared)
-    for each in (*sheet.notes, *outcomes.notes, *lone_actions(task)):
+        outcomes.require_one_reading(env, declared)
+    for each in (*sheet.notes, *outcomes.notes, *lone_actions(env)):
         note(each)
-    return task
+    return env
 
 
-def read_policy(name: str, content: bytes, task: Simulator, note: Note = lambda _: None) -> Array:
+def read_policy(name: str, content: bytes, env: Simulator, note: Note = lambda _: None) -> Array:
     """Probabilities [states, actions]."""
-    table, notes = policy_table(name, content, task)
+    table, notes = policy_table(name, content, env)
     for each in notes:
         note(each)
     return table
 
 
-def policy_csv(task: Simulator, table: Array) -> bytes:
+def policy_csv(env: Simulator, table: Array) -> bytes:
     """What `read_policy` reads back as `table`. Every name is quoted as it is."""
 
     def quoted(name: str) -> str:
         return '"' + name.replace('"', '""') + '"'
 
     rows = [
-        f"{quoted(task.space.names[state])},{quoted(task.actions[action])},{table[state, action]}"
+        f"{quoted(env.space.names[state])},{quoted(env.actions[action])},{table[state, action]}"
         for state, action in np.argwhere(table).tolist()
     ]
     return "\n".join(["state,action,probability", *rows, ""]).encode()
@@ -154,7 +154,7 @@ class _Outcomes:
         table[states.of_rows, actions.of_rows, places] = np.transpose(
             [self._probabilities, self._next_states, self._rewards, self._flags]
         )
-        task = FiniteSimulator(
+        env = FiniteSimulator(
             table,
             actions.spellings,
             np.eye(1, len(states.spellings))[0],
@@ -162,17 +162,17 @@ class _Outcomes:
             state_names=states.spellings,
         )
         labelled = noise_labels.have_the_same_events(self._groups, self._labels)
-        if task.draw_count and len(task.actions) > 1 and not labelled:
+        if env.draw_count and len(env.actions) > 1 and not labelled:
             lack = "Some actions of a state have different noise labels"
-            task.assumed_luck = (
+            env.assumed_luck = (
                 f"{lack if any(self._labels) else 'The table has no noise column'}, so actions are "
                 "taken to share their luck in the order of its rows."
             )
-        return task
+        return env
 
-    def require_one_reading(self, task: FiniteSimulator, declared: list[Row]) -> None:
+    def require_one_reading(self, env: FiniteSimulator, declared: list[Row]) -> None:
         """`declared` holds the rows that name a terminal state."""
-        sheet, terminal = self._sheet, task.table.terminal_states
+        sheet, terminal = self._sheet, env.table.terminal_states
         marked = {x for x, flag in zip(self._next_states, self._flags, strict=True) if flag}
         for row in declared:
             state = self._states[row.cells["state"]]
@@ -184,7 +184,7 @@ class _Outcomes:
                 )
             marked.add(state)
         require_no_unread_meaning(sheet, terminal[self._next_states].tolist())
-        require_unmistakable_states(sheet, task, self._states.of_rows, self._next_states, marked)
+        require_unmistakable_states(sheet, env, self._states.of_rows, self._next_states, marked)
         if any(self._labels):
             noise_labels.require_unmistakable_labels(sheet, self._groups, self._labels)
             noise_labels.require_shared_events(
@@ -194,7 +194,7 @@ class _Outcomes:
     def _rounded_rows(self) -> list[int]:
         found: list[int] = []
         for (state, action), own in self._groups.items():
-            carry_on()
+            check_cancelled()
             if abs((total := sum(map(self._probabilities.__getitem__, own))) - 1) > SUM_TOLERANCE:
                 names = self._actions.spellings[action], self._states.spellings[state]
                 cells = [(self._sheet.rows[each], "probability") for each in own]

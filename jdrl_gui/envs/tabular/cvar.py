@@ -39,7 +39,7 @@ class Aim(NamedTuple):
 
     nodes: Array
     targets: Array
-    """Both [states]. The task's starts share one target, and any other state has its own."""
+    """Both [states]. The environment's starts share one target, and any other state has its own."""
     cvar: float
     error: float
     """The most by which the grid can put `cvar` off the best, or off what is really earned."""
@@ -62,8 +62,8 @@ class Plan:
     def __init__(self, table: OutcomeTable, gamma: float, horizon: int | None) -> None:
         if table.reward_noise.any():
             raise JdrlError(
-                "CVaR cannot be planned on this task: its rewards have Gaussian noise, so what has "
-                "been earned cannot be listed. The advice view still works."
+                "CVaR cannot be planned on this environment: its rewards have Gaussian noise, so "
+                "what has been earned cannot be listed. The advice view still works."
             )
         self.optimal = optimal_for(table, gamma, horizon)
         self.graph, self._tail = _graph_for(table, gamma, horizon, self.optimal)

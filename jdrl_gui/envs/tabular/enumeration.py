@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jdrl_gui.base.arrays import Array, merged_rows, up_to_rounding
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.draws import Coupling, shares_draws
 from jdrl_gui.envs.episodes import Episode
 from jdrl_gui.envs.moves import Moves
@@ -111,7 +111,7 @@ class Enumeration(NamedTuple):
         alive = np.ones(rows.shape, dtype=bool)
         for step in range(self.steps):
             moves = self.later if step else self.first
-            carry_on()
+            check_cancelled()
             # A branch that has ended shadows the other, and so splits nothing.
             met = moves.place[rows[:, 0]] == moves.place[rows[:, 1]]
             shared = shares_draws(self.coupling, met) | ~alive.all(1) | (step == 0)

@@ -29,8 +29,8 @@ def windy_gridworld(options: GridworldOptions) -> FiniteSimulator:
     goal = size - 1 if options.goal is None else options.goal
     if goal >= size * size or goal == start:
         raise JdrlError(
-            f"Bad task setting goal = {goal}: it should be a cell from 0 to {size * size - 1}, "
-            f"other than the start ({start})."
+            f"Bad environment setting goal = {goal}: it should be a cell from 0 to "
+            f"{size * size - 1}, other than the start ({start})."
         )
 
     def outcomes(state: int, right: int, down: int) -> list[Entry]:

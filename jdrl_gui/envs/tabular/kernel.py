@@ -1,4 +1,4 @@
-"""A finite task's rollouts, compiled."""
+"""A finite environment's rollouts, compiled."""
 
 import numpy as np
 

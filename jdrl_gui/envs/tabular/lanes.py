@@ -1,4 +1,4 @@
-"""A finite task whose states also say which policy is playing, and what it remembers.
+"""A finite environment whose states also say which policy is playing, and what it remembers.
 
 On it, a policy that recalls its earnings or counts its steps, or several policies at once, are one
 ordinary policy, so every solver and every rollout works unchanged.
@@ -30,7 +30,7 @@ Player = Policy | Schedule | float
 
 @dataclass(frozen=True)
 class _LaneStates(NamedStates):
-    """Only the task's own states have names. Each stands for the first policy starting there."""
+    """Only the original states have names. Each stands for the first policy starting there."""
 
     places: Array = field(default_factory=lambda: np.zeros(0), compare=False)
     needs: Array = field(default_factory=lambda: np.zeros(0), compare=False)
@@ -85,7 +85,7 @@ class _Layout:
         self._firsts = dict(zip(schedules, firsts, strict=True))
         if (self._first_open + len(kept)) * table.probability[0].size > MOST_OUTCOMES:
             raise TooLarge(
-                f"{lanes} policies on this task have more than {MOST_OUTCOMES:,} outcomes "
+                f"{lanes} policies on this environment have more than {MOST_OUTCOMES:,} outcomes "
                 "between them. Give fewer."
             )
 
@@ -135,7 +135,7 @@ class _Layout:
 
 
 class Lanes(FiniteSimulator):
-    """With S states of the task's own, policy k sets out from state s at number k × S + s."""
+    """With S original states, policy k sets out from state s at number k × S + s."""
 
     policy: Policy
     schedule: Schedule | None
@@ -147,15 +147,15 @@ class Lanes(FiniteSimulator):
     @classmethod
     def of(
         cls,
-        task: Simulator,
+        env: Simulator,
         gamma: float,
         policies: Sequence[Player],
         horizon: int | None = None,
         only_from_starts: bool = False,
     ) -> "Lanes":
         """`only_from_starts` spares the plans for other states, from which `optimal` then plays."""
-        assert isinstance(task, FiniteSimulator)
-        table, levels = task.table, [x for x in policies if not isinstance(x, Policy | Schedule)]
+        assert isinstance(env, FiniteSimulator)
+        table, levels = env.table, [x for x in policies if not isinstance(x, Policy | Schedule)]
         schedules = [x for x in policies if isinstance(x, Schedule)]
         plan, aims, kept, optimal = None, {}, np.zeros(0, int), None
         if levels:
@@ -185,14 +185,14 @@ class Lanes(FiniteSimulator):
         rows, first = _Rows(*map(np.concatenate, zip(*blocks, strict=True))), policies[0]
 
         lanes = cls.__new__(cls)
-        vars(lanes).update(vars(task))
-        lanes._plain, places = task, rows.places
+        vars(lanes).update(vars(env))
+        lanes._plain, places = env, rows.places
         lanes.table = table.copied(places, rows.next_state, rows.steps_left)
         lanes._ends = intervals(table.probability)[1][places]
         lanes.level = None if isinstance(first, Policy | Schedule) else first
         lanes.space = _LaneStates(
-            task.space.names,
-            task.space.rows,
+            env.space.names,
+            env.space.rows,
             places,
             rows.needs,
             rows.steps_left,
@@ -205,9 +205,9 @@ class Lanes(FiniteSimulator):
         if plan and optimal and lanes.level and aims[lanes.level].nodes.max() < plan.graph.settled:
             lanes.schedule = optimal if optimal.horizon else None
         lanes._joining = lru_cache(maxsize=256)(partial(_joining, layout, policies, plan, optimal))
-        if draw := task.presentation.picture:
+        if draw := env.presentation.picture:
             lanes.presentation = replace(
-                task.presentation, picture=lambda state, action: draw(places[state], action)
+                env.presentation, picture=lambda state, action: draw(places[state], action)
             )
         return lanes
 
@@ -219,13 +219,13 @@ class Lanes(FiniteSimulator):
         return np.asarray(self._joining(lane, elapsed)[places])
 
     def pack(self, states: Array) -> Arrays:
-        """The task's own, so that a file does not depend on how a plan numbers its nodes."""
+        """The environment's own, so that a file does not depend on how a plan numbers its nodes."""
         return {"states": self.places(states)}
 
     def unpack(self, arrays: Arrays) -> Array:
         table, places = self.table, arrays["states"]
         if not self.plain.space.holds(places):
-            raise JdrlError("its stored episode cannot have come from its task")
+            raise JdrlError("its stored episode cannot have come from its environment")
         states = [places[0]]
         for place, action, paid in zip(
             places[1:], arrays["actions"], arrays["rewards"], strict=True

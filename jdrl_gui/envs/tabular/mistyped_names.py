@@ -29,13 +29,13 @@ Numbered = tuple[str, tuple[int, ...]]
 
 def require_unmistakable_states(
     sheet: Sheet,
-    task: FiniteSimulator,
+    env: FiniteSimulator,
     states: Sequence[int],
     next_states: Sequence[int],
     marked: Collection[int],
 ) -> None:
     """`states` and `next_states` are each row's. The file calls the `marked` ones terminal."""
-    table, names = task.table, task.space.names
+    table, names = env.table, env.space.names
     number = {name: state for state, name in enumerate(names)}
     live = [names[each] for each in table.live_states]
     ends = [names[x] for x in np.flatnonzero(table.terminal_states).tolist() if x not in marked]
@@ -52,7 +52,7 @@ def require_unmistakable_states(
             "'terminal' that is true in this row",
             row,
         )
-    for pair in _split_states(task, live, unentered):
+    for pair in _split_states(env, live, unentered):
         first, second = sorted(pair, key=number.__getitem__)
         raise sheet.error(
             f"'{first}' and '{second}' may be two states, or two spellings of one. If they are one "
@@ -61,13 +61,13 @@ def require_unmistakable_states(
         )
 
 
-def lone_actions(task: FiniteSimulator) -> list[str]:
+def lone_actions(env: FiniteSimulator) -> list[str]:
     """Notes on actions that look mistyped. Their values are the same under either spelling."""
-    has, found = task.table.available[task.table.live_states], []
+    has, found = env.table.available[env.table.live_states], []
     for action in np.flatnonzero(has.sum(0) == 1).tolist():
         lacked = ~has[has[:, action].argmax()] & (has.sum(0) > 1)
-        others = [task.actions[each] for each in np.flatnonzero(lacked)]
-        for name, near in itertools.islice(near_misses([task.actions[action]], others), 1):
+        others = [env.actions[each] for each in np.flatnonzero(lacked)]
+        for name, near in itertools.islice(near_misses([env.actions[action]], others), 1):
             found.append(f"Only one state has the action '{name}'. Should it be '{near}'?")
     return found
 
@@ -103,10 +103,10 @@ def _mistyped_ends(
 
 
 def _split_states(
-    task: FiniteSimulator, live: list[str], unentered: list[str]
+    env: FiniteSimulator, live: list[str], unentered: list[str]
 ) -> Iterator[tuple[str, str]]:
     """Pairs that would also make sense as one state, since they have no action in common."""
-    available = dict(zip(task.space.names, task.table.available, strict=True))
+    available = dict(zip(env.space.names, env.table.available, strict=True))
     partial = [each for each in live if not available[each].all()]
     spellings: dict[str, str] = {}
     for name in partial:

@@ -29,7 +29,7 @@ def read_mdp(name: str, content: bytes, options: MdpOptions) -> FiniteSimulator:
     try:
         entries = _entries(arrays)
         states, actions = entries.shape[:2]
-        task = FiniteSimulator(
+        env = FiniteSimulator(
             entries,
             _names(arrays, "actions", actions),
             _start(arrays, entries),
@@ -38,11 +38,11 @@ def read_mdp(name: str, content: bytes, options: MdpOptions) -> FiniteSimulator:
         )
     except ValueError as error:
         raise JdrlError(f"{name}: {error}.") from None
-    if task.draw_count and actions > 1:
-        task.assumed_luck = (
+    if env.draw_count and actions > 1:
+        env.assumed_luck = (
             "Actions are taken to share their luck in the order of the table's states."
         )
-    return task
+    return env
 
 
 def _numbers(arrays: Arrays, key: str) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import ROUNDING, Array
 from jdrl_gui.base.linear import fixed_point, transition_matrix
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.table import OutcomeTable
 
@@ -66,7 +66,7 @@ class Control(NamedTuple):
         """The best actions and their values, by policy iteration from these."""
         values, rough = np.zeros(len(actions)), _ROUGHLY * self.tolerance
         for _ in range(_MOST_IMPROVEMENTS):
-            carry_on()
+            check_cancelled()
             values = self._replace(tolerance=rough).values(actions, values if rough else None)
             action_values = self.action_values(values)
             gain = action_values.max(1) - action_values[np.arange(len(actions)), actions]

@@ -54,15 +54,15 @@ class _Finder:
             raise sheet.error(str(error), row.number) from None
 
 
-def policy_table(name: str, content: bytes, task: Simulator) -> tuple[Array, list[str]]:
+def policy_table(name: str, content: bytes, env: Simulator) -> tuple[Array, list[str]]:
     """Probabilities [states, actions], and notes on what was passed over or mended."""
-    known = *task.space.names, *task.actions
+    known = *env.space.names, *env.actions
     if sheet := old_sheet(name, content, csv_columns.POLICY, known):
-        return _table(sheet, task)
+        return _table(sheet, env)
     readings, errors = [], []
-    for header, wanted in _headers(name, content, task):
+    for header, wanted in _headers(name, content, env):
         try:
-            readings.append(_table(Sheet(name, header, wanted, known), task))
+            readings.append(_table(Sheet(name, header, wanted, known), env))
         except JdrlError as error:
             errors.append(error)
     if not readings:
@@ -71,48 +71,48 @@ def policy_table(name: str, content: bytes, task: Simulator) -> tuple[Array, lis
         raise JdrlError(
             f"{name}: it can be read with a row for each state and action, or with a column for "
             "each action. Head the columns 'state, action, probability' for the first, or write "
-            f"each action's heading as in 'P({task.actions[0]})' for the second."
+            f"each action's heading as in 'P({env.actions[0]})' for the second."
         )
     return readings[0]
 
 
-def _headers(name: str, content: bytes, task: Simulator) -> list[tuple[Header, Sequence[Column]]]:
+def _headers(name: str, content: bytes, env: Simulator) -> list[tuple[Header, Sequence[Column]]]:
     """Those of each layout that the file could have, the likelier first."""
     found: list[tuple[Header, Sequence[Column]]] = []
-    by_action = csv_columns.by_action(task.actions, _Finder("action", task.actions).get)
+    by_action = csv_columns.by_action(env.actions, _Finder("action", env.actions).get)
     for wanted in (by_action, csv_columns.POLICY):
         with suppress(NoHeader):
             found.append((find_header(name, content, wanted, csv_columns.MDP), wanted))
     if not found:
         raise JdrlError(
             f"{name}: there is no header of a policy. It must name the columns state and action, "
-            f"or state and each of the actions ({', '.join(task.actions)})."
+            f"or state and each of the actions ({', '.join(env.actions)})."
         )
     require_one_sheet(name, [header for header, _ in found])
     first = min(header.number for header, _ in found)  # a row of data can pass for a header
     return [each for each in found if each[0].number == first or each[1] is csv_columns.POLICY]
 
 
-def _table(sheet: Sheet, task: Simulator) -> tuple[Array, list[str]]:
+def _table(sheet: Sheet, env: Simulator) -> tuple[Array, list[str]]:
     fold = sheet.folds[0] if sheet.old_format else loosely
-    states = _Finder("state", task.space.names, fold, sheet.old_format == 1)
-    actions = _Finder("action", task.actions, fold, sheet.old_format == 1)
-    table = np.zeros((task.space.size, len(task.actions)))
-    terminal = task.is_terminal(np.arange(task.space.size))
-    available = task.available(np.arange(task.space.size))
+    states = _Finder("state", env.space.names, fold, sheet.old_format == 1)
+    actions = _Finder("action", env.actions, fold, sheet.old_format == 1)
+    table = np.zeros((env.space.size, len(env.actions)))
+    terminal = env.is_terminal(np.arange(env.space.size))
+    available = env.available(np.arange(env.space.size))
     cells: defaultdict[int, list[Cell]] = defaultdict(list)
     for row in sheet.rows:
         if terminal[state := states.in_row(sheet, row)]:
             continue
-        for action, column, value in _choices(sheet, row, task.actions, actions):
+        for action, column, value in _choices(sheet, row, env.actions, actions):
             table[state, action] += value
             cells[state].append((row, column))
             if value and not available[state, action]:
-                lack = f"state '{task.space.names[state]}' has no action '{task.actions[action]}'"
+                lack = f"state '{env.space.names[state]}' has no action '{env.actions[action]}'"
                 raise sheet.error(lack, row.number)
     scaled = []
     for state in np.flatnonzero(~terminal).tolist():
-        where = f"state '{task.space.names[state]}'"
+        where = f"state '{env.space.names[state]}'"
         if state not in cells:
             raise sheet.error(f"there is no row for {where}. Only terminal states may be left out")
         try:

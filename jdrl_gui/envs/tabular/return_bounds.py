@@ -7,7 +7,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import ROUNDING, Array
 from jdrl_gui.base.linear import fixed_point, transition_matrix
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.table import OutcomeTable
 from jdrl_gui.envs.tabular.optimal import NEARLY_ONE, Control
 from jdrl_gui.envs.tabular.schedule import Schedule
@@ -66,7 +66,7 @@ class Bounds(NamedTuple):
         low, mean, high = np.zeros((3, *schedule.actions.shape))
         possible, onward = table.probability > 0, gamma * ~table.terminal
         for left in range(1, schedule.horizon + 1):
-            carry_on()
+            check_cancelled()
             taken = table.states, schedule.actions[left]
             worst, usual, best = (
                 table.reward + onward * each[left - 1][table.next_state]
@@ -113,7 +113,7 @@ def _central_moments(
     moments = np.zeros((_HIGHEST_MOMENT + 1, *mean.shape))
     moments[0] = 1
     for left in range(1, schedule.horizon + 1) if schedule.horizon else [0]:
-        carry_on()
+        check_cancelled()
         taken, after = (table.states, schedule.actions[left]), max(left - 1, 0)
         probability, next_state = table.probability[taken], table.next_state[taken]
         onward = gamma * ~table.terminal[taken]

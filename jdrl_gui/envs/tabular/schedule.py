@@ -9,7 +9,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import ROUNDING, Array
 from jdrl_gui.base.errors import TooLarge
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.table import OutcomeTable
 from jdrl_gui.envs.tabular.optimal import TIE, Control, optimal_policy
@@ -95,7 +95,7 @@ def _induction(
     own = onward[table.states * reward.shape[1] + stationary]
     tie = TIE * min(np.abs(table.reward).max(), 1.0)
     while True:
-        carry_on()
+        check_cancelled()
         action_values = reward + (onward @ values[0]).reshape(reward.shape)
         best = action_values.max(1)
         tied = action_values >= (best - tie - ROUNDING * np.abs(best))[:, None]

@@ -1,4 +1,4 @@
-"""Tasks given by a table of outcomes."""
+"""Environments given by a table of outcomes."""
 
 import copy
 from collections.abc import Sequence
@@ -116,20 +116,20 @@ class FiniteSimulator(Simulator):
 
     def undiscounted(self, policy: Policy, fading: Array | None = None) -> "FiniteSimulator":
         """To enter a state from which nothing more is paid is as good as an ending."""
-        task = copy.copy(self)
-        task._plain = self.plain
-        task.table = self.table.ending_at(self.table.resting_states(policy))
-        if len(endless := task.table.endless_states(policy, fading)):
+        env = copy.copy(self)
+        env._plain = self.plain
+        env.table = self.table.ending_at(self.table.resting_states(policy))
+        if len(endless := env.table.endless_states(policy, fading)):
             raise never_ending(f"from state {self.space.format(endless[0])} this one never does")
-        return task
+        return env
 
     def starting_at(self, state: int) -> "FiniteSimulator":
         """A copy whose episodes all begin there."""
-        task = copy.copy(self)
-        task.table = copy.copy(self.table)
-        task.table.start_probability = np.eye(1, self.table.size, state)[0]
-        vars(task.table).pop("reachable_states", None)
-        return task
+        env = copy.copy(self)
+        env.table = copy.copy(self.table)
+        env.table.start_probability = np.eye(1, self.table.size, state)[0]
+        vars(env.table).pop("reachable_states", None)
+        return env
 
     def start(self, count: int, rng: np.random.Generator) -> Array:
         ends = intervals(self.table.start_probability)[1]

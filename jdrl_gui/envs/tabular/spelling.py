@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 
 from jdrl_gui.base.sheets.names import loosely
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 
 _LONGEST_COMPARED = 60
 _MARKUP = re.compile(r"</?[a-z]+>|&[a-z]+;|\x1b\[[\d;]*m")  # as is pasted from a page or a terminal
@@ -30,7 +30,7 @@ def near_misses(suspects: Iterable[str], others: Iterable[str]) -> Iterator[tupl
         for key in (loosely(name), *_keys(name, indices)):
             by_key[key].append(name)
     for other in others:
-        carry_on()
+        check_cancelled()
         keys = _keys(other, indices) if (indices := _indices(other)) in series else ()
         near = (name for key in (loosely(other), *keys) for name in by_key.get(key, ()))
         yield from ((name, other) for name in dict.fromkeys(near) if name != other)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.table import OutcomeTable
 from jdrl_gui.envs.tabular.needs import MOST_ON_A_GRID, Graph, Solution, TooMany
 from jdrl_gui.envs.tabular.return_bounds import Bounds
@@ -101,7 +101,7 @@ class TimedNeeds(Graph):
         )
         rewards = np.where(table.available, (table.probability * table.reward).sum(-1), -np.inf)
         for layer in reversed(self._layers):
-            carry_on()
+            check_cancelled()
             places, following = self.places[layer], self.following[layer].astype(np.intp)
             weights, after = self.gamma * table.probability[places], means[following]
             after *= ~table.terminal[places]
@@ -135,7 +135,7 @@ class TimedNeeds(Graph):
         left, ends = top, [self.settled]
         self.error = self.spacing / 2
         while len(places):
-            carry_on()
+            check_cancelled()
             ends.append(ends[-1] + len(places))
             if ends[-1] - self.settled > self._most:
                 raise TooMany
@@ -171,7 +171,7 @@ class TimedNeeds(Graph):
         firsts = np.searchsorted(edges.next_state[before, edge], np.arange(table.size + 1))
         places, returns, seen = np.zeros(0, int), np.zeros(0), 0
         for left in range(1, top + 1):
-            carry_on()
+            check_cancelled()
             places = np.concatenate([places, table.states, table.states])
             returns = np.concatenate([returns, self._low[left - 1], self._high[left - 1]])
             counts = np.diff(firsts)[places]

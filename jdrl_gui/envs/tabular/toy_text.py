@@ -1,4 +1,4 @@
-"""Gymnasium's toy-text tasks, through their transition tables."""
+"""Gymnasium's toy-text environments, through their transition tables."""
 
 import re
 from collections.abc import Sequence
@@ -66,7 +66,9 @@ class SlipperyCliffOptions(_Limited):
 class TaxiOptions(_Limited):
     is_rainy: bool = Field(False, description="Whether a move may go sideways.")
     rainy_probability: float = Field(0.8, ge=0, le=1, description="The chance that it does not.")
-    fickle_passenger: bool = Field(False, description="Refused: it is not in the task's table.")
+    fickle_passenger: bool = Field(
+        False, description="Refused: it is not in the environment's table."
+    )
 
 
 def frozen_lake(name: str, options: LakeOptions) -> FiniteSimulator:
@@ -75,17 +77,17 @@ def frozen_lake(name: str, options: LakeOptions) -> FiniteSimulator:
         cells = "".join(rows)
         if len(set(map(len, rows))) > 1 or set(cells) - set("SFHG") or "S" not in cells:
             raise JdrlError(
-                f"Bad task setting desc = {options.desc}: it should be rows of one length, made of "
-                "S, F, H and G, with an S."
+                f"Bad environment setting desc = {options.desc}: it should be rows of one length, "
+                "made of S, F, H and G, with an S."
             )
         if len(cells) > _LARGEST_LAKE:
-            raise JdrlError(f"Bad task setting desc: the limit is {_LARGEST_LAKE:,} cells.")
+            raise JdrlError(f"Bad environment setting desc: the limit is {_LARGEST_LAKE:,} cells.")
     try:
         goal, hole, ice = np.asarray_chkfinite(options.reward_schedule.split(","), dtype=float)
     except ValueError:
         raise JdrlError(
-            f"Bad task setting reward_schedule = {options.reward_schedule}: it should be three "
-            "numbers, for the goal, a hole and the ice."
+            f"Bad environment setting reward_schedule = {options.reward_schedule}: it should be "
+            "three numbers, for the goal, a hole and the ice."
         ) from None
     # As text, rows of one letter would lose their axis.
     desc = None if rows is None else np.array([list(row) for row in rows], dtype="S1")

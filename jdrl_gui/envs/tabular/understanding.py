@@ -9,8 +9,8 @@ from jdrl_gui.envs.simulator import Simulator
 _MOST_NAMED = 5
 
 
-def understood(task: Simulator) -> str:
-    table, names = task.table, np.array(task.space.names, dtype=object)
+def understood(env: Simulator) -> str:
+    table, names = env.table, np.array(env.space.names, dtype=object)
     assert table is not None
 
     def named(states: Array) -> str:
@@ -21,7 +21,7 @@ def understood(task: Simulator) -> str:
     unreached = np.setdiff1d(table.live_states, table.reachable_states)
     parts = [
         _counted(table.size, "state"),
-        f"{_counted(len(task.actions), 'action')} ({some_of(task.actions, _MOST_NAMED)})",
+        f"{_counted(len(env.actions), 'action')} ({some_of(env.actions, _MOST_NAMED)})",
         f"start: {named(table.start_probability > 0)}",
     ]
     if table.terminal_states.any():

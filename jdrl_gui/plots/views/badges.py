@@ -24,7 +24,7 @@ def badges(focus: Focus) -> list[Badge]:
 
 
 def assumptions(focus: Focus) -> list[Badge]:
-    """What the drawn law rests on. These stay on a figure that has no footer."""
+    """What the drawn distribution rests on. These stay on a figure that has no footer."""
     law, found = focus.law, []
     if focus.is_terminal or focus.awaits_truth:
         return []
@@ -32,7 +32,7 @@ def assumptions(focus: Focus) -> list[Badge]:
         return [Badge("Hindsight", focus.doubt, warns=True)]
     if focus.checked_in_hindsight:
         found.append(Badge("Rollouts left out", HINDSIGHT, warns=True))
-    if focus.own_values and not focus.beliefs:
+    if focus.own_values and not focus.critic:
         found.append(Badge("Own values left out", OTHER_HORIZON))
     if shape := law.assumed_shape:
         words = (
@@ -64,7 +64,7 @@ def _steps_left(focus: Focus) -> list[Badge]:
         f"These returns stop at the time limit of {whole:,} steps. The same state has other "
         "returns with more steps left, as it may on a map."
     )
-    return [Badge(f"{left:,} step{'s' * (left > 1)} left", words)]
+    return [Badge(f"{left:,} step{'s' if left > 1 else ''} left", words)]
 
 
 def _method(focus: Focus) -> Badge:
@@ -78,5 +78,7 @@ def _method(focus: Focus) -> Badge:
     if focus.truth.is_unchecked:
         return Badge("From the table", f"{focus.shape_label}.")
     if focus.truth.outcomes.count:
-        return Badge("Sampled", f"The task was played many times from here. {focus.shape_label}.")
+        return Badge(
+            "Sampled", f"The environment was played many times from here. {focus.shape_label}."
+        )
     return Badge("Exact", f"Every outcome was counted, with its chance. {focus.shape_label}.")

@@ -1,1 +1,1 @@
-"""Files and folders. Nothing here builds a task or an agent."""
+"""Files and folders. Nothing here builds an environment or an agent."""

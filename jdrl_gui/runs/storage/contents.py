@@ -32,7 +32,7 @@ def read_curves(path: Path) -> tuple[RunSettings, Arrays]:
 
 
 def read_contents(content: bytes, path: Path) -> tuple[CheckpointHeader, Arrays]:
-    """All that can be checked without building the task."""
+    """All that can be checked without building the environment."""
     with opening(path):
         stored, arrays = with_folders(*decode_container(content))
         header = CheckpointHeader.checked(

@@ -160,17 +160,17 @@ class RiskChooser(Composite):
     def redraw(self) -> None:
         focus = self.focus
         assert focus is not None
-        task, start, setup = _task_of(focus), self._start(focus), focus.snapshot.setup
+        env, start, setup = _env_of(focus), self._start(focus), focus.snapshot.setup
         # A plan takes seconds, so none is begun for a state that is only passed over.
-        if task != self._planned[0] or (start != self._planned[1] and not focus.passing):
-            self._planned, self._frontier = (task, start), None
+        if env != self._planned[0] or (start != self._planned[1] and not focus.passing):
+            self._planned, self._frontier = (env, start), None
             self.stream.start(lambda: [find_frontier(setup, start=start)])
         self.level.show_focus(focus)
         for card in (self.frontier, self.earned):
             card.show_focus(replace(focus, frontier=self._frontier), self.theme)
 
     def completed(self, focus: Focus) -> Focus:
-        planned = self._frontier and (_task_of(focus), self._start(focus)) == self._planned
+        planned = self._frontier and (_env_of(focus), self._start(focus)) == self._planned
         return replace(focus, frontier=self._frontier) if planned else focus
 
     def _start(self, focus: Focus) -> Start | None:
@@ -183,7 +183,7 @@ class RiskChooser(Composite):
         self.refresh()
 
 
-def _task_of(focus: Focus) -> tuple[object, ...]:
+def _env_of(focus: Focus) -> tuple[object, ...]:
     setup, settings = focus.snapshot.setup, focus.snapshot.setup.settings
-    task = settings.env, setup.inputs.get(settings.env), settings.env_args
-    return *task, settings.gamma, steps_left(setup), usual_levels(setup)
+    env = settings.env, setup.inputs.get(settings.env), settings.env_args
+    return *env, settings.gamma, steps_left(setup), usual_levels(setup)

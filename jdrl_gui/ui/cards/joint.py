@@ -31,7 +31,7 @@ _HINT = (
 
 class JointCard(Card):
     picked = Signal(object)
-    """An outcome of the true law."""
+    """An outcome of the true distribution."""
     selected = Signal(object)
     """A region of it."""
 

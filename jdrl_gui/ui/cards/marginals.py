@@ -14,7 +14,7 @@ _LEVELS = (0.01, 0.05, 0.1, 0.25, 0.5)
 
 
 class ReturnsCard(Card):
-    """Its x axis is one that every view of the law shares, so they all follow its zoom."""
+    """Its x axis is one that every view of the distribution shares, so they all follow its zoom."""
 
     def __init__(self, pointer: Pointer, view: str, axis: str, hint: str = "") -> None:
         super().__init__(view, hint)

@@ -14,7 +14,7 @@ from jdrl_gui.ui.state.explainer import Explainer
 
 
 class _PairPart(Card):
-    """It draws only its own plot of the view, as a task's pictures may be costly."""
+    """It draws only its own plot of the view, as an environment's pictures may be costly."""
 
     def __init__(
         self, title: str, draw: Callable[[Focus, Canvas], Plot], explainer: Explainer

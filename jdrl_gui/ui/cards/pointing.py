@@ -52,18 +52,18 @@ class EpisodeCard(PointableCard):
 
 
 class FrameCard(Card):
-    """A task that has a map and no picture needs only the map."""
+    """An environment that has a map and no picture needs only the map."""
 
     def __init__(self) -> None:
         super().__init__("frame")
-        self._task: object = None
+        self._env: object = None
         self._drawn = False
 
     def suits(self, focus: Focus) -> bool:
-        task = focus.snapshot.simulator
-        if task is not self._task:
-            self._task, self._drawn = task, task.presentation.draw(focus.state) is not None
-        return self._drawn or not task.has_map
+        env = focus.snapshot.simulator
+        if env is not self._env:
+            self._env, self._drawn = env, env.presentation.draw(focus.state) is not None
+        return self._drawn or not env.has_map
 
 
 class CorrelationCard(Card):

@@ -187,7 +187,7 @@ class StateList(Content):
             self.model.show(None, listing)
             words = str(error)
         else:
-            words += " No state passes the filter." * bool(self._table and not self.model.order)
+            words += " No state passes the filter." if self._table and not self.model.order else ""
         self.note.setText(words)
         self._fit_columns()
 

@@ -1,4 +1,4 @@
-"""The grid of a finite task, or the map of two dimensions of a continuous one."""
+"""The grid of a finite environment, or the map of two dimensions of a continuous one."""
 
 from dataclasses import replace
 from functools import partial
@@ -80,10 +80,10 @@ class MapCard(PointableCard):
         state = self.pick(*self.point_of(event)) if self.plot else None
         if self.focus is None or state is None or not self.what_if.isVisible():
             return
-        task = self.focus.snapshot.simulator
-        playable = task.available(state[None])[0] & ~task.is_terminal(state[None])
+        env = self.focus.snapshot.simulator
+        playable = env.available(state[None])[0] & ~env.is_terminal(state[None])
         for action in np.flatnonzero(playable).tolist():
-            name = task.actions[action]
+            name = env.actions[action]
             choose = partial(self.what_if.choose, self.focus.snapshot.setup, int(state), action)
             menu.addAction(f"Play {name.replace('&', '&&')} here", choose)
         menu.addSeparator()
@@ -94,7 +94,7 @@ class MapCard(PointableCard):
         (left, right), (bottom, top) = chart.x.limits, chart.y.limits
         if not (left <= x <= right and bottom <= y <= top):
             return None
-        # Rounded as it is displayed, so that typing the state gives the same law.
+        # Rounded as it is displayed, so that typing the state gives the same distribution.
         return Target(self.focus.map_slice.states(np.round([x], 4), np.round([y], 4))[0])
 
     def _choose(self, axis: int, dimension: int) -> None:

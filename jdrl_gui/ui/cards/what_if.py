@@ -1,4 +1,4 @@
-"""Controls that change an exactly solved task or its policy, so that the answer follows."""
+"""Controls that change an exactly solved environment or its policy, so that the answer follows."""
 
 from typing import cast
 
@@ -56,7 +56,7 @@ class WhatIf(QWidget):
             return
         if snapshot.setup is not self._setup:
             self._setup = snapshot.setup
-            self._show_task(snapshot.setup)
+            self._show_env(snapshot.setup)
         chances = snapshot.policy.probabilities(focus.state[None])[0]
         self.action.setEnabled(not focus.is_terminal)
         listed = cast(QStandardItemModel, self.action.model())
@@ -69,7 +69,7 @@ class WhatIf(QWidget):
         if setup and setup is self._setup:
             self.edited.emit(*with_action(setup, state, action))
 
-    def _show_task(self, setup: Setup) -> None:
+    def _show_env(self, setup: Setup) -> None:
         self.action.clear()
         self.action.addItems(setup.simulator.actions)
         name = setup.simulator.presentation.slider
@@ -78,7 +78,7 @@ class WhatIf(QWidget):
         if name:
             value = setup.settings.env_args[name]
             self._option.setText(f"{name.split('_')[0]} {value:.2f}")
-            self.slider.setToolTip(f"The task's {name}")
+            self.slider.setToolTip(f"The environment's {name}")
             if not self.slider.isSliderDown():
                 self.slider.blockSignals(True)
                 self.slider.setValue(round(100 * value))

@@ -17,7 +17,7 @@ class Arranging(QObject):
     def __init__(self, pointer: Pointer, workspaces: Workspaces, commands: Commands) -> None:
         super().__init__(workspaces)
         self._pointer, self._workspaces, self._commands = pointer, workspaces, commands
-        # Two laws are compared better from above, and a region can be selected only there.
+        # Two distributions are compared better from above, and a region can be selected only there.
         self._flat = {name: name in ("check", "decide") for name in WORKSPACES}
         commands.workspaces.triggered.connect(lambda action: self.turn_to(action.data()))
         commands.calibrate.triggered.connect(lambda: self.reveal("check", "calibration"))

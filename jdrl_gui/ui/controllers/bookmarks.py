@@ -75,6 +75,6 @@ class Bookmarks(QObject):
         for number, (name, state) in enumerate(self._session.bookmarks.items(), start=1):
             label = name.replace("&", "&&")
             self._menu.addAction(label, partial(self._go_to, state)).setShortcut(
-                f"Alt+{number}" * (number < 10)
+                f"Alt+{number}" if number < 10 else ""
             )
             self._remove_menu.addAction(label, partial(self._set, name, None))

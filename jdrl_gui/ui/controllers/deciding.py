@@ -125,11 +125,11 @@ class Deciding(QObject):
         menu.clear()
         if focus is None:
             return
-        task = focus.snapshot.simulator.plain
+        env = focus.snapshot.simulator.plain
         offered = {
-            "optimal": task.table,
-            f"cvar:{focus.risk.level:g}": task.table and not task.table.reward_noise.any(),
-            "default": task.default_policy,
+            "optimal": env.table,
+            f"cvar:{focus.risk.level:g}": env.table and not env.table.reward_noise.any(),
+            "default": env.default_policy,
             "uniform": True,
         }
         for name in filter(offered.get, offered):

@@ -85,7 +85,7 @@ class Opening(QObject):
         self._remember(path)
 
     def _open_policy(self, path: Path) -> None:
-        """For the task in the form. An agent that learns waits for Train."""
+        """For the environment in the form. An agent that learns waits for Train."""
         form = self._form
         stored = {name: each for name, each in form.stored.items() if name != str(path)}
         form.set_request(form.request | {"policy": str(path)}, stored)
@@ -93,12 +93,12 @@ class Opening(QObject):
             self._session.solve(form.request, form.inputs)
 
     def _use_policy(self, path: str | Path) -> None:
-        """At once, on the task in the form."""
+        """At once, on the environment in the form."""
         if (request := self._form.request)["agent"] not in _UNTRAINED:
-            task = {
+            env = {
                 name: request[name] for name in ("env", "env_args", "coupling") if name in request
             }
-            self._form.set_request(task | {"agent": "monte-carlo"}, self._form.stored)
+            self._form.set_request(env | {"agent": "monte-carlo"}, self._form.stored)
         self._open_policy(Path(path))
 
     def _remember(self, location: str | Path) -> None:

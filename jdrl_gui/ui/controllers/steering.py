@@ -1,4 +1,4 @@
-"""The user takes over, and plays the task one key at a time from the state on screen."""
+"""The user takes over, and plays the environment one key at a time from the state on screen."""
 
 from functools import partial
 
@@ -19,7 +19,7 @@ _DIGITS = "1234567890"
 
 
 class Steering(QObject):
-    """The task waits between keys, so every state on the way can be inspected."""
+    """The environment waits between keys, so every state on the way can be inspected."""
 
     explained = Signal(str)
     """The keys and the score, or "" once the user has let go."""
@@ -66,19 +66,19 @@ class Steering(QObject):
     def _press(self, key: str) -> None:
         if not self._path or (focus := self._pointer.focus) is None:
             return
-        (here, total), task = self._path[-1], focus.snapshot.simulator
+        (here, total), env = self._path[-1], focus.snapshot.simulator
         if key == "Backspace":
             self._go(self._path[:-1] or self._path, focus)
             return
-        states, draws = here.state[None], self._rng.random((1, 1 + task.draw_count))
+        states, draws = here.state[None], self._rng.random((1, 1 + env.draw_count))
         if key == "Space":
             action: int | None = int(focus.snapshot.policy.act(states, draws[:, 0])[0])
         else:
             action = _bindings(focus).get(key)
-        if action is None or _is_over(focus, here) or not task.available(states)[0, action]:
+        if action is None or _is_over(focus, here) or not env.available(states)[0, action]:
             return
         try:
-            after, rewards, _ = task.step(states, np.array([action]), draws[:, 1:])
+            after, rewards, _ = env.step(states, np.array([action]), draws[:, 1:])
         except JdrlError as error:
             self.failed.emit(str(error))
         else:
@@ -94,13 +94,13 @@ class Steering(QObject):
                 keys.setdefault(action, []).append(_ARROWS.get(key, key))
         offered = [f"{'/'.join(each)} {focus.moves[action]}" for action, each in keys.items()]
         offered = ["The episode is over"] if _is_over(focus, here) else [*offered, "Space agent"]
-        score = f"Reward {number(total)} in {len(path) - 1} step{'s' * (len(path) != 2)}"
+        score = f"Reward {number(total)} in {len(path) - 1} step{'s' if len(path) != 2 else ''}"
         self.explained.emit("  ·  ".join([*offered, "Backspace undo", "Esc let go", score]))
 
 
 def _is_over(focus: Focus, here: Target) -> bool:
-    task, states = focus.snapshot.simulator, here.state[None]
-    return bool(task.is_terminal(states)[0] or task.is_truncated(states)[0])
+    env, states = focus.snapshot.simulator, here.state[None]
+    return bool(env.is_terminal(states)[0] or env.is_truncated(states)[0])
 
 
 def _bindings(focus: Focus) -> dict[str, int]:

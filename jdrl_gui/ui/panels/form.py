@@ -25,7 +25,7 @@ FIRST_RUN = {"env": "CartPole-v1", "agent": "joint-gmm"}
 _FROM_FILE = "From a file…"
 _BY_NAME = {"env": "By id or module…", "policy": "By module…"}
 _ALWAYS_SHOWN = ("env", "agent", "policy", "coupling", "steps")
-# What no longer applies when the task or the agent changes.
+# What no longer applies when the environment or the agent changes.
 _DEPENDENT = {
     "env": ("env_args", "policy", "likeliest", "gamma", "steps"),
     "agent": ("settings", "steps", "horizon"),
@@ -42,7 +42,7 @@ class _Choice(NameBox):
 class SetupForm(QWidget):
     """Holds only what the user chose. Every other field shows the default that would be used.
 
-    The defaults arrive from the background, as building a task can take seconds.
+    The defaults arrive from the background, as building an environment can take seconds.
     """
 
     checked = Signal(str)
@@ -184,12 +184,12 @@ class SetupForm(QWidget):
             self.file_wanted.emit(place[1])
         elif text in _BY_NAME.values():
             self._show_values()
-            named = self._name_task if place[1] == "env" else partial(self._edit, place)
+            named = self._name_env if place[1] == "env" else partial(self._edit, place)
             prompts.ask_for_name(self, place[1], named)
         else:
             self._edit(place, text)
 
-    def _name_task(self, name: str) -> None:
+    def _name_env(self, name: str) -> None:
         agent, inputs = self._request["agent"], self.inputs
 
         def look_up() -> list[Callable[[], None]]:

@@ -84,7 +84,7 @@ class Headline(QWidget):
 
     def show_focus(self, focus: Focus, workspace: str, theme: Theme) -> None:
         self.sentence.setText(_SENTENCES.get(workspace, finding)(focus))
-        self.contest.setVisible(bool(focus.snapshot.setup.problem.contenders))
+        self.contest.setVisible(bool(focus.snapshot.setup.problem.branches))
         self.contest.setText(contest(focus))
         against = f", against {focus.comparison.label}" if focus.comparison else ""
         self.badges.display(badges(focus), provenance(focus.snapshot) + against, theme)

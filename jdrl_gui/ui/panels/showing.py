@@ -1,4 +1,4 @@
-"""The switch between the learned law, the true one, and both."""
+"""The switch between the learned distribution, the true one, and both."""
 
 from PySide6.QtWidgets import QButtonGroup, QHBoxLayout, QToolButton, QWidget
 

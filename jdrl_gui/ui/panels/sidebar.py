@@ -96,8 +96,8 @@ class Sidebar(QFrame):
 def _describe(folder: Path, notes: Notes) -> str:
     name, about = folder.name, []
     match folder.name.split("_"):
-        case [day, time, task, agent, *_]:
-            name, about = f"{task} · {agent}", [f"{day} {time[:5].replace('-', ':')}"]
+        case [day, time, env, agent, *_]:
+            name, about = f"{env} · {agent}", [f"{day} {time[:5].replace('-', ':')}"]
     if seeds := runs_within(folder):
         whole = all(read_status(each) == "finished" for each in seeds)
         about.append(f"{len(seeds)} seeds" if whole else "seeds, unfinished")

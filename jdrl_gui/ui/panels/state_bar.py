@@ -1,4 +1,4 @@
-"""The cursor's state and pair, and the law that is drawn there."""
+"""The cursor's state and pair, and the distribution that is drawn there."""
 
 from collections.abc import Callable, Mapping
 from functools import partial

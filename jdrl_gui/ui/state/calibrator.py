@@ -66,7 +66,7 @@ class Calibrator(QObject):
     def _keep(self, calibration: Calibration) -> None:
         self.calibration, done = calibration, len(calibration.states)
         left = calibration.remaining
-        self._words = f". {self._wait.describe(done, done + left)}" * bool(left)
+        self._words = f". {self._wait.describe(done, done + left)}" if left else ""
         if not self._soon.isActive():
             self._soon.start()
 

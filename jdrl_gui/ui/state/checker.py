@@ -7,9 +7,9 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from jdrl_gui.analysis.check import Check
 from jdrl_gui.base.waiting import Wait
 from jdrl_gui.envs.spaces import same_state
+from jdrl_gui.evaluation.rollouts import arriving_rollouts
 from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.truth.rollouts import arriving_rollouts
 from jdrl_gui.ui.state.cursor import Target
 from jdrl_gui.ui.state.pointer import Pointer
 from jdrl_gui.ui.workers.stream import Stream

@@ -102,19 +102,19 @@ class Cursor:
 
 def _neighbour(focus: Focus, right: int, up: int) -> Array | None:
     """The state one step away on the map, for those who have only the keyboard."""
-    task, plane = focus.snapshot.simulator, focus.map_slice
-    if task.table:
-        grid = task.presentation.grid
+    env, plane = focus.snapshot.simulator, focus.map_slice
+    if env.table:
+        grid = env.presentation.grid
         state = focus.place + right - up * (grid.columns if grid else 1)
-        return np.asarray(state) if 0 <= state < task.space.size else None
-    if task.visited is not None:
-        here = np.flatnonzero(task.visited[:, 0] == focus.state[0])
-        return np.asarray(task.visited[(here.sum() + right + up) % len(task.visited)])
+        return np.asarray(state) if 0 <= state < env.space.size else None
+    if env.visited is not None:
+        here = np.flatnonzero(env.visited[:, 0] == focus.state[0])
+        return np.asarray(env.visited[(here.sum() + right + up) % len(env.visited)])
     if plane is None:
         return None
     moved = focus.state.copy()
     for axis, way in zip(plane.axes, (right, up), strict=True):
-        each = task.space.dimensions[axis]
+        each = env.space.dimensions[axis]
         moved[axis] = round(
             np.clip(moved[axis] + way * (each.high - each.low) / 40, each.low, each.high), 4
         )

@@ -1,4 +1,4 @@
-"""Finds, in the background, the episodes behind the law at the cursor, and plays them."""
+"""Finds, in the background, the episodes behind the distribution at the cursor, and plays them."""
 
 from dataclasses import replace
 
@@ -97,7 +97,7 @@ class Explainer(QObject):
             self.playback.set_playing(not self.playback.playing)
 
     def _forget(self) -> None:
-        """A point or a box belongs to the law that it was picked on."""
+        """A point or a box belongs to the distribution that it was picked on."""
         self._rest.stop()
         self.replaying.cancel()
         self.reading.cancel()
@@ -107,7 +107,7 @@ class Explainer(QObject):
         self._plays_on_arrival = False
 
     def _catch_up(self) -> None:
-        """The first law is replayed at once, and then only the sharpest."""
+        """The first distribution is replayed at once, and then only the sharpest."""
         focus, final = self._pointer.focus, not self._pointer.truths[0].busy
         if focus is None or self._usable() is None:
             return
@@ -143,10 +143,10 @@ class Explainer(QObject):
         self._plays_on_arrival |= self.playback.playing
         if (shown := self.why.episodes) and shown.point == episodes.point and self.playback.playing:
             self.why = self.why._replace(episodes=replace(shown, chance=episodes.chance))
-            self._plays_on_arrival = False  # the law has only sharpened
+            self._plays_on_arrival = False  # the distribution has only sharpened
             self.changed.emit()
             return
-        whole = episodes.length if episodes.task.presentation.grid else None
+        whole = episodes.length if episodes.env.presentation.grid else None
         self.why = self.why._replace(episodes=episodes, step=0 if self._plays_on_arrival else whole)
         self._position = 0.0
         self.playback.set_playing(self._plays_on_arrival)
@@ -159,7 +159,7 @@ class Explainer(QObject):
 
     def _play_on(self, seconds: float) -> None:
         if episodes := self.why.episodes:
-            rate = min(episodes.task.presentation.frame_rate, episodes.length / _SHORTEST_SECONDS)
+            rate = min(episodes.env.presentation.frame_rate, episodes.length / _SHORTEST_SECONDS)
             rate = max(rate, episodes.length / _LONGEST_SECONDS, _SLOWEST_RATE)
             self._move_to(self._position + seconds * rate)
             if self._position >= episodes.length:

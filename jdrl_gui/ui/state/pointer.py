@@ -243,7 +243,9 @@ class Pointer(QObject):
             return framing
         beside = focus.wants_truth and focus.showing == "learned"
         wanted = (replace(focus, showing="both") if beside else focus).fitted().framing
-        if self._showing_earlier:  # they only grow, so that one sees the law move and not the axes
+        if (
+            self._showing_earlier
+        ):  # they only grow, so that one sees the distribution move and not the axes
             return settled(framing, wanted.union(framing), least_share=0)
-        # The true law holds still, and its bounds are worth seeing.
+        # The true distribution holds still, and its bounds are worth seeing.
         return settled(framing, wanted, least_share=0.4 if focus.law is focus.learned else 0.8)

@@ -220,7 +220,9 @@ class Session(QObject):
         self.jobs.start(
             f"Exporting {path}…",
             lambda: export(focus.with_truth(), view, path, size, animate, folder, look or Look()),
-            lambda warning: self.noted.emit(f"Exported {path}" + f". {warning}" * bool(warning)),
+            lambda warning: self.noted.emit(
+                f"Exported {path}" + (f". {warning}" if warning else "")
+            ),
         )
 
     def location_of(self, snapshot: Snapshot) -> str:
@@ -340,7 +342,7 @@ class Session(QObject):
         else:
             self.show(snapshot)
             self._warn_once(snapshot.setup)
-        took = f", in {snapshot.step:,} {snapshot.setup.kind.unit}s" * bool(snapshot.step)
+        took = f", in {snapshot.step:,} {snapshot.setup.kind.unit}s" if snapshot.step else ""
         read = snapshot.setup.understood * (not variant)
         self.noted.emit(f"Done{took}. {read or 'Save keeps the result.'}")
 
@@ -392,6 +394,6 @@ class Session(QObject):
         self.run_changed.emit()
 
     def _animate(self, running: bool) -> None:
-        """A finite task stays on one state, so that its law can be watched as it forms."""
+        """A finite environment stays on one state, whose distribution is watched as it forms."""
         moving = self.trainer and self.trainer.setup.simulator.table is None
         self._pointer.playback.set_playing(running and bool(moving), sparingly=True)

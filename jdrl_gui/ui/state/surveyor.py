@@ -16,7 +16,7 @@ class Surveyor(QObject):
     advanced = Signal()
 
     def __init__(self, waiting: Callable[[], bool], parent: QObject) -> None:
-        """It does not start while the window is `waiting` for the law at the cursor."""
+        """It does not start while the window is `waiting` for the distribution at the cursor."""
         super().__init__(parent)
         self._waiting = waiting
         self.stream = Stream(self)

@@ -1,4 +1,4 @@
-"""Finds one run's true laws in the background, and keeps those that have been seen."""
+"""Finds one run's true distributions in the background, and keeps those that have been seen."""
 
 from collections import OrderedDict
 from collections.abc import Hashable, Iterator
@@ -7,10 +7,10 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.spaces import state_key
+from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.laws.true import TrueLaw
 from jdrl_gui.plots.focus import ANY_START
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.truth.true_law import Truth
 from jdrl_gui.ui.workers.stream import Stream
 
 _MOST_ATOMS_KEPT = 2_000_000
@@ -26,7 +26,7 @@ class Truths(QObject):
         super().__init__(parent)
         self.stream = Stream(self)
         self.step: int | None = None
-        """The step whose policy the laws belong to, while a later one's wait their turn."""
+        """The step whose policy the results belong to, while a later one's wait their turn."""
         self._snapshot: Snapshot | None = None
         self.policy: Hashable = None
         """Within one run, it changes when the truth does."""

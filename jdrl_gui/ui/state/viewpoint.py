@@ -1,4 +1,4 @@
-"""How the law at the cursor is looked at: axes, camera, colouring and the tail of interest."""
+"""How the selection is looked at: axes, camera, colouring and the tail of interest."""
 
 import math
 from collections.abc import Callable
@@ -29,7 +29,7 @@ class Viewpoint:
         self._only_true = False
         self.plane: MapSlice | None = None
         self.fitted: Framing | None = None
-        """The axes that suit the laws, which the user's `zoomed` ones override."""
+        """The axes that suit the distributions, which the user's `zoomed` ones override."""
         self.zoomed: Framing | None = None
 
     def begin_run(self, snapshot: Snapshot) -> None:

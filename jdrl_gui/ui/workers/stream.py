@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import Signal
 
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.ui.workers.threads import Background, Send
 
 Work = Callable[[], Iterable[Any]]
@@ -19,7 +19,7 @@ class Stream(Background):
     def start(self, work: Work) -> None:
         def run(send: Send) -> Callable[[], object]:
             for result in work():
-                carry_on()
+                check_cancelled()
                 send(partial(self.arrived.emit, result))
             return self.finished.emit
 

@@ -19,7 +19,7 @@ Send = Callable[[Callable[[], object]], None]
 
 
 class Background(QObject):
-    """Work learns through `carry_on` that it is no longer wanted, and is then not heard from."""
+    """Work that is no longer wanted ends at `check_cancelled`, and is then not heard from."""
 
     failed = Signal(str)
     busy_changed = Signal(bool)

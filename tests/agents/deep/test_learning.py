@@ -1,4 +1,4 @@
-"""Networks trained here and now, on tasks whose answers are known."""
+"""Networks trained here and now, on environments whose answers are known."""
 
 from pathlib import Path
 

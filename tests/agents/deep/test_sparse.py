@@ -19,11 +19,11 @@ def test_skipping_zeros_gives_torchs_own_convolutions_and_gradients(shape, lit):
     weights = {name: torch.tensor(drawn[name], requires_grad=True) for name in names}
     images = rng.integers(256, size=(5, *shape)) * (rng.random((5, *shape)) < lit)
     images[1] = 0
-    slopes = torch.tensor(rng.normal(size=(5, 24)), dtype=torch.float32)
+    gradients = torch.tensor(rng.normal(size=(5, 24)), dtype=torch.float32)
 
     def results(skip_zeros):
         product = image_product(weights, torch.tensor(images, dtype=torch.uint8), skip_zeros)
-        return product, *torch.autograd.grad(product, list(weights.values()), slopes)
+        return product, *torch.autograd.grad(product, list(weights.values()), gradients)
 
     for found, wanted in zip(results(True), results(False), strict=True):
         assert wanted.abs().max() > 1e-3

@@ -9,7 +9,7 @@ from jdrl_gui.agents.agent import Budget, Problem
 from jdrl_gui.agents.tabular.jipe import Jipe
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.tabular.simulator import FiniteSimulator
-from jdrl_gui.truth.rollouts import roll_out
+from jdrl_gui.evaluation.rollouts import roll_out
 from tests.oracles import COUPLINGS, EXACT, random_mdp, solve_moments
 
 

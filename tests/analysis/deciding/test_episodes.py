@@ -14,9 +14,9 @@ from jdrl_gui import JdrlError
 from jdrl_gui.analysis.deciding.paired_episodes import PairedEpisodes
 from jdrl_gui.analysis.deciding.traits import Region, arriving_traits
 from jdrl_gui.envs.policies import Policy
+from jdrl_gui.evaluation.rollouts import roll_out
+from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.truth.rollouts import roll_out
-from jdrl_gui.truth.true_law import Truth
 from tests.oracles import COUPLINGS, DATA
 
 
@@ -29,7 +29,7 @@ def earned(episode, gamma):
 
 
 def check_some_points(focus, count=6):
-    """Each earns its point, by moves that the task and the policy allow."""
+    """Each earns its point, by moves that the environment and the policy allow."""
     points, task = focus.truth.outcomes.pair(*focus.pair)[0], focus.snapshot.simulator
     for point in np.random.default_rng(0).choice(points, count):
         found = behind(focus, tuple(point))
@@ -64,7 +64,7 @@ def check_some_points(focus, count=6):
     ],
 )
 def test_a_pair_earns_the_point_that_it_stands_for(env, policy, shape, coupling, monkeypatch):
-    monkeypatch.setattr("jdrl_gui.truth.true_law._BATCHES", ((9000, 2e7), (30_000, 2e7)))
+    monkeypatch.setattr("jdrl_gui.evaluation.true_law._BATCHES", ((9000, 2e7), (30_000, 2e7)))
     settings = {"rollouts": 150}
     run = jdrl_gui.train(
         env, "monte-carlo", policy=policy, coupling=coupling, gamma=0.8, settings=settings
@@ -96,7 +96,7 @@ def test_so_does_a_pair_after_three_sweeps():
 
 
 def test_both_meet_the_same_gusts():
-    """Each step's push, found from the change in speed by the task's own physics."""
+    """Each step's push, found from the change in speed by the environment's own physics."""
     focus = Focus.at(jdrl_gui.train("gusty-cartpole", "monte-carlo", gamma=0.8)._snapshot)
     found, task, gusts = behind(focus, "best"), focus.snapshot.simulator, []
     steps = min(len(each.actions) for each in found.episodes)

@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 
 import jdrl_gui
 from jdrl_gui import JdrlError
+from jdrl_gui.evaluation import true_law
 from jdrl_gui.runs.storage.locations import EXAMPLES
-from jdrl_gui.truth import true_law
 from tests.oracles import COUPLINGS
 
 STALL = "tests.own_tasks:Stall"

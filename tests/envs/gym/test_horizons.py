@@ -81,7 +81,7 @@ def test_the_fallback_limit_is_no_horizon(jdrl):
 
 
 def test_an_endless_episode_is_scored_over_a_stated_number_of_steps(jdrl, monkeypatch):
-    monkeypatch.setattr("jdrl_gui.truth.evaluation.LONGEST_EPISODE", 1200)
+    monkeypatch.setattr("jdrl_gui.evaluation.episodes.LONGEST_EPISODE", 1200)
     renting("Lease", out="run")
     found = json.loads(jdrl("evaluate", "run", "--episodes", 1, "--json")[1])
     assert (found["returns"], found["horizon"]) == ([1000], 1000)
@@ -149,9 +149,9 @@ def test_own_values_are_set_only_against_returns_that_are_as_good_as_unlimited()
     checkpoint = jdrl_gui.train(LEASE + "Lease-v0", "monte-carlo", **request)
     assert checkpoint.calibrate(2, 4)["mean_error"] < 1e-5
     snapshot = checkpoint._snapshot
-    assert Focus.at(snapshot, "@25").beliefs is None
+    assert Focus.at(snapshot, "@25").critic is None
     longer = jdrl_gui.train(LEASE + "Lease-v0", "monte-carlo", horizon=50, **request)
-    assert Focus.at(longer._snapshot, "@25").beliefs.mean.tolist() == [10, -20]
+    assert Focus.at(longer._snapshot, "@25").critic.mean.tolist() == [10, -20]
     assert checkpoint.inspect("@25")["own"]["mean"] == [10, -20]
 
 

@@ -1,4 +1,4 @@
-"""Gymnasium's other tasks, and the user's own."""
+"""Gymnasium's other environments, and the user's own."""
 
 import json
 import subprocess
@@ -13,8 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import jdrl_gui
 from jdrl_gui.envs.classic.acrobot import Acrobot
 from jdrl_gui.envs.gym import user_modules
+from jdrl_gui.evaluation.rollouts import roll_out
 from jdrl_gui.runs.preparing import prepare
-from jdrl_gui.truth.rollouts import roll_out
 
 OWN = "tests.own_tasks:"
 

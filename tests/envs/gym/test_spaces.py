@@ -1,4 +1,4 @@
-"""Masks, unusual spaces, tables, and the ways in which a task can be given or go wrong."""
+"""Masks, unusual spaces, tables, and the ways in which an environment can be given or go wrong."""
 
 import json
 import re

@@ -173,7 +173,7 @@ def test_a_checkpoint_of_it_is_a_policy_only_where_it_was_planned():
         ("windy-gridworld", "jipe", "cvar", "cvar:L"),
         ("windy-gridworld", "c51", "cvar:0.1", "remembers"),
         ("FrozenLake8x8-v1", "jipe", "cvar:0.1", "Use the monte-carlo agent"),
-        ("gusty-cartpole", "monte-carlo", "cvar:0.1", "only on finite tasks"),
+        ("gusty-cartpole", "monte-carlo", "cvar:0.1", "only on finite environments"),
         ("bandit", "jipe", "cvar:0.1", "Gaussian noise"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Gymnasium's toy-text tasks, and the ways to name a policy."""
+"""Gymnasium's toy-text environments, and the ways to name a policy."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Finite tasks whose states lack actions, at discounts near 1, and as numpy arrays."""
+"""Finite environments whose states lack actions, at discounts near 1, and as numpy arrays."""
 
 import itertools
 import json

@@ -55,7 +55,7 @@ PLAYED_MEANS = json.loads((PLAYED / "means.json").read_text())
 
 @pytest.mark.parametrize("name", PLAYED_MEANS)
 def test_a_gymnasium_run_of_that_release_keeps_its_scaling_and_its_episode(name):
-    """Each task is now played otherwise: standardised, reseeded deeper, as a table, or masked."""
+    """Each is now played otherwise: standardised, reseeded deeper, as a table, or masked."""
     checkpoint = jdrl_gui.load(PLAYED / name, trust=True)
     assert_allclose(checkpoint.law().mean[:2], PLAYED_MEANS[name][:2], rtol=1e-4, atol=1e-6)
     checkpoint.save("again.jdrl")

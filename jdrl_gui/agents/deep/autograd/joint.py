@@ -1,4 +1,4 @@
-"""What the learners of a joint law share: paired batches, moment targets and the return scale."""
+"""What joint learners share: paired batches, moment targets and the return scale."""
 
 from abc import abstractmethod
 
@@ -27,7 +27,7 @@ from jdrl_gui.base.arrays import Array, Arrays
 
 
 class JointLearner(TorchLearner):
-    """A subclass reads its outputs as laws, and gives its loss in terms of `paired_laws`."""
+    """A subclass reads its outputs as distributions, and gives its loss by `paired_laws`."""
 
     head: JointHead
     settings: JointSettings
@@ -106,7 +106,7 @@ class JointLearner(TorchLearner):
         return super()._tensors() | {"centre": self.centre, "scale": self.scale}
 
     def _returns(self, weights: Weights, observations: Tensor, actions: Tensor) -> BranchLaws:
-        """The law of one action at each observation, for [batch, 2] of them."""
+        """The distribution of one action at each observation, for [batch, 2] of them."""
         output = forward(weights, observations.flatten(0, 1)).unflatten(0, actions.shape)
         sizes = [part.size for part in self.head.parts]
         *parts, vector = output.gather(2, self._columns[actions]).split(sizes, dim=-1)

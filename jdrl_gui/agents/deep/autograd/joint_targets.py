@@ -9,7 +9,7 @@ from jdrl_gui.agents.deep.autograd.cramer import PairMixture
 
 
 class BranchLaws(NamedTuple):
-    """The law of each branch's return: [batch, 2] and then the trailing axis noted."""
+    """The distribution of each branch's return: [batch, 2] and then the trailing axis noted."""
 
     mean: Tensor
     weights: Tensor  # K
@@ -35,7 +35,7 @@ class BranchLaws(NamedTuple):
 
 
 def bootstrap(after: BranchLaws, rewards: Tensor, discounts: Tensor) -> BranchLaws:
-    """The law of reward + discount × Z′. A discount of 0 leaves an atom at the reward."""
+    """The distribution of reward + discount × Z′. A discount of 0 leaves an atom at the reward."""
     return after._replace(
         mean=rewards + discounts * after.mean,
         offsets=discounts[..., None] * after.offsets,
@@ -44,7 +44,7 @@ def bootstrap(after: BranchLaws, rewards: Tensor, discounts: Tensor) -> BranchLa
 
 
 def fork_mixture(returns: BranchLaws) -> PairMixture:
-    """The mixture head's law for two actions at one state."""
+    """The mixture head's distribution for two actions at one state."""
     cross = (returns.factor[:, 0] * returns.factor[:, 1]).sum(-1, keepdim=True)
     centres = (returns.mean[..., None] + returns.offsets).transpose(1, 2)
     return PairMixture(returns.weights[:, 0], centres, torch.cat([returns.within, cross], dim=1))
@@ -109,7 +109,7 @@ def moment_loss(
 ) -> Tensor:
     """Squared errors in the means, the variances and both heads' correlations.
 
-    `covariance` is that of the law shown, for the forks, which come first in the batch.
+    `covariance` is that of the distribution shown, for the forks, which come first in the batch.
 
     A correlation is fitted to the covariance target over the same sample's variance targets. Their
     noise then cancels, all the more as the correlation nears ±1. Each weight outside `spread`

@@ -114,9 +114,9 @@ class TorchLearner(Learner):
 
     def _descend(self, batch: Batch[Tensor]) -> None:
         if self.problem.policy is None:  # double Q-learning: the online network chooses
-            task, lacking = self.problem.simulator, None
-            if task.has_masks:
-                bits = torch.arange(len(task.actions), device=self.device)
+            env, lacking = self.problem.simulator, None
+            if env.has_masks:
+                bits = torch.arange(len(env.actions), device=self.device)
                 lacking = (batch.next_actions.reshape(-1, 1) >> bits & 1).bool()
             greedy = self._greedy(batch.next_observations.flatten(0, 1), lacking)
             batch = batch._replace(next_actions=greedy.view_as(batch.actions))

@@ -41,10 +41,10 @@ class _Sparse(torch.autograd.Function):
         return torch.from_numpy(_forward(*context.given))
 
     @staticmethod
-    def backward(context: Any, *slopes: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         images, kernels, strides, layers = context.given
         of_kernels, of_layers = (tuple(map(np.zeros_like, each)) for each in (kernels, layers))
-        of_products = slopes[0].contiguous().numpy()
+        of_products = gradients[0].contiguous().numpy()
         _backward(images, kernels, strides, layers, of_products, of_kernels, of_layers)
         return None, None, *map(torch.from_numpy, of_kernels)
 
@@ -104,14 +104,14 @@ def _gather(
                 total = np.float32(0)
                 for i in range(top, bottom):
                     for j in range(left, right):
-                        place, slopes = (
+                        place, gradients = (
                             (plane, row - i * stride, column - j * stride),
                             of_above[i, j],
                         )
                         weights, of_weights = kernel[place], of_kernel[place]
-                        for k in range(len(slopes)):
-                            total += weights[k] * slopes[k]
-                            of_weights[k] += value * slopes[k]
+                        for k in range(len(gradients)):
+                            total += weights[k] * gradients[k]
+                            of_weights[k] += value * gradients[k]
                 of_below[row, column, plane] = total
 
 
@@ -145,14 +145,14 @@ def _backward(
     kernels: Any,
     strides: Any,
     layers: Any,
-    slopes: Array,
+    gradients: Array,
     of_kernels: Any,
     of_layers: Any,
 ) -> None:
     for row in range(len(images)):
         _fill(images[row], kernels, strides, layers)
-        for k in range(slopes.shape[1]):
-            of_layers[-1][0, 0, k] = slopes[row, k]
+        for k in range(gradients.shape[1]):
+            of_layers[-1][0, 0, k] = gradients[row, k]
         for n in range(len(kernels) - 1, -1, -1):
             _gather(
                 layers[n], kernels[n], strides[n], of_layers[n + 1], of_kernels[n], of_layers[n]

@@ -12,7 +12,7 @@ from jdrl_gui.agents.deep.experience.replay import Batch
 from jdrl_gui.agents.deep.head import Head
 from jdrl_gui.agents.deep.learner import memory_explained
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.waiting import carry_on
+from jdrl_gui.base.waiting import check_cancelled
 
 _MOST_ROWS = 32
 # As a share of the CPU's result. A sound GPU may convolve with 10 bits of precision, and so put a
@@ -23,8 +23,8 @@ Results = dict[str, list[Tensor]]
 
 
 def error_on(learner_type: type[TorchLearner], head: Head, device: str) -> str:
-    """How the device's results differ from the CPU's, or "". It takes no step of the task."""
-    carry_on(f"Checking {device} against the CPU")
+    """How the device's results differ from the CPU's, or "". It steps no environment."""
+    check_cancelled(f"Checking {device} against the CPU")
     rows = min(head.settings.batch_size, _MOST_ROWS)
     head = replace(head, settings=head.settings.model_copy(update={"batch_size": rows}))
     batch = _made_up_batch(head, np.random.default_rng(0))

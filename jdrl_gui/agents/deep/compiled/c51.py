@@ -5,31 +5,31 @@ import numpy as np
 from jdrl_gui.agents.deep.c51 import KeepsAtoms
 from jdrl_gui.agents.deep.compiled.elementary import f4, softmax
 from jdrl_gui.agents.deep.compiled.learner import CompiledLearner
-from jdrl_gui.agents.deep.compiled.lesson import Lesson
+from jdrl_gui.agents.deep.compiled.targets import Targets
 from jdrl_gui.agents.deep.head import Head
 from jdrl_gui.base.compiling import LOOSE, compiled
 
 
 @compiled(fastmath=LOOSE)
-def cross_entropy(lesson: Lesson) -> float:
-    count, _, atoms = lesson.predicted.shape
+def cross_entropy(targets: Targets) -> float:
+    count, _, atoms = targets.predicted.shape
     chances, target, total = np.empty(atoms, f4), np.empty(atoms, f4), 0.0
-    lowest, spacing = lesson.units[0], lesson.units[1]
+    lowest, spacing = targets.units[0], targets.units[1]
     for row in range(count):
-        softmax(lesson.after[row, 0], chances)
-        discount = lesson.discounts[row, 0]
-        start = (lesson.returns[row, 0] + (discount - 1) * lowest) / spacing
+        softmax(targets.after[row, 0], chances)
+        discount = targets.discounts[row, 0]
+        start = (targets.returns[row, 0] + (discount - 1) * lowest) / spacing
         target[:] = 0
         for k in range(atoms):
             place = min(max(start + discount * k, 0.0), atoms - 1.0)
             below = max(min(int(place), atoms - 2), 0)
             target[below] += chances[k] * (below + 1 - place)
             target[below + 1] += chances[k] * (place - below)
-        logits = lesson.predicted[row, 0]
+        logits = targets.predicted[row, 0]
         total += softmax(logits, chances)
         for k in range(atoms):
             total -= target[k] * logits[k]
-            lesson.slopes[row, 0, k] = (chances[k] - target[k]) / f4(count)
+            targets.gradients[row, 0, k] = (chances[k] - target[k]) / f4(count)
     return float(total / count)
 
 
@@ -42,4 +42,4 @@ class C51Learner(KeepsAtoms, CompiledLearner):
 
     def use_support(self) -> None:
         spacing = np.ptp(self.support) / (len(self.support) - 1)
-        self.state.lesson.units[:2] = self.support[0] - self.origin, spacing
+        self.state.targets.units[:2] = self.support[0] - self.origin, spacing

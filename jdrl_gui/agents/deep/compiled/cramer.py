@@ -59,7 +59,7 @@ def _from_point(
 
 @compiled(fastmath=LOOSE)
 def mean_distance(
-    first: Mixtures, second: Mixtures, slices: int, factor: float, slopes: Mixtures
+    first: Mixtures, second: Mixtures, slices: int, factor: float, gradients: Mixtures
 ) -> float:
     """The batch's mean. Its gradient in `first`, times `factor`, is added to `slopes`."""
     count, total = first.weights.shape[1], 0.0
@@ -76,12 +76,12 @@ def mean_distance(
                 near, weight = sums[2, row] * f4(math.pi**-0.5), first.weights[k, row]
                 distance = (sums[0, row] + near) / sharpness[row]
                 total += weight * distance
-                slopes.weights[k, row] += share * distance
+                gradients.weights[k, row] += share * distance
                 of_point = share * weight * sums[1, row]
-                slopes.centres[0, k, row] += x * of_point
-                slopes.centres[1, k, row] += y * of_point
+                gradients.centres[0, k, row] += x * of_point
+                gradients.centres[1, k, row] += y * of_point
                 of_variance = share * weight * near * sharpness[row]
-                slopes.within[0, row] += x * x * of_variance
-                slopes.within[1, row] += y * y * of_variance
-                slopes.within[2, row] += f4(2) * x * y * of_variance
+                gradients.within[0, row] += x * x * of_variance
+                gradients.within[1, row] += y * y * of_variance
+                gradients.within[2, row] += f4(2) * x * y * of_variance
     return float(total / (slices * count))

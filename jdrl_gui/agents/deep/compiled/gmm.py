@@ -8,8 +8,8 @@ import numpy as np
 from jdrl_gui.agents.deep.compiled.cramer import Mixtures, mean_distance, zero_mixtures
 from jdrl_gui.agents.deep.compiled.elementary import decay, f4
 from jdrl_gui.agents.deep.compiled.joint import JointLearner
-from jdrl_gui.agents.deep.compiled.lesson import Lesson
 from jdrl_gui.agents.deep.compiled.moments import moment_loss, set_targets
+from jdrl_gui.agents.deep.compiled.targets import Targets
 from jdrl_gui.agents.deep.gmm import MixtureHead
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.compiling import compiled
@@ -26,13 +26,13 @@ class _Branches(NamedTuple):
 
 
 @compiled()
-def _first_logit(lesson: Lesson) -> int:
-    return int(lesson.predicted.shape[2] - lesson.embedding - 1 - lesson.components)
+def _first_logit(targets: Targets) -> int:
+    return int(targets.predicted.shape[2] - targets.embedding - 1 - targets.components)
 
 
 @compiled()
-def _branches(lesson: Lesson, outputs: Array) -> _Branches:
-    count, components, logit = len(outputs), lesson.components, _first_logit(lesson)
+def _branches(targets: Targets, outputs: Array) -> _Branches:
+    count, components, logit = len(outputs), targets.components, _first_logit(targets)
     weights, offsets = np.empty((count, 2, components), f4), np.empty((count, 2, components), f4)
     withins, variances = np.empty((count, 2), f4), np.empty((count, 2), f4)
     for row in range(count):
@@ -55,15 +55,15 @@ def _branches(lesson: Lesson, outputs: Array) -> _Branches:
 
 
 @compiled()
-def _fork_mixtures(lesson: Lesson, own: _Branches) -> tuple[Mixtures, Array]:
-    """The laws shown for two actions at one state, and their covariances."""
-    outputs, covariances = lesson.predicted, np.empty(lesson.forks, f4)
-    mixtures, logit = zero_mixtures(lesson.components, lesson.forks), _first_logit(lesson)
-    for row in range(lesson.forks):
-        for k in range(1 + lesson.components, logit):
+def _fork_mixtures(targets: Targets, own: _Branches) -> tuple[Mixtures, Array]:
+    """The distributions shown for two actions at one state, and their covariances."""
+    outputs, covariances = targets.predicted, np.empty(targets.forks, f4)
+    mixtures, logit = zero_mixtures(targets.components, targets.forks), _first_logit(targets)
+    for row in range(targets.forks):
+        for k in range(1 + targets.components, logit):
             mixtures.within[2, row] += outputs[row, 0, k] * outputs[row, 1, k]
         covariances[row] = mixtures.within[2, row]
-        for k in range(lesson.components):
+        for k in range(targets.components):
             weight = mixtures.weights[k, row] = own.weights[row, 0, k]
             covariances[row] += weight * own.offsets[row, 0, k] * own.offsets[row, 1, k]
             for branch in range(2):
@@ -75,14 +75,14 @@ def _fork_mixtures(lesson: Lesson, own: _Branches) -> tuple[Mixtures, Array]:
 
 
 @compiled()
-def _target_mixtures(lesson: Lesson, after: _Branches, correlations: Array) -> Mixtures:
+def _target_mixtures(targets: Targets, after: _Branches, correlations: Array) -> Mixtures:
     """A share |ρ| of the weight pairs components in order, and the rest independently."""
-    components, (weights, offsets, within, _) = lesson.components, after
-    mixtures, below = zero_mixtures(components**2, lesson.forks), np.empty((2, components), f4)
-    for row in range(lesson.forks):
+    components, (weights, offsets, within, _) = targets.components, after
+    mixtures, below = zero_mixtures(components**2, targets.forks), np.empty((2, components), f4)
+    for row in range(targets.forks):
         rho = correlations[row]
         for branch in range(2):
-            discount, sign = lesson.discounts[row, branch], -1 if branch and rho < 0 else 1
+            discount, sign = targets.discounts[row, branch], -1 if branch and rho < 0 else 1
             mixtures.within[branch, row] = discount * discount * within[row, branch]
             for k in range(components):
                 below[branch, k] = 0
@@ -91,7 +91,7 @@ def _target_mixtures(lesson: Lesson, after: _Branches, correlations: Array) -> M
                     earlier = (ahead > 0) | ((ahead == 0) & (other < k))
                     below[branch, k] += earlier * weights[row, branch, other]
                     pair = other * components + k if branch else k * components + other
-                    centre = lesson.targets[row, branch] + discount * offsets[row, branch, k]
+                    centre = targets.moments[row, branch] + discount * offsets[row, branch, k]
                     mixtures.centres[branch, pair, row] = centre
         mixtures.within[2, row] = rho * math.sqrt(mixtures.within[0, row] * mixtures.within[1, row])
         for j in range(components):
@@ -104,59 +104,59 @@ def _target_mixtures(lesson: Lesson, after: _Branches, correlations: Array) -> M
 
 
 @compiled()
-def _set_slopes(
-    lesson: Lesson, own: _Branches, of_variances: Array, of_covariances: Array, of_forks: Mixtures
+def _set_gradients(
+    targets: Targets, own: _Branches, of_variances: Array, of_covariances: Array, of_forks: Mixtures
 ) -> None:
-    """Back from the laws to the offsets, the factor and the logits."""
-    outputs, slopes, components = lesson.predicted, lesson.slopes, lesson.components
-    logit, of_weights = _first_logit(lesson), np.empty(components, f4)
+    """Back from the distributions to the offsets, the factor and the logits."""
+    outputs, gradients, components = targets.predicted, targets.gradients, targets.components
+    logit, of_weights = _first_logit(targets), np.empty(components, f4)
     for row in range(len(outputs)):
         for branch in range(2):
             of_within = of_variance = of_variances[row, branch]
             of_cross = of_centre = expected = f4(0)
-            if row < lesson.forks:
+            if row < targets.forks:
                 of_within += of_forks.within[branch, row]
                 of_cross = of_covariances[row] + of_forks.within[2, row]
             for k in range(1 + components, logit):
                 across = of_cross * outputs[row, 1 - branch, k]
-                slopes[row, branch, k] = f4(2) * of_within * outputs[row, branch, k] + across
+                gradients[row, branch, k] = f4(2) * of_within * outputs[row, branch, k] + across
             for k in range(components):
                 weight, offset = own.weights[row, branch, k], own.offsets[row, branch, k]
                 of_offset, of_weight = (
                     f4(2) * of_variance * weight * offset,
                     of_variance * offset**2,
                 )
-                if row < lesson.forks:
+                if row < targets.forks:
                     by_other = of_covariances[row] * own.offsets[row, 1 - branch, k]
                     of_offset += weight * by_other + of_forks.centres[branch, k, row]
-                    slopes[row, branch, 0] += of_forks.centres[branch, k, row]
+                    gradients[row, branch, 0] += of_forks.centres[branch, k, row]
                     if not branch:  # both have the same weights, and the first's stand for them
                         of_weight += offset * by_other + of_forks.weights[k, row]
-                slopes[row, branch, 1 + k], of_weights[k] = of_offset, of_weight
+                gradients[row, branch, 1 + k], of_weights[k] = of_offset, of_weight
                 of_centre, expected = of_centre + of_offset, expected + weight * of_weight
             for k in range(components):
                 weight, offset = own.weights[row, branch, k], own.offsets[row, branch, k]
-                slopes[row, branch, 1 + k] -= weight * of_centre
+                gradients[row, branch, 1 + k] -= weight * of_centre
                 of_logit = weight * (of_weights[k] - expected - of_centre * offset)
-                slopes[row, branch, logit + k] = of_logit
+                gradients[row, branch, logit + k] = of_logit
 
 
 @compiled()
-def _compared(lesson: Lesson) -> tuple[_Branches, Array, Mixtures, Mixtures]:
-    own, after = _branches(lesson, lesson.predicted), _branches(lesson, lesson.after)
-    shown, covariances = _fork_mixtures(lesson, own)
-    wanted = _target_mixtures(lesson, after, set_targets(lesson, after.variances))
+def _compared(targets: Targets) -> tuple[_Branches, Array, Mixtures, Mixtures]:
+    own, after = _branches(targets, targets.predicted), _branches(targets, targets.after)
+    shown, covariances = _fork_mixtures(targets, own)
+    wanted = _target_mixtures(targets, after, set_targets(targets, after.variances))
     return own, covariances, shown, wanted
 
 
 @compiled()
-def mixture_loss(lesson: Lesson) -> float:
-    own, covariances, shown, wanted = _compared(lesson)
-    of_forks = zero_mixtures(lesson.components, lesson.forks)
-    mean_distance(shown, wanted, lesson.slices, 1.0, of_forks)
-    mean_distance(shown, shown, lesson.slices, -1.0, of_forks)  # half of it, from either side
-    logged = moment_loss(lesson, own.variances, covariances)
-    _set_slopes(lesson, own, own.variances, covariances, of_forks)
+def mixture_loss(targets: Targets) -> float:
+    own, covariances, shown, wanted = _compared(targets)
+    of_forks = zero_mixtures(targets.components, targets.forks)
+    mean_distance(shown, wanted, targets.slices, 1.0, of_forks)
+    mean_distance(shown, shown, targets.slices, -1.0, of_forks)  # half of it, from either side
+    logged = moment_loss(targets, own.variances, covariances)
+    _set_gradients(targets, own, own.variances, covariances, of_forks)
     return logged
 
 
@@ -166,11 +166,11 @@ class GmmLearner(JointLearner):
         super().__init__(head, rng, mixture_loss, scaled=head.scaled, **sizes)
 
     def shape_distance(self) -> float:
-        lesson = self.state.lesson
-        shown, wanted = _compared(lesson)[2:]
+        targets = self.state.targets
+        shown, wanted = _compared(targets)[2:]
 
         def apart(first: Mixtures, second: Mixtures) -> float:
             unused = Mixtures(*map(np.zeros_like, first))
-            return mean_distance(first, second, lesson.slices, 0.0, unused)
+            return mean_distance(first, second, targets.slices, 0.0, unused)
 
         return apart(shown, wanted) - (apart(shown, shown) + apart(wanted, wanted)) / 2

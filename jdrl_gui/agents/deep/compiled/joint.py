@@ -1,4 +1,4 @@
-"""What the compiled learners of a joint law share: their units, and what they report."""
+"""What the compiled learners of a joint distribution share: their units, and what they report."""
 
 from abc import abstractmethod
 
@@ -20,7 +20,7 @@ class JointLearner(CompiledLearner):
         """The last batch's Cramér distance in full, which the loss has no need of."""
 
     def sample(self, replay: Replay, rng: np.random.Generator) -> Batch[Array]:
-        units = self.state.lesson.units
+        units = self.state.targets.units
         if not self.updates:
             units[:2] = first_units(replay.discounted_returns())
         if self.updates % RESCALE_EVERY == 0:
@@ -30,17 +30,17 @@ class JointLearner(CompiledLearner):
         return super().sample(replay, rng)
 
     def metrics(self) -> dict[str, float]:
-        if not (means := super().metrics()) or not self.state.lesson.predicted.any():
+        if not (means := super().metrics()) or not self.state.targets.predicted.any():
             return means
-        scale = float(self.state.lesson.units[1])
+        scale = float(self.state.targets.units[1])
         return means | {"cramer_loss": self.shape_distance(), "return_scale": scale}
 
     def arrays(self) -> Arrays:
-        return super().arrays() | {"units": self.state.lesson.units[:2].copy()}
+        return super().arrays() | {"units": self.state.targets.units[:2].copy()}
 
     def load_arrays(self, arrays: Arrays) -> None:
         super().load_arrays(arrays)
-        self.state.lesson.units[:2] = arrays["units"]
+        self.state.targets.units[:2] = arrays["units"]
 
     def state_dict(self) -> Arrays:
         latest = self._targets if self.state.tallies[TAUGHT] else []
@@ -54,10 +54,10 @@ class JointLearner(CompiledLearner):
             self.state.tallies[TAUGHT] = 1
 
     def kept(self) -> Arrays:
-        units = self.state.lesson.units
+        units = self.state.targets.units
         return super().kept() | {"centre": units[0, ...], "scale": units[1, ...]}
 
     @property
     def _targets(self) -> list[Array]:
-        targets = self.state.lesson.targets
-        return [targets[:, :2], targets[:, 2:4], targets[:, 4]]
+        moments = self.state.targets.moments
+        return [moments[:, :2], moments[:, 2:4], moments[:, 4]]

@@ -8,9 +8,9 @@ import numpy as np
 
 from jdrl_gui.agents.deep.compiled import update as updating
 from jdrl_gui.agents.deep.compiled.elementary import f4
-from jdrl_gui.agents.deep.compiled.lesson import Lesson
 from jdrl_gui.agents.deep.compiled.loop import Loop
 from jdrl_gui.agents.deep.compiled.network import Network, greedy, trace_for
+from jdrl_gui.agents.deep.compiled.targets import Targets
 from jdrl_gui.agents.deep.compiled.update import AVERAGE, LOGGED, ONLINE, SETS, STEPS, State
 from jdrl_gui.agents.deep.experience.collector import Collector, lacking_bits
 from jdrl_gui.agents.deep.experience.replay import Batch, Replay
@@ -23,7 +23,7 @@ from jdrl_gui.base.errors import TrainingError
 
 
 class CompiledLearner(Learner):
-    """A subclass supplies its loss, and whatever sizes that reads from a `Lesson`."""
+    """A subclass supplies its loss, and whatever sizes that reads from a `Targets`."""
 
     logged: ClassVar[str]
     """The metric that the loss gives."""
@@ -32,7 +32,7 @@ class CompiledLearner(Learner):
         self,
         head: Head,
         rng: np.random.Generator,
-        loss: Callable[[Lesson], float],
+        loss: Callable[[Targets], float],
         atoms: int = 1,
         scaled: int = 0,
         **sizes: Any,
@@ -42,7 +42,7 @@ class CompiledLearner(Learner):
             self.state = state = _empty_state(head, atoms, scaled, sizes)
         self.load_weights(head.first_weights(rng))
         self._loss, self._loop = loss, Loop()
-        self._update = entry(updating.update, state, passed(loss, state.lesson), 0.0)
+        self._update = entry(updating.update, state, passed(loss, state.targets), 0.0)
 
     def greedy(self, observations: Array, available: Array | None = None) -> Array:
         state, count = self.state, len(observations)
@@ -130,16 +130,16 @@ def _empty_state(head: Head, atoms: int, scaled: int, sizes: dict[str, Any]) -> 
     returns, discounts = np.zeros((2, *shape), f4)
     seen, ahead = np.zeros((2, *trace.inputs.shape), f4)
     actions, next_actions = np.zeros((2, count * branches), np.int64)
-    predicted, after, slopes = np.zeros((3, *shape, head.columns.shape[1]), f4)
-    lesson = Lesson(
+    predicted, after, gradients = np.zeros((3, *shape, head.columns.shape[1]), f4)
+    targets = Targets(
         predicted,
         after,
         returns,
         discounts,
         merged=np.zeros(count, bool),
         units=np.array([0, 1, -np.inf, np.inf]),
-        slopes=slopes,
-        targets=np.zeros((count, 5), f4),
+        gradients=gradients,
+        moments=np.zeros((count, 5), f4),
         shuffles=np.zeros((0, 0), np.int64),
         components=0,
         embedding=getattr(settings, "embedding", 0),
@@ -155,7 +155,7 @@ def _empty_state(head: Head, atoms: int, scaled: int, sizes: dict[str, Any]) -> 
         np.zeros(3),
         trace,
         Batch(seen, actions, returns, discounts, ahead, next_actions),
-        lesson._replace(**sizes),
+        targets._replace(**sizes),
         scaled,
         problem.policy is None,
         float(settings.target_rate),

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.random import Generator
 
 from jdrl_gui.agents.deep.compiled.elementary import f4
-from jdrl_gui.agents.deep.compiled.lesson import Lesson
 from jdrl_gui.agents.deep.compiled.network import Trace, greedy, trace_for
+from jdrl_gui.agents.deep.compiled.targets import Targets
 from jdrl_gui.agents.deep.compiled.update import AVERAGE, ONLINE, State, adapt_scale, follow, update
 from jdrl_gui.agents.deep.experience.choices import Episodes, draw, explore, finish
 from jdrl_gui.agents.deep.experience.collector import Collector, Steps, lacking_bits
@@ -65,14 +65,14 @@ class Loop:
 
     @staticmethod
     def suits(collector: Collector) -> bool:
-        task, policy = collector.problem.simulator, collector.problem.policy
-        playable = policy is None or task.table is not None or policy.linear is not None
-        return playable and bool(task.compiled_step)
+        env, policy = collector.problem.simulator, collector.problem.policy
+        playable = policy is None or env.table is not None or policy.linear is not None
+        return playable and bool(env.compiled_step)
 
     def play(
         self,
         state: State,
-        loss: Callable[[Lesson], float],
+        loss: Callable[[Targets], float],
         schedule: Array,
         updates: int,
         collector: Collector,
@@ -81,9 +81,9 @@ class Loop:
     ) -> int:
         """`schedule` has each round's exploration, rate and share in the average. Gives how many
         were played, which falls short only if a loss is not finite."""
-        task, (count, branches) = collector.problem.simulator, collector.states.shape[:2]
-        assert task.compiled_step
-        (step, constants), rows = task.compiled_step, count * branches
+        env, (count, branches) = collector.problem.simulator, collector.states.shape[:2]
+        assert env.compiled_step
+        (step, constants), rows = env.compiled_step, count * branches
         if not self._entry:
             self._rules, self._trace = _rules_of(collector), trace_for(state.network, rows)
 
@@ -95,7 +95,7 @@ class Loop:
         moving = Moving(
             *as_rows(collector.states.reshape(rows, *collector.states.shape[2:])),
             np.zeros(rows, np.int64),
-            np.zeros((rows, 1 + task.draw_count)),
+            np.zeros((rows, 1 + env.draw_count)),
             np.zeros(rows),
             np.zeros(rows, bool),
         )
@@ -112,7 +112,7 @@ class Loop:
         rngs = collector.main_rng, collector.shadow_rng, collector.target_rng, rng
         given = state, field, ring, constants, schedule, updates, replay.written, *rngs
         if not self._entry:
-            of_loss = passed(loss, state.lesson)
+            of_loss = passed(loss, state.targets)
             kinds = passed(step, constants, moving), of_loss
             self._entry = entry(_play, *kinds, *given)
         done = self._entry(step, loss, *given)
@@ -122,16 +122,16 @@ class Loop:
 
 
 def _rules_of(collector: Collector) -> _Rules:
-    problem, task = collector.problem, collector.problem.simulator
-    states = task.table.states if task.table else collector.states[:1, 0]
-    legal = np.array(task.available(states))
-    chances = (problem.policy or task.uniform_policy).probabilities(states)
+    problem, env = collector.problem, collector.problem.simulator
+    states = env.table.states if env.table else collector.states[:1, 0]
+    legal = np.array(env.available(states))
+    chances = (problem.policy or env.uniform_policy).probabilities(states)
     ends = np.array(intervals(chances)[1], float, order="C")
     shares = problem.coupling != "first-step"
     given = problem.policy.linear if problem.policy else None
     linear = np.empty((0, 0)) if given is None else np.array(given, float, order="C")
     tables = legal, lacking_bits(legal), ends, linear
-    return _Rules(*tables, bool(task.table), shares, float(problem.gamma))
+    return _Rules(*tables, bool(env.table), shares, float(problem.gamma))
 
 
 @compiled()
@@ -232,7 +232,7 @@ def _store_outcome(field: _Field, ring: _Ring, slot: int, controls: bool, rng: G
 def _sample(state: State, ring: _Ring, count: int, written: int, rng: Generator) -> None:
     steps, batch = ring.steps, state.batch
     (size, branches), forked = batch.returns.shape, steps.forked[: min(written, len(steps.forked))]
-    slots = draw_slots(forked, size, state.lesson.forks, rng)
+    slots = draw_slots(forked, size, state.targets.forks, rng)
     follows, rewards, ended = steps.follows, steps.rewards, steps.terminated
     returns, discounts = batch.returns, batch.discounts
     last = sum_rewards(follows, rewards, ended, count, ring.powers, slots, returns, discounts)
@@ -249,7 +249,7 @@ def _sample(state: State, ring: _Ring, count: int, written: int, rng: Generator)
 @compiled()
 def _play(
     step: Callable[[Any, Moving], None],
-    loss: Callable[[Lesson], float],
+    loss: Callable[[Targets], float],
     state: State,
     field: _Field,
     ring: _Ring,
@@ -263,7 +263,7 @@ def _play(
     rng: Generator,
 ) -> int:
     moving, steps, count = field.moving, ring.steps, len(field.episodes.held)
-    (capacity, branches), units = steps.rewards.shape, state.lesson.units
+    (capacity, branches), units = steps.rewards.shape, state.targets.units
     for turn in range(len(schedule)):
         slot, written = written % capacity, written + count
         forked, follows = _choose(state, field, schedule[turn, 0], main, shadow)

@@ -39,7 +39,7 @@ class Trace(NamedTuple):
     """Where each row of the batch went."""
     bounds: Array
     """Where each action's rows begin, and then their count."""
-    slopes: Array  # [2, rows, width]
+    gradients: Array  # [2, rows, width]
 
 
 def trace_for(network: Network, rows: int) -> Trace:
@@ -191,24 +191,29 @@ def greedy(network: Network, flat: Array, inputs: Array, lacking: Array, trace: 
 
 @compiled(fastmath=LOOSE)
 def _unnormalise(
-    weights: Array, normal: Array, hidden: Array, sharpness: Array, slopes: Array, gradient: Array
+    weights: Array,
+    normal: Array,
+    hidden: Array,
+    sharpness: Array,
+    gradients: Array,
+    gradient: Array,
 ) -> None:
     """Take `slopes` back through `_normalise`, and add to the gradient of the three rows."""
-    width, gain = slopes.shape[1], weights[_GAIN]
+    width, gain = gradients.shape[1], weights[_GAIN]
     of_bias, of_gain, of_shift = gradient[_BIAS], gradient[_GAIN], gradient[_SHIFT]
     share = f4(1 / width)
-    for row in range(len(slopes)):
+    for row in range(len(gradients)):
         mean = along = f4(0)
         for k in range(width):
-            slope = slopes[row, k] if hidden[row, k] > 0 else f4(0)
+            slope = gradients[row, k] if hidden[row, k] > 0 else f4(0)
             of_gain[k] += slope * normal[row, k]
             of_shift[k] += slope
-            slope = slopes[row, k] = slope * gain[k]
+            slope = gradients[row, k] = slope * gain[k]
             mean += slope
             along += slope * normal[row, k]
         mean, along, sharp = mean * share, along * share, sharpness[row]
         for k in range(width):
-            slope = slopes[row, k] = sharp * (slopes[row, k] - mean - along * normal[row, k])
+            slope = gradients[row, k] = sharp * (gradients[row, k] - mean - along * normal[row, k])
             of_bias[k] += slope
 
 
@@ -220,14 +225,14 @@ def _head_backward(network: Network, flat: Array, trace: Trace, gradient: Array)
         low, high = trace.bounds[action], trace.bounds[action + 1]
         if low == high:
             continue
-        slopes, columns, of_bias = trace.outputs[low:high], network.columns[action], of_some[-1]
+        gradients, columns, of_bias = trace.outputs[low:high], network.columns[action], of_some[-1]
         head = _some_columns(layer_of(network, flat, network.layers), columns)
-        _product(slopes, head[:-1].T, trace.slopes[0][low:high])
-        _product(trace.hidden[-1][low:high].T, slopes, of_some[:-1])
+        _product(gradients, head[:-1].T, trace.gradients[0][low:high])
+        _product(trace.hidden[-1][low:high].T, gradients, of_some[:-1])
         of_bias[:] = 0
-        for row in range(len(slopes)):
+        for row in range(len(gradients)):
             for k in range(len(columns)):
-                of_bias[k] += slopes[row, k]
+                of_bias[k] += gradients[row, k]
         for row in range(len(of_some)):
             for k in range(len(columns)):
                 of_head[row, np.uint64(columns[k])] += of_some[row, k]
@@ -244,19 +249,19 @@ def backward(network: Network, flat: Array, trace: Trace, of_out: Array, gradien
         for k in range(of_out.shape[1]):
             summed[place, k] += of_out[row, k]
     _head_backward(network, flat, trace, gradient)
-    slopes, spare = trace.slopes[0][:count], trace.slopes[1][:count]
+    gradients, spare = trace.gradients[0][:count], trace.gradients[1][:count]
     for layer in range(network.layers - 1, -1, -1):
         weights, of_layer = layer_of(network, flat, layer), layer_of(network, gradient, layer)
         normal, hidden = trace.normal[layer], trace.hidden[layer]
-        _unnormalise(weights, normal, hidden, trace.sharpness[layer], slopes, of_layer)
+        _unnormalise(weights, normal, hidden, trace.sharpness[layer], gradients, of_layer)
         if layer or not network.one_hot:
             below = trace.hidden[layer - 1] if layer else trace.inputs
-            _product(below[:count].T, slopes, of_layer[:_BIAS])
+            _product(below[:count].T, gradients, of_layer[:_BIAS])
         else:
             for row in range(count):
                 of_state = of_layer[int(trace.inputs[row, 0])]
                 for k in range(network.width):
-                    of_state[k] += slopes[row, k]
+                    of_state[k] += gradients[row, k]
         if layer:
-            _product(slopes, weights[:_BIAS].T, spare)
-            slopes, spare = spare, slopes
+            _product(gradients, weights[:_BIAS].T, spare)
+            gradients, spare = spare, gradients

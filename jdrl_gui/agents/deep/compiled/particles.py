@@ -4,9 +4,9 @@ import numpy as np
 
 from jdrl_gui.agents.deep.compiled.elementary import f4
 from jdrl_gui.agents.deep.compiled.joint import JointLearner
-from jdrl_gui.agents.deep.compiled.lesson import Lesson
 from jdrl_gui.agents.deep.compiled.moments import moment_loss, set_targets
 from jdrl_gui.agents.deep.compiled.ranks import count_excess
+from jdrl_gui.agents.deep.compiled.targets import Targets
 from jdrl_gui.agents.deep.particles import ParticleHead
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.compiling import LOOSE, compiled
@@ -34,51 +34,51 @@ def _offsets(outputs: Array, particles: int) -> tuple[Array, Array]:
 
 @compiled()
 def _slice_pair(
-    lesson: Lesson, own: Array, after: Array, row: int, points: Array, wanted: Array
+    targets: Targets, own: Array, after: Array, row: int, points: Array, wanted: Array
 ) -> None:
     """Fill [4, K] with a pair's points, and its target's, along both axes and both diagonals."""
     for branch in range(2):
-        mean, target = lesson.predicted[row, branch, 0], lesson.targets[row, branch]
-        discount = lesson.discounts[row, branch]
-        for k in range(lesson.components):
+        mean, target = targets.predicted[row, branch, 0], targets.moments[row, branch]
+        discount = targets.discounts[row, branch]
+        for k in range(targets.components):
             points[branch, k] = mean + own[row, branch, k]
             wanted[branch, k] = target + discount * after[row, branch, k]
-    for k in range(lesson.components if lesson.independent else 0):
-        luck = after[row, 1, lesson.shuffles[row, k]]
-        wanted[1, k] = lesson.targets[row, 1] + lesson.discounts[row, 1] * luck
+    for k in range(targets.components if targets.independent else 0):
+        luck = after[row, 1, targets.shuffles[row, k]]
+        wanted[1, k] = targets.moments[row, 1] + targets.discounts[row, 1] * luck
     for each in (points, wanted):
-        for k in range(lesson.components):
+        for k in range(targets.components):
             each[2, k] = _DIAGONAL * (each[0, k] + each[1, k])
             each[3, k] = _DIAGONAL * (each[0, k] - each[1, k])
 
 
 @compiled(fastmath=LOOSE)
-def particle_loss(lesson: Lesson) -> float:
-    count, particles = len(lesson.predicted), lesson.components
-    own, variances = _offsets(lesson.predicted, particles)
-    after, next_variances = _offsets(lesson.after, particles)
-    set_targets(lesson, next_variances)
-    covariances = np.empty(lesson.forks, f4)
-    for row in range(lesson.forks):
+def particle_loss(targets: Targets) -> float:
+    count, particles = len(targets.predicted), targets.components
+    own, variances = _offsets(targets.predicted, particles)
+    after, next_variances = _offsets(targets.after, particles)
+    set_targets(targets, next_variances)
+    covariances = np.empty(targets.forks, f4)
+    for row in range(targets.forks):
         total = f4(0)
         for k in range(particles):
             total += own[row, 0, k] * own[row, 1, k]
         covariances[row] = total / particles
-    logged = moment_loss(lesson, variances, covariances)
+    logged = moment_loss(targets, variances, covariances)
 
     # Independent pairs have no luck in common, so continued ones teach only the marginals.
-    joined = lesson.forks if lesson.independent else count
+    joined = targets.forks if targets.independent else count
     points, wanted = np.empty((4, particles), f4), np.empty((4, particles), f4)
     excess, axial = np.zeros((4, particles), f4), f4(0.5 / (particles**2 * count))
     for row in range(count):
-        _slice_pair(lesson, own, after, row, points, wanted)
+        _slice_pair(targets, own, after, row, points, wanted)
         for axis in range(4 if row < joined else 2):
             count_excess(points[axis], wanted[axis], excess[axis])
         diagonal = f4(0.5 * _DIAGONAL / (particles**2 * joined) if row < joined else 0.0)
-        of_cross = f4(covariances[row] / particles if row < lesson.forks else 0.0)
+        of_cross = f4(covariances[row] / particles if row < targets.forks else 0.0)
         for branch in range(2):
-            slopes, other = lesson.slopes[row, branch], own[row, 1 - branch]
-            of_shared, of_own = slopes[1:], slopes[1 + particles :]
+            gradients, other = targets.gradients[row, branch], own[row, 1 - branch]
+            of_shared, of_own = gradients[1:], gradients[1 + particles :]
             of_square, sign = f4(2 * variances[row, branch] / particles), f4(1 - 2 * branch)
             of_mean = f4(0)
             for k in range(particles):
@@ -86,20 +86,20 @@ def particle_loss(lesson: Lesson) -> float:
                 of_point = axial * (excess[branch, k] - f4(0.5)) + diagonal * turned
                 of_mean += of_point
                 of_own[k] = of_point + of_square * own[row, branch, k] + of_cross * other[k]
-            slopes[0] += of_mean
+            gradients[0] += of_mean
             for k in range(particles):
                 of_shared[k] = of_own[k] = of_own[k] - of_mean / f4(particles)
     return logged
 
 
 @compiled()
-def _sliced_pairs(lesson: Lesson) -> Array:
+def _sliced_pairs(targets: Targets) -> Array:
     """[2, batch, slices, K]: the points, and then the target's."""
-    count, particles = len(lesson.predicted), lesson.components
-    own, after = _offsets(lesson.predicted, particles)[0], _offsets(lesson.after, particles)[0]
+    count, particles = len(targets.predicted), targets.components
+    own, after = _offsets(targets.predicted, particles)[0], _offsets(targets.after, particles)[0]
     both = np.empty((2, count, 4, particles), f4)
     for row in range(count):
-        _slice_pair(lesson, own, after, row, both[0, row], both[1, row])
+        _slice_pair(targets, own, after, row, both[0, row], both[1, row])
     return both
 
 
@@ -110,7 +110,7 @@ class ParticleLearner(JointLearner):
 
     def shape_distance(self) -> float:
         """E|X − Y| − E|X − X′| / 2 − E|Y − Y′| / 2, from the sums of gaps within sorted sets."""
-        points, wanted = _sliced_pairs(self.state.lesson)
+        points, wanted = _sliced_pairs(self.state.targets)
 
         def gaps(values: Array) -> Array:
             count = values.shape[-1]

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from jdrl_gui.agents.deep.compiled.elementary import f4
-from jdrl_gui.agents.deep.compiled.lesson import Lesson
 from jdrl_gui.agents.deep.compiled.network import (
     Network,
     Trace,
@@ -16,6 +15,7 @@ from jdrl_gui.agents.deep.compiled.network import (
     greedy,
     layer_of,
 )
+from jdrl_gui.agents.deep.compiled.targets import Targets
 from jdrl_gui.agents.deep.experience.replay import Batch
 from jdrl_gui.agents.deep.joint import LEAST_SCALE, RESCALE_RATE
 from jdrl_gui.agents.deep.learner import BETAS, EPSILON, LARGEST_GRADIENT
@@ -33,34 +33,34 @@ class State(NamedTuple):
     weights: Array
     """A row for each of `SETS`, and one for the gradient."""
     tallies: Array
-    """Adam's steps, the sum of the logged figure, and 1 once the lesson holds targets."""
+    """Adam's steps, the sum of the logged figure, and 1 once there are targets."""
     trace: Trace
     batch: Batch[Array]
     """Observations are [batch × branches, inputs], and actions [batch × branches]."""
-    lesson: Lesson
+    targets: Targets
     scaled: int
     controls: bool
     target_rate: float
 
 
 @compiled()
-def update(state: State, loss: Callable[[Lesson], float], rate: float) -> bool:
+def update(state: State, loss: Callable[[Targets], float], rate: float) -> bool:
     """Learn from the state's batch. False, with the weights unchanged, if that is not finite."""
-    network, batch, lesson, trace = state.network, state.batch, state.lesson, state.trace
+    network, batch, targets, trace = state.network, state.batch, state.targets, state.trace
     online, rows = state.weights[ONLINE], len(batch.actions)
     ahead, chosen = batch.next_observations, batch.next_actions
     if state.controls:  # double Q-learning: the online network chooses
         chosen = greedy(network, online, ahead, chosen, trace)
-    for row in range(len(lesson.merged) if lesson.forks else 0):
+    for row in range(len(targets.merged) if targets.forks else 0):
         same = chosen[2 * row] == chosen[2 * row + 1]
         for k in range(ahead.shape[1]):
             same &= ahead[2 * row, k] == ahead[2 * row + 1, k]
-        lesson.merged[row] = same
-    forward(network, state.weights[TARGET], ahead, chosen, trace, lesson.after.reshape(rows, -1))
-    predicted = lesson.predicted.reshape(rows, -1)
+        targets.merged[row] = same
+    forward(network, state.weights[TARGET], ahead, chosen, trace, targets.after.reshape(rows, -1))
+    predicted = targets.predicted.reshape(rows, -1)
     forward(network, online, batch.observations, batch.actions, trace, predicted)
-    logged = loss(lesson)
-    backward(network, online, trace, lesson.slopes.reshape(rows, -1), state.weights[GRADIENT])
+    logged = loss(targets)
+    backward(network, online, trace, targets.gradients.reshape(rows, -1), state.weights[GRADIENT])
     norm = _norm(state.weights[GRADIENT])
     if not math.isfinite(logged + norm):
         return False
@@ -105,14 +105,14 @@ def adapt_scale(state: State) -> None:
     """Track the targets' centre and spread, and keep the networks' answers as they are."""
     if not state.scaled or not state.tallies[TAUGHT]:
         return
-    network, targets, units = state.network, state.lesson.targets, state.lesson.units
-    count, mean, spread = 2 * len(targets), 0.0, 0.0
-    for row in range(len(targets)):
-        mean += (targets[row, 0] + targets[row, 1]) / count
-    for row in range(len(targets)):
+    network, moments, units = state.network, state.targets.moments, state.targets.units
+    count, mean, spread = 2 * len(moments), 0.0, 0.0
+    for row in range(len(moments)):
+        mean += (moments[row, 0] + moments[row, 1]) / count
+    for row in range(len(moments)):
         for branch in range(2):
-            spread += (targets[row, branch] - mean) ** 2 / (count - 1)
-            spread += targets[row, 2 + branch] / count
+            spread += (moments[row, branch] - mean) ** 2 / (count - 1)
+            spread += moments[row, 2 + branch] / count
     centre = units[0] + RESCALE_RATE * units[1] * mean
     scale = units[1] * math.sqrt(1 + RESCALE_RATE * (spread - 1))
     scale = max(scale, LEAST_SCALE * abs(centre), 1e-12)

@@ -61,7 +61,7 @@ class Collector:
             float(problem.simulator.time_limit),
         )
         self.finished_scores: list[float] = []
-        """A slow task's unclipped totals on the main branch, for the reader to take and clear."""
+        """A slow environment's unclipped totals on the main branch. The reader clears them."""
 
     def step(
         self, policy: Policy, exploration: float, meanwhile: Callable[[], object] = lambda: None
@@ -104,9 +104,9 @@ class Collector:
         return steps
 
     def starts(self, count: int) -> Array:
-        task, share = self.problem.simulator, self._random_starts
-        if (table := task.table) is None:
-            return task.start(count, self._start_rng)
+        env, share = self.problem.simulator, self._random_starts
+        if (table := env.table) is None:
+            return env.start(count, self._start_rng)
         chances = (1 - share) * table.start_probability
         chances[table.live_states] += share / len(table.live_states)
         return np.searchsorted(intervals(chances)[1], self._start_rng.random(count), side="right")
@@ -148,9 +148,9 @@ class Collector:
 
     def _next_actions(self, states: Array) -> Array:
         if self.problem.policy is None:
-            if not (task := self.problem.simulator).has_masks:
+            if not (env := self.problem.simulator).has_masks:
                 return np.zeros(states.shape[:2], dtype=np.int64)
-            return lacking_bits(task.available(_flat(states))).reshape(states.shape[:2])
+            return lacking_bits(env.available(_flat(states))).reshape(states.shape[:2])
         uniforms = coupled_draws(self.problem.coupling, states, 1, self.target_rng)
         return self.problem.policy.act(_flat(states), uniforms.ravel()).reshape(states.shape[:2])
 

@@ -29,7 +29,7 @@ class Batch(NamedTuple, Generic[T]):
 
 
 def frames_needed(space: StateSpace, capacity: int, branches: int) -> int:
-    """If no two branches or steps ever show the same frame. 0 for a task without images."""
+    """If no two branches or steps ever show the same frame. 0 for an environment without images."""
     return capacity * branches * space.fresh_planes
 
 

@@ -21,7 +21,8 @@ def advice(focus: Focus, canvas: Canvas) -> Plot:
     headings = (
         "By the mean",
         f"By CVaR, the mean of the worst {100 * focus.risk.level:g}%",
-        "By the chance of winning" + " against its hardest rival" * (len(focus.available) > 2),
+        "By the chance of winning"
+        + (" against its hardest rival" if len(focus.available) > 2 else ""),
     )
     height, items = min(canvas.height / 3, 54), list[Item]()
     for row, (each, heading) in enumerate(zip(found, headings, strict=True)):

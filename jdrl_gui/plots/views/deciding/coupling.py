@@ -37,7 +37,7 @@ def coupling(focus: Focus, canvas: Canvas) -> Plot:
         left, right, here, alone = _SIDE + length * (values if row < 2 else (values + 1) / 2)
         top, middle = (row + 0.25) * height, (row + 0.68) * height
         span = "undefined" if math.isnan(low) else f"could be {written(low)} to {written(high)}"
-        value = f" {written(own[row])}" * (not math.isnan(own[row]))
+        value = f" {written(own[row])}" if not math.isnan(own[row]) else ""
         room = canvas.width - 0.9 * text_width(span + value, _SMALL)
         items += [
             Text(0, top, shortened(names[row], max(room, 30)) + value, FONT, align="left"),

@@ -10,9 +10,9 @@ from jdrl_gui.plots.view import FINITE, GOES_ON, Need, View
 
 
 def earned(focus: Focus, canvas: Canvas) -> Plot:
-    task, setup = focus.snapshot.simulator, focus.snapshot.setup
-    every = arrivals(task, focus.snapshot.policy, setup.settings.gamma)
-    here, name = every.at(focus.place), task.space.format(focus.state)
+    env, setup = focus.snapshot.simulator, focus.snapshot.setup
+    every = arrivals(env, focus.snapshot.policy, setup.settings.gamma)
+    here, name = every.at(focus.place), env.space.format(focus.state)
     # Where no two states are reached at one step, as in rounds, the whole policy fits one picture.
     in_rounds = all(np.ptp(every.places[every.steps == x]) == 0 for x in np.unique(every.steps))
     shown = every if in_rounds else here
@@ -24,13 +24,13 @@ def earned(focus: Focus, canvas: Canvas) -> Plot:
     )
     markers = [
         Markers(shown.earned[own], shown.steps[own], f"action:{action}@{opacity}", sizes[own])
-        for action in range(len(task.actions))
+        for action in range(len(env.actions))
         for opacity, at in ((0.4, shown.places != focus.place), (1, shown.places == focus.place))
         if (own := (shown.actions == action) & at).any()
     ]
     used = np.unique(shown.actions).tolist()
     keys = [Key(focus.moves[action], f"action:{action}", "dot") for action in used]
-    label = "earned so far" + ", discounted" * (setup.settings.gamma < 1)
+    label = "earned so far" + (", discounted" if setup.settings.gamma < 1 else "")
     steps = np.array([shown.steps.min(initial=LONGEST) - 0.5, shown.steps.max(initial=0) + 0.5])
     across, up = (
         Axis(label, padded(shown.earned, 0.1)),
@@ -39,8 +39,8 @@ def earned(focus: Focus, canvas: Canvas) -> Plot:
     chart = Chart(across, up, markers=markers)
 
     note = "This policy takes no account of what it has earned."
-    if task.level and task.level < 1 and task.needs is not None:
-        target = task.needs[focus.snapshot.episode.states[0]]
+    if env.level and env.level < 1 and env.needs is not None:
+        target = env.needs[focus.snapshot.episode.states[0]]
         if np.isfinite(target):
             note = f"It plays to fall as little short of a total of {number(target, 4)} as it can."
     if in_rounds:
@@ -49,15 +49,17 @@ def earned(focus: Focus, canvas: Canvas) -> Plot:
         )
     elif used:
         note += f" Each dot is a way in which {EPISODES:,} episodes came to {name}."
-        note += " Point at a later state to see it choose." * bool(
-            canvas.live and task.level and not here.steps.any()
+        note += (
+            (" Point at a later state to see it choose.")
+            if (canvas.live and env.level and not here.steps.any())
+            else ""
         )
     else:
         note += f" None of {EPISODES:,} episodes came to {name} within {LONGEST} steps."
 
     def table() -> Table:
-        actions = [task.actions[each] for each in shown.actions]
-        states = [task.space.names[each] for each in shown.places]
+        actions = [env.actions[each] for each in shown.actions]
+        states = [env.space.names[each] for each in shown.places]
         columns = states, shown.steps, shown.earned, actions, shown.shares
         return Table.of(
             list(

@@ -32,7 +32,7 @@ def share(level: float) -> str:
 
 
 def start_of(focus: Focus) -> Start | None:
-    """The selected state, or None if that is "any start" or the task is not finite."""
+    """The selected state, or None if that is "any start" or the environment is not finite."""
     if focus.drawn_start or focus.snapshot.simulator.table is None:
         return None
     return Start(focus.place, focus.episode_index or 0)

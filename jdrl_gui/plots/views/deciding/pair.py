@@ -49,9 +49,9 @@ def _step(focus: Focus) -> int | None:
 
 
 def side_by_side(focus: Focus, canvas: Canvas) -> Plot:
-    found, step, task = _found(focus), _step(focus), _found(focus).task
-    tiles = bool(task.table) and task.presentation.picture is None
-    if task.presentation.grid:
+    found, step, env = _found(focus), _step(focus), _found(focus).env
+    tiles = bool(env.table) and env.presentation.picture is None
+    if env.presentation.grid:
         steps = found.key_steps(int(canvas.width // _BOARD_WIDTH) or 1) if step is None else [step]
         items = _boards(focus, steps if step is not None or steps[1:] else [found.length], canvas)
     elif step is None:
@@ -81,7 +81,7 @@ def side_by_side(focus: Focus, canvas: Canvas) -> Plot:
 
 def _boards(focus: Focus, steps: Sequence[int], canvas: Canvas) -> list[Item]:
     """A wide grid's go in two rows."""
-    found, grid, items = _found(focus), _found(focus).task.presentation.grid, list[Item]()
+    found, grid, items = _found(focus), _found(focus).env.presentation.grid, list[Item]()
     assert grid is not None
     rows = 2 if len(steps) > 2 and grid.columns > 2 * grid.rows else 1
     columns, lines = -(-len(steps) // rows), 1 if steps[1:] else 2
@@ -131,9 +131,7 @@ def _strip(focus: Focus, steps: Sequence[int], canvas: Canvas) -> list[Item]:
 def _panes(focus: Focus, step: int, canvas: Canvas) -> list[Item]:
     """Beside each other or one above the other, whichever makes them larger."""
     found, items = _found(focus), list[Item]()
-    shape = (
-        found.task.presentation.draw(found.episodes[0].states[0]) if not found.task.slow else None
-    )
+    shape = found.env.presentation.draw(found.episodes[0].states[0]) if not found.env.slow else None
     aspect = shape.width / shape.height if shape else 1.25
     across = min(canvas.width / 2, aspect * canvas.height) >= min(
         canvas.width, aspect * canvas.height / 2
@@ -155,21 +153,23 @@ def _panes(focus: Focus, step: int, canvas: Canvas) -> list[Item]:
 def _frame(
     found: PairedEpisodes, side: int, step: int, x: float, y: float, room: Canvas, colour: str
 ) -> list[Item]:
-    task, episode = found.task, found.episodes[side]
+    env, episode = found.env, found.episodes[side]
     state = np.asarray(episode.states[step])
-    scene = task.presentation.draw(state, episode.action_at(step))
-    if scene is None and task.table:
-        name = shortened(task.space.format(state), room.width - 4)
+    scene = env.presentation.draw(state, episode.action_at(step))
+    if scene is None and env.table:
+        name = shortened(env.space.format(state), room.width - 4)
         tile = Shape(box(x, y, room.width, room.height), f"{colour}@0.16")
         return [tile, Text(x + room.width / 2, y + room.height / 2, name)]
     if scene is None:
-        scene = observation_scene(task.space, state, replace(room, width=max(room.width, 190)))
+        scene = observation_scene(env.space, state, replace(room, width=max(room.width, 190)))
     return placed(scene, x, y, room.width, room.height)
 
 
 def _heading(found: PairedEpisodes, step: int) -> str:
     return (
-        f"step {step:,}" + ", apart" * (step in found.partings) + ", met" * (step in found.meetings)
+        f"step {step:,}"
+        + (", apart" if step in found.partings else "")
+        + (", met" if step in found.meetings else "")
     )
 
 
@@ -183,7 +183,7 @@ def _doing(focus: Focus, side: int, step: int, brief: bool = False) -> str:
         )
     move = focus.moves[action]
     if brief:
-        return f"{move}, {'+' * bool(episode.rewards[step] > 0)}{number(episode.rewards[step])}"
+        return f"{move}, {'+' if episode.rewards[step] > 0 else ''}{number(episode.rewards[step])}"
     return f"plays {move}, with {number(running[step], 4)} so far"
 
 
@@ -225,16 +225,16 @@ def _story(focus: Focus) -> str:
         story = (
             f"They part at step {found.partings[0]:,}, and meet again at step {found.meetings[0]:,}"
         )
-        story += f" ({len(found.partings):,} partings in all)" * (len(found.partings) > 1)
+        story += f" ({len(found.partings):,} partings in all)" if len(found.partings) > 1 else ""
     luck = {
         "shared": "They have the same luck throughout",
         "same-state": "They share their luck only while in one state",
         "first-step": "They share only the first step's luck",
     }[coupling]
     longer = max(found.episodes, key=lambda each: len(each.actions))
-    if found.task.is_terminal(longer.states[-1:])[0]:
+    if found.env.is_terminal(longer.states[-1:])[0]:
         return f"{story}. {luck}."
-    if found.length == focus.problem.horizon or found.task.is_truncated(longer.states[-1:])[0]:
+    if found.length == focus.problem.horizon or found.env.is_truncated(longer.states[-1:])[0]:
         return f"{story}. {luck}. Play stops when time runs out."
     faded = found.gamma**found.length <= NEGLIGIBLE_TAIL
     return f"{story}. {luck}.{' Play stops where the discount leaves nothing.' if faded else ''}"
@@ -248,11 +248,11 @@ def _table(focus: Focus) -> Table:
             move: list[Cell] = (
                 [None] * 2
                 if action is None
-                else [found.task.actions[action], float(episode.rewards[step])]
+                else [found.env.actions[action], float(episode.rewards[step])]
             )
             marks = int(step in found.partings), int(step in found.meetings)
             rows.append(
-                [name, step, found.task.space.format(state), *move, float(so_far[step]), *marks]
+                [name, step, found.env.space.format(state), *move, float(so_far[step]), *marks]
             )
     return Table(
         ["branch", "step", "state", "action", "reward", "return_so_far", "parted", "met"], rows
@@ -260,7 +260,7 @@ def _table(focus: Focus) -> Table:
 
 
 def with_true_law(focus: Focus) -> Focus:
-    """Episodes lie behind the true law alone, whichever is being shown."""
+    """Episodes lie behind the true distribution alone, whichever is being shown."""
     if focus.showing != "true":
         focus = replace(focus, showing="true")
     return focus if focus.truth else focus.with_truth()

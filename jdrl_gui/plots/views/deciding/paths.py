@@ -1,4 +1,4 @@
-"""Two episodes' paths on their task's grid."""
+"""Two episodes' paths on their environment's grid."""
 
 import numpy as np
 
@@ -13,10 +13,10 @@ _ASIDE = 0.14  # of a cell, so that both paths show where they agree
 
 def paths(found: PairedEpisodes, colours: list[str], step: int, canvas: Canvas) -> Scene:
     """Bold up to `step`, and faint beyond it."""
-    task, table, grid = found.task, found.task.plain.table, found.task.presentation.grid
+    env, table, grid = found.env, found.env.plain.table, found.env.presentation.grid
     assert table is not None
     assert grid is not None
-    cells, theme = Cells.fitted(task, canvas), canvas.theme
+    cells, theme = Cells.fitted(env, canvas), canvas.theme
     side = cells.width
     closed = np.isin(table.states, table.reachable_states, invert=True)
     closed &= table.terminal_states | np.isin(table.states, list(grid.marks))
@@ -41,7 +41,7 @@ def paths(found: PairedEpisodes, colours: list[str], step: int, canvas: Canvas) 
             )
         )
 
-    places = [task.places(each.states) for each in found.episodes]
+    places = [env.places(each.states) for each in found.episodes]
     for steps, colour in ((found.partings - 1, PART_COLOUR), (found.meetings, MEET_COLOUR)):
         for state in np.unique(places[0][steps[steps <= step]]).tolist():
             inset = side * (0.04 if colour == PART_COLOUR else 0.1)

@@ -1,4 +1,4 @@
-"""What the episodes in one region of the true law have in common."""
+"""What the episodes in one region of the true distribution have in common."""
 
 import math
 from collections import deque
@@ -59,7 +59,7 @@ def region(focus: Focus, canvas: Canvas) -> Plot:
             f" Pairs of episodes read: {traits.counts[0]:,} there, and {traits.counts[1]:,} others"
         )
         note += "." if traits.complete else ", so far…"
-        note += " Nothing sets so few apart beyond luck." * (traits.complete and not shown)
+        note += " Nothing sets so few apart beyond luck." if traits.complete and not shown else ""
     elif traits.complete and traits.chance:
         note += " That is too rare for any rollout to have fallen there."
 

@@ -13,12 +13,12 @@ from jdrl_gui.base.files import Cell
 from jdrl_gui.base.numbers import number
 from jdrl_gui.base.scene import Scene
 from jdrl_gui.envs.draws import same_states
+from jdrl_gui.evaluation.shape_error import FAR_MARGINAL
 from jdrl_gui.laws.moments import defined_mean
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Axis, Chart, Key, Label, Line, Markers, Plot, Table, padded
 from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.view import Need, View
-from jdrl_gui.truth.shape_error import FAR_MARGINAL
 
 _TITLES = {"correlation": "Correlations", "mean": "Means", "std": "Spreads"}
 SHAPES = "shape"
@@ -46,7 +46,8 @@ def ranking(calibration: Calibration) -> list[list[str]]:
             miss.state,
             labels[miss.entry],
             number(miss.learned),
-            number(miss.true) + f" ± {number(miss.standard_error, 2)}" * (miss.standard_error > 0),
+            number(miss.true)
+            + (f" ± {number(miss.standard_error, 2)}" if miss.standard_error > 0 else ""),
         ]
         for miss in calibration.worst
     ]
@@ -136,8 +137,10 @@ def _shapes(calibration: Calibration, here: Array) -> Plot:
                     f"{name}s {number(calibration.errors[f'{name}_shape_error'], 2)}", colour, "dot"
                 )
             )
-    note = f"Sampling alone gives about {number(calibration.shape_noise, 1)}." * bool(
-        calibration.shape_noise
+    note = (
+        (f"Sampling alone gives about {number(calibration.shape_noise, 1)}.")
+        if calibration.shape_noise
+        else ""
     )
     axes = (
         Axis("state checked", (0.0, len(errors) + 1.0), whole=True),
@@ -151,11 +154,11 @@ def _shapes(calibration: Calibration, here: Array) -> Plot:
 
 
 def _table(calibration: Calibration) -> Table:
-    task = calibration.snapshot.simulator
-    pairs = [f"{task.actions[a]} with {task.actions[b]}" for a, b in _pairs(calibration)]
+    env = calibration.snapshot.simulator
+    pairs = [f"{env.actions[a]} with {env.actions[b]}" for a, b in _pairs(calibration)]
     rows = (
         [
-            task.space.format(state),
+            env.space.format(state),
             name,
             label,
             *(each[row, column] for each in _points(calibration, name)),
@@ -168,7 +171,7 @@ def _table(calibration: Calibration) -> Table:
     labels = calibration.entries, pairs
     shapes: Iterator[list[Cell]] = (
         [
-            task.space.format(state),
+            env.space.format(state),
             f"{name}_shape_error",
             label,
             0.0,
@@ -210,7 +213,7 @@ VIEW: View = _CalibrationView(
     lambda focus, _: list(calibration_plots(_calibration(focus), focus.state).values()),
     needs=[
         Need(
-            lambda focus: not focus.snapshot.setup.kind.samples or focus.snapshot.beliefs,
+            lambda focus: not focus.snapshot.setup.kind.samples or focus.snapshot.critic,
             "There is nothing to calibrate: this law is the true one, and the policy has no values "
             "of its own for these returns.",
             lasting=True,

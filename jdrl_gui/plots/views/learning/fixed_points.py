@@ -60,7 +60,8 @@ VIEW = View(
     needs=[
         Need(
             lambda focus: (study := focus.snapshot.model.study) and study.error_maps,
-            "This map is for dvtd and vtd with features that are not tabular, on a finite task of "
+            "This map is for dvtd and vtd with features that are not tabular, on a finite "
+            "environment of "
             "at most 500 states. With tabular features every fixed point is the true variance.",
             lasting=True,
         )

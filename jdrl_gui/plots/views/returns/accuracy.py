@@ -2,10 +2,10 @@
 
 from functools import lru_cache
 
+from jdrl_gui.evaluation.shape_error import FAR_GAP, FAR_MARGINAL, sampling_noise, shape_error
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.law import Law
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.truth.shape_error import FAR_GAP, FAR_MARGINAL, sampling_noise, shape_error
 
 
 def shape_warning(focus: Focus) -> str:

@@ -1,4 +1,4 @@
-"""Distribution functions, which compare two laws with no smoothing at all."""
+"""Distribution functions, which compare two distributions with no smoothing at all."""
 
 from functools import partial
 
@@ -10,7 +10,7 @@ from jdrl_gui.plots.focus import Focus, second_law
 from jdrl_gui.plots.plot import Axis, Canvas, Chart, Key, Limits, Line, Plot, Table, vertical
 from jdrl_gui.plots.view import TRUTH_FOUND, View
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
-from jdrl_gui.plots.views.returns.beliefs import belief_keys
+from jdrl_gui.plots.views.returns.critic import critic_keys
 from jdrl_gui.plots.views.returns.densities import chances_up_to
 
 _POINTS = 201
@@ -33,11 +33,11 @@ def cdf(focus: Focus, canvas: Canvas) -> Plot:
             style = {"dashed": law is second, "dotted": law is sampled}
             width = 1.0 if suffix else 1.8
             lines.append(Line(x, y, f"action:{action}", width, **style))  # type: ignore[arg-type]
-    if focus.beliefs and focus.beliefs.knows_spread:
+    if focus.critic and focus.critic.knows_spread:
         for action in focus.believed:
-            laws[f"{names[action]} ({focus.beliefs.name})"] = own = focus.beliefs.marginal(action)
+            laws[f"{names[action]} ({focus.critic.name})"] = own = focus.critic.marginal(action)
             lines.append(Line(*_curve(own, limits, _POINTS), f"action:{action}", dotted=True))
-        keys += belief_keys(focus)
+        keys += critic_keys(focus)
     if focus.risk.threshold is not None:
         lines.append(vertical(focus.threshold, (0, 1), "ink@0.7", dashed=True))
 

@@ -21,7 +21,7 @@ _MOST_LABELS = 4
 class Densities:
     """A chart in the making. Stems share one scale of height, and curves and bars another.
 
-    The highest curve peaks at its share of its law, so that a remainder looks like one.
+    The highest curve peaks at its share of its distribution, so that a remainder looks like one.
     """
 
     laws: Mapping[str, Distribution]
@@ -51,7 +51,7 @@ class Densities:
     def add(
         self, name: str, colour: str, filled: bool = False, dashed: bool = False, nudge: float = 0
     ) -> None:
-        """Stems move `nudge` pixels inwards, so that two laws' atoms at one value both show."""
+        """Stems move `nudge` pixels inwards, so that two atoms at one value both show."""
         found = self._profiles[name]
         x, heights = found.outline
         heights, drawn = heights * self._per_density, slice(None)

@@ -16,7 +16,7 @@ def gap(focus: Focus, canvas: Canvas) -> Plot:
     (first, second), law = focus.pair_names, focus.law
     joint, (label, other) = law.gap(*focus.pair), second_law(focus)
     wins, ties, losses = map(percent, joint.odds)
-    near = f" (within {number(joint.tolerance, 1)})" * bool(joint.tolerance)
+    near = f" (within {number(joint.tolerance, 1)})" if joint.tolerance else ""
     chances = [f"{first} beats {second} {wins}, ties {ties}{near}, loses {losses}"]
     laws, keys = {"the gap if independent": joint}, [Key("if independent", "accent")]
     if law.knows_dependence:

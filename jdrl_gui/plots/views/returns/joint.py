@@ -1,4 +1,4 @@
-"""What the surface and the contour map have in common: the pair's law as it is drawn."""
+"""What the surface and the contour map have in common: the pair's distribution as it is drawn."""
 
 from functools import lru_cache
 

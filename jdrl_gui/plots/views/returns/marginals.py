@@ -9,7 +9,7 @@ from jdrl_gui.plots.focus import Focus, second_law
 from jdrl_gui.plots.plot import Canvas, Key, Line, Markers, Plot, Table
 from jdrl_gui.plots.view import TRUTH_FOUND, View
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
-from jdrl_gui.plots.views.returns.beliefs import belief_keys, belief_marks, true_value
+from jdrl_gui.plots.views.returns.critic import critic_keys, critic_marks, true_value
 from jdrl_gui.plots.views.returns.densities import Densities, chances_up_to
 from jdrl_gui.plots.views.returns.fits import fits
 
@@ -44,7 +44,7 @@ def marginals(focus: Focus, canvas: Canvas) -> Plot:
     ]
     if second:
         keys = [*(focus.action_keys[each] for each in pair), Key(label, "muted", "dashed")]
-    note = f"{focus.shape_label}." + " Bars: rollouts." * bool(check)
+    note = f"{focus.shape_label}." + (" Bars: rollouts." if check else "")
     if focus.law is focus.learned and (exact := focus.exact):
         note += " Top: exact mean ± spread."
         for action, height in zip(pair, (1.12, 1.05), strict=False):
@@ -54,12 +54,12 @@ def marginals(focus: Focus, canvas: Canvas) -> Plot:
             )
             curves.lines.append(Line(ends, np.full(2, height), colour))
             curves.markers.append(Markers(exact.mean[[action]], np.array([height]), colour, 5))
-    lines, markers = belief_marks(focus, 1.1)
+    lines, markers = critic_marks(focus, 1.1)
     curves.lines += lines
     curves.markers += markers
-    keys += belief_keys(focus)
-    if focus.beliefs and not focus.beliefs.per_action:
-        own, value = number(focus.beliefs.mean[0]), number(true_value(focus))
+    keys += critic_keys(focus)
+    if focus.critic and not focus.critic.per_action:
+        own, value = number(focus.critic.mean[0]), number(true_value(focus))
         note += f" It expects {own}, against a mean of {value}."
     curves.add_threshold(focus)
     note += shape_warning(focus)

@@ -31,7 +31,7 @@ def risk(focus: Focus, canvas: Canvas) -> Plot:
     level, threshold, (low, high) = focus.risk.level, focus.threshold, focus.framing.returns
     # Returns that are large beside their spread are written as differences from a round number.
     origin = float(f"{low:.3g}") if high - low < 1e-4 * abs(low) else 0.0
-    point = f"{100 * level:g}%" + " point" * (canvas.width > 420)
+    point = f"{100 * level:g}%" + (" point" if canvas.width > 420 else "")
     header = ["mean", "spread", point, "CVaR", f"P(<{number(threshold - origin)})"]
     rows = risk_rows(focus)
     sources = len(rows) // len(focus.available)
@@ -101,7 +101,11 @@ def risk(focus: Focus, canvas: Canvas) -> Plot:
     notes += {f"* Assumes a {row.assumed} shape." for row in rows if row.assumed}
     notes += [f"Returns less {origin:,.0f}."] * bool(origin)
     if len(shown) < len(rows):
-        best = f" and the best {len(fitting) - 2} of {len(ranked) - 2} others" * (len(fitting) > 2)
+        best = (
+            f" and the best {len(fitting) - 2} of {len(ranked) - 2} others"
+            if len(fitting) > 2
+            else ""
+        )
         notes += [f"There is room only for the pair{best}."]
     scene = Scene(canvas.width, canvas.height, items, backdrop=blank)
     return Plot(VIEW.title, scene, table, " ".join(notes) + shape_warning(focus))
@@ -131,15 +135,15 @@ def _blank_table(
 
 
 def risk_rows(focus: Focus) -> list[Row]:
-    """For each action: the law that is drawn, and under it every other that is at hand."""
+    """For each action: the distribution that is drawn, and under it every other that is at hand."""
     laws: dict[str, Law | None] = {focus.learned_label: focus.learned}
     if focus.showing != "learned":
         laws = {"true": focus.truth} | laws
         if focus.snapshot.setup.kind.shows_truth and focus.showing == "true" and focus.truth:
             del laws[focus.learned_label]
     laws |= {"sampled": focus.check.rollouts if focus.check else None, "true": focus.truth}
-    if focus.beliefs and focus.beliefs.per_action:
-        laws["its own"] = focus.beliefs
+    if focus.critic and focus.critic.per_action:
+        laws["its own"] = focus.critic
     rows = []
     for action in focus.available:
         for source, law in laws.items():

@@ -1,4 +1,4 @@
-"""The pair's law as a lit surface, stems and a fin of ties, with each marginal on a back wall."""
+"""The joint distribution as a lit surface, stems and ties, with each marginal on a back wall."""
 
 import math
 from collections.abc import Callable

@@ -1,1 +1,1 @@
-"""The task and its states."""
+"""The environment and its states."""

@@ -1,4 +1,4 @@
-"""A finite task's states as cells: its own grid if it has one, and otherwise named tiles."""
+"""A finite environment's states as cells: its own grid if it has one, and otherwise named tiles."""
 
 import math
 from dataclasses import dataclass
@@ -37,13 +37,13 @@ class Cells:
     """If not, the tiles are too small for names, and each row has its first beside it."""
 
     @classmethod
-    def fitted(cls, task: Simulator, canvas: Canvas) -> "Cells":
-        count, room = task.space.size, (canvas.width - 6, canvas.height - 6)
-        if grid := task.presentation.grid:
+    def fitted(cls, env: Simulator, canvas: Canvas) -> "Cells":
+        count, room = env.space.size, (canvas.width - 6, canvas.height - 6)
+        if grid := env.presentation.grid:
             rows, columns = grid.rows, grid.columns
             width = height = min(room[0] / columns, room[1] / rows)
         else:
-            longest = _longest_name(task.space.names)
+            longest = _longest_name(env.space.names)
             columns, rows, width, height = _tiled(count, *room, 1.6)
             if min(width, height) < _LEAST_FOR_TEXT:  # they hold a name alone
                 columns, rows, width, height = _tiled(count, *room, max(longest / _LINE, 1.6))
@@ -78,15 +78,15 @@ def _longest_name(names: tuple[str, ...]) -> float:
 
 
 def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
-    snapshot, task = focus.snapshot, focus.snapshot.simulator
+    snapshot, env = focus.snapshot, focus.snapshot.simulator
     colouring, outcomes, grid = (
         focus.colouring,
         snapshot.setup.problem.table,
-        task.presentation.grid,
+        env.presentation.grid,
     )
-    cells, (policy, values) = Cells.fitted(task, canvas), _policy_and_values(snapshot, colouring)
+    cells, (policy, values) = Cells.fitted(env, canvas), _policy_and_values(snapshot, colouring)
     x, y = cells.corner(focus.place)
-    pair = focus.pair if snapshot.setup.problem.contenders else None
+    pair = focus.pair if snapshot.setup.problem.branches else None
     cursor = Shape(box(x + 1, y + 1, cells.width - 2, cells.height - 2), None, "accent", 3)
     onward = (
         []
@@ -99,22 +99,20 @@ def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
     )
 
     def table() -> Table:
-        chances = [(f"P({name})", policy[:, index]) for index, name in enumerate(task.actions)]
-        return Table.of([("state", task.space.names), (focus.colour, values), *chances])
+        chances = [(f"P({name})", policy[:, index]) for index, name in enumerate(env.actions)]
+        return Table.of([("state", env.space.names), (focus.colour, values), *chances])
 
     note = (
         "Arrows show the policy"
         if grid
-        else "Each state and its policy" + ", and where the pair leads" * bool(onward)
+        else "Each state and its policy" + (", and where the pair leads" if onward else "")
     )
-    if snapshot.setup.problem.contenders:
+    if snapshot.setup.problem.branches:
         note = (
             f"Each policy's move in its own colour, and the {focus.colour} under {focus.actions[0]}"
         )
-    elif task.level:
-        note = (
-            f"The first move of the best plan for the worst {100 * task.level:g}% from each state"
-        )
+    elif env.level:
+        note = f"The first move of the best plan for the worst {100 * env.level:g}% from each state"
     if not cells.named:
         note = "A tile for each state, in order from the one that is named beside its row"
 
@@ -122,7 +120,7 @@ def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
         if (state := cells.state_at(x, y)) is None:
             return ""
         label = _scale(snapshot, values, colouring, canvas.theme).label or focus.colour
-        return f"state {task.space.format(state)}\n{label}  {number(float(values[state]))}"
+        return f"state {env.space.format(state)}\n{label}  {number(float(values[state]))}"
 
     return Plot(
         "State map" if with_values else "Environment",
@@ -183,9 +181,9 @@ def _cells(
     moves: tuple[str, ...],
 ) -> list[Item]:
     """All that stays the same while the pointer moves. `pair` is of policies that are compared."""
-    task, outcomes = snapshot.simulator, snapshot.setup.problem.table.base
-    grid = task.presentation.grid
-    cells, (policy, values) = Cells.fitted(task, canvas), _policy_and_values(snapshot, colouring)
+    env, outcomes = snapshot.simulator, snapshot.setup.problem.table.base
+    grid = env.presentation.grid
+    cells, (policy, values) = Cells.fitted(env, canvas), _policy_and_values(snapshot, colouring)
     pixels = np.zeros((cells.rows * cells.columns, 4), dtype=np.uint8)
     pixels[: cells.count] = pixels_of(
         values if with_values else values * np.nan,
@@ -198,24 +196,26 @@ def _cells(
         Picture(pixels.reshape(cells.rows, -1, 4), cells.left, cells.top, *size, smooth=False),
         dividers(cells),
     ]
-    if grid and task.level and pair is None:
+    if grid and env.level and pair is None:
         items += _route(snapshot, cells)
     side = min(cells.width, cells.height)
     if not grid and side < _LEAST_FOR_TEXT:
-        return items + _small_tiles(task, policy, pixels, cells)
+        return items + _small_tiles(env, policy, pixels, cells)
     for state in range(cells.count if side >= _LEAST_FOR_ARROWS else 0):
         x, y = cells.corner(state)
         middle = x + cells.width / 2, y + cells.height / 2
         if pair is None:
-            items += _policy_marks(task, moves, policy[state], *middle, cells)
+            items += _policy_marks(env, moves, policy[state], *middle, cells)
         elif policy[state].any():
-            chances = snapshot.policy.probabilities(snapshot.problem.branches(np.array([state]))[0])
+            chances = snapshot.policy.probabilities(
+                snapshot.problem.branch_starts(np.array([state]))[0]
+            )
             for way, entry in zip((-1, 1), pair, strict=True):
                 at = (
                     middle[0] + way * 0.13 * side * bool(grid),
                     middle[1] + way * (0.13 * side if grid else 7),
                 )
-                items += _policy_marks(task, moves, chances[entry], *at, cells, f"action:{entry}")
+                items += _policy_marks(env, moves, chances[entry], *at, cells, f"action:{entry}")
         mark = grid.marks.get(state, "") if grid else ""
         terminal = outcomes.terminal_states[state]
         if terminal or (mark and side < _LEAST_FOR_TEXT and state not in outcomes.reachable_states):
@@ -231,7 +231,7 @@ def _cells(
             )
         if side >= _LEAST_FOR_TEXT:
             ink = readable_on(pixels[state])
-            name = task.space.names[state]
+            name = env.space.names[state]
             if mark and not terminal and text_width(f"{name} {mark}", _SMALL) <= cells.width - 8:
                 name += f" {mark}"
             items.append(
@@ -256,9 +256,9 @@ def _cells(
     return items
 
 
-def _small_tiles(task: Simulator, policy: Array, pixels: Array, cells: Cells) -> list[Item]:
+def _small_tiles(env: Simulator, policy: Array, pixels: Array, cells: Cells) -> list[Item]:
     """Each has its name and a stripe for its likeliest action, or else each row has one name."""
-    names, size, items = task.space.names, _SMALL - 1, list[Item]()
+    names, size, items = env.space.names, _SMALL - 1, list[Item]()
     if not cells.named:
         for state in range(0, cells.count, cells.columns * math.ceil(_LINE / cells.height)):
             name, y = shortened(names[state], cells.left - 3, size), cells.corner(state)[1]
@@ -301,7 +301,7 @@ def dividers(cells: Cells) -> Shape:
 
 
 def _policy_marks(
-    task: Simulator,
+    env: Simulator,
     moves: tuple[str, ...],
     chances: Array,
     x: float,
@@ -311,7 +311,7 @@ def _policy_marks(
 ) -> list[Item]:
     """With a `colour` they are smaller, as two policies share the cell."""
     side, taken = min(cells.width, cells.height), np.flatnonzero(chances)
-    if grid := task.presentation.grid:
+    if grid := env.presentation.grid:
         marks: list[Item] = []
         for action in taken.tolist():
             length = side * (0.4 if side >= _LEAST_FOR_TEXT else 0.6) * math.sqrt(chances[action])

@@ -53,9 +53,9 @@ def _at_step(plot: Plot, index: int | None) -> Plot:
 def _episode(snapshot: Snapshot, keys: tuple[Key, ...], legend: bool, hindsight: bool) -> Plot:
     played, found = snapshot.episode, episode_means(snapshot)
     steps, means, critical = found.steps, found.means, found.steps[found.critical]
-    kind, task = snapshot.setup.kind, snapshot.simulator
+    kind, env = snapshot.setup.kind, snapshot.simulator
     # Only some steps are sampled, and a line joins those.
-    surveyed = kind.samples and task.table is None
+    surveyed = kind.samples and env.table is None
     rows = np.isfinite(means).any(1) | (not surveyed)
     columns = (means[rows, int(key.colour.partition(":")[2])] for key in keys)
     lines = [Line(steps[rows], y, key.colour, 1.0) for y, key in zip(columns, keys, strict=True)]
@@ -67,12 +67,12 @@ def _episode(snapshot: Snapshot, keys: tuple[Key, ...], legend: bool, hindsight:
     marks = [Markers(critical, top, "ink", 5)] if len(critical) else []
 
     def table() -> Table:
-        actions = [*(task.actions[action] for action in played.actions), None]
+        actions = [*(env.actions[action] for action in played.actions), None]
         rewards = [*played.rewards.tolist(), None]
         return Table.of(
             [
                 ("step", steps),
-                ("state", [task.space.format(state) for state in played.states[steps]]),
+                ("state", [env.space.format(state) for state in played.states[steps]]),
                 ("action", [actions[step] for step in steps]),
                 ("reward", [rewards[step] for step in steps]),
                 *(
@@ -90,12 +90,14 @@ def _episode(snapshot: Snapshot, keys: tuple[Key, ...], legend: bool, hindsight:
         [*markers, *marks] if rows.sum() <= _MOST_STEPS_MARKED else marks,
     )
     count = len(played.actions)
-    note = f"{count:,} step{'s' * (count > 1)}, total reward {number(played.rewards.sum())}."
+    note = f"{count:,} step{'s' if count > 1 else ''}, total reward {number(played.rewards.sum())}."
     if surveyed and hindsight:
         note += " A step that gives only hindsight has no means."
     if surveyed and rows.any():
-        note += f" Means of {rollouts_on_the_episode(task)} rollouts." * (
-            not snapshot.problem.is_certain
+        note += (
+            (f" Means of {rollouts_on_the_episode(env)} rollouts.")
+            if (not snapshot.problem.is_certain)
+            else ""
         )
     if marks:
         note += " Dots: the choice matters most."
@@ -115,20 +117,20 @@ def _episode(snapshot: Snapshot, keys: tuple[Key, ...], legend: bool, hindsight:
 
 def _own_lines(snapshot: Snapshot) -> list[tuple[Key, Line]]:
     """What this episode went on to earn, and what an agent from elsewhere expected it to."""
-    found, played, task = [], snapshot.episode, snapshot.simulator
+    found, played, env = [], snapshot.episode, snapshot.simulator
     steps, gamma = snapshot.sampled_steps(len(played.actions)), snapshot.problem.gamma
     problem, last = snapshot.setup.problem, played.states[-1:]
-    out_of_time = len(played.actions) == problem.horizon or task.is_truncated(last)[0]
-    is_over = task.is_terminal(last)[0] or (problem.episodic and out_of_time)
+    out_of_time = len(played.actions) == problem.horizon or env.is_truncated(last)[0]
+    is_over = env.is_terminal(last)[0] or (problem.episodic and out_of_time)
     if snapshot.setup.kind.samples and is_over and (problem.episodic or not problem.horizon):
         backwards = accumulate(
-            task.clipped(played.rewards[::-1]), lambda rest, paid: paid + gamma * rest
+            env.clipped(played.rewards[::-1]), lambda rest, paid: paid + gamma * rest
         )
         earned = np.array(list(backwards))[::-1]
         found.append((Key("earned", "muted"), Line(steps, earned[steps], "muted@0.6", 1.0)))
-    if snapshot.beliefs:
-        beliefs = snapshot.beliefs(played.states[steps])
-        expected = beliefs.mean[np.arange(len(steps)), played.actions[steps] * beliefs.per_action]
+    if snapshot.critic:
+        critic = snapshot.critic(played.states[steps])
+        expected = critic.mean[np.arange(len(steps)), played.actions[steps] * critic.per_action]
         # Its values are for an unlimited horizon, so the line stops where the time limit matters.
         late = ~comparable(snapshot, played.states[:-1], np.arange(len(played.actions)))
         expected[np.maximum.accumulate(late)[steps]] = np.nan

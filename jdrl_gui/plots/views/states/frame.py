@@ -1,4 +1,4 @@
-"""The task's own picture of the state."""
+"""The environment's own picture of the state."""
 
 from dataclasses import replace
 
@@ -23,7 +23,7 @@ def frame(focus: Focus, canvas: Canvas) -> Plot:
         chances = snapshot.policy.probabilities(focus.state[None])[0]
         action = int(chances.argmax()) if chances.max() == 1 else None
     scene = snapshot.simulator.presentation.draw(focus.state, action)
-    entry = 0 if snapshot.setup.problem.contenders else action
+    entry = 0 if snapshot.setup.problem.branches else action
     keys = [] if action is None else [Key(f"plays {focus.moves[action]}", f"action:{entry}")]
     if scene is None and snapshot.simulator.table:
         return board(focus, canvas, with_values=False)

@@ -1,4 +1,4 @@
-"""A plain view of what the agent sees, for a task that cannot draw itself."""
+"""A plain view of what the agent sees, for an environment that cannot draw itself."""
 
 import numpy as np
 

@@ -26,7 +26,11 @@ _ROW, _MOST_ON_PAPER, _SMALL = 17.0, 20, FONT - 1
 def heading(table: StateTable, measure: str) -> str:
     """With a star if it rests on an assumption, and a tilde if it is sampled."""
     name = {"cvar": "CVaR", "correlation": "ρ"}.get(measure, measure)
-    return name + "*" * (measure in _assumed(table)) + "~" * (measure in _sampled(table))
+    return (
+        name
+        + ("*" if measure in _assumed(table) else "")
+        + ("~" if measure in _sampled(table) else "")
+    )
 
 
 def written(measure: str, value: float) -> str:
@@ -92,7 +96,11 @@ def state_list(focus: Focus, canvas: Canvas) -> Plot:
             ]
         )
 
-    part = f" {len(shown):,} of {len(table.states):,} states." * (len(shown) < len(table.states))
+    part = (
+        f" {len(shown):,} of {len(table.states):,} states."
+        if len(shown) < len(table.states)
+        else ""
+    )
     return Plot(VIEW.title, Scene(canvas.width, canvas.height, items), numbers, note(table) + part)
 
 
@@ -114,8 +122,8 @@ class _StatesView(View):
 VIEW: View = _StatesView(
     "states",
     "States",
-    "Every state of a finite task, or else those that were visited. Sort by CVaR to find the "
-    "riskiest, by upset for the closest call, or by error for where the agent is most wrong.",
+    "Every state of a finite environment, or else those that were visited. Sort by CVaR to find "
+    "the riskiest, by upset for the closest call, or by error for where the agent is most wrong.",
     state_list,
     needs=[
         Need(lambda focus: not focus.snapshot.policy.missing, "The table needs the policy.", True),

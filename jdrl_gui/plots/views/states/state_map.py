@@ -1,4 +1,4 @@
-"""The value of every state: a finite task's board, or a plane through a continuous one."""
+"""The value of every state: a finite environment's board, or a plane through a continuous one."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -120,15 +120,15 @@ VIEW: View = _MapView(
     needs=[
         Need(
             lambda focus: focus.snapshot.simulator.has_map,
-            "This task has no map: its states can be reached only by playing it.",
+            "This environment has no map: its states can be reached only by playing it.",
             lasting=True,
         ),
         Need(lambda focus: not focus.snapshot.policy.missing, "The map needs the policy."),
         Need(
             lambda focus: (
-                not (task := focus.snapshot.simulator).visitable or task.visited is not None
+                not (env := focus.snapshot.simulator).visitable or env.visited is not None
             ),
-            "Exploring the task…",
+            "Exploring the environment…",
         ),
     ],
 )

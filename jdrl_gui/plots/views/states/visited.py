@@ -1,4 +1,4 @@
-"""The states that exploring a task has found, laid out by their observations."""
+"""The states that exploring an environment has found, laid out by their observations."""
 
 import math
 from functools import lru_cache
@@ -30,8 +30,8 @@ class _Board(NamedTuple):
 
 
 def visited_map(focus: Focus, canvas: Canvas) -> Plot:
-    snapshot, task = focus.snapshot, focus.snapshot.simulator
-    states, board = task.visited_states(), _board(snapshot, canvas, focus.colouring)
+    snapshot, env = focus.snapshot, focus.snapshot.simulator
+    states, board = env.visited_states(), _board(snapshot, canvas, focus.colouring)
     here = board.corners[states[:, 0] == focus.state[0]]
     cursor = [Shape(box(x, y, *board.size), None, "accent", 2.5) for x, y in here]
 
@@ -41,15 +41,15 @@ def visited_map(focus: Focus, canvas: Canvas) -> Plot:
 
     def table() -> Table:
         chances = snapshot.policy.probabilities(states).T
-        policy = ((f"P({name})", each) for name, each in zip(task.actions, chances, strict=True))
-        names = list(map(task.space.format, states))
+        policy = ((f"P({name})", each) for name, each in zip(env.actions, chances, strict=True))
+        names = list(map(env.space.format, states))
         return Table.of([("state", names), (focus.colour, board.values), *policy])
 
     def readout(x: float, y: float) -> str:
         if (state := pick(x, y)) is None:
             return ""
         value = number(board.values[(states[:, 0] == state[0]).argmax()])
-        return f"state {task.space.format(state)}\n{board.scale.label or focus.colour}  {value}"
+        return f"state {env.space.format(state)}\n{board.scale.label or focus.colour}  {value}"
 
     note = f"{len(states):,} states found by exploring. Dots: the likeliest action."
     keys = [Key(name, f"action:{index}", "dot") for index, name in enumerate(focus.moves)]
@@ -72,10 +72,10 @@ def sampling_note(snapshot: Snapshot) -> list[str]:
 
 @lru_cache(maxsize=1)
 def _board(snapshot: Snapshot, canvas: Canvas, colouring: Colouring) -> _Board:
-    task, theme = snapshot.simulator, canvas.theme
-    states = task.visited_states()
-    seen = np.array([task.space.coordinates(each) for each in states], dtype=int)
-    corners, size, items = _by_axes(seen, task.space.labels, canvas) or _as_tiles(len(seen), canvas)
+    env, theme = snapshot.simulator, canvas.theme
+    states = env.visited_states()
+    seen = np.array([env.space.coordinates(each) for each in states], dtype=int)
+    corners, size, items = _by_axes(seen, env.space.labels, canvas) or _as_tiles(len(seen), canvas)
     named, values = not items, colouring.values(snapshot, states)
     scale = colouring.scale(snapshot, values, theme.tint, theme)
     chances, gap = snapshot.policy.probabilities(states), min(*size, 24) / 12
@@ -86,7 +86,7 @@ def _board(snapshot: Snapshot, canvas: Canvas, colouring: Colouring) -> _Board:
         items.append(Shape(box(x, y, *(size - gap)), "#{:02x}{:02x}{:02x}".format(*pixel)))
         ink, roomy = readable_on(pixel), size[0] >= 44 and size[1] >= 40
         if named and size[1] >= 20:
-            name = shortened(task.space.format(state), size[0] - 6, _SMALL)
+            name = shortened(env.space.format(state), size[0] - 6, _SMALL)
             items.append(Text(x + 3, y + 8, name, _SMALL, ink, "left"))
         if roomy and math.isfinite(value):
             corner = x + size[0] - 5, y + size[1] - 10

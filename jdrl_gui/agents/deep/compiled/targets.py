@@ -1,0 +1,33 @@
+"""What a compiled loss is given, and what it fills in."""
+
+from typing import NamedTuple
+
+from jdrl_gui.base.arrays import Array
+
+
+class Targets(NamedTuple):
+    """A loss takes this, fills `slopes` with its gradient, and gives the figure that is logged.
+
+    Outputs are [batch, branches, ...], and are those of the action taken.
+    """
+
+    predicted: Array
+    after: Array
+    """The target network's outputs, for the next state and action."""
+    returns: Array
+    discounts: Array
+    merged: Array
+    """[batch]: both branches go on from one state with one action."""
+    units: Array
+    """A return is units[0] + units[1] × an output, or × an atom's number. It lies in units[2:]."""
+    gradients: Array
+    moments: Array
+    """[batch, 5]: a joint loss leaves its two means, two variances and covariance here."""
+    shuffles: Array
+    components: int
+    embedding: int
+    slices: int
+    forks: int
+    independent: bool
+    moment_weight: float
+    mean_weight: float

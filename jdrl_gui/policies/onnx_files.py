@@ -1,0 +1,146 @@
+"""A policy as an ONNX model, run by onnxruntime."""
+
+import math
+import tempfile
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.envs.simulator import Simulator
+from jdrl_gui.policies.onnx_outputs import chosen_output
+from jdrl_gui.policies.outputs import Outputs, Reading, repeatable
+
+_TYPES = {"float": "float32", "double": "float64", "float16": "float16", "bool": "bool"} | {
+    each: each for bits in (8, 16, 32, 64) for each in (f"int{bits}", f"uint{bits}")
+}
+
+
+def onnx_outputs(name: str, content: bytes, env: Simulator, as_format_2: bool = False) -> Outputs:
+    """`as_format_2` is for the runs of formats 1 and 2, whose models were read by other rules."""
+    model = _Model(name, content, env.observation_space, as_format_2)
+    starts = env.raw_observations(env.start(3, np.random.default_rng(0)))
+    readings = {key: model.reading(key) for key in model.outputs}
+    outputs = chosen_output(name, readings, starts, env, as_format_2)
+    scores = repeatable(name, env, outputs.scores)
+    alone = np.concatenate([scores([each]) for each in starts], dtype=float)
+    if not np.allclose(scores(starts), alone, rtol=0.01, atol=0.01, equal_nan=True):
+        raise JdrlError(
+            f"The policy {name} answers an observation differently in a batch. Its output's first "
+            "axis must be the batch, and with torch it must be exported in eval mode."
+        )
+    return outputs._replace(scores=scores)
+
+
+class _Input(NamedTuple):
+    name: str
+    type: str
+    shape: list[Any]
+
+
+class _Model:
+    def __init__(
+        self, name: str, content: bytes, space: spaces.Space[Any], as_format_2: bool
+    ) -> None:
+        try:
+            import onnxruntime
+        except ImportError:
+            raise JdrlError(f"The policy {name} needs `pip install jdrl-gui[onnx]`.") from None
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 4
+        try:
+            with tempfile.TemporaryDirectory() as empty:  # so that it can read no other file
+                key = "session.model_external_initializers_file_folder_path"
+                options.add_session_config_entry(key, empty)
+                self._session = onnxruntime.InferenceSession(
+                    content, options, ["CPUExecutionProvider"], enable_fallback=False
+                )
+            self._inputs = [_Input(x.name, x.type, x.shape) for x in self._session.get_inputs()]
+            self.outputs: list[str] = [each.name for each in self._session.get_outputs()]
+        except Exception as error:
+            raise JdrlError(
+                f"Cannot read {name} as ONNX. It must hold its own weights: with torch, export it "
+                f"with external_data=False. {error}"
+            ) from None
+        self._name, self._space, self._as_format_2 = name, space, as_format_2
+        keys = set(space.spaces) if isinstance(space, spaces.Dict) else set()
+        self._by_key = {each.name for each in self._inputs} <= keys
+        if len(self._inputs) != 1 and not self._by_key:
+            raise JdrlError(
+                f"The policy {name} has {len(self._inputs)} inputs. It must have one, or one named "
+                "for each key of a Dict observation."
+            )
+
+    def reading(self, output: str) -> Reading:
+        def read(observations: list[Any]) -> Array:
+            if len(observations) > 1 and any(each.shape[:1] == [1] for each in self._inputs):
+                return np.concatenate([read([each]) for each in observations])
+            feed = {
+                x.name: np.array([self._fitted(x, y) for y in observations]) for x in self._inputs
+            }
+            try:
+                return np.reshape(self._session.run([output], feed)[0], (len(observations), -1))
+            except Exception as error:
+                raise JdrlError(f"The policy {self._name} failed. {error}") from None
+
+        return read
+
+    def _fitted(self, wanted: _Input, observation: Any) -> Array:
+        """As it is, with its channels moved, or flattened and one-hot: whichever has the shape."""
+        space: Any = self._space
+        if self._by_key:
+            space, observation = space[wanted.name], observation[wanted.name]
+        kind, shape = wanted.type.removeprefix("tensor(").rstrip(")"), tuple(wanted.shape[1:])
+        values = np.empty(0) if isinstance(observation, dict) else np.asarray(observation)
+        if not self._as_format_2:
+            values = self._laid_out(values, shape)
+        elif values.ndim == 3 and values.shape != shape == (values.shape[2], *values.shape[:2]):
+            values = np.moveaxis(values, 2, 0)
+        if all(isinstance(each, int) for each in shape):
+            if values.size != math.prod(shape) and space.is_np_flattenable:
+                values = np.asarray(spaces.flatten(space, observation))
+            if values.size != math.prod(shape):
+                raise JdrlError(
+                    f"The policy {self._name} takes a batch of observations of shape {shape}, and "
+                    f"this environment's are {space}."
+                )
+            values = values.reshape(shape)
+        with np.errstate(all="ignore"):
+            cast = values.astype(_TYPES.get(kind, object))
+        if not (cast.dtype.kind == "f" or (kind in _TYPES and np.array_equal(cast, values))):
+            raise JdrlError(
+                f"The policy {self._name} takes {wanted.type}, which cannot hold this "
+                f"environment's observations, {space}."
+            )
+        return cast
+
+    def _laid_out(self, values: Array, shape: tuple[Any, ...]) -> Array:
+        """A grid's axes may be reordered, but its entries are never dealt into another grid."""
+        layouts = [values]
+        if values.ndim == 3:
+            layouts += [np.moveaxis(values, 2, 0), np.moveaxis(values, 0, 2)]
+        for layout in (each for each in layouts if _has_shape(each.shape, shape)):
+            return layout
+        sides = [each for each in shape if each != 1]
+        if (
+            len(sides) < 2
+            or values.squeeze().ndim < 2
+            or not all(isinstance(x, int) for x in sides)
+        ):
+            return values
+        for layout in (each for each in layouts if list(each.squeeze().shape) == sides):
+            return layout
+        raise JdrlError(
+            f"The policy {self._name} takes a batch of observations of shape {shape}, and this "
+            f"environment's have the shape {values.shape}. Give a function that makes the "
+            "environment with the wrappers that the model was trained with."
+        )
+
+
+def _has_shape(own: tuple[int, ...], wanted: tuple[Any, ...]) -> bool:
+    """A side that the model names, or leaves blank, may have any length."""
+    return len(own) == len(wanted) and all(
+        x == y or not isinstance(y, int) for x, y in zip(own, wanted, strict=True)
+    )

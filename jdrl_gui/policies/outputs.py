@@ -1,0 +1,191 @@
+"""From what an outside agent says of raw observations to a policy over an environment's states."""
+
+import copy
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.errors import FAULTS, JdrlError, blame
+from jdrl_gui.envs.policies import Policy, RawPolicy, picked
+from jdrl_gui.envs.simulator import Simulator
+from jdrl_gui.laws.critic import CriticValues
+from jdrl_gui.policies.memory import Remembering, draws_or_remembers
+
+SUM_TOLERANCE, _HALF_TOLERANCE = 1e-4, 2e-3
+_AT_ONCE = 256
+_FIRST_REPEATS, _EARLY, _EARLY_REPEATS, _SELDOM, _KEPT = 100, 1000, 4, 200, 16
+
+Reading = Callable[[list[Any]], Array]
+"""Of a list of raw observations."""
+
+
+class Outputs(NamedTuple):
+    scores: Reading
+    """[batch, actions]: logits if it `samples`, and otherwise whatever it takes the highest of."""
+    samples: bool
+    quantiles: Reading | None = None
+    """[batch, entries, K], as `CriticValues` holds them."""
+    per_action: bool = True
+    gamma: float | None = None
+    masked: bool | None = None
+    """Whether it was trained with action masks, where that is known."""
+    left_out: str = ""
+    """As `Policy` has it."""
+    memory: Remembering | None = None
+    """If it has one, this gives the scores, for they depend on more than the observation."""
+    rule: Callable[[list[Any]], list[int] | None] | None = None
+    """A quick way to the actions, which gives None where the `scores` must be asked."""
+
+
+def as_policy(name: str, env: Simulator, outputs: Outputs) -> Policy:
+    """A finite environment's policy is tabulated at once."""
+    count, masked, memory = (
+        len(env.actions),
+        env.suit_policy(name, outputs.masked),
+        outputs.memory,
+    )
+
+    def read(reading: Reading, states: Array) -> Array:
+        parts = (states[first : first + _AT_ONCE] for first in range(0, len(states), _AT_ONCE))
+        return np.concatenate([reading(env.raw_observations(each)) for each in parts], dtype=float)
+
+    def probabilities(scored: Callable[[Array], Array], states: Array) -> Array:
+        scores, live = np.zeros((len(states), count)), ~env.is_terminal(states)
+        if live.any():
+            scores[live] = scored(states[live])
+        wanted = scores.argmax(1)
+        if masked:
+            scores[~env.masks(states)] = -np.inf
+        if not np.isfinite(best := scores.max(1, keepdims=True)).all():
+            row = int(np.isfinite(best).argmin())
+            illegal = f"no legal action, but {env.actions[wanted[row]]},"
+            fault = illegal if best[row] == -np.inf else "numbers that are not finite"
+            raise JdrlError(f"The policy {name} gives {fault} at {env.space.label(states[row])}.")
+        if not outputs.samples:
+            return np.asarray(np.eye(count)[scores.argmax(1)])
+        chances = np.exp(scores - best)
+        return np.asarray(chances / chances.sum(1, keepdims=True))
+
+    def critic(states: Array) -> CriticValues:
+        assert outputs.quantiles is not None
+        known = ~env.is_terminal(states)[:, None]
+        known = known & env.available(states) if outputs.per_action else known
+        quantiles = np.where(known[..., None], read(outputs.quantiles, states), np.nan)
+        return CriticValues(quantiles, outputs.per_action)
+
+    def playing(scored: Callable[[Array], Array]) -> Policy:
+        return Policy(partial(probabilities, scored), not outputs.samples)
+
+    policy = playing(memory.scores if memory else partial(read, outputs.scores))
+    if memory:
+        policy = replace(policy, running=lambda: playing(memory.running()), remembers=True)
+    elif not masked:
+        raw = _raw(name, outputs.scores, outputs.samples, outputs.rule)
+        policy = replace(policy, raw=raw)
+    if env.table:
+        table = policy.probabilities(env.table.states)
+        table[env.table.terminal_states] = np.eye(count)[0]
+        policy = Policy.from_table(table)
+    policy = replace(policy, left_out=outputs.left_out)
+    return replace(policy, critic=critic if outputs.quantiles else None, gamma=outputs.gamma)
+
+
+def _raw(
+    name: str, read: Reading, samples: bool, rule: Callable[[list[Any]], list[int] | None] | None
+) -> RawPolicy:
+    def act(observations: list[Any], uniforms: list[float] | None) -> tuple[list[int], bool]:
+        if rule and (actions := rule(observations)):
+            return actions, False
+        scores = np.asarray(read(observations), dtype=float)
+        if not np.isfinite(best := scores.max(1, keepdims=True)).all():
+            raise JdrlError(f"The policy {name} gives numbers that are not finite.")
+        if not samples:
+            return scores.argmax(1).tolist(), False
+        chances = np.exp(scores - best)
+        return picked(chances / chances.sum(1, keepdims=True), uniforms)
+
+    return act
+
+
+def repeatable(name: str, env: Simulator, scores: Reading) -> Reading:
+    """Randomness or a memory of its own would escape the numbers that two branches share.
+
+    So it is asked again about earlier observations: often at first, and then now and then.
+    """
+    asked, rng = 0, np.random.default_rng(0)
+    earlier: deque[tuple[Any, Array]] = deque(maxlen=_KEPT)
+
+    def checked(observations: list[Any], least_repeats: int = 0) -> Array:
+        nonlocal asked
+        before, asked = asked, asked + len(observations)
+        repeats = _EARLY_REPEATS if before < _EARLY else int(before // _SELDOM != asked // _SELDOM)
+        if not repeats:
+            return scores(observations)
+        latest = copy.deepcopy(observations[-1])
+        answers = scores(observations)
+        earlier.append((latest, answers[-1]))
+        known = list(earlier)
+        for index in [-1, *rng.integers(len(known), size=max(repeats, least_repeats)).tolist()]:
+            observation, answer = known[index]
+            if not np.allclose(scores([copy.deepcopy(observation)])[0], answer, equal_nan=True):
+                raise draws_or_remembers(name)
+        return answers
+
+    checked(env.raw_observations(env.start(1, np.random.default_rng(0))), _FIRST_REPEATS)
+    return checked
+
+
+def blamed(name: str, reading: Reading) -> Reading:
+    def read(observations: list[Any]) -> Array:
+        try:
+            return reading(observations)
+        except JdrlError:
+            raise
+        except FAULTS as error:
+            raise JdrlError(f"The policy {name} failed. {blame(error)}") from error
+
+    return read
+
+
+def logits_of(chances: Array) -> Array:
+    return np.log(chances, out=np.full(chances.shape, -np.inf), where=chances > 0)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def are_probabilities(rows: Array) -> Array:
+    tolerance = _HALF_TOLERANCE if rows.dtype == np.float16 else SUM_TOLERANCE
+    return np.asarray((rows.min(-1) >= 0) & (np.abs(rows.sum(-1, float) - 1) <= tolerance))
+
+
+def action_logits(name: str, env: Simulator) -> Callable[[Any], Array]:
+    """Reads one answer: an action, by value or by name, or a probability for each."""
+    count = len(env.actions)
+    certain = logits_of(np.eye(count))
+    known: dict[tuple[Any, ...], int] = {(each,): n for n, each in enumerate(env.actions)}
+    known |= {tuple(values): n for n, values in enumerate(env.action_values)}
+
+    def read(answer: Any) -> Array:
+        values = np.ravel(answer.detach().cpu() if hasattr(answer, "detach") else answer)
+        if values.dtype.kind in "fiubU":
+            if (action := known.get(tuple(values.tolist()))) is not None:
+                return np.asarray(certain[action])
+            if values.dtype.kind != "U" and len(values) == count and are_probabilities(values):
+                return logits_of(values.astype(float))
+        raise JdrlError(
+            f"The policy {name} gave {answer!r:.200}. It must give one of the environment's "
+            f"actions, or {count} probabilities that sum to 1."
+        )
+
+    return read
+
+
+def flattened_logits(env: Simulator, logits: Array) -> Array:
+    """From those of each choice in turn, where an action is several independent choices."""
+    choices = np.array(env.action_values) - env.action_values[0]
+    offsets = np.cumsum([0, *(choices[-1, :-1] + 1)])
+    return np.asarray(logits[:, choices + offsets].sum(-1))

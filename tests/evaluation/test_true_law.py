@@ -1,0 +1,201 @@
+"""The true law, against brute force, closed forms and exact moments."""
+
+import itertools
+import json
+import pickle
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import jdrl_gui
+from jdrl_gui.agents.agent import Problem
+from jdrl_gui.envs.policies import Policy
+from jdrl_gui.envs.returns import play_returns
+from jdrl_gui.envs.table import Entry
+from jdrl_gui.envs.tabular.simulator import FiniteSimulator
+from jdrl_gui.evaluation.rollouts import sample
+from jdrl_gui.evaluation.true_law import Truth
+from tests.oracles import COUPLINGS, EXACT, paired
+
+HEADER = "state,action,probability,next_state,reward\n"
+STATES, GAMMA = 4, 0.5
+
+
+def acyclic(seed, actions, coupling):
+    """Rewards and a discount that floats hold exactly, so that ties are common and certain."""
+    rng = np.random.default_rng(seed)
+
+    def outcomes(state):
+        chances = rng.dirichlet(np.ones(rng.integers(1, 4)))
+        after = rng.integers(state + 1, STATES + 1, len(chances))
+        return [
+            Entry(p, int(s), float(rng.integers(-1, 2)), s == STATES)
+            for p, s in zip(chances, after, strict=True)
+        ]
+
+    table = [[outcomes(state) for _ in range(actions)] for state in range(STATES)] + [[]]
+    policy = rng.dirichlet(np.ones(actions), STATES + 1)
+    task = FiniteSimulator(table, "abc"[:actions], np.eye(STATES + 1)[0])
+    return table, policy, Problem(task, Policy.from_table(policy), coupling, GAMMA)
+
+
+def brute_force(table, policy, coupling, first, horizon=STATES):
+    """{(return, return): chance}, by walking the whole tree."""
+    found = defaultdict(float)
+
+    def walk(states, returns, chance, step):
+        if step == horizon or states == (STATES, STATES):
+            found[returns] += chance
+            return
+        shared = (
+            not step or coupling == "shared" or (coupling == "same-state" and len({*states}) == 1)
+        )
+        for a, b, p in paired(*policy[list(states)], shared) if step else [(*first, 1.0)]:
+            lists = [
+                table[s][action] if s < STATES else [Entry(1.0, s, 0.0, True)]
+                for s, action in zip(states, (a, b), strict=True)
+            ]
+            for i, j, q in paired(*([each[0] for each in own] for own in lists), shared):
+                one, two = lists[0][i], lists[1][j]
+                paid = returns[0] + GAMMA**step * one.reward, returns[1] + GAMMA**step * two.reward
+                walk((one.next_state, two.next_state), paid, chance * p * q, step + 1)
+
+    walk((0, 0), (0.0, 0.0), 1.0, 0)
+    return np.array(list(found)), np.array(list(found.values()))
+
+
+@pytest.mark.parametrize("coupling", COUPLINGS)
+@given(seed=st.integers(0, 10**6), actions=st.integers(2, 3), horizon=st.sampled_from([None, 1, 2]))
+def test_small_acyclic_tasks_against_brute_force(coupling, seed, actions, horizon):
+    table, policy, problem = acyclic(seed, actions, coupling)
+    law = Truth(problem, horizon=horizon).at(np.array(0))
+    assert (law.shape, law.shape_error) == ("atoms", 0)
+    for a, b in itertools.permutations(range(actions), 2):
+        points, chances = brute_force(table, policy, coupling, (a, b), horizon or STATES)
+        (x, y), atoms = points.T, law.pair_atoms(a, b)
+        found = [atoms.weights[(atoms.points == each).all(1)].sum() for each in points]
+        assert_allclose(found, chances, rtol=0, atol=1e-9)
+        assert_allclose(
+            [law.wins[a, b], law.ties[a, b]], [chances @ (x > y), chances @ (x == y)], atol=1e-9
+        )
+        assert_allclose(law.marginal(a).cdf(x), (x <= x[:, None]) @ chances, atol=1e-9)
+        # Rockafellar and Uryasev: the greatest t − E[(t − Z)⁺] / level.
+        cvar = (x - np.maximum(x[:, None] - x, 0) @ chances / 0.3).max()
+        assert law.marginal(a).cvar(0.3) == pytest.approx(cvar, abs=1e-9)
+
+
+@pytest.mark.parametrize("coupling", COUPLINGS)
+def test_compiled_rollouts_of_three_branches_under_a_stochastic_policy(coupling):
+    table, policy, problem = acyclic(11, 3, coupling)
+    played = sample(problem, np.array(0), 40_000).returns
+    for pair in itertools.combinations(range(3), 2):
+        points, chances = brute_force(table, policy, coupling, pair)
+        found = np.array([(played[:, pair] == each).all(1).mean() for each in points])
+        assert (abs(found - chances) < 4.5 * np.sqrt(chances / 40_000) + 1e-4).all()
+
+
+@pytest.mark.parametrize("coupling", COUPLINGS)
+def test_gusty_cartpoles_compiled_rollouts_have_the_law_of_its_steps(coupling):
+    run = {"policy": "default", "gamma": 0.9, "steps": 1, "coupling": coupling}
+    problem = jdrl_gui.train("gusty-cartpole", "c51", **run)._snapshot.problem
+    state, rng = np.array([2.0, 1.0, 0.1, 0.5]), np.random.default_rng(1)
+    starts, actions = np.tile(state, (5000, 2, 1)), np.tile([0, 1], (5000, 1))
+    stepped = play_returns(problem.simulator, problem.policy, 0.9, starts, actions, rng, coupling)
+    compiled = sample(problem, state, 5000).returns
+    for way in ([1, 0], [0, 1], [1, -1]):
+        found, expected = ((each @ way).round(6) for each in (compiled, stepped.returns))
+        assert stats.ks_2samp(found, expected, method="asymp").pvalue > 0.001
+
+
+# Enumerated independently of this project, at discount 0.95 under the shared coupling.
+@pytest.mark.parametrize(
+    ("env", "state", "pair", "odds", "cvar"),
+    [
+        ("windy-gridworld", 6, (0, 1), (0.65, 0.35, 0), (0.631, 0.5995)),
+        ("FrozenLake-v1", 0, (0, 1), (0.09369, 0.85299, 0.05332), (0, 0)),
+        ("CliffWalkingSlippery-v1", 36, (0, 3), (0.06781, 0.58427, 0.34791), (-118.7922, -19.9323)),
+    ],
+)
+def test_inspect_gives_known_odds_and_tails_with_exact_moments(jdrl, env, state, pair, odds, cvar):
+    jdrl("train", "--env", env, "--agent", "jipe", "--out", "run")
+    report = json.loads(jdrl("inspect", "run", "--state", state, "--json")[1])
+    wins, ties, spread = (
+        np.array(report["wins"]),
+        np.array(report["ties"]),
+        np.sqrt(report["variance"]),
+    )
+    assert_allclose([wins[pair], ties[pair], wins[pair[::-1]]], odds, atol=0.002)
+    assert_allclose((np.take(report["cvar"], pair) - cvar) / spread[list(pair)], 0, atol=0.002)
+    assert_allclose(report["superiority"], wins + ties / 2)
+    assert (report["shape"] == "atoms") == (report["shape_error"] == 0) == (state == 6)
+    if env in EXACT:
+        assert_allclose(report["correlation"], EXACT[env]["shared"]["correlation"], atol=1e-8)
+
+
+@pytest.mark.parametrize("env", ["windy-gridworld", "bandit"])
+def test_after_k_sweeps_the_shape_has_the_moments_of_k_sweeps(env):
+    checkpoint = jdrl_gui.train(env, "jipe", policy="uniform", steps=6)
+    law, whole = checkpoint.law(), checkpoint.truth()
+    atol = 0.03 if env == "bandit" else 1e-12
+    assert_allclose([law.marginal(a).mean for a in (0, 1)], law.mean[:2], atol=atol)
+    assert_allclose([law.marginal(a).std for a in (0, 1)], law.std[:2], atol=atol)
+    assert whole.marginal(1).mean > law.marginal(1).mean + 0.05
+
+
+def test_a_learners_truth_and_its_json(jdrl):
+    checkpoint = jdrl_gui.load("example:frozenlake")
+    truth = pickle.loads(pickle.dumps(checkpoint.truth(14)))
+    report = json.loads(
+        jdrl(
+            "inspect",
+            "example:frozenlake",
+            "--state",
+            14,
+            "--rollouts",
+            900,
+            "--level",
+            0.25,
+            "--json",
+        )[1]
+    )
+    assert [each["shape"] for each in (report, report["rollouts"])] == ["mixture", "samples"]
+    assert [each["shape_error"] for each in (report, report["rollouts"])] == [None, 0.5 / 30]
+    assert report["exact"]["level"] == 0.25
+    assert report["exact"]["cvar"] == [truth.marginal(action).cvar(0.25) for action in range(4)]
+    assert truth.marginal(1).cdf(0.99) == pytest.approx(2 / 3, abs=0.003)  # or it slips to the goal
+
+
+@pytest.mark.parametrize("after", ["end", "s"])
+def test_a_spread_a_billionth_of_the_mean(after):
+    rows = (
+        f"s,{a},0.5,{after},{10**9 + way * sign}\n"
+        for a, way in (("a", 1), ("b", -1))
+        for sign in (1, -1)
+    )
+    Path("large.csv").write_text(HEADER + "".join(rows))
+    checkpoint = jdrl_gui.train("large.csv", "jipe", gamma=0.6)
+    later = 0.36 / (1 - 0.36) * (after == "s")  # the variance of what both actions earn after
+    std, correlation = (1 + later) ** 0.5, (later - 1) / (later + 1)
+    law, sampled = checkpoint.law(), checkpoint.rollouts(count=10_000)
+    assert_allclose([*law.std, law.correlation[0, 1]], [std, std, correlation], rtol=1e-4)
+    assert_allclose([*sampled.std, sampled.correlation[0, 1]], [std, std, correlation], atol=0.03)
+    assert_allclose([sampled.mean[0], law.marginal(0).mean], law.mean[0], rtol=0, atol=0.05)
+    assert (law.wins[0, 1], law.ties[0, 1]) == pytest.approx((0.5, 0), abs=0.005)
+    learned = jdrl_gui.train("large.csv", "joint-dvtd", gamma=0.6, steps=200_000)
+    assert_allclose(learned.law().std, std, rtol=0.03)
+    for agent, steps in (("vtd", 20_000), ("joint-particles", 100)):
+        with pytest.warns(UserWarning, match="differ by only 2, which this agent has not resolved"):
+            jdrl_gui.train("large.csv", agent, policy="optimal", gamma=0.6, steps=steps)
+    fitted = jdrl_gui.train("large.csv", "c51", policy="optimal", gamma=0.6, steps=20_000)
+    assert_allclose(fitted.law().std, std, rtol=0.1)
+
+
+def test_a_return_that_is_certain_only_in_the_limit_has_no_spread():
+    law = jdrl_gui.train("windy-gridworld", "jipe", gamma=1).law()
+    assert (law.std.tolist(), law.ties.min()) == ([0] * 4, pytest.approx(1))
