@@ -78,6 +78,8 @@ class Focus:
     """Some view needs the true distribution, whichever is being shown."""
     renamed: Mapping[str, str] = field(default_factory=dict)
     """The user's words for a figure, by the words that they replace."""
+    refining: bool = False
+    """More rollouts are on their way."""
     for_the_eye: bool = True
     """If not it is for a program, and actions go by their own names."""
 

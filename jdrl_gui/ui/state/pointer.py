@@ -221,7 +221,8 @@ class Pointer(QObject):
             )
             if not snapshot:
                 truths.rest()
-        return replace(focus, truth=found[0], truth_step=self.truths[0].step, rival_truth=found[1])
+        focus = replace(focus, truth=found[0], truth_step=self.truths[0].step, rival_truth=found[1])
+        return replace(focus, refining=self.truths[0].busy)
 
     def _fitted_axes(self, focus: Focus) -> Framing:
         cursor, framing = self.cursor, self.viewpoint.fitted
