@@ -1,7 +1,5 @@
 """The pair of actions that is worth looking at, until the user picks one."""
 
-import math
-
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
@@ -13,10 +11,12 @@ _TIED = 1e-9
 _TWIN_HANDICAP = 0.25  # of the means' range, so that the plainest of some twins speaks for them
 
 
-def leading_pairs(snapshot: Snapshot, laws: Law, weakest: bool = False) -> Array:
-    """[states, 2]: the best action, and the next best (or the `weakest`) that differs from it.
+def leading_pairs(snapshot: Snapshot, laws: Law, states: Array, furthest: bool = False) -> Array:
+    """[states, 2]: the action that the policy plays, and the best of those that differ from it.
 
-    Whole policies keep their order. An action with no known mean is taken last.
+    A stochastic policy plays its likeliest action, and the best of any that are equally likely.
+    With `furthest`, the second is the one whose mean is furthest from the first's. Whole policies
+    keep their order. An action with no known mean is taken last.
     """
     mean, variance = np.atleast_2d(laws.mean, laws.variance)
     rows, count = np.arange(len(mean)), mean.shape[1]
@@ -25,31 +25,53 @@ def leading_pairs(snapshot: Snapshot, laws: Law, weakest: bool = False) -> Array
     every_twin, handicap = snapshot.simulator.presentation.twins, np.zeros(mean.shape)
     for _, *later in every_twin:
         handicap[:, later] = _TWIN_HANDICAP * np.ptp(mean, axis=1, keepdims=True)
-    best = _first_highest(mean - handicap / 5, np.isfinite(mean))
-    own_mean, own_variance = mean[rows, best, None], variance[rows, best, None]
-    covariance = laws.covariance.reshape(-1, count, count)[rows, best]
+    available = snapshot.model.available(states)
+    played = _first_highest(mean, _likeliest(snapshot, states) & available)
+    own_mean, own_variance = mean[rows, played, None], variance[rows, played, None]
+    covariance = laws.covariance.reshape(-1, count, count)[rows, played]
     # Where the dependence is unknown, equal moments are the only sign of sameness.
     covariance = np.where(np.isnan(covariance), np.sqrt(own_variance * variance), covariance)
     mean_square = (mean - own_mean) ** 2 + own_variance + variance - 2 * covariance
     same = mean_square <= _SAME_SHARE * (own_variance + variance) + (ZERO_SPREAD * mean) ** 2
     for twins in every_twin:
-        same |= np.isin(best, twins)[:, None] & np.isin(np.arange(count), twins)
-    others = np.arange(count) != best[:, None]
+        same |= np.isin(played, twins)[:, None] & np.isin(np.arange(count), twins)
+    others = available & (np.arange(count) != played[:, None])
     for wanted in (np.isfinite(mean), ~same):
         others = np.where((others & wanted).any(1, keepdims=True), others & wanted, others)
-    return np.column_stack([best, _first_highest((-mean if weakest else mean) - handicap, others)])
+    rival = _first_highest((np.abs(mean - own_mean) if furthest else mean) - handicap, others)
+    return np.column_stack([played, np.where(others.any(1), rival, played)])
 
 
-def leading_pair(snapshot: Snapshot, law: Law, weakest: bool = False) -> tuple[int, int]:
-    if len(law.mean) == 2 and not snapshot.setup.problem.branches:  # a pointer asks this often
-        one, other = law.mean.tolist()
-        return (1, 0) if other - one > _TIED * abs(other) or math.isnan(one) else (0, 1)
-    first, second = leading_pairs(snapshot, law, weakest)[0].tolist()
-    return first, second
+def leading_pair(
+    snapshot: Snapshot,
+    law: Law,
+    state: Array,
+    furthest: bool = False,
+    held: tuple[int, int] | None = None,
+) -> tuple[int, int]:
+    """The same at one state.
+
+    While an estimate is being refined, give the pair on screen as `held`. It is kept if it starts
+    with an action that the policy plays, so that sampling noise does not make the pair flicker.
+    """
+    first, second = leading_pairs(snapshot, law, state[None], furthest)[0].tolist()
+    if held is None or held == (first, second) or snapshot.setup.problem.branches:
+        return first, second
+    usable = held[0] != held[1] and snapshot.model.available(state[None])[0, list(held)].all()
+    return held if usable and _likeliest(snapshot, state[None])[0, held[0]] else (first, second)
+
+
+def _likeliest(snapshot: Snapshot, states: Array) -> Array:
+    """[states, actions]. A greedy policy is left to the means, to save a pass of its network."""
+    policy = snapshot.setup.problem.policy
+    if policy is None or policy.missing:
+        return np.ones((len(states), len(snapshot.entries)), dtype=bool)
+    probabilities = policy.probabilities(states)
+    return np.asarray(probabilities >= probabilities.max(1, keepdims=True) - _TIED)
 
 
 def _first_highest(values: Array, allowed: Array) -> Array:
     """Rounding does not break a tie."""
-    values = np.where(allowed, np.nan_to_num(values), -1e300)
+    values = np.where(allowed, np.nan_to_num(values, nan=-1e299), -1e300)
     top = values.max(1, keepdims=True)
     return np.asarray((values >= top - _TIED * np.abs(top)).argmax(1))

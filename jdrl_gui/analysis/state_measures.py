@@ -21,9 +21,9 @@ def spreads(snapshot: Snapshot, states: Array, laws: Law) -> Array:
     return Moments.of(laws).mixed(snapshot.model.entry_probabilities(states)).std[:, 0]
 
 
-def correlations(snapshot: Snapshot, laws: Law, pair: Pair) -> Array:
+def correlations(snapshot: Snapshot, states: Array, laws: Law, pair: Pair) -> Array:
     every = laws.correlation.reshape(-1, *laws.correlation.shape[-2:])
-    first, second = pair or leading_pairs(snapshot, laws).T
+    first, second = pair or leading_pairs(snapshot, laws, states).T
     return np.asarray(every[np.arange(len(every)), first, second])
 
 

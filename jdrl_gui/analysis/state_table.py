@@ -146,7 +146,7 @@ def _learned(table: StateTable) -> StateTable:
     found["spread"] = measures.spreads(snapshot, states, laws)
     if "upset" in table.columns:
         found["upset"] = measures.upsets(snapshot, states, laws)
-        found["correlation"] = measures.correlations(snapshot, laws, table.pair)
+        found["correlation"] = measures.correlations(snapshot, states, laws, table.pair)
     for row in np.flatnonzero(found["spread"] >= 0).tolist():
         check_cancelled()
         found["cvar"][row] = measures.policy_return(laws[row], chances[row]).cvar(table.level)
@@ -168,7 +168,7 @@ def _checking(table: StateTable) -> Iterator[StateTable]:
         if table.true:
             found |= {"value": value[:, 0], "spread": spread[:, 0]}
         if table.true and "correlation" in columns:
-            found["correlation"] = measures.correlations(snapshot, laws, table.pair)
+            found["correlation"] = measures.correlations(snapshot, states[rows], laws, table.pair)
         for name in found.keys() & columns.keys():
             columns[name][rows] = found[name]
 

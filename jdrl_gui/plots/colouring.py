@@ -34,7 +34,7 @@ class Colouring(NamedTuple):
             return np.where(measures.comparable(snapshot, states), excess, np.nan)
         law = snapshot.laws(states)
         if self.name == "correlation":
-            values = measures.correlations(snapshot, law, self.pair)
+            values = measures.correlations(snapshot, states, law, self.pair)
         elif self.name == "spread":
             values = measures.spreads(snapshot, states, law)
         else:

@@ -169,10 +169,8 @@ class Focus:
             return self
         # A learner's best action is the one that it believes in, whichever distribution is drawn.
         law = (self.snapshot.setup.kind.samples and self.truth) or self.learned
-        if law.is_hindsight or np.isnan(law.mean).all():
-            return self
-        available = self.snapshot.problem.available(self.state[None])[0]
-        return replace(self, pair=usable_pair(leading_pair(self.snapshot, law), available))
+        held = self.pair if self.refining or law.is_hindsight or np.isnan(law.mean).all() else None
+        return replace(self, pair=leading_pair(self.snapshot, law, self.state, held=held))
 
     def fitted(self) -> "Focus":
         """With axes that hold all that it draws."""

@@ -31,7 +31,7 @@ def overview(
         reachable = env.table.reachable_states
         some = reachable[:: -(-len(reachable) // 2000)]
         laws = snapshot.laws(some)
-        learned = Framing.around(laws, pair or leading_pairs(snapshot, laws))
+        learned = Framing.around(laws, pair or leading_pairs(snapshot, laws, some))
         if showing == "learned" or env.table.reward_noise.any() or _ends_early(snapshot):
             return learned
         every = _bounds(snapshot)
@@ -50,7 +50,7 @@ def overview(
     else:
         states = snapshot.episode.states[snapshot.sampled_steps(len(snapshot.episode.actions))]
     laws = snapshot.laws(states)
-    return Framing.around(laws, pair or leading_pairs(snapshot, laws), trim=0.04)
+    return Framing.around(laws, pair or leading_pairs(snapshot, laws, states), trim=0.04)
 
 
 def _ends_early(snapshot: Snapshot) -> bool:

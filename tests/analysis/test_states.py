@@ -1,5 +1,6 @@
 """The leading pair, the table of states, and the labels of a comparison."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.testing import assert_allclose
 import jdrl_gui
 from jdrl_gui.analysis.comparison import compare
 from jdrl_gui.analysis.pairs import leading_pair
+from jdrl_gui.envs.policies import Policy
 from jdrl_gui.laws.mixture import MomentLaw
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas
@@ -29,24 +31,42 @@ low,bet,end,0.75,-2
 """
 
 
+def playing(gridworld, probabilities):
+    """The gridworld's snapshot, with a policy that is the same at every state."""
+    snapshot = gridworld._snapshot
+    policy = Policy(lambda states: np.tile(probabilities, (len(states), 1)), deterministic=False)
+    problem = replace(snapshot.setup.problem, policy=policy)
+    return replace(snapshot, setup=replace(snapshot.setup, problem=problem))
+
+
 @pytest.mark.parametrize(
-    ("mean", "first_two", "weakest", "expected"),
+    ("policy", "mean", "first_two", "furthest", "expected"),
     [
-        ([3, 3, 2, 1], 1.0, False, (0, 2)),  # the second is the first under another name
-        ([3, 3, 2, 1], 0.5, False, (0, 1)),
-        ([3, 3, 2, 1], np.nan, False, (0, 2)),
-        ([1, 0, 2, 5], 0.0, False, (3, 2)),
-        ([1, 0, 2, 5], 0.0, True, (3, 1)),
-        ([np.nan, -4, np.nan, -9], 0.0, False, (1, 3)),
+        ([0.25] * 4, [3, 3, 2, 1], 1.0, False, (0, 2)),  # the second is the first by another name
+        ([0.25] * 4, [3, 3, 2, 1], 0.5, False, (0, 1)),
+        ([0.25] * 4, [3, 3, 2, 1], np.nan, False, (0, 2)),
+        ([0.25] * 4, [1, 0, 2, 5], 0.0, False, (3, 2)),
+        ([0.25] * 4, [1, 0, 2, 5], 0.0, True, (3, 1)),
+        ([0.25] * 4, [np.nan, -4, np.nan, -9], 0.0, False, (1, 3)),
+        ([0.2, 0.4, 0.2, 0.2], [1, 0, 2, 5], 0.0, False, (1, 3)),
+        ([0, 1, 0, 0], [1, 0, 2, 5], 0.0, True, (1, 3)),
+        ([0, 0, 1, 0], [np.nan] * 4, 0.0, False, (2, 0)),
     ],
 )
-def test_the_best_action_and_its_closest_different_rival(
-    gridworld, mean, first_two, weakest, expected
+def test_the_played_action_and_its_best_different_rival(
+    gridworld, policy, mean, first_two, furthest, expected
 ):
     covariance = np.eye(4)
     covariance[0, 1] = covariance[1, 0] = first_two
-    law = MomentLaw.of(np.array(mean, dtype=float), covariance)
-    assert leading_pair(gridworld._snapshot, law, weakest) == expected
+    law, snapshot = MomentLaw.of(np.array(mean, float), covariance), playing(gridworld, policy)
+    assert leading_pair(snapshot, law, snapshot.find_state(None), furthest) == expected
+
+
+def test_a_pair_is_held_only_if_it_starts_with_the_played_action(gridworld):
+    law, snapshot = MomentLaw.of(np.arange(4.0), np.eye(4)), playing(gridworld, [0, 1, 0, 0])
+    state = snapshot.find_state(None)
+    assert leading_pair(snapshot, law, state, held=(1, 0)) == (1, 0)
+    assert leading_pair(snapshot, law, state, held=(2, 0)) == (1, 3)
 
 
 def test_the_true_table_by_hand(jdrl):

@@ -175,7 +175,7 @@ class Pointer(QObject):
             check = self._check[1] if here else None
         critical = target.critical and self.cursor.pair is None and not snapshot.setup.kind.samples
         pair = (
-            leading_pair(snapshot, law, weakest=True)
+            leading_pair(snapshot, law, target.state, furthest=True)
             if critical
             else self.cursor.pair or self._pair
         )
