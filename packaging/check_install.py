@@ -74,7 +74,7 @@ def build_wheel() -> Path:
 def lowest_versions(home: Path) -> Path:
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     extras = project["optional-dependencies"]
-    ranges = *project["dependencies"], *extras["cluster"], *extras["onnx"]
+    ranges = *project["dependencies"], *extras["onnx"]
     pins = home / "lowest.txt"
     pins.write_text("\n".join(each.split(",")[0].replace(">=", "==") for each in ranges))
     return pins
@@ -140,7 +140,7 @@ def main() -> None:
         if way == "bundle":
             program = shutil.copytree(DIST / "jdrl", home / "bundle", symlinks=True) / "jdrl"
         elif way == "lowest":
-            program = install(f"{build_wheel()}[cluster,onnx]", home, lowest_versions(home), *base)
+            program = install(f"{build_wheel()}[onnx]", home, lowest_versions(home), *base)
         else:
             program = install(build_wheel() if way == "wheel" else f"git+{ROOT.as_uri()}", home)
         # A bundle holds only the modules that PyInstaller found, so it is asked for more.

@@ -27,7 +27,7 @@ found = Analysis(
     hiddenimports=hidden,
     hooksconfig={"matplotlib": {"backends": "Agg"}},
     excludes=[
-        *("dask", "distributed", "hypothesis", "mypy", "pandas", "pytest", "_pytest", "readline"),
+        *("hypothesis", "mypy", "pandas", "pytest", "_pytest", "readline"),
         *("sb3_contrib", "stable_baselines3", "tkinter", "PyInstaller", "py", "_hypothesis_globals"),
         "cv2",
     ],

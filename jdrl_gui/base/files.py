@@ -1,18 +1,14 @@
 """Reading and writing files so that a failure is explained and loses nothing."""
 
 import csv
-import errno
-import filecmp
 import io
 import math
 import os
 import re
 import time
 import uuid
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from pathlib import Path
 
 from jdrl_gui.base.errors import JdrlError
@@ -22,10 +18,7 @@ _PACKAGE = Path(__file__).parents[1]
 RESOURCES = (_PACKAGE if (_PACKAGE / "resources").is_dir() else _PACKAGE.parent) / "resources"
 
 PARTIAL = ".partial"
-_PATIENCE_SECONDS = 1.0  # for another jdrl to read a file, or a virus scanner
-_IN_USE = "another program has it open, or it is read-only"
-_put_off: ContextVar[tuple[Path, dict[Path, Path]] | None] = ContextVar("put_off", default=None)
-"""The folder that is `catching_up`, and the new content of each file there that is in use."""
+_ATTEMPTS = 50
 
 Cell = str | float | None
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d*)?([eE][+-]?\d+)?")
@@ -72,84 +65,21 @@ def replacing(path: Path) -> Iterator[Path]:
             yield partial
             with partial.open("rb+") as file:
                 os.fsync(file.fileno())
-            _put_in_place(partial, path)
+            _replace(partial, path)
         except BaseException:
-            _discard(partial)
+            with suppress(OSError):
+                partial.unlink()
             raise
 
 
-@contextmanager
-def catching_up(folder: Path) -> Iterator[None]:
-    """In this folder and thread, a file that is in use is no error. It is written once it is free.
-
-    Each later write tries it again. If it is still in use at the end, a warning says so.
-    """
-    waiting: dict[Path, Path] = {}
-    token = _put_off.set((folder, waiting))
-    try:
-        yield
-    finally:
-        _put_off.reset(token)
-        _catch_up(waiting, _PATIENCE_SECONDS)
-        for path, partial in waiting.items():
-            where = ""
-            with suppress(OSError):
-                partial.replace(_newer(path))
-                where = f" What it should hold is in {_newer(path).name}."
-            _discard(partial)
-            warnings.warn(f"{path} is out of date, as {_IN_USE}.{where}", stacklevel=1)
-
-
-def _put_in_place(partial: Path, path: Path) -> None:
-    put_off = _put_off.get()
-    if not put_off or not path.is_relative_to(put_off[0]):
-        if not _replaced(partial, path, _PATIENCE_SECONDS):
-            raise OSError(f"{_IN_USE}. Close it there, and try again")
-        return
-    waiting = put_off[1]
-    if older := waiting.pop(path, None):
-        _discard(older)
-    _catch_up(waiting, 0)
-    if _replaced(partial, path, 0 if older else _PATIENCE_SECONDS):
-        _discard(_newer(path))
-    else:
-        waiting[path] = partial
-
-
-def _catch_up(waiting: dict[Path, Path], patience: float) -> None:
-    for path, partial in list(waiting.items()):
-        with suppress(OSError):
-            if _replaced(partial, path, patience):
-                del waiting[path]
-                _discard(_newer(path))
-
-
-def _replaced(partial: Path, path: Path, patience: float) -> bool:
-    """Windows, and a disk that it shares, will not replace a file that any program has open."""
-    deadline = time.monotonic() + patience
-    while True:
-        try:
+def _replace(partial: Path, path: Path) -> None:
+    """Windows will not replace a file while any program reads it, such as a virus scanner."""
+    for _ in range(_ATTEMPTS):
+        with suppress(PermissionError):
             partial.replace(path)
-            return True
-        except OSError as error:
-            if error.errno not in (errno.EACCES, errno.EBUSY) or path.is_dir():
-                raise
-        with suppress(OSError):
-            if filecmp.cmp(partial, path, shallow=False):
-                _discard(partial)
-                return True
-        if time.monotonic() >= deadline:
-            return False
+            return
         time.sleep(0.02)
-
-
-def _newer(path: Path) -> Path:
-    return path.with_suffix(f".newer{path.suffix}")
-
-
-def _discard(path: Path) -> None:
-    with suppress(OSError):
-        path.unlink()
+    raise OSError("another program has it open, or it is read-only. Close it there, and try again")
 
 
 def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> bytes:

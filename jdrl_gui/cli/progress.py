@@ -5,8 +5,8 @@ import gc
 import typer
 
 from jdrl_gui.base.errors import NotResponding
-from jdrl_gui.base.machine.shells import command_line
 from jdrl_gui.base.machine.signals import on_interrupt
+from jdrl_gui.base.messages import command_line
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.cli.output import remark
 from jdrl_gui.runs.setup import Setup

@@ -6,8 +6,8 @@ from pathlib import Path
 import typer
 
 from jdrl_gui.base.errors import TrainingError
-from jdrl_gui.base.machine.shells import command_line
 from jdrl_gui.base.machine.signals import on_interrupt
+from jdrl_gui.base.messages import command_line
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.cli.output import remark
 from jdrl_gui.sweeps.summary import RUNS, SUMMARY

@@ -1,9 +1,7 @@
 """The window goes on while a worker is held, and closes without it."""
 
-import sys
 import threading
 import traceback
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -18,7 +16,6 @@ from jdrl_gui.ui.cards import frontier
 from jdrl_gui.ui.cards.card import Card
 from jdrl_gui.ui.panels import form
 from jdrl_gui.ui.state import session
-from jdrl_gui.ui.workers import precedence
 from tests.ui.user import HUNG_MS
 
 TABULAR = {"env": "windy-gridworld", "agent": "joint-dvtd", "steps": 10**11}
@@ -162,20 +159,6 @@ def test_no_view_is_drawn_while_the_docks_are_rearranged(launch, monkeypatch):
     user.window.workspaces.reset()
     assert drawn == []
     user.wait(lambda: "marginals" in drawn)
-
-
-def test_a_worker_gives_way_before_each_module_that_it_imports(qapp, monkeypatch, tmp_path):
-    for name, text in (("outer_module", "import inner_module"), ("inner_module", "")):
-        (tmp_path / f"{name}.py").write_text(text)
-    monkeypatch.syspath_prepend(tmp_path)
-    given, own = [], precedence.Precedence()
-    monkeypatch.setattr(precedence, "give_way", lambda: given.append(threading.current_thread()))
-    worker = threading.Thread(target=import_module, args=["outer_module"])
-    worker.start()
-    worker.join()
-    own.end()
-    assert given.count(worker) == 2
-    assert own not in sys.meta_path
 
 
 def test_a_figure_can_be_cancelled_while_matplotlib_is_at_work(launch):

@@ -3,7 +3,7 @@
 import math
 
 from jdrl_gui.agents.deep.head import Head
-from jdrl_gui.base.machine.memory import free_memory, require_memory
+from jdrl_gui.base.machine.memory import SMALL, free_memory, require_memory
 
 # Six for learning, and the rest while an autosave copies them beside the last snapshot.
 _COPIES_OF_THE_WEIGHTS = 17
@@ -11,11 +11,11 @@ _COPIES_OF_THE_WEIGHTS = 17
 
 def require_room_for_replay(needed: int, capacity: int, least: int) -> None:
     """`least` is what the episodes that are played at once need."""
-    fitting = int(0.8 * capacity * free_memory().size / needed)
-    advice = f"Set replay_size to {fitting:,} or less" + (
-        (", and lower environments") if (fitting < least) else ""
-    )
-    require_memory(needed, f"A replay of {capacity:,} steps", f"{advice}.")
+    if needed > SMALL:
+        fitting = int(0.8 * capacity * free_memory().size / needed)
+        more = ", and lower environments" if fitting < least else ""
+        advice = f"Set replay_size to {fitting:,} or less{more}."
+        require_memory(needed, f"A replay of {capacity:,} steps", advice)
 
 
 def require_room_for_network(head: Head, rows: int, replay: int, on_host: bool) -> None:

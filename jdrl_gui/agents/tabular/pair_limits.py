@@ -1,9 +1,10 @@
 """Whether a table of pairs is within JIPE's limits, and within the memory."""
 
 import math
+from functools import cached_property
 
 from jdrl_gui.base.errors import TooLarge
-from jdrl_gui.base.machine.memory import free_memory
+from jdrl_gui.base.machine.memory import SMALL, Room, free_memory
 from jdrl_gui.envs.table import OutcomeTable
 
 MOST_TRANSITIONS = 120_000_000
@@ -14,13 +15,17 @@ _WAY_OUT = "The monte-carlo agent gives exact means and spreads, and samples the
 
 
 class PairLimits:
-    """The free memory is taken once, before any of it has gone to the table."""
+    """The free memory is taken once, before much of it has gone to the table."""
 
     def __init__(self, table: OutcomeTable, following_ways: int) -> None:
         self._states, self._actions = map(int, table.probability.shape[:2])
         self._fork_ways = int((table.probability > 0).sum(-1).max())
-        self._ways, self._free = following_ways, free_memory()
+        self._ways = following_ways
         self.forks = self._states * math.comb(self._actions, 2)
+
+    @cached_property
+    def _free(self) -> Room:
+        return free_memory()
 
     def comparisons(self, pairs: int) -> int:
         return self.forks * self._fork_ways**2 + pairs * self._ways**2
@@ -41,7 +46,7 @@ class PairLimits:
             cause = (
                 f"they need over {_MOST_COMPARISONS:,} comparisons of outcomes, which is the limit"
             )
-        elif self.needed(pairs, transitions) > self._free.size:
+        elif (needed := self.needed(pairs, transitions)) > SMALL and needed > self._free.size:
             cause = f"they would not fit, as only {self._free}"
         else:
             return

@@ -24,19 +24,12 @@ class Precedence(QTimer):
         super().__init__(interval=_BEAT_MS)
         self._usual = sys.getswitchinterval()
         sys.setswitchinterval(_SWITCH_SECONDS)
-        sys.meta_path.insert(0, self)
         self.timeout.connect(_note_a_beat)
         self.start()
 
     def end(self) -> None:
         self.stop()
         sys.setswitchinterval(self._usual)
-        sys.meta_path.remove(self)
-
-    def find_spec(self, *_: object) -> None:
-        """Finds nothing, but lets a worker give way between the modules of a long import."""
-        if threading.current_thread() is not threading.main_thread():
-            give_way()
 
 
 def give_way() -> bool:
