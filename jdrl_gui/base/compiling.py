@@ -1,27 +1,35 @@
-"""Compiles functions with numba, and keeps them on disk wherever it can."""
+"""Compiles functions with numba, and keeps them on disk wherever it can.
+
+numba's cache overlooks a change to a callee or a constant in another file. So each function is
+cached in a folder that is named after a hash of all that went into it.
+"""
 
 import dis
 import hashlib
 import inspect
 import itertools
+import os
+import shutil
 import sys
-import tempfile
+import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+import platformdirs
+from numba.core.caching import UserProvidedCacheLocator
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import is_jitted
 
-from jdrl_gui.base import compiled_store
 from jdrl_gui.base.waiting import check_cancelled
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_KEPT_SECONDS = 30 * 24 * 3600  # since a folder was last used
 _parts = itertools.count(1)
 
 LOOSE = frozenset({"arcp", "contract", "nsz", "reassoc"})
@@ -65,36 +73,48 @@ def entry(function: Any, *arguments: Any) -> Callable[..., Any]:
 def _load_or_compile(dispatcher: Any, compile_: Callable[[Any], Any], signature: Any) -> Any:
     """Takes the place of `dispatcher.compile`, which numba calls for each new signature."""
     types = tuple(getattr(signature, "args", signature))
-    with global_compiler_lock, ExitStack() as stack:
+    with global_compiler_lock:
         if types in dispatcher.overloads:
             return compile_(signature)
-        key, folder = _key(dispatcher, types), None
-        with suppress(OSError, RuntimeError):  # no temporary folder can be written
-            private = tempfile.TemporaryDirectory(prefix="jdrl-", ignore_cleanup_errors=True)
-            folder = _cache_in(stack.enter_context(private), dispatcher)
-        if not (folder and compiled_store.restore(key, folder)):
+        home = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("jdrl", False)
+        folder = Path(home, "jdrl-compiled", _key(dispatcher, types))
+        if not any(folder.glob("*.nbc")):
             check_cancelled(f"Compiling for this machine, once: part {next(_parts)}")
+            _delete_unused(folder.parent)
+        with suppress(OSError, RuntimeError):  # the folder cannot be written
+            _cache_in(folder, dispatcher)
         try:
-            function = compile_(signature)
-        except OSError:
-            if types not in dispatcher.overloads:
-                raise
-            return compile_(signature)  # it was compiled, and only saving it failed
-        if folder and dispatcher.stats.cache_misses[signature]:
-            compiled_store.keep(key, folder)
-        return function
+            return compile_(signature)
+        except Exception:  # a damaged file or a full disk. Any other error is raised again
+            shutil.rmtree(folder, ignore_errors=True)
+            return compile_(signature)
 
 
-def _cache_in(folder: str, dispatcher: Any) -> Path:
-    """Gives the folder inside `folder` that numba will use. The user's own settings are kept."""
+class _Locator(UserProvidedCacheLocator):
+    """Adds no subfolder for the source's path, so that copies of the package share their code."""
+
+    @classmethod
+    def get_suitable_cache_subpath(cls, py_file: str) -> str:
+        return ""
+
+
+def _cache_in(folder: Path, dispatcher: Any) -> None:
+    """The user's own numba settings are put back afterwards."""
     config: Any = numba.config
     usual = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
-    config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = folder, "UserProvidedCacheLocator"
+    config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = str(folder), f"{__name__}._Locator"
     try:
         dispatcher.enable_caching()
     finally:
         config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = usual
-    return Path(dispatcher.stats.cache_path)
+    os.utime(folder)
+
+
+def _delete_unused(home: Path) -> None:
+    with suppress(OSError):
+        for folder in home.iterdir():
+            if folder.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def _key(dispatcher: Any, types: tuple[Any, ...]) -> str:
