@@ -27,6 +27,12 @@ class FromStates:
         self._brancher, self._steps = brancher, 0
         self._certain: tuple[EnvState, int, Rollout] | None = None
 
+    @classmethod
+    def of(cls, problem: Problem) -> "FromStates | None":
+        asked = problem.branch_policies, problem.per_action, problem.coupling, problem.episodic
+        brancher = problem.simulator.brancher(*asked)
+        return cls(brancher) if brancher else None
+
     def play(
         self, problem: Problem, starts: Array, rng: np.random.Generator, negligible: float
     ) -> tuple[SampleLaw, float]:
@@ -52,7 +58,8 @@ class Consecutive:
     """Whole episodes of each policy, one after another."""
 
     def __init__(self, problem: Problem, player: InOrder) -> None:
-        self._problem, self._player, self._ends = problem, player, True
+        self._problem, self._ends = problem, True
+        self._player: InOrder | None = player
         self._episodes: list[tuple[int, int]] = []
         """The seed of each so far, and the most steps that it was given."""
 
@@ -65,29 +72,39 @@ class Consecutive:
         self, count: int, rng: np.random.Generator, negligible: float
     ) -> tuple[SampleLaw, float]:
         """The next so many. Beside them is the largest return from any step onwards."""
-        problem, first, rollouts = self._problem, len(self._episodes), []
+        problem, first, ends = self._problem, len(self._episodes), self._ends
+        # One that is interrupted has gone part of the way, and is not used again.
+        player, self._player = self._player or self._player_at(first, not self._is_chained), None
+        episodes, rollouts = [], []
         for seed in rng.integers(SEEDS, size=count).tolist():
             # Where later episodes depend on this one, it is played to its end, if it has one.
-            whole = problem.simulator.carries and (problem.horizon or self._ends)
-            self._episodes.append(
-                (seed, longest := _longest(problem, 0.0 if whole else negligible))
-            )
-            rollouts.append(played := self._player.play(seed, longest))
-            self._ends &= all(each.ended for each in played)
+            whole = problem.simulator.carries and (problem.horizon or ends)
+            episodes.append((seed, _longest(problem, 0.0 if whole else negligible)))
+            rollouts.append(played := player.play(*episodes[-1]))
+            ends &= all(each.ended for each in played)
+        self._player, self._ends, self._episodes = player, ends, self._episodes + episodes
         totals = [[sum(each.rewards) for each in played] for played in rollouts]
         steps = sum(len(each.rewards) for played in rollouts for each in played)
         return _discounted(problem, rollouts, steps, partial(self._again, first, totals))
 
+    @property
+    def _is_chained(self) -> bool:
+        """Whether the environment or a policy may carry something from one episode to the next."""
+        remembers = any(each.remembers for each in self._problem.branch_policies)
+        return remembers or self._problem.simulator.carries
+
+    def _player_at(self, index: int, skipping: bool) -> InOrder:
+        """A new one, which has played the episodes before that one, or if `skipping` only reset."""
+        player = _in_order(self._problem)
+        assert player is not None
+        for earlier in [(0, 0)] if skipping and index else self._episodes[:index]:
+            player.play(*earlier)
+        return player
+
     def _again(self, first: int, totals: list[list[float]], row: int) -> list[Episode]:
         """Alone if that earns the same, and otherwise after all the episodes before it."""
-        index = first + row
-        for start in (0,) if self._problem.simulator.carries else (index, 0):
-            player = _in_order(self._problem)
-            assert player is not None
-            first_reset = [(0, 0)] if start else []
-            for earlier in first_reset + self._episodes[start:index]:
-                player.play(*earlier)
-            watched = player.watch(*self._episodes[index])
+        for skipping in (False,) if self._problem.simulator.carries else (True, False):
+            watched = self._player_at(first + row, skipping).watch(*self._episodes[first + row])
             if [sum(played.rewards) for played, _ in watched] == totals[row]:
                 return [episode_of(*each) for each in watched]
         raise JdrlError("This outcome did not come again on the same random numbers.")

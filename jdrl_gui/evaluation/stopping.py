@@ -10,34 +10,43 @@ from jdrl_gui.envs.simulator import Simulator
 _SHARE_OF_THE_ERROR = 0.1
 _LEAST_DISCOUNT, _GREATEST_DISCOUNT = 1e-8, 0.01
 _FIRST_IF_CLIPPED = 1e-3
-_USUAL_COUNT = 100
+_USUAL_COUNT, _GROWTH = 100, 4
 
 
 class StoppingRule:
     """What is dropped is at most a tenth of the standard error of any mean, or any mean gap.
 
-    The first rollouts run on until the discount is 1e-8, to show how large a return can be.
+    The first rollouts run on until the discount is 1e-8, to show how large a return can be. It is
+    revised only at fixed counts, so no rollout depends on the sizes of the batches.
     """
 
     def __init__(self, env: Simulator, count: int) -> None:
         """`count` is the most rollouts that one estimate may get."""
-        self._count, self._largest = count, 0.0
-        self.informed = False
+        self._count, self._first_stage = count, _GROWTH
+        self.largest = 0.0
+        """In size, of the returns so far from any step onwards."""
         self.negligible = _LEAST_DISCOUNT if env.reward_limit == math.inf else _FIRST_IF_CLIPPED
         """The discount at which to stop."""
         self._unknown = self.negligible
 
-    def note(self, returns: Array, largest: float) -> None:
-        """`returns` [rollouts, branches] are an estimate's so far. See `Returns` for `largest`."""
-        self._largest, self.informed = max(self._largest, largest), True
+    def stage_end(self, done: int) -> int:
+        """The count at which to `revise` next, in an estimate that has so many rollouts."""
+        end = self._first_stage
+        while end <= done:
+            end *= _GROWTH
+        return end
+
+    def revise(self, returns: Array) -> None:
+        """`returns` [rollouts, branches] are an estimate's so far."""
+        self._first_stage = _GROWTH**2  # for the estimates at other states
         returns = returns[:, np.isfinite(returns[0])]
         gaps = returns[:, :, None] - returns[:, None]
         deviations = np.append(returns.std(0), gaps.std(0))
         # A gap that has varied only by what was dropped says nothing of the error.
-        deviations = deviations[deviations > max(ROUNDING, 4 * self.negligible) * self._largest]
+        deviations = deviations[deviations > max(ROUNDING, 4 * self.negligible) * self.largest]
         self.negligible = self._unknown
         if len(deviations):
-            final = min(self._count, max(4 * len(returns), _USUAL_COUNT))
+            final = min(self._count, max(_GROWTH * len(returns), _USUAL_COUNT))
             allowed = _SHARE_OF_THE_ERROR * deviations.min() / math.sqrt(final)
-            bound = 2 * self._largest  # a gap has two returns
+            bound = 2 * self.largest  # a gap has two returns
             self.negligible = min(max(allowed / bound, _LEAST_DISCOUNT), _GREATEST_DISCOUNT)
