@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jdrl_gui.agents.tabular.jipe import exact_moments
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
@@ -17,6 +16,7 @@ from jdrl_gui.base.waiting import Wait, check_cancelled
 from jdrl_gui.envs.spaces import same_state
 from jdrl_gui.evaluation.rollouts import check_count, roll_out_each
 from jdrl_gui.evaluation.shape_error import Shapes, mean_errors, sampling_noise
+from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.evaluation.visits import visited_states
 from jdrl_gui.laws.critic import CriticValues
 from jdrl_gui.laws.law import DrawnLaw, Law
@@ -146,7 +146,7 @@ def arriving_calibration(
         found = Moments.of(law)
         return found.mixed(snapshot.policy.probabilities(states[rows])) if per_state else found
 
-    if (exact := exact_moments(problem)) is not None:
+    if (exact := Truth(problem).moments) is not None:
         true = moments(restricted(exact.laws(states), problem.available(states)), slice(None))
         count = max(rollouts, _ROLLOUTS_FOR_EXACT)
         floor = 0.0 if snapshot.model.exact else sampling_noise(count)

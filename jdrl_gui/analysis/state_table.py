@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jdrl_gui.agents.tabular.jipe import exact_moments
 from jdrl_gui.analysis import state_measures as measures
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.caching import cached_property
@@ -172,7 +171,7 @@ def _checking(table: StateTable) -> Iterator[StateTable]:
         for name in found.keys() & columns.keys():
             columns[name][rows] = found[name]
 
-    exact = snapshot.model if snapshot.model.exact else exact_moments(snapshot.problem)
+    exact = snapshot.truth.moments
     if exact:
         record_moments(slice(None), restricted(exact.laws(states), exact.available(states)))
         table = replace(table, exact=True)

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from jdrl_gui.agents.monte_carlo import Estimates
-from jdrl_gui.agents.tabular.jipe import exact_moments
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.spaces import state_key
@@ -46,7 +45,7 @@ def over_the_map(snapshot: Snapshot, plane: Array | None) -> Iterator[Snapshot]:
         yield snapshot
     elif env.table and isinstance(model, Estimates) and not model.known:
         states = env.table.base.live_states
-        if exact := exact_moments(snapshot.problem):
+        if exact := snapshot.truth.moments:
             laws: list[Law] = [exact.laws(state[None])[0] for state in states]
             yield replace(snapshot, model=model.knowing(states, laws))
             return

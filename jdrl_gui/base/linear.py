@@ -1,13 +1,17 @@
 """Sparse linear equations. scipy is imported late, as a checkpoint opens faster without it."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.waiting import check_cancelled
 
-# Factors of a large, well mixed chain fill in, and such a chain settles in few sweeps.
-_MOST_FACTORED_AT_ONCE, _MOST_SWEEPS = 3000, 3000
+# The LU factors of a large, well-mixed chain fill in. Such a chain converges in few iterations
+# unless the discount is near 1, and then a Krylov method finds its few slow modes quickly.
+_MOST_FACTORED_AT_ONCE, _MOST_ITERATIONS = 3000, 3000
+_KRYLOV_ITERATIONS = 800, 880, 960
 
 
 def transition_matrix(weights: Array, next_state: Array) -> Any:
@@ -24,19 +28,28 @@ def fixed_point(
 ) -> Array:
     """x = constant + matrix @ x, for a vector or the columns of a matrix.
 
-    A large system is swept from the `guess`, until no entry changes by more than the `tolerance`.
+    A large system is iterated from the `guess`, until no entry changes by more than `tolerance`.
     """
     from scipy import sparse
-    from scipy.sparse.linalg import splu
+    from scipy.sparse.linalg import bicgstab, splu
+
+    @cache
+    def system() -> Any:
+        return sparse.eye_array(len(constant), format="csc") - sparse.csc_array(matrix)
 
     if len(constant) > _MOST_FACTORED_AT_ONCE:
         rows, found = sparse.csr_array(matrix), constant if guess is None else guess
-        for sweep in range(_MOST_SWEEPS):
+        for iteration in range(_MOST_ITERATIONS):
             before, found = found, constant + rows @ found
-            if (
-                sweep % 8 == 0
-                and (abs(found - before) <= tolerance + 1e-15 * (abs(found) + abs(constant))).all()
-            ):
+            if iteration % 8:
+                continue
+            check_cancelled()
+            change = found - before
+            if (abs(change) <= tolerance + 1e-15 * (abs(found) + abs(constant))).all():
                 return np.asarray(found)
-    system = sparse.eye_array(len(constant), format="csc") - sparse.csc_array(matrix)
-    return np.asarray(splu(system).solve(constant))
+            if iteration in _KRYLOV_ITERATIONS and found.ndim == 1:
+                scale = abs(change).max()  # BiCGSTAB's test for a breakdown is absolute
+                with np.errstate(all="ignore"):
+                    rest, failed = bicgstab(system(), change / scale, rtol=1e-10, maxiter=100)
+                found = found if failed else before + scale * rest
+    return np.asarray(splu(system()).solve(constant))

@@ -1,9 +1,18 @@
-"""The true distribution at any state: enumerated where that fits, and otherwise sampled."""
+"""The joint distribution of a problem's returns: exact where that is cheap, and otherwise sampled.
 
+This is the one place that chooses between the two. It does so by counting operations, and never
+by the clock, so a seed gives the same answer on every machine.
+
+- Means and variances are exact on any finite environment, as they need one equation for a state.
+- Covariances need one for each pair of states. They are exact if that is predicted to be quick.
+- The shape is enumerated if it has few enough outcomes, and is otherwise a Monte Carlo estimate.
+"""
+
+import copy
 import math
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import ClassVar, TypeVar
 
@@ -26,27 +35,36 @@ from jdrl_gui.laws.restricted import restricted
 from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.laws.true import Enumerated, Outcomes, Sampled, TrueLaw
 
+_MOST_SECONDS = 4.0  # that exact covariances may be predicted to take
 # Compiled rollouts come in these batches, each with the most steps that it may take.
 _GLANCE, _BATCHES = (2000, 3e5), ((40_000, 2e7), (60_000, 4e7), (300_000, 2e8))
 _MOST_ATOMS = 50_000  # past which no further batch is played, for they are slow to sort
+_CACHED_OUTCOMES = 20_000  # a larger table misses the CPU's cache, and its steps cost more
 # Enumeration gets a short try, and a long one if the first batch has few distinct outcomes.
 _SHORT_TRY, _LONG_TRY, _FEW_OUTCOMES = 100_000, 2_000_000, 4000
 _LONGEST = 200_000
 _MOST_HORIZONS = 8
 _UNCHECKED = "by the table P alone, as"
-_STEPPED_ROLLOUTS = 4000
-# A slow environment gets this many, and more for as long as they have taken so few steps.
-_SLOW_ROLLOUTS, _SLOW_STEPS = 100, 60_000
 
 T = TypeVar("T")
 
 
-def _last(stages: Iterator[T]) -> T:
+def _last(stages: Iterable[T]) -> T:
     return deque(stages, maxlen=1)[0]
 
 
 class Truth:
-    """Of one problem. With a `horizon` only that many rewards count, as after so many sweeps."""
+    """The distribution of one problem's returns, at any state. Several threads may ask at once.
+
+    A `state` below is one state of the problem's simulator, with no batch axis. A distribution has
+    an entry for each of `problem.entries`.
+
+    Args:
+        problem: The environment, policy, coupling, discount, horizon and seed.
+        moments: The exact moments, if the caller has them.
+        horizon: Count only so many rewards, as JIPE does after so many iterations. `moments` must
+            then be given.
+    """
 
     _loaded: ClassVar[set[type]] = set()
     """The kinds of environment whose compiled code has run in this process."""
@@ -54,13 +72,15 @@ class Truth:
     def __init__(
         self, problem: Problem, moments: Model | None = None, horizon: int | None = None
     ) -> None:
-        """Unless exact `moments` are given, they are solved for where they can be."""
-        self.problem, self.horizon = problem, horizon
-        self._moments, self._solved = moments, moments is not None
-        self._has_marginals = False
+        self.problem, self.horizon, self._given_moments = problem, horizon, moments
         self._later: dict[int | None, Truth] = {}
         self._lock = threading.Lock()
         self._latest: tuple[Array, TrueLaw] | None = None
+
+    @cached_property
+    def moments(self) -> Model | None:
+        """The exact means and covariances at every state, or None if they would take too long."""
+        return self._given_moments or exact_moments(self.problem, most_seconds=_MOST_SECONDS)
 
     def placed(self, state: Array, step: int | None = None) -> "Truth":
         """With the horizon that is left at this state, which may be at a `step` of an episode."""
@@ -74,69 +94,50 @@ class Truth:
                 del self._later[next(iter(self._later))]
         return found
 
+    def arriving(self, state: Array) -> Iterable[TrueLaw]:
+        """Estimates that improve, the last of which is final.
+
+        The result can be iterated again, even after `Cancelled`, by one thread at a time. It then
+        repeats its latest estimate and goes on. Only the batch in progress is lost, and the final
+        estimate is the same as without the interruption.
+        """
+        return _Refinement(self, state)
+
     def at(self, state: Array) -> TrueLaw:
         """The last that `arriving` gives. Its shape is found when first asked for."""
-        self._solve()
         if (latest := self._latest) is None or not same_state(latest[0], state):
-            law = self._from_the_table(state)
-            latest = self._latest = state, _last(self._checked(law, state)) if self._checks else law
+            estimates = _Refinement(self, state)
+            latest = self._latest = state, _last(estimates) if self._checks else estimates.unchecked
         return latest[1]
-
-    def arriving(self, state: Array) -> Iterator[TrueLaw]:
-        """Ever sharper."""
-        self._solve()
-        if self._checks:
-            return self._checked(self._from_the_table(state), state)
-        return (self._law(state, outcomes) for outcomes in self._sharpening(state))
-
-    def tried(self, state: Array) -> tuple[SampleLaw, str]:
-        """Rollouts through `step()`, and how a user's table gets some return wrong, or ""."""
-        self._solve()
-        rollouts = _last(self._stepped(state))
-        solved = self._from_the_table(state)
-        return rollouts, "" if rollouts.cut_share else disagreement(solved, rollouts, paired=False)
 
     @property
     def can_glance(self) -> bool:
+        """Whether `glance` would take only a few milliseconds. Otherwise it may first compile."""
         loaded = type(self.problem.simulator) in self._loaded
         return loaded and not self._checks and self._kernel is not None
 
     def glance(self, state: Array) -> TrueLaw | None:
-        """A rough one in a few milliseconds if `can_glance`. Or else it may first compile."""
+        """A rough estimate that waits for no solver, or None where rollouts are not compiled."""
         if self._kernel is None:
             return None
         rollouts = self._play(state, *_GLANCE, np.random.default_rng(1))
-        return self._law(state, Sampled.of(rollouts, self.problem.is_certain))
+        outcomes = Sampled.of(rollouts, self.problem.is_certain)
+        if not self._given_moments and "moments" not in vars(self):
+            return TrueLaw(outcomes, available=self.problem.available(state[None])[0])
+        return self._law(state, outcomes)
 
-    @property
-    def _checks(self) -> bool:
-        return self.problem.simulator.source is not None and self.horizon is None
-
-    def _from_the_table(self, state: Array, remark: str = "") -> TrueLaw:
-        return self._law(state, lambda: _last(self._sharpening(state)), remark)
-
-    def _checked(self, solved: TrueLaw, state: Array) -> Iterator[TrueLaw]:
-        """An answer from a user's table stands once rollouts through `step()` agree with it."""
-        if self.problem.simulator.is_terminal(state[None])[0] and not self.problem.drawn_start:
-            yield solved
-            return
-        if not Stepped(self.problem, state).is_reached:
-            yield self._from_the_table(state, f"{_UNCHECKED} no episode reached this state")
-            return
-        for rollouts in self._stepped(state):
-            yield TrueLaw(outcomes := Sampled.of(rollouts), available=solved.available)
+    def tried(self, state: Array) -> tuple[SampleLaw, str]:
+        """Rollouts through `step()`, and how a user's table gets some return wrong, or ""."""
+        estimates = _Refinement(self, state)
+        rollouts = _last(estimates.stepped)
         if rollouts.cut_share:
-            yield self._from_the_table(state, f"{_UNCHECKED} step() cuts the rollouts short")
-        elif fault := disagreement(solved, rollouts):
-            remark = f"by step(), as the table P disagrees with it: {fault}"
-            yield TrueLaw(outcomes, available=solved.available, remark=remark)
-        else:
-            yield solved
+            return rollouts, ""
+        return rollouts, disagreement(estimates.unchecked, rollouts, paired=False)
 
     def episodes(
         self, law: TrueLaw, state: Array, pair: tuple[int, int], atom: int
     ) -> list[Episode]:
-        """Two on the same luck that earn the point with that index in `law.outcomes.pair`."""
+        """Two episodes, of the `pair`, that earn point number `atom` in `law.outcomes.pair`."""
         if isinstance(outcomes := law.outcomes, Sampled):
             assert outcomes.rows is not None
             every = outcomes.sources.replay(int(outcomes.rows[atom]))
@@ -144,75 +145,60 @@ class Truth:
         starts = self.problem.openings(state).states.ravel()
         return self.enumeration(state).episodes(pair, outcomes.pair(*pair)[0][atom], starts)
 
+    def enumeration(self, state: Array) -> Enumeration:
+        """Every way that the branches can go from this state of a finite environment."""
+        problem, gamma = self.problem, self.problem.gamma
+        assert problem.policy is not None
+        starts, probabilities = problem.openings(state)
+        forced = np.eye(len(problem.entries))
+        taken = forced if problem.per_action else problem.policy.probabilities(starts.ravel())
+        steps = math.ceil(math.log(self._negligible, max(gamma, 1e-300))) if gamma < 1 else _LONGEST
+        steps = min(each for each in (steps, self.horizon, problem.horizon) if each is not None)
+        first = Moves(problem.table, starts.ravel(), taken)
+        return Enumeration(first, probabilities, self._moves, gamma, problem.coupling, steps)
+
+    @property
+    def _checks(self) -> bool:
+        """Whether the table is a user's, and so must be checked against their `step()`."""
+        return self.problem.simulator.source is not None and self.horizon is None
+
     def _law(
         self, state: Array, outcomes: Outcomes | Callable[[], Outcomes], remark: str = ""
     ) -> TrueLaw:
         available = self.problem.available(state[None])[0]
-        exact = restricted(self._moments.laws(state[None])[0], available) if self._moments else None
-        solved = None
-        if self._has_marginals:
-            table, drawn = self.problem.table, self.problem.drawn_start
-            starts = np.flatnonzero(table.start_probability) if drawn else state[None]
-            chances = table.start_probability[starts] if drawn else np.ones(1)
-            means, variances = self._marginals(starts)
-            solved = chances @ means, chances @ (variances + (means - chances @ means) ** 2)
-        return TrueLaw(outcomes, exact, self.horizon, available, solved, remark)
+        exact = restricted(self.moments.laws(state[None])[0], available) if self.moments else None
+        marginals = None if exact else self._marginals(state)
+        return TrueLaw(outcomes, exact, self.horizon, available, marginals, remark)
 
-    def _solve(self) -> None:
-        if self._solved:
-            return
-        problem = self.problem
-        self._moments, table = exact_moments(problem), problem.simulator.table
-        assert problem.policy is not None
-        if table and not self._moments:
-            bounded = problem.gamma < 1 or problem.horizon is not None
-            self._has_marginals = bounded or not table.endless_states(problem.policy).size
-        self._solved = True
-
-    def _marginals(self, states: Array) -> tuple[Array, Array]:
-        if self.problem.horizon is not None:  # whose sweeps are kept
-            return action_moments(self.problem, states)
-        return self._unlimited_marginals[0][states], self._unlimited_marginals[1][states]
+    def _marginals(self, state: Array) -> tuple[Array, Array] | None:
+        """The exact means and variances [entries], if they exist."""
+        problem, table = self.problem, self.problem.simulator.table
+        if table is None or (problem.horizon is None and self._unlimited_marginals is None):
+            return None
+        starts = np.flatnonzero(table.start_probability) if problem.drawn_start else state[None]
+        weights = table.start_probability[starts] if problem.drawn_start else np.ones(1)
+        if problem.horizon is None and (every := self._unlimited_marginals):
+            means, variances = (each[starts] for each in every)
+        else:  # whose iterations are kept
+            means, variances = action_moments(problem, starts)
+        return weights @ means, weights @ (variances + (means - weights @ means) ** 2)
 
     @cached_property
-    def _unlimited_marginals(self) -> tuple[Array, Array]:
-        return action_moments(self.problem)
-
-    def _stepped(self, state: Array) -> Iterator[SampleLaw]:
+    def _unlimited_marginals(self) -> tuple[Array, Array] | None:
         problem = self.problem
-        slow = problem.simulator.slow or problem.simulator.source
-        count = problem.rollouts or _STEPPED_ROLLOUTS
-        for rollouts in arriving_rollouts(problem, state, count, problem.seed):
-            yield rollouts
-            costly = slow and not problem.rollouts and rollouts.effort > _SLOW_STEPS
-            if costly and rollouts.count >= _SLOW_ROLLOUTS:
-                return
-
-    def _sharpening(self, state: Array) -> Iterator[Outcomes]:
-        problem = self.problem
-        if enumerated := self._enumerated(state, _SHORT_TRY):
-            yield enumerated
-        elif self._kernel is None:
-            yield from (Sampled.of(each, problem.is_certain) for each in self._stepped(state))
-        else:
-            rng, batches = np.random.default_rng([problem.seed, 1]), []
-            for count, most_steps in _BATCHES:
-                batches.append(self._play(state, count, most_steps, rng))
-                yield (outcomes := Sampled.of(joined(*batches), problem.is_certain))
-                promising = len(batches) == 1 and outcomes.size <= _FEW_OUTCOMES
-                if promising and (enumerated := self._enumerated(state, _LONG_TRY)):
-                    yield enumerated
-                if enumerated or problem.is_certain or outcomes.size > _MOST_ATOMS:
-                    return
+        assert problem.policy is not None
+        endless = problem.gamma == 1 and problem.table.endless_states(problem.policy).size
+        return None if endless else action_moments(problem)
 
     def _play(
         self, state: Array, count: int, most_steps: float, rng: np.random.Generator
     ) -> SampleLaw:
         assert self._kernel is not None
-        count = 1 if self.problem.is_certain else count
-        played = self._kernel.play(state, count, rng, most_steps)
-        if not self.problem.simulator.is_terminal(state[None])[0]:
-            self._loaded.add(type(self.problem.simulator))
+        env, count = self.problem.simulator, 1 if self.problem.is_certain else count
+        cost = np.clip(env.table.base.reward.size / _CACHED_OUTCOMES, 1, 3) if env.table else 1
+        played = self._kernel.play(state, count, rng, most_steps / cost)
+        if not env.is_terminal(state[None])[0]:
+            self._loaded.add(type(env))
         return played if self.horizon is None else replace(played, cut=played.cut & False)
 
     def _enumerated(self, state: Array, most_work: int) -> Enumerated | None:
@@ -224,20 +210,6 @@ class Truth:
             return None
         pairs = self.enumeration(state).pairs(most_work)
         return Enumerated(pairs) if pairs else None
-
-    def enumeration(self, state: Array) -> Enumeration:
-        problem, gamma, (starts, chances) = (
-            self.problem,
-            self.problem.gamma,
-            self.problem.openings(state),
-        )
-        assert problem.policy is not None
-        forced = np.eye(len(problem.entries))
-        taken = forced if problem.per_action else problem.policy.probabilities(starts.ravel())
-        steps = math.ceil(math.log(self._negligible, max(gamma, 1e-300))) if gamma < 1 else _LONGEST
-        steps = min(each for each in (steps, self.horizon, problem.horizon) if each is not None)
-        first = Moves(problem.table, starts.ravel(), taken)
-        return Enumeration(first, chances, self._moves, gamma, problem.coupling, steps)
 
     @cached_property
     def _moves(self) -> Moves:
@@ -254,10 +226,92 @@ class Truth:
 
     @property
     def _negligible(self) -> float:
-        """Far below a rollout's, or two branches that outlast it would be taken to tie."""
-        usual = self.problem.simulator.negligible_discount
-        return (
-            min(max(1e-7 * usual, 1.01 * float(self.problem.gamma**_LONGEST)), usual)
-            if self.problem.gamma < 1
-            else 1e-7 * usual
-        )
+        """The discount at which a branch stops.
+
+        It is far below a rollout's, or two branches that outlast it would be taken to tie.
+        """
+        usual, gamma = self.problem.simulator.negligible_discount, self.problem.gamma
+        reachable = 1.01 * float(gamma**_LONGEST) if gamma < 1 else 0.0
+        return min(max(1e-7 * usual, reachable), usual)
+
+
+class _Refinement:
+    """The estimates at one state. Their progress is kept here, so that it outlives an iterator."""
+
+    def __init__(self, truth: Truth, state: Array) -> None:
+        self._truth, self._problem, self._state = truth, truth.problem, state
+        self._rng = np.random.default_rng([truth.problem.seed, 1])
+        self._batches: list[SampleLaw] = []
+        self._latest: Outcomes | None = None
+        self._is_final = False
+
+    def __iter__(self) -> Iterator[TrueLaw]:
+        if self._truth._checks:
+            return self._checked()
+        return (self._truth._law(self._state, each) for each in self._outcomes())
+
+    @cached_property
+    def stepped(self) -> Iterable[SampleLaw]:
+        """Rollouts through the environment's `step()`."""
+        problem = self._problem
+        return arriving_rollouts(problem, self._state, problem.rollouts, problem.seed)
+
+    @cached_property
+    def unchecked(self) -> TrueLaw:
+        """The final estimate, if any table is taken on trust."""
+        return self._remarking("")
+
+    def _remarking(self, remark: str) -> TrueLaw:
+        return self._truth._law(self._state, lambda: _last(self._outcomes()), remark)
+
+    def _checked(self) -> Iterator[TrueLaw]:
+        """An answer from a user's table stands once rollouts through `step()` agree with it."""
+        problem, state, solved = self._problem, self._state, self.unchecked
+        if problem.simulator.is_terminal(state[None])[0] and not problem.drawn_start:
+            yield solved
+            return
+        if not self._is_reached:
+            yield self._remarking(f"{_UNCHECKED} no episode reached this state")
+            return
+        for rollouts in self.stepped:
+            yield TrueLaw(outcomes := Sampled.of(rollouts), available=solved.available)
+        if rollouts.cut_share:
+            yield self._remarking(f"{_UNCHECKED} step() cuts the rollouts short")
+        elif fault := disagreement(solved, rollouts):
+            remark = f"by step(), as the table P disagrees with it: {fault}"
+            yield TrueLaw(outcomes, available=solved.available, remark=remark)
+        else:
+            yield solved
+
+    @cached_property
+    def _is_reached(self) -> bool:
+        return Stepped(self._problem, self._state).is_reached
+
+    def _outcomes(self) -> Iterator[Outcomes]:
+        self._latest = self._latest or self._truth._enumerated(self._state, _SHORT_TRY)
+        if self._latest:
+            yield self._latest
+        elif self._truth._kernel is None:
+            yield from (Sampled.of(each, self._problem.is_certain) for each in self.stepped)
+            return
+        while not self._is_final and (better := self._improved()):
+            self._latest = better
+            yield better
+        self._is_final, self._batches = True, []
+
+    def _improved(self) -> Outcomes | None:
+        """The next outcomes from a table or compiled rollouts, or None if the latest are final."""
+        truth, latest, done = self._truth, self._latest, len(self._batches)
+        if isinstance(latest, Enumerated):
+            return None
+        if latest:
+            repeats = latest.count is None or latest.size < latest.count
+            promising = done == 1 and repeats and latest.size <= _FEW_OUTCOMES
+            if promising and (enumerated := truth._enumerated(self._state, _LONG_TRY)):
+                return enumerated
+            if done == len(_BATCHES) or latest.count is None or latest.size > _MOST_ATOMS:
+                return None
+        rng = copy.deepcopy(self._rng)  # a cancelled batch must not move it on
+        self._batches.append(truth._play(self._state, *_BATCHES[done], rng))
+        self._rng = rng
+        return Sampled.of(joined(*self._batches), self._problem.is_certain)

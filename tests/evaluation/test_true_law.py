@@ -4,6 +4,8 @@ import itertools
 import json
 import pickle
 from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +17,16 @@ from scipy import stats
 
 import jdrl_gui
 from jdrl_gui.agents.agent import Problem
+from jdrl_gui.agents.tabular import pair_table
+from jdrl_gui.base.waiting import Cancelled, watched
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.returns import play_returns
 from jdrl_gui.envs.table import Entry
 from jdrl_gui.envs.tabular.simulator import FiniteSimulator
 from jdrl_gui.evaluation.rollouts import sample
 from jdrl_gui.evaluation.true_law import Truth
+from jdrl_gui.runs.preparing import prepare
+from tests.agents.tabular.test_jipe import problem_of
 from tests.oracles import COUPLINGS, EXACT, paired
 
 HEADER = "state,action,probability,next_state,reward\n"
@@ -199,3 +205,79 @@ def test_a_spread_a_billionth_of_the_mean(after):
 def test_a_return_that_is_certain_only_in_the_limit_has_no_spread():
     law = jdrl_gui.train("windy-gridworld", "jipe", gamma=1).law()
     assert (law.std.tolist(), law.ties.min()) == ([0] * 4, pytest.approx(1))
+
+
+def well_mixed(states, gamma):
+    """With 2 actions of 3 outcomes, under the policy that always takes the first."""
+    rng, entries = np.random.default_rng(0), np.zeros((states, 2, 3, 4))
+    entries[..., 0] = rng.dirichlet(np.ones(3), (states, 2))
+    entries[..., 1] = rng.integers(states, size=(states, 2, 3))
+    entries[..., 2] = rng.normal(size=(states, 2, 3))
+    return problem_of(entries, np.eye(2)[np.zeros(states, int)], gamma, "shared")
+
+
+@pytest.fixture
+def few_rollouts(monkeypatch):
+    batches = (200, 2e7), (300, 2e7), (500, 2e7)
+    monkeypatch.setattr("jdrl_gui.evaluation.true_law._BATCHES", batches)
+
+
+def test_costly_covariances_are_sampled_beside_exact_means_and_variances(monkeypatch, few_rollouts):
+    monkeypatch.delattr(pair_table, "PairTable")
+    problem = well_mixed(1500, 0.9)
+    law, table = Truth(problem).at(np.array(0)), problem.table
+    chain = np.zeros((2, table.size, table.size))
+    np.add.at(
+        chain,
+        (np.arange(2)[:, None], table.states[:, None, None], table.next_state),
+        table.probability,
+    )
+
+    def backup(gains, discount):
+        now = (table.probability * gains).sum(-1)
+        later = np.linalg.solve(np.eye(table.size) - discount * chain[0], now[:, 0])
+        return now + discount * (chain @ later).T
+
+    means = backup(table.reward, 0.9)
+    squares = backup(table.reward * (table.reward + 1.8 * means[table.next_state, 0]), 0.81)
+    assert_allclose([law.mean, law.variance], [means[0], squares[0] - means[0] ** 2], rtol=1e-9)
+    assert (law.exact, law.correlation_count) == (None, 1000)
+
+
+@pytest.mark.parametrize(
+    ("states", "gamma", "horizon", "exact"),
+    [
+        (40, 0.9, None, True),
+        (450, 0.3, None, True),
+        (450, 0.999, None, False),
+        (450, 0.999, 5, True),
+        (450, 1, 4000, False),
+    ],
+)
+def test_the_choice_weighs_the_iterations_as_well_as_the_states(states, gamma, horizon, exact):
+    problem = replace(well_mixed(states, gamma), horizon=horizon)
+    assert (Truth(problem).moments is not None) == exact
+
+
+def test_many_states_stay_exact_where_few_pairs_of_them_can_be_reached():
+    problem = prepare({"env": "windy-gridworld", "agent": "jipe", "env_args": {"size": 40}}).problem
+    assert Truth(problem).moments.exact
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+def test_interrupted_estimates_go_on_to_the_same_end(compiled, few_rollouts, monkeypatch):
+    monkeypatch.setattr("jdrl_gui.evaluation.batches._STEPS_AT_ONCE", 4000)
+    truth, state = Truth(replace(well_mixed(20, 0.5), rollouts=1000)), np.array(0)
+    if not compiled:
+        truth._kernel = None
+    whole = truth.at(state).outcomes
+    estimates, counts = truth.arriving(state), []
+    for allowed in itertools.count(0, 3):  # each try may go a little further
+        with suppress(Cancelled), watched(iter([True] * allowed + [False]).__next__):
+            for law in estimates:
+                counts.append(law.outcomes.count)
+            break
+    assert counts == sorted(counts)
+    assert len(counts) > len(set(counts)) >= 3
+    assert np.array_equal(law.outcomes.points, whole.points)
+    assert [each.outcomes.count for each in estimates] == [1000]

@@ -257,30 +257,42 @@ def _sweeps(env: Simulator, policy: Policy, coupling: Coupling, gamma: float) ->
 
 
 def exact_moments(
-    problem: Problem,
-    tolerance: float = TOLERANCE,
+    problem: Problem, tolerance: float = TOLERANCE, most_seconds: float = math.inf
 ) -> Model | None:
-    """None where the environment is not finite, is too large, or has returns that never settle."""
-    outcomes = problem.simulator.table
-    assert problem.policy is not None
-    if outcomes is None or problem.branches:
+    """Solve for the means and covariances at every state.
+
+    Args:
+        problem: With a policy.
+        tolerance: The relative change at which an unlimited horizon's iterations stop.
+        most_seconds: A solution that is predicted to take longer is not begun.
+
+    Returns:
+        None where the environment is not finite, is too large, or has returns that never settle.
+    """
+    env, policy, horizon = problem.simulator, problem.policy, problem.horizon
+    assert policy is not None
+    if (table := env.table) is None or problem.branches:
         return None
     if not problem.per_action:
-        mean, variance = state_moments(problem, outcomes.states, problem.horizon)
+        mean, variance = state_moments(problem, table.states, horizon)
         return MomentTable(problem, mean[:, None], variance[:, None, None], True)
-    env = problem.simulator
-    if isinstance(env, Lanes) and env.schedule and problem.horizon is not None:
-        from jdrl_gui.agents.tabular.scheduled import fits  # it imports scipy
+    from jdrl_gui.agents.tabular import pair_cost, scheduled  # which import scipy
 
-        return _ScheduledMoments(problem) if fits(outcomes.base, problem.horizon) else None
-    if outcomes.size > most_states(problem.simulator):
+    if isinstance(env, Lanes) and env.schedule and horizon is not None:
+        quick = scheduled.solves_within(most_seconds, table.base, env.schedule, horizon)
+        return _ScheduledMoments(problem) if quick else None
+    endless = horizon is None and problem.gamma == 1 and len(table.endless_states(policy))
+    if endless or table.size > most_states(env):
         return None
-    if problem.horizon is not None:
-        sweeps = _sweeps(problem.simulator, problem.policy, problem.coupling, problem.gamma)
-        found = sweeps and sweeps.after(problem.horizon)
+    iterations = _SWEEPS_BEFORE_SOLVING if horizon is None else horizon
+    if most_seconds < math.inf and not pair_cost.converges_within(
+        most_seconds, problem, tolerance, iterations
+    ):
+        return None
+    if horizon is not None:
+        sweeps = _sweeps(env, policy, problem.coupling, problem.gamma)
+        found = sweeps and sweeps.after(horizon)
         return MomentTable(problem, found["mean"], found["covariance"], True) if found else None
-    if problem.gamma == 1 and len(outcomes.endless_states(problem.policy)):
-        return None
     try:
         agent = Jipe(problem, None, Budget(MOST_ITERATIONS))
     except JdrlError:
@@ -289,8 +301,8 @@ def exact_moments(
     while agent.progress < 1:
         check_cancelled()
         agent.advance()
-    table = Jipe.model(problem, None, agent.arrays())
-    return table if table.exact else None
+    solved = Jipe.model(problem, None, agent.arrays())
+    return solved if solved.exact else None
 
 
 JIPE = TabularKind(

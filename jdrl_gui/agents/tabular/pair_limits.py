@@ -3,6 +3,7 @@
 import math
 from functools import cached_property
 
+from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import TooLarge
 from jdrl_gui.base.machine.memory import SMALL, Room, free_memory
 from jdrl_gui.envs.table import OutcomeTable
@@ -11,16 +12,20 @@ MOST_TRANSITIONS = 120_000_000
 _MOST_COMPARISONS = 5_000_000_000  # a few minutes
 CHUNK = 500_000
 """Comparisons of outcomes that are made at once."""
-_WAY_OUT = "The monte-carlo agent gives exact means and spreads, and samples the rest."
+_WAY_OUT = "The monte-carlo agent gives exact means and variances, and samples the rest."
 
 
 class PairLimits:
     """The free memory is taken once, before much of it has gone to the table."""
 
-    def __init__(self, table: OutcomeTable, following_ways: int) -> None:
+    def __init__(self, table: OutcomeTable, policy: Array) -> None:
+        """`policy` holds probabilities [states, actions]."""
         self._states, self._actions = map(int, table.probability.shape[:2])
-        self._fork_ways = int((table.probability > 0).sum(-1).max())
-        self._ways = following_ways
+        outcomes = (table.probability > 0).sum(-1)
+        self._fork_ways, self._ways = (
+            int(outcomes.max()),
+            int((outcomes * (policy > 0)).sum(1).max()),
+        )
         self.forks = self._states * math.comb(self._actions, 2)
 
     @cached_property

@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from jdrl_gui.agents.tabular.pair_cost import seconds_for
 from jdrl_gui.agents.tabular.pair_table import Backup, BackupBuilder, forced_moves, pair_number
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.induction import Induction
@@ -15,14 +16,19 @@ from jdrl_gui.envs.moves import Moves
 from jdrl_gui.envs.table import OutcomeTable
 from jdrl_gui.envs.tabular.schedule import Schedule
 
-_MOST_COMPARISONS, _MOST_AT_ONCE = 500_000_000, 5_000_000
+_MOST_AT_ONCE = 5_000_000  # comparisons of outcomes, for the memory's sake
+_LEAST_MOMENTS = 2000  # an iteration on fewer is no quicker
 
 
-def fits(table: OutcomeTable, horizon: int) -> bool:
+def solves_within(seconds: float, table: OutcomeTable, schedule: Schedule, horizon: int) -> bool:
+    """Whether `ScheduledCovariances` fits in memory, and is expected to take at most that time."""
     states, actions, outcomes = table.probability.shape
-    each_step = (states * (states + 1) // 2) * outcomes**2
-    at_once = each_step + states * (actions * outcomes) ** 2 // 2
-    return bool(at_once <= _MOST_AT_ONCE and horizon * (each_step + 5000) <= _MOST_COMPARISONS)
+    pairs, forks = states * (states + 1) // 2, states * (actions * outcomes) ** 2 // 2
+    each_step = pairs * outcomes**2
+    changes = np.count_nonzero(np.diff(schedule.actions, axis=0).any(1))
+    comparisons = forks + each_step * min(int(changes) + 1, horizon)
+    needed = seconds_for(comparisons, max(pairs, _LEAST_MOMENTS), each_step, horizon)
+    return bool(each_step + forks <= _MOST_AT_ONCE and needed <= seconds)
 
 
 class ScheduledCovariances:
