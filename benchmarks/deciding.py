@@ -70,17 +70,17 @@ def replay():
         pointer.cursor.pin_text(state)
         pointer.cursor.set_pair(pair)
         rest(0.5)
-        busy = pointer.truths[0], pointer.surveyor, deciding.explainer
+        busy = (pointer.answers,)
         wait_for(lambda busy=busy: pointer.focus.truth and not any(each.busy for each in busy))
         points, seconds, errors = pointer.focus.truth.outcomes.pair(*pair)[0], [], []
         for point in rng.choice(points, CLICKS):
-            shown, started = deciding.explainer.why.episodes, time.perf_counter()
+            shown, started = pointer.explainer.episodes, time.perf_counter()
             deciding.watch(tuple(point))
-            while deciding.explainer.why.episodes is shown:
+            while pointer.explainer.episodes is shown:
                 rest(0.002)
             APP.processEvents()
             seconds.append(time.perf_counter() - started)
-            found = deciding.explainer.why.episodes
+            found = pointer.explainer.episodes
             earned = [np.polyval(each.rewards[::-1], found.gamma) for each in found.episodes]
             errors.append(np.abs(earned - point).max())
         yield {

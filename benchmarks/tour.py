@@ -87,8 +87,8 @@ def main(folder: Path) -> None:
     film.click(rows.horizontalHeader(), QPoint(across + 30, 9))
     film.click(rows.viewport(), QPoint(90, 9))
     film.click(window.state_bar.see_why)
-    wait_for(lambda: window.deciding.explainer.why.episodes)
-    while window.deciding.explainer.playback.playing:
+    wait_for(lambda: window.pointer.explainer.episodes)
+    while window.pointer.explainer.playback.playing:
         film.shoot(450, settled=False)
         rest(0.55)
     film.shoot(2000)

@@ -47,7 +47,9 @@ def opened(window, env):
         checkpoint.save(path := Path(folder, "run.jdrl"))
         window.open(path)
         wait_for(lambda: window.pointer.focus.snapshot.setup.settings.env == env)
-    wait_for(lambda: window.pointer.focus.truth and not window.pointer.truths[0].busy)
+    wait_for(
+        lambda: window.pointer.focus.truth and not window.pointer.answers.watchers["returns"].busy
+    )
     return checkpoint
 
 
@@ -69,7 +71,7 @@ def pointing():
             times.append(1000 * (time.perf_counter() - started))
             rest(max(started + 0.5 - time.perf_counter(), 0))
             shown, pair = pointer.focus.law, pointer.focus.pair
-            wait_for(lambda: not pointer.truths[0].busy)
+            wait_for(lambda: not pointer.answers.watchers["returns"].busy)
             true = checkpoint.rollouts(int(state), 10**6, seed=7).gap(*pair).odds
             errors.append(abs(np.subtract(shown.gap(*pair).odds, true)).max())
         yield {

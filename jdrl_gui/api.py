@@ -11,16 +11,15 @@ from typing import TYPE_CHECKING, Any, Protocol, cast
 import numpy as np
 
 from jdrl_gui.agents.agent import Budget
-from jdrl_gui.analysis.calibration import calibrate
 from jdrl_gui.analysis.deciding.frontier import find_frontier
 from jdrl_gui.analysis.evaluation import evaluation_of
+from jdrl_gui.analysis.queries import CalibrationQuery
 from jdrl_gui.base.arrays import Array, group
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.machine.signals import on_interrupt
 from jdrl_gui.envs.gym.user_modules import name_of
 from jdrl_gui.envs.spaces import StateLike
-from jdrl_gui.evaluation.rollouts import sample
-from jdrl_gui.evaluation.true_law import Truth
+from jdrl_gui.evaluation.service import Service
 from jdrl_gui.figures import export
 from jdrl_gui.figures.notebook import checkpoint_html
 from jdrl_gui.figures.request import FigureRequest
@@ -29,6 +28,7 @@ from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.report import calibration_report, frontier_report, inspection
+from jdrl_gui.plots.selection import Selection
 from jdrl_gui.runs.checkpoint import write_checkpoint
 from jdrl_gui.runs.folders import open_snapshot
 from jdrl_gui.runs.inputs import Inputs
@@ -59,7 +59,7 @@ class Checkpoint:
     """
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+        self._snapshot, self._service = snapshot, Service()
 
     def __repr__(self) -> str:
         return f"<Checkpoint: {provenance(self._snapshot)}>"
@@ -92,16 +92,15 @@ class Checkpoint:
 
     def law(self, state: StateLike | None = None) -> Law:
         """The joint distribution of the actions' returns."""
-        if state is None and self._snapshot.start_truth:
-            return self.truth()
-        snapshot = self._snapshot
-        law = snapshot.own_law(snapshot.find_state(state), snapshot.episode_index(state))
-        return law.named(snapshot.labels)
+        snapshot, here = self._snapshot, Selection.of(self._snapshot, state)
+        if not snapshot.setup.kind.shows_truth:
+            return snapshot.law(here.state).named(snapshot.labels)
+        return self._service.take(here.returns_query).named(snapshot.labels)
 
     def truth(self, state: StateLike | None = None, *, horizon: str | int | None = None) -> Law:
         """The distribution under this checkpoint's policy: exact where that fits, or sampled."""
-        truth, found = self._truth(state, horizon)
-        return truth.at(found).named(self._snapshot.labels)
+        query = self._selection(state, horizon).truth_query
+        return self._service.take(query).named(self._snapshot.labels)
 
     def inspect(
         self,
@@ -114,14 +113,10 @@ class Checkpoint:
     ) -> dict[str, Any]:
         """All that `jdrl inspect --json` prints."""
         snapshot = recoupled(self._snapshot, coupling, show == "true", horizon)
-        return inspection(Focus.at(snapshot, state, level=level, show=show))
+        return inspection(Focus.at(snapshot, state, level=level, show=show, service=self._service))
 
-    def _truth(self, state: StateLike | None, horizon: str | int | None) -> tuple[Truth, Array]:
-        snapshot = recoupled(self._snapshot, None, True, horizon)
-        found = snapshot.find_state(state)
-        if state is None and snapshot.start_truth:
-            return snapshot.start_truth, found
-        return snapshot.truth.placed(found, snapshot.episode_index(state)), found
+    def _selection(self, state: StateLike | None, horizon: str | int | None) -> Selection:
+        return Selection.of(recoupled(self._snapshot, None, True, horizon), state)
 
     def policy(self, state: StateLike | None = None) -> Array:
         """The chance that the policy takes each of the environment's actions."""
@@ -137,8 +132,8 @@ class Checkpoint:
         horizon: str | int | None = None,
     ) -> SampleLaw:
         """The same distribution, sampled from the simulator."""
-        truth, found = self._truth(state, horizon)
-        return sample(truth.problem, found, count, seed).named(self._snapshot.labels)
+        query = self._selection(state, horizon).rollouts_query(count, seed)
+        return self._service.take(query).named(self._snapshot.labels)
 
     def evaluate(
         self,
@@ -158,7 +153,8 @@ class Checkpoint:
         self, states: int | None = None, rollouts: int | None = None, *, seed: int = 0
     ) -> dict[str, Any]:
         """The errors over many states, as `jdrl calibrate --json` prints them."""
-        return calibration_report(calibrate(self._snapshot, states, rollouts, seed))
+        query = CalibrationQuery(self._snapshot, states, rollouts, seed)
+        return calibration_report(self._service.answer(query))
 
     def save(self, path: str | Path) -> None:
         write_checkpoint(self._snapshot, Path(path))
@@ -389,7 +385,7 @@ def figure(
     request = FigureRequest(
         **{x.name: given[x.name] for x in fields(FigureRequest) if x.name in given}
     )
-    look, focus = request.look, request.focus(checkpoint._snapshot)
+    look, focus = request.look, request.focus(checkpoint._snapshot, service=checkpoint._service)
     if ax is None:
         return export.figure(focus, request.view, size, look=look)
     axes = list(np.array(ax, dtype=object).flat)

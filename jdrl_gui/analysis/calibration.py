@@ -110,14 +110,6 @@ class Calibration:
         return self.snapshot.simulator.space.label(self.states[row, ...], self.episode_index(row))
 
 
-def calibrate(
-    snapshot: Snapshot, states: int | None, rollouts: int | None, seed: int = 0
-) -> Calibration:
-    for calibration in arriving_calibration(snapshot, states, rollouts, seed):
-        latest = calibration
-    return latest
-
-
 def arriving_calibration(
     snapshot: Snapshot,
     count: int | None,

@@ -1,21 +1,23 @@
 """Fills in what the map and the episode strip lack: visited states, and sampled moments."""
 
 import time
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
 from jdrl_gui.agents.monte_carlo import Estimates
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.simulator import Simulator
-from jdrl_gui.envs.spaces import state_key
+from jdrl_gui.envs.spaces import StateSpace, state_key
+from jdrl_gui.evaluation.query import Query
 from jdrl_gui.evaluation.rollouts import roll_out_each
 from jdrl_gui.laws.law import Law
 from jdrl_gui.runs.snapshot import Snapshot
 
 PLANE_CELLS = 24
-_SECONDS_BETWEEN_REPORTS = 0.4
+_SECONDS_BETWEEN_REPORTS, _REST_SECONDS = 0.4, 0.2
 
 
 def rollouts_on_the_map(env: Simulator) -> int:
@@ -28,29 +30,57 @@ def rollouts_on_the_episode(env: Simulator) -> int:
     return 8 if env.slow and not env.visitable else 100
 
 
-def along_the_episode(snapshot: Snapshot) -> Iterator[Snapshot]:
-    """At steps spread evenly over it."""
-    env, states = snapshot.simulator, snapshot.episode.states[:-1]
-    if env.table is None:
-        steps = np.unique(np.linspace(0, len(states) - 1, 12 if env.slow else 30).round())
-        whole = steps.astype(int)
-        yield from _sampling(snapshot, states[whole], rollouts_on_the_episode(env), whole)
+@dataclass(frozen=True)
+class EpisodeSurvey(Query[Snapshot]):
+    """The snapshot, with moments at steps that are spread evenly over its episode."""
+
+    snapshot: Snapshot
+
+    def estimates(self) -> Iterator[Snapshot]:
+        yield (snapshot := self.snapshot)
+        env, states = snapshot.simulator, snapshot.episode.states[:-1]
+        if env.table is None:
+            steps = np.unique(np.linspace(0, len(states) - 1, 12 if env.slow else 30).round())
+            whole = steps.astype(int)
+            yield from _sampling(snapshot, states[whole], rollouts_on_the_episode(env), whole)
+
+    @property
+    def delay(self) -> float:
+        return _REST_SECONDS
 
 
-def over_the_map(snapshot: Snapshot, plane: Array | None) -> Iterator[Snapshot]:
-    """`plane` holds the states of a continuous environment's map."""
-    env, model, states = snapshot.simulator, snapshot.model, plane
-    if env.visitable:
-        states = env.visited_states()
+class Plane(Hashable, Protocol):
+    def grid(self, space: StateSpace, cells: int) -> Array: ...
+
+
+@dataclass(frozen=True)
+class MapSurvey(Query[Snapshot]):
+    """The snapshot, with moments at the map's states, which may first have to be explored."""
+
+    snapshot: Snapshot
+    plane: Plane | None
+
+    def estimates(self) -> Iterator[Snapshot]:
+        snapshot, env, model = self.snapshot, self.snapshot.simulator, self.snapshot.model
+        states = self.plane.grid(env.space, PLANE_CELLS) if self.plane else None
+        states = env.visited_states() if env.visitable else states
         yield snapshot
-    elif env.table and isinstance(model, Estimates) and not model.known:
-        states = env.table.base.live_states
-        if exact := snapshot.truth.moments:
-            laws: list[Law] = [exact.laws(state[None])[0] for state in states]
-            yield replace(snapshot, model=model.knowing(states, laws))
-            return
-    if states is not None:
-        yield from _sampling(snapshot, states, rollouts_on_the_map(env))
+        if env.table and isinstance(model, Estimates) and not model.known:
+            states = env.table.base.live_states
+            if exact := snapshot.truth.moments:
+                laws: list[Law] = [exact.laws(state[None])[0] for state in states]
+                yield replace(snapshot, model=model.knowing(states, laws))
+                return
+        if states is not None:
+            yield from _sampling(snapshot, states, rollouts_on_the_map(env))
+
+    @property
+    def delay(self) -> float:
+        return _REST_SECONDS
+
+    @property
+    def subject(self) -> Hashable:
+        return self.snapshot.setup, self.plane
 
 
 def _sampling(
@@ -74,7 +104,3 @@ def _sampling(
             )
             found.clear()
             yield replace(snapshot, model=model)
-
-
-def finished(snapshot: Snapshot, stages: Iterator[Snapshot]) -> Snapshot:
-    return [snapshot, *stages][-1]

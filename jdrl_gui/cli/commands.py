@@ -236,12 +236,12 @@ def calibrate(
     trust: options.Trust = False,
 ) -> None:
     """Score the learned moments and shapes against the truth, over many states."""
-    from jdrl_gui.analysis.calibration import calibrate as score
+    from jdrl_gui.analysis.queries import CalibrationQuery
     from jdrl_gui.cli.printing import print_calibration
     from jdrl_gui.plots.report import calibration_report
     from jdrl_gui.runs.folders import open_snapshot
 
-    calibration = score(open_snapshot(path, trust), states, rollouts, seed)
+    calibration = CalibrationQuery(open_snapshot(path, trust), states, rollouts, seed).final()
     if as_json:
         result(json.dumps(calibration_report(calibration), allow_nan=False))
     else:

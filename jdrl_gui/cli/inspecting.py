@@ -4,7 +4,6 @@ import json
 
 from jdrl_gui.cli.output import result
 from jdrl_gui.cli.printing import print_law
-from jdrl_gui.evaluation.rollouts import sample
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.report import inspection
 from jdrl_gui.runs.snapshot import Snapshot
@@ -18,9 +17,7 @@ def print_inspection(
     show: str | None,
     as_json: bool,
 ) -> None:
-    focus = Focus.at(snapshot, state, level=level, show=show)
-    if rollouts is not None:
-        focus = focus.checked_by(sample(focus.problem, focus.state, rollouts))
+    focus = Focus.at(snapshot, state, None, rollouts, level, show=show)
     if as_json:
         result(json.dumps(inspection(focus), allow_nan=False))
     else:

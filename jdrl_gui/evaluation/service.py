@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -42,7 +42,7 @@ class Service:
 
     def __init__(self, give_way: Callable[[], object] = lambda: None) -> None:
         """Background work calls `give_way` often, which may hold it up."""
-        self.give_way = give_way
+        self.give_way, self.is_paused = give_way, False
         self.watches: list[Watch] = []
         self._jobs: dict[Query[Any], _Job] = {}
         self._lock = threading.Lock()
@@ -55,6 +55,12 @@ class Service:
             with self._lock:
                 self._jobs[query], known = done, done.answer
         value: T = known.value  # type: ignore[assignment]
+        return value
+
+    def take(self, query: Query[T]) -> T:
+        """As `answer`, for a caller who may change its arrays. It is not kept."""
+        value = self.answer(query)
+        self.forget(query)
         return value
 
     def job(self, query: Query[Any]) -> _Job:
@@ -74,61 +80,75 @@ class Service:
             for key in [query] if query else [x for x, y in self._jobs.items() if not y.watches]:
                 self._jobs.pop(key, None)
 
-    def cancel(self) -> None:
+    def catch_up(self, subject: Hashable) -> None:
+        """Stop showing earlier answers on this subject, so that the newest query is begun."""
         for watch in self.watches:
-            watch.ask(None)
+            watch.catch_up(subject)
+
+    def pause(self, paused: bool) -> None:
+        """While it is paused, all background work is cancelled and none is begun."""
+        self.is_paused = paused
+        for watch in self.watches:
+            watch.ask(None) if paused else watch.changed()
 
     def close(self, wait: bool = False) -> None:
         """Cancel all work, and end the threads."""
+        self.pause(True)
         for watch in self.watches:
-            watch.close(wait)
+            watch.thread.shutdown(wait, cancel_futures=True)
 
 
 class Watch:
     """Keeps one query at a time under way, in a thread of its own."""
 
-    def __init__(
-        self,
-        service: Service,
-        changed: Callable[[], object],
-        progressed: Callable[[], object] = lambda: None,
-    ) -> None:
-        """The callbacks say that the answer or its progress is new. They come from any thread."""
-        self._service, self.changed, self.progressed = service, changed, progressed
-        self._thread, self._closed = ThreadPoolExecutor(1, "jdrl-evaluation"), False
+    def __init__(self, service: Service, changed: Callable[[], object]) -> None:
+        """`changed` says, from any thread, that the answer or its progress is new."""
+        self._service, self.changed = service, changed
+        self.thread = ThreadPoolExecutor(1, "jdrl-evaluation")
         self._jobs: list[_Job] = []
         """On one subject, the oldest first."""
         service.watches.append(self)
 
     def ask(self, query: Query[T] | None) -> Answer[T] | None:
         """Make this the query that is wanted, and give the best that is known. It never waits."""
-        if query is None or self._closed:
+        if query is None or self._service.is_paused:
             self._hold([])
             return None
         if not self._jobs or self._jobs[-1].answer.query != query:
             job = self._service.job(query)
             earlier = [x for x in self._jobs if x.answer.query.subject == query.subject]
-            earlier = [x for x in earlier if x is not job and (x.has_begun or x is earlier[0])]
+            earlier = [
+                x for x in earlier if x is not job and (x.has_begun or x.answer.value is not None)
+            ]
             if job.answer.value is None and not earlier:
                 job.keep(query.preview())
             self._hold([*earlier, job])
-        known = [n for n, each in enumerate(self._jobs) if each.answer.value is not None]
-        self._hold(self._jobs[-1:] if self._jobs[-1].answer.error else self._jobs[max(known or [0]) :])
+        self._hold(self._jobs[self._jobs.index(self._best) :])
         job, delay = self._jobs[-1], query.patience if self._jobs[1:] else query.delay
         if job.answer.is_pending and job.attempt is None and delay < math.inf:
             job.attempt = object()
             delay = delay if job.answer.value is None else max(delay, _PAINTING_SECONDS)
-            self._thread.submit(self._work, job, job.attempt, time.monotonic() + delay)
+            self.thread.submit(self._work, job, job.attempt, time.monotonic() + delay)
         return self._jobs[0].answer
+
+    @property
+    def answer(self) -> Answer[Any] | None:
+        return self._best.answer if self._jobs else None
 
     @property
     def busy(self) -> bool:
         return any(each.attempt and each.answer.is_pending for each in self._jobs)
 
-    def close(self, wait: bool = False) -> None:
-        self._hold([])
-        self._closed = True
-        self._thread.shutdown(wait, cancel_futures=True)
+    def catch_up(self, subject: Hashable) -> None:
+        if self._jobs[1:] and self._jobs[-1].answer.query.subject == subject:
+            self._hold(self._jobs[-1:])
+            self.changed()
+
+    @property
+    def _best(self) -> _Job:
+        """The newest that has anything to show."""
+        shown = (x for x in self._jobs[::-1] if x.answer.value is not None or x.answer.error)
+        return next(shown, self._jobs[0])
 
     def _hold(self, jobs: list[_Job]) -> None:
         for job in jobs:
@@ -152,8 +172,7 @@ class Watch:
             nonlocal reported_at
             if (now := time.monotonic()) > reported_at + _SECONDS_BETWEEN_REPORTS:
                 reported_at, job.answer = now, replace(job.answer, progress=news)
-                for each in job.watches:
-                    each.progressed()
+                tell()
 
         def tell() -> None:
             for each in job.watches:

@@ -7,7 +7,7 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.figures.export import picture
 from jdrl_gui.figures.look import Look
 from jdrl_gui.plots.findings import finding
-from jdrl_gui.plots.focus import BEST_PAIR, Focus
+from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.provenance import caveat, provenance
 from jdrl_gui.runs.snapshot import Snapshot
 
@@ -20,7 +20,7 @@ def checkpoint_html(snapshot: Snapshot) -> str:
     if snapshot.setup.kind.samples and snapshot.simulator.slow:
         return f"{about}<p>Its law is sampled when you call <code>.law()</code>.</p>"
     try:
-        focus = Focus.at(snapshot, actions=[BEST_PAIR])
+        focus = Focus.at(snapshot)
         png, _ = picture(focus, "panel", "auto", _DPI, Look(footer=False))
     except JdrlError as error:
         return f"{about}<p>{html.escape(str(error))}</p>"

@@ -5,19 +5,19 @@ from dataclasses import dataclass, fields, replace
 from typing import Self
 
 from jdrl_gui.analysis.comparison import compare
-from jdrl_gui.analysis.deciding.frontier import find_frontier
 from jdrl_gui.analysis.deciding.paired_episodes import OUTCOMES
 from jdrl_gui.analysis.deciding.traits import Region
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.messages import command_line
 from jdrl_gui.base.typed import typed_numbers
 from jdrl_gui.envs.spaces import StateLike
+from jdrl_gui.evaluation.service import Service
 from jdrl_gui.figures.look import Look
-from jdrl_gui.plots.choices import Camera, Listing, MapSlice, Why
+from jdrl_gui.plots.choices import Camera, Listing, MapSlice, Planning, Why
 from jdrl_gui.plots.colouring import COLOURINGS, colourings
-from jdrl_gui.plots.focus import BEST_PAIR, Focus, usual_showing
+from jdrl_gui.plots.focus import Focus, usual_showing
 from jdrl_gui.plots.limits import Framing
-from jdrl_gui.plots.views.deciding.frontier import start_of
+from jdrl_gui.plots.selection import BEST_PAIR
 from jdrl_gui.plots.views.registry import find_view
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.variants import recoupled
@@ -74,13 +74,13 @@ class FigureRequest:
         state = (
             space.format(focus.state) if focus.episode_index is None else f"@{focus.episode_index}"
         )
-        outcome, step, region, *_ = focus.why if {"pair", "region"} & {*view.split(",")} else Why()
+        outcome, step, region = focus.why if {"pair", "region"} & {*view.split(",")} else Why()
         sort, where = focus.listing if "states" in view.split(",") else Listing()
         return cls(
             view,
             None if focus.drawn_start else state,
             _pair_text(focus),
-            focus.check.rollouts.count if focus.check else None,
+            focus.rollouts,
             focus.risk.level,
             focus.risk.threshold,
             None if focus.camera == Camera() else _text(focus.camera),
@@ -96,7 +96,7 @@ class FigureRequest:
             step,
             region and _text(region),
             None,
-            "episode" if focus.frontier is None or focus.frontier.state is None else "state",
+            "state" if focus.planning.from_state and "frontier" in view.split(",") else "episode",
             sort,
             where,
             look.title or None,
@@ -118,7 +118,9 @@ class FigureRequest:
     def look(self) -> Look:
         return Look.of(self.title, self.footer, self.labels, self.palette)
 
-    def focus(self, snapshot: Snapshot, trust: bool = False) -> Focus:
+    def focus(
+        self, snapshot: Snapshot, trust: bool = False, service: Service | None = None
+    ) -> Focus:
         if self.colour not in COLOURINGS:
             raise unknown_name("colour", self.colour, COLOURINGS)
         if self.colour not in (offered := colourings(snapshot)):
@@ -130,16 +132,22 @@ class FigureRequest:
         snapshot = recoupled(snapshot, self.coupling, self.show == "true", self.horizon)
         pair = self.actions.split(",") if isinstance(self.actions, str) else self.actions
         focus = Focus.at(
-            snapshot, self.state, pair, self.rollouts, self.level, self.threshold, self.show
+            snapshot,
+            self.state,
+            pair,
+            self.rollouts,
+            self.level,
+            self.threshold,
+            self.show,
+            service,
         )
         focus = replace(
             focus, colour=self.colour, why=self._why, listing=Listing(self.sort, self.where)
         )
         if self.start not in _STARTS:
             raise unknown_name("start", self.start, _STARTS)
-        if self.levels is not None or self.start == "state":
-            start = start_of(focus) if self.start == "state" else None
-            focus = replace(focus, frontier=find_frontier(snapshot.setup, self.levels, start))
+        levels = self.levels if isinstance(self.levels, str | None) else tuple(self.levels)
+        focus = replace(focus, planning=Planning(levels, self.start == "state"))
         if self.against is not None:
             focus = replace(focus, comparison=compare(snapshot, str(self.against), trust))
             focus = focus.with_truth().fitted()

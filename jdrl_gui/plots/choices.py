@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jdrl_gui.analysis.deciding.paired_episodes import Outcome, PairedEpisodes
-from jdrl_gui.analysis.deciding.traits import Region, Traits
+from jdrl_gui.analysis.deciding.paired_episodes import Outcome
+from jdrl_gui.analysis.deciding.traits import Region
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.spaces import StateSpace
 
@@ -25,18 +25,19 @@ class Camera(NamedTuple):
 
 
 class Why(NamedTuple):
-    """Which episodes to watch, and then what has been found."""
+    """Which episodes to watch."""
 
     outcome: Outcome = "typical"
     step: int | None = None
     """None shows the whole of them."""
     region: Region | None = None
-    episodes: PairedEpisodes | None = None
-    traits: Traits | None = None
 
-    @property
-    def asked(self) -> "Why":
-        return Why(*self[:3])
+
+class Planning(NamedTuple):
+    """The frontier's levels, unless they are the usual ones, and where its episodes start."""
+
+    levels: str | tuple[float, ...] | None = None
+    from_state: bool = False
 
 
 class Listing(NamedTuple):

@@ -1,87 +1,66 @@
-"""The cursor as a value: a snapshot, a state and a pair of actions. Every view draws from one."""
+"""What a view draws: a selection, how it is looked at, and the answers to its queries."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from typing import Literal, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 import numpy as np
 
-from jdrl_gui.agents.agent import Problem
-from jdrl_gui.analysis.calibration import Calibration
 from jdrl_gui.analysis.check import Check
 from jdrl_gui.analysis.comparison import Comparison
-from jdrl_gui.analysis.deciding.frontier import Frontier
-from jdrl_gui.analysis.deciding.traits import Region
 from jdrl_gui.analysis.pairs import leading_pair
 from jdrl_gui.analysis.state_measures import comparable
-from jdrl_gui.analysis.state_table import StateTable
-from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError, unknown_name
-from jdrl_gui.envs.spaces import StateLike, find_name
-from jdrl_gui.evaluation.rollouts import sample
-from jdrl_gui.evaluation.true_law import Truth
+from jdrl_gui.envs.spaces import StateLike
+from jdrl_gui.evaluation.query import Answer, Query
+from jdrl_gui.evaluation.returns import ReturnsQuery, RolloutsQuery
+from jdrl_gui.evaluation.service import Service
 from jdrl_gui.laws.critic import CriticValues
 from jdrl_gui.laws.law import HINDSIGHT, DrawnLaw, Law
-from jdrl_gui.laws.mixture import MomentLaw
-from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.laws.true import TrueLaw
-from jdrl_gui.plots.choices import Camera, Listing, MapSlice, Risk, Why
+from jdrl_gui.plots.choices import Camera, Listing, MapSlice, Planning, Risk, Why
 from jdrl_gui.plots.colouring import Colouring
 from jdrl_gui.plots.limits import Framing
 from jdrl_gui.plots.plot import Key, padded, ticks
+from jdrl_gui.plots.selection import Selection
 from jdrl_gui.runs.snapshot import Snapshot
 
 Showing = Literal["learned", "true", "both"]
 SHOWINGS: tuple[Showing, ...] = get_args(Showing)
-ANY_START = "any start"
-BEST_PAIR = "best"
+
+T = TypeVar("T")
 
 
-@dataclass(frozen=True, eq=False)
-class Focus:
-    snapshot: Snapshot
-    state: Array
-    learned: DrawnLaw
-    """The model's own distribution. For JIPE, that is the Gaussian with its moments."""
-    pair: tuple[int, int]
-    framing: Framing
-    episode_index: int | None = None
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Focus(Selection):
+    framing: Framing = field(default=Framing((0, 1), (0, 1)))
     map_slice: MapSlice | None = None
     camera: Camera = field(default_factory=Camera)
     risk: Risk = field(default_factory=Risk)
-    check: Check | None = None
-    calibration: Calibration | None = None
-    comparison: Comparison | None = None
     colour: str = "value"
+    why: Why = field(default_factory=Why)
+    listing: Listing = field(default_factory=Listing)
+    planning: Planning = field(default_factory=Planning)
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    """The user's words for a figure, by the words that they replace."""
+    for_the_eye: bool = True
+    """If not it is for a program, and actions go by their own names."""
+    showing: Showing = "learned"
+    rollouts: int | None = None
+    """How many to lay over the distribution."""
+    comparison: Comparison | None = None
     latest: Snapshot | None = None
     """The run's newest step, when `snapshot` is an earlier one."""
-    showing: Showing = "learned"
-    truth: TrueLaw | None = None
-    """None until it has been found, and where nothing asks for it."""
-    truth_step: int | None = None
-    """Where the truth is that of an earlier step's greedy policy."""
-    rival_truth: TrueLaw | None = None
-    drawn_start: bool = False
-    """Returns are of whole episodes, and `state` is only one of their starts."""
-    why: Why = field(default_factory=Why)
-    frontier: Frontier | None = None
-    state_table: StateTable | None = None
-    listing: Listing = field(default_factory=Listing)
-    pair_follows: bool = False
-    """The pair is each state's best action and its rival, and not the user's."""
     passing: bool = False
     """The state is only hovered over or played through, so costly asides can wait."""
     wants_truth: bool = False
     """Some view needs the true distribution, whichever is being shown."""
-    renamed: Mapping[str, str] = field(default_factory=dict)
-    """The user's words for a figure, by the words that they replace."""
-    refining: bool = False
-    """More rollouts are on their way."""
-    for_the_eye: bool = True
-    """If not it is for a program, and actions go by their own names."""
+    answers: Mapping[Query[Any], Answer[Any]] = field(default_factory=dict)
+    service: Service = field(default_factory=Service)
+    """Where `answered` turns for the others."""
 
     @classmethod
     def at(
@@ -93,18 +72,11 @@ class Focus:
         level: float = 0.1,
         threshold: float | None = None,
         show: str | None = None,
+        service: Service | None = None,
     ) -> "Focus":
         """From what a user typed, with the axes fitted to that state's distribution."""
-        follows = actions is not None and list(actions) == [BEST_PAIR]
-        actions = None if follows else actions
-        found, pair = snapshot.find_state(state), find_pair(snapshot, actions)
-        law, space = snapshot.law(found), snapshot.simulator.space
-        usable = usable_pair(pair, snapshot.problem.available(found[None])[0])
-        if actions is not None and usable != pair:
-            lacking = snapshot.labels[next(each for each in pair if each not in usable)]
-            raise JdrlError(f"State {space.label(found)} does not have the action {lacking}.")
-        pair = usable
-        plane = MapSlice(space.map_axes, tuple(found)) if space.has_plane else None
+        focus, space = cls.of(snapshot, state, actions), snapshot.simulator.space
+        plane = MapSlice(space.map_axes, tuple(focus.state)) if space.has_plane else None
         if not 0 < level < 1:
             raise JdrlError(f"The level must lie between 0 and 1, and {level} does not.")
         if not math.isfinite(threshold or 0):
@@ -114,54 +86,69 @@ class Focus:
             raise unknown_name("law to show", str(show), SHOWINGS)
         if snapshot.setup.kind.samples and showing != "true":
             raise JdrlError(f"{snapshot.setup.settings.agent} has only the true law to show.")
-        drawn = state is None and snapshot.start_truth is not None
-        index, framing = None if drawn else snapshot.episode_index(state), Framing.around(law, pair)
-        focus = cls(snapshot, found, law, pair, framing, index, plane, risk=Risk(level, threshold))
-        focus = replace(focus, showing=showing, drawn_start=drawn, pair_follows=follows)
-        return focus.zeroed_if_over().checked_by(
-            None if rollouts is None else sample(focus.problem, found, rollouts)
+        focus = replace(focus, map_slice=plane, risk=Risk(level, threshold), showing=showing)
+        return replace(focus, rollouts=rollouts, service=service or Service()).with_truth().fitted()
+
+    def value(self, query: Query[T] | None) -> T | None:
+        """The best answer that this focus has for it."""
+        answer = self.answers.get(query) if query else None
+        return answer.value if answer else None
+
+    def given(self, query: Query[T] | None, answer: Answer[T] | None) -> "Focus":
+        """With that answer to the query, or with none."""
+        answers = {each: known for each, known in self.answers.items() if each != query}
+        return replace(self, answers=answers | ({query: answer} if query and answer else {}))
+
+    def answered(self, query: Query[T] | None) -> "Focus":
+        """With the final answer, which may take a while."""
+        known = self.answers.get(query) if query else None
+        if query is None or (known and known.is_final and known.query == query):
+            return self
+        return self.given(query, Answer(query, self.service.answer(query), is_final=True))
+
+    @property
+    def queries(self) -> tuple[Query[Any] | None, ...]:
+        """What every view shares: the distribution, the comparison's, and any rollouts."""
+        rival = self.comparison and usual_showing(self.comparison.snapshot) == "true" and self.rival
+        return (
+            self.returns_query if self.needs_truth else None,
+            rival.returns_query if rival else None,
+            self._check_query,
         )
 
-    def zeroed_if_over(self) -> "Focus":
-        """The model knows a terminal state, but not that the episode's time has run out."""
-        if not self.is_terminal:
-            return self
-        count = len(self.snapshot.entries)
-        return replace(self, learned=MomentLaw.of(np.zeros(count), np.zeros((count, count))))
-
-    def checked_by(self, rollouts: SampleLaw | None) -> "Focus":
-        return replace(self, check=Check(rollouts) if rollouts else None).with_truth().fitted()
-
-    @property
-    def own_truth(self) -> Truth:
-        if self.drawn_start and self.snapshot.start_truth:
-            return self.snapshot.start_truth
-        return self.snapshot.own_truth.placed(self.state, self.episode_index)
-
-    @property
-    def problem(self) -> Problem:
-        return self.own_truth.problem
-
-    @property
-    def region(self) -> Region:
-        """Until the user picks one: where the first of the pair has its worst share of returns."""
-        assert self.truth is not None
-        first, second = (self.truth.marginal(each) for each in self.pair)
-        across = first.steps.values[0], first.quantile(self.risk.level)
-        return self.why.region or Region(*map(float, (*across, *second.steps.values[[0, -1]])))
-
-    @property
-    def place(self) -> int:
-        """A finite environment's state, less anything that the policy remembers there."""
-        return int(self.snapshot.simulator.places(self.state))
-
     def with_truth(self) -> "Focus":
-        """With whichever true distributions it needs, which may take a while."""
-        truth = self.own_truth.at(self.state) if self.needs_truth else None
-        other = self.comparison.snapshot if self.comparison else None
-        theirs = other and replace(self, snapshot=other).own_truth
-        rival = theirs.at(self.state) if theirs and self.rival_needs_truth else None
-        return replace(self, truth=truth, truth_step=None, rival_truth=rival).followed()
+        """With the final answers to `queries`."""
+        return reduce(Focus.answered, self.queries, self).followed()
+
+    @cached_property
+    def truth(self) -> TrueLaw | None:
+        """None until it has been found, and where nothing asks for it."""
+        return self.value(self.returns_query) if self.answers else None
+
+    @property
+    def truth_step(self) -> int | None:
+        """Where the truth is that of an earlier step's greedy policy."""
+        return self._earlier_step(self.returns_query)
+
+    @property
+    def refining(self) -> bool:
+        """Whether more rollouts are on their way."""
+        answer = self.answers.get(self.returns_query)
+        return bool(answer and answer.is_pending)
+
+    @cached_property
+    def check(self) -> Check | None:
+        rollouts = self.value(query := self._check_query)
+        return Check(rollouts, self._earlier_step(query)) if query and rollouts else None
+
+    @property
+    def _check_query(self) -> RolloutsQuery | None:
+        return None if self.rollouts is None else self.rollouts_query(self.rollouts)
+
+    def _earlier_step(self, query: ReturnsQuery | RolloutsQuery) -> int | None:
+        shown = self.answers[query].query if query in self.answers else query
+        assert isinstance(shown, type(query))
+        return shown.training.step if shown != query and shown.training else None
 
     def followed(self) -> "Focus":
         """With the state's own leading pair, unless the user has picked one."""
@@ -183,11 +170,6 @@ class Focus:
             if believed.min() < framing.returns[0] or believed.max() > framing.returns[1]:
                 framing = framing._replace(returns=(low, high))
         return replace(self, framing=framing.holding(self.check, self.pair))
-
-    @cached_property
-    def available(self) -> list[int]:
-        """The actions that this state has."""
-        return list(map(int, np.flatnonzero(self.snapshot.problem.available(self.state[None])[0])))
 
     @cached_property
     def critic(self) -> CriticValues | None:
@@ -215,12 +197,8 @@ class Focus:
 
     @property
     def needs_truth(self) -> bool:
-        checked = bool(self.check and self.snapshot.simulator.table)
+        checked = bool(self.rollouts and self.snapshot.simulator.table)
         return self.showing != "learned" or self.wants_truth or checked
-
-    @property
-    def rival_needs_truth(self) -> bool:
-        return bool(self.comparison and usual_showing(self.comparison.snapshot) == "true")
 
     @property
     def awaits_truth(self) -> bool:
@@ -247,26 +225,12 @@ class Focus:
         if self.comparison is None:
             return None
         other = self.comparison.snapshot
-        return replace(
-            self,
-            snapshot=other,
-            learned=other.law(self.state),
-            episode_index=None,
-            check=None,
-            comparison=None,
-            showing=usual_showing(other),
-            truth=self.rival_truth,
-            truth_step=None,
-            why=Why(),
-        )
+        theirs = replace(self, snapshot=other, learned=other.law(self.state), why=Why())
+        return replace(theirs, rollouts=None, comparison=None, showing=usual_showing(other))
 
     @property
     def colouring(self) -> Colouring:
         return Colouring(self.colour, self.chosen_pair if self.colour == "correlation" else None)
-
-    @property
-    def chosen_pair(self) -> tuple[int, int] | None:
-        return None if self.pair_follows else self.pair
 
     @cached_property
     def threshold(self) -> float:
@@ -296,15 +260,6 @@ class Focus:
     def action_keys(self) -> list[Key]:
         return [Key(name, f"action:{index}") for index, name in enumerate(self.actions)]
 
-    @cached_property
-    def is_terminal(self) -> bool:
-        if self.drawn_start:
-            return False
-        problem, env = self.snapshot.setup.problem, self.snapshot.simulator
-        truncated = problem.episodic and env.is_truncated(self.state[None])[0]
-        out_of_time = problem.at(self.state, self.episode_index).horizon == 0
-        return bool(truncated or out_of_time or self.snapshot.is_terminal(self.state))
-
     @property
     def is_hindsight(self) -> bool:
         return self.law.is_hindsight and not self.is_terminal
@@ -317,15 +272,10 @@ class Focus:
         """Hindsight has no probabilities, so it is never drawn over or beside a distribution."""
         focus = self
         if self.check and self.check.rollouts.is_hindsight:
-            focus = replace(focus, check=None)
+            focus = replace(focus, rollouts=None)
         if self.truth and self.truth.is_hindsight and self.law is not self.truth:
-            focus = replace(focus, truth=None)
+            focus = focus.given(self.returns_query, None)
         return focus
-
-    @property
-    def state_label(self) -> str:
-        space = self.snapshot.simulator.space
-        return ANY_START if self.drawn_start else space.label(self.state, self.episode_index)
 
     @property
     def source(self) -> str:
@@ -394,28 +344,3 @@ def second_law(focus: Focus) -> tuple[str, DrawnLaw | None]:
 
 def usual_showing(snapshot: Snapshot) -> Showing:
     return "true" if snapshot.setup.kind.shows_truth else "learned"
-
-
-def find_pair(snapshot: Snapshot, actions: Sequence[str | int] | None) -> tuple[int, int]:
-    if actions is None:
-        return 0, min(1, len(snapshot.entries) - 1)
-    names = snapshot.labels
-    own = {name.casefold(): index for index, name in enumerate(snapshot.entries)}
-    own = {name: index for name, index in own.items() if name not in map(str.casefold, names)}
-    found = [
-        own[key] if (key := str(x).strip().casefold()) in own else find_name("action", x, names)
-        for x in actions
-    ]
-    if len(found) != 2 or found[0] == found[1]:
-        raise JdrlError(f"Give two different actions, such as {names[0]},{names[-1]}.")
-    return found[0], found[1]
-
-
-def usable_pair(pair: tuple[int, int], available: Array) -> tuple[int, int]:
-    """With the state's first other actions for any that it lacks, or its only one twice."""
-    first, second = pair
-    if available[first] and available[second]:
-        return pair
-    spare = [each for each in np.flatnonzero(available).tolist() if each not in pair]
-    spare += [int(available.argmax())] * 2
-    return first if available[first] else spare.pop(0), second if available[second] else spare[0]

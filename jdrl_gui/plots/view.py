@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.evaluation.query import Query
 from jdrl_gui.laws.law import HINDSIGHT
 from jdrl_gui.plots.findings import hindsight
 from jdrl_gui.plots.focus import Focus
@@ -61,9 +62,24 @@ class View:
     """The size of each plot on paper, in points."""
     stacked: bool = False
     """Whether its plots go one above another on paper."""
+    query: Callable[[Focus], Query[Any] | None] | None = None
+    """What it needs beyond `Focus.queries`. `draw` finds the answer with `Focus.value`.
+
+    The window refines it while the view is on screen, and an export waits for the final one.
+    """
+    waiting: str = "Working…"
+    """The sentence that takes the view's place until there is an answer."""
+
+    def query_at(self, focus: Focus) -> Query[Any] | None:
+        usable = self.query and all(need.met(focus) for need in self.needs)
+        return self.query(focus) if self.query and usable else None
 
     def unmet_need(self, focus: Focus) -> Need | None:
         unmet = next((need for need in self.needs if not need.met(focus)), None)
+        if unmet is None and self.query and focus.value(query := self.query(focus)) is None:
+            answer = focus.answers.get(query) if query else None
+            news = f"{self.waiting} {answer.progress}".strip() if answer else self.waiting
+            return Need(lambda _: False, (answer and answer.error) or news)
         if unmet is None and focus.is_hindsight and self.draws_the_law(focus):
             return Need(lambda _: False, f"{HINDSIGHT} {hindsight(focus)}")
         return unmet
@@ -88,8 +104,8 @@ class View:
         return all(need.met(focus) for need in self.needs if need.lasting)
 
     def prepared(self, focus: Focus, animated: bool = False) -> Focus:
-        """With whatever slow work an export needs done once."""
-        return focus
+        """With the final answers that an export needs."""
+        return focus.answered(self.query_at(focus))
 
     def own_frames(self, focus: Focus, most: int) -> list[Focus] | None:
         """For a GIF, if the episode that it animates is not the stored one."""

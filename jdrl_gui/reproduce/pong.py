@@ -62,7 +62,7 @@ def rally(rollouts: int = 100) -> Result:
     for name, step in three_steps(snapshot, features["ball in play"] > 0).items():
         focus = Focus.at(snapshot, f"@{step}", rollouts=rollouts)
         assert focus.check is not None
-        sampled, plain = focus.check.rollouts, replace(focus, check=None)
+        sampled, plain = focus.check.rollouts, replace(focus, rollouts=None)
         note = f"{rollouts} rollouts." + (
             " Hatched: no spread." if np.isnan(sampled.correlation).any().item() else ""
         )

@@ -1,9 +1,10 @@
 """A run's complete settings, and the defaults that fill them out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
+from weakref import WeakValueDictionary
 
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.agents.kind import AgentKind
@@ -17,11 +18,12 @@ from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.tabular import csv_files, npz_files
 from jdrl_gui.envs.tabular.csv_files import MdpOptions
 from jdrl_gui.envs.tabular.understanding import understood
+from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.settings import RunSettings, merged, read_toml
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Setup:
     """Complete settings, and the objects that they name."""
 
@@ -40,6 +42,11 @@ class Setup:
     @property
     def simulator(self) -> Simulator:
         return self.problem.simulator
+
+    @cached_property
+    def truths(self) -> MutableMapping[Hashable, Truth]:
+        """Steps of the run that have one policy share what has been worked out about it."""
+        return WeakValueDictionary()
 
     @property
     def roles(self) -> list[tuple[str, str]]:

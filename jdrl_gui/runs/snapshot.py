@@ -1,6 +1,6 @@
 """A run at one step, as an immutable value. A checkpoint is a snapshot in a file."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
@@ -17,6 +17,7 @@ from jdrl_gui.envs.episodes import Episode
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.spaces import StateLike
+from jdrl_gui.evaluation.returns import InTraining
 from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.laws.critic import CriticValues
 from jdrl_gui.laws.law import DrawnLaw
@@ -97,13 +98,18 @@ class Snapshot:
     @cached_property
     def truth(self) -> Truth:
         """Of this step's policy."""
-        return Truth(self.problem, self.model if self.model.exact else None)
+        table, solved = self.simulator.table, self.model if self.model.exact else None
+        key: Hashable = solved
+        if self.setup.problem.policy is None:
+            key = self.policy.probabilities(table.states).tobytes() if table else self.model
+        return self.setup.truths.setdefault(key, Truth(self.problem, solved))
 
     @cached_property
     def own_truth(self) -> Truth:
-        """The same, or for an agent that sweeps, the truth about the rewards swept so far."""
-        unfinished = self.setup.kind.iterates and not self.model.exact
-        return Truth(self.problem, self.model, self.step) if unfinished else self.truth
+        """The same, or until JIPE has converged, the truth about the rewards that it has seen."""
+        if self.model.exact or not self.setup.kind.iterates:
+            return self.truth
+        return self.setup.truths.setdefault(self.model, Truth(self.problem, self.model, self.step))
 
     @cached_property
     def start_truth(self) -> Truth | None:
@@ -111,13 +117,14 @@ class Snapshot:
         problem, table = self.problem, self.simulator.table
         if not problem.branches or (table and np.count_nonzero(table.start_probability) == 1):
             return None
-        return Truth(replace(problem, drawn_start=True))
+        return self.setup.truths.setdefault("start", Truth(replace(problem, drawn_start=True)))
 
-    def own_law(self, state: Array, step: int | None = None) -> DrawnLaw:
-        """What the agent knows. Exact moments stand for the distribution that has them."""
-        if not self.setup.kind.shows_truth:
-            return self.law(state)
-        return self.own_truth.placed(state, step).at(state)
+    @cached_property
+    def in_training(self) -> InTraining | None:
+        """None unless its policy is a network's that changes at every step."""
+        if self.setup.problem.policy or self.simulator.table:
+            return None
+        return InTraining(self.setup, self.step, sum(x.nbytes for x in self.arrays.values()))
 
     @cached_property
     def unlimited(self) -> Problem:

@@ -152,7 +152,7 @@ def _leave_behind_unwanted_work() -> None:
 
 def _is_filling(window: Window) -> bool:
     pointer = window.pointer
-    seeking = pointer.truths[0].busy or pointer.pending
+    seeking = pointer.answers.watchers["returns"].busy or pointer.pending
     # While a run trains, its truth may never catch up.
     unknown = pointer.focus and pointer.focus.awaits_truth and not window.session.trainer
     return window.workspaces.pending or bool(seeking and unknown)

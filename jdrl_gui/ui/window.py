@@ -39,8 +39,6 @@ from jdrl_gui.ui.panels.notices import Banner, Status
 from jdrl_gui.ui.panels.sidebar import Sidebar
 from jdrl_gui.ui.panels.state_bar import StateBar
 from jdrl_gui.ui.panels.timeline import Timeline
-from jdrl_gui.ui.state.checker import Checker
-from jdrl_gui.ui.state.explainer import Explainer
 from jdrl_gui.ui.state.pointer import Pointer
 from jdrl_gui.ui.state.session import Session
 
@@ -59,25 +57,24 @@ class Window(QMainWindow):
         self.sidebar, self.banner, self.status = Sidebar(), Banner(), Status(self.timeline)
         self.headline = Headline()
         self.state_bar = StateBar(self.pointer, self.commands, lambda: self.session.bookmarks)
-        self.checker, explainer = Checker(self.pointer, self), Explainer(self.pointer, self)
-        self.views = Views(self.pointer, self.commands, explainer)
+        self.views = Views(self.pointer, self.commands)
         self.workspaces = Workspaces(self.views.by_name, prompts.preferences())
         self.arranging = Arranging(self.pointer, self.workspaces, self.commands)
         self.steering = Steering(self.pointer, self.commands, self)
         self.comparing = Comparing(*parts, self)
-        self.deciding = Deciding(*parts, explainer, self.views, self.arranging, self)
+        self.deciding = Deciding(*parts, self.views, self.arranging, self)
         self.exporting = Exporting(*parts, self.views, self.workspaces, self)
         self.opening = Opening(self.session, self.sidebar.form, self.comparing, self.commands, self)
         self.resuming = Resuming(*parts, self.banner, self)
         self.seeds = Seeds(self.session, partial(self.open, adopt=False), self)
-        self._closing = Closing(self.session, self.seeds, self)
+        self._closing = Closing(self.session, self.seeds, self.pointer.answers.service, self)
         uses = {
             "Open": self.open,
             "Compare with the run on screen": self.comparing.compare_with,
             "Play against the run on screen": self.deciding.play_against,
         }
         self._run_list = RunList(self.sidebar, self.session, uses)
-        self._studying = False
+        self._studying, self._rollouts_note = False, ""
         self._lay_out()
         self._connect_parts()
         self._connect_commands()
@@ -130,7 +127,7 @@ class Window(QMainWindow):
         if not self._closing.allows():
             event.ignore()
             return
-        self.deciding.explainer.set_on(False)
+        self.pointer.explainer.playback.set_playing(False)
         self.session.shut_down()
         self.closed.emit()
 
@@ -166,7 +163,6 @@ class Window(QMainWindow):
         sidebar.chosen.connect(self.open)
         session.warned.connect(self.banner.report)
         self.workspaces.rearranged.connect(self._redraw)
-        self.deciding.explainer.changed.connect(self._redraw)
         self.seeds.changed.connect(self._show_training)
         self.seeds.progressed.connect(self.status.progress.setText)
         session.edits.indexChanged.connect(self._show_edits)
@@ -180,15 +176,8 @@ class Window(QMainWindow):
         self.bookmarks.failed.connect(self.banner.report)
         self.views.curves.pressed.connect(lambda _, step, __: self.timeline.go_to(step))
         self.views.map.what_if.edited.connect(partial(session.solve, variant=True))
-        self.checker.noted.connect(self.status.news.setText)
-        finding = (each.stream for each in self.pointer.truths)
-        for stream in (
-            self.checker.stream,
-            *finding,
-            self.pointer.surveyor.stream,
-            *self.timeline.streams,
-        ):
-            stream.failed.connect(session.failed)
+        for each in (self.pointer.answers, *self.timeline.streams):
+            each.failed.connect(session.failed)
         self.steering.explained.connect(self.state_bar.show_keys)
         self.steering.failed.connect(self.banner.report)
         session.distrusted.connect(partial(prompts.ask_to_trust, self))
@@ -234,8 +223,8 @@ class Window(QMainWindow):
             action.triggered.connect(lambda _=False, x=right, y=up: cursor.nudge(x, y))
         for action, (right, up) in commands.turns.items():
             action.triggered.connect(lambda _=False, x=right, y=up: viewpoint.rotate(10 * x, 5 * y))
-        commands.rollouts.toggled.connect(self.checker.set_on)
-        commands.rollout_counts.triggered.connect(lambda each: self.checker.set_count(each.data()))
+        commands.rollouts.toggled.connect(lambda: self._set_rollouts())
+        commands.rollout_counts.triggered.connect(lambda: self._set_rollouts())
         commands.sidebar.toggled.connect(self.sidebar.setVisible)
 
     def _redraw(self) -> None:
@@ -250,11 +239,24 @@ class Window(QMainWindow):
         self.headline.show_focus(focus, self.arranging.workspace, self.theme)
         self.state_bar.show_focus(focus)
         self.arranging.suit(focus)
-        focus = self.deciding.explained(focus, self.workspaces.on_screen)
+        self._note_rollouts(focus)
         self.workspaces.show_focus(focus, self.theme)
         self.commands.show_pointer(
             True, bool(self.pointer.cursor.pinned), self.pointer.playback.playing
         )
+
+    def _set_rollouts(self) -> None:
+        [count] = (x.data() for x in self.commands.rollout_counts.actions() if x.isChecked())
+        self.pointer.set_rollouts(count if self.commands.rollouts.isChecked() else None)
+
+    def _note_rollouts(self, focus: Focus) -> None:
+        note, done = "", focus.check.rollouts.count if focus.check else 0
+        if done and focus.rollouts:
+            rest = f" of {focus.rollouts:,}…" if done < focus.rollouts else ""
+            note = f"Rollouts from state {focus.state_label}: {done:,}{rest}"
+        if note != self._rollouts_note:
+            self._rollouts_note = note
+            self.status.news.setText(note)
 
     def _show_training(self) -> None:
         trainer = self.session.trainer

@@ -25,6 +25,7 @@ from jdrl_gui.plots.plot import Canvas
 from jdrl_gui.plots.theme import LIGHT
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.plots.views.returns import surface
+from tests.answers import planted
 from tests.exported import column, rows_of
 from tests.oracles import EXACT
 
@@ -62,10 +63,8 @@ def test_every_view_of_pong_exports(pong, tmp_path):
     focus = Focus.at(snapshot, "@40", rollouts=2)
     laws = Moments.of(focus.law), Moments.of(focus.check.rollouts)
     shapes = tuple(each[None] for each in Shapes.of(focus.check.rollouts).errors(focus.law))
-    focus = replace(
-        focus,
-        calibration=Calibration(snapshot, focus.state[None], snapshot.entries, *laws, shapes, 2),
-    )
+    scores = Calibration(snapshot, focus.state[None], snapshot.entries, *laws, shapes, 2)
+    focus = planted(focus, "calibration", scores)
     for view in set(ANY_TASKS_VIEWS) - {"pair", "region"}:  # which need a hundred more
         if VIEWS[view].suits(focus):
             export(focus, view, tmp_path / f"{view}.csv")

@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 import jdrl_gui
-from jdrl_gui.analysis.calibration import calibrate
 from jdrl_gui.analysis.comparison import earlier_self
+from jdrl_gui.analysis.queries import CalibrationQuery
 from jdrl_gui.base.scene import Scene, Text
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas
 from jdrl_gui.plots.theme import DARK
 from jdrl_gui.plots.views.registry import VIEWS
+from tests.answers import found, planted
 
 RUNS = {
     "moments on a grid": ("windy-gridworld", "jipe", 100),
@@ -33,13 +34,13 @@ pytestmark = pytest.mark.usefixtures("extended", "few_evaluations")
 def trained(run):
     env, agent, steps = RUNS[run]
     snapshot = jdrl_gui.train(env, agent, policy="uniform", gamma=0.5, steps=steps)._snapshot
-    return snapshot, calibrate(snapshot, 2, 5)
+    return snapshot, CalibrationQuery(snapshot, 2, 5).final()
 
 
 @cache
 def focus_of(run, show=None):
     snapshot, calibration = trained(run)
-    focus = replace(Focus.at(snapshot, rollouts=5, show=show), calibration=calibration)
+    focus = planted(Focus.at(snapshot, rollouts=5, show=show), "calibration", calibration)
     return (
         focus if show == "both" else replace(focus, comparison=earlier_self(snapshot))
     ).with_truth()
@@ -62,7 +63,9 @@ def test_a_view_draws_and_tabulates_or_says_what_it_needs(name, run, show):
     view, focus = VIEWS[name], focus_of(run, show)
     if name == "compare":
         focus = replace(focus, comparison=earlier_self(focus.snapshot)).with_truth()
-    if (name in ("pair", "region") and show == "both") or (name, show) == ("states", "learned"):
+    if (name in ("pair", "region") and show == "both") or (
+        name in ("states", "earned") and show == "learned"
+    ):
         focus = view.prepared(focus)
     assert view.title
     assert view.help.endswith(".")
@@ -73,7 +76,7 @@ def test_a_view_draws_and_tabulates_or_says_what_it_needs(name, run, show):
     first = next(iter(rows), None)
     if need := view.unmet_need(focus):
         assert ([plot.note for plot in plots], first) == ([need.otherwise], None)
-    elif name == "region" and not focus.why.traits.found:
+    elif name == "region" and not found(focus, name).found:
         assert first is None
     elif name != "curves" or len(focus.snapshot.curves["step"]):
         assert len(first) == len(header) == len(set(header))
@@ -85,7 +88,7 @@ def test_a_view_draws_a_terminal_state(name):
     focus = focus_of("moments on a grid")
     goal = np.array(2)
     focus = replace(
-        focus, state=goal, learned=focus.snapshot.law(goal), episode_index=None, check=None
+        focus, state=goal, learned=focus.snapshot.law(goal), episode_index=None, rollouts=None
     )
     focus = focus.with_truth()
     for plot in VIEWS[name].plots(focus, Canvas(300, 200, detail=0.3)):

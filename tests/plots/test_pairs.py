@@ -12,8 +12,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import jdrl_gui
-from jdrl_gui.analysis.calibration import calibrate
 from jdrl_gui.analysis.comparison import earlier_self
+from jdrl_gui.analysis.queries import CalibrationQuery
 from jdrl_gui.base.scene import Dots, Picture, Shape, Text
 from jdrl_gui.plots.choices import Camera
 from jdrl_gui.plots.focus import Focus
@@ -21,6 +21,7 @@ from jdrl_gui.plots.heightfield import Projection
 from jdrl_gui.plots.plot import Canvas, levels
 from jdrl_gui.plots.views.learning.calibration import nearest_point
 from jdrl_gui.plots.views.registry import VIEWS
+from tests.answers import planted, without_truth
 
 MDP = """state,action,probability,next_state,reward
 s,odd,0.1,c,3
@@ -55,19 +56,19 @@ def focus(request, tmp_path_factory):
         solved(tmp_path_factory.mktemp("toss")), actions=request.param, rollouts=400, show="learned"
     )
     framing = focus.framing._replace(returns=(-4.0, 12.0), gap=(-12.0, 12.0))
-    return replace(focus, framing=framing, truth=None)
+    return without_truth(replace(focus, framing=framing))
 
 
 @pytest.fixture
 def compared(focus, tmp_path):
     """With a run in which `high` has the mean 7."""
-    compared = replace(focus, check=None, comparison=earlier_self(solved(tmp_path, middle=8)))
+    compared = replace(focus, rollouts=None, comparison=earlier_self(solved(tmp_path, middle=8)))
     return compared.with_truth()
 
 
 @pytest.fixture
 def true(focus):
-    return replace(focus, check=None, showing="true").with_truth()
+    return replace(focus, rollouts=None, showing="true").with_truth()
 
 
 def plot_of(name, focus):
@@ -206,7 +207,7 @@ def test_the_gap(focus, compared):
 
 
 def test_the_correlation_matrix(focus):
-    plot = plot_of("correlation", replace(focus, check=None))
+    plot = plot_of("correlation", replace(focus, rollouts=None))
     [outline] = [each for each in items_of(plot, Shape) if each.stroke == "ink"]
     assert plot.body.pick(*outline.points[:4].mean(0)) == focus.pair
     texts = items_of(plot, Text)
@@ -220,7 +221,7 @@ def test_the_correlation_matrix(focus):
 
 
 def test_the_risk_table(focus):
-    plot = plot_of("risk", replace(focus, check=None))
+    plot = plot_of("risk", replace(focus, rollouts=None))
     texts = items_of(plot, Text)
     for action, name in enumerate(NAMES):
         [y] = [each.y for each in texts if each.text == name]
@@ -257,9 +258,9 @@ def test_the_episode(focus):
 
 
 def test_the_calibration(focus, compared):
-    other = calibrate(compared.comparison.snapshot, 1, None).learned
-    found = replace(calibrate(focus.snapshot, 1, None), learned=other)
-    plots = VIEWS["calibration"].plots(replace(focus, calibration=found), CANVAS)
+    other = CalibrationQuery(compared.comparison.snapshot, 1).final().learned
+    found = replace(CalibrationQuery(focus.snapshot, 1).final(), learned=other)
+    plots = VIEWS["calibration"].plots(planted(focus, "calibration", found), CANVAS)
     means = {each.colour: (each.x[0], each.y[0]) for each in plots[1].body.markers}
     assert (means[f"action:{LOW}@0.7"], means[f"action:{HIGH}@0.7"]) == ((1, 1), (6, 7))
     columns = columns_of(plots[0])

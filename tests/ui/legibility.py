@@ -17,9 +17,8 @@ from jdrl_gui.ui.workers.stream import Stream
 
 def is_busy(window):
     pointer = window.pointer
-    waiting = (*pointer.truths, pointer.surveyor, window.deciding.explainer)
     drawing = pointer.pending or window.workspaces.pending
-    return drawing or any(each.busy for each in (*waiting, *window.findChildren(Stream)))
+    return drawing or any(each.busy for each in (pointer.answers, *window.findChildren(Stream)))
 
 
 def faults(window):

@@ -11,6 +11,7 @@ import jdrl_gui
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.evaluation.rollouts import arriving_rollouts
 from jdrl_gui.laws.distribution import Steps
+from tests import answers
 from tests.oracles import DATA
 
 
@@ -28,14 +29,14 @@ def test_rollouts_fill_in_follow_the_pointer_and_can_be_cancelled(launch, monkey
     user.wait(lambda: count_of(user) == 1000)
     assert_allclose(user.focus.check.rollouts.mean, user.focus.law.mean, atol=0.05)
 
-    def held_part_way(problem, state, count):
-        for so_far in arriving_rollouts(problem, state, count):
+    def held_part_way(problem, *asked):
+        for so_far in arriving_rollouts(problem, *asked):
             yield so_far
             while so_far.count > 1000:
                 check_cancelled()
                 time.sleep(0.01)
 
-    monkeypatch.setattr("jdrl_gui.ui.state.checker.arriving_rollouts", held_part_way)
+    monkeypatch.setattr("jdrl_gui.evaluation.returns.arriving_rollouts", held_part_way)
     next(
         each for each in user.commands.rollout_counts.actions() if each.data() == 100_000
     ).trigger()
@@ -43,7 +44,7 @@ def test_rollouts_fill_in_follow_the_pointer_and_can_be_cancelled(launch, monkey
     assert count_of(user) < 100_000
     user.press(user.commands.rollouts)
     assert user.focus.check is None
-    assert not user.window.checker.stream.busy
+    assert not user.window.pointer.answers.watchers["rollouts"].busy
 
 
 def test_rollouts_are_sorted_before_they_reach_the_window(launch, monkeypatch):
@@ -55,8 +56,7 @@ def test_rollouts_are_sorted_before_they_reach_the_window(launch, monkeypatch):
         return sort(values, weights)
 
     monkeypatch.setattr(Steps, "of", noted)
-    user.window.checker.set_count(1234)
-    user.press(user.commands.rollouts)
+    user.window.pointer.set_rollouts(1234)
     user.wait(lambda: count_of(user) == 1234)
     user.settle()
     assert user.views.marginals.focus.check.rollouts.count == 1234
@@ -66,9 +66,8 @@ def test_rollouts_are_sorted_before_they_reach_the_window(launch, monkeypatch):
 def test_a_click_on_the_worst_point_moves_the_cursor_there(launch):
     user = launch("example:gusty-cartpole")
     user.key(Qt.Key.Key_K)
-    column = user.views.calibrator
-    user.wait(lambda: column.calibration and not column.stream.busy)
-    found = column.calibration
+    user.wait(lambda: (scores := answers.found(user.focus, "calibration")) and not scores.remaining)
+    found = answers.found(user.focus, "calibration")
     worst = np.nanargmax(np.abs(found.true.correlation - found.learned.correlation))
     point = found.true.correlation[worst, 0], found.learned.correlation[worst, 0]
     user.pin(user.views.calibration.cards[0], point)

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QToolButton
 
 from jdrl_gui.plots.views.deciding.frontier import places
 from jdrl_gui.runs.storage.locations import EXAMPLES
+from tests import answers
 from tests.ui.legibility import is_busy
 from tests.ui.user import place_of
 
@@ -39,7 +40,7 @@ def test_a_click_on_a_stem_plays_its_episodes(launch, jdrl):
     settled(user)
     why, explainer, wanted = (
         user.views.pair,
-        user.window.deciding.explainer,
+        user.window.pointer.explainer,
         (0.95**4, 0.95**5),
     )
     joint = user.views.joint
@@ -51,7 +52,7 @@ def test_a_click_on_a_stem_plays_its_episodes(launch, jdrl):
     user.click(
         joint.body, next(at for at in hits if np.allclose(joint.pick(at.x(), at.y()) or 0, wanted))
     )
-    user.wait(lambda: explainer.why.episodes)
+    user.wait(lambda: explainer.episodes)
     assert why.isVisible()
     assert [key.label for key in why.episodes.plot.keys] == [
         "RIGHT earns 0.8145",
@@ -67,9 +68,9 @@ def test_a_click_on_a_stem_plays_its_episodes(launch, jdrl):
     assert_allclose([ends["RIGHT"], ends["LEFT"]], wanted)
 
     user.click(button(user.window.workspaces, "Worst"))
-    user.wait(lambda: np.ptp(explainer.why.episodes.point) == 0)  # RIGHT never loses
+    user.wait(lambda: np.ptp(explainer.episodes.point) == 0)  # RIGHT never loses
     user.pin(user.views.map, 4)
-    user.wait(lambda: explainer.why.episodes and explainer.why.episodes.episodes[0].states[0] == 4)
+    user.wait(lambda: explainer.episodes and explainer.episodes.episodes[0].states[0] == 4)
     assert not user.banner
 
 
@@ -103,8 +104,8 @@ def test_a_compared_law_does_not_show_the_box_and_the_point_of_this_one(launch):
     user.window.comparing.compare_with("example:gusty-cartpole")
     user.wait(lambda: user.focus.comparison)
     user.commands.flat.setChecked(True)
-    user.window.workspaces.reveal("region")
-    user.wait(lambda: (why := views.joint.focus.why).traits and why.episodes)
+    user.window.workspaces.reveal("region", "pair")
+    user.wait(lambda: all(answers.found(views.joint.focus, name) for name in ("pair", "region")))
     settled(user)
     assert "a true chance of" in views.region.caption.note  # as the law on show is the learned one
     for chart, count in ((views.joint.plot.body, 1), (views.rival.plot.body, 0)):
@@ -117,7 +118,7 @@ def test_a_learned_law_gives_way_to_the_true_one(launch):
     user.click(user.views.joint.body)
     assert "pair" not in user.on_screen  # nothing lies behind a learned law
     user.click(user.window.state_bar.see_why)
-    user.wait(lambda: user.window.deciding.explainer.why.episodes)
+    user.wait(lambda: user.window.pointer.explainer.episodes)
     assert user.focus.law is user.focus.truth
 
 
@@ -157,7 +158,7 @@ def test_the_slider_moves_the_route_and_the_frontier_sets_the_policy(launch, jdr
     assert move_by_the_first_hole() == "UP"
     assert user.pixels(user.views.map) != before
 
-    cvar, mean, _ = places(page.frontier.focus.frontier, 0.1)[5]
+    cvar, mean, _ = places(answers.found(user.focus, "frontier"), 0.1)[5]
     user.pin(page.frontier, (cvar, mean))
     user.wait(lambda: user.focus.snapshot.setup.settings.policy == "cvar:0.4")
     settled(user)
@@ -174,8 +175,8 @@ def test_the_frontier_starts_from_the_selected_state(launch, jdrl):
     page = user.views.frontier
     user.window.pointer.cursor.pin_text("round5")
     page.from_here.click()
-    user.wait(lambda: (found := page.frontier.focus.frontier) and found.state == "round5")
-    half = next(each for each in page.frontier.focus.frontier.points if each.level == 0.5)
+    user.wait(lambda: (found := answers.found(user.focus, "frontier")) and found.state == "round5")
+    half = next(each for each in answers.found(user.focus, "frontier").points if each.level == 0.5)
     assert half.cvar[0] == pytest.approx(1)  # one round of lending: (0.3 × 3 − 0.4) / 0.5
     [row] = (each for each in remade(user, jdrl, "frontier") if each["level"] == "0.5")
     assert float(row["cvar"]) == pytest.approx(1)

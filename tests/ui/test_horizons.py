@@ -9,13 +9,12 @@ import jdrl_gui
 from jdrl_gui.analysis.comparison import Comparison
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.limits import Framing
 from jdrl_gui.plots.plot import Canvas
 from jdrl_gui.plots.views.badges import badges
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.ui.state.cursor import episode_step
 from jdrl_gui.ui.state.explainer import Explainer
-from jdrl_gui.ui.state.pointer import Pointer
+from tests.answers import planted
 
 CANVAS = Canvas(400, 300)
 LEASE = {"env": "tests.cases.lease:logged", "policy": "tests.cases.lease:rent"}
@@ -57,9 +56,9 @@ def test_the_episodes_behind_hindsight_are_played_with_no_chance_given(launch):
     user = sampling(launch, LEGACY)
     pin(user, 2)
     user.turn_to("decide")
-    explainer = user.window.deciding.explainer
-    user.wait(lambda: explainer.why.episodes and not explainer.busy)
-    focus = replace(user.focus, why=explainer.why)
+    explainer = user.window.pointer.explainer
+    user.wait(lambda: explainer.episodes and not user.window.pointer.answers.busy)
+    focus = user.focus
     assert "rollouts" not in VIEWS["pair"].plots(focus, CANVAS)[0].note
     assert "only hindsight" in VIEWS["episode"].plots(focus, CANVAS)[0].note
     assert (
@@ -76,10 +75,11 @@ def test_hindsight_is_not_laid_over_a_learned_law():
     assert "Rollouts left out" in [each.label for each in badges(checked)]
     truth = replace(plain, wants_truth=True).with_truth().truth
     sampler = jdrl_gui.train(agent="monte-carlo", **LEGACY)._snapshot
-    compared = replace(plain, comparison=Comparison(sampler, "sampled"), rival_truth=truth)
+    compared = replace(plain, comparison=Comparison(sampler, "sampled"))
+    compared = planted(compared, compared.rival.returns_query, truth)
     for name in ("density", "marginals", "cdf", "gap", "risk", "correlation"):
         [alone] = VIEWS[name].plots(plain, CANVAS)
-        [drawn] = VIEWS[name].plots(replace(checked, truth=truth), CANVAS)
+        [drawn] = VIEWS[name].plots(planted(checked, checked.returns_query, truth), CANVAS)
         assert (drawn.note, drawn.table().header) == (alone.note, alone.table().header)
         VIEWS[name].plots(compared, CANVAS)
 
@@ -89,9 +89,9 @@ def test_a_picked_outcome_is_dropped_when_the_same_state_has_fewer_steps_left(qt
     run = jdrl_gui.train(agent="monte-carlo", env_args={"max_episode_steps": 4}, **task)._snapshot
     state, parent = run.episode.states[0], QWidget()
     qtbot.addWidget(parent)
-    early = Focus(run, state, run.law(state), (0, 1), Framing((0, 1), (0, 1)), episode_index=1)
-    explainer = Explainer(Pointer(parent), parent)
-    explainer.explained(early)
+    early = Focus(run, state, run.law(state), (0, 1), episode_index=1)
+    explainer = Explainer(parent)
+    explainer.asking(early)
     explainer.choose((3.0, 2.0))
-    assert explainer.explained(early).why.outcome == (3.0, 2.0)
-    assert explainer.explained(replace(early, episode_index=3)).why.outcome == "typical"
+    assert explainer.asking(early).why.outcome == (3.0, 2.0)
+    assert explainer.asking(replace(early, episode_index=3)).why.outcome == "typical"

@@ -45,8 +45,8 @@ def test_monte_carlo_fills_the_map_and_the_episode_in_the_background(launch):
     """With k days left, each day's mean profit is 1."""
     user = launch(env="tests.own_tasks:Stall", agent="monte-carlo", gamma=1)
     user.press(user.commands.train)
-    surveyor = user.window.pointer.surveyor
-    user.wait(lambda: user.focus.snapshot.setup.kind.samples and not surveyor.busy)
+    answers = user.window.pointer.answers
+    user.wait(lambda: user.focus.snapshot.setup.kind.samples and not answers.busy)
     assert_allclose([row[1] for row in user.views.map.plot.table().rows], [3, 2, 1], atol=0.5)
     assert_allclose(user.views.episode.plot.body.lines[0].y, [3, 2, 1], atol=0.5)
     user.pin(user.views.map, user.focus.snapshot.find_state("2"))

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 import jdrl_gui
+from jdrl_gui.analysis import queries
 from jdrl_gui.base.waiting import Cancelled, check_cancelled, watched
 from jdrl_gui.figures.export import picture
 from jdrl_gui.runs import checkpoint
 from jdrl_gui.runs.storage.lock import read_status
 from jdrl_gui.runs.training import Training
-from jdrl_gui.ui.cards import frontier
 from jdrl_gui.ui.cards.card import Card
 from jdrl_gui.ui.panels import form
 from jdrl_gui.ui.state import session
@@ -142,7 +142,7 @@ def test_an_opened_mdp_says_how_it_was_read(launch):
 
 def test_the_episodes_behind_choice_by_earnings_are_played_in_the_background(launch, hold):
     user = launch("example:ventures")
-    hold(frontier, "arrivals")
+    hold(queries, "arrivals")
     user.turn_to("decide")
     user.show("frontier")
     user.wait(hold.entered.is_set)

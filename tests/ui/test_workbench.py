@@ -188,6 +188,11 @@ def test_every_command_has_a_tooltip_and_its_own_shortcut(launch):
 
 
 def test_closing_ends_the_windows_threads(launch):
-    user, threads = launch(), threading.active_count()
+    before = set(threading.enumerate())
+    user = launch()
+    user.turn_to("decide")
+    user.wait_for_truth()
+    own = {each for each in set(threading.enumerate()) - before if each.name.startswith("jdrl")}
+    assert {each.name.split("_")[0] for each in own} == {"jdrl-background", "jdrl-evaluation"}
     user.window.close()
-    user.wait(lambda: threading.active_count() < threads)
+    user.wait(lambda: not any(each.is_alive() for each in own))

@@ -186,7 +186,7 @@ def test_eight_clicks_find_the_riskiest_state_see_why_and_export_a_titled_figure
     sort_by(user, "cvar")
     user.click(*cell(user, 0, 0))
     user.click(user.window.state_bar.see_why)
-    user.wait(lambda: user.window.deciding.explainer.why.episodes)
+    user.wait(lambda: user.window.pointer.explainer.episodes)
     user.press(user.commands.export)
     dialog = user.export_dialog()
     user.click(dialog.titled, QPoint(8, dialog.titled.height() // 2))

@@ -140,9 +140,8 @@ class User:
         self.settle()
 
     def wait_for_truth(self):
-        self.wait(
-            lambda: self.focus.truth and not any(each.busy for each in self.window.pointer.truths)
-        )
+        watchers, names = self.window.pointer.answers.watchers, ("returns", "compared returns")
+        self.wait(lambda: self.focus.truth and not any(watchers[name].busy for name in names))
 
     def settle(self):
         starting = self.window.sidebar.form.stream, self.window.session.preparer

@@ -1,6 +1,5 @@
 """What a policy has earned on reaching each state, and what it then does."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +28,6 @@ class Arrivals(NamedTuple):
         return Arrivals(*(each[self.places == place] for each in self))
 
 
-@lru_cache(maxsize=3)  # the policy on show, the next, and an export's
 def arrivals(env: Simulator, policy: Policy, gamma: float) -> Arrivals:
     rng = np.random.default_rng(0)
     states, earned, seen = env.start(EPISODES, rng), np.zeros(EPISODES), []

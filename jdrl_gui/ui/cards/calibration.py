@@ -1,73 +1,83 @@
 """Learned against true over many states. A click on a point or a row moves the cursor there."""
 
-from dataclasses import replace
-
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QHeaderView, QTreeWidget, QTreeWidgetItem
 
+from jdrl_gui.analysis.calibration import Calibration
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas, notice
-from jdrl_gui.plots.views.learning.calibration import calibration_plots, nearest_point, ranking
+from jdrl_gui.plots.views.learning.calibration import (
+    VIEW,
+    calibration_plots,
+    calibration_query,
+    nearest_point,
+    ranking,
+)
 from jdrl_gui.ui.cards.card import Content
 from jdrl_gui.ui.cards.grid import CardGrid
 from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.lines import tip
-from jdrl_gui.ui.state.calibrator import Calibrator
+from jdrl_gui.ui.state.cursor import Target
 from jdrl_gui.ui.state.pointer import Pointer
 
 
+def _scored(focus: Focus | None) -> tuple[Calibration | None, str]:
+    """The scores so far, and a sentence about them."""
+    if focus is None:
+        return None, ""
+    if need := VIEW.unmet_need(focus):
+        return None, need.otherwise
+    found = (answer := focus.answers[calibration_query(focus)]).value
+    assert found is not None
+    return found, f"{found.summary}." + (f" {answer.progress}…" if found.remaining else "")
+
+
+def _pin(pointer: Pointer, calibration: Calibration, row: int) -> None:
+    same = pointer.focus and pointer.focus.snapshot.episode is calibration.snapshot.episode
+    step = calibration.episode_index(row) if same else None
+    pointer.cursor.pin(Target(calibration.states[row, ...], step))
+
+
 class CalibrationGrid(CardGrid):
-    def __init__(self, pointer: Pointer, calibrator: Calibrator) -> None:
+    def __init__(self, pointer: Pointer) -> None:
         super().__init__("calibration", "Click a point to go to its state.", pointable=True)
         self.names: list[str] = []
-        self._pointer, self._calibrator = pointer, calibrator
+        self._pointer = pointer
         self.summary = style.plain_label(role="quiet", wrap=True)
         self.summary.setFont(style.font(11))
         self.column.insertWidget(0, self.summary)
         self._again = QAction("Score this step", self, toolTip="These are of another step")
-        self._again.triggered.connect(
-            lambda: calibrator.score(self.focus.snapshot) if self.focus else None
-        )
+        self._again.triggered.connect(lambda: self._score())
         self._button = self.add_control(self._again)
         self.pressed.connect(self._go_to)
-        calibrator.changed.connect(self.refresh)
 
     def redraw(self) -> None:
         assert self.focus is not None
-        self._calibrator.ask(self, self.focus.snapshot)
-        found, summary = self._calibrator.calibration, self._calibrator.summary
+        found, summary = _scored(self.focus)
         plots = calibration_plots(found, self.focus.state) if found else {}
         self.names = list(plots)
-        self.summary.setText(summary * bool(found))
+        self.summary.setText(summary if found else "")
         self._button.setVisible(bool(found and found.snapshot.step != self.focus.snapshot.step))
         self.show_plots([*plots.values()] or [notice(self.title, summary, Canvas(1, 1))])
 
-    def rest(self) -> None:
-        super().rest()
-        self._calibrator.release(self)
-
-    def completed(self, focus: Focus) -> Focus:
-        whole = self.focus and not self._calibrator.stream.busy
-        return replace(focus, calibration=self._calibrator.calibration if whole else None)
+    def _score(self) -> None:
+        if self.focus:
+            self.focus.service.catch_up(calibration_query(self.focus).subject)
 
     def _go_to(self, index: int, x: float, y: float) -> None:
-        calibration = self._calibrator.calibration
-        if (
-            calibration
-            and self.names
-            and (found := nearest_point(calibration, self.names[index], x, y))
-        ):
-            self._calibrator.pin(found[0])
+        scores, _ = _scored(self.focus)
+        if scores and self.names and (found := nearest_point(scores, self.names[index], x, y)):
+            _pin(self._pointer, scores, found[0])
             if found[1]:
                 self._pointer.cursor.set_pair(found[1])
 
 
 class WorstStates(Content):
-    def __init__(self, pointer: Pointer, calibrator: Calibrator) -> None:
+    def __init__(self, pointer: Pointer) -> None:
         hint = "These states have the largest error in a mean. Click one to go there."
         super().__init__("calibration", hint, "Worst states")
-        self._pointer, self._calibrator = pointer, calibrator
+        self._pointer = pointer
         self._ranked: list[list[str]] = []
         self.rows = QTreeWidget()
         self.rows.setRootIsDecorated(False)
@@ -84,17 +94,12 @@ class WorstStates(Content):
         self.note.setFont(style.font(11))
         self.column.addWidget(self.note)
         self.column.addWidget(self.rows, 1)
-        calibrator.changed.connect(self.refresh)
 
     def redraw(self) -> None:
-        assert self.focus is not None
-        self._calibrator.ask(self, self.focus.snapshot)
-        found = self._calibrator.calibration
+        found, summary = _scored(self.focus)
         solved = found and found.snapshot.model.exact
         words = "These means were solved for, so they differ by rounding alone." if solved else ""
-        self.note.setText(
-            words or "The largest errors in a mean." if found else self._calibrator.summary
-        )
+        self.note.setText(words or "The largest errors in a mean." if found else summary)
         if (ranked := ranking(found) if found else []) != self._ranked:
             self._ranked = ranked
             with QSignalBlocker(self.rows):
@@ -102,14 +107,10 @@ class WorstStates(Content):
                 for each in ranked:
                     QTreeWidgetItem(self.rows, each).setToolTip(0, tip(each[0]))
 
-    def rest(self) -> None:
-        super().rest()
-        self._calibrator.release(self)
-
     def _go_to(self, item: QTreeWidgetItem | None) -> None:
-        if (found := self._calibrator.calibration) and item and self.focus:
+        if (found := _scored(self.focus)[0]) and item and self.focus:
             miss = found.worst[self.rows.indexOfTopLevelItem(item)]
-            self._calibrator.pin(miss.row)
+            _pin(self._pointer, found, miss.row)
             if len(found.entries) > 1:
                 other = next(each for each in (*self.focus.pair, 0, 1) if each != miss.entry)
                 self._pointer.cursor.set_pair((miss.entry, other))

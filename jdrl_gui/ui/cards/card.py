@@ -29,6 +29,8 @@ class Content(QWidget):
     def __init__(self, view: str, hint: str = "", title: str = "") -> None:
         super().__init__()
         self.view, self.hint, self.title = view, hint, title or VIEWS[view].title
+        self.views = {view}
+        """With those of its parts. Their queries are answered while it is on screen."""
         self.focus: Focus | None = None
         self.theme = LIGHT
         self.controls = QHBoxLayout()
@@ -57,10 +59,6 @@ class Content(QWidget):
         """It has left the screen."""
         for each in (self, *self.findChildren(Content)):
             each.focus = None
-
-    def completed(self, focus: Focus) -> Focus:
-        """With whatever it has found that an export can use."""
-        return focus
 
     def add_control(self, action: QAction) -> QToolButton:
         button = QToolButton(autoRaise=True)
@@ -156,6 +154,7 @@ class Composite(Content):
     """Several cards in one dock, each under its own title."""
 
     def adopt(self, card: Card) -> None:
+        self.views |= card.views
         card.caption.headed = True
         card.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         card.menu_wanted.connect(self.menu_wanted)

@@ -40,7 +40,7 @@ class PairPlayer(Composite):
     def __init__(self, explainer: Explainer, outcomes: list[QAction], play: QAction) -> None:
         hint = "Drag along the running returns, or scroll over the episodes, to move both."
         super().__init__(pair.VIEW.name, hint)
-        self._explainer = explainer
+        self._explainer, self._shown = explainer, explainer.episodes
         self.episodes = _PairPart(pair.VIEW.title, pair.side_by_side, explainer)
         self.running = _PairPart(pair.RUNNING, pair.running, explainer)
         for card, share in ((self.episodes, 56), (self.running, 44)):
@@ -56,11 +56,9 @@ class PairPlayer(Composite):
 
     def redraw(self) -> None:
         assert self.focus is not None
-        before, focus = self.running.focus, replace(self.focus, why=self._explainer.why)
-        if before and before.why.episodes is not focus.why.episodes:
+        focus = replace(self.focus, why=self._explainer.why)
+        if self._shown is not self._explainer.episodes:
+            self._shown = self._explainer.episodes
             self.running.body.reset_zoom()
         for card in (self.episodes, self.running):
             card.show_focus(focus, self.theme)
-
-    def completed(self, focus: Focus) -> Focus:
-        return self._explainer.for_export(focus)

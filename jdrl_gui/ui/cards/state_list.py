@@ -1,6 +1,5 @@
 """The table of states, which sorts, filters, and points like the map."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,19 +14,25 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QLineEdit, QTableView
 
-from jdrl_gui.analysis.state_table import StateTable, arriving_table
+from jdrl_gui.analysis.state_table import StateTable
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.draws import same_states
 from jdrl_gui.plots.choices import Listing
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.views.states.state_list import MEANINGS, heading, note, written
+from jdrl_gui.plots.views.states.state_list import (
+    MEANINGS,
+    VIEW,
+    heading,
+    note,
+    table_query,
+    written,
+)
 from jdrl_gui.ui.cards.card import Content
 from jdrl_gui.ui.cards.pointing import POINTING
 from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.lines import tip
 from jdrl_gui.ui.state.cursor import Target
 from jdrl_gui.ui.state.pointer import Pointer
-from jdrl_gui.ui.workers.stream import Stream
 
 _LOWEST_FIRST = ("state", "value", "correlation", "cvar")
 _Role, _Align = Qt.ItemDataRole, Qt.AlignmentFlag
@@ -98,11 +103,8 @@ class _Rows(QAbstractTableModel):
 class StateList(Content):
     def __init__(self, pointer: Pointer) -> None:
         super().__init__("states", f"{POINTING} Click a heading to sort.")
-        self.stream, self.model = Stream(self), _Rows(self)
+        self.model = _Rows(self)
         self._pointer = pointer
-        self._asked: tuple[object, ...] = ()
-        self._table: StateTable | None = None
-        self._failure = ""
         self._shown: tuple[StateTable | None, Listing] = None, Listing()
         self.filter = QLineEdit(placeholderText="name, or cvar < 0.5", clearButtonEnabled=True)
         self.filter.setToolTip("Part of a name, or a measure and a bound. Put ; between several")
@@ -139,27 +141,15 @@ class StateList(Content):
         rows.viewport().installEventFilter(self)
         self.column.addWidget(self.note)
         self.column.addWidget(rows, 1)
-        self.stream.arrived.connect(self._keep)
-        self.stream.failed.connect(self._fail)
-        self.stream.finished.connect(self.refresh)
 
     def redraw(self) -> None:
-        assert self.focus is not None
-        self._ask(focus := self.focus)
-        if self._shown != (self._table, focus.listing) or self._table is None:
-            self._shown = self._table, focus.listing
-            self._list(focus.listing)
+        focus = self.focus
+        assert focus is not None
+        table = focus.value(table_query(focus))
+        if self._shown != (table, focus.listing) or table is None:
+            self._shown = table, focus.listing
+            self._list(focus, table)
         self._mark_pinned()
-
-    def rest(self) -> None:
-        super().rest()
-        if self.stream.busy:
-            self.stream.cancel()
-            self._asked = ()
-
-    def completed(self, focus: Focus) -> Focus:
-        current = self._asked == _question(focus)
-        return replace(focus, state_table=self._table if current else None)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Leave:
@@ -168,26 +158,16 @@ class StateList(Content):
             self._fit_columns()
         return False
 
-    def _ask(self, focus: Focus) -> None:
-        """A later step of the same run waits until this one's table is whole."""
-        question = _question(focus)
-        if question[1:] != self._asked[1:]:
-            self._table = None
-        elif question == self._asked or self.stream.busy:
-            return
-        self._asked, self._failure = question, ""
-        asked = focus.snapshot, focus.showing != "learned", focus.risk.level, focus.chosen_pair
-        self.stream.start(lambda: arriving_table(*asked))
-
-    def _list(self, listing: Listing) -> None:
-        words = self._failure or (note(self._table) if self._table else "Listing the states…")
+    def _list(self, focus: Focus, table: StateTable | None) -> None:
+        need = VIEW.unmet_need(focus)
+        words = need.otherwise if need else note(table) if table else ""
         try:
-            self.model.show(self._table, listing)
+            self.model.show(table, focus.listing)
         except JdrlError as error:
-            self.model.show(None, listing)
+            self.model.show(None, focus.listing)
             words = str(error)
         else:
-            words += " No state passes the filter." if self._table and not self.model.order else ""
+            words += " No state passes the filter." if table and not self.model.order else ""
         self.note.setText(words)
         self._fit_columns()
 
@@ -237,23 +217,3 @@ class StateList(Content):
     def _pin(self, index: QModelIndex) -> None:
         if target := self._target(index):
             self._pointer.cursor.pin(target)
-
-    def _keep(self, table: StateTable) -> None:
-        self._table = table
-        self.refresh()
-
-    def _fail(self, message: str) -> None:
-        self._failure, self._shown = message, (None, Listing())
-
-
-def _question(focus: Focus) -> tuple[object, ...]:
-    """The step comes first."""
-    snapshot, true = focus.snapshot, focus.showing != "learned"
-    return (
-        snapshot.step,
-        id(snapshot.setup),
-        snapshot.setup.settings,
-        true,
-        focus.risk.level,
-        focus.chosen_pair,
-    )

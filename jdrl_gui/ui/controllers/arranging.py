@@ -49,7 +49,9 @@ class Arranging(QObject):
 
     def suit(self, focus: Focus) -> None:
         self._workspaces.suit(self.workspace, focus)
-        self._pointer.viewpoint.want_truth(bool(_NEEDING_TRUTH & {*self._workspaces.on_screen}))
+        shown, panes = self._workspaces.on_screen, self._workspaces.panes
+        views = frozenset(view for name in shown for view in panes[name].content.views)
+        self._pointer.viewpoint.set_views(views, wants_truth=bool(_NEEDING_TRUTH & {*shown}))
 
     def _maximise(self) -> None:
         workspaces = self._workspaces

@@ -5,6 +5,7 @@ import sys
 from PySide6.QtCore import QElapsedTimer, QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
+from jdrl_gui.evaluation.service import Service
 from jdrl_gui.ui.controllers.seeds import Seeds
 from jdrl_gui.ui.state.session import Session
 from jdrl_gui.ui.workers.stream import Stream
@@ -14,9 +15,10 @@ _GRACE_MS = 700  # for an export that is nearly done
 
 
 class Closing(QObject):
-    def __init__(self, session: Session, seeds: Seeds, window: QWidget) -> None:
+    def __init__(self, session: Session, seeds: Seeds, service: Service, window: QWidget) -> None:
         super().__init__(window)
         self._session, self._seeds, self._window = session, seeds, window
+        self._service = service
         self._watch, self._waited = QTimer(self, interval=_LOOK_EVERY_MS), QElapsedTimer()
         self._watch.timeout.connect(self._look)
         session.jobs.save_failed.connect(self._come_back)
@@ -43,6 +45,7 @@ class Closing(QObject):
         self._window.hide()
         for stream in self._window.findChildren(Stream):  # which would slow the saving
             stream.cancel()
+        self._service.pause(True)
         self._session.leave()  # a job that has ended since may have started a run
         if self._waited.hasExpired(_GRACE_MS):
             self._seeds.abandon()
@@ -59,4 +62,5 @@ class Closing(QObject):
         """The banner says why, and the run can still be saved elsewhere."""
         if self._watch.isActive():
             self._watch.stop()
+            self._service.pause(False)
             self._window.show()

@@ -1,6 +1,5 @@
 """Shows why an outcome came about, and changes the coupling, the caution or the rivals."""
 
-from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +9,6 @@ from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.analysis.deciding.paired_episodes import Outcome
 from jdrl_gui.analysis.deciding.traits import Region
-from jdrl_gui.plots.focus import Focus
 from jdrl_gui.runs.preparing import horizon_of
 from jdrl_gui.runs.variants import with_level, with_rivals
 from jdrl_gui.ui.commands import Commands
@@ -18,7 +16,6 @@ from jdrl_gui.ui.controllers.arranging import Arranging
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.docks.views import Views
 from jdrl_gui.ui.state.cursor import Target
-from jdrl_gui.ui.state.explainer import Explainer
 from jdrl_gui.ui.state.pointer import Pointer
 from jdrl_gui.ui.state.session import Session
 
@@ -29,14 +26,13 @@ class Deciding(QObject):
         pointer: Pointer,
         session: Session,
         commands: Commands,
-        explainer: Explainer,
         views: Views,
         arranging: Arranging,
         window: QWidget,
     ) -> None:
         super().__init__(window)
         self._pointer, self._session, self._commands = pointer, session, commands
-        self.explainer, self._views, self._arranging = explainer, views, arranging
+        self._views, self._arranging, explainer = views, arranging, pointer.explainer
         for card in (views.joint, views.true):
             card.picked.connect(self.watch)
             card.selected.connect(self.select)
@@ -49,27 +45,16 @@ class Deciding(QObject):
         commands.versus_menu.aboutToShow.connect(self._list_rivals)
         self._ask_for_rival = partial(prompts.ask_to_open, window, "a policy", self.play_against)
         explainer.playback.toggled.connect(lambda: commands.show_pair(explainer.playback.playing))
-        explainer.changed.connect(self._show_outcome)
         session.training_changed.connect(self._enable)
-        for stream in (explainer.replaying, explainer.reading, views.frontier.stream):
-            stream.failed.connect(session.failed)
-
-    def explained(self, focus: Focus, on_screen: Collection[str]) -> Focus:
-        """With its episodes, while a view of them is on screen."""
-        for each in (self._commands.outcomes, self._commands.see_why):
-            each.setEnabled(len(focus.actions) > 1)
-        self._enable()
-        self.explainer.set_on(on := "pair" in on_screen or "region" in on_screen)
-        return self.explainer.explained(focus) if on else focus
+        pointer.changed.connect(self._enable)
 
     def watch(self, outcome: Outcome) -> None:
         self._ask_why("pair", "region")
-        self.explainer.choose(outcome)
-        self._show_outcome()
+        self._pointer.explainer.choose(outcome)
 
     def select(self, region: Region) -> None:
         self._ask_why("region", "pair")
-        self.explainer.select(region)
+        self._pointer.explainer.select(region)
 
     def play_against(self, rival: str | Path) -> None:
         if focus := self._pointer.focus:
@@ -83,13 +68,6 @@ class Deciding(QObject):
         if focus and pointer.playback.playing and not pointer.cursor.pinned:
             pointer.cursor.pin(Target(focus.state, focus.episode_index))
         self._arranging.reveal("decide", *views)
-        self.explainer.set_on(True)
-        if focus:
-            self.explainer.explained(focus)
-
-    def _show_outcome(self) -> None:
-        for action in self._commands.outcomes.actions():
-            action.setChecked(action.data() == self.explainer.why.outcome)
 
     def _plan_for(self, level: float) -> None:
         if (focus := self._pointer.focus) and self._session.trainer is None:
@@ -105,8 +83,12 @@ class Deciding(QObject):
         self._enable()
 
     def _enable(self) -> None:
-        """Neither may replace a run that is being trained."""
+        """No variant may replace a run that is being trained."""
         focus, idle = self._pointer.focus, self._session.trainer is None
+        for each in (self._commands.outcomes, self._commands.see_why):
+            each.setEnabled(bool(focus and len(focus.actions) > 1))
+        for action in self._commands.outcomes.actions():
+            action.setChecked(action.data() == self._pointer.explainer.why.outcome)
         self._views.frontier.level.setEnabled(idle)
         self._commands.couplings.setEnabled(bool(idle and focus and len(focus.actions) > 1))
         self._commands.horizons.setEnabled(bool(idle and focus))

@@ -28,7 +28,7 @@ class Exporting:
         window: QWidget,
     ) -> None:
         self._pointer, self._session, self._window = pointer, session, window
-        self._views, self._workspaces = views, workspaces
+        self._workspaces = workspaces
         commands.save.triggered.connect(lambda: self._save())
         commands.export.triggered.connect(lambda: self.export(self._usual_view()))
         commands.export_view.triggered.connect(lambda action: self.export(action.data()))
@@ -38,7 +38,7 @@ class Exporting:
 
     def export(self, view: str, seen_by: str = "") -> None:
         assert self._pointer.focus is not None
-        focus = replace(self._views.completed(self._pointer.focus), passing=False)
+        focus = replace(self._pointer.explainer.for_export(self._pointer.focus), passing=False)
         focus = replace(focus, showing=next((x for x in SHOWINGS if x == seen_by), focus.showing))
         view = "compare" if seen_by == "rival" else view
         ExportDialog(focus, view, self._session, self._window).open()
@@ -58,7 +58,7 @@ class Exporting:
 
     def _save_states(self) -> None:
         assert self._pointer.focus is not None
-        focus = self._views.states.completed(self._pointer.focus)
+        focus = self._pointer.focus
         stem, write = (
             f"{prompts.stem(focus.snapshot)}-states",
             partial(self._session.export, focus, "states"),

@@ -51,8 +51,6 @@ class ExportDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Export a figure")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        stale = focus.check and focus.check.policy_step not in (None, focus.snapshot.step)
-        focus = replace(focus, check=None) if stale else focus
         self._focus, self._session = focus, session
         self._image = QImage()
         self.size_choice, self.motion, self.palette_choice = QComboBox(), QComboBox(), QComboBox()

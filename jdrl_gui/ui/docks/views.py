@@ -2,7 +2,6 @@
 
 from PySide6.QtGui import QAction
 
-from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.ui.cards import joint, pointing
 from jdrl_gui.ui.cards.calibration import CalibrationGrid, WorstStates
@@ -15,16 +14,14 @@ from jdrl_gui.ui.cards.state_list import StateList
 from jdrl_gui.ui.cards.state_map import MapCard
 from jdrl_gui.ui.cards.tuning import Tuning
 from jdrl_gui.ui.commands import Commands
-from jdrl_gui.ui.state.calibrator import Calibrator
-from jdrl_gui.ui.state.explainer import Explainer
 from jdrl_gui.ui.state.pointer import Pointer
 
 _PARTS_OF_OTHERS = ("panel", "compare", "density", "earned")
 
 
 class Views:
-    def __init__(self, pointer: Pointer, commands: Commands, explainer: Explainer) -> None:
-        flat, self.calibrator = commands.flat, Calibrator(pointer)
+    def __init__(self, pointer: Pointer, commands: Commands) -> None:
+        flat = commands.flat
         self.frame, self.map = pointing.FrameCard(), MapCard(pointer)
         self.episode, self.states = pointing.EpisodeCard(pointer, commands.play), StateList(pointer)
         self.joint = joint.TitledJointCard(pointer, flat, "Joint law", joint.own_law)
@@ -35,11 +32,11 @@ class Views:
         self.correlation = pointing.CorrelationCard(pointer)
         self.gap, self.risk = ReturnsCard(pointer, "gap", "gap"), RiskCard(pointer)
         self.advice, self.coupling = Card("advice"), Card("coupling")
-        self.pair = PairPlayer(explainer, commands.outcomes.actions(), commands.play_pair)
+        self.pair = PairPlayer(pointer.explainer, commands.outcomes.actions(), commands.play_pair)
         self.region = Card("region", "Drag a box on the joint law, in 2D, to choose the region.")
         self.frontier, self.curves = RiskChooser(pointer), CurveGrid()
-        self.calibration = CalibrationGrid(pointer, self.calibrator)
-        self.worst = WorstStates(pointer, self.calibrator)
+        self.calibration = CalibrationGrid(pointer)
+        self.worst = WorstStates(pointer)
         self.estimates, self.fixed_points = (
             pointing.EstimatesGrid(pointer),
             pointing.FixedPointsGrid(),
@@ -67,9 +64,3 @@ class Views:
             for each in (content, *content.findChildren(Card)):
                 if isinstance(each, Card):
                     each.reset_zoom()
-
-    def completed(self, focus: Focus) -> Focus:
-        """With all that they have found, for an export."""
-        for each in self.by_name.values():
-            focus = each.completed(focus)
-        return focus

@@ -9,7 +9,8 @@ import numpy as np
 from jdrl_gui.analysis.action_gaps import next_critical
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.spaces import same_state
-from jdrl_gui.plots.focus import ANY_START, Focus
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.selection import ANY_START
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.ui.state.viewpoint import Viewpoint
 

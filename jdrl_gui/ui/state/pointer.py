@@ -8,19 +8,17 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.analysis.action_gaps import opening_step
-from jdrl_gui.analysis.check import Check
 from jdrl_gui.analysis.comparison import Comparison, same_lanes
 from jdrl_gui.analysis.pairs import leading_pair
-from jdrl_gui.envs.spaces import same_state
-from jdrl_gui.laws.true import TrueLaw
-from jdrl_gui.plots.focus import Focus, find_pair, usable_pair, usual_showing
+from jdrl_gui.plots.focus import Focus, usual_showing
 from jdrl_gui.plots.framing import overview, settled
 from jdrl_gui.plots.limits import Framing
+from jdrl_gui.plots.selection import find_pair, usable_pair
 from jdrl_gui.runs.snapshot import Snapshot
+from jdrl_gui.ui.state.answers import Answers
 from jdrl_gui.ui.state.cursor import Cursor, Target, episode_step
+from jdrl_gui.ui.state.explainer import Explainer
 from jdrl_gui.ui.state.playback import Playback
-from jdrl_gui.ui.state.surveyor import Surveyor
-from jdrl_gui.ui.state.truths import Truths
 from jdrl_gui.ui.state.viewpoint import Viewpoint
 
 _REST_AT_END_SECONDS = 0.25
@@ -47,15 +45,9 @@ class Pointer(QObject):
         self.playback = Playback(self)
         self.playback.ticked.connect(self._play_on)
         self.playback.toggled.connect(self._redraw_soon)
-        self.truths = Truths(self), Truths(self)
-        """The run's, and the comparison's."""
-        for each in self.truths:
-            each.sharpened.connect(self._redraw_soon)
-        self.surveyor = Surveyor(
-            lambda: bool(self.focus and self.focus.awaits_truth and self.truths[0].busy), self
-        )
-        self.surveyor.advanced.connect(self._redraw_soon)
-        self._check: tuple[Focus, Check] | None = None
+        self.answers, self.explainer = Answers(self), Explainer(self)
+        self.answers.changed.connect(self._redraw_soon)
+        self.explainer.changed.connect(self._redraw_soon)
         self._comparison: Comparison | None = None
         self._showing_earlier = False
         self._pair = (0, 1)
@@ -104,7 +96,7 @@ class Pointer(QObject):
         if self.focus is None or self.newest is None or not (snapshot or self._showing_earlier):
             return
         here = self.cursor.pinned or Target(self.focus.state)
-        self.cursor.pinned, self.cursor.hovered, self._check = Target(here.state), None, None
+        self.cursor.pinned, self.cursor.hovered = Target(here.state), None
         self._showing_earlier = snapshot is not None
         self._show(snapshot or self.newest)
 
@@ -114,13 +106,16 @@ class Pointer(QObject):
             self._comparison = comparison
             self._redraw_soon()
 
-    def set_check(self, check: tuple[Focus, Check] | None) -> None:
-        """The truth at a focus, which is shown whenever the cursor is at that state of that run."""
-        self._check = check
+    def set_rollouts(self, count: int | None) -> None:
+        """So many are played wherever the pointer comes to rest, or with None, none."""
+        if count and self.focus and self.playback.playing:
+            self.cursor.pin(Target(self.focus.state, self.focus.episode_index))
+        self.viewpoint.rollouts = count
         self._redraw_soon()
 
     def _begin_run(self, snapshot: Snapshot) -> None:
-        self.cursor.hovered = self.cursor.pinned = self._check = self._comparison = None
+        self.cursor.hovered = self.cursor.pinned = self._comparison = None
+        self.answers.service.forget()
         self.cursor.position, self.cursor.pair, self._pair = 0.0, None, find_pair(snapshot, None)
         self._showing_earlier = False
         self.viewpoint.begin_run(snapshot)
@@ -160,69 +155,50 @@ class Pointer(QObject):
         self._published_at = time.monotonic()
         if self.newest is None:
             return
-        viewpoint, started = self.viewpoint, time.thread_time()
-        snapshot = self._snapshot = self.surveyor.filled(self._snapshot, viewpoint.plane)
-        target = self.cursor.chosen or episode_step(snapshot, int(self.cursor.position))
-        drawn = bool(snapshot.start_truth and not self.cursor.chosen and not self.playback.playing)
-        if drawn:
-            target = Target(snapshot.episode.states[0])
-        law, check = snapshot.law(target.state), None
-        if self._check and self._check[0].snapshot.setup is snapshot.setup:
-            checked = self._check[0]
-            here = checked.drawn_start == drawn and same_state(checked.state, target.state)
-            left = snapshot.setup.problem.at(target.state, target.episode_index).horizon
-            here = here and checked.problem.horizon == left
-            check = self._check[1] if here else None
-        critical = target.critical and self.cursor.pair is None and not snapshot.setup.kind.samples
-        pair = (
-            leading_pair(snapshot, law, target.state, furthest=True)
-            if critical
-            else self.cursor.pair or self._pair
-        )
-        focus = Focus(
-            snapshot,
-            target.state,
-            law,
-            usable_pair(pair, snapshot.problem.available(target.state[None])[0]),
-            Framing((0, 1), (0, 1)),
-            target.episode_index,
-            viewpoint.plane,
-            viewpoint.camera,
-            viewpoint.risk,
-            check,
-            comparison=self._comparison,
-            colour=viewpoint.colour,
-            latest=self.newest if self._showing_earlier else None,
-            showing=viewpoint.showing,
-            drawn_start=drawn,
-            listing=viewpoint.listing,
-            pair_follows=self.cursor.pair is None and not critical,
-            passing=bool(self.cursor.hovered or (self.playback.playing and not self.cursor.pinned)),
-            wants_truth=viewpoint.wants_truth,
-        )
-        focus = self._with_truths(focus.zeroed_if_over().followed())
-        focus = focus.followed() if snapshot.setup.kind.samples else focus
+        viewpoint, answers, started = self.viewpoint, self.answers, time.thread_time()
+        focus = answers.shared(self._selected(self._snapshot).zeroed_if_over().followed())
+        # The distribution at the cursor comes before the map's.
+        waiting = focus.awaits_truth and focus.refining
+        surveyed = answers.surveyed(self._snapshot, viewpoint.plane, may_begin=not waiting)
+        if surveyed is not focus.snapshot:
+            focus = focus.moved(surveyed, focus.state, focus.episode_index)
+        focus = self.explainer.asking(focus.followed() if surveyed.setup.kind.samples else focus)
+        focus = self.explainer.playing(answers.for_views(focus, viewpoint.views))
         self._pair = focus.pair
         viewpoint.fitted = self._fitted_axes(focus)
         self.focus = replace(focus, framing=viewpoint.zoomed or viewpoint.fitted)
         self.changed.emit(self.focus)
         self.playback.note_drawing(time.thread_time() - started)
 
-    def _with_truths(self, focus: Focus) -> Focus:
-        rival = self._comparison.snapshot if self._comparison and focus.rival_needs_truth else None
-        found: list[TrueLaw | None] = []
-        for truths, snapshot in zip(
-            self.truths, (focus.needs_truth and focus.snapshot, rival), strict=True
-        ):
-            found.append(
-                truths.at(snapshot, focus.state, focus.pair, focus.drawn_start, focus.episode_index)
-                if snapshot
-                else None
-            )
-            if not snapshot:
-                truths.rest()
-        focus = replace(focus, truth=found[0], truth_step=self.truths[0].step, rival_truth=found[1])
-        return replace(focus, refining=self.truths[0].busy)
+    def _selected(self, snapshot: Snapshot) -> Focus:
+        cursor, viewpoint, playing = self.cursor, self.viewpoint, self.playback.playing
+        target = cursor.chosen or episode_step(snapshot, int(cursor.position))
+        if drawn := bool(snapshot.start_truth and not cursor.chosen and not playing):
+            target = Target(snapshot.episode.states[0])
+        law, pair = snapshot.law(target.state), cursor.pair or self._pair
+        if critical := target.critical and cursor.pair is None and not snapshot.setup.kind.samples:
+            pair = leading_pair(snapshot, law, target.state, furthest=True)
+        return Focus(
+            snapshot,
+            target.state,
+            law,
+            usable_pair(pair, snapshot.problem.available(target.state[None])[0]),
+            target.episode_index,
+            drawn_start=drawn,
+            pair_follows=cursor.pair is None and not critical,
+            map_slice=viewpoint.plane,
+            camera=viewpoint.camera,
+            risk=viewpoint.risk,
+            colour=viewpoint.colour,
+            listing=viewpoint.listing,
+            planning=viewpoint.planning,
+            showing=viewpoint.showing,
+            rollouts=viewpoint.rollouts,
+            comparison=self._comparison,
+            latest=self.newest if self._showing_earlier else None,
+            passing=bool(cursor.hovered or (playing and not cursor.pinned)),
+            wants_truth=viewpoint.wants_truth,
+        )
 
     def _fitted_axes(self, focus: Focus) -> Framing:
         cursor, framing = self.cursor, self.viewpoint.fitted
@@ -233,7 +209,7 @@ class Pointer(QObject):
         if moving or framing is None:
             # Wide enough for wherever the pointer may go next, so that the axes hold still.
             plane = self.viewpoint.plane if focus.episode_index is None else None
-            wanted = overview(self._snapshot, pair, plane, focus.showing)
+            wanted = overview(focus.snapshot, pair, plane, focus.showing)
             framing = settled(
                 framing,
                 wanted.union(overview(other, pair, plane, usual_showing(other)))
@@ -244,9 +220,7 @@ class Pointer(QObject):
             return framing
         beside = focus.wants_truth and focus.showing == "learned"
         wanted = (replace(focus, showing="both") if beside else focus).fitted().framing
-        if (
-            self._showing_earlier
-        ):  # they only grow, so that one sees the distribution move and not the axes
+        if self._showing_earlier:  # they only grow, so that the distribution is seen to move
             return settled(framing, wanted.union(framing), least_share=0)
         # The true distribution holds still, and its bounds are worth seeing.
         return settled(framing, wanted, least_share=0.4 if focus.law is focus.learned else 0.8)

@@ -301,6 +301,7 @@ class Session(QObject):
             self.trainer.wait()
         for each in self._window.findChildren(Background):
             each.shut_down(wait)
+        self._pointer.answers.service.close(wait)
 
     def _after_training(self, then: Callable[[], object]) -> None:
         """Any run is stopped first. If it cannot be saved, it stays on screen."""

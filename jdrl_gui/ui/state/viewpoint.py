@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.plots.choices import Camera, Listing, MapSlice, Risk
+from jdrl_gui.plots.choices import Camera, Listing, MapSlice, Planning, Risk
 from jdrl_gui.plots.colouring import colourings
 from jdrl_gui.plots.focus import SHOWINGS, Focus, Showing, usual_showing
 from jdrl_gui.plots.framing import zoomed
@@ -23,6 +23,10 @@ class Viewpoint:
         self.colour = "value"
         self.listing = Listing()
         self.workspace = "explore"
+        self.planning = Planning()
+        self.rollouts: int | None = None
+        self.views: frozenset[str] = frozenset()
+        """The names of those on screen."""
         self.wants_truth = False
         self._showings: dict[str, Showing] = {}
         self._usual: Showing = "learned"
@@ -54,10 +58,14 @@ class Viewpoint:
         self.workspace = name
         self._changed()
 
-    def want_truth(self, wanted: bool) -> None:
-        if wanted != self.wants_truth:
-            self.wants_truth = wanted
+    def set_views(self, views: frozenset[str], wants_truth: bool) -> None:
+        if (views, wants_truth) != (self.views, self.wants_truth):
+            self.views, self.wants_truth = views, wants_truth
             self._changed()
+
+    def plan_from_state(self, from_state: bool) -> None:
+        self.planning = self.planning._replace(from_state=from_state)
+        self._changed()
 
     def set_listing(self, **changes: str | None) -> None:
         self.listing = self.listing._replace(**changes)

@@ -21,7 +21,9 @@ from tests.oracles import COUPLINGS, DATA
 
 
 def behind(focus, outcome):
-    return PairedEpisodes.behind(focus.own_truth, focus.truth, focus.state, focus.pair, outcome)
+    return PairedEpisodes.behind(
+        focus.returns_query.source, focus.truth, focus.state, focus.pair, outcome
+    )
 
 
 def earned(episode, gamma):

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from jdrl_gui.analysis.deciding.earnings import EPISODES, LONGEST, arrivals
+from jdrl_gui.analysis.deciding.earnings import EPISODES, LONGEST
+from jdrl_gui.analysis.queries import ArrivalsQuery
 from jdrl_gui.base.numbers import number
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Axis, Canvas, Chart, Key, Markers, Plot, Table, notice, padded
@@ -11,7 +12,8 @@ from jdrl_gui.plots.view import FINITE, GOES_ON, Need, View
 
 def earned(focus: Focus, canvas: Canvas) -> Plot:
     env, setup = focus.snapshot.simulator, focus.snapshot.setup
-    every = arrivals(env, focus.snapshot.policy, setup.settings.gamma)
+    every = focus.value(ArrivalsQuery(focus.snapshot))
+    assert every is not None
     here, name = every.at(focus.place), env.space.format(focus.state)
     # Where no two states are reached at one step, as in rounds, the whole policy fits one picture.
     in_rounds = all(np.ptp(every.places[every.steps == x]) == 0 for x in np.unique(every.steps))
@@ -83,4 +85,6 @@ VIEW = View(
         GOES_ON,
         Need(lambda focus: not focus.snapshot.policy.missing, "This view needs the policy."),
     ],
+    query=lambda focus: ArrivalsQuery(focus.snapshot),
+    waiting="Playing episodes…",
 )

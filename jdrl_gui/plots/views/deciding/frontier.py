@@ -5,7 +5,8 @@ from itertools import groupby
 
 import numpy as np
 
-from jdrl_gui.analysis.deciding.frontier import Frontier, Point, Start, cvar_of, find_frontier
+from jdrl_gui.analysis.deciding.frontier import Frontier, Point, Start, cvar_of, steps_left
+from jdrl_gui.analysis.queries import FrontierQuery
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.numbers import number
 from jdrl_gui.base.scene import segments
@@ -24,18 +25,19 @@ from jdrl_gui.plots.plot import (
     padded,
     text_width,
 )
-from jdrl_gui.plots.view import FINITE, Need, View
+from jdrl_gui.plots.view import FINITE, View
 
 
 def share(level: float) -> str:
     return f"{100 * level:.4g}%"
 
 
-def start_of(focus: Focus) -> Start | None:
-    """The selected state, or None if that is "any start" or the environment is not finite."""
-    if focus.drawn_start or focus.snapshot.simulator.table is None:
-        return None
-    return Start(focus.place, focus.episode_index or 0)
+def frontier_query(focus: Focus) -> FrontierQuery:
+    """From any start, or where the episode is over, the frontier is of whole episodes."""
+    setup, (levels, from_state), step = focus.snapshot.setup, focus.planning, focus.episode_index
+    from_state = from_state and not (focus.drawn_start or focus.is_terminal)
+    from_state = from_state and steps_left(setup, step or 0) != 0
+    return FrontierQuery(setup, levels, Start(focus.place, step or 0) if from_state else None)
 
 
 def places(found: Frontier, level: float) -> Array:
@@ -47,8 +49,9 @@ def places(found: Frontier, level: float) -> Array:
 
 
 def frontier(focus: Focus, canvas: Canvas) -> Plot:
-    assert focus.frontier is not None
-    found = replace(focus.frontier, points=sorted(focus.frontier.points, key=lambda x: x.level))
+    found = focus.value(frontier_query(focus))
+    assert found is not None
+    found = replace(found, points=sorted(found.points, key=lambda x: x.level))
     level, chosen = focus.risk.level, focus.snapshot.simulator.level
     x, y, errors = places(found, level).T
     across = Axis(
@@ -140,9 +143,6 @@ class _FrontierView(View):
     def footer(self, focus: Focus) -> list[str]:
         return super().footer(focus)[:1]  # its note says where it starts
 
-    def prepared(self, focus: Focus, animated: bool = False) -> Focus:
-        return replace(focus, frontier=focus.frontier or find_frontier(focus.snapshot.setup))
-
 
 VIEW: View = _FrontierView(
     "frontier",
@@ -150,5 +150,7 @@ VIEW: View = _FrontierView(
     "What caution costs. Each point is the policy with the best CVaR at the level beside it, and "
     "all are measured at one level. Up is a better mean, and right a better worst case.",
     frontier,
-    needs=[FINITE, Need(lambda focus: focus.frontier, "Planning…")],
+    needs=[FINITE],
+    query=frontier_query,
+    waiting="Planning…",
 )

@@ -26,8 +26,9 @@ from jdrl_gui.plots.plot import (
     shortened,
     vertical,
 )
-from jdrl_gui.plots.view import A_CHOICE, GOES_ON, TWO_ACTIONS, Need, View
+from jdrl_gui.plots.view import View
 from jdrl_gui.plots.views.deciding.paths import MEET_COLOUR, PART_COLOUR, paths
+from jdrl_gui.plots.views.outcomes import NEEDS, OutcomesView, episodes_query
 from jdrl_gui.plots.views.states.observation import observation_scene
 
 _LINE, _GAP, _SMALL = 15.0, 8.0, FONT - 1
@@ -36,8 +37,9 @@ RUNNING = "Running returns"
 
 
 def _found(focus: Focus) -> PairedEpisodes:
-    assert focus.why.episodes is not None
-    return focus.why.episodes
+    found = focus.value(episodes_query(focus))
+    assert found is not None
+    return found
 
 
 def _colours(focus: Focus) -> list[str]:
@@ -259,26 +261,9 @@ def _table(focus: Focus) -> Table:
     )
 
 
-def with_true_law(focus: Focus) -> Focus:
-    """Episodes lie behind the true distribution alone, whichever is being shown."""
-    if focus.showing != "true":
-        focus = replace(focus, showing="true")
-    return focus if focus.truth else focus.with_truth()
-
-
-class _PairView(View):
-    def prepared(self, focus: Focus, animated: bool = False) -> Focus:
-        if focus.why.episodes or not all(need.met(focus) for need in self.needs[:-1]):
-            return focus
-        focus = with_true_law(focus)
-        assert focus.truth is not None
-        asked = focus.truth, focus.state, focus.pair, focus.why.outcome
-        found = PairedEpisodes.behind(focus.own_truth, *asked)
-        return replace(focus, why=focus.why._replace(episodes=found))
-
+class _PairView(OutcomesView):
     def own_frames(self, focus: Focus, most: int) -> list[Focus] | None:
-        found = focus.why.episodes
-        steps = found.key_steps(most) if found else []
+        steps = _found(focus).key_steps(most)
         return [replace(focus, why=focus.why._replace(step=step)) for step in steps]
 
 
@@ -289,12 +274,9 @@ VIEW: View = _PairView(
     "same luck, so whatever differs is due to the choice. On a grid, a dashed cell is where they "
     "part, and a solid one where they meet again.",
     lambda focus, canvas: [side_by_side(focus, canvas), running(focus, canvas)],
-    needs=[
-        TWO_ACTIONS,
-        A_CHOICE,
-        GOES_ON,
-        Need(lambda focus: focus.why.episodes, "Finding the episodes…"),
-    ],
+    needs=NEEDS,
+    query=episodes_query,
+    waiting="Finding the episodes…",
     cell=(600.0, 235.0),
     stacked=True,
 )

@@ -1,23 +1,21 @@
 """What the episodes in one region of the true distribution have in common."""
 
 import math
-from collections import deque
-from dataclasses import replace
 
-from jdrl_gui.analysis.deciding.traits import Trait, arriving_traits
+from jdrl_gui.analysis.deciding.traits import Trait
 from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.base.scene import Item, Scene, Shape, Text, box
 from jdrl_gui.laws.law import HINDSIGHT
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import FONT, Canvas, Plot, Table, shortened
-from jdrl_gui.plots.view import A_CHOICE, GOES_ON, TWO_ACTIONS, Need, View
-from jdrl_gui.plots.views.deciding.pair import with_true_law
+from jdrl_gui.plots.view import Need, View
+from jdrl_gui.plots.views.outcomes import NEEDS, OutcomesView, traits_query
 
 _ROW, _COLUMN, _SMALL = 19.0, 62.0, FONT - 1
 
 
 def region(focus: Focus, canvas: Canvas) -> Plot:
-    traits, (first, second) = focus.why.traits, focus.pair_names
+    traits, (first, second) = focus.value(traits_query(focus)), focus.pair_names
     assert traits is not None
     left, right, bottom, top = traits.region
     shown = traits.found[: max(int(canvas.height / _ROW) - 1, 1)]
@@ -81,31 +79,17 @@ def _words(focus: Focus, trait: Trait) -> str:
     return f"{focus.pair_names[trait.branch]}: {trait.words}"
 
 
-class _RegionView(View):
-    def prepared(self, focus: Focus, animated: bool = False) -> Focus:
-        if focus.why.traits or not all(need.met(focus) for need in self.needs[:-1]):
-            return focus
-        focus = with_true_law(focus)
-        assert focus.truth is not None
-        if focus.truth.is_hindsight:
-            return focus
-        asked = focus.problem, focus.truth, focus.state, focus.pair, focus.region
-        [traits] = deque(arriving_traits(*asked), maxlen=1)
-        return replace(focus, why=focus.why._replace(traits=traits))
-
-
-VIEW: View = _RegionView(
+VIEW: View = OutcomesView(
     "region",
     "In common",
     "What sets apart the episodes whose two returns fall in a box of the true law, such as the "
     "states that they pass through. The box starts as the first action's worst outcomes.",
     region,
     needs=[
-        TWO_ACTIONS,
-        A_CHOICE,
-        GOES_ON,
+        *NEEDS,
         Need(lambda focus: not (focus.truth and focus.truth.is_hindsight), HINDSIGHT),
-        Need(lambda focus: focus.why.traits, "Reading the episodes…"),
     ],
+    query=traits_query,
+    waiting="Reading the episodes…",
     cell=(340.0, 230.0),
 )

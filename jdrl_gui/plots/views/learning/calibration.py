@@ -2,11 +2,11 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
-from jdrl_gui.analysis.calibration import Calibration, calibrate
+from jdrl_gui.analysis.calibration import Calibration
+from jdrl_gui.analysis.queries import CalibrationQuery
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import Cell
@@ -188,19 +188,25 @@ def _table(calibration: Calibration) -> Table:
     return Table(header, itertools.chain(rows, shapes))
 
 
+def calibration_query(focus: Focus) -> CalibrationQuery:
+    return CalibrationQuery(focus.snapshot, rollouts=focus.rollouts)
+
+
 def _calibration(focus: Focus) -> Calibration:
-    rollouts = focus.check.rollouts.count if focus.check else None
-    return focus.calibration or calibrate(focus.snapshot, None, rollouts)
+    found = focus.value(calibration_query(focus))
+    assert found is not None
+    return found
 
 
 class _CalibrationView(View):
     def prepared(self, focus: Focus, animated: bool = False) -> Focus:
         if animated:
             raise JdrlError("Calibration covers many states at once, and cannot be animated.")
-        return replace(focus, calibration=_calibration(focus))
+        return super().prepared(focus)
 
     def footer(self, focus: Focus) -> list[str]:
-        calibration = _calibration(focus)
+        if (calibration := focus.value(calibration_query(focus))) is None:
+            return super().footer(focus)
         return [provenance(calibration.snapshot, "unlimited horizon"), f"{calibration.summary}."]
 
 
@@ -219,5 +225,7 @@ VIEW: View = _CalibrationView(
             lasting=True,
         )
     ],
+    query=calibration_query,
+    waiting="Scoring the agent…",
     cell=(220.0, 210.0),
 )

@@ -9,6 +9,7 @@ from jdrl_gui.base.scene import box, segments
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Axis, Canvas, Chart, Key, Label, Line, Markers, Plot, on_axis
 from jdrl_gui.plots.view import A_CHOICE, TRUTH_FOUND, TWO_ACTIONS, View
+from jdrl_gui.plots.views.outcomes import episodes_query, traits_query
 from jdrl_gui.plots.views.returns import joint
 
 _MARGINAL_SHARE = 0.13
@@ -54,13 +55,13 @@ def density(focus: Focus, canvas: Canvas) -> Plot:
     if focus.check:
         sampled, sizes = focus.check.points(focus.pair)
         markers.append(Markers(sampled[:, 0], sampled[:, 1], joint.ROLLOUT_COLOUR, sizes))
-    if canvas.live and focus.why.traits:
-        left, right, bottom, top = np.clip(focus.why.traits.region, low, high)
+    if canvas.live and (traits := focus.value(traits_query(focus))):
+        left, right, bottom, top = np.clip(traits.region, low, high)
         room = 0.012 * span * (not focus.why.region)  # its edge passes through outcomes
         x, y = box(left - room, bottom - room, right - left + 2 * room, top - bottom + 2 * room).T
         lines.append(Line(x, y, "accent@0.7", 1.0, fill="accent@0.06", closed=True))
-    if canvas.live and focus.why.episodes:
-        x, y = np.array(focus.why.episodes.point)[:, None]
+    if canvas.live and (episodes := focus.value(episodes_query(focus))):
+        x, y = np.array(episodes.point)[:, None]
         markers.append(Markers(x, y, "paper@0", 30, "ink"))
     keys = [
         Key("50, 80, 95% of the " + ("mass" if sketch.mass > 0.99 else "rest"), "ink@0.7")

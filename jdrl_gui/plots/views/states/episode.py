@@ -8,7 +8,7 @@ import numpy as np
 
 from jdrl_gui.analysis.action_gaps import episode_means
 from jdrl_gui.analysis.state_measures import comparable
-from jdrl_gui.analysis.survey import along_the_episode, finished, rollouts_on_the_episode
+from jdrl_gui.analysis.survey import EpisodeSurvey, rollouts_on_the_episode
 from jdrl_gui.base.numbers import number
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import (
@@ -142,7 +142,7 @@ def _own_lines(snapshot: Snapshot) -> list[tuple[Key, Line]]:
 
 class _EpisodeView(View):
     def prepared(self, focus: Focus, animated: bool = False) -> Focus:
-        return replace(focus, snapshot=finished(focus.snapshot, along_the_episode(focus.snapshot)))
+        return replace(focus, snapshot=focus.service.answer(EpisodeSurvey(focus.snapshot)))
 
 
 VIEW: View = _EpisodeView(

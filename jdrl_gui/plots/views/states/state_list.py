@@ -1,10 +1,9 @@
 """The table of states. The window lists them all, and a figure the first few."""
 
 import math
-from collections import deque
-from dataclasses import replace
 
-from jdrl_gui.analysis.state_table import StateTable, arriving_table
+from jdrl_gui.analysis.queries import StateTableQuery
+from jdrl_gui.analysis.state_table import StateTable
 from jdrl_gui.base.numbers import fixed, number, percent
 from jdrl_gui.base.scene import Item, Scene, Shape, Text, box
 from jdrl_gui.plots.focus import Focus
@@ -63,8 +62,13 @@ def note(table: StateTable) -> str:
     return " ".join(sentences + [f"{table.remaining:,} to come…"] * bool(table.remaining))
 
 
+def table_query(focus: Focus) -> StateTableQuery:
+    true = focus.showing != "learned"
+    return StateTableQuery(focus.snapshot, true, focus.risk.level, focus.chosen_pair)
+
+
 def state_list(focus: Focus, canvas: Canvas) -> Plot:
-    table = focus.state_table
+    table = focus.value(table_query(focus))
     assert table is not None
     rows, measures = table.rows(*focus.listing), table.measures
     shown = rows[: max(int(canvas.height / _ROW) - 1, 1)].tolist()
@@ -105,17 +109,12 @@ def state_list(focus: Focus, canvas: Canvas) -> Plot:
 
 
 class _StatesView(View):
-    def prepared(self, focus: Focus, animated: bool = False) -> Focus:
-        if (focus.state_table and not focus.state_table.remaining) or not self.suits(focus):
-            return focus
-        asked = focus.snapshot, focus.showing != "learned", focus.risk.level, focus.chosen_pair
-        return replace(focus, state_table=deque(arriving_table(*asked), maxlen=1)[0])
-
     def footer(self, focus: Focus) -> list[str]:
         return [provenance(focus.snapshot), caveat(focus.snapshot)]
 
     def fixed_height(self, focus: Focus) -> float | None:
-        count = len(focus.state_table.rows(*focus.listing)) if focus.state_table else 0
+        table = focus.value(table_query(focus))
+        count = len(table.rows(*focus.listing)) if table else 0
         return _ROW * (min(count, _MOST_ON_PAPER) + 1) + 1
 
 
@@ -127,6 +126,7 @@ VIEW: View = _StatesView(
     state_list,
     needs=[
         Need(lambda focus: not focus.snapshot.policy.missing, "The table needs the policy.", True),
-        Need(lambda focus: focus.state_table, "Listing the states…"),
     ],
+    query=table_query,
+    waiting="Listing the states…",
 )

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import lru_cache
 
-from jdrl_gui.analysis.survey import PLANE_CELLS, finished, over_the_map
+from jdrl_gui.analysis.survey import PLANE_CELLS, MapSurvey
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.numbers import number
 from jdrl_gui.plots.choices import MapSlice
@@ -107,8 +107,7 @@ class _MapView(View):
         snapshot, plane = focus.snapshot, focus.map_slice
         if snapshot.simulator.table and focus.colour not in ("correlation", "upset"):
             return focus
-        states = plane and plane.grid(snapshot.simulator.space, PLANE_CELLS)
-        return replace(focus, snapshot=finished(snapshot, over_the_map(snapshot, states)))
+        return replace(focus, snapshot=focus.service.answer(MapSurvey(snapshot, plane)))
 
 
 VIEW: View = _MapView(

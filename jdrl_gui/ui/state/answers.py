@@ -1,0 +1,76 @@
+"""Keeps the queries of the focus on screen under way, and adds what is known of their answers."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from jdrl_gui.analysis.survey import EpisodeSurvey, MapSurvey
+from jdrl_gui.evaluation.query import Answer, Query
+from jdrl_gui.evaluation.service import Service
+from jdrl_gui.plots.choices import MapSlice
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.views.registry import VIEWS
+from jdrl_gui.runs.snapshot import Snapshot
+from jdrl_gui.ui.workers.precedence import give_way
+from jdrl_gui.ui.workers.watcher import Watcher
+
+_SHARED = "returns", "compared returns", "rollouts"
+
+
+class Answers(QObject):
+    changed = Signal()
+    """Ask again."""
+    failed = Signal(str)
+    """Of a query that has no view of its own in which to say so."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.service = Service(give_way)
+        self.watchers: dict[str, Watcher] = {}
+        self._unsurveyed: Snapshot | None = None
+        for name in (*_SHARED, "episode survey", "map survey"):
+            self._watcher(name).failed.connect(self.failed)
+
+    @property
+    def busy(self) -> bool:
+        return any(each.busy for each in self.watchers.values())
+
+    def shared(self, focus: Focus) -> Focus:
+        """With the answers to `Focus.queries`."""
+        asked = dict(zip(_SHARED, focus.queries, strict=True))
+        return replace(focus, answers=self._ask(asked), service=self.service)
+
+    def for_views(self, focus: Focus, on_screen: Collection[str]) -> Focus:
+        """With the answers to these views' own queries. The other views' work is cancelled."""
+        asked = {
+            name: view.query_at(focus) if name in on_screen else None
+            for name, view in VIEWS.items()
+            if view.query
+        }
+        return replace(focus, answers={**focus.answers, **self._ask(asked)})
+
+    def surveyed(self, snapshot: Snapshot, plane: MapSlice | None, may_begin: bool) -> Snapshot:
+        """With the moments that have been sampled so far, along its episode and over its map."""
+        episode, whole = self.watchers["episode survey"], self.watchers["map survey"]
+        if self._unsurveyed is None or self._unsurveyed.setup is not snapshot.setup:
+            self._unsurveyed = snapshot
+            episode.ask(None)
+        samples = snapshot.setup.kind.samples
+        wanted = (samples or snapshot.simulator.visitable) and not snapshot.policy.missing
+        wanted = wanted and (may_begin or episode.answer is not None)
+        first = episode.ask(EpisodeSurvey(self._unsurveyed) if wanted else None)
+        found = first.value if first else None
+        last = whole.ask(MapSurvey(found, plane) if first and first.is_final and found else None)
+        return ((last and last.value) or found or snapshot) if samples else snapshot
+
+    def _ask(self, asked: dict[str, Query[Any] | None]) -> dict[Query[Any], Answer[Any]]:
+        found = ((query, self._watcher(name).ask(query)) for name, query in asked.items())
+        return {query: answer for query, answer in found if query and answer}
+
+    def _watcher(self, name: str) -> Watcher:
+        if name not in self.watchers:
+            self.watchers[name] = Watcher(self.service, self)
+            self.watchers[name].changed.connect(self.changed)
+        return self.watchers[name]
