@@ -87,7 +87,7 @@ def sizes(arguments: argparse.Namespace) -> list[dict[str, float]]:
         settings = {"width": width, "batch_size": batch_size, "warm_up_share": 0}
         setup = prepare({"env": "gusty-cartpole", "agent": arguments.agent, "settings": settings})
         agents = {
-            device: setup.kind.load()(setup.problem, setup.agent_settings, Budget(10**7, 0, device))
+            device: setup.new_agent(Budget(10**7, 0, device))
             for device in ("cpu", arguments.device)
         }
         head = agents["cpu"].learner.head
@@ -116,7 +116,7 @@ def pixels(arguments):
     request |= {"processes": arguments.processes}
     setup = prepare(PIXELS | request | {"settings": {"warm_up_share": warm_up / total}})
     budget = Budget(total, arguments.seed, arguments.device)
-    agent, scores = setup.kind.load()(setup.problem, setup.agent_settings, budget), {}
+    agent, scores = setup.new_agent(budget), {}
     while agent.step < warm_up:
         agent.advance()
     started = time.monotonic()

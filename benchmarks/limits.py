@@ -24,10 +24,10 @@ from typing import NamedTuple
 import gymnasium
 import numpy as np
 
-from jdrl_gui.agents.registry import AGENTS
 from jdrl_gui.envs.gym.options import GymnasiumOptions
 from jdrl_gui.envs.registry import ENVS
 from jdrl_gui.envs.tabular.csv_files import MdpOptions
+from jdrl_gui.runs.kinds import RUN_KINDS
 from jdrl_gui.runs.settings import RunSettings
 from jdrl_gui.runs.storage.container import decode_container, encode_container
 from jdrl_gui.runs.storage.locations import locate
@@ -298,7 +298,7 @@ def commands():
 def fields():
     """The upper bound of each setting, once where several agents or environments share it."""
     owners = [(RunSettings, f"{own()} --agent c51", "--set")]
-    for name, kind in AGENTS.items():
+    for name, kind in RUN_KINDS.items():
         owners.append((kind.settings, f"{GRID} --agent {name}", "--set"))
     tasks = [(kind.options, name) for name, kind in ENVS.items()]
     for options, name in (*tasks, (MdpOptions, "mdp.csv"), (GymnasiumOptions, "limits:Task")):

@@ -30,11 +30,12 @@ from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.report import calibration_report, frontier_report, inspection
 from jdrl_gui.plots.selection import Selection
 from jdrl_gui.runs.checkpoint import write_checkpoint
+from jdrl_gui.runs.evaluating import evaluated
 from jdrl_gui.runs.folders import open_snapshot
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import merged, read_config
-from jdrl_gui.runs.setup import Setup
+from jdrl_gui.runs.setup import NothingToLearn, Setup
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.training import Training, resume_training
 from jdrl_gui.runs.variants import carried, env_alone, recoupled, versus_request
@@ -202,7 +203,10 @@ def train(
     if out is not None:
         _warn_of_lacks(setup)
     _warn_of_reading(setup)
-    return _to_the_end(Training(setup, None if out is None else Path(out)))
+    folder = None if out is None else Path(out)
+    if setup.kind.samples:
+        return _with_its_warning(evaluated(setup, folder), 3)
+    return _to_the_end(Training(setup, folder))
 
 
 def versus(
@@ -230,7 +234,7 @@ def versus(
         )
     setup = prepare(versus_request(merged(request, given), names), Inputs(stored))
     _warn_of_reading(setup)
-    checkpoint = Checkpoint(Training(setup, None).run())
+    checkpoint = Checkpoint(evaluated(setup))
     if out is not None:
         checkpoint.save(out)
     return checkpoint
@@ -287,7 +291,10 @@ def resume(
 ) -> Checkpoint:
     """Go on with a run or a lone checkpoint. The arguments mirror the flags of `jdrl resume`."""
     changes = {"steps": steps, "device": device, "processes": processes, "settings": settings}
-    training = resume_training(path, changes, None if out is None else Path(out), trust)
+    try:
+        training = resume_training(path, changes, None if out is None else Path(out), trust)
+    except NothingToLearn:
+        return load(path, trust=trust)
     if training.note:
         warnings.warn(training.note, stacklevel=2)
     return Checkpoint(training.last_good) if training.complete else _to_the_end(training)
@@ -307,8 +314,12 @@ def _to_the_end(training: Training) -> Checkpoint:
     finally:
         if caught:
             signal.raise_signal(caught[0])
+    return _with_its_warning(snapshot, 4)
+
+
+def _with_its_warning(snapshot: Snapshot, stacklevel: int) -> Checkpoint:
     if snapshot.warning:
-        warnings.warn(snapshot.warning, stacklevel=3)
+        warnings.warn(snapshot.warning, stacklevel=stacklevel)
     return Checkpoint(snapshot)
 
 
@@ -332,7 +343,7 @@ def solve(
     _warn_of_reading(setup)
     if setup.simulator.table is None:
         raise JdrlError(f"Exact answers need a finite environment, and {env} is not one.")
-    arrays = setup.kind.load()(setup.problem, setup.agent_settings, Budget(1)).arrays()
+    arrays = setup.new_agent(Budget(1)).arrays()
     return group(arrays, "reference")
 
 

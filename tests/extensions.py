@@ -13,6 +13,9 @@ from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.registry import EnvKind
 from jdrl_gui.envs.simulator import Outcome, Simulator
 from jdrl_gui.envs.spaces import Dimension, VectorStates
+from jdrl_gui.evaluation.query import Query
+from jdrl_gui.evaluation.returns import ReturnsQuery
+from jdrl_gui.evaluation.rollouts import sample
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.law import DensityLaw
 from jdrl_gui.plots.plot import Axis, Chart, Line, Plot, Table, padded
@@ -163,8 +166,39 @@ HARVEST = EnvKind("harvest", "Sow one crop before the rain is known", Harvest, H
 EXTREMES = AgentKind(
     "extremes",
     "The first reward on the luckiest and unluckiest draws",
-    lambda: Extremes,
     ExtremesSettings,
     (CurvePanel("Draws not yet seen", {"unseen": "share"}),),
+    load=lambda: Extremes,
 )
 RANGES = View("ranges", "Ranges", "Each bar runs from worst to best.", ranges, [TWO_ACTIONS])
+
+
+@dataclass(frozen=True)
+class ByHorizonQuery(Query):
+    """A new kind of question: each action's mean return at ever longer horizons."""
+
+    returns: ReturnsQuery
+
+    def estimates(self):
+        problem, state, means = self.returns.problem, self.returns.state, []
+        for horizon in (1, 2, 3):
+            means.append(sample(problem.with_horizon(horizon), state, 20_000).mean)
+            yield np.array(means)
+
+
+def by_horizon(focus, canvas):
+    means = focus.value(ByHorizonQuery(focus.returns_query))
+    horizons = np.arange(len(means)) + 1
+    lines = [Line(horizons, each, f"action:{n}") for n, each in enumerate(means.T)]
+    chart = Chart(Axis("horizon", (0.5, 3.5)), Axis("mean return", padded(means)), lines)
+    columns = [("horizon", horizons), *zip(focus.actions, means.T, strict=True)]
+    return Plot(BY_HORIZON.title, chart, lambda: Table.of(columns), "", focus.action_keys)
+
+
+BY_HORIZON = View(
+    "by-horizon",
+    "By horizon",
+    "Each action's mean return, as more rewards are counted.",
+    by_horizon,
+    query=lambda focus: ByHorizonQuery(focus.returns_query),
+)

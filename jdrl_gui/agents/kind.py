@@ -1,13 +1,15 @@
 """What is known of an agent without importing it: torch takes seconds to load."""
 
 import pkgutil
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from jdrl_gui.agents.agent import Agent, Problem
+from jdrl_gui.agents.agent import Agent, Model, Problem
+from jdrl_gui.base.arrays import Arrays
 from jdrl_gui.base.files import RESOURCES
 from jdrl_gui.base.options import Options
 from jdrl_gui.envs.simulator import Simulator
@@ -29,10 +31,11 @@ class CurvePanel:
 
 
 @dataclass(frozen=True)
-class AgentKind:
+class RunKind(ABC):
+    """What `--agent` names."""
+
     name: str
     summary: str
-    load: Callable[[], type[Agent]]
     settings: type[Options] = Options
     curves: tuple[CurvePanel, ...] = ()
     presets: Sequence[Path] = ()
@@ -41,12 +44,17 @@ class AgentKind:
     """Metrics of its own that can pick a run's best step: the most of 1, or the least of −1."""
     iterates: bool = False
     """Each step is one sweep of a finite environment's table, and is worth watching."""
-    samples: bool = False
-    """It learns nothing and takes no steps. Its distribution is sampled when asked for."""
     controls: bool = False
     """It can learn a greedy policy, and does so by default."""
     per_action: bool = True
     """If not, it describes each state's return under the policy."""
+
+    samples: ClassVar[bool] = False
+    """It evaluates fixed policies and takes no steps. A distribution is found when asked for."""
+
+    @abstractmethod
+    def model(self, problem: Problem, settings: Any, arrays: Arrays) -> Model:
+        """From a checkpoint's arrays."""
 
     @property
     def unit(self) -> str:
@@ -56,7 +64,7 @@ class AgentKind:
     def shows_truth(self) -> bool:
         return self.iterates or self.samples
 
-    def check_env(self, simulator: Simulator, name: str) -> None:
+    def check_env(self, simulator: Simulator, name: str) -> None:  # noqa: B027
         """Refuse an environment that no settings would suit."""
 
     def pose(self, problem: Problem, settings: Any) -> Problem:
@@ -70,6 +78,14 @@ class AgentKind:
     def preview(self, settings: Any) -> dict[str, Any]:
         """Changes that would give most of a run's answer much sooner, if there are any."""
         return {}
+
+
+@dataclass(frozen=True)
+class AgentKind(RunKind):
+    load: Callable[[], type[Agent]] = field(kw_only=True)
+
+    def model(self, problem: Problem, settings: Any, arrays: Arrays) -> Model:
+        return self.load().model(problem, settings, arrays)
 
 
 def lazily(location: str) -> Callable[[], type[Agent]]:

@@ -4,7 +4,6 @@ from jdrl_gui.agents.deep import settings as deep
 from jdrl_gui.agents.kind import AgentKind, CurvePanel, lazily, shipped_presets
 from jdrl_gui.agents.linear import settings as linear
 from jdrl_gui.agents.linear.kind import linear_kind
-from jdrl_gui.agents.monte_carlo import MONTE_CARLO, VERSUS
 from jdrl_gui.agents.tabular.jipe import JIPE
 from jdrl_gui.agents.tabular.joint_dvtd import JOINT_DVTD
 from jdrl_gui.base.registry import Registry
@@ -17,32 +16,30 @@ AGENTS = Registry[AgentKind](
     AgentKind(
         "joint-gmm",
         "A deep Gaussian mixture over all actions' returns; controls, or evaluates a policy",
-        lazily("deep.gmm:JointGmm"),
         deep.JointGmmSettings,
         (_JOINT_LOSS,),
         shipped_presets("deep", "joint-gmm"),
         controls=True,
+        load=lazily("deep.gmm:JointGmm"),
     ),
     AgentKind(
         "joint-particles",
         "Deep particles that learn the joint law's shape; controls, or evaluates a policy",
-        lazily("deep.particles:JointParticles"),
         deep.JointParticlesSettings,
         (_JOINT_LOSS,),
         shipped_presets("deep", "joint-gmm", "joint-particles"),
         controls=True,
+        load=lazily("deep.particles:JointParticles"),
     ),
     AgentKind(
         "c51",
         "A deep histogram of each action's return, with no correlations; controls or evaluates",
-        lazily("deep.c51:C51"),
         deep.C51Settings,
         (CurvePanel("Cross-entropy", {"cross_entropy": "loss"}),),
         shipped_presets("deep", "c51"),
         controls=True,
+        load=lazily("deep.c51:C51"),
     ),
-    MONTE_CARLO,
-    VERSUS,
     JOINT_DVTD,
     linear_kind("td", "A state's mean return, by TD(λ)", "Td", linear.TdSettings, "td"),
     linear_kind(

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from jdrl_gui.agents.registry import AGENTS
 from jdrl_gui.base.arrays import Arrays
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.tabular.csv_files import policy_csv
 from jdrl_gui.runs.folders import open_snapshot
 from jdrl_gui.runs.inputs import Inputs
+from jdrl_gui.runs.kinds import find_kind
 from jdrl_gui.runs.preparing import horizon_of, prepare
 from jdrl_gui.runs.settings import RunSettings
 from jdrl_gui.runs.snapshot import Snapshot
@@ -151,7 +151,7 @@ def _distance(own: Snapshot, other: RunSettings) -> tuple[bool, ...]:
     return (
         not _same_env(own, other),
         other.env_args != mine.env_args,
-        AGENTS.find(other.agent).per_action != own.setup.kind.per_action,
+        find_kind(other.agent).per_action != own.setup.kind.per_action,
         other.model_copy(update={"seed": mine.seed}) == mine,
         other == mine,
         other.seed != mine.seed,

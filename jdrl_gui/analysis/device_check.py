@@ -74,7 +74,7 @@ def _trained(env: str, name: str, device: str, backend: str) -> tuple[Law, float
     request = {"env": env, "agent": name, "policy": "uniform", "processes": 0}
     setup = prepare(request | {"settings": settings})
     problem, rng = setup.problem, np.random.default_rng(0)
-    agent = setup.kind.load()(problem, setup.agent_settings, Budget(games * rounds, 0, device))
+    agent = setup.new_agent(Budget(games * rounds, 0, device))
     assert isinstance(agent, DeepAgent)
     while agent.progress < 1:
         agent.advance()

@@ -3,11 +3,11 @@
 import numpy as np
 
 from jdrl_gui.agents.markov import Chain
-from jdrl_gui.agents.monte_carlo import Estimates
 from jdrl_gui.analysis.pairs import leading_pairs
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.conditioning import NEGLIGIBLE_TAIL
 from jdrl_gui.envs.spaces import state_key
+from jdrl_gui.evaluation.estimates import Estimates
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.law import DrawnLaw, Law
 from jdrl_gui.laws.moments import Moments

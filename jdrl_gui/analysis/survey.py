@@ -7,10 +7,10 @@ from typing import Protocol
 
 import numpy as np
 
-from jdrl_gui.agents.monte_carlo import Estimates
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.spaces import StateSpace, state_key
+from jdrl_gui.evaluation.estimates import Estimates
 from jdrl_gui.evaluation.query import Query
 from jdrl_gui.evaluation.rollouts import roll_out_each
 from jdrl_gui.laws.law import Law

@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 from typer.core import TyperCommand
 
-from jdrl_gui.base.errors import Exited, JdrlError, blame
+from jdrl_gui.base.errors import Exited, blame
 from jdrl_gui.base.version import __version__
 from jdrl_gui.cli import deciding, figures, options, run_notes
 from jdrl_gui.cli.output import command_output, remark, result, stop_showing_life
@@ -103,13 +103,17 @@ def train(
 ) -> None:
     """Train without the window. Ctrl-C saves and stops."""
     request = options.run_request(locals())
-    from jdrl_gui.cli.progress import announce, train_with_progress
+    from jdrl_gui.cli.progress import announce, tell_of_the_end, train_with_progress
+    from jdrl_gui.runs.evaluating import evaluated
     from jdrl_gui.runs.folders import trusting
     from jdrl_gui.runs.preparing import prepare
     from jdrl_gui.runs.training import Training
 
     announce(setup := trusting(trust, lambda: prepare(request)))
-    train_with_progress(Training(setup, out), until)
+    if setup.kind.samples:
+        tell_of_the_end("Ready", evaluated(setup, out), out)
+    else:
+        train_with_progress(Training(setup, out), until)
 
 
 @command()
@@ -133,10 +137,6 @@ def resume(
     training = resume_training(run, request, out, trust)
     for each in training.setup.outdated:
         remark(f"Warning: {each}")
-    if training.setup.kind.samples:
-        raise JdrlError(
-            f"{training.setup.settings.agent} learns nothing, so train it anew instead."
-        )
     if training.complete:
         step = training.progress.step
         remark(f"The run finished at step {step:,}. To go on, give a larger --steps.")

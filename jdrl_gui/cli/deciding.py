@@ -41,13 +41,13 @@ def versus(
     from jdrl_gui.cli.inspecting import print_inspection
     from jdrl_gui.cli.progress import announce
     from jdrl_gui.runs.checkpoint import write_checkpoint
+    from jdrl_gui.runs.evaluating import evaluated
     from jdrl_gui.runs.folders import trusting
     from jdrl_gui.runs.preparing import prepare
-    from jdrl_gui.runs.training import Training
     from jdrl_gui.runs.variants import versus_request
 
     announce(setup := trusting(trust, lambda: prepare(versus_request(request, policies or ()))))
-    snapshot = Training(setup, None).run()
+    snapshot = evaluated(setup)
     if out is not None:
         write_checkpoint(snapshot, out)
     print_inspection(snapshot, state, rollouts, level, None, as_json)

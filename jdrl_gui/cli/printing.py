@@ -10,7 +10,6 @@ import numpy as np
 from rich.console import Console
 from rich.table import Table
 
-from jdrl_gui.agents.registry import AGENTS
 from jdrl_gui.analysis.calibration import Calibration
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError, unknown_name
@@ -27,6 +26,7 @@ from jdrl_gui.plots.views.learning.calibration import ranking
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
 from jdrl_gui.reproduce.registry import EXPERIMENTS
+from jdrl_gui.runs.kinds import RUN_KINDS
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, example_names
 
@@ -135,7 +135,7 @@ def print_frontier(report: Mapping[str, Any]) -> None:
 def print_names() -> None:
     listing = partial(_print_table, prose=True)
     listing(["Environments", ""], ([name, each.summary] for name, each in ENVS.items()))
-    listing(["Agents", ""], ([name, each.summary] for name, each in AGENTS.items()))
+    listing(["Agents", ""], ([name, each.summary] for name, each in RUN_KINDS.items()))
     listing(["Examples"], ([EXAMPLE_PREFIX + name] for name in example_names()))
     listing(["Experiments", ""], ([name, each.summary] for name, each in EXPERIMENTS.items()))
     listing(["Views"], [[", ".join(VIEWS)]])
@@ -144,7 +144,7 @@ def print_names() -> None:
 
 def print_settings(name: str) -> None:
     known = {each: ("--env-arg", env.options) for each, env in ENVS.items()}
-    known |= {each: ("--set", agent.settings) for each, agent in AGENTS.items()}
+    known |= {each: ("--set", agent.settings) for each, agent in RUN_KINDS.items()}
     if name not in known:
         try:
             known[name] = "--env-arg", find_env(name).options

@@ -1,6 +1,7 @@
 """Training in a terminal. All that it prints goes to standard error."""
 
 import gc
+from pathlib import Path
 
 import typer
 
@@ -10,6 +11,7 @@ from jdrl_gui.base.messages import command_line
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.cli.output import remark
 from jdrl_gui.runs.setup import Setup
+from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.training import Training
 
 
@@ -19,6 +21,12 @@ def announce(setup: Setup) -> None:
     for each in (*setup.warnings, *setup.outdated):
         remark(f"Warning: {each}")
     check_cancelled(f"Starting on {setup.settings.env}")
+
+
+def tell_of_the_end(ending: str, snapshot: Snapshot, folder: Path | None) -> None:
+    remark(f"{ending}{snapshot.reached}. Saved in {folder}")
+    if snapshot.warning:
+        remark(f"Warning: {snapshot.warning}")
 
 
 def train_with_progress(training: Training, until: int | None) -> None:
@@ -40,9 +48,7 @@ def train_with_progress(training: Training, until: int | None) -> None:
     except NotResponding as error:
         remark(f"{error}\n{resuming}")
         raise typer.Exit(130) from None
-    remark(f"{training.ending}{snapshot.reached}. Saved in {training.folder}")
-    if snapshot.warning:
-        remark(f"Warning: {snapshot.warning}")
+    tell_of_the_end(training.ending, snapshot, training.folder)
     if not training.finished:
         remark(resuming)
         if interruptions:

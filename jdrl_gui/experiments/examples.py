@@ -17,7 +17,7 @@ from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import read_toml
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, EXAMPLES, SUFFIX
-from jdrl_gui.runs.training import Training, resume_training
+from jdrl_gui.runs.training import Training, completed, resume_training
 
 RECIPES: dict[str, dict[str, Any]] = {
     "windy-gridworld": {"env": "windy-gridworld", "agent": "jipe"},
@@ -78,7 +78,7 @@ SECOND_STAGES: dict[str, dict[str, Any]] = {
 def make(name: str) -> Snapshot:
     if name not in SECOND_STAGES:
         tables = Inputs({path.name: path.read_bytes() for path in EXAMPLES.glob("*.csv")})
-        return Training(prepare(RECIPES[name], tables), None).run()
+        return completed(prepare(RECIPES[name], tables))
     with tempfile.TemporaryDirectory() as folder:
         Training(prepare(RECIPES[name]), Path(folder)).run()
         return resume_training(folder, SECOND_STAGES[name]).run()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jdrl_gui.agents.kind import AgentKind
+from jdrl_gui.agents.kind import RunKind
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.machine.libraries import preload_torch
 from jdrl_gui.base.options import Options
@@ -27,7 +27,7 @@ _OLDER_ONNX = b"\x72\x10\x0a\x04jdrl\x12\x08format 2"
 
 
 def implied_env_args(
-    request: Mapping[str, Any], kind: AgentKind, options: type[Options], inputs: Inputs
+    request: Mapping[str, Any], kind: RunKind, options: type[Options], inputs: Inputs
 ) -> dict[str, Any]:
     """Defaults for the environment's settings, so that the policies play as they were trained."""
     given, known = request["env_args"], options.model_fields

@@ -12,8 +12,7 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from jdrl_gui.agents.agent import Problem
-from jdrl_gui.agents.kind import AgentKind
-from jdrl_gui.agents.registry import AGENTS
+from jdrl_gui.agents.kind import RunKind
 from jdrl_gui.base.arrays import group
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.options import Options
@@ -28,6 +27,7 @@ from jdrl_gui.envs.tabular.schedule import HorizonTooLong, Schedule
 from jdrl_gui.envs.tabular.simulator import FALLBACK_LIMIT
 from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.runs.inputs import Inputs
+from jdrl_gui.runs.kinds import RUN_KINDS, find_kind
 from jdrl_gui.runs.outside_agents import implied_env_args
 from jdrl_gui.runs.policies import POLICIES, find_policy, imported_policy, is_code
 from jdrl_gui.runs.settings import Horizon, RunSettings, merged
@@ -36,7 +36,7 @@ from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.container import opening
 from jdrl_gui.runs.storage.contents import read_contents, require_sound
 
-CHOICES: dict[str, Collection[str]] = {"env": ENVS, "agent": AGENTS, "policy": POLICIES}
+CHOICES: dict[str, Collection[str]] = {"env": ENVS, "agent": RUN_KINDS, "policy": POLICIES}
 
 
 def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
@@ -47,7 +47,7 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
     for name in ("env", "agent"):
         if name not in given:
             raise JdrlError(f"No --{name} was given. Choose from: {', '.join(CHOICES[name])}.")
-    env, kind = env_kind(str(given["env"]), inputs), AGENTS.find(str(given["agent"]))
+    env, kind = env_kind(str(given["env"]), inputs), find_kind(str(given["agent"]))
     implied = implied_env_args(given, kind, env.options, inputs)
     chosen = {k: v for k, v in given["env_args"].items() if v is not None or k not in implied}
     if inputs.from_disk:  # a stored run keeps the text that it was trained with
@@ -116,7 +116,7 @@ def decode_checkpoint(
                 request["env_args"].setdefault("use_table", False)
             if header.format_version < 3 and settings.env in stored:
                 _forget_fallback_limit(request["env_args"])
-            learner = not AGENTS.find(settings.agent).samples
+            learner = not find_kind(settings.agent).samples
             if header.format_version < 3 and learner and "use_table" in request["env_args"]:
                 request["env_args"]["apply_action_mask"] = True  # as it was when this was learned
             if atari_options(settings.env) and not own_game:
@@ -131,7 +131,7 @@ def decode_checkpoint(
             setup,
             header.step,
             learned,
-            setup.kind.load().model(setup.problem, setup.agent_settings, learned),
+            setup.kind.model(setup.problem, setup.agent_settings, learned),
             unpack_episode(setup.simulator, group(arrays, "episode")),
             group(arrays, "curves"),
             header.checkpoint_steps,
@@ -162,7 +162,7 @@ def _without_the_table(request: Mapping[str, Any], inputs: Inputs, fault: str) -
     return replace(setup, notes=[*setup.notes, f"{cause} It is played through step() alone."])
 
 
-def horizon_of(settings: RunSettings, kind: AgentKind) -> Horizon:
+def horizon_of(settings: RunSettings, kind: RunKind) -> Horizon:
     if kind.samples:
         return settings.horizon or "episode"
     if settings.horizon not in (None, "unlimited"):
@@ -194,7 +194,7 @@ def _with_flags_read(options: type[Options], values: dict[str, Any]) -> dict[str
 
 
 def _policy_names(settings: RunSettings) -> list[str]:
-    kind = AGENTS.find(settings.agent)
+    kind = find_kind(settings.agent)
     own = kind.settings.checked(settings.settings, f"{kind.name} setting")
     return [settings.policy, *kind.rivals(own)]
 
@@ -205,7 +205,7 @@ def _posed(
     policies: list[Player | None],
     settings: RunSettings,
     horizon: int | None,
-    kind: AgentKind,
+    kind: RunKind,
 ) -> Problem:
     if len(policies) == 1 and isinstance(policies[0], Policy | None):
         return Problem(env, policies[0], settings.coupling, settings.gamma, kind.per_action)
@@ -248,7 +248,7 @@ def _misplaced(name: str, given: Mapping[str, Any]) -> JdrlError:
     return unknown_name("setting", name, RunSettings.model_fields)
 
 
-def _own_policy(simulator: Simulator, kind: AgentKind) -> str:
+def _own_policy(simulator: Simulator, kind: RunKind) -> str:
     if simulator.default_policy:
         return "default"
     return "uniform" if kind.samples and simulator.table is None else "optimal"

@@ -6,10 +6,10 @@ from pathlib import PurePath
 from typing import Any
 from weakref import WeakValueDictionary
 
-from jdrl_gui.agents.agent import Problem
-from jdrl_gui.agents.kind import AgentKind
-from jdrl_gui.agents.registry import AGENTS
+from jdrl_gui.agents.agent import Agent, Budget, Problem
+from jdrl_gui.agents.kind import AgentKind, RunKind
 from jdrl_gui.base.caching import cached_property
+from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.options import Options
 from jdrl_gui.envs.gym.user_modules import is_object, lack
 from jdrl_gui.envs.policies import Policy
@@ -20,7 +20,12 @@ from jdrl_gui.envs.tabular.csv_files import MdpOptions
 from jdrl_gui.envs.tabular.understanding import understood
 from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.runs.inputs import Inputs
+from jdrl_gui.runs.kinds import RUN_KINDS, find_kind
 from jdrl_gui.runs.settings import RunSettings, merged, read_toml
+
+
+class NothingToLearn(JdrlError):
+    """The run only evaluates fixed policies."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +33,7 @@ class Setup:
     """Complete settings, and the objects that they name."""
 
     settings: RunSettings
-    kind: AgentKind
+    kind: RunKind
     agent_settings: Options
     problem: Problem
     inputs: Mapping[str, bytes]
@@ -42,6 +47,11 @@ class Setup:
     @property
     def simulator(self) -> Simulator:
         return self.problem.simulator
+
+    def new_agent(self, budget: Budget) -> Agent:
+        if not isinstance(self.kind, AgentKind):
+            raise NothingToLearn(f"{self.kind.name} learns nothing, so it needs no training.")
+        return self.kind.load()(self.problem, self.agent_settings, budget)
 
     @cached_property
     def truths(self) -> MutableMapping[Hashable, Truth]:
@@ -119,14 +129,14 @@ def env_kind(env: str, inputs: Inputs) -> EnvKind:
 
 def option_tables(env: str, agent: str, inputs: Inputs) -> dict[str, type[Options]]:
     """The classes that validate the tables of `RunSettings`."""
-    return {"env_args": env_kind(env, inputs).options, "settings": AGENTS.find(agent).settings}
+    return {"env_args": env_kind(env, inputs).options, "settings": find_kind(agent).settings}
 
 
 def defaults(
     simulator: Simulator, given: Mapping[str, Any], policy: Policy | None
 ) -> dict[str, Any]:
     """A preset's [control] or [evaluation] table, and over it [task.NAME.control] and so on."""
-    files = [read_toml(path) for path in AGENTS[given["agent"]].presets]
+    files = [read_toml(path) for path in RUN_KINDS[given["agent"]].presets]
     tables = ["evaluation"]
     if given["policy"] == "greedy":
         tables = ["control", "noisy-control"] if simulator.draw_count else ["control"]

@@ -22,9 +22,9 @@ from jdrl_gui.base.errors import (
 )
 from jdrl_gui.base.machine.hangs import GivenUp, supervised
 from jdrl_gui.base.waiting import Cancelled, check_cancelled, watched
-from jdrl_gui.envs import episodes
 from jdrl_gui.envs.episodes import LONGEST_WATCHED, Episode, play
 from jdrl_gui.envs.policies import Policy
+from jdrl_gui.runs.evaluating import evaluated, require_finite_returns
 from jdrl_gui.runs.exact_error import ExactError
 from jdrl_gui.runs.folders import save_into_run, write_settings
 from jdrl_gui.runs.progress import Progress
@@ -62,12 +62,9 @@ class Training:
         self._expected_steps = resumed.saved_steps if resumed else None
         if folder is not None and self._expected_steps is None:
             require_empty(folder)
-        budget = Budget(settings.steps, settings.seed, settings.device)
-        endless = settings.gamma == 1 and setup.problem.horizon is None
-        if endless and setup.simulator.table is None and not resumed:
-            for policy in setup.problem.branches.values() or [setup.problem.policy]:
-                episodes.require_an_ending(setup.simulator, policy, setup.problem.episodic)
-        self._agent = setup.kind.load()(setup.problem, setup.agent_settings, budget)
+        if not resumed:
+            require_finite_returns(setup)
+        self._agent = setup.new_agent(Budget(settings.steps, settings.seed, settings.device))
         self._first_step = resumed.snapshot.step if resumed else 0
         self._rows: dict[int, dict[str, float]] = {}
         self._episode: Episode | None = None
@@ -106,8 +103,6 @@ class Training:
         """A word for how the run ended."""
         if not self.finished:
             return "Stopped"
-        if self.setup.kind.samples:
-            return "Ready"
         if self.setup.kind.iterates:
             return "Converged" if self.last_good.model.exact else "Not converged"
         return "Finished"
@@ -335,6 +330,11 @@ class Training:
         if not (steps := saved_steps(self.folder)):
             return "The run's folder is gone."
         return f"The last good checkpoint is {checkpoint_path(self.folder, steps[-1])}."
+
+
+def completed(setup: Setup) -> Snapshot:
+    """The end of a run of any kind, with nothing written."""
+    return evaluated(setup) if setup.kind.samples else Training(setup, None).run()
 
 
 def resume_training(

@@ -7,13 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from jdrl_gui.agents.monte_carlo import MONTE_CARLO, MOST_POLICIES, VERSUS, MonteCarloSettings
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.envs.episodes import Episode
 from jdrl_gui.runs.checkpoint import encode_checkpoint
+from jdrl_gui.runs.evaluating import with_episode
 from jdrl_gui.runs.inputs import Inputs
+from jdrl_gui.runs.kinds import MONTE_CARLO, MOST_POLICIES, VERSUS, MonteCarloSettings
 from jdrl_gui.runs.preparing import horizon_of, prepare
 from jdrl_gui.runs.settings import RunSettings, merged
 from jdrl_gui.runs.setup import Setup
@@ -61,7 +59,7 @@ def recoupled(
             setup, settings=sampled, kind=MONTE_CARLO, agent_settings=own, inputs=inputs
         )
     if setup.kind.samples:
-        return _sampled(snapshot, setup, snapshot.episode)
+        return with_episode(setup, snapshot.episode, snapshot.bookmarks)
     training = Training(setup, None)
     unfinished = not snapshot.model.exact
     solved = training.run(lambda: not (unfinished and training.progress.step >= snapshot.step))
@@ -75,13 +73,7 @@ def _replanned(snapshot: Snapshot, setup: Setup) -> Snapshot:
         episode = replace(
             episode, states=env.unpack(snapshot.simulator.pack(episode.states) | played)
         )
-    return _sampled(snapshot, setup, episode)
-
-
-def _sampled(snapshot: Snapshot, setup: Setup, episode: Episode) -> Snapshot:
-    model = setup.kind.load().model(setup.problem, setup.agent_settings, {})
-    curves = {"step": np.zeros(0, dtype=np.int64)}
-    return Snapshot(setup, 0, {}, model, episode, curves, (), snapshot.bookmarks)
+    return with_episode(setup, episode, snapshot.bookmarks)
 
 
 def versus_request(request: Mapping[str, Any], policies: Sequence[object]) -> dict[str, Any]:

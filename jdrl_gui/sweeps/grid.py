@@ -12,11 +12,11 @@ from typing import Any
 
 import tomli_w
 
-from jdrl_gui.agents.registry import AGENTS
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import read_bytes, write_atomically
 from jdrl_gui.base.private_paths import hidden
 from jdrl_gui.runs.folders import safe_name, trusting, with_copies
+from jdrl_gui.runs.kinds import find_kind
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import (
     LARGEST_CONFIG,
@@ -97,14 +97,14 @@ def _jobs(values: dict[str, Any], path: Path, trust: bool) -> list[Job]:
     seeds, axes = _seeds(values), _axes(values)
     if (count := len(seeds) * math.prod(map(len, axes.values()))) > MOST_RUNS:
         raise JdrlError(f"That is {count:,} runs, and the limit is {MOST_RUNS:,}.")
-    agents = [AGENTS.find(str(name)) for name in axes.get(("agent",), ())]
+    agents = [find_kind(str(name)) for name in axes.get(("agent",), ())]
     offered = {name for agent in agents for name in agent.settings.fields()}
     jobs: dict[str, Job] = {}
     labels = _labels([place for place in axes if len(axes[place]) > 1])
     for point in itertools.product(*axes.values()):
         chosen = dict(zip(axes, point, strict=True))
         if agents:  # a setting that only some of them have is for those
-            for name in offered - AGENTS.find(str(chosen["agent",])).settings.fields().keys():
+            for name in offered - find_kind(str(chosen["agent",])).settings.fields().keys():
                 chosen.pop(("settings", name), None)
         layers = ({p[0]: each if len(p) == 1 else {p[1]: each}} for p, each in chosen.items())
         setup = prepare(with_files_beside(path, merged(*layers)))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jdrl_gui.base.private_paths import hidden
 from jdrl_gui.envs.gym.user_modules import trust
+from jdrl_gui.runs.evaluating import evaluated, finish_saving
 from jdrl_gui.runs.folders import trusting
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.preparing import prepare
@@ -59,6 +60,10 @@ Watch = Callable[[Tally], bool]
 def train(job: Job, folder: Path, keep_going: Callable[[float], bool] = lambda _: True) -> bool:
     """From wherever the folder has come to. Whether it finished."""
     setup = trusting(job.trust, lambda: prepare(job.settings, Inputs(job.inputs, from_disk=False)))
+    setup.simulator.processes = processes = setup.settings.processes or 0  # the sweep has the cores
+    if setup.kind.samples:
+        finish_saving(setup, folder) if saved_steps(folder) else evaluated(setup, folder)
+        return True
     if saved_steps(folder):
         hidden(job.settings)  # which tells this machine the folders that another one left out
         trust(setup.settings.env)  # the user named it
@@ -66,6 +71,6 @@ def train(job: Job, folder: Path, keep_going: Callable[[float], bool] = lambda _
         training = resume_training(folder, changes)
     else:
         training = Training(setup, folder)
-    training.setup.simulator.processes = setup.settings.processes or 0  # the sweep has the cores
+    training.setup.simulator.processes = processes
     training.run(lambda: keep_going(training.progress.fraction))
     return training.finished

@@ -98,6 +98,8 @@ class Window(QMainWindow):
         try:
             if (count := self.sidebar.seeds.value()) > 1 and not paused:
                 self.seeds.start(setup, count)
+            elif setup.kind.samples:
+                self.session.evaluate(setup, fresh_run_folder(setup.settings))
             else:
                 self.session.train(setup, fresh_run_folder(setup.settings), paused)
                 if paused:

@@ -18,14 +18,12 @@ STATES = np.arange(9)
 GOAL = 2
 
 pytestmark = pytest.mark.usefixtures("extended")
-every_agent = pytest.mark.parametrize(
-    "name", [*(name for name in AGENTS if not AGENTS[name].samples), "extremes"]
-)
+every_agent = pytest.mark.parametrize("name", [*AGENTS, "extremes"])
 
 
 def new_agent(name, **request):
     setup = prepare({"env": "windy-gridworld", "agent": name, **request})
-    return setup, setup.kind.load()(setup.problem, setup.agent_settings, Budget(1000))
+    return setup, setup.new_agent(Budget(1000))
 
 
 def advanced(agent, times=6):

@@ -76,7 +76,7 @@ def test_the_compiled_loop_keeps_rewards_that_float32_cannot_tell_apart(few_eval
 
 
 def agent_of(setup, steps=6000):
-    return setup.kind.load()(setup.problem, setup.agent_settings, Budget(steps))
+    return setup.new_agent(Budget(steps))
 
 
 def run_until(agent, step):

@@ -17,7 +17,7 @@ from jdrl_gui.base.errors import JdrlError, TrainingError
 from jdrl_gui.envs.stateful import instances, pool
 from jdrl_gui.evaluation.rollouts import roll_out
 from jdrl_gui.runs.preparing import prepare
-from jdrl_gui.runs.training import Training, resume_training
+from jdrl_gui.runs.training import Training, completed, resume_training
 from tests import own_tasks
 
 STALL = "tests.own_tasks:Stall"
@@ -70,7 +70,7 @@ def test_the_number_of_workers_changes_no_weight_and_no_rollout(env, more, few_e
     for processes in (0, 1, 3):
         request = {"env": env, "agent": "joint-gmm", "steps": 160, "processes": processes}
         settings = {"width": 8, "batch_size": 8, "environments": 4}
-        snapshot = Training(prepare(request | more | {"settings": settings}), None).run()
+        snapshot = completed(prepare(request | more | {"settings": settings}))
         sampled = roll_out(
             snapshot.problem,
             snapshot.episode.states[1],

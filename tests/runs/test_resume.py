@@ -119,10 +119,7 @@ def resumed(tmp_path_factory, few_evaluations):
 
 
 def test_the_cases_cover_every_agent(resumed):
-    assert {request["agent"] for request in CASES.values()} == set(AGENTS) - {
-        "monte-carlo",
-        "versus",
-    }
+    assert {request["agent"] for request in CASES.values()} == set(AGENTS)
     assert "diverged" in reopen(resumed / "diverging", {}).snapshot.warning
 
 

@@ -8,7 +8,9 @@ from PySide6.QtWidgets import QTextBrowser
 
 import jdrl_gui
 from jdrl_gui.agents.registry import AGENTS
+from jdrl_gui.plots.views.registry import VIEWS
 from tests import extensions
+from tests.answers import found
 from tests.exported import column, rows_of, text_of
 
 pytestmark = pytest.mark.usefixtures("extended")
@@ -90,3 +92,27 @@ def test_the_task_suits_a_shipped_agent_and_gymnasium():
 def test_a_name_is_not_taken_over():
     with pytest.raises(jdrl_gui.JdrlError, match="agent 'extremes' is registered already"):
         AGENTS.register(extensions.EXTREMES)
+
+
+def test_a_new_question_takes_one_query_and_one_view(launch, jdrl):
+    VIEWS.register(extensions.BY_HORIZON)
+    user = launch("example:frozenlake")
+    user.show("by-horizon")
+    grid = user.views.by_name["by-horizon"]
+
+    def shown_at(state):
+        user.pin(user.views.map, state)
+        user.wait(lambda: not user.window.pointer.answers.busy)
+        return found(grid.focus, "by-horizon")
+
+    beside_the_goal = shown_at(14)
+    # On slippery ice, each action but LEFT reaches the goal with probability 1/3.
+    assert_allclose(beside_the_goal[0], [0, 1 / 3, 1 / 3, 1 / 3], atol=0.015)
+    assert_allclose([line.y for line in grid.cards[0].chart.lines], beside_the_goal.T)
+    assert not shown_at(0).any()
+    assert shown_at(14) is beside_the_goal
+
+    jdrl("export", "example:frozenlake", "--state", 14, "--view", "by-horizon", "--out", "h.csv")
+    assert_allclose(column(rows_of("h.csv"), "RIGHT"), beside_the_goal[:, 2])
+    figure = jdrl_gui.figure(jdrl_gui.load("example:frozenlake"), "by-horizon", state=14)
+    assert "horizon" in {axes.get_xlabel() for axes in figure.axes}

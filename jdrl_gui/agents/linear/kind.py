@@ -51,12 +51,12 @@ def linear_kind(
     return LinearKind(
         name,
         summary,
-        lazily(f"linear.agents:{agent}"),
         settings,
         curves,
         shipped_presets("linear", *presets),
         merits={"td_value_error": -1},
         per_action=False,
+        load=lazily(f"linear.agents:{agent}"),
     )
 
 

@@ -308,11 +308,11 @@ def exact_moments(
 JIPE = TabularKind(
     "jipe",
     "Exact means and covariances of a fixed policy on a finite environment",
-    lambda: Jipe,
     curves=tuple(
         CurvePanel(title, {f"{name}_change": "change"}, {f"{name}_bound": "Theorem 1"}, log=True)
         for title, name in (("Means", "mean"), ("Second moments", "second_moment"))
     ),
     presets=shipped_presets("jipe"),
     iterates=True,
+    load=lambda: Jipe,
 )

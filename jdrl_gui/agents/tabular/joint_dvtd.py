@@ -123,8 +123,8 @@ class JointDvtd(Agent):
 JOINT_DVTD = TabularKind(
     "joint-dvtd",
     "Means and covariances of a fixed policy on a finite environment, learned by TD",
-    lambda: JointDvtd,
     JointDvtdSettings,
     (CurvePanel("Step size", {"step_size": "α"}, log=True),),
     shipped_presets("joint-dvtd"),
+    load=lambda: JointDvtd,
 )

@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoStack
 
 from jdrl_gui.base.errors import TooLarge
+from jdrl_gui.base.machine.hangs import supervised
 from jdrl_gui.envs.gym.user_modules import Untrusted
 from jdrl_gui.figures.export import export
 from jdrl_gui.figures.look import Look
@@ -18,6 +19,7 @@ from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.framing import warmed
 from jdrl_gui.runs.checkpoint import write_checkpoint
 from jdrl_gui.runs.edits import with_settings
+from jdrl_gui.runs.evaluating import evaluated
 from jdrl_gui.runs.folders import open_snapshot, user_runs
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.preparing import prepare
@@ -28,7 +30,7 @@ from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.container import checksum
 from jdrl_gui.runs.storage.history import run_folder
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, SUFFIX, expanded, locate
-from jdrl_gui.runs.training import Training
+from jdrl_gui.runs.training import completed
 from jdrl_gui.runs.variants import recoupled
 from jdrl_gui.ui.state.edits import Edit, Shown
 from jdrl_gui.ui.state.pointer import Pointer
@@ -157,12 +159,12 @@ class Session(QObject):
         def work() -> list[tuple[Snapshot, bool]]:
             request, inputs = ask()
             try:
-                training = Training(prepare(request, inputs), None)
+                snapshot = completed(prepare(request, inputs))
             except TooLarge:
                 if request.get("agent") != "jipe":
                     raise
-                training = Training(prepare({**request, "agent": "monte-carlo"}, inputs), None)
-            return [(warmed(training.run()), variant)]
+                snapshot = completed(prepare({**request, "agent": "monte-carlo"}, inputs))
+            return [(warmed(snapshot), variant)]
 
         self._retuned = None
         self._start_solver("Solving…", work, variant)
@@ -185,7 +187,7 @@ class Session(QObject):
 
         def work() -> Iterator[tuple[Snapshot, bool]]:
             setups = [prepare(each, Inputs(base.inputs)) for each in with_settings(base, changes)]
-            return ((Training(each, None).run(), True) for each in setups)
+            return ((completed(each), True) for each in setups)
 
         self._start_solver("Running the study…", work)
 
@@ -254,6 +256,22 @@ class Session(QObject):
         self.solver.cancel()
         self.noted.emit(f"Starting {request['agent']} on {request['env']}…")
         self.preparer.start(lambda: [partial(then, prepare(request, inputs))])
+
+    def evaluate(self, setup: Setup, folder: Path) -> None:
+        """Start a run that needs no training."""
+
+        def work() -> list[Callable[[], None]]:
+            start = partial(evaluated, setup, folder)
+            snapshot = supervised(lambda: warmed(start()), lambda: not self.preparer.busy, True)
+            return [partial(show, snapshot)]
+
+        def show(snapshot: Snapshot) -> None:
+            self._change_run(folder, {})
+            self._warn_once(setup)
+            self._pointer.show_snapshot(snapshot)
+            self.noted.emit(f"Ready. Saved in {folder}")
+
+        self.preparer.start(work)
 
     def train(
         self, setup: Setup, folder: Path, paused: bool, resumed: Resumption | None = None

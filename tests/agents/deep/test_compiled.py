@@ -21,7 +21,7 @@ SIZES = {"joint-gmm": "components", "joint-particles": "particles", "c51": "atom
 def agent_of(name, seed=0, settings=(), **request):
     settings = {"width": 12, "batch_size": 24, "environments": 8, **dict(settings)}
     setup = prepare({"agent": name, "settings": settings, **request})
-    return setup.kind.load()(setup.problem, setup.agent_settings, Budget(2000, seed))
+    return setup.new_agent(Budget(2000, seed))
 
 
 @pytest.mark.parametrize("name", SIZES)

@@ -33,7 +33,7 @@ GPUS = [pytest.param(device, marks=needs(device)) for device in ("cuda", "mps")]
 def agent_on(device, name, env="gusty-cartpole", **request):
     settings = {"warm_up_share": 0, "width": 16, "environments": 8, "batch_size": 16}
     setup = prepare({"env": env, "agent": name, "settings": settings, **request})
-    return setup.kind.load()(setup.problem, setup.agent_settings, Budget(10_000, 0, device))
+    return setup.new_agent(Budget(10_000, 0, device))
 
 
 @pytest.mark.parametrize(

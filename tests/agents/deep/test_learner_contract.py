@@ -23,7 +23,7 @@ def agent(request, backend):
     """Under control, a few updates in."""
     settings = {"width": 16, "batch_size": 32, "warm_up_share": 0.1, "backend": backend}
     setup = prepare({"env": "windy-gridworld", "agent": request.param, "settings": settings})
-    agent = setup.kind.load()(setup.problem, setup.agent_settings, Budget(4000))
+    agent = setup.new_agent(Budget(4000))
     while agent.learner.updates < 3:
         agent.advance()
     return agent

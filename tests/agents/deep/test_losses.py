@@ -34,7 +34,7 @@ def learner_of(agent, settings, **request):
     """With online and target networks that have nothing in common."""
     settings = {"width": 6, "layers": 1, "batch_size": 2 * FORKS, "backend": "torch", **settings}
     setup = prepare({"env": "windy-gridworld", "agent": agent, "settings": settings, **request})
-    made = setup.kind.load()(setup.problem, setup.agent_settings, Budget(100)).learner
+    made = setup.new_agent(Budget(100)).learner
     rng = np.random.default_rng(0)
     for weights in (made.online, made.target):
         for each in weights.values():

@@ -53,7 +53,7 @@ def trained(case, chunk, **changes):
         "settings": SETTINGS | settings | changes,
     }
     setup = prepare(request)
-    agent, seen = setup.kind.load()(setup.problem, setup.agent_settings, Budget(STEPS)), []
+    agent, seen = setup.new_agent(Budget(STEPS)), []
     take = agent.stream.take
 
     def recording(start, count):
@@ -186,7 +186,7 @@ def test_joint_dvtd_equals_its_equations(coupling):
     setup = prepare(
         request | {"agent": "joint-dvtd", "settings": {"step_decay": 1, "random_starts": 0}}
     )
-    agent = setup.kind.load()(setup.problem, setup.agent_settings, Budget(STEPS))
+    agent = setup.new_agent(Budget(STEPS))
     while agent.progress < 1:
         agent.advance()
 

@@ -50,7 +50,7 @@ def test_a_target_never_looks_to_an_action_that_the_next_state_lacks(agent):
             "settings": own | {"n_step": 1, "backend": "torch"},
         }
     )
-    learning, chosen = setup.kind.load()(setup.problem, setup.agent_settings, Budget(800)), []
+    learning, chosen = setup.new_agent(Budget(800)), []
     loss = learning.learner.loss
     learning.learner.loss = lambda batch: chosen.append(batch) or loss(batch)
     while learning.progress < 1:

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import jdrl_gui
 from jdrl_gui import JdrlError
-from jdrl_gui.agents.registry import AGENTS
+from jdrl_gui.runs.kinds import RUN_KINDS
 from jdrl_gui.runs.preparing import prepare
 from tests.oracles import COUPLINGS, EXACT
 
@@ -96,7 +96,7 @@ def test_refusals(env, options, message):
 
 
 @pytest.mark.parametrize("actions", [["stay"], ["stay", "wait"]])
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", RUN_KINDS)
 def test_a_time_limit_does_not_end_an_unlimited_return(agent, actions):
     rows = "".join(f"here,{action},1,here,1\n" for action in actions)
     Path("loop.csv").write_text("state,action,probability,next_state,reward\n" + rows)
@@ -104,7 +104,7 @@ def test_a_time_limit_does_not_end_an_unlimited_return(agent, actions):
         "gamma": 0.9,
         "horizon": "unlimited",
         "env_args": {"time_limit": 5},
-        "steps": 8000 if AGENTS[agent].controls else 100_000,
+        "steps": 8000 if RUN_KINDS[agent].controls else 100_000,
     }
     checkpoint = jdrl_gui.train("loop.csv", agent, **run)
     assert_allclose(checkpoint.law().mean, 10, rtol=0.01)

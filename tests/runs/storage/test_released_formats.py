@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import jdrl_gui
-from jdrl_gui.agents.registry import AGENTS
 from jdrl_gui.runs.inputs import Inputs
+from jdrl_gui.runs.kinds import RUN_KINDS
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.training import Training, resume_training
 from tests.oracles import DATA
@@ -20,7 +20,7 @@ LAWS = json.loads((FORMAT_1 / "laws.json").read_text())
 
 def test_there_is_one_for_each_agent_of_that_release():
     assert {jdrl_gui.load(FORMAT_1 / name).settings["agent"] for name in LAWS} == set(
-        AGENTS
+        RUN_KINDS
     ) - NEWER
 
 
