@@ -104,7 +104,7 @@ def test_a_compared_law_does_not_show_the_box_and_the_point_of_this_one(launch):
     user.window.comparing.compare_with("example:gusty-cartpole")
     user.wait(lambda: user.focus.comparison)
     user.commands.flat.setChecked(True)
-    user.window.workspaces.reveal("region", "pair")
+    user.window.workspaces.reveal("region")
     user.wait(lambda: all(answers.found(views.joint.focus, name) for name in ("pair", "region")))
     settled(user)
     assert "a true chance of" in views.region.caption.note  # as the law on show is the learned one

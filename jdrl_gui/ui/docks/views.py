@@ -34,6 +34,7 @@ class Views:
         self.advice, self.coupling = Card("advice"), Card("coupling")
         self.pair = PairPlayer(pointer.explainer, commands.outcomes.actions(), commands.play_pair)
         self.region = Card("region", "Drag a box on the joint law, in 2D, to choose the region.")
+        self.pair.views = self.region.views = {"pair", "region"}  # both are marked on the density
         self.frontier, self.curves = RiskChooser(pointer), CurveGrid()
         self.calibration = CalibrationGrid(pointer)
         self.worst = WorstStates(pointer)
