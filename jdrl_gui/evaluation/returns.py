@@ -90,8 +90,9 @@ class ReturnsQuery(_StateQuery[TrueLaw]):
         outcomes = vars(value).get("outcomes")  # which `final` leaves until they are asked for
         return self._size(outcomes.size if outcomes else 0)
 
-    @property
+    @cached_property
     def _arriving(self) -> Iterable[TrueLaw]:
+        """Kept, so that cancelled sampling goes on where it stopped."""
         return self.source.arriving(self.state)
 
 
