@@ -46,7 +46,6 @@ def likely_returns(problem: Problem) -> tuple[float, float]:
 def _on_a_table(problem: Problem, rng: np.random.Generator) -> Array:
     env, table = problem.simulator, problem.table
     policy = problem.policy or optimal_policy(table, problem.gamma)
-    env.start(_SAMPLES, rng)  # so that a seed's atoms are those of earlier releases
     states = rng.choice(table.live_states, _SAMPLES)[:, None]
     actions = rng.integers(len(env.actions), size=_SAMPLES)
     first = actions[:, None] if problem.per_action else None

@@ -10,7 +10,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Arrays
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.envs.tabular.csv_files import policy_csv
+from jdrl_gui.envs.tabular.policy_sheets import policy_csv
 from jdrl_gui.runs.folders import open_snapshot
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.kinds import find_kind

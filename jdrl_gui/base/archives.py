@@ -94,15 +94,16 @@ def are_finite(array: Array) -> bool:
 
 
 def npz_bytes(arrays: Arrays) -> bytes:
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        for name, array in arrays.items():
-            saved = io.BytesIO()
-            np.save(saved, array)
-            add_member(archive, f"{name}.npy", saved.getvalue())
-    return content.getvalue()
+    members = {}
+    for name, array in arrays.items():
+        np.save(saved := io.BytesIO(), array)
+        members[f"{name}.npy"] = saved.getvalue()
+    return zip_bytes(members)
 
 
-def add_member(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
-    """With no date, so that equal content gives an equal file."""
-    archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
+def zip_bytes(members: dict[str, bytes]) -> bytes:
+    """With no dates, so that equal content gives an equal file."""
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
+    return packed.getvalue()

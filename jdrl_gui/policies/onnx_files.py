@@ -1,5 +1,6 @@
 """A policy as an ONNX model, run by onnxruntime."""
 
+import json
 import math
 import tempfile
 from typing import Any, NamedTuple
@@ -18,12 +19,11 @@ _TYPES = {"float": "float32", "double": "float64", "float16": "float16", "bool":
 }
 
 
-def onnx_outputs(name: str, content: bytes, env: Simulator, as_format_2: bool = False) -> Outputs:
-    """`as_format_2` is for the runs of formats 1 and 2, whose models were read by other rules."""
-    model = _Model(name, content, env.observation_space, as_format_2)
+def onnx_outputs(name: str, content: bytes, env: Simulator) -> Outputs:
+    model = OnnxModel(name, content, env.observation_space)
     starts = env.raw_observations(env.start(3, np.random.default_rng(0)))
-    readings = {key: model.reading(key) for key in model.outputs}
-    outputs = chosen_output(name, readings, starts, env, as_format_2)
+    readings = {alias: model.reading(key) for alias, key in model.outputs.items()}
+    outputs = chosen_output(name, readings, starts, env)
     scores = repeatable(name, env, outputs.scores)
     alone = np.concatenate([scores([each]) for each in starts], dtype=float)
     if not np.allclose(scores(starts), alone, rtol=0.01, atol=0.01, equal_nan=True):
@@ -40,10 +40,10 @@ class _Input(NamedTuple):
     shape: list[Any]
 
 
-class _Model:
-    def __init__(
-        self, name: str, content: bytes, space: spaces.Space[Any], as_format_2: bool
-    ) -> None:
+class OnnxModel:
+    """The JSON under its metadata key "jdrl" may set `outputs` and `reshaped`."""
+
+    def __init__(self, name: str, content: bytes, space: spaces.Space[Any]) -> None:
         try:
             import onnxruntime
         except ImportError:
@@ -57,28 +57,33 @@ class _Model:
                 self._session = onnxruntime.InferenceSession(
                     content, options, ["CPUExecutionProvider"], enable_fallback=False
                 )
-            self._inputs = [_Input(x.name, x.type, x.shape) for x in self._session.get_inputs()]
-            self.outputs: list[str] = [each.name for each in self._session.get_outputs()]
+            self.inputs = [_Input(x.name, x.type, x.shape) for x in self._session.get_inputs()]
+            pins = json.loads(self._session.get_modelmeta().custom_metadata_map.get("jdrl", "{}"))
+            own = {each.name: each.name for each in self._session.get_outputs()}
+            self.outputs: dict[str, str] = dict(pins.get("outputs", own))
+            """The outputs to choose among, by the names to judge them by."""
+            self.reshaped: list[str] = list(pins.get("reshaped", ()))
+            """The inputs whose axes are never reordered."""
         except Exception as error:
             raise JdrlError(
                 f"Cannot read {name} as ONNX. It must hold its own weights: with torch, export it "
                 f"with external_data=False. {error}"
             ) from None
-        self._name, self._space, self._as_format_2 = name, space, as_format_2
+        self._name, self._space = name, space
         keys = set(space.spaces) if isinstance(space, spaces.Dict) else set()
-        self._by_key = {each.name for each in self._inputs} <= keys
-        if len(self._inputs) != 1 and not self._by_key:
+        self._by_key = {each.name for each in self.inputs} <= keys
+        if len(self.inputs) != 1 and not self._by_key:
             raise JdrlError(
-                f"The policy {name} has {len(self._inputs)} inputs. It must have one, or one named "
+                f"The policy {name} has {len(self.inputs)} inputs. It must have one, or one named "
                 "for each key of a Dict observation."
             )
 
     def reading(self, output: str) -> Reading:
         def read(observations: list[Any]) -> Array:
-            if len(observations) > 1 and any(each.shape[:1] == [1] for each in self._inputs):
+            if len(observations) > 1 and any(each.shape[:1] == [1] for each in self.inputs):
                 return np.concatenate([read([each]) for each in observations])
             feed = {
-                x.name: np.array([self._fitted(x, y) for y in observations]) for x in self._inputs
+                x.name: np.array([self._fitted(x, y) for y in observations]) for x in self.inputs
             }
             try:
                 return np.reshape(self._session.run([output], feed)[0], (len(observations), -1))
@@ -87,17 +92,18 @@ class _Model:
 
         return read
 
+    def space_of(self, wanted: _Input) -> Any:
+        space: Any = self._space
+        return space[wanted.name] if self._by_key else space
+
     def _fitted(self, wanted: _Input, observation: Any) -> Array:
         """As it is, with its channels moved, or flattened and one-hot: whichever has the shape."""
-        space: Any = self._space
-        if self._by_key:
-            space, observation = space[wanted.name], observation[wanted.name]
+        space = self.space_of(wanted)
+        observation = observation[wanted.name] if self._by_key else observation
         kind, shape = wanted.type.removeprefix("tensor(").rstrip(")"), tuple(wanted.shape[1:])
         values = np.empty(0) if isinstance(observation, dict) else np.asarray(observation)
-        if not self._as_format_2:
+        if wanted.name not in self.reshaped:
             values = self._laid_out(values, shape)
-        elif values.ndim == 3 and values.shape != shape == (values.shape[2], *values.shape[:2]):
-            values = np.moveaxis(values, 2, 0)
         if all(isinstance(each, int) for each in shape):
             if values.size != math.prod(shape) and space.is_np_flattenable:
                 values = np.asarray(spaces.flatten(space, observation))

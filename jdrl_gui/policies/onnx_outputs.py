@@ -21,7 +21,7 @@ from jdrl_gui.policies.outputs import (
     logits_of,
 )
 
-_ACTION_VALUES = ("q", "q_value", "q_values", "qvalues", "action_values")
+ACTION_VALUES = ("q", "q_value", "q_values", "qvalues", "action_values")
 _LAYOUT_IN_NAME = re.compile(r"^(joint|per_choice)_")
 _STEPS_TRIED, _STATES_TRIED = 30, 256
 
@@ -44,20 +44,19 @@ class _Layout(NamedTuple):
 
 
 def chosen_output(
-    name: str, readings: dict[str, Reading], starts: list[Any], env: Simulator, as_format_2: bool
+    name: str, readings: dict[str, Reading], starts: list[Any], env: Simulator
 ) -> Outputs:
     """docs/your-agent.md gives the order of preference. `starts` are some first observations."""
-    tried = {key: each(starts[:1] if as_format_2 else starts) for key, each in readings.items()}
-    later = cache(lambda: starts[:1] if as_format_2 else _later_observations(env) or starts)
+    tried = {key: each(starts) for key, each in readings.items()}
+    later = cache(lambda: _later_observations(env) or starts)
     layouts = {
         key: found
         for key, rows in tried.items()
-        if rows.dtype.kind == "f" and (found := _layouts(key, rows.shape[1], env, as_format_2))
+        if rows.dtype.kind == "f" and (found := _layouts(key, rows.shape[1], env))
     }
 
     def normalised(key: str) -> list[_Layout]:
-        logarithms = (False,) if as_format_2 else (False, True)
-        ways = (each._replace(logarithms=x) for each in layouts[key] for x in logarithms)
+        ways = (each._replace(logarithms=x) for each in layouts[key] for x in (False, True))
         likely = [each for each in ways if each.is_normalised(tried[key])]
         return [each for each in likely if each.is_normalised(readings[key](later()))]
 
@@ -73,8 +72,10 @@ def chosen_output(
 
     for key in (key for key in layouts if re.search("logit|log_?prob", key.lower())):
         return Outputs(scores(key), samples=True)
-    for key in (key for key in layouts if _LAYOUT_IN_NAME.sub("", key.lower()) in _ACTION_VALUES):
+    for key in (key for key in layouts if _LAYOUT_IN_NAME.sub("", key.lower()) in ACTION_VALUES):
         return _greedy(scores(key), are_values=len(layout_of(key).counts) == 1)
+    for key in (key for key in layouts if _LAYOUT_IN_NAME.sub("", key.lower()) == "greedy_scores"):
+        return _greedy(scores(key), are_values=False)
     for key in layouts:
         for layout in normalised(key):
             return Outputs(_as_logits(name, key, readings[key], layout, env), samples=True)
@@ -89,12 +90,12 @@ def chosen_output(
     )
 
 
-def _layouts(key: str, width: int, env: Simulator, as_format_2: bool) -> list[_Layout]:
+def _layouts(key: str, width: int, env: Simulator) -> list[_Layout]:
     choices = (np.ptp(env.action_values, axis=0) + 1).tolist()
     ways = {"joint": [len(env.actions)]}
-    if len(choices) > 1 and not as_format_2:
+    if len(choices) > 1:
         ways["per_choice"] = choices
-    named = None if as_format_2 else _LAYOUT_IN_NAME.match(key.lower())
+    named = _LAYOUT_IN_NAME.match(key.lower())
     return [
         _Layout(counts)
         for way, counts in ways.items()

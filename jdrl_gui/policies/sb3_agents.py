@@ -9,7 +9,7 @@ from jdrl_gui.envs.atari.options import SB3_PREPROCESSING
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.stateful.pixels import SIDE
 from jdrl_gui.policies.outputs import Outputs, flattened_logits
-from jdrl_gui.policies.sb3_spaces import WHOLE, Parts, Spaces, laid_out, parts_of, stacked
+from jdrl_gui.policies.sb3_spaces import WHOLE, Spaces, laid_out, parts_of, stacked
 
 _SCALED = (
     "The policy's own values are for rewards that VecNormalize scaled, or may have scaled, so they "
@@ -24,6 +24,8 @@ _ONE_LIFE = (
 def env_settings(spaces: Spaces) -> dict[str, Any]:
     """Those under which an environment that has such settings is played as in training."""
     settings: dict[str, Any] = {}
+    if spaces.assumed:
+        return settings
     if spaces.actions.is_counted and any(spaces.actions.low):
         settings["actions_from_zero"] = True
     screen = spaces.observations.get(WHOLE)
@@ -55,16 +57,14 @@ def is_recurrent(name: str) -> JdrlError:
     )
 
 
-def batching(
-    name: str, saved: Parts, env: Simulator, checked: bool = True
-) -> Callable[[Sequence[Any]], Arrays]:
+def batching(name: str, spaces: Spaces, env: Simulator) -> Callable[[Sequence[Any]], Arrays]:
     """From raw observations to a batch by key, in the order and the layout of training."""
-    given = parts_of(env.observation_space)
+    saved, given = spaces.observations, parts_of(env.observation_space)
 
     def batch(observations: Sequence[Any]) -> Arrays:
         found = stacked(observations, given)
         for key, part in saved.items():
-            if checked and part.is_counted:
+            if part.is_counted and not spaces.assumed:
                 rows = found[key].reshape(len(observations), -1)
                 for value in rows[(rows < 0) | (rows >= part.counts)][:1]:
                     raise JdrlError(

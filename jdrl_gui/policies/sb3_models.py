@@ -61,7 +61,7 @@ def model_outputs(name: str, model: Any, env: Simulator) -> Outputs:
         raise is_recurrent(name)
     if fault := spaces.action_fault(env):
         raise does_not_fit(name, fault)
-    batch = batching(name, spaces.observations, env)
+    batch = batching(name, spaces, env)
 
     def reading(head: Callable[[Any], torch.Tensor]) -> Reading:
         def read(seen: list[Any]) -> Array:

@@ -22,7 +22,6 @@ from jdrl_gui.policies.sb3_agents import (
     with_fair_values,
 )
 from jdrl_gui.policies.sb3_folders import lacks_statistics
-from jdrl_gui.policies.sb3_format_2 import assumed_spaces
 from jdrl_gui.policies.sb3_spaces import WHOLE, Part
 from jdrl_gui.policies.sb3_zips import SavedModel
 
@@ -47,13 +46,12 @@ def sb3_outputs(name: str, model: SavedModel, env: Simulator) -> Outputs:
     if any("lstm" in key for key in model.weights):
         raise is_recurrent(name)
     spaces = model.settings.spaces
-    if spaces:
-        require_discrete(name, spaces)
+    require_discrete(name, spaces)
     try:
-        if spaces and (fault := spaces.fault(env)):
+        if fault := spaces.fault(env):
             raise does_not_fit(name, fault)
         outputs = _Network(name, model, env).outputs()
-        if spaces and model.last_step.looks_normalised(env, spaces.observations, outputs.scores):
+        if model.last_step.looks_normalised(env, spaces.observations, outputs.scores):
             raise lacks_statistics(Path(name))
         scaled = model.settings.scaled or model.last_step.looks_copied(env)
     except _CannotRebuild as error:
@@ -69,8 +67,8 @@ def sb3_outputs(name: str, model: SavedModel, env: Simulator) -> Outputs:
 class _Network:
     def __init__(self, name: str, model: SavedModel, env: Simulator) -> None:
         self._saved, self._env, self._statistics = model.settings, env, model.statistics
-        self._spaces = self._saved.spaces or assumed_spaces(model, env)
-        self._batch = batching(name, self._spaces.observations, env, bool(self._saved.spaces))
+        self._spaces = self._saved.spaces
+        self._batch = batching(name, self._spaces, env)
         self._weights = {key: torch.tensor(each) for key, each in model.weights.items()}
         self._options = self._saved.policy_kwargs
         self._module = self._saved.policy_class.get("__module__", "")
@@ -132,14 +130,14 @@ class _Network:
         return self._linear("action_net", self._latent(seen, "pi", "policy_net"), width)
 
     def _preferences(self, seen: Arrays) -> Tensor:
-        """ARS takes the highest. Older releases did not number a linear policy's one layer."""
+        """ARS takes the highest. Older sb3-contrib did not number a linear policy's one layer."""
         unnumbered = "action_net.weight" in self._weights
         *hidden, last = ["action_net"] if unnumbered else self._layers("action_net.")
         features = self._features("features_extractor", seen)
         return self._linear(last, self._through(hidden, features), len(self._env.actions))
 
     def _latent(self, seen: Arrays, role: str, net: str) -> Tensor:
-        """Older releases have shared layers, and one extractor for both roles."""
+        """Older Stable-Baselines3 has shared layers, and one extractor for both roles."""
         own = f"{role}_features_extractor"
         features = self._features(own if self._under(own) else "features_extractor", seen)
         layers = (self._layers(f"mlp_extractor.{each}.") for each in ("shared_net", net))

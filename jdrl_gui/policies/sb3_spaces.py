@@ -127,6 +127,8 @@ def laid_out(batch: Array, shape: Sequence[int]) -> Array:
 class Spaces(Options):
     observations: Parts
     actions: Part
+    assumed: bool = False
+    """They were not recorded, and are the environment's own. So there is nothing to check."""
 
     @classmethod
     def of(cls, observation_space: Any, action_space: Any) -> Self:
@@ -141,6 +143,8 @@ class Spaces(Options):
 
     def fault(self, env: Simulator) -> str:
         """Why the environment is not one that the agent was trained on, or ""."""
+        if self.assumed:
+            return ""
         if fault := self.action_fault(env):
             return fault
         if any(firsts := env.action_values[0]) and not any(self.actions.low):

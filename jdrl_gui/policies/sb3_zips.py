@@ -2,14 +2,13 @@
 
 import io
 import json
-import zipfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import safetensors.numpy
 from pydantic import Field
 
-from jdrl_gui.base.archives import add_member, are_finite, readable, zip_members
+from jdrl_gui.base.archives import are_finite, readable, zip_bytes, zip_members
 from jdrl_gui.base.arrays import Arrays, group, under
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.options import Options
@@ -31,10 +30,7 @@ class SavedSettings(Options):
     gamma: float | None = Field(None, ge=0, le=1)
     scaled: bool
     """Whether its rewards may have been scaled by `VecNormalize`."""
-    spaces: Spaces | None = None
-    observation_space: dict[str, Any] = Field(default_factory=dict)
-    action_space: dict[str, Any] = Field(default_factory=dict)
-    """Formats 1 and 2 kept these descriptions in place of `spaces`."""
+    spaces: Spaces
 
 
 class SavedModel(NamedTuple):
@@ -65,10 +61,7 @@ def without_pickles(name: str, content: bytes, path: Path) -> bytes:
         else:
             text["scaled"], pair = record.last_step.is_wrapped, record.last_step.vectors
             arrays |= under("seen", pair.seen) | under("original", pair.original)
-    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-        add_member(archive, "data", json.dumps(text).encode())
-        add_member(archive, _WEIGHTS, safetensors.numpy.save(arrays))
-    return packed.getvalue()
+    return zip_bytes({"data": json.dumps(text).encode(), _WEIGHTS: safetensors.numpy.save(arrays)})
 
 
 def read_settings(name: str, content: bytes) -> SavedSettings:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from jdrl_gui.envs.tabular.csv_files import policy_csv
+from jdrl_gui.envs.tabular.policy_sheets import policy_csv
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.settings import merged
 from jdrl_gui.runs.setup import Setup

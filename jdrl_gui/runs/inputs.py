@@ -1,6 +1,6 @@
 """The user's files that a run rests on. A checkpoint carries them, so it opens anywhere."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path, PurePath
 from typing import TypeVar
 
@@ -8,18 +8,18 @@ from jdrl_gui.base.archives import LARGEST_UNPACKED
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import explained, read_bytes
 from jdrl_gui.base.other_files import refuse_as_table
-from jdrl_gui.base.sheets import old_formats
 from jdrl_gui.base.sheets.header import pages
 from jdrl_gui.envs.tabular import csv_columns
 from jdrl_gui.envs.tabular.csv_files import Note
 from jdrl_gui.envs.tabular.npz_files import compacted
 from jdrl_gui.policies.sb3_zips import without_pickles
-from jdrl_gui.runs.storage.container import FORMAT_VERSION
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, SUFFIX, locate
 
 LARGEST_INPUT = 64 << 20
 POLICY_SUFFIXES = (".zip", ".onnx", ".npy")
 SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
+CAVEAT = ".caveat"
+"""Ends the name of a stored text that must go with every result from the file of that name."""
 _ENOUGH_FOR_A_HEADER = 1 << 16
 
 T = TypeVar("T")
@@ -49,27 +49,19 @@ class Inputs:
     """Files by the names that the settings give them. `stored` ones win over those on disk."""
 
     def __init__(
-        self,
-        stored: Mapping[str, bytes] | None = None,
-        from_disk: bool = True,
-        depth: int = 0,
-        format_version: int = FORMAT_VERSION,
+        self, stored: Mapping[str, bytes] | None = None, from_disk: bool = True, depth: int = 0
     ) -> None:
-        self.depth = depth
-        """How many checkpoints lie around the one that these came from."""
-        self._stored = stored or {}
-        self.from_disk = from_disk
-        self.format_version = format_version
-        """Of the checkpoint that stored them."""
+        self.stored, self.from_disk, self.depth = dict(stored or {}), from_disk, depth
+        """`depth` counts the checkpoints that lie around the one that these came from."""
         self.used: dict[str, bytes] = {}
         self.notes: list[str] = []
         """What the readers passed over, mended, or took for a slip."""
         self.outdated: list[str] = []
-        """Of each file that keeps an older reading than today's."""
+        """The caveats of the files and policies that were used."""
 
     def names_a_file(self, name: str) -> bool:
         if (
-            name in self._stored
+            name in self.stored
             or is_mdp(name)
             or name.lower().endswith((SUFFIX, *POLICY_SUFFIXES))
             or name.startswith(EXAMPLE_PREFIX)
@@ -81,39 +73,26 @@ class Inputs:
             return False
 
     def read(self, name: str) -> bytes:
-        if name in self._stored:
-            self.used[name] = self._stored[name]
+        if name in self.stored:
+            self.used[name] = self.stored[name]
+            self.keep_caveat(name)
         elif self.from_disk:
             self.used[name] = _as_carried(name)
         else:
             raise JdrlError(f"it does not hold the file '{name}' that its settings name")
         return self.used[name]
 
-    def sheet(
-        self, name: str, parse: Callable[[bytes, Note], T], meaning: Callable[[T], Hashable]
-    ) -> T:
-        """A checkpoint's CSV means what it did when its run was trained."""
-        if name not in self._stored:
+    def keep_caveat(self, name: str) -> None:
+        if (key := name + CAVEAT) in self.stored and key not in self.used:
+            self.used[key] = self.stored[key]
+            self.outdated.append(self.stored[key].decode(errors="replace"))
+
+    def sheet(self, name: str, parse: Callable[[bytes, Note], T]) -> T:
+        """`parse` is given the file, and a function that takes its notes."""
+        if name not in self.stored:
             refuse_as_table(name)
-        content, label, notes = self.read(name), PurePath(name).name, list[str]()
-        bare, version = old_formats.unmarked(content)
-        if (version := version or self.format_version) not in old_formats.OLD_FORMATS:
-            found = parse(content, notes.append)
-            self.notes += [f"{label}: {each}" for each in notes]
-            return found
-        old = parse(kept := old_formats.marked(name, bare, version), (then := list[str]()).append)
-        try:
-            today = parse(bare, notes.append)
-            if meaning(today) == meaning(old):
-                return old
-            outcome = "would mean something else"
-        except JdrlError as error:
-            outcome, notes = "would be refused", [str(error)]
-        self.used[name] = kept
-        reasons = [f"{label} keeps the reading of the older jdrl that made this run.", *then]
-        reasons += [f"Today it {outcome}.", *(each for each in notes if each not in then)]
-        self.outdated.append(" ".join([*reasons, "Open the file itself to solve it anew."]))
-        return old
+        label = PurePath(name).name
+        return parse(self.read(name), lambda note: self.notes.append(f"{label}: {note}"))
 
 
 def _as_carried(name: str) -> bytes:

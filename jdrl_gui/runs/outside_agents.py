@@ -1,10 +1,8 @@
 """What a run takes from an agent that was trained elsewhere, beyond its actions."""
 
 from collections.abc import Mapping
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from jdrl_gui.agents.kind import RunKind
 from jdrl_gui.base.errors import JdrlError
@@ -15,15 +13,10 @@ from jdrl_gui.envs.gym.user_modules import Lacking, find_object, import_module, 
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.policies.outputs import Outputs
 from jdrl_gui.policies.sb3_agents import env_settings
-from jdrl_gui.policies.sb3_format_2 import misreading
 from jdrl_gui.policies.sb3_models import is_model, require_fit, spaces_of
 from jdrl_gui.policies.sb3_spaces import Spaces
 from jdrl_gui.policies.sb3_zips import read_model, read_settings
 from jdrl_gui.runs.inputs import Inputs
-
-_AS_IN_FORMAT_2 = {"actions_from_zero": False, "preprocessing": "jdrl"}
-# A metadata entry, {"jdrl": "format 2"}, which protobuf takes at the end of a file.
-_OLDER_ONNX = b"\x72\x10\x0a\x04jdrl\x12\x08format 2"
 
 
 def implied_env_args(
@@ -31,12 +24,12 @@ def implied_env_args(
 ) -> dict[str, Any]:
     """Defaults for the environment's settings, so that the policies play as they were trained."""
     given, known = request["env_args"], options.model_fields
-    if not _AS_IN_FORMAT_2.keys() & known.keys():
+    if not {"actions_from_zero", "preprocessing"} & known.keys():
         return {}
     policies = [str(request.get("policy", ""))]
     if "rivals" in request["settings"]:
         policies += kind.rivals(kind.settings.checked(request["settings"], f"{kind.name} setting"))
-    trained = {name: _spaces(name, inputs) for name in policies}
+    trained = {name: trained_spaces(name, inputs) for name in policies}
     implied = {
         key: value
         for spaces in trained.values()
@@ -44,9 +37,6 @@ def implied_env_args(
         for key, value in env_settings(spaces).items()
         if key in known
     }
-    if implied and inputs.format_version < 3:
-        _keep_older_reading(policies[0], "the environment would be as in its training.", inputs)
-        return {key: value for key, value in _AS_IN_FORMAT_2.items() if key in implied}
     if given.get("preprocessing") not in (None, SB3_PREPROCESSING):
         return {}
     if "actions_from_zero" in implied and given.get("actions_from_zero") is None:
@@ -63,7 +53,7 @@ def implied_env_args(
     return implied
 
 
-def _spaces(name: str, inputs: Inputs) -> Spaces | None:
+def trained_spaces(name: str, inputs: Inputs) -> Spaces | None:
     """Those of a Stable-Baselines3 agent. None for any other policy."""
     if Path(name).suffix.lower() == ".zip":
         return read_settings(name, inputs.read(name)).spaces
@@ -83,46 +73,22 @@ def zip_outputs(name: str, env: Simulator, inputs: Inputs) -> Outputs:
     preload_torch()
     from jdrl_gui.policies.sb3_networks import sb3_outputs  # torch is slow to import
 
-    model = read_model(name, inputs.used.get(name) or inputs.read(name))
-    outputs = sb3_outputs(name, model, env)
-    if model.settings.spaces is None and (change := misreading(model.settings, env)):
-        _keep_older_reading(name, f"{change}.", inputs)
-    return outputs
+    return sb3_outputs(name, read_model(name, inputs.used.get(name) or inputs.read(name)), env)
 
 
 def check_model(name: str, code: object, env: Simulator, inputs: Inputs) -> None:
-    """Refuse a live model that does not suit, unless an older run has been played with it."""
+    """Refuse a live model that does not suit. A stored run still opens, with a caveat."""
+    inputs.keep_caveat(name)
     try:
         if is_model(code):
             require_fit(name, code, env)
     except JdrlError as error:
-        if inputs.format_version > 2:
+        if inputs.from_disk:
             raise
-        _keep_older_reading(name, f"it would be refused. {error}", inputs)
+        inputs.outdated.append(f"A new run would be refused. {error}")
 
 
 def onnx_file_outputs(name: str, env: Simulator, inputs: Inputs) -> Outputs:
-    """A checkpoint's model means what it did when its run was trained."""
     from jdrl_gui.policies.onnx_files import onnx_outputs  # Gymnasium is slow to import
 
-    content = inputs.read(name)
-    if inputs.format_version > 2 and not content.endswith(_OLDER_ONNX):
-        return onnx_outputs(name, content, env)
-    old = onnx_outputs(name, content, env, as_format_2=True)
-    try:
-        today = onnx_outputs(name, content, env)
-        starts = env.raw_observations(env.start(3, np.random.default_rng(0)))
-        if today.samples == old.samples and np.allclose(today.scores(starts), old.scores(starts)):
-            return old
-        _keep_older_reading(name, "it would be played differently.", inputs)
-    except JdrlError as error:
-        _keep_older_reading(name, f"it would be refused. {error}", inputs)
-    inputs.used[name] = content.removesuffix(_OLDER_ONNX) + _OLDER_ONNX
-    return old
-
-
-def _keep_older_reading(name: str, today: str, inputs: Inputs) -> None:
-    inputs.outdated.append(
-        f"{PurePath(name).name} is played as by the older jdrl that made this run. Today {today} "
-        "Start a new run with the agent itself to see that."
-    )
+    return onnx_outputs(name, inputs.read(name), env)

@@ -10,8 +10,8 @@ from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.envs.gym.user_modules import Lacking, find_object, import_module, is_object, module_of
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
-from jdrl_gui.envs.tabular.csv_files import policy_csv, read_policy
 from jdrl_gui.envs.tabular.lanes import Lanes, Player
+from jdrl_gui.envs.tabular.policy_sheets import policy_csv, read_policy
 from jdrl_gui.envs.tabular.schedule import Schedule, optimal_for
 from jdrl_gui.policies.functions import code_outputs
 from jdrl_gui.policies.outputs import as_policy
@@ -20,7 +20,6 @@ from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.outside_agents import check_model, onnx_file_outputs, zip_outputs
 from jdrl_gui.runs.settings import RunSettings
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.runs.storage.contents import read_contents
 from jdrl_gui.runs.storage.locations import SUFFIX
 
 POLICIES = ("greedy", "default", "optimal", "uniform")
@@ -128,9 +127,7 @@ def find_policy(
     if name == "optimal":
         return optimal_for(simulator.table, settings.gamma, horizon, rival)
     return level or Policy.from_table(
-        inputs.sheet(
-            name, lambda x, note: read_policy(name, x, simulator, note), np.ndarray.tobytes
-        )
+        inputs.sheet(name, lambda x, note: read_policy(name, x, simulator, note))
     )
 
 
@@ -156,12 +153,10 @@ def _from_checkpoint(
             f"{snapshot.setup.settings.env}, whose states or actions differ from this "
             "environment's."
         )
-    # The policies of formats 1 and 2 were made for no time limit, and are played as they were.
-    timed = read_contents(content, Path(name))[0].format_version >= 3
     if isinstance(env, Lanes) and env.level:
         own = env.plain.table
         alike = own and simulator.table and simulator.table.digest == own.digest
-        if not alike or gamma != snapshot.problem.gamma or (timed and horizon != env.horizon):
+        if not alike or gamma != snapshot.problem.gamma or horizon != env.horizon:
             raise JdrlError(
                 f"The policy of {name} counts its earnings on its own environment, at discount "
                 f"{snapshot.problem.gamma:g} and horizon {env.horizon or 'unlimited'}. Give "
@@ -169,7 +164,7 @@ def _from_checkpoint(
             )
         return env.level
     if isinstance(env, Lanes) and env.schedule:
-        return _playable(name, env.schedule, timed, simulator)
+        return _playable(name, env.schedule, simulator)
     if simulator.table:
         states = np.array(list(map(theirs.parse, names))) if played else simulator.table.states
         chances = snapshot.policy.probabilities(states) * simulator.table.available
@@ -180,11 +175,11 @@ def _from_checkpoint(
     return snapshot.policy
 
 
-def _playable(name: str, schedule: Schedule, timed: bool, simulator: Simulator) -> Player:
-    actions, table = schedule.actions if timed else schedule.actions[:1], simulator.table
+def _playable(name: str, schedule: Schedule, simulator: Simulator) -> Player:
+    actions, table = schedule.actions, simulator.table
     if table is None or not table.available[table.states, actions].all():
         raise JdrlError(
             f"The policy of {name} depends on the steps left, so it needs a finite environment "
             "that allows its actions. Make it again with --horizon unlimited."
         )
-    return schedule if timed else Policy.from_table(np.eye(len(simulator.actions))[actions[0]])
+    return schedule

@@ -23,9 +23,9 @@ from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.registry import ENVS
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.tabular.lanes import Lanes, Player
-from jdrl_gui.envs.tabular.schedule import HorizonTooLong, Schedule
-from jdrl_gui.envs.tabular.simulator import FALLBACK_LIMIT
+from jdrl_gui.envs.tabular.schedule import Schedule
 from jdrl_gui.evaluation.true_law import Truth
+from jdrl_gui.runs import migrations
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.kinds import RUN_KINDS, find_kind
 from jdrl_gui.runs.outside_agents import implied_env_args
@@ -98,35 +98,22 @@ def decode_checkpoint(
 ) -> Snapshot:
     """`path` is for the messages. `depth` counts the checkpoints that hold this one."""
     header, arrays = read_contents(content, path)
-    settings, learned = header.settings, group(arrays, "agent")
+    version = header.format_version
     with opening(path):
         if setup is None:
+            settings = migrations.current_settings(version, header.settings, arrays, depth > 0)
             stored = {name: each.tobytes() for name, each in group(arrays, "inputs").items()}
-            inputs = Inputs(stored, False, depth, header.format_version)
-            own_game = atari_options(settings.env) and "episode/observations" not in arrays
-            if not (settings.env in ENVS or settings.env in stored or own_game):
-                require_trust(settings.env, settings.env_args, path, header.module_folders)
+            inputs, env = Inputs(stored, False, depth), settings.env
+            if not (env in ENVS or env in stored or atari_options(env)):
+                game = env.removeprefix("ale_py:")  # a module that is safe to import
+                subject = game if atari_options(game) else env
+                require_trust(subject, settings.env_args, path, header.module_folders)
             for name in _policy_names(settings):
                 if is_code(name, inputs):
                     require_trust(name, {}, path, header.module_folders)
-            request = settings.model_dump()
-            if (
-                "episode/observations" in arrays
-            ):  # format 1 first played an environment with a table too
-                request["env_args"].setdefault("use_table", False)
-            if header.format_version < 3 and settings.env in stored:
-                _forget_fallback_limit(request["env_args"])
-            learner = not find_kind(settings.agent).samples
-            if header.format_version < 3 and learner and "use_table" in request["env_args"]:
-                request["env_args"]["apply_action_mask"] = True  # as it was when this was learned
-            if atari_options(settings.env) and not own_game:
-                request["env"] = f"ale_py:{settings.env}"  # formats 1 and 2 played Gymnasium's own
-            try:
-                setup = prepare(request, inputs)
-            except HorizonTooLong:
-                if header.format_version >= 3:
-                    raise
-                setup = prepare(request | {"horizon": "unlimited"}, inputs)  # as it was made
+            setup = migrations.current_setup(version, settings, inputs, prepare)
+        arrays = migrations.current_arrays(version, arrays, setup)
+        learned = group(arrays, "agent")
         snapshot = Snapshot(
             setup,
             header.step,
@@ -171,12 +158,6 @@ def horizon_of(settings: RunSettings, kind: RunKind) -> Horizon:
             f"horizon {settings.horizon}, use the monte-carlo agent."
         )
     return "unlimited"
-
-
-def _forget_fallback_limit(env_args: dict[str, Any]) -> None:
-    """Formats 1 and 2 wrote jdrl's own fallback as though the user had given it."""
-    if env_args.get("time_limit") == FALLBACK_LIMIT:
-        env_args["time_limit"] = None
 
 
 def _with_flags_read(options: type[Options], values: dict[str, Any]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from jdrl_gui.envs.gym.user_modules import Untrusted
 from jdrl_gui.runs.checkpoint import encode_checkpoint, read_checkpoint
 from jdrl_gui.runs.folders import open_snapshot, trusting
 from jdrl_gui.runs.inputs import Inputs
+from jdrl_gui.runs.migrations import current_state
 from jdrl_gui.runs.preparing import decode_checkpoint, prepare
 from jdrl_gui.runs.settings import RunSettings, merged
 from jdrl_gui.runs.snapshot import Snapshot
@@ -83,11 +84,13 @@ def _of_run(folder: Path, steps: list[int], trust: bool) -> Resumption:
     path = folder / RESUME_FILE
     try:
         with opening(path):
-            arrays = read_container(path)[1]
+            header, arrays = read_container(path)
             content = arrays["checkpoint"].tobytes()
             owed = Evaluation(*map(bool, arrays["owed"])) if "owed" in arrays else None
         snapshot = trusting(trust, lambda: decode_checkpoint(content, path))
-        return Resumption(snapshot, path, group(arrays, "agent"), owed=owed)
+        with opening(path):
+            state = current_state(header["format_version"], group(arrays, "agent"), snapshot.setup)
+        return Resumption(snapshot, path, state, owed=owed)
     except Untrusted:
         raise
     except JdrlError as error:

@@ -118,11 +118,7 @@ def env_kind(env: str, inputs: Inputs) -> EnvKind:
     def build(options: MdpOptions) -> Simulator:
         if env.lower().endswith(".npz"):
             return npz_files.read_mdp(env, inputs.read(env), options)
-        return inputs.sheet(
-            env,
-            lambda content, note: csv_files.read_mdp(env, content, options, note),
-            lambda simulator: (simulator.table.digest, simulator.space.names, simulator.actions),
-        )
+        return inputs.sheet(env, lambda text, note: csv_files.read_mdp(env, text, options, note))
 
     return EnvKind(env, "", build, MdpOptions)
 

@@ -106,17 +106,15 @@ def test_a_run_that_widens_resumes_to_the_same_result():
         assert_array_equal(found[name], expected[name])
 
 
-@pytest.mark.parametrize("kept_by", ["an older run", "a lone checkpoint", "v_max"])
-def test_atoms_that_were_stored_or_set_stay(kept_by):
-    agent = agent_of(
-        setup_of(CORRIDOR, settings={"v_max": 3} if kept_by == "v_max" else {}, **CLIMB)
-    )
-    stored = run_until(agent, 16)
-    if kept_by == "an older run":
-        agent.load_state_dict(16, {k: v for k, v in agent.state_dict().items() if k != "fitting"})
-    elif kept_by == "a lone checkpoint":
-        agent.restart(16, stored)
-    assert run_until(agent, 3000)["atoms"][-1] == stored["atoms"][-1]
+def test_atoms_that_were_set_stay():
+    agent = agent_of(setup_of(CORRIDOR, settings={"v_max": 3}, **CLIMB))
+    assert run_until(agent, 3000)["atoms"][-1] == 3
+
+
+def test_atoms_still_widen_after_a_restart_from_a_lone_checkpoint():
+    agent = agent_of(setup_of(CORRIDOR, **CLIMB))
+    agent.restart(16, stored := run_until(agent, 16))
+    assert run_until(agent, 3000)["atoms"][-1] > stored["atoms"][-1]
 
 
 def test_a_trace_of_far_mass_does_not_hide_that_a_law_spans_few_atoms():

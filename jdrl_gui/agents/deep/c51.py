@@ -49,9 +49,6 @@ class HistogramHead(Head):
 class KeepsAtoms(Learner):
     """Goes before a backend's learner, to store the support beside the weights."""
 
-    may_widen = True
-    """Not in a run that was stored without saying so."""
-
     @cached_property
     def support(self) -> Array:
         return choose_atoms(self.problem, self.settings)
@@ -70,21 +67,19 @@ class KeepsAtoms(Learner):
         return super().arrays() | {"atoms": self.support.copy()}  # type: ignore[safe-super]
 
     def state_dict(self) -> Arrays:
-        own = {"atoms": self.support, "fitting": np.array([self.origin, self.may_widen])}
+        own = {"atoms": self.support, "origin": np.array([self.origin])}
         return super().state_dict() | own  # type: ignore[safe-super]
 
     def load_state_dict(self, state_dict: Arrays, replay_kept: bool) -> None:
         super().load_state_dict(state_dict, replay_kept)  # type: ignore[safe-super]
         refill({"atoms": self.support}, state_dict)
-        self.origin, widens = state_dict.get("fitting", np.zeros(2)).tolist()
-        self.may_widen = bool(widens)
+        self.origin = state_dict["origin"].item()
         self.use_support()
 
     def load_arrays(self, arrays: Arrays) -> None:
         super().load_arrays(arrays)  # type: ignore[safe-super]
         refill({"atoms": self.support}, arrays)
         del self.origin
-        self.may_widen = False
         self.use_support()
 
 
@@ -100,7 +95,7 @@ class C51(DeepAgent):
         look = self.step * _LOOKS // self.total_steps + 1
         due = -(-look * self.total_steps // _LOOKS)
         super().advance_towards(min(step, due))
-        if self.step >= due and look <= _LOOKS // 2 and self.learner.may_widen:
+        if self.step >= due and look <= _LOOKS // 2:
             self._widen()
 
     def _widen(self) -> None:

@@ -68,6 +68,5 @@ def numbered_targets(targets: Sequence[T]) -> dict[str, T]:
 
 
 def stored_targets(state_dict: Arrays) -> list[Array]:
-    """Older runs kept other parts of the batch ahead of these three."""
-    latest = group(state_dict, "latest")
-    return [latest[str(index)] for index in range(len(latest))][-3:]
+    """What `numbered_targets` was given."""
+    return [each for _, each in sorted(group(state_dict, "latest").items())]

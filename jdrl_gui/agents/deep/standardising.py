@@ -36,7 +36,7 @@ def measure(problem: Problem, budget: Budget) -> Arrays:
 
 
 def stored(arrays: Arrays) -> Arrays:
-    """Those among an agent's arrays. A run from before they were measured has none."""
+    """Those among an agent's arrays. Empty if its observations are not standardised."""
     return {name: arrays[name] for name in NAMES if NAMES[0] in arrays}
 
 

@@ -25,7 +25,7 @@ from jdrl_gui.envs.draws import Coupling
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.tabular.lanes import Lanes
-from jdrl_gui.laws.law import ZERO_SPREAD, without_rounding_noise
+from jdrl_gui.laws.law import ZERO_SPREAD
 from jdrl_gui.laws.mixture import MomentLaw
 
 if TYPE_CHECKING:
@@ -34,7 +34,6 @@ if TYPE_CHECKING:
 # Converged: no moment moved by more than this share of its state's own size.
 TOLERANCE = 1e-14
 MOST_ITERATIONS = 100_000
-_LARGE_MEAN = 1e4
 # With no lower limit on its sweeps, a run that is still far off by then solves for the rest.
 _SWEEPS_BEFORE_SOLVING, _MOST_PAIRS_SOLVED = 5000, 100_000
 
@@ -143,7 +142,6 @@ class Jipe(Agent):
             "mean": self._mean.copy(),
             "covariance": self._covariance(),
             "converged": np.array([self._convergence >= 1]),
-            "centred": np.array([True]),
         }
 
     def _covariance(self) -> Array:
@@ -158,10 +156,7 @@ class Jipe(Agent):
         return self._moments() | {"changes": changes}
 
     def load_state_dict(self, step: int, state_dict: Arrays) -> None:
-        if "square" in state_dict:
-            self._load_raw_moments(state_dict)
-        else:
-            refill(self._moments(), state_dict)
+        refill(self._moments(), state_dict)
         mean, second, first_mean, first_second, self._convergence = state_dict["changes"].tolist()
         self._changes, self._first_changes = (mean, second), (first_mean, first_second)
         self.step = step
@@ -171,25 +166,9 @@ class Jipe(Agent):
         moments = self._mean, self._variance, self._cross, self._pair_covariance
         return dict(zip(names, moments, strict=True))
 
-    def _load_raw_moments(self, state_dict: Arrays) -> None:
-        """Format 1 first held E[Z₁Z₂] in place of each covariance."""
-        names = "mean", "square", "cross", "pairs"
-        refill(dict(zip(names, self._moments().values(), strict=True)), state_dict)
-        mean, (first, second) = self._mean, np.triu_indices(self._mean.shape[1], 1)
-        values = (self._policy * mean).sum(1)
-        self._variance -= mean**2
-        self._cross -= (mean[:, first] * mean[:, second]).ravel()
-        self._pair_covariance -= values[self._table.pairs[0]] * values[self._table.pairs[1]]
-
     @classmethod
     def model(cls, problem: Problem, settings: Any, arrays: Arrays) -> Model:
         states, actions = problem.table.size, len(problem.simulator.actions)
-        # A policy for CVaR is planned again on opening, and format 2's could have other nodes.
-        replanned = problem.simulator.level and arrays.get("mean", np.empty(0)).shape[:1] != (
-            states,
-        )
-        if replanned and (solved := exact_moments(problem)):
-            return solved
         require_shapes(
             arrays,
             {
@@ -199,12 +178,6 @@ class Jipe(Agent):
             },
         )
         mean, covariance, exact = arrays["mean"], arrays["covariance"], bool(arrays["converged"][0])
-        if (
-            "centred" not in arrays
-        ):  # from E[Z²] − mean², which is noise below a millionth of a mean
-            if exact and np.abs(mean).max() > _LARGE_MEAN and (solved := exact_moments(problem)):
-                return solved
-            covariance = without_rounding_noise(mean * 1e-6 / ZERO_SPREAD, covariance)
         return MomentTable(problem, mean, covariance, exact)
 
 

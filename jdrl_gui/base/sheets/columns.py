@@ -15,9 +15,6 @@ class Column(NamedTuple):
     finder: Callable[[Sequence[str]], list[int]] | None = None
     """Gives the candidates in a header, for a column that does not go by its usual names."""
 
-    def optional(self) -> "Column":
-        return self._replace(required=False)
-
     def candidates(self, header: Sequence[str]) -> list[int]:
         """The cells that have the best claim to it."""
         if self.finder:

@@ -30,8 +30,6 @@ class Sheet:
 
     folds: Sequence[Callable[[str], str]] = surely, str, loosely
     """Ways to tell that two spellings are one name, the likeliest first."""
-    old_format = 0
-    """The format of the checkpoint whose rules it follows, if those are not today's."""
 
     def __init__(
         self, name: str, header: Header, wanted: Sequence[Column], known: Collection[str] = ()

@@ -1,25 +1,21 @@
-"""A user's MDP and policy, as CSV or in a workbook. docs/your-mdp.md specifies both."""
+"""A user's MDP, as CSV or in a workbook. docs/your-mdp.md specifies it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import numpy as np
 from pydantic import Field
 
-from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.options import Options
 from jdrl_gui.base.sheets.cells import Row, some_of
 from jdrl_gui.base.sheets.header import find_header
-from jdrl_gui.base.sheets.old_formats import old_sheet
 from jdrl_gui.base.sheets.sheet import Sheet
 from jdrl_gui.base.waiting import check_cancelled
-from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.table import Entry
 from jdrl_gui.envs.tabular import csv_columns, noise_labels
 from jdrl_gui.envs.tabular.mistyped_names import lone_actions, require_unmistakable_states
-from jdrl_gui.envs.tabular.policy_sheets import policy_table
 from jdrl_gui.envs.tabular.probabilities import (
     SUM_TOLERANCE,
     probability,
@@ -67,42 +63,17 @@ def read_mdp(
     name: str, content: bytes, options: MdpOptions, note: Note = lambda _: None
 ) -> FiniteSimulator:
     """`note` is told of whatever was passed over or mended."""
-    wanted = csv_columns.MDP
-    sheet = old_sheet(name, content, wanted) or Sheet(
-        name, find_header(name, content, wanted), wanted
-    )
+    sheet = Sheet(name, find_header(name, content, csv_columns.MDP), csv_columns.MDP)
     declared = _take_terminal_rows(sheet)
-    outcomes = _Outcomes.likeliest(sheet)
+    outcomes = Outcomes.likeliest(sheet)
     env = outcomes.simulator(options)
-    if not sheet.old_format:
-        outcomes.require_one_reading(env, declared)
+    outcomes.require_one_reading(env, declared)
     for each in (*sheet.notes, *outcomes.notes, *lone_actions(env)):
         note(each)
     return env
 
 
-def read_policy(name: str, content: bytes, env: Simulator, note: Note = lambda _: None) -> Array:
-    """Probabilities [states, actions]."""
-    table, notes = policy_table(name, content, env)
-    for each in notes:
-        note(each)
-    return table
-
-
-def policy_csv(env: Simulator, table: Array) -> bytes:
-    """What `read_policy` reads back as `table`. Every name is quoted as it is."""
-
-    def quoted(name: str) -> str:
-        return '"' + name.replace('"', '""') + '"'
-
-    rows = [
-        f"{quoted(env.space.names[state])},{quoted(env.actions[action])},{table[state, action]}"
-        for state, action in np.argwhere(table).tolist()
-    ]
-    return "\n".join(["state,action,probability", *rows, ""]).encode()
-
-
-class _Outcomes:
+class Outcomes:
     """The rows of an MDP, with one way to tell which spellings are the same name."""
 
     def __init__(self, sheet: Sheet, fold: Callable[[str], str]) -> None:
@@ -116,11 +87,7 @@ class _Outcomes:
         for index, at in enumerate(zip(states.of_rows, actions.of_rows, strict=True)):
             self._groups[at].append(index)
         _check_size(sheet, len(states.spellings), len(actions.spellings), self._groups.values())
-        self._ordered = (
-            {at: sorted(x, key=noises.of_rows.__getitem__) for at, x in self._groups.items()}
-            if sheet.old_format
-            else noise_labels.in_label_order(self._groups, self._labels)
-        )
+        self._ordered = self._in_order(noises.of_rows)
         self._probabilities = sheet.each("probability", partial(probability, sheet))
         self._rewards = _rewards(sheet)
         self._flags = sheet.each("terminal", lambda row: sheet.flag(row, "terminal"))
@@ -133,7 +100,7 @@ class _Outcomes:
             self.notes.append(f"It reads {some_of(merged, 4)}.")
 
     @classmethod
-    def likeliest(cls, sheet: Sheet) -> "_Outcomes":
+    def likeliest(cls, sheet: Sheet) -> "Outcomes":
         """'Home' is 'home', unless the probabilities sum to 1 only if they are two states."""
         columns = {*sheet.texts("state"), *sheet.texts("next_state")}, {*sheet.texts("action")}
         errors: dict[int, JdrlError] = {}
@@ -190,6 +157,10 @@ class _Outcomes:
             noise_labels.require_shared_events(
                 sheet, self._ordered, self._labels, self._probabilities
             )
+
+    def _in_order(self, noises: Sequence[int]) -> noise_labels.Groups:
+        """`noises` holds the number of each row's label."""
+        return noise_labels.in_label_order(self._groups, self._labels)
 
     def _rounded_rows(self) -> list[int]:
         found: list[int] = []

@@ -9,10 +9,11 @@ from jdrl_gui.base.archives import LARGEST_UNPACKED, are_finite, npz_bytes, read
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import read_bytes
+from jdrl_gui.envs.table import Entry
 from jdrl_gui.envs.tabular.csv_files import LARGEST_REWARD, MOST_ACTIONS, MOST_OUTCOMES, MdpOptions
 from jdrl_gui.envs.tabular.simulator import FiniteSimulator
 
-_KEYS = ("P", "R", "start", "states", "actions")
+_KEYS = ("P", "R", "outcomes", "start", "states", "actions")
 _SUM_TOLERANCE = 1e-5  # which float32 meets
 
 
@@ -27,7 +28,7 @@ def compacted(path: Path, version: object) -> bytes:
 def read_mdp(name: str, content: bytes, options: MdpOptions) -> FiniteSimulator:
     arrays = read_npz(name, content, _KEYS)
     try:
-        entries = _entries(arrays)
+        entries = _listed(arrays) if "outcomes" in arrays else _entries(arrays)
         states, actions = entries.shape[:2]
         env = FiniteSimulator(
             entries,
@@ -38,11 +39,35 @@ def read_mdp(name: str, content: bytes, options: MdpOptions) -> FiniteSimulator:
         )
     except ValueError as error:
         raise JdrlError(f"{name}: {error}.") from None
-    if env.draw_count and actions > 1:
+    if env.draw_count and actions > 1 and "P" in arrays:
         env.assumed_luck = (
             "Actions are taken to share their luck in the order of the table's states."
         )
     return env
+
+
+def outcomes_npz(env: FiniteSimulator) -> bytes:
+    """What `read_mdp` reads back as the same table, with its outcomes in the same order."""
+    table = env.table
+    outcomes = np.stack([table.probability, table.next_state, table.reward, table.terminal], -1)
+    outcomes[~table.available | table.terminal_states[:, None]] = 0
+    names = {"states": np.array(env.space.names), "actions": np.array(env.actions)}
+    return npz_bytes({"outcomes": outcomes, "start": table.start_probability} | names)
+
+
+def _listed(arrays: Arrays) -> Array:
+    entries = _numbers(arrays, "outcomes").astype(float)
+    if arrays.keys() & {"P", "R"} or entries.ndim != 4 or entries.shape[3] != len(Entry._fields):
+        raise ValueError("'outcomes' must be [states, actions, outcomes, 4], with no P or R")
+    if entries.shape[1] > MOST_ACTIONS or entries[..., 0].size > MOST_OUTCOMES:
+        raise ValueError(f"the limits are {MOST_ACTIONS} actions and {MOST_OUTCOMES:,} outcomes")
+    chances, after, rewards, _ = np.moveaxis(entries, 3, 0)
+    listed = chances[chances.any(-1)]
+    if not (len(listed) and _are_chances(listed) and np.isin(after, range(len(entries))).all()):
+        raise ValueError("an action's 'outcomes' must sum to probability 1, and lead to states")
+    if np.abs(rewards).max() > LARGEST_REWARD:
+        raise ValueError(f"a reward is beyond the limit, ±{LARGEST_REWARD:g}")
+    return entries
 
 
 def _numbers(arrays: Arrays, key: str) -> Array:
@@ -107,8 +132,9 @@ def _start(arrays: Arrays, entries: Array) -> Array:
     return np.asarray(start / start.sum())
 
 
-def _are_chances(row: Array) -> bool:
-    return bool(0 <= row.min() <= row.max() < 2 and abs(row.sum() - 1) <= _SUM_TOLERANCE)
+def _are_chances(rows: Array) -> bool:
+    bounded = 0 <= rows.min() <= rows.max() < 2
+    return bool(bounded and np.abs(rows.sum(-1) - 1).max() <= _SUM_TOLERANCE)
 
 
 def _names(arrays: Arrays, key: str, count: int) -> list[str]:

@@ -1,7 +1,7 @@
 """A policy's table: a row for each state and action, or a column for each action."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -12,11 +12,11 @@ from jdrl_gui.base.sheets.cells import Row
 from jdrl_gui.base.sheets.columns import Column
 from jdrl_gui.base.sheets.header import Header, NoHeader, find_header, require_one_sheet
 from jdrl_gui.base.sheets.names import loosely
-from jdrl_gui.base.sheets.old_formats import old_sheet
 from jdrl_gui.base.sheets.sheet import NO, YES, Sheet
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.spaces import find_name
 from jdrl_gui.envs.tabular import csv_columns
+from jdrl_gui.envs.tabular.csv_files import Note
 from jdrl_gui.envs.tabular.probabilities import Cell, probability, rounded_rows, scaling_notes
 
 _TICKS = YES | {"✓", "✔"}
@@ -25,23 +25,16 @@ _TICKS = YES | {"✓", "✔"}
 class _Finder:
     """As `find_name`, without a search for each row. A number that could be a name is no index."""
 
-    def __init__(
-        self,
-        kind: str,
-        names: Sequence[str],
-        fold: Callable[[str], str] = loosely,
-        always_indexed: bool = False,
-    ) -> None:
-        self._kind, self._names, self._fold = kind, names, fold
+    def __init__(self, kind: str, names: Sequence[str]) -> None:
+        self._kind, self._names = kind, names
         self._numbers = {name: number for number, name in enumerate(names)}
-        spellings = Counter(map(fold, names))
-        numbered = any(each.removeprefix("-").isdecimal() for each in spellings)
-        self._indexed = always_indexed or not numbered
+        spellings = Counter(map(loosely, names))
+        self._indexed = not any(each.removeprefix("-").isdecimal() for each in spellings)
         self._alike = {str(n): n for n in range(len(names))} if self._indexed else {}
-        self._alike |= {fold(k): v for k, v in self._numbers.items() if spellings[fold(k)] == 1}
+        self._alike |= {loosely(x): n for n, x in enumerate(names) if spellings[loosely(x)] == 1}
 
     def get(self, name: str) -> int | None:
-        return self._numbers.get(name, self._alike.get(self._fold(name)))
+        return self._numbers.get(name, self._alike.get(loosely(name)))
 
     def in_row(self, sheet: Sheet, row: Row) -> int:
         if (number := self.get(name := sheet.text(row, self._kind))) is not None:
@@ -54,11 +47,9 @@ class _Finder:
             raise sheet.error(str(error), row.number) from None
 
 
-def policy_table(name: str, content: bytes, env: Simulator) -> tuple[Array, list[str]]:
-    """Probabilities [states, actions], and notes on what was passed over or mended."""
+def read_policy(name: str, content: bytes, env: Simulator, note: Note = lambda _: None) -> Array:
+    """Probabilities [states, actions]. `note` is told of whatever was passed over or mended."""
     known = *env.space.names, *env.actions
-    if sheet := old_sheet(name, content, csv_columns.POLICY, known):
-        return _table(sheet, env)
     readings, errors = [], []
     for header, wanted in _headers(name, content, env):
         try:
@@ -73,7 +64,22 @@ def policy_table(name: str, content: bytes, env: Simulator) -> tuple[Array, list
             "each action. Head the columns 'state, action, probability' for the first, or write "
             f"each action's heading as in 'P({env.actions[0]})' for the second."
         )
-    return readings[0]
+    for each in readings[0][1]:
+        note(each)
+    return readings[0][0]
+
+
+def policy_csv(env: Simulator, table: Array) -> bytes:
+    """What `read_policy` reads back as `table`. Every name is quoted as it is."""
+
+    def quoted(name: str) -> str:
+        return '"' + name.replace('"', '""') + '"'
+
+    rows = [
+        f"{quoted(env.space.names[state])},{quoted(env.actions[action])},{table[state, action]}"
+        for state, action in np.argwhere(table).tolist()
+    ]
+    return "\n".join(["state,action,probability", *rows, ""]).encode()
 
 
 def _headers(name: str, content: bytes, env: Simulator) -> list[tuple[Header, Sequence[Column]]]:
@@ -94,9 +100,7 @@ def _headers(name: str, content: bytes, env: Simulator) -> list[tuple[Header, Se
 
 
 def _table(sheet: Sheet, env: Simulator) -> tuple[Array, list[str]]:
-    fold = sheet.folds[0] if sheet.old_format else loosely
-    states = _Finder("state", env.space.names, fold, sheet.old_format == 1)
-    actions = _Finder("action", env.actions, fold, sheet.old_format == 1)
+    states, actions = _Finder("state", env.space.names), _Finder("action", env.actions)
     table = np.zeros((env.space.size, len(env.actions)))
     terminal = env.is_terminal(np.arange(env.space.size))
     available = env.available(np.arange(env.space.size))

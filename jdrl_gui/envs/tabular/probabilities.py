@@ -53,7 +53,7 @@ def _is_rounding(sheet: Sheet, miss: float, cells: Sequence[Cell]) -> bool:
     digit = min(places, default=1.0)
     if digit > _COARSEST_DIGIT or miss > min(len(places) * digit / 2, _MOST_ROUNDING) * (1 + 1e-6):
         return False
-    if sheet.old_format or digit < _COARSEST_DIGIT / 2:
+    if digit < _COARSEST_DIGIT / 2:
         return True
     # At two decimals, 0.9 and 0.09 are as likely to lack an outcome as to be rounded.
     values = [probability(sheet, *cell) for cell in cells]

@@ -17,7 +17,7 @@ LARGEST_FILE = 256 << 20
 
 
 class CheckpointHeader(Options):
-    format_version: int
+    format_version: int = Field(ge=1)
     step: int = Field(ge=0, le=2 * 10**12)
     settings: RunSettings
     checkpoint_steps: tuple[int, ...] = Field(max_length=10_000)
@@ -38,8 +38,6 @@ def read_contents(content: bytes, path: Path) -> tuple[CheckpointHeader, Arrays]
         header = CheckpointHeader.checked(
             {key: stored[key] for key in CheckpointHeader.fields() & stored.keys()}, "key"
         )
-        if header.format_version < 3 and "moments" in header.settings.settings:
-            header.settings.settings["raw_moments"] = True  # moment TD had no other way
         for name, array in arrays.items():
             may_have_gaps = name.startswith(("curves/", "agent/reference/"))
             require_sound(array.dtype.kind in "fiub" and array.dtype != np.float16, name)

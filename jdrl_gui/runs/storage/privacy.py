@@ -39,12 +39,10 @@ def with_folders(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
 
 
 def fit_to_share(content: bytes) -> bytes:
-    """A file that a run carries. A checkpoint of format 1 or 2 may hold folders of its own."""
+    """A file that a run carries. If it is a checkpoint, it may hold folders of its own."""
     try:
         header, arrays = decode_container(content)
     except (JdrlError, ValueError):  # it is some other kind of file
-        return content
-    if header["format_version"] >= 3:
         return content
     private = without_folders(header, arrays)
     same = private[0] == header and all(

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import jdrl_gui
 from jdrl_gui import JdrlError
-from jdrl_gui.envs.tabular.csv_files import policy_csv, read_policy
+from jdrl_gui.envs.tabular.policy_sheets import policy_csv, read_policy
 from jdrl_gui.runs.inputs import is_policy
 from tests.envs.tabular.sheets import (
     COMMUTE,

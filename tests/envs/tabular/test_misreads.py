@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose
 
 import jdrl_gui
 from jdrl_gui import JdrlError
-from jdrl_gui.envs.tabular.csv_files import MdpOptions, read_mdp, read_policy
+from jdrl_gui.envs.tabular.csv_files import MdpOptions, read_mdp
+from jdrl_gui.envs.tabular.policy_sheets import read_policy
 from jdrl_gui.envs.tabular.spelling import near_misses
 from jdrl_gui.envs.tabular.understanding import understood
 from jdrl_gui.runs.inputs import is_policy

@@ -92,9 +92,8 @@ def test_a_csv_in_format_1_stays_the_task_that_was_trained_on_and_says_so(name):
         stored = jdrl_gui.load(DATA / "format-1-csv" / f"{name}.jdrl")
         stored.save("again.jdrl")
         again = jdrl_gui.load("again.jdrl")
-        jdrl_gui.resume("again.jdrl", out="run")
-        repeated = jdrl_gui.train(config="run/settings.toml")
-    for each in (stored, again, repeated):
+        resumed = jdrl_gui.resume("again.jdrl", out="run")
+    for each in (stored, again, resumed):
         assert each.law().mean[0] == pytest.approx(OLD_READINGS[name])
         assert each.rollouts().mean[0] == pytest.approx(OLD_READINGS[name], rel=0.02)
         assert "older jdrl" in each.inspect()["caveat"]

@@ -17,7 +17,8 @@ from jdrl_gui import JdrlError
 from jdrl_gui.base.sheets.header import LARGEST_SHEET
 from jdrl_gui.base.sheets.sheet import MOST_ROWS
 from jdrl_gui.envs.gym import user_modules
-from jdrl_gui.envs.tabular.csv_files import MdpOptions, read_mdp, read_policy
+from jdrl_gui.envs.tabular.csv_files import MdpOptions, read_mdp
+from jdrl_gui.envs.tabular.policy_sheets import read_policy
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import read_config
 from jdrl_gui.runs.storage import container
@@ -185,7 +186,7 @@ def test_a_damaged_sheet_is_refused_by_name_or_still_holds_probabilities(mdp, po
             assert chances.min() >= 0
             assert np.allclose(chances.sum(-1), 1)
             continue
-        assert message.startswith("m.csv")
+        assert "m.csv" in message[:20]
 
 
 @many

@@ -123,7 +123,7 @@ class Collector:
         return len(stored["elapsed"]) == len(self.episodes.elapsed)
 
     def load_state_dict(self, stored: Arrays) -> None:
-        refill(self._parts(), as_arrays({"start_rng": self._start_rng}) | stored)  # older lack it
+        refill(self._parts(), stored)
         self.finished_scores = stored["finished_scores"].tolist()
         if (states := self.problem.simulator.deserialize(group(stored, "states"))) is not None:
             self.states = states.reshape(self.states.shape).copy()
@@ -136,7 +136,7 @@ class Collector:
             "shadow_rng": self.shadow_rng,
             "target_rng": self.target_rng,
             "start_rng": self._start_rng,
-            "whims": self.episodes.held,  # format 1's name for them
+            "held": self.episodes.held,
             "elapsed": self.episodes.elapsed,
             "all_alive": self.episodes.all_alive,
             "scores": self.episodes.scores,
