@@ -6,40 +6,30 @@ import pickle
 import tempfile
 import time
 import uuid
-from collections import Counter
-from collections.abc import Callable
-from concurrent.futures import CancelledError
+from collections.abc import Callable, Mapping
+from concurrent.futures import CancelledError, Executor, Future
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from jdrl_gui.base.errors import FAULTS, JdrlError, NotResponding, TrainingError, describe
+from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import explained, write_atomically
-from jdrl_gui.base.machine.hangs import supervised
 from jdrl_gui.base.private_paths import hidden
-from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.runs.resuming import RESUME_FILE
 from jdrl_gui.runs.storage.history import checkpoint_path, saved_steps
 from jdrl_gui.runs.storage.lock import STATUS, lock, set_status
 from jdrl_gui.sweeps.grid import Job
-from jdrl_gui.sweeps.work import LOST, MOST_LOSSES, Tally, Watch, train
+from jdrl_gui.sweeps.work import LOST, MOST_LOSSES, Result, Tally, Workers, attempt
 
 _CONNECT_SECONDS = 10
-_POLL_SECONDS = 0.1
 _ASK_SECONDS = 0.5  # how often a run asks the scheduler whether to stop
-_MOST_SUBMISSIONS = 10  # for workers that die before they can start any run
+DISCONNECTED = OSError, RuntimeError, CancelledError
 
-Files = dict[str, bytes]
-
-
-class Result(NamedTuple):
-    files: Files
-    finished: bool
+Files = Mapping[str, bytes]
 
 
-Work = Callable[[Job, Files, Callable[[], bool]], Result | str]
+Work = Callable[[Job, Files, Callable[[], bool]], Result]
 
 
 @dataclass(frozen=True)
@@ -56,69 +46,47 @@ class _Order:
         return _attempt, (self.work, self.job, self.begun, self.sweep)
 
 
-def run_on_cluster(tally: Tally, address: str, watch: Watch) -> None:
-    try:
-        import distributed
-    except ImportError:
-        raise JdrlError("--scheduler needs Dask: pip install 'jdrl-gui[cluster]'") from None
-    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # we say it more plainly
-    try:
-        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise JdrlError(f"Cannot reach a Dask scheduler at {address}: {error}.") from None
-    with client:
-        sweep, submissions = f"jdrl-{uuid.uuid4().hex}", Counter[Job]()
+class ClusterWorkers(Workers):
+    most_losses = 10  # for workers that die before they can start any run. `_attempt` counts others
 
-        def submit(job: Job) -> Any:
-            submissions[job] += 1
-            order = pickle.dumps(_Order(train_remotely, job, _files(tally.folders[job]), sweep))
-            key = f"{sweep}-{job.digest}-{submissions[job]}"
-            return client.submit(pickle.loads, order, key=key)
+    def __init__(self, address: str) -> None:
+        import distributed  # slow to import
 
-        futures = {job: submit(job) for job in tally.left}
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # we say it more plainly
         try:
-            while futures and watch(tally):
-                time.sleep(_POLL_SECONDS)
-                tally.workers = len(client.nthreads())
-                for job in [job for job, future in futures.items() if future.done()]:
-                    future = futures.pop(job)
-                    if _was_lost(future) and submissions[job] < _MOST_SUBMISSIONS:
-                        futures[job] = submit(job)
-                    else:
-                        _collect(tally, job, future)
-            _stop(client, sweep, futures, tally)
-        except (OSError, RuntimeError, CancelledError) as error:
-            raise TrainingError(
-                f"The scheduler at {address} was lost ({describe(error)}). The finished runs "
-                "are kept, and the same command does the rest."
-            ) from None
-        finally:
-            with suppress(OSError, RuntimeError, CancelledError):  # however this process leaves
-                client.set_metadata([sweep, "stop"], True)
+            client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise JdrlError(f"Cannot reach a Dask scheduler at {address}: {error}.") from None
+        self._client, self._sweep = client, f"jdrl-{uuid.uuid4().hex}"
+        self._executor: Executor = client.get_executor(pure=False)
+
+    def submit(self, job: Job, folder: Path) -> Future[Result]:
+        order = pickle.dumps(_Order(train_remotely, job, _files(folder), self._sweep))
+        return self._executor.submit(pickle.loads, order)
+
+    def report(self, tally: Tally) -> None:
+        tally.workers = len(self._client.nthreads())
+
+    def stop(self, futures: dict[Future[Result], Job]) -> None:
+        """Dask cannot cancel a task that has started, so each is asked to save and send its run."""
+        self._client.set_metadata([self._sweep, "stop"], True)
+        started = self._client.get_metadata([self._sweep]).get("tries", {})
+        for future in [each for each, job in futures.items() if job.digest not in started]:
+            future.cancel()
+            del futures[future]
+
+    def close(self) -> None:
+        with self._client, suppress(*DISCONNECTED):
+            self._client.set_metadata([self._sweep, "stop"], True)
 
 
-def _stop(client: Any, sweep: str, futures: dict[Job, Any], tally: Tally) -> None:
-    """Dask cannot cancel a task that has started, so each is asked to save and send its run."""
-    client.set_metadata([sweep, "stop"], True)
-    started = client.get_metadata([sweep]).get("tries", {})
-    client.cancel([futures.pop(job) for job in list(futures) if job.digest not in started])
-    while futures and client.nthreads():
-        check_cancelled(
-            f"Runs still to be saved: {len(futures):,}. Press Ctrl-C again to give them up"
-        )
-        time.sleep(_POLL_SECONDS)
-        for job in [job for job, future in futures.items() if future.done()]:
-            if not _was_lost(future := futures.pop(job)):
-                _collect(tally, job, future)
-
-
-def _attempt(work: Work, job: Job, begun: Files, sweep: str) -> Result | str:
+def _attempt(work: Work, job: Job, begun: Files, sweep: str) -> Result:
     """Dask's own count allows four tries, and blames a death on runs that were only waiting."""
     import distributed
 
     scheduler, key = distributed.get_client(), [sweep, "tries", job.digest]
     if (tries := scheduler.get_metadata(key, 0)) >= MOST_LOSSES:
-        return LOST
+        return Result(error=LOST)
     scheduler.set_metadata(key, tries + 1)
     asked_at, stop = -math.inf, False
 
@@ -128,30 +96,26 @@ def _attempt(work: Work, job: Job, begun: Files, sweep: str) -> Result | str:
             asked_at = time.monotonic()
             try:
                 stop = scheduler.get_metadata([sweep, "stop"], False)
-            except (OSError, RuntimeError, CancelledError):  # nobody could receive the run
+            except DISCONNECTED:  # nobody could receive the run
                 stop = True
         return stop
 
-    return Result({}, False) if stopping() else work(job, begun, stopping)
+    return Result() if stopping() else work(job, begun, stopping)
 
 
-def train_remotely(job: Job, begun: Files, stopping: Callable[[], bool]) -> Result | str:
-    """The run's files, or its error. The replay is large, and is sent only if it is needed."""
+def train_remotely(job: Job, begun: Files, stopping: Callable[[], bool]) -> Result:
+    """The replay is large, and is sent only if it is needed."""
     import distributed
 
     scratch = distributed.get_worker().local_directory  # which Dask clears after a worker's death
     with tempfile.TemporaryDirectory("", "jdrl-", scratch, ignore_cleanup_errors=True) as name:
-        try:
-            _write(begun, folder := Path(name))
-            work = partial(train, job, folder, lambda _: not stopping())
-            finished = supervised(work, stopping, apart=True)
-        except NotResponding:
-            finished = False
-        except FAULTS as error:
-            return describe(error).partition(" The last good checkpoint")[0]
-        if finished:
+        _write(begun, folder := Path(name))
+        result = attempt(job, folder, stopping, lambda _: None)
+        if result.error:
+            return Result(error=result.error.partition(" The last good checkpoint")[0])
+        if result.finished:
             (folder / RESUME_FILE).unlink(missing_ok=True)
-        return Result(_files(folder), finished)
+        return result._replace(files=_files(folder))
 
 
 def _files(folder: Path) -> Files:
@@ -170,26 +134,9 @@ def _write(files: Files, folder: Path) -> None:
         write_atomically(folder / name, content)
 
 
-def _was_lost(future: Any) -> bool:
-    return future.status == "error" and type(future.exception()).__name__ == "KilledWorker"
-
-
-def _collect(tally: Tally, job: Job, future: Any) -> None:
-    if future.status == "error":
-        error = future.exception()
-        advice = ". Install the same jdrl on the workers." if isinstance(error, ImportError) else ""
-        tally.end(job, describe(error) + advice)
-    elif isinstance(result := future.result(), str):
-        tally.end(job, result)
-    elif result.files:
-        hidden(job.settings)  # which tells this machine the folders that the worker left out
-        _deliver(result, tally.folders[job])
-        if result.finished:
-            tally.end(job, "")
-
-
-def _deliver(result: Result, folder: Path) -> None:
+def deliver(job: Job, result: Result, folder: Path) -> None:
     """Over whatever an unfinished attempt left. The status comes last."""
+    hidden(job.settings)  # which tells this machine the folders that the worker left out
     with lock(folder):
         _write(result.files, folder)
         own = [folder / RESUME_FILE, *(checkpoint_path(folder, x) for x in saved_steps(folder))]

@@ -1,9 +1,16 @@
 """What a worker does, and what is known of the workers' progress."""
 
-from collections.abc import Callable
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+from jdrl_gui.base.errors import FAULTS, NotResponding, describe
+from jdrl_gui.base.machine.hangs import supervised
 from jdrl_gui.base.private_paths import hidden
 from jdrl_gui.envs.gym.user_modules import trust
 from jdrl_gui.runs.evaluating import evaluated, finish_saving
@@ -37,16 +44,10 @@ class Tally:
         ended = len(self.finished) + len(self.errors)
         return (ended + sum(self.running.values())) / len(self.folders)
 
-    def end(self, job: Job, error: str) -> None:
-        self.running.pop(job, None)
-        if error:
-            self.errors[job] = error
-        else:
-            self.finished.add(job)
-
     def __str__(self) -> str:
         parts = [f"{len(self.finished):,} of {len(self.folders):,} runs finished"]
-        parts += [f"{len(self.errors):,} failed"] * bool(self.errors)
+        if self.errors:
+            parts.append(f"{len(self.errors):,} failed")
         parts.append(f"{self.fraction:.0%}")
         if self.workers is not None:
             parts.append(f"{self.workers} worker{'s' if self.workers != 1 else ''}")
@@ -57,7 +58,57 @@ Watch = Callable[[Tally], bool]
 """Called several times a second. False stops the sweep."""
 
 
-def train(job: Job, folder: Path, keep_going: Callable[[float], bool] = lambda _: True) -> bool:
+class Result(NamedTuple):
+    """Of one attempt at a run. If it has neither finished nor failed, it was stopped."""
+
+    finished: bool = False
+    error: str = ""
+    files: Mapping[str, bytes] = {}
+    """The run's folder, if it was trained on another disk."""
+
+
+class Workers(ABC):
+    """Hands runs to a `concurrent.futures` executor."""
+
+    most_losses: int
+    """How often a run is submitted, if its worker keeps dying."""
+
+    @abstractmethod
+    def submit(self, job: Job, folder: Path) -> Future[Result] | None:
+        """None if there is no room for it yet."""
+
+    @abstractmethod
+    def report(self, tally: Tally) -> None:
+        """Set its `workers`, and its `running` where that is known."""
+
+    @abstractmethod
+    def stop(self, futures: dict[Future[Result], Job]) -> None:
+        """Ask the runs in progress to save and stop, and take any others out of `futures`."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """However the sweep ends. Any runs in progress stop."""
+
+
+def attempt(
+    job: Job, folder: Path, stopping: Callable[[], bool], report: Callable[[float], object]
+) -> Result:
+    """Train until the end, or until `stopping`. `report` is given the fraction that is done."""
+
+    def keep_going(fraction: float) -> bool:
+        report(fraction)
+        return not stopping()
+
+    apart = threading.current_thread() is not threading.main_thread()
+    try:
+        return Result(supervised(partial(train, job, folder, keep_going), stopping, apart))
+    except NotResponding:
+        return Result()
+    except FAULTS as error:
+        return Result(error=describe(error))
+
+
+def train(job: Job, folder: Path, keep_going: Callable[[float], bool]) -> bool:
     """From wherever the folder has come to. Whether it finished."""
     setup = trusting(job.trust, lambda: prepare(job.settings, Inputs(job.inputs, from_disk=False)))
     setup.simulator.processes = processes = setup.settings.processes or 0  # the sweep has the cores

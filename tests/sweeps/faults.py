@@ -13,6 +13,8 @@ from jdrl_gui.base.machine import hangs
 from jdrl_gui.sweeps import cluster, local, work
 from tests.own_tasks import Stall
 
+TRAIN = work.train
+
 
 class Quitter(Stall):
     def __init__(self, quits=False):
@@ -36,23 +38,23 @@ def dying_once(marker):
                     os.kill(os.getpid(), signal.SIGKILL)
             return keep_going(fraction)
 
-        return work.train(job, folder, watched)
+        return TRAIN(job, folder, watched)
 
     return train
 
 
-def serve(marker, pipe):
-    with patch.object(local, "train", dying_once(marker)):
-        local._serve(pipe)
+def train_locally(marker, *order):
+    with patch.object(work, "train", dying_once(marker)):
+        return local._train(*order)
 
 
-def serve_impatiently(pipe):
+def train_impatiently(*order):
     with patch.object(hangs, "GIVE_UP_SECONDS", 0.2):
-        local._serve(pipe)
+        return local._train(*order)
 
 
 def train_remotely(marker, *order):
-    with patch.object(cluster, "train", dying_once(marker)):
+    with patch.object(work, "train", dying_once(marker)):
         return cluster.train_remotely(*order)
 
 
@@ -73,9 +75,9 @@ def waiting_to_be_stopped(marker, job, begun, stopping):
                     time.sleep(0.02)
             return keep_going(fraction)
 
-        return work.train(job, folder, watched)
+        return TRAIN(job, folder, watched)
 
-    with patch.object(cluster, "train", train):
+    with patch.object(work, "train", train):
         return cluster.train_remotely(job, begun, stopping)
 
 
@@ -87,7 +89,15 @@ def fatal_for_seed_0(tries, *order):
             with Path(tries).open("a") as file:
                 print(folder, file=file)
             os.kill(os.getpid(), signal.SIGKILL)
-        return work.train(job, folder, keep_going)
+        return TRAIN(job, folder, keep_going)
 
-    with patch.object(cluster, "train", train):
+    with patch.object(work, "train", train):
         return cluster.train_remotely(*order)
+
+
+def always_dying(tries, job, folder):
+    with Path(tries).open("a") as file:
+        print(job.settings["seed"], file=file)
+    if job.settings["seed"] == 0:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return local._train(job, folder)

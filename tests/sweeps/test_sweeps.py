@@ -13,6 +13,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import distributed
 import numpy as np
 import pytest
 from scipy import stats
@@ -87,7 +88,9 @@ def test_the_summary_has_students_interval_over_runs_made_one_by_one(undisturbed
 
 
 def test_a_killed_worker_and_an_interruption_change_no_result(undisturbed, monkeypatch, tmp_path):
-    monkeypatch.setattr(local, "_serve", partial(faults.serve, killed := tmp_path / "killed"))
+    monkeypatch.setattr(
+        local, "_train", partial(faults.train_locally, killed := tmp_path / "killed")
+    )
     first = run_sweep(write(GRID), Path("out"), 2, None, lambda tally: len(tally.finished) < 3)
     assert killed.exists()
     assert first.left
@@ -104,7 +107,6 @@ def test_a_killed_worker_and_an_interruption_change_no_result(undisturbed, monke
 def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(
     undisturbed, monkeypatch, tmp_path
 ):
-    distributed = pytest.importorskip("distributed")
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 300)
     killed = tmp_path / "killed"
     monkeypatch.setattr(cluster, "train_remotely", partial(faults.train_remotely, killed))
@@ -127,7 +129,6 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(
 def test_ctrl_c_stops_a_clusters_runs_which_are_saved_and_go_on_later(
     undisturbed, jdrl, monkeypatch, tmp_path
 ):
-    distributed = pytest.importorskip("distributed")
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 300)
     starts = tmp_path / "starts"
     monkeypatch.setattr(cluster, "train_remotely", partial(faults.waiting_to_be_stopped, starts))
@@ -156,7 +157,7 @@ def test_ctrl_c_stops_a_clusters_runs_which_are_saved_and_go_on_later(
 
 
 def test_a_local_worker_whose_task_hangs_leaves_when_the_sweep_is_stopped(monkeypatch):
-    monkeypatch.setattr(local, "_serve", faults.serve_impatiently)
+    monkeypatch.setattr(local, "_train", faults.train_impatiently)
     grid = write('env = "tests.troubled_tasks:Troubled"\nagent = "monte-carlo"')
 
     def watch(_):
@@ -169,7 +170,6 @@ def test_a_local_worker_whose_task_hangs_leaves_when_the_sweep_is_stopped(monkey
 
 def test_a_cluster_tries_a_fatal_run_three_times_and_keeps_nothing_of_it(monkeypatch, tmp_path):
     """The other run waits on the same worker meanwhile, and the scheduler cannot import jdrl."""
-    distributed = pytest.importorskip("distributed")
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 300)
     tries = tmp_path / "tries"
     monkeypatch.setattr(cluster, "train_remotely", partial(faults.fatal_for_seed_0, tries))
@@ -188,22 +188,23 @@ def test_a_cluster_tries_a_fatal_run_three_times_and_keeps_nothing_of_it(monkeyp
     assert [Path(each).exists() for each in tries.read_text().splitlines()] == [False] * 3
 
 
-def test_more_workers_than_windows_can_wait_for_at_once(monkeypatch):
-    wait, interruptions = local.wait, [InterruptedError()]
+def test_a_local_run_that_kills_three_workers_fails_alone(monkeypatch, tmp_path):
+    monkeypatch.setattr(local, "_train", partial(faults.always_dying, tries := tmp_path / "tries"))
+    grid = write('env = "bandit"\nagent = "jipe"\nseeds = 2')
+    tally = run_sweep(grid, Path("out"), 2, None, bool)
+    assert (list(tally.errors.values()), len(tally.finished)) == ([work.LOST], 1)
+    assert sorted(tries.read_text().split()) == ["0", "0", "0", "1"]
 
-    def as_on_windows(pipes, timeout):
-        if len(pipes) > 62:
-            raise ValueError("need at most 63 handles")
-        if interruptions:
-            raise interruptions.pop()
-        return wait(pipes, timeout)
 
-    monkeypatch.setattr(local, "wait", as_on_windows)
-    ours, theirs = zip(*(multiprocessing.Pipe() for _ in range(130)), strict=True)
-    for each in theirs[::43]:
-        each.send(0.5)
-    local._with_news(list(ours))
-    assert set(local._with_news(list(ours))) == set(ours[::43])
+def test_a_worker_saves_its_run_and_leaves_when_the_sweep_is_killed():
+    grid = write('env = "bandit"\nagent = "td"\nsteps = 1_000_000_000_000')
+    command = [sys.executable, "-m", "jdrl_gui", "sweep", grid, "--out", "out"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as sweep:
+        while sweep.poll() is None and not list(Path("out").glob("*/resume.safetensors")):
+            time.sleep(0.02)
+        sweep.kill()
+        sweep.stderr.read()  # which ends when the workers have gone too
+    assert [read_status(each) for each in Path("out").glob("*/")] == ["stopped"]
 
 
 def test_a_task_that_exits_fails_its_run_and_no_other(jdrl):
@@ -217,7 +218,6 @@ def test_a_task_that_exits_fails_its_run_and_no_other(jdrl):
 
 
 def test_a_scheduler_that_does_not_answer_is_named(jdrl, monkeypatch):
-    pytest.importorskip("distributed")
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.3)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
