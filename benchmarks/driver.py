@@ -49,7 +49,7 @@ def open_window(**request):
 def start_training(window):
     """The run's thread. The window prepares a run in the background, so `train` returns first."""
     window.train()
-    while window.session.preparer.busy and not window.session.trainer:
+    while window.session.training.preparer.busy and not window.session.trainer:
         rest(0.005)
     if not window.session.trainer:
         raise RuntimeError("Training did not start.")

@@ -54,7 +54,9 @@ def profile():
 def training_speeds(hand):
     """Steps a second under a still pointer and under one that never rests, taken in turns."""
     reports, totals = [], np.zeros((2, 2))
-    hand.window.session.progressed.connect(lambda now: reports.append((now.step, time.monotonic())))
+    hand.window.session.training.progressed.connect(
+        lambda now: reports.append((now.step, time.monotonic()))
+    )
     for moving in (0, 1) * TURNS:
         reports.clear()
         if moving:

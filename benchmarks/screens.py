@@ -42,7 +42,7 @@ def main() -> None:
         write_many_actions(arguments.folder),
     ]
     window, pictures, found = Window(), 0, 0
-    window.session.failed.connect(print)
+    window.session.run.failed.connect(print)
     window.show()
     for location in arguments.locations or every:
         window.arranging.turn_to("explore")

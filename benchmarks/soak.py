@@ -31,10 +31,10 @@ if __name__ == "__main__":
         while time.monotonic() - started < 6 * minutes * part:
             hand.sweep(20)
         report(f"{minutes * part / 10:g} min, step {window.pointer.focus.snapshot.step:,}")
-    window.session.stop()
+    window.session.training.stop()
     wait_for(lambda: window.session.trainer is None)
 
-    locations = [window.session.folder, *(f"example:{name}" for name in example_names())]
+    locations = [window.session.run.folder, *(f"example:{name}" for name in example_names())]
     for count in range(1, 8 * len(locations) + 1):
         shown = window.pointer.newest
         window.open(locations[count % len(locations)])

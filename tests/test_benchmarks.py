@@ -9,7 +9,7 @@ TIMED_RUN = """
 import driver, window_speed
 window = driver.open_window(agent="jipe", env="windy-gridworld")
 window_speed.seconds_with(window)
-print(window.session.folder is not None, window.pointer.newest.setup.settings.agent)
+print(window.session.run.folder is not None, window.pointer.newest.setup.settings.agent)
 driver.close_window(window)
 print(window.isVisible())
 """

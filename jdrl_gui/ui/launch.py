@@ -86,7 +86,7 @@ def launch(
     opened()
     if start and form_follows_file:
         once = Qt.ConnectionType.SingleShotConnection
-        window.session.adopted.connect(lambda _: window.train(), once)
+        window.session.run.adopted.connect(lambda _: window.train(), once)
     if start and not form_follows_file:
         window.train()
     else:
@@ -104,7 +104,7 @@ def show(snapshot: Snapshot, block: bool) -> None:
     application()
     window = Window()
     window.show()
-    window.session.show(snapshot)
+    window.session.run.show(snapshot)
     if block:
         _run(window)
         window.session.shut_down(wait=True)
@@ -116,7 +116,7 @@ def show(snapshot: Snapshot, block: bool) -> None:
 def _run(window: Window) -> None:
     """Until it closes."""
     collector, hook = MainThreadGarbageCollector(), sys.excepthook
-    sys.excepthook = lambda _, error, __: window.session.failed.emit(describe(error))
+    sys.excepthook = lambda _, error, __: window.session.run.failed.emit(describe(error))
     precedence, usual = Precedence(), warnings.showwarning
     warnings.showwarning = partial(_show_warning, window, usual)
     QTimer.singleShot(_SETTLED_MS, window, lambda: Stream(window).start(preload_for_views))
@@ -136,7 +136,7 @@ def _show_warning(window: Window, usual: Callable[..., None], *warning: Any) -> 
     """jdrl's own go to the banner too, as a window may have no terminal."""
     usual(*warning)
     if warning[1] is UserWarning and Path(warning[2]).is_relative_to(Path(__file__).parents[1]):
-        window.session.warned.emit(str(warning[0]))
+        window.session.run.warned.emit(str(warning[0]))
 
 
 def _leave_behind_unwanted_work() -> None:
@@ -186,6 +186,6 @@ def _schedule_screenshot(window: Window, path: Path, after: float) -> list[str]:
             QTimer.singleShot(0, window.close)
 
     window.pointer.changed.connect(start_once)
-    window.session.failed.connect(record)
-    window.session.distrusted.connect(lambda refusal, _: record(str(refusal)))
+    window.session.run.failed.connect(record)
+    window.session.files.distrusted.connect(lambda refusal, _: record(str(refusal)))
     return problems

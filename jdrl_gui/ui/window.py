@@ -39,8 +39,8 @@ from jdrl_gui.ui.panels.notices import Banner, Status
 from jdrl_gui.ui.panels.sidebar import Sidebar
 from jdrl_gui.ui.panels.state_bar import StateBar
 from jdrl_gui.ui.panels.timeline import Timeline
+from jdrl_gui.ui.session.session import Session
 from jdrl_gui.ui.state.pointer import Pointer
-from jdrl_gui.ui.state.session import Session
 
 
 class Window(QMainWindow):
@@ -56,7 +56,7 @@ class Window(QMainWindow):
         self.timeline, self.bookmarks = Timeline(*parts), Bookmarks(*parts, self)
         self.sidebar, self.banner, self.status = Sidebar(), Banner(), Status(self.timeline)
         self.headline = Headline()
-        self.state_bar = StateBar(self.pointer, self.commands, lambda: self.session.bookmarks)
+        self.state_bar = StateBar(self.pointer, self.commands, lambda: self.session.run.bookmarks)
         self.views = Views(self.pointer, self.commands)
         self.workspaces = Workspaces(self.views.by_name, prompts.preferences())
         self.arranging = Arranging(self.pointer, self.workspaces, self.commands)
@@ -90,7 +90,7 @@ class Window(QMainWindow):
         self.banner.hide()
         self._pages.setFocus()  # or it would leave the form for whatever comes next
         form = self.sidebar.form
-        self.session.prepare(form.as_typed(), form.inputs, partial(self._train, paused))
+        self.session.training.prepare(form.as_typed(), form.inputs, partial(self._train, paused))
 
     def _train(self, paused: bool, setup: Setup) -> None:
         if self.session.trainer:  # a resumed run came first
@@ -99,15 +99,15 @@ class Window(QMainWindow):
             if (count := self.sidebar.seeds.value()) > 1 and not paused:
                 self.seeds.start(setup, count)
             elif setup.kind.samples:
-                self.session.evaluate(setup, fresh_run_folder(setup.settings))
+                self.session.training.evaluate(setup, fresh_run_folder(setup.settings))
             else:
-                self.session.train(setup, fresh_run_folder(setup.settings), paused)
+                self.session.training.train(setup, fresh_run_folder(setup.settings), paused)
                 if paused:
-                    self.session.step()
+                    self.session.training.step()
             if self.arranging.workspace == "explore" and not (paused or setup.kind.samples):
                 self.arranging.turn_to("train")
         except JdrlError as error:
-            self.session.failed.emit(str(error))
+            self.session.run.failed.emit(str(error))
 
     def open(self, location: str | Path, adopt: bool = True, trust: bool = False) -> None:
         """A checkpoint, a run, or an MDP to solve. With `adopt`, the form takes its settings."""
@@ -157,35 +157,35 @@ class Window(QMainWindow):
     def _connect_parts(self) -> None:
         session, sidebar = self.session, self.sidebar
         self.pointer.changed.connect(self._show_focus)
-        session.training_changed.connect(self._show_training)
-        session.progressed.connect(self.status.show_progress)
-        session.noted.connect(self.status.news.setText)
-        session.failed.connect(self._report)
-        session.adopted.connect(self._adopt)
+        session.training.changed.connect(self._show_training)
+        session.training.progressed.connect(self.status.show_progress)
+        session.run.noted.connect(self.status.news.setText)
+        session.run.failed.connect(self._report)
+        session.run.adopted.connect(self._adopt)
         sidebar.chosen.connect(self.open)
-        session.warned.connect(self.banner.report)
+        session.run.warned.connect(self.banner.report)
         self.workspaces.rearranged.connect(self._redraw)
         self.seeds.changed.connect(self._show_training)
         self.seeds.progressed.connect(self.status.progress.setText)
-        session.edits.indexChanged.connect(self._show_edits)
-        session.run_changed.connect(self.banner.hide)
+        session.run.edits.indexChanged.connect(self._show_edits)
+        session.run.changed.connect(self.banner.hide)
         session.busy_changed.connect(lambda: self.status.set_busy(session.busy))
-        session.preparer.busy_changed.connect(self._show_training)
+        session.training.preparer.busy_changed.connect(self._show_training)
         for work in session.waited_for:
             work.progressed.connect(self.status.show_job)
         self.status.cancel.clicked.connect(session.cancel)
         self.timeline.noted.connect(self.status.news.setText)
         self.bookmarks.failed.connect(self.banner.report)
         self.views.curves.pressed.connect(lambda _, step, __: self.timeline.go_to(step))
-        self.views.map.what_if.edited.connect(partial(session.solve, variant=True))
+        self.views.map.what_if.edited.connect(partial(session.solving.solve, variant=True))
         for each in (self.pointer.answers, *self.timeline.streams):
-            each.failed.connect(session.failed)
+            each.failed.connect(session.run.failed)
         self.steering.explained.connect(self.state_bar.show_keys)
         self.steering.failed.connect(self.banner.report)
-        session.distrusted.connect(partial(prompts.ask_to_trust, self))
+        session.files.distrusted.connect(partial(prompts.ask_to_trust, self))
         self.state_bar.failed.connect(self.banner.report)
         self.state_bar.accepted.connect(self.banner.hide)
-        self.views.tuning.changed.connect(session.retune)
+        self.views.tuning.changed.connect(session.solving.retune)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
 
     def _connect_commands(self) -> None:
@@ -197,8 +197,8 @@ class Window(QMainWindow):
             commands.train: self._train_or_pause,
             commands.step: self._step,
             commands.stop: self._stop,
-            commands.undo: lambda: self.session.travel_in_edits(back=True),
-            commands.redo: lambda: self.session.travel_in_edits(back=False),
+            commands.undo: lambda: self.session.solving.travel_in_edits(back=True),
+            commands.redo: lambda: self.session.solving.travel_in_edits(back=False),
             commands.best_pair: self._toggle_best_pair,
             commands.check_device: self._check_device,
             commands.type_state: self.state_bar.edit,
@@ -262,18 +262,18 @@ class Window(QMainWindow):
 
     def _show_training(self) -> None:
         trainer = self.session.trainer
-        apart = self.seeds.running or (self.session.preparer.busy and trainer is None)
+        apart = self.seeds.running or (self.session.training.preparer.busy and trainer is None)
         busy = trainer is not None or apart
         self.commands.show_training(trainer is not None, bool(trainer and trainer.paused), apart)
         self.status.set_running(busy)
         views = self.views
         for controls in (self.sidebar.form, self.sidebar.seeds, views.tuning, views.map.what_if):
             controls.setEnabled(not busy)
-        if trainer is None and not self.session.preparer.busy:
+        if trainer is None and not self.session.training.preparer.busy:
             self.sidebar.list_runs()
 
     def _show_edits(self) -> None:
-        self.commands.show_edits(self.session.edits.canUndo(), self.session.edits.canRedo())
+        self.commands.show_edits(self.session.run.edits.canUndo(), self.session.run.edits.canRedo())
 
     def _report(self, message: str) -> None:
         if self.status.news.text().endswith("…"):
@@ -295,7 +295,9 @@ class Window(QMainWindow):
                 )
             return "\n\n".join([check.verdict(trials), *map(str, trials)])
 
-        self.session.jobs.start("Checking the GPU…", work, partial(prompts.tell, self, "The GPU"))
+        self.session.files.jobs.start(
+            "Checking the GPU…", work, partial(prompts.tell, self, "The GPU")
+        )
 
     def _show_guide(self) -> None:
         panes = (self.workspaces.panes[name] for name in self.workspaces.on_screen)
@@ -303,18 +305,18 @@ class Window(QMainWindow):
 
     def _train_or_pause(self) -> None:
         if self.session.trainer:
-            self.session.set_paused(not self.session.trainer.paused)
+            self.session.training.set_paused(not self.session.trainer.paused)
         else:
             self.train()
 
     def _step(self) -> None:
         if self.session.trainer:
-            self.session.step()
+            self.session.training.step()
         else:
             self.train(paused=True)
 
     def _stop(self) -> None:
-        self.session.stop()
+        self.session.training.stop()
         self.seeds.stop()
 
     def _toggle_best_pair(self) -> None:

@@ -61,7 +61,7 @@ def test_a_run_is_deleted_only_when_confirmed_and_idle(launch, run, monkeypatch)
         from_the_list(user, "Delete…", "Delete")
     assert ("being written" in user.banner, run.exists()) == (True, True)
     from_the_list(user, "Delete…", "Delete")
-    assert (run.exists(), user.window.session.folder) == (False, None)
+    assert (run.exists(), user.window.session.run.folder) == (False, None)
     assert user.window.sidebar.runs.item(0).text() == "cartpole"
 
 
@@ -83,7 +83,7 @@ def test_stop_saves_the_seeds(launch):
     user = launch(env="windy-gridworld", agent="joint-dvtd", steps=10**11)
     user.window.sidebar.seeds.setValue(2)
     user.press(user.commands.train)
-    user.wait(lambda: user.window.session.followed)
+    user.wait(lambda: user.window.session.run.followed)
     user.press(user.commands.stop)
     user.wait(lambda: not user.window.seeds.running)
     folder = recent_runs(1)[0]
@@ -108,7 +108,7 @@ def test_edits_are_undone_and_redone(launch, gridworld):
     assert user.focus.snapshot is once
     user.key(Qt.Key.Key_Z, CTRL)
     assert_array_equal(user.focus.learned.mean, gridworld.law(7).mean)
-    assert user.window.session.location_of(user.focus.snapshot) == "example:windy-gridworld"
+    assert user.window.session.run.location_of(user.focus.snapshot) == "example:windy-gridworld"
     for _ in range(2):
         user.key(Qt.Key.Key_Z, CTRL | SHIFT)
     assert user.focus.snapshot is twice
@@ -122,7 +122,9 @@ def test_an_edit_just_after_step_has_started_another_task_is_ignored(launch):
     user.commands.step.trigger()
     what_if.choose(setup, 7, 1)
     user.wait(
-        lambda: user.focus.snapshot.setup is not setup and not user.window.session.solver.busy
+        lambda: (
+            user.focus.snapshot.setup is not setup and not user.window.session.solving.solver.busy
+        )
     )
     assert (user.window.session.trainer.setup, user.banner) == (user.focus.snapshot.setup, "")
 

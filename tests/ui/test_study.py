@@ -24,7 +24,9 @@ def test_the_map_and_the_sliders_rerun_the_study(launch):
     user.pin(study.map, 3)
     user.pin(study.fixed_points.cards[0], (0.9, 0.5))
     QTest.keyClick(study.tuning.sliders["lambda_bar"], Qt.Key.Key_End)
-    user.wait(lambda: settings_of(user)["lambda_bar"] == 1 and not user.window.session.solver.busy)
+    user.wait(
+        lambda: settings_of(user)["lambda_bar"] == 1 and not user.window.session.solving.solver.busy
+    )
     assert (settings_of(user)["lambda"], user.focus.state) == (0.9, 3)
     assert user.focus.snapshot.curves["dvtd_variance_fixed_point"][-1] == pytest.approx(4.09999)
     assert "linear-c51" in settings_of(user)["learners"]

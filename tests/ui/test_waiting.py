@@ -15,7 +15,8 @@ from jdrl_gui.runs.storage.lock import read_status
 from jdrl_gui.runs.training import Training
 from jdrl_gui.ui.cards.card import Card
 from jdrl_gui.ui.panels import form
-from jdrl_gui.ui.state import session
+from jdrl_gui.ui.session import files
+from jdrl_gui.ui.session import training as control
 from tests.ui.user import HUNG_MS
 
 TABULAR = {"env": "windy-gridworld", "agent": "joint-dvtd", "steps": 10**11}
@@ -48,7 +49,7 @@ def training(launch):
     user.press(user.commands.train)
     user.wait(lambda: user.focus.snapshot.setup.settings.agent == "joint-dvtd")
     user.wait(lambda: user.focus.snapshot.step)
-    return user, user.window.session.folder
+    return user, user.window.session.run.folder
 
 
 def test_a_file_opens_once_the_run_has_saved_and_the_window_goes_on_meanwhile(launch, hold):
@@ -85,10 +86,10 @@ def test_closing_cancels_an_export_and_finishes_a_save(launch, monkeypatch, caps
             check_cancelled()
 
     user, closed = launch(), []
-    monkeypatch.setattr(session, "export", endless)
+    monkeypatch.setattr(files, "export", endless)
     user.window.closed.connect(lambda: closed.append(True))
-    user.window.session.export(user.focus, "calibration", Path("slow.pdf"))
-    user.window.session.save(Path("kept.jdrl"))
+    user.window.session.files.export(user.focus, "calibration", Path("slow.pdf"))
+    user.window.session.files.save(Path("kept.jdrl"))
     user.window.close()
     user.wait(lambda: closed)
     assert jdrl_gui.load("kept.jdrl").step == user.focus.snapshot.step
@@ -99,7 +100,7 @@ def test_the_window_comes_back_if_a_save_fails(launch, hold, monkeypatch):
     user = launch()
     Path("taken").write_text("")
     hold(checkpoint, "encode_checkpoint")
-    user.window.session.save(Path("taken/lost.jdrl"))
+    user.window.session.files.save(Path("taken/lost.jdrl"))
     user.window.close()
     user.wait(lambda: not user.window.isVisible())
     hold.release.set()
@@ -108,7 +109,7 @@ def test_the_window_comes_back_if_a_save_fails(launch, hold, monkeypatch):
 
 def test_a_file_that_fails_to_open_does_not_bring_the_window_back(launch, hold):
     user, closed = launch(), []
-    hold(session, "open_snapshot")
+    hold(files, "open_snapshot")
     user.window.closed.connect(lambda: closed.append(True))
     user.window.open("absent.jdrl")
     user.window.close()
@@ -119,7 +120,7 @@ def test_a_file_that_fails_to_open_does_not_bring_the_window_back(launch, hold):
 def test_a_slow_task_holds_up_neither_the_form_nor_stop(launch, hold):
     user = launch()
     hold(form, "prepare")
-    hold(session, "prepare")
+    hold(control, "prepare")
     user.window.sidebar.form.set_request(TABULAR)
     user.commands.train.trigger()
     assert user.commands.stop.isEnabled()

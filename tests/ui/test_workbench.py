@@ -170,12 +170,12 @@ def test_an_export_shows_progress_and_can_be_cancelled(launch, tmp_path, monkeyp
         return drawn[-1]
 
     monkeypatch.setattr(export, "_png", held_at_the_third_frame)
-    user.window.session.export(user.focus, "gap", tmp_path / "long.gif")
+    user.window.session.files.export(user.focus, "gap", tmp_path / "long.gif")
     status = user.window.status
     user.wait(lambda: status.job_bar.value() > 1)
     user.click(status.cancel)
     cancelled.set()
-    user.window.session.jobs.shut_down(wait=True)
+    user.window.session.files.jobs.shut_down(wait=True)
     assert (user.news, Path("long.gif").exists()) == ("Cancelled.", False)
     assert len(drawn) <= 3
 

@@ -144,7 +144,7 @@ class User:
         self.wait(lambda: self.focus.truth and not any(watchers[name].busy for name in names))
 
     def settle(self):
-        starting = self.window.sidebar.form.stream, self.window.session.preparer
+        starting = self.window.sidebar.form.stream, self.window.session.training.preparer
         self._qtbot.waitUntil(lambda: not any(x.busy for x in starting), timeout=HUNG_MS)
         for _ in range(4):
             QApplication.processEvents()

@@ -9,8 +9,8 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.runs.storage.history import write_bookmarks
 from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.dialogs import prompts
+from jdrl_gui.ui.session.session import Session
 from jdrl_gui.ui.state.pointer import Pointer
-from jdrl_gui.ui.state.session import Session
 
 
 class Bookmarks(QObject):
@@ -23,7 +23,7 @@ class Bookmarks(QObject):
         self._pointer, self._session, self._window = pointer, session, window
         self._menu, self._remove_menu = commands.bookmarks, commands.remove_bookmark
         commands.add_bookmark.triggered.connect(self._ask_for_name)
-        session.run_changed.connect(self._list)
+        session.run.changed.connect(self._list)
         self._list()
 
     def _ask_for_name(self) -> None:
@@ -44,7 +44,7 @@ class Bookmarks(QObject):
         )
 
     def _set(self, name: str, state: str | None) -> None:
-        bookmarks, folder = self._session.bookmarks, self._session.folder
+        bookmarks, folder = self._session.run.bookmarks, self._session.run.folder
         if state is None:
             del bookmarks[name]
         elif name:
@@ -56,7 +56,7 @@ class Bookmarks(QObject):
         except JdrlError as error:
             self.failed.emit(str(error))
         else:
-            self._session.noted.emit(
+            self._session.run.noted.emit(
                 "Bookmarks saved with the run." if folder else "Save keeps the bookmarks."
             )
 
@@ -71,8 +71,8 @@ class Bookmarks(QObject):
             for action in menu.actions():
                 action.deleteLater()  # one of them may be why this was called
                 menu.removeAction(action)
-            menu.setEnabled(bool(self._session.bookmarks))
-        for number, (name, state) in enumerate(self._session.bookmarks.items(), start=1):
+            menu.setEnabled(bool(self._session.run.bookmarks))
+        for number, (name, state) in enumerate(self._session.run.bookmarks.items(), start=1):
             label = name.replace("&", "&&")
             self._menu.addAction(label, partial(self._go_to, state)).setShortcut(
                 f"Alt+{number}" if number < 10 else ""

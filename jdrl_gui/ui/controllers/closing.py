@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.evaluation.service import Service
 from jdrl_gui.ui.controllers.seeds import Seeds
-from jdrl_gui.ui.state.session import Session
+from jdrl_gui.ui.session.session import Session
 from jdrl_gui.ui.workers.stream import Stream
 
 _LOOK_EVERY_MS = 20
@@ -21,9 +21,9 @@ class Closing(QObject):
         self._service = service
         self._watch, self._waited = QTimer(self, interval=_LOOK_EVERY_MS), QElapsedTimer()
         self._watch.timeout.connect(self._look)
-        session.jobs.save_failed.connect(self._come_back)
-        session.jobs.failed.connect(self._tell)
-        session.training_failed.connect(self._come_back)
+        session.files.jobs.save_failed.connect(self._come_back)
+        session.files.jobs.failed.connect(self._tell)
+        session.training.failed.connect(self._come_back)
 
     def allows(self) -> bool:
         """If not, it stops what is running, and closes the window again once that has saved."""
@@ -39,7 +39,7 @@ class Closing(QObject):
 
     @property
     def _idle(self) -> bool:
-        return not (self._session.trainer or self._seeds.running or self._session.jobs.busy)
+        return not (self._session.trainer or self._seeds.running or self._session.files.jobs.busy)
 
     def _look(self) -> None:
         self._window.hide()
@@ -49,7 +49,7 @@ class Closing(QObject):
         self._session.leave()  # a job that has ended since may have started a run
         if self._waited.hasExpired(_GRACE_MS):
             self._seeds.abandon()
-            for news in self._session.jobs.cancel_all_but_saving():
+            for news in self._session.files.jobs.cancel_all_but_saving():
                 self._tell(f"{news} was cancelled, as the window closed.")
         if self._idle:
             self._window.close()

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QWidget
 from jdrl_gui.analysis.comparison import EXACT, compare, earlier_self
 from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.dialogs import prompts
+from jdrl_gui.ui.session.session import Session
 from jdrl_gui.ui.state.pointer import Pointer
-from jdrl_gui.ui.state.session import Session
 
 
 class Comparing:
@@ -30,7 +30,7 @@ class Comparing:
         if (focus := self._pointer.focus) is None:
             return
         own = focus.snapshot
-        self._session.jobs.start(
+        self._session.files.jobs.start(
             "Opening the comparison…",
             lambda: compare(own, str(location)),
             lambda found: self._pointer.set_comparison(found, own),
@@ -39,4 +39,6 @@ class Comparing:
     def _hold_this_step(self) -> None:
         if focus := self._pointer.focus:
             self._pointer.set_comparison(earlier_self(focus.snapshot), focus.snapshot)
-            self._session.noted.emit("This step is held. Travel or train on to see what changes.")
+            self._session.run.noted.emit(
+                "This step is held. Travel or train on to see what changes."
+            )

@@ -15,9 +15,9 @@ from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.controllers.arranging import Arranging
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.docks.views import Views
+from jdrl_gui.ui.session.session import Session
 from jdrl_gui.ui.state.cursor import Target
 from jdrl_gui.ui.state.pointer import Pointer
-from jdrl_gui.ui.state.session import Session
 
 
 class Deciding(QObject):
@@ -45,7 +45,7 @@ class Deciding(QObject):
         commands.versus_menu.aboutToShow.connect(self._list_rivals)
         self._ask_for_rival = partial(prompts.ask_to_open, window, "a policy", self.play_against)
         explainer.playback.toggled.connect(lambda: commands.show_pair(explainer.playback.playing))
-        session.training_changed.connect(self._enable)
+        session.training.changed.connect(self._enable)
         pointer.changed.connect(self._enable)
 
     def watch(self, outcome: Outcome) -> None:
@@ -58,8 +58,10 @@ class Deciding(QObject):
 
     def play_against(self, rival: str | Path) -> None:
         if focus := self._pointer.focus:
-            folder = self._session.folder
-            self._session.solve_for(lambda: with_rivals(focus.snapshot, [str(rival)], folder))
+            folder = self._session.run.folder
+            self._session.solving.solve_for(
+                lambda: with_rivals(focus.snapshot, [str(rival)], folder)
+            )
             if self._arranging.workspace in ("train", "check"):  # neither has anything to ask of it
                 self._arranging.turn_to("explore")
 
@@ -72,14 +74,16 @@ class Deciding(QObject):
     def _plan_for(self, level: float) -> None:
         if (focus := self._pointer.focus) and self._session.trainer is None:
             same_entries = focus.snapshot.setup.problem.per_action
-            self._session.solve(*with_level(focus.snapshot.setup, level), variant=same_entries)
+            self._session.solving.solve(
+                *with_level(focus.snapshot.setup, level), variant=same_entries
+            )
 
     def _recouple(self, action: QAction) -> None:
-        self._session.recouple(action.data())
+        self._session.solving.recouple(action.data())
         self._enable()
 
     def _change_horizon(self, action: QAction) -> None:
-        self._session.recouple(None, action.data())
+        self._session.solving.recouple(None, action.data())
         self._enable()
 
     def _enable(self) -> None:

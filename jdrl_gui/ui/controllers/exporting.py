@@ -11,8 +11,8 @@ from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.dialogs.export import ExportDialog
 from jdrl_gui.ui.docks.views import Views
 from jdrl_gui.ui.docks.workspaces import Workspaces
+from jdrl_gui.ui.session.session import Session
 from jdrl_gui.ui.state.pointer import Pointer
-from jdrl_gui.ui.state.session import Session
 
 _TELLING = ("pair", "frontier", "calibration", "curves")
 
@@ -54,14 +54,16 @@ class Exporting:
     def _save(self) -> None:
         assert self._pointer.focus is not None
         stem, filters = prompts.stem(self._pointer.focus.snapshot), [prompts.CHECKPOINT_FILTER]
-        prompts.ask_to_save(self._window, "Save a checkpoint", stem, filters, self._session.save)
+        prompts.ask_to_save(
+            self._window, "Save a checkpoint", stem, filters, self._session.files.save
+        )
 
     def _save_states(self) -> None:
         assert self._pointer.focus is not None
         focus = self._pointer.focus
         stem, write = (
             f"{prompts.stem(focus.snapshot)}-states",
-            partial(self._session.export, focus, "states"),
+            partial(self._session.files.export, focus, "states"),
         )
         prompts.ask_to_save(
             self._window, "Save the states", stem, prompts.EXPORT_FILTERS[-1:], write

@@ -15,7 +15,7 @@ from jdrl_gui.ui.controllers.comparing import Comparing
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.dialogs.gallery import show_gallery
 from jdrl_gui.ui.panels.form import SetupForm
-from jdrl_gui.ui.state.session import Session
+from jdrl_gui.ui.session.session import Session
 
 _RECENT_KEPT = 10
 _UNTRAINED = ("jipe", "monte-carlo")
@@ -62,7 +62,7 @@ class Opening(QObject):
             if runs:
                 self._comparing.compare_with(location)
 
-        self._session.open(runs[-1] if runs else location, adopt, trust, opened)
+        self._session.files.open(runs[-1] if runs else location, adopt, trust, opened)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if not isinstance(event, QDropEvent):  # which covers entering and moving too
@@ -81,7 +81,7 @@ class Opening(QObject):
 
     def _open_mdp(self, path: str | Path) -> None:
         self._form.set_request({"env": str(path), "agent": "jipe"})
-        self._session.solve(self._form.request, Inputs())
+        self._session.solving.solve(self._form.request, Inputs())
         self._remember(path)
 
     def _open_policy(self, path: Path) -> None:
@@ -90,7 +90,7 @@ class Opening(QObject):
         stored = {name: each for name, each in form.stored.items() if name != str(path)}
         form.set_request(form.request | {"policy": str(path)}, stored)
         if form.request["agent"] in _UNTRAINED:
-            self._session.solve(form.request, form.inputs)
+            self._session.solving.solve(form.request, form.inputs)
 
     def _use_policy(self, path: str | Path) -> None:
         """At once, on the environment in the form."""

@@ -14,8 +14,8 @@ from jdrl_gui.runs.storage.lock import has_crashed, set_status
 from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.panels.notices import Banner
+from jdrl_gui.ui.session.session import Session
 from jdrl_gui.ui.state.pointer import Pointer
-from jdrl_gui.ui.state.session import Session
 
 _RUNS_LOOKED_AT = 30
 
@@ -32,18 +32,20 @@ class Resuming:
         self._pointer, self._session, self._banner, self._window = pointer, session, banner, window
         self._first = True
         commands.go_on.triggered.connect(lambda: self.go_on())
-        session.opened.connect(lambda: self._offer())
+        session.files.opened.connect(lambda: self._offer())
 
     def go_on(self) -> None:
         """With the run on screen. One that has finished asks for a new total."""
         if self._session.trainer or (snapshot := self._pointer.newest) is None:
             return
         self._banner.hide()
-        settings, folder = snapshot.setup.settings, self._session.folder
+        settings, folder = snapshot.setup.settings, self._session.run.folder
         if snapshot.setup.kind.samples:
-            self._session.noted.emit(f"{settings.agent} learns nothing, so it needs no training.")
+            self._session.run.noted.emit(
+                f"{settings.agent} learns nothing, so it needs no training."
+            )
         elif snapshot.model.exact:
-            self._session.noted.emit("This has converged, so there is nothing left to do.")
+            self._session.run.noted.emit("This has converged, so there is nothing left to do.")
         elif snapshot.step < settings.steps:
             self._start(snapshot, folder, {})
         else:
@@ -65,14 +67,14 @@ class Resuming:
         def train(found: tuple[Resumption, Path]) -> None:
             if not self._session.trainer:
                 resumed, home = found
-                self._session.train(resumed.snapshot.setup, home, False, resumed)
-                self._session.adopted.emit(resumed.snapshot.setup)
+                self._session.training.train(resumed.snapshot.setup, home, False, resumed)
+                self._session.run.adopted.emit(resumed.snapshot.setup)
 
-        self._session.jobs.start("Reading the run…", read, train)
+        self._session.files.jobs.start("Reading the run…", read, train)
 
     def _offer(self) -> None:
         """For the run that was opened, and at first for any of the window's own."""
-        own = [self._session.folder] if self._session.folder else []
+        own = [self._session.run.folder] if self._session.run.folder else []
         candidates = own + (recent_runs(_RUNS_LOOKED_AT) if self._first else [])
         self._first = False
         folder = next(
@@ -89,6 +91,6 @@ class Resuming:
         self._banner.offer(
             f"The run {folder.name} was cut off after step {saved_steps(folder)[-1]:,}.",
             "Go on with it",
-            lambda: self._session.open(folder, then=self.go_on),
+            lambda: self._session.files.open(folder, then=self.go_on),
             decline,
         )

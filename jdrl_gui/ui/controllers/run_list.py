@@ -16,7 +16,7 @@ from jdrl_gui.runs.storage.lock import lock
 from jdrl_gui.runs.storage.notes import read_notes, write_notes
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.panels.sidebar import Sidebar
-from jdrl_gui.ui.state.session import Session
+from jdrl_gui.ui.session.session import Session
 
 
 class RunList:
@@ -46,7 +46,7 @@ class RunList:
         try:
             work(*arguments)
         except JdrlError as error:
-            self._session.failed.emit(str(error))
+            self._session.run.failed.emit(str(error))
         self._sidebar.list_runs()
 
     def _ask_for(self, field: str, folder: Path) -> None:
@@ -72,5 +72,5 @@ class RunList:
                 shutil.rmtree(folder)
         elif not (file := QFile(str(folder))).moveToTrash():
             raise JdrlError(f"Cannot move {folder} to the trash: {file.errorString()}.")
-        self._session.forget(folder)
-        self._session.noted.emit(f"Deleted {folder.name}")
+        self._session.run.forget(folder)
+        self._session.run.noted.emit(f"Deleted {folder.name}")

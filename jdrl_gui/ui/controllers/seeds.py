@@ -13,7 +13,7 @@ from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.storage.history import runs_within
 from jdrl_gui.runs.storage.lock import read_status
 from jdrl_gui.sweeps.grid import write_seed_grid
-from jdrl_gui.ui.state.session import Session
+from jdrl_gui.ui.session.session import Session
 
 _LOOK_EVERY_MS = 500
 
@@ -84,14 +84,14 @@ class Seeds(QObject):
     def _finish(self, code: int) -> None:
         self._watch.stop()
         self.changed.emit()
-        shown = self._session.folder
+        shown = self._session.run.folder
         watching = not self._followed or (shown and shown.parent == self._folder)
         if watching and not self._stopped and runs_within(self._folder):
             self._open(self._folder)
         if code and self._stopped:
-            self._session.noted.emit(f"The seeds were stopped, and saved in {self._folder}")
+            self._session.run.noted.emit(f"The seeds were stopped, and saved in {self._folder}")
         elif code:
             said = bytes(self._process.readAllStandardError().data()).decode(errors="replace")
-            self._session.failed.emit(
+            self._session.run.failed.emit(
                 said.strip().rpartition("\n")[2] or "The seeds' process died."
             )

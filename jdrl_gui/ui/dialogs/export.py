@@ -31,7 +31,7 @@ from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.lines import tip
-from jdrl_gui.ui.state.session import Session
+from jdrl_gui.ui.session.session import Session
 from jdrl_gui.ui.workers.stream import Stream
 
 _PREVIEW_DPI, _TYPING_RESTS_MS = 200, 350
@@ -71,7 +71,7 @@ class ExportDialog(QDialog):
         for name, label in SIZES.items():
             self.size_choice.addItem(label, name)
         for kind, label in _MOTIONS.items():
-            if kind != "training" or session.folder:
+            if kind != "training" or session.run.folder:
                 self.motion.addItem(label, kind)
         self.preview, self.note = style.plain_label(), style.plain_label(role="quiet", wrap=True)
         self.preview.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -107,12 +107,12 @@ class ExportDialog(QDialog):
         self.resize(1000, 640)
 
         # The window owns the stream, so that closing this never waits for a drawing to end.
-        self._stream: Stream = session.previewer
+        self._stream: Stream = session.files.previewer
         self._stream.arrived.connect(self._show_preview)
         self._stream.failed.connect(self._show_failure)
         self._stream.progressed.connect(self._show_wait)
-        session.noted.connect(self._show_news)
-        session.jobs.failed.connect(self.note.setText)
+        session.run.noted.connect(self._show_news)
+        session.files.jobs.failed.connect(self.note.setText)
         self.finished.connect(self._stream.cancel)
         self._soon = QTimer(self, singleShot=True, interval=_TYPING_RESTS_MS)
         self._soon.timeout.connect(self._draw)
@@ -198,7 +198,7 @@ class ExportDialog(QDialog):
             return
 
         def write(path: Path) -> None:
-            self._session.export(self._focus, view, path, size, animate, look)
+            self._session.files.export(self._focus, view, path, size, animate, look)
             self.accept()
 
         filters = ["Animation (*.gif)"] if animate else prompts.EXPORT_FILTERS
@@ -212,24 +212,24 @@ class ExportDialog(QDialog):
         focus, session, animate = self._focus, self._session, self.motion.currentData()
         if (look := self._read_look()) is None:
             return
-        view, size, folder = self.view, self.size_choice.currentData(), session.folder
+        view, size, folder = self.view, self.size_choice.currentData(), session.run.folder
         out = f"{self._stem}.{'gif' if animate else 'pdf'}"
 
         def command() -> str:
             other = focus.comparison
-            against = other and (other.location or session.location_of(other.snapshot))
+            against = other and (other.location or session.run.location_of(other.snapshot))
             request = FigureRequest.of(focus, view, size, animate, against or None, look)
             if animate != "training":
-                return request.command(session.location_of(focus.snapshot), out)
+                return request.command(session.run.location_of(focus.snapshot), out)
             if focus.episode_index is not None and focus.map_slice:
                 request = replace(request, state=focus.snapshot.simulator.space.format(focus.state))
             return request.command(str(folder), out)
 
         def copy(text: str) -> None:
             QGuiApplication.clipboard().setText(text)
-            session.noted.emit(_COPIED)
+            session.run.noted.emit(_COPIED)
 
-        session.jobs.start("Saving this step for the command…", command, copy)
+        session.files.jobs.start("Saving this step for the command…", command, copy)
 
     def _show_news(self, news: str) -> None:
         if news == _COPIED:

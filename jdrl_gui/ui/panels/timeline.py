@@ -10,8 +10,8 @@ from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.history import best_step, checkpoint_path, saved_steps
 from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.session.session import Session
 from jdrl_gui.ui.state.pointer import Pointer
-from jdrl_gui.ui.state.session import Session
 from jdrl_gui.ui.workers.stream import Stream
 
 _LOOK_EVERY_MS = 1000
@@ -99,7 +99,7 @@ class Timeline(QWidget):
 
     def go_to(self, step: float) -> None:
         """The nearest saved step, or the newest step if that is nearer."""
-        folder, newest = self._session.folder, self._pointer.newest
+        folder, newest = self._session.run.folder, self._pointer.newest
         if folder is None or newest is None:
             self.noted.emit(_NO_HISTORY)
             return
@@ -111,7 +111,7 @@ class Timeline(QWidget):
             self._loader.start(lambda: [read_checkpoint(path, newest.setup)])
 
     def _steps(self) -> list[int]:
-        folder, newest = self._session.folder, self._pointer.newest
+        folder, newest = self._session.run.folder, self._pointer.newest
         return sorted({*(saved_steps(folder) if folder else ()), newest.step if newest else 0})
 
     def _move(self, direction: int) -> None:
@@ -149,9 +149,11 @@ class Timeline(QWidget):
             self.entry.setText(text)
         self._latest.setEnabled(focus.latest is not None)
         run = focus.latest or focus.snapshot
-        growing = (self._session.trainer or self._session.followed) and not run.setup.kind.iterates
+        growing = (
+            self._session.trainer or self._session.run.followed
+        ) and not run.setup.kind.iterates
         total = run.setup.settings.steps if growing else run.step
-        saved = run.checkpoint_steps if self._session.folder else ()
+        saved = run.checkpoint_steps if self._session.run.folder else ()
         self.track.display(focus.snapshot.step, run.step, total, saved)
         self.setEnabled(not run.setup.kind.samples)
 
@@ -160,7 +162,7 @@ class Timeline(QWidget):
             self._pointer.show_earlier(snapshot)
 
     def _look_for_news(self) -> None:
-        folder, newest = self._session.followed, self._pointer.newest
+        folder, newest = self._session.run.followed, self._pointer.newest
         if (
             folder
             and newest
@@ -174,7 +176,7 @@ class Timeline(QWidget):
     def _follow(self, snapshot: Snapshot) -> None:
         if self._is_of_this_run(snapshot):
             self._pointer.show_snapshot(snapshot)
-            self.noted.emit(f"Following {self._session.folder}")
+            self.noted.emit(f"Following {self._session.run.folder}")
 
     def _is_of_this_run(self, snapshot: Snapshot) -> bool:
         return self._pointer.newest is not None and self._pointer.newest.setup is snapshot.setup

@@ -1,0 +1,159 @@
+"""Starts, pauses and stops a run, and shows its steps as they come."""
+
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from jdrl_gui.base.machine.hangs import supervised
+from jdrl_gui.plots.framing import warmed
+from jdrl_gui.runs.evaluating import evaluated
+from jdrl_gui.runs.inputs import Inputs
+from jdrl_gui.runs.preparing import prepare
+from jdrl_gui.runs.progress import Progress
+from jdrl_gui.runs.resuming import Resumption
+from jdrl_gui.runs.setup import Setup
+from jdrl_gui.runs.snapshot import Snapshot
+from jdrl_gui.ui.session.current_run import CurrentRun
+from jdrl_gui.ui.state.pointer import Pointer
+from jdrl_gui.ui.workers.stream import Stream
+from jdrl_gui.ui.workers.trainer import Trainer
+
+_HAND_AT_REST_SECONDS = 0.15
+_LONGEST_HELD_SECONDS = 3.0
+
+
+class TrainingControl(QObject):
+    changed = Signal()
+    starting = Signal()
+    """Another run is about to take the screen, so any solving is given up."""
+    failed = Signal()
+    """The run may not have been saved."""
+    busy_changed = Signal()
+    progressed = Signal(Progress)
+
+    def __init__(self, pointer: Pointer, run: CurrentRun) -> None:
+        super().__init__(run)
+        self._pointer, self._run = pointer, run
+        self.trainer: Trainer | None = None
+        self.preparer = Stream(self)
+        self.preparer.arrived.connect(lambda call: call())
+        self.once_saved: Callable[[], object] | None = None
+        self._shown_at = 0.0
+
+    def prepare(
+        self, request: Mapping[str, Any], inputs: Inputs, then: Callable[[Setup], object]
+    ) -> None:
+        self.starting.emit()
+        self._run.noted.emit(f"Starting {request['agent']} on {request['env']}…")
+        self.preparer.start(lambda: [partial(then, prepare(request, inputs))])
+
+    def evaluate(self, setup: Setup, folder: Path) -> None:
+        """Start a run that needs no training."""
+
+        def work() -> list[Callable[[], None]]:
+            start = partial(evaluated, setup, folder)
+            snapshot = supervised(lambda: warmed(start()), lambda: not self.preparer.busy, True)
+            return [partial(show, snapshot)]
+
+        def show(snapshot: Snapshot) -> None:
+            self._run.change(folder, {})
+            self._run.warn_once(setup)
+            self._pointer.show_snapshot(snapshot)
+            self._run.noted.emit(f"Ready. Saved in {folder}")
+
+        self.preparer.start(work)
+
+    def train(
+        self, setup: Setup, folder: Path, paused: bool, resumed: Resumption | None = None
+    ) -> None:
+        self.starting.emit()
+        self._run.edits.clear()
+        self.trainer = Trainer(setup, folder, paused, resumed)
+        self.trainer.noted.connect(self._run.noted)
+        self._run.followed = None
+        self.trainer.published.connect(self._show_progress)
+        self.trainer.finished.connect(self._trainer_finished)
+        self.trainer.start()
+        self._run.noted.emit(f"Starting {setup.settings.agent} on {setup.settings.env}…")
+        self.changed.emit()
+
+    def set_paused(self, paused: bool) -> None:
+        if self.trainer:
+            self.trainer.set_paused(paused)
+            self._animate(not paused)
+            self.changed.emit()
+
+    def step(self) -> None:
+        if self.trainer:
+            self.trainer.step()
+            self._animate(False)
+            self.changed.emit()
+
+    def stop(self) -> None:
+        if self.preparer.busy:
+            self.preparer.cancel()
+            self._run.noted.emit("Stopped before training began.")
+        if self.trainer:
+            self.trainer.stop()
+
+    def once_stopped(self, then: Callable[[], object]) -> None:
+        """Any run is stopped first. If it cannot be saved, it stays on screen."""
+        if self.trainer is None:
+            then()
+            return
+        self.once_saved = then
+        self.trainer.stop()
+        self._run.noted.emit("Stopping and saving the run…")
+        self.busy_changed.emit()
+
+    def _trainer_finished(self) -> None:
+        trainer, then = self.trainer, self.once_saved
+        assert trainer is not None
+        trainer.wait()  # for its last instructions, as a thread must outlive them
+        self.trainer = self.once_saved = None
+        self._animate(False)
+        if trainer.result is not None:
+            self._show_trained(trainer, trainer.result)
+            reached = f"{trainer.setup.kind.unit} {trainer.result.step:,}"
+            saved = f"{trainer.ending}{trainer.result.reached}. Saved in {trainer.folder}"
+            self._run.noted.emit(
+                f"Showing {reached}, the last good one." if trainer.error else saved
+            )
+        self.changed.emit()
+        self.busy_changed.emit()
+        if trainer.error:
+            self._run.failed.emit(trainer.error)
+        if trainer.error and not trainer.hung:  # which leaves nothing more to save
+            self.failed.emit()
+        elif then:
+            then()
+
+    def _show_progress(self, snapshot: Snapshot, progress: Progress) -> None:
+        if self.trainer is None or snapshot.setup is not self.trainer.setup:
+            return
+        # A new snapshot costs a few frames, so it waits for the hand to rest, though not for long.
+        now, trainer = time.monotonic(), self.trainer
+        moving = now - self._pointer.stirred_at < _HAND_AT_REST_SECONDS
+        first = progress.step <= progress.first_step
+        if trainer.paused or first or not moving or now - self._shown_at > _LONGEST_HELD_SECONDS:
+            self._shown_at = now
+            self._show_trained(trainer, snapshot)
+        if first:
+            self._animate(not trainer.paused)
+        self.progressed.emit(progress)
+        trainer.delivered = True
+
+    def _show_trained(self, trainer: Trainer, snapshot: Snapshot) -> None:
+        if self._run.folder != trainer.folder:
+            self._run.change(trainer.folder, trainer.bookmarks)
+            self._run.warn_once(trainer.setup)
+        self._pointer.show_snapshot(snapshot)
+
+    def _animate(self, running: bool) -> None:
+        """A finite environment stays on one state, whose distribution is watched as it forms."""
+        moving = self.trainer and self.trainer.setup.simulator.table is None
+        self._pointer.playback.set_playing(running and bool(moving), sparingly=True)
