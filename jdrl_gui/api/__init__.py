@@ -1,0 +1,17 @@
+"""The public Python API."""
+
+from jdrl_gui.api.checkpoint import Checkpoint, load
+from jdrl_gui.api.drawing import figure
+from jdrl_gui.api.running import frontier, make_env, resume, solve, train, versus
+
+__all__ = [
+    "Checkpoint",
+    "figure",
+    "frontier",
+    "load",
+    "make_env",
+    "resume",
+    "solve",
+    "train",
+    "versus",
+]

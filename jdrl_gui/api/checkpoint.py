@@ -1,0 +1,182 @@
+"""A run at one step, as a program sees it."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jdrl_gui.analysis.evaluation import evaluation_of
+from jdrl_gui.analysis.queries import CalibrationQuery
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.envs.spaces import StateLike
+from jdrl_gui.evaluation.service import Service
+from jdrl_gui.figures.notebook import checkpoint_html
+from jdrl_gui.laws.law import Law
+from jdrl_gui.laws.samples import SampleLaw
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.provenance import provenance
+from jdrl_gui.plots.report import calibration_report, inspection
+from jdrl_gui.plots.selection import Selection
+from jdrl_gui.runs.checkpoint import write_checkpoint
+from jdrl_gui.runs.folders import open_snapshot
+from jdrl_gui.runs.setup import Setup
+from jdrl_gui.runs.snapshot import Snapshot
+from jdrl_gui.runs.variants import recoupled
+
+
+class Checkpoint:
+    """What a run had learned at one step. `train` and `load` return one.
+
+    A state is a name, a number, a vector, "@N" for step N of the stored episode, or None for the
+    start state. For `versus`, None draws the start as the environment does.
+    """
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot, self._service = snapshot, Service()
+
+    def __repr__(self) -> str:
+        return f"<Checkpoint: {provenance(self._snapshot)}>"
+
+    def _repr_html_(self) -> str:
+        return checkpoint_html(self._snapshot)
+
+    @property
+    def step(self) -> int:
+        return self._snapshot.step
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        """The names of the N entries of a distribution. For `versus` they are policies."""
+        return self._snapshot.entries
+
+    @property
+    def source(self) -> str:
+        """Whether the moments are "exact" or "learned", or for monte-carlo "sampled"."""
+        return self._snapshot.source
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Every setting of the run, laid out as in its settings.toml."""
+        return self._snapshot.setup.settings.model_dump()
+
+    @property
+    def curves(self) -> dict[str, Array]:
+        """The columns of metrics.csv, up to this step."""
+        return {name: column.copy() for name, column in self._snapshot.curve_columns}
+
+    def law(self, state: StateLike | None = None) -> Law:
+        """The agent's joint distribution of the returns of its N `actions`.
+
+        Returns:
+            A `Law`, whose `mean` is [N] and `covariance` [N, N]. For jipe and monte-carlo it is
+            the policy's actual distribution.
+        """
+        snapshot, here = self._snapshot, Selection.of(self._snapshot, state)
+        if not snapshot.setup.kind.shows_truth:
+            return snapshot.law(here.state).named(snapshot.labels)
+        return self._service.take(here.returns_query).named(snapshot.labels)
+
+    def truth(self, state: StateLike | None = None, *, horizon: str | int | None = None) -> Law:
+        """The distribution under this checkpoint's policy: exact where that is cheap, or sampled.
+
+        Args:
+            horizon: "episode", "unlimited" or a number of steps. None keeps the run's.
+        """
+        query = self._selection(state, horizon).truth_query
+        return self._service.take(query).named(self._snapshot.labels)
+
+    def inspect(
+        self,
+        state: StateLike | None = None,
+        *,
+        level: float = 0.1,
+        coupling: str | None = None,
+        show: str | None = None,
+        horizon: str | int | None = None,
+    ) -> dict[str, Any]:
+        """All that `jdrl inspect --json` prints.
+
+        Args:
+            level: The share of worst outcomes for the quantile and CVaR.
+            coupling: Another coupling of the actions' randomness than the run's.
+            show: "learned", "true" or "both".
+            horizon: As for `truth`.
+        """
+        snapshot = recoupled(self._snapshot, coupling, show == "true", horizon)
+        return inspection(Focus.at(snapshot, state, level=level, show=show, service=self._service))
+
+    def _selection(self, state: StateLike | None, horizon: str | int | None) -> Selection:
+        return Selection.of(recoupled(self._snapshot, None, True, horizon), state)
+
+    def policy(self, state: StateLike | None = None) -> Array:
+        """The probability that the policy takes each of the environment's A actions, [A]."""
+        found = self._snapshot.find_state(state)
+        return np.array(self._snapshot.policy.probabilities(found[None])[0], dtype=float)
+
+    def rollouts(
+        self,
+        state: StateLike | None = None,
+        count: int = 1000,
+        *,
+        seed: int = 0,
+        horizon: str | int | None = None,
+    ) -> SampleLaw:
+        """A Monte Carlo estimate from `count` paired rollouts, whatever could be solved for.
+
+        Returns:
+            A `SampleLaw`, whose `returns` are [count, N].
+        """
+        query = self._selection(state, horizon).rollouts_query(count, seed)
+        return self._service.take(query).named(self._snapshot.labels)
+
+    def evaluate(
+        self,
+        episodes: int = 10,
+        *,
+        seed: int = 0,
+        state: StateLike | None = None,
+        horizon: str | int | None = None,
+    ) -> Array:
+        """Play the policy: whole episodes, or from `state`.
+
+        Returns:
+            The undiscounted, unclipped returns, [episodes].
+        """
+        found = evaluation_of(self._snapshot, episodes, seed, state, horizon)
+        if found.is_endless:
+            warnings.warn(found.scope, stacklevel=2)
+        return found.returns
+
+    def calibrate(
+        self, states: int | None = None, rollouts: int | None = None, *, seed: int = 0
+    ) -> dict[str, Any]:
+        """The agent's errors over many states, as `jdrl calibrate --json` prints them.
+
+        Args:
+            states: How many visited states to score: 100, or 20 on a slow environment.
+            rollouts: At each, where the truth must be sampled: 1,000, or 30 on a slow environment.
+        """
+        query = CalibrationQuery(self._snapshot, states, rollouts, seed)
+        return calibration_report(self._service.answer(query))
+
+    def save(self, path: str | Path) -> None:
+        """Write a .jdrl file, which `load` and the window open."""
+        write_checkpoint(self._snapshot, Path(path))
+        warn_of_lacks(self._snapshot.setup)
+
+
+def load(path: str | Path, *, trust: bool = False) -> Checkpoint:
+    """Open a checkpoint file, a run folder's newest checkpoint, or "example:NAME".
+
+    `trust` lets it import the module of an environment or a policy that it names as `module:name`.
+    """
+    snapshot = open_snapshot(path, trust)
+    for each in snapshot.setup.outdated:
+        warnings.warn(each, stacklevel=2)
+    return Checkpoint(snapshot)
+
+
+def warn_of_lacks(setup: Setup) -> None:
+    if setup.lacks:
+        warnings.warn(setup.lacks, stacklevel=3)

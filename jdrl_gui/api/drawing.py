@@ -1,0 +1,67 @@
+"""Views as matplotlib figures."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from jdrl_gui.api.checkpoint import Checkpoint
+from jdrl_gui.envs.spaces import StateLike
+from jdrl_gui.figures import export
+from jdrl_gui.figures.request import FigureRequest
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+def figure(
+    checkpoint: Checkpoint,
+    view: str | Sequence[str] = "panel",
+    *,
+    state: StateLike | None = None,
+    actions: str | Sequence[str | int] | None = None,
+    rollouts: int | None = None,
+    level: float = 0.1,
+    threshold: float | None = None,
+    camera: Sequence[float] | None = None,
+    limits: Sequence[float] | None = None,
+    colour: str = "value",
+    against: str | Path | None = None,
+    size: str = "auto",
+    show: str | None = None,
+    coupling: str | None = None,
+    horizon: str | int | None = None,
+    outcome: str | Sequence[float] = "typical",
+    step: int | None = None,
+    region: Sequence[float] | None = None,
+    levels: Sequence[float] | None = None,
+    start: str = "episode",
+    sort: str | None = None,
+    where: str | None = None,
+    title: str | None = None,
+    footer: bool = True,
+    labels: str | Mapping[str, str] | None = None,
+    palette: str = "default",
+    ax: "Axes | Sequence[Axes] | None" = None,
+) -> "Figure":
+    """A view as a matplotlib figure. The keywords mirror the flags of `jdrl export`.
+
+    Args:
+        view: A name from `jdrl list`, or several for lettered panels.
+        state: As for the methods of `Checkpoint`.
+        actions: The pair to draw. None is the policy's action and its closest rival.
+        ax: Axes of your own to draw in, one for each plot. Their figure is returned.
+    """
+    given: dict[str, Any] = dict(locals(), view=view if isinstance(view, str) else ",".join(view))
+    request = FigureRequest(
+        **{x.name: given[x.name] for x in fields(FigureRequest) if x.name in given}
+    )
+    look, focus = request.look, request.focus(checkpoint._snapshot, service=checkpoint._service)
+    if ax is None:
+        return export.figure(focus, request.view, size, look=look)
+    axes = list(np.array(ax, dtype=object).flat)
+    export.draw_into(axes, focus, request.view, look)
+    return cast("Figure", axes[0].figure.figure)
