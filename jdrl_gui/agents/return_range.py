@@ -8,7 +8,8 @@ import numpy as np
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.waiting import check_cancelled
-from jdrl_gui.envs.returns import play_returns
+from jdrl_gui.envs.playing import Rules, Stop
+from jdrl_gui.envs.stepping import SteppedPlayer, play_steps
 from jdrl_gui.envs.tabular.optimal import optimal_policy
 
 _SAMPLES = 4000
@@ -46,39 +47,44 @@ def likely_returns(problem: Problem) -> tuple[float, float]:
 def _on_a_table(problem: Problem, rng: np.random.Generator) -> Array:
     env, table = problem.simulator, problem.table
     policy = problem.policy or optimal_policy(table, problem.gamma)
-    states = rng.choice(table.live_states, _SAMPLES)[:, None]
-    actions = rng.integers(len(env.actions), size=_SAMPLES)
-    first = actions[:, None] if problem.per_action else None
+    states = rng.choice(table.live_states, _SAMPLES // len(problem.entries))
     discount = problem.gamma if problem.discounts is None else problem.discounts
-    return play_returns(env, policy, discount, states, first, rng).returns
+    player = SteppedPlayer(env, Rules([policy], problem.per_action, gamma=discount))
+    return player.play(states, rng, Stop(negligible=env.negligible_discount)).returns
 
 
 def _explore(problem: Problem, rng: np.random.Generator) -> _Play:
-    """Whole episodes. A fixed policy takes over after a first stretch of mixed play."""
+    count, wanted = (
+        (_SLOW_EPISODES, _SLOW_SAMPLES) if problem.simulator.slow else (_EPISODES, _SAMPLES)
+    )
+    batches: list[_Play] = []
+    while sum(np.isfinite(each.rewards).sum() for each in batches) < wanted:
+        batches.append(_episodes(problem, count, rng))
+    return _Play(*map(np.hstack, zip(*batches, strict=True)))
+
+
+def _episodes(problem: Problem, count: int, rng: np.random.Generator) -> _Play:
+    """A fixed policy takes over after a first stretch of mixed play."""
     env, policy = problem.simulator, problem.policy
     longest = min(env.time_limit, _LONGEST_FIXED if policy else _LONGEST_RANDOM)
-    count, wanted = (_SLOW_EPISODES, _SLOW_SAMPLES) if env.slow else (_EPISODES, _SAMPLES)
-    batches, played = [], 0
-    while played < wanted:
-        rewards, ends = np.full((longest, count), np.nan), np.zeros((longest, count), dtype=bool)
-        states, playing = env.varied_starts(count, rng), np.arange(count)
-        handover, strayed = np.maximum(longest / 4, 1) ** rng.random(count), np.zeros(count)
-        for step in range(longest):
-            check_cancelled("Finding the range of the returns")
-            draws = rng.random((len(states), 2 + env.draw_count))
-            actions = env.uniform_policy.act(states, draws[:, 0])
-            if policy and step:
-                strays = (step + 1 < handover[playing]) & (draws[:, 1] < 0.5)
-                actions = np.where(strays, actions, policy.act(states, draws[:, 0]))
-                strayed[playing[strays]] = step
-            states, paid, ended = env.step(states, actions, draws[:, 2:])
-            rewards[step, playing], ends[step, playing] = env.clipped(paid), ended
-            going, played = ~ended & ~env.is_truncated(states), played + len(states)
-            states, playing = states[going], playing[going]
-            if not len(playing):
-                break
-        batches.append((rewards, ends, np.arange(longest)[:, None] >= strayed))
-    return _Play(*map(np.hstack, zip(*batches, strict=True)))
+    rewards, ends = np.full((longest, count), np.nan), np.zeros((longest, count), dtype=bool)
+    starts = env.varied_starts(count, rng)
+    handover, strayed = np.maximum(longest / 4, 1) ** rng.random(count), np.zeros(count)
+
+    def choose(number: int, rows: Array, states: Array) -> tuple[Array, Array]:
+        check_cancelled("Finding the range of the returns")
+        draws = rng.random((len(states), 2 + env.draw_count))
+        actions = env.uniform_policy.act(states, draws[:, 0])
+        if policy and number:
+            strays = (number + 1 < handover[rows]) & (draws[:, 1] < 0.5)
+            actions = np.where(strays, actions, policy.act(states, draws[:, 0]))
+            strayed[rows[strays]] = number
+        return actions, draws[:, 2:]
+
+    for step in play_steps(env, starts, choose, longest):
+        at = step.number, step.rows
+        rewards[at], ends[at] = env.clipped(step.rewards), step.terminated
+    return _Play(rewards, ends, np.arange(longest)[:, None] >= strayed)
 
 
 def _returns(play: _Play, gamma: float) -> Array:

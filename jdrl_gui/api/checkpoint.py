@@ -10,6 +10,7 @@ from jdrl_gui.analysis.evaluation import evaluation_of
 from jdrl_gui.analysis.queries import CalibrationQuery
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.spaces import StateLike
+from jdrl_gui.evaluation.rollouts import sample_gaps
 from jdrl_gui.evaluation.service import Service
 from jdrl_gui.figures.notebook import checkpoint_html
 from jdrl_gui.laws.law import Law
@@ -129,6 +130,22 @@ class Checkpoint:
         """
         query = self._selection(state, horizon).rollouts_query(count, seed)
         return self._service.take(query).named(self._snapshot.labels)
+
+    def gaps(
+        self,
+        state: StateLike | None = None,
+        count: int = 1000,
+        *,
+        seed: int = 0,
+        horizon: str | int | None = None,
+    ) -> Array:
+        """[count, actions]: each return of `rollouts` less that of the policy's likeliest action.
+
+        On a Python environment it can be far quicker, as merged branches are not played further.
+        """
+        query = self._selection(state, horizon).rollouts_query(count, seed)
+        played = int(self.policy(state).argmax()) if query.problem.per_action else 0
+        return sample_gaps(query.problem, query.state, count, played, seed)
 
     def evaluate(
         self,

@@ -1,38 +1,21 @@
 """Whole episodes under a policy, with the environment's time limit."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError, StartAgain
 from jdrl_gui.base.waiting import Wait, check_cancelled
-from jdrl_gui.envs.playing import Brancher, InOrder, Played
+from jdrl_gui.envs.playing import LONGEST_EPISODE, Episode, Played, Rules, Stop
 from jdrl_gui.envs.policies import Policy
-from jdrl_gui.envs.simulator import LONGEST_EPISODE, Simulator, never_ending
-from jdrl_gui.envs.stateful_env import SEEDS
+from jdrl_gui.envs.simulator import Simulator, never_ending
+from jdrl_gui.envs.stepping import player_of
 
 LONGEST_WATCHED = 5000
 """A slow environment's episode is cut here where it is played only to be looked at."""
 _MOST_ENVS = 64
 _TRIES_FOR_AN_ENDING = 10
-
-_Summary = tuple[float, int, bool, bool]
-"""One episode's row of `Totals`."""
-
-
-@dataclass(frozen=True, eq=False)
-class Episode:
-    """`actions[t]` was taken in `states[t]` and paid `rewards[t]`. One more state ends it."""
-
-    states: Array
-    actions: Array
-    rewards: Array
-
-    def action_at(self, index: int) -> int | None:
-        return int(self.actions[index]) if index < len(self.actions) else None
 
 
 def play(
@@ -47,130 +30,42 @@ def play(
     They are cut at the time limit, even where that is only jdrl's fallback.
     """
     longest = min(simulator.time_limit, longest or simulator.time_limit)
-    played = play_episodes(simulator, policy, count, rng, longest, watch=True)
-    assert played.first is not None
-    return played.returns, played.first
-
-
-class Totals(NamedTuple):
-    returns: Array
-    lengths: Array
-    terminated: Array
-    ended: Array
-    """Flags those that terminated, or that the environment itself truncated."""
-    first: Episode | None
-    """In full, if it was watched."""
-    seeds: list[int] | None = None
-    """Where each episode has one of its own."""
+    played = play_episodes(simulator, Rules([policy], watched=True), count, rng, longest)
+    assert played.watched
+    return played.returns[:, 0], played.watched[0]
 
 
 def play_episodes(
     simulator: Simulator,
-    policy: Policy,
+    rules: Rules,
     count: int,
     rng: np.random.Generator,
     longest: int,
-    starts: Callable[[int], Array] | None = None,
-    watch: bool = False,
-    limited: bool = True,
-) -> Totals:
-    """For at most so many steps each. `starts` gives their first states, if those are not drawn.
+    state: Array | None = None,
+) -> Played:
+    """`count` episodes of at most `longest` steps, from `state` if it is given, with progress."""
+    parts, wait, done = list[Played](), Wait(), 0
 
-    Unless they are `limited`, they may go past the time limit.
-    """
-    if not starts and (player := simulator.in_order([policy], limited=limited)):
-        return _in_order(player, count, rng, longest, watch)
-    if starts and (brancher := simulator.brancher([policy], False, "shared", limited)):
-        return _from_states(brancher, starts, count, rng, longest)
+    def report(ended: int) -> None:
+        if count > 1 and simulator.slow:
+            check_cancelled(
+                f"Episodes: {wait.describe(done + ended, count)}", (done + ended) / count
+            )
+
+    player = player_of(simulator, rules._replace(drawn_start=state is None, report=report))
     batches = -(-count // _MOST_ENVS) if simulator.slow else 1
-    begin = starts or (lambda size: simulator.start(size, rng))
-    sizes = map(len, np.array_split(np.arange(count), batches))
-    *columns, firsts, _ = zip(
-        *(_together(simulator, policy, begin(size), rng, longest) for size in sizes), strict=True
-    )
-    returns, lengths, terminated, ended = map(np.concatenate, columns)
-    return Totals(returns, lengths, terminated, ended, firsts[0])
-
-
-def episode_of(played: Played, states: Array) -> Episode:
-    return Episode(states, np.array(played.actions, dtype=np.int64), np.array(played.rewards))
-
-
-def _in_order(
-    player: InOrder, count: int, rng: np.random.Generator, longest: int, watch: bool
-) -> Totals:
-    seeds, wait, first, found = rng.integers(SEEDS, size=count).tolist(), Wait(), None, []
-    for index, seed in enumerate(seeds):
-        if count > 1:
-            check_cancelled(f"Episodes: {wait.describe(index, count)}", index / count)
-        if watch and index == 0:
-            [(played, states)] = player.watch(seed, longest)
-            first = episode_of(played, states)
-        else:
-            [played] = player.play(seed, longest)
-        found.append(_summary(played))
-    return _totals(found, first, seeds)
-
-
-def _from_states(
-    brancher: Brancher,
-    starts: Callable[[int], Array],
-    count: int,
-    rng: np.random.Generator,
-    longest: int,
-) -> Totals:
-    found: list[_Summary] = []
-    while left := count - len(found):
+    sizes = list(map(len, np.array_split(np.arange(count), batches)))
+    while len(parts) < batches:
+        report(0)
         try:
-            batch = brancher.play(list(starts(min(left, _MOST_ENVS))[:, 0]), rng, longest)
+            starts = player.starts(state, sizes[len(parts)], rng)
+            parts.append(player.play(starts, rng, Stop(longest)))
+            done += len(starts)
         except StartAgain:
-            found.clear()
-            continue
-        found += [_summary(each) for [each] in batch.rollouts if each]
-    return _totals(found)
-
-
-def _summary(played: Played) -> _Summary:
-    return float(sum(played.rewards)), len(played.rewards), played.terminated, played.ended
-
-
-def _totals(
-    found: list[_Summary], first: Episode | None = None, seeds: list[int] | None = None
-) -> Totals:
-    returns, lengths, terminated, ended = map(np.array, zip(*found, strict=True))
-    return Totals(returns, lengths, terminated, ended, first, seeds)
-
-
-def _together(
-    simulator: Simulator, policy: Policy, states: Array, rng: np.random.Generator, longest: int
-) -> Totals:
-    returns, playing = np.zeros(len(states)), np.arange(len(states))
-    lengths = np.zeros(len(states), dtype=int)
-    visited, taken, paid, finished = [states[0]], [], [], np.zeros(len(states), dtype=bool)
-    for _ in range(longest):
-        check_cancelled()
-        draws = rng.random((len(playing), 1 + simulator.draw_count))
-        actions = policy.act(states, draws[:, 0])
-        states, rewards, terminated = simulator.step(states, actions, draws[:, 1:])
-        returns[playing] += rewards
-        finished[playing] = terminated
-        lengths[playing] += 1
-        if playing[0] == 0:
-            visited.append(states[0].copy())
-            taken.append(actions[0])
-            paid.append(rewards[0])
-        going = ~terminated & ~simulator.is_truncated(states)
-        states, playing = states[going], playing[going]
-        if not len(playing):
-            break
-    ended = ~np.isin(np.arange(len(returns)), playing)
-    return Totals(
-        returns,
-        lengths,
-        finished,
-        ended,
-        Episode(np.array(visited), np.array(taken), np.array(paid)),
-    )
+            parts, done = [], 0
+    columns = ("returns", "lengths", "terminated", "truncated")
+    joined: dict[str, Any] = {x: np.concatenate([getattr(y, x) for y in parts]) for x in columns}
+    return parts[0]._replace(**joined, seeds=[x for y in parts for x in y.seeds or ()] or None)
 
 
 def unpack_episode(simulator: Simulator, arrays: Arrays) -> Episode:
@@ -199,7 +94,7 @@ def require_an_ending(simulator: Simulator, policy: Policy | None, episodic: boo
     # Without a limit of its own, an episode may end well after jdrl's fallback.
     last_try = [] if simulator.declares_limit else [LONGEST_EPISODE]
     for steps in [longest] * _TRIES_FOR_AN_ENDING + last_try:
-        played = play_episodes(simulator, playing, 1, rng, steps, limited=episodic)
-        if (played.ended if episodic else played.terminated)[0]:
+        played = play_episodes(simulator, Rules([playing], limited=episodic), 1, rng, steps)
+        if (played.ended if episodic else played.terminated).all():
             return
     raise never_ending(f"none of {_TRIES_FOR_AN_ENDING} ended")

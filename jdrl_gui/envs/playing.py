@@ -1,56 +1,109 @@
-"""What goes to and comes from an environment that plays whole rollouts by itself."""
+"""The interface between what asks for rollouts and what plays them."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.envs.stateful_env import EnvState
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.envs.draws import Coupling
+from jdrl_gui.envs.policies import Policy
+
+LONGEST_EPISODE = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """`actions[t]` was taken in `states[t]` and paid `rewards[t]`. One more state ends it."""
+
+    states: Array
+    actions: Array
+    rewards: Array
+
+    def action_at(self, index: int) -> int | None:
+        return int(self.actions[index]) if index < len(self.actions) else None
+
+
+class Rules(NamedTuple):
+    """What a `Player` plays. By default, that is whole undiscounted episodes."""
+
+    policies: Sequence[Policy]
+    """One for each branch, or if `per_action` the one that all branches follow."""
+    per_action: bool = False
+    """Whether there is a branch for each first action."""
+    drawn_start: bool = True
+    """Whether the environment starts each rollout, as it starts an episode."""
+    coupling: Coupling = "shared"
+    gamma: float | Array = 1.0
+    """One discount, or a finite environment's on entering each state."""
+    clipped: bool = False
+    """Whether rewards are clipped to the environment's `reward_limit`."""
+    limited: bool = True
+    """Whether a time limit under the environment's wrappers applies."""
+    watched: bool = False
+    """Whether to keep the steps of the first rollout from a drawn start."""
+    report: Callable[[int], object] = lambda _: None
+    """It is told how many rollouts of a batch have ended, where that is known before the end."""
+
+
+class Stop(NamedTuple):
+    """Where a branch stops if its episode has not ended."""
+
+    horizon: int | None = None
+    negligible: float = 0.0
+    """The discount at which the rest of a return is dropped."""
+    gaps_only: bool = False
+    """Branches may stop once all have merged. Only the returns' differences are then right."""
+
+    def steps(self, gamma: float | Array, most: int = LONGEST_EPISODE) -> int:
+        """The most that a branch plays. `most` applies where there is no horizon."""
+        full, largest = most if self.horizon is None else self.horizon, float(np.max(gamma))
+        if largest == 1 or not self.negligible:
+            return full
+        return min(full, math.ceil(math.log(self.negligible, max(largest, 1e-300))))
 
 
 class Played(NamedTuple):
-    """One branch, from where it began."""
+    """A batch of rollouts. The arrays are [rollouts, branches]."""
 
-    actions: Sequence[int]
-    draws: Sequence[float]
-    rewards: Sequence[float]
-    terminated: bool
-    truncated: bool
+    returns: Array
+    """NaN for a first action that the state lacks."""
+    lengths: Array
+    terminated: Array
+    truncated: Array
+    largest: float
+    """In size, of the returns from any step onwards. Only a slow environment needs it."""
+    steps: int
+    """About what they cost, in steps of the environment."""
+    replay: Callable[[int], list[Episode]] = lambda _: []
+    """Plays a rollout again, and gives each branch's steps."""
+    watched: list[Episode] | None = None
+    seeds: list[int] | None = None
+    """Of each rollout's reset, where they are episodes that follow one another."""
 
     @property
-    def ended(self) -> bool:
-        return self.terminated or self.truncated
+    def ended(self) -> Array:
+        return np.asarray(self.terminated | self.truncated)
 
 
-class Batch(NamedTuple):
-    rollouts: list[list[Played | None]]
-    """[rollouts][branches], with None for a first action that the state lacks."""
-    steps: int
-    is_certain: bool = False
-    """Whether nothing was drawn, so that any rollout from the same start is the same."""
-
-
-class InOrder(ABC):
-    """Whole episodes, one after another on one instance for each policy, as a user's loop goes."""
+class Player(ABC):
+    """Plays batch after batch under one set of `Rules`. A batch may be cancelled at any point."""
 
     @abstractmethod
-    def play(self, seed: int, longest: int) -> list[Played]:
-        """Each policy's next episode on the same random numbers, for at most so many steps."""
+    def starts(self, state: Array | None, count: int, rng: np.random.Generator) -> Array:
+        """A row for each rollout from the state, with any hidden randomness drawn afresh."""
 
     @abstractmethod
-    def watch(self, seed: int, longest: int) -> list[tuple[Played, Array]]:
-        """The same, with the states."""
+    def play(self, starts: Array, rng: np.random.Generator, stop: Stop) -> Played:
+        """One rollout from each of the `starts`. It may raise `StartAgain`."""
 
 
-class Brancher(ABC):
-    """Rollouts from states, for one set of policies."""
-
-    @abstractmethod
-    def play(self, starts: Sequence[EnvState], rng: np.random.Generator, longest: int) -> Batch:
-        """One rollout from each start, with at most so many steps in each of its branches."""
-
-    @abstractmethod
-    def states(self, start: EnvState, played: Played) -> Array:
-        """Those of a branch, by replay."""
+def not_repeated() -> JdrlError:
+    return JdrlError(
+        "This outcome did not come again on the same random numbers, so the environment or the "
+        "policy has randomness of its own that jdrl cannot seed."
+    )

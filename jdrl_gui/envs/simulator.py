@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.conditioning import Conditioning
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.draws import Coupling
-from jdrl_gui.envs.playing import Brancher, InOrder
+from jdrl_gui.envs.playing import Player, Rules
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.presentation import Presentation
 from jdrl_gui.envs.spaces import StateLike, StateSpace
@@ -20,8 +20,6 @@ from jdrl_gui.envs.table import OutcomeTable
 
 if TYPE_CHECKING:
     from gymnasium import spaces
-
-LONGEST_EPISODE = 100_000
 
 
 def never_ending(reason: str) -> JdrlError:
@@ -188,23 +186,8 @@ class Simulator(ABC):
         """As `start`, but from later episodes too where those differ from the first."""
         return self.start(count, rng)
 
-    def in_order(
-        self, policies: Sequence[Policy], coupling: Coupling = "shared", limited: bool = True
-    ) -> InOrder | None:
-        """A player of consecutive episodes, if this is an environment of the user's.
-
-        If they are `limited`, they are not played past the time limit.
-        """
-        return None
-
-    def brancher(
-        self, policies: Sequence[Policy], per_action: bool, coupling: Coupling, limited: bool
-    ) -> Brancher | None:
-        """A player of whole rollouts from states, if this is an environment of the user's.
-
-        They have a branch for each action if `per_action`, and otherwise one for each policy.
-        If they are `limited`, they are not played past the time limit.
-        """
+    def player(self, rules: Rules) -> Player | None:
+        """A way to play whole rollouts that is quicker or truer than `step`, if it has one."""
         return None
 
     @property
@@ -248,13 +231,6 @@ class Simulator(ABC):
     def conditioning(self, state: Array) -> Conditioning:
         """Of the rollouts from a state."""
         return "observation"
-
-    def redrawing(self, rng: np.random.Generator) -> Callable[[Array, int], tuple[Array, int]]:
-        """Gives so many starts for rollouts from a state, each with its own hidden chance.
-
-        Beside them are the steps that it took to find them.
-        """
-        return lambda state, count: (state[None].repeat(count, axis=0), 0)
 
     @property
     def visitable(self) -> bool:

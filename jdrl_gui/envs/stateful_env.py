@@ -66,9 +66,9 @@ class StatefulEnv(ABC):
         """The latest observation as the environment gave it, if a policy needs that."""
         return latest.raw
 
-    def skip(self, action: int, draws: Array) -> None:
-        """A step that has been played before, and whose result is not wanted."""
-        self.step(action, draws)
+    def skip(self, action: int, draws: Array) -> StepResult:
+        """A step that has been played before, of which only the reward and the end are wanted."""
+        return self.step(action, draws)
 
     @abstractmethod
     def save(self) -> Any:

@@ -9,8 +9,8 @@ import numpy as np
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.envs.episodes import Totals, play_episodes
-from jdrl_gui.envs.simulator import LONGEST_EPISODE
+from jdrl_gui.envs.episodes import play_episodes
+from jdrl_gui.envs.playing import LONGEST_EPISODE, Played, Rules
 from jdrl_gui.evaluation.table_source import Stepped
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.intervals import Interval
@@ -32,8 +32,8 @@ class Evaluation(NamedTuple):
     """Whether later episodes depended on earlier ones."""
 
     @classmethod
-    def of(cls, totals: Totals, horizon: int | None, is_endless: bool = False) -> "Evaluation":
-        return cls(totals.returns, totals.lengths, totals.seeds, horizon, is_endless)
+    def of(cls, played: Played, horizon: int | None, is_endless: bool = False) -> "Evaluation":
+        return cls(played.returns[:, 0], played.lengths[:, 0], played.seeds, horizon, is_endless)
 
     @property
     def std(self) -> float:
@@ -91,16 +91,14 @@ def evaluate(problem: Problem, episodes: int, seed: int, state: Array | None = N
                 "and that cannot be redrawn. Leave out the state, to evaluate whole episodes."
             )
 
-    def played(count: int, longest: int) -> Totals:
-        rng = np.random.default_rng(seed)
-        redrawn = env.redrawing(rng)
-        starts = None if state is None else lambda size: redrawn(state, size)[0]
-        return play_episodes(env, policy, count, rng, longest, starts, limited=problem.episodic)
+    def played(count: int, longest: int) -> Played:
+        rules = Rules([policy], limited=problem.episodic)
+        return play_episodes(env, rules, count, np.random.default_rng(seed), longest, state)
 
     if problem.horizon:
         return Evaluation.of(played(episodes, problem.horizon), problem.horizon)
     if not _may_be_endless(problem, state) and (
-        not env.slow or played(1, LONGEST_EPISODE).ended[0]
+        not env.slow or played(1, LONGEST_EPISODE).ended.all()
     ):
         totals = played(episodes, LONGEST_EPISODE)
         if totals.ended.all():

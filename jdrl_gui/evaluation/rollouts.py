@@ -36,11 +36,13 @@ class Refinement:
     the last result is the same as without the interruption.
     """
 
-    def __init__(self, problem: Problem, state: Array, count: int | None, seed: int) -> None:
+    def __init__(
+        self, problem: Problem, state: Array, count: int | None, seed: int, gaps_only: bool = False
+    ) -> None:
         if count is not None:
             check_count(count)
         self._problem, self._state, self._count, self._seed = problem, state, count, seed
-        self._lock = threading.Lock()
+        self._gaps_only, self._lock = gaps_only, threading.Lock()
         self._sampler: Sampler | None = None
         self.so_far: SampleLaw | None = None
         """The latest result, if there is one yet."""
@@ -77,7 +79,9 @@ class Refinement:
         )
         most = self._count or _MOST_IN_A_BUDGET
         if not (self._sampler and self.so_far):
-            self._sampler = Sampler(problem, np.random.default_rng(self._seed), most)
+            self._sampler = Sampler(
+                problem, np.random.default_rng(self._seed), most, self._gaps_only
+            )
             self._played: SampleLaw | None = None
             is_budgeted = not self._count and problem.simulator.slow and not problem.is_certain
             self.total = None if is_budgeted else most
@@ -119,6 +123,15 @@ def arriving_rollouts(
 def sample(problem: Problem, state: Array, count: int, seed: int = 0) -> SampleLaw:
     """The last result of `arriving_rollouts`, which is the one that the window ends up with."""
     return deque(arriving_rollouts(problem, state, count, seed), maxlen=1)[0]
+
+
+def sample_gaps(problem: Problem, state: Array, count: int, baseline: int, seed: int = 0) -> Array:
+    """[count, entries]: each return of `sample` less that of the entry `baseline`.
+
+    A rollout stops once all its branches have merged, as the rest adds the same to every return.
+    """
+    returns = deque(Refinement(problem, state, count, seed, gaps_only=True), maxlen=1)[0].returns
+    return np.asarray(returns - returns[:, [baseline]])
 
 
 def roll_out(problem: Problem, state: Array, count: int, rng: np.random.Generator) -> SampleLaw:

@@ -10,28 +10,33 @@ import numpy as np
 
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.evaluation.batches import Compiled, play_stepped
-from jdrl_gui.evaluation.played import Consecutive, FromStates
+from jdrl_gui.base.conditioning import NEGLIGIBLE_TAIL
+from jdrl_gui.envs.playing import Played, Rules, Stop
+from jdrl_gui.envs.stepping import SteppedPlayer, player_of
+from jdrl_gui.evaluation.compiled import Compiled
 from jdrl_gui.evaluation.stopping import StoppingRule
 from jdrl_gui.laws.samples import SampleLaw, Sources
 
 _FIRST_BATCH, _LARGEST_BATCH, _STEPPED_TOGETHER = 100, 20_000, 1000
 _MOST_EMULATORS, _FEWEST_BRANCHES, _LARGEST_SLOW_BATCH = 60, 128, 1000
-_STEPS_OF_A_BATCH, _COST_OF_A_REDRAW = 20_000, 4
+_STEPS_OF_A_BATCH = 20_000
 
 
 class Sampler:
     """Plays batch after batch for one problem. One that is cancelled leaves it as it was."""
 
-    def __init__(self, problem: Problem, rng: np.random.Generator, most: int) -> None:
-        """`most` is the largest number of rollouts that one state may get."""
+    def __init__(
+        self, problem: Problem, rng: np.random.Generator, most: int, gaps_only: bool = False
+    ) -> None:
+        """`most` is the largest count that one state may get. `Stop` explains `gaps_only`."""
         env = problem.simulator
         env.require_branching()
         self._problem, self._rule = problem, StoppingRule(env, most)
         # Starts have a generator of their own, so that no rollout depends on the batches' sizes.
         self._rng, self._start_rng = rng, rng.spawn(1)[0]
-        self._redrawn = env.redrawing(self._start_rng)
-        self._consecutive, self._from_states = Consecutive.of(problem), FromStates.of(problem)
+        asked = problem.per_action, problem.drawn_start, problem.coupling, problem.gamma
+        rules = Rules(problem.branch_policies, *asked, clipped=True, limited=problem.episodic)
+        self._player, self._gaps_only = player_of(env, rules), gaps_only
         self.effort = 0.0
         """The steps that each rollout of the latest batch took, on a slow environment."""
 
@@ -81,38 +86,34 @@ class Sampler:
 
     def _quickly(self, problem: Problem, states: Array, count: int) -> Iterator[SampleLaw]:
         """Several states are played at once where that is quicker."""
-        rng, env = self._rng, problem.simulator
         if kernel := Compiled.of(problem):
-            yield from (kernel.play(state, count, rng) for state in states)
-        elif problem.drawn_start:
-            yield from (play_stepped(problem, env.start(count, rng), rng)[0] for _ in states)
-        else:
-            together = max(_STEPPED_TOGETHER // count, 1)
-            for first in range(0, len(states), together):
-                starts = states[first : first + together].repeat(count, 0)
-                played = play_stepped(problem, starts, rng)[0]
-                for row in range(0, played.count, count):
-                    yield _rows(played, np.arange(row, row + count))
+            yield from (kernel.play(state, count, self._rng) for state in states)
+            return
+        together = max(_STEPPED_TOGETHER // count, 1)
+        stop = Stop(problem.horizon, problem.simulator.negligible_discount)
+        for first in range(0, len(states), together):
+            law = _law_of(problem, self._play(states[first : first + together], count, stop))
+            for row in range(0, law.count, count):
+                yield _rows(law, np.arange(row, row + count))
+
+    def _play(self, states: Array, count: int, stop: Stop) -> Played:
+        starts = [self._player.starts(each, count, self._start_rng) for each in states]
+        return self._player.play(np.concatenate(starts), self._rng, stop)
 
     def _slowly(
         self, problem: Problem, state: Array, so_far: SampleLaw | None, total: int
     ) -> SampleLaw:
-        env, rule, rng = problem.simulator, self._rule, self._rng
+        env, rule = problem.simulator, self._rule
         done = so_far.count if so_far else 0
         stage_end = min(rule.stage_end(done), total)
         size = math.ceil((stage_end - done) / math.ceil((stage_end - done) / self._largest_batch))
-        if self._consecutive:
-            batch, largest = self._consecutive.play(size, rng, rule.negligible)
-        elif problem.drawn_start:
-            batch, largest = play_stepped(problem, env.start(size, rng), rng, rule.negligible)
-        else:
-            conditioning, (starts, steps) = env.conditioning(state), self._redrawn(state, size)
-            play = self._from_states.play if self._from_states else play_stepped
-            batch, largest = play(problem, starts, rng, rule.negligible)
-            effort = batch.effort + _COST_OF_A_REDRAW * steps
-            batch = replace(batch, conditioning=conditioning, effort=effort)
+        conditioning = "observation" if problem.drawn_start else env.conditioning(state)
+        # The first rollouts are played in full, to show the stopping rule how large a return is.
+        stop = Stop(problem.horizon, rule.negligible, self._gaps_only and done > 0)
+        played = self._play(state[None], size, stop)
+        batch = replace(_law_of(problem, played), conditioning=conditioning)
         law, self.effort = joined(so_far, batch) if so_far else batch, batch.effort / size
-        rule.largest = max(rule.largest, largest)
+        rule.largest = max(rule.largest, played.largest)
         if law.count == stage_end:
             rule.revise(law.returns)
         return law
@@ -121,10 +122,18 @@ class Sampler:
     def _largest_batch(self) -> int:
         """For a slow environment: enough to keep a policy and the workers busy, and no more."""
         branches = len(self._problem.entries)
-        if not (self._consecutive or self._from_states):  # each needs an emulator of its own
+        if isinstance(self._player, SteppedPlayer):  # each needs an emulator of its own
             return max(_MOST_EMULATORS // branches, 4)
         affordable = _STEPS_OF_A_BATCH / max(self.effort, 1)
         return int(np.clip(affordable, _FEWEST_BRANCHES // branches + 1, _LARGEST_SLOW_BATCH))
+
+
+def _law_of(problem: Problem, played: Played) -> SampleLaw:
+    tails = np.where(played.terminated, 0.0, problem.gamma**played.lengths)
+    is_whole = (played.lengths == problem.horizon) | (played.truncated & problem.episodic)
+    cut = (~is_whole & (tails > NEGLIGIBLE_TAIL)).any(1)
+    sources = Sources(((len(cut), played.replay),))
+    return SampleLaw(played.returns, cut, sources=sources, effort=played.steps, tails=tails.max(1))
 
 
 def joined(*parts: SampleLaw) -> SampleLaw:

@@ -9,7 +9,7 @@ from jdrl_gui.agents.agent import Problem
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.waiting import check_cancelled
-from jdrl_gui.envs.episodes import Episode
+from jdrl_gui.envs.playing import Episode
 from jdrl_gui.envs.policies import Policy, picked
 from jdrl_gui.envs.stateful.recall import Recall
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator

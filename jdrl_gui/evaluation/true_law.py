@@ -23,12 +23,12 @@ from jdrl_gui.agents.markov import action_moments
 from jdrl_gui.agents.tabular.jipe import exact_moments
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.caching import cached_property
-from jdrl_gui.envs.episodes import Episode
 from jdrl_gui.envs.moves import Moves
+from jdrl_gui.envs.playing import Episode
 from jdrl_gui.envs.spaces import same_state
 from jdrl_gui.envs.tabular.enumeration import Enumeration
 from jdrl_gui.evaluation.agreement import disagreement
-from jdrl_gui.evaluation.batches import Compiled
+from jdrl_gui.evaluation.compiled import Compiled
 from jdrl_gui.evaluation.rollouts import arriving_rollouts, joined
 from jdrl_gui.evaluation.table_source import Stepped
 from jdrl_gui.laws.restricted import restricted

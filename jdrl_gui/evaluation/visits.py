@@ -4,8 +4,8 @@ import numpy as np
 
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.episodes import LONGEST_WATCHED
+from jdrl_gui.envs.stepping import follow
 
 _EPISODES = 100
 _SLOW_EPISODES = 4
@@ -18,13 +18,6 @@ def visited_states(problem: Problem, count: int, rng: np.random.Generator) -> Ar
     if env.table and len(env.table.reachable_states) <= count:
         return env.table.reachable_states
     episodes = _SLOW_EPISODES if env.slow else max(count, _EPISODES)
-    states, visits = env.varied_starts(episodes, rng), []
-    for _ in range(min(env.time_limit, LONGEST_WATCHED) if env.slow else env.time_limit):
-        check_cancelled()
-        visits.append(states)
-        draws = rng.random((len(states), 1 + env.draw_count))
-        outcome = env.step(states, policy.act(states, draws[:, 0]), draws[:, 1:])
-        ended = outcome.terminated | env.is_truncated(outcome.states)
-        if not len(states := outcome.states[~ended]):
-            break
+    longest = min(env.time_limit, LONGEST_WATCHED) if env.slow else env.time_limit
+    visits = [x.states for x in follow(env, policy, env.varied_starts(episodes, rng), rng, longest)]
     return env.space.distinct(rng.permutation(np.concatenate(visits)))[:count]

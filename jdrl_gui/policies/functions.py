@@ -9,6 +9,7 @@ import numpy as np
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.simulator import Simulator
+from jdrl_gui.envs.stepping import follow
 from jdrl_gui.policies.memory import Remembering, copy_of, draws_or_remembers, memory_of
 from jdrl_gui.policies.outputs import Outputs, action_logits, blamed, repeatable
 from jdrl_gui.policies.sb3_models import is_model, model_outputs
@@ -100,13 +101,8 @@ def _ignores_order(code: Any, ask: Any, seen: list[tuple[Any, bool]], answers: A
 def _some_play(env: Simulator) -> list[tuple[Any, bool]]:
     """Observations of a few random episodes, in order, with a flag on the first of each."""
     rng, seen = np.random.default_rng(0), list[tuple[Any, bool]]()
+    longest = min(env.time_limit, _LONGEST_TRIAL)
     while len(seen) < _TRIAL_STEPS:
-        states = env.start(1, rng)
-        for step in range(min(env.time_limit, _LONGEST_TRIAL)):
-            seen.append((env.raw_observations(states)[0], step == 0))
-            draws = rng.random((1, 1 + env.draw_count))
-            actions = env.uniform_policy.act(states, draws[:, 0])
-            states, _, ended = env.step(states, actions, draws[:, 1:])
-            if ended[0] or env.is_truncated(states)[0]:
-                break
+        steps = follow(env, env.uniform_policy, env.start(1, rng), rng, longest)
+        seen += [(env.raw_observations(each.states)[0], each.number == 0) for each in steps]
     return seen

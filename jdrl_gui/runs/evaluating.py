@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from jdrl_gui.base.waiting import check_cancelled
-from jdrl_gui.envs.episodes import LONGEST_WATCHED, Episode, play, require_an_ending
+from jdrl_gui.envs.episodes import LONGEST_WATCHED, play, require_an_ending
+from jdrl_gui.envs.playing import Episode
 from jdrl_gui.runs.folders import save_into_run, write_settings
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot

@@ -16,7 +16,7 @@ from jdrl_gui.base.files import read_bytes
 from jdrl_gui.base.options import Options, Structural
 from jdrl_gui.base.private_paths import hidden, revealed
 from jdrl_gui.envs.draws import Coupling
-from jdrl_gui.envs.simulator import LONGEST_EPISODE
+from jdrl_gui.envs.playing import LONGEST_EPISODE
 
 TABLES = ("env_args", "settings")
 OF_THE_MACHINE = {"device", "processes", "autosave"}

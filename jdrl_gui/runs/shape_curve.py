@@ -3,7 +3,7 @@
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.evaluation.batches import Compiled
+from jdrl_gui.evaluation.compiled import Compiled
 from jdrl_gui.evaluation.rollouts import roll_out_each
 from jdrl_gui.evaluation.shape_error import Shapes, mean_errors
 from jdrl_gui.evaluation.visits import visited_states

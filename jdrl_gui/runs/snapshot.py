@@ -13,7 +13,7 @@ from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.numbers import number
 from jdrl_gui.base.private_paths import told_apart
-from jdrl_gui.envs.episodes import Episode
+from jdrl_gui.envs.playing import Episode
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.spaces import StateLike

@@ -22,7 +22,8 @@ from jdrl_gui.base.errors import (
 )
 from jdrl_gui.base.machine.hangs import GivenUp, supervised
 from jdrl_gui.base.waiting import Cancelled, check_cancelled, watched
-from jdrl_gui.envs.episodes import LONGEST_WATCHED, Episode, play
+from jdrl_gui.envs.episodes import LONGEST_WATCHED, play
+from jdrl_gui.envs.playing import Episode
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.runs.evaluating import evaluated, require_finite_returns
 from jdrl_gui.runs.exact_error import ExactError

@@ -19,8 +19,9 @@ import jdrl_gui
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.agents.tabular import pair_table
 from jdrl_gui.base.waiting import Cancelled, watched
+from jdrl_gui.envs.playing import Rules, Stop
 from jdrl_gui.envs.policies import Policy
-from jdrl_gui.envs.returns import play_returns
+from jdrl_gui.envs.stepping import SteppedPlayer
 from jdrl_gui.envs.table import Entry
 from jdrl_gui.envs.tabular.simulator import FiniteSimulator
 from jdrl_gui.evaluation.rollouts import sample
@@ -111,8 +112,9 @@ def test_gusty_cartpoles_compiled_rollouts_have_the_law_of_its_steps(coupling):
     run = {"policy": "default", "gamma": 0.9, "steps": 1, "coupling": coupling}
     problem = jdrl_gui.train("gusty-cartpole", "c51", **run)._snapshot.problem
     state, rng = np.array([2.0, 1.0, 0.1, 0.5]), np.random.default_rng(1)
-    starts, actions = np.tile(state, (5000, 2, 1)), np.tile([0, 1], (5000, 1))
-    stepped = play_returns(problem.simulator, problem.policy, 0.9, starts, actions, rng, coupling)
+    rules = Rules([problem.policy], per_action=True, coupling=coupling, gamma=0.9)
+    stop = Stop(negligible=problem.simulator.negligible_discount)
+    stepped = SteppedPlayer(problem.simulator, rules).play(np.tile(state, (5000, 1)), rng, stop)
     compiled = sample(problem, state, 5000).returns
     for way in ([1, 0], [0, 1], [1, -1]):
         found, expected = ((each @ way).round(6) for each in (compiled, stepped.returns))

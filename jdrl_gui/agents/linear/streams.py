@@ -12,6 +12,7 @@ from jdrl_gui.base.machine.memory import require_memory
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.draws import intervals
 from jdrl_gui.envs.features import Features, Rows
+from jdrl_gui.envs.stepping import follow
 
 MOST_STORED_STEPS = 20_000_000
 _BYTES_A_STEP = 110  # beside its state, at the peak
@@ -135,25 +136,22 @@ def _play(
     """For each state in order of episode: itself, its reward, discount and return, and its age."""
     env, policy, count = problem.simulator, problem.policy, len(states)
     assert policy is not None
-    playing = np.arange(count)
-    steps: list[tuple[Array, Array, Array, Array]] = []
+    steps = list(follow(env, policy, states, rng, horizon))
     lengths, last_states = np.zeros(count, dtype=np.int64), states.copy()
-    while len(playing) and len(steps) < horizon:
-        check_cancelled()
-        draws = rng.random((len(playing), 1 + env.draw_count))
-        after, rewards, ended = env.step(states, policy.act(states, draws[:, 0]), draws[:, 1:])
-        steps.append((playing, states, rewards, problem.gamma * ~ended))
-        lengths[playing], last_states[playing] = len(steps), after
-        playing, states = playing[~ended], after[~ended]
+    for step in steps:
+        lengths[step.rows], last_states[step.rows] = step.number + 1, step.reached
 
     first = np.cumsum(lengths + 1) - (lengths + 1)
     total = int(lengths.sum()) + count
     all_states = np.empty((total, *last_states.shape[1:]))
     all_rewards, discounts, returns, unseen = np.zeros((4, total))
     all_states[first + lengths], unseen[first + lengths] = last_states, 1.0
-    for age, (playing, states, rewards, discount) in reversed(list(enumerate(steps))):
-        at = first[playing] + age
-        all_states[at], all_rewards[at], discounts[at] = states, rewards, discount
-        returns[at], unseen[at] = rewards + discount * returns[at + 1], discount * unseen[at + 1]
+    for step in reversed(steps):
+        at, discount = first[step.rows] + step.number, problem.gamma * ~step.terminated
+        all_states[at], all_rewards[at], discounts[at] = step.states, step.rewards, discount
+        returns[at], unseen[at] = (
+            step.rewards + discount * returns[at + 1],
+            discount * unseen[at + 1],
+        )
     returns[unseen > _NEGLIGIBLE_DISCOUNT] = np.nan
     return all_states, all_rewards, discounts, returns, np.arange(total) - first.repeat(lengths + 1)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from jdrl_gui.base.arrays import Array, merged_rows, up_to_rounding
-from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
+from jdrl_gui.envs.stepping import follow
 
 EPISODES = 2000
 LONGEST = 150
@@ -30,16 +30,12 @@ class Arrivals(NamedTuple):
 
 def arrivals(env: Simulator, policy: Policy, gamma: float) -> Arrivals:
     rng = np.random.default_rng(0)
-    states, earned, seen = env.start(EPISODES, rng), np.zeros(EPISODES), []
-    for step in range(LONGEST):
-        check_cancelled()
-        draws = rng.random((len(states), 1 + env.draw_count))
-        actions, places = policy.act(states, draws[:, 0]), env.places(states)
-        keys = np.column_stack([places, actions, up_to_rounding(earned)])
+    earned, seen = np.zeros(EPISODES), []
+    for step in follow(env, policy, env.start(EPISODES, rng), rng, LONGEST):
+        places, actions, so_far = env.places(step.states), step.actions, earned[step.rows]
+        keys = np.column_stack([places, actions, up_to_rounding(so_far)])
         kept, counts = merged_rows(keys, np.ones(len(keys)))
-        seen.append((places[kept], 0 * kept + step, earned[kept], actions[kept], counts / EPISODES))
-        states, rewards, ended = env.step(states, actions, draws[:, 1:])
-        states, earned = states[~ended], (earned + gamma**step * rewards)[~ended]
-        if not len(states):
-            break
+        steps = np.full(len(kept), step.number)
+        seen.append((places[kept], steps, so_far[kept], actions[kept], counts / EPISODES))
+        earned[step.rows] += gamma**step.number * step.rewards
     return Arrivals(*map(np.concatenate, zip(*seen, strict=True)))

@@ -8,7 +8,7 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.draws import same_states
-from jdrl_gui.envs.episodes import Episode
+from jdrl_gui.envs.playing import Episode
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.laws.samples import gaps_of

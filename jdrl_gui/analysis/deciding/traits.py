@@ -12,9 +12,9 @@ from jdrl_gui.agents.agent import Problem
 from jdrl_gui.analysis.deciding.paired_episodes import met
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.numbers import number
-from jdrl_gui.envs.episodes import Episode
+from jdrl_gui.envs.playing import Episode
 from jdrl_gui.envs.simulator import Simulator
-from jdrl_gui.evaluation.batches import Compiled
+from jdrl_gui.evaluation.compiled import Compiled
 from jdrl_gui.laws.samples import SampleLaw, Sources
 from jdrl_gui.laws.true import Sampled, TrueLaw
 

@@ -5,7 +5,7 @@ import itertools
 import math
 import pickle
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -83,8 +83,9 @@ class GymnasiumEnv(StatefulEnv):
         self._resets = resets
         self.observation: Any = None
         """The latest, as the environment gave it."""
-        self.kept: tuple[Trajectory, Frozen | None] | None = None
-        """The last state that rollouts began at."""
+        self.kept: tuple[Trajectory | None, Any] = None, None
+        """The last state that rollouts began at, and a `Frozen` or what was saved there."""
+        self._streams: tuple[object, list[generators.Stream]] = None, []
         self._new: Frozen | None = None
         self.draws_from_nested = False
         """Whether a rollout has drawn from a generator that is no attribute of its own."""
@@ -155,7 +156,9 @@ class GymnasiumEnv(StatefulEnv):
         """Its own `step`, what gives each action as that takes it, and its generators' streams."""
         nested = self.nested_generators() if with_nested else {}
         streams = generators.streams(generators.attributes(self.layers), nested)
-        return self.env.step, self._actions.lookup, streams
+        # That wrapper only refuses a step before the first reset.
+        outermost = self.layers[type(self.env) is gymnasium.wrappers.OrderEnforcing]
+        return outermost.step, self._actions.lookup, streams
 
     def shows(self, observation: Any) -> bool:
         """Whether that is its latest."""
@@ -176,10 +179,13 @@ class GymnasiumEnv(StatefulEnv):
             drew = before != list(map(generators.position, every))
             return self._result(observation, info, reward, bool(ended), bool(cut), drew)
 
-    def skip(self, action: int, draws: Array) -> None:
+    def skip(self, action: int, draws: Array) -> StepResult:
         with self.blamed("step"):
             self._reseeded(draws)
-            self.env.step(self._actions[action])
+            self.observation, reward, ended, cut, _ = five_parts(
+                self.env.step(self._actions[action])
+            )
+        return StepResult((), reward, bool(ended), bool(cut))
 
     def save(self) -> Any:
         with self.blamed("save_state"):
@@ -210,15 +216,14 @@ class GymnasiumEnv(StatefulEnv):
         return list(dict.fromkeys(found))
 
     def _reseeded(self, draws: Array) -> list[generators.Generator]:
-        """A draw of 1 or more is a rollout's, which seeds them in a quicker way.
-
-        One below 0 is a step that format 1 first stored, when no nested generator was set.
-        """
-        direct, nested = generators.attributes(self.layers), self.nested_generators()
-        if draws[0] >= 1:
-            generators.position_at(generators.streams(direct, nested), float(draws[0]))
+        """A draw of 1 or more is a rollout's, which seeds them in a quicker way."""
+        direct, nested = found = generators.attributes(self.layers), self.nested_generators()
+        if (draw := draws.item(0)) < 1:
+            generators.reseed(direct, nested, int(draw * 2**32))
         else:
-            generators.reseed(direct, nested if draws[0] >= 0 else {}, int(draws[0] % 1 * 2**32))
+            if found != self._streams[0]:
+                self._streams = found, generators.streams(direct, nested)
+            generators.position_at(self._streams[1], generators.number_of(draw))
         return [*direct, *nested.values()]
 
     def _reset(
@@ -289,20 +294,26 @@ class GymnasiumEnv(StatefulEnv):
             result = result._replace(mask=mask if mask.any() else None)
         return result._replace(raw=copy.deepcopy(observation)) if seen.ndim == 1 else result
 
-    @contextmanager
-    def blamed(self, method: str) -> Iterator[None]:
+    def blamed(self, method: str) -> hangs.Call:
+        """A `with` block for the environment's own code, whose errors name it and the method."""
         check_cancelled()
-        try:
-            with hangs.Call(self.name):
-                yield
-        except FAULTS as error:
-            if str(error).startswith(f"{self.name} failed in"):
-                raise
+        call = _Blamed(self.name)
+        call.method = method
+        return call
+
+
+class _Blamed(hangs.Call):
+    __slots__ = ("method",)
+    method: str
+
+    def __exit__(self, kind: object = None, error: object = None, *_: object) -> None:
+        super().__exit__()
+        if isinstance(error, FAULTS) and not str(error).startswith(f"{self.name} failed in"):
             cause = blame(error)
             if "not enough values to unpack (expected 5" in cause:  # met by a wrapper first
                 cause += f". {_FIVE_PARTS}"
-            kind = Exited if isinstance(error, SystemExit) else JdrlError
-            raise kind(f"{self.name} failed in {method}(). {cause}") from error
+            raised = Exited if isinstance(error, SystemExit) else JdrlError
+            raise raised(f"{self.name} failed in {self.method}(). {cause}") from error
 
 
 def five_parts(given: Any) -> tuple[Any, float, Any, Any, Any]:

@@ -16,8 +16,8 @@ from gymnasium.envs.registration import EnvSpec
 from jdrl_gui.base.arrays import Array
 
 Generator = np.random.Generator | np.random.RandomState | random.Random
-Stream = tuple[Any, int, int]
-"""A PCG64 with a salt and an increment, or any other generator with a salt and 0."""
+Stream = tuple[Any, int, dict[str, Any] | None]
+"""A PCG64 with a salt and a state to fill in, or any other generator with a salt."""
 
 _ALL_BITS, _SPREADER = 2**128 - 1, 0x9E3779B97F4A7C15F39CC0605CEDC835
 _MOST_OBJECTS, _LONG, _DEEPEST = 50_000, 256, 3
@@ -32,8 +32,8 @@ _LISTS = (list, tuple, deque, set, frozenset)
 
 def attributes(layers: Sequence[object]) -> list[Generator]:
     """Those that the environment or a wrapper holds directly."""
-    held = (x for layer in layers for x in vars(layer).values() if _is_generator(x.__class__))
-    return list({id(each): each for each in held}.values())
+    held = {id(x): x for each in layers for x in vars(each).values() if _is_generator(x.__class__)}
+    return list(held.values())
 
 
 def nested(layers: Sequence[object]) -> dict[str, Generator]:
@@ -88,23 +88,25 @@ def streams(direct: Sequence[Generator], by_path: Mapping[str, Generator]) -> li
     found = []
     for key, generator in (*enumerate(direct), *by_path.items()):
         bits = getattr(generator, "bit_generator", None)
-        salt, state = _stream_of(key)
-        found.append((bits, salt, state) if type(bits) is np.random.PCG64 else (generator, salt, 0))
+        salt, increment = _stream_of(key)
+        state = _UNUSED_PCG | {"state": {"state": 0, "inc": increment}}
+        found.append(
+            (bits, salt, state) if type(bits) is np.random.PCG64 else (generator, salt, None)
+        )
     return found
 
 
-def position_at(streams: Sequence[Stream], draw: float) -> None:
-    """As `reseed` does, in a tenth of the time. `draw` is from 1 to 2."""
-    number = int(draw * 2**52) * _SPREADER
-    for target, salt, increment in streams:
-        if increment:
-            state = {"state": (number ^ salt) & _ALL_BITS, "inc": increment}
-            target.state = {
-                "bit_generator": "PCG64",
-                "state": state,
-                "has_uint32": 0,
-                "uinteger": 0,
-            }
+def number_of(draw: float) -> int:
+    """The 128 bits for `position_at`, from a draw between 1 and 2."""
+    return int(draw * 2.0**52) * _SPREADER & _ALL_BITS
+
+
+def position_at(streams: Sequence[Stream], number: int) -> None:
+    """As `reseed` does, in a tenth of the time."""
+    for target, salt, state in streams:
+        if state:
+            state["state"]["state"] = number ^ salt
+            target.state = state
         else:
             _seed(target, (number ^ salt) >> 64 & 0xFFFFFFFF)
 

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,26 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.draws import Coupling
 from jdrl_gui.envs.gym import generators
 from jdrl_gui.envs.gym.env import GymnasiumEnv, five_parts
+from jdrl_gui.envs.playing import Episode, Played
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.stateful_env import EnvState, as_states
+
+
+class Total(NamedTuple):
+    """One branch's entries in `Played`. The default is for a first action that the state lacks."""
+
+    value: float = math.nan
+    length: int = 0
+    terminated: bool = True
+    truncated: bool = False
+    largest: float = 0.0
+
+
+def played_of(totals: Sequence[Sequence[Total]], steps: int) -> Played:
+    """From [rollouts][branches]. The caller adds the way to replay them."""
+    values, lengths, terminated, truncated, largest = np.array(totals, float).transpose(2, 0, 1)
+    ends = terminated == 1, truncated == 1
+    return Played(values, lengths.astype(int), *ends, float(largest.max()), steps)
 
 
 class Branch:
@@ -31,18 +49,53 @@ class Branch:
         self.terminated, self.truncated = state.result.terminated, state.result.truncated
         self.leader: Branch | None = None
         """The branch that played on for it, once both were in the same state."""
+        self.own_steps: int | None = None
+        """How many it played itself, if it had a leader."""
         self.uniform = self.draw = 0.0
+        self.quick_parts: Any = None
+
+    @property
+    def ended(self) -> bool:
+        return self.terminated or self.truncated
+
+    @property
+    def episode(self) -> Episode:
+        """If the loop kept its states."""
+        actions = np.array(self.actions, dtype=np.int64)
+        return Episode(as_states(self.states), actions, np.array(self.rewards))
+
+    def total(self, gamma: float) -> Total:
+        onward = largest = 0.0
+        for reward in reversed(self.rewards):
+            onward = reward + gamma * onward
+            if abs(onward) > largest:
+                largest = abs(onward)
+        return Total(onward, len(self.rewards), self.terminated, self.truncated, largest)
 
     def follow(self) -> None:
         """Take over the steps that its leader played for it."""
         if leader := self.leader:
             leader.follow()
-            done, self.leader = len(self.actions), None
+            self.own_steps, self.leader = (done := len(self.actions)), None
             self.actions += leader.actions[done:]
             self.draws += leader.draws[done:]
             self.rewards += leader.rewards[done:]
             self.terminated, self.truncated = leader.terminated, leader.truncated
             self.observation = leader.observation
+
+
+class _Group:
+    """The branches of one rollout, and the source of their common random numbers."""
+
+    def __init__(self, branches: Sequence[Branch], seed: int) -> None:
+        self.branches, self.uniform = branches, random.Random(seed).random
+        self.live = [each for each in branches if not each.ended]
+
+    def prune(self, gaps_only: bool) -> bool:
+        """Drop the branches that have ended or merged. Gives whether any are left to play."""
+        self.live = [each for each in self.live if not (each.ended or each.leader)]
+        settled = gaps_only and sum(not each.leader for each in self.branches) == 1
+        return bool(self.live) and not settled
 
 
 class Lockstep:
@@ -64,72 +117,44 @@ class Lockstep:
         self._every = [branch for group in groups for branch in group]
         self._coupling, self._keep, self._state_of = coupling, keep, state_of
         self._careful = careful or keep or not all(each.policy.raw for each in self._every)
-        self._groups = [
-            ([x for x in group if not (x.terminated or x.truncated)], random.Random(seed).random)
-            for group, seed in zip(groups, seeds, strict=True)
-        ]
+        self._groups = list(map(_Group, groups, seeds))
         self.steps = 0
         self.policy_drew = False
 
-    def play_quickly(self, longest: int) -> bool:
+    def play_quickly(self, longest: int, gaps_only: bool) -> bool:
         """As `play`, but seeding no nested generator. False if one was drawn from after all.
 
         Every space has such a generator, and few environments use them.
         """
         nested = {id(x): x for each in self._every for x in each.env.nested_generators().values()}
         before = list(map(generators.position, nested.values()))
-        self.play(longest, with_nested=False)
+        self.play(longest, gaps_only, with_nested=False)
         return self._careful or before == list(map(generators.position, nested.values()))
 
-    def play(self, longest: int, with_nested: bool = True) -> None:
-        """Until each branch has ended, or has so many steps."""
-        groups, next_comparison = [each for each in self._groups if each[0]], 0
+    def play(self, longest: int, gaps_only: bool = False, with_nested: bool = True) -> None:
+        """Until each branch has ended or has so many steps, or if `gaps_only` all have merged."""
+        groups, next_comparison = [each for each in self._groups if each.live], 0
         policies = list({id(each.policy): each.policy for each in self._every}.values())
-        fast = (
-            {}
-            if self._careful
-            else {each: each.env.quick_parts(with_nested) for each in self._every}
-        )
+        for each in () if self._careful else self._every:
+            each.quick_parts = each.env.quick_parts(with_nested)
         for step in range(longest):
             if not groups:
                 break
-            live = self._draw(groups, self._coupling if step else "shared")
+            live = _draw(groups, self._coupling if step else "shared")
             if step == 0 and live[0].first_action is not None:
                 actions = [each.first_action or 0 for each in live]
             else:
                 actions = self._act(live, policies)
             self.steps += len(live)
             with live[0].env.blamed("step"):
-                ended = self._step(live, actions) if self._careful else _step(live, actions, fast)
+                ended = self._step(live, actions) if self._careful else _step(live, actions)
             if self._state_of and step >= next_comparison:
-                ended |= sum(self._merge(branches) for branches, _ in groups) > 0
+                ended |= sum(self._merge(each.live) for each in groups) > 0
                 next_comparison = step + 1 + step // 8
             if ended:
-                for branches, _ in groups:
-                    branches[:] = (
-                        x for x in branches if not (x.terminated or x.truncated or x.leader)
-                    )
-                groups = [each for each in groups if each[0]]
+                groups = [each for each in groups if each.prune(gaps_only)]
         for branch in self._every:
             branch.follow()
-
-    def _draw(
-        self, groups: list[tuple[list[Branch], Callable[[], float]]], coupling: Coupling
-    ) -> list[Branch]:
-        """A draw is at least 1, which tells the environment how its generators are seeded."""
-        live = []
-        for branches, uniform in groups:
-            live += branches
-            if coupling == "shared":
-                for_the_policy, draw = uniform(), 1 + uniform()
-                for branch in branches:
-                    branch.uniform, branch.draw = for_the_policy, draw
-                continue
-            drawn: dict[Hashable, tuple[float, float]] = {}
-            for branch in branches:
-                key = _sight(branch.observation) if coupling == "same-state" else id(branch)
-                branch.uniform, branch.draw = drawn.setdefault(key, (uniform(), 1 + uniform()))
-        return live
 
     def _act(self, live: list[Branch], policies: list[Policy]) -> list[int]:
         if len(policies) == 1:
@@ -164,14 +189,14 @@ class Lockstep:
             branch.actions.append(action)
             branch.draws.append(branch.draw)
             branch.rewards.append(result.reward)
-        return any(each.terminated or each.truncated for each in live)
+        return any(each.ended for each in live)
 
     def _merge(self, branches: list[Branch]) -> int:
         """Equal observations are not enough, so they only say which states to compare."""
         assert self._state_of is not None
         alike: dict[Hashable, list[Branch]] = {}
         for each in branches if len(branches) > 1 else ():
-            if not (each.terminated or each.truncated or each.policy.remembers):
+            if not (each.ended or each.policy.remembers):
                 alike.setdefault((id(each.policy), _sight(each.observation)), []).append(each)
         merged = 0
         for same in (each for each in alike.values() if len(each) > 1):
@@ -182,12 +207,36 @@ class Lockstep:
         return merged
 
 
-def _step(live: list[Branch], actions: list[int], parts: dict[Branch, Any]) -> bool:
+def _draw(groups: list[_Group], coupling: Coupling) -> list[Branch]:
+    """Give each live branch its random numbers, in a way that merging does not change.
+
+    A draw is at least 1, which tells the environment how its generators are seeded.
+    """
+    live = []
+    for group in groups:
+        live += group.live
+        if coupling == "shared":
+            uniform, draw = group.uniform(), 1 + group.uniform()
+            for branch in group.live:
+                branch.uniform, branch.draw = uniform, draw
+            continue
+        drawn: dict[Hashable, tuple[float, float]] = {}
+        for branch in group.live:
+            key = _sight(branch.observation) if coupling == "same-state" else id(branch)
+            if key not in drawn:
+                drawn[key] = group.uniform(), 1 + group.uniform()
+            branch.uniform, branch.draw = drawn[key]
+    return live
+
+
+def _step(live: list[Branch], actions: list[int]) -> bool:
     """With nothing that a rollout can do without, for this is where its time goes."""
-    ended, position = False, generators.position_at
+    ended, position, draw, number = False, generators.position_at, 0.0, 0
     for branch, action in zip(live, actions, strict=True):
-        step, value_of, streams = parts[branch]
-        position(streams, branch.draw)
+        step, value_of, streams = branch.quick_parts
+        if branch.draw != draw:
+            number = generators.number_of(draw := branch.draw)
+        position(streams, number)
         given = step(value_of(action))
         try:
             branch.observation, reward, terminated, truncated, _ = given
@@ -196,7 +245,7 @@ def _step(live: list[Branch], actions: list[int], parts: dict[Branch, Any]) -> b
         except (TypeError, ValueError, JdrlError):
             branch.observation, reward, terminated, truncated, _ = five_parts(given)
         branch.actions.append(action)
-        branch.draws.append(branch.draw)
+        branch.draws.append(draw)
         branch.rewards.append(float(reward))
         if terminated or truncated:
             ended, branch.terminated, branch.truncated = True, bool(terminated), bool(truncated)

@@ -2,12 +2,15 @@
 
 import random
 import threading
+from collections.abc import Callable
 
 import numpy as np
 
 from jdrl_gui.base.waiting import check_cancelled
+from jdrl_gui.envs.gym.env import GymnasiumEnv
 from jdrl_gui.envs.gym.frozen import Frozen
-from jdrl_gui.envs.gym.in_order import GymnasiumInOrder
+from jdrl_gui.envs.gym.in_order import InOrder
+from jdrl_gui.envs.playing import Rules
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.stateful_env import SEEDS
 
@@ -17,8 +20,8 @@ MOST_EPISODES, MOST_STEPS = 1000, 100_000
 class Origins:
     """They are played when first needed, by the run's own policy."""
 
-    def __init__(self, env: Simulator) -> None:
-        self._env, self._lock = env, threading.Lock()
+    def __init__(self, env: Simulator, maker: Callable[[], Callable[[], GymnasiumEnv]]) -> None:
+        self._env, self._maker, self._lock = env, maker, threading.Lock()
         self._found: list[Frozen | None] = []
 
     def pick(self, seed: int) -> Frozen | None:
@@ -29,8 +32,7 @@ class Origins:
 
     def _play(self) -> list[Frozen | None]:
         env, rng = self._env, np.random.default_rng(0)
-        player = env.in_order([env.behaviour or env.uniform_policy])
-        assert isinstance(player, GymnasiumInOrder)
+        player = InOrder(self._maker(), Rules([env.behaviour or env.uniform_policy]))
         longest = env.time_limit if env.declares_limit else MOST_STEPS // 20
         found, steps = list[Frozen | None]([None]), 0
         while len(found) < MOST_EPISODES and steps < MOST_STEPS:

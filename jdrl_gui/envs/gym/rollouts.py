@@ -4,12 +4,13 @@ Branches start from saved states, copies or replays. Whichever it is, some are p
 their reset without a break, and must come out the same.
 """
 
+import itertools
 import math
 import pickle
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -20,17 +21,18 @@ from jdrl_gui.base.machine.processes import recipe_for
 from jdrl_gui.envs.draws import Coupling
 from jdrl_gui.envs.gym.env import GymnasiumEnv
 from jdrl_gui.envs.gym.frozen import Frozen
-from jdrl_gui.envs.gym.in_order import played
-from jdrl_gui.envs.gym.lockstep import Branch, Lockstep
+from jdrl_gui.envs.gym.lockstep import Branch, Lockstep, Total, played_of
 from jdrl_gui.envs.gym.time_limits import inner_limit, with_limit
-from jdrl_gui.envs.playing import Batch, Brancher, Played
+from jdrl_gui.envs.playing import Episode, Played, Player, Rules, Stop, not_repeated
 from jdrl_gui.envs.policies import Policy
+from jdrl_gui.envs.stateful.hidden_chance import Seeds
 from jdrl_gui.envs.stateful.instances import Job, come_back
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator
-from jdrl_gui.envs.stateful_env import EnvState, Trajectory, as_states
+from jdrl_gui.envs.stateful_env import EnvState, as_states
 
 _BRANCHES_IN_A_JOB = 32
 _STEPS_FOR_A_CHECKED_ONE = 40  # which costs several, so checks take about a tenth of the time
+_CHECKED_AFTER_A_MERGE, _COST_OF_A_REDRAW = 100, 4
 _BYTES_FOR_A_STEP = 2000  # that can be copied in the time that it takes to replay one
 
 Method = Literal["copy", "replay", "careful"]
@@ -60,155 +62,205 @@ def _received(recipe: bytes) -> _Policies:
     return _Policies(pickle.loads(recipe))
 
 
+Redraw = Callable[[EnvState, int, Seeds, np.random.Generator], tuple[list[EnvState], int]]
+"""Gives so many states that look like the given one, and the steps that it took to find them."""
+
+
 class _Request(NamedTuple):
+    """The rollouts that one instance plays together."""
+
     starts: list[EnvState]
     seeds: list[int]
     policies: _Policies
     first_actions: list[int | None]
     """For each branch. −1 is one that is not played."""
     coupling: Coupling
-    longest: int
+    gamma: float
+    stop: Stop
     limit: int | None
-    method: Method
-    checked: list[int]
+    method: Method = "copy"
+    checked: Sequence[int] = ()
     """Which branches of the first rollout to play again."""
 
 
-class GymnasiumBrancher(Brancher):
+class _Reply(NamedTuple):
+    totals: list[list[Total]]
+    steps: int
+    drew: bool
+    """False if every branch was checked, and neither they nor the policy drew anything."""
+
+
+class BranchPlayer(Player):
+    """Rollouts from a state."""
+
     def __init__(
         self,
         env: StatefulSimulator,
-        policies: Sequence[Policy],
-        per_action: bool,
-        coupling: Coupling,
+        rules: Rules,
+        redraw: Redraw,
         methods: list[Method],
         limit: int | None,
     ) -> None:
-        """There is a branch for each action if `per_action`, and otherwise for each policy.
+        """The last of the `methods` is the one to use. Any that is found wanting stays in the list.
 
-        The last of the `methods` is the one to use. Any that is found wanting stays in the list.
         `limit` is that of a `TimeLimit` which the instances have had lifted, if it is to apply.
         """
-        self._env, self._coupling, self._methods = env, coupling, methods
-        self._policies = _Policies([*policies] * (len(env.actions) if per_action else 1))
-        self._limit = limit
-        self._per_action, self._jobs, self._unchecked = per_action, 0, 0.0
+        self._env, self._rules, self._redraw, self._methods = env, rules, redraw, methods
+        self._policies = _Policies(
+            [*rules.policies] * (len(env.actions) if rules.per_action else 1)
+        )
+        self._limit, self._spare_seeds, self._redraw_steps = limit, Seeds(list), 0
+        self._jobs, self._jobs_for_a_check = 0, 1
+        self._certain: tuple[EnvState, Stop, list[Total]] | None = None
+        """A start from which every rollout is the same."""
 
-    def play(self, starts: Sequence[EnvState], rng: np.random.Generator, longest: int) -> Batch:
-        env, is_first = self._env, self._jobs == 0
-        requests = self._requests(starts, rng.integers(2**62, size=len(starts)).tolist(), longest)
+    def starts(self, state: Array | None, count: int, rng: np.random.Generator) -> Array:
+        assert state is not None
+        found, self._redraw_steps = self._redraw(state[0], count, self._spare_seeds, rng)
+        return as_states(found)
+
+    def play(self, starts: Array, rng: np.random.Generator, stop: Stop) -> Played:
+        own, rules, certain = list(starts[:, 0]), self._rules, self._certain
+        legal = self._env.available(starts[:1])[0]
+        branches = range(len(self._policies.each))
+        firsts = [(x if legal[x] else -1) if rules.per_action else None for x in branches]
+        bare = {id(x): EnvState(x.result, x.trajectory, x.saved) for x in own}
+        seeds = rng.integers(2**62, size=len(own)).tolist()
+        asked = self._policies, firsts, rules.coupling, float(rules.gamma), stop, self._limit
+        request = _Request([bare[id(x)] for x in own], seeds, *asked)
+        if certain and all(each is certain[0] for each in own):
+            request, played = (
+                request._replace(stop=certain[1]),
+                played_of([certain[2]] * len(own), 0),
+            )
+        else:
+            replies = self._run(request)
+            totals = [rollout for each in replies for rollout in each.totals]
+            self._certain = None if replies[0].drew else (own[0], stop, totals[0])
+            played = played_of(totals, sum(each.steps for each in replies))
+            check = self._env.trajectory_of(own[0]).depth + played.lengths.mean()
+            share = _STEPS_FOR_A_CHECKED_ONE * check * len(replies) / max(played.steps, 1)
+            self._jobs_for_a_check = max(math.ceil(share), 1)
+        steps = played.steps + _COST_OF_A_REDRAW * self._redraw_steps
+        return played._replace(steps=steps, replay=partial(self._again, request, played.returns))
+
+    def _run(self, request: _Request) -> list[_Reply]:
+        """The first batch is played in this process, where a fault can be traced to its file."""
+        env, is_first, parts = self._env, self._jobs == 0, self._split(request)
         spread = env.processes != 0 and not is_first and self._policies.recipe is not None
         while True:
             method = self._methods[-1]
-            jobs = [Job(None, _play, (each._replace(method=method),)) for each in requests]
-            done = env.instances.run(jobs, keep=False, spread=spread)
-            if not (faults := [each for each, _ in done if isinstance(each, str)]):
-                break
+            jobs = [Job(None, _play, (each._replace(method=method),)) for each in parts]
+            replies = [each for each, _ in env.instances.run(jobs, keep=False, spread=spread)]
+            if not (faults := [each for each in replies if isinstance(each, str)]):
+                self._jobs += len(jobs)
+                return replies
             if method not in _NEXT_METHOD:
                 raise JdrlError(f"{env.name} cannot be branched faithfully. {faults[0]}")
             self._methods.append(_NEXT_METHOD[method])
             if not is_first:  # what was played that way before may be wrong too
                 raise StartAgain
-        batches: list[Batch] = [each for each, _ in done]
-        self._unchecked += (steps := sum(each.steps for each in batches))
-        rollouts = [rollout for each in batches for rollout in each.rollouts]
-        return Batch(rollouts, steps, is_first and batches[0].is_certain)
 
-    def states(self, start: EnvState, played: Played) -> Array:
-        route = _extended(self._env.trajectory_of(start), played)
-        return as_states(self._env.history(route)[-len(played.actions) - 1 :])
+    def _split(self, request: _Request) -> list[_Request]:
+        """Into a power of two of equal jobs, which most numbers of workers share evenly."""
+        playing = [index for index, action in enumerate(request.first_actions) if action != -1]
+        count, parts = len(request.seeds), []
+        jobs = min(1 << ((count * len(playing) - 1) // _BRANCHES_IN_A_JOB).bit_length(), count)
+        for job in range(jobs):
+            rows, number = slice(count * job // jobs, count * (job + 1) // jobs), self._jobs + job
+            is_due = number.bit_count() == 1 or number % self._jobs_for_a_check == 0
+            some = [playing[request.seeds[rows.start] % len(playing)]] if is_due else []
+            part = request._replace(starts=request.starts[rows], seeds=request.seeds[rows])
+            parts.append(part._replace(checked=some if number else playing))
+        return parts
 
-    def _requests(
-        self, starts: Sequence[EnvState], seeds: list[int], longest: int
-    ) -> list[_Request]:
-        count, depth = len(self._policies.each), self._env.trajectory_of(starts[0]).depth
-        legal = self._env.available(as_states([starts[0]]))[0]
-        firsts = [(x if legal[x] else -1) if self._per_action else None for x in range(count)]
-        playing = [index for index, action in enumerate(firsts) if action != -1]
-        bare = {id(x): EnvState(x.result, x.trajectory, x.saved) for x in starts}
-        size, requests = max(_BRANCHES_IN_A_JOB // len(playing), 1), []
-        for first in range(0, len(starts), size):
-            self._jobs, checked = self._jobs + 1, []
-            if self._jobs == 1:
-                checked = playing
-            elif self._jobs.bit_count() == 1 or self._unchecked > 0:
-                checked = [playing[seeds[first] % len(playing)]]
-            mean_length = min(longest, 1000)
-            self._unchecked -= _STEPS_FOR_A_CHECKED_ONE * len(checked) * (depth + mean_length / 8)
-            rows = slice(first, first + size)
-            own = [bare[id(x)] for x in starts[rows]]
-            asked = own, seeds[rows], self._policies, firsts, self._coupling, longest, self._limit
-            requests.append(_Request(*asked, "copy", checked))
-        return requests
+    def _again(self, request: _Request, returns: Array, row: int) -> list[Episode]:
+        alone = request._replace(
+            starts=[request.starts[row]], seeds=[request.seeds[row]], method="careful"
+        )
+        lease = self._env.instances.lease()
+        [group], _ = _branches(lease.env, alone)
+        loop = Lockstep([list(filter(None, group))], alone.seeds, alone.coupling, keep=True)
+        loop.play(alone.stop.steps(alone.gamma))
+        earned = [each.total(alone.gamma).value if each else math.nan for each in group]
+        if not np.allclose(earned, returns[row], 1e-12, 0, equal_nan=True):
+            raise not_repeated()
+        lacking = Episode(as_states(alone.starts), np.zeros(0, np.int64), np.zeros(0))
+        return [each.episode if each else lacking for each in group]
 
 
-def _play(env: GymnasiumEnv, request: _Request) -> Batch | str:
+def _play(env: GymnasiumEnv, request: _Request) -> _Reply | str:
     """Text says how a branch differed from its unbroken replay."""
-    copying, spare = request.method == "copy" and not env.restores, env.siblings()
-    unbroken = next(spare)
-    # Only the siblings and the copies get the limit, so the leased instance keeps its own.
-    limit = request.limit or (math.inf if inner_limit(env.env) == math.inf else None)
-    policies, groups = request.policies.each, list[list[Branch | None]]()
-    for start in request.starts:
-        start = start if request.method == "copy" else replace(start, saved=None)
-        frozen = _frozen_at(env, start) if copying else None
-        copying, group = frozen is not None, list[Branch | None]()
-        for policy, action in zip(policies, request.first_actions, strict=True):
-            if action == -1:
-                group.append(None)
-                continue
-            own = env.thawed(frozen) if frozen else next(spare)
-            if not frozen:
-                come_back(own, env.name, start)
-            if limit:
-                with_limit(own.env, limit)
-            group.append(Branch(own, start, policy, action))
-        groups.append(group)
+    groups, replayed = _branches(env, request)
     can_merge = request.coupling != "first-step" and request.method == "copy"
-    state_of = _state_of if can_merge and (copying or env.restores) else None
-    playing = [[each for each in group if each] for group in groups]
-    loop = Lockstep(
-        playing, request.seeds, request.coupling, request.method == "careful", False, state_of
-    )
+    state_of = _state_of if can_merge and (env.restores or env.kept[1]) else None
+    playing, careful = [list(filter(None, each)) for each in groups], request.method == "careful"
+    loop = Lockstep(playing, request.seeds, request.coupling, careful, False, state_of)
+    limits = request.stop.steps(request.gamma), request.stop.gaps_only
     if env.draws_from_nested:
-        loop.play(request.longest)
-    elif not loop.play_quickly(request.longest):
+        loop.play(*limits)
+    elif not loop.play_quickly(*limits):
         env.draws_from_nested = True
         return _play(env, request)
 
-    drew = loop.policy_drew
+    drew = loop.policy_drew or len(request.checked) < len(playing[0])
+    route, unbroken = request.starts[0].trajectory, next(env.siblings())
+    assert route is not None
     for branch in filter(None, (groups[0][index] for index in request.checked)):
-        route = request.starts[0].trajectory
-        assert route is not None
         route.replay(unbroken)
-        if limit:
-            with_limit(unbroken.env, limit)
-        steps = zip(branch.actions, branch.draws, branch.rewards, strict=True)
-        for number, (action, draw, reward) in enumerate(steps, 1):
-            result = unbroken.step(action, np.array([draw]))
-            last = number == len(branch.actions)
-            differs = result.ended != (last and (branch.terminated or branch.truncated))
-            if (
-                differs
-                or result.reward != reward
-                or (last and not unbroken.shows(branch.observation))
-            ):
+        _limit(unbroken, env, request)
+        steps = list(zip(branch.actions, branch.draws, branch.rewards, strict=True))
+        most = len(steps) if branch.own_steps is None else branch.own_steps + _CHECKED_AFTER_A_MERGE
+        for number, (action, draw, reward) in enumerate(steps[:most], 1):
+            result = (unbroken.skip if drew else unbroken.step)(action, np.array([draw]))
+            last = number == len(steps)
+            differs = result.reward != reward or result.ended != (last and branch.ended)
+            if differs or (last and not unbroken.shows(branch.observation)):
                 return _fault(route.depth + number)
             drew |= result.drew
-    rollouts = [[played(each) if each else None for each in group] for group in groups]
-    return Batch(rollouts, loop.steps, not drew)
+    totals = [[each.total(request.gamma) if each else Total() for each in x] for x in groups]
+    return _Reply(totals, loop.steps + replayed, drew)
 
 
-def _frozen_at(env: GymnasiumEnv, start: EnvState) -> Frozen | None:
-    """None if it cannot be copied, or only more slowly than it is replayed."""
+def _branches(env: GymnasiumEnv, request: _Request) -> tuple[list[list[Branch | None]], int]:
+    """[rollouts][branches], each at its start, and the steps that were replayed to get there."""
+    copying, replayed = request.method == "copy", 0
+    spare, groups = itertools.islice(env.siblings(), 1, None), []  # the first is for the checks
+    for start in request.starts:
+        kept = (start.saved or _kept_at(env, start)) if copying else None
+        copying, group = kept is not None, list[Branch | None]()
+        start = replace(start, saved=kept if env.restores else None)
+        for policy, action in zip(request.policies.each, request.first_actions, strict=True):
+            if action == -1:
+                group.append(None)
+                continue
+            if isinstance(kept, Frozen):
+                own = env.thawed(kept)
+            else:
+                come_back(own := next(spare), env.name, start)
+                replayed += start.trajectory.depth if start.trajectory and not kept else 0
+            _limit(own, env, request)
+            group.append(Branch(own, start, policy, action))
+        groups.append(group)
+    return groups, replayed
+
+
+def _limit(own: GymnasiumEnv, leased: GymnasiumEnv, request: _Request) -> None:
+    """Only the siblings and the copies get the time limit, so the leased instance keeps its own."""
+    if request.limit or inner_limit(leased.env) == math.inf:
+        with_limit(own.env, request.limit or math.inf)
+
+
+def _kept_at(env: GymnasiumEnv, start: EnvState) -> Any:
+    """Its saved state or a `Frozen`. None if it is copied more slowly than replayed, or never."""
     route = start.trajectory
     assert route is not None
-    if env.kept is None or env.kept[0] is not route:
+    if env.kept[0] is not route:
         come_back(env, env.name, start)
-        env.kept = route, None
+        env.kept = route, env.save() if env.restores else None
         with suppress(JdrlError):
-            frozen = env.frozen()
-            if len(frozen.content) < _BYTES_FOR_A_STEP * (route.depth + 50):
+            frozen = None if env.restores else env.frozen()
+            if frozen and len(frozen.content) < _BYTES_FOR_A_STEP * (route.depth + 50):
                 env.kept = route, frozen
     return env.kept[1]
 
@@ -220,12 +272,6 @@ def _state_of(env: GymnasiumEnv) -> Hashable:
         own, _, wrappers = env.save()
         return Frozen((own, wrappers)).content
     return id(env)
-
-
-def _extended(route: Trajectory, played: Played) -> Trajectory:
-    for action, draw in zip(played.actions, played.draws, strict=True):
-        route = route.then(action, np.array([draw]))
-    return route
 
 
 def _fault(step: int) -> str:

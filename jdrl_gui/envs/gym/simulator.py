@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
@@ -14,11 +14,10 @@ from gymnasium import spaces
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.conditioning import Conditioning
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.envs.draws import Coupling
 from jdrl_gui.envs.episodes import LONGEST_WATCHED
 from jdrl_gui.envs.gym.actions import Actions
 from jdrl_gui.envs.gym.env import Env, GymnasiumEnv, Opening, Resets
-from jdrl_gui.envs.gym.in_order import GymnasiumInOrder
+from jdrl_gui.envs.gym.in_order import EpisodePlayer, InOrder
 from jdrl_gui.envs.gym.labels import action_labels
 from jdrl_gui.envs.gym.lookup import Maker
 from jdrl_gui.envs.gym.masks import MaskKind, mask_kind
@@ -28,12 +27,11 @@ from jdrl_gui.envs.gym.origins import Origins
 from jdrl_gui.envs.gym.redrawing import ResetRedraw
 from jdrl_gui.envs.gym.renderer import Renderer
 from jdrl_gui.envs.gym.resets import find_resets
-from jdrl_gui.envs.gym.rollouts import GymnasiumBrancher, Method
+from jdrl_gui.envs.gym.rollouts import BranchPlayer, Method
 from jdrl_gui.envs.gym.time_limits import inner_limit, only_counts_steps, with_limit
-from jdrl_gui.envs.playing import Brancher
+from jdrl_gui.envs.playing import LONGEST_EPISODE, Player, Rules
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.presentation import Presentation
-from jdrl_gui.envs.simulator import LONGEST_EPISODE
 from jdrl_gui.envs.spaces import StateLike
 from jdrl_gui.envs.stateful.exploring import explore
 from jdrl_gui.envs.stateful.hidden_chance import HiddenChance, Seeds
@@ -82,7 +80,10 @@ class GymnasiumSimulator(StatefulSimulator):
         own = [each for each in (outer_limit, self._lifts_limit and self._inner_limit) if each]
         self._declared = options.max_episode_steps or min(own, default=None)
         self.declares_limit = self._declared is not None
-        self._hidden, self._origins = HiddenChance(self), Origins(self)
+        self._hidden, self._origins = (
+            HiddenChance(self),
+            Origins(self, partial(self._episode_maker, True)),
+        )
         self._redraw = lru_cache(maxsize=200)(self._plan_redraw)
         renderer = Renderer(self.name, partial(self.stateful_env, drawn=True))
         self.presentation = Presentation(
@@ -97,8 +98,7 @@ class GymnasiumSimulator(StatefulSimulator):
         if limit := self._declared or self._inner_limit:
             return limit
         with suppress(JdrlError):
-            env = self._maker(self._usual_resets)()
-            player = GymnasiumInOrder([env], [self.uniform_policy], "shared")
+            player = InOrder(self._maker(self._usual_resets), Rules([self.uniform_policy]))
             [played] = player.play(0, LONGEST_WATCHED)
             if played.ended and len(played.rewards) > _FALLBACK_LIMIT:
                 return LONGEST_EPISODE
@@ -118,18 +118,15 @@ class GymnasiumSimulator(StatefulSimulator):
     def carries(self) -> bool:
         return self._resets.carries
 
-    def in_order(
-        self, policies: Sequence[Policy], coupling: Coupling = "shared", limited: bool = True
-    ) -> GymnasiumInOrder:
-        make = self._maker(self._resets, self._lifts_limit and not self._own_limit(limited))
-        return GymnasiumInOrder([make() for _ in policies], policies, coupling)
-
-    def brancher(
-        self, policies: Sequence[Policy], per_action: bool, coupling: Coupling, limited: bool
-    ) -> Brancher:
+    def player(self, rules: Rules) -> Player:
+        if rules.drawn_start:
+            return EpisodePlayer(self._episode_maker(rules.limited), rules, self.carries)
         # The instances of an environment that carries state keep their limit, as `maker` says.
-        limit = None if self.carries else self._own_limit(limited)
-        return GymnasiumBrancher(self, policies, per_action, coupling, self._methods, limit)
+        limit = None if self.carries else self._own_limit(rules.limited)
+        return BranchPlayer(self, rules, self._redrawn, self._methods, limit)
+
+    def _episode_maker(self, limited: bool) -> Callable[[], GymnasiumEnv]:
+        return self._maker(self._resets, self._lifts_limit and not self._own_limit(limited))
 
     def _own_limit(self, limited: bool) -> int | None:
         """The inner limit, where it ends these episodes. The wrappers around it then see that."""
@@ -206,20 +203,15 @@ class GymnasiumSimulator(StatefulSimulator):
         route = self.trajectory_of(state[0])
         return self._hidden.matched(route) or self._redraw(route).conditioning
 
-    def redrawing(self, rng: np.random.Generator) -> Callable[[Array, int], tuple[Array, int]]:
+    def _redrawn(
+        self, state: EnvState, count: int, spare: Seeds, rng: np.random.Generator
+    ) -> tuple[list[EnvState], int]:
         """Whole episodes that look the same where those can be found, and else just the reset."""
-        spare = Seeds(list)
-
-        def redrawn(state: Array, count: int) -> tuple[Array, int]:
-            route = self.trajectory_of(state[0])
-            if self._hidden.matched(route):
-                return self._hidden.redrawn(route, count, spare, rng)
-            if not (redraw := self._redraw(route)).redraws:
-                return as_states([state[0]] * count), 0
-            found, steps = redraw.states(count, rng)
-            return as_states(found), steps
-
-        return redrawn
+        route = self.trajectory_of(state)
+        if self._hidden.matched(route):
+            return self._hidden.redrawn(route, count, spare, rng)
+        redraw = self._redraw(route)
+        return redraw.states(count, rng) if redraw.redraws else ([state] * count, 0)
 
     def _plan_redraw(self, route: Trajectory) -> ResetRedraw:
         return ResetRedraw(self, route, self._hidden)
@@ -289,8 +281,7 @@ class GymnasiumSimulator(StatefulSimulator):
         trajectories, seen = [Trajectory(int(arrays["seed"][0]))], arrays["observations"]
         if seen.shape[1:] != ((len(self.space.labels),) if self.space.labels else self.space.shape):
             raise JdrlError(f"the observations of {self.name} have changed since it was made")
-        draws = arrays["draws"] - ("masks" not in arrays)  # see `GymnasiumEnv.step`
-        for action, row in zip(arrays["actions"].tolist(), draws, strict=True):
+        for action, row in zip(arrays["actions"].tolist(), arrays["draws"], strict=True):
             trajectories.append(trajectories[-1].then(action, row))
         if arrays["ending"].shape != (2,) or arrays["ending"].dtype != bool:
             raise JdrlError("its stored episode has no proper ending")

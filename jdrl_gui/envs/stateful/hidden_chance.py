@@ -13,12 +13,11 @@ from typing import Literal
 
 import numpy as np
 
-from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.conditioning import Conditioning
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.stateful.branching import part_ways
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator
-from jdrl_gui.envs.stateful_env import SEEDS, EnvState, Trajectory, as_states
+from jdrl_gui.envs.stateful_env import SEEDS, EnvState, Trajectory
 
 _DEPTHS, _EPISODES_ALIKE = (0, 0, 1, 1, 2, 4, 8, 16), 48
 _EPISODES, _UNLESS_COUNTED, _LONGEST = 3000, 60, 200
@@ -48,7 +47,7 @@ class HiddenChance:
 
     def redrawn(
         self, route: Trajectory, count: int, spare: Seeds, rng: np.random.Generator
-    ) -> tuple[Array, int]:
+    ) -> tuple[list[EnvState], int]:
         """The same actions under new seeds and draws, keeping the episodes that look the same.
 
         Seeds that open on another observation go to `spare`, for other states to use.
@@ -63,7 +62,7 @@ class HiddenChance:
                 own.pop() if own else int(rng.integers(SEEDS)), rng, spare
             ):
                 found.append(alike)
-        return as_states(found), tries + history.steps
+        return found, tries + history.steps
 
     def _judge(self, route: Trajectory) -> Conditioning | None:
         history, rng = _History(route, self._env), np.random.default_rng(0)

@@ -9,8 +9,8 @@ import numpy as np
 from jdrl_gui.base.arrays import Array, merged_rows, up_to_rounding
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.draws import Coupling, shares_draws
-from jdrl_gui.envs.episodes import Episode
 from jdrl_gui.envs.moves import Moves
+from jdrl_gui.envs.playing import Episode
 
 Pairs = dict[tuple[int, int], tuple[Array, Array]]
 

@@ -18,9 +18,10 @@ from jdrl_gui.agents.deep.experience.replay import Replay, replay_bytes
 from jdrl_gui.base.waiting import Cancelled, watched
 from jdrl_gui.envs.atari.console import SmallConsole, frame_actions
 from jdrl_gui.envs.atari.simulator import PONG_TWINS
-from jdrl_gui.envs.returns import play_returns
+from jdrl_gui.envs.playing import Rules, Stop
 from jdrl_gui.envs.stateful.branching import BranchingCheck
 from jdrl_gui.envs.stateful.pixels import shrink
+from jdrl_gui.envs.stepping import SteppedPlayer
 from jdrl_gui.reproduce.pong import rally
 from jdrl_gui.runs.preparing import prepare
 
@@ -150,8 +151,9 @@ def test_returns_are_clipped_and_scores_are_not():
     while not (after := task.after(state, 3, np.ones(4))).result.reward:
         state = after
     assert after.result.reward == 10
-    states, left = np.array([[[state]]]), np.array([[3]])
-    assert play_returns(task, task.uniform_policy, 0.0, states, left, rng).returns == 1
+    for clipped, expected in ((True, 1), (False, 10)):
+        player = SteppedPlayer(task, Rules([task.uniform_policy], per_action=True, clipped=clipped))
+        assert player.play(np.array([[state]]), rng, Stop(1)).returns[0, 3] == expected
 
 
 def test_shrinking_averages_over_areas():

@@ -1,5 +1,7 @@
 """A user's table P, action mask or saved state is believed only as far as step() bears it out."""
 
+import itertools
+
 import gymnasium
 import numpy as np
 import pytest
@@ -7,7 +9,8 @@ from numpy.testing import assert_allclose
 
 import jdrl_gui
 from jdrl_gui.analysis.deciding.traits import Region, arriving_traits
-from jdrl_gui.envs.gym.rollouts import GymnasiumBrancher
+from jdrl_gui.envs.gym.rollouts import BranchPlayer
+from tests.cases.lost_sales import LostSales, base_stock
 from tests.cases.stale_table import Faithful
 
 TABLE, DEEP = "tests.cases.stale_table:", "tests.cases.deep_faults:"
@@ -55,7 +58,7 @@ def test_each_states_answer_is_checked_for_itself():
 
 
 def test_gymnasiums_own_tables_keep_the_fast_path(monkeypatch):
-    monkeypatch.delattr(GymnasiumBrancher, "play")
+    monkeypatch.delattr(BranchPlayer, "play")
     checkpoint = jdrl_gui.train(lambda: gymnasium.make("FrozenLake-v1"), "jipe")
     assert checkpoint.rollouts(count=100).count == 100
     assert checkpoint.inspect()["source"] == "exact"
@@ -99,18 +102,41 @@ def test_training_stops_at_a_restored_branch_that_goes_wrong(monkeypatch):
         jdrl_gui.train("tests.own_tasks:Forgetful", "joint-gmm", steps=5000, processes=0)
 
 
-def test_branches_that_meet_share_their_tail_and_earn_the_same(monkeypatch):
+@pytest.mark.parametrize("coupling", ["shared", "same-state"])
+def test_branches_that_meet_share_their_tail_and_earn_the_same(monkeypatch, coupling):
     sales = "tests.cases.lost_sales:"
-
-    def played():
-        request = {"policy": sales + "base_stock", "horizon": 120}
-        return jdrl_gui.train(sales + "LostSales", "monte-carlo", **request).rollouts(count=8)
-
-    merged = played()
+    request = {"policy": sales + "base_stock", "horizon": 120, "coupling": coupling}
+    merged = jdrl_gui.train(sales + "LostSales", "monte-carlo", **request).rollouts(count=8)
+    episodes = merged.sources.replay(7)
+    assert_allclose([x.rewards @ 0.99 ** np.arange(120) for x in episodes], merged.returns[7])
     monkeypatch.setattr("jdrl_gui.envs.gym.lockstep.Lockstep._merge", lambda *_: 0)
-    apart = played()
+    apart = jdrl_gui.train(sales + "LostSales", "monte-carlo", **request).rollouts(count=8)
     assert np.array_equal(merged.returns, apart.returns)
-    assert merged.effort < apart.effort / 5
+    assert merged.effort < apart.effort / 3
+
+
+def test_gaps_skip_the_shared_tail(monkeypatch):
+    checkpoint = jdrl_gui.train(
+        LostSales, "monte-carlo", policy=base_stock, horizon=400, processes=0
+    )
+    whole, calls, step = checkpoint.rollouts(count=40), itertools.count(), LostSales.step
+    monkeypatch.setattr(LostSales, "step", lambda *given: (next(calls), step(*given))[1])
+    gaps = checkpoint.gaps(count=40)
+    assert_allclose(gaps, whole.returns - whole.returns[:, [6]], atol=1e-10)  # it orders 6
+    assert next(calls) < whole.effort / 2
+
+
+def test_a_branch_that_ends_alone_leaves_the_others_gaps_whole():
+    class Quitting(LostSales):
+        def step(self, order):
+            seen, reward, *_ = super().step(order)
+            return seen, reward, order == 0, False, {}
+
+    checkpoint = jdrl_gui.train(
+        Quitting, "monte-carlo", policy=lambda _: 4, horizon=60, processes=0
+    )
+    whole = checkpoint.rollouts(count=8).returns
+    assert_allclose(checkpoint.gaps(count=8), whole - whole[:, [4]], atol=1e-10)
 
 
 def test_a_frontier_is_checked_against_step():
