@@ -108,10 +108,11 @@ def current_setup(
         elif suffix != ".npy" and files[name][8:10] != b'{"':  # a checkpoint converts itself
             _convert_policy_table(name, files, version, env())
         if today:
-            files[name + CAVEAT] = (
-                f"{PurePath(name).name} is played as by the older jdrl that made this run. Today "
-                f"{today} Start a new run with the agent itself to see that."
-            ).encode()
+            files[name + CAVEAT] = _caveat(
+                name,
+                f"is played as by the older jdrl that made this run. Today {today} Start a new run "
+                "with the agent itself to see that.",
+            )
     if settings.agent in _SAMPLING:
         with suppress(JdrlError):  # its policy may not be possible within the time limit
             return prepare(request, inputs)
@@ -141,6 +142,11 @@ def current_state(version: int, state: Arrays, setup: Setup) -> Arrays:
         state = {key: each for key, each in state.items() if not key.startswith("latest/")}
         state |= {f"latest/{n}": latest[str(len(latest) - 3 + n)] for n in range(3)}
     return state
+
+
+def _caveat(name: str, text: str) -> bytes:
+    """It is stored, and so must not name the file's folder."""
+    return f"{name} {text}".replace(name, PurePath(name).name).encode()
 
 
 # JIPE
@@ -270,10 +276,11 @@ def _table_caveat(name: str, is_alike: Callable[[csv_files.Note], bool]) -> byte
         today = " ".join(["would mean something else.", *notes])
     except JdrlError as error:
         today = f"would be refused. {error}"
-    return (
-        f"{PurePath(name).name} keeps the reading of the older jdrl that made this run. Today it "
-        f"{today} Open the file itself to solve it anew."
-    ).encode()
+    return _caveat(
+        name,
+        f"keeps the reading of the older jdrl that made this run. Today it {today} Open the file "
+        "itself to solve it anew.",
+    )
 
 
 # Networks. Each function also says what would differ today, or gives "".

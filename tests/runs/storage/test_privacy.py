@@ -108,6 +108,16 @@ def test_an_old_checkpoint_loses_its_folders_when_a_run_carries_it(home, tmp_pat
     assert np.allclose(jdrl_gui.load("second").law().mean, first.law().mean)
 
 
+def test_the_caveat_of_a_converted_table_names_no_folder(home):
+    header, arrays = container.read_container(DATA / "format-2-csv" / "state_typo.jdrl")
+    header["settings"]["env"] = path = str(home / "state_typo.csv")
+    arrays[f"inputs/{path}"] = arrays.pop("inputs/state_typo.csv")
+    Path("old.jdrl").write_bytes(container.encode_container(header, arrays))
+    with pytest.warns(UserWarning, match="would be refused. state_typo.csv, row"):
+        jdrl_gui.load("old.jdrl").save("new.jdrl")
+    assert b"secret" not in Path("new.jdrl").read_bytes()
+
+
 def test_a_module_and_its_data_are_found_by_their_owner_alone(home, tmp_path, monkeypatch):
     monkeypatch.chdir(home)
     data = {"file": str(home / "prize.txt")}
