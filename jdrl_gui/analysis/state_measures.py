@@ -29,9 +29,9 @@ def correlations(snapshot: Snapshot, states: Array, laws: Law, pair: Pair) -> Ar
 
 def upsets(snapshot: Snapshot, states: Array, laws: DrawnLaw) -> Array:
     greedy = snapshot.model.greedy(states)
-    chances = laws.chance_of_losing(greedy)
-    chances[np.arange(len(states)), greedy] = 0
-    return np.asarray(chances.max(1))
+    probabilities = laws.chance_of_losing(greedy)
+    probabilities[np.arange(len(states)), greedy] = 0
+    return np.asarray(probabilities.max(1))
 
 
 def upset(law: Law, greedy: int) -> float:
@@ -40,14 +40,18 @@ def upset(law: Law, greedy: int) -> float:
     return max((law.gap(each, greedy).odds.wins for each in rivals), default=0.0)
 
 
-def policy_return(law: Law, chances: Array) -> Distribution:
-    """The distribution of the state's own return, where each entry is taken with its chance."""
-    taken = np.flatnonzero(chances).tolist()
+def policy_return(law: Law, probabilities: Array) -> Distribution:
+    """The state's own return, where each entry is taken with its probability."""
+    taken = np.flatnonzero(probabilities).tolist()
     if len(taken) == 1:
         return law.marginal(taken[0])
     parts = [law.marginal(each).steps for each in taken]
-    weights = [chances[each] * part.weights for each, part in zip(taken, parts, strict=True)]
-    return Distribution(np.concatenate(weights), np.concatenate([each.values for each in parts]))
+    weights = [probabilities[each] * part.weights for each, part in zip(taken, parts, strict=True)]
+    values = np.concatenate([each.values for each in parts])
+    # Its intervals count one action for each rollout, so they err on the wide side.
+    return Distribution(
+        np.concatenate(weights), values, count=law.marginal(taken[0]).samples or None
+    )
 
 
 def comparable(snapshot: Snapshot, states: Array, steps: Array | None = None) -> Array:
@@ -78,5 +82,5 @@ def critic_values(snapshot: Snapshot, states: Array) -> Array:
     if snapshot.critic is None:
         return np.full(len(states), np.nan)
     critic = snapshot.critic(states)
-    chances = snapshot.policy.probabilities(states) if critic.per_action else 1.0
-    return np.where(critic.available.any(1), np.nansum(chances * critic.mean, 1), np.nan)
+    probabilities = snapshot.policy.probabilities(states) if critic.per_action else 1.0
+    return np.where(critic.available.any(1), np.nansum(probabilities * critic.mean, 1), np.nan)

@@ -18,6 +18,7 @@ from jdrl_gui.cli.output import result, result_width
 from jdrl_gui.envs.registry import ENVS, find_env
 from jdrl_gui.evaluation.episodes import Evaluation
 from jdrl_gui.laws.law import Law
+from jdrl_gui.laws.wording import percentile, unseen_clause, with_interval
 from jdrl_gui.plots.findings import advice_scope, contest
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.provenance import OTHER_HORIZON, caveat, provenance
@@ -31,6 +32,7 @@ from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, example_names
 
 _WIDER_THAN_ANY = 100_000
+_three_decimals = partial(fixed, decimals=3)
 _MOST_RANGED = 8  # actions. The JSON has the ranges of any number.
 
 
@@ -48,8 +50,14 @@ def print_law(focus: Focus) -> None:
     for pair in itertools.combinations(focus.available, 2) if focus.problem.branches else ():
         result(contest(focus, pair))
     if advice := advice_report(focus):
-        measures = zip(("the mean", "CVaR", "the chance of winning"), advice.values(), strict=True)
-        best = "; ".join(f"by {measure}, {' or '.join(names)}" for measure, names in measures)
+        measures = zip(
+            ("the mean", "CVaR", "the probability of winning"), advice.values(), strict=True
+        )
+        unclear = "no clear winner" if focus.law.shape_error else "a tie"
+        best = "; ".join(
+            f"by {measure}, {' or '.join(names) if len(names) < len(focus.available) else unclear}"
+            for measure, names in measures
+        )
         result(f"{advice_scope(focus)} The best {best}.")
     _print_summary(focus, focus.law, ranges=len(focus.available) <= _MOST_RANGED)
     if critic := focus.own_values:
@@ -65,7 +73,8 @@ def print_law(focus: Focus) -> None:
         )
     if focus.check is None:
         return
-    result(f"\nSampled from {focus.check.label(focus.snapshot.step)}.")
+    label, count = focus.check.label(focus.snapshot.step), focus.check.rollouts.count
+    result(f"\nSampled from {label}{unseen_clause(count)}.")
     _print_summary(focus, focus.check.rollouts)
     if focus.truth and focus.exact:
         result(f"\nExact moments. {focus.truth.describe('')}.")
@@ -75,7 +84,7 @@ def print_law(focus: Focus) -> None:
 def print_calibration(calibration: Calibration) -> None:
     result(provenance(calibration.snapshot, "unlimited horizon"))
     result(f"{calibration.summary}. {caveat(calibration.snapshot)}".rstrip())
-    names = ("means", "spreads", "correlations", "marginals' shapes", "gaps' shapes")
+    names = ("means", "standard deviations", "correlations", "marginals' shapes", "gaps' shapes")
     rows = dict(zip(names, calibration.errors.values(), strict=True))
     rows["the best constant correlation"] = calibration.constant_error
     if calibration.rollouts:
@@ -87,13 +96,15 @@ def print_calibration(calibration: Calibration) -> None:
 def print_evaluation(snapshot: Snapshot, found: Evaluation, state: str | None) -> None:
     returns, (low, high) = found.returns, found.interval
     start = "" if state is None else f" from state {state}"
-    sure = f", with a 95% interval of {low:.4g} to {high:.4g}" if low < high else ""
+    sure = f", with a 95% interval of {low:.4g} to {high:.4g}" if 0 < high - low < np.inf else ""
     spread = f"Their standard deviation is {found.std:.4g}. " if found.std > 0 else ""
     result(
         f"The {snapshot.setup.settings.policy} policy's mean return over {len(returns):,} "
         f"episodes{start} is {returns.mean():.6g}{sure}. The returns run from {returns.min():.6g} "
         f"to {returns.max():.6g}. {spread}{found.scope}"
     )
+    if (clause := unseen_clause(len(returns))) and len(returns) > 1:
+        result(f"This rests on only {len(returns)} episodes{clause}.")
 
 
 def print_frontier(report: Mapping[str, Any]) -> None:
@@ -105,13 +116,9 @@ def print_frontier(report: Mapping[str, Any]) -> None:
     grid = f"Earnings are kept on a grid, whose error in CVaR is at most {number(error, 2)}."
     result(grid if error else "Earnings are kept exactly, so the grid's error is 0.")
 
-    def written(figures: Mapping[str, float], name: str) -> str:
-        error = figures.get(f"{name}_standard_error")
-        return (
-            number(figures[name], 6)
-            if not error
-            else f"{number(figures[name], 4)} ± {number(error, 2)}"
-        )
+    def written(figures: Mapping[str, Any], name: str) -> str:
+        ends = np.array(figures.get(f"{name}_interval", (0, 0)), dtype=float)
+        return _figure(figures[name], ends, 6)
 
     rows = (
         [
@@ -164,49 +171,51 @@ def print_settings(name: str) -> None:
 
 
 def _print_summary(focus: Focus, law: Law, ranges: bool = False) -> None:
-    actions, level, rows = focus.actions, focus.risk.level, []
+    level, rows = focus.risk.level, []
+    ends = (
+        law.mean_interval,
+        law.std_interval,
+        law.quantile_interval(level),
+        law.cvar_interval(level),
+    )
     for action in focus.available:
-        name, mean, std = actions[action], law.mean[action], law.std[action]
+        mean, std = law.mean[action], law.std[action]
         digits = 6 if not 0 < std < 1e-3 * abs(mean) else 13
         tail = law.marginal(action).tail(level) if std >= 0 else (std, std)
-        rows.append(
-            [name, number(mean, digits), number(std, 4), *(number(each, digits) for each in tail)]
-        )
-    what = "policy" if focus.problem.branches else "action"
-    header = [what, "mean", "spread", f"{100 * level:g}% point", "CVaR"]
+        figures = (mean, std, *tail), (each[action] for each in ends), (digits, 4, digits, digits)
+        rows.append([focus.actions[action], *map(_figure, *figures)])
     if law.shape_error:  # it is sampled
-        header += ["95% interval of the mean", "of the CVaR"]
-        ends = law.mean_interval[focus.available], law.cvar_interval(level)[focus.available]
-        rows = [[*row, *map(_interval, own)] for row, *own in zip(rows, *ends, strict=True)]
-    _print_table(header, rows)
-    _print_matrix("P(row beats column)", focus, law.wins)
-    if law.shape_error:
-        _print_ranges("its 95% interval", focus, law.wins_interval)
-    _print_matrix("P(tie)", focus, law.ties)
+        result("Brackets hold 95% intervals.")
+    what = "policy" if focus.problem.branches else "action"
+    _print_table([what, "mean", "SD", percentile(level), "CVaR"], rows)
+    _print_matrix("P(row beats column)", focus, law.wins, law.wins_interval)
+    _print_matrix("P(tie)", focus, law.ties, law.ties_interval)
     if ranges:
         _print_ranges("P(row beats column), any coupling", focus, law.wins_range)
         _print_ranges("correlation, any coupling", focus, law.correlation_range)
     if not law.knows_dependence:
         result("\nThe correlations are unknown: this agent learns each action apart.")
     else:
-        _print_matrix("correlation", focus, law.correlation)
-        if law.correlation_count:
-            _print_ranges("its 95% interval", focus, law.correlation_interval)
+        _print_matrix("correlation", focus, law.correlation, law.correlation_interval)
 
 
-def _interval(ends: Array) -> str:
-    return " to ".join(dict.fromkeys(number(each, 4) for each in ends))
+def _figure(value: float, ends: Array, digits: int) -> str:
+    """`digits` are for one that is not sampled."""
+    return with_interval(value, ends) if ends[0] < ends[1] else number(value, digits)
 
 
 def _print_ranges(title: str, focus: Focus, ranges: Array) -> None:
-    _print_matrix(
-        title, focus, ranges, lambda ends: " to ".join(dict.fromkeys(fixed(x, 3) for x in ends))
+    _print_pairs(
+        title, focus, ranges, lambda x: " to ".join(dict.fromkeys(map(_three_decimals, x)))
     )
 
 
-def _print_matrix(
-    title: str, focus: Focus, matrix: Array, written: Callable[[Any], str] = lambda x: fixed(x, 3)
-) -> None:
+def _print_matrix(title: str, focus: Focus, matrix: Array, intervals: Array) -> None:
+    cells = np.dstack([matrix, intervals])
+    _print_pairs(title, focus, cells, lambda x: with_interval(x[0], x[1:], _three_decimals))
+
+
+def _print_pairs(title: str, focus: Focus, matrix: Array, written: Callable[[Any], str]) -> None:
     """Among the actions that the state has."""
     actions = [focus.actions[each] for each in focus.available]
     if len(actions) == 1:

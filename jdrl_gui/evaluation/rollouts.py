@@ -15,11 +15,12 @@ from jdrl_gui.base.waiting import Wait, check_cancelled
 from jdrl_gui.evaluation.sampler import Sampler
 from jdrl_gui.evaluation.sampler import joined as joined
 from jdrl_gui.evaluation.table_source import Stepped
+from jdrl_gui.laws.intervals import ENOUGH
 from jdrl_gui.laws.samples import SampleLaw
 
 MOST_ROLLOUTS = 1_000_000
 # With no count given, a slow environment gets as many as fit in the steps, between these bounds.
-_BUDGET_STEPS, _FEWEST_IN_A_BUDGET, _MOST_IN_A_BUDGET = 60_000, 100, 4000
+_BUDGET_STEPS, _FEWEST_IN_A_BUDGET, _MOST_IN_A_BUDGET = 60_000, ENOUGH, 4000
 _PILOTS = 16  # the rollouts that show what one costs
 
 

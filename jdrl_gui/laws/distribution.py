@@ -11,13 +11,15 @@ import numpy as np
 from jdrl_gui.base.arrays import ROUNDING, Array
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.laws.intervals import Interval, tail_mean_interval
+from jdrl_gui.laws import intervals
+from jdrl_gui.laws.intervals import Interval
 from jdrl_gui.laws.normal import ndtr, ndtri
 
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 _HALVINGS = 18
 _NODES = 200
 _SLABS = 64
+_FEWEST_IN_A_TAIL = 5
 
 
 class Odds(NamedTuple):
@@ -169,29 +171,91 @@ class Distribution:
             shortfall = self.width * (z * ndtr(z) + np.exp(-z * z / 2) / _ROOT_TWO_PI)
         return quantile, quantile - float(weights @ shortfall) / level
 
+    @property
+    def samples(self) -> int:
+        """How many samples its atoms are. If there are none, no interval has any width."""
+        return 0 if self.particles or self.width else self.count or 0
+
     def cvar_error(self, level: float) -> float:
-        """Its standard error, where the atoms are samples."""
-        if not self.count or self.particles or self.width:
+        """The standard error of `cvar(level)`."""
+        if not self.samples:
             return 0.0
         shortfall = (self.quantile(level) - self.centres).clip(0)
         variance = self.weights @ (shortfall - self.weights @ shortfall) ** 2
-        return math.sqrt(variance / self.count) / level
-
-    def cvar_interval(self, level: float) -> Interval:
-        """The 95% interval of `cvar(level)`. It has no width unless the atoms are samples."""
-        return self._interval(self.cvar(level), level)
+        return math.sqrt(variance / self.samples) / level
 
     @cached_property
     def mean_interval(self) -> Interval:
-        """The same for the mean. Either is NaN where the samples are too few to give one."""
-        return self._interval(self.mean, 1.0)
+        """At 95%, as they all are. An end that the samples are too few to bound is infinite."""
+        return self.mean_bounds(intervals.TAIL)
 
-    def _interval(self, estimate: float, level: float) -> Interval:
-        if not self.count or self.particles or self.width:
-            return estimate, estimate
-        values, weights = self.steps.coarsened() if self.count > _SLABS else self.steps[:2]
-        low, high = tail_mean_interval(values, weights * self.count, level)
-        return (min(low, estimate), max(high, estimate)) if low <= high else (low, high)
+    def mean_bounds(self, tail: float) -> Interval:
+        """An interval of which each end misses the mean with probability `tail`."""
+        if not self.samples:
+            return self.mean, self.mean
+        return intervals.mean_interval(*self._seen, self._unseen, tail)
+
+    @cached_property
+    def std_interval(self) -> Interval:
+        """From the mean square deviation, less what an error in the mean adds to it."""
+        if not self.samples or not self.std:
+            return self.std, math.inf if 0 < self.samples < intervals.ENOUGH else self.std
+        (values, counts), unbiased = self._seen, self.samples / (self.samples - 1)
+        unseen = np.array([0, ((self._far_unseen - self.mean) ** 2).max()])
+        low, high = intervals.mean_interval((values - self.mean) ** 2, counts, unseen)
+        low -= 4 * self.variance / self.samples
+        return math.sqrt(max(low, 0)), math.sqrt(high * unbiased)
+
+    def probability_interval(self, probability: Array | float) -> tuple[Any, Any]:
+        """For a probability, or an array of them, that was read from this distribution."""
+        if not self.samples:
+            return probability, probability
+        return intervals.probability_interval(probability, self.samples)
+
+    def quantile_interval(self, level: float) -> Interval:
+        """For `quantile(level)`."""
+        if not self.samples:
+            return (self.quantile(level),) * 2
+        return intervals.quantile_interval(*self._seen, level)
+
+    def cvar_interval(self, level: float) -> Interval:
+        """For `cvar(level)`, which is the greatest q − E[(q − Z)+] / level over all q."""
+        if not self.samples:
+            return (self.cvar(level),) * 2
+        if level not in self._cvar_intervals:
+            values, counts = self._seen
+            quantiles = np.clip(
+                [self.quantile(level), *self.quantile_interval(level)], *self._unseen
+            )
+            ends = []
+            for q in quantiles.tolist():
+                worse = int(np.searchsorted(values, q))
+                capped = np.r_[values[:worse], q], np.r_[counts[:worse], counts[worse:].sum()]
+                means = intervals.mean_interval(*capped, np.array([self._far_unseen[0], q]))
+                ends.append(q - (q - np.array(means)) / level if q > self._unseen[0] else [q, q])
+            low, high = np.max(ends, axis=0).tolist()
+            if level * self.samples < _FEWEST_IN_A_TAIL - 1e-9:
+                low = -math.inf
+            self._cvar_intervals[level] = (low, high) if self.std else self.mean_interval
+        return self._cvar_intervals[level]
+
+    @cached_property
+    def _cvar_intervals(self) -> dict[float, Interval]:
+        return {}
+
+    @property
+    def _seen(self) -> tuple[Array, Array]:
+        """The distinct values in order, and how often each was sampled."""
+        return self.steps.values, self.steps.weights * self.samples
+
+    @cached_property
+    def _unseen(self) -> Array:
+        return intervals.unseen_outcomes(*self._seen)
+
+    @property
+    def _far_unseen(self) -> Array:
+        """Twice as far beyond the samples, for figures that the tail dominates."""
+        return np.asarray(2 * self._unseen - self.steps.values[[0, -1]])
 
     def expect(self, function: Callable[[Array], Array]) -> float:
         """E[g(Z)], for a g that takes arrays."""

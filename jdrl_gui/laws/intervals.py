@@ -1,6 +1,11 @@
-"""95% intervals for figures that are estimated from samples. Each is (low, high)."""
+"""95% confidence intervals, each as (low, high). docs/method.md explains the methods.
+
+An end that the samples cannot bound is infinite. scipy.stats is imported late, as it is slow.
+"""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -8,49 +13,106 @@ from jdrl_gui.base.arrays import Array
 
 Interval = tuple[float, float]
 UNKNOWN: Interval = (math.nan, math.nan)
+UNBOUNDED: Interval = (-math.inf, math.inf)
 
-_TAIL, _Z = 0.025, 1.959963984540054
-_RESAMPLES, _FEWEST_IN_A_TAIL = 1000, 10
-_ENOUGH_ALIKE = 300  # among so many, an outcome of probability 1% would have shown
-
-
-def probability_interval(probability: float, count: int) -> Interval:
-    """Wilson's."""
-    shrunk = (probability + _Z**2 / (2 * count)) / (1 + _Z**2 / count)
-    variance = max(probability * (1 - probability), 0.0) / count + (_Z / (2 * count)) ** 2
-    margin = _Z * math.sqrt(variance) / (1 + _Z**2 / count)
-    return max(min(shrunk - margin, probability), 0.0), min(max(shrunk + margin, probability), 1.0)
+TAIL, _Z = 0.025, 1.959963984540054
+ENOUGH = 200
+"""So many samples show an outcome of probability 0.02 in 98% of trials."""
+_EXTREMES = 5
+# The 5th percentile of a Poisson rate after 0 to 3 events.
+_FEW_EVENTS = np.array([0.0, 0.051293, 0.355362, 0.817691, math.inf])
 
 
-def correlation_interval(correlation: float, error: float, count: int) -> Interval:
-    """By Fisher's transform, with the larger of its usual standard error and the one given."""
-    if not math.isfinite(correlation) or count < 4:
-        return UNKNOWN
-    if (room := 1 - correlation**2) < 1e-12:
-        return (correlation, correlation) if count >= _ENOUGH_ALIKE else UNKNOWN
-    centre, margin = math.atanh(correlation), _Z * max(error / room, 1 / math.sqrt(count - 3))
-    return math.tanh(centre - margin), math.tanh(centre + margin)
+def probability_interval(probability: Array | float, count: int) -> tuple[Any, Any]:
+    """Wilson's, as Brown, Cai and DasGupta (2001) modify it for an event seen only a few times."""
+
+    def low(share: Any) -> Any:
+        margin = _Z * np.sqrt(np.maximum(share * (1 - share), 0) * count + _Z**2 / 4)
+        wilson = (share * count + _Z**2 / 2 - margin) / (count + _Z**2)
+        poisson = _FEW_EVENTS[np.clip(np.rint(share * count), 0, 4).astype(int)] / count
+        return np.maximum(np.minimum(wilson, poisson), 0)
+
+    return low(probability), 1 - low(1 - probability)
 
 
-def tail_mean_interval(values: Array, counts: Array, level: float = 1.0) -> Interval:
-    """For the mean of the worst share `level` of outcomes, which at 1 is the mean.
+def quantile_interval(values: Array, counts: Array, level: float) -> Interval:
+    """Between two order statistics. Sorted `values` [K] were each seen `counts` [K] times."""
+    from scipy import stats
 
-    `values` are distinct and in order, and each was seen `counts` times. This is the Bayesian
-    bootstrap, with one more sample at the worst value for the low end, and at the best for the
-    high end. On two values it gives Clopper and Pearson's interval, so a rare loss widens it
-    as it should.
+    reached = np.rint(counts.cumsum())
+    ranks = np.add(stats.binom.ppf([TAIL, 1 - TAIL], reached[-1], level), [0, 1])
+    low, high = np.r_[-np.inf, values, np.inf][np.searchsorted(np.r_[0, reached], ranks)]
+    return float(low), float(high)
+
+
+def unseen_outcomes(values: Array, counts: Array) -> Array:
+    """[2]: a guess at the mean outcome below all of the sorted `values`, and at that above them.
+
+    Each tail is extrapolated as an exponential one, from the few samples at its end.
     """
-    if len(values) == 1:
-        return (float(values[0]),) * 2 if counts.sum() >= _ENOUGH_ALIKE - 0.5 else UNKNOWN
-    if level < 1 and level * counts.sum() < _FEWEST_IN_A_TAIL - 1e-9:
-        return UNKNOWN
-    rng = np.random.default_rng(0)
-    weights = rng.standard_gamma(counts, (_RESAMPLES, len(counts)))
 
-    def end(extreme: int, share: float) -> float:
-        own = weights.copy()
-        own[:, extreme] += rng.standard_exponential(_RESAMPLES)
-        reached = np.minimum(own.cumsum(1) / own.sum(1, keepdims=True), level)
-        return float(np.quantile(np.diff(reached, prepend=0.0) @ values / level, share))
+    def beyond(ordered: Array, seen: Array) -> float:
+        last = ordered.repeat(np.clip(np.rint(seen), 1, _EXTREMES + 1).astype(int))[: _EXTREMES + 1]
+        return float(last[0] + (last[:-1] - last[-1]).sum() / max(len(last) - 1, 1))
 
-    return end(0, _TAIL), end(-1, 1 - _TAIL)
+    ends = slice(_EXTREMES + 1), slice(None, -_EXTREMES - 2, -1)
+    return np.array([beyond(values[end], counts[end]) for end in ends])
+
+
+def mean_interval(values: Array, counts: Array, unseen: Array, tail: float = TAIL) -> Interval:
+    """For the mean of `values` [K], each seen `counts` [K] times. Each end misses by `tail`.
+
+    This is the Bayesian bootstrap, with one more sample at `unseen[0]` for the low end and at
+    `unseen[1]` for the high end. Its first three moments are known, so nothing is resampled.
+    """
+    from scipy import stats
+
+    total, origin = counts.sum() + 1, counts @ values / counts.sum()
+    if not (scale := unseen[1] - unseen[0]):
+        return (float(unseen[0]),) * 2 if total > ENOUGH + 0.5 else UNBOUNDED
+    seen, extra = (values - origin) / scale, (unseen - origin) / scale
+    mean, squares = extra / total, counts * seen * seen
+    second = (squares.sum() + extra**2) / total - mean**2
+    third = (squares @ seen + extra**3) / total - 3 * mean * second - mean**3
+    error = np.sqrt(np.maximum(second, 1e-40) / (total + 1))
+    skew = np.where(second > 1e-24, 2 * third / ((total + 1) * (total + 2)) / error**3, 0)
+    low, high = origin + scale * (mean + error * stats.pearson3.ppf([tail, 1 - tail], skew))
+    return float(np.clip(low, unseen[0], origin)), float(np.clip(high, origin, unseen[1]))
+
+
+def correlation_interval(points: Array, counts: Array) -> Interval:
+    """Of pairs `points` [K, 2], each seen `counts` [K] times."""
+    return _fisher_interval(points, counts, lambda first, second: np.sqrt(first * second))
+
+
+def variance_ratio_interval(points: Array, counts: Array) -> Interval:
+    """The same for (Var X + Var Y) / Var(X − Y), which is 1 / (1 − 2 Cov / (Var X + Var Y))."""
+    low, high = _fisher_interval(points, counts, lambda first, second: (first + second) / 2)
+    return 1 / (1 - low), 1 / (1 - high) if high < 1 - 1e-9 else math.inf
+
+
+def _fisher_interval(points: Array, counts: Array, scale: Callable[[Any, Any], Any]) -> Interval:
+    """For the covariance over a `scale` of the two variances, by Fisher's transform.
+
+    The standard error is the larger of the usual one and the jackknife's.
+    """
+    from scipy import stats
+
+    def fisher(first: Any, second: Any, covariance: Any) -> Any:
+        return np.arctanh(np.clip(covariance / scale(first, second), -1 + 1e-13, 1 - 1e-13))
+
+    count = round(counts.sum())
+    x, y = (points - counts @ points / count).T
+    products = np.array([x * x, y * y, x * y])
+    sums = products @ counts
+    with np.errstate(all="ignore"):
+        centre, without = fisher(*sums), fisher(*(sums[:, None] - products * count / (count - 1)))
+        squares = (without - counts @ without / count) ** 2
+    on_a_line = abs(centre) > 12
+    if count < (ENOUGH if on_a_line else 4) or not np.isfinite(variance := counts @ squares):
+        return -1.0, 1.0
+    # Satterthwaite's degrees of freedom, which are few if a few samples supply the variance.
+    unevenness = counts @ (squares / variance - 1 / count) ** 2 if variance > 1e-30 else 0
+    freedom = 2 / max(unevenness, 2 / (count - 1))
+    margin = max(stats.t.isf(TAIL, freedom) * math.sqrt(variance), _Z / math.sqrt(count - 3))
+    return math.tanh(centre - margin), math.tanh(centre + margin)

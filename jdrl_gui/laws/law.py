@@ -58,15 +58,17 @@ class Law(ABC):
 
     def _repr_html_(self) -> str:
         known = np.flatnonzero(np.isfinite(self.std)).tolist()
-        about = f"Joint law of the returns. Its shape: {self.shape}"
+        about = f"Joint distribution of the returns. Its shape: {self.shape}"
         about += f", with a {self.assumed_shape} assumed" if self.assumed_shape else ""
-        about += f", chances ± {self.shape_error:.1%}" if self.shape_error else ""
+        about += ", with 95% intervals" if self.shape_error else ""
         return law_html(
             f"{about}." + (" Its correlations are unknown." if not self.knows_dependence else ""),
             self.names or [str(each) for each in range(len(self.mean))],
             {each: self.marginal(each) for each in known},
-            np.column_stack([self.mean, self.std]),
-            self.correlation,
+            np.column_stack([self.mean, self.std, self.correlation]),
+            np.hstack(
+                [self.mean_interval[:, None], self.std_interval[:, None], self.correlation_interval]
+            ),
         )
 
     @property
@@ -164,7 +166,23 @@ class Law(ABC):
     @property
     def mean_interval(self) -> Array:
         """[N, 2]: 95% intervals. They have no width if exact, and are NaN if learned."""
-        return self._each_interval(lambda action: self.marginal(action).mean_interval)
+        return self._moment_intervals(self.mean, lambda each: each.mean_interval)
+
+    @property
+    def std_interval(self) -> Array:
+        """[N, 2]: the same for the standard deviation."""
+        return self._moment_intervals(self.std, lambda each: each.std_interval)
+
+    def _moment_intervals(
+        self, moments: Array, interval: Callable[[Distribution], intervals.Interval]
+    ) -> Array:
+        if self.has_sampled_means:
+            return self._each_interval(lambda action: interval(self.marginal(action)))
+        return self._each_interval(lambda action: (moments[action],) * 2)
+
+    def quantile_interval(self, level: float) -> Array:
+        """[N, 2]: the same for the quantile."""
+        return self._each_interval(lambda action: self.marginal(action).quantile_interval(level))
 
     def cvar_interval(self, level: float) -> Array:
         """[N, 2]: the same for the CVaR."""
@@ -173,35 +191,64 @@ class Law(ABC):
     @property
     def wins_interval(self) -> Array:
         """[N, N, 2]: the same for `wins`."""
+        return self._probability_intervals(self.wins)
 
-        def interval(first: int, second: int) -> intervals.Interval:
-            wins, count = float(self.wins[first, second]), self.marginal(first).count
-            sampled = count and first != second
-            return intervals.probability_interval(wins, count or 0) if sampled else (wins, wins)
+    @property
+    def ties_interval(self) -> Array:
+        """[N, N, 2]: the same for `ties`."""
+        return self._probability_intervals(self.ties)
 
-        return self._pair_intervals(interval)
+    @property
+    def superiority_interval(self) -> Array:
+        """[N, N, 2]: the same for `superiority`. Ties make it wider than it need be."""
+        return self._probability_intervals(self.superiority)
+
+    def _probability_intervals(self, table: Array) -> Array:
+        return self._pair_intervals(
+            lambda a, b: (
+                self.marginal(a).probability_interval(table[a, b]) if a != b else (table[a, b],) * 2
+            )
+        )
 
     @property
     def correlation_interval(self) -> Array:
         """[N, N, 2]: the same for the correlation."""
+        return self._pair_intervals(self.pair_correlation_interval)
 
-        def interval(first: int, second: int) -> intervals.Interval:
-            found, count = float(self.correlation[first, second]), self.correlation_count
-            if first == second or not count:
-                return found, found
-            error = self.pair_correlation_error(first, second)
-            return intervals.correlation_interval(found, error, count)
+    def pair_correlation_interval(self, first: int, second: int) -> intervals.Interval:
+        """One entry of it, without the cost of the others."""
+        found, key = (
+            float(self.correlation[first, second]),
+            (min(first, second), max(first, second)),
+        )
+        if first == second or not self.moment_samples:
+            return found, found
+        if np.isnan(found):  # a return has not varied, though it may yet
+            return (-1.0, 1.0) if self.has_sampled_means else intervals.UNKNOWN
+        if key not in self._correlation_intervals:
+            self._correlation_intervals[key] = intervals.correlation_interval(
+                *self.sampled_pair(*key)
+            )
+        low, high = self._correlation_intervals[key]
+        return min(low, found), max(high, found)
 
-        return self._pair_intervals(interval)
+    @cached_property
+    def _correlation_intervals(self) -> dict[tuple[int, int], intervals.Interval]:
+        return {}
 
     @property
-    def correlation_count(self) -> int | None:
-        """How many rollouts its correlations rest on, if any."""
-        return None
+    def moment_samples(self) -> int:
+        """How many rollouts its covariances rest on, or 0 if they are exact or learned."""
+        return 0
 
-    def pair_correlation_error(self, first: int, second: int) -> float:
-        """The standard error, which is 0 unless the correlation comes from rollouts."""
-        return 0.0
+    @property
+    def has_sampled_means(self) -> bool:
+        """Whether its means and variances also rest on them."""
+        return bool(self.moment_samples)
+
+    def sampled_pair(self, first: int, second: int) -> tuple[Array, Array]:
+        """Where it rests on rollouts: two actions' returns [K, 2], and how often each row came."""
+        raise TypeError(f"A {type(self).__name__} has no rollouts.")
 
     @property
     def _measured(self) -> list[int]:

@@ -107,17 +107,21 @@ class SampleLaw(Law):
 
     @cached_property
     def correlation_error(self) -> Array:
-        """[N, N]: the standard error of the correlation."""
+        """[N, N]: the standard error of the correlation, by the delta method.
+
+        The usual (1 − r²) / √n assumes normality, and is far too small for skewed returns.
+        """
         scores = (self.returns - self.mean) / np.where(self.std > 0, self.std, np.nan)
-        influence = correlation_influence(scores[:, :, None], scores[:, None, :], self.correlation)
+        x, y = scores[:, :, None], scores[:, None, :]
+        influence = x * y - self.correlation * (x * x + y * y) / 2
         return np.asarray(influence.std(0) / np.sqrt(self.count))
 
     @property
-    def correlation_count(self) -> int:
+    def moment_samples(self) -> int:
         return self.count
 
-    def pair_correlation_error(self, first: int, second: int) -> float:
-        return float(self.correlation_error[first, second])
+    def sampled_pair(self, first: int, second: int) -> tuple[Array, Array]:
+        return self.returns[:, [first, second]], np.ones(self.count)
 
     def marginal(self, action: int) -> Distribution:
         self.require_distribution(action)
@@ -136,7 +140,7 @@ class SampleLaw(Law):
         marginals = map(self.marginal, np.flatnonzero(self.available).tolist())
         for each in (*marginals, self.gap(first, second)):
             each.std  # noqa: B018
-        self.correlation_error  # noqa: B018
+        self.correlation_interval  # noqa: B018
 
     @cached_property
     def _marginals(self) -> list[Distribution]:
@@ -148,14 +152,6 @@ class SampleLaw(Law):
 
     def _atoms(self, values: Array) -> Distribution:
         return Distribution(np.full(self.count, 1 / self.count), values, count=self.count)
-
-
-def correlation_influence(x: Array, y: Array, correlation: Array | float) -> Array:
-    """Of standard scores. Its spread over √n is the correlation's error, by the delta method.
-
-    The usual (1 − r²) / √n assumes normality, and is far too small for skewed returns.
-    """
-    return np.asarray(x * y - correlation * (x * x + y * y) / 2)
 
 
 def gaps_of(pairs: Array) -> Array:
@@ -171,6 +167,7 @@ def doubts(conditioning: Conditioning, varies: bool, cut_share: float) -> str:
         "all sharing one future that the agent cannot see": conditioning == "hidden",
         "given the steps that led here": conditioning == "history",
         "sharing any hidden state": conditioning == "state" and varies,
-        "all alike: any chance came before this state": conditioning == "state" and not varies,
+        "all alike, so any randomness may have come before this state": conditioning == "state"
+        and not varies,
     }
     return "".join(f", {clause}" for clause, applies in clauses.items() if applies)

@@ -16,11 +16,11 @@ from jdrl_gui.laws.samples import (
     NO_SOURCES,
     SampleLaw,
     Sources,
-    correlation_influence,
     doubts,
     gaps_of,
 )
 from jdrl_gui.laws.sketch import Limits, PairAtoms, Sketch
+from jdrl_gui.laws.wording import unseen_clause
 
 T = TypeVar("T")
 _UNSEEN = 1e-3
@@ -175,13 +175,15 @@ class TrueLaw(DrawnLaw):
 
     def describe(self, source: str) -> str:
         count = self.outcomes.count
-        what = "True law" if self.horizon is None else f"True law after sweep {self.horizon:,}"
-        how = f"from {count:,} rollouts (chances ± {self.shape_error:.1%})" if count else "exact"
+        after = "" if self.horizon is None else f" after iteration {self.horizon:,}"
         if self.is_unchecked:
-            return f"{what}{self.doubts}"
+            return f"Distribution{after}{self.doubts}"
         if self.is_hindsight:
             return f"Hindsight about one episode, from {count or 1:,} rollouts{self.doubts}"
-        return f"{what}, {how}{self.doubts}"
+        if not count:
+            return f"Exact distribution{after}{self.doubts}"
+        moments = ", with exact means" if self.has_exact_means else unseen_clause(count)
+        return f"Monte Carlo estimate{after} from {count:,} rollouts{moments}{self.doubts}"
 
     @cached_property
     def mean(self) -> Array:
@@ -246,26 +248,16 @@ class TrueLaw(DrawnLaw):
         return Distribution(np.array([1 - chance, chance]), sampled.steps.values)
 
     @property
-    def mean_interval(self) -> Array:
-        return self.mean[:, None].repeat(2, 1) if self.has_exact_means else super().mean_interval
+    def moment_samples(self) -> int:
+        return 0 if self.exact else self.outcomes.count or 0
 
     @property
-    def correlation_count(self) -> int | None:
-        return None if self.exact else self.outcomes.count
+    def has_sampled_means(self) -> bool:
+        return not self.has_exact_means
 
-    def pair_correlation_error(self, first: int, second: int) -> float:
-        count = None if self.is_hindsight else self.outcomes.count
-        if self.exact or not count or not self.marginal(first).std * self.marginal(second).std:
-            return 0.0
-
-        def find() -> float:
-            points, weights = self._pair(first, second)
-            centred = points - weights @ points
-            x, y = (centred / np.sqrt(weights @ centred**2)).T
-            influence = correlation_influence(x, y, self.correlation[first, second])
-            return float(np.sqrt(weights @ influence**2 / count))
-
-        return self._once(("error", first, second), find)
+    def sampled_pair(self, first: int, second: int) -> tuple[Array, Array]:
+        points, weights = self._pair(first, second)
+        return points, weights * self.outcomes.count
 
     def pair_atoms(self, first: int, second: int) -> PairAtoms:
         return self._once(
@@ -288,7 +280,7 @@ class TrueLaw(DrawnLaw):
         ):
             each.std  # noqa: B018
         self.extent, self.correlation  # noqa: B018
-        self.pair_correlation_error(first, second)
+        self.pair_correlation_interval(first, second)
         self.ranges(first, second)
 
     def _pair(self, first: int, second: int) -> tuple[Array, Array]:

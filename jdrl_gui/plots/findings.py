@@ -2,9 +2,11 @@
 
 import math
 
-from jdrl_gui.analysis.deciding.advice import mean_gap
+from jdrl_gui.analysis.deciding.advice import has_higher_mean, mean_gap, wins_more_often
 from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.evaluation.episodes import IN_ORDER
+from jdrl_gui.laws.law import Law
+from jdrl_gui.laws.wording import interval_text, probability_text, with_interval
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import shortened
 
@@ -17,23 +19,21 @@ def finding(focus: Focus) -> str:
     if focus.is_terminal:
         return f"{place}, the episode is over, so every return is 0."
     if focus.awaits_truth:
-        return f"{place}, the true law is being found…"
+        return f"{place}, the returns are being computed…"
     if focus.is_hindsight:
         return f"{place}, only hindsight about this one episode is to be had. {hindsight(focus)}"
     first, second = (shortened(name, _NAME_WIDTH) for name in focus.pair_names)
     learner = law is focus.learned and not focus.snapshot.setup.kind.iterates
     opening = f"{place}, {'the agent believes that ' if learner else ''}"
     if focus.pair[0] == focus.pair[1]:
-        mean, spread = (float(each[focus.pair[0]]) for each in (law.mean, law.std))
-        varies = f", with a spread of {number(spread)}" if spread >= 0 else ""
-        return f"{opening}the return averages {number(mean)}{varies}."
+        mean, std = _moments(law, focus.pair[0])
+        varies = f", with a standard deviation of {std}" if std else ""
+        played = f" over {_rollouts(focus, law.moment_samples)}" if law.has_sampled_means else ""
+        return f"{opening}the return averages {mean}{played}{varies}."
     gap = law.gap(*focus.pair)
+    if gap.samples:
+        return opening + _sampled_finding(focus, first, second)
     wins, ties, losses = map(percent, gap.odds)
-    sampled = bool(focus.truth and law is focus.truth and focus.truth.outcomes.count)
-    if sampled and not focus.problem.is_certain:  # no rollout can show that a thing never happens
-        assert focus.truth is not None
-        odds = f"beats {second} in {wins} of {focus.truth.outcomes.count:,} rollouts"
-        return f"{opening}{first} {odds}, ties in {ties} and loses in {losses}."
     odds = f"beats {second} {wins} of the time" + (
         f", {'nearly ' if gap.tolerance else ''}ties {ties}" if ties != "0%" else ""
     )
@@ -46,6 +46,42 @@ def finding(focus: Focus) -> str:
         )
     assumed = f", if the returns are {law.assumption}" if law.assumption else ""
     return f"{opening}{first} {odds}{assumed}."
+
+
+def _sampled_finding(focus: Focus, first: str, second: str) -> str:
+    """It names a winner only once a sequential test supports one."""
+    law, (a, b) = focus.law, focus.pair
+    gap = law.gap(a, b)
+    played = _rollouts(focus, gap.samples)
+    wins, ties, losses = (probability_text(gap, each) for each in gap.odds)
+    tied = f", ties in {ties}" if gap.odds.ties > 1e-9 else ""
+    if wins_more_often(law, a, b):
+        return f"{first} beats {second} in {wins} of {played}{tied} and loses in {losses}."
+    if wins_more_often(law, b, a):
+        return f"{first} loses to {second} in {losses} of {played}{tied} and wins in {wins}."
+    for names, pair in (((first, second), (a, b)), ((second, first), (b, a))):
+        if has_higher_mean(law, *pair):
+            lead = with_interval(*mean_gap(law, *pair)[:2])
+            return f"{names[0]} earns {lead} more than {names[1]} on average."
+    if focus.refining:
+        return f"sampling is under way: {played} cannot tell {first} from {second}."
+    if gap.odds.ties > 1 - 1e-9:
+        return f"{first} ties with {second} in {ties} of {played}."
+    shares = f"{first} is ahead of {second} in {wins} and behind in {losses}"
+    return f"{played} show no clear winner: {shares}."
+
+
+def _rollouts(focus: Focus, count: int) -> str:
+    return f"{count:,} rollouts{' so far' if focus.refining else ''}"
+
+
+def _moments(law: Law, action: int) -> tuple[str, str]:
+    """The mean and the standard deviation, or "" for that if it is unknown."""
+    mean, std = float(law.mean[action]), float(law.std[action])
+    if not law.has_sampled_means:
+        return number(mean), number(std) if std >= 0 else ""
+    own = law.marginal(action)
+    return with_interval(mean, own.mean_interval), with_interval(std, own.std_interval)
 
 
 def hindsight(focus: Focus) -> str:
@@ -72,7 +108,7 @@ def progress(focus: Focus) -> str:
     """How far the run has come, by the measure that picks its best step."""
     snapshot = focus.snapshot
     if snapshot.setup.kind.samples:
-        return f"Nothing is learned here: {snapshot.setup.settings.agent} samples the true law."
+        return "Nothing is learned here: the policy is fixed, and is only evaluated."
     after = f"After {snapshot.step:,} {snapshot.setup.kind.unit}{'s' if snapshot.step != 1 else ''}"
     if snapshot.model.exact:
         return f"{after}, the moments have converged, and are exact."
@@ -101,26 +137,26 @@ def accuracy(focus: Focus) -> str:
     if focus.is_terminal or own is None or (samples and len(own.mean) != len(focus.actions)):
         return finding(focus)
     if focus.truth is None:
-        return f"{_place(focus)}, the true law is being found…"
+        return f"{_place(focus)}, the returns are being computed…"
     if not focus.truth.can_score:
         hidden = focus.truth.is_hindsight
         cause = "are hindsight about one episode" if hidden else "stop before the agent's horizon"
         return f"{_place(focus)}, the agent cannot be scored, as rollouts {cause}."
     true, name = focus.truth, shortened(focus.actions[action], _NAME_WIDTH)
     if focus.snapshot.setup.kind.iterates and focus.pair[0] != focus.pair[1]:
-        fitted, real = (percent(law.gap(*focus.pair).odds.losses) for law in (own, true))
+        gaps = own.gap(*focus.pair), true.gap(*focus.pair)
+        fitted, real = (probability_text(gap, gap.odds.losses) for gap in gaps)
         other = shortened(focus.pair_names[1], _NAME_WIDTH)
         return (
             f"{_place(focus)}, a Gaussian fit has {name} lose to {other} {fitted} of the time, "
-            f"and in truth it is {real}."
+            f"and {'rollouts give' if gaps[1].samples else 'in truth it is'} {real}."
         )
-    said, found = (
-        number(law.mean[action])
-        + (f" (spread {number(law.std[action], 2)})" if law.std[action] >= 0 else "")
-        for law in (own, true)
-    )
+    moments = _moments(own, action), _moments(true, action)
+    said, found = (f"{mean} with SD {std}" if std else mean for mean, std in moments)
     whose = f" of {name}" if len(focus.actions) > 1 else ""
-    source = "the truth is" if true.has_exact_means or not true.outcomes.count else "rollouts give"
+    source = (
+        "the truth is" if true.has_exact_means else f"{_rollouts(focus, true.moment_samples)} give"
+    )
     return f"{_place(focus)}, the agent expects {said}{whose}, and {source} {found}."
 
 
@@ -131,29 +167,35 @@ def advice_scope(focus: Focus) -> str:
 
 
 def contest(focus: Focus, pair: tuple[int, int] | None = None) -> str:
-    """How far one policy is ahead of another, and what sharing their luck has saved, or ""."""
+    """How far one policy is ahead of another, and what common random numbers have saved, or ""."""
     if not focus.snapshot.setup.problem.branches or focus.awaits_truth or focus.is_terminal:
         return ""
     if focus.is_hindsight:
         return ""
     pair = pair or focus.pair
     found, (first, second) = mean_gap(focus.law, *pair), (focus.actions[each] for each in pair)
-    low, high = map(number, found.interval)
-    sure = f"95% interval {low} to {high}" if found.rollouts else "exact"
+    sure = (
+        f"95% interval {interval_text(found.interval) or 'of no width'}"
+        if found.rollouts
+        else "exact"
+    )
     gap = f"The mean of {first} − {second} is {number(found.gap)} ({sure})."
     if focus.drawn_start and found.rollouts and focus.snapshot.simulator.carries:
         gap += f" {IN_ORDER}"
+    return f"{gap} {variance_ratio(focus, pair)}".rstrip()
+
+
+def variance_ratio(focus: Focus, pair: tuple[int, int]) -> str:
+    """What the coupling does to the variance of the gap, which it may also raise."""
+    if not focus.law.knows_dependence:
+        return ""
+    found = mean_gap(focus.law, *pair)
     if not math.isfinite(found.gain):
+        count = focus.law.moment_samples
         return (
-            f"{gap} The gap was the same in every episode."
-            if found.rollouts
-            else f"{gap} The gap never varies."
+            f"The gap was the same in all {count:,} rollouts." if count else "The gap never varies."
         )
-    if found.rollouts:
-        return (
-            f"{gap} These {found.rollouts:,} shared episodes are as precise as "
-            f"{found.independent_count:,.0f} independent ones of each."
-        )
+    ratio = with_interval(found.gain, found.gain_interval, number)
     return (
-        f"{gap} One shared episode is as precise as {number(found.gain)} independent ones of each."
+        f"Independent random numbers would give the gap {ratio} times the variance of common ones."
     )

@@ -117,6 +117,11 @@ class Table(NamedTuple):
         return cls([name for name, _ in columns], zip(*values, strict=True))
 
 
+def interval_columns(name: str, intervals: Array) -> list[tuple[str, Array]]:
+    """The two columns of a table that hold the 95% `intervals` [rows, 2] of the column `name`."""
+    return [(f"{name}_low", intervals[:, 0]), (f"{name}_high", intervals[:, 1])]
+
+
 @dataclass(frozen=True)
 class Plot:
     title: str

@@ -7,7 +7,7 @@ import numpy as np
 
 from jdrl_gui.analysis.calibration import Calibration
 from jdrl_gui.analysis.deciding.advice import advise, mean_gap
-from jdrl_gui.analysis.deciding.frontier import Frontier, Point, cvar_of
+from jdrl_gui.analysis.deciding.frontier import Estimate, Frontier, Point, cvar_of
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.evaluation.episodes import Evaluation
 from jdrl_gui.laws.critic import CriticValues
@@ -22,6 +22,7 @@ _GAP_KEYS = {
     "mean_gap": "gap",
     "mean_gap_interval": "interval",
     "pairing_gain": "gain",
+    "pairing_gain_interval": "gain_interval",
     "independent_episodes": "independent_count",
 }
 
@@ -42,6 +43,7 @@ def inspection(focus: Focus) -> dict[str, Any]:
         "horizon": focus.problem.horizon,
         "source": focus.source,
         "caveat": f"{focus.doubt} {caveat(snapshot)}".strip() or None,
+        "count": truth and truth.outcomes.count,
         "given": truth and truth.given,
         "hindsight": focus.is_hindsight,
         "cut_share": truth and truth.cut_share,
@@ -101,19 +103,23 @@ def evaluation_report(snapshot: Snapshot, found: Evaluation, state: str | None) 
 
 
 def frontier_report(setup: Setup, frontier: Frontier) -> dict[str, Any]:
+    def figure(name: str, found: Estimate) -> dict[str, Any]:
+        ends = strict(np.array(found.interval))
+        return {name: found.value, f"{name}_standard_error": found.error, f"{name}_interval": ends}
+
     def entry(point: Point) -> dict[str, Any]:
-        names = "mean", "mean_standard_error", "cvar", "cvar_standard_error"
-        sampled = *cvar_of(point.rollouts, 1), *cvar_of(point.rollouts, point.level)
         return {
             "level": point.level,
             "policy": point.policy,
             "mean": point.mean,
-            **dict(zip(names[2:], point.cvar, strict=True)),
+            **figure("cvar", point.cvar),
             "grid_error": point.grid_error,
-            **dict(
-                zip((f"optimal_{x}" for x in names[2:]), frontier.neutral_cvar(point), strict=True)
-            ),
-            "rollouts": {"count": point.rollouts.count, **dict(zip(names, sampled, strict=True))},
+            **figure("optimal_cvar", frontier.neutral_cvar(point)),
+            "rollouts": {
+                "count": point.rollouts.count,
+                **figure("mean", cvar_of(point.rollouts, 1)),
+                **figure("cvar", cvar_of(point.rollouts, point.level)),
+            },
         }
 
     about = setup.settings.model_dump(include={"env", "gamma"})
@@ -166,7 +172,7 @@ def _sampled(rollouts: SampleLaw, level: float) -> dict[str, Any]:
 def _summary(law: Law, level: float) -> dict[str, Any]:
     names = "mean", "variance", "covariance", "correlation", "superiority", "wins", "ties"
     ranges = "wins_range", "correlation_range"
-    intervals = "mean_interval", "wins_interval", "correlation_interval"
+    intervals = [f"{name}_interval" for name in ("mean", *names[3:])]
     tails = np.full((len(law.mean), 2), np.nan)
     for action in np.flatnonzero(np.isfinite(law.std)).tolist():  # with no spread, no tail
         tails[action] = law.marginal(action).tail(level)
@@ -175,7 +181,9 @@ def _summary(law: Law, level: float) -> dict[str, Any]:
         "shape_error": law.shape_error,
         **{name: strict(getattr(law, name)) for name in (*names, *ranges, *intervals)},
         "level": level,
+        "variance_interval": strict(law.std_interval**2),
         "quantile": strict(tails[:, 0]),
+        "quantile_interval": strict(law.quantile_interval(level)),
         "cvar": strict(tails[:, 1]),
         "cvar_interval": strict(law.cvar_interval(level)),
     }

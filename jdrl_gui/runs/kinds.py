@@ -25,7 +25,7 @@ class MonteCarloSettings(Options):
         None,
         ge=2,
         le=1_000_000,
-        description="At each state, where they are not compiled. If not set: 100 to 4,000, by how "
+        description="At each state, where they are not compiled. If not set: 200 to 4,000, by how "
         "long they are.",
     )
 

@@ -119,7 +119,7 @@ def test_a_batch_answers_as_its_states_do(batch):
 @each_of("law", DRAWN)
 def test_a_description_names_its_source_and_whatever_is_assumed(law):
     for text in (law.describe("Guessed"), law.describe_pair("Guessed")):
-        assert text.startswith("Guessed" if law.shape_error is None else "True")
+        assert text.startswith("Guessed" if law.shape_error is None else ("Exact", "Monte Carlo"))
         assert law.assumed_shape in text
     assert ("assumed independent" in law.describe_pair("Guessed")) != law.knows_dependence
     assert (law.shape == "gaussian-fit") == bool(law.assumed_shape)

@@ -7,7 +7,6 @@ from jdrl_gui.laws import normal
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.mixture import MixtureLaw, MomentLaw
 from jdrl_gui.laws.samples import SampleLaw
-from jdrl_gui.laws.true import Sampled, TrueLaw
 
 MIXTURE = MixtureLaw(
     np.array([0.7, 0.3]), np.array([[0.0, 1.0], [4.0, 2.0]]), np.array([[1.0, 0.6], [0.6, 2.0]])
@@ -79,13 +78,3 @@ def test_the_normal_functions_agree_with_scipys_at_any_size(count):
     z = np.linspace(-30, 5, count).reshape(2, -1)
     assert_allclose(normal.ndtr(z), stats.norm.cdf(z), rtol=1e-12)
     assert_allclose(normal.ndtri(stats.norm.cdf(z)), z, atol=1e-9)
-
-
-def test_a_sampled_truths_correlation_error_is_its_scatter_over_repeats():
-    rng, found = np.random.default_rng(0), []
-    for _ in range(300):
-        shared, own = rng.poisson(1, (400, 1)), rng.poisson(1, (400, 2))
-        law = TrueLaw(Sampled.of(SampleLaw(1.0 * (shared + own), np.zeros(400, bool))))
-        found.append((law.correlation[0, 1], law.pair_correlation_error(0, 1)))
-    correlations, errors = np.transpose(found)
-    assert errors.mean() == pytest.approx(correlations.std(), rel=0.1)

@@ -188,8 +188,10 @@ def test_the_gap(focus, compared):
     label, lead = f"return of {NAMES[a]} − {NAMES[b]}", MEAN[a] - MEAN[b]
     columns, wins = columns_of(plot), ">99.9%" if a == HIGH else "<0.1%"
     assert plot.body.x.label == label
-    assert plot.note.startswith(f"{NAMES[a]} beats {NAMES[b]} {wins}, ties 0%")
-    assert ("sampled 100% / 0% / 0%" if a == HIGH else "sampled 0% / 0% / 100%") in plot.note
+    assert plot.note.startswith(f"{NAMES[a]} is ahead of {NAMES[b]} in {wins}, tied in 0%")
+    assert (
+        "sampled 100% (99.0 to 100%) / 0%" if a == HIGH else "sampled 0% (0 to 1.0%)"
+    ) in plot.note
     assert ("independent >99.9%" if a == HIGH else "independent <0.1%") in plot.note
     # Cantelli: 25 / (25 + 1.25) is 0.952.
     assert ("≥ 95%." if a == HIGH else "≤ 5%.") in plot.note

@@ -130,7 +130,7 @@ def test_two_clicks_play_a_listed_run_against_the_one_on_screen(launch, jdrl):
     user.wait(lambda: user.focus.actions == ("default", "cartpole"))
     settled(user)
     assert user.window.state_bar.entry.text() == "any start"
-    assert "4,000 shared episodes are as precise as" in user.window.headline.contest.text()
+    assert "times the variance of common ones" in user.window.headline.contest.text()
     whole = user.focus.law.mean
     assert_allclose([float(row["mean"]) for row in remade(user, jdrl, "risk")], whole)
     user.pin(user.views.map, (0.18, 2.0))

@@ -15,9 +15,9 @@ def test_jipe_opens_on_the_truth_and_the_switch_brings_the_gaussian(launch):
     user.pick_pair("RIGHT", "LEFT")
     user.show("gap", "risk")
     user.wait_for_truth()
-    assert user.views.gap.caption.note.startswith("RIGHT beats LEFT 65%, ties 35%, loses 0%")
+    assert user.views.gap.caption.note.startswith("RIGHT is ahead of LEFT in 65%, tied in 35%")
     user.click(user.window.state_bar.showing.buttons["learned"])
-    assert "loses 16%" in user.views.gap.caption.note
+    assert "behind in 16%" in user.views.gap.caption.note
     assert "* Assumes a Gaussian shape" in user.views.risk.caption.note
     user.key(Qt.Key.Key_V)
     user.key(Qt.Key.Key_V)
@@ -81,9 +81,9 @@ def test_a_move_does_not_wait_behind_the_last_states_smooth_surface(launch, monk
 
 def test_a_correlation_from_rollouts_comes_with_its_error(launch):
     user = launch("example:gusty-particles")
-    assert "±" not in user.views.correlation.caption.note
+    assert "interval" not in user.views.correlation.caption.note
     user.click(user.window.state_bar.showing.buttons["true"])
     user.wait_for_truth()
-    margin = f"± {user.focus.truth.pair_correlation_error(0, 1):.3f}"
-    assert margin in user.views.joint.caption.note
-    assert f"The marked one is {margin}." in user.views.correlation.caption.note
+    ends = "({:.3f} to {:.3f})".format(*user.focus.truth.correlation_interval[0, 1])
+    assert ends in user.views.joint.caption.note
+    assert ends in user.views.correlation.caption.note

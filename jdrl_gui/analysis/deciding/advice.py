@@ -1,88 +1,158 @@
-"""Which entry of a distribution is the best by each of three measures, and how far ahead one is."""
+"""Which entry of a distribution is the best by each of three measures, and how far ahead one is.
+
+An estimate is looked at after every batch of rollouts, so a winner is named only by a test that
+holds at all numbers of rollouts at once. docs/method.md explains the tests.
+"""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.laws import intervals
+from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.law import Law
-from jdrl_gui.laws.true import TrueLaw
 
-_DOUBT = 2.0  # standard errors
+_ERROR_RATE = 0.05 / 3  # for each measure
+_PRIOR_ROLLOUTS = 20  # the confidence sequence is tightest at about ten times as many
+_TIED = 1e-11
+
+
+def _budget(law: Law) -> float:
+    """The best entry has one chance to be ruled out by each of its rivals."""
+    return _ERROR_RATE / max(int(law.available.sum()) - 1, 1)
+
+
+def _standard_errors(law: Law, count: int) -> float:
+    """The half-width of Robbins's normal-mixture confidence sequence, after `count` rollouts."""
+    growth = 1 + count / _PRIOR_ROLLOUTS
+    return math.sqrt(growth / (growth - 1) * math.log(growth / _budget(law) ** 2))
+
+
+def _is_positive(law: Law, differences: Distribution) -> bool:
+    """Whether their mean surely is. Too few may have missed a rare loss that outweighs the rest."""
+    if differences.samples < intervals.ENOUGH:
+        return False
+    tail = math.erfc(_standard_errors(law, differences.samples) / math.sqrt(2)) / 2
+    return differences.mean_bounds(tail)[0] > 0
+
+
+def has_higher_mean(law: Law, first: int, second: int) -> bool:
+    """Whether `first` is known to have a higher mean return than `second`."""
+    if law.mean[first] - law.mean[second] <= _TIED * np.nanmax(np.abs(law.mean)):
+        return False
+    return not law.has_sampled_means or _is_positive(law, law.gap(first, second))
+
+
+def has_higher_cvar(law: Law, first: int, second: int, level: float) -> bool:
+    """The same for CVaR. Each rollout adds q − (q − Z)+ / level to it, where q is the quantile."""
+    one, other = law.marginal(first), law.marginal(second)
+    quantiles, cvars = np.transpose([one.tail(level), other.tail(level)])
+    if (lead := cvars[0] - cvars[1]) <= _TIED * np.abs(cvars).max() or not one.samples:
+        return bool(lead > _TIED * np.abs(cvars).max())
+    points, counts = law.sampled_pair(first, second)
+    terms = quantiles - (quantiles - points).clip(0) / level
+    differences = Distribution(counts / one.samples, terms[:, 0] - terms[:, 1], count=one.samples)
+    return math.isfinite(one.cvar_interval(level)[0]) and _is_positive(law, differences)
+
+
+def wins_more_often(law: Law, first: int, second: int) -> bool:
+    """Whether `first` is known to beat `second` more often than it loses, by a sign test."""
+    gap = law.gap(first, second)
+    if gap.odds.wins - gap.odds.losses <= _TIED or not gap.samples:
+        return gap.odds.wins - gap.odds.losses > _TIED
+    wins, losses = gap.odds.wins * gap.samples, gap.odds.losses * gap.samples
+    # The likelihood under a uniform prior, over that of a fair coin, is a martingale.
+    evidence = math.lgamma(wins + 1) + math.lgamma(losses + 1) - math.lgamma(wins + losses + 2)
+    return evidence + (wins + losses) * math.log(2) >= -math.log(_budget(law))
 
 
 class Advice(NamedTuple):
     measure: str
     scores: Array
     """[entries], NaN for those that the state lacks."""
+    intervals: Array
+    """[entries, 2]"""
     best: list[int]
     """The highest, and then any that tie with it, or that the rollouts cannot tell from it."""
 
 
+@lru_cache(maxsize=1)
 def advise(law: Law, level: float) -> list[Advice]:
-    """By the mean, by CVaR, and by the chance of winning against the hardest rival."""
-    known = np.flatnonzero(law.available).tolist()
-    tails, errors = np.full((2, len(law.mean)), np.nan)
-    for entry in known:
-        tails[entry] = law.marginal(entry).cvar(level)
-        errors[entry] = law.marginal(entry).cvar_error(level)
-    against = np.where(np.eye(len(tails), dtype=bool), np.nan, law.superiority)
-    chances = np.fmin.reduce(against, axis=1)
+    """By the mean, by CVaR, and by the probability of beating the hardest rival."""
+    known, entries = np.flatnonzero(law.available).tolist(), np.arange(len(law.mean))
+    tails = np.array(
+        [law.marginal(x).cvar(level) if x in known else np.nan for x in entries.tolist()]
+    )
+    against = np.where(np.eye(len(entries), dtype=bool), np.nan, law.superiority)
+    hardest = entries, np.nan_to_num(against, nan=2).argmin(1)
+    winning, count = against[hardest], law.marginal(known[0]).samples
 
-    def mean_error(a: int, b: int) -> float:
-        return mean_gap(law, a, b).standard_error
-
-    def tail_error(a: int, b: int) -> float:
-        gap = law.gap(a, b)  # on shared luck, two tails differ by no more than their gap allows
-        paired = math.sqrt((gap.variance + gap.mean**2) / (level * (gap.count or 1)))
-        return min(math.hypot(errors[a], errors[b]), paired)
-
-    def chance_error(a: int, b: int) -> float:
-        return 2 * (law.shape_error or 0.0) * math.sqrt(1 - law.ties[a, b])
+    def wins(a: int, b: int) -> bool:
+        if not count:
+            return bool(winning[a] - winning[b] > _TIED)
+        if any(
+            wins_more_often(law, x, a) for x in known if x != a
+        ):  # they beat one another in turn
+            return bool(winning[a] - winning[b] > _standard_errors(law, count) / math.sqrt(count))
+        return wins_more_often(law, a, b)
 
     found = []
-    for measure, scores, error in (
-        ("mean", law.mean, mean_error),
-        ("cvar", tails, tail_error),
-        ("winning", chances, chance_error),
+    for measure, scores, ends, is_better in (
+        ("mean", law.mean, law.mean_interval, lambda a, b: has_higher_mean(law, a, b)),
+        ("cvar", tails, law.cvar_interval(level), lambda a, b: has_higher_cvar(law, a, b, level)),
+        ("winning", winning, law.superiority_interval[hardest], wins),
     ):
         first, *others = sorted(known, key=lambda entry: -scores[entry])
-        rounding = 1e-11 * np.abs(scores[known]).max()
-        close = [
-            x for x in others if scores[first] - scores[x] <= rounding + _DOUBT * error(first, x)
-        ]
-        found.append(Advice(measure, scores, [first, *close]))
+        close = [each for each in others if not is_better(first, each)]
+        found.append(Advice(measure, scores, ends, [first, *close]))
     return found
 
 
 class MeanGap(NamedTuple):
     gap: float
-    standard_error: float
+    interval: intervals.Interval
     rollouts: int | None
     """How many it rests on, unless it is exact or learned."""
     gain: float
-    """How many independent episodes of each are as precise as one on shared luck."""
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        """At 95%."""
-        from scipy.special import stdtrit  # slow to import
-
-        margin = (
-            float(stdtrit(self.rollouts - 1, 0.975)) * self.standard_error if self.rollouts else 0.0
-        )
-        return self.gap - margin, self.gap + margin
+    """The variance of the gap under independent random numbers, over that under common ones."""
+    gain_interval: intervals.Interval
 
     @property
     def independent_count(self) -> float:
         return self.gain * self.rollouts if self.rollouts else math.nan
 
 
+@lru_cache(maxsize=4)
 def mean_gap(law: Law, first: int, second: int) -> MeanGap:
-    gap = law.gap(first, second)
-    count = gap.count if isinstance(law, TrueLaw) and not law.has_exact_means else None
-    apart = law.marginal(first).variance + law.marginal(second).variance
-    gain = apart / gap.variance if gap.variance else math.inf if apart else math.nan
-    error = math.sqrt(gap.variance / (count - 1)) if count else 0.0
-    return MeanGap(float(law.mean[first] - law.mean[second]), error, count, gain)
+    """The mean of Z(first) − Z(second), and what common random numbers save in measuring it."""
+    gap, mean = law.gap(first, second), float(law.mean[first] - law.mean[second])
+    apart = law.variance[first] + law.variance[second]
+    paired = apart - 2 * law.covariance[first, second]
+    if law.moment_samples:
+        apart, paired = law.marginal(first).variance + law.marginal(second).variance, gap.variance
+    gain = float(apart / paired) if paired > 1e-12 * apart else math.inf if apart else math.nan
+    varies = law.moment_samples and first != second
+    ratios = (
+        intervals.variance_ratio_interval(*law.sampled_pair(first, second))
+        if varies
+        else (gain, gain)
+    )
+    count = gap.samples if law.has_sampled_means else None
+    ends = _gap_interval(gap) if count and first != second else (mean, mean)
+    return MeanGap(mean, ends, count, gain, ratios)
+
+
+def _gap_interval(gap: Distribution) -> intervals.Interval:
+    """The paired t interval, unless Cochran's rule says that the gaps are too skewed for it."""
+    from scipy import stats  # slow to import
+
+    skew = gap.expect(lambda x: ((x - gap.mean) / gap.std) ** 3) if gap.std else math.inf
+    if gap.samples < intervals.ENOUGH + 25 * skew**2:
+        return gap.mean_interval
+    low, high = stats.t.interval(
+        0.95, gap.samples - 1, gap.mean, gap.std / (gap.samples - 1) ** 0.5
+    )
+    return float(low), float(high)

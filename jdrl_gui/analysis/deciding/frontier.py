@@ -20,6 +20,7 @@ from jdrl_gui.envs.tabular.simulator import FiniteSimulator
 from jdrl_gui.evaluation.rollouts import roll_out
 from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.laws.distribution import Distribution
+from jdrl_gui.laws.intervals import Interval
 from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.runs.policies import LEAST_LEVEL
 from jdrl_gui.runs.setup import Setup
@@ -29,11 +30,18 @@ MOST_LEVELS, ROLLOUTS = 50, 20_000
 _MOST_WORK = 1_500_000
 
 
-def cvar_of(law: Distribution, level: float) -> tuple[float, float]:
-    """With its standard error. At level 1 it is the mean."""
+class Estimate(NamedTuple):
+    value: float
+    error: float
+    """The standard error."""
+    interval: Interval
+
+
+def cvar_of(law: Distribution, level: float) -> Estimate:
+    """At level 1 it is the mean."""
     if level < 1:
-        return law.cvar(level), law.cvar_error(level)
-    return law.mean, law.std / law.count**0.5 if law.count else 0.0
+        return Estimate(law.cvar(level), law.cvar_error(level), law.cvar_interval(level))
+    return Estimate(law.mean, law.std / law.count**0.5 if law.count else 0.0, law.mean_interval)
 
 
 class Point(NamedTuple):
@@ -53,10 +61,11 @@ class Point(NamedTuple):
         return f"cvar:{self.level:g}"
 
     @property
-    def cvar(self) -> tuple[float, float]:
-        """What it really earns at its own level, with the standard error."""
+    def cvar(self) -> Estimate:
+        """What it really earns at its own level."""
         if self.level == 1 or not self.grid_error:
-            return self.mean if self.level == 1 else self.planned, 0.0
+            exact = self.mean if self.level == 1 else self.planned
+            return Estimate(exact, 0.0, (exact, exact))
         return cvar_of(self.law, self.level)
 
 
@@ -69,8 +78,8 @@ class Frontier:
     state: str | None
     """The name of the one that it starts from, or None for the environment's own start."""
 
-    def neutral_cvar(self, point: Point) -> tuple[float, float]:
-        """At that point's level, with the standard error."""
+    def neutral_cvar(self, point: Point) -> Estimate:
+        """At that point's level."""
         return (
             point.cvar
             if point.lane == self.neutral.lane

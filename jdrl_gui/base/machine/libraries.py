@@ -19,5 +19,5 @@ def preload_torch() -> None:
 
 
 def preload_for_views() -> list[object]:
-    names = "scipy.special", "scipy.ndimage", "scipy.sparse.linalg", "contourpy"
+    names = "scipy.special", "scipy.stats", "scipy.ndimage", "scipy.sparse.linalg", "contourpy"
     return [import_module(name) for name in names]

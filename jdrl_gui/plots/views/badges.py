@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from jdrl_gui.base.conditioning import NEGLIGIBLE_TAIL
 from jdrl_gui.laws.law import HINDSIGHT
+from jdrl_gui.laws.wording import unseen_clause
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.provenance import OTHER_HORIZON, caveats
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
@@ -35,9 +36,7 @@ def assumptions(focus: Focus) -> list[Badge]:
     if focus.own_values and not focus.critic:
         found.append(Badge("Own values left out", OTHER_HORIZON))
     if shape := law.assumed_shape:
-        words = (
-            f"Only means and covariances are known. Odds and tails are a {shape}'s that has them."
-        )
+        words = f"Only means and covariances are known. The rest assumes a {shape} shape."
         found.append(Badge(f"{shape} shape assumed", words, warns=True))
     if not law.knows_dependence and len(focus.actions) > 1:
         words = "This agent learns each action apart, so it cannot know how they move together."
@@ -45,6 +44,9 @@ def assumptions(focus: Focus) -> list[Badge]:
     if warning := shape_warning(focus):
         whose = "Gaussian" if focus.snapshot.setup.kind.iterates else "Learned"
         found.append(Badge(f"{whose} shape far off", warning.strip(" ⚠\u00a0"), warns=True))
+    if law.has_sampled_means and (clause := unseen_clause(law.moment_samples)):
+        words = f"Every interval rests on only {law.moment_samples:,} rollouts{clause}."
+        found.append(Badge("Few rollouts", words, warns=True))
     if focus.doubt:
         label = "Limits on the rollouts"
         if focus.truth and (focus.truth.is_unchecked or focus.truth.overrules_table):
@@ -74,11 +76,10 @@ def _method(focus: Focus) -> Badge:
         words = "These are estimates, and may be wrong. Check sets them against the truth."
         return Badge("Not converged" if focus.snapshot.setup.kind.iterates else "Learned", words)
     if focus.truth is None:
-        return Badge("True law", "What this policy really earns, which is being found.")
+        return Badge("Computing", "What this policy really earns is being computed.")
     if focus.truth.is_unchecked:
         return Badge("From the table", f"{focus.shape_label}.")
-    if focus.truth.outcomes.count:
-        return Badge(
-            "Sampled", f"The environment was played many times from here. {focus.shape_label}."
-        )
-    return Badge("Exact", f"Every outcome was counted, with its chance. {focus.shape_label}.")
+    if count := focus.truth.outcomes.count:
+        label = f"Sampling: {count:,} rollouts" if focus.refining else "Monte Carlo estimate"
+        return Badge(label, f"{focus.shape_label}. Brackets hold 95% confidence intervals.")
+    return Badge("Exact", f"Every outcome was counted, with its probability. {focus.shape_label}.")

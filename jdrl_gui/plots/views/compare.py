@@ -32,7 +32,7 @@ class _CompareView(View):
 VIEW: View = _CompareView(
     "compare",
     "Comparison",
-    "Two laws of the same state on the same axes. Dashed curves belong to the second.",
+    "Two distributions at the same state on the same axes. Dashed curves belong to the second.",
     side_by_side,
     needs=[
         Need(

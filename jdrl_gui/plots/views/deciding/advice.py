@@ -1,15 +1,14 @@
-"""The best choice at a state by the mean, by CVaR, and by the chance of winning."""
-
-from collections.abc import Callable
+"""The best choice at a state by the mean, by CVaR, and by the probability of winning."""
 
 import numpy as np
 
-from jdrl_gui.analysis.deciding.advice import advise
+from jdrl_gui.analysis.deciding.advice import Advice, advise
 from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.base.scene import Item, Scene, Shape, Text, box
+from jdrl_gui.laws.wording import with_interval
 from jdrl_gui.plots.findings import advice_scope
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.plot import FONT, Canvas, Plot, Table, shortened, text_width
+from jdrl_gui.plots.plot import FONT, Canvas, Plot, Table, interval_columns, shortened
 from jdrl_gui.plots.view import A_CHOICE, GOES_ON, TRUTH_FOUND, TWO_ACTIONS, View
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
 
@@ -21,50 +20,52 @@ def advice(focus: Focus, canvas: Canvas) -> Plot:
     headings = (
         "By the mean",
         f"By CVaR, the mean of the worst {100 * focus.risk.level:g}%",
-        "By the chance of winning"
+        "By the probability of winning"
         + (" against its hardest rival" if len(focus.available) > 2 else ""),
     )
-    height, items = min(canvas.height / 3, 54), list[Item]()
+    height, items = min(canvas.height / 3, 62), list[Item]()
+    count = focus.law.marginal(focus.pair[0]).samples
+    undecided = (
+        f"Sampling: {count:,} rollouts so far" if focus.refining and count else "No clear best"
+    )
     for row, (each, heading) in enumerate(zip(found, headings, strict=True)):
-        written: Callable[[float], str] = (
-            percent if each.measure == "winning" else lambda x: number(x, 4)
+        ranked = sorted(focus.available, key=lambda entry: -each.scores[entry])
+        choice = " or ".join(names[entry] for entry in each.best)
+        lines = (
+            (heading, _SMALL, "muted"),
+            (choice if len(each.best) < len(ranked) else undecided, FONT + 2, "ink"),
+            (
+                ";  ".join(f"{shortened(names[x], 60)}: {_score(each, x)}" for x in ranked[:2]),
+                _SMALL,
+                "muted",
+            ),
         )
-        y, first = row * height, each.best[0]
-        others = sorted(
-            set(focus.available) - set(each.best), key=lambda entry: -each.scores[entry]
-        )
-        choice = " or ".join(names[entry] for entry in each.best) if others else "No clear best"
-        figures = written(each.scores[first])
-        figures += (
-            f", then {shortened(names[others[0]], 70)} {written(each.scores[others[0]])}"
-            if others
-            else ""
-        )
-        room = max(canvas.width - 0.9 * text_width(figures, _SMALL) - 20, 40)
-        colour = f"action:{first}" if len(each.best) == 1 else "muted"
+        y, colour = row * height, f"action:{ranked[0]}" if len(each.best) == 1 else "muted"
         items += [
             Shape(box(0, y + 1, canvas.width, height - 3), fill="faint"),
             Shape(box(0, y + 1, 4, height - 3), fill=colour),
-            Text(
-                10,
-                y + 0.27 * height,
-                shortened(heading, 1.15 * canvas.width, _SMALL),
-                _SMALL,
-                "muted",
-                "left",
-            ),
-            Text(10, y + 0.68 * height, shortened(choice, room, FONT + 2), FONT + 2, "ink", "left"),
-            Text(canvas.width - 6, y + 0.68 * height, figures, _SMALL, "muted", "right"),
         ]
+        for place, (text, size, ink) in zip((0.2, 0.49, 0.78), lines, strict=True):
+            text = shortened(text, 1.15 * canvas.width, size)
+            items.append(Text(10, y + place * height, text, size, ink, "left"))
 
     def table() -> Table:
         columns = [(each.measure, each.scores) for each in found]
         entries = np.arange(len(names))
         columns += [(f"best_by_{x.measure}", np.isin(entries, x.best).astype(int)) for x in found]
-        return Table.of([("action", names), *columns, ("level", [focus.risk.level] * len(names))])
+        columns += [("level", np.full(len(names), focus.risk.level))]
+        columns += [end for x in found for end in interval_columns(x.measure, x.intervals)]
+        return Table.of([("action", names), *columns])
 
     note = f"{advice_scope(focus)} {focus.joint_label}.{shape_warning(focus)}"
     return Plot(VIEW.title, Scene(canvas.width, canvas.height, items), table, note)
+
+
+def _score(found: Advice, entry: int) -> str:
+    score, ends = found.scores[entry], found.intervals[entry]
+    if found.measure == "winning":
+        return with_interval(score, ends, percent)
+    return with_interval(score, ends) if ends[0] < ends[1] else number(score, 4)
 
 
 VIEW = View(
@@ -72,8 +73,9 @@ VIEW = View(
     "Advice",
     "Which action is the best for this one step, by three measures, if the policy then plays on. "
     "Following it at every step does not give the best CVaR. A tie counts as half a win, and two "
-    "actions share a place if they tie, or the rollouts cannot tell them apart.",
+    "actions share a place if they tie, or the rollouts cannot yet tell them apart. Brackets hold "
+    "95% intervals.",
     advice,
     needs=[TWO_ACTIONS, A_CHOICE, GOES_ON, TRUTH_FOUND],
-    cell=(320.0, 190.0),
+    cell=(340.0, 210.0),
 )

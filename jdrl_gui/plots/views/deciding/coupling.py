@@ -1,15 +1,24 @@
 """How much of the odds and the correlation rests on the coupling."""
 
 import math
-from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
-from jdrl_gui.base.numbers import fixed, percent
+from jdrl_gui.base.numbers import percent
 from jdrl_gui.base.scene import Dots, Item, Scene, Shape, Text, box
+from jdrl_gui.laws.wording import two_decimals, with_interval
+from jdrl_gui.plots.findings import variance_ratio
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.plot import FONT, Canvas, Key, Plot, Table, shortened, text_width
+from jdrl_gui.plots.plot import (
+    FONT,
+    Canvas,
+    Key,
+    Plot,
+    Table,
+    interval_columns,
+    shortened,
+    text_width,
+)
 from jdrl_gui.plots.view import A_CHOICE, GOES_ON, TRUTH_FOUND, TWO_ACTIONS, View
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
 
@@ -28,16 +37,23 @@ def coupling(focus: Focus, canvas: Canvas) -> Plot:
         x if known else math.nan
         for x in (odds.wins, odds.losses, float(law.correlation[focus.pair]))
     ]
+    gap = law.gap(*focus.pair)
+    sampled = [gap.probability_interval(x) for x in own[:2]]
+    ends = np.array([*sampled, law.pair_correlation_interval(*focus.pair)])
     independent = apart.wins, apart.losses, 0 * ranges.correlation[0]
     colours = *(f"action:{each}" for each in focus.pair), "accent"
     height, length, items = min(canvas.height / 3, 54), canvas.width - 2 * _SIDE, list[Item]()
     for row, (low, high) in enumerate(ranges):
-        written: Callable[[float], str] = percent if row < 2 else partial(fixed, decimals=2)
-        values = np.array([low, high, own[row], independent[row]])
-        left, right, here, alone = _SIDE + length * (values if row < 2 else (values + 1) / 2)
+        written = percent if row < 2 else two_decimals
+        values = np.array([low, high, own[row], independent[row], *ends[row]])
+        left, right, here, alone, *whisker = _SIDE + length * (
+            values if row < 2 else (values + 1) / 2
+        )
         top, middle = (row + 0.25) * height, (row + 0.68) * height
-        span = "undefined" if math.isnan(low) else f"could be {written(low)} to {written(high)}"
-        value = f" {written(own[row])}" if not math.isnan(own[row]) else ""
+        span = "undefined" if math.isnan(low) else f"band {written(low)} to {written(high)}"
+        value = (
+            f" {with_interval(own[row], ends[row], written)}" if not math.isnan(own[row]) else ""
+        )
         room = canvas.width - 0.9 * text_width(span + value, _SMALL)
         items += [
             Text(0, top, shortened(names[row], max(room, 30)) + value, FONT, align="left"),
@@ -54,25 +70,28 @@ def coupling(focus: Focus, canvas: Canvas) -> Plot:
                 )
             )
         if value:
+            items.append(Shape(np.column_stack([whisker, [middle] * 2]), stroke="ink", width=1.5))
             items.append(Dots(np.array([[here, middle]]), np.array([10.0]), "ink"))
 
     def table() -> Table:
         columns = ("quantity", names), ("value", own), ("independent", independent)
-        return Table.of([*columns, *zip(("least", "most"), np.array(ranges).T, strict=True)])
+        bounds = zip(("least", "most"), np.array(ranges).T, strict=True)
+        return Table.of([*columns, *bounds, *interval_columns("value", ends)])
 
     keys = [Key(focus.problem.coupling, "ink", "dot")] * known + [Key("independent", "muted")]
     luck = focus.snapshot.simulator.assumed_luck
     basis = f"{focus.shape_label}.{shape_warning(focus)}"
-    note = " ".join(filter(None, ["The bands are all that the marginals allow.", luck, basis]))
+    bands = f"The bands are all that the {'sampled ' if gap.samples else ''}marginals allow."
+    note = " ".join(filter(None, [bands, variance_ratio(focus, focus.pair), luck, basis]))
     return Plot(VIEW.title, Scene(canvas.width, canvas.height, items), table, note, keys)
 
 
 VIEW = View(
     "coupling",
     "Coupling",
-    "Nobody ever sees both returns, so how they share their luck is an assumption. Each band is "
+    "Nobody ever sees both returns, so their common random numbers are an assumption. Each band is "
     "the least and the most that any such assumption could give. Where it is narrow, the finding "
-    "stands whatever you assume.",
+    "stands whatever you assume. A line through a dot is its 95% interval.",
     coupling,
     needs=[TWO_ACTIONS, A_CHOICE, GOES_ON, TRUTH_FOUND],
     cell=(320.0, 200.0),

@@ -44,7 +44,7 @@ def places(found: Frontier, level: float) -> Array:
     """[points, 3]: CVaR at that level, the mean, and the CVaR's standard error."""
     tails = (cvar_of(x.law, level) for x in found.points)
     return np.array(
-        [(cvar, x.mean, error) for x, (cvar, error) in zip(found.points, tails, strict=True)]
+        [(cvar, x.mean, error) for x, (cvar, error, _) in zip(found.points, tails, strict=True)]
     )
 
 
@@ -101,7 +101,7 @@ def frontier(focus: Focus, canvas: Canvas) -> Plot:
 
     def table() -> Table:
         rows = (
-            [each.level, each.mean, *each.cvar, each.grid_error, level, at, error]
+            [each.level, each.mean, *each.cvar[:2], each.grid_error, level, at, error]
             for each, at, error in zip(found.points, x.tolist(), errors.tolist(), strict=True)
         )
         own = ["level", "mean", "cvar", "cvar_standard_error", "grid_error"]

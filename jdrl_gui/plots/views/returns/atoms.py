@@ -35,8 +35,8 @@ def stems(focus: Focus, view: Projection) -> list[Item]:
         return []
     colours = np.repeat(list(found), [len(each) for each in found.values()])
     every = np.vstack(list(found.values()))
-    (x, y), chances = levels(every[:, :2], focus.framing.returns).T - 0.5, every[:, 2]
-    heights = chances / joint.sketch(focus).tallest
+    (x, y), masses = levels(every[:, :2], focus.framing.returns).T - 0.5, every[:, 2]
+    heights = masses / joint.sketch(focus).tallest
     feet, tops, unit = view(x, y), view(x, y, heights), min(max(view.scale / 260, 0.7), 1.5)
     sizes, tall = unit * (2.2 + 9 * np.sqrt(heights)), heights > _TALL
     items: list[Item] = []
@@ -53,10 +53,10 @@ def stems(focus: Focus, view: Projection) -> list[Item]:
             Dots(top, size, colour),
             Dots(top - 0.16 * size, 0.34 * size, "#ffffff@0.6"),
         ]
-    for labelled in joint.labels_apart(tops, chances):
+    for labelled in joint.labels_apart(tops, masses):
         x, y = tops[labelled] - (0, sizes[labelled] / 2 + 8)
         if not ((np.abs(tops[:, 0] - x) < 17) & (tops[:, 1] < y + 9) & (feet[:, 1] > y)).any():
-            items.append(Text(x, y, percent(chances[labelled]), FONT - 1))
+            items.append(Text(x, y, percent(masses[labelled]), FONT - 1))
     return items
 
 

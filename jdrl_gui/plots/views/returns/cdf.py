@@ -7,11 +7,22 @@ import numpy as np
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.plots.focus import Focus, second_law
-from jdrl_gui.plots.plot import Axis, Canvas, Chart, Key, Limits, Line, Plot, Table, vertical
+from jdrl_gui.plots.plot import (
+    Axis,
+    Canvas,
+    Chart,
+    Key,
+    Limits,
+    Line,
+    Plot,
+    Table,
+    interval_columns,
+    vertical,
+)
 from jdrl_gui.plots.view import TRUTH_FOUND, View
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
 from jdrl_gui.plots.views.returns.critic import critic_keys
-from jdrl_gui.plots.views.returns.densities import chances_up_to
+from jdrl_gui.plots.views.returns.densities import probabilities_up_to
 
 _POINTS = 201
 
@@ -30,6 +41,10 @@ def cdf(focus: Focus, canvas: Canvas) -> Plot:
             assert law is not None
             laws[names[action] + suffix] = marginal = law.marginal(action)
             x, y = _curve(marginal, limits, _POINTS if canvas.live else 5 * _POINTS)
+            if marginal.samples and not suffix:
+                low, high = marginal.probability_interval(y)
+                band = np.r_[x, x[::-1]], np.r_[low, high[::-1]]
+                lines.append(Line(*band, "ink@0", 0.0, fill=f"action:{action}@0.15", closed=True))
             style = {"dashed": law is second, "dotted": law is sampled}
             width = 1.0 if suffix else 1.8
             lines.append(Line(x, y, f"action:{action}", width, **style))  # type: ignore[arg-type]
@@ -45,7 +60,10 @@ def cdf(focus: Focus, canvas: Canvas) -> Plot:
         points = np.unique(
             np.concatenate([_places(each, limits, _POINTS) for each in laws.values()])
         )
-        columns = ((f"cdf of {name}", each.cdf(points)) for name, each in laws.items())
+        columns = [(f"cdf of {name}", each.cdf(points)) for name, each in laws.items()]
+        for (name, values), each in zip(list(columns), laws.values(), strict=True):
+            if each.samples:
+                columns += interval_columns(name, np.transpose(each.probability_interval(values)))
         return Table.of([("return", points), *columns])
 
     chart = Chart(Axis("return", limits), Axis("P(at most)", (-0.02, 1.02)), lines)
@@ -56,7 +74,7 @@ def cdf(focus: Focus, canvas: Canvas) -> Plot:
         table,
         f"{focus.shape_label}.{warning}",
         keys,
-        readout=partial(chances_up_to, laws, limits),
+        readout=partial(probabilities_up_to, laws, limits),
     )
 
 
@@ -79,8 +97,9 @@ def _curve(law: Distribution, limits: Limits, count: int) -> tuple[Array, Array]
 VIEW = View(
     "cdf",
     "CDF",
-    "The chance that a return is at most each value. Nothing is smoothed: an atom is a jump, and "
-    "the area between two curves is how far the laws are apart. Lower and to the right is better.",
+    "The probability that a return is at most each value, unsmoothed. An atom is a jump, and "
+    "the area between two curves is how far they are apart. Lower and to the right is better. A "
+    "band holds the 95% interval of each sampled probability.",
     cdf,
     needs=[TRUTH_FOUND],
 )

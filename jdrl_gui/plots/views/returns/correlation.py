@@ -12,11 +12,22 @@ import numpy as np
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.numbers import fixed
 from jdrl_gui.base.scene import Item, Picture, Scene, Shape, Text, box, segments
+from jdrl_gui.laws.law import Law
+from jdrl_gui.laws.wording import interval_text
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.plot import FONT, Canvas, ColourScale, Plot, Table, shortened, text_width
+from jdrl_gui.plots.plot import (
+    FONT,
+    Canvas,
+    ColourScale,
+    Plot,
+    Table,
+    interval_columns,
+    shortened,
+    text_width,
+)
 from jdrl_gui.plots.theme import readable_on
 from jdrl_gui.plots.view import MOMENTS_FOUND, TWO_ACTIONS, View
-from jdrl_gui.plots.views.returns.joint import correlation_margin
+from jdrl_gui.plots.views.returns.joint import correlation_text, no_variation
 
 _SMALL = FONT - 1
 _BAND = 9.0  # between the cells and the names, for the actions' colours
@@ -68,11 +79,16 @@ def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> P
     pixels = canvas.theme.diverging((np.nan_to_num(values) + 1) / 2)
     pixels[np.isnan(values)] = canvas.theme.rgba("faint")
     items: list[Item] = [Picture(pixels, left, top, count * width, count * height, smooth=False)]
-    decimals, checks, least = 3 if width >= 46 else 2, _checks(focus), canvas.least_text
+    decimals, checks, least = (
+        3 if width >= 46 else 2,
+        _checks(focus, instead is None),
+        canvas.least_text,
+    )
     size = min(
         FONT + 1, (width - 3) / (0.62 * (decimals + 1.6 + 1.3 * (values < 0).any())), height - 2
     )
-    small = min(_SMALL, width / (5.8 if focus.check else 4.2), height / (len(checks) + 1.4))
+    longest = max([8.4, *(len(x) for each in checks.values() for row in each for x in row)])
+    small = min(_SMALL, width / (0.5 * longest), height / (len(checks) + 1.4))
     lines, numbered = len(checks) * (small >= least), size >= least
     for row, column in itertools.product(focus.available, repeat=2):
         value = values[row, column]
@@ -97,12 +113,10 @@ def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> P
         return pair if pair[0] != pair[1] and set(pair) <= set(focus.available) else None
 
     def readout(x: float, y: float) -> str:
-        pair = pick(x, y)
-        return (
-            f"{' with '.join(focus.actions[x] for x in pair)}  {fixed(values[pair], 3)}"
-            if pair
-            else ""
-        )
+        if (pair := pick(x, y)) is None:
+            return ""
+        text = correlation_text(focus.law, pair) if instead is None else fixed(values[pair], 3)
+        return f"{' with '.join(focus.actions[x] for x in pair)}  {text}"
 
     # Where there is no room for every name, the pair's come first.
     marked = focus.pair if height < least else None
@@ -110,8 +124,8 @@ def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> P
     own = focus.law is focus.learned or focus.snapshot.setup.kind.iterates or focus.is_terminal
     source = focus.source_label if own else "Exact" if focus.exact else focus.shape_label
     note = f"{source}." if known else "Unknown: this agent learns each action apart."
-    if instead is None and (doubt := correlation_margin(focus)):
-        note += f" The marked one is{doubt}."
+    if instead is None and focus.law.moment_samples and np.isfinite(values[focus.pair]):
+        note += f" The marked one is {correlation_text(focus.law, focus.pair)}."
     if (
         instead is None
         and not (focus.awaits_truth or focus.passing)
@@ -124,7 +138,7 @@ def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> P
     if lines:
         note += f" Below: {', then '.join(checks)}."
     if known and np.isnan(values[np.ix_(focus.available, focus.available)]).any():
-        note += " Hatched: undefined, as a return does not vary."
+        note += f" Hatched: undefined, as {no_variation(focus.law)}."
     if len(focus.available) < count:
         note += " Blank: an action that this state lacks."
     return Plot(
@@ -175,28 +189,28 @@ def _rules(cells: _Cells) -> list[Item]:
     return [Shape(each, fill="paper") for each in (*across, *down)]
 
 
-def _checks(focus: Focus) -> dict[str, list[list[str]]]:
+def _checks(focus: Focus, with_own: bool) -> dict[str, list[list[str]]]:
     """The further lines of text in each cell, by what they are."""
 
-    def short(value: float, error: float | None = None) -> str:
-        if math.isnan(value):
-            return "–"
-        return (
-            fixed(value, 3)
-            if error is None
-            else f"{fixed(value, 2)}±{f'{max(error, 0.01):.2f}'[1:]}"
-        )
+    def short(matrix: Array) -> list[list[str]]:
+        return [["–" if math.isnan(x) else fixed(x, 3) for x in row] for row in matrix]
 
-    lines = {}
-    if focus.rival and focus.comparison:
-        lines[focus.comparison.label] = [
-            list(map(short, row)) for row in focus.rival.law.correlation
+    def ranges(law: Law) -> list[list[str]]:
+        ends = np.where(np.isnan(law.correlation)[..., None], np.nan, law.correlation_interval)
+        return [
+            [interval_text(x, lambda end: fixed(end, 2).replace("0.", ".")) for x in row]
+            for row in ends
         ]
+
+    lines = {"its 95% interval": ranges(focus.law)} if with_own and focus.law.moment_samples else {}
+    if focus.rival and focus.comparison:
+        other = focus.rival.law
+        lines[focus.comparison.label] = (
+            ranges(other) if other.moment_samples else short(other.correlation)
+        )
     if focus.check:
-        sampled = focus.check.rollouts
-        rows = zip(sampled.correlation, sampled.correlation_error, strict=True)
-        lines["sampled ± its error"] = [list(map(short, values, errors)) for values, errors in rows]
-    return lines | {name: [list(map(short, row)) for row in each] for name, each in _other(focus)}
+        lines["the rollouts' 95% interval"] = ranges(focus.check.rollouts)
+    return lines | {name: short(each) for name, each in _other(focus)}
 
 
 def _other(focus: Focus) -> list[tuple[str, Array]]:
@@ -208,11 +222,12 @@ def _other(focus: Focus) -> list[tuple[str, Array]]:
 
 
 def _table(focus: Focus) -> Table:
-    matrices = {"": focus.law.correlation}
+    laws: dict[str, Law] = {"": focus.law}
     if focus.rival and focus.comparison:
-        matrices[f"{focus.comparison.label}: "] = focus.rival.law.correlation
+        laws[f"{focus.comparison.label}: "] = focus.rival.law
+    laws |= {"sampled ": focus.check.rollouts} if focus.check else {}
+    matrices = {prefix: law.correlation for prefix, law in laws.items()}
     if focus.check:
-        matrices["sampled "] = focus.check.rollouts.correlation
         matrices["standard error of "] = focus.check.rollouts.correlation_error
     matrices |= {f"{name} ": each for name, each in _other(focus)}
     columns = [
@@ -220,6 +235,9 @@ def _table(focus: Focus) -> Table:
         for prefix, matrix in matrices.items()
         for name, column in zip(focus.actions, matrix.T, strict=True)
     ]
+    for prefix, law in laws.items():
+        for name, ends in zip(focus.actions, law.correlation_interval, strict=True):
+            columns += interval_columns(prefix + name, ends) if law.moment_samples else []
     return Table.of([("action", focus.actions), *columns])
 
 
@@ -233,7 +251,7 @@ def _hatching(side: float) -> Array:
 VIEW = View(
     "correlation",
     "Correlation",
-    "How far each two actions' returns move together, from −1 to 1. Near 1, luck cancels when they "
+    "How far two actions' returns move together, from −1 to 1. Near 1, noise cancels when they "
     "are compared. A hatched cell has no value, which is not the same as 0.",
     correlation,
     needs=[TWO_ACTIONS, MOMENTS_FOUND],

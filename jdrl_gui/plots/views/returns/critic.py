@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from jdrl_gui.base.arrays import Array
+from jdrl_gui.analysis.state_measures import policy_return
+from jdrl_gui.laws.intervals import UNKNOWN
+from jdrl_gui.laws.wording import with_interval
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Key, Line, Markers
 
@@ -29,7 +31,8 @@ def critic_marks(focus: Focus, top: float) -> tuple[list[Line], list[Markers]]:
     return lines, markers
 
 
-def true_value(focus: Focus) -> float:
+def true_value(focus: Focus) -> str:
     """The mean return under the policy, by the distribution that is drawn."""
-    chances: Array = focus.snapshot.policy.probabilities(focus.state[None])[0]
-    return float(np.nansum(chances * focus.law.mean))
+    shares, law = focus.snapshot.policy.probabilities(focus.state[None])[0], focus.law
+    ends = policy_return(law, shares).mean_interval if law.has_sampled_means else UNKNOWN
+    return with_interval(float(np.nansum(shares * law.mean)), ends)

@@ -1,4 +1,4 @@
-"""Laws of one number as curves and stems, and samples as bars, on one pair of axes."""
+"""Distributions of one number as curves and stems, and samples as bars, on one pair of axes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,6 +10,7 @@ from jdrl_gui.base.numbers import percent
 from jdrl_gui.base.scene import segments
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.sketch import POINTS, profile
+from jdrl_gui.laws.wording import probability_text
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Axis, Canvas, Chart, Label, Limits, Line, Markers, Table, on_axis
 
@@ -39,13 +40,13 @@ class Densities:
         peaks += [(self._bars[name].max(), 1.0) for name, each in self.samples.items() if each.std]
         peak, mass = max(peaks)
         stems = max(each.stems[:, 1].max(initial=0) for each in self._profiles.values())
-        self._per_chance = 1 / (max(stems, mass) or 1.0)
-        self._per_density = self._per_chance * mass / (peak or 1.0)
+        self._per_probability = 1 / (max(stems, mass) or 1.0)
+        self._per_density = self._per_probability * mass / (peak or 1.0)
         if self._bars and not any(each.peak for each in self._profiles.values()):
-            # Beside stems alone, a bar is as tall as the chance that it holds.
+            # Beside stems alone, a bar is as tall as the probability that it holds.
             highest = max(each.max() for each in self._bars.values()) * (edges[1] - edges[0])
-            self._per_chance = 1 / (max(stems, highest) or 1.0)
-            self._per_density = self._per_chance * (edges[1] - edges[0])
+            self._per_probability = 1 / (max(stems, highest) or 1.0)
+            self._per_density = self._per_probability * (edges[1] - edges[0])
         self._labels: list[Label] = []
 
     def add(
@@ -61,20 +62,20 @@ class Densities:
         if len(x):
             fill = f"{colour}@0.16" if filled else None
             self.lines.append(Line(x[drawn], heights[drawn], colour, 1.5, dashed, fill))
-        tops = found.stems * [1, self._per_chance]
+        tops = found.stems * [1, self._per_probability]
         tops[:, 0] += np.copysign(nudge * self._pixel, self.laws[name].mean - tops[:, 0])
         shown = (
             (tops[:, 1] > 0.004) & (tops[:, 0] >= self.limits[0]) & (tops[:, 0] <= self.limits[1])
         )
-        tops, chances = tops[shown], found.stems[shown, 1]
+        tops, masses = tops[shown], found.stems[shown, 1]
         if len(tops):
             x, y = segments(tops * [1, 0], tops).T
             self.lines.append(Line(x, y, colour, 1.0 if dashed else 2.0, dashed))
         if len(tops) and not dashed:
             x, y = tops[tops[:, 1] > 0.03].T
             self.markers.append(Markers(x, y, colour, 5))
-            heaviest = zip(tops[:_MOST_LABELS].tolist(), chances.tolist(), strict=False)
-            self._labels += [Label(x, y, percent(chance), colour) for (x, y), chance in heaviest]
+            heaviest = zip(tops[:_MOST_LABELS].tolist(), masses.tolist(), strict=False)
+            self._labels += [Label(x, y, percent(mass), colour) for (x, y), mass in heaviest]
 
     def add_histogram(self, name: str, colour: str) -> None:
         if (each := self.samples[name]).std == 0:
@@ -94,8 +95,8 @@ class Densities:
 
     def chart(self, label: str) -> Chart:
         stems = any(len(each.stems) for each in self._profiles.values())
-        quantity = ("chance " if stems else "density ") * (self.canvas.height > 135)
-        height = Axis(f"{quantity}÷ peak", (0.0, 1.16))
+        quantity = "relative probability" if stems else "relative density"
+        height = Axis(quantity if self.canvas.height > 165 else "", (0.0, 1.16))
         return Chart(
             Axis(label, self.limits), height, self.lines, self.markers, labels=self._apart()
         )
@@ -124,7 +125,10 @@ class Densities:
     def _apart(self) -> list[Label]:
         """The tallest stems' labels, without any that would cover another label or a stem."""
         kept: list[Label] = []
-        tops = np.vstack([each.stems for each in self._profiles.values()]) * [1, self._per_chance]
+        tops = np.vstack([each.stems for each in self._profiles.values()]) * [
+            1,
+            self._per_probability,
+        ]
         for label in sorted(self._labels, key=lambda each: -each.y):
             beside = np.abs(tops[:, 0] - label.x) < 17 * self._pixel
             line = 14 / max(self.canvas.height - 40, 14)
@@ -137,11 +141,15 @@ class Densities:
         return kept
 
 
-def chances_up_to(laws: Mapping[str, Distribution], limits: Limits, x: float, _: float) -> str:
+def probabilities_up_to(
+    laws: Mapping[str, Distribution], limits: Limits, x: float, _: float
+) -> str:
     """For the pointer, as a curve's height means little by itself."""
     at = on_axis(x, Axis("", limits))
     rounded = float(at.replace("−", "-").replace(",", ""))
-    return "\n".join(f"P({name} ≤ {at})  {percent(law.cdf(rounded))}" for name, law in laws.items())
+    return "\n".join(
+        f"P({name} ≤ {at})  {probability_text(law, law.cdf(rounded))}" for name, law in laws.items()
+    )
 
 
 def _binned(law: Distribution, edges: Array) -> Array:

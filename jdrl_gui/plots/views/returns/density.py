@@ -6,6 +6,7 @@ import numpy as np
 
 from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.base.scene import box, segments
+from jdrl_gui.laws.wording import probability_text
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Axis, Canvas, Chart, Key, Label, Line, Markers, Plot, on_axis
 from jdrl_gui.plots.view import A_CHOICE, TRUTH_FOUND, TWO_ACTIONS, View
@@ -86,18 +87,19 @@ def density(focus: Focus, canvas: Canvas) -> Plot:
 
 
 def _readout(focus: Focus, x: float, y: float) -> str:
-    """An atom's own returns and chance, if one is near."""
+    """An atom's own returns and probability, if one is near."""
     (low, high), stems = focus.framing.returns, joint.sketch(focus).stems
     away, names = np.hypot(*(stems[:, :2] - (x, y)).T), focus.pair_names
     if len(stems) and away.min() < _REACH_SHARE * (high - low):
-        x, y, chance = stems[away.argmin()].tolist()
-        return f"{names[0]}  {number(x, 4)}\n{names[1]}  {number(y, 4)}\nchance  {percent(chance)}"
+        x, y, mass = stems[away.argmin()].tolist()
+        found = probability_text(focus.law.marginal(focus.pair[0]), mass)
+        return f"{names[0]}  {number(x, 4)}\n{names[1]}  {number(y, 4)}\nprobability  {found}"
     axis = Axis("", (low, high))
     return f"{names[0]}  {on_axis(x, axis)}\n{names[1]}  {on_axis(y, axis)}"
 
 
 def _discs(focus: Focus, canvas: Canvas) -> tuple[list[Markers], list[Label]]:
-    """Atoms, each with an area in proportion to its chance."""
+    """Atoms, each with an area in proportion to its probability."""
     if not (stems := joint.stems(focus)):
         return [], []
     (low, high), every = focus.framing.returns, np.vstack(list(stems.values()))
@@ -123,11 +125,11 @@ def _discs(focus: Focus, canvas: Canvas) -> tuple[list[Markers], list[Label]]:
 
 VIEW = View(
     "density",
-    "Joint law from above",
+    "Joint distribution from above",
     "The same from above, with contours around 50, 80 and 95% of the mass. A long ridge along the "
-    "dashed diagonal means that the two actions meet the same luck, so the better one wins almost "
+    "dashed diagonal means that the two actions move together, so the better one wins almost "
     "always. Mass on one side of that line is where one action beats the other. A disc is "
-    "an outcome with a chance of its own, and a band on the diagonal is the ties.",
+    "an outcome with a probability of its own, and a band on the diagonal is the ties.",
     density,
     needs=[TWO_ACTIONS, A_CHOICE, TRUTH_FOUND],
 )

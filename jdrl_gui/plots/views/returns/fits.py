@@ -16,8 +16,9 @@ def fits(focus: Focus, canvas: Canvas, found: Fits) -> Plot:
         for index, (name, each) in enumerate(found.distributions.items())
     }
     note = f"{found.note or focus.shape_label}."
+    true = "Monte Carlo" if focus.law.shape_error else "true"
     if focus.overlay:
-        laws, note = {"true": (focus.law.marginal(0), "muted"), **laws}, f"{focus.shape_label}."
+        laws, note = {true: (focus.law.marginal(0), "muted"), **laws}, f"{focus.shape_label}."
     if focus.rival and focus.comparison and not focus.rival.law.is_hindsight:
         laws[focus.comparison.label] = focus.rival.law.marginal(0), "ink"
     sampled = {"the return": focus.check.rollouts.marginal(0)} if focus.check else {}
@@ -27,7 +28,7 @@ def fits(focus: Focus, canvas: Canvas, found: Fits) -> Plot:
     for name in sampled:
         curves.add_histogram(name, "muted")
     for name, (_, colour) in laws.items():
-        curves.add(name, colour, filled=name == "true")
+        curves.add(name, colour, filled=name == true)
     keys = [Key(name, colour) for name, (_, colour) in laws.items()]
     if focus.check:
         note += f" Bars: {focus.check.label(focus.snapshot.step)}."

@@ -3,34 +3,36 @@
 from functools import partial
 
 from jdrl_gui.base.numbers import number, percent
-from jdrl_gui.laws.distribution import Distribution, Odds
+from jdrl_gui.laws.distribution import Distribution
+from jdrl_gui.laws.wording import probability_text
 from jdrl_gui.plots.findings import contest
 from jdrl_gui.plots.focus import Focus, second_law
 from jdrl_gui.plots.plot import Canvas, Key, Plot, vertical
 from jdrl_gui.plots.view import A_CHOICE, TRUTH_FOUND, TWO_ACTIONS, View
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
-from jdrl_gui.plots.views.returns.densities import Densities, chances_up_to
+from jdrl_gui.plots.views.returns.densities import Densities, probabilities_up_to
 
 
 def gap(focus: Focus, canvas: Canvas) -> Plot:
     (first, second), law = focus.pair_names, focus.law
     joint, (label, other) = law.gap(*focus.pair), second_law(focus)
-    wins, ties, losses = map(percent, joint.odds)
+    wins, ties, losses = (probability_text(joint, each) for each in joint.odds)
     near = f" (within {number(joint.tolerance, 1)})" if joint.tolerance else ""
-    chances = [f"{first} beats {second} {wins}, ties {ties}{near}, loses {losses}"]
+    clauses = [f"{first} is ahead of {second} in {wins}, tied in {ties}{near}, behind in {losses}"]
+    about = "about " if joint.samples else ""
     laws, keys = {"the gap if independent": joint}, [Key("if independent", "accent")]
     if law.knows_dependence:
         laws, keys = {"the gap": joint}, [Key("joint" if other is None else _own(focus), "accent")]
     if other:
         laws[f"the gap ({label})"] = theirs = other.gap(*focus.pair)
         keys.append(Key(label, "muted", "dashed"))
-        chances.append(f"{label} {_briefly(theirs.odds)}")
+        clauses.append(f"{label} {_briefly(theirs)}")
     elif law.knows_dependence:
         laws["the gap if independent"], odds = law.independent_gap(*focus.pair)
         keys.append(Key("if independent", "muted", "dashed"))
-        chances.append(f"if independent {_briefly(odds)}")
+        clauses.append(f"if independent {about}{' / '.join(map(percent, odds))}")
     sampled = {"the gap": focus.check.rollouts.gap(*focus.pair)} if focus.check else {}
-    chances += [f"sampled {_briefly(each.odds)}" for each in sampled.values()]
+    clauses += [f"sampled {_briefly(each)}" for each in sampled.values()]
     curves = Densities(laws, sampled, focus.framing.gap, canvas, [vertical(0.0, (0, 1), "rule")])
     for name in sampled:
         curves.add_histogram(name, "ink")
@@ -39,11 +41,11 @@ def gap(focus: Focus, canvas: Canvas) -> Plot:
     curves.add(next(iter(laws)), "accent", filled=not sampled)
     if not focus.passing:
         least, most = map(percent, law.ranges(*focus.pair).wins)
-        chances.append(f"under any coupling it wins {least} to {most}")
+        clauses.append(f"under any coupling it wins {about}{least} to {most}")
     basis = focus.joint_label
     if law.assumed_shape and joint.std > 0 and joint.mean != 0:
         basis = f"{law.assumed_shape} shape assumed; with any, {_cantelli(joint)}"
-    axis, note = f"return of {first} − {second}", f"{'; '.join(chances)}. {basis}."
+    axis, note = f"return of {first} − {second}", f"{'; '.join(clauses)}. {basis}."
     note += shape_warning(focus)
     if not canvas.live:  # the window has it above the views
         note = f"{contest(focus)} {note}".lstrip()
@@ -53,16 +55,18 @@ def gap(focus: Focus, canvas: Canvas) -> Plot:
         lambda: curves.table(axis),
         note,
         keys,
-        readout=partial(chances_up_to, laws, focus.framing.gap),
+        readout=partial(probabilities_up_to, laws, focus.framing.gap),
     )
 
 
 def _own(focus: Focus) -> str:
-    return "true" if focus.law is focus.truth else focus.learned_label
+    if focus.law is not focus.truth:
+        return focus.learned_label
+    return "Monte Carlo" if focus.law.shape_error else "exact"
 
 
-def _briefly(odds: Odds) -> str:
-    return " / ".join(map(percent, odds))
+def _briefly(gap: Distribution) -> str:
+    return " / ".join(probability_text(gap, each) for each in gap.odds)
 
 
 def _cantelli(gap: Distribution) -> str:

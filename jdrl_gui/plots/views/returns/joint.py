@@ -1,15 +1,16 @@
 """What the surface and the contour map have in common: the pair's distribution as it is drawn."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import contourpy
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.numbers import fixed, percent
-from jdrl_gui.laws.law import DrawnLaw
+from jdrl_gui.base.numbers import fixed
+from jdrl_gui.laws.law import DrawnLaw, Law
 from jdrl_gui.laws.samples import gaps_of
 from jdrl_gui.laws.sketch import Limits, Sketch, binned, profile
+from jdrl_gui.laws.wording import probability_text, with_interval
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Key, Table
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
@@ -66,7 +67,7 @@ def overlay_marks(focus: Focus) -> tuple[Array, Array]:
 
 
 def stems(focus: Focus) -> dict[str, Array]:
-    """Those on the axes, as [M, 3] of (x, y, chance), by the colour of the action that wins."""
+    """Those on the axes, as [M, 3] of (x, y, probability), by the colour of the winner."""
     found, (low, high) = sketch(focus).stems, focus.framing.returns
     found = found[((found[:, :2] >= low) & (found[:, :2] <= high)).all(1)]
     if not len(found):
@@ -76,11 +77,14 @@ def stems(focus: Focus) -> dict[str, Array]:
     return {colour: found[own] for colour, own in winners.items() if own.any()}
 
 
-def labels_apart(pixels: Array, chances: Array) -> list[int]:
+def labels_apart(pixels: Array, probabilities: Array) -> list[int]:
     """The heaviest stems whose labels, above those pixels, would not cover one another."""
     kept: list[int] = []
-    for index in np.argsort(-chances, kind="stable")[:_MOST_LABELS].tolist():
-        if chances[index] > 0.02 and (np.abs(pixels[kept] - pixels[index]) > (30, 15)).any(1).all():
+    for index in np.argsort(-probabilities, kind="stable")[:_MOST_LABELS].tolist():
+        if (
+            probabilities[index] > 0.02
+            and (np.abs(pixels[kept] - pixels[index]) > (30, 15)).any(1).all()
+        ):
             kept.append(index)
     return kept
 
@@ -99,7 +103,7 @@ def _wall(law: DrawnLaw, action: int, limits: Limits) -> tuple[Array, Array, Arr
 
 
 def title(focus: Focus) -> str:
-    return "Joint law" if focus.law.pair_atoms(*focus.pair) else "Joint density"
+    return "Joint distribution" if focus.law.pair_atoms(*focus.pair) else "Joint density"
 
 
 def axis_labels(focus: Focus) -> list[str]:
@@ -109,11 +113,12 @@ def axis_labels(focus: Focus) -> list[str]:
 def keys(focus: Focus) -> list[Key]:
     found, picture = [], sketch(focus)
     if len(picture.stems) or picture.ties:
-        (first, second), (wins, ties, losses) = focus.pair, focus.law.gap(*focus.pair).odds
+        (first, second), gap = focus.pair, focus.law.gap(*focus.pair)
+        wins, ties, losses = (probability_text(gap, each) for each in gap.odds)
         found = [
-            Key(f"{focus.actions[first]} wins {percent(wins)}", f"action:{first}", "dot"),
-            Key(f"tie {percent(ties)}", TIE_COLOUR, "dot"),
-            Key(f"{focus.actions[second]} wins {percent(losses)}", f"action:{second}", "dot"),
+            Key(f"{focus.actions[first]} wins {wins}", f"action:{first}", "dot"),
+            Key(f"tie {ties}", TIE_COLOUR, "dot"),
+            Key(f"{focus.actions[second]} wins {losses}", f"action:{second}", "dot"),
         ] * (not focus.is_terminal)
     if focus.overlay:
         style = "dot" if focus.overlay.pair_atoms(*focus.pair) else "dashed"
@@ -124,7 +129,7 @@ def keys(focus: Focus) -> list[Key]:
 
 
 def table(focus: Focus) -> Table:
-    """The grid, then any rollouts with their numbers, then any atoms with their chances.
+    """The grid, then any rollouts with their numbers, then any atoms with their probabilities.
 
     Atoms are not smoothed here: their density is the mass around each point, per unit of area.
     """
@@ -140,41 +145,46 @@ def table(focus: Focus) -> Table:
         sampled = enumerate(focus.check.rollouts.returns[:, focus.pair].tolist())
         parts["rollout"] = [[x, y, n] for n, (x, y) in sampled]
     if atoms:
-        parts["probability"] = np.column_stack(atoms.distinct).tolist()
+        points, weights = atoms.distinct
+        parts["probability"] = np.column_stack([points, weights]).tolist()
+    ends = ["probability_low", "probability_high"] if atoms and focus.law.shape_error else []
+    interval = focus.law.marginal(focus.pair[0]).probability_interval
     rows = (
-        [x, y, *(value if column == name else None for column in parts)]
+        [
+            *(x, y, *(value if column == name else None for column in parts)),
+            *(interval(value) if ends and name == "probability" else [None] * len(ends)),
+        ]
         for name, part in parts.items()
         for x, y, value in part
     )
-    return Table([*axis_labels(focus), *parts], rows)
+    return Table([*axis_labels(focus), *parts, *ends], rows)
 
 
-def correlation_margin(focus: Focus) -> str:
-    """To follow the pair's correlation, where rollouts leave its third decimal in doubt."""
-    truth = focus.truth if focus.law is focus.truth else None
-    error = truth.pair_correlation_error(*focus.pair) if truth else 0.0
-    return f" ± {error:.3f}" if error >= 0.0005 else ""
+def correlation_text(law: Law, pair: tuple[int, int]) -> str:
+    """With its interval, if it is sampled."""
+    value, ends = float(law.correlation[pair]), law.pair_correlation_interval(*pair)
+    return with_interval(value, ends, partial(fixed, decimals=2 if ends[1] - ends[0] > 0.05 else 3))
 
 
 def correlations(focus: Focus) -> str:
     """The pair's correlation, and then the truth's."""
-    own = focus.law.correlation[focus.pair]
-    unknown = not focus.law.knows_dependence
-    parts = [f"Correlation {'unknown' if unknown else fixed(own, 3)}{correlation_margin(focus)}"]
+    law, pair = focus.law, focus.pair
+    parts = [f"Correlation {correlation_text(law, pair) if law.knows_dependence else 'unknown'}"]
+    if law.knows_dependence and np.isnan(law.correlation[pair]):
+        parts[0] += f": {no_variation(law)}"
     if focus.overlay and not focus.snapshot.setup.kind.iterates and focus.overlay.knows_dependence:
-        parts.append(f"learned {fixed(focus.overlay.correlation[focus.pair], 3)}")
-    if focus.check is None:
-        parts[0] += "" if unknown or np.isfinite(own) else ": a return does not vary"
-        return "; ".join(parts)
-    sampled = focus.check.rollouts
-    value, error = sampled.correlation[focus.pair], sampled.correlation_error[focus.pair]
-    if np.isfinite(value):
-        parts.append(f"sampled {fixed(value, 3)} ± {error:.3f}")
-    else:
-        parts.append("a sampled return does not vary")
-    if focus.exact and focus.law is focus.learned:
-        parts.append(f"exact {fixed(focus.exact.correlation[focus.pair], 3)}")
+        parts.append(f"learned {correlation_text(focus.overlay, pair)}")
+    if focus.check:
+        parts.append(f"sampled {correlation_text(focus.check.rollouts, pair)}")
+    if focus.check and focus.exact and law is focus.learned:
+        parts.append(f"exact {correlation_text(focus.exact, pair)}")
     return "; ".join(parts)
+
+
+def no_variation(law: Law) -> str:
+    return (
+        f"a return {'did not vary in these rollouts' if law.has_sampled_means else 'does not vary'}"
+    )
 
 
 def note(focus: Focus) -> str:

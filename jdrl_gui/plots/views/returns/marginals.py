@@ -10,7 +10,7 @@ from jdrl_gui.plots.plot import Canvas, Key, Line, Markers, Plot, Table
 from jdrl_gui.plots.view import TRUTH_FOUND, View
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
 from jdrl_gui.plots.views.returns.critic import critic_keys, critic_marks, true_value
-from jdrl_gui.plots.views.returns.densities import Densities, chances_up_to
+from jdrl_gui.plots.views.returns.densities import Densities, probabilities_up_to
 from jdrl_gui.plots.views.returns.fits import fits
 
 _MOST_CURVES = 8
@@ -46,7 +46,7 @@ def marginals(focus: Focus, canvas: Canvas) -> Plot:
         keys = [*(focus.action_keys[each] for each in pair), Key(label, "muted", "dashed")]
     note = f"{focus.shape_label}." + (" Bars: rollouts." if check else "")
     if focus.law is focus.learned and (exact := focus.exact):
-        note += " Top: exact mean ± spread."
+        note += " Top: exact mean ± SD."
         for action, height in zip(pair, (1.12, 1.05), strict=False):
             ends, colour = (
                 exact.mean[action] + exact.std[action] * np.array([-1, 1]),
@@ -59,7 +59,7 @@ def marginals(focus: Focus, canvas: Canvas) -> Plot:
     curves.markers += markers
     keys += critic_keys(focus)
     if focus.critic and not focus.critic.per_action:
-        own, value = number(focus.critic.mean[0]), number(true_value(focus))
+        own, value = number(focus.critic.mean[0]), true_value(focus)
         note += f" It expects {own}, against a mean of {value}."
     curves.add_threshold(focus)
     note += shape_warning(focus)
@@ -73,7 +73,7 @@ def marginals(focus: Focus, canvas: Canvas) -> Plot:
         table,
         note,
         keys,
-        readout=partial(chances_up_to, drawn, focus.framing.returns),
+        readout=partial(probabilities_up_to, drawn, focus.framing.returns),
     )
 
 
@@ -82,7 +82,7 @@ VIEW = View(
     "Marginals",
     "Each action's return by itself. This is all that an ordinary distributional agent knows: it "
     "cannot tell whether two overlapping curves rise and fall together. A stem is a value that "
-    "occurs with the chance written on it.",
+    "occurs with the probability written on it.",
     marginals,
     needs=[TRUTH_FOUND],
 )

@@ -1,4 +1,4 @@
-"""Each action's mean, spread and lower tail, as a table."""
+"""Each action's mean, standard deviation and lower tail, as a table."""
 
 import math
 from functools import lru_cache, partial
@@ -8,7 +8,9 @@ import numpy as np
 
 from jdrl_gui.base.numbers import fixed, number
 from jdrl_gui.base.scene import Item, Scene, Shape, Text, box
+from jdrl_gui.laws.intervals import UNKNOWN, Interval
 from jdrl_gui.laws.law import Law
+from jdrl_gui.laws.wording import interval_text, percentile
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import FONT, Canvas, Plot, Table, shortened, text_width
 from jdrl_gui.plots.view import MOMENTS_FOUND, View
@@ -22,43 +24,52 @@ class Row(NamedTuple):
     action: int
     source: str
     values: list[float]
-    """The mean and the spread, and if it is known, the quantile, CVaR and chance of a shortfall."""
+    """The mean and the SD, and if known, the quantile, CVaR and probability of a shortfall."""
+    intervals: list[Interval]
+    """Of each, if they are sampled."""
     assumed: str
     shape_error: float | None
 
 
 def risk(focus: Focus, canvas: Canvas) -> Plot:
     level, threshold, (low, high) = focus.risk.level, focus.threshold, focus.framing.returns
-    # Returns that are large beside their spread are written as differences from a round number.
+    # Returns that are large beside their range are written as differences from a round number.
     origin = float(f"{low:.3g}") if high - low < 1e-4 * abs(low) else 0.0
-    point = f"{100 * level:g}%" + (" point" if canvas.width > 420 else "")
-    header = ["mean", "spread", point, "CVaR", f"P(<{number(threshold - origin)})"]
+    point = percentile(level) if canvas.width > 420 else f"{100 * level:g}%"
+    header = ["mean", "SD", point, "CVaR", f"P(<{number(threshold - origin)})"]
     rows = risk_rows(focus)
     sources = len(rows) // len(focus.available)
-    room = (int(canvas.height / _LEAST_ROW) - 1) // sources
+    room = (int(canvas.height / _LEAST_ROW) - 1) * len(focus.available) // _lines(rows)
     # The pair first, and then the others that promise the most.
     ranked = sorted(rows[::sources], key=lambda row: (row.action not in focus.pair, -row.values[0]))
     fitting = {row.action for row in ranked[: max(room, 2)]}
     shown = [row for row in rows if row.action in fitting]
-    height = min(_ROW, canvas.height / (len(shown) + 1))
+    height = min(_ROW, canvas.height / (_lines(shown) + 1))
     size = min(FONT - 1, height - 1)
-    labels = tuple(
-        (row.action if index % sources == 0 else None, row.source * (sources > 1))
-        for index, row in enumerate(shown)
-    )
     # One precision for the whole table, so that its columns line up and stay narrow.
     decimals = math.ceil(2.3 - math.log10(high - low))
     written = partial(fixed, decimals=decimals) if 0 < decimals < 5 else number
-    texts = [
-        [
-            f"{value:.1%}" if column == 4 else written(value - origin * (column != 1))
-            for column, value in enumerate(row.values)
-        ]
-        for row in shown
-    ]
+
+    def cell(column: int, value: float) -> str:
+        return f"{value:.1%}" if column == 4 else written(value - origin * (column != 1))
+
+    labels, texts, starred = list[tuple[int | None, str]](), [], []
+    for index, row in enumerate(shown):
+        source = "estimate" if row.source == "true" and row.intervals else row.source
+        labels.append((None if index % sources else row.action, source if sources > 1 else ""))
+        texts.append([cell(*each) for each in enumerate(row.values)])
+        starred.append(bool(row.assumed))
+        if row.intervals:
+            labels.append((None, ""))
+            ranges = (interval_text(x, partial(cell, n)) for n, x in enumerate(row.intervals))
+            texts.append([x and f"({x.replace(' to', ',')})" for x in ranges])
+            starred.append(False)
     widths = {
         column: 7
-        + max(text_width(x, size) for x in (name, *(y[column] for y in texts if y[column:])))
+        + max(
+            text_width(x, size - 1.5 if ", " in x else size)
+            for x in (name, *(y[column] for y in texts if y[column:]))
+        )
         for column, name in enumerate(header)
     }
     named = min(max(text_width(name, size) for name in focus.actions) + 12, 0.3 * canvas.width)
@@ -69,15 +80,15 @@ def risk(focus: Focus, canvas: Canvas) -> Plot:
     spare = (canvas.width - 7 - left - sum(widths.values())) / len(widths)
     edges = dict(zip(widths, left + np.cumsum([x + spare for x in widths.values()]), strict=True))
     items: list[Item] = []
-    for index, (row, cells) in enumerate(zip(shown, texts, strict=True)):
-        y, ink = (index + 1.5) * height, "muted" if index % sources else "ink"
+    for index, cells in enumerate(texts):
+        y, ink = (index + 1.5) * height, "muted" if labels[index][0] is None else "ink"
         for column in edges.keys() & range(len(cells)):
             text, x = cells[column].replace("undefined", "–"), edges[column]
-            items.append(Text(x, y, text, size, ink, "right"))
-            if row.assumed and column > 1:
+            items.append(Text(x, y, text, size - 1 if ", " in text else size, ink, "right"))
+            if starred[index] and column > 1:
                 items.append(Text(x + 1, y, "*", size, ink, "left"))
     columns = tuple((x, header[column]) for column, x in edges.items())
-    blank = _blank_table(columns, labels, focus.actions, named, canvas.width, height, size)
+    blank = _blank_table(columns, tuple(labels), focus.actions, named, canvas.width, height, size)
 
     def table() -> Table:
         truth = focus.truth
@@ -92,12 +103,15 @@ def risk(focus: Focus, canvas: Canvas) -> Plot:
                 threshold,
                 assumed,
                 error,
+                *np.ravel(intervals or [UNKNOWN] * 5),
             ]
-            for action, source, values, assumed, error in rows
+            for action, source, values, intervals, assumed, error in rows
         )
-        return Table([*columns, "level", "threshold", "assumed_shape", "shape_error"], cells)
+        ends = [f"{name}_{end}" for name in columns[2:] for end in ("low", "high")]
+        return Table([*columns, "level", "threshold", "assumed_shape", "shape_error", *ends], cells)
 
-    notes = ["Finding the true law…" if focus.awaits_truth else f"{focus.shape_label}."]
+    notes = ["Computing the returns…" if focus.awaits_truth else f"{focus.shape_label}."]
+    notes += {"Brackets hold 95% intervals." for row in rows if row.intervals}
     notes += {f"* Assumes a {row.assumed} shape." for row in rows if row.assumed}
     notes += [f"Returns less {origin:,.0f}."] * bool(origin)
     if len(shown) < len(rows):
@@ -154,21 +168,40 @@ def risk_rows(focus: Focus) -> list[Row]:
                 one = law.marginal(action)
                 values += [*one.tail(focus.risk.level), one.probability_below(focus.threshold)]
             assumed = law.assumed_shape * (len(values) > 2 and values[1] > 0)
-            rows.append(Row(action, source, values, assumed, law.shape_error))
+            intervals = (
+                _intervals(focus, law, action, values) if law.shape_error and values[2:] else []
+            )
+            rows.append(Row(action, source, values, intervals, assumed, law.shape_error))
     return rows
+
+
+def _intervals(focus: Focus, law: Law, action: int, values: list[float]) -> list[Interval]:
+    one, level = law.marginal(action), focus.risk.level
+    moments = (
+        (one.mean_interval, one.std_interval)
+        if law.has_sampled_means
+        else ((x, x) for x in values[:2])
+    )
+    tail = one.quantile_interval(level), one.cvar_interval(level)
+    return [*moments, *tail, one.probability_interval(values[4])]
+
+
+def _lines(rows: list[Row]) -> int:
+    return sum(2 if row.intervals else 1 for row in rows)
 
 
 class _RiskView(View):
     def fixed_height(self, focus: Focus) -> float:
-        return _ROW * (len(risk_rows(focus)) + 1)
+        return _ROW * (_lines(risk_rows(focus)) + 1)
 
 
 VIEW: View = _RiskView(
     "risk",
     "Risk",
-    "For each action: the mean and spread, the return that the worst share of outcomes falls "
-    "below, the mean of that worst share (CVaR), and the chance of falling below the threshold. "
-    "A star marks a number that rests on an assumed shape.",
+    "For each action: the mean and standard deviation (SD), the return that the worst share of "
+    "outcomes falls below, the mean of that worst share (CVaR), and the probability of falling "
+    "below the threshold. Under a sampled number is its 95% interval. A star marks a number that "
+    "rests on an assumed shape.",
     risk,
     needs=[MOMENTS_FOUND],
 )

@@ -41,7 +41,7 @@ def surface(focus: Focus, canvas: Canvas) -> Plot:
             heightfield.render(height_at, view, canvas.theme.height, canvas.detail, support)
         )
     items += [*_overlay(focus, view), *atoms.fin(focus, view), *atoms.stems(focus, view), *in_front]
-    labels = (*joint.axis_labels(focus), "density" if sketch.mass > 0.99 else "chance")
+    labels = (*joint.axis_labels(focus), "density" if sketch.mass > 0.99 else "probability")
     backdrop, pick = (
         _box(view, (low, high), focus.pair, labels, canvas),
         partial(atoms.pick, focus, view, height_at),
@@ -209,18 +209,18 @@ def _height_axis(view: Projection, quantity: str) -> list[Item]:
         Shape(np.array([foot, top]), stroke="muted"),
         Text(middle[0] - 5, middle[1], "0.5", _SMALL, "muted", "right"),
         Text(top[0] - 5, top[1], "1", _SMALL, "muted", "right"),
-        Text(middle[0] - 34, middle[1], f"{quantity} ÷ peak", _SMALL, "muted", angle=90),
+        Text(middle[0] - 34, middle[1], f"relative {quantity}", _SMALL, "muted", angle=90),
     ]
 
 
 VIEW = View(
     "surface",
-    "Joint law",
+    "Joint distribution",
     "The height is how likely each pair of returns is, and the walls show each action alone. A "
-    "long ridge along the dashed diagonal means that the two actions meet the same luck, so the "
+    "long ridge along the dashed diagonal means that the two actions move together, so the "
     "better one wins almost always. Mass on one side of that line is where one action beats the "
-    "other. A stem is an outcome with a chance of its own, in the winner's colour, and a fin on "
-    "the diagonal is the ties. Beside stems, a fin or a hill is as tall as its whole chance.",
+    "other. A stem is one outcome, in the winner's colour, and a fin on the diagonal is the ties. "
+    "Beside stems, a fin or a hill is as tall as its whole probability.",
     surface,
     needs=[TWO_ACTIONS, A_CHOICE, TRUTH_FOUND],
 )

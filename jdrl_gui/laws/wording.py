@@ -1,0 +1,49 @@
+"""Estimates and their intervals as text."""
+
+import math
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from jdrl_gui.base.numbers import fixed, number, percent
+from jdrl_gui.laws.distribution import Distribution
+from jdrl_gui.laws.intervals import ENOUGH
+
+Format = Callable[[float], str]
+two_decimals: Format = partial(fixed, decimals=2)
+
+
+def interval_text(ends: Iterable[float], written: Format = number) -> str:
+    """Such as "2.9 to 3.5", or "" if it has no width or is unknown."""
+    low, high = ends
+    if not low < high:
+        return ""
+    first, last = (written(x) if math.isfinite(x) else "∞" if x > 0 else "−∞" for x in (low, high))
+    return f"{first.removesuffix('%') if last.endswith('%') else first} to {last}"
+
+
+def with_interval(value: float, ends: Iterable[float], written: Format | None = None) -> str:
+    """Such as "3.2 (2.9 to 3.5)". By default it has the digits that tell the ends apart."""
+    low, high = ends
+    if written is None:
+        decimals = math.ceil(1.2 - math.log10(high - low)) if 0 < high - low < math.inf else -1
+        written = partial(fixed, decimals=decimals) if 0 <= decimals < 10 else number
+    text = interval_text((low, high), written)
+    return f"{written(value)} ({text})" if text and math.isfinite(value) else written(value)
+
+
+def probability_text(source: Distribution, probability: float) -> str:
+    """A probability that was read from `source`, with its interval if that is sampled."""
+    return with_interval(probability, source.probability_interval(probability), percent)
+
+
+def unseen_clause(count: int) -> str:
+    """To follow "N rollouts", where they are so few that no interval allows for a rare outcome."""
+    rarest = 1 - 0.05 ** (1 / count)
+    return f", which may miss outcomes of probability up to {rarest:.0%}" if count < ENOUGH else ""
+
+
+def percentile(level: float) -> str:
+    """Such as "10th percentile"."""
+    rank = f"{100 * level:g}"
+    ending = "th" if rank[-2:-1] == "1" else {"1": "st", "2": "nd", "3": "rd"}.get(rank[-1], "th")
+    return f"{rank}{ending} percentile"
