@@ -237,6 +237,11 @@ class Agent(ABC):
         """Whether it lost its replay, and is playing without learning."""
         return False
 
+    @property
+    def is_learning(self) -> bool:
+        """False while it only plays, to fill its replay buffer."""
+        return True
+
     @classmethod
     @abstractmethod
     def model(cls, problem: Problem, settings: Any, arrays: Arrays) -> Model:

@@ -1,6 +1,6 @@
 """A finite environment under a policy, as a Markov chain with rewards, and its exact moments."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +12,7 @@ from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.induction import Induction
 from jdrl_gui.base.linear import fixed_point, transition_matrix
 from jdrl_gui.base.waiting import check_cancelled
+from jdrl_gui.envs.moves import Moves
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
 
@@ -31,22 +32,16 @@ class Chain:
     def of(cls, problem: Problem) -> "Chain":
         table, policy = problem.table, problem.policy
         assert policy is not None
-        probability = policy.probabilities(table.states)[..., None] * table.probability
-        possible = probability.reshape(table.size, -1) > 0
-        ways = np.argsort(~possible, axis=1, kind="stable")[:, : possible.sum(1).max()]
-        noise = np.linalg.norm(table.reward_noise, axis=-1, keepdims=True) + 0 * probability
-        entering = (
-            problem.gamma if problem.discounts is None else problem.discounts[table.next_state]
+        moves = Moves(table, table.states, policy.probabilities(table.states))
+        after, noise = moves.next_state, np.linalg.norm(moves.noise, axis=-1)
+        discount = problem.gamma if problem.discounts is None else problem.discounts[after]
+        return cls(
+            moves.probability, after, moves.reward, noise, discount * moves.goes_on, ~moves.goes_on
         )
-        parts = (
-            probability,
-            table.next_state,
-            table.reward,
-            noise,
-            entering * ~table.terminal,
-            table.terminal,
-        )
-        return cls(*(np.take_along_axis(each.reshape(len(ways), -1), ways, 1) for each in parts))
+
+    def rows(self, states: Array) -> "Chain":
+        """The ways out of only these states."""
+        return Chain(*(getattr(self, each.name)[states] for each in fields(self)))
 
     def expected(self, values: Array) -> Array:
         """[states], from a value for each way."""
@@ -103,7 +98,8 @@ class _FiniteHorizon:
         )
         self._with_clock = lru_cache(maxsize=4)(self._layer_by_layer)
         self._rows = np.cumsum(clock == 0) - 1
-        self._next_rows = self._rows[self._chain.next_state[self._layers[0]]]
+        self._unclocked = self._chain.rows(self._layers[0])
+        self._next_rows = self._rows[self._unclocked.next_state]
 
     def at(self, states: Array, horizon: int) -> Array:
         """[2, *states.shape]"""
@@ -117,20 +113,18 @@ class _FiniteHorizon:
                 found[:, clock == left] = moments[:, self._rows[own]]
         return found
 
-    def _backup(self, states: Array, later: Array) -> Array:
-        """`later` holds the moments after each way out of these states: [2, states, ways]."""
-        chain = self._chain
-        probability, discount = chain.probability[states], chain.discount[states]
-        targets = chain.reward[states] + discount * later[0]
+    def _backup(self, rows: Chain, means: Array, variances: Array) -> Array:
+        """[2, rows], from the moments [rows, ways] after each way."""
+        targets = rows.reward + rows.discount * means
         # Measured from one of the targets, a certain return has a variance of exactly 0.
-        offsets = targets - targets[:, :1]
-        shift = (probability * offsets).sum(1)
-        squares = (offsets - shift[:, None]) ** 2 + chain.noise[states] ** 2
-        variance = (probability * (squares + (self._kappa * discount) ** 2 * later[1])).sum(1)
-        return np.stack([targets[:, 0] + shift, variance])
+        errors = targets - targets[:, :1]
+        shift = np.einsum("sw,sw->s", rows.probability, errors)
+        errors -= shift[:, None]
+        squares = errors**2 + rows.noise**2 + (self._kappa * rows.discount) ** 2 * variances
+        return np.stack([targets[:, 0] + shift, np.einsum("sw,sw->s", rows.probability, squares)])
 
     def _next(self, _: int, before: Arrays) -> Arrays | None:
-        found = self._backup(self._layers[0], before["moments"][:, self._next_rows])
+        found = self._backup(self._unclocked, *before["moments"].take(self._next_rows, 1))
         settled = np.allclose(found, before["moments"], rtol=1e-15, atol=0)
         return None if settled else {"moments": found}
 
@@ -139,9 +133,9 @@ class _FiniteHorizon:
         found = np.zeros((2, len(self._steps_left)))
         for left in range(max(spare, 0) + 1, len(self._layers)):
             check_cancelled()
-            states = self._layers[left]
+            rows = self._chain.rows(states := self._layers[left])
             found[:, self._layers[0]] = self._without_clock.after(left - spare - 1)["moments"]
-            found[:, states] = self._backup(states, found[:, self._chain.next_state[states]])
+            found[:, states] = self._backup(rows, *found.take(rows.next_state, 1))
         return found
 
 

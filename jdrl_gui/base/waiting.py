@@ -2,11 +2,15 @@
 
 import math
 import time
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 Say = Callable[[str, float | None], object]
+
+_STEADY = 1.5  # the most that the pace may differ between the last two quarters of the work
+_SPACING = 0.01  # of the reports that are kept, as a share of the time so far
 
 _wanted: ContextVar[Callable[[], bool]] = ContextVar("wanted", default=lambda: True)
 _say: ContextVar[Say] = ContextVar("say", default=lambda *_: None)
@@ -38,19 +42,49 @@ def watched(wanted: Callable[[], bool] | None = None, say: Say | None = None) ->
 
 
 def time_left(seconds: float) -> str:
-    return f"{math.ceil(seconds)} s left" if seconds < 120 else f"{seconds / 60:,.0f} min left"
+    amount = f"{math.ceil(seconds)} s" if seconds < 120 else f"{seconds / 60:,.0f} min"
+    return f"about {amount} left"
 
 
 class Wait:
-    """For work of equal parts. The pace is taken after the first report, as starting is slow."""
+    """Estimates the time left from the recent pace, and gives none while that pace is changing.
+
+    The first half of the work so far is ignored, as it may have included loading or compiling.
+    The total must be the amount at which the work will really stop, and not an upper limit.
+    """
 
     def __init__(self) -> None:
-        self._first: tuple[float, int] | None = None
+        self._times: list[float] = []
+        self._counts: list[int] = []
+
+    def note(self, done: int, now: float) -> None:
+        """Record that so much was done when a clock, in seconds, read `now`."""
+        times, counts = self._times, self._counts
+        if counts and done < counts[-1]:  # the work has started again
+            del times[:], counts[:]
+        if len(times) > 2 and times[-1] - times[-2] < _SPACING * (now - times[0]):
+            del times[-1], counts[-1]
+        if not counts or done > counts[-1]:
+            times.append(now)
+            counts.append(done)
+
+    def seconds_left(self, total: int) -> float | None:
+        times, counts = self._times, self._counts
+        if len(times) < 3 or counts[-1] >= total or times[-1] - times[0] < 1:
+            return None
+        quarter = (counts[-1] - counts[0]) / 4
+        middle = bisect_right(counts, counts[-1] - quarter) - 1
+        start = min(bisect_right(counts, counts[-1] - 2 * quarter), middle) - 1
+        if start < 0:
+            return None
+        *paces, overall = (
+            (times[last] - times[first]) / (counts[last] - counts[first])
+            for first, last in ((start, middle), (middle, -1), (start, -1))
+        )
+        return overall * (total - counts[-1]) if max(paces) <= _STEADY * min(paces) else None
 
     def describe(self, done: int, total: int) -> str:
-        """Such as "24 of 1,000, about 2 min left", with no estimate until there is a fair one."""
-        started, first = self._first = self._first or (time.monotonic(), done)
-        seconds, count = time.monotonic() - started, f"{done:,} of {total:,}"
-        if seconds < 1 or not first < done < total:
-            return count
-        return f"{count}, about {time_left(seconds * (total - done) / (done - first))}"
+        """Note the progress, and give it as in "24 of 1,000, about 2 min left"."""
+        self.note(done, time.monotonic())
+        count, seconds = f"{done:,} of {total:,}", self.seconds_left(total)
+        return f"{count}, {time_left(seconds)}" if seconds else count

@@ -3,6 +3,7 @@
 import numpy as np
 
 from jdrl_gui.base.arrays import Array, interval_overlap
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.envs.draws import intervals
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.table import OutcomeTable
@@ -17,20 +18,30 @@ class Moves:
     """
 
     def __init__(self, table: OutcomeTable, states: Array, action_probability: Array) -> None:
-        probability = action_probability[..., None] * table.probability[states]
-        possible = probability.reshape(len(states), -1) > 0
+        possible = (action_probability > 0)[..., None] & (table.probability > 0)[states]
+        possible = possible.reshape(len(states), -1)
         ways = np.argsort(~possible, axis=1, kind="stable")[:, : possible.sum(1).max()]
-        action, outcome = np.divmod(ways, probability.shape[2])
-        row = np.arange(len(states))[:, None]
-        taken = states[:, None], action, outcome
-        self.action_interval = [end[row, action] for end in intervals(action_probability)]
-        self.outcome_interval = [end[taken] for end in intervals(table.probability)]
-        self.probability = probability[row, action, outcome]
-        self.next_state = table.next_state[taken]
-        self.place, self.action = table.places[states], action
+        self.action, outcome = np.divmod(ways, table.probability.shape[2])
+        self._table, self._action_probability = table, action_probability
+        self._taken = taken = states[:, None], self.action, outcome
+        self.probability = self._of_action(action_probability) * table.probability[taken]
+        self.next_state, self.place = table.next_state[taken], table.places[states]
         self.goes_on = ~table.terminal[taken]
         self.reward = table.reward[taken]
-        self.noise = table.reward_noise[states[:, None], action]
+        self.noise = table.reward_noise[taken[:2]]
+
+    @cached_property
+    def action_interval(self) -> list[Array]:
+        return [self._of_action(end) for end in intervals(self._action_probability)]
+
+    @cached_property
+    def outcome_interval(self) -> list[Array]:
+        states, *way = self._taken
+        ends = intervals(self._table.probability[states[:, 0]])
+        return [end[np.arange(len(states))[:, None], *way] for end in ends]
+
+    def _of_action(self, values: Array) -> Array:
+        return np.take_along_axis(values, self.action, 1)
 
     def centred(self, gamma: float, values: Array) -> tuple[Array, Array]:
         """Each row's mean return, given the next states' values, and each way's error δ from it."""

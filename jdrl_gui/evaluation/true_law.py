@@ -195,11 +195,16 @@ class Truth:
     ) -> SampleLaw:
         assert self._kernel is not None
         env, count = self.problem.simulator, 1 if self.problem.is_certain else count
-        cost = np.clip(env.table.base.reward.size / _CACHED_OUTCOMES, 1, 3) if env.table else 1
-        played = self._kernel.play(state, count, rng, most_steps / cost)
+        played = self._kernel.play(state, count, rng, most_steps / self._step_cost)
         if not env.is_terminal(state[None])[0]:
             self._loaded.add(type(env))
         return played if self.horizon is None else replace(played, cut=played.cut & False)
+
+    @property
+    def _step_cost(self) -> float:
+        """Of a compiled step, beside one in a small table."""
+        table = self.problem.simulator.table
+        return min(max(table.base.reward.size / _CACHED_OUTCOMES, 1), 4) if table else 1
 
     def _enumerated(self, state: Array, most_work: int) -> Enumerated | None:
         problem, table = self.problem, self.problem.simulator.table
@@ -309,7 +314,8 @@ class _Refinement:
             promising = done == 1 and repeats and latest.size <= _FEW_OUTCOMES
             if promising and (enumerated := truth._enumerated(self._state, _LONG_TRY)):
                 return enumerated
-            if done == len(_BATCHES) or latest.count is None or latest.size > _MOST_ATOMS:
+            plenty = latest.size * truth._step_cost > _MOST_ATOMS
+            if plenty or done == len(_BATCHES) or latest.count is None:
                 return None
         rng = copy.deepcopy(self._rng)  # a cancelled batch must not move it on
         self._batches.append(truth._play(self._state, *_BATCHES[done], rng))

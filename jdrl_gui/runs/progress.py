@@ -17,18 +17,15 @@ class Progress:
     first_step: int = 0
     """Where `seconds` began, if the run was resumed."""
     memory: int = 0
-
-    @property
-    def seconds_left(self) -> float | None:
-        done = self.fraction - self.first_step / (self.total or 1)
-        return self.seconds * (1 - self.fraction) / done if done > 0.03 else None
+    seconds_left: float | None = None
+    """None where it cannot be told."""
 
     def __str__(self) -> str:
         parts = [f"{self.unit} {self.step:,}" + (f" of {self.total:,}" if self.total else "")]
         if self.step > self.first_step and self.seconds:
             parts.append(f"{(self.step - self.first_step) / self.seconds:,.0f} {self.unit}s/s")
-        if left := self.seconds_left:
-            parts.append(time_left(left))
+        if self.seconds_left:
+            parts.append(time_left(self.seconds_left))
         if self.memory > 2e8:
             parts.append(f"replay up to {self.memory / 1e9:.1f} GB")
         return " · ".join([*parts, self.device])

@@ -21,7 +21,7 @@ from jdrl_gui.base.errors import (
     describe,
 )
 from jdrl_gui.base.machine.hangs import GivenUp, supervised
-from jdrl_gui.base.waiting import Cancelled, check_cancelled, watched
+from jdrl_gui.base.waiting import Cancelled, Wait, check_cancelled, watched
 from jdrl_gui.envs.episodes import LONGEST_WATCHED, play
 from jdrl_gui.envs.playing import Episode
 from jdrl_gui.envs.policies import Policy
@@ -71,6 +71,7 @@ class Training:
         self._episode: Episode | None = None
         self._autosave_due = self._autosave_cheap = self._advanced_at = time.monotonic()
         self._seconds, self._reported_at, self._stopping = 0.0, -math.inf, False
+        self._wait = Wait()
         self._owed = resumed.owed if resumed else None
         self._exact_error, self._shape_curve = ExactError(), ShapeCurve()
         self._checkpoint_steps: tuple[int, ...] = ()
@@ -113,7 +114,8 @@ class Training:
         agent, kind = self._agent, self.setup.kind
         total = None if kind.iterates else agent.total_steps
         pace = self._seconds, agent.device, self._first_step, agent.memory
-        return Progress(agent.step, total, kind.unit, agent.progress, *pace)
+        left = total and self._wait.seconds_left(min(total, self.limit))
+        return Progress(agent.step, total, kind.unit, agent.progress, *pace, left)
 
     def run(self, keep_going: Callable[[], bool] = lambda: True, apart: bool = False) -> Snapshot:
         """Train until the end, or until `keep_going` says no, and save.
@@ -237,6 +239,8 @@ class Training:
         # Short waits between steps count towards the speed, and a pause does not.
         waited, self._advanced_at = started - self._advanced_at, time.monotonic()
         self._seconds += self._advanced_at - started + min(waited, 0.1)
+        if self._agent.is_learning:  # steps before that are far quicker than the rest
+            self._wait.note(self._agent.step, self._seconds)
 
     def _next_stop(self, progress: float) -> int:
         """No later than the first step at which anything is due."""

@@ -98,6 +98,6 @@ def test_the_compiled_loop_stops_before_it_learns_from_what_is_not_finite():
     assert 400 < jdrl_gui.load("run").step < 600
 
 
-def test_progress_gives_the_pace_and_the_time_left_since_a_resume():
-    progress = Progress(600, 1000, "step", 0.6, 9.99, "cpu", first_step=400)
-    assert str(progress) == "step 600 of 1,000 · 20 steps/s · 20 s left · cpu"
+def test_progress_gives_the_pace_since_a_resume():
+    progress = Progress(600, 1000, "step", 0.6, 9.99, "cpu", first_step=400, seconds_left=19.5)
+    assert str(progress) == "step 600 of 1,000 · 20 steps/s · about 20 s left · cpu"

@@ -59,13 +59,17 @@ class DeepAgent(Agent):
         self._refilled_at = 0.0
         self._behaviour = problem.policy or Policy.from_rule(self._greedy, len(env.actions))
 
+    @property
+    def is_learning(self) -> bool:
+        return self.progress >= self.settings.warm_up_share and not self.refilling
+
     def advance(self) -> None:
         self.advance_towards(self.step + 1)
 
     def advance_towards(self, step: int) -> None:
         threads = self._libraries.limit(limits=self.settings.threads, user_api="blas")
         with threads, memory_explained(self.device):
-            learning = self.progress >= self.settings.warm_up_share and not self.refilling
+            learning = self.is_learning
             if learning and self.learner.updates and len(self.replay) and self._plays:
                 self._play(step)
                 return

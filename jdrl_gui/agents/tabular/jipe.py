@@ -272,7 +272,7 @@ def exact_moments(
         return None
     agent.tolerance = tolerance
     while agent.progress < 1:
-        check_cancelled()
+        check_cancelled(f"Solving for the covariances: iteration {agent.step + 1:,}")
         agent.advance()
     solved = Jipe.model(problem, None, agent.arrays())
     return solved if solved.exact else None
