@@ -11,10 +11,9 @@ from jdrl_gui.agents.study import Study
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.draws import Coupling
-from jdrl_gui.envs.policies import Policy
+from jdrl_gui.envs.policies import Memory, Policy
 from jdrl_gui.envs.simulator import Openings, Simulator
 from jdrl_gui.envs.table import OutcomeTable
-from jdrl_gui.envs.tabular.lanes import Lanes
 from jdrl_gui.laws.law import DrawnLaw
 
 
@@ -37,7 +36,7 @@ class Problem:
 
     branches: Mapping[str, Policy] = field(default_factory=dict)
     """Whole policies, by name, that take the actions' place as a distribution's entries. `policy`
-    is the first. On a finite environment they are all that one, each in its own lane."""
+    is the first. On a finite environment they are all that one, on the augmented states."""
     seed: int = 0
     """Of the rollouts behind its true distribution."""
     drawn_start: bool = False
@@ -77,14 +76,9 @@ class Problem:
         return self.simulator.actions if self.per_action else tuple(self.branches or ["policy"])
 
     @property
-    def policies(self) -> Policy | list[Policy]:
-        """What the branches follow."""
-        assert self.policy is not None
-        return (
-            list(self.branches.values())
-            if self.branches and not self.simulator.table
-            else self.policy
-        )
+    def memory(self) -> Memory:
+        """The policy's, or an empty one."""
+        return (self.policy and self.policy.memory) or Memory()
 
     @property
     def branch_policies(self) -> list[Policy]:
@@ -95,9 +89,9 @@ class Problem:
     def branch_starts(self, states: Array) -> Array:
         """[batch, entries, ...]: where each entry's branch begins."""
         starts = states[:, None].repeat(len(self.entries), 1)
-        if self.branches and isinstance(env := self.simulator, Lanes):
-            for lane in range(1, len(self.entries)):
-                starts[:, lane] = env.joining(lane, env.places(states), self.elapsed or 0)
+        if self.branches and (joining := self.memory.joining):
+            for branch in range(1, len(self.entries)):
+                starts[:, branch] = joining(branch, self.elapsed or 0)[self.table.places[states]]
         return np.asarray(starts)
 
     def openings(self, state: Array) -> Openings:

@@ -76,7 +76,7 @@ def require_comparable(own: Snapshot, other: Snapshot) -> None:
         reason = f"their environments differ in {changed[0]}: {' and '.join(values)}"
     elif own.setup.problem.horizon != other.setup.problem.horizon:
         reason = "only one has an unlimited horizon. Show this one with the horizon unlimited"
-    elif not same_lanes(own, other):
+    elif not same_memory(own, other):
         reason = (
             "one plays several policies, or its policy remembers its earnings or counts its steps. "
             "Use versus"
@@ -88,9 +88,9 @@ def require_comparable(own: Snapshot, other: Snapshot) -> None:
     raise JdrlError(f"These runs cannot be compared: {reason}.")
 
 
-def same_lanes(own: Snapshot, other: Snapshot) -> bool:
+def same_memory(own: Snapshot, other: Snapshot) -> bool:
     """Whether a state of one means the same to the other."""
-    first, second = own.simulator, other.simulator
+    first, second = own.problem.memory, other.problem.memory
     if own.setup.problem.branches.keys() != other.setup.problem.branches.keys():
         return False
     if first.needs is None or second.needs is None:

@@ -30,6 +30,47 @@ def picked(probabilities: Array, uniforms: list[float] | None) -> tuple[list[int
     return choose(probabilities, np.array(uniforms)).tolist(), True
 
 
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    """The action for each state and each number of steps left."""
+
+    actions: Array
+    """[steps left, states]. Row 0 is the stationary policy, which plays once time has run out."""
+
+    @property
+    def horizon(self) -> int:
+        return len(self.actions) - 1
+
+    @property
+    def endgame(self) -> int:
+        """With more steps left than this, it plays as the stationary policy does."""
+        return int(np.flatnonzero((self.actions != self.actions[0]).any(1)).max(initial=0))
+
+
+@dataclass(frozen=True, eq=False)
+class Memory:
+    """What a policy carries from step to step, beside the latest observation.
+
+    On a finite environment, `policies.augmented` pairs each state with each value of the memory.
+    On any other, the policy works out its memory from the steps that led to a state.
+    """
+
+    running: Callable[[], "Policy"] | None = None
+    """For a user's object: makes a copy that is asked once at each state, in order of play."""
+    schedule: Schedule | None = None
+    """If it counts its steps and remembers nothing else."""
+    level: float | None = None
+    """If it remembers its earnings: the level at which it maximises CVaR."""
+    horizon: int | None = None
+    """The one that it is planned for."""
+    grid_error: float = 0.0
+    """The most that any branch's CVaR is off, where the earnings are kept on a grid."""
+    needs: Array | None = None
+    """[augmented states]: the return that each still aims for, or NaN."""
+    joining: Callable[[int, int], Array] | None = None
+    """From a branch and the steps so far, to the augmented states [states] where it takes over."""
+
+
 @dataclass(frozen=True)
 class Policy:
     """`probabilities` maps a batch of states to [batch, actions]."""
@@ -46,12 +87,8 @@ class Policy:
     """Why it cannot be played, if it was an object that a checkpoint could not hold."""
     linear: Array | None = field(default=None, compare=False)
     """[dimensions, actions], if it takes the first action with the highest `state @ linear`."""
-
-    running: Callable[[], "Policy"] | None = field(default=None, compare=False)
-    """If it has a memory: makes a copy that is asked once at each state, in order of play."""
-
-    remembers: bool = False
-    """Whether its action depends on more than the latest observation."""
+    memory: Memory | None = field(default=None, compare=False)
+    """None if its action depends on the latest observation alone."""
     raw: RawPolicy | None = field(default=None, compare=False)
     """The same policy, where it can act on an environment's own observations."""
 
@@ -68,10 +105,11 @@ class Policy:
 
         if self.deterministic:
             return self
-        left_out, usual = _FOR_SAMPLING if self.critic else self.left_out, self.running
+        left_out, memory = _FOR_SAMPLING if self.critic else self.left_out, self.memory
+        if memory and (usual := memory.running):
+            memory = replace(memory, running=lambda: usual().likeliest())
         greedy = replace(self, probabilities=probabilities, deterministic=True, critic=None)
-        running = (lambda: usual().likeliest()) if usual else None
-        return replace(greedy, left_out=left_out, running=running)
+        return replace(greedy, left_out=left_out, memory=memory)
 
     @classmethod
     def from_rule(cls, rule: Callable[[Array], Array], action_count: int) -> Self:
@@ -91,6 +129,12 @@ class Policy:
             raise JdrlError(reason)
 
         return cls(refuse, deterministic=False, missing=reason)
+
+    @classmethod
+    def from_memory(cls, memory: Memory) -> Self:
+        """One with a schedule or a CVaR level, which plays once `policies.augmented` has it."""
+        refusal = cls.lacking("This policy needs states that hold its memory.")
+        return cls(refusal.probabilities, deterministic=True, memory=memory)
 
     @classmethod
     def from_table(cls, table: Array) -> Self:

@@ -103,11 +103,6 @@ class Simulator(ABC):
     """A finite environment's outcomes, which must be those that `step` plays."""
     source: "Simulator | None" = None
     """The user's environment, if `table` is only what that declares. Where they differ, it wins."""
-    needs: Array | None = None
-    """Where its states hold a policy's memory: the return that each still aims for, or NaN."""
-    level: float | None = None
-    grid_error = 0.0
-    """Of the first policy, if it is planned for CVaR, and of the most roughly planned."""
     assumed_luck = ""
     """For a user's table that does not say how its actions share their luck: what is assumed."""
     visited: Array | None = None

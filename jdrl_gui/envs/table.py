@@ -95,6 +95,10 @@ class OutcomeTable:
         return self._base or self
 
     @property
+    def is_augmented(self) -> bool:
+        return self._base is not None
+
+    @property
     def digest(self) -> bytes:
         """Equal for equal tables."""
         found = hashlib.sha256(repr(self.probability.shape).encode())

@@ -10,11 +10,11 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.playing import Episode
-from jdrl_gui.envs.policies import Policy, picked
-from jdrl_gui.envs.stateful.recall import Recall
+from jdrl_gui.envs.policies import Memory, Policy, picked
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator
 from jdrl_gui.envs.stateful_env import SEEDS, EnvState, as_states
 from jdrl_gui.laws.samples import SampleLaw, Sources
+from jdrl_gui.policies.recall import Recall
 
 _MOST_STEPS, _LONGEST_WALK = 20_000, 200
 
@@ -32,7 +32,7 @@ class Stepped:
         """Whether an episode came to that state."""
         self.state = np.asarray(as_states([found or source.first(0)])[0])
         self._depth = source.trajectory_of(found).depth if found else 0
-        branches = {name: self._policy(lane) for lane, name in enumerate(problem.branches)}
+        branches = {name: self._policy(branch) for branch, name in enumerate(problem.branches)}
         policy = next(iter(branches.values()), None) or self._policy(0)
         self.problem = replace(
             self._asked, simulator=source, policy=policy, branches=branches, discounts=None
@@ -61,7 +61,7 @@ class Stepped:
     def _place(self, state: EnvState) -> int:
         return int(state.result.observation[0]) - self._first
 
-    def _policy(self, lane: int) -> Policy:
+    def _policy(self, branch: int) -> Policy:
         """One that remembers is followed through the table's states, which hold its memory."""
         table, own = self._table, self._asked.policy
         assert own is not None
@@ -79,18 +79,18 @@ class Stepped:
             route, place = self._source.trajectory_of(state), self._place(state)
             if before is None or route.depth <= self._depth:
                 start = np.array([place]) if self._asked.drawn_start else self._root[None]
-                return int(self._asked.branch_starts(start)[0, lane])
+                return int(self._asked.branch_starts(start)[0, branch])
             taken = before, route.action
             fits = (table.places[table.next_state[taken]] == place) & (table.probability[taken] > 0)
             misses = np.where(fits, np.abs(table.reward[taken] - state.result.reward), np.inf)
-            afresh = place + lane * table.base.size
+            afresh = place + branch * table.base.size
             return int(table.next_state[taken][misses.argmin()]) if fits.any() else afresh
 
         recall = Recall(self._source, update)
         return Policy(
             lambda states: own.probabilities(np.array(list(map(recall, states[:, 0])))),
             own.deterministic,
-            remembers=True,
+            memory=Memory(),
         )
 
     def _reach(self, place: int) -> EnvState | None:

@@ -36,7 +36,7 @@ def overview(
             return learned
         every = _bounds(snapshot)
         low, high = (each[some] for each in every)
-        if snapshot.problem.branches:  # each policy's own bounds are in another lane
+        if snapshot.problem.branches:  # each policy's own bounds are at other augmented states
             low, high = every[0].min(), every[1].max()
         elif not snapshot.setup.kind.per_action:
             low, high = low.min(1, keepdims=True), high.max(1, keepdims=True)

@@ -62,12 +62,12 @@ def caveats(snapshot: Snapshot) -> dict[str, str]:
         )
     if not problem.branches:
         found["Own values left out"] = snapshot.left_out
-    if (snapshot.simulator.level or 1) < 1:
+    if (problem.memory.level or 1) < 1:
         found["Policy with a memory"] = (
             "The policy recalls its earnings along the stored episode, and plans afresh from any "
             "other state."
         )
-    if error := snapshot.simulator.grid_error:
+    if error := problem.memory.grid_error:
         found["Planned on a grid"] = (
             f"Its earnings are kept on a grid, so its CVaR may be up to {number(2 * error, 2)} "
             "short of the best."

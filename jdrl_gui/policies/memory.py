@@ -13,9 +13,9 @@ from jdrl_gui.base.copying import Members, copied, large_members, unchanged
 from jdrl_gui.base.errors import FAULTS, JdrlError
 from jdrl_gui.envs.gym import generators
 from jdrl_gui.envs.simulator import Simulator
-from jdrl_gui.envs.stateful.recall import Recall
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator
 from jdrl_gui.envs.stateful_env import EnvState, as_states
+from jdrl_gui.policies.recall import Recall
 
 Ask = Callable[[Any, Any, bool], Array]
 """The logits that a policy object gives for an observation, which may be an episode's first."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import FAULTS, JdrlError, blame
-from jdrl_gui.envs.policies import Policy, RawPolicy, picked
+from jdrl_gui.envs.policies import Memory, Policy, RawPolicy, picked
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.laws.critic import CriticValues
 from jdrl_gui.policies.memory import Remembering, draws_or_remembers
@@ -83,7 +83,7 @@ def as_policy(name: str, env: Simulator, outputs: Outputs) -> Policy:
 
     policy = playing(memory.scores if memory else partial(read, outputs.scores))
     if memory:
-        policy = replace(policy, running=lambda: playing(memory.running()), remembers=True)
+        policy = replace(policy, memory=Memory(running=lambda: playing(memory.running())))
     elif not masked:
         raw = _raw(name, outputs.scores, outputs.samples, outputs.rule)
         policy = replace(policy, raw=raw)

@@ -155,7 +155,7 @@ def _caveat(name: str, text: str) -> bytes:
 def _current_moments(learned: Arrays, problem: Problem) -> Arrays:
     """A CVaR policy may have other nodes now, and E[Z²] − mean² lost small variances."""
     mean, raw = learned["mean"], "centred" not in learned
-    replanned = problem.simulator.level and len(mean) != problem.table.size
+    replanned = problem.memory.level and len(mean) != problem.table.size
     lost = raw and learned["converged"][0] and np.abs(mean).max() > _LARGE_MEAN
     if (replanned or lost) and isinstance(solved := exact_moments(problem), MomentTable):
         return {"mean": solved.mean, "covariance": solved.covariance, "converged": np.array([True])}

@@ -8,11 +8,10 @@ import numpy as np
 
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.envs.gym.user_modules import Lacking, find_object, import_module, is_object, module_of
-from jdrl_gui.envs.policies import Policy
+from jdrl_gui.envs.policies import Memory, Policy, Schedule
 from jdrl_gui.envs.simulator import Simulator
-from jdrl_gui.envs.tabular.lanes import Lanes, Player
 from jdrl_gui.envs.tabular.policy_sheets import policy_csv, read_policy
-from jdrl_gui.envs.tabular.schedule import Schedule, optimal_for
+from jdrl_gui.envs.tabular.schedule import optimal_for
 from jdrl_gui.policies.functions import code_outputs
 from jdrl_gui.policies.outputs import as_policy
 from jdrl_gui.policies.tables import table_outputs
@@ -96,13 +95,10 @@ def find_policy(
     inputs: Inputs,
     decode: Decoder,
     rival: bool,
-) -> Player | None:
-    """Any that is not imported. None stands for the greedy one that control has yet to learn.
-
-    A number is the level of a CVaR policy, which needs an environment that holds its memory.
-    """
+) -> Policy:
+    """Any that is not imported. A `rival` is one that may take over another's episode."""
     if name == "greedy":
-        return None
+        raise JdrlError("greedy is a policy that has yet to be learned. Give a trained run's path.")
     if name == "uniform":
         return simulator.uniform_policy
     if name == "default":
@@ -125,8 +121,11 @@ def find_policy(
             "Choose greedy to learn one, or give your own: a file, or module:function."
         )
     if name == "optimal":
-        return optimal_for(simulator.table, settings.gamma, horizon, rival)
-    return level or Policy.from_table(
+        best = optimal_for(simulator.table, settings.gamma, horizon, rival)
+        return best if isinstance(best, Policy) else Policy.from_memory(Memory(schedule=best))
+    if level:
+        return Policy.from_memory(Memory(level=level))
+    return Policy.from_table(
         inputs.sheet(name, lambda x, note: read_policy(name, x, simulator, note))
     )
 
@@ -139,11 +138,11 @@ def _from_checkpoint(
     simulator: Simulator,
     depth: int,
     decode: Decoder,
-) -> Player:
+) -> Policy:
     if depth > _DEEPEST_NESTING:
         raise JdrlError(f"A policy's checkpoint may nest {_DEEPEST_NESTING} deep, and no more.")
     snapshot = decode(content, Path(name), depth=depth)
-    env = snapshot.simulator
+    env, memory = snapshot.simulator, snapshot.problem.memory
     theirs, names = env.plain.space, simulator.space.names
     counted = [str(x.first + n) for x in theirs.categories for n in range(x.count)]
     played = len(theirs.labels) == 1 and names and counted == list(names)  # without its table
@@ -153,18 +152,18 @@ def _from_checkpoint(
             f"{snapshot.setup.settings.env}, whose states or actions differ from this "
             "environment's."
         )
-    if isinstance(env, Lanes) and env.level:
+    if memory.level:
         own = env.plain.table
         alike = own and simulator.table and simulator.table.digest == own.digest
-        if not alike or gamma != snapshot.problem.gamma or horizon != env.horizon:
+        if not alike or gamma != snapshot.problem.gamma or horizon != memory.horizon:
             raise JdrlError(
                 f"The policy of {name} counts its earnings on its own environment, at discount "
-                f"{snapshot.problem.gamma:g} and horizon {env.horizon or 'unlimited'}. Give "
-                f"cvar:{env.level:g} to plan anew for this one."
+                f"{snapshot.problem.gamma:g} and horizon {memory.horizon or 'unlimited'}. Give "
+                f"cvar:{memory.level:g} to plan anew for this one."
             )
-        return env.level
-    if isinstance(env, Lanes) and env.schedule:
-        return _playable(name, env.schedule, simulator)
+        return Policy.from_memory(Memory(level=memory.level))
+    if memory.schedule:
+        return _playable(name, memory.schedule, simulator)
     if simulator.table:
         states = np.array(list(map(theirs.parse, names))) if played else simulator.table.states
         chances = snapshot.policy.probabilities(states) * simulator.table.available
@@ -175,11 +174,11 @@ def _from_checkpoint(
     return snapshot.policy
 
 
-def _playable(name: str, schedule: Schedule, simulator: Simulator) -> Player:
+def _playable(name: str, schedule: Schedule, simulator: Simulator) -> Policy:
     actions, table = schedule.actions, simulator.table
     if table is None or not table.available[table.states, actions].all():
         raise JdrlError(
             f"The policy of {name} depends on the steps left, so it needs a finite environment "
             "that allows its actions. Make it again with --horizon unlimited."
         )
-    return schedule
+    return Policy.from_memory(Memory(schedule=schedule))

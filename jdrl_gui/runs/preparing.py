@@ -22,9 +22,8 @@ from jdrl_gui.envs.gym.user_modules import require_trust
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.registry import ENVS
 from jdrl_gui.envs.simulator import Simulator
-from jdrl_gui.envs.tabular.lanes import Lanes, Player
-from jdrl_gui.envs.tabular.schedule import Schedule
 from jdrl_gui.evaluation.true_law import Truth
+from jdrl_gui.policies.augmented import augmented
 from jdrl_gui.runs import migrations
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.kinds import RUN_KINDS, find_kind
@@ -72,12 +71,12 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
     simulator.processes = settings.processes
     names, policies = _policy_names(settings), []
     steps = simulator.steps_of(horizon_of(settings, kind))
-    for index, name in enumerate(names):
+    for index, name in enumerate([] if names == ["greedy"] else names):
         found = imported_policy(name, likeliest, simulator, inputs) if index else policy
         own = found or find_policy(
             name, settings, steps, simulator, inputs, decode_checkpoint, index > 0
         )
-        policies.append(own.likeliest() if likeliest and isinstance(own, Policy) else own)
+        policies.append(own.likeliest() if likeliest else own)
     problem = _posed(simulator, names, policies, settings, steps, kind)
     if not kind.controls and problem.policy is None:
         raise JdrlError(
@@ -183,14 +182,17 @@ def _policy_names(settings: RunSettings) -> list[str]:
 def _posed(
     env: Simulator,
     names: list[str],
-    policies: list[Player | None],
+    policies: list[Policy],
     settings: RunSettings,
     horizon: int | None,
     kind: RunKind,
 ) -> Problem:
-    if len(policies) == 1 and isinstance(policies[0], Policy | None):
-        return Problem(env, policies[0], settings.coupling, settings.gamma, kind.per_action)
-    if isinstance(policies[0], Schedule) and not kind.samples:
+    """With no `policies`, the agent learns to control."""
+    first = policies[0] if policies else None
+    memory = first.memory if first and env.table else None
+    if len(policies) <= 1 and not memory:
+        return Problem(env, first, settings.coupling, settings.gamma, kind.per_action)
+    if memory and memory.schedule and not kind.samples:
         raise JdrlError(
             f"The policy {names[0]} depends on the steps left, which {kind.name} cannot see. Use "
             "the monte-carlo agent, or --policy optimal for the best policy with no time limit."
@@ -200,18 +202,15 @@ def _posed(
             f"The policy {names[0]} remembers what it has earned, which {kind.name} cannot see. "
             "Use the monte-carlo or jipe agent."
         )
-    if None in policies:
-        raise JdrlError("greedy is a policy that has yet to be learned. Give a trained run's path.")
-    fixed = [each for each in policies if each is not None]
     if env.table:
-        env = Lanes.of(env, settings.gamma, fixed, horizon)
+        env, played = augmented(env, settings.gamma, policies, horizon)
         kind.check_env(env, settings.env)
-        fixed = [env.policy] * len(fixed)
+        policies = [played] * len(policies)
     numbered = (
         f"{x} ({names[:n].count(x) + 1})" if x in names[:n] else x for n, x in enumerate(names)
     )
-    branches = {x: y for x, y in zip(numbered, fixed, strict=True) if isinstance(y, Policy)}
-    problem = Problem(env, next(iter(branches.values())), settings.coupling, settings.gamma)
+    branches = dict(zip(numbered, policies, strict=True))
+    problem = Problem(env, policies[0], settings.coupling, settings.gamma)
     return (
         replace(problem, per_action=False, branches=branches, seed=settings.seed)
         if names[1:]

@@ -196,7 +196,7 @@ def test_a_level_can_be_changed_from_a_step_that_has_a_memory(launch):
         "venture",
     }
     user.views.frontier.level.slider.setValue(1)
-    user.wait(lambda: user.focus.snapshot.simulator.level == 0.1)
+    user.wait(lambda: user.focus.snapshot.problem.memory.level == 0.1)
     assert user.focus.state_label == "round4"
 
 

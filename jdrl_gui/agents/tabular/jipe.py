@@ -22,9 +22,9 @@ from jdrl_gui.base.induction import Induction
 from jdrl_gui.base.linear import fixed_point
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.draws import Coupling
-from jdrl_gui.envs.policies import Policy
+from jdrl_gui.envs.policies import Policy, Schedule
 from jdrl_gui.envs.simulator import Simulator
-from jdrl_gui.envs.tabular.lanes import Lanes
+from jdrl_gui.envs.table import OutcomeTable
 from jdrl_gui.laws.law import ZERO_SPREAD
 from jdrl_gui.laws.mixture import MomentLaw
 
@@ -191,7 +191,9 @@ class _ScheduledMoments(Model):
         problem, (mean, variance) = self.problem, action_moments(self.problem, states)
         covariance, clock = variance[:, :, None] * np.eye(mean.shape[1]), problem.table.steps_left
         first, second = np.triu_indices(mean.shape[1], 1)
-        solver = _scheduled(problem.simulator, problem.coupling, problem.gamma)
+        solver = _scheduled(
+            problem.table.base, problem.memory.schedule, problem.coupling, problem.gamma
+        )
         for row, state in enumerate(states if problem.horizon else ()):
             found = solver.between_actions(int(clock[state]), problem.horizon)
             covariance[row, first, second] = found[problem.table.places[state]]
@@ -199,11 +201,12 @@ class _ScheduledMoments(Model):
 
 
 @lru_cache(maxsize=2)
-def _scheduled(env: Lanes, coupling: Coupling, gamma: float) -> "ScheduledCovariances":
+def _scheduled(
+    table: OutcomeTable, schedule: Schedule, coupling: Coupling, gamma: float
+) -> "ScheduledCovariances":
     from jdrl_gui.agents.tabular.scheduled import ScheduledCovariances
 
-    assert env.schedule is not None
-    return ScheduledCovariances(env.table.base, env.schedule, coupling, gamma)
+    return ScheduledCovariances(table, schedule, coupling, gamma)
 
 
 @lru_cache(maxsize=2)
@@ -251,8 +254,8 @@ def exact_moments(
         return MomentTable(problem, mean[:, None], variance[:, None, None], True)
     from jdrl_gui.agents.tabular import pair_cost, scheduled  # which import scipy
 
-    if isinstance(env, Lanes) and env.schedule and horizon is not None:
-        quick = scheduled.solves_within(most_seconds, table.base, env.schedule, horizon)
+    if (schedule := problem.memory.schedule) and horizon is not None:
+        quick = scheduled.solves_within(most_seconds, table.base, schedule, horizon)
         return _ScheduledMoments(problem) if quick else None
     endless = horizon is None and problem.gamma == 1 and len(table.endless_states(policy))
     if endless or table.size > most_states(env):

@@ -9,7 +9,7 @@ MOST_STATES = 10_000
 
 def most_states(simulator: Simulator) -> int:
     """Fewer where they hold a policy's memory, as nearly all pairs of those can be reached."""
-    return MOST_STATES if simulator.needs is None else MOST_STATES // 10
+    return MOST_STATES // 10 if simulator.table and simulator.table.is_augmented else MOST_STATES
 
 
 class TabularKind(AgentKind):
@@ -19,7 +19,7 @@ class TabularKind(AgentKind):
                 f"{self.name} needs a finite environment, and the states of {name} are not listed "
                 "in a table. Use the monte-carlo or joint-gmm agent."
             )
-        if simulator.needs is not None and simulator.table.size > most_states(simulator):
+        if simulator.table.is_augmented and simulator.table.size > most_states(simulator):
             raise TooLarge(
                 f"With this policy's memory there are {simulator.table.size:,} states, "
                 f"and {self.name}'s limit is {most_states(simulator):,}. Use the monte-carlo agent."

@@ -13,8 +13,8 @@ from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.induction import Induction
 from jdrl_gui.envs.draws import Coupling, shares_draws
 from jdrl_gui.envs.moves import Moves
+from jdrl_gui.envs.policies import Schedule
 from jdrl_gui.envs.table import OutcomeTable
-from jdrl_gui.envs.tabular.schedule import Schedule
 
 _MOST_AT_ONCE = 5_000_000  # comparisons of outcomes, for the memory's sake
 _LEAST_MOMENTS = 2000  # an iteration on fewer is no quicker

@@ -13,15 +13,16 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.typed import typed_numbers
 from jdrl_gui.base.waiting import check_cancelled
+from jdrl_gui.envs.policies import Memory, Policy
 from jdrl_gui.envs.spaces import StateLike
 from jdrl_gui.envs.tabular.cvar import Plan
-from jdrl_gui.envs.tabular.lanes import Lanes
 from jdrl_gui.envs.tabular.simulator import FiniteSimulator
 from jdrl_gui.evaluation.rollouts import roll_out
 from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.intervals import Interval
 from jdrl_gui.laws.samples import SampleLaw
+from jdrl_gui.policies.augmented import augmented
 from jdrl_gui.runs.policies import LEAST_LEVEL
 from jdrl_gui.runs.setup import Setup
 
@@ -53,7 +54,7 @@ class Point(NamedTuple):
     law: Distribution
     """What it really earns: enumerated where that fits, and otherwise the `rollouts`."""
     rollouts: Distribution
-    lane: int
+    branch: int
     """Equal for levels that have one policy."""
 
     @property
@@ -82,7 +83,7 @@ class Frontier:
         """At that point's level."""
         return (
             point.cvar
-            if point.lane == self.neutral.lane
+            if point.branch == self.neutral.branch
             else cvar_of(self.neutral.law, point.level)
         )
 
@@ -93,7 +94,7 @@ class Frontier:
 
 def usual_levels(setup: Setup) -> list[float]:
     """With that of the run's own policy."""
-    return sorted({*LEVELS, setup.simulator.level or 1.0})
+    return sorted({*LEVELS, setup.problem.memory.level or 1.0})
 
 
 def _levels(given: str | Sequence[float]) -> Sequence[float]:
@@ -152,11 +153,12 @@ def find_frontier(
     distinct = {key: level for level, key in keys.items()}  # many levels share one policy
     check_cancelled()
 
-    lanes = Lanes.of(env, gamma, list(distinct.values()), horizon, only_from_starts=True)
-    branches = {str(level): lanes.policy for level in distinct.values()}
+    policies = [Policy.from_memory(Memory(level=level)) for level in distinct.values()]
+    simulator, policy = augmented(env, gamma, policies, horizon, only_from_starts=True)
+    branches = {str(level): policy for level in distinct.values()}
     problem = Problem(
-        lanes,
-        lanes.policy,
+        simulator,
+        policy,
         "shared",
         gamma,
         per_action=False,
@@ -172,10 +174,10 @@ def find_frontier(
     exact = Truth(problem).enumeration(first).pairs(_MOST_WORK, alone=True)
 
     def point(level: float) -> Point:
-        lane, aim = list(distinct).index(keys[level]), aims[level]
-        law = rollouts = sampled.marginal(lane)
+        branch, aim = list(distinct).index(keys[level]), aims[level]
+        law = rollouts = sampled.marginal(branch)
         if exact:
-            law = Distribution(exact[lane, lane][1], exact[lane, lane][0][:, 0])
-        return Point(level, float(means[lane]), aim.cvar, aim.error, law, rollouts, lane)
+            law = Distribution(exact[branch, branch][1], exact[branch, branch][0][:, 0])
+        return Point(level, float(means[branch]), aim.cvar, aim.error, law, rollouts, branch)
 
     return Frontier(list(map(point, levels)), point(1.0), horizon, name)

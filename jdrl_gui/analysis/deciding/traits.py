@@ -13,7 +13,6 @@ from jdrl_gui.analysis.deciding.paired_episodes import met
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.numbers import number
 from jdrl_gui.envs.playing import Episode
-from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.evaluation.compiled import Compiled
 from jdrl_gui.laws.samples import SampleLaw, Sources
 from jdrl_gui.laws.true import Sampled, TrueLaw
@@ -87,7 +86,7 @@ def arriving_traits(
             for facts, row in zip(read, turn, strict=True):
                 if row is not None:
                     every = batch.sources.replay(row)
-                    facts.append(_facts(env, [every[each] for each in pair], problem.per_action))
+                    facts.append(_facts(problem, [every[each] for each in pair]))
             if not kernel:
                 yield replace(_compared(region, chance, *read), complete=False)
         if tuple(map(len, read)) == wanted_by_side:
@@ -107,7 +106,8 @@ def _own_rollouts(law: TrueLaw) -> Iterator[SampleLaw]:
     yield SampleLaw(returns, np.zeros(len(returns), dtype=bool), sources=sources)
 
 
-def _facts(env: Simulator, episodes: list[Episode], forced: bool) -> Facts:
+def _facts(problem: Problem, episodes: list[Episode]) -> Facts:
+    env, forced = problem.simulator, problem.per_action
     together = met(env, *episodes)
     facts: Facts = {
         (None, "never part", True): float(together.all()),
@@ -125,7 +125,7 @@ def _facts(env: Simulator, episodes: list[Episode], forced: bool) -> Facts:
             ]
             facts |= {(branch, f"passes through {name}", True): 1.0 for name in names}
             facts[branch, f"ends in {space.format(episode.states[-1])}", True] = float(ended)
-            facts |= {(branch, words, True): 1.0 for words in _moves(env, episode)}
+            facts |= {(branch, words, True): 1.0 for words in _moves(problem, episode)}
             continue
         facts[branch, "ends", True] = float(ended)
         chosen = episode.actions[int(forced) :]
@@ -141,8 +141,9 @@ def _facts(env: Simulator, episodes: list[Episode], forced: bool) -> Facts:
     return facts
 
 
-def _moves(env: Simulator, episode: Episode) -> Iterator[str]:
+def _moves(problem: Problem, episode: Episode) -> Iterator[str]:
     """What a finite MDP's states do not tell: a random reward, or a choice made from memory."""
+    env = problem.simulator
     if (table := env.table) is None or table.reward_noise.any():
         return
     states, actions, rewards = episode.states[:-1], episode.actions, episode.rewards
@@ -151,7 +152,7 @@ def _moves(env: Simulator, episode: Episode) -> Iterator[str]:
     varied &= not env.presentation.grid  # where it goes with the cell that is reached
     for state, paid in zip(states[varied], rewards[varied].tolist(), strict=True):
         yield f"is paid {number(paid)} in {env.space.format(state)}"
-    for state, action in zip(states, actions.tolist(), strict=True) if env.level else ():
+    for state, action in zip(states, actions.tolist(), strict=True) if problem.memory.level else ():
         yield f"plays {env.action_labels[action]} in {env.space.format(state)}"
 
 

@@ -17,7 +17,9 @@ class InOrder:
 
     def __init__(self, make: Callable[[], GymnasiumEnv], rules: Rules) -> None:
         self.envs, self._coupling = [make() for _ in rules.policies], rules.coupling
-        self._policies = [each.running() if each.running else each for each in rules.policies]
+        self._policies = [
+            x.memory.running() if x.memory and x.memory.running else x for x in rules.policies
+        ]
 
     def play(self, seed: int, longest: int, keep: bool = False) -> list[Branch]:
         """Each policy's next episode, on common random numbers. It can `keep` the states."""
@@ -45,7 +47,7 @@ class EpisodePlayer(Player):
 
     def play(self, starts: Array, rng: np.random.Generator, stop: Stop) -> Played:
         rules, first, all_ended = self._rules, len(self._episodes), self._all_ended
-        is_chained = self._carries or any(each.remembers for each in rules.policies)
+        is_chained = self._carries or any(each.memory for each in rules.policies)
         # Instances that are interrupted have gone part of the way, and are not used again.
         instances, self._instances = self._instances or self._before(first, not is_chained), None
         episodes, totals, watched = list[tuple[int, int]](), [], None

@@ -196,7 +196,7 @@ class Lockstep:
         assert self._state_of is not None
         alike: dict[Hashable, list[Branch]] = {}
         for each in branches if len(branches) > 1 else ():
-            if not (each.ended or each.policy.remembers):
+            if not (each.ended or each.policy.memory):
                 alike.setdefault((id(each.policy), _sight(each.observation)), []).append(each)
         merged = 0
         for same in (each for each in alike.values() if len(each) > 1):

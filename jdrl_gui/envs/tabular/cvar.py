@@ -16,14 +16,13 @@ import numpy as np
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError, TooLarge
-from jdrl_gui.envs.policies import Policy
+from jdrl_gui.envs.policies import Policy, Schedule
 from jdrl_gui.envs.table import OutcomeTable
 from jdrl_gui.envs.tabular.cvar_bounds import Drift, Neutral, rounded_steps
 from jdrl_gui.envs.tabular.needs import Graph, Needs, TooMany, discounted_length
 from jdrl_gui.envs.tabular.return_bounds import RESOLUTION
 from jdrl_gui.envs.tabular.schedule import (
     HorizonTooLong,
-    Schedule,
     best_schedule,
     can_unroll,
     optimal_for,

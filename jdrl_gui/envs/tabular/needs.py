@@ -14,10 +14,10 @@ import numpy as np
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import TooLarge
 from jdrl_gui.base.linear import fixed_point, transition_matrix
+from jdrl_gui.envs.policies import Schedule
 from jdrl_gui.envs.table import OutcomeTable
 from jdrl_gui.envs.tabular.optimal import Control
 from jdrl_gui.envs.tabular.return_bounds import Bounds
-from jdrl_gui.envs.tabular.schedule import Schedule
 
 # In outcomes, summed over the nodes and their actions.
 MOST_EXACT, MOST_ON_A_GRID = 8_000_000, 5_000_000

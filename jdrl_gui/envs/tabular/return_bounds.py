@@ -8,9 +8,9 @@ import numpy as np
 from jdrl_gui.base.arrays import ROUNDING, Array
 from jdrl_gui.base.linear import fixed_point, transition_matrix
 from jdrl_gui.base.waiting import check_cancelled
+from jdrl_gui.envs.policies import Schedule
 from jdrl_gui.envs.table import OutcomeTable
 from jdrl_gui.envs.tabular.optimal import NEARLY_ONE, Control
-from jdrl_gui.envs.tabular.schedule import Schedule
 
 RESOLUTION = 1e-11
 """Returns that differ by this share of their range are taken to be equal."""

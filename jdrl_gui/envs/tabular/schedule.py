@@ -1,7 +1,6 @@
 """The optimal policy of a finite table for a finite horizon, by backward induction."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 from typing import Self
 
@@ -10,7 +9,7 @@ import numpy as np
 from jdrl_gui.base.arrays import ROUNDING, Array
 from jdrl_gui.base.errors import TooLarge
 from jdrl_gui.base.waiting import check_cancelled
-from jdrl_gui.envs.policies import Policy
+from jdrl_gui.envs.policies import Policy, Schedule
 from jdrl_gui.envs.table import OutcomeTable
 from jdrl_gui.envs.tabular.optimal import TIE, Control, optimal_policy
 
@@ -19,23 +18,6 @@ MOST_UNROLLED = 10_000_000
 _MOST_BACKUPS = 4_000_000_000
 _NEGLIGIBLE_PROBABILITY = 1e-9
 _NEGLIGIBLE_LOSS = 1e-6  # as a share of the largest value
-
-
-@dataclass(frozen=True, eq=False)
-class Schedule:
-    """A policy whose action depends on the number of steps left."""
-
-    actions: Array
-    """[steps left, states]. Row 0 is the stationary policy, which plays once time has run out."""
-
-    @property
-    def horizon(self) -> int:
-        return len(self.actions) - 1
-
-    @property
-    def endgame(self) -> int:
-        """With more steps left than this, it plays as the stationary policy does."""
-        return int(np.flatnonzero((self.actions != self.actions[0]).any(1)).max(initial=0))
 
 
 def can_unroll(table: OutcomeTable, horizon: int) -> bool:

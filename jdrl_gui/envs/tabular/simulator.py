@@ -34,7 +34,7 @@ class FiniteSimulator(Simulator):
 
     def __init__(
         self,
-        entries: Entries | Array,
+        entries: Entries | Array | OutcomeTable,
         actions: Sequence[str],
         start_probability: Array,
         *,
@@ -46,7 +46,9 @@ class FiniteSimulator(Simulator):
         default_policy: Policy | None = None,
         presentation: Presentation = Simulator.presentation,
     ) -> None:
-        self.table = table = OutcomeTable(entries, start_probability, reward_noise)
+        if not isinstance(entries, OutcomeTable):
+            entries = OutcomeTable(entries, start_probability, reward_noise)
+        self.table, table = entries, entries.base
         names, grid = tuple(state_names or map(str, range(table.size))), presentation.grid
         self.space = NamedStates(names, grid.rows if grid else 1)
         self.actions = tuple(actions)
@@ -55,7 +57,7 @@ class FiniteSimulator(Simulator):
         self.default_policy = default_policy
         self.presentation = presentation
         self.has_masks = not table.available.all()
-        self._ends = intervals(table.probability)[1]
+        self._ends = intervals(table.probability)[1][entries.places]
         self._outcome_draws = int((table.probability.max(-1) < 1).any())
         self.draw_count = self._outcome_draws + table.reward_noise.shape[-1]
 

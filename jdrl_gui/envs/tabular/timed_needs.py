@@ -8,10 +8,10 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.waiting import check_cancelled
+from jdrl_gui.envs.policies import Schedule
 from jdrl_gui.envs.table import OutcomeTable
 from jdrl_gui.envs.tabular.needs import MOST_ON_A_GRID, Graph, Solution, TooMany
 from jdrl_gui.envs.tabular.return_bounds import Bounds
-from jdrl_gui.envs.tabular.schedule import Schedule
 
 # In outcomes, summed over the nodes and their actions.
 _MOST_EXACT, _MOST_ON_A_GRID = 16_000_000, 8_000_000

@@ -72,7 +72,7 @@ class LevelSlider(QWidget):
     def show_focus(self, focus: Focus) -> None:
         if focus.snapshot.setup is self._shown:
             return
-        self._shown, level = focus.snapshot.setup, focus.snapshot.simulator.level
+        self._shown, level = focus.snapshot.setup, focus.snapshot.problem.memory.level
         self.label.setText(f"Plan for the worst {share(level)}" if level else "Plan for the worst…")
         if not self.slider.isSliderDown():
             self.slider.blockSignals(True)

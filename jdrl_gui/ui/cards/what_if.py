@@ -50,7 +50,7 @@ class WhatIf(QWidget):
 
     def show_focus(self, focus: Focus) -> None:
         snapshot, self.focus = focus.snapshot, focus
-        editable = snapshot.model.exact and snapshot.simulator.needs is None
+        editable = snapshot.model.exact and snapshot.problem.memory.needs is None
         self.setVisible(editable)
         if not editable:
             return

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.analysis.action_gaps import opening_step
-from jdrl_gui.analysis.comparison import Comparison, same_lanes
+from jdrl_gui.analysis.comparison import Comparison, same_memory
 from jdrl_gui.analysis.pairs import leading_pair
 from jdrl_gui.plots.focus import Focus, usual_showing
 from jdrl_gui.plots.framing import overview, settled
@@ -78,7 +78,7 @@ class Pointer(QObject):
         self.newest, self._showing_earlier = snapshot, False
         if other and not (
             other.snapshot.setup.settings.env_args == snapshot.setup.settings.env_args
-            and same_lanes(snapshot, other.snapshot)
+            and same_memory(snapshot, other.snapshot)
         ):
             self._comparison = None
         if snapshot.episode is not before.episode:

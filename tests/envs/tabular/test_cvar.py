@@ -9,9 +9,10 @@ from numpy.testing import assert_allclose
 
 import jdrl_gui
 from jdrl_gui import JdrlError
+from jdrl_gui.envs.policies import Memory, Policy
 from jdrl_gui.envs.tabular import cvar, needs
-from jdrl_gui.envs.tabular.lanes import Lanes
 from jdrl_gui.envs.tabular.simulator import FiniteSimulator
+from jdrl_gui.policies.augmented import augmented
 from jdrl_gui.runs.storage.locations import EXAMPLES
 
 VENTURES = EXAMPLES / "ventures.csv"
@@ -190,11 +191,17 @@ def random_task(states, seed=0):
     return FiniteSimulator(entries, list("abcd"), np.eye(1, states)[0])
 
 
-def sampled_cvars(lanes, gamma, levels, state, count=20_000):
-    """[lanes, levels], by a plain loop in which all lanes share their random numbers."""
-    rng, table = np.random.default_rng(0), lanes.table
+def planned(env, gamma, levels, *arguments, **options):
+    """The augmented environment, and its policy."""
+    policies = [Policy.from_memory(Memory(level=level)) for level in levels]
+    return augmented(env, gamma, policies, *arguments, **options)
+
+
+def sampled_cvars(plans, gamma, levels, state, count=20_000):
+    """[plans, levels], by a plain loop in which all plans share their random numbers."""
+    rng, table = np.random.default_rng(0), plans[0].table
     states = (state + table.base.size * np.arange(len(levels)))[:, None].repeat(count, 1)
-    actions, ends = lanes.policy.probabilities(table.states).argmax(1), table.probability.cumsum(-1)
+    actions, ends = plans[1].probabilities(table.states).argmax(1), table.probability.cumsum(-1)
     returns, ends = np.zeros(states.shape), ends[table.states, actions]
     for step in range(int(np.log(1e-4) / np.log(gamma))):
         taken = states, actions[states], (rng.random((count, 1)) > ends[states, :-1]).sum(-1)
@@ -208,15 +215,15 @@ def test_a_grid_with_few_points_for_each_state_never_does_worse_than_optimal(mon
     monkeypatch.setattr(needs, "MOST_EXACT", 100_000)
     monkeypatch.setattr(needs, "MOST_ON_A_GRID", 12 * 60 * 40)
     levels = [0.05, 0.5, 0.9, 1.0]
-    lanes = Lanes.of(random_task(60), 0.8, levels)
+    plans = planned(random_task(60), 0.8, levels)
     for state in (0, 1):
-        found = sampled_cvars(lanes, 0.8, levels, state)
+        found = sampled_cvars(plans, 0.8, levels, state)
         assert (np.diagonal(found) >= found[-1]).all()
 
 
 def test_a_thousand_states_get_a_grid_that_beats_optimal(monkeypatch):
     monkeypatch.setattr(cvar, "_latest", {})
-    lanes = Lanes.of(random_task(1000), 0.8, [0.1, 1.0], only_from_starts=True)
-    assert lanes.grid_error < 0.1
-    found = sampled_cvars(lanes, 0.8, [0.1, 1.0], 0)
+    plans = planned(random_task(1000), 0.8, [0.1, 1.0], only_from_starts=True)
+    assert plans[1].memory.grid_error < 0.1
+    found = sampled_cvars(plans, 0.8, [0.1, 1.0], 0)
     assert found[0, 0] > found[1, 0] + 0.1

@@ -16,13 +16,14 @@ import jdrl_gui
 from jdrl_gui import JdrlError
 from jdrl_gui.agents.markov import action_moments
 from jdrl_gui.agents.tabular.jipe import exact_moments
+from jdrl_gui.envs.policies import Memory, Policy
 from jdrl_gui.envs.table import Entry
 from jdrl_gui.envs.tabular import cvar, needs, schedule, timed_needs
-from jdrl_gui.envs.tabular.lanes import Lanes
 from jdrl_gui.envs.tabular.simulator import FiniteSimulator
+from jdrl_gui.policies.augmented import augmented
 from jdrl_gui.runs.preparing import prepare
 from tests.agents.tabular.test_finite_horizon import written_out
-from tests.envs.tabular.test_cvar import tail_mean
+from tests.envs.tabular.test_cvar import planned, tail_mean
 from tests.oracles import COUPLINGS, solve_moments
 
 HEADER = "state,action,probability,next_state,reward,noise"
@@ -78,16 +79,16 @@ def every_law(table, state, gamma, steps):
     ]
 
 
-def played(lanes, state, gamma, steps):
+def played(plans, state, gamma, steps):
     """The atoms of the return that the policy really earns."""
     if not steps:
         return [(0.0, 1.0)]
-    table, taken = lanes.table, (state, lanes.policy.probabilities(state).argmax())
+    table, taken = plans[0].table, (state, plans[1].probabilities(state).argmax())
     parts = table.probability, table.next_state, table.reward, table.terminal
     return [
         (r + gamma * x, p * q)
         for p, after, r, ends in zip(*(each[taken] for each in parts), strict=True)
-        for x, q in played(lanes, after, gamma, 0 if ends else steps - 1)
+        for x, q in played(plans, after, gamma, 0 if ends else steps - 1)
     ]
 
 
@@ -128,20 +129,21 @@ def test_jipe_keeps_the_stationary_policy_and_refuses_a_timed_one(lease):
 @pytest.mark.parametrize("seed", range(6))
 def test_no_policy_does_better_from_any_state(seed, gamma):
     table, levels = cyclic(seed), list(map(float, LEVELS))
-    lanes = Lanes.of(task_of(table), gamma, levels, 3)
+    plans = planned(task_of(table), gamma, levels, 3)
     for state in range(3):
         laws = every_law(table, state, gamma, 3)
-        for lane, level in enumerate(levels):
-            earned = tail_mean(played(lanes, 3 * lane + state, gamma, 3), level)
+        for branch, level in enumerate(levels):
+            earned = tail_mean(played(plans, 3 * branch + state, gamma, 3), level)
             assert earned == pytest.approx(max(tail_mean(law, level) for law in laws), abs=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_rival_that_joins_late_is_no_worse_than_optimal(seed):
-    lanes = Lanes.of(task_of(cyclic(seed)), 0.9, [1.0, 0.3, 1.0], 4)
+    plans = planned(task_of(cyclic(seed)), 0.9, [1.0, 0.3, 1.0], 4)
     for state in range(3):
         cautious, neutral = (
-            tail_mean(played(lanes, lanes.joining(lane, state, 1), 0.9, 3), 0.3) for lane in (1, 2)
+            tail_mean(played(plans, plans[1].memory.joining(branch, 1)[state], 0.9, 3), 0.3)
+            for branch in (1, 2)
         )
         assert cautious >= neutral - 1e-9
 
@@ -200,11 +202,11 @@ def test_a_limit_that_is_never_reached_needs_no_clock(policy):
 def test_a_policy_with_a_clock_has_exact_covariances(coupling):
     task = task_of(table := cyclic(4))
     best = schedule.optimal_for(task.table, 0.9, 4)
-    lanes = Lanes.of(task, 0.9, [best])
+    env, policy = augmented(task, 0.9, [Policy.from_memory(Memory(schedule=best))])
     problem = replace(
         prepare({"env": "bandit", "agent": "monte-carlo", "coupling": coupling}).problem,
-        simulator=lanes,
-        policy=lanes.policy,
+        simulator=env,
+        policy=policy,
         gamma=0.9,
     )
     for horizon in (4, 2, 6):  # the last outlasts the clock
@@ -237,16 +239,19 @@ def test_a_timed_grid_is_within_its_error_and_never_below_optimal(seed, nodes, m
     monkeypatch.setattr(timed_needs.TimedNeeds, "_returns", too_many)
     monkeypatch.setattr(timed_needs, "_MOST_ON_A_GRID", 4 * nodes)
     table, levels = cyclic(seed), list(map(float, LEVELS))
-    lanes = Lanes.of(task_of(table), 0.9, levels, 3)
-    assert 0 < lanes.grid_error < 100 / nodes
+    plans = planned(task_of(table), 0.9, levels, 3)
+    assert 0 < plans[1].memory.grid_error < 100 / nodes
     laws = every_law(table, 0, 0.9, 3)
-    for (lane, level), state in itertools.product(enumerate(levels), range(3)):
+    for (branch, level), state in itertools.product(enumerate(levels), range(3)):
         earned, neutral = (
-            tail_mean(played(lanes, 3 * each + state, 0.9, 3), level) for each in (lane, 3)
+            tail_mean(played(plans, 3 * each + state, 0.9, 3), level) for each in (branch, 3)
         )
         assert earned >= neutral - 1e-12
         if state == 0:
-            assert earned >= max(tail_mean(law, level) for law in laws) - 2 * lanes.grid_error
+            assert (
+                earned
+                >= max(tail_mean(law, level) for law in laws) - 2 * plans[1].memory.grid_error
+            )
 
 
 def test_an_episode_of_format_2_is_followed_with_a_clock():

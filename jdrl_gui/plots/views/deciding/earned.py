@@ -40,9 +40,9 @@ def earned(focus: Focus, canvas: Canvas) -> Plot:
     )
     chart = Chart(across, up, markers=markers)
 
-    note = "This policy takes no account of what it has earned."
-    if env.level and env.level < 1 and env.needs is not None:
-        target = env.needs[focus.snapshot.episode.states[0]]
+    note, memory = "This policy takes no account of what it has earned.", setup.problem.memory
+    if memory.level and memory.level < 1 and memory.needs is not None:
+        target = memory.needs[focus.snapshot.episode.states[0]]
         if np.isfinite(target):
             note = f"It plays to fall as little short of a total of {number(target, 4)} as it can."
     if in_rounds:
@@ -53,7 +53,7 @@ def earned(focus: Focus, canvas: Canvas) -> Plot:
         note += f" Each dot is a way in which {EPISODES:,} episodes came to {name}."
         note += (
             (" Point at a later state to see it choose.")
-            if (canvas.live and env.level and not here.steps.any())
+            if (canvas.live and memory.level and not here.steps.any())
             else ""
         )
     else:

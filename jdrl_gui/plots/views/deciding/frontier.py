@@ -52,7 +52,7 @@ def frontier(focus: Focus, canvas: Canvas) -> Plot:
     found = focus.value(frontier_query(focus))
     assert found is not None
     found = replace(found, points=sorted(found.points, key=lambda x: x.level))
-    level, chosen = focus.risk.level, focus.snapshot.simulator.level
+    level, chosen = focus.risk.level, focus.snapshot.problem.memory.level
     x, y, errors = places(found, level).T
     across = Axis(
         f"CVaR: the mean of the worst {share(level)}", padded(np.r_[x - errors, x + errors], 0.14)

@@ -111,8 +111,8 @@ def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
         note = (
             f"Each policy's move in its own colour, and the {focus.colour} under {focus.actions[0]}"
         )
-    elif env.level:
-        note = f"The first move of the best plan for the worst {100 * env.level:g}% from each state"
+    elif level := snapshot.problem.memory.level:
+        note = f"The first move of the best plan for the worst {100 * level:g}% from each state"
     if not cells.named:
         note = "A tile for each state, in order from the one that is named beside its row"
 
@@ -196,7 +196,7 @@ def _cells(
         Picture(pixels.reshape(cells.rows, -1, 4), cells.left, cells.top, *size, smooth=False),
         dividers(cells),
     ]
-    if grid and env.level and pair is None:
+    if grid and snapshot.problem.memory.level and pair is None:
         items += _route(snapshot, cells)
     side = min(cells.width, cells.height)
     if not grid and side < _LEAST_FOR_TEXT:

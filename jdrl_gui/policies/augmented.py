@@ -1,10 +1,10 @@
-"""A finite environment whose states also say which policy is playing, and what it remembers.
+"""State augmentation: a finite environment whose states also hold a branch and its memory.
 
 On it, a policy that recalls its earnings or counts its steps, or several policies at once, are one
-ordinary policy, so every solver and every rollout works unchanged.
+Markov policy, so every solver and every rollout works unchanged.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -14,22 +14,18 @@ import numpy as np
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError, TooLarge
 from jdrl_gui.base.numbers import number
-from jdrl_gui.envs.draws import intervals
-from jdrl_gui.envs.policies import Policy
+from jdrl_gui.envs.policies import Memory, Policy, Schedule
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.spaces import NamedStates
 from jdrl_gui.envs.table import OutcomeTable
 from jdrl_gui.envs.tabular.cvar import Aim, Plan
-from jdrl_gui.envs.tabular.schedule import Schedule
 from jdrl_gui.envs.tabular.simulator import FiniteSimulator
 
 MOST_OUTCOMES = 40_000_000
-Player = Policy | Schedule | float
-"""A number stands for the policy with the best CVaR at that level."""
 
 
 @dataclass(frozen=True)
-class _LaneStates(NamedStates):
+class _AugmentedStates(NamedStates):
     """Only the original states have names. Each stands for the first policy starting there."""
 
     places: Array = field(default_factory=lambda: np.zeros(0), compare=False)
@@ -68,25 +64,25 @@ class _Rows(NamedTuple):
 
 
 class _Layout:
-    """Numbers the states: the lanes, each schedule's later steps, and a plan's open nodes."""
+    """Numbers the states: the branches, each schedule's later steps, and a plan's open nodes."""
 
     def __init__(
         self,
         table: OutcomeTable,
-        lanes: int,
+        branches: int,
         schedules: list[Schedule],
         plan: Plan | None,
         kept: Array,
     ) -> None:
         self._table, self._plan, self.kept, self.states = table, plan, kept, table.states
         self._one_hot = np.eye(table.available.shape[1])
-        sizes = [lanes * table.size, *(max(x.horizon, 1) * table.size for x in schedules)]
+        sizes = [branches * table.size, *(max(x.horizon, 1) * table.size for x in schedules)]
         *firsts, self._first_open = np.cumsum(sizes).tolist()
         self._firsts = dict(zip(schedules, firsts, strict=True))
         if (self._first_open + len(kept)) * table.probability[0].size > MOST_OUTCOMES:
             raise TooLarge(
-                f"{lanes} policies on this environment have more than {MOST_OUTCOMES:,} outcomes "
-                "between them. Give fewer."
+                f"{branches} policies on this environment have more than {MOST_OUTCOMES:,} "
+                "outcomes between them. Give fewer."
             )
 
     def on(self, schedule: Schedule, steps_left: Array | int, places: Array) -> Array:
@@ -99,9 +95,9 @@ class _Layout:
         numbers[self.kept] = self._first_open + np.arange(len(self.kept))
         return np.asarray(numbers[nodes])
 
-    def stationary(self, policy: Policy, lane: int) -> _Rows:
+    def stationary(self, policy: Policy, branch: int) -> _Rows:
         table = self._table
-        after, unknown = lane * table.size + table.next_state, np.full(table.size, np.nan)
+        after, unknown = branch * table.size + table.next_state, np.full(table.size, np.nan)
         return _Rows(
             table.states, after, policy.probabilities(table.states), unknown, 0 * table.states
         )
@@ -134,89 +130,83 @@ class _Layout:
         return [*rows, self.planned(self.kept)] if self._plan else rows
 
 
-class Lanes(FiniteSimulator):
-    """With S original states, policy k sets out from state s at number k × S + s."""
+def augmented(
+    env: Simulator,
+    gamma: float,
+    policies: Sequence[Policy],
+    horizon: int | None = None,
+    only_from_starts: bool = False,
+) -> tuple[FiniteSimulator, Policy]:
+    """The augmented environment, and the one policy that plays all of the `policies` on it.
 
-    policy: Policy
-    schedule: Schedule | None
-    """The first policy, if it counts its steps and remembers nothing else."""
-    horizon: int | None
-    """The one that any policy for CVaR is planned for."""
-    _joining: Callable[[int, int], Array]
+    With S original states, policy k sets out from state s at number k × S + s. `only_from_starts`
+    spares the CVaR plans for other states, from which `optimal` then plays.
+    """
+    assert isinstance(env, FiniteSimulator)
+    table, memories = env.table, [each.memory or Memory() for each in policies]
+    schedules = [each.schedule for each in memories if each.schedule]
+    plan, aims, kept, optimal = None, {}, np.zeros(0, int), None
+    if levels := [each.level for each in memories if each.level]:
+        plan = Plan.of(table, gamma, horizon)
+        aims, graph = {level: plan.aim(level) for level in levels}, plan.graph
+        if only_from_starts:
+            starts = table.start_probability > 0
+            aims = {
+                level: aim._replace(nodes=np.where(starts, aim.nodes, graph.resting(aim.nodes)))
+                for level, aim in aims.items()
+            }
+        roots = np.concatenate([each.nodes for each in aims.values()])
+        rival = not only_from_starts and any(each.level for each in memories[1:])
+        kept, optimal = _reachable(plan, roots), _optimal(plan, roots, rival)
+        schedules += [optimal, graph.neutral] if roots.max() >= graph.settled else [optimal]
+    layout = _Layout(table, len(policies), list(dict.fromkeys(schedules)), plan, kept)
 
-    @classmethod
-    def of(
-        cls,
-        env: Simulator,
-        gamma: float,
-        policies: Sequence[Player],
-        horizon: int | None = None,
-        only_from_starts: bool = False,
-    ) -> "Lanes":
-        """`only_from_starts` spares the plans for other states, from which `optimal` then plays."""
-        assert isinstance(env, FiniteSimulator)
-        table, levels = env.table, [x for x in policies if not isinstance(x, Policy | Schedule)]
-        schedules = [x for x in policies if isinstance(x, Schedule)]
-        plan, aims, kept, optimal = None, {}, np.zeros(0, int), None
-        if levels:
-            plan = Plan.of(table, gamma, horizon)
-            aims, graph = {level: plan.aim(level) for level in levels}, plan.graph
-            if only_from_starts:
-                starts = table.start_probability > 0
-                aims = {
-                    level: aim._replace(nodes=np.where(starts, aim.nodes, graph.resting(aim.nodes)))
-                    for level, aim in aims.items()
-                }
-            roots = np.concatenate([each.nodes for each in aims.values()])
-            rival = not only_from_starts and any(each in levels for each in policies[1:])
-            kept, optimal = _reachable(plan, roots), _optimal(plan, roots, rival)
-            schedules += [optimal, graph.neutral] if roots.max() >= graph.settled else [optimal]
-        layout = _Layout(table, len(policies), list(dict.fromkeys(schedules)), plan, kept)
+    def first_rows(branch: int, memory: Memory) -> _Rows:
+        if memory.level and optimal:
+            return layout.aiming(aims[memory.level], optimal)
+        if memory.schedule:
+            return layout.setting_out(memory.schedule)
+        return layout.stationary(policies[branch], branch)
 
-        def first_rows(lane: int, player: Player) -> _Rows:
-            if isinstance(player, Policy):
-                return layout.stationary(player, lane)
-            if isinstance(player, Schedule):
-                return layout.setting_out(player)
-            assert optimal is not None
-            return layout.aiming(aims[player], optimal)
+    blocks = [*map(first_rows, range(len(policies)), memories), *layout.later_rows()]
+    rows = _Rows(*map(np.concatenate, zip(*blocks, strict=True)))
+    level, schedule = memories[0].level, memories[0].schedule
+    if plan and optimal and level and aims[level].nodes.max() < plan.graph.settled:
+        schedule = optimal if optimal.horizon else None
+    memory = Memory(
+        schedule=schedule,
+        level=level,
+        horizon=horizon,
+        grid_error=max((each.error for each in aims.values()), default=0.0),
+        needs=rows.needs,
+        joining=lru_cache(maxsize=256)(partial(_joining, layout, memories, plan, optimal)),
+    )
+    policy = replace(Policy.from_table(rows.probabilities), memory=memory)
+    return _Augmented(env, rows, bool(level)), policy
 
-        blocks = [*map(first_rows, range(len(policies)), policies), *layout.later_rows()]
-        rows, first = _Rows(*map(np.concatenate, zip(*blocks, strict=True))), policies[0]
 
-        lanes = cls.__new__(cls)
-        vars(lanes).update(vars(env))
-        lanes._plain, places = env, rows.places
-        lanes.table = table.copied(places, rows.next_state, rows.steps_left)
-        lanes._ends = intervals(table.probability)[1][places]
-        lanes.level = None if isinstance(first, Policy | Schedule) else first
-        lanes.space = _LaneStates(
-            env.space.names,
-            env.space.rows,
-            places,
-            rows.needs,
-            rows.steps_left,
-            bool(lanes.level),
+class _Augmented(FiniteSimulator):
+    def __init__(self, env: FiniteSimulator, rows: _Rows, cautious: bool) -> None:
+        places, shown = rows.places, env.presentation
+        if draw := shown.picture:
+            shown = replace(shown, picture=lambda state, action: draw(places[state], action))
+        super().__init__(
+            env.table.copied(places, rows.next_state, rows.steps_left),
+            env.actions,
+            env.table.start_probability,
+            discount=env.discount,
+            time_limit=env.time_limit if env.declares_limit else None,
+            fallback_limit=env.time_limit,
+            state_names=env.space.names,
+            presentation=shown,
         )
-        lanes.policy, lanes.default_policy = Policy.from_table(rows.probabilities), None
-        lanes.needs, lanes.horizon = rows.needs, horizon
-        lanes.grid_error = max((x.error for x in aims.values()), default=0.0)
-        lanes.schedule = first if isinstance(first, Schedule) else None
-        if plan and optimal and lanes.level and aims[lanes.level].nodes.max() < plan.graph.settled:
-            lanes.schedule = optimal if optimal.horizon else None
-        lanes._joining = lru_cache(maxsize=256)(partial(_joining, layout, policies, plan, optimal))
-        if draw := env.presentation.picture:
-            lanes.presentation = replace(
-                env.presentation, picture=lambda state, action: draw(places[state], action)
-            )
-        return lanes
+        labels = places, rows.needs, rows.steps_left, cautious
+        self.space = _AugmentedStates(env.space.names, env.space.rows, *labels)
+        self._plain, self.source, self.assumed_luck = env, env.source, env.assumed_luck
 
     def depth(self, state: Array) -> int | None:
         clock = self.table.steps_left
         return int(clock[: self.table.base.size].max() - clock[state]) if clock[state] else None
-
-    def joining(self, lane: int, places: Array, elapsed: int) -> Array:
-        return np.asarray(self._joining(lane, elapsed)[places])
 
     def pack(self, states: Array) -> Arrays:
         """The environment's own, so that a file does not depend on how a plan numbers its nodes."""
@@ -259,25 +249,25 @@ def _optimal(plan: Plan, roots: Array, rival: bool) -> Schedule:
 
 def _joining(
     layout: _Layout,
-    policies: Sequence[Player],
+    memories: Sequence[Memory],
     plan: Plan | None,
     optimal: Schedule | None,
-    lane: int,
+    branch: int,
     elapsed: int,
 ) -> Array:
     """[states]: where a policy takes over an episode after so many steps."""
-    player, states = policies[lane], layout.states
-    afresh = lane * len(states) + states
-    if isinstance(player, Policy) or not elapsed:
+    level, schedule, states = memories[branch].level, memories[branch].schedule, layout.states
+    afresh = branch * len(states) + states
+    if schedule and elapsed:
+        return layout.on(schedule, max(schedule.horizon - elapsed, 0), states)
+    if not (level and elapsed):
         return afresh
-    if isinstance(player, Schedule):
-        return layout.on(player, max(player.horizon - elapsed, 0), states)
     assert plan is not None
     assert optimal is not None
     left = max(optimal.horizon - elapsed, 0)
     resting = layout.on(optimal, left, states)
     if not plan.graph.neutral.horizon:  # the plan has no clock
-        return np.where(plan.aim(player).nodes < plan.graph.settled, resting, afresh)
+        return np.where(plan.aim(level).nodes < plan.graph.settled, resting, afresh)
     if not (left and len(layout.kept)):
         return resting
-    return layout.of_nodes(plan.joining(player, left, layout.kept))
+    return layout.of_nodes(plan.joining(level, left, layout.kept))
