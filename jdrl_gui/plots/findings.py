@@ -34,16 +34,14 @@ def finding(focus: Focus) -> str:
     if gap.samples:
         return opening + _sampled_finding(focus, first, second)
     wins, ties, losses = map(percent, gap.odds)
+    if gap.odds.losses > gap.odds.wins:  # the sentence is about the one that wins more often
+        first, second, wins, losses = second, first, losses, wins
     odds = f"beats {second} {wins} of the time" + (
         f", {'nearly ' if gap.tolerance else ''}ties {ties}" if ties != "0%" else ""
     )
     odds += " and never loses" if losses == "0%" and law is focus.truth else f" and loses {losses}"
-    if law is focus.truth and "100%" in (wins, ties, losses):
-        odds = (
-            "always "
-            + {wins: "beats", ties: "ties with", losses: "loses to"}["100%"]
-            + f" {second}"
-        )
+    if law is focus.truth and "100%" in (wins, ties):
+        odds = f"always {'beats' if wins == '100%' else 'ties with'} {second}"
     assumed = f", if the returns are {law.assumption}" if law.assumption else ""
     return f"{opening}{first} {odds}{assumed}."
 

@@ -12,7 +12,7 @@ from jdrl_gui.plots.focus import Focus
 from jdrl_gui.runs import training as module
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.storage.lock import read_status
-from jdrl_gui.runs.training import Training, resume_training
+from jdrl_gui.runs.training import Training, completed, resume_training
 
 REQUEST = {"env": "CartPole-v1", "agent": "c51", "steps": 320}
 
@@ -52,4 +52,4 @@ def test_an_export_is_given_up_in_its_slow_work_and_writes_nothing(view, gridwor
 def test_a_run_can_be_given_up_while_it_starts(env):
     setup, asked = prepare({"env": env, "agent": "monte-carlo"}), itertools.count()
     with watched(lambda: next(asked) < 2), pytest.raises(Cancelled):
-        Training(setup, None)
+        completed(setup)

@@ -55,7 +55,7 @@ def test_no_text_is_clipped_and_no_view_is_blank(launch, tmp_path, task):
 
 def test_the_pair_follows_the_state_until_one_is_picked(launch, gridworld):
     user = launch()
-    assert user.focus.pair_names == ("UP", "RIGHT")
+    assert user.focus.pair_names == ("RIGHT", "UP")
     user.wait_for_truth()
     assert (
         user.headline == "At the start, UP beats RIGHT 35% of the time, ties 65% and never loses."
@@ -66,7 +66,7 @@ def test_the_pair_follows_the_state_until_one_is_picked(launch, gridworld):
     user.hover(user.views.map, 5)
     assert user.focus.pair == (3, 1)
     user.click(user.window.state_bar.pair.best)
-    assert user.focus.pair_names == ("UP", "RIGHT")
+    assert user.focus.pair_names == ("RIGHT", "UP")
 
 
 def test_a_headline_marks_what_it_assumes(launch):
@@ -156,7 +156,7 @@ def test_the_views_of_a_law_zoom_together_and_tell_its_chances(launch, gridworld
     user.scroll(user.views.marginals.body, 2)
     assert np.ptp(user.views.joint.focus.framing.returns) == pytest.approx(wide / 1.44)
     user.hover(user.views.marginals, (0.75, 0.5))
-    chance = gridworld.law().marginal(2).cdf(0.75)
+    chance = gridworld.law().marginal(0).cdf(0.75)
     assert user.views.marginals.body.values.text().splitlines()[0].endswith(f"{chance:.0%}")
 
 
