@@ -3,10 +3,10 @@
 from typing import Literal
 
 Conditioning = Literal["observation", "history", "state", "hidden"]
-"""observation: only what the agent sees, as any hidden chance is drawn afresh for each.
+"""observation: only what the agent sees, as any hidden randomness is drawn afresh for each.
 history: the same, in an environment where what was seen and done before also matters.
-state: the whole state, which may or may not hold chance that the agent cannot see.
-hidden: the whole state, which is known to hold such chance. The rollouts are then hindsight."""
+state: the whole state, which may or may not hold randomness that the agent cannot see.
+hidden: the whole state, which is known to hold such randomness. The rollouts are then hindsight."""
 
 NEGLIGIBLE_TAIL = 0.01
 """A return that stops at a smaller discount than this can stand for the unlimited one."""

@@ -20,9 +20,9 @@ def signed(text: str) -> str:
     return text.replace("-", "−")
 
 
-def percent(chance: float) -> str:
+def percent(probability: float) -> str:
     """Only a certainty reads as 0% or 100%."""
-    nearer = min(chance, 1 - chance)
+    nearer = min(probability, 1 - probability)
     if 1e-9 < nearer < 0.0005:
-        return "<0.1%" if chance < 0.5 else ">99.9%"
-    return f"{chance:.1%}" if 1e-9 < nearer < 0.0995 else f"{abs(chance):.0%}"
+        return "<0.1%" if probability < 0.5 else ">99.9%"
+    return f"{probability:.1%}" if 1e-9 < nearer < 0.0995 else f"{abs(probability):.0%}"

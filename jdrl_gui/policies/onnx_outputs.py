@@ -35,8 +35,8 @@ class _Layout(NamedTuple):
 
     def is_normalised(self, rows: Array) -> bool:
         with np.errstate(over="ignore"):
-            chances = np.exp(rows) if self.logarithms else rows
-        runs = np.split(chances, np.cumsum(self.counts[:-1], dtype=int), axis=1)
+            probabilities = np.exp(rows) if self.logarithms else rows
+        runs = np.split(probabilities, np.cumsum(self.counts[:-1], dtype=int), axis=1)
         return all(are_probabilities(each).all() for each in runs)
 
     def joint(self, env: Simulator, scores: Array) -> Array:

@@ -147,9 +147,9 @@ def _exploring(env: Simulator, scores: Reading) -> Policy:
     def probabilities(states: Array) -> Array:
         legal = env.available(states)
         best = np.where(legal, scores(env.raw_observations(states)), -np.inf).argmax(1)
-        chances = _EXPLORING * legal / legal.sum(1, keepdims=True)
-        chances[np.arange(len(states)), best] += 1 - _EXPLORING
-        return np.asarray(chances)
+        probabilities = _EXPLORING * legal / legal.sum(1, keepdims=True)
+        probabilities[np.arange(len(states)), best] += 1 - _EXPLORING
+        return np.asarray(probabilities)
 
     return Policy(probabilities, deterministic=False)
 

@@ -90,29 +90,24 @@ class _Network:
             raise ValueError("its statistics do not have the shape of its observations")
 
     def outputs(self) -> Outputs:
-        env, values = self._env, self._reading(self._quantiles)
         if self._only_acts:
             outputs = Outputs(self._reading(self._preferences), False)
         elif self._body:
+            values = self._reading(self._quantiles)
             outputs = Outputs(lambda seen: values(seen).mean(-1), False, values)
         else:
-            logits = self._reading(self._logits)
+            logits, values = self._reading(self._logits), self._reading(self._quantiles)
             outputs = Outputs(
-                lambda seen: joint_logits(env, logits(seen), self._spaces), True, values, False
+                lambda seen: joint_logits(self._env, logits(seen), self._spaces),
+                True,
+                values,
+                False,
             )
-        parts = self._spaces.observations
-        blank = {key: np.zeros((1, *part.shape), part.dtype) for key, part in parts.items()}
-        for head in self._heads:  # whatever does not fit shows now
-            head(blank)
         return outputs._replace(gamma=self._saved.gamma, masked=".maskable." in self._module)
 
-    @property
-    def _heads(self) -> list[Callable[[Arrays], Tensor]]:
-        if self._only_acts:
-            return [self._preferences]
-        return [self._quantiles] if self._body else [self._quantiles, self._logits]
-
     def _reading(self, head: Callable[[Arrays], Tensor]) -> Reading:
+        parts = self._spaces.observations  # a blank observation shows now whatever does not fit
+        head({key: np.zeros((1, *part.shape), part.dtype) for key, part in parts.items()})
         return lambda seen: head(self._statistics.normalised(self._batch(seen))).numpy()
 
     def _quantiles(self, seen: Arrays) -> Tensor:

@@ -29,8 +29,11 @@ from jdrl_gui.base.sheets.layout import Layout
 from jdrl_gui.base.sheets.names import loosely
 from jdrl_gui.base.sheets.sheet import Sheet
 from jdrl_gui.envs.atari.options import atari_options
+from jdrl_gui.envs.episodes import LONGEST_WATCHED
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.spaces import find_name
+from jdrl_gui.envs.stateful.simulator import StatefulSimulator
+from jdrl_gui.envs.stateful_env import as_states
 from jdrl_gui.envs.tabular import csv_columns, csv_files
 from jdrl_gui.envs.tabular.npz_files import outcomes_npz
 from jdrl_gui.envs.tabular.policy_sheets import policy_csv, read_policy
@@ -122,7 +125,11 @@ def current_setup(
 
 def current_arrays(version: int, arrays: Arrays, setup: Setup) -> Arrays:
     """All of a checkpoint's arrays, for the `setup` that `current_setup` gave."""
-    if version < FORMAT_VERSION and setup.settings.agent == "jipe":
+    if version == FORMAT_VERSION:
+        return arrays
+    if "episode/observations" in arrays and "episode/masks" not in arrays:
+        arrays = arrays | {"episode/masks": _masks(group(arrays, "episode"), setup.simulator)}
+    if setup.settings.agent == "jipe":
         return arrays | under("agent", _current_moments(group(arrays, "agent"), setup.problem))
     return arrays
 
@@ -142,6 +149,18 @@ def current_state(version: int, state: Arrays, setup: Setup) -> Arrays:
         state = {key: each for key, each in state.items() if not key.startswith("latest/")}
         state |= {f"latest/{n}": latest[str(len(latest) - 3 + n)] for n in range(3)}
     return state
+
+
+def _masks(episode: Arrays, env: Simulator) -> Array:
+    """The action masks of a Gymnasium episode, found by replaying it."""
+    steps = zip(episode["actions"][:LONGEST_WATCHED].tolist(), episode["draws"], strict=False)
+    if isinstance(env, StatefulSimulator) and env.has_masks:
+        with suppress(JdrlError):
+            states = [env.first(int(episode["seed"][0]))]
+            for action, draws in steps:
+                states.append(env.after(states[-1], action, draws))
+            return env.masks(as_states(states))
+    return np.ones((len(episode["observations"]), len(env.actions)), dtype=bool)
 
 
 def _caveat(name: str, text: str) -> bytes:

@@ -156,5 +156,5 @@ def read_toml(path: Path) -> dict[str, Any]:
     except RecursionError:
         raise JdrlError(f"Cannot read {path} as TOML: it is nested too deeply.") from None
     except ValueError as error:
-        hint = _BACKSLASHES * bool(re.search(r"hex value|Unescaped '\\", str(error)))
+        hint = _BACKSLASHES if re.search(r"hex value|Unescaped '\\", str(error)) else ""
         raise JdrlError(f"Cannot read {path} as TOML: {error}.{hint}") from None

@@ -38,11 +38,11 @@ def write_summary(tally: Tally, out: Path) -> None:
         for name, value in sorted(values.items()):
             over_seeds[*_cells(job), name].append(value)
     header = [*axes, "metric", "seeds", "mean", "std", "ci95_low", "ci95_high"]
-    rows = ([*key, len(values), *_spread(values)] for key, values in over_seeds.items())
+    rows = ([*key, len(values), *_statistics(values)] for key, values in over_seeds.items())
     write_atomically(out / SUMMARY, csv_bytes(header, rows))
 
 
-def _spread(values: list[float]) -> tuple[float, float, float, float]:
+def _statistics(values: list[float]) -> tuple[float, float, float, float]:
     """The mean, the standard deviation, and Student's 95% interval for the mean."""
     mean, count = float(np.mean(values)), len(values)
     if count == 1:

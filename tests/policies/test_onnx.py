@@ -1,5 +1,7 @@
 """ONNX models whose input or output could be read in more than one way."""
 
+from pathlib import Path
+
 import numpy as np
 import onnx
 import pytest
@@ -10,6 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 from scipy.special import softmax
 
 import jdrl_gui
+from jdrl_gui.runs.storage.container import encode_container, read_container
 from tests.cases.saved_agents import Valves
 from tests.policies.agents import Screen, set_up
 
@@ -125,3 +128,15 @@ def test_logits_for_each_choice_need_no_name_where_their_count_tells():
     write([[*SCORES, 2]], "logits")
     expected = np.outer(softmax(SCORES[:2]), softmax([*SCORES[2:], 2])).ravel()
     assert_allclose(first_step(MoreValves)[1], expected, atol=1e-6)
+
+
+def test_format_2_still_plays_the_highest_of_a_log_softmax():
+    write(np.arange(8).reshape(4, 2), "out", last="LogSoftmax")
+    today = jdrl_gui.train("CartPole-v1", "monte-carlo", policy="agent.onnx")
+    today.save("old.jdrl")
+    header, arrays = read_container(Path("old.jdrl"))
+    Path("old.jdrl").write_bytes(encode_container(header | {"format_version": 2}, arrays))
+    with pytest.warns(UserWarning, match="played differently"):
+        stored = jdrl_gui.load("old.jdrl")
+    assert 0.1 < today.policy("@0")[0] < 0.9
+    assert stored.policy("@0").tolist() == np.eye(2)[today.policy("@0").argmax()].tolist()

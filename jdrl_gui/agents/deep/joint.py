@@ -35,7 +35,7 @@ class JointModel(Model):
             return ""
         return (
             f"Returns near {number(self.centre)} differ too little for a network to resolve, so "
-            "distrust its spreads and correlations."
+            "distrust its variances and correlations."
         )
 
 

@@ -1,6 +1,6 @@
 """Joint particles: a state's distribution is K equally likely points, with a return per action.
 
-Continued pairs teach particle k to stand for the same luck in every state, so a target can pair
+Continued pairs teach particle k to stand for the same noise in every state, so a target can pair
 the k-th particles of two different next states. docs/method.md has the loss.
 """
 
@@ -41,7 +41,7 @@ class ParticleHead(JointHead):
         (n, k, *_), weights = self.sizes, self.random_weights(rng)
         weights["head.weight"][:, : self.scaled] *= 0.1
         weights["head.bias"][: self.scaled] *= 0.1
-        # In one order everywhere, so that particle k starts as the same luck in every state.
+        # In one order everywhere, so that particle k starts as the same noise in every state.
         weights["head.bias"][n : n + k] = np.linspace(-1, 1, k)
         return weights
 

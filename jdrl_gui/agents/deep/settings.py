@@ -34,13 +34,16 @@ class DeepSettings(Options):
         0.25,
         ge=0,
         le=1,
-        description="Over this last share of the run, the law shown is from averaged weights.",
+        description="Over this last share of the run, the distribution is from averaged weights.",
     )
     exploration: float = Field(
-        0.05, ge=0, le=1, description="The final chance of a random action on the main branch."
+        0.05, ge=0, le=1, description="The final probability of a random action on the main branch."
     )
     exploration_share: float = Field(
-        0.2, ge=0, le=1, description="The share of the run over which that chance falls from 1."
+        0.2,
+        ge=0,
+        le=1,
+        description="The share of the run over which that probability falls from 1.",
     )
     exploration_hold: float = Field(
         1.0, ge=1, le=1000, description="The mean number of steps for which such an action is held."
@@ -67,13 +70,16 @@ class DeepSettings(Options):
 
     @property
     def shadow_continuation(self) -> float | None:
-        """The chance that a shadow branch goes on, or None if there is no shadow."""
+        """The probability that a shadow branch goes on, or None if there is no shadow."""
         return None
 
 
 class JointSettings(DeepSettings):
     continuation: float = Field(
-        0.9, ge=0, lt=1, description="The chance that the shadow branch goes on and does not fork."
+        0.9,
+        ge=0,
+        lt=1,
+        description="The probability that the shadow branch goes on and does not fork.",
     )
     embedding: Structural[int] = Field(
         32, ge=1, le=256, description="The length of the correlation vectors."
@@ -99,7 +105,7 @@ class JointGmmSettings(JointSettings):
 
 class JointParticlesSettings(JointSettings):
     particles: Structural[int] = Field(
-        64, ge=4, le=512, description="K, the equally likely outcomes that make up a state's law."
+        64, ge=4, le=512, description="K, the equally likely outcomes of a state's distribution."
     )
     moment_weight: float = Field(
         0.2, ge=0, le=1000, description="The weight of the moment terms against the shape's."

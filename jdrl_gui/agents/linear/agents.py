@@ -174,7 +174,7 @@ class SideBySide(Agent):
         self._keep_atoms(arrays)
 
     def _keep_atoms(self, stored: Arrays) -> None:
-        """An earlier release may have chosen others, which have a fixed point of their own."""
+        """The stored atoms win over those that were just chosen, and have their own fixed point."""
         if not len(self._atoms) or np.array_equal(self._atoms, stored["atoms"]):
             return
         refill({"atoms": self._atoms}, stored)

@@ -285,7 +285,7 @@ class GymnasiumSimulator(StatefulSimulator):
             trajectories.append(trajectories[-1].then(action, row))
         if arrays["ending"].shape != (2,) or arrays["ending"].dtype != bool:
             raise JdrlError("its stored episode has no proper ending")
-        masks = arrays["masks"] if "masks" in arrays else self._replayed_masks(trajectories[-1])
+        masks = arrays["masks"]
         if masks.shape != (len(seen), len(self.actions)) or not masks.any(1).all():
             raise JdrlError("its stored episode has no proper action masks")
         self.has_masks |= not masks.all()
@@ -293,16 +293,6 @@ class GymnasiumSimulator(StatefulSimulator):
         terminated, truncated = arrays["ending"].tolist()
         results[-1] = results[-1]._replace(terminated=terminated, truncated=truncated)
         return as_states([EnvState(*each) for each in zip(results, trajectories, strict=True)])
-
-    def _replayed_masks(self, route: Trajectory) -> Array:
-        """Format 1 first stored none."""
-        masks, env = np.ones((route.depth + 1, len(self.actions)), dtype=bool), self.probe
-        if self.has_masks:
-            with suppress(JdrlError):
-                results = [env.reset(route.seed)]
-                results += [env.step(each.action, each.draws) for each in route.steps()]
-                masks = self.masks(as_states([EnvState(each, None) for each in results]))
-        return masks
 
     def _raw(self, state: EnvState) -> Any:
         if state.result.raw is not None:

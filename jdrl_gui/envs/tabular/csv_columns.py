@@ -30,14 +30,14 @@ _TERMINAL = Column(
     required=False,
 )
 _NOISE = Column("noise", "luck disturbance", required=False)
-_CHANCES = "probabilities prob proba pr chance"
+_PROBABILITIES = "probabilities prob proba pr chance"
 
 MDP = (
     _STATE,
     _ACTION,
     Column(
         "probability",
-        f"{_CHANCES} transition_probability transition_probabilities transition_prob | p | t",
+        f"{_PROBABILITIES} transition_probability transition_probabilities transition_prob | p | t",
         numeric=True,
     ),
     _NEXT,
@@ -50,7 +50,7 @@ POLICY = (
     _ACTION,
     Column(
         "probability",
-        f"{_CHANCES} action_probability action_prob | p pi π",
+        f"{_PROBABILITIES} action_probability action_prob | p pi π",
         required=False,
         numeric=True,
     ),

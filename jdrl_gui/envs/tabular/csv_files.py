@@ -133,7 +133,7 @@ class Outcomes:
             lack = "Some actions of a state have different noise labels"
             env.assumed_luck = (
                 f"{lack if any(self._labels) else 'The table has no noise column'}, so actions are "
-                "taken to share their luck in the order of its rows."
+                "taken to share their random numbers in the order of its rows."
             )
         return env
 

@@ -41,7 +41,7 @@ def read_mdp(name: str, content: bytes, options: MdpOptions) -> FiniteSimulator:
         raise JdrlError(f"{name}: {error}.") from None
     if env.draw_count and actions > 1 and "P" in arrays:
         env.assumed_luck = (
-            "Actions are taken to share their luck in the order of the table's states."
+            "Actions are taken to share their random numbers in the order of the table's states."
         )
     return env
 
@@ -61,9 +61,11 @@ def _listed(arrays: Arrays) -> Array:
         raise ValueError("'outcomes' must be [states, actions, outcomes, 4], with no P or R")
     if entries.shape[1] > MOST_ACTIONS or entries[..., 0].size > MOST_OUTCOMES:
         raise ValueError(f"the limits are {MOST_ACTIONS} actions and {MOST_OUTCOMES:,} outcomes")
-    chances, after, rewards, _ = np.moveaxis(entries, 3, 0)
-    listed = chances[chances.any(-1)]
-    if not (len(listed) and _are_chances(listed) and np.isin(after, range(len(entries))).all()):
+    probabilities, after, rewards, _ = np.moveaxis(entries, 3, 0)
+    listed = probabilities[probabilities.any(-1)]
+    if not (
+        len(listed) and _are_probabilities(listed) and np.isin(after, range(len(entries))).all()
+    ):
         raise ValueError("an action's 'outcomes' must sum to probability 1, and lead to states")
     if np.abs(rewards).max() > LARGEST_REWARD:
         raise ValueError(f"a reward is beyond the limit, ±{LARGEST_REWARD:g}")
@@ -80,41 +82,45 @@ def _numbers(arrays: Arrays, key: str) -> Array:
 
 @np.errstate(over="ignore")  # such a sum is refused
 def _entries(arrays: Arrays) -> Array:
-    chances, rewards = _numbers(arrays, "P"), _numbers(arrays, "R")
-    if chances.ndim != 3 or chances.shape[1] != chances.shape[2] or not chances.size:
-        turned = chances.ndim == 3 and chances.shape[0] == chances.shape[2]
+    probabilities, rewards = _numbers(arrays, "P"), _numbers(arrays, "R")
+    if (
+        probabilities.ndim != 3
+        or probabilities.shape[1] != probabilities.shape[2]
+        or not probabilities.size
+    ):
+        turned = probabilities.ndim == 3 and probabilities.shape[0] == probabilities.shape[2]
         hint = ". P.transpose(1, 0, 2) would be" if turned else ""
         raise ValueError(
-            f"P has the shape {chances.shape}, and must be [actions, states, states]{hint}"
+            f"P has the shape {probabilities.shape}, and must be [actions, states, states]{hint}"
         )
-    actions, states, _ = chances.shape
+    actions, states, _ = probabilities.shape
     if actions > MOST_ACTIONS:
         raise ValueError(f"it has {actions:,} actions, and the limit is {MOST_ACTIONS}")
     if rewards.shape == (states, actions):
-        rewards = np.broadcast_to(rewards.T[..., None], chances.shape)
-    elif rewards.shape != chances.shape:
+        rewards = np.broadcast_to(rewards.T[..., None], probabilities.shape)
+    elif rewards.shape != probabilities.shape:
         raise ValueError(
             f"R has the shape {rewards.shape}, and must have {(states, actions)} or P's"
         )
-    totals = chances.sum(-1, dtype=float)
-    wrong = (chances.min(-1) < 0) | (totals > 0) & (np.abs(totals - 1) > _SUM_TOLERANCE)
+    totals = probabilities.sum(-1, dtype=float)
+    wrong = (probabilities.min(-1) < 0) | (totals > 0) & (np.abs(totals - 1) > _SUM_TOLERANCE)
     for action, state in np.argwhere(wrong)[:1].tolist():
         raise ValueError(
             f"P[{action}, {state}] sums to {totals[action, state]:.7g}, and its least entry is "
-            f"{chances[action, state].min():.7g}. A row must be probabilities that sum to 1, or "
-            "all 0 if the state lacks that action"
+            f"{probabilities[action, state].min():.7g}. A row must be probabilities that sum to "
+            "1, or all 0 if the state lacks that action"
         )
-    counts = np.count_nonzero(chances, axis=-1)
+    counts = np.count_nonzero(probabilities, axis=-1)
     if counts.size * counts.max() > MOST_OUTCOMES:
         raise ValueError(
             f"states × actions × the most outcomes of one action is over {MOST_OUTCOMES:,}"
         )
-    action, state, after = listed = np.nonzero(chances)
+    action, state, after = listed = np.nonzero(probabilities)
     if np.abs(paid := rewards[listed].astype(float)).max(initial=0) > LARGEST_REWARD:
         raise ValueError(f"a reward is beyond the limit, ±{LARGEST_REWARD:g}")
     place = np.arange(len(after)) - (counts.cumsum() - counts.ravel()).repeat(counts.ravel())
     entries = np.zeros((states, actions, max(counts.max(), 1), 4))
-    entries[state, action, place, :3] = np.column_stack([chances[listed], after, paid])
+    entries[state, action, place, :3] = np.column_stack([probabilities[listed], after, paid])
     absorbing = np.bincount(state, (after != state) | (paid != 0), states) == 0
     if absorbing.all():
         raise ValueError("every state only leads back to itself, and pays nothing")
@@ -127,12 +133,12 @@ def _start(arrays: Arrays, entries: Array) -> Array:
     if "start" not in arrays:
         return np.asarray(np.arange(len(live)) == live.argmax(), dtype=float)
     start = _numbers(arrays, "start").astype(float)
-    if start.shape != live.shape or not _are_chances(start):
+    if start.shape != live.shape or not _are_probabilities(start):
         raise ValueError(f"'start' must be {len(live)} probabilities that sum to 1")
     return np.asarray(start / start.sum())
 
 
-def _are_chances(rows: Array) -> bool:
+def _are_probabilities(rows: Array) -> bool:
     bounded = 0 <= rows.min() <= rows.max() < 2
     return bool(bounded and np.abs(rows.sum(-1) - 1).max() <= _SUM_TOLERANCE)
 

@@ -89,7 +89,7 @@ def _spread(below: Array, kernel: Array, stride: int, above: Array) -> None:
 def _gather(
     below: Array, kernel: Array, stride: int, of_above: Array, of_kernel: Array, of_below: Array
 ) -> None:
-    """Take slopes back through `_spread`, and add to the kernel's."""
+    """Take gradients back through `_spread`, and add to the kernel's."""
     of_below.reshape(-1)[:] = 0
     for row in range(below.shape[0]):
         for column in range(below.shape[1]):

@@ -13,23 +13,23 @@ from jdrl_gui.base.compiling import LOOSE, compiled
 @compiled(fastmath=LOOSE)
 def cross_entropy(targets: Targets) -> float:
     count, _, atoms = targets.predicted.shape
-    chances, target, total = np.empty(atoms, f4), np.empty(atoms, f4), 0.0
+    probabilities, target, total = np.empty(atoms, f4), np.empty(atoms, f4), 0.0
     lowest, spacing = targets.units[0], targets.units[1]
     for row in range(count):
-        softmax(targets.after[row, 0], chances)
+        softmax(targets.after[row, 0], probabilities)
         discount = targets.discounts[row, 0]
         start = (targets.returns[row, 0] + (discount - 1) * lowest) / spacing
         target[:] = 0
         for k in range(atoms):
             place = min(max(start + discount * k, 0.0), atoms - 1.0)
             below = max(min(int(place), atoms - 2), 0)
-            target[below] += chances[k] * (below + 1 - place)
-            target[below + 1] += chances[k] * (place - below)
+            target[below] += probabilities[k] * (below + 1 - place)
+            target[below + 1] += probabilities[k] * (place - below)
         logits = targets.predicted[row, 0]
-        total += softmax(logits, chances)
+        total += softmax(logits, probabilities)
         for k in range(atoms):
             total -= target[k] * logits[k]
-            targets.gradients[row, 0, k] = (chances[k] - target[k]) / f4(count)
+            targets.gradients[row, 0, k] = (probabilities[k] - target[k]) / f4(count)
     return float(total / count)
 
 

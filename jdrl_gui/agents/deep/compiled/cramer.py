@@ -61,7 +61,7 @@ def _from_point(
 def mean_distance(
     first: Mixtures, second: Mixtures, slices: int, factor: float, gradients: Mixtures
 ) -> float:
-    """The batch's mean. Its gradient in `first`, times `factor`, is added to `slopes`."""
+    """The batch's mean. Its gradient in `first`, times `factor`, is added to `gradients`."""
     count, total = first.weights.shape[1], 0.0
     sharpness, sums = np.empty(count, f4), np.empty((3, count), f4)
     share = f4(factor / (slices * count))

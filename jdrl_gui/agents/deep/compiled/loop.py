@@ -125,8 +125,8 @@ def _rules_of(collector: Collector) -> _Rules:
     problem, env = collector.problem, collector.problem.simulator
     states = env.table.states if env.table else collector.states[:1, 0]
     legal = np.array(env.available(states))
-    chances = (problem.policy or env.uniform_policy).probabilities(states)
-    ends = np.array(intervals(chances)[1], float, order="C")
+    probabilities = (problem.policy or env.uniform_policy).probabilities(states)
+    ends = np.array(intervals(probabilities)[1], float, order="C")
     shares = problem.coupling != "first-step"
     given = problem.policy.linear if problem.policy else None
     linear = np.empty((0, 0)) if given is None else np.array(given, float, order="C")

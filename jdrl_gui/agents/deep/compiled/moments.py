@@ -49,7 +49,7 @@ def set_targets(targets: Targets, next_variances: Array) -> Array:
 
 @compiled(fastmath=LOOSE)
 def moment_loss(targets: Targets, variances: Array, covariances: Array) -> float:
-    """Set the slopes of the means and the vectors, and turn both arguments into their own."""
+    """Set the gradients of the means and the vectors, and turn both arguments into their own."""
     moments, count, forks = targets.moments, len(variances), targets.forks
     floor, total, vector = 0.0, 0.0, -1 - targets.embedding
     for row in range(count):

@@ -169,16 +169,16 @@ def greedy(network: Network, flat: Array, inputs: Array, lacking: Array, trace: 
     actions, atoms, best = len(network.columns), network.atoms, np.zeros(len(inputs), np.int64)
     hidden = _trunk(network, flat, inputs, best, trace)
     head = _some_columns(layer_of(network, flat, network.layers), np.arange(actions * atoms))
-    values, chances = np.empty((len(hidden), actions * atoms), f4), np.empty(atoms, f4)
+    values, probabilities = np.empty((len(hidden), actions * atoms), f4), np.empty(atoms, f4)
     _product(hidden, head[:-1], values)
     for row in range(len(values)):
         for k in range(actions * atoms):
             values[row, k] += head[network.width, k]
         for action in range(actions if atoms > 1 else 0):
-            softmax(values[row][action * atoms : (action + 1) * atoms], chances)
+            softmax(values[row][action * atoms : (action + 1) * atoms], probabilities)
             mean = f4(0)
             for k in range(atoms):
-                mean += chances[k] * f4(k)
+                mean += probabilities[k] * f4(k)
             values[row, action] = mean
     for row in range(len(best)):
         most = -np.inf
@@ -198,7 +198,7 @@ def _unnormalise(
     gradients: Array,
     gradient: Array,
 ) -> None:
-    """Take `slopes` back through `_normalise`, and add to the gradient of the three rows."""
+    """Take `gradients` back through `_normalise`, and add to the gradient of the three rows."""
     width, gain = gradients.shape[1], weights[_GAIN]
     of_bias, of_gain, of_shift = gradient[_BIAS], gradient[_GAIN], gradient[_SHIFT]
     share = f4(1 / width)
@@ -240,7 +240,7 @@ def _head_backward(network: Network, flat: Array, trace: Trace, gradient: Array)
 
 @compiled()
 def backward(network: Network, flat: Array, trace: Trace, of_out: Array, gradient: Array) -> None:
-    """Fill `gradient` from the slopes of what the last `forward` gave."""
+    """Fill `gradient` from the gradients of what the last `forward` gave."""
     count, summed = trace.bounds[-1], trace.outputs
     gradient[:] = 0
     summed.reshape(-1)[: count * summed.shape[1]] = 0

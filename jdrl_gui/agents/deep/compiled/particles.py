@@ -44,8 +44,8 @@ def _slice_pair(
             points[branch, k] = mean + own[row, branch, k]
             wanted[branch, k] = target + discount * after[row, branch, k]
     for k in range(targets.components if targets.independent else 0):
-        luck = after[row, 1, targets.shuffles[row, k]]
-        wanted[1, k] = targets.moments[row, 1] + targets.discounts[row, 1] * luck
+        shuffled = after[row, 1, targets.shuffles[row, k]]
+        wanted[1, k] = targets.moments[row, 1] + targets.discounts[row, 1] * shuffled
     for each in (points, wanted):
         for k in range(targets.components):
             each[2, k] = _DIAGONAL * (each[0, k] + each[1, k])
@@ -66,7 +66,7 @@ def particle_loss(targets: Targets) -> float:
         covariances[row] = total / particles
     logged = moment_loss(targets, variances, covariances)
 
-    # Independent pairs have no luck in common, so continued ones teach only the marginals.
+    # Independent pairs share no randomness, so continued ones teach only the marginals.
     joined = targets.forks if targets.independent else count
     points, wanted = np.empty((4, particles), f4), np.empty((4, particles), f4)
     excess, axial = np.zeros((4, particles), f4), f4(0.5 / (particles**2 * count))

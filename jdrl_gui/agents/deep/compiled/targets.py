@@ -6,7 +6,7 @@ from jdrl_gui.base.arrays import Array
 
 
 class Targets(NamedTuple):
-    """A loss takes this, fills `slopes` with its gradient, and gives the figure that is logged.
+    """A loss takes this, fills `gradients` with its gradient, and gives the figure that is logged.
 
     Outputs are [batch, branches, ...], and are those of the action taken.
     """

@@ -43,7 +43,7 @@ def draw(
 @compiled(nogil=False)
 def explore(
     episodes: Episodes,
-    chance: float,
+    probability: float,
     legal: Array,
     forked: Array,
     main: Generator,
@@ -54,7 +54,7 @@ def explore(
     """Change the policy's `actions` where the main branch explores, and where a shadow forks."""
     for i in range(len(actions)):
         if main.random() * episodes.hold < 1:
-            explores = main.random() < chance
+            explores = main.random() < probability
             episodes.held[i] = int(main.random() * legal.shape[1]) if explores else -1
         action = actions[i, 0] if episodes.held[i] < 0 else episodes.held[i]
         if not legal[i, action]:  # drawn again, so that a uniform choice stays uniform

@@ -31,7 +31,7 @@ class Steps(NamedTuple):
 
 
 class Collector:
-    """`continuation` is the chance that a shadow goes on, or None for no shadow."""
+    """`continuation` is the probability that a shadow goes on, or None for no shadow."""
 
     def __init__(
         self,
@@ -107,9 +107,10 @@ class Collector:
         env, share = self.problem.simulator, self._random_starts
         if (table := env.table) is None:
             return env.start(count, self._start_rng)
-        chances = (1 - share) * table.start_probability
-        chances[table.live_states] += share / len(table.live_states)
-        return np.searchsorted(intervals(chances)[1], self._start_rng.random(count), side="right")
+        probabilities = (1 - share) * table.start_probability
+        probabilities[table.live_states] += share / len(table.live_states)
+        ends = intervals(probabilities)[1]
+        return np.searchsorted(ends, self._start_rng.random(count), side="right")
 
     def state_dict(self) -> Arrays:
         return (
