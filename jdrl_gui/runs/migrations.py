@@ -7,6 +7,7 @@ converted file carries a caveat, which every result shows.
 
 import json
 import re
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -32,7 +33,6 @@ from jdrl_gui.envs.atari.options import atari_options
 from jdrl_gui.envs.episodes import LONGEST_WATCHED
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.spaces import find_name
-from jdrl_gui.envs.stateful.simulator import StatefulSimulator
 from jdrl_gui.envs.stateful_env import as_states
 from jdrl_gui.envs.tabular import csv_columns, csv_files
 from jdrl_gui.envs.tabular.npz_files import outcomes_npz
@@ -128,7 +128,7 @@ def current_arrays(version: int, arrays: Arrays, setup: Setup) -> Arrays:
     if version == FORMAT_VERSION:
         return arrays
     if "episode/observations" in arrays and "episode/masks" not in arrays:
-        arrays = arrays | {"episode/masks": _masks(group(arrays, "episode"), setup.simulator)}
+        arrays = arrays | under("episode", _replayed(group(arrays, "episode"), setup.simulator))
     if setup.settings.agent == "jipe":
         return arrays | under("agent", _current_moments(group(arrays, "agent"), setup.problem))
     return arrays
@@ -151,16 +151,29 @@ def current_state(version: int, state: Arrays, setup: Setup) -> Arrays:
     return state
 
 
-def _masks(episode: Arrays, env: Simulator) -> Array:
-    """The action masks of a Gymnasium episode, found by replaying it."""
-    steps = zip(episode["actions"][:LONGEST_WATCHED].tolist(), episode["draws"], strict=False)
-    if isinstance(env, StatefulSimulator) and env.has_masks:
-        with suppress(JdrlError):
-            states = [env.first(int(episode["seed"][0]))]
-            for action, draws in steps:
-                states.append(env.after(states[-1], action, draws))
-            return env.masks(as_states(states))
-    return np.ones((len(episode["observations"]), len(env.actions)), dtype=bool)
+def _replayed(episode: Arrays, env: Any) -> Arrays:
+    """A Gymnasium episode that holds no action masks, and whose steps seeded no nested generator.
+
+    With such a generator its states cannot be reached again, so its actions are played anew.
+    """
+    with suppress(JdrlError):
+        if (nested := env.probe.nested_generators()) or env.has_masks:
+            states, actions = [env.first(int(episode["seed"][0]))], episode["actions"]
+            for action, draws in zip(actions[:LONGEST_WATCHED], episode["draws"], strict=True):
+                if not (states[-1].result.terminated or states[-1].result.truncated):
+                    states.append(env.after(states[-1], int(action), draws))
+            played: Arrays = env.pack(as_states(states))
+            if np.array_equal(played["observations"], episode["observations"]):
+                return {"masks": played["masks"]}
+            if nested:
+                warnings.warn(
+                    f"{env.name} is seeded differently now, so the stored episode was played again "
+                    "with the same actions.",
+                    stacklevel=1,
+                )
+                rewards = np.array([each.result.reward for each in states[1:]], dtype=float)
+                return played | {"actions": actions[: len(rewards)], "rewards": rewards}
+    return {"masks": np.ones((len(episode["observations"]), len(env.actions)), dtype=bool)}
 
 
 def _caveat(name: str, text: str) -> bytes:

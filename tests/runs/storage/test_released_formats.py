@@ -10,6 +10,8 @@ import jdrl_gui
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.kinds import RUN_KINDS
 from jdrl_gui.runs.preparing import prepare
+from jdrl_gui.runs.storage.container import read_container
+from jdrl_gui.runs.storage.locations import locate
 from jdrl_gui.runs.training import Training, resume_training
 from tests.oracles import DATA
 
@@ -67,6 +69,17 @@ def test_a_gymnasium_run_of_that_release_keeps_its_scaling_and_its_episode(name)
         )
     training = resume_training(shutil.copytree(PLAYED / name, name), {})
     assert "input.centre" not in training.run().arrays
+
+
+def test_only_an_episode_that_cannot_be_reached_is_played_again_and_a_warning_says_so():
+    with pytest.warns(UserWarning, match="played again with the same actions"):
+        episode = jdrl_gui.load(PLAYED / "nested", trust=True)._snapshot.episode
+    stored = read_container(locate(PLAYED / "nested"))[1]
+    assert episode.actions.tolist() == episode.rewards.tolist() == list(stored["episode/actions"])
+    masked = jdrl_gui.load(PLAYED / "masked", trust=True)._snapshot
+    stored = read_container(locate(PLAYED / "masked"))[1]
+    packed = masked.simulator.pack(masked.episode.states)
+    assert_allclose(packed["observations"], stored["episode/observations"])
 
 
 def test_a_run_that_played_a_task_with_a_table_is_still_a_policy_for_it():
