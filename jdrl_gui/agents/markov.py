@@ -39,9 +39,13 @@ class Chain:
             moves.probability, after, moves.reward, noise, discount * moves.goes_on, ~moves.goes_on
         )
 
+    @property
+    def arrays(self) -> list[Array]:
+        return [getattr(self, each.name) for each in fields(self)]
+
     def rows(self, states: Array) -> "Chain":
         """The ways out of only these states."""
-        return Chain(*(getattr(self, each.name)[states] for each in fields(self)))
+        return Chain(*(each[states] for each in self.arrays))
 
     def expected(self, values: Array) -> Array:
         """[states], from a value for each way."""
@@ -59,10 +63,13 @@ class Chain:
     def value(self) -> Array:
         return self.solve(self.expected(self.reward), self.discount)
 
+    def td_errors(self, value: Array) -> Array:
+        """δ [states, ways], for any value function."""
+        return np.asarray(self.reward + self.discount * value[self.next_state] - value[:, None])
+
     def squared_error(self, value: Array) -> Array:
-        """E[δ²] for any value function."""
-        errors = self.reward + self.discount * value[self.next_state] - value[:, None]
-        return self.expected(errors**2 + self.noise**2)
+        """E[δ²] [states]."""
+        return self.expected(self.td_errors(value) ** 2 + self.noise**2)
 
     def second_moment_cumulant(self, value: Array, kappa: float = 1.0) -> Array:
         """The mean of the thesis's (3.20)."""

@@ -9,6 +9,7 @@ from jdrl_gui.agents.tabular.joint_dvtd import JOINT_DVTD
 from jdrl_gui.base.registry import Registry
 
 _JOINT_LOSS = CurvePanel("Loss", {"cramer_loss": "Cramér", "moment_loss": "moments"}, log=True)
+_VARIANCE = "td", "variance"  # the presets that every learner of a variance starts from
 
 AGENTS = Registry[AgentKind](
     "agent",
@@ -41,41 +42,20 @@ AGENTS = Registry[AgentKind](
         load=lazily("deep.c51:C51"),
     ),
     JOINT_DVTD,
-    linear_kind("td", "A state's mean return, by TD(λ)", "Td", linear.TdSettings, "td"),
+    linear_kind("td", "A state's mean return, by TD(λ)", linear.TdSettings, "td"),
+    linear_kind("dvtd", "Its variance too, learned directly", linear.DvtdSettings, *_VARIANCE),
+    linear_kind("vtd", "Its variance too, from the second moment", linear.VtdSettings, *_VARIANCE),
     linear_kind(
-        "dvtd", "Its variance too, learned directly", "Dvtd", linear.DvtdSettings, "td", "variance"
+        "moment-td", "Its higher moments too", linear.MomentTdSettings, *_VARIANCE, "moment-td"
     ),
     linear_kind(
-        "vtd",
-        "Its variance too, from the second moment",
-        "Vtd",
-        linear.VtdSettings,
-        "td",
-        "variance",
-    ),
-    linear_kind(
-        "moment-td",
-        "Its higher moments too",
-        "MomentTd",
-        linear.MomentTdSettings,
-        "td",
-        "variance",
-        "moment-td",
-    ),
-    linear_kind(
-        "linear-c51",
-        "A state's return as a histogram",
-        "LinearC51",
-        linear.LinearC51Settings,
-        "linear-c51",
+        "linear-c51", "A state's return as a histogram", linear.LinearC51Settings, "linear-c51"
     ),
     linear_kind(
         "side-by-side",
         "Those five on one stream of steps",
-        "SideBySide",
         linear.StudySettings,
-        "td",
-        "variance",
+        *_VARIANCE,
         "side-by-side",
         "moment-td",
     ),

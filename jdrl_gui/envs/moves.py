@@ -51,7 +51,7 @@ class Moves:
         return targets[:, 0] + shift, offsets - shift[:, None]
 
     def together(self, first: Array, second: Array, shared: Array) -> Array:
-        """[pairs, ways, ways]: the chance of each way of `first` with each way of `second`."""
+        """[pairs, ways, ways]: the probability of each way of `first` with each way of `second`."""
 
         def overlap(low: Array, high: Array) -> Array:
             return interval_overlap(

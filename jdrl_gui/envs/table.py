@@ -71,19 +71,17 @@ class OutcomeTable:
             np.zeros((*found.shape[:2], 0)) if reward_noise is None else reward_noise
         )
 
-    def copied(self, places: Array, next_state: Array, steps_left: Array) -> "OutcomeTable":
-        """A table whose states are copies of those `places`. It begins with one of each."""
+    def replaced(self, **arrays: Array) -> "OutcomeTable":
+        """A copy with these attributes changed."""
         table = copy.copy(self)
         vars(table).pop("reachable_states", None)
-        for name in (
-            "terminal_states",
-            "available",
-            "probability",
-            "reward",
-            "terminal",
-            "reward_noise",
-        ):
-            setattr(table, name, getattr(self, name)[places])
+        vars(table).update(arrays)
+        return table
+
+    def copied(self, places: Array, next_state: Array, steps_left: Array) -> "OutcomeTable":
+        """A table whose states are copies of those `places`. It begins with one of each."""
+        names = "terminal_states", "available", "probability", "reward", "terminal", "reward_noise"
+        table = self.replaced(**{name: getattr(self, name)[places] for name in names})
         table.size, table.places, table.next_state = len(places), places, next_state
         table.start_probability = np.pad(self.start_probability, (0, len(places) - self.size))
         table._base, table.steps_left = self, steps_left
@@ -137,7 +135,7 @@ class OutcomeTable:
         return float(size[state]), float(varying[state] or np.inf)
 
     def starts(self, random_share: float) -> Array:
-        """The chance of starting in each state, if that share of episodes start anywhere."""
+        """The probability of starting in each state, if that share of episodes start anywhere."""
         live = ~self.terminal_states
         usual = (1 - random_share) * self.start_probability
         return np.asarray(usual + random_share * live / live.sum())
@@ -161,10 +159,7 @@ class OutcomeTable:
 
     def ending_at(self, states: Array) -> "OutcomeTable":
         """A copy in which to enter a flagged state ends the episode."""
-        table = copy.copy(self)
-        table.terminal = self.terminal | states[self.next_state]
-        vars(table).pop("reachable_states", None)
-        return table
+        return self.replaced(terminal=self.terminal | states[self.next_state])
 
     def endless_states(self, policy: Policy, as_good: Array | None = None) -> Array:
         """The states from which `policy` can never end the episode, or enter one of `as_good`."""

@@ -1,4 +1,4 @@
-"""How far a distribution's shape is from the truth's: Wasserstein-1, over the true spread."""
+"""How far a distribution's shape is from the truth's: Wasserstein-1, over the true SD."""
 
 import itertools
 from typing import NamedTuple
@@ -34,7 +34,7 @@ class Shapes(NamedTuple):
         )
 
     def errors(self, law: Law) -> tuple[Array, Array]:
-        """For each marginal and each gap. NaN where the truth is certain, or no spread known."""
+        """For each marginal and each gap. NaN where the truth is certain, or no SD is known."""
         known, pairs = np.isfinite(law.std).any(), itertools.combinations(range(len(law.mean)), 2)
         marginals = [
             shape_error(law.marginal(action), true) if true and known else np.nan

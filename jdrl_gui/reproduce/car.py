@@ -16,7 +16,7 @@ from jdrl_gui.base.arrays import Array, Arrays, weighted_correlation
 from jdrl_gui.base.numbers import number
 from jdrl_gui.envs.classic.mountain_car import CONTROLLER_FEATURES as FEATURES
 from jdrl_gui.envs.classic.mountain_car import SPACE
-from jdrl_gui.plots.plot import Axis, Chart, ColourScale, Limits, Markers, Plot, Table, levels
+from jdrl_gui.plots.plot import Axis, Chart, ColourScale, Markers, Plot, Table, levels
 from jdrl_gui.plots.theme import LIGHT
 from jdrl_gui.plots.views.learning.estimates import agreement, grid_chart, variance_limits
 from jdrl_gui.reproduce.result import Result
@@ -58,7 +58,7 @@ def _learned(name: str, decay: float, second_decays: tuple[float, ...] = ()) -> 
         constant = np.ones(steps.rows.size)
         predictions = learners.td(value, steps, constant)
         for second in seconds:
-            getattr(learners, name)(second, steps, constant, predictions, 1.0)
+            learners.VARIANCE_LEARNERS[name](second, steps, constant, predictions, 1.0)
     mean, *others = (_on_grid(each.weights[0]) for each in (value, *seconds))
     return [mean, *(each - mean**2 * (name == "vtd") for each in others)]
 
@@ -69,7 +69,7 @@ def _least_squares() -> tuple[Array, Array]:
 
     def blocks() -> Iterator[tuple[sparse.csr_array, Array]]:
         for place, steps in _chunks():
-            indices, values = (part[steps.rows[0]] for part in steps.table[FEATURES])
+            indices, values = (part[steps.rows[0]] for part in steps.table(FEATURES))
             starts = indices.shape[1] * np.arange(len(indices) + 1)
             known = np.isfinite(returns := _data().returns[place])
             matrix = sparse.csr_array(
@@ -78,10 +78,8 @@ def _least_squares() -> tuple[Array, Array]:
             )
             yield matrix[known], returns[known]
 
-    gram, moment = (
-        1e-6 * np.eye(FEATURES.size),
-        np.zeros(FEATURES.size),
-    )  # some features are never met
+    gram = 1e-6 * np.eye(FEATURES.size)  # some features are never met
+    moment = np.zeros(FEATURES.size)
     for matrix, returns in blocks():
         gram += (matrix.T @ matrix).toarray()
         moment += matrix.T @ returns
@@ -90,7 +88,9 @@ def _least_squares() -> tuple[Array, Array]:
     return _on_grid(value), _on_grid(np.linalg.solve(gram, squares))
 
 
-def _map(title: str, values: Array, limits: Limits, note: str, table: Table) -> Plot:
+def _map(title: str, values: Array, moment: str, note: str, table: Table) -> Plot:
+    truth, weights = _grid()[moment], _grid()["weight"]
+    limits = variance_limits(truth, weights) if moment == _VARIANCE else (-200.0, 0.0)
     chart = grid_chart(SPACE, values, limits, LIGHT)
     return Plot(title, chart, lambda: table, note, scale=ColourScale("", limits, LIGHT.height))
 
@@ -98,28 +98,19 @@ def _map(title: str, values: Array, limits: Limits, note: str, table: Table) -> 
 def _beside_the_grid(moment: str, maps: Mapping[str, Array], columns: int) -> Result:
     truth, weights = _grid()[moment], _grid()["weight"]
     seen = weights > 0
-    limits = variance_limits(truth, weights) if moment == _VARIANCE else (-200.0, 0.0)
     places = zip(("position", "velocity"), cell_centres(SPACE).T, strict=True)
     masked = {
         name: np.where(seen, each, np.nan) for name, each in {"Monte Carlo": truth, **maps}.items()
     }
     table = Table.of([*places, ("share of steps", weights), *masked.items()])
-    plots = [
-        _map(
-            name,
-            masked[name],
-            limits,
-            "" if each is truth else agreement(each, truth, weights),
-            table,
-        )
-        for name, each in maps.items()
-    ]
+    estimates = {name: each for name, each in maps.items() if each is not truth}
+    notes = {name: agreement(each, truth, weights) for name, each in estimates.items()}
+    plots = [_map(name, masked[name], moment, notes.get(name, ""), table) for name in maps]
     findings = [
         f"{name}: correlation {weighted_correlation(each, truth, weights):.3f} and RMSVE "
         f"{number(np.sqrt(weights @ (each - truth) ** 2))} against the grid, weighted by visits; "
         f"estimates from {number(each[seen].min())} to {number(each[seen].max())}."
-        for name, each in maps.items()
-        if each is not truth
+        for name, each in estimates.items()
     ]
     return Result(plots, table, findings, columns, _CELL)
 
@@ -146,11 +137,6 @@ def trajectories() -> Result:
 
 def refinements(moment: str) -> Result:
     moment = _VARIANCE if moment == "variance" else moment
-    limits = (
-        variance_limits(_grid()[moment], _grid()["weight"])
-        if moment == _VARIANCE
-        else (-200.0, 0.0)
-    )
     grids = {cells: monte_carlo_grid(_data(), SPACE, cells) for cells in (16, 32, GRID, 128)}
     maps = {
         cells: np.where(grid["weight"] > 0, grid[moment], np.nan) for cells, grid in grids.items()
@@ -166,7 +152,7 @@ def refinements(moment: str) -> Result:
         f"{number(np.nanmin(each))} to {number(np.nanmax(each))}."
         for cells, each in maps.items()
     ]
-    plots = [_map(f"{cells} × {cells}", each, limits, "", table) for cells, each in maps.items()]
+    plots = [_map(f"{cells} × {cells}", each, moment, "", table) for cells, each in maps.items()]
     return Result(plots, table, findings, cell=_CELL)
 
 

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -23,10 +23,18 @@ from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.training import Training
 
-_CORNERS = list(itertools.product((0.0, 0.9), repeat=2))
 _SMALL_STEP = 0.015625
 # An estimate has settled when its error stays within this factor of its own late mean.
 _SETTLED = 1.75
+
+
+def _train(settings: dict[str, Any], **request: Any) -> Snapshot:
+    request |= {"env": "tamar-chain", "agent": "side-by-side", "settings": settings}
+    return Training(prepare(request), None).run()
+
+
+def _rates(*rates: float) -> dict[str, Any]:
+    return dict(zip(("lambda", "lambda_bar", "alpha", "alpha_bar"), rates, strict=True))
 
 
 @cache
@@ -38,16 +46,8 @@ def _study(
     **others: Any,
 ) -> Snapshot:
     """Twelve runs of 125,000 steps. As in the thesis, C51 shares the second learners' step size."""
-    settings: dict[str, Any] = {
-        "lambda": decay,
-        "lambda_bar": second_decay,
-        "alpha": alpha,
-        "alpha_bar": second_alpha,
-    }
-    settings = {"learners": "dvtd,vtd,linear-c51", "alpha_c51": second_alpha, **settings, **others}
-    return Training(
-        prepare({"env": "tamar-chain", "agent": "side-by-side", "settings": settings}), None
-    ).run()
+    usual = {"learners": "dvtd,vtd,linear-c51", "alpha_c51": second_alpha}
+    return _train(usual | _rates(decay, second_decay, alpha, second_alpha) | others)
 
 
 def _reference(snapshot: Snapshot) -> dict[str, Any]:
@@ -105,12 +105,8 @@ def _curves(
 
 def true_moments() -> Result:
     truth, states = _reference(_study(learners="td")), np.arange(11)
-    table = Table.of(
-        [
-            ("state", states),
-            *((name, truth[name]) for name in ("value", "second_moment", "variance")),
-        ]
-    )
+    names = "value", "second_moment", "variance"
+    table = Table.of([("state", states), *((name, truth[name]) for name in names)])
     plots = [
         Plot(
             name.replace("_", " ").capitalize(),
@@ -122,7 +118,7 @@ def true_moments() -> Result:
             ),
             lambda: table,
         )
-        for name in table.header[1:]
+        for name in names
     ]
     routes = np.array(
         [truth[f"variance{route}"] for route in ("", "_by_sobel", "_by_second_moment")]
@@ -135,12 +131,8 @@ def true_moments() -> Result:
 
 
 def tabular_curves() -> Result:
-    return _curves(
-        [
-            _study(*each, features="tabular", random_starts=0, learners="dvtd,vtd")
-            for each in _CORNERS
-        ]
-    )
+    tabular = partial(_study, features="tabular", random_starts=0, learners="dvtd,vtd")
+    return _curves([tabular(*each) for each in itertools.product((0.0, 0.9), repeat=2)])
 
 
 def error_maps() -> Result:
@@ -157,22 +149,14 @@ def error_maps() -> Result:
     return Result(plots, plots[0].table(), [finding])
 
 
-def typical_curves() -> Result:
-    return _curves([_study(0.0, 0.0, 0.01, 0.05)], moments=(0, 1))
+def one_study(alpha: float, second_alpha: float) -> Result:
+    return _curves([_study(0.0, 0.0, alpha, second_alpha)], moments=(0, 1))
 
 
 def curves_by_trace_decay() -> Result:
     return _curves(
         [_study(*each) for each in itertools.product((0.0, 0.5, 0.9), repeat=2)], columns=3
     )
-
-
-def large_step() -> Result:
-    return _curves([_study(0.0, 0.0, _SMALL_STEP, 0.5)], moments=(0, 1))
-
-
-def small_step() -> Result:
-    return _curves([_study(0.0, 0.0, _SMALL_STEP, _SMALL_STEP)], moments=(0, 1))
 
 
 def curves_by_step_size() -> Result:
@@ -186,17 +170,10 @@ def stability() -> Result:
     rows, plots = [], []
     for decay, alpha in grid:
         arrays = _study(0.0, decay, _SMALL_STEP, alpha, learners="td,dvtd,vtd").arrays
-        rows.append(
-            [
-                decay,
-                alpha,
-                *(arrays.get(f"diverged/{name}", [np.nan])[0] for name in ("dvtd", "vtd")),
-            ]
-        )
-    table, found = (
-        Table(["lambda_bar", "alpha_bar", "dvtd diverged at", "vtd diverged at"], rows),
-        np.array(rows),
-    )
+        steps = (arrays.get(f"diverged/{name}", [np.nan])[0] for name in ("dvtd", "vtd"))
+        rows.append([decay, alpha, *steps])
+    table = Table(["lambda_bar", "alpha_bar", "dvtd diverged at", "vtd diverged at"], rows)
+    found = np.array(rows)
     for name, steps in zip(("dvtd", "vtd"), found[:, 2:].T, strict=True):
         ran, x, y = np.isnan(steps), found[:, 0], found[:, 1]
         markers = [
@@ -217,21 +194,8 @@ def stability() -> Result:
 
 def fitted_return(skewed: bool) -> Result:
     """State 2, after learning with decaying steps so that every learner is near its fixed point."""
-    settings = {
-        "runs": 1,
-        "step_decay": 100,
-        "alpha": 0.02,
-        "alpha_bar": 0.02,
-        "lambda": 0.9,
-        "lambda_bar": 0.9,
-    }
-    request = {
-        "env": "tamar-chain",
-        "agent": "side-by-side",
-        "steps": 2_000_000,
-        "settings": settings,
-    }
-    focus = Focus.at(Training(prepare(request), None).run(), 2, rollouts=20_000)
+    settings = _rates(0.9, 0.9, 0.02, 0.02) | {"runs": 1, "step_decay": 100}
+    focus = Focus.at(_train(settings, steps=2_000_000), 2, rollouts=20_000)
     law, check = focus.law, focus.check
     assert isinstance(law, StateLaw)
     assert check is not None

@@ -57,7 +57,7 @@ def moment_table(env: str) -> Result:
 def convergence_rate() -> Result:
     plots, findings = [], []
     iterations = np.arange(_ITERATIONS + 1)
-    columns: list[tuple[str, Array]] = [("sweep", iterations)]
+    columns: list[tuple[str, Array]] = [("iteration", iterations)]
     for env in PRINTED:
         solved = _solved(env)
         gamma, agent = solved.problem.gamma, Jipe(solved.problem, None, Budget(_ITERATIONS))
@@ -76,14 +76,14 @@ def convergence_rate() -> Result:
             Line(iterations, rate, "muted", dashed=True),
         ]
         chart = Chart(
-            Axis("sweep k", (0, _ITERATIONS)), Axis("largest error", (1e-13, 30), True), lines
+            Axis("iteration k", (0, _ITERATIONS)), Axis("largest error", (1e-13, 30), True), lines
         )
         keys = [Key("mean", "accent"), Key("second moment", "ink"), Key("γ^k", "muted", "dashed")]
         plots.append(Plot(env, chart, partial(Table.of, columns), keys=keys))
         factors = [_factor(each) for each in shown]
         findings.append(
-            f"On {env} (γ = {gamma:g}), late sweeps multiply the means' error by {factors[0]:.3f} "
-            f"and the second moments' by {factors[1]:.3f}. Theorem 1 allows γ."
+            f"On {env} (γ = {gamma:g}), late iterations multiply the means' error by "
+            f"{factors[0]:.3f} and the second moments' by {factors[1]:.3f}. Theorem 1 allows γ."
         )
     return Result(plots, Table.of(columns), findings)
 
@@ -126,5 +126,5 @@ def cartpole_surfaces() -> Result:
         f"The paper's ridge at the balanced state, taken as a correlation above 0.95, "
         f"{'appears' if ridge else 'does not appear'}."
     )
-    header = ["task", "pole", "state", "learned correlation", "sampled", "standard error"]
+    header = ["environment", "pole", "state", "learned correlation", "sampled", "standard error"]
     return Result(plots, Table(header, rows), findings)

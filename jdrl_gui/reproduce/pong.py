@@ -64,7 +64,7 @@ def rally(rollouts: int = 100) -> Result:
         assert focus.check is not None
         sampled, plain = focus.check.rollouts, replace(focus, rollouts=None)
         note = f"{rollouts} rollouts." + (
-            " Hatched: no spread." if np.isnan(sampled.correlation).any().item() else ""
+            " Hatched: no variance." if np.isnan(sampled.correlation).any().item() else ""
         )
         speed = features["ball x speed"][step]
         way = f"The ball is going {'right' if speed > 0 else 'left'}." if speed else "The serve."
@@ -84,7 +84,7 @@ def rally(rollouts: int = 100) -> Result:
     learned, true = ("appears" if each else "does not appear" for each in diagonal)
     findings.append(
         "The paper's nearly diagonal matrix at the start, taken as every correlation within ±0.3, "
-        f"{learned} in the learned law and {true} in the rollouts."
+        f"{learned} in the learned distribution and {true} in the rollouts."
     )
     header = ["state", "step", "action", "other action", "learned", "sampled", "standard error"]
     return Result(plots, Table(header, rows), findings, columns=3, cell=_CELL)

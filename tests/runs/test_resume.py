@@ -70,13 +70,13 @@ for run in sys.argv[1:]:
 """
 HALT_PART_WAY = """
 import signal
-from jdrl_gui.agents.linear.agents import Td
+from jdrl_gui.agents.linear.agents import SideBySide
 from jdrl_gui.cli import main
-def advance(agent, usual=Td.advance):
+def advance(agent, usual=SideBySide.advance):
     if agent.step == 3300:
         signal.raise_signal(signal.SIGSTOP)
     usual(agent)
-Td.advance = advance
+SideBySide.advance = advance
 main()
 """
 

@@ -1,8 +1,5 @@
 """Runs one learner, or several side by side, on one stream of transitions."""
 
-from collections.abc import Callable
-from typing import Any, ClassVar
-
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -13,7 +10,7 @@ from jdrl_gui.agents.linear.learners import Diverged, MomentTdLambda, TdLambda
 from jdrl_gui.agents.linear.model import ABOUT_VALUE, GRID, LinearModel, cell_centres, estimates
 from jdrl_gui.agents.linear.reference import monte_carlo_grid, paths, require_reference
 from jdrl_gui.agents.linear.representation import Representation
-from jdrl_gui.agents.linear.settings import StudySettings
+from jdrl_gui.agents.linear.settings import StreamSettings, StudySettings
 from jdrl_gui.agents.linear.streams import ChainStream, Dataset, Transitions
 from jdrl_gui.agents.markov import Chain
 from jdrl_gui.agents.state_dict import Parts, as_arrays, refill, require_fit
@@ -22,7 +19,6 @@ from jdrl_gui.agents.support import choose_atoms
 from jdrl_gui.base.arrays import Array, Arrays, group, under, weighted_correlation
 from jdrl_gui.base.errors import TrainingError
 from jdrl_gui.base.machine.memory import require_memory
-from jdrl_gui.base.options import Options
 
 _LARGEST_CHUNK = 20_000
 
@@ -37,21 +33,11 @@ def fixed_points(problem: Problem, settings: StudySettings) -> tuple[FixedPoints
 
 
 class SideBySide(Agent):
-    """A subclass runs only the learner that it names."""
+    """The learners that its settings name, which may be only one."""
 
-    learner: ClassVar[str] = ""
-
-    @classmethod
-    def complete(cls, settings: Options) -> StudySettings:
-        given = settings.model_dump()
-        if cls.learner == "linear-c51":
-            given["alpha_c51"] = given["alpha"]
-        given.setdefault("learners", cls.learner)
-        return StudySettings.model_construct(**given)
-
-    def __init__(self, problem: Problem, settings: Options, budget: Budget) -> None:
+    def __init__(self, problem: Problem, settings: StreamSettings, budget: Budget) -> None:
         super().__init__(problem, settings, budget)
-        self.settings = chosen = self.complete(settings)
+        self.settings = chosen = settings.completed()
         env, self.rng = problem.simulator, np.random.default_rng(budget.seed)
         self._features = Representation.of(env, chosen)
         self._names = chosen.learners.split(",")
@@ -70,23 +56,17 @@ class SideBySide(Agent):
         def second(bound: float | None = None) -> TdLambda:
             return TdLambda(self._features.second, runs, chosen.lambda_bar, chosen.alpha_bar, bound)
 
-        def moments() -> list[TdLambda]:
-            if chosen.raw_moments:
-                return [second() for _ in range(chosen.moments - 1)]
-            rates = chosen.moment_rates[:2]
-            return [MomentTdLambda(self._features.second, runs, *rates, chosen.moments)]
-
-        makers: dict[str, Callable[[], list[TdLambda]]] = {
-            "dvtd": lambda: [second(chosen.projection)],
-            "vtd": lambda: [second()],
-            "moment-td": moments,
-        }
-        self.learners = {name: make() for name, make in makers.items() if name in self._names}
+        self.learners: dict[str, list[TdLambda]] = {}
+        for name in sorted({"dvtd", "vtd"} & set(self._names)):
+            self.learners[name] = [second(chosen.projection if name == "dvtd" else None)]
+        if "moment-td" in self._names and chosen.raw_moments:
+            self.learners["moment-td"] = [second() for _ in range(chosen.moments - 1)]
+        elif "moment-td" in self._names:
+            shape = self._features.second, runs, *chosen.moment_rates[:2], chosen.moments
+            self.learners["moment-td"] = [MomentTdLambda(*shape)]
         if self._names != ["linear-c51"]:
-            value = TdLambda(
-                self._features.value, runs, chosen.lambda_, chosen.alpha, chosen.projection
-            )
-            self.learners["td"] = [value]
+            rates = chosen.lambda_, chosen.alpha, chosen.projection
+            self.learners["td"] = [TdLambda(self._features.value, runs, *rates)]
         self.logits = np.zeros((runs, self._features.second.size, len(self._atoms)))
         self.diverged: dict[str, int] = {}
         self._squared_error = np.nan
@@ -149,11 +129,8 @@ class SideBySide(Agent):
         return found
 
     def arrays(self) -> Arrays:
-        return (
-            self._constants
-            | {f"weights/{name}": each[0].copy() for name, each in self._weights().items()}
-            | self._divergences()
-        )
+        first_run = {name: each[0].copy() for name, each in self._weights().items()}
+        return self._constants | under("weights", first_run) | self._divergences()
 
     def state_dict(self) -> Arrays:
         return as_arrays(self._parts()) | self._divergences()
@@ -193,16 +170,14 @@ class SideBySide(Agent):
         return {f"diverged/{name}": np.array([step]) for name, step in self.diverged.items()}
 
     @classmethod
-    def model(cls, problem: Problem, settings: Any, arrays: Arrays) -> LinearModel:
-        chosen = cls.complete(settings)
+    def model(cls, problem: Problem, settings: StreamSettings, arrays: Arrays) -> LinearModel:
+        chosen = settings.completed()
         features, weights = Representation.of(problem.simulator, chosen), group(arrays, "weights")
         size = features.second.size
-        shapes = {"td": (features.value.size,), "dvtd": (size,), "vtd": (size,)}
+        shapes: dict[str, tuple[int, ...]] = {"td": (features.value.size,)}
+        shapes |= dict.fromkeys(learners.VARIANCE_LEARNERS, (size,))
+        shapes |= {"moment-td": (size, chosen.moments - 1), ABOUT_VALUE: (size, chosen.moments)}
         require_shapes(weights, {name: shapes[name] for name in shapes.keys() & weights.keys()})
-        if "moment-td" in weights:
-            require_shapes(weights, {"moment-td": (size, chosen.moments - 1)})
-        if ABOUT_VALUE in weights:
-            require_shapes(weights, {ABOUT_VALUE: (size, chosen.moments)})
         if "linear-c51" in weights or "td" not in weights:
             require_shapes(
                 arrays, {"weights/linear-c51": (size, chosen.atoms), "atoms": (chosen.atoms,)}
@@ -221,17 +196,16 @@ class SideBySide(Agent):
             return
         if self._scored_states is None:
             self._squared_error = float((value.errors**2).mean())
-        kappa, decay = self.settings.kappa, self.settings.moment_rates[2]
-        updates: dict[str, Callable[[list[TdLambda]], None]] = {
-            "dvtd": lambda own: learners.dvtd(own[0], steps, rates, value, kappa),
-            "vtd": lambda own: learners.vtd(own[0], steps, rates, value, kappa),
-            "moment-td": lambda own: learners.moment_td(
-                own, steps, schedule(self.step, len(rates), self.total_steps, decay), value
-            ),
-        }
-        for name in updates.keys() & self.learners.keys():
+        for name, own in list(self.learners.items()):
             try:
-                updates[name](self.learners[name])
+                if name == "moment-td":
+                    decay = self.settings.moment_rates[2]
+                    own_rates = schedule(self.step, len(rates), self.total_steps, decay)
+                    learners.moment_td(own, steps, own_rates, value)
+                elif name != "td":
+                    learners.VARIANCE_LEARNERS[name](
+                        own[0], steps, rates, value, self.settings.kappa
+                    )
             except Diverged as stop:
                 self.diverged[name] = self.step + stop.args[0] + 1
                 del self.learners[name]
@@ -259,10 +233,8 @@ class SideBySide(Agent):
             answers |= points.c51_moments(atoms)
         mapped = env.space.size <= MOST_STATES_MAPPED and not points.features.tabular
         if mapped and {"dvtd", "vtd"} & set(self._names):
-            answers |= {
-                f"{name}_map": each for name, each in points.error_maps(chosen.kappa).items()
-            }
-        self._constants |= {f"reference/{name}": each for name, each in answers.items()}
+            answers |= points.error_maps(chosen.kappa)
+        self._constants |= under("reference", answers)
         self._scored_states = self.problem.table.states
 
     def _prepare_continuous(self) -> None:
@@ -275,24 +247,4 @@ class SideBySide(Agent):
         if space.size == 2 and (grid := monte_carlo_grid(data, space))["weight"].any():
             answers |= grid
             self._scored_states = cell_centres(space)
-        self._constants |= {f"reference/{name}": each for name, each in answers.items()}
-
-
-class Td(SideBySide):
-    learner = "td"
-
-
-class Dvtd(SideBySide):
-    learner = "dvtd"
-
-
-class Vtd(SideBySide):
-    learner = "vtd"
-
-
-class MomentTd(SideBySide):
-    learner = "moment-td"
-
-
-class LinearC51(SideBySide):
-    learner = "linear-c51"
+        self._constants |= under("reference", answers)

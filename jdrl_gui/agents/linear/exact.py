@@ -55,7 +55,7 @@ class FixedPoints:
     def moment_td_variance(self, value: Array, trace_decay: float) -> Array:
         """From the first two moments of the return about `value`."""
         chain, features = self.chain, self.features.second
-        errors = chain.reward + chain.discount * value[chain.next_state] - value[:, None]
+        errors = chain.td_errors(value)
         first = self._settle(features, chain.expected(errors), chain.discount, trace_decay)
         onward = chain.expected(errors + chain.discount * first[chain.next_state]) - first
         # Each δ meets the mean of the λ-return that follows it.
@@ -70,7 +70,7 @@ class FixedPoints:
         values, truth = np.array([self.td(each) for each in LAMBDAS]), self.chain.variance(kappa)
         rows = [self.variances(values, each, kappa) for each in LAMBDAS]
         return {
-            name: rmsve(np.array([row[name] for row in rows]), truth, self.weights)
+            f"{name}_map": rmsve(np.array([row[name] for row in rows]), truth, self.weights)
             for name in rows[0]
         }
 
@@ -126,12 +126,8 @@ class FixedPoints:
             place = np.interp(targets + node * chain.noise[..., None], atoms, np.arange(size))
             below = np.minimum(place.astype(np.int64), size - 2)
             cells = (below + size * np.arange(count)[:, None, None]).ravel()
-            projected += share * np.bincount(
-                cells, (mass * (below + 1 - place)).ravel(), count * size
-            )
-            projected += share * np.bincount(
-                cells + 1, (mass * (place - below)).ravel(), count * size
-            )
+            for above, part in enumerate((below + 1 - place, place - below)):
+                projected += share * np.bincount(cells + above, (mass * part).ravel(), count * size)
         return projected.reshape(count, size)
 
     @cached_property

@@ -29,7 +29,7 @@ def walk(
     ends, next_state, reward, noise, discount, terminal = chain
     shape, noisy = (len(position), count), noise.any()
     states, next_states = np.empty(shape, np.uint32), np.empty(shape, np.uint32)
-    rewards, discounts, carried = np.empty(shape), np.empty(shape), np.empty(shape)
+    rewards, discounts, previous = np.empty(shape), np.empty(shape), np.empty(shape)
     for run in range(len(position)):
         state, elapsed, entered = int(position[run, 0]), int(position[run, 1]), position[run, 2]
         for t in range(count):
@@ -42,11 +42,11 @@ def walk(
             taken = np.uint64(state), np.uint64(way)  # unsigned, so numba adds no wrap-around
             states[run, t], next_states[run, t] = state, next_state[taken]
             rewards[run, t] = reward[taken] + (noise[taken] * rng.standard_normal() if noisy else 0)
-            carried[run, t], discounts[run, t], entered = entered, discount[taken], discount[taken]
+            previous[run, t], discounts[run, t], entered = entered, discount[taken], discount[taken]
             elapsed += 1
             state = -1 if terminal[taken] or elapsed >= time_limit else next_state[taken]
         position[run] = float(state), float(elapsed), entered
-    return states, next_states, rewards, discounts, carried
+    return states, next_states, rewards, discounts, previous
 
 
 @compiled(fastmath={"contract"})  # each step waits on the one before
@@ -59,7 +59,7 @@ def td_lambda(
     next_rows: Array,
     cumulants: Array,
     discounts: Array,
-    carried: Array,
+    previous_discounts: Array,
     trace_decay: float,
     step_size: float,
     schedule: Array,
@@ -67,8 +67,8 @@ def td_lambda(
 ) -> tuple[Array, Array, int]:
     """z ← x + γₜλz;  δ = c + γₜ₊₁ w·x′ − w·x;  w ← w + αδz, clipped to ±`bound`.
 
-    `carried` is γₜ, and 0 where an episode begins. Returns each δ, each w·x′ from before the
-    update, and the first step at which a run diverged, or −1.
+    `previous_discounts` is γₜ, and 0 where an episode begins. Returns each δ, each w·x′ from
+    before the update, and the first step at which a run diverged, or −1.
     """
     errors, next_values = np.empty(rows.shape), np.empty(rows.shape)
     active, diverged_at = np.empty(weights.shape[1], np.uint32), -1
@@ -95,7 +95,7 @@ def td_lambda(
                     feature = indices[row, k]
                     w[feature] = min(max(w[feature] + change * values[row, k], -bound), bound)
                 continue
-            decay, kept = carried[run, t] * trace_decay, 0
+            decay, kept = previous_discounts[run, t] * trace_decay, 0
             if indices.shape[1] == len(w) <= _FEW_FEATURES:  # every feature is on at every step
                 for k in range(len(w)):
                     feature = indices[row, k]

@@ -40,9 +40,7 @@ class LinearKind(AgentKind):
         return {"learners": ",".join(quick)} if quick and quick != names else {}
 
 
-def linear_kind(
-    name: str, summary: str, agent: str, settings: type[Options], *presets: str
-) -> LinearKind:
+def linear_kind(name: str, summary: str, settings: type[Options], *presets: str) -> LinearKind:
     curves = (
         _error_panel("value", "td", "linear-c51"),
         _error_panel("variance", "dvtd", "moment-td", "vtd", "linear-c51"),
@@ -56,7 +54,7 @@ def linear_kind(
         shipped_presets("linear", *presets),
         merits={"td_value_error": -1},
         per_action=False,
-        load=lazily(f"linear.agents:{agent}"),
+        load=lazily("linear.agents:SideBySide"),
     )
 
 

@@ -42,19 +42,17 @@ class TdLambda:
         schedule: Array,
         cumulants: Array,
         discounts: Array,
-        carried: Array,
+        previous_discounts: Array,
     ) -> Predictions:
         from jdrl_gui.agents.linear.kernels import td_lambda  # numba is slow to import
 
         errors, next_values, diverged_at = td_lambda(
             self.weights,
             self.traces,
-            *steps.table[self.features],
-            steps.rows,
-            steps.next_rows,
+            *steps.features(self.features),
             cumulants,
             discounts,
-            carried,
+            previous_discounts,
             float(self._trace_decay),
             float(self._step_size),
             schedule,
@@ -81,12 +79,10 @@ class MomentTdLambda(TdLambda):
         diverged_at = moment_td_lambda(
             self.weights,
             self.traces,
-            *steps.table[self.features],
-            steps.rows,
-            steps.next_rows,
+            *steps.features(self.features),
             value.errors,
             steps.discounts,
-            steps.carried,
+            steps.previous_discounts,
             float(self._trace_decay),
             self._step_size * schedule,
         )
@@ -96,7 +92,7 @@ class MomentTdLambda(TdLambda):
 
 def td(value: TdLambda, steps: Transitions, schedule: Array) -> Predictions:
     """The thesis's (2.18)."""
-    return value.learn(steps, schedule, steps.rewards, steps.discounts, steps.carried)
+    return value.learn(steps, schedule, steps.rewards, steps.discounts, steps.previous_discounts)
 
 
 def dvtd(
@@ -110,14 +106,12 @@ def vtd(
     second: TdLambda, steps: Transitions, schedule: Array, value: Predictions, kappa: float
 ) -> None:
     """The second moment, with the cumulant (3.20). The variance is that minus v²."""
-    cumulants = second_moment_cumulant(steps.rewards, steps.discounts * value.next_values, kappa)
+    later = steps.discounts * value.next_values
+    cumulants = steps.rewards * (steps.rewards + 2 * later) + (1 - kappa**2) * later**2
     second.learn(steps, schedule, cumulants, *_squared_discounts(steps, kappa))
 
 
-def second_moment_cumulant(reward: Array, discounted_value: Array, kappa: float) -> Array:
-    return np.asarray(
-        reward * (reward + 2 * discounted_value) + (1 - kappa**2) * discounted_value**2
-    )
+VARIANCE_LEARNERS = {"dvtd": dvtd, "vtd": vtd}
 
 
 def moment_td(
@@ -127,15 +121,19 @@ def moment_td(
     if isinstance(higher[0], MomentTdLambda):
         higher[0].learn_about(value, steps, schedule)
         return
-    discounts, carried = steps.discounts, steps.carried
+    discounts, previous_discounts = steps.discounts, steps.previous_discounts
     lower = [np.ones(1), discounts * value.next_values]
     for n, learner in enumerate(higher, start=2):
         cumulants = np.zeros(1)
         for k in range(n):  # by Horner's rule
             cumulants = (cumulants + math.comb(n, k) * lower[k]) * steps.rewards
-        discounts, carried = discounts * steps.discounts, carried * steps.carried
+        discounts, previous_discounts = (
+            discounts * steps.discounts,
+            previous_discounts * steps.previous_discounts,
+        )
         lower.append(
-            discounts * learner.learn(steps, schedule, cumulants, discounts, carried).next_values
+            discounts
+            * learner.learn(steps, schedule, cumulants, discounts, previous_discounts).next_values
         )
 
 
@@ -145,10 +143,14 @@ def linear_c51(
     """Algorithm 5, on logits [runs, features, atoms]. Its bounded updates cannot diverge."""
     from jdrl_gui.agents.linear.kernels import categorical_td
 
-    places = *steps.table[features], steps.rows, steps.next_rows
-    categorical_td(weights, atoms, *places, steps.rewards, steps.discounts, step_sizes)
+    rows = steps.features(features)
+    categorical_td(weights, atoms, *rows, steps.rewards, steps.discounts, step_sizes)
 
 
 def _squared_discounts(steps: Transitions, kappa: float) -> tuple[Array, Array]:
-    discounts, carried = steps.discounts**2, steps.carried**2
-    return (discounts, carried) if kappa == 1 else (kappa**2 * discounts, kappa**2 * carried)
+    discounts, previous_discounts = steps.discounts**2, steps.previous_discounts**2
+    return (
+        (discounts, previous_discounts)
+        if kappa == 1
+        else (kappa**2 * discounts, kappa**2 * previous_discounts)
+    )

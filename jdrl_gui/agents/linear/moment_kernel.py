@@ -19,7 +19,7 @@ def moment_td_lambda(
     next_rows: Array,
     errors: Array,
     discounts: Array,
-    carried: Array,
+    previous_discounts: Array,
     trace_decay: float,
     step_sizes: Array,
 ) -> int:
@@ -71,7 +71,7 @@ def moment_td_lambda(
                 continue
 
             for place in range(count - 1, -1, -1):
-                if carried[run, t] == 0 or abs(z[0, 0, place]) < _NEGLIGIBLE_TRACE:
+                if previous_discounts[run, t] == 0 or abs(z[0, 0, place]) < _NEGLIGIBLE_TRACE:
                     count -= 1
                     dropped, active[place] = active[place], active[count]
                     places[active[place]], places[dropped] = place, -1

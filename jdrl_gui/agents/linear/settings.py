@@ -1,6 +1,6 @@
 """The linear learners' settings. Each agent offers those that it uses."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
@@ -18,6 +18,8 @@ LEARNER_COLOURS = dict(
 
 
 class StreamSettings(DecaySettings):
+    learner: ClassVar[str]
+
     features: Structural[FeatureKind] = Field(
         "auto",
         description="auto is tabular on a finite environment, rbf in two dimensions, and tiles in "
@@ -48,8 +50,16 @@ class StreamSettings(DecaySettings):
         1, ge=1, le=100, description="On a finite environment, repeats for the bands of the curves."
     )
 
+    def completed(self) -> "StudySettings":
+        """With the defaults for every setting that this learner lacks."""
+        given: dict[str, Any] = {"learners": self.learner} | self.model_dump()
+        if isinstance(self, LinearC51Settings):
+            given["alpha_c51"] = self.alpha
+        return StudySettings.model_construct(**given)
+
 
 class TdSettings(StreamSettings):
+    learner = "td"
     lambda_: Annotated[float, Slider()] = Field(
         0.0, alias="lambda", ge=0, le=1, title="λ", description="The value's trace decay."
     )
@@ -71,6 +81,7 @@ class SecondLearnerSettings(TdSettings):
 
 
 class VtdSettings(SecondLearnerSettings):
+    learner = "vtd"
     kappa: Annotated[Structural[float], Slider()] = Field(
         1.0,
         ge=0,
@@ -81,12 +92,14 @@ class VtdSettings(SecondLearnerSettings):
 
 
 class DvtdSettings(VtdSettings):
+    learner = "dvtd"
     projection: float | None = Field(
         None, gt=0, description="After each update, clip the weights to plus or minus this."
     )
 
 
 class MomentTdSettings(SecondLearnerSettings):
+    learner = "moment-td"
     moments: Structural[int] = Field(4, ge=2, le=8, description="The highest moment to learn.")
     lambda_moments: float | None = Field(
         None, ge=0, le=1, description="Moment TD's own trace decay. If not set: lambda_bar."
@@ -115,6 +128,7 @@ class MomentTdSettings(SecondLearnerSettings):
 
 
 class LinearC51Settings(StreamSettings, SupportSettings):
+    learner = "linear-c51"
     alpha: Annotated[float, Slider(log=True)] = Field(
         0.5, gt=0, le=100, title="α", description="The step size."
     )

@@ -1,6 +1,8 @@
 """One stream of transitions under the policy, which every learner of a run is given."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -20,32 +22,28 @@ _TIME_LIMITS_PLAYED = 10
 _NEGLIGIBLE_DISCOUNT = 1e-3
 
 
-class StateTable:
-    """States whose features are worked out once, however many learners ask."""
-
-    def __init__(self, states: Array) -> None:
-        self._states = states
-        self._rows: dict[Features, Rows] = {}
-
-    def __getitem__(self, features: Features) -> Rows:
-        if features not in self._rows:
-            indices, values = features.of(self._states)
-            self._rows[features] = Rows(indices.view(np.uint32), values)  # quicker to index with
-        return self._rows[features]
-
-
 @dataclass(frozen=True, eq=False)
 class Transitions:
-    """[runs, steps]. `rows` and `next_rows` index the table."""
+    """[runs, steps]. `rows` and `next_rows` index the states whose features `table` gives."""
 
-    table: StateTable
+    table: Callable[[Features], Rows]
     rows: Array
     next_rows: Array
     rewards: Array
     discounts: Array
     """γₜ₊₁, which is 0 into a terminal state but not at a time limit."""
-    carried: Array
+    previous_discounts: Array
     """γₜ, which is 0 where an episode begins."""
+
+    def features(self, features: Features) -> tuple[Array, Array, Array, Array]:
+        """The indices and values [states, active features], then `rows` and `next_rows`."""
+        indices, values = self.table(features)
+        return indices.view(np.uint32), values, self.rows, self.next_rows  # unsigned is quicker
+
+
+def _table_of(states: Array) -> Callable[[Features], Rows]:
+    """Their features are worked out once, however many learners ask."""
+    return cache(lambda features: features.of(states))
 
 
 class ChainStream:
@@ -54,17 +52,9 @@ class ChainStream:
     def __init__(
         self, chain: Chain, starts: Array, time_limit: int, runs: int, rng: np.random.Generator
     ) -> None:
-        ends = intervals(chain.probability)[1]
-        self._chain = (
-            ends,
-            chain.next_state,
-            chain.reward,
-            chain.noise,
-            chain.discount,
-            chain.terminal,
-        )
+        self._chain = intervals(chain.probability)[1], *chain.arrays[1:]
         self._start_ends, self._time_limit, self._rng = intervals(starts)[1], time_limit, rng
-        self._table = StateTable(np.arange(len(starts)))
+        self._table = _table_of(np.arange(len(starts)))
         self.position = np.full((runs, 3), -1.0)
         self.parts: Arrays = {"position": self.position}
         """What a resumed run needs."""
@@ -107,7 +97,7 @@ class Dataset:
         )
         self.rows = np.flatnonzero(ages[1:] > 0)[:most_steps].astype(np.uint32)
         self.rewards, self.discounts = rewards[self.rows], discounts[self.rows]
-        self.carried = np.where(ages[self.rows] > 0, problem.gamma, 0.0)
+        self.previous_discounts = np.where(ages[self.rows] > 0, problem.gamma, 0.0)
         self.returns: Array = returns[self.rows]
         """NaN where the episode was cut off too soon to tell."""
         self.first_rows = np.flatnonzero(ages == 0)
@@ -125,8 +115,10 @@ class Dataset:
     def take(self, start: int, count: int) -> Transitions:
         steps = slice(start, start + count)
         rows = self.rows[steps]
-        table, rows = StateTable(self.states[rows[0] : rows[-1] + 2]), (rows - rows[0])[None]
-        parts = (each[None, steps] for each in (self.rewards, self.discounts, self.carried))
+        table, rows = _table_of(self.states[rows[0] : rows[-1] + 2]), (rows - rows[0])[None]
+        parts = (
+            each[None, steps] for each in (self.rewards, self.discounts, self.previous_discounts)
+        )
         return Transitions(table, rows, rows + 1, *parts)
 
 

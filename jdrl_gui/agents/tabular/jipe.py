@@ -1,6 +1,6 @@
 """Joint iterative policy evaluation: exact means and covariances on a finite environment.
 
-After k sweeps the moments are those of the first k rewards.
+After k iterations the moments are those of the first k rewards.
 """
 
 import math
@@ -34,8 +34,8 @@ if TYPE_CHECKING:
 # Converged: no moment moved by more than this share of its state's own size.
 TOLERANCE = 1e-14
 MOST_ITERATIONS = 100_000
-# With no lower limit on its sweeps, a run that is still far off by then solves for the rest.
-_SWEEPS_BEFORE_SOLVING, _MOST_PAIRS_SOLVED = 5000, 100_000
+# With no lower limit on its iterations, a run that is still far off by then solves for the rest.
+_ITERATIONS_BEFORE_SOLVING, _MOST_PAIRS_SOLVED = 5000, 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,7 @@ class Jipe(Agent):
 
     def advance(self) -> None:
         table, gamma, shape = self._table, self.problem.gamma, self._policy.shape
-        if self.step == _SWEEPS_BEFORE_SOLVING and self.total_steps >= MOST_ITERATIONS:
+        if self.step == _ITERATIONS_BEFORE_SOLVING and self.total_steps >= MOST_ITERATIONS:
             self._jump_to_the_limit()
         values, moves = (self._policy * self._mean).sum(1), table.forced
         # A variance belongs to one branch, so it has a recursion of its own under any coupling.
@@ -98,7 +98,7 @@ class Jipe(Agent):
             self._first_changes = self._changes
 
     def _jump_to_the_limit(self) -> None:
-        """Each state's actions get its own moments, which the next sweep then tells apart."""
+        """Each state's actions get its own moments, which the next iteration then tells apart."""
         if len(self._pair_covariance) > _MOST_PAIRS_SOLVED:
             return
         chain, gamma, pairs = Chain.of(self.problem), self.problem.gamma, self._table.continued
@@ -111,10 +111,10 @@ class Jipe(Agent):
         moved, changed = self._mean - mean, self._covariance() - covariance
         products = moved[:, :, None] * self._mean[:, None] + mean[:, :, None] * moved[:, None]
         self._changes = float(np.abs(moved).max()), float(np.abs(changed + products).max())
-        spread = np.sqrt(self._variance.max(1).clip(0))
-        size = np.abs(self._mean).max(1) + spread + self._reward_size + 1e-150
-        # A covariance is known to spread × the mean's rounding, and must have stopped shrinking.
-        scale = spread * np.minimum(size, 1e8 * spread) + (ZERO_SPREAD * size) ** 2 / 1e-6 + 1e-300
+        std = np.sqrt(self._variance.max(1).clip(0))
+        size = np.abs(self._mean).max(1) + std + self._reward_size + 1e-150
+        # A covariance is known to std × the mean's rounding, and must have stopped shrinking.
+        scale = std * np.minimum(size, 1e8 * std) + (ZERO_SPREAD * size) ** 2 / 1e-6 + 1e-300
         relative = max(
             (np.abs(moved).max(1) / size).max(), (np.abs(changed).max((1, 2)) / scale).max()
         )
@@ -127,7 +127,7 @@ class Jipe(Agent):
 
     def metrics(self) -> dict[str, float]:
         gamma = self.problem.gamma
-        # Sweep k adds the k-th reward, whose products with the earlier ones sum as follows.
+        # Iteration k adds the k-th reward, whose products with the earlier ones sum as follows.
         rate = gamma ** max(self.step - 1, 0) if gamma < 1 else math.nan
         second_rate = 2 * rate / (1 - gamma) if gamma < 1 else math.nan
         return {
@@ -169,16 +169,10 @@ class Jipe(Agent):
     @classmethod
     def model(cls, problem: Problem, settings: Any, arrays: Arrays) -> Model:
         states, actions = problem.table.size, len(problem.simulator.actions)
-        require_shapes(
-            arrays,
-            {
-                "mean": (states, actions),
-                "covariance": (states, actions, actions),
-                "converged": (1,),
-            },
-        )
-        mean, covariance, exact = arrays["mean"], arrays["covariance"], bool(arrays["converged"][0])
-        return MomentTable(problem, mean, covariance, exact)
+        shapes = {"mean": (states, actions), "covariance": (states, actions, actions)}
+        require_shapes(arrays, shapes | {"converged": (1,)})
+        exact = bool(arrays["converged"][0])
+        return MomentTable(problem, arrays["mean"], arrays["covariance"], exact)
 
 
 @dataclass(frozen=True, eq=False)
@@ -210,8 +204,10 @@ def _scheduled(
 
 
 @lru_cache(maxsize=2)
-def _sweeps(env: Simulator, policy: Policy, coupling: Coupling, gamma: float) -> Induction | None:
-    """JIPE's sweeps, kept because the window asks for a new horizon at each step of an episode."""
+def _iterations(
+    env: Simulator, policy: Policy, coupling: Coupling, gamma: float
+) -> Induction | None:
+    """They are kept, because the window asks for a new horizon at each step of an episode."""
     try:
         agent = Jipe(Problem(env, policy, coupling, gamma), None, Budget(1))
     except JdrlError:
@@ -221,7 +217,7 @@ def _sweeps(env: Simulator, policy: Policy, coupling: Coupling, gamma: float) ->
     def stored() -> Arrays:
         return {name: each.copy() for name, each in agent.state_dict().items()} | agent.arrays()
 
-    def sweep(step: int, before: Arrays) -> Arrays | None:
+    def iteration(step: int, before: Arrays) -> Arrays | None:
         if before["converged"][0]:
             return None
         with lock:
@@ -229,7 +225,7 @@ def _sweeps(env: Simulator, policy: Policy, coupling: Coupling, gamma: float) ->
             agent.advance()
             return stored()
 
-    return Induction(stored(), sweep)
+    return Induction(stored(), iteration)
 
 
 def exact_moments(
@@ -260,14 +256,14 @@ def exact_moments(
     endless = horizon is None and problem.gamma == 1 and len(table.endless_states(policy))
     if endless or table.size > most_states(env):
         return None
-    iterations = _SWEEPS_BEFORE_SOLVING if horizon is None else horizon
+    iterations = _ITERATIONS_BEFORE_SOLVING if horizon is None else horizon
     if most_seconds < math.inf and not pair_cost.converges_within(
         most_seconds, problem, tolerance, iterations
     ):
         return None
     if horizon is not None:
-        sweeps = _sweeps(env, policy, problem.coupling, problem.gamma)
-        found = sweeps and sweeps.after(horizon)
+        induction = _iterations(env, policy, problem.coupling, problem.gamma)
+        found = induction and induction.after(horizon)
         return MomentTable(problem, found["mean"], found["covariance"], True) if found else None
     try:
         agent = Jipe(problem, None, Budget(MOST_ITERATIONS))

@@ -26,7 +26,10 @@ _CHUNK = 50_000
 class JointDvtdSettings(DecaySettings):
     alpha: float = Field(0.05, gt=0, le=1, title="α", description="The first step size.")
     continuation: float = Field(
-        0.7, ge=0, lt=1, description="The chance that the shadow branch goes on and does not fork."
+        0.7,
+        ge=0,
+        lt=1,
+        description="The probability that the shadow branch goes on and does not fork.",
     )
     random_starts: float = Field(
         0.5, ge=0, le=1, description="The share of episodes that start in a random state."
@@ -48,15 +51,10 @@ class JointDvtd(Agent):
         assert problem.policy is not None
         self._settings = settings
         states, actions = outcomes.probability.shape[:2]
-        shapes = (
-            states,
-            states,
-            states * (states + 1) // 2,
-            (states, actions),
-            (states, actions, actions),
-        )
+        pairs = states * (states + 1) // 2
+        shapes = states, states, pairs, (states, actions), (states, actions, actions)
         require_memory(
-            8 * states * (states + 1) // 2 + 48 * states * actions**2,
+            8 * pairs + 48 * states * actions**2,
             f"A table of the pairs of {states:,} states and of {actions} actions",
             "Use the monte-carlo or joint-gmm agent.",
             TooLarge,
@@ -65,8 +63,8 @@ class JointDvtd(Agent):
         self.rng = np.random.default_rng(budget.seed)
         self.position = np.array([-1, -1, 0])  # the main state, the shadow's, the episode's length
         starts = outcomes.starts(settings.random_starts)
-        chances = starts, problem.policy.probabilities(outcomes.states), outcomes.probability
-        self._ends = [intervals(each)[1] for each in chances]
+        probabilities = starts, problem.policy.probabilities(outcomes.states), outcomes.probability
+        self._ends = [intervals(each)[1] for each in probabilities]
 
     def advance(self) -> None:
         from jdrl_gui.agents.tabular.pair_kernel import learn_pairs  # numba is slow to import

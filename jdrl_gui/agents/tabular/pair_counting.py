@@ -83,12 +83,8 @@ def _count_some(
             transitions -= max(least[one], least[two])
         one_row, two_row = np.uint64(one), np.uint64(two)
         for i in range(np.uint64(counts[one_row])):
-            a, b, c, d = (
-                edges[one_row, i, 0],
-                edges[one_row, i, 1],
-                edges[one_row, i, 2],
-                edges[one_row, i, 3],
-            )
+            a, b = edges[one_row, i, 0], edges[one_row, i, 1]
+            c, d = edges[one_row, i, 2], edges[one_row, i, 3]
             after = onward[one_row, i]
             for j in range(np.uint64(counts[two_row])):
                 same_action = (a < edges[two_row, j, 1]) & (edges[two_row, j, 0] < b)

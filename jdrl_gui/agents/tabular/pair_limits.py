@@ -36,7 +36,7 @@ class PairLimits:
         return self.forks * self._fork_ways**2 + pairs * self._ways**2
 
     def needed(self, pairs: int, transitions: int) -> int:
-        """The bytes at the peak, whether that comes in building, in a sweep or in a save."""
+        """The bytes at the peak, whether that comes in building, in a iteration or in a save."""
         rows = self.forks * (40 + 4 * self._fork_ways) + pairs * (72 + 4 * self._ways)
         moments = 56 * self._states * self._actions**2
         moves = 120 * self._states * (self._actions * self._fork_ways + self._ways)

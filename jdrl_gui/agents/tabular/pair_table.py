@@ -4,7 +4,6 @@ Only the pairs that two forked branches can reach get a row. That is at most S²
 environments far fewer.
 """
 
-import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,7 +31,7 @@ class Block(NamedTuple):
     """Each row's first branch, as a row of the moves."""
     noise: Array
     on_errors: Any
-    """For each row and way of the first branch, the chance of each way of the second."""
+    """For each row and way of the first branch, the probability of each way of the second."""
     on_moments: Any
 
 
@@ -40,7 +39,7 @@ class Block(NamedTuple):
 class Backup:
     """E[δ₁δ₂ + γ² Cov(s′, t′)], for each of a list of rows.
 
-    Centring first keeps a spread that is a billionth of its mean, which E[Z²] − mean² would lose.
+    Centring first keeps an SD that is a billionth of its mean, which E[Z²] − mean² would lose.
     The blocks stay apart, since to join them would take their memory twice.
     """
 
@@ -205,9 +204,8 @@ def pair_number(low: Array, high: Array) -> Array:
 
 def forced_moves(table: OutcomeTable) -> Moves:
     """Each action stands as a state with no other, so no row pays for the actions not taken."""
-    alone, (states, actions) = copy.copy(table), table.probability.shape[:2]
-    for name in ("probability", "next_state", "reward", "terminal", "reward_noise"):
-        part = getattr(table, name)
-        setattr(alone, name, part.reshape(states * actions, 1, part.shape[2]))
-    alone.places = table.places.repeat(actions)
+    (states, actions), names = table.available.shape, ("probability", "next_state", "reward")
+    parts = {name: getattr(table, name) for name in (*names, "terminal", "reward_noise")}
+    parts = {name: x.reshape(states * actions, 1, x.shape[2]) for name, x in parts.items()}
+    alone = table.replaced(places=table.places.repeat(actions), **parts)
     return Moves(alone, np.arange(states * actions), np.ones((states * actions, 1)))

@@ -225,17 +225,12 @@ def _graph_for(
     table: OutcomeTable, gamma: float, horizon: int | None, optimal: Policy | Schedule
 ) -> tuple[Graph, float]:
     """The one with the least error. Beside it is the most that ignoring the horizon can change."""
-    timed = isinstance(optimal, Schedule)
-    stationary = (
-        optimal.actions[0]
-        if isinstance(optimal, Schedule)
-        else optimal.probabilities(table.states).argmax(1)
-    )
     # Until its endgame, the optimal policy is the stationary one.
-    lead = horizon and horizon - (optimal.endgame if isinstance(optimal, Schedule) else 0)
-    share = (
-        0.0 if lead is None or (not timed and discounted_length(table, 1) <= lead) else gamma**lead
-    )
+    if isinstance(optimal, Schedule):
+        stationary, share = optimal.actions[0], gamma ** (optimal.horizon - optimal.endgame)
+    else:
+        stationary = optimal.probabilities(table.states).argmax(1)
+        share = 0.0 if horizon is None or discounted_length(table, 1) <= horizon else gamma**horizon
     if horizon is None or share <= RESOLUTION:
         return Needs.of(table, gamma, stationary), 0.0
 

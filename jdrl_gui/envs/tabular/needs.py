@@ -40,6 +40,35 @@ class Solution(NamedTuple):
     shortfalls: Array
 
 
+class Predecessors:
+    """Extends returns one step back in time, along each transition that is not terminal."""
+
+    def __init__(self, table: OutcomeTable, gamma: float) -> None:
+        ends, goes_on = ((table.probability > 0) & x for x in (table.terminal, ~table.terminal))
+        self.endings = np.nonzero(ends)[0], table.reward[ends]
+        """The states and returns of the episodes that take one step."""
+        listed = table.next_state[goes_on], np.nonzero(goes_on)[0], table.reward[goes_on]
+        after, before, self._reward = np.unique(listed, axis=1)
+        self._before, self._gamma = before.astype(int), gamma
+        self._firsts = np.searchsorted(after, np.arange(table.size + 1))
+
+    def __call__(self, states: Array, returns: Array, most: int) -> tuple[Array, Array]:
+        """The states that lead to these, and their returns. It raises `TooMany` past `most`."""
+        counts = np.diff(self._firsts)[states]
+        if counts.sum() > most:
+            raise TooMany
+        edges = np.arange(counts.sum()) + (self._firsts[states + 1] - counts.cumsum()).repeat(
+            counts
+        )
+        return self._before[edges], self._reward[edges] + self._gamma * returns.repeat(counts)
+
+
+def grid_keys(low: Array, high: Array) -> tuple[Array, Array]:
+    """The state and the key of each grid point, from each state's least and greatest key."""
+    keys = np.concatenate([np.arange(a, b + 1) for a, b in zip(low, high, strict=True)])
+    return np.arange(len(low)).repeat(high - low + 1), keys
+
+
 class Graph(ABC):
     """The first nodes are the states with their need settled, and have a need of NaN.
 
@@ -80,7 +109,7 @@ class Graph(ABC):
         """[nodes, actions, outcomes]: the need after each outcome."""
         return np.asarray((needs[:, None, None] - self.table.reward[places]) / self.gamma)
 
-    def resting(self, nodes: Array) -> Array:
+    def resting(self, nodes: Array | slice) -> Array:
         """The settled node with the same state and clock."""
         return np.asarray(self.steps_left[nodes] * self.table.size + self.places[nodes])
 
@@ -176,34 +205,26 @@ class Needs(Graph):
 
     def _add_grid(self) -> None:
         low, high = self._key(self.bounds.low), self._key(self.bounds.high)
-        places = np.repeat(self.table.states, high - low + 1)
-        keys = np.concatenate([np.arange(a, b + 1) for a, b in zip(low, high, strict=True)])
+        places, keys = grid_keys(low, high)
         self._found.append((places, self._origin + self.spacing * keys))
         self._offsets = self.table.size + (high - low + 1).cumsum() - high - 1
 
     def _add_returns(self) -> None:
         """The best target is a return that can occur, so these are all that need be tried."""
-        table, possible = self.table, self.table.probability > 0
-        before, after = np.nonzero(possible)[0], table.next_state[possible]
-        paid, ends = table.reward[possible], table.terminal[possible]
-        self._nodes(before[ends], paid[ends])
+        table, earlier = self.table, Predecessors(self.table, self.gamma)
+        self._nodes(*earlier.endings)
         if self.gamma == 1:  # to wait for ever is a way to earn 0
             idle = np.flatnonzero(table.idle_actions.any(1))
             self._nodes(idle, np.zeros(len(idle)))
-        after, before, paid = np.unique([after[~ends], before[~ends], paid[~ends]], axis=1)
-        before, firsts = before.astype(int), np.searchsorted(after, np.arange(table.size + 1))
         blocks = [(table.states, each) for each in self.bounds.attained]
         done = 1
         while blocks := blocks + self._found[done:]:
             places, returns = map(np.concatenate, zip(*blocks, strict=True))
-            blocks, done, counts = [], len(self._found), np.diff(firsts)[places]
+            blocks, done = [], len(self._found)
             # Returns that multiply with each step would reach the limit too, but seconds later.
-            if counts.sum() > MOST_EXACT or len(places) > _WIDEST_WAVE + 20 * table.size:
+            if len(places) > _WIDEST_WAVE + 20 * table.size:
                 raise TooMany
-            edges = np.arange(counts.sum()) + np.repeat(
-                firsts[places + 1] - counts.cumsum(), counts
-            )
-            self._nodes(before[edges], paid[edges] + self.gamma * returns.repeat(counts))
+            self._nodes(*earlier(places, returns, MOST_EXACT))
 
     def _key(self, needs: Array) -> Array:
         return np.asarray(np.rint((needs - self._origin) / self._quantum).astype(np.int64))

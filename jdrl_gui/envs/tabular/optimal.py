@@ -11,7 +11,7 @@ from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.table import OutcomeTable
 
 TIE = 1e-9
-_MOST_SWEEPS, _MOST_BACKUPS = 2000, 50_000_000
+_MOST_ITERATIONS, _MOST_BACKUPS = 2000, 50_000_000
 _MOST_IMPROVEMENTS = 300
 _ROUGHLY = 1e5
 NEARLY_ONE = 1 - 1e-11  # at which even a policy that never ends has a value
@@ -24,7 +24,7 @@ def optimal_policy(table: OutcomeTable, gamma: float) -> Policy:
     """
     problem, values = Control.of(table, gamma), np.zeros(table.size)
     settled = False
-    for _ in range(min(_MOST_SWEEPS, 1 + _MOST_BACKUPS // table.probability.size)):
+    for _ in range(min(_MOST_ITERATIONS, 1 + _MOST_BACKUPS // table.probability.size)):
         previous, values = values, problem.action_values(values).max(1)
         if settled := np.abs(values - previous).max() <= 1e-15 * np.abs(values).max():
             break
@@ -43,10 +43,10 @@ class Control(NamedTuple):
     reward: Array
     """[states, actions], and −∞ for an action that may not be taken."""
     onward: Array
-    """[states, actions, outcomes]: the discounted chance of going on to `next_state`."""
+    """[states, actions, outcomes]: the discounted probability of going on to `next_state`."""
     next_state: Array
     tolerance: float = 0.0
-    """A large problem's values are swept until none changes by more than this."""
+    """A large problem's values are iterated until none changes by more than this."""
 
     @classmethod
     def of(cls, table: OutcomeTable, gamma: float) -> "Control":

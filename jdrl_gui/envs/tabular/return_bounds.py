@@ -14,8 +14,8 @@ from jdrl_gui.envs.tabular.optimal import NEARLY_ONE, Control
 
 RESOLUTION = 1e-11
 """Returns that differ by this share of their range are taken to be equal."""
-_MOST_SWEEPS, _MOST_BACKUPS = 50_000, 200_000_000
-_ENDLESS_SPREADS = 20
+_MOST_ITERATIONS, _MOST_BACKUPS = 50_000, 200_000_000
+_ENDLESS_DEVIATIONS = 20
 _HIGHEST_MOMENT = 12
 _SLACK = 1e-4  # as a share of the median standard deviation
 
@@ -36,20 +36,18 @@ class Bounds(NamedTuple):
         """Where returns have no bound, at discount 1, these lie far out in the tails."""
         control, taken = Control.of(table, gamma), (table.states, actions)
         mean, attained = control.values(actions), list[Array]()
-        onward = gamma * ~table.terminal
+        possible, onward = table.probability > 0, gamma * ~table.terminal
         errors = table.reward + onward * mean[table.next_state] - mean[:, None, None]
         squares = (table.probability * errors**2).sum(-1)
         variance = Control(squares, gamma * control.onward, table.next_state).values(actions)
-        reach = _ENDLESS_SPREADS * math.sqrt(max(variance.max(), 0.0))
+        reach = _ENDLESS_DEVIATIONS * math.sqrt(max(variance.max(), 0.0))
 
         def furthest(sign: int, rows: tuple[Array, Array] | slice) -> Array:
-            paid = np.where(table.probability > 0, sign * table.reward, -np.inf)[rows].reshape(
-                table.size, -1
-            )
-            kept = onward[rows].reshape(paid.shape)
+            rewards = np.where(possible, sign * table.reward, -np.inf)
+            paid, kept = (each[rows].reshape(table.size, -1) for each in (rewards, onward))
             after = table.next_state[rows].reshape(paid.shape)
-            found, sweeps = sign * mean, _MOST_SWEEPS if gamma < 1 else table.size + 1
-            for _ in range(min(sweeps, 50 + _MOST_BACKUPS // paid.size)):
+            found, iterations = sign * mean, _MOST_ITERATIONS if gamma < 1 else table.size + 1
+            for _ in range(min(iterations, 50 + _MOST_BACKUPS // paid.size)):
                 before, found = found, (paid + kept * found[after]).max(1)
                 if (change := np.abs(found - before).max()) <= 1e-16 * np.abs(found).max():
                     attained.append(sign * found)
@@ -96,10 +94,8 @@ class Bounds(NamedTuple):
         slack, p = _SLACK * np.median(varying), np.arange(2.0, _HIGHEST_MOMENT + 1, 2)[:, None]
         reaches = (p - 1) * (np.abs(moments[2::2]) / p**p / slack) ** (1 / (p - 1))
         reach = scale * np.maximum(reaches.min(0), slack)
-        low, high = (
-            np.maximum(self.low, self.mean - reach),
-            np.minimum(self.high, self.mean + reach),
-        )
+        low = np.maximum(self.low, self.mean - reach)
+        high = np.minimum(self.high, self.mean + reach)
         if np.array_equal([low, high], [self.low, self.high]):
             return self
         return Bounds(low, self.mean, high, [], float(slack * scale))

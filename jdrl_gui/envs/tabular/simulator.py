@@ -128,9 +128,7 @@ class FiniteSimulator(Simulator):
     def starting_at(self, state: int) -> "FiniteSimulator":
         """A copy whose episodes all begin there."""
         env = copy.copy(self)
-        env.table = copy.copy(self.table)
-        env.table.start_probability = np.eye(1, self.table.size, state)[0]
-        vars(env.table).pop("reachable_states", None)
+        env.table = self.table.replaced(start_probability=np.eye(1, self.table.size, state)[0])
         return env
 
     def start(self, count: int, rng: np.random.Generator) -> Array:

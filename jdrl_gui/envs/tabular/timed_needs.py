@@ -10,7 +10,15 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.policies import Schedule
 from jdrl_gui.envs.table import OutcomeTable
-from jdrl_gui.envs.tabular.needs import MOST_ON_A_GRID, Graph, Solution, TooMany
+from jdrl_gui.envs.tabular.needs import (
+    MOST_ON_A_GRID,
+    Graph,
+    Predecessors,
+    Solution,
+    TooMany,
+    grid_keys,
+)
+from jdrl_gui.envs.tabular.optimal import Control
 from jdrl_gui.envs.tabular.return_bounds import Bounds
 
 # In outcomes, summed over the nodes and their actions.
@@ -95,11 +103,8 @@ class TimedNeeds(Graph):
     def solve(self) -> Solution:
         table, count = self.table, len(self.places)
         actions, means, shortfalls = np.zeros(count, int), np.zeros(count), np.zeros(count)
-        actions[: self.settled], means[: self.settled] = (
-            self.neutral.actions.ravel(),
-            self.bounds.mean,
-        )
-        rewards = np.where(table.available, (table.probability * table.reward).sum(-1), -np.inf)
+        actions[: self.settled] = self.neutral.actions.ravel()
+        means[: self.settled], rewards = self.bounds.mean, Control.of(table, self.gamma).reward
         for layer in reversed(self._layers):
             check_cancelled()
             places, following = self.places[layer], self.following[layer].astype(np.intp)
@@ -112,10 +117,7 @@ class TimedNeeds(Graph):
             mean = rewards[places] + np.einsum("nao,nao->na", weights, after)
             mean[short > short.min(1, keepdims=True) + self.rounding] = -np.inf
             tied = mean >= mean.max(1, keepdims=True) - self.rounding
-            rows, usual = (
-                np.arange(len(places)),
-                actions[self.steps_left[layer] * table.size + places],
-            )
+            rows, usual = np.arange(len(places)), actions[self.resting(layer)]
             actions[layer] = best = np.where(tied[rows, usual], usual, tied.argmax(1))
             means[layer], shortfalls[layer] = mean[rows, best], short[rows, best]
         return Solution(actions, means, shortfalls)
@@ -154,34 +156,19 @@ class TimedNeeds(Graph):
 
     def _grid(self) -> tuple[Array, Array]:
         top = self.neutral.horizon
-        low, high = self._key(top, self._low[top]), self._key(top, self._high[top])
-        keys = np.concatenate([np.arange(a, b + 1) for a, b in zip(low, high, strict=True)])
-        places = np.repeat(self.table.states, high - low + 1)
+        places, keys = grid_keys(self._key(top, self._low[top]), self._key(top, self._high[top]))
         return self._layer(top, places, self._low[top].min() + self.spacing * keys)[1:]
 
     def _returns(self) -> tuple[Array, Array]:
         """The best target is a return that can occur, so these are all that need be tried."""
-        table, edges, top = self.table, self._edges, self.neutral.horizon
-        ends = (table.probability > 0) & table.terminal
-        last = np.nonzero(ends)[0], table.reward[ends]
-        before, edge = np.nonzero(~np.isnan(edges.reward))
-        order = np.argsort(edges.next_state[before, edge], kind="stable")
-        before, edge = before[order], edge[order]
-        paid = edges.reward[before, edge]
-        firsts = np.searchsorted(edges.next_state[before, edge], np.arange(table.size + 1))
+        table, top, earlier = self.table, self.neutral.horizon, Predecessors(self.table, self.gamma)
         places, returns, seen = np.zeros(0, int), np.zeros(0), 0
         for left in range(1, top + 1):
             check_cancelled()
             places = np.concatenate([places, table.states, table.states])
             returns = np.concatenate([returns, self._low[left - 1], self._high[left - 1]])
-            counts = np.diff(firsts)[places]
-            if counts.sum() > _MOST_EXACT // 4:
-                raise TooMany
-            ways = np.arange(counts.sum()) + np.repeat(firsts[places + 1] - counts.cumsum(), counts)
-            earned = paid[ways] + self.gamma * returns.repeat(counts)
-            _, places, returns = self._layer(
-                left, np.append(before[ways], last[0]), np.append(earned, last[1])
-            )
+            found = earlier(places, returns, _MOST_EXACT // 4)
+            _, places, returns = self._layer(left, *map(np.append, found, earlier.endings))
             # More steps seldom give fewer returns, so this gives up long before they are listed.
             if (seen := seen + len(places)) + len(places) * (top - left) > 2 * self._most:
                 raise TooMany

@@ -43,6 +43,12 @@ CASES = {
 }
 
 
+class Unchanged:
+    """Features that are the states themselves."""
+
+    of = staticmethod(np.asarray)
+
+
 def trained(case, chunk, **changes):
     """The agent, and the last run's transitions as (state, reward, discount, next state, began)."""
     env, env_args, settings = CASES[case]
@@ -58,14 +64,14 @@ def trained(case, chunk, **changes):
 
     def recording(start, count):
         steps = take(start, count)
-        states = steps.table._states
+        states = steps.table(Unchanged)
         columns = (
             states[steps.rows[-1]],
             steps.rewards[-1],
             steps.discounts[-1],
             states[steps.next_rows[-1]],
         )
-        seen.extend(zip(*columns, steps.carried[-1] == 0, strict=True))
+        seen.extend(zip(*columns, steps.previous_discounts[-1] == 0, strict=True))
         return steps
 
     agent.stream.take = recording
