@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jdrl_gui.agents.markov import action_moments
+from jdrl_gui.analysis.survey import surveyed
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.runs.snapshot import Snapshot
 
@@ -17,8 +18,7 @@ TRAIL_STEPS = 8
 class EpisodeMeans(NamedTuple):
     steps: Array
     means: Array  # [steps, actions], NaN at a terminal state, and where unknown or not available
-    rough: bool = False
-    """Whether they are from too few rollouts for their gaps to mean much."""
+    intervals: Array  # [steps, actions, 2], NaN unless the means are sampled
 
     @property
     def action_gaps(self) -> Array:
@@ -31,7 +31,8 @@ class EpisodeMeans(NamedTuple):
     def critical(self) -> Array:
         """Rows with the largest action gaps, in order. Each is the peak of its neighbourhood."""
         gaps, apart = self.action_gaps, len(self.steps) // (4 * MOST_MARKS)
-        gaps, marks = gaps * (not self.rough), list[int]()
+        # Sampled means are from too few rollouts for their gaps to mean much.
+        gaps, marks = gaps * np.isnan(self.intervals).all(), list[int]()
         while len(marks) < min(MOST_MARKS, 1 + len(gaps) // 4) and gaps.max() > 1e-9:
             marks.append(peak := int(gaps.argmax()))
             gaps[max(peak - apart, 0) : peak + apart + 1] = 0
@@ -41,9 +42,8 @@ class EpisodeMeans(NamedTuple):
 @lru_cache(maxsize=1)
 def episode_means(snapshot: Snapshot) -> EpisodeMeans:
     steps = snapshot.sampled_steps(len(snapshot.episode.states))
-    surveyed = snapshot.setup.kind.samples and snapshot.simulator.table is None
-    rough = surveyed and not snapshot.problem.is_certain
-    if surveyed:  # and the survey may have been to any of them
+    sampled = snapshot.setup.kind.samples and snapshot.simulator.table is None
+    if sampled:  # and the survey may have been to any of them
         steps = np.arange(len(snapshot.episode.states))
     states = snapshot.episode.states[steps]
     terminal = snapshot.simulator.is_terminal(states)
@@ -54,7 +54,11 @@ def episode_means(snapshot: Snapshot) -> EpisodeMeans:
         means = np.concatenate([mean for mean, _ in left])
     else:
         means = snapshot.model.means(states)
-    return EpisodeMeans(steps, np.where(known, means, np.nan), rough)
+    intervals = np.full((*means.shape, 2), np.nan)
+    for row, state in enumerate(states if sampled else ()):
+        if law := surveyed(snapshot, state):
+            intervals[row] = law.mean_interval
+    return EpisodeMeans(steps, np.where(known, means, np.nan), intervals)
 
 
 def next_critical(snapshot: Snapshot, step: int, direction: int) -> int | None:

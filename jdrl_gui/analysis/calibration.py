@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jdrl_gui.analysis.state_measures import policy_return
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
@@ -40,6 +41,7 @@ class Miss(NamedTuple):
     learned: float
     true: float
     standard_error: float
+    true_interval: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +63,8 @@ class Calibration:
     """States whose rollouts are hindsight, or are truncated while their tail still matters."""
     remaining: int = 0
     """States whose rollouts are still to come."""
+    intervals: Moments | None = None
+    """Of `true` where it is sampled, with a last axis of 2."""
 
     @property
     def reference(self) -> str:
@@ -96,7 +100,8 @@ class Calibration:
             at = row, int(errors[row].argmax())
             noise = self.true.std[at] / self.rollouts**0.5 if self.rollouts else 0.0
             means = float(self.learned.mean[at]), float(self.true.mean[at])
-            misses.append(Miss(row, self.label(row), at[1], *means, float(noise)))
+            ends = self.intervals.mean[at] if self.intervals else np.full(2, means[1])
+            misses.append(Miss(row, self.label(row), at[1], *means, float(noise), ends))
         return misses
 
     def episode_index(self, row: int) -> int | None:
@@ -154,6 +159,7 @@ def arriving_calibration(
             yield calibration
         return
     wait, done = Wait(), list[int]()
+    ends = Moments(*(np.stack([part, part], -1) for part in true))
     for index, sampled in enumerate(roll_out_each(problem, states, rollouts, rng)):
         check_cancelled(
             f"States: {wait.describe(index + 1, len(states))}", (index + 1) / len(states)
@@ -163,15 +169,31 @@ def arriving_calibration(
             continue
         for column, values in zip(true, moments(sampled, slice(index, index + 1)), strict=True):
             column[index] = values[0]
-        if not per_state and sampled.can_score:
-            noise[index] = sampled.correlation_error[np.triu_indices(len(sampled.mean), 1)]
+        if per_state and sampled.can_score:
+            earned = policy_return(sampled, snapshot.policy.probabilities(states[[index]])[0])
+            ends.mean[index], ends.std[index] = earned.mean_interval, earned.std_interval
+        elif sampled.can_score:
+            pairs = np.triu_indices(len(sampled.mean), 1)
+            noise[index] = sampled.correlation_error[pairs]
+            ends.mean[index], ends.std[index] = sampled.mean_interval, sampled.std_interval
+            ends.correlation[index] = sampled.correlation_interval[pairs]
             shapes[0][index], shapes[1][index] = Shapes.of(sampled).errors(laws[index])
-        own, found = (Moments(*(part[done] for part in each)) for each in (learned, true))
+        own, found, sure = (Moments(*(x[done] for x in each)) for each in (learned, true, ends))
         errors = shapes[0][done], shapes[1][done]
         noises = defined_mean(noise), sampling_noise(rollouts)
         counts = unscored + index + 1 - len(done), len(states) - index - 1
+        intervals = None if problem.is_certain else sure
         yield Calibration(
-            snapshot, states[done], entries, own, found, errors, rollouts, *noises, *counts
+            snapshot,
+            states[done],
+            entries,
+            own,
+            found,
+            errors,
+            rollouts,
+            *noises,
+            *counts,
+            intervals,
         )
     if not done:
         raise JdrlError(

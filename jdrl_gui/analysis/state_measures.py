@@ -9,6 +9,7 @@ from jdrl_gui.base.conditioning import NEGLIGIBLE_TAIL
 from jdrl_gui.envs.spaces import state_key
 from jdrl_gui.evaluation.estimates import Estimates
 from jdrl_gui.laws.distribution import Distribution
+from jdrl_gui.laws.intervals import Interval
 from jdrl_gui.laws.law import DrawnLaw, Law
 from jdrl_gui.laws.moments import Moments
 from jdrl_gui.runs.snapshot import Snapshot
@@ -52,6 +53,14 @@ def policy_return(law: Law, probabilities: Array) -> Distribution:
     return Distribution(
         np.concatenate(weights), values, count=law.marginal(taken[0]).samples or None
     )
+
+
+def intervals(snapshot: Snapshot, state: Array, law: Law, pair: Pair) -> dict[str, Interval]:
+    """For the value, the spread and the correlation at one state, from rollouts there."""
+    own = policy_return(law, snapshot.model.entry_probabilities(state[None])[0])
+    first, second = pair or leading_pairs(snapshot, law, state[None])[0].tolist()
+    correlation = law.pair_correlation_interval(first, second)
+    return {"value": own.mean_interval, "spread": own.std_interval, "correlation": correlation}
 
 
 def comparable(snapshot: Snapshot, states: Array, steps: Array | None = None) -> Array:

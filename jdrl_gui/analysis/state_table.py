@@ -4,7 +4,8 @@ import operator
 import re
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -41,11 +42,11 @@ class StateTable:
     """By measure, with NaN where it is undefined or still to come."""
     assumption: str = ""
     """What the agent's upset, and perhaps its CVaR, rest on."""
-    exact: bool = False
-    """Whether the true moments were solved for."""
     rollouts: int = 0
     """At each state, for whatever else is true."""
     remaining: int = 0
+    intervals: Arrays = field(default_factory=dict)
+    """[states, 2] for each measure that is sampled."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -140,7 +141,7 @@ def _listed(snapshot: Snapshot, true: bool) -> tuple[Array, Array | None]:
 
 def _learned(table: StateTable) -> StateTable:
     snapshot, states = table.snapshot, table.states
-    laws, chances = snapshot.laws(states), snapshot.model.entry_probabilities(states)
+    laws, probabilities = snapshot.laws(states), snapshot.model.entry_probabilities(states)
     found = {"value": snapshot.model.values(states), "cvar": np.full(len(states), np.nan)}
     found["spread"] = measures.spreads(snapshot, states, laws)
     if "upset" in table.columns:
@@ -148,21 +149,21 @@ def _learned(table: StateTable) -> StateTable:
         found["correlation"] = measures.correlations(snapshot, states, laws, table.pair)
     for row in np.flatnonzero(found["spread"] >= 0).tolist():
         check_cancelled()
-        found["cvar"][row] = measures.policy_return(laws[row], chances[row]).cvar(table.level)
+        found["cvar"][row] = measures.policy_return(laws[row], probabilities[row]).cvar(table.level)
     return replace(table, columns=table.columns | found, assumption=laws.assumption)
 
 
 def _checking(table: StateTable) -> Iterator[StateTable]:
     snapshot, states, env = table.snapshot, table.states, table.snapshot.simulator
-    columns, reported = {name: each.copy() for name, each in table.columns.items()}, 0.0
-    chances, samples = snapshot.model.entry_probabilities(states), snapshot.setup.kind.samples
+    columns, reported = deepcopy(table.columns), 0.0
+    probabilities, samples = snapshot.model.entry_probabilities(states), snapshot.setup.kind.samples
     own = measures.critic_values(snapshot, states) if samples else snapshot.model.values(states)
 
     if env.table:
         own = np.where(measures.comparable(snapshot, states), own, np.nan)
 
     def record_moments(rows: slice, laws: Law, scored: bool = True) -> None:
-        value, spread, _ = Moments.of(laws).mixed(chances[rows])
+        value, spread, _ = Moments.of(laws).mixed(probabilities[rows])
         found = {"error": own[rows] - value[:, 0]} if scored else {}
         if table.true:
             found |= {"value": value[:, 0], "spread": spread[:, 0]}
@@ -174,24 +175,34 @@ def _checking(table: StateTable) -> Iterator[StateTable]:
     exact = snapshot.truth.moments
     if exact:
         record_moments(slice(None), restricted(exact.laws(states), exact.available(states)))
-        table = replace(table, exact=True)
         if not table.true:
             yield replace(table, columns=columns)
             return
     count = 30 if env.slow else int(np.clip(1e6 // len(states), 200, 10_000 if env.table else 400))
     count = int(float(f"{count:.1g}"))
     played = roll_out_each(snapshot.problem, states, count, np.random.default_rng(0), table.steps)
+    sampled = (("upset", "cvar") if exact else MEASURES) if table.true else ("error",)
+    uncertain = () if snapshot.problem.is_certain else columns.keys() & sampled
+    intervals = {name: np.full((len(states), 2), np.nan) for name in uncertain}
     for row, law in enumerate(played):
         if not law.is_hindsight:
+            state, ends = np.asarray(states[row]), {}
             if not exact:
                 record_moments(slice(row, row + 1), law, law.can_score)
+                ends = measures.intervals(snapshot, state, law, table.pair)
+                ends["error"] = own[row] - ends["value"][1], own[row] - ends["value"][0]
             if table.true:
-                columns["cvar"][row] = measures.policy_return(law, chances[row]).cvar(table.level)
+                earned = measures.policy_return(law, probabilities[row])
+                columns["cvar"][row] = earned.cvar(table.level)
+                ends["cvar"] = earned.cvar_interval(table.level)
             if table.true and "upset" in columns:
-                means = law.mean if samples else snapshot.law(np.asarray(states[row])).mean
-                columns["upset"][row] = measures.upset(law, int(np.nanargmax(means)))
+                means = law.mean if samples else snapshot.law(state).mean
+                columns["upset"][row] = upset = measures.upset(law, int(np.nanargmax(means)))
+                ends["upset"] = earned.probability_interval(upset)
+            for name, column in intervals.items():
+                column[row] = ends[name] if np.isfinite(columns[name][row]) else np.nan
         remaining = len(states) - row - 1
         if not remaining or time.monotonic() > reported + _SECONDS_BETWEEN_REPORTS:
-            so_far = {name: each.copy() for name, each in columns.items()}
-            yield replace(table, columns=so_far, rollouts=count, remaining=remaining)
+            so_far = replace(table, columns=deepcopy(columns), intervals=deepcopy(intervals))
+            yield replace(so_far, rollouts=count, remaining=remaining)
             reported = time.monotonic()

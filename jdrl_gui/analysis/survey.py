@@ -14,6 +14,7 @@ from jdrl_gui.evaluation.estimates import Estimates
 from jdrl_gui.evaluation.query import Query
 from jdrl_gui.evaluation.rollouts import roll_out_each
 from jdrl_gui.laws.law import Law
+from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.runs.snapshot import Snapshot
 
 PLANE_CELLS = 24
@@ -28,6 +29,13 @@ def rollouts_on_the_map(env: Simulator) -> int:
 
 def rollouts_on_the_episode(env: Simulator) -> int:
     return 8 if env.slow and not env.visitable else 100
+
+
+def surveyed(snapshot: Snapshot, state: Array) -> SampleLaw | None:
+    """The rollouts behind a state's figures, unless those are certain or come from elsewhere."""
+    model = snapshot.model
+    found = model.known.get(state_key(state)) if isinstance(model, Estimates) else None
+    return found if isinstance(found, SampleLaw) and not snapshot.problem.is_certain else None
 
 
 @dataclass(frozen=True)
@@ -94,7 +102,8 @@ def _sampling(
     found: dict[int, Law] = {}
     for row, law in enumerate(roll_out_each(snapshot.problem, states, count, rng, steps)):
         if not law.is_hindsight:
-            found[row], model = law, replace(model, cut=model.cut or law.cut_share > 0)
+            found[row] = SampleLaw(law.returns, law.cut)  # without the states that replay them
+            model = replace(model, cut=model.cut or law.cut_share > 0)
         if not law.can_score:
             model = replace(model, unfinished=model.unfinished | {state_key(states[row])})
         if row == len(states) - 1 or time.monotonic() > reported + _SECONDS_BETWEEN_REPORTS:

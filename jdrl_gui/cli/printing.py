@@ -90,7 +90,8 @@ def print_calibration(calibration: Calibration) -> None:
     if calibration.rollouts:
         rows["a sampled correlation (standard error)"] = calibration.sampling_error
     _print_table(["mean error of", ""], ([name, number(each)] for name, each in rows.items()))
-    _print_table(["worst states", "action", "its mean", "true mean"], ranking(calibration))
+    true = "sampled mean (95% interval)" if calibration.intervals else "true mean"
+    _print_table(["worst states", "action", "its mean", true], ranking(calibration))
 
 
 def print_evaluation(snapshot: Snapshot, found: Evaluation, state: str | None) -> None:

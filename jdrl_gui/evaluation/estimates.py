@@ -23,8 +23,8 @@ class Estimates(Model):
     """
 
     solved: Callable[[Array], tuple[Array, Array]] | None = None
-    known: Mapping[Hashable, tuple[Array, Array]] = field(default_factory=dict)
-    """Means and covariances, by `state_key`."""
+    known: Mapping[Hashable, Law] = field(default_factory=dict)
+    """By `state_key`."""
     cut: bool = False
     """Whether any of the rollouts behind them were cut short."""
     unfinished: frozenset[Hashable] = frozenset()
@@ -43,9 +43,8 @@ class Estimates(Model):
         return "Some rollouts behind the map or the episode were cut short." if self.cut else ""
 
     def knowing(self, states: Array, laws: list[Law]) -> Self:
-        moments = ((np.nan_to_num(each.mean), np.nan_to_num(each.covariance)) for each in laws)
         return replace(
-            self, known={**self.known, **dict(zip(map(state_key, states), moments, strict=True))}
+            self, known={**self.known, **dict(zip(map(state_key, states), laws, strict=True))}
         )
 
     def laws(self, states: Array) -> MomentLaw:
@@ -54,7 +53,7 @@ class Estimates(Model):
         covariance = np.full((len(states), actions, actions), np.nan)
         for row, state in enumerate(states if self.known else ()):
             if found := self.known.get(state_key(state)):
-                mean[row], covariance[row] = found
+                mean[row], covariance[row] = map(np.nan_to_num, (found.mean, found.covariance))
         if self.solved:
             mean, variance = self.solved(states)
             sampled = np.diagonal(covariance, axis1=1, axis2=2)

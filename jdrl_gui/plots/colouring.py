@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from jdrl_gui.analysis import state_measures as measures
+from jdrl_gui.analysis.survey import surveyed
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.plots.plot import ColourScale, levels
+from jdrl_gui.laws.intervals import UNKNOWN, Interval
+from jdrl_gui.plots.plot import ColourScale, interval_columns, levels
 from jdrl_gui.plots.theme import Ramp, Theme
 from jdrl_gui.runs.snapshot import Snapshot
 
@@ -15,7 +17,7 @@ COLOURINGS = {
     "value": "The mean return under the policy",
     "spread": "The standard deviation of that return",
     "correlation": "The correlation between the pair of actions on screen",
-    "upset": "The chance that the greedy action's return is beaten by its most dangerous rival's",
+    "upset": "The probability that the greedy action loses to its most dangerous rival",
     "overestimate": "What an agent from elsewhere expects to earn, less that mean",
 }
 
@@ -40,6 +42,25 @@ class Colouring(NamedTuple):
         else:
             values = measures.upsets(snapshot, states, law)
         return np.where(snapshot.simulator.is_terminal(states), np.nan, values)
+
+    def interval(self, snapshot: Snapshot, state: Array) -> Interval:
+        """At 95%, where the value is sampled. A map's upset assumes a shape, and has none."""
+        solved = snapshot.simulator.table and self.name != "correlation"
+        if solved or (law := surveyed(snapshot, state)) is None:
+            return UNKNOWN
+        found = measures.intervals(snapshot, state, law, self.pair)
+        if self.name == "overestimate":
+            own = measures.critic_values(snapshot, state[None])[0]
+            return own - found["value"][1], own - found["value"][0]
+        return found.get(self.name, UNKNOWN)
+
+    def columns(self, snapshot: Snapshot, states: Array, values: Array) -> list[tuple[str, Array]]:
+        """For a table: the values, and then their intervals if they have any."""
+        ends = np.array([self.interval(snapshot, np.asarray(each)) for each in states])
+        return [
+            (self.name, values),
+            *([] if np.isnan(ends).all() else interval_columns(self.name, ends)),
+        ]
 
     def scale(self, snapshot: Snapshot, values: Array, ramp: Ramp, theme: Theme) -> ColourScale:
         if self.name == "correlation":

@@ -30,12 +30,13 @@ def finding(focus: Focus) -> str:
         varies = f", with a standard deviation of {std}" if std else ""
         played = f" over {_rollouts(focus, law.moment_samples)}" if law.has_sampled_means else ""
         return f"{opening}the return averages {mean}{played}{varies}."
-    gap = law.gap(*focus.pair)
+    a, b = focus.pair
+    if law.gap(a, b).odds.losses > law.gap(a, b).odds.wins:  # the subject wins more often
+        first, second, a, b = second, first, b, a
+    gap = law.gap(a, b)
     if gap.samples:
-        return opening + _sampled_finding(focus, first, second)
+        return opening + _sampled_finding(focus, (a, b), (first, second))
     wins, ties, losses = map(percent, gap.odds)
-    if gap.odds.losses > gap.odds.wins:  # the sentence is about the one that wins more often
-        first, second, wins, losses = second, first, losses, wins
     odds = f"beats {second} {wins} of the time" + (
         f", {'nearly ' if gap.tolerance else ''}ties {ties}" if ties != "0%" else ""
     )
@@ -46,21 +47,18 @@ def finding(focus: Focus) -> str:
     return f"{opening}{first} {odds}{assumed}."
 
 
-def _sampled_finding(focus: Focus, first: str, second: str) -> str:
+def _sampled_finding(focus: Focus, pair: tuple[int, int], names: tuple[str, str]) -> str:
     """It names a winner only once a sequential test supports one."""
-    law, (a, b) = focus.law, focus.pair
-    gap = law.gap(a, b)
+    law, (first, second), gap = focus.law, names, focus.law.gap(*pair)
     played = _rollouts(focus, gap.samples)
     wins, ties, losses = (probability_text(gap, each) for each in gap.odds)
-    tied = f", ties in {ties}" if gap.odds.ties > 1e-9 else ""
-    if wins_more_often(law, a, b):
+    if wins_more_often(law, *pair):
+        tied = f", ties in {ties}" if gap.odds.ties > 1e-9 else ""
         return f"{first} beats {second} in {wins} of {played}{tied} and loses in {losses}."
-    if wins_more_often(law, b, a):
-        return f"{first} loses to {second} in {losses} of {played}{tied} and wins in {wins}."
-    for names, pair in (((first, second), (a, b)), ((second, first), (b, a))):
-        if has_higher_mean(law, *pair):
-            lead = with_interval(*mean_gap(law, *pair)[:2])
-            return f"{names[0]} earns {lead} more than {names[1]} on average."
+    for way in (1, -1):
+        if has_higher_mean(law, *pair[::way]):
+            lead, (better, worse) = mean_gap(law, *pair[::way]), names[::way]
+            return f"{better} earns {with_interval(*lead[:2])} more than {worse} on average."
     if focus.refining:
         return f"sampling is under way: {played} cannot tell {first} from {second}."
     if gap.odds.ties > 1 - 1e-9:

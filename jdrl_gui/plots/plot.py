@@ -149,6 +149,12 @@ def vertical(x: float, limits: Limits, colour: str, dashed: bool = False) -> Lin
     return Line(np.array([x, x]), np.array(limits), colour, 1.0, dashed)
 
 
+def band(x: Array, low: Array, high: Array, colour: str) -> Line:
+    """The shaded area between two curves."""
+    outline = np.r_[x, x[::-1]], np.r_[low, high[::-1]]
+    return Line(*outline, f"{colour}@0", 0.0, fill=f"{colour}@0.15", closed=True)
+
+
 def padded(values: Array, margin: float = 0.06) -> Limits:
     """Limits that hold the finite values, and are never empty."""
     finite = values[np.isfinite(values)]

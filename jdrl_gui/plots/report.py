@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from jdrl_gui.analysis.calibration import Calibration
+from jdrl_gui.analysis.calibration import Calibration, Miss
 from jdrl_gui.analysis.deciding.advice import advise, mean_gap
 from jdrl_gui.analysis.deciding.frontier import Estimate, Frontier, Point, cvar_of
 from jdrl_gui.base.arrays import Array
@@ -78,9 +78,7 @@ def calibration_report(calibration: Calibration) -> dict[str, Any]:
             {
                 "state": miss.state,
                 "action": calibration.entries[miss.entry],
-                **{
-                    key: strict(getattr(miss, key)) for key in ("learned", "true", "standard_error")
-                },
+                **{key: strict(getattr(miss, key)) for key in Miss._fields[3:]},
             }
             for miss in calibration.worst
         ],

@@ -362,7 +362,7 @@ def test_the_risk_table_has_true_rows_and_stars_what_is_assumed(true):
     assert list(columns["law"]) == ["exact", "Gaussian fit"] * 3
     assert_allclose(columns["cvar"][::2].astype(float), [0, 0.5, 4])
     texts = items_of(plot, Text)
-    starred = {each.y for each in texts if each.text == "*"}
+    starred = {each.y for each in texts if each.text.endswith("*")}
     assert starred == {each.y for each in texts if each.text == "Gaussian fit"}
     assert "* Assumes a Gaussian shape." in plot.note
 
@@ -370,4 +370,8 @@ def test_the_risk_table_has_true_rows_and_stars_what_is_assumed(true):
 def test_a_cramped_risk_table_keeps_every_law_of_the_pair(focus):
     [plot] = VIEWS["risk"].plots(replace(focus, showing="true").with_truth(), Canvas(400, 70))
     words = [each.text for each in items_of(plot, Text)]
-    assert (words.count("sampled"), words.count("true"), words.count("odd")) == (2, 2, 0)
+    assert (
+        words.count("sampled"),
+        sum(x.endswith(", true") for x in words),
+        words.count("odd, true"),
+    ) == (2, 2, 0)

@@ -14,6 +14,8 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.numbers import number
 from jdrl_gui.envs.playing import Episode
 from jdrl_gui.evaluation.compiled import Compiled
+from jdrl_gui.laws.distribution import Distribution
+from jdrl_gui.laws.intervals import UNKNOWN, Interval
 from jdrl_gui.laws.samples import SampleLaw, Sources
 from jdrl_gui.laws.true import Sampled, TrueLaw
 
@@ -47,6 +49,8 @@ class Trait(NamedTuple):
     inside: float
     outside: float
     """Both are means over the episodes. NaN if there are none outside."""
+    intervals: list[Interval]
+    """Of those two."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,5 +179,14 @@ def _compared(region: Region, chance: float, inside: list[Facts], outside: list[
     else:
         rest, merits, luck = own * np.nan, own * shares, 0.5
     order = np.argsort(-merits.round(9), kind="stable")
-    found = [Trait(*keys[int(x)], float(own[x]), float(rest[x])) for x in order if merits[x] > luck]
+    found = []
+    for x in order[merits[order] > luck].tolist():
+        ends = [_interval(each[:, x], shares[x]) if len(each) else UNKNOWN for each in tables]
+        branch, words, is_share = keys[x]
+        found.append(Trait(branch, words, is_share, float(own[x]), float(rest[x]), ends))
     return Traits(region, chance, counts, found)
+
+
+def _interval(values: Array, is_share: bool) -> Interval:
+    found = Distribution(np.full(len(values), 1 / len(values)), values, count=len(values))
+    return found.probability_interval(found.mean) if is_share else found.mean_interval

@@ -23,6 +23,7 @@ from jdrl_gui.plots.views.states.state_list import (
     MEANINGS,
     VIEW,
     heading,
+    interval,
     note,
     table_query,
     written,
@@ -39,6 +40,11 @@ _Role, _Align = Qt.ItemDataRole, Qt.AlignmentFlag
 
 
 _MEASURED_ROWS = 60
+
+
+def _cell(table: StateTable, name: str, row: int) -> str:
+    text, ends = written(name, table.columns[name][row]), interval(table, name, row)
+    return f"{text} ({ends})" if ends else text
 
 
 class _Rows(QAbstractTableModel):
@@ -79,14 +85,14 @@ class _Rows(QAbstractTableModel):
                 tip(self.table.names[row]) if role == _Role.ToolTipRole else self.table.names[row]
             )
         value = self.table.columns[name][row]
-        return f"{value:.6g}" if role == _Role.ToolTipRole else written(name, value)
+        return f"{value:.6g}" if role == _Role.ToolTipRole else _cell(self.table, name, row)
 
     def cells(self, column: int, rows: list[int]) -> set[str]:
         if (table := self.table) is None:
             return set()
         if (name := self.names[column]) == "state":
             return {table.names[row] for row in rows}
-        return {written(name, value) for value in table.columns[name][rows].tolist()}
+        return {_cell(table, name, row) for row in rows}
 
     def headerData(self, section: int, way: Qt.Orientation, role: int = _Role.DisplayRole) -> Any:
         if way != Qt.Orientation.Horizontal or self.table is None:

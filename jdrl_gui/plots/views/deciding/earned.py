@@ -5,6 +5,7 @@ import numpy as np
 from jdrl_gui.analysis.deciding.earnings import EPISODES, LONGEST
 from jdrl_gui.analysis.queries import ArrivalsQuery
 from jdrl_gui.base.numbers import number
+from jdrl_gui.laws.intervals import probability_interval
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Axis, Canvas, Chart, Key, Markers, Plot, Table, notice, padded
 from jdrl_gui.plots.view import FINITE, GOES_ON, Need, View
@@ -62,14 +63,10 @@ def earned(focus: Focus, canvas: Canvas) -> Plot:
     def table() -> Table:
         actions = [env.actions[each] for each in shown.actions]
         states = [env.space.names[each] for each in shown.places]
-        columns = states, shown.steps, shown.earned, actions, shown.shares
-        return Table.of(
-            list(
-                zip(
-                    ("state", "step", "earned", "action", "share_of_episodes"), columns, strict=True
-                )
-            )
-        )
+        names = "state", "step", "earned", "action", "share_of_episodes", "share_low", "share_high"
+        ends = probability_interval(shown.shares, EPISODES)
+        columns = states, shown.steps, shown.earned, actions, shown.shares, *ends
+        return Table.of(list(zip(names, columns, strict=True)))
 
     return Plot(VIEW.title, chart if used else notice("", "", canvas).body, table, note, keys)
 

@@ -10,6 +10,7 @@ from jdrl_gui.analysis.queries import FrontierQuery
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.numbers import number
 from jdrl_gui.base.scene import segments
+from jdrl_gui.laws.wording import with_interval
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import (
     Axis,
@@ -41,11 +42,9 @@ def frontier_query(focus: Focus) -> FrontierQuery:
 
 
 def places(found: Frontier, level: float) -> Array:
-    """[points, 3]: CVaR at that level, the mean, and the CVaR's standard error."""
-    tails = (cvar_of(x.law, level) for x in found.points)
-    return np.array(
-        [(cvar, x.mean, error) for x, (cvar, error, _) in zip(found.points, tails, strict=True)]
-    )
+    """[points, 5]: CVaR at that level, the mean, and the CVaR's standard error and interval."""
+    tails = ((x.mean, cvar_of(x.law, level)) for x in found.points)
+    return np.array([(cvar.value, mean, cvar.error, *cvar.interval) for mean, cvar in tails])
 
 
 def frontier(focus: Focus, canvas: Canvas) -> Plot:
@@ -53,14 +52,12 @@ def frontier(focus: Focus, canvas: Canvas) -> Plot:
     assert found is not None
     found = replace(found, points=sorted(found.points, key=lambda x: x.level))
     level, chosen = focus.risk.level, focus.snapshot.problem.memory.level
-    x, y, errors = places(found, level).T
-    across = Axis(
-        f"CVaR: the mean of the worst {share(level)}", padded(np.r_[x - errors, x + errors], 0.14)
-    )
+    x, y, errors, low, high = places(found, level).T
+    across = Axis(f"CVaR: the mean of the worst {share(level)}", padded(np.r_[x, low, high], 0.14))
     up = Axis("mean return", padded(y, 0.16))
     lines = [Line(x, y, "muted@0.6", 1.0)]
     if errors.any():
-        bars = segments(np.column_stack([x - errors, y]), np.column_stack([x + errors, y]))
+        bars = segments(*(np.column_stack([end.clip(*across.limits), y]) for end in (low, high)))
         lines.append(Line(bars[:, 0], bars[:, 1], "muted", 1.0))
     current = np.array([each.level == chosen for each in found.points])
     markers = [Markers(x, y, "ink", 8, "paper")]
@@ -93,7 +90,7 @@ def frontier(focus: Focus, canvas: Canvas) -> Plot:
     notes.append(
         "Exact."
         if not errors.any()
-        else f"CVaR from {found.neutral.law.count:,} rollouts, ± its error."
+        else f"CVaR from {found.neutral.law.count:,} rollouts, with 95% intervals."
     )
     if found.grid_error:
         short = number(2 * found.grid_error, 2)
@@ -101,17 +98,19 @@ def frontier(focus: Focus, canvas: Canvas) -> Plot:
 
     def table() -> Table:
         rows = (
-            [each.level, each.mean, *each.cvar[:2], each.grid_error, level, at, error]
-            for each, at, error in zip(found.points, x.tolist(), errors.tolist(), strict=True)
+            [at.level, at.mean, *at.cvar[:2], at.grid_error, level, *drawn, *at.cvar.interval]
+            for at, drawn in zip(found.points, np.c_[x, errors, low, high].tolist(), strict=True)
         )
         own = ["level", "mean", "cvar", "cvar_standard_error", "grid_error"]
-        return Table([*own, "plotted_level", "plotted_cvar", "plotted_standard_error"], rows)
+        names = "level", "cvar", "standard_error", "cvar_low", "cvar_high"
+        return Table([*own, *(f"plotted_{name}" for name in names), "cvar_low", "cvar_high"], rows)
 
     def readout(at: float, height: float) -> str:
         away = (x - at) / np.ptp(across.limits), (y - height) / np.ptp(up.limits)
         nearest = np.hypot(*away).argmin()
         plan = f"best for the worst {share(found.points[nearest].level)}"
-        return f"{plan}\nmean  {number(y[nearest], 4)}\nCVaR  {number(x[nearest], 4)}"
+        cvar = with_interval(x[nearest], (low[nearest], high[nearest]))
+        return f"{plan}\nmean  {number(y[nearest], 4)}\nCVaR  {cvar}"
 
     keys = [Key("this run's policy", "accent", "dot")] * bool(current.any())
     return Plot(
@@ -132,10 +131,11 @@ def _scope(found: Frontier) -> str:
 
 
 def _against_the_mean(found: Frontier, point: Point) -> str:
-    neutral = found.neutral_cvar(point)[0]
+    tails = point.cvar, found.neutral_cvar(point)
+    own, neutral = (with_interval(each.value, each.interval) for each in tails)
     return (
-        f"In its worst {share(point.level)} this one earns {number(point.cvar[0])}, and the best "
-        f"for the mean {number(neutral)}."
+        f"In its worst {share(point.level)} this one earns {own}, and the best "
+        f"for the mean {neutral}."
     )
 
 

@@ -68,7 +68,7 @@ def side_by_side(focus: Focus, canvas: Canvas) -> Plot:
     earned = zip(focus.pair_names, found.point, _colours(focus), strict=True)
     keys = [Key(f"{name} earns {number(value, 4)}", colour) for name, value, colour in earned]
     rollouts = focus.truth.outcomes.count if focus.truth else None
-    note = f"These two returns have a chance of {percent(found.chance)}."
+    note = f"These two returns have a probability of {percent(found.chance)}."
     if rollouts:
         times = max(round(found.chance * rollouts), 1)
         note = f"These two returns came in {times:,} of {rollouts:,} rollouts."
@@ -229,9 +229,9 @@ def _story(focus: Focus) -> str:
         )
         story += f" ({len(found.partings):,} partings in all)" if len(found.partings) > 1 else ""
     luck = {
-        "shared": "They have the same luck throughout",
-        "same-state": "They share their luck only while in one state",
-        "first-step": "They share only the first step's luck",
+        "shared": "They have common random numbers throughout",
+        "same-state": "They share random numbers only while in one state",
+        "first-step": "They share only the first step's random numbers",
     }[coupling]
     longer = max(found.episodes, key=lambda each: len(each.actions))
     if found.env.is_terminal(longer.states[-1:])[0]:
@@ -270,8 +270,8 @@ class _PairView(OutcomesView):
 VIEW: View = _PairView(
     "pair",
     "Paired episodes",
-    "Two episodes that give one point of the true law. They start in the same state and meet the "
-    "same luck, so whatever differs is due to the choice. On a grid, a dashed cell is where they "
+    "Two episodes that give one point of the distribution. They share a start and their random "
+    "numbers, so whatever differs is due to the choice. On a grid, a dashed cell is where they "
     "part, and a solid one where they meet again.",
     lambda focus, canvas: [side_by_side(focus, canvas), running(focus, canvas)],
     needs=NEEDS,

@@ -11,16 +11,17 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import Cell
 from jdrl_gui.base.numbers import number
-from jdrl_gui.base.scene import Scene
+from jdrl_gui.base.scene import Scene, segments
 from jdrl_gui.envs.draws import same_states
 from jdrl_gui.evaluation.shape_error import FAR_MARGINAL
 from jdrl_gui.laws.moments import defined_mean
+from jdrl_gui.laws.wording import with_interval
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Axis, Chart, Key, Label, Line, Markers, Plot, Table, padded
 from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.view import Need, View
 
-_TITLES = {"correlation": "Correlations", "mean": "Means", "std": "Spreads"}
+_TITLES = {"correlation": "Correlations", "mean": "Means", "std": "Standard deviations"}
 SHAPES = "shape"
 _MOST_RINGS = 30
 
@@ -46,8 +47,7 @@ def ranking(calibration: Calibration) -> list[list[str]]:
             miss.state,
             labels[miss.entry],
             number(miss.learned),
-            number(miss.true)
-            + (f" ± {number(miss.standard_error, 2)}" if miss.standard_error > 0 else ""),
+            with_interval(miss.true, miss.true_interval),
         ]
         for miss in calibration.worst
     ]
@@ -102,10 +102,15 @@ def _plot(calibration: Calibration, name: str, here: Array) -> Plot:
     ranked = (
         calibration.worst[:1] if name == "mean" and error > 1e-9 * (limits[1] - limits[0]) else []
     )
+    lines = [Line(np.array(limits), np.array(limits), "muted", 1.0, dashed=True)]
+    if calibration.intervals:
+        ends = getattr(calibration.intervals, name).reshape(-1, 2).clip(*limits)
+        x, y = segments(*(np.column_stack([end, learned.ravel()]) for end in ends.T)).T
+        lines.append(Line(x, y, "muted@0.3", 0.8))
     chart = Chart(
         Axis("exact" if calibration.rollouts is None else "sampled", limits),
         Axis("its own" if calibration.snapshot.setup.kind.samples else "learned", limits),
-        [Line(np.array(limits), np.array(limits), "muted", 1.0, dashed=True)],
+        lines,
         markers,
         labels=[Label(each.true, each.learned, "worst") for each in ranked],
     )
@@ -147,14 +152,14 @@ def _shapes(calibration: Calibration, here: Array) -> Plot:
         Axis("error", (0.0, _top(errors))),
     )
     if calibration.snapshot.setup.kind.iterates:
-        note = f"Of the true law that it shows, and not of the Gaussian fit. {note}".strip()
-    note = note if keys else "Undefined: there is no spread to compare."
+        note = f"Of the distribution that it shows, and not of the Gaussian fit. {note}".strip()
+    note = note if keys else "Undefined: there is no variation to compare."
     body = Chart(*axes, markers=markers) if keys else Scene(1, 1, ())
     return Plot("Shapes", body, lambda: _table(calibration), note, keys)
 
 
 def _table(calibration: Calibration) -> Table:
-    env = calibration.snapshot.simulator
+    env, ends = calibration.snapshot.simulator, calibration.intervals
     pairs = [f"{env.actions[a]} with {env.actions[b]}" for a, b in _pairs(calibration)]
     rows = (
         [
@@ -163,6 +168,7 @@ def _table(calibration: Calibration) -> Table:
             label,
             *(each[row, column] for each in _points(calibration, name)),
             calibration.reference,
+            *(getattr(ends, name)[row, column] if ends else (None, None)),
         ]
         for row, state in enumerate(calibration.states)
         for name in _TITLES
@@ -176,7 +182,7 @@ def _table(calibration: Calibration) -> Table:
             label,
             0.0,
             errors[row, column],
-            "rollouts",
+            *("rollouts", None, None),
         ]
         for name, errors, own in zip(
             ("marginal", "gap"), calibration.shape_errors, labels, strict=True
@@ -184,7 +190,7 @@ def _table(calibration: Calibration) -> Table:
         for row, state in enumerate(calibration.states)
         for column, label in enumerate(own)
     )
-    header = ["state", "moment", "action", "true", "learned", "reference"]
+    header = ["state", "moment", "action", "true", "learned", "reference", "true_low", "true_high"]
     return Table(header, itertools.chain(rows, shapes))
 
 
@@ -214,13 +220,13 @@ VIEW: View = _CalibrationView(
     "calibration",
     "Calibration",
     "Each point sets a learned number against the true one, so a good agent's points lie on the "
-    "dashed line. Sampled truths scatter a little even when the agent is right. A shape's error "
-    "is the area between the learned and true CDFs, over the true spread.",
+    "dashed line. A line through a sampled point is its 95% interval. A shape's error "
+    "is the area between the learned and true CDFs, over the true standard deviation.",
     lambda focus, _: list(calibration_plots(_calibration(focus), focus.state).values()),
     needs=[
         Need(
             lambda focus: not focus.snapshot.setup.kind.samples or focus.snapshot.critic,
-            "There is nothing to calibrate: this law is the true one, and the policy has no values "
+            "There is nothing to calibrate: nothing is learned here, and the policy has no values "
             "of its own for these returns.",
             lasting=True,
         )

@@ -16,6 +16,7 @@ from jdrl_gui.plots.plot import (
     Line,
     Plot,
     Table,
+    band,
     interval_columns,
     vertical,
 )
@@ -42,9 +43,7 @@ def cdf(focus: Focus, canvas: Canvas) -> Plot:
             laws[names[action] + suffix] = marginal = law.marginal(action)
             x, y = _curve(marginal, limits, _POINTS if canvas.live else 5 * _POINTS)
             if marginal.samples and not suffix:
-                low, high = marginal.probability_interval(y)
-                band = np.r_[x, x[::-1]], np.r_[low, high[::-1]]
-                lines.append(Line(*band, "ink@0", 0.0, fill=f"action:{action}@0.15", closed=True))
+                lines.append(band(x, *marginal.probability_interval(y), f"action:{action}"))
             style = {"dashed": law is second, "dotted": law is sampled}
             width = 1.0 if suffix else 1.8
             lines.append(Line(x, y, f"action:{action}", width, **style))  # type: ignore[arg-type]

@@ -209,7 +209,8 @@ def _checks(focus: Focus, with_own: bool) -> dict[str, list[list[str]]]:
             ranges(other) if other.moment_samples else short(other.correlation)
         )
     if focus.check:
-        lines["the rollouts' 95% interval"] = ranges(focus.check.rollouts)
+        lines["sampled"] = short(focus.check.rollouts.correlation)
+        lines["that one's 95% interval"] = ranges(focus.check.rollouts)
     return lines | {name: short(each) for name, each in _other(focus)}
 
 

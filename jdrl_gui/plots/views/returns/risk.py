@@ -1,155 +1,107 @@
 """Each action's mean, standard deviation and lower tail, as a table."""
 
 import math
-from functools import lru_cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from jdrl_gui.base.numbers import fixed, number
-from jdrl_gui.base.scene import Item, Scene, Shape, Text, box
 from jdrl_gui.laws.intervals import UNKNOWN, Interval
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.wording import interval_text, percentile
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.plot import FONT, Canvas, Plot, Table, shortened, text_width
+from jdrl_gui.plots.plot import Canvas, Plot, Table
+from jdrl_gui.plots.text_table import LINE, Row, lines, room, text_table
 from jdrl_gui.plots.view import MOMENTS_FOUND, View
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
 
-_ROW = 20.0
-_LEAST_ROW = 14.0
 
-
-class Row(NamedTuple):
-    action: int
+class Figures(NamedTuple):
     source: str
+    law: Law
     values: list[float]
     """The mean and the SD, and if known, the quantile, CVaR and probability of a shortfall."""
     intervals: list[Interval]
     """Of each, if they are sampled."""
     assumed: str
-    shape_error: float | None
 
 
 def risk(focus: Focus, canvas: Canvas) -> Plot:
-    level, threshold, (low, high) = focus.risk.level, focus.threshold, focus.framing.returns
-    # Returns that are large beside their range are written as differences from a round number.
-    origin = float(f"{low:.3g}") if high - low < 1e-4 * abs(low) else 0.0
+    level, threshold, origin = focus.risk.level, focus.threshold, _origin(focus)
     point = percentile(level) if canvas.width > 420 else f"{100 * level:g}%"
     header = ["mean", "SD", point, "CVaR", f"P(<{number(threshold - origin)})"]
-    rows = risk_rows(focus)
-    sources = len(rows) // len(focus.available)
-    room = (int(canvas.height / _LEAST_ROW) - 1) * len(focus.available) // _lines(rows)
+    found = {action: _figures(focus, action) for action in focus.available}
+    rows = {action: _rows(focus, action, each) for action, each in found.items()}
     # The pair first, and then the others that promise the most.
-    ranked = sorted(rows[::sources], key=lambda row: (row.action not in focus.pair, -row.values[0]))
-    fitting = {row.action for row in ranked[: max(room, 2)]}
-    shown = [row for row in rows if row.action in fitting]
-    height = min(_ROW, canvas.height / (_lines(shown) + 1))
-    size = min(FONT - 1, height - 1)
-    # One precision for the whole table, so that its columns line up and stay narrow.
-    decimals = math.ceil(2.3 - math.log10(high - low))
-    written = partial(fixed, decimals=decimals) if 0 < decimals < 5 else number
-
-    def cell(column: int, value: float) -> str:
-        return f"{value:.1%}" if column == 4 else written(value - origin * (column != 1))
-
-    labels, texts, starred = list[tuple[int | None, str]](), [], []
-    for index, row in enumerate(shown):
-        source = "estimate" if row.source == "true" and row.intervals else row.source
-        labels.append((None if index % sources else row.action, source if sources > 1 else ""))
-        texts.append([cell(*each) for each in enumerate(row.values)])
-        starred.append(bool(row.assumed))
-        if row.intervals:
-            labels.append((None, ""))
-            ranges = (interval_text(x, partial(cell, n)) for n, x in enumerate(row.intervals))
-            texts.append([x and f"({x.replace(' to', ',')})" for x in ranges])
-            starred.append(False)
-    widths = {
-        column: 7
-        + max(
-            text_width(x, size - 1.5 if ", " in x else size)
-            for x in (name, *(y[column] for y in texts if y[column:]))
-        )
-        for column, name in enumerate(header)
-    }
-    named = min(max(text_width(name, size) for name in focus.actions) + 12, 0.3 * canvas.width)
-    left = named + max(text_width(source, size) for _, source in labels)
-    for column in (2, 4, 1):  # the least telling go, if they must
-        if left + sum(widths.values()) + 7 > canvas.width:
-            del widths[column]
-    spare = (canvas.width - 7 - left - sum(widths.values())) / len(widths)
-    edges = dict(zip(widths, left + np.cumsum([x + spare for x in widths.values()]), strict=True))
-    items: list[Item] = []
-    for index, cells in enumerate(texts):
-        y, ink = (index + 1.5) * height, "muted" if labels[index][0] is None else "ink"
-        for column in edges.keys() & range(len(cells)):
-            text, x = cells[column].replace("undefined", "–"), edges[column]
-            items.append(Text(x, y, text, size - 1 if ", " in text else size, ink, "right"))
-            if starred[index] and column > 1:
-                items.append(Text(x + 1, y, "*", size, ink, "left"))
-    columns = tuple((x, header[column]) for column, x in edges.items())
-    blank = _blank_table(columns, tuple(labels), focus.actions, named, canvas.width, height, size)
+    ranked = sorted(
+        found, key=lambda action: (action not in focus.pair, -found[action][0].values[0])
+    )
+    every = [row for each in rows.values() for row in each]
+    fitting = ranked[: max(room(canvas, every) * len(found) // len(every), 2)]
+    shown = [row for action in sorted(fitting) for row in rows[action]]
 
     def table() -> Table:
         truth = focus.truth
         exact = "exact" if truth and truth.exact and truth.horizon is None else "true"
-        columns = ["action", "law", "mean", "spread", "quantile", "cvar", "below_threshold"]
+        names = ["mean", "spread", "quantile", "cvar", "below_threshold"]
+        about = ["level", "threshold", "assumed_shape", "shape_error"]
         cells = (
             [
-                focus.actions[action],
-                exact if source == "true" else source,
+                *(focus.actions[action], exact if source == "true" else source),
                 *[*values, None, None, None][:5],
-                level,
-                threshold,
-                assumed,
-                error,
+                *(level, threshold, assumed, law.shape_error),
                 *np.ravel(intervals or [UNKNOWN] * 5),
             ]
-            for action, source, values, intervals, assumed, error in rows
+            for action, each in found.items()
+            for source, law, values, intervals, assumed in each
         )
-        ends = [f"{name}_{end}" for name in columns[2:] for end in ("low", "high")]
-        return Table([*columns, "level", "threshold", "assumed_shape", "shape_error", *ends], cells)
+        ends = [f"{name}_{end}" for name in names for end in ("low", "high")]
+        return Table(["action", "law", *names, *about, *ends], cells)
 
     notes = ["Computing the returns…" if focus.awaits_truth else f"{focus.shape_label}."]
-    notes += {"Brackets hold 95% intervals." for row in rows if row.intervals}
-    notes += {f"* Assumes a {row.assumed} shape." for row in rows if row.assumed}
-    notes += [f"Returns less {origin:,.0f}."] * bool(origin)
-    if len(shown) < len(rows):
+    notes += {"Brackets hold 95% intervals." for row in every if any(row.intervals)}
+    notes += {
+        f"* Assumes a {x.assumed} shape." for each in found.values() for x in each if x.assumed
+    }
+    notes += [f"Returns less {origin:,.0f}."] if origin else []
+    if len(fitting) < len(ranked):
         best = (
-            f" and the best {len(fitting) - 2} of {len(ranked) - 2} others"
-            if len(fitting) > 2
-            else ""
+            f" and the best {len(fitting) - 2} of {len(ranked) - 2} others" if fitting[2:] else ""
         )
         notes += [f"There is room only for the pair{best}."]
-    scene = Scene(canvas.width, canvas.height, items, backdrop=blank)
+    scene = text_table(header, shown, canvas, dispensable=(2, 4, 1))
     return Plot(VIEW.title, scene, table, " ".join(notes) + shape_warning(focus))
 
 
-@lru_cache(maxsize=2)
-def _blank_table(
-    columns: tuple[tuple[float, str], ...],
-    rows: tuple[tuple[int | None, str], ...],
-    actions: tuple[str, ...],
-    named: float,
-    width: float,
-    height: float,
-    size: float,
-) -> list[Item]:
-    """Columns are (right edge, heading). Rows are (action, source), with one action to a group."""
-    items: list[Item] = [Text(x, height / 2, text, size, "muted", "right") for x, text in columns]
-    for index, (action, source) in enumerate(rows, 1):
-        y = index * height
-        if action is not None:
-            name = shortened(actions[action], named - 12, size)
-            items.append(Shape(box(0, y + 0.5, width, height - 1), fill="faint"))
-            items.append(Shape(box(0, y + 0.5, 4, height - 1), fill=f"action:{action}"))
-            items.append(Text(8, y + height / 2, name, size, "ink", "left"))
-        items += [Text(named, y + height / 2, source, size, "muted", "left")] * bool(source)
-    return items
+def _origin(focus: Focus) -> float:
+    """Returns that are large beside their range are written as differences from a round number."""
+    low, high = focus.framing.returns
+    return float(f"{low:.3g}") if high - low < 1e-4 * abs(low) else 0.0
 
 
-def risk_rows(focus: Focus) -> list[Row]:
-    """For each action: the distribution that is drawn, and under it every other that is at hand."""
+def _rows(focus: Focus, action: int, found: list[Figures]) -> list[Row]:
+    # One precision for the whole table, so that its columns line up and stay narrow.
+    decimals = math.ceil(2.3 - math.log10(np.ptp(focus.framing.returns)))
+    written = partial(fixed, decimals=decimals) if 0 < decimals < 5 else number
+
+    def cell(column: int, value: float) -> str:
+        text = f"{value:.1%}" if column == 4 else written(value - _origin(focus) * (column != 1))
+        return text.replace("undefined", "–")
+
+    rows = list[Row]()
+    for source, _, values, intervals, assumed in found:
+        label = "estimate" if source == "true" and intervals else source
+        if not rows:
+            label = focus.actions[action] + (f", {label}" if found[1:] else "")
+        cells = [cell(n, x) + ("*" if assumed and n > 1 else "") for n, x in enumerate(values)]
+        ranges = [interval_text(x, partial(cell, n)) for n, x in enumerate(intervals)]
+        rows.append(Row(label, "" if rows else f"action:{action}", cells, ranges))
+    return rows
+
+
+def _figures(focus: Focus, action: int) -> list[Figures]:
+    """By the distribution that is drawn, and then by every other that is at hand."""
     laws: dict[str, Law | None] = {focus.learned_label: focus.learned}
     if focus.showing != "learned":
         laws = {"true": focus.truth} | laws
@@ -158,41 +110,27 @@ def risk_rows(focus: Focus) -> list[Row]:
     laws |= {"sampled": focus.check.rollouts if focus.check else None, "true": focus.truth}
     if focus.critic and focus.critic.per_action:
         laws["its own"] = focus.critic
-    rows = []
-    for action in focus.available:
-        for source, law in laws.items():
-            if law is None:
-                continue
-            values = [float(law.mean[action]), float(law.std[action])]
-            if values[1] >= 0 and not (focus.awaits_truth and law.assumed_shape):
-                one = law.marginal(action)
-                values += [*one.tail(focus.risk.level), one.probability_below(focus.threshold)]
-            assumed = law.assumed_shape * (len(values) > 2 and values[1] > 0)
-            intervals = (
-                _intervals(focus, law, action, values) if law.shape_error and values[2:] else []
-            )
-            rows.append(Row(action, source, values, intervals, assumed, law.shape_error))
-    return rows
-
-
-def _intervals(focus: Focus, law: Law, action: int, values: list[float]) -> list[Interval]:
-    one, level = law.marginal(action), focus.risk.level
-    moments = (
-        (one.mean_interval, one.std_interval)
-        if law.has_sampled_means
-        else ((x, x) for x in values[:2])
-    )
-    tail = one.quantile_interval(level), one.cvar_interval(level)
-    return [*moments, *tail, one.probability_interval(values[4])]
-
-
-def _lines(rows: list[Row]) -> int:
-    return sum(2 if row.intervals else 1 for row in rows)
+    found, level = [], focus.risk.level
+    for source, law in laws.items():
+        if law is None:
+            continue
+        values, ends = [float(law.mean[action]), float(law.std[action])], []
+        if values[1] >= 0 and not (focus.awaits_truth and law.assumed_shape):
+            one = law.marginal(action)
+            values += [*one.tail(level), one.probability_below(focus.threshold)]
+            if one.samples:
+                ends = [law.mean_interval[action], law.std_interval[action]]
+                ends += [one.quantile_interval(level), one.cvar_interval(level)]
+                ends.append(one.probability_interval(values[4]))
+        assumed = law.assumed_shape if values[2:] and values[1] > 0 else ""
+        found.append(Figures(source, law, values, ends, assumed))
+    return found
 
 
 class _RiskView(View):
     def fixed_height(self, focus: Focus) -> float:
-        return _ROW * (_lines(risk_rows(focus)) + 1)
+        rows = (_rows(focus, action, _figures(focus, action)) for action in focus.available)
+        return LINE * lines(row for each in rows for row in each)
 
 
 VIEW: View = _RiskView(

@@ -11,6 +11,7 @@ from jdrl_gui.base.numbers import fixed, number
 from jdrl_gui.base.scene import Item, Picture, Scene, Shape, Text, arrow, box, segments
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.table import OutcomeTable
+from jdrl_gui.laws.wording import with_interval
 from jdrl_gui.plots.colouring import Colouring, pixels_of
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import FONT, Canvas, ColourScale, Plot, Table, shortened, text_width
@@ -100,7 +101,8 @@ def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
 
     def table() -> Table:
         chances = [(f"P({name})", policy[:, index]) for index, name in enumerate(env.actions)]
-        return Table.of([("state", env.space.names), (focus.colour, values), *chances])
+        own = colouring.columns(snapshot, np.arange(len(values)), values)
+        return Table.of([("state", env.space.names), *own, *chances])
 
     note = (
         "Arrows show the policy"
@@ -120,7 +122,8 @@ def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
         if (state := cells.state_at(x, y)) is None:
             return ""
         label = _scale(snapshot, values, colouring, canvas.theme).label or focus.colour
-        return f"state {env.space.format(state)}\n{label}  {number(float(values[state]))}"
+        value = with_interval(float(values[state]), colouring.interval(snapshot, state))
+        return f"state {env.space.format(state)}\n{label}  {value}"
 
     return Plot(
         "State map" if with_values else "Environment",
@@ -133,7 +136,7 @@ def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
 
 
 def _next_states(focus: Focus, table: OutcomeTable, cells: Cells) -> list[Item]:
-    """The chance that each action of the pair leads to each tile, or to the likeliest."""
+    """The probability that each action of the pair leads to each tile, or to the likeliest."""
     items: list[Item] = []
     for slot, action in enumerate(() if focus.is_terminal else dict.fromkeys(focus.pair)):
         taken = int(focus.state), action

@@ -10,6 +10,7 @@ from jdrl_gui.analysis.action_gaps import episode_means
 from jdrl_gui.analysis.state_measures import comparable
 from jdrl_gui.analysis.survey import EpisodeSurvey, rollouts_on_the_episode
 from jdrl_gui.base.numbers import number
+from jdrl_gui.laws.wording import with_interval
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import (
     Axis,
@@ -20,6 +21,8 @@ from jdrl_gui.plots.plot import (
     Markers,
     Plot,
     Table,
+    band,
+    interval_columns,
     padded,
     vertical,
 )
@@ -57,12 +60,16 @@ def _episode(snapshot: Snapshot, keys: tuple[Key, ...], legend: bool, hindsight:
     # Only some steps are sampled, and a line joins those.
     surveyed = kind.samples and env.table is None
     rows = np.isfinite(means).any(1) | (not surveyed)
-    columns = (means[rows, int(key.colour.partition(":")[2])] for key in keys)
-    lines = [Line(steps[rows], y, key.colour, 1.0) for y, key in zip(columns, keys, strict=True)]
+    entries = {key: int(key.colour.partition(":")[2]) for key in keys}
+    lines = [Line(steps[rows], means[rows, each], key.colour, 1.0) for key, each in entries.items()]
     markers = [Markers(line.x, line.y, line.colour, 5) for line in lines]
     others = _own_lines(snapshot)
     lines += [line for _, line in others]
-    limits = padded(np.concatenate([line.y for line in lines]), 0.16)
+    ends = found.intervals[rows][:, list(entries.values())]
+    limits = padded(np.concatenate([ends.ravel(), *(line.y for line in lines)]), 0.16)
+    if sampled := not np.isnan(ends).all():
+        bands = zip(ends.clip(*limits).transpose(1, 2, 0), keys, strict=True)
+        lines[:0] = [band(steps[rows], low, high, key.colour) for (low, high), key in bands]
     top = np.full(len(critical), limits[1] - 0.05 * (limits[1] - limits[0]))
     marks = [Markers(critical, top, "ink", 5)] if len(critical) else []
 
@@ -80,6 +87,11 @@ def _episode(snapshot: Snapshot, keys: tuple[Key, ...], legend: bool, hindsight:
                     for n, each in zip(snapshot.entries, means.T, strict=True)
                 ),
                 ("marked", np.isin(steps, critical).astype(int)),
+                *(
+                    end
+                    for n, name in enumerate(snapshot.entries if sampled else ())
+                    for end in interval_columns(f"mean of {name}", found.intervals[:, n])
+                ),
             ]
         )
 
@@ -93,23 +105,19 @@ def _episode(snapshot: Snapshot, keys: tuple[Key, ...], legend: bool, hindsight:
     note = f"{count:,} step{'s' if count > 1 else ''}, total reward {number(played.rewards.sum())}."
     if surveyed and hindsight:
         note += " A step that gives only hindsight has no means."
-    if surveyed and rows.any():
-        note += (
-            (f" Means of {rollouts_on_the_episode(env)} rollouts.")
-            if (not snapshot.problem.is_certain)
-            else ""
-        )
+    if sampled:
+        note += f" Means of {rollouts_on_the_episode(env)} rollouts, with 95% bands."
     if marks:
         note += " Dots: the choice matters most."
 
     def readout(step: float, _: float) -> str:
         row = np.abs(steps - step).argmin()
-        found = (
-            f"{key.label}  {number(mean)}"
-            for key in keys
-            if np.isfinite(mean := means[row, int(key.colour.partition(":")[2])])
+        each = (
+            f"{key.label}  {with_interval(means[row, entry], found.intervals[row, entry])}"
+            for key, entry in entries.items()
+            if np.isfinite(means[row, entry])
         )
-        return "\n".join([f"step {steps[row]:,}", *found])
+        return "\n".join([f"step {steps[row]:,}", *each])
 
     shown = [*keys * legend, *(key for key, _ in others)]
     return Plot(VIEW.title, chart, table, note, shown, readout=readout)

@@ -1,35 +1,35 @@
 """The table of states. The window lists them all, and a figure the first few."""
 
 import math
+from functools import partial
 
 from jdrl_gui.analysis.queries import StateTableQuery
 from jdrl_gui.analysis.state_table import StateTable
 from jdrl_gui.base.numbers import fixed, number, percent
-from jdrl_gui.base.scene import Item, Scene, Shape, Text, box
+from jdrl_gui.laws.intervals import UNKNOWN
+from jdrl_gui.laws.wording import interval_text, unseen_clause
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.plot import FONT, Canvas, Plot, Table, shortened, text_width
+from jdrl_gui.plots.plot import Canvas, Plot, Table, interval_columns
 from jdrl_gui.plots.provenance import caveat, provenance
+from jdrl_gui.plots.text_table import LINE, Row, text_table
 from jdrl_gui.plots.view import Need, View
 
 MEANINGS = {
     "value": "The mean return under the policy",
     "spread": "The standard deviation of that return",
-    "upset": "The chance that the greedy action loses to its most dangerous rival",
+    "upset": "The probability that the greedy action loses to its most dangerous rival",
     "correlation": "Between the pair of actions, which is each state's own unless you picked one",
     "cvar": "The mean of the worst share of that return. The lowest is the riskiest",
     "error": "The agent's value less the true one",
 }
-_ROW, _MOST_ON_PAPER, _SMALL = 17.0, 20, FONT - 1
+_MOST_ON_PAPER = 20
 
 
 def heading(table: StateTable, measure: str) -> str:
     """With a star if it rests on an assumption, and a tilde if it is sampled."""
-    name = {"cvar": "CVaR", "correlation": "ρ"}.get(measure, measure)
-    return (
-        name
-        + ("*" if measure in _assumed(table) else "")
-        + ("~" if measure in _sampled(table) else "")
-    )
+    name = {"cvar": "CVaR", "correlation": "ρ", "spread": "SD"}.get(measure, measure)
+    assumed = {"": (), "independent": ("upset",)}.get(table.assumption, ("upset", "cvar"))
+    return name + ("*" if measure in assumed else "") + ("~" if measure in table.intervals else "")
 
 
 def written(measure: str, value: float) -> str:
@@ -40,25 +40,22 @@ def written(measure: str, value: float) -> str:
     return percent(value) if measure == "upset" else number(value, 2 if measure == "error" else 3)
 
 
-def _assumed(table: StateTable) -> tuple[str, ...]:
-    return {"": (), "independent": ("upset",)}.get(table.assumption, ("upset", "cvar"))
-
-
-def _sampled(table: StateTable) -> tuple[str, ...]:
-    if not table.rollouts or table.snapshot.problem.is_certain:
-        return ()
-    if table.true:
-        return ("upset", "cvar") if table.exact else tuple(MEANINGS)
-    return ("error",)
+def interval(table: StateTable, measure: str, row: int) -> str:
+    """The 95% interval of a sampled cell, or ""."""
+    ends = table.intervals[measure][row] if measure in table.intervals else UNKNOWN
+    return interval_text(ends, partial(written, measure))
 
 
 def note(table: StateTable) -> str:
     if table.true and table.rollouts and not table.measures:
         return "Rollouts from these states give only hindsight, so there is nothing to list."
-    source = "True" if table.true else "Exact moments" if table.snapshot.model.exact else "Learned"
+    source = "Exact moments" if table.snapshot.model.exact else "Learned"
+    if table.true:
+        source = "Monte Carlo estimates" if "value" in table.intervals else "Exact moments"
     sentences = [f"{source}. The riskiest has the lowest CVaR (worst {100 * table.level:g}%)."]
+    sampled = f"{table.rollouts:,} rollouts each{unseen_clause(table.rollouts or 1)}"
     sentences += [f"* If {table.assumption}."] * bool(table.assumption)
-    sentences += [f"~ From {table.rollouts:,} rollouts each."] * bool(_sampled(table))
+    sentences += [f"~ With 95% intervals from {sampled}."] * bool(table.intervals)
     return " ".join(sentences + [f"{table.remaining:,} to come…"] * bool(table.remaining))
 
 
@@ -71,32 +68,33 @@ def state_list(focus: Focus, canvas: Canvas) -> Plot:
     table = focus.value(table_query(focus))
     assert table is not None
     rows, measures = table.rows(*focus.listing), table.measures
-    shown = rows[: max(int(canvas.height / _ROW) - 1, 1)].tolist()
-    columns = [
-        [heading(table, name), *(written(name, table.columns[name][row]) for row in shown)]
-        for name in measures
+    shown = [
+        Row(
+            table.names[row],
+            "faint",
+            [written(name, table.columns[name][row]) for name in measures],
+            [interval(table, name, row) for name in measures],
+        )
+        for row in rows[: max(int(canvas.height / LINE - 1) // (2 if table.intervals else 1), 1)]
     ]
-    widths = [max(text_width(each, _SMALL) for each in column) + 5 for column in columns]
-    names = ["state", *(table.names[row] for row in shown)]
-    named = min(max(text_width(each, _SMALL) for each in names) + 4, canvas.width - sum(widths))
-    spare = (canvas.width - 3 - named - sum(widths)) / max(len(widths), 1)
-    items: list[Item] = []
-    for line, name in enumerate(names):
-        x, y, ink = named, (line + 0.5) * _ROW, "ink" if line else "muted"
-        items += [Shape(box(0, line * _ROW, canvas.width, _ROW), fill="faint")] * (line % 2)
-        items.append(Text(3, y, shortened(name, named - 3, _SMALL), _SMALL, ink, "left"))
-        for column, width in zip(columns, widths, strict=True):
-            items.append(Text(x := x + width + spare, y, column[line], _SMALL, ink, "right"))
+    spare = [
+        measures.index(x)
+        for x in ("correlation", "spread", "upset")
+        if x in table.intervals and x in measures
+    ]
+    scene = text_table([heading(table, name) for name in measures], shown, canvas, spare)
 
     def numbers() -> Table:
+        sampled = [name for name in measures if name in table.intervals]
         return Table.of(
             [
                 ("state", [table.names[row] for row in rows]),
                 *((name, table.columns[name][rows]) for name in measures),
                 ("level", [table.level] * len(rows)),
                 ("assumed", [table.assumption] * len(rows)),
-                ("sampled", [" ".join(x for x in _sampled(table) if x in measures)] * len(rows)),
+                ("sampled", [" ".join(sampled)] * len(rows)),
                 ("rollouts", [table.rollouts or None] * len(rows)),
+                *(end for x in sampled for end in interval_columns(x, table.intervals[x][rows])),
             ]
         )
 
@@ -105,7 +103,7 @@ def state_list(focus: Focus, canvas: Canvas) -> Plot:
         if len(shown) < len(table.states)
         else ""
     )
-    return Plot(VIEW.title, Scene(canvas.width, canvas.height, items), numbers, note(table) + part)
+    return Plot(VIEW.title, scene, numbers, note(table) + part)
 
 
 class _StatesView(View):
@@ -115,7 +113,7 @@ class _StatesView(View):
     def fixed_height(self, focus: Focus) -> float | None:
         table = focus.value(table_query(focus))
         count = len(table.rows(*focus.listing)) if table else 0
-        return _ROW * (min(count, _MOST_ON_PAPER) + 1) + 1
+        return LINE * (min(count, _MOST_ON_PAPER) * (2 if table and table.intervals else 1) + 1) + 1
 
 
 VIEW: View = _StatesView(
@@ -129,4 +127,5 @@ VIEW: View = _StatesView(
     ],
     query=table_query,
     waiting="Listing the states…",
+    cell=(420.0, 290.0),
 )

@@ -6,6 +6,7 @@ from functools import lru_cache
 from jdrl_gui.analysis.survey import PLANE_CELLS, MapSurvey
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.numbers import number
+from jdrl_gui.laws.wording import with_interval
 from jdrl_gui.plots.choices import MapSlice
 from jdrl_gui.plots.colouring import Colouring, pixels_of
 from jdrl_gui.plots.focus import Focus
@@ -69,12 +70,19 @@ def _own_map(focus: Focus, canvas: Canvas) -> Plot:
         )
         cell = row * len(image) + column
         places = f"{x.label}  {on_axis(at, x)}\n{y.label}  {on_axis(height, y)}"
-        return f"{places}\n{scale.label or focus.colour}  about {number(values[cell], 2)}"
+        ends = focus.colouring.interval(snapshot, states[cell])
+        value = with_interval(values[cell], ends, lambda each: number(each, 2))
+        return f"{places}\n{scale.label or focus.colour}  about {value}"
 
     return Plot(
         VIEW.title,
         chart,
-        lambda: Table.of([*zip(labels, states.T, strict=True), (focus.colour, values)]),
+        lambda: Table.of(
+            [
+                *zip(labels, states.T, strict=True),
+                *focus.colouring.columns(snapshot, states, values),
+            ]
+        ),
         " ".join([f"At {', '.join(held)}."] * bool(held) + sampling_note(snapshot)),
         scale=scale,
         readout=readout,
@@ -113,8 +121,9 @@ class _MapView(View):
 VIEW: View = _MapView(
     "map",
     "State map",
-    "Every point is a state. Colour it by value, by spread, by the pair's correlation, or by the "
-    "chance of an upset, in which another action beats the greedy one.",
+    "Every point is a state. Colour it by value, standard deviation, the pair's correlation, or "
+    "the probability of an upset, in which another action beats the greedy one. Point at a sampled "
+    "state for its 95% interval.",
     state_map,
     needs=[
         Need(

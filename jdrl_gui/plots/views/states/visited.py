@@ -10,6 +10,7 @@ from jdrl_gui.analysis.survey import rollouts_on_the_map
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.numbers import number
 from jdrl_gui.base.scene import Dots, Item, Scene, Shape, Text, box
+from jdrl_gui.laws.wording import with_interval
 from jdrl_gui.plots.colouring import Colouring, pixels_of
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import FONT, Canvas, ColourScale, Key, Plot, Table, shortened, text_width
@@ -43,12 +44,15 @@ def visited_map(focus: Focus, canvas: Canvas) -> Plot:
         chances = snapshot.policy.probabilities(states).T
         policy = ((f"P({name})", each) for name, each in zip(env.actions, chances, strict=True))
         names = list(map(env.space.format, states))
-        return Table.of([("state", names), (focus.colour, board.values), *policy])
+        return Table.of(
+            [("state", names), *focus.colouring.columns(snapshot, states, board.values), *policy]
+        )
 
     def readout(x: float, y: float) -> str:
         if (state := pick(x, y)) is None:
             return ""
-        value = number(board.values[(states[:, 0] == state[0]).argmax()])
+        row = (states[:, 0] == state[0]).argmax()
+        value = with_interval(board.values[row], focus.colouring.interval(snapshot, state))
         return f"state {env.space.format(state)}\n{board.scale.label or focus.colour}  {value}"
 
     note = f"{len(states):,} states found by exploring. Dots: the likeliest action."
@@ -67,7 +71,7 @@ def visited_map(focus: Focus, canvas: Canvas) -> Plot:
 def sampling_note(snapshot: Snapshot) -> list[str]:
     if not snapshot.setup.kind.samples or snapshot.problem.is_certain:
         return []
-    return [f"From {rollouts_on_the_map(snapshot.simulator)} rollouts each."]
+    return [f"Monte Carlo estimates from {rollouts_on_the_map(snapshot.simulator)} rollouts each."]
 
 
 @lru_cache(maxsize=1)

@@ -1,0 +1,91 @@
+"""What is said of a sampled distribution while it refines."""
+
+import csv
+from dataclasses import replace
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import jdrl_gui
+from jdrl_gui.evaluation.query import Answer
+from jdrl_gui.laws.samples import SampleLaw
+from jdrl_gui.laws.true import Sampled, TrueLaw
+from jdrl_gui.plots.findings import finding
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.plot import Canvas
+from jdrl_gui.plots.views.badges import badges
+from jdrl_gui.plots.views.registry import VIEWS
+
+STEPS = 4
+
+
+class Noisy(gym.Env):
+    """Each step pays 1 on average."""
+
+    observation_space, action_space = gym.spaces.Discrete(STEPS + 1), gym.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.time = 0
+        return 0, {}
+
+    def step(self, action):
+        self.time += 1
+        return self.time, self.np_random.normal(1), self.time == STEPS, False, {}
+
+
+def showing(gaps, refining):
+    """A focus on rollouts in which LEFT earns `gaps` more than RIGHT."""
+    snapshot = jdrl_gui.train("gusty-cartpole", "monte-carlo")._snapshot
+    focus, base = Focus.of(snapshot, None, [0, 1]), np.linspace(0, 1, len(gaps))
+    rollouts = SampleLaw(np.column_stack([base + gaps, base]), np.zeros(len(gaps), dtype=bool))
+    answer = Answer(focus.returns_query, TrueLaw(Sampled.of(rollouts)), is_final=not refining)
+    return replace(focus, showing="true").given(focus.returns_query, answer).fitted()
+
+
+@pytest.mark.parametrize(
+    ("gaps", "refining", "words"),
+    [
+        (
+            [1, 1, 1, -1],
+            True,
+            "sampling is under way: 4 rollouts so far cannot tell LEFT from RIGHT.",
+        ),
+        ([1, 1, 1, -1], False, "4 rollouts show no clear winner"),
+        ([0] * 4, True, "sampling is under way"),
+        ([1, 1, 1, -1] * 25, True, "LEFT beats RIGHT in 75% (66 to 82%) of 100 rollouts so far"),
+        ([-1, -1, -1, 1] * 25, False, "RIGHT beats LEFT in 75% (66 to 82%) of 100 rollouts and"),
+        ([1, -9] * 100, False, "RIGHT earns 4.00 (3.30 to 4.70) more than LEFT"),
+    ],
+)
+def test_the_headline_names_a_winner_only_on_evidence(gaps, refining, words):
+    assert words in finding(showing(np.array(gaps, dtype=float), refining))
+
+
+def test_four_rollouts_are_an_estimate_in_every_view():
+    focus = showing(np.array([1.0, 2, 3, -1]), refining=True)
+    assert [each.label for each in badges(focus)] == ["Sampling: 4 rollouts", "Few rollouts"]
+    for name in ("advice", "risk", "cdf", "correlation", "coupling", "surface"):
+        [plot] = VIEWS.find(name).plots(focus, Canvas(500, 300))
+        assert "Monte Carlo estimate from 4 rollouts" in plot.note
+        assert any(each.endswith("_high") for each in plot.table().header)
+    [plot] = VIEWS.find("advice").plots(focus, Canvas(500, 300))
+    said = [getattr(each, "text", "") for each in plot.body.items]
+    assert said.count("Sampling: 4 rollouts so far") == 3
+
+
+@pytest.mark.parametrize(
+    ("view", "column"), [("map", "value"), ("states", "value"), ("episode", "mean of 0")]
+)
+def test_figures_at_many_states_have_intervals_that_cover(jdrl, view, column):
+    jdrl_gui.train(f"{__name__}:Noisy", "monte-carlo", gamma=1, out="run")
+    jdrl("export", "run", "--view", view, "--out", "a.csv", "--trust")
+    rows = [row for row in csv.DictReader(Path("a.csv").read_text().splitlines()) if row[column]]
+    low, found, high = np.array(
+        [[float(x[column + end]) for end in ("_low", "", "_high")] for x in rows]
+    ).T
+    left = np.array([STEPS - int(row["state"]) for row in rows])
+    assert ((low < found) & (found < high) & (high - low < left + 1)).all()
+    assert ((low < left) & (left < high)).sum() >= STEPS - 1
