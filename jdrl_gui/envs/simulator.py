@@ -10,7 +10,6 @@ import numpy as np
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.conditioning import Conditioning
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.envs.draws import Coupling
 from jdrl_gui.envs.playing import Player, Rules
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.presentation import Presentation
@@ -35,21 +34,6 @@ class Outcome(NamedTuple):
     terminated: Array
 
 
-class Branching(NamedTuple):
-    """Whose returns a rollout gives. Without `per_action`, no first action is forced."""
-
-    policy: Policy
-    gamma: float | Array
-    """One discount, or a finite environment's on entering each state."""
-    coupling: Coupling
-    per_action: bool
-    longest: int
-    negligible: float
-    """The discount at which the rest of a return is dropped."""
-    evenly: bool = False
-    """Whether early draws may be spread evenly over the rollouts, for a smaller error."""
-
-
 class Openings(NamedTuple):
     """The ways in which a rollout can begin."""
 
@@ -57,13 +41,30 @@ class Openings(NamedTuple):
     chances: Array
 
 
-Kernel = Callable[[Openings, Array, Array, int, np.random.Generator, Array], tuple[int, int]]
-"""It takes zeroed returns [rollouts, branches], flags for those cut short, and a number of steps
-after which to start no more. It gives the rollouts and steps played.
+class CompiledBatch(NamedTuple):
+    """Paired rollouts for compiled code to play, and the zeroed arrays for their results."""
 
-The last argument is empty, or else a zeroed trace [steps + 1, branches, 2 + a state's size] for the
-last rollout. A step's row gets the action + 1, the reward and the next state, and row 0 the first.
-"""
+    starts: Array  # [ways, branches, a state's size]
+    start_ends: Array  # [ways]: their cumulative probabilities
+    per_action: bool
+    shares_apart: bool
+    shares_together: bool
+    """Whether two branches share their later draws in different states, and in the same one."""
+    longest: int
+    negligible: float
+    """The discount at which the rest of a return is dropped."""
+    strides: Array
+    shifts: Array
+    """For each of its first steps, rollout i draws the shift + i × the stride, modulo 1."""
+    scratch: tuple[Array, Array, Array, Array]
+    """Room for each branch's state, discount, place and draws."""
+    most_steps: int
+    """After these, no more rollouts are begun."""
+    returns: Array  # [rollouts, branches]
+    cut: Array  # [rollouts]: a branch reached `longest`
+    trace: Array
+    """Empty, or [steps + 1, branches, 2 + a state's size] for the last rollout. A step's row gets
+    the action + 1, the reward and the next state, and row 0 gets the first state."""
 
 
 class Moving(NamedTuple):
@@ -78,8 +79,8 @@ class Moving(NamedTuple):
     terminated: Array
 
 
-class CompiledStep(NamedTuple):
-    function: Callable[[Any, Moving], None]
+class CompiledCall(NamedTuple):
+    function: Callable[..., Any]
     constants: Any
     """Its first argument."""
 
@@ -248,13 +249,13 @@ class Simulator(ABC):
         """Sentences on how jdrl plays this environment, where that is not as it was written."""
         return []
 
-    def compiled_rollouts(self, branching: Branching) -> Kernel | None:
-        """A far quicker way than `step` to sample the same returns, if there is one."""
+    def compiled_rollouts(self, policy: Policy, gamma: float | Array) -> CompiledCall | None:
+        """`compiled_loop.roll_out` with this one's step, for a `CompiledBatch` and a generator."""
         return None
 
     @property
-    def compiled_step(self) -> CompiledStep | None:
-        """`step` and `observe`, where `start` draws for one state after another."""
+    def compiled_step(self) -> CompiledCall | None:
+        """`step` and `observe` for a `Moving`, where `start` draws for one state after another."""
         return None
 
     def survey_starts(self, rng: np.random.Generator) -> Array:

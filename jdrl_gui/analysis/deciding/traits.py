@@ -13,6 +13,7 @@ from jdrl_gui.analysis.deciding.paired_episodes import met
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.numbers import number
 from jdrl_gui.envs.playing import Episode
+from jdrl_gui.envs.stepping import LONGEST_ROLLOUT
 from jdrl_gui.evaluation.compiled import Compiled
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.intervals import UNKNOWN, Interval
@@ -71,9 +72,9 @@ def arriving_traits(
     """From ever more episodes."""
     env, (points, weights) = problem.simulator, law.outcomes.pair(*pair)
     chance = float(weights[region.holds(points)].sum())
-    limits = {} if law.horizon is None else {"longest": law.horizon}
+    longest = LONGEST_ROLLOUT if law.horizon is None else law.horizon
     batches: Iterator[SampleLaw]
-    if kernel := None if law.overrules_table else Compiled.of(problem, **limits):
+    if kernel := None if law.overrules_table else Compiled.of(problem, longest):
         rng, wanted = np.random.default_rng(0), _COMPILED
         batches = (kernel.play(state, _BATCH, rng) for _ in range(_MOST_BATCHES))
     else:  # rollouts are costly, so the distribution's own are played again

@@ -2,7 +2,6 @@
 
 import math
 from functools import cache
-from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -21,7 +20,7 @@ from jdrl_gui.envs.classic.cartpole_physics import (
 from jdrl_gui.envs.draws import normal
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.presentation import Presentation
-from jdrl_gui.envs.simulator import Branching, CompiledStep, Kernel, Openings, Outcome, Simulator
+from jdrl_gui.envs.simulator import CompiledCall, Outcome, Simulator
 from jdrl_gui.envs.spaces import Dimension, VectorStates
 
 _WIDTH, _GROUND = 5.6, 1.72  # of the picture, in metres
@@ -91,26 +90,19 @@ class CartPole(Simulator):
         after = states + TIME_STEP * np.array([velocity, acceleration, spin, spin_rate]).T
         return Outcome(after, np.ones(len(states)), self.is_terminal(after))
 
-    def compiled_rollouts(self, branching: Branching) -> Kernel | None:
-        policy, gamma, coupling, per_action, longest, negligible, _ = branching
+    def compiled_rollouts(self, policy: Policy, gamma: float | Array) -> CompiledCall | None:
         if policy is not self.default_policy or not self.draw_count:
             return None
-        constants = float(self.gust), float(gamma), negligible, longest
+        from jdrl_gui.envs.classic.cartpole_kernel import play_bang_bang  # numba is slow to import
 
-        def kernel(openings: Openings, *rest: Any) -> tuple[int, int]:
-            from jdrl_gui.envs.classic.cartpole_kernel import play_bang_bang  # numba is slow
-
-            start = np.array(openings.states[0, 0], dtype=float)
-            return play_bang_bang(*constants, coupling == "shared", per_action, start, *rest)
-
-        return kernel
+        return CompiledCall(play_bang_bang, (float(self.gust), float(gamma)))
 
     @property
-    def compiled_step(self) -> CompiledStep:
+    def compiled_step(self) -> CompiledCall:
         from jdrl_gui.envs.classic.cartpole_kernel import step_cartpole  # numba is slow to import
 
         ends = (each.high for each in self.space.dimensions)
-        return CompiledStep(step_cartpole, np.array([self.gust, *ends], dtype=float))
+        return CompiledCall(step_cartpole, np.array([self.gust, *ends], dtype=float))
 
     def is_terminal(self, states: Array) -> Array:
         return np.asarray((abs(states[:, 0]) > TRACK_LIMIT) | (abs(states[:, 2]) > ANGLE_LIMIT))

@@ -6,69 +6,39 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.compiling import compiled
 from jdrl_gui.envs.classic import cartpole_physics
 from jdrl_gui.envs.classic.cartpole_physics import ANGLE_LIMIT, LEAN, PUSH, TIME_STEP, TRACK_LIMIT
-from jdrl_gui.envs.compiled_draws import normal
-from jdrl_gui.envs.simulator import Moving
+from jdrl_gui.envs.compiled_loop import normal, roll_out
+from jdrl_gui.envs.simulator import CompiledBatch, Moving
 
+_NO_PLACES = np.zeros(0, np.int64)
 _accelerations = compiled(inline="always")(cartpole_physics.accelerations)
 
 
-@compiled(fastmath={"arcp", "contract"})
+@compiled(fastmath={"arcp", "contract"}, _nrt=False)
 def play_bang_bang(
-    gust: float,
-    gamma: float,
-    negligible: float,
-    longest: int,
-    shared: bool,
-    per_action: bool,
-    start: Array,
-    returns: Array,
-    cut: Array,
-    most_steps: int,
-    rng: np.random.Generator,
-    trace: Array,
+    constants: tuple[float, float], batch: CompiledBatch, rng: np.random.Generator
 ) -> tuple[int, int]:
-    """A `Kernel`. Two branches never meet again, so only `shared` shares any later gust."""
-    branches, spent = returns.shape[1], 0
-    states, alive = np.empty((branches, 4)), np.empty(branches, np.bool_)
-    for row in range(len(returns)):
-        if spent >= most_steps:
-            return row, spent
-        tracing = len(trace) > 0 and row == len(returns) - 1
-        for branch in range(branches):
-            states[branch], alive[branch] = start, True
-            for k in range(4 * tracing):
-                trace[0, branch, 2 + k] = start[k]
-        live, step, weight = branches, 0, 1.0
-        while live and step < longest and weight > negligible:
-            wind = rng.standard_normal()
-            for branch in range(branches):
-                if not alive[branch]:
-                    continue
-                if branch and step and not shared:
-                    wind = rng.standard_normal()
-                x, velocity = states[branch, 0], states[branch, 1]
-                angle, spin = states[branch, 2], states[branch, 3]
-                lean = x * LEAN[0] + velocity * LEAN[1] + angle * LEAN[2] + spin * LEAN[3]
-                action = branch if per_action and step == 0 else int(lean > 0)
-                force = PUSH * (2.0 * action - 1.0) + gust * wind
-                # A live pole leans by 12° at most, where these series are right to 1e-13.
-                s = angle * angle
-                cos = 1 - s / 2 * (1 - s / 12 * (1 - s / 30 * (1 - s / 56)))
-                sin = angle * (1 - s / 6 * (1 - s / 20 * (1 - s / 42 * (1 - s / 72))))
-                acceleration, spin_rate = _accelerations(force, cos, sin, spin)
-                x, angle = x + TIME_STEP * velocity, angle + TIME_STEP * spin
-                states[branch, 0], states[branch, 1] = x, velocity + TIME_STEP * acceleration
-                states[branch, 2], states[branch, 3] = angle, spin + TIME_STEP * spin_rate
-                returns[row, branch] += weight
-                if tracing:
-                    trace[step + 1, branch, 0], trace[step + 1, branch, 1] = action + 1, 1.0
-                    for k in range(4):
-                        trace[step + 1, branch, 2 + k] = states[branch, k]
-                if abs(x) > TRACK_LIMIT or abs(angle) > ANGLE_LIMIT:
-                    alive[branch], live = False, live - 1
-            step, weight, spent = step + 1, weight * gamma, spent + branches
-        cut[row] = live > 0 and weight > negligible
-    return len(returns), spent
+    """The constants are the gust and the discount."""
+    return roll_out(_advance, constants, 4, _NO_PLACES, False, False, 1, batch, rng)
+
+
+@compiled(inline="always")
+def _advance(
+    constants: tuple[float, float], states: Array, branch: int, action: int, draws: Array, row: int
+) -> tuple[int, float, float, bool]:
+    x, velocity = states[branch, 0], states[branch, 1]
+    angle, spin = states[branch, 2], states[branch, 3]
+    if action < 0:
+        action = int(x * LEAN[0] + velocity * LEAN[1] + angle * LEAN[2] + spin * LEAN[3] > 0)
+    force = PUSH * (2.0 * action - 1.0) + constants[0] * draws[row, 2]
+    # A live pole leans by 12° at most, where these series are right to 1e-13.
+    s = angle * angle
+    cos = 1 - s / 2 * (1 - s / 12 * (1 - s / 30 * (1 - s / 56)))
+    sin = angle * (1 - s / 6 * (1 - s / 20 * (1 - s / 42 * (1 - s / 72))))
+    acceleration, spin_rate = _accelerations(force, cos, sin, spin)
+    x, angle = x + TIME_STEP * velocity, angle + TIME_STEP * spin
+    states[branch, 0], states[branch, 1] = x, velocity + TIME_STEP * acceleration
+    states[branch, 2], states[branch, 3] = angle, spin + TIME_STEP * spin_rate
+    return action, 1.0, constants[1], abs(x) > TRACK_LIMIT or abs(angle) > ANGLE_LIMIT
 
 
 @compiled()

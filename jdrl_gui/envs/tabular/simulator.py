@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,22 +9,11 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.draws import intervals, normal
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.presentation import Presentation
-from jdrl_gui.envs.simulator import (
-    Branching,
-    CompiledStep,
-    Kernel,
-    Openings,
-    Outcome,
-    Simulator,
-    never_ending,
-)
+from jdrl_gui.envs.simulator import CompiledCall, Outcome, Simulator, never_ending
 from jdrl_gui.envs.spaces import NamedStates
 from jdrl_gui.envs.table import Entries, OutcomeTable
 
 FALLBACK_LIMIT = 200
-
-# Row i of a batch draws a random shift + i × these, modulo 1, on its first steps.
-_STRIDES = np.sqrt([2, 3, 5, 7, 11, 13]) % 1
 
 
 class FiniteSimulator(Simulator):
@@ -66,43 +54,20 @@ class FiniteSimulator(Simulator):
         if variety := np.ptp(rewards) + np.abs(table.reward_noise).max(initial=0):
             self.negligible_discount *= min(variety / (np.abs(rewards).max() or 1.0) * 10, 1.0)
 
-    def compiled_rollouts(self, branching: Branching) -> Kernel:
-        table, (policy, gamma, coupling, per_action, longest, negligible, evenly) = (
-            self.table,
-            branching,
-        )
+    def compiled_rollouts(self, policy: Policy, gamma: float | Array) -> CompiledCall:
+        from jdrl_gui.envs.tabular.kernel import play_table  # numba is slow to import
+
+        table = self.table
         chances = np.asarray(policy.probabilities(table.states), dtype=float)
-        constants = (
-            self._arrays,
-            table.places,
-            intervals(chances)[1],
-            np.where(chances.max(1) == 1, chances.argmax(1), -1),
-            gamma * np.ones(table.size),
-            float(negligible),
-            longest,
-            coupling == "shared",
-            coupling != "first-step",
-            _STRIDES[: len(_STRIDES) * evenly],
-        )
-
-        def kernel(openings: Openings, *rest: Any) -> tuple[int, int]:
-            from jdrl_gui.envs.tabular.kernel import play_table  # numba is slow to import
-
-            starts = np.array(openings.states, dtype=np.int64)
-            first_actions = (
-                np.arange(starts.shape[1]) if per_action else np.full(starts.shape[1], -1)
-            )
-            return play_table(
-                *constants, starts, intervals(openings.chances)[1], first_actions, *rest
-            )
-
-        return kernel
+        certain = np.where(chances.max(1) == 1, chances.argmax(1), -1)
+        own = intervals(chances)[1], certain, gamma * np.ones(table.size), table.places
+        return CompiledCall(play_table, (*self._arrays, *own))
 
     @property
-    def compiled_step(self) -> CompiledStep:
+    def compiled_step(self) -> CompiledCall:
         from jdrl_gui.envs.tabular.kernel import step_table  # numba is slow to import
 
-        return CompiledStep(step_table, self._arrays)
+        return CompiledCall(step_table, self._arrays)
 
     @property
     def _arrays(self) -> tuple[Array, ...]:
