@@ -96,11 +96,14 @@ def work():
         print(json.dumps([cpu_seconds() - started, np.ravel(result).tolist()]), flush=True)
 
 
-def worker(checkout):
+def worker(checkout, bytecode):
+    """Both keep compiled bytecode, as an installed package does, and neither in its checkout."""
+    variables = {"PYTHONPATH": str(checkout.resolve()), "OMP_NUM_THREADS": "1"}
+    variables |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": bytecode}
     return subprocess.Popen(
         [sys.executable, "-c", "import released; released.work()"],
         cwd=Path(__file__).parent,
-        env=os.environ | {"PYTHONPATH": str(checkout.resolve()), "OMP_NUM_THREADS": "1"},
+        env=os.environ | variables,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
@@ -121,7 +124,11 @@ def main():
     if not (arguments.other / "jdrl_gui").is_dir():
         parser.error(f"{arguments.other} is not a checkout of jdrl.")
     print(f"{'':28}{'this, s':>9}{'other, s':>10}{'ratio':>7}  largest relative difference")
-    with worker(Path(__file__).parents[1]) as ours, worker(arguments.other) as theirs:
+    with (
+        tempfile.TemporaryDirectory() as bytecode,
+        worker(Path(__file__).parents[1], bytecode) as ours,
+        worker(arguments.other, bytecode) as theirs,
+    ):
         for name in (each for each in CASES if arguments.only in each):
             mine, other = (np.array(turn(each, name)[1]) for each in (ours, theirs))
             turns = [[turn(x, name)[0] for x in (ours, theirs)] for _ in range(arguments.repeats)]
