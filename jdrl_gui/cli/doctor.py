@@ -1,15 +1,15 @@
 """What this machine can do."""
 
-import multiprocessing
 import platform
+import threading
+import time
 from collections.abc import Iterator
 from importlib import metadata
-from multiprocessing.connection import Connection
-from typing import Any
 
-from jdrl_gui.base.errors import describe
+from jdrl_gui.base.errors import WorkerDied, describe
 from jdrl_gui.base.version import __version__
 
+_PATIENCE_SECONDS = 60
 PACKAGES = (
     "numpy",
     "scipy",
@@ -47,21 +47,23 @@ def _devices() -> str:
 
 def _window() -> str:
     """Asked of another process, because Qt aborts the one in which it fails."""
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe(duplex=False)
-    process = context.Process(target=_answer, args=(theirs,))
-    process.start()
-    theirs.close()
+    from jdrl_gui.base.machine.processes import Call, Worker, recipe_for
+
+    worker, started = Worker(recipe_for(object)), time.monotonic()
+    (timer := threading.Timer(_PATIENCE_SECONDS, worker.kill)).start()
     try:
-        return str(ours.recv()) if ours.poll(60) else "Qt did not answer within a minute."
-    except EOFError:
+        worker.send([Call(0, _probe, ())])
+        return str(worker.receive("Qt")[0])
+    except WorkerDied:
+        if time.monotonic() - started >= _PATIENCE_SECONDS:
+            return "Qt did not answer within a minute."
         return "Qt stopped as it started, with the message above."
     finally:
-        process.kill()
-        process.join()
+        timer.cancel()
+        worker.close()
 
 
-def _answer(pipe: "Connection[Any, Any]") -> None:
+def _probe(_: object) -> str:
     from jdrl_gui.ui.display import probe
 
-    pipe.send(probe())
+    return probe()

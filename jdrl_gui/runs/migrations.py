@@ -127,7 +127,11 @@ def current_arrays(version: int, arrays: Arrays, setup: Setup) -> Arrays:
     """All of a checkpoint's arrays, for the `setup` that `current_setup` gave."""
     if version == FORMAT_VERSION:
         return arrays
-    if "episode/observations" in arrays and "episode/masks" not in arrays:
+    # Format 2 took 1 from the draws of such an episode of format 1, when it saved that again.
+    if "episode/observations" in arrays and (
+        "episode/masks" not in arrays or (arrays["episode/draws"] < 0).any()
+    ):
+        arrays = arrays | {"episode/draws": arrays["episode/draws"] % 1}
         arrays = arrays | under("episode", _replayed(group(arrays, "episode"), setup.simulator))
     if setup.settings.agent == "jipe":
         return arrays | under("agent", _current_moments(group(arrays, "agent"), setup.problem))

@@ -268,7 +268,7 @@ def test_many_states_stay_exact_where_few_pairs_of_them_can_be_reached():
 
 @pytest.mark.parametrize("compiled", [True, False])
 def test_interrupted_estimates_go_on_to_the_same_end(compiled, few_rollouts, monkeypatch):
-    monkeypatch.setattr("jdrl_gui.evaluation.batches._STEPS_AT_ONCE", 4000)
+    monkeypatch.setattr("jdrl_gui.evaluation.compiled._STEPS_AT_ONCE", 4000)
     truth, state = Truth(replace(well_mixed(20, 0.5), rollouts=1000)), np.array(0)
     if not compiled:
         truth._kernel = None

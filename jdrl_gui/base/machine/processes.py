@@ -96,7 +96,7 @@ class Worker:
         results: list[Any] | str | None = None
         try:
             while results is None:  # which says that it is getting on with the calls
-                with hangs.Call(name, self._process.kill):
+                with hangs.Call(name, self.kill):
                     results = pickle.load(self._process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
             code = self.close(patience=1.0)
@@ -105,6 +105,10 @@ class Worker:
         if isinstance(results, str):
             raise CallFailed(results)
         return results
+
+    def kill(self) -> None:
+        """From any thread. A `receive` that is waiting then raises `WorkerDied`."""
+        self._process.kill()
 
     def close(self, patience: float = 0.0) -> int:
         """Gives its exit code."""

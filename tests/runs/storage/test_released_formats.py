@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 import jdrl_gui
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.kinds import RUN_KINDS
+from jdrl_gui.runs.migrations import current_arrays
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.storage.container import read_container
 from jdrl_gui.runs.storage.locations import locate
@@ -80,6 +81,15 @@ def test_only_an_episode_that_cannot_be_reached_is_played_again_and_a_warning_sa
     stored = read_container(locate(PLAYED / "masked"))[1]
     packed = masked.simulator.pack(masked.episode.states)
     assert_allclose(packed["observations"], stored["episode/observations"])
+
+
+def test_an_episode_of_format_1_that_format_2_saved_again_can_still_be_reached():
+    """That release marked such an episode with negative draws."""
+    stored = read_container(locate(PLAYED / "scaled"))[1]
+    setup = jdrl_gui.load(PLAYED / "scaled", trust=True)._snapshot.setup
+    converted = current_arrays(1, stored, setup)
+    again = converted | {"episode/draws": stored["episode/draws"] - 1}
+    assert (current_arrays(2, again, setup)["episode/draws"] == stored["episode/draws"]).all()
 
 
 def test_a_run_that_played_a_task_with_a_table_is_still_a_policy_for_it():
