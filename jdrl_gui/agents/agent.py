@@ -152,7 +152,10 @@ class Model(ABC):
 
     def greedy(self, states: Array) -> Array:
         """Each state's action with the highest mean, and the first of any that tie."""
-        return np.asarray(np.where(self.available(states), self.means(states), -np.inf).argmax(1))
+        means = self.means(states)
+        if self.problem.simulator.has_masks:
+            means = np.where(self.available(states), means, -np.inf)
+        return np.asarray(means.argmax(1))
 
     @property
     def policy(self) -> Policy:

@@ -55,6 +55,9 @@ class CategoricalModel(Model):
     def laws(self, states: Array) -> CategoricalLaw:
         return CategoricalLaw(self.atoms, self.probabilities(states))
 
+    def means(self, states: Array) -> Array:
+        return np.asarray(self.probabilities(states) @ self.atoms)
+
     def warning(self, states: Array) -> str:
         laws = self.laws(states)
         if not (available := self.available(states)).all():
