@@ -243,7 +243,7 @@ def test_costly_covariances_are_sampled_beside_exact_means_and_variances(monkeyp
     means = backup(table.reward, 0.9)
     squares = backup(table.reward * (table.reward + 1.8 * means[table.next_state, 0]), 0.81)
     assert_allclose([law.mean, law.variance], [means[0], squares[0] - means[0] ** 2], rtol=1e-9)
-    assert (law.exact, law.correlation_count) == (None, 1000)
+    assert (law.exact, law.outcomes.count) == (None, 1000)
 
 
 @pytest.mark.parametrize(
