@@ -35,7 +35,7 @@ def own_home(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def short_trials(monkeypatch):
     """Every Gymnasium environment is tried out before it is used, and the tests make hundreds."""
-    monkeypatch.setattr("jdrl_gui.envs.stateful.simulator.SHORT_STEPS", 80)
+    monkeypatch.setattr("jdrl_gui.envs.stateful.branching.SHORT_STEPS", 80)
     monkeypatch.setattr("jdrl_gui.envs.gym.resets._STEPS", 500)
     monkeypatch.setattr("jdrl_gui.envs.gym.resets._EPISODES", 30)
     monkeypatch.setattr("jdrl_gui.envs.stateful.hidden_chance._PILOTS", 2000)

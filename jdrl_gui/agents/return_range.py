@@ -68,7 +68,7 @@ def _episodes(problem: Problem, count: int, rng: np.random.Generator) -> _Play:
     env, policy = problem.simulator, problem.policy
     longest = min(env.time_limit, _LONGEST_FIXED if policy else _LONGEST_RANDOM)
     rewards, ends = np.full((longest, count), np.nan), np.zeros((longest, count), dtype=bool)
-    starts = env.varied_starts(count, rng)
+    starts = env.starts.varied(count, rng)
     handover, strayed = np.maximum(longest / 4, 1) ** rng.random(count), np.zeros(count)
 
     def choose(number: int, rows: Array, states: Array) -> tuple[Array, Array]:

@@ -220,13 +220,13 @@ def _states(snapshot: Snapshot, count: int, rng: np.random.Generator) -> tuple[A
             "There is nothing to calibrate, as monte-carlo learns nothing. "
             + (snapshot.left_out or "The policy has no values of its own.")
         )
-    if samples and env.slow and not env.visitable:  # so that a command can name the worst
+    if samples and env.slow and not env.listing:  # so that a command can name the worst
         played = env.space.distinct(snapshot.episode.states[:-1])
         states = played[np.sort(rng.permutation(len(played))[:count])]
     else:
         states = visited_states(snapshot.problem, count, rng)
-    env.require_branching()
-    scorable = np.array([env.conditioning(each) != "hidden" for each in states])
+    env.branching.require()
+    scorable = np.array([env.branching.conditioning(each) != "hidden" for each in states])
     if not scorable.any():
         raise JdrlError(
             "The agent cannot be scored. Rollouts from its states would share chance that it "

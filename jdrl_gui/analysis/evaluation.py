@@ -26,6 +26,6 @@ def evaluation_of(
     problem = problem.with_horizon(read_horizon("episode" if horizon is None else horizon))
     if state is None:
         env = problem.simulator.source or problem.simulator
-        return evaluate(problem, episodes, seed)._replace(in_order=env.carries)
+        return evaluate(problem, episodes, seed)._replace(in_order=env.starts.carries)
     found = snapshot.find_state(state)
     return evaluate(problem.at(found, snapshot.episode_index(state)), episodes, seed, found)

@@ -130,8 +130,8 @@ def _listed(snapshot: Snapshot, true: bool) -> tuple[Array, Array | None]:
     env = snapshot.simulator
     if env.table:
         return np.intersect1d(env.table.base.live_states, env.table.base.reachable_states), None
-    if env.visitable:
-        states = env.visited_states()
+    if env.listing:
+        states = env.listing.states()
         return states[~env.is_terminal(states)], None
     steps = snapshot.sampled_steps(len(snapshot.episode.actions))
     most = _MOST_PLAYED if not env.slow else _MOST_STEPPED if true else _MOST_STEPS

@@ -22,13 +22,13 @@ _SECONDS_BETWEEN_REPORTS, _REST_SECONDS = 0.4, 0.2
 
 
 def rollouts_on_the_map(env: Simulator) -> int:
-    if env.visited is not None:
-        return int(np.clip(round(3000 / len(env.visited), -1), 40, 500))
+    if env.listing and env.listing.found is not None:
+        return int(np.clip(round(3000 / len(env.listing.found), -1), 40, 500))
     return 200 if env.table else 16
 
 
 def rollouts_on_the_episode(env: Simulator) -> int:
-    return 8 if env.slow and not env.visitable else 100
+    return 8 if env.slow and not env.listing else 100
 
 
 def surveyed(snapshot: Snapshot, state: Array) -> SampleLaw | None:
@@ -71,7 +71,7 @@ class MapSurvey(Query[Snapshot]):
     def estimates(self) -> Iterator[Snapshot]:
         snapshot, env, model = self.snapshot, self.snapshot.simulator, self.snapshot.model
         states = self.plane.grid(env.space, PLANE_CELLS) if self.plane else None
-        states = env.visited_states() if env.visitable else states
+        states = env.listing.states() if env.listing else states
         yield snapshot
         if env.table and isinstance(model, Estimates) and not model.known:
             states = env.table.base.live_states

@@ -77,7 +77,7 @@ def unpack_episode(simulator: Simulator, arrays: Arrays) -> Episode:
         and 0 < len(actions) <= longest
         and actions.dtype.kind == "i"
         and 0 <= actions.min() <= actions.max() < len(simulator.actions)
-        and len(states := simulator.unpack(arrays)) == len(actions) + 1
+        and len(states := simulator.codec.unpack(arrays)) == len(actions) + 1
         and simulator.space.holds(states)
     ):
         raise JdrlError("its stored episode cannot have come from its environment")

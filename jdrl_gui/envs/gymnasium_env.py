@@ -38,7 +38,7 @@ class SimulatorEnv(gymnasium.Env[Any, Any]):
         self.simulator = kind.build(kind.options.checked(options, "environment setting"))
         self.render_mode = render_mode
         self.action_space = spaces.Discrete(len(self.simulator.actions))
-        self.observation_space = self.simulator.observation_space
+        self.observation_space = self.simulator.raw.observation_space
         self._states: Array = np.empty(0)
         self._elapsed = 0
 
@@ -62,4 +62,4 @@ class SimulatorEnv(gymnasium.Env[Any, Any]):
         return self.simulator.space.format(self._states[0]) if self.render_mode else None
 
     def _observation(self) -> Any:
-        return self.simulator.raw_observations(self._states)[0].copy()
+        return self.simulator.raw.observations(self._states)[0].copy()

@@ -3,22 +3,17 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from jdrl_gui.base.arrays import Array, Arrays
-from jdrl_gui.base.conditioning import Conditioning
+from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.envs.playing import Player, Rules
+from jdrl_gui.envs.parts import Branching, Codec, Listing, Raw, Starts
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.presentation import Presentation
 from jdrl_gui.envs.spaces import StateLike, StateSpace
-from jdrl_gui.envs.stateful_env import StatefulEnv
 from jdrl_gui.envs.table import OutcomeTable
-
-if TYPE_CHECKING:
-    from gymnasium import spaces
 
 
 def never_ending(reason: str) -> JdrlError:
@@ -90,6 +85,9 @@ class Simulator(ABC):
 
     A state is an array that holds all the simulator needs: to save it is to keep it, and to restore
     it is to pass it in again. The time limit is the caller's to count.
+
+    What only some callers need is in its parts: `table`, `space`, `presentation`, and those of
+    `envs.parts`.
     """
 
     actions: tuple[str, ...]
@@ -106,14 +104,13 @@ class Simulator(ABC):
     """The user's environment, if `table` is only what that declares. Where they differ, it wins."""
     assumed_luck = ""
     """For a user's table that does not say how its actions share their luck: what is assumed."""
-    visited: Array | None = None
-    """What `visited_states` gives, once it has been asked."""
+    branching = Branching()
+    codec = Codec()
+    listing: Listing | None = None
     presentation = Presentation()
     default_policy: Policy | None = None
     reward_limit = math.inf
     """Agents and rollouts clip each reward to this size. Scores are not clipped."""
-    trains_by_life = False
-    """Whether agents from elsewhere learned it with each life as an episode."""
     negligible_discount = 1e-5
     """A rollout stops once the discount has fallen to this, unless the environment is `slow`."""
     slow = False
@@ -122,8 +119,6 @@ class Simulator(ABC):
     """How many worker processes may step a slow environment. None is one for each core."""
     has_masks = False
     """Some of its states may lack some actions."""
-    applies_masks = True
-    """If not, its masks are only advice, and every action can be played."""
     behaviour: Policy | None = None
     """The run's own policy, which plays the earlier episodes where those matter to later ones."""
     presets: tuple[str, ...] = ()
@@ -156,35 +151,13 @@ class Simulator(ABC):
         """[batch, actions]: the environment's own action masks, even if they are only advice."""
         return self.available(states)
 
-    def suit_policy(self, name: str, masked: bool | None) -> bool:
-        """Prepare for a policy that was trained with masks, without them, or nobody knows how.
-
-        The result says whether to apply the masks to it.
-        """
-        if masked and not self.has_masks:
-            raise JdrlError(
-                f"The policy {name} was trained with action masks, and this environment gives "
-                'none. Give one that has a method action_masks(), or info["action_mask"]. '
-                "For the masks of Gymnasium's own, give it as gymnasium:ID."
-            )
-        return True
+    @property
+    def starts(self) -> Starts:
+        return Starts(self.start)
 
     @property
-    def carries(self) -> bool:
-        """Whether an episode depends on earlier ones, as it does in a backtest or a curriculum."""
-        return False
-
-    def restart(self, ended: Array, rng: np.random.Generator) -> Array:
-        """The first states of the episodes that follow those which ended in these."""
-        return self.start(len(ended), rng)
-
-    def varied_starts(self, count: int, rng: np.random.Generator) -> Array:
-        """As `start`, but from later episodes too where those differ from the first."""
-        return self.start(count, rng)
-
-    def player(self, rules: Rules) -> Player | None:
-        """A way to play whole rollouts that is quicker or truer than `step`, if it has one."""
-        return None
+    def raw(self) -> Raw:
+        return Raw(self.space, len(self.actions), self.start, self.has_masks)
 
     @property
     def plain(self) -> "Simulator":
@@ -224,26 +197,14 @@ class Simulator(ABC):
         """
         raise never_ending("nothing but its time limit need end this environment's")
 
-    def conditioning(self, state: Array) -> Conditioning:
-        """Of the rollouts from a state."""
-        return "observation"
-
-    @property
-    def visitable(self) -> bool:
-        """Whether it has no table, but few enough observations for `visited_states` to list."""
-        return False
-
     @property
     def has_map(self) -> bool:
-        return bool(self.table) or self.space.has_plane or self.visitable
-
-    def visited_states(self) -> Array:
-        """One for each observation that exploring finds, in order."""
-        raise NotImplementedError
+        return bool(self.table) or self.space.has_plane or bool(self.listing)
 
     def parse(self, state: StateLike) -> Array:
         """From what a user typed or passed."""
-        return self.space.parse(state)
+        typed = self.space.parse(state)
+        return self.listing.playable(typed) if self.listing else typed
 
     def remarks(self) -> list[str]:
         """Sentences on how jdrl plays this environment, where that is not as it was written."""
@@ -258,63 +219,14 @@ class Simulator(ABC):
         """`step` and `observe` for a `Moving`, where `start` draws for one state after another."""
         return None
 
-    def survey_starts(self, rng: np.random.Generator) -> Array:
-        """A batch of first states from which to learn about much of the state space."""
-        return self.start(1600, rng)
-
     def is_truncated(self, states: Array) -> Array:
         """Which states have a future that the environment declines to play."""
         return np.zeros(len(states), dtype=bool)
-
-    def require_branching(self) -> None:  # noqa: B027
-        """Raise if stepping one state twice would not give two faithful branches."""
 
     def clipped(self, rewards: Array) -> Array:
         limit = self.reward_limit
         return rewards if limit == math.inf else rewards.clip(-limit, limit)
 
-    def pack(self, states: Array) -> Arrays:
-        """An episode's states as plain arrays, for a checkpoint."""
-        return {"states": states}
-
-    def unpack(self, arrays: Arrays) -> Array:
-        """From what `pack` gave, and the episode's "actions" and "rewards"."""
-        return arrays["states"]
-
-    def serialize(self, states: Array) -> Arrays:
-        """States from any episodes as plain arrays, so that a run can go on from them."""
-        return {"states": states}
-
-    def deserialize(self, arrays: Arrays) -> Array | None:
-        """From what `serialize` gave. None if those states cannot be reached again."""
-        return arrays["states"]
-
     def observe(self, states: Array) -> Array:
         """What a network of ours is given."""
         return self.space.encode(states)
-
-    def raw_observations(self, states: Array) -> list[Any]:
-        """What the Gymnasium environment shows, as a policy made elsewhere expects it."""
-        return list(states if self.space.names else states.astype(np.float32))
-
-    @property
-    def observation_space(self) -> "spaces.Space[Any]":
-        """Of the raw observations."""
-        from gymnasium import spaces  # slow to import
-
-        if self.space.names:
-            return spaces.Discrete(self.space.size)
-        [first] = self.raw_observations(self.start(1, np.random.default_rng(0)))
-        if self.space.has_images:
-            return spaces.Box(0, 255, first.shape, np.uint8)
-        largest = float(np.finfo(np.float32).max) / 2
-        return spaces.Box(-largest, largest, first.shape)
-
-    @property
-    def action_values(self) -> list[list[int]]:
-        """Each action as the Gymnasium environment takes it: a number for each choice."""
-        return [[action] for action in range(len(self.actions))]
-
-    def stateful_env(self) -> StatefulEnv | None:
-        """A new instance, if the environment lives in one and its states are not plain arrays."""
-        return None

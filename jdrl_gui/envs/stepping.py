@@ -73,7 +73,7 @@ def follow(
 
 def player_of(env: Simulator, rules: Rules) -> Player:
     """The environment's own, or else the one that any simulator can use."""
-    return env.player(rules) or SteppedPlayer(env, rules)
+    return env.branching.player(rules) or SteppedPlayer(env, rules)
 
 
 class SteppedPlayer(Player):

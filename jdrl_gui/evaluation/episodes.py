@@ -78,14 +78,14 @@ def evaluate(problem: Problem, episodes: int, seed: int, state: Array | None = N
     assert policy is not None
     if state is not None:
         problem = problem.at(state)
-        env.require_branching()
+        env.branching.require()
         if (
             env.is_terminal(state[None])[0]
             or env.is_truncated(state[None])[0]
             or problem.horizon == 0
         ):
             return Evaluation(np.zeros(episodes), np.zeros(episodes, int), None, problem.horizon)
-        if env.conditioning(state) == "hidden":
+        if env.branching.conditioning(state) == "hidden":
             raise JdrlError(
                 "Episodes from this state would all share one future that the agent cannot see, "
                 "and that cannot be redrawn. Leave out the state, to evaluate whole episodes."

@@ -30,7 +30,7 @@ class Sampler:
     ) -> None:
         """`most` is the largest count that one state may get. `Stop` explains `gaps_only`."""
         env = problem.simulator
-        env.require_branching()
+        env.branching.require()
         self._problem, self._rule = problem, StoppingRule(env, most)
         # Starts have a generator of their own, so that no rollout depends on the batches' sizes.
         self._rng, self._start_rng = rng, rng.spawn(1)[0]
@@ -107,7 +107,7 @@ class Sampler:
         done = so_far.count if so_far else 0
         stage_end = min(rule.stage_end(done), total)
         size = math.ceil((stage_end - done) / math.ceil((stage_end - done) / self._largest_batch))
-        conditioning = "observation" if problem.drawn_start else env.conditioning(state)
+        conditioning = "observation" if problem.drawn_start else env.branching.conditioning(state)
         # The first rollouts are played in full, to show the stopping rule how large a return is.
         stop = Stop(problem.horizon, rule.negligible, self._gaps_only and done > 0)
         played = self._play(state[None], size, stop)

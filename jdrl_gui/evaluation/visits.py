@@ -19,5 +19,5 @@ def visited_states(problem: Problem, count: int, rng: np.random.Generator) -> Ar
         return env.table.reachable_states
     episodes = _SLOW_EPISODES if env.slow else max(count, _EPISODES)
     longest = min(env.time_limit, LONGEST_WATCHED) if env.slow else env.time_limit
-    visits = [x.states for x in follow(env, policy, env.varied_starts(episodes, rng), rng, longest)]
+    visits = [x.states for x in follow(env, policy, env.starts.varied(episodes, rng), rng, longest)]
     return env.space.distinct(rng.permutation(np.concatenate(visits)))[:count]

@@ -176,7 +176,7 @@ def contest(focus: Focus, pair: tuple[int, int] | None = None) -> str:
         else "exact"
     )
     gap = f"The mean of {first} − {second} is {number(found.gap)} ({sure})."
-    if focus.drawn_start and found.rollouts and focus.snapshot.simulator.carries:
+    if focus.drawn_start and found.rollouts and focus.snapshot.simulator.starts.carries:
         gap += f" {IN_ORDER}"
     return f"{gap} {variance_ratio(focus, pair)}".rstrip()
 

@@ -14,9 +14,10 @@ import numpy as np
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError, TooLarge
 from jdrl_gui.base.numbers import number
+from jdrl_gui.envs.parts import Codec
 from jdrl_gui.envs.policies import Memory, Policy, Schedule
 from jdrl_gui.envs.simulator import Simulator
-from jdrl_gui.envs.spaces import NamedStates
+from jdrl_gui.envs.spaces import NamedStates, StateSpace
 from jdrl_gui.envs.table import OutcomeTable
 from jdrl_gui.envs.tabular.cvar import Aim, Plan
 from jdrl_gui.envs.tabular.simulator import FiniteSimulator
@@ -203,18 +204,24 @@ class _Augmented(FiniteSimulator):
         labels = places, rows.needs, rows.steps_left, cautious
         self.space = _AugmentedStates(env.space.names, env.space.rows, *labels)
         self._plain, self.source, self.assumed_luck = env, env.source, env.assumed_luck
+        self.codec = _Codec(self.table, env.space)
 
     def depth(self, state: Array) -> int | None:
         clock = self.table.steps_left
         return int(clock[: self.table.base.size].max() - clock[state]) if clock[state] else None
 
+
+class _Codec(Codec):
+    def __init__(self, table: OutcomeTable, space: StateSpace) -> None:
+        self._table, self._space = table, space
+
     def pack(self, states: Array) -> Arrays:
         """The environment's own, so that a file does not depend on how a plan numbers its nodes."""
-        return {"states": self.places(states)}
+        return {"states": self._table.places[states]}
 
     def unpack(self, arrays: Arrays) -> Array:
-        table, places = self.table, arrays["states"]
-        if not self.plain.space.holds(places):
+        table, places = self._table, arrays["states"]
+        if not self._space.holds(places):
             raise JdrlError("its stored episode cannot have come from its environment")
         states = [places[0]]
         for place, action, paid in zip(

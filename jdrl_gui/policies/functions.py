@@ -66,7 +66,7 @@ def code_outputs(name: str, code: Any, env: Simulator) -> Outputs:
 
 def _quick_rule(name: str, code: Any, env: Simulator) -> Callable[[list[Any]], list[int] | None]:
     """For a function that gives whole numbers. It leaves some calls to `repeatable`."""
-    values = env.action_values
+    values = env.raw.action_values
     known, calls = {each[0]: n for n, each in enumerate(values) if len(each) == 1}, 0
     answers = blamed(name, lambda seen: list(map(code, seen)))  # type: ignore[arg-type,return-value]
 
@@ -104,5 +104,5 @@ def _some_play(env: Simulator) -> list[tuple[Any, bool]]:
     longest = min(env.time_limit, _LONGEST_TRIAL)
     while len(seen) < _TRIAL_STEPS:
         steps = follow(env, env.uniform_policy, env.start(1, rng), rng, longest)
-        seen += [(env.raw_observations(each.states)[0], each.number == 0) for each in steps]
+        seen += [(env.raw.observations(each.states)[0], each.number == 0) for each in steps]
     return seen

@@ -52,7 +52,7 @@ class Remembering:
         return _Memory(code, self._answer(code, state))
 
     def _answer(self, code: Any, state: EnvState) -> Array:
-        [seen] = self._env.raw_observations(as_states([state]))
+        [seen] = self._env.raw.observations(as_states([state]))
         return self._ask(code, seen, self._env.trajectory_of(state).depth == 0)
 
 

@@ -20,8 +20,8 @@ _TYPES = {"float": "float32", "double": "float64", "float16": "float16", "bool":
 
 
 def onnx_outputs(name: str, content: bytes, env: Simulator) -> Outputs:
-    model = OnnxModel(name, content, env.observation_space)
-    starts = env.raw_observations(env.start(3, np.random.default_rng(0)))
+    model = OnnxModel(name, content, env.raw.observation_space)
+    starts = env.raw.observations(env.start(3, np.random.default_rng(0)))
     readings = {alias: model.reading(key) for alias, key in model.outputs.items()}
     outputs = chosen_output(name, readings, starts, env)
     scores = repeatable(name, env, outputs.scores)

@@ -91,7 +91,7 @@ def chosen_output(
 
 
 def _layouts(key: str, width: int, env: Simulator) -> list[_Layout]:
-    choices = (np.ptp(env.action_values, axis=0) + 1).tolist()
+    choices = (np.ptp(env.raw.action_values, axis=0) + 1).tolist()
     ways = {"joint": [len(env.actions)]}
     if len(choices) > 1:
         ways["per_choice"] = choices
@@ -107,10 +107,10 @@ def _later_observations(env: Simulator) -> list[Any]:
     """At the start alone, action values can look like probabilities or their logarithms."""
     rng = np.random.default_rng(0)
     if env.table:
-        return env.raw_observations(rng.permutation(env.table.live_states)[:_STATES_TRIED])
+        return env.raw.observations(rng.permutation(env.table.live_states)[:_STATES_TRIED])
     with suppress(JdrlError):  # an environment may not allow random actions
         states = play(env, env.uniform_policy, 1, rng, _STEPS_TRIED)[1].states
-        return env.raw_observations(states[:-1])
+        return env.raw.observations(states[:-1])
     return []
 
 

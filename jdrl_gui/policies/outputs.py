@@ -46,13 +46,13 @@ def as_policy(name: str, env: Simulator, outputs: Outputs) -> Policy:
     """A finite environment's policy is tabulated at once."""
     count, masked, memory = (
         len(env.actions),
-        env.suit_policy(name, outputs.masked),
+        env.raw.suit_policy(name, outputs.masked),
         outputs.memory,
     )
 
     def read(reading: Reading, states: Array) -> Array:
         parts = (states[first : first + _AT_ONCE] for first in range(0, len(states), _AT_ONCE))
-        return np.concatenate([reading(env.raw_observations(each)) for each in parts], dtype=float)
+        return np.concatenate([reading(env.raw.observations(each)) for each in parts], dtype=float)
 
     def probabilities(scored: Callable[[Array], Array], states: Array) -> Array:
         scores, live = np.zeros((len(states), count)), ~env.is_terminal(states)
@@ -136,7 +136,7 @@ def repeatable(name: str, env: Simulator, scores: Reading) -> Reading:
                 raise draws_or_remembers(name)
         return answers
 
-    checked(env.raw_observations(env.start(1, np.random.default_rng(0))), _FIRST_REPEATS)
+    checked(env.raw.observations(env.start(1, np.random.default_rng(0))), _FIRST_REPEATS)
     return checked
 
 
@@ -167,7 +167,7 @@ def action_logits(name: str, env: Simulator) -> Callable[[Any], Array]:
     count = len(env.actions)
     certain = logits_of(np.eye(count))
     known: dict[tuple[Any, ...], int] = {(each,): n for n, each in enumerate(env.actions)}
-    known |= {tuple(values): n for n, values in enumerate(env.action_values)}
+    known |= {tuple(values): n for n, values in enumerate(env.raw.action_values)}
 
     def read(answer: Any) -> Array:
         values = np.ravel(answer.detach().cpu() if hasattr(answer, "detach") else answer)
@@ -186,6 +186,6 @@ def action_logits(name: str, env: Simulator) -> Callable[[Any], Array]:
 
 def flattened_logits(env: Simulator, logits: Array) -> Array:
     """From those of each choice in turn, where an action is several independent choices."""
-    choices = np.array(env.action_values) - env.action_values[0]
+    choices = np.array(env.raw.action_values) - env.raw.action_values[0]
     offsets = np.cumsum([0, *(choices[-1, :-1] + 1)])
     return np.asarray(logits[:, choices + offsets].sum(-1))

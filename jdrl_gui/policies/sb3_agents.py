@@ -59,7 +59,7 @@ def is_recurrent(name: str) -> JdrlError:
 
 def batching(name: str, spaces: Spaces, env: Simulator) -> Callable[[Sequence[Any]], Arrays]:
     """From raw observations to a batch by key, in the order and the layout of training."""
-    saved, given = spaces.observations, parts_of(env.observation_space)
+    saved, given = spaces.observations, parts_of(env.raw.observation_space)
 
     def batch(observations: Sequence[Any]) -> Arrays:
         found = stacked(observations, given)
@@ -84,7 +84,7 @@ def joint_logits(env: Simulator, logits: Array, spaces: Spaces) -> Array:
 
 def with_fair_values(outputs: Outputs, env: Simulator, scaled: bool) -> Outputs:
     """Less its own values, if it learned them for other rewards than this environment's."""
-    reason = _SCALED if scaled else _ONE_LIFE if env.trains_by_life else ""
+    reason = _SCALED if scaled else _ONE_LIFE if env.raw.trains_by_life else ""
     if not (reason and outputs.quantiles):
         return outputs
     return outputs._replace(quantiles=None, left_out=reason)

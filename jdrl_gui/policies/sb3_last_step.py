@@ -146,7 +146,7 @@ def _distance(first: Array, second: Array) -> float:
 def _exploring(env: Simulator, scores: Reading) -> Policy:
     def probabilities(states: Array) -> Array:
         legal = env.available(states)
-        best = np.where(legal, scores(env.raw_observations(states)), -np.inf).argmax(1)
+        best = np.where(legal, scores(env.raw.observations(states)), -np.inf).argmax(1)
         probabilities = _EXPLORING * legal / legal.sum(1, keepdims=True)
         probabilities[np.arange(len(states)), best] += 1 - _EXPLORING
         return np.asarray(probabilities)
@@ -156,11 +156,11 @@ def _exploring(env: Simulator, scores: Reading) -> Policy:
 
 def _episodes(env: Simulator, players: list[Policy]) -> Iterator[Arrays]:
     """The observations of an episode by each, by key, as [steps, entries]."""
-    rng, parts = np.random.default_rng(0), parts_of(env.observation_space)
+    rng, parts = np.random.default_rng(0), parts_of(env.raw.observation_space)
     with suppress(JdrlError):  # an environment may not allow random actions
         for policy in players:
             states = play(env, policy, 1, rng, _STEPS)[1].states
-            batch = stacked(env.raw_observations(states), parts)
+            batch = stacked(env.raw.observations(states), parts)
             yield {key: each.reshape(len(each), -1).astype(float) for key, each in batch.items()}
 
 

@@ -136,7 +136,7 @@ class Spaces(Options):
 
     def action_fault(self, env: Simulator) -> str:
         """Why the network's outputs cannot stand for the environment's actions, or ""."""
-        counts, own = (np.ptp(env.action_values, axis=0) + 1).tolist(), self.actions
+        counts, own = (np.ptp(env.raw.action_values, axis=0) + 1).tolist(), self.actions
         if own.counts not in (counts, [len(env.actions)]):
             return f"its actions number {own.counts}, and the environment's {counts}"
         return ""
@@ -147,16 +147,16 @@ class Spaces(Options):
             return ""
         if fault := self.action_fault(env):
             return fault
-        if any(firsts := env.action_values[0]) and not any(self.actions.low):
+        if any(firsts := env.raw.action_values[0]) and not any(self.actions.low):
             return f"its actions start at 0, and the environment's at {', '.join(map(str, firsts))}"
         try:
-            given = parts_of(env.observation_space)
+            given = parts_of(env.raw.observation_space)
         except ValueError as error:
-            return f"the environment's observations are {env.observation_space}, and {error}"
+            return f"the environment's observations are {env.raw.observation_space}, and {error}"
         if given.keys() != self.observations.keys():
             own, other = (_outline(each) for each in (self.observations, given))
             return f"its observations are {own}, and the environment's are {other}"
-        starts = stacked(env.raw_observations(env.start(1, np.random.default_rng(0))), given)
+        starts = stacked(env.raw.observations(env.start(1, np.random.default_rng(0))), given)
         for key, saved in self.observations.items():
             if not _suits(saved, given[key], starts[key]):
                 which = f"'{key}' " if key else ""

@@ -13,7 +13,7 @@ def table_outputs(name: str, content: bytes, env: Simulator, likeliest: bool) ->
     """With `likeliest`, rows that are not probabilities are taken for action values."""
     from gymnasium import spaces  # slow to import
 
-    table, space, count = read_npy(name, content), env.observation_space, len(env.actions)
+    table, space, count = read_npy(name, content), env.raw.observation_space, len(env.actions)
     parts = list(space.spaces) if isinstance(space, spaces.Tuple) else [space]
     counted = [x for x in parts if isinstance(x, spaces.Discrete | spaces.MultiDiscrete)]
     if len(counted) < len(parts):
@@ -37,7 +37,7 @@ def table_outputs(name: str, content: bytes, env: Simulator, likeliest: bool) ->
         return np.asarray(table[tuple((places - firsts).T)])
 
     if table.shape == shape:
-        read, values = action_logits(name, env), env.action_values
+        read, values = action_logits(name, env), env.raw.action_values
         if len(values[0]) > 1:  # a composite action goes by its number
             for number in table[~np.isin(table, np.arange(count))][:1]:
                 raise JdrlError(f"The policy {name} holds {number}, and no action has that number.")

@@ -36,7 +36,7 @@ def object_features(snapshot: Snapshot) -> dict[str, Array]:
     episode, options = snapshot.episode, snapshot.setup.settings.env_args
     env = PongObjects(AtariOptions(**{name: options[name] for name in AtariOptions.fields()}))
     played = {"actions": episode.actions, "rewards": episode.rewards}
-    states = env.unpack(snapshot.simulator.pack(episode.states) | played)
+    states = env.codec.unpack(snapshot.simulator.codec.pack(episode.states) | played)
     return dict(zip(FEATURES, env.observe(states).T, strict=True))
 
 

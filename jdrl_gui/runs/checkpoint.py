@@ -48,7 +48,7 @@ def encode_checkpoint(snapshot: Snapshot) -> bytes:
     arrays = (
         under("agent", snapshot.arrays)
         | under("curves", snapshot.curves)
-        | under("episode", snapshot.simulator.pack(episode.states) | played)
+        | under("episode", snapshot.simulator.codec.pack(episode.states) | played)
         | under("inputs", {name: np.frombuffer(each, np.uint8) for name, each in inputs.items()})
     )
     return encode_container(*without_folders(header, arrays))

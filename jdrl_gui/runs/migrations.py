@@ -166,7 +166,7 @@ def _replayed(episode: Arrays, env: Any) -> Arrays:
             for action, draws in zip(actions[:LONGEST_WATCHED], episode["draws"], strict=True):
                 if not (states[-1].result.terminated or states[-1].result.truncated):
                     states.append(env.after(states[-1], int(action), draws))
-            played: Arrays = env.pack(as_states(states))
+            played: Arrays = env.codec.pack(as_states(states))
             if np.array_equal(played["observations"], episode["observations"]):
                 return {"masks": played["masks"]}
             if nested:
@@ -328,7 +328,7 @@ def _current_zip(content: bytes, env: Simulator) -> tuple[bytes, str]:
     if "spaces" in (data := json.loads(members["data"])):
         return content, ""
     seen, actions = data.pop("observation_space", {}), data.pop("action_space", {})
-    parts = parts_of(env.observation_space)
+    parts = parts_of(env.raw.observation_space)
     normalised = "normalize/mean" in safetensors.numpy.load(members["policy.safetensors"])
     for key, part in parts.items():
         if part.is_image and normalised:
@@ -342,7 +342,7 @@ def _current_zip(content: bytes, env: Simulator) -> tuple[bytes, str]:
     choices = Part.of({"nvec": counts, "dtype": "int64"})
     data["spaces"] = Spaces(observations=parts, actions=choices, assumed=True).model_dump()
     content = zip_bytes(members | {"data": json.dumps(data).encode()})
-    if any(env.action_values[0]) and any(starts):
+    if any(env.raw.action_values[0]) and any(starts):
         return content, "its actions would be counted from 0, as Stable-Baselines3 counts them."
     trained = sorted(parts, key=lambda key: str(seen.get("spaces")).find(repr(key)))
     if WHOLE not in parts and list(parts) != trained:
@@ -355,12 +355,12 @@ def _current_onnx(name: str, content: bytes, env: Simulator) -> tuple[bytes, str
     """Its metadata gains the output that was played, and the inputs that were only reshaped."""
     from jdrl_gui.policies.onnx_files import OnnxModel, onnx_outputs  # Gymnasium is slow to import
 
-    model = OnnxModel(name, content, env.observation_space)
+    model = OnnxModel(name, content, env.raw.observation_space)
     for each in model.inputs:
         shape = tuple(model.space_of(each).shape or ())
         if not (len(shape) == 3 and tuple(each.shape[1:]) == (shape[2], *shape[:2])):
             model.reshaped.append(each.name)
-    starts = env.raw_observations(env.start(3, np.random.default_rng(0)))
+    starts = env.raw.observations(env.start(3, np.random.default_rng(0)))
     tried = {key: model.reading(key)(starts[:1]) for key in model.outputs}
     pins = {"outputs": _old_output(tried, len(env.actions)), "reshaped": model.reshaped}
     # Protobuf takes one more entry of metadata, field 14, at the end of a file.

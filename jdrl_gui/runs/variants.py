@@ -71,7 +71,7 @@ def _replanned(snapshot: Snapshot, setup: Setup) -> Snapshot:
     if env.table:  # whose states may hold another clock
         played = {"actions": episode.actions, "rewards": episode.rewards}
         episode = replace(
-            episode, states=env.unpack(snapshot.simulator.pack(episode.states) | played)
+            episode, states=env.codec.unpack(snapshot.simulator.codec.pack(episode.states) | played)
         )
     return with_episode(setup, episode, snapshot.bookmarks)
 

@@ -71,9 +71,9 @@ def test_states_are_encoded_labelled_typed_and_stored(name):
         assert space.has_images or len(space.labels) == len(space.coordinates(state))
         if space.survives_typing(state):
             assert_array_equal(space.parse(space.format(state)), state)
-    stored = task.serialize(states)
+    stored = task.codec.serialize(states)
     assert all(each.dtype != object for each in stored.values())
-    assert_array_equal(task.observe(task.deserialize(stored)), seen)
+    assert_array_equal(task.observe(task.codec.deserialize(stored)), seen)
 
 
 @every_task
@@ -122,7 +122,7 @@ def test_a_raw_observation_is_what_gymnasiums_own_task_shows(name):
     theirs.reset(seed=0)
     for _ in range(5):
         expected = theirs.step(0)[0]
-    [seen] = task.raw_observations(np.array([theirs.s if task.table else theirs.state]))
+    [seen] = task.raw.observations(np.array([theirs.s if task.table else theirs.state]))
     assert theirs.observation_space.contains(seen)
     assert_allclose(seen, expected, rtol=1e-6)
 
@@ -134,8 +134,8 @@ def test_a_raw_observation_is_the_environments_own_at_any_state(name):
     first = task.start(1, np.random.default_rng(3))
     reference = task.stateful_env()
     expected = reference.env.reset(seed=first[0, 0].trajectory.seed)[0]
-    np.testing.assert_equal(task.raw_observations(first), [expected])
+    np.testing.assert_equal(task.raw.observations(first), [expected])
     after = task.step(first, np.array([0]), np.array([[0.5]])).states
     following = reference.env.step(reference.env.action_space.start)[0]
-    np.testing.assert_equal(task.raw_observations(first), [expected])
-    np.testing.assert_equal(task.raw_observations(after), [following])
+    np.testing.assert_equal(task.raw.observations(first), [expected])
+    np.testing.assert_equal(task.raw.observations(after), [following])

@@ -110,8 +110,8 @@ def assert_plays_as(model, env, given, normaliser=None, **request):
     setup = set_up(env, given, likeliest=True, **request)
     task = setup.simulator
     episode = play(task, setup.problem.policy, 1, np.random.default_rng(0))[1]
-    seen = task.raw_observations(episode.states[:-1])
+    seen = task.raw.observations(episode.states[:-1])
     seen = list(map(normaliser.normalize_obs, seen)) if normaliser else seen
     theirs = [int(model.predict(each, deterministic=True)[0]) for each in seen]
-    assert [task.action_values[each][0] for each in episode.actions] == theirs
+    assert [task.raw.action_values[each][0] for each in episode.actions] == theirs
     return theirs

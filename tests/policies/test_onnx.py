@@ -45,7 +45,7 @@ def first_step(env):
     """The first observation, and the policy's probabilities there."""
     setup = set_up(env, "agent.onnx")
     states = setup.simulator.start(1, np.random.default_rng(1))
-    return setup.simulator.raw_observations(states)[0], setup.problem.policy.probabilities(states)[
+    return setup.simulator.raw.observations(states)[0], setup.problem.policy.probabilities(states)[
         0
     ]
 

@@ -85,7 +85,7 @@ def assert_same(model, env, given="agent.zip", seen=lambda observation: observat
     task = snapshot.simulator
     states = task.table.live_states if task.table else task.start(12, np.random.default_rng(0))
     chances, values = zip(
-        *(theirs(model, seen(x)) for x in task.raw_observations(states)), strict=True
+        *(theirs(model, seen(x)) for x in task.raw.observations(states)), strict=True
     )
     assert_allclose(snapshot.policy.probabilities(states), chances, atol=1e-5)
     if snapshot.critic:

@@ -44,7 +44,7 @@ def test_each_frame_and_action_is_the_librarys(theirs, own, stack, settings, ste
     task, policy = setup.simulator, setup.problem.policy
     seen, states, score = games.reset(), as_states([task.first(SEED)]), 0
     for _ in range(steps or 1000):
-        assert_array_equal(task.raw_observations(states)[0], np.moveaxis(seen[0], 2, 0))
+        assert_array_equal(task.raw.observations(states)[0], np.moveaxis(seen[0], 2, 0))
         action = model.predict(seen, deterministic=True)[0]
         assert policy.act(states, np.zeros(1)) == action
         seen, _, _, [info] = games.step(action)

@@ -28,7 +28,7 @@ def test_the_manuals_object_plays_a_recurrent_agent(monkeypatch):
     setup, rng, remembered = set_up(Dial, "recurrent:policy"), np.random.default_rng(0), False
     for _ in range(3):
         episode, state = play(setup.simulator, setup.problem.policy, 1, rng)[1], None
-        seen = setup.simulator.raw_observations(episode.states[:-1])
+        seen = setup.simulator.raw.observations(episode.states[:-1])
         for observation, own in zip(seen, episode.actions, strict=True):
             action, state = model.predict(observation, state, deterministic=True)
             assert own == action

@@ -71,7 +71,7 @@ def test_observations_are_encoded_by_the_saved_space(training, playing, options)
     model.save("agent")
     setup = set_up(playing, "agent.zip")
     states = setup.simulator.start(8, np.random.default_rng(0))
-    seen = model.policy.obs_to_tensor(np.array(setup.simulator.raw_observations(states)))[0]
+    seen = model.policy.obs_to_tensor(np.array(setup.simulator.raw.observations(states)))[0]
     theirs = model.policy.get_distribution(seen).distribution.probs.detach()
     assert_allclose(setup.problem.policy.probabilities(states), theirs, atol=1e-4)
 

@@ -87,7 +87,7 @@ def test_each_of_a_callbacks_zips_gets_the_statistics_of_its_step():
         saved.save(f"rl_model_vecnormalize_{step}_steps.pkl")
         setup = set_up(Gauges, f"rl_model_{step}_steps.zip")
         states = setup.simulator.start(2, np.random.default_rng(0))
-        seen = saved.normalize_obs(np.array(setup.simulator.raw_observations(states)))
+        seen = saved.normalize_obs(np.array(setup.simulator.raw.observations(states)))
         values = model.q_net(model.policy.obs_to_tensor(seen)[0]).detach()
         assert_allclose(setup.problem.policy.critic(states).mean, values, atol=1e-6)
 

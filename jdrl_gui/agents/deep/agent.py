@@ -40,7 +40,7 @@ class DeepAgent(Agent):
         )
         branches = 1 if settings.shadow_continuation is None else 2
         if branches > 1:
-            env.require_branching()
+            env.branching.require()
         capacity = min(settings.replay_size, budget.steps)
         held = max(capacity, least := self._environments * (settings.n_step + 1))
         self.memory = replay_bytes(env.space, held, branches)

@@ -24,7 +24,7 @@ def measure(problem: Problem, budget: Budget) -> Arrays:
         states, _, ended = env.step(states, policy.act(states, draws[:, 0]), draws[:, 1:])
         elapsed += 1
         if (over := ended | env.is_truncated(states) | (elapsed >= env.time_limit)).any():
-            states[over], elapsed[over] = env.restart(states[over], rng), 0
+            states[over], elapsed[over] = env.starts.following(states[over], rng), 0
     values = np.concatenate(seen).astype(np.float64)
     # The range keeps a rare value within a few units. Flags are left as they are.
     spread = np.maximum(values.std(0), np.ptp(values, axis=0) / 4)

@@ -80,9 +80,9 @@ class Dataset:
         env, most_steps = problem.simulator, min(most_steps, MOST_STORED_STEPS)
         horizon = _TIME_LIMITS_PLAYED * env.time_limit
         batches: list[tuple[Array, ...]] = []
-        steps, waiting = 0, env.survey_starts(rng)[:0]
+        steps, waiting = 0, env.starts.widespread(rng)[:0]
         while episodes and steps < most_steps:
-            waiting = waiting if len(waiting) else env.survey_starts(rng)
+            waiting = waiting if len(waiting) else env.starts.widespread(rng)
             count = min(episodes, len(waiting), max(most_steps // horizon, 16))
             batches.append(_play(problem, waiting[:count], horizon, rng))
             waiting, episodes = waiting[count:], episodes - count

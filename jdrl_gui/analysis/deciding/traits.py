@@ -123,7 +123,7 @@ def _facts(problem: Problem, episodes: list[Episode]) -> Facts:
         states = episode.states[1:]
         facts[branch, "steps", False] = len(states)
         ended = bool(env.is_terminal(episode.states[-1:])[0])
-        if space.names or env.visitable:
+        if space.names or env.listing:
             names = [
                 space.format(each)
                 for each in space.distinct(env.places(states[: -1 if ended else None]))

@@ -24,7 +24,9 @@ from jdrl_gui.envs.atari.console import (
 )
 from jdrl_gui.envs.atari.options import SB3_PREPROCESSING, AtariOptions, PixelOptions
 from jdrl_gui.envs.atari.sb3_console import Sb3Console
+from jdrl_gui.envs.parts import Raw
 from jdrl_gui.envs.presentation import Presentation
+from jdrl_gui.envs.stateful.codec import TrajectoryCodec
 from jdrl_gui.envs.stateful.pixels import SIDE, opaque
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator
 from jdrl_gui.envs.stateful.states import ObservedStates
@@ -45,6 +47,30 @@ def find_rom(name: str) -> str:
     return known[name]
 
 
+class _GameCodec(TrajectoryCodec):
+    def pack(self, states: Array) -> Arrays:
+        """The game's inputs. ALE's own bytes are large, unchecked, and differ between releases."""
+        trajectory = states[-1, 0].trajectory
+        return {
+            "seed": np.array([trajectory.seed]),
+            "draws": np.array([step.draws for step in trajectory.steps()]).reshape(-1, FRAME_SKIP),
+        }
+
+    def unpack(self, arrays: Arrays) -> Array:
+        env_states = [self._env.first(int(arrays["seed"][0]))]
+        for action, draws in zip(arrays["actions"].tolist(), arrays["draws"], strict=True):
+            env_states.append(self._env.after(env_states[-1], action, draws))
+        differs = np.flatnonzero(
+            arrays["rewards"] != [each.result.reward for each in env_states[1:]]
+        )
+        if len(differs) and not self._env.keeps_envs:
+            warnings.warn(
+                f"This version of ALE plays the stored game differently by step {differs[0]:,}.",
+                stacklevel=1,
+            )
+        return as_states(env_states)
+
+
 class Atari(StatefulSimulator):
     space = ObservedStates((STACK, SIDE, SIDE), fresh_planes=1)
     draw_count = FRAME_SKIP
@@ -58,7 +84,7 @@ class Atari(StatefulSimulator):
         super().__init__()
         self.name, self._rom, self._options = name, rom, options
         self.time_limit = options.max_episode_steps
-        self.keeps_envs = options.native_sticky
+        self.keeps_envs, self.codec = options.native_sticky, _GameCodec(self)
         self.presentation = Presentation(self._draw, frame_rate=60 / FRAME_SKIP)
         if rom == "pong":  # the paddle goes up the screen when the stick goes right
             self.presentation = replace(
@@ -102,28 +128,6 @@ class Atari(StatefulSimulator):
             x, y = self._display.ale.getRAM()[[49, 54]].tolist()
         return (_PIXEL_WIDTH * (x - 48), y - 12.0) if y and 50 < x < 205 else None
 
-    def pack(self, states: Array) -> Arrays:
-        """The game's inputs. ALE's own bytes are large, unchecked, and differ between releases."""
-        trajectory = states[-1, 0].trajectory
-        return {
-            "seed": np.array([trajectory.seed]),
-            "draws": np.array([step.draws for step in trajectory.steps()]).reshape(-1, FRAME_SKIP),
-        }
-
-    def unpack(self, arrays: Arrays) -> Array:
-        env_states = [self.first(int(arrays["seed"][0]))]
-        for action, draws in zip(arrays["actions"].tolist(), arrays["draws"], strict=True):
-            env_states.append(self.after(env_states[-1], action, draws))
-        differs = np.flatnonzero(
-            arrays["rewards"] != [each.result.reward for each in env_states[1:]]
-        )
-        if len(differs) and not self._options.native_sticky:
-            warnings.warn(
-                f"This version of ALE plays the stored game differently by step {differs[0]:,}.",
-                stacklevel=1,
-            )
-        return as_states(env_states)
-
 
 class SmallAtari(Atari):
     space = ObservedStates((STACK, SMALL_SIDE, SMALL_SIDE), fresh_planes=1)
@@ -146,7 +150,13 @@ class Sb3Atari(Atari):
             self.time_limit, PixelOptions.checked({}).max_episode_steps // self._skip
         )
         self.presentation = replace(self.presentation, frame_rate=60 / FRAME_SKIP / self._skip)
-        self.trains_by_life = self._display.ale.lives() > 0
+        self._has_lives = self._display.ale.lives() > 0
+
+    @property
+    def raw(self) -> Raw:
+        raw = super().raw
+        raw.trains_by_life = self._has_lives
+        return raw
 
     def maker(self) -> Callable[[], Console]:
         stickiness, native = self._options.repeat_action_probability, self._options.native_sticky

@@ -7,6 +7,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.scene import Item, Scene, Shape, Text, arrow, circle
+from jdrl_gui.envs.parts import Raw
 from jdrl_gui.envs.presentation import Presentation
 from jdrl_gui.envs.simulator import Outcome, Simulator
 from jdrl_gui.envs.spaces import Dimension, VectorStates
@@ -47,6 +48,14 @@ def _draw(state: Array, action: int | None) -> Scene:
     return Scene(6.0, 4.3, items)
 
 
+class _Raw(Raw):
+    def observations(self, states: Array) -> list[Any]:
+        """Each angle's cosine and sine, and then the spins."""
+        shoulder, elbow = states[:, 0], states[:, 1]
+        turns = np.cos(shoulder), np.sin(shoulder), np.cos(elbow), np.sin(elbow)
+        return list(np.column_stack([*turns, states[:, 2:]]).astype(np.float32))
+
+
 class Acrobot(Simulator):
     actions = ("CLOCKWISE", "REST", "ANTICLOCKWISE")
     space = VectorStates(
@@ -83,8 +92,6 @@ class Acrobot(Simulator):
     def is_terminal(self, states: Array) -> Array:
         return np.asarray(-np.cos(states[:, 0]) - np.cos(states[:, 0] + states[:, 1]) > 1)
 
-    def raw_observations(self, states: Array) -> list[Any]:
-        """Each angle's cosine and sine, and then the spins."""
-        shoulder, elbow = states[:, 0], states[:, 1]
-        turns = np.cos(shoulder), np.sin(shoulder), np.cos(elbow), np.sin(elbow)
-        return list(np.column_stack([*turns, states[:, 2:]]).astype(np.float32))
+    @property
+    def raw(self) -> Raw:
+        return _Raw(self.space, len(self.actions), self.start, False)

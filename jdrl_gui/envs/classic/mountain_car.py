@@ -11,6 +11,7 @@ from jdrl_gui.base.files import RESOURCES
 from jdrl_gui.base.options import Options
 from jdrl_gui.base.scene import Item, Scene, Shape, Text, arrow, circle
 from jdrl_gui.envs.features import radial
+from jdrl_gui.envs.parts import Starts
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.presentation import Presentation
 from jdrl_gui.envs.simulator import Outcome, Simulator
@@ -63,6 +64,13 @@ def _draw(state: Array, action: int | None) -> Scene:
     return Scene(2.0, 0.76, items)
 
 
+class _Starts(Starts):
+    def widespread(self, rng: np.random.Generator) -> Array:
+        """The thesis's 40 × 40 grid, in random order."""
+        grid = np.meshgrid(np.linspace(-1.0, 0.2, 40), np.linspace(-0.02, 0.04, 40))
+        return rng.permutation(np.stack(grid, axis=-1).reshape(-1, 2))
+
+
 class MountainCar(Simulator):
     actions = ("LEFT", "COAST", "RIGHT")
     space = SPACE
@@ -82,10 +90,9 @@ class MountainCar(Simulator):
     def start(self, count: int, rng: np.random.Generator) -> Array:
         return np.column_stack([rng.uniform(-0.6, -0.4, count), np.zeros(count)])
 
-    def survey_starts(self, rng: np.random.Generator) -> Array:
-        """The thesis's 40 × 40 grid, in random order."""
-        grid = np.meshgrid(np.linspace(-1.0, 0.2, 40), np.linspace(-0.02, 0.04, 40))
-        return rng.permutation(np.stack(grid, axis=-1).reshape(-1, 2))
+    @property
+    def starts(self) -> Starts:
+        return _Starts(self.start)
 
     def step(self, states: Array, actions: Array, draws: Array) -> Outcome:
         position, velocity = states.T

@@ -79,7 +79,7 @@ class GymnasiumEnv(StatefulEnv):
     def __init__(
         self, name: str, make: Callable[[], Env], read: Reader, actions: Actions, resets: Resets
     ) -> None:
-        self.name, self._make, self._read, self._actions = name, make, read, actions
+        self.name, self._make, self._read, self.actions = name, make, read, actions
         self._resets = resets
         self.observation: Any = None
         """The latest, as the environment gave it."""
@@ -148,7 +148,7 @@ class GymnasiumEnv(StatefulEnv):
         """As many other instances as are wanted, which are kept for the next time."""
         for index in itertools.count():
             if index == len(self._siblings):
-                parts = self.name, self._make, self._read, self._actions, self._resets
+                parts = self.name, self._make, self._read, self.actions, self._resets
                 self._siblings.append(GymnasiumEnv(*parts))
             yield self._siblings[index]
 
@@ -158,7 +158,7 @@ class GymnasiumEnv(StatefulEnv):
         streams = generators.streams(generators.attributes(self.layers), nested)
         # That wrapper only refuses a step before the first reset.
         outermost = self.layers[type(self.env) is gymnasium.wrappers.OrderEnforcing]
-        return outermost.step, self._actions.lookup, streams
+        return outermost.step, self.actions.lookup, streams
 
     def shows(self, observation: Any) -> bool:
         """Whether that is its latest."""
@@ -175,7 +175,7 @@ class GymnasiumEnv(StatefulEnv):
         with self.blamed("step"):
             every = self._reseeded(draws)
             before = list(map(generators.position, every))
-            observation, reward, ended, cut, info = five_parts(self.env.step(self._actions[action]))
+            observation, reward, ended, cut, info = five_parts(self.env.step(self.actions[action]))
             drew = before != list(map(generators.position, every))
             return self._result(observation, info, reward, bool(ended), bool(cut), drew)
 
@@ -183,7 +183,7 @@ class GymnasiumEnv(StatefulEnv):
         with self.blamed("step"):
             self._reseeded(draws)
             self.observation, reward, ended, cut, _ = five_parts(
-                self.env.step(self._actions[action])
+                self.env.step(self.actions[action])
             )
         return StepResult((), reward, bool(ended), bool(cut))
 
@@ -288,7 +288,7 @@ class GymnasiumEnv(StatefulEnv):
         given = info.get("action_mask") if isinstance(info, dict) else None
         if not result.terminated and (given is not None or self._masks):
             flags = self._masks() if given is None and self._masks else given
-            mask = self._actions.mask(flags, by_method=given is None)
+            mask = self.actions.mask(flags, by_method=given is None)
             if not (mask.any() or result.truncated):
                 raise JdrlError("Its action mask leaves no action, and the episode has not ended.")
             result = result._replace(mask=mask if mask.any() else None)

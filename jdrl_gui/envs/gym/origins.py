@@ -1,4 +1,4 @@
-"""Copies of an environment between its consecutive episodes, for rollouts to start from."""
+"""Where the episodes of a Gymnasium environment start, if each depends on earlier ones."""
 
 import random
 import threading
@@ -6,23 +6,39 @@ from collections.abc import Callable
 
 import numpy as np
 
+from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.gym.env import GymnasiumEnv
 from jdrl_gui.envs.gym.frozen import Frozen
 from jdrl_gui.envs.gym.in_order import InOrder
+from jdrl_gui.envs.parts import Starts
 from jdrl_gui.envs.playing import Rules
-from jdrl_gui.envs.simulator import Simulator
-from jdrl_gui.envs.stateful_env import SEEDS
+from jdrl_gui.envs.stateful.instances import Job
+from jdrl_gui.envs.stateful.simulator import StatefulSimulator
+from jdrl_gui.envs.stateful_env import SEEDS, EnvState, StepResult, Trajectory, as_states
 
 MOST_EPISODES, MOST_STEPS = 1000, 100_000
 
 
-class Origins:
-    """They are played when first needed, by the run's own policy."""
+class CarriedStarts(Starts):
+    """It keeps copies from between the episodes of the run's own policy, played when needed."""
 
-    def __init__(self, env: Simulator, maker: Callable[[], Callable[[], GymnasiumEnv]]) -> None:
-        self._env, self._maker, self._lock = env, maker, threading.Lock()
+    carries = True
+
+    def __init__(self, env: StatefulSimulator, make: Callable[[], GymnasiumEnv]) -> None:
+        super().__init__(env.start)
+        self._env, self._make, self._lock = env, make, threading.Lock()
         self._found: list[Frozen | None] = []
+
+    def following(self, ended: Array, rng: np.random.Generator) -> Array:
+        seeds = rng.integers(SEEDS, size=len(ended)).tolist()
+        jobs = [Job(x, _go_on, (y,)) for x, y in zip(ended[:, 0], seeds, strict=True)]
+        done = self._env.instances.run(jobs, keep=True)
+        return as_states([EnvState(first, route, lease=lease) for (first, route), lease in done])
+
+    def varied(self, count: int, rng: np.random.Generator) -> Array:
+        roots = list(map(self._env.root, rng.integers(SEEDS, size=count).tolist()))
+        return as_states(self._env.begun(roots))
 
     def pick(self, seed: int) -> Frozen | None:
         """None stands for a new instance, which plays the first episode."""
@@ -32,7 +48,7 @@ class Origins:
 
     def _play(self) -> list[Frozen | None]:
         env, rng = self._env, np.random.default_rng(0)
-        player = InOrder(self._maker(), Rules([env.behaviour or env.uniform_policy]))
+        player = InOrder(self._make, Rules([env.behaviour or env.uniform_policy]))
         longest = env.time_limit if env.declares_limit else MOST_STEPS // 20
         found, steps = list[Frozen | None]([None]), 0
         while len(found) < MOST_EPISODES and steps < MOST_STEPS:
@@ -42,3 +58,8 @@ class Origins:
             steps += len(player.play(int(rng.integers(SEEDS)), longest)[0].rewards)
             found.append(player.envs[0].frozen())
         return found
+
+
+def _go_on(env: GymnasiumEnv, seed: int) -> tuple[StepResult, Trajectory]:
+    route = Trajectory(seed, opening=env.next_opening())
+    return env.next_episode(seed), route

@@ -57,11 +57,11 @@ class ResetRedraw:
         with suppress(_TooCostly):
             needs_seed = not self._holds(self._kept, new_seed=True)
             self._new_seed = bool(unrecorded) and not needs_seed
-            if env.carries:
+            if env.starts.carries:
                 self._new_origin = self._holds(self._kept, _EPISODES_TRIED, new_origin=True)
             self._free_what_the_history_allows()
             unknown = needs_seed and hidden.is_found
-            if (self._new_origin or not env.carries) and not (
+            if (self._new_origin or not env.starts.carries) and not (
                 unknown or self._reads_a_record(needs_seed)
             ):
                 self.conditioning = self._judged(0 if self._new_seed else unrecorded, hidden)

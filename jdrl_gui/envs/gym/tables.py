@@ -15,6 +15,7 @@ from jdrl_gui.base.scene import Scene
 from jdrl_gui.envs.gym.env import GymnasiumEnv
 from jdrl_gui.envs.gym.renderer import scene_of
 from jdrl_gui.envs.gym.simulator import GymnasiumSimulator
+from jdrl_gui.envs.parts import Raw
 from jdrl_gui.envs.stateful.pixels import opaque
 from jdrl_gui.envs.stateful_env import StepResult
 from jdrl_gui.envs.tabular.simulator import FiniteSimulator
@@ -39,7 +40,9 @@ def with_table(played: GymnasiumSimulator, insisted: bool) -> "GymnasiumSimulato
     env = played.probe
     space = env.env.observation_space
     listed = isinstance(getattr(env.env.unwrapped, "P", None), Mapping | list)
-    if not (listed and isinstance(space, spaces.Discrete) and len(played.action_values[0]) == 1):
+    if not (
+        listed and isinstance(space, spaces.Discrete) and len(played.raw.action_values[0]) == 1
+    ):
         return played
     try:
         if (wrappers := set(env.wrappers) - _HARMLESS) and not insisted:
@@ -55,13 +58,28 @@ def with_table(played: GymnasiumSimulator, insisted: bool) -> "GymnasiumSimulato
     return finite
 
 
+class _NumberedRaw(Raw):
+    """A `Discrete` space may start at any number."""
+
+    def __init__(self, own: Raw, env: FiniteSimulator) -> None:
+        super().__init__(env.space, len(env.actions), env.start, env.has_masks)
+        self.action_values, self._own = own.action_values, own
+
+    @property
+    def observation_space(self) -> Any:
+        return self._own.observation_space
+
+    def observations(self, states: Array) -> list[Any]:
+        return list((states + self.observation_space.start).tolist())
+
+
 class TableSimulator(FiniteSimulator):
     def __init__(
         self, played: GymnasiumSimulator, env: GymnasiumEnv, space: spaces.Discrete[Any]
     ) -> None:
-        self._played, self._space, core = played, space, env.env.unwrapped
+        self._played, core = played, env.env.unwrapped
         self._states = range(int(space.start), int(space.start + space.n))
-        first = played.action_values[0][0]
+        first = played.raw.action_values[0][0]
         start = self._starts(env)
         actions = range(first, first + len(played.actions))
         entries = listed_entries(core.P, self._states, actions, start)  # type: ignore[attr-defined]
@@ -86,15 +104,8 @@ class TableSimulator(FiniteSimulator):
         self._lock = threading.Lock()
 
     @property
-    def observation_space(self) -> spaces.Space[Any]:
-        return self._space
-
-    @property
-    def action_values(self) -> list[list[int]]:
-        return self._played.action_values
-
-    def raw_observations(self, states: Array) -> list[Any]:
-        return [self._states[each] for each in states.tolist()]
+    def raw(self) -> Raw:
+        return _NumberedRaw(self._played.raw, self)
 
     def remarks(self) -> list[str]:
         agrees = f"Its table P agrees with {_CHECKED_STEPS:,} of its steps, so it is a finite MDP."

@@ -15,7 +15,10 @@ from typing import Any
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.conditioning import Conditioning
+from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.waiting import check_cancelled
+from jdrl_gui.envs.parts import Branching
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.stateful_env import SEEDS, StatefulEnv, StepResult, Trajectory
 
@@ -85,12 +88,36 @@ class BranchingCheck:
             self._left = None
 
 
+class CheckedBranching(Branching):
+    """Of a stateful environment, which gets a short check when it is first needed."""
+
+    def __init__(self, env: Any) -> None:
+        self._env, self._check = env, BranchingCheck(env, SHORT_STEPS, seconds=SHORT_SECONDS)
+
+    @property
+    def fault(self) -> str:
+        return self._check.verdict().fault
+
+    def require(self) -> None:
+        if self.fault:
+            raise self._refusal(f"{self.fault} The c51 agent can still learn it.")
+
+    def conditioning(self, state: Array) -> Conditioning:
+        return "state"
+
+    def _refusal(self, reason: str) -> JdrlError:
+        return JdrlError(
+            f"{self._env.name} cannot be branched faithfully, which joint agents and rollouts "
+            f"need. {reason}"
+        )
+
+
 def _verdicts(simulator: Simulator, steps: int, seed: int) -> Iterator[Verdict | None]:
     """None while the instances are made, and then the verdict so far at each step."""
     rng, actions = np.random.default_rng(seed), len(simulator.actions)
     instances: list[StatefulEnv] = []
     for _ in range(4):
-        instances.append(simulator.stateful_env() or _ArrayEnv(simulator))
+        instances.append(getattr(simulator, "stateful_env", lambda: _ArrayEnv(simulator))())
         yield None
     reference, twin, branched, loaded = instances
     restores, episodes, drew, fault = reference.restores, 0, False, ""

@@ -1,18 +1,48 @@
 """Lists the states of an environment that has few observations, and no table of them."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
+from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.waiting import check_cancelled
+from jdrl_gui.envs.parts import Listing
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator
-from jdrl_gui.envs.stateful_env import SEEDS, EnvState
+from jdrl_gui.envs.stateful_env import SEEDS, EnvState, as_states
 
-MOST_STATES = 1000
+MOST_STATES, _FEW_OBSERVATIONS = 1000, 5000
 _MOST_STEPS, _WALK = 40_000, 20
 _PATIENCE, _PATIENCE_PER_STATE = 200, 20
+
+
+class Explored(Listing):
+    def __init__(self, env: StatefulSimulator) -> None:
+        self._env = env
+
+    @classmethod
+    def of(cls, env: StatefulSimulator) -> "Explored | None":
+        count = math.prod(each.count for each in env.space.categories)
+        return cls(env) if env.space.is_discrete and count <= _FEW_OBSERVATIONS else None
+
+    def states(self) -> Array:
+        if self.found is None:
+            found = {each.result.sight: each for each in explore(self._env)}.values()
+            self.found = as_states(sorted(found, key=lambda x: tuple(x.result.observation)))
+        return self.found
+
+    def playable(self, typed: Array) -> Array:
+        found = None
+        with suppress(JdrlError):  # a learned distribution needs no route
+            for each in explore(self._env) if self.found is None else self.found[:, 0]:
+                found = each if each == typed[0] else found
+                if found and self._env.trajectory_of(found).depth == 0:  # no route is shorter
+                    break
+        return np.asarray(as_states([found])[0]) if found else typed
 
 
 def explore(env: StatefulSimulator) -> Iterator[EnvState]:

@@ -73,7 +73,7 @@ class HiddenChance:
         for alike in filter(None, tries):
             start = self._env.trajectory_of(alike)
             # Where episodes follow one another, many seeds pick each of them.
-            episodes.add(id(start.opening.origin) if self._env.carries else start.seed)
+            episodes.add(id(start.opening.origin) if self._env.starts.carries else start.seed)
             if len(episodes) == _FEWEST_MATCHES:
                 return "history" if self._evidence == "history" else "observation"
         return None

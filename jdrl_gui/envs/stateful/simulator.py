@@ -1,19 +1,16 @@
 """Makes a pure, batched simulator out of stateful environments."""
 
 import copy
-import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from jdrl_gui.base.arrays import Array, Arrays
-from jdrl_gui.base.conditioning import Conditioning
+from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.simulator import Outcome, Simulator
-from jdrl_gui.envs.stateful.branching import SHORT_SECONDS, SHORT_STEPS, BranchingCheck
+from jdrl_gui.envs.stateful.branching import CheckedBranching
 from jdrl_gui.envs.stateful.instances import Instances, Job, Lease
 from jdrl_gui.envs.stateful.states import ObservedStates
 from jdrl_gui.envs.stateful_env import (
@@ -39,16 +36,20 @@ class StatefulSimulator(Simulator):
 
     space: ObservedStates
     name: str
+    branching: CheckedBranching
     slow = True
+    applies_masks = True
+    """If not, its masks are only advice, and every action can be played."""
     keeps_envs = False
     """Each line of play keeps an environment to itself, so it is right even if saving is not."""
 
     def __init__(self) -> None:
         self.instances, self._unchecked = Instances(self), 0
-        self._branching = BranchingCheck(self, SHORT_STEPS, seconds=SHORT_SECONDS)
+        self.branching = CheckedBranching(self)
 
     @abstractmethod
-    def stateful_env(self) -> StatefulEnv: ...
+    def stateful_env(self) -> StatefulEnv:
+        """A new instance."""
 
     def maker(self) -> Callable[[], StatefulEnv] | None:
         """What `stateful_env` does, in a form that refers to no simulator."""
@@ -56,18 +57,7 @@ class StatefulSimulator(Simulator):
 
     def portable_maker(self) -> Callable[[], StatefulEnv] | None:
         """For worker processes, if it makes no difference which instance plays a step."""
-        return None if self._fault else self.maker()
-
-    def require_branching(self) -> None:
-        if self._fault:
-            raise JdrlError(
-                f"{self.name} cannot be branched faithfully, which joint agents and rollouts need. "
-                f"{self._fault} The c51 agent can still learn it."
-            )
-
-    @property
-    def _fault(self) -> str:
-        return self._branching.verdict().fault
+        return None if self.branching.fault else self.maker()
 
     def cause(self, state: EnvState, action: int, draws: Array) -> Hashable:
         """Steps with equal causes have one outcome, which is computed once."""
@@ -137,51 +127,6 @@ class StatefulSimulator(Simulator):
     def depth(self, state: Array) -> int | None:
         return state[0].trajectory.depth if state[0].trajectory else None
 
-    def conditioning(self, state: Array) -> Conditioning:
-        return "state"
-
-    def raw_observations(self, states: Array) -> list[Any]:
-        return [self.space.coordinates(state) for state in states]
-
-    def serialize(self, states: Array) -> Arrays:
-        """Each one's trajectory, less any start that it shares with the one before."""
-        routes, own, before = [], [], list[Trajectory]()
-        for state in states[:, 0]:
-            steps = state.trajectory.steps()
-            shared = sum(first is second for first, second in zip(before, steps, strict=False))
-            routes.append((state.trajectory.seed, shared, len(steps) - shared))
-            own += steps[shared:]
-            before = steps
-        carried = self.carries
-        return ({"carried": np.array([True])} if carried else {}) | {
-            "routes": np.array(routes),
-            "actions": np.array([step.action for step in own], dtype=np.int64),
-            "draws": np.array([step.draws for step in own]).reshape(-1, self.draw_count),
-            "observations": self.observe(states),
-        }
-
-    def deserialize(self, arrays: Arrays) -> Array | None:
-        if "carried" in arrays:
-            warnings.warn(
-                f"{self.name} carries state between episodes, which a file cannot hold. It goes on "
-                "from a new instance.",
-                stacklevel=1,
-            )
-            return None
-        steps = zip(arrays["actions"].tolist(), arrays["draws"], strict=True)
-        env_states, route = [], list[EnvState]()
-        for seed, shared, count in arrays["routes"].tolist():
-            route = route[: shared + 1] if shared else [self.first(seed)]
-            for action, draws in islice(steps, count):
-                route.append(self.after(route[-1], action, draws))
-            env_states.append(route[-1])
-        if np.array_equal(self.observe(as_states(env_states)), arrays["observations"]):
-            return as_states(env_states)
-        warnings.warn(
-            f"{self.name} did not replay its unfinished episodes, so new ones begin.", stacklevel=1
-        )
-        return None
-
     def trajectory_of(self, state: EnvState) -> Trajectory:
         if state.trajectory is None:
             raise JdrlError(
@@ -191,9 +136,9 @@ class StatefulSimulator(Simulator):
         return state.trajectory
 
     def _firsts(self, seeds: Sequence[int], spread: bool = True) -> list[EnvState]:
-        return self._begun(list(map(Trajectory, seeds)), spread)
+        return self.begun(list(map(Trajectory, seeds)), spread)
 
-    def _begun(self, roots: Sequence[Trajectory], spread: bool = True) -> list[EnvState]:
+    def begun(self, roots: Sequence[Trajectory], spread: bool = True) -> list[EnvState]:
         jobs = [Job(None, _reset, (root.seed, root.opening)) for root in roots]
         done = self.instances.run(jobs, self.keeps_envs, spread=spread)
         return [self._state_of(x, *y) for x, y in zip(roots, done, strict=True)]

@@ -58,7 +58,7 @@ class Answers(QObject):
             self._unsurveyed = snapshot
             episode.ask(None)
         samples = snapshot.setup.kind.samples
-        wanted = (samples or snapshot.simulator.visitable) and not snapshot.policy.missing
+        wanted = (samples or snapshot.simulator.listing) and not snapshot.policy.missing
         wanted = wanted and (may_begin or episode.answer is not None)
         first = episode.ask(EpisodeSurvey(self._unsurveyed) if wanted else None)
         found = first.value if first else None

@@ -108,9 +108,9 @@ def _neighbour(focus: Focus, right: int, up: int) -> Array | None:
         grid = env.presentation.grid
         state = focus.place + right - up * (grid.columns if grid else 1)
         return np.asarray(state) if 0 <= state < env.space.size else None
-    if env.visited is not None:
-        here = np.flatnonzero(env.visited[:, 0] == focus.state[0])
-        return np.asarray(env.visited[(here.sum() + right + up) % len(env.visited)])
+    if env.listing and (listed := env.listing.found) is not None:
+        here = np.flatnonzero(listed[:, 0] == focus.state[0])
+        return np.asarray(listed[(here.sum() + right + up) % len(listed)])
     if plane is None:
         return None
     moved = focus.state.copy()

@@ -196,7 +196,7 @@ def test_the_replays_memory_is_estimated_before_a_run_starts(jdrl, monkeypatch):
 
 
 def test_a_short_run_from_pixels_saves_reopens_and_resumes(jdrl, monkeypatch):
-    monkeypatch.setattr("jdrl_gui.envs.stateful.simulator.SHORT_STEPS", 10)
+    monkeypatch.setattr("jdrl_gui.envs.stateful.branching.SHORT_STEPS", 10)
     small = "--set width=16 --set batch_size=4 --set environments=2 --env-arg max_episode_steps=12"
     run = f"train --env ALE/Pong-v5 --agent joint-gmm --steps 8 --out run {small}"
     assert jdrl(*run.split())[0] == 0

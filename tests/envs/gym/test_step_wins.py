@@ -76,7 +76,7 @@ def test_a_mask_that_is_only_advice_changes_no_agent():
     free = jdrl_gui.train(taxi, "monte-carlo", **request)._snapshot
     applied = jdrl_gui.train(taxi, "monte-carlo", env_args={"apply_action_mask": True}, **request)
     starts = free.simulator.start(60, np.random.default_rng(0))
-    own = values[free.simulator.raw_observations(starts)].argmax(1)
+    own = values[free.simulator.raw.observations(starts)].argmax(1)
     assert np.array_equal(free.policy.probabilities(starts).argmax(1), own)
     assert free.problem.available(starts).all()
     masked = applied._snapshot.policy.probabilities(starts).argmax(1)
@@ -97,7 +97,7 @@ def test_where_a_restored_branch_goes_wrong_the_episode_is_replayed_instead(env,
 
 def test_training_stops_at_a_restored_branch_that_goes_wrong(monkeypatch):
     """As if the check beforehand had missed it."""
-    monkeypatch.setattr("jdrl_gui.envs.stateful.simulator.StatefulSimulator._fault", "")
+    monkeypatch.setattr("jdrl_gui.envs.stateful.branching.CheckedBranching.fault", "")
     with pytest.raises(jdrl_gui.JdrlError, match=r"unbroken replay.*missing from save_state"):
         jdrl_gui.train("tests.own_tasks:Forgetful", "joint-gmm", steps=5000, processes=0)
 

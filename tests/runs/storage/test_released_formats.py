@@ -79,7 +79,7 @@ def test_only_an_episode_that_cannot_be_reached_is_played_again_and_a_warning_sa
     assert episode.actions.tolist() == episode.rewards.tolist() == list(stored["episode/actions"])
     masked = jdrl_gui.load(PLAYED / "masked", trust=True)._snapshot
     stored = read_container(locate(PLAYED / "masked"))[1]
-    packed = masked.simulator.pack(masked.episode.states)
+    packed = masked.simulator.codec.pack(masked.episode.states)
     assert_allclose(packed["observations"], stored["episode/observations"])
 
 

@@ -99,7 +99,7 @@ class Collector:
         if not simulator.slow:  # every episode draws a start, as in the compiled loop
             self.states[over, 0] = self.starts(count)[over]
         elif over.any():
-            self.states[over, 0] = simulator.restart(self.states[over, 0], self._start_rng)
+            self.states[over, 0] = simulator.starts.following(self.states[over, 0], self._start_rng)
             self.finished_scores += finals[over].tolist()
         return steps
 
@@ -115,7 +115,7 @@ class Collector:
     def state_dict(self) -> Arrays:
         return (
             as_arrays(self._parts())
-            | under("states", self.problem.simulator.serialize(_flat(self.states)))
+            | under("states", self.problem.simulator.codec.serialize(_flat(self.states)))
             | {"finished_scores": np.array(self.finished_scores)}
         )
 
@@ -126,7 +126,9 @@ class Collector:
     def load_state_dict(self, stored: Arrays) -> None:
         refill(self._parts(), stored)
         self.finished_scores = stored["finished_scores"].tolist()
-        if (states := self.problem.simulator.deserialize(group(stored, "states"))) is not None:
+        if (
+            states := self.problem.simulator.codec.deserialize(group(stored, "states"))
+        ) is not None:
             self.states = states.reshape(self.states.shape).copy()
         else:  # the new episodes that this collector began with go on instead
             self.episodes.elapsed[:] = self.episodes.scores[:] = self.episodes.all_alive[:] = 0

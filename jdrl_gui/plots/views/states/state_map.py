@@ -39,7 +39,7 @@ def state_map(focus: Focus, canvas: Canvas) -> Plot:
 
 def _own_map(focus: Focus, canvas: Canvas) -> Plot:
     snapshot, plane, space = focus.snapshot, focus.map_slice, focus.snapshot.simulator.space
-    if snapshot.simulator.visitable:
+    if snapshot.simulator.listing:
         return visited_map(focus, canvas)
     if plane is None:
         return board(focus, canvas, with_values=True)
@@ -134,7 +134,7 @@ VIEW: View = _MapView(
         Need(lambda focus: not focus.snapshot.policy.missing, "The map needs the policy."),
         Need(
             lambda focus: (
-                not (env := focus.snapshot.simulator).visitable or env.visited is not None
+                not (listing := focus.snapshot.simulator.listing) or listing.found is not None
             ),
             "Exploring the environment…",
         ),

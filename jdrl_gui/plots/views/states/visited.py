@@ -32,7 +32,8 @@ class _Board(NamedTuple):
 
 def visited_map(focus: Focus, canvas: Canvas) -> Plot:
     snapshot, env = focus.snapshot, focus.snapshot.simulator
-    states, board = env.visited_states(), _board(snapshot, canvas, focus.colouring)
+    assert env.listing
+    states, board = env.listing.states(), _board(snapshot, canvas, focus.colouring)
     here = board.corners[states[:, 0] == focus.state[0]]
     cursor = [Shape(box(x, y, *board.size), None, "accent", 2.5) for x, y in here]
 
@@ -77,7 +78,8 @@ def sampling_note(snapshot: Snapshot) -> list[str]:
 @lru_cache(maxsize=1)
 def _board(snapshot: Snapshot, canvas: Canvas, colouring: Colouring) -> _Board:
     env, theme = snapshot.simulator, canvas.theme
-    states = env.visited_states()
+    assert env.listing
+    states = env.listing.states()
     seen = np.array([env.space.coordinates(each) for each in states], dtype=int)
     corners, size, items = _by_axes(seen, env.space.labels, canvas) or _as_tiles(len(seen), canvas)
     named, values = not items, colouring.values(snapshot, states)
