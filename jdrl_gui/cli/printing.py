@@ -32,6 +32,7 @@ from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, example_names
 
 _WIDER_THAN_ANY = 100_000
+_MEASURES = "the mean", "CVaR", "the probability of winning"
 _three_decimals = partial(fixed, decimals=3)
 _MOST_RANGED = 8  # actions. The JSON has the ranges of any number.
 
@@ -50,13 +51,10 @@ def print_law(focus: Focus) -> None:
     for pair in itertools.combinations(focus.available, 2) if focus.problem.branches else ():
         result(contest(focus, pair))
     if advice := advice_report(focus):
-        measures = zip(
-            ("the mean", "CVaR", "the probability of winning"), advice.values(), strict=True
-        )
         unclear = "no clear winner" if focus.law.shape_error else "a tie"
         best = "; ".join(
-            f"by {measure}, {' or '.join(names) if len(names) < len(focus.available) else unclear}"
-            for measure, names in measures
+            f"by {words}, {' or '.join(names) if len(names) < len(focus.available) else unclear}"
+            for words, names in zip(_MEASURES, advice.values(), strict=True)
         )
         result(f"{advice_scope(focus)} The best {best}.")
     _print_summary(focus, focus.law, ranges=len(focus.available) <= _MOST_RANGED)
@@ -173,12 +171,8 @@ def print_settings(name: str) -> None:
 
 def _print_summary(focus: Focus, law: Law, ranges: bool = False) -> None:
     level, rows = focus.risk.level, []
-    ends = (
-        law.mean_interval,
-        law.std_interval,
-        law.quantile_interval(level),
-        law.cvar_interval(level),
-    )
+    ends = [law.mean_interval, law.std_interval]
+    ends += [law.quantile_interval(level), law.cvar_interval(level)]
     for action in focus.available:
         mean, std = law.mean[action], law.std[action]
         digits = 6 if not 0 < std < 1e-3 * abs(mean) else 13

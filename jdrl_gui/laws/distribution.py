@@ -13,6 +13,7 @@ from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.laws import intervals
 from jdrl_gui.laws.intervals import Interval
+from jdrl_gui.laws.memo import memoized
 from jdrl_gui.laws.normal import ndtr, ndtri
 
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
@@ -23,7 +24,7 @@ _FEWEST_IN_A_TAIL = 5
 
 
 class Odds(NamedTuple):
-    """The chances that a gap is above zero, at it, and below it."""
+    """The probabilities that a gap is above zero, at it, and below it."""
 
     wins: float
     ties: float
@@ -85,6 +86,10 @@ class Distribution:
     """How many samples or particles it rests on, unless its weights are exact."""
     particles: bool = False
     """Whether its atoms were placed to sketch a distribution, and are not outcomes of it."""
+
+    @classmethod
+    def of_samples(cls, values: Array) -> "Distribution":
+        return cls(np.full(len(values), 1 / len(values)), values, count=len(values))
 
     @cached_property
     def mean(self) -> float:
@@ -218,30 +223,19 @@ class Distribution:
             return (self.quantile(level),) * 2
         return intervals.quantile_interval(*self._seen, level)
 
+    @memoized
     def cvar_interval(self, level: float) -> Interval:
         """For `cvar(level)`, which is the greatest q − E[(q − Z)+] / level over all q."""
-        if not self.samples:
-            return (self.cvar(level),) * 2
-        if level not in self._cvar_intervals:
-            values, counts = self._seen
-            quantiles = np.clip(
-                [self.quantile(level), *self.quantile_interval(level)], *self._unseen
-            )
-            ends = []
-            for q in quantiles.tolist():
-                worse = int(np.searchsorted(values, q))
-                capped = np.r_[values[:worse], q], np.r_[counts[:worse], counts[worse:].sum()]
-                means = intervals.mean_interval(*capped, np.array([self._far_unseen[0], q]))
-                ends.append(q - (q - np.array(means)) / level if q > self._unseen[0] else [q, q])
-            low, high = np.max(ends, axis=0).tolist()
-            if level * self.samples < _FEWEST_IN_A_TAIL - 1e-9:
-                low = -math.inf
-            self._cvar_intervals[level] = (low, high) if self.std else self.mean_interval
-        return self._cvar_intervals[level]
-
-    @cached_property
-    def _cvar_intervals(self) -> dict[float, Interval]:
-        return {}
+        if not self.samples or not self.std:
+            return self.mean_interval if self.samples else (self.cvar(level),) * 2
+        (values, counts), worst, ends = self._seen, self._far_unseen[0], []
+        for q in np.clip([self.quantile(level), *self.quantile_interval(level)], *self._unseen):
+            worse = int(np.searchsorted(values, q))
+            capped = np.r_[values[:worse], q], np.r_[counts[:worse], counts[worse:].sum()]
+            means = intervals.mean_interval(*capped, np.array([worst, q]))
+            ends.append(q - (q - np.array(means)) / level if q > self._unseen[0] else [q, q])
+        low, high = np.max(ends, axis=0).tolist()
+        return low if level * self.samples > _FEWEST_IN_A_TAIL - 1e-9 else -math.inf, high
 
     @property
     def _seen(self) -> tuple[Array, Array]:

@@ -4,16 +4,18 @@ import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.laws import bounds, intervals
+from jdrl_gui.laws import bounds
 from jdrl_gui.laws.display import law_html
 from jdrl_gui.laws.distribution import Distribution, Odds
+from jdrl_gui.laws.intervals import UNKNOWN, Interval, correlation_interval
+from jdrl_gui.laws.memo import memoized
 from jdrl_gui.laws.sketch import THINNEST, Limits, PairAtoms, Sketch
 
 # A spread below this share of the mean is rounding error.
@@ -166,27 +168,24 @@ class Law(ABC):
     @property
     def mean_interval(self) -> Array:
         """[N, 2]: 95% intervals. They have no width if exact, and are NaN if learned."""
-        return self._moment_intervals(self.mean, lambda each: each.mean_interval)
+        if self.has_sampled_means:
+            return self._intervals(lambda action: self.marginal(action).mean_interval)
+        return self._intervals(lambda action: (self.mean[action],) * 2)
 
     @property
     def std_interval(self) -> Array:
         """[N, 2]: the same for the standard deviation."""
-        return self._moment_intervals(self.std, lambda each: each.std_interval)
-
-    def _moment_intervals(
-        self, moments: Array, interval: Callable[[Distribution], intervals.Interval]
-    ) -> Array:
         if self.has_sampled_means:
-            return self._each_interval(lambda action: interval(self.marginal(action)))
-        return self._each_interval(lambda action: (moments[action],) * 2)
+            return self._intervals(lambda action: self.marginal(action).std_interval)
+        return self._intervals(lambda action: (self.std[action],) * 2)
 
     def quantile_interval(self, level: float) -> Array:
         """[N, 2]: the same for the quantile."""
-        return self._each_interval(lambda action: self.marginal(action).quantile_interval(level))
+        return self._intervals(lambda action: self.marginal(action).quantile_interval(level))
 
     def cvar_interval(self, level: float) -> Array:
         """[N, 2]: the same for the CVaR."""
-        return self._each_interval(lambda action: self.marginal(action).cvar_interval(level))
+        return self._intervals(lambda action: self.marginal(action).cvar_interval(level))
 
     @property
     def wins_interval(self) -> Array:
@@ -204,37 +203,30 @@ class Law(ABC):
         return self._probability_intervals(self.superiority)
 
     def _probability_intervals(self, table: Array) -> Array:
-        return self._pair_intervals(
-            lambda a, b: (
-                self.marginal(a).probability_interval(table[a, b]) if a != b else (table[a, b],) * 2
+        def interval(a: int, b: int) -> Interval:
+            return (
+                self.marginal(a).probability_interval(table[a, b]) if a != b else (table[a, a],) * 2
             )
-        )
+
+        return self._intervals(interval, 2)
 
     @property
     def correlation_interval(self) -> Array:
         """[N, N, 2]: the same for the correlation."""
-        return self._pair_intervals(self.pair_correlation_interval)
+        return self._intervals(self.pair_correlation_interval, 2)
 
-    def pair_correlation_interval(self, first: int, second: int) -> intervals.Interval:
+    @memoized
+    def pair_correlation_interval(self, first: int, second: int) -> Interval:
         """One entry of it, without the cost of the others."""
-        found, key = (
-            float(self.correlation[first, second]),
-            (min(first, second), max(first, second)),
-        )
+        found = float(self.correlation[first, second])
         if first == second or not self.moment_samples:
             return found, found
+        if first > second:
+            return self.pair_correlation_interval(second, first)
         if np.isnan(found):  # a return has not varied, though it may yet
-            return (-1.0, 1.0) if self.has_sampled_means else intervals.UNKNOWN
-        if key not in self._correlation_intervals:
-            self._correlation_intervals[key] = intervals.correlation_interval(
-                *self.sampled_pair(*key)
-            )
-        low, high = self._correlation_intervals[key]
+            return (-1.0, 1.0) if self.has_sampled_means else UNKNOWN
+        low, high = correlation_interval(*self.sampled_pair(first, second))
         return min(low, found), max(high, found)
-
-    @cached_property
-    def _correlation_intervals(self) -> dict[tuple[int, int], intervals.Interval]:
-        return {}
 
     @property
     def moment_samples(self) -> int:
@@ -250,22 +242,12 @@ class Law(ABC):
         """Where it rests on rollouts: two actions' returns [K, 2], and how often each row came."""
         raise TypeError(f"A {type(self).__name__} has no rollouts.")
 
-    @property
-    def _measured(self) -> list[int]:
-        """The actions that have intervals. Only a true distribution has a `shape_error`."""
-        is_true = self.shape_error is not None and not self.is_hindsight
-        return np.flatnonzero(self.available).tolist() if is_true else []
-
-    def _each_interval(self, interval: Callable[[int], intervals.Interval]) -> Array:
-        table = np.full((len(self.mean), 2), np.nan)
-        for action in self._measured:
-            table[action] = interval(action)
-        return table
-
-    def _pair_intervals(self, interval: Callable[[int, int], intervals.Interval]) -> Array:
-        table = np.full((len(self.mean), len(self.mean), 2), np.nan)
-        for pair in itertools.product(self._measured, repeat=2):
-            table[pair] = interval(*pair)
+    def _intervals(self, interval: Callable[..., Any], rank: int = 1) -> Array:
+        """For each action, or at rank 2 each pair. A learned distribution has no `shape_error`."""
+        table = np.full((*self.mean.shape * rank, 2), np.nan)
+        if self.shape_error is not None and not self.is_hindsight:
+            for at in itertools.product(np.flatnonzero(self.available).tolist(), repeat=rank):
+                table[at] = interval(*at)
         return table
 
     @cached_property
@@ -289,20 +271,14 @@ class Law(ABC):
             table[b, a] = table[a, b, [1, 0, 2]]
         return table
 
+    @memoized
     def ranges(self, first: int, second: int) -> Ranges:
         """They hold the distribution's own figures, which may be more exact than its marginals."""
-        if (first, second) not in self._ranges:
-            one, other = self._surest_marginal(first), self._surest_marginal(second)
-            found = bounds.wins_ranges(one, other, self.tie_tolerance(first, second))
-            found.append(bounds.correlation_range(one, other))
-            own = *self.gap(first, second).odds[::2], float(self.correlation[first, second])
-            held = ((min(low, x), max(high, x)) for (low, high), x in zip(found, own, strict=True))
-            self._ranges[first, second] = Ranges(*held)
-        return self._ranges[first, second]
-
-    @cached_property
-    def _ranges(self) -> dict[tuple[int, int], Ranges]:
-        return {}
+        one, other = self._surest_marginal(first), self._surest_marginal(second)
+        found = bounds.wins_ranges(one, other, self.tie_tolerance(first, second))
+        found.append(bounds.correlation_range(one, other))
+        own = *self.gap(first, second).odds[::2], float(self.correlation[first, second])
+        return Ranges(*((min(a, x), max(b, x)) for (a, b), x in zip(found, own, strict=True)))
 
     def _surest_marginal(self, action: int) -> Distribution:
         return self.marginal(action)
@@ -311,6 +287,7 @@ class Law(ABC):
         """How near two returns must be to tie, beyond rounding."""
         return 0.0
 
+    @memoized
     def independent_gap(self, first: int, second: int) -> tuple[Distribution, Odds]:
         """What the gap would be if the two returns were independent."""
         one, other = self.marginal(first), self.marginal(second)

@@ -13,6 +13,7 @@ from jdrl_gui.base.conditioning import NEGLIGIBLE_TAIL, Conditioning, given
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.law import Law, among, without_rounding_noise
+from jdrl_gui.laws.memo import memoized
 
 
 @dataclass(frozen=True)
@@ -123,15 +124,15 @@ class SampleLaw(Law):
     def sampled_pair(self, first: int, second: int) -> tuple[Array, Array]:
         return self.returns[:, [first, second]], np.ones(self.count)
 
+    @memoized
     def marginal(self, action: int) -> Distribution:
         self.require_distribution(action)
-        return self._marginals[action]
+        return Distribution.of_samples(self.returns[:, action])
 
+    @memoized
     def gap(self, first: int, second: int) -> Distribution:
         self.require_distribution(first, second)
-        if (first, second) not in self._gaps:
-            self._gaps[first, second] = self._atoms(gaps_of(self.returns[:, [first, second]]))
-        return self._gaps[first, second]
+        return Distribution.of_samples(gaps_of(self.returns[:, [first, second]]))
 
     def prepare(self, first: int, second: int) -> None:
         """Do the sorting that this pair's views need, so that drawing them is quick."""
@@ -141,17 +142,6 @@ class SampleLaw(Law):
         for each in (*marginals, self.gap(first, second)):
             each.std  # noqa: B018
         self.correlation_interval  # noqa: B018
-
-    @cached_property
-    def _marginals(self) -> list[Distribution]:
-        return list(map(self._atoms, self.returns.T))
-
-    @cached_property
-    def _gaps(self) -> dict[tuple[int, int], Distribution]:
-        return {}
-
-    def _atoms(self, values: Array) -> Distribution:
-        return Distribution(np.full(self.count, 1 / self.count), values, count=self.count)
 
 
 def gaps_of(pairs: Array) -> Array:
@@ -167,7 +157,6 @@ def doubts(conditioning: Conditioning, varies: bool, cut_share: float) -> str:
         "all sharing one future that the agent cannot see": conditioning == "hidden",
         "given the steps that led here": conditioning == "history",
         "sharing any hidden state": conditioning == "state" and varies,
-        "all alike, so any randomness may have come before this state": conditioning == "state"
-        and not varies,
+        "all alike: any randomness may have come earlier": conditioning == "state" and not varies,
     }
     return "".join(f", {clause}" for clause, applies in clauses.items() if applies)

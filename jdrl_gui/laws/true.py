@@ -3,26 +3,20 @@
 import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array, merged_rows, up_to_rounding
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.conditioning import NEGLIGIBLE_TAIL, Conditioning, given
-from jdrl_gui.laws.distribution import Distribution, Odds
+from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.law import DrawnLaw, Law, among, without_rounding_noise
-from jdrl_gui.laws.samples import (
-    NO_SOURCES,
-    SampleLaw,
-    Sources,
-    doubts,
-    gaps_of,
-)
+from jdrl_gui.laws.memo import memoized
+from jdrl_gui.laws.samples import NO_SOURCES, SampleLaw, Sources, doubts, gaps_of
 from jdrl_gui.laws.sketch import Limits, PairAtoms, Sketch
 from jdrl_gui.laws.wording import unseen_clause
 
-T = TypeVar("T")
 _UNSEEN = 1e-3
 _MOST_KEPT = 10_000
 
@@ -115,7 +109,6 @@ class TrueLaw(DrawnLaw):
         self._remark = remark
         self._outcomes, self.exact, self.horizon = outcomes, exact, horizon
         self._available, self._solved = available, marginals
-        self._remembered: dict[object, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         solved = self._available, self._solved, self._remark
@@ -224,17 +217,10 @@ class TrueLaw(DrawnLaw):
         self.require_distribution(action)
         return self._marginals[action]
 
+    @memoized
     def gap(self, first: int, second: int) -> Distribution:
-        def find() -> Distribution:
-            points, weights = self._pair(first, second)
-            return Distribution(weights, gaps_of(points), count=self.outcomes.count)
-
-        return self._once(("gap", first, second), find)
-
-    def independent_gap(self, first: int, second: int) -> tuple[Distribution, Odds]:
-        return self._once(
-            ("apart", first, second), lambda: Law.independent_gap(self, first, second)
-        )
+        points, weights = self._pair(first, second)
+        return Distribution(weights, gaps_of(points), count=self.outcomes.count)
 
     def _surest_marginal(self, action: int) -> Distribution:
         """A return with two values, such as life and death, is fixed by its exact moments."""
@@ -259,11 +245,9 @@ class TrueLaw(DrawnLaw):
         points, weights = self._pair(first, second)
         return points, weights * self.outcomes.count
 
+    @memoized
     def pair_atoms(self, first: int, second: int) -> PairAtoms:
-        return self._once(
-            ("atoms", first, second),
-            lambda: PairAtoms(*self._pair(first, second), count=self.outcomes.count),
-        )
+        return PairAtoms(*self._pair(first, second), count=self.outcomes.count)
 
     def sketch(self, first: int, second: int, limits: Limits) -> Sketch:
         return self.pair_atoms(first, second).sketch(limits)
@@ -273,11 +257,8 @@ class TrueLaw(DrawnLaw):
         if self.is_hindsight:
             return
         self.sketch(first, second, (float(self.mean[first]) - 1, float(self.mean[first]) + 1))
-        for each in (
-            *self._marginals,
-            self.gap(first, second),
-            self.independent_gap(first, second)[0],
-        ):
+        gaps = self.gap(first, second), self.independent_gap(first, second)[0]
+        for each in (*self._marginals, *gaps):
             each.std  # noqa: B018
         self.extent, self.correlation  # noqa: B018
         self.pair_correlation_interval(first, second)
@@ -296,9 +277,3 @@ class TrueLaw(DrawnLaw):
             Distribution(weights, points[:, 0].copy(), count=self.outcomes.count)
             for points, weights in pairs
         ]
-
-    def _once(self, key: object, find: Callable[[], T]) -> T:
-        if key not in self._remembered:
-            self._remembered[key] = find()
-        found: T = self._remembered[key]
-        return found

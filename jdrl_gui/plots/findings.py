@@ -53,8 +53,7 @@ def _sampled_finding(focus: Focus, pair: tuple[int, int], names: tuple[str, str]
     played = _rollouts(focus, gap.samples)
     wins, ties, losses = (probability_text(gap, each) for each in gap.odds)
     if wins_more_often(law, *pair):
-        tied = f", ties in {ties}" if gap.odds.ties > 1e-9 else ""
-        return f"{first} beats {second} in {wins} of {played}{tied} and loses in {losses}."
+        return f"{first} beats {second} in {wins} of {played} and loses in {losses}."
     for way in (1, -1):
         if has_higher_mean(law, *pair[::way]):
             lead, (better, worse) = mean_gap(law, *pair[::way]), names[::way]
@@ -150,9 +149,8 @@ def accuracy(focus: Focus) -> str:
     moments = _moments(own, action), _moments(true, action)
     said, found = (f"{mean} with SD {std}" if std else mean for mean, std in moments)
     whose = f" of {name}" if len(focus.actions) > 1 else ""
-    source = (
-        "the truth is" if true.has_exact_means else f"{_rollouts(focus, true.moment_samples)} give"
-    )
+    played = _rollouts(focus, true.moment_samples)
+    source = "the truth is" if true.has_exact_means else f"{played} give"
     return f"{_place(focus)}, the agent expects {said}{whose}, and {source} {found}."
 
 
@@ -170,11 +168,8 @@ def contest(focus: Focus, pair: tuple[int, int] | None = None) -> str:
         return ""
     pair = pair or focus.pair
     found, (first, second) = mean_gap(focus.law, *pair), (focus.actions[each] for each in pair)
-    sure = (
-        f"95% interval {interval_text(found.interval) or 'of no width'}"
-        if found.rollouts
-        else "exact"
-    )
+    ends = interval_text(found.interval) or "of no width"
+    sure = f"95% interval {ends}" if found.rollouts else "exact"
     gap = f"The mean of {first} − {second} is {number(found.gap)} ({sure})."
     if focus.drawn_start and found.rollouts and focus.snapshot.simulator.starts.carries:
         gap += f" {IN_ORDER}"

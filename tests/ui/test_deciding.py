@@ -82,7 +82,7 @@ def test_a_box_shows_what_its_episodes_have_in_common(launch, jdrl):
     why = user.views
     user.drag(why.joint.body, place_of(why.joint, (-0.04, 0.8)), place_of(why.joint, (0.2, 1.04)))
     settled(user)
-    assert "a chance of 10%" in why.region.caption.note
+    assert "a probability of 10%" in why.region.caption.note
     shares = {row["trait"]: float(row["inside"]) for row in remade(user, jdrl, "region")}
     assert (shares["old: ends in dies"], shares["old: ends in lives"]) == (1, 0)
 
@@ -92,10 +92,10 @@ def test_the_first_box_follows_the_level_of_risk(launch):
     user.pick_pair("old", "new")
     user.window.arranging.reveal("decide", "region")
     settled(user)
-    assert "old earns 0 or less: a chance of 20%" in user.views.region.caption.note
+    assert "old earns 0 or less: a probability of 20%" in user.views.region.caption.note
     user.window.pointer.viewpoint.set_level(0.25)
     settled(user)
-    assert "old earns 1 or less: a chance of 100%" in user.views.region.caption.note
+    assert "old earns 1 or less: a probability of 100%" in user.views.region.caption.note
 
 
 def test_a_compared_law_does_not_show_the_box_and_the_point_of_this_one(launch):
@@ -107,7 +107,9 @@ def test_a_compared_law_does_not_show_the_box_and_the_point_of_this_one(launch):
     user.window.workspaces.reveal("region")
     user.wait(lambda: all(answers.found(views.joint.focus, name) for name in ("pair", "region")))
     settled(user)
-    assert "a true chance of" in views.region.caption.note  # as the law on show is the learned one
+    assert (
+        "in the environment, a probability of" in views.region.caption.note
+    )  # as the law on show is the learned one
     for chart, count in ((views.joint.plot.body, 1), (views.rival.plot.body, 0)):
         assert sum(line.colour.startswith("accent@") for line in chart.lines) == count
         assert sum(each.colour == "paper@0" for each in chart.markers) == count
@@ -158,7 +160,7 @@ def test_the_slider_moves_the_route_and_the_frontier_sets_the_policy(launch, jdr
     assert move_by_the_first_hole() == "UP"
     assert user.pixels(user.views.map) != before
 
-    cvar, mean, _ = places(answers.found(user.focus, "frontier"), 0.1)[5]
+    cvar, mean, *_ = places(answers.found(user.focus, "frontier"), 0.1)[5]
     user.pin(page.frontier, (cvar, mean))
     user.wait(lambda: user.focus.snapshot.setup.settings.policy == "cvar:0.4")
     settled(user)

@@ -83,9 +83,8 @@ class Advice(NamedTuple):
 def advise(law: Law, level: float) -> list[Advice]:
     """By the mean, by CVaR, and by the probability of beating the hardest rival."""
     known, entries = np.flatnonzero(law.available).tolist(), np.arange(len(law.mean))
-    tails = np.array(
-        [law.marginal(x).cvar(level) if x in known else np.nan for x in entries.tolist()]
-    )
+    tails = np.full(len(entries), np.nan)
+    tails[known] = [law.marginal(each).cvar(level) for each in known]
     against = np.where(np.eye(len(entries), dtype=bool), np.nan, law.superiority)
     hardest = entries, np.nan_to_num(against, nan=2).argmin(1)
     winning, count = against[hardest], law.marginal(known[0]).samples
@@ -93,9 +92,7 @@ def advise(law: Law, level: float) -> list[Advice]:
     def wins(a: int, b: int) -> bool:
         if not count:
             return bool(winning[a] - winning[b] > _TIED)
-        if any(
-            wins_more_often(law, x, a) for x in known if x != a
-        ):  # they beat one another in turn
+        if any(wins_more_often(law, x, a) for x in known if x != a):  # each beats another
             return bool(winning[a] - winning[b] > _standard_errors(law, count) / math.sqrt(count))
         return wins_more_often(law, a, b)
 
@@ -134,15 +131,11 @@ def mean_gap(law: Law, first: int, second: int) -> MeanGap:
     if law.moment_samples:
         apart, paired = law.marginal(first).variance + law.marginal(second).variance, gap.variance
     gain = float(apart / paired) if paired > 1e-12 * apart else math.inf if apart else math.nan
-    varies = law.moment_samples and first != second
-    ratios = (
-        intervals.variance_ratio_interval(*law.sampled_pair(first, second))
-        if varies
-        else (gain, gain)
-    )
-    count = gap.samples if law.has_sampled_means else None
-    ends = _gap_interval(gap) if count and first != second else (mean, mean)
-    return MeanGap(mean, ends, count, gain, ratios)
+    ends, ratios = (mean, mean), (gain, gain)
+    if law.moment_samples and first != second:
+        ratios = intervals.variance_ratio_interval(*law.sampled_pair(first, second))
+        ends = _gap_interval(gap) if law.has_sampled_means else ends
+    return MeanGap(mean, ends, gap.samples if law.has_sampled_means else None, gain, ratios)
 
 
 def _gap_interval(gap: Distribution) -> intervals.Interval:
@@ -152,7 +145,5 @@ def _gap_interval(gap: Distribution) -> intervals.Interval:
     skew = gap.expect(lambda x: ((x - gap.mean) / gap.std) ** 3) if gap.std else math.inf
     if gap.samples < intervals.ENOUGH + 25 * skew**2:
         return gap.mean_interval
-    low, high = stats.t.interval(
-        0.95, gap.samples - 1, gap.mean, gap.std / (gap.samples - 1) ** 0.5
-    )
-    return float(low), float(high)
+    margin = stats.t.isf(intervals.TAIL, gap.samples - 1) * gap.std / math.sqrt(gap.samples - 1)
+    return gap.mean - margin, gap.mean + margin

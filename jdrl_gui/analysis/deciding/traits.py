@@ -189,5 +189,5 @@ def _compared(region: Region, chance: float, inside: list[Facts], outside: list[
 
 
 def _interval(values: Array, is_share: bool) -> Interval:
-    found = Distribution(np.full(len(values), 1 / len(values)), values, count=len(values))
+    found = Distribution.of_samples(values)
     return found.probability_interval(found.mean) if is_share else found.mean_interval

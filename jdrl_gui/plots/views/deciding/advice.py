@@ -25,20 +25,16 @@ def advice(focus: Focus, canvas: Canvas) -> Plot:
     )
     height, items = min(canvas.height / 3, 62), list[Item]()
     count = focus.law.marginal(focus.pair[0]).samples
-    undecided = (
-        f"Sampling: {count:,} rollouts so far" if focus.refining and count else "No clear best"
-    )
+    sampling = f"Sampling: {count:,} rollouts so far"
+    undecided = sampling if focus.refining and count else "No clear best"
     for row, (each, heading) in enumerate(zip(found, headings, strict=True)):
         ranked = sorted(focus.available, key=lambda entry: -each.scores[entry])
         choice = " or ".join(names[entry] for entry in each.best)
+        leaders = (f"{shortened(names[x], 60)}: {_score(each, x)}" for x in ranked[:2])
         lines = (
             (heading, _SMALL, "muted"),
             (choice if len(each.best) < len(ranked) else undecided, FONT + 2, "ink"),
-            (
-                ";  ".join(f"{shortened(names[x], 60)}: {_score(each, x)}" for x in ranked[:2]),
-                _SMALL,
-                "muted",
-            ),
+            (";  ".join(leaders), _SMALL, "muted"),
         )
         y, colour = row * height, f"action:{ranked[0]}" if len(each.best) == 1 else "muted"
         items += [

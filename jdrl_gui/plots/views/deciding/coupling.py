@@ -46,14 +46,11 @@ def coupling(focus: Focus, canvas: Canvas) -> Plot:
     for row, (low, high) in enumerate(ranges):
         written = percent if row < 2 else two_decimals
         values = np.array([low, high, own[row], independent[row], *ends[row]])
-        left, right, here, alone, *whisker = _SIDE + length * (
-            values if row < 2 else (values + 1) / 2
-        )
+        places = values if row < 2 else (values + 1) / 2
+        left, right, here, alone, *whisker = _SIDE + length * places
         top, middle = (row + 0.25) * height, (row + 0.68) * height
         span = "undefined" if math.isnan(low) else f"band {written(low)} to {written(high)}"
-        value = (
-            f" {with_interval(own[row], ends[row], written)}" if not math.isnan(own[row]) else ""
-        )
+        value = "" if math.isnan(own[row]) else f" {with_interval(own[row], ends[row], written)}"
         room = canvas.width - 0.9 * text_width(span + value, _SMALL)
         items += [
             Text(0, top, shortened(names[row], max(room, 30)) + value, FONT, align="left"),

@@ -1,6 +1,7 @@
 """What the episodes in one region of the true distribution have in common."""
 
 import math
+from itertools import chain
 
 from jdrl_gui.analysis.deciding.traits import Trait
 from jdrl_gui.base.numbers import number
@@ -17,9 +18,8 @@ def region(focus: Focus, canvas: Canvas) -> Plot:
     traits, (first, second) = focus.value(traits_query(focus)), focus.pair_names
     assert traits is not None
     left, right, bottom, top = traits.region
-    shown = [
-        _row(focus, each) for each in traits.found[: max(int(canvas.height / LINE - 1) // 2, 1)]
-    ]
+    room = max(int(canvas.height / LINE - 1) // 2, 1)
+    shown = [_row(focus, each) for each in traits.found[:room]]
     scene = text_table(("these", "the rest") if shown else (), shown, canvas)
     where = f"{first} earns {number(right)} or less"
     if focus.why.region:
@@ -34,30 +34,19 @@ def region(focus: Focus, canvas: Canvas) -> Plot:
             f" Pairs of episodes read: {traits.counts[0]:,} there, and {traits.counts[1]:,} others"
         )
         note += "." if traits.complete else ", so far…"
-        note += (
-            " Nothing sets so few apart beyond sampling noise."
-            if traits.complete and not shown
-            else ""
-        )
+        if traits.complete and not shown:
+            note += " Nothing sets so few apart beyond sampling noise."
     elif traits.complete and traits.chance:
         note += " That is too rare for any rollout to have fallen there."
 
     def table() -> Table:
+        header = ["trait", "inside", "outside", "episodes_inside", "episodes_outside"]
+        header += ["inside_low", "inside_high", "outside_low", "outside_high"]
         rows = (
-            (
-                _words(focus, x),
-                x.inside,
-                x.outside,
-                *traits.counts,
-                *x.intervals[0],
-                *x.intervals[1],
-            )
+            (_words(focus, x), x.inside, x.outside, *traits.counts, *chain(*x.intervals))
             for x in traits.found
         )
-        ends = "inside_low", "inside_high", "outside_low", "outside_high"
-        return Table(
-            ["trait", "inside", "outside", "episodes_inside", "episodes_outside", *ends], rows
-        )
+        return Table(header, rows)
 
     return Plot(VIEW.title, scene, table, f"{note} {focus.doubt}".strip())
 

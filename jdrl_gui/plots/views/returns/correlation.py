@@ -79,11 +79,8 @@ def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> P
     pixels = canvas.theme.diverging((np.nan_to_num(values) + 1) / 2)
     pixels[np.isnan(values)] = canvas.theme.rgba("faint")
     items: list[Item] = [Picture(pixels, left, top, count * width, count * height, smooth=False)]
-    decimals, checks, least = (
-        3 if width >= 46 else 2,
-        _checks(focus, instead is None),
-        canvas.least_text,
-    )
+    decimals, least = 3 if width >= 46 else 2, canvas.least_text
+    checks = _checks(focus, with_own=instead is None)
     size = min(
         FONT + 1, (width - 3) / (0.62 * (decimals + 1.6 + 1.3 * (values < 0).any())), height - 2
     )
@@ -205,9 +202,8 @@ def _checks(focus: Focus, with_own: bool) -> dict[str, list[list[str]]]:
     lines = {"its 95% interval": ranges(focus.law)} if with_own and focus.law.moment_samples else {}
     if focus.rival and focus.comparison:
         other = focus.rival.law
-        lines[focus.comparison.label] = (
-            ranges(other) if other.moment_samples else short(other.correlation)
-        )
+        theirs = ranges(other) if other.moment_samples else short(other.correlation)
+        lines[focus.comparison.label] = theirs
     if focus.check:
         lines["sampled"] = short(focus.check.rollouts.correlation)
         lines["that one's 95% interval"] = ranges(focus.check.rollouts)

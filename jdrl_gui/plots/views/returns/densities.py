@@ -40,13 +40,13 @@ class Densities:
         peaks += [(self._bars[name].max(), 1.0) for name, each in self.samples.items() if each.std]
         peak, mass = max(peaks)
         stems = max(each.stems[:, 1].max(initial=0) for each in self._profiles.values())
-        self._per_probability = 1 / (max(stems, mass) or 1.0)
-        self._per_density = self._per_probability * mass / (peak or 1.0)
+        self._per_mass = 1 / (max(stems, mass) or 1.0)
+        self._per_density = self._per_mass * mass / (peak or 1.0)
         if self._bars and not any(each.peak for each in self._profiles.values()):
             # Beside stems alone, a bar is as tall as the probability that it holds.
             highest = max(each.max() for each in self._bars.values()) * (edges[1] - edges[0])
-            self._per_probability = 1 / (max(stems, highest) or 1.0)
-            self._per_density = self._per_probability * (edges[1] - edges[0])
+            self._per_mass = 1 / (max(stems, highest) or 1.0)
+            self._per_density = self._per_mass * (edges[1] - edges[0])
         self._labels: list[Label] = []
 
     def add(
@@ -62,7 +62,7 @@ class Densities:
         if len(x):
             fill = f"{colour}@0.16" if filled else None
             self.lines.append(Line(x[drawn], heights[drawn], colour, 1.5, dashed, fill))
-        tops = found.stems * [1, self._per_probability]
+        tops = found.stems * [1, self._per_mass]
         tops[:, 0] += np.copysign(nudge * self._pixel, self.laws[name].mean - tops[:, 0])
         shown = (
             (tops[:, 1] > 0.004) & (tops[:, 0] >= self.limits[0]) & (tops[:, 0] <= self.limits[1])
@@ -125,10 +125,7 @@ class Densities:
     def _apart(self) -> list[Label]:
         """The tallest stems' labels, without any that would cover another label or a stem."""
         kept: list[Label] = []
-        tops = np.vstack([each.stems for each in self._profiles.values()]) * [
-            1,
-            self._per_probability,
-        ]
+        tops = np.vstack([each.stems for each in self._profiles.values()]) * [1, self._per_mass]
         for label in sorted(self._labels, key=lambda each: -each.y):
             beside = np.abs(tops[:, 0] - label.x) < 17 * self._pixel
             line = 14 / max(self.canvas.height - 40, 14)

@@ -77,14 +77,11 @@ def stems(focus: Focus) -> dict[str, Array]:
     return {colour: found[own] for colour, own in winners.items() if own.any()}
 
 
-def labels_apart(pixels: Array, probabilities: Array) -> list[int]:
+def labels_apart(pixels: Array, masses: Array) -> list[int]:
     """The heaviest stems whose labels, above those pixels, would not cover one another."""
     kept: list[int] = []
-    for index in np.argsort(-probabilities, kind="stable")[:_MOST_LABELS].tolist():
-        if (
-            probabilities[index] > 0.02
-            and (np.abs(pixels[kept] - pixels[index]) > (30, 15)).any(1).all()
-        ):
+    for index in np.argsort(-masses, kind="stable")[:_MOST_LABELS].tolist():
+        if masses[index] > 0.02 and (np.abs(pixels[kept] - pixels[index]) > (30, 15)).any(1).all():
             kept.append(index)
     return kept
 
@@ -182,9 +179,7 @@ def correlations(focus: Focus) -> str:
 
 
 def no_variation(law: Law) -> str:
-    return (
-        f"a return {'did not vary in these rollouts' if law.has_sampled_means else 'does not vary'}"
-    )
+    return "a return has not varied so far" if law.has_sampled_means else "a return does not vary"
 
 
 def note(focus: Focus) -> str:

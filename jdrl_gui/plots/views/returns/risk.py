@@ -34,9 +34,7 @@ def risk(focus: Focus, canvas: Canvas) -> Plot:
     found = {action: _figures(focus, action) for action in focus.available}
     rows = {action: _rows(focus, action, each) for action, each in found.items()}
     # The pair first, and then the others that promise the most.
-    ranked = sorted(
-        found, key=lambda action: (action not in focus.pair, -found[action][0].values[0])
-    )
+    ranked = sorted(found, key=lambda x: (x not in focus.pair, -found[x][0].values[0]))
     every = [row for each in rows.values() for row in each]
     fitting = ranked[: max(room(canvas, every) * len(found) // len(every), 2)]
     shown = [row for action in sorted(fitting) for row in rows[action]]
@@ -70,7 +68,8 @@ def risk(focus: Focus, canvas: Canvas) -> Plot:
             f" and the best {len(fitting) - 2} of {len(ranked) - 2} others" if fitting[2:] else ""
         )
         notes += [f"There is room only for the pair{best}."]
-    scene = text_table(header, shown, canvas, dispensable=(2, 4, 1))
+    least_telling = (2, 4, 1) if focus.risk.threshold is None else (2, 1, 3)
+    scene = text_table(header, shown, canvas, least_telling)
     return Plot(VIEW.title, scene, table, " ".join(notes) + shape_warning(focus))
 
 
