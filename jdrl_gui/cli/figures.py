@@ -18,7 +18,7 @@ def export(
     ] = "panel",
     state: options.State = None,
     actions: Annotated[
-        str | None, Option(metavar="A,B", help="The pair, or best: the best and its rival.")
+        str | None, Option(metavar="A,B", help="The pair. If not set: the policy's and its rival.")
     ] = None,
     rollouts: options.Rollouts = None,
     level: options.Level = 0.1,

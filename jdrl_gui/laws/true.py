@@ -175,8 +175,8 @@ class TrueLaw(DrawnLaw):
             return f"Hindsight about one episode, from {count or 1:,} rollouts{self.doubts}"
         if not count:
             return f"Exact distribution{after}{self.doubts}"
-        moments = ", with exact means" if self.has_exact_means else unseen_clause(count)
-        return f"Monte Carlo estimate{after} from {count:,} rollouts{moments}{self.doubts}"
+        unseen = "" if self.has_exact_means else unseen_clause(count)
+        return f"Monte Carlo estimate{after} from {count:,} rollouts{unseen}{self.doubts}"
 
     @cached_property
     def mean(self) -> Array:

@@ -89,3 +89,12 @@ def test_figures_at_many_states_have_intervals_that_cover(jdrl, view, column):
     left = np.array([STEPS - int(row["state"]) for row in rows])
     assert ((low < found) & (found < high) & (high - low < left + 1)).all()
     assert ((low < left) & (left < high)).sum() >= STEPS - 1
+
+
+def test_a_figures_default_pair_starts_with_the_played_action_though_it_is_the_worst(jdrl):
+    rows = "state,action,probability,next_state,reward", "s,a,1,end,2", "s,b,1,end,3", "s,c,1,end,1"
+    Path("mdp.csv").write_text("\n".join(rows))
+    Path("policy.csv").write_text("state,action\ns,c")
+    jdrl_gui.train("mdp.csv", "monte-carlo", policy="policy.csv", out="run")
+    jdrl("export", "run", "--view", "gap", "--out", "a.csv")
+    assert Path("a.csv").read_text().startswith("return of c − b,")

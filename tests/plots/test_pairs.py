@@ -188,7 +188,7 @@ def test_the_gap(focus, compared):
     label, lead = f"return of {NAMES[a]} − {NAMES[b]}", MEAN[a] - MEAN[b]
     columns, wins = columns_of(plot), ">99.9%" if a == HIGH else "<0.1%"
     assert plot.body.x.label == label
-    assert plot.note.startswith(f"{NAMES[a]} is ahead of {NAMES[b]} in {wins}, tied in 0%")
+    assert plot.note.startswith(f"{NAMES[a]} wins {wins}, ties 0%")
     assert (
         "sampled 100% (99.0 to 100%) / 0%" if a == HIGH else "sampled 0% (0 to 1.0%)"
     ) in plot.note

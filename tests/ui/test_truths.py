@@ -15,14 +15,14 @@ def test_jipe_opens_on_the_truth_and_the_switch_brings_the_gaussian(launch):
     user.pick_pair("RIGHT", "LEFT")
     user.show("gap", "risk")
     user.wait_for_truth()
-    assert user.views.gap.caption.note.startswith("RIGHT is ahead of LEFT in 65%, tied in 35%")
+    assert user.views.gap.caption.note.startswith("RIGHT wins 65%, ties 35%")
     user.click(user.window.state_bar.showing.buttons["learned"])
-    assert "behind in 16%" in user.views.gap.caption.note
+    assert "loses 16%" in user.views.gap.caption.note
     assert "* Assumes a Gaussian shape" in user.views.risk.caption.note
     user.key(Qt.Key.Key_V)
     user.key(Qt.Key.Key_V)
     assert user.window.state_bar.showing.buttons["both"].isChecked()
-    assert [key.label for key in user.views.gap.plot.keys] == ["true", "Gaussian fit"]
+    assert [key.label for key in user.views.gap.plot.keys] == ["exact", "Gaussian fit"]
     user.press(user.commands.export)
     assert "--show=both" in user.copied_command(user.export_dialog())
 

@@ -81,5 +81,6 @@ def _method(focus: Focus) -> Badge:
         return Badge("From the table", f"{focus.shape_label}.")
     if count := focus.truth.outcomes.count:
         label = f"Sampling: {count:,} rollouts" if focus.refining else "Monte Carlo estimate"
-        return Badge(label, f"{focus.shape_label}. Brackets hold 95% confidence intervals.")
+        means = " The means are exact." if focus.truth.has_exact_means else ""
+        return Badge(label, f"{focus.shape_label}.{means} Brackets hold 95% confidence intervals.")
     return Badge("Exact", f"Every outcome was counted, with its probability. {focus.shape_label}.")

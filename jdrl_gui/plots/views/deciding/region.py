@@ -1,7 +1,8 @@
 """What the episodes in one region of the true distribution have in common."""
 
 import math
-from itertools import chain
+
+import numpy as np
 
 from jdrl_gui.analysis.deciding.traits import Trait
 from jdrl_gui.base.numbers import number
@@ -42,9 +43,10 @@ def region(focus: Focus, canvas: Canvas) -> Plot:
     def table() -> Table:
         header = ["trait", "inside", "outside", "episodes_inside", "episodes_outside"]
         header += ["inside_low", "inside_high", "outside_low", "outside_high"]
+        ends = (np.ravel(each.intervals).tolist() for each in traits.found)
         rows = (
-            (_words(focus, x), x.inside, x.outside, *traits.counts, *chain(*x.intervals))
-            for x in traits.found
+            [_words(focus, x), x.inside, x.outside, *traits.counts, *own]
+            for x, own in zip(traits.found, ends, strict=True)
         )
         return Table(header, rows)
 

@@ -18,7 +18,7 @@ def gap(focus: Focus, canvas: Canvas) -> Plot:
     joint, (label, other) = law.gap(*focus.pair), second_law(focus)
     wins, ties, losses = (probability_text(joint, each) for each in joint.odds)
     near = f" (within {number(joint.tolerance, 1)})" if joint.tolerance else ""
-    clauses = [f"{first} is ahead of {second} in {wins}, tied in {ties}{near}, behind in {losses}"]
+    clauses = [f"{first} wins {wins}, ties {ties}{near}, loses {losses}"]
     about = "about " if joint.samples else ""
     laws, keys = {"the gap if independent": joint}, [Key("if independent", "accent")]
     if law.knows_dependence:
