@@ -10,7 +10,8 @@ from jdrl_gui.base.waiting import Wait, check_cancelled
 from jdrl_gui.envs.playing import LONGEST_EPISODE, Episode, Played, Rules, Stop
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator, never_ending
-from jdrl_gui.envs.stepping import player_of
+from jdrl_gui.envs.stepping import SteppedPlayer, player_of
+from jdrl_gui.envs.stateful_env import SEEDS
 
 LONGEST_WATCHED = 5000
 """A slow environment's episode is cut here where it is played only to be looked at."""
@@ -42,8 +43,12 @@ def play_episodes(
     rng: np.random.Generator,
     longest: int,
     state: Array | None = None,
+    seeded: bool = False,
 ) -> Played:
-    """`count` episodes of at most `longest` steps, from `state` if it is given, with progress."""
+    """`count` episodes of at most `longest` steps, from `state` if it is given, with progress.
+
+    If `seeded`, each reset gets a seed of its own, as a Gymnasium environment's always does.
+    """
     parts, wait, done = list[Played](), Wait(), 0
 
     def report(ended: int) -> None:
@@ -52,15 +57,21 @@ def play_episodes(
                 f"Episodes: {wait.describe(done + ended, count)}", (done + ended) / count
             )
 
+    def batch(size: int) -> Played:
+        if not (seeded and state is None and isinstance(player, SteppedPlayer)):
+            return player.play(player.starts(state, size, rng), rng, Stop(longest))
+        seeds = rng.integers(SEEDS, size=size).tolist()
+        starts = np.concatenate([simulator.start(1, np.random.default_rng(x)) for x in seeds])
+        return player.play(starts, rng, Stop(longest))._replace(seeds=seeds)
+
     player = player_of(simulator, rules._replace(drawn_start=state is None, report=report))
     batches = -(-count // _MOST_ENVS) if simulator.slow else 1
     sizes = list(map(len, np.array_split(np.arange(count), batches)))
     while len(parts) < batches:
         report(0)
         try:
-            starts = player.starts(state, sizes[len(parts)], rng)
-            parts.append(player.play(starts, rng, Stop(longest)))
-            done += len(starts)
+            parts.append(batch(sizes[len(parts)]))
+            done += len(parts[-1].returns)
         except StartAgain:
             parts, done = [], 0
     columns = ("returns", "lengths", "terminated", "truncated")

@@ -16,6 +16,7 @@ from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.intervals import Interval
 
 MOST_EPISODES = 1_000_000
+_MOST_SEEDED = 10_000  # as a batch is started far more quickly from one generator
 IN_ORDER = "Each episode depends on earlier ones, so this holds for so many from a new instance."
 
 
@@ -23,7 +24,7 @@ class Evaluation(NamedTuple):
     returns: Array
     lengths: Array
     seeds: list[int] | None
-    """Of each episode, where they are played one after another."""
+    """Of each episode's reset, where it had one of its own."""
     horizon: int | None
     """The most steps that counted, or None if every episode was played to its own end."""
     is_endless: bool = False
@@ -92,8 +93,8 @@ def evaluate(problem: Problem, episodes: int, seed: int, state: Array | None = N
             )
 
     def played(count: int, longest: int) -> Played:
-        rules = Rules([policy], limited=problem.episodic)
-        return play_episodes(env, rules, count, np.random.default_rng(seed), longest, state)
+        rules, rng = Rules([policy], limited=problem.episodic), np.random.default_rng(seed)
+        return play_episodes(env, rules, count, rng, longest, state, count <= _MOST_SEEDED)
 
     if problem.horizon:
         return Evaluation.of(played(episodes, problem.horizon), problem.horizon)
