@@ -97,13 +97,13 @@ def light():
         checkpoint = jdrl_gui.train(kind, "monte-carlo", policy=steer, horizon=500, processes=0)
         checkpoint.rollouts(count=4)  # which checks that it can branch
         pairs = []
-        for seed in range(5):
+        for seed in range(9):
             law, own = timed(partial(checkpoint.rollouts, "@10", 300, seed=seed))
             pairs.append((own, timed(partial(plain_loop, kind(), steer, law.effort))[1]))
         own, plain = (1e6 * statistics.median(x) / law.effort for x in zip(*pairs, strict=True))
         ratios = sorted(x / y for x, y in pairs)
         print(
-            f"{kind.__name__}: {ratios[2]:.2f} times a plain loop, from {ratios[0]:.2f} to "
+            f"{kind.__name__}: {ratios[4]:.2f} times a plain loop, from {ratios[0]:.2f} to "
             f"{ratios[-1]:.2f} ({own:.1f} µs against {plain:.1f} µs)"
         )
 
@@ -151,7 +151,7 @@ def deep():
                 time.sleep(0.05)
         seconds, found = time.monotonic() - started, json.loads(answer.read_text())
     print(f"{seconds:.1f} s and {peak / 1e9:.2f} GB")
-    print({name: value for name, value in found.items() if name.startswith(("mean", "rollouts"))})
+    print({name: value for name, value in found.items() if name.startswith("mean")})
 
 
 def landing(policy, processes):
@@ -193,12 +193,15 @@ def lander(policy):
 
 def workers(policy):
     seconds = []
-    for processes in (1, 2):
+    for processes in (0, 1, 2):
         checkpoint = landing(policy, processes)
         checkpoint.rollouts("@100", 16)  # which starts the workers
         seconds.append(timed(partial(checkpoint.rollouts, "@100", 200), time.monotonic)[1])
-    one, two = seconds
-    print(f"200 rollouts: {one:.1f} s in one worker, {two:.1f} s in two, {one / two:.2f} as fast")
+    none, one, two = seconds
+    print(
+        f"200 rollouts take {none:.1f} s with no worker, {one:.1f} s with one, {two:.1f} s with two."
+    )
+    print(f"Two workers are {one / two:.2f} times as fast as one.")
 
 
 def evaluate(policy):

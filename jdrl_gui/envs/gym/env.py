@@ -223,7 +223,7 @@ class GymnasiumEnv(StatefulEnv):
         else:
             if found != self._streams[0]:
                 self._streams = found, generators.streams(direct, nested)
-            generators.position_at(self._streams[1], generators.number_of(draw))
+            generators.position_at(self._streams[1], draw)
         return [*direct, *nested.values()]
 
     def _reset(

@@ -19,7 +19,6 @@ Generator = np.random.Generator | np.random.RandomState | random.Random
 Stream = tuple[Any, int, dict[str, Any] | None]
 """A PCG64 with a salt and a state to fill in, or any other generator with a salt."""
 
-_ALL_BITS, _SPREADER = 2**128 - 1, 0x9E3779B97F4A7C15F39CC0605CEDC835
 _MOST_OBJECTS, _LONG, _DEEPEST = 50_000, 256, 3
 _REMEMBERED = 1 << 15  # each branch that is replayed asks again for its episode's seeds
 _UNUSED_PCG: Any = {"bit_generator": "PCG64", "has_uint32": 0, "uinteger": 0}
@@ -96,25 +95,24 @@ def streams(direct: Sequence[Generator], by_path: Mapping[str, Generator]) -> li
     return found
 
 
-def number_of(draw: float) -> int:
-    """The 128 bits for `position_at`, from a draw between 1 and 2."""
-    return int(draw * 2.0**52) * _SPREADER & _ALL_BITS
+def position_at(streams: Sequence[Stream], draw: float) -> None:
+    """As `reseed` does, in a tenth of the time. `draw` is from 1 to 2.
 
-
-def position_at(streams: Sequence[Stream], number: int) -> None:
-    """As `reseed` does, in a tenth of the time."""
+    A state of 64 bits is quicker to set, and PCG64 spreads it over 128 before its first output.
+    """
+    number = int(draw * 2.0**52)
     for target, salt, state in streams:
         if state:
             state["state"]["state"] = number ^ salt
             target.state = state
         else:
-            _seed(target, (number ^ salt) >> 64 & 0xFFFFFFFF)
+            _seed(target, (number ^ salt) & 0xFFFFFFFF)
 
 
 @functools.lru_cache(maxsize=1000)
 def _stream_of(key: object) -> tuple[int, int]:
     digest = _digest(0, str(key))
-    return int.from_bytes(digest[:16]), int.from_bytes(digest[16:]) | 1
+    return int.from_bytes(digest[:7]), int.from_bytes(digest[7:14]) | 1
 
 
 def position(generator: Generator) -> object:

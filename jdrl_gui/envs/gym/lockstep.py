@@ -231,12 +231,10 @@ def _draw(groups: list[_Group], coupling: Coupling) -> list[Branch]:
 
 def _step(live: list[Branch], actions: list[int]) -> bool:
     """With nothing that a rollout can do without, for this is where its time goes."""
-    ended, position, draw, number = False, generators.position_at, 0.0, 0
+    ended, position = False, generators.position_at
     for branch, action in zip(live, actions, strict=True):
         step, value_of, streams = branch.quick_parts
-        if branch.draw != draw:
-            number = generators.number_of(draw := branch.draw)
-        position(streams, number)
+        position(streams, draw := branch.draw)
         given = step(value_of(action))
         try:
             branch.observation, reward, terminated, truncated, _ = given
