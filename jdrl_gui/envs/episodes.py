@@ -10,8 +10,8 @@ from jdrl_gui.base.waiting import Wait, check_cancelled
 from jdrl_gui.envs.playing import LONGEST_EPISODE, Episode, Played, Rules, Stop
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator, never_ending
-from jdrl_gui.envs.stepping import SteppedPlayer, player_of
 from jdrl_gui.envs.stateful_env import SEEDS
+from jdrl_gui.envs.stepping import SteppedPlayer, player_of
 
 LONGEST_WATCHED = 5000
 """A slow environment's episode is cut here where it is played only to be looked at."""

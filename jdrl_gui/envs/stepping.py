@@ -55,8 +55,10 @@ def play_steps(
         reached, rewards, terminated = env.step(states, actions, draws)
         truncated = env.is_truncated(reached)
         yield Step(number, rows, states, actions, rewards, reached, terminated, truncated)
-        going = ~(terminated | truncated)
-        rows, states = (rows, reached) if going.all() else (rows[going], reached[going])
+        states = reached
+        if np.count_nonzero(terminated) or np.count_nonzero(truncated):  # quicker than `any`
+            going = ~(terminated | truncated)
+            rows, states = rows[going], reached[going]
 
 
 def follow(
@@ -117,13 +119,18 @@ class SteppedPlayer(Player):
         taped = range(0) if watched is None else range(watched * branches, (watched + 1) * branches)
         tapes: dict[int, tuple[list[Any], ...]] = {row: ([states[row]], [], []) for row in taped}
         longest = stop.steps(gamma, LONGEST_EPISODE if env.slow else LONGEST_ROLLOUT)
-        playing = np.flatnonzero(~(terminated | truncated))
+        playing, known, on_tape = np.flatnonzero(~(terminated | truncated)), None, range(0)
         for step in play_steps(env, states, self._chooser(states, rng), longest, playing):
             rows, rewards = step.rows, env.clipped(step.rewards) if rules.clipped else step.rewards
             returns[rows] += weights[rows] * rewards
-            weights[rows] *= gamma[step.reached] if isinstance(gamma, np.ndarray) else gamma
+            if isinstance(gamma, np.ndarray):
+                weights[rows] *= gamma[step.reached]
+            elif gamma != 1:
+                weights *= gamma
             lengths[rows], terminated[rows] = step.number + 1, step.terminated
-            for index in range(*rows.searchsorted([taped.start, taped.stop])):
+            if rows is not known:  # some have ended
+                known, on_tape = rows, range(*rows.searchsorted([taped.start, taped.stop]))
+            for index in on_tape:
                 parts = step.reached[index].copy(), step.actions[index], rewards[index]
                 for tape, part in zip(tapes[rows[index]], parts, strict=True):
                     tape.append(part)
