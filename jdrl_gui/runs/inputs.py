@@ -8,7 +8,7 @@ from jdrl_gui.base.archives import LARGEST_UNPACKED
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import explained, read_bytes
 from jdrl_gui.base.other_files import refuse_as_table
-from jdrl_gui.base.sheets.header import pages
+from jdrl_gui.base.sheets.pages import pages
 from jdrl_gui.envs.tabular import csv_columns
 from jdrl_gui.envs.tabular.csv_files import Note
 from jdrl_gui.envs.tabular.npz_files import compacted

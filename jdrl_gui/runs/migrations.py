@@ -23,9 +23,7 @@ from jdrl_gui.agents.tabular.jipe import MomentTable, exact_moments
 from jdrl_gui.base.archives import zip_bytes, zip_members
 from jdrl_gui.base.arrays import Array, Arrays, group, under
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.base.sheets.cells import Row
-from jdrl_gui.base.sheets.columns import Column
-from jdrl_gui.base.sheets.header import find_header
+from jdrl_gui.base.sheets.header import Column, find_header
 from jdrl_gui.base.sheets.layout import Layout
 from jdrl_gui.base.sheets.names import loosely
 from jdrl_gui.base.sheets.sheet import Sheet
@@ -54,6 +52,7 @@ _SAMPLING = ("monte-carlo", "versus")
 _OLD_ENV_ARGS = {"actions_from_zero": False, "preprocessing": "jdrl"}
 _LARGE_MEAN = 1e4
 _MOST_ROUNDING = 0.021
+_FOLDS: dict[int, list[csv_files.Fold]] = {1: [str.casefold, str], 2: [loosely, str.casefold, str]}
 
 
 def current_settings(
@@ -219,27 +218,12 @@ def _centred(state: Arrays, problem: Problem) -> Arrays:
 # CSV files. Each was accepted once, so it is not checked again.
 
 
-class _Format2Sheet(Sheet):
-    folds = loosely, str.casefold, str
-
-    def _data(self, layout: Layout, rows: list[Row]) -> list[Row]:
-        return layout.uncommented(rows)
-
-
 class _Format1Sheet(Sheet):
-    folds = str.casefold, str
-
-    def probability(self, row: Row, column: str) -> float:
-        return self.number(row, column)
-
     def _quantity(self, text: str) -> float:
         bare = re.sub(r"[\s']", "", re.sub("[−–]", "-", text))
         top, slash, bottom = bare.removesuffix("%").replace("\u2044", "/").partition("/")
         value = self._decimal(top) / (self._decimal(bottom) if slash else 1)
         return value / 100 if bare.endswith("%") else value
-
-    def _data(self, layout: Layout, rows: list[Row]) -> list[Row]:
-        return rows
 
 
 class _OldOutcomes(csv_files.Outcomes):
@@ -262,15 +246,19 @@ def _old_sheet(
 
     if version == 1:
         wanted = [each._replace(finder=partial(by_own_name, each.name)) for each in wanted]
-    kind = _Format1Sheet if version == 1 else _Format2Sheet
-    return kind(name, find_header(name, content, wanted), wanted, known)
+        sheet: Sheet = _Format1Sheet(name, find_header(name, content, wanted), wanted)
+        sheet.in_percent = set()
+    else:
+        sheet = Sheet(name, find_header(name, content, wanted), wanted)
+        sheet.rows = Layout(sheet, known).uncommented(sheet.rows)
+    return sheet
 
 
 def _convert_mdp(name: str, files: dict[str, bytes], version: int) -> str:
     """Gives its name, which ends in .npz if its outcomes had to be written out."""
     options = csv_files.MdpOptions(time_limit=None)
     sheet = _old_sheet(name, files[name], version, csv_columns.MDP)
-    old = _OldOutcomes.likeliest(sheet).simulator(options)
+    old = _OldOutcomes.likeliest(sheet, _FOLDS[version]).simulator(options)
 
     def is_alike(note: csv_files.Note) -> bool:
         envs = old, csv_files.read_mdp(name, files[name], options, note)
@@ -283,13 +271,13 @@ def _convert_mdp(name: str, files: dict[str, bytes], version: int) -> str:
 
 
 def _convert_policy_table(name: str, files: dict[str, bytes], version: int, env: Simulator) -> None:
-    content, known = files[name], (*env.space.names, *env.actions)
+    content, known, fold = files[name], (*env.space.names, *env.actions), _FOLDS[version][0]
     sheet = _old_sheet(name, content, version, csv_columns.POLICY, known)
 
     def numbers(column: str, names: Sequence[str]) -> list[int]:
         exact = {each: number for number, each in enumerate(names)}
-        folded = {sheet.folds[0](each): number for each, number in exact.items()}
-        found = ((x, exact.get(x, folded.get(sheet.folds[0](x)))) for x in sheet.texts(column))
+        folded = {fold(each): number for each, number in exact.items()}
+        found = ((x, exact.get(x, folded.get(fold(x)))) for x in sheet.texts(column))
         return [find_name(column, x, names) if number is None else number for x, number in found]
 
     table = np.zeros((env.space.size, len(env.actions)))

@@ -1,14 +1,45 @@
-"""Finds the header of a table, among a file's pages and below any title."""
+"""Finds a table's header, among a file's pages and below any title, and the columns in it."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.sheets.cells import Page
-from jdrl_gui.base.sheets.columns import Column
-from jdrl_gui.base.sheets.text import text_pages
+from jdrl_gui.base.sheets.pages import pages
 
-LARGEST_SHEET = 16 << 20
+
+class Column(NamedTuple):
+    name: str
+    others: str = ""
+    """What else it is called, with spaces between. After a bar come names that yield to those."""
+    required: bool = True
+    numeric: bool = False
+    finder: Callable[[Sequence[str]], list[int]] | None = None
+    """Gives the candidates in a header, for a column that does not go by its usual names."""
+
+    def candidates(self, header: Sequence[str]) -> list[int]:
+        """The cells that have the best claim to it."""
+        if self.finder:
+            return self.finder(header)
+        keys = [key(cell) for cell in header]
+        for names in (self.name, *self.others.split("|")):
+            known = {key(name) for name in names.split()}
+            known |= {f"{name}s" for name in known if len(name) > 2}
+            if found := [at for at, each in enumerate(keys) if each in known]:
+                return found
+        return []
+
+
+@lru_cache(maxsize=1024)
+def key(heading: str) -> str:
+    """Without case, punctuation or a unit. A prime, or (t+1), marks the next of something."""
+    text = heading.casefold().strip()
+    text = re.sub(r"[(\[{]\s*(next|t\s*\+\s*1)\s*[)\]}]", " next", text)
+    text = re.sub(r"[(\[].*[)\]]", "", text) or text
+    text = re.sub(r"^([^'′’]*)['′’]\s*$|(.*)_t\s*\+\s*1$", r"\1\2 next", text)
+    return re.sub(r"[\W_]", "", text)
 
 
 class NoHeader(JdrlError):
@@ -19,21 +50,6 @@ class Header(NamedTuple):
     page: Page
     number: int
     cells: list[str]
-
-
-def pages(name: str, content: bytes) -> Iterable[Page]:
-    if len(content) > LARGEST_SHEET:
-        raise JdrlError(f"{name}: it is larger than the limit, {LARGEST_SHEET >> 20} MB.")
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise JdrlError(
-            f"{name}: this workbook has a password, or is in the old .xls format. Open it in a "
-            "spreadsheet program, and save it as .xlsx with no password."
-        )
-    if content.startswith(b"PK\x03\x04"):
-        from jdrl_gui.base.sheets.workbook import workbook_pages  # openpyxl is slow to import
-
-        return workbook_pages(name, content)
-    return text_pages(name, content)
 
 
 def missing(wanted: Sequence[Column], cells: Sequence[str]) -> list[Column]:

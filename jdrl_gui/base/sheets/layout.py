@@ -3,13 +3,12 @@
 import itertools
 import re
 from collections.abc import Collection, Sequence
-from typing import Protocol
 
-from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.sheets.cells import DateCell, Row, UncalculatedCell, some_of, tidy
-from jdrl_gui.base.sheets.columns import Column
+from jdrl_gui.base.sheets.header import Column, Header
 from jdrl_gui.base.sheets.names import loosely
 from jdrl_gui.base.sheets.numbers import looks_numeric
+from jdrl_gui.base.sheets.sheet import Sheet
 
 _COMMENT = "#", "//"
 _TOTAL = re.compile(
@@ -19,29 +18,28 @@ _FAILED_FORMULA = re.compile(r"#(N/A|NV|[A-Z/0]{3,9}[!?])")
 _TYPED_DATE = re.compile(r"\d{1,2}[-/]\d{1,2}")
 
 
-class Headed(Protocol):
-    """What is known of a table before its rows are."""
-
-    header: list[str]
-    columns: dict[str, int]
-    wanted: Sequence[Column]
-    delimiter: str
-    notes: list[str]
-
-    def error(self, cause: str, *rows: int) -> JdrlError: ...
+def read_sheet(
+    name: str, header: Header, wanted: Sequence[Column], known: Collection[str] = ()
+) -> Sheet:
+    """The table under `header`, with only its rows of data. `known` is as for `Layout`."""
+    sheet = Sheet(name, header, wanted)
+    sheet.rows = Layout(sheet, known).data(sheet.rows)
+    if not sheet.rows:
+        raise sheet.error("there are no rows under the header")
+    return sheet
 
 
 class Layout:
-    def __init__(self, table: Headed, known: Collection[str]) -> None:
+    def __init__(self, sheet: Sheet, known: Collection[str]) -> None:
         """`known` holds the names that cells may have. Without it, the rows show them."""
-        self._table, self._known = table, set(known)
-        present = [each for each in table.wanted if each.name in table.columns]
+        self._sheet, self._known = sheet, set(known)
+        present = [each for each in sheet.wanted if each.name in sheet.columns]
         self._naming = [each.name for each in present if each.required and not each.numeric]
         self._numeric = [each.name for each in present if each.numeric]
 
     def data(self, rows: list[Row]) -> list[Row]:
         """The rows of data. A row that may be data or not, with different results, is refused."""
-        headings = {name: self._table.header[at] for name, at in self._table.columns.items()}
+        headings = {name: self._sheet.header[at] for name, at in self._sheet.columns.items()}
         rows = [row for row in rows if row.cells != headings]  # as after a page break
         self._require_calculated(rows)
         kept = self.uncommented(rows)
@@ -58,13 +56,13 @@ class Layout:
         marked = {row.number for row in rows if row.record[0].startswith(_COMMENT)}
         if not marked:
             return rows
-        later = [at for at in self._table.columns.values() if at]
+        later = [at for at in self._sheet.columns.values() if at]
         cells = (row.record[at] for row in rows for at in later if at < len(row.record))
         in_use = any(each.startswith(_COMMENT) for each in itertools.chain(self._known, cells))
         if in_use or len(marked) == len(rows):
             return rows
         which = "Row {} is a comment." if len(marked) == 1 else "Rows {} are comments."
-        self._table.notes.append(which.format(some_of(sorted(marked))))
+        self._sheet.notes.append(which.format(some_of(sorted(marked))))
         return [row for row in rows if row.number not in marked]
 
     def _names(self, row: Row) -> list[str]:
@@ -83,14 +81,14 @@ class Layout:
             return False
         if self._has_number(row):
             return True
-        cut_short = self._table.delimiter and len(row.record) <= max(self._table.columns.values())
+        cut_short = self._sheet.delimiter and len(row.record) <= max(self._sheet.columns.values())
         return not (self._known or cut_short or any(row.cells[each] for each in self._numeric))
 
     def _require_calculated(self, rows: list[Row]) -> None:
         for row in rows:
             for column, cell in row.cells.items():
                 if isinstance(cell, UncalculatedCell):
-                    raise self._table.error(
+                    raise self._sheet.error(
                         f"the {column} in cell {cell} is a formula whose result is not stored. "
                         "Open the workbook in a spreadsheet program, recalculate it and save it, "
                         "or write the value in place of the formula",
@@ -99,11 +97,11 @@ class Layout:
                 failed = cell.startswith("#") and _FAILED_FORMULA.fullmatch(cell)
                 if failed and cell not in self._known:
                     cause = f"the {column} is the spreadsheet error {cell}. Correct its formula"
-                    raise self._table.error(cause, row.number)
+                    raise self._sheet.error(cause, row.number)
 
     def _require_plain_comments(self, rows: list[Row], kept: list[Row]) -> None:
         """'#1' may be a name. As a state that nothing leads to, it matters only as the start."""
-        column = next((x for x in self._naming if self._table.columns[x] == 0), None)
+        column = next((x for x in self._naming if self._sheet.columns[x] == 0), None)
         if self._known or column is None:
             return
         names, numbers = self._names_in(kept), {row.number for row in kept}
@@ -111,7 +109,7 @@ class Layout:
             name = row.cells[column]
             marked = row.number not in numbers and re.match(r"#[^\s#]", name)
             if marked and self._is_whole(row) and loosely(name[1:]) not in names:
-                raise self._table.error(
+                raise self._sheet.error(
                     f"this row may be a comment, or its {column} may be called '{name}'. Put a "
                     f"space after the # of a comment, or rename the {column} without the #",
                     row.number,
@@ -125,7 +123,7 @@ class Layout:
             return
         cells = [row.cells[each] for each in self._numeric]
         if not any(looks_numeric(x) and not re.search(r"^[(\[]|\d[-–]\d", x) for x in cells):
-            raise self._table.error(
+            raise self._sheet.error(
                 "this looks like a row of units, and not like data. Delete it, and put any unit in "
                 "its column's heading, as in 'probability (%)'",
                 row.number,
@@ -146,7 +144,7 @@ class Layout:
                 notes.append(row.number)
         if notes:
             which = "Row {} is a note, and is" if len(notes) == 1 else "Rows {} are notes, and are"
-            self._table.notes.append(f"{which.format(some_of(notes))} ignored.")
+            self._sheet.notes.append(f"{which.format(some_of(notes))} ignored.")
         return kept
 
     def _is_name(self, text: str, names: set[str]) -> bool:
@@ -166,16 +164,16 @@ class Layout:
             words = " ".join(map(tidy, row.record)).split()
             unnamed = not any(self._names(row)) and any(whole) and (others or row is rows[-1])
             if unnamed or any(map(_TOTAL.fullmatch, words)):
-                raise self._table.error(
+                raise self._sheet.error(
                     "this looks like a row of totals. Delete it, or start it with #",
                     row.number,
                 )
 
     def _require_no_extra_cells(self, rows: list[Row]) -> None:
-        width, delimiter = len(self._table.header), self._table.delimiter
+        width, delimiter = len(self._sheet.header), self._sheet.delimiter
         for row in rows if delimiter else ():
             if len(row.record) > width and any(cell.strip() for cell in row.record[width:]):
-                raise self._table.error(
+                raise self._sheet.error(
                     f"it has {len(row.record)} cells and the header has {width}. Put quotes around "
                     f"any cell that holds '{delimiter}'",
                     row.number,
@@ -183,13 +181,13 @@ class Layout:
 
     def _require_no_accidental_dates(self, rows: list[Row]) -> None:
         """A spreadsheet turns the name 1-2 into a date, except in cells formatted as text."""
-        if self._table.delimiter:
+        if self._sheet.delimiter:
             return
         cells = [(row.number, name) for row in rows for name in self._names(row)]
         dates = [each for each in cells if isinstance(each[1], DateCell)]
         typed = [each for each in cells if _TYPED_DATE.fullmatch(each[1])] if dates else []
         if typed:
-            raise self._table.error(
+            raise self._sheet.error(
                 f"the name '{typed[0][1]}' is text, while '{dates[0][1]}' is a date, which may "
                 "have been typed as such a name. Format these columns as text, and type the names "
                 "again",

@@ -4,37 +4,29 @@ import difflib
 import itertools
 import math
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TypeVar
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.sheets.cells import MOST_LINES, DateCell, NumberCell, Row, some_of, tidy
-from jdrl_gui.base.sheets.columns import Column, key
-from jdrl_gui.base.sheets.header import Header
-from jdrl_gui.base.sheets.layout import Layout
-from jdrl_gui.base.sheets.names import loosely, surely
-from jdrl_gui.base.sheets.numbers import GROUPED, last_place, quantity
+from jdrl_gui.base.sheets.header import Column, Header, key
+from jdrl_gui.base.sheets.numbers import GROUPED, quantity
 from jdrl_gui.base.waiting import check_cancelled
 
 MOST_ROWS = 200_000
 YES = {"true", "yes", "y", "t", "1", "1.0", "x", "wahr", "vrai", "verdadero", "ja", "oui"}
 NO = {"false", "no", "n", "f", "0", "0.0", "", "falsch", "faux", "falso", "nein", "non"}
+_PERCENT = re.compile("%|per ?cent", re.IGNORECASE)
 _UNMISTAKABLE = re.compile(r"-?([0-9]{1,30}|0\.[0-9]+)")  # most cells, which this makes quick
 
 T = TypeVar("T")
 
 
 class Sheet:
-    """The rows of data under a header."""
+    """The rows under a header that hold anything. `layout.read_sheet` keeps only those of data."""
 
-    folds: Sequence[Callable[[str], str]] = surely, str, loosely
-    """Ways to tell that two spellings are one name, the likeliest first."""
-
-    def __init__(
-        self, name: str, header: Header, wanted: Sequence[Column], known: Collection[str] = ()
-    ) -> None:
-        """`known` holds the names that its cells may have, where they are fixed beforehand."""
+    def __init__(self, name: str, header: Header, wanted: Sequence[Column]) -> None:
         self.name = f"{name}, sheet '{header.page.title}'" if header.page.title else name
         self.wanted, self.delimiter = wanted, header.page.delimiter
         self.header, self.header_row = list(map(tidy, header.cells)), header.number
@@ -42,6 +34,8 @@ class Sheet:
         self.ignored = [
             at for at, cell in enumerate(self.header) if cell and at not in self.columns.values()
         ]
+        self.in_percent = {x for x, at in self.columns.items() if _PERCENT.search(self.header[at])}
+        """The columns whose headings give that unit."""
         self.notes: list[str] = []
         """What was passed over or mended, as sentences."""
         if others := [self.header[at] for at in self.ignored]:
@@ -51,12 +45,9 @@ class Sheet:
         records = enumerate(header.page.records(), 1)
         within = itertools.islice(records, header.number, MOST_LINES)
         filled = (each for each in within if _holds_data(each[1]))
-        rows = list(itertools.starmap(self._row, itertools.islice(filled, MOST_ROWS)))
+        self.rows = list(itertools.starmap(self._row, itertools.islice(filled, MOST_ROWS)))
         if next(filled, None) or next(records, None):
             raise self.error(f"it has more rows than the limit, {MOST_ROWS:,}")
-        self.rows = self._data(Layout(self, known), rows)
-        if not self.rows:
-            raise self.error("there are no rows under the header")
 
     def error(self, cause: str, *rows: int) -> JdrlError:
         where = f", {'rows' if len(rows) > 1 else 'row'} {some_of(rows)}" if rows else ""
@@ -116,22 +107,6 @@ class Sheet:
             raise self.error(f"the {column} '{text}' is not finite", row.number)
         return value
 
-    def probability(self, row: Row, column: str) -> float:
-        return self.number(row, column) / self._hundreds(row, column)
-
-    def rounding(self, row: Row, column: str) -> float | None:
-        """The value of a probability's last digit, if it is a decimal."""
-        place = last_place(row.cells.get(column, ""))
-        return place and place / self._hundreds(row, column)
-
-    def _hundreds(self, row: Row, column: str) -> int:
-        return 100 if column in self._in_percent and "%" not in row.cells[column] else 1
-
-    @cached_property
-    def _in_percent(self) -> set[str]:
-        unit = re.compile("%|per ?cent", re.IGNORECASE)
-        return {name for name, at in self.columns.items() if unit.search(self.header[at])}
-
     def _quantity(self, text: str) -> float:
         return quantity(text, self._decimal)
 
@@ -187,9 +162,6 @@ class Sheet:
         check_cancelled()
         cells = record + [""] * (len(self.header) - len(record))
         return Row(number, {name: tidy(cells[at]) for name, at in self.columns.items()}, record)
-
-    def _data(self, layout: Layout, rows: list[Row]) -> list[Row]:
-        return layout.data(rows)
 
 
 def _holds_data(cells: list[str]) -> bool:

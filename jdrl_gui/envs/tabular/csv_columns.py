@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 
 from jdrl_gui.base.sheets.cells import Page, tidy
-from jdrl_gui.base.sheets.columns import Column
-from jdrl_gui.base.sheets.header import missing
+from jdrl_gui.base.sheets.header import Column, missing
 from jdrl_gui.base.sheets.numbers import looks_numeric
 
 _STATE = Column(

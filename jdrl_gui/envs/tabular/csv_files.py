@@ -11,6 +11,8 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.options import Options
 from jdrl_gui.base.sheets.cells import Row, some_of
 from jdrl_gui.base.sheets.header import find_header
+from jdrl_gui.base.sheets.layout import read_sheet
+from jdrl_gui.base.sheets.names import loosely, surely
 from jdrl_gui.base.sheets.sheet import Sheet
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.table import Entry
@@ -30,6 +32,8 @@ MOST_OUTCOMES = 5_000_000
 LARGEST_REWARD = 1e12
 
 Note = Callable[[str], object]
+Fold = Callable[[str], str]
+"""Gives the same text for all the spellings of one name."""
 
 
 class MdpOptions(Options):
@@ -41,7 +45,7 @@ class MdpOptions(Options):
 class _Names(dict[str, int]):
     """Numbers names by first appearance. Two spellings with the same `fold` are one name."""
 
-    def __init__(self, names: Iterable[str], fold: Callable[[str], str]) -> None:
+    def __init__(self, names: Iterable[str], fold: Fold) -> None:
         self.spellings: list[str] = []
         self._numbers: dict[str, int] = {}
         self._fold = fold
@@ -63,7 +67,7 @@ def read_mdp(
     name: str, content: bytes, options: MdpOptions, note: Note = lambda _: None
 ) -> FiniteSimulator:
     """`note` is told of whatever was passed over or mended."""
-    sheet = Sheet(name, find_header(name, content, csv_columns.MDP), csv_columns.MDP)
+    sheet = read_sheet(name, find_header(name, content, csv_columns.MDP), csv_columns.MDP)
     declared = _take_terminal_rows(sheet)
     outcomes = Outcomes.likeliest(sheet)
     env = outcomes.simulator(options)
@@ -76,17 +80,20 @@ def read_mdp(
 class Outcomes:
     """The rows of an MDP, with one way to tell which spellings are the same name."""
 
-    def __init__(self, sheet: Sheet, fold: Callable[[str], str]) -> None:
+    def __init__(self, sheet: Sheet, fold: Fold, label_fold: Fold) -> None:
         self._sheet = sheet
         self._states = states = _Names(sheet.texts("state"), fold)
         self._actions = actions = _Names(sheet.texts("action"), fold)
         self._next_states = [states[each] for each in sheet.texts("next_state")]
-        noises = _Names((row.cells.get("noise", "") for row in sheet.rows), sheet.folds[0])
+        noises = _Names((row.cells.get("noise", "") for row in sheet.rows), label_fold)
         self._labels = [noises.spellings[each] for each in noises.of_rows]
         self._groups: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
         for index, at in enumerate(zip(states.of_rows, actions.of_rows, strict=True)):
             self._groups[at].append(index)
-        _check_size(sheet, len(states.spellings), len(actions.spellings), self._groups.values())
+        widest = max(map(len, self._groups.values()))
+        self._shape = len(states.spellings), len(actions.spellings), widest
+        if fault := size_fault(*self._shape):
+            raise sheet.error(fault)
         self._ordered = self._in_order(noises.of_rows)
         self._probabilities = sheet.each("probability", partial(probability, sheet))
         self._rewards = _rewards(sheet)
@@ -100,22 +107,21 @@ class Outcomes:
             self.notes.append(f"It reads {some_of(merged, 4)}.")
 
     @classmethod
-    def likeliest(cls, sheet: Sheet) -> "Outcomes":
+    def likeliest(cls, sheet: Sheet, folds: Sequence[Fold] = (surely, str, loosely)) -> "Outcomes":
         """'Home' is 'home', unless the probabilities sum to 1 only if they are two states."""
         columns = {*sheet.texts("state"), *sheet.texts("next_state")}, {*sheet.texts("action")}
         errors: dict[int, JdrlError] = {}
-        for fold in sheet.folds:
+        for fold in folds:
             if (count := sum(len(set(map(fold, names))) for names in columns)) not in errors:
                 try:
-                    return cls(sheet, fold)
+                    return cls(sheet, fold, folds[0])
                 except JdrlError as error:
                     errors[count] = error
         raise next(iter(errors.values()))
 
     def simulator(self, options: MdpOptions) -> FiniteSimulator:
         states, actions, groups = self._states, self._actions, self._ordered.values()
-        shape = len(states.spellings), len(actions.spellings), max(map(len, groups))
-        table = np.zeros((*shape, len(Entry._fields)))
+        table = np.zeros((*self._shape, len(Entry._fields)))
         places = np.zeros(len(self._labels), dtype=int)
         places[[x for own in groups for x in own]] = [x for own in groups for x in range(len(own))]
         table[states.of_rows, actions.of_rows, places] = np.transpose(
@@ -222,10 +228,10 @@ def _reward(sheet: Sheet, row: Row) -> float:
     return reward
 
 
-def _check_size(sheet: Sheet, states: int, actions: int, groups: Iterable[list[int]]) -> None:
+def size_fault(states: int, actions: int, outcomes: int) -> str:
+    """The limit that a table of this shape would pass, or ""."""
     if actions > MOST_ACTIONS:
-        raise sheet.error(f"it has {actions:,} actions, and the limit is {MOST_ACTIONS}")
-    if states * actions * max(map(len, groups)) > MOST_OUTCOMES:
-        raise sheet.error(
-            f"states × actions × the most outcomes of one action is over {MOST_OUTCOMES:,}"
-        )
+        return f"it has {actions:,} actions, and the limit is {MOST_ACTIONS}"
+    if states * actions * outcomes > MOST_OUTCOMES:
+        return f"states × actions × the most outcomes of one action is over {MOST_OUTCOMES:,}"
+    return ""

@@ -8,6 +8,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -77,14 +78,12 @@ def _mistyped_ends(
 ) -> Iterator[tuple[str, str]]:
     if not ends:
         return
-    coded = None
+    are_codes = cache(lambda: _are_codes(live))
     for end, meant in near_misses(ends, live):
-        if loosely(end) == loosely(meant) or (meant in orphans and entries[end] == 1):
+        surely_meant = loosely(end) == loosely(meant) or (meant in orphans and entries[end] == 1)
+        usual_ending = end.casefold() in _ENDINGS and not loosely(meant).startswith(loosely(end))
+        if surely_meant or not (usual_ending or are_codes()):
             yield end, meant
-        elif end.casefold() not in _ENDINGS or loosely(meant).startswith(loosely(end)):
-            coded = _are_codes(live) if coded is None else coded
-            if not coded:
-                yield end, meant
     # 'ring' may be short for 'ring road', if nothing else leads there.
     pairs = itertools.product([each for each in ends if entries[each] == 1], sorted(orphans))
     for pair in itertools.islice(pairs, _MOST_COMPARISONS):
@@ -110,14 +109,12 @@ def _split_states(
     partial = [each for each in live if not available[each].all()]
     spellings: dict[str, str] = {}
     for name in partial:
-        if not (
-            available[name] & available[other := spellings.setdefault(loosely(name), name)]
-        ).any():
+        other = spellings.setdefault(loosely(name), name)
+        if not (available[name] & available[other]).any():
             yield other, name
-    coded = None
     for name, other in near_misses(sorted({*unentered} & {*partial}), partial):
         if not (available[name] & available[other]).any():
-            if coded := _are_codes(live) if coded is None else coded:
+            if _are_codes(live):
                 return
             yield name, other
 

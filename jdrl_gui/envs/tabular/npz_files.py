@@ -10,7 +10,7 @@ from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import read_bytes
 from jdrl_gui.envs.table import Entry
-from jdrl_gui.envs.tabular.csv_files import LARGEST_REWARD, MOST_ACTIONS, MOST_OUTCOMES, MdpOptions
+from jdrl_gui.envs.tabular.csv_files import LARGEST_REWARD, MdpOptions, size_fault
 from jdrl_gui.envs.tabular.simulator import FiniteSimulator
 
 _KEYS = ("P", "R", "outcomes", "start", "states", "actions")
@@ -30,6 +30,8 @@ def read_mdp(name: str, content: bytes, options: MdpOptions) -> FiniteSimulator:
     try:
         entries = _listed(arrays) if "outcomes" in arrays else _entries(arrays)
         states, actions = entries.shape[:2]
+        if np.abs(entries[..., 2]).max() > LARGEST_REWARD:
+            raise ValueError(f"a reward is beyond the limit, ±{LARGEST_REWARD:g}")
         env = FiniteSimulator(
             entries,
             _names(arrays, "actions", actions),
@@ -59,16 +61,14 @@ def _listed(arrays: Arrays) -> Array:
     entries = _numbers(arrays, "outcomes").astype(float)
     if arrays.keys() & {"P", "R"} or entries.ndim != 4 or entries.shape[3] != len(Entry._fields):
         raise ValueError("'outcomes' must be [states, actions, outcomes, 4], with no P or R")
-    if entries.shape[1] > MOST_ACTIONS or entries[..., 0].size > MOST_OUTCOMES:
-        raise ValueError(f"the limits are {MOST_ACTIONS} actions and {MOST_OUTCOMES:,} outcomes")
-    probabilities, after, rewards, _ = np.moveaxis(entries, 3, 0)
+    if fault := size_fault(*entries.shape[:3]):
+        raise ValueError(fault)
+    probabilities, after = entries[..., 0], entries[..., 1]
     listed = probabilities[probabilities.any(-1)]
     if not (
         len(listed) and _are_probabilities(listed) and np.isin(after, range(len(entries))).all()
     ):
         raise ValueError("an action's 'outcomes' must sum to probability 1, and lead to states")
-    if np.abs(rewards).max() > LARGEST_REWARD:
-        raise ValueError(f"a reward is beyond the limit, ±{LARGEST_REWARD:g}")
     return entries
 
 
@@ -83,22 +83,18 @@ def _numbers(arrays: Arrays, key: str) -> Array:
 @np.errstate(over="ignore")  # such a sum is refused
 def _entries(arrays: Arrays) -> Array:
     probabilities, rewards = _numbers(arrays, "P"), _numbers(arrays, "R")
-    if (
-        probabilities.ndim != 3
-        or probabilities.shape[1] != probabilities.shape[2]
-        or not probabilities.size
-    ):
-        turned = probabilities.ndim == 3 and probabilities.shape[0] == probabilities.shape[2]
+    shape = probabilities.shape
+    if len(shape) != 3 or shape[1] != shape[2] or 0 in shape:
+        turned = len(shape) == 3 and shape[0] == shape[2]
         hint = ". P.transpose(1, 0, 2) would be" if turned else ""
-        raise ValueError(
-            f"P has the shape {probabilities.shape}, and must be [actions, states, states]{hint}"
-        )
-    actions, states, _ = probabilities.shape
-    if actions > MOST_ACTIONS:
-        raise ValueError(f"it has {actions:,} actions, and the limit is {MOST_ACTIONS}")
+        raise ValueError(f"P has the shape {shape}, and must be [actions, states, states]{hint}")
+    actions, states, _ = shape
+    counts = np.count_nonzero(probabilities, axis=-1)
+    if fault := size_fault(states, actions, counts.max()):
+        raise ValueError(fault)
     if rewards.shape == (states, actions):
-        rewards = np.broadcast_to(rewards.T[..., None], probabilities.shape)
-    elif rewards.shape != probabilities.shape:
+        rewards = np.broadcast_to(rewards.T[..., None], shape)
+    elif rewards.shape != shape:
         raise ValueError(
             f"R has the shape {rewards.shape}, and must have {(states, actions)} or P's"
         )
@@ -110,14 +106,8 @@ def _entries(arrays: Arrays) -> Array:
             f"{probabilities[action, state].min():.7g}. A row must be probabilities that sum to "
             "1, or all 0 if the state lacks that action"
         )
-    counts = np.count_nonzero(probabilities, axis=-1)
-    if counts.size * counts.max() > MOST_OUTCOMES:
-        raise ValueError(
-            f"states × actions × the most outcomes of one action is over {MOST_OUTCOMES:,}"
-        )
     action, state, after = listed = np.nonzero(probabilities)
-    if np.abs(paid := rewards[listed].astype(float)).max(initial=0) > LARGEST_REWARD:
-        raise ValueError(f"a reward is beyond the limit, ±{LARGEST_REWARD:g}")
+    paid = rewards[listed].astype(float)
     place = np.arange(len(after)) - (counts.cumsum() - counts.ravel()).repeat(counts.ravel())
     entries = np.zeros((states, actions, max(counts.max(), 1), 4))
     entries[state, action, place, :3] = np.column_stack([probabilities[listed], after, paid])

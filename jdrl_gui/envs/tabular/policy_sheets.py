@@ -9,8 +9,8 @@ import numpy as np
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.sheets.cells import Row
-from jdrl_gui.base.sheets.columns import Column
-from jdrl_gui.base.sheets.header import Header, NoHeader, find_header, require_one_sheet
+from jdrl_gui.base.sheets.header import Column, Header, NoHeader, find_header, require_one_sheet
+from jdrl_gui.base.sheets.layout import read_sheet
 from jdrl_gui.base.sheets.names import loosely
 from jdrl_gui.base.sheets.sheet import NO, YES, Sheet
 from jdrl_gui.envs.simulator import Simulator
@@ -53,7 +53,7 @@ def read_policy(name: str, content: bytes, env: Simulator, note: Note = lambda _
     readings, errors = [], []
     for header, wanted in _headers(name, content, env):
         try:
-            readings.append(_table(Sheet(name, header, wanted, known), env))
+            readings.append(_table(read_sheet(name, header, wanted, known), env))
         except JdrlError as error:
             errors.append(error)
     if not readings:

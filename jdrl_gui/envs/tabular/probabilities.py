@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from jdrl_gui.base.sheets.cells import Row, some_of
+from jdrl_gui.base.sheets.numbers import last_place
 from jdrl_gui.base.sheets.sheet import Sheet
 
 SUM_TOLERANCE = 1e-6
@@ -17,7 +18,8 @@ def probability(sheet: Sheet, row: Row, column: str = "probability") -> float:
     """A blank cell is certainty."""
     if not (text := row.cells.get(column)):
         return 1.0
-    if not 0 <= (value := sheet.probability(row, column)) <= 1 + SUM_TOLERANCE:
+    value = sheet.number(row, column) / _scale(sheet, row, column)
+    if not 0 <= value <= 1 + SUM_TOLERANCE:
         hint = ". If these are percentages, add (%) to the heading" if 1 < value <= 100 else ""
         hint = "" if "%" in text else hint
         raise sheet.error(f"the {column} '{text}' is not between 0 and 1{hint}", row.number)
@@ -47,9 +49,20 @@ def scaling_notes(rows: list[int]) -> list[str]:
     return [words] if rows else []
 
 
+def _scale(sheet: Sheet, row: Row, column: str) -> int:
+    """The number that stands for certainty in this cell."""
+    return 100 if column in sheet.in_percent and "%" not in row.cells[column] else 1
+
+
+def _last_digit(sheet: Sheet, row: Row, column: str) -> float | None:
+    """The value of a probability's last digit, if it is a decimal."""
+    place = last_place(row.cells.get(column, ""))
+    return place and place / _scale(sheet, row, column)
+
+
 def _is_rounding(sheet: Sheet, miss: float, cells: Sequence[Cell]) -> bool:
     # A spreadsheet drops trailing zeros, so the longest decimal shows how all were rounded.
-    places = [x for cell in cells if (x := sheet.rounding(*cell)) and x < 1]
+    places = [x for cell in cells if (x := _last_digit(sheet, *cell)) and x < 1]
     digit = min(places, default=1.0)
     if digit > _COARSEST_DIGIT or miss > min(len(places) * digit / 2, _MOST_ROUNDING) * (1 + 1e-6):
         return False

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from jdrl_gui.base.sheets.cells import tidy
-from jdrl_gui.base.sheets.columns import key
+from jdrl_gui.base.sheets.header import key
 from jdrl_gui.base.sheets.numbers import looks_numeric
 from jdrl_gui.base.sheets.sheet import NO, YES, Sheet
 

@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 
 import jdrl_gui
 from jdrl_gui import JdrlError
-from jdrl_gui.base.sheets.header import LARGEST_SHEET
+from jdrl_gui.base.sheets.pages import LARGEST_SHEET
 from jdrl_gui.base.sheets.sheet import MOST_ROWS
 from jdrl_gui.envs.gym import user_modules
 from jdrl_gui.envs.tabular.csv_files import MdpOptions, read_mdp
