@@ -102,7 +102,7 @@ def _solved(own: Snapshot) -> Snapshot:
     env, settings = own.simulator, own.setup.settings
     if env.table is None or not own.setup.problem.per_action:
         raise JdrlError(
-            "The exact joint law needs a finite environment and an agent that describes each "
+            "An exact answer needs a finite environment and an agent that describes each "
             "action. Use rollouts."
         )
     request = settings.model_dump(

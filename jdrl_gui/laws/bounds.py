@@ -1,4 +1,4 @@
-"""What two marginals allow, however their luck is shared."""
+"""What two marginals allow, under any coupling."""
 
 import math
 

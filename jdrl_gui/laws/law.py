@@ -25,7 +25,7 @@ HINDSIGHT = (
     "agent cannot see, and that cannot be redrawn."
 )
 TIE_SHARE = 0.03
-"""In a learned distribution, returns tie if they differ by less than this share of their spread."""
+"""In a learned distribution, returns tie if they differ by less than this share of their SD."""
 
 
 class Ranges(NamedTuple):
@@ -323,7 +323,7 @@ class DrawnLaw(Law):
 
     def __getitem__(self, index: int) -> Self:
         """The distribution at one state of a batch. Whatever a model gives has this."""
-        raise TypeError(f"A {type(self).__name__} is the law at one state.")
+        raise TypeError(f"A {type(self).__name__} is the distribution at one state.")
 
     @abstractmethod
     def sketch(self, first: int, second: int, limits: Limits) -> Sketch:

@@ -90,7 +90,7 @@ class MixtureLaw(DensityLaw):
         widths, directions = self._principal_axes(first, second)
         widths = np.maximum(widths, least_width)
         if widths.min() == 0:
-            raise JdrlError("This law is singular, so it has no density. Give a least_width.")
+            raise JdrlError("A singular distribution has no density. Give a least_width.")
         # Python floats keep float32 points in float32, which halves the time to draw.
         (a, b), (c, d) = (directions.T / widths[:, None] / math.sqrt(2)).tolist()
         x, y = x - float(self.mean[first]), y - float(self.mean[second])

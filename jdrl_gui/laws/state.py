@@ -39,7 +39,7 @@ class StateLaw(DensityLaw):
 
     def describe(self, source: str) -> str:
         if math.isnan(variance := self.moments[1]):
-            return f"{source} mean; this agent does not learn the spread"
+            return f"{source} mean; this agent does not learn the variance"
         if variance < 0:
             return f"{source} mean; the learned variance is negative, {number(variance)}"
         return self._normal.describe(source)

@@ -52,14 +52,10 @@ def caveats(snapshot: Snapshot) -> dict[str, str]:
     policy, found = snapshot.policy, {}
     problem = snapshot.start_truth.problem if snapshot.start_truth else snapshot.problem
     if problem.is_certain and not snapshot.setup.kind.iterates:
-        found["No chance in this environment"] = (
-            "This environment and policy are deterministic, so each true return is one number."
-            + (
-                (" The learned spread is approximation error and policy change.")
-                if (not snapshot.setup.kind.samples)
-                else ""
-            )
-        )
+        words = "This environment and policy are deterministic, so each true return is one number."
+        if not snapshot.setup.kind.samples:
+            words += " The learned variance is approximation error and policy change."
+        found["Deterministic environment"] = words
     if not problem.branches:
         found["Own values left out"] = snapshot.left_out
     if (problem.memory.level or 1) < 1:

@@ -21,7 +21,7 @@ _TIED = 1e-11
 
 
 def _budget(law: Law) -> float:
-    """The best entry has one chance to be ruled out by each of its rivals."""
+    """Each of its rivals may wrongly rule out the best entry, so they share the error rate."""
     return _ERROR_RATE / max(int(law.available.sum()) - 1, 1)
 
 

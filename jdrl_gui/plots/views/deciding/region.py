@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from jdrl_gui.analysis.deciding.traits import Trait
+from jdrl_gui.base.files import Cell
 from jdrl_gui.base.numbers import number
 from jdrl_gui.laws.law import HINDSIGHT
 from jdrl_gui.laws.wording import interval_text, probability_text
@@ -43,11 +44,10 @@ def region(focus: Focus, canvas: Canvas) -> Plot:
     def table() -> Table:
         header = ["trait", "inside", "outside", "episodes_inside", "episodes_outside"]
         header += ["inside_low", "inside_high", "outside_low", "outside_high"]
-        ends = (np.ravel(each.intervals).tolist() for each in traits.found)
-        rows = (
-            [_words(focus, x), x.inside, x.outside, *traits.counts, *own]
-            for x, own in zip(traits.found, ends, strict=True)
-        )
+        rows: list[list[Cell]] = [
+            [_words(focus, x), x.inside, x.outside, *traits.counts, *np.ravel(x.intervals)]
+            for x in traits.found
+        ]
         return Table(header, rows)
 
     return Plot(VIEW.title, scene, table, f"{note} {focus.doubt}".strip())
