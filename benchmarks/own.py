@@ -1,6 +1,6 @@
 """Environments and agents from elsewhere. docs/results.md holds the figures.
 
-python benchmarks/own.py lander [--policy PPO.zip]    the first true law of a PPO on LunarLander
+python benchmarks/own.py lander [--policy PPO.zip]    the first true distribution of a PPO on LunarLander
 python benchmarks/own.py blackjack                    a hard 17 against a 10
 python benchmarks/own.py sepsis                       ICU-Sepsis, as docs/sepsis.md has it
 python benchmarks/own.py scores [--env ENV]...        learning beside random play
@@ -22,6 +22,7 @@ from pathlib import Path
 import numpy as np
 
 import jdrl_gui
+from jdrl_gui.runs.states import find_state
 
 # The agent, its steps, and the episodes that score it.
 RUNS = {
@@ -44,7 +45,7 @@ close_window(window)
 
 
 def first_law(**request):
-    """From the start of a new process to a true law in its window."""
+    """From the start of a new process to a true distribution in its window."""
     command = [sys.executable, "-c", FIRST_LAW, json.dumps({"agent": "monte-carlo", **request})]
     started = time.monotonic()
     with subprocess.Popen(command, cwd=Path(__file__).parent, stdout=subprocess.PIPE) as window:
@@ -100,7 +101,7 @@ def scores(arguments):
             "steps": steps,
             "wall_seconds": seconds,
             "rollouts": rollouts.count,
-            "drawn": snapshot.simulator.presentation.draw(snapshot.find_state("@1")) is not None,
+            "drawn": snapshot.simulator.presentation.draw(find_state(snapshot, "@1")) is not None,
         }
 
 

@@ -1,4 +1,4 @@
-"""How right and how quick the true law is. docs/results.md holds the figures.
+"""How right and how quick the true distribution is. docs/results.md holds the figures.
 
 python benchmarks/true_laws.py [odds] [pointing] [rollouts] [drawing]
 """

@@ -18,6 +18,7 @@ from jdrl_gui.evaluation.returns import ReturnsQuery
 from jdrl_gui.evaluation.rollouts import sample
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.law import DensityLaw
+from jdrl_gui.plots.labels import shape_label
 from jdrl_gui.plots.plot import Axis, Chart, Line, Plot, Table, padded
 from jdrl_gui.plots.view import TWO_ACTIONS, View
 
@@ -157,7 +158,7 @@ def ranges(focus, canvas):
         RANGES.title,
         Chart(*axes, lines),
         lambda: Table.of(table),
-        f"{focus.shape_label}.",
+        f"{shape_label(focus)}.",
         focus.action_keys,
     )
 

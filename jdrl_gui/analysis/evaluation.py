@@ -6,6 +6,7 @@ from jdrl_gui.envs.spaces import StateLike
 from jdrl_gui.evaluation.episodes import Evaluation, evaluate
 from jdrl_gui.runs.settings import read_horizon
 from jdrl_gui.runs.snapshot import Snapshot
+from jdrl_gui.runs.states import episode_index, find_state
 from jdrl_gui.runs.variants import recoupled
 
 
@@ -27,5 +28,5 @@ def evaluation_of(
     if state is None:
         env = problem.simulator.source or problem.simulator
         return evaluate(problem, episodes, seed)._replace(in_order=env.starts.carries)
-    found = snapshot.find_state(state)
-    return evaluate(problem.at(found, snapshot.episode_index(state)), episodes, seed, found)
+    found = find_state(snapshot, state)
+    return evaluate(problem.at(found, episode_index(snapshot, state)), episodes, seed, found)

@@ -20,9 +20,11 @@ from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.report import calibration_report, inspection
 from jdrl_gui.plots.selection import Selection
 from jdrl_gui.runs.checkpoint import write_checkpoint
+from jdrl_gui.runs.curves import curve_columns
 from jdrl_gui.runs.folders import open_snapshot
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
+from jdrl_gui.runs.states import find_state
 from jdrl_gui.runs.variants import recoupled
 
 
@@ -64,7 +66,7 @@ class Checkpoint:
     @property
     def curves(self) -> dict[str, Array]:
         """The columns of metrics.csv, up to this step."""
-        return {name: column.copy() for name, column in self._snapshot.curve_columns}
+        return {name: column.copy() for name, column in curve_columns(self._snapshot)}
 
     def law(self, state: StateLike | None = None) -> Law:
         """The agent's joint distribution of the returns of its N `actions`.
@@ -112,7 +114,7 @@ class Checkpoint:
 
     def policy(self, state: StateLike | None = None) -> Array:
         """The probability that the policy takes each of the environment's A actions, [A]."""
-        found = self._snapshot.find_state(state)
+        found = find_state(self._snapshot, state)
         return np.array(self._snapshot.policy.probabilities(found[None])[0], dtype=float)
 
     def rollouts(

@@ -16,6 +16,7 @@ from jdrl_gui.base.machine.signals import on_interrupt
 from jdrl_gui.envs.gym.user_modules import name_of
 from jdrl_gui.envs.spaces import StateLike
 from jdrl_gui.plots.report import frontier_report
+from jdrl_gui.runs.caveats import warning_of
 from jdrl_gui.runs.evaluating import evaluated
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.preparing import prepare
@@ -221,8 +222,8 @@ def _to_the_end(training: Training) -> Checkpoint:
 
 
 def _with_its_warning(snapshot: Snapshot, stacklevel: int) -> Checkpoint:
-    if snapshot.warning:
-        warnings.warn(snapshot.warning, stacklevel=stacklevel)
+    if warning_of(snapshot):
+        warnings.warn(warning_of(snapshot), stacklevel=stacklevel)
     return Checkpoint(snapshot)
 
 

@@ -21,6 +21,7 @@ from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.wording import percentile, unseen_clause, with_interval
 from jdrl_gui.plots.findings import advice_scope, contest
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.labels import doubt, joint_label
 from jdrl_gui.plots.provenance import OTHER_HORIZON, caveat, provenance
 from jdrl_gui.plots.report import advice_report
 from jdrl_gui.plots.views.learning.calibration import ranking
@@ -39,11 +40,11 @@ _MOST_RANGED = 8  # actions. The JSON has the ranges of any number.
 
 def print_law(focus: Focus) -> None:
     result(provenance(focus.snapshot))
-    described = f"{focus.joint_label}.{shape_warning(focus)} {caveat(focus.snapshot)}"
+    described = f"{joint_label(focus)}.{shape_warning(focus)} {caveat(focus.snapshot)}"
     problem = focus.problem
     left = f", with {problem.horizon:,} steps left" if problem.episodic and problem.elapsed else ""
     if focus.is_hindsight:
-        result(f"State {focus.state_label}{left}. {focus.doubt}")
+        result(f"State {focus.state_label}{left}. {doubt(focus)}")
         rows = ([focus.actions[each], number(focus.law.mean[each], 6)] for each in focus.available)
         _print_table(["action" if problem.per_action else "policy", "in hindsight"], rows)
         return

@@ -10,6 +10,7 @@ from jdrl_gui.base.machine.signals import on_interrupt
 from jdrl_gui.base.messages import command_line
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.cli.output import remark
+from jdrl_gui.runs.caveats import warning_of
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.training import Training
@@ -25,8 +26,8 @@ def announce(setup: Setup) -> None:
 
 def tell_of_the_end(ending: str, snapshot: Snapshot, folder: Path | None) -> None:
     remark(f"{ending}{snapshot.reached}. Saved in {folder}")
-    if snapshot.warning:
-        remark(f"Warning: {snapshot.warning}")
+    if warning_of(snapshot):
+        remark(f"Warning: {warning_of(snapshot)}")
 
 
 def train_with_progress(training: Training, until: int | None) -> None:

@@ -14,6 +14,7 @@ from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.figures.animation import MOST_FRAMES, frames
 from jdrl_gui.figures.look import Look, relabelled, words_of
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.labels import doubt, source_of
 from jdrl_gui.plots.plot import Canvas, Plot, Table
 from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.view import USUAL_CELL, View
@@ -218,8 +219,8 @@ def _table(subject: _Subject) -> Table:
     header, rows = view.table(focus, plots)
     snapshot, settings = focus.snapshot, focus.snapshot.setup.settings
     context = settings.model_dump(include={"env", "agent", "policy", "coupling"})
-    context |= {"training step": snapshot.step, "source": focus.source}
+    context |= {"training step": snapshot.step, "source": source_of(focus)}
     context["horizon"] = None if view.name == "calibration" else focus.problem.horizon
-    if doubts := " ".join(filter(None, [focus.doubt, *(each.doubt for each in plots)])):
+    if doubts := " ".join(filter(None, [doubt(focus), *(each.doubt for each in plots)])):
         context["caveat"] = doubts
     return Table([*header, *context], ([*row, *context.values()] for row in rows))

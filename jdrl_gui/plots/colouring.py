@@ -12,6 +12,7 @@ from jdrl_gui.laws.intervals import UNKNOWN, Interval
 from jdrl_gui.plots.plot import ColourScale, interval_columns, levels
 from jdrl_gui.plots.theme import Ramp, Theme
 from jdrl_gui.runs.snapshot import Snapshot
+from jdrl_gui.runs.states import find_state
 
 COLOURINGS = {
     "value": "The mean return under the policy",
@@ -69,7 +70,7 @@ class Colouring(NamedTuple):
         if self.name == "overestimate":
             reach = float(np.abs(known).max())
             return ColourScale(self.name, (-reach, reach), theme.diverging)
-        assumed = self.name == "upset" and snapshot.law(snapshot.find_state(None)).assumption
+        assumed = self.name == "upset" and snapshot.law(find_state(snapshot, None)).assumption
         label = f"upset if {assumed}" if assumed else self.name
         return ColourScale(label, (float(known.min()), float(known.max())), ramp)
 

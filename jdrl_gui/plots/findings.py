@@ -9,6 +9,7 @@ from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.wording import interval_text, probability_text, with_interval
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import shortened
+from jdrl_gui.runs.curves import curve_panels, merits
 
 _NAME_WIDTH = 170
 
@@ -111,14 +112,14 @@ def progress(focus: Focus) -> str:
         name: panel.title[0].lower()
         + panel.title[1:]
         + (f" ({label})" if len(panel.lines) > 1 else "")
-        for panel in snapshot.curve_panels
+        for panel in curve_panels(snapshot)
         for name, label in panel.lines.items()
     }
-    for name in filter(words.get, (*snapshot.merits, *words)):
+    for name in filter(words.get, (*merits(snapshot), *words)):
         if values := [x for x in snapshot.curves.get(name, ()) if math.isfinite(x)]:
             began = (
                 (f", from {number(values[0])} at first")
-                if (len(values) > 1 and name in snapshot.merits)
+                if (len(values) > 1 and name in merits(snapshot))
                 else ""
             )
             return f"{after}, the {words[name]} is {number(values[-1])}{began}."

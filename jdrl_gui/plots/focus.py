@@ -1,4 +1,4 @@
-"""What a view draws: a selection, how it is looked at, and the answers to its queries."""
+"""What a view draws: a selection, a style, and the answers to its queries."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -19,13 +19,14 @@ from jdrl_gui.evaluation.query import Answer, Query
 from jdrl_gui.evaluation.returns import ReturnsQuery, RolloutsQuery
 from jdrl_gui.evaluation.service import Service
 from jdrl_gui.laws.critic import CriticValues
-from jdrl_gui.laws.law import HINDSIGHT, DrawnLaw, Law
+from jdrl_gui.laws.law import DrawnLaw, Law
 from jdrl_gui.laws.true import TrueLaw
-from jdrl_gui.plots.choices import Camera, Listing, MapSlice, Planning, Risk, Why
+from jdrl_gui.plots.choices import MapSlice, Risk, Why
 from jdrl_gui.plots.colouring import Colouring
 from jdrl_gui.plots.limits import Framing
-from jdrl_gui.plots.plot import Key, padded, ticks
+from jdrl_gui.plots.plot import Key, padded
 from jdrl_gui.plots.selection import Selection
+from jdrl_gui.plots.style import Style
 from jdrl_gui.runs.snapshot import Snapshot
 
 Showing = Literal["learned", "true", "both"]
@@ -35,27 +36,13 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Focus(Selection):
-    framing: Framing = field(default=Framing((0, 1), (0, 1)))
-    map_slice: MapSlice | None = None
-    camera: Camera = field(default_factory=Camera)
-    risk: Risk = field(default_factory=Risk)
-    colour: str = "value"
-    why: Why = field(default_factory=Why)
-    listing: Listing = field(default_factory=Listing)
-    planning: Planning = field(default_factory=Planning)
-    renamed: Mapping[str, str] = field(default_factory=dict)
-    """The user's words for a figure, by the words that they replace."""
-    for_the_eye: bool = True
-    """If not it is for a program, and actions go by their own names."""
+class Focus(Selection, Style):
     showing: Showing = "learned"
     rollouts: int | None = None
     """How many to lay over the distribution."""
     comparison: Comparison | None = None
     latest: Snapshot | None = None
     """The run's newest step, when `snapshot` is an earlier one."""
-    passing: bool = False
-    """The state is only hovered over or played through, so costly asides can wait."""
     wants_truth: bool = False
     """Some view needs the true distribution, whichever is being shown."""
     answers: Mapping[Query[Any], Answer[Any]] = field(default_factory=dict)
@@ -83,9 +70,10 @@ class Focus(Selection):
             raise JdrlError("The threshold must be finite.")
         showing = next((each for each in SHOWINGS if each == show), usual_showing(snapshot))
         if show not in (None, showing):
-            raise unknown_name("law to show", str(show), SHOWINGS)
+            raise unknown_name("distribution to show", str(show), SHOWINGS)
         if snapshot.setup.kind.samples and showing != "true":
-            raise JdrlError(f"{snapshot.setup.settings.agent} has only the true law to show.")
+            agent = snapshot.setup.settings.agent
+            raise JdrlError(f"{agent} learns nothing, so it has only the true returns to show.")
         focus = replace(focus, map_slice=plane, risk=Risk(level, threshold), showing=showing)
         return replace(focus, rollouts=rollouts, service=service or Service()).with_truth().fitted()
 
@@ -233,14 +221,6 @@ class Focus(Selection):
         return Colouring(self.colour, self.chosen_pair if self.colour == "correlation" else None)
 
     @cached_property
-    def threshold(self) -> float:
-        """Until the user sets one, a round number a little below the middle of the axis."""
-        if self.risk.threshold is not None:
-            return self.risk.threshold
-        marks = ticks(self.framing.returns, 12)
-        return marks[len(marks) * 2 // 5][0]
-
-    @cached_property
     def actions(self) -> tuple[str, ...]:
         names = self.snapshot.labels if self.for_the_eye else self.snapshot.entries
         own = zip(names, self.snapshot.entries, strict=True)
@@ -276,70 +256,6 @@ class Focus(Selection):
         if self.truth and self.truth.is_hindsight and self.law is not self.truth:
             focus = focus.given(self.returns_query, None)
         return focus
-
-    @property
-    def source(self) -> str:
-        """A word for the moments of the distribution that is drawn."""
-        if self.law is self.learned or self.truth is None:
-            return self.snapshot.source
-        if self.truth.is_unchecked:
-            return "table"
-        if self.snapshot.setup.kind.iterates:
-            return self.snapshot.source if self.truth.exact else "sampled"
-        return "exact" if self.exact else "sampled"
-
-    @property
-    def source_label(self) -> str:
-        """What the moments are."""
-        if self.is_terminal:
-            ended = (
-                "Terminal state" if self.snapshot.is_terminal(self.state) else "Time has run out"
-            )
-            return f"{ended}: every return is 0"
-        if self.snapshot.model.exact:
-            return "Exact moments"
-        if self.snapshot.setup.kind.samples:
-            return "Sampled"
-        return "Not yet converged" if self.snapshot.setup.kind.iterates else "Learned"
-
-    @property
-    def learned_label(self) -> str:
-        """A legend's word for `learned`."""
-        return "Gaussian fit" if self.snapshot.setup.kind.iterates else "learned"
-
-    @property
-    def shape_label(self) -> str:
-        """What a drawn density is."""
-        return self._labelled(self.law.describe(self.source_label))
-
-    @property
-    def joint_label(self) -> str:
-        """What a drawn density of two returns is."""
-        return self._labelled(self.law.describe_pair(self.source_label))
-
-    @property
-    def doubt(self) -> str:
-        """The description of an estimate that falls short, for where no picture carries it."""
-        if self.is_hindsight:
-            return HINDSIGHT
-        doubtful = self.truth and self.law is self.truth and self.truth.doubts
-        return f"{self.shape_label}." if doubtful else ""
-
-    def _labelled(self, description: str) -> str:
-        if self.is_terminal:
-            return self.source_label
-        if not self.snapshot.simulator.knows_actions(self.state):
-            description += ", with any illegal actions left in"
-        stale = self.law is self.truth and self.truth_step is not None
-        return description + (f", for step {self.truth_step:,}'s policy" if stale else "")
-
-
-def second_law(focus: Focus) -> tuple[str, DrawnLaw | None]:
-    """What the dashed curves show, and its name. A comparison comes before the overlay."""
-    if focus.rival and focus.comparison:
-        lacking = focus.rival.awaits_truth or focus.rival.law.is_hindsight
-        return focus.comparison.label, None if lacking else focus.rival.law
-    return focus.learned_label, focus.overlay
 
 
 def usual_showing(snapshot: Snapshot) -> Showing:

@@ -3,6 +3,7 @@
 from pathlib import PurePath
 
 from jdrl_gui.base.numbers import number
+from jdrl_gui.runs.caveats import warning_of
 from jdrl_gui.runs.policies import POLICIES
 from jdrl_gui.runs.snapshot import Snapshot
 
@@ -69,5 +70,5 @@ def caveats(snapshot: Snapshot) -> dict[str, str]:
             "short of the best."
         )
     found["Read by older rules"] = " ".join(snapshot.setup.outdated)
-    found |= {"Policy missing": policy.missing, "Read with care": snapshot.warning}
+    found |= {"Policy missing": policy.missing, "Read with care": warning_of(snapshot)}
     return {label: words for label, words in found.items() if words}

@@ -14,6 +14,7 @@ from jdrl_gui.laws.critic import CriticValues
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.labels import doubt, source_of
 from jdrl_gui.plots.provenance import caveat
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
@@ -41,8 +42,8 @@ def inspection(focus: Focus) -> dict[str, Any]:
         "gamma": settings.gamma,
         "coupling": settings.coupling,
         "horizon": focus.problem.horizon,
-        "source": focus.source,
-        "caveat": f"{focus.doubt} {caveat(snapshot)}".strip() or None,
+        "source": source_of(focus),
+        "caveat": f"{doubt(focus)} {caveat(snapshot)}".strip() or None,
         "count": truth and truth.outcomes.count,
         "given": truth and truth.given,
         "hindsight": focus.is_hindsight,

@@ -16,6 +16,7 @@ from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.laws.law import DrawnLaw
 from jdrl_gui.laws.mixture import MomentLaw
 from jdrl_gui.runs.snapshot import Snapshot
+from jdrl_gui.runs.states import episode_index, find_state
 
 ANY_START = "any start"
 BEST_PAIR = "best"
@@ -44,14 +45,14 @@ class Selection:
     ) -> Self:
         """From what a user typed. With no state, it is the start."""
         follows = actions is None or list(actions) == [BEST_PAIR]
-        found, pair = snapshot.find_state(state), find_pair(snapshot, None if follows else actions)
+        found, pair = find_state(snapshot, state), find_pair(snapshot, None if follows else actions)
         usable = usable_pair(pair, snapshot.problem.available(found[None])[0])
         if not follows and usable != pair:
             lacking = snapshot.labels[next(each for each in pair if each not in usable)]
             label = snapshot.simulator.space.label(found)
             raise JdrlError(f"State {label} does not have the action {lacking}.")
         drawn = state is None and snapshot.start_truth is not None
-        index = None if drawn else snapshot.episode_index(state)
+        index = None if drawn else episode_index(snapshot, state)
         selection = cls(snapshot, found, snapshot.law(found), usable, index, drawn, follows)
         return selection.zeroed_if_over()
 

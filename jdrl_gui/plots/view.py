@@ -39,7 +39,7 @@ FINITE = Need(
 )
 GOES_ON = Need(lambda focus: not focus.is_terminal, "Nothing follows the end of an episode.")
 
-TRUTH_FOUND = Need(lambda focus: not focus.awaits_truth, "Finding the true law…")
+TRUTH_FOUND = Need(lambda focus: not focus.awaits_truth, "Computing the returns…")
 MOMENTS_FOUND = Need(
     lambda focus: not (focus.awaits_truth and focus.snapshot.setup.kind.samples),
     TRUTH_FOUND.otherwise,

@@ -14,6 +14,7 @@ from jdrl_gui.base.files import csv_bytes, explained, write_atomically
 from jdrl_gui.envs.gym import user_modules
 from jdrl_gui.envs.gym.user_modules import is_object
 from jdrl_gui.runs.checkpoint import read_checkpoint, write_checkpoint
+from jdrl_gui.runs.curves import curve_columns, merits
 from jdrl_gui.runs.settings import RunSettings
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
@@ -67,10 +68,10 @@ def save_into_run(folder: Path, snapshot: Snapshot) -> Snapshot:
     """Add a checkpoint, and drop any that are later or one too many. Returns it as written."""
     before = saved_steps(folder)
     earlier = [step for step in before if step < snapshot.step]
-    kept = thinned([*earlier, snapshot.step], snapshot.curves, snapshot.merits)
+    kept = thinned([*earlier, snapshot.step], snapshot.curves, merits(snapshot))
     snapshot = replace(snapshot, checkpoint_steps=tuple(kept))
     write_checkpoint(snapshot, checkpoint_path(folder, snapshot.step))
-    columns = {name: column.tolist() for name, column in snapshot.curve_columns}
+    columns = {name: column.tolist() for name, column in curve_columns(snapshot)}
     rows = zip(*columns.values(), strict=True)
     write_atomically(folder / "metrics.csv", csv_bytes(list(columns), rows))
     for step in set(before) - set(kept):

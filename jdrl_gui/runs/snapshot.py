@@ -7,16 +7,12 @@ from pathlib import PurePath
 import numpy as np
 
 from jdrl_gui.agents.agent import Model, Problem
-from jdrl_gui.agents.kind import CurvePanel
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.caching import cached_property
-from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.base.numbers import number
 from jdrl_gui.base.private_paths import told_apart
 from jdrl_gui.envs.playing import Episode
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
-from jdrl_gui.envs.spaces import StateLike
 from jdrl_gui.evaluation.returns import InTraining
 from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.laws.critic import CriticValues
@@ -27,20 +23,6 @@ from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, SUFFIX
 
 _MOST_IMAGES = 200
-_FINE_REWARDS, _RESOLVED_SHAPE = 1e-3, 1.0
-
-RUN_CURVES = (
-    CurvePanel("Greedy return", {"greedy_return": "return"}),
-    CurvePanel("Training return", {"training_return": "return"}),
-    CurvePanel(
-        "True error",
-        {"correlation_error": "ρ", "mean_error": "mean", "std_error": "spread"},
-        log=True,
-    ),
-    CurvePanel(
-        "Shape error", {"marginal_shape_error": "marginals", "gap_shape_error": "gaps"}, log=True
-    ),
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,69 +113,10 @@ class Snapshot:
         """With the horizon of a critic, which bootstraps through time limits."""
         return self.problem.with_horizon("unlimited") if self.setup.kind.samples else self.problem
 
-    @cached_property
-    def shape_errors(self) -> tuple[float, float]:
-        """The latest that training measured, of the marginals and of the gaps, or NaN."""
-        columns = (
-            self.curves.get(f"{each}_shape_error", np.empty(0)) for each in ("marginal", "gap")
-        )
-        marginal, gap = (np.append(np.nan, each[np.isfinite(each)])[-1] for each in columns)
-        return float(marginal), float(gap)
-
-    @cached_property
-    def warning(self) -> str:
-        states = self.episode.states[self.sampled_steps(len(self.episode.actions))]
-        return self._unfinished or self._unresolved or self.model.warning(states)
-
-    @property
-    def _unfinished(self) -> str:
-        problem, last = self.setup.problem, self.episode.states[-1]
-        if problem.gamma < 1 or problem.horizon or self.simulator.table or self.is_terminal(last):
-            return ""
-        if problem.episodic and self.simulator.is_truncated(last[None])[0]:
-            return ""
-        return "The stored episode did not end, so at discount 1 its return may not be finite."
-
-    @property
-    def _unresolved(self) -> str:
-        table = self.simulator.table
-        if table is None or self.setup.kind.shows_truth or self.shape_errors[0] < _RESOLVED_SHAPE:
-            return ""
-        size, difference = table.finest_difference
-        if difference > _FINE_REWARDS * size:
-            return ""
-        return (
-            f"Rewards near {number(size)} differ by only {number(difference)}, which this agent "
-            "has not resolved, so distrust its spreads. jipe and rollouts keep them."
-        )
-
     def sampled_steps(self, count: int) -> Array:
         """The first `count`, or evenly spaced ones among them where each is a costly image."""
         images = self.simulator.space.has_images
         return np.arange(0, count, -(-count // _MOST_IMAGES) or 1 if images else 1)
-
-    @property
-    def curve_panels(self) -> list[CurvePanel]:
-        if self.setup.kind.samples:
-            return []
-        panels = [*RUN_CURVES, *self.setup.kind.curves]
-        measured = [panel for panel in panels if panel.lines.keys() & self.curves.keys()]
-        unseen = [] if self.step or not self.setup.kind.per_action else self.setup.kind.curves
-        return [panel for panel in panels if panel in measured or panel in unseen] or panels[-1:]
-
-    @property
-    def merits(self) -> dict[str, int]:
-        """The first that was measured picks the best step: the most of 1, or the least of −1."""
-        return {
-            "greedy_return": 1,
-            "correlation_error": -1,
-            "mean_error": -1,
-            **self.setup.kind.merits,
-        }
-
-    @property
-    def curve_columns(self) -> list[tuple[str, Array]]:
-        return sorted(self.curves.items(), key=lambda column: (column[0] != "step", column[0]))
 
     def is_terminal(self, state: Array) -> bool:
         return bool(self.simulator.is_terminal(state[None])[0])
@@ -220,32 +143,3 @@ class Snapshot:
         if policy.critic and policy.gamma not in (None, self.setup.settings.gamma):
             return f"The policy's own values are for γ = {policy.gamma:g}, so they are left out."
         return policy.left_out
-
-    def episode_index(self, state: StateLike | None) -> int | None:
-        """N for "@N", 0 for None, and None for any other way to give a state."""
-        if state is None:
-            return 0
-        state = self._looked_up(state)
-        if not (isinstance(state, str) and state.strip().startswith("@")):
-            return None
-        if state.strip() in self.simulator.space.names:
-            return None
-        number, last = state.strip()[1:], len(self.episode.states) - 1
-        if not (number.isdecimal() and len(number) < 10 and int(number) <= last):
-            raise JdrlError(
-                f"There is no step {state}: the stored episode runs from @0 to @{last}."
-            )
-        return int(number)
-
-    def find_state(self, state: StateLike | None) -> Array:
-        index = self.episode_index(state)
-        if index is not None:
-            return np.asarray(self.episode.states[index])
-        assert state is not None
-        return self.simulator.parse(self._looked_up(state))
-
-    def _looked_up(self, state: StateLike) -> StateLike:
-        """A state's own name wins over a bookmark's."""
-        if not isinstance(state, str) or state in self.simulator.space.names:
-            return state
-        return self.bookmarks.get(state, state)

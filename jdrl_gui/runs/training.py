@@ -25,6 +25,7 @@ from jdrl_gui.base.waiting import Cancelled, Wait, check_cancelled, watched
 from jdrl_gui.envs.episodes import LONGEST_WATCHED, play
 from jdrl_gui.envs.playing import Episode
 from jdrl_gui.envs.policies import Policy
+from jdrl_gui.runs.curves import curve_columns
 from jdrl_gui.runs.evaluating import evaluated, require_finite_returns
 from jdrl_gui.runs.exact_error import ExactError
 from jdrl_gui.runs.folders import save_into_run, write_settings
@@ -292,7 +293,7 @@ class Training:
         agent, snapshot = self._agent, resumed.snapshot
         self.last_good, self._episode = snapshot, snapshot.episode
         for row, step in enumerate(snapshot.curves["step"].tolist()):
-            columns = snapshot.curve_columns[1:]
+            columns = curve_columns(snapshot)[1:]
             self._rows[step] = {name: float(column[row]) for name, column in columns}
         with opening(resumed.source):
             if resumed.state_dict:

@@ -49,7 +49,7 @@ def recoupled(
             what = "unlimited horizon" if other_horizon else f"{snapshot.problem.coupling} coupling"
             raise JdrlError(
                 f"{settings.agent} learned under the {what}, and would have to be trained again. "
-                "Show the true law, which needs no training."
+                "Show the true distribution, which needs no training."
             )
         policy, inputs = _policy_of(snapshot)
         own = MonteCarloSettings.checked({})

@@ -15,6 +15,7 @@ from jdrl_gui.laws.mixture import MomentLaw
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas
 from jdrl_gui.plots.views.registry import VIEWS
+from jdrl_gui.runs.states import find_state
 from tests.exported import column, rows_of, text_of
 
 # At `high`, bet pays 10 or 0 and safe pays 4. At `low`, safe pays 1 and bet pays 2 or −2.
@@ -59,12 +60,12 @@ def test_the_played_action_and_its_best_different_rival(
     covariance = np.eye(4)
     covariance[0, 1] = covariance[1, 0] = first_two
     law, snapshot = MomentLaw.of(np.array(mean, float), covariance), playing(gridworld, policy)
-    assert leading_pair(snapshot, law, snapshot.find_state(None), furthest) == expected
+    assert leading_pair(snapshot, law, find_state(snapshot, None), furthest) == expected
 
 
 def test_a_pair_is_held_only_if_it_starts_with_the_played_action(gridworld):
     law, snapshot = MomentLaw.of(np.arange(4.0), np.eye(4)), playing(gridworld, [0, 1, 0, 0])
-    state = snapshot.find_state(None)
+    state = find_state(snapshot, None)
     assert leading_pair(snapshot, law, state, held=(1, 0)) == (1, 0)
     assert leading_pair(snapshot, law, state, held=(2, 0)) == (1, 3)
 

@@ -11,6 +11,7 @@ from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas
 from jdrl_gui.plots.views.registry import VIEWS
+from jdrl_gui.runs.curves import shape_errors
 from tests.answers import without_truth
 
 # Between a fair coin of ±1 and the standard normal.
@@ -53,7 +54,7 @@ def test_a_bell_in_place_of_a_coin_is_scored_and_flagged():
 
 def test_a_shape_that_is_right_is_not_flagged_even_by_a_few_rollouts():
     snapshot = jdrl_gui.train("bandit", "joint-dvtd", steps=500_000)._snapshot
-    assert max(snapshot.shape_errors) < 0.1
+    assert max(shape_errors(snapshot)) < 0.1
     for focus in (Focus.at(snapshot), without_truth(Focus.at(snapshot, rollouts=10))):
         assert "far off" not in VIEWS["marginals"].plots(focus, Canvas(300, 200))[0].note
 

@@ -1,4 +1,4 @@
-"""The true law, against brute force, closed forms and exact moments."""
+"""The true distribution, against brute force, closed forms and exact moments."""
 
 import itertools
 import json

@@ -20,6 +20,7 @@ from jdrl_gui.figures.look import Look
 from jdrl_gui.figures.request import FigureRequest
 from jdrl_gui.runs.policies import cvar_level
 from jdrl_gui.runs.preparing import prepare
+from jdrl_gui.runs.states import find_state
 from tests.fuzzing.mutations import ODD_VALUES, fuzz, mistyped
 
 SIGNS = {"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge}
@@ -48,7 +49,7 @@ def test_states(gridworld, cartpole):
             [(gridworld._snapshot, each) for each in ("@3", "12")]
             + [(cartpole._snapshot, x) for x in ("@13", "0.1,0,-0.02,5", "[1e-3, −2, .1, 0]")]
         )
-        found = snapshot.find_state(text := mistyped(rng, text))
+        found = find_state(snapshot, text := mistyped(rng, text))
         if text.strip().startswith("@"):
             assert_allclose(found, snapshot.episode.states[int(number(text.strip()[1:]))])
         else:

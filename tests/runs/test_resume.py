@@ -19,6 +19,7 @@ from jdrl_gui.agents.deep.experience.replay import Replay
 from jdrl_gui.agents.registry import AGENTS
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.resuming import RESUME_FILE, reopen
+from jdrl_gui.runs.states import find_state
 from jdrl_gui.runs.storage.history import saved_steps
 from jdrl_gui.runs.storage.lock import has_crashed, read_status
 from jdrl_gui.runs.training import Training, resume_training
@@ -209,7 +210,7 @@ def test_a_signal_loses_nothing_and_two_writers_cannot_share_a_run(jdrl, name):
     assert jdrl("resume", "run")[0] == 0
     assert read_status(Path("run")) == "finished"
     whole = Training(prepare(case("tamar-chain", "td", 30_000)), None).run()
-    assert_array_equal(jdrl_gui.load("run").law().mean, whole.law(whole.find_state(None)).mean)
+    assert_array_equal(jdrl_gui.load("run").law().mean, whole.law(find_state(whole, None)).mean)
 
 
 def test_a_crash_between_any_two_writes_leaves_a_run_that_goes_on(monkeypatch):

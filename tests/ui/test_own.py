@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog
 
 import jdrl_gui
+from jdrl_gui.runs.states import find_state
 from tests.oracles import DATA
 
 
@@ -49,7 +50,7 @@ def test_monte_carlo_fills_the_map_and_the_episode_in_the_background(launch):
     user.wait(lambda: user.focus.snapshot.setup.kind.samples and not answers.busy)
     assert_allclose([row[1] for row in user.views.map.plot.table().rows], [3, 2, 1], atol=0.5)
     assert_allclose(user.views.episode.plot.body.lines[0].y, [3, 2, 1], atol=0.5)
-    user.pin(user.views.map, user.focus.snapshot.find_state("2"))
+    user.pin(user.views.map, find_state(user.focus.snapshot, "2"))
     assert user.window.state_bar.entry.text() == "2"
     user.wait(lambda: user.focus.truth)
     assert user.focus.law.marginal(0).steps.values.tolist() == [-1, 2]

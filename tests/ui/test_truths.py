@@ -1,4 +1,4 @@
-"""The true law in the window."""
+"""The true distribution in the window."""
 
 import time
 

@@ -6,6 +6,7 @@ from jdrl_gui.base.conditioning import NEGLIGIBLE_TAIL
 from jdrl_gui.laws.law import HINDSIGHT
 from jdrl_gui.laws.wording import unseen_clause
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.labels import doubt, shape_label
 from jdrl_gui.plots.provenance import OTHER_HORIZON, caveats
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
 
@@ -30,7 +31,7 @@ def assumptions(focus: Focus) -> list[Badge]:
     if focus.is_terminal or focus.awaits_truth:
         return []
     if focus.is_hindsight:
-        return [Badge("Hindsight", focus.doubt, warns=True)]
+        return [Badge("Hindsight", doubt(focus), warns=True)]
     if focus.checked_in_hindsight:
         found.append(Badge("Rollouts left out", HINDSIGHT, warns=True))
     if focus.own_values and not focus.critic:
@@ -47,11 +48,11 @@ def assumptions(focus: Focus) -> list[Badge]:
     if law.has_sampled_means and (clause := unseen_clause(law.moment_samples)):
         words = f"Every interval rests on only {law.moment_samples:,} rollouts{clause}."
         found.append(Badge("Few rollouts", words, warns=True))
-    if focus.doubt:
+    if doubt(focus):
         label = "Limits on the rollouts"
         if focus.truth and (focus.truth.is_unchecked or focus.truth.overrules_table):
             label = "Table not checked" if focus.truth.is_unchecked else "Table disagrees"
-        found.append(Badge(label, focus.doubt, warns=True))
+        found.append(Badge(label, doubt(focus), warns=True))
     return found
 
 
@@ -78,9 +79,9 @@ def _method(focus: Focus) -> Badge:
     if focus.truth is None:
         return Badge("Computing", "What this policy really earns is being computed.")
     if focus.truth.is_unchecked:
-        return Badge("From the table", f"{focus.shape_label}.")
+        return Badge("From the table", f"{shape_label(focus)}.")
     if count := focus.truth.outcomes.count:
         label = f"Sampling: {count:,} rollouts" if focus.refining else "Monte Carlo estimate"
         means = " The means are exact." if focus.truth.has_exact_means else ""
-        return Badge(label, f"{focus.shape_label}.{means} Brackets hold 95% confidence intervals.")
-    return Badge("Exact", f"Every outcome was counted, with its probability. {focus.shape_label}.")
+        return Badge(label, f"{shape_label(focus)}.{means} Brackets hold 95% confidence intervals.")
+    return Badge("Exact", f"Every outcome was counted, with its probability. {shape_label(focus)}.")

@@ -10,6 +10,7 @@ from PySide6.QtGui import QAction
 from jdrl_gui.analysis.deciding.paired_episodes import outcome_near
 from jdrl_gui.analysis.deciding.traits import Region
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.labels import learned_label
 from jdrl_gui.plots.plot import Canvas, Plot
 from jdrl_gui.plots.theme import Theme
 from jdrl_gui.plots.views.registry import VIEWS
@@ -23,10 +24,7 @@ _DEGREES_PER_PIXEL = 0.45
 _COARSE_PIXELS = 250
 _SETTLES_MS, _SETTLES_WHEN_PLAYING_MS = 220, 700
 _REACH_PIXELS = 7
-_HINT = (
-    "Click a point of the true law to watch its episodes. Drag to rotate, or in 2D to select a "
-    "region."
-)
+_HINT = "Click an outcome to watch its episodes. Drag to rotate, or in 2D to select a region."
 
 
 class JointCard(Card):
@@ -127,7 +125,7 @@ def rival_law(focus: Focus) -> tuple[str, Focus] | None:
 
 
 def learned_law(focus: Focus) -> tuple[str, Focus] | None:
-    title = focus.learned_label[0].upper() + focus.learned_label[1:]
+    title = learned_label(focus)[0].upper() + learned_label(focus)[1:]
     alone = replace(focus, showing="learned")
     return None if focus.snapshot.setup.kind.samples else (title, alone)
 

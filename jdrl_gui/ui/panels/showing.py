@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QButtonGroup, QHBoxLayout, QToolButton, QWidget
 
 from jdrl_gui.plots.focus import SHOWINGS, Focus
+from jdrl_gui.plots.labels import learned_label
 from jdrl_gui.ui.state.viewpoint import Viewpoint
 
 _TIPS = {
@@ -31,5 +32,5 @@ class ShowingSwitch(QWidget):
 
     def show_focus(self, focus: Focus) -> None:
         self.setEnabled(not focus.snapshot.setup.kind.samples)
-        self.buttons["learned"].setText(focus.learned_label.split()[0].capitalize())
+        self.buttons["learned"].setText(learned_label(focus).split()[0].capitalize())
         self.buttons[focus.showing].setChecked(True)

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QToolButton, QWidget
 
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.runs.checkpoint import read_checkpoint
+from jdrl_gui.runs.curves import merits
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.history import best_step, checkpoint_path, saved_steps
 from jdrl_gui.ui.commands import Commands
@@ -122,7 +123,7 @@ class Timeline(QWidget):
 
     def _go_to_best(self) -> None:
         if newest := self._pointer.newest:
-            self.go_to(best_step(self._steps(), newest.curves, newest.merits))
+            self.go_to(best_step(self._steps(), newest.curves, merits(newest)))
 
     def _go_to_latest(self) -> None:
         self._wanted = None

@@ -12,6 +12,7 @@ from jdrl_gui.envs.spaces import same_state
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.selection import ANY_START
 from jdrl_gui.runs.snapshot import Snapshot
+from jdrl_gui.runs.states import episode_index, find_state
 from jdrl_gui.ui.state.viewpoint import Viewpoint
 
 
@@ -67,7 +68,7 @@ class Cursor:
         if (focus := self._shown()) and focus.snapshot.start_truth and text == ANY_START:
             self.follow()
         elif focus:
-            self.pin(Target(focus.snapshot.find_state(text), focus.snapshot.episode_index(text)))
+            self.pin(Target(find_state(focus.snapshot, text), episode_index(focus.snapshot, text)))
 
     def follow(self) -> None:
         self.pinned = self.hovered = None

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 import jdrl_gui
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.labels import shape_label
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
 from tests.cases.chance import PLACES
 from tests.exported import rows_of
@@ -94,9 +95,9 @@ def test_where_too_few_episodes_look_alike_it_is_said_and_nothing_is_scored(jdrl
     rare = next(run for run in runs if run._snapshot.episode.states[0, 0].result.observation[0])
     focus = Focus.at(rare._snapshot, rollouts=20, show="both")
     assert focus.check.rollouts.given == "state"
-    for label in (focus.check.label(0), focus.shape_label):
+    for label in (focus.check.label(0), shape_label(focus)):
         assert "future that the agent cannot see" in label
-    assert "True" not in focus.shape_label
+    assert "True" not in shape_label(focus)
     assert shape_warning(focus) == ""
     report = rare.calibrate(4, 20)
     assert report["states"] == 1  # the common observation

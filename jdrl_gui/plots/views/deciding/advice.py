@@ -8,6 +8,7 @@ from jdrl_gui.base.scene import Item, Scene, Shape, Text, box
 from jdrl_gui.laws.wording import with_interval
 from jdrl_gui.plots.findings import advice_scope
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.labels import joint_label
 from jdrl_gui.plots.plot import FONT, Canvas, Plot, Table, interval_columns, shortened
 from jdrl_gui.plots.view import A_CHOICE, GOES_ON, TRUTH_FOUND, TWO_ACTIONS, View
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
@@ -53,7 +54,7 @@ def advice(focus: Focus, canvas: Canvas) -> Plot:
         columns += [end for x in found for end in interval_columns(x.measure, x.intervals)]
         return Table.of([("action", names), *columns])
 
-    note = f"{advice_scope(focus)} {focus.joint_label}.{shape_warning(focus)}"
+    note = f"{advice_scope(focus)} {joint_label(focus)}.{shape_warning(focus)}"
     return Plot(VIEW.title, Scene(canvas.width, canvas.height, items), table, note)
 
 

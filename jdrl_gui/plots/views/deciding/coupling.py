@@ -9,6 +9,7 @@ from jdrl_gui.base.scene import Dots, Item, Scene, Shape, Text, box
 from jdrl_gui.laws.wording import two_decimals, with_interval
 from jdrl_gui.plots.findings import variance_ratio
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.labels import shape_label
 from jdrl_gui.plots.plot import (
     FONT,
     Canvas,
@@ -77,7 +78,7 @@ def coupling(focus: Focus, canvas: Canvas) -> Plot:
 
     keys = [Key(focus.problem.coupling, "ink", "dot")] * known + [Key("independent", "muted")]
     luck = focus.snapshot.simulator.assumed_luck
-    basis = f"{focus.shape_label}.{shape_warning(focus)}"
+    basis = f"{shape_label(focus)}.{shape_warning(focus)}"
     bands = f"The bands are all that the {'sampled ' if gap.samples else ''}marginals allow."
     note = " ".join(filter(None, [bands, variance_ratio(focus, focus.pair), luck, basis]))
     return Plot(VIEW.title, Scene(canvas.width, canvas.height, items), table, note, keys)

@@ -12,6 +12,7 @@ from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.base.scene import Item, Scene, Shape, Text, box, placed
 from jdrl_gui.laws.law import HINDSIGHT
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.labels import doubt
 from jdrl_gui.plots.plot import (
     FONT,
     Axis,
@@ -75,7 +76,7 @@ def side_by_side(focus: Focus, canvas: Canvas) -> Plot:
     if isinstance(focus.why.outcome, str):
         note = f"The {focus.why.outcome} gap. {note}"
     in_hindsight = focus.truth and focus.truth.is_hindsight
-    note = HINDSIGHT if in_hindsight else f"{note} {focus.doubt}".strip()
+    note = HINDSIGHT if in_hindsight else f"{note} {doubt(focus)}".strip()
     return Plot(
         VIEW.title, Scene(canvas.width, canvas.height, items), lambda: _table(focus), note, keys
     )

@@ -10,6 +10,7 @@ from jdrl_gui.base.numbers import number
 from jdrl_gui.laws.law import HINDSIGHT
 from jdrl_gui.laws.wording import interval_text, probability_text
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.labels import doubt
 from jdrl_gui.plots.plot import Canvas, Plot, Table
 from jdrl_gui.plots.text_table import LINE, Row, text_table
 from jdrl_gui.plots.view import Need, View
@@ -50,7 +51,7 @@ def region(focus: Focus, canvas: Canvas) -> Plot:
         ]
         return Table(header, rows)
 
-    return Plot(VIEW.title, scene, table, f"{note} {focus.doubt}".strip())
+    return Plot(VIEW.title, scene, table, f"{note} {doubt(focus)}".strip())
 
 
 def _row(focus: Focus, trait: Trait) -> Row:

@@ -13,6 +13,7 @@ from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Axis, Chart, Key, Line, Markers, Plot, Table, padded, vertical
 from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.view import Need, View
+from jdrl_gui.runs.curves import curve_columns, curve_panels
 from jdrl_gui.runs.snapshot import Snapshot
 
 _MOST_DECADES_ABOVE_START = 2
@@ -24,7 +25,7 @@ def curves(focus: Focus) -> list[Plot]:
         focus.latest or focus.snapshot,
         focus.comparison.curves if focus.comparison else {},
     )
-    plots = [_overlaid(curve_plot(run, panel), panel, others) for panel in run.curve_panels]
+    plots = [_overlaid(curve_plot(run, panel), panel, others) for panel in curve_panels(run)]
     return [_marked(plot, focus.snapshot.step) for plot in plots] if focus.latest else plots
 
 
@@ -157,7 +158,7 @@ def curve_plot(snapshot: Snapshot, panel: CurvePanel) -> Plot:
     return Plot(
         panel.title,
         Chart(x_axis, y_axis, [*bands, *lines], latest),
-        lambda: Table.of(snapshot.curve_columns),
+        lambda: Table.of(curve_columns(snapshot)),
         keys=keys if len(keys) > 1 else (),
         readout=readout,
     )
@@ -176,7 +177,7 @@ VIEW: View = _CurvesView(
     lambda focus, _: curves(focus),
     needs=[
         Need(
-            lambda focus: focus.snapshot.curve_panels,
+            lambda focus: curve_panels(focus.snapshot),
             "This agent has learned nothing.",
             lasting=True,
         )

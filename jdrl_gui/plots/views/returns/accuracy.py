@@ -6,6 +6,7 @@ from jdrl_gui.evaluation.shape_error import FAR_GAP, FAR_MARGINAL, sampling_nois
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.law import Law
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.runs.curves import shape_errors
 
 
 def shape_warning(focus: Focus) -> str:
@@ -16,7 +17,7 @@ def shape_warning(focus: Focus) -> str:
     if true and not true.can_score:  # they answer another question than it does
         return ""
     if true is None:
-        (marginal, gap), noise, where = focus.snapshot.shape_errors, 0.0, "in this run"
+        (marginal, gap), noise, where = shape_errors(focus.snapshot), 0.0, "in this run"
     else:
         (marginal, gap), where = _errors(focus.learned, true, focus.pair), "here"
         noise = 2 * sampling_noise(true.marginal(focus.pair[0]).count)

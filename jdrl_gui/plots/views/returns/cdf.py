@@ -6,7 +6,8 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.laws.distribution import Distribution
-from jdrl_gui.plots.focus import Focus, second_law
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.labels import second_law, shape_label
 from jdrl_gui.plots.plot import (
     Axis,
     Canvas,
@@ -71,7 +72,7 @@ def cdf(focus: Focus, canvas: Canvas) -> Plot:
         VIEW.title,
         chart,
         table,
-        f"{focus.shape_label}.{warning}",
+        f"{shape_label(focus)}.{warning}",
         keys,
         readout=partial(probabilities_up_to, laws, limits),
     )

@@ -15,6 +15,7 @@ from jdrl_gui.base.scene import Item, Picture, Scene, Shape, Text, box, segments
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.wording import interval_text
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.labels import shape_label, source_label
 from jdrl_gui.plots.plot import (
     FONT,
     Canvas,
@@ -119,7 +120,7 @@ def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> P
     marked = focus.pair if height < least else None
     known = focus.law.knows_dependence
     own = focus.law is focus.learned or focus.snapshot.setup.kind.iterates or focus.is_terminal
-    source = focus.source_label if own else "Exact" if focus.exact else focus.shape_label
+    source = source_label(focus) if own else "Exact" if focus.exact else shape_label(focus)
     note = f"{source}." if known else "Unknown: this agent learns each action apart."
     if instead is None and focus.law.moment_samples and np.isfinite(values[focus.pair]):
         note += f" The marked one is {correlation_text(focus.law, focus.pair)}."

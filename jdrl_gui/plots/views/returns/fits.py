@@ -2,6 +2,7 @@
 
 from jdrl_gui.laws.law import Fits
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.labels import shape_label
 from jdrl_gui.plots.plot import Canvas, Key, Plot
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
 from jdrl_gui.plots.views.returns.densities import Densities
@@ -15,10 +16,10 @@ def fits(focus: Focus, canvas: Canvas, found: Fits) -> Plot:
         name: (each, _COLOURS.get(name, f"action:{index}"))
         for index, (name, each) in enumerate(found.distributions.items())
     }
-    note = f"{found.note or focus.shape_label}."
+    note = f"{found.note or shape_label(focus)}."
     true = "Monte Carlo" if focus.law.shape_error else "true"
     if focus.overlay:
-        laws, note = {true: (focus.law.marginal(0), "muted"), **laws}, f"{focus.shape_label}."
+        laws, note = {true: (focus.law.marginal(0), "muted"), **laws}, f"{shape_label(focus)}."
     if focus.rival and focus.comparison and not focus.rival.law.is_hindsight:
         laws[focus.comparison.label] = focus.rival.law.marginal(0), "ink"
     sampled = {"the return": focus.check.rollouts.marginal(0)} if focus.check else {}

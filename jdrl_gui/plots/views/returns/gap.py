@@ -6,7 +6,8 @@ from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.wording import probability_text
 from jdrl_gui.plots.findings import contest
-from jdrl_gui.plots.focus import Focus, second_law
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.labels import joint_label, learned_label, second_law
 from jdrl_gui.plots.plot import Canvas, Key, Plot, vertical
 from jdrl_gui.plots.view import A_CHOICE, TRUTH_FOUND, TWO_ACTIONS, View
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
@@ -42,7 +43,7 @@ def gap(focus: Focus, canvas: Canvas) -> Plot:
     if not focus.passing:
         least, most = map(percent, law.ranges(*focus.pair).wins)
         clauses.append(f"under any coupling it wins {about}{least} to {most}")
-    basis = focus.joint_label
+    basis = joint_label(focus)
     if law.assumed_shape and joint.std > 0 and joint.mean != 0:
         basis = f"{law.assumed_shape} shape assumed; with any, {_cantelli(joint)}"
     axis, note = f"return of {first} − {second}", f"{'; '.join(clauses)}. {basis}."
@@ -61,7 +62,7 @@ def gap(focus: Focus, canvas: Canvas) -> Plot:
 
 def _own(focus: Focus) -> str:
     if focus.law is not focus.truth:
-        return focus.learned_label
+        return learned_label(focus)
     return "Monte Carlo" if focus.law.shape_error else "exact"
 
 

@@ -12,6 +12,7 @@ from jdrl_gui.laws.samples import gaps_of
 from jdrl_gui.laws.sketch import Limits, Sketch, binned, profile
 from jdrl_gui.laws.wording import probability_text, with_interval
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.labels import joint_label, learned_label, shape_label
 from jdrl_gui.plots.plot import Key, Table
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
 
@@ -119,7 +120,7 @@ def keys(focus: Focus) -> list[Key]:
         ] * (not focus.is_terminal)
     if focus.overlay:
         style = "dot" if focus.overlay.pair_atoms(*focus.pair) else "dashed"
-        found.append(Key(focus.learned_label, OVERLAY_COLOUR, style))
+        found.append(Key(learned_label(focus), OVERLAY_COLOUR, style))
     if focus.check:
         found.append(Key(focus.check.label(focus.snapshot.step), ROLLOUT_COLOUR, "dot"))
     return found
@@ -184,8 +185,8 @@ def no_variation(law: Law) -> str:
 
 def note(focus: Focus) -> str:
     if focus.is_terminal:
-        return f"{focus.shape_label}."
-    sentences = [focus.joint_label, correlations(focus)]
+        return f"{shape_label(focus)}."
+    sentences = [joint_label(focus), correlations(focus)]
     low, high = focus.framing.returns
     marginals = [focus.law.marginal(action) for action in focus.pair]
     shown = min(each.cdf(high) - each.probability_below(low) for each in marginals)

@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 
 from jdrl_gui.base.numbers import number
-from jdrl_gui.plots.focus import Focus, second_law
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.labels import second_law, shape_label
 from jdrl_gui.plots.plot import Canvas, Key, Line, Markers, Plot, Table
 from jdrl_gui.plots.view import TRUTH_FOUND, View
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
@@ -44,7 +45,7 @@ def marginals(focus: Focus, canvas: Canvas) -> Plot:
     ]
     if second:
         keys = [*(focus.action_keys[each] for each in pair), Key(label, "muted", "dashed")]
-    note = f"{focus.shape_label}." + (" Bars: rollouts." if check else "")
+    note = f"{shape_label(focus)}." + (" Bars: rollouts." if check else "")
     if focus.law is focus.learned and (exact := focus.exact):
         note += " Top: exact mean ± SD."
         for action, height in zip(pair, (1.12, 1.05), strict=False):

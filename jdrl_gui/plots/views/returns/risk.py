@@ -11,6 +11,7 @@ from jdrl_gui.laws.intervals import UNKNOWN, Interval
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.wording import interval_text, percentile
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.labels import learned_label, shape_label
 from jdrl_gui.plots.plot import Canvas, Plot, Table
 from jdrl_gui.plots.text_table import LINE, Row, lines, room, text_table
 from jdrl_gui.plots.view import MOMENTS_FOUND, View
@@ -57,7 +58,7 @@ def risk(focus: Focus, canvas: Canvas) -> Plot:
         ends = [f"{name}_{end}" for name in names for end in ("low", "high")]
         return Table(["action", "law", *names, *about, *ends], cells)
 
-    notes = ["Computing the returns…" if focus.awaits_truth else f"{focus.shape_label}."]
+    notes = ["Computing the returns…" if focus.awaits_truth else f"{shape_label(focus)}."]
     notes += {"Brackets hold 95% intervals." for row in every if any(row.intervals)}
     notes += {
         f"* Assumes a {x.assumed} shape." for each in found.values() for x in each if x.assumed
@@ -101,11 +102,11 @@ def _rows(focus: Focus, action: int, found: list[Figures]) -> list[Row]:
 
 def _figures(focus: Focus, action: int) -> list[Figures]:
     """By the distribution that is drawn, and then by every other that is at hand."""
-    laws: dict[str, Law | None] = {focus.learned_label: focus.learned}
+    laws: dict[str, Law | None] = {learned_label(focus): focus.learned}
     if focus.showing != "learned":
         laws = {"true": focus.truth} | laws
         if focus.snapshot.setup.kind.shows_truth and focus.showing == "true" and focus.truth:
-            del laws[focus.learned_label]
+            del laws[learned_label(focus)]
     laws |= {"sampled": focus.check.rollouts if focus.check else None, "true": focus.truth}
     if focus.critic and focus.critic.per_action:
         laws["its own"] = focus.critic
