@@ -1,6 +1,6 @@
 """Environments and agents from elsewhere. docs/results.md holds the figures.
 
-python benchmarks/own.py lander [--policy PPO.zip]    the first true distribution of a PPO on LunarLander
+python benchmarks/own.py lander [--policy PPO.zip]    the first estimate for a PPO on LunarLander
 python benchmarks/own.py blackjack                    a hard 17 against a 10
 python benchmarks/own.py sepsis                       ICU-Sepsis, as docs/sepsis.md has it
 python benchmarks/own.py scores [--env ENV]...        learning beside random play

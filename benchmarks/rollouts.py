@@ -199,7 +199,8 @@ def workers(policy):
         seconds.append(timed(partial(checkpoint.rollouts, "@100", 200), time.monotonic)[1])
     none, one, two = seconds
     print(
-        f"200 rollouts take {none:.1f} s with no worker, {one:.1f} s with one, {two:.1f} s with two."
+        f"200 rollouts take {none:.1f} s with no worker, {one:.1f} s with one, "
+        f"{two:.1f} s with two."
     )
     print(f"Two workers are {one / two:.2f} times as fast as one.")
 

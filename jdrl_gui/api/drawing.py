@@ -52,7 +52,8 @@ def figure(
     Args:
         view: A name from `jdrl list`, or several for lettered panels.
         state: As for the methods of `Checkpoint`.
-        actions: The pair to draw. None is the policy's action and its closest rival.
+        actions: The pair to draw. None is the first two if the policy plays one of them, and
+            otherwise "best": the policy's action and its closest rival.
         ax: Axes of your own to draw in, one for each plot. Their figure is returned.
     """
     given: dict[str, Any] = dict(locals(), view=view if isinstance(view, str) else ",".join(view))

@@ -144,6 +144,8 @@ class FigureRequest:
         focus = replace(
             focus, colour=self.colour, why=self._why, listing=Listing(self.sort, self.where)
         )
+        if pair is None and focus.pair[0] < 2 and focus.available[:2] == [0, 1]:
+            focus = replace(focus, pair=(0, 1), pair_follows=False).fitted()
         if self.start not in _STARTS:
             raise unknown_name("start", self.start, _STARTS)
         levels = self.levels if isinstance(self.levels, str | None) else tuple(self.levels)

@@ -119,7 +119,7 @@ def test_pongs_actions_answer_to_both_their_names(jdrl):
 
 
 def test_a_bar_of_rollouts_is_as_tall_as_the_stem_that_it_samples():
-    focus = Focus.at(jdrl_gui.load("example:two-drugs")._snapshot, rollouts=4000)
+    focus = Focus.at(jdrl_gui.load("example:two-drugs")._snapshot, None, [0, 1], 4000)
     lines = VIEWS["marginals"].plots(focus, Canvas(400, 300))[0].body.lines
     bars, stems = (
         lines[0].y,

@@ -87,7 +87,7 @@ def test_svg_keeps_text_and_png_has_a_picture(jdrl):
 
 def test_the_exported_numbers_of_the_gaussian_fit(jdrl, tmp_path):
     def exported(view):
-        flags = "--view", view, "--show=learned", "--actions=0,1", "--out=out.csv"
+        flags = "--view", view, "--show=learned", "--out=out.csv"
         jdrl("export", "example:windy-gridworld", *flags)
         return rows_of(tmp_path / "out.csv")
 

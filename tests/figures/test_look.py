@@ -68,17 +68,7 @@ def test_panels_are_lettered_in_order_and_share_their_legend(gridworld):
 
 
 def test_the_command_takes_a_title_labels_a_palette_and_no_footer(jdrl):
-    flags = (
-        "--view",
-        "surface,cdf",
-        "--actions",
-        "0,1",
-        "--title",
-        "Wind",
-        "--palette",
-        "grey",
-        "--no-footer",
-    )
+    flags = "--view", "surface,cdf", "--title", "Wind", "--palette", "grey", "--no-footer"
     labels = 'RIGHT=LEFT,"LEFT=west, slowly",return=payoff'
     for out in ("a.pdf", "a.png", "a.csv"):
         assert jdrl("export", GRID, *flags, "--labels", labels, "--out", out)[0] == 0

@@ -17,6 +17,7 @@ from jdrl_gui import JdrlError
 from jdrl_gui.agents.deep.experience.collector import Steps
 from jdrl_gui.agents.deep.experience.replay import Replay
 from jdrl_gui.agents.registry import AGENTS
+from jdrl_gui.runs.caveats import warning_of
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.resuming import RESUME_FILE, reopen
 from jdrl_gui.runs.states import find_state
@@ -121,7 +122,7 @@ def resumed(tmp_path_factory, few_evaluations):
 
 def test_the_cases_cover_every_agent(resumed):
     assert {request["agent"] for request in CASES.values()} == set(AGENTS)
-    assert "diverged" in reopen(resumed / "diverging", {}).snapshot.warning
+    assert "diverged" in warning_of(reopen(resumed / "diverging", {}).snapshot)
 
 
 @pytest.mark.parametrize("name", CASES)

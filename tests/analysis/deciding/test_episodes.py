@@ -130,13 +130,13 @@ def test_a_policy_with_chance_of_its_own_is_not_passed_off_as_the_point():
     )
     wild = Policy.from_rule(lambda states: rng.integers(2, size=len(states)), 2)
     truth = Truth(replace(problem, policy=wild, rollouts=50))
-    with pytest.raises(JdrlError, match="chance of its own"):
+    with pytest.raises(JdrlError, match="randomness of its own"):
         PairedEpisodes.behind(truth, truth.at(np.zeros(4)), np.zeros(4), (0, 1), "best")
 
 
 def test_the_worst_typical_and_best_go_by_the_gap():
     """The old drug less the new is −1 for the tenth whom only the new saves, and otherwise 0."""
-    focus = Focus.at(jdrl_gui.load("example:two-drugs")._snapshot)
+    focus = Focus.at(jdrl_gui.load("example:two-drugs")._snapshot, actions=[0, 1])
     found = [behind(focus, each) for each in ("worst", "typical", "best")]
     assert_allclose([(*x.point, x.chance) for x in found], [(0, 1, 0.1), (1, 1, 0.8), (1, 1, 0.8)])
 
