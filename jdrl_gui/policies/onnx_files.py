@@ -130,11 +130,8 @@ class OnnxModel:
         for layout in (each for each in layouts if _has_shape(each.shape, shape)):
             return layout
         sides = [each for each in shape if each != 1]
-        if (
-            len(sides) < 2
-            or values.squeeze().ndim < 2
-            or not all(isinstance(x, int) for x in sides)
-        ):
+        wants_a_grid = len(sides) >= 2 and all(isinstance(x, int) for x in sides)
+        if not wants_a_grid or values.squeeze().ndim < 2:
             return values
         for layout in (each for each in layouts if list(each.squeeze().shape) == sides):
             return layout

@@ -17,7 +17,7 @@ from jdrl_gui.policies.outputs import (
     Reading,
     action_logits,
     are_probabilities,
-    flattened_logits,
+    joint_logits,
     logits_of,
 )
 
@@ -38,9 +38,6 @@ class _Layout(NamedTuple):
             probabilities = np.exp(rows) if self.logarithms else rows
         runs = np.split(probabilities, np.cumsum(self.counts[:-1], dtype=int), axis=1)
         return all(are_probabilities(each).all() for each in runs)
-
-    def joint(self, env: Simulator, scores: Array) -> Array:
-        return scores if len(self.counts) == 1 else flattened_logits(env, scores)
 
 
 def chosen_output(
@@ -63,12 +60,18 @@ def chosen_output(
     def layout_of(key: str) -> _Layout:
         found = layouts[key] if len(layouts[key]) == 1 else normalised(key)
         if len(found) != 1:
-            raise _two_readings(name, key, env)
+            raise JdrlError(
+                f"The output '{key}' of {name} has two readings. Its {len(env.actions)} numbers "
+                f"may be one for each joint action ({', '.join(env.actions)}), or one for each "
+                f"value of each choice in turn. Export it under the name joint_{key} for the "
+                f"first, or per_choice_{key} for the second. With torch, give output_names to "
+                "torch.onnx.export."
+            )
         return found[0]
 
     def scores(key: str) -> Reading:
         layout = layout_of(key)
-        return lambda seen: layout.joint(env, readings[key](seen))
+        return lambda seen: joint_logits(env, readings[key](seen), layout.counts)
 
     for key in (key for key in layouts if re.search("logit|log_?prob", key.lower())):
         return Outputs(scores(key), samples=True)
@@ -130,15 +133,7 @@ def _as_logits(name: str, key: str, reading: Reading, layout: _Layout, env: Simu
                 f"The output '{key}' of {name} gives {kind} at some states, and not at others. "
                 "Name it logits to have it sampled, or q_values to have the highest played."
             )
-        return layout.joint(env, rows if layout.logarithms else logits_of(rows.astype(float)))
+        logits = rows if layout.logarithms else logits_of(rows.astype(float))
+        return joint_logits(env, logits, layout.counts)
 
     return read
-
-
-def _two_readings(name: str, key: str, env: Simulator) -> JdrlError:
-    return JdrlError(
-        f"The output '{key}' of {name} has two readings. Its {len(env.actions)} numbers may be "
-        f"one for each joint action ({', '.join(env.actions)}), or one for each value of each "
-        f"choice in turn. Export it under the name joint_{key} for the first, or per_choice_{key} "
-        "for the second. With torch, give output_names to torch.onnx.export."
-    )

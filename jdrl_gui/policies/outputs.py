@@ -184,8 +184,10 @@ def action_logits(name: str, env: Simulator) -> Callable[[Any], Array]:
     return read
 
 
-def flattened_logits(env: Simulator, logits: Array) -> Array:
-    """From those of each choice in turn, where an action is several independent choices."""
+def joint_logits(env: Simulator, logits: Array, counts: list[int]) -> Array:
+    """One for each action, from those of independent choices in turn, with `counts` values."""
+    if len(counts) == 1:
+        return logits
     choices = np.array(env.raw.action_values) - env.raw.action_values[0]
     offsets = np.cumsum([0, *(choices[-1, :-1] + 1)])
     return np.asarray(logits[:, choices + offsets].sum(-1))

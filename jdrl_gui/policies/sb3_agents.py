@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.base.arrays import Arrays
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.atari.options import SB3_PREPROCESSING
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.stateful.pixels import SIDE
-from jdrl_gui.policies.outputs import Outputs, flattened_logits
+from jdrl_gui.policies.outputs import Outputs, Reading, joint_logits
 from jdrl_gui.policies.sb3_spaces import WHOLE, Spaces, laid_out, parts_of, stacked
 
 _SCALED = (
@@ -77,9 +77,11 @@ def batching(name: str, spaces: Spaces, env: Simulator) -> Callable[[Sequence[An
     return batch
 
 
-def joint_logits(env: Simulator, logits: Array, spaces: Spaces) -> Array:
-    """A network has a logit for each action, or for each value of each choice in turn."""
-    return logits if len(spaces.actions.counts) == 1 else flattened_logits(env, logits)
+def actor_critic(env: Simulator, spaces: Spaces, logits: Reading, values: Reading) -> Outputs:
+    """Its network has a logit for each action, or for each value of each choice in turn."""
+    return Outputs(
+        lambda seen: joint_logits(env, logits(seen), spaces.actions.counts), True, values, False
+    )
 
 
 def with_fair_values(outputs: Outputs, env: Simulator, scaled: bool) -> Outputs:

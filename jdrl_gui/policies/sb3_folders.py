@@ -12,29 +12,29 @@ from jdrl_gui.base.files import read_bytes
 from jdrl_gui.policies.sb3_records import Record, read_data
 from jdrl_gui.policies.sb3_statistics import (
     LARGEST_FILE,
-    Normaliser,
-    read_normaliser,
-    read_npz_normaliser,
+    Statistics,
+    read_npz_statistics,
+    read_statistics,
 )
 
 _USUAL_WORD = re.compile(r"vec[_-]?norm(ali[sz]e)?", re.IGNORECASE)
 _HEADER = 128  # bytes, in which a pickle names its class
 
 
-def find_normaliser(path: Path, members: Members, record: Record) -> Normaliser | None:
+def find_statistics(path: Path, members: Members, record: Record) -> Statistics | None:
     """None if the zip at `path` has none, and does not show that it needs one."""
     parts = record.spaces.observations
     if (given := path.with_suffix(".normalize.npz")).exists():
-        return read_npz_normaliser(given)
+        return read_npz_statistics(given)
     if (given := _own_name(path)).exists():
         return _read(given)
     for name in members:
         if name.endswith(".pkl") and _USUAL_WORD.search(name):
-            return read_normaliser(f"{name} in {path.name}", members[name]().read())
+            return read_statistics(f"{name} in {path.name}", members[name]().read())
     if record.last_step.is_plain:
         return None
     found = {file: _read(file) for file in _candidates(path)}
-    fitting = {file: x for file, x in found.items() if x.statistics.have_shapes_of(parts)}
+    fitting = {file: x for file, x in found.items() if x.have_shapes_of(parts)}
     sure, possible = _sorted_out(path, record, fitting)
     if sure and all(_are_alike(found[sure[0]], found[each]) for each in sure[1:]):
         return found[sure[0]]
@@ -73,8 +73,8 @@ def _listed(files: Iterable[Path]) -> str:
     return " or ".join(map(str, files))
 
 
-def _read(file: Path) -> Normaliser:
-    return read_normaliser(str(file), read_bytes(file, LARGEST_FILE))
+def _read(file: Path) -> Statistics:
+    return read_statistics(str(file), read_bytes(file, LARGEST_FILE))
 
 
 def _candidates(path: Path) -> list[Path]:
@@ -113,7 +113,7 @@ def _is_named_for(file: Path, model: Path) -> bool:
 
 
 def _sorted_out(
-    path: Path, record: Record, found: dict[Path, Normaliser]
+    path: Path, record: Record, found: dict[Path, Statistics]
 ) -> tuple[list[Path], list[Path]]:
     """The files that are this zip's by the best evidence there is, and those that may be."""
     last = record.last_step
@@ -124,25 +124,25 @@ def _sorted_out(
         return sure, []
     others = _other_models(path) if found else {}
     of_its_run, unclaimed, possible = [], [], []
-    for file, normaliser in found.items():
+    for file, statistics in found.items():
         rivals = {
             model: other
             for model, other in others.items()
-            if normaliser.statistics.have_shapes_of(other.spaces.observations)
+            if statistics.have_shapes_of(other.spaces.observations)
         }
         owners = [
             other
             for model, other in rivals.items()
-            if other.last_step.was_saved_with(normaliser) or _is_named_for(file, model)
+            if other.last_step.was_saved_with(statistics) or _is_named_for(file, model)
         ]
         strangers = [x for x in rivals.values() if x.started is None or x.started != record.started]
         contested = any(
-            x.last_step.is_wrapped or x.last_step.agrees_with(normaliser) for x in strangers
+            x.last_step.is_wrapped or x.last_step.agrees_with(statistics) for x in strangers
         )
         if record.started is not None and any(x.started == record.started for x in owners):
             of_its_run.append(file)  # as the final statistics are for the Zoo's best_model.zip
         elif owners:
-            if last.agrees_with(normaliser):  # so it needs statistics much like these
+            if last.agrees_with(statistics):  # so it needs statistics much like these
                 possible.append(file)
         elif file in agreeing and not contested:
             unclaimed.append(file)
@@ -161,8 +161,6 @@ def _other_models(path: Path) -> dict[Path, Record]:
     return found
 
 
-def _are_alike(first: Normaliser, second: Normaliser) -> bool:
-    own, other = (
-        {k: x.tolist() for k, x in each.statistics.arrays.items()} for each in (first, second)
-    )
+def _are_alike(first: Statistics, second: Statistics) -> bool:
+    own, other = ({k: x.tolist() for k, x in each.arrays.items()} for each in (first, second))
     return own == other and first.scales_rewards == second.scales_rewards

@@ -10,14 +10,14 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.policies.outputs import Outputs, Reading, blamed, logits_of
 from jdrl_gui.policies.sb3_agents import (
+    actor_critic,
     batching,
     does_not_fit,
     is_recurrent,
-    joint_logits,
     require_discrete,
     with_fair_values,
 )
-from jdrl_gui.policies.sb3_last_step import LastStep
+from jdrl_gui.policies.sb3_records import LastStep
 from jdrl_gui.policies.sb3_spaces import WHOLE, Spaces
 
 
@@ -80,20 +80,17 @@ def model_outputs(name: str, model: Any, env: Simulator) -> Outputs:
         return torch.cat([x.logits for x in (parts if isinstance(parts, list) else [parts])], 1)
 
     if hasattr(policy, "get_distribution"):
-        raw, values = reading(logits), reading(lambda x: policy.predict_values(x)[..., None])
-        outputs = Outputs(lambda x: joint_logits(env, raw(x), spaces), True, values, False)
+        values = reading(lambda x: policy.predict_values(x)[..., None])
+        outputs = actor_critic(env, spaces, reading(logits), values)
     elif hasattr(policy, "quantile_net"):
         quantiles = reading(lambda x: policy.quantile_net(x).transpose(1, 2))
         outputs = Outputs(lambda seen: quantiles(seen).mean(-1), False, quantiles)
     elif hasattr(policy, "q_net"):
-        outputs = Outputs(
-            reading(policy.q_net), False, reading(lambda x: policy.q_net(x)[..., None])
-        )
+        values = reading(lambda x: policy.q_net(x)[..., None])
+        outputs = Outputs(reading(policy.q_net), False, values)
     else:  # such as ARS, which only acts
-        act, certain = (
-            reading(lambda x: policy._predict(x, True)),
-            logits_of(np.eye(len(env.actions))),
-        )
+        act = reading(lambda x: policy._predict(x, True))
+        certain = logits_of(np.eye(len(env.actions)))
         outputs = Outputs(lambda seen: certain[act(seen).ravel()], False)
     masked = any(each.__name__ == "MaskableActorCriticPolicy" for each in type(policy).__mro__)
     gamma = float(model.gamma) if hasattr(model, "gamma") else None

@@ -14,10 +14,10 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.policies.outputs import Outputs, Reading
 from jdrl_gui.policies.sb3_agents import (
+    actor_critic,
     batching,
     does_not_fit,
     is_recurrent,
-    joint_logits,
     require_discrete,
     with_fair_values,
 )
@@ -97,12 +97,7 @@ class _Network:
             outputs = Outputs(lambda seen: values(seen).mean(-1), False, values)
         else:
             logits, values = self._reading(self._logits), self._reading(self._quantiles)
-            outputs = Outputs(
-                lambda seen: joint_logits(self._env, logits(seen), self._spaces),
-                True,
-                values,
-                False,
-            )
+            outputs = actor_critic(self._env, self._spaces, logits, values)
         return outputs._replace(gamma=self._saved.gamma, masked=".maskable." in self._module)
 
     def _reading(self, head: Callable[[Arrays], Tensor]) -> Reading:
@@ -139,13 +134,11 @@ class _Network:
         return self._through([layer for each in layers for layer in each], features)
 
     def _features(self, prefix: str, seen: Arrays) -> Tensor:
-        parts = (
-            self._extracted(
-                prefix if key == WHOLE else f"{prefix}.extractors.{key}", part, seen[key]
-            )
-            for key, part in self._spaces.observations.items()
-        )
-        return torch.cat(list(parts), 1)
+        features = []
+        for key, part in self._spaces.observations.items():
+            own = prefix if key == WHOLE else f"{prefix}.extractors.{key}"
+            features.append(self._extracted(own, part, seen[key]))
+        return torch.cat(features, 1)
 
     def _extracted(self, prefix: str, part: Part, batch: Array) -> Tensor:
         if part.is_counted:

@@ -17,11 +17,17 @@ LARGEST_FILE = 64 << 20
 
 
 class Statistics(NamedTuple):
+    """A saved `VecNormalize`."""
+
     means: Arrays
     variances: Arrays
     """By key, for those parts of an observation that are normalised."""
     clip: float = 10.0
     epsilon: float = 1e-8
+    scales_rewards: bool = True
+    """It is taken to, unless the file says otherwise."""
+    last_observations: Arrays | None = None
+    """As the environments gave them, just before it was saved."""
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
@@ -60,16 +66,7 @@ class Statistics(NamedTuple):
         return changed
 
 
-class Normaliser(NamedTuple):
-    """A saved `VecNormalize`."""
-
-    statistics: Statistics
-    scales_rewards: bool
-    last_observations: Arrays | None = None
-    """As the environments gave them, just before it was saved."""
-
-
-def read_normaliser(name: str, content: bytes) -> Normaliser:
+def read_statistics(name: str, content: bytes) -> Statistics:
     """From what `VecNormalize.save` wrote."""
     with readable(name, "the statistics of VecNormalize"):
         kind, saved = read_pickle(content)
@@ -88,11 +85,13 @@ def read_normaliser(name: str, content: bytes) -> Normaliser:
         if not statistics.is_sound:
             raise ValueError("it holds numbers that are not finite, or a variance below 0")
         last = saved.get("old_obs")
-        known = last is not None and len(last)
-        return Normaliser(statistics, bool(saved["norm_reward"]), by_key(last) if known else None)
+        last = by_key(last) if last is not None and len(last) else None
+        return statistics._replace(
+            scales_rewards=bool(saved["norm_reward"]), last_observations=last
+        )
 
 
-def read_npz_normaliser(path: Path) -> Normaliser:
+def read_npz_statistics(path: Path) -> Statistics:
     """From the user's own NAME.normalize.npz, which does not say whether rewards were scaled."""
     found = read_npz(path.name, read_bytes(path, LARGEST_FILE), ("mean", "var", "clip"))
     if found and not {"mean", "var"} <= found.keys():
@@ -100,5 +99,5 @@ def read_npz_normaliser(path: Path) -> Normaliser:
     if all(map(are_finite, found.values())) and np.size(found.get("clip", 1)) == 1:
         statistics = Statistics.from_arrays({k: np.asarray(x, float) for k, x in found.items()})
         if statistics.is_sound:
-            return Normaliser(statistics, scales_rewards=True)
+            return statistics
     raise JdrlError(f"{path} must hold finite numbers: no 'var' below 0, and one 'clip' above 0.")

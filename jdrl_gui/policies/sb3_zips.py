@@ -12,9 +12,8 @@ from jdrl_gui.base.archives import are_finite, readable, zip_bytes, zip_members
 from jdrl_gui.base.arrays import Arrays, group, under
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.options import Options
-from jdrl_gui.policies.sb3_folders import find_normaliser
-from jdrl_gui.policies.sb3_last_step import LastStep
-from jdrl_gui.policies.sb3_records import PICKLED, Record, read_data
+from jdrl_gui.policies.sb3_folders import find_statistics
+from jdrl_gui.policies.sb3_records import PICKLED, LastStep, Record, read_data
 from jdrl_gui.policies.sb3_spaces import Spaces
 from jdrl_gui.policies.sb3_statistics import Statistics
 
@@ -55,9 +54,9 @@ def without_pickles(name: str, content: bytes, path: Path) -> bytes:
             k: _as_text(data[k]) for k in ("policy_class", "policy_kwargs", "gamma") if k in data
         }
         text["spaces"] = record.spaces.model_dump()
-        if normaliser := find_normaliser(path, members, record):
-            text["scaled"] = normaliser.scales_rewards
-            arrays |= under("normalize", normaliser.statistics.arrays)
+        if statistics := find_statistics(path, members, record):
+            text["scaled"] = statistics.scales_rewards
+            arrays |= under("normalize", statistics.arrays)
         else:
             text["scaled"], pair = record.last_step.is_wrapped, record.last_step.vectors
             arrays |= under("seen", pair.seen) | under("original", pair.original)

@@ -86,9 +86,3 @@ def check_model(name: str, code: object, env: Simulator, inputs: Inputs) -> None
         if inputs.from_disk:
             raise
         inputs.outdated.append(f"A new run would be refused. {error}")
-
-
-def onnx_file_outputs(name: str, env: Simulator, inputs: Inputs) -> Outputs:
-    from jdrl_gui.policies.onnx_files import onnx_outputs  # Gymnasium is slow to import
-
-    return onnx_outputs(name, inputs.read(name), env)

@@ -16,7 +16,7 @@ from jdrl_gui.policies.functions import code_outputs
 from jdrl_gui.policies.outputs import as_policy
 from jdrl_gui.policies.tables import table_outputs
 from jdrl_gui.runs.inputs import Inputs
-from jdrl_gui.runs.outside_agents import check_model, onnx_file_outputs, zip_outputs
+from jdrl_gui.runs.outside_agents import check_model, zip_outputs
 from jdrl_gui.runs.settings import RunSettings
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.locations import SUFFIX
@@ -53,7 +53,9 @@ def imported_policy(name: str, likeliest: bool, env: Simulator, inputs: Inputs) 
     if suffix == ".zip":
         outputs = zip_outputs(name, env, inputs)
     elif suffix == ".onnx":
-        outputs = onnx_file_outputs(name, env, inputs)
+        from jdrl_gui.policies.onnx_files import onnx_outputs  # Gymnasium is slow to import
+
+        outputs = onnx_outputs(name, inputs.read(name), env)
     elif suffix == ".npy":
         outputs = table_outputs(name, inputs.read(name), env, likeliest)
     elif is_code(name, inputs):
