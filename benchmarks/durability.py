@@ -16,7 +16,7 @@ from pathlib import Path
 from killing import kills
 
 import jdrl_gui
-from jdrl_gui.runs.storage.history import checkpoint_path, saved_steps
+from jdrl_gui.runs.storage.locations import checkpoint_path, saved_steps
 
 
 def start(arguments):

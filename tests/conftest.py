@@ -7,6 +7,8 @@ os.environ["JDRL_DEBUG"] = "1"
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"  # as the command has them
 os.environ["QT_QPA_PLATFORM"] = os.environ.get("JDRL_TEST_PLATFORM", "offscreen")
 
+from unittest.mock import patch
+
 import hypothesis
 import pytest
 
@@ -81,13 +83,13 @@ def cartpole():
 
 
 @pytest.fixture
-def extended(monkeypatch):
+def extended():
     """With the environment, agent and view of extensions.py. A law needs no registering."""
-    for registry in (ENVS, AGENTS, VIEWS):  # so that the next test starts without them
-        monkeypatch.setattr(registry, "_members", dict(registry))
-    ENVS.register(extensions.HARVEST)
-    AGENTS.register(extensions.EXTREMES)
-    VIEWS.register(extensions.RANGES)
+    with patch.dict(ENVS), patch.dict(AGENTS), patch.dict(VIEWS):  # which takes them out again
+        ENVS.register(extensions.HARVEST)
+        AGENTS.register(extensions.EXTREMES)
+        VIEWS.register(extensions.RANGES)
+        yield
 
 
 @pytest.fixture

@@ -18,8 +18,7 @@ from jdrl_gui.runs.preparing import horizon_of, prepare
 from jdrl_gui.runs.settings import RunSettings
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.contents import read_curves
-from jdrl_gui.runs.storage.history import run_folder, runs_within
-from jdrl_gui.runs.storage.locations import locate
+from jdrl_gui.runs.storage.locations import locate, run_folder, runs_within
 from jdrl_gui.runs.storage.notes import read_notes
 from jdrl_gui.runs.training import Training
 from jdrl_gui.runs.variants import recoupled

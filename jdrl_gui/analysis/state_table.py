@@ -13,7 +13,7 @@ from jdrl_gui.analysis import state_measures as measures
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError, unknown_name
-from jdrl_gui.base.typed import typed_number
+from jdrl_gui.base.numbers import typed_number
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.evaluation.rollouts import roll_out_each
 from jdrl_gui.laws.law import Law

@@ -62,6 +62,14 @@ def unknown_name(kind: str, name: str, choices: Iterable[str]) -> JdrlError:
     return JdrlError(message)
 
 
+def require_text(what: str, *texts: str) -> None:
+    """Python keeps an argument's undecodable bytes as halves of characters."""
+    try:
+        "".join(texts).encode()
+    except UnicodeEncodeError:
+        raise JdrlError(f"{what} holds bytes that are not text in the system's encoding.") from None
+
+
 def blame(error: BaseException) -> str:
     """`describe`, with the file and line in the user's code, or else in a library's."""
     if isinstance(error, JdrlError | SyntaxError):  # which say where for themselves

@@ -122,20 +122,18 @@ _MISPLACED = {
 
 def refuse_unread(name: str) -> None:
     """Raises if the name is that of a kind of file which jdrl never reads."""
-    if advice := _advice(name, _UNREAD):
-        raise JdrlError(advice)
+    _refuse(name, _UNREAD)
 
 
 def refuse_as_table(name: str) -> None:
     """Raises if the name is that of a file which jdrl reads, but not as a table."""
-    if advice := _advice(name, _MISPLACED):
-        raise JdrlError(advice)
+    _refuse(name, _MISPLACED)
 
 
-def _advice(name: str, kinds: dict[str, str]) -> str:
+def _refuse(name: str, kinds: dict[str, str]) -> None:
     path = PurePath(name)
     for suffixes, advice in kinds.items():
         if path.suffix.lower() in suffixes.split():
             npz, csv = (repr(str(path.with_suffix(each))) for each in (".npz", ".csv"))
-            return f"{name} {advice.format(path=repr(name), npz=npz, csv=csv, stem=path.stem)}"
-    return ""
+            advice = advice.format(path=repr(name), npz=npz, csv=csv, stem=path.stem)
+            raise JdrlError(f"{name} {advice}")

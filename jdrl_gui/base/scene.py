@@ -118,13 +118,8 @@ def placed(scene: Scene, x: float, y: float, width: float, height: float) -> lis
                 at = x + scale * item.x, y + scale * item.y
                 items.append(replace(item, x=at[0], y=at[1], size=min(scale * item.size, 12)))
             case Picture():
-                sides = (
-                    x + scale * item.x,
-                    y + scale * item.y,
-                    scale * item.width,
-                    scale * item.height,
-                )
-                items.append(
-                    Picture(item.pixels, *sides, item.smooth or sides[2] < item.pixels.shape[1])
-                )
+                corner = x + scale * item.x, y + scale * item.y
+                wide, high = scale * item.width, scale * item.height
+                smooth = item.smooth or wide < item.pixels.shape[1]
+                items.append(Picture(item.pixels, *corner, wide, high, smooth))
     return items

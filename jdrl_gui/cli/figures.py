@@ -74,7 +74,7 @@ def export(
     from jdrl_gui.figures.export import export as write
     from jdrl_gui.figures.request import FigureRequest
     from jdrl_gui.runs.folders import open_snapshot
-    from jdrl_gui.runs.storage.history import run_folder
+    from jdrl_gui.runs.storage.locations import run_folder
 
     request = FigureRequest(**{each.name: flags[each.name] for each in fields(FigureRequest)})
     look, focus = request.look, request.focus(open_snapshot(path, trust), trust)

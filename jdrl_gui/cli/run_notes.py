@@ -15,8 +15,7 @@ def note(
     text: Annotated[str | None, Option(help="A note on it.")] = None,
 ) -> None:
     """Name or annotate a run, and print its name and its note."""
-    from jdrl_gui.runs.storage.history import runs_within, saved_steps
-    from jdrl_gui.runs.storage.locations import expanded
+    from jdrl_gui.runs.storage.locations import expanded, runs_within, saved_steps
     from jdrl_gui.runs.storage.notes import read_notes, write_notes
 
     if not (saved_steps(run := expanded(run)) or runs_within(run)):

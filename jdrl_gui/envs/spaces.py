@@ -9,7 +9,7 @@ import numpy as np
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError, unknown_name
-from jdrl_gui.base.typed import typed_numbers
+from jdrl_gui.base.numbers import typed_numbers
 
 StateLike = str | int | Sequence[float] | Array
 _LARGEST_COORDINATE = 1e6

@@ -11,7 +11,7 @@ from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.limits import Framing
 from jdrl_gui.runs.checkpoint import read_checkpoint
-from jdrl_gui.runs.storage.history import checkpoint_path, saved_steps
+from jdrl_gui.runs.storage.locations import checkpoint_path, saved_steps
 
 ANIMATIONS = ("episode", "training")
 MOST_FRAMES = 60

@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from jdrl_gui.base.errors import JdrlError, unknown_name
+from jdrl_gui.base.errors import JdrlError, require_text, unknown_name
 from jdrl_gui.base.scene import Scene, Text
-from jdrl_gui.base.typed import require_text
 from jdrl_gui.plots.plot import Chart, Plot
 from jdrl_gui.plots.theme import PALETTES, Theme
 

@@ -9,7 +9,7 @@ from jdrl_gui.analysis.deciding.paired_episodes import OUTCOMES
 from jdrl_gui.analysis.deciding.traits import Region
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.messages import command_line
-from jdrl_gui.base.typed import typed_numbers
+from jdrl_gui.base.numbers import typed_numbers
 from jdrl_gui.envs.spaces import StateLike
 from jdrl_gui.evaluation.service import Service
 from jdrl_gui.figures.look import Look

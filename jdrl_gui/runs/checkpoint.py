@@ -15,10 +15,7 @@ from jdrl_gui.envs.gym.user_modules import folders_of
 from jdrl_gui.runs.preparing import decode_checkpoint
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.runs.storage.container import (
-    LARGEST_HEADER,
-    encode_container,
-)
+from jdrl_gui.runs.storage.container import LARGEST_HEADER, encode_container
 from jdrl_gui.runs.storage.contents import LARGEST_FILE
 from jdrl_gui.runs.storage.privacy import without_folders
 

@@ -1,15 +1,17 @@
 """Run folders."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 import platformdirs
 
+from jdrl_gui.base.arrays import Arrays
 from jdrl_gui.base.files import csv_bytes, explained, write_atomically
 from jdrl_gui.envs.gym import user_modules
 from jdrl_gui.envs.gym.user_modules import is_object
@@ -18,15 +20,11 @@ from jdrl_gui.runs.curves import curve_columns, merits
 from jdrl_gui.runs.settings import RunSettings
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.runs.storage.history import (
-    checkpoint_path,
-    read_bookmarks,
-    run_folder,
-    saved_steps,
-    thinned,
-)
-from jdrl_gui.runs.storage.locations import locate
+from jdrl_gui.runs.storage.locations import checkpoint_path, locate, run_folder, saved_steps
+from jdrl_gui.runs.storage.notes import read_bookmarks
 from jdrl_gui.runs.storage.privacy import fit_to_share
+
+MOST_CHECKPOINTS = 40
 
 T = TypeVar("T")
 
@@ -57,9 +55,8 @@ def with_copies(folder: Path, setup: Setup) -> RunSettings:
     copies = {}
     for setting in ("env", "policy"):
         if (name := getattr(setup.settings, setting)) in setup.inputs:
-            copies[setting] = f"{setting}/{safe_name(Path(name).name)}" + (
-                ".csv" if is_object(name) else ""
-            )
+            suffix = ".csv" if is_object(name) else ""
+            copies[setting] = f"{setting}/{safe_name(Path(name).name)}{suffix}"
             write_atomically(folder / copies[setting], fit_to_share(setup.inputs[name]))
     return setup.settings.model_copy(update=copies)
 
@@ -78,6 +75,26 @@ def save_into_run(folder: Path, snapshot: Snapshot) -> Snapshot:
         with suppress(OSError):
             checkpoint_path(folder, step).unlink()
     return snapshot
+
+
+def best_step(steps: Sequence[int], curves: Arrays, merits: Mapping[str, int]) -> int:
+    """The latest with the best score on the first of `merits` measured, or else the last."""
+    for name, sign in merits.items():
+        if name in curves:
+            measured = np.nan_to_num(sign * curves[name], nan=-np.inf)
+            scores = dict(zip(curves["step"].tolist(), measured, strict=True))
+            return max(steps, key=lambda step: (scores.get(step, -np.inf), step))
+    return steps[-1]
+
+
+def thinned(steps: Sequence[int], curves: Arrays, merits: Mapping[str, int]) -> list[int]:
+    """At most `MOST_CHECKPOINTS`, as evenly spread as may be, with the first, last and best."""
+    kept = list(steps)
+    while len(kept) > MOST_CHECKPOINTS:
+        best = best_step(kept, curves, merits)
+        spare = (index for index in range(1, len(kept) - 1) if kept[index] != best)
+        del kept[min(spare, key=lambda index: kept[index + 1] - kept[index - 1])]
+    return kept
 
 
 def user_runs() -> Path:

@@ -18,8 +18,7 @@ from jdrl_gui.runs.preparing import decode_checkpoint, prepare
 from jdrl_gui.runs.settings import RunSettings, merged
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.container import opening, read_container, write_container
-from jdrl_gui.runs.storage.history import checkpoint_path, saved_steps
-from jdrl_gui.runs.storage.locations import expanded
+from jdrl_gui.runs.storage.locations import checkpoint_path, expanded, saved_steps
 
 RESUME_FILE = "resume.safetensors"
 

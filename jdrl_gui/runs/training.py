@@ -35,9 +35,15 @@ from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.shape_curve import ShapeCurve
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.container import opening
-from jdrl_gui.runs.storage.history import checkpoint_path, run_folder, saved_steps, write_bookmarks
-from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, expanded
+from jdrl_gui.runs.storage.locations import (
+    EXAMPLE_PREFIX,
+    checkpoint_path,
+    expanded,
+    run_folder,
+    saved_steps,
+)
 from jdrl_gui.runs.storage.lock import Busy, Status, lock, read_status, require_empty, set_status
+from jdrl_gui.runs.storage.notes import write_bookmarks
 
 # How many times each happens over a whole run.
 MEASUREMENTS = 100

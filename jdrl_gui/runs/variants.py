@@ -16,8 +16,7 @@ from jdrl_gui.runs.preparing import horizon_of, prepare
 from jdrl_gui.runs.settings import RunSettings, merged
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.runs.storage.history import run_folder
-from jdrl_gui.runs.storage.locations import SUFFIX
+from jdrl_gui.runs.storage.locations import SUFFIX, run_folder
 from jdrl_gui.runs.storage.notes import read_notes
 from jdrl_gui.runs.training import Training
 

@@ -17,7 +17,7 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import explained, write_atomically
 from jdrl_gui.base.private_paths import hidden
 from jdrl_gui.runs.resuming import RESUME_FILE
-from jdrl_gui.runs.storage.history import checkpoint_path, saved_steps
+from jdrl_gui.runs.storage.locations import checkpoint_path, saved_steps
 from jdrl_gui.runs.storage.lock import STATUS, lock, set_status
 from jdrl_gui.sweeps.grid import Job
 from jdrl_gui.sweeps.work import LOST, MOST_LOSSES, Result, Tally, Workers, attempt

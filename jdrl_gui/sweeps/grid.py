@@ -110,9 +110,8 @@ def _jobs(values: dict[str, Any], path: Path, trust: bool) -> list[Job]:
         setup = prepare(with_files_beside(path, merged(*layers)))
         varied = {label: chosen.get(place) for place, label in labels.items()}
         for seed in seeds:
-            settings = RunSettings.checked(
-                setup.settings.model_dump() | {"seed": seed}
-            ).model_dump()
+            seeded = setup.settings.model_dump() | {"seed": seed}
+            settings = RunSettings.checked(seeded).model_dump()
             digest = _digest(settings, setup)
             jobs.setdefault(digest, Job(settings, setup.inputs, varied, digest, trust))
     return list(jobs.values())

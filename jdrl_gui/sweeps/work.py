@@ -18,7 +18,7 @@ from jdrl_gui.runs.folders import trusting
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import OF_THE_MACHINE
-from jdrl_gui.runs.storage.history import saved_steps
+from jdrl_gui.runs.storage.locations import saved_steps
 from jdrl_gui.runs.training import Training, resume_training
 from jdrl_gui.sweeps.grid import Job
 

@@ -24,8 +24,7 @@ from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import merged
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.contents import read_curves
-from jdrl_gui.runs.storage.history import runs_within
-from jdrl_gui.runs.storage.locations import locate
+from jdrl_gui.runs.storage.locations import locate, runs_within
 from jdrl_gui.ui.commands import WORKSPACES
 from jdrl_gui.ui.panels.form import FIRST_RUN
 from jdrl_gui.ui.window import Window

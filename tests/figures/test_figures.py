@@ -7,10 +7,10 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 import jdrl_gui
+from jdrl_gui.runs import folders
 from jdrl_gui.runs.folders import open_snapshot
 from jdrl_gui.runs.settings import read_toml
-from jdrl_gui.runs.storage import history
-from jdrl_gui.runs.storage.locations import EXAMPLES, example_names
+from jdrl_gui.runs.storage.locations import EXAMPLES, example_names, saved_steps
 from tests.exported import column, rows_of
 
 
@@ -18,20 +18,20 @@ def test_thinning_keeps_the_first_the_last_and_the_best_evenly_spread():
     kept, steps = [], np.arange(1000)
     curves = {"step": steps, "greedy_return": -np.abs(steps - 137.0)}
     for step in steps.tolist():
-        kept = history.thinned(
+        kept = folders.thinned(
             [*kept, step],
             {name: each[: step + 1] for name, each in curves.items()},
             {"greedy_return": 1},
         )
-    assert len(kept) == history.MOST_CHECKPOINTS
+    assert len(kept) == folders.MOST_CHECKPOINTS
     assert {0, 137, 999} <= set(kept)
     assert np.diff(kept).max() < 2 * 1000 / len(kept)
 
 
 def test_a_run_deletes_the_checkpoints_that_it_thins_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(history, "MOST_CHECKPOINTS", 5)
+    monkeypatch.setattr(folders, "MOST_CHECKPOINTS", 5)
     jdrl_gui.train("tamar-chain", "td", steps=10_000, out="run")
-    steps = history.saved_steps(tmp_path / "run")
+    steps = saved_steps(tmp_path / "run")
     assert (len(steps), steps[0], steps[-1]) == (5, 0, 10_000)
     assert open_snapshot("run").checkpoint_steps == tuple(steps)
 

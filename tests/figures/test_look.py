@@ -23,7 +23,7 @@ from jdrl_gui.figures.request import FigureRequest
 from jdrl_gui.plots.plot import Axis, Canvas, axis_marks
 from jdrl_gui.plots.theme import DARK, LIGHT
 from jdrl_gui.plots.views.registry import VIEWS
-from jdrl_gui.runs.storage.history import saved_steps
+from jdrl_gui.runs.storage.locations import saved_steps
 from tests.exported import rows_of, text_of
 
 GRID = "example:windy-gridworld"

@@ -18,8 +18,7 @@ from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.resuming import RESUME_FILE, reopen
 from jdrl_gui.runs.settings import TABLES, read_config
 from jdrl_gui.runs.storage import container
-from jdrl_gui.runs.storage.history import read_bookmarks, write_bookmarks
-from jdrl_gui.runs.storage.notes import read_notes, write_notes
+from jdrl_gui.runs.storage.notes import read_bookmarks, read_notes, write_bookmarks, write_notes
 from jdrl_gui.sweeps.grid import read_grid
 from tests.fuzzing.mutations import ODD_VALUES, damaged, fuzz, mistyped
 from tests.oracles import DATA

@@ -21,7 +21,7 @@ from jdrl_gui.runs.caveats import warning_of
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.resuming import RESUME_FILE, reopen
 from jdrl_gui.runs.states import find_state
-from jdrl_gui.runs.storage.history import saved_steps
+from jdrl_gui.runs.storage.locations import saved_steps
 from jdrl_gui.runs.storage.lock import has_crashed, read_status
 from jdrl_gui.runs.training import Training, resume_training
 

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QInputDialog
 import jdrl_gui
 from jdrl_gui.runs.folders import recent_runs, user_runs
 from jdrl_gui.runs.preparing import prepare
-from jdrl_gui.runs.storage.history import saved_steps
+from jdrl_gui.runs.storage.locations import saved_steps
 from jdrl_gui.runs.storage.lock import read_status, set_status
 from jdrl_gui.runs.training import Training
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QInputDialog, QMessageBox
 
 import jdrl_gui
 from jdrl_gui.runs.folders import recent_runs, user_runs
-from jdrl_gui.runs.storage.history import runs_within
+from jdrl_gui.runs.storage.locations import runs_within
 from jdrl_gui.runs.storage.lock import lock, read_status
 from jdrl_gui.runs.storage.notes import write_notes
 from tests.ui.user import ENDLESS

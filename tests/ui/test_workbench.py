@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QInputDialog, QListWidget
 
 import jdrl_gui
 from jdrl_gui.figures import export
-from jdrl_gui.runs.storage.history import checkpoint_path, saved_steps
+from jdrl_gui.runs.storage.locations import checkpoint_path, saved_steps
 from tests.ui.user import ENDLESS, HUNG_MS
 
 CTRL, ALT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.AltModifier

@@ -11,7 +11,7 @@ from jdrl_gui.agents.agent import Problem
 from jdrl_gui.agents.markov import action_moments
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.base.typed import typed_numbers
+from jdrl_gui.base.numbers import typed_numbers
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.policies import Memory, Policy
 from jdrl_gui.envs.spaces import StateLike

@@ -17,9 +17,8 @@ class Room(NamedTuple):
     """What allows no more, unless that is the machine itself."""
 
     def __str__(self) -> str:
-        return f"{amount(self.size)} of memory is free" + (
-            f" under {self.limit}" if self.limit else ""
-        )
+        under = f" under {self.limit}" if self.limit else ""
+        return f"{amount(self.size)} of memory is free{under}"
 
 
 def amount(size: float) -> str:

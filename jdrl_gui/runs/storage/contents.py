@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field
 
-from jdrl_gui.base.arrays import Arrays, group
+from jdrl_gui.base.arrays import Array, Arrays, group
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import read_bytes
 from jdrl_gui.base.options import Options
@@ -39,23 +39,23 @@ def read_contents(content: bytes, path: Path) -> tuple[CheckpointHeader, Arrays]
             {key: stored[key] for key in CheckpointHeader.fields() & stored.keys()}, "key"
         )
         for name, array in arrays.items():
-            may_have_gaps = name.startswith(("curves/", "agent/reference/"))
-            require_sound(array.dtype.kind in "fiub" and array.dtype != np.float16, name)
-            require_sound(
-                array.dtype != bool or not name.startswith("agent/") or array.size == 1, name
-            )
-            require_sound(
-                may_have_gaps or array.dtype.kind != "f" or np.isfinite(array).all(), name
-            )
+            require_sound(_holds_usable_numbers(name, array), name)
         steps = arrays["curves/step"]
-        require_sound(
-            steps.ndim == 1 and steps.dtype.kind == "i" and (np.diff(steps) > 0).all(), "steps"
-        )
+        rising = steps.ndim == 1 and steps.dtype.kind == "i" and (np.diff(steps) > 0).all()
+        require_sound(rising, "steps")
         for name, column in group(arrays, "curves").items():
-            require_sound(
-                column.shape == steps.shape and (name == "step" or column.dtype == float), name
-            )
+            require_sound(column.shape == steps.shape, name)
+            require_sound(name == "step" or column.dtype == float, name)
     return header, arrays
+
+
+def _holds_usable_numbers(name: str, array: Array) -> bool:
+    if array.dtype == bool:
+        return array.size == 1 or not name.startswith("agent/")
+    if array.dtype in (np.float32, np.float64):
+        may_have_gaps = name.startswith(("curves/", "agent/reference/"))
+        return may_have_gaps or bool(np.isfinite(array).all())
+    return array.dtype.kind in "iu"
 
 
 def require_sound(sound: object, part: str) -> None:

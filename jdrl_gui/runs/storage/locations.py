@@ -1,4 +1,4 @@
-"""How a path names a checkpoint."""
+"""How a path names a checkpoint or a run."""
 
 from pathlib import Path
 
@@ -40,6 +40,29 @@ def locate(location: str | Path) -> Path:
         elif path.is_file() and not _is_checkpoint(path):
             refuse_unread(str(location))
     return path
+
+
+def checkpoint_path(folder: Path, step: int) -> Path:
+    return folder / "checkpoints" / f"step-{step:012d}{SUFFIX}"
+
+
+def saved_steps(folder: Path) -> list[int]:
+    names = (path.stem.removeprefix("step-") for path in folder.glob(f"checkpoints/step-*{SUFFIX}"))
+    return sorted(int(name) for name in names if name.isdecimal())
+
+
+def run_folder(location: str | Path) -> Path | None:
+    """The run that a folder or one of its checkpoints belongs to."""
+    path = expanded(location).absolute()
+    folder = path.parents[1] if path.parent.name == "checkpoints" else path
+    is_run = not str(location).startswith(EXAMPLE_PREFIX) and saved_steps(folder)
+    return folder if is_run else None
+
+
+def runs_within(location: str | Path) -> list[Path]:
+    """The runs in a folder of them, such as one for each seed."""
+    found = expanded(location).glob("*/checkpoints")
+    return sorted(each.parent for each in found if saved_steps(each.parent))
 
 
 def _is_checkpoint(path: Path) -> bool:

@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.runs.storage.history import write_bookmarks
+from jdrl_gui.runs.storage.notes import write_bookmarks
 from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.session.session import Session

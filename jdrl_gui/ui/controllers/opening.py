@@ -8,8 +8,7 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.runs.inputs import Inputs, is_mdp, is_policy
-from jdrl_gui.runs.storage.history import runs_within
-from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX
+from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, runs_within
 from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.controllers.comparing import Comparing
 from jdrl_gui.ui.dialogs import prompts

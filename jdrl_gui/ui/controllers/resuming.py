@@ -9,7 +9,7 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.runs.folders import fresh_run_folder, recent_runs
 from jdrl_gui.runs.resuming import Resumption, changed, reopen
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.runs.storage.history import saved_steps
+from jdrl_gui.runs.storage.locations import saved_steps
 from jdrl_gui.runs.storage.lock import has_crashed, set_status
 from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.dialogs import prompts

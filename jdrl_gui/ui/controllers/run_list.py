@@ -10,8 +10,7 @@ from PySide6.QtWidgets import QMenu
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import explained
-from jdrl_gui.runs.storage.history import runs_within
-from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX
+from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, runs_within
 from jdrl_gui.runs.storage.lock import lock
 from jdrl_gui.runs.storage.notes import read_notes, write_notes
 from jdrl_gui.ui.dialogs import prompts

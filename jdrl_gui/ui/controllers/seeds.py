@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, QProcess, QProcessEnvironment, QTimer, Signa
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.runs.folders import fresh_run_folder
 from jdrl_gui.runs.setup import Setup
-from jdrl_gui.runs.storage.history import runs_within
+from jdrl_gui.runs.storage.locations import runs_within
 from jdrl_gui.runs.storage.lock import read_status
 from jdrl_gui.sweeps.grid import write_seed_grid
 from jdrl_gui.ui.session.session import Session

@@ -15,8 +15,7 @@ from PySide6.QtWidgets import (
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.runs.folders import recent_runs
-from jdrl_gui.runs.storage.history import runs_within
-from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, example_names
+from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, example_names, runs_within
 from jdrl_gui.runs.storage.lock import read_status
 from jdrl_gui.runs.storage.notes import Notes, read_notes
 from jdrl_gui.ui.painting import style

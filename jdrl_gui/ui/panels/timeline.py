@@ -7,8 +7,9 @@ from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QToolButton, QWidget
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.runs.checkpoint import read_checkpoint
 from jdrl_gui.runs.curves import merits
+from jdrl_gui.runs.folders import best_step
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.runs.storage.history import best_step, checkpoint_path, saved_steps
+from jdrl_gui.runs.storage.locations import checkpoint_path, saved_steps
 from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.session.session import Session

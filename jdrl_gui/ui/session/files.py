@@ -14,8 +14,7 @@ from jdrl_gui.plots.framing import warmed
 from jdrl_gui.runs.checkpoint import write_checkpoint
 from jdrl_gui.runs.folders import open_snapshot
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.runs.storage.history import run_folder
-from jdrl_gui.runs.storage.locations import expanded
+from jdrl_gui.runs.storage.locations import expanded, run_folder
 from jdrl_gui.ui.session.current_run import CurrentRun
 from jdrl_gui.ui.session.training import TrainingControl
 from jdrl_gui.ui.state.pointer import Pointer
