@@ -20,7 +20,8 @@ def finding(focus: Focus) -> str:
     if focus.is_terminal:
         return f"{place}, the episode is over, so every return is 0."
     if focus.awaits_truth:
-        return f"{place}, the returns are being computed…"
+        failed = (answer := focus.answers.get(focus.returns_query)) and answer.error
+        return f"{place}, the returns {'could not be computed.' if failed else 'are being computed…'}"
     if focus.is_hindsight:
         return f"{place}, only hindsight about this one episode is to be had. {hindsight(focus)}"
     first, second = (shortened(name, _NAME_WIDTH) for name in focus.pair_names)

@@ -77,9 +77,9 @@ class View:
     def unmet_need(self, focus: Focus) -> Need | None:
         unmet = next((need for need in self.needs if not need.met(focus)), None)
         if unmet is None and self.query and focus.value(query := self.query(focus)) is None:
-            answer = focus.answers.get(query) if query else None
-            news = f"{self.waiting} {answer.progress}".strip() if answer else self.waiting
-            return Need(lambda _: False, (answer and answer.error) or news)
+            return _awaited(focus, query, self.waiting)
+        if unmet in (TRUTH_FOUND, MOMENTS_FOUND):
+            return _awaited(focus, focus.returns_query, TRUTH_FOUND.otherwise)
         if unmet is None and focus.is_hindsight and self.draws_the_law(focus):
             return Need(lambda _: False, f"{HINDSIGHT} {hindsight(focus)}")
         return unmet
@@ -125,6 +125,13 @@ class View:
     def table(self, focus: Focus, plots: Sequence[Plot]) -> Table:
         """The numbers of all its plots."""
         return plots[0].table()
+
+
+def _awaited(focus: Focus, query: Query[Any] | None, waiting: str) -> Need:
+    """It gives the work's progress, or its error."""
+    answer = focus.answers.get(query) if query else None
+    news = f"{waiting}\n{answer.progress}".strip() if answer else waiting
+    return Need(lambda _: False, (answer and answer.error) or news)
 
 
 def listed_by_cell(names: Sequence[str], tables: Iterable[Table]) -> Table:
