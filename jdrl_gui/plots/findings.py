@@ -21,7 +21,8 @@ def finding(focus: Focus) -> str:
         return f"{place}, the episode is over, so every return is 0."
     if focus.awaits_truth:
         failed = (answer := focus.answers.get(focus.returns_query)) and answer.error
-        return f"{place}, the returns {'could not be computed.' if failed else 'are being computed…'}"
+        outcome = "could not be computed." if failed else "are being computed…"
+        return f"{place}, the returns {outcome}"
     if focus.is_hindsight:
         return f"{place}, only hindsight about this one episode is to be had. {hindsight(focus)}"
     first, second = (shortened(name, _NAME_WIDTH) for name in focus.pair_names)
@@ -119,7 +120,7 @@ def progress(focus: Focus) -> str:
     for name in filter(words.get, (*merits(snapshot), *words)):
         if values := [x for x in snapshot.curves.get(name, ()) if math.isfinite(x)]:
             began = (
-                (f", from {number(values[0])} at first")
+                f", from {number(values[0])} at first"
                 if (len(values) > 1 and name in merits(snapshot))
                 else ""
             )

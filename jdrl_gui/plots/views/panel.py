@@ -55,7 +55,7 @@ def _usual_parts(focus: Focus) -> list[View]:
         second = surface.VIEW if focus.pair[0] != focus.pair[1] else risk.VIEW
         return [frame.VIEW, second, marginals.VIEW, correlation.VIEW]
     mapped = state_map.VIEW.suits(focus) and not focus.snapshot.policy.missing
-    return [frame.VIEW, *[state_map.VIEW] * mapped, marginals.VIEW, risk.VIEW]
+    return [frame.VIEW, *([state_map.VIEW] if mapped else []), marginals.VIEW, risk.VIEW]
 
 
 VIEW = panels("panel", _usual_parts)

@@ -83,9 +83,7 @@ class Solving(QObject):
         (self._run.edits.undo if back else self._run.edits.redo)()
 
     def _start_solver(self, news: str, work: Work, variant: bool = True) -> None:
-        if (
-            variant and self._training.trainer
-        ):  # whose run is about to take the screen, if it has not yet
+        if variant and self._training.trainer:  # whose run has the screen, or is about to
             self._run.noted.emit("Stop the run before asking what if.")
             return
         self._varying = variant

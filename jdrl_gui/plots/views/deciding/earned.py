@@ -53,8 +53,8 @@ def earned(focus: Focus, canvas: Canvas) -> Plot:
     elif used:
         note += f" Each dot is a way in which {EPISODES:,} episodes came to {name}."
         note += (
-            (" Point at a later state to see it choose.")
-            if (canvas.live and memory.level and not here.steps.any())
+            " Point at a later state to see it choose."
+            if canvas.live and memory.level and not here.steps.any()
             else ""
         )
     else:

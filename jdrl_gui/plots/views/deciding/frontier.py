@@ -61,7 +61,7 @@ def frontier(focus: Focus, canvas: Canvas) -> Plot:
         lines.append(Line(bars[:, 0], bars[:, 1], "muted", 1.0))
     current = np.array([each.level == chosen for each in found.points])
     markers = [Markers(x, y, "ink", 8, "paper")]
-    markers += [Markers(x[current], y[current], "accent", 13, "paper")] * bool(current.any())
+    markers += [Markers(x[current], y[current], "accent", 13, "paper")] if current.any() else []
 
     pixels = np.column_stack(
         [
@@ -112,7 +112,7 @@ def frontier(focus: Focus, canvas: Canvas) -> Plot:
         cvar = with_interval(x[nearest], (low[nearest], high[nearest]))
         return f"{plan}\nmean  {number(y[nearest], 4)}\nCVaR  {cvar}"
 
-    keys = [Key("this run's policy", "accent", "dot")] * bool(current.any())
+    keys = [Key("this run's policy", "accent", "dot")] if current.any() else []
     return Plot(
         VIEW.title,
         Chart(across, up, lines, markers, labels=labels),

@@ -55,7 +55,7 @@ def paths(found: PairedEpisodes, colours: list[str], step: int, canvas: Canvas) 
         )
         walked, width = points[: step + 1], min(max(side / 16, 1.5), 3.5)
         items.append(Shape(points, stroke=f"{colour}@0.22", width=width))
-        items += [Shape(walked, stroke=colour, width=width)] * (len(walked) > 1)
+        items += [Shape(walked, stroke=colour, width=width)] if len(walked) > 1 else []
         heads.append(
             Shape(circle(walked[-1, 0], walked[-1, 1], max(0.15 * side, 3)), colour, "paper")
         )

@@ -143,7 +143,7 @@ def _shapes(calibration: Calibration, here: Array) -> Plot:
                 )
             )
     note = (
-        (f"Sampling alone gives about {number(calibration.shape_noise, 1)}.")
+        f"Sampling alone gives about {number(calibration.shape_noise, 1)}."
         if calibration.shape_noise
         else ""
     )

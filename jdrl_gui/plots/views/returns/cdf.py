@@ -32,10 +32,10 @@ _POINTS = 201
 def cdf(focus: Focus, canvas: Canvas) -> Plot:
     names, limits, pair = focus.actions, focus.framing.returns, list(dict.fromkeys(focus.pair))
     label, second = second_law(focus)
-    keys = [focus.action_keys[each] for each in pair] + [Key(label, "muted", "dashed")] * bool(
-        second
+    keys = [focus.action_keys[each] for each in pair] + (
+        [Key(label, "muted", "dashed")] if second else []
     )
-    keys += [Key("sampled", "muted", "dotted")] * bool(focus.check)
+    keys += [Key("sampled", "muted", "dotted")] if focus.check else []
     sampled = focus.check.rollouts if focus.check else None
     laws, lines = {}, []
     for law, suffix in ((focus.law, ""), (second, f" ({label})"), (sampled, " (sampled)")):

@@ -173,7 +173,7 @@ def _names(names: tuple[str, ...], cells: _Cells, first: tuple[int, int] | None)
             if upright:
                 name = shortened(name, top - _BAND, size)
                 above = replace(above, y=top - _BAND, text=name, align="left", angle=90)
-            items += [above] * cells.headed
+            items += [above] if cells.headed else []
     return items
 
 

@@ -64,10 +64,12 @@ def density(focus: Focus, canvas: Canvas) -> Plot:
     if canvas.live and (episodes := focus.value(episodes_query(focus))):
         x, y = np.array(episodes.point)[:, None]
         markers.append(Markers(x, y, "paper@0", 30, "ink"))
-    keys = [
-        Key("50, 80, 95% of the " + ("mass" if sketch.mass > 0.99 else "rest"), "ink@0.7")
-    ] * bool(len(outlines))
-    keys += [Key("tie", "muted", "dashed")] * (not ties and not len(sketch.stems))
+    keys = (
+        [Key("50, 80, 95% of the " + ("mass" if sketch.mass > 0.99 else "rest"), "ink@0.7")]
+        if len(outlines)
+        else []
+    )
+    keys += [Key("tie", "muted", "dashed")] if not ties and not len(sketch.stems) else []
     axes = (Axis(label, limits) for label in joint.axis_labels(focus))
     return Plot(
         joint.title(focus),

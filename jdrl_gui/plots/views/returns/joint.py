@@ -113,11 +113,15 @@ def keys(focus: Focus) -> list[Key]:
     if len(picture.stems) or picture.ties:
         (first, second), gap = focus.pair, focus.law.gap(*focus.pair)
         wins, ties, losses = (probability_text(gap, each) for each in gap.odds)
-        found = [
-            Key(f"{focus.actions[first]} wins {wins}", f"action:{first}", "dot"),
-            Key(f"tie {ties}", TIE_COLOUR, "dot"),
-            Key(f"{focus.actions[second]} wins {losses}", f"action:{second}", "dot"),
-        ] * (not focus.is_terminal)
+        found = (
+            [
+                Key(f"{focus.actions[first]} wins {wins}", f"action:{first}", "dot"),
+                Key(f"tie {ties}", TIE_COLOUR, "dot"),
+                Key(f"{focus.actions[second]} wins {losses}", f"action:{second}", "dot"),
+            ]
+            if not focus.is_terminal
+            else []
+        )
     if focus.overlay:
         style = "dot" if focus.overlay.pair_atoms(*focus.pair) else "dashed"
         found.append(Key(learned_label(focus), OVERLAY_COLOUR, style))

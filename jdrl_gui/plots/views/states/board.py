@@ -95,7 +95,7 @@ def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
         else _next_states(focus, outcomes, cells)
     )
     items, backdrop = (
-        [*onward, *[cursor] * (not focus.drawn_start)],
+        [*onward, *([cursor] if not focus.drawn_start else [])],
         _cells(snapshot, canvas, with_values, colouring, pair, focus.moves),
     )
 
@@ -291,7 +291,7 @@ def _route(snapshot: Snapshot, cells: Cells) -> list[Item]:
         if table.terminal[taken][way]:
             break
     points = np.array([cells.corner(each) for each in table.places[states]]) + cells.width / 2
-    return [Shape(points, stroke="accent@0.3", width=cells.width / 5)] * (len(states) > 1)
+    return [Shape(points, stroke="accent@0.3", width=cells.width / 5)] if len(states) > 1 else []
 
 
 def dividers(cells: Cells) -> Shape:

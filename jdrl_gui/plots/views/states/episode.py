@@ -34,9 +34,8 @@ _MOST_LINES = 8
 
 
 def episode(focus: Focus, canvas: Canvas) -> Plot:
-    legend = (
-        canvas.width > 600 or not canvas.live
-    )  # in a narrow panel, the other views' legends name the colours
+    # In a narrow panel, the other views' legends name the colours.
+    legend = canvas.width > 600 or not canvas.live
     keys = tuple(focus.action_keys)
     if len(keys) > _MOST_LINES:
         keys = tuple(keys[each] for each in focus.pair)

@@ -54,9 +54,9 @@ def note(table: StateTable) -> str:
         source = "Monte Carlo estimates" if "value" in table.intervals else "Exact moments"
     sentences = [f"{source}. The riskiest has the lowest CVaR (worst {100 * table.level:g}%)."]
     sampled = f"{table.rollouts:,} rollouts each{unseen_clause(table.rollouts or 1)}"
-    sentences += [f"* If {table.assumption}."] * bool(table.assumption)
-    sentences += [f"~ With 95% intervals from {sampled}."] * bool(table.intervals)
-    return " ".join(sentences + [f"{table.remaining:,} to come…"] * bool(table.remaining))
+    sentences += [f"* If {table.assumption}."] if table.assumption else []
+    sentences += [f"~ With 95% intervals from {sampled}."] if table.intervals else []
+    return " ".join(sentences + ([f"{table.remaining:,} to come…"] if table.remaining else []))
 
 
 def table_query(focus: Focus) -> StateTableQuery:

@@ -83,7 +83,7 @@ def _own_map(focus: Focus, canvas: Canvas) -> Plot:
                 *focus.colouring.columns(snapshot, states, values),
             ]
         ),
-        " ".join([f"At {', '.join(held)}."] * bool(held) + sampling_note(snapshot)),
+        " ".join(([f"At {', '.join(held)}."] if held else []) + sampling_note(snapshot)),
         scale=scale,
         readout=readout,
     )
