@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from jdrl_gui.agents.tabular.pair_limits import CHUNK, PairLimits
+from jdrl_gui.agents.tabular.pair_sampling import least_counts
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.draws import Coupling, shares_draws
@@ -175,6 +176,7 @@ class PairTable:
         self._limits.require(self._count, transitions)
         if self._total is None and self._limits.comparisons(self._count) > _MOST_UNCOUNTED:
             check_cancelled("Counting pairs of states")
+            self._limits.require(*least_counts(self.following, self._coupling, self._has))
             from jdrl_gui.agents.tabular.pair_counting import growing_counts
 
             for pairs, total in growing_counts(self.forced, self.following, self._coupling):
@@ -184,6 +186,10 @@ class PairTable:
         check_cancelled(
             "Listing pairs of states", self._total and min(transitions / self._total, 1.0)
         )
+
+    def _has(self, first: Array, second: Array) -> Array:
+        places = pair_number(np.minimum(first, second), np.maximum(first, second))
+        return np.asarray(self._row_plus_one[places] > 0)
 
     def _row_of(self, first: Array, second: Array) -> Array:
         low, high = np.minimum(first, second), np.maximum(first, second)

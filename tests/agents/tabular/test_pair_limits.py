@@ -8,9 +8,11 @@ from jdrl_gui.agents.agent import Budget
 from jdrl_gui.agents.tabular import pair_limits, pair_table
 from jdrl_gui.agents.tabular.jipe import Jipe, exact_moments
 from jdrl_gui.agents.tabular.pair_counting import growing_counts
+from jdrl_gui.agents.tabular.pair_sampling import least_counts
 from jdrl_gui.base.errors import TooLarge
 from jdrl_gui.base.machine.memory import Room
 from jdrl_gui.base.waiting import Cancelled, watched
+from jdrl_gui.runs.preparing import prepare
 from tests.agents.tabular.test_jipe import converged, problem_of
 from tests.oracles import COUPLINGS, random_mdp, solve_moments
 
@@ -41,6 +43,19 @@ def test_the_count_rises_to_just_what_is_built(coupling, seed):
     assert (np.diff(counts, axis=0) >= 0).all()
 
 
+@pytest.mark.parametrize("coupling", COUPLINGS)
+@pytest.mark.parametrize("mixed", [True, False])
+def test_the_sample_claims_no_more_than_there_is_and_much_of_a_mixed_task(coupling, mixed):
+    taxi = {"env": "Taxi-v4", "agent": "jipe", "policy": "uniform", "coupling": coupling}
+    table = table_of(well_mixed(400, coupling) if mixed else prepare(taxi).problem)
+    found = np.zeros((500, 500), dtype=bool)
+    found[tuple(each[:2000] for each in table.pairs)] = True
+    least = least_counts(table.following, coupling, lambda s, t: found[s, t] | found[t, s])
+    shares = np.divide(least, (len(table.continued), transitions(table)))
+    assert (0.7 * mixed <= shares).all()
+    assert (shares < 1).all()
+
+
 def test_a_table_in_many_blocks_agrees_with_a_linear_solve(monkeypatch):
     monkeypatch.setattr(pair_table, "CHUNK", 1)
     monkeypatch.setattr(pair_table, "_BLOCK", 20)
@@ -51,6 +66,7 @@ def test_a_table_in_many_blocks_agrees_with_a_linear_solve(monkeypatch):
     assert_allclose(converged(problem).covariance, expected, rtol=0, atol=1e-8)
 
 
+@pytest.mark.parametrize("other", ["pair_table.least_counts", "pair_counting.growing_counts"])
 @pytest.mark.parametrize(
     ("name", "value", "cause"),
     [
@@ -59,7 +75,10 @@ def test_a_table_in_many_blocks_agrees_with_a_linear_solve(monkeypatch):
         ("free_memory", lambda: Room(250_000_000, "a cap"), "memory is free under a cap"),
     ],
 )
-def test_too_large_a_table_is_refused_before_it_is_built(monkeypatch, name, value, cause):
+def test_too_large_a_table_is_refused_before_it_is_built(monkeypatch, name, value, cause, other):
+    """By the sample alone, and by the count alone."""
+    nothing = (0, 0) if "least" in other else [(0, 1)]
+    monkeypatch.setattr(f"jdrl_gui.agents.tabular.{other}", lambda *_: nothing)
     monkeypatch.setattr(pair_limits, name, value)
     monkeypatch.setattr(pair_table, "_MOST_UNCOUNTED", 500_000)
     rows, add, problem = [], pair_table.BackupBuilder.add, well_mixed(2000)
