@@ -11,6 +11,7 @@ from jdrl_gui.base.waiting import check_cancelled
 # The LU factors of a large, well-mixed chain fill in. Such a chain converges in few iterations
 # unless the discount is near 1, and then a Krylov method finds its few slow modes quickly.
 _MOST_FACTORED_AT_ONCE, _MOST_ITERATIONS = 3000, 3000
+_MOST_FILL = 50_000_000  # states × transitions, as a dense chain fills in sooner
 _KRYLOV_ITERATIONS = 800, 880, 960
 
 
@@ -37,7 +38,7 @@ def fixed_point(
     def system() -> Any:
         return sparse.eye_array(len(constant), format="csc") - sparse.csc_array(matrix)
 
-    if len(constant) > _MOST_FACTORED_AT_ONCE:
+    if len(constant) > _MOST_FACTORED_AT_ONCE or len(constant) * matrix.nnz > _MOST_FILL:
         rows, found = sparse.csr_array(matrix), constant if guess is None else guess
         for iteration in range(_MOST_ITERATIONS):
             before, found = found, constant + rows @ found
