@@ -62,12 +62,12 @@ def test_consecutive_episodes_resume():
 
 
 def test_the_progress_gives_the_total_that_the_budget_allows(sales, monkeypatch):
-    monkeypatch.setattr("jdrl_gui.evaluation.rollouts._BUDGET_STEPS", 12_000)
+    monkeypatch.setattr("jdrl_gui.evaluation.rollouts._BUDGET_STEPS", 30_000)
     said = []
     with watched(say=lambda news, fraction: said.append((news, fraction))):
         *_, last = arriving_rollouts(*sales)
-    assert 100 < last.count < 4000
-    assert last.effort == pytest.approx(12_000, rel=0.3)
+    assert 200 < last.count < 4000
+    assert last.effort == pytest.approx(30_000, rel=0.3)
     totals = [news for news, fraction in said if news.startswith("Rollouts") and fraction]
     assert totals
     assert all(f"of {last.count}" in each for each in totals)

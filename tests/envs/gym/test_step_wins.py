@@ -18,7 +18,9 @@ POLICIES = [TABLE + "first", TABLE + "second"]
 
 
 def test_a_stale_probability_loses_to_step(monkeypatch):
-    monkeypatch.setattr("jdrl_gui.evaluation.rollouts._MOST_IN_A_BUDGET", 2000)
+    monkeypatch.setattr(
+        "jdrl_gui.evaluation.rollouts._MOST_IN_A_BUDGET", 6000
+    )  # six standard errors
     with pytest.warns(UserWarning, match="table P .* disagrees with its step"):
         found = jdrl_gui.versus(TABLE + "Edited", POLICIES).inspect()
     assert_allclose(found["mean"], [0, -0.08], atol=0.05)
