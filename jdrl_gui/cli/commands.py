@@ -1,6 +1,5 @@
 """The commands. Each imports what it needs when it runs, so the others start quickly."""
 
-import json
 import sys
 from functools import partial
 from pathlib import Path
@@ -10,9 +9,10 @@ import typer
 from typer import Argument, Option
 from typer.core import TyperCommand
 
-from jdrl_gui.base.errors import Exited, blame
+from jdrl_gui.base.errors import Exited, JdrlError, blame
 from jdrl_gui.base.version import __version__
-from jdrl_gui.cli import deciding, figures, options, run_notes
+from jdrl_gui.cli import evaluating, figures, options
+from jdrl_gui.cli.options import with_run_options
 from jdrl_gui.cli.output import command_output, remark, result, stop_showing_life
 
 
@@ -43,22 +43,10 @@ def default(
 
 
 @command()
+@with_run_options()
 def app(
+    request: options.Request,
     path: Annotated[str | None, Argument(metavar="[PATH]", help=options.LOCATION_HELP)] = None,
-    env: options.Env = None,
-    agent: options.Agent = None,
-    policy: options.Policy = None,
-    likeliest: options.Likeliest = None,
-    coupling: options.Coupling = None,
-    gamma: options.Gamma = None,
-    horizon: options.Horizon = None,
-    steps: options.Steps = None,
-    seed: options.Seed = None,
-    device: options.Device = None,
-    processes: options.Processes = None,
-    settings: options.Set = None,
-    env_args: options.EnvArg = None,
-    config: options.Config = None,
     start: Annotated[bool, Option("--start", help="Start training at once.")] = False,
     screenshot: Annotated[
         Path | None, Option(metavar="FILE", help="Save a picture of the window, then close it.")
@@ -70,7 +58,6 @@ def app(
     trust: options.Trust = False,
 ) -> None:
     """Open the window. Run options fill in its form."""
-    request = options.run_request(locals())
     from jdrl_gui.ui.display import require_display
 
     require_display()
@@ -82,27 +69,14 @@ def app(
 
 
 @command()
+@with_run_options()
 def train(
+    request: options.Request,
     out: Annotated[Path, Option(metavar="RUN", help="A new or empty folder for the run.")],
-    env: options.Env = None,
-    agent: options.Agent = None,
-    policy: options.Policy = None,
-    likeliest: options.Likeliest = None,
-    coupling: options.Coupling = None,
-    gamma: options.Gamma = None,
-    horizon: options.Horizon = None,
-    steps: options.Steps = None,
-    seed: options.Seed = None,
-    device: options.Device = None,
-    processes: options.Processes = None,
-    settings: options.Set = None,
-    env_args: options.EnvArg = None,
-    config: options.Config = None,
     until: options.Until = None,
     trust: options.Trust = False,
 ) -> None:
     """Train without the window. Ctrl-C saves and stops."""
-    request = options.run_request(locals())
     from jdrl_gui.cli.progress import announce, tell_of_the_end, train_with_progress
     from jdrl_gui.runs.evaluating import evaluated
     from jdrl_gui.runs.folders import trusting
@@ -117,20 +91,18 @@ def train(
 
 
 @command()
+@with_run_options("device", "processes", "settings")
 def resume(
+    request: options.Request,
     run: Annotated[str, Argument(metavar="RUN", help="A run folder, or a lone checkpoint.")],
     steps: Annotated[int | None, Option(metavar="TOTAL", help="A new total of steps.")] = None,
     out: Annotated[
         Path | None, Option(metavar="RUN", help="A new folder. A lone checkpoint needs one.")
     ] = None,
-    device: options.Device = None,
-    processes: options.Processes = None,
-    settings: options.Set = None,
     until: options.Until = None,
     trust: options.Trust = False,
 ) -> None:
     """Go on with a run exactly where it left off, on any device."""
-    request = options.run_request(locals())
     from jdrl_gui.cli.progress import train_with_progress
     from jdrl_gui.runs.training import resume_training
 
@@ -164,18 +136,19 @@ def sweep(
 
 
 @command()
+@with_run_options("env_args")
 def check_env(
+    request: options.Request,
     env: Annotated[
         str, Argument(metavar="ENV", help="An environment, a Gymnasium id or module:name.")
     ],
-    env_args: options.EnvArg = None,
     steps: Annotated[int, Option(metavar="N", min=1, help="How many steps to compare.")] = 2000,
     seed: Annotated[int, Option(min=0, help="The seed of the episodes and actions.")] = 0,
 ) -> None:
     """Test whether an environment can be branched faithfully, as joint agents and rollouts need."""
     from jdrl_gui.cli.checking import check_env
 
-    result(check_env(env, options.assignments("--env-arg", env_args), steps, seed))
+    result(check_env(env, request["env_args"], steps, seed))
 
 
 @command()
@@ -196,86 +169,30 @@ def check_device(
         raise typer.Exit(1)
 
 
-@command()
-def inspect(
-    path: options.Location,
-    state: options.State = None,
-    rollouts: options.Rollouts = None,
-    level: options.Level = 0.1,
-    show: options.Show = None,
-    coupling: options.OtherCoupling = None,
-    horizon: options.OtherHorizon = None,
-    as_json: options.Json = False,
-    trust: options.Trust = False,
-) -> None:
-    """Print the joint distribution of the actions' returns at a state."""
-    from jdrl_gui.cli.inspecting import print_inspection
-    from jdrl_gui.runs.folders import open_snapshot
-    from jdrl_gui.runs.variants import recoupled
-
-    snapshot = recoupled(open_snapshot(path, trust), coupling, show == "true", horizon)
-    print_inspection(snapshot, state, rollouts, level, show, as_json)
-
-
-command()(deciding.versus)
-command()(deciding.frontier)
-
-
-@command()
-def calibrate(
-    path: options.Location,
-    states: Annotated[
-        int | None,
-        Option(metavar="N", help="Visited states to check: 100, or 20 on a slow environment."),
-    ] = None,
-    rollouts: Annotated[
-        int | None, Option(metavar="N", help="Rollouts at each, if needed: 1,000, or else 30.")
-    ] = None,
-    seed: Annotated[int, Option(min=0, help="The seed of the states and rollouts.")] = 0,
-    as_json: options.Json = False,
-    trust: options.Trust = False,
-) -> None:
-    """Score the learned moments and shapes against the truth, over many states."""
-    from jdrl_gui.analysis.queries import CalibrationQuery
-    from jdrl_gui.cli.printing import print_calibration
-    from jdrl_gui.plots.report import calibration_report
-    from jdrl_gui.runs.folders import open_snapshot
-
-    calibration = CalibrationQuery(open_snapshot(path, trust), states, rollouts, seed).final()
-    if as_json:
-        result(json.dumps(calibration_report(calibration), allow_nan=False))
-    else:
-        print_calibration(calibration)
-
-
-@command()
-def evaluate(
-    path: options.Location,
-    episodes: Annotated[int, Option(metavar="N", help="How many to play.")] = 10,
-    seed: Annotated[int, Option(min=0, help="The seed of the episodes.")] = 0,
-    state: options.State = None,
-    horizon: options.OtherHorizon = None,
-    as_json: options.Json = False,
-    trust: options.Trust = False,
-) -> None:
-    """Play the policy, and print its undiscounted returns."""
-    from jdrl_gui.analysis.evaluation import evaluation_of
-    from jdrl_gui.cli.printing import print_evaluation
-    from jdrl_gui.plots.report import evaluation_report
-    from jdrl_gui.runs.folders import open_snapshot
-
-    snapshot = open_snapshot(path, trust)
-    for each in snapshot.setup.outdated:
-        remark(f"Warning: {each}")
-    found = evaluation_of(snapshot, episodes, seed, state, horizon)
-    if as_json:
-        result(json.dumps(evaluation_report(snapshot, found, state), allow_nan=False))
-    else:
-        print_evaluation(snapshot, found, state)
-
-
+command()(evaluating.inspect)
+command()(evaluating.versus)
+command()(evaluating.frontier)
+command()(evaluating.calibrate)
+command()(evaluating.evaluate)
 command()(figures.export)
-command()(run_notes.note)
+
+
+@command()
+def note(
+    run: Annotated[Path, Argument(help="A run's folder, or a folder of seeds.")],
+    name: Annotated[str | None, Option(help="Its name in the window and in comparisons.")] = None,
+    text: Annotated[str | None, Option(help="A note on it.")] = None,
+) -> None:
+    """Name or annotate a run, and print its name and its note."""
+    from jdrl_gui.runs.storage.locations import expanded, runs_within, saved_steps
+    from jdrl_gui.runs.storage.notes import read_notes, write_notes
+
+    if not (saved_steps(run := expanded(run)) or runs_within(run)):
+        raise JdrlError(f"{run} is not a run folder: it has no checkpoints/step-*.jdrl.")
+    if (name, text) != (None, None):
+        write_notes(run, name, text)
+    notes = read_notes(run)
+    result(f"{notes.name or run.absolute().name}\n{notes.note}".rstrip())
 
 
 @command()

@@ -1,6 +1,8 @@
 """The flags that several commands share."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,53 +10,33 @@ from typer import Argument, Option
 
 from jdrl_gui.base.errors import JdrlError
 
+Command = Callable[..., None]
+Request = dict[str, Any]
+"""The settings that a command's run options ask for."""
 
-def _run_option(flag: str, metavar: str, text: str) -> Any:
-    return Option(flag, metavar=metavar, help=text, rich_help_panel="Run options")
-
-
-Env = Annotated[
-    str | None,
-    _run_option(
-        "--env",
-        "ENV",
-        "An environment from `jdrl list`, a Gymnasium id, module:name, or a .csv, .xlsx or .npz.",
-    ),
-]
-Agent = Annotated[str | None, _run_option("--agent", "AGENT", "The algorithm.")]
-Policy = Annotated[
-    str | None,
-    _run_option(
-        "--policy",
-        "P",
-        "greedy (learn to control), default, optimal, uniform, cvar:L, module:function, a "
-        "checkpoint, or a .zip, .onnx, .npy, .csv or .xlsx.",
-    ),
-]
-Likeliest = Annotated[
-    bool | None,
-    Option(
-        "--likeliest", help="Play the policy's likeliest action.", rich_help_panel="Run options"
-    ),
-]
-Coupling = Annotated[
-    str | None, _run_option("--coupling", "C", "shared (the default), same-state or first-step.")
-]
-Gamma = Annotated[float | None, _run_option("--gamma", "G", "The discount.")]
+POLICIES = (
+    "default, optimal, uniform, cvar:L, module:function, a checkpoint, or a .zip, .onnx, .npy, "
+    ".csv or .xlsx."
+)
+_ENVS = "An environment from `jdrl list`, a Gymnasium id, module:name, or a .csv, .xlsx or .npz."
 _HORIZON_HELP = "Which rewards count: episode, unlimited, or a number of steps."
-Horizon = Annotated[str | None, _run_option("--horizon", "H", _HORIZON_HELP)]
-Steps = Annotated[int | None, _run_option("--steps", "N", "Steps, or the most sweeps for jipe.")]
-Seed = Annotated[int | None, _run_option("--seed", "S", "The seed, 0 by default.")]
-Device = Annotated[str | None, _run_option("--device", "D", "auto, cpu, cuda or mps.")]
-Processes = Annotated[
-    int | None,
-    _run_option("--processes", "N", "Workers that step a slow environment, or 0 for none."),
-]
-Set = Annotated[list[str] | None, _run_option("--set", "KEY=VALUE", "An agent's setting.")]
-EnvArg = Annotated[
-    list[str] | None, _run_option("--env-arg", "KEY=VALUE", "An environment's setting.")
-]
-Config = Annotated[Path | None, _run_option("--config", "FILE", "TOML settings. Flags win.")]
+# Each has a type, a flag, a name for its value, and its help.
+_RUN_OPTIONS: dict[str, tuple[Any, str, str | None, str]] = {
+    "env": (str, "--env", "ENV", _ENVS),
+    "agent": (str, "--agent", "AGENT", "The algorithm."),
+    "policy": (str, "--policy", "P", f"greedy (learn to control), {POLICIES}"),
+    "likeliest": (bool, "--likeliest", None, "Play the policy's likeliest action."),
+    "coupling": (str, "--coupling", "C", "shared (the default), same-state or first-step."),
+    "gamma": (float, "--gamma", "G", "The discount."),
+    "horizon": (str, "--horizon", "H", _HORIZON_HELP),
+    "steps": (int, "--steps", "N", "Steps, or the most sweeps for jipe."),
+    "seed": (int, "--seed", "S", "The seed, 0 by default."),
+    "device": (str, "--device", "D", "auto, cpu, cuda or mps."),
+    "processes": (int, "--processes", "N", "Workers that step a slow environment, or 0 for none."),
+    "settings": (list[str], "--set", "KEY=VALUE", "An agent's setting."),
+    "env_args": (list[str], "--env-arg", "KEY=VALUE", "An environment's setting."),
+    "config": (Path, "--config", "FILE", "TOML settings. Flags win."),
+}
 
 Until = Annotated[
     int | None, Option(metavar="STEP", min=0, help="Save and stop here, to be resumed later.")
@@ -86,24 +68,47 @@ OtherHorizon = Annotated[str | None, Option("--horizon", metavar="H", help=_HORI
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
-def run_request(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings that a command's run options ask for."""
+def with_run_options(*names: str) -> Callable[[Command], Command]:
+    """Gives a command these run options, or else all. Its first argument is their `Request`."""
+    added = {name: _parameter(name) for name in names or _RUN_OPTIONS}
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**flags: Any) -> None:
+            command(run_request(flags), **{x: flags[x] for x in flags if x not in added})
+
+        # Typer reads a command's options from its signature.
+        _, *own = signature(command).parameters.values()
+        run.__signature__ = Signature([*own, *added.values()])  # type: ignore[attr-defined]
+        return run
+
+    return decorate
+
+
+def _parameter(name: str) -> Parameter:
+    kind, flag, metavar, text = _RUN_OPTIONS[name]
+    option = Option(flag, metavar=metavar, help=text, rich_help_panel="Run options")
+    annotation = Annotated[kind | None, option]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def run_request(flags: Mapping[str, Any]) -> Request:
     from jdrl_gui.runs.settings import TABLES, RunSettings, merged, read_config
 
     general = RunSettings.model_fields.keys() - set(TABLES)
-    assigned = assignments("--set", flags.get("settings"))
+    assigned = _assignments("--set", flags.get("settings"))
     return merged(
         read_config(Path(flags["config"])) if flags.get("config") else {},
         {name: value for name, value in assigned.items() if name in general},
         {name: flags.get(name) for name in general},
         {
             "settings": {name: value for name, value in assigned.items() if name not in general},
-            "env_args": assignments("--env-arg", flags.get("env_args")),
+            "env_args": _assignments("--env-arg", flags.get("env_args")),
         },
     )
 
 
-def assignments(flag: str, pairs: list[str] | None) -> dict[str, str]:
+def _assignments(flag: str, pairs: list[str] | None) -> dict[str, str]:
     assigned = {}
     for pair in pairs or ():
         name, equals, value = pair.partition("=")

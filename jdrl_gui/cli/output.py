@@ -4,6 +4,7 @@ import atexit
 import codecs
 import ctypes
 import io
+import json
 import os
 import sys
 import threading
@@ -79,6 +80,10 @@ _output = _Output()
 
 def result(text: str = "") -> None:
     _output.write(text, _output.results)
+
+
+def json_result(report: object) -> None:
+    result(json.dumps(report, allow_nan=False))
 
 
 def remark(text: str) -> None:

@@ -1,0 +1,159 @@
+"""The commands that print what policies earn. Each imports what it needs when it runs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from jdrl_gui.cli import options
+from jdrl_gui.cli.options import with_run_options
+from jdrl_gui.cli.output import json_result, remark
+
+if TYPE_CHECKING:
+    from jdrl_gui.plots.focus import Focus
+
+
+def inspect(
+    path: options.Location,
+    state: options.State = None,
+    rollouts: options.Rollouts = None,
+    level: options.Level = 0.1,
+    show: options.Show = None,
+    coupling: options.OtherCoupling = None,
+    horizon: options.OtherHorizon = None,
+    as_json: options.Json = False,
+    trust: options.Trust = False,
+) -> None:
+    """Print the joint distribution of the actions' returns at a state."""
+    from jdrl_gui.plots.focus import Focus
+    from jdrl_gui.runs.folders import open_snapshot
+    from jdrl_gui.runs.variants import recoupled
+
+    snapshot = recoupled(open_snapshot(path, trust), coupling, show == "true", horizon)
+    _print_distribution(Focus.at(snapshot, state, None, rollouts, level, show=show), as_json)
+
+
+@with_run_options(
+    "env",
+    "likeliest",
+    "coupling",
+    "gamma",
+    "horizon",
+    "seed",
+    "processes",
+    "settings",
+    "env_args",
+    "config",
+)
+def versus(
+    request: options.Request,
+    policies: Annotated[
+        list[str] | None,
+        Option("--policy", metavar="P", help=f"Give two or more: {options.POLICIES}"),
+    ] = None,
+    state: options.State = None,
+    rollouts: options.Rollouts = None,
+    level: options.Level = 0.1,
+    as_json: options.Json = False,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Save it as a checkpoint.")] = None,
+    trust: options.Trust = False,
+) -> None:
+    """Print the joint distribution of whole policies' returns, on shared luck."""
+    from jdrl_gui.cli.progress import announce
+    from jdrl_gui.plots.focus import Focus
+    from jdrl_gui.runs.checkpoint import write_checkpoint
+    from jdrl_gui.runs.evaluating import evaluated
+    from jdrl_gui.runs.folders import trusting
+    from jdrl_gui.runs.preparing import prepare
+    from jdrl_gui.runs.variants import versus_request
+
+    announce(setup := trusting(trust, lambda: prepare(versus_request(request, policies or ()))))
+    snapshot = evaluated(setup)
+    if out is not None:
+        write_checkpoint(snapshot, out)
+    _print_distribution(Focus.at(snapshot, state, None, rollouts, level), as_json)
+
+
+@with_run_options("env", "gamma", "horizon", "coupling", "seed", "env_args", "config")
+def frontier(
+    request: options.Request,
+    levels: options.Levels = None,
+    state: Annotated[
+        str | None, Option(help="Where to start: a state's name or number. If not set: as usual.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Print the mean and the CVaR of the best policy at each level, on a finite environment."""
+    from jdrl_gui.analysis.deciding.frontier import find_frontier
+    from jdrl_gui.cli.printing import print_frontier
+    from jdrl_gui.cli.progress import announce
+    from jdrl_gui.plots.report import frontier_report
+    from jdrl_gui.runs.variants import env_alone
+
+    announce(setup := env_alone(request))
+    report = frontier_report(setup, find_frontier(setup, levels, state))
+    if as_json:
+        json_result(report)
+    else:
+        print_frontier(report)
+
+
+def calibrate(
+    path: options.Location,
+    states: Annotated[
+        int | None,
+        Option(metavar="N", help="Visited states to check: 100, or 20 on a slow environment."),
+    ] = None,
+    rollouts: Annotated[
+        int | None, Option(metavar="N", help="Rollouts at each, if needed: 1,000, or else 30.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, help="The seed of the states and rollouts.")] = 0,
+    as_json: options.Json = False,
+    trust: options.Trust = False,
+) -> None:
+    """Score the learned moments and shapes against the truth, over many states."""
+    from jdrl_gui.analysis.queries import CalibrationQuery
+    from jdrl_gui.cli.printing import print_calibration
+    from jdrl_gui.plots.report import calibration_report
+    from jdrl_gui.runs.folders import open_snapshot
+
+    calibration = CalibrationQuery(open_snapshot(path, trust), states, rollouts, seed).final()
+    if as_json:
+        json_result(calibration_report(calibration))
+    else:
+        print_calibration(calibration)
+
+
+def evaluate(
+    path: options.Location,
+    episodes: Annotated[int, Option(metavar="N", help="How many to play.")] = 10,
+    seed: Annotated[int, Option(min=0, help="The seed of the episodes.")] = 0,
+    state: options.State = None,
+    horizon: options.OtherHorizon = None,
+    as_json: options.Json = False,
+    trust: options.Trust = False,
+) -> None:
+    """Play the policy, and print its undiscounted returns."""
+    from jdrl_gui.analysis.evaluation import evaluation_of
+    from jdrl_gui.cli.printing import print_evaluation
+    from jdrl_gui.plots.report import evaluation_report
+    from jdrl_gui.runs.folders import open_snapshot
+
+    snapshot = open_snapshot(path, trust)
+    for each in snapshot.setup.outdated:
+        remark(f"Warning: {each}")
+    found = evaluation_of(snapshot, episodes, seed, state, horizon)
+    if as_json:
+        json_result(evaluation_report(snapshot, found, state))
+    else:
+        print_evaluation(snapshot, found, state)
+
+
+def _print_distribution(focus: "Focus", as_json: bool) -> None:
+    from jdrl_gui.cli.printing import print_law
+    from jdrl_gui.plots.report import inspection
+
+    if as_json:
+        json_result(inspection(focus))
+    else:
+        print_law(focus)
