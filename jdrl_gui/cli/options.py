@@ -88,8 +88,8 @@ def with_run_options(*names: str) -> Callable[[Command], Command]:
 def _parameter(name: str) -> Parameter:
     kind, flag, metavar, text = _RUN_OPTIONS[name]
     option = Option(flag, metavar=metavar, help=text, rich_help_panel="Run options")
-    annotation = Annotated[kind | None, option]
-    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+    typed = Annotated[kind | None, option]  # type: ignore[valid-type]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=typed)
 
 
 def run_request(flags: Mapping[str, Any]) -> Request:

@@ -104,8 +104,15 @@ class _Subject:
         if checked:
             self.check_labels(canvas_for(cell, _ROUGH_DPI))
         layout = laid_out(cell, dpi)
-        layout.centre_in(width * 9 / 16 * (size == "slide"))
+        if size == "slide":
+            layout.centre_in(width * 9 / 16)
         return Page(layout)
+
+    def encoded(self, kind: str, size: str, dpi: int, checked: bool = True) -> tuple[bytes, str]:
+        """The content of a file, and any warning."""
+        with _DRAWING:
+            page = self.page(size, max(dpi, 150), checked)
+            return page.encoded(kind, dpi), page.lettering.warning
 
 
 def figure(
@@ -138,13 +145,7 @@ def draw_into(axes: "Sequence[Axes]", focus: Focus, name: str, look: Look) -> No
 
 def picture(focus: Focus, view: str, size: str, dpi: int, look: Look = _PLAIN) -> tuple[bytes, str]:
     """As PNG, with any warning."""
-    return _png(_Subject.of(focus, view, look), size, dpi)
-
-
-def _png(subject: _Subject, size: str, dpi: int, checked: bool = True) -> tuple[bytes, str]:
-    with _DRAWING:
-        page = subject.page(size, max(dpi, 150), checked)
-        return page.encoded("png", dpi), page.lettering.warning
+    return _Subject.of(focus, view, look).encoded("png", size, dpi)
 
 
 def export(
@@ -171,20 +172,13 @@ def export(
         subject.check_labels(Canvas(*USUAL_CELL, detail=0.1))
         content, warning = csv_bytes(*_table(subject)), ""
     else:
-        with _DRAWING:
-            page = subject.page(size, 300)
-            content, warning = page.encoded(kind), page.lettering.warning
+        content, warning = subject.encoded(kind, size, 300)
     check_cancelled()
     write_atomically(path, content)
     return warning
 
 
-def _gif(
-    subject: _Subject,
-    size: str,
-    animate: str,
-    run: Path | None,
-) -> tuple[bytes, str]:
+def _gif(subject: _Subject, size: str, animate: str, run: Path | None) -> tuple[bytes, str]:
     from PIL import Image
 
     view, focus, images, warning = subject.view, subject.focus, [], ""
@@ -192,7 +186,8 @@ def _gif(
     made = own or frames(focus, animate, run)
     for index, each in enumerate(made):
         check_cancelled(f"Frame {index + 1} of {len(made)}", index / len(made))
-        png, missing = _png(replace(subject, focus=view.prepared(each)), size, _GIF_DPI, not index)
+        frame = replace(subject, focus=view.prepared(each))
+        png, missing = frame.encoded("png", size, _GIF_DPI, index == 0)
         images.append(Image.open(io.BytesIO(png)).convert("RGB"))
         warning = warning or missing
     largest = images[0].width, max(image.height for image in images)  # a footer may gain a line

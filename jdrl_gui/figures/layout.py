@@ -71,8 +71,8 @@ class Layout:
         self.words: list[Words] = []
         self.entries: list[tuple[float, float, Entry]] = []
         self.bodies: list[Box] = []
-        letters = [_letter(index) * (len(plots) > 1) for index in range(len(plots))]
-        caption = [_caption(letters, plots) * (not notes_above), *footer]
+        letters = [_letter(index) if len(plots) > 1 else "" for index in range(len(plots))]
+        caption = ["" if notes_above else _caption(letters, plots), *footer]
         self.description = " ".join(filter(None, caption))
         every = [look.title, warning, *footer, *(x for each in plots for x in words_of(each))]
         self.lettering = Lettering.having([*every, *(each.note for each in plots)])
@@ -81,17 +81,18 @@ class Layout:
         height = canvas_for(cell).height * POINTS_PER_PIXEL
         with self.lettering.applied():
             y = self._write(look.title, MARGIN, MARGIN / 2, whole, 10.5, bold=True)
-            y = self._flow(shared, MARGIN, y, whole) + 2 * bool(look.title or shared)
+            y = self._flow(shared, MARGIN, y, whole) + (2 if look.title or shared else 0)
             for first in range(0, len(plots), columns):
                 row, ends = plots[first : first + columns], []
                 for column, plot in enumerate(row):
                     x, letter = column * cell[0] + MARGIN, letters[first + column]
-                    indent = self.lettering.width(f"{letter}  ", 9.5, True) * bool(letter)
+                    indent = self.lettering.width(f"{letter}  ", 9.5, True) if letter else 0
                     self._write(letter, x, y - 0.7, inner, 9.5, bold=True)
-                    title = plot.title * (bool(letter) or not look.title)
+                    title = plot.title if letter or not look.title else ""
                     end = self._write(title, x + indent, y, inner - indent, FONT_SIZE + 0.5)
-                    end = self._write(plot.note * notes_above, x, end, inner, SMALL, "muted")
-                    own = [entry for entry in _entries(plot) if entry not in shared]
+                    if notes_above:
+                        end = self._write(plot.note, x, end, inner, SMALL, "muted")
+                    own = [entry for entry in plot.legend if entry not in shared]
                     ends.append(self._flow(own, x, end, inner))
                 top = max(ends) + 2
                 self.bodies += [
@@ -140,19 +141,16 @@ class Layout:
             if x > left and x + room > left + width:
                 x, y = left, y + LINE
             self.entries.append((x + ahead, y, entry))
-            self.words += [Words(x, y, before, SMALL)] * bool(before)
+            if before:
+                self.words.append(Words(x, y, before, SMALL))
             self.words.append(Words(x + ahead + mark + 3, y, after, SMALL))
             x += room + 9
         return y + LINE / 2 if entries else top
 
 
-def _entries(plot: Plot) -> list[Entry]:
-    return [*plot.keys, *([plot.scale] if plot.scale else [])]
-
-
 def _shared(plots: Sequence[Plot]) -> list[Entry]:
     """What several panels have. The other keys join those, unless a colour has two meanings."""
-    counts = Counter(entry for plot in plots for entry in dict.fromkeys(_entries(plot)))
+    counts = Counter(entry for plot in plots for entry in dict.fromkeys(plot.legend))
     shared = [entry for entry, count in counts.items() if count > 1]
     keys = [entry for entry in counts if isinstance(entry, Key)]
     if set(keys) & set(shared) and len({key.colour for key in keys}) == len(keys):
@@ -169,5 +167,6 @@ def _caption(letters: Sequence[str], plots: Sequence[Plot]) -> str:
     parts = []
     for note, group in groupby(zip(letters, plots, strict=True), key=lambda each: each[1].note):
         named = ", ".join(letter for letter, _ in group)
-        parts += [(f"({named})\u00a0" if named else "") + note] * bool(note)
+        if note:
+            parts.append(f"({named})\u00a0{note}" if named else note)
     return " ".join(parts)

@@ -70,7 +70,8 @@ class Lettering(NamedTuple):
                         lines.append(line)
                         line, used, piece = "", 0.0, piece.lstrip(" ")
                     line, used = line + piece, used + self.width(piece, size, bold)
-            lines += [line] * bool(line)
+            if line:
+                lines.append(line)
         return lines
 
     def shortened(self, text: str, width: float, size: float) -> str:

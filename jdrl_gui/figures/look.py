@@ -64,8 +64,7 @@ def _parsed(text: str) -> dict[str, str]:
 
 def words_of(plot: Plot) -> list[str]:
     """Those that can be relabelled."""
-    body, words = plot.body, [plot.title, *(key.label for key in plot.keys)]
-    words += [plot.scale.label] if plot.scale else []
+    body, words = plot.body, [plot.title, *(each.label for each in plot.legend)]
     if isinstance(body, Chart):
         return [*words, body.x.label, body.y.label, *(each.text for each in body.labels)]
     return words + [each.text for each in (*body.backdrop, *body.items) if isinstance(each, Text)]

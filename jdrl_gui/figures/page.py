@@ -26,9 +26,8 @@ class Page(Figure):
         self.lettering, self._brush = layout.lettering, Brush(layout.look.theme)
         with self.lettering.applied():
             super().__init__(figsize=(layout.width / 72, layout.height / 72), facecolor="white")
-            self.stale_callback = lambda *_: (
-                check_cancelled()
-            )  # matplotlib calls it for every change
+            # matplotlib calls this for every change.
+            self.stale_callback = lambda *_: check_cancelled()
             for plot, box in zip(layout.plots, layout.bodies, strict=True):
                 if isinstance(body := plot.body, Chart):
                     self._add_chart(body, box)

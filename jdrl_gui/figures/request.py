@@ -70,39 +70,38 @@ class FigureRequest:
         space, plane = focus.snapshot.simulator.space, focus.map_slice
         if focus.episode_index is None and not space.survives_typing(focus.state):
             raise JdrlError("This state is not in the stored episode, so no command can name it.")
-        mapped = find_view(view).maps_a_plane(focus)
+        mapped, views = find_view(view).maps_a_plane(focus), set(view.split(","))
         state = (
             space.format(focus.state) if focus.episode_index is None else f"@{focus.episode_index}"
         )
-        outcome, step, region = focus.why if {"pair", "region"} & {*view.split(",")} else Why()
-        sort, where = focus.listing if "states" in view.split(",") else Listing()
+        outcome, step, region = focus.why if {"pair", "region"} & views else Why()
+        sort, where = focus.listing if "states" in views else Listing()
+        from_state = focus.planning.from_state and "frontier" in views
         return cls(
-            view,
-            None if focus.drawn_start else state,
-            _pair_text(focus),
-            focus.rollouts,
-            focus.risk.level,
-            focus.risk.threshold,
-            None if focus.camera == Camera() else _text(focus.camera),
-            _text([*focus.framing.returns, *focus.framing.gap]),
-            _text([*plane.axes, *plane.through]) if plane and mapped else None,
-            focus.colour,
-            against,
-            size,
-            animate,
-            None if focus.showing == usual_showing(focus.snapshot) else focus.showing,
-            None,
-            outcome if isinstance(outcome, str) else _text(outcome),
-            step,
-            region and _text(region),
-            None,
-            "state" if focus.planning.from_state and "frontier" in view.split(",") else "episode",
-            sort,
-            where,
-            look.title or None,
-            look.footer,
-            look.labels_as_typed or None,
-            look.palette,
+            view=view,
+            state=None if focus.drawn_start else state,
+            actions=_pair_text(focus),
+            rollouts=focus.rollouts,
+            level=focus.risk.level,
+            threshold=focus.risk.threshold,
+            camera=None if focus.camera == Camera() else _text(focus.camera),
+            limits=_text([*focus.framing.returns, *focus.framing.gap]),
+            plane=_text([*plane.axes, *plane.through]) if plane and mapped else None,
+            colour=focus.colour,
+            against=against,
+            size=size,
+            animate=animate,
+            show=None if focus.showing == usual_showing(focus.snapshot) else focus.showing,
+            outcome=outcome if isinstance(outcome, str) else _text(outcome),
+            step=step,
+            region=region and _text(region),
+            start="state" if from_state else "episode",
+            sort=sort,
+            where=where,
+            title=look.title or None,
+            footer=look.footer,
+            labels=look.labels_as_typed or None,
+            palette=look.palette,
         )
 
     def command(self, location: str, out: str) -> str:
@@ -164,9 +163,9 @@ class FigureRequest:
             if not all(1e-13 * abs(a) + 1e-100 < b - a < 1e100 for a, b in framing):
                 raise JdrlError("Each low limit must be below its high one.")
             focus = replace(focus, framing=framing)
-        return (
-            focus if self.plane is None else replace(focus, map_slice=_plane(snapshot, self.plane))
-        )
+        if self.plane is not None:
+            focus = replace(focus, map_slice=_plane(snapshot, self.plane))
+        return focus
 
     @property
     def _why(self) -> Why:

@@ -135,6 +135,10 @@ class Plot:
     """What to say of a point, where that is more than a chart's two coordinates."""
 
     @property
+    def legend(self) -> list[Key | ColourScale]:
+        return [*self.keys, self.scale] if self.scale else [*self.keys]
+
+    @property
     def doubt(self) -> str:
         """What its colours assume, which its table does not say."""
         return f"The {self.scale.label}." if self.scale and " if " in self.scale.label else ""

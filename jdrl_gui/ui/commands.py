@@ -26,6 +26,12 @@ _COUPLINGS = {
 }
 
 
+def tick(group: QActionGroup, name: object) -> None:
+    """The action with that name, if there is one."""
+    for action in group.actions():
+        action.setChecked(action.data() == name)
+
+
 class Commands:
     def __init__(self, window: QMainWindow) -> None:
         self._theme = LIGHT
@@ -67,6 +73,8 @@ class Commands:
 
         self.undo = add(run, "Undo the edit", "Ctrl+Z", "Go back to before the last what-if")
         self.redo = add(run, "Redo the edit", "Ctrl+Shift+Z", "Make that edit again")
+        self.undo.setEnabled(False)
+        self.redo.setEnabled(False)
         self.check_device = add(
             run, "Check the GPU", "Ctrl+Shift+G", "Compare each deep agent there with the CPU"
         )
@@ -102,12 +110,10 @@ class Commands:
         self.back_to_mark = add(state, "Previous critical step", "[", "Pin the previous dot")
         self.on_to_mark = add(state, "Next critical step", "]", "Pin the episode's next dot")
         self.steer = add(state, "Take over", "T", "Play on from this state yourself", "keys")
-        self.steer.setCheckable(True)
         self.next_pair = add(state, "Next pair of actions", "A", "Show the next pair of actions")
         self.best_pair = add(
             state, "Follow the best pair", "Shift+A", "Show the best action and its closest rival"
         )
-        self.best_pair.setCheckable(True)
         self.best_pair.setIconText("Best")
 
         self.add_bookmark = add(state, "Add a bookmark…", "Ctrl+B", "Name this state")
@@ -132,7 +138,6 @@ class Commands:
             choice.setCheckable(True)
             choice.setChecked(count == 1000)
         self.calibrate = add(state, "Calibrate", "K", "Plot learned against true", "target")
-        self.rollouts.setCheckable(True)
 
         self.workspaces, self.outcomes, self.couplings = (QActionGroup(window) for _ in range(3))
         for number, (name, question) in enumerate(WORKSPACES.items(), 1):
@@ -144,8 +149,6 @@ class Commands:
             view, "Maximise the view", "F11", "Fill the room with the view under the pointer"
         )
         self.sidebar = add(view, "Runs and the form", "F9", "Show or hide the side panel")
-        self.sidebar.setCheckable(True)
-        self.sidebar.setChecked(True)
         self.find_state = add(view, "Find a state", "Ctrl+F", "Sort and filter a table of states")
         view.addSeparator()
         state.addSeparator()
@@ -167,14 +170,8 @@ class Commands:
         self.horizons.setExclusionPolicy(QActionGroup.ExclusionPolicy.ExclusiveOptional)
         for number, (name, tip) in enumerate(_HORIZONS.items(), 6):
             self.horizons.addAction(add(horizon_menu, name, f"Shift+F{number}", tip)).setData(name)
-        for group in (self.workspaces, self.outcomes, self.couplings, self.horizons):
-            group.setEnabled(False)
-            for action in group.actions():
-                action.setCheckable(True)
-        self.workspaces.actions()[0].setChecked(True)
 
         self.flat = add(view, "Contour map", "C", "Switch between the surface and contours")
-        self.flat.setCheckable(True)
         self.flat.setIconText("2D")
         self.next_showing = add(view, "Learned, true or both", "V", "Switch the law that is drawn")
         self.next_colour = add(
@@ -193,6 +190,15 @@ class Commands:
         self.reset_layout = add(
             view, "Reset layout", "Ctrl+Shift+0", "Arrange this workspace as at first"
         )
+
+        for action in (self.steer, self.best_pair, self.rollouts, self.sidebar, self.flat):
+            action.setCheckable(True)
+        for group in (self.workspaces, self.outcomes, self.couplings, self.horizons):
+            group.setEnabled(False)
+            for action in group.actions():
+                action.setCheckable(True)
+        self.sidebar.setChecked(True)
+        tick(self.workspaces, "explore")
 
         self.toolbar = QToolBar("Toolbar", movable=False, iconSize=QSize(16, 16))
         self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
@@ -218,15 +224,11 @@ class Commands:
         self.follow.setIconText("Unpin")
         self.compare_file.setIconText("Compare")
         self.train.setIconVisibleInMenu(False)
-        menus = {
-            self.export: self.export_view,
-            self.rollouts: self.rollout_counts,
-            self.compare_file: compare,
-        }
-        for action, menu in menus.items():
-            button = self._button(action)
-            button.setMenu(menu)
-            button.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
+        self._button(self.export).setMenu(self.export_view)
+        self._button(self.rollouts).setMenu(self.rollout_counts)
+        self._button(self.compare_file).setMenu(compare)
+        for action in (self.export, self.rollouts, self.compare_file):
+            self._button(action).setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
         window.addToolBar(self.toolbar)
 
     def set_theme(self, theme: Theme) -> None:
@@ -247,22 +249,13 @@ class Commands:
             action.setEnabled(not (active or only_stops))
 
     def show_pointer(self, has_run: bool, pinned: bool, playing: bool) -> None:
-        needing_a_run = self.save, self.export, self.play, self.rollouts, self.calibrate
-        for action in (
-            *needing_a_run,
-            self.steer,
-            self.find_state,
-            self.views_menu.menuAction(),
-            self.export_view.menuAction(),
-            self.versus_menu.menuAction(),
-        ):
+        for action in (self.save, self.export, self.play, self.rollouts, self.calibrate):
             action.setEnabled(has_run)
-        self.workspaces.setEnabled(has_run)
+        for each in (self.steer, self.find_state, self.workspaces):
+            each.setEnabled(has_run)
+        for menu in (self.views_menu, self.export_view, self.versus_menu):
+            menu.menuAction().setEnabled(has_run)
         self._set_icon(self.play, "pause" if playing and not pinned else "play")
-
-    def show_edits(self, can_undo: bool, can_redo: bool) -> None:
-        self.undo.setEnabled(can_undo)
-        self.redo.setEnabled(can_redo)
 
     def show_pair(self, playing: bool) -> None:
         self._set_icon(self.play_pair, "pause" if playing else "play")

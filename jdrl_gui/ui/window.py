@@ -7,7 +7,7 @@ from typing import Any
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QGuiApplication
-from PySide6.QtWidgets import QHBoxLayout, QMainWindow, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.waiting import check_cancelled
@@ -33,6 +33,11 @@ from jdrl_gui.ui.docks.views import Views
 from jdrl_gui.ui.docks.workspaces import Workspaces
 from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.body import ZOOM_STEP
+from jdrl_gui.ui.painting.controls import (
+    column,
+    holding,
+    row,
+)
 from jdrl_gui.ui.panels.form import FIRST_RUN
 from jdrl_gui.ui.panels.headline import Headline
 from jdrl_gui.ui.panels.notices import Banner, Status
@@ -82,7 +87,6 @@ class Window(QMainWindow):
         self.set_theme(style.system_theme())
         self.commands.show_training(active=False, paused=False)
         self.commands.show_pointer(has_run=False, pinned=False, playing=False)
-        self._show_edits()
         self._restore_layout()
 
     def train(self, paused: bool = False) -> None:
@@ -136,21 +140,12 @@ class Window(QMainWindow):
     def _lay_out(self) -> None:
         waiting = style.plain_label("The views appear when a run has opened or started.", "quiet")
         waiting.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._pages, run, main, whole = QStackedWidget(), QWidget(), QVBoxLayout(), QWidget()
+        run = column(self.headline, self.state_bar, (self.workspaces, 1), spacing=4)
+        self._pages = QStackedWidget()
         self._pages.addWidget(waiting)
-        self._pages.addWidget(run)
-        column, row = QVBoxLayout(run), QHBoxLayout(whole)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(4)
-        column.addWidget(self.headline)
-        column.addWidget(self.state_bar)
-        column.addWidget(self.workspaces, 1)
-        main.addWidget(self.banner)
-        main.addWidget(self._pages, 1)
-        row.setContentsMargins(6, 0, 6, 0)
-        row.addWidget(self.sidebar)
-        row.addLayout(main, 1)
-        self.setCentralWidget(whole)
+        self._pages.addWidget(holding(run))
+        main = column(self.banner, (self._pages, 1))
+        self.setCentralWidget(holding(row(self.sidebar, (main, 1), margins=(6, 0, 6, 0))))
         self.setStatusBar(self.status)
         self._pages.setFocus()
 
@@ -167,19 +162,17 @@ class Window(QMainWindow):
         self.workspaces.rearranged.connect(self._redraw)
         self.seeds.changed.connect(self._show_training)
         self.seeds.progressed.connect(self.status.progress.setText)
-        session.run.edits.indexChanged.connect(self._show_edits)
+        session.run.edits.canUndoChanged.connect(self.commands.undo.setEnabled)
+        session.run.edits.canRedoChanged.connect(self.commands.redo.setEnabled)
         session.run.changed.connect(self.banner.hide)
         session.busy_changed.connect(lambda: self.status.set_busy(session.busy))
         session.training.preparer.busy_changed.connect(self._show_training)
         for work in session.waited_for:
             work.progressed.connect(self.status.show_job)
         self.status.cancel.clicked.connect(session.cancel)
-        self.timeline.noted.connect(self.status.news.setText)
-        self.bookmarks.failed.connect(self.banner.report)
         self.views.curves.pressed.connect(lambda _, step, __: self.timeline.go_to(step))
         self.views.map.what_if.edited.connect(partial(session.solving.solve, variant=True))
-        for each in (self.pointer.answers, *self.timeline.streams):
-            each.failed.connect(session.run.failed)
+        self.pointer.answers.failed.connect(session.run.failed)
         self.steering.explained.connect(self.state_bar.show_keys)
         self.steering.failed.connect(self.banner.report)
         session.files.distrusted.connect(partial(prompts.ask_to_trust, self))
@@ -201,7 +194,7 @@ class Window(QMainWindow):
             commands.redo: lambda: self.session.solving.travel_in_edits(back=False),
             commands.best_pair: self._toggle_best_pair,
             commands.check_device: self._check_device,
-            commands.type_state: self.state_bar.edit,
+            commands.type_state: self.state_bar.entry.edit,
             commands.follow: self._follow,
             commands.play: self._play_or_pause,
             commands.back: lambda: cursor.move_in_episode(-1),
@@ -272,9 +265,6 @@ class Window(QMainWindow):
         if trainer is None and not self.session.training.preparer.busy:
             self.sidebar.list_runs()
 
-    def _show_edits(self) -> None:
-        self.commands.show_edits(self.session.run.edits.canUndo(), self.session.run.edits.canRedo())
-
     def _report(self, message: str) -> None:
         if self.status.news.text().endswith("…"):
             self.status.news.setText("")
@@ -290,14 +280,12 @@ class Window(QMainWindow):
             trials: list[check.Trial] = []
             for trial in check.compare_with_cpu("auto"):
                 trials.append(trial)
-                check_cancelled(
-                    "Checking the GPU", len(trials) / (len(check.AGENTS) * len(check.TASKS))
-                )
+                done = len(trials) / (len(check.AGENTS) * len(check.TASKS))
+                check_cancelled("Checking the GPU", done)
             return "\n\n".join([check.verdict(trials), *map(str, trials)])
 
-        self.session.files.jobs.start(
-            "Checking the GPU…", work, partial(prompts.tell, self, "The GPU")
-        )
+        tell = partial(prompts.tell, self, "The GPU")
+        self.session.files.jobs.start("Checking the GPU…", work, tell)
 
     def _show_guide(self) -> None:
         panes = (self.workspaces.panes[name] for name in self.workspaces.on_screen)

@@ -161,7 +161,8 @@ def test_the_copied_command_remakes_the_previewed_figure(launch, run, jdrl):
 
 
 def test_an_export_shows_progress_and_can_be_cancelled(launch, tmp_path, monkeypatch):
-    user, draw, drawn, cancelled = launch("example:cartpole"), export._png, [], threading.Event()
+    user, drawn, cancelled = launch("example:cartpole"), [], threading.Event()
+    draw = export._Subject.encoded
 
     def held_at_the_third_frame(*arguments):
         if len(drawn) == 2:
@@ -169,7 +170,7 @@ def test_an_export_shows_progress_and_can_be_cancelled(launch, tmp_path, monkeyp
         drawn.append(draw(*arguments))
         return drawn[-1]
 
-    monkeypatch.setattr(export, "_png", held_at_the_third_frame)
+    monkeypatch.setattr(export._Subject, "encoded", held_at_the_third_frame)
     user.window.session.files.export(user.focus, "gap", tmp_path / "long.gif")
     status = user.window.status
     user.wait(lambda: status.job_bar.value() > 1)

@@ -242,11 +242,11 @@ def test_a_level_and_a_colouring_stay_true_to_the_run_that_is_opened(launch):
     jdrl_gui.train("windy-gridworld", "c51", steps=64, out="c51")
     user = launch()
     user.show("risk")
-    user.choose(user.views.risk.level, "worst 25%")
+    user.choose(user.views.risk_level, "worst 25%")
     user.choose(user.views.map.colour, "correlation")
     user.window.open("c51")
     user.wait(lambda: "c51" in user.provenance)
-    assert user.views.risk.level.currentText() == "worst 25%"
+    assert user.views.risk_level.currentText() == "worst 25%"
     assert next(iter(user.views.risk.plot.table().rows))[7] == 0.25
     box = user.views.map.colour
     assert (box.currentText(), box.findText("correlation")) == ("value", -1)

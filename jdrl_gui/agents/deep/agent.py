@@ -114,9 +114,8 @@ class DeepAgent(Agent):
         replay_kept = self._collector.fits(collected)  # its episodes lay out the replay
         learner.load_state_dict(state_dict, replay_kept)
         learner.updates, averaged, learner.unreported = map(int, state_dict["counts"][:3])
-        learner.averaged = (
-            averaged if self._round(step).averaging else 0
-        )  # a longer run averages later
+        # A longer run begins to average later.
+        learner.averaged = averaged if self._round(step).averaging else 0
         if not replay_kept:
             self._refill()
             return

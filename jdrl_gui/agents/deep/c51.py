@@ -103,7 +103,8 @@ class C51(DeepAgent):
         learner, settings = self.learner, self.settings
         steps = self.replay.latest(_STEPS_LOOKED_AT)
         down, up = shortfalls(self.problem, steps, learner.support - learner.origin)
-        down, up = down * (settings.v_min is None), up * (settings.v_max is None)
+        down = down if settings.v_min is None else 0.0
+        up = up if settings.v_max is None else 0.0
         if down or up:
             low, high = learner.support[[0, -1]]
             learner.support = np.linspace(low - down, high + up, settings.atoms)

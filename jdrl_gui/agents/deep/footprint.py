@@ -23,7 +23,8 @@ def require_room_for_network(head: Head, rows: int, replay: int, on_host: bool) 
     settings, space = head.settings, head.problem.simulator.space
     weights = sum(map(math.prod, head.shapes.values()))
     inputs = 1 if space.names else math.prod(space.shape)
-    each_row = 6 * inputs + on_host * (3 * settings.width * (settings.layers + 1) + sum(head.sizes))
+    activations = 3 * settings.width * (settings.layers + 1) + sum(head.sizes)
+    each_row = 6 * inputs + (activations if on_host else 0)
     require_memory(
         4 * (_COPIES_OF_THE_WEIGHTS * weights + rows * each_row) + replay,
         f"A network of {weights:,} weights, with its batches and its replay,",

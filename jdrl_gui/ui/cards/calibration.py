@@ -44,22 +44,20 @@ class CalibrationGrid(CardGrid):
         super().__init__("calibration", "Click a point to go to its state.", pointable=True)
         self.names: list[str] = []
         self._pointer = pointer
-        self.summary = style.plain_label(role="quiet", wrap=True)
-        self.summary.setFont(style.font(11))
+        self.summary = style.plain_label(role="quiet", wrap=True, pixels=11)
         self.column.insertWidget(0, self.summary)
         self._again = QAction("Score this step", self, toolTip="These are of another step")
         self._again.triggered.connect(lambda: self._score())
         self._button = self.add_control(self._again)
         self.pressed.connect(self._go_to)
 
-    def redraw(self) -> None:
-        assert self.focus is not None
-        found, summary = _scored(self.focus)
-        plots = calibration_plots(found, self.focus.state) if found else {}
+    def redraw(self, focus: Focus) -> None:
+        found, summary = _scored(focus)
+        plots = calibration_plots(found, focus.state) if found else {}
         self.names = list(plots)
         self.summary.setText(summary if found else "")
-        self._button.setVisible(bool(found and found.snapshot.step != self.focus.snapshot.step))
-        self.show_plots([*plots.values()] or [notice(self.title, summary, Canvas(1, 1))])
+        self._button.setVisible(bool(found and found.snapshot.step != focus.snapshot.step))
+        self.show_plots(focus, [*plots.values()] or [notice(self.title, summary, Canvas(1, 1))])
 
     def _score(self) -> None:
         if self.focus:
@@ -90,13 +88,12 @@ class WorstStates(Content):
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         header.setStretchLastSection(False)
         self.rows.currentItemChanged.connect(self._go_to)
-        self.note = style.plain_label(role="quiet", wrap=True)
-        self.note.setFont(style.font(11))
+        self.note = style.plain_label(role="quiet", wrap=True, pixels=11)
         self.column.addWidget(self.note)
         self.column.addWidget(self.rows, 1)
 
-    def redraw(self) -> None:
-        found, summary = _scored(self.focus)
+    def redraw(self, focus: Focus) -> None:
+        found, summary = _scored(focus)
         solved = found and found.snapshot.model.exact
         words = "These means were solved for, so they differ by rounding alone." if solved else ""
         self.note.setText(words or "The largest errors in a mean." if found else summary)

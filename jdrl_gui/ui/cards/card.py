@@ -1,11 +1,12 @@
 """What a dock holds, and its simplest kind: one plot."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtCore import QPointF, QSize, Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QAction, QContextMenuEvent
-from PySide6.QtWidgets import QHBoxLayout, QMenu, QSizePolicy, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMenu, QSizePolicy, QToolButton, QWidget
 
 from jdrl_gui.base.scene import Scene
 from jdrl_gui.plots.focus import Focus
@@ -14,6 +15,12 @@ from jdrl_gui.plots.theme import LIGHT, Theme
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.ui.painting.body import Body, is_blank
 from jdrl_gui.ui.painting.caption import Caption
+from jdrl_gui.ui.painting.controls import (
+    column,
+    popup_menu,
+    row,
+    tool_button,
+)
 
 _CAPTION_SHARE = 0.42
 _LEAST_CANVAS = QSize(120, 62)
@@ -33,12 +40,10 @@ class Content(QWidget):
         """With those of its parts. Their queries are answered while it is on screen."""
         self.focus: Focus | None = None
         self.theme = LIGHT
-        self.controls = QHBoxLayout()
+        self.controls = row(spacing=0)
         """These go on the dock's title bar."""
-        self.controls.setSpacing(0)
-        self.column = QVBoxLayout(self)
-        self.column.setContentsMargins(0, 0, 0, 0)
-        self.column.setSpacing(1)
+        self.column = column(spacing=1)
+        self.setLayout(self.column)
 
     def suits(self, focus: Focus) -> bool:
         """Whether this run has anything for it."""
@@ -46,14 +51,14 @@ class Content(QWidget):
 
     def show_focus(self, focus: Focus, theme: Theme) -> None:
         self.focus, self.theme = focus, theme
-        self.redraw()
+        self.redraw(focus)
 
-    def redraw(self) -> None:
-        """Called only while there is a focus."""
+    def redraw(self, focus: Focus) -> None:
+        """Called whenever the focus, the theme or the room has changed."""
 
     def refresh(self) -> None:
         if self.focus is not None:
-            self.redraw()
+            self.redraw(self.focus)
 
     def rest(self) -> None:
         """It has left the screen."""
@@ -61,8 +66,7 @@ class Content(QWidget):
             each.focus = None
 
     def add_control(self, action: QAction) -> QToolButton:
-        button = QToolButton(autoRaise=True)
-        button.setDefaultAction(action)
+        button = tool_button(action)
         button.setFixedHeight(20)
         self.controls.addWidget(button)
         return button
@@ -71,8 +75,7 @@ class Content(QWidget):
         """Add what a right click there offers."""
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = popup_menu(self)
         self.fill_menu(menu, event)
         self.menu_wanted.emit(menu)
         menu.popup(event.globalPos())
@@ -89,10 +92,9 @@ class Card(Content):
         self.column.addWidget(self.body, 1)
         self._shown: tuple[object, ...] = ()
         self._run: object = None
-        self.unzoom = QToolButton(self.body)
+        self.unzoom = tool_button("Reset zoom", framed=True)
+        self.unzoom.setParent(self.body)
         self.unzoom.hide()
-        self.unzoom.setText("Reset zoom")
-        self.unzoom.setObjectName("segment")
         self.unzoom.setCursor(Qt.CursorShape.ArrowCursor)
         self.unzoom.clicked.connect(self.reset_zoom)
         self.body.double_clicked.connect(self.reset_zoom)
@@ -105,9 +107,8 @@ class Card(Content):
             self.body.reset_zoom()
         super().show_focus(focus, theme)
 
-    def redraw(self) -> None:
-        assert self.focus is not None
-        self.display(VIEWS[self.view].plots(self.focus, self.canvas())[0])
+    def redraw(self, focus: Focus) -> None:
+        self.display(VIEWS[self.view].plots(focus, self.canvas())[0])
 
     def canvas(self) -> Canvas:
         size = self.body.size().expandedTo(_LEAST_CANVAS) * self.body.magnification
@@ -141,9 +142,16 @@ class Card(Content):
         body = self.plot.body if self.plot else None
         return body.pick(x, y) if isinstance(body, Scene) and body.pick else None
 
-    def point_of(self, event: QContextMenuEvent) -> tuple[float, float]:
-        assert self.body.painted is not None
-        return self.body.painted.to_data(QPointF(self.body.mapFrom(self, event.pos())))
+    def on_click(self, find: Callable[[float, float], Any], use: Callable[[Any], object]) -> None:
+        """A click uses what is found at its point, and the cursor shows where there is any."""
+
+        def click(x: float, y: float) -> None:
+            if found := find(x, y):
+                use(found)
+
+        hand, arrow = Qt.CursorShape.PointingHandCursor, Qt.CursorShape.ArrowCursor
+        self.body.clicked.connect(click)
+        self.body.hovered.connect(lambda x, y: self.body.setCursor(hand if find(x, y) else arrow))
 
     @property
     def chart(self) -> Chart | None:

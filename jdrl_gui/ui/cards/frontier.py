@@ -1,72 +1,32 @@
 """The two ways to choose how cautious the policy is: a point of the frontier, and a slider."""
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QSlider, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QWidget
 
-from jdrl_gui.analysis.deciding.frontier import (
-    LEVELS,
-)
+from jdrl_gui.analysis.deciding.frontier import LEVELS
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.views.deciding.frontier import frontier_query, places, share
 from jdrl_gui.ui.cards.card import Card, Composite
 from jdrl_gui.ui.cards.marginals import LevelBox
 from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.painting.controls import (
+    Slider,
+    row,
+)
 from jdrl_gui.ui.state.pointer import Pointer
 
 _REACH_PIXELS = 25
-
-
-class FrontierCard(Card):
-    chosen = Signal(float)
-
-    def __init__(self) -> None:
-        super().__init__("frontier")
-        self.body.clicked.connect(self._choose)
-        self.body.hovered.connect(self._offer)
-
-    def _level_at(self, x: float, y: float) -> float | None:
-        found = self.focus and self.focus.value(frontier_query(self.focus))
-        if not (self.focus and found and (chart := self.chart)):
-            return None
-        away = places(found, self.focus.risk.level)[:, :2] - (x, y)
-        scale = (
-            self.body.width() / np.ptp(chart.x.limits),
-            self.body.height() / np.ptp(chart.y.limits),
-        )
-        pixels = np.hypot(*(away * scale).T).round(1)
-        return found.points[pixels.argmin()].level if pixels.min() < _REACH_PIXELS else None
-
-    def _choose(self, x: float, y: float) -> None:
-        if level := self._level_at(x, y):
-            self.chosen.emit(level)
-
-    def _offer(self, x: float, y: float) -> None:
-        shapes = Qt.CursorShape
-        self.body.setCursor(
-            shapes.PointingHandCursor if self._level_at(x, y) else shapes.ArrowCursor
-        )
+_LEVEL_TIP = "Make the policy the best for the mean of this worst share of episodes"
 
 
 class LevelSlider(QWidget):
-    chosen = Signal(float)
-
     def __init__(self) -> None:
         super().__init__()
-        self.slider = QSlider(Qt.Orientation.Horizontal)
-        self.slider.setRange(0, len(LEVELS) - 1)
-        self.slider.setPageStep(1)
-        self.slider.setToolTip(
-            "Make the policy the best for the mean of this worst share of episodes"
-        )
-        self.label = style.plain_label()
-        self.label.setFont(style.font(12))
+        self.slider = Slider(0, len(LEVELS) - 1, 1, _LEVEL_TIP)
+        self.label = style.plain_label(pixels=12)
         self.label.setMinimumWidth(style.advance("Plan for the worst 100%", 12) + 6)
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 2, 0, 2)
-        row.addWidget(self.label)
-        row.addWidget(self.slider, 1)
-        self.slider.valueChanged.connect(lambda notch: self.chosen.emit(LEVELS[notch]))
+        self.setLayout(row(self.label, (self.slider, 1), margins=(0, 2, 0, 2)))
         self._shown: object = None
 
     def show_focus(self, focus: Focus) -> None:
@@ -74,10 +34,7 @@ class LevelSlider(QWidget):
             return
         self._shown, level = focus.snapshot.setup, focus.snapshot.problem.memory.level
         self.label.setText(f"Plan for the worst {share(level)}" if level else "Plan for the worst…")
-        if not self.slider.isSliderDown():
-            self.slider.blockSignals(True)
-            self.slider.setValue(int(np.abs(np.subtract(LEVELS, level or 1)).argmin()))
-            self.slider.blockSignals(False)
+        self.slider.show_value(int(np.abs(np.subtract(LEVELS, level or 1)).argmin()))
 
 
 class RiskChooser(Composite):
@@ -87,7 +44,7 @@ class RiskChooser(Composite):
 
     def __init__(self, pointer: Pointer) -> None:
         super().__init__("frontier", "Click a point to make it the policy.", "Choose by risk")
-        self.level, self.frontier, self.earned = LevelSlider(), FrontierCard(), Card("earned")
+        self.level, self.frontier, self.earned = LevelSlider(), Card("frontier"), Card("earned")
         self.from_here = QCheckBox("From this state")
         self.from_here.setToolTip("Plan from the selected state, with the steps that it has left")
         self.from_here.toggled.connect(pointer.viewpoint.plan_from_state)
@@ -97,16 +54,23 @@ class RiskChooser(Composite):
         for card in (self.frontier, self.earned):
             self.adopt(card)
             self.column.addWidget(card, 1)
-        self.level.chosen.connect(self.chosen)
-        self.frontier.chosen.connect(self.chosen)
+        self.level.slider.valueChanged.connect(lambda notch: self.chosen.emit(LEVELS[notch]))
+        self.frontier.on_click(self._level_at, self.chosen.emit)
 
     def suits(self, focus: Focus) -> bool:
         table = focus.snapshot.simulator.table
         return table is not None and not table.reward_noise.any() and len(focus.actions) > 1
 
-    def redraw(self) -> None:
-        focus = self.focus
-        assert focus is not None
+    def redraw(self, focus: Focus) -> None:
         self.level.show_focus(focus)
         for card in (self.frontier, self.earned):
             card.show_focus(focus, self.theme)
+
+    def _level_at(self, x: float, y: float) -> float | None:
+        found = self.focus and self.focus.value(frontier_query(self.focus))
+        if not (self.focus and found and (chart := self.frontier.chart)):
+            return None
+        away, body = places(found, self.focus.risk.level)[:, :2] - (x, y), self.frontier.body
+        scale = body.width() / np.ptp(chart.x.limits), body.height() / np.ptp(chart.y.limits)
+        pixels = np.hypot(*(away * scale).T).round(1)
+        return found.points[pixels.argmin()].level if pixels.min() < _REACH_PIXELS else None

@@ -22,7 +22,7 @@ class _Cell(Card):
 
     given: Plot
 
-    def redraw(self) -> None:
+    def redraw(self, focus: Focus) -> None:
         self.display(self.given)
 
 
@@ -41,14 +41,12 @@ class CardGrid(Composite):
         self._grid.setSpacing(4)
         self.column.addLayout(self._grid, 1)
 
-    def redraw(self) -> None:
-        assert self.focus is not None
+    def redraw(self, focus: Focus) -> None:
         size = self.cards[0].body.size() if self.cards else self.size()
         canvas = Canvas(max(size.width(), 120), max(size.height(), 62), self.theme, live=True)
-        self.show_plots(VIEWS[self.view].plots(self.focus, canvas))
+        self.show_plots(focus, VIEWS[self.view].plots(focus, canvas))
 
-    def show_plots(self, plots: Sequence[Plot]) -> None:
-        assert self.focus is not None
+    def show_plots(self, focus: Focus, plots: Sequence[Plot]) -> None:
         while len(self.cards) < len(plots):
             self._add_card()
         self._arrange(len(plots))
@@ -56,12 +54,12 @@ class CardGrid(Composite):
             if card is not self.cards[0] and plot.scale and plot.scale == plots[0].scale:
                 plot = replace(plot, scale=None)
             card.caption.headed, card.given = plot.title != self.title, plot
-            card.show_focus(self.focus, self.theme)
+            card.show_focus(focus, self.theme)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._arrange(self._shape[0])
-        if self.focus is not None and any(each.chart is None for each in self.cards):
-            self.redraw()  # a scene is laid out for its room
+        if any(each.chart is None for each in self.cards):
+            self.refresh()  # a scene is laid out for its room
 
     def _arrange(self, count: int) -> None:
         """In as many columns as leave the cards largest."""

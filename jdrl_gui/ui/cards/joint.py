@@ -28,14 +28,17 @@ _HINT = "Click an outcome to watch its episodes. Drag to rotate, or in 2D to sel
 
 
 class JointCard(Card):
+    """One of several on the same axes. `seen` gives its title and its focus, if it has one."""
+
     picked = Signal(object)
     """An outcome of the true distribution."""
     selected = Signal(object)
     """A region of it."""
 
-    def __init__(self, pointer: Pointer, flat: QAction, title: str = "Joint law") -> None:
+    def __init__(self, pointer: Pointer, flat: QAction, title: str, seen: Seen) -> None:
         super().__init__("surface", _HINT, title)
-        self._pointer, self.body.takes_drags = pointer, True
+        self._pointer, self._seen, self._title = pointer, seen, title
+        self.body.takes_drags = True
         self.body.dragged.connect(self._rotate)
         self.body.clicked.connect(self._pick_outcome)
         self.body.boxed.connect(self._select)
@@ -48,12 +51,21 @@ class JointCard(Card):
         self._moving.timeout.connect(self.refresh)
         pointer.stirred.connect(self._put_off_smoothing)
 
+    def suits(self, focus: Focus) -> bool:
+        return super().suits(focus) and self._seen(focus) is not None
+
     def show_focus(self, focus: Focus, theme: Theme) -> None:
+        if (found := self._seen(focus)) is None:
+            return
+        self._title, focus = found
         if self.focus and self.focus.framing != focus.framing:
             self.body.reset_zoom()
         animated = self._pointer.playback.playing and self._pointer.cursor.mode == "following"
         self._moving.start(_SETTLES_WHEN_PLAYING_MS if animated else _SETTLES_MS)
         super().show_focus(focus, theme)
+
+    def display(self, plot: Plot) -> None:
+        super().display(replace(plot, title=self._title or plot.title))
 
     def canvas(self) -> Canvas:
         coarse = min(_COARSE_PIXELS / min(self.body.width(), 1.2 * self.body.height()), 1.0)
@@ -70,22 +82,20 @@ class JointCard(Card):
             self._pointer.viewpoint.rotate(_DEGREES_PER_PIXEL * dx, _DEGREES_PER_PIXEL * dy)
 
     def _pick_outcome(self, x: float, y: float) -> None:
-        point = (x, y) if self.view == "density" else self.pick(x, y)
+        flat = self.view == "density"
+        point = (x, y) if flat else self.pick(x, y)
         if (focus := self.focus) and focus.truth and self._shows_truth and point:
             low, high = focus.framing.returns
             if low <= min(point) and max(point) <= high:
                 reach = _REACH_PIXELS * (high - low) / self.body.height()
-                self.picked.emit(
-                    outcome_near(focus.truth, focus.pair, point, reach * (self.view == "density"))
-                )
+                self.picked.emit(outcome_near(focus.truth, focus.pair, point, reach if flat else 0))
 
     def _select(self, x: float, y: float, other_x: float, other_y: float) -> None:
         if self.focus and self._shows_truth:
             low, high = self.focus.framing.returns
             ends = (*sorted((x, other_x)), *sorted((y, other_y)))
-            self.selected.emit(
-                Region(*(round(each, 3 - math.floor(math.log10(high - low))) for each in ends))
-            )
+            decimals = 3 - math.floor(math.log10(high - low))
+            self.selected.emit(Region(*(round(each, decimals) for each in ends)))
 
     @property
     def _shows_truth(self) -> bool:
@@ -95,25 +105,6 @@ class JointCard(Card):
     def _set_flat(self, flat: bool) -> None:
         self.view, self.body.boxing = "density" if flat else "surface", flat
         self.refresh()
-
-
-class TitledJointCard(JointCard):
-    """One of several on the same axes. `seen` gives its title and its focus, if it has one."""
-
-    def __init__(self, pointer: Pointer, flat: QAction, title: str, seen: Seen) -> None:
-        super().__init__(pointer, flat, title)
-        self._seen, self._title = seen, title
-
-    def suits(self, focus: Focus) -> bool:
-        return super().suits(focus) and self._seen(focus) is not None
-
-    def show_focus(self, focus: Focus, theme: Theme) -> None:
-        if found := self._seen(focus):
-            self._title = found[0]
-            super().show_focus(found[1], theme)
-
-    def display(self, plot: Plot) -> None:
-        super().display(replace(plot, title=self._title or plot.title))
 
 
 def own_law(focus: Focus) -> tuple[str, Focus]:

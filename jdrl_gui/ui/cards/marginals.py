@@ -57,13 +57,3 @@ class LevelBox(QComboBox):
     def _show_focus(self, focus: Focus) -> None:
         if not self.view().isVisible() and focus.risk.level in _LEVELS:
             self.setCurrentIndex(_LEVELS.index(focus.risk.level))
-
-
-class RiskCard(Card):
-    def __init__(self, pointer: Pointer) -> None:
-        super().__init__(
-            "risk",
-            "CVaR is the mean of the worst share. Click the marginals to set the threshold.",
-        )
-        self.level = LevelBox(pointer)
-        self.controls.addWidget(self.level)

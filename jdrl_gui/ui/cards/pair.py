@@ -24,12 +24,11 @@ class _PairPart(Card):
         self._turned = 0.0
         self.body.scrolled.connect(self._scroll)
 
-    def redraw(self) -> None:
-        assert self.focus is not None
-        need, canvas = pair.VIEW.unmet_need(self.focus), self.canvas()
-        self.display(
-            notice(self._title, need.otherwise, canvas) if need else self._draw(self.focus, canvas)
-        )
+    def redraw(self, focus: Focus) -> None:
+        if need := pair.VIEW.unmet_need(focus):
+            self.display(notice(self._title, need.otherwise, self.canvas()))
+        else:
+            self.display(self._draw(focus, self.canvas()))
 
     def _scroll(self, notches: float) -> None:
         steps, self._turned = divmod(self._turned - notches, 1)
@@ -54,9 +53,8 @@ class PairPlayer(Composite):
         self.running.body.pressed.connect(lambda step, _: explainer.go_to(round(step)))
         explainer.scrubbed.connect(self.refresh)
 
-    def redraw(self) -> None:
-        assert self.focus is not None
-        focus = replace(self.focus, why=self._explainer.why)
+    def redraw(self, focus: Focus) -> None:
+        focus = replace(focus, why=self._explainer.why)
         if self._shown is not self._explainer.episodes:
             self._shown = self._explainer.episodes
             self.running.body.reset_zoom()

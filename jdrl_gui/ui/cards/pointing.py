@@ -13,6 +13,12 @@ from jdrl_gui.ui.state.pointer import Pointer
 POINTING = "Hover to preview a state, click to pin it, Esc to follow the agent."
 
 
+def pin(pointer: Pointer, target: Target | None) -> None:
+    """A click beside every state changes nothing."""
+    if target:
+        pointer.cursor.pin(target)
+
+
 class PointableCard(Card):
     def __init__(self, view: str, pointer: Pointer, hint: str = "") -> None:
         super().__init__(view, f"{POINTING} {hint}")
@@ -21,14 +27,10 @@ class PointableCard(Card):
         self.body.setCursor(Qt.CursorShape.CrossCursor)
         self.body.hovered.connect(lambda x, y: pointer.hover(self.target_at(x, y)))
         self.body.left.connect(lambda: pointer.hover(None))
-        self.body.pressed.connect(self._pin)
+        self.body.pressed.connect(lambda x, y: pin(pointer, self.target_at(x, y)))
 
     def target_at(self, x: float, y: float) -> Target | None:
         raise NotImplementedError
-
-    def _pin(self, x: float, y: float) -> None:
-        if target := self.target_at(x, y):
-            self.pointer.cursor.pin(target)
 
 
 class EpisodeCard(PointableCard):
@@ -66,28 +68,11 @@ class FrameCard(Card):
         return self._drawn or not env.has_map
 
 
-class CorrelationCard(Card):
-    def __init__(self, pointer: Pointer) -> None:
-        super().__init__("correlation", "Click a cell to see that pair of actions.")
-        self._pointer, self.body.magnifies = pointer, True
-        self.body.clicked.connect(self._choose)
-        self.body.hovered.connect(self._offer)
-
-    def _choose(self, x: float, y: float) -> None:
-        if (pair := self.pick(x, y)) is not None:
-            self._pointer.cursor.set_pair(pair)
-
-    def _offer(self, x: float, y: float) -> None:
-        shapes = Qt.CursorShape
-        self.body.setCursor(shapes.PointingHandCursor if self.pick(x, y) else shapes.ArrowCursor)
-
-
 class EstimatesGrid(CardGrid):
     def __init__(self, pointer: Pointer) -> None:
         super().__init__("estimates", POINTING, pointable=True)
-        self._pointer = pointer
         self.hovered.connect(lambda _, x, y: pointer.hover(self._target(x, y)))
-        self.pressed.connect(self._pin)
+        self.pressed.connect(lambda _, x, y: pin(pointer, self._target(x, y)))
         self.left.connect(lambda: pointer.hover(None))
 
     def _target(self, x: float, y: float) -> Target | None:
@@ -97,10 +82,6 @@ class EstimatesGrid(CardGrid):
         if space.names:
             return Target(np.asarray(min(max(round(x), 0), space.size - 1)))
         return Target(np.round([x, y], 4)) if space.size == 2 else None
-
-    def _pin(self, _: int, x: float, y: float) -> None:
-        if target := self._target(x, y):
-            self._pointer.cursor.pin(target)
 
 
 class FixedPointsGrid(CardGrid):

@@ -12,38 +12,35 @@ from PySide6.QtCore import (
     Qt,
 )
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QFrame, QLineEdit, QTableView
+from PySide6.QtWidgets import QFrame, QTableView
 
 from jdrl_gui.analysis.state_table import StateTable
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.draws import same_states
 from jdrl_gui.plots.choices import Listing
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.views.states.state_list import (
-    MEANINGS,
-    VIEW,
-    heading,
-    interval,
-    note,
-    table_query,
-    written,
-)
+from jdrl_gui.plots.views.states import state_list
 from jdrl_gui.ui.cards.card import Content
-from jdrl_gui.ui.cards.pointing import POINTING
+from jdrl_gui.ui.cards.pointing import POINTING, pin
 from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.painting.controls import (
+    Entry,
+)
 from jdrl_gui.ui.painting.lines import tip
 from jdrl_gui.ui.state.cursor import Target
 from jdrl_gui.ui.state.pointer import Pointer
 
 _LOWEST_FIRST = ("state", "value", "correlation", "cvar")
 _Role, _Align = Qt.ItemDataRole, Qt.AlignmentFlag
-
-
 _MEASURED_ROWS = 60
+_FILTER_TIP = "Part of a name, or a measure and a bound. Put ; between several"
 
 
 def _cell(table: StateTable, name: str, row: int) -> str:
-    text, ends = written(name, table.columns[name][row]), interval(table, name, row)
+    if name == "state":
+        return table.names[row]
+    text = state_list.written(name, table.columns[name][row])
+    ends = state_list.interval(table, name, row)
     return f"{text} ({ends})" if ends else text
 
 
@@ -80,19 +77,14 @@ class _Rows(QAbstractTableModel):
         if self.table is None or role not in (_Role.DisplayRole, _Role.ToolTipRole):
             return None
         row, name = self.order[index.row()], self.names[index.column()]
+        if role == _Role.DisplayRole:
+            return _cell(self.table, name, row)
         if name == "state":
-            return (
-                tip(self.table.names[row]) if role == _Role.ToolTipRole else self.table.names[row]
-            )
-        value = self.table.columns[name][row]
-        return f"{value:.6g}" if role == _Role.ToolTipRole else _cell(self.table, name, row)
+            return tip(self.table.names[row])
+        return f"{self.table.columns[name][row]:.6g}"
 
     def cells(self, column: int, rows: list[int]) -> set[str]:
-        if (table := self.table) is None:
-            return set()
-        if (name := self.names[column]) == "state":
-            return {table.names[row] for row in rows}
-        return {_cell(table, name, row) for row in rows}
+        return {_cell(self.table, self.names[column], row) for row in rows} if self.table else set()
 
     def headerData(self, section: int, way: Qt.Orientation, role: int = _Role.DisplayRole) -> Any:
         if way != Qt.Orientation.Horizontal or self.table is None:
@@ -100,8 +92,8 @@ class _Rows(QAbstractTableModel):
         name = self.names[section]
         arrow = {name: "▴", f"-{name}": "▾"}.get(self._sort, "")
         return {
-            int(_Role.DisplayRole): arrow + heading(self.table, name),
-            int(_Role.ToolTipRole): tip(MEANINGS.get(name, ""), "Click to sort"),
+            int(_Role.DisplayRole): arrow + state_list.heading(self.table, name),
+            int(_Role.ToolTipRole): tip(state_list.MEANINGS.get(name, ""), "Click to sort"),
             int(_Role.TextAlignmentRole): _Align.AlignRight if section else _Align.AlignLeft,
         }.get(role)
 
@@ -112,10 +104,10 @@ class StateList(Content):
         self.model = _Rows(self)
         self._pointer = pointer
         self._shown: tuple[StateTable | None, Listing] = None, Listing()
-        self.filter = QLineEdit(placeholderText="name, or cvar < 0.5", clearButtonEnabled=True)
-        self.filter.setToolTip("Part of a name, or a measure and a bound. Put ; between several")
-        self.filter.setFixedSize(135, 20)
-        self.filter.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # it would eat the shortcuts
+        self.filter = Entry(_FILTER_TIP, 135, pixels=11)
+        self.filter.setPlaceholderText("name, or cvar < 0.5")
+        self.filter.setClearButtonEnabled(True)
+        self.filter.setFixedHeight(20)
         self.filter.textChanged.connect(
             lambda text: pointer.viewpoint.set_listing(where=text or None)
         )
@@ -123,12 +115,11 @@ class StateList(Content):
         self.save = QAction("CSV", self, toolTip="Save these rows as CSV")
         self.add_control(self.save)
         self.note = style.plain_label(role="quiet", wrap=True)
-        self.rows = rows = QTableView(showGrid=False)
+        self.rows = rows = QTableView(showGrid=False, wordWrap=False)
         rows.setFrameShape(QFrame.Shape.NoFrame)
-        for widget in (self.filter, self.note, rows, rows.horizontalHeader()):
+        for widget in (self.note, rows, rows.horizontalHeader()):
             widget.setFont(style.font(11))
         rows.setModel(self.model)
-        rows.setWordWrap(False)
         rows.setMouseTracking(True)
         rows.setAlternatingRowColors(True)
         rows.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -143,15 +134,13 @@ class StateList(Content):
         header.setMaximumSectionSize(150)
         header.sectionClicked.connect(self._sort)
         rows.entered.connect(lambda index: pointer.hover(self._target(index)))
-        rows.pressed.connect(self._pin)
+        rows.pressed.connect(lambda index: pin(pointer, self._target(index)))
         rows.viewport().installEventFilter(self)
         self.column.addWidget(self.note)
         self.column.addWidget(rows, 1)
 
-    def redraw(self) -> None:
-        focus = self.focus
-        assert focus is not None
-        table = focus.value(table_query(focus))
+    def redraw(self, focus: Focus) -> None:
+        table = focus.value(state_list.table_query(focus))
         if self._shown != (table, focus.listing) or table is None:
             self._shown = table, focus.listing
             self._list(focus, table)
@@ -165,8 +154,8 @@ class StateList(Content):
         return False
 
     def _list(self, focus: Focus, table: StateTable | None) -> None:
-        need = VIEW.unmet_need(focus)
-        words = need.otherwise if need else note(table) if table else ""
+        need = state_list.VIEW.unmet_need(focus)
+        words = need.otherwise if need else state_list.note(table) if table else ""
         try:
             self.model.show(table, focus.listing)
         except JdrlError as error:
@@ -197,11 +186,11 @@ class StateList(Content):
         self.rows.clearSelection()
         if pinned and table and order and pinned.state.shape == table.states.shape[1:]:
             here = same_states(table.states, np.broadcast_to(pinned.state, table.states.shape))
-            whole = (
-                QItemSelectionModel.SelectionFlag.Select | QItemSelectionModel.SelectionFlag.Rows
-            )
+            flag = QItemSelectionModel.SelectionFlag
             for line in np.flatnonzero(here[order])[:1].tolist():
-                self.rows.selectionModel().select(self.model.index(line, 0), whole)
+                self.rows.selectionModel().select(
+                    self.model.index(line, 0), flag.Select | flag.Rows
+                )
 
     def _sort(self, column: int) -> None:
         """The first click puts the states that stand out on top."""
@@ -213,13 +202,7 @@ class StateList(Content):
     def _target(self, index: QModelIndex) -> Target | None:
         if (table := self.model.table) is None or self.focus is None:
             return None
-        row, same = (
-            self.model.order[index.row()],
-            table.snapshot.episode is self.focus.snapshot.episode,
-        )
+        row = self.model.order[index.row()]
+        same = table.snapshot.episode is self.focus.snapshot.episode
         step = int(table.steps[row]) if table.steps is not None and same else None
         return Target(np.asarray(table.states[row]), step)
-
-    def _pin(self, index: QModelIndex) -> None:
-        if target := self._target(index):
-            self._pointer.cursor.pin(target)

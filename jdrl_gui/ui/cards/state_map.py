@@ -4,9 +4,9 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QContextMenuEvent
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QWidget
+from PySide6.QtWidgets import QComboBox, QMenu
 
 from jdrl_gui.plots.colouring import COLOURINGS, colourings
 from jdrl_gui.plots.focus import Focus
@@ -15,6 +15,10 @@ from jdrl_gui.plots.theme import Theme
 from jdrl_gui.ui.cards.pointing import PointableCard
 from jdrl_gui.ui.cards.what_if import WhatIf
 from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.painting.controls import (
+    holding,
+    row,
+)
 from jdrl_gui.ui.state.cursor import Target
 from jdrl_gui.ui.state.pointer import Pointer
 
@@ -25,21 +29,20 @@ class MapCard(PointableCard):
         self._names: list[str] = []
         self._offered: list[str] = []
         self.body.magnifies = True
-        self._chooser = QWidget(visible=False)
-        row = QHBoxLayout(self._chooser)
-        row.setContentsMargins(0, 0, 0, 0)
+        boxes = row()
+        self._chooser = holding(boxes)
+        self._chooser.hide()
         self.dimensions = QComboBox(), QComboBox()
         for axis, (label, box) in enumerate(zip("xy", self.dimensions, strict=True)):
             box.setToolTip(f"The state's dimension on the {label} axis")
             box.setFont(style.font(11))
             box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             box.activated.connect(lambda dimension, axis=axis: self._choose(axis, dimension))
-            row.addWidget(style.plain_label(label, "quiet"))
-            row.addWidget(box, 1)
-        self.colour = QComboBox()
+            boxes.addWidget(style.plain_label(label, "quiet"))
+            boxes.addWidget(box, 1)
+        self.colour = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.colour.setFont(style.font(11))
         self.colour.setFixedHeight(19)
-        self.colour.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.colour.setToolTip("What the states are coloured by")
         self.colour.textActivated.connect(pointer.viewpoint.set_colour)
         self.controls.addWidget(self.colour)
@@ -73,11 +76,12 @@ class MapCard(PointableCard):
 
     def display(self, plot: Plot) -> None:
         """The box beside the scale already names it, but for any assumption."""
-        scale = plot.scale and plot.scale._replace(label=plot.scale.label * bool(plot.doubt))
+        scale = plot.scale and plot.scale._replace(label=plot.scale.label if plot.doubt else "")
         super().display(replace(plot, scale=scale))
 
     def fill_menu(self, menu: QMenu, event: QContextMenuEvent) -> None:
-        state = self.pick(*self.point_of(event)) if self.plot else None
+        painted, at = self.body.painted, QPointF(self.body.mapFrom(self, event.pos()))
+        state = self.pick(*painted.to_data(at)) if painted else None
         if self.focus is None or state is None or not self.what_if.isVisible():
             return
         env = self.focus.snapshot.simulator

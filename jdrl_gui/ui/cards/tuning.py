@@ -3,14 +3,17 @@
 import math
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QGridLayout, QLabel, QSlider
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QGridLayout, QLabel
 
 from jdrl_gui.base.options import Options
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.ui.cards.card import Content
 from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.painting.controls import (
+    Slider,
+)
 
 # A logarithmic slider runs from 1e-4 to 1, in twentieths of a decade.
 _DECADES, _NOTCHES = 4, 20
@@ -21,7 +24,7 @@ class Tuning(Content):
 
     def __init__(self) -> None:
         super().__init__("estimates", "Moving a slider runs the study again.", "Settings")
-        self.sliders: dict[str, QSlider] = {}
+        self.sliders: dict[str, Slider] = {}
         self._labels: dict[str, QLabel] = {}
         self._options = Options
         self._setup: Setup | None = None
@@ -38,9 +41,8 @@ class Tuning(Content):
             focus.snapshot.model.study and setup.simulator.table and setup.kind.settings.sliders()
         )
 
-    def redraw(self) -> None:
-        assert self.focus is not None
-        if (setup := self.focus.snapshot.setup) is self._setup:
+    def redraw(self, focus: Focus) -> None:
+        if (setup := focus.snapshot.setup) is self._setup:
             return
         self._setup = setup
         self._pending.clear()
@@ -63,26 +65,23 @@ class Tuning(Content):
             widget.hide()
             widget.deleteLater()
         self._options, self.sliders, self._labels = options, {}, {}
-        for row, name in enumerate(sorted(options.sliders(), key=self._is_log)):
-            slider = self.sliders[name] = QSlider(Qt.Orientation.Horizontal)
-            slider.setRange(*((-_DECADES * _NOTCHES, 0) if self._is_log(name) else (0, _NOTCHES)))
-            slider.setPageStep(2)
-            slider.setToolTip(options.fields()[name].description or "")
+        for line, name in enumerate(sorted(options.sliders(), key=self._is_log)):
+            low, high = (-_DECADES * _NOTCHES, 0) if self._is_log(name) else (0, _NOTCHES)
+            tip = options.fields()[name].description or ""
+            slider = self.sliders[name] = Slider(low, high, 2, tip)
             slider.valueChanged.connect(partial(self._slide, name))
             label = self._labels[name] = style.plain_label()
             label.setMinimumWidth(76)
-            self._grid.addWidget(label, row, 0)
-            self._grid.addWidget(slider, row, 1)
+            self._grid.addWidget(label, line, 0)
+            self._grid.addWidget(slider, line, 1)
 
     def _is_log(self, name: str) -> bool:
         return self._options.sliders()[name].log
 
     def _show(self, name: str, value: float) -> None:
-        slider = self.sliders[name]
         self._labels[name].setText(f"{self._options.fields()[name].title or name} = {value:g}")
-        slider.blockSignals(True)
-        slider.setValue(round(_NOTCHES * (math.log10(value) if self._is_log(name) else value)))
-        slider.blockSignals(False)
+        share = math.log10(value) if self._is_log(name) else value
+        self.sliders[name].show_value(round(_NOTCHES * share))
 
     def _slide(self, name: str, notch: int) -> None:
         share = notch / _NOTCHES

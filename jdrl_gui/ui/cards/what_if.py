@@ -2,14 +2,20 @@
 
 from typing import cast
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QStandardItemModel
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QWidget
+from PySide6.QtWidgets import QComboBox, QWidget
 
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.runs.edits import with_action, with_option
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.painting.controls import (
+    Slider,
+    row,
+)
+
+_ACTION_TIP = "The policy's action in this state. A right click on a cell works too"
 
 
 class WhatIf(QWidget):
@@ -19,28 +25,16 @@ class WhatIf(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.focus: Focus | None = None
-        self.action, self.slider = QComboBox(), QSlider(Qt.Orientation.Horizontal)
-        self.action.setToolTip(
-            "The policy's action in this state. A right click on a cell works too"
-        )
-        self.action.setPlaceholderText("mixed")
+        self.action, self.slider = QComboBox(placeholderText="mixed"), Slider(0, 100, 5)
+        self.action.setToolTip(_ACTION_TIP)
         self.action.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
         self.action.setMinimumContentsLength(4)
-        self.slider.setRange(0, 100)
-        self.slider.setPageStep(5)
-        self._option = style.plain_label(role="quiet")
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 0, 0, 0)
-        for widget in (
-            style.plain_label("policy", "quiet"),
-            self.action,
-            self._option,
-            self.slider,
-        ):
-            widget.setFont(style.font(11))
-            row.addWidget(widget, int(widget in (self.action, self.slider)))
+        self.action.setFont(style.font(11))
+        label = style.plain_label("policy", "quiet", pixels=11)
+        self._option = style.plain_label(role="quiet", pixels=11)
+        self.setLayout(row(label, (self.action, 1), self._option, (self.slider, 1)))
         self.action.activated.connect(
             lambda action: self.focus and self.choose(self._setup, int(self.focus.state), action)
         )
@@ -79,10 +73,7 @@ class WhatIf(QWidget):
             value = setup.settings.env_args[name]
             self._option.setText(f"{name.split('_')[0]} {value:.2f}")
             self.slider.setToolTip(f"The environment's {name}")
-            if not self.slider.isSliderDown():
-                self.slider.blockSignals(True)
-                self.slider.setValue(round(100 * value))
-                self.slider.blockSignals(False)
+            self.slider.show_value(round(100 * value))
 
     def _slide(self, percent: int) -> None:
         if self._setup:

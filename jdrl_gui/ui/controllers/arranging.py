@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QCursor
 
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.ui.commands import WORKSPACES, Commands
+from jdrl_gui.ui.commands import WORKSPACES, Commands, tick
 from jdrl_gui.ui.docks.workspaces import Workspaces
 from jdrl_gui.ui.state.pointer import Pointer
 
@@ -35,7 +35,7 @@ class Arranging(QObject):
             return
         self._flat[self.workspace] = self._commands.flat.isChecked()
         self._pointer.viewpoint.set_workspace(name)
-        self._commands.workspaces.actions()[list(WORKSPACES).index(name)].setChecked(True)
+        tick(self._commands.workspaces, name)
         if focus := self._pointer.focus:
             self.suit(focus)
         self._commands.flat.setChecked(self._flat[name])

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.base.errors import JdrlError
@@ -14,13 +14,11 @@ from jdrl_gui.ui.state.pointer import Pointer
 
 
 class Bookmarks(QObject):
-    failed = Signal(str)
-
     def __init__(
         self, pointer: Pointer, session: Session, commands: Commands, window: QWidget
     ) -> None:
         super().__init__(window)
-        self._pointer, self._session, self._window = pointer, session, window
+        self._pointer, self._run, self._window = pointer, session.run, window
         self._menu, self._remove_menu = commands.bookmarks, commands.remove_bookmark
         commands.add_bookmark.triggered.connect(self._ask_for_name)
         session.run.changed.connect(self._list)
@@ -34,7 +32,7 @@ class Bookmarks(QObject):
         if not space.survives_typing(focus.state) and focus.episode_index is not None:
             state = f"@{focus.episode_index}"
         elif space.has_images or (space.names and not space.survives_typing(focus.state)):
-            self.failed.emit(
+            self._run.failed.emit(
                 "A bookmark could not bring this state back. Take a step of the stored episode."
             )
             return
@@ -44,7 +42,7 @@ class Bookmarks(QObject):
         )
 
     def _set(self, name: str, state: str | None) -> None:
-        bookmarks, folder = self._session.run.bookmarks, self._session.run.folder
+        bookmarks, folder = self._run.bookmarks, self._run.folder
         if state is None:
             del bookmarks[name]
         elif name:
@@ -54,9 +52,9 @@ class Bookmarks(QObject):
             if folder:
                 write_bookmarks(folder, bookmarks)
         except JdrlError as error:
-            self.failed.emit(str(error))
+            self._run.failed.emit(str(error))
         else:
-            self._session.run.noted.emit(
+            self._run.noted.emit(
                 "Bookmarks saved with the run." if folder else "Save keeps the bookmarks."
             )
 
@@ -64,17 +62,16 @@ class Bookmarks(QObject):
         try:
             self._pointer.cursor.pin_text(state)
         except JdrlError as error:
-            self.failed.emit(str(error))
+            self._run.failed.emit(str(error))
 
     def _list(self) -> None:
         for menu in (self._menu, self._remove_menu):
             for action in menu.actions():
                 action.deleteLater()  # one of them may be why this was called
                 menu.removeAction(action)
-            menu.setEnabled(bool(self._session.run.bookmarks))
-        for number, (name, state) in enumerate(self._session.run.bookmarks.items(), start=1):
+            menu.setEnabled(bool(self._run.bookmarks))
+        for number, (name, state) in enumerate(self._run.bookmarks.items(), start=1):
             label = name.replace("&", "&&")
-            self._menu.addAction(label, partial(self._go_to, state)).setShortcut(
-                f"Alt+{number}" if number < 10 else ""
-            )
+            action = self._menu.addAction(label, partial(self._go_to, state))
+            action.setShortcut(f"Alt+{number}" if number < 10 else "")
             self._remove_menu.addAction(label, partial(self._set, name, None))

@@ -4,14 +4,13 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject
-from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.analysis.deciding.paired_episodes import Outcome
 from jdrl_gui.analysis.deciding.traits import Region
 from jdrl_gui.runs.preparing import horizon_of
 from jdrl_gui.runs.variants import with_level, with_rivals
-from jdrl_gui.ui.commands import Commands
+from jdrl_gui.ui.commands import Commands, tick
 from jdrl_gui.ui.controllers.arranging import Arranging
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.docks.views import Views
@@ -40,8 +39,8 @@ class Deciding(QObject):
         commands.see_why.triggered.connect(lambda: self.watch(explainer.why.outcome))
         commands.outcomes.triggered.connect(lambda action: self.watch(action.data()))
         commands.play_pair.triggered.connect(explainer.play_or_pause)
-        commands.couplings.triggered.connect(self._recouple)
-        commands.horizons.triggered.connect(self._change_horizon)
+        commands.couplings.triggered.connect(lambda action: self._recouple(action.data(), None))
+        commands.horizons.triggered.connect(lambda action: self._recouple(None, action.data()))
         commands.versus_menu.aboutToShow.connect(self._list_rivals)
         self._ask_for_rival = partial(prompts.ask_to_open, window, "a policy", self.play_against)
         explainer.playback.toggled.connect(lambda: commands.show_pair(explainer.playback.playing))
@@ -78,33 +77,23 @@ class Deciding(QObject):
                 *with_level(focus.snapshot.setup, level), variant=same_entries
             )
 
-    def _recouple(self, action: QAction) -> None:
-        self._session.solving.recouple(action.data())
-        self._enable()
-
-    def _change_horizon(self, action: QAction) -> None:
-        self._session.solving.recouple(None, action.data())
+    def _recouple(self, coupling: str | None, horizon: str | None) -> None:
+        self._session.solving.recouple(coupling, horizon)
         self._enable()
 
     def _enable(self) -> None:
         """No variant may replace a run that is being trained."""
-        focus, idle = self._pointer.focus, self._session.trainer is None
-        for each in (self._commands.outcomes, self._commands.see_why):
-            each.setEnabled(bool(focus and len(focus.actions) > 1))
-        for action in self._commands.outcomes.actions():
-            action.setChecked(action.data() == self._pointer.explainer.why.outcome)
+        commands, focus, idle = self._commands, self._pointer.focus, self._session.trainer is None
+        paired = bool(focus and len(focus.actions) > 1)
+        commands.outcomes.setEnabled(paired)
+        commands.see_why.setEnabled(paired)
+        commands.couplings.setEnabled(idle and paired)
+        commands.horizons.setEnabled(bool(idle and focus))
         self._views.frontier.level.setEnabled(idle)
-        self._commands.couplings.setEnabled(bool(idle and focus and len(focus.actions) > 1))
-        self._commands.horizons.setEnabled(bool(idle and focus))
         setup = focus.snapshot.setup if focus else None
-        for action in self._commands.horizons.actions():
-            action.setChecked(
-                bool(setup and action.data() == horizon_of(setup.settings, setup.kind))
-            )
-        for action in self._commands.couplings.actions():
-            action.setChecked(
-                bool(focus and action.data() == focus.snapshot.setup.settings.coupling)
-            )
+        tick(commands.outcomes, self._pointer.explainer.why.outcome)
+        tick(commands.horizons, setup and horizon_of(setup.settings, setup.kind))
+        tick(commands.couplings, setup and setup.settings.coupling)
 
     def _list_rivals(self) -> None:
         menu, focus = self._commands.versus_menu, self._pointer.focus

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from jdrl_gui.plots.focus import SHOWINGS
+from jdrl_gui.plots.focus import SHOWINGS, Focus
 from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.dialogs.export import ExportDialog
@@ -37,8 +37,7 @@ class Exporting:
             pane.export_requested.connect(partial(self.export, seen_by=name))
 
     def export(self, view: str, seen_by: str = "") -> None:
-        assert self._pointer.focus is not None
-        focus = replace(self._pointer.explainer.for_export(self._pointer.focus), passing=False)
+        focus = replace(self._pointer.explainer.for_export(self._focus), passing=False)
         focus = replace(focus, showing=next((x for x in SHOWINGS if x == seen_by), focus.showing))
         view = "compare" if seen_by == "rival" else view
         ExportDialog(focus, view, self._session, self._window).open()
@@ -52,19 +51,16 @@ class Exporting:
         return next((name for name in _TELLING if name in shown), usual)
 
     def _save(self) -> None:
-        assert self._pointer.focus is not None
-        stem, filters = prompts.stem(self._pointer.focus.snapshot), [prompts.CHECKPOINT_FILTER]
-        prompts.ask_to_save(
-            self._window, "Save a checkpoint", stem, filters, self._session.files.save
-        )
+        stem, filters = prompts.stem(self._focus.snapshot), [prompts.CHECKPOINT_FILTER]
+        save = self._session.files.save
+        prompts.ask_to_save(self._window, "Save a checkpoint", stem, filters, save)
 
     def _save_states(self) -> None:
-        assert self._pointer.focus is not None
-        focus = self._pointer.focus
-        stem, write = (
-            f"{prompts.stem(focus.snapshot)}-states",
-            partial(self._session.files.export, focus, "states"),
-        )
-        prompts.ask_to_save(
-            self._window, "Save the states", stem, prompts.EXPORT_FILTERS[-1:], write
-        )
+        stem, filters = f"{prompts.stem(self._focus.snapshot)}-states", prompts.EXPORT_FILTERS[-1:]
+        write = partial(self._session.files.export, self._focus, "states")
+        prompts.ask_to_save(self._window, "Save the states", stem, filters, write)
+
+    @property
+    def _focus(self) -> Focus:
+        assert self._pointer.focus is not None  # until there is one, these commands are disabled
+        return self._pointer.focus

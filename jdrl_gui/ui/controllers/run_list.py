@@ -5,8 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QFile, QPoint, Qt
-from PySide6.QtWidgets import QMenu
+from PySide6.QtCore import QFile, QPoint
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import explained
@@ -14,6 +13,9 @@ from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, runs_within
 from jdrl_gui.runs.storage.lock import lock
 from jdrl_gui.runs.storage.notes import read_notes, write_notes
 from jdrl_gui.ui.dialogs import prompts
+from jdrl_gui.ui.painting.controls import (
+    popup_menu,
+)
 from jdrl_gui.ui.panels.sidebar import Sidebar
 from jdrl_gui.ui.session.session import Session
 
@@ -27,18 +29,14 @@ class RunList:
         sidebar.menu_wanted.connect(self._show_menu)
 
     def _show_menu(self, location: str, at: QPoint) -> None:
-        menu, folder = QMenu(self._sidebar), Path(location)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu, folder = popup_menu(self._sidebar), Path(location)
         for words, use in self._uses.items():
             menu.addAction(words, partial(use, location))
         if not location.startswith(EXAMPLE_PREFIX):
             menu.addSeparator()
-            for words, ask in (
-                ("Rename…", partial(self._ask_for, "name")),
-                ("Note…", partial(self._ask_for, "note")),
-                ("Delete…", self._ask_to_delete),
-            ):
-                menu.addAction(words, partial(self._try, ask, folder))
+            menu.addAction("Rename…", partial(self._try, self._ask_for, "name", folder))
+            menu.addAction("Note…", partial(self._try, self._ask_for, "note", folder))
+            menu.addAction("Delete…", partial(self._try, self._ask_to_delete, folder))
         menu.popup(at)
 
     def _try(self, work: Callable[..., object], *arguments: object) -> None:

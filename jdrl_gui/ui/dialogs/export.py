@@ -10,13 +10,11 @@ from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
     QFormLayout,
-    QHBoxLayout,
     QLineEdit,
     QListWidget,
     QListWidgetItem,
     QPushButton,
     QSizePolicy,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -30,6 +28,12 @@ from jdrl_gui.plots.theme import PALETTES
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.painting.controls import (
+    DIALOG_MARGINS,
+    column,
+    holding,
+    row,
+)
 from jdrl_gui.ui.painting.lines import tip
 from jdrl_gui.ui.session.session import Session
 from jdrl_gui.ui.workers.stream import Stream
@@ -73,37 +77,27 @@ class ExportDialog(QDialog):
         for kind, label in _MOTIONS.items():
             if kind != "training" or session.run.folder:
                 self.motion.addItem(label, kind)
-        self.preview, self.note = style.plain_label(), style.plain_label(role="quiet", wrap=True)
+        self.preview = style.plain_label()
         self.preview.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.preview.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.save, self.copy = QPushButton("&Save…"), QPushButton("Copy the &picture")
         self.copy_command, close = QPushButton("Copy the &command"), QPushButton("Close")
         self.save.setDefault(True)
-        self.note.setFont(style.font(11))
+        self.note = style.plain_label(role="quiet", wrap=True, pixels=11)
         self.note.setMinimumHeight(54)  # so that a message does not move the buttons
 
-        form, side, row = QFormLayout(), QVBoxLayout(), QHBoxLayout(self)
+        form = QFormLayout()
         form.addRow(self.titled, self.title)
-        for label, box in (
-            ("&Labels", self.labels),
-            ("Pal&ette", self.palette_choice),
-            ("Si&ze", self.size_choice),
-            ("&Make", self.motion),
-        ):
-            form.addRow(label, box)
+        form.addRow("&Labels", self.labels)
+        form.addRow("Pal&ette", self.palette_choice)
+        form.addRow("Si&ze", self.size_choice)
+        form.addRow("&Make", self.motion)
         form.addRow(self.footer)
-        side.addWidget(style.plain_label("Panels", "heading"))
-        side.addWidget(self.views, 1)
-        side.addLayout(form)
-        for widget in (self.save, self.copy, self.copy_command):
-            side.addWidget(widget)
-        side.addWidget(self.note)
-        side.addWidget(close)
-        row.addWidget(self.preview, 1)
-        column = QWidget()
-        column.setLayout(side)
-        column.setFixedWidth(285)
-        row.addWidget(column)
+        heading = style.plain_label("Panels", "heading")
+        below = self.save, self.copy, self.copy_command, self.note, close
+        side = holding(column(heading, (self.views, 1), form, *below, margins=(9, 9, 9, 9)))
+        side.setFixedWidth(285)
+        self.setLayout(row((self.preview, 1), side, margins=DIALOG_MARGINS))
         self.resize(1000, 640)
 
         # The window owns the stream, so that closing this never waits for a drawing to end.
@@ -148,7 +142,8 @@ class ExportDialog(QDialog):
 
     def _tick(self, item: QListWidgetItem) -> None:
         self._chosen = [each for each in self._chosen if each != item.data(_NAME)]
-        self._chosen += [item.data(_NAME)] * (item.checkState() == _CHECKED)
+        if item.checkState() == _CHECKED:
+            self._chosen.append(item.data(_NAME))
         self._draw()
 
     def _draw_soon(self) -> None:
@@ -156,7 +151,7 @@ class ExportDialog(QDialog):
         self._soon.start()
 
     def _read_look(self) -> Look | None:
-        title = self.title.text() * self.titled.isChecked()
+        title = self.title.text() if self.titled.isChecked() else ""
         chosen = self.footer.isChecked(), self.labels.text(), self.palette_choice.currentText()
         try:
             if not self._chosen:

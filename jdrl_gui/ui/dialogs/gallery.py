@@ -11,12 +11,15 @@ from PySide6.QtWidgets import (
     QListWidget,
     QListWidgetItem,
     QTextBrowser,
-    QVBoxLayout,
     QWidget,
 )
 
 from jdrl_gui.runs.settings import read_toml
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, EXAMPLES
+from jdrl_gui.ui.painting.controls import (
+    DIALOG_MARGINS,
+    column,
+)
 
 _Button = QDialogButtonBox.StandardButton
 
@@ -27,9 +30,7 @@ def _dialog(parent: QWidget, title: str, body: QWidget, buttons: _Button) -> QDi
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     box.accepted.connect(dialog.accept)
     box.rejected.connect(dialog.reject)
-    column = QVBoxLayout(dialog)
-    column.addWidget(body)
-    column.addWidget(box)
+    dialog.setLayout(column(body, box, margins=DIALOG_MARGINS))
     dialog.resize(720, 640)
     dialog.open()
     return dialog

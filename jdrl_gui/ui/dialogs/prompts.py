@@ -65,15 +65,6 @@ def ask_for_text(
     dialog.open()
 
 
-def ask_for_name(parent: QWidget, setting: str, then: Callable[[str], None]) -> None:
-    if setting == "env":
-        question = "An id such as ALE/Breakout-v5 or Blackjack-v1, or module:name for your own"
-        ask_for_text(parent, "Choose an environment", question, then)
-    else:
-        question = "module:function, from an observation to an action or to probabilities"
-        ask_for_text(parent, "Choose a policy", question, then)
-
-
 def stem(snapshot: Snapshot) -> str:
     """A name to offer for a file."""
     settings = snapshot.setup.settings

@@ -18,18 +18,13 @@ class Split(NamedTuple):
     """Each with its share of the room."""
 
 
-def _split(across: bool, parts: tuple[tuple[int, Split | str], ...]) -> Split:
-    return Split(
-        across, tuple((n, tuple(x.split()) if isinstance(x, str) else x) for n, x in parts)
-    )
-
-
 def _row(*parts: tuple[int, Split | str]) -> Split:
-    return _split(True, parts)
+    """Text names the views that are tabs of one place."""
+    return Split(True, tuple((n, tuple(x.split()) if isinstance(x, str) else x) for n, x in parts))
 
 
 def _column(*parts: tuple[int, Split | str]) -> Split:
-    return _split(False, parts)
+    return _row(*parts)._replace(across=False)
 
 
 def _check(beside_the_truth: str, below: str) -> Split:
@@ -64,10 +59,7 @@ _FOR_ONE_RETURN = {
         (50, _row((27, "tuning marginals"), (73, "curves"))),
     ),
     "check": _row(
-        (
-            58,
-            _column((56, _row((50, "cdf"), (50, "marginals"))), (44, "worst states map")),
-        ),
+        (58, _column((56, _row((50, "cdf"), (50, "marginals"))), (44, "worst states map"))),
         (42, "calibration"),
     ),
     "decide": _column(

@@ -1,21 +1,18 @@
 """One view as a dock, under a title bar that carries its controls."""
 
-from PySide6.QtCore import QEvent, QPoint, QRect, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QRect, QSize, Signal
 from PySide6.QtGui import QContextMenuEvent, QMouseEvent
-from PySide6.QtWidgets import (
-    QDockWidget,
-    QFrame,
-    QHBoxLayout,
-    QMenu,
-    QSizePolicy,
-    QToolButton,
-    QVBoxLayout,
-    QWhatsThis,
-    QWidget,
-)
+from PySide6.QtWidgets import QDockWidget, QFrame, QMenu, QSizePolicy, QWhatsThis
 
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.ui.cards.card import Content
+from jdrl_gui.ui.painting.controls import (
+    column,
+    holding,
+    popup_menu,
+    row,
+    tool_button,
+)
 from jdrl_gui.ui.painting.lines import TextLine, tip
 
 _GESTURES = (
@@ -41,37 +38,25 @@ class Pane(QDockWidget):
         self.setObjectName(name)
         self.content, self.title = content, TextLine(13, 11, bold=True)
         self.title.setText(content.title)
-        self.restore, self.more = QToolButton(), QToolButton(autoRaise=True)
+        self.restore, self.more = tool_button("Restore", framed=True), tool_button("…")
         self.restore.hide()
-        self.restore.setText("Restore")
-        self.restore.setObjectName("segment")
-        self.more.setText("…")
         self.more.setFixedSize(20, 20)
         self.more.setToolTip("Maximise, float, hide or export this view")
         bar, body = _TitleBar(), QFrame()
         bar.setObjectName("dock-title")
         bar.setToolTip(self.explanation)
         # Qt asks a title bar its size thousands of times in one rearranging, so no Python answers.
-        inside, around = QWidget(), QHBoxLayout(bar)
+        parts = (self.title, 1), content.controls, self.restore, self.more
+        inside = holding(row(*parts, margins=(8, 3, 3, 1), spacing=2))
         inside.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         inside.setMinimumWidth(118)
         inside.setFixedHeight(25)
-        around.setContentsMargins(0, 0, 0, 0)
-        around.addWidget(inside)
-        row = QHBoxLayout(inside)
-        row.setContentsMargins(8, 3, 3, 1)
-        row.setSpacing(2)
-        row.addWidget(self.title, 1)
-        row.addLayout(content.controls)
-        row.addWidget(self.restore)
-        row.addWidget(self.more)
+        bar.setLayout(row(inside))
         self.setTitleBarWidget(bar)
         body.setObjectName("dock-body")
         # Whatever it holds, a view never pushes the window off the screen.
         body.setMinimumSize(130, 70)
-        column = QVBoxLayout(body)
-        column.setContentsMargins(7, 0, 5, 4)
-        column.addWidget(content)
+        body.setLayout(column(content, margins=(7, 0, 5, 4)))
         self.setWidget(body)
         content.hide()
         content.retitled.connect(self.title.setText)
@@ -101,14 +86,12 @@ class Pane(QDockWidget):
 
     def _float_or_dock(self) -> None:
         self.setFloating(not self.isFloating())
-        if self.isFloating() and (
-            home := self.parentWidget()
-        ):  # or it would seem not to have moved
+        if self.isFloating() and (home := self.parentWidget()):
+            # Or it would seem not to have moved.
             self.setGeometry(QRect(home.mapToGlobal(QPoint(70, 70)), QSize(480, 400)))
 
     def _show_menu(self, at: QPoint) -> None:
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = popup_menu(self)
         self._fill_menu(menu)
         menu.popup(at)
 
@@ -117,9 +100,9 @@ class Pane(QDockWidget):
         menu.addAction("Export this view…", lambda: self.export_requested.emit(self.content.view))
         menu.addAction("How to read this", lambda: QWhatsThis.showText(at, self.explanation, self))
         menu.addSeparator()
-        menu.addAction(
-            "Restore" if self.restore.isVisible() else "Maximise", self.maximise_toggled.emit
-        )
-        if not self.restore.isVisible():
+        if self.restore.isVisible():
+            menu.addAction("Restore", self.maximise_toggled.emit)
+        else:
+            menu.addAction("Maximise", self.maximise_toggled.emit)
             menu.addAction("Dock" if floating else "Float", self._float_or_dock)
         menu.addAction("Hide", self.dismissed.emit)

@@ -8,7 +8,7 @@ from jdrl_gui.ui.cards.calibration import CalibrationGrid, WorstStates
 from jdrl_gui.ui.cards.card import Card, Content
 from jdrl_gui.ui.cards.frontier import RiskChooser
 from jdrl_gui.ui.cards.grid import CardGrid, CurveGrid
-from jdrl_gui.ui.cards.marginals import LevelBox, MarginalsCard, ReturnsCard, RiskCard
+from jdrl_gui.ui.cards.marginals import LevelBox, MarginalsCard, ReturnsCard
 from jdrl_gui.ui.cards.pair import PairPlayer
 from jdrl_gui.ui.cards.state_list import StateList
 from jdrl_gui.ui.cards.state_map import MapCard
@@ -17,6 +17,7 @@ from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.state.pointer import Pointer
 
 _PARTS_OF_OTHERS = ("panel", "compare", "density", "earned")
+_RISK_HINT = "CVaR is the mean of the worst share. Click the marginals to set the threshold."
 
 
 class Views:
@@ -24,13 +25,13 @@ class Views:
         flat = commands.flat
         self.frame, self.map = pointing.FrameCard(), MapCard(pointer)
         self.episode, self.states = pointing.EpisodeCard(pointer, commands.play), StateList(pointer)
-        self.joint = joint.TitledJointCard(pointer, flat, "Joint law", joint.own_law)
-        self.rival = joint.TitledJointCard(pointer, flat, "Compared joint law", joint.rival_law)
-        self.learned = joint.TitledJointCard(pointer, flat, "Learned joint law", joint.learned_law)
-        self.true = joint.TitledJointCard(pointer, flat, "True joint law", joint.true_law)
+        self.joint = joint.JointCard(pointer, flat, "Joint law", joint.own_law)
+        self.rival = joint.JointCard(pointer, flat, "Compared joint law", joint.rival_law)
+        self.learned = joint.JointCard(pointer, flat, "Learned joint law", joint.learned_law)
+        self.true = joint.JointCard(pointer, flat, "True joint law", joint.true_law)
         self.marginals, self.cdf = MarginalsCard(pointer), MarginalsCard(pointer, "cdf")
-        self.correlation = pointing.CorrelationCard(pointer)
-        self.gap, self.risk = ReturnsCard(pointer, "gap", "gap"), RiskCard(pointer)
+        self.correlation = Card("correlation", "Click a cell to see that pair of actions.")
+        self.gap, self.risk = ReturnsCard(pointer, "gap", "gap"), Card("risk", _RISK_HINT)
         self.advice, self.coupling = Card("advice"), Card("coupling")
         self.pair = PairPlayer(pointer.explainer, commands.outcomes.actions(), commands.play_pair)
         self.region = Card("region", "Drag a box on the joint law, in 2D, to choose the region.")
@@ -38,10 +39,8 @@ class Views:
         self.frontier, self.curves = RiskChooser(pointer), CurveGrid()
         self.calibration = CalibrationGrid(pointer)
         self.worst = WorstStates(pointer)
-        self.estimates, self.fixed_points = (
-            pointing.EstimatesGrid(pointer),
-            pointing.FixedPointsGrid(),
-        )
+        self.estimates = pointing.EstimatesGrid(pointer)
+        self.fixed_points = pointing.FixedPointsGrid()
         self.tuning = Tuning()
         self.by_name: dict[str, Content] = {
             name.replace("_", "-"): each
@@ -51,6 +50,10 @@ class Views:
         placed = {*_PARTS_OF_OTHERS, *(each.view for each in self.by_name.values())}
         self.by_name |= {name: CardGrid(name) for name in VIEWS if name not in placed}
 
+        self.correlation.body.magnifies = True
+        self.correlation.on_click(self.correlation.pick, pointer.cursor.set_pair)
+        self.risk_level = LevelBox(pointer)
+        self.risk.controls.addWidget(self.risk_level)
         self.advice.controls.addWidget(LevelBox(pointer))
         switch = QAction("Switch…", self.coupling, toolTip="See this law under another coupling")
         self.switch = button = self.coupling.add_control(switch)

@@ -162,15 +162,12 @@ class Workspaces(QMainWindow):
                 self._saved.setValue(f"workspaces/{key}/views", " ".join(sorted(each.wanted)))
 
     def event(self, event: QEvent) -> bool:
-        if (
-            event.type() == QEvent.Type.MouseButtonPress
-            and self.cursor().shape() in _ON_A_SEPARATOR
-        ):
+        pressed = event.type() == QEvent.Type.MouseButtonPress
+        if pressed and self.cursor().shape() in _ON_A_SEPARATOR:
             self._take_as_own()
         if isinstance(event, QChildEvent) and event.polished():
-            for bar in self.findChildren(
-                QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly
-            ):
+            own = Qt.FindChildOption.FindDirectChildrenOnly
+            for bar in self.findChildren(QTabBar, options=own):
                 bar.setMovable(False)  # Qt crashes if a tab is being dragged when its dock leaves
         return super().event(event)
 
@@ -183,9 +180,8 @@ class Workspaces(QMainWindow):
         own = self._saved.value(f"workspaces/{self._key}/docks")
         if not isinstance(own, QByteArray):
             return _Arrangement(usual, {name for tabs in places(usual) for name in tabs})
-        return _Arrangement(
-            usual, {*str(self._saved.value(f"workspaces/{self._key}/views")).split()}, own
-        )
+        views = str(self._saved.value(f"workspaces/{self._key}/views"))
+        return _Arrangement(usual, set(views.split()), own)
 
     def _record(self) -> None:
         if self._key and not self.maximised:

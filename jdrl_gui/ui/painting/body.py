@@ -2,7 +2,7 @@
 
 import time
 
-from PySide6.QtCore import QPoint, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QRubberBand, QSizePolicy, QWidget
 
@@ -57,16 +57,12 @@ class Body(QWidget):
         """Whether it pans and zooms along x alone."""
         self.magnifies = False
         """Whether a scene zooms, as every chart does."""
-        self.values, self.notice = (
-            style.plain_label(role="readout"),
-            style.plain_label(role="quiet"),
-        )
-        for label, pixels in ((self.values, 11), (self.notice, 12)):
+        self.values = style.plain_label(role="readout", pixels=11)
+        self.notice = style.plain_label(role="quiet", wrap=True, pixels=12)
+        for label in (self.values, self.notice):
             label.setParent(self)
-            label.setFont(style.font(pixels))
             label.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
             label.hide()
-        self.notice.setWordWrap(True)
         self.notice.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._plot: Plot | None = None
         self._made: dict[type, ChartWidget | SceneWidget] = {}
@@ -98,7 +94,7 @@ class Body(QWidget):
             self.painted.show()
         if changed:
             self.painted.display(plot.body, theme)  # type: ignore[arg-type]
-        self.notice.setText(plot.note * is_blank(plot))
+        self.notice.setText(plot.note if is_blank(plot) else "")
         self.notice.setVisible(is_blank(plot))
         if time.monotonic() > self._read_at + _SAME_MOVE_SECONDS:
             self._show_values()
@@ -195,7 +191,6 @@ class Body(QWidget):
             label.setText(text)
             label.resize(label.sizeHint())
         # In the corner that is furthest from the pointer.
-        right = at.x() < self.width() / 2
-        low = at.y() < self.height() / 2
-        spare = self.size() - label.size()
-        label.move(QPoint(max(spare.width(), 0) * right, max(spare.height(), 0) * low))
+        x = max(self.width() - label.width(), 0) if at.x() < self.width() / 2 else 0
+        y = max(self.height() - label.height(), 0) if at.y() < self.height() / 2 else 0
+        label.move(x, y)

@@ -17,19 +17,6 @@ _BAR = 44
 _SMALL = int(FONT) - 1
 
 
-def _elided(text: str, width: int, pixels: int, bold: bool = False) -> str:
-    if style.advance(text, pixels, bold) <= width:
-        return text
-    return style.metrics(pixels, bold).elidedText(text, Qt.TextElideMode.ElideRight, width)
-
-
-def _shortened(label: str, width: int) -> str:
-    """A key's figure is at its end."""
-    if style.advance(label, _SMALL) <= width:
-        return label
-    return style.metrics(_SMALL).elidedText(label, Qt.TextElideMode.ElideMiddle, width)
-
-
 class Caption(QWidget):
     """It may grow to fit a longer note, but shrinks only when resized, so that plots hold still."""
 
@@ -55,32 +42,29 @@ class Caption(QWidget):
         only_note = self._content is not None and content[1:] == self._content[1:]
         self._content = content
         self.title, self.note, self._theme = plot.title, plot.note, theme
-        self._heading = _elided(plot.title * self.headed, width, int(FONT), bold=True)
+        self._heading = style.elided(plot.title if self.headed else "", width, int(FONT), bold=True)
         x = style.advance(self._heading, int(FONT), bold=True) + 14 if self.headed else 0
         row, self._keys = 0, []
-        keys: list[Key | ColourScale] = [*plot.keys, *([plot.scale] if plot.scale else [])]
-        for key in keys:
-            if isinstance(key, Key):
-                key = key._replace(label=_shortened(key.label, min(width - _SAMPLE - 4, 260)))
+        for key in plot.legend:
+            if isinstance(key, Key):  # whose figure is at its end
+                widest = min(width - _SAMPLE - 4, 260)
+                key = key._replace(label=style.elided(key.label, widest, _SMALL, middle=True))
                 room = _SAMPLE + 4 + style.advance(key.label, _SMALL)
             else:
-                room = (
-                    _BAR
-                    + style.advance(" ".join([key.label, *map(number, key.limits)]), _SMALL)
-                    + 4
-                )
+                words = " ".join([key.label, *map(number, key.limits)])
+                room = _BAR + 4 + style.advance(words, _SMALL)
             if x and x + room > width:
                 x, row = 0, row + 1
             self._keys.append((key, QPointF(x, (row + 0.5) * _ROW)))
             x += room + 10
-        self._note_top = (row + 1) * _ROW * bool(x)
+        self._note_top = (row + 1) * _ROW if x else 0
         height = int(self._note_top) + self._wrap_note(width - 2, most_height - self._note_top)
         layout = width, most_height
         self.setFixedHeight(max(height, self.height()) if layout == self._fitted_to else height)
         self._fitted_to = layout
         self.setAccessibleName(f"{plot.title}. {plot.note}")
-        self.update(self.rect().adjusted(0, int(self._note_top) * only_note, 0, 0))
-        self.setToolTip(tip(plot.note) * self.cut)
+        self.update(self.rect().adjusted(0, int(self._note_top) if only_note else 0, 0, 0))
+        self.setToolTip(tip(plot.note) if self.cut else "")
 
     def _wrap_note(self, width: int, room: float) -> int:
         """Once, for measuring and for painting. Gives its height."""
@@ -89,7 +73,8 @@ class Caption(QWidget):
         self.cut = len(starts) > most
         if self.cut:
             last = starts[most - 1]
-            starts = self._lay_out(text[:last] + _elided(text[last:], width - 4, _SMALL), width)
+            rest = style.elided(text[last:], width - 4, _SMALL)
+            starts = self._lay_out(text[:last] + rest, width)
         return step * len(starts)
 
     def _lay_out(self, text: str, width: int) -> list[int]:

@@ -174,7 +174,7 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
 
     def pan(self, pixels: QPointF, level: bool) -> None:
         (x0, y0), (x1, y1) = self.to_data(QPointF()), self.to_data(pixels)
-        self._box.translateBy((x0 - x1, (y0 - y1) * (not level)))
+        self._box.translateBy((x0 - x1, 0 if level else y0 - y1))
         self._keep_range((True, not level))
 
     def reset(self) -> None:
@@ -220,7 +220,7 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         item.label.setTextWidth(max(style.advance(each, _SMALL) for each in label) + 14)
         item.resizeEvent()
         if side == "left":
-            item.setWidth(max(widest, 26) + 8 + 14 * len(label) * bool(axis.label))
+            item.setWidth(max(widest, 26) + 8 + (14 * len(label) if axis.label else 0))
             self._box.setYRange(*limits, padding=0)
         else:
             item.setHeight(18 + 14 * len(label))
@@ -233,5 +233,4 @@ def _folded(label: str, room: int) -> list[str]:
     if style.advance(label, _SMALL) > room and words[1:]:
         folds = ([" ".join(words[:at]), " ".join(words[at:])] for at in range(1, len(words)))
         lines = min(folds, key=lambda lines: max(map(len, lines)))
-    metrics = style.metrics(_SMALL)
-    return [metrics.elidedText(x, Qt.TextElideMode.ElideMiddle, room + 24) for x in lines]
+    return [style.elided(each, room + 24, _SMALL, middle=True) for each in lines]

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import (
     QSizePolicy,
     QStyle,
     QStyleOptionComboBox,
+    QStylePainter,
     QWidget,
 )
 
@@ -29,7 +30,6 @@ class TextLine(QWidget):
         super().__init__()
         self._text, self._sizes, self._bold = "", range(pixels, (least or pixels) - 1, -1), bold
         self._role = QPalette.ColorRole.PlaceholderText if quiet else QPalette.ColorRole.WindowText
-        self.alignment = Qt.AlignmentFlag.AlignLeft
         self.setFixedHeight(style.metrics(pixels, bold).height() + 3)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
 
@@ -46,21 +46,20 @@ class TextLine(QWidget):
         """The size of its type, and what is written."""
         for size in self._sizes:
             if style.advance(self._text, size, self._bold) <= self.width():
-                return size, self._text
-        metrics = style.metrics(size, self._bold)
-        return size, metrics.elidedText(self._text, Qt.TextElideMode.ElideRight, self.width())
+                break
+        return size, style.elided(self._text, self.width(), size, self._bold)
 
     def minimumSizeHint(self) -> QSize:
         return QSize(20, self.height())
 
     def paintEvent(self, event: QPaintEvent) -> None:
         size, text = self.fitted()
-        self.setToolTip(tip(self._text * (text != self._text)))
+        self.setToolTip("" if text == self._text else tip(self._text))
         with QPainter(self) as painter:
             painter.setFont(style.font(size, self._bold))
             painter.setPen(self.palette().color(self._role))
-            flags = self.alignment | Qt.AlignmentFlag.AlignVCenter
-            painter.drawText(QRectF(self.rect()), int(flags) | Qt.TextFlag.TextSingleLine, text)
+            flags = int(Qt.AlignmentFlag.AlignVCenter) | Qt.TextFlag.TextSingleLine
+            painter.drawText(QRectF(self.rect()), flags, text)
 
 
 class NameBox(QComboBox):
@@ -74,8 +73,7 @@ class NameBox(QComboBox):
         option.currentText = self.fontMetrics().elidedText(
             self.currentText(), Qt.TextElideMode.ElideMiddle, self.width() - 26
         )
-        with QPainter(self) as painter:
-            self.style().drawComplexControl(
-                QStyle.ComplexControl.CC_ComboBox, option, painter, self
-            )
-            self.style().drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option, painter, self)
+        painter = QStylePainter(self)
+        with painter:
+            painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
+            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)

@@ -48,10 +48,8 @@ class SceneWidget(QWidget):
         return True
 
     def zoom(self, position: QPointF, factor: float, level: bool) -> None:
-        before, self.magnification = (
-            self.magnification,
-            min(max(self.magnification * factor, 1), 12),
-        )
+        before = self.magnification
+        self.magnification = min(max(before * factor, 1), 12)
         self.pan((position - self._shift) * (1 - self.magnification / before), level)
 
     def pan(self, pixels: QPointF, level: bool) -> None:

@@ -61,6 +61,14 @@ def advance(text: str, pixels: int, bold: bool = False) -> int:
     return metrics(pixels, bold).horizontalAdvance(text)
 
 
+def elided(text: str, width: int, pixels: int, bold: bool = False, middle: bool = False) -> str:
+    """Shortened to that width, at its end or in the `middle`."""
+    if advance(text, pixels, bold) <= width:
+        return text
+    place = Qt.TextElideMode.ElideMiddle if middle else Qt.TextElideMode.ElideRight
+    return metrics(pixels, bold).elidedText(text, place, width)
+
+
 def icon(name: str, ink: str) -> QIcon:
     source = (RESOURCES / "icons" / f"{name}.svg").read_text().replace("currentColor", ink)
     pixmap = QPixmap(96, 96)
@@ -70,10 +78,12 @@ def icon(name: str, ink: str) -> QIcon:
     return QIcon(pixmap)
 
 
-def plain_label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
+def plain_label(text: str = "", role: str = "", wrap: bool = False, pixels: int = 0) -> QLabel:
     """A label that never reads its text as HTML. `role` is for the style sheet."""
     label = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     label.setObjectName(role)
+    if pixels:
+        label.setFont(font(pixels))
     return label
 
 

@@ -9,7 +9,7 @@ from typing import Any, get_args
 from pydantic.fields import FieldInfo
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QWidget
 
 from jdrl_gui.base.options import Options
 from jdrl_gui.runs.inputs import Inputs
@@ -18,6 +18,11 @@ from jdrl_gui.runs.settings import TABLES, RunSettings, merged
 from jdrl_gui.runs.setup import Setup, option_tables
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.painting.controls import (
+    column,
+    holding,
+    tool_button,
+)
 from jdrl_gui.ui.painting.lines import NameBox
 from jdrl_gui.ui.workers.stream import Stream
 
@@ -68,21 +73,15 @@ class SetupForm(QWidget):
             if name not in TABLES:
                 self._add("shown" if name in _ALWAYS_SHOWN else "more", (None, name), field)
 
-        self.more = QToolButton(autoRaise=True)
-        self.more.setText("More settings")
+        self.more = tool_button("More settings")
         self.more.setCheckable(True)
         self.more.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.more.toggled.connect(self._show_more)
-        self._hidden = QWidget()
-        column, hidden = QVBoxLayout(self), QVBoxLayout(self._hidden)
-        for box, names in ((column, ("shown", "env_args")), (hidden, ("more", "settings"))):
-            box.setContentsMargins(0, 0, 0, 0)
-            box.setSpacing(4)
-            for name in names:
-                box.addLayout(self._layouts[name])
-        column.addWidget(self.more)
-        column.addWidget(self._hidden)
-        column.addStretch()
+        forms = self._layouts
+        self._hidden = holding(column(forms["more"], forms["settings"], spacing=4))
+        whole = column(forms["shown"], forms["env_args"], self.more, self._hidden, spacing=4)
+        whole.addStretch()
+        self.setLayout(whole)
         self._show_more(False)
 
     def as_typed(self) -> dict[str, Any]:
@@ -128,25 +127,22 @@ class SetupForm(QWidget):
             editor = box = _Choice()
             box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             box.addItems(choices or ["True", "False"])
-            box.addItems(["cvar:0.1"] * (place == (None, "policy")))
+            if place == (None, "policy"):
+                box.addItem("cvar:0.1")
             if place in ((None, "env"), (None, "policy")):
                 box.addItems([_BY_NAME[place[1]], _FROM_FILE])
             box.activated.connect(
                 lambda row: self._choose(place, box.itemData(row) or box.itemText(row))
             )
         else:
-            editor = line = QLineEdit(
-                placeholderText="auto"
-                if field.default is None or field.is_required()
-                else _as_typed(field.default)
-            )
+            auto = field.default is None or field.is_required()
+            editor = line = QLineEdit(placeholderText="auto" if auto else _as_typed(field.default))
             line.editingFinished.connect(
                 lambda: self._edit(place, line.text()) if line.isModified() else None
             )
+        title = field.title or place[1]
         label = style.plain_label(
-            field.title
-            if field.title and not field.title.isascii()
-            else (field.title or place[1]).replace("_", " ").capitalize()
+            title.replace("_", " ").capitalize() if title.isascii() else title
         )
         label.setMinimumWidth(58)
         editor.setMinimumWidth(72)
@@ -182,10 +178,14 @@ class SetupForm(QWidget):
         if text == _FROM_FILE:
             self._show_values()
             self.file_wanted.emit(place[1])
-        elif text in _BY_NAME.values():
+        elif text == _BY_NAME["env"]:
             self._show_values()
-            named = self._name_env if place[1] == "env" else partial(self._edit, place)
-            prompts.ask_for_name(self, place[1], named)
+            question = "An id such as ALE/Breakout-v5 or Blackjack-v1, or module:name for your own"
+            prompts.ask_for_text(self, "Choose an environment", question, self._name_env)
+        elif text == _BY_NAME["policy"]:
+            self._show_values()
+            question = "module:function, from an observation to an action or to probabilities"
+            prompts.ask_for_text(self, "Choose a policy", question, partial(self._edit, place))
         else:
             self._edit(place, text)
 
@@ -240,11 +240,8 @@ class SetupForm(QWidget):
                 editor.setCursorPosition(0)
                 continue
             if editor.findText(text) < 0 and editor.findData(text) < 0:
-                editor.insertItem(
-                    editor.count() - 1,
-                    PurePath(text).name if self.inputs.names_a_file(text) else text,
-                    text,
-                )
+                label = PurePath(text).name if self.inputs.names_a_file(text) else text
+                editor.insertItem(editor.count() - 1, label, text)
             editor.setCurrentIndex(max(editor.findText(text), editor.findData(text)))
 
 

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QEvent, QRectF, Qt
 from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QToolTip, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QToolTip, QWidget
 
 from jdrl_gui.plots.findings import accuracy, contest, finding, progress
 from jdrl_gui.plots.focus import Focus
@@ -10,6 +10,9 @@ from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.theme import LIGHT, Theme
 from jdrl_gui.plots.views.badges import Badge, badges
 from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.painting.controls import (
+    column,
+)
 from jdrl_gui.ui.painting.lines import TextLine, tip
 
 _SENTENCES = {"train": progress, "check": accuracy}
@@ -42,15 +45,13 @@ class Badges(QWidget):
             painter.setFont(style.font(_TYPE))
             for badge, box in zip(self.badges, boxes, strict=True):
                 painter.setPen(Qt.PenStyle.NoPen)
-                painter.setBrush(
-                    style.colour(self._theme, "#e69f00@0.3" if badge.warns else "accent@0.16")
-                )
+                fill = "#e69f00@0.3" if badge.warns else "accent@0.16"
+                painter.setBrush(style.colour(self._theme, fill))
                 painter.drawRoundedRect(box, 8, 8)
                 painter.setPen(style.colour(self._theme, "ink"))
                 painter.drawText(box, int(Qt.AlignmentFlag.AlignCenter), badge.label)
             painter.setPen(style.colour(self._theme, "muted"))
-            middle = Qt.TextElideMode.ElideMiddle
-            text = style.metrics(_TYPE).elidedText(self.provenance, middle, int(rest.width()))
+            text = style.elided(self.provenance, int(rest.width()), _TYPE, middle=True)
             painter.drawText(rest, int(Qt.AlignmentFlag.AlignVCenter), text)
 
     def event(self, event: QEvent) -> bool:
@@ -75,11 +76,8 @@ class Headline(QWidget):
         super().__init__()
         self.sentence, self.contest = TextLine(19, 12, bold=True), TextLine(13, 10)
         self.badges = Badges()
-        column = QVBoxLayout(self)
-        column.setContentsMargins(3, 0, 3, 0)
-        column.setSpacing(0)
-        for widget in (self.sentence, self.contest, self.badges):
-            column.addWidget(widget)
+        lines = self.sentence, self.contest, self.badges
+        self.setLayout(column(*lines, margins=(3, 0, 3, 0), spacing=0))
         self.contest.hide()
 
     def show_focus(self, focus: Focus, workspace: str, theme: Theme) -> None:

@@ -3,20 +3,15 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import (
-    QFrame,
-    QHBoxLayout,
-    QProgressBar,
-    QPushButton,
-    QSizePolicy,
-    QStatusBar,
-    QToolButton,
-    QWidget,
-)
+from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton, QSizePolicy, QStatusBar, QWidget
 
 from jdrl_gui.base.machine import hangs
 from jdrl_gui.runs.progress import Progress
 from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.painting.controls import (
+    row,
+    tool_button,
+)
 from jdrl_gui.ui.painting.lines import TextLine
 
 
@@ -27,16 +22,11 @@ class Banner(QFrame):
         self.label = style.plain_label(wrap=True)
         self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.accept, self.dismiss = QPushButton(), QToolButton(autoRaise=True)
-        self.dismiss.setText("Dismiss")
+        self.accept, self.dismiss = QPushButton(), tool_button("Dismiss")
         self._answers: list[Callable[[], object]] = []
         self.dismiss.clicked.connect(lambda: self._answer(0))
         self.accept.clicked.connect(lambda: self._answer(1))
-        row = QHBoxLayout(self)
-        row.setContentsMargins(10, 5, 5, 5)
-        row.addWidget(self.label, 1)
-        row.addWidget(self.accept)
-        row.addWidget(self.dismiss)
+        self.setLayout(row((self.label, 1), self.accept, self.dismiss, margins=(10, 5, 5, 5)))
         self.hide()
 
     def report(self, message: str) -> None:
@@ -73,9 +63,8 @@ class Status(QStatusBar):
         self.addPermanentWidget(timeline)
         self.addPermanentWidget(self.progress, 1)
         self.addPermanentWidget(self.news, 1)
-        self.job_bar, self.cancel = QProgressBar(textVisible=False), QToolButton(autoRaise=True)
+        self.job_bar, self.cancel = QProgressBar(textVisible=False), tool_button("Cancel")
         self.job_bar.setFixedSize(90, 6)
-        self.cancel.setText("Cancel")
         self.addPermanentWidget(self.job_bar)
         self.addPermanentWidget(self.cancel)
         self.set_running(False)

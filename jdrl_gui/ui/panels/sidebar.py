@@ -3,15 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtCore import QPoint, Qt, Signal
-from PySide6.QtWidgets import (
-    QFrame,
-    QHBoxLayout,
-    QListWidget,
-    QListWidgetItem,
-    QScrollArea,
-    QSpinBox,
-    QVBoxLayout,
-)
+from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QScrollArea, QSpinBox
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.runs.folders import recent_runs
@@ -19,10 +11,15 @@ from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, example_names, runs_
 from jdrl_gui.runs.storage.lock import read_status
 from jdrl_gui.runs.storage.notes import Notes, read_notes
 from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.painting.controls import (
+    column,
+    row,
+)
 from jdrl_gui.ui.painting.lines import tip
 from jdrl_gui.ui.panels.form import SetupForm
 
 _RUNS_LISTED, _MOST_SEEDS = 200, 100
+_MARGINS = 9, 7, 7, 7
 _LOCATION = Qt.ItemDataRole.UserRole
 
 
@@ -55,16 +52,11 @@ class Sidebar(QFrame):
         self.runs.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.runs.customContextMenuRequested.connect(self._ask_for_menu)
 
-        column, heading = QVBoxLayout(self), QHBoxLayout()
-        column.setContentsMargins(9, 7, 7, 7)
-        column.addWidget(style.plain_label("Runs and examples", "heading"))
-        column.addWidget(self.runs, 1)
-        heading.addWidget(style.plain_label("New run", "heading"), 1)
-        heading.addWidget(self.seeds)
-        column.addLayout(heading)
-        column.addWidget(scroller, 1)
-        column.addWidget(self.problem)
-        self.form.more.toggled.connect(lambda more: column.setStretchFactor(scroller, 1 + 2 * more))
+        listed = style.plain_label("Runs and examples", "heading")
+        new = row((style.plain_label("New run", "heading"), 1), self.seeds)
+        whole = column(listed, (self.runs, 1), new, (scroller, 1), self.problem, margins=_MARGINS)
+        self.setLayout(whole)
+        self.form.more.toggled.connect(lambda on: whole.setStretchFactor(scroller, 3 if on else 1))
         self.list_runs()
 
     def list_runs(self) -> None:

@@ -5,28 +5,47 @@ from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import (
-    QHBoxLayout,
-    QLineEdit,
-    QToolButton,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QButtonGroup, QWidget
 
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.focus import SHOWINGS, Focus
+from jdrl_gui.plots.labels import learned_label
 from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.painting.controls import (
+    Entry,
+    column,
+    row,
+    tool_button,
+)
 from jdrl_gui.ui.painting.lines import NameBox, TextLine
-from jdrl_gui.ui.panels.showing import ShowingSwitch
 from jdrl_gui.ui.state.pointer import Pointer
+from jdrl_gui.ui.state.viewpoint import Viewpoint
+
+_TIPS = {
+    "learned": "Draw what the agent believes, or for JIPE the Gaussian with its moments",
+    "true": "Draw what this policy really earns",
+    "both": "Draw the truth, with the other outlined over it",
+}
 
 
-def _button(action: QAction) -> QToolButton:
-    button = QToolButton()
-    button.setObjectName("segment")
-    button.setDefaultAction(action)
-    return button
+class ShowingSwitch(QWidget):
+    def __init__(self, viewpoint: Viewpoint) -> None:
+        super().__init__()
+        self.buttons = {name: tool_button(name.capitalize(), framed=True) for name in SHOWINGS}
+        self.setLayout(row(*self.buttons.values(), spacing=0))
+        group = QButtonGroup(self)
+        for index, (name, button) in enumerate(self.buttons.items()):
+            button.setToolTip(f"{_TIPS[name]} (V)")
+            button.setCheckable(True)
+            group.addButton(button, index)
+        group.idClicked.connect(lambda index: viewpoint.set_showing(SHOWINGS[index]))
+        self.setEnabled(False)
+
+    def show_focus(self, focus: Focus) -> None:
+        self.setEnabled(not focus.snapshot.setup.kind.samples)
+        self.buttons["learned"].setText(learned_label(focus).split()[0].capitalize())
+        self.buttons[focus.showing].setChecked(True)
 
 
 class PairChooser(QWidget):
@@ -35,9 +54,6 @@ class PairChooser(QWidget):
         self._pointer, self._follow = pointer, follow
         self._names: tuple[str, ...] = ()
         self.boxes = NameBox(), NameBox()
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 0, 0, 0)
-        row.setSpacing(3)
         for side, box in enumerate(self.boxes):
             box.setFont(style.font(12))
             box.setMaximumWidth(220)
@@ -45,9 +61,9 @@ class PairChooser(QWidget):
             box.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             box.setToolTip(f"The {('first', 'second')[side]} of the pair")
             box.activated.connect(partial(self._choose, side))
-        self.best = _button(follow)
-        for widget in (self.boxes[0], style.plain_label("v", "quiet"), self.boxes[1], self.best):
-            row.addWidget(widget)
+        self.best = tool_button(follow, framed=True)
+        versus = style.plain_label("v", "quiet")
+        self.setLayout(row(self.boxes[0], versus, self.boxes[1], self.best, spacing=3))
 
     def show_focus(self, focus: Focus) -> None:
         self.setVisible(len(focus.actions) > 1)
@@ -78,56 +94,43 @@ class StateBar(QWidget):
     ) -> None:
         super().__init__()
         self._pointer, self._bookmarks = pointer, bookmarks
-        self.entry = QLineEdit()
-        self.entry.setToolTip("Type a state, a bookmark, or @N for a step of the episode")
-        self.entry.setFont(style.font(12))
-        self.entry.setFixedWidth(222)
-        self.entry.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # it has a shortcut, and eats others
+        self.entry = Entry("Type a state, a bookmark, or @N for a step of the episode", 222)
         self.entry.returnPressed.connect(self._pin)
-        self.mode, self._unpin = TextLine(12, 10, quiet=True), _button(commands.follow)
+        self.mode = TextLine(12, 10, quiet=True)
         self.mode.setMinimumWidth(84)
+        self._unpin = tool_button(commands.follow, framed=True)
         policy = self._unpin.sizePolicy()
         policy.setRetainSizeWhenHidden(True)
         self._unpin.setSizePolicy(policy)
         self.pair = PairChooser(pointer, commands.best_pair)
-        self.showing, self.see_why = ShowingSwitch(pointer.viewpoint), _button(commands.see_why)
+        self.showing = ShowingSwitch(pointer.viewpoint)
+        self.see_why = tool_button(commands.see_why, framed=True)
         self.keys = style.plain_label(wrap=True)
         self.keys.hide()
-        column, row = QVBoxLayout(self), QHBoxLayout()
-        column.setContentsMargins(3, 0, 0, 0)
-        column.setSpacing(2)
-        row.setSpacing(6)
-        for widget in (style.plain_label("State", "quiet"), self.entry, self._unpin, self.mode):
-            row.addWidget(widget)
-        for each in (self.pair, self.showing, self.see_why):
-            row.addWidget(each)
-            row.addSpacing(6 * (each is not self.see_why))
-        column.addLayout(row)
-        column.addWidget(self.keys)
+        label = style.plain_label("State", "quiet")
+        controls = row(label, self.entry, self._unpin, self.mode, spacing=6)
+        for each in (self.pair, self.showing):
+            controls.addWidget(each)
+            controls.addSpacing(6)
+        controls.addWidget(self.see_why)
+        self.setLayout(column(controls, self.keys, margins=(3, 0, 0, 0), spacing=2))
 
     def show_keys(self, text: str) -> None:
         self.keys.setText(text)
         self.keys.setVisible(bool(text))
 
     def show_focus(self, focus: Focus) -> None:
-        if not self.entry.hasFocus() and self.entry.text() != focus.state_label:
-            self.entry.setText(focus.state_label)
-            self.entry.setCursorPosition(0)
+        self.entry.show_text(focus.state_label)
         self.showing.show_focus(focus)
         self.pair.show_focus(focus)
         step = "" if focus.episode_index is None else f" @{focus.episode_index}"
         self.mode.setText(self._pointer.cursor.mode + step)
         self._unpin.setVisible(bool(self._pointer.cursor.pinned))
 
-    def edit(self) -> None:
-        self.entry.setFocus()
-        self.entry.selectAll()
-
     def _pin(self) -> None:
+        typed = self.entry.text()
         try:
-            self._pointer.cursor.pin_text(
-                self._bookmarks().get(self.entry.text(), self.entry.text())
-            )
+            self._pointer.cursor.pin_text(self._bookmarks().get(typed, typed))
         except JdrlError as error:
             self.failed.emit(str(error))
         else:

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QPointF, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QToolButton, QWidget
+from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.runs.checkpoint import read_checkpoint
@@ -12,6 +12,11 @@ from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.locations import checkpoint_path, saved_steps
 from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.painting.controls import (
+    Entry,
+    row,
+    tool_button,
+)
 from jdrl_gui.ui.session.session import Session
 from jdrl_gui.ui.state.pointer import Pointer
 from jdrl_gui.ui.workers.stream import Stream
@@ -60,39 +65,27 @@ class Track(QWidget):
 
 
 class Timeline(QWidget):
-    noted = Signal(str)
-
     def __init__(self, pointer: Pointer, session: Session, commands: Commands) -> None:
         super().__init__()
-        self._pointer, self._session = pointer, session
+        self._pointer, self._session, self._run = pointer, session, session.run
         self._wanted: int | None = None
-        self.streams = self._loader, self._follower = Stream(self), Stream(self)
-        self.entry, self._latest = QLineEdit(), QToolButton(autoRaise=True)
-        self.track = Track()
-        self.track.chosen.connect(self.go_to)
-        self.entry.setFont(style.font(12))
-        self.entry.setFixedWidth(86)
-        self.entry.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # it has a shortcut, and eats others
-        self.entry.setToolTip("Type a training step, then Enter. Or drag along a learning curve")
-        self._latest.setDefaultAction(commands.latest)
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 0, 0, 0)
-        for widget in (
-            style.plain_label("Training", "quiet"),
-            self.track,
-            self.entry,
-            self._latest,
-        ):
-            row.addWidget(widget)
+        self._loader, self._follower = Stream(self), Stream(self)
+        self.entry = Entry("Type a training step, then Enter. Or drag along a learning curve", 86)
+        self.track, self._latest = Track(), tool_button(commands.latest)
+        label = style.plain_label("Training", "quiet")
+        self.setLayout(row(label, self.track, self.entry, self._latest))
 
+        self.track.chosen.connect(self.go_to)
         self.entry.returnPressed.connect(self._go_to_typed)
-        commands.type_step.triggered.connect(self._edit)
+        commands.type_step.triggered.connect(self.entry.edit)
         commands.earlier.triggered.connect(lambda: self._move(-1))
         commands.later.triggered.connect(lambda: self._move(1))
         commands.first.triggered.connect(lambda: self.go_to(0))
         commands.best.triggered.connect(self._go_to_best)
         commands.latest.triggered.connect(self._go_to_latest)
         pointer.changed.connect(self._show_focus)
+        for stream in (self._loader, self._follower):
+            stream.failed.connect(session.run.failed)
         self._loader.arrived.connect(self._arrive)
         self._follower.arrived.connect(self._follow)
         watch = QTimer(self, interval=_LOOK_EVERY_MS)
@@ -101,9 +94,9 @@ class Timeline(QWidget):
 
     def go_to(self, step: float) -> None:
         """The nearest saved step, or the newest step if that is nearer."""
-        folder, newest = self._session.run.folder, self._pointer.newest
+        folder, newest = self._run.folder, self._pointer.newest
         if folder is None or newest is None:
-            self.noted.emit(_NO_HISTORY)
+            self._run.noted.emit(_NO_HISTORY)
             return
         nearest = min(self._steps(), key=lambda each: abs(each - step))
         if nearest == newest.step:
@@ -113,7 +106,7 @@ class Timeline(QWidget):
             self._loader.start(lambda: [read_checkpoint(path, newest.setup)])
 
     def _steps(self) -> list[int]:
-        folder, newest = self._session.run.folder, self._pointer.newest
+        folder, newest = self._run.folder, self._pointer.newest
         return sorted({*(saved_steps(folder) if folder else ()), newest.step if newest else 0})
 
     def _move(self, direction: int) -> None:
@@ -134,28 +127,23 @@ class Timeline(QWidget):
     def _go_to_typed(self) -> None:
         digits = self.entry.text().replace(",", "").replace(" ", "")
         if not digits.isdecimal() or len(digits) > 15:
-            self.noted.emit(f"'{self.entry.text()}' is not a step. Type a whole number.")
+            self._run.noted.emit(f"'{self.entry.text()}' is not a step. Type a whole number.")
             return
         self.entry.clearFocus()
-        self.noted.emit("" if int(digits) in self._steps() else "Showing the nearest saved step.")
+        self._run.noted.emit(
+            "" if int(digits) in self._steps() else "Showing the nearest saved step."
+        )
         self.go_to(int(digits))
-
-    def _edit(self) -> None:
-        self.entry.setFocus()
-        self.entry.selectAll()
 
     def _show_focus(self, focus: Focus) -> None:
         if focus.latest is None and not self._loader.busy:
             self._wanted = None
-        if not self.entry.hasFocus() and self.entry.text() != (text := f"{focus.snapshot.step:,}"):
-            self.entry.setText(text)
+        self.entry.show_text(f"{focus.snapshot.step:,}")
         self._latest.setEnabled(focus.latest is not None)
         run = focus.latest or focus.snapshot
-        growing = (
-            self._session.trainer or self._session.run.followed
-        ) and not run.setup.kind.iterates
-        total = run.setup.settings.steps if growing else run.step
-        saved = run.checkpoint_steps if self._session.run.folder else ()
+        growing = self._session.trainer or self._run.followed
+        total = run.setup.settings.steps if growing and not run.setup.kind.iterates else run.step
+        saved = run.checkpoint_steps if self._run.folder else ()
         self.track.display(focus.snapshot.step, run.step, total, saved)
         self.setEnabled(not run.setup.kind.samples)
 
@@ -164,21 +152,17 @@ class Timeline(QWidget):
             self._pointer.show_earlier(snapshot)
 
     def _look_for_news(self) -> None:
-        folder, newest = self._session.run.followed, self._pointer.newest
-        if (
-            folder
-            and newest
-            and not self._follower.busy
-            and (last := self._steps()[-1]) > newest.step
-        ):
-            self._follower.start(
-                lambda: [read_checkpoint(checkpoint_path(folder, last), newest.setup)]
-            )
+        folder, newest = self._run.followed, self._pointer.newest
+        if folder is None or newest is None or self._follower.busy:
+            return
+        if (last := self._steps()[-1]) > newest.step:
+            path = checkpoint_path(folder, last)
+            self._follower.start(lambda: [read_checkpoint(path, newest.setup)])
 
     def _follow(self, snapshot: Snapshot) -> None:
         if self._is_of_this_run(snapshot):
             self._pointer.show_snapshot(snapshot)
-            self.noted.emit(f"Following {self._session.run.folder}")
+            self._run.noted.emit(f"Following {self._run.folder}")
 
     def _is_of_this_run(self, snapshot: Snapshot) -> bool:
         return self._pointer.newest is not None and self._pointer.newest.setup is snapshot.setup

@@ -55,11 +55,7 @@ def _results(learner: TorchLearner, given: Batch[Array], descent: list[Tensor] |
     optimiser.set_rate(1e-2)
     optimiser.step([each.to(learner.device) for each in descent or gradients])
     steps = [each.detach() - old for each, old in zip(weights, before, strict=True)]
-    return {
-        "action values": [values],
-        "gradients": gradients,
-        "optimiser's steps": steps,
-    }
+    return {"action values": [values], "gradients": gradients, "optimiser's steps": steps}
 
 
 def _made_up_batch(head: Head, rng: np.random.Generator) -> Batch[Array]:

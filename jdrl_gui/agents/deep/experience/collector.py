@@ -126,9 +126,8 @@ class Collector:
     def load_state_dict(self, stored: Arrays) -> None:
         refill(self._parts(), stored)
         self.finished_scores = stored["finished_scores"].tolist()
-        if (
-            states := self.problem.simulator.codec.deserialize(group(stored, "states"))
-        ) is not None:
+        states = self.problem.simulator.codec.deserialize(group(stored, "states"))
+        if states is not None:
             self.states = states.reshape(self.states.shape).copy()
         else:  # the new episodes that this collector began with go on instead
             self.episodes.elapsed[:] = self.episodes.scores[:] = self.episodes.all_alive[:] = 0

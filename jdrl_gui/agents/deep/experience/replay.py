@@ -85,10 +85,7 @@ class Replay:
         self.steps.follows[oldest : oldest + self._environments] = False
 
     def state_dict(self) -> Arrays:
-        state = {
-            "written": np.array([self.written]),
-            "reward_range": self.reward_range,
-        }
+        state = {"written": np.array([self.written]), "reward_range": self.reward_range}
         if self.written:
             state |= {name: part[: len(self)] for name, part in self.steps._asdict().items()}
         return state if self.frames is None else state | {"frames": self.frames.stored()}
