@@ -248,14 +248,14 @@ class Commands:
         for action in (self.new, self.open_mdp, self.open_policy, self.go_on):
             action.setEnabled(not (active or only_stops))
 
-    def show_pointer(self, has_run: bool, pinned: bool, playing: bool) -> None:
+    def show_pointer(self, has_run: bool, playing: bool) -> None:
         for action in (self.save, self.export, self.play, self.rollouts, self.calibrate):
             action.setEnabled(has_run)
         for each in (self.steer, self.find_state, self.workspaces):
             each.setEnabled(has_run)
         for menu in (self.views_menu, self.export_view, self.versus_menu):
             menu.menuAction().setEnabled(has_run)
-        self._set_icon(self.play, "pause" if playing and not pinned else "play")
+        self._set_icon(self.play, "pause" if playing else "play")
 
     def show_pair(self, playing: bool) -> None:
         self._set_icon(self.play_pair, "pause" if playing else "play")

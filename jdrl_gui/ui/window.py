@@ -20,6 +20,7 @@ from jdrl_gui.ui.controllers.arranging import Arranging
 from jdrl_gui.ui.controllers.bookmarks import Bookmarks
 from jdrl_gui.ui.controllers.closing import Closing
 from jdrl_gui.ui.controllers.comparing import Comparing
+from jdrl_gui.ui.controllers.controller import Parts
 from jdrl_gui.ui.controllers.deciding import Deciding
 from jdrl_gui.ui.controllers.exporting import Exporting
 from jdrl_gui.ui.controllers.opening import Opening
@@ -57,20 +58,20 @@ class Window(QMainWindow):
         self.pointer = Pointer(self)
         self.session = Session(self.pointer, self)
         self.commands = Commands(self)
-        parts = self.pointer, self.session, self.commands
-        self.timeline, self.bookmarks = Timeline(*parts), Bookmarks(*parts, self)
+        parts = Parts(self.pointer, self.session, self.commands, self)
+        self.timeline = Timeline(self.pointer, self.session, self.commands)
         self.sidebar, self.banner, self.status = Sidebar(), Banner(), Status(self.timeline)
         self.headline = Headline()
         self.state_bar = StateBar(self.pointer, self.commands, lambda: self.session.run.bookmarks)
         self.views = Views(self.pointer, self.commands)
         self.workspaces = Workspaces(self.views.by_name, prompts.preferences())
         self.arranging = Arranging(self.pointer, self.workspaces, self.commands)
-        self.steering = Steering(self.pointer, self.commands, self)
-        self.comparing = Comparing(*parts, self)
-        self.deciding = Deciding(*parts, self.views, self.arranging, self)
-        self.exporting = Exporting(*parts, self.views, self.workspaces, self)
-        self.opening = Opening(self.session, self.sidebar.form, self.comparing, self.commands, self)
-        self.resuming = Resuming(*parts, self.banner, self)
+        self.steering = Steering(parts)
+        self.bookmarks, self.comparing = Bookmarks(parts), Comparing(parts)
+        self.deciding = Deciding(parts, self.views, self.arranging)
+        self.exporting = Exporting(parts, self.views, self.workspaces)
+        self.opening = Opening(parts, self.sidebar.form, self.comparing)
+        self.resuming = Resuming(parts, self.banner)
         self.seeds = Seeds(self.session, partial(self.open, adopt=False), self)
         self._closing = Closing(self.session, self.seeds, self.pointer.answers.service, self)
         uses = {
@@ -86,7 +87,7 @@ class Window(QMainWindow):
         self.sidebar.form.set_request(request)
         self.set_theme(style.system_theme())
         self.commands.show_training(active=False, paused=False)
-        self.commands.show_pointer(has_run=False, pinned=False, playing=False)
+        self.commands.show_pointer(has_run=False, playing=False)
         self._restore_layout()
 
     def train(self, paused: bool = False) -> None:
@@ -174,7 +175,6 @@ class Window(QMainWindow):
         self.views.map.what_if.edited.connect(partial(session.solving.solve, variant=True))
         self.pointer.answers.failed.connect(session.run.failed)
         self.steering.explained.connect(self.state_bar.show_keys)
-        self.steering.failed.connect(self.banner.report)
         session.files.distrusted.connect(partial(prompts.ask_to_trust, self))
         self.state_bar.failed.connect(self.banner.report)
         self.state_bar.accepted.connect(self.banner.hide)
@@ -236,9 +236,8 @@ class Window(QMainWindow):
         self.arranging.suit(focus)
         self._note_rollouts(focus)
         self.workspaces.show_focus(focus, self.theme)
-        self.commands.show_pointer(
-            True, bool(self.pointer.cursor.pinned), self.pointer.playback.playing
-        )
+        moving = self.pointer.playback.playing and not self.pointer.cursor.pinned
+        self.commands.show_pointer(has_run=True, playing=moving)
 
     def _set_rollouts(self) -> None:
         [count] = (x.data() for x in self.commands.rollout_counts.actions() if x.isChecked())

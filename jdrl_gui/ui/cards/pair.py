@@ -16,23 +16,15 @@ from jdrl_gui.ui.state.explainer import Explainer
 class _PairPart(Card):
     """It draws only its own plot of the view, as an environment's pictures may be costly."""
 
-    def __init__(
-        self, title: str, draw: Callable[[Focus, Canvas], Plot], explainer: Explainer
-    ) -> None:
-        super().__init__(pair.VIEW.name)
-        self._title, self._draw, self._explainer = title, draw, explainer
-        self._turned = 0.0
-        self.body.scrolled.connect(self._scroll)
+    def __init__(self, title: str, draw: Callable[[Focus, Canvas], Plot]) -> None:
+        super().__init__(pair.VIEW.name, title=title)
+        self._draw = draw
 
     def redraw(self, focus: Focus) -> None:
         if need := pair.VIEW.unmet_need(focus):
-            self.display(notice(self._title, need.otherwise, self.canvas()))
+            self.display(notice(self.title, need.otherwise, self.canvas()))
         else:
             self.display(self._draw(focus, self.canvas()))
-
-    def _scroll(self, notches: float) -> None:
-        steps, self._turned = divmod(self._turned - notches, 1)
-        self._explainer.go_to((self._explainer.why.step or 0) + steps)
 
 
 class PairPlayer(Composite):
@@ -40,11 +32,12 @@ class PairPlayer(Composite):
         hint = "Drag along the running returns, or scroll over the episodes, to move both."
         super().__init__(pair.VIEW.name, hint)
         self._explainer, self._shown = explainer, explainer.episodes
-        self.episodes = _PairPart(pair.VIEW.title, pair.side_by_side, explainer)
-        self.running = _PairPart(pair.RUNNING, pair.running, explainer)
+        self.episodes = _PairPart(pair.VIEW.title, pair.side_by_side)
+        self.running = _PairPart(pair.RUNNING, pair.running)
         for card, share in ((self.episodes, 56), (self.running, 44)):
             self.adopt(card)
             self.column.addWidget(card, share)
+            card.body.stepped.connect(lambda n: explainer.go_to((explainer.why.step or 0) + n))
         self.episodes.caption.headed = False
         for action in (*outcomes, play):
             self.add_control(action)

@@ -37,17 +37,14 @@ class EpisodeCard(PointableCard):
     def __init__(self, pointer: Pointer, play: QAction) -> None:
         super().__init__("episode", pointer, "Shift and the wheel step; [ and ] jump to a dot.")
         self.add_control(play)
-        self._turned, self.body.level = 0.0, True
-        self.body.scrolled.connect(self._scroll)
+        self.body.level = True
+        self.body.stepped.connect(self._step)
 
-    def _scroll(self, notches: float) -> None:
+    def _step(self, steps: int) -> None:
         """One step for each notch, since a pixel of a long episode spans many."""
-        self._turned -= notches
-        if steps := int(self._turned):
-            self._turned -= steps
-            if self.focus:
-                step = (self.focus.episode_index or 0) + steps
-                self.pointer.cursor.pin(episode_step(self.focus.snapshot, step))
+        if self.focus:
+            step = (self.focus.episode_index or 0) + steps
+            self.pointer.cursor.pin(episode_step(self.focus.snapshot, step))
 
     def target_at(self, x: float, y: float) -> Target | None:
         return episode_step(self.focus.snapshot, x) if self.focus else None

@@ -2,26 +2,18 @@
 
 from functools import partial
 
-from PySide6.QtCore import QObject
-from PySide6.QtWidgets import QWidget
-
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.runs.storage.notes import write_bookmarks
-from jdrl_gui.ui.commands import Commands
+from jdrl_gui.ui.controllers.controller import Controller, Parts
 from jdrl_gui.ui.dialogs import prompts
-from jdrl_gui.ui.session.session import Session
-from jdrl_gui.ui.state.pointer import Pointer
 
 
-class Bookmarks(QObject):
-    def __init__(
-        self, pointer: Pointer, session: Session, commands: Commands, window: QWidget
-    ) -> None:
-        super().__init__(window)
-        self._pointer, self._run, self._window = pointer, session.run, window
-        self._menu, self._remove_menu = commands.bookmarks, commands.remove_bookmark
-        commands.add_bookmark.triggered.connect(self._ask_for_name)
-        session.run.changed.connect(self._list)
+class Bookmarks(Controller):
+    def __init__(self, parts: Parts) -> None:
+        super().__init__(parts)
+        self._menu, self._remove_menu = parts.commands.bookmarks, parts.commands.remove_bookmark
+        parts.commands.add_bookmark.triggered.connect(self._ask_for_name)
+        self._run.changed.connect(self._list)
         self._list()
 
     def _ask_for_name(self) -> None:

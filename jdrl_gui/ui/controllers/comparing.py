@@ -3,20 +3,15 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QWidget
-
 from jdrl_gui.analysis.comparison import EXACT, compare, earlier_self
-from jdrl_gui.ui.commands import Commands
+from jdrl_gui.ui.controllers.controller import Controller, Parts
 from jdrl_gui.ui.dialogs import prompts
-from jdrl_gui.ui.session.session import Session
-from jdrl_gui.ui.state.pointer import Pointer
 
 
-class Comparing:
-    def __init__(
-        self, pointer: Pointer, session: Session, commands: Commands, window: QWidget
-    ) -> None:
-        self._pointer, self._session = pointer, session
+class Comparing(Controller):
+    def __init__(self, parts: Parts) -> None:
+        super().__init__(parts)
+        pointer, _, commands, window = parts
         choose = partial(prompts.ask_to_open, window)
         commands.compare_file.triggered.connect(lambda: choose("a checkpoint", self.compare_with))
         commands.compare_folder.triggered.connect(
@@ -39,6 +34,4 @@ class Comparing:
     def _hold_this_step(self) -> None:
         if focus := self._pointer.focus:
             self._pointer.set_comparison(earlier_self(focus.snapshot), focus.snapshot)
-            self._session.run.noted.emit(
-                "This step is held. Travel or train on to see what changes."
-            )
+            self._run.noted.emit("This step is held. Travel or train on to see what changes.")

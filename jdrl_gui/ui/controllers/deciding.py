@@ -3,34 +3,22 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject
-from PySide6.QtWidgets import QWidget
-
 from jdrl_gui.analysis.deciding.paired_episodes import Outcome
 from jdrl_gui.analysis.deciding.traits import Region
 from jdrl_gui.runs.preparing import horizon_of
 from jdrl_gui.runs.variants import with_level, with_rivals
-from jdrl_gui.ui.commands import Commands, tick
+from jdrl_gui.ui.commands import tick
 from jdrl_gui.ui.controllers.arranging import Arranging
+from jdrl_gui.ui.controllers.controller import Controller, Parts
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.docks.views import Views
-from jdrl_gui.ui.session.session import Session
 from jdrl_gui.ui.state.cursor import Target
-from jdrl_gui.ui.state.pointer import Pointer
 
 
-class Deciding(QObject):
-    def __init__(
-        self,
-        pointer: Pointer,
-        session: Session,
-        commands: Commands,
-        views: Views,
-        arranging: Arranging,
-        window: QWidget,
-    ) -> None:
-        super().__init__(window)
-        self._pointer, self._session, self._commands = pointer, session, commands
+class Deciding(Controller):
+    def __init__(self, parts: Parts, views: Views, arranging: Arranging) -> None:
+        super().__init__(parts)
+        pointer, session, commands, window = parts
         self._views, self._arranging, explainer = views, arranging, pointer.explainer
         for card in (views.joint, views.true):
             card.picked.connect(self.watch)
@@ -57,7 +45,7 @@ class Deciding(QObject):
 
     def play_against(self, rival: str | Path) -> None:
         if focus := self._pointer.focus:
-            folder = self._session.run.folder
+            folder = self._run.folder
             self._session.solving.solve_for(
                 lambda: with_rivals(focus.snapshot, [str(rival)], folder)
             )

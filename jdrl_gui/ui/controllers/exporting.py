@@ -3,32 +3,20 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtWidgets import QWidget
-
 from jdrl_gui.plots.focus import SHOWINGS, Focus
-from jdrl_gui.ui.commands import Commands
+from jdrl_gui.ui.controllers.controller import Controller, Parts
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.dialogs.export import ExportDialog
 from jdrl_gui.ui.docks.views import Views
 from jdrl_gui.ui.docks.workspaces import Workspaces
-from jdrl_gui.ui.session.session import Session
-from jdrl_gui.ui.state.pointer import Pointer
 
 _TELLING = ("pair", "frontier", "calibration", "curves")
 
 
-class Exporting:
-    def __init__(
-        self,
-        pointer: Pointer,
-        session: Session,
-        commands: Commands,
-        views: Views,
-        workspaces: Workspaces,
-        window: QWidget,
-    ) -> None:
-        self._pointer, self._session, self._window = pointer, session, window
-        self._workspaces = workspaces
+class Exporting(Controller):
+    def __init__(self, parts: Parts, views: Views, workspaces: Workspaces) -> None:
+        super().__init__(parts)
+        self._workspaces, commands = workspaces, parts.commands
         commands.save.triggered.connect(lambda: self._save())
         commands.export.triggered.connect(lambda: self.export(self._usual_view()))
         commands.export_view.triggered.connect(lambda action: self.export(action.data()))

@@ -5,33 +5,24 @@ from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QDropEvent
-from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.runs.inputs import Inputs, is_mdp, is_policy
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, runs_within
-from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.controllers.comparing import Comparing
+from jdrl_gui.ui.controllers.controller import Controller, Parts
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.dialogs.gallery import show_gallery
 from jdrl_gui.ui.panels.form import SetupForm
-from jdrl_gui.ui.session.session import Session
 
 _RECENT_KEPT = 10
 _UNTRAINED = ("jipe", "monte-carlo")
 
 
-class Opening(QObject):
-    def __init__(
-        self,
-        session: Session,
-        form: SetupForm,
-        comparing: Comparing,
-        commands: Commands,
-        window: QWidget,
-    ) -> None:
-        super().__init__(window)
-        self._session, self._form, self._comparing = session, form, comparing
-        self._window, self._recent = window, commands.recent
+class Opening(Controller):
+    def __init__(self, parts: Parts, form: SetupForm, comparing: Comparing) -> None:
+        super().__init__(parts)
+        commands, window = parts.commands, parts.window
+        self._form, self._comparing, self._recent = form, comparing, commands.recent
         choose = partial(prompts.ask_to_open, window)
         commands.open.triggered.connect(lambda: choose("a checkpoint", self.open))
         commands.open_run.triggered.connect(lambda: choose("a run folder", self.open))

@@ -3,49 +3,36 @@
 from contextlib import suppress
 from pathlib import Path
 
-from PySide6.QtWidgets import QWidget
-
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.runs.folders import fresh_run_folder, recent_runs
 from jdrl_gui.runs.resuming import Resumption, changed, reopen
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.locations import saved_steps
 from jdrl_gui.runs.storage.lock import has_crashed, set_status
-from jdrl_gui.ui.commands import Commands
+from jdrl_gui.ui.controllers.controller import Controller, Parts
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.panels.notices import Banner
-from jdrl_gui.ui.session.session import Session
-from jdrl_gui.ui.state.pointer import Pointer
 
 _RUNS_LOOKED_AT = 30
 
 
-class Resuming:
-    def __init__(
-        self,
-        pointer: Pointer,
-        session: Session,
-        commands: Commands,
-        banner: Banner,
-        window: QWidget,
-    ) -> None:
-        self._pointer, self._session, self._banner, self._window = pointer, session, banner, window
-        self._first = True
-        commands.go_on.triggered.connect(lambda: self.go_on())
-        session.files.opened.connect(lambda: self._offer())
+class Resuming(Controller):
+    def __init__(self, parts: Parts, banner: Banner) -> None:
+        super().__init__(parts)
+        self._banner, self._first = banner, True
+        parts.commands.go_on.triggered.connect(lambda: self.go_on())
+        parts.session.files.opened.connect(lambda: self._offer())
 
     def go_on(self) -> None:
         """With the run on screen. One that has finished asks for a new total."""
         if self._session.trainer or (snapshot := self._pointer.newest) is None:
             return
         self._banner.hide()
-        settings, folder = snapshot.setup.settings, self._session.run.folder
+        settings, folder = snapshot.setup.settings, self._run.folder
         if snapshot.setup.kind.samples:
-            self._session.run.noted.emit(
-                f"{settings.agent} learns nothing, so it needs no training."
-            )
+            self._run.noted.emit(f"{settings.agent} learns nothing, so it needs no training.")
         elif snapshot.model.exact:
-            self._session.run.noted.emit("This has converged, so there is nothing left to do.")
+            self._run.noted.emit("This has converged, so there is nothing left to do.")
         elif snapshot.step < settings.steps:
             self._start(snapshot, folder, {})
         else:
@@ -68,13 +55,13 @@ class Resuming:
             if not self._session.trainer:
                 resumed, home = found
                 self._session.training.train(resumed.snapshot.setup, home, False, resumed)
-                self._session.run.adopted.emit(resumed.snapshot.setup)
+                self._run.adopted.emit(resumed.snapshot.setup)
 
         self._session.files.jobs.start("Reading the run…", read, train)
 
     def _offer(self) -> None:
         """For the run that was opened, and at first for any of the window's own."""
-        own = [self._session.run.folder] if self._session.run.folder else []
+        own = [self._run.folder] if self._run.folder else []
         candidates = own + (recent_runs(_RUNS_LOOKED_AT) if self._first else [])
         self._first = False
         folder = next(

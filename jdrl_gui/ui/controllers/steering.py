@@ -3,33 +3,29 @@
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.numbers import number
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.ui.commands import Commands
+from jdrl_gui.ui.controllers.controller import Controller, Parts
 from jdrl_gui.ui.state.cursor import Target
-from jdrl_gui.ui.state.pointer import Pointer
 
 _ARROWS = {"Left": "←", "Right": "→", "Up": "↑", "Down": "↓"}
 _DIGITS = "1234567890"
 
 
-class Steering(QObject):
+class Steering(Controller):
     """The environment waits between keys, so every state on the way can be inspected."""
 
     explained = Signal(str)
     """The keys and the score, or "" once the user has let go."""
-    failed = Signal(str)
 
-    def __init__(self, pointer: Pointer, commands: Commands, window: QWidget) -> None:
-        super().__init__(window)
-        self._pointer, self._commands = pointer, commands
+    def __init__(self, parts: Parts) -> None:
+        super().__init__(parts)
         self._path: list[tuple[Target, float]] = []
-        self._run: object = None
+        self._setup: object = None
         self._rng = np.random.default_rng()
         self._keys: list[QAction] = []
         for key in (*_DIGITS, *_ARROWS, "Space", "Backspace"):
@@ -38,9 +34,9 @@ class Steering(QObject):
                 action.setShortcut(QKeySequence(prefix + key))
                 action.triggered.connect(partial(self._press, prefix + key))
                 self._keys.append(action)
-        window.addActions(self._keys)
-        commands.steer.toggled.connect(self._set_on)
-        pointer.changed.connect(self._follow)
+        parts.window.addActions(self._keys)
+        parts.commands.steer.toggled.connect(self._set_on)
+        parts.pointer.changed.connect(self._follow)
 
     def _set_on(self, on: bool) -> None:
         focus = self._pointer.focus
@@ -50,7 +46,7 @@ class Steering(QObject):
         for action in (self._commands.back, self._commands.forward):  # they share the arrow keys
             action.setEnabled(not on)
         if on and focus:
-            self._run = focus.snapshot.setup
+            self._setup = focus.snapshot.setup
             self._go([(Target(focus.state, focus.episode_index), 0.0)], focus)
         else:
             self.explained.emit("")
@@ -58,7 +54,7 @@ class Steering(QObject):
     def _follow(self, focus: Focus) -> None:
         """Unpinning lets go, and pinning elsewhere goes on from there."""
         pinned = self._pointer.cursor.pinned
-        if self._path and (pinned is None or focus.snapshot.setup is not self._run):
+        if self._path and (pinned is None or focus.snapshot.setup is not self._setup):
             self._commands.steer.setChecked(False)
         elif self._path and pinned and pinned.state is not self._path[-1][0].state:
             self._go([(pinned, 0.0)], focus)
@@ -80,7 +76,7 @@ class Steering(QObject):
         try:
             after, rewards, _ = env.step(states, np.array([action]), draws[:, 1:])
         except JdrlError as error:
-            self.failed.emit(str(error))
+            self._run.failed.emit(str(error))
         else:
             self._go([*self._path, (Target(np.asarray(after[0])), total + rewards[0])], focus)
 

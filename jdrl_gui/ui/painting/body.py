@@ -1,5 +1,6 @@
 """The area of a plot. It pans and zooms, and reports the pointer in data units."""
 
+import math
 import time
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
@@ -40,6 +41,8 @@ class Body(QWidget):
     double_clicked = Signal()
     scrolled = Signal(float)
     """With Shift, or over what does not zoom."""
+    stepped = Signal(int)
+    """The same in whole notches towards the user. A touchpad's fractions add up."""
     ranged = Signal()
     """The user has panned or zoomed."""
     resized = Signal()
@@ -70,7 +73,7 @@ class Body(QWidget):
         self._went_down_at: QPointF | None = None
         self._pointed_at: QPointF | None = None
         self._band: QRubberBand | None = None
-        self._read_at = 0.0
+        self._read_at = self._turned = 0.0
 
     @property
     def zoomed(self) -> bool:
@@ -153,6 +156,9 @@ class Body(QWidget):
         notches = (event.angleDelta().y() or event.angleDelta().x()) / 120
         if self.painted is None or not self._moves or event.modifiers() & _SHIFT:
             self.scrolled.emit(notches)
+            self._turned, steps = math.modf(self._turned - notches)
+            if steps:
+                self.stepped.emit(int(steps))
         else:
             self.painted.zoom(event.position(), ZOOM_STEP**notches, self.level)
             self.ranged.emit()
