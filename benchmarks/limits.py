@@ -209,7 +209,7 @@ def solvers():
     yield Trial("jipe, 3,000 random states", jipe, make=partial(random_mdp, 3000))
     for states in (5000, 7000, 10_000):
         make = partial(random_mdp, states)
-        yield Trial(f"jipe, {states:,} random states", jipe, pairs, states > 6000, make)
+        yield Trial(f"jipe, {states:,} random states", jipe, pairs, states > 7000, make)
     yield Trial(
         "monte-carlo, 10,000 random states", train("--env mdp.csv --agent monte-carlo"), make=make
     )
