@@ -25,6 +25,7 @@ def test_they_train_save_and_are_described_in_the_window_and_its_export(launch):
     user.press(user.commands.train)
     user.wait(lambda: user.news.startswith("Finished"))
 
+    user.window.pointer.cursor.pin_text("@0")  # the episode played on while it trained
     user.show("ranges")
     [card] = user.views.by_name["ranges"].cards
     assert "harvest · extremes, step 3,000" in user.provenance

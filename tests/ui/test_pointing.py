@@ -8,6 +8,7 @@ from jdrl_gui.plots.plot import Chart
 def test_hover_previews_a_click_pins_and_escape_follows(launch, gridworld):
     user = launch()
     user.pick_pair("RIGHT", "LEFT")
+    user.wait_for_truth()  # which loads the compiled code that a preview needs
     user.hover(user.views.map, 0)
     axes = user.focus.framing
     user.hover(user.views.map, 5)
