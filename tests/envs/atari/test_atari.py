@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from ale_py import ALEInterface, roms
 from numpy.testing import assert_allclose, assert_array_equal
@@ -188,7 +189,8 @@ def test_the_replay_keeps_each_frame_once_and_returns_the_stacks_it_was_given():
 
 def test_the_replays_memory_is_estimated_before_a_run_starts(jdrl, monkeypatch):
     assert 100_000 * 2 * 84 * 84 < replay_bytes(simulator_of("ALE/Pong-v5").space, 100_000, 2) < 2e9
-    monkeypatch.setattr("psutil.virtual_memory", lambda: type("Free", (), {"available": 5e8}))
+    scarce = psutil.virtual_memory()._replace(available=5e8)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: scarce)
     code, _, errors = jdrl("train", "--env", "ALE/Pong-v5", "--agent", "c51", "--out", "run")
     assert code == 2
     assert "0.7 GB, and 0.5 GB of memory is free" in errors
