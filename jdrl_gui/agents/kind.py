@@ -49,7 +49,7 @@ class RunKind(ABC):
     per_action: bool = True
     """If not, it describes each state's return under the policy."""
 
-    samples: ClassVar[bool] = False
+    is_evaluation: ClassVar[bool] = False
     """It evaluates fixed policies and takes no steps. A distribution is found when asked for."""
 
     @abstractmethod
@@ -62,7 +62,7 @@ class RunKind(ABC):
 
     @property
     def shows_truth(self) -> bool:
-        return self.iterates or self.samples
+        return self.iterates or self.is_evaluation
 
     def check_env(self, simulator: Simulator, name: str) -> None:  # noqa: B027
         """Refuse an environment that no settings would suit."""

@@ -42,7 +42,7 @@ class EpisodeMeans(NamedTuple):
 @lru_cache(maxsize=1)
 def episode_means(snapshot: Snapshot) -> EpisodeMeans:
     steps = snapshot.sampled_steps(len(snapshot.episode.states))
-    sampled = snapshot.setup.kind.samples and snapshot.simulator.table is None
+    sampled = snapshot.is_evaluation and snapshot.simulator.table is None
     if sampled:  # and the survey may have been to any of them
         steps = np.arange(len(snapshot.episode.states))
     states = snapshot.episode.states[steps]

@@ -76,7 +76,7 @@ class Calibration:
         count, kind = len(self.states), self.snapshot.setup.kind
         where = f"{count:,} state{'s' if count > 1 else ''}"
         whose = f"{kind.unit.capitalize()} {self.snapshot.step:,}"
-        whose = "The policy's own values" if kind.samples else whose
+        whose = "The policy's own values" if kind.is_evaluation else whose
         left = (
             f", leaving out {self.unscored:,} that rollouts cannot score" if self.unscored else ""
         )
@@ -204,7 +204,7 @@ def arriving_calibration(
 
 
 def _scored_laws(snapshot: Snapshot, states: Array) -> DrawnLaw | CriticValues:
-    if not snapshot.setup.kind.samples:
+    if not snapshot.is_evaluation:
         return snapshot.laws(states)
     assert snapshot.critic is not None
     return snapshot.critic(states)
@@ -212,7 +212,7 @@ def _scored_laws(snapshot: Snapshot, states: Array) -> DrawnLaw | CriticValues:
 
 def _states(snapshot: Snapshot, count: int, rng: np.random.Generator) -> tuple[Array, int]:
     """Those to score, and how many more had to be left out."""
-    env, samples = snapshot.simulator, snapshot.setup.kind.samples
+    env, samples = snapshot.simulator, snapshot.is_evaluation
     if snapshot.setup.problem.branches:
         raise JdrlError("There is nothing to calibrate: the law of these policies is the true one.")
     if samples and snapshot.critic is None:

@@ -46,7 +46,7 @@ def compare(own: Snapshot, location: str, trust: bool = False) -> Comparison:
     found = {run: read_curves(locate(run)) for run in runs_within(location)}
     nearest = min(found, key=lambda run: _distance(own, found[run][0]), default=location)
     other = open_snapshot(nearest, trust)
-    if other.setup.kind.samples:  # which can answer for any horizon
+    if other.is_evaluation:  # which can answer for any horizon
         other = recoupled(other, None, horizon=horizon_of(own.setup.settings, own.setup.kind))
     require_comparable(own, other)
     own_label, label = _labels(own, other, nearest)

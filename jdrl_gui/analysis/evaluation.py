@@ -18,7 +18,7 @@ def evaluation_of(
     horizon: str | int | None = None,
 ) -> Evaluation:
     """The horizon is the episode, unless another is given here or was given to the run."""
-    if snapshot.setup.kind.samples:
+    if snapshot.is_evaluation:
         snapshot = recoupled(snapshot, None, horizon=horizon)
         horizon = snapshot.setup.settings.horizon
     problem = snapshot.problem

@@ -114,7 +114,7 @@ def arriving_table(
     env, kind = snapshot.simulator, snapshot.setup.kind
     states, steps = _listed(snapshot, true)
     wanted = [x for x in MEASURES if len(snapshot.entries) > 1 or x not in ("upset", "correlation")]
-    if snapshot.model.exact or (kind.samples and not snapshot.critic):
+    if snapshot.model.exact or (kind.is_evaluation and not snapshot.critic):
         wanted.remove("error")
     columns = {name: np.full(len(states), np.nan) for name in wanted}
     table = StateTable(snapshot, states, steps, true, level, pair, columns)
@@ -156,7 +156,7 @@ def _learned(table: StateTable) -> StateTable:
 def _checking(table: StateTable) -> Iterator[StateTable]:
     snapshot, states, env = table.snapshot, table.states, table.snapshot.simulator
     columns, reported = deepcopy(table.columns), 0.0
-    probabilities, samples = snapshot.model.entry_probabilities(states), snapshot.setup.kind.samples
+    probabilities, samples = snapshot.model.entry_probabilities(states), snapshot.is_evaluation
     own = measures.critic_values(snapshot, states) if samples else snapshot.model.values(states)
 
     if env.table:

@@ -84,7 +84,7 @@ def train(
     from jdrl_gui.runs.training import Training
 
     announce(setup := trusting(trust, lambda: prepare(request)))
-    if setup.kind.samples:
+    if setup.kind.is_evaluation:
         tell_of_the_end("Ready", evaluated(setup, out), out)
     else:
         train_with_progress(Training(setup, out), until)

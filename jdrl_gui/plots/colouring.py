@@ -80,7 +80,7 @@ def colourings(snapshot: Snapshot) -> list[str]:
     """Those that this run has numbers for."""
     law, paired = snapshot.laws(snapshot.episode.states[:1]), len(snapshot.entries) > 1
     has = {
-        "spread": snapshot.setup.kind.samples or not np.isnan(law.variance).all(),
+        "spread": snapshot.is_evaluation or not np.isnan(law.variance).all(),
         "correlation": paired and law.knows_dependence,
         "upset": paired,
         "overestimate": snapshot.critic is not None,

@@ -105,7 +105,7 @@ def _place(focus: Focus) -> str:
 def progress(focus: Focus) -> str:
     """How far the run has come, by the measure that picks its best step."""
     snapshot = focus.snapshot
-    if snapshot.setup.kind.samples:
+    if snapshot.is_evaluation:
         return "Nothing is learned here: the policy is fixed, and is only evaluated."
     after = f"After {snapshot.step:,} {snapshot.setup.kind.unit}{'s' if snapshot.step != 1 else ''}"
     if snapshot.model.exact:
@@ -130,7 +130,7 @@ def progress(focus: Focus) -> str:
 
 def accuracy(focus: Focus) -> str:
     """The agent's word on the first action of the pair, against the truth."""
-    action, samples = focus.pair[0], focus.snapshot.setup.kind.samples
+    action, samples = focus.pair[0], focus.snapshot.is_evaluation
     own = focus.critic if samples else focus.learned
     if focus.is_terminal or own is None or (samples and len(own.mean) != len(focus.actions)):
         return finding(focus)

@@ -71,7 +71,7 @@ class Focus(Selection, Style):
         showing = next((each for each in SHOWINGS if each == show), usual_showing(snapshot))
         if show not in (None, showing):
             raise unknown_name("distribution to show", str(show), SHOWINGS)
-        if snapshot.setup.kind.samples and showing != "true":
+        if snapshot.is_evaluation and showing != "true":
             agent = snapshot.setup.settings.agent
             raise JdrlError(f"{agent} learns nothing, so it has only the true returns to show.")
         focus = replace(focus, map_slice=plane, risk=Risk(level, threshold), showing=showing)
@@ -143,7 +143,7 @@ class Focus(Selection, Style):
         if not self.pair_follows or self.is_terminal:
             return self
         # A learner's best action is the one that it believes in, whichever distribution is drawn.
-        law = (self.snapshot.setup.kind.samples and self.truth) or self.learned
+        law = (self.snapshot.is_evaluation and self.truth) or self.learned
         held = self.pair if self.refining or law.is_hindsight or np.isnan(law.mean).all() else None
         return replace(self, pair=leading_pair(self.snapshot, law, self.state, held=held))
 

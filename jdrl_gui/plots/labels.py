@@ -22,7 +22,7 @@ def source_label(focus: Focus) -> str:
         return f"{ended}: every return is 0"
     if focus.snapshot.model.exact:
         return "Exact moments"
-    if focus.snapshot.setup.kind.samples:
+    if focus.snapshot.is_evaluation:
         return "Sampled"
     return "Not yet converged" if focus.snapshot.setup.kind.iterates else "Learned"
 

@@ -23,9 +23,7 @@ def provenance(snapshot: Snapshot, horizon: str = "") -> str:
     horizon = horizon or horizon_label(snapshot)
     terms = f"{settings.coupling} coupling · γ = {settings.gamma:g} · {horizon}"
     policy = f"{policy} policy" if settings.policy in POLICIES else f"policy {policy}"
-    step = (
-        f", {snapshot.setup.kind.unit} {snapshot.step:,}" if not snapshot.setup.kind.samples else ""
-    )
+    step = f", {snapshot.setup.kind.unit} {snapshot.step:,}" if not snapshot.is_evaluation else ""
     policy += ", likeliest action" if settings.likeliest else ""
     if snapshot.setup.problem.branches:
         contest = " versus ".join(snapshot.labels) + (
@@ -54,7 +52,7 @@ def caveats(snapshot: Snapshot) -> dict[str, str]:
     problem = snapshot.start_truth.problem if snapshot.start_truth else snapshot.problem
     if problem.is_certain and not snapshot.setup.kind.iterates:
         words = "This environment and policy are deterministic, so each true return is one number."
-        if not snapshot.setup.kind.samples:
+        if not snapshot.is_evaluation:
             words += " The learned variance is approximation error and policy change."
         found["Deterministic environment"] = words
     if not problem.branches:

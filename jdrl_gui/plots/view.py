@@ -41,7 +41,7 @@ GOES_ON = Need(lambda focus: not focus.is_terminal, "Nothing follows the end of 
 
 TRUTH_FOUND = Need(lambda focus: not focus.awaits_truth, "Computing the returns…")
 MOMENTS_FOUND = Need(
-    lambda focus: not (focus.awaits_truth and focus.snapshot.setup.kind.samples),
+    lambda focus: not (focus.awaits_truth and focus.snapshot.is_evaluation),
     TRUTH_FOUND.otherwise,
 )
 

@@ -21,7 +21,7 @@ RUN_CURVES = (
 
 
 def curve_panels(snapshot: Snapshot) -> list[CurvePanel]:
-    if snapshot.setup.kind.samples:
+    if snapshot.is_evaluation:
         return []
     panels = [*RUN_CURVES, *snapshot.setup.kind.curves]
     measured = [panel for panel in panels if panel.lines.keys() & snapshot.curves.keys()]

@@ -50,7 +50,7 @@ class VersusSettings(MonteCarloSettings):
 class EvaluationKind(RunKind):
     """Nothing is trained. The distribution at a state is found when a query asks for it."""
 
-    samples = True
+    is_evaluation = True
 
     def model(self, problem: Problem, settings: Any, arrays: Arrays) -> Estimates:
         return Estimates.of(problem)

@@ -125,7 +125,7 @@ def decode_checkpoint(
         )
         with np.errstate(all="ignore"):
             first = snapshot.episode.states[:1]
-            sound = setup.kind.samples or np.isfinite(snapshot.model.laws(first).mean).all()
+            sound = setup.kind.is_evaluation or np.isfinite(snapshot.model.laws(first).mean).all()
             require_sound(sound, "law")
     return snapshot
 
@@ -149,7 +149,7 @@ def _without_the_table(request: Mapping[str, Any], inputs: Inputs, fault: str) -
 
 
 def horizon_of(settings: RunSettings, kind: RunKind) -> Horizon:
-    if kind.samples:
+    if kind.is_evaluation:
         return settings.horizon or "episode"
     if settings.horizon not in (None, "unlimited"):
         raise JdrlError(
@@ -192,7 +192,7 @@ def _posed(
     memory = first.memory if first and env.table else None
     if len(policies) <= 1 and not memory:
         return Problem(env, first, settings.coupling, settings.gamma, kind.per_action)
-    if memory and memory.schedule and not kind.samples:
+    if memory and memory.schedule and not kind.is_evaluation:
         raise JdrlError(
             f"The policy {names[0]} depends on the steps left, which {kind.name} cannot see. Use "
             "the monte-carlo agent, or --policy optimal for the best policy with no time limit."
@@ -231,4 +231,4 @@ def _misplaced(name: str, given: Mapping[str, Any]) -> JdrlError:
 def _own_policy(simulator: Simulator, kind: RunKind) -> str:
     if simulator.default_policy:
         return "default"
-    return "uniform" if kind.samples and simulator.table is None else "optimal"
+    return "uniform" if kind.is_evaluation and simulator.table is None else "optimal"

@@ -58,15 +58,20 @@ class Snapshot:
         return short if len(set(short) - {""}) == len(short) else told_apart(self.entries)
 
     @property
+    def is_evaluation(self) -> bool:
+        """Whether nothing was learned, so that `model` holds only what has been sampled."""
+        return self.setup.kind.is_evaluation
+
+    @property
     def source(self) -> str:
-        if self.setup.kind.samples:
+        if self.is_evaluation:
             return "sampled"
         return "exact" if self.model.exact else "learned"
 
     @property
     def reached(self) -> str:
         """Such as " at step 500", unless its agent takes none."""
-        return f" at {self.setup.kind.unit} {self.step:,}" if not self.setup.kind.samples else ""
+        return "" if self.is_evaluation else f" at {self.setup.kind.unit} {self.step:,}"
 
     @cached_property
     def policy(self) -> Policy:
@@ -111,7 +116,7 @@ class Snapshot:
     @cached_property
     def unlimited(self) -> Problem:
         """With the horizon of a critic, which bootstraps through time limits."""
-        return self.problem.with_horizon("unlimited") if self.setup.kind.samples else self.problem
+        return self.problem.with_horizon("unlimited") if self.is_evaluation else self.problem
 
     def sampled_steps(self, count: int) -> Array:
         """The first `count`, or evenly spaced ones among them where each is a costly image."""

@@ -346,7 +346,7 @@ class Training:
 
 def completed(setup: Setup) -> Snapshot:
     """The end of a run of any kind, with nothing written."""
-    return evaluated(setup) if setup.kind.samples else Training(setup, None).run()
+    return evaluated(setup) if setup.kind.is_evaluation else Training(setup, None).run()
 
 
 def resume_training(

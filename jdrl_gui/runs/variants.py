@@ -37,7 +37,7 @@ def recoupled(
     other_horizon = (settings.horizon or usual) != usual
     if settings.coupling == setup.settings.coupling and not other_horizon:
         return snapshot
-    if kind.samples and other_horizon:  # the best policy depends on it, so it is planned anew
+    if kind.is_evaluation and other_horizon:  # the best policy depends on it, so it is planned anew
         return _replanned(snapshot, prepare(asked, Inputs(setup.inputs, from_disk=False)))
     problem = replace(snapshot.problem, coupling=settings.coupling)
     if other_horizon and settings.horizon:
@@ -57,7 +57,7 @@ def recoupled(
         setup = replace(
             setup, settings=sampled, kind=MONTE_CARLO, agent_settings=own, inputs=inputs
         )
-    if setup.kind.samples:
+    if setup.kind.is_evaluation:
         return with_episode(setup, snapshot.episode, snapshot.bookmarks)
     training = Training(setup, None)
     unfinished = not snapshot.model.exact

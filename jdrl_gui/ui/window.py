@@ -103,13 +103,13 @@ class Window(QMainWindow):
         try:
             if (count := self.sidebar.seeds.value()) > 1 and not paused:
                 self.seeds.start(setup, count)
-            elif setup.kind.samples:
+            elif setup.kind.is_evaluation:
                 self.session.training.evaluate(setup, fresh_run_folder(setup.settings))
             else:
                 self.session.training.train(setup, fresh_run_folder(setup.settings), paused)
                 if paused:
                     self.session.training.step()
-            if self.arranging.workspace == "explore" and not (paused or setup.kind.samples):
+            if self.arranging.workspace == "explore" and not (paused or setup.kind.is_evaluation):
                 self.arranging.turn_to("train")
         except JdrlError as error:
             self.session.run.failed.emit(str(error))

@@ -34,7 +34,7 @@ def pin(user, step):
 def sampling(launch, task):
     user = launch(agent="monte-carlo", **task)
     user.press(user.commands.train)
-    user.wait(lambda: user.focus.snapshot.setup.kind.samples)
+    user.wait(lambda: user.focus.snapshot.is_evaluation)
     return user
 
 

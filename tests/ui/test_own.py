@@ -47,7 +47,7 @@ def test_monte_carlo_fills_the_map_and_the_episode_in_the_background(launch):
     user = launch(env="tests.own_tasks:Stall", agent="monte-carlo", gamma=1)
     user.press(user.commands.train)
     answers = user.window.pointer.answers
-    user.wait(lambda: user.focus.snapshot.setup.kind.samples and not answers.busy)
+    user.wait(lambda: user.focus.snapshot.is_evaluation and not answers.busy)
     assert_allclose([row[1] for row in user.views.map.plot.table().rows], [3, 2, 1], atol=0.5)
     assert_allclose(user.views.episode.plot.body.lines[0].y, [3, 2, 1], atol=0.5)
     user.pin(user.views.map, find_state(user.focus.snapshot, "2"))
@@ -66,7 +66,7 @@ def test_the_form_has_a_constructors_arguments_and_takes_a_function(launch):
     dialog.setTextValue("tests.own_tasks:two_loaves")
     dialog.accept()
     user.press(user.commands.train)
-    user.wait(lambda: user.focus.snapshot.setup.kind.samples and user.focus.truth)
+    user.wait(lambda: user.focus.snapshot.is_evaluation and user.focus.truth)
     assert user.focus.law.mean.tolist() == pytest.approx([-5, -6])
 
 

@@ -29,7 +29,7 @@ class Resuming(Controller):
             return
         self._banner.hide()
         settings, folder = snapshot.setup.settings, self._run.folder
-        if snapshot.setup.kind.samples:
+        if snapshot.is_evaluation:
             self._run.noted.emit(f"{settings.agent} learns nothing, so it needs no training.")
         elif snapshot.model.exact:
             self._run.noted.emit("This has converged, so there is nothing left to do.")

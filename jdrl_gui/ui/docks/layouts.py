@@ -74,7 +74,7 @@ def usual_layout(workspace: str, focus: Focus) -> tuple[str, Split]:
     """With the name that it is remembered by. Kinds of run whose views differ have their own."""
     if len(focus.actions) == 1:
         return f"{workspace}-single", _FOR_ONE_RETURN[workspace]
-    if focus.snapshot.setup.kind.samples and workspace in _FOR_SAMPLED_PAIRS:
+    if focus.snapshot.is_evaluation and workspace in _FOR_SAMPLED_PAIRS:
         return f"{workspace}-sampled", _FOR_SAMPLED_PAIRS[workspace]
     return f"{workspace}-pairs", _FOR_PAIRS[workspace]
 

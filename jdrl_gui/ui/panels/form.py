@@ -225,7 +225,9 @@ class SetupForm(QWidget):
         self.stream.start(work)
 
     def _show_setup(self, setup: Setup) -> None:
-        self._layouts["shown"].setRowVisible(self.fields[None, "steps"], not setup.kind.samples)
+        self._layouts["shown"].setRowVisible(
+            self.fields[None, "steps"], not setup.kind.is_evaluation
+        )
         self._fill(setup.settings.model_dump())
         self.checked.emit("")
 

@@ -43,7 +43,7 @@ class ShowingSwitch(QWidget):
         self.setEnabled(False)
 
     def show_focus(self, focus: Focus) -> None:
-        self.setEnabled(not focus.snapshot.setup.kind.samples)
+        self.setEnabled(not focus.snapshot.is_evaluation)
         self.buttons["learned"].setText(learned_label(focus).split()[0].capitalize())
         self.buttons[focus.showing].setChecked(True)
 

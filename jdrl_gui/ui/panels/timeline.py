@@ -145,7 +145,7 @@ class Timeline(QWidget):
         total = run.setup.settings.steps if growing and not run.setup.kind.iterates else run.step
         saved = run.checkpoint_steps if self._run.folder else ()
         self.track.display(focus.snapshot.step, run.step, total, saved)
-        self.setEnabled(not run.setup.kind.samples)
+        self.setEnabled(not run.is_evaluation)
 
     def _arrive(self, snapshot: Snapshot) -> None:
         if self._is_of_this_run(snapshot):

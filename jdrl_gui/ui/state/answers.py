@@ -57,7 +57,7 @@ class Answers(QObject):
         if self._unsurveyed is None or self._unsurveyed.setup is not snapshot.setup:
             self._unsurveyed = snapshot
             episode.ask(None)
-        samples = snapshot.setup.kind.samples
+        samples = snapshot.is_evaluation
         wanted = (samples or snapshot.simulator.listing) and not snapshot.policy.missing
         wanted = wanted and (may_begin or episode.answer is not None)
         first = episode.ask(EpisodeSurvey(self._unsurveyed) if wanted else None)

@@ -162,7 +162,7 @@ class Pointer(QObject):
         surveyed = answers.surveyed(self._snapshot, viewpoint.plane, may_begin=not waiting)
         if surveyed is not focus.snapshot:
             focus = focus.moved(surveyed, focus.state, focus.episode_index)
-        focus = self.explainer.asking(focus.followed() if surveyed.setup.kind.samples else focus)
+        focus = self.explainer.asking(focus.followed() if surveyed.is_evaluation else focus)
         focus = self.explainer.playing(answers.for_views(focus, viewpoint.views))
         self._pair = focus.pair
         viewpoint.fitted = self._fitted_axes(focus)
@@ -176,7 +176,7 @@ class Pointer(QObject):
         if drawn := bool(snapshot.start_truth and not cursor.chosen and not playing):
             target = Target(snapshot.episode.states[0])
         law, pair = snapshot.law(target.state), cursor.pair or self._pair
-        if critical := target.critical and cursor.pair is None and not snapshot.setup.kind.samples:
+        if critical := target.critical and cursor.pair is None and not snapshot.is_evaluation:
             pair = leading_pair(snapshot, law, target.state, furthest=True)
         return Focus(
             snapshot,
@@ -204,7 +204,7 @@ class Pointer(QObject):
         cursor, framing = self.cursor, self.viewpoint.fitted
         pair, other = cursor.pair, self._comparison.snapshot if self._comparison else None
         moving = focus.passing
-        if focus.snapshot.setup.kind.samples and focus.snapshot.simulator.table is None:
+        if focus.snapshot.is_evaluation and focus.snapshot.simulator.table is None:
             moving = False  # nothing is known beforehand of where it may go
         if moving or framing is None:
             # Wide enough for wherever the pointer may go next, so that the axes hold still.

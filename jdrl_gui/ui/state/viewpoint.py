@@ -46,7 +46,7 @@ class Viewpoint:
     def suit(self, snapshot: Snapshot) -> None:
         """Give up whatever this run cannot show."""
         self.colour = self.colour if self.colour in colourings(snapshot) else "value"
-        self._only_true = snapshot.setup.kind.samples
+        self._only_true = snapshot.is_evaluation
 
     @property
     def showing(self) -> Showing:

@@ -30,7 +30,7 @@ def calibration_plots(calibration: Calibration, state: Array) -> dict[str, Plot]
     """By the name of the moment or `SHAPES`, with the points of `state` ringed."""
     here = same_states(calibration.states, np.broadcast_to(state, calibration.states.shape))
     names = list(_TITLES)[calibration.true.correlation.size == 0 :]
-    if calibration.snapshot.setup.kind.samples:  # an agent from elsewhere knows only some of them
+    if calibration.snapshot.is_evaluation:  # an agent from elsewhere knows only some of them
         names = ["mean", "std"][: 1 + np.isfinite(calibration.learned.std).any()]
         if len(names) == 1 or calibration.snapshot.problem.is_certain:
             return {name: _plot(calibration, name, here) for name in names}
@@ -109,7 +109,7 @@ def _plot(calibration: Calibration, name: str, here: Array) -> Plot:
         lines.append(Line(x, y, "muted@0.3", 0.8))
     chart = Chart(
         Axis("exact" if calibration.rollouts is None else "sampled", limits),
-        Axis("its own" if calibration.snapshot.setup.kind.samples else "learned", limits),
+        Axis("its own" if calibration.snapshot.is_evaluation else "learned", limits),
         lines,
         markers,
         labels=[Label(each.true, each.learned, "worst") for each in ranked],
@@ -225,7 +225,7 @@ VIEW: View = _CalibrationView(
     lambda focus, _: list(calibration_plots(_calibration(focus), focus.state).values()),
     needs=[
         Need(
-            lambda focus: not focus.snapshot.setup.kind.samples or focus.snapshot.critic,
+            lambda focus: not focus.snapshot.is_evaluation or focus.snapshot.critic,
             "There is nothing to calibrate: nothing is learned here, and the policy has no values "
             "of its own for these returns.",
             lasting=True,

@@ -57,7 +57,7 @@ def _episode(snapshot: Snapshot, keys: tuple[Key, ...], legend: bool, hindsight:
     steps, means, critical = found.steps, found.means, found.steps[found.critical]
     kind, env = snapshot.setup.kind, snapshot.simulator
     # Only some steps are sampled, and a line joins those.
-    surveyed = kind.samples and env.table is None
+    surveyed = kind.is_evaluation and env.table is None
     rows = np.isfinite(means).any(1) | (not surveyed)
     entries = {key: int(key.colour.partition(":")[2]) for key in keys}
     lines = [Line(steps[rows], means[rows, each], key.colour, 1.0) for key, each in entries.items()]
@@ -129,7 +129,7 @@ def _own_lines(snapshot: Snapshot) -> list[tuple[Key, Line]]:
     problem, last = snapshot.setup.problem, played.states[-1:]
     out_of_time = len(played.actions) == problem.horizon or env.is_truncated(last)[0]
     is_over = env.is_terminal(last)[0] or (problem.episodic and out_of_time)
-    if snapshot.setup.kind.samples and is_over and (problem.episodic or not problem.horizon):
+    if snapshot.is_evaluation and is_over and (problem.episodic or not problem.horizon):
         backwards = accumulate(
             env.clipped(played.rewards[::-1]), lambda rest, paid: paid + gamma * rest
         )

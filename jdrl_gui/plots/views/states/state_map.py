@@ -100,7 +100,7 @@ def _path(snapshot: Snapshot, axes: tuple[int, int]) -> Line:
 def _coloured(
     snapshot: Snapshot, plane: MapSlice, colouring: Colouring, theme: Theme
 ) -> tuple[Array, Array, ColourScale, Array]:
-    cells = PLANE_CELLS if snapshot.setup.kind.samples else _CELLS
+    cells = PLANE_CELLS if snapshot.is_evaluation else _CELLS
     states = plane.grid(snapshot.simulator.space, cells)
     values = colouring.values(snapshot, states)
     scale = colouring.scale(snapshot, values, theme.height, theme)

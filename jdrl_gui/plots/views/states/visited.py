@@ -70,7 +70,7 @@ def visited_map(focus: Focus, canvas: Canvas) -> Plot:
 
 
 def sampling_note(snapshot: Snapshot) -> list[str]:
-    if not snapshot.setup.kind.samples or snapshot.problem.is_certain:
+    if not snapshot.is_evaluation or snapshot.problem.is_certain:
         return []
     return [f"Monte Carlo estimates from {rollouts_on_the_map(snapshot.simulator)} rollouts each."]
 
