@@ -152,10 +152,10 @@ class Model(ABC):
 
     def greedy(self, states: Array) -> Array:
         """Each state's action with the highest mean, and the first of any that tie."""
-        means = self.means(states)
-        if self.problem.simulator.has_masks:
-            means = np.where(self.available(states), means, -np.inf)
-        return np.asarray(means.argmax(1))
+        means, available = self.means(states), self.available(states)
+        return np.asarray(
+            (means if available.all() else np.where(available, means, -np.inf)).argmax(1)
+        )
 
     @property
     def policy(self) -> Policy:

@@ -11,10 +11,13 @@ _TIED = 1e-9
 _TWIN_HANDICAP = 0.25  # of the means' range, so that the plainest of some twins speaks for them
 
 
-def leading_pairs(snapshot: Snapshot, laws: Law, states: Array, furthest: bool = False) -> Array:
+def leading_pairs(
+    snapshot: Snapshot, laws: Law, states: Array, furthest: bool = False, step: int | None = None
+) -> Array:
     """[states, 2]: the action that the policy plays, and the best of those that differ from it.
 
     A stochastic policy plays its likeliest action, and the best of any that are equally likely.
+    At a `step` of the stored episode, it plays the action that it drew there.
     With `furthest`, the second is the one whose mean is furthest from the first's. Whole policies
     keep their order. An action with no known mean is taken last.
     """
@@ -26,7 +29,7 @@ def leading_pairs(snapshot: Snapshot, laws: Law, states: Array, furthest: bool =
     for _, *later in every_twin:
         handicap[:, later] = _TWIN_HANDICAP * np.ptp(mean, axis=1, keepdims=True)
     available = snapshot.model.available(states)
-    played = _first_highest(mean, _likeliest(snapshot, states) & available)
+    played = _first_highest(mean, _played(snapshot, states, step) & available)
     own_mean, own_variance = mean[rows, played, None], variance[rows, played, None]
     covariance = laws.covariance.reshape(-1, count, count)[rows, played]
     # Where the dependence is unknown, equal moments are the only sign of sameness.
@@ -48,25 +51,28 @@ def leading_pair(
     state: Array,
     furthest: bool = False,
     held: tuple[int, int] | None = None,
+    step: int | None = None,
 ) -> tuple[int, int]:
     """The same at one state.
 
     While an estimate is being refined, give the pair on screen as `held`. It is kept if it starts
     with an action that the policy plays, so that sampling noise does not make the pair flicker.
     """
-    first, second = leading_pairs(snapshot, law, state[None], furthest)[0].tolist()
+    first, second = leading_pairs(snapshot, law, state[None], furthest, step)[0].tolist()
     if held is None or held == (first, second) or snapshot.setup.problem.branches:
         return first, second
     usable = held[0] != held[1] and snapshot.model.available(state[None])[0, list(held)].all()
-    return held if usable and _likeliest(snapshot, state[None])[0, held[0]] else (first, second)
+    return held if usable and _played(snapshot, state[None], step)[0, held[0]] else (first, second)
 
 
-def _likeliest(snapshot: Snapshot, states: Array) -> Array:
+def _played(snapshot: Snapshot, states: Array, step: int | None) -> Array:
     """[states, actions]. A greedy policy is left to the means, to save a pass of its network."""
     policy = snapshot.setup.problem.policy
     if policy is None or policy.missing:
         return np.ones((len(states), len(snapshot.entries)), dtype=bool)
-    probabilities = policy.probabilities(states)
+    probabilities, drawn = policy.probabilities(states), snapshot.episode.actions
+    if step is not None and step < len(drawn) and probabilities[:, drawn[step]].all():
+        return np.broadcast_to(np.arange(len(snapshot.entries)) == drawn[step], probabilities.shape)
     return np.asarray(probabilities >= probabilities.max(1, keepdims=True) - _TIED)
 
 

@@ -145,7 +145,8 @@ class Focus(Selection, Style):
         # A learner's best action is the one that it believes in, whichever distribution is drawn.
         law = (self.snapshot.is_evaluation and self.truth) or self.learned
         held = self.pair if self.refining or law.is_hindsight or np.isnan(law.mean).all() else None
-        return replace(self, pair=leading_pair(self.snapshot, law, self.state, held=held))
+        pair = leading_pair(self.snapshot, law, self.state, held=held, step=self.episode_index)
+        return replace(self, pair=pair)
 
     def fitted(self) -> "Focus":
         """With axes that hold all that it draws."""

@@ -17,6 +17,7 @@ from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas
 from jdrl_gui.plots.views.badges import badges
 from jdrl_gui.plots.views.registry import VIEWS
+from tests.answers import found, planted
 
 STEPS = 4
 
@@ -98,3 +99,21 @@ def test_a_figures_default_pair_starts_with_the_played_action_though_it_is_the_w
     jdrl_gui.train("mdp.csv", "monte-carlo", policy="policy.csv", out="run")
     jdrl("export", "run", "--view", "gap", "--out", "a.csv")
     assert Path("a.csv").read_text().startswith("return of c − b,")
+
+
+def test_at_a_step_of_the_episode_the_pair_starts_with_the_action_that_was_drawn():
+    snapshot = jdrl_gui.train("windy-gridworld", "jipe", policy="uniform")._snapshot
+    drawn = snapshot.episode.actions[:8].tolist()
+    assert len(set(drawn)) > 2
+    assert [Focus.at(snapshot, f"@{step}").pair[0] for step in range(len(drawn))] == drawn
+
+
+def test_episodes_from_an_early_estimate_are_counted_among_its_own_rollouts():
+    run = jdrl_gui.train("tests.own_tasks:Stall", "monte-carlo", gamma=1, settings={"rollouts": 64})
+    final = Focus.at(run._snapshot)
+    query = final.returns_query
+    early = planted(final, query, next(iter(query.estimates())))
+    episodes = found(VIEWS["pair"].prepared(early), "pair")
+    assert (count := early.truth.outcomes.count) < 64
+    note = VIEWS["pair"].plots(planted(final, "pair", episodes), Canvas(600, 300))[0].note
+    assert f"came in {round(episodes.chance * count)} of {count} rollouts" in note

@@ -1,5 +1,6 @@
 """Someone arrives with an environment and an agent of their own."""
 
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog
 
 import jdrl_gui
+from jdrl_gui.analysis import survey
+from jdrl_gui.base.waiting import check_cancelled
+from jdrl_gui.evaluation.returns import ReturnsQuery
 from jdrl_gui.runs.states import find_state
 from tests.oracles import DATA
 
@@ -49,7 +53,8 @@ def test_monte_carlo_fills_the_map_and_the_episode_in_the_background(launch):
     answers = user.window.pointer.answers
     user.wait(lambda: user.focus.snapshot.is_evaluation and not answers.busy)
     assert_allclose([row[1] for row in user.views.map.plot.table().rows], [3, 2, 1], atol=0.5)
-    assert_allclose(user.views.episode.plot.body.lines[0].y, [3, 2, 1], atol=0.5)
+    means = next(line for line in user.views.episode.plot.body.lines if not line.fill)
+    assert_allclose(means.y, [3, 2, 1], atol=0.5)
     user.pin(user.views.map, find_state(user.focus.snapshot, "2"))
     assert user.window.state_bar.entry.text() == "2"
     user.wait(lambda: user.focus.truth)
@@ -86,3 +91,36 @@ def test_the_pair_and_the_keys_keep_to_the_actions_that_a_state_has(launch):
     assert user.focus.state_label == "1"
     user.key(Qt.Key.Key_1)
     assert user.focus.state_label in "02"
+
+
+def test_the_state_at_the_cursor_interrupts_the_survey_of_a_slow_environment(launch, monkeypatch):
+    surveying, may_survey, may_finish = (threading.Event() for _ in range(3))
+    roll_out_each, estimates = survey.roll_out_each, ReturnsQuery.estimates
+
+    def held(event):
+        while not event.wait(0.005):
+            check_cancelled()
+
+    def slow_survey(*asked):
+        surveying.set()
+        try:
+            held(may_survey)
+        finally:
+            surveying.clear()
+        return roll_out_each(*asked)
+
+    def slow_estimates(query):
+        yield from estimates(query)
+        held(may_finish)
+
+    monkeypatch.setattr(survey, "roll_out_each", slow_survey)
+    user = launch(env="tests.own_tasks:Stall", agent="monte-carlo", gamma=1)
+    user.press(user.commands.train)
+    user.wait(lambda: user.focus.snapshot.is_evaluation and surveying.is_set())
+    monkeypatch.setattr(ReturnsQuery, "estimates", slow_estimates)
+    user.window.pointer.cursor.pin_text("@1")
+    user.wait(lambda: user.focus.episode_index == 1 and user.focus.truth and not surveying.is_set())
+    may_survey.set()
+    may_finish.set()
+    user.wait(lambda: not user.window.pointer.answers.busy)
+    assert_allclose([row[1] for row in user.views.map.plot.table().rows], [3, 2, 1], atol=0.5)

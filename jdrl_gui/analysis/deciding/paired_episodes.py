@@ -36,6 +36,8 @@ class PairedEpisodes:
     point: tuple[float, float]
     chance: float
     """Of that point, by any path."""
+    rollouts: int | None
+    """Behind that probability, unless it is exact."""
 
     @classmethod
     def behind(
@@ -52,8 +54,8 @@ class PairedEpisodes:
         atom = _atom(points, weights, outcome)
         alike = np.isclose(points, points[atom], 1e-12, 0).all(1)
         episodes, (x, y) = truth.episodes(law, state, pair, atom), points[atom].tolist()
-        problem = truth.problem
-        return cls(problem.simulator, problem.gamma, episodes, (x, y), float(weights[alike].sum()))
+        problem, chance = truth.problem, float(weights[alike].sum())
+        return cls(problem.simulator, problem.gamma, episodes, (x, y), chance, law.outcomes.count)
 
     @property
     def length(self) -> int:

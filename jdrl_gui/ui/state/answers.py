@@ -9,7 +9,6 @@ from PySide6.QtCore import QObject, Signal
 from jdrl_gui.analysis.survey import EpisodeSurvey, MapSurvey
 from jdrl_gui.evaluation.query import Answer, Query
 from jdrl_gui.evaluation.service import Service
-from jdrl_gui.plots.choices import MapSlice
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.runs.snapshot import Snapshot
@@ -29,7 +28,8 @@ class Answers(QObject):
         super().__init__(parent)
         self.service = Service(give_way)
         self.watchers: dict[str, Watcher] = {}
-        self._unsurveyed: Snapshot | None = None
+        self._begun_from: Snapshot | None = None
+        self._surveyed: Snapshot
         for name in (*_SHARED, "episode survey", "map survey"):
             self._watcher(name).failed.connect(self.failed)
 
@@ -51,19 +51,29 @@ class Answers(QObject):
         }
         return replace(focus, answers={**focus.answers, **self._ask(asked)})
 
-    def surveyed(self, snapshot: Snapshot, plane: MapSlice | None, may_begin: bool) -> Snapshot:
-        """With the moments that have been sampled so far, along its episode and over its map."""
+    def surveyed(self, focus: Focus) -> Snapshot:
+        """Its snapshot, with the moments sampled so far along its episode and over its map.
+
+        The distribution at the cursor comes first. In a slow environment it also interrupts them.
+        """
         episode, whole = self.watchers["episode survey"], self.watchers["map survey"]
-        if self._unsurveyed is None or self._unsurveyed.setup is not snapshot.setup:
-            self._unsurveyed = snapshot
+        snapshot, env = focus.snapshot, focus.snapshot.simulator
+        if self._begun_from is None or self._begun_from.setup is not snapshot.setup:
+            self._begun_from = self._surveyed = snapshot
             episode.ask(None)
-        samples = snapshot.is_evaluation
-        wanted = (samples or snapshot.simulator.listing) and not snapshot.policy.missing
-        wanted = wanted and (may_begin or episode.answer is not None)
-        first = episode.ask(EpisodeSurvey(self._unsurveyed) if wanted else None)
-        found = first.value if first else None
-        last = whole.ask(MapSurvey(found, plane) if first and first.is_final and found else None)
-        return ((last and last.value) or found or snapshot) if samples else snapshot
+        interrupts = snapshot.is_evaluation and env.slow and focus.refining
+        if episode.answer is None:
+            waits = interrupts or (focus.awaits_truth and focus.refining)
+        else:
+            waits = interrupts and (episode.busy or whole.busy)
+        if waits:
+            self._begun_from = self._surveyed
+        wanted = (snapshot.is_evaluation or env.listing) and not snapshot.policy.missing
+        first = episode.ask(EpisodeSurvey(self._begun_from) if wanted and not waits else None)
+        done = first.value if first and first.is_final else None
+        last = whole.ask(done and MapSurvey(done, focus.map_slice))
+        self._surveyed = (last and last.value) or (first and first.value) or self._surveyed
+        return self._surveyed if snapshot.is_evaluation else snapshot
 
     def _ask(self, asked: dict[str, Query[Any] | None]) -> dict[Query[Any], Answer[Any]]:
         found = ((query, self._watcher(name).ask(query)) for name, query in asked.items())

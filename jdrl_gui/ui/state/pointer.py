@@ -157,10 +157,7 @@ class Pointer(QObject):
             return
         viewpoint, answers, started = self.viewpoint, self.answers, time.thread_time()
         focus = answers.shared(self._selected(self._snapshot).zeroed_if_over().followed())
-        # The distribution at the cursor comes before the map's.
-        waiting = focus.awaits_truth and focus.refining
-        surveyed = answers.surveyed(self._snapshot, viewpoint.plane, may_begin=not waiting)
-        if surveyed is not focus.snapshot:
+        if (surveyed := answers.surveyed(focus)) is not focus.snapshot:
             focus = focus.moved(surveyed, focus.state, focus.episode_index)
         focus = self.explainer.asking(focus.followed() if surveyed.is_evaluation else focus)
         focus = self.explainer.playing(answers.for_views(focus, viewpoint.views))
@@ -177,7 +174,9 @@ class Pointer(QObject):
             target = Target(snapshot.episode.states[0])
         law, pair = snapshot.law(target.state), cursor.pair or self._pair
         if critical := target.critical and cursor.pair is None and not snapshot.is_evaluation:
-            pair = leading_pair(snapshot, law, target.state, furthest=True)
+            pair = leading_pair(
+                snapshot, law, target.state, furthest=True, step=target.episode_index
+            )
         return Focus(
             snapshot,
             target.state,

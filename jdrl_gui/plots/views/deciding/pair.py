@@ -68,11 +68,10 @@ def side_by_side(focus: Focus, canvas: Canvas) -> Plot:
         items = _panes(focus, step, canvas)
     earned = zip(focus.pair_names, found.point, _colours(focus), strict=True)
     keys = [Key(f"{name} earns {number(value, 4)}", colour) for name, value, colour in earned]
-    rollouts = focus.truth.outcomes.count if focus.truth else None
     note = f"These two returns have a probability of {percent(found.chance)}."
-    if rollouts:
-        times = max(round(found.chance * rollouts), 1)
-        note = f"These two returns came in {times:,} of {rollouts:,} rollouts."
+    if rollouts := found.rollouts:
+        times, early = round(found.chance * rollouts), "the first " if focus.refining else ""
+        note = f"These two returns came in {max(times, 1):,} of {early}{rollouts:,} rollouts."
     if isinstance(focus.why.outcome, str):
         note = f"The {focus.why.outcome} gap. {note}"
     in_hindsight = focus.truth and focus.truth.is_hindsight

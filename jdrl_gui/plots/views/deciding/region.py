@@ -1,10 +1,12 @@
 """What the episodes in one region of the true distribution have in common."""
 
 import math
+from typing import cast
 
 import numpy as np
 
 from jdrl_gui.analysis.deciding.traits import Trait
+from jdrl_gui.analysis.queries import TraitsQuery
 from jdrl_gui.base.files import Cell
 from jdrl_gui.base.numbers import number
 from jdrl_gui.laws.law import HINDSIGHT
@@ -18,7 +20,8 @@ from jdrl_gui.plots.views.outcomes import NEEDS, OutcomesView, traits_query
 
 
 def region(focus: Focus, canvas: Canvas) -> Plot:
-    traits, (first, second) = focus.value(traits_query(focus)), focus.pair_names
+    traits, (first, second) = focus.value(asked := traits_query(focus)), focus.pair_names
+    assert asked is not None
     assert traits is not None
     left, right, bottom, top = traits.region
     room = max(int(canvas.height / LINE - 1) // 2, 1)
@@ -28,8 +31,8 @@ def region(focus: Focus, canvas: Canvas) -> Plot:
     if focus.why.region:
         where = f"{first} earns {number(left)} to {number(right)}"
         where += f", and {second} {number(bottom)} to {number(top)}"
-    assert focus.truth is not None
-    probability = probability_text(focus.truth.marginal(focus.pair[0]), traits.chance)
+    read = cast(TraitsQuery, focus.answers[asked].query).law  # perhaps an earlier estimate
+    probability = probability_text(read.marginal(focus.pair[0]), traits.chance)
     whose = "a probability" if focus.showing == "true" else "in the environment, a probability"
     note = f"Where {where}: {whose} of {probability}."
     if traits.counts[0]:

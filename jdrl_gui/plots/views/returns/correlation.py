@@ -85,8 +85,8 @@ def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> P
     size = min(
         FONT + 1, (width - 3) / (0.62 * (decimals + 1.6 + 1.3 * (values < 0).any())), height - 2
     )
-    longest = max([8.4, *(len(x) for each in checks.values() for row in each for x in row)])
-    small = min(_SMALL, width / (0.5 * longest), height / (len(checks) + 1.4))
+    longest = max([7.6, *(len(x) for each in checks.values() for row in each for x in row)])
+    small = min(_SMALL, width / (0.55 * longest), height / (len(checks) + 1.4))
     lines, numbered = len(checks) * (small >= least), size >= least
     for row, column in itertools.product(focus.available, repeat=2):
         value = values[row, column]
@@ -196,7 +196,10 @@ def _checks(focus: Focus, with_own: bool) -> dict[str, list[list[str]]]:
     def ranges(law: Law) -> list[list[str]]:
         ends = np.where(np.isnan(law.correlation)[..., None], np.nan, law.correlation_interval)
         return [
-            [interval_text(x, lambda end: fixed(end, 2).replace("0.", ".")) for x in row]
+            [
+                interval_text(x, lambda end: fixed(end, 2).replace("0.", ".").replace("1.00", "1"))
+                for x in row
+            ]
             for row in ends
         ]
 
