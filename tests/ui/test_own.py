@@ -57,7 +57,7 @@ def test_monte_carlo_fills_the_map_and_the_episode_in_the_background(launch):
     assert_allclose(means.y, [3, 2, 1], atol=0.5)
     user.pin(user.views.map, find_state(user.focus.snapshot, "2"))
     assert user.window.state_bar.entry.text() == "2"
-    user.wait(lambda: user.focus.truth)
+    user.wait_for_truth()
     assert user.focus.law.marginal(0).steps.values.tolist() == [-1, 2]
     assert not user.banner
 
