@@ -1,6 +1,7 @@
 """A run at one step, as a program sees it."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -78,7 +79,7 @@ class Checkpoint:
         snapshot, here = self._snapshot, Selection.of(self._snapshot, state)
         if not snapshot.setup.kind.shows_truth:
             return snapshot.law(here.state).named(snapshot.labels)
-        return self._service.take(here.returns_query).named(snapshot.labels)
+        return self._service.take(replace(here.returns_query, lazy=True)).named(snapshot.labels)
 
     def truth(self, state: StateLike | None = None, *, horizon: str | int | None = None) -> Law:
         """The distribution under this checkpoint's policy: exact where that is cheap, or sampled.
@@ -86,7 +87,7 @@ class Checkpoint:
         Args:
             horizon: "episode", "unlimited" or a number of steps. None keeps the run's.
         """
-        query = self._selection(state, horizon).truth_query
+        query = replace(self._selection(state, horizon).truth_query, lazy=True)
         return self._service.take(query).named(self._snapshot.labels)
 
     def inspect(

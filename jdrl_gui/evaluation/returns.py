@@ -66,8 +66,12 @@ class _StateQuery(Query[T]):
         return _BYTES_PER_OUTCOME * outcomes + _LEAST_BYTES + network
 
 
+@dataclass(frozen=True)
 class ReturnsQuery(_StateQuery[TrueLaw]):
     """The joint distribution of the branches' returns: exact where that is cheap, or sampled."""
+
+    lazy: bool = False
+    """`final` leaves the shape until it is asked for, so that answer suits only one thread."""
 
     @cached_property
     def source(self) -> Truth:
@@ -81,13 +85,17 @@ class ReturnsQuery(_StateQuery[TrueLaw]):
             self.source.glance(self.state)  # which loads the compiled code, for the next state
 
     def final(self) -> TrueLaw:
-        return self.source.at(self.state)
+        if self.lazy:
+            return self.source.at(self.state)
+        law = deque(self.source.arriving(self.state), maxlen=1)[0]
+        law.prepare(*self.pair)
+        return law
 
     def preview(self) -> TrueLaw | None:
         return self.source.glance(self.state) if self.source.can_glance else None
 
     def size(self, value: TrueLaw) -> int:
-        outcomes = vars(value).get("outcomes")  # which `final` leaves until they are asked for
+        outcomes = vars(value).get("outcomes")  # which a lazy answer has yet to find
         return self._size(outcomes.size if outcomes else 0)
 
     @cached_property

@@ -11,6 +11,7 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.evaluation.query import Query
 from jdrl_gui.evaluation.service import Service, Watch
+from jdrl_gui.plots.selection import Selection
 
 
 @dataclass(frozen=True)
@@ -144,3 +145,10 @@ def test_changing_a_result_of_the_api_changes_no_later_one():
     rollouts.mean[:] = 9
     assert checkpoint.rollouts(14, 50).mean.tolist() == mean.tolist()
     assert checkpoint.inspect(14)["mean"] == before
+
+
+def test_an_answer_that_threads_may_share_has_nothing_left_to_compute(service, monkeypatch):
+    query = Selection.of(jdrl_gui.load("example:frozenlake")._snapshot, 14).returns_query
+    law = service.answer(query)
+    monkeypatch.setattr("jdrl_gui.evaluation.true_law._Refinement._improved", None)
+    assert law.marginal(1).cdf(0.99) == pytest.approx(2 / 3, abs=0.003)
