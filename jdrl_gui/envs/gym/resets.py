@@ -17,11 +17,16 @@ from jdrl_gui.envs.stateful.branching import part_ways, play_randomly
 # Short episodes come first, as something left over may show only now and then, in the first step.
 _SHORT_EPISODES, _SHORT_STEPS, _SHORT_SECONDS = 150, 2, 1.0
 _EPISODES, _STEPS, _SECONDS = 100, 1500, 2.0
-_LONGEST = 200
+_LONGEST, _REPEATS = 200, 30
 
 
-def find_resets(make: Callable[[Resets], GymnasiumEnv], usual: Resets, env: Simulator) -> Resets:
-    """By comparing an instance with one that has played twice as many episodes."""
+def find_resets(
+    make: Callable[[Resets], GymnasiumEnv], usual: Resets, env: Simulator, must_seed: bool = False
+) -> Resets:
+    """By comparing an instance with one that has played twice as many episodes.
+
+    `must_seed` says that a `reset()` with no seed is already known not to be repeatable.
+    """
     rng, longest = np.random.default_rng(0), min(env.time_limit, _LONGEST)
 
     def differ(pair: list[GymnasiumEnv], seed: int, steps: int = longest) -> bool:
@@ -34,9 +39,14 @@ def find_resets(make: Callable[[Resets], GymnasiumEnv], usual: Resets, env: Simu
             each.reset(seed)
         return None if differ(pair, 2) else pair
 
+    def repeats(resets: Resets) -> bool:
+        """Over many episodes, as a few random ones may agree by luck."""
+        pair = twins(resets, (0, 0))
+        return bool(pair and not any(differ(pair, x, _SHORT_STEPS) for x in range(3, _REPEATS)))
+
     # A user's loop seeds only the first reset, and a seed may rewind recorded data.
     resets = replace(usual, reseeds=False)
-    if not (pair := twins(resets, (0, 1))):
+    if must_seed or not (pair := twins(resets, (0, 1))):
         if not (pair := twins(usual, (0, 0))):
             return resets  # it is not repeatable at all, as the branching check will say
         resets = usual
@@ -58,7 +68,9 @@ def find_resets(make: Callable[[Resets], GymnasiumEnv], usual: Resets, env: Simu
     carries = drift_apart(_SHORT_EPISODES, _SHORT_STEPS, _SHORT_SECONDS) or drift_apart(
         _EPISODES, _STEPS, _SECONDS
     )
-    if carries and not twins(resets, (0, 0)):  # its randomness was only slow to show
+    if carries and not repeats(resets):  # its randomness was only slow to show
+        if resets is not usual and repeats(usual):
+            return find_resets(make, usual, env, must_seed=True)
         return replace(usual, reseeds=False)
     shared = unchanged(before, veteran.layers)
     if not carries:

@@ -10,6 +10,7 @@ import jdrl_gui
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.labels import shape_label
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
+from jdrl_gui.runs.preparing import prepare
 from tests.cases.chance import PLACES
 from tests.exported import rows_of
 
@@ -126,3 +127,10 @@ def test_minatar_branches_though_its_last_action_carries_over(name, jdrl):
     assert (code, "depend on earlier ones" in output) == (0, True)
     frame = jdrl_gui.figure(jdrl_gui.train("MinAtar/Breakout-v1", "c51", steps=32), "frame")
     assert np.ptp(frame.axes[0].images[0].get_array()[..., :3]) > 100
+
+
+def test_a_reset_that_is_random_unless_seeded_is_never_taken_for_carried_state():
+    """Two unseeded episodes of it often agree by luck."""
+    for _ in range(40):
+        env = prepare({"env": CASES + "chance:Ticketed", "agent": "c51"}).simulator
+        assert (env.resets.reseeds, env.resets.carries) == (True, False)
