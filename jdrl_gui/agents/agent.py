@@ -47,6 +47,10 @@ class Problem:
     """The return ends with the episode: `horizon` is its time limit, and a truncation ends it."""
     elapsed: int | None = None
     """How many steps of the episode have been taken off `horizon`, once that is known."""
+    candidates: Array | None = field(default=None, compare=False)
+    """[entries, D]: the first actions, where actions are vectors. The policy's own comes first."""
+    hold: int = 1
+    """For how many steps each branch plays its first action."""
 
     def with_horizon(self, horizon: str | int) -> Self:
         """`horizon` is "episode", "unlimited" or a number of steps."""
@@ -73,6 +77,8 @@ class Problem:
     @property
     def entries(self) -> tuple[str, ...]:
         """The names of a distribution's entries."""
+        if self.candidates is not None:
+            return candidate_names(len(self.candidates))
         return self.simulator.actions if self.per_action else tuple(self.branches or ["policy"])
 
     @property
@@ -103,8 +109,12 @@ class Problem:
 
     def available(self, states: Array) -> Array:
         """[batch, entries]: those that each state has."""
-        if self.per_action:
-            return self.simulator.available(states)
+        env, vectors = self.simulator, self.simulator.vector_actions
+        if self.candidates is None and self.per_action:
+            return env.available(states)
+        if self.candidates is not None and vectors and env.has_masks and env.applies_masks:
+            masks = np.repeat(env.masks(states)[:, None], len(self.candidates), 1)
+            return np.array([vectors.allows(self.candidates, each) for each in masks])
         return np.ones((len(states), len(self.entries)), dtype=bool)
 
     @property
@@ -118,6 +128,10 @@ class Problem:
         if self.simulator.table is None:
             raise JdrlError("This needs a finite environment.")
         return self.simulator.table
+
+
+def candidate_names(count: int) -> tuple[str, ...]:
+    return "policy", *(f"candidate {number}" for number in range(1, count))
 
 
 @dataclass(frozen=True)

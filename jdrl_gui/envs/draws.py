@@ -51,6 +51,15 @@ def choose(probabilities: Array, uniforms: Array) -> Array:
     return np.asarray((uniforms[..., None] >= intervals(probabilities)[1]).sum(-1))
 
 
+def spread(uniforms: Array, count: int) -> Array:
+    """[batch, count] independent uniforms, as a function of one for each row (by SplitMix64)."""
+    steps = np.arange(1, count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    bits = np.ascontiguousarray(uniforms, dtype=np.float64).view(np.uint64)[:, None] + steps
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
+    return np.asarray((((bits ^ (bits >> np.uint64(31))) >> np.uint64(12)) + 0.5) / 2.0**52)
+
+
 def normal(uniforms: Array) -> Array:
     """Standard normal draws, one per uniform."""
     from scipy.special import ndtri  # the window opens sooner without it

@@ -83,11 +83,16 @@ def unpack_episode(simulator: Simulator, arrays: Arrays) -> Episode:
     """From a file, so it is checked before any of it is replayed."""
     actions, rewards = arrays["actions"], arrays["rewards"]
     longest = LONGEST_WATCHED if simulator.slow else simulator.time_limit
+    if vectors := simulator.vector_actions:
+        sound = actions.shape[1:] == (vectors.size,) and actions.dtype == float
+        sound = sound and bool(np.isfinite(actions).all())
+    else:
+        sound = actions.ndim == 1 and actions.dtype.kind == "i"
+        sound = sound and bool(((actions >= 0) & (actions < len(simulator.actions))).all())
     if not (
-        actions.shape == rewards.shape == (actions.size,)
+        sound
+        and rewards.shape == (len(actions),)
         and 0 < len(actions) <= longest
-        and actions.dtype.kind == "i"
-        and 0 <= actions.min() <= actions.max() < len(simulator.actions)
         and len(states := simulator.codec.unpack(arrays)) == len(actions) + 1
         and simulator.space.holds(states)
     ):

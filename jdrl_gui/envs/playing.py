@@ -22,10 +22,13 @@ class Episode:
 
     states: Array
     actions: Array
+    """[steps] indices, or [steps, D] vectors."""
     rewards: Array
 
     def action_at(self, index: int) -> int | None:
-        return int(self.actions[index]) if index < len(self.actions) else None
+        """None at the end, and where actions are vectors."""
+        listed = index < len(self.actions) and self.actions.ndim == 1
+        return int(self.actions[index]) if listed else None
 
 
 class Rules(NamedTuple):
@@ -48,6 +51,10 @@ class Rules(NamedTuple):
     """Whether to keep the steps of the first rollout from a drawn start."""
     report: Callable[[int], object] = lambda _: None
     """It is told how many rollouts of a batch have ended, where that is known before the end."""
+    candidates: Array | None = None
+    """[branches, D]: the first actions, where actions are vectors."""
+    hold: int = 1
+    """For how many steps each first action is played, for as long as it is legal."""
 
 
 class Stop(NamedTuple):
@@ -84,6 +91,8 @@ class Played(NamedTuple):
     watched: list[Episode] | None = None
     seeds: list[int] | None = None
     """Of each rollout's reset, where they are episodes that follow one another."""
+    certain: bool = False
+    """Whether nothing was drawn, so that every rollout from this start is the same."""
 
     @property
     def ended(self) -> Array:

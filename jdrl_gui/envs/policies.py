@@ -16,7 +16,10 @@ _FOR_SAMPLING = (
     "likeliest, so they are left out."
 )
 
-RawPolicy = Callable[[list[Any], list[float] | None], tuple[list[int], bool]]
+SoftPolicy = Callable[[list[Any], list[float]], tuple[list[Any], list[float]]]
+"""From observations and a uniform for each, to actions and the entropy bonus of each."""
+
+RawPolicy = Callable[[list[Any], list[float] | None], tuple[list[Any], bool]]
 """From observations and a uniform for each, to actions, and whether any of those was drawn.
 
 With no uniforms, it takes the likeliest actions.
@@ -73,7 +76,7 @@ class Memory:
 
 @dataclass(frozen=True)
 class Policy:
-    """`probabilities` maps a batch of states to [batch, actions]."""
+    """`probabilities` maps a batch of states to [batch, actions], unless it has `vectors`."""
 
     probabilities: Callable[[Array], Array]
     deterministic: bool
@@ -91,10 +94,26 @@ class Policy:
     """None if its action depends on the latest observation alone."""
     raw: RawPolicy | None = field(default=None, compare=False)
     """The same policy, where it can act on an environment's own observations."""
+    vectors: Callable[[Array, Array | None], Array] | None = field(default=None, compare=False)
+    """From states and a uniform for each to actions [batch, D], or with None the likeliest."""
+    action_values: Callable[[Array, Array], CriticValues] | None = field(
+        default=None, compare=False
+    )
+    """Its Q at a batch of states, for the vectors [batch, entries, D]."""
+    soft: SoftPolicy | None = field(default=None, compare=False)
+    """If set, it plays by this, and the bonus of each step after the first adds to the return."""
+    trained: "Policy | None" = field(default=None, compare=False)
+    """The variant whose returns its critic predicts, if that is not this one."""
 
     def act(self, states: Array, uniforms: Array) -> Array:
+        if self.vectors:
+            return self.vectors(states, None if self.deterministic else uniforms)
         probabilities = self.probabilities(states)
         return probabilities.argmax(-1) if self.deterministic else choose(probabilities, uniforms)
+
+    def for_playing(self) -> Self:
+        """Without its critics, which a worker process does not need."""
+        return replace(self, critic=None, action_values=None, trained=None)
 
     def likeliest(self) -> Self:
         """Always the action that this one is most likely to take."""
@@ -108,8 +127,16 @@ class Policy:
         left_out, memory = _FOR_SAMPLING if self.critic else self.left_out, self.memory
         if memory and (usual := memory.running):
             memory = replace(memory, running=lambda: usual().likeliest())
+        trained = self.trained or (self if self.critic else None)
         greedy = replace(self, probabilities=probabilities, deterministic=True, critic=None)
-        return replace(greedy, left_out=left_out, memory=memory)
+        return replace(greedy, left_out=left_out, memory=memory, soft=None, trained=trained)
+
+    @classmethod
+    def from_vectors(
+        cls, vectors: Callable[[Array, Array | None], Array], deterministic: bool
+    ) -> Self:
+        refusal = cls.lacking("This needs a list of actions, and this environment's are vectors.")
+        return cls(refusal.probabilities, deterministic, vectors=vectors)
 
     @classmethod
     def from_rule(cls, rule: Callable[[Array], Array], action_count: int) -> Self:

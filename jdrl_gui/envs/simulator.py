@@ -14,6 +14,7 @@ from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.presentation import Presentation
 from jdrl_gui.envs.spaces import StateLike, StateSpace
 from jdrl_gui.envs.table import OutcomeTable
+from jdrl_gui.envs.vector_actions import Action, VectorActions
 
 
 def never_ending(reason: str) -> JdrlError:
@@ -91,6 +92,8 @@ class Simulator(ABC):
     """
 
     actions: tuple[str, ...]
+    """Their names. It is empty where they are `vector_actions`."""
+    vector_actions: VectorActions | None = None
     space: StateSpace
     draw_count: int
     """Uniforms per step. An environment that needs none is deterministic."""
@@ -119,6 +122,8 @@ class Simulator(ABC):
     """How many worker processes may step a slow environment. None is one for each core."""
     has_masks = False
     """Some of its states may lack some actions."""
+    applies_masks = True
+    """If not, its masks are only advice, and every action can be played."""
     behaviour: Policy | None = None
     """The run's own policy, which plays the earlier episodes where those matter to later ones."""
     presets: tuple[str, ...] = ()
@@ -181,6 +186,17 @@ class Simulator(ABC):
     def knows_actions(self, state: Array) -> bool:
         """False for a typed observation, where only playing would show which are legal."""
         return True
+
+    @property
+    def action_set(self) -> int | VectorActions:
+        """The number of actions, unless they are vectors."""
+        return self.vector_actions or len(self.actions)
+
+    def action_label(self, action: Action) -> str:
+        """One that was played, for the eye."""
+        if self.vector_actions:
+            return self.vector_actions.label(np.asarray(action))
+        return self.action_labels[action]
 
     @property
     def action_labels(self) -> tuple[str, ...]:

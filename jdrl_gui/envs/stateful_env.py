@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.envs.vector_actions import Action, VectorActions
 
 SEEDS = 2**31
 
@@ -40,10 +41,18 @@ class StepResult(NamedTuple):
         same = self.sight == other.sight and self.ended == other.ended
         return same and np.array_equal(np.asarray(self.mask), np.asarray(other.mask))
 
-    def legal_action(self, uniform: float, action_count: int) -> int:
-        """Each as likely as any other."""
-        legal = np.arange(action_count) if self.mask is None else np.flatnonzero(self.mask)
+    def legal_action(self, uniform: float, actions: int | VectorActions) -> Action:
+        """Each as likely as any other. `actions` is a simulator's `action_set`."""
+        if isinstance(actions, VectorActions):
+            masks = None if self.mask is None else self.mask[None]
+            return np.asarray(actions.random(np.array([uniform]), masks)[0])
+        legal = np.arange(actions) if self.mask is None else np.flatnonzero(self.mask)
         return int(legal[int(uniform * len(legal))])
+
+    def allows(self, action: Action, vectors: VectorActions | None) -> bool:
+        if self.mask is None or vectors is None:
+            return self.mask is None or bool(self.mask[action])
+        return bool(vectors.allows(np.asarray(action)[None], self.mask[None])[0])
 
 
 class StatefulEnv(ABC):
@@ -56,7 +65,7 @@ class StatefulEnv(ABC):
     def reset(self, seed: int) -> StepResult: ...
 
     @abstractmethod
-    def step(self, action: int, draws: Array) -> StepResult: ...
+    def step(self, action: Action, draws: Array) -> StepResult: ...
 
     def begin(self, seed: int, opening: Any) -> StepResult:
         """Start the episode of a trajectory that has this seed and this opening."""
@@ -66,7 +75,7 @@ class StatefulEnv(ABC):
         """The latest observation as the environment gave it, if a policy needs that."""
         return latest.raw
 
-    def skip(self, action: int, draws: Array) -> StepResult:
+    def skip(self, action: Action, draws: Array) -> StepResult:
         """A step that has been played before, of which only the reward and the end are wanted."""
         return self.step(action, draws)
 
@@ -96,13 +105,13 @@ class Trajectory:
 
     seed: int
     previous: "Trajectory | None" = None
-    action: int = 0
+    action: Action = 0
     draws: Array = field(default_factory=lambda: np.empty(0))
     depth: int = 0
     opening: Any = None
     """Whatever else decides how the episode starts, where the seed alone does not."""
 
-    def then(self, action: int, draws: Array) -> "Trajectory":
+    def then(self, action: Action, draws: Array) -> "Trajectory":
         return Trajectory(self.seed, self, action, draws.copy(), self.depth + 1, self.opening)
 
     def steps(self, since: int = 0) -> list["Trajectory"]:
@@ -129,7 +138,7 @@ class Trajectory:
         return _joined, (self.seed, self.opening, actions, draws)
 
 
-def _joined(seed: int, opening: Any, actions: list[int], draws: Array) -> Trajectory:
+def _joined(seed: int, opening: Any, actions: list[Action], draws: Array) -> Trajectory:
     trajectory = Trajectory(seed, opening=opening)
     for action, row in zip(actions, draws, strict=True):
         trajectory = trajectory.then(action, row)

@@ -154,7 +154,7 @@ class SteppedPlayer(Player):
 
     def _chooser(self, states: Array, rng: Uniforms) -> Choose:
         env, rules, branches = self._env, self._rules, self._branches
-        latest, count = states.copy(), 1 + env.draw_count
+        latest, count, holding = states.copy(), 1 + env.draw_count, np.ones(len(states), bool)
 
         def drawn(number: int, rows: Array, current: Array) -> Array:
             """Paired rollouts draw even when they are over, so that each can be replayed alone."""
@@ -167,8 +167,13 @@ class SteppedPlayer(Player):
 
         def choose(number: int, rows: Array, current: Array) -> tuple[Array, Array]:
             draws = drawn(number, rows, current)
-            if rules.per_action and number == 0:
-                return rows % branches, draws[:, 1:]
+            if rules.per_action and number < rules.hold:
+                actions = rows % branches
+                if number:  # the policy takes over for good where the held action is not legal
+                    holding[rows] &= env.available(current)[np.arange(len(rows)), actions]
+                if (free := ~holding[rows]).any():
+                    actions[free] = rules.policies[0].act(current[free], draws[free, 0])
+                return actions, draws[:, 1:]
             if len(rules.policies) == 1:
                 return rules.policies[0].act(current, draws[:, 0]), draws[:, 1:]
             actions = np.zeros(len(rows), dtype=np.int64)

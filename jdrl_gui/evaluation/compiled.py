@@ -49,8 +49,10 @@ class Compiled:
         env, policy = problem.simulator, problem.policy
         assert policy is not None
         gamma = problem.gamma if problem.discounts is None else problem.discounts
-        if (problem.branches and not env.table) or not (
-            call := env.compiled_rollouts(policy, gamma)
+        if (
+            (problem.branches and not env.table)
+            or problem.hold > 1
+            or not (call := env.compiled_rollouts(policy, gamma))
         ):
             return None
         longest = longest if problem.horizon is None else problem.horizon

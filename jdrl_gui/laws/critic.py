@@ -20,12 +20,22 @@ class CriticValues(Law):
 
     quantiles: Array
     per_action: bool = True
+    twins: Array | None = None
+    """[N, C]: the mean by each of several critics, where it has more than one."""
 
     shape = "independent-marginals"
     knows_dependence = False
 
     def __getitem__(self, index: int) -> Self:
-        return replace(self, quantiles=self.quantiles[index])
+        twins = None if self.twins is None else self.twins[index]
+        return replace(self, quantiles=self.quantiles[index], twins=twins)
+
+    @classmethod
+    def of_several(cls, values: Array) -> Self:
+        """From [..., N, C, K]. Twin critics give the lower Q, and quantile critics are pooled."""
+        pooled = np.sort(values.reshape(*values.shape[:-2], -1))
+        twins = values.mean(-1) if values.shape[-2] > 1 else None
+        return cls(pooled if values.shape[-1] > 1 else pooled[..., :1], True, twins)
 
     @property
     def knows_spread(self) -> bool:

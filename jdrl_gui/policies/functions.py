@@ -23,7 +23,7 @@ def code_outputs(name: str, code: Any, env: Simulator) -> Outputs:
         return model_outputs(name, code, env)
     if not (hasattr(code, "predict") or callable(code)):
         raise JdrlError(f"The policy {name} is not a function, and has no method predict.")
-    read = action_logits(name, env)
+    read = _action_vector(name, env) if env.vector_actions else action_logits(name, env)
 
     def ask(own: Any, observation: Any, first: bool = False) -> Array:
         def answer(seen: list[Any]) -> Array:
@@ -45,10 +45,12 @@ def code_outputs(name: str, code: Any, env: Simulator) -> Outputs:
     shared = memory_of(name, code, ask, seen)
 
     def without_memory() -> Outputs:
-        rule = None if hasattr(code, "predict") else _quick_rule(name, code, env)
+        rule = (
+            None if hasattr(code, "predict") or env.vector_actions else _quick_rule(name, code, env)
+        )
         scores = repeatable(name, env, lambda batch: np.array([ask(code, each) for each in batch]))
         answers = np.concatenate([scores([each]) for each, _ in seen])
-        return Outputs(scores, samples=True, masked=_masked(answers), rule=rule)
+        return Outputs(scores, samples=not env.vector_actions, masked=_masked(answers), rule=rule)
 
     if shared is None:
         return without_memory()
@@ -61,7 +63,22 @@ def code_outputs(name: str, code: Any, env: Simulator) -> Outputs:
     if not env.slow and _ignores_order(copy_of(code, shared), ask, seen, once):  # a mere log
         return without_memory()
     memory = Remembering(name, code, ask, env, shared)
-    return Outputs(lambda _: once, samples=True, masked=_masked(once), memory=memory)
+    return Outputs(
+        lambda _: once, samples=not env.vector_actions, masked=_masked(once), memory=memory
+    )
+
+
+def _action_vector(name: str, env: Simulator) -> Callable[[Any], Array]:
+    assert env.vector_actions is not None
+    size = env.vector_actions.size
+
+    def read(answer: Any) -> Array:
+        values = np.ravel(answer.detach().cpu() if hasattr(answer, "detach") else answer)
+        if values.dtype.kind not in "fiub" or len(values) != size:
+            raise JdrlError(f"The policy {name} gave {answer!r:.200}. It must give {size} numbers.")
+        return values.astype(float)
+
+    return read
 
 
 def _quick_rule(name: str, code: Any, env: Simulator) -> Callable[[list[Any]], list[int] | None]:

@@ -14,10 +14,17 @@ from jdrl_gui.base.errors import FAULTS, JdrlError, blame
 from jdrl_gui.envs.policies import Memory, Policy, RawPolicy, picked
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.laws.critic import CriticValues
+from jdrl_gui.policies.distributions import ActionDistribution, Choices
 from jdrl_gui.policies.memory import Remembering, draws_or_remembers
 
 SUM_TOLERANCE, _HALF_TOLERANCE = 1e-4, 2e-3
 _AT_ONCE = 256
+_DETERMINISTIC = ActionDistribution()
+_DRAWS_FOR_A_VALUE = 64
+_WITH_ENTROPY = (
+    "The policy's own values include an entropy bonus and are for sampling its actions, so they "
+    "are left out."
+)
 _FIRST_REPEATS, _EARLY, _EARLY_REPEATS, _SELDOM, _KEPT = 100, 1000, 4, 200, 16
 
 Reading = Callable[[list[Any]], Array]
@@ -26,7 +33,9 @@ Reading = Callable[[list[Any]], Array]
 
 class Outputs(NamedTuple):
     scores: Reading
-    """[batch, actions]: logits if it `samples`, and otherwise whatever it takes the highest of."""
+    """[batch, actions]: logits if it `samples`, and otherwise whatever it takes the highest of.
+
+    Where actions are vectors, they are the parameters of its `distribution`."""
     samples: bool
     quantiles: Reading | None = None
     """[batch, entries, K], as `CriticValues` holds them."""
@@ -40,19 +49,19 @@ class Outputs(NamedTuple):
     """If it has one, this gives the scores, for they depend on more than the observation."""
     rule: Callable[[list[Any]], list[int] | None] | None = None
     """A quick way to the actions, which gives None where the `scores` must be asked."""
+    distribution: ActionDistribution = _DETERMINISTIC
+    action_values: Callable[[list[Any], Array], Array] | None = None
+    """Its Q critics: from observations and vectors [batch, M, D] to [batch, M, critics, K]."""
+    entropy_coefficient: float = 0.0
+    """The weight of the entropy bonus in the return that those predict."""
 
 
 def as_policy(name: str, env: Simulator, outputs: Outputs) -> Policy:
     """A finite environment's policy is tabulated at once."""
-    count, masked, memory = (
-        len(env.actions),
-        env.raw.suit_policy(name, outputs.masked),
-        outputs.memory,
-    )
-
-    def read(reading: Reading, states: Array) -> Array:
-        parts = (states[first : first + _AT_ONCE] for first in range(0, len(states), _AT_ONCE))
-        return np.concatenate([reading(env.raw.observations(each)) for each in parts], dtype=float)
+    masked, memory = env.raw.suit_policy(name, outputs.masked), outputs.memory
+    if env.vector_actions:
+        return _vector_policy(name, env, outputs, masked and env.has_masks)
+    count, read = len(env.actions), partial(_read, env)
 
     def probabilities(scored: Callable[[Array], Array], states: Array) -> Array:
         scores, live = np.zeros((len(states), count)), ~env.is_terminal(states)
@@ -93,6 +102,73 @@ def as_policy(name: str, env: Simulator, outputs: Outputs) -> Policy:
         policy = Policy.from_table(table)
     policy = replace(policy, left_out=outputs.left_out)
     return replace(policy, critic=critic if outputs.quantiles else None, gamma=outputs.gamma)
+
+
+def _read(env: Simulator, reading: Reading, states: Array) -> Array:
+    parts = (states[first : first + _AT_ONCE] for first in range(0, len(states), _AT_ONCE))
+    return np.concatenate([reading(env.raw.observations(each)) for each in parts], dtype=float)
+
+
+def _vector_policy(name: str, env: Simulator, outputs: Outputs, masked: bool) -> Policy:
+    """What it does with raw observations must not refer to `env`, as it goes to the workers."""
+    scores, distribution, memory = outputs.scores, outputs.distribution, outputs.memory
+    samples, weight, critics = outputs.samples, outputs.entropy_coefficient, outputs.action_values
+    masked = masked and isinstance(distribution, Choices)
+
+    def drawn(parameters: Array, uniforms: Any) -> Array:
+        given = np.asarray(uniforms) if samples and uniforms is not None else None
+        actions = np.array(distribution.actions(np.asarray(parameters), given), dtype=float)
+        if np.isnan(parameters).any() or not np.isfinite(actions).all():
+            raise JdrlError(f"The policy {name} gives numbers that are not finite.")
+        return actions
+
+    def playing(scored: Callable[[Array], Array]) -> Policy:
+        def vectors(states: Array, uniforms: Array | None) -> Array:
+            found = scored(states)
+            return drawn(np.where(env.masks(states), found, -np.inf) if masked else found, uniforms)
+
+        return Policy.from_vectors(vectors, not samples)
+
+    def raw(seen: list[Any], uniforms: list[float] | None) -> tuple[list[Array], bool]:
+        return list(drawn(scores(seen), uniforms)), samples and uniforms is not None
+
+    def soft(seen: list[Any], uniforms: list[float]) -> tuple[list[Array], list[float]]:
+        bonuses = -weight * distribution.log_probabilities(
+            found := scores(seen), np.array(uniforms)
+        )
+        return list(drawn(found, uniforms)), bonuses.tolist()
+
+    def action_values(states: Array, actions: Array) -> CriticValues:
+        assert critics is not None
+        found = np.asarray(critics(env.raw.observations(states), actions), dtype=float)
+        return CriticValues.of_several(found)
+
+    def values(states: Array) -> CriticValues:
+        """V, or else the mean of Q over the policy's actions."""
+        if outputs.quantiles:
+            found = _read(env, outputs.quantiles, states)
+        else:
+            count = _DRAWS_FOR_A_VALUE if samples else 1
+            parameters = _read(env, scores, states).repeat(count, 0)
+            uniforms = np.tile((np.arange(count) + 0.5) / count, len(states))
+            actions = drawn(parameters, uniforms).reshape(len(states), count, -1)
+            every = action_values(states, actions).quantiles
+            groups = np.sort(every.reshape(len(states), -1)).reshape(len(states), 1, -1, count)
+            found = groups.mean(-1)
+        return CriticValues(np.where(env.is_terminal(states)[:, None, None], np.nan, found), False)
+
+    policy = playing(memory.scores if memory else partial(_read, env, scores))
+    if memory:
+        policy = replace(policy, memory=Memory(running=lambda: playing(memory.running())))
+    elif not masked:
+        policy = replace(policy, raw=raw)
+    policy = replace(policy, gamma=outputs.gamma, left_out=outputs.left_out)
+    if not (outputs.quantiles or critics):
+        return policy
+    policy = replace(policy, critic=values, action_values=action_values if critics else None)
+    if not weight:
+        return policy
+    return replace(policy, critic=None, left_out=_WITH_ENTROPY, trained=replace(policy, soft=soft))
 
 
 def _raw(

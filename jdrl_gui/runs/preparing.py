@@ -53,6 +53,12 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
         chosen = _with_flags_read(env.options, chosen)
     env_options = env.options.checked(implied | chosen, "environment setting")
     simulator = env.build(env_options)
+    if (vectors := simulator.vector_actions) and not kind.is_evaluation:
+        raise JdrlError(
+            f"{kind.name} needs a list of discrete actions, and {given['env']} has {vectors.kind}. "
+            "Monte Carlo rollouts work on it: open an agent of your own with `jdrl app FILE --env "
+            f"{given['env']}`, or choose the agent monte-carlo or versus."
+        )
     kind.check_env(simulator, given["env"])
 
     given["policy"] = given.get(
@@ -191,7 +197,8 @@ def _posed(
     first = policies[0] if policies else None
     memory = first.memory if first and env.table else None
     if len(policies) <= 1 and not memory:
-        return Problem(env, first, settings.coupling, settings.gamma, kind.per_action)
+        per_action = kind.per_action and not env.vector_actions  # whose candidates vary by state
+        return Problem(env, first, settings.coupling, settings.gamma, per_action)
     if memory and memory.schedule and not kind.is_evaluation:
         raise JdrlError(
             f"The policy {names[0]} depends on the steps left, which {kind.name} cannot see. Use "

@@ -105,7 +105,7 @@ class Console(StatefulEnv):
         self._now = Saved(self.ale.cloneState().serialize(), 0, None, b"", ())
         return self.step(0, np.ones(FRAME_SKIP))
 
-    def step(self, action: int, draws: Array) -> StepResult:
+    def step(self, action: Any, draws: Array) -> StepResult:
         ale, now = self.ale, self._now
         self._now = now._replace()  # so that `restore` trusts nothing after an interrupted step
         frames = frame_actions(now.held, action, draws, self.stickiness)

@@ -2,6 +2,7 @@
 
 import math
 from functools import cache
+from typing import Any
 
 import numpy as np
 from ale_py import Action
@@ -31,7 +32,7 @@ class Sb3Console(PixelConsole):
         self._press(0, 1 + seed % MOST_NOOPS)
         return self._finish(self._first_screen(self.ale.getScreenRGB()), None)
 
-    def step(self, action: int, draws: Array) -> StepResult:
+    def step(self, action: Any, draws: Array) -> StepResult:
         self._begin(self._now, np.frombuffer(draws.tobytes(), np.uint32))
         screen, lost_a_life = self._wrapped_step(action)
         if lost_a_life:

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from ale_py import roms
@@ -107,7 +108,7 @@ class Atari(StatefulSimulator):
         stickiness, native = self._options.repeat_action_probability, self._options.native_sticky
         return partial(self.console, self._rom, stickiness, native)
 
-    def cause(self, state: EnvState, action: int, draws: Array) -> Hashable:
+    def cause(self, state: EnvState, action: Any, draws: Array) -> Hashable:
         saved = state.saved
         frames = frame_actions(saved.held, action, draws, self._stickiness)
         return saved.emulator, frames, np.asarray(saved.memory).tobytes()
@@ -162,7 +163,7 @@ class Sb3Atari(Atari):
         stickiness, native = self._options.repeat_action_probability, self._options.native_sticky
         return partial(Sb3Console, self._rom, stickiness, native, self._stack, self._skip)
 
-    def cause(self, state: EnvState, action: int, draws: Array) -> Hashable:
+    def cause(self, state: EnvState, action: Any, draws: Array) -> Hashable:
         saved, luck = state.saved, draws.tobytes() if self._stickiness else b""
         return saved.emulator, saved.held, action, luck, np.asarray(saved.memory).tobytes()
 

@@ -1,4 +1,4 @@
-"""A Gymnasium environment's actions as one list, with their names and masks."""
+"""A Gymnasium environment's actions, as one list or as vectors, with their names and masks."""
 
 import enum
 import itertools
@@ -12,31 +12,95 @@ from gymnasium import spaces
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.envs.vector_actions import Action, VectorActions
 
 MOST_ACTIONS = 64
 
 
-class Actions:
-    """Those of a `MultiDiscrete` space are flattened, with the last choice varying fastest."""
+def actions_of(
+    name: str, env: gymnasium.Env[Any, Any], names: str | None, from_zero: bool | None
+) -> "Actions":
+    """Listed if they are few, and otherwise as vectors."""
+    space = env.action_space
+    if isinstance(space, spaces.Discrete):
+        if space.n > MOST_ACTIONS:
+            raise JdrlError(f"{name} has {space.n:,} actions, and the limit is {MOST_ACTIONS}.")
+        low, high = np.ravel(space.start), np.ravel(space.start + space.n - 1)
+    elif isinstance(space, spaces.MultiDiscrete):
+        low, high = space.start.ravel(), (space.start + space.nvec - 1).ravel()
+    elif isinstance(space, spaces.MultiBinary):
+        low, high = np.zeros(size := math.prod(space.shape), int), np.ones(size, int)
+    elif isinstance(space, spaces.Box):
+        return Vectors(name, space, space.low.ravel(), space.high.ravel(), names)
+    else:
+        raise JdrlError(
+            f"{name} has composite actions. Wrap it so that its action_space is Discrete, "
+            "MultiDiscrete, MultiBinary or Box."
+        )
+    counts, low = (high - low + 1).tolist(), 0 * low if from_zero else low
+    if math.prod(counts) > MOST_ACTIONS:
+        return Vectors(name, space, low, low + counts - 1, names)
+    return Listed(name, env, low.tolist(), counts, names)
+
+
+class Vectors:
+    """Each action is a flat float64 array."""
+
+    names: tuple[str, ...] = ()
 
     def __init__(
-        self, name: str, env: gymnasium.Env[Any, Any], names: str | None, from_zero: bool | None
+        self, name: str, space: spaces.Space[Any], low: Array, high: Array, names: str | None
     ) -> None:
-        self._space = space = env.action_space
-        if isinstance(space, spaces.Discrete):
-            firsts, self.counts = [int(space.start)], [int(space.n)]
-        elif isinstance(space, spaces.MultiDiscrete):
-            firsts, self.counts = space.start.ravel().tolist(), space.nvec.ravel().tolist()
-        else:
-            kind = "continuous" if isinstance(space, spaces.Box) else "composite"
+        self._shape, self._dtype, self.values = space.shape, space.dtype, list[list[int]]()
+        own = [f"a{axis}" for axis in range(len(low))] if len(low) > 1 else ["a"]
+        own = [each.strip() for each in names.split(",")] if names else own
+        if not len(own) == len(set(own) - {""}) == len(low):
             raise JdrlError(
-                f"{name} has {kind} actions, and a joint return needs a finite list of them. "
-                "Wrap it so that its action_space is Discrete or MultiDiscrete."
+                f"The environment setting action_names must give {len(low)} different names, one "
+                "for each dimension of the action."
             )
-        if (count := math.prod(self.counts)) > MOST_ACTIONS:
-            raise JdrlError(f"{name} has {count:,} actions, and the limit is {MOST_ACTIONS}.")
+        if not (low < high).any():
+            raise JdrlError(f"The action space of {name} allows only one action.")
+        self.vectors = VectorActions(
+            low.astype(float), high.astype(float), tuple(own), np.dtype(space.dtype)
+        )
+
+    def __getitem__(self, action: Action) -> Any:
+        """As the environment takes it. It is a copy, as an environment may change it."""
+        return np.array(action, self._dtype).reshape(self._shape or ())
+
+    @property
+    def lookup(self) -> Callable[[Any], Any]:
+        return self.__getitem__
+
+    def mask(self, given: Any, by_method: bool) -> Array:
+        """A flag for each value of each choice in turn, which only a policy reads."""
+        flags = np.concatenate(list(map(np.ravel, given if isinstance(given, tuple) else [given])))
+        counts = self.vectors.high - self.vectors.low + 1
+        if not self.vectors.whole or len(flags) != counts.sum() or not np.isin(flags, (0, 1)).all():
+            raise JdrlError(
+                f"Its action mask is {given}, and must hold a 0 or a 1 for each value of each "
+                "discrete choice."
+            )
+        return flags.astype(bool)
+
+
+class Listed:
+    """Several choices are flattened, with the last varying fastest."""
+
+    vectors = None
+
+    def __init__(
+        self,
+        name: str,
+        env: gymnasium.Env[Any, Any],
+        firsts: list[int],
+        counts: list[int],
+        names: str | None,
+    ) -> None:
+        self._space, self.counts, count = env.action_space, counts, math.prod(counts)
         self._choices = np.array(list(np.ndindex(*self.counts)))
-        self.values: list[list[int]] = (self._choices + (0 if from_zero else firsts)).tolist()
+        self.values: list[list[int]] = (self._choices + firsts).tolist()
         own = [each.strip() for each in names.split(",")] if names else _own_names(env, count)
         self.names = tuple(own or ("-".join(map(str, each)) for each in self.values))
         if not len(self.names) == len(set(self.names) - {""}) == count:
@@ -47,14 +111,14 @@ class Actions:
             )
             raise JdrlError(f"{source} must give {count} different names.")
 
-    def __getitem__(self, action: int) -> Any:
+    def __getitem__(self, action: Any) -> Any:
         """As the environment takes it."""
         if isinstance(self._space, spaces.Discrete):
             return self.values[action][0]
         return np.array(self.values[action], self._space.dtype).reshape(self._space.shape or ())
 
     @property
-    def lookup(self) -> Callable[[int], Any]:
+    def lookup(self) -> Callable[[Any], Any]:
         """The same, as quickly as can be."""
         single = isinstance(self._space, spaces.Discrete)
         return [each[0] for each in self.values].__getitem__ if single else self.__getitem__
@@ -79,6 +143,9 @@ class Actions:
                 f"{len(self.names)} actions."
             )
         return flags.astype(bool)
+
+
+Actions = Listed | Vectors
 
 
 def _own_names(env: gymnasium.Env[Any, Any], count: int) -> Sequence[str] | None:

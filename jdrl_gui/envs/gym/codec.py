@@ -28,15 +28,20 @@ class ObservationCodec(TrajectoryCodec):
         )
         if seen.shape[1:] != ((len(env.space.labels),) if env.space.labels else env.space.shape):
             raise JdrlError(f"the observations of {env.name} have changed since it was made")
-        for action, row in zip(arrays["actions"].tolist(), arrays["draws"], strict=True):
+        actions = arrays["actions"] if env.vector_actions else arrays["actions"].tolist()
+        for action, row in zip(actions, arrays["draws"], strict=True):
             trajectories.append(trajectories[-1].then(action, row))
         if arrays["ending"].shape != (2,) or arrays["ending"].dtype != bool:
             raise JdrlError("its stored episode has no proper ending")
         masks = arrays["masks"]
-        if masks.shape != (len(seen), len(env.actions)) or not masks.any(1).all():
+        size = env.vector_actions.mask_size if env.vector_actions else len(env.actions)
+        if masks.shape != (len(seen), size) or (size and not masks.any(1).all()):
             raise JdrlError("its stored episode has no proper action masks")
         env.has_masks |= not masks.all()
-        results = [StepResult(each, mask=mask != 0) for each, mask in zip(seen, masks, strict=True)]
+        results = [
+            StepResult(each, mask=mask != 0 if size else None)
+            for each, mask in zip(seen, masks, strict=True)
+        ]
         terminated, truncated = arrays["ending"].tolist()
         results[-1] = results[-1]._replace(terminated=terminated, truncated=truncated)
         return as_states([EnvState(*each) for each in zip(results, trajectories, strict=True)])

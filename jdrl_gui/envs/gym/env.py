@@ -23,6 +23,7 @@ from jdrl_gui.envs.gym.frozen import Frozen
 from jdrl_gui.envs.gym.observations import Reader
 from jdrl_gui.envs.gym.reset_draws import Recording, Redraw
 from jdrl_gui.envs.stateful_env import StatefulEnv, StepResult, Trajectory
+from jdrl_gui.envs.vector_actions import Action
 
 PROTOCOL = ("save_state", "restore_state")
 _WRAPPERS_OWN = ("_cached_spec", "_saved_kwargs", "_metadata")
@@ -171,7 +172,7 @@ class GymnasiumEnv(StatefulEnv):
         """All that it holds, by path."""
         return generators.numbers(self.layers)
 
-    def step(self, action: int, draws: Array) -> StepResult:
+    def step(self, action: Action, draws: Array) -> StepResult:
         with self.blamed("step"):
             every = self._reseeded(draws)
             before = list(map(generators.position, every))
@@ -179,7 +180,7 @@ class GymnasiumEnv(StatefulEnv):
             drew = before != list(map(generators.position, every))
             return self._result(observation, info, reward, bool(ended), bool(cut), drew)
 
-    def skip(self, action: int, draws: Array) -> StepResult:
+    def skip(self, action: Action, draws: Array) -> StepResult:
         with self.blamed("step"):
             self._reseeded(draws)
             self.observation, reward, ended, cut, _ = five_parts(

@@ -14,6 +14,7 @@ from jdrl_gui.envs.gym.env import GymnasiumEnv, five_parts
 from jdrl_gui.envs.playing import Episode, Played
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.stateful_env import EnvState, as_states
+from jdrl_gui.envs.vector_actions import Action
 
 
 class Total(NamedTuple):
@@ -33,19 +34,32 @@ def played_of(totals: Sequence[Sequence[Total]], steps: int) -> Played:
     return Played(values, lengths.astype(int), *ends, float(largest.max()), steps)
 
 
+class Hold(NamedTuple):
+    """For how many steps first actions are played, and whether masks may end that sooner."""
+
+    steps: int = 1
+    masked: bool = False
+
+
+ONE_STEP = Hold()
+
+
 class Branch:
     """One line of play, on an instance of its own."""
 
     def __init__(
-        self, env: GymnasiumEnv, state: EnvState, policy: Policy, first_action: int | None = None
+        self, env: GymnasiumEnv, state: EnvState, policy: Policy, held: Action | None = None
     ) -> None:
-        self.env, self.policy, self.first_action = env, policy, first_action
+        self.env, self.policy, self.held = env, policy, held
+        """`held` is its first action, until the policy takes over."""
         self.observation = env.observation
         self.states = [state]
         """Only a careful loop adds to these."""
-        self.actions: list[int] = []
+        self.actions: list[Action] = []
         self.draws: list[float] = []
         self.rewards: list[float] = []
+        self.bonuses: dict[int, float] = {}
+        """By step, the entropy bonus of a soft policy."""
         self.terminated, self.truncated = state.result.terminated, state.result.truncated
         self.leader: Branch | None = None
         """The branch that played on for it, once both were in the same state."""
@@ -61,12 +75,15 @@ class Branch:
     @property
     def episode(self) -> Episode:
         """If the loop kept its states."""
-        actions = np.array(self.actions, dtype=np.int64)
+        actions = np.array(self.actions, dtype=float if self.env.actions.vectors else np.int64)
         return Episode(as_states(self.states), actions, np.array(self.rewards))
 
     def total(self, gamma: float) -> Total:
         onward = largest = 0.0
-        for reward in reversed(self.rewards):
+        rewards = self.rewards
+        if self.bonuses:
+            rewards = [x + self.bonuses.get(step, 0.0) for step, x in enumerate(rewards)]
+        for reward in reversed(rewards):
             onward = reward + gamma * onward
             if abs(onward) > largest:
                 largest = abs(onward)
@@ -80,6 +97,7 @@ class Branch:
             self.actions += leader.actions[done:]
             self.draws += leader.draws[done:]
             self.rewards += leader.rewards[done:]
+            self.bonuses |= {step: x for step, x in leader.bonuses.items() if step >= done}
             self.terminated, self.truncated = leader.terminated, leader.truncated
             self.observation = leader.observation
 
@@ -109,6 +127,7 @@ class Lockstep:
         careful: bool = False,
         keep: bool = False,
         state_of: Callable[[GymnasiumEnv], Hashable] | None = None,
+        hold: Hold = ONE_STEP,
     ) -> None:
         """A `careful` loop reads every observation, and can `keep` the states.
 
@@ -117,6 +136,7 @@ class Lockstep:
         self._every = [branch for group in groups for branch in group]
         self._coupling, self._keep, self._state_of = coupling, keep, state_of
         self._careful = careful or keep or not all(each.policy.raw for each in self._every)
+        self._hold, self._careful = hold, self._careful or (hold.masked and hold.steps > 1)
         self._groups = list(map(_Group, groups, seeds))
         self.steps = 0
         self.policy_drew = False
@@ -141,14 +161,14 @@ class Lockstep:
             if not groups:
                 break
             live = _draw(groups, self._coupling if step else "shared")
-            if step == 0 and live[0].first_action is not None:
-                actions = [each.first_action or 0 for each in live]
+            if step < self._hold.steps:
+                actions = self._held(live, policies, step)
             else:
                 actions = self._act(live, policies)
             self.steps += len(live)
             with live[0].env.blamed("step"):
                 ended = self._step(live, actions) if self._careful else _step(live, actions)
-            if self._state_of and step >= next_comparison:
+            if self._state_of and step >= max(next_comparison, self._hold.steps - 1):
                 ended |= sum(self._merge(each.live) for each in groups) > 0
                 next_comparison = step + 1 + step // 8
             if ended:
@@ -156,17 +176,34 @@ class Lockstep:
         for branch in self._every:
             branch.follow()
 
-    def _act(self, live: list[Branch], policies: list[Policy]) -> list[int]:
+    def _held(self, live: list[Branch], policies: list[Policy], step: int) -> list[Action]:
+        """The policy takes over early where the held action is no longer legal."""
+        for each in live if step and self._hold.masked else ():
+            result = each.states[-1].result
+            if each.held is not None and not result.allows(each.held, each.env.actions.vectors):
+                each.held = None
+        free = [each for each in live if each.held is None]
+        chosen = iter(self._act(free, policies) if free else ())
+        return [next(chosen) if each.held is None else each.held for each in live]
+
+    def _act(self, live: list[Branch], policies: list[Policy]) -> list[Action]:
         if len(policies) == 1:
             return self._ask(policies[0], live)
-        actions: dict[Branch, int] = {}
+        actions: dict[Branch, Action] = {}
         for policy in policies:
             if own := [each for each in live if each.policy is policy]:
                 actions.update(zip(own, self._ask(policy, own), strict=True))
         return [actions[each] for each in live]
 
-    def _ask(self, policy: Policy, branches: list[Branch]) -> list[int]:
+    def _ask(self, policy: Policy, branches: list[Branch]) -> list[Action]:
         uniforms = None if policy.deterministic else [each.uniform for each in branches]
+        if policy.soft and uniforms:
+            actions, bonuses = policy.soft([each.observation for each in branches], uniforms)
+            for branch, bonus in zip(branches, bonuses, strict=True):
+                if branch.actions:  # Q(s, a) has no bonus for its own action
+                    branch.bonuses[len(branch.actions)] = bonus
+            self.policy_drew = True
+            return actions
         if policy.raw:
             actions, drew = policy.raw([each.observation for each in branches], uniforms)
             self.policy_drew |= drew
@@ -174,9 +211,10 @@ class Lockstep:
         self.policy_drew |= not policy.deterministic
         latest = ((x.states[-1], x.observation) for x in branches)
         shown = [EnvState(x.result._replace(raw=seen), x.trajectory) for x, seen in latest]
-        return policy.act(as_states(shown), np.array(uniforms or ())).tolist()  # type: ignore[no-any-return]
+        chosen = policy.act(as_states(shown), np.array(uniforms or ()))
+        return list(chosen) if policy.vectors else chosen.tolist()
 
-    def _step(self, live: list[Branch], actions: list[int]) -> bool:
+    def _step(self, live: list[Branch], actions: list[Action]) -> bool:
         for branch, action in zip(live, actions, strict=True):
             route, draws = branch.states[-1].trajectory, np.array([branch.draw])
             assert route is not None
@@ -229,7 +267,7 @@ def _draw(groups: list[_Group], coupling: Coupling) -> list[Branch]:
     return live
 
 
-def _step(live: list[Branch], actions: list[int]) -> bool:
+def _step(live: list[Branch], actions: list[Action]) -> bool:
     """With nothing that a rollout can do without, for this is where its time goes."""
     ended, position = False, generators.position_at
     for branch, action in zip(live, actions, strict=True):

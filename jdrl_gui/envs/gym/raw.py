@@ -53,7 +53,7 @@ class GymnasiumRaw(Raw):
     @cached_property
     def mask_kind(self) -> MaskKind:
         with suppress(JdrlError):  # playing it will say what is wrong
-            return mask_kind(self._make(), len(self._env.actions))
+            return mask_kind(self._make(), self._env.action_set)
         return "rule" if self._env.has_masks else "none"
 
     def _observation(self, state: EnvState) -> Any:

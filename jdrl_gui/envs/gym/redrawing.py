@@ -218,7 +218,7 @@ class ResetRedraw:
         lease, rng = self._env.instances.lease(), self._rng
         results = [lease.env.begin(seed, Opening(self._origin, self._redraw(kept, rng)))]
         while len(results) <= _SERIES_STEPS and not results[-1].ended:
-            action = results[-1].legal_action(rng.random(), len(self._env.actions))
+            action = results[-1].legal_action(rng.random(), self._env.action_set)
             results.append(lease.env.step(action, 1 + rng.random(1)))
         return np.array([np.ravel(each.observation) for each in results], dtype=float)
 

@@ -21,7 +21,7 @@ from jdrl_gui.base.machine.processes import recipe_for
 from jdrl_gui.envs.draws import Coupling
 from jdrl_gui.envs.gym.env import GymnasiumEnv
 from jdrl_gui.envs.gym.frozen import Frozen
-from jdrl_gui.envs.gym.lockstep import Branch, Lockstep, Total, played_of
+from jdrl_gui.envs.gym.lockstep import Branch, Hold, Lockstep, Total, played_of
 from jdrl_gui.envs.gym.time_limits import inner_limit, with_limit
 from jdrl_gui.envs.playing import Episode, Played, Player, Rules, Stop, not_repeated
 from jdrl_gui.envs.policies import Policy
@@ -29,6 +29,7 @@ from jdrl_gui.envs.stateful.hidden_chance import Seeds
 from jdrl_gui.envs.stateful.instances import Job, come_back
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator
 from jdrl_gui.envs.stateful_env import EnvState, as_states
+from jdrl_gui.envs.vector_actions import Action
 
 _BRANCHES_IN_A_JOB = 32
 _STEPS_FOR_A_CHECKED_ONE = 40  # which costs several, so checks take about a tenth of the time
@@ -50,7 +51,7 @@ class _Policies:
     @cached_property
     def recipe(self) -> bytes | None:
         with suppress(Exception):
-            return recipe_for([replace(x, critic=None) for x in self.each])  # type: ignore[arg-type]
+            return recipe_for([x.for_playing() for x in self.each])  # type: ignore[arg-type]
         return None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -72,8 +73,10 @@ class _Request(NamedTuple):
     starts: list[EnvState]
     seeds: list[int]
     policies: _Policies
-    first_actions: list[int | None]
-    """For each branch. −1 is one that is not played."""
+    first_actions: list[Action | None]
+    playing: list[int]
+    """The branches whose first actions are legal."""
+    hold: Hold
     coupling: Coupling
     gamma: float
     stop: Stop
@@ -106,9 +109,12 @@ class BranchPlayer(Player):
         `limit` is that of a `TimeLimit` which the instances have had lifted, if it is to apply.
         """
         self._env, self._rules, self._redraw, self._methods = env, rules, redraw, methods
-        self._policies = _Policies(
-            [*rules.policies] * (len(env.actions) if rules.per_action else 1)
-        )
+        self._firsts: list[Action | None] = [None] * len(rules.policies)
+        if rules.per_action:
+            self._firsts = [
+                *(range(len(env.actions)) if rules.candidates is None else rules.candidates)
+            ]
+        self._policies = _Policies([*rules.policies] * (len(self._firsts) // len(rules.policies)))
         self._limit, self._spare_seeds, self._redraw_steps = limit, Seeds(list), 0
         self._jobs, self._jobs_for_a_check = 0, 1
         self._certain: tuple[EnvState, Stop, list[Total]] | None = None
@@ -121,13 +127,17 @@ class BranchPlayer(Player):
 
     def play(self, starts: Array, rng: np.random.Generator, stop: Stop) -> Played:
         own, rules, certain = list(starts[:, 0]), self._rules, self._certain
-        legal = self._env.available(starts[:1])[0]
-        branches = range(len(self._policies.each))
-        firsts = [(x if legal[x] else -1) if rules.per_action else None for x in branches]
+        env, masked = self._env, self._env.has_masks and self._env.applies_masks
+        playing = [
+            branch
+            for branch, action in enumerate(self._firsts)
+            if action is None or not masked or own[0].result.allows(action, env.vector_actions)
+        ]
         bare = {id(x): EnvState(x.result, x.trajectory, x.saved) for x in own}
         seeds = rng.integers(2**62, size=len(own)).tolist()
-        asked = self._policies, firsts, rules.coupling, float(rules.gamma), stop, self._limit
-        request = _Request([bare[id(x)] for x in own], seeds, *asked)
+        branches = self._policies, self._firsts, playing, Hold(rules.hold, masked)
+        asked = rules.coupling, float(rules.gamma), stop, self._limit
+        request = _Request([bare[id(x)] for x in own], seeds, *branches, *asked)
         if certain and all(each is certain[0] for each in own):
             request, played = (
                 request._replace(stop=certain[1]),
@@ -163,8 +173,7 @@ class BranchPlayer(Player):
 
     def _split(self, request: _Request) -> list[_Request]:
         """Into a power of two of equal jobs, which most numbers of workers share evenly."""
-        playing = [index for index, action in enumerate(request.first_actions) if action != -1]
-        count, parts = len(request.seeds), []
+        playing, count, parts = request.playing, len(request.seeds), []
         jobs = min(1 << ((count * len(playing) - 1) // _BRANCHES_IN_A_JOB).bit_length(), count)
         for job in range(jobs):
             rows, number = slice(count * job // jobs, count * (job + 1) // jobs), self._jobs + job
@@ -180,7 +189,9 @@ class BranchPlayer(Player):
         )
         lease = self._env.instances.lease()
         [group], _ = _branches(lease.env, alone)
-        loop = Lockstep([list(filter(None, group))], alone.seeds, alone.coupling, keep=True)
+        loop = Lockstep(
+            [list(filter(None, group))], alone.seeds, alone.coupling, keep=True, hold=alone.hold
+        )
         loop.play(alone.stop.steps(alone.gamma))
         earned = [each.total(alone.gamma).value if each else math.nan for each in group]
         if not np.allclose(earned, returns[row], 1e-12, 0, equal_nan=True):
@@ -195,7 +206,9 @@ def _play(env: GymnasiumEnv, request: _Request) -> _Reply | str:
     can_merge = request.coupling != "first-step" and request.method == "copy"
     state_of = _state_of if can_merge and (env.restores or env.kept[1]) else None
     playing, careful = [list(filter(None, each)) for each in groups], request.method == "careful"
-    loop = Lockstep(playing, request.seeds, request.coupling, careful, False, state_of)
+    loop = Lockstep(
+        playing, request.seeds, request.coupling, careful, False, state_of, request.hold
+    )
     limits = request.stop.steps(request.gamma), request.stop.gaps_only
     if env.draws_from_nested:
         loop.play(*limits)
@@ -230,8 +243,8 @@ def _branches(env: GymnasiumEnv, request: _Request) -> tuple[list[list[Branch | 
         kept = (start.saved or _kept_at(env, start)) if copying else None
         copying, group = kept is not None, list[Branch | None]()
         start = replace(start, saved=kept if env.restores else None)
-        for policy, action in zip(request.policies.each, request.first_actions, strict=True):
-            if action == -1:
+        for index, policy in enumerate(request.policies.each):
+            if index not in request.playing:
                 group.append(None)
                 continue
             if isinstance(kept, Frozen):
@@ -240,7 +253,7 @@ def _branches(env: GymnasiumEnv, request: _Request) -> tuple[list[list[Branch | 
                 come_back(own := next(spare), env.name, start)
                 replayed += start.trajectory.depth if start.trajectory and not kept else 0
             _limit(own, env, request)
-            group.append(Branch(own, start, policy, action))
+            group.append(Branch(own, start, policy, request.first_actions[index]))
         groups.append(group)
     return groups, replayed
 

@@ -1,4 +1,4 @@
-"""Any Gymnasium environment with discrete actions, as a simulator."""
+"""Any Gymnasium environment, as a simulator."""
 
 import math
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.conditioning import Conditioning
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.episodes import LONGEST_WATCHED
-from jdrl_gui.envs.gym.actions import Actions
+from jdrl_gui.envs.gym.actions import actions_of
 from jdrl_gui.envs.gym.codec import ObservationCodec
 from jdrl_gui.envs.gym.env import Env, GymnasiumEnv, Opening, Resets
 from jdrl_gui.envs.gym.in_order import EpisodePlayer, InOrder
@@ -41,6 +41,7 @@ from jdrl_gui.envs.stateful_env import (
     StatefulEnv,
     Trajectory,
 )
+from jdrl_gui.envs.vector_actions import VectorActions
 
 _FALLBACK_LIMIT = 1000
 
@@ -56,8 +57,8 @@ class GymnasiumSimulator(StatefulSimulator):
         self.name, self._make = maker.name, partial(maker, options.model_extra or {})
         self._options = options
         env, outer_limit = self._make()
-        self._actions = Actions(self.name, env, options.action_names, options.actions_from_zero)
-        self.actions = self._actions.names
+        self._actions = actions_of(self.name, env, options.action_names, options.actions_from_zero)
+        self.actions, self.vector_actions = self._actions.names, self._actions.vectors
         try:
             self.space, self._read = adapt(env.observation_space)
         except JdrlError as error:
@@ -71,7 +72,7 @@ class GymnasiumSimulator(StatefulSimulator):
             self._usual_resets = Resets(seeds=vars(env.unwrapped).get("_np_random_seed") == 0)
             if self._inner_limit:
                 make = self._maker(self._usual_resets)
-                self._lifts_limit = only_counts_steps(make, len(self.actions))
+                self._lifts_limit = only_counts_steps(make, self.action_set)
         own = [each for each in (outer_limit, self._lifts_limit and self._inner_limit) if each]
         self._declared = options.max_episode_steps or min(own, default=None)
         self.declares_limit = self._declared is not None
@@ -81,7 +82,7 @@ class GymnasiumSimulator(StatefulSimulator):
         self.presentation = Presentation(
             renderer if "rgb_array" in env.metadata.get("render_modes", ()) else None,
             frame_rate=min(float(env.metadata.get("render_fps") or 4), 60.0),
-            action_labels=action_labels(env) if self.actions[0] == "0" else None,
+            action_labels=action_labels(env) if self.actions[:1] == ("0",) else None,
         )
 
     @cached_property
@@ -134,6 +135,8 @@ class GymnasiumSimulator(StatefulSimulator):
 
     @property
     def uniform_policy(self) -> Policy:
+        if self.vector_actions:
+            return _uniform_vectors(self.vector_actions, self.masks if self.has_masks else None)
         count, policy = len(self.actions), super().uniform_policy
         if self.has_masks or self.raw.mask_kind != "none":
             return policy
@@ -220,6 +223,14 @@ class _Branching(CheckedBranching):
             return self.hidden.redrawn(route, count, spare, rng)
         redraw = self._redraw(route)
         return redraw.states(count, rng) if redraw.redraws else ([state] * count, 0)
+
+
+def _uniform_vectors(actions: VectorActions, masks: Callable[[Array], Array] | None) -> Policy:
+    def drawn(count: int, uniforms: Any, allowed: Array | None = None) -> Array:
+        return actions.random(np.zeros(count) if uniforms is None else np.array(uniforms), allowed)
+
+    policy = Policy.from_vectors(lambda x, y: drawn(len(x), y, masks(x) if masks else None), False)
+    return policy if masks else replace(policy, raw=lambda x, y: (list(drawn(len(x), y)), bool(y)))
 
 
 def _made(make: Callable[[bool], tuple[Env, int | None]], lifted: bool, drawn: bool) -> Env:

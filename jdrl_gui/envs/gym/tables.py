@@ -41,7 +41,10 @@ def with_table(played: GymnasiumSimulator, insisted: bool) -> "GymnasiumSimulato
     space = env.env.observation_space
     listed = isinstance(getattr(env.env.unwrapped, "P", None), Mapping | list)
     if not (
-        listed and isinstance(space, spaces.Discrete) and len(played.raw.action_values[0]) == 1
+        listed
+        and isinstance(space, spaces.Discrete)
+        and played.actions
+        and len(played.raw.action_values[0]) == 1
     ):
         return played
     try:

@@ -8,6 +8,7 @@ from gymnasium.wrappers import TimeLimit
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.gym.env import Env, GymnasiumEnv, layers_of
+from jdrl_gui.envs.vector_actions import VectorActions
 
 _TRIAL_LIMITS = 1, 2, 3, 5
 
@@ -24,7 +25,7 @@ def with_limit(env: Env, limit: float) -> Env:
     return env
 
 
-def only_counts_steps(make: Callable[[], GymnasiumEnv], action_count: int) -> bool:
+def only_counts_steps(make: Callable[[], GymnasiumEnv], actions: int | VectorActions) -> bool:
     """Whether the inner limit does just what it would do as the outermost wrapper.
 
     It does not if a wrapper around it repeats actions, or responds to the truncation.
@@ -38,7 +39,7 @@ def only_counts_steps(make: Callable[[], GymnasiumEnv], action_count: int) -> bo
             for step in range(1, limit + 1):
                 if last.ended:
                     break
-                move = last.legal_action(rng.random(), action_count), rng.random(1)
+                move = last.legal_action(rng.random(), actions), rng.random(1)
                 last, other = limited.step(*move), lifted.step(*move)
                 other = other._replace(truncated=other.truncated or step == limit)
                 if not (last.looks_like(other) and last.reward == other.reward):

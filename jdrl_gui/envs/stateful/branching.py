@@ -114,7 +114,7 @@ class CheckedBranching(Branching):
 
 def _verdicts(simulator: Simulator, steps: int, seed: int) -> Iterator[Verdict | None]:
     """None while the instances are made, and then the verdict so far at each step."""
-    rng, actions = np.random.default_rng(seed), len(simulator.actions)
+    rng, actions = np.random.default_rng(seed), simulator.action_set
     instances: list[StatefulEnv] = []
     for _ in range(4):
         instances.append(getattr(simulator, "stateful_env", lambda: _ArrayEnv(simulator))())
@@ -187,7 +187,7 @@ def play_randomly(
     for step in range(steps):
         if result.ended:
             return step
-        action = result.legal_action(rng.random(), len(simulator.actions))
+        action = result.legal_action(rng.random(), simulator.action_set)
         result = env.step(action, rng.random(simulator.draw_count))
     return steps
 
@@ -204,7 +204,7 @@ def part_ways(
         if last.ended:
             break
         move = (
-            last.legal_action(rng.random(), len(simulator.actions)),
+            last.legal_action(rng.random(), simulator.action_set),
             rng.random(simulator.draw_count),
         )
         last, other = (env.step(*move) for env in pair)
@@ -239,7 +239,7 @@ class _ArrayEnv(StatefulEnv):
         self._states = self._simulator.start(1, np.random.default_rng(seed))
         return StepResult(self._states, mask=self._simulator.available(self._states)[0])
 
-    def step(self, action: int, draws: Array) -> StepResult:
+    def step(self, action: Any, draws: Array) -> StepResult:
         self._states, paid, ended = self._simulator.step(
             self._states, np.array([action]), draws[None]
         )

@@ -72,5 +72,5 @@ def explore(env: StatefulSimulator) -> Iterator[EnvState]:
                 last_news = last_news if sight in found else steps
                 found[sight], depths[sight] = replace(state, lease=[], listed=True), depth
                 yield found[sight]
-            action = state.result.legal_action(rng.random(), len(env.actions))
+            action = state.result.legal_action(rng.random(), env.action_set)
             state = env.after(state, action, rng.random(env.draw_count))

@@ -120,10 +120,10 @@ class HiddenChance:
             last = env.begin(route.seed, route.opening)
             history: tuple[object, ...] = (same_reset and route.seed, last.sight)
             while route.depth < depth and not last.ended:
-                action = last.legal_action(choices[route.depth], len(simulator.actions))
+                action = last.legal_action(choices[route.depth], simulator.action_set)
                 route = route.then(action, rng.random(simulator.draw_count))
                 last = env.step(action, route.draws)
-                history += action, last.sight
+                history += np.asarray(action).tobytes(), last.sight
             if last.ended:
                 continue
             alike, similar = by_history.get(history), by_sight.get(last.sight)

@@ -18,6 +18,7 @@ from jdrl_gui.base.machine.processes import Call, CallFailed, recipe_for, usable
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.stateful.pool import Pool, Seat
 from jdrl_gui.envs.stateful_env import EnvState, StatefulEnv, Trajectory
+from jdrl_gui.envs.vector_actions import VectorActions
 
 _SECONDS_BEFORE_WORKERS = 1.0  # about what they take to start
 _MOST_WORKERS = 16  # unless more are asked for
@@ -27,7 +28,10 @@ _TRIAL_STEPS = 25
 
 class Task(Protocol):
     name: str
-    actions: tuple[str, ...]
+
+    @property
+    def action_set(self) -> int | VectorActions: ...
+
     draw_count: int
     processes: int | None
 
@@ -165,7 +169,7 @@ class Instances:
         if not (make := env.portable_maker()):
             self._stays_here = True
             return None
-        trial = Call(0, _trial, (len(env.actions), env.draw_count))
+        trial = Call(0, _trial, (env.action_set, env.draw_count))
         try:
             recipe, expected = recipe_for(make), _trial(lease.env, *trial.arguments)
         except Exception as error:
@@ -221,7 +225,7 @@ def _work(env: StatefulEnv, way: _Way | None, function: Callable[..., Any], *arg
     return function(env, *arguments)
 
 
-def _trial(env: StatefulEnv, actions: int, draw_count: int) -> list[object]:
+def _trial(env: StatefulEnv, actions: int | VectorActions, draw_count: int) -> list[object]:
     """What a little random play shows. What the steps leave must also bear being sent."""
     rng, results = np.random.default_rng(0), [env.reset(0)]
     while len(results) <= _TRIAL_STEPS and not results[-1].ended:

@@ -21,6 +21,7 @@ from jdrl_gui.envs.stateful_env import (
     Trajectory,
     as_states,
 )
+from jdrl_gui.envs.vector_actions import Action
 
 _STEPS_FOR_A_CHECKED_ONE = 20
 
@@ -38,8 +39,6 @@ class StatefulSimulator(Simulator):
     name: str
     branching: CheckedBranching
     slow = True
-    applies_masks = True
-    """If not, its masks are only advice, and every action can be played."""
     keeps_envs = False
     """Each line of play keeps an environment to itself, so it is right even if saving is not."""
 
@@ -59,9 +58,9 @@ class StatefulSimulator(Simulator):
         """For worker processes, if it makes no difference which instance plays a step."""
         return None if self.branching.fault else self.maker()
 
-    def cause(self, state: EnvState, action: int, draws: Array) -> Hashable:
+    def cause(self, state: EnvState, action: Action, draws: Array) -> Hashable:
         """Steps with equal causes have one outcome, which is computed once."""
-        return id(state), action, draws.tobytes()
+        return id(state), _key(action), draws.tobytes()
 
     def start(self, count: int, rng: np.random.Generator) -> Array:
         return as_states(self._firsts(rng.integers(SEEDS, size=count).tolist()))
@@ -91,10 +90,12 @@ class StatefulSimulator(Simulator):
         self, work: Callable[[], object], states: Array, actions: Array, draws: Array
     ) -> Outcome:
         """One move leads for each state and action, and stands for the rest if it draws nothing."""
-        moves = list(zip(states[:, 0], actions.tolist(), draws, strict=True))
+        each_action = list(actions.copy()) if self.vector_actions else actions.tolist()
+        moves = list(zip(states[:, 0], each_action, draws, strict=True))
         causes, leading = [self.cause(*move) for move in moves], dict[Hashable, Hashable]()
         leaders = [
-            leading.setdefault((id(x[0]), x[1]), y) for x, y in zip(moves, causes, strict=True)
+            leading.setdefault((id(x[0]), _key(x[1])), y)
+            for x, y in zip(moves, causes, strict=True)
         ]
         by_cause = dict(zip(causes, moves, strict=True))
         known = self._afters({cause: by_cause[cause] for cause in leaders}, work)
@@ -105,7 +106,7 @@ class StatefulSimulator(Simulator):
         rewards = np.array([each.result.reward for each in following[:, 0]], dtype=np.float64)
         return Outcome(following, rewards, self.is_terminal(following))
 
-    def after(self, state: EnvState, action: int, draws: Array) -> EnvState:
+    def after(self, state: EnvState, action: Action, draws: Array) -> EnvState:
         return self._afters({0: (state, action, draws)}, spread=False)[0]
 
     def is_terminal(self, states: Array) -> Array:
@@ -115,10 +116,12 @@ class StatefulSimulator(Simulator):
         return np.array([each.result.truncated for each in states[:, 0]], dtype=bool)
 
     def available(self, states: Array) -> Array:
-        return self.masks(states) if self.applies_masks else super().available(states)
+        applies = self.applies_masks and not self.vector_actions
+        return self.masks(states) if applies else super().available(states)
 
     def masks(self, states: Array) -> Array:
-        flags = super().available(states)
+        vectors = self.vector_actions
+        flags = np.ones((len(states), vectors.mask_size if vectors else len(self.actions)), bool)
         for row, state in enumerate(states[:, 0] if self.has_masks else ()):
             if state.result.mask is not None:
                 flags[row] = state.result.mask
@@ -145,7 +148,7 @@ class StatefulSimulator(Simulator):
 
     def _afters(
         self,
-        moves: dict[Hashable, tuple[EnvState, int, Array]],
+        moves: dict[Hashable, tuple[EnvState, Action, Array]],
         meanwhile: Callable[[], object] = lambda: None,
         spread: bool = True,
     ) -> dict[Hashable, EnvState]:
@@ -177,11 +180,15 @@ class StatefulSimulator(Simulator):
         return EnvState(reached.result, trajectory, reached.saved, reached.identity, lease)
 
 
+def _key(action: Action) -> Hashable:
+    return action.tobytes() if isinstance(action, np.ndarray) else action
+
+
 def _reset(env: StatefulEnv, seed: int, opening: Any) -> _Reached:
     return _reached(env, env.begin(seed, opening))
 
 
-def _step(env: StatefulEnv, action: int, draws: Array) -> _Reached:
+def _step(env: StatefulEnv, action: Action, draws: Array) -> _Reached:
     return _reached(env, env.step(action, draws))
 
 
