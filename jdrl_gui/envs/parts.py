@@ -87,6 +87,14 @@ class Raw:
         self.action_values = [[action] for action in range(action_count)]
         """Each action as the Gymnasium environment takes it: a number for each choice."""
 
+    def action(self, action: Any) -> Any:
+        """From its index, or its vector, to what the Gymnasium environment takes."""
+        return action
+
+    def read_mask(self, given: Array) -> Array:
+        """From what a method `action_masks()` gives, to a row of `Simulator.masks`."""
+        return given.astype(bool)
+
     def observations(self, states: Array) -> list[Any]:
         """One for each state of the batch."""
         if states.dtype == object:

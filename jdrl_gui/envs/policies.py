@@ -104,6 +104,8 @@ class Policy:
     """If set, it plays by this, and the bonus of each step after the first adds to the return."""
     trained: "Policy | None" = field(default=None, compare=False)
     """The variant whose returns its critic predicts, if that is not this one."""
+    predict: Callable[..., tuple[Array, Any]] | None = field(default=None, compare=False)
+    """Stable-Baselines3's method of that name, on raw observations, if the policy is imported."""
 
     def act(self, states: Array, uniforms: Array) -> Array:
         if self.vectors:
@@ -113,7 +115,7 @@ class Policy:
 
     def for_playing(self) -> Self:
         """Without its critics, which a worker process does not need."""
-        return replace(self, critic=None, action_values=None, trained=None)
+        return replace(self, critic=None, action_values=None, trained=None, predict=None)
 
     def likeliest(self) -> Self:
         """Always the action that this one is most likely to take."""

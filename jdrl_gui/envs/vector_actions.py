@@ -51,6 +51,10 @@ class VectorActions:
         inside = np.clip(np.round(actions) if self.whole else actions, self.low, self.high)
         return np.asarray(inside.astype(self.dtype), dtype=float)
 
+    def stretched(self, actions: Array) -> Array:
+        """From [−1, 1] to the bounds."""
+        return np.asarray(self.low + 0.5 * (actions + 1) * (self.high - self.low))
+
     @property
     def mask_size(self) -> int:
         """A mask has a flag for each value of each discrete choice in turn."""

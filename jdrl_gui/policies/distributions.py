@@ -10,6 +10,11 @@ from jdrl_gui.envs.draws import choose, normal, spread
 from jdrl_gui.envs.vector_actions import VectorActions
 
 
+def per_value(logits: Array) -> Array:
+    """From a logit for each flag, [batch, D], to one for each of its two values."""
+    return np.stack([np.zeros_like(logits), logits], -1).reshape(len(logits), -1)
+
+
 class ActionDistribution:
     """As it stands it is a deterministic policy's, whose parameters are the action."""
 
@@ -31,10 +36,8 @@ class Gaussian(ActionDistribution):
     """Whether tanh maps a draw into the bounds. If not, it is clipped to them."""
 
     def actions(self, parameters: Array, uniforms: Array | None) -> Array:
-        drawn, low, high = self._drawn(parameters, uniforms), self.space.low, self.space.high
-        if self.squashed:
-            drawn = low + 0.5 * (np.tanh(drawn) + 1) * (high - low)
-        return self.space.nearest(drawn)
+        drawn = self._drawn(parameters, uniforms)
+        return self.space.nearest(self.space.stretched(np.tanh(drawn)) if self.squashed else drawn)
 
     def log_probabilities(self, parameters: Array, uniforms: Array) -> Array:
         """A squashed action is measured on [−1, 1], as Stable-Baselines3 measures it."""

@@ -1,7 +1,7 @@
 """A policy that is Python code: a function, or an object with Stable-Baselines3's `predict`."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,11 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.stepping import follow
-from jdrl_gui.policies.memory import Remembering, copy_of, draws_or_remembers, memory_of
+from jdrl_gui.envs.vector_actions import VectorActions
+from jdrl_gui.policies.memory import ObjectMemory, copy_of, draws_or_remembers, memory_of
 from jdrl_gui.policies.outputs import Outputs, action_logits, blamed, repeatable
 from jdrl_gui.policies.sb3_models import is_model, model_outputs
+from jdrl_gui.policies.vector_answers import NAMES, VectorReader
 
 _TRIAL_STEPS, _LONGEST_TRIAL = 60, 20
 _FIRST_CALLS, _CALLS_APART = 20, 100
@@ -23,34 +25,42 @@ def code_outputs(name: str, code: Any, env: Simulator) -> Outputs:
         return model_outputs(name, code, env)
     if not (hasattr(code, "predict") or callable(code)):
         raise JdrlError(f"The policy {name} is not a function, and has no method predict.")
-    read = _action_vector(name, env) if env.vector_actions else action_logits(name, env)
+    vectors = _VectorAnswers(name, env.vector_actions) if env.vector_actions else None
+    read = vectors or action_logits(name, env)
 
     def ask(own: Any, observation: Any, first: bool = False) -> Array:
-        def answer(seen: list[Any]) -> Array:
+        with blamed(name):
             if first and callable(reset := getattr(getattr(own, "__self__", own), "reset", None)):
                 reset()
             predicts = hasattr(own, "predict")
-            given = own.predict(seen[0], deterministic=True) if predicts else own(seen[0])
+            given = own.predict(observation, deterministic=True) if predicts else own(observation)
             paired = isinstance(given, tuple) and len(given) == 2 and not np.isscalar(given[1])
             if paired and given[1] is not None and predicts and _takes_state(own):
                 raise JdrlError(
                     f"The policy {name} has a memory, which its predict() hands back as a state. "
                     "Wrap it in an object that keeps that state, and clears it in reset()."
                 )
-            return read(given[0] if paired else given)
+            # A function's pair of arrays could be a mean and a standard deviation.
+            is_action = paired and (predicts or not vectors or given[1] is None)
+            return read(given[0] if is_action else given)
 
-        return blamed(name, answer)([observation])
+    def described(outputs: Outputs, answers: Array) -> Outputs:
+        if not (vectors and vectors.reader):
+            return outputs._replace(masked=_masked(answers))
+        (reader := vectors.reader).require_clear(answers)
+        masked = None if reader.keys == ["logits"] else False
+        return outputs._replace(
+            samples=reader.samples, distribution=reader.distribution, masked=masked
+        )
 
     seen = _some_play(env)
     shared = memory_of(name, code, ask, seen)
 
     def without_memory() -> Outputs:
-        rule = (
-            None if hasattr(code, "predict") or env.vector_actions else _quick_rule(name, code, env)
-        )
+        rule = None if hasattr(code, "predict") or vectors else _quick_rule(name, code, env)
         scores = repeatable(name, env, lambda batch: np.array([ask(code, each) for each in batch]))
         answers = np.concatenate([scores([each]) for each, _ in seen])
-        return Outputs(scores, samples=not env.vector_actions, masked=_masked(answers), rule=rule)
+        return described(Outputs(scores, samples=True, rule=rule), answers)
 
     if shared is None:
         return without_memory()
@@ -62,38 +72,68 @@ def code_outputs(name: str, code: Any, env: Simulator) -> Outputs:
         raise draws_or_remembers(name)
     if not env.slow and _ignores_order(copy_of(code, shared), ask, seen, once):  # a mere log
         return without_memory()
-    memory = Remembering(name, code, ask, env, shared)
-    return Outputs(
-        lambda _: once, samples=not env.vector_actions, masked=_masked(once), memory=memory
-    )
+    memory = ObjectMemory(name, env, code, ask, shared)
+    return described(Outputs(lambda _: once, samples=True, memory=memory), once)
 
 
-def _action_vector(name: str, env: Simulator) -> Callable[[Any], Array]:
-    assert env.vector_actions is not None
-    size = env.vector_actions.size
+class _VectorAnswers:
+    """The first answer settles the form of all."""
 
-    def read(answer: Any) -> Array:
-        values = np.ravel(answer.detach().cpu() if hasattr(answer, "detach") else answer)
-        if values.dtype.kind not in "fiub" or len(values) != size:
-            raise JdrlError(f"The policy {name} gave {answer!r:.200}. It must give {size} numbers.")
-        return values.astype(float)
+    def __init__(self, name: str, space: VectorActions) -> None:
+        self._name, self._space, self._keys = name, space, set[str]()
+        self.reader: VectorReader | None = None
 
-    return read
+    def __call__(self, answer: Any) -> Array:
+        given = {key: _numbers(each) for key, each in self._named(answer).items() if key in NAMES}
+        if self.reader is None:
+            self.reader = VectorReader(self._name, self._space, given or answer)
+            self._keys = set(given)
+        if given.keys() != self._keys:
+            raise JdrlError(
+                f"The policy {self._name} gave {answer!r:.200}, and earlier its "
+                f"{' and '.join(sorted(self._keys))}. It must answer in one form at every state."
+            )
+        return self.reader(given)
+
+    def _named(self, answer: Any) -> Mapping[str, Any]:
+        if isinstance(answer, Mapping):
+            return answer
+        if not type(answer).__module__.startswith("torch.distributions"):
+            if isinstance(answer, tuple) and any(np.ndim(_numbers(each)) for each in answer):
+                raise JdrlError(
+                    f"The policy {self._name} gave a tuple of arrays. Give the action alone, or a "
+                    'dict that names the parts, such as {"action_mean": …, "std": …}.'
+                )
+            return {"action": answer}
+        inner = answer.base_dist if type(answer).__name__ == "Independent" else answer
+        if type(inner).__name__ == "Normal":
+            return {"action_mean": inner.loc, "std": inner.scale}
+        if type(inner).__name__ in ("Bernoulli", "Categorical"):
+            return {"logits": inner.logits}
+        raise JdrlError(
+            f"The policy {self._name} gave a {type(inner).__name__}, which jdrl cannot draw from. "
+            'Give a Normal, or for one that goes through tanh {"pre_tanh_mean": …, "std": …}.'
+        )
+
+
+def _numbers(given: Any) -> Array:
+    return np.asarray(given.detach().cpu() if hasattr(given, "detach") else given)
 
 
 def _quick_rule(name: str, code: Any, env: Simulator) -> Callable[[list[Any]], list[int] | None]:
     """For a function that gives whole numbers. It leaves some calls to `repeatable`."""
     values = env.raw.action_values
     known, calls = {each[0]: n for n, each in enumerate(values) if len(each) == 1}, 0
-    answers = blamed(name, lambda seen: list(map(code, seen)))  # type: ignore[arg-type,return-value]
 
     def rule(observations: list[Any]) -> list[int] | None:
         nonlocal calls
         calls += 1
         if not known or calls < _FIRST_CALLS or calls % _CALLS_APART == 0:
             return None
+        with blamed(name):
+            answers = list(map(code, observations))
         try:
-            return [known[each] for each in answers(observations)]
+            return [known[each] for each in answers]
         except (KeyError, TypeError):
             known.clear()
             return None

@@ -14,20 +14,22 @@ import numpy as np
 from jdrl_gui.base.arrays import Array
 
 
-class _StandIn:
+class StandIn:
+    """Its class has the name of the class or function that it stands for."""
+
     arguments: tuple[Any, ...]
     entries: dict[Any, Any]
     state: Any = None
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Any:
         if cls.__name__ == "_make_skeleton_class":  # cloudpickle's, for a class of the user's
-            return type("UserClass", (_StandIn,), {})
+            return type("UserClass", (StandIn,), {})
         made = super().__new__(cls)
         made.arguments, made.entries = arguments, {}
         return made
 
     def __call__(self, *arguments: Any) -> Any:
-        return _StandIn(*arguments)
+        return StandIn(*arguments)
 
     def __setstate__(self, state: Any) -> None:
         self.state = state
@@ -41,7 +43,22 @@ class _StandIn:
 
 class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> type:
-        return type(name.rpartition(".")[2], (_StandIn,), {})
+        return type(name.rpartition(".")[2], (StandIn,), {})
+
+    def persistent_load(self, reference: Any) -> Any:
+        """torch refers so to the numbers of a tensor."""
+        return reference
+
+
+def load_inertly(stream: io.BytesIO) -> Any:
+    """The next pickle in the stream, with a `StandIn` for each object."""
+    start, size = stream.tell(), stream.getbuffer().nbytes
+    for code, argument, _ in pickletools.genops(stream):  # which also checks each length
+        if code.name.endswith("PUT") and isinstance(argument, int) and argument > size:
+            raise ValueError("its pickle is damaged")  # and would have gigabytes set aside
+    length = stream.tell() - start
+    stream.seek(start)
+    return _Unpickler(io.BytesIO(stream.read(length))).load()
 
 
 def read_pickle(content: bytes) -> tuple[str, Any]:
@@ -49,10 +66,7 @@ def read_pickle(content: bytes) -> tuple[str, Any]:
 
     Arrays and dtypes are numpy's. Any other object becomes a dict of its items or attributes.
     """
-    for code, argument, _ in pickletools.genops(content):  # which also checks each length
-        if code.name.endswith("PUT") and isinstance(argument, int) and argument > len(content):
-            raise ValueError("its pickle is damaged")  # and would have gigabytes set aside
-    found = _Unpickler(io.BytesIO(content)).load()
+    found = load_inertly(io.BytesIO(content))
     return type(found).__name__, _data(found, {})
 
 
@@ -64,22 +78,22 @@ def _data(value: Any, known: dict[int, Any]) -> Any:
         known[id(value)] = items = list[Any]()
         items.extend(_data(each, known) for each in value)
         return items
-    if not isinstance(value, _StandIn | dict):
+    if not isinstance(value, StandIn | dict):
         return value
-    if isinstance(value, _StandIn):
+    if isinstance(value, StandIn):
         if type(value).__name__ == "dtype":
             return _dtype(value)
         if (array := _array(value)) is not None:
             known[id(value)] = array
             return array
     known[id(value)] = table = dict[Any, Any]()
-    if isinstance(value, _StandIn):
+    if isinstance(value, StandIn):
         value = value.state if isinstance(value.state, dict) else value.entries
     table.update({key: _data(each, known) for key, each in value.items()})
     return table
 
 
-def _dtype(value: _StandIn) -> np.dtype[Any] | None:
+def _dtype(value: StandIn) -> np.dtype[Any] | None:
     """None unless it is of plain numbers."""
     code = value.arguments[0]
     if code[0] not in "biuf" or not code[1:].isdecimal():
@@ -87,7 +101,7 @@ def _dtype(value: _StandIn) -> np.dtype[Any] | None:
     return np.dtype(">" + code if value.state[1] == ">" else code)  # type: ignore[no-any-return]
 
 
-def _array(value: _StandIn) -> Array | None:
+def _array(value: StandIn) -> Array | None:
     """From any of the three ways in which numpy pickles numbers."""
     order: Any = "C"
     match type(value).__name__:

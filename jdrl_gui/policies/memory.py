@@ -1,7 +1,8 @@
-"""A policy object that remembers earlier observations. Each branch gets a copy of its own."""
+"""A policy that remembers earlier observations. Each branch gets a copy of its memory."""
 
 import hashlib
 import pickle
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -18,42 +19,114 @@ from jdrl_gui.envs.stateful_env import EnvState, as_states
 from jdrl_gui.policies.recall import Recall
 
 Ask = Callable[[Any, Any, bool], Array]
-"""The logits that a policy object gives for an observation, which may be an episode's first."""
+"""The scores that a policy object gives for an observation, which may be an episode's first."""
+
+Recurrent = Callable[[list[Any], Array | None], tuple[Array, Array | None]]
+"""From observations and an LSTM's state [2, layers, batch, width] to outputs and its next state."""
 
 
-class _Memory(NamedTuple):
-    code: Any
-    logits: Array
+class NeedsSteps(JdrlError):
+    """A policy has a memory, and the environment's states do not say how they were reached."""
 
 
-class Remembering:
-    def __init__(self, name: str, code: Any, ask: Ask, env: Simulator, shared: Members) -> None:
-        """`code` is never called itself, so the user's object stays as it was given."""
+class _Step(NamedTuple):
+    memory: Any
+    scores: Array
+
+
+class Remembering(ABC):
+    def __init__(self, name: str, env: Simulator) -> None:
         if not isinstance(env, StatefulSimulator):
-            raise JdrlError(
+            raise NeedsSteps(
                 f"The policy {name} has a memory, which jdrl can follow only on an environment "
                 "that it plays through step(). Give the environment as module:name, with "
                 "use_table=false if it has a table."
             )
-        self._code, self._ask, self._env, self._shared = code, ask, env, shared
-        self._recall = Recall(env, self._update)
+        self._env, self._recall = env, Recall(env, self._update)
 
     def scores(self, states: Array) -> Array:
-        """Each state's, from a copy that has seen its episode so far."""
-        return np.array([self._recall(each).logits for each in states[:, 0]])
+        """Each state's, from a memory of its episode so far."""
+        return np.array([self._recall(each).scores for each in states[:, 0]])
 
     def running(self) -> Callable[[Array], Array]:
-        """The same from one copy, which lives on through the episodes as in the user's own loop."""
-        code = copy_of(self._code, self._shared)
-        return lambda states: np.array([self._answer(code, each) for each in states[:, 0]])
+        """The same from one memory, which lives on through the episodes as in a user's own loop."""
+        memory = self._copy(None)
 
-    def _update(self, before: _Memory | None, state: EnvState) -> _Memory:
-        code = copy_of(before.code if before else self._code, self._shared)
-        return _Memory(code, self._answer(code, state))
+        def scores(state: EnvState) -> Array:
+            nonlocal memory
+            memory, found = self._at(memory, state)
+            return found
 
-    def _answer(self, code: Any, state: EnvState) -> Array:
+        return lambda states: np.array(list(map(scores, states[:, 0])))
+
+    @abstractmethod
+    def advance(self, seen: list[Any], state: Any, starts: Array) -> tuple[Array, Any]:
+        """For `predict`: the scores of a batch, and the next `state`, which is None at first."""
+
+    @abstractmethod
+    def _copy(self, memory: Any) -> Any:
+        """One that `_step` may change. None stands for the memory before any episode."""
+
+    @abstractmethod
+    def _step(self, memory: Any, seen: Any, first: bool) -> _Step: ...
+
+    def _update(self, before: _Step | None, state: EnvState) -> _Step:
+        return self._at(self._copy(before.memory if before else None), state)
+
+    def _at(self, memory: Any, state: EnvState) -> _Step:
         [seen] = self._env.raw.observations(as_states([state]))
-        return self._ask(code, seen, self._env.trajectory_of(state).depth == 0)
+        return self._step(memory, seen, self._env.trajectory_of(state).depth == 0)
+
+
+class ObjectMemory(Remembering):
+    """The attributes of a user's object, which is only ever copied and so stays as it was given."""
+
+    def __init__(self, name: str, env: Simulator, code: Any, ask: Ask, shared: Members) -> None:
+        super().__init__(name, env)
+        self._code, self._ask, self._shared = code, ask, shared
+
+    def advance(self, seen: list[Any], state: Any, starts: Array) -> tuple[Array, Any]:
+        """The state is a copy of the object for each observation."""
+        if state is not None and len(state) != len(seen):
+            raise _other_state()
+        memories, firsts = (
+            ([None] * len(seen) if state is None else state),
+            starts | (state is None),
+        )
+        steps = list(map(self._step, map(self._copy, memories), seen, firsts))
+        return np.array([each.scores for each in steps]), tuple(each.memory for each in steps)
+
+    def _copy(self, memory: Any) -> Any:
+        return copy_of(self._code if memory is None else memory, self._shared)
+
+    def _step(self, memory: Any, seen: Any, first: bool) -> _Step:
+        return _Step(memory, self._ask(memory, seen, first))
+
+
+class LstmMemory(Remembering):
+    def __init__(self, name: str, env: Simulator, network: Recurrent) -> None:
+        super().__init__(name, env)
+        self._network = network
+
+    def advance(self, seen: list[Any], state: Any, starts: Array) -> tuple[Array, Any]:
+        """The state is the library's: the pair (h, c), each [layers, batch, width]."""
+        if state is not None:
+            if np.ndim(state) != 4 or np.shape(state)[::2] != (2, len(seen)):
+                raise _other_state()
+            state = np.where(starts[:, None], 0, np.asarray(state, np.float32))
+        scores, state = self._network(seen, state)
+        return scores, tuple(state)
+
+    def _copy(self, memory: Any) -> Any:
+        return memory
+
+    def _step(self, memory: Any, seen: Any, first: bool) -> _Step:
+        scores, memory = self._network([seen], None if first else memory)
+        return _Step(memory, scores[0])
+
+
+def _other_state() -> JdrlError:
+    return JdrlError("state must be None, or what predict() gave for as many observations.")
 
 
 def copy_of(code: Any, shared: Members) -> Any:

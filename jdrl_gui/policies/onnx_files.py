@@ -12,6 +12,7 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.policies.onnx_outputs import chosen_output
+from jdrl_gui.policies.onnx_vectors import vector_outputs
 from jdrl_gui.policies.outputs import Outputs, Reading, repeatable
 
 _TYPES = {"float": "float32", "double": "float64", "float16": "float16", "bool": "bool"} | {
@@ -22,6 +23,9 @@ _TYPES = {"float": "float32", "double": "float64", "float16": "float16", "bool":
 def onnx_outputs(name: str, content: bytes, env: Simulator) -> Outputs:
     model = OnnxModel(name, content, env.raw.observation_space)
     starts = env.raw.observations(env.start(3, np.random.default_rng(0)))
+    if env.vector_actions:
+        outputs = vector_outputs(name, model.outputs, model.answer, starts, env)
+        return outputs._replace(scores=repeatable(name, env, outputs.scores))
     readings = {alias: model.reading(key) for alias, key in model.outputs.items()}
     outputs = chosen_output(name, readings, starts, env)
     scores = repeatable(name, env, outputs.scores)
@@ -69,7 +73,7 @@ class OnnxModel:
                 f"Cannot read {name} as ONNX. It must hold its own weights: with torch, export it "
                 f"with external_data=False. {error}"
             ) from None
-        self._name, self._space = name, space
+        self._name, self._content, self._space = name, content, space
         keys = set(space.spaces) if isinstance(space, spaces.Dict) else set()
         self._by_key = {each.name for each in self.inputs} <= keys
         if len(self.inputs) != 1 and not self._by_key:
@@ -78,19 +82,30 @@ class OnnxModel:
                 "for each key of a Dict observation."
             )
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker process makes a session of its own."""
+        return OnnxModel, (self._name, self._content, self._space)
+
+    def answer(self, outputs: list[str], observation: Any) -> list[Array]:
+        """For one observation, so that no batch can change their rounding."""
+        return self._run(outputs, [observation])
+
     def reading(self, output: str) -> Reading:
         def read(observations: list[Any]) -> Array:
             if len(observations) > 1 and any(each.shape[:1] == [1] for each in self.inputs):
                 return np.concatenate([read([each]) for each in observations])
-            feed = {
-                x.name: np.array([self._fitted(x, y) for y in observations]) for x in self.inputs
-            }
-            try:
-                return np.reshape(self._session.run([output], feed)[0], (len(observations), -1))
-            except Exception as error:
-                raise JdrlError(f"The policy {self._name} failed. {error}") from None
+            return self._run([output], observations)[0]
 
         return read
+
+    def _run(self, outputs: list[str], observations: list[Any]) -> list[Array]:
+        feed = {x.name: np.array([self._fitted(x, y) for y in observations]) for x in self.inputs}
+        try:
+            return [
+                np.reshape(x, (len(observations), -1)) for x in self._session.run(outputs, feed)
+            ]
+        except Exception as error:
+            raise JdrlError(f"The policy {self._name} failed. {error}") from None
 
     def space_of(self, wanted: _Input) -> Any:
         space: Any = self._space

@@ -17,7 +17,7 @@ from jdrl_gui.policies.outputs import (
     Reading,
     action_logits,
     are_probabilities,
-    joint_logits,
+    joining,
     logits_of,
 )
 
@@ -45,7 +45,7 @@ def chosen_output(
 ) -> Outputs:
     """docs/your-agent.md gives the order of preference. `starts` are some first observations."""
     tried = {key: each(starts) for key, each in readings.items()}
-    later = cache(lambda: _later_observations(env) or starts)
+    later = cache(lambda: later_observations(env) or starts)
     layouts = {
         key: found
         for key, rows in tried.items()
@@ -70,8 +70,8 @@ def chosen_output(
         return found[0]
 
     def scores(key: str) -> Reading:
-        layout = layout_of(key)
-        return lambda seen: joint_logits(env, readings[key](seen), layout.counts)
+        joint, reading = joining(env, layout_of(key).counts), readings[key]
+        return lambda seen: joint(reading(seen))
 
     for key in (key for key in layouts if re.search("logit|log_?prob", key.lower())):
         return Outputs(scores(key), samples=True)
@@ -106,7 +106,7 @@ def _layouts(key: str, width: int, env: Simulator) -> list[_Layout]:
     ]
 
 
-def _later_observations(env: Simulator) -> list[Any]:
+def later_observations(env: Simulator) -> list[Any]:
     """At the start alone, action values can look like probabilities or their logarithms."""
     rng = np.random.default_rng(0)
     if env.table:
@@ -126,6 +126,8 @@ def _each(read: Callable[[Any], Array], reading: Reading) -> Reading:
 
 
 def _as_logits(name: str, key: str, reading: Reading, layout: _Layout, env: Simulator) -> Reading:
+    joint = joining(env, layout.counts)
+
     def read(seen: list[Any]) -> Array:
         if not layout.is_normalised(rows := reading(seen)):
             kind = "log-probabilities" if layout.logarithms else "probabilities"
@@ -134,6 +136,6 @@ def _as_logits(name: str, key: str, reading: Reading, layout: _Layout, env: Simu
                 "Name it logits to have it sampled, or q_values to have the highest played."
             )
         logits = rows if layout.logarithms else logits_of(rows.astype(float))
-        return joint_logits(env, logits, layout.counts)
+        return joint(logits)
 
     return read

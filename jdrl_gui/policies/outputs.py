@@ -2,7 +2,8 @@
 
 import copy
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.laws.critic import CriticValues
 from jdrl_gui.policies.distributions import ActionDistribution, Choices
 from jdrl_gui.policies.memory import Remembering, draws_or_remembers
+from jdrl_gui.policies.predicting import Advance, Predictor
 
 SUM_TOLERANCE, _HALF_TOLERANCE = 1e-4, 2e-3
 _AT_ONCE = 256
@@ -47,6 +49,8 @@ class Outputs(NamedTuple):
     """As `Policy` has it."""
     memory: Remembering | None = None
     """If it has one, this gives the scores, for they depend on more than the observation."""
+    remembered_values: Callable[[Array], Array] | None = None
+    """In place of `quantiles`, if they depend on a memory too. It takes a batch of states."""
     rule: Callable[[list[Any]], list[int] | None] | None = None
     """A quick way to the actions, which gives None where the `scores` must be asked."""
     distribution: ActionDistribution = _DETERMINISTIC
@@ -54,6 +58,21 @@ class Outputs(NamedTuple):
     """Its Q critics: from observations and vectors [batch, M, D] to [batch, M, critics, K]."""
     entropy_coefficient: float = 0.0
     """The weight of the entropy bonus in the return that those predict."""
+
+    @property
+    def has_values(self) -> bool:
+        return bool(self.quantiles or self.remembered_values or self.action_values)
+
+    @property
+    def advance(self) -> Advance:
+        scores = self.scores
+        return self.memory.advance if self.memory else lambda seen, *_: (scores(seen), None)
+
+    def values(self, env: Simulator, states: Array) -> Array:
+        if self.remembered_values:
+            return self.remembered_values(states)
+        assert self.quantiles is not None
+        return _read(env, self.quantiles, states)
 
 
 def as_policy(name: str, env: Simulator, outputs: Outputs) -> Policy:
@@ -81,10 +100,9 @@ def as_policy(name: str, env: Simulator, outputs: Outputs) -> Policy:
         return np.asarray(chances / chances.sum(1, keepdims=True))
 
     def critic(states: Array) -> CriticValues:
-        assert outputs.quantiles is not None
         known = ~env.is_terminal(states)[:, None]
         known = known & env.available(states) if outputs.per_action else known
-        quantiles = np.where(known[..., None], read(outputs.quantiles, states), np.nan)
+        quantiles = np.where(known[..., None], outputs.values(env, states), np.nan)
         return CriticValues(quantiles, outputs.per_action)
 
     def playing(scored: Callable[[Array], Array]) -> Policy:
@@ -100,8 +118,11 @@ def as_policy(name: str, env: Simulator, outputs: Outputs) -> Policy:
         table = policy.probabilities(env.table.states)
         table[env.table.terminal_states] = np.eye(count)[0]
         policy = Policy.from_table(table)
-    policy = replace(policy, left_out=outputs.left_out)
-    return replace(policy, critic=critic if outputs.quantiles else None, gamma=outputs.gamma)
+    predict = Predictor(
+        env.raw, outputs.advance, lambda x, y: _picked(name, outputs.samples, x, y)[0]
+    )
+    policy = replace(policy, left_out=outputs.left_out, predict=predict)
+    return replace(policy, critic=critic if outputs.has_values else None, gamma=outputs.gamma)
 
 
 def _read(env: Simulator, reading: Reading, states: Array) -> Array:
@@ -145,8 +166,8 @@ def _vector_policy(name: str, env: Simulator, outputs: Outputs, masked: bool) ->
 
     def values(states: Array) -> CriticValues:
         """V, or else the mean of Q over the policy's actions."""
-        if outputs.quantiles:
-            found = _read(env, outputs.quantiles, states)
+        if not critics:
+            found = outputs.values(env, states)
         else:
             count = _DRAWS_FOR_A_VALUE if samples else 1
             parameters = _read(env, scores, states).repeat(count, 0)
@@ -163,7 +184,8 @@ def _vector_policy(name: str, env: Simulator, outputs: Outputs, masked: bool) ->
     elif not masked:
         policy = replace(policy, raw=raw)
     policy = replace(policy, gamma=outputs.gamma, left_out=outputs.left_out)
-    if not (outputs.quantiles or critics):
+    policy = replace(policy, predict=Predictor(env.raw, outputs.advance, drawn))
+    if not outputs.has_values:
         return policy
     policy = replace(policy, critic=values, action_values=action_values if critics else None)
     if not weight:
@@ -177,15 +199,19 @@ def _raw(
     def act(observations: list[Any], uniforms: list[float] | None) -> tuple[list[int], bool]:
         if rule and (actions := rule(observations)):
             return actions, False
-        scores = np.asarray(read(observations), dtype=float)
-        if not np.isfinite(best := scores.max(1, keepdims=True)).all():
-            raise JdrlError(f"The policy {name} gives numbers that are not finite.")
-        if not samples:
-            return scores.argmax(1).tolist(), False
-        chances = np.exp(scores - best)
-        return picked(chances / chances.sum(1, keepdims=True), uniforms)
+        return _picked(name, samples, read(observations), uniforms)
 
     return act
+
+
+def _picked(name: str, samples: bool, scores: Array, uniforms: Any) -> tuple[list[int], bool]:
+    scores = np.asarray(scores, dtype=float)
+    if not np.isfinite(best := scores.max(1, keepdims=True)).all():
+        raise JdrlError(f"The policy {name} gives numbers that are not finite.")
+    if not samples:
+        return scores.argmax(1).tolist(), False
+    chances = np.exp(scores - best)
+    return picked(chances / chances.sum(1, keepdims=True), uniforms)
 
 
 def repeatable(name: str, env: Simulator, scores: Reading) -> Reading:
@@ -216,16 +242,14 @@ def repeatable(name: str, env: Simulator, scores: Reading) -> Reading:
     return checked
 
 
-def blamed(name: str, reading: Reading) -> Reading:
-    def read(observations: list[Any]) -> Array:
-        try:
-            return reading(observations)
-        except JdrlError:
-            raise
-        except FAULTS as error:
-            raise JdrlError(f"The policy {name} failed. {blame(error)}") from error
-
-    return read
+@contextmanager
+def blamed(name: str) -> Iterator[None]:
+    try:
+        yield
+    except JdrlError:
+        raise
+    except FAULTS as error:
+        raise JdrlError(f"The policy {name} failed. {blame(error)}") from error
 
 
 def logits_of(chances: Array) -> Array:
@@ -260,10 +284,10 @@ def action_logits(name: str, env: Simulator) -> Callable[[Any], Array]:
     return read
 
 
-def joint_logits(env: Simulator, logits: Array, counts: list[int]) -> Array:
-    """One for each action, from those of independent choices in turn, with `counts` values."""
+def joining(env: Simulator, counts: list[int]) -> Callable[[Array], Array]:
+    """To a logit for each action, from those of choices in turn, which have `counts` values."""
     if len(counts) == 1:
-        return logits
+        return np.asarray
     choices = np.array(env.raw.action_values) - env.raw.action_values[0]
-    offsets = np.cumsum([0, *(choices[-1, :-1] + 1)])
-    return np.asarray(logits[:, choices + offsets].sum(-1))
+    places = choices + np.cumsum([0, *counts[:-1]])
+    return lambda logits: logits[:, places].sum(-1)

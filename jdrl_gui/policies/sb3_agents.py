@@ -1,24 +1,49 @@
 """What a Stable-Baselines3 agent needs of its environment, whether it is a zip or a live model."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from jdrl_gui.base.arrays import Arrays
+import numpy as np
+
+from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.atari.options import SB3_PREPROCESSING
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.stateful.pixels import SIDE
-from jdrl_gui.policies.outputs import Outputs, Reading, joint_logits
+from jdrl_gui.envs.vector_actions import VectorActions
+from jdrl_gui.policies.distributions import Choices, Gaussian
+from jdrl_gui.policies.memory import LstmMemory, Recurrent
+from jdrl_gui.policies.outputs import Outputs, joining
 from jdrl_gui.policies.sb3_spaces import WHOLE, Spaces, laid_out, parts_of, stacked
 
-_SCALED = (
-    "The policy's own values are for rewards that VecNormalize scaled, or may have scaled, so they "
-    "are left out."
-)
-_ONE_LIFE = (
-    "The policy's own values are for the clipped rewards of one life, and these returns are for "
-    "the whole game, so they are left out."
-)
+Head = Callable[[Arrays, Array | None], tuple[Array, Array | None]]
+"""From a normalised batch by key and an LSTM's state, to an output and the next state.
+
+The state is the pair (h, c) as [2, layers, batch, width]. It is None at first, or with no LSTM.
+"""
+
+
+class Network(NamedTuple):
+    """What an agent computes, in the library's own units."""
+
+    gives: Literal["scores", "logits", "gaussian", "actions"]
+    """Scores of which the highest is played, a logit for each value of each choice in turn, means
+    and then logarithms of standard deviations, or else continuous actions."""
+    actor: Head
+    squashed: bool = False
+    """Whether its actions lie in [−1, 1], which is stretched over the bounds."""
+    values: Head | None = None
+    """[batch, actions, K] if it gives scores, and otherwise V as [batch, 1, 1]."""
+    critics: Callable[[Arrays, Array], Array] | None = None
+    """From a batch and actions [batch, M, D] in [−1, 1], to [batch, M, critics, K]."""
+    entropy_coefficient: float = 0.0
+    recurrent: bool = False
+    gamma: float | None = None
+    masked: bool = False
+
+
+def stateless(function: Callable[[Arrays], Array]) -> Head:
+    return lambda seen, _: (function(seen), None)
 
 
 def env_settings(spaces: Spaces) -> dict[str, Any]:
@@ -34,14 +59,6 @@ def env_settings(spaces: Spaces) -> dict[str, Any]:
     return settings
 
 
-def require_discrete(name: str, spaces: Spaces) -> None:
-    if not spaces.actions.is_counted:
-        raise JdrlError(
-            f"The policy {name} has the actions {spaces.actions}, and jdrl compares a finite list "
-            "of actions. Give an agent that was trained on Discrete or MultiDiscrete ones."
-        )
-
-
 def does_not_fit(name: str, fault: object) -> JdrlError:
     return JdrlError(
         f"The policy {name} does not fit this environment: {fault}. If it was trained with "
@@ -49,15 +66,7 @@ def does_not_fit(name: str, fault: object) -> JdrlError:
     )
 
 
-def is_recurrent(name: str) -> JdrlError:
-    return JdrlError(
-        f"The policy {name} is a RecurrentPPO, which has a memory. Load it in a module, and give "
-        "module:name for an object that keeps the LSTM's state between calls and clears it in "
-        'reset(). The manual\'s page "Your own agent" has one to copy, under Stable-Baselines3.'
-    )
-
-
-def batching(name: str, spaces: Spaces, env: Simulator) -> Callable[[Sequence[Any]], Arrays]:
+def _batching(name: str, spaces: Spaces, env: Simulator) -> Callable[[Sequence[Any]], Arrays]:
     """From raw observations to a batch by key, in the order and the layout of training."""
     saved, given = spaces.observations, parts_of(env.raw.observation_space)
 
@@ -77,16 +86,60 @@ def batching(name: str, spaces: Spaces, env: Simulator) -> Callable[[Sequence[An
     return batch
 
 
-def actor_critic(env: Simulator, spaces: Spaces, logits: Reading, values: Reading) -> Outputs:
-    """Its network has a logit for each action, or for each value of each choice in turn."""
-    return Outputs(
-        lambda seen: joint_logits(env, logits(seen), spaces.actions.counts), True, values, False
+def agent_outputs(
+    name: str,
+    network: Network,
+    spaces: Spaces,
+    normalised: Callable[[Arrays], Arrays],
+    env: Simulator,
+) -> Outputs:
+    """On raw observations, with actions in the environment's units. Values are as it gives them."""
+    batch, vectors = _batching(name, spaces, env), env.vector_actions
+
+    def on_raw(head: Head, finish: Callable[[Array], Array] = np.asarray) -> Recurrent:
+        def step(seen: list[Any], state: Array | None) -> tuple[Array, Array | None]:
+            output, state = head(normalised(batch(seen)), state)
+            return finish(output.astype(float)), state
+
+        return step
+
+    actor = on_raw(network.actor, _finishing(network, spaces, env))
+    outputs = Outputs(
+        lambda seen: actor(seen, None)[0],
+        samples=network.gives in ("logits", "gaussian"),
+        per_action=network.gives == "scores",
+        gamma=network.gamma,
+        masked=network.masked,
+        entropy_coefficient=network.entropy_coefficient,
     )
-
-
-def with_fair_values(outputs: Outputs, env: Simulator, scaled: bool) -> Outputs:
-    """Less its own values, if it learned them for other rewards than this environment's."""
-    reason = _SCALED if scaled else _ONE_LIFE if env.raw.trains_by_life else ""
-    if not (reason and outputs.quantiles):
+    if vectors and outputs.samples:
+        chooses = network.gives == "logits"
+        drawing = Choices(vectors) if chooses else Gaussian(vectors, network.squashed)
+        outputs = outputs._replace(distribution=drawing)
+    if vectors and (critics := network.critics):
+        return outputs._replace(
+            action_values=lambda seen, x: critics(normalised(batch(seen)), _scaled(vectors, x))
+        )
+    if network.values is None:
         return outputs
-    return outputs._replace(quantiles=None, left_out=reason)
+    values = on_raw(network.values)
+    if not network.recurrent:
+        return outputs._replace(quantiles=lambda seen: values(seen, None)[0])
+    memory, valuing = (LstmMemory(name, env, each) for each in (actor, values))
+    return outputs._replace(memory=memory, remembered_values=valuing.scores)
+
+
+def _finishing(network: Network, spaces: Spaces, env: Simulator) -> Callable[[Array], Array]:
+    """From the actor's output to the scores of `Outputs`."""
+    if not (vectors := env.vector_actions):
+        return joining(env, spaces.actions.counts)
+    if network.gives != "actions":
+        return np.asarray
+    if not network.squashed:
+        return vectors.nearest
+    return lambda actions: vectors.nearest(vectors.stretched(actions))
+
+
+def _scaled(vectors: VectorActions, actions: Array) -> Array:
+    """To [−1, 1], as the replay buffer holds them."""
+    return np.asarray(2 * (actions - vectors.low) / (vectors.high - vectors.low) - 1, np.float32)

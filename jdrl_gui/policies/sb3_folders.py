@@ -37,7 +37,10 @@ def find_statistics(path: Path, members: Members, record: Record) -> Statistics 
     fitting = {file: x for file, x in found.items() if x.have_shapes_of(parts)}
     sure, possible = _sorted_out(path, record, fitting)
     if sure and all(_are_alike(found[sure[0]], found[each]) for each in sure[1:]):
-        return found[sure[0]]
+        own = found[sure[0]]
+        if _is_named_for(sure[0], path) or record.last_step.was_saved_with(own):
+            return own
+        return own._replace(reward_scale=None)  # which keeps growing as an agent improves
     if doubtful := sure or possible:
         raise JdrlError(
             f"jdrl cannot tell whether {_listed(doubtful)} holds the VecNormalize statistics of "

@@ -22,7 +22,7 @@ from jdrl_gui.envs.episodes import play
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.policies.inert_pickles import read_pickle
-from jdrl_gui.policies.outputs import Reading
+from jdrl_gui.policies.outputs import Outputs
 from jdrl_gui.policies.sb3_spaces import Part, Parts, Spaces, by_key, laid_out, parts_of, stacked
 from jdrl_gui.policies.sb3_statistics import Statistics
 
@@ -123,15 +123,15 @@ class LastStep(NamedTuple):
             episodes += 1
         return episodes > 0
 
-    def looks_normalised(self, env: Simulator, parts: Parts, scores: Reading) -> bool:
+    def looks_normalised(self, env: Simulator, parts: Parts, outputs: Outputs) -> bool:
         """Whether no step or reset of the environment could have led from `original` to `seen`.
 
-        `scores` are the agent's on raw observations. If those are what it was trained on, it plays
+        `outputs` are the agent's on raw observations. If those are what it was trained on, it plays
         steps like the last of its training, which random play may never reach.
         """
         if not self.seen or any(np.abs(each).max() > _USUAL_CLIP for each in self.seen.values()):
             return False
-        episodes, players = [], [env.uniform_policy, _exploring(env, scores)] * (_EPISODES // 2)
+        episodes, players = [], [env.uniform_policy, _exploring(env, outputs)] * (_EPISODES // 2)
         for episode in _episodes(env, players):
             episodes.append(episode)
             odd = [
@@ -175,7 +175,15 @@ def _distance(first: Array, second: Array) -> float:
     return float(np.abs(first.astype(float) - second).max())
 
 
-def _exploring(env: Simulator, scores: Reading) -> Policy:
+def _exploring(env: Simulator, outputs: Outputs) -> Policy:
+    scores = outputs.scores
+
+    def vectors(states: Array, uniforms: Array | None) -> Array:
+        assert env.vector_actions is not None
+        assert uniforms is not None
+        own = outputs.distribution.actions(scores(env.raw.observations(states)), uniforms)
+        return np.where(uniforms[:, None] < _EXPLORING, env.vector_actions.random(uniforms), own)
+
     def probabilities(states: Array) -> Array:
         legal = env.available(states)
         best = np.where(legal, scores(env.raw.observations(states)), -np.inf).argmax(1)
@@ -183,6 +191,8 @@ def _exploring(env: Simulator, scores: Reading) -> Policy:
         probabilities[np.arange(len(states)), best] += 1 - _EXPLORING
         return np.asarray(probabilities)
 
+    if env.vector_actions:
+        return Policy.from_vectors(vectors, deterministic=False)
     return Policy(probabilities, deterministic=False)
 
 

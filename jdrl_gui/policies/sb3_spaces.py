@@ -1,5 +1,6 @@
 """The spaces that a Stable-Baselines3 agent was trained on, and whether an environment suits."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
@@ -62,7 +63,13 @@ class Part(Options):
         return self.kind in ("Discrete", "MultiDiscrete")
 
     @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
     def counts(self) -> list[int]:
+        if self.kind == "MultiBinary":
+            return [2] * self.size
         return [int(high - low) + 1 for low, high in zip(self.low, self.high, strict=True)]
 
     @property
@@ -136,8 +143,18 @@ class Spaces(Options):
 
     def action_fault(self, env: Simulator) -> str:
         """Why the network's outputs cannot stand for the environment's actions, or ""."""
-        counts, own = (np.ptp(env.raw.action_values, axis=0) + 1).tolist(), self.actions
-        if own.counts not in (counts, [len(env.actions)]):
+        own, vectors = self.actions, env.vector_actions
+        if vectors and not vectors.whole:
+            bounds = {"low": vectors.low, "high": vectors.high, "dtype": vectors.dtype}
+            given = Part.of(bounds | {"shape": (vectors.size,)})
+            alike = (own.kind, own.size) == ("Box", given.size) and all(
+                np.allclose(x, y) for x, y in ((own.low, given.low), (own.high, given.high))
+            )
+            return "" if alike else f"its actions are {own}, and the environment's {given}"
+        if own.kind == "Box":
+            return f"its actions are {own}, and the environment's are discrete"
+        spans = vectors.high - vectors.low if vectors else np.ptp(env.raw.action_values, axis=0)
+        if own.counts not in (counts := [int(each) + 1 for each in spans], [len(env.actions)]):
             return f"its actions number {own.counts}, and the environment's {counts}"
         return ""
 
@@ -147,8 +164,11 @@ class Spaces(Options):
             return ""
         if fault := self.action_fault(env):
             return fault
-        if any(firsts := env.raw.action_values[0]) and not any(self.actions.low):
-            return f"its actions start at 0, and the environment's at {', '.join(map(str, firsts))}"
+        vectors = env.vector_actions
+        firsts = vectors.low if vectors else env.raw.action_values[0]
+        if self.actions.is_counted and any(firsts) and not any(self.actions.low):
+            listed = ", ".join(f"{each:g}" for each in firsts)
+            return f"its actions start at 0, and the environment's at {listed}"
         try:
             given = parts_of(env.raw.observation_space)
         except ValueError as error:

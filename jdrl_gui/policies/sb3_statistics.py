@@ -1,19 +1,38 @@
 """What `VecNormalize` does to observations, from the files that hold its statistics."""
 
+import math
+import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from pydantic import Field
 
 from jdrl_gui.base.archives import are_finite, read_npz, readable
 from jdrl_gui.base.arrays import Arrays, group
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import read_bytes
+from jdrl_gui.base.options import Options
 from jdrl_gui.policies.inert_pickles import read_pickle
 from jdrl_gui.policies.sb3_spaces import WHOLE, Parts, by_key
 
 LARGEST_FILE = 64 << 20
+
+
+class RewardScale(Options):
+    """`VecNormalize` divides each reward by `divisor`, and then clips it to ±`clip`."""
+
+    divisor: float = Field(gt=0)
+    clip: float = Field(gt=0)
+
+    @classmethod
+    def of(cls, variance: float, epsilon: float, clip: float) -> Self | None:
+        """From the variance of the discounted sums of rewards. None if the numbers are unsound."""
+        with suppress(ValueError, TypeError):
+            return cls(divisor=math.sqrt(variance + epsilon), clip=min(clip, sys.float_info.max))
+        return None
 
 
 class Statistics(NamedTuple):
@@ -28,6 +47,8 @@ class Statistics(NamedTuple):
     """It is taken to, unless the file says otherwise."""
     last_observations: Arrays | None = None
     """As the environments gave them, just before it was saved."""
+    reward_scale: RewardScale | None = None
+    """If it is known for the time at which the model was saved."""
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
@@ -57,12 +78,12 @@ class Statistics(NamedTuple):
             for key, mean in self.means.items()
         )
 
-    @np.errstate(all="ignore")
     def normalised(self, batch: Arrays) -> Arrays:
         changed = dict(batch)
         for key, mean in self.means.items():
-            scaled = (batch[key] - mean) / np.sqrt(self.variances[key] + self.epsilon)
-            changed[key] = scaled.clip(-self.clip, self.clip).astype(np.float32)
+            with np.errstate(all="ignore"):
+                scaled = (batch[key] - mean) / np.sqrt(self.variances[key] + self.epsilon)
+                changed[key] = scaled.clip(-self.clip, self.clip).astype(np.float32)
         return changed
 
 
@@ -86,8 +107,9 @@ def read_statistics(name: str, content: bytes) -> Statistics:
             raise ValueError("it holds numbers that are not finite, or a variance below 0")
         last = saved.get("old_obs")
         last = by_key(last) if last is not None and len(last) else None
+        scale = RewardScale.of(saved["ret_rms"]["var"], statistics.epsilon, saved["clip_reward"])
         return statistics._replace(
-            scales_rewards=bool(saved["norm_reward"]), last_observations=last
+            scales_rewards=bool(saved["norm_reward"]), last_observations=last, reward_scale=scale
         )
 
 

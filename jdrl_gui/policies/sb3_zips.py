@@ -1,23 +1,25 @@
 """Stable-Baselines3's zip files, read without that library and with none of their code run."""
 
-import io
 import json
+import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import safetensors.numpy
 from pydantic import Field
 
-from jdrl_gui.base.archives import are_finite, readable, zip_bytes, zip_members
+from jdrl_gui.base.archives import Members, are_finite, readable, zip_bytes, zip_members
 from jdrl_gui.base.arrays import Arrays, group, under
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.options import Options
 from jdrl_gui.policies.sb3_folders import find_statistics
 from jdrl_gui.policies.sb3_records import PICKLED, LastStep, Record, read_data
 from jdrl_gui.policies.sb3_spaces import Spaces
-from jdrl_gui.policies.sb3_statistics import Statistics
+from jdrl_gui.policies.sb3_statistics import RewardScale, Statistics
+from jdrl_gui.policies.torch_files import read_tensors
 
 _WEIGHTS = "policy.safetensors"
+_VERSION = "_stable_baselines3_version"
 _KIND = "a Stable-Baselines3 zip"
 
 
@@ -29,7 +31,12 @@ class SavedSettings(Options):
     gamma: float | None = Field(None, ge=0, le=1)
     scaled: bool
     """Whether its rewards may have been scaled by `VecNormalize`."""
+    reward_scale: RewardScale | None = None
     spaces: Spaces
+    entropy_coefficient: float = Field(0.0, ge=0)
+    """That of a SAC or a TQC."""
+    has_sde_net: bool = False
+    """Whether its version still heeded `sde_net_arch`."""
 
 
 class SavedModel(NamedTuple):
@@ -48,14 +55,20 @@ def without_pickles(name: str, content: bytes, path: Path) -> bytes:
             return content
         if "data" not in members or "policy.pth" not in members:
             raise ValueError("it lacks 'data' or 'policy.pth', which `model.save` writes")
-        data, arrays = read_data(members["data"]().read()), _weights(members["policy.pth"]().read())
+        data, tensors = read_data(members["data"]().read()), _tensors(members, "policy.pth")
+        arrays = {key: each for key, each in tensors.items() if "_target." not in key}
         record = Record.of(data)
         text: dict[str, Any] = {
             k: _as_text(data[k]) for k in ("policy_class", "policy_kwargs", "gamma") if k in data
         }
         text["spaces"] = record.spaces.model_dump()
+        if "target_entropy" in data:
+            text["entropy_coefficient"] = _entropy_coefficient(data, members)
+        version = members[_VERSION]().read() if _VERSION in members else b"0."
+        text["has_sde_net"] = version.startswith((b"0.", b"1.0", b"1.1.", b"1.2."))
         if statistics := find_statistics(path, members, record):
-            text["scaled"] = statistics.scales_rewards
+            text["scaled"], scale = statistics.scales_rewards, statistics.reward_scale
+            text["reward_scale"] = scale.model_dump() if scale else None
             arrays |= under("normalize", statistics.arrays)
         else:
             text["scaled"], pair = record.last_step.is_wrapped, record.last_step.vectors
@@ -94,13 +107,17 @@ def _as_text(value: Any) -> Any:
     return {key: _as_text(each) for key, each in value.items() if key != PICKLED}
 
 
-def _weights(content: bytes) -> Arrays:
-    import torch  # slow to import
-
+def _tensors(members: Members, name: str) -> Arrays:
+    content = members[name]().read()
     try:
-        state = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
-        if any(each.is_complex() for each in state.values()):
-            raise ValueError
-        return {k: v.float().numpy().copy() for k, v in state.items() if "_target." not in k}
+        return read_tensors(content)
     except Exception:
-        raise ValueError("its 'policy.pth' is damaged, or holds more than weights") from None
+        raise ValueError(f"its '{name}' is damaged, or holds more than weights") from None
+
+
+def _entropy_coefficient(data: dict[str, Any], members: Members) -> float:
+    """A learned one is among the variables, whose file older versions named otherwise."""
+    if not str(data["ent_coef"]).startswith("auto"):
+        return float(data["ent_coef"])
+    name = "tensors.pth" if "tensors.pth" in members else "pytorch_variables.pth"
+    return math.exp(_tensors(members, name)["log_ent_coef"].item())

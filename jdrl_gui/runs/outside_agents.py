@@ -6,7 +6,6 @@ from typing import Any
 
 from jdrl_gui.agents.kind import RunKind
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.base.machine.libraries import preload_torch
 from jdrl_gui.base.options import Options
 from jdrl_gui.envs.atari.options import SB3_PREPROCESSING
 from jdrl_gui.envs.gym.user_modules import Lacking, find_object, import_module, is_object, module_of
@@ -14,6 +13,7 @@ from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.policies.outputs import Outputs
 from jdrl_gui.policies.sb3_agents import env_settings
 from jdrl_gui.policies.sb3_models import is_model, require_fit, spaces_of
+from jdrl_gui.policies.sb3_networks import sb3_outputs
 from jdrl_gui.policies.sb3_spaces import Spaces
 from jdrl_gui.policies.sb3_zips import read_model, read_settings
 from jdrl_gui.runs.inputs import Inputs
@@ -70,9 +70,6 @@ def trained_spaces(name: str, inputs: Inputs) -> Spaces | None:
 
 
 def zip_outputs(name: str, env: Simulator, inputs: Inputs) -> Outputs:
-    preload_torch()
-    from jdrl_gui.policies.sb3_networks import sb3_outputs  # torch is slow to import
-
     return sb3_outputs(name, read_model(name, inputs.used.get(name) or inputs.read(name)), env)
 
 

@@ -14,7 +14,7 @@ import pytest
 import torch
 from gymnasium import spaces
 from numpy.testing import assert_allclose
-from sb3_contrib import QRDQN, RecurrentPPO
+from sb3_contrib import QRDQN
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
@@ -157,8 +157,7 @@ def test_statistics_that_were_saved_apart_are_asked_for_and_used():
     with pytest.raises(jdrl_gui.JdrlError, match=r'np.savez\("agent.normalize.npz"'):
         jdrl_gui.train("CartPole-v1", "monte-carlo", policy="agent.zip")
     np.savez("agent.normalize.npz", mean=env.obs_rms.mean, var=env.obs_rms.var, clip=env.clip_obs)
-    for given in ("agent.zip", model):
-        assert assert_same(model, "CartPole-v1", given, env.normalize_obs).critic is None
+    assert assert_same(model, "CartPole-v1", seen=env.normalize_obs).critic is None
 
 
 class Doubling(FlattenExtractor):
@@ -171,7 +170,6 @@ class Doubling(FlattenExtractor):
     [
         ((PPO, "Acrobot-v1"), r"does not fit this environment: its actions number \[3\]"),
         ((DQN, Spot), r"its observations are Box\(0, 255, \(3, 36, 36\), uint8\), and the env"),
-        ((RecurrentPPO, "CartPole-v1", "MlpLstmPolicy"), "is a RecurrentPPO, which has a memory"),
     ],
 )
 def test_a_network_that_does_not_fit_is_refused(made, message):

@@ -105,7 +105,7 @@ def test_ars_is_played(policy):
 
 def test_an_agent_with_continuous_actions_is_named_as_such():
     ARS("LinearPolicy", "Pendulum-v1").save("agent")
-    with pytest.raises(JdrlError, match=r"has the actions Box\(-2, 2"):
+    with pytest.raises(JdrlError, match=r"its actions are Box\(-2, 2"):
         set_up("CartPole-v1", "agent.zip")
 
 

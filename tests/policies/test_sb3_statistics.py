@@ -140,7 +140,7 @@ def test_a_model_that_has_lost_its_statistics_is_refused(algorithm, env):
 
 def test_values_are_left_out_where_they_predict_other_returns(jdrl):
     for algorithm, settings, flags, reason in (
-        (DQN, {}, (), "VecNormalize scaled"),
+        (DQN, {"clip_reward": 0.1}, (), "VecNormalize clipped"),
         (PPO, {"norm_reward": False}, ("--likeliest",), "for sampling its actions"),
     ):
         normalised(algorithm, **settings)[1].save("vecnormalize.pkl")

@@ -35,6 +35,12 @@ class GymnasiumRaw(Raw):
     def observation_space(self) -> spaces.Space[Any]:
         return self._probe.env.observation_space
 
+    def action(self, action: Any) -> Any:
+        return self._probe.actions[action]
+
+    def read_mask(self, given: Array) -> Array:
+        return self._probe.actions.mask(given, by_method=True)
+
     def observations(self, states: Array) -> list[Any]:
         return list(map(self._observation, states[:, 0]))
 

@@ -1,0 +1,97 @@
+"""What the named numbers from a function or an ONNX model say of an action vector."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.envs.vector_actions import VectorActions
+from jdrl_gui.policies.distributions import ActionDistribution, Choices, Gaussian, per_value
+
+MEANS, SPREADS = ("pre_tanh_mean", "action_mean", "mean"), ("log_std", "std")
+ACTIONS = ("action", "actions", "tanh_action")
+NAMES = (*MEANS, *SPREADS, "logits", *ACTIONS)
+
+
+class VectorReader:
+    """docs/your-agent.md says what each name means. A distribution is preferred to an action."""
+
+    def __init__(self, name: str, space: VectorActions, given: Mapping[str, object]) -> None:
+        self._name, self._space = name, space
+        mean, spread, action = (
+            next((key for key in keys if key in given), "") for keys in (MEANS, SPREADS, ACTIONS)
+        )
+        self.distribution = ActionDistribution()
+        if space.whole and "logits" in given:
+            self.keys, self.distribution = ["logits"], Choices(space)
+        elif not space.whole and mean and spread:
+            self.keys, self.distribution = [mean, spread], Gaussian(space, mean == MEANS[0])
+        elif action:
+            self.keys = [action]
+        else:
+            others = "logits" if space.whole else "action_mean or pre_tanh_mean with log_std or std"
+            raise JdrlError(
+                f"The policy {name} gives {', '.join(map(str, given)):.200}. The names must be "
+                f"action, or {others}."
+            )
+        if "tanh" in self.keys[0] and (space.whole or not space.bounded.all()):
+            raise JdrlError(
+                f"The policy {name} gives {self.keys[0]}, which needs continuous actions with "
+                "finite bounds, and this environment's are not such."
+            )
+
+    @property
+    def samples(self) -> bool:
+        return self.keys[0] not in ACTIONS
+
+    def __call__(self, given: Arrays) -> Array:
+        """The parameters of its `distribution`, [P], from one answer."""
+        first, space = self.keys[0], self._space
+        if first == "logits":
+            flags = np.size(given[first]) == space.size and space.mask_size == 2 * space.size
+            if flags:
+                return np.asarray(per_value(self._numbers(given, first, space.size)[None])[0])
+            return self._numbers(given, first, space.mask_size, allowed=-np.inf)
+        values = self._numbers(given, first, space.size)
+        if self.samples:
+            return np.concatenate([values, self._log_std(given)])
+        if first == "tanh_action":
+            values = space.stretched(values)
+        action = space.nearest(values)
+        if space.whole and (action != values).any():
+            raise JdrlError(
+                f"The policy {self._name} gave {values.tolist()!s:.200}, which is not one of the "
+                "environment's actions. To have one drawn, give logits under that name."
+            )
+        return action
+
+    def require_clear(self, parameters: Array) -> None:
+        """From [states, P]. A SAC's network gives a mean and a log_std too, before its tanh."""
+        if self.keys[0] == "mean" and np.ptp(parameters[:, self._space.size :], axis=0).any():
+            raise JdrlError(
+                f"The policy {self._name} gives a mean, and a standard deviation that depends on "
+                "the state, as in SAC. If tanh is applied to its draws, name the mean "
+                "pre_tanh_mean. If they are the actions themselves, name it action_mean."
+            )
+
+    def _log_std(self, given: Arrays) -> Array:
+        key, size = self.keys[1], self._space.size
+        values = self._numbers(given, key, 1 if np.size(given[key]) == 1 else size)
+        if key == "std":
+            if (values < 0).any():
+                raise JdrlError(f"The policy {self._name} gives a std below 0.")
+            values = np.log(np.maximum(values, np.finfo(float).tiny))
+        return np.broadcast_to(values, size)
+
+    def _numbers(self, given: Arrays, key: str, count: int, allowed: float = 0.0) -> Array:
+        values = np.ravel(given[key])
+        if values.dtype.kind not in "fiub" or len(values) != count:
+            wanted = "one number" if count == 1 else f"{count} numbers"
+            raise JdrlError(
+                f"The policy {self._name} gave {values.tolist()!s:.200} as its {key}, which must "
+                f"be {wanted} in this environment."
+            )
+        if not (np.isfinite(values) | (values == allowed)).all():
+            raise JdrlError(f"The policy {self._name} gives numbers that are not finite.")
+        return values.astype(float)
