@@ -20,9 +20,11 @@ from jdrl_gui.evaluation.shape_error import Shapes, mean_errors, sampling_noise
 from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.evaluation.visits import visited_states
 from jdrl_gui.laws.critic import CriticValues
+from jdrl_gui.laws.intervals import Interval
 from jdrl_gui.laws.law import DrawnLaw, Law
 from jdrl_gui.laws.moments import Moments, defined_mean
 from jdrl_gui.laws.restricted import restricted
+from jdrl_gui.laws.wording import with_interval
 from jdrl_gui.runs.snapshot import Snapshot
 
 MOST_STATES = 100_000
@@ -87,6 +89,27 @@ class Calibration:
         return self.learned.errors(self.true) | mean_errors(*self.shape_errors)
 
     @property
+    def overestimate(self) -> tuple[float, Interval]:
+        """The agent's mean less the true one, averaged over these states, and its 95% interval."""
+        known = np.isfinite(excess := self.learned.mean - self.true.mean)
+        if not self.intervals or not known.any():
+            return (mean := defined_mean(excess)), (mean, mean)
+        # One state's entries share their rollouts, and different states' are independent.
+        reaches = np.abs(self.intervals.mean - self.true.mean[..., None])
+        below, above = np.hypot.reduce(np.nansum(reaches * known[..., None], 1)) / known.sum()
+        return (mean := defined_mean(excess)), (mean - above, mean + below)
+
+    @property
+    def verdict(self) -> str:
+        """Whether the agent expects too much or too little, in a sentence."""
+        mean, (low, high) = self.overestimate
+        if low > 0:
+            return f"It overestimates by {with_interval(mean, (low, high))} on average."
+        if high < 0:
+            return f"It underestimates by {with_interval(-mean, (-high, -low))} on average."
+        return f"It has no clear bias: its mean error is {with_interval(mean, (low, high))}."
+
+    @property
     def constant_error(self) -> float:
         """The correlation error of the best guess that ignores the state and the actions."""
         true = self.true.correlation[np.isfinite(self.true.correlation)]
@@ -130,7 +153,9 @@ def arriving_calibration(
     if not 1 <= count <= MOST_STATES:
         raise JdrlError(f"The number of states must be from 1 to {MOST_STATES:,}, not {count}.")
     check_count(rollouts)
-    rng, problem = np.random.default_rng(seed), snapshot.unlimited
+    if snapshot.setup.for_critic:
+        snapshot = snapshot.for_critic
+    rng, problem = np.random.default_rng(seed), snapshot.problem
     check_cancelled("Playing episodes, to choose the states")
     states, unscored = _states(snapshot, count, rng)
     laws = _scored_laws(snapshot, states)
@@ -139,9 +164,11 @@ def arriving_calibration(
     true = Moments(*(np.full_like(part, np.nan) for part in learned))
     noise, shapes = true.correlation.copy(), (true.mean.copy(), true.correlation.copy())
 
+    shares = snapshot.model.entry_probabilities
+
     def moments(law: Law, rows: slice) -> Moments:
         found = Moments.of(law)
-        return found.mixed(snapshot.policy.probabilities(states[rows])) if per_state else found
+        return found.mixed(shares(states[rows])) if per_state else found
 
     if (exact := Truth(problem).moments) is not None:
         true = moments(restricted(exact.laws(states), problem.available(states)), slice(None))
@@ -158,7 +185,7 @@ def arriving_calibration(
             shapes[0][index], shapes[1][index] = errors
             yield calibration
         return
-    wait, done = Wait(), list[int]()
+    wait, done, certain = Wait(), list[int](), True
     ends = Moments(*(np.stack([part, part], -1) for part in true))
     for index, sampled in enumerate(roll_out_each(problem, states, rollouts, rng)):
         check_cancelled(
@@ -170,7 +197,7 @@ def arriving_calibration(
         for column, values in zip(true, moments(sampled, slice(index, index + 1)), strict=True):
             column[index] = values[0]
         if per_state and sampled.can_score:
-            earned = policy_return(sampled, snapshot.policy.probabilities(states[[index]])[0])
+            earned = policy_return(sampled, shares(states[[index]])[0])
             ends.mean[index], ends.std[index] = earned.mean_interval, earned.std_interval
         elif sampled.can_score:
             pairs = np.triu_indices(len(sampled.mean), 1)
@@ -182,7 +209,8 @@ def arriving_calibration(
         errors = shapes[0][done], shapes[1][done]
         noises = defined_mean(noise), sampling_noise(rollouts)
         counts = unscored + index + 1 - len(done), len(states) - index - 1
-        intervals = None if problem.is_certain else sure
+        certain = problem.is_certain or (certain and sampled.certain)
+        intervals = None if certain else sure
         yield Calibration(
             snapshot,
             states[done],

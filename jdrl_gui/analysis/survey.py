@@ -14,7 +14,7 @@ from jdrl_gui.evaluation.estimates import Estimates
 from jdrl_gui.evaluation.query import Query
 from jdrl_gui.evaluation.rollouts import roll_out_each
 from jdrl_gui.laws.law import Law
-from jdrl_gui.laws.samples import SampleLaw
+from jdrl_gui.laws.samples import NO_SOURCES, SampleLaw
 from jdrl_gui.runs.snapshot import Snapshot
 
 PLANE_CELLS = 24
@@ -35,7 +35,9 @@ def surveyed(snapshot: Snapshot, state: Array) -> SampleLaw | None:
     """The rollouts behind a state's figures, unless those are certain or come from elsewhere."""
     model = snapshot.model
     found = model.known.get(state_key(state)) if isinstance(model, Estimates) else None
-    return found if isinstance(found, SampleLaw) and not snapshot.problem.is_certain else None
+    if not isinstance(found, SampleLaw) or found.certain or snapshot.problem.is_certain:
+        return None
+    return found
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ def _sampling(
     found: dict[int, Law] = {}
     for row, law in enumerate(roll_out_each(snapshot.problem, states, count, rng, steps)):
         if not law.is_hindsight:
-            found[row] = SampleLaw(law.returns, law.cut)  # without the states that replay them
+            found[row] = replace(law, sources=NO_SOURCES)  # which would keep their states alive
             model = replace(model, cut=model.cut or law.cut_share > 0)
         if not law.can_score:
             model = replace(model, unfinished=model.unfinished | {state_key(states[row])})

@@ -1,9 +1,10 @@
 """A run at one step, as a program sees it."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from jdrl_gui.analysis.evaluation import evaluation_of
 from jdrl_gui.analysis.queries import CalibrationQuery
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.spaces import StateLike
+from jdrl_gui.evaluation.branches import BranchOptions, GivenAction
 from jdrl_gui.evaluation.rollouts import sample_gaps
 from jdrl_gui.evaluation.service import Service
 from jdrl_gui.figures.notebook import checkpoint_html
@@ -29,11 +31,21 @@ from jdrl_gui.runs.states import find_state
 from jdrl_gui.runs.variants import recoupled
 
 
+class Branches(TypedDict, total=False):
+    """The keywords of `Checkpoint`'s methods that mirror --action, --hold and the noise flags."""
+
+    candidates: Sequence[GivenAction] | None
+    hold: int
+    action_noise: float
+    observation_noise: float
+
+
 class Checkpoint:
     """What a run had learned at one step. `train` and `load` return one.
 
     A state is a name, a number, a vector, "@N" for step N of the stored episode, or None for the
-    start state. For `versus`, None draws the start as the environment does.
+    start state. For `versus`, None draws the start as the environment does. The methods that give a
+    distribution also take the keywords of `Branches`.
     """
 
     def __init__(self, snapshot: Snapshot) -> None:
@@ -52,7 +64,7 @@ class Checkpoint:
     @property
     def actions(self) -> tuple[str, ...]:
         """The names of the N entries of a distribution. For `versus` they are policies."""
-        return self._snapshot.entries
+        return Selection.of(self._snapshot).entries
 
     @property
     def source(self) -> str:
@@ -69,26 +81,32 @@ class Checkpoint:
         """The columns of metrics.csv, up to this step."""
         return {name: column.copy() for name, column in curve_columns(self._snapshot)}
 
-    def law(self, state: StateLike | None = None) -> Law:
+    def law(self, state: StateLike | None = None, **branches: Unpack[Branches]) -> Law:
         """The agent's joint distribution of the returns of its N `actions`.
 
         Returns:
             A `Law`, whose `mean` is [N] and `covariance` [N, N]. For jipe and monte-carlo it is
             the policy's actual distribution.
         """
-        snapshot, here = self._snapshot, Selection.of(self._snapshot, state)
-        if not snapshot.setup.kind.shows_truth:
+        snapshot, here = self._snapshot, self._selection(state, None, branches)
+        if not (snapshot.setup.kind.shows_truth or here.is_rebranched):
             return snapshot.law(here.state).named(snapshot.labels)
-        return self._service.take(replace(here.returns_query, lazy=True)).named(snapshot.labels)
+        return self._service.take(replace(here.returns_query, lazy=True)).named(here.labels)
 
-    def truth(self, state: StateLike | None = None, *, horizon: str | int | None = None) -> Law:
+    def truth(
+        self,
+        state: StateLike | None = None,
+        *,
+        horizon: str | int | None = None,
+        **branches: Unpack[Branches],
+    ) -> Law:
         """The distribution under this checkpoint's policy: exact where that is cheap, or sampled.
 
         Args:
             horizon: "episode", "unlimited" or a number of steps. None keeps the run's.
         """
-        query = replace(self._selection(state, horizon).truth_query, lazy=True)
-        return self._service.take(query).named(self._snapshot.labels)
+        here = self._selection(state, horizon, branches)
+        return self._service.take(replace(here.truth_query, lazy=True)).named(here.labels)
 
     def inspect(
         self,
@@ -98,6 +116,8 @@ class Checkpoint:
         coupling: str | None = None,
         show: str | None = None,
         horizon: str | int | None = None,
+        critic: bool = False,
+        **branches: Unpack[Branches],
     ) -> dict[str, Any]:
         """All that `jdrl inspect --json` prints.
 
@@ -106,16 +126,36 @@ class Checkpoint:
             coupling: Another coupling of the actions' randomness than the run's.
             show: "learned", "true" or "both".
             horizon: As for `truth`.
+            critic: Whether to estimate the return that the policy's critic was trained to predict.
         """
         snapshot = recoupled(self._snapshot, coupling, show == "true", horizon)
-        return inspection(Focus.at(snapshot, state, level=level, show=show, service=self._service))
+        snapshot = snapshot.for_critic if critic else snapshot
+        options = BranchOptions.checked(snapshot.problem, **branches)
+        return inspection(
+            Focus.at(snapshot, state, None, None, level, None, show, self._service, options)
+        )
 
-    def _selection(self, state: StateLike | None, horizon: str | int | None) -> Selection:
-        return Selection.of(recoupled(self._snapshot, None, True, horizon), state)
+    def _selection(
+        self, state: StateLike | None, horizon: str | int | None, branches: Branches
+    ) -> Selection:
+        snapshot = recoupled(self._snapshot, None, True, horizon)
+        return Selection.of(
+            snapshot, state, None, BranchOptions.checked(snapshot.problem, **branches)
+        )
+
+    def action_vectors(self, state: StateLike | None = None) -> Array:
+        """[N, D]: the numbers behind each of the `actions`. Continuous ones vary with the state."""
+        found = Selection.of(self._snapshot, state).first_actions
+        return np.array(self._snapshot.simulator.raw.action_values if found is None else found)
 
     def policy(self, state: StateLike | None = None) -> Array:
-        """The probability that the policy takes each of the environment's A actions, [A]."""
+        """The probability that the policy takes each of the environment's A actions, [A].
+
+        Where actions are continuous, it is the policy's likeliest action, [D].
+        """
         found = find_state(self._snapshot, state)
+        if vectors := self._snapshot.policy.vectors:
+            return np.array(vectors(found[None], None)[0])
         return np.array(self._snapshot.policy.probabilities(found[None])[0], dtype=float)
 
     def rollouts(
@@ -125,14 +165,15 @@ class Checkpoint:
         *,
         seed: int = 0,
         horizon: str | int | None = None,
+        **branches: Unpack[Branches],
     ) -> SampleLaw:
         """A Monte Carlo estimate from `count` paired rollouts, whatever could be solved for.
 
         Returns:
             A `SampleLaw`, whose `returns` are [count, N].
         """
-        query = self._selection(state, horizon).rollouts_query(count, seed)
-        return self._service.take(query).named(self._snapshot.labels)
+        here = self._selection(state, horizon, branches)
+        return self._service.take(here.rollouts_query(count, seed)).named(here.labels)
 
     def gaps(
         self,
@@ -141,13 +182,14 @@ class Checkpoint:
         *,
         seed: int = 0,
         horizon: str | int | None = None,
+        **branches: Unpack[Branches],
     ) -> Array:
         """[count, actions]: each return of `rollouts` less that of the policy's likeliest action.
 
         On a Python environment it can be far quicker, as merged branches are not played further.
         """
-        query = self._selection(state, horizon).rollouts_query(count, seed)
-        played = int(self.policy(state).argmax()) if query.problem.per_action else 0
+        query = self._selection(state, horizon, branches).rollouts_query(count, seed)
+        played = int(self.policy(state).argmax()) if self._snapshot.problem.per_action else 0
         return sample_gaps(query.problem, query.state, count, played, seed)
 
     def evaluate(
@@ -157,13 +199,17 @@ class Checkpoint:
         seed: int = 0,
         state: StateLike | None = None,
         horizon: str | int | None = None,
+        action_noise: float = 0.0,
+        observation_noise: float = 0.0,
     ) -> Array:
         """Play the policy: whole episodes, or from `state`.
 
         Returns:
             The undiscounted, unclipped returns, [episodes].
         """
-        found = evaluation_of(self._snapshot, episodes, seed, state, horizon)
+        found = evaluation_of(
+            self._snapshot, episodes, seed, state, horizon, action_noise, observation_noise
+        )
         if found.is_endless:
             warnings.warn(found.scope, stacklevel=2)
         return found.returns

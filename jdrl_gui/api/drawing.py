@@ -9,6 +9,7 @@ import numpy as np
 
 from jdrl_gui.api.checkpoint import Checkpoint
 from jdrl_gui.envs.spaces import StateLike
+from jdrl_gui.evaluation.branches import GivenAction
 from jdrl_gui.figures import export
 from jdrl_gui.figures.request import FigureRequest
 
@@ -34,6 +35,12 @@ def figure(
     show: str | None = None,
     coupling: str | None = None,
     horizon: str | int | None = None,
+    candidates: Sequence[GivenAction] | None = None,
+    hold: int = 1,
+    action_noise: float = 0.0,
+    observation_noise: float = 0.0,
+    critic: bool = False,
+    dimension: str | int | None = None,
     outcome: str | Sequence[float] = "typical",
     step: int | None = None,
     region: Sequence[float] | None = None,
@@ -54,6 +61,7 @@ def figure(
         state: As for the methods of `Checkpoint`.
         actions: The pair to draw. None is the first two if the policy plays one of them, and
             otherwise "best": the policy's action and its closest rival.
+        candidates: Continuous actions to compare with the policy's, as `--action` gives them.
         ax: Axes of your own to draw in, one for each plot. Their figure is returned.
     """
     given: dict[str, Any] = dict(locals(), view=view if isinstance(view, str) else ",".join(view))

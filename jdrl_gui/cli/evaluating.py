@@ -21,16 +21,27 @@ def inspect(
     show: options.Show = None,
     coupling: options.OtherCoupling = None,
     horizon: options.OtherHorizon = None,
+    action: options.Candidates = None,
+    hold: options.Hold = 1,
+    action_noise: options.ActionNoise = 0.0,
+    observation_noise: options.ObservationNoise = 0.0,
+    critic: options.Critic = False,
     as_json: options.Json = False,
     trust: options.Trust = False,
 ) -> None:
     """Print the joint distribution of the actions' returns at a state."""
+    from jdrl_gui.evaluation.branches import BranchOptions
     from jdrl_gui.plots.focus import Focus
     from jdrl_gui.runs.folders import open_snapshot
     from jdrl_gui.runs.variants import recoupled
 
     snapshot = recoupled(open_snapshot(path, trust), coupling, show == "true", horizon)
-    _print_distribution(Focus.at(snapshot, state, None, rollouts, level, show=show), as_json)
+    snapshot = snapshot.for_critic if critic else snapshot
+    branches = BranchOptions.checked(
+        snapshot.problem, action, hold, action_noise, observation_noise
+    )
+    focus = Focus.at(snapshot, state, None, rollouts, level, show=show, branches=branches)
+    _print_distribution(focus, as_json)
 
 
 @with_run_options(
@@ -54,12 +65,15 @@ def versus(
     state: options.State = None,
     rollouts: options.Rollouts = None,
     level: options.Level = 0.1,
+    action_noise: options.ActionNoise = 0.0,
+    observation_noise: options.ObservationNoise = 0.0,
     as_json: options.Json = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="Save it as a checkpoint.")] = None,
     trust: options.Trust = False,
 ) -> None:
-    """Print the joint distribution of whole policies' returns, on shared luck."""
+    """Print the joint distribution of whole policies' returns, on common random numbers."""
     from jdrl_gui.cli.progress import announce
+    from jdrl_gui.evaluation.branches import BranchOptions
     from jdrl_gui.plots.focus import Focus
     from jdrl_gui.runs.checkpoint import write_checkpoint
     from jdrl_gui.runs.evaluating import evaluated
@@ -71,7 +85,8 @@ def versus(
     snapshot = evaluated(setup)
     if out is not None:
         write_checkpoint(snapshot, out)
-    _print_distribution(Focus.at(snapshot, state, None, rollouts, level), as_json)
+    noise = BranchOptions.checked(snapshot.problem, None, 1, action_noise, observation_noise)
+    _print_distribution(Focus.at(snapshot, state, None, rollouts, level, branches=noise), as_json)
 
 
 @with_run_options("env", "gamma", "horizon", "coupling", "seed", "env_args", "config")
@@ -130,6 +145,8 @@ def evaluate(
     seed: Annotated[int, Option(min=0, help="The seed of the episodes.")] = 0,
     state: options.State = None,
     horizon: options.OtherHorizon = None,
+    action_noise: options.ActionNoise = 0.0,
+    observation_noise: options.ObservationNoise = 0.0,
     as_json: options.Json = False,
     trust: options.Trust = False,
 ) -> None:
@@ -142,7 +159,7 @@ def evaluate(
     snapshot = open_snapshot(path, trust)
     for each in snapshot.setup.outdated:
         remark(f"Warning: {each}")
-    found = evaluation_of(snapshot, episodes, seed, state, horizon)
+    found = evaluation_of(snapshot, episodes, seed, state, horizon, action_noise, observation_noise)
     if as_json:
         json_result(evaluation_report(snapshot, found, state))
     else:

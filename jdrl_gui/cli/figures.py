@@ -41,6 +41,14 @@ def export(
     show: options.Show = None,
     coupling: options.OtherCoupling = None,
     horizon: options.OtherHorizon = None,
+    action: options.Candidates = None,
+    hold: options.Hold = 1,
+    action_noise: options.ActionNoise = 0.0,
+    observation_noise: options.ObservationNoise = 0.0,
+    critic: options.Critic = False,
+    dimension: Annotated[
+        str | None, Option(metavar="D", help="The one that the sweep varies, by name or number.")
+    ] = None,
     outcome: Annotated[
         str, Option(help="The pair view's: worst, typical or best by the gap, or two returns X,Y.")
     ] = "typical",
@@ -70,7 +78,7 @@ def export(
     trust: options.Trust = False,
 ) -> None:
     """Write a view as a figure or an animation, or its numbers as CSV."""
-    flags = dict(locals())
+    flags = dict(locals(), candidates=action)
     from jdrl_gui.figures.export import export as write
     from jdrl_gui.figures.request import FigureRequest
     from jdrl_gui.runs.folders import open_snapshot

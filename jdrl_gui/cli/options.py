@@ -65,6 +65,32 @@ OtherCoupling = Annotated[
     Option("--coupling", metavar="C", help="Another coupling, where that needs no training."),
 ]
 OtherHorizon = Annotated[str | None, Option("--horizon", metavar="H", help=_HORIZON_HELP)]
+Candidates = Annotated[
+    list[str] | None,
+    Option(
+        "--action",
+        metavar="V",
+        help="A continuous action to compare with the policy's, as comma-separated numbers. Repeat "
+        "it for more.",
+    ),
+]
+Hold = Annotated[int, Option(metavar="N", help="Repeat each branch's first action for N steps.")]
+ActionNoise = Annotated[
+    float,
+    Option(
+        metavar="X",
+        help="Noise on the policy's actions: its SD in half ranges, or for discrete actions the "
+        "probability of a random one.",
+    ),
+]
+ObservationNoise = Annotated[
+    float,
+    Option(metavar="X", help="Noise on what the policy observes, in SDs along the stored episode."),
+]
+Critic = Annotated[
+    bool,
+    Option("--critic", help="Estimate the return that the policy's critic predicts, and compare."),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 

@@ -21,8 +21,8 @@ from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.wording import percentile, unseen_clause, with_interval
 from jdrl_gui.plots.findings import advice_scope, contest
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.labels import doubt, joint_label
-from jdrl_gui.plots.provenance import OTHER_HORIZON, caveat, provenance
+from jdrl_gui.plots.labels import doubt, joint_label, own_values_note
+from jdrl_gui.plots.provenance import TRY_NOISE, caveat, provenance, provenance_of
 from jdrl_gui.plots.report import advice_report
 from jdrl_gui.plots.views.learning.calibration import ranking
 from jdrl_gui.plots.views.registry import VIEWS
@@ -39,7 +39,7 @@ _MOST_RANGED = 8  # actions. The JSON has the ranges of any number.
 
 
 def print_law(focus: Focus) -> None:
-    result(provenance(focus.snapshot))
+    result(provenance_of(focus))
     described = f"{joint_label(focus)}.{shape_warning(focus)} {caveat(focus.snapshot)}"
     problem = focus.problem
     left = f", with {problem.horizon:,} steps left" if problem.episodic and problem.elapsed else ""
@@ -58,13 +58,17 @@ def print_law(focus: Focus) -> None:
             for words, names in zip(_MEASURES, advice.values(), strict=True)
         )
         result(f"{advice_scope(focus)} The best {best}.")
+    if focus.truth and focus.truth.is_certain and not problem.is_certain:
+        result(TRY_NOISE)
     _print_summary(focus, focus.law, ranges=len(focus.available) <= _MOST_RANGED)
     if critic := focus.own_values:
         entries = focus.actions if critic.per_action else ["policy"]
-        rows = ([name, number(each, 6)] for name, each in zip(entries, critic.mean, strict=True))
-        _print_table(["the policy expects", ""], rows)
+        values = np.column_stack([critic.mean, *([] if critic.twins is None else critic.twins.T)])
+        rows = ([x, *(number(y, 6) for y in row)] for x, row in zip(entries, values, strict=True))
+        each = [f"critic {column}" for column in range(1, values.shape[1])]
+        _print_table(["the policy expects", "", *each], rows)
         if not focus.critic:
-            result(OTHER_HORIZON)
+            result(own_values_note(focus))
     if focus.law.central_moments is not None:
         central = enumerate(focus.law.central_moments, start=2)
         _print_table(
@@ -83,6 +87,8 @@ def print_law(focus: Focus) -> None:
 def print_calibration(calibration: Calibration) -> None:
     result(provenance(calibration.snapshot, "unlimited horizon"))
     result(f"{calibration.summary}. {caveat(calibration.snapshot)}".rstrip())
+    if calibration.snapshot.is_evaluation:
+        result(calibration.verdict)
     names = ("means", "standard deviations", "correlations", "marginals' shapes", "gaps' shapes")
     rows = dict(zip(names, calibration.errors.values(), strict=True))
     rows["the best constant correlation"] = calibration.constant_error
@@ -180,10 +186,16 @@ def _print_summary(focus: Focus, law: Law, ranges: bool = False) -> None:
         tail = law.marginal(action).tail(level) if std >= 0 else (std, std)
         figures = (mean, std, *tail), (each[action] for each in ends), (digits, 4, digits, digits)
         rows.append([focus.actions[action], *map(_figure, *figures)])
+    if (vectors := focus.snapshot.simulator.vector_actions) and focus.first_actions is not None:
+        for row, action in zip(rows, focus.available, strict=True):
+            row.append(vectors.text(focus.first_actions[action]))
     if law.shape_error:  # it is sampled
         result("Brackets hold 95% intervals.")
     what = "policy" if focus.problem.branches else "action"
-    _print_table([what, "mean", "SD", percentile(level), "CVaR"], rows)
+    numbers = [] if focus.first_actions is None else ["--action"]
+    _print_table([what, "mean", "SD", percentile(level), "CVaR", *numbers], rows)
+    if law is focus.truth and focus.truth.is_certain and not focus.problem.is_certain:
+        return  # the probabilities would all be 0 or 1
     _print_matrix("P(row beats column)", focus, law.wins, law.wins_interval)
     _print_matrix("P(tie)", focus, law.ties, law.ties_interval)
     if ranges:

@@ -13,7 +13,7 @@ from jdrl_gui.laws.critic import CriticValues
 
 _FOR_SAMPLING = (
     "The policy's own values are for sampling its actions, and not for always taking the "
-    "likeliest, so they are left out."
+    "likeliest, so they are not drawn over these returns."
 )
 
 SoftPolicy = Callable[[list[Any], list[float]], tuple[list[Any], list[float]]]

@@ -192,11 +192,10 @@ class Simulator(ABC):
         """The number of actions, unless they are vectors."""
         return self.vector_actions or len(self.actions)
 
-    def action_label(self, action: Action) -> str:
-        """One that was played, for the eye."""
-        if self.vector_actions:
-            return self.vector_actions.label(np.asarray(action))
-        return self.action_labels[action]
+    def action_name(self, action: Action) -> str:
+        """One that was played, as a table or a file keeps it."""
+        vectors = self.vector_actions
+        return vectors.text(np.asarray(action)) if vectors else self.actions[action]
 
     @property
     def action_labels(self) -> tuple[str, ...]:

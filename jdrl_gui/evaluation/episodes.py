@@ -11,6 +11,7 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.episodes import play_episodes
 from jdrl_gui.envs.playing import LONGEST_EPISODE, Played, Rules
+from jdrl_gui.evaluation.branches import USUAL_BRANCHES, BranchOptions
 from jdrl_gui.evaluation.table_source import Stepped
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.intervals import Interval
@@ -31,6 +32,7 @@ class Evaluation(NamedTuple):
     """Whether that horizon is only jdrl's fallback, as the episodes have no end."""
     in_order: bool = False
     """Whether later episodes depended on earlier ones."""
+    noise: BranchOptions = USUAL_BRANCHES
 
     @classmethod
     def of(cls, played: Played, horizon: int | None, is_endless: bool = False) -> "Evaluation":
@@ -49,7 +51,13 @@ class Evaluation(NamedTuple):
     @property
     def scope(self) -> str:
         """Which rewards count, and which episodes."""
-        return f"{self._rewards} {IN_ORDER}" if self.in_order else self._rewards
+        noise = self.noise.description.replace(" · ", " and ")
+        parts = (
+            self._rewards,
+            self.in_order and IN_ORDER,
+            noise and f"They are played with {noise}.",
+        )
+        return " ".join(each for each in parts if each)
 
     @property
     def _rewards(self) -> str:

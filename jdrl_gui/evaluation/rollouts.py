@@ -91,7 +91,9 @@ class Refinement:
         except StartAgain:
             self.so_far = None
             return
-        if self.total is None and played.count >= _PILOTS:
+        if played.certain:
+            self.total = played.count
+        elif self.total is None and played.count >= _PILOTS:
             affordable = _BUDGET_STEPS / max(self._sampler.effort, 1)
             self.total = int(np.clip(affordable, _FEWEST_IN_A_BUDGET, most))
         self._played, self.so_far = played, stepped.on_the_table(played) if stepped else played

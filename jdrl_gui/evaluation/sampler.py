@@ -49,7 +49,8 @@ class Sampler:
         try:
             if problem.is_certain:
                 return _repeated(self._batch(problem, state, None, 1), total)
-            return self._batch(problem, state, so_far, total)
+            law = self._batch(problem, state, so_far, total)
+            return _repeated(law, total) if law.certain else law
         except BaseException:
             for rng, position in before:
                 rng.bit_generator.state = position
@@ -134,7 +135,8 @@ def _law_of(problem: Problem, played: Played) -> SampleLaw:
     is_whole = (played.lengths == problem.horizon) | (played.truncated & problem.episodic)
     cut = (~is_whole & (tails > NEGLIGIBLE_TAIL)).any(1)
     sources = Sources(((len(cut), played.replay),))
-    return SampleLaw(played.returns, cut, sources=sources, effort=played.steps, tails=tails.max(1))
+    law = SampleLaw(played.returns, cut, sources=sources, effort=played.steps, tails=tails.max(1))
+    return replace(law, certain=played.certain)
 
 
 def joined(*parts: SampleLaw) -> SampleLaw:
@@ -146,6 +148,7 @@ def joined(*parts: SampleLaw) -> SampleLaw:
         sum((part.sources for part in parts), Sources()),
         sum(part.effort for part in parts),
         np.concatenate(list(map(_tails, parts))),
+        all(part.certain for part in parts),
     )
 
 
@@ -157,7 +160,7 @@ def _repeated(law: SampleLaw, count: int) -> SampleLaw:
 def _rows(law: SampleLaw, rows: Array) -> SampleLaw:
     sources = Sources(((len(rows), partial(_replay, law.sources, rows)),))
     returns, cut, tails = law.returns[rows], law.cut[rows], _tails(law)[rows]
-    return SampleLaw(returns, cut, law.conditioning, sources, tails=tails)
+    return SampleLaw(returns, cut, law.conditioning, sources, tails=tails, certain=law.certain)
 
 
 def _tails(law: SampleLaw) -> Array:

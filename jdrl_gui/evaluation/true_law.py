@@ -6,6 +6,7 @@ by the clock, so a seed gives the same answer on every machine.
 - Means and variances are exact on any finite environment, as they need one equation for a state.
 - Covariances need one for each pair of states. They are exact if that is predicted to be quick.
 - The shape is enumerated if it has few enough outcomes, and is otherwise a Monte Carlo estimate.
+- All of it is sampled where first actions are held.
 """
 
 import copy
@@ -80,6 +81,8 @@ class Truth:
     @cached_property
     def moments(self) -> Model | None:
         """The exact means and covariances at every state, or None if they would take too long."""
+        if self.problem.hold > 1:
+            return None
         return self._given_moments or exact_moments(self.problem, most_seconds=_MOST_SECONDS)
 
     def placed(self, state: Array, step: int | None = None) -> "Truth":
@@ -160,7 +163,8 @@ class Truth:
     @property
     def _checks(self) -> bool:
         """Whether the table is a user's, and so must be checked against their `step()`."""
-        return self.problem.simulator.source is not None and self.horizon is None
+        solved = self.horizon is None and self.problem.hold == 1
+        return self.problem.simulator.source is not None and solved
 
     def _law(
         self, state: Array, outcomes: Outcomes | Callable[[], Outcomes], remark: str = ""
@@ -173,7 +177,9 @@ class Truth:
     def _marginals(self, state: Array) -> tuple[Array, Array] | None:
         """The exact means and variances [entries], if they exist."""
         problem, table = self.problem, self.problem.simulator.table
-        if table is None or (problem.horizon is None and self._unlimited_marginals is None):
+        if table is None or problem.hold > 1:
+            return None
+        if problem.horizon is None and self._unlimited_marginals is None:
             return None
         starts = np.flatnonzero(table.start_probability) if problem.drawn_start else state[None]
         weights = table.start_probability[starts] if problem.drawn_start else np.ones(1)
@@ -209,6 +215,8 @@ class Truth:
     def _enumerated(self, state: Array, most_work: int) -> Enumerated | None:
         problem, table = self.problem, self.problem.simulator.table
         if table is None or table.reward_noise.any() or problem.discounts is not None:
+            return None
+        if problem.hold > 1:
             return None
         ways = len(problem.entries) * table.probability.shape[2]
         if ways**2 * len(problem.openings(state).chances) > 8 * most_work:  # for the first step

@@ -50,8 +50,7 @@ class _Subject:
 
     @classmethod
     def of(cls, focus: Focus, name: str, look: Look, animated: bool = False) -> "_Subject":
-        view, snapshot = find_view(name), focus.snapshot
-        actions = {*snapshot.labels, *snapshot.entries}
+        view, actions = find_view(name), {*focus.labels, *focus.entries}
         focus = replace(focus, renamed={x: look.labels[x] for x in actions & look.labels.keys()})
         focus = view.prepared(focus, animated) if view.suits(focus) else focus
         view.require(focus)
@@ -65,7 +64,7 @@ class _Subject:
     def check_labels(self, canvas: Canvas) -> None:
         if unused := sorted(self.look.labels.keys() - self.focus.renamed.keys()):
             drawn = (x for plot in self.view.plots(self.focus, canvas) for x in words_of(plot))
-            words = dict.fromkeys([*self.focus.snapshot.labels, *filter(None, drawn)])
+            words = dict.fromkeys([*self.focus.labels, *filter(None, drawn)])
             for name in (each for each in unused if each not in words):
                 raise unknown_name("label", name, [x for x in words if any(map(str.isalpha, x))])
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Self
+from typing import Any, Self
+
+import numpy as np
 
 from jdrl_gui.analysis.comparison import compare
 from jdrl_gui.analysis.deciding.paired_episodes import OUTCOMES
@@ -10,7 +12,8 @@ from jdrl_gui.analysis.deciding.traits import Region
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.messages import command_line
 from jdrl_gui.base.numbers import typed_numbers
-from jdrl_gui.envs.spaces import StateLike
+from jdrl_gui.envs.spaces import StateLike, find_name
+from jdrl_gui.evaluation.branches import BranchOptions, GivenAction
 from jdrl_gui.evaluation.service import Service
 from jdrl_gui.figures.look import Look
 from jdrl_gui.plots.choices import Camera, Listing, MapSlice, Planning, Why
@@ -55,6 +58,12 @@ class FigureRequest:
     labels: str | Mapping[str, str] | None = None
     palette: str = "default"
     horizon: str | int | None = None
+    candidates: Sequence[GivenAction] | None = None
+    hold: int = 1
+    action_noise: float = 0.0
+    observation_noise: float = 0.0
+    critic: bool = False
+    dimension: str | int | None = None
 
     @classmethod
     def of(
@@ -77,6 +86,7 @@ class FigureRequest:
         outcome, step, region = focus.why if {"pair", "region"} & views else Why()
         sort, where = focus.listing if "states" in views else Listing()
         from_state = focus.planning.from_state and "frontier" in views
+        vectors, branches = focus.snapshot.simulator.vector_actions, focus.branches
         return cls(
             view=view,
             state=None if focus.drawn_start else state,
@@ -102,14 +112,18 @@ class FigureRequest:
             footer=look.footer,
             labels=look.labels_as_typed or None,
             palette=look.palette,
+            candidates=[vectors.text(np.array(x)) for x in branches.candidates if vectors] or None,
+            hold=branches.hold,
+            action_noise=branches.action_noise,
+            observation_noise=branches.observation_noise,
+            critic=focus.snapshot.setup.is_for_critic,
+            dimension=(focus.dimension or None) if "sweep" in views else None,
         )
 
     def command(self, location: str, out: str) -> str:
         chosen = ((each.name, getattr(self, each.name), each.default) for each in fields(self))
         flags = (
-            f"--no-{name}" if value is False else f"--{name}={value}"
-            for name, value, default in chosen
-            if value != default
+            x for name, value, default in chosen if value != default for x in _flags(name, value)
         )
         return command_line(["jdrl", "export", location, *flags, f"--out={out}"])
 
@@ -122,13 +136,18 @@ class FigureRequest:
     ) -> Focus:
         if self.colour not in COLOURINGS:
             raise unknown_name("colour", self.colour, COLOURINGS)
+        snapshot = recoupled(snapshot, self.coupling, self.show == "true", self.horizon)
+        if self.critic or (
+            self.colour == "overestimate" and snapshot.left_out and snapshot.has_critic
+        ):
+            snapshot = snapshot.for_critic
         if self.colour not in (offered := colourings(snapshot)):
             raise JdrlError(
                 "This policy has no values of its own for these returns."
                 if self.colour == "overestimate"
                 else f"This run knows no {self.colour}. Choose from: {', '.join(offered)}."
             )
-        snapshot = recoupled(snapshot, self.coupling, self.show == "true", self.horizon)
+        noise = self.action_noise, self.observation_noise
         pair = self.actions.split(",") if isinstance(self.actions, str) else self.actions
         focus = Focus.at(
             snapshot,
@@ -139,11 +158,21 @@ class FigureRequest:
             self.threshold,
             self.show,
             service,
+            BranchOptions.checked(snapshot.problem, self.candidates, self.hold, *noise),
         )
+        if self.dimension is not None:
+            if (vectors := snapshot.simulator.vector_actions) is None:
+                raise JdrlError("Only continuous actions have a dimension to choose.")
+            focus = replace(focus, dimension=find_name("dimension", self.dimension, vectors.names))
         focus = replace(
             focus, colour=self.colour, why=self._why, listing=Listing(self.sort, self.where)
         )
-        if pair is None and focus.pair[0] < 2 and focus.available[:2] == [0, 1]:
+        if (
+            pair is None
+            and focus.first_actions is None
+            and focus.pair[0] < 2
+            and focus.available[:2] == [0, 1]
+        ):
             focus = replace(focus, pair=(0, 1), pair_follows=False).fitted()
         if self.start not in _STARTS:
             raise unknown_name("start", self.start, _STARTS)
@@ -185,11 +214,20 @@ class FigureRequest:
         return why._replace(region=Region(*sorted(ends[:2]), *sorted(ends[2:])))
 
 
+def _flags(name: str, value: Any) -> list[str]:
+    if name == "candidates":
+        return [f"--action={each}" for each in value]
+    flag = name.replace("_", "-")
+    return [
+        f"--{flag}" if value is True else f"--no-{flag}" if value is False else f"--{flag}={value}"
+    ]
+
+
 def _pair_text(focus: Focus) -> str | None:
     """By number, as a name may hold a comma, unless that number is some action's name."""
     if focus.pair_follows or focus.pair[0] == focus.pair[1]:
         return BEST_PAIR if focus.pair_follows and len(focus.actions) > 1 else None
-    names = focus.snapshot.labels
+    names = focus.labels
     return ",".join(names[each] if str(each) in names else str(each) for each in focus.pair)
 
 

@@ -43,6 +43,8 @@ class CriticValues(Law):
 
     @property
     def name(self) -> str:
+        if self.twins is not None and not self.knows_spread:
+            return "its own Q (the lowest of its critics)"
         return f"its own {'quantiles' if self.knows_spread else 'Q' if self.per_action else 'V'}"
 
     @cached_property

@@ -54,6 +54,8 @@ class SampleLaw(Law):
     """About the steps that they took, if stepped. Unlike a time, it is the same on every run."""
     tails: Array | None = field(default=None, repr=False)
     """[count]: the discount at which a horizon or a truncation stopped each, where one did."""
+    certain: bool = False
+    """Whether the environment was seen to draw nothing, so that each branch has one return."""
 
     shape = "samples"
 
@@ -68,7 +70,7 @@ class SampleLaw(Law):
 
     @property
     def shape_error(self) -> float:
-        return 0.5 / math.sqrt(self.count)
+        return 0.0 if self.certain else 0.5 / math.sqrt(self.count)
 
     @property
     def cut_share(self) -> float:
@@ -119,7 +121,7 @@ class SampleLaw(Law):
 
     @property
     def moment_samples(self) -> int:
-        return self.count
+        return 0 if self.certain else self.count
 
     def sampled_pair(self, first: int, second: int) -> tuple[Array, Array]:
         return self.returns[:, [first, second]], np.ones(self.count)
@@ -127,12 +129,17 @@ class SampleLaw(Law):
     @memoized
     def marginal(self, action: int) -> Distribution:
         self.require_distribution(action)
-        return Distribution.of_samples(self.returns[:, action])
+        return self._distribution(self.returns[:, action])
 
     @memoized
     def gap(self, first: int, second: int) -> Distribution:
         self.require_distribution(first, second)
-        return Distribution.of_samples(gaps_of(self.returns[:, [first, second]]))
+        return self._distribution(gaps_of(self.returns[:, [first, second]]))
+
+    def _distribution(self, values: Array) -> Distribution:
+        if self.certain:
+            return Distribution(np.ones(1), values[:1])
+        return Distribution.of_samples(values)
 
     def prepare(self, first: int, second: int) -> None:
         """Do the sorting that this pair's views need, so that drawing them is quick."""

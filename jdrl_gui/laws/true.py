@@ -68,7 +68,10 @@ class Sampled:
     def of(cls, rollouts: SampleLaw, certain: bool = False) -> "Sampled":
         returns = np.nan_to_num(rollouts.returns)
         rows, repeats = merged_rows(up_to_rounding(returns), np.ones(rollouts.count))
-        count, weights = None if certain else rollouts.count, repeats / rollouts.count
+        count, weights = (
+            None if certain or rollouts.certain else rollouts.count,
+            repeats / rollouts.count,
+        )
         doubtful = rollouts.cut_share, rollouts.conditioning
         kept = returns if rollouts.count <= _MOST_KEPT else None
         return cls(
@@ -143,8 +146,16 @@ class TrueLaw(DrawnLaw):
         return self.outcomes.cut_share
 
     @property
+    def is_certain(self) -> bool:
+        """Whether rollouts drew nothing, so that each branch has one return."""
+        return isinstance(self.outcomes, Sampled) and not self.outcomes.count
+
+    @property
     def doubts(self) -> str:
-        found = doubts(self.outcomes.conditioning, self.outcomes.size > 1, self.cut_share)
+        conditioning = self.outcomes.conditioning
+        if self.is_certain and conditioning == "state":  # which is all that matters then
+            conditioning = "observation"
+        found = doubts(conditioning, self.outcomes.size > 1, self.cut_share)
         return f"{found}, {self._remark}" if self._remark else found
 
     @property
@@ -173,6 +184,8 @@ class TrueLaw(DrawnLaw):
             return f"Distribution{after}{self.doubts}"
         if self.is_hindsight:
             return f"Hindsight about one episode, from {count or 1:,} rollouts{self.doubts}"
+        if self.is_certain and not after:
+            return f"One return each, as nothing is random from here{self.doubts}"
         if not count:
             return f"Exact distribution{after}{self.doubts}"
         unseen = "" if self.has_exact_means else unseen_clause(count)

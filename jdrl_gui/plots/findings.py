@@ -37,6 +37,10 @@ def finding(focus: Focus) -> str:
     if law.gap(a, b).odds.losses > law.gap(a, b).odds.wins:  # the subject wins more often
         first, second, a, b = second, first, b, a
     gap = law.gap(a, b)
+    if law is focus.truth and focus.truth.is_certain and not focus.problem.is_certain:
+        lead = f"earns {number(gap.mean)} more than" if gap.mean else "earns the same as"
+        each = "policy" if focus.problem.branches else "action"
+        return f"{opening}each {each} has one return, and {first} {lead} {second}."
     if gap.samples:
         return opening + _sampled_finding(focus, (a, b), (first, second))
     wins, ties, losses = map(percent, gap.odds)
@@ -160,6 +164,8 @@ def accuracy(focus: Focus) -> str:
 def advice_scope(focus: Focus) -> str:
     if focus.snapshot.setup.problem.branches:
         return "These are whole policies."
+    if (hold := focus.branches.hold) > 1:
+        return f"Each action is held for {hold:,} steps, and then the policy plays on."
     return "One-step advice: after this action, the policy plays on."
 
 

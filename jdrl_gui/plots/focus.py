@@ -15,6 +15,8 @@ from jdrl_gui.analysis.state_measures import comparable
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.envs.spaces import StateLike
+from jdrl_gui.envs.vector_actions import Action
+from jdrl_gui.evaluation.branches import USUAL_BRANCHES, BranchOptions
 from jdrl_gui.evaluation.query import Answer, Query
 from jdrl_gui.evaluation.returns import ReturnsQuery, RolloutsQuery
 from jdrl_gui.evaluation.service import Service
@@ -25,6 +27,7 @@ from jdrl_gui.plots.choices import MapSlice, Risk, Why
 from jdrl_gui.plots.colouring import Colouring
 from jdrl_gui.plots.limits import Framing
 from jdrl_gui.plots.plot import Key, padded
+from jdrl_gui.plots.provenance import OTHER_HORIZON
 from jdrl_gui.plots.selection import Selection
 from jdrl_gui.plots.style import Style
 from jdrl_gui.runs.snapshot import Snapshot
@@ -60,20 +63,27 @@ class Focus(Selection, Style):
         threshold: float | None = None,
         show: str | None = None,
         service: Service | None = None,
+        branches: BranchOptions = USUAL_BRANCHES,
     ) -> "Focus":
         """From what a user typed, with the axes fitted to that state's distribution."""
-        focus, space = cls.of(snapshot, state, actions), snapshot.simulator.space
+        focus, space = cls.of(snapshot, state, actions, branches), snapshot.simulator.space
         plane = MapSlice(space.map_axes, tuple(focus.state)) if space.has_plane else None
         if not 0 < level < 1:
             raise JdrlError(f"The level must lie between 0 and 1, and {level} does not.")
         if not math.isfinite(threshold or 0):
             raise JdrlError("The threshold must be finite.")
-        showing = next((each for each in SHOWINGS if each == show), usual_showing(snapshot))
+        usual = "true" if branches.changes_returns else usual_showing(snapshot)
+        showing = next((each for each in SHOWINGS if each == show), usual)
         if show not in (None, showing):
             raise unknown_name("distribution to show", str(show), SHOWINGS)
         if snapshot.is_evaluation and showing != "true":
             agent = snapshot.setup.settings.agent
             raise JdrlError(f"{agent} learns nothing, so it has only the true returns to show.")
+        if branches.changes_returns and showing != "true":
+            raise JdrlError(
+                "The agent learned its returns with no held action and no noise. Show the true "
+                "distribution, which needs no training."
+            )
         focus = replace(focus, map_slice=plane, risk=Risk(level, threshold), showing=showing)
         return replace(focus, rollouts=rollouts, service=service or Service()).with_truth().fitted()
 
@@ -97,7 +107,7 @@ class Focus(Selection, Style):
     @property
     def queries(self) -> tuple[Query[Any] | None, ...]:
         """What every view shares: the distribution, the comparison's, and any rollouts."""
-        rival = self.comparison and usual_showing(self.comparison.snapshot) == "true" and self.rival
+        rival = self.rival if self.rival and self.rival.showing == "true" else None
         return (
             self.returns_query if self.needs_truth else None,
             rival.returns_query if rival else None,
@@ -145,6 +155,10 @@ class Focus(Selection, Style):
         # A learner's best action is the one that it believes in, whichever distribution is drawn.
         law = (self.snapshot.is_evaluation and self.truth) or self.learned
         held = self.pair if self.refining or law.is_hindsight or np.isnan(law.mean).all() else None
+        if self.first_actions is not None:  # the policy's action, and the best of the candidates
+            others = self.available[1:] or [0]
+            best = max(others, key=np.nan_to_num(law.mean, nan=-np.inf).__getitem__)
+            return replace(self, pair=held if held and held[0] == 0 else (0, best))
         pair = leading_pair(self.snapshot, law, self.state, held=held, step=self.episode_index)
         return replace(self, pair=pair)
 
@@ -163,7 +177,7 @@ class Focus(Selection, Style):
     @cached_property
     def critic(self) -> CriticValues | None:
         """The policy's own values, where they are estimates of the returns that are shown."""
-        if self.own_values is None or (self.truth and not self.truth.can_score):
+        if self.own_values is None or self.why_not_scored:
             return None
         if self.snapshot.simulator.table:
             steps = np.array([self.episode_index or 0])
@@ -175,9 +189,23 @@ class Focus(Selection, Style):
     @cached_property
     def own_values(self) -> CriticValues | None:
         """What the policy itself expects here, if it is an agent from elsewhere."""
-        if self.is_terminal or not self.snapshot.critic or not self.snapshot.problem.per_action:
+        snapshot, problem = self.snapshot, self.snapshot.setup.problem
+        policy = snapshot.policy.trained or snapshot.policy
+        if self.is_terminal or not (problem.per_action or self.first_actions is not None):
             return None
-        return self.snapshot.critic(self.state[None])[0]
+        if policy.gamma not in (None, problem.gamma):
+            return None
+        if policy.action_values and self.first_actions is not None:
+            return policy.action_values(self.state[None], self.first_actions[None])[0]
+        return policy.critic(self.state[None])[0] if policy.critic else None
+
+    @property
+    def why_not_scored(self) -> str:
+        """Why `own_values` are not estimates of these returns, as far as is known yet, or ""."""
+        if self.branches.changes_returns:
+            return "The policy's own values are for play with no held action and no noise."
+        late = self.truth and not self.truth.can_score
+        return self.snapshot.left_out or (OTHER_HORIZON if late else "")
 
     @property
     def believed(self) -> list[int]:
@@ -215,7 +243,10 @@ class Focus(Selection, Style):
             return None
         other = self.comparison.snapshot
         theirs = replace(self, snapshot=other, learned=other.law(self.state), why=Why())
-        return replace(theirs, rollouts=None, comparison=None, showing=usual_showing(other))
+        if self.is_rebranched:  # the same first actions, and then the other policy
+            theirs = replace(theirs, learned=self.learned)
+        showing = "true" if self.is_rebranched else usual_showing(other)
+        return replace(theirs, rollouts=None, comparison=None, showing=showing)
 
     @property
     def colouring(self) -> Colouring:
@@ -223,8 +254,7 @@ class Focus(Selection, Style):
 
     @cached_property
     def actions(self) -> tuple[str, ...]:
-        names = self.snapshot.labels if self.for_the_eye else self.snapshot.entries
-        own = zip(names, self.snapshot.entries, strict=True)
+        own = zip(self.labels if self.for_the_eye else self.entries, self.entries, strict=True)
         return tuple(self.renamed.get(name, self.renamed.get(entry, name)) for name, entry in own)
 
     @property
@@ -232,6 +262,11 @@ class Focus(Selection, Style):
         """The environment's own actions, even where whole policies are being compared."""
         env = self.snapshot.simulator
         return self.actions if self.snapshot.setup.problem.per_action else env.action_labels
+
+    def move(self, action: Action) -> str:
+        """The name of an action that was played."""
+        vectors = self.snapshot.simulator.vector_actions
+        return vectors.label(np.asarray(action)) if vectors else self.moves[action]
 
     @property
     def pair_names(self) -> tuple[str, str]:

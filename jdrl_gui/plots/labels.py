@@ -2,6 +2,7 @@
 
 from jdrl_gui.laws.law import HINDSIGHT, DrawnLaw
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.provenance import OTHER_HORIZON, SEE_THE_CRITIC
 
 
 def source_of(focus: Focus) -> str:
@@ -48,6 +49,13 @@ def doubt(focus: Focus) -> str:
         return HINDSIGHT
     doubtful = focus.truth and focus.law is focus.truth and focus.truth.doubts
     return f"{shape_label(focus)}." if doubtful else ""
+
+
+def own_values_note(focus: Focus) -> str:
+    """Why the policy's own values are not drawn over these returns, and where they are."""
+    remedy = focus.snapshot.has_critic and not focus.snapshot.setup.is_for_critic
+    remedy = remedy and not focus.branches.changes_returns
+    return f"{focus.why_not_scored or OTHER_HORIZON} {SEE_THE_CRITIC if remedy else ''}".rstrip()
 
 
 def _labelled(focus: Focus, description: str) -> str:

@@ -3,6 +3,7 @@
 from pathlib import PurePath
 
 from jdrl_gui.base.numbers import number
+from jdrl_gui.plots.selection import Selection
 from jdrl_gui.runs.caveats import warning_of
 from jdrl_gui.runs.policies import POLICIES
 from jdrl_gui.runs.snapshot import Snapshot
@@ -10,6 +11,15 @@ from jdrl_gui.runs.snapshot import Snapshot
 OTHER_HORIZON = (
     "The policy's own values are for an unlimited horizon, and these returns end too soon to be "
     "compared with them."
+)
+
+
+SEE_THE_CRITIC = (
+    "To compare them with the return that they are for, open the Check workspace or add --critic."
+)
+TRY_NOISE = (
+    "To test the policy's robustness, add action noise or observation noise, which the branches "
+    "share."
 )
 
 
@@ -24,7 +34,11 @@ def provenance(snapshot: Snapshot, horizon: str = "") -> str:
     terms = f"{settings.coupling} coupling · γ = {settings.gamma:g} · {horizon}"
     policy = f"{policy} policy" if settings.policy in POLICIES else f"policy {policy}"
     step = f", {snapshot.setup.kind.unit} {snapshot.step:,}" if not snapshot.is_evaluation else ""
-    policy += ", likeliest action" if settings.likeliest else ""
+    own = snapshot.setup.problem.policy
+    if snapshot.setup.is_for_critic and own:
+        policy += ", as its critic predicts it" + (" (with the entropy bonus)" if own.soft else "")
+    elif settings.likeliest:
+        policy += ", likeliest action"
     if snapshot.setup.problem.branches:
         contest = " versus ".join(snapshot.labels) + (
             ", likeliest actions" if settings.likeliest else ""
@@ -32,6 +46,13 @@ def provenance(snapshot: Snapshot, horizon: str = "") -> str:
         return f"{env} · {contest} · {terms}"
     whose = f"{env} · {settings.agent}{step} · {policy}"
     return f"{whose} · {terms}"
+
+
+def provenance_of(selection: Selection) -> str:
+    """The same, with any held action or noise."""
+    return " · ".join(
+        filter(None, [provenance(selection.snapshot), selection.branches.description])
+    )
 
 
 def horizon_label(snapshot: Snapshot) -> str:
@@ -55,7 +76,7 @@ def caveats(snapshot: Snapshot) -> dict[str, str]:
         if not snapshot.is_evaluation:
             words += " The learned variance is approximation error and policy change."
         found["Deterministic environment"] = words
-    if not problem.branches:
+    if not (problem.branches or snapshot.has_critic):
         found["Own values left out"] = snapshot.left_out
     if (problem.memory.level or 1) < 1:
         found["Policy with a memory"] = (

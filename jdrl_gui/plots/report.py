@@ -14,7 +14,7 @@ from jdrl_gui.laws.critic import CriticValues
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.labels import doubt, source_of
+from jdrl_gui.plots.labels import doubt, own_values_note, source_of
 from jdrl_gui.plots.provenance import caveat
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
@@ -48,12 +48,18 @@ def inspection(focus: Focus) -> dict[str, Any]:
         "given": truth and truth.given,
         "hindsight": focus.is_hindsight,
         "cut_share": truth and truth.cut_share,
-        "actions": list(snapshot.entries),
+        "certain": bool(truth and truth.is_certain),
+        "hold": focus.branches.hold,
+        "action_noise": focus.branches.action_noise,
+        "observation_noise": focus.branches.observation_noise,
+        "entropy_bonus": bool(snapshot.policy.soft),
+        "actions": list(focus.entries),
+        "action_vectors": _action_vectors(focus),
         "available": [action in focus.available for action in range(len(focus.actions))],
         **_summary(focus.law, level),
         "advice": advice_report(replace(focus, for_the_eye=False)),
         **(_mean_gaps(focus.law) if snapshot.setup.problem.branches else {}),
-        "own": focus.own_values and _own(focus.own_values),
+        "own": focus.own_values and _own(focus, focus.own_values),
         "central_moments": None if central is None else strict(central),
         "rollouts": focus.check and _sampled(focus.check.rollouts, level),
         "exact": _summary(focus.truth, level) if focus.truth and focus.exact else None,
@@ -63,6 +69,7 @@ def inspection(focus: Focus) -> dict[str, Any]:
 def calibration_report(calibration: Calibration) -> dict[str, Any]:
     settings = calibration.snapshot.setup.settings
     figures = calibration.errors | {
+        "overestimate": calibration.overestimate[0],
         "constant_correlation_error": calibration.constant_error,
         "correlation_standard_error": calibration.sampling_error,
     }
@@ -75,6 +82,8 @@ def calibration_report(calibration: Calibration) -> dict[str, Any]:
         "rollouts": calibration.rollouts,
         "unscored": calibration.unscored,
         **{name: strict(value) for name, value in figures.items()},
+        "overestimate_interval": strict(np.array(calibration.overestimate[1])),
+        "entropy_bonus": bool(calibration.snapshot.policy.soft),
         "worst": [
             {
                 "state": miss.state,
@@ -92,6 +101,8 @@ def evaluation_report(snapshot: Snapshot, found: Evaluation, state: str | None) 
         "step": snapshot.step,
         "state": state,
         "horizon": found.horizon,
+        "action_noise": found.noise.action_noise,
+        "observation_noise": found.noise.observation_noise,
         "mean_return": found.returns.mean(),
         "mean_return_interval": strict(np.array(found.interval)),
         "std_return": strict(found.std),
@@ -149,8 +160,18 @@ def _mean_gaps(law: Law) -> dict[str, Any]:
     return {"episodes": law.marginal(0).count, **{key: strict(x) for key, x in tables.items()}}
 
 
-def _own(critic: CriticValues) -> dict[str, Any]:
+def _action_vectors(focus: Focus) -> list[list[float]] | list[list[int]] | None:
+    env, vectors = focus.snapshot.simulator, focus.snapshot.simulator.vector_actions
+    if vectors and focus.first_actions is not None:
+        return list(focus.first_actions.astype(int if vectors.whole else float).tolist())
+    return env.raw.action_values if focus.problem.per_action else None
+
+
+def _own(focus: Focus, critic: CriticValues) -> dict[str, Any]:
     return {
+        "comparable": focus.critic is not None,
+        "note": None if focus.critic else own_values_note(focus),
+        "critics": None if critic.twins is None else strict(critic.twins),
         "value": None if critic.per_action else strict(critic.mean[0]),
         "mean": strict(critic.mean) if critic.per_action else None,
         "quantiles": strict(critic.quantiles) if critic.knows_spread else None,

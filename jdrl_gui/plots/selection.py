@@ -6,11 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from jdrl_gui.agents.agent import Problem
+from jdrl_gui.agents.agent import Problem, candidate_names
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.spaces import StateLike, find_name
+from jdrl_gui.evaluation.branches import USUAL_BRANCHES, BranchOptions
 from jdrl_gui.evaluation.returns import InTraining, ReturnsQuery, RolloutsQuery
 from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.laws.law import DrawnLaw
@@ -35,6 +36,9 @@ class Selection:
     """Returns are of whole episodes, and `state` is only one of their starts."""
     pair_follows: bool = False
     """The pair is the policy's action and its closest rival, and not the user's."""
+    branches: BranchOptions = USUAL_BRANCHES
+    first_actions: Array | None = None
+    """[entries, D], where actions are vectors. `posed` finds them."""
 
     @classmethod
     def of(
@@ -42,37 +46,64 @@ class Selection:
         snapshot: Snapshot,
         state: StateLike | None = None,
         actions: Sequence[str | int] | None = None,
+        branches: BranchOptions = USUAL_BRANCHES,
     ) -> Self:
         """From what a user typed. With no state, it is the start."""
         follows = actions is None or list(actions) == [BEST_PAIR]
-        found, pair = find_state(snapshot, state), find_pair(snapshot, None if follows else actions)
-        usable = usable_pair(pair, snapshot.problem.available(found[None])[0])
-        if not follows and usable != pair:
-            lacking = snapshot.labels[next(each for each in pair if each not in usable)]
-            label = snapshot.simulator.space.label(found)
-            raise JdrlError(f"State {label} does not have the action {lacking}.")
-        drawn = state is None and snapshot.start_truth is not None
+        found, drawn = find_state(snapshot, state), state is None and bool(snapshot.start_truth)
         index = None if drawn else episode_index(snapshot, state)
-        selection = cls(snapshot, found, snapshot.law(found), usable, index, drawn, follows)
-        return selection.zeroed_if_over()
+        place = cls(snapshot, found, snapshot.law(found), (0, 1), index, drawn, follows, branches)
+        selection = place.posed()
+        if follows or actions is None:
+            return selection
+        pair = find_pair(selection, actions)
+        for lacking in (each for each in pair if each not in selection.available):
+            label = snapshot.simulator.space.label(found)
+            raise JdrlError(f"State {label} does not have the action {selection.labels[lacking]}.")
+        return replace(selection, pair=pair)
 
     def moved(self, snapshot: Snapshot, state: Array, episode_index: int | None = None) -> Self:
         """At another state or step, with the model's distribution there."""
-        pair = usable_pair(self.pair, snapshot.problem.available(state[None])[0])
         there = replace(self, snapshot=snapshot, state=state, episode_index=episode_index)
-        return replace(there, learned=snapshot.law(state), pair=pair).zeroed_if_over()
+        return replace(there, learned=snapshot.law(state)).posed()
 
-    def zeroed_if_over(self) -> Self:
-        """The model knows a terminal state, but not that the episode's time has run out."""
-        if not self.is_terminal:
-            return self
-        count = len(self.snapshot.entries)
-        return replace(self, learned=MomentLaw.of(np.zeros(count), np.zeros((count, count))))
+    def posed(self) -> Self:
+        """With the state's first actions, and a pair that it has. Each new one needs this."""
+        first_actions = self.branches.first_actions(self.snapshot.problem, self.state)
+        posed = replace(self, first_actions=first_actions)
+        count, learned = len(posed.entries), self.learned
+        # The model knows a terminal state, but not that the episode's time has run out.
+        if self.is_terminal or posed.is_rebranched:
+            value = 0.0 if self.is_terminal else np.nan
+            learned = MomentLaw.of(np.full(count, value), np.full((count, count), value))
+        return replace(posed, learned=learned, pair=usable_pair(self.pair, posed.available))
+
+    @property
+    def is_rebranched(self) -> bool:
+        """Whether its entries are other returns than those that the run's model describes."""
+        return self.first_actions is not None or self.branches.changes_returns
+
+    @property
+    def entries(self) -> tuple[str, ...]:
+        """The names of a distribution's entries, as files and JSON keep them."""
+        actions = self.first_actions
+        return self.snapshot.entries if actions is None else candidate_names(len(actions))
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        """The entries as a person is shown them. A candidate is shown by its numbers."""
+        vectors, actions = self.snapshot.simulator.vector_actions, self.first_actions
+        if vectors is None or actions is None:
+            return self.snapshot.labels
+        shown = ["policy", *(vectors.label(each, actions[0]) for each in actions[1:])]
+        named = zip(shown, self.entries, strict=True)
+        return tuple(x if shown.count(x) == 1 and "…" not in x else name for x, name in named)
 
     @cached_property
     def returns_query(self) -> ReturnsQuery:
         """For the distribution that the run stands for: under JIPE, that of the steps so far."""
-        return ReturnsQuery(self._truth(self.snapshot.own_truth), *self._place)
+        own = self.snapshot.truth if self.is_rebranched else self.snapshot.own_truth
+        return ReturnsQuery(self._truth(own), *self._place)
 
     @property
     def truth_query(self) -> ReturnsQuery:
@@ -82,7 +113,8 @@ class Selection:
         return RolloutsQuery(self._truth(self.snapshot.truth), *self._place, count, seed)
 
     def _truth(self, usual: Truth) -> Truth:
-        return (self.drawn_start and self.snapshot.start_truth) or usual
+        usual = (self.drawn_start and self.snapshot.start_truth) or usual
+        return self.snapshot.rebranched(usual, self.branches, self.first_actions)
 
     @property
     def _place(self) -> tuple[Array, int | None, tuple[int, int], InTraining | None]:
@@ -101,7 +133,8 @@ class Selection:
     @cached_property
     def available(self) -> list[int]:
         """The actions that this state has."""
-        return list(map(int, np.flatnonzero(self.snapshot.problem.available(self.state[None])[0])))
+        problem = replace(self.snapshot.problem, candidates=self.first_actions)
+        return list(map(int, np.flatnonzero(problem.available(self.state[None])[0])))
 
     @property
     def chosen_pair(self) -> tuple[int, int] | None:
@@ -122,11 +155,9 @@ class Selection:
         return ANY_START if self.drawn_start else space.label(self.state, self.episode_index)
 
 
-def find_pair(snapshot: Snapshot, actions: Sequence[str | int] | None) -> tuple[int, int]:
-    if actions is None:
-        return 0, min(1, len(snapshot.entries) - 1)
-    names = snapshot.labels
-    own = {name.casefold(): index for index, name in enumerate(snapshot.entries)}
+def find_pair(selection: Selection, actions: Sequence[str | int]) -> tuple[int, int]:
+    names = selection.labels
+    own = {name.casefold(): index for index, name in enumerate(selection.entries)}
     own = {name: index for name, index in own.items() if name not in map(str.casefold, names)}
     found = [
         own[key] if (key := str(x).strip().casefold()) in own else find_name("action", x, names)
@@ -137,11 +168,10 @@ def find_pair(snapshot: Snapshot, actions: Sequence[str | int] | None) -> tuple[
     return found[0], found[1]
 
 
-def usable_pair(pair: tuple[int, int], available: Array) -> tuple[int, int]:
+def usable_pair(pair: tuple[int, int], available: Sequence[int]) -> tuple[int, int]:
     """With the state's first other actions for any that it lacks, or its only one twice."""
     first, second = pair
-    if available[first] and available[second]:
-        return pair
-    spare = [each for each in np.flatnonzero(available).tolist() if each not in pair]
-    spare += [int(available.argmax())] * 2
-    return first if available[first] else spare.pop(0), second if available[second] else spare[0]
+    spare = [*(each for each in available if each not in pair), *[min(available, default=0)] * 2]
+    return first if first in available else spare.pop(0), second if second in available else spare[
+        0
+    ]

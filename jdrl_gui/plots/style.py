@@ -16,6 +16,8 @@ class Style:
     camera: Camera = field(default_factory=Camera)
     risk: Risk = field(default_factory=Risk)
     colour: str = "value"
+    dimension: int = 0
+    """Of the action, for the sweep."""
     why: Why = field(default_factory=Why)
     listing: Listing = field(default_factory=Listing)
     planning: Planning = field(default_factory=Planning)

@@ -10,7 +10,7 @@ from jdrl_gui.laws.law import HINDSIGHT
 from jdrl_gui.plots.findings import hindsight
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas, Plot, Table, notice
-from jdrl_gui.plots.provenance import caveat, provenance
+from jdrl_gui.plots.provenance import caveat, provenance_of
 
 USUAL_CELL = (340.0, 290.0)
 
@@ -112,7 +112,7 @@ class View:
         return None
 
     def footer(self, focus: Focus) -> list[str]:
-        return [provenance(focus.snapshot), f"State {focus.state_label}. {caveat(focus.snapshot)}"]
+        return [provenance_of(focus), f"State {focus.state_label}. {caveat(focus.snapshot)}"]
 
     def fixed_height(self, focus: Focus) -> float | None:
         """Of its canvas on paper, where the content decides it."""

@@ -25,7 +25,7 @@ _DETERMINISTIC = ActionDistribution()
 _DRAWS_FOR_A_VALUE = 64
 _WITH_ENTROPY = (
     "The policy's own values include an entropy bonus and are for sampling its actions, so they "
-    "are left out."
+    "are not drawn over these returns."
 )
 _FIRST_REPEATS, _EARLY, _EARLY_REPEATS, _SELDOM, _KEPT = 100, 1000, 4, 200, 16
 

@@ -1,7 +1,7 @@
 """A run's complete settings, and the defaults that fill them out."""
 
 from collections.abc import Hashable, Mapping, MutableMapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
 from weakref import WeakValueDictionary
@@ -43,6 +43,8 @@ class Setup:
     """As `Inputs` has them."""
     implied_env_args: Mapping[str, Any] = field(default_factory=dict)
     """The defaults that its policies bring for the environment's settings."""
+    is_for_critic: bool = False
+    """Whether `for_critic` made it. Its `problem` then overrides its settings."""
 
     @property
     def simulator(self) -> Simulator:
@@ -57,6 +59,23 @@ class Setup:
     def truths(self) -> MutableMapping[Hashable, Truth]:
         """Steps of the run that have one policy share what has been worked out about it."""
         return WeakValueDictionary()
+
+    @cached_property
+    def for_critic(self) -> "Setup | None":
+        """With the return that the policy's critic was trained to predict, if it has a critic.
+
+        That has an unlimited horizon, the actions drawn as in training, and any entropy bonus.
+        """
+        problem = self.problem
+        policy = problem.policy and (problem.policy.trained or problem.policy)
+        if not (self.kind.is_evaluation and policy and policy.critic) or problem.branches:
+            return None
+        if policy.gamma not in (None, problem.gamma):
+            return None
+        if self.is_for_critic:
+            return self
+        problem = replace(problem, policy=policy).with_horizon("unlimited")
+        return replace(self, problem=problem, is_for_critic=True)
 
     @property
     def roles(self) -> list[tuple[str, str]]:

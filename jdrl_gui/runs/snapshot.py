@@ -1,6 +1,7 @@
 """A run at one step, as an immutable value. A checkpoint is a snapshot in a file."""
 
 from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
@@ -9,10 +10,12 @@ import numpy as np
 from jdrl_gui.agents.agent import Model, Problem
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.caching import cached_property
+from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.private_paths import told_apart
 from jdrl_gui.envs.playing import Episode
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
+from jdrl_gui.evaluation.branches import BranchOptions
 from jdrl_gui.evaluation.returns import InTraining
 from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.laws.critic import CriticValues
@@ -114,9 +117,37 @@ class Snapshot:
         return InTraining(self.setup, self.step, sum(x.nbytes for x in self.arrays.values()))
 
     @cached_property
-    def unlimited(self) -> Problem:
-        """With the horizon of a critic, which bootstraps through time limits."""
-        return self.problem.with_horizon("unlimited") if self.is_evaluation else self.problem
+    def for_critic(self) -> "Snapshot":
+        """With the same episode, and the return that the policy's critic predicts."""
+        if (setup := self.setup.for_critic) is None:
+            raise JdrlError(
+                f"There is no critic to compare with. {self.left_out}"
+                if self.left_out
+                else "There is no critic to compare with, as the policy has no values of its own."
+            )
+        if setup is self.setup:
+            return self
+        model = setup.kind.model(setup.problem, setup.agent_settings, {})
+        return replace(self, setup=setup, model=model)
+
+    @property
+    def has_critic(self) -> bool:
+        """Whether `for_critic` can be had."""
+        with suppress(JdrlError):  # at discount 1, its return may not exist
+            return self.setup.for_critic is not None
+        return False
+
+    def rebranched(
+        self, usual: Truth, options: BranchOptions, first_actions: Array | None
+    ) -> Truth:
+        """One of its distributions, with other first actions or with noise."""
+        if first_actions is None and not options.changes_returns:
+            return usual
+        key = usual, options, None if first_actions is None else first_actions.tobytes()
+        if (found := self.setup.truths.get(key)) is None:
+            problem = options.applied(usual.problem, first_actions, self.episode.states)
+            found = self.setup.truths.setdefault(key, Truth(problem))
+        return found
 
     def sampled_steps(self, count: int) -> Array:
         """The first `count`, or evenly spaced ones among them where each is a costly image."""
@@ -145,6 +176,9 @@ class Snapshot:
     def left_out(self) -> str:
         """Why the policy's own estimates are not set against these returns, or ""."""
         policy = self.policy
-        if policy.critic and policy.gamma not in (None, self.setup.settings.gamma):
+        if (policy.trained or policy).critic and policy.gamma not in (
+            None,
+            self.setup.settings.gamma,
+        ):
             return f"The policy's own values are for γ = {policy.gamma:g}, so they are left out."
         return policy.left_out

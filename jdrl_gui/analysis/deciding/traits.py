@@ -112,7 +112,7 @@ def _own_rollouts(law: TrueLaw) -> Iterator[SampleLaw]:
 
 
 def _facts(problem: Problem, episodes: list[Episode]) -> Facts:
-    env, forced = problem.simulator, problem.per_action
+    env, forced = problem.simulator, problem.hold if problem.per_action else 0
     together = met(env, *episodes)
     facts: Facts = {
         (None, "never part", True): float(together.all()),
@@ -133,11 +133,14 @@ def _facts(problem: Problem, episodes: list[Episode]) -> Facts:
             facts |= {(branch, words, True): 1.0 for words in _moves(problem, episode)}
             continue
         facts[branch, "ends", True] = float(ended)
-        chosen = episode.actions[int(forced) :]
+        chosen = episode.actions[forced:]
         for action, name in enumerate(env.action_labels if len(chosen) else ()):
             facts[branch, f"share of steps that play {name}", False] = float(
                 (chosen == action).mean()
             )
+        if env.vector_actions and len(chosen):
+            for name, column in zip(env.vector_actions.names, chosen.T, strict=True):
+                facts[branch, f"mean {name}", False] = column.mean()
         if not space.has_images and len(space.labels) <= _MOST_COORDINATES and len(states):
             seen = np.array([space.coordinates(each) for each in states], dtype=float)
             for label, column in zip(space.labels, seen.T, strict=True):

@@ -212,7 +212,7 @@ class Lockstep:
         latest = ((x.states[-1], x.observation) for x in branches)
         shown = [EnvState(x.result._replace(raw=seen), x.trajectory) for x, seen in latest]
         chosen = policy.act(as_states(shown), np.array(uniforms or ()))
-        return list(chosen) if policy.vectors else chosen.tolist()
+        return list(chosen) if chosen.ndim > 1 else chosen.tolist()
 
     def _step(self, live: list[Branch], actions: list[Action]) -> bool:
         for branch, action in zip(live, actions, strict=True):

@@ -138,19 +138,23 @@ class BranchPlayer(Player):
         branches = self._policies, self._firsts, playing, Hold(rules.hold, masked)
         asked = rules.coupling, float(rules.gamma), stop, self._limit
         request = _Request([bare[id(x)] for x in own], seeds, *branches, *asked)
-        if certain and all(each is certain[0] for each in own):
-            request, played = (
-                request._replace(stop=certain[1]),
-                played_of([certain[2]] * len(own), 0),
-            )
-        else:
-            replies = self._run(request)
+        one_start, spent = all(each is own[0] for each in own), 0
+        if not (certain and one_start and own[0] is certain[0]):
+            # If the first rollout draws nothing, the others would only repeat it.
+            is_fixed = all(each.deterministic for each in rules.policies)
+            tried = 1 if one_start and is_fixed and not self._jobs else len(own)
+            replies = self._run(_rows(request, slice(tried)))
+            if replies[0].drew and tried < len(own):
+                replies += self._run(_rows(request, slice(tried, None)))
             totals = [rollout for each in replies for rollout in each.totals]
             self._certain = None if replies[0].drew else (own[0], stop, totals[0])
             played = played_of(totals, sum(each.steps for each in replies))
             check = self._env.trajectory_of(own[0]).depth + played.lengths.mean()
             share = _STEPS_FOR_A_CHECKED_ONE * check * len(replies) / max(played.steps, 1)
-            self._jobs_for_a_check = max(math.ceil(share), 1)
+            self._jobs_for_a_check, spent = max(math.ceil(share), 1), played.steps
+        if (certain := self._certain) and one_start:
+            request = request._replace(stop=certain[1])
+            played = played_of([certain[2]] * len(own), spent)._replace(certain=True)
         steps = played.steps + _COST_OF_A_REDRAW * self._redraw_steps
         return played._replace(steps=steps, replay=partial(self._again, request, played.returns))
 
@@ -179,8 +183,7 @@ class BranchPlayer(Player):
             rows, number = slice(count * job // jobs, count * (job + 1) // jobs), self._jobs + job
             is_due = number.bit_count() == 1 or number % self._jobs_for_a_check == 0
             some = [playing[request.seeds[rows.start] % len(playing)]] if is_due else []
-            part = request._replace(starts=request.starts[rows], seeds=request.seeds[rows])
-            parts.append(part._replace(checked=some if number else playing))
+            parts.append(_rows(request, rows)._replace(checked=some if number else playing))
         return parts
 
     def _again(self, request: _Request, returns: Array, row: int) -> list[Episode]:
@@ -198,6 +201,10 @@ class BranchPlayer(Player):
             raise not_repeated()
         lacking = Episode(as_states(alone.starts), np.zeros(0, np.int64), np.zeros(0))
         return [each.episode if each else lacking for each in group]
+
+
+def _rows(request: _Request, rows: slice) -> _Request:
+    return request._replace(starts=request.starts[rows], seeds=request.seeds[rows])
 
 
 def _play(env: GymnasiumEnv, request: _Request) -> _Reply | str:

@@ -6,8 +6,8 @@ from jdrl_gui.base.conditioning import NEGLIGIBLE_TAIL
 from jdrl_gui.laws.law import HINDSIGHT
 from jdrl_gui.laws.wording import unseen_clause
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.labels import doubt, shape_label
-from jdrl_gui.plots.provenance import OTHER_HORIZON, caveats
+from jdrl_gui.plots.labels import doubt, own_values_note, shape_label
+from jdrl_gui.plots.provenance import TRY_NOISE, caveats
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
 
 
@@ -35,7 +35,12 @@ def assumptions(focus: Focus) -> list[Badge]:
     if focus.checked_in_hindsight:
         found.append(Badge("Rollouts left out", HINDSIGHT, warns=True))
     if focus.own_values and not focus.critic:
-        found.append(Badge("Own values left out", OTHER_HORIZON))
+        found.append(Badge("Own values left out", own_values_note(focus)))
+    if law is focus.truth and focus.truth.is_certain and not focus.problem.is_certain:
+        found.append(Badge("One return each", f"{shape_label(focus)}. {TRY_NOISE}"))
+    if focus.branches.changes_returns:
+        words = "The episode strip and the map show the policy as it is."
+        found.append(Badge(focus.branches.description.capitalize(), words))
     if shape := law.assumed_shape:
         words = f"Only means and covariances are known. The rest assumes a {shape} shape."
         found.append(Badge(f"{shape} shape assumed", words, warns=True))
@@ -84,4 +89,6 @@ def _method(focus: Focus) -> Badge:
         label = f"Sampling: {count:,} rollouts" if focus.refining else "Monte Carlo estimate"
         means = " The means are exact." if focus.truth.has_exact_means else ""
         return Badge(label, f"{shape_label(focus)}.{means} Brackets hold 95% confidence intervals.")
+    if focus.truth.is_certain:
+        return Badge("Exact", f"{shape_label(focus)}.")
     return Badge("Exact", f"Every outcome was counted, with its probability. {shape_label(focus)}.")

@@ -7,7 +7,16 @@ from jdrl_gui.plots.view import View
 from jdrl_gui.plots.views import compare, panel
 from jdrl_gui.plots.views.deciding import advice, coupling, earned, frontier, pair, region
 from jdrl_gui.plots.views.learning import calibration, curves, estimates, fixed_points
-from jdrl_gui.plots.views.returns import cdf, correlation, density, gap, marginals, risk, surface
+from jdrl_gui.plots.views.returns import (
+    cdf,
+    correlation,
+    density,
+    gap,
+    marginals,
+    risk,
+    surface,
+    sweep,
+)
 from jdrl_gui.plots.views.states import episode, frame, state_list, state_map
 
 VIEWS = Registry(
@@ -20,6 +29,7 @@ VIEWS = Registry(
     correlation.VIEW,
     gap.VIEW,
     risk.VIEW,
+    sweep.VIEW,
     frame.VIEW,
     state_map.VIEW,
     state_list.VIEW,

@@ -13,7 +13,6 @@ from jdrl_gui.analysis.pairs import leading_pair
 from jdrl_gui.plots.focus import Focus, usual_showing
 from jdrl_gui.plots.framing import overview, settled
 from jdrl_gui.plots.limits import Framing
-from jdrl_gui.plots.selection import find_pair, usable_pair
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.ui.state.answers import Answers
 from jdrl_gui.ui.state.cursor import Cursor, Target, episode_step
@@ -116,7 +115,7 @@ class Pointer(QObject):
     def _begin_run(self, snapshot: Snapshot) -> None:
         self.cursor.hovered = self.cursor.pinned = self._comparison = None
         self.answers.service.forget()
-        self.cursor.position, self.cursor.pair, self._pair = 0.0, None, find_pair(snapshot, None)
+        self.cursor.position, self.cursor.pair, self._pair = 0.0, None, (0, 1)
         self._showing_earlier = False
         self.viewpoint.begin_run(snapshot)
         self.playback.set_playing(False)
@@ -156,7 +155,7 @@ class Pointer(QObject):
         if self.newest is None:
             return
         viewpoint, answers, started = self.viewpoint, self.answers, time.thread_time()
-        focus = answers.shared(self._selected(self._snapshot).zeroed_if_over().followed())
+        focus = answers.shared(self._selected(self._snapshot).posed().followed())
         if (surveyed := answers.surveyed(focus)) is not focus.snapshot:
             focus = focus.moved(surveyed, focus.state, focus.episode_index)
         focus = self.explainer.asking(focus.followed() if surveyed.is_evaluation else focus)
@@ -181,7 +180,7 @@ class Pointer(QObject):
             snapshot,
             target.state,
             law,
-            usable_pair(pair, snapshot.problem.available(target.state[None])[0]),
+            pair,
             target.episode_index,
             drawn_start=drawn,
             pair_follows=cursor.pair is None and not critical,

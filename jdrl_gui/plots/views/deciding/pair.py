@@ -177,13 +177,13 @@ def _heading(found: PairedEpisodes, step: int) -> str:
 
 def _doing(focus: Focus, side: int, step: int, brief: bool = False) -> str:
     episode, running = _found(focus).episodes[side], _found(focus).running[side]
-    if (action := episode.action_at(step)) is None:
+    if step >= len(episode.actions):
         return (
             f"total {number(running[-1])}"
             if brief
             else f"over after step {len(episode.actions):,}, with {number(running[-1], 4)}"
         )
-    move = focus.moves[action]
+    move = focus.move(episode.actions[step])
     if brief:
         return f"{move}, {'+' if episode.rewards[step] > 0 else ''}{number(episode.rewards[step])}"
     return f"plays {move}, with {number(running[step], 4)} so far"
@@ -246,11 +246,10 @@ def _table(focus: Focus) -> Table:
     found, rows = _found(focus), list[list[Cell]]()
     for name, episode, so_far in zip(focus.pair_names, found.episodes, found.running, strict=True):
         for step, state in enumerate(episode.states):
-            action = episode.action_at(step)
             move: list[Cell] = (
                 [None] * 2
-                if action is None
-                else [found.env.actions[action], float(episode.rewards[step])]
+                if step == len(episode.actions)
+                else [found.env.action_name(episode.actions[step]), float(episode.rewards[step])]
             )
             marks = int(step in found.partings), int(step in found.meetings)
             rows.append(

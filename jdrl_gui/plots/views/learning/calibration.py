@@ -97,6 +97,8 @@ def _plot(calibration: Calibration, name: str, here: Array) -> Plot:
         note = "Undefined: the true returns do not vary."
     elif np.isnan(learned).all():
         note = "This agent does not learn them."
+    elif name == "mean" and calibration.snapshot.is_evaluation:
+        note = f"{calibration.verdict} {note}"
     elif name == "correlation":
         note += f" The best constant guess: {number(calibration.constant_error, 2)}."
     ranked = (
@@ -225,7 +227,7 @@ VIEW: View = _CalibrationView(
     lambda focus, _: list(calibration_plots(_calibration(focus), focus.state).values()),
     needs=[
         Need(
-            lambda focus: not focus.snapshot.is_evaluation or focus.snapshot.critic,
+            lambda focus: not focus.snapshot.is_evaluation or focus.snapshot.has_critic,
             "There is nothing to calibrate: nothing is learned here, and the policy has no values "
             "of its own for these returns.",
             lasting=True,

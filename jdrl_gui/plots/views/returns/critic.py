@@ -25,6 +25,9 @@ def critic_marks(focus: Focus, top: float) -> tuple[list[Line], list[Markers]]:
         colour, height = critic_colour(focus, entry), top * (1 - 0.07 * place)
         at, quantiles = np.full(2, focus.critic.mean[entry]), focus.critic.quantiles[entry]
         lines.append(Line(at, np.array([0.0, height]), colour, 1.5, dotted=True))
+        if focus.critic.twins is not None and not focus.critic.knows_spread:
+            twins = focus.critic.twins[entry]
+            markers.append(Markers(twins, np.full(len(twins), height), f"{colour}@0.7", 4))
         if focus.critic.knows_spread:
             markers.append(Markers(quantiles, np.full(len(quantiles), height), f"{colour}@0.7", 4))
         markers.append(Markers(at[:1], np.array([height]), "paper", 7, colour))
@@ -33,6 +36,10 @@ def critic_marks(focus: Focus, top: float) -> tuple[list[Line], list[Markers]]:
 
 def true_value(focus: Focus) -> str:
     """The mean return under the policy, by the distribution that is drawn."""
-    shares, law = focus.snapshot.policy.probabilities(focus.state[None])[0], focus.law
+    law = focus.law
+    if focus.first_actions is not None:
+        ends = law.mean_interval[0] if law.has_sampled_means else UNKNOWN
+        return f"{with_interval(float(law.mean[0]), ends)} after its likeliest action"
+    shares = focus.snapshot.policy.probabilities(focus.state[None])[0]
     ends = policy_return(law, shares).mean_interval if law.has_sampled_means else UNKNOWN
     return with_interval(float(np.nansum(shares * law.mean)), ends)

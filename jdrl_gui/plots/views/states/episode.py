@@ -36,7 +36,7 @@ _MOST_LINES = 8
 def episode(focus: Focus, canvas: Canvas) -> Plot:
     # In a narrow panel, the other views' legends name the colours.
     legend = canvas.width > 600 or not canvas.live
-    keys = tuple(focus.action_keys)
+    keys = tuple(focus.action_keys[: len(focus.snapshot.entries)])
     if len(keys) > _MOST_LINES:
         keys = tuple(keys[each] for each in focus.pair)
     return _at_step(_episode(focus.snapshot, keys, legend, focus.is_hindsight), focus.episode_index)
@@ -73,7 +73,7 @@ def _episode(snapshot: Snapshot, keys: tuple[Key, ...], legend: bool, hindsight:
     marks = [Markers(critical, top, "ink", 5)] if len(critical) else []
 
     def table() -> Table:
-        actions = [*(env.actions[action] for action in played.actions), None]
+        actions = [*(env.action_name(action) for action in played.actions), None]
         rewards = [*played.rewards.tolist(), None]
         return Table.of(
             [
@@ -129,7 +129,16 @@ def _own_lines(snapshot: Snapshot) -> list[tuple[Key, Line]]:
     problem, last = snapshot.setup.problem, played.states[-1:]
     out_of_time = len(played.actions) == problem.horizon or env.is_truncated(last)[0]
     is_over = env.is_terminal(last)[0] or (problem.episodic and out_of_time)
-    if snapshot.is_evaluation and is_over and (problem.episodic or not problem.horizon):
+    # The stored episode has no entropy bonus, and may not have drawn its actions.
+    as_played = not (
+        snapshot.policy.soft or (snapshot.setup.is_for_critic and snapshot.setup.settings.likeliest)
+    )
+    if (
+        snapshot.is_evaluation
+        and is_over
+        and as_played
+        and (problem.episodic or not problem.horizon)
+    ):
         backwards = accumulate(
             env.clipped(played.rewards[::-1]), lambda rest, paid: paid + gamma * rest
         )
@@ -137,7 +146,8 @@ def _own_lines(snapshot: Snapshot) -> list[tuple[Key, Line]]:
         found.append((Key("earned", "muted"), Line(steps, earned[steps], "muted@0.6", 1.0)))
     if snapshot.critic:
         critic = snapshot.critic(played.states[steps])
-        expected = critic.mean[np.arange(len(steps)), played.actions[steps] * critic.per_action]
+        taken = played.actions[steps] if critic.per_action else 0
+        expected = critic.mean[np.arange(len(steps)), taken]
         # Its values are for an unlimited horizon, so the line stops where the time limit matters.
         late = ~comparable(snapshot, played.states[:-1], np.arange(len(played.actions)))
         expected[np.maximum.accumulate(late)[steps]] = np.nan

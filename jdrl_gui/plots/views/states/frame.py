@@ -13,9 +13,10 @@ from jdrl_gui.plots.views.states.observation import observation_scene, observati
 
 def frame(focus: Focus, canvas: Canvas) -> Plot:
     snapshot, space = focus.snapshot, focus.snapshot.simulator.space
+    played = snapshot.episode.actions[focus.episode_index or 0 :][:1]
     if focus.episode_index is not None:
         action = snapshot.episode.action_at(focus.episode_index)
-    elif focus.is_terminal or snapshot.policy.missing:
+    elif focus.is_terminal or snapshot.policy.missing or played.ndim > 1:
         action = None
     elif snapshot.setup.problem.policy is None:  # greedy, by the means that are at hand
         action = max(focus.available, key=focus.learned.mean.__getitem__)
@@ -25,6 +26,8 @@ def frame(focus: Focus, canvas: Canvas) -> Plot:
     scene = snapshot.simulator.presentation.draw(focus.state, action)
     entry = 0 if snapshot.setup.problem.branches else action
     keys = [] if action is None else [Key(f"plays {focus.moves[action]}", f"action:{entry}")]
+    if played.ndim > 1 and focus.episode_index is not None:
+        keys = [Key(f"plays {focus.move(each)}", "action:0") for each in played]
     if scene is None and snapshot.simulator.table:
         return board(focus, canvas, with_values=False)
     if scene and focus.episode_index is not None:

@@ -42,7 +42,7 @@ def visited_map(focus: Focus, canvas: Canvas) -> Plot:
         return np.asarray(states[inside.argmax()]) if inside.any() else None
 
     def table() -> Table:
-        chances = snapshot.policy.probabilities(states).T
+        chances = snapshot.policy.probabilities(states).T if env.actions else ()
         policy = ((f"P({name})", each) for name, each in zip(env.actions, chances, strict=True))
         names = list(map(env.space.format, states))
         return Table.of(
@@ -56,7 +56,8 @@ def visited_map(focus: Focus, canvas: Canvas) -> Plot:
         value = with_interval(board.values[row], focus.colouring.interval(snapshot, state))
         return f"state {env.space.format(state)}\n{board.scale.label or focus.colour}  {value}"
 
-    note = f"{len(states):,} states found by exploring. Dots: the likeliest action."
+    note = f"{len(states):,} states found by exploring."
+    note += " Dots: the likeliest action." if env.actions else ""
     keys = [Key(name, f"action:{index}", "dot") for index, name in enumerate(focus.moves)]
     return Plot(
         "State map",
@@ -84,7 +85,8 @@ def _board(snapshot: Snapshot, canvas: Canvas, colouring: Colouring) -> _Board:
     corners, size, items = _by_axes(seen, env.space.labels, canvas) or _as_tiles(len(seen), canvas)
     named, values = not items, colouring.values(snapshot, states)
     scale = colouring.scale(snapshot, values, theme.tint, theme)
-    chances, gap = snapshot.policy.probabilities(states), min(*size, 24) / 12
+    chances = snapshot.policy.probabilities(states) if env.actions else np.ones((len(states), 2))
+    gap = min(*size, 24) / 12
     alone = (chances == chances.max(1, keepdims=True)).sum(1) == 1
     likeliest = np.where(alone, chances.argmax(1), -1)
     pixels = pixels_of(values, scale, theme)
