@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -78,7 +78,7 @@ def export(
     trust: options.Trust = False,
 ) -> None:
     """Write a view as a figure or an animation, or its numbers as CSV."""
-    flags = dict(locals(), candidates=action)
+    flags: dict[str, Any] = dict(locals(), candidates=action)
     from jdrl_gui.figures.export import export as write
     from jdrl_gui.figures.request import FigureRequest
     from jdrl_gui.runs.folders import open_snapshot

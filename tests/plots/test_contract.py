@@ -25,6 +25,7 @@ RUNS = {
     "one return with no grid": ("Acrobot-v1", "td", 50),
     "images": ("tests.own_tasks:Spot", "joint-gmm", 8),
     "an outside law": ("harvest", "extremes", 100),
+    "continuous actions": ("tests.cases.continuous:Linear", "monte-carlo", 1),
 }
 
 pytestmark = pytest.mark.usefixtures("extended", "few_evaluations")
@@ -33,14 +34,16 @@ pytestmark = pytest.mark.usefixtures("extended", "few_evaluations")
 @cache
 def trained(run):
     env, agent, steps = RUNS[run]
-    snapshot = jdrl_gui.train(env, agent, policy="uniform", gamma=0.5, steps=steps)._snapshot
-    return snapshot, CalibrationQuery(snapshot, 2, 5).final()
+    own = {"settings": {"rollouts": 8}} if agent == "monte-carlo" else {"steps": steps}
+    snapshot = jdrl_gui.train(env, agent, policy="uniform", gamma=0.5, **own)._snapshot
+    return snapshot, None if snapshot.is_evaluation else CalibrationQuery(snapshot, 2, 5).final()
 
 
 @cache
 def focus_of(run, show=None):
     snapshot, calibration = trained(run)
-    focus = planted(Focus.at(snapshot, rollouts=5, show=show), "calibration", calibration)
+    focus = Focus.at(snapshot, rollouts=5, show=None if snapshot.is_evaluation else show)
+    focus = planted(focus, "calibration", calibration) if calibration else focus
     return (
         focus if show == "both" else replace(focus, comparison=earlier_self(snapshot))
     ).with_truth()
@@ -63,9 +66,9 @@ def test_a_view_draws_and_tabulates_or_says_what_it_needs(name, run, show):
     view, focus = VIEWS[name], focus_of(run, show)
     if name == "compare":
         focus = replace(focus, comparison=earlier_self(focus.snapshot)).with_truth()
-    if (name in ("pair", "region") and show == "both") or (
-        name in ("states", "earned") and show == "learned"
-    ):
+    if (
+        name in ("pair", "region", "sweep", "episode") and view.suits(focus) and show == "both"
+    ) or (name in ("states", "earned") and show == "learned"):
         focus = view.prepared(focus)
     assert view.title
     assert view.help.endswith(".")
