@@ -11,9 +11,10 @@ import numpy as np
 from jdrl_gui.base.arrays import Arrays
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.tabular.policy_sheets import policy_csv
-from jdrl_gui.runs.folders import open_snapshot
+from jdrl_gui.runs.agent_folders.requests import zoo_file
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.kinds import find_kind
+from jdrl_gui.runs.opening import Source, names_a_policy
 from jdrl_gui.runs.preparing import horizon_of, prepare
 from jdrl_gui.runs.settings import RunSettings
 from jdrl_gui.runs.snapshot import Snapshot
@@ -24,6 +25,7 @@ from jdrl_gui.runs.training import Training
 from jdrl_gui.runs.variants import recoupled
 
 EXACT = "exact"
+_OF_THE_ENV = {"env", "env_args"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,19 +41,30 @@ class Comparison:
 
 
 def compare(own: Snapshot, location: str, trust: bool = False) -> Comparison:
-    """With a checkpoint, a run, a folder of runs (of which one is drawn), or `EXACT`."""
+    """With a checkpoint, a run, a policy, a folder of runs (of which one is drawn), or `EXACT`."""
     if location == EXACT:
         is_exact = own.setup.problem.horizon and own.simulator.table  # by backward induction
         return Comparison(own if is_exact else _solved(own), "exact", EXACT)
     found = {run: read_curves(locate(run)) for run in runs_within(location)}
     nearest = min(found, key=lambda run: _distance(own, found[run][0]), default=location)
-    other = open_snapshot(nearest, trust)
+    other = _beside(own, str(nearest), trust).open()
     if other.is_evaluation:  # which can answer for any horizon
         other = recoupled(other, None, horizon=horizon_of(own.setup.settings, own.setup.kind))
     require_comparable(own, other)
     own_label, label = _labels(own, other, nearest)
     curves = _grouped(found.values(), own) if found else {label: [other.curves]}
     return Comparison(other, label, location, curves, own_label)
+
+
+def _beside(own: Snapshot, location: str, trust: bool) -> Source:
+    """A policy plays in the run's environment, unless it brings its own."""
+    if not names_a_policy(location):
+        return Source(location, trust=trust)
+    settings, shared = own.setup.settings, {"coupling", "gamma", "seed", "processes"}
+    request = settings.model_dump(include=shared if zoo_file(location) else shared | _OF_THE_ENV)
+    request["horizon"] = horizon_of(settings, own.setup.kind)
+    stored = {name: each for name, each in own.setup.inputs.items() if name == settings.env}
+    return Source(location, request, trust=trust, stored=stored)
 
 
 def earlier_self(snapshot: Snapshot) -> Comparison:

@@ -1,7 +1,8 @@
 """The public Python API."""
 
-from jdrl_gui.api.checkpoint import Checkpoint, load
+from jdrl_gui.api.checkpoint import Checkpoint
 from jdrl_gui.api.drawing import figure
+from jdrl_gui.api.loading import load
 from jdrl_gui.api.running import frontier, make_env, resume, solve, train, versus
 
 __all__ = [

@@ -24,7 +24,6 @@ from jdrl_gui.plots.report import calibration_report, inspection
 from jdrl_gui.plots.selection import Selection
 from jdrl_gui.runs.checkpoint import write_checkpoint
 from jdrl_gui.runs.curves import curve_columns
-from jdrl_gui.runs.folders import open_snapshot
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.states import find_state
@@ -230,17 +229,6 @@ class Checkpoint:
         """Write a .jdrl file, which `load` and the window open."""
         write_checkpoint(self._snapshot, Path(path))
         warn_of_lacks(self._snapshot.setup)
-
-
-def load(path: str | Path, *, trust: bool = False) -> Checkpoint:
-    """Open a checkpoint file, a run folder's newest checkpoint, or "example:NAME".
-
-    `trust` lets it import the module of an environment or a policy that it names as `module:name`.
-    """
-    snapshot = open_snapshot(path, trust)
-    for each in snapshot.setup.outdated:
-        warnings.warn(each, stacklevel=2)
-    return Checkpoint(snapshot)
 
 
 def warn_of_lacks(setup: Setup) -> None:

@@ -1,19 +1,18 @@
 """Training, evaluating and solving from a program."""
 
-import os
 import signal
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from jdrl_gui.agents.agent import Budget
 from jdrl_gui.analysis.deciding.frontier import find_frontier
-from jdrl_gui.api.checkpoint import Checkpoint, load, warn_of_lacks
+from jdrl_gui.api.checkpoint import Checkpoint, warn_of_lacks
+from jdrl_gui.api.loading import Predictor, load, named, warn_of_reading
 from jdrl_gui.base.arrays import Array, group
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.machine.signals import on_interrupt
-from jdrl_gui.envs.gym.user_modules import name_of
 from jdrl_gui.envs.spaces import StateLike
 from jdrl_gui.plots.report import frontier_report
 from jdrl_gui.runs.caveats import warning_of
@@ -21,7 +20,7 @@ from jdrl_gui.runs.evaluating import evaluated
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import merged, read_config
-from jdrl_gui.runs.setup import NothingToLearn, Setup
+from jdrl_gui.runs.setup import NothingToLearn
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.training import Training, resume_training
 from jdrl_gui.runs.variants import carried, env_alone, versus_request
@@ -29,11 +28,7 @@ from jdrl_gui.runs.variants import carried, env_alone, versus_request
 if TYPE_CHECKING:
     import gymnasium
 
-    Env = gymnasium.Env[Any, Any] | Callable[..., gymnasium.Env[Any, Any]]
-
-
-class Predictor(Protocol):
-    def predict(self, observation: Any, *, deterministic: bool) -> tuple[Any, Any]: ...
+    from jdrl_gui.api.loading import Env
 
 
 def train(
@@ -73,9 +68,9 @@ def train(
         JdrlError: For bad input or a failed run.
     """
     given = {
-        "env": _named(env),
+        "env": named(env),
         "agent": agent,
-        "policy": _named(policy),
+        "policy": named(policy),
         "likeliest": likeliest,
         "coupling": coupling,
         "gamma": gamma,
@@ -90,7 +85,7 @@ def train(
     setup = prepare(merged({} if config is None else read_config(Path(config)), given))
     if out is not None:
         warn_of_lacks(setup)
-    _warn_of_reading(setup)
+    warn_of_reading(setup)
     folder = None if out is None else Path(out)
     if setup.kind.is_evaluation:
         return _with_its_warning(evaluated(setup, folder), 3)
@@ -121,15 +116,15 @@ def versus(
         A checkpoint whose `actions` are the policies.
     """
     request = {"likeliest": likeliest, "coupling": coupling, "gamma": gamma, "horizon": horizon}
-    given = {"env": _named(env), "processes": processes, "settings": settings, "env_args": env_args}
+    given = {"env": named(env), "processes": processes, "settings": settings, "env_args": env_args}
     given["seed"] = seed
     names, stored = list[object](), dict[str, bytes]()
     for each in [policies] if isinstance(policies, str) else policies:
         names.append(
-            carried(each._snapshot, stored) if isinstance(each, Checkpoint) else _named(each)
+            carried(each._snapshot, stored) if isinstance(each, Checkpoint) else named(each)
         )
     setup = prepare(versus_request(merged(request, given), names), Inputs(stored))
-    _warn_of_reading(setup)
+    warn_of_reading(setup)
     checkpoint = Checkpoint(evaluated(setup))
     if out is not None:
         checkpoint.save(out)
@@ -154,26 +149,9 @@ def frontier(
         state: Where episodes start. None starts them as the environment does.
     """
     request = {"gamma": gamma, "horizon": horizon, "seed": seed, "env_args": env_args}
-    setup = env_alone({"env": _named(env), **request})
-    _warn_of_reading(setup)
+    setup = env_alone({"env": named(env), **request})
+    warn_of_reading(setup)
     return frontier_report(setup, find_frontier(setup, levels, state))
-
-
-def _named(given: object) -> object:
-    """Settings are text, so an object stands in them under a name."""
-    if given is None or isinstance(given, str | os.PathLike):
-        return given and os.fspath(given)
-    if not (callable(given) or hasattr(given, "predict") or hasattr(given, "step")):
-        raise JdrlError(
-            f"A {type(given).__name__} is no environment or policy. Give a name, a file or a "
-            "function."
-        )
-    return name_of(given)
-
-
-def _warn_of_reading(setup: Setup) -> None:
-    for each in (*setup.warnings, *setup.outdated):
-        warnings.warn(each, stacklevel=3)
 
 
 def resume(
@@ -241,14 +219,14 @@ def solve(
         Arrays by name, whose first axis is the state. The arguments are as for `train`.
     """
     given = {
-        "env": _named(env),
-        "policy": _named(policy),
+        "env": named(env),
+        "policy": named(policy),
         "gamma": gamma,
         "settings": settings,
         "env_args": env_args,
     }
     setup = prepare({"agent": "side-by-side", **given})
-    _warn_of_reading(setup)
+    warn_of_reading(setup)
     if setup.simulator.table is None:
         raise JdrlError(f"Exact answers need a finite environment, and {env} is not one.")
     arrays = setup.new_agent(Budget(1)).arrays()

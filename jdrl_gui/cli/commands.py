@@ -11,7 +11,9 @@ from typer.core import TyperCommand
 
 from jdrl_gui.base.errors import Exited, JdrlError, blame
 from jdrl_gui.base.version import __version__
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.cli import evaluating, figures, options
+from jdrl_gui.cli.opening import announce
 from jdrl_gui.cli.options import with_run_options
 from jdrl_gui.cli.output import command_output, remark, result, stop_showing_life
 
@@ -77,13 +79,14 @@ def train(
     trust: options.Trust = False,
 ) -> None:
     """Train without the window. Ctrl-C saves and stops."""
-    from jdrl_gui.cli.progress import announce, tell_of_the_end, train_with_progress
+    from jdrl_gui.cli.progress import tell_of_the_end, train_with_progress
     from jdrl_gui.runs.evaluating import evaluated
-    from jdrl_gui.runs.folders import trusting
     from jdrl_gui.runs.preparing import prepare
     from jdrl_gui.runs.training import Training
+    from jdrl_gui.runs.trust import trusting
 
     announce(setup := trusting(trust, lambda: prepare(request)))
+    check_cancelled(f"Starting on {setup.settings.env}")
     if setup.kind.is_evaluation:
         tell_of_the_end("Ready", evaluated(setup, out), out)
     else:

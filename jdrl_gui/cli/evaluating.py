@@ -6,15 +6,18 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from jdrl_gui.cli import options
-from jdrl_gui.cli.options import with_run_options
-from jdrl_gui.cli.output import json_result, remark
+from jdrl_gui.cli.opening import announce, opened
+from jdrl_gui.cli.options import with_run_options, with_source
+from jdrl_gui.cli.output import json_result
 
 if TYPE_CHECKING:
     from jdrl_gui.plots.focus import Focus
+    from jdrl_gui.runs.opening import Source
 
 
+@with_source
 def inspect(
-    path: options.Location,
+    source: "Source",
     state: options.State = None,
     rollouts: options.Rollouts = None,
     level: options.Level = 0.1,
@@ -27,15 +30,13 @@ def inspect(
     observation_noise: options.ObservationNoise = 0.0,
     critic: options.Critic = False,
     as_json: options.Json = False,
-    trust: options.Trust = False,
 ) -> None:
     """Print the joint distribution of the actions' returns at a state."""
     from jdrl_gui.evaluation.branches import BranchOptions
     from jdrl_gui.plots.focus import Focus
-    from jdrl_gui.runs.folders import open_snapshot
     from jdrl_gui.runs.variants import recoupled
 
-    snapshot = recoupled(open_snapshot(path, trust), coupling, show == "true", horizon)
+    snapshot = recoupled(opened(source), coupling, show == "true", horizon)
     snapshot = snapshot.for_critic if critic else snapshot
     branches = BranchOptions.checked(
         snapshot.problem, action, hold, action_noise, observation_noise
@@ -72,13 +73,12 @@ def versus(
     trust: options.Trust = False,
 ) -> None:
     """Print the joint distribution of whole policies' returns, on common random numbers."""
-    from jdrl_gui.cli.progress import announce
     from jdrl_gui.evaluation.branches import BranchOptions
     from jdrl_gui.plots.focus import Focus
     from jdrl_gui.runs.checkpoint import write_checkpoint
     from jdrl_gui.runs.evaluating import evaluated
-    from jdrl_gui.runs.folders import trusting
     from jdrl_gui.runs.preparing import prepare
+    from jdrl_gui.runs.trust import trusting
     from jdrl_gui.runs.variants import versus_request
 
     announce(setup := trusting(trust, lambda: prepare(versus_request(request, policies or ()))))
@@ -101,7 +101,6 @@ def frontier(
     """Print the mean and the CVaR of the best policy at each level, on a finite environment."""
     from jdrl_gui.analysis.deciding.frontier import find_frontier
     from jdrl_gui.cli.printing import print_frontier
-    from jdrl_gui.cli.progress import announce
     from jdrl_gui.plots.report import frontier_report
     from jdrl_gui.runs.variants import env_alone
 
@@ -113,8 +112,9 @@ def frontier(
         print_frontier(report)
 
 
+@with_source
 def calibrate(
-    path: options.Location,
+    source: "Source",
     states: Annotated[
         int | None,
         Option(metavar="N", help="Visited states to check: 100, or 20 on a slow environment."),
@@ -124,23 +124,22 @@ def calibrate(
     ] = None,
     seed: Annotated[int, Option(min=0, help="The seed of the states and rollouts.")] = 0,
     as_json: options.Json = False,
-    trust: options.Trust = False,
 ) -> None:
     """Score the learned moments and shapes against the truth, over many states."""
     from jdrl_gui.analysis.queries import CalibrationQuery
     from jdrl_gui.cli.printing import print_calibration
     from jdrl_gui.plots.report import calibration_report
-    from jdrl_gui.runs.folders import open_snapshot
 
-    calibration = CalibrationQuery(open_snapshot(path, trust), states, rollouts, seed).final()
+    calibration = CalibrationQuery(opened(source), states, rollouts, seed).final()
     if as_json:
         json_result(calibration_report(calibration))
     else:
         print_calibration(calibration)
 
 
+@with_source
 def evaluate(
-    path: options.Location,
+    source: "Source",
     episodes: Annotated[int, Option(metavar="N", help="How many to play.")] = 10,
     seed: Annotated[int, Option(min=0, help="The seed of the episodes.")] = 0,
     state: options.State = None,
@@ -148,17 +147,13 @@ def evaluate(
     action_noise: options.ActionNoise = 0.0,
     observation_noise: options.ObservationNoise = 0.0,
     as_json: options.Json = False,
-    trust: options.Trust = False,
 ) -> None:
     """Play the policy, and print its undiscounted returns."""
     from jdrl_gui.analysis.evaluation import evaluation_of
     from jdrl_gui.cli.printing import print_evaluation
     from jdrl_gui.plots.report import evaluation_report
-    from jdrl_gui.runs.folders import open_snapshot
 
-    snapshot = open_snapshot(path, trust)
-    for each in snapshot.setup.outdated:
-        remark(f"Warning: {each}")
+    snapshot = opened(source)
     found = evaluation_of(snapshot, episodes, seed, state, horizon, action_noise, observation_noise)
     if as_json:
         json_result(evaluation_report(snapshot, found, state))

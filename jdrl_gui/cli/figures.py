@@ -2,16 +2,21 @@
 
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from jdrl_gui.cli import options
+from jdrl_gui.cli.opening import opened
 from jdrl_gui.cli.output import remark
 
+if TYPE_CHECKING:
+    from jdrl_gui.runs.opening import Source
 
+
+@options.with_source
 def export(
-    path: options.Location,
+    source: "Source",
     out: Annotated[Path, Option(metavar="FILE", help="A .pdf, .svg, .png, .csv or .gif file.")],
     view: Annotated[
         str, Option(help="One that `jdrl list` names, or several with commas.")
@@ -34,7 +39,8 @@ def export(
         str, Option(help="The map's: value, spread, correlation, upset or overestimate.")
     ] = "value",
     against: Annotated[
-        str | None, Option(metavar="PATH", help="Another run, a folder of runs, or exact.")
+        str | None,
+        Option(metavar="PATH", help="Another run or policy, a folder of runs, or exact."),
     ] = None,
     size: Annotated[str, Option(help="auto, single, double or slide.")] = "auto",
     animate: Annotated[str | None, Option(help="What a GIF shows: episode or training.")] = None,
@@ -75,17 +81,14 @@ def export(
         str | None, Option(metavar="OLD=NEW,...", help="Rename actions, titles, axes or legends.")
     ] = None,
     palette: Annotated[str, Option(metavar="NAME", help="default, tol or grey.")] = "default",
-    trust: options.Trust = False,
 ) -> None:
     """Write a view as a figure or an animation, or its numbers as CSV."""
     flags: dict[str, Any] = dict(locals(), candidates=action)
     from jdrl_gui.figures.export import export as write
     from jdrl_gui.figures.request import FigureRequest
-    from jdrl_gui.runs.folders import open_snapshot
-    from jdrl_gui.runs.storage.locations import run_folder
 
     request = FigureRequest(**{each.name: flags[each.name] for each in fields(FigureRequest)})
-    look, focus = request.look, request.focus(open_snapshot(path, trust), trust)
-    if warning := write(focus, view, out, size, animate, run_folder(path), look=look):
+    look, focus = request.look, request.focus(opened(source), source.trust)
+    if warning := write(focus, view, out, size, animate, source.folder, look=look):
         remark(f"jdrl: {warning}")
     remark(f"Wrote {out}")

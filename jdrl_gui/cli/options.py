@@ -1,7 +1,7 @@
 """The flags that several commands share."""
 
 from collections.abc import Callable, Mapping
-from functools import wraps
+from functools import partial, wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,17 +15,21 @@ Request = dict[str, Any]
 """The settings that a command's run options ask for."""
 
 POLICIES = (
-    "default, optimal, uniform, cvar:L, module:function, a checkpoint, or a .zip, .onnx, .npy, "
-    ".csv or .xlsx."
+    "default, optimal, uniform, cvar:L, module:function, a checkpoint, an RL Zoo folder, or a "
+    ".zip, .onnx, .npy, .csv or .xlsx."
 )
 _ENVS = "An environment from `jdrl list`, a Gymnasium id, module:name, or a .csv, .xlsx or .npz."
 _HORIZON_HELP = "Which rewards count: episode, unlimited, or a number of steps."
+_LIKELIEST_HELP = (
+    "Play the policy's likeliest action, or sample one. If not set: an RL Zoo folder plays as it "
+    "is evaluated there, and any other policy samples."
+)
 # Each has a type, a flag, a name for its value, and its help.
 _RUN_OPTIONS: dict[str, tuple[Any, str, str | None, str]] = {
     "env": (str, "--env", "ENV", _ENVS),
     "agent": (str, "--agent", "AGENT", "The algorithm."),
     "policy": (str, "--policy", "P", f"greedy (learn to control), {POLICIES}"),
-    "likeliest": (bool, "--likeliest", None, "Play the policy's likeliest action."),
+    "likeliest": (bool, "--likeliest/--stochastic", None, _LIKELIEST_HELP),
     "coupling": (str, "--coupling", "C", "shared (the default), same-state or first-step."),
     "gamma": (float, "--gamma", "G", "The discount."),
     "horizon": (str, "--horizon", "H", _HORIZON_HELP),
@@ -37,13 +41,18 @@ _RUN_OPTIONS: dict[str, tuple[Any, str, str | None, str]] = {
     "env_args": (list[str], "--env-arg", "KEY=VALUE", "An environment's setting."),
     "config": (Path, "--config", "FILE", "TOML settings. Flags win."),
 }
+_OF_A_POLICY = "env", "env_args", "likeliest", "gamma", "seed", "processes", "settings", "config"
 
 Until = Annotated[
     int | None, Option(metavar="STEP", min=0, help="Save and stop here, to be resumed later.")
 ]
 
-LOCATION_HELP = "A checkpoint, a run folder, or example:NAME."
+LOCATION_HELP = "A checkpoint, a run, example:NAME, an RL Zoo folder, or a policy with --env."
 Location = Annotated[str, Argument(metavar="PATH", help=LOCATION_HELP)]
+Checkpoint = Annotated[
+    int | None,
+    Option(metavar="STEP", min=0, help="Which of a folder's checkpoints. If not set: the last."),
+]
 State = Annotated[
     str | None,
     Option(
@@ -53,7 +62,7 @@ State = Annotated[
 Rollouts = Annotated[int | None, Option(metavar="N", help="Check against N paired rollouts.")]
 Trust = Annotated[
     bool,
-    Option("--trust", help="Let the checkpoint import a module, or give its environment text."),
+    Option("--trust", help="Let a file import the modules that it names, or pass on text."),
 ]
 Show = Annotated[
     str | None, Option(help="Which law: learned, true or both. JIPE shows the true one.")
@@ -111,9 +120,40 @@ def with_run_options(*names: str) -> Callable[[Command], Command]:
     return decorate
 
 
-def _parameter(name: str) -> Parameter:
+def with_source(command: Command) -> Command:
+    """Gives a command PATH and the options of a policy. Its first argument is their `Source`.
+
+    The command's own --coupling and --horizon are passed on to it too.
+    """
+    _, *own = signature(command).parameters.values()
+    names = {each.name for each in own}
+    added = [name for name in _OF_A_POLICY if name not in names]
+    passed_on = [*added, *names & {"coupling", "horizon"}]
+
+    @wraps(command)
+    def run(path: str, checkpoint: int | None, trust: bool, **flags: Any) -> None:
+        from jdrl_gui.runs.opening import Source
+
+        request = run_request({name: flags[name] for name in passed_on})
+        command(Source(path, request, checkpoint, trust), **{x: flags[x] for x in names})
+
+    run.__annotations__ = {}  # or Typer would look for `Source`, which is imported only when needed
+    keyword = partial(Parameter, kind=Parameter.KEYWORD_ONLY)
+    run.__signature__ = Signature(  # type: ignore[attr-defined]
+        [
+            Parameter("path", Parameter.POSITIONAL_OR_KEYWORD, annotation=Location),
+            *own,
+            keyword("checkpoint", default=None, annotation=Checkpoint),
+            keyword("trust", default=False, annotation=Trust),
+            *(_parameter(name, "For a policy") for name in added),
+        ]
+    )
+    return run
+
+
+def _parameter(name: str, panel: str = "Run options") -> Parameter:
     kind, flag, metavar, text = _RUN_OPTIONS[name]
-    option = Option(flag, metavar=metavar, help=text, rich_help_panel="Run options")
+    option = Option(flag, metavar=metavar, help=text, rich_help_panel=panel)
     typed = Annotated[kind | None, option]  # type: ignore[valid-type]
     return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=typed)
 

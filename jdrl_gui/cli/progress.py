@@ -8,20 +8,10 @@ import typer
 from jdrl_gui.base.errors import NotResponding
 from jdrl_gui.base.machine.signals import on_interrupt
 from jdrl_gui.base.messages import command_line
-from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.cli.output import remark
 from jdrl_gui.runs.caveats import warning_of
-from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.training import Training
-
-
-def announce(setup: Setup) -> None:
-    if setup.understood:
-        remark(setup.understood)
-    for each in (*setup.warnings, *setup.outdated):
-        remark(f"Warning: {each}")
-    check_cancelled(f"Starting on {setup.settings.env}")
 
 
 def tell_of_the_end(ending: str, snapshot: Snapshot, folder: Path | None) -> None:

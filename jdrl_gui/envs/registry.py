@@ -1,5 +1,6 @@
 """Environments by name."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -90,6 +91,11 @@ ENVS = Registry(
 )
 
 
+def as_in_gymnasium(name: str) -> str:
+    """The name of Gymnasium's own version of a shipped environment, which can take wrappers."""
+    return f"gymnasium:{name}" if name in ENVS and re.fullmatch(r"\w+-v\d+", name) else name
+
+
 def find_env(name: str) -> EnvKind:
     """A registered environment, an ALE game, a Gymnasium id or the user's `module:name`."""
     if name in ENVS:
@@ -104,7 +110,8 @@ def find_env(name: str) -> EnvKind:
     maker = lookup.find_maker(name, ENVS)
 
     def build(chosen: options.GymnasiumOptions) -> Simulator:
-        played = simulator.GymnasiumSimulator(maker, chosen)
+        made = maker.under(chosen.wrappers, chosen.max_episode_steps) if chosen.wrappers else maker
+        played = simulator.GymnasiumSimulator(made, chosen)
         return (
             played
             if chosen.use_table is False

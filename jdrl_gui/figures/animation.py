@@ -10,8 +10,8 @@ from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.limits import Framing
-from jdrl_gui.runs.checkpoint import read_checkpoint
-from jdrl_gui.runs.storage.locations import checkpoint_path, saved_steps
+from jdrl_gui.runs.history import at_step
+from jdrl_gui.runs.storage.locations import saved_steps
 
 ANIMATIONS = ("episode", "training")
 MOST_FRAMES = 60
@@ -28,14 +28,14 @@ def frames(focus: Focus, kind: str, run: Path | None) -> list[Focus]:
         steps = np.unique(np.linspace(min(first, last), last, MOST_FRAMES).round().astype(int))
         focus, states = replace(focus, drawn_start=False), snapshot.episode.states
         made = [focus.moved(snapshot, np.asarray(states[n]), n) for n in steps.tolist()]
-    elif run is None:
+    elif run is None and not snapshot.setup.lineage.models:
         raise JdrlError(
             "A lone checkpoint holds one step. To animate training, give its run folder."
         )
     else:
-        for step in saved_steps(run):
+        for step in saved_steps(run) if run else snapshot.setup.lineage.models:
             check_cancelled()
-            then = read_checkpoint(checkpoint_path(run, step), snapshot.setup)
+            then = at_step(snapshot, run, step)
             made.append(replace(focus.moved(then, focus.state), latest=focus.latest or snapshot))
     for index, each in enumerate(made):
         check_cancelled()

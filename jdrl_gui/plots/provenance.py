@@ -69,7 +69,7 @@ def caveat(snapshot: Snapshot) -> str:
 
 def caveats(snapshot: Snapshot) -> dict[str, str]:
     """Its parts, each under a few words."""
-    policy, found = snapshot.policy, {}
+    policy, found = snapshot.policy, {"Far below its log": snapshot.setup.lineage.shortfall or ""}
     problem = snapshot.start_truth.problem if snapshot.start_truth else snapshot.problem
     if problem.is_certain and not snapshot.setup.kind.iterates:
         words = "This environment and policy are deterministic, so each true return is one number."
@@ -88,6 +88,7 @@ def caveats(snapshot: Snapshot) -> dict[str, str]:
             f"Its earnings are kept on a grid, so its CVaR may be up to {number(2 * error, 2)} "
             "short of the best."
         )
+    found |= snapshot.setup.remarks
     found["Read by older rules"] = " ".join(snapshot.setup.outdated)
     found |= {"Policy missing": policy.missing, "Read with care": warning_of(snapshot)}
     return {label: words for label, words in found.items() if words}

@@ -33,6 +33,7 @@ def inspection(focus: Focus) -> dict[str, Any]:
     truth = focus.truth if focus.law is focus.truth else None
     central, level = focus.law.central_moments, focus.risk.level
     return {
+        "warning": snapshot.setup.lineage.shortfall or None,
         "env": settings.env,
         "agent": settings.agent,
         "step": snapshot.step,
@@ -74,6 +75,7 @@ def calibration_report(calibration: Calibration) -> dict[str, Any]:
         "correlation_standard_error": calibration.sampling_error,
     }
     return {
+        "warning": calibration.snapshot.setup.lineage.shortfall or None,
         **settings.model_dump(include={"env", "agent", "policy", "gamma", "coupling"}),
         "step": calibration.snapshot.step,
         "horizon": None,
@@ -97,6 +99,7 @@ def calibration_report(calibration: Calibration) -> dict[str, Any]:
 
 def evaluation_report(snapshot: Snapshot, found: Evaluation, state: str | None) -> dict[str, Any]:
     return {
+        "warning": snapshot.setup.lineage.shortfall or None,
         **snapshot.setup.settings.model_dump(include={"env", "agent", "policy"}),
         "step": snapshot.step,
         "state": state,

@@ -49,6 +49,8 @@ class Statistics(NamedTuple):
     """As the environments gave them, just before it was saved."""
     reward_scale: RewardScale | None = None
     """If it is known for the time at which the model was saved."""
+    frames: int = 1
+    """How many observations `VecFrameStack` joined, once they were normalised."""
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
@@ -56,12 +58,16 @@ class Statistics(NamedTuple):
             {WHOLE: arrays[name]} if name in arrays else group(arrays, name)
             for name in ("mean", "var")
         )
-        limits = {name: arrays[name].item() for name in ("clip", "epsilon") if name in arrays}
+        limits = {
+            name: arrays[name].item() for name in ("clip", "epsilon", "frames") if name in arrays
+        }
         return cls(means, variances, **limits)
 
     @property
     def arrays(self) -> Arrays:
         arrays = {"clip": np.array([self.clip]), "epsilon": np.array([self.epsilon])}
+        if self.frames > 1:
+            arrays["frames"] = np.array([self.frames])
         for name, table in (("mean", self.means), ("var", self.variances)):
             arrays |= {f"{name}/{k}" if k else name: np.array(x, float) for k, x in table.items()}
         return arrays
@@ -71,6 +77,14 @@ class Statistics(NamedTuple):
         finite = all(map(are_finite, [*self.means.values(), *self.variances.values()]))
         positive = finite and all(np.all(each >= 0) for each in self.variances.values())
         return positive and self.clip > 0 and 0 <= self.epsilon < np.inf
+
+    def stacked(self, frames: int) -> Self:
+        """For so many observations, joined along their last axis."""
+        means, variances = (
+            {key: np.tile(each, frames) for key, each in table.items()}
+            for table in (self.means, self.variances)
+        )
+        return self._replace(means=means, variances=variances, frames=frames)
 
     def have_shapes_of(self, parts: Parts) -> bool:
         return all(
@@ -84,7 +98,17 @@ class Statistics(NamedTuple):
             with np.errstate(all="ignore"):
                 scaled = (batch[key] - mean) / np.sqrt(self.variances[key] + self.epsilon)
                 changed[key] = scaled.clip(-self.clip, self.clip).astype(np.float32)
+            if self.frames > 1:
+                changed[key][_padding(batch[key], self.frames)] = 0
         return changed
+
+
+def _padding(stacks: Array, count: int) -> Array:
+    """Which entries stand for frames from before the reset. Those are +0, and lead the rest."""
+    frames = stacks.reshape(len(stacks), -1, count, stacks.shape[-1] // count)
+    empty = ((frames == 0) & ~np.signbit(frames)).all((1, 3), keepdims=True)
+    empty[:, :, -1] = False
+    return np.broadcast_to(np.logical_and.accumulate(empty, 2), frames.shape).reshape(stacks.shape)
 
 
 def read_statistics(name: str, content: bytes) -> Statistics:

@@ -47,8 +47,13 @@ class SavedModel(NamedTuple):
     """Empty unless only the environment can show whether statistics are missing."""
 
 
-def without_pickles(name: str, content: bytes, path: Path) -> bytes:
-    """What a checkpoint carries: a zip of the text and the arrays. `path` is where it lay."""
+def without_pickles(
+    name: str, content: bytes, path: Path, statistics: Statistics | None = None
+) -> bytes:
+    """What a checkpoint carries: a zip of the text and the arrays. `path` is where it lay.
+
+    Its `statistics` are looked for there, unless they are given.
+    """
     with readable(name, _KIND):
         members = zip_members(content)
         if _WEIGHTS in members:
@@ -66,7 +71,7 @@ def without_pickles(name: str, content: bytes, path: Path) -> bytes:
             text["entropy_coefficient"] = _entropy_coefficient(data, members)
         version = members[_VERSION]().read() if _VERSION in members else b"0."
         text["has_sde_net"] = version.startswith((b"0.", b"1.0", b"1.1.", b"1.2."))
-        if statistics := find_statistics(path, members, record):
+        if statistics := statistics or find_statistics(path, members, record):
             text["scaled"], scale = statistics.scales_rewards, statistics.reward_scale
             text["reward_scale"] = scale.model_dump() if scale else None
             arrays |= under("normalize", statistics.arrays)

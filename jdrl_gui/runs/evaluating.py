@@ -35,11 +35,11 @@ def evaluated(setup: Setup, folder: Path | None = None) -> Snapshot:
 
 
 def with_episode(
-    setup: Setup, episode: Episode, bookmarks: Mapping[str, str] | None = None
+    setup: Setup, episode: Episode, bookmarks: Mapping[str, str] | None = None, step: int = 0
 ) -> Snapshot:
     model = setup.kind.model(setup.problem, setup.agent_settings, {})
     curves = {"step": np.zeros(0, dtype=np.int64)}
-    return Snapshot(setup, 0, {}, model, episode, curves, (), bookmarks or {})
+    return Snapshot(setup, step, {}, model, episode, curves, (), bookmarks or {})
 
 
 def finish_saving(setup: Setup, folder: Path) -> None:

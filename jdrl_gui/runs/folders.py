@@ -1,19 +1,17 @@
 """Run folders."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import platformdirs
 
 from jdrl_gui.base.arrays import Arrays
 from jdrl_gui.base.files import csv_bytes, explained, write_atomically
-from jdrl_gui.envs.gym import user_modules
 from jdrl_gui.envs.gym.user_modules import is_object
 from jdrl_gui.runs.checkpoint import read_checkpoint, write_checkpoint
 from jdrl_gui.runs.curves import curve_columns, merits
@@ -23,27 +21,15 @@ from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.locations import checkpoint_path, locate, run_folder, saved_steps
 from jdrl_gui.runs.storage.notes import read_bookmarks
 from jdrl_gui.runs.storage.privacy import fit_to_share
+from jdrl_gui.runs.trust import trusting
 
 MOST_CHECKPOINTS = 40
-
-T = TypeVar("T")
 
 
 def open_snapshot(location: str | Path, trust: bool = False) -> Snapshot:
     snapshot = trusting(trust, lambda: read_checkpoint(locate(location)))
     folder = run_folder(location)
     return replace(snapshot, bookmarks=read_bookmarks(folder)) if folder else snapshot
-
-
-def trusting(trust: bool, read: Callable[[], T]) -> T:
-    """With `trust`, any module that the file names may be imported."""
-    while True:
-        try:
-            return read()
-        except user_modules.Untrusted as error:
-            if not trust:
-                raise
-            user_modules.trust(error.subject)
 
 
 def write_settings(folder: Path, setup: Setup) -> None:

@@ -13,6 +13,7 @@ from jdrl_gui.envs.tabular import csv_columns
 from jdrl_gui.envs.tabular.csv_files import Note
 from jdrl_gui.envs.tabular.npz_files import compacted
 from jdrl_gui.policies.sb3_zips import without_pickles
+from jdrl_gui.runs.origins import ORIGIN
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, SUFFIX, locate
 
 LARGEST_INPUT = 64 << 20
@@ -80,6 +81,8 @@ class Inputs:
             self.used[name] = _as_carried(name)
         else:
             raise JdrlError(f"it does not hold the file '{name}' that its settings name")
+        if name + ORIGIN in self.stored:
+            self.used[name + ORIGIN] = self.stored[name + ORIGIN]
         return self.used[name]
 
     def keep_caveat(self, name: str) -> None:

@@ -16,17 +16,18 @@ from jdrl_gui.agents.kind import RunKind
 from jdrl_gui.base.arrays import group
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.options import Options
-from jdrl_gui.envs.atari.options import atari_options
 from jdrl_gui.envs.episodes import unpack_episode
 from jdrl_gui.envs.gym.user_modules import require_trust
 from jdrl_gui.envs.policies import Policy
-from jdrl_gui.envs.registry import ENVS
+from jdrl_gui.envs.registry import ENVS, as_in_gymnasium
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.policies.augmented import augmented
 from jdrl_gui.runs import migrations
+from jdrl_gui.runs.agent_folders.requests import with_models
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.kinds import RUN_KINDS, find_kind
+from jdrl_gui.runs.origins import origin_of, usual_likeliest
 from jdrl_gui.runs.outside_agents import implied_env_args
 from jdrl_gui.runs.policies import POLICIES, find_policy, imported_policy, is_code
 from jdrl_gui.runs.settings import Horizon, RunSettings, merged
@@ -34,6 +35,7 @@ from jdrl_gui.runs.setup import Setup, defaults, env_kind, option_tables
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.container import opening
 from jdrl_gui.runs.storage.contents import read_contents, require_sound
+from jdrl_gui.runs.trust import require_trusted_env
 
 CHOICES: dict[str, Collection[str]] = {"env": ENVS, "agent": RUN_KINDS, "policy": POLICIES}
 
@@ -43,6 +45,7 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
     given, inputs = merged(request), inputs or Inputs()
     for name in given.keys() - RunSettings.model_fields.keys():
         raise _misplaced(name, given)
+    given = merged(request := _with_agent_folders(given, inputs))
     for name in ("env", "agent"):
         if name not in given:
             raise JdrlError(f"No --{name} was given. Choose from: {', '.join(CHOICES[name])}.")
@@ -67,8 +70,12 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
     likeliest = RunSettings.checked(
         {name: given[name] for name in ("env", "agent", "policy", "likeliest") if name in given}
     ).likeliest
+
+    def plays_likeliest(name: str) -> bool:
+        return origin_of(name, inputs.stored).likeliest if likeliest is None else likeliest
+
     # An agent from elsewhere may bring its discount, which every other policy waits for.
-    policy = imported_policy(given["policy"], likeliest, simulator, inputs)
+    policy = imported_policy(given["policy"], bool(likeliest), simulator, inputs)
     values = merged(defaults(simulator, given, policy), given)
     agent_settings = kind.settings.checked(values["settings"], f"{given['agent']} setting")
     settings = RunSettings.checked(
@@ -76,13 +83,16 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
     )
     simulator.processes = settings.processes
     names, policies = _policy_names(settings), []
+    if likeliest is None:
+        usual = usual_likeliest(origin_of(name, inputs.stored) for name in names)
+        settings = settings.model_copy(update={"likeliest": usual})
     steps = simulator.steps_of(horizon_of(settings, kind))
     for index, name in enumerate([] if names == ["greedy"] else names):
-        found = imported_policy(name, likeliest, simulator, inputs) if index else policy
+        found = imported_policy(name, bool(likeliest), simulator, inputs) if index else policy
         own = found or find_policy(
             name, settings, steps, simulator, inputs, decode_checkpoint, index > 0
         )
-        policies.append(own.likeliest() if likeliest else own)
+        policies.append(own.likeliest() if plays_likeliest(name) else own)
     problem = _posed(simulator, names, policies, settings, steps, kind)
     if not kind.controls and problem.policy is None:
         raise JdrlError(
@@ -109,10 +119,8 @@ def decode_checkpoint(
             settings = migrations.current_settings(version, header.settings, arrays, depth > 0)
             stored = {name: each.tobytes() for name, each in group(arrays, "inputs").items()}
             inputs, env = Inputs(stored, False, depth), settings.env
-            if not (env in ENVS or env in stored or atari_options(env)):
-                game = env.removeprefix("ale_py:")  # a module that is safe to import
-                subject = game if atari_options(game) else env
-                require_trust(subject, settings.env_args, path, header.module_folders)
+            if env not in stored:
+                require_trusted_env(env, settings.env_args, path, header.module_folders)
             for name in _policy_names(settings):
                 if is_code(name, inputs):
                     require_trust(name, {}, path, header.module_folders)
@@ -134,6 +142,19 @@ def decode_checkpoint(
             sound = setup.kind.is_evaluation or np.isfinite(snapshot.model.laws(first).mean).all()
             require_sound(sound, "law")
     return snapshot
+
+
+def _with_agent_folders(given: dict[str, Any], inputs: Inputs) -> dict[str, Any]:
+    """A policy may name a folder, which may bring the environment and wrappers for it."""
+    if "policy" in given and "agent" in given:
+        kind, names = find_kind(str(given["agent"])), [str(given["policy"])]
+        if "rivals" in given["settings"]:
+            names += kind.rivals(kind.settings.checked(given["settings"], f"{kind.name} setting"))
+        given, (policy, *rivals) = with_models(given, names, inputs)
+        given = merged(given, {"policy": policy, "settings": {"rivals": rivals} if rivals else {}})
+    if "env" in given and given["env_args"].get("wrappers"):
+        given["env"] = as_in_gymnasium(str(given["env"]))
+    return given
 
 
 def _fault_of_the_table(problem: Problem) -> str:

@@ -11,7 +11,7 @@ from jdrl_gui.base.arrays import Arrays, group, under
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.gym.user_modules import Untrusted
 from jdrl_gui.runs.checkpoint import encode_checkpoint, read_checkpoint
-from jdrl_gui.runs.folders import open_snapshot, trusting
+from jdrl_gui.runs.folders import open_snapshot
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.migrations import current_state
 from jdrl_gui.runs.preparing import decode_checkpoint, prepare
@@ -19,6 +19,7 @@ from jdrl_gui.runs.settings import RunSettings, merged
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.container import opening, read_container, write_container
 from jdrl_gui.runs.storage.locations import checkpoint_path, expanded, saved_steps
+from jdrl_gui.runs.trust import trusting
 
 RESUME_FILE = "resume.safetensors"
 

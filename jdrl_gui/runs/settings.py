@@ -54,8 +54,10 @@ class RunSettings(Options):
         description="Whose returns are learned. greedy learns control; default is the "
         "environment's own."
     )
-    likeliest: Structural[bool] = Field(
-        False, description="Play the policy's likeliest action, where it would draw one."
+    likeliest: Structural[bool | None] = Field(
+        None,
+        description="Play the policy's likeliest action, where it would draw one. If not set: only "
+        "an RL Zoo folder's agent does, as it is evaluated there.",
     )
     coupling: Structural[Coupling] = Field(
         "shared",

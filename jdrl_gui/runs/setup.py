@@ -21,7 +21,9 @@ from jdrl_gui.envs.tabular.understanding import understood
 from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.kinds import RUN_KINDS, find_kind
+from jdrl_gui.runs.origins import Lineage, Origin, origin_of, usual_likeliest
 from jdrl_gui.runs.settings import RunSettings, merged, read_toml
+from jdrl_gui.runs.trust import foreign_wrappers
 
 
 class NothingToLearn(JdrlError):
@@ -45,6 +47,7 @@ class Setup:
     """The defaults that its policies bring for the environment's settings."""
     is_for_critic: bool = False
     """Whether `for_critic` made it. Its `problem` then overrides its settings."""
+    lineage: Lineage = field(default_factory=Lineage)
 
     @property
     def simulator(self) -> Simulator:
@@ -78,10 +81,25 @@ class Setup:
         return replace(self, problem=problem, is_for_critic=True)
 
     @property
+    def policy_names(self) -> list[str]:
+        return [self.settings.policy, *self.kind.rivals(self.agent_settings)]
+
+    @property
     def roles(self) -> list[tuple[str, str]]:
-        """The environment and each policy, as (what it is, its name)."""
-        policies = self.settings.policy, *self.kind.rivals(self.agent_settings)
-        return [("environment", self.settings.env), *(("policy", name) for name in policies)]
+        """The environment, its wrappers and each policy, as (what it is, its name)."""
+        wrappers = (("wrapper", name) for name in foreign_wrappers(self.settings.env_args))
+        policies = (("policy", name) for name in self.policy_names)
+        return [("environment", self.settings.env), *wrappers, *policies]
+
+    @cached_property
+    def origins(self) -> dict[str, Origin]:
+        """Of each policy."""
+        return {name: origin_of(name, self.inputs) for name in self.policy_names}
+
+    @property
+    def remarks(self) -> dict[str, str]:
+        """Those of its `origins`."""
+        return {k: v for each in self.origins.values() for k, v in each.remarks.items()}
 
     @property
     def lacks(self) -> str:
@@ -122,6 +140,7 @@ class Setup:
             usual.pop("") | usual,
             defaults(self.simulator, values, self.problem.policy),
             {"env_args": self.implied_env_args},
+            {"likeliest": usual_likeliest(self.origins.values())},
         )
 
         def chosen(own: dict[str, Any], default: dict[str, Any]) -> dict[str, Any]:

@@ -58,7 +58,8 @@ def recoupled(
             setup, settings=sampled, kind=MONTE_CARLO, agent_settings=own, inputs=inputs
         )
     if setup.kind.is_evaluation:
-        return with_episode(setup, snapshot.episode, snapshot.bookmarks)
+        step = snapshot.step if snapshot.is_evaluation else 0
+        return with_episode(setup, snapshot.episode, snapshot.bookmarks, step)
     training = Training(setup, None)
     unfinished = not snapshot.model.exact
     solved = training.run(lambda: not (unfinished and training.progress.step >= snapshot.step))
@@ -72,7 +73,8 @@ def _replanned(snapshot: Snapshot, setup: Setup) -> Snapshot:
         episode = replace(
             episode, states=env.codec.unpack(snapshot.simulator.codec.pack(episode.states) | played)
         )
-    return with_episode(setup, episode, snapshot.bookmarks)
+    setup = replace(setup, lineage=snapshot.setup.lineage)
+    return with_episode(setup, episode, snapshot.bookmarks, snapshot.step)
 
 
 def versus_request(request: Mapping[str, Any], policies: Sequence[object]) -> dict[str, Any]:
@@ -111,7 +113,7 @@ def with_rivals(
             rival = _added(inputs, name, Inputs().read(rival))
         every.append(rival)
     request = {"agent": VERSUS.name, "policy": policy, "settings": {"rivals": every}}
-    return _env_of(setup) | request | {"likeliest": setup.settings.likeliest}, Inputs(inputs)
+    return _env_of(setup) | request | {"likeliest": setup.request.get("likeliest")}, Inputs(inputs)
 
 
 def _name_of(folder: Path | None) -> str:

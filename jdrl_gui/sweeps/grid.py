@@ -15,7 +15,7 @@ import tomli_w
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import read_bytes, write_atomically
 from jdrl_gui.base.private_paths import hidden
-from jdrl_gui.runs.folders import safe_name, trusting, with_copies
+from jdrl_gui.runs.folders import safe_name, with_copies
 from jdrl_gui.runs.kinds import find_kind
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import (
@@ -28,6 +28,7 @@ from jdrl_gui.runs.settings import (
     with_files_beside,
 )
 from jdrl_gui.runs.setup import Setup
+from jdrl_gui.runs.trust import trusting
 
 GRID = "grid.toml"
 MOST_RUNS = 10_000

@@ -14,12 +14,12 @@ from jdrl_gui.base.machine.hangs import supervised
 from jdrl_gui.base.private_paths import hidden
 from jdrl_gui.envs.gym.user_modules import trust
 from jdrl_gui.runs.evaluating import evaluated, finish_saving
-from jdrl_gui.runs.folders import trusting
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import OF_THE_MACHINE
 from jdrl_gui.runs.storage.locations import saved_steps
 from jdrl_gui.runs.training import Training, resume_training
+from jdrl_gui.runs.trust import trusting
 from jdrl_gui.sweeps.grid import Job
 
 MOST_LOSSES = 3

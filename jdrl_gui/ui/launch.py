@@ -18,13 +18,13 @@ from jdrl_gui.base.errors import JdrlError, describe, unknown_name
 from jdrl_gui.base.files import write_atomically
 from jdrl_gui.base.machine.libraries import preload_for_views
 from jdrl_gui.base.machine.signals import on_interrupt
-from jdrl_gui.runs.folders import trusting
 from jdrl_gui.runs.inputs import is_mdp, is_policy
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import merged
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.contents import read_curves
 from jdrl_gui.runs.storage.locations import locate, runs_within
+from jdrl_gui.runs.trust import trusting
 from jdrl_gui.ui.commands import WORKSPACES
 from jdrl_gui.ui.panels.form import FIRST_RUN
 from jdrl_gui.ui.window import Window

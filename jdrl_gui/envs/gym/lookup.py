@@ -4,32 +4,56 @@ import copy
 import importlib
 import inspect
 import os
+import re
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
+from gymnasium.error import DependencyNotInstalled
+from gymnasium.wrappers import TimeLimit
 
 from jdrl_gui.base.errors import FAULTS, JdrlError, blame, unknown_name
-from jdrl_gui.envs.gym.user_modules import find_object, import_module, is_object, module_of
+from jdrl_gui.envs.gym.user_modules import (
+    find_object,
+    import_module,
+    is_object,
+    module_of,
+    without_gymnasium,
+)
+from jdrl_gui.envs.gym.wrappers import Wrappers, found_wrappers, wrapped
 
 Env = gymnasium.Env[Any, Any]
 
 # The packages that register these ids. A name that is fixed here needs no trust.
-_PACKAGES = {"MiniGrid-": "minigrid", "MinAtar/": "minatar.gym", "highway-": "highway_env"}
+_PACKAGES = {
+    "MiniGrid-.*": "minigrid",
+    "MinAtar/.*": "minatar.gym",
+    "highway-.*|parking-v0": "highway_env",
+    r"Panda(Reach|Push|Slide|PickAndPlace|Stack|Flip)\w*-v\d": "panda_gym",
+    r"Fetch(Reach|Push|Slide|PickAndPlace)\w*-v\d": "gymnasium_robotics",
+    r"\w+BulletEnv-v0": "pybullet_envs_gymnasium",
+}
+_INSTALLS = {"mujoco": '"gymnasium[mujoco]"', "box2d": "box2d"}
 
 
 @dataclass(frozen=True)
 class Maker:
     name: str
     spec: EnvSpec
+    wrappers: Sequence[tuple[str, Callable[[Env], Env]]] = ()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker process is given the class that is in use here, and not its name."""
-        return Maker, (self.name, replace(self.spec, entry_point=self._creator))
+        return Maker, (self.name, replace(self.spec, entry_point=self._creator), self.wrappers)
+
+    def under(self, wrappers: Wrappers, limit: int | None) -> "Maker":
+        """They go around the time limit, as in RL Zoo. That is its own, or else `limit`."""
+        spec = replace(self.spec, max_episode_steps=limit or self.spec.max_episode_steps)
+        return Maker(self.name, spec, found_wrappers(wrappers))
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -54,15 +78,27 @@ class Maker:
                 if not isinstance(made, gymnasium.Env):
                     raise JdrlError(f"It gave a {type(made).__name__}, and no gymnasium.Env.")
                 limit = self.spec.max_episode_steps
-                if isinstance(made, gymnasium.wrappers.TimeLimit):
+                if isinstance(made, TimeLimit):
                     limit = min(made._max_episode_steps, limit or made._max_episode_steps)
                     made = made.env
                 env = gymnasium.make(replace(self.spec, entry_point=lambda **_: made), -1, True)
         except FAULTS as error:
-            raise JdrlError(f"Gymnasium cannot make {self.name}. {blame(error)}") from error
+            raise self._failure(error) from error
         if not mode and (drawn or env.render_mode == "human"):
             env.unwrapped.render_mode = "rgb_array" if drawn else None
+        if self.wrappers:
+            return wrapped(TimeLimit(env, limit) if limit else env, self.wrappers), None
         return env, limit
+
+    def _failure(self, error: BaseException) -> JdrlError:
+        family = re.match(r"gymnasium\.envs\.(mujoco|box2d)\.", str(self.spec.entry_point))
+        if family and isinstance(error, DependencyNotInstalled | ImportError):
+            return JdrlError(
+                f"{self.name} needs the package {family[1]}, which is not installed. Install the "
+                f'extra jdrl-gui[{family[1]}]: run `pip install ".[{family[1]}]"` in your clone of '
+                f"jdrl, or `pip install {_INSTALLS[family[1]]}` anywhere."
+            )
+        return JdrlError(f"Gymnasium cannot make {self.name}. {blame(error)}")
 
     @property
     def _creator(self) -> Callable[..., Any]:
@@ -86,14 +122,14 @@ def find_maker(name: str, other_envs: Iterable[str]) -> Maker:
         given = find_object(name, "environment")
         make: Any = given if callable(given) else lambda: _copy(given)
         return Maker(name, EnvSpec("Given", make))
-    module, wanted = module_of(name), name.rpartition(":")[2]
+    module, wanted = module_of(bare := without_gymnasium(name)), name.rpartition(":")[2]
     members = vars(import_module(module)) if module else {}
-    if module or ":" not in name:
+    if module or ":" not in bare:
         _register(wanted, members)
         if wanted in gymnasium.registry:
             return Maker(name, gymnasium.registry[wanted])
     if module is None:
-        error = unknown_name("environment", name, [*other_envs, *gymnasium.registry])
+        error = unknown_name("environment", bare, [*other_envs, *gymnasium.registry])
         raise JdrlError(
             f"{error} `jdrl list` names the environments, and module:name names your own."
         )
@@ -106,13 +142,22 @@ def find_maker(name: str, other_envs: Iterable[str]) -> Maker:
     )
 
 
+def is_known(name: str) -> bool:
+    """Whether the id can be found with no module named beside it."""
+    return name in gymnasium.registry or _package_of(name) is not None
+
+
+def _package_of(name: str) -> str | None:
+    return next((each for ids, each in _PACKAGES.items() if re.fullmatch(ids, name)), None)
+
+
 def _makes_an_env(member: object) -> bool:
     return issubclass(member, gymnasium.Env) if isinstance(member, type) else callable(member)
 
 
 def _register(wanted: str, members: dict[str, Any]) -> None:
     """Some packages register their ids when imported, and some only when asked."""
-    package = next((each for start, each in _PACKAGES.items() if wanted.startswith(start)), None)
+    package = _package_of(wanted)
     if wanted in gymnasium.registry or wanted in members:
         return
     if package:

@@ -11,6 +11,7 @@ from pydantic.fields import FieldInfo
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.options import Options
+from jdrl_gui.envs.gym.wrappers import Wrappers, read_wrappers
 
 
 class GymnasiumOptions(Options):
@@ -39,6 +40,11 @@ class GymnasiumOptions(Options):
         description="Whether a table P stands for the environment. If not set: unless it is "
         "wrapped.",
     )
+    wrappers: Wrappers | None = Field(
+        None,
+        description="From the innermost out: names with commas between them, or JSON as in "
+        '[{"VecFrameStack": {"n_stack": 4}}]. Your own is module:Class.',
+    )
 
     @classmethod
     def taking(cls, arguments: Mapping[str, Any]) -> type[Self]:
@@ -52,6 +58,9 @@ class GymnasiumOptions(Options):
 
     @classmethod
     def checked(cls, values: Mapping[str, Any], kind: str = "setting") -> Self:
+        if values.get("wrappers") is not None:
+            wrappers = _literal("wrappers", read_wrappers(values["wrappers"]))
+            values = {**values, "wrappers": wrappers or None}
         own = super().checked({k: v for k, v in values.items() if k in cls.model_fields}, kind)
         others = {k: _literal(k, v) for k, v in values.items() if k not in cls.model_fields}
         return cls(**own.model_dump(), **others)

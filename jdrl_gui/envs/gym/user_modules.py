@@ -39,6 +39,11 @@ def module_of(env: str) -> str | None:
     return found[1] if found else None
 
 
+def without_gymnasium(env: str) -> str:
+    """The id in `gymnasium:ID`, which names no code but Gymnasium's own."""
+    return env.removeprefix("gymnasium:") if re.fullmatch(r"gymnasium:[\w/-]+-v\d+", env) else env
+
+
 def name_of(given: object) -> str:
     """For an environment, a factory or a policy: `module:name` where that finds it again.
 
@@ -104,7 +109,7 @@ def require_trust(
             raise Untrusted(there, f"{risk}, which can run any code", path)
         _folders[subject] = folders[subject]
         return
-    given = () if is_object(env) else settings.keys() - {"action_names"}
+    given = () if is_object(env) else settings.keys() - {"action_names", "wrappers"}
     if subject is None and any('"' in json.dumps(settings[each]) for each in given):
         subject, risk = env, "give {} settings as text, which can name any file or module"
     if subject is not None and subject not in _trusted:
