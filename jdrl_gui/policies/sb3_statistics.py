@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from jdrl_gui.base.archives import are_finite, read_npz, readable
-from jdrl_gui.base.arrays import Arrays, group
+from jdrl_gui.base.arrays import Array, Arrays, group
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import read_bytes
 from jdrl_gui.base.options import Options

@@ -104,7 +104,7 @@ def keep_model(
         remarks[f"Trained on {zoo.trained_on}"] = zoo.renaming
     steps = (step_of(each) or 0 for each in zips_in(folder))
     is_last = step is not None and step >= max(steps, default=0)
-    if zoo and zoo.normalises and not _keep_normalised(model, zoo, inputs) and not is_last:
+    if zoo and zoo.normalises and not _keep_normalised(model, zoo, inputs, is_last):
         remarks["Later statistics"] = _LATER_STATISTICS
 
     def logged(read: Callable[[], Logged | None]) -> Logged | None:
@@ -129,7 +129,7 @@ def keep_model(
     inputs.stored[str(model) + ORIGIN] = origin.model_dump_json().encode()
 
 
-def _keep_normalised(model: Path, zoo: ZooFolder, inputs: Inputs) -> bool:
+def _keep_normalised(model: Path, zoo: ZooFolder, inputs: Inputs, is_last: bool) -> bool:
     """The result says whether the statistics are those of its own step."""
     prefix, _, rest = model.stem.removesuffix("_steps").rpartition("_")
     names = f"{model.stem}.vecnormalize.pkl", f"{prefix}_vecnormalize_{rest}_steps.pkl"
@@ -142,7 +142,9 @@ def _keep_normalised(model: Path, zoo: ZooFolder, inputs: Inputs) -> bool:
             f"missing. Restore {zoo.file.with_name('vecnormalize.pkl')}."
         )
     statistics = read_statistics(str(file), read_bytes(file, LARGEST_FILE))
+    if not (own or is_last):  # the scale of rewards keeps growing as an agent improves
+        statistics = statistics._replace(reward_scale=None)
     content = read_bytes(model, LARGEST_UNPACKED)
     stacked = statistics.stacked(zoo.frames)
     inputs.stored[str(model)] = without_pickles(str(model), content, model, stacked)
-    return own is not None
+    return own is not None or is_last
