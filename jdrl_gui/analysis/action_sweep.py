@@ -18,6 +18,7 @@ from jdrl_gui.laws.samples import SampleLaw
 
 POINTS, USUAL_ROLLOUTS = 17, 30
 _CRITIC_POINTS = 81
+_NO_GAP = Distribution(np.ones(1), np.zeros(1))
 
 
 class Point(NamedTuple):
@@ -68,8 +69,10 @@ class SweepQuery(Query[ActionSweep]):
             for law in arriving_rollouts(posed, state, self.count, problem.seed):
                 for entry in () if law.is_hindsight else np.flatnonzero(law.available).tolist():
                     value = float(tried[entry, self.dimension])
-                    if entry or number == 1:
+                    if value != own[self.dimension]:
                         points[value] = Point(value, law.marginal(entry), law.gap(entry, 0))
+                    elif number == 1:
+                        points[value] = Point(value, law.marginal(entry), _NO_GAP)
                 found, last = [points[x] for x in sorted(points)], number == len(stages)
                 complete = last and law.count == self.count
                 yield ActionSweep(float(own[self.dimension]), found, law, critic, complete)

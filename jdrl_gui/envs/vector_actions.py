@@ -139,5 +139,5 @@ class VectorActions:
         digits = (digits * (not self.whole)).astype(int)
         numbers = [f"{action[x]:z.{digits[x]}f}".replace("-", "−") for x in axes]
         if len(axes) == 1:
-            return f"{self.names[axes[0]]} = {numbers[0]}"
+            return f"{self.names[axes[0]]}={numbers[0]}"
         return f"({', '.join(numbers if len(axes) <= 4 else [*numbers[:3], '…'])})"

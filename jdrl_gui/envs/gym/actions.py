@@ -31,7 +31,7 @@ def actions_of(
     elif isinstance(space, spaces.MultiBinary):
         low, high = np.zeros(size := math.prod(space.shape), int), np.ones(size, int)
     elif isinstance(space, spaces.Box):
-        return Vectors(name, space, space.low.ravel(), space.high.ravel(), names)
+        return Vectors(name, env, space.low.ravel(), space.high.ravel(), names)
     else:
         raise JdrlError(
             f"{name} has composite actions. Wrap it so that its action_space is Discrete, "
@@ -39,7 +39,7 @@ def actions_of(
         )
     counts, low = (high - low + 1).tolist(), 0 * low if from_zero else low
     if math.prod(counts) > MOST_ACTIONS:
-        return Vectors(name, space, low, low + counts - 1, names)
+        return Vectors(name, env, low, low + counts - 1, names)
     return Listed(name, env, low.tolist(), counts, names)
 
 
@@ -49,10 +49,13 @@ class Vectors:
     names: tuple[str, ...] = ()
 
     def __init__(
-        self, name: str, space: spaces.Space[Any], low: Array, high: Array, names: str | None
+        self, name: str, env: gymnasium.Env[Any, Any], low: Array, high: Array, names: str | None
     ) -> None:
+        space = env.action_space
         self._shape, self._dtype, self.values = space.shape, space.dtype, list[list[int]]()
         own = [f"a{axis}" for axis in range(len(low))] if len(low) > 1 else ["a"]
+        if len(joints := _joint_names(env)) == len(set(joints) - {""}) == len(low):
+            own = joints
         own = [each.strip() for each in names.split(",")] if names else own
         if not len(own) == len(set(own) - {""}) == len(low):
             raise JdrlError(
@@ -146,6 +149,21 @@ class Listed:
 
 
 Actions = Listed | Vectors
+
+
+def _joint_names(env: gymnasium.Env[Any, Any]) -> list[str]:
+    """What each of a MuJoCo model's actuators drives, where the action goes straight to those."""
+    model = getattr(env.unwrapped, "model", None)
+    if not hasattr(model, "actuator_trnid") or env.action_space is not env.unwrapped.action_space:
+        return []
+    assert model is not None
+    actuators = [model.actuator(index) for index in range(model.nu)]
+    on_joint = 0  # mjTRN_JOINT
+    names = [
+        x.name or (model.joint(x.trnid[0]).name if x.trntype[0] == on_joint else "")
+        for x in actuators
+    ]
+    return [each.removesuffix("_joint") for each in names]
 
 
 def _own_names(env: gymnasium.Env[Any, Any], count: int) -> Sequence[str] | None:

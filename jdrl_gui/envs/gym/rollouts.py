@@ -142,8 +142,9 @@ class BranchPlayer(Player):
         if not (certain and one_start and own[0] is certain[0]):
             # If the first rollout draws nothing, the others would only repeat it.
             is_fixed = all(each.deterministic for each in rules.policies)
-            tried = 1 if one_start and is_fixed and not self._jobs else len(own)
-            replies = self._run(_rows(request, slice(tried)))
+            may_be = one_start and is_fixed and bool(certain or not self._jobs)
+            tried = 1 if may_be else len(own)
+            replies = self._run(_rows(request, slice(tried)), check_all=may_be)
             if replies[0].drew and tried < len(own):
                 replies += self._run(_rows(request, slice(tried, None)))
             totals = [rollout for each in replies for rollout in each.totals]
@@ -158,9 +159,9 @@ class BranchPlayer(Player):
         steps = played.steps + _COST_OF_A_REDRAW * self._redraw_steps
         return played._replace(steps=steps, replay=partial(self._again, request, played.returns))
 
-    def _run(self, request: _Request) -> list[_Reply]:
+    def _run(self, request: _Request, check_all: bool = False) -> list[_Reply]:
         """The first batch is played in this process, where a fault can be traced to its file."""
-        env, is_first, parts = self._env, self._jobs == 0, self._split(request)
+        env, is_first, parts = self._env, self._jobs == 0, self._split(request, check_all)
         spread = env.processes != 0 and not is_first and self._policies.recipe is not None
         while True:
             method = self._methods[-1]
@@ -175,7 +176,7 @@ class BranchPlayer(Player):
             if not is_first:  # what was played that way before may be wrong too
                 raise StartAgain
 
-    def _split(self, request: _Request) -> list[_Request]:
+    def _split(self, request: _Request, check_all: bool) -> list[_Request]:
         """Into a power of two of equal jobs, which most numbers of workers share evenly."""
         playing, count, parts = request.playing, len(request.seeds), []
         jobs = min(1 << ((count * len(playing) - 1) // _BRANCHES_IN_A_JOB).bit_length(), count)
@@ -183,7 +184,9 @@ class BranchPlayer(Player):
             rows, number = slice(count * job // jobs, count * (job + 1) // jobs), self._jobs + job
             is_due = number.bit_count() == 1 or number % self._jobs_for_a_check == 0
             some = [playing[request.seeds[rows.start] % len(playing)]] if is_due else []
-            parts.append(_rows(request, rows)._replace(checked=some if number else playing))
+            parts.append(
+                _rows(request, rows)._replace(checked=some if number and not check_all else playing)
+            )
         return parts
 
     def _again(self, request: _Request, returns: Array, row: int) -> list[Episode]:

@@ -7,7 +7,7 @@ from functools import reduce
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas, Plot, Table
 from jdrl_gui.plots.view import USUAL_CELL, View, listed_by_cell
-from jdrl_gui.plots.views.returns import correlation, marginals, risk, surface
+from jdrl_gui.plots.views.returns import correlation, marginals, risk, surface, sweep
 from jdrl_gui.plots.views.states import frame, state_map
 
 Parts = Callable[[Focus], Sequence[View]]
@@ -51,6 +51,8 @@ def panels(name: str, parts: Parts) -> View:
 
 
 def _usual_parts(focus: Focus) -> list[View]:
+    if sweep.VIEW.suits(focus) and focus.truth and focus.truth.is_certain and not focus.is_terminal:
+        return [frame.VIEW, marginals.VIEW, sweep.VIEW]  # as there is no joint shape to show
     if len(focus.actions) > 1:
         second = surface.VIEW if focus.pair[0] != focus.pair[1] else risk.VIEW
         return [frame.VIEW, second, marginals.VIEW, correlation.VIEW]

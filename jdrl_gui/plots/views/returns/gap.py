@@ -46,7 +46,8 @@ def gap(focus: Focus, canvas: Canvas) -> Plot:
     basis = joint_label(focus)
     if law.assumed_shape and joint.std > 0 and joint.mean != 0:
         basis = f"{law.assumed_shape} shape assumed; with any, {_cantelli(joint)}"
-    axis, note = f"return of {first} − {second}", f"{'; '.join(clauses)}. {basis}."
+    terms = (f"({each})" if "=" in each else each for each in (first, second))
+    axis, note = f"return of {' − '.join(terms)}", f"{'; '.join(clauses)}. {basis}."
     note += shape_warning(focus)
     if not canvas.live:  # the window has it above the views
         note = f"{contest(focus)} {note}".lstrip()

@@ -16,6 +16,7 @@ from jdrl_gui.plots.plot import (
     Canvas,
     Chart,
     Key,
+    Limits,
     Line,
     Markers,
     Plot,
@@ -66,12 +67,13 @@ def _plot(focus: Focus, found: ActionSweep, is_gap: bool) -> Plot:
             band(x, tails[:, 0], tails[:, 1], _COLOUR),
             Line(x.repeat(3), whiskers, f"{_COLOUR}@0.6", 1.0),
         )
-    across = Axis(vectors.names[focus.dimension], padded(x, 0.03), whole=vectors.whole)
+    name = "the action" if vectors.names == ("a",) else vectors.names[focus.dimension]
+    across = Axis(name.removeprefix("the "), padded(x, 0.03), whole=vectors.whole)
     if is_gap:
         lines.insert(0, Line(np.array(across.limits), np.zeros(2), "rule", 1.0))
     lines.append(vertical(found.own, limits, _POLICY, dashed=True))
     keys.append(Key("the policy's action", _POLICY, "dashed"))
-    markers = [Markers(x, means, _COLOUR, 4), *_candidates(focus, limits[0])]
+    markers = [Markers(x, means, _COLOUR, 4), *_candidates(focus, limits)]
 
     def readout(at: float, _: float) -> str:
         row = np.abs(x - at).argmin()
@@ -81,7 +83,7 @@ def _plot(focus: Focus, found: ActionSweep, is_gap: bool) -> Plot:
         )
 
     chart = Chart(across, Axis("gap" if is_gap else "return", limits), lines, markers)
-    title = "Gap to the policy's action" if is_gap else f"Return as {across.label} varies"
+    title = "Gap to the policy's action" if is_gap else f"Return as {name} varies"
     note = _critic_note(focus, found) if is_gap else _note(found, vectors.size > 1)
     return Plot(title, chart, lambda: _table(across.label, found), note, keys, readout=readout)
 
@@ -107,13 +109,14 @@ def _critic_lines(found: ActionSweep, is_gap: bool) -> list[Line]:
     ]
 
 
-def _candidates(focus: Focus, floor: float) -> list[Markers]:
-    """On the axis: those that differ from the policy's action in this dimension alone."""
+def _candidates(focus: Focus, limits: Limits) -> list[Markers]:
+    """By the axis: those that differ from the policy's action in this dimension alone."""
     actions = focus.first_actions
     assert actions is not None
+    floor = np.array([limits[0] + 0.025 * (limits[1] - limits[0])])
     others = np.delete(actions != actions[0], focus.dimension, axis=1).any(1)
     return [
-        Markers(actions[[entry], focus.dimension], np.array([floor]), f"action:{entry}", 11)
+        Markers(actions[[entry], focus.dimension], floor, f"action:{entry}", 8)
         for entry in np.flatnonzero(~others).tolist()[1:]
     ]
 
