@@ -12,9 +12,9 @@ from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.stepping import follow
 from jdrl_gui.envs.vector_actions import VectorActions
 from jdrl_gui.policies.memory import ObjectMemory, copy_of, draws_or_remembers, memory_of
-from jdrl_gui.policies.outputs import Outputs, action_logits, blamed, repeatable
+from jdrl_gui.policies.outputs import Outputs, action_logits, blamed, joining, repeatable
 from jdrl_gui.policies.sb3_models import is_model, model_outputs
-from jdrl_gui.policies.vector_answers import NAMES, VectorReader
+from jdrl_gui.policies.vector_answers import NAMES, VectorReader, choice_logits
 
 _TRIAL_STEPS, _LONGEST_TRIAL = 60, 20
 _FIRST_CALLS, _CALLS_APART = 20, 100
@@ -26,7 +26,7 @@ def code_outputs(name: str, code: Any, env: Simulator) -> Outputs:
     if not (hasattr(code, "predict") or callable(code)):
         raise JdrlError(f"The policy {name} is not a function, and has no method predict.")
     vectors = _VectorAnswers(name, env.vector_actions) if env.vector_actions else None
-    read = vectors or action_logits(name, env)
+    read = vectors or _listed_answers(name, env)
 
     def ask(own: Any, observation: Any, first: bool = False) -> Array:
         with blamed(name):
@@ -84,9 +84,16 @@ class _VectorAnswers:
         self.reader: VectorReader | None = None
 
     def __call__(self, answer: Any) -> Array:
-        given = {key: _numbers(each) for key, each in self._named(answer).items() if key in NAMES}
+        if (named := _named(self._name, answer)) is None:
+            if isinstance(answer, tuple) and any(np.ndim(_numbers(each)) for each in answer):
+                raise JdrlError(
+                    f"The policy {self._name} gave a tuple of arrays. Give the action alone, or a "
+                    'dict that names the parts, such as {"action_mean": …, "std": …}.'
+                )
+            named = {"action": answer}
+        given = {key: _numbers(each) for key, each in named.items() if key in NAMES}
         if self.reader is None:
-            self.reader = VectorReader(self._name, self._space, given or answer)
+            self.reader = VectorReader(self._name, self._space, named)
             self._keys = set(given)
         if given.keys() != self._keys:
             raise JdrlError(
@@ -95,25 +102,35 @@ class _VectorAnswers:
             )
         return self.reader(given)
 
-    def _named(self, answer: Any) -> Mapping[str, Any]:
-        if isinstance(answer, Mapping):
-            return answer
-        if not type(answer).__module__.startswith("torch.distributions"):
-            if isinstance(answer, tuple) and any(np.ndim(_numbers(each)) for each in answer):
-                raise JdrlError(
-                    f"The policy {self._name} gave a tuple of arrays. Give the action alone, or a "
-                    'dict that names the parts, such as {"action_mean": …, "std": …}.'
-                )
-            return {"action": answer}
-        inner = answer.base_dist if type(answer).__name__ == "Independent" else answer
-        if type(inner).__name__ == "Normal":
-            return {"action_mean": inner.loc, "std": inner.scale}
-        if type(inner).__name__ in ("Bernoulli", "Categorical"):
-            return {"logits": inner.logits}
-        raise JdrlError(
-            f"The policy {self._name} gave a {type(inner).__name__}, which jdrl cannot draw from. "
-            'Give a Normal, or for one that goes through tanh {"pre_tanh_mean": …, "std": …}.'
-        )
+
+def _listed_answers(name: str, env: Simulator) -> Callable[[Any], Array]:
+    counts = (np.ptp(env.raw.action_values, axis=0) + 1).tolist()
+    plain, joint = action_logits(name, env), joining(env, counts)
+
+    def read(answer: Any) -> Array:
+        if "logits" not in (named := _named(name, answer) or {}):
+            return plain(named.get("action", answer))
+        return np.asarray(joint(choice_logits(name, _numbers(named["logits"]), counts)[None])[0])
+
+    return read
+
+
+def _named(name: str, answer: Any) -> Mapping[str, Any] | None:
+    """The parts of a dict, or of one of torch's distributions. None for any other answer."""
+    if isinstance(answer, Mapping):
+        return answer
+    if not hasattr(answer, "log_prob"):
+        return None
+    inner = answer.base_dist if type(answer).__name__ == "Independent" else answer
+    if type(inner).__name__ == "Normal":
+        return {"action_mean": inner.loc, "std": inner.scale}
+    if type(inner).__name__ in ("Bernoulli", "Categorical"):
+        return {"logits": inner.logits}
+    raise JdrlError(
+        f"The policy {name} gave a {type(inner).__name__}, and jdrl draws only from a Normal, a "
+        "Categorical or a Bernoulli. For a Normal that goes through tanh, give "
+        '{"pre_tanh_mean": …, "std": …}.'
+    )
 
 
 def _numbers(given: Any) -> Array:

@@ -38,9 +38,8 @@ class Remembering(ABC):
     def __init__(self, name: str, env: Simulator) -> None:
         if not isinstance(env, StatefulSimulator):
             raise NeedsSteps(
-                f"The policy {name} has a memory, which jdrl can follow only on an environment "
-                "that it plays through step(). Give the environment as module:name, with "
-                "use_table=false if it has a table."
+                f"The policy {name} has a memory, so jdrl must play the environment through "
+                "step(), with no table and no typed states."
             )
         self._env, self._recall = env, Recall(env, self._update)
 

@@ -49,11 +49,9 @@ class VectorReader:
         """The parameters of its `distribution`, [P], from one answer."""
         first, space = self.keys[0], self._space
         if first == "logits":
-            flags = np.size(given[first]) == space.size and space.mask_size == 2 * space.size
-            if flags:
-                return np.asarray(per_value(self._numbers(given, first, space.size)[None])[0])
-            return self._numbers(given, first, space.mask_size, allowed=-np.inf)
-        values = self._numbers(given, first, space.size)
+            counts = (space.high - space.low + 1).astype(int).tolist()
+            return choice_logits(self._name, given[first], counts)
+        values = _numbers(self._name, first, given[first], space.size)
         if self.samples:
             return np.concatenate([values, self._log_std(given)])
         if first == "tanh_action":
@@ -77,21 +75,29 @@ class VectorReader:
 
     def _log_std(self, given: Arrays) -> Array:
         key, size = self.keys[1], self._space.size
-        values = self._numbers(given, key, 1 if np.size(given[key]) == 1 else size)
+        values = _numbers(self._name, key, given[key], 1 if np.size(given[key]) == 1 else size)
         if key == "std":
             if (values < 0).any():
                 raise JdrlError(f"The policy {self._name} gives a std below 0.")
             values = np.log(np.maximum(values, np.finfo(float).tiny))
         return np.broadcast_to(values, size)
 
-    def _numbers(self, given: Arrays, key: str, count: int, allowed: float = 0.0) -> Array:
-        values = np.ravel(given[key])
-        if values.dtype.kind not in "fiub" or len(values) != count:
-            wanted = "one number" if count == 1 else f"{count} numbers"
-            raise JdrlError(
-                f"The policy {self._name} gave {values.tolist()!s:.200} as its {key}, which must "
-                f"be {wanted} in this environment."
-            )
-        if not (np.isfinite(values) | (values == allowed)).all():
-            raise JdrlError(f"The policy {self._name} gives numbers that are not finite.")
-        return values.astype(float)
+
+def choice_logits(name: str, given: Array, counts: list[int]) -> Array:
+    """One for each value of each choice in turn. If all are flags, each may have just one."""
+    if np.size(given) == len(counts) and set(counts) == {2}:
+        return np.asarray(per_value(_numbers(name, "logits", given, len(counts))[None])[0])
+    return _numbers(name, "logits", given, sum(counts), allowed=-np.inf)
+
+
+def _numbers(name: str, key: str, given: Array, count: int, allowed: float = 0.0) -> Array:
+    values = np.ravel(given)
+    if values.dtype.kind not in "fiub" or len(values) != count:
+        wanted = "one number" if count == 1 else f"{count} numbers"
+        raise JdrlError(
+            f"The policy {name} gave {values.tolist()!s:.200} as its {key}, which must be {wanted} "
+            "in this environment."
+        )
+    if not (np.isfinite(values) | (values == allowed)).all():
+        raise JdrlError(f"The policy {name} gives numbers that are not finite.")
+    return values.astype(float)

@@ -3,7 +3,7 @@
 The two call each other, as a checkpoint holds a request, whose policy may be a checkpoint.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,10 +19,11 @@ from jdrl_gui.base.options import Options
 from jdrl_gui.envs.episodes import unpack_episode
 from jdrl_gui.envs.gym.user_modules import require_trust
 from jdrl_gui.envs.policies import Policy
-from jdrl_gui.envs.registry import ENVS, as_in_gymnasium
+from jdrl_gui.envs.registry import ENVS, EnvKind, as_in_gymnasium
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.policies.augmented import augmented
+from jdrl_gui.policies.memory import NeedsSteps
 from jdrl_gui.runs import migrations
 from jdrl_gui.runs.agent_folders.requests import with_models
 from jdrl_gui.runs.inputs import Inputs
@@ -42,7 +43,23 @@ CHOICES: dict[str, Collection[str]] = {"env": ENVS, "agent": RUN_KINDS, "policy"
 
 def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
     """Check a request, and fill it out with the environment's defaults and the agent's presets."""
-    given, inputs = merged(request), inputs or Inputs()
+    inputs = inputs or Inputs()
+    try:
+        return _prepared(request, inputs, lambda kind, options: kind.build(options))
+    except NeedsSteps as error:
+        from jdrl_gui.envs.gymnasium_env import played_through_step  # Gymnasium is slow to import
+
+        inputs.notes.clear()
+        try:
+            return _prepared(request, inputs, played_through_step)
+        except JdrlError as other:
+            raise JdrlError(f"{error} {other}") from None
+
+
+def _prepared(
+    request: Mapping[str, Any], inputs: Inputs, build: Callable[[EnvKind, Options], Simulator]
+) -> Setup:
+    given = merged(request)
     for name in given.keys() - RunSettings.model_fields.keys():
         raise _misplaced(name, given)
     given = merged(request := _with_agent_folders(given, inputs))
@@ -55,7 +72,7 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
     if inputs.from_disk:  # a stored run keeps the text that it was trained with
         chosen = _with_flags_read(env.options, chosen)
     env_options = env.options.checked(implied | chosen, "environment setting")
-    simulator = env.build(env_options)
+    simulator = build(env, env_options)
     if (vectors := simulator.vector_actions) and not kind.is_evaluation:
         raise JdrlError(
             f"{kind.name} needs a list of discrete actions, and {given['env']} has {vectors.kind}. "

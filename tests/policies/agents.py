@@ -41,6 +41,19 @@ class Gauges(Showing):
         return np.float32(rng.normal([100, -5, 0], [3, 1, 0.01]))
 
 
+class Levers(Gauges):
+    """Its bounds are lopsided, so that a wrong scaling shows."""
+
+    observation_space = spaces.Box(-np.inf, np.inf, (3,))
+    action_space = spaces.Box(np.float32([-1, 0]), np.float32([3, 0.5]))
+
+    def draw(self, rng):
+        return np.float32(rng.normal(size=3))
+
+    def step(self, action):
+        return super().step(float(np.sum(action)))
+
+
 class Dial(Showing):
     observation_space = spaces.Discrete(9)
 

@@ -5,6 +5,7 @@ import pytest
 
 import jdrl_gui
 from tests.cases.policy_memory import BLANK, Cue, Remembers
+from tests.policies.agents import set_up
 
 CUE = "tests.cases.policy_memory:"
 
@@ -80,9 +81,37 @@ class Logging:
         return int(observation[2] > 0)
 
 
-def test_a_shipped_environment_refuses_a_memory_and_accepts_a_log():
-    with pytest.raises(jdrl_gui.JdrlError, match="has a memory"):
-        jdrl_gui.train("CartPole-v1", "monte-carlo", policy=Lagging())
+@pytest.mark.parametrize("name", ["CartPole-v1", "gusty-cartpole"])
+def test_a_memory_is_followed_on_a_shipped_environment(name):
+    checkpoint = jdrl_gui.train(name, "monte-carlo", policy=Lagging())
+    snapshot = checkpoint._snapshot
+    seen = np.array(snapshot.simulator.raw.observations(snapshot.episode.states[:-2]))
+    assert snapshot.episode.actions.tolist() == [0, *(seen[:, 2] > 0)]
+    assert checkpoint.rollouts("@3", 4).mean.min() > 1
+
+
+class Repeats:
+    last = 0
+
+    def __call__(self, observation):
+        action, self.last = self.last, int(observation) % 4
+        return action
+
+
+def test_a_learner_that_needs_a_table_says_that_the_memory_prevents_it():
+    with pytest.raises(jdrl_gui.JdrlError, match=r"has a memory.*jipe"):
+        jdrl_gui.train("FrozenLake-v1", "jipe", policy=Repeats())
+
+
+def test_predict_hands_the_memory_back():
+    predict = set_up(Cue, Counts().act).problem.policy.predict
+    actions, first = predict([0, 1])
+    assert actions.tolist() == predict([BLANK, BLANK], first)[0].tolist() == [0, 1]
+    assert predict([1, 0], first, [True, False])[0].tolist() == [1, 1]
+    assert predict([1, 0], first)[0].tolist() == [0, 1]
+
+
+def test_a_mere_log_is_no_memory():
     logged, plain = (
         jdrl_gui.train("CartPole-v1", "monte-carlo", policy=each).evaluate(3)
         for each in (Logging(), lambda seen: int(seen[2] > 0))

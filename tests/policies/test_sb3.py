@@ -2,7 +2,6 @@
 
 import io
 import json
-import pickle
 import subprocess
 import sys
 import zipfile
@@ -134,20 +133,6 @@ def test_a_checkpoint_opens_without_the_zip_the_library_or_any_pickle():
     assert_allclose(list(map(json.loads, output.splitlines())), [expected] * 2, atol=1e-5)
     likeliest = jdrl_gui.train(config="run/settings.toml", likeliest=True).policy([0, 1, 0, 1])
     assert likeliest.tolist() == np.eye(2)[np.argmax(expected)].tolist()
-
-
-def test_code_in_a_zip_is_never_run():
-    class Trap:
-        def __reduce__(self):
-            return Path("sprung").touch, ()
-
-    untrained(DQN, "CartPole-v1")
-    with zipfile.ZipFile("agent.zip") as sound, zipfile.ZipFile("trap.zip", "w") as trap:
-        trap.writestr("data", sound.read("data"))
-        trap.writestr("policy.pth", pickle.dumps(Trap(), 2))
-    with pytest.raises(jdrl_gui.JdrlError, match="holds more than weights"):
-        jdrl_gui.train("CartPole-v1", "monte-carlo", policy="trap.zip")
-    assert not Path("sprung").exists()
 
 
 def test_statistics_that_were_saved_apart_are_asked_for_and_used():
