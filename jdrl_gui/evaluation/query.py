@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 T = TypeVar("T")
 
@@ -13,6 +13,9 @@ class Query(ABC, Generic[T]):
     """Subclass it as a frozen dataclass. Equal queries share one answer, so the fields that are
     compared must determine it.
     """
+
+    is_cached: ClassVar[bool] = True
+    """Whether its answer is kept once no watch wants it."""
 
     @abstractmethod
     def estimates(self) -> Iterable[T]:

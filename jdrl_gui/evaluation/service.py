@@ -157,7 +157,8 @@ class Watch:
             job.watches -= {self}
             if not job.watches:
                 job.attempt, job.has_begun = None, False
-                if job.answer.error or job.answer.value is None:  # so that it is tried afresh
+                failed = job.answer.error or job.answer.value is None  # it is then tried afresh
+                if failed or not job.answer.query.is_cached:
                     self._service.forget(job.answer.query)
         self._jobs = jobs
 

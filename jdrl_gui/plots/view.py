@@ -69,6 +69,8 @@ class View:
     """
     waiting: str = "Working…"
     """The sentence that takes the view's place until there is an answer."""
+    pictures: Callable[[Focus], Query[Any] | None] | None = None
+    """The environment's pictures in it, which the window draws in the background."""
 
     def query_at(self, focus: Focus) -> Query[Any] | None:
         usable = self.query and all(need.met(focus) for need in self.needs)

@@ -63,7 +63,10 @@ def recipe_for(make: Callable[[], object]) -> bytes:
 class Worker:
     """One thread at a time sends it calls, and then receives their results."""
 
-    def __init__(self, recipe: bytes) -> None:
+    def __init__(
+        self, recipe: bytes, variables: dict[str, str] | None = None, quiet: bool = False
+    ) -> None:
+        """`variables` are added to its environment. What a `quiet` one prints is discarded."""
         program = [] if getattr(sys, "frozen", False) else ["-P", "-m", "jdrl_gui"]
         threads = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
         folders = [*map(os.path.abspath, sys.path), str(Path(__file__).parents[3])]
@@ -71,7 +74,8 @@ class Worker:
             [sys.executable, *program, "--worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | threads | {"PYTHONPATH": os.pathsep.join(folders)},
+            stderr=subprocess.DEVNULL if quiet else None,
+            env=os.environ | threads | {"PYTHONPATH": os.pathsep.join(folders)} | (variables or {}),
             **_apart(),
         )
         if sys.platform == "linux":

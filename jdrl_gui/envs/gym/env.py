@@ -80,7 +80,7 @@ class GymnasiumEnv(StatefulEnv):
     def __init__(
         self, name: str, make: Callable[[], Env], read: Reader, actions: Actions, resets: Resets
     ) -> None:
-        self.name, self._make, self._read, self.actions = name, make, read, actions
+        self.name, self._make, self.read, self.actions = name, make, read, actions
         self._resets = resets
         self.observation: Any = None
         """The latest, as the environment gave it."""
@@ -149,7 +149,7 @@ class GymnasiumEnv(StatefulEnv):
         """As many other instances as are wanted, which are kept for the next time."""
         for index in itertools.count():
             if index == len(self._siblings):
-                parts = self.name, self._make, self._read, self.actions, self._resets
+                parts = self.name, self._make, self.read, self.actions, self._resets
                 self._siblings.append(GymnasiumEnv(*parts))
             yield self._siblings[index]
 
@@ -163,7 +163,7 @@ class GymnasiumEnv(StatefulEnv):
 
     def shows(self, observation: Any) -> bool:
         """Whether that is its latest."""
-        return np.array_equal(self._read(observation), self._read(self.observation))
+        return np.array_equal(self.read(observation), self.read(self.observation))
 
     def shown(self, latest: StepResult) -> Any:
         return self.observation
@@ -285,7 +285,7 @@ class GymnasiumEnv(StatefulEnv):
 
     def _result(self, observation: Any, info: Any, *outcome: Any) -> StepResult:
         self.observation = observation
-        result = StepResult(seen := self._read(observation), *outcome)
+        result = StepResult(seen := self.read(observation), *outcome)
         given = info.get("action_mask") if isinstance(info, dict) else None
         if not result.terminated and (given is not None or self._masks):
             flags = self._masks() if given is None and self._masks else given

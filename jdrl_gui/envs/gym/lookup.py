@@ -17,6 +17,7 @@ from gymnasium.error import DependencyNotInstalled
 from gymnasium.wrappers import TimeLimit
 
 from jdrl_gui.base.errors import FAULTS, JdrlError, blame, unknown_name
+from jdrl_gui.envs.gym.mujoco_setup import silence_mujoco
 from jdrl_gui.envs.gym.user_modules import (
     find_object,
     import_module,
@@ -74,6 +75,7 @@ class Maker:
         mode = {"render_mode": "rgb_array"} if drawn and takes_mode else {}
         try:
             with warnings.catch_warnings(action="ignore"):
+                silence_mujoco(self._creator)
                 made: Any = self._creator(**copy.deepcopy(self.spec.kwargs | arguments), **mode)
                 if not isinstance(made, gymnasium.Env):
                     raise JdrlError(f"It gave a {type(made).__name__}, and no gymnasium.Env.")

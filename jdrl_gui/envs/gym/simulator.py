@@ -19,6 +19,7 @@ from jdrl_gui.envs.gym.env import Env, GymnasiumEnv, Opening, Resets
 from jdrl_gui.envs.gym.in_order import EpisodePlayer, InOrder
 from jdrl_gui.envs.gym.labels import action_labels
 from jdrl_gui.envs.gym.lookup import Maker
+from jdrl_gui.envs.gym.mujoco_setup import simulated_parts
 from jdrl_gui.envs.gym.observations import adapt, holds_text
 from jdrl_gui.envs.gym.options import GymnasiumOptions
 from jdrl_gui.envs.gym.origins import CarriedStarts
@@ -78,9 +79,11 @@ class GymnasiumSimulator(StatefulSimulator):
         self.declares_limit = self._declared is not None
         self.branching, self.codec = _Branching(self), ObservationCodec(self)
         self.listing = Explored.of(self)
-        renderer = Renderer(self.name, partial(self.stateful_env, drawn=True))
+        self.uses_mujoco = any(simulated_parts(self.probe.layers))
+        renderer = Renderer(self.name, partial(self.maker, drawn=True), self.uses_mujoco)
         self.presentation = Presentation(
             renderer if "rgb_array" in env.metadata.get("render_modes", ()) else None,
+            slow=True,
             frame_rate=min(float(env.metadata.get("render_fps") or 4), 60.0),
             action_labels=action_labels(env) if self.actions[:1] == ("0",) else None,
         )

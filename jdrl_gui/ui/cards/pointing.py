@@ -55,14 +55,10 @@ class FrameCard(Card):
 
     def __init__(self) -> None:
         super().__init__("frame")
-        self._env: object = None
-        self._drawn = False
 
     def suits(self, focus: Focus) -> bool:
         env = focus.snapshot.simulator
-        if env is not self._env:
-            self._env, self._drawn = env, env.presentation.draw(focus.state) is not None
-        return self._drawn or not env.has_map
+        return env.presentation.picture is not None or not env.has_map
 
 
 class EstimatesGrid(CardGrid):

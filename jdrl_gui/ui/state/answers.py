@@ -51,6 +51,15 @@ class Answers(QObject):
         }
         return replace(focus, answers={**focus.answers, **self._ask(asked)})
 
+    def with_pictures(self, focus: Focus, on_screen: Collection[str]) -> Focus:
+        """With those that have been drawn for these views, which may depend on other answers."""
+        asked = {
+            f"{name} pictures": view.pictures(focus) if name in on_screen else None
+            for name, view in VIEWS.items()
+            if view.pictures
+        }
+        return replace(focus, answers={**focus.answers, **self._ask(asked)})
+
     def surveyed(self, focus: Focus) -> Snapshot:
         """Its snapshot, with the moments sampled so far along its episode and over its map.
 

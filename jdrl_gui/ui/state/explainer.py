@@ -87,4 +87,5 @@ class Explainer(QObject):
             self._position = min(max(position, 0), episodes.length)
             if int(self._position) != self.why.step:
                 self.why = self.why._replace(step=int(self._position))
-                self.scrubbed.emit()
+                # Slow pictures have to be asked for, which takes a new focus.
+                (self.changed if episodes.env.presentation.slow else self.scrubbed).emit()

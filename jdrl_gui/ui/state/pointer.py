@@ -160,6 +160,7 @@ class Pointer(QObject):
             focus = focus.moved(surveyed, focus.state, focus.episode_index)
         focus = self.explainer.asking(focus.followed() if surveyed.is_evaluation else focus)
         focus = self.explainer.playing(answers.for_views(focus, viewpoint.views))
+        focus = answers.with_pictures(focus, viewpoint.views)
         self._pair = focus.pair
         viewpoint.fitted = self._fitted_axes(focus)
         self.focus = replace(focus, framing=viewpoint.zoomed or viewpoint.fitted)

@@ -13,6 +13,7 @@ from jdrl_gui.base.scene import Item, Scene, Shape, Text, box, placed
 from jdrl_gui.laws.law import HINDSIGHT
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.labels import doubt
+from jdrl_gui.plots.pictures import PicturesQuery
 from jdrl_gui.plots.plot import (
     FONT,
     Axis,
@@ -34,6 +35,7 @@ from jdrl_gui.plots.views.states.observation import observation_scene
 
 _LINE, _GAP, _SMALL = 15.0, 8.0, FONT - 1
 _FRAME_WIDTH, _TILE_WIDTH, _BOARD_WIDTH = 135, 95, 190
+_SLOW_COLUMNS = 6
 RUNNING = "Running returns"
 
 
@@ -51,6 +53,20 @@ def _step(focus: Focus) -> int | None:
     return None if focus.why.step is None else min(focus.why.step, _found(focus).length)
 
 
+def _pictures(focus: Focus) -> PicturesQuery | None:
+    """Each episode's at the step that is shown, or else at each step that a strip may show."""
+    if not all(need.met(focus) for need in NEEDS) or not focus.value(episodes_query(focus)):
+        return None
+    found, step = _found(focus), _step(focus)
+    steps = {x: x for x in found.key_steps(_SLOW_COLUMNS)} if step is None else {None: step}
+    states = {
+        (side, place): np.asarray(episode.states[min(at, len(episode.actions))])
+        for side, episode in enumerate(found.episodes)
+        for place, at in steps.items()
+    }
+    return PicturesQuery.of(found.env, dict(states.items()))
+
+
 def side_by_side(focus: Focus, canvas: Canvas) -> Plot:
     found, step, env = _found(focus), _step(focus), _found(focus).env
     tiles = bool(env.table) and env.presentation.picture is None
@@ -59,6 +75,7 @@ def side_by_side(focus: Focus, canvas: Canvas) -> Plot:
         items = _boards(focus, steps if step is not None or steps[1:] else [found.length], canvas)
     elif step is None:
         most = canvas.width // (_TILE_WIDTH if tiles else _FRAME_WIDTH)
+        most = min(most, _SLOW_COLUMNS) if env.presentation.slow and canvas.live else most
         items = _strip(focus, found.key_steps(max(int(most), 2)), canvas)
     elif tiles:
         count = min(max(int(canvas.width // _TILE_WIDTH), 2), found.length + 1)
@@ -115,7 +132,7 @@ def _strip(focus: Focus, steps: Sequence[int], canvas: Canvas) -> list[Item]:
             left = _LINE + column * width
             if step <= len(found.episodes[side].actions):
                 room = replace(canvas, width=width - _GAP, height=max(height - _LINE - 3, 8))
-                items += _frame(found, side, step, left + _GAP / 2, top, room, colour)
+                items += _frame(focus, side, step, left + _GAP / 2, top, room, colour)
                 words = shortened(_doing(focus, side, step, brief=True), width, _SMALL)
                 items.append(
                     Text(left + width / 2, top + height - _LINE / 2 - 2, words, _SMALL, "muted")
@@ -133,7 +150,8 @@ def _strip(focus: Focus, steps: Sequence[int], canvas: Canvas) -> list[Item]:
 def _panes(focus: Focus, step: int, canvas: Canvas) -> list[Item]:
     """Beside each other or one above the other, whichever makes them larger."""
     found, items = _found(focus), list[Item]()
-    shape = found.env.presentation.draw(found.episodes[0].states[0]) if not found.env.slow else None
+    is_slow = found.env.slow or found.env.presentation.slow
+    shape = None if is_slow else found.env.presentation.draw(found.episodes[0].states[0])
     aspect = shape.width / shape.height if shape else 1.25
     across = min(canvas.width / 2, aspect * canvas.height) >= min(
         canvas.width, aspect * canvas.height / 2
@@ -143,7 +161,7 @@ def _panes(focus: Focus, step: int, canvas: Canvas) -> list[Item]:
     for side, colour in enumerate(_colours(focus)):
         x, y = side * across * width, side * (not across) * height
         own = min(step, len(found.episodes[side].actions))
-        items += _frame(found, side, own, x + _GAP / 2, y + _LINE, room, colour)
+        items += _frame(focus, side, own, x + _GAP / 2, y + _LINE, room, colour)
         for words, at, ink in (
             (focus.pair_names[side], _LINE / 2, colour),
             (_doing(focus, side, step), height - _LINE / 2, "muted"),
@@ -153,11 +171,14 @@ def _panes(focus: Focus, step: int, canvas: Canvas) -> list[Item]:
 
 
 def _frame(
-    found: PairedEpisodes, side: int, step: int, x: float, y: float, room: Canvas, colour: str
+    focus: Focus, side: int, step: int, x: float, y: float, room: Canvas, colour: str
 ) -> list[Item]:
-    env, episode = found.env, found.episodes[side]
+    env, episode = _found(focus).env, _found(focus).episodes[side]
     state = np.asarray(episode.states[step])
-    scene = env.presentation.draw(state, episode.action_at(step))
+    if room.live and (slow := _pictures(focus)):
+        scene = slow.picture(focus, (side, step if _step(focus) is None else None), room)
+    else:
+        scene = env.presentation.draw(state, episode.action_at(step))
     if scene is None and env.table:
         name = shortened(env.space.format(state), room.width - 4)
         tile = Shape(box(x, y, room.width, room.height), f"{colour}@0.16")
@@ -275,6 +296,7 @@ VIEW: View = _PairView(
     lambda focus, canvas: [side_by_side(focus, canvas), running(focus, canvas)],
     needs=NEEDS,
     query=episodes_query,
+    pictures=_pictures,
     waiting="Finding the episodes…",
     cell=(600.0, 235.0),
     stacked=True,

@@ -5,6 +5,7 @@ from dataclasses import replace
 from jdrl_gui.analysis.action_gaps import trail
 from jdrl_gui.base.scene import Scene, Shape, circle
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.pictures import PicturesQuery
 from jdrl_gui.plots.plot import Canvas, Key, Plot
 from jdrl_gui.plots.view import View
 from jdrl_gui.plots.views.states.board import board
@@ -23,7 +24,10 @@ def frame(focus: Focus, canvas: Canvas) -> Plot:
     else:
         chances = snapshot.policy.probabilities(focus.state[None])[0]
         action = int(chances.argmax()) if chances.max() == 1 else None
-    scene = snapshot.simulator.presentation.draw(focus.state, action)
+    if slow := _pictures(focus):
+        scene = slow.picture(focus, 0, canvas)
+    else:
+        scene = snapshot.simulator.presentation.draw(focus.state, action)
     entry = 0 if snapshot.setup.problem.branches else action
     keys = [] if action is None else [Key(f"plays {focus.moves[action]}", f"action:{entry}")]
     if played.ndim > 1 and focus.episode_index is not None:
@@ -40,6 +44,10 @@ def frame(focus: Focus, canvas: Canvas) -> Plot:
     )
 
 
+def _pictures(focus: Focus) -> PicturesQuery | None:
+    return PicturesQuery.of(focus.snapshot.simulator, {0: focus.state})
+
+
 def _with_trail(scene: Scene, places: list[tuple[float, float]]) -> Scene:
     marks = (
         Shape(circle(x, y, 2.6 - 0.15 * age), f"#ffffff@{0.75 - 0.07 * age:.2f}")
@@ -53,4 +61,5 @@ VIEW = View(
     "Environment",
     "The state that every other view describes, and the action that the policy takes there.",
     frame,
+    pictures=_pictures,
 )
