@@ -81,7 +81,7 @@ class StatefulEnv(ABC):
 
     @abstractmethod
     def save(self) -> Any:
-        """A value that later steps do not change."""
+        """A value that later steps do not change, or None if this state needs a replay."""
 
     @abstractmethod
     def restore(self, saved: Any) -> None: ...

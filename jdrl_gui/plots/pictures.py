@@ -48,8 +48,8 @@ class PicturesQuery(Query[Pictures]):
         state, answer = self.states[place], focus.answers.get(self)
         if not canvas.live:
             return self.env.presentation.draw(state)
-        if scene := self.env.presentation.cache.get(state):
-            return scene
+        if ready := self.env.presentation.cache.get(state):
+            return ready
         if answer and answer.error:
             return None
         if not (answer and answer.value and place in answer.value):

@@ -20,6 +20,7 @@ from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.gym import generators
 from jdrl_gui.envs.gym.actions import Actions
 from jdrl_gui.envs.gym.frozen import Frozen
+from jdrl_gui.envs.gym.mujoco_snapshots import MujocoSnapshots
 from jdrl_gui.envs.gym.observations import Reader
 from jdrl_gui.envs.gym.reset_draws import Recording, Redraw
 from jdrl_gui.envs.stateful_env import StatefulEnv, StepResult, Trajectory
@@ -46,6 +47,8 @@ class Resets:
     copies: bool = True
     """A copy of its attributes plays as the original does."""
     shared: Members = field(default_factory=dict)
+    snapshots: bool = False
+    """It is a MuJoCo environment that `MujocoSnapshots` restores exactly."""
 
 
 class Opening(NamedTuple):
@@ -190,6 +193,8 @@ class GymnasiumEnv(StatefulEnv):
 
     def save(self) -> Any:
         with self.blamed("save_state"):
+            if self.snapshots:
+                return self.snapshots.save(self.observation)
             own = copy.deepcopy((self.env.get_wrapper_attr("save_state")(), self.observation))
             return *own, [self._copied(vars(each)) for each in self._outer]
 
@@ -197,6 +202,9 @@ class GymnasiumEnv(StatefulEnv):
         if not self._has_reset:
             self.reset(0)
         with self.blamed("restore_state"):
+            if self.snapshots:
+                self.observation, self._stale = self.snapshots.restore(saved), True
+                return
             for wrapper, state in zip(self._outer, saved[2], strict=True):
                 vars(wrapper).update(self._copied(state))
             self.env.get_wrapper_attr("restore_state")(copy.deepcopy(saved[0]))
@@ -264,7 +272,10 @@ class GymnasiumEnv(StatefulEnv):
         self.env, self._has_reset, self._stale = env, nested is not None, False
         self.layers = layers = layers_of(env)
         # A saved state may leave out what is carried over, which a replay from a copy cannot.
-        self.restores = all(map(env.has_wrapper_attr, PROTOCOL)) and not self._resets.carries
+        resets = self._resets
+        self.snapshots = MujocoSnapshots(layers, resets.shared) if resets.snapshots else None
+        saves = all(map(env.has_wrapper_attr, PROTOCOL))
+        self.restores = resets.snapshots or (saves and not resets.carries)
         savers = (n for n, each in enumerate(layers) if hasattr(each, PROTOCOL[0]))
         self._outer = layers[: next(savers, 0)]
         """The wrappers that `save_state` does not answer for."""

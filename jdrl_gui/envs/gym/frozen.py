@@ -10,6 +10,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from jdrl_gui.envs.gym.generators import Generator
+from jdrl_gui.envs.gym.mujoco_data import Packed, is_mujoco_data
 
 # Generators are seeded anew before each step, so copies can share them as they do code.
 _BY_REFERENCE = (type, types.FunctionType, types.ModuleType, gymnasium.Space, EnvSpec, Generator)
@@ -49,6 +50,8 @@ class _Pickler(pickle.Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         """An `EzPickle` would otherwise come back as it was when it was made."""
+        if is_mujoco_data(value):
+            return Packed.opened, (Packed.of(value), value.model)
         if not isinstance(value, gymnasium.Env):
             return NotImplemented
         return _blank, (type(value),), vars(value), None, None, _fill

@@ -9,6 +9,7 @@ from typing import Any
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.machine.processes import Call, Worker, recipe_for
+from jdrl_gui.envs.gym.mujoco_data import is_mujoco_data
 
 _ADVICE = (
     " On Debian or Ubuntu, install libegl1 and libgl1-mesa-dri, or else libosmesa6."
@@ -28,10 +29,6 @@ def silence_mujoco(creator: object) -> None:
             mujoco = importlib.import_module("mujoco")
             if mujoco.get_mju_user_warning() is None:
                 mujoco.set_mju_user_warning(lambda _: None)
-
-
-def is_mujoco_data(value: object) -> bool:
-    return type(value) is getattr(sys.modules.get("mujoco"), "MjData", None)
 
 
 def simulated_parts(layers: Iterable[object]) -> Iterator[Any]:

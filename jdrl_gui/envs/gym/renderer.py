@@ -11,17 +11,18 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import FAULTS, blame
-from jdrl_gui.base.machine.processes import Call, Worker, recipe_for
+from jdrl_gui.base.machine.processes import Call, recipe_for
 from jdrl_gui.base.scene import Picture, Scene
 from jdrl_gui.envs.gym import mujoco_setup
 from jdrl_gui.envs.gym.env import GymnasiumEnv
 from jdrl_gui.envs.stateful.pixels import opaque
 from jdrl_gui.envs.stateful_env import EnvState, Trajectory
+from jdrl_gui.envs.vector_actions import Action
 
 _INSTANCES = 3  # for the state at the cursor, and a pair of episodes side by side
 
 Make = Callable[[], GymnasiumEnv]
-Moves = list[tuple[int, Array]]
+Moves = list[tuple[Action, Array]]
 
 
 def scene_of(pixels: Array) -> Scene:

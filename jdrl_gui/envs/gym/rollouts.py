@@ -214,7 +214,8 @@ def _play(env: GymnasiumEnv, request: _Request) -> _Reply | str:
     """Text says how a branch differed from its unbroken replay."""
     groups, replayed = _branches(env, request)
     can_merge = request.coupling != "first-step" and request.method == "copy"
-    state_of = _state_of if can_merge and (env.restores or env.kept[1]) else None
+    comparable = (env.restores or env.kept[1]) and not env.snapshots
+    state_of = _state_of if can_merge and comparable else None
     playing, careful = [list(filter(None, each)) for each in groups], request.method == "careful"
     loop = Lockstep(
         playing, request.seeds, request.coupling, careful, False, state_of, request.hold

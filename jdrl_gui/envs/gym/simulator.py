@@ -15,11 +15,12 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.episodes import LONGEST_WATCHED
 from jdrl_gui.envs.gym.actions import actions_of
 from jdrl_gui.envs.gym.codec import ObservationCodec
-from jdrl_gui.envs.gym.env import Env, GymnasiumEnv, Opening, Resets
+from jdrl_gui.envs.gym.env import PROTOCOL, Env, GymnasiumEnv, Opening, Resets
 from jdrl_gui.envs.gym.in_order import EpisodePlayer, InOrder
 from jdrl_gui.envs.gym.labels import action_labels
 from jdrl_gui.envs.gym.lookup import Maker
 from jdrl_gui.envs.gym.mujoco_setup import simulated_parts
+from jdrl_gui.envs.gym.mujoco_snapshots import has_physics
 from jdrl_gui.envs.gym.observations import adapt, holds_text
 from jdrl_gui.envs.gym.options import GymnasiumOptions
 from jdrl_gui.envs.gym.origins import CarriedStarts
@@ -33,7 +34,7 @@ from jdrl_gui.envs.parts import Starts
 from jdrl_gui.envs.playing import LONGEST_EPISODE, Player, Rules
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.presentation import Presentation
-from jdrl_gui.envs.stateful.branching import CheckedBranching
+from jdrl_gui.envs.stateful.branching import CheckedBranching, short_check
 from jdrl_gui.envs.stateful.exploring import Explored
 from jdrl_gui.envs.stateful.hidden_chance import HiddenChance, Seeds
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator
@@ -167,6 +168,9 @@ class GymnasiumSimulator(StatefulSimulator):
             "The text in its observations is left out.": holds_text(self.raw.observation_space),
             "Its episodes depend on earlier ones, so they are played in order on one instance, "
             "and a branch starts from a copy of that.": self.resets.carries,
+            "MuJoCo copies its physics, and jdrl its model and attributes.": self.resets.snapshots,
+            "A snapshot of its MuJoCo state and attributes does not restore it, so none is "
+            "used.": self._may_snapshot and not (self.resets.snapshots or self.resets.carries),
             "Its reset() does not call super().reset(seed=seed), so jdrl seeds np_random for "
             "it.": not self.resets.seeds,
             "A wrapper changes what its inner TimeLimit does, so the truncation counts as the "
@@ -184,7 +188,19 @@ class GymnasiumSimulator(StatefulSimulator):
 
     @cached_property
     def resets(self) -> Resets:
-        return find_resets(lambda resets: self._maker(resets)(), self._usual_resets, self)
+        found = find_resets(lambda resets: self._maker(resets)(), self._usual_resets, self)
+        if self._may_snapshot and not found.carries:
+            make = self._maker(snapshots := replace(found, snapshots=True), self._lifts_limit)
+            with suppress(JdrlError):
+                (env := make()).reset(0)
+                if env.save() is not None and not short_check(self, make).verdict().fault:
+                    return snapshots
+        return found
+
+    @property
+    def _may_snapshot(self) -> bool:
+        env = self.probe.env
+        return has_physics(env.unwrapped) and not all(map(env.has_wrapper_attr, PROTOCOL))
 
 
 class _Branching(CheckedBranching):
@@ -196,6 +212,11 @@ class _Branching(CheckedBranching):
         super().__init__(env)
         self.hidden, self._methods = HiddenChance(env), list[Method](["copy"])
         self._redraw = lru_cache(maxsize=200)(partial(ResetRedraw, env, hidden=self.hidden))
+
+    @property
+    def fault(self) -> str:
+        """Snapshots are used only if they have passed this same check."""
+        return "" if self._env.resets.snapshots else super().fault
 
     def require(self) -> None:
         if not self._env.resets.copies:

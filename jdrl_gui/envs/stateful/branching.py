@@ -8,7 +8,7 @@ one with another history that loads each of its snapshots. All must agree, throu
 import math
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,9 +54,17 @@ class BranchingCheck:
     """
 
     def __init__(
-        self, simulator: Simulator, steps: int = STEPS, seed: int = 0, seconds: float = math.inf
+        self,
+        simulator: Simulator,
+        steps: int = STEPS,
+        seed: int = 0,
+        seconds: float = math.inf,
+        make: Callable[[], StatefulEnv] | None = None,
     ) -> None:
-        self._asked, self._seconds, self._lock = (simulator, steps, seed), seconds, threading.Lock()
+        """`make` gives the instances, if they are not to be the simulator's usual ones."""
+        make = make or getattr(simulator, "stateful_env", lambda: _ArrayEnv(simulator))
+        self._asked = simulator, make, steps, seed
+        self._seconds, self._lock = seconds, threading.Lock()
         self._begin()
 
     def verdict(self) -> Verdict:
@@ -88,11 +96,15 @@ class BranchingCheck:
             self._left = None
 
 
+def short_check(env: Simulator, make: Callable[[], StatefulEnv] | None = None) -> BranchingCheck:
+    return BranchingCheck(env, SHORT_STEPS, seconds=SHORT_SECONDS, make=make)
+
+
 class CheckedBranching(Branching):
     """Of a stateful environment, which gets a short check when it is first needed."""
 
     def __init__(self, env: Any) -> None:
-        self._env, self._check = env, BranchingCheck(env, SHORT_STEPS, seconds=SHORT_SECONDS)
+        self._env, self._check = env, short_check(env)
 
     @property
     def fault(self) -> str:
@@ -112,12 +124,14 @@ class CheckedBranching(Branching):
         )
 
 
-def _verdicts(simulator: Simulator, steps: int, seed: int) -> Iterator[Verdict | None]:
+def _verdicts(
+    simulator: Simulator, make: Callable[[], StatefulEnv], steps: int, seed: int
+) -> Iterator[Verdict | None]:
     """None while the instances are made, and then the verdict so far at each step."""
     rng, actions = np.random.default_rng(seed), simulator.action_set
     instances: list[StatefulEnv] = []
     for _ in range(4):
-        instances.append(getattr(simulator, "stateful_env", lambda: _ArrayEnv(simulator))())
+        instances.append(make())
         yield None
     reference, twin, branched, loaded = instances
     restores, episodes, drew, fault = reference.restores, 0, False, ""
@@ -130,7 +144,7 @@ def _verdicts(simulator: Simulator, steps: int, seed: int) -> Iterator[Verdict |
         play_randomly(env, result, int(rng.integers(1, 4)), simulator, rng)
 
     def bring_back(env: StatefulEnv, saved: Any, trajectory: Trajectory) -> None:
-        if restores:
+        if saved is not None:
             env.restore(saved)
         else:
             trajectory.replay(env)
@@ -149,8 +163,9 @@ def _verdicts(simulator: Simulator, steps: int, seed: int) -> Iterator[Verdict |
             unrestored = not fault and episodes % 2 == 1 and bool(loaded.suspects(reference))
         else:
             # A replay costs as many steps as its depth, so deep ones are spaced out.
-            if not fault and (restores or trajectory.depth % (1 + trajectory.depth // 10) == 0):
-                saved = branched.save() if restores else None
+            saved = branched.save() if restores and not fault else None
+            is_due = saved is not None or trajectory.depth % (1 + trajectory.depth // 10) == 0
+            if is_due and not fault:
                 wander(branched, last)
                 bring_back(branched, saved, trajectory)
                 if trajectory.depth % 10 == 1 and not (unrestored and restores):
