@@ -76,12 +76,14 @@ def loads(library: str) -> bool:
     return True
 
 
-def install_system_packages(tools: dict[str, str]) -> None:
+def install_system_packages(tools: dict[str, str], draws_mujoco: bool) -> None:
     if sys.platform != "linux":
         return
     missing = [package for package, library in QT_LIBRARIES.items() if not loads(library)]
     if not any(Path("/usr/share/fonts").rglob("*.[ot]t[fc]")):
         missing.append("fonts-dejavu-core")
+    if draws_mujoco and not any(Path("/usr/lib").glob("*/dri/swrast_dri.so")):
+        missing.append("libgl1-mesa-dri")  # with which EGL draws where there is no GPU
     missing += [package for package, name in tools.items() if not shutil.which(name)]
     if not missing:
         return
@@ -192,7 +194,7 @@ def main() -> int:
         say(f"jdrl needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
         return 2
     task, arguments = sys.argv[1], sys.argv[2:]
-    install_system_packages(TOOLS[task])
+    install_system_packages(TOOLS[task], draws_mujoco=task == "test")
     install_python_packages(EXTRAS[task])
     if task == "test":
         return test(arguments)

@@ -29,7 +29,7 @@ found = Analysis(
     excludes=[
         *("hypothesis", "mypy", "pandas", "pytest", "_pytest", "readline"),
         *("sb3_contrib", "stable_baselines3", "tkinter", "PyInstaller", "py", "_hypothesis_globals"),
-        "cv2",
+        *("cv2", "mujoco", "Box2D"),
     ],
     module_collection_mode={"jdrl_gui": "py"},  # numba's cache goes by the source files
 )

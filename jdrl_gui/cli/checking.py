@@ -9,7 +9,8 @@ from jdrl_gui.runs.preparing import prepare
 
 def check_env(env: str, env_args: Mapping[str, str], steps: int, seed: int) -> str:
     """What was found, if the environment passes."""
-    simulator = prepare({"env": env, "agent": "c51", "env_args": env_args}).simulator
+    request = {"env": env, "agent": "monte-carlo", "policy": "uniform", "env_args": env_args}
+    simulator = prepare(request).simulator
     verdict = BranchingCheck(simulator, steps, seed).verdict()
     if verdict.fault:
         raise JdrlError(f"{env} cannot be branched faithfully. {verdict.fault}")

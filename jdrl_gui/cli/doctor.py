@@ -5,8 +5,9 @@ import threading
 import time
 from collections.abc import Iterator
 from importlib import metadata
+from importlib.util import find_spec
 
-from jdrl_gui.base.errors import WorkerDied, describe
+from jdrl_gui.base.errors import JdrlError, WorkerDied, describe
 from jdrl_gui.base.version import __version__
 
 _PATIENCE_SECONDS = 60
@@ -20,18 +21,22 @@ PACKAGES = (
     "pyqtgraph",
     "matplotlib",
 )
+_EXTRAS = {"mujoco": "mujoco", "Box2D": "box2d", "onnxruntime": "onnx"}
 
 
 def findings() -> Iterator[tuple[str, str]]:
     yield "jdrl", __version__
     yield "Python", f"{platform.python_version()} on {platform.platform()}"
-    for package in PACKAGES:
+    for package in (*PACKAGES, *_EXTRAS):
         try:
             yield package, metadata.version(package)
         except metadata.PackageNotFoundError:
-            yield package, "not installed"
+            extra = f". It comes with jdrl-gui[{_EXTRAS[package]}]" if package in _EXTRAS else ""
+            yield package, f"not installed{extra}"
     yield "Devices", _devices()
     yield "Window", _window()
+    if find_spec("mujoco"):
+        yield "MuJoCo's frames", _opengl()
     from jdrl_gui.runs.folders import user_runs
 
     yield "The window's runs", str(user_runs())
@@ -43,6 +48,17 @@ def _devices() -> str:
     except (ImportError, OSError) as error:
         return f"torch does not load. {describe(error)}"
     return ", ".join(available_devices())
+
+
+def _opengl() -> str:
+    from jdrl_gui.envs.gym.mujoco_setup import opengl_worker
+
+    try:
+        worker, backend = opengl_worker()
+    except JdrlError as error:
+        return f"cannot be drawn. {error}"
+    worker.close()
+    return f"can be drawn, with {backend}"
 
 
 def _window() -> str:

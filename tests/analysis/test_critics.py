@@ -106,7 +106,10 @@ def test_the_sweep_holds_the_returns_of_its_actions_and_the_critic(sac, jdrl):
     rows = list(
         csv.DictReader(x for x in Path("sweep.csv").read_text().splitlines() if x[0] != "#")
     )
-    table = {name: np.array([float(row[name]) for row in rows]) for name in ("a1", "critic", "return", "gap")}
+    table = {
+        name: np.array([float(row[name]) for row in rows])
+        for name in ("a1", "critic", "return", "gap")
+    }
     own = checkpoint.policy()
     assert table["a1"].tolist() == sorted([own[1], *np.linspace(-2, 2, 17)])
     actions = np.column_stack([np.full(len(rows), own[0]), table["a1"]])

@@ -72,7 +72,9 @@ def test_list_and_doctor(jdrl):
     listed = jdrl("list")[1]
     assert all(name in listed for name in ("gusty-cartpole", "joint-gmm", "example:cartpole"))
     assert "components" in jdrl("list", "joint-gmm")[1]
-    assert "can open, on Qt's offscreen platform" in jdrl("doctor")[1]
+    findings = jdrl("doctor")[1]
+    assert "can open, on Qt's offscreen platform" in findings
+    assert "can be drawn, with" in findings
 
 
 @pytest.mark.parametrize(

@@ -49,6 +49,8 @@ class Resets:
     shared: Members = field(default_factory=dict)
     snapshots: bool = False
     """It is a MuJoCo environment that `MujocoSnapshots` restores exactly."""
+    renews: bool = False
+    """Each episode gets a new instance, as a used one would not repeat it to the last digit."""
 
 
 class Opening(NamedTuple):
@@ -105,7 +107,9 @@ class GymnasiumEnv(StatefulEnv):
             self.become(origin)
         elif self._resets.carries and self._has_reset:
             self._adopt(self._as_new())
-        if follows and not self._has_reset:
+        if self._resets.renews:
+            self._renew()
+        elif follows and not self._has_reset:
             self.reset(0)
         follows = follows or origin is not None
         if not (redraw or recorded):
@@ -115,6 +119,8 @@ class GymnasiumEnv(StatefulEnv):
 
     def next_episode(self, seed: int) -> StepResult:
         """A reset that keeps whatever the environment carries over from earlier episodes."""
+        if self._resets.renews:
+            self._renew()
         return self._reset(seed, self._has_reset, nullcontext())
 
     def next_opening(self) -> Opening | None:
@@ -252,6 +258,10 @@ class GymnasiumEnv(StatefulEnv):
             if not (isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], dict)):
                 raise JdrlError("It must return two parts: (observation, info).")
             return self._result(*given)
+
+    def _renew(self) -> None:
+        if self._has_reset:
+            self._adopt(self._make())
 
     def _as_new(self) -> Env:
         """By copying where that works, as a constructor may read its data from disk."""

@@ -17,9 +17,8 @@ from gymnasium.error import DependencyNotInstalled
 from gymnasium.wrappers import TimeLimit
 
 from jdrl_gui.base.errors import FAULTS, JdrlError, blame, unknown_name
-from jdrl_gui.envs.gym.env import layers_of
 from jdrl_gui.envs.gym.mujoco_setup import silence_mujoco
-from jdrl_gui.envs.gym.mujoco_snapshots import MujocoSnapshots, has_physics
+from jdrl_gui.envs.gym.mujoco_snapshots import copy_state, has_physics
 from jdrl_gui.envs.gym.user_modules import (
     find_object,
     import_module,
@@ -179,9 +178,7 @@ def _copy(env: Env) -> Env:
     try:
         twin = copy.deepcopy(env)
         if has_physics(env.unwrapped):  # which is copied as it was made, without later changes
-            if (saved := MujocoSnapshots(layers_of(env)).save(None)) is None:
-                raise JdrlError("its attributes cannot be pickled")
-            MujocoSnapshots(layers_of(twin)).restore(saved)
+            copy_state(env.unwrapped, twin.unwrapped)
         return twin
     except FAULTS as error:
         raise JdrlError(

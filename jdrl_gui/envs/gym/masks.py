@@ -16,6 +16,8 @@ MaskKind = Literal["none", "advice", "rule"]
 
 def mask_kind(env: GymnasiumEnv, actions: int | VectorActions) -> MaskKind:
     """It is a rule if `step()` raises on an action that the mask leaves out."""
+    if isinstance(actions, VectorActions) and not actions.whole:
+        return "none"
     rng, kind, trials = np.random.default_rng(0), False, 0
     result = env.reset(0)
     for step in range(_STEPS):

@@ -48,9 +48,9 @@ class DataCopy:
 
     def __init__(self, content: Any) -> None:
         """From an `MjData`, which is copied, or a `Packed`."""
-        self._content = (
-            content if isinstance(content, Packed) else self._counted(copy.copy(content))
-        )
+        self._content = content
+        if not isinstance(content, Packed):
+            self._hold(copy.copy(content))
 
     def copy_to(self, data: Any) -> None:
         import mujoco

@@ -16,6 +16,7 @@ _ADVICE = (
     if sys.platform == "linux"
     else ""
 )
+_BACKENDS = ["egl", "osmesa", "glfw"] if sys.platform == "linux" else ["glfw"]
 _SHADOW_PIXELS = 1024
 
 
@@ -45,8 +46,7 @@ def opengl_worker() -> tuple[Worker, str]:
 
     MuJoCo picks that once, as it is imported, and a driver that fails may end the process.
     """
-    usual = ["egl", "osmesa", "glfw"] if sys.platform == "linux" else ["glfw"]
-    backends = list(dict.fromkeys(filter(None, [os.environ.get("MUJOCO_GL"), *usual])))
+    backends = list(dict.fromkeys(filter(None, [os.environ.get("MUJOCO_GL"), *_BACKENDS])))
     for backend in backends:
         variables = {"MUJOCO_GL": backend, "PYOPENGL_PLATFORM": ""}
         worker = Worker(recipe_for(list), variables, quiet=True)

@@ -124,6 +124,8 @@ class MujocoSnapshots:
     def _found_in_mujoco(self, what: str, path: tuple[str, str], *details: Any) -> Any:
         if what == "element":
             return getattr(self._model if path[0] == "model" else self._data, path[1])(*details)
+        if what != "array":
+            raise ValueError(f"a new instance lacks its attribute {details[0]}")
         shape, dtype, start, strides = details
         return np.ndarray(shape, dtype, self._arrays[path], start, strides)
 
@@ -137,6 +139,15 @@ class MujocoSnapshots:
             for name in fields_of(owner, np.ndarray)
             if (array := getattr(owner, name)) is getattr(owner, name)
         }
+
+
+def copy_state(original: Any, twin: Any) -> None:
+    """Between two unwrapped instances. It raises if that cannot be done."""
+    twin.spec = original.spec
+    source, target = MujocoSnapshots([original]), MujocoSnapshots([twin])
+    if (saved := source.save(None)) is None:
+        raise ValueError("its attributes cannot be pickled")
+    target.restore(saved)
 
 
 def _is_generator(value: object) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from jdrl_gui.base.copying import large_members, unchanged
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.waiting import check_cancelled
+from jdrl_gui.envs.gym.box2d_worlds import start_alike, worlds_of
 from jdrl_gui.envs.gym.env import GymnasiumEnv, Resets
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.stateful.branching import part_ways, play_randomly
@@ -18,6 +19,7 @@ from jdrl_gui.envs.stateful.branching import part_ways, play_randomly
 _SHORT_EPISODES, _SHORT_STEPS, _SHORT_SECONDS = 150, 2, 1.0
 _EPISODES, _STEPS, _SECONDS = 100, 1500, 2.0
 _LONGEST, _REPEATS = 200, 30
+_RENEWALS, _RENEWAL_STEPS = 6, 10
 
 
 def find_resets(
@@ -68,6 +70,8 @@ def find_resets(
     carries = drift_apart(_SHORT_EPISODES, _SHORT_STEPS, _SHORT_SECONDS) or drift_apart(
         _EPISODES, _STEPS, _SECONDS
     )
+    if _keeps_only_its_world(veteran, lambda: make(usual), env, rng):
+        return replace(usual, renews=True)
     if carries and not repeats(resets):  # its randomness was only slow to show
         if resets is not usual and repeats(usual):
             return find_resets(make, usual, env, must_seed=True)
@@ -83,3 +87,20 @@ def find_resets(
     except JdrlError:
         faithful = False
     return replace(resets, copies=faithful)
+
+
+def _keeps_only_its_world(
+    veteran: GymnasiumEnv, new: Callable[[], GymnasiumEnv], env: Simulator, rng: np.random.Generator
+) -> bool:
+    """Whether its Box2D world outlives a reset, and it starts just as a new instance does."""
+    if not (worlds := worlds_of(veteran)):
+        return False
+    for seed in range(_RENEWALS):
+        first, fresh = veteran.next_episode(seed), new()
+        if not any(x is y for x in worlds for y in worlds_of(veteran)):
+            return False
+        fresh.reset(seed)
+        if not start_alike(veteran, fresh):
+            return False
+        play_randomly(veteran, first, _RENEWAL_STEPS, env, rng)
+    return True

@@ -21,6 +21,7 @@ from jdrl_gui.envs.gym.labels import action_labels
 from jdrl_gui.envs.gym.lookup import Maker
 from jdrl_gui.envs.gym.mujoco_setup import simulated_parts
 from jdrl_gui.envs.gym.mujoco_snapshots import has_physics
+from jdrl_gui.envs.gym.mujoco_starts import is_stock_mujoco, only_displaced
 from jdrl_gui.envs.gym.observations import adapt, holds_text
 from jdrl_gui.envs.gym.options import GymnasiumOptions
 from jdrl_gui.envs.gym.origins import CarriedStarts
@@ -45,7 +46,7 @@ from jdrl_gui.envs.stateful_env import (
 )
 from jdrl_gui.envs.vector_actions import VectorActions
 
-_FALLBACK_LIMIT = 1000
+_FALLBACK_LIMIT, _REDRAWS_COMPARED = 1000, 3
 
 
 class GymnasiumSimulator(StatefulSimulator):
@@ -171,6 +172,8 @@ class GymnasiumSimulator(StatefulSimulator):
             "MuJoCo copies its physics, and jdrl its model and attributes.": self.resets.snapshots,
             "A snapshot of its MuJoCo state and attributes does not restore it, so none is "
             "used.": self._may_snapshot and not (self.resets.snapshots or self.resets.carries),
+            "Its Box2D world outlives a reset, so each episode gets a new instance in order to be "
+            "repeatable.": self.resets.renews,
             "Its reset() does not call super().reset(seed=seed), so jdrl seeds np_random for "
             "it.": not self.resets.seeds,
             "A wrapper changes what its inner TimeLimit does, so the truncation counts as the "
@@ -212,6 +215,7 @@ class _Branching(CheckedBranching):
         super().__init__(env)
         self.hidden, self._methods = HiddenChance(env), list[Method](["copy"])
         self._redraw = lru_cache(maxsize=200)(partial(ResetRedraw, env, hidden=self.hidden))
+        self._start_shows_all = lru_cache(maxsize=200)(self._judge_start)
 
     @property
     def fault(self) -> str:
@@ -227,7 +231,8 @@ class _Branching(CheckedBranching):
         super().require()
 
     def conditioning(self, state: Array) -> Conditioning:
-        route = self._env.trajectory_of(state[0])
+        if self._shows_all(route := self._env.trajectory_of(state[0])):
+            return "state"
         return self.hidden.matched(route) or self._redraw(route).conditioning
 
     def player(self, rules: Rules) -> Player:
@@ -242,11 +247,36 @@ class _Branching(CheckedBranching):
         self, state: EnvState, count: int, spare: Seeds, rng: np.random.Generator
     ) -> tuple[list[EnvState], int]:
         """Whole episodes that look the same where those can be found, and else just the reset."""
-        route = self._env.trajectory_of(state)
+        if self._shows_all(route := self._env.trajectory_of(state)):
+            return [state] * count, 0
         if self.hidden.matched(route):
             return self.hidden.redrawn(route, count, spare, rng)
         redraw = self._redraw(route)
         return redraw.states(count, rng) if redraw.redraws else ([state] * count, 0)
+
+    def _shows_all(self, route: Trajectory) -> bool:
+        """Whether it is one of Gymnasium's MuJoCo episodes, and its first observation hid nothing.
+
+        A robot's place on the floor is not observed, and to redraw it would add only rounding.
+        """
+        if not is_stock_mujoco(self._env.probe.layers):
+            return False
+        while route.previous:
+            route = route.previous
+        return self._start_shows_all(route)
+
+    def _judge_start(self, root: Trajectory) -> bool:
+        redraw, leases = self._redraw(root), [self._env.instances.lease() for _ in range(2)]
+        if self.hidden.matched(root) or redraw.conditioning == "hidden":
+            return False
+        first, other = (each.env for each in leases)
+        root.replay(first)
+        rng = np.random.default_rng(0)
+        for each in redraw.states(_REDRAWS_COMPARED, rng)[0] if redraw.redraws else ():
+            self._env.trajectory_of(each).replay(other)
+            if not only_displaced(first.layers[-1], other.layers[-1]):
+                return False
+        return True
 
 
 def _uniform_vectors(actions: VectorActions, masks: Callable[[Array], Array] | None) -> Policy:

@@ -237,7 +237,7 @@ def _seen(env: StatefulEnv, result: StepResult) -> dict[str, Any]:
 def _difference(seen: dict[str, dict[str, Any]]) -> tuple[str, str] | None:
     """What differed from the reference, and in which instance."""
     for role, own in seen.items():
-        for name, value in own.items():
+        for name, value in own.items() if role != "reference" else ():
             if not np.array_equal(value, seen["reference"][name]):
                 return name, role
     return None
