@@ -1,8 +1,9 @@
 """A run at one step, as a program sees it."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
@@ -24,6 +25,7 @@ from jdrl_gui.plots.report import calibration_report, inspection
 from jdrl_gui.plots.selection import Selection
 from jdrl_gui.runs.checkpoint import write_checkpoint
 from jdrl_gui.runs.curves import curve_columns
+from jdrl_gui.runs.predicting import predictor_of
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.states import find_state
@@ -156,6 +158,33 @@ class Checkpoint:
         if vectors := self._snapshot.policy.vectors:
             return np.array(vectors(found[None], None)[0])
         return np.array(self._snapshot.policy.probabilities(found[None])[0], dtype=float)
+
+    def predict(
+        self,
+        observation: Any,
+        deterministic: bool = True,
+        *,
+        state: Any = None,
+        episode_start: Any = None,
+        action_masks: Any = None,
+    ) -> tuple[Array, Any]:
+        """The policy's action, as in Stable-Baselines3, so that `evaluate_policy` accepts it.
+
+        Args:
+            observation: As the environment and its `wrappers` give it, or a batch of them.
+            deterministic: Whether to take the likeliest action, or to sample one.
+            state: What the last call returned, for a policy with a memory.
+            episode_start: A flag for each observation, which clears that memory.
+            action_masks: The legal actions, for each observation.
+
+        Returns:
+            The action as the environment takes it, or a batch of them, and the memory or None.
+        """
+        return self._predictor(observation, state, episode_start, deterministic, action_masks)
+
+    @cached_property
+    def _predictor(self) -> Callable[..., tuple[Array, Any]]:
+        return predictor_of(self._snapshot)
 
     def rollouts(
         self,

@@ -57,9 +57,10 @@ def app(
         float, Option(metavar="SECONDS", min=0, max=86400, help="The wait before the screenshot.")
     ] = 1.0,
     workspace: Annotated[str | None, Option(help="explore, train, check or decide.")] = None,
+    checkpoint: options.Checkpoint = None,
     trust: options.Trust = False,
 ) -> None:
-    """Open the window. Run options fill in its form."""
+    """Open the window. Run options say how a policy is played, or else fill in its form."""
     from jdrl_gui.ui.display import require_display
 
     require_display()
@@ -67,7 +68,7 @@ def app(
         stop_showing_life()
     from jdrl_gui.ui.launch import launch
 
-    launch(path, request, start, screenshot, after, trust, workspace, stop_showing_life)
+    launch(path, request, start, screenshot, after, trust, workspace, stop_showing_life, checkpoint)
 
 
 @command()

@@ -11,6 +11,7 @@ from jdrl_gui.base.conditioning import Conditioning
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.playing import Player, Rules
 from jdrl_gui.envs.spaces import StateSpace
+from jdrl_gui.envs.stateful_env import EnvState, StepResult, as_states
 
 if TYPE_CHECKING:
     from gymnasium import spaces
@@ -100,6 +101,21 @@ class Raw:
         if states.dtype == object:
             return list(map(self._space.coordinates, states))
         return list(states if self._space.names else states.astype(np.float32))
+
+    def states(self, observations: list[Any]) -> Array:
+        """The reverse of `observations`. A policy can act on them, but they may not be played."""
+        if self._space.names:
+            return self._numbered(observations)
+        if not self._space.has_images:
+            return np.array([self._space.parse(np.ravel(each)) for each in observations])
+        return as_states([EnvState(StepResult(np.asarray(x)), None) for x in observations])
+
+    def _numbered(self, observations: list[Any], first: int = 0) -> Array:
+        states = np.array(observations) - first
+        if states.dtype.kind not in "iu" or not ((states >= 0) & (states < self._space.size)).all():
+            last = first + self._space.size - 1
+            raise JdrlError(f"An observation must be a whole number from {first} to {last}.")
+        return np.asarray(states)
 
     @property
     def observation_space(self) -> "spaces.Space[Any]":

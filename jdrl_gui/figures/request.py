@@ -120,12 +120,13 @@ class FigureRequest:
             dimension=(focus.dimension or None) if "sweep" in views else None,
         )
 
-    def command(self, location: str, out: str) -> str:
+    def command(self, location: str, out: str, opening: Sequence[str] = ()) -> str:
+        """`opening` holds any flags that the `location` needs."""
         chosen = ((each.name, getattr(self, each.name), each.default) for each in fields(self))
         flags = (
             x for name, value, default in chosen if value != default for x in _flags(name, value)
         )
-        return command_line(["jdrl", "export", location, *flags, f"--out={out}"])
+        return command_line(["jdrl", "export", location, *opening, *flags, f"--out={out}"])
 
     @property
     def look(self) -> Look:

@@ -33,7 +33,11 @@ def provenance(snapshot: Snapshot, horizon: str = "") -> str:
     horizon = horizon or horizon_label(snapshot)
     terms = f"{settings.coupling} coupling · γ = {settings.gamma:g} · {horizon}"
     policy = f"{policy} policy" if settings.policy in POLICIES else f"policy {policy}"
-    step = f", {snapshot.setup.kind.unit} {snapshot.step:,}" if not snapshot.is_evaluation else ""
+    step = (
+        f", {snapshot.setup.kind.unit} {snapshot.step:,}"
+        if snapshot.step or not snapshot.is_evaluation
+        else ""
+    )
     own = snapshot.setup.problem.policy
     if snapshot.setup.is_for_critic and own:
         policy += ", as its critic predicts it" + (" (with the entropy bonus)" if own.soft else "")

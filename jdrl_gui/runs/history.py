@@ -39,10 +39,13 @@ def at_step(snapshot: Snapshot, folder: Path | None, step: int) -> Snapshot:
             f"{model.name} has a memory, so on a finite environment its states are its own. Open "
             "that file by itself."
         )
+    played = policy.likeliest() if settings.likeliest else policy
     changed = replace(
         setup,
         settings=settings.model_copy(update={"policy": str(model)}),
-        problem=replace(setup.problem, policy=policy.likeliest() if settings.likeliest else policy),
+        problem=replace(setup.problem, policy=played).with_horizon(settings.horizon or "episode"),
         inputs=inputs.used,
+        is_for_critic=False,
     )
-    return replace(evaluated(changed), step=step)
+    then = replace(evaluated(changed), step=step)
+    return then.for_critic if setup.is_for_critic and then.has_critic else then

@@ -51,28 +51,31 @@ class Source:
         """The run that it opens, if it is one of jdrl's."""
         return None if self.is_policy else run_folder(self.location)
 
-    def open(self) -> Snapshot:
+    def open(self, suggest: bool = True) -> Snapshot:
         """A policy plays one episode, and nothing is written.
 
         Raises:
-            NeedsEnv: For a policy whose environment is not known.
+            NeedsEnv: For a policy whose environment is not known. To `suggest` some that
+                would suit it takes seconds.
             Untrusted: If a file names code, and there is no `trust`.
         """
+        self.require_env(suggest)
         snapshot = trusting(self.trust, self._evaluated if self.is_policy else self._saved)
         if (wanted := self.checkpoint) is None or wanted == snapshot.step:
             return snapshot
-        if wanted not in (steps := steps_of(snapshot, self.folder)):
+        self.require_step(snapshot, wanted)
+        return replace(at_step(snapshot, self.folder, wanted), bookmarks=snapshot.bookmarks)
+
+    def require_step(self, opened: Snapshot, wanted: int) -> None:
+        if wanted not in (steps := steps_of(opened, self.folder)):
             near = sorted(sorted(steps, key=lambda x: abs(x - wanted))[:_MOST_STEPS_LISTED])
             raise JdrlError(
                 f"{self.location} has no checkpoint at step {wanted}. The nearest of its steps "
                 f"are: {', '.join(map(str, near))}."
             )
-        return replace(at_step(snapshot, self.folder, wanted), bookmarks=snapshot.bookmarks)
 
     def _evaluated(self) -> Snapshot:
         request = merged(self.request, {"agent": MONTE_CARLO.name, "policy": self.location})
-        if "env" not in request and not zoo_file(self.location):
-            raise self._needs_env()
         setup = prepare(request, Inputs(self.stored))
         snapshot = evaluated(setup)
         if holds_models(self.location) and len(models := models_in(expanded(self.location))) > 1:
@@ -94,11 +97,24 @@ class Source:
         setup = snapshot.setup
         return evaluated(prepare(merged(setup.request, changes), Inputs(setup.inputs)))
 
-    def _needs_env(self) -> NeedsEnv:
-        name = self.location
-        if (inputs := Inputs()).names_a_file(name) and not holds_models(name):
-            inputs.read(name)  # a damaged or missing file is the first thing to put right
-        return NeedsEnv(f"{name} does not say which environment it is for. Give that as --env.")
+    def require_env(self, suggest: bool = False) -> None:
+        name, inputs = self.location, Inputs()
+        if not self.is_policy or "env" in merged(self.request) or zoo_file(name):
+            return
+        # A damaged or missing file is the first thing to put right.
+        if holds_models(name):
+            inputs.read(str([*models_in(expanded(name)).values()][-1]))
+        elif inputs.names_a_file(name):
+            inputs.read(name)
+        said = [f"{name} does not say which environment it is for. Give that as --env."]
+        if suggest:
+            from jdrl_gui.runs.matching_envs import matching_envs  # Gymnasium is slow to import
+
+            found, remark = matching_envs(name)
+            if found:
+                said.append(f"These installed environments have its spaces: {', '.join(found)}.")
+            said.append(remark)
+        raise NeedsEnv(" ".join(said).strip())
 
 
 def names_a_policy(location: str) -> bool:

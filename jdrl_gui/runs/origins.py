@@ -24,7 +24,7 @@ class Logged(Options):
     is_of_the_model: bool = False
     """Whether the first group was played at the model's very step, and so with its weights."""
     decline: str = ""
-    """A sentence, if the log shows that the agent had been far better at an earlier step."""
+    """To follow the model's name, if the log shows that it was far better at an earlier step."""
 
 
 class Origin(Options):

@@ -29,7 +29,10 @@ def check_against_log(setup: Setup) -> str:
         policies = [] if problem.policy is None else problem.branch_policies
         played = list(zip(names, policies, strict=False))[: 1 if problem.simulator.table else None]
         alone = replace(problem, gamma=0.0, discounts=None, branches={})
-        found = (_shortfall(setup, name, replace(alone, policy=x)) for name, x in played)
+        found = [_shortfall(setup, name, replace(alone, policy=x)) for name, x in played]
+        for name, origin in setup.origins.items():
+            if origin.evaluations and (decline := origin.evaluations.decline):
+                found.append(f"{PurePath(name).name} {decline}")
         setup.lineage.shortfall = " ".join(filter(None, found))
     return setup.lineage.shortfall
 

@@ -50,8 +50,8 @@ class Commands:
         titles = "&File", "&Run", "&State", "&Compare", "&View", "&Help"
         file, run, state, self.compare_menu, view, guide = map(window.menuBar().addMenu, titles)
         self.new = add(file, "New", "Ctrl+N", "Reset the form for a new run", "new")
-        self.open = add(file, "Open…", "Ctrl+O", "Open a checkpoint", "open")
-        self.open_run = add(file, "Open run folder…", "Ctrl+Shift+O", "Open a run's newest step")
+        self.open = add(file, "Open…", "Ctrl+O", "Open a checkpoint or an agent", "open")
+        self.open_run = add(file, "Open folder…", "Ctrl+Shift+O", "Open a run or an RL Zoo folder")
         self.open_mdp = add(file, "Open MDP…", "Ctrl+M", "Solve your own MDP, from a table")
         self.open_policy = add(
             file, "Open policy…", "Ctrl+Shift+M", "Evaluate a policy from a table or checkpoint"

@@ -7,6 +7,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,11 @@ from jdrl_gui.base.errors import JdrlError, describe, unknown_name
 from jdrl_gui.base.files import write_atomically
 from jdrl_gui.base.machine.libraries import preload_for_views
 from jdrl_gui.base.machine.signals import on_interrupt
-from jdrl_gui.runs.inputs import is_mdp, is_policy
+from jdrl_gui.envs.gym.user_modules import Untrusted
+from jdrl_gui.plots.framing import warmed
+from jdrl_gui.runs.inputs import is_mdp
+from jdrl_gui.runs.kinds import MONTE_CARLO
+from jdrl_gui.runs.opening import NeedsEnv, Source, names_a_policy
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import merged
 from jdrl_gui.runs.snapshot import Snapshot
@@ -63,34 +68,56 @@ def launch(
     trust: bool = False,
     workspace: str | None = None,
     opened: Callable[[], object] = lambda: None,
+    checkpoint: int | None = None,
 ) -> None:
     """Mistakes in the arguments raise before a window opens."""
     form_follows_file = location is not None and request == merged()
-    request = merged(FIRST_RUN, request)
-    trusting(trust, lambda: prepare(request))
-    if location is not None and is_policy(location):
-        prepare(request | {"agent": "monte-carlo", "policy": location, "settings": {}})
+    chosen_env, source, policy = request.get("env"), None, None
+    if location is not None and names_a_policy(location):
+        agent = request.get("agent", MONTE_CARLO.name)
+        if start or agent == "jipe":  # the form does the work, as for --policy
+            request = merged(request, {"agent": agent, "policy": location})
+            request["env"] = chosen_env = trusting(trust, lambda: prepare(request)).settings.env
+            form_follows_file = False
+        else:
+            own = request if agent == MONTE_CARLO.name else request | {"settings": {}}
+            source, request = Source(location, own, trust=trust), {}
     elif location is not None and is_mdp(location):
         prepare({"env": location, "agent": "monte-carlo"})
     elif location is not None:
         read_curves(locate(max(runs_within(location), default=location)))
+    request = merged(FIRST_RUN, request)
+    trusting(trust, lambda: prepare(request))
     if screenshot is not None and screenshot.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise JdrlError(f"Cannot write {screenshot}: a screenshot's name must end in .png or .jpg.")
     if workspace not in (None, *WORKSPACES):
         raise unknown_name("workspace", str(workspace), WORKSPACES)
+    if source:  # the window asks whatever is left to ask, unless nobody is there to answer
+        with suppress(*(() if screenshot else (NeedsEnv, Untrusted))):
+            policy = warmed(source.open(suggest=screenshot is not None))
+    if checkpoint is not None:
+        if location is None or start:
+            raise JdrlError("--checkpoint chooses a step of PATH, which is opened and not trained.")
+        whole = source or Source(location, trust=trust)
+        whole.require_step(policy or whole.open(), checkpoint)
 
     application()
     window = Window(request)
     window.show()
+    window.sidebar.form.chosen_env = chosen_env
     opened()
+    once = Qt.ConnectionType.SingleShotConnection
+    if checkpoint is not None:
+        window.session.files.opened.connect(lambda: window.timeline.go_to(checkpoint), once)
     if start and form_follows_file:
-        once = Qt.ConnectionType.SingleShotConnection
         window.session.run.adopted.connect(lambda _: window.train(), once)
-    if start and not form_follows_file:
+    problems = [] if screenshot is None else _schedule_screenshot(window, screenshot, after)
+    if source:
+        window.opening.open_policy(source, policy)
+    elif start and not form_follows_file:
         window.train()
     else:
         window.open(location or FIRST_EXAMPLE, adopt=form_follows_file, trust=trust)
-    problems = [] if screenshot is None else _schedule_screenshot(window, screenshot, after)
     window.arranging.turn_to(workspace or window.arranging.workspace)
     _run(window)
     if problems:

@@ -270,7 +270,7 @@ class Window(QMainWindow):
         self.banner.report(message)
 
     def _adopt(self, setup: Setup) -> None:
-        self.sidebar.form.set_request(setup.request, setup.inputs)
+        self.sidebar.form.set_request(setup.request, setup.inputs, setup)
 
     def _check_device(self) -> None:
         def work() -> str:

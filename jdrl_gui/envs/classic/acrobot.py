@@ -55,6 +55,10 @@ class _Raw(Raw):
         turns = np.cos(shoulder), np.sin(shoulder), np.cos(elbow), np.sin(elbow)
         return list(np.column_stack([*turns, states[:, 2:]]).astype(np.float32))
 
+    def states(self, observations: list[Any]) -> Array:
+        seen = np.array(observations, dtype=float)
+        return np.column_stack([np.arctan2(seen[:, [1, 3]], seen[:, [0, 2]]), seen[:, 4:]])
+
 
 class Acrobot(Simulator):
     actions = ("CLOCKWISE", "REST", "ANTICLOCKWISE")

@@ -39,7 +39,7 @@ _PACKAGES = {
     r"Fetch(Reach|Push|Slide|PickAndPlace)\w*-v\d": "gymnasium_robotics",
     r"\w+BulletEnv-v0": "pybullet_envs_gymnasium",
 }
-_INSTALLS = {"mujoco": '"gymnasium[mujoco]"', "box2d": "box2d"}
+INSTALLS = {"mujoco": '"gymnasium[mujoco]"', "box2d": "box2d"}
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Maker:
             return JdrlError(
                 f"{self.name} needs the package {family[1]}, which is not installed. Install the "
                 f'extra jdrl-gui[{family[1]}]: run `pip install ".[{family[1]}]"` in your clone of '
-                f"jdrl, or `pip install {_INSTALLS[family[1]]}` anywhere."
+                f"jdrl, or `pip install {INSTALLS[family[1]]}` anywhere."
             )
         return JdrlError(f"Gymnasium cannot make {self.name}. {blame(error)}")
 

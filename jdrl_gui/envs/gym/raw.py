@@ -17,7 +17,7 @@ from jdrl_gui.envs.gym.observations import holds_text, rebuilt
 from jdrl_gui.envs.parts import Raw
 from jdrl_gui.envs.stateful.instances import Job
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator
-from jdrl_gui.envs.stateful_env import EnvState
+from jdrl_gui.envs.stateful_env import EnvState, StepResult, as_states
 
 
 class GymnasiumRaw(Raw):
@@ -43,6 +43,10 @@ class GymnasiumRaw(Raw):
 
     def observations(self, states: Array) -> list[Any]:
         return list(map(self._observation, states[:, 0]))
+
+    def states(self, observations: list[Any]) -> Array:
+        results = (StepResult(self._probe._read(each), raw=each) for each in observations)
+        return as_states([EnvState(each, None) for each in results])
 
     def suit_policy(self, name: str, masked: bool | None) -> bool:
         """Advice is left unapplied, unless the policy was trained with it, or may have been."""

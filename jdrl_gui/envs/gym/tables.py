@@ -75,6 +75,12 @@ class _NumberedRaw(Raw):
     def observations(self, states: Array) -> list[Any]:
         return list((states + self.observation_space.start).tolist())
 
+    def states(self, observations: list[Any]) -> Array:
+        return self._numbered(observations, int(self.observation_space.start))
+
+    def action(self, action: Any) -> Any:
+        return self._own.action(action)
+
 
 class TableSimulator(FiniteSimulator):
     def __init__(

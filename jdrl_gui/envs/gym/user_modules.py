@@ -109,11 +109,17 @@ def require_trust(
             raise Untrusted(there, f"{risk}, which can run any code", path)
         _folders[subject] = folders[subject]
         return
-    given = () if is_object(env) else settings.keys() - {"action_names", "wrappers"}
-    if subject is None and any('"' in json.dumps(settings[each]) for each in given):
+    if subject is None and not is_object(env) and passes_text(settings):
         subject, risk = env, "give {} settings as text, which can name any file or module"
     if subject is not None and subject not in _trusted:
         raise Untrusted(subject, risk.format(subject), path)
+
+
+def passes_text(settings: Mapping[str, Any]) -> bool:
+    """Whether an environment's constructor would be given any."""
+    return any(
+        '"' in json.dumps(settings[x]) for x in settings.keys() - {"action_names", "wrappers"}
+    )
 
 
 def _can_be_found(module: str) -> bool:

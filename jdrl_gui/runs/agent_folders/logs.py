@@ -36,7 +36,7 @@ def evaluations_near(folder: Path, step: int) -> Logged | None:
     if steps[best] > step or max(log.means) >= means[best] - log.span / 2:
         return log
     decline = (
-        f"The agent scores far below the best of its training log, as it got worse in training: "
+        "scores far below the best of its training log, as it got worse in training: "
         f"{file.name} records {number(means[best], 3)} at step {int(steps[best]):,}, and "
         f"{number(log.means[0], 3)} at step {int(steps[distances.argmin()]):,}."
     )

@@ -115,8 +115,6 @@ def keep_model(
             return None
 
     evaluations = logged(lambda: logs.evaluations_near(folder, step) if step else None)
-    if evaluations and evaluations.decline:
-        remarks = {"Got worse in training": evaluations.decline} | remarks
     origin = Origin(
         likeliest=likeliest,
         evaluations=evaluations,

@@ -1,21 +1,30 @@
 """Every way to open something: dialogs, the gallery, recent files, and drag and drop."""
 
+import os
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QDropEvent
 
-from jdrl_gui.runs.inputs import Inputs, is_mdp, is_policy
+from jdrl_gui.runs.agent_folders.requests import zoo_file
+from jdrl_gui.runs.inputs import Inputs, is_mdp, is_sheet
+from jdrl_gui.runs.opening import Source, names_a_policy
+from jdrl_gui.runs.settings import merged
+from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, runs_within
 from jdrl_gui.ui.controllers.comparing import Comparing
 from jdrl_gui.ui.controllers.controller import Controller, Parts
+from jdrl_gui.ui.controllers.log_check import LogCheck
 from jdrl_gui.ui.dialogs import prompts
+from jdrl_gui.ui.dialogs.choosing_env import EnvDialog
 from jdrl_gui.ui.dialogs.gallery import show_gallery
 from jdrl_gui.ui.panels.form import SetupForm
 
 _RECENT_KEPT = 10
 _UNTRAINED = ("jipe", "monte-carlo")
+_NETWORKS = ".zip", ".onnx"
 
 
 class Opening(Controller):
@@ -25,12 +34,16 @@ class Opening(Controller):
         self._form, self._comparing, self._recent = form, comparing, commands.recent
         choose = partial(prompts.ask_to_open, window)
         commands.open.triggered.connect(lambda: choose("a checkpoint", self.open))
-        commands.open_run.triggered.connect(lambda: choose("a run folder", self.open))
+        commands.open_run.triggered.connect(
+            lambda: choose("a run, or an agent's folder", self.open)
+        )
         commands.open_mdp.triggered.connect(lambda: self._ask_for_input("env"))
-        commands.open_policy.triggered.connect(lambda: self._ask_for_input("policy"))
+        commands.open_policy.triggered.connect(lambda: choose("a policy", self._open_as_policy))
         commands.gallery.triggered.connect(lambda: show_gallery(window, self.open))
         form.file_wanted.connect(self._ask_for_input)
         self._recent.aboutToShow.connect(self._list_recent)
+        parts.session.files.env_wanted.connect(self._ask_for_env)
+        self.log_check = LogCheck(parts)
         window.setAcceptDrops(True)
         window.installEventFilter(self)
 
@@ -39,8 +52,8 @@ class Opening(Controller):
 
         With `adopt`, the form takes its settings.
         """
-        if is_policy(str(location)):
-            self._use_policy(location)
+        if names_a_policy(str(location)):
+            self._use_policy(str(location), trust)
             return
         if is_mdp(str(location)):
             self._open_mdp(location)
@@ -52,7 +65,17 @@ class Opening(Controller):
             if runs:
                 self._comparing.compare_with(location)
 
-        self._session.files.open(runs[-1] if runs else location, adopt, trust, opened)
+        source = Source(str(runs[-1] if runs else location), trust=trust)
+        self._session.files.open(source, adopt, opened)
+
+    def open_policy(self, source: Source, opened: Snapshot | None = None) -> None:
+        """`opened` is its snapshot, if that is at hand."""
+        files, remember = self._session.files, partial(self._remember, source.location)
+        if opened is None:
+            files.open(source, then=remember)
+        else:
+            files.show(source, opened)
+            remember()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if not isinstance(event, QDropEvent):  # which covers entering and moving too
@@ -71,6 +94,7 @@ class Opening(Controller):
 
     def _open_mdp(self, path: str | Path) -> None:
         self._form.set_request({"env": str(path), "agent": "jipe"})
+        self._form.chosen_env = str(path)
         self._session.solving.solve(self._form.request, Inputs())
         self._remember(path)
 
@@ -82,17 +106,37 @@ class Opening(Controller):
         if form.request["agent"] in _UNTRAINED:
             self._session.solving.solve(form.request, form.inputs)
 
-    def _use_policy(self, path: str | Path) -> None:
-        """At once, on the environment in the form."""
-        if (request := self._form.request)["agent"] not in _UNTRAINED:
-            env = {
-                name: request[name] for name in ("env", "env_args", "coupling") if name in request
-            }
-            self._form.set_request(env | {"agent": "monte-carlo"}, self._form.stored)
-        self._open_policy(Path(path))
+    def _open_as_policy(self, path: Path) -> None:
+        """A table or a checkpoint is for the form, and a network may need another environment."""
+        if path.suffix.lower() in _NETWORKS:
+            self._use_policy(str(path))
+        else:
+            self._open_policy(path)
+
+    def _use_policy(self, location: str, trust: bool = False) -> None:
+        """At once. A network plays in the form's environment only if the user chose that."""
+        form, request = self._form, self._form.request
+        is_table = is_sheet(location) or location.lower().endswith(".npy")
+        if zoo_file(location) or not (is_table or form.chosen_env == request["env"]):
+            self.open_policy(Source(location, trust=trust))
+        elif request["agent"] == "jipe" and not Path(location).is_dir():
+            self._open_policy(Path(location))
+        else:
+            names = {"env", "env_args", "coupling"}
+            kept = request.keys() if request["agent"] == "monte-carlo" else names & request.keys()
+            stored = {name: each for name, each in form.stored.items() if name == request["env"]}
+            self.open_policy(Source(location, {x: request[x] for x in kept}, None, trust, stored))
+
+    def _ask_for_env(self, source: Source, problem: str) -> None:
+        def answer(env: str) -> None:
+            given = source.request  # whose env_args are for any environment that it names
+            kept = {**given, "env_args": {}} if "env" in given else given
+            self.open_policy(replace(source, request=merged(kept, {"env": env})))
+
+        EnvDialog(self._window, source.location, problem, answer).open()
 
     def _remember(self, location: str | Path) -> None:
-        if not str(location).startswith(EXAMPLE_PREFIX):
+        if not str(location).startswith(EXAMPLE_PREFIX) and os.path.exists(location):  # noqa: PTH110
             paths = dict.fromkeys([str(Path(location).absolute()), *_recent()])
             prompts.preferences().setValue("recent", "\n".join(list(paths)[:_RECENT_KEPT]))
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.runs.folders import fresh_run_folder, recent_runs
+from jdrl_gui.runs.opening import Source
 from jdrl_gui.runs.resuming import Resumption, changed, reopen
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.locations import saved_steps
@@ -78,6 +79,6 @@ class Resuming(Controller):
         self._banner.offer(
             f"The run {folder.name} was cut off after step {saved_steps(folder)[-1]:,}.",
             "Go on with it",
-            lambda: self._session.files.open(folder, then=self.go_on),
+            lambda: self._session.files.open(Source(str(folder)), then=self.go_on),
             decline,
         )

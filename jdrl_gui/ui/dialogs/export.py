@@ -26,6 +26,7 @@ from jdrl_gui.plots.findings import finding
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.theme import PALETTES
 from jdrl_gui.plots.views.registry import VIEWS
+from jdrl_gui.runs.source_flags import policy_flags, trust_flags
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.controls import (
@@ -75,7 +76,7 @@ class ExportDialog(QDialog):
         for name, label in SIZES.items():
             self.size_choice.addItem(label, name)
         for kind, label in _MOTIONS.items():
-            if kind != "training" or session.run.folder:
+            if kind != "training" or session.run.folder or focus.snapshot.setup.lineage.models:
                 self.motion.addItem(label, kind)
         self.preview = style.plain_label()
         self.preview.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -214,11 +215,16 @@ class ExportDialog(QDialog):
             other = focus.comparison
             against = other and (other.location or session.run.location_of(other.snapshot))
             request = FigureRequest.of(focus, view, size, animate, against or None, look)
+            setup = focus.snapshot.setup
+            flags = trust_flags(setup, other.snapshot.setup if other else setup)
             if animate != "training":
-                return request.command(session.run.location_of(focus.snapshot), out)
+                return request.command(session.run.location_of(focus.snapshot), out, flags)
             if focus.episode_index is not None and focus.map_slice:
                 request = replace(request, state=focus.snapshot.simulator.space.format(focus.state))
-            return request.command(str(folder), out)
+            if folder:
+                return request.command(str(folder), out, flags)
+            [models] = {each.parent.absolute() for each in setup.lineage.models.values()}
+            return request.command(str(models), out, [*policy_flags(setup), *flags])
 
         def copy(text: str) -> None:
             QGuiApplication.clipboard().setText(text)

@@ -15,7 +15,13 @@ from jdrl_gui.runs.storage.locations import SUFFIX
 CHECKPOINT_FILTER = f"jdrl checkpoint (*{SUFFIX})"
 EXPORT_FILTERS = ("PDF (*.pdf)", "SVG (*.svg)", "PNG (*.png)", "The plotted numbers (*.csv)")
 _OPEN_FILTERS = {
-    "a checkpoint": ("Checkpoints and MDPs", SUFFIX, *SHEET_SUFFIXES, ".npz"),
+    "a checkpoint": (
+        "Checkpoints, agents and MDPs",
+        SUFFIX,
+        *POLICY_SUFFIXES,
+        *SHEET_SUFFIXES,
+        ".npz",
+    ),
     "an MDP": ("Tables or numpy arrays", *SHEET_SUFFIXES, ".npz"),
     "a policy": ("Policies", *POLICY_SUFFIXES, *SHEET_SUFFIXES, SUFFIX),
 }
@@ -72,7 +78,7 @@ def stem(snapshot: Snapshot) -> str:
 
 
 def ask_to_trust(parent: QWidget, refusal: Untrusted, then: Callable[[], None]) -> None:
-    question = f"Opening this checkpoint would {refusal.risk}. Go on only if you trust it."
+    question = f"Opening this would {refusal.risk}. Go on only if you trust it."
     confirm(parent, "Trust and open", question, then)
 
 

@@ -60,6 +60,8 @@ class SetupForm(QWidget):
         self.fields: dict[Place, QComboBox | QLineEdit] = {}
         self._request = merged(FIRST_RUN)
         self.stored: Mapping[str, bytes] = {}
+        self.chosen_env: str | None = None
+        """The last that the user named, and did not merely come across in a file."""
         self.stream = Stream(self)
         self.stream.arrived.connect(lambda call: call())
         self.stream.failed.connect(self.checked)
@@ -99,8 +101,16 @@ class SetupForm(QWidget):
     def inputs(self) -> Inputs:
         return Inputs(self.stored)
 
-    def set_request(self, request: Mapping[str, Any], stored: Mapping[str, bytes] = {}) -> None:
-        """`stored` holds files that came with a checkpoint, and that need not be on this disk."""
+    def set_request(
+        self,
+        request: Mapping[str, Any],
+        stored: Mapping[str, bytes] = {},
+        setup: Setup | None = None,
+    ) -> None:
+        """`stored` holds files that came with a checkpoint, and that need not be on this disk.
+
+        If the request's `setup` is at hand, its environment is not built again.
+        """
         before, self._request, self.stored = self._request, merged(request), stored
         for table, owner in (("env_args", "env"), ("settings", "agent")):
             if before[owner] != self._request[owner]:
@@ -111,7 +121,7 @@ class SetupForm(QWidget):
             for row in reversed(range(box.count())):
                 if box.itemData(row) is not None:
                     box.removeItem(row)
-        self._show_values()
+        self._show_values(setup)
 
     def _show_more(self, shown: bool) -> None:
         self._hidden.setVisible(shown)
@@ -123,7 +133,7 @@ class SetupForm(QWidget):
             each for each in get_args(field.annotation) if isinstance(each, str)
         ]
         editor: QComboBox | QLineEdit
-        if field.annotation is bool or choices:
+        if field.annotation is bool or choices or place == (None, "likeliest"):
             editor = box = _Choice()
             box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             box.addItems(choices or ["True", "False"])
@@ -204,6 +214,8 @@ class SetupForm(QWidget):
         table, name = place
         replaced = table is None and name in _DEPENDENT and text != self._request[name]
         self._store(place, text)
+        if place == (None, "env"):
+            self.chosen_env = text.strip()
         if replaced:
             kept = {key: each for key, each in self._request.items() if key not in _DEPENDENT[name]}
             if kept.get("policy") == "greedy":
@@ -212,14 +224,14 @@ class SetupForm(QWidget):
         else:
             self._show_values()
 
-    def _show_values(self) -> None:
+    def _show_values(self, setup: Setup | None = None) -> None:
         request, inputs = self.request, self.inputs
 
         def work() -> Iterator[Callable[[], None]]:
             tables = option_tables(request["env"], request["agent"], inputs)
             yield partial(self._show_tables, tables)
             yield partial(self._fill, request)
-            yield partial(self._show_setup, prepare(request, inputs))
+            yield partial(self._show_setup, setup or prepare(request, inputs))
 
         self._fill(request)
         self.stream.start(work)

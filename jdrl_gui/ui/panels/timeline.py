@@ -1,15 +1,20 @@
 """Moves the cursor between a run's saved steps, and follows a run that another process trains."""
 
+from functools import lru_cache
+
 from PySide6.QtCore import QPointF, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.runs.agent_folders.models import BEST
 from jdrl_gui.runs.checkpoint import read_checkpoint
 from jdrl_gui.runs.curves import merits
 from jdrl_gui.runs.folders import best_step
+from jdrl_gui.runs.history import at_step, steps_of
+from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.runs.storage.locations import checkpoint_path, saved_steps
+from jdrl_gui.runs.storage.locations import checkpoint_path
 from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.controls import (
@@ -22,7 +27,7 @@ from jdrl_gui.ui.state.pointer import Pointer
 from jdrl_gui.ui.workers.stream import Stream
 
 _LOOK_EVERY_MS = 1000
-_END = 7
+_END, _STEPS_KEPT = 7, 16
 _NO_HISTORY = "This holds one step. Open a run folder, or train, to travel through training."
 
 
@@ -69,6 +74,9 @@ class Timeline(QWidget):
         super().__init__()
         self._pointer, self._session, self._run = pointer, session, session.run
         self._wanted: int | None = None
+        self._kept_step = lru_cache(_STEPS_KEPT)(at_step)
+        """A model that is gone back to keeps the estimates that were sampled for it."""
+        session.run.replaced.connect(self._kept_step.cache_clear)
         self._loader, self._follower = Stream(self), Stream(self)
         self.entry = Entry("Type a training step, then Enter. Or drag along a learning curve", 86)
         self.track, self._latest = Track(), tool_button(commands.latest)
@@ -95,19 +103,20 @@ class Timeline(QWidget):
     def go_to(self, step: float) -> None:
         """The nearest saved step, or the newest step if that is nearer."""
         folder, newest = self._run.folder, self._pointer.newest
-        if folder is None or newest is None:
+        if newest is None or not (folder or newest.setup.lineage.models):
             self._run.noted.emit(_NO_HISTORY)
             return
         nearest = min(self._steps(), key=lambda each: abs(each - step))
         if nearest == newest.step:
             self._go_to_latest()
         elif nearest != self._wanted:
-            self._wanted, path = nearest, checkpoint_path(folder, nearest)
-            self._loader.start(lambda: [read_checkpoint(path, newest.setup)])
+            self._wanted = nearest
+            read = at_step if folder else self._kept_step
+            self._loader.start(lambda: [(newest.setup, read(newest, folder, nearest))])
 
     def _steps(self) -> list[int]:
-        folder, newest = self._run.folder, self._pointer.newest
-        return sorted({*(saved_steps(folder) if folder else ()), newest.step if newest else 0})
+        newest = self._pointer.newest
+        return steps_of(newest, self._run.folder) if newest else [0]
 
     def _move(self, direction: int) -> None:
         if focus := self._pointer.focus:
@@ -117,7 +126,8 @@ class Timeline(QWidget):
 
     def _go_to_best(self) -> None:
         if newest := self._pointer.newest:
-            self.go_to(best_step(self._steps(), newest.curves, merits(newest)))
+            named = [x for x, model in newest.setup.lineage.models.items() if model.name == BEST]
+            self.go_to(best_step(named or self._steps(), newest.curves, merits(newest)))
 
     def _go_to_latest(self) -> None:
         self._wanted = None
@@ -143,13 +153,13 @@ class Timeline(QWidget):
         run = focus.latest or focus.snapshot
         growing = self._session.trainer or self._run.followed
         total = run.setup.settings.steps if growing and not run.setup.kind.iterates else run.step
-        saved = run.checkpoint_steps if self._run.folder else ()
+        saved = run.checkpoint_steps if self._run.folder else tuple(run.setup.lineage.models)
         self.track.display(focus.snapshot.step, run.step, total, saved)
-        self.setEnabled(not run.is_evaluation)
+        self.setEnabled(bool(run.setup.lineage.models) or not run.is_evaluation)
 
-    def _arrive(self, snapshot: Snapshot) -> None:
-        if self._is_of_this_run(snapshot):
-            self._pointer.show_earlier(snapshot)
+    def _arrive(self, found: tuple[Setup, Snapshot]) -> None:
+        if self._pointer.newest and self._pointer.newest.setup is found[0]:
+            self._pointer.show_earlier(found[1])
 
     def _look_for_news(self) -> None:
         folder, newest = self._run.followed, self._pointer.newest

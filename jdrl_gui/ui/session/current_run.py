@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoStack
 
@@ -74,6 +75,7 @@ class CurrentRun(QObject):
                 else str(locate(location).absolute())
             )
         played = {"played": snapshot.episode.actions}
+        played |= {name: np.frombuffer(x, np.uint8) for name, x in snapshot.setup.inputs.items()}
         digest = checksum(snapshot.setup.settings.model_dump(), snapshot.arrays | played)[:12]
         path = user_runs().with_name("figures") / f"step-{snapshot.step}-{digest}{SUFFIX}"
         write_checkpoint(snapshot, path)

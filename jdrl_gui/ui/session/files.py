@@ -2,19 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.machine.hangs import supervised
 from jdrl_gui.envs.gym.user_modules import Untrusted
 from jdrl_gui.figures.export import export
 from jdrl_gui.figures.look import Look
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.framing import warmed
 from jdrl_gui.runs.checkpoint import write_checkpoint
-from jdrl_gui.runs.folders import open_snapshot
+from jdrl_gui.runs.opening import NeedsEnv, Source
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.runs.storage.locations import expanded, run_folder
+from jdrl_gui.runs.storage.locations import expanded
 from jdrl_gui.ui.session.current_run import CurrentRun
 from jdrl_gui.ui.session.training import TrainingControl
 from jdrl_gui.ui.state.pointer import Pointer
@@ -26,6 +29,8 @@ class Files(QObject):
     opened = Signal()
     distrusted = Signal(object, object)
     """A file names a module. The second argument opens it all the same."""
+    env_wanted = Signal(object, str)
+    """A policy's `Source` needs another environment. The text says why, or is ""."""
 
     def __init__(self, pointer: Pointer, run: CurrentRun, training: TrainingControl) -> None:
         super().__init__(run)
@@ -34,45 +39,61 @@ class Files(QObject):
         self.jobs.noted.connect(run.noted)
 
     def open(
-        self,
-        location: str | Path,
-        adopt: bool = True,
-        trust: bool = False,
-        then: Callable[[], object] = lambda: None,
+        self, source: Source, adopt: bool = True, then: Callable[[], object] = lambda: None
     ) -> None:
         """A run in progress is stopped and saved, but only once the file has proved good."""
         trainer = self._training.trainer
 
-        def read() -> Snapshot | Untrusted:
+        def read() -> Snapshot | Untrusted | str:
+            """Text asks for the environment, and says why any that was tried would not do."""
             try:
-                return warmed(open_snapshot(location, trust))
+                opened = partial(source.open, suggest=False)
+                return supervised(lambda: warmed(opened()), lambda: not self.jobs.busy, True)
             except Untrusted as refusal:
                 return refusal
+            except NeedsEnv:
+                return ""
+            except JdrlError as error:
+                if "env" in source.request and _lacks_only_an_env(source.location):
+                    return str(error)
+                raise
 
-        def show(snapshot: Snapshot | Untrusted) -> None:
-            if isinstance(snapshot, Untrusted):
-                self._run.noted.emit("")
-                self.distrusted.emit(snapshot, lambda: self.open(location, adopt, True, then))
-                return
-            if self._training.trainer in (None, trainer):  # and not one that has been started since
-                self._training.once_stopped(lambda: replace_run(snapshot))
+        def show(found: Snapshot | Untrusted | str) -> None:
+            if isinstance(found, Untrusted):
+                trusted = replace(source, trust=True)
+                self.distrusted.emit(found, lambda: self.open(trusted, adopt, then))
+            elif isinstance(found, str):
+                self.env_wanted.emit(source, found)
+            elif self._training.trainer in (None, trainer):  # and not one that was started since
+                self._training.once_stopped(lambda: replace_run(found))
 
         def replace_run(snapshot: Snapshot) -> None:
-            self._run.change(run_folder(location), snapshot.bookmarks)
-            self._run.followed = self._run.folder if expanded(location).is_dir() else None
-            self._run.opened = None if self._run.folder else (snapshot, str(location))
-            self._pointer.show_snapshot(snapshot)
-            self._run.noted.emit(f"Opened {location}")
-            if snapshot.setup.outdated:
-                self._run.warned.emit(" ".join(snapshot.setup.outdated))
-            if adopt:
-                self._run.adopted.emit(snapshot.setup)
-            self.opened.emit()
+            self.show(source, snapshot, adopt)
             then()
 
         self._training.starting.emit()
         self._training.preparer.cancel()
-        self.jobs.start(f"Opening {location}…", read, show)
+        self.jobs.start(f"Opening {source.location}…", read, show)
+
+    def show(self, source: Source, snapshot: Snapshot, adopt: bool = True) -> None:
+        """What it opened. With `adopt`, the form takes its settings."""
+        run, setup, location = self._run, snapshot.setup, source.location
+        run.change(source.folder, snapshot.bookmarks)
+        run.followed = run.folder if expanded(location).is_dir() else None
+        run.opened = None if run.folder or source.is_policy else (snapshot, location)
+        self._pointer.show_snapshot(snapshot)
+        run.noted.emit(
+            " ".join(
+                [f"Opened {location}" + ("." if setup.remarks else ""), *setup.remarks.values()]
+            )
+        )
+        if source.is_policy:
+            run.warn_once(setup)
+        elif setup.outdated:
+            run.warned.emit(" ".join(setup.outdated))
+        if adopt:
+            run.adopted.emit(setup)
+        self.opened.emit()
 
     def save(self, path: Path) -> None:
         if focus := self._pointer.focus:
@@ -101,3 +122,12 @@ class Files(QObject):
                 f"Exported {path}" + (f". {warning}" if warning else "")
             ),
         )
+
+
+def _lacks_only_an_env(location: str) -> bool:
+    """Raises if the file itself is at fault."""
+    try:
+        Source(location).require_env()
+    except NeedsEnv:
+        return True
+    return False

@@ -101,7 +101,7 @@ class Pointer(QObject):
 
     def set_comparison(self, comparison: Comparison | None, own: Snapshot | None = None) -> None:
         """It is dropped if the run that it was made for, `own`, has left the screen."""
-        if own is None or (self.newest and own.setup is self.newest.setup):
+        if own is None or (self.newest and own.setup.lineage is self.newest.setup.lineage):
             self._comparison = comparison
             self._redraw_soon()
 
@@ -119,7 +119,9 @@ class Pointer(QObject):
         self._showing_earlier = False
         self.viewpoint.begin_run(snapshot)
         self.playback.set_playing(False)
-        self._show(snapshot, opening_step(snapshot) if snapshot.step else 0)
+        self._show(
+            snapshot, opening_step(snapshot) if snapshot.step and not snapshot.is_evaluation else 0
+        )
 
     def _show(self, snapshot: Snapshot, position: float = 0.0) -> None:
         if not self.focus or snapshot.episode is not self.focus.snapshot.episode:
