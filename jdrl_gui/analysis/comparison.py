@@ -63,6 +63,8 @@ def _beside(own: Snapshot, location: str, trust: bool) -> Source:
     settings, shared = own.setup.settings, {"coupling", "gamma", "seed", "processes"}
     request = settings.model_dump(include=shared if zoo_file(location) else shared | _OF_THE_ENV)
     request["horizon"] = horizon_of(settings, own.setup.kind)
+    if own.is_evaluation:
+        request["settings"] = {"rollouts": own.problem.rollouts}
     stored = {name: each for name, each in own.setup.inputs.items() if name == settings.env}
     return Source(location, request, trust=trust, stored=stored)
 

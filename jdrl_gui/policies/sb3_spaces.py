@@ -192,7 +192,10 @@ def _suits(saved: Part, given: Part, starts: Array) -> bool:
     """Bounds may differ a little, as they do between versions of one environment."""
     if saved.is_counted or given.is_counted:
         return (saved.kind, saved.low, saved.high) == (given.kind, given.low, given.high)
-    same_bounds = (saved.low, saved.high) == (given.low, given.high)
+    # In any order, as VecFrameStack declares its bounds in another than that of its entries.
+    same_bounds = sorted(saved.low) == sorted(given.low) and sorted(saved.high) == sorted(
+        given.high
+    )
     # VecNormalize declares an image as floats between the limits that it clips to.
     normalised = given.is_image and saved.dtype == "float32" and saved.low == (-saved.high[0],)
     turned = (saved.is_image or given.is_image) and given.channels_first.shape == saved.shape

@@ -27,7 +27,7 @@ from jdrl_gui.runs.agent_folders.requests import holds_models, models_in
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.storage.locations import expanded
 
-_IN_JAX = "phys2d/", "tabular/"
+_COPIES = "phys2d/", "tabular/", "jdrl/"  # of others, in JAX or under another name
 _EMULATED = "pong-objects"
 
 Fit = Callable[[Any, Any], int]
@@ -71,7 +71,7 @@ def _installed() -> Iterator[str]:
         is_emulated = (
             name == _EMULATED or atari_options(name) or (spec and "ale_py" in str(spec.entry_point))
         )
-        if not (is_emulated or name.startswith(_IN_JAX)):
+        if not (is_emulated or name.startswith(_COPIES)):
             yield name
 
 

@@ -133,7 +133,7 @@ class VecFrameStack(gymnasium.Wrapper[Any, Any, Any, Any]):
             is_image = len(box.shape) == 3 and box.dtype == np.uint8 and (box.high == 255).all()
             self._axes[key] = axis = 0 if is_image and np.argmin(box.shape) == 0 else -1
             low, high = (np.concatenate([each] * n_stack, axis) for each in (box.low, box.high))
-            boxes[key] = spaces.Box(np.minimum(low, 0), np.maximum(high, 0), dtype=box.dtype)
+            boxes[key] = spaces.Box(low, high, dtype=box.dtype)
         self.observation_space = spaces.Dict(boxes) if self._named else boxes[None]
         self._stacks = {key: np.zeros(box.shape, box.dtype) for key, box in boxes.items()}
 
