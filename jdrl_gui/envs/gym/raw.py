@@ -45,7 +45,7 @@ class GymnasiumRaw(Raw):
         return list(map(self._observation, states[:, 0]))
 
     def states(self, observations: list[Any]) -> Array:
-        results = (StepResult(self._probe._read(each), raw=each) for each in observations)
+        results = (StepResult(self._probe.read(each), raw=each) for each in observations)
         return as_states([EnvState(each, None) for each in results])
 
     def suit_policy(self, name: str, masked: bool | None) -> bool:
