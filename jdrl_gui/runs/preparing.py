@@ -44,12 +44,13 @@ CHOICES: dict[str, Collection[str]] = {"env": ENVS, "agent": RUN_KINDS, "policy"
 def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
     """Check a request, and fill it out with the environment's defaults and the agent's presets."""
     inputs = inputs or Inputs()
+    earlier = len(inputs.notes)
     try:
         return _prepared(request, inputs, lambda kind, options: kind.build(options))
     except NeedsSteps as error:
         from jdrl_gui.envs.gymnasium_env import played_through_step  # Gymnasium is slow to import
 
-        inputs.notes.clear()
+        del inputs.notes[earlier:]
         try:
             return _prepared(request, inputs, played_through_step)
         except JdrlError as other:

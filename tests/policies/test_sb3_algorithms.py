@@ -372,6 +372,20 @@ def test_old_layouts_of_the_weights_and_of_their_file():
     assert_close(outputs.quantiles(seen)[:, 0], values)
 
 
+@pytest.mark.parametrize(("version", "heeded"), [("1.2.0", True), ("1.3.0", False)])
+def test_an_empty_sde_net_arch_meant_noise_from_the_features(version, heeded):
+    model, env = briefly_trained(A2C, Levers, {"net_arch": [3]}, **SDE), simulator(Levers)
+    members, (_, seen, batch) = members_of(Path("agent.zip").read_bytes()), episode_of(env)
+    data = members["data"].replace(b'"net_arch"', b'"sde_net_arch": [], "net_arch"')
+    changes = {"data": data, "_stable_baselines3_version": version}
+    Path("agent.zip").write_bytes(zipped(members | changes))
+    theirs, features = model.policy.requires_grad_(False), torch.tensor(batch)
+    source = features if heeded else theirs.mlp_extractor.forward_actor(features)
+    found = theirs.action_dist.proba_distribution(torch.zeros(2), theirs.log_std, source)
+    scores = zip_outputs("agent.zip", env, Inputs()).scores(seen)
+    assert_close(scores[:, 2:], found.distribution.scale.log())
+
+
 def test_crossq_is_refused_by_name_and_works_as_a_live_model():
     model, env = briefly_trained(CrossQ, Levers), simulator(Levers)
     with pytest.raises(JdrlError, match=r"it is a CrossQ.*module:model"):
