@@ -162,7 +162,11 @@ class Record(NamedTuple):
 
 
 def read_data(content: bytes) -> dict[str, Any]:
-    if not isinstance(data := json.loads(content), dict):
+    try:
+        data = json.loads(content)
+    except ValueError as error:
+        raise ValueError(f"its 'data' is damaged ({error})") from None
+    if not isinstance(data, dict):
         raise ValueError("its 'data' is not a table")
     return data
 
