@@ -12,7 +12,6 @@ from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
-import jdrl_gui
 from jdrl_gui import JdrlError
 from jdrl_gui.policies.inert_pickles import read_pickle
 from tests.policies.agents import (
@@ -139,16 +138,13 @@ def test_a_model_that_has_lost_its_statistics_is_refused(algorithm, env):
 
 
 def test_values_are_left_out_where_they_predict_other_returns(jdrl):
-    for algorithm, settings, flags, reason in (
-        (DQN, {"clip_reward": 0.1}, (), "VecNormalize clipped"),
-        (PPO, {"norm_reward": False}, ("--likeliest",), "for sampling its actions"),
-    ):
-        normalised(algorithm, **settings)[1].save("vecnormalize.pkl")
-        run = algorithm.__name__
-        jdrl_gui.train(Gauges, "monte-carlo", policy="agent.zip", likeliest=bool(flags), out=run)
-        code, _, errors = jdrl("calibrate", run)
-        assert (code, reason in " ".join(errors.split())) == (2, True)
+    normalised(DQN, clip_reward=0.1)[1].save("vecnormalize.pkl")
+    code, _, errors = jdrl("calibrate", "agent.zip", "--env", "tests.policies.agents:Gauges")
+    assert (code, "VecNormalize clipped" in " ".join(errors.split())) == (2, True)
+    normalised(PPO, norm_reward=False)[1].save("vecnormalize.pkl")
     assert set_up(Gauges, "agent.zip").problem.policy.critic
+    likeliest = set_up(Gauges, "agent.zip", likeliest=True).problem.policy
+    assert (likeliest.critic, "for sampling its actions" in likeliest.left_out) == (None, True)
 
 
 def test_a_dqn_shows_that_only_its_rewards_were_scaled():
