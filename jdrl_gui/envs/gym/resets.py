@@ -1,6 +1,7 @@
 """Finds out what an environment's `reset()` does with its seed, and what it leaves over."""
 
 import itertools
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,8 +11,9 @@ import numpy as np
 from jdrl_gui.base.copying import large_members, unchanged
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.waiting import check_cancelled
-from jdrl_gui.envs.gym.box2d_worlds import start_alike, worlds_of
 from jdrl_gui.envs.gym.env import GymnasiumEnv, Resets
+from jdrl_gui.envs.gym.leftovers import start_alike, worlds_of
+from jdrl_gui.envs.gym.mujoco_starts import is_stock_mujoco
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.stateful.branching import part_ways, play_randomly
 
@@ -19,7 +21,7 @@ from jdrl_gui.envs.stateful.branching import part_ways, play_randomly
 _SHORT_EPISODES, _SHORT_STEPS, _SHORT_SECONDS = 150, 2, 1.0
 _EPISODES, _STEPS, _SECONDS = 100, 1500, 2.0
 _LONGEST, _REPEATS = 200, 30
-_RENEWALS, _RENEWAL_STEPS = 6, 10
+_FEW_EPISODES, _FEW_STEPS = 7, 30
 
 
 def find_resets(
@@ -29,6 +31,8 @@ def find_resets(
 
     `must_seed` says that a `reset()` with no seed is already known not to be repeatable.
     """
+    if _keeps_only_its_world(lambda: make(usual), env):
+        return replace(usual, renews=True)
     rng, longest = np.random.default_rng(0), min(env.time_limit, _LONGEST)
 
     def differ(pair: list[GymnasiumEnv], seed: int, steps: int = longest) -> bool:
@@ -67,11 +71,19 @@ def find_resets(
                 break
         return False
 
-    carries = drift_apart(_SHORT_EPISODES, _SHORT_STEPS, _SHORT_SECONDS) or drift_apart(
-        _EPISODES, _STEPS, _SECONDS
-    )
-    if _keeps_only_its_world(veteran, lambda: make(usual), env, rng):
-        return replace(usual, renews=True)
+    def proves_clean() -> bool:
+        """Gymnasium's own code has no state but MuJoCo's, which is reset, and its attributes."""
+        seed = next(seeds)
+        for each in pair:
+            each.next_episode(seed)
+        return start_alike(*pair)
+
+    if is_stock := is_stock_mujoco(veteran.layers):
+        carries = drift_apart(_FEW_EPISODES, _FEW_STEPS, _SECONDS)
+    if not is_stock or not (carries or proves_clean()):
+        carries = drift_apart(_SHORT_EPISODES, _SHORT_STEPS, _SHORT_SECONDS) or drift_apart(
+            _EPISODES, _STEPS, _SECONDS
+        )
     if carries and not repeats(resets):  # its randomness was only slow to show
         if resets is not usual and repeats(usual):
             return find_resets(make, usual, env, must_seed=True)
@@ -89,18 +101,24 @@ def find_resets(
     return replace(resets, copies=faithful)
 
 
-def _keeps_only_its_world(
-    veteran: GymnasiumEnv, new: Callable[[], GymnasiumEnv], env: Simulator, rng: np.random.Generator
-) -> bool:
-    """Whether its Box2D world outlives a reset, and it starts just as a new instance does."""
-    if not (worlds := worlds_of(veteran)):
+def _keeps_only_its_world(new: Callable[[], GymnasiumEnv], env: Simulator) -> bool:
+    """Whether it has a Box2D world that outlives a reset, and starts as a new instance does.
+
+    Such a world reuses the numbers of destroyed shapes, which decide the order in which contacts
+    are solved. No episode affects another, but a seed repeats one only on a new instance.
+    """
+    if "Box2D" not in sys.modules or not worlds_of(veteran := new()):
         return False
-    for seed in range(_RENEWALS):
+    rng, deadline = np.random.default_rng(0), time.thread_time() + _SECONDS
+    veteran.reset(0)
+    worlds = worlds_of(veteran)
+    for seed in range(1, _FEW_EPISODES):
         first, fresh = veteran.next_episode(seed), new()
-        if not any(x is y for x in worlds for y in worlds_of(veteran)):
-            return False
         fresh.reset(seed)
-        if not start_alike(veteran, fresh):
+        if not any(x is y for x in worlds for y in worlds_of(veteran)) or not start_alike(
+            veteran, fresh
+        ):
             return False
-        play_randomly(veteran, first, _RENEWAL_STEPS, env, rng)
+        steps = _LONGEST if time.thread_time() < deadline else _SHORT_STEPS
+        play_randomly(veteran, first, min(steps, env.time_limit), env, rng)
     return True

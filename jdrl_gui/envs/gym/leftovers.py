@@ -1,8 +1,4 @@
-"""A Box2D world that outlives a reset, as BipedalWalker's and CarRacing's do.
-
-It reuses the numbers of destroyed shapes, which decide the order in which contacts are solved. A
-seed then gives the same episode only on a new instance, though no episode affects another.
-"""
+"""Compares what two instances hold after a reset, to see whether that leaves anything over."""
 
 import sys
 from typing import Any
@@ -17,6 +13,7 @@ _ONLY_RECORD = {"Monitor", "RecordEpisodeStatistics"}
 
 
 def worlds_of(env: GymnasiumEnv) -> list[Any]:
+    """Its Box2D worlds."""
     kind = getattr(sys.modules.get("Box2D"), "b2World", ())
     return [each for each in vars(env.layers[-1]).values() if isinstance(each, kind)]
 
