@@ -58,6 +58,12 @@ def app(
     ] = 1.0,
     workspace: Annotated[str | None, Option(help="explore, train, check or decide.")] = None,
     checkpoint: options.Checkpoint = None,
+    state: options.State = None,
+    action: options.Candidates = None,
+    hold: options.Hold = 1,
+    action_noise: options.ActionNoise = 0.0,
+    observation_noise: options.ObservationNoise = 0.0,
+    critic: options.Critic = False,
     trust: options.Trust = False,
 ) -> None:
     """Open the window. Run options say how a policy is played, or else fill in its form."""
@@ -66,9 +72,12 @@ def app(
     require_display()
     if not (sys.stderr and sys.stderr.isatty()):  # the window is its sign of life
         stop_showing_life()
+    from jdrl_gui.ui.controllers.questioning import Question
     from jdrl_gui.ui.launch import launch
 
-    launch(path, request, start, screenshot, after, trust, workspace, stop_showing_life, checkpoint)
+    question = Question(state, tuple(action or ()), hold, action_noise, observation_noise, critic)
+    shown = screenshot, after, trust, workspace
+    launch(path, request, start, *shown, stop_showing_life, checkpoint, question)
 
 
 @command()

@@ -17,6 +17,7 @@ OTHER_HORIZON = (
 SEE_THE_CRITIC = (
     "To compare them with the return that they are for, open the Check workspace or add --critic."
 )
+DETERMINISTIC = "Deterministic environment"
 TRY_NOISE = (
     "To test the policy's robustness, add action noise or observation noise, which the branches "
     "share."
@@ -79,7 +80,7 @@ def caveats(snapshot: Snapshot) -> dict[str, str]:
         words = "This environment and policy are deterministic, so each true return is one number."
         if not snapshot.is_evaluation:
             words += " The learned variance is approximation error and policy change."
-        found["Deterministic environment"] = words
+        found[DETERMINISTIC] = words
     if not (problem.branches or snapshot.has_critic):
         found["Own values left out"] = snapshot.left_out
     if (problem.memory.level or 1) < 1:

@@ -118,7 +118,10 @@ class Selection:
 
     @property
     def _place(self) -> tuple[Array, int | None, tuple[int, int], InTraining | None]:
-        return self.state, self.episode_index, self.pair, self.snapshot.in_training
+        training = self.snapshot.in_training
+        # An earlier step's answer may stand in for this one, but never that of other branches.
+        training = training and training._replace(run=(training.run, self.branches))
+        return self.state, self.episode_index, self.pair, training
 
     @property
     def problem(self) -> Problem:

@@ -25,6 +25,8 @@ class Style:
     """The user's words for a figure, by the words that they replace."""
     for_the_eye: bool = True
     """If not it is for a program, and actions go by their own names."""
+    is_outdated: bool = False
+    """The user has asked for other branches, and this stands in until they have an estimate."""
     passing: bool = False
     """The state is only hovered over or played through, so costly asides can wait."""
 

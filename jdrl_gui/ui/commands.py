@@ -128,6 +128,16 @@ class Commands:
             add(turn, key, f"Shift+{key}", "Turn the surface"): way for key, way in ways.items()
         }
 
+        self.move_candidate = add(
+            state, "Move the candidate action", "D", "Go to its sliders, which the arrow keys move"
+        )
+        self.hold_and_noise = add(
+            state, "Hold and noise…", "N", "Hold each first action, or add noise to the policy"
+        )
+        self.add_noise = add(
+            state, "Add action noise", "Shift+N", "Test robustness, with noise that branches share"
+        )
+
         state.addSeparator()
         self.rollouts = add(state, "Rollouts", "R", "Sample the true returns at this state", "dice")
         self.rollout_counts = state.addMenu("Number of rollouts")
@@ -170,6 +180,14 @@ class Commands:
         self.horizons.setExclusionPolicy(QActionGroup.ExclusionPolicy.ExclusiveOptional)
         for number, (name, tip) in enumerate(_HORIZONS.items(), 6):
             self.horizons.addAction(add(horizon_menu, name, f"Shift+F{number}", tip)).setData(name)
+
+        self.for_critic = add(
+            view,
+            "The return that the critic predicts",
+            "Shift+C",
+            "Lay the policy's critic over an estimate of the return that it was trained to predict",
+        )
+        self.for_critic.setCheckable(True)
 
         self.flat = add(view, "Contour map", "C", "Switch between the surface and contours")
         self.flat.setIconText("2D")
@@ -251,7 +269,7 @@ class Commands:
     def show_pointer(self, has_run: bool, playing: bool) -> None:
         for action in (self.save, self.export, self.play, self.rollouts, self.calibrate):
             action.setEnabled(has_run)
-        for each in (self.steer, self.find_state, self.workspaces):
+        for each in (self.steer, self.find_state, self.hold_and_noise, self.workspaces):
             each.setEnabled(has_run)
         for menu in (self.views_menu, self.export_view, self.versus_menu):
             menu.menuAction().setEnabled(has_run)

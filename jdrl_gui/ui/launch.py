@@ -31,6 +31,7 @@ from jdrl_gui.runs.storage.contents import read_curves
 from jdrl_gui.runs.storage.locations import locate, runs_within
 from jdrl_gui.runs.trust import trusting
 from jdrl_gui.ui.commands import WORKSPACES
+from jdrl_gui.ui.controllers.questioning import Question
 from jdrl_gui.ui.panels.form import FIRST_RUN
 from jdrl_gui.ui.window import Window
 from jdrl_gui.ui.workers.garbage import MainThreadGarbageCollector
@@ -69,6 +70,7 @@ def launch(
     workspace: str | None = None,
     opened: Callable[[], object] = lambda: None,
     checkpoint: int | None = None,
+    question: Question | None = None,
 ) -> None:
     """Mistakes in the arguments raise before a window opens."""
     form_follows_file = location is not None and request == merged()
@@ -112,6 +114,8 @@ def launch(
     if start and form_follows_file:
         window.session.run.adopted.connect(lambda _: window.train(), once)
     problems = [] if screenshot is None else _schedule_screenshot(window, screenshot, after)
+    if question and question != Question():
+        window.questioning.ask_on_arrival(question, checkpoint)
     if source:
         window.opening.open_policy(source, policy)
     elif start and not form_follows_file:
@@ -180,7 +184,8 @@ def _is_filling(window: Window) -> bool:
     pointer = window.pointer
     seeking = pointer.answers.watchers["returns"].busy or pointer.pending
     # While a run trains, its truth may never catch up.
-    unknown = pointer.focus and pointer.focus.awaits_truth and not window.session.trainer
+    unknown = (focus := pointer.focus) and (focus.awaits_truth or focus.is_outdated)
+    unknown = unknown and not window.session.trainer
     return window.workspaces.pending or bool(seeking and unknown)
 
 

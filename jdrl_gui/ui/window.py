@@ -24,6 +24,7 @@ from jdrl_gui.ui.controllers.controller import Parts
 from jdrl_gui.ui.controllers.deciding import Deciding
 from jdrl_gui.ui.controllers.exporting import Exporting
 from jdrl_gui.ui.controllers.opening import Opening
+from jdrl_gui.ui.controllers.questioning import Questioning
 from jdrl_gui.ui.controllers.resuming import Resuming
 from jdrl_gui.ui.controllers.run_list import RunList
 from jdrl_gui.ui.controllers.seeds import Seeds
@@ -69,6 +70,7 @@ class Window(QMainWindow):
         self.steering = Steering(parts)
         self.bookmarks, self.comparing = Bookmarks(parts), Comparing(parts)
         self.deciding = Deciding(parts, self.views, self.arranging)
+        self.questioning = Questioning(parts, self.views, self.arranging)
         self.exporting = Exporting(parts, self.views, self.workspaces)
         self.opening = Opening(parts, self.sidebar.form, self.comparing)
         self.resuming = Resuming(parts, self.banner)
@@ -176,6 +178,7 @@ class Window(QMainWindow):
         self.pointer.answers.failed.connect(session.run.failed)
         self.steering.explained.connect(self.state_bar.show_keys)
         session.files.distrusted.connect(partial(prompts.ask_to_trust, self))
+        self.headline.badges.offer_taken.connect(self.questioning.take_offer)
         self.state_bar.failed.connect(self.banner.report)
         self.state_bar.accepted.connect(self.banner.hide)
         self.views.tuning.changed.connect(session.solving.retune)
@@ -311,7 +314,7 @@ class Window(QMainWindow):
         cursor.set_pair(focus.pair if focus and cursor.pair is None else None)
 
     def _follow(self) -> None:
-        self.state_bar.entry.clearFocus()
+        self._pages.setFocus()  # from the box for a state, or a slider
         self.pointer.cursor.follow()
 
     def _play_or_pause(self) -> None:

@@ -1,5 +1,7 @@
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 from matplotlib.image import imread
 
@@ -7,6 +9,7 @@ import jdrl_gui
 from jdrl_gui.runs.resuming import reopen
 from jdrl_gui.runs.storage.lock import read_status
 
+ROOT = str(Path(__file__).parents[2])
 # The wait for the screenshot begins when the views fill, so they are filled only after a step.
 AFTER_ONE_STEP = """
 from jdrl_gui.cli import main
@@ -44,3 +47,23 @@ def test_a_screenshot_waits_for_the_true_law():
     flags = "app example:windy-gridworld --screenshot window.png --after 0"
     done = subprocess.run([sys.executable, "-c", TELLING, *flags.split()], capture_output=True)
     assert (done.returncode, done.stdout.strip()) == (0, b"True"), done.stderr
+
+
+def test_the_flags_set_the_state_and_the_branches():
+    telling = TELLING.replace(
+        "self.pointer.focus.truth is not None",
+        "(f := self.pointer.focus).episode_index, f.first_actions[1:], f.problem.hold",
+    )
+    flags = "app tests.cases.continuous:damping --env Pendulum-v1 --state @190 --action=-1 --hold 4"
+    command = [
+        sys.executable,
+        "-c",
+        telling,
+        *flags.split(),
+        "--screenshot",
+        "w.png",
+        "--after",
+        "0",
+    ]
+    done = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONPATH": ROOT})
+    assert (done.returncode, done.stdout.strip()) == (0, b"190 [[-1.]] 4"), done.stderr

@@ -7,7 +7,7 @@ from jdrl_gui.laws.law import HINDSIGHT
 from jdrl_gui.laws.wording import unseen_clause
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.labels import doubt, own_values_note, shape_label
-from jdrl_gui.plots.provenance import TRY_NOISE, caveats
+from jdrl_gui.plots.provenance import DETERMINISTIC, TRY_NOISE, caveats
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
 
 
@@ -15,6 +15,8 @@ class Badge(NamedTuple):
     label: str
     explanation: str
     warns: bool = False
+    offer: str = ""
+    """What a click on it gives in the window: the "critic", "noise", or its own "options"."""
 
 
 def badges(focus: Focus) -> list[Badge]:
@@ -22,7 +24,12 @@ def badges(focus: Focus) -> list[Badge]:
     found += _steps_left(focus)
     if setup.understood:
         found.append(Badge("How it was read", " ".join([setup.understood, *setup.notes])))
-    return found + [Badge(*each, warns=True) for each in caveats(focus.snapshot).items()]
+    for label, words in caveats(focus.snapshot).items():
+        if label != DETERMINISTIC:
+            found.append(Badge(label, words, warns=True))
+        elif not focus.branches.is_noisy:
+            found.append(Badge(label, words, True, "" if setup.simulator.table else "noise"))
+    return found
 
 
 def assumptions(focus: Focus) -> list[Badge]:
@@ -35,12 +42,13 @@ def assumptions(focus: Focus) -> list[Badge]:
     if focus.checked_in_hindsight:
         found.append(Badge("Rollouts left out", HINDSIGHT, warns=True))
     if focus.own_values and not focus.critic:
-        found.append(Badge("Own values left out", own_values_note(focus)))
+        offer = "critic" if focus.snapshot.has_critic and not _is_for_critic(focus) else ""
+        found.append(Badge("Own values left out", own_values_note(focus), offer=offer))
     if law is focus.truth and focus.truth.is_certain and not focus.problem.is_certain:
-        found.append(Badge("One return each", f"{shape_label(focus)}. {TRY_NOISE}"))
+        found.append(Badge("One return each", f"{shape_label(focus)}. {TRY_NOISE}", offer="noise"))
     if focus.branches.changes_returns:
         words = "The episode strip and the map show the policy as it is."
-        found.append(Badge(focus.branches.description.capitalize(), words))
+        found.append(Badge(focus.branches.description.capitalize(), words, offer="options"))
     if shape := law.assumed_shape:
         words = f"Only means and covariances are known. The rest assumes a {shape} shape."
         found.append(Badge(f"{shape} shape assumed", words, warns=True))
@@ -61,6 +69,10 @@ def assumptions(focus: Focus) -> list[Badge]:
     return found
 
 
+def _is_for_critic(focus: Focus) -> bool:
+    return focus.snapshot.setup.is_for_critic and not focus.branches.changes_returns
+
+
 def _steps_left(focus: Focus) -> list[Badge]:
     """Else it is a puzzle that a state's mean here is not its value on the map."""
     whole, left = focus.snapshot.setup.problem.horizon, focus.problem.horizon
@@ -76,6 +88,9 @@ def _steps_left(focus: Focus) -> list[Badge]:
 
 
 def _method(focus: Focus) -> Badge:
+    if focus.is_outdated:
+        words = "The views still show the actions that they name. The new ones are being played."
+        return Badge("Out of date", words, warns=True)
     if focus.showing == "learned" and focus.snapshot.model.exact:
         return Badge("Exact moments", "The means and covariances were solved for.")
     if focus.showing == "learned":

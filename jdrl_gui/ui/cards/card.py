@@ -13,6 +13,7 @@ from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas, Chart, Plot
 from jdrl_gui.plots.theme import LIGHT, Theme
 from jdrl_gui.plots.views.registry import VIEWS
+from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.body import Body, is_blank
 from jdrl_gui.ui.painting.caption import Caption
 from jdrl_gui.ui.painting.controls import (
@@ -96,6 +97,9 @@ class Card(Content):
         self.unzoom.setParent(self.body)
         self.unzoom.hide()
         self.unzoom.setCursor(Qt.CursorShape.ArrowCursor)
+        self.outdated = style.plain_label("Out of date", "outdated", pixels=11)
+        self.outdated.setParent(self.body)
+        self.outdated.hide()
         self.unzoom.clicked.connect(self.reset_zoom)
         self.body.double_clicked.connect(self.reset_zoom)
         self.body.resized.connect(self.refresh)
@@ -125,6 +129,12 @@ class Card(Content):
         changed = before is None or before.body is not plot.body or shown != self._shown
         self.body.display(plot, self.theme, changed)
         self.unzoom.setVisible(self.body.zoomed)
+        focus, of_branches = self.focus, self.view == "sweep"
+        of_branches |= bool(focus and VIEWS[self.view].draws_the_law(focus))
+        self.outdated.setVisible(is_outdated := bool(focus and focus.is_outdated and of_branches))
+        if is_outdated:
+            self.outdated.adjustSize()
+            self.outdated.move(self.body.width() - self.outdated.width(), 0)
         if self.body.zoomed:
             self.unzoom.adjustSize()
             self.unzoom.move(self.body.rect().bottomRight() - self.unzoom.rect().bottomRight())

@@ -31,6 +31,7 @@ class CardGrid(Composite):
 
     hovered = Signal(int, float, float)
     pressed = Signal(int, float, float)
+    released = Signal()
     left = Signal()
 
     def __init__(self, view: str, hint: str = "", pointable: bool = False) -> None:
@@ -91,6 +92,7 @@ class CardGrid(Composite):
             card.body.setCursor(Qt.CursorShape.CrossCursor)
             card.body.hovered.connect(partial(self.hovered.emit, index))
             card.body.pressed.connect(partial(self.pressed.emit, index))
+            card.body.released.connect(self.released)
             card.body.left.connect(self.left)
         self.cards.append(card)
 

@@ -118,7 +118,7 @@ def rival_law(focus: Focus) -> tuple[str, Focus] | None:
 def learned_law(focus: Focus) -> tuple[str, Focus] | None:
     title = learned_label(focus)[0].upper() + learned_label(focus)[1:]
     alone = replace(focus, showing="learned")
-    return None if focus.snapshot.is_evaluation else (title, alone)
+    return None if focus.snapshot.is_evaluation or focus.is_rebranched else (title, alone)
 
 
 def true_law(focus: Focus) -> tuple[str, Focus]:

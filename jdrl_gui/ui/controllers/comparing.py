@@ -22,9 +22,9 @@ class Comparing(Controller):
         commands.compare_off.triggered.connect(lambda: pointer.set_comparison(None))
 
     def compare_with(self, location: str | Path) -> None:
-        if (focus := self._pointer.focus) is None:
+        if self._pointer.focus is None:
             return
-        own = focus.snapshot
+        own = self._pointer.snapshot
         self._session.files.jobs.start(
             "Opening the comparison…",
             lambda: compare(own, str(location)),
@@ -32,6 +32,7 @@ class Comparing(Controller):
         )
 
     def _hold_this_step(self) -> None:
-        if focus := self._pointer.focus:
-            self._pointer.set_comparison(earlier_self(focus.snapshot), focus.snapshot)
+        if self._pointer.focus:
+            own = self._pointer.snapshot
+            self._pointer.set_comparison(earlier_self(own), own)
             self._run.noted.emit("This step is held. Travel or train on to see what changes.")

@@ -44,11 +44,9 @@ class Deciding(Controller):
         self._pointer.explainer.select(region)
 
     def play_against(self, rival: str | Path) -> None:
-        if focus := self._pointer.focus:
-            folder = self._run.folder
-            self._session.solving.solve_for(
-                lambda: with_rivals(focus.snapshot, [str(rival)], folder)
-            )
+        if self._pointer.focus:
+            own, folder = self._pointer.snapshot, self._run.folder
+            self._session.solving.solve_for(lambda: with_rivals(own, [str(rival)], folder))
             if self._arranging.workspace in ("train", "check"):  # neither has anything to ask of it
                 self._arranging.turn_to("explore")
 
@@ -76,11 +74,13 @@ class Deciding(Controller):
         commands.outcomes.setEnabled(paired)
         commands.see_why.setEnabled(paired)
         commands.couplings.setEnabled(idle and paired)
-        commands.horizons.setEnabled(bool(idle and focus))
-        self._views.frontier.level.setEnabled(idle)
         setup = focus.snapshot.setup if focus else None
+        for_critic = bool(setup and setup.is_for_critic)  # which sets the horizon
+        commands.horizons.setEnabled(bool(idle and focus and not for_critic))
+        self._views.frontier.level.setEnabled(idle)
         tick(commands.outcomes, self._pointer.explainer.why.outcome)
-        tick(commands.horizons, setup and horizon_of(setup.settings, setup.kind))
+        horizon = setup and horizon_of(setup.settings, setup.kind)
+        tick(commands.horizons, "unlimited" if for_critic else horizon)
         tick(commands.couplings, setup and setup.settings.coupling)
 
     def _list_rivals(self) -> None:

@@ -25,8 +25,10 @@ class Exporting(Controller):
             pane.export_requested.connect(partial(self.export, seen_by=name))
 
     def export(self, view: str, seen_by: str = "") -> None:
-        focus = replace(self._pointer.explainer.for_export(self._focus), passing=False)
-        focus = replace(focus, showing=next((x for x in SHOWINGS if x == seen_by), focus.showing))
+        focus = self._pointer.explainer.for_export(self._focus)
+        focus = replace(focus, passing=False, is_outdated=False)
+        if seen_by in SHOWINGS and not focus.is_rebranched:
+            focus = replace(focus, showing=seen_by)
         view = "compare" if seen_by == "rival" else view
         ExportDialog(focus, view, self._session, self._window).open()
 

@@ -1,5 +1,6 @@
 """The user takes over, and plays the environment one key at a time from the state on screen."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,12 +9,13 @@ from PySide6.QtGui import QAction, QKeySequence
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.numbers import number
+from jdrl_gui.envs.vector_actions import Action
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.ui.controllers.controller import Controller, Parts
 from jdrl_gui.ui.state.cursor import Target
 
 _ARROWS = {"Left": "←", "Right": "→", "Up": "↑", "Down": "↓"}
-_DIGITS = "1234567890"
+_NUMBERED = [prefix + digit for prefix in ("", "Shift+") for digit in "1234567890"]
 
 
 class Steering(Controller):
@@ -28,12 +30,12 @@ class Steering(Controller):
         self._setup: object = None
         self._rng = np.random.default_rng()
         self._keys: list[QAction] = []
-        for key in (*_DIGITS, *_ARROWS, "Space", "Backspace"):
-            for prefix in ("", "Shift+") if key in _DIGITS else ("",):
-                action = QAction(self, enabled=False)
-                action.setShortcut(QKeySequence(prefix + key))
-                action.triggered.connect(partial(self._press, prefix + key))
-                self._keys.append(action)
+        self._explained = parts.pointer.branching.options
+        for key in (*_NUMBERED, *_ARROWS, "Space", "Backspace"):
+            action = QAction(self, enabled=False)
+            action.setShortcut(QKeySequence(key))
+            action.triggered.connect(partial(self._press, key))
+            self._keys.append(action)
         parts.window.addActions(self._keys)
         parts.commands.steer.toggled.connect(self._set_on)
         parts.pointer.changed.connect(self._follow)
@@ -46,7 +48,7 @@ class Steering(Controller):
         for action in (self._commands.back, self._commands.forward):  # they share the arrow keys
             action.setEnabled(not on)
         if on and focus:
-            self._setup = focus.snapshot.setup
+            self._setup = self._pointer.snapshot.setup
             self._go([(Target(focus.state, focus.episode_index), 0.0)], focus)
         else:
             self.explained.emit("")
@@ -54,26 +56,28 @@ class Steering(Controller):
     def _follow(self, focus: Focus) -> None:
         """Unpinning lets go, and pinning elsewhere goes on from there."""
         pinned = self._pointer.cursor.pinned
-        if self._path and (pinned is None or focus.snapshot.setup is not self._setup):
+        if self._path and (pinned is None or self._pointer.snapshot.setup is not self._setup):
             self._commands.steer.setChecked(False)
         elif self._path and pinned and pinned.state is not self._path[-1][0].state:
             self._go([(pinned, 0.0)], focus)
+        elif self._path and self._pointer.branching.options != self._explained:
+            self._explain(focus)
 
     def _press(self, key: str) -> None:
         if not self._path or (focus := self._pointer.focus) is None:
             return
-        (here, total), env = self._path[-1], focus.snapshot.simulator
+        (here, total), snapshot = self._path[-1], self._pointer.snapshot
         if key == "Backspace":
             self._go(self._path[:-1] or self._path, focus)
             return
-        states, draws = here.state[None], self._rng.random((1, 1 + env.draw_count))
-        if key == "Space":
-            action: int | None = int(focus.snapshot.policy.act(states, draws[:, 0])[0])
-        else:
-            action = _bindings(focus).get(key)
-        if action is None or _is_over(focus, here) or not env.available(states)[0, action]:
+        env, states = snapshot.simulator, here.state[None]
+        moves, draws = self._moves(focus), self._rng.random((1, 1 + env.draw_count))
+        if _is_over(focus, here) or not (key == "Space" or key in moves):
             return
         try:
+            action = moves[key][0] if key in moves else snapshot.policy.act(states, draws[:, 0])[0]
+            if env.vector_actions is None and not env.available(states)[0, action]:
+                return
             after, rewards, _ = env.step(states, np.array([action]), draws[:, 1:])
         except JdrlError as error:
             self._run.failed.emit(str(error))
@@ -81,17 +85,33 @@ class Steering(Controller):
             self._go([*self._path, (Target(np.asarray(after[0])), total + rewards[0])], focus)
 
     def _go(self, path: list[tuple[Target, float]], focus: Focus) -> None:
-        self._path, (here, total) = path, path[-1]
-        self._pointer.cursor.pin(here)
-        keys: dict[int, list[str]] = {}
-        legal = focus.snapshot.simulator.available(here.state[None])[0]
-        for key, action in _bindings(focus).items():
-            if legal[action]:
-                keys.setdefault(action, []).append(_ARROWS.get(key, key))
-        offered = [f"{'/'.join(each)} {focus.moves[action]}" for action, each in keys.items()]
+        self._path = path
+        self._pointer.cursor.pin(path[-1][0])
+        self._explain(focus)
+
+    def _explain(self, focus: Focus) -> None:
+        (here, total), steps = self._path[-1], len(self._path) - 1
+        self._explained = self._pointer.branching.options
+        keys: dict[str, list[str]] = {}
+        for key, (_, name) in self._moves(focus).items():
+            keys.setdefault(name, []).append(_ARROWS.get(key, key))
+        offered = [f"{'/'.join(each)} {name}" for name, each in keys.items()]
         offered = ["The episode is over"] if _is_over(focus, here) else [*offered, "Space agent"]
-        score = f"Reward {number(total)} in {len(path) - 1} step{'s' if len(path) != 2 else ''}"
+        score = f"Reward {number(total)} in {steps} step{'s' if steps != 1 else ''}"
         self.explained.emit("  ·  ".join([*offered, "Backspace undo", "Esc let go", score]))
+
+    def _moves(self, focus: Focus) -> dict[str, tuple[Action, str]]:
+        """Each key's legal action and its name. Where actions are vectors, they are candidates."""
+        env, state = focus.snapshot.simulator, self._path[-1][0].state
+        if env.vector_actions is None:
+            legal = env.available(state[None])[0]
+            return {key: (x, focus.moves[x]) for key, x in _bindings(focus).items() if legal[x]}
+        there = replace(focus, branches=self._pointer.branching.options).moved(
+            focus.snapshot, state
+        )
+        if there.first_actions is None:
+            return {}
+        return {_NUMBERED[x]: (there.first_actions[x], there.labels[x]) for x in there.available}
 
 
 def _is_over(focus: Focus, here: Target) -> bool:
@@ -100,8 +120,7 @@ def _is_over(focus: Focus, here: Target) -> bool:
 
 
 def _bindings(focus: Focus) -> dict[str, int]:
-    numbered = [*_DIGITS, *(f"Shift+{digit}" for digit in _DIGITS)]
-    keys = dict(zip(numbered, range(len(focus.moves)), strict=False))
+    keys = dict(zip(_NUMBERED, range(len(focus.moves)), strict=False))
     names = [name.upper() for name in focus.snapshot.simulator.action_labels]
     for arrow, name in focus.snapshot.simulator.presentation.arrow_keys.items():
         if name in names:

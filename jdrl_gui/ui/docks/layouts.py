@@ -68,10 +68,48 @@ _FOR_ONE_RETURN = {
     ),
 }
 _FOR_SAMPLED_PAIRS = {"check": _check("marginals", "cdf")}
+_FOR_CRITICS = {
+    "check": _row(
+        (36, _column((54, "calibration"), (46, "worst states"))),
+        (34, _column((54, "marginals cdf joint"), (46, "episode map frame"))),
+        (30, "sweep"),
+    )
+}
+
+
+def _for_vectors(sliders: int) -> dict[str, Split]:
+    """`sliders` is the Actions panel's share of the height."""
+    left = _column((100 - sliders, "frame map"), (sliders, "actions"))
+    middle = _column(
+        (55, _row((50, "joint"), (50, "rival"))),
+        (45, _row((50, "episode states"), (50, "marginals correlation"))),
+    )
+    beside = _column((sliders, "actions"), (100 - sliders, "risk advice episode frame map"))
+    return {
+        "explore": _row((25, left), (47, middle), (28, "sweep")),
+        "train": _column(
+            (52, _row((24, "frame map"), (40, "joint"), (40, "rival"), (36, "marginals actions"))),
+            (48, _row((34, "episode"), (66, "curves sweep"))),
+        ),
+        "check": _row(
+            (70, _column((54, _row((50, "marginals"), (50, "cdf"))), (46, "episode states map"))),
+            (30, "sweep"),
+        ),
+        "decide": _row(
+            (32, beside),
+            (33, _column((57, "joint"), (43, "gap region coupling"))),
+            (35, "pair sweep"),
+        ),
+    }
 
 
 def usual_layout(workspace: str, focus: Focus) -> tuple[str, Split]:
     """With the name that it is remembered by. Kinds of run whose views differ have their own."""
+    if focus.snapshot.has_critic and workspace in _FOR_CRITICS:
+        return f"{workspace}-critic", _FOR_CRITICS[workspace]
+    if focus.first_actions is not None:
+        kind, share = ("number", 16) if focus.first_actions.shape[1] == 1 else ("vector", 45)
+        return f"{workspace}-{kind}", _for_vectors(share)[workspace]
     if len(focus.actions) == 1:
         return f"{workspace}-single", _FOR_ONE_RETURN[workspace]
     if focus.snapshot.is_evaluation and workspace in _FOR_SAMPLED_PAIRS:

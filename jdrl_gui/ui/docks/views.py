@@ -4,6 +4,7 @@ from PySide6.QtGui import QAction
 
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.ui.cards import joint, pointing
+from jdrl_gui.ui.cards.actions import ActionsPanel
 from jdrl_gui.ui.cards.calibration import CalibrationGrid, WorstStates
 from jdrl_gui.ui.cards.card import Card, Content
 from jdrl_gui.ui.cards.frontier import RiskChooser
@@ -12,6 +13,7 @@ from jdrl_gui.ui.cards.marginals import LevelBox, MarginalsCard, ReturnsCard
 from jdrl_gui.ui.cards.pair import PairPlayer
 from jdrl_gui.ui.cards.state_list import StateList
 from jdrl_gui.ui.cards.state_map import MapCard
+from jdrl_gui.ui.cards.sweep import SweepGrid
 from jdrl_gui.ui.cards.tuning import Tuning
 from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.state.pointer import Pointer
@@ -42,6 +44,7 @@ class Views:
         self.estimates = pointing.EstimatesGrid(pointer)
         self.fixed_points = pointing.FixedPointsGrid()
         self.tuning = Tuning()
+        self.actions, self.sweep = ActionsPanel(pointer.branching), SweepGrid(pointer.branching)
         self.by_name: dict[str, Content] = {
             name.replace("_", "-"): each
             for name, each in vars(self).items()

@@ -37,6 +37,7 @@ class Body(QWidget):
     """On a release where the button went down."""
     boxed = Signal(float, float, float, float)
     """On a release elsewhere, if it is `boxing`: the box's two corners."""
+    released = Signal()
     left = Signal()
     double_clicked = Signal()
     scrolled = Signal(float)
@@ -121,6 +122,7 @@ class Body(QWidget):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         first, last, self._went_down_at = self._went_down_at, event.position(), None
+        self.released.emit()
         if self._band:
             self._band.hide()
         if self.painted is None or first is None:

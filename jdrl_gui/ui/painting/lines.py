@@ -1,6 +1,7 @@
 """Text that fits the room that it is given, so that nothing around it moves or is clipped."""
 
 import html
+from collections.abc import Sequence
 
 from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPalette
@@ -64,6 +65,22 @@ class TextLine(QWidget):
 
 class NameBox(QComboBox):
     """It is as wide as its names if there is room, and otherwise shortens them."""
+
+    def __init__(self) -> None:
+        super().__init__(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self._least = 0
+
+    def show_names(self, names: Sequence[str], steady: bool = False) -> None:
+        """An open list keeps its place. A `steady` box never narrows, so that nothing jitters."""
+        self._least = self.sizeHint().width() if steady else 0
+        while self.count() > len(names):
+            self.removeItem(self.count() - 1)
+        for index, name in enumerate(names):
+            self.setItemText(index, name) if index < self.count() else self.addItem(name)
+        self.view().setMinimumWidth(min(self.view().sizeHintForColumn(0) + 24, 500))
+
+    def sizeHint(self) -> QSize:
+        return super().sizeHint().expandedTo(QSize(self._least, 0))
 
     def minimumSizeHint(self) -> QSize:
         return QSize(80, super().minimumSizeHint().height())

@@ -129,6 +129,7 @@ def apply_theme(window: QWidget, theme: Theme) -> None:
         #dock-body {{ background: {theme.paper}; border: 1px solid {theme.rule}; border-top: none;
                       border-bottom-left-radius: 6px; border-bottom-right-radius: 6px; }}
         #readout {{ background: {theme.ink}; color: {theme.paper}; padding: 2px 5px; }}
+        #outdated {{ background: rgba(230, 159, 0, 30%); border-radius: 7px; padding: 1px 6px; }}
         QTabBar::tab {{ background: transparent; color: {theme.muted}; padding: 2px 8px;
                         font-size: 12px; border-top: 2px solid transparent; }}
         QTabBar::tab:selected {{ color: {theme.ink}; border-top-color: {theme.accent}; }}

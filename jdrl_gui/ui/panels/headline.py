@@ -1,7 +1,7 @@
 """The finding in a sentence, and under it the method and the caveats as badges."""
 
-from PySide6.QtCore import QEvent, QRectF, Qt
-from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent
+from PySide6.QtCore import QEvent, QRectF, Qt, Signal
+from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from jdrl_gui.plots.findings import accuracy, contest, finding, progress
@@ -9,6 +9,7 @@ from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.theme import LIGHT, Theme
 from jdrl_gui.plots.views.badges import Badge, badges
+from jdrl_gui.plots.views.learning.calibration import critic_verdict
 from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.controls import (
     column,
@@ -17,6 +18,8 @@ from jdrl_gui.ui.painting.lines import TextLine, tip
 
 _SENTENCES = {"train": progress, "check": accuracy}
 _TYPE = 11
+_OFFERS = {"critic": "Check the critic", "noise": "Add noise", "options": "Change"}
+_CENTRED = int(Qt.AlignmentFlag.AlignVCenter)
 _LUCK = (
     "The coupling is how two actions share their luck, which is an assumption: nobody ever sees "
     "both returns. γ is what a reward is worth for each step that it is delayed."
@@ -26,8 +29,10 @@ _LUCK = (
 class Badges(QWidget):
     """They are followed by whose returns these are."""
 
+    offer_taken = Signal(str)
+
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(mouseTracking=True)
         self.setFixedHeight(19)
         self.badges: list[Badge] = []
         self.provenance, self._theme = "", LIGHT
@@ -49,10 +54,15 @@ class Badges(QWidget):
                 painter.setBrush(style.colour(self._theme, fill))
                 painter.drawRoundedRect(box, 8, 8)
                 painter.setPen(style.colour(self._theme, "ink"))
-                painter.drawText(box, int(Qt.AlignmentFlag.AlignCenter), badge.label)
+                painter.drawText(box.adjusted(7, 0, 0, 0), _CENTRED, badge.label)
+                painter.setPen(style.colour(self._theme, "accent"))
+                painter.setFont(style.font(_TYPE, bold=True))
+                right = _CENTRED | Qt.AlignmentFlag.AlignRight
+                painter.drawText(box.adjusted(0, 0, -7, 0), right, _offered(badge))
+                painter.setFont(style.font(_TYPE))
             painter.setPen(style.colour(self._theme, "muted"))
             text = style.elided(self.provenance, int(rest.width()), _TYPE, middle=True)
-            painter.drawText(rest, int(Qt.AlignmentFlag.AlignVCenter), text)
+            painter.drawText(rest, _CENTRED, text)
 
     def event(self, event: QEvent) -> bool:
         if not isinstance(event, QHelpEvent):
@@ -63,12 +73,29 @@ class Badges(QWidget):
                 QToolTip.showText(event.globalPos(), words, self, box.toRect())
         return True
 
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        hand, arrow = Qt.CursorShape.PointingHandCursor, Qt.CursorShape.ArrowCursor
+        self.setCursor(hand if self._offer_at(event) else arrow)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and (offer := self._offer_at(event)):
+            self.offer_taken.emit(offer)
+
+    def _offer_at(self, event: QMouseEvent) -> str:
+        placed = zip(self.badges, self._boxes(), strict=False)
+        return next((each.offer for each, box in placed if box.contains(event.position())), "")
+
     def _boxes(self) -> list[QRectF]:
         boxes, x = [], 0.0
         for each in self.badges:
-            boxes.append(QRectF(x, 1, style.advance(each.label, _TYPE) + 14, 17))
+            width = style.advance(each.label, _TYPE) + style.advance(_offered(each), _TYPE, True)
+            boxes.append(QRectF(x, 1, width + 14, 17))
             x = boxes[-1].right() + 4
         return [*boxes, QRectF(x + 3, 1, max(self.width() - x - 3, 0), 17)]
+
+
+def _offered(badge: Badge) -> str:
+    return f"  {_OFFERS[badge.offer]}" if badge.offer else ""
 
 
 class Headline(QWidget):
@@ -81,8 +108,12 @@ class Headline(QWidget):
         self.contest.hide()
 
     def show_focus(self, focus: Focus, workspace: str, theme: Theme) -> None:
-        self.sentence.setText(_SENTENCES.get(workspace, finding)(focus))
-        self.contest.setVisible(bool(focus.snapshot.setup.problem.branches))
-        self.contest.setText(contest(focus))
+        sentence, second = _SENTENCES.get(workspace, finding)(focus), contest(focus)
+        if judges := workspace == "check" and focus.snapshot.setup.is_for_critic:
+            verdict = critic_verdict(focus)
+            sentence, second = (verdict, sentence) if verdict else (sentence, "")
+        self.sentence.setText(sentence)
+        self.contest.setVisible(judges or bool(focus.snapshot.setup.problem.branches))
+        self.contest.setText(second)
         against = f", against {focus.comparison.label}" if focus.comparison else ""
         self.badges.display(badges(focus), provenance(focus.snapshot) + against, theme)

@@ -19,6 +19,7 @@ from jdrl_gui.ui.painting.controls import (
     tool_button,
 )
 from jdrl_gui.ui.painting.lines import NameBox, TextLine
+from jdrl_gui.ui.panels.hold_and_noise import HoldAndNoise
 from jdrl_gui.ui.state.pointer import Pointer
 from jdrl_gui.ui.state.viewpoint import Viewpoint
 
@@ -43,7 +44,8 @@ class ShowingSwitch(QWidget):
         self.setEnabled(False)
 
     def show_focus(self, focus: Focus) -> None:
-        self.setEnabled(not focus.snapshot.is_evaluation)
+        self.setVisible(not focus.snapshot.is_evaluation)
+        self.setEnabled(not (focus.snapshot.is_evaluation or focus.is_rebranched))
         self.buttons["learned"].setText(learned_label(focus).split()[0].capitalize())
         self.buttons[focus.showing].setChecked(True)
 
@@ -57,7 +59,6 @@ class PairChooser(QWidget):
         for side, box in enumerate(self.boxes):
             box.setFont(style.font(12))
             box.setMaximumWidth(220)
-            box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToContents)
             box.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             box.setToolTip(f"The {('first', 'second')[side]} of the pair")
             box.activated.connect(partial(self._choose, side))
@@ -70,9 +71,7 @@ class PairChooser(QWidget):
         self._follow.setChecked(self._pointer.cursor.pair is None)
         for box, action in zip(self.boxes, focus.pair, strict=True):
             if focus.actions != self._names:
-                box.clear()
-                box.addItems(focus.actions)
-                box.view().setMinimumWidth(min(box.view().sizeHintForColumn(0) + 24, 500))
+                box.show_names(focus.actions, steady=focus.first_actions is not None)
             if not box.view().isVisible():
                 box.setCurrentIndex(action)
         self._names = focus.actions
@@ -95,6 +94,7 @@ class StateBar(QWidget):
         super().__init__()
         self._pointer, self._bookmarks = pointer, bookmarks
         self.entry = Entry("Type a state, a bookmark, or @N for a step of the episode", 222)
+        self.entry.setMinimumWidth(110)
         self.entry.returnPressed.connect(self._pin)
         self.mode = TextLine(12, 10, quiet=True)
         self.mode.setMinimumWidth(84)
@@ -104,12 +104,17 @@ class StateBar(QWidget):
         self._unpin.setSizePolicy(policy)
         self.pair = PairChooser(pointer, commands.best_pair)
         self.showing = ShowingSwitch(pointer.viewpoint)
+        self.hold_and_noise = HoldAndNoise(pointer.branching, self)
+        self.options = tool_button(commands.hold_and_noise, framed=True)
+        commands.hold_and_noise.triggered.connect(
+            lambda: self.hold_and_noise.open_under(self.options)
+        )
         self.see_why = tool_button(commands.see_why, framed=True)
         self.keys = style.plain_label(wrap=True)
         self.keys.hide()
         label = style.plain_label("State", "quiet")
-        controls = row(label, self.entry, self._unpin, self.mode, spacing=6)
-        for each in (self.pair, self.showing):
+        controls = row(label, (self.entry, 9), self._unpin, (self.mode, 1), spacing=6)
+        for each in (self.pair, self.options, self.showing):
             controls.addWidget(each)
             controls.addSpacing(6)
         controls.addWidget(self.see_why)

@@ -96,8 +96,8 @@ class Files(QObject):
         self.opened.emit()
 
     def save(self, path: Path) -> None:
-        if focus := self._pointer.focus:
-            snapshot = replace(focus.snapshot, bookmarks=dict(self._run.bookmarks))
+        if self._pointer.focus:
+            snapshot = replace(self._pointer.snapshot, bookmarks=dict(self._run.bookmarks))
             self.jobs.start(
                 f"Saving {path}…",
                 lambda: write_checkpoint(snapshot, path),

@@ -58,9 +58,9 @@ class Solving(QObject):
     def recouple(self, coupling: str | None, horizon: str | None = None) -> None:
         focus = self._pointer.focus
         assert focus is not None
-        true = focus.showing == "true"
+        true, snapshot = focus.showing == "true", self._pointer.snapshot
         self._start_solver(
-            "Solving…", lambda: [(warmed(recoupled(focus.snapshot, coupling, true, horizon)), True)]
+            "Solving…", lambda: [(warmed(recoupled(snapshot, coupling, true, horizon)), True)]
         )
 
     def retune(self, values: Mapping[str, Any]) -> None:

@@ -49,6 +49,11 @@ class Answers(QObject):
             for name, view in VIEWS.items()
             if view.query
         }
+        slow = focus.snapshot.is_evaluation and focus.snapshot.simulator.slow
+        if slow and focus.awaits_truth and focus.refining:  # nothing new begins before its estimate
+            asked = {
+                x: each if each == self._watcher(x).query else None for x, each in asked.items()
+            }
         return replace(focus, answers={**focus.answers, **self._ask(asked)})
 
     def with_pictures(self, focus: Focus, on_screen: Collection[str]) -> Focus:

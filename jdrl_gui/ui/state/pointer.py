@@ -10,11 +10,13 @@ from PySide6.QtWidgets import QWidget
 from jdrl_gui.analysis.action_gaps import opening_step
 from jdrl_gui.analysis.comparison import Comparison, same_memory
 from jdrl_gui.analysis.pairs import leading_pair
+from jdrl_gui.evaluation.branches import BranchOptions
 from jdrl_gui.plots.focus import Focus, usual_showing
 from jdrl_gui.plots.framing import overview, settled
 from jdrl_gui.plots.limits import Framing
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.ui.state.answers import Answers
+from jdrl_gui.ui.state.branching import Branching
 from jdrl_gui.ui.state.cursor import Cursor, Target, episode_step
 from jdrl_gui.ui.state.explainer import Explainer
 from jdrl_gui.ui.state.playback import Playback
@@ -41,6 +43,10 @@ class Pointer(QObject):
         self._refresh.timeout.connect(self._publish)
         self.viewpoint = Viewpoint(lambda: self.focus, self._redraw_soon)
         self.cursor = Cursor(lambda: self.focus, self._redraw_soon, self.viewpoint)
+        self.branching = Branching(lambda: self.focus, self._redraw_soon, self.cursor)
+        self._asked = self.branching.options
+        self._answered: Focus | None = None
+        """The last that had an estimate of its distribution."""
         self.playback = Playback(self)
         self.playback.ticked.connect(self._play_on)
         self.playback.toggled.connect(self._redraw_soon)
@@ -50,6 +56,19 @@ class Pointer(QObject):
         self._comparison: Comparison | None = None
         self._showing_earlier = False
         self._pair = (0, 1)
+
+    @property
+    def snapshot(self) -> Snapshot:
+        """The step on screen as the run has it, even while its critic's return is shown."""
+        assert self.focus is not None
+        return self._snapshot if self.focus.snapshot.setup.is_for_critic else self.focus.snapshot
+
+    @property
+    def why_no_critic(self) -> str:
+        """Why the return that a critic predicts cannot be shown, or ""."""
+        if self.newest is None or not self._snapshot.has_critic:
+            return "This needs an agent from elsewhere, with a critic for these returns."
+        return "Stop comparing first." if self._comparison else ""
 
     def hover(self, target: Target | None) -> None:
         self.stirred_at = time.monotonic()
@@ -88,6 +107,7 @@ class Pointer(QObject):
                 for each in (cursor.pinned, cursor.hovered)
             )
         self.viewpoint.suit(snapshot)
+        self.branching.suit(snapshot)
         self._show(snapshot)
 
     def show_earlier(self, snapshot: Snapshot | None) -> None:
@@ -103,6 +123,8 @@ class Pointer(QObject):
         """It is dropped if the run that it was made for, `own`, has left the screen."""
         if own is None or (self.newest and own.setup.lineage is self.newest.setup.lineage):
             self._comparison = comparison
+            if comparison:
+                self.branching.suit(comparison.snapshot)
             self._redraw_soon()
 
     def set_rollouts(self, count: int | None) -> None:
@@ -118,6 +140,8 @@ class Pointer(QObject):
         self.cursor.position, self.cursor.pair, self._pair = 0.0, None, (0, 1)
         self._showing_earlier = False
         self.viewpoint.begin_run(snapshot)
+        self.branching.begin_run()
+        self._answered = None
         self.playback.set_playing(False)
         self._show(
             snapshot, opening_step(snapshot) if snapshot.step and not snapshot.is_evaluation else 0
@@ -157,10 +181,11 @@ class Pointer(QObject):
         if self.newest is None:
             return
         viewpoint, answers, started = self.viewpoint, self.answers, time.thread_time()
-        focus = answers.shared(self._selected(self._snapshot).posed().followed())
+        focus = self._asking()
         if (surveyed := answers.surveyed(focus)) is not focus.snapshot:
             focus = focus.moved(surveyed, focus.state, focus.episode_index)
-        focus = self.explainer.asking(focus.followed() if surveyed.is_evaluation else focus)
+        focus = self._or_last_picture(focus.followed() if surveyed.is_evaluation else focus)
+        focus = self.explainer.asking(focus)
         focus = self.explainer.playing(answers.for_views(focus, viewpoint.views))
         focus = answers.with_pictures(focus, viewpoint.views)
         self._pair = focus.pair
@@ -169,8 +194,39 @@ class Pointer(QObject):
         self.changed.emit(self.focus)
         self.playback.note_drawing(time.thread_time() - started)
 
-    def _selected(self, snapshot: Snapshot) -> Focus:
+    def _asking(self) -> Focus:
+        """During a drag each question gets its first estimate before the next is asked.
+
+        Otherwise a moving hand would cancel them all, and nothing would follow it.
+        """
+
+        def asked() -> Focus:
+            focus = self.answers.shared(self._selected(self._asked).posed().followed())
+            self._answered = focus if focus.truth else self._answered
+            return focus
+
+        wanted = self.branching.options
+        if self.branching.is_dragging and self._asked != wanted:
+            focus = asked()
+            if focus.awaits_truth and focus.refining:
+                return focus
+        self._asked = wanted
+        return asked()
+
+    def _or_last_picture(self, focus: Focus) -> Focus:
+        """Until other branches have an estimate, the last ones stay, under their own labels."""
+        last = self._answered
+        if last and focus.awaits_truth and focus.refining and last.branches != focus.branches:
+            kept = replace(focus, branches=last.branches, pair=last.pair, answers=last.answers)
+            kept = kept.moved(focus.snapshot, focus.state, focus.episode_index)
+            if kept.truth:  # so it is at the same state, for the same policy
+                return replace(kept, is_outdated=True).followed()
+        return focus
+
+    def _selected(self, branches: BranchOptions) -> Focus:
         cursor, viewpoint, playing = self.cursor, self.viewpoint, self.playback.playing
+        for_critic = viewpoint.for_critic and not self.why_no_critic
+        snapshot = self._snapshot.for_critic if for_critic else self._snapshot
         target = cursor.chosen or episode_step(snapshot, int(cursor.position))
         if drawn := bool(snapshot.start_truth and not cursor.chosen and not playing):
             target = Target(snapshot.episode.states[0])
@@ -187,13 +243,15 @@ class Pointer(QObject):
             target.episode_index,
             drawn_start=drawn,
             pair_follows=cursor.pair is None and not critical,
+            branches=branches,
+            dimension=self.branching.dimension,
             map_slice=viewpoint.plane,
             camera=viewpoint.camera,
             risk=viewpoint.risk,
-            colour=viewpoint.colour,
+            colour=viewpoint.colour(snapshot),
             listing=viewpoint.listing,
             planning=viewpoint.planning,
-            showing=viewpoint.showing,
+            showing="true" if branches.changes_returns else viewpoint.showing,
             rollouts=viewpoint.rollouts,
             comparison=self._comparison,
             latest=self.newest if self._showing_earlier else None,
@@ -204,8 +262,9 @@ class Pointer(QObject):
     def _fitted_axes(self, focus: Focus) -> Framing:
         cursor, framing = self.cursor, self.viewpoint.fitted
         pair, other = cursor.pair, self._comparison.snapshot if self._comparison else None
-        moving = focus.passing
-        if focus.snapshot.is_evaluation and focus.snapshot.simulator.table is None:
+        moving, pair = focus.passing, pair if focus.first_actions is None else None
+        sampled = focus.snapshot.is_evaluation and focus.snapshot.simulator.table is None
+        if sampled or focus.is_rebranched:
             moving = False  # nothing is known beforehand of where it may go
         if moving or framing is None:
             # Wide enough for wherever the pointer may go next, so that the axes hold still.
@@ -221,7 +280,8 @@ class Pointer(QObject):
             return framing
         beside = focus.wants_truth and focus.showing == "learned"
         wanted = (replace(focus, showing="both") if beside else focus).fitted().framing
-        if self._showing_earlier:  # they only grow, so that the distribution is seen to move
+        if self._showing_earlier or self.branching.is_dragging:
+            # They only grow, so that the distribution is seen to move.
             return settled(framing, wanted.union(framing), least_share=0)
         # The true distribution holds still, and its bounds are worth seeing.
         return settled(framing, wanted, least_share=0.4 if focus.law is focus.learned else 0.8)

@@ -20,7 +20,8 @@ class Viewpoint:
         self._shown, self._changed = shown, changed
         self.camera = Camera()
         self.risk = Risk()
-        self.colour = "value"
+        self._colours = {False: "value", True: "overestimate"}
+        """By whether the returns are those that the critic predicts."""
         self.listing = Listing()
         self.workspace = "explore"
         self.planning = Planning()
@@ -31,6 +32,7 @@ class Viewpoint:
         self._showings: dict[str, Showing] = {}
         self._usual: Showing = "learned"
         self._only_true = False
+        self._for_critic: dict[str, bool] = {}
         self.plane: MapSlice | None = None
         self.fitted: Framing | None = None
         """The axes that suit the distributions, which the user's `zoomed` ones override."""
@@ -40,13 +42,28 @@ class Viewpoint:
         space, self._usual, self._showings = snapshot.simulator.space, usual_showing(snapshot), {}
         self.plane = MapSlice(space.map_axes, tuple(space.centre)) if space.has_plane else None
         self.fitted = self.zoomed = None
+        self._for_critic = {}
         self.risk = self.risk._replace(threshold=None)
         self.suit(snapshot)
 
     def suit(self, snapshot: Snapshot) -> None:
         """Give up whatever this run cannot show."""
-        self.colour = self.colour if self.colour in colourings(snapshot) else "value"
+        if self._colours[False] not in colourings(snapshot):
+            self._colours[False] = "value"
+        self._colours[True] = "overestimate"
         self._only_true = snapshot.is_evaluation
+
+    def colour(self, snapshot: Snapshot) -> str:
+        return self._colours[snapshot.setup.is_for_critic]
+
+    @property
+    def for_critic(self) -> bool:
+        """Whether this workspace shows the return that a critic predicts, where there is one."""
+        return self._for_critic.get(self.workspace, self.workspace == "check")
+
+    def set_for_critic(self, for_critic: bool) -> None:
+        self._for_critic[self.workspace] = for_critic
+        self._changed()
 
     @property
     def showing(self) -> Showing:
@@ -84,10 +101,11 @@ class Viewpoint:
 
     def set_colour(self, colour: str | None = None) -> None:
         """With None, the next one."""
-        focus = self._shown()
-        names = colourings(focus.snapshot) if focus else [self.colour]
-        self.colour = colour or names[(names.index(self.colour) + 1) % len(names)]
-        self._changed()
+        if focus := self._shown():
+            names, now = colourings(focus.snapshot), self.colour(focus.snapshot)
+            following = names[(names.index(now) + 1) % len(names)]
+            self._colours[focus.snapshot.setup.is_for_critic] = colour or following
+            self._changed()
 
     def set_showing(self, showing: Showing | None = None) -> None:
         """With None, the next one."""

@@ -20,7 +20,7 @@ class Watcher(QObject):
     def __init__(self, service: Service, parent: QObject) -> None:
         super().__init__(parent)
         self._watch = Watch(service, self._arrived.emit)
-        self._query: Query[Any] | None = None
+        self.query: Query[Any] | None = None
         self._seen: Answer[Any] | None = None
         self._pause = QTimer(self, singleShot=True, interval=_LEAST_MS_BETWEEN_ANSWERS)
         self._pause.timeout.connect(self._announce)
@@ -28,9 +28,9 @@ class Watcher(QObject):
 
     def ask(self, query: Query[Any] | None) -> Answer[Any] | None:
         """As `Watch.ask`."""
-        if query != self._query:
+        if query != self.query:
             self._pause.stop()
-        before, self._query, self._seen = self._seen, query, self._watch.ask(query)
+        before, self.query, self._seen = self._seen, query, self._watch.ask(query)
         if self._seen and self._seen.error and self._seen is not before:
             self.failed.emit(self._seen.error)
         return self._seen

@@ -200,6 +200,17 @@ def calibration_query(focus: Focus) -> CalibrationQuery:
     return CalibrationQuery(focus.snapshot, rollouts=focus.rollouts)
 
 
+def critic_verdict(focus: Focus) -> str:
+    """Whether an outside agent expects too much, and where, or "" while that is not known."""
+    found = focus.value(calibration_query(focus)) if focus.snapshot.is_evaluation else None
+    if found is None:
+        return ""
+    count = len(found.states)
+    where = f"{count:,} state{'s' if count > 1 else ''}{' so far' if found.remaining else ''}"
+    worst = f" Its worst state is {found.worst[0].state}." if count > 1 else ""
+    return f"Over {where}, the critic {found.verdict.removeprefix('It ')}{worst}"
+
+
 def _calibration(focus: Focus) -> Calibration:
     found = focus.value(calibration_query(focus))
     assert found is not None
