@@ -62,7 +62,8 @@ def env_settings(spaces: Spaces) -> dict[str, Any]:
 def does_not_fit(name: str, fault: object) -> JdrlError:
     return JdrlError(
         f"The policy {name} does not fit this environment: {fault}. If it was trained with "
-        "wrappers, such as a frame stack, give a function that makes the wrapped environment."
+        "wrappers, such as a frame stack, name them in the environment setting wrappers, or give a "
+        "function that makes the wrapped environment."
     )
 
 

@@ -18,6 +18,7 @@ import jdrl_gui
 from jdrl_gui import JdrlError
 from jdrl_gui.envs.gym import user_modules
 from jdrl_gui.envs.gym.old_ids import todays_id
+from jdrl_gui.runs.agent_folders.zoo import read_zoo
 from jdrl_gui.runs.history import at_step, steps_of
 from jdrl_gui.runs.opening import Source
 from tests.zoo_folders import (
@@ -145,6 +146,25 @@ def test_old_ids(old, today):
     assert todays_id(old) == today
 
 
+def test_an_atari_folder_samples_and_may_have_only_the_usual_wrapper():
+    wrapper = "stable_baselines3.common.atari_wrappers.AtariWrapper"
+    config = {"env_wrapper": [{wrapper: {"terminal_on_life_loss": False}}], "frame_stack": 4}
+    zoo = read_zoo(write_settings("logs", "PongNoFrameskip-v4", config) / "args.yml")
+    assert (zoo.env, zoo.env_args, zoo.likeliest) == ("PongNoFrameskip-v4", {}, False)
+    write_settings("logs", "PongNoFrameskip-v4", {"env_wrapper": [{wrapper: {"frame_skip": 2}}]})
+    with pytest.raises(JdrlError, match="usual AtariWrapper"):
+        read_zoo(zoo.file)
+
+
+def test_a_folder_from_the_hub_has_its_files_side_by_side(evaluate):
+    zoo_folder(config={"normalize": True})
+    expected = evaluate("logs")["returns"]
+    for file in Path("logs/CartPole-v1").iterdir():
+        file.rename(Path("logs", file.name.replace("vecn", "vec_n")))
+    shutil.make_archive("logs/train_eval_metrics", "zip", "logs/CartPole-v1")
+    assert evaluate("logs")["returns"] == expected
+
+
 def test_the_user_is_told_of_an_old_id(evaluate):
     zoo_folder("Pendulum-v0", make=lambda: gymnasium.make("Pendulum-v1"))
     found = evaluate("logs", episodes=1)
@@ -170,6 +190,7 @@ def test_the_user_is_told_of_an_old_id(evaluate):
         ("frame_stack: four", "its frame_stack is not"),
         ("normalize: true", "statistics are missing"),
         ("normalize: [", "as YAML"),
+        ("", "is empty"),
     ],
 )
 def test_nothing_in_the_yaml_is_run(jdrl, own_module, line, refusal):

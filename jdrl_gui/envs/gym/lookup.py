@@ -39,7 +39,7 @@ _PACKAGES = {
     r"Fetch(Reach|Push|Slide|PickAndPlace)\w*-v\d": "gymnasium_robotics",
     r"\w+BulletEnv-v0": "pybullet_envs_gymnasium",
 }
-INSTALLS = {"mujoco": '"gymnasium[mujoco]"', "box2d": "box2d"}
+INSTALLS = {"mujoco": '"gymnasium[mujoco]"', "box2d": '"gymnasium[box2d]"'}
 
 
 @dataclass(frozen=True)

@@ -49,11 +49,11 @@ def last_episodes(folder: Path) -> Logged | None:
         return None
     with readable(str(file), "a Monitor's log"):
         lines = read_bytes(file, _LARGEST_LOG).decode("utf-8-sig").splitlines()
-        rows = csv.DictReader(each for each in lines if not each.startswith("#"))
-        if lines and "r" not in (rows.fieldnames or "r"):
-            raise ValueError("it has no column r")
+        rows = csv.DictReader((x for x in lines if not x.startswith("#")), skipinitialspace=True)
+        if rows.fieldnames and not {"r", "l"} <= set(rows.fieldnames):
+            raise ValueError("it lacks the columns r and l, with commas between them")
         # A row that has no length was cut short, as the log was being written.
-        returns = np.array([float(row["r"]) for row in rows if row.get("l")])
+        returns = np.array([float(row["r"]) for row in rows if row["l"]])
         if not are_finite(returns):
             raise ValueError("it holds returns that are not finite")
     if not (count := len(returns) // _EPISODES_AT_ONCE):

@@ -16,7 +16,7 @@ from jdrl_gui.runs.agent_folders.zoo import ZooFolder, arguments_file, read_zoo
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.origins import ORIGIN, Logged, Origin
 from jdrl_gui.runs.settings import merged
-from jdrl_gui.runs.storage.locations import expanded, saved_steps
+from jdrl_gui.runs.storage.locations import expanded, runs_within, saved_steps
 from jdrl_gui.runs.trust import require_trusted_env
 
 _LATER_STATISTICS = (
@@ -35,7 +35,7 @@ def holds_models(location: str | Path) -> bool:
     """Whether it is a folder of Stable-Baselines3 zips, and not one of jdrl's runs."""
     with explained("read", folder := expanded(location)):
         is_folder = bool(str(location)) and folder.is_dir()
-    return is_folder and not saved_steps(folder) and bool(zips_in(folder))
+    return is_folder and bool(zips_in(folder)) and not (saved_steps(folder) or runs_within(folder))
 
 
 def zoo_file(location: str | Path) -> Path | None:

@@ -68,6 +68,8 @@ def read_zoo(file: Path) -> ZooFolder:
     arguments, config = YamlFile(file), YamlFile(file.with_name("config.yml"))
     if not re.fullmatch(r"[\w./:-]+", trained_on := arguments.get("env", str) or ""):
         raise JdrlError(f"Cannot read {file}: it does not give the environment's id as env.")
+    if not config.values:
+        raise JdrlError(f"{config.path} is empty, so the agent's wrappers are not known.")
     env, env_args = todays_id(trained_on)
     given = arguments.get("env_kwargs", dict) or config.get("env_kwargs", dict)
     env_args |= given or YamlFile(file.with_name("env_kwargs.yml")).get(None)

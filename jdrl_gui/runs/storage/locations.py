@@ -35,7 +35,10 @@ def locate(location: str | Path) -> Path:
         if path.is_dir():
             checkpoints = sorted(path.glob(f"checkpoints/step-*{SUFFIX}"))
             if not checkpoints:
-                raise JdrlError(f"{path} is not a run folder: it has no checkpoints/step-*.jdrl.")
+                raise JdrlError(
+                    f"{path} is not a run folder: it has no checkpoints/step-*.jdrl. An agent's "
+                    f"folder would hold its .zip, as logs/ppo/CartPole-v1_1 does."
+                )
             path = checkpoints[-1]
         elif path.is_file() and not _is_checkpoint(path):
             refuse_unread(str(location))
