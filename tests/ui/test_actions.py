@@ -21,8 +21,9 @@ SHIFT = Qt.KeyboardModifier.ShiftModifier
 
 
 def opened(launch, policy, env, **env_args):
+    env, few = env if "-" in env else f"{CASES}:{env}", {"rollouts": 4}
     checkpoint = jdrl_gui.load(
-        f"{CASES}:{policy}", env=f"{CASES}:{env}", gamma=GAMMA, env_args=env_args
+        f"{CASES}:{policy}", env=env, gamma=GAMMA, env_args=env_args, settings=few, processes=0
     )
     user = launch()
     user.window.session.run.show(checkpoint._snapshot)
@@ -173,9 +174,8 @@ def test_hold_and_noise_reach_the_views_and_the_command(linear):
     user.type(user.views.actions.entries[0], "0.25")
     assert candidate(user)[0] == 0.25
     assert user.focus.branches.hold == 3
-    click_badge(user, "Deterministic environment")
+    user.key(Qt.Key.Key_N, SHIFT)
     user.wait(lambda: user.focus.truth and user.focus.law.std[0] > 0)
-    assert "Deterministic environment" not in user.badges
     user.window.exporting.export("gap")
     command = user.copied_command(user.export_dialog())
     assert {"--hold=3", "--action-noise=0.1"} <= set(command)
@@ -191,6 +191,19 @@ def test_hold_and_noise_reach_the_views_and_the_command(linear):
     popup.close()
     user.window.questioning.ask(Question(action_noise=0.1))
     assert "finite environment" in user.banner
+
+
+@pytest.mark.parametrize("badge", ["One return each", "Deterministic environment"])
+def test_one_click_adds_noise_where_nothing_is_random(launch, badge):
+    if badge == "One return each":
+        user = opened(launch, "damping", "Pendulum-v1", max_episode_steps=5)
+    else:
+        user = launch("example:cartpole")
+    click_badge(user, badge)
+    user.wait(lambda: user.focus.truth and not user.focus.is_outdated)
+    assert user.focus.law.std.min() > 0
+    assert badge not in user.badges
+    assert "Action noise 0.1" in user.badges
 
 
 def test_a_learner_with_a_hold_shows_only_the_estimate_for_that_hold(launch):

@@ -16,6 +16,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -189,8 +190,12 @@ def _is_users(module: object) -> bool:
     members = getattr(module, "__dict__", {})
     if not isinstance(file := members.get("__file__"), str):
         return False
+    return sys.modules.get(members.get("__name__", "")) is module and _is_users_file(file)
+
+
+@cache  # as each new candidate action asks about thousands
+def _is_users_file(file: str) -> bool:
     installed = {"site-packages", "dist-packages"} & set(Path(file).parts)
     library = getattr(sys, "_MEIPASS", None) or sysconfig.get_path("stdlib")  # a bundle has its own
     ours = file.startswith((library, str(Path(__file__).parents[2])))
-    listed = sys.modules.get(members.get("__name__", "")) is module
-    return listed and Path(file).is_absolute() and not (installed or ours)
+    return Path(file).is_absolute() and not (installed or ours)
