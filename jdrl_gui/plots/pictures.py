@@ -34,7 +34,11 @@ class PicturesQuery(Query[Pictures]):
         return cls(env, tuple((place, state_key(x)) for place, x in states.items()), states)
 
     def estimates(self) -> Iterator[Pictures]:
-        yield {place: self.env.presentation.draw(x) for place, x in self.states.items()}
+        drawn: Pictures = {}
+        for place, state in self.states.items():
+            drawn = drawn | {place: self.env.presentation.draw(state)}
+            if len(drawn) % 2 == 0 or len(drawn) == len(self.states):  # a pair comes together
+                yield drawn
 
     def size(self, value: Pictures) -> int:
         return sum(map(bytes_of, filter(None, value.values())))

@@ -58,11 +58,13 @@ def _pictures(focus: Focus) -> PicturesQuery | None:
     if not all(need.met(focus) for need in NEEDS) or not focus.value(episodes_query(focus)):
         return None
     found, step = _found(focus), _step(focus)
-    steps = {x: x for x in found.key_steps(_SLOW_COLUMNS)} if step is None else {None: step}
+    # Those of a narrow strip come first.
+    keys = (x for columns in range(2, _SLOW_COLUMNS + 1) for x in found.key_steps(columns))
+    steps = {x: x for x in keys} if step is None else {None: step}
     states = {
         (side, place): np.asarray(episode.states[min(at, len(episode.actions))])
-        for side, episode in enumerate(found.episodes)
         for place, at in steps.items()
+        for side, episode in enumerate(found.episodes)
     }
     return PicturesQuery.of(found.env, dict(states.items()))
 
