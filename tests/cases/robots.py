@@ -15,9 +15,6 @@ def wiggle(size):
     return policy
 
 
-hop = wiggle(3)
-
-
 class Loaded(HopperEnv):
     """Its model and its attributes change in reset() and step(), and it reads live views."""
 

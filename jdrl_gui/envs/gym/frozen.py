@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import sys
 import types
 from collections.abc import Iterable
 from typing import Any
@@ -50,7 +51,7 @@ class _Pickler(pickle.Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         """An `EzPickle` would otherwise come back as it was when it was made."""
-        if is_mujoco_data(value):
+        if is_mujoco_data(value) and hasattr(sys.modules["mujoco"], "mj_copyData"):
             return Packed.opened, (Packed.of(value), value.model)
         if not isinstance(value, gymnasium.Env):
             return NotImplemented

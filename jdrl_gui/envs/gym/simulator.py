@@ -171,7 +171,7 @@ class GymnasiumSimulator(StatefulSimulator):
             "and a branch starts from a copy of that.": self.resets.carries,
             "MuJoCo copies its physics, and jdrl its model and attributes.": self.resets.snapshots,
             "A snapshot of its MuJoCo state and attributes does not restore it, so none is "
-            "used.": self._may_snapshot and not (self.resets.snapshots or self.resets.carries),
+            "used.": self.snapshots_failed,
             "Its Box2D world outlives a reset, so each episode gets a new instance in order to be "
             "repeatable.": self.resets.renews,
             "Its reset() does not call super().reset(seed=seed), so jdrl seeds np_random for "
@@ -199,6 +199,10 @@ class GymnasiumSimulator(StatefulSimulator):
                 if env.save() is not None and not short_check(self, make).verdict().fault:
                     return snapshots
         return found
+
+    @property
+    def snapshots_failed(self) -> bool:
+        return self._may_snapshot and not (self.resets.snapshots or self.resets.carries)
 
     @property
     def _may_snapshot(self) -> bool:
@@ -239,6 +243,8 @@ class _Branching(CheckedBranching):
         env, carries = self._env, self._env.resets.carries
         if rules.drawn_start:
             return EpisodePlayer(env.episode_maker(rules.limited), rules, carries)
+        if env.snapshots_failed and self._methods[-1] == "copy":  # which would miss the same
+            self._methods.append("replay")
         # The instances of an environment that carries state keep their limit, as `maker` says.
         limit = None if carries else env.own_limit(rules.limited)
         return BranchPlayer(env, rules, self._redrawn, self._methods, limit)
