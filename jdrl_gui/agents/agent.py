@@ -51,6 +51,13 @@ class Problem:
     """[entries, D]: the first actions, where actions are vectors. The policy's own comes first."""
     hold: int = 1
     """For how many steps each branch plays its first action."""
+    unheld: int | None = None
+    """An entry whose first action is played once, whatever the `hold`."""
+
+    @property
+    def holds(self) -> Array:
+        """[entries]"""
+        return np.where(np.arange(len(self.entries)) == self.unheld, 1, self.hold)
 
     def with_horizon(self, horizon: str | int) -> Self:
         """`horizon` is "episode", "unlimited" or a number of steps."""

@@ -82,6 +82,8 @@ class Raw:
 
     trains_by_life = False
     """Whether such agents learned it with each life as an episode."""
+    reward_threshold: float | None = None
+    """The return at which its registration counts it as solved."""
 
     def __init__(self, space: StateSpace, action_count: int, start: Start, has_masks: bool) -> None:
         self._space, self._start, self._has_masks = space, start, has_masks

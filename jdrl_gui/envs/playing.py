@@ -2,8 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from jdrl_gui.envs.draws import Coupling
 from jdrl_gui.envs.policies import Policy
 
 LONGEST_EPISODE = 100_000
+SUCCESS, PART = "is_success", "reward_"
+"""A key of a step's `info`, and how the keys of the reward's parts begin."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +55,16 @@ class Rules(NamedTuple):
     report: Callable[[int], object] = lambda _: None
     """It is told how many rollouts of a batch have ended, where that is known before the end."""
     candidates: Array | None = None
-    """[branches, D]: the first actions, where actions are vectors."""
-    hold: int = 1
-    """For how many steps each first action is played, for as long as it is legal."""
+    """[branches] or [branches, D]: the first actions, unless they are all the listed ones."""
+    hold: int | Array = 1
+    """For how many steps all first actions are played, or each, for as long as it is legal."""
+    own_draws: bool = False
+    """Whether whole episodes leave the environment's generators alone after its reset.
+
+    A user's own loop then repeats an episode from its seed. It suits only one policy.
+    """
+    details: bool = False
+    """Whether to gather `Played.details`."""
 
 
 class Stop(NamedTuple):
@@ -93,10 +103,21 @@ class Played(NamedTuple):
     """Of each rollout's reset, where they are episodes that follow one another."""
     certain: bool = False
     """Whether nothing was drawn, so that every rollout from this start is the same."""
+    details: Mapping[str, Array] = MappingProxyType({})
+    """From the steps' `info`: the last "is_success", and the discounted sum of each "reward_…"."""
 
     @property
     def ended(self) -> Array:
         return np.asarray(self.terminated | self.truncated)
+
+
+class Trial(NamedTuple):
+    """Paired rollouts with first actions of their own. The fields are as in `Rules`."""
+
+    starts: Array
+    candidates: Array
+    hold: Array
+    stop: Stop
 
 
 class Player(ABC):
@@ -109,6 +130,14 @@ class Player(ABC):
     @abstractmethod
     def play(self, starts: Array, rng: np.random.Generator, stop: Stop) -> Played:
         """One rollout from each of the `starts`. It may raise `StartAgain`."""
+
+    def trials(self, trials: Sequence[Trial], rng: np.random.Generator) -> list[Played]:
+        """Several batches from states, which worker processes may share among them."""
+        raise NotImplementedError
+
+    def last_of(self, seeds: Sequence[int], longest: int) -> Episode:
+        """The last of some whole episodes, where the starts are the seeds of resets."""
+        raise NotImplementedError
 
 
 def not_repeated() -> JdrlError:

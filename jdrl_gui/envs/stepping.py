@@ -1,7 +1,7 @@
 """The loop that steps a batch of a simulator's states, and the player that is built on it."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from jdrl_gui.envs.playing import (
     Player,
     Rules,
     Stop,
+    Trial,
     not_repeated,
 )
 from jdrl_gui.envs.policies import Policy
@@ -83,7 +84,8 @@ class SteppedPlayer(Player):
 
     def __init__(self, env: Simulator, rules: Rules) -> None:
         self._env, self._rules = env, rules
-        self._branches = len(env.actions if rules.per_action else rules.policies)
+        self._firsts = np.arange(len(env.actions)) if rules.candidates is None else rules.candidates
+        self._branches = len(self._firsts if rules.per_action else rules.policies)
 
     def starts(self, state: Array | None, count: int, rng: np.random.Generator) -> Array:
         if state is None or self._rules.drawn_start:
@@ -94,6 +96,11 @@ class SteppedPlayer(Player):
         before = copy.deepcopy(rng)
         played = self._play(starts, rng, stop, 0 if self._rules.watched else None)
         return played._replace(replay=partial(self._again, starts, before, stop, played.returns))
+
+    def trials(self, trials: Sequence[Trial], rng: np.random.Generator) -> list[Played]:
+        rules = (self._rules._replace(candidates=x.candidates, hold=x.hold) for x in trials)
+        pairs = zip(rules, trials, strict=True)
+        return [SteppedPlayer(self._env, own).play(x.starts, rng, x.stop) for own, x in pairs]
 
     def _again(
         self, starts: Array, rng: np.random.Generator, stop: Stop, returns: Array, row: int
@@ -111,7 +118,9 @@ class SteppedPlayer(Player):
     def _play(self, starts: Array, rng: Uniforms, stop: Stop, watched: int | None) -> Played:
         env, rules, branches = self._env, self._rules, self._branches
         states, gamma = starts.repeat(branches, 0), rules.gamma
-        legal = env.available(starts).ravel() if rules.per_action else np.ones(len(states), bool)
+        legal = np.ones(len(states), bool)
+        if rules.per_action:
+            legal = env.available(starts)[:, self._firsts].ravel()
         returns, weights = np.where(legal, 0.0, np.nan), np.ones(len(states))
         lengths: Array = np.zeros(len(states), int)
         paid: list[tuple[Array, Array]] = []
@@ -155,6 +164,7 @@ class SteppedPlayer(Player):
     def _chooser(self, states: Array, rng: Uniforms) -> Choose:
         env, rules, branches = self._env, self._rules, self._branches
         latest, count, holding = states.copy(), 1 + env.draw_count, np.ones(len(states), bool)
+        holds, longest_hold = np.broadcast_to(rules.hold, branches), np.max(rules.hold)
 
         def drawn(number: int, rows: Array, current: Array) -> Array:
             """Paired rollouts draw even when they are over, so that each can be replayed alone."""
@@ -167,8 +177,9 @@ class SteppedPlayer(Player):
 
         def choose(number: int, rows: Array, current: Array) -> tuple[Array, Array]:
             draws = drawn(number, rows, current)
-            if rules.per_action and number < rules.hold:
-                actions = rows % branches
+            if rules.per_action and number < longest_hold:
+                actions = self._firsts[rows % branches]
+                holding[rows] &= number < holds[rows % branches]
                 if number:  # the policy takes over for good where the held action is not legal
                     holding[rows] &= env.available(current)[np.arange(len(rows)), actions]
                 if (free := ~holding[rows]).any():

@@ -101,7 +101,8 @@ def evaluate(problem: Problem, episodes: int, seed: int, state: Array | None = N
             )
 
     def played(count: int, longest: int) -> Played:
-        rules, rng = Rules([policy], limited=problem.episodic), np.random.default_rng(seed)
+        rules = Rules([policy], limited=problem.episodic, own_draws=True)
+        rng = np.random.default_rng(seed)
         return play_episodes(env, rules, count, rng, longest, state, count <= _MOST_SEEDED)
 
     if problem.horizon:

@@ -36,7 +36,7 @@ class Sampler:
         self._rng, self._start_rng = rng, rng.spawn(1)[0]
         asked = problem.per_action, problem.drawn_start, problem.coupling, problem.gamma
         rules = Rules(problem.branch_policies, *asked, clipped=True, limited=problem.episodic)
-        rules = rules._replace(candidates=problem.candidates, hold=problem.hold)
+        rules = rules._replace(candidates=problem.candidates, hold=problem.holds)
         self._player, self._gaps_only = player_of(env, rules), gaps_only
         self.effort = 0.0
         """The steps that each rollout of the latest batch took, on a slow environment."""

@@ -53,7 +53,11 @@ class Stepped:
         return replace(law, returns=returns, sources=again)
 
     def _episodes(self, sources: Sources, row: int) -> list[Episode]:
-        return [replace(each, states=self._places(each.states)) for each in sources.replay(row)]
+        return list(map(self.placed, sources.replay(row)))
+
+    def placed(self, episode: Episode) -> Episode:
+        """With the table's states."""
+        return replace(episode, states=self._places(episode.states))
 
     def _places(self, states: Array) -> Array:
         return np.array([self._place(each) for each in states[:, 0]], dtype=np.int64)

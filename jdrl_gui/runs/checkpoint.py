@@ -48,6 +48,8 @@ def encode_checkpoint(snapshot: Snapshot) -> bytes:
         | under("episode", snapshot.simulator.codec.pack(episode.states) | played)
         | under("inputs", {name: np.frombuffer(each, np.uint8) for name, each in inputs.items()})
     )
+    if snapshot.review:
+        arrays["review"] = np.frombuffer(snapshot.review, np.uint8)
     return encode_container(*without_folders(header, arrays))
 
 

@@ -154,6 +154,7 @@ def decode_checkpoint(
             group(arrays, "curves"),
             header.checkpoint_steps,
             header.bookmarks,
+            arrays["review"].tobytes() if "review" in arrays else b"",
         )
         with np.errstate(all="ignore"):
             first = snapshot.episode.states[:1]

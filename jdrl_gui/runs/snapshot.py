@@ -40,6 +40,8 @@ class Snapshot:
     checkpoint_steps: tuple[int, ...] = ()
     bookmarks: Mapping[str, str] = field(default_factory=dict)
     """States as they would be typed, by name."""
+    review: bytes = b""
+    """A review of its policy, as `analysis.reviewing` writes and reads it."""
 
     @property
     def simulator(self) -> Simulator:

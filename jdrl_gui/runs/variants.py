@@ -3,13 +3,15 @@
 import itertools
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from jdrl_gui.agents.agent import Problem
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.runs.checkpoint import encode_checkpoint
-from jdrl_gui.runs.evaluating import with_episode
+from jdrl_gui.runs.evaluating import evaluated, require_finite_returns, with_episode
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.kinds import MONTE_CARLO, MOST_POLICIES, VERSUS, MonteCarloSettings
 from jdrl_gui.runs.preparing import horizon_of, prepare
@@ -21,6 +23,7 @@ from jdrl_gui.runs.storage.notes import read_notes
 from jdrl_gui.runs.training import Training
 
 _OF_THE_ENV = {"env", "env_args", "coupling", "gamma", "processes", "horizon"}
+_ENDLESS_DISCOUNT = 0.99
 
 
 def recoupled(
@@ -75,6 +78,38 @@ def _replanned(snapshot: Snapshot, setup: Setup) -> Snapshot:
         )
     setup = replace(setup, lineage=snapshot.setup.lineage)
     return with_episode(setup, episode, snapshot.bookmarks, snapshot.step)
+
+
+def for_review(snapshot: Snapshot, gamma: float | None = None) -> Snapshot:
+    """Its policy as an evaluation of whole episodes, by default at discount 1 if they end."""
+    setup, own = snapshot.setup, snapshot.setup.settings.gamma
+    if setup.problem.branches:
+        raise JdrlError(
+            "A review is of one policy, and this run compares several. Give one of them."
+        )
+    if snapshot.policy.missing:
+        raise JdrlError(snapshot.policy.missing)
+    if gamma is None and not snapshot.problem.memory.level:  # which plans for its own discount
+        with suppress(JdrlError):
+            return for_review(snapshot, 1.0)
+        gamma = own if own < 1 else _ENDLESS_DISCOUNT
+    policy, inputs = _policy_of(snapshot)
+    horizon = (setup.settings.horizon if snapshot.is_evaluation else None) or "episode"
+    changes = {"agent": MONTE_CARLO.name, "policy": policy, "gamma": gamma, "horizon": horizon}
+    kept = setup.settings.model_dump(exclude=None if snapshot.is_evaluation else {"settings"})
+    asked = merged(kept, changes, {"coupling": "shared"})
+    env = snapshot.simulator
+    if env.table:  # whose policy may be planned for the discount and the horizon
+        return evaluated(prepare(asked, Inputs(inputs, from_disk=False)))
+    settings = RunSettings.checked(asked)
+    agent_settings = MonteCarloSettings.checked(settings.settings)
+    problem = Problem(env, snapshot.policy, "shared", settings.gamma, not env.vector_actions)
+    problem = MONTE_CARLO.pose(problem, agent_settings).with_horizon(horizon)
+    setup = replace(
+        setup, settings=settings, kind=MONTE_CARLO, agent_settings=agent_settings, problem=problem
+    )
+    require_finite_returns(setup := replace(setup, inputs=inputs))
+    return with_episode(setup, snapshot.episode, snapshot.bookmarks)
 
 
 def versus_request(request: Mapping[str, Any], policies: Sequence[object]) -> dict[str, Any]:

@@ -26,6 +26,8 @@ from jdrl_gui.envs.gym.reset_draws import Recording, Redraw
 from jdrl_gui.envs.stateful_env import StatefulEnv, StepResult, Trajectory
 from jdrl_gui.envs.vector_actions import Action
 
+OWN_DRAW = -1.0
+"""The draw of a step that leaves the generators as they are. All steps before it have it too."""
 PROTOCOL = ("save_state", "restore_state")
 _WRAPPERS_OWN = ("_cached_spec", "_saved_kwargs", "_metadata")
 _FIVE_PARTS = "A step must return five parts: (observation, reward, terminated, truncated, info)."
@@ -89,6 +91,7 @@ class GymnasiumEnv(StatefulEnv):
         self._resets = resets
         self.observation: Any = None
         """The latest, as the environment gave it."""
+        self.info: Any = None
         self.kept: tuple[Trajectory | None, Any] = None, None
         """The last state that rollouts began at, and a `Frozen` or what was saved there."""
         self._streams: tuple[object, list[generators.Stream]] = None, []
@@ -233,7 +236,9 @@ class GymnasiumEnv(StatefulEnv):
     def _reseeded(self, draws: Array) -> list[generators.Generator]:
         """A draw of 1 or more is a rollout's, which seeds them in a quicker way."""
         direct, nested = found = generators.attributes(self.layers), self.nested_generators()
-        if (draw := draws.item(0)) < 1:
+        if (draw := draws.item(0)) == OWN_DRAW:
+            pass
+        elif draw < 1:
             generators.reseed(direct, nested, int(draw * 2**32))
         else:
             if found != self._streams[0]:
@@ -305,7 +310,7 @@ class GymnasiumEnv(StatefulEnv):
         return found
 
     def _result(self, observation: Any, info: Any, *outcome: Any) -> StepResult:
-        self.observation = observation
+        self.observation, self.info = observation, info
         result = StepResult(seen := self.read(observation), *outcome)
         given = info.get("action_mask") if isinstance(info, dict) else None
         if not result.terminated and (given is not None or self._masks):

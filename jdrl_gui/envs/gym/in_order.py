@@ -1,13 +1,13 @@
 """Whole episodes of a Gymnasium environment, one after another as in a user's own loop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.gym.env import GymnasiumEnv
-from jdrl_gui.envs.gym.lockstep import Branch, Lockstep, played_of
+from jdrl_gui.envs.gym.lockstep import Branch, Lockstep, Manner, played_of
 from jdrl_gui.envs.playing import Episode, Played, Player, Rules, Stop, not_repeated
 from jdrl_gui.envs.stateful_env import SEEDS, EnvState, Trajectory
 
@@ -16,7 +16,8 @@ class InOrder:
     """One instance of the environment for each policy, which lives on through the episodes."""
 
     def __init__(self, make: Callable[[], GymnasiumEnv], rules: Rules) -> None:
-        self.envs, self._coupling = [make() for _ in rules.policies], rules.coupling
+        self.envs = [make() for _ in rules.policies]
+        self._manner = Manner(rules.coupling, False, rules.own_draws, rules.details)
         self._policies = [
             x.memory.running() if x.memory and x.memory.running else x for x in rules.policies
         ]
@@ -28,7 +29,7 @@ class InOrder:
             root = Trajectory(seed, opening=env.next_opening() if keep else None)
             branches.append(Branch(env, EnvState(env.next_episode(seed), root), policy))
         # With the reset's own seed, an environment's `random.Random` would repeat the loop's.
-        Lockstep([branches], [seed + SEEDS], self._coupling, keep=keep).play(longest)
+        Lockstep([branches], [seed + SEEDS], self._manner, keep=keep).play(longest)
         return branches
 
 
@@ -66,6 +67,12 @@ class EpisodePlayer(Player):
         played = played_of(totals, sum(x.length for row in totals for x in row))
         replay = partial(self._again, first, played.returns)
         return played._replace(replay=replay, watched=watched, seeds=starts.tolist())
+
+    def last_of(self, seeds: Sequence[int], longest: int) -> Episode:
+        """Of episodes that follow one another. The others are played only if they bear on it."""
+        self._episodes = [(seed, longest) for seed in seeds]
+        instances = self._before(len(seeds) - 1, skipping=not self._carries)
+        return instances.play(seeds[-1], longest, keep=True)[0].episode
 
     def _before(self, index: int, skipping: bool) -> InOrder:
         """New instances that have played the episodes before that one, or only reset."""

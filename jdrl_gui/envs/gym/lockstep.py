@@ -10,11 +10,13 @@ import numpy as np
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.draws import Coupling
 from jdrl_gui.envs.gym import generators
-from jdrl_gui.envs.gym.env import GymnasiumEnv, five_parts
-from jdrl_gui.envs.playing import Episode, Played
+from jdrl_gui.envs.gym.env import OWN_DRAW, GymnasiumEnv, five_parts
+from jdrl_gui.envs.playing import PART, SUCCESS, Episode, Played
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.stateful_env import EnvState, as_states
 from jdrl_gui.envs.vector_actions import Action
+
+_NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 
 
 class Total(NamedTuple):
@@ -25,33 +27,44 @@ class Total(NamedTuple):
     terminated: bool = True
     truncated: bool = False
     largest: float = 0.0
+    details: dict[str, float] | None = None
 
 
 def played_of(totals: Sequence[Sequence[Total]], steps: int) -> Played:
     """From [rollouts][branches]. The caller adds the way to replay them."""
-    values, lengths, terminated, truncated, largest = np.array(totals, float).transpose(2, 0, 1)
+    numbers = np.array([[each[:-1] for each in row] for row in totals], float)
+    values, lengths, terminated, truncated, largest = numbers.transpose(2, 0, 1)
+    names = dict.fromkeys(name for row in totals for each in row for name in each.details or ())
+    details = {
+        name: np.array([[(each.details or {}).get(name, 0.0) for each in row] for row in totals])
+        for name in names
+    }
     ends = terminated == 1, truncated == 1
-    return Played(values, lengths.astype(int), *ends, float(largest.max()), steps)
+    return Played(values, lengths.astype(int), *ends, float(largest.max()), steps, details=details)
 
 
-class Hold(NamedTuple):
-    """For how many steps first actions are played, and whether masks may end that sooner."""
+class Manner(NamedTuple):
+    """How a `Lockstep` plays, beyond what its branches say."""
 
-    steps: int = 1
+    coupling: Coupling = "shared"
     masked: bool = False
-
-
-ONE_STEP = Hold()
+    """Whether an action mask may end a hold early."""
+    own_draws: bool = False
+    details: bool = False
+    """Both are as in `Rules`."""
 
 
 class Branch:
     """One line of play, on an instance of its own."""
 
     def __init__(
-        self, env: GymnasiumEnv, state: EnvState, policy: Policy, held: Action | None = None
+        self, env: GymnasiumEnv, state: EnvState, policy: Policy, first: Action = 0, hold: int = 0
     ) -> None:
-        self.env, self.policy, self.held = env, policy, held
-        """`held` is its first action, until the policy takes over."""
+        """It plays the action `first` for `hold` steps, and then the policy takes over."""
+        self.env, self.policy, self.first, self.hold = env, policy, first, hold
+        self.info: Any = None
+        self.details: list[dict[str, float]] = []
+        """The numbers in each step's `info`, if they are wanted."""
         self.observation = env.observation
         self.states = [state]
         """Only a careful loop adds to these."""
@@ -87,7 +100,19 @@ class Branch:
             onward = reward + gamma * onward
             if abs(onward) > largest:
                 largest = abs(onward)
-        return Total(onward, len(self.rewards), self.terminated, self.truncated, largest)
+        details: dict[str, float] = {}
+        for step, noted in enumerate(self.details):
+            for name, value in noted.items():
+                details[name] = (
+                    value if name == SUCCESS else details.get(name, 0) + gamma**step * value
+                )
+        ends = self.terminated, self.truncated
+        return Total(onward, len(self.rewards), *ends, largest, details or None)
+
+    def note_details(self) -> None:
+        entries = self.info.items() if isinstance(self.info, dict) else ()
+        wanted = ((k, v) for k, v in entries if k == SUCCESS or str(k).startswith(PART))
+        self.details.append({k: float(v) for k, v in wanted if isinstance(v, _NUMBERS)})
 
     def follow(self) -> None:
         """Take over the steps that its leader played for it."""
@@ -97,6 +122,7 @@ class Branch:
             self.actions += leader.actions[done:]
             self.draws += leader.draws[done:]
             self.rewards += leader.rewards[done:]
+            self.details += leader.details[done:]
             self.bonuses |= {step: x for step, x in leader.bonuses.items() if step >= done}
             self.terminated, self.truncated = leader.terminated, leader.truncated
             self.observation = leader.observation
@@ -123,20 +149,20 @@ class Lockstep:
         self,
         groups: Sequence[Sequence[Branch]],
         seeds: Sequence[int],
-        coupling: Coupling,
+        manner: Manner,
         careful: bool = False,
         keep: bool = False,
         state_of: Callable[[GymnasiumEnv], Hashable] | None = None,
-        hold: Hold = ONE_STEP,
     ) -> None:
         """A `careful` loop reads every observation, and can `keep` the states.
 
         Branches with one policy and an equal `state_of` are played as one from there on.
         """
         self._every = [branch for group in groups for branch in group]
-        self._coupling, self._keep, self._state_of = coupling, keep, state_of
+        self._manner, self._keep, self._state_of = manner, keep, state_of
         self._careful = careful or keep or not all(each.policy.raw for each in self._every)
-        self._hold, self._careful = hold, self._careful or (hold.masked and hold.steps > 1)
+        self._hold = max(each.hold for each in self._every)
+        self._careful |= manner.masked and self._hold > 1
         self._groups = list(map(_Group, groups, seeds))
         self.steps = 0
         self.policy_drew = False
@@ -154,21 +180,27 @@ class Lockstep:
     def play(self, longest: int, gaps_only: bool = False, with_nested: bool = True) -> None:
         """Until each branch has ended or has so many steps, or if `gaps_only` all have merged."""
         groups, next_comparison = [each for each in self._groups if each.live], 0
+        manner = self._manner
         policies = list({id(each.policy): each.policy for each in self._every}.values())
         for each in () if self._careful else self._every:
-            each.quick_parts = each.env.quick_parts(with_nested)
+            step_of, value_of, streams = each.env.quick_parts(with_nested)
+            each.quick_parts = step_of, value_of, () if manner.own_draws else streams
         for step in range(longest):
             if not groups:
                 break
-            live = _draw(groups, self._coupling if step else "shared")
-            if step < self._hold.steps:
+            live = _draw(groups, manner.coupling if step else "shared")
+            for each in live if manner.own_draws else ():
+                each.draw = OWN_DRAW
+            if step < self._hold:
                 actions = self._held(live, policies, step)
             else:
                 actions = self._act(live, policies)
             self.steps += len(live)
             with live[0].env.blamed("step"):
                 ended = self._step(live, actions) if self._careful else _step(live, actions)
-            if self._state_of and step >= max(next_comparison, self._hold.steps - 1):
+            for each in live if manner.details else ():
+                each.note_details()
+            if self._state_of and step >= next_comparison:
                 ended |= sum(self._merge(each.live) for each in groups) > 0
                 next_comparison = step + 1 + step // 8
             if ended:
@@ -178,13 +210,12 @@ class Lockstep:
 
     def _held(self, live: list[Branch], policies: list[Policy], step: int) -> list[Action]:
         """The policy takes over early where the held action is no longer legal."""
-        for each in live if step and self._hold.masked else ():
-            result = each.states[-1].result
-            if each.held is not None and not result.allows(each.held, each.env.actions.vectors):
-                each.held = None
-        free = [each for each in live if each.held is None]
+        for each in live if step and self._manner.masked else ():
+            if not each.states[-1].result.allows(each.first, each.env.actions.vectors):
+                each.hold = min(each.hold, step)
+        free = [each for each in live if step >= each.hold]
         chosen = iter(self._act(free, policies) if free else ())
-        return [next(chosen) if each.held is None else each.held for each in live]
+        return [next(chosen) if step >= each.hold else each.first for each in live]
 
     def _act(self, live: list[Branch], policies: list[Policy]) -> list[Action]:
         if len(policies) == 1:
@@ -222,7 +253,7 @@ class Lockstep:
             if not self._keep:
                 branch.states.clear()
             branch.states.append(EnvState(result, route.then(action, draws)))
-            branch.observation = branch.env.observation
+            branch.observation, branch.info = branch.env.observation, branch.env.info
             branch.terminated, branch.truncated = result.terminated, result.truncated
             branch.actions.append(action)
             branch.draws.append(branch.draw)
@@ -234,7 +265,7 @@ class Lockstep:
         assert self._state_of is not None
         alike: dict[Hashable, list[Branch]] = {}
         for each in branches if len(branches) > 1 else ():
-            if not (each.ended or each.policy.memory):
+            if not (each.ended or each.policy.memory or len(each.actions) < each.hold):
                 alike.setdefault((id(each.policy), _sight(each.observation)), []).append(each)
         merged = 0
         for same in (each for each in alike.values() if len(each) > 1):
@@ -275,7 +306,7 @@ def _step(live: list[Branch], actions: list[Action]) -> bool:
         position(streams, draw := branch.draw)
         given = step(value_of(action))
         try:
-            branch.observation, reward, terminated, truncated, _ = given
+            branch.observation, reward, terminated, truncated, branch.info = given
             if not math.isfinite(reward):
                 raise JdrlError
         except (TypeError, ValueError, JdrlError):

@@ -30,6 +30,7 @@ class GymnasiumRaw(Raw):
     ) -> None:
         self._env, self._probe, self._make, self._asked = env, probe, make, apply_action_mask
         self.action_values = probe.actions.values
+        self.reward_threshold = getattr(probe.env.unwrapped.spec, "reward_threshold", None)
 
     @cached_property
     def observation_space(self) -> spaces.Space[Any]:

@@ -15,7 +15,7 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.conditioning import Conditioning
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.waiting import check_cancelled
-from jdrl_gui.envs.gym.env import GymnasiumEnv, Opening
+from jdrl_gui.envs.gym.env import OWN_DRAW, GymnasiumEnv, Opening
 from jdrl_gui.envs.gym.reset_draws import Call, Redraw, Site
 from jdrl_gui.envs.stateful.hidden_chance import HiddenChance
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator
@@ -55,8 +55,13 @@ class ResetRedraw:
             unrecorded = max(unrecorded, _differences(at_reset, played.numbers()))
         self.conditioning: Conditioning = "hidden"
         with suppress(_TooCostly):
-            needs_seed = not self._holds(self._kept, new_seed=True)
-            self._new_seed = bool(unrecorded) and not needs_seed
+            # Steps that drew on from the reset's own stream need its seed for that reason alone.
+            moves = zip(self._moves, self._history[1:], strict=True)
+            tied = next(
+                (n for n, (x, y) in enumerate(moves) if y.drew and x.draws[0] == OWN_DRAW), None
+            )
+            needs_seed = not self._holds(self._kept, depth=tied, new_seed=True)
+            self._new_seed = bool(unrecorded) and not needs_seed and tied is None
             if env.starts.carries:
                 self._new_origin = self._holds(self._kept, _EPISODES_TRIED, new_origin=True)
             self._free_what_the_history_allows()

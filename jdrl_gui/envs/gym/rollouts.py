@@ -18,12 +18,11 @@ import numpy as np
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError, StartAgain
 from jdrl_gui.base.machine.processes import recipe_for
-from jdrl_gui.envs.draws import Coupling
 from jdrl_gui.envs.gym.env import GymnasiumEnv
 from jdrl_gui.envs.gym.frozen import Frozen
-from jdrl_gui.envs.gym.lockstep import Branch, Hold, Lockstep, Total, played_of
+from jdrl_gui.envs.gym.lockstep import Branch, Lockstep, Manner, Total, played_of
 from jdrl_gui.envs.gym.time_limits import inner_limit, with_limit
-from jdrl_gui.envs.playing import Episode, Played, Player, Rules, Stop, not_repeated
+from jdrl_gui.envs.playing import Episode, Played, Player, Rules, Stop, Trial, not_repeated
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.stateful.hidden_chance import Seeds
 from jdrl_gui.envs.stateful.instances import Job, come_back
@@ -73,11 +72,11 @@ class _Request(NamedTuple):
     starts: list[EnvState]
     seeds: list[int]
     policies: _Policies
-    first_actions: list[Action | None]
+    firsts: list[tuple[Action, int]]
+    """Each branch's first action, and for how many steps it is held."""
     playing: list[int]
     """The branches whose first actions are legal."""
-    hold: Hold
-    coupling: Coupling
+    manner: Manner
     gamma: float
     stop: Stop
     limit: int | None
@@ -109,12 +108,7 @@ class BranchPlayer(Player):
         `limit` is that of a `TimeLimit` which the instances have had lifted, if it is to apply.
         """
         self._env, self._rules, self._redraw, self._methods = env, rules, redraw, methods
-        self._firsts: list[Action | None] = [None] * len(rules.policies)
-        if rules.per_action:
-            self._firsts = [
-                *(range(len(env.actions)) if rules.candidates is None else rules.candidates)
-            ]
-        self._policies = _Policies([*rules.policies] * (len(self._firsts) // len(rules.policies)))
+        self._policies = _Policies(rules.policies)
         self._limit, self._spare_seeds, self._redraw_steps = limit, Seeds(list), 0
         self._jobs, self._jobs_for_a_check = 0, 1
         self._certain: tuple[EnvState, Stop, list[Total]] | None = None
@@ -125,43 +119,81 @@ class BranchPlayer(Player):
         found, self._redraw_steps = self._redraw(state[0], count, self._spare_seeds, rng)
         return as_states(found)
 
-    def play(self, starts: Array, rng: np.random.Generator, stop: Stop) -> Played:
-        own, rules, certain = list(starts[:, 0]), self._rules, self._certain
-        env, masked = self._env, self._env.has_masks and self._env.applies_masks
+    def _request(
+        self, starts: Array, rules: Rules, rng: np.random.Generator, stop: Stop
+    ) -> _Request:
+        env, own = self._env, list(starts[:, 0])
+        firsts: list[tuple[Action, int]] = [(0, 0)] * len(rules.policies)
+        if rules.per_action:
+            listed = np.arange(len(env.actions)) if rules.candidates is None else rules.candidates
+            actions: list[Any] = list(listed) if listed.ndim > 1 else listed.tolist()
+            firsts = list(
+                zip(actions, np.broadcast_to(rules.hold, len(listed)).tolist(), strict=True)
+            )
+        masked = env.has_masks and env.applies_masks
         playing = [
             branch
-            for branch, action in enumerate(self._firsts)
-            if action is None or not masked or own[0].result.allows(action, env.vector_actions)
+            for branch, (action, hold) in enumerate(firsts)
+            if not (hold and masked) or own[0].result.allows(action, env.vector_actions)
         ]
         bare = {id(x): EnvState(x.result, x.trajectory, x.saved) for x in own}
         seeds = rng.integers(2**62, size=len(own)).tolist()
-        branches = self._policies, self._firsts, playing, Hold(rules.hold, masked)
-        asked = rules.coupling, float(rules.gamma), stop, self._limit
-        request = _Request([bare[id(x)] for x in own], seeds, *branches, *asked)
+        branches = (
+            self._policies,
+            firsts,
+            playing,
+            Manner(rules.coupling, masked, False, rules.details),
+        )
+        asked = float(rules.gamma), stop, self._limit
+        return _Request([bare[id(x)] for x in own], seeds, *branches, *asked)
+
+    def trials(self, trials: Sequence[Trial], rng: np.random.Generator) -> list[Played]:
+        parts: list[_Request] = []
+        ends = [0]
+        for each in trials:
+            rules = self._rules._replace(candidates=each.candidates, hold=each.hold)
+            parts += self._split(self._request(each.starts, rules, rng, each.stop), len(parts))
+            ends.append(len(parts))
+        replies = self._run(parts)
+        shares = [replies[first:last] for first, last in itertools.pairwise(ends)]
+        found = [
+            played_of([x for y in own for x in y.totals], sum(y.steps for y in own))
+            for own in shares
+        ]
+        self._pace_checks(trials[0].starts[0, 0], found[0], len(shares[0]))
+        return found
+
+    def play(self, starts: Array, rng: np.random.Generator, stop: Stop) -> Played:
+        own, rules, certain = list(starts[:, 0]), self._rules, self._certain
+        request = self._request(starts, rules, rng, stop)
         one_start, spent = all(each is own[0] for each in own), 0
         if not (certain and one_start and own[0] is certain[0]):
             # If the first rollout draws nothing, the others would only repeat it.
             is_fixed = all(each.deterministic for each in rules.policies)
             may_be = one_start and is_fixed and bool(certain or not self._jobs)
             tried = 1 if may_be else len(own)
-            replies = self._run(_rows(request, slice(tried)), check_all=may_be)
+            replies = self._run(self._split(_rows(request, slice(tried)), check_all=may_be))
             if replies[0].drew and tried < len(own):
-                replies += self._run(_rows(request, slice(tried, None)))
+                replies += self._run(self._split(_rows(request, slice(tried, None))))
             totals = [rollout for each in replies for rollout in each.totals]
             self._certain = None if replies[0].drew else (own[0], stop, totals[0])
             played = played_of(totals, sum(each.steps for each in replies))
-            check = self._env.trajectory_of(own[0]).depth + played.lengths.mean()
-            share = _STEPS_FOR_A_CHECKED_ONE * check * len(replies) / max(played.steps, 1)
-            self._jobs_for_a_check, spent = max(math.ceil(share), 1), played.steps
+            self._pace_checks(own[0], played, len(replies))
+            spent = played.steps
         if (certain := self._certain) and one_start:
             request = request._replace(stop=certain[1])
             played = played_of([certain[2]] * len(own), spent)._replace(certain=True)
         steps = played.steps + _COST_OF_A_REDRAW * self._redraw_steps
         return played._replace(steps=steps, replay=partial(self._again, request, played.returns))
 
-    def _run(self, request: _Request, check_all: bool = False) -> list[_Reply]:
+    def _pace_checks(self, start: EnvState, played: Played, jobs: int) -> None:
+        check = self._env.trajectory_of(start).depth + played.lengths.mean()
+        share = _STEPS_FOR_A_CHECKED_ONE * check * jobs / max(played.steps, 1)
+        self._jobs_for_a_check = max(math.ceil(share), 1)
+
+    def _run(self, parts: list[_Request]) -> list[_Reply]:
         """The first batch is played in this process, where a fault can be traced to its file."""
-        env, is_first, parts = self._env, self._jobs == 0, self._split(request, check_all)
+        env, is_first = self._env, self._jobs == 0
         spread = env.processes != 0 and not is_first and self._policies.recipe is not None
         while True:
             method = self._methods[-1]
@@ -176,12 +208,16 @@ class BranchPlayer(Player):
             if not is_first:  # what was played that way before may be wrong too
                 raise StartAgain
 
-    def _split(self, request: _Request, check_all: bool) -> list[_Request]:
-        """Into a power of two of equal jobs, which most numbers of workers share evenly."""
+    def _split(self, request: _Request, ahead: int = 0, check_all: bool = False) -> list[_Request]:
+        """Into a power of two of equal jobs, which most numbers of workers share evenly.
+
+        So many other jobs are `ahead` of them.
+        """
         playing, count, parts = request.playing, len(request.seeds), []
         jobs = min(1 << ((count * len(playing) - 1) // _BRANCHES_IN_A_JOB).bit_length(), count)
         for job in range(jobs):
-            rows, number = slice(count * job // jobs, count * (job + 1) // jobs), self._jobs + job
+            rows = slice(count * job // jobs, count * (job + 1) // jobs)
+            number = self._jobs + ahead + job
             is_due = number.bit_count() == 1 or number % self._jobs_for_a_check == 0
             some = [playing[request.seeds[rows.start] % len(playing)]] if is_due else []
             parts.append(
@@ -195,9 +231,7 @@ class BranchPlayer(Player):
         )
         lease = self._env.instances.lease()
         [group], _ = _branches(lease.env, alone)
-        loop = Lockstep(
-            [list(filter(None, group))], alone.seeds, alone.coupling, keep=True, hold=alone.hold
-        )
+        loop = Lockstep([list(filter(None, group))], alone.seeds, alone.manner, keep=True)
         loop.play(alone.stop.steps(alone.gamma))
         earned = [each.total(alone.gamma).value if each else math.nan for each in group]
         if not np.allclose(earned, returns[row], 1e-12, 0, equal_nan=True):
@@ -213,13 +247,11 @@ def _rows(request: _Request, rows: slice) -> _Request:
 def _play(env: GymnasiumEnv, request: _Request) -> _Reply | str:
     """Text says how a branch differed from its unbroken replay."""
     groups, replayed = _branches(env, request)
-    can_merge = request.coupling != "first-step" and request.method == "copy"
+    can_merge = request.manner.coupling != "first-step" and request.method == "copy"
     comparable = (env.restores or env.kept[1]) and not env.snapshots
     state_of = _state_of if can_merge and comparable else None
     playing, careful = [list(filter(None, each)) for each in groups], request.method == "careful"
-    loop = Lockstep(
-        playing, request.seeds, request.coupling, careful, False, state_of, request.hold
-    )
+    loop = Lockstep(playing, request.seeds, request.manner, careful, False, state_of)
     limits = request.stop.steps(request.gamma), request.stop.gaps_only
     if env.draws_from_nested:
         loop.play(*limits)
@@ -254,7 +286,8 @@ def _branches(env: GymnasiumEnv, request: _Request) -> tuple[list[list[Branch | 
         kept = (start.saved or _kept_at(env, start)) if copying else None
         copying, group = kept is not None, list[Branch | None]()
         start = replace(start, saved=kept if env.restores else None)
-        for index, policy in enumerate(request.policies.each):
+        policies = itertools.cycle(request.policies.each)
+        for index, (first, policy) in enumerate(zip(request.firsts, policies, strict=False)):
             if index not in request.playing:
                 group.append(None)
                 continue
@@ -264,7 +297,7 @@ def _branches(env: GymnasiumEnv, request: _Request) -> tuple[list[list[Branch | 
                 come_back(own := next(spare), env.name, start)
                 replayed += start.trajectory.depth if start.trajectory and not kept else 0
             _limit(own, env, request)
-            group.append(Branch(own, start, policy, request.first_actions[index]))
+            group.append(Branch(own, start, policy, *first))
         groups.append(group)
     return groups, replayed
 

@@ -1,0 +1,1 @@
+"""A review of a policy: its episodes, how each went, and its mistakes."""
