@@ -56,9 +56,8 @@ class Judge:
 
     @cached_property
     def so_far(self) -> Array:
-        """[steps + 1]: the discounted return on reaching each state."""
-        rewards = self.episode.rewards
-        return np.append(0.0, np.cumsum(self.problem.gamma ** np.arange(len(rewards)) * rewards))
+        """[steps + 1]: the undiscounted return on reaching each state."""
+        return np.append(0.0, np.cumsum(self.episode.rewards))
 
     @cached_property
     def is_certain(self) -> bool:
@@ -103,20 +102,18 @@ class Judge:
             self.asked(x, [], 1 if certain else count)._replace(holds=np.zeros(1, int))
             for x in steps
         ]
-        played = players.judging.play(asked, self.rng) if values is None else []
-        outcomes = (
-            played if played and players.outcomes is players.judging else self._outcomes(asked)
-        )
-        found = []
+        sampled = values is None or players.rule.kind != "none"
+        played, found = players.outcomes.play(asked, self.rng) if sampled else [], []
         for row, step in enumerate(steps):
             if values is None:
                 rest = Estimate.mean(played[row].returns[:, 0], certain)
             else:
                 rest = Estimate.exact(values[step])
-            failed = self._failed(step, outcomes[row]) if outcomes else None
+            failed = self._failed(step, played[row]) if played else None
             failure = None if failed is None else Estimate.share(failed[:, 0], certain)
-            expected = rest.plus(self.so_far[step], self.problem.gamma**step)
-            found.append(Standing(step=step, expected=expected, failure=failure))
+            found.append(
+                Standing(step=step, expected=rest.plus(self.so_far[step]), failure=failure)
+            )
         return found
 
     def mistake(
@@ -163,7 +160,7 @@ class Judge:
         return self.players.outcomes.play(asked, self.rng) if wanted else []
 
     def _failed(self, step: int, played: Played) -> Array | None:
-        totals = self.episode.rewards[:step].sum() + played.returns
+        totals = self.so_far[step] + played.returns
         return self.players.rule.failed(totals, played.details.get(SUCCESS))
 
 

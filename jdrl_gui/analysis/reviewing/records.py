@@ -98,7 +98,7 @@ class Standing(_Record):
 
     step: int = Field(ge=0)
     expected: Estimate
-    """The final return at the review's discount: the rewards so far, and the mean of the rest."""
+    """The final undiscounted return: the rewards so far, and the mean of the rest."""
     failure: Estimate | None
     """The probability that the episode goes on to fail."""
 
@@ -129,15 +129,15 @@ class Mistake(_Record):
 
 class ReviewedEpisode(_Record):
     episode: int = Field(ge=0)
-    earned: float
-    """Its return at the review's discount."""
     curve: tuple[Standing, ...] = ()
     """In order, ending with the outcome. Steps that give only hindsight are left out."""
     own_values: tuple[tuple[int, float], ...] = ()
     """Steps, each with what had been earned plus the agent's own value there."""
     regret: Numbers | None = None
     luck: Numbers | None = None
-    """For each step, on a finite environment."""
+    """For each step, on a finite environment. They are at the review's discount."""
+    value: float | None = None
+    """The exact V of its first state, at that discount too."""
     mistakes: tuple[Mistake, ...] = ()
     is_searched: bool = False
     steps_tried: int = 0

@@ -9,7 +9,6 @@ from functools import lru_cache
 import numpy as np
 from pydantic import ValidationError
 
-from jdrl_gui.agents.agent import Problem
 from jdrl_gui.analysis.reviewing.exact import exact_mistakes, solved
 from jdrl_gui.analysis.reviewing.judging import Judge, Players
 from jdrl_gui.analysis.reviewing.proposals import steps_to_try
@@ -169,7 +168,7 @@ class Review:
     def episode(self, index: int) -> Episode:
         """It is played again, unless it is among the last few that were asked for."""
         listed = self.findings.episodes[index]
-        found = seeded_episode(self.snapshot.problem, listed.seed)
+        found = seeded_episode(self.snapshot, listed.seed)
         if len(found.rewards) != listed.length or not np.isclose(found.rewards.sum(), listed.total):
             raise not_repeated()
         return found
@@ -183,8 +182,8 @@ class Review:
 
 
 @lru_cache(maxsize=3)
-def seeded_episode(problem: Problem, seed: int) -> Episode:
-    return SeededEpisodes(problem).episode(seed)
+def seeded_episode(snapshot: Snapshot, seed: int) -> Episode:
+    return SeededEpisodes(snapshot.problem).episode(seed)
 
 
 def _registered_threshold(snapshot: Snapshot) -> float | None:
@@ -290,14 +289,11 @@ def _with_curve(review: Review, judge: Judge, budget: int) -> ReviewedEpisode:
     ]
     each = _CURVE_SHARE * budget / (max(len(steps), 1) * length) if env.slow else math.inf
     count = int(np.clip(each, _FEWEST_ON_THE_CURVE, _MOST_ON_THE_CURVE))
-    curve = judge.standings(steps, count, exact.values if exact else None)
-    if exact and review.rule.kind == "none":
-        curve = judge.standings(list(range(length)), count, exact.values)
+    values = solved(judge.players.outcomes.problem, episode).values if exact else None
+    every = exact and review.rule.kind == "none"  # for which no rollouts are needed
+    curve = judge.standings(list(range(length)) if every else steps, count, values)
     failed = None if review.failed is None else Estimate.exact(float(review.failed[listed.episode]))
-    rest = problem.gamma**length * exact.values[-1] if exact else 0.0
-    curve.append(
-        Standing(step=length, expected=Estimate.exact(judge.so_far[-1] + rest), failure=failed)
-    )
+    curve.append(Standing(step=length, expected=Estimate.exact(listed.total), failure=failed))
     some = np.unique(np.linspace(0, length - 1, _MOST_VISITED).round().astype(int)).tolist()
     seen = (
         []
@@ -306,11 +302,11 @@ def _with_curve(review: Review, judge: Judge, budget: int) -> ReviewedEpisode:
     )
     return ReviewedEpisode(
         episode=listed.episode,
-        earned=judge.so_far[-1],
         curve=tuple(curve),
         own_values=tuple(_own_values(review, judge)),
         regret=exact and exact.regret.tolist(),
         luck=exact and exact.luck.tolist(),
+        value=exact and exact.values[0],
         visited=tuple(seen),
     )
 
@@ -327,7 +323,7 @@ def _own_values(review: Review, judge: Judge) -> list[tuple[int, float]]:
         return []
     else:
         values = agent.model.values(states)
-    expected = judge.so_far[steps] + judge.problem.gamma**steps * values
+    expected = judge.so_far[steps] + values
     return [
         (x, y) for x, y in zip(steps.tolist(), expected.tolist(), strict=True) if math.isfinite(y)
     ]

@@ -81,9 +81,9 @@ class Search:
             own = {x: y for x, y in found.items() if x.hold == hold}
             ranked = sorted(own, key=lambda x: -own[x].mean)
             kept += [x for x in ranked[:_SURVIVORS] if own[x].mean > self._rounding]
-            noise = math.sqrt(np.mean([each.error**2 for each in own.values()] or [0]))
-            cut = own[ranked[_SURVIVORS]].mean if ranked[_SURVIVORS:] else 0.0
-            self.could_miss = max(self.could_miss, max(cut, 0) + noise)
+            if dropped := [each for each in ranked if each not in kept]:
+                noise = math.sqrt(np.mean([own[each].error ** 2 for each in dropped[:_SURVIVORS]]))
+                self.could_miss = max(self.could_miss, own[dropped[0]].mean + noise)
         return kept
 
     def _round(self, alternatives: Iterable[Alternative], share: float) -> list[Alternative]:

@@ -116,7 +116,8 @@ class BranchPlayer(Player):
 
     def starts(self, state: Array | None, count: int, rng: np.random.Generator) -> Array:
         assert state is not None
-        found, self._redraw_steps = self._redraw(state[0], count, self._spare_seeds, rng)
+        found, steps = self._redraw(state[0], count, self._spare_seeds, rng)
+        self._redraw_steps += steps
         return as_states(found)
 
     def _request(
@@ -161,7 +162,7 @@ class BranchPlayer(Player):
             for own in shares
         ]
         self._pace_checks(trials[0].starts[0, 0], found[0], len(shares[0]))
-        return found
+        return [self._with_redraws(found[0]), *found[1:]]
 
     def play(self, starts: Array, rng: np.random.Generator, stop: Stop) -> Played:
         own, rules, certain = list(starts[:, 0]), self._rules, self._certain
@@ -183,8 +184,14 @@ class BranchPlayer(Player):
         if (certain := self._certain) and one_start:
             request = request._replace(stop=certain[1])
             played = played_of([certain[2]] * len(own), spent)._replace(certain=True)
-        steps = played.steps + _COST_OF_A_REDRAW * self._redraw_steps
-        return played._replace(steps=steps, replay=partial(self._again, request, played.returns))
+        return self._with_redraws(played)._replace(
+            replay=partial(self._again, request, played.returns)
+        )
+
+    def _with_redraws(self, played: Played) -> Played:
+        """With the cost of the starts that were found since the last batch."""
+        steps, self._redraw_steps = _COST_OF_A_REDRAW * self._redraw_steps, 0
+        return played._replace(steps=played.steps + steps)
 
     def _pace_checks(self, start: EnvState, played: Played, jobs: int) -> None:
         check = self._env.trajectory_of(start).depth + played.lengths.mean()
