@@ -50,15 +50,18 @@ class Search:
         self._judge, self._budget, self.worst_gaps = judge, budget, dict(worst_gaps)
         self._cost = 1.0
         """Of one branch of one rollout, in the latest round."""
+        self._varies = False
         self._scores: dict[Alternative, Score] = {}
         self._rounding = ROUNDING * float(np.abs(judge.so_far).max())
         self.steps_tried, self.could_miss, self.hindsight = 0, 0.0, set[int]()
 
     def mistakes(self, steps: Iterator[list[int]]) -> list[Mistake]:
         """It tries `steps` in the order of `steps_to_try`, for as long as the budget lasts."""
-        kept = self._round(self._screened(steps), _SHARES[1])
+        kept = self._screened(steps)
+        # Redrawing what a reset hid is costly, and can wait if the steps have randomness too.
+        kept = self._round(kept, _SHARES[1], hindsight=self._varies)
         nearby = (x for each in _apart(kept)[:2] for x in neighbours(self._judge, each))
-        kept = self._round([*kept[: _SURVIVORS // 2], *nearby], _SHARES[2])
+        kept = self._round([*kept[: _SURVIVORS // 2], *nearby], _SHARES[2], self._varies)
         kept = self._round([*kept[:2], *_apart(kept)[:_FINALISTS]], _SHARES[3])
         check_cancelled("Confirming on fresh random numbers")
         return self._confirmed(self._finalists(kept))
@@ -76,7 +79,7 @@ class Search:
                 [x for y in some for x in alternatives_at(judge, y[0])], count, True
             )
             found, spent = found | scores, spent + cost
-        kept = []
+        kept, self._varies = [], any(each.error for each in found.values())
         for hold in HOLDS:
             own = {x: y for x, y in found.items() if x.hold == hold}
             ranked = sorted(own, key=lambda x: -own[x].mean)
@@ -86,16 +89,21 @@ class Search:
                 self.could_miss = max(self.could_miss, own[dropped[0]].mean + noise)
         return kept
 
-    def _round(self, alternatives: Iterable[Alternative], share: float) -> list[Alternative]:
-        """More rollouts of each, with hidden randomness drawn afresh. It gives them best first."""
+    def _round(
+        self, alternatives: Iterable[Alternative], share: float, hindsight: bool = False
+    ) -> list[Alternative]:
+        """More rollouts of each. It gives those that seem to gain, best first."""
         tried = list(dict.fromkeys(alternatives))
-        self.hindsight |= {each.step for each in tried if self._judge.is_hindsight(each.step)}
+        if not hindsight:
+            self.hindsight |= {each.step for each in tried if self._judge.is_hindsight(each.step)}
         if not (tried := [each for each in tried if each.step not in self.hindsight]):
             return []
         check_cancelled(f"Narrowing down {len(tried)} alternatives")
         branches = len(tried) + len({each.step for each in tried})
         count = int(np.clip(share * self._budget / (branches * self._cost), 4, 100))
-        for each, score in self._play(tried, 1 if self._judge.is_certain else count)[0].items():
+        for each, score in self._play(tried, 1 if self._judge.is_certain else count, hindsight)[
+            0
+        ].items():
             before = self._scores.get(each, Score(np.empty(0)))
             self._scores[each] = Score(np.r_[before.gaps, score.gaps])
         gaining = [x for x in tried if x in self._scores and self._scores[x].mean > self._rounding]

@@ -1,0 +1,104 @@
+"""Similar mistakes, and the ranges of the observation that set them apart from other steps."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from jdrl_gui.analysis.reviewing.records import Mistake, StoredAction
+from jdrl_gui.analysis.reviewing.review import Review
+from jdrl_gui.base.arrays import Array
+
+FEWEST_TO_DESCRIBE = 3
+_MOST_RANGES, _WORTH_A_SPLIT = 3, 0.25
+_MOST_BY_CHANCE, _MOST_LEFT = 0.1, 0.8
+
+
+class Range(NamedTuple):
+    feature: str
+    low: float
+    high: float
+    """The least and the greatest among the group's mistakes."""
+
+
+class Group(NamedTuple):
+    mistakes: list[Mistake]
+    """The largest gain first."""
+    action: int | None
+    better_action: int | None
+    """Each is None unless it is one listed action for them all."""
+    change: tuple[int, int] | None
+    """For vectors: a dimension, and the sign of the better action's change there, if they agree."""
+    ranges: list[Range]
+    """The most telling first. It is empty where nothing sets the group apart."""
+    share: float
+    """Of the steps of the reviewed episodes, those that lie within all the ranges."""
+
+
+def groups_of(review: Review) -> list[Group]:
+    """The largest total gain first. Mistakes are alike if the same action was played."""
+    visited = np.array([x for each in review.findings.reviewed for x in each.visited])
+    labels, found = review.snapshot.simulator.plain.space.labels, []
+    for alike in _by(review.mistakes, _played):
+        whole = _described(alike, visited, labels)
+        parts = [_described(each, visited, labels) for each in _by(alike, _remedy)]
+        # Two faults, such as on either side of a track, lie in no one narrow range.
+        described = [each.share for each in parts if each.ranges]
+        apart = whole.share > _WORTH_A_SPLIT and described and sum(described) < whole.share / 2
+        found += parts if apart else [whole]
+    return sorted(found, key=lambda group: -sum(each.gain.value for each in group.mistakes))
+
+
+def _by(mistakes: list[Mistake], key: Callable[[Mistake], Hashable]) -> list[list[Mistake]]:
+    found: dict[Hashable, list[Mistake]] = {}
+    for each in mistakes:
+        found.setdefault(key(each), []).append(each)
+    return list(found.values())
+
+
+def _played(mistake: Mistake) -> int | None:
+    return _listed(mistake.action)
+
+
+def _listed(action: StoredAction) -> int | None:
+    return action if isinstance(action, int) else None
+
+
+def _remedy(mistake: Mistake) -> Hashable:
+    return mistake.better_action if isinstance(mistake.action, int) else _change(mistake)
+
+
+def _change(mistake: Mistake) -> tuple[int, int] | None:
+    if isinstance(mistake.action, int):
+        return None
+    moved = np.subtract(mistake.better_action, mistake.action)
+    return (axis := int(np.abs(moved).argmax())), int(np.sign(moved[axis]))
+
+
+def _described(mistakes: list[Mistake], visited: Array, labels: Sequence[str]) -> Group:
+    better, changes = {_listed(x.better_action) for x in mistakes}, set(map(_change, mistakes))
+    common = (
+        better.pop() if len(better) == 1 else None,
+        changes.pop() if len(changes) == 1 else None,
+    )
+    ranges, inside = list[Range](), np.ones(len(visited), bool)
+    if len(visited) and len(mistakes) >= FEWEST_TO_DESCRIBE:
+        seen = np.array([each.observation for each in mistakes])
+        low, high = seen.min(0), seen.max(0)
+        within = (visited >= low) & (visited <= high)
+        for _ in range(_MOST_RANGES):
+            shares = within[inside].mean(0) if inside.any() else np.ones(len(low))
+            best = int(shares.argmin())
+            if shares[best] > _MOST_LEFT or _by_chance(shares, len(mistakes)) > _MOST_BY_CHANCE:
+                break
+            ranges.append(Range(labels[best], float(low[best]), float(high[best])))
+            inside &= within[:, best]
+    return Group(
+        mistakes, _played(mistakes[0]), *common, ranges, float(inside.mean()) if ranges else 1.0
+    )
+
+
+def _by_chance(shares: Array, count: int) -> float:
+    """How often so many random steps would span so small a share of some feature's values."""
+    least = float(shares.min())
+    return len(shares) * (count * least ** (count - 1) - (count - 1) * least**count)
