@@ -13,6 +13,7 @@ from jdrl_gui.analysis.state_measures import policy_return
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.numbers import number
 from jdrl_gui.base.waiting import Wait, check_cancelled
 from jdrl_gui.envs.spaces import same_state
 from jdrl_gui.evaluation.rollouts import check_count, roll_out_each
@@ -96,6 +97,9 @@ class Calibration:
             return (mean := defined_mean(excess)), (mean, mean)
         # One state's entries share their rollouts, and different states' are independent.
         reaches = np.abs(self.intervals.mean - self.true.mean[..., None])
+        # Rollouts that were all alike bound nothing, so they count as the least sure of the others.
+        if (bounded := np.isfinite(reaches)).any():
+            reaches = np.minimum(reaches, reaches[bounded].max())
         below, above = np.hypot.reduce(np.nansum(reaches * known[..., None], 1)) / known.sum()
         return (mean := defined_mean(excess)), (mean - above, mean + below)
 
@@ -103,6 +107,10 @@ class Calibration:
     def verdict(self) -> str:
         """Whether the agent expects too much or too little, in a sentence."""
         mean, (low, high) = self.overestimate
+        if not np.isfinite(high - low):
+            return (
+                f"Its values are off by {number(mean)} on average, in too few rollouts to be sure."
+            )
         if low > 0:
             return f"It overestimates by {with_interval(mean, (low, high))} on average."
         if high < 0:
