@@ -1,10 +1,11 @@
 """Seeded clicks, keys, menus and files in a real window. docs/results.md holds the figures.
 
-xvfb-run -a -s "-screen 0 1920x1200x24" python benchmarks/monkey.py [ACTIONS [FIRST_SEED]]
+xvfb-run -a -s "-screen 0 1920x1200x24" python benchmarks/monkey.py [ACTIONS [FIRST_SEED]] [PATH...]
 
 Each seed is a process of its own, which starts as `jdrl app` does and is closed in mid-work. A
 close is timed to the end of that process, and a stall is the time between
 two turns of the event loop. It exits 1 if any target is missed.
+It opens the examples and a policy with continuous actions, or else only each PATH.
 """
 
 import faulthandler
@@ -27,23 +28,27 @@ FILES = {
     "mdp.csv": "from,action,p,to,r\na,x,0.5,b,1\na,x,0.5,end,0\na,y,1,b,0\nb,x,1,end,2\n",
     "bad.csv": "state,action\n,\n",
     "bad.jdrl": "not a checkpoint",
+    "steer.py": "def policy(seen):\n    return [-0.5 * seen[2] - seen[1]]\n",
 }
 
 
-def play(seed, count):
+def play(seed, count, paths):
     from PySide6.QtCore import QPoint, Qt, QTimer
     from PySide6.QtTest import QTest
     from PySide6.QtWidgets import (
         QAbstractButton,
+        QAbstractSpinBox,
         QApplication,
         QComboBox,
         QDialog,
         QFileDialog,
         QLineEdit,
         QMenu,
+        QSlider,
         QWidget,
     )
 
+    import jdrl_gui
     from jdrl_gui.base import errors
     from jdrl_gui.runs import training
     from jdrl_gui.runs.storage.locations import example_names
@@ -55,6 +60,11 @@ def play(seed, count):
     last, worked, doing, stacks = time.monotonic(), 0.0, "starting", Counter()
     for name, text in FILES.items():
         Path(name).write_text(text)
+    if paths:
+        examples = paths
+    else:
+        jdrl_gui.load("steer:policy", env="Pendulum-v1").save("continuous.jdrl")
+        examples.append("continuous.jdrl")
 
     def described(error):
         if not isinstance(error, errors.JdrlError):
@@ -117,6 +127,17 @@ def play(seed, count):
         QTest.mouseMove(handle, to := at + QPoint(rng.randint(-90, 90), rng.randint(-90, 90)))
         QTest.mouseRelease(handle, Qt.MouseButton.LeftButton, pos=to)
 
+    def slide():
+        if slider := some(QSlider):
+            places = [QPoint(rng.randrange(slider.width()), 8) for _ in range(3)]
+            QTest.mousePress(slider, Qt.MouseButton.LeftButton, pos=places[0])
+            QTest.mouseMove(slider, places[1])
+            QTest.mouseRelease(slider, Qt.MouseButton.LeftButton, pos=places[2])
+
+    def spin():
+        if box := some(QAbstractSpinBox):
+            box.stepBy(rng.choice([-9, 1, 3]))
+
     def wheel():
         handle, at = place()
         QTest.wheelEvent(handle, at, QPoint(0, rng.choice([-120, 120])))
@@ -170,7 +191,7 @@ def play(seed, count):
         return name
 
     usual = {move: 30, click: 14, drag: 4, wheel: 4, command: 26, button: 5, choose: 5, type_: 4}
-    usual |= {open_: 2.5, train: 2, cancel: 1}
+    usual |= {open_: 2.5, train: 2, cancel: 1, slide: 3}
 
     def act():
         nonlocal doing
@@ -189,7 +210,7 @@ def play(seed, count):
         elif isinstance(top(), QDialog):
             weights = {click: 2, button: 2, choose: 1, type_: 1, escape: 2, move: 2}
         elif top() is not window:
-            weights = {escape: 1}
+            weights = {escape: 1, spin: 1}
         [action] = rng.choices(list(weights), list(weights.values()))
         found["actions"][action.__name__] += 1
         doing = action.__name__
@@ -215,10 +236,10 @@ def play(seed, count):
     rest.timeout.connect(act)
     QTimer.singleShot(0, begin)
     request = {"env_args": {}, "settings": {}}
-    launch.launch(examples[seed % len(examples)], request, False, None, 0)
+    launch.launch(examples[seed % len(examples)], request, False, None, 0, trust=True)
 
 
-def main(total=20_000, first=0):
+def main(paths, total=20_000, first=0):
     stalls, errors, closes, actions = [], [], [], Counter()
     for seed in range(first, first + -(-total // ACTIONS_FOR_A_WINDOW)):
         with tempfile.TemporaryDirectory() as home:
@@ -231,6 +252,7 @@ def main(total=20_000, first=0):
                 Path(__file__).absolute(),
                 "--play",
                 str(seed),
+                *paths,
             ]
             with Path(home, "log").open("w+") as log:
                 done = subprocess.run(
@@ -263,6 +285,7 @@ def main(total=20_000, first=0):
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--play"]:
-        play(int(sys.argv[2]), ACTIONS_FOR_A_WINDOW)
+        play(int(sys.argv[2]), ACTIONS_FOR_A_WINDOW, sys.argv[3:])
     else:
-        main(*map(int, sys.argv[1:]))
+        given = [str(Path(each).absolute()) for each in sys.argv[1:] if not each.isdigit()]
+        main(given, *(int(each) for each in sys.argv[1:] if each.isdigit()))

@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.spaces import StateSpace, state_key
 from jdrl_gui.evaluation.estimates import Estimates
@@ -18,6 +19,7 @@ from jdrl_gui.laws.samples import NO_SOURCES, SampleLaw
 from jdrl_gui.runs.snapshot import Snapshot
 
 PLANE_CELLS = 24
+_STEPS_AT_ONCE = 50
 _SECONDS_BETWEEN_REPORTS, _REST_SECONDS = 0.4, 0.2
 
 
@@ -47,7 +49,7 @@ class EpisodeSurvey(Query[Snapshot]):
     snapshot: Snapshot
 
     def estimates(self) -> Iterator[Snapshot]:
-        yield (snapshot := self.snapshot)
+        yield (snapshot := _with_expected(self.snapshot))
         env, states = snapshot.simulator, snapshot.episode.states[:-1]
         if env.table is None:
             steps = np.unique(np.linspace(0, len(states) - 1, 12 if env.slow else 30).round())
@@ -57,6 +59,20 @@ class EpisodeSurvey(Query[Snapshot]):
     @property
     def delay(self) -> float:
         return _REST_SECONDS
+
+
+def _with_expected(snapshot: Snapshot) -> Snapshot:
+    """A Q critic's value of a state is a mean over many actions, which is too slow for a view."""
+    model, critic, played = snapshot.model, snapshot.critic, snapshot.episode
+    if not (critic and isinstance(model, Estimates) and model.expected is None):
+        return snapshot
+    every, parts = snapshot.sampled_steps(len(played.actions)), [np.empty(0)]
+    for steps in (every[at : at + _STEPS_AT_ONCE] for at in range(0, len(every), _STEPS_AT_ONCE)):
+        check_cancelled()
+        found = critic(played.states[steps])
+        taken = played.actions[steps] if found.per_action else 0
+        parts.append(found.mean[np.arange(len(steps)), taken])
+    return replace(snapshot, model=replace(model, expected=np.concatenate(parts)))
 
 
 class Plane(Hashable, Protocol):

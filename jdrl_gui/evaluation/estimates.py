@@ -29,6 +29,8 @@ class Estimates(Model):
     """Whether any of the rollouts behind them were cut short."""
     unfinished: frozenset[Hashable] = frozenset()
     """The keys of states whose returns end too soon to stand for unlimited ones."""
+    expected: Array | None = None
+    """What the policy's critic expects at each of the stored episode's `sampled_steps`."""
 
     @classmethod
     def of(cls, problem: Problem) -> Self:

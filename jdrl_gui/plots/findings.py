@@ -156,6 +156,8 @@ def accuracy(focus: Focus) -> str:
     moments = _moments(own, action), _moments(true, action)
     said, found = (f"{mean} with SD {std}" if std else mean for mean, std in moments)
     whose = f" of {name}" if len(focus.actions) > 1 else ""
+    if focus.first_actions is not None:
+        whose = f" after {name if action else 'its own action'}"
     played = _rollouts(focus, true.moment_samples)
     source = "the truth is" if true.has_exact_means else f"{played} give"
     return f"{_place(focus)}, the agent expects {said}{whose}, and {source} {found}."

@@ -72,6 +72,7 @@ def test_a_candidate_is_dragged_typed_and_picked_on_the_sweep(linear):
     user.drag(slider, on(slider, 0), on(slider, 2))
     assert candidate(user) == pytest.approx([before[0], 2], abs=0.04)
     assert user.views.sweep.dimension.currentText() == "a1"
+    assert len(user.focus.actions) == 2
 
     before, step = candidate(user), user.focus.episode_index
     user.key(Qt.Key.Key_Left)
@@ -117,7 +118,7 @@ def test_old_numbers_keep_their_labels_and_a_drag_is_followed(linear, monkeypatc
         yield from usual(query)
 
     monkeypatch.setattr(ReturnsQuery, "estimates", slowly)
-    before, entry = user.focus, user.focus.pair[1]
+    before = user.focus
     QTest.mousePress(slider, LEFT, pos=on(slider, -2))
     user.wait(lambda: asked)
     for value in (-1, 0, 1):
@@ -130,10 +131,10 @@ def test_old_numbers_keep_their_labels_and_a_drag_is_followed(linear, monkeypatc
 
     turns.release()
     user.wait(lambda: user.focus.law is not before.law and len(asked) == 2)
-    shown = user.focus.first_actions[entry]
+    shown = user.focus.first_actions[1]
     assert user.focus.is_outdated
     assert shown[0] == pytest.approx(-2, abs=0.04)
-    assert user.focus.law.mean[entry] == pytest.approx(earned(shown))
+    assert user.focus.law.mean[1] == pytest.approx(earned(shown))
     turns.release(9)
     QTest.mouseRelease(slider, LEFT, pos=on(slider, 1))
     user.settle()
@@ -242,7 +243,8 @@ def test_one_click_says_that_a_sac_overestimates_and_where(launch, sac):  # noqa
     user.wait(lambda: "the critic overestimates by" in user.headline and user.focus.critic)
     assert "entropy bonus" in user.provenance
     assert user.focus.snapshot.episode is checkpoint._snapshot.episode
-    user.wait(lambda: "so far" not in user.headline)
+    user.wait(lambda: "the first" not in user.headline)
+    user.wait(lambda: "expected" in [key.label for key in user.views.episode.plot.keys])
     rows = user.views.worst.rows
     user.click(rows.viewport(), rows.visualItemRect(rows.topLevelItem(0)).center())
     assert user.headline.endswith(f"Its worst state is {user.focus.state_label}.")

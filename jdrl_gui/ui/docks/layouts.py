@@ -75,6 +75,8 @@ _FOR_CRITICS = {
         (30, "sweep"),
     )
 }
+_SLIDERS_SHARE = {1: 15, 3: 26, 4: 26}
+"""By the action's size. Two dimensions have a pad, and many scroll."""
 
 
 def _for_vectors(sliders: int) -> dict[str, Split]:
@@ -84,7 +86,8 @@ def _for_vectors(sliders: int) -> dict[str, Split]:
         (55, _row((50, "joint"), (50, "rival"))),
         (45, _row((50, "episode states"), (50, "marginals correlation"))),
     )
-    beside = _column((sliders, "actions"), (100 - sliders, "risk advice episode frame map"))
+    rest = (100 - sliders) // 2
+    beside = _column((sliders, "actions"), (rest, "episode frame map"), (rest, "risk advice"))
     return {
         "explore": _row((25, left), (47, middle), (28, "sweep")),
         "train": _column(
@@ -108,8 +111,8 @@ def usual_layout(workspace: str, focus: Focus) -> tuple[str, Split]:
     if focus.snapshot.has_critic and workspace in _FOR_CRITICS:
         return f"{workspace}-critic", _FOR_CRITICS[workspace]
     if focus.first_actions is not None:
-        kind, share = ("number", 16) if focus.first_actions.shape[1] == 1 else ("vector", 45)
-        return f"{workspace}-{kind}", _for_vectors(share)[workspace]
+        share = _SLIDERS_SHARE.get(focus.first_actions.shape[1], 40)
+        return f"{workspace}-vectors-{share}", _for_vectors(share)[workspace]
     if len(focus.actions) == 1:
         return f"{workspace}-single", _FOR_ONE_RETURN[workspace]
     if focus.snapshot.is_evaluation and workspace in _FOR_SAMPLED_PAIRS:

@@ -30,6 +30,8 @@ class Answers(QObject):
         self.watchers: dict[str, Watcher] = {}
         self._begun_from: Snapshot | None = None
         self._surveyed: Snapshot
+        self._aside: Snapshot | None = None
+        """What was surveyed before the last change of run, as to or from a critic's return."""
         for name in (*_SHARED, "episode survey", "map survey"):
             self._watcher(name).failed.connect(self.failed)
 
@@ -73,9 +75,13 @@ class Answers(QObject):
         episode, whole = self.watchers["episode survey"], self.watchers["map survey"]
         snapshot, env = focus.snapshot, focus.snapshot.simulator
         if self._begun_from is None or self._begun_from.setup is not snapshot.setup:
-            self._begun_from = self._surveyed = snapshot
+            aside, self._aside = self._aside, self._begun_from and self._surveyed
+            resumes = aside and aside.setup is snapshot.setup and aside.episode is snapshot.episode
+            self._begun_from = self._surveyed = aside if aside and resumes else snapshot
             episode.ask(None)
         interrupts = snapshot.is_evaluation and env.slow and focus.refining
+        if snapshot.setup.is_for_critic or focus.is_rebranched:  # which may refine for minutes
+            interrupts = interrupts and focus.awaits_truth
         if episode.answer is None:
             waits = interrupts or (focus.awaits_truth and focus.refining)
         else:

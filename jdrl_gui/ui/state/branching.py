@@ -76,8 +76,10 @@ class Branching:
         self._cursor.set_pair((0, entry))
 
     def move(self, action: Array) -> None:
-        """The usual candidates become the user's own, and so no longer follow the state."""
+        """As with `--action`, it replaces the usual ones. Two branches are quicker to play, too."""
         actions, entry = self.actions, self.entry
+        if not self.options.candidates:
+            actions, entry = actions[:2], 1
         actions[entry] = action
         self._set_candidates(actions[1:], entry)
 

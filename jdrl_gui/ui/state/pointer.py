@@ -141,7 +141,7 @@ class Pointer(QObject):
         self._showing_earlier = False
         self.viewpoint.begin_run(snapshot)
         self.branching.begin_run()
-        self._answered = None
+        self._asked, self._answered = self.branching.options, None
         self.playback.set_playing(False)
         self._show(
             snapshot, opening_step(snapshot) if snapshot.step and not snapshot.is_evaluation else 0
@@ -199,19 +199,19 @@ class Pointer(QObject):
 
         Otherwise a moving hand would cancel them all, and nothing would follow it.
         """
-
-        def asked() -> Focus:
-            focus = self.answers.shared(self._selected(self._asked).posed().followed())
-            self._answered = focus if focus.truth else self._answered
-            return focus
-
-        wanted = self.branching.options
-        if self.branching.is_dragging and self._asked != wanted:
-            focus = asked()
+        wanted, last = self.branching.options, self._answered
+        is_answered = last and last.branches == self._asked
+        if self.branching.is_dragging and self._asked != wanted and not is_answered:
+            focus = self._with_answers(self._asked)
             if focus.awaits_truth and focus.refining:
                 return focus
         self._asked = wanted
-        return asked()
+        return self._with_answers(wanted)
+
+    def _with_answers(self, branches: BranchOptions) -> Focus:
+        focus = self.answers.shared(self._selected(branches).posed().followed())
+        self._answered = focus if focus.truth else self._answered
+        return focus
 
     def _or_last_picture(self, focus: Focus) -> Focus:
         """Until other branches have an estimate, the last ones stay, under their own labels."""

@@ -206,7 +206,9 @@ def critic_verdict(focus: Focus) -> str:
     if found is None:
         return ""
     count = len(found.states)
-    where = f"{count:,} state{'s' if count > 1 else ''}{' so far' if found.remaining else ''}"
+    where = f"{count:,} state{'s' if count > 1 else ''}"
+    if found.remaining:
+        where = f"the first {count:,} of {count + found.remaining:,} states"
     worst = f" Its worst state is {found.worst[0].state}." if count > 1 else ""
     return f"Over {where}, the critic {found.verdict.removeprefix('It ')}{worst}"
 

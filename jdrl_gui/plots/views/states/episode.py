@@ -10,6 +10,7 @@ from jdrl_gui.analysis.action_gaps import episode_means
 from jdrl_gui.analysis.state_measures import comparable
 from jdrl_gui.analysis.survey import EpisodeSurvey, rollouts_on_the_episode
 from jdrl_gui.base.numbers import number
+from jdrl_gui.evaluation.estimates import Estimates
 from jdrl_gui.laws.wording import with_interval
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import (
@@ -144,13 +145,10 @@ def _own_lines(snapshot: Snapshot) -> list[tuple[Key, Line]]:
         )
         earned = np.array(list(backwards))[::-1]
         found.append((Key("earned", "muted"), Line(steps, earned[steps], "muted@0.6", 1.0)))
-    if snapshot.critic:
-        critic = snapshot.critic(played.states[steps])
-        taken = played.actions[steps] if critic.per_action else 0
-        expected = critic.mean[np.arange(len(steps)), taken]
+    if isinstance(model := snapshot.model, Estimates) and model.expected is not None:
         # Its values are for an unlimited horizon, so the line stops where the time limit matters.
         late = ~comparable(snapshot, played.states[:-1], np.arange(len(played.actions)))
-        expected[np.maximum.accumulate(late)[steps]] = np.nan
+        expected = np.where(np.maximum.accumulate(late)[steps], np.nan, model.expected)
         found.append(
             (Key("expected", "ink", "dotted"), Line(steps, expected, "ink", 1.0, dotted=True))
         )
