@@ -121,7 +121,7 @@ def compared(folder, episodes):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("zoo", type=Path, metavar="ZOO_PATH")
-    parser.add_argument("--episodes", type=int, default=10)
+    parser.add_argument("--episodes", type=int, default=20)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     warnings.simplefilter("ignore")

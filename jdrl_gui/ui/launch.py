@@ -21,6 +21,7 @@ from jdrl_gui.base.machine.libraries import preload_for_views
 from jdrl_gui.base.machine.signals import on_interrupt
 from jdrl_gui.envs.gym.user_modules import Untrusted
 from jdrl_gui.plots.framing import warmed
+from jdrl_gui.runs.agent_folders.requests import holds_models, zoo_file
 from jdrl_gui.runs.inputs import is_mdp
 from jdrl_gui.runs.kinds import MONTE_CARLO
 from jdrl_gui.runs.opening import NeedsEnv, Source, names_a_policy
@@ -81,6 +82,7 @@ def launch(
             request = merged(request, {"agent": agent, "policy": location})
             request["env"] = chosen_env = trusting(trust, lambda: prepare(request)).settings.env
             form_follows_file = False
+            start = start or holds_models(location) or bool(zoo_file(location))
         else:
             own = request if agent == MONTE_CARLO.name else request | {"settings": {}}
             source, request = Source(location, own, trust=trust), {}
@@ -186,7 +188,7 @@ def _is_filling(window: Window) -> bool:
     # While a run trains, its truth may never catch up.
     unknown = (focus := pointer.focus) and (focus.awaits_truth or focus.is_outdated)
     unknown = unknown and not window.session.trainer
-    return window.workspaces.pending or bool(seeking and unknown)
+    return window.timeline.loading or window.workspaces.pending or bool(seeking and unknown)
 
 
 def _schedule_screenshot(window: Window, path: Path, after: float) -> list[str]:

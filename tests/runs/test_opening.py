@@ -16,17 +16,21 @@ import jdrl_gui
 from jdrl_gui import JdrlError
 from tests.zoo_folders import library_returns, trained, vectorised
 
-STALL = "tests.own_tasks:two_loaves", "--env", "tests.own_tasks:Stall", "--gamma=1"
+POLICY = f"{__name__}:by_turns", "--env", "windy-gridworld", "--gamma=0.8"
+
+
+def by_turns(state):
+    return state % 4
 
 
 def test_each_command_gives_for_a_policy_what_it_gives_for_the_saved_run(jdrl):
-    flags = "--env-arg=price=5", "--set=rollouts=20", "--seed=3"
-    assert jdrl("train", "--agent=monte-carlo", "--out=run", "--policy", *STALL, *flags)[0] == 0
+    flags = "--env-arg=wind=0.6", "--seed=3"
+    assert jdrl("train", "--agent=monte-carlo", "--out=run", "--policy", *POLICY, *flags)[0] == 0
     for command in ("inspect --state=@1 --rollouts=20", "evaluate"):
-        direct = jdrl(*command.split(), *STALL, *flags, "--json")
-        seed = flags[2:] if command == "evaluate" else ()
+        direct = jdrl(*command.split(), *POLICY, *flags, "--json")
+        seed = flags[1:] if command == "evaluate" else ()
         assert direct[:2] == (0, jdrl(*command.split(), "run", *seed, "--trust", "--json")[1])
-    for source, out in ((STALL + flags, "direct.csv"), (["run", "--trust"], "saved.csv")):
+    for source, out in ((POLICY + flags, "direct.csv"), (["run", "--trust"], "saved.csv")):
         assert jdrl("export", *source, "--view=compare", "--against=uniform", "--out", out)[0] == 0
     assert Path("direct.csv").read_text() == Path("saved.csv").read_text()
     assert not Path("data").exists()

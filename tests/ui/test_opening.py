@@ -95,11 +95,11 @@ def test_a_folders_models_fill_the_timeline_and_a_command_animates_them(launch, 
         assert animation.n_frames == 4
 
 
-def test_the_command_for_a_figure_of_a_function_works_in_a_new_process(launch, jdrl, monkeypatch):
-    user = launch(env="tests.own_tasks:Stall", agent="monte-carlo", settings={"rollouts": 20})
-    user.window.sidebar.form.chosen_env = "tests.own_tasks:Stall"
-    user.window.open("tests.own_tasks:two_loaves")
-    user.wait(lambda: "two_loaves" in user.provenance)
+def test_the_command_for_a_figure_of_a_function_carries_the_trust(launch, jdrl, monkeypatch):
+    user = launch()
+    user.choose(user.field("env"), "FrozenLake-v1")
+    user.window.open("tests.runs.test_opening:by_turns")
+    user.wait(lambda: "by_turns" in user.provenance)
     user.window.exporting.export("marginals")
     command = user.copied_command(user.export_dialog())
     monkeypatch.setattr(user_modules, "_trusted", set())

@@ -100,6 +100,10 @@ class Timeline(QWidget):
         watch.timeout.connect(self._look_for_news)
         watch.start()
 
+    @property
+    def loading(self) -> bool:
+        return self._loader.busy
+
     def go_to(self, step: float) -> None:
         """The nearest saved step, or the newest step if that is nearer."""
         folder, newest = self._run.folder, self._pointer.newest
