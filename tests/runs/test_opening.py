@@ -16,7 +16,7 @@ import jdrl_gui
 from jdrl_gui import JdrlError
 from tests.zoo_folders import library_returns, trained, vectorised
 
-POLICY = f"{__name__}:by_turns", "--env", "windy-gridworld", "--gamma=0.8"
+POLICY = f"{__name__}:by_turns", "--env", "windy-gridworld", "--gamma=0.8", "--horizon=6"
 
 
 def by_turns(state):

@@ -109,7 +109,7 @@ def test_the_window_comes_back_if_a_save_fails(launch, hold, monkeypatch):
 
 def test_a_file_that_fails_to_open_does_not_bring_the_window_back(launch, hold):
     user, closed = launch(), []
-    hold(files, "open_snapshot")
+    hold(files.Source, "open")
     user.window.closed.connect(lambda: closed.append(True))
     user.window.open("absent.jdrl")
     user.window.close()
