@@ -75,16 +75,17 @@ def agent(folder):
     print(f"Failure rate {review.failure_rate}. Action noise {review.findings.action_noise}")
     for each in review.findings.reviewed:
         listed = review.findings.episodes[each.episode]
-        print(f"Episode {each.episode}: {each.steps_tried} of {listed.length} steps tried, and a gain of {each.could_miss:.0f} could be missed")  # fmt: skip
+        tried = f"{each.steps_tried} of {listed.length} steps tried"
+        print(f"Episode {each.episode}: {tried}. A gain of {each.could_miss:.0f} could be missed")
     for each in groups_of(review):
         print(len(each.mistakes), "mistakes:", *each[1:])
     replay = plain_loop(folder, review) if review.mistakes else None
     for each in review.mistakes:
         gaps = replay(each)
         print(
-            f"Seed {each.seed}, step {each.step}: {np.round(each.better_action, 2)} for {each.hold} "
-            f"gains {each.gain.value:.0f} ({each.gain.low:.0f} to {each.gain.high:.0f}). A plain "
-            f"loop gives {gaps.mean():.0f} ± {gaps.std() / len(gaps) ** 0.5:.0f}",
+            f"Seed {each.seed}, step {each.step}: {np.round(each.better_action, 2)} for "
+            f"{each.hold} gains {each.gain.value:.0f} ({each.gain.low:.0f} to "
+            f"{each.gain.high:.0f}). A plain loop gives {gaps.mean():.0f} ± {gaps.std() / len(gaps) ** 0.5:.0f}",
             flush=True,
         )
 
@@ -99,9 +100,10 @@ def watch_memory(process, peak):
 def plain_loop(folder, review, count=24):
     """Gymnasium and Stable-Baselines3 alone, for an agent that has no wrappers."""
     import gymnasium
-    from zoo import library_model
+    from zoo import library
 
-    name, model = review.snapshot.setup.settings.env, library_model(Path(folder))
+    name = review.snapshot.setup.settings.env
+    model = library(Path(folder), name)[0]
 
     def gaps(mistake):
         rng, noise = np.random.default_rng(mistake.seed), review.findings.action_noise

@@ -112,7 +112,7 @@ def test_a_planted_fault_is_found_with_its_true_gain_and_its_region():
         reach = 1.6 * max(each.gain.value - each.gain.low, each.gain.high - each.gain.value)
         assert abs(each.gain.value - gaps.mean()) < reach + 3 * stats.sem(gaps)
     [group] = groups_of(review)
-    assert group.ranges[0].feature == "humidity"
+    assert {each.feature: each.low for each in group.ranges}["humidity"] > 0.85
     assert group.share < 0.2
 
 

@@ -113,6 +113,7 @@ def test_few_binary_actions_are_listed_and_many_are_candidates():
     few = run(f"{CASES}:Switches", case.two_ones, 1)
     assert few.actions == ("0-0", "0-1", "1-0", "1-1")
     assert few.law().mean.tolist() == [22, 32, 23, 33]
+    assert few.inspect("@1")["certain"]
     assert few.law(hold=2).mean.tolist() == [11, 31, 13, 33]
     many = run(f"{CASES}:Switches", case.seven_ones, 1, size=7)
     vectors = many.action_vectors()

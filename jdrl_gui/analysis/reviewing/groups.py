@@ -10,7 +10,7 @@ from jdrl_gui.analysis.reviewing.review import Review
 from jdrl_gui.base.arrays import Array
 
 FEWEST_TO_DESCRIBE = 3
-_MOST_RANGES, _WORTH_A_SPLIT = 3, 0.25
+_MOST_RANGES, _WORTH_A_SPLIT, _FOR_EACH_OUTLIER = 3, 0.25, 8
 _MOST_BY_CHANCE, _MOST_LEFT = 0.1, 0.8
 
 
@@ -39,7 +39,9 @@ def groups_of(review: Review) -> list[Group]:
     """The largest total gain first. Mistakes are alike if the same action was played."""
     visited = np.array([x for each in review.findings.reviewed for x in each.visited])
     labels, found = review.snapshot.simulator.plain.space.labels, []
-    for alike in _by(review.mistakes, _played):
+    for alike in (
+        x for each in _by(review.mistakes, _played) for x in _without_outliers(each, visited)
+    ):
         whole = _described(alike, visited, labels)
         parts = [_described(each, visited, labels) for each in _by(alike, _remedy)]
         # Two faults, such as on either side of a track, lie in no one narrow range.
@@ -81,24 +83,43 @@ def _described(mistakes: list[Mistake], visited: Array, labels: Sequence[str]) -
         better.pop() if len(better) == 1 else None,
         changes.pop() if len(changes) == 1 else None,
     )
-    ranges, inside = list[Range](), np.ones(len(visited), bool)
+    ranges, share = list[Range](), 1.0
     if len(visited) and len(mistakes) >= FEWEST_TO_DESCRIBE:
-        seen = np.array([each.observation for each in mistakes])
-        low, high = seen.min(0), seen.max(0)
-        within = (visited >= low) & (visited <= high)
-        for _ in range(_MOST_RANGES):
-            shares = within[inside].mean(0) if inside.any() else np.ones(len(low))
-            best = int(shares.argmin())
-            if shares[best] > _MOST_LEFT or _by_chance(shares, len(mistakes)) > _MOST_BY_CHANCE:
-                break
-            ranges.append(Range(labels[best], float(low[best]), float(high[best])))
-            inside &= within[:, best]
-    return Group(
-        mistakes, _played(mistakes[0]), *common, ranges, float(inside.mean()) if ranges else 1.0
-    )
+        low, high, within = _span(mistakes, visited)
+        shares = within.mean(0)
+        telling = (shares <= _MOST_LEFT) & (_by_chance(shares, len(mistakes)) <= _MOST_BY_CHANCE)
+        # Features go together, and which of them is the cause cannot be told, so each is named.
+        if named := [x for x in np.argsort(shares, kind="stable").tolist() if telling[x]][
+            :_MOST_RANGES
+        ]:
+            ranges = [Range(labels[x], float(low[x]), float(high[x])) for x in named]
+            share = float(within[:, named].all(1).mean())
+    return Group(mistakes, _played(mistakes[0]), *common, ranges, share)
 
 
-def _by_chance(shares: Array, count: int) -> float:
-    """How often so many random steps would span so small a share of some feature's values."""
-    least = float(shares.min())
-    return len(shares) * (count * least ** (count - 1) - (count - 1) * least**count)
+def _span(mistakes: list[Mistake], visited: Array) -> tuple[Array, Array, Array]:
+    """The ends of each feature's range, and flags [visited, features] for lying within them."""
+    seen = np.array([each.observation for each in mistakes])
+    low, high = seen.min(0), seen.max(0)
+    return low, high, (visited >= low) & (visited <= high)
+
+
+def _without_outliers(mistakes: list[Mistake], visited: Array) -> list[list[Mistake]]:
+    """The group, and then alone any of a few mistakes that would each widen it greatly."""
+
+    def shares(some: list[Mistake]) -> Array:
+        return np.asarray(_span(some, visited)[2].mean(0) + 1 / len(visited))
+
+    kept, apart = list(mistakes), []
+    for _ in range(len(mistakes) // _FOR_EACH_OUTLIER if len(visited) else 0):
+        rests = [[x for x in kept if x is not each] for each in kept]
+        widening = [(shares(kept) / shares(rest)).max() for rest in rests]
+        if max(widening) < 2:
+            break
+        apart.append([kept.pop(int(np.argmax(widening)))])
+    return [kept, *apart]
+
+
+def _by_chance(shares: Array, count: int) -> Array:
+    """About how often so many random steps would span so small a share of some feature's values."""
+    return len(shares) * (count * shares ** (count - 1) - (count - 1) * shares**count)

@@ -53,6 +53,8 @@ class ResetRedraw:
         for seed in range(route.seed + 1, route.seed + 1 + _SPOT_CHECKS):
             played.begin(seed, Opening(self._origin, self._redraw(self._kept, self._rng)))
             unrecorded = max(unrecorded, _differences(at_reset, played.numbers()))
+        self.is_fixed = not (self._calls or unrecorded)
+        """Whether the reset draws nothing."""
         self.conditioning: Conditioning = "hidden"
         with suppress(_TooCostly):
             # Steps that drew on from the reset's own stream need its seed for that reason alone.

@@ -219,6 +219,7 @@ class _Branching(CheckedBranching):
         super().__init__(env)
         self.hidden, self._methods = HiddenChance(env), list[Method](["copy"])
         self._redraw = lru_cache(maxsize=200)(partial(ResetRedraw, env, hidden=self.hidden))
+        self._drew_nothing = lru_cache(maxsize=200)(self._judge_draws)
         self._start_shows_all = lru_cache(maxsize=200)(self._judge_start)
 
     @property
@@ -256,9 +257,19 @@ class _Branching(CheckedBranching):
         if self._shows_all(route := self._env.trajectory_of(state)):
             return [state] * count, 0
         if self.hidden.matched(route):
+            if self._drew_nothing(route):
+                return [state] * count, 0
             return self.hidden.redrawn(route, count, spare, rng)
         redraw = self._redraw(route)
         return redraw.states(count, rng) if redraw.redraws else ([state] * count, 0)
+
+    def _judge_draws(self, route: Trajectory) -> bool:
+        """Whether the reset and the steps to here drew no number, so that none can be hidden."""
+        if self.hidden.is_found or self._env.resets.carries:
+            return False
+        first, *later = self._env.history(route)
+        root = self._env.trajectory_of(first)
+        return not any(each.result.drew for each in later) and self._redraw(root).is_fixed
 
     def _shows_all(self, route: Trajectory) -> bool:
         """Whether it is one of Gymnasium's MuJoCo episodes, and its first observation hid nothing.
