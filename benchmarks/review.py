@@ -85,7 +85,8 @@ def agent(folder):
         print(
             f"Seed {each.seed}, step {each.step}: {np.round(each.better_action, 2)} for "
             f"{each.hold} gains {each.gain.value:.0f} ({each.gain.low:.0f} to "
-            f"{each.gain.high:.0f}). A plain loop gives {gaps.mean():.0f} ± {gaps.std() / len(gaps) ** 0.5:.0f}",
+            f"{each.gain.high:.0f}). A plain loop gives {gaps.mean():.0f} ± "
+            f"{gaps.std() / len(gaps) ** 0.5:.0f}",
             flush=True,
         )
 

@@ -122,4 +122,5 @@ def _without_outliers(mistakes: list[Mistake], visited: Array) -> list[list[Mist
 
 def _by_chance(shares: Array, count: int) -> Array:
     """About how often so many random steps would span so small a share of some feature's values."""
-    return len(shares) * (count * shares ** (count - 1) - (count - 1) * shares**count)
+    for_one = count * shares ** (count - 1) - (count - 1) * shares**count
+    return np.asarray(len(shares) * for_one)
