@@ -29,6 +29,8 @@ class BranchOptions:
     action_noise: float = 0.0
     observation_noise: float = 0.0
     """In standard deviations of each entry along the stored episode."""
+    hold_others: bool = False
+    """Whether the action that the episode played is played once, and only the others are held."""
 
     @classmethod
     def checked(
@@ -38,6 +40,7 @@ class BranchOptions:
         hold: int = 1,
         action_noise: float = 0.0,
         observation_noise: float = 0.0,
+        hold_others: bool = False,
     ) -> Self:
         """From what a user gave. It refuses whatever this problem cannot do."""
         env, vectors = problem.simulator, problem.simulator.vector_actions
@@ -67,7 +70,9 @@ class BranchOptions:
                 "policy that has a probability for each action."
             )
         parsed = tuple(tuple(vectors.parse(each).tolist()) for each in given) if vectors else ()
-        return cls(parsed, int(hold), float(action_noise), float(observation_noise))
+        return cls(
+            parsed, int(hold), float(action_noise), float(observation_noise), bool(hold_others)
+        )
 
     @property
     def is_noisy(self) -> bool:
@@ -81,25 +86,40 @@ class BranchOptions:
     @property
     def description(self) -> str:
         """Such as "first action held for 5 steps", or ""."""
+        held = "each action but the played one" if self.hold_others else "first action"
         parts = {
-            f"first action held for {self.hold:,} steps": self.hold > 1,
+            f"{held} held for {self.hold:,} steps": self.hold > 1,
             f"action noise {self.action_noise:g}": self.action_noise,
             f"observation noise {self.observation_noise:g}": self.observation_noise,
         }
         return " · ".join(words for words, applies in parts.items() if applies)
 
-    def first_actions(self, problem: Problem, state: Array) -> Array | None:
-        """[entries, D]: the policy's likeliest, and then the candidates. None unless vectors."""
+    def first_actions(
+        self, problem: Problem, state: Array, played: Array | None = None
+    ) -> Array | None:
+        """[entries, D]: the one `played` or else the policy's likeliest, and then the candidates.
+
+        It is None unless actions are vectors.
+        """
         vectors, policy = problem.simulator.vector_actions, problem.policy
         if vectors is None or problem.branches:
             return None
         own = vectors.nearest(np.zeros(vectors.size))
-        if policy and policy.vectors and not problem.simulator.is_terminal(state[None])[0]:
+        if played is not None:
+            own = played
+        elif policy and policy.vectors and not problem.simulator.is_terminal(state[None])[0]:
             own = policy.vectors(state[None], None)[0]
         return np.vstack([own, self.candidates or vectors.around(own)])
 
-    def applied(self, problem: Problem, first_actions: Array | None, visited: Array) -> Problem:
+    def applied(
+        self,
+        problem: Problem,
+        first_actions: Array | None,
+        visited: Array,
+        unheld: int | None = None,
+    ) -> Problem:
         """The `visited` states set the scale of the observation noise."""
+        problem = replace(problem, unheld=unheld)
         if first_actions is not None:
             problem = replace(problem, per_action=True, candidates=first_actions)
         if not self.is_noisy:

@@ -6,6 +6,7 @@ import numpy as np
 
 from jdrl_gui.analysis.deciding.paired_episodes import Outcome
 from jdrl_gui.analysis.deciding.traits import Region
+from jdrl_gui.analysis.reviewing.review import Review
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.spaces import StateSpace
 
@@ -31,6 +32,18 @@ class Why(NamedTuple):
     step: int | None = None
     """None shows the whole of them."""
     region: Region | None = None
+
+
+class Reviewing(NamedTuple):
+    """A review, and the part of it that is looked at."""
+
+    review: Review
+    episode: int | None = None
+    """Its number in the review's list."""
+    mistake: int | None = None
+    """An index into `review.mistakes`."""
+    has_cursor: bool = True
+    """Whether the selection's step is one of that episode's, and so is marked on its curves."""
 
 
 class Planning(NamedTuple):

@@ -167,7 +167,8 @@ def advice_scope(focus: Focus) -> str:
     if focus.snapshot.setup.problem.branches:
         return "These are whole policies."
     if (hold := focus.branches.hold) > 1:
-        return f"Each action is held for {hold:,} steps, and then the policy plays on."
+        but = " but the played one" if focus.branches.hold_others else ""
+        return f"Each action{but} is held for {hold:,} steps, and then the policy plays on."
     return "One-step advice: after this action, the policy plays on."
 
 

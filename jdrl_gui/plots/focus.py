@@ -23,7 +23,7 @@ from jdrl_gui.evaluation.service import Service
 from jdrl_gui.laws.critic import CriticValues
 from jdrl_gui.laws.law import DrawnLaw, Law
 from jdrl_gui.laws.true import TrueLaw
-from jdrl_gui.plots.choices import MapSlice, Risk, Why
+from jdrl_gui.plots.choices import MapSlice, Reviewing, Risk, Why
 from jdrl_gui.plots.colouring import Colouring
 from jdrl_gui.plots.limits import Framing
 from jdrl_gui.plots.plot import Key, padded
@@ -44,6 +44,7 @@ class Focus(Selection, Style):
     rollouts: int | None = None
     """How many to lay over the distribution."""
     comparison: Comparison | None = None
+    reviewing: Reviewing | None = None
     latest: Snapshot | None = None
     """The run's newest step, when `snapshot` is an earlier one."""
     wants_truth: bool = False

@@ -69,7 +69,7 @@ class Selection:
 
     def posed(self) -> Self:
         """With the state's first actions, and a pair that it has. Each new one needs this."""
-        first_actions = self.branches.first_actions(self.snapshot.problem, self.state)
+        first_actions = self.branches.first_actions(self.snapshot.problem, self.state, self._played)
         posed = replace(self, first_actions=first_actions)
         count, learned = len(posed.entries), self.learned
         # The model knows a terminal state, but not that the episode's time has run out.
@@ -77,6 +77,24 @@ class Selection:
             value = 0.0 if self.is_terminal else np.nan
             learned = MomentLaw.of(np.full(count, value), np.full((count, count), value))
         return replace(posed, learned=learned, pair=usable_pair(self.pair, posed.available))
+
+    @property
+    def _played(self) -> Array | None:
+        """The episode's action at this step, where the others are held against it."""
+        step, actions = self.episode_index, self.snapshot.episode.actions
+        known = self.branches.hold_others and step is not None and step < len(actions)
+        return np.asarray(actions[step]) if known else None
+
+    @cached_property
+    def unheld(self) -> int | None:
+        """The entry that is played once. Away from the episode, it is the policy's likeliest."""
+        if not self.branches.hold_others or self.is_terminal or self.snapshot.problem.branches:
+            return None
+        if self.first_actions is not None or not self.snapshot.problem.per_action:
+            return 0
+        if (played := self._played) is not None:
+            return int(played)
+        return int(self.snapshot.policy.probabilities(self.state[None])[0].argmax())
 
     @property
     def is_rebranched(self) -> bool:
@@ -95,7 +113,8 @@ class Selection:
         vectors, actions = self.snapshot.simulator.vector_actions, self.first_actions
         if vectors is None or actions is None:
             return self.snapshot.labels
-        shown = ["policy", *(vectors.label(each, actions[0]) for each in actions[1:])]
+        own = "policy" if self._played is None else "played"
+        shown = [own, *(vectors.label(each, actions[0]) for each in actions[1:])]
         named = zip(shown, self.entries, strict=True)
         return tuple(x if shown.count(x) == 1 and "…" not in x else name for x, name in named)
 
@@ -114,7 +133,7 @@ class Selection:
 
     def _truth(self, usual: Truth) -> Truth:
         usual = (self.drawn_start and self.snapshot.start_truth) or usual
-        return self.snapshot.rebranched(usual, self.branches, self.first_actions)
+        return self.snapshot.rebranched(usual, self.branches, self.first_actions, self.unheld)
 
     @property
     def _place(self) -> tuple[Array, int | None, tuple[int, int], InTraining | None]:

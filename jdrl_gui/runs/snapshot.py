@@ -17,6 +17,7 @@ from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.evaluation.branches import BranchOptions
 from jdrl_gui.evaluation.returns import InTraining
+from jdrl_gui.evaluation.seeded import SeededEpisodes
 from jdrl_gui.evaluation.true_law import Truth
 from jdrl_gui.laws.critic import CriticValues
 from jdrl_gui.laws.law import DrawnLaw
@@ -42,6 +43,8 @@ class Snapshot:
     """States as they would be typed, by name."""
     review: bytes = b""
     """A review of its policy, as `analysis.reviewing` writes and reads it."""
+    episode_seed: int | None = None
+    """Of `episode`, if it was asked for by its seed. A checkpoint does not keep this."""
 
     @property
     def simulator(self) -> Simulator:
@@ -140,16 +143,27 @@ class Snapshot:
         return False
 
     def rebranched(
-        self, usual: Truth, options: BranchOptions, first_actions: Array | None
+        self,
+        usual: Truth,
+        options: BranchOptions,
+        first_actions: Array | None,
+        unheld: int | None = None,
     ) -> Truth:
         """One of its distributions, with other first actions or with noise."""
         if first_actions is None and not options.changes_returns:
             return usual
-        key = usual, options, None if first_actions is None else first_actions.tobytes()
+        key = usual, options, unheld, None if first_actions is None else first_actions.tobytes()
         if (found := self.setup.truths.get(key)) is None:
-            problem = options.applied(usual.problem, first_actions, self.episode.states)
+            problem = options.applied(usual.problem, first_actions, self.episode.states, unheld)
             found = self.setup.truths.setdefault(key, Truth(problem))
         return found
+
+    def in_episode(self, seed: int, episode: Episode | None = None) -> "Snapshot":
+        """With the episode of that seed in the stored one's place. It is played, unless given."""
+        episode = episode or SeededEpisodes(self.problem).episode(seed)
+        # A bookmark may name a step of the other episode.
+        kept = {name: x for name, x in self.bookmarks.items() if not x.startswith("@")}
+        return replace(self, episode=episode, episode_seed=seed, bookmarks=kept)
 
     def sampled_steps(self, count: int) -> Array:
         """The first `count`, or evenly spaced ones among them where each is a costly image."""

@@ -1,0 +1,230 @@
+"""What a review has found, in sentences. The window, the terminal and the report all use them."""
+
+import math
+
+import numpy as np
+
+from jdrl_gui.analysis.reviewing.exact import MOST_IN_AN_EPISODE
+from jdrl_gui.analysis.reviewing.groups import FEWEST_TO_DESCRIBE, Group, Range
+from jdrl_gui.analysis.reviewing.records import Estimate, Mistake, ReviewedEpisode, StoredAction
+from jdrl_gui.analysis.reviewing.review import Review
+from jdrl_gui.base.numbers import number, percent
+from jdrl_gui.laws.wording import interval_text, with_interval
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def estimate_text(estimate: Estimate) -> str:
+    return with_interval(estimate.value, estimate.interval)
+
+
+def share_text(estimate: Estimate) -> str:
+    return with_interval(estimate.value, estimate.interval, percent)
+
+
+def action_text(review: Review, action: StoredAction, beside: StoredAction | None = None) -> str:
+    """A vector that differs from `beside` in one dimension is named by that alone."""
+    env = review.snapshot.simulator
+    if isinstance(action, int):
+        label = env.action_labels[action]
+        return f"action {label}" if label.isdecimal() else label
+    assert env.vector_actions is not None
+    return env.vector_actions.label(np.array(action), None if beside is None else np.array(beside))
+
+
+def fix_text(review: Review, mistake: Mistake) -> str:
+    """Such as "MAIN for 10 steps"."""
+    better = action_text(review, mistake.better_action, mistake.action)
+    return f"{better} for {mistake.hold:,} steps" if mistake.hold > 1 else better
+
+
+def headline(review: Review) -> str:
+    """The failure rate, or else the mean return, and then what the search has found."""
+    count = len(review.findings.episodes)
+    if not count:
+        return "No episode has been played yet."
+    played = counted(count, "episode") + ("" if review.is_listed else " so far")
+    if review.failed is None or (rate := review.failure_rate) is None:
+        outcome = f"The mean return is {estimate_text(review.mean_return)} over {played}."
+    else:
+        failures = f"{review.failed.sum():,}" if review.failed.any() else "none"
+        outcome = f"Fails in {failures} of {played} ({interval_text(rate.interval, percent)})."
+    if not (searched := _searched(review)):
+        return outcome
+    which = counted(len(searched), _noun(review)) if searched[1:] else f"one {_noun(review)}"
+    which = f"the {which} searched{'' if review.is_complete else ' so far'}"
+    if not (faulty := sum(bool(each.mistakes) for each in searched)):
+        return f"{outcome} No avoidable mistake was found in {which}."
+    some = "" if not searched[1:] else "each of " if faulty == len(searched) else f"{faulty:,} of "
+    return f"{outcome} An avoidable mistake was found in {some}{which}."
+
+
+def _searched(review: Review) -> list[ReviewedEpisode]:
+    return [each for each in review.findings.reviewed if each.is_searched]
+
+
+def _noun(review: Review) -> str:
+    """For the episodes that were searched."""
+    failed = review.failed
+    every = failed is not None and all(failed[each.episode] for each in _searched(review))
+    return "failure" if every else "episode"
+
+
+def rule_text(review: Review) -> str:
+    """What counts as a failure, and why."""
+    rule = review.rule
+    if rule.kind == "success":
+        return 'A failure is an episode that does not end with info["is_success"] true.'
+    if rule.threshold is None:
+        return (
+            "Nothing defines a failure here, so there is no failure rate, and the worst tenth of "
+            "the episodes stand in for failures. To define one, give a return to fail below."
+        )
+    why = ", the environment's registered reward threshold" if rule.kind == "threshold" else ""
+    return f"A failure is a return below {number(rule.threshold, 6)}{why}."
+
+
+def gain_text(review: Review, mistake: Mistake) -> str:
+    """The better action, its gain, and how it changes the probability of failure."""
+    exact = " exactly" if mistake.gain.low == mistake.gain.high else ""
+    said = f"Playing {fix_text(review, mistake)} gains{exact} {estimate_text(mistake.gain)}"
+    if mistake.failure is None:
+        return f"{said}."
+    before, after = map(share_text, mistake.failure)
+    if before == after:
+        return f"{said}, and leaves the probability of failure at {before}."
+    return f"{said}, and takes the probability of failure from {before} to {after}."
+
+
+def mistake_text(review: Review, mistake: Mistake) -> str:
+    played = action_text(review, mistake.action, mistake.better_action)
+    where = f"Episode {mistake.episode:,}, step {mistake.step:,}"
+    return f"{where}: it played {played}. {gain_text(review, mistake)}"
+
+
+def group_text(review: Review, group: Group) -> str:
+    """What its mistakes have in common, and where they happen."""
+    mistakes, vectors = group.mistakes, review.snapshot.simulator.vector_actions
+    episodes = len({each.episode for each in mistakes})
+    said = counted(len(mistakes), "mistake") + (
+        f" in {episodes:,} episodes" if episodes > 1 else ""
+    )
+    doing = (
+        "it goes wrong" if group.action is None else f"it plays {action_text(review, group.action)}"
+    )
+    if group.ranges:
+        where = " and ".join(map(_range_text, group.ranges))
+        doing += f" when {where}, which holds at {percent(group.share)} of the steps searched"
+    better = "Another action"
+    if group.better_action is not None:
+        better = f"Playing {action_text(review, group.better_action)}"
+    elif group.change and vectors:
+        better = (
+            f"A {'higher' if group.change[1] > 0 else 'lower'} {vectors.names[group.change[0]]}"
+        )
+    least, most = (number(mistakes[end].gain.value) for end in (-1, 0))
+    gains = most if least == most else f"from {least} to {most}"
+    vague = len(mistakes) >= FEWEST_TO_DESCRIBE and not group.ranges and mistakes[0].observation
+    remark = " No range of the observation sets these steps apart." if vague else ""
+    return f"{said}: {doing}. {better} gains {gains}.{remark}"
+
+
+def _range_text(found: Range) -> str:
+    low, high = number(found.low), number(found.high)
+    return f"{found.feature} is {low if low == high else f'from {low} to {high}'}"
+
+
+def split_text(review: Review, episode: int) -> str:
+    """What an episode's decisions cost and what luck added, or "" until it has a curve."""
+    if (found := review.reviewed(episode)) is None:
+        return ""
+    total = review.findings.episodes[episode].total
+    if found.regret is not None:
+        return _exact_split(review, found, total)
+    said = f"It returned {number(total)}. Its luck cannot be told from hindsight at its start."
+    if found.curve[0].step == 0:
+        expected = found.curve[0].expected
+        luck = expected.plus(total, -1)
+        said = (
+            f"From its start the policy can expect {estimate_text(expected)}. It returned "
+            f"{number(total)}, so luck added {estimate_text(luck)}."
+        )
+        if luck.low == luck.high:
+            said = f"It returned {number(total)}, and luck played no part after its start."
+    if not found.is_searched:
+        return said
+    if not found.mistakes:
+        return f"{said} No decision was found to have cost anything."
+    worst = max(found.mistakes, key=lambda each: each.gain.value)
+    cost = f"at step {worst.step:,} cost {estimate_text(worst.gain)}"
+    if len(found.mistakes) == 1:
+        return f"{said} Its mistake {cost}."
+    return (
+        f"{said} Of its {len(found.mistakes)} mistakes, the one {cost}. Their costs do not add "
+        "up, as one fix may prevent the others."
+    )
+
+
+def _exact_split(review: Review, found: ReviewedEpisode, total: float) -> str:
+    assert found.value is not None
+    gamma = review.snapshot.problem.gamma
+    each_step = np.array([found.luck, found.regret])
+    luck, regret = (each_step @ gamma ** np.arange(each_step.shape[1])).tolist()
+    size = 1e-9 * max(abs(total), abs(found.value), 1)
+    luck, rest = luck if abs(luck) > size else 0, total - found.value - luck
+    said = f"From its start the policy can expect {number(found.value)}. Luck added {number(luck)}"
+    if gamma < 1:
+        said = f"At γ = {gamma:g}, f{said[1:]}."
+    elif abs(rest) > size and not review.snapshot.policy.deterministic:
+        said += f" and its own random choices {number(rest)}, for a return of {number(total)}."
+    else:
+        said += f", for a return of {number(total)}."
+    if not (steps := np.count_nonzero(each_step[1])):
+        return f"{said} Each of its decisions was the best. These figures are exact."
+    return (
+        f"{said} Its decisions cost {number(regret)}, which is its regret summed over "
+        f"{counted(int(steps), 'step')}. These figures are exact."
+    )
+
+
+def missed_text(review: Review) -> str:
+    """How far the search went, and how large a mistake it could have missed."""
+    if not (searched := _searched(review)):
+        return "No episode has been searched for mistakes."
+    listed, said = review.findings.episodes, []
+    which = f"the {counted(len(searched), _noun(review))} searched"
+    steps = sum(listed[each.episode].length for each in searched)
+    if review.snapshot.simulator.table:
+        said.append(
+            f"Every action was compared exactly at every step of {which}. Up to "
+            f"{MOST_IN_AN_EPISODE} mistakes are listed for each, the largest first."
+        )
+    else:
+        tried = min(sum(each.steps_tried for each in searched), steps)
+        size = max(each.could_miss for each in searched)
+        size_text = f"up to about {number(size, 2)}" if math.isfinite(size) else "any size"
+        some = f"all {steps:,}" if tried == steps else f"{tried:,} of the {steps:,}"
+        said.append(f"Other actions were tried at {some} steps of {which}.")
+        if size:
+            said.append(f"There, a gain of {size_text} could have been missed.")
+        if tried < steps:
+            said.append("At the other steps, a gain of any size could have been missed.")
+    if hidden := sum(each.steps_in_hindsight for each in searched):
+        said.append(
+            f"At {counted(hidden, 'promising step')}, the environment's hidden randomness could "
+            "not be drawn afresh. A mistake cannot be told from hindsight there."
+        )
+    if review.failed is not None:
+        left = int(review.failed.sum() - review.failed[[x.episode for x in searched]].sum())
+        if left:
+            said.append(
+                f"{counted(left, 'other failure')} {'was' if left == 1 else 'were'} not searched."
+            )
+    if noise := review.findings.action_noise:
+        said.append(
+            f"Nothing here is random, so the rollouts have action noise {noise:g}. Without it, "
+            "the luck of a chaotic system would pass for a gain."
+        )
+    return " ".join(said)

@@ -1,0 +1,1 @@
+"""Views of a review: an episode, a mistake, and the mistake beside its fix."""

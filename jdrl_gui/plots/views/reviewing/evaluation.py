@@ -1,0 +1,166 @@
+"""How an episode stood at each step: the expected final return, and the probability of failure."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from jdrl_gui.analysis.reviewing.records import Estimate, ReviewedEpisode
+from jdrl_gui.base.files import Cell
+from jdrl_gui.base.numbers import number
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.plot import (
+    Axis,
+    Canvas,
+    Chart,
+    Key,
+    Label,
+    Limits,
+    Line,
+    Markers,
+    Plot,
+    Table,
+    band,
+    padded,
+    vertical,
+)
+from jdrl_gui.plots.review_text import estimate_text, rule_text, share_text, split_text
+from jdrl_gui.plots.view import Need, View
+from jdrl_gui.plots.views.reviewing.chosen import A_REVIEW, PLAYED_COLOUR, ReviewView, review_of
+
+_CURVE, _OWN, _FAILURE = "action:0", "action:1", "action:5"
+_MOST_DOTS = 60
+FAILURE_TITLE = "Probability of failure"
+
+
+def _chosen(focus: Focus) -> ReviewedEpisode | None:
+    chosen = focus.reviewing
+    return chosen.review.reviewed(chosen.episode) if chosen and chosen.episode is not None else None
+
+
+def _found(focus: Focus) -> ReviewedEpisode:
+    found = _chosen(focus)
+    assert found is not None
+    return found
+
+
+def _curve(
+    focus: Focus, estimates: Sequence[Estimate], colour: str, axis: Axis
+) -> tuple[Chart, list[Key]]:
+    """With its band, a mark at each mistake, and the cursor."""
+    review, found = review_of(focus), _found(focus)
+    steps = np.array([each.step for each in found.curve])
+    value, low, high = np.array([(x.value, x.low, x.high) for x in estimates]).T
+    lines, keys = [Line(steps, value, colour, 2.0)], []
+    if (low < high).any():
+        lines.insert(0, band(steps, low, high, colour))
+    markers = [Markers(steps, value, colour, 4)] if len(steps) <= _MOST_DOTS else []
+    labels, span = list[Label](), padded(np.array([0, steps[-1]]), 0.02)
+    for rank, mistake in enumerate(review.mistakes):
+        if mistake.episode == found.episode:
+            x, y = float(mistake.step), float(np.interp(mistake.step, steps, value))
+            size = 13 if focus.reviewing and rank == focus.reviewing.mistake else 9
+            markers.append(Markers(np.array([x]), np.array([y]), PLAYED_COLOUR, size, "paper"))
+            if all(abs(x - each.x) > 0.03 * steps[-1] for each in labels):
+                labels.append(
+                    Label(x, y + 0.02 * np.ptp(axis.limits), f"#{rank + 1}", PLAYED_COLOUR)
+                )
+            keys = [Key("mistake", PLAYED_COLOUR, "dot")]
+    if focus.episode_index is not None and focus.reviewing and focus.reviewing.has_cursor:
+        lines.append(vertical(focus.episode_index, axis.limits, "accent"))
+    return Chart(Axis("step", span, whole=True), axis, lines, markers, labels=labels), keys
+
+
+def _with_headroom(limits: Limits) -> Limits:
+    return limits[0], limits[1] + 0.1 * (limits[1] - limits[0])
+
+
+def expected_return(focus: Focus, canvas: Canvas) -> Plot:
+    review, found = review_of(focus), _found(focus)
+    expected, own = [each.expected for each in found.curve], np.reshape(found.own_values, (-1, 2))
+    ends = np.r_[np.ravel([each.interval for each in expected]), own[:, 1]]
+    limits = _with_headroom(padded(np.r_[ends, [each.value for each in expected]]))
+    label = "expected final return" if canvas.height > 170 else "return"
+    chart, marks = _curve(focus, expected, _CURVE, Axis(label, limits))
+    sampled, lines = any(each.low < each.high for each in expected), list(chart.lines)
+    keys = [Key("Monte Carlo estimate, with its 95% band" if sampled else "exact", _CURVE)]
+    if len(own):
+        lines.append(Line(own[:, 0], own[:, 1], _OWN, 1.5, dashed=True))
+        gamma = review.findings.own_gamma
+        discount = f" (γ = {gamma:g})" if gamma and gamma < 1 else ""
+        keys.append(Key(f"earned so far + the agent's own value{discount}", _OWN, "dashed"))
+    if (level := review.rule.threshold) is not None and limits[0] < level < limits[1]:
+        lines.insert(0, Line(np.array(chart.x.limits), np.full(2, level), "muted", 1, dotted=True))
+        keys.append(Key(f"fails below {number(level, 6)}", "muted", "dotted"))
+    return Plot(
+        f"Expected final return in episode {found.episode:,}",
+        replace(chart, lines=lines),
+        lambda: _table(focus),
+        split_text(review, found.episode),
+        [*keys, *marks],
+        readout=lambda x, _: _readout(found, x),
+    )
+
+
+def failure_probability(focus: Focus, canvas: Canvas) -> Plot | None:
+    """None where nothing defines a failure."""
+    found = _found(focus)
+    failures = [each.failure for each in found.curve if each.failure]
+    if len(failures) < len(found.curve):
+        return None
+    chart, _ = _curve(focus, failures, _FAILURE, Axis("probability", (-0.05, 1.17)))
+    return Plot(
+        FAILURE_TITLE,
+        chart,
+        lambda: _table(focus),
+        rule_text(review_of(focus)) if canvas.live else "",
+        readout=lambda x, _: _readout(found, x),
+    )
+
+
+def _readout(found: ReviewedEpisode, step: float) -> str:
+    near = min(found.curve, key=lambda each: abs(each.step - step))
+    failure = f"\nprobability of failure  {share_text(near.failure)}" if near.failure else ""
+    return f"step  {near.step:,}\nexpected final return  {estimate_text(near.expected)}{failure}"
+
+
+def _table(focus: Focus) -> Table:
+    """A row for each step of which anything is known."""
+    found = _found(focus)
+    curve, own = {each.step: each for each in found.curve}, dict(found.own_values)
+    gains = {each.step: each.gain for each in reversed(found.mistakes)}
+    regret, luck = (dict(enumerate(each or ())) for each in (found.regret, found.luck))
+
+    def cells(estimate: Estimate | None) -> list[Cell]:
+        return [estimate.value, *estimate.interval] if estimate else [None] * 3
+
+    rows = (
+        [
+            *(found.episode, step),
+            *cells(curve[step].expected if step in curve else None),
+            *cells(curve[step].failure if step in curve else None),
+            *cells(gains.get(step)),
+            *(own.get(step), regret.get(step), luck.get(step)),
+        ]
+        for step in sorted({*curve, *own, *gains, *regret})
+    )
+    names = "expected_return", "failure_probability", "mistake_gain"
+    estimates = [name + end for name in names for end in ("", "_low", "_high")]
+    return Table(["episode", "step", *estimates, "own_value", "regret", "luck"], rows)
+
+
+def _plots(focus: Focus, canvas: Canvas) -> list[Plot]:
+    return list(filter(None, [expected_return(focus, canvas), failure_probability(focus, canvas)]))
+
+
+VIEW: View = ReviewView(
+    "evaluation",
+    "Along the episode",
+    "What the episode could expect to end with before each step, if everything random from there "
+    "on were drawn afresh. A fall is bad luck. A mark is a confirmed mistake: the policy's own "
+    "expectation already allows for it, so the curve need not fall there.",
+    _plots,
+    needs=[A_REVIEW, Need(_chosen, "This episode has not been searched.")],
+    cell=(600.0, 200.0),
+    stacked=True,
+)
