@@ -5,7 +5,8 @@ xvfb-run -a -s "-screen 0 1920x1200x24" python benchmarks/monkey.py [ACTIONS [FI
 Each seed is a process of its own, which starts as `jdrl app` does and is closed in mid-work. A
 close is timed to the end of that process, and a stall is the time between
 two turns of the event loop. It exits 1 if any target is missed.
-It opens the examples and a policy with continuous actions, or else only each PATH.
+It opens the examples and a policy with continuous actions, or else keeps returning to each PATH,
+which should have such actions.
 """
 
 import faulthandler
@@ -171,6 +172,13 @@ def play(seed, count, paths):
         window.open(location := rng.choice([*examples, *FILES, *map(str, Path().glob("*.jdrl"))]))
         return location
 
+    def has_strayed():
+        focus = window.pointer.focus
+        return focus and not (focus.snapshot.simulator.vector_actions or window.session.busy)
+
+    def go_back():
+        window.open(rng.choice(paths))
+
     def train():
         rng.choice([window.commands.train, window.commands.stop]).trigger()
 
@@ -211,6 +219,8 @@ def play(seed, count, paths):
             weights = {click: 2, button: 2, choose: 1, type_: 1, escape: 2, move: 2}
         elif top() is not window:
             weights = {escape: 1, spin: 1}
+        elif paths and has_strayed():
+            weights = usual | {go_back: 8}
         [action] = rng.choices(list(weights), list(weights.values()))
         found["actions"][action.__name__] += 1
         doing = action.__name__
