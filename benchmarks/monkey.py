@@ -51,6 +51,7 @@ def play(seed, count, paths):
 
     import jdrl_gui
     from jdrl_gui.base import errors
+    from jdrl_gui.evaluation import service
     from jdrl_gui.runs import training
     from jdrl_gui.runs.storage.locations import example_names
     from jdrl_gui.ui import launch
@@ -72,7 +73,7 @@ def play(seed, count, paths):
             found["errors"].append(f"{doing}: {''.join(traceback.format_exception(error))}")
         return errors.describe(error)
 
-    for module in (launch, threads, trainer, training):
+    for module in (launch, service, threads, trainer, training):
         module.describe = described
 
     def look_on():

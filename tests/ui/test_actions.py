@@ -170,6 +170,8 @@ def test_hold_and_noise_reach_the_views_and_the_command(linear):
     user, popup = linear, linear.window.state_bar.hold_and_noise
     user.key(Qt.Key.Key_N)
     user.type(popup.boxes["hold"], 3)
+    QTest.keyClick(popup.boxes["hold"], Qt.Key.Key_Tab)
+    assert popup.focusWidget() is popup.boxes["action_noise"]
     popup.close()
     user.window.activateWindow()
     user.type(user.views.actions.entries[0], "0.25")

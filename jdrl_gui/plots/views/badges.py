@@ -49,6 +49,9 @@ def assumptions(focus: Focus) -> list[Badge]:
     if focus.branches.changes_returns:
         words = "The episode strip and the map show the policy as it is."
         found.append(Badge(focus.branches.description.capitalize(), words, offer="options"))
+    if focus.comparison and focus.first_actions is not None:
+        words = "The compared policy also begins with this run's actions, and then plays its own."
+        found.append(Badge("Same first actions", words))
     if shape := law.assumed_shape:
         words = f"Only means and covariances are known. The rest assumes a {shape} shape."
         found.append(Badge(f"{shape} shape assumed", words, warns=True))

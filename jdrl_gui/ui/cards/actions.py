@@ -23,7 +23,7 @@ _HINT = (
     "Drag a slider, or type a value, to move the candidate that is compared with the policy's own "
     "action. The tick on a slider is the policy's value."
 )
-_NAME_WIDTH = 96
+_NAME_WIDTH = 84
 
 
 class ActionsPanel(Content):

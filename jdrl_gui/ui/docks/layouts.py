@@ -71,8 +71,8 @@ _FOR_SAMPLED_PAIRS = {"check": _check("marginals", "cdf")}
 _FOR_CRITICS = {
     "check": _row(
         (36, _column((54, "calibration"), (46, "worst states"))),
-        (34, _column((54, "marginals cdf joint"), (46, "episode map frame"))),
-        (30, "sweep"),
+        (34, _column((54, "marginals cdf joint"), (46, "episode frame"))),
+        (30, "sweep map"),
     )
 }
 _SLIDERS_SHARE = {1: 15, 3: 26, 4: 26}
@@ -89,7 +89,7 @@ def _for_vectors(sliders: int) -> dict[str, Split]:
     rest = (100 - sliders) // 2
     beside = _column((sliders, "actions"), (rest, "episode frame map"), (rest, "risk advice"))
     return {
-        "explore": _row((25, left), (47, middle), (28, "sweep")),
+        "explore": _row((27, left), (46, middle), (27, "sweep")),
         "train": _column(
             (52, _row((24, "frame map"), (40, "joint"), (40, "rival"), (36, "marginals actions"))),
             (48, _row((34, "episode"), (66, "curves sweep"))),

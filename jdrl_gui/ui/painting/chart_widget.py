@@ -223,7 +223,7 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             item.setWidth(max(widest, 26) + 8 + (14 * len(label) if axis.label else 0))
             self._box.setYRange(*limits, padding=0)
         else:
-            item.setHeight(18 + 14 * len(label))
+            item.setHeight(20 + 14 * len(label))
             self._box.setXRange(*limits, padding=0)
 
 

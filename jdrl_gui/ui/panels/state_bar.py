@@ -55,6 +55,7 @@ class PairChooser(QWidget):
         super().__init__()
         self._pointer, self._follow = pointer, follow
         self._names: tuple[str, ...] = ()
+        self._env: object = None
         self.boxes = NameBox(), NameBox()
         for side, box in enumerate(self.boxes):
             box.setFont(style.font(12))
@@ -71,10 +72,10 @@ class PairChooser(QWidget):
         self._follow.setChecked(self._pointer.cursor.pair is None)
         for box, action in zip(self.boxes, focus.pair, strict=True):
             if focus.actions != self._names:
-                box.show_names(focus.actions, steady=focus.first_actions is not None)
+                box.show_names(focus.actions, steady=focus.snapshot.simulator is self._env)
             if not box.view().isVisible():
                 box.setCurrentIndex(action)
-        self._names = focus.actions
+        self._names, self._env = focus.actions, focus.snapshot.simulator
 
     def _choose(self, side: int, action: int) -> None:
         """Choosing the other's action swaps the two."""

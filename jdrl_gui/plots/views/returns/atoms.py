@@ -55,6 +55,8 @@ def stems(focus: Focus, view: Projection) -> list[Item]:
         ]
     for labelled in joint.labels_apart(tops, masses):
         x, y = tops[labelled] - (0, sizes[labelled] / 2 + 8)
+        if y < 6:  # at the far corner there is no room above it
+            x, y = tops[labelled] + (sizes[labelled] / 2 + 19, 0)
         if not ((np.abs(tops[:, 0] - x) < 17) & (tops[:, 1] < y + 9) & (feet[:, 1] > y)).any():
             items.append(Text(x, y, percent(masses[labelled]), FONT - 1))
     return items
