@@ -3,7 +3,12 @@
 import gymnasium
 import numpy as np
 from gymnasium.envs.mujoco.hopper_v5 import HopperEnv
-from gymnasium.wrappers import FrameStackObservation, TimeLimit, TransformReward
+from gymnasium.wrappers import (
+    FrameStackObservation,
+    NormalizeObservation,
+    TimeLimit,
+    TransformReward,
+)
 
 
 def wiggle(size):
@@ -87,7 +92,8 @@ class FinishLine(HopperEnv):
     """It starts at a place that it cannot see, and is paid for where it is after ten steps."""
 
     def reset_model(self):
-        self.set_state(self.init_qpos + np.eye(6)[0] * self.np_random.normal(), self.init_qvel)
+        super().reset_model()
+        self.set_state(self.data.qpos + np.eye(6)[0] * self.np_random.normal(), self.data.qvel)
         self.steps = 0
         return self._get_obs()
 
@@ -101,3 +107,7 @@ def heavy_hopper():
     env = gymnasium.make("Hopper-v5")
     env.unwrapped.model.body_mass[1] *= 3
     return TimeLimit(env, 30)
+
+
+def normalised():
+    return NormalizeObservation(gymnasium.make("Hopper-v5"))

@@ -95,7 +95,7 @@ class Maker:
 
     def _failure(self, error: BaseException) -> JdrlError:
         family = re.match(r"gymnasium\.envs\.(mujoco|box2d)\.", str(self.spec.entry_point))
-        if family and isinstance(error, DependencyNotInstalled | ImportError):
+        if family and isinstance(error, DependencyNotInstalled | ModuleNotFoundError):
             return JdrlError(
                 f"{self.name} needs the package {family[1]}, which is not installed. Install the "
                 f'extra jdrl-gui[{family[1]}]: run `pip install ".[{family[1]}]"` in your clone of '

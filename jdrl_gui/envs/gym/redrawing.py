@@ -16,6 +16,7 @@ from jdrl_gui.base.conditioning import Conditioning
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.gym.env import OWN_DRAW, GymnasiumEnv, Opening
+from jdrl_gui.envs.gym.mujoco_starts import is_stock_mujoco
 from jdrl_gui.envs.gym.reset_draws import Call, Redraw, Site
 from jdrl_gui.envs.stateful.hidden_chance import HiddenChance
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator
@@ -68,9 +69,11 @@ class ResetRedraw:
                 self._new_origin = self._holds(self._kept, _EPISODES_TRIED, new_origin=True)
             self._free_what_the_history_allows()
             unknown = needs_seed and hidden.is_found
-            if (self._new_origin or not env.starts.carries) and not (
-                unknown or self._reads_a_record(needs_seed)
-            ):
+            # What Gymnasium's own wrappers carry over, such as running means, holds no future.
+            is_fixed = env.starts.carries and not (
+                self._new_origin or is_stock_mujoco(played.layers)
+            )
+            if not (is_fixed or unknown or self._reads_a_record(needs_seed)):
                 self.conditioning = self._judged(0 if self._new_seed else unrecorded, hidden)
 
     @property

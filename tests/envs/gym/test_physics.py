@@ -146,6 +146,10 @@ def test_nothing_is_random_after_the_reset(name):
         assert_rollouts_are_plain(checkpoint, lambda: new(name), step)
 
 
+def test_running_means_of_the_observations_are_no_hindsight():
+    assert_rollouts_are_plain(evaluated(ROBOTS + "normalised"), robots.normalised, 3)
+
+
 def test_an_unseen_start_that_does_matter_is_drawn_again():
     found = evaluated("Hopper-v5", ROBOTS + "FinishLine").rollouts("@0", 60)
     assert found.std[0] == pytest.approx(1, abs=0.3)
@@ -188,7 +192,7 @@ def test_a_mujoco_frame_depends_on_the_state_alone(monkeypatch):
     monkeypatch.setenv("MUJOCO_GL", "no-such-backend")
     simulator = simulator_of("Hopper-v5")
     states, draw = walked(simulator, 20), simulator.presentation.picture
-    # Each step back takes another instance, and then the first goes on in its own context.
+    # Each step back takes another instance, which has an OpenGL context and a camera of its own.
     first = {step: draw(states[step], None).items[0].pixels for step in (10, 5, 0)}
     again = {step: draw(states[step], None).items[0].pixels for step in (20, 10, 5, 0)}
     for step, pixels in first.items():
