@@ -65,9 +65,12 @@ class Worker:
     """One thread at a time sends it calls, and then receives their results."""
 
     def __init__(
-        self, recipe: bytes, variables: dict[str, str] | None = None, quiet: bool = False
+        self, recipe: bytes, variables: dict[str, str] | None = None, draws: bool = False
     ) -> None:
-        """`variables` are added to its environment. What a `quiet` one prints is discarded."""
+        """`variables` are added to its environment.
+
+        One that `draws` is waited for, so it keeps our priority. Its driver's output is discarded.
+        """
         program = [] if getattr(sys, "frozen", False) else ["-P", "-m", "jdrl_gui"]
         threads = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
         folders = [*map(os.path.abspath, sys.path), str(Path(__file__).parents[3])]
@@ -75,7 +78,7 @@ class Worker:
             [sys.executable, *program, "--worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL if quiet else None,
+            stderr=subprocess.DEVNULL if draws else None,
             env=os.environ | threads | {"PYTHONPATH": os.pathsep.join(folders)} | (variables or {}),
             **_apart(),
         )
@@ -85,7 +88,7 @@ class Worker:
             for pipe in filter(None, (self._process.stdin, self._process.stdout)):
                 with suppress(OSError):  # a user's pipes have a quota, which 32 workers fill
                     fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-        self._preamble = pickle.dumps((os.getpid(), recipe))
+        self._preamble = pickle.dumps((os.getpid(), recipe, draws))
         atexit.register(self.close)
 
     def send(self, calls: Sequence[Call]) -> None:
@@ -134,8 +137,6 @@ def serve() -> None:
         sys.path += os.environ["PYTHONPATH"].split(os.pathsep)
     for number in (signal.SIGINT, signal.SIGTERM):  # a scheduler sends these to a whole job
         signal.signal(number, signal.SIG_IGN)
-    if sys.platform != "win32":
-        os.nice(5)  # the window and the thread that feeds the workers come first
     show_warnings_as_messages()
     busy, sending = threading.Event(), threading.Lock()
 
@@ -154,7 +155,9 @@ def serve() -> None:
                     send(pickle.dumps(None))
 
     with suppress(EOFError, OSError, pickle.UnpicklingError):
-        parent, recipe = pickle.load(requests)
+        parent, recipe, draws = pickle.load(requests)
+        if sys.platform != "win32" and not draws:
+            os.nice(5)  # the window and the thread that feeds the workers come first
         threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
         threading.Thread(target=beat, daemon=True).start()
         held: defaultdict[int, object] = defaultdict(lambda: pickle.loads(recipe)())

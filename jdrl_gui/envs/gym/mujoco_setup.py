@@ -49,7 +49,7 @@ def opengl_worker() -> tuple[Worker, str]:
     backends = list(dict.fromkeys(filter(None, [os.environ.get("MUJOCO_GL"), *_BACKENDS])))
     for backend in backends:
         variables = {"MUJOCO_GL": backend, "PYOPENGL_PLATFORM": ""}
-        worker = Worker(recipe_for(list), variables, quiet=True)
+        worker = Worker(recipe_for(list), variables, draws=True)
         with suppress(JdrlError):
             worker.send([Call(0, _open_a_context, ())])
             worker.receive("OpenGL")
