@@ -52,7 +52,7 @@ OLDEST_SYSTEM = {
 EXTRAS = {"run": [], "test": ["dev"], "bundle": ["bundle"]}
 TOOLS = {
     "run": {},
-    "test": {"xvfb": "Xvfb", "xdotool": "xdotool"},
+    "test": {"xvfb": "Xvfb", "xdotool": "xdotool", "chromium": "chromium"},
     "bundle": {"binutils": "objdump"},
 }
 

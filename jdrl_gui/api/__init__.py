@@ -3,6 +3,7 @@
 from jdrl_gui.api.checkpoint import Checkpoint
 from jdrl_gui.api.drawing import figure
 from jdrl_gui.api.loading import load
+from jdrl_gui.api.reviewing import review
 from jdrl_gui.api.running import frontier, make_env, resume, solve, train, versus
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "load",
     "make_env",
     "resume",
+    "review",
     "solve",
     "train",
     "versus",

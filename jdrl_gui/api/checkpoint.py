@@ -11,6 +11,7 @@ import numpy as np
 
 from jdrl_gui.analysis.evaluation import evaluation_of
 from jdrl_gui.analysis.queries import CalibrationQuery
+from jdrl_gui.analysis.reviewing.choosing import in_episode
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.envs.spaces import StateLike
 from jdrl_gui.evaluation.branches import BranchOptions, GivenAction
@@ -37,6 +38,7 @@ class Branches(TypedDict, total=False):
 
     candidates: Sequence[GivenAction] | None
     hold: int
+    hold_others: bool
     action_noise: float
     observation_noise: float
 
@@ -81,6 +83,10 @@ class Checkpoint:
     def curves(self) -> dict[str, Array]:
         """The columns of metrics.csv, up to this step."""
         return {name: column.copy() for name, column in curve_columns(self._snapshot)}
+
+    def in_episode(self, seed: int) -> "Checkpoint":
+        """With the episode of that seed in the stored one's place, so that "@N" is a step of it."""
+        return Checkpoint(in_episode(self._snapshot, seed))
 
     def law(self, state: StateLike | None = None, **branches: Unpack[Branches]) -> Law:
         """The agent's joint distribution of the returns of its N `actions`.
@@ -214,10 +220,13 @@ class Checkpoint:
     ) -> Array:
         """[count, actions]: each return of `rollouts` less that of the policy's likeliest action.
 
+        With `hold_others`, it is less that of the action which the episode played.
         On a Python environment it can be far quicker, as merged branches are not played further.
         """
-        query = self._selection(state, horizon, branches).rollouts_query(count, seed)
+        here = self._selection(state, horizon, branches)
+        query = here.rollouts_query(count, seed)
         played = int(self.policy(state).argmax()) if self._snapshot.problem.per_action else 0
+        played = played if here.unheld is None else here.unheld
         return sample_gaps(query.problem, query.state, count, played, seed)
 
     def evaluate(

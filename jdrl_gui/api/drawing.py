@@ -22,6 +22,8 @@ def figure(
     checkpoint: Checkpoint,
     view: str | Sequence[str] = "panel",
     *,
+    episode: int | None = None,
+    mistake: int | None = None,
     state: StateLike | None = None,
     actions: str | Sequence[str | int] | None = None,
     rollouts: int | None = None,
@@ -37,6 +39,7 @@ def figure(
     horizon: str | int | None = None,
     candidates: Sequence[GivenAction] | None = None,
     hold: int = 1,
+    hold_others: bool = False,
     action_noise: float = 0.0,
     observation_noise: float = 0.0,
     critic: bool = False,
@@ -58,6 +61,8 @@ def figure(
 
     Args:
         view: A name from `jdrl list`, or several for lettered panels.
+        episode: A seed, as for `Checkpoint.in_episode`.
+        mistake: One of a saved review's, where 1 is the largest.
         state: As for the methods of `Checkpoint`.
         actions: The pair to draw. None is the first two if the policy plays one of them, and
             otherwise "best": the policy's action and its closest rival.

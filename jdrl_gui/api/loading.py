@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+from jdrl_gui.analysis.reviewing.choosing import in_episode
 from jdrl_gui.api.checkpoint import Checkpoint
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.gym.user_modules import name_of
@@ -29,6 +30,7 @@ def load(
     env: "str | Path | Env | None" = None,
     *,
     checkpoint: int | None = None,
+    episode: int | None = None,
     likeliest: bool | None = None,
     coupling: str | None = None,
     gamma: float | None = None,
@@ -45,6 +47,7 @@ def load(
         source: A checkpoint, a run folder, "example:NAME" or an RL Zoo folder. With `env`, any
             policy that `train` takes, or a folder of one training run's Stable-Baselines3 zips.
         checkpoint: One of the training steps that a folder holds. None is the last.
+        episode: A seed, as for `Checkpoint.in_episode`.
         likeliest: Whether a stochastic policy always plays its most probable action. With None,
             only an RL Zoo folder's agent does, as it is evaluated there.
         trust: Lets a file import the modules that it names. The other arguments are as for `train`.
@@ -61,7 +64,7 @@ def load(
         "env_args": env_args,
     }
     opening = Source(str(named(source)), request, checkpoint, trust)
-    snapshot = recoupled(opening.open(), coupling, horizon=horizon)
+    snapshot = recoupled(in_episode(opening.open(), episode), coupling, horizon=horizon)
     warn_of_reading(snapshot.setup, is_new=opening.is_policy)
     return Checkpoint(snapshot)
 

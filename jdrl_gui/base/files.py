@@ -5,6 +5,7 @@ import io
 import math
 import os
 import re
+import tempfile
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
@@ -47,6 +48,15 @@ def make_folder(path: Path) -> None:
         if path.is_file():
             raise NotADirectoryError("a file has that name")
         path.mkdir(parents=True, exist_ok=True)
+
+
+def require_writable(path: Path) -> None:
+    """Refuse now what could not be written after long work. Nothing is left on the disk."""
+    with explained("write", path):
+        if path.is_dir():
+            raise IsADirectoryError("a folder has that name")
+        nearest = next(each for each in path.absolute().parents if each.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
 
 
 def write_atomically(path: Path, content: bytes) -> None:

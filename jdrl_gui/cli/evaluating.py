@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.cli import options
 from jdrl_gui.cli.opening import announce, opened
 from jdrl_gui.cli.options import with_run_options, with_source
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 @with_source
 def inspect(
     source: "Source",
+    episode: options.Episode = None,
     state: options.State = None,
     rollouts: options.Rollouts = None,
     level: options.Level = 0.1,
@@ -26,6 +28,7 @@ def inspect(
     horizon: options.OtherHorizon = None,
     action: options.Candidates = None,
     hold: options.Hold = 1,
+    hold_others: options.HoldOthers = False,
     action_noise: options.ActionNoise = 0.0,
     observation_noise: options.ObservationNoise = 0.0,
     critic: options.Critic = False,
@@ -36,11 +39,12 @@ def inspect(
     from jdrl_gui.plots.focus import Focus
     from jdrl_gui.runs.variants import recoupled
 
-    snapshot = recoupled(opened(source), coupling, show == "true", horizon)
+    snapshot = recoupled(opened(source, episode), coupling, show == "true", horizon)
     snapshot = snapshot.for_critic if critic else snapshot
     branches = BranchOptions.checked(
-        snapshot.problem, action, hold, action_noise, observation_noise
+        snapshot.problem, action, hold, action_noise, observation_noise, hold_others
     )
+    state = "@0" if state is None and episode is not None else state
     focus = Focus.at(snapshot, state, None, rollouts, level, show=show, branches=branches)
     _print_distribution(focus, as_json)
 
@@ -142,6 +146,7 @@ def evaluate(
     source: "Source",
     episodes: Annotated[int, Option(metavar="N", help="How many to play.")] = 10,
     seed: Annotated[int, Option(min=0, help="The seed of the episodes.")] = 0,
+    episode: options.Episode = None,
     state: options.State = None,
     horizon: options.OtherHorizon = None,
     action_noise: options.ActionNoise = 0.0,
@@ -153,7 +158,12 @@ def evaluate(
     from jdrl_gui.cli.printing import print_evaluation
     from jdrl_gui.plots.report import evaluation_report
 
-    snapshot = opened(source)
+    if episode is not None and state is None:
+        raise JdrlError(
+            "--episode chooses the episode that --state @N is a step of, so give that too. To say "
+            "how many to play, give --episodes."
+        )
+    snapshot = opened(source, episode)
     found = evaluation_of(snapshot, episodes, seed, state, horizon, action_noise, observation_noise)
     if as_json:
         json_result(evaluation_report(snapshot, found, state))

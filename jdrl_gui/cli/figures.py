@@ -21,6 +21,10 @@ def export(
     view: Annotated[
         str, Option(help="One that `jdrl list` names, or several with commas.")
     ] = "panel",
+    episode: options.Episode = None,
+    mistake: Annotated[
+        int | None, Option(metavar="N", help="One of a saved review's, where 1 is the largest.")
+    ] = None,
     state: options.State = None,
     actions: Annotated[
         str | None, Option(metavar="A,B", help="The pair. If not set: the policy's and its rival.")
@@ -49,6 +53,7 @@ def export(
     horizon: options.OtherHorizon = None,
     action: options.Candidates = None,
     hold: options.Hold = 1,
+    hold_others: options.HoldOthers = False,
     action_noise: options.ActionNoise = 0.0,
     observation_noise: options.ObservationNoise = 0.0,
     critic: options.Critic = False,
@@ -59,7 +64,7 @@ def export(
         str, Option(help="The pair view's: worst, typical or best by the gap, or two returns X,Y.")
     ] = "typical",
     step: Annotated[
-        int | None, Option(metavar="N", min=0, help="One step of the pair view.")
+        int | None, Option(metavar="N", min=0, help="One step of the pair or the replay view.")
     ] = None,
     region: Annotated[
         str | None,

@@ -10,10 +10,12 @@ if TYPE_CHECKING:
     from jdrl_gui.runs.snapshot import Snapshot
 
 
-def opened(source: "Source") -> "Snapshot":
+def opened(source: "Source", episode: int | None = None) -> "Snapshot":
+    from jdrl_gui.analysis.reviewing.choosing import in_episode
+
     snapshot = source.open()
     announce(snapshot.setup, is_new=source.is_policy)
-    return snapshot
+    return in_episode(snapshot, episode)
 
 
 def announce(setup: "Setup", is_new: bool = True) -> None:

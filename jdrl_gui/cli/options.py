@@ -84,6 +84,17 @@ Candidates = Annotated[
     ),
 ]
 Hold = Annotated[int, Option(metavar="N", help="Repeat each branch's first action for N steps.")]
+HoldOthers = Annotated[
+    bool,
+    Option(
+        "--hold-others",
+        help="Play the episode's own action once, hold every other, and compare them with it.",
+    ),
+]
+Episode = Annotated[
+    int | None,
+    Option(metavar="SEED", help="Put the episode with this seed in the stored episode's place."),
+]
 ActionNoise = Annotated[
     float,
     Option(

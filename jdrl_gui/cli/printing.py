@@ -11,6 +11,9 @@ from rich.console import Console
 from rich.table import Table
 
 from jdrl_gui.analysis.calibration import Calibration
+from jdrl_gui.analysis.deciding.advice import mean_gap
+from jdrl_gui.analysis.reviewing.groups import groups_of, repeats_of
+from jdrl_gui.analysis.reviewing.review import Review
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.numbers import fixed, number
@@ -19,11 +22,13 @@ from jdrl_gui.envs.registry import ENVS, find_env
 from jdrl_gui.evaluation.episodes import Evaluation
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.wording import percentile, unseen_clause, with_interval
+from jdrl_gui.plots import review_text
 from jdrl_gui.plots.findings import advice_scope, contest
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.labels import doubt, joint_label, own_values_note
 from jdrl_gui.plots.provenance import TRY_NOISE, caveat, provenance, provenance_of
 from jdrl_gui.plots.report import advice_report
+from jdrl_gui.plots.review_json import mistake_command
 from jdrl_gui.plots.views.learning.calibration import ranking
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
@@ -35,6 +40,7 @@ from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, example_names
 _WIDER_THAN_ANY = 100_000
 _MEASURES = "the mean", "CVaR", "the probability of winning"
 _three_decimals = partial(fixed, decimals=3)
+_FEWEST_EPISODES = 10
 _MOST_RANGED = 8  # actions. The JSON has the ranges of any number.
 
 
@@ -113,6 +119,33 @@ def print_evaluation(snapshot: Snapshot, found: Evaluation, state: str | None) -
         result(f"This rests on only {len(returns)} episodes{clause}.")
 
 
+def print_review(review: Review, opening: Sequence[str] | None) -> None:
+    """`opening` is as for `mistake_command`."""
+    result(review_text.headline(review))
+    for group in groups_of(review):
+        result(f"- {review_text.group_text(review, group)}")
+    result(f"\n{review_text.subject_text(review)}. {review_text.terms_text(review)}.")
+    if not review.findings.episodes:
+        return
+    mean = f"The mean return is {review_text.estimate_text(review.mean_return)}. "
+    result(f"{mean if review.failure_rate else ''}{review_text.rule_text(review)}")
+    result(f"{review_text.missed_text(review)} {caveat(review.snapshot)}".rstrip())
+    result("Brackets hold 95% intervals.")
+    for first, *others in repeats_of(review):
+        mistake = review.mistakes[first]
+        result(f"\n#{first + 1} {review_text.mistake_text(review, mistake)}")
+        if parts := [f"{k} {review_text.estimate_text(v)}" for k, v in mistake.parts.items()]:
+            result(f"   Of the gain: {', '.join(parts)}.")
+        if others:
+            result(f"   It recurs as {' '.join(f'#{each + 1}' for each in others)}.")
+        if opening:
+            result(f"   {mistake_command(review, mistake, opening)}")
+    if review.mistakes and not opening:
+        result("\nSave the review with --out, and each mistake has a command that checks it.")
+    header, *rows = review_text.worst_rows(review, max(review.settings.reviewed, _FEWEST_EPISODES))
+    _print_table(header, rows)
+
+
 def print_frontier(report: Mapping[str, Any]) -> None:
     start = "" if report["state"] is None else f" from state {report['state']}"
     horizon = f"horizon {report['horizon']:,}" if report["horizon"] else "unlimited horizon"
@@ -189,11 +222,19 @@ def _print_summary(focus: Focus, law: Law, ranges: bool = False) -> None:
     if (vectors := focus.snapshot.simulator.vector_actions) and focus.first_actions is not None:
         for row, action in zip(rows, focus.available, strict=True):
             row.append(vectors.text(focus.first_actions[action]))
+    gains = []
+    if (played := focus.unheld) is not None:
+        gains = [f"gain over {focus.actions[played]}"]
+        for row, action in zip(rows, focus.available, strict=True):
+            found = mean_gap(law, action, played)
+            row.insert(
+                2, "" if action == played else _figure(found.gap, np.array(found.interval), 6)
+            )
     if law.shape_error:  # it is sampled
         result("Brackets hold 95% intervals.")
     what = "policy" if focus.problem.branches else "action"
     numbers = [] if focus.first_actions is None else ["--action"]
-    _print_table([what, "mean", "SD", percentile(level), "CVaR", *numbers], rows)
+    _print_table([what, "mean", *gains, "SD", percentile(level), "CVaR", *numbers], rows)
     if law is focus.truth and focus.truth.is_certain and not focus.problem.is_certain:
         return  # the probabilities would all be 0 or 1
     _print_matrix("P(row beats column)", focus, law.wins, law.wins_interval)

@@ -2,11 +2,14 @@
 
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from jdrl_gui.analysis.reviewing.review import Review, ReviewQuery
 from jdrl_gui.base.files import write_atomically
 from jdrl_gui.figures.page import thumbnail
+from jdrl_gui.plots.choices import Reviewing, Why
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas
 from jdrl_gui.plots.views.registry import VIEWS
@@ -35,6 +38,12 @@ RECIPES: dict[str, dict[str, Any]] = {
             "reward_schedule": "10,0,0",
         },
     },
+    "shortcut": {
+        "env": "FrozenLake-v1",
+        "agent": "monte-carlo",
+        "policy": "shortest-path.csv",
+        "env_args": {"desc": "FFFFFFFF,FFFFFFFF,SFFFFFFG,FFHHHHFF", "success_rate": 0.8},
+    },
     "cartpole": {"env": "CartPole-v1", "agent": "joint-gmm"},
     "tamar-chain": {"env": "tamar-chain", "agent": "side-by-side"},
     "mountain-car": {"env": "MountainCar-v0", "agent": "side-by-side"},
@@ -60,6 +69,8 @@ RECIPES: dict[str, dict[str, Any]] = {
     "pong-pixels": {"env": "ALE/Pong-v5", "agent": "joint-gmm", "env_args": {"screen": "small"}},
 }
 
+REVIEWED = {"shortcut"}
+
 # Changes with which a finished run goes on, as in `jdrl resume`.
 SECOND_STAGES: dict[str, dict[str, Any]] = {
     "pong": {
@@ -78,7 +89,8 @@ SECOND_STAGES: dict[str, dict[str, Any]] = {
 def make(name: str) -> Snapshot:
     if name not in SECOND_STAGES:
         tables = Inputs({path.name: path.read_bytes() for path in EXAMPLES.glob("*.csv")})
-        return completed(prepare(RECIPES[name], tables))
+        made = completed(prepare(RECIPES[name], tables))
+        return ReviewQuery(Review.begin(made)).final().as_snapshot if name in REVIEWED else made
     with tempfile.TemporaryDirectory() as folder:
         Training(prepare(RECIPES[name]), Path(folder)).run()
         return resume_training(folder, SECOND_STAGES[name]).run()
@@ -88,6 +100,9 @@ def write_thumbnail(name: str) -> None:
     """The body of one view, with no title or footer."""
     entry = read_toml(EXAMPLES / "gallery.toml")[name]
     focus = Focus.at(open_snapshot(EXAMPLE_PREFIX + name), entry.get("state"))
+    if review := Review.saved_in(focus.snapshot):
+        focus = replace(focus, reviewing=Reviewing(review, review.mistakes[0].episode, 0))
+        focus = replace(focus, why=Why(step=review.snapshot.problem.horizon))
     view, canvas = entry["view"], Canvas(336, 224, detail=2)
     body = VIEWS[view].plots(VIEWS[view].prepared(focus), canvas)[0].body
     write_atomically(EXAMPLES / f"{name}.png", thumbnail(body, canvas))

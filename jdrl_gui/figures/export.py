@@ -49,8 +49,9 @@ class _Subject:
     look: Look
 
     @classmethod
-    def of(cls, focus: Focus, name: str, look: Look, animated: bool = False) -> "_Subject":
-        view, actions = find_view(name), {*focus.labels, *focus.entries}
+    def of(cls, focus: Focus, name: str | View, look: Look, animated: bool = False) -> "_Subject":
+        view = name if isinstance(name, View) else find_view(name)
+        actions = {*focus.labels, *focus.entries}
         focus = replace(focus, renamed={x: look.labels[x] for x in actions & look.labels.keys()})
         focus = view.prepared(focus, animated) if view.suits(focus) else focus
         view.require(focus)
@@ -142,7 +143,9 @@ def draw_into(axes: "Sequence[Axes]", focus: Focus, name: str, look: Look) -> No
         axes[0].figure.suptitle(look.title, parse_math=False)
 
 
-def picture(focus: Focus, view: str, size: str, dpi: int, look: Look = _PLAIN) -> tuple[bytes, str]:
+def picture(
+    focus: Focus, view: str | View, size: str, dpi: int, look: Look = _PLAIN
+) -> tuple[bytes, str]:
     """As PNG, with any warning."""
     return _Subject.of(focus, view, look).encoded("png", size, dpi)
 

@@ -9,6 +9,8 @@ import numpy as np
 from jdrl_gui.analysis.comparison import compare
 from jdrl_gui.analysis.deciding.paired_episodes import OUTCOMES
 from jdrl_gui.analysis.deciding.traits import Region
+from jdrl_gui.analysis.reviewing.choosing import chosen_in, in_episode
+from jdrl_gui.analysis.reviewing.review import Review
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.messages import command_line
 from jdrl_gui.base.numbers import typed_numbers
@@ -16,12 +18,13 @@ from jdrl_gui.envs.spaces import StateLike, find_name
 from jdrl_gui.evaluation.branches import BranchOptions, GivenAction
 from jdrl_gui.evaluation.service import Service
 from jdrl_gui.figures.look import Look
-from jdrl_gui.plots.choices import Camera, Listing, MapSlice, Planning, Why
+from jdrl_gui.plots.choices import Camera, Listing, MapSlice, Planning, Reviewing, Why
 from jdrl_gui.plots.colouring import COLOURINGS, colourings
 from jdrl_gui.plots.focus import Focus, usual_showing
 from jdrl_gui.plots.limits import Framing
 from jdrl_gui.plots.selection import BEST_PAIR
 from jdrl_gui.plots.views.registry import find_view
+from jdrl_gui.plots.views.reviewing.chosen import ReviewView
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.variants import recoupled
 
@@ -64,6 +67,9 @@ class FigureRequest:
     observation_noise: float = 0.0
     critic: bool = False
     dimension: str | int | None = None
+    hold_others: bool = False
+    episode: int | None = None
+    mistake: int | None = None
 
     @classmethod
     def of(
@@ -76,6 +82,22 @@ class FigureRequest:
         look: Look,
     ) -> Self:
         """What remakes this focus."""
+        dressed = cls(
+            view, size=size, animate=animate, title=look.title or None, footer=look.footer
+        )
+        dressed = replace(dressed, labels=look.labels_as_typed or None, palette=look.palette)
+        if focus.reviewing and any(parts := _of_a_review(view)):
+            review, episode, index, has_cursor = focus.reviewing
+            cursor = focus.episode_index if has_cursor and "evaluation" in view else None
+            dressed = replace(
+                dressed,
+                episode=None if episode is None else review.findings.episodes[episode].seed,
+                mistake=None if index is None else index + 1,
+                state=None if cursor is None else f"@{cursor}",
+                step=focus.why.step if "replay" in view else None,
+            )
+            if all(parts):
+                return dressed
         space, plane = focus.snapshot.simulator.space, focus.map_slice
         if focus.episode_index is None and not space.survives_typing(focus.state):
             raise JdrlError("This state is not in the stored episode, so no command can name it.")
@@ -87,8 +109,8 @@ class FigureRequest:
         sort, where = focus.listing if "states" in views else Listing()
         from_state = focus.planning.from_state and "frontier" in views
         vectors, branches = focus.snapshot.simulator.vector_actions, focus.branches
-        return cls(
-            view=view,
+        return replace(
+            dressed,
             state=None if focus.drawn_start else state,
             actions=_pair_text(focus),
             rollouts=focus.rollouts,
@@ -99,21 +121,16 @@ class FigureRequest:
             plane=_text([*plane.axes, *plane.through]) if plane and mapped else None,
             colour=focus.colour,
             against=against,
-            size=size,
-            animate=animate,
             show=None if focus.showing == usual_showing(focus.snapshot) else focus.showing,
             outcome=outcome if isinstance(outcome, str) else _text(outcome),
-            step=step,
+            step=dressed.step if step is None else step,
             region=region and _text(region),
             start="state" if from_state else "episode",
             sort=sort,
             where=where,
-            title=look.title or None,
-            footer=look.footer,
-            labels=look.labels_as_typed or None,
-            palette=look.palette,
             candidates=[vectors.text(np.array(x)) for x in branches.candidates if vectors] or None,
             hold=branches.hold,
+            hold_others=branches.hold_others,
             action_noise=branches.action_noise,
             observation_noise=branches.observation_noise,
             critic=focus.snapshot.setup.is_for_critic,
@@ -135,6 +152,30 @@ class FigureRequest:
     def focus(
         self, snapshot: Snapshot, trust: bool = False, service: Service | None = None
     ) -> Focus:
+        parts, seed, state = _of_a_review(self.view), self.episode, self.state
+        if not (any(parts) or self.mistake is not None):
+            state = "@0" if state is None and seed is not None else state
+            return replace(self, state=state)._focus(in_episode(snapshot, seed), trust, service)
+        if (review := Review.saved_in(snapshot)) is None:
+            raise JdrlError("This needs a saved review, which `jdrl review --out` makes.")
+        seed = snapshot.episode_seed if seed is None and self.mistake is None else seed
+        episode, index = chosen_in(review, seed, self.mistake)
+        chosen = Reviewing(review, episode, index, state is not None or not all(parts))
+        if not chosen.has_cursor:  # so nothing has to be played
+            focus = replace(Focus.of(snapshot), why=self._why, service=service or Service())
+            return replace(focus, reviewing=chosen)
+        if episode is not None:
+            snapshot = in_episode(snapshot, review.findings.episodes[episode].seed)
+        if state is None and index is not None:
+            state = f"@{review.mistakes[index].step}"
+        if all(parts):
+            focus = replace(Focus.of(snapshot, state), why=self._why, service=service or Service())
+        else:
+            focus = replace(self, state=state)._focus(snapshot, trust, service)
+        return replace(focus, reviewing=chosen)
+
+    def _focus(self, snapshot: Snapshot, trust: bool, service: Service | None) -> Focus:
+        """For the views of a state."""
         if self.colour not in COLOURINGS:
             raise unknown_name("colour", self.colour, COLOURINGS)
         snapshot = recoupled(snapshot, self.coupling, self.show == "true", self.horizon)
@@ -159,7 +200,9 @@ class FigureRequest:
             self.threshold,
             self.show,
             service,
-            BranchOptions.checked(snapshot.problem, self.candidates, self.hold, *noise),
+            BranchOptions.checked(
+                snapshot.problem, self.candidates, self.hold, *noise, self.hold_others
+            ),
         )
         if self.dimension is not None:
             if (vectors := snapshot.simulator.vector_actions) is None:
@@ -213,6 +256,12 @@ class FigureRequest:
             return why
         ends = _numbers("region", self.region, "LEFT,RIGHT,BOTTOM,TOP", (4,))
         return why._replace(region=Region(*sorted(ends[:2]), *sorted(ends[2:])))
+
+
+def _of_a_review(view: str) -> list[bool]:
+    """For each of the views that are named."""
+    names = filter(None, map(str.strip, view.split(",")))
+    return [isinstance(find_view(name), ReviewView) for name in names]
 
 
 def _flags(name: str, value: Any) -> list[str]:

@@ -51,6 +51,7 @@ def inspection(focus: Focus) -> dict[str, Any]:
         "cut_share": truth and truth.cut_share,
         "certain": bool(truth and truth.is_certain),
         "hold": focus.branches.hold,
+        "played": focus.unheld,
         "action_noise": focus.branches.action_noise,
         "observation_noise": focus.branches.observation_noise,
         "entropy_bonus": bool(snapshot.policy.soft),
@@ -58,11 +59,13 @@ def inspection(focus: Focus) -> dict[str, Any]:
         "action_vectors": _action_vectors(focus),
         "available": [action in focus.available for action in range(len(focus.actions))],
         **_summary(focus.law, level),
+        **_gains(focus.law, focus.unheld),
         "advice": advice_report(replace(focus, for_the_eye=False)),
         **(_mean_gaps(focus.law) if snapshot.setup.problem.branches else {}),
         "own": focus.own_values and _own(focus, focus.own_values),
         "central_moments": None if central is None else strict(central),
-        "rollouts": focus.check and _sampled(focus.check.rollouts, level),
+        "rollouts": focus.check
+        and _sampled(focus.check.rollouts, level) | _gains(focus.check.rollouts, focus.unheld),
         "exact": _summary(focus.truth, level) if focus.truth and focus.exact else None,
     }
 
@@ -161,6 +164,16 @@ def _mean_gaps(law: Law) -> dict[str, Any]:
         for key, name in _GAP_KEYS.items()
     }
     return {"episodes": law.marginal(0).count, **{key: strict(x) for key, x in tables.items()}}
+
+
+def _gains(law: Law, played: int | None) -> dict[str, Any]:
+    """Each entry's mean gap to the `played` one, where the others are held against it."""
+    if played is None:
+        return {}
+    found = np.full((len(law.mean), 3), np.nan)
+    for entry in () if law.is_hindsight else np.flatnonzero(np.isfinite(law.mean)).tolist():
+        found[entry] = (gap := mean_gap(law, entry, played)).gap, *gap.interval
+    return {"gain": strict(found[:, 0]), "gain_interval": strict(found[:, 1:])}
 
 
 def _action_vectors(focus: Focus) -> list[list[float]] | list[list[int]] | None:

@@ -1,6 +1,7 @@
 """What a review has found, in sentences. The window, the terminal and the report all use them."""
 
 import math
+from pathlib import PurePath
 
 import numpy as np
 
@@ -10,6 +11,10 @@ from jdrl_gui.analysis.reviewing.records import Estimate, Mistake, ReviewedEpiso
 from jdrl_gui.analysis.reviewing.review import Review
 from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.laws.wording import interval_text, with_interval
+from jdrl_gui.plots.provenance import horizon_label
+from jdrl_gui.runs.policies import POLICIES
+
+_MOST_STATES = 8
 
 
 def counted(count: int, noun: str) -> str:
@@ -38,6 +43,40 @@ def fix_text(review: Review, mistake: Mistake) -> str:
     """Such as "MAIN for 10 steps"."""
     better = action_text(review, mistake.better_action, mistake.action)
     return f"{better} for {mistake.hold:,} steps" if mistake.hold > 1 else better
+
+
+def subject_text(review: Review) -> str:
+    """Such as "Review of ppo.zip on CartPole-v1". It names no folder."""
+    setup = review.snapshot.setup
+    env, policy = (
+        PurePath(name).name if name in setup.inputs else name
+        for name in (setup.settings.env, setup.settings.policy)
+    )
+    return f"Review of {f'the {policy} policy' if policy in POLICIES else policy} on {env}"
+
+
+def terms_text(review: Review) -> str:
+    """How the episodes were played, and how the gains are counted."""
+    snapshot = review.snapshot
+    play = "deterministic" if snapshot.policy.deterministic else "stochastic"
+    terms = [
+        f"A {play} policy",
+        horizon_label(snapshot),
+        f"gains at γ = {snapshot.problem.gamma:g}",
+    ]
+    return " · ".join(filter(None, [*terms, review.branches.description]))
+
+
+def worst_rows(review: Review, most: int) -> list[list[str]]:
+    """A table of the worst episodes, which begins with its header."""
+    rows = [["episode", "seed", "return", "length", "ending", "mistakes"]]
+    for each in review.worst[:most]:
+        found = review.reviewed(each.episode)
+        ranks = [f"#{n}" for n, x in enumerate(review.mistakes, 1) if x.episode == each.episode]
+        said = " ".join(ranks) or ("none found" if found and found.is_searched else "not searched")
+        numbers = f"{each.episode:,}", str(each.seed), number(each.total, 4), f"{each.length:,}"
+        rows.append([*numbers, each.ending, said])
+    return rows
 
 
 def headline(review: Review) -> str:
@@ -88,8 +127,8 @@ def rule_text(review: Review) -> str:
 
 def gain_text(review: Review, mistake: Mistake) -> str:
     """The better action, its gain, and how it changes the probability of failure."""
-    exact = " exactly" if mistake.gain.low == mistake.gain.high else ""
-    said = f"Playing {fix_text(review, mistake)} gains{exact} {estimate_text(mistake.gain)}"
+    exact = " (exact)" if mistake.gain.low == mistake.gain.high else ""
+    said = f"Playing {fix_text(review, mistake)} gains {estimate_text(mistake.gain)}{exact}"
     if mistake.failure is None:
         return f"{said}."
     before, after = map(share_text, mistake.failure)
@@ -100,8 +139,18 @@ def gain_text(review: Review, mistake: Mistake) -> str:
 
 def mistake_text(review: Review, mistake: Mistake) -> str:
     played = action_text(review, mistake.action, mistake.better_action)
-    where = f"Episode {mistake.episode:,}, step {mistake.step:,}"
-    return f"{where}: it played {played}. {gain_text(review, mistake)}"
+    return f"{place_text(review, mistake)}: it played {played}. {gain_text(review, mistake)}"
+
+
+def place_text(review: Review, mistake: Mistake) -> str:
+    seed = f" (seed {mistake.seed})" if review.settings.seed else ""
+    return f"Episode {mistake.episode:,}{seed}, step {mistake.step:,}"
+
+
+def state_text(review: Review, mistake: Mistake) -> str:
+    """On a finite environment."""
+    assert mistake.observation is not None
+    return review.snapshot.simulator.plain.space.format(np.array(int(mistake.observation[0])))
 
 
 def group_text(review: Review, group: Group) -> str:
@@ -114,7 +163,14 @@ def group_text(review: Review, group: Group) -> str:
     doing = (
         "it goes wrong" if group.action is None else f"it plays {action_text(review, group.action)}"
     )
-    if group.ranges:
+    if is_finite := bool(review.snapshot.simulator.table):  # whose states have no order
+        ordered = sorted(mistakes, key=lambda each: each.observation or ())
+        states = list(dict.fromkeys(state_text(review, each) for each in ordered))
+        if len(states) > _MOST_STATES:
+            states[_MOST_STATES - 1 :] = [f"{len(states) - _MOST_STATES + 1} others"]
+        *others, last = states
+        doing += f" in states {', '.join(others)} and {last}" if others else f" in state {last}"
+    elif group.ranges:
         where = " and ".join(map(_range_text, group.ranges))
         doing += f" when {where}, which holds at {percent(group.share)} of the steps searched"
     better = "Another action"
@@ -127,7 +183,9 @@ def group_text(review: Review, group: Group) -> str:
     least, most = (number(mistakes[end].gain.value) for end in (-1, 0))
     gains = most if least == most else f"from {least} to {most}"
     vague = len(mistakes) >= FEWEST_TO_DESCRIBE and not group.ranges and mistakes[0].observation
-    remark = " No range of the observation sets these steps apart." if vague else ""
+    remark = (
+        " No range of the observation sets these steps apart." if vague and not is_finite else ""
+    )
     return f"{said}: {doing}. {better} gains {gains}.{remark}"
 
 

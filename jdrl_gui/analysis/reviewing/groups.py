@@ -51,6 +51,15 @@ def groups_of(review: Review) -> list[Group]:
     return sorted(found, key=lambda group: -sum(each.gain.value for each in group.mistakes))
 
 
+def repeats_of(review: Review) -> list[list[int]]:
+    """Indices into `review.mistakes`, together where the observation and both actions agree."""
+    found: dict[Hashable, list[int]] = {}
+    for index, each in enumerate(review.mistakes):
+        key = each.observation or index, each.action, each.better_action, each.hold
+        found.setdefault(key, []).append(index)
+    return list(found.values())
+
+
 def _by(mistakes: list[Mistake], key: Callable[[Mistake], Hashable]) -> list[list[Mistake]]:
     found: dict[Hashable, list[Mistake]] = {}
     for each in mistakes:

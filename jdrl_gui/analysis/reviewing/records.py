@@ -1,10 +1,12 @@
 """What a review has found, as plain values. They are saved as JSON, and checked when read."""
 
+from collections.abc import Mapping
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.evaluation.seeded import LAST_SERIES, SERIES, Ending
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.intervals import probability_interval
@@ -58,13 +60,26 @@ class Estimate(_Record):
 
 
 class ReviewSettings(_Record):
-    episodes: int = Field(100, ge=1, le=MOST_EPISODES)
-    fail_below: float | None = Field(None, allow_inf_nan=False)
-    seed: int = Field(0, ge=0, le=LAST_SERIES)
-    reviewed: int = Field(USUAL_REVIEWED, ge=0, le=MOST_EPISODES)
+    episodes: int = Field(default=100, ge=1, le=MOST_EPISODES)
+    fail_below: float | None = Field(default=None, allow_inf_nan=False)
+    seed: int = Field(default=0, ge=0, le=LAST_SERIES)
+    reviewed: int = Field(default=USUAL_REVIEWED, ge=0, le=MOST_EPISODES)
     """The most episodes to search for mistakes, the worst first."""
-    effort: float = Field(1.0, ge=0.01, le=100)
+    effort: float = Field(default=1.0, ge=0.01, le=100)
     """A factor on the steps that the search of one episode may take."""
+
+    def changed(self, given: Mapping[str, object]) -> Self:
+        """With what a user gave, which is checked. None changes nothing."""
+        try:
+            return self.model_validate(
+                self.model_dump() | {k: v for k, v in given.items() if v is not None}
+            )
+        except ValidationError as error:
+            fault = error.errors()[0]
+            reason = fault["msg"].replace("Input should", "it should")
+            raise JdrlError(
+                f"Bad setting {fault['loc'][0]} = {fault['input']}: {reason}."
+            ) from None
 
     @property
     def seeds(self) -> range:

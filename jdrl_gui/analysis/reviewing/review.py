@@ -55,16 +55,7 @@ class Review:
     @classmethod
     def begin(cls, agent: Snapshot, gamma: float | None = None, **settings: object) -> "Review":
         """With nothing found yet. The `settings` are those of `ReviewSettings`, or None."""
-        try:
-            checked = ReviewSettings.model_validate(
-                {k: v for k, v in settings.items() if v is not None}
-            )
-        except ValidationError as error:
-            fault = error.errors()[0]
-            reason = fault["msg"].replace("Input should", "it should")
-            raise JdrlError(
-                f"Bad setting {fault['loc'][0]} = {fault['input']}: {reason}."
-            ) from None
+        checked = ReviewSettings().changed(settings)
         findings = Findings(settings=checked, own_gamma=agent.setup.settings.gamma)
         return cls(for_review(agent, gamma), findings, agent)
 

@@ -1,10 +1,20 @@
-"""What the numbered actions of some well-known environments do, for a person to read."""
+"""Names for an environment's numbered actions and observations, for a person to read."""
 
 from typing import Any
+
+import numpy as np
+
+from jdrl_gui.base.errors import JdrlError
 
 _LISTED = {
     "gymnasium.envs.box2d.lunar_lander": ("NOOP", "LEFT", "MAIN", "RIGHT"),
     "gymnasium.envs.toy_text.blackjack": ("STICK", "HIT"),
+}
+_OBSERVED = {
+    "gymnasium.envs.box2d.lunar_lander": (
+        "x, y, x velocity, y velocity, angle, angular velocity, left leg contact, right leg contact"
+    ),
+    "gymnasium.envs.classic_control.pendulum": "cos(angle), sin(angle), angular velocity",
 }
 _MINATAR = "NOOP", "LEFT", "UP", "RIGHT", "DOWN", "FIRE"
 
@@ -20,3 +30,36 @@ def action_labels(env: Any) -> tuple[str, ...] | None:
         listed = getattr(core.action_type, "actions", None)
         return tuple(listed.values()) if isinstance(listed, dict) else None
     return _LISTED.get(module)
+
+
+def observation_labels(env: Any, count: int, given: str | None) -> tuple[str, ...]:
+    """One for each of `count` entries, or none. Those that are `given` must fit."""
+    if given is not None:
+        if not (names := _fitting(given, count)):
+            raise JdrlError(
+                f"The environment setting observation_names must give {count} different names, "
+                "one for each entry of the observation."
+                if count
+                else "The environment setting observation_names is for vectors, and not images."
+            )
+        return names
+    layer = env
+    while True:
+        own = getattr(layer, "observation_names", None)
+        if names := _fitting(
+            layer.metadata.get("observation_names") if own is None else own, count
+        ):
+            return names
+        if layer is env.unwrapped:
+            return _fitting(_OBSERVED.get(type(layer).__module__), count)
+        if layer.env.observation_space != env.observation_space:  # its entries are others
+            return ()
+        layer = layer.env
+
+
+def _fitting(given: object, count: int) -> tuple[str, ...]:
+    listed = given.split(",") if isinstance(given, str) else given
+    if not isinstance(listed, list | tuple | np.ndarray):
+        return ()
+    names = tuple(str(each).strip() for each in listed)
+    return names if len(names) == len(set(names) - {""}) == count else ()

@@ -25,6 +25,9 @@ class GymnasiumOptions(Options):
         None, ge=1, le=100_000, description="The time limit. If not set: its own, if any."
     )
     action_names: str | None = Field(None, description="Names to show, with commas between them.")
+    observation_names: str | None = Field(
+        None, description="Names to show for the observation's entries, with commas between them."
+    )
     actions_from_zero: bool | None = Field(
         None,
         description="Whether step() gets actions counted from 0, wherever the action space starts. "
@@ -61,6 +64,8 @@ class GymnasiumOptions(Options):
         if values.get("wrappers") is not None:
             wrappers = _literal("wrappers", read_wrappers(values["wrappers"]))
             values = {**values, "wrappers": wrappers or None}
+        if isinstance(names := values.get("observation_names"), list | tuple):
+            values = {**values, "observation_names": ",".join(map(str, names))}
         own = super().checked({k: v for k, v in values.items() if k in cls.model_fields}, kind)
         others = {k: _literal(k, v) for k, v in values.items() if k not in cls.model_fields}
         return cls(**own.model_dump(), **others)

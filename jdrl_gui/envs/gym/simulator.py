@@ -17,7 +17,7 @@ from jdrl_gui.envs.gym.actions import actions_of
 from jdrl_gui.envs.gym.codec import ObservationCodec
 from jdrl_gui.envs.gym.env import PROTOCOL, Env, GymnasiumEnv, Opening, Resets
 from jdrl_gui.envs.gym.in_order import EpisodePlayer, InOrder
-from jdrl_gui.envs.gym.labels import action_labels
+from jdrl_gui.envs.gym.labels import action_labels, observation_labels
 from jdrl_gui.envs.gym.lookup import Maker
 from jdrl_gui.envs.gym.mujoco_setup import simulated_parts
 from jdrl_gui.envs.gym.mujoco_snapshots import has_physics
@@ -66,6 +66,8 @@ class GymnasiumSimulator(StatefulSimulator):
             self.space, self._read = adapt(env.observation_space)
         except JdrlError as error:
             raise JdrlError(f"jdrl cannot use {self.name}: {error}.") from None
+        names = observation_labels(env, len(self.space.keys), options.observation_names)
+        self.space = replace(self.space, given_labels=names)
         self.presets = ("gymnasium", "images") if self.space.fresh_planes else ("gymnasium",)
         self.probe = GymnasiumEnv(self.name, lambda: env, self._read, self._actions, Resets())
         """An instance for finding out what kind of environment this is."""

@@ -118,7 +118,8 @@ def require_trust(
 def passes_text(settings: Mapping[str, Any]) -> bool:
     """Whether an environment's constructor would be given any."""
     return any(
-        '"' in json.dumps(settings[x]) for x in settings.keys() - {"action_names", "wrappers"}
+        '"' in json.dumps(settings[x])
+        for x in settings.keys() - {"action_names", "observation_names", "wrappers"}
     )
 
 

@@ -1,7 +1,7 @@
 """The states of an environment that lives in a stateful environment."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -20,12 +20,19 @@ class ObservedStates(StateSpace):
     """
 
     shape: tuple[int, ...] = ()
-    labels: tuple[str, ...] = ()
+    keys: tuple[str, ...] = ()
+    """Of a vector's entries, as the observation space gives them."""
     fresh_planes: int = 0
     bounds: tuple[tuple[float, float], ...] = ()
     """Each entry's centre and half range, if a vector is to be scaled."""
     categories: tuple[Category, ...] = ()
     standardised: bool = False
+    given_labels: tuple[str, ...] = field(default=(), compare=False)
+    """Other names to show, which leave it the same space."""
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.given_labels or self.keys
 
     @property
     def size(self) -> int:

@@ -17,7 +17,7 @@ from jdrl_gui.plots.views.returns import (
     surface,
     sweep,
 )
-from jdrl_gui.plots.views.reviewing import evaluation, mistake, replay
+from jdrl_gui.plots.views.reviewing import episodes, evaluation, mistake, replay
 from jdrl_gui.plots.views.states import episode, frame, state_list, state_map
 
 VIEWS = Registry(
@@ -46,6 +46,7 @@ VIEWS = Registry(
     coupling.VIEW,
     frontier.VIEW,
     earned.VIEW,
+    episodes.VIEW,
     evaluation.VIEW,
     mistake.VIEW,
     replay.VIEW,

@@ -2,6 +2,7 @@
 
 from jdrl_gui.analysis.reviewing.records import Mistake
 from jdrl_gui.analysis.reviewing.review import Review
+from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.review_text import mistake_text, rule_text
@@ -32,6 +33,9 @@ def mistake_of(focus: Focus) -> Mistake:
 
 
 class ReviewView(View):
+    def own_frames(self, focus: Focus, most: int) -> list[Focus] | None:
+        raise JdrlError(f"The {self.name} view does not move. Of a review's, only replay does.")
+
     def footer(self, focus: Focus) -> list[str]:
         if focus.reviewing is None:
             return super().footer(focus)

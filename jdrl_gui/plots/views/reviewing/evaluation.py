@@ -160,7 +160,7 @@ VIEW: View = ReviewView(
     "on were drawn afresh. A fall is bad luck. A mark is a confirmed mistake: the policy's own "
     "expectation already allows for it, so the curve need not fall there.",
     _plots,
-    needs=[A_REVIEW, Need(_chosen, "This episode has not been searched.")],
+    needs=[A_REVIEW, Need(_chosen, "This episode has not been searched for mistakes.")],
     cell=(600.0, 200.0),
     stacked=True,
 )

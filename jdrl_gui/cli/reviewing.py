@@ -1,0 +1,109 @@
+"""`jdrl review`. It imports what it needs when it runs."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from jdrl_gui.base.machine.signals import on_interrupt
+from jdrl_gui.base.messages import command_line
+from jdrl_gui.base.waiting import Cancelled, watched
+from jdrl_gui.cli import options
+from jdrl_gui.cli.opening import opened
+from jdrl_gui.cli.output import json_result, remark
+
+if TYPE_CHECKING:
+    from jdrl_gui.experiments.reviewing import Reviewer
+    from jdrl_gui.runs.opening import Source
+
+
+@options.with_source
+def review(
+    source: "Source",
+    episodes: Annotated[
+        int | None, Option(metavar="N", help="How many to play: 100 by default.")
+    ] = None,
+    fail_below: Annotated[
+        float | None,
+        Option(
+            metavar="X",
+            help="A return below this is a failure. If not set: by is_success in the info, or "
+            "else by the environment's reward threshold.",
+        ),
+    ] = None,
+    gamma: Annotated[
+        float | None, Option(metavar="G", help="The gains' discount: 1 if the episodes end.")
+    ] = None,
+    horizon: options.OtherHorizon = None,
+    seed: Annotated[
+        int | None, Option(metavar="S", help="Which series of episodes: 0 by default.")
+    ] = None,
+    reviewed: Annotated[
+        int | None, Option(metavar="N", help="How many of the worst to search: 10 by default.")
+    ] = None,
+    search: Annotated[
+        list[int] | None,
+        Option(metavar="SEED", help="Search this episode too. Repeat it for more."),
+    ] = None,
+    effort: Annotated[
+        float | None, Option(metavar="X", help="A factor on the rollouts for each episode.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", help="Save it as a .jdrl, or as an .html report with that beside it."
+        ),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Find a policy's failures, and tell its mistakes from bad luck. Ctrl-C saves and stops."""
+    from jdrl_gui.cli.printing import print_review
+    from jdrl_gui.experiments.reviewing import Reviewer
+    from jdrl_gui.plots.review_json import review_json
+
+    settings = {"episodes": episodes, "fail_below": fail_below, "seed": seed}
+    settings |= {"reviewed": reviewed, "effort": effort}
+    reviewer = Reviewer(out)
+    reviewer.begin(opened(source), source, gamma, horizon, settings)
+    was_stopped = _carry_on(reviewer, search or ())
+    if as_json:
+        json_result(review_json(reviewer.review, reviewer.opening))
+    else:
+        print_review(reviewer.review, reviewer.opening)
+    if reviewer.file and reviewer.review.findings.episodes:
+        remark(f"Saved the review in {reviewer.file}")
+    if was_stopped:
+        again = ["jdrl", "review", *(reviewer.opening or ())]
+        again += [f"--search={each}" for each in search or ()]
+        again += [f"--out={reviewer.report}"] if reviewer.report else []
+        lost = "Nothing was saved." if out else "Nothing was saved, as there was no --out."
+        remark(f"Stopped. {f'To go on: {command_line(again)}' if reviewer.location else lost}")
+        raise typer.Exit(130)
+    if reviewer.report:
+        reviewer.write_report()
+        remark(f"Wrote {reviewer.report}")
+
+
+def _carry_on(reviewer: "Reviewer", seeds: Sequence[int]) -> bool:
+    """It tells of each finding as it comes, and gives whether it was interrupted."""
+    from jdrl_gui.plots.review_text import headline, mistake_text
+
+    interruptions: list[int] = []
+    told, is_listed = set(map(id, reviewer.review.mistakes)), reviewer.review.is_listed
+    with (
+        on_interrupt(interruptions.append),
+        watched(lambda: not interruptions),
+        suppress(Cancelled),
+    ):
+        for review in reviewer.progress(seeds):
+            if review.is_listed and not is_listed and review.waiting:
+                remark(headline(review))
+            is_listed = review.is_listed
+            for mistake in (each for each in review.mistakes if id(each) not in told):
+                told.add(id(mistake))
+                remark(f"Found: {mistake_text(review, mistake)}")
+        return False
+    return True
