@@ -56,7 +56,9 @@ def app(
     after: Annotated[
         float, Option(metavar="SECONDS", min=0, max=86400, help="The wait before the screenshot.")
     ] = 1.0,
-    workspace: Annotated[str | None, Option(help="explore, train, check or decide.")] = None,
+    workspace: Annotated[
+        str | None, Option(help="explore, train, check, decide or review.")
+    ] = None,
     checkpoint: options.Checkpoint = None,
     state: options.State = None,
     action: options.Candidates = None,

@@ -111,6 +111,7 @@ class FigureRequest:
         vectors, branches = focus.snapshot.simulator.vector_actions, focus.branches
         return replace(
             dressed,
+            episode=focus.snapshot.episode_seed,
             state=None if focus.drawn_start else state,
             actions=_pair_text(focus),
             rollouts=focus.rollouts,

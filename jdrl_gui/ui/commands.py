@@ -14,6 +14,7 @@ WORKSPACES = {
     "train": "Is it learning?",
     "check": "Is the agent right?",
     "decide": "Which should I choose, and why?",
+    "review": "When it fails, is that a mistake or bad luck?",
 }
 _HORIZONS = {
     "episode": "Count the rewards until the episode ends, or reaches its time limit",
@@ -47,8 +48,9 @@ class Commands:
                 self._icons[action] = icon
             return action
 
-        titles = "&File", "&Run", "&State", "&Compare", "&View", "&Help"
-        file, run, state, self.compare_menu, view, guide = map(window.menuBar().addMenu, titles)
+        titles = "&File", "&Run", "&State", "&Compare", "Revie&w", "&View", "&Help"
+        menus = map(window.menuBar().addMenu, titles)
+        file, run, state, self.compare_menu, review, view, guide = menus
         self.new = add(file, "New", "Ctrl+N", "Reset the form for a new run", "new")
         self.open = add(file, "Open…", "Ctrl+O", "Open a checkpoint or an agent", "open")
         self.open_run = add(file, "Open folder…", "Ctrl+Shift+O", "Open a run or an RL Zoo folder")
@@ -100,6 +102,33 @@ class Commands:
         )
         self.versus_menu = compare.addMenu("Play this policy against")
         self.compare_off = add(compare, "Stop comparing", "Shift+Esc", "Show one run again")
+
+        self.review = add(review, "Review", "Ctrl+R", "Start, stop or continue the review")
+        self.review_settings = add(review, "Settings", "Ctrl+Shift+R", "Go to the review's boxes")
+        self.export_report = add(
+            review, "Export the report…", "Ctrl+Shift+E", "Write the review as one HTML file"
+        )
+        review.addSeparator()
+        self.next_mistake = add(review, "Next mistake", "J", "Go to the next in the list")
+        self.previous_mistake = add(review, "Previous mistake", "Shift+J", "Go to the one before")
+        self.next_episode = add(review, "Next episode", "E", "Show the next in the list")
+        self.previous_episode = add(review, "Previous episode", "Shift+E", "Show the one before")
+        self.search_episode = add(
+            review, "Search this episode", "S", "Look for mistakes in the episode on screen"
+        )
+        self.play_fix = add(
+            review, "Play the fix", "F", "Play the episode beside the better action's", "play"
+        )
+        self.as_reviewed = add(
+            review,
+            "The review's returns",
+            "Shift+R",
+            "Show this workspace's returns at the review's discount, or at the run's own",
+        )
+        self.as_reviewed.setCheckable(True)
+        self.stored_episode = add(
+            review, "Back to the stored episode", "Shift+S", "Leave the review's episode"
+        )
         self.guide = add(guide, "How to read the views", "F1", "Explain each view on screen")
 
         self.type_state = add(state, "Type a state", "Ctrl+L", "Go to the state box")
@@ -237,7 +266,7 @@ class Commands:
         self.toolbar.widgetForAction(self.train).setObjectName("primary")
         for action in self.workspaces.actions():
             self.toolbar.widgetForAction(action).setObjectName("workspace")
-        for action in (self.new, self.save):
+        for action in (self.new, self.open, self.save):
             self._button(action).setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
         self.follow.setIconText("Unpin")
         self.compare_file.setIconText("Compare")
@@ -277,6 +306,9 @@ class Commands:
 
     def show_pair(self, playing: bool) -> None:
         self._set_icon(self.play_pair, "pause" if playing else "play")
+
+    def show_fix(self, playing: bool) -> None:
+        self._set_icon(self.play_fix, "pause" if playing else "play")
 
     def _button(self, action: QAction) -> QToolButton:
         button = self.toolbar.widgetForAction(action)

@@ -118,6 +118,8 @@ def launch(
     problems = [] if screenshot is None else _schedule_screenshot(window, screenshot, after)
     if question and question != Question():
         window.questioning.ask_on_arrival(question, checkpoint)
+    if workspace == "review":
+        window.reviewer.start_on_arrival()
     if source:
         window.opening.open_policy(source, policy)
     elif start and not form_follows_file:
@@ -188,7 +190,8 @@ def _is_filling(window: Window) -> bool:
     # While a run trains, its truth may never catch up.
     unknown = (focus := pointer.focus) and (focus.awaits_truth or focus.is_outdated)
     unknown = unknown and not window.session.trainer
-    return window.timeline.loading or window.workspaces.pending or bool(seeking and unknown)
+    is_loading = window.timeline.loading or window.reviewer.is_opening
+    return is_loading or window.workspaces.pending or bool(seeking and unknown)
 
 
 def _schedule_screenshot(window: Window, path: Path, after: float) -> list[str]:

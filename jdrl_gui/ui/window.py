@@ -26,6 +26,7 @@ from jdrl_gui.ui.controllers.exporting import Exporting
 from jdrl_gui.ui.controllers.opening import Opening
 from jdrl_gui.ui.controllers.questioning import Questioning
 from jdrl_gui.ui.controllers.resuming import Resuming
+from jdrl_gui.ui.controllers.reviewing import Reviewer
 from jdrl_gui.ui.controllers.run_list import RunList
 from jdrl_gui.ui.controllers.seeds import Seeds
 from jdrl_gui.ui.controllers.steering import Steering
@@ -43,11 +44,13 @@ from jdrl_gui.ui.painting.controls import (
 from jdrl_gui.ui.panels.form import FIRST_RUN
 from jdrl_gui.ui.panels.headline import Headline
 from jdrl_gui.ui.panels.notices import Banner, Status
+from jdrl_gui.ui.panels.review_bar import ReviewBar
 from jdrl_gui.ui.panels.sidebar import Sidebar
 from jdrl_gui.ui.panels.state_bar import StateBar
 from jdrl_gui.ui.panels.timeline import Timeline
 from jdrl_gui.ui.session.session import Session
 from jdrl_gui.ui.state.pointer import Pointer
+from jdrl_gui.ui.state.review_choice import REVIEW_VIEWS
 
 
 class Window(QMainWindow):
@@ -64,6 +67,7 @@ class Window(QMainWindow):
         self.sidebar, self.banner, self.status = Sidebar(), Banner(), Status(self.timeline)
         self.headline = Headline()
         self.state_bar = StateBar(self.pointer, self.commands, lambda: self.session.run.bookmarks)
+        self.review_bar = ReviewBar(self.commands)
         self.views = Views(self.pointer, self.commands)
         self.workspaces = Workspaces(self.views.by_name, prompts.preferences())
         self.arranging = Arranging(self.pointer, self.workspaces, self.commands)
@@ -71,6 +75,7 @@ class Window(QMainWindow):
         self.bookmarks, self.comparing = Bookmarks(parts), Comparing(parts)
         self.deciding = Deciding(parts, self.views, self.arranging)
         self.questioning = Questioning(parts, self.views, self.arranging)
+        self.reviewer = Reviewer(parts, self.views, self.arranging, self.review_bar)
         self.exporting = Exporting(parts, self.views, self.workspaces)
         self.opening = Opening(parts, self.sidebar.form, self.comparing)
         self.resuming = Resuming(parts, self.banner)
@@ -133,17 +138,20 @@ class Window(QMainWindow):
         if self.isVisible():
             self.workspaces.remember()
             prompts.preferences().setValue("geometry", self.saveGeometry())
+        self.session.reviewing.stop()
         if not self._closing.allows():
             event.ignore()
             return
-        self.pointer.explainer.playback.set_playing(False)
+        for each in (self.pointer.explainer, self.pointer.replayer):
+            each.playback.set_playing(False)
         self.session.shut_down()
         self.closed.emit()
 
     def _lay_out(self) -> None:
         waiting = style.plain_label("The views appear when a run has opened or started.", "quiet")
         waiting.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        run = column(self.headline, self.state_bar, (self.workspaces, 1), spacing=4)
+        bars = self.headline, self.review_bar, self.state_bar
+        run = column(*bars, (self.workspaces, 1), spacing=4)
         self._pages = QStackedWidget()
         self._pages.addWidget(waiting)
         self._pages.addWidget(holding(run))
@@ -160,6 +168,8 @@ class Window(QMainWindow):
         session.run.noted.connect(self.status.news.setText)
         session.run.failed.connect(self._report)
         session.run.adopted.connect(self._adopt)
+        session.reviewing.saved.connect(sidebar.list_runs)
+        self.reviewer.progressed.connect(self.status.show_review)
         sidebar.chosen.connect(self.open)
         session.run.warned.connect(self.banner.report)
         self.workspaces.rearranged.connect(self._redraw)
@@ -197,7 +207,7 @@ class Window(QMainWindow):
             commands.redo: lambda: self.session.solving.travel_in_edits(back=False),
             commands.best_pair: self._toggle_best_pair,
             commands.check_device: self._check_device,
-            commands.type_state: self.state_bar.entry.edit,
+            commands.type_state: self._type_state,
             commands.follow: self._follow,
             commands.play: self._play_or_pause,
             commands.back: lambda: cursor.move_in_episode(-1),
@@ -234,7 +244,11 @@ class Window(QMainWindow):
         if (studying := focus.snapshot.model.study is not None) != self._studying:
             self._studying = studying  # and rollouts are one of a study's four views of a return
             self.commands.rollouts.setChecked(studying)
-        self.headline.show_focus(focus, self.arranging.workspace, self.theme)
+        workspace = self.arranging.workspace
+        self.headline.show_focus(focus, workspace, self.theme, self.pointer.review)
+        self.review_bar.setVisible(workspace == "review")
+        has_returns = self.pointer.viewpoint.views - {*REVIEW_VIEWS, "frame", "map"}
+        self.state_bar.setVisible(workspace != "review" or bool(has_returns))
         self.state_bar.show_focus(focus)
         self.arranging.suit(focus)
         self._note_rollouts(focus)
@@ -312,6 +326,12 @@ class Window(QMainWindow):
     def _toggle_best_pair(self) -> None:
         cursor, focus = self.pointer.cursor, self.pointer.focus
         cursor.set_pair(focus.pair if focus and cursor.pair is None else None)
+
+    def _type_state(self) -> None:
+        if self.pointer.focus and self.state_bar.isHidden():
+            self.arranging.turn_to("explore")
+            self.state_bar.show()
+        self.state_bar.entry.edit()
 
     def _follow(self) -> None:
         self._pages.setFocus()  # from the box for a state, or a slider

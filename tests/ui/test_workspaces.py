@@ -50,7 +50,7 @@ def test_no_text_is_clipped_and_no_view_is_blank(launch, tmp_path, task):
             at_rest(user)
             assert user.window.size().toTuple() == size
             assert faults(user.window) == []
-        assert 4 <= len(user.on_screen) <= 6
+        assert 4 <= len(user.on_screen) <= 6 or user.on_screen == {"invitation"}
 
 
 def test_the_pair_follows_the_state_until_one_is_picked(launch, gridworld):

@@ -37,6 +37,7 @@ class Content(QWidget):
     def __init__(self, view: str, hint: str = "", title: str = "") -> None:
         super().__init__()
         self.view, self.hint, self.title = view, hint, title or VIEWS[view].title
+        self.help = VIEWS[view].help
         self.views = {view}
         """With those of its parts. Their queries are answered while it is on screen."""
         self.focus: Focus | None = None

@@ -21,7 +21,8 @@ class Bookmarks(Controller):
             return
         space = focus.snapshot.simulator.space
         state = space.format(focus.state)
-        if not space.survives_typing(focus.state) and focus.episode_index is not None:
+        is_stored = focus.episode_index is not None and not self._pointer.episode
+        if not space.survives_typing(focus.state) and is_stored:
             state = f"@{focus.episode_index}"
         elif space.has_images or (space.names and not space.survives_typing(focus.state)):
             self._run.failed.emit(
@@ -51,6 +52,8 @@ class Bookmarks(Controller):
             )
 
     def _go_to(self, state: str) -> None:
+        if state.startswith("@"):  # a step of the stored episode
+            self._pointer.show_episode(None)
         try:
             self._pointer.cursor.pin_text(state)
         except JdrlError as error:

@@ -9,8 +9,9 @@ from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.dialogs.export import ExportDialog
 from jdrl_gui.ui.docks.views import Views
 from jdrl_gui.ui.docks.workspaces import Workspaces
+from jdrl_gui.ui.state.review_choice import REVIEW_VIEWS
 
-_TELLING = ("pair", "frontier", "calibration", "curves")
+_TELLING = ("pair", "frontier", "calibration", "curves", "evaluation")
 
 
 class Exporting(Controller):
@@ -25,7 +26,15 @@ class Exporting(Controller):
             pane.export_requested.connect(partial(self.export, seen_by=name))
 
     def export(self, view: str, seen_by: str = "") -> None:
-        focus = self._pointer.explainer.for_export(self._focus)
+        pointer, focus = self._pointer, self._focus
+        if episode := pointer.episode:  # one command remakes a figure, so it has one discount
+            if view in REVIEW_VIEWS:
+                focus = replace(focus, comparison=None, showing="true", colour="value")
+                if focus.snapshot.setup is not episode.reviewed.setup:
+                    focus = focus.moved(episode.reviewed, focus.state, focus.episode_index)
+            elif focus.snapshot.setup is not episode.reviewed.setup:
+                focus = replace(focus, reviewing=None)
+        focus = (pointer.replayer if view == "replay" else pointer.explainer).for_export(focus)
         focus = replace(focus, passing=False, is_outdated=False)
         if seen_by in SHOWINGS and not focus.is_rebranched:
             focus = replace(focus, showing=seen_by)
@@ -42,8 +51,17 @@ class Exporting(Controller):
 
     def _save(self) -> None:
         stem, filters = prompts.stem(self._focus.snapshot), [prompts.CHECKPOINT_FILTER]
-        save = self._session.files.save
-        prompts.ask_to_save(self._window, "Save a checkpoint", stem, filters, save)
+        files, work, pointer = self._session.files, self._session.reviewing, self._pointer
+        review = work.review
+        if review and (
+            pointer.viewpoint.workspace == "review" or review.snapshot.setup is pointer.run.setup
+        ):
+            stem = prompts.stem(review.snapshot, "review")
+            prompts.ask_to_save(
+                self._window, "Save the review", stem, filters, lambda x: files.save(x, work.review)
+            )
+        else:
+            prompts.ask_to_save(self._window, "Save a checkpoint", stem, filters, files.save)
 
     def _save_states(self) -> None:
         stem, filters = f"{prompts.stem(self._focus.snapshot)}-states", prompts.EXPORT_FILTERS[-1:]

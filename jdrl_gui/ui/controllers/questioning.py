@@ -77,6 +77,14 @@ class Questioning(Controller):
 
     def take_offer(self, offer: str) -> None:
         """One that a badge makes."""
+        if offer == "stored":
+            self._commands.stored_episode.trigger()
+            return
+        if offer in ("reviewed", "own"):
+            self._pointer.set_comparison(None)
+            self._pointer.viewpoint.set_for_critic(False)
+            self._pointer.viewpoint.set_as_reviewed(offer == "reviewed")
+            return
         if offer != "critic":
             commands = self._commands
             (commands.add_noise if offer == "noise" else commands.hold_and_noise).trigger()

@@ -36,7 +36,9 @@ from jdrl_gui.ui.painting.controls import (
     row,
 )
 from jdrl_gui.ui.painting.lines import tip
+from jdrl_gui.ui.session.files import for_a_figure
 from jdrl_gui.ui.session.session import Session
+from jdrl_gui.ui.state.review_choice import REVIEW_VIEWS
 from jdrl_gui.ui.workers.stream import Stream
 
 _PREVIEW_DPI, _TYPING_RESTS_MS = 200, 350
@@ -172,7 +174,7 @@ class ExportDialog(QDialog):
         if look := self._read_look():
             # The truth on screen may still be sharpening, and a figure has the final one.
             self._stream.start(
-                lambda: [picture(focus.with_truth(), view, size, _PREVIEW_DPI, look)]
+                lambda: [picture(for_a_figure(focus, view), view, size, _PREVIEW_DPI, look)]
             )
 
     def _show_preview(self, drawn: tuple[bytes, str]) -> None:
@@ -218,7 +220,10 @@ class ExportDialog(QDialog):
             setup = focus.snapshot.setup
             flags = trust_flags(setup, other.snapshot.setup if other else setup)
             if animate != "training":
-                return request.command(session.run.location_of(focus.snapshot), out, flags)
+                needs_it = REVIEW_VIEWS & {*view.split(",")} or focus.snapshot.review
+                chosen = focus.reviewing if needs_it else None
+                source = chosen.review.as_snapshot if chosen else focus.snapshot
+                return request.command(session.run.location_of(source), out, flags)
             if focus.episode_index is not None and focus.map_slice:
                 request = replace(request, state=focus.snapshot.simulator.space.format(focus.state))
             if folder:

@@ -71,10 +71,10 @@ def ask_for_text(
     dialog.open()
 
 
-def stem(snapshot: Snapshot) -> str:
-    """A name to offer for a file."""
+def stem(snapshot: Snapshot, kind: str = "") -> str:
+    """A name to offer for a file. `kind` takes the place of the agent's."""
     settings = snapshot.setup.settings
-    return f"{Path(settings.env).stem.replace(':', '-')}-{settings.agent}"
+    return f"{Path(settings.env).stem.replace(':', '-')}-{kind or settings.agent}"
 
 
 def ask_to_trust(parent: QWidget, refusal: Untrusted, then: Callable[[], None]) -> None:

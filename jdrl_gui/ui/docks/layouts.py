@@ -79,6 +79,12 @@ _SLIDERS_SHARE = {1: 15, 3: 26, 4: 26}
 """By the action's size. Two dimensions have a pad, and many scroll."""
 
 
+def _for_a_review(at_the_step: str) -> Split:
+    mistake = _row((28, at_the_step), (39, "replay"), (33, "mistake gain"))
+    upper = _row((29, "episodes"), (71, _column((55, mistake), (45, "evaluation"))))
+    return _column((77, upper), (23, "mistakes"))
+
+
 def _for_vectors(sliders: int) -> dict[str, Split]:
     """`sliders` is the Actions panel's share of the height."""
     left = _column((100 - sliders, "frame map"), (sliders, "actions"))
@@ -108,6 +114,15 @@ def _for_vectors(sliders: int) -> dict[str, Split]:
 
 def usual_layout(workspace: str, focus: Focus) -> tuple[str, Split]:
     """With the name that it is remembered by. Kinds of run whose views differ have their own."""
+    if workspace == "review" and focus.reviewing is None:
+        return "invitation", _row((1, "invitation"))
+    if workspace == "review":
+        is_finite = focus.snapshot.simulator.table is not None
+        return (
+            ("review-finite", _for_a_review("map frame"))
+            if is_finite
+            else ("review", _for_a_review("step"))
+        )
     if focus.snapshot.has_critic and workspace in _FOR_CRITICS:
         return f"{workspace}-critic", _FOR_CRITICS[workspace]
     if focus.first_actions is not None:

@@ -4,7 +4,6 @@ from PySide6.QtCore import QEvent, QPoint, QRect, QSize, Signal
 from PySide6.QtGui import QContextMenuEvent, QMouseEvent
 from PySide6.QtWidgets import QDockWidget, QFrame, QMenu, QSizePolicy, QWhatsThis
 
-from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.ui.cards.card import Content
 from jdrl_gui.ui.painting.controls import (
     column,
@@ -72,7 +71,7 @@ class Pane(QDockWidget):
 
     @property
     def explanation(self) -> str:
-        return tip(VIEWS[self.content.view].help, self.content.hint, _GESTURES)
+        return tip(self.content.help, self.content.hint, _GESTURES)
 
     def sizeHint(self) -> QSize:
         return QSize(360, 280)

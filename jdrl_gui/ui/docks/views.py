@@ -3,7 +3,8 @@
 from PySide6.QtGui import QAction
 
 from jdrl_gui.plots.views.registry import VIEWS
-from jdrl_gui.ui.cards import joint, pointing
+from jdrl_gui.plots.views.reviewing import mistake
+from jdrl_gui.ui.cards import joint, pointing, review
 from jdrl_gui.ui.cards.actions import ActionsPanel
 from jdrl_gui.ui.cards.calibration import CalibrationGrid, WorstStates
 from jdrl_gui.ui.cards.card import Card, Content
@@ -11,6 +12,7 @@ from jdrl_gui.ui.cards.frontier import RiskChooser
 from jdrl_gui.ui.cards.grid import CardGrid, CurveGrid
 from jdrl_gui.ui.cards.marginals import LevelBox, MarginalsCard, ReturnsCard
 from jdrl_gui.ui.cards.pair import PairPlayer
+from jdrl_gui.ui.cards.review_lists import EpisodeList, MistakeList
 from jdrl_gui.ui.cards.state_list import StateList
 from jdrl_gui.ui.cards.state_map import MapCard
 from jdrl_gui.ui.cards.sweep import SweepGrid
@@ -45,6 +47,13 @@ class Views:
         self.fixed_points = pointing.FixedPointsGrid()
         self.tuning = Tuning()
         self.actions, self.sweep = ActionsPanel(pointer.branching), SweepGrid(pointer.branching)
+        self.invitation = review.Invitation(commands.review)
+        self.episodes, self.mistakes = EpisodeList(pointer), MistakeList(pointer)
+        self.evaluation = review.EvaluationGraphs(pointer, commands.play, commands.search_episode)
+        self.step = review.StepCard()
+        self.mistake = review.ReviewCard("mistake", "Both actions", mistake.joint)
+        self.gain = review.ReviewCard("mistake", "Gain", mistake.breakdown)
+        self.replay = review.ReplayPlayer(pointer.replayer, commands.play_fix)
         self.by_name: dict[str, Content] = {
             name.replace("_", "-"): each
             for name, each in vars(self).items()

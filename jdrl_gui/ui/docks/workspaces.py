@@ -73,7 +73,8 @@ class Workspaces(QMainWindow):
     def suit(self, workspace: str, focus: Focus) -> None:
         """Arrange the views that this workspace wants, and this run can fill."""
         (key, usual), suited = usual_layout(workspace, focus), self.suited
-        if (run := (focus.snapshot, focus.comparison, focus.is_rebranched)) != self._suited_to:
+        run = focus.snapshot, focus.comparison, focus.is_rebranched, focus.reviewing is None
+        if run != self._suited_to:
             self._suited_to = run
             suited = {name for name, pane in self.panes.items() if pane.content.suits(focus)}
         if key == self._key and suited == self.suited:

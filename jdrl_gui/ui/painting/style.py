@@ -112,11 +112,11 @@ def apply_theme(window: QWidget, theme: Theme) -> None:
                    border-radius: 6px; }}
         #primary {{ background: {theme.accent}; color: {theme.paper}; border-radius: 4px;
                     font-weight: bold; padding: 3px 8px; min-width: 66px; margin-right: 4px; }}
-        #primary:disabled {{ background: {theme.rule}; }}
+        #primary:disabled {{ background: {theme.rule}; color: {theme.muted}; }}
         #runs::item {{ border-bottom: 1px solid {theme.faint}; color: {theme.ink}; }}
         #runs::item:selected {{ background: {theme.rule}; }}
         #segment {{ background: {theme.paper}; border: 1px solid {theme.rule}; padding: 2px 7px; }}
-        #workspace {{ border: none; border-bottom: 2px solid transparent; padding: 3px 9px;
+        #workspace {{ border: none; border-bottom: 2px solid transparent; padding: 3px 5px;
                       color: {theme.muted}; font-weight: bold; }}
         #workspace:hover {{ color: {theme.ink}; }}
         #workspace:checked {{ color: {theme.accent}; border-bottom-color: {theme.accent}; }}

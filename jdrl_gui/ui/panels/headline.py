@@ -15,10 +15,20 @@ from jdrl_gui.ui.painting.controls import (
     column,
 )
 from jdrl_gui.ui.painting.lines import TextLine, tip
+from jdrl_gui.ui.panels.review_badges import beside_the_returns, of_the_review
+from jdrl_gui.ui.state.review_choice import ReviewChoice
 
 _SENTENCES = {"train": progress, "check": accuracy}
 _TYPE = 11
-_OFFERS = {"critic": "Check the critic", "noise": "Add noise", "options": "Change"}
+_OFFERS = {
+    "critic": "Check the critic",
+    "noise": "Add noise",
+    "options": "Change",
+    "stored": "Leave",
+    "reviewed": "Show the review's",
+    "own": "Use the run's γ",
+}
+_UNREVIEWED = "When this policy fails, is that a mistake or bad luck?"
 _CENTRED = int(Qt.AlignmentFlag.AlignVCenter)
 _LUCK = (
     "The coupling is how two actions share their luck, which is an assumption: nobody ever sees "
@@ -107,7 +117,12 @@ class Headline(QWidget):
         self.setLayout(column(*lines, margins=(3, 0, 3, 0), spacing=0))
         self.contest.hide()
 
-    def show_focus(self, focus: Focus, workspace: str, theme: Theme) -> None:
+    def show_focus(
+        self, focus: Focus, workspace: str, theme: Theme, review: ReviewChoice | None
+    ) -> None:
+        if workspace == "review":
+            self._show_review(focus, review, theme)
+            return
         sentence, second = _SENTENCES.get(workspace, finding)(focus), contest(focus)
         if judges := workspace == "check" and focus.snapshot.setup.is_for_critic:
             verdict = critic_verdict(focus)
@@ -116,4 +131,12 @@ class Headline(QWidget):
         self.contest.setVisible(judges or bool(focus.snapshot.setup.problem.branches))
         self.contest.setText(second)
         against = f", against {focus.comparison.label}" if focus.comparison else ""
-        self.badges.display(badges(focus), provenance(focus.snapshot) + against, theme)
+        found = [*(beside_the_returns(review, focus) if review else ()), *badges(focus)]
+        self.badges.display(found, provenance(focus.snapshot) + against, theme)
+
+    def _show_review(self, focus: Focus, choice: ReviewChoice | None, theme: Theme) -> None:
+        self.sentence.setText(choice.summary.headline if choice else _UNREVIEWED)
+        self.contest.setVisible(choice is not None)
+        self.contest.setText(choice.summary.rule if choice else "")
+        whose = provenance(choice.summary.review.snapshot if choice else focus.snapshot)
+        self.badges.display(of_the_review(choice) if choice else [], whose, theme)

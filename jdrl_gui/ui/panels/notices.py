@@ -63,6 +63,9 @@ class Status(QStatusBar):
         self.addPermanentWidget(timeline)
         self.addPermanentWidget(self.progress, 1)
         self.addPermanentWidget(self.news, 1)
+        self.review = TextLine(12, 10, quiet=True)
+        self.addPermanentWidget(self.review, 1)
+        self.review.hide()
         self.job_bar, self.cancel = QProgressBar(textVisible=False), tool_button("Cancel")
         self.job_bar.setFixedSize(90, 6)
         self.addPermanentWidget(self.job_bar)
@@ -89,6 +92,10 @@ class Status(QStatusBar):
         self.news.setText(f"{news}…")
         self.job_bar.setRange(0, 0 if fraction is None else 100)
         self.job_bar.setValue(round(100 * (fraction or 0)))
+
+    def show_review(self, progress: str) -> None:
+        self.review.setText(progress)
+        self.review.setVisible(bool(progress))
 
     def set_running(self, running: bool) -> None:
         if not running:

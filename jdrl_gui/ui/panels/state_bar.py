@@ -135,6 +135,8 @@ class StateBar(QWidget):
 
     def _pin(self) -> None:
         typed = self.entry.text()
+        if self._bookmarks().get(typed, "").startswith("@"):  # a step of the stored episode
+            self._pointer.show_episode(None)
         try:
             self._pointer.cursor.pin_text(self._bookmarks().get(typed, typed))
         except JdrlError as error:

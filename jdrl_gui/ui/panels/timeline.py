@@ -152,13 +152,14 @@ class Timeline(QWidget):
     def _show_focus(self, focus: Focus) -> None:
         if focus.latest is None and not self._loader.busy:
             self._wanted = None
-        self.entry.show_text(f"{focus.snapshot.step:,}")
+        shown = episode.run if (episode := self._pointer.episode) else focus.snapshot
+        self.entry.show_text(f"{shown.step:,}")
         self._latest.setEnabled(focus.latest is not None)
-        run = focus.latest or focus.snapshot
+        run = focus.latest or shown
         growing = self._session.trainer or self._run.followed
         total = run.setup.settings.steps if growing and not run.setup.kind.iterates else run.step
         saved = run.checkpoint_steps if self._run.folder else tuple(run.setup.lineage.models)
-        self.track.display(focus.snapshot.step, run.step, total, saved)
+        self.track.display(shown.step, run.step, total, saved)
         self.setEnabled(bool(run.setup.lineage.models) or not run.is_evaluation)
 
     def _arrive(self, found: tuple[Setup, Snapshot]) -> None:

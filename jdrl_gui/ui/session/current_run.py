@@ -67,7 +67,7 @@ class CurrentRun(QObject):
 
     def location_of(self, snapshot: Snapshot) -> str:
         """Where a command can find this step. A run's own may be thinned out, so it is copied."""
-        if self.opened and self.opened[0] is snapshot:
+        if self.opened and _is_held_by(self.opened[0], snapshot):
             location = self.opened[1]
             return (
                 location
@@ -76,6 +76,7 @@ class CurrentRun(QObject):
             )
         played = {"played": snapshot.episode.actions}
         played |= {name: np.frombuffer(x, np.uint8) for name, x in snapshot.setup.inputs.items()}
+        played["review"] = np.frombuffer(snapshot.review, np.uint8)
         digest = checksum(snapshot.setup.settings.model_dump(), snapshot.arrays | played)[:12]
         path = user_runs().with_name("figures") / f"step-{snapshot.step}-{digest}{SUFFIX}"
         write_checkpoint(snapshot, path)
@@ -93,3 +94,13 @@ class CurrentRun(QObject):
         self.changed.emit()
         self._pointer.show_variant(snapshot)
         self.adopted.emit(snapshot.setup)
+
+
+def _is_held_by(opened: Snapshot, snapshot: Snapshot) -> bool:
+    """An episode that has a seed needs no file, as a command names it."""
+    same = (opened.setup, opened.step, opened.review) == (
+        snapshot.setup,
+        snapshot.step,
+        snapshot.review,
+    )
+    return same and (snapshot.episode is opened.episode or snapshot.episode_seed is not None)

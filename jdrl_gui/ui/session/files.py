@@ -7,11 +7,13 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from jdrl_gui.analysis.reviewing.review import Review
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.machine.hangs import supervised
 from jdrl_gui.envs.gym.user_modules import Untrusted
 from jdrl_gui.figures.export import export
 from jdrl_gui.figures.look import Look
+from jdrl_gui.figures.review_report import write_report
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.framing import warmed
 from jdrl_gui.runs.checkpoint import write_checkpoint
@@ -21,6 +23,7 @@ from jdrl_gui.runs.storage.locations import expanded
 from jdrl_gui.ui.session.current_run import CurrentRun
 from jdrl_gui.ui.session.training import TrainingControl
 from jdrl_gui.ui.state.pointer import Pointer
+from jdrl_gui.ui.state.review_choice import REVIEW_VIEWS
 from jdrl_gui.ui.workers.jobs import Jobs
 from jdrl_gui.ui.workers.stream import Stream
 
@@ -95,15 +98,26 @@ class Files(QObject):
             run.adopted.emit(setup)
         self.opened.emit()
 
-    def save(self, path: Path) -> None:
-        if self._pointer.focus:
-            snapshot = replace(self._pointer.snapshot, bookmarks=dict(self._run.bookmarks))
-            self.jobs.start(
-                f"Saving {path}…",
-                lambda: write_checkpoint(snapshot, path),
-                lambda _: self._run.noted.emit(f"Saved {path}"),
-                saves=True,
+    def save(self, path: Path, review: Review | None = None) -> None:
+        """The step on screen, or else that review."""
+        pointer, bookmarks = self._pointer, dict(self._run.bookmarks)
+        shown = pointer.run if pointer.episode else pointer.snapshot
+
+        def write() -> None:
+            write_checkpoint(
+                replace(review.as_snapshot if review else shown, bookmarks=bookmarks), path
             )
+
+        said = f"Saved the review as {path}" if review else f"Saved {path}"
+        self.jobs.start(f"Saving {path}…", write, lambda _: self._run.noted.emit(said), saves=True)
+
+    def export_report(self, review: Review, path: Path) -> None:
+        """Its commands name a copy of the review as it is now."""
+        self.jobs.start(
+            f"Exporting {path}…",
+            lambda: write_report(review, path, self._run.location_of(review.as_snapshot)),
+            lambda _: self._run.noted.emit(f"Exported {path}"),
+        )
 
     def export(
         self,
@@ -117,11 +131,20 @@ class Files(QObject):
         folder = self._run.folder
         self.jobs.start(
             f"Exporting {path}…",
-            lambda: export(focus.with_truth(), view, path, size, animate, folder, look or Look()),
+            lambda: export(
+                for_a_figure(focus, view), view, path, size, animate, folder, look or Look()
+            ),
             lambda warning: self._run.noted.emit(
                 f"Exported {path}" + (f". {warning}" if warning else "")
             ),
         )
+
+
+def for_a_figure(focus: Focus, view: str) -> Focus:
+    """With the final distribution at its state, unless only a review is to be drawn."""
+    if {*view.split(",")} <= REVIEW_VIEWS:
+        return focus.given(focus.returns_query, None)
+    return focus.with_truth()
 
 
 def _lacks_only_an_env(location: str) -> bool:

@@ -4,6 +4,7 @@ from PySide6.QtCore import QObject, Signal
 
 from jdrl_gui.ui.session.current_run import CurrentRun
 from jdrl_gui.ui.session.files import Files
+from jdrl_gui.ui.session.reviewing import ReviewWork
 from jdrl_gui.ui.session.solving import Solving
 from jdrl_gui.ui.session.training import TrainingControl
 from jdrl_gui.ui.state.pointer import Pointer
@@ -21,6 +22,7 @@ class Session(QObject):
         self.training = TrainingControl(pointer, self.run)
         self.solving = Solving(pointer, self.run, self.training)
         self.files = Files(pointer, self.run, self.training)
+        self.reviewing = ReviewWork(pointer, self.run, self.files.jobs)
         self.waited_for = self.solving.solver, self.training.preparer, self.files.jobs
         """The work that the user has asked for, which the status bar shows and can cancel."""
         self.training.busy_changed.connect(self.busy_changed)

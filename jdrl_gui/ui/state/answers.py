@@ -28,6 +28,8 @@ class Answers(QObject):
         super().__init__(parent)
         self.service = Service(give_way)
         self.watchers: dict[str, Watcher] = {}
+        self.is_resting = False
+        """No view on screen draws the returns at the cursor, so a review may have the cores."""
         self._begun_from: Snapshot | None = None
         self._surveyed: Snapshot
         self._aside: Snapshot | None = None
@@ -41,7 +43,8 @@ class Answers(QObject):
 
     def shared(self, focus: Focus) -> Focus:
         """With the answers to `Focus.queries`."""
-        asked = dict(zip(_SHARED, focus.queries, strict=True))
+        queries = (None,) * len(_SHARED) if self.is_resting else focus.queries
+        asked = dict(zip(_SHARED, queries, strict=True))
         return replace(focus, answers=self._ask(asked), service=self.service)
 
     def for_views(self, focus: Focus, on_screen: Collection[str]) -> Focus:
@@ -58,10 +61,15 @@ class Answers(QObject):
             }
         return replace(focus, answers={**focus.answers, **self._ask(asked)})
 
-    def with_pictures(self, focus: Focus, on_screen: Collection[str]) -> Focus:
-        """With those that have been drawn for these views, which may depend on other answers."""
+    def with_pictures(self, focus: Focus, on_screen: Collection[str], replayed: Focus) -> Focus:
+        """With those that have been drawn for these views, which may depend on other answers.
+
+        `replayed` is the focus at the step that a mistake's replay has reached.
+        """
         asked = {
-            f"{name} pictures": view.pictures(focus) if name in on_screen else None
+            f"{name} pictures": view.pictures(replayed if name == "replay" else focus)
+            if name in on_screen
+            else None
             for name, view in VIEWS.items()
             if view.pictures
         }
@@ -74,11 +82,14 @@ class Answers(QObject):
         """
         episode, whole = self.watchers["episode survey"], self.watchers["map survey"]
         snapshot, env = focus.snapshot, focus.snapshot.simulator
-        if self._begun_from is None or self._begun_from.setup is not snapshot.setup:
+        begun = self._begun_from
+        is_other = begun and snapshot.is_evaluation and begun.episode is not snapshot.episode
+        if begun is None or begun.setup is not snapshot.setup or is_other:
             aside, self._aside = self._aside, self._begun_from and self._surveyed
             resumes = aside and aside.setup is snapshot.setup and aside.episode is snapshot.episode
             self._begun_from = self._surveyed = aside if aside and resumes else snapshot
             episode.ask(None)
+        assert self._begun_from is not None
         interrupts = snapshot.is_evaluation and env.slow and focus.refining
         if snapshot.setup.is_for_critic or focus.is_rebranched:  # which may refine for minutes
             interrupts = interrupts and focus.awaits_truth
@@ -86,7 +97,7 @@ class Answers(QObject):
             waits = interrupts or (focus.awaits_truth and focus.refining)
         else:
             waits = interrupts and (episode.busy or whole.busy)
-        if waits:
+        if waits := waits or self.is_resting:
             self._begun_from = self._surveyed
         wanted = (snapshot.is_evaluation or env.listing) and not snapshot.policy.missing
         first = episode.ask(EpisodeSurvey(self._begun_from) if wanted and not waits else None)

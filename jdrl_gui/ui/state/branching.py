@@ -111,6 +111,8 @@ class Branching:
 
 def _require(options: BranchOptions, snapshot: Snapshot) -> BranchOptions:
     noise = options.action_noise, options.observation_noise
-    checked = BranchOptions.checked(snapshot.problem, options.candidates, options.hold, *noise)
+    checked = BranchOptions.checked(
+        snapshot.problem, options.candidates, options.hold, *noise, options.hold_others
+    )
     checked.applied(snapshot.problem, None, snapshot.episode.states)
     return checked

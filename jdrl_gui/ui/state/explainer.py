@@ -9,6 +9,8 @@ from jdrl_gui.analysis.deciding.traits import Region
 from jdrl_gui.plots.choices import Why
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.views.outcomes import episodes_query
+from jdrl_gui.plots.views.reviewing.chosen import mistake_of
+from jdrl_gui.plots.views.reviewing.replay import replay_query
 from jdrl_gui.ui.state.playback import Playback
 
 _SHORTEST_SECONDS, _LONGEST_SECONDS, _SLOWEST_RATE = 4.0, 30.0, 1.5
@@ -37,7 +39,7 @@ class Explainer(QObject):
 
     def playing(self, focus: Focus) -> Focus:
         """At the step that has been reached in the episodes that it has."""
-        before, found = self.episodes, focus.value(episodes_query(focus))
+        before, found = self.episodes, self._found(focus)
         self.episodes = found
         # An estimate that is only refined gives the same episodes again.
         if found is not before and not (found and before and found.point == before.point):
@@ -74,6 +76,9 @@ class Explainer(QObject):
                 self._move_to(0)
             self.playback.set_playing(not self.playback.playing)
 
+    def _found(self, focus: Focus) -> PairedEpisodes | None:
+        return focus.value(episodes_query(focus))
+
     def _play_on(self, seconds: float) -> None:
         if episodes := self.episodes:
             rate = min(episodes.env.presentation.frame_rate, episodes.length / _SHORTEST_SECONDS)
@@ -89,3 +94,22 @@ class Explainer(QObject):
                 self.why = self.why._replace(step=int(self._position))
                 # Slow pictures have to be asked for, which takes a new focus.
                 (self.changed if episodes.env.presentation.slow else self.scrubbed).emit()
+
+
+class Replayer(Explainer):
+    """The same for a review's mistake and its fix. Its own steps count from the mistake."""
+
+    def following(self, focus: Focus) -> Focus:
+        return self.placed(self.playing(focus))
+
+    def placed(self, focus: Focus) -> Focus:
+        """At its step, counted from the episode's start as the view wants."""
+        first = mistake_of(focus).step if replay_query(focus) else 0
+        return replace(focus, why=Why(step=first + (self.why.step or 0)))
+
+    def for_export(self, focus: Focus) -> Focus:
+        whole = super().for_export(focus)
+        return whole if whole.why.step is None else self.placed(focus)
+
+    def _found(self, focus: Focus) -> PairedEpisodes | None:
+        return focus.value(replay_query(focus))

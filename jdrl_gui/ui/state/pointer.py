@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 from jdrl_gui.analysis.action_gaps import opening_step
 from jdrl_gui.analysis.comparison import Comparison, same_memory
 from jdrl_gui.analysis.pairs import leading_pair
+from jdrl_gui.analysis.reviewing.records import Mistake
 from jdrl_gui.evaluation.branches import BranchOptions
 from jdrl_gui.plots.focus import Focus, usual_showing
 from jdrl_gui.plots.framing import overview, settled
@@ -18,8 +19,15 @@ from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.ui.state.answers import Answers
 from jdrl_gui.ui.state.branching import Branching
 from jdrl_gui.ui.state.cursor import Cursor, Target, episode_step
-from jdrl_gui.ui.state.explainer import Explainer
+from jdrl_gui.ui.state.explainer import Explainer, Replayer
 from jdrl_gui.ui.state.playback import Playback
+from jdrl_gui.ui.state.review_choice import (
+    REVIEW_VIEWS,
+    ChosenEpisode,
+    ReviewChoice,
+    Summary,
+    posed,
+)
 from jdrl_gui.ui.state.viewpoint import Viewpoint
 
 _REST_AT_END_SECONDS = 0.25
@@ -30,12 +38,15 @@ class Pointer(QObject):
 
     changed = Signal(Focus)
     stirred = Signal()
+    begun = Signal(Snapshot)
+    """Another run is about to take the screen."""
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self._screen = parent.screen
         self.focus: Focus | None = None
         self.newest: Snapshot | None = None
+        self.review: ReviewChoice | None = None
         self.stirred_at = -math.inf
         """When the hand last moved over a view of the states."""
         self._refresh = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
@@ -52,7 +63,9 @@ class Pointer(QObject):
         self.playback.toggled.connect(self._redraw_soon)
         self.answers, self.explainer = Answers(self), Explainer(self)
         self.answers.changed.connect(self._redraw_soon)
-        self.explainer.changed.connect(self._redraw_soon)
+        self.replayer = Replayer(self)
+        for each in (self.explainer, self.replayer):
+            each.changed.connect(self._redraw_soon)
         self._comparison: Comparison | None = None
         self._showing_earlier = False
         self._pair = (0, 1)
@@ -61,12 +74,29 @@ class Pointer(QObject):
     def snapshot(self) -> Snapshot:
         """The step on screen as the run has it, even while its critic's return is shown."""
         assert self.focus is not None
-        return self._snapshot if self.focus.snapshot.setup.is_for_critic else self.focus.snapshot
+        return self._shown if self.focus.snapshot.setup.is_for_critic else self.focus.snapshot
+
+    @property
+    def run(self) -> Snapshot:
+        """The run's step, with its stored episode, whatever episode of a review is on screen."""
+        return self._snapshot
+
+    @property
+    def episode(self) -> ChosenEpisode | None:
+        return self.review.episode if self.review else None
+
+    @property
+    def _shown(self) -> Snapshot:
+        if (episode := self.episode) is None:
+            return self._snapshot
+        viewpoint = self.viewpoint
+        is_own = viewpoint.workspace != "review" and (viewpoint.for_critic or self._comparison)
+        return episode.reviewed if viewpoint.as_reviewed and not is_own else episode.run
 
     @property
     def why_no_critic(self) -> str:
         """Why the return that a critic predicts cannot be shown, or ""."""
-        if self.newest is None or not self._snapshot.has_critic:
+        if self.newest is None or not (self.episode.run if self.episode else self.run).has_critic:
             return "This needs an agent from elsewhere, with a critic for these returns."
         return "Stop comparing first." if self._comparison else ""
 
@@ -82,6 +112,7 @@ class Pointer(QObject):
             each and each.episode_index is not None for each in (cursor.hovered, cursor.pinned)
         )
         if previous is None or previous.setup is not snapshot.setup:
+            self.begun.emit(snapshot)
             self._begin_run(snapshot)
         elif self._showing_earlier:
             self._redraw_soon()
@@ -92,6 +123,7 @@ class Pointer(QObject):
 
     def show_variant(self, snapshot: Snapshot) -> None:
         """Another run with the same states and actions, under the same cursor."""
+        self.show_episode(None)
         before, cursor, other = self._snapshot, self.cursor, self._comparison
         self.newest, self._showing_earlier = snapshot, False
         if other and not (
@@ -112,12 +144,38 @@ class Pointer(QObject):
 
     def show_earlier(self, snapshot: Snapshot | None) -> None:
         """An earlier step of this run at the same state, or with None the newest again."""
+        self.show_episode(None)
         if self.focus is None or self.newest is None or not (snapshot or self._showing_earlier):
             return
         here = self.cursor.pinned or Target(self.focus.state)
         self.cursor.pinned, self.cursor.hovered = Target(here.state), None
         self._showing_earlier = snapshot is not None
         self._show(snapshot or self.newest)
+
+    def show_review(self, summary: Summary | None) -> None:
+        """What the review has found by now, or with None, no review."""
+        if summary is None:
+            self.show_episode(None)
+            self.review = None
+        else:
+            self.review = (self.review or ReviewChoice(summary))._replace(summary=summary)
+        self._redraw_soon()
+
+    def show_episode(self, episode: ChosenEpisode | None, mistake: Mistake | None = None) -> None:
+        """One of the review's, at its start or at that mistake. None is the stored episode."""
+        if self.review is None or not (episode or self.episode):
+            return
+        before, self.review = self.review, ReviewChoice(self.review.summary, episode, mistake)
+        cursor, branching = self.cursor, self.branching
+        cursor.hovered = cursor.pinned = self._answered = None
+        cursor.position, self.viewpoint.fitted = 0.0, None
+        self.playback.set_playing(False)
+        if before.mistake:
+            cursor.pair, branching.options = None, BranchOptions()
+        if episode and mistake:
+            branching.options, cursor.pair = posed(before.summary.review, mistake)
+            cursor.pin(episode_step(self._shown, mistake.step))
+        self._publish()
 
     def set_comparison(self, comparison: Comparison | None, own: Snapshot | None = None) -> None:
         """It is dropped if the run that it was made for, `own`, has left the screen."""
@@ -148,7 +206,8 @@ class Pointer(QObject):
         )
 
     def _show(self, snapshot: Snapshot, position: float = 0.0) -> None:
-        if not self.focus or snapshot.episode is not self.focus.snapshot.episode:
+        is_new = not self.focus or snapshot.episode is not self.focus.snapshot.episode
+        if is_new and not self.episode:
             self.cursor.position = position
         self._snapshot = snapshot
         self._publish()
@@ -158,7 +217,7 @@ class Pointer(QObject):
             return
         rate, before = self._snapshot.simulator.presentation.frame_rate, int(cursor.position)
         cursor.position += seconds * rate
-        if cursor.position >= len(self._snapshot.episode.states) + _REST_AT_END_SECONDS * rate:
+        if cursor.position >= len(self._shown.episode.states) + _REST_AT_END_SECONDS * rate:
             cursor.position = 0.0
             self._show(self.newest)
         elif int(cursor.position) != before:
@@ -181,13 +240,17 @@ class Pointer(QObject):
         if self.newest is None:
             return
         viewpoint, answers, started = self.viewpoint, self.answers, time.thread_time()
+        answers.is_resting = viewpoint.workspace == "review" and viewpoint.views <= {
+            *REVIEW_VIEWS,
+            "frame",
+        }
         focus = self._asking()
         if (surveyed := answers.surveyed(focus)) is not focus.snapshot:
             focus = focus.moved(surveyed, focus.state, focus.episode_index)
         focus = self._or_last_picture(focus.followed() if surveyed.is_evaluation else focus)
         focus = self.explainer.asking(focus)
         focus = self.explainer.playing(answers.for_views(focus, viewpoint.views))
-        focus = answers.with_pictures(focus, viewpoint.views)
+        focus = answers.with_pictures(focus, viewpoint.views, self.replayer.following(focus))
         self._pair = focus.pair
         viewpoint.fitted = self._fitted_axes(focus)
         self.focus = replace(focus, framing=viewpoint.zoomed or viewpoint.fitted)
@@ -226,8 +289,11 @@ class Pointer(QObject):
     def _selected(self, branches: BranchOptions) -> Focus:
         cursor, viewpoint, playing = self.cursor, self.viewpoint, self.playback.playing
         for_critic = viewpoint.for_critic and not self.why_no_critic
-        snapshot = self._snapshot.for_critic if for_critic else self._snapshot
+        snapshot, episode = self._shown, self.episode
+        is_reviewed = episode is not None and snapshot is not episode.run
+        snapshot = snapshot.for_critic if for_critic and not is_reviewed else snapshot
         target = cursor.chosen or episode_step(snapshot, int(cursor.position))
+        is_behind = episode and self.newest and episode.run.step != self.newest.step
         if drawn := bool(snapshot.start_truth and not cursor.chosen and not playing):
             target = Target(snapshot.episode.states[0])
         law, pair = snapshot.law(target.state), cursor.pair or self._pair
@@ -251,10 +317,13 @@ class Pointer(QObject):
             colour=viewpoint.colour(snapshot),
             listing=viewpoint.listing,
             planning=viewpoint.planning,
-            showing="true" if branches.changes_returns else viewpoint.showing,
+            showing="true"
+            if branches.changes_returns or snapshot.is_evaluation
+            else viewpoint.showing,
             rollouts=viewpoint.rollouts,
-            comparison=self._comparison,
-            latest=self.newest if self._showing_earlier else None,
+            comparison=None if is_reviewed else self._comparison,
+            latest=self.newest if self._showing_earlier or is_behind else None,
+            reviewing=self.review.reviewing if self.review else None,
             passing=bool(cursor.hovered or (playing and not cursor.pinned)),
             wants_truth=viewpoint.wants_truth,
         )

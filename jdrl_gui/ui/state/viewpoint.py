@@ -33,6 +33,7 @@ class Viewpoint:
         self._usual: Showing = "learned"
         self._only_true = False
         self._for_critic: dict[str, bool] = {}
+        self._as_reviewed: dict[str, bool] = {}
         self.plane: MapSlice | None = None
         self.fitted: Framing | None = None
         """The axes that suit the distributions, which the user's `zoomed` ones override."""
@@ -63,6 +64,15 @@ class Viewpoint:
 
     def set_for_critic(self, for_critic: bool) -> None:
         self._for_critic[self.workspace] = for_critic
+        self._changed()
+
+    @property
+    def as_reviewed(self) -> bool:
+        """Whether a review's episode is shown here with the review's returns, or with the run's."""
+        return self._as_reviewed.get(self.workspace, self.workspace in ("decide", "review"))
+
+    def set_as_reviewed(self, as_reviewed: bool) -> None:
+        self._as_reviewed[self.workspace] = as_reviewed
         self._changed()
 
     @property
