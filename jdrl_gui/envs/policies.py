@@ -86,6 +86,8 @@ class Policy:
     """The discount that those are for, if it is known."""
     left_out: str = ""
     """Why it has no `critic` though it has values: a sentence on what those predict."""
+    critic_caveat: str = ""
+    """A known cause of error in its `critic`, as a sentence."""
     missing: str = ""
     """Why it cannot be played, if it was an object that a checkpoint could not hold."""
     linear: Array | None = field(default=None, compare=False)

@@ -83,6 +83,8 @@ def caveats(snapshot: Snapshot) -> dict[str, str]:
         found[DETERMINISTIC] = words
     if not (problem.branches or snapshot.has_critic):
         found["Own values left out"] = snapshot.left_out
+    if snapshot.critic:
+        found["Critic from an old version"] = policy.critic_caveat
     if (problem.memory.level or 1) < 1:
         found["Policy with a memory"] = (
             "The policy recalls its earnings along the stored episode, and plans afresh from any "

@@ -87,6 +87,7 @@ def calibration_report(calibration: Calibration) -> dict[str, Any]:
         "rollouts": calibration.rollouts,
         "unscored": calibration.unscored,
         **{name: strict(value) for name, value in figures.items()},
+        "caveat": caveat(calibration.snapshot) or None,
         "overestimate_interval": strict(np.array(calibration.overestimate[1])),
         "entropy_bonus": bool(calibration.snapshot.policy.soft),
         "worst": [

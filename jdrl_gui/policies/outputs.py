@@ -46,7 +46,8 @@ class Outputs(NamedTuple):
     masked: bool | None = None
     """Whether it was trained with action masks, where that is known."""
     left_out: str = ""
-    """As `Policy` has it."""
+    critic_caveat: str = ""
+    """Both are as `Policy` has them."""
     memory: Remembering | None = None
     """If it has one, this gives the scores, for they depend on more than the observation."""
     remembered_values: Callable[[Array], Array] | None = None
@@ -121,7 +122,9 @@ def as_policy(name: str, env: Simulator, outputs: Outputs) -> Policy:
     predict = Predictor(
         env.raw, outputs.advance, lambda x, y: _picked(name, outputs.samples, x, y)[0]
     )
-    policy = replace(policy, left_out=outputs.left_out, predict=predict)
+    policy = replace(
+        policy, left_out=outputs.left_out, critic_caveat=outputs.critic_caveat, predict=predict
+    )
     return replace(policy, critic=critic if outputs.has_values else None, gamma=outputs.gamma)
 
 
@@ -183,7 +186,9 @@ def _vector_policy(name: str, env: Simulator, outputs: Outputs, masked: bool) ->
         policy = replace(policy, memory=Memory(running=lambda: playing(memory.running())))
     elif not masked:
         policy = replace(policy, raw=raw)
-    policy = replace(policy, gamma=outputs.gamma, left_out=outputs.left_out)
+    policy = replace(
+        policy, gamma=outputs.gamma, left_out=outputs.left_out, critic_caveat=outputs.critic_caveat
+    )
     policy = replace(policy, predict=Predictor(env.raw, outputs.advance, drawn))
     if not outputs.has_values:
         return policy

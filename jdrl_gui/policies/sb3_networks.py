@@ -40,6 +40,12 @@ _STRIDES = {"0": 4, "2": 2, "4": 1}
 _LOG_STD_RANGE, _EPSILON = (-20, 2), 1e-6  # the library's own
 
 
+_OLD_TIME_LIMIT = (
+    "Its old version of Stable-Baselines3 took the time limit for the end of the rewards, which "
+    "pulls its values towards 0 wherever episodes last that long."
+)
+
+
 class _CannotRebuild(Exception):
     pass
 
@@ -77,6 +83,8 @@ def sb3_outputs(name: str, model: SavedModel, env: Simulator) -> Outputs:
     outputs = agent_outputs(name, network, spaces, model.statistics.normalised, env)
     if model.last_step.looks_normalised(env, spaces.observations, outputs):
         raise lacks_statistics(Path(name))
+    if settings.ends_at_time_limit and env.declares_limit:
+        outputs = outputs._replace(critic_caveat=_OLD_TIME_LIMIT)
     scaled = settings.scaled or model.last_step.looks_copied(env)
     return with_fair_values(name, outputs, env, scaled, settings.reward_scale)
 

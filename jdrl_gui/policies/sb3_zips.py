@@ -37,6 +37,8 @@ class SavedSettings(Options):
     """That of a SAC or a TQC."""
     has_sde_net: bool = False
     """Whether its version still heeded `sde_net_arch`."""
+    ends_at_time_limit: bool = False
+    """Whether its version took a time limit for a terminal state."""
 
 
 class SavedModel(NamedTuple):
@@ -71,6 +73,8 @@ def without_pickles(
             text["entropy_coefficient"] = _entropy_coefficient(data, members)
         version = members[_VERSION]().read() if _VERSION in members else b"0."
         text["has_sde_net"] = version.startswith((b"0.", b"1.0", b"1.1.", b"1.2."))
+        older = (b"0.", b"1.0") if "tau" in data else (b"0.", b"1.0", b"1.1.", b"1.2.", b"1.3.")
+        text["ends_at_time_limit"] = version.startswith(older)
         if statistics := statistics or find_statistics(path, members, record):
             text["scaled"], scale = statistics.scales_rewards, statistics.reward_scale
             text["reward_scale"] = scale.model_dump() if scale else None

@@ -3,6 +3,7 @@
 import csv
 import json
 from pathlib import Path
+from zipfile import ZipFile
 
 import gymnasium
 import numpy as np
@@ -96,6 +97,15 @@ def test_calibrate_says_by_how_much_it_overestimates(sac, jdrl):
     assert 25 < low < excess < high
     assert 1.9 * error < (high - low) / 2 < 3 * error
     assert "It overestimates by" in jdrl("calibrate", "sac.jdrl", "--trust", "--rollouts", 8)[1]
+
+
+@pytest.mark.parametrize(("version", "is_old"), [("1.0rc0", True), ("1.1.0", False)])
+def test_a_critic_that_took_the_time_limit_for_an_ending_says_so(sac, version, is_old):
+    with ZipFile(sac[1].settings["policy"]) as saved, ZipFile("old.zip", "w") as copy:
+        for name in saved.namelist():
+            copy.writestr(name, version if name.endswith("_version") else saved.read(name))
+    checkpoint = jdrl_gui.load("old.zip", f"{__name__}:bounded")
+    assert ("took the time limit" in (checkpoint.calibrate(1, 2)["caveat"] or "")) == is_old
 
 
 def test_the_sweep_holds_the_returns_of_its_actions_and_the_critic(sac, jdrl):
