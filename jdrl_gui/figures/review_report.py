@@ -16,10 +16,11 @@ from jdrl_gui.base.numbers import number
 from jdrl_gui.base.private_paths import hidden
 from jdrl_gui.base.version import __version__
 from jdrl_gui.base.waiting import check_cancelled
+from jdrl_gui.envs.playing import LONGEST_EPISODE
 from jdrl_gui.figures.export import picture
 from jdrl_gui.figures.look import Look
 from jdrl_gui.plots import review_text
-from jdrl_gui.plots.choices import Reviewing
+from jdrl_gui.plots.choices import Reviewing, Why
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas
 from jdrl_gui.plots.provenance import caveats
@@ -57,7 +58,8 @@ def write_report(review: Review, path: Path, location: str) -> None:
 def _contents(review: Review, opening: list[str]) -> dict[str, Any]:
     snapshot, setup = review.snapshot, review.snapshot.setup
     focus = replace(Focus.of(snapshot), reviewing=Reviewing(review))
-    ranks = {id(each): rank for rank, each in enumerate(review.mistakes, 1)}
+    repeats = repeats_of(review)
+    ranks = {id(review.mistakes[first]): first + 1 for first, *_ in repeats}
     traced: set[int] = set()
     unexplained = [x.episode for x in review.findings.reviewed if x.is_searched and not x.mistakes]
     return {
@@ -72,7 +74,10 @@ def _contents(review: Review, opening: list[str]) -> dict[str, Any]:
         "open": command_line(["jdrl", "app", *opening]),
         "returns": _figure(focus, episodes.VIEW),
         "groups": [
-            (review_text.group_text(review, x), [ranks[id(each)] for each in x.mistakes])
+            (
+                review_text.group_text(review, x),
+                [ranks[id(y)] for y in x.mistakes if id(y) in ranks],
+            )
             for x in groups_of(review)
         ],
         "mistakes": [
@@ -82,7 +87,7 @@ def _contents(review: Review, opening: list[str]) -> dict[str, Any]:
                 else [],
                 "cases": [_mistake(review, index, opening) for index in same],
             }
-            for place, same in enumerate(repeats_of(review))
+            for place, same in enumerate(repeats)
         ],
         "clipped": snapshot.simulator.reward_limit < math.inf,
         "unexplained": [
@@ -100,6 +105,8 @@ def _figures(focus: Focus, review: Review, index: int, traced: set[int]) -> list
     check_cancelled(f"Drawing mistake {index + 1} for the report")
     episode = review.mistakes[index].episode
     focus = replace(focus, reviewing=Reviewing(review, episode, index, False))
+    if review.snapshot.simulator.presentation.grid:  # one board shows the whole of both paths
+        focus = replace(focus, why=Why(step=LONGEST_EPISODE))
     views = [replace(replay.VIEW, draw=replay.side_by_side), replace(mistake.VIEW, cell=_HALF)]
     views += [] if episode in traced else [_curves(review)]
     traced.add(episode)

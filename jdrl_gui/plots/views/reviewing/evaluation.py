@@ -45,7 +45,7 @@ def _found(focus: Focus) -> ReviewedEpisode:
 
 
 def _curve(
-    focus: Focus, estimates: Sequence[Estimate], colour: str, axis: Axis
+    focus: Focus, estimates: Sequence[Estimate], colour: str, axis: Axis, canvas: Canvas
 ) -> tuple[Chart, list[Key]]:
     """With its band, a mark at each mistake, and the cursor."""
     review, found = review_of(focus), _found(focus)
@@ -55,13 +55,13 @@ def _curve(
     if (low < high).any():
         lines.insert(0, band(steps, low, high, colour))
     markers = [Markers(steps, value, colour, 4)] if len(steps) <= _MOST_DOTS else []
-    labels, span = list[Label](), padded(np.array([0, steps[-1]]), 0.02)
+    labels, span = list[Label](), padded(np.array([0, steps[-1]]), 16 / canvas.width)
     for rank, mistake in enumerate(review.mistakes):
         if mistake.episode == found.episode:
             x, y = float(mistake.step), float(np.interp(mistake.step, steps, value))
             size = 13 if focus.reviewing and rank == focus.reviewing.mistake else 9
             markers.append(Markers(np.array([x]), np.array([y]), PLAYED_COLOUR, size, "paper"))
-            if all(abs(x - each.x) > 0.03 * steps[-1] for each in labels):
+            if all(abs(x - each.x) > 32 / canvas.width * steps[-1] for each in labels):
                 labels.append(
                     Label(x, y + 0.02 * np.ptp(axis.limits), f"#{rank + 1}", PLAYED_COLOUR)
                 )
@@ -81,7 +81,7 @@ def expected_return(focus: Focus, canvas: Canvas) -> Plot:
     ends = np.r_[np.ravel([each.interval for each in expected]), own[:, 1]]
     limits = _with_headroom(padded(np.r_[ends, [each.value for each in expected]]))
     label = "expected final return" if canvas.height > 170 else "return"
-    chart, marks = _curve(focus, expected, _CURVE, Axis(label, limits))
+    chart, marks = _curve(focus, expected, _CURVE, Axis(label, limits), canvas)
     sampled, lines = any(each.low < each.high for each in expected), list(chart.lines)
     keys = [Key("Monte Carlo estimate, with its 95% band" if sampled else "exact", _CURVE)]
     if len(own):
@@ -108,7 +108,7 @@ def failure_probability(focus: Focus, canvas: Canvas) -> Plot | None:
     failures = [each.failure for each in found.curve if each.failure]
     if len(failures) < len(found.curve):
         return None
-    chart, _ = _curve(focus, failures, _FAILURE, Axis("probability", (-0.05, 1.17)))
+    chart, _ = _curve(focus, failures, _FAILURE, Axis("probability", (-0.05, 1.17)), canvas)
     return Plot(
         FAILURE_TITLE,
         chart,

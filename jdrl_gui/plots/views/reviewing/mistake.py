@@ -44,7 +44,7 @@ from jdrl_gui.plots.views.reviewing.chosen import (
 )
 
 _LINE, _SMALL = 15.0, FONT - 1
-_WIDEST_DISC, _LEAST_DISC = 0.16, 4.0
+_WIDEST_DISC, _LEAST_DISC = 0.17, 4.0
 _COLUMNS = "quantity", "value", "low", "high", "return_as_played", "return_with_the_fix"
 
 
@@ -52,11 +52,11 @@ def joint(focus: Focus, canvas: Canvas) -> Plot:
     """Each pair of returns, as a disc whose area grows with how often it came."""
     review, mistake = review_of(focus), mistake_of(focus)
     pairs = np.array(mistake.returns)
-    limits, law = padded(pairs, 0.08), SampleLaw(pairs, np.zeros(len(pairs), bool))
+    limits, law = padded(pairs, 0.12), SampleLaw(pairs, np.zeros(len(pairs), bool))
     rows, repeats = merged_rows(up_to_rounding(pairs), np.ones(len(pairs)))
     points, lead = pairs[rows], gaps_of(pairs[rows])
     widest = _WIDEST_DISC * min(canvas.width, canvas.height)
-    sizes = np.clip(widest * (repeats / len(pairs)) ** 0.5, _LEAST_DISC, widest / 2)
+    sizes = np.maximum(widest * (repeats / max(len(pairs), 10)) ** 0.5, _LEAST_DISC)
     sides = (
         ("the fix wins", BETTER_COLOUR, lead < 0),
         ("tie", TIE_COLOUR, lead == 0),
@@ -76,7 +76,7 @@ def joint(focus: Focus, canvas: Canvas) -> Plot:
     played = action_text(review, mistake.action, mistake.better_action)
     names = (
         shortened(f"return as played: {played}", canvas.width - 70),
-        shortened(f"with {fix_text(review, mistake)}", canvas.height - 40),
+        shortened(f"return with {fix_text(review, mistake)}", canvas.height - 40),
     )
     tie = Line(np.array(limits), np.array(limits), "muted", 1.0, dashed=True)
     chart = Chart(Axis(names[0], limits), Axis(names[1], limits), [tie], markers)

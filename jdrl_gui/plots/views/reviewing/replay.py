@@ -44,11 +44,12 @@ def side_by_side(focus: Focus, canvas: Canvas) -> Plot:
     found, mistake = _found(focus), mistake_of(focus)
     note = f"Nothing is random from step {mistake.step:,} on, so these are the only outcomes."
     if len(mistake.returns) > 1:
+        chosen = "one of the wins" if found.wins else "no win"
         note = (
-            f"One draw from step {mistake.step:,} on, and not the rest of the episode. Its gap is "
+            f"One draw from step {mistake.step:,} on, with fresh randomness. It is {chosen} for "
+            f"the fix, which won {found.wins:,} of {found.rollouts:,} draws. Its gap is "
             f"{number(found.point[1] - found.point[0])}, and the mean gain is "
-            f"{number(mistake.gain.value)}. The fix won {found.wins:,} of "
-            f"{found.rollouts:,} such draws."
+            f"{number(mistake.gain.value)}."
         )
     return sides.side_by_side(_sides(focus), VIEW.title, note, canvas)
 
