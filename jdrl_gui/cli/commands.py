@@ -60,9 +60,11 @@ def app(
         str | None, Option(help="explore, train, check, decide or review.")
     ] = None,
     checkpoint: options.Checkpoint = None,
+    episode: options.Episode = None,
     state: options.State = None,
     action: options.Candidates = None,
     hold: options.Hold = 1,
+    hold_others: options.HoldOthers = False,
     action_noise: options.ActionNoise = 0.0,
     observation_noise: options.ObservationNoise = 0.0,
     critic: options.Critic = False,
@@ -77,7 +79,9 @@ def app(
     from jdrl_gui.ui.controllers.questioning import Question
     from jdrl_gui.ui.launch import launch
 
-    question = Question(state, tuple(action or ()), hold, action_noise, observation_noise, critic)
+    state = "@0" if state is None and episode is not None else state
+    branches = tuple(action or ()), hold, action_noise, observation_noise
+    question = Question(state, *branches, critic, hold_others, episode)
     shown = screenshot, after, trust, workspace
     launch(path, request, start, *shown, stop_showing_life, checkpoint, question)
 

@@ -117,7 +117,7 @@ def launch(
         window.session.run.adopted.connect(lambda _: window.train(), once)
     problems = [] if screenshot is None else _schedule_screenshot(window, screenshot, after)
     if question and question != Question():
-        window.questioning.ask_on_arrival(question, checkpoint)
+        window.questioning.ask_on_arrival(question, checkpoint, window.reviewer)
     if workspace == "review":
         window.reviewer.start_on_arrival()
     if source:

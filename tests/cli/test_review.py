@@ -103,7 +103,11 @@ def with_a_mistake(policy, env, **fields):
     played = review.episode(1).actions[2]
     unknown = dict.fromkeys(["observation", "failure", "failure_change"])
     mistake = reviewing.Mistake(
-        episode=1, seed=1, step=2, returns=[(0, 1)] * 9, gain=Estimate.exact(1),
+        episode=1,
+        seed=1,
+        step=2,
+        returns=[(0, 1)] * 9,
+        gain=Estimate.exact(1),
         action=tuple(played.tolist()) if played.ndim else int(played),
         **unknown | fields,
     )

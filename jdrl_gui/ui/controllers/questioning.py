@@ -10,6 +10,7 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.ui.controllers.arranging import Arranging
 from jdrl_gui.ui.controllers.controller import Controller, Parts
+from jdrl_gui.ui.controllers.reviewing import Reviewer
 from jdrl_gui.ui.docks.views import Views
 from jdrl_gui.ui.painting.lines import tip
 
@@ -25,6 +26,9 @@ class Question(NamedTuple):
     action_noise: float = 0.0
     observation_noise: float = 0.0
     critic: bool = False
+    hold_others: bool = False
+    episode: int | None = None
+    """A seed."""
 
 
 class Questioning(Controller):
@@ -46,24 +50,28 @@ class Questioning(Controller):
         self._noise_refused: tuple[object, str] = None, ""
         pointer.changed.connect(self._enable)
 
-    def ask_on_arrival(self, question: Question, step: int | None) -> None:
+    def ask_on_arrival(self, question: Question, step: int | None, reviewer: Reviewer) -> None:
         """Of the first run to be shown, at that `step` if one is given."""
+
+        def ask() -> None:
+            self.ask(question)
 
         def arrive(focus: Focus) -> None:
             if step in (None, focus.snapshot.step):
                 self._pointer.changed.disconnect(arrive)
-                QTimer.singleShot(0, self, lambda: self.ask(question))
+                QTimer.singleShot(0, self, lambda: reviewer.open_seed(question.episode, ask))
 
         self._pointer.changed.connect(arrive)
 
     def ask(self, question: Question) -> None:
         """Of the run on screen. What is refused goes to the banner."""
-        state, candidates, hold, action_noise, observation_noise, critic = question
+        state, candidates, hold, action_noise, observation_noise, critic, hold_others = question[:7]
         pointer = self._pointer
         try:
             pointer.branching.change(
                 candidates=candidates,
                 hold=hold,
+                hold_others=hold_others,
                 action_noise=action_noise,
                 observation_noise=observation_noise,
             )

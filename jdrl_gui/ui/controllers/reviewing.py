@@ -1,13 +1,17 @@
 """The Review workspace's commands, and the choice of an episode or a mistake."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
 
+from jdrl_gui.analysis.reviewing.choosing import in_episode, listed_at
 from jdrl_gui.analysis.reviewing.records import Mistake, ReviewSettings
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.ui.controllers.arranging import Arranging
 from jdrl_gui.ui.controllers.controller import Controller, Parts
 from jdrl_gui.ui.dialogs import prompts
@@ -26,7 +30,10 @@ class Reviewer(Controller):
         pointer, session, commands, _ = parts
         self._arranging, self._bar, self._work = arranging, bar, session.reviewing
         self._episodes, self._mistakes = views.episodes, views.mistakes
-        self._replayer = Stream(self)
+        self._replayer, self._seeker = Stream(self), Stream(self)
+        self._seeker.arrived.connect(lambda call: call())
+        self._seeker.failed.connect(self._run.failed)
+        pointer.begun.connect(self._seeker.cancel)
         self._shown: object = None
         self._leads = True
         """Until the user chooses, the window shows the first mistake that is found."""
@@ -66,7 +73,35 @@ class Reviewer(Controller):
     @property
     def is_opening(self) -> bool:
         """Whether a review, or one of its episodes, is on its way to the screen."""
-        return self._replayer.busy or (self._work.busy and not self._work.review)
+        is_playing = self._replayer.busy or self._seeker.busy
+        return is_playing or (self._work.busy and not self._work.review)
+
+    def open_seed(self, seed: int | None, then: Callable[[], object]) -> None:
+        """As `--episode` asks. `then` is called once any such episode is on screen."""
+        run, review = self._pointer.run, self._work.review
+        if seed is None:
+            then()
+        elif not run.review:
+
+            def show(found: Snapshot) -> None:
+                self._run.show_variant(run, found)
+                then()
+
+            self._seeker.start(lambda: [partial(show, in_episode(run, seed))])
+        elif review is None:  # it is still being read
+            once = Qt.ConnectionType.SingleShotConnection
+            self._work.changed.connect(lambda: self.open_seed(seed, then), once)
+        else:
+
+            def choose(found: ChosenEpisode) -> None:
+                self._pointer.show_episode(found)
+                then()
+
+            self._follow()
+            self.choose(None)  # in place of the largest mistake
+            self._seeker.start(
+                lambda: [partial(choose, ChosenEpisode.played(review, listed_at(review, seed)))]
+            )
 
     def start_on_arrival(self) -> None:
         """With the first run to be shown, unless that holds a review."""

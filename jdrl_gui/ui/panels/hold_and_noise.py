@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QDoubleSpinBox, QFormLayout, QMenu, QWidget, QWidgetAction
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QFormLayout, QMenu, QWidget, QWidgetAction
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.playing import LONGEST_EPISODE
@@ -46,6 +46,9 @@ class HoldAndNoise(QMenu):
             self.notes[name].setFixedWidth(_WIDTH)
             form.addRow(_FIELDS[name][0], box)
             form.addRow(self.notes[name])
+        self.others = QCheckBox("Play the episode's own action once, and hold the others")
+        self.others.clicked.connect(lambda on: branching.change(hold_others=on))
+        form.addRow(self.others)
         self._boxes = QWidgetAction(self)
         self._boxes.setDefaultWidget(holding(form))
         self.addAction(self._boxes)
@@ -57,6 +60,8 @@ class HoldAndNoise(QMenu):
             box.setEnabled(not refusal)
             with QSignalBlocker(box):
                 box.setValue(getattr(self._branching.options, name))
+        self.others.setEnabled(self.boxes["hold"].isEnabled())
+        self.others.setChecked(self._branching.options.hold_others)
         self.removeAction(self._boxes)  # a menu measures an action only when it is added
         self.addAction(self._boxes)
         self.popup(button.mapToGlobal(button.rect().bottomLeft()))

@@ -16,7 +16,7 @@ from jdrl_gui.plots import review_text
 from jdrl_gui.plots.choices import Reviewing
 from jdrl_gui.runs.snapshot import Snapshot
 
-REVIEW_VIEWS = frozenset({"evaluation", "mistake", "replay"})
+REVIEW_VIEWS = frozenset({"reviewed", "evaluation", "mistake", "replay"})
 
 
 @dataclass(frozen=True, eq=False)
