@@ -129,7 +129,7 @@ def print_review(review: Review, opening: Sequence[str] | None) -> None:
         return
     mean = f"The mean return is {review_text.estimate_text(review.mean_return)}. "
     result(f"{mean if review.failure_rate else ''}{review_text.rule_text(review)}")
-    result(f"{review_text.missed_text(review)} {caveat(review.snapshot)}".rstrip())
+    result(" ".join([review_text.missed_text(review), *review_text.remarks(review)]))
     result("Brackets hold 95% intervals.")
     for first, *others in repeats_of(review):
         mistake = review.mistakes[first]

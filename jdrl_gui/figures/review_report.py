@@ -23,7 +23,6 @@ from jdrl_gui.plots import review_text
 from jdrl_gui.plots.choices import Reviewing, Why
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas
-from jdrl_gui.plots.provenance import caveats
 from jdrl_gui.plots.review_json import mistake_command, saved_at
 from jdrl_gui.plots.view import USUAL_CELL, View
 from jdrl_gui.plots.views.reviewing import episodes, evaluation, mistake, replay
@@ -66,7 +65,7 @@ def _contents(review: Review, opening: list[str]) -> dict[str, Any]:
         "title": review_text.subject_text(review),
         "terms": review_text.terms_text(review),
         "warning": setup.lineage.shortfall,
-        "caveats": [x for x in caveats(snapshot).values() if x != setup.lineage.shortfall],
+        "caveats": review_text.remarks(review),
         "headline": review_text.headline(review),
         "rule": review_text.rule_text(review),
         "missed": review_text.missed_text(review),

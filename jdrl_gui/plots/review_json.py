@@ -16,7 +16,6 @@ from jdrl_gui.analysis.reviewing.records import (
 from jdrl_gui.analysis.reviewing.review import Review
 from jdrl_gui.base.messages import command_line
 from jdrl_gui.plots import review_text
-from jdrl_gui.plots.provenance import caveat
 from jdrl_gui.plots.report import strict
 from jdrl_gui.runs.source_flags import trust_flags
 
@@ -50,7 +49,7 @@ def review_json(review: Review, opening: Sequence[str] | None) -> dict[str, Any]
         **snapshot.setup.settings.model_dump(include={"env", "policy", "gamma"}),
         "horizon": snapshot.problem.horizon,
         "action_noise": findings.action_noise,
-        "caveat": caveat(snapshot) or None,
+        "caveat": " ".join(review_text.remarks(review)) or None,
         "settings": review.settings.model_dump(),
         "complete": review.is_complete,
         "failure_rule": review.rule.model_dump() | {"text": review_text.rule_text(review)},

@@ -11,7 +11,7 @@ from jdrl_gui.analysis.reviewing.records import Estimate, Mistake, ReviewedEpiso
 from jdrl_gui.analysis.reviewing.review import Review
 from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.laws.wording import interval_text, with_interval
-from jdrl_gui.plots.provenance import horizon_label
+from jdrl_gui.plots.provenance import caveats, horizon_label
 from jdrl_gui.runs.policies import POLICIES
 
 _MOST_STATES = 8
@@ -67,6 +67,20 @@ def terms_text(review: Review) -> str:
     return " · ".join(filter(None, [*terms, review.branches.description]))
 
 
+def remarks(review: Review) -> list[str]:
+    """The run's caveats, less any shortfall. The curves have the own values at any discount."""
+    found = caveats(review.snapshot)
+    found.pop("Far below its log", None)
+    if any(each.own_values for each in review.findings.reviewed):
+        found.pop("Own values left out", None)
+    if (review.snapshot.problem.memory.level or 1) < 1:
+        found["Policy with a memory"] = (
+            "This policy gives up some of its mean for a better CVaR. A review judges by the mean "
+            "alone, so a mistake here may be that trade."
+        )
+    return list(found.values())
+
+
 def worst_rows(review: Review, most: int) -> list[list[str]]:
     """A table of the worst episodes, which begins with its header."""
     rows = [["episode", "seed", "return", "length", "ending", "mistakes"]]
@@ -92,8 +106,7 @@ def headline(review: Review) -> str:
         outcome = f"Fails in {failures} of {played} ({interval_text(rate.interval, percent)})."
     if not (searched := _searched(review)):
         return outcome
-    which = counted(len(searched), _noun(review)) if searched[1:] else f"one {_noun(review)}"
-    which = f"the {which} searched{'' if review.is_complete else ' so far'}"
+    which = _searched_text(review) + ("" if review.is_complete else " so far")
     if not (faulty := sum(bool(each.mistakes) for each in searched)):
         return f"{outcome} No avoidable mistake was found in {which}."
     some = "" if not searched[1:] else "each of " if faulty == len(searched) else f"{faulty:,} of "
@@ -104,11 +117,12 @@ def _searched(review: Review) -> list[ReviewedEpisode]:
     return [each for each in review.findings.reviewed if each.is_searched]
 
 
-def _noun(review: Review) -> str:
-    """For the episodes that were searched."""
-    failed = review.failed
-    every = failed is not None and all(failed[each.episode] for each in _searched(review))
-    return "failure" if every else "episode"
+def _searched_text(review: Review) -> str:
+    """Such as "the 10 failures searched"."""
+    failed, searched = review.failed, _searched(review)
+    every = failed is not None and all(failed[each.episode] for each in searched)
+    noun = "failure" if every else "episode"
+    return f"the {counted(len(searched), noun) if searched[1:] else f'one {noun}'} searched"
 
 
 def rule_text(review: Review) -> str:
@@ -160,9 +174,7 @@ def group_text(review: Review, group: Group) -> str:
     said = counted(len(mistakes), "mistake") + (
         f" in {episodes:,} episodes" if episodes > 1 else ""
     )
-    doing = (
-        "it goes wrong" if group.action is None else f"it plays {action_text(review, group.action)}"
-    )
+    doing = "" if group.action is None else f": it plays {action_text(review, group.action)}"
     if is_finite := bool(review.snapshot.simulator.table):  # whose states have no order
         ordered = sorted(mistakes, key=lambda each: each.observation or ())
         states = list(dict.fromkeys(state_text(review, each) for each in ordered))
@@ -180,13 +192,16 @@ def group_text(review: Review, group: Group) -> str:
         better = (
             f"A {'higher' if group.change[1] > 0 else 'lower'} {vectors.names[group.change[0]]}"
         )
+    shortest, longest = (end(each.hold for each in mistakes) for end in (min, max))
+    if longest > 1:
+        better += f" for {'' if shortest == longest else 'up to '}{longest:,} steps"
     least, most = (number(mistakes[end].gain.value) for end in (-1, 0))
     gains = most if least == most else f"from {least} to {most}"
     vague = len(mistakes) >= FEWEST_TO_DESCRIBE and not group.ranges and mistakes[0].observation
     remark = (
         " No range of the observation sets these steps apart." if vague and not is_finite else ""
     )
-    return f"{said}: {doing}. {better} gains {gains}.{remark}"
+    return f"{said}{doing}. {better} gains {gains}.{remark}"
 
 
 def _range_text(found: Range) -> str:
@@ -252,7 +267,7 @@ def missed_text(review: Review) -> str:
     if not (searched := _searched(review)):
         return "No episode has been searched for mistakes."
     listed, said = review.findings.episodes, []
-    which = f"the {counted(len(searched), _noun(review))} searched"
+    which = _searched_text(review)
     steps = sum(listed[each.episode].length for each in searched)
     if review.snapshot.simulator.table:
         said.append(

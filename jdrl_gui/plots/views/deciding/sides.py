@@ -42,6 +42,8 @@ class Sides:
     colours: list[str]
     first: int = 0
     """The number that their first step is shown under, and that `focus.why.step` counts by."""
+    frame_width: int = _FRAME_WIDTH
+    """The least, in a strip."""
 
     @property
     def step(self) -> int | None:
@@ -77,7 +79,9 @@ def side_by_side(sides: Sides, title: str, note: str, canvas: Canvas) -> Plot:
         items = _boards(sides, steps if step is not None or steps[1:] else [found.length], canvas)
     elif step is None:
         drawn = env.presentation.picture or env.space.has_images
-        most = canvas.width // (_TILE_WIDTH if tiles else _FRAME_WIDTH if drawn else _NUMBERS_WIDTH)
+        most = canvas.width // (
+            _TILE_WIDTH if tiles else sides.frame_width if drawn else _NUMBERS_WIDTH
+        )
         most = min(most, _SLOW_COLUMNS) if env.presentation.slow and canvas.live else most
         items = _strip(sides, found.key_steps(max(int(most), 2)), canvas)
     elif tiles:

@@ -23,6 +23,7 @@ from jdrl_gui.plots.plot import (
     Table,
     padded,
     shortened,
+    text_width,
 )
 from jdrl_gui.plots.review_text import (
     action_text,
@@ -74,9 +75,10 @@ def joint(focus: Focus, canvas: Canvas) -> Plot:
         if np.isfinite(law.correlation[0, 1]):
             note += f" Correlation {correlation_text(law, (0, 1))}."
     played = action_text(review, mistake.action, mistake.better_action)
+    across, up = f"return as played: {played}", f"return with {fix_text(review, mistake)}"
     names = (
-        shortened(f"return as played: {played}", canvas.width - 70),
-        shortened(f"return with {fix_text(review, mistake)}", canvas.height - 40),
+        across if text_width(across) < canvas.width - 70 else "return as played",
+        up if text_width(up) < canvas.height - 40 else "return with the fix",
     )
     tie = Line(np.array(limits), np.array(limits), "muted", 1.0, dashed=True)
     chart = Chart(Axis(names[0], limits), Axis(names[1], limits), [tie], markers)

@@ -18,6 +18,7 @@ from jdrl_gui.plots.views.reviewing.chosen import (
 )
 
 NAMES = "As played", "With the fix"
+_FRAME_WIDTH = 160
 
 
 def replay_query(focus: Focus) -> ReplayQuery | None:
@@ -32,7 +33,7 @@ def _found(focus: Focus) -> Replay:
 
 def _sides(focus: Focus) -> sides.Sides:
     colours = [PLAYED_COLOUR, BETTER_COLOUR]
-    return sides.Sides(focus, _found(focus), NAMES, colours, mistake_of(focus).step)
+    return sides.Sides(focus, _found(focus), NAMES, colours, mistake_of(focus).step, _FRAME_WIDTH)
 
 
 def _pictures(focus: Focus) -> PicturesQuery | None:
