@@ -108,9 +108,7 @@ class Calibration:
         """Whether the agent expects too much or too little, in a sentence."""
         mean, (low, high) = self.overestimate
         if not np.isfinite(high - low):
-            return (
-                f"Its values are off by {number(mean)} on average, in too few rollouts to be sure."
-            )
+            return f"It is off by {number(mean)} on average, in too few rollouts to be sure."
         if low > 0:
             return f"It overestimates by {with_interval(mean, (low, high))} on average."
         if high < 0:
