@@ -3,6 +3,7 @@
 import json
 import shlex
 import signal
+from functools import partial
 from pathlib import Path
 
 import gymnasium
@@ -114,18 +115,18 @@ def with_a_mistake(policy, env, **fields):
     return review.with_reviewed(ReviewedEpisode(episode=1, mistakes=(mistake,))), mistake
 
 
-def plain_gaps(make, policy, mistake, played, better, count):
-    """By a plain loop, over the four steps that are left."""
-    gaps = np.zeros(count)
-    for row, (sign, first, hold) in ((x, y) for x in range(count) for y in (played, better)):
+def plain_returns(make, policy, mistake, first, hold):
+    """Of 600 rollouts by a plain loop, over the four steps that are left."""
+    returns = np.zeros(600)
+    for row in range(len(returns)):
         seen = (env := make()).reset(seed=mistake.seed)[0]
         for _ in range(mistake.step):
             seen = env.step(policy(seen))[0]
         env.np_random = np.random.default_rng([row, 5])
         for step in range(4):
             seen, reward, *_ = env.step(first if step < hold else policy(seen))
-            gaps[row] += sign * 0.9**step * reward
-    return gaps
+            returns[row] += 0.9**step * reward
+    return returns
 
 
 @pytest.mark.parametrize(
@@ -137,10 +138,13 @@ def test_the_command_of_a_held_mistake_agrees_with_a_plain_loop(jdrl, policy, en
     review, mistake = with_a_mistake(PLANTED + policy, PLANTED + env, **fields)
     write_checkpoint(review.as_snapshot, Path("made.jdrl"))
     found = run(jdrl, mistake_command(review, mistake, ["made.jdrl"]))["rollouts"]
-    branches = (-1, mistake.action, 1), (1, better, 3)
-    gaps = plain_gaps(getattr(planted, env), getattr(planted, policy), mistake, *branches, 600)
-    gain = found["gain"][better if env == "Kiosk" else 1]
-    assert gain == pytest.approx(gaps.mean(), abs=3.5 * gaps.std() * (1 / 150 + 1 / 600) ** 0.5)
+    loop = partial(plain_returns, getattr(planted, env), getattr(planted, policy), mistake)
+    before, after = loop(mistake.action, 1), loop(better, 3)
+    played, other = (mistake.action, better) if env == "Kiosk" else (0, 1)
+    for value, plain in (found["mean"][played], before), (found["gain"][other], after - before):
+        assert value == pytest.approx(
+            plain.mean(), abs=3 * plain.std() * (1 / 150 + 1 / 600) ** 0.5
+        )
     assert found["count"] == 150
     as_played, fixed = ReplayQuery.of(review, mistake).final().episodes
     assert np.array_equal(as_played.actions[0], mistake.action)
