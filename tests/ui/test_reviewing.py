@@ -176,6 +176,16 @@ def test_a_review_is_stopped_continued_and_kept(user, tmp_path, monkeypatch):
     assert (work.review.findings, start.text()) == (found, "Reviewed")
     assert recent_runs(5) == [folder]
 
+    user.turn_to("explore")  # where the map of one episode must not bring that episode back
+    shown = set()
+    user.window.pointer.changed.connect(lambda focus: shown.add(focus.snapshot.episode_seed))
+    for episode in (None, 0, 1, None, 0, 1, None):
+        shown.clear()
+        user.window.reviewer.choose(episode)
+        at_rest(user)
+        assert user.focus.snapshot.episode_seed == episode
+        assert episode is not None or shown == {None}
+
 
 def test_figures_and_the_report_are_of_the_chosen_episode(user, jdrl, tmp_path):
     found = review(user)

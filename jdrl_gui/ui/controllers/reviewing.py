@@ -223,11 +223,7 @@ class Reviewer(Controller):
             action.setEnabled(is_listed)
         for action in (commands.next_mistake, commands.previous_mistake):
             action.setEnabled(bool(review and review.mistakes))
-        found = review.reviewed(episode.number) if review and episode else None
-        is_open = (
-            episode and not (found and found.is_searched) and not work.is_asked_for(episode.number)
-        )
-        commands.search_episode.setEnabled(bool(is_open))
+        commands.search_episode.setEnabled(episode is not None and work.can_search(episode.number))
         commands.play_fix.setEnabled(pointer.replayer.episodes is not None)
         commands.stored_episode.setEnabled(episode is not None)
         differs = episode is not None and episode.run is not episode.reviewed

@@ -11,11 +11,13 @@ from jdrl_gui.ui.state.review_choice import ReviewChoice, posed
 def of_the_review(choice: ReviewChoice) -> list[Badge]:
     """For the Review workspace."""
     review, words = choice.summary.review, choice.summary.missed
-    method = "Exact gains" if review.snapshot.simulator.table else "Confirmed on fresh rollouts"
+    method = "Exact gains" if review.snapshot.simulator.table else "Monte Carlo estimates"
     found = [*_episode(choice), Badge(method, words)]
     if review.branches.is_noisy:
         found.append(Badge(review.branches.description.capitalize(), words, warns=True))
-    return found + [Badge(*each, warns=True) for each in caveats(review.snapshot).items()]
+    remarks = caveats(review.snapshot)
+    remarks.pop("Own values left out", None)  # the curves have them, at their own discount
+    return found + [Badge(*each, warns=True) for each in remarks.items()]
 
 
 def beside_the_returns(choice: ReviewChoice, focus: Focus) -> list[Badge]:

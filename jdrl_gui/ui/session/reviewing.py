@@ -89,8 +89,10 @@ class ReviewWork(QObject):
         reviewed = review and (review.agent or review.snapshot)
         return bool(reviewed and (reviewed.setup, reviewed.step) != (run.setup, run.step))
 
-    def is_asked_for(self, episode: int) -> bool:
-        return episode in self._first
+    def can_search(self, episode: int) -> bool:
+        """Unless that is done, asked for or under way."""
+        found = self.review.reviewed(episode) if self.review else None
+        return not (episode in self._first or (found and (found.is_searched or self.busy)))
 
     def begin(self, settings: Mapping[str, Any]) -> None:
         """A new review, of the step on screen. The `settings` are those of `Review.begin`."""

@@ -89,6 +89,7 @@ class Answers(QObject):
             resumes = aside and aside.setup is snapshot.setup and aside.episode is snapshot.episode
             self._begun_from = self._surveyed = aside if aside and resumes else snapshot
             episode.ask(None)
+            whole.ask(None)
         assert self._begun_from is not None
         interrupts = snapshot.is_evaluation and env.slow and focus.refining
         if snapshot.setup.is_for_critic or focus.is_rebranched:  # which may refine for minutes
