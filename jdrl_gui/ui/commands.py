@@ -125,6 +125,7 @@ class Commands:
             "Shift+R",
             "Show this workspace's returns at the review's discount, or at the run's own",
         )
+        self.export_report.setIconText("Report…")
         self.as_reviewed.setCheckable(True)
         self.stored_episode = add(
             review, "Back to the stored episode", "Shift+S", "Leave the review's episode"

@@ -118,6 +118,8 @@ def launch(
     problems = [] if screenshot is None else _schedule_screenshot(window, screenshot, after)
     if question and question != Question():
         window.questioning.ask_on_arrival(question, checkpoint, window.reviewer)
+    if workspace:  # even if the file holds a review, which would open in its own
+        window.pointer.begun.connect(lambda: window.arranging.turn_to(workspace), once)
     if workspace == "review":
         window.reviewer.start_on_arrival()
     if source:

@@ -69,6 +69,10 @@ def click_episode(user, row):
     at_rest(user)
 
 
+def from_the_review(user):
+    return {each.label: each.explanation for each in user.window.headline.from_the_review.badges}
+
+
 def gap_on_screen(user):
     user.wait_for_truth()
     first, second = user.focus.law.mean[list(user.focus.pair)]
@@ -99,17 +103,17 @@ def test_a_mistake_is_found_and_every_workspace_says_which_gain_it_shows(user):
     user.turn_to("decide")
     assert user.focus.pair_names == ("bridge", RISKY)
     assert gap_on_screen(user) == pytest.approx(8 - 5)
-    assert "Review's gain: 3" in user.badges
+    assert from_the_review(user)["Review's gain: 3"] == "That is the mean gap here."
     user.turn_to("explore")
     assert (user.focus.episode_index, user.focus.snapshot.episode_seed) == (1, mistake.seed)
     assert gap_on_screen(user) == pytest.approx(0.75 * 8 - 5)
-    assert "Review's gain: 3. Here: at γ = 0.75, not 1" in user.badges
+    assert "at γ = 0.75 and not at 1" in from_the_review(user)["Review's gain: 3"]
     user.key(Qt.Key.Key_R, SHIFT)
     assert gap_on_screen(user) == pytest.approx(8 - 5)
 
     user.key(Qt.Key.Key_S, SHIFT)
     assert user.focus.snapshot.episode is user.window.pointer.newest.episode
-    assert not any("Episode" in label or "Review" in label for label in user.badges)
+    assert from_the_review(user) == {}
 
 
 def test_any_episode_can_be_chosen_scrubbed_and_searched(user):

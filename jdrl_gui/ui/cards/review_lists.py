@@ -8,7 +8,9 @@ from PySide6.QtCore import (
     QEvent,
     QModelIndex,
     QObject,
+    QRect,
     QSignalBlocker,
+    QSize,
     Qt,
     Signal,
 )
@@ -45,7 +47,7 @@ _MISTAKE_COLUMNS = (
     "played",
     "better",
     "gain",
-    "P(failure)",
+    "probability of failure",
     "gain by reward part",
 )
 
@@ -249,6 +251,9 @@ class MistakeList(_ReviewList):
         self.rows = rows = QTreeWidget()
         rows.setRootIsDecorated(False)
         rows.setIndentation(0)
+        rows.setWordWrap(True)
+        rows.setVerticalScrollMode(QTreeWidget.ScrollMode.ScrollPerPixel)
+        rows.viewport().installEventFilter(self)
         rows.setAccessibleName("Mistakes")
         rows.setFrameShape(QFrame.Shape.NoFrame)
         rows.setItemsExpandable(False)
@@ -276,6 +281,8 @@ class MistakeList(_ReviewList):
                 self.rows.clearSelection()
             elif not marked.isSelected():
                 self.rows.setCurrentItem(marked)
+                if (group := marked.parent()) and group.child(0) is marked:
+                    self.rows.scrollToItem(group, QTreeWidget.ScrollHint.PositionAtTop)
         self.rows.setVisible(bool(self.items))
         is_searched = any(each.is_searched for each in choice.summary.review.findings.reviewed)
         self.none.setVisible(is_searched and not self.items)
@@ -283,6 +290,11 @@ class MistakeList(_ReviewList):
             f"No avoidable mistake found{'' if choice.summary.is_complete else ' so far'}"
         )
         self.note.setText(choice.summary.missed)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._wrap()
+        return False
 
     def _list(self, summary: Summary) -> None:
         rows, review = self.rows, summary.review
@@ -309,7 +321,17 @@ class MistakeList(_ReviewList):
             widest = max(style.advance(x, 12) for x in (_MISTAKE_COLUMNS[column], *texts))
             rows.setColumnWidth(column, min(widest + 18, 260))
             rows.setColumnHidden(column, not any(texts))
+        self._wrap()
         rows.verticalScrollBar().setValue(scrolled)
+
+    def _wrap(self) -> None:
+        """Qt would give a group's description the height that suits the first column."""
+        room, flags = QRect(0, 0, self.rows.viewport().width() - 12, 1000), Qt.TextFlag.TextWordWrap
+        for group in filter(
+            None, map(self.rows.topLevelItem, range(self.rows.topLevelItemCount()))
+        ):
+            height = style.metrics(12, True).boundingRect(room, flags, group.text(0)).height()
+            group.setSizeHint(0, QSize(0, height + 3))
 
     def _choose(self) -> None:
         for mistake in [each for item, each in self.items if item.isSelected()]:

@@ -127,9 +127,7 @@ class Reviewer(Controller):
         if (more := self._continuation(settings)) is not None:
             self._work.go_on(**more)
         else:
-            review = self._work.review
-            effort = review.settings.effort if review else None
-            self._work.begin(settings | {"effort": effort})
+            self._work.begin(settings)
 
     def choose(self, episode: int | None, mistake: Mistake | None = None) -> None:
         """For every workspace. None is the run's stored episode."""
@@ -172,7 +170,7 @@ class Reviewer(Controller):
             self.choose(None)  # or training would seem to stand still
         self._enable()
 
-    def _continuation(self, settings: dict[str, Any]) -> dict[str, int] | None:
+    def _continuation(self, settings: dict[str, Any]) -> dict[str, float] | None:
         """What to change in the review so as to carry it on, or None if it must begin again."""
         if (review := self._work.review) is None:
             return None
@@ -185,10 +183,17 @@ class Reviewer(Controller):
         same = (wanted.fail_below, wanted.seed) == (now.fail_below, now.seed)
         if not same or gamma != review.snapshot.setup.settings.gamma:
             return None
-        more = {"episodes": wanted.episodes, "reviewed": wanted.reviewed}
-        is_done = self._is_complete and more == {"episodes": now.episodes, "reviewed": now.reviewed}
+        more = {"episodes": wanted.episodes, "reviewed": wanted.reviewed, "effort": wanted.effort}
+        is_done = self._is_complete and (wanted.episodes, wanted.reviewed) == (
+            now.episodes,
+            now.reviewed,
+        )
         fewer = wanted.episodes < len(review.findings.episodes)
-        return None if fewer or (is_done and self._work.is_outdated) else more
+        return (
+            None
+            if fewer or (is_done and (self._work.is_outdated or wanted.effort != now.effort))
+            else more
+        )
 
     @property
     def _is_complete(self) -> bool:

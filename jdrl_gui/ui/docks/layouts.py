@@ -79,8 +79,8 @@ _SLIDERS_SHARE = {1: 15, 3: 26, 4: 26}
 """By the action's size. Two dimensions have a pad, and many scroll."""
 
 
-def _for_a_review(at_the_step: str) -> Split:
-    mistake = _row((28, at_the_step), (39, "replay"), (33, "mistake gain"))
+def _for_a_review(at_the_step: str, share: int) -> Split:
+    mistake = _row((share, at_the_step), (67 - share, "replay"), (33, "mistake gain"))
     upper = _row((29, "episodes"), (71, _column((55, mistake), (45, "evaluation"))))
     return _column((77, upper), (23, "mistakes"))
 
@@ -119,9 +119,9 @@ def usual_layout(workspace: str, focus: Focus) -> tuple[str, Split]:
     if workspace == "review":
         is_finite = focus.snapshot.simulator.table is not None
         return (
-            ("review-finite", _for_a_review("map frame"))
+            ("review-finite", _for_a_review("map frame", 28))
             if is_finite
-            else ("review", _for_a_review("step"))
+            else ("review", _for_a_review("step", 22))
         )
     if focus.snapshot.has_critic and workspace in _FOR_CRITICS:
         return f"{workspace}-critic", _FOR_CRITICS[workspace]

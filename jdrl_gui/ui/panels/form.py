@@ -155,7 +155,7 @@ class SetupForm(QWidget):
             title.replace("_", " ").capitalize() if title.isascii() else title
         )
         label.setMinimumWidth(58)
-        editor.setMinimumWidth(72)
+        editor.setMinimumWidth(56)
         label.setBuddy(editor)
         for widget in (label, editor):
             widget.setToolTip(f"<p>{place[1]}: {field.description}</p>")

@@ -41,8 +41,10 @@ class Badges(QWidget):
 
     offer_taken = Signal(str)
 
-    def __init__(self) -> None:
+    def __init__(self, note: str = _LUCK) -> None:
+        """The `note` joins the tooltip of the words that follow."""
         super().__init__(mouseTracking=True)
+        self._note = note
         self.setFixedHeight(19)
         self.badges: list[Badge] = []
         self.provenance, self._theme = "", LIGHT
@@ -77,7 +79,7 @@ class Badges(QWidget):
     def event(self, event: QEvent) -> bool:
         if not isinstance(event, QHelpEvent):
             return super().event(event)
-        tips = [*(tip(each.explanation) for each in self.badges), tip(self.provenance, _LUCK)]
+        tips = [*(tip(each.explanation) for each in self.badges), tip(self.provenance, self._note)]
         for words, box in zip(tips, self._boxes(), strict=True):
             if box.contains(event.pos()):
                 QToolTip.showText(event.globalPos(), words, self, box.toRect())
@@ -112,14 +114,18 @@ class Headline(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.sentence, self.contest = TextLine(19, 12, bold=True), TextLine(13, 10)
-        self.badges = Badges()
-        lines = self.sentence, self.contest, self.badges
+        self.badges, self.from_the_review = Badges(), Badges(note="")
+        lines = self.sentence, self.contest, self.badges, self.from_the_review
         self.setLayout(column(*lines, margins=(3, 0, 3, 0), spacing=0))
         self.contest.hide()
+        self.from_the_review.hide()
 
     def show_focus(
         self, focus: Focus, workspace: str, theme: Theme, review: ReviewChoice | None
     ) -> None:
+        found = beside_the_returns(review, focus) if review and workspace != "review" else []
+        self.from_the_review.setVisible(bool(found))
+        self.from_the_review.display(found, found[-1].explanation if found else "", theme)
         if workspace == "review":
             self._show_review(focus, review, theme)
             return
@@ -131,8 +137,7 @@ class Headline(QWidget):
         self.contest.setVisible(judges or bool(focus.snapshot.setup.problem.branches))
         self.contest.setText(second)
         against = f", against {focus.comparison.label}" if focus.comparison else ""
-        found = [*(beside_the_returns(review, focus) if review else ()), *badges(focus)]
-        self.badges.display(found, provenance(focus.snapshot) + against, theme)
+        self.badges.display(badges(focus), provenance(focus.snapshot) + against, theme)
 
     def _show_review(self, focus: Focus, choice: ReviewChoice | None, theme: Theme) -> None:
         self.sentence.setText(choice.summary.headline if choice else _UNREVIEWED)

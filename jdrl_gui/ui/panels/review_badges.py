@@ -3,7 +3,7 @@
 from jdrl_gui.analysis.reviewing.review import Review
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.provenance import caveats, horizon_label
-from jdrl_gui.plots.review_text import estimate_text, mistake_text
+from jdrl_gui.plots.review_text import estimate_text
 from jdrl_gui.plots.views.badges import Badge
 from jdrl_gui.ui.state.review_choice import ReviewChoice, posed
 
@@ -35,19 +35,18 @@ def beside_the_returns(choice: ReviewChoice, focus: Focus) -> list[Badge]:
         return (
             [*found, Badge(f"At the review's γ = {gamma:g}", words, offer=back)] if back else found
         )
-    label, said = f"Review's gain: {estimate_text(mistake.gain)}", mistake_text(review, mistake)
-    if reasons := _differences(review, focus):
-        words = f"{said} The gap here is another, as these returns are {' and '.join(reasons)}."
-        label += f". Here: {reasons[0]}"
-        return [*found, Badge(label, words, warns=True, offer="" if is_reviewed else "reviewed")]
+    label = f"Review's gain: {estimate_text(mistake.gain)}"
     options, pair = posed(review, mistake)
+    if reasons := _differences(review, focus):
+        words = f"The gap here differs, as these returns are {', and '.join(reasons)}."
+        return [*found, Badge(label, words, warns=True, offer="" if is_reviewed else "reviewed")]
     if focus.branches != options or {*focus.pair} != {*pair}:
-        words = f"{said} The pair, the hold or the noise has since been changed."
-        return [*found, Badge(f"{label}, for other actions", words, warns=True)]
-    if focus.truth and not focus.truth.has_exact_means and mistake.gain.low < mistake.gain.high:
-        said += " The gap here is the same gain, estimated from other rollouts."
-        label += ", from other rollouts"
-    return [*found, Badge(label, said, offer=back)]
+        words = "The gap here differs, as the pair, the hold or the noise has been changed."
+        return [*found, Badge(label, words, warns=True)]
+    words = "That is the mean gap here."
+    if mistake.gain.low < mistake.gain.high or not review.snapshot.simulator.table:
+        words = "The mean gap here is the same gain, estimated from other rollouts."
+    return [*found, Badge(label, words, offer=back)]
 
 
 def _episode(choice: ReviewChoice) -> list[Badge]:
@@ -62,7 +61,7 @@ def _differences(review: Review, focus: Focus) -> list[str]:
     here, there = focus.snapshot.problem, review.snapshot.problem
     limits = here.horizon != there.horizon or (here.episodic != there.episodic and there.horizon)
     reasons = {
-        f"at γ = {here.gamma:g}, not {there.gamma:g}": here.gamma != there.gamma,
+        f"at γ = {here.gamma:g} and not at {there.gamma:g}": here.gamma != there.gamma,
         "those that the critic predicts": focus.snapshot.setup.is_for_critic,
         f"for another horizon ({horizon_label(focus.snapshot)})": limits,
         "the agent's own estimates": focus.showing == "learned" and not focus.snapshot.model.exact,

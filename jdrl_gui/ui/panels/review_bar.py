@@ -23,6 +23,7 @@ _FIELDS = {
     "gamma": ("γ", "The discount of the gains. If it is empty, it is 1 where the episodes end"),
     "seed": ("Seed", "Another seed plays other episodes"),
     "reviewed": ("Search", "How many of the worst episodes to search for mistakes"),
+    "effort": ("Effort", "A factor on the steps that the search of an episode may take"),
 }
 _WHOLE = "episodes", "seed", "reviewed"
 
@@ -35,17 +36,21 @@ class ReviewBar(QWidget):
         super().__init__()
         self.start, self.progress = tool_button(commands.review), TextLine(12, 10, quiet=True)
         self.start.setObjectName("primary")
-        self.fields = {name: Entry(tip, 54) for name, (_, tip) in _FIELDS.items()}
+        self.fields = {
+            name: Entry(tip, 58 if name == "episodes" else 44) for name, (_, tip) in _FIELDS.items()
+        }
         layout, usual = (
             row(self.start, margins=(3, 0, 0, 0), spacing=4),
             ReviewSettings.model_validate({}),
         )
         for name, field in self.fields.items():
             field.setAccessibleName(_FIELDS[name][0])
-            field.setPlaceholderText(str(getattr(usual, name)) if name in _WHOLE else "auto")
+            field.setPlaceholderText(
+                "auto" if (value := getattr(usual, name, None)) is None else f"{value:g}"
+            )
             field.textEdited.connect(self.edited)
             field.returnPressed.connect(self.entered)
-            layout.addSpacing(4)
+            layout.addSpacing(2)
             layout.addWidget(style.plain_label(_FIELDS[name][0], "quiet", pixels=12))
             layout.addWidget(field)
         layout.addSpacing(6)

@@ -110,8 +110,8 @@ class ReviewWork(QObject):
         self.stop()
         self._starter.start(work)
 
-    def go_on(self, **settings: int) -> None:
-        """With more `episodes`, or more of them `reviewed`, if those are given."""
+    def go_on(self, **settings: float) -> None:
+        """With any other number of `episodes`, number to be `reviewed`, or `effort`."""
         self._goes_on = True
         self._ask(settings)
 
@@ -152,7 +152,7 @@ class ReviewWork(QObject):
 
         self._jobs.start("Saving the review…", write, tell, saves=True)
 
-    def _ask(self, settings: Mapping[str, int]) -> None:
+    def _ask(self, settings: Mapping[str, float]) -> None:
         self._keep_latest()
         if (review := self.review) is None:
             return

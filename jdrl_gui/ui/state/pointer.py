@@ -176,6 +176,8 @@ class Pointer(QObject):
             branching.options, cursor.pair = posed(before.summary.review, mistake)
             cursor.pin(episode_step(self._shown, mistake.step))
         self._publish()
+        if before.episode and before.episode is not episode:
+            self.answers.service.forget()  # which holds that episode's states and pictures
 
     def set_comparison(self, comparison: Comparison | None, own: Snapshot | None = None) -> None:
         """It is dropped if the run that it was made for, `own`, has left the screen."""

@@ -83,12 +83,15 @@ def expected_return(focus: Focus, canvas: Canvas) -> Plot:
     label = "expected final return" if canvas.height > 170 else "return"
     chart, marks = _curve(focus, expected, _CURVE, Axis(label, limits), canvas)
     sampled, lines = any(each.low < each.high for each in expected), list(chart.lines)
-    keys = [Key("Monte Carlo estimate, with its 95% band" if sampled else "exact", _CURVE)]
+    brief = canvas.live and canvas.width < 600  # where more lines of keys would leave no room
+    estimated = "expected (95% band)" if brief else "Monte Carlo estimate, with its 95% band"
+    keys = [Key(estimated if sampled else "exact", _CURVE)]
     if len(own):
         lines.append(Line(own[:, 0], own[:, 1], _OWN, 1.5, dashed=True))
         gamma = review.findings.own_gamma
         discount = f" (γ = {gamma:g})" if gamma and gamma < 1 else ""
-        keys.append(Key(f"earned so far + the agent's own value{discount}", _OWN, "dashed"))
+        words = "earned + own value" if canvas.live else "earned so far + the agent's own value"
+        keys.append(Key(words + discount, _OWN, "dashed"))
     if (level := review.rule.threshold) is not None and limits[0] < level < limits[1]:
         lines.insert(0, Line(np.array(chart.x.limits), np.full(2, level), "muted", 1, dotted=True))
         keys.append(Key(f"fails below {number(level, 6)}", "muted", "dotted"))
@@ -97,7 +100,7 @@ def expected_return(focus: Focus, canvas: Canvas) -> Plot:
         replace(chart, lines=lines),
         lambda: _table(focus),
         split_text(review, found.episode),
-        [*keys, *marks],
+        keys if brief else [*keys, *marks],
         readout=lambda x, _: _readout(found, x),
     )
 
