@@ -43,14 +43,14 @@ def look(window, started, stem, missed):
         return has_estimate() and arranged and all(x.plot and not is_blank(x.plot) for x in cards)
 
     def timed(doing, since, **events):
-        seconds = {}
+        seconds, worked = {}, 0.0 if since == started else time.process_time()
         while len(seconds) < len(events):
             yield doing
             waited = time.time() - since
             for name, has_come in events.items():
                 if name not in seconds and (has_come() or waited > PATIENCE):
-                    seconds[name] = waited
-        print(f"  {doing}:", ", ".join(f"{name} {each:.1f} s" for name, each in seconds.items()))
+                    seconds[name], busy = waited, time.process_time() - worked
+                    print(f"  {doing}: {name} after {waited:.1f} s ({busy:.1f} s of this process)")
         if max(seconds.values()) > PATIENCE:
             missed.append(doing)
         return seconds
@@ -64,11 +64,11 @@ def look(window, started, stem, missed):
             window.grab().save(f"{stem}-{name}.png")
             yield None
 
-    def drag(doing):
+    def drag(doing, reach):
         slider, since, shown = views.actions.sliders[0], time.time(), set()
 
         def place(share):
-            at = QPoint(round(slider.width() * (0.1 + 0.8 * share)), slider.height() // 2)
+            at = QPoint(round(slider.width() * (0.1 + reach * share)), slider.height() // 2)
             return slider.mapTo(window, at)
 
         QTest.mousePress(window.windowHandle(), left, pos=place(0))
@@ -89,7 +89,7 @@ def look(window, started, stem, missed):
     first = yield from timed("opening", started, **events, filled=is_filled)
     missed += [name for name in events if first[name] > FIRST_SECONDS]
     yield from picture("explore")
-    yield from drag("dragging")
+    yield from drag("dragging", 0.8)
     for name in ("train", "decide", "check"):
         window.arranging.turn_to(name)
         yield from timed(name, time.time(), filled=is_filled)
@@ -98,7 +98,7 @@ def look(window, started, stem, missed):
     window.commands.add_noise.trigger()
     yield from timed("adding noise", time.time(), filled=is_filled)
     yield from picture("noise")
-    yield from drag("dragging with noise")
+    yield from drag("dragging with noise", 0.7)
     window.commands.play.trigger()
     since = time.time()
     while time.time() < since + DRAG_SECONDS:

@@ -101,10 +101,13 @@ class Service:
 class Watch:
     """Keeps one query at a time under way, in a thread of its own."""
 
-    def __init__(self, service: Service, changed: Callable[[], object]) -> None:
-        """`changed` says, from any thread, that the answer or its progress is new."""
+    def __init__(self, service: Service, changed: Callable[[], object], threads: int = 1) -> None:
+        """`changed` says, from any thread, that the answer or its progress is new.
+
+        With a second thread, new work need not wait for a cancelled batch to leave the workers.
+        """
         self._service, self.changed = service, changed
-        self.thread = ThreadPoolExecutor(1, "jdrl-evaluation")
+        self.thread = ThreadPoolExecutor(threads, "jdrl-evaluation")
         self._jobs: list[_Job] = []
         """On one subject, the oldest first."""
         service.watches.append(self)

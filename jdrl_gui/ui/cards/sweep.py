@@ -16,6 +16,7 @@ class SweepGrid(CardGrid):
         super().__init__("sweep", "Click or drag to make that action the candidate.", True)
         self._branching = branching
         self._names: tuple[str, ...] = ()
+        self._given: Focus
         self.dimension = NameBox()
         self.dimension.setFont(style.font(11))
         self.dimension.setFixedHeight(19)
@@ -30,6 +31,7 @@ class SweepGrid(CardGrid):
         vectors, wanted = focus.snapshot.simulator.vector_actions, self._branching.options
         if vectors is None or focus.first_actions is None:
             return
+        self._given = focus
         if vectors.names != self._names:
             self._names = vectors.names
             self.dimension.show_names(vectors.names)
@@ -41,6 +43,9 @@ class SweepGrid(CardGrid):
             actions = self._branching.actions
             focus = replace(focus, branches=wanted, first_actions=actions, is_outdated=False)
         super().show_focus(focus, theme)
+
+    def hideEvent(self, event: object) -> None:
+        self._branching.set_dragging(False)  # as no release will reach it
 
     def _set_candidate(self, index: int, x: float, _: float) -> None:
         """Like each point of the sweep, it has the policy's values in the other dimensions."""
@@ -54,3 +59,4 @@ class SweepGrid(CardGrid):
             action[focus.dimension] = rounded(x, vectors, action, focus.dimension)
             self._branching.set_dragging(True)
             self._branching.move(action)
+            self.show_focus(self._given, self.theme)

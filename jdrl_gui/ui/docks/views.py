@@ -73,6 +73,7 @@ class Views:
             lambda: commands.coupling_menu.popup(button.mapToGlobal(button.rect().bottomLeft()))
         )
         commands.reset_view.triggered.connect(lambda: self._reset_zooms())
+        pointer.candidate_moved.connect(self.actions.refresh)
         self.fixed_points.chosen.connect(self.tuning.choose)
 
     def _reset_zooms(self) -> None:

@@ -113,6 +113,6 @@ class Answers(QObject):
 
     def _watcher(self, name: str) -> Watcher:
         if name not in self.watchers:
-            self.watchers[name] = Watcher(self.service, self)
+            self.watchers[name] = Watcher(self.service, self, threads=2 if name == "returns" else 1)
             self.watchers[name].changed.connect(self.changed)
         return self.watchers[name]

@@ -18,9 +18,14 @@ class Branching:
     """What the user has asked for, which the focus may have yet to catch up with."""
 
     def __init__(
-        self, shown: Callable[[], Focus | None], changed: Callable[[], object], cursor: Cursor
+        self,
+        shown: Callable[[], Focus | None],
+        changed: Callable[[], object],
+        moved: Callable[[], object],
+        cursor: Cursor,
     ) -> None:
-        self._shown, self._changed, self._cursor = shown, changed, cursor
+        """`moved` takes the place of `changed` where no new focus is needed."""
+        self._shown, self._changed, self._moved, self._cursor = shown, changed, moved, cursor
         self.options = USUAL_BRANCHES
         self.dimension = 0
         self.is_dragging = False
@@ -53,8 +58,9 @@ class Branching:
         self._changed()
 
     def set_dragging(self, is_dragging: bool) -> None:
-        self.is_dragging = is_dragging
-        self._changed()
+        if is_dragging != self.is_dragging:
+            self.is_dragging = is_dragging
+            self._changed()
 
     @property
     def actions(self) -> Array:
@@ -99,7 +105,11 @@ class Branching:
 
     def _set_candidates(self, candidates: Array, entry: int) -> None:
         self.options = replace(self.options, candidates=tuple(map(tuple, candidates.tolist())))
-        self.choose(entry)
+        if self.is_dragging and (focus := self._shown()) and focus.is_outdated:
+            self._cursor.pair = 0, entry
+            self._moved()  # redrawing the views would only hold up the estimate that they wait for
+        else:
+            self.choose(entry)
 
     def _checked(self, options: BranchOptions) -> BranchOptions:
         if (focus := self._shown()) is None:

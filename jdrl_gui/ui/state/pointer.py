@@ -40,6 +40,8 @@ class Pointer(QObject):
     stirred = Signal()
     begun = Signal(Snapshot)
     """Another run is about to take the screen."""
+    candidate_moved = Signal()
+    """While the focus waits for an earlier move's estimate."""
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
@@ -54,7 +56,9 @@ class Pointer(QObject):
         self._refresh.timeout.connect(self._publish)
         self.viewpoint = Viewpoint(lambda: self.focus, self._redraw_soon)
         self.cursor = Cursor(lambda: self.focus, self._redraw_soon, self.viewpoint)
-        self.branching = Branching(lambda: self.focus, self._redraw_soon, self.cursor)
+        self.branching = Branching(
+            lambda: self.focus, self._redraw_soon, self.candidate_moved.emit, self.cursor
+        )
         self._asked = self.branching.options
         self._answered: Focus | None = None
         """The last that had an estimate of its distribution."""

@@ -17,9 +17,9 @@ class Watcher(QObject):
     failed = Signal(str)
     _arrived = Signal()
 
-    def __init__(self, service: Service, parent: QObject) -> None:
+    def __init__(self, service: Service, parent: QObject, threads: int = 1) -> None:
         super().__init__(parent)
-        self._watch = Watch(service, self._arrived.emit)
+        self._watch = Watch(service, self._arrived.emit, threads)
         self.query: Query[Any] | None = None
         self._seen: Answer[Any] | None = None
         self._pause = QTimer(self, singleShot=True, interval=_LEAST_MS_BETWEEN_ANSWERS)
