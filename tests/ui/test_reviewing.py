@@ -140,6 +140,8 @@ def test_any_episode_can_be_chosen_scrubbed_and_searched(user):
     user.key(Qt.Key.Key_E)
     at_rest(user)
     assert user.focus.snapshot.episode_seed == int(column(user, "seed")[1])
+    review(user, episodes=1, seed=1)
+    assert column(user, "seed") == ["1000000"]
 
 
 def test_a_review_is_stopped_continued_and_kept(user, tmp_path, monkeypatch):
@@ -233,6 +235,17 @@ def test_a_run_is_reviewed_at_its_present_step_while_it_trains(launch):
     user.turn_to("train")
     user.wait(lambda: user.focus.snapshot.step > reviewed)
     assert user.focus.snapshot.episode_seed is None
+
+
+def test_a_policy_that_was_planned_again_is_not_shown_as_the_run(launch):
+    user = launch("example:frozenlake")
+    found = review(user, episodes=3, fail_below="", reviewed=0)
+    assert found.snapshot.simulator.table.size > 16  # it keeps the time, and the run's does not
+    user.key(Qt.Key.Key_E)
+    user.turn_to("explore")
+    at_rest(user)
+    assert user.focus.snapshot.setup is found.snapshot.setup
+    assert "The policy as reviewed" in from_the_review(user)
 
 
 def test_closing_saves_a_review_that_is_under_way(user):

@@ -216,7 +216,7 @@ class EpisodeList(_ReviewList):
     def _mark(self, scroll: bool) -> None:
         self._is_marking = True
         self.rows.setAutoScroll(scroll)
-        if self.wanted is None:
+        if self.wanted is None or self.wanted >= self.model.rowCount():  # as a new review begins
             self.rows.clearSelection()
         else:
             self.rows.setCurrentIndex(self.model.index(self.model.row_of(self.wanted), 0))

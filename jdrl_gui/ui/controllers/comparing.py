@@ -24,7 +24,7 @@ class Comparing(Controller):
     def compare_with(self, location: str | Path) -> None:
         if self._pointer.focus is None:
             return
-        own = self._pointer.snapshot
+        own = self._pointer.compared
         self._session.files.jobs.start(
             "Opening the comparison…",
             lambda: compare(own, str(location)),
@@ -33,6 +33,6 @@ class Comparing(Controller):
 
     def _hold_this_step(self) -> None:
         if self._pointer.focus:
-            own = self._pointer.snapshot
+            own = self._pointer.compared
             self._pointer.set_comparison(earlier_self(own), own)
             self._run.noted.emit("This step is held. Travel or train on to see what changes.")

@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt, Signal
 
 from jdrl_gui.analysis.reviewing.choosing import in_episode, listed_at
 from jdrl_gui.analysis.reviewing.records import Mistake, ReviewSettings
+from jdrl_gui.analysis.reviewing.review import Review
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.runs.snapshot import Snapshot
@@ -56,7 +57,7 @@ class Reviewer(Controller):
         views.episodes.chosen.connect(self.choose)
         views.mistakes.chosen.connect(lambda mistake: self.choose(mistake.episode, mistake))
         views.evaluation.chosen.connect(lambda mistake: self.choose(mistake.episode, mistake))
-        self._replayer.arrived.connect(lambda found: pointer.show_episode(*found))
+        self._replayer.arrived.connect(lambda found: self._arrive(*found))
         self._replayer.failed.connect(self._run.failed)
         self._replayer.finished.connect(self._enable)
         self._work.reopened.connect(lambda: arranging.turn_to("review"))
@@ -143,8 +144,12 @@ class Reviewer(Controller):
         elif shown and shown.number == number:
             self._pointer.show_episode(shown, mistake)
         else:
-            self._replayer.start(lambda: [(ChosenEpisode.played(review, number), mistake)])
+            self._replayer.start(lambda: [(review, ChosenEpisode.played(review, number), mistake)])
             self._enable()
+
+    def _arrive(self, review: Review, episode: ChosenEpisode, mistake: Mistake | None) -> None:
+        if (now := self._work.review) and now.snapshot is review.snapshot:
+            self._pointer.show_episode(episode, mistake)
 
     def _follow(self) -> None:
         choice, pinned = self._pointer.review, self._pointer.cursor.pinned

@@ -27,6 +27,10 @@ def beside_the_returns(choice: ReviewChoice, focus: Focus) -> list[Badge]:
         return []
     is_reviewed = focus.snapshot.setup is episode.reviewed.setup
     gamma, found = review.snapshot.problem.gamma, _episode(choice)
+    agent = review.agent
+    if agent and episode.run is episode.reviewed:
+        words = "It plays otherwise at the run's discount and horizon, so these are the review's."
+        found.append(Badge("The policy as reviewed", words, warns=True))
     back = "own" if is_reviewed and gamma != episode.run.problem.gamma else ""
     if mistake is None or focus.episode_index != mistake.step:
         words = (

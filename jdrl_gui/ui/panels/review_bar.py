@@ -48,7 +48,7 @@ class ReviewBar(QWidget):
             field.setPlaceholderText(
                 "auto" if (value := getattr(usual, name, None)) is None else f"{value:g}"
             )
-            field.textEdited.connect(self.edited)
+            field.textChanged.connect(self.edited)
             field.returnPressed.connect(self.entered)
             layout.addSpacing(2)
             layout.addWidget(style.plain_label(_FIELDS[name][0], "quiet", pixels=12))

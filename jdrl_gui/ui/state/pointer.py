@@ -90,6 +90,17 @@ class Pointer(QObject):
         return self.review.episode if self.review else None
 
     @property
+    def compared(self) -> Snapshot:
+        """What a comparison is made for, which is never a review's evaluation."""
+        if (episode := self.episode) is None:
+            return self.snapshot
+        return episode.run if episode.run.setup is self.run.setup else self.run
+
+    @property
+    def _shown_comparison(self) -> Comparison | None:
+        return self._comparison if self._shown.setup is self.run.setup else None
+
+    @property
     def _shown(self) -> Snapshot:
         if (episode := self.episode) is None:
             return self._snapshot
@@ -327,7 +338,7 @@ class Pointer(QObject):
             if branches.changes_returns or snapshot.is_evaluation
             else viewpoint.showing,
             rollouts=viewpoint.rollouts,
-            comparison=None if is_reviewed else self._comparison,
+            comparison=self._shown_comparison,
             latest=self.newest if self._showing_earlier or is_behind else None,
             reviewing=self.review.reviewing if self.review else None,
             passing=bool(cursor.hovered or (playing and not cursor.pinned)),
@@ -336,7 +347,7 @@ class Pointer(QObject):
 
     def _fitted_axes(self, focus: Focus) -> Framing:
         cursor, framing = self.cursor, self.viewpoint.fitted
-        pair, other = cursor.pair, self._comparison.snapshot if self._comparison else None
+        pair, other = cursor.pair, focus.comparison.snapshot if focus.comparison else None
         moving, pair = focus.passing, pair if focus.first_actions is None else None
         sampled = focus.snapshot.is_evaluation and focus.snapshot.simulator.table is None
         if sampled or focus.is_rebranched:

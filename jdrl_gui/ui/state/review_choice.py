@@ -63,15 +63,27 @@ class ChosenEpisode(NamedTuple):
         """It is played again, which takes a while."""
         episode, seed = review.episode(number), review.findings.episodes[number].seed
         reviewed, agent = review.snapshot.in_episode(seed, episode), review.agent
-        # A policy that is planned for the discount may play another episode at the run's.
-        if agent and not agent.problem.memory.level and _plays(agent, seed, episode):
+        if agent and _is_one_policy(agent, review.snapshot) and _plays(agent, seed, episode):
             return cls(number, seed, reviewed, agent.in_episode(seed, episode))
         return cls(number, seed, reviewed, reviewed)
 
 
+def _is_one_policy(agent: Snapshot, reviewed: Snapshot) -> bool:
+    """One that is planned for a discount and a horizon was planned again for the review's."""
+    own, other = agent.simulator.table, reviewed.simulator.table
+    if own is None or other is None:
+        return True
+    return np.array_equal(
+        agent.policy.probabilities(own.states), reviewed.policy.probabilities(other.states)
+    )
+
+
 def _plays(agent: Snapshot, seed: int, episode: Episode) -> bool:
     """Whether `--episode` on that run gives this episode."""
-    return np.array_equal(SeededEpisodes(agent.problem).episode(seed).actions, episode.actions)
+    own = SeededEpisodes(agent.problem).episode(seed)
+    return np.array_equal(own.actions, episode.actions) and (
+        agent.simulator.table is None or np.array_equal(own.states, episode.states)
+    )
 
 
 class ReviewChoice(NamedTuple):
