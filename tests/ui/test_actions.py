@@ -210,14 +210,14 @@ def test_one_click_adds_noise_where_nothing_is_random(launch, badge):
 
 
 def test_a_learner_with_a_hold_shows_only_the_estimate_for_that_hold(launch):
-    user = launch("example:gusty-cartpole")
+    user = launch("example:cartpole")
     user.turn_to("check")
     user.wait(lambda: user.focus.truth)
     user.window.questioning.ask(Question(hold=30))
     user.settle()
     assert user.focus.is_outdated or user.focus.law.mean[0] < 10
     user.wait(lambda: user.focus.truth and not user.focus.is_outdated)
-    assert user.focus.law.mean.max() < 10  # and not 16, as the pole falls meanwhile
+    assert user.focus.law.mean.max() < 10  # and not 100, as the pole falls meanwhile
     assert user.focus.overlay is None
     assert "learned" not in user.on_screen
 

@@ -4,14 +4,16 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from itertools import count
 from typing import Any, NamedTuple
 
 from jdrl_gui.base.errors import describe
 from jdrl_gui.base.machine.hangs import GivenUp
 from jdrl_gui.base.machine.processes import Call, Worker
+from jdrl_gui.base.waiting import check_cancelled
 
+_LOOK_SECONDS = 0.1
 IDLE_SECONDS = 20.0
 
 
@@ -54,8 +56,15 @@ class Pool:
     @contextmanager
     def held(self) -> Iterator[bool]:
         """Whether it is open, in which case no other thread closes it meanwhile."""
-        with nullcontext() if self.closed else self._lock:
+        if self.closed:
+            yield False
+            return
+        while not self._lock.acquire(timeout=_LOOK_SECONDS):
+            check_cancelled()  # another query's batch may take seconds
+        try:
             yield not self.closed
+        finally:
+            self._lock.release()
 
     def run(self, calls: Sequence[tuple[int, Call]], meanwhile: Callable[[], object]) -> list[Any]:
         """Each in the worker that it names."""
