@@ -6,6 +6,7 @@ from jdrl_gui.agents.markov import Chain
 from jdrl_gui.analysis.pairs import leading_pairs
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.conditioning import NEGLIGIBLE_TAIL
+from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.spaces import state_key
 from jdrl_gui.evaluation.estimates import Estimates
 from jdrl_gui.laws.distribution import Distribution
@@ -90,6 +91,12 @@ def critic_values(snapshot: Snapshot, states: Array) -> Array:
     """What an agent from elsewhere expects to earn."""
     if snapshot.critic is None:
         return np.full(len(states), np.nan)
-    critic = snapshot.critic(states)
-    probabilities = snapshot.policy.probabilities(states) if critic.per_action else 1.0
+    return state_values(snapshot.policy, states)
+
+
+def state_values(policy: Policy, states: Array) -> Array:
+    """By the policy's own critic."""
+    assert policy.critic is not None
+    critic = policy.critic(states)
+    probabilities = policy.probabilities(states) if critic.per_action else 1.0
     return np.where(critic.available.any(1), np.nansum(probabilities * critic.mean, 1), np.nan)

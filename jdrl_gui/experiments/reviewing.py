@@ -29,7 +29,7 @@ class Reviewer:
 
     def __init__(self, out: str | Path | None) -> None:
         """It refuses an `out` that could not be written, before any work is done."""
-        self.report, self.file = _outputs(out)
+        self.report, self.file = review_files(out)
         self._source: Source | None = None
         self._is_saved = False
         """Whether the source holds this very review."""
@@ -121,7 +121,7 @@ class Reviewer:
             write_report(self.review, self.report, self.file.name)
 
 
-def _outputs(out: str | Path | None) -> tuple[Path | None, Path | None]:
+def review_files(out: str | Path | None) -> tuple[Path | None, Path | None]:
     """The report, and the saved review."""
     if out is None:
         return None, None
@@ -135,7 +135,7 @@ def _outputs(out: str | Path | None) -> tuple[Path | None, Path | None]:
         require_writable(each)
     if file.exists() and not _holds_a_review(file):
         raise JdrlError(
-            f"The review would be saved as {file}, which exists and is not a review. Give --out "
+            f"The review would be saved as {file}, which exists and is not a review. Choose "
             "another name."
         )
     return report, file

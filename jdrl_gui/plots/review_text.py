@@ -22,6 +22,9 @@ def counted(count: int, noun: str) -> str:
 
 
 def estimate_text(estimate: Estimate) -> str:
+    """A few samples that were all alike bound nothing."""
+    if (estimate.low, estimate.high) == (-math.inf, math.inf):
+        return f"{number(estimate.value)} (no variation seen)"
     return with_interval(estimate.value, estimate.interval)
 
 

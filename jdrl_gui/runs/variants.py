@@ -94,6 +94,8 @@ def for_review(snapshot: Snapshot, gamma: float | None = None) -> Snapshot:
             return for_review(snapshot, 1.0)
         gamma = own if own < 1 else _ENDLESS_DISCOUNT
     policy, inputs = _policy_of(snapshot)
+    if policy == "optimal" and not snapshot.is_evaluation:  # or it would be planned anew
+        policy = carried(snapshot, inputs)
     horizon = (setup.settings.horizon if snapshot.is_evaluation else None) or "episode"
     changes = {"agent": MONTE_CARLO.name, "policy": policy, "gamma": gamma, "horizon": horizon}
     kept = setup.settings.model_dump(exclude=None if snapshot.is_evaluation else {"settings"})

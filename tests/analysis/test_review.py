@@ -68,6 +68,13 @@ def test_an_optimal_policy_on_a_finite_environment_makes_no_mistake():
     assert not review.mistakes
 
 
+def test_a_trained_run_is_reviewed_with_the_very_policy_that_it_has():
+    run = jdrl_gui.train("FrozenLake-v1", "jipe", policy="optimal", gamma=0.7)._snapshot
+    states, policy = np.arange(16), Review.begin(run).snapshot.policy
+    assert np.array_equal(policy.probabilities(states), run.policy.probabilities(states))
+    assert policy.memory is None
+
+
 @cache
 def heater():
     return reviewed(f"{CASES}:stall_when_humid", f"{CASES}:Heater", episodes=30, effort=0.25)

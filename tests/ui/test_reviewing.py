@@ -216,6 +216,8 @@ def test_figures_and_the_report_are_of_the_chosen_episode(user, jdrl, tmp_path):
     user.answer_dialog(tmp_path / "report.html")
     at_rest(user)
     assert f"Fails in {found.failed.sum()} of 12" in (tmp_path / "report.html").read_text()
+    assert str(tmp_path) not in (tmp_path / "report.html").read_text()
+    assert "Fails in" in jdrl("review", tmp_path / "report.jdrl")[1]
 
 
 def test_a_run_is_reviewed_at_its_present_step_while_it_trains(launch):

@@ -23,7 +23,7 @@ from jdrl_gui.analysis.reviewing.records import (
     Standing,
 )
 from jdrl_gui.analysis.reviewing.search import Search
-from jdrl_gui.analysis.state_measures import critic_values
+from jdrl_gui.analysis.state_measures import state_values
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError, StartAgain
@@ -56,7 +56,9 @@ class Review:
     def begin(cls, agent: Snapshot, gamma: float | None = None, **settings: object) -> "Review":
         """With nothing found yet. The `settings` are those of `ReviewSettings`, or None."""
         checked = ReviewSettings().changed(settings)
-        findings = Findings(settings=checked, own_gamma=agent.setup.settings.gamma)
+        findings = Findings(
+            settings=checked, own_gamma=agent.policy.gamma or agent.setup.settings.gamma
+        )
         return cls(for_review(agent, gamma), findings, agent)
 
     @classmethod
@@ -308,8 +310,9 @@ def _own_values(review: Review, judge: Judge) -> list[tuple[int, float]]:
     states = judge.episode.states[steps]
     if agent.simulator.table:
         states = judge.problem.simulator.places(states)
-    if agent.has_critic:
-        values = critic_values(agent.for_critic, states)
+    policy = review.snapshot.policy.trained or review.snapshot.policy
+    if policy.critic:
+        values = state_values(policy, judge.episode.states[steps])
     elif agent.is_evaluation or agent.problem.memory.needs is not None:
         return []
     else:

@@ -11,6 +11,7 @@ from jdrl_gui.analysis.reviewing.review import Review
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.machine.hangs import supervised
 from jdrl_gui.envs.gym.user_modules import Untrusted
+from jdrl_gui.experiments.reviewing import review_files
 from jdrl_gui.figures.export import export
 from jdrl_gui.figures.look import Look
 from jdrl_gui.figures.review_report import write_report
@@ -112,10 +113,17 @@ class Files(QObject):
         self.jobs.start(f"Saving {path}…", write, lambda _: self._run.noted.emit(said), saves=True)
 
     def export_report(self, review: Review, path: Path) -> None:
-        """Its commands name a copy of the review as it is now."""
+        """The review is saved beside it, so that its commands name none of the user's folders."""
+
+        def write() -> None:
+            _, saved = review_files(path)
+            assert saved is not None
+            write_checkpoint(review.as_snapshot, saved)
+            write_report(review, path, saved.name)
+
         self.jobs.start(
             f"Exporting {path}…",
-            lambda: write_report(review, path, self._run.location_of(review.as_snapshot)),
+            write,
             lambda _: self._run.noted.emit(f"Exported {path}"),
         )
 
