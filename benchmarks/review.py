@@ -1,7 +1,7 @@
 """How well `jdrl review` finds mistakes, and how often it reports one that is not there.
 
 python benchmarks/review.py planted [ENVIRONMENT...]   faults in otherwise optimal policies
-python benchmarks/review.py optimal                    policies that have nothing to gain
+python benchmarks/review.py optimal [ENVIRONMENT...]   policies that have nothing to gain
 python benchmarks/review.py agent ZOO_FOLDER           its times, and each mistake in a plain loop
 python benchmarks/review.py memory ZOO_FOLDER          100 episodes against 1,000
 """
@@ -56,8 +56,9 @@ def planted(*names):
             print(f"{env}, seed {seed}: {found}. First group: {region}", flush=True)
 
 
-def optimal():
-    for env, (policy, count) in OPTIMAL.items():
+def optimal(*names):
+    for env in names or OPTIMAL:
+        policy, count = OPTIMAL[env]
         alarms = sum(bool(review.mistakes) for review in reviews(env, policy, count))
         print(f"{env}: a mistake was reported in {alarms} of {count} reviews", flush=True)
 

@@ -256,17 +256,18 @@ def _states(snapshot: Snapshot, count: int, rng: np.random.Generator) -> tuple[A
         )
     if samples and env.slow and not env.listing:  # so that a command can name the worst
         played = env.space.distinct(snapshot.episode.states[:-1])
-        states = played[np.sort(rng.permutation(len(played))[:count])]
+        states = played[rng.permutation(len(played))[:count]]  # so an early verdict is a fair one
     else:
         states = visited_states(snapshot.problem, count, rng)
     env.branching.require()
-    scorable = np.array([env.branching.conditioning(each) != "hidden" for each in states])
-    if not scorable.any():
+    # That is costly to find out, so later states are left to their own rollouts.
+    scorable = (n for n, x in enumerate(states) if env.branching.conditioning(x) != "hidden")
+    if (first := next(scorable, None)) is None:
         raise JdrlError(
             "The agent cannot be scored. Rollouts from its states would share chance that it "
             "cannot see, and too few episodes look alike for that to be drawn afresh."
         )
-    return states[scorable], int((~scorable).sum())
+    return states[first:], first
 
 
 def _exact_shape_errors(

@@ -46,7 +46,8 @@ _MOST_RANGED = 8  # actions. The JSON has the ranges of any number.
 
 def print_law(focus: Focus) -> None:
     result(provenance_of(focus))
-    described = f"{joint_label(focus)}.{shape_warning(focus)} {caveat(focus.snapshot)}"
+    warning = caveat(focus.snapshot, focus.branches)
+    described = f"{joint_label(focus)}.{shape_warning(focus)} {warning}"
     problem = focus.problem
     left = f", with {problem.horizon:,} steps left" if problem.episodic and problem.elapsed else ""
     if focus.is_hindsight:

@@ -3,6 +3,7 @@
 from pathlib import PurePath
 
 from jdrl_gui.base.numbers import number
+from jdrl_gui.evaluation.branches import USUAL_BRANCHES, BranchOptions
 from jdrl_gui.plots.selection import Selection
 from jdrl_gui.runs.caveats import warning_of
 from jdrl_gui.runs.policies import POLICIES
@@ -67,16 +68,16 @@ def horizon_label(snapshot: Snapshot) -> str:
     return f"{problem.horizon:,}-step episodes" if problem.horizon else "to the episode's end"
 
 
-def caveat(snapshot: Snapshot) -> str:
+def caveat(snapshot: Snapshot, branches: BranchOptions = USUAL_BRANCHES) -> str:
     """A warning that belongs beside every distribution of this run, or ""."""
-    return " ".join(caveats(snapshot).values())
+    return " ".join(caveats(snapshot, branches).values())
 
 
-def caveats(snapshot: Snapshot) -> dict[str, str]:
+def caveats(snapshot: Snapshot, branches: BranchOptions = USUAL_BRANCHES) -> dict[str, str]:
     """Its parts, each under a few words."""
     policy, found = snapshot.policy, {"Far below its log": snapshot.setup.lineage.shortfall or ""}
     problem = snapshot.start_truth.problem if snapshot.start_truth else snapshot.problem
-    if problem.is_certain and not snapshot.setup.kind.iterates:
+    if problem.is_certain and not (snapshot.setup.kind.iterates or branches.is_noisy):
         words = "This environment and policy are deterministic, so each true return is one number."
         if not snapshot.is_evaluation:
             words += " The learned variance is approximation error and policy change."

@@ -44,7 +44,7 @@ def inspection(focus: Focus) -> dict[str, Any]:
         "coupling": settings.coupling,
         "horizon": focus.problem.horizon,
         "source": source_of(focus),
-        "caveat": f"{doubt(focus)} {caveat(snapshot)}".strip() or None,
+        "caveat": f"{doubt(focus)} {caveat(snapshot, focus.branches)}".strip() or None,
         "count": truth and truth.outcomes.count,
         "given": truth and truth.given,
         "hindsight": focus.is_hindsight,

@@ -114,7 +114,8 @@ class View:
         return None
 
     def footer(self, focus: Focus) -> list[str]:
-        return [provenance_of(focus), f"State {focus.state_label}. {caveat(focus.snapshot)}"]
+        warning = caveat(focus.snapshot, focus.branches)
+        return [provenance_of(focus), f"State {focus.state_label}. {warning}"]
 
     def fixed_height(self, focus: Focus) -> float | None:
         """Of its canvas on paper, where the content decides it."""

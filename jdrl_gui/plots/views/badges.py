@@ -24,11 +24,9 @@ def badges(focus: Focus) -> list[Badge]:
     found += _steps_left(focus)
     if setup.understood:
         found.append(Badge("How it was read", " ".join([setup.understood, *setup.notes])))
-    for label, words in caveats(focus.snapshot).items():
-        if label != DETERMINISTIC:
-            found.append(Badge(label, words, warns=True))
-        elif not focus.branches.is_noisy:
-            found.append(Badge(label, words, True, "" if setup.simulator.table else "noise"))
+    for label, words in caveats(focus.snapshot, focus.branches).items():
+        offers_noise = label == DETERMINISTIC and not setup.simulator.table
+        found.append(Badge(label, words, True, "noise" if offers_noise else ""))
     return found
 
 
