@@ -158,7 +158,11 @@ class FigureRequest:
             state = "@0" if state is None and seed is not None else state
             return replace(self, state=state)._focus(in_episode(snapshot, seed), trust, service)
         if (review := Review.saved_in(snapshot)) is None:
-            raise JdrlError("This needs a saved review, which `jdrl review --out` makes.")
+            lacking = f"{self.view} view to export" if any(parts) else "mistake to choose"
+            raise JdrlError(
+                f"There is no {lacking} here. That needs a saved review, which `jdrl review --out` "
+                "makes."
+            )
         seed = snapshot.episode_seed if seed is None and self.mistake is None else seed
         episode, index = chosen_in(review, seed, self.mistake)
         chosen = Reviewing(review, episode, index, state is not None or not all(parts))

@@ -3,6 +3,7 @@
 import json
 import math
 import tempfile
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -120,8 +121,9 @@ class OnnxModel:
         if wanted.name not in self.reshaped:
             values = self._laid_out(values, shape)
         if all(isinstance(each, int) for each in shape):
-            if values.size != math.prod(shape) and space.is_np_flattenable:
-                values = np.asarray(spaces.flatten(space, observation))
+            with suppress(NotImplementedError):  # as a space of a package's own may raise
+                if values.size != math.prod(shape) and space.is_np_flattenable:
+                    values = np.asarray(spaces.flatten(space, observation))
             if values.size != math.prod(shape):
                 raise JdrlError(
                     f"The policy {self._name} takes a batch of observations of shape {shape}, and "

@@ -48,7 +48,7 @@ def matching_envs(location: str) -> tuple[list[str], str]:
     for index, env in enumerate(names):
         check_cancelled("Looking for environments whose spaces match", index / len(names))
         if own := _spaces_of(env):
-            with suppress(JdrlError, ValueError):
+            with suppress(JdrlError, ValueError, NotImplementedError):
                 found[env] = fit(*own)
     path, best = str(expanded(name).absolute()).lower(), max([1, *found.values()])
 

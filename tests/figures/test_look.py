@@ -51,6 +51,8 @@ def test_each_view_fits_one_column_in_type_of_seven_points(view, gridworld):
     run = (
         jdrl_gui.load("example:tamar-chain") if view in ("estimates", "fixed-points") else gridworld
     )
+    if view in ("reviewed", "evaluation", "mistake", "replay"):
+        run = jdrl_gui.load("example:shortcut")
     if view == "sweep":
         run = jdrl_gui.load("uniform", "Pendulum-v1", horizon=3)
     figure = jdrl_gui.figure(

@@ -47,6 +47,7 @@ def test_a_table_of_values_is_calibrated_and_a_checkpoint_plays_elsewhere(jdrl):
 
 
 def test_with_no_environment_those_whose_spaces_match_are_listed(jdrl):
+    pytest.importorskip("minigrid")  # whose environments have a space that cannot be flattened
     trained(gymnasium.make("MountainCarContinuous-v0")).save("car.zip")
     np.save("table.npy", np.zeros((32, 11, 2), int))
     torch.onnx.export(torch.nn.Linear(6, 3), (torch.zeros(1, 6),), "swing.onnx", dynamo=False)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
 
+import jdrl_gui
 from jdrl_gui.analysis.reviewing.records import ListedEpisode
 from jdrl_gui.analysis.reviewing.review import Review
 from jdrl_gui.runs.checkpoint import write_checkpoint
@@ -240,9 +241,10 @@ def test_a_run_is_reviewed_at_its_present_step_while_it_trains(launch):
 
 
 def test_a_policy_that_was_planned_again_is_not_shown_as_the_run(launch):
-    user = launch("example:frozenlake")
+    jdrl_gui.load("optimal", "FrozenLake-v1", gamma=0.5).save("planned.jdrl")
+    user = launch("planned.jdrl")
     found = review(user, episodes=3, fail_below="", reviewed=0)
-    assert found.snapshot.simulator.table.size > 16  # it keeps the time, and the run's does not
+    assert found.snapshot.problem.gamma == 1
     user.key(Qt.Key.Key_E)
     user.turn_to("explore")
     at_rest(user)

@@ -37,7 +37,8 @@ def test_the_gambler():
 @pytest.mark.parametrize("agent", ["jipe", "monte-carlo", "joint-gmm", "c51", "joint-dvtd"])
 def test_every_view_leaves_out_what_a_state_lacks(agent, jdrl):
     jdrl_gui.train(GAMBLER, agent, gamma=1, steps=400, out="run")
-    for state, view in itertools.product("12", set(VIEWS) - {"compare", "calibration"}):
+    others = {"compare", "calibration", "sweep", "reviewed", "evaluation", "mistake", "replay"}
+    for state, view in itertools.product("12", set(VIEWS) - others):
         options = "--view", view, "--state", state, "--rollouts", 20, "--out", "view.csv"
         code, _, errors = jdrl("export", "run", *options)
         if code:  # state 1 has one action, and only the linear learners have a study
