@@ -1,5 +1,7 @@
 """The Review workspace, on a finite MDP whose mistake has a closed form."""
 
+import time
+
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
@@ -7,6 +9,7 @@ from PySide6.QtCore import QPoint, Qt
 import jdrl_gui
 from jdrl_gui.analysis.reviewing.records import ListedEpisode
 from jdrl_gui.analysis.reviewing.review import Review
+from jdrl_gui.evaluation.service import Watch
 from jdrl_gui.runs.checkpoint import write_checkpoint
 from jdrl_gui.runs.folders import open_snapshot, recent_runs
 from jdrl_gui.runs.preparing import prepare
@@ -250,6 +253,18 @@ def test_a_policy_that_was_planned_again_is_not_shown_as_the_run(launch):
     at_rest(user)
     assert user.focus.snapshot.setup is found.snapshot.setup
     assert "The policy as reviewed" in from_the_review(user)
+
+
+def test_a_review_that_ends_before_it_is_first_looked_at_is_shown(user, monkeypatch):
+    usual = Watch.ask
+
+    def ask(watch, query):
+        while (answer := usual(watch, query)) and answer.is_pending and hasattr(query, "query"):
+            time.sleep(0.01)
+        return answer
+
+    monkeypatch.setattr(Watch, "ask", ask)
+    assert review(user, episodes=2, reviewed=0).is_complete
 
 
 def test_closing_saves_a_review_that_is_under_way(user):

@@ -61,6 +61,7 @@ class ReviewWork(QObject):
         self._look = QTimer(self, interval=_LOOK_EVERY_MS)
         self._saving = QTimer(self, interval=_SAVE_EVERY_MS)
         self._look.timeout.connect(self.changed)  # a watcher does not announce mere progress
+        self._look.timeout.connect(self._take)  # nor an answer that was ready when asked for
         self._saving.timeout.connect(self.autosave)
         self._watcher.changed.connect(self._take)
         self._starter.arrived.connect(lambda call: call())
