@@ -61,7 +61,15 @@ def subject_text(review: Review) -> str:
 def terms_text(review: Review) -> str:
     """How the episodes were played, and how the gains are counted."""
     snapshot = review.snapshot
-    play = "deterministic" if snapshot.policy.deterministic else "stochastic"
+    policy = snapshot.policy
+    is_fixed = policy.deterministic
+    if not (
+        is_fixed or policy.vectors or policy.missing
+    ):  # a function could have drawn, but may not
+        is_fixed = bool(
+            (policy.probabilities(snapshot.episode.states[:-1][:100]).max(1) == 1).all()
+        )
+    play = "deterministic" if is_fixed else "stochastic"
     terms = [
         f"A {play} policy",
         horizon_label(snapshot),

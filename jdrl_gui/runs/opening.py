@@ -15,7 +15,7 @@ from jdrl_gui.runs.inputs import Inputs, is_policy
 from jdrl_gui.runs.kinds import MONTE_CARLO
 from jdrl_gui.runs.policies import POLICIES, cvar_level
 from jdrl_gui.runs.preparing import prepare
-from jdrl_gui.runs.settings import merged
+from jdrl_gui.runs.settings import RunSettings, merged
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, expanded, run_folder
 from jdrl_gui.runs.trust import trusting
@@ -87,6 +87,9 @@ class Source:
         """A checkpoint that only evaluates a policy can do so under other settings."""
         snapshot = open_snapshot(self.location)
         changes = {k: v for k, v in merged(self.request).items() if v != {}}
+        if "processes" in changes:  # which changes no result
+            own = snapshot.setup.settings.model_dump() | {"processes": changes.pop("processes")}
+            snapshot.simulator.processes = RunSettings.checked(own).processes
         if not (others := sorted(changes.keys() - _OF_A_VARIANT)):
             return snapshot
         if not snapshot.is_evaluation:

@@ -1,6 +1,7 @@
 """A review's numbers, against linear solves and plain loops."""
 
 from functools import cache
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -9,8 +10,11 @@ from scipy import stats
 
 import jdrl_gui
 from jdrl_gui.analysis.reviewing.groups import groups_of
+from jdrl_gui.analysis.reviewing.judging import Alternative
 from jdrl_gui.analysis.reviewing.review import CHAOS_NOISE, Review, ReviewQuery
+from jdrl_gui.analysis.reviewing.search import FALSE_ALARM, Search
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.plots.review_text import terms_text
 from jdrl_gui.runs.checkpoint import read_checkpoint, write_checkpoint
 from tests.cases import continuous, planted
 
@@ -31,7 +35,9 @@ def down_or_right(state):
 
 @pytest.mark.parametrize(("horizon", "gamma"), [("unlimited", 0.9), ("episode", None)])
 def test_regret_and_luck_on_a_finite_environment_match_a_linear_solve(horizon, gamma):
-    review = reviewed(down_or_right, "FrozenLake-v1", gamma, {"horizon": horizon}, episodes=20)
+    limit = 12 if horizon == "episode" else 100  # short enough for every step left to matter
+    run = {"horizon": horizon, "env_args": {"max_episode_steps": limit}}
+    review = reviewed(down_or_right, "FrozenLake-v1", gamma, run, episodes=20)
     gamma, table = gamma or 1, gymnasium.make("FrozenLake-v1").unwrapped.P
     moves, rewards = np.zeros((16, 4, 16)), np.zeros((16, 4))
     for state, action in np.ndindex(16, 4):
@@ -47,8 +53,8 @@ def test_regret_and_luck_on_a_finite_environment_match_a_linear_solve(horizon, g
     for found in review.findings.reviewed:
         episode = review.episode(found.episode)
         steps = np.arange(len(episode.actions))
-        q = np.array([(rewards + moves @ values[99 - t])[episode.states[t]] for t in steps])
-        later = np.array([values[99 - t][episode.states[t + 1]] for t in steps])
+        q = np.array([(rewards + moves @ values[limit - 1 - t])[episode.states[t]] for t in steps])
+        later = np.array([values[limit - 1 - t][episode.states[t + 1]] for t in steps])
         played = q[steps, episode.actions]
         assert found.regret == pytest.approx(q.max(1) - played, abs=1e-9)
         assert found.luck == pytest.approx(episode.rewards + gamma * later - played, abs=1e-9)
@@ -97,6 +103,7 @@ def test_a_plain_loop_repeats_each_episode_from_its_seed():
     ]
     assert review.totals.tolist() == [sum(rewards) for _, rewards, _ in played]
     assert review.rule.kind == "success"
+    assert terms_text(review).startswith("A deterministic policy")
     assert review.failed.tolist() == [not info["is_success"] for *_, info in played]
     assert 0 < review.failure_rate.value < 1
     assert review.episode(7).rewards.tolist() == played[7][1]
@@ -183,6 +190,16 @@ def test_a_shortcut_with_a_rare_loss_is_not_taken_for_a_gain():
     assert len(review.findings.reviewed) == 10
     assert not review.mistakes
     assert max(each.could_miss for each in review.findings.reviewed) > 0
+
+
+def test_a_lucky_sample_of_the_shortcut_is_bounded_by_the_loss_that_screening_saw():
+    judge = SimpleNamespace(so_far=np.ones(2))
+    lucky = 1 + 0.01 * np.random.default_rng(0).standard_normal(40)
+    lows = [
+        Search(judge, 0, {1: worst})._gain(Alternative(0, 1, 1), lucky, FALSE_ALARM).low
+        for worst in (0.0, -39.0)
+    ]
+    assert lows[1] < 1 - 40 / 30 < 0 < lows[0]  # about the true gain
 
 
 def test_a_deterministic_system_has_exact_gains_unless_its_actions_are_continuous():

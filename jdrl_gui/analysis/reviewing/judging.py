@@ -67,9 +67,7 @@ class Judge:
     def draws_nothing(self, asked: Asked) -> bool:
         """In any of those branches."""
         problem = self.problem.at(asked.state, asked.step)
-        if problem.is_certain or not (
-            problem.simulator.slow and problem.policy and problem.policy.deterministic
-        ):
+        if problem.is_certain or not problem.simulator.slow:
             return problem.is_certain
         hold, unheld = int(asked.holds.max()), 0 if len(asked.holds) > 1 else None
         posed = replace(
