@@ -88,9 +88,9 @@ class Source:
         snapshot = open_snapshot(self.location)
         changes = {k: v for k, v in merged(self.request).items() if v != {}}
         if "processes" in changes:  # which changes no result
-            own = snapshot.setup.settings.model_dump() | {"processes": changes.pop("processes")}
+            own = snapshot.setup.settings.model_dump() | {"processes": changes["processes"]}
             snapshot.simulator.processes = RunSettings.checked(own).processes
-        if not (others := sorted(changes.keys() - _OF_A_VARIANT)):
+        if not (others := sorted(changes.keys() - _OF_A_VARIANT - {"processes"})):
             return snapshot
         if not snapshot.is_evaluation:
             raise JdrlError(

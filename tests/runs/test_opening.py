@@ -46,6 +46,12 @@ def test_a_table_of_values_is_calibrated_and_a_checkpoint_plays_elsewhere(jdrl):
     assert 0 < max(json.loads(found)["mean"]) < 0.01
 
 
+def test_a_trained_checkpoint_takes_a_number_of_processes(jdrl):
+    usual = jdrl("evaluate", "example:cartpole", "--episodes", 2)
+    assert jdrl("evaluate", "example:cartpole", "--episodes", 2, "--processes", 0) == usual
+    assert "processes" in jdrl("evaluate", "example:cartpole", "--processes", -1)[2]
+
+
 def test_with_no_environment_those_whose_spaces_match_are_listed(jdrl):
     pytest.importorskip("minigrid")  # whose environments have a space that cannot be flattened
     trained(gymnasium.make("MountainCarContinuous-v0")).save("car.zip")
