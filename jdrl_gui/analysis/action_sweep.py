@@ -56,7 +56,7 @@ class SweepQuery(Query[ActionSweep]):
         vectors, policy = problem.simulator.vector_actions, problem.policy
         assert vectors and policy and problem.candidates is not None  # noqa: PT018
         own, critic = problem.candidates[0], None
-        if action_values := (policy.trained or policy).action_values:
+        if action_values := policy.as_trained.action_values:
             fine = self._along(vectors, own, _CRITIC_POINTS)
             values = action_values(state[None], np.vstack([own, fine])[None])[0]
             critic = fine[:, self.dimension], values

@@ -236,7 +236,7 @@ def _print_summary(focus: Focus, law: Law, ranges: bool = False) -> None:
     what = "policy" if focus.problem.branches else "action"
     numbers = [] if focus.first_actions is None else ["--action"]
     _print_table([what, "mean", *gains, "SD", percentile(level), "CVaR", *numbers], rows)
-    if law is focus.truth and focus.truth.is_certain and not focus.problem.is_certain:
+    if law is focus.law and focus.has_one_return:
         return  # the probabilities would all be 0 or 1
     _print_matrix("P(row beats column)", focus, law.wins, law.wins_interval)
     _print_matrix("P(tie)", focus, law.ties, law.ties_interval)

@@ -115,6 +115,11 @@ class Policy:
         probabilities = self.probabilities(states)
         return probabilities.argmax(-1) if self.deterministic else choose(probabilities, uniforms)
 
+    @property
+    def as_trained(self) -> "Policy":
+        """The variant that has its critic, if any does."""
+        return self.trained or self
+
     def for_playing(self) -> Self:
         """Without its critics, which a worker process does not need."""
         return replace(self, critic=None, action_values=None, trained=None, predict=None)

@@ -37,7 +37,7 @@ def finding(focus: Focus) -> str:
     if law.gap(a, b).odds.losses > law.gap(a, b).odds.wins:  # the subject wins more often
         first, second, a, b = second, first, b, a
     gap = law.gap(a, b)
-    if law is focus.truth and focus.truth.is_certain and not focus.problem.is_certain:
+    if focus.has_one_return:
         lead = f"earns {number(gap.mean)} more than" if gap.mean else "earns the same as"
         each = "policy" if focus.problem.branches else "action"
         return f"{opening}each {each} has one return, and {first} {lead} {second}."

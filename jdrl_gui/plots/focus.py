@@ -191,7 +191,7 @@ class Focus(Selection, Style):
     def own_values(self) -> CriticValues | None:
         """What the policy itself expects here, if it is an agent from elsewhere."""
         snapshot, problem = self.snapshot, self.snapshot.setup.problem
-        policy = snapshot.policy.trained or snapshot.policy
+        policy = snapshot.policy.as_trained
         if self.is_terminal or not (problem.per_action or self.first_actions is not None):
             return None
         if policy.gamma not in (None, problem.gamma):
@@ -226,6 +226,11 @@ class Focus(Selection, Style):
     def law(self) -> DrawnLaw:
         """What the views draw."""
         return self.truth if self.truth and self.showing != "learned" else self.learned
+
+    @property
+    def has_one_return(self) -> bool:
+        """Whether it took the drawn rollouts to show that nothing is random from here."""
+        return self.law is self.truth and self.truth.is_certain and not self.problem.is_certain
 
     @property
     def overlay(self) -> DrawnLaw | None:

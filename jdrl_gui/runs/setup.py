@@ -70,7 +70,7 @@ class Setup:
         That has an unlimited horizon, the actions drawn as in training, and any entropy bonus.
         """
         problem = self.problem
-        policy = problem.policy and (problem.policy.trained or problem.policy)
+        policy = problem.policy and problem.policy.as_trained
         if not (self.kind.is_evaluation and policy and policy.critic) or problem.branches:
             return None
         if policy.gamma not in (None, problem.gamma):

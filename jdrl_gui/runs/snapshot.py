@@ -192,9 +192,6 @@ class Snapshot:
     def left_out(self) -> str:
         """Why the policy's own estimates are not set against these returns, or ""."""
         policy = self.policy
-        if (policy.trained or policy).critic and policy.gamma not in (
-            None,
-            self.setup.settings.gamma,
-        ):
+        if policy.as_trained.critic and policy.gamma not in (None, self.setup.settings.gamma):
             return f"The policy's own values are for γ = {policy.gamma:g}, so they are left out."
         return policy.left_out

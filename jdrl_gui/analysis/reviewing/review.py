@@ -139,6 +139,9 @@ class Review:
     def reviewed(self, episode: int) -> ReviewedEpisode | None:
         return next((x for x in self.findings.reviewed if x.episode == episode), None)
 
+    def is_searched(self, episode: int) -> bool:
+        return bool((found := self.reviewed(episode)) and found.is_searched)
+
     @property
     def is_listed(self) -> bool:
         return len(self.findings.episodes) == self.settings.episodes
@@ -147,7 +150,7 @@ class Review:
     def waiting(self) -> list[int]:
         """The episodes that are still to be searched."""
         wanted = (each.episode for each in self.worst[: self.settings.reviewed])
-        return [x for x in wanted if not ((found := self.reviewed(x)) and found.is_searched)]
+        return [x for x in wanted if not self.is_searched(x)]
 
     @property
     def is_complete(self) -> bool:
@@ -208,7 +211,7 @@ def _carried_on(review: Review, episodes: tuple[int, ...] | None) -> Iterator[Re
     for review in _listing(review):  # noqa: B020
         yield review
     wanted = review.waiting if episodes is None else list(episodes)
-    wanted = [x for x in wanted if not ((found := review.reviewed(x)) and found.is_searched)]
+    wanted = [x for x in wanted if not review.is_searched(x)]
     players: dict[float, Players] = {}
     for index in wanted:
         for review in _reviewing(review, index, players):  # noqa: B020
@@ -251,9 +254,9 @@ def _reviewing(review: Review, index: int, players: dict[float, Players]) -> Ite
         # In a chaotic system, any nudge changes the one return. That would not be a mistake.
         review = review.changed(action_noise=CHAOS_NOISE)
     noise, budget = review.findings.action_noise, _budget(review)
-    while not ((found := review.reviewed(index)) and found.is_searched):
+    while not review.is_searched(index):
         try:
-            if found is None:
+            if (found := review.reviewed(index)) is None:
                 found = _with_curve(review, judge_for(noise, 1), budget)
             else:
                 found = _with_mistakes(review, found, judge_for(noise, 2), budget)
@@ -282,7 +285,9 @@ def _with_curve(review: Review, judge: Judge, budget: int) -> ReviewedEpisode:
     ]
     each = _CURVE_SHARE * budget / (max(len(steps), 1) * length) if env.slow else math.inf
     count = int(np.clip(each, _FEWEST_ON_THE_CURVE, _MOST_ON_THE_CURVE))
-    values = solved(judge.players.outcomes.problem, episode).values if exact else None
+    values, whole = exact.values if exact else None, judge.players.outcomes.problem
+    if exact and whole is not problem:
+        values = solved(whole, episode).values
     every = exact and review.rule.kind == "none"  # for which no rollouts are needed
     curve = judge.standings(list(range(length)) if every else steps, count, values)
     failed = None if review.failed is None else Estimate.exact(float(review.failed[listed.episode]))
@@ -310,7 +315,7 @@ def _own_values(review: Review, judge: Judge) -> list[tuple[int, float]]:
     states = judge.episode.states[steps]
     if agent.simulator.table:
         states = judge.problem.simulator.places(states)
-    policy = review.snapshot.policy.trained or review.snapshot.policy
+    policy = review.snapshot.policy.as_trained
     if policy.critic:
         values = state_values(policy, judge.episode.states[steps])
     elif agent.is_evaluation or agent.problem.memory.needs is not None:

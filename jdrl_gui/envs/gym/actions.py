@@ -79,8 +79,7 @@ class Vectors:
     def mask(self, given: Any, by_method: bool) -> Array:
         """A flag for each value of each choice in turn, which only a policy reads."""
         flags = np.concatenate(list(map(np.ravel, given if isinstance(given, tuple) else [given])))
-        counts = self.vectors.high - self.vectors.low + 1
-        if not self.vectors.whole or len(flags) != counts.sum() or not np.isin(flags, (0, 1)).all():
+        if not 0 < len(flags) == self.vectors.mask_size or not np.isin(flags, (0, 1)).all():
             raise JdrlError(
                 f"Its action mask is {given}, and must hold a 0 or a 1 for each value of each "
                 "discrete choice."

@@ -42,7 +42,7 @@ def assumptions(focus: Focus) -> list[Badge]:
     if focus.own_values and not focus.critic:
         offer = "critic" if focus.snapshot.has_critic and not _is_for_critic(focus) else ""
         found.append(Badge("Own values left out", own_values_note(focus), offer=offer))
-    if law is focus.truth and focus.truth.is_certain and not focus.problem.is_certain:
+    if focus.has_one_return:
         found.append(Badge("One return each", f"{shape_label(focus)}. {TRY_NOISE}", offer="noise"))
     if focus.branches.changes_returns:
         words = "The episode strip and the map show the policy as it is."
