@@ -136,7 +136,16 @@ class User:
         self.settle()
 
     def wait(self, condition):
-        self._qtbot.waitUntil(lambda: bool(condition()), timeout=HUNG_MS)
+        def holds():
+            try:
+                return bool(condition())
+            except (AttributeError, TypeError) as error:
+                # An answer is None while it is computed, however briefly.
+                if "NoneType" not in str(error):
+                    raise
+                return False
+
+        self._qtbot.waitUntil(holds, timeout=HUNG_MS)
         self.settle()
 
     def wait_for_truth(self):
