@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from jdrl_gui.envs.tabular.policy_sheets import policy_csv
 from jdrl_gui.runs.agent_folders.requests import zoo_file
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.kinds import find_kind
+from jdrl_gui.runs.naming import distinguishing_names
 from jdrl_gui.runs.opening import Source, names_a_policy
 from jdrl_gui.runs.preparing import horizon_of, prepare
 from jdrl_gui.runs.settings import RunSettings
@@ -36,15 +36,20 @@ class Comparison:
     """What `--against` would be given, unless it is not in any file."""
     curves: Mapping[str, Sequence[Arrays]] = field(default_factory=dict)
     """The learning curves to overlay: for each label, one set for each seed."""
-    own_label: str = "This run"
-    """For the run that it is set beside."""
+    own_label: str = ""
+    """For the run that it is set beside, unless that goes by its step."""
+
+    def labels(self, own: Snapshot) -> tuple[str, str]:
+        """Of `own` and of the other."""
+        return self.own_label or _step_label(own), self.label
 
 
 def compare(own: Snapshot, location: str, trust: bool = False) -> Comparison:
     """With a checkpoint, a run, a policy, a folder of runs (of which one is drawn), or `EXACT`."""
     if location == EXACT:
         is_exact = own.setup.problem.horizon and own.simulator.table  # by backward induction
-        return Comparison(own if is_exact else _solved(own), "exact", EXACT)
+        solved = own if is_exact else _solved(own)
+        return Comparison(solved, "exact", EXACT, own_label=own.setup.settings.agent)
     found = {run: read_curves(locate(run)) for run in runs_within(location)}
     nearest = min(found, key=lambda run: _distance(own, found[run][0]), default=location)
     other = _beside(own, str(nearest), trust).open()
@@ -70,7 +75,7 @@ def _beside(own: Snapshot, location: str, trust: bool) -> Source:
 
 
 def earlier_self(snapshot: Snapshot) -> Comparison:
-    return Comparison(snapshot, f"{snapshot.setup.kind.unit} {snapshot.step:,}")
+    return Comparison(snapshot, f"held {_step_label(snapshot)}")
 
 
 def require_comparable(own: Snapshot, other: Snapshot) -> None:
@@ -130,29 +135,22 @@ def _solved(own: Snapshot) -> Snapshot:
 
 
 def _labels(own: Snapshot, other: Snapshot, location: str | Path) -> tuple[str, str]:
-    """For each, the first thing that tells them apart, unless the user has named the other."""
-    first, second = (_flat(each.setup.settings.model_dump()) for each in (own, other))
-    name = next((name for name in second if first.get(name) != second[name]), "")
+    """For each, what tells them apart, unless the user has named the other."""
+    mine, theirs = distinguishing_names([each.setup.settings for each in (own, other)])
     policies = [each.setup.inputs.get(each.setup.settings.policy) for each in (own, other)]
-    if name:
-        values = [str(each.get(name)) for each in (first, second)]
-        short = [PurePath(each).name for each in values]
-        values = short if name == "policy" and short[0] != short[1] else values
-        mine, theirs = (x if name in ("agent", "coupling") else f"{name} {x}" for x in values)
-    elif policies[0] != policies[1]:
-        mine, theirs = (f"{x} {PurePath(first['policy']).name}" for x in ("this", "the other"))
-    elif own.step != other.step:
-        mine, theirs = (earlier_self(each).label for each in (own, other))
-    else:
-        mine, theirs = "This run", Path(location).name
+    if mine == theirs and policies[0] != policies[1]:
+        name = PurePath(own.setup.settings.policy).name
+        mine, theirs = f"this {name}", f"the other {name}"
+    elif mine == theirs and own.step != other.step:
+        return "", _step_label(other)
+    elif mine == theirs:
+        mine, theirs = "this run", Path(location).name
     folder = run_folder(location)
-    return mine, (folder and read_notes(folder).name) or theirs
+    return mine or "this run", (folder and read_notes(folder).name) or theirs or "the other run"
 
 
-def _flat(settings: Mapping[str, Any]) -> dict[str, Any]:
-    general = ("agent", "coupling", "policy", "likeliest", "gamma", "seed", "steps")
-    chosen = {name: settings[name] for name in general}
-    return {**chosen, **settings["env_args"], **settings["settings"]}
+def _step_label(snapshot: Snapshot) -> str:
+    return f"{snapshot.setup.kind.unit} {snapshot.step:,}"
 
 
 def _same_env(own: Snapshot, other: RunSettings) -> bool:
@@ -175,24 +173,13 @@ def _distance(own: Snapshot, other: RunSettings) -> tuple[bool, ...]:
 def _grouped(runs: Iterable[tuple[RunSettings, Arrays]], own: Snapshot) -> dict[str, list[Arrays]]:
     """Runs that differ only in their seed share a label, made of what sets them apart."""
     found = [(settings, curves) for settings, curves in runs if _same_env(own, settings)]
-    flat = [_flat(settings.model_dump()) for settings, _ in found]
-
-    def varies(name: str) -> bool:
-        """Among one agent's runs, for two agents' defaults differ anyway."""
-        values = {(each["agent"], str(each.get(name))) for each in flat}
-        return len(values) > len({each["agent"] for each in flat})
-
-    varied = sorted(filter(varies, set().union(*flat) - {"seed"}))
+    names = distinguishing_names([settings for settings, _ in found], ignore={"seed", "env"})
     groups = defaultdict(list)
-    for settings, (_, curves) in zip(flat, found, strict=True):
-        groups[
-            ", ".join(
-                [
-                    settings["agent"],
-                    *(f"{name} {settings[name]}" for name in varied if name in settings),
-                ]
-            )
-        ].append(curves)
+    for name, (settings, curves) in zip(names, found, strict=True):
+        has_agent = name.partition(",")[0] == settings.agent
+        groups[name if has_agent else ", ".join(filter(None, [settings.agent, name]))].append(
+            curves
+        )
     return {
         label + (f" ({len(each)} seeds)" if len(each) > 1 else ""): each
         for label, each in groups.items()

@@ -255,6 +255,12 @@ class Focus(Selection, Style):
         return replace(theirs, rollouts=None, comparison=None, showing=showing)
 
     @property
+    def run_labels(self) -> tuple[str, str]:
+        """In a comparison, the names of this run and the other, by what differs between them."""
+        assert self.comparison is not None
+        return self.comparison.labels(self.snapshot)
+
+    @property
     def colouring(self) -> Colouring:
         return Colouring(self.colour, self.chosen_pair if self.colour == "correlation" else None)
 

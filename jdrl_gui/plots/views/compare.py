@@ -16,7 +16,7 @@ def side_by_side(focus: Focus, canvas: Canvas) -> list[Plot]:
     if len(focus.actions) == 1:
         return [alone]
     own, other = (surface.VIEW.plots(each, canvas)[0] for each in (focus, focus.rival))
-    own = replace(own, title=focus.comparison.own_label)
+    own = replace(own, title=focus.run_labels[0])
     other = replace(other, title=focus.comparison.label)
     return [own, other, alone, correlation.correlation(focus, canvas)]
 

@@ -108,7 +108,7 @@ class JointCard(Card):
 
 
 def own_law(focus: Focus) -> tuple[str, Focus]:
-    return focus.comparison.own_label if focus.comparison else "", focus
+    return focus.run_labels[0] if focus.comparison else "", focus
 
 
 def rival_law(focus: Focus) -> tuple[str, Focus] | None:
