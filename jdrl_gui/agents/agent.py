@@ -1,7 +1,7 @@
 """The seam between algorithms and the training loop."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from jdrl_gui.agents.study import Study
 from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.draws import Coupling
 from jdrl_gui.envs.policies import Memory, Policy
@@ -223,6 +224,16 @@ class Agent(ABC):
         """From 0 to 1, where the run ends."""
         return min(self.step / self.total_steps, 1.0)
 
+    @cached_property
+    def early_steps(self) -> Sequence[int]:
+        """Where a run is looked at and saved while it changes fastest, in rising order."""
+        return round_steps(max(self.total_steps // 100, 500), self.total_steps // 10)
+
+    def steps_to_next_stop(self, usual: int) -> int:
+        """To the next multiple of `usual`, early step or the end, whichever comes first."""
+        early = next((each for each in self.early_steps if each > self.step), self.total_steps)
+        return min(usual - self.step % usual, early - self.step)
+
     @abstractmethod
     def advance(self) -> None:
         """Do a few milliseconds of work, and increase `step`."""
@@ -264,6 +275,12 @@ class Agent(ABC):
     @abstractmethod
     def model(cls, problem: Problem, settings: Any, arrays: Arrays) -> Model:
         """Rebuild what was learned, refusing arrays that do not fit."""
+
+
+def round_steps(first: int, last: int) -> list[int]:
+    """Those of 10, 15, 20, 30, 50, 70, 100, 150 and so on that lie from `first` to `last`."""
+    every = (digits * 10**power for power in range(12) for digits in (10, 15, 20, 30, 50, 70))
+    return [step for step in every if first <= step <= last]
 
 
 def require_shapes(arrays: Arrays, shapes: dict[str, tuple[int, ...]]) -> None:

@@ -43,7 +43,7 @@ class RunKind(ABC):
     merits: Mapping[str, int] = field(default_factory=dict)
     """Metrics of its own that can pick a run's best step: the most of 1, or the least of −1."""
     iterates: bool = False
-    """Each step is one sweep of a finite environment's table, and is worth watching."""
+    """Each step is one iteration over a finite environment's table, and is worth watching."""
     controls: bool = False
     """It can learn a greedy policy, and does so by default."""
     per_action: bool = True
@@ -58,7 +58,7 @@ class RunKind(ABC):
 
     @property
     def unit(self) -> str:
-        return "sweep" if self.iterates else "step"
+        return "iteration" if self.iterates else "step"
 
     @property
     def shows_truth(self) -> bool:

@@ -33,7 +33,7 @@ _RUN_OPTIONS: dict[str, tuple[Any, str, str | None, str]] = {
     "coupling": (str, "--coupling", "C", "shared (the default), same-state or first-step."),
     "gamma": (float, "--gamma", "G", "The discount."),
     "horizon": (str, "--horizon", "H", _HORIZON_HELP),
-    "steps": (int, "--steps", "N", "Steps, or the most sweeps for jipe."),
+    "steps": (int, "--steps", "N", "Steps, or the most iterations for jipe."),
     "seed": (int, "--seed", "S", "The seed, 0 by default."),
     "device": (str, "--device", "D", "auto, cpu, cuda or mps."),
     "processes": (int, "--processes", "N", "Workers that step a slow environment, or 0 for none."),

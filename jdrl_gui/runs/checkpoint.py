@@ -1,6 +1,7 @@
 """A snapshot to and from its .jdrl file."""
 
 import platform
+from dataclasses import replace
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -17,6 +18,7 @@ from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.container import LARGEST_HEADER, encode_container
 from jdrl_gui.runs.storage.contents import LARGEST_FILE
+from jdrl_gui.runs.storage.locations import run_folder
 from jdrl_gui.runs.storage.privacy import without_folders
 
 
@@ -55,7 +57,8 @@ def encode_checkpoint(snapshot: Snapshot) -> bytes:
 
 def read_checkpoint(path: Path, setup: Setup | None = None) -> Snapshot:
     """Another step of a run that is open can share its `setup`."""
-    return decode_checkpoint(read_bytes(path, LARGEST_FILE), path, setup)
+    snapshot = decode_checkpoint(read_bytes(path, LARGEST_FILE), path, setup)
+    return replace(snapshot, folder=run_folder(path))
 
 
 @cache

@@ -1,6 +1,7 @@
 """Run folders."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -23,7 +24,8 @@ from jdrl_gui.runs.storage.notes import read_bookmarks
 from jdrl_gui.runs.storage.privacy import fit_to_share
 from jdrl_gui.runs.trust import trusting
 
-MOST_CHECKPOINTS = 40
+MOST_UNPLANNED = 15
+"""How many of a run's autosaves and stops are kept."""
 
 
 def open_snapshot(location: str | Path, trust: bool = False) -> Snapshot:
@@ -47,12 +49,12 @@ def with_copies(folder: Path, setup: Setup) -> RunSettings:
     return setup.settings.model_copy(update=copies)
 
 
-def save_into_run(folder: Path, snapshot: Snapshot) -> Snapshot:
-    """Add a checkpoint, and drop any that are later or one too many. Returns it as written."""
+def save_into_run(folder: Path, snapshot: Snapshot, planned: Sequence[int] = ()) -> Snapshot:
+    """Add a checkpoint, and drop any that are later or `thinned` out. Returns it as written."""
     before = saved_steps(folder)
     earlier = [step for step in before if step < snapshot.step]
-    kept = thinned([*earlier, snapshot.step], snapshot.curves, merits(snapshot))
-    snapshot = replace(snapshot, checkpoint_steps=tuple(kept))
+    kept = thinned([*earlier, snapshot.step], snapshot.curves, merits(snapshot), planned)
+    snapshot = replace(snapshot, checkpoint_steps=tuple(kept), folder=folder.absolute())
     write_checkpoint(snapshot, checkpoint_path(folder, snapshot.step))
     columns = {name: column.tolist() for name, column in curve_columns(snapshot)}
     rows = zip(*columns.values(), strict=True)
@@ -73,12 +75,18 @@ def best_step(steps: Sequence[int], curves: Arrays, merits: Mapping[str, int]) -
     return steps[-1]
 
 
-def thinned(steps: Sequence[int], curves: Arrays, merits: Mapping[str, int]) -> list[int]:
-    """At most `MOST_CHECKPOINTS`, as evenly spread as may be, with the first, last and best."""
+def thinned(
+    steps: Sequence[int], curves: Arrays, merits: Mapping[str, int], planned: Sequence[int] = ()
+) -> list[int]:
+    """The first, the last, the best, and the first to reach each `planned` step.
+
+    Of the others `MOST_UNPLANNED` are left, as evenly spread as may be.
+    """
     kept = list(steps)
-    while len(kept) > MOST_CHECKPOINTS:
-        best = best_step(kept, curves, merits)
-        spare = (index for index in range(1, len(kept) - 1) if kept[index] != best)
+    fixed = {kept[0], kept[-1], best_step(kept, curves, merits)}
+    fixed |= {kept[bisect_left(kept, step)] for step in planned if step <= kept[-1]}
+    while len(kept) > len(fixed) + MOST_UNPLANNED:
+        spare = (index for index, step in enumerate(kept) if step not in fixed)
         del kept[min(spare, key=lambda index: kept[index + 1] - kept[index - 1])]
     return kept
 

@@ -74,7 +74,7 @@ class RunSettings(Options):
         "unlimited for JIPE and the learners.",
     )
     steps: int = Field(
-        50_000, ge=1, le=10**12, description="Steps of the main branch, or the most sweeps."
+        50_000, ge=1, le=10**12, description="Steps of the main branch, or the most iterations."
     )
     seed: Structural[int] = Field(
         0, ge=0, lt=2**63, description="On the CPU, one seed gives one result."

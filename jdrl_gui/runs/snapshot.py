@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 import numpy as np
 
@@ -45,6 +45,8 @@ class Snapshot:
     """A review of its policy, as `analysis.reviewing` writes and reads it."""
     episode_seed: int | None = None
     """Of `episode`, if it was asked for by its seed. A checkpoint does not keep this."""
+    folder: Path | None = None
+    """Its run's, which holds the other steps."""
 
     @property
     def simulator(self) -> Simulator:

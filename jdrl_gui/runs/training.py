@@ -50,6 +50,8 @@ MEASUREMENTS = 100
 CHECKPOINTS = 25
 _COSTLY_EVALUATIONS = 5
 
+_EARLY_BYTES, _FEWEST_EARLY = 100 << 20, 12  # a large run keeps fewer of its early steps
+
 EVALUATION_EPISODES = 10
 _SHARE_SPARED_FOR_SAVING = 0.02  # beyond what `autosave` asks for
 _SECONDS_BETWEEN_REPORTS = 0.1
@@ -95,6 +97,32 @@ class Training:
             self._evaluate(Evaluation())
             self.last_good = self.snapshot()
         self.note = f"{self.note} {self._agent.note}".strip()
+        size = sum(map(len, setup.inputs.values()))
+        size += sum(each.nbytes for each in self.last_good.arrays.values())
+        self._early_steps = self._agent.early_steps[
+            : max(_EARLY_BYTES // (size or 1), _FEWEST_EARLY)
+        ]
+
+    @property
+    def next_visible_step(self) -> int:
+        """Where the run will next look different: an iteration on, or up to 1% of its steps."""
+        step, total = self._agent.step, self._agent.total_steps
+        if self.setup.kind.iterates:
+            return step + 1
+        mark = -(-(step * MEASUREMENTS // total + 1) * total // MEASUREMENTS)
+        return min(mark, self._next_early_step, total)
+
+    @property
+    def _next_early_step(self) -> int:
+        later = (each for each in self._early_steps if each > self._agent.step)
+        return next(later, self._agent.total_steps)
+
+    @property
+    def _planned_steps(self) -> list[int]:
+        """Their checkpoints are never thinned out, so runs that differ by seed keep the same."""
+        total = self._agent.total_steps
+        evenly = (-(-total * part // CHECKPOINTS) for part in range(CHECKPOINTS))
+        return [*self._early_steps, *evenly]
 
     @property
     def finished(self) -> bool:
@@ -164,8 +192,9 @@ class Training:
         curves = {"step": np.array(list(self._rows), dtype=np.int64)} | {
             name: np.array([row.get(name, math.nan) for row in rows]) for name in set().union(*rows)
         }
+        parts = arrays, model, self._episode, curves, self._checkpoint_steps
         return Snapshot(
-            setup, self._agent.step, arrays, model, self._episode, curves, self._checkpoint_steps
+            setup, self._agent.step, *parts, folder=self.folder and self.folder.absolute()
         )
 
     @property
@@ -226,20 +255,24 @@ class Training:
     def _advance(self) -> None:
         """Only the step decides when to measure, so a save or a stop changes no result."""
         started, before, repeating = time.monotonic(), self._agent.progress, self._repeating
-        self._agent.advance_towards(self._next_stop(before))
+        early = self._next_early_step
+        self._agent.advance_towards(min(self._next_stop(before), early))
         if repeating or self.finished:
             return
 
         def due(times: int) -> bool:
             return int(self._agent.progress * times) > int(before * times)
 
-        if self.setup.kind.iterates or due(MEASUREMENTS):
+        is_early = self._agent.step >= early and self._agent.is_learning
+        if self.setup.kind.iterates or is_early or due(MEASUREMENTS):
             self._measure()
         if due(CHECKPOINTS):
             costly = self.setup.simulator.slow and len(self.last_good.episode.actions) > _SLOW_STEPS
             thorough = due(_COSTLY_EVALUATIONS)
             self._owed = Evaluation(thorough or not costly, thorough)
             self._add_checkpoint()
+        elif is_early:
+            self._add_early_checkpoint()
         now = time.monotonic()
         if now > self._autosave_due or (due(CHECKPOINTS) and now > self._autosave_cheap):
             self._autosave()
@@ -261,6 +294,14 @@ class Training:
         self._settle()
         self.last_good = self.snapshot()
         self._save()
+
+    def _add_early_checkpoint(self) -> None:
+        """These come close together, so nothing is played or solved anew for them."""
+        if self.setup.problem.policy and not self.setup.kind.iterates:
+            self._rows[self._agent.step].update(self._exact_error.errors(self.snapshot()))
+        if self.folder is not None:
+            self.last_good = self.snapshot()
+            self._save()
 
     def _settle(self) -> None:
         """An evaluation turns on the step alone, so it may be made at any later time."""
@@ -333,7 +374,7 @@ class Training:
 
     def _save(self) -> None:
         if self.folder is not None:
-            self.last_good = save_into_run(self.folder, self.last_good)
+            self.last_good = save_into_run(self.folder, self.last_good, self._planned_steps)
             self._checkpoint_steps = self.last_good.checkpoint_steps
 
     def _rescue(self) -> str:

@@ -9,8 +9,10 @@ from PIL import Image
 import jdrl_gui
 from jdrl_gui.runs import folders
 from jdrl_gui.runs.folders import open_snapshot
+from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import read_toml
 from jdrl_gui.runs.storage.locations import EXAMPLES, example_names, saved_steps
+from jdrl_gui.runs.training import Training
 from tests.exported import column, rows_of
 
 
@@ -23,16 +25,21 @@ def test_thinning_keeps_the_first_the_last_and_the_best_evenly_spread():
             {name: each[: step + 1] for name, each in curves.items()},
             {"greedy_return": 1},
         )
-    assert len(kept) == folders.MOST_CHECKPOINTS
+    assert len(kept) == folders.MOST_UNPLANNED + 3
     assert {0, 137, 999} <= set(kept)
     assert np.diff(kept).max() < 2 * 1000 / len(kept)
 
 
-def test_a_run_deletes_the_checkpoints_that_it_thins_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(folders, "MOST_CHECKPOINTS", 5)
-    jdrl_gui.train("tamar-chain", "td", steps=10_000, out="run")
+def test_a_run_thins_out_its_autosaves_and_keeps_its_early_and_even_steps(tmp_path, monkeypatch):
+    monkeypatch.setattr(folders, "MOST_UNPLANNED", 2)
+    training = Training(
+        prepare({"env": "tamar-chain", "agent": "td", "steps": 10_000}), tmp_path / "run"
+    )
+    training.run(lambda: training._autosave() is None)
     steps = saved_steps(tmp_path / "run")
-    assert (len(steps), steps[0], steps[-1]) == (5, 0, 10_000)
+    planned = {50, 70, 100, 150, 200, 300, 500, 700, 1000, *range(0, 10_001, 400)}
+    assert planned <= set(steps)
+    assert len(set(steps) - planned) in (2, 3)  # as the best may be an autosave
     assert open_snapshot("run").checkpoint_steps == tuple(steps)
 
 
@@ -111,7 +118,8 @@ def test_sizes_and_metadata(jdrl, view):
         jdrl("export", "example:windy-gridworld", "--view", view, "--size", size, "--out=a.pdf")
         reader = pypdf.PdfReader("a.pdf")
         assert (
-            "windy-gridworld · jipe, sweep 42 · default policy · shared" in reader.metadata.subject
+            "windy-gridworld · jipe, iteration 42 · default policy · shared"
+            in reader.metadata.subject
         )
         return reader.pages[0].mediabox
 

@@ -1,9 +1,11 @@
 """Runs one learner, or several side by side, on one stream of transitions."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from jdrl_gui.agents.agent import Agent, Budget, Problem, require_shapes
+from jdrl_gui.agents.agent import Agent, Budget, Problem, require_shapes, round_steps
 from jdrl_gui.agents.linear import learners
 from jdrl_gui.agents.linear.exact import MOST_STATES_MAPPED, FixedPoints, exact_answers, rmsve
 from jdrl_gui.agents.linear.learners import Diverged, MomentTdLambda, TdLambda
@@ -17,6 +19,7 @@ from jdrl_gui.agents.state_dict import Parts, as_arrays, refill, require_fit
 from jdrl_gui.agents.step_sizes import schedule
 from jdrl_gui.agents.support import choose_atoms
 from jdrl_gui.base.arrays import Array, Arrays, group, under, weighted_correlation
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import TrainingError
 from jdrl_gui.base.machine.memory import require_memory
 
@@ -91,8 +94,14 @@ class SideBySide(Agent):
     def _atoms(self) -> Array:
         return self._constants.get("atoms", np.zeros(0))
 
+    @cached_property
+    def early_steps(self) -> Sequence[int]:
+        return round_steps(50, self.total_steps // 10)
+
     def advance(self, count: int | None = None) -> None:
         usual = min(-(-self.total_steps // 100), _LARGEST_CHUNK)
+        if len(self.logits) == 1:  # repeats share a generator, so shorter turns would change them
+            usual = self.steps_to_next_stop(usual)
         count = min(count or usual, self.total_steps - self.step)
         steps, chosen = self.stream.take(self.step, count), self.settings
         rates = schedule(self.step, count, self.total_steps, chosen.step_decay)

@@ -5,18 +5,20 @@ After k iterations the moments are those of the first k rewards.
 
 import math
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jdrl_gui.agents.agent import Agent, Budget, Model, Problem, require_shapes
+from jdrl_gui.agents.agent import Agent, Budget, Model, Problem, require_shapes, round_steps
 from jdrl_gui.agents.kind import CurvePanel, shipped_presets
 from jdrl_gui.agents.markov import Chain, action_moments, state_moments
 from jdrl_gui.agents.state_dict import refill
 from jdrl_gui.agents.tabular.kind import TabularKind, most_states
 from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.induction import Induction
 from jdrl_gui.base.linear import fixed_point
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 # Converged: no moment moved by more than this share of its state's own size.
 TOLERANCE = 1e-14
 MOST_ITERATIONS = 100_000
+_ITERATIONS_KEPT = 100
 # With no lower limit on its iterations, a run that is still far off by then solves for the rest.
 _ITERATIONS_BEFORE_SOLVING, _MOST_PAIRS_SOLVED = 5000, 100_000
 
@@ -74,6 +77,10 @@ class Jipe(Agent):
     @property
     def progress(self) -> float:
         return max(super().progress, self._convergence)
+
+    @cached_property
+    def early_steps(self) -> Sequence[int]:
+        return [*range(1, _ITERATIONS_KEPT), *round_steps(_ITERATIONS_KEPT, self.total_steps)]
 
     def advance(self) -> None:
         table, gamma, shape = self._table, self.problem.gamma, self._policy.shape

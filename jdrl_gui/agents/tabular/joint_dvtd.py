@@ -4,18 +4,20 @@ It samples the identity Cov(G₁, G₂) = E[δ₁δ₂ + γ² Cov(G₁′, G₂�
 and so stands to JIPE as TD does to dynamic programming.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from jdrl_gui.agents.agent import Agent, Budget, Problem, require_shapes
+from jdrl_gui.agents.agent import Agent, Budget, Problem, require_shapes, round_steps
 from jdrl_gui.agents.kind import CurvePanel, shipped_presets
 from jdrl_gui.agents.state_dict import Parts, as_arrays, refill, require_fit
 from jdrl_gui.agents.step_sizes import DecaySettings, schedule
 from jdrl_gui.agents.tabular.jipe import MomentTable
 from jdrl_gui.agents.tabular.kind import TabularKind
 from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import TooLarge
 from jdrl_gui.base.machine.memory import require_memory
 from jdrl_gui.envs.draws import intervals
@@ -66,11 +68,15 @@ class JointDvtd(Agent):
         probabilities = starts, problem.policy.probabilities(outcomes.states), outcomes.probability
         self._ends = [intervals(each)[1] for each in probabilities]
 
+    @cached_property
+    def early_steps(self) -> Sequence[int]:
+        return round_steps(100, self.total_steps // 10)
+
     def advance(self) -> None:
         from jdrl_gui.agents.tabular.pair_kernel import learn_pairs  # numba is slow to import
 
         outcomes, settings, coupling = self.problem.table, self._settings, self.problem.coupling
-        count = min(-(-self.total_steps // 100), _CHUNK, self.total_steps - self.step)
+        count = self.steps_to_next_stop(min(-(-self.total_steps // 100), _CHUNK))
         learn_pairs(
             tuple(self.tables),
             self.position,
