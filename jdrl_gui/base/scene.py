@@ -77,6 +77,10 @@ class Scene:
     items: Sequence[Item]
     pick: Callable[[float, float], Any] | None = None
     backdrop: Sequence[Item] = ()
+    axis_labels: tuple[str, ...] = ()
+    """For x, y and z, if it has axes."""
+    redrawn: "Callable[[float, float, tuple[str, ...]], Scene] | None" = None
+    """The same with another width, height and `axis_labels`."""
 
 
 def box(x: float, y: float, width: float, height: float) -> Array:

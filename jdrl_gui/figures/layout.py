@@ -46,6 +46,8 @@ def canvas_for(cell: tuple[float, float], dpi: int = DPI, look: Look | None = No
         (cell[1] - MARGIN - _USUAL_HEADING) / POINTS_PER_PIXEL,
         (look or Look()).theme,
         POINTS_PER_PIXEL * dpi / 72,
+        label_text=8 / POINTS_PER_PIXEL,
+        tick_text=SMALL / POINTS_PER_PIXEL,
     )
 
 

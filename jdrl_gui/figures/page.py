@@ -71,13 +71,13 @@ class Page(Figure):
     def _add_chart(self, chart: Chart, box: Box) -> None:
         """Its axes fill whatever their labels leave."""
         lettering, ink = self.lettering, self._brush.colour("ink")
-        up = axis_marks(chart.y, int(min(max(box.height / 30, 3), 6)))
+        up = axis_marks(chart.y, int(min(max(box.height / 30, 3), 6)), 3)
         y_label = lettering.wrapped(chart.y.label, box.height - 24, _LABEL)
         widest = max((lettering.width(text, SMALL) for _, text in up), default=0)
         left = widest + _TICK + _PAD + 1.25 * _LABEL * len(y_label) + _PAD
         x_label = lettering.wrapped(chart.x.label, box.width - left - 8, _LABEL)
         for most in range(int(min(max(box.width / 42, 3), 7)), 1, -1):
-            across = axis_marks(chart.x, most)
+            across = axis_marks(chart.x, most, 3)
             longest = max((lettering.width(text, SMALL) for _, text in across), default=0)
             if (longest + 6) * len(across) < box.width - left:
                 break

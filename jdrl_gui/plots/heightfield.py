@@ -18,6 +18,7 @@ from jdrl_gui.plots.plot import Limits
 from jdrl_gui.plots.theme import Ramp
 
 BOX_HEIGHT = 0.6
+_WALLS = 0.42, 0.9  # the lowest and the tallest, where the box is fitted to a panel
 _REACH = math.sqrt(0.5)  # from the floor's centre to a corner
 _LEAST_DEPTH_SAMPLES = 340
 _FADES_BELOW = 0.035  # so that the floor's grid shows where there is no mass
@@ -33,6 +34,8 @@ class Projection:
     x: float
     y: float
     scale: float
+    wall: float = BOX_HEIGHT
+    """The box's height, where the floor's side is 1."""
 
     @classmethod
     def fitted(
@@ -43,6 +46,18 @@ class Projection:
         floor, wall = 2 * _REACH * math.sin(elevation), BOX_HEIGHT * math.cos(elevation)
         scale = max(min(width / (2 * _REACH), height / (floor + wall)), 10.0)
         return cls(camera, x + width / 2, y + (height + scale * wall) / 2, scale)
+
+    @classmethod
+    def filling(
+        cls, camera: Camera, x: float, y: float, width: float, height: float
+    ) -> "Projection":
+        """The largest at this one azimuth, with walls as tall as suits the rectangle."""
+        unit = cls(camera, 0, 0, 1)
+        across, (rise, recede) = sum(map(abs, unit.turn)), unit.tilt
+        lowest, tallest = _WALLS
+        scale = max(min(width / across, height / (across * recede + lowest * rise)), 10.0)
+        wall = min(max((height / scale - across * recede) / rise, lowest), tallest)
+        return cls(camera, x + width / 2, y + (height + scale * wall * rise) / 2, scale, wall)
 
     @property
     def turn(self) -> tuple[float, float]:
@@ -57,7 +72,7 @@ class Projection:
     def __call__(self, x: Array | float, y: Array | float, z: Array | float = 0.0) -> Array:
         """Pixels [..., 2] for points of the box, with z from 0 to 1."""
         (cos, sin), (rise, recede) = self.turn, self.tilt
-        right, up = x * cos - y * sin, (x * sin + y * cos) * recede + z * BOX_HEIGHT * rise
+        right, up = x * cos - y * sin, (x * sin + y * cos) * recede + z * self.wall * rise
         pixels = np.broadcast_arrays(self.x + self.scale * right, self.y - self.scale * up)
         return np.stack(pixels, axis=-1)
 
@@ -66,7 +81,7 @@ class Projection:
         (cos, sin), (rise, recede) = self.turn, self.tilt
         right, away = (
             (x - self.x) / self.scale,
-            ((self.y - y) / self.scale - z * BOX_HEIGHT * rise) / recede,
+            ((self.y - y) / self.scale - z * self.wall * rise) / recede,
         )
         return right * cos + away * sin, away * cos - right * sin
 
@@ -107,7 +122,7 @@ def render(
     heights /= tallest
     x, y = right * cos + away * sin, away * cos - right * sin
     on_floor = heights * (np.maximum(np.abs(x), np.abs(y)) <= 0.5)
-    rows_per_height = BOX_HEIGHT * rise * unit
+    rows_per_height = view.wall * rise * unit
     reached = floor_row + on_floor * rows_per_height
     horizon = np.maximum.accumulate(np.ceil(reached).astype(np.int32), 1)
     revealed = np.diff(horizon, axis=1, prepend=horizon[:, :1])
@@ -128,7 +143,7 @@ def render(
 
     # Near a crest it is the square of the slope that is linear in the height.
     squares = (between(each * np.abs(each)) for each in gradients)
-    dx, dy = (np.copysign(np.sqrt(np.abs(each)), each) * (BOX_HEIGHT / tallest) for each in squares)
+    dx, dy = (np.copysign(np.sqrt(np.abs(each)), each) * (view.wall / tallest) for each in squares)
     normal = np.array([-dx, -dy, np.ones_like(dx)]) / np.sqrt(dx * dx + dy * dy + 1)
     halfway = _LIGHT + np.array([0, -rise, recede], dtype=np.float32)
     diffuse = 0.52 + 0.56 * np.maximum(_LIGHT @ normal, 0)

@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -30,6 +30,9 @@ class Canvas:
     detail: float = 1.0
     live: bool = False
     """Whether it is on screen, where handles can be dragged."""
+    label_text: float = FONT
+    tick_text: float = FONT - 1
+    """The sizes of the words along a scene's axes."""
 
     @property
     def least_text(self) -> float:
@@ -180,25 +183,43 @@ def ticks(limits: Limits, most: int) -> list[tuple[float, str]]:
     rough = (limits[1] - limits[0]) / most
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(power * each for each in (1, 2, 5, 10) if power * each >= 0.8 * rough)
+    return _multiples(limits, step)
+
+
+def _multiples(limits: Limits, step: float) -> list[tuple[float, str]]:
     places = range(math.ceil(limits[0] / step), math.floor(limits[1] / step) + 1)
     return [(place * step, signed(f"{place * step:.14g}")) for place in places]
 
 
-def axis_marks(axis: Axis, most: int) -> list[tuple[float, str]]:
-    """Its ticks and their labels. On a logarithmic axis they are placed by their exponents."""
+def tick_choices(limits: Limits, most: int) -> Iterator[list[tuple[float, str]]]:
+    """The usual ticks, and then others of at most eight, for a caller that needs more of them."""
+    yield ticks(limits, most)
+    power = 10.0 ** math.floor(math.log10((limits[1] - limits[0]) / 4))
+    others = [_multiples(limits, power * each) for each in (10, 5, 2, 1, 2.5, 4, 3, 1.5)]
+    yield from sorted((x for x in others if len(x) <= 8), key=lambda x: len(x) > max(most, 5))
+
+
+def axis_marks(axis: Axis, most: int, least: int = 2) -> list[tuple[float, str]]:
+    """Its ticks and their labels. On a logarithmic axis they are placed by their exponents.
+
+    There are at least `least`, unless the axis has fewer whole numbers than that.
+    """
     low, high = np.log10(axis.limits) if axis.log else axis.limits
-    marks = ticks((low, high), most)
-    marks = marks if marks[1:] else ticks((low, high), 2 * most)  # one label gives no scale
-    whole = [(at, text) for at, text in marks if at % 1 == 0]
-    if axis.log and len(whole) > 1:
-        return [(at, "10" + text.translate(_SUPERSCRIPTS)) for at, text in whole]
+    choices = list(tick_choices((low, high), most))
+    if axis.log or axis.whole:
+        choices = [[(at, text) for at, text in each if at % 1 == 0] for each in choices]
+    marks = next((each for each in choices if len(each) >= least), max(choices, key=len))
+    if axis.log and len(marks) >= least:
+        return [(at, "10" + text.translate(_SUPERSCRIPTS)) for at, text in marks]
     if axis.log:
         powers = range(math.floor(low), math.ceil(high) + 1)
         rounded = [x * 10.0**power for power in powers for x in (1, 2, 5)]
         values = [x for x in rounded if axis.limits[0] <= x <= axis.limits[1]]
-        values = values if values[1:] else [at for at, _ in ticks(axis.limits, 3)]
-        return [(math.log10(x), number(x, 4)) for x in values[:: -(-len(values) // most) or 1]]
-    return [(at, _whole(at, marks[-1][0])) for at, _ in whole] if axis.whole else marks
+        if len(values) < least:
+            values = [at for at, _ in axis_marks(Axis("", axis.limits), 3, least)]
+        stride = max(min(-(-len(values) // most), (len(values) - 1) // (least - 1)), 1)
+        return [(math.log10(x), number(x, 4)) for x in values[::stride]]
+    return [(at, _whole(at, marks[-1][0])) for at, _ in marks] if axis.whole else marks
 
 
 def _whole(value: float, largest: float) -> str:

@@ -144,14 +144,6 @@ def test_the_surface_loses_nothing_by_skipping_the_empty_floor(name, monkeypatch
     assert_allclose(part, whole, atol=1)
 
 
-@pytest.mark.parametrize("limits", [(-0.56, 0.92), (0.05, 1.9), (-30, 140), (3, 4)])
-def test_each_edge_of_a_small_surface_has_labels_enough_for_a_scale(limits):
-    view = heightfield.Projection.fitted(Camera(), 0, 0, 230, 190)
-    for axis in (0, 1):
-        items = surface._side(view, axis, limits, "ink", "title")
-        assert len({getattr(each, "text", "title") for each in items} - {"title"}) >= 2
-
-
 @pytest.mark.parametrize("correlation", [0.99, 0.9999])
 def test_a_thin_ridge_has_a_smooth_outline_and_even_shading(gridworld, correlation):
     law = MomentLaw.of(np.zeros(4), np.where(np.eye(4), 1, correlation))

@@ -122,7 +122,7 @@ def test_the_contour_map(focus):
 
 @pytest.mark.parametrize("camera", [Camera(), Camera(130, 50)], ids=["front", "back"])
 def test_the_surface(focus, camera):
-    plot = plot_of("surface", replace(focus, camera=camera))
+    [plot] = VIEWS["surface"].plots(replace(focus, camera=camera), replace(CANVAS, live=True))
     view = Projection.fitted(camera, 44, 2, CANVAS.width - 66, CANVAS.height - 26)
     x, y = levels(MEAN[list(focus.pair)], (-4, 12)) - 0.5
 
@@ -311,7 +311,7 @@ def assert_same_points(found, expected, atol=1e-9):
 
 def test_the_true_laws_stems_discs_and_rows(true):
     atoms, view = atoms_of(true), Projection.fitted(Camera(), 44, 2, 600 - 66, 500 - 26)
-    plot = plot_of("surface", true)
+    [plot] = VIEWS["surface"].plots(true, replace(CANVAS, live=True))
     heads = np.vstack(
         [each.points for each in items_of(plot, Dots) if each.colour == f"action:{HIGH}"]
     )

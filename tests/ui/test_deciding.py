@@ -87,6 +87,28 @@ def test_a_box_shows_what_its_episodes_have_in_common(launch, jdrl):
     assert (shares["old: ends in dies"], shares["old: ends in lives"]) == (1, 0)
 
 
+def test_the_axes_do_not_swap_with_the_pair_and_the_pointer_still_picks_what_it_is_on(launch):
+    user, orders = launch(), set()
+    joint, explainer = user.views.joint, user.window.pointer.explainer
+    for state in (6, 8):
+        user.pin(user.views.map, state)
+        settled(user)
+        orders.add(user.focus.pair_names)
+        assert joint.plot.body.axis_labels[:2] == ("return of RIGHT", "return of UP")
+    assert orders == {("RIGHT", "UP"), ("UP", "RIGHT")}
+
+    user.commands.flat.setChecked(True)
+    settled(user)
+    right, up = 0.95**2, 0.95
+    corners = (right - 0.01, up - 0.01), (right + 0.01, up + 0.01)
+    user.drag(joint.body, *(place_of(joint, each) for each in corners))
+    assert_allclose(explainer.why.region, np.array(corners).T[::-1].ravel(), atol=0.005)
+    settled(user)
+    user.pin(joint, (right, up))
+    user.wait(lambda: explainer.episodes and not isinstance(explainer.why.outcome, str))
+    assert_allclose(explainer.why.outcome, (up, right))
+
+
 def test_the_first_box_follows_the_level_of_risk(launch):
     user = launch("example:two-drugs")
     user.pick_pair("old", "new")

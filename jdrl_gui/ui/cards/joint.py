@@ -14,6 +14,7 @@ from jdrl_gui.plots.labels import learned_label
 from jdrl_gui.plots.plot import Canvas, Plot
 from jdrl_gui.plots.theme import Theme
 from jdrl_gui.plots.views.registry import VIEWS
+from jdrl_gui.plots.views.returns.joint import is_transposed
 from jdrl_gui.ui.cards.card import Card
 from jdrl_gui.ui.painting.body import ZOOM_STEP
 from jdrl_gui.ui.state.pointer import Pointer
@@ -86,6 +87,7 @@ class JointCard(Card):
         point = (x, y) if flat else self.pick(x, y)
         if (focus := self.focus) and focus.truth and self._shows_truth and point:
             low, high = focus.framing.returns
+            point = (point[1], point[0]) if is_transposed(focus) else point
             if low <= min(point) and max(point) <= high:
                 reach = _REACH_PIXELS * (high - low) / self.body.height()
                 self.picked.emit(outcome_near(focus.truth, focus.pair, point, reach if flat else 0))
@@ -94,6 +96,7 @@ class JointCard(Card):
         if self.focus and self._shows_truth:
             low, high = self.focus.framing.returns
             ends = (*sorted((x, other_x)), *sorted((y, other_y)))
+            ends = (*ends[2:], *ends[:2]) if is_transposed(self.focus) else ends
             decimals = 3 - math.floor(math.log10(high - low))
             self.selected.emit(Region(*(round(each, decimals) for each in ends)))
 

@@ -318,6 +318,7 @@ class Pointer(QObject):
             pair = leading_pair(
                 snapshot, law, target.state, furthest=True, step=target.episode_index
             )
+            critical = pair != leading_pair(snapshot, law, target.state, step=target.episode_index)
         return Focus(
             snapshot,
             target.state,

@@ -19,7 +19,8 @@ _WIDEST_DISC = 0.06
 _REACH_SHARE = 0.03
 
 
-def density(focus: Focus, canvas: Canvas) -> Plot:
+def density(asked: Focus, canvas: Canvas) -> Plot:
+    focus, order = joint.along_axes(asked), -1 if joint.is_transposed(asked) else 1
     limits = low, high = focus.framing.returns
     sketch, span = joint.sketch(focus), high - low
     heights = joint.grid(focus)[1]
@@ -56,13 +57,14 @@ def density(focus: Focus, canvas: Canvas) -> Plot:
     if focus.check:
         sampled, sizes = focus.check.points(focus.pair)
         markers.append(Markers(sampled[:, 0], sampled[:, 1], joint.ROLLOUT_COLOUR, sizes))
-    if canvas.live and (traits := focus.value(traits_query(focus))):
+    if canvas.live and (traits := asked.value(traits_query(asked))):
         left, right, bottom, top = np.clip(traits.region, low, high)
         room = 0.012 * span * (not focus.why.region)  # its edge passes through outcomes
-        x, y = box(left - room, bottom - room, right - left + 2 * room, top - bottom + 2 * room).T
+        outline = box(left - room, bottom - room, right - left + 2 * room, top - bottom + 2 * room)
+        x, y = outline.T[::order]
         lines.append(Line(x, y, "accent@0.7", 1.0, fill="accent@0.06", closed=True))
-    if canvas.live and (episodes := focus.value(episodes_query(focus))):
-        x, y = np.array(episodes.point)[:, None]
+    if canvas.live and (episodes := asked.value(episodes_query(asked))):
+        x, y = np.array(episodes.point)[::order, None]
         markers.append(Markers(x, y, "paper@0", 30, "ink"))
     keys = (
         [Key("50, 80, 95% of the " + ("mass" if sketch.mass > 0.99 else "rest"), "ink@0.7")]
@@ -81,7 +83,7 @@ def density(focus: Focus, canvas: Canvas) -> Plot:
             image,
             labels=labels,
         ),
-        lambda: joint.table(focus),
+        lambda: joint.table(asked),
         joint.note(focus),
         [*keys, *joint.keys(focus)],
         readout=partial(_readout, focus),

@@ -1,5 +1,6 @@
 """What the surface and the contour map have in common: the pair's distribution as it is drawn."""
 
+from dataclasses import replace
 from functools import lru_cache, partial
 
 import contourpy
@@ -22,6 +23,20 @@ OVERLAY_COLOUR = "ink@0.75"
 ROLLOUT_COLOUR = "#d6204b@0.6"
 _MASSES = (0.5, 0.8, 0.95)
 _MOST_LABELS = 5
+
+
+def is_transposed(focus: Focus) -> bool:
+    """Whether the pair's second action is along x.
+
+    A pair that follows the state begins with whichever action is played there. Its axes keep the
+    environment's order of actions, so that they do not swap from one state to the next.
+    """
+    return focus.pair_follows and focus.pair[0] > focus.pair[1]
+
+
+def along_axes(focus: Focus) -> Focus:
+    """With its pair in the order x, y."""
+    return replace(focus, pair=(focus.pair[1], focus.pair[0])) if is_transposed(focus) else focus
 
 
 @lru_cache(maxsize=4)

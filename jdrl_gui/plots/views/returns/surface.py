@@ -3,26 +3,36 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.scene import Dots, Item, Scene, Shape, Text, segments
+from jdrl_gui.base.scene import Dots, Item, Scene, Shape, segments
 from jdrl_gui.plots import heightfield
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.heightfield import Projection
-from jdrl_gui.plots.plot import FONT, Canvas, Limits, Plot, levels, shortened, text_width, ticks
+from jdrl_gui.plots.plot import Canvas, Limits, Plot, levels
 from jdrl_gui.plots.view import A_CHOICE, TRUTH_FOUND, TWO_ACTIONS, View
 from jdrl_gui.plots.views.returns import atoms, joint
+from jdrl_gui.plots.views.returns.surface_box import Axes, fitted_box
 
 _WALL_SHARE = 0.92
 _NO_MASS = 1e-4  # of the peak
-_SMALL = FONT - 1
 
 
-def surface(focus: Focus, canvas: Canvas) -> Plot:
-    view = Projection.fitted(focus.camera, 44, 2, canvas.width - 66, canvas.height - 26)
+def surface(asked: Focus, canvas: Canvas) -> Plot:
+    focus = joint.along_axes(asked)
+    quantity = "density" if joint.sketch(focus).mass > 0.99 else "probability"
+    scene = _scene(focus, canvas, (*joint.axis_labels(focus), f"relative {quantity}"))
+    return Plot(
+        joint.title(focus), scene, lambda: joint.table(asked), joint.note(focus), joint.keys(focus)
+    )
+
+
+def _scene(focus: Focus, canvas: Canvas, labels: tuple[str, ...]) -> Scene:
+    axes = Axes(focus.framing.returns, focus.pair, labels)
+    view, backdrop = fitted_box(focus.camera, axes, canvas)
     low, high = focus.framing.returns
     sketch = joint.sketch(focus)
     top = sketch.mass / (sketch.tallest or 1.0)
@@ -41,15 +51,12 @@ def surface(focus: Focus, canvas: Canvas) -> Plot:
             heightfield.render(height_at, view, canvas.theme.height, canvas.detail, support)
         )
     items += [*_overlay(focus, view), *atoms.fin(focus, view), *atoms.stems(focus, view), *in_front]
-    labels = (*joint.axis_labels(focus), "density" if sketch.mass > 0.99 else "probability")
-    backdrop, pick = (
-        _box(view, (low, high), focus.pair, labels, canvas),
-        partial(atoms.pick, focus, view, height_at),
-    )
-    scene = Scene(canvas.width, canvas.height, items, pick, backdrop)
-    return Plot(
-        joint.title(focus), scene, lambda: joint.table(focus), joint.note(focus), joint.keys(focus)
-    )
+
+    def redrawn(width: float, height: float, labels: tuple[str, ...]) -> Scene:
+        return _scene(focus, replace(canvas, width=width, height=height), labels)
+
+    pick = partial(atoms.pick, focus, view, height_at)
+    return Scene(canvas.width, canvas.height, items, pick, backdrop, labels, redrawn)
 
 
 def _support(focus: Focus, action: int) -> Limits:
@@ -91,42 +98,12 @@ def _rollouts(
     (cos, sin), (rise, recede) = view.turn, view.tilt
     nearer = np.linspace(0, 0.7, 24)[:, None]
     heights = np.minimum(height_at(x - nearer * sin, y - nearer * cos), 1)
-    sight_line = heights[0] + nearer * recede / (rise * heightfield.BOX_HEIGHT)
+    sight_line = heights[0] + nearer * recede / (rise * view.wall)
     hidden, pixels = (heights > sight_line + 0.03).any(0), view(x, y, heights[0])
     return (
         [Dots(pixels[hidden], sizes[hidden], joint.ROLLOUT_COLOUR)],
         [Dots(pixels[~hidden], sizes[~hidden], joint.ROLLOUT_COLOUR)],
     )
-
-
-def _floor(view: Projection) -> list[Item]:
-    corners = view(np.array([-0.5, 0.5, 0.5, -0.5, -0.5]), np.array([-0.5, -0.5, 0.5, 0.5, -0.5]))
-    return [
-        Shape(corners, "faint", "rule"),
-        Shape(corners[[0, 2]], stroke="muted@0.6", dashed=True),  # where the two returns tie
-    ]
-
-
-@lru_cache(maxsize=2)
-def _box(
-    view: Projection, limits: Limits, pair: tuple[int, int], labels: tuple[str, ...], canvas: Canvas
-) -> list[Item]:
-    sides = (_side(view, axis, limits, f"action:{pair[axis]}", labels[axis]) for axis in (0, 1))
-    items = [*_floor(view), *next(sides), *next(sides), *_height_axis(view, labels[2])]
-    return [
-        _within(each, canvas) if isinstance(each, Text) and each.angle else each for each in items
-    ]
-
-
-def _within(title: Text, canvas: Canvas) -> Text:
-    """Slid along its own line, as far as it must be to stay on the canvas."""
-    turn, half = math.radians(title.angle), 0.48 * text_width(title.text, title.size)
-    along, at = np.array([math.cos(turn), -math.sin(turn)]), np.array([title.x, title.y])
-    reach = half * abs(along) + 0.45 * title.size * abs(along[::-1])
-    excess = np.clip(at, reach, (canvas.width, canvas.height) - reach) - at
-    slides = np.divide(excess, along, out=np.zeros(2), where=abs(along) > 0.1)
-    x, y = at + along * slides[abs(slides).argmax()]
-    return replace(title, x=x, y=y)
 
 
 def _marginal(focus: Focus, view: Projection, axis: int) -> list[Item]:
@@ -152,65 +129,6 @@ def _marginal(focus: Focus, view: Projection, axis: int) -> list[Item]:
     if focus.overlay and len((curve := joint.wall(focus, focus.overlay, action))[0]):
         items.append(Shape(on_wall(*curve[:2]), stroke=colour, dashed=True))
     return items
-
-
-def _side(view: Projection, axis: int, limits: Limits, colour: str, title: str) -> list[Item]:
-    """For one action: its far wall, and its near edge with the scale."""
-    far = math.copysign(0.5, view.turn[axis])
-
-    def at(along: Array | float, across: float, z: Array | float = 0.0) -> Array:
-        return view(along, across, z) if axis == 0 else view(across, along, z)
-
-    edge = at(0.5, -far) - at(-0.5, -far)
-    length = float(np.hypot(*edge))
-    near_corner = -math.copysign(0.5, view.turn[1 - axis])
-
-    def labelled(value: float) -> bool:
-        """At the near corner, the first action's edge has the room."""
-        place = float(levels(np.array(value), limits)) - 0.5
-        return axis == 0 or abs(place - near_corner) * length >= 14
-
-    for most in range(int(np.clip(length / 36, 2, 7)), 9):
-        marks = ticks(limits, most)
-        if sum(labelled(value) for value, _ in marks) > 1:  # one label gives no scale
-            break
-    places = levels(np.array([value for value, _ in marks]), limits) - 0.5
-    wall = at(np.array([-0.5, 0.5, 0.5, -0.5, -0.5]), far, np.array([0, 0, 1.0, 1.0, 0]))
-    items: list[Item] = [
-        Shape(wall, "faint@0.45", "rule"),
-        Shape(segments(at(places, -far), at(places, far)), stroke="rule"),
-        Shape(segments(at(places, far), at(places, far, 1.0)), stroke="rule@0.6"),
-        Shape(at(np.array([-0.5, 0.5]), -far), stroke=colour, width=1.8),
-    ]
-
-    outward = np.array([-edge[1], edge[0]]) / length
-    outward *= math.copysign(1, outward @ (at(0.0, -far) - at(0.0, 0.0)))
-    widest = max((text_width(label, _SMALL) for _, label in marks), default=0.0)
-    clearance = (abs(outward[0]) * widest + abs(outward[1]) * _SMALL) / 2
-    for place, (value, label) in zip(places, marks, strict=True):
-        if labelled(value):
-            x, y = at(place, -far) + (4 + clearance) * outward
-            items.append(Text(x, y, label, _SMALL, "muted"))
-    x, y = at(0.0, -far) + (15 + 2 * clearance) * outward
-    angle = (math.degrees(math.atan2(-edge[1], edge[0])) + 90) % 180 - 90
-    # On a short edge the whole title would run off the picture.
-    title = title if text_width(title) < 1.05 * length else title.removeprefix("return of ")
-    label = shortened(title, max(1.2 * length, 130))
-    return [*items, Text(x, y, label, FONT, angle=angle)]
-
-
-def _height_axis(view: Projection, quantity: str) -> list[Item]:
-    corners = [(x, y) for x in (-0.5, 0.5) for y in (-0.5, 0.5)]
-    leftmost = min(corners, key=lambda corner: float(view(*corner)[0]))
-    foot, middle, top = view(*leftmost, np.array([0.0, 0.5, 1.0]))
-    if foot[1] - top[1] < 50:
-        return []
-    return [
-        Shape(np.array([foot, top]), stroke="muted"),
-        Text(middle[0] - 5, middle[1], "0.5", _SMALL, "muted", "right"),
-        Text(top[0] - 5, top[1], "1", _SMALL, "muted", "right"),
-        Text(middle[0] - 34, middle[1], f"relative {quantity}", _SMALL, "muted", angle=90),
-    ]
 
 
 VIEW = View(
