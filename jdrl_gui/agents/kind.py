@@ -20,7 +20,7 @@ class CurvePanel:
     """One plot of learning curves. `lines` and the dashed `guides` map metrics to labels.
 
     A guide with no label belongs to the line in the same place, and is dotted in its colour. A
-    metric NAME_spread is drawn as a band about NAME.
+    band about NAME is an SD, NAME_spread, or a 95% interval, NAME_low to NAME_high.
     """
 
     title: str
@@ -66,6 +66,15 @@ class RunKind(ABC):
 
     def check_env(self, simulator: Simulator, name: str) -> None:  # noqa: B027
         """Refuse an environment that no settings would suit."""
+
+    def for_short_run(
+        self, simulator: Simulator, steps: int, usual: Any, given: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """Defaults that replace some of the `usual` settings, for fewer steps than usual.
+
+        `given` holds the settings that the user chose. All but `step_decay` are in `usual` too.
+        """
+        return {}
 
     def pose(self, problem: Problem, settings: Any) -> Problem:
         """Add what the settings say of the returns to be learned, or refuse them."""

@@ -7,19 +7,35 @@ import numpy as np
 from pydantic import Field
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.options import Options
+from jdrl_gui.base.options import Options, Prominent
 
 _DECAY_FROM = 0.3
+# A weight's updates in the run, times its first step size and times its last. The first must
+# carry values across the states early in the run, and the last must still move them.
+_FIRST_REACH, _LAST_REACH = 110.0, 10.0
+_SMALLEST_FIRST, _LARGEST_FIRST = 0.025, 0.3
 
 
 class DecaySettings(Options):
-    step_decay: float = Field(
+    step_decay: Prominent[float] = Field(
         1000.0,
         ge=1,
         le=1e9,
         description="The factor by which step sizes fall over the last 70% of the run. "
-        "At 1 they are constant.",
+        "At 1 they are constant. The default is lower for a short run.",
     )
+
+
+def first_step_size(updates: float) -> float:
+    """For one-step TD on a table, each of whose entries will get about so many `updates`."""
+    return float(f"{np.clip(_FIRST_REACH / updates, _SMALLEST_FIRST, _LARGEST_FIRST):.2g}")
+
+
+def decay_for(updates: float, step_size: float, most: float) -> float:
+    """The `step_decay`, from 1 to `most`, under which learning goes on to the end of the run."""
+    reach = step_size * updates
+    spare = max(reach / _FIRST_REACH, 1)  # which is better spent on averaging the noise away
+    return float(f"{np.clip(spare * reach / _LAST_REACH, 1, most):.2g}")
 
 
 def schedule(start: int, count: int, total: int, decay: float) -> Array:

@@ -131,7 +131,10 @@ def _solved(own: Snapshot) -> Snapshot:
     if own.setup.problem.policy is None:
         request["policy"] = f"greedy-at-{own.step}.csv"
         inputs[request["policy"]] = policy_csv(env, own.policy.probabilities(env.table.states))
-    return Training(prepare(request | {"agent": "jipe"}, Inputs(inputs)), None).run()
+    solved = Training(prepare(request | {"agent": "jipe"}, Inputs(inputs)), None).run()
+    if solved.is_unconverged:
+        raise JdrlError(f"There is no exact answer, as JIPE has not converged{solved.reached}.")
+    return solved
 
 
 def _labels(own: Snapshot, other: Snapshot, location: str | Path) -> tuple[str, str]:

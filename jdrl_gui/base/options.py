@@ -21,6 +21,10 @@ class Slider:
     log: bool = False
 
 
+Prominent = Annotated[T, "prominent"]
+"""An agent's setting that the form shows without being asked for more."""
+
+
 class Options(BaseModel):
     """Give each field a `description`: it is the tooltip and the help."""
 

@@ -65,8 +65,6 @@ def mean_interval(values: Array, counts: Array, unseen: Array, tail: float = TAI
     This is the Bayesian bootstrap, with one more sample at `unseen[0]` for the low end and at
     `unseen[1]` for the high end. Its first three moments are known, so nothing is resampled.
     """
-    from scipy import stats
-
     total, origin = counts.sum() + 1, counts @ values / counts.sum()
     if not (scale := unseen[1] - unseen[0]):
         return (float(unseen[0]),) * 2 if total > ENOUGH + 0.5 else UNBOUNDED
@@ -76,8 +74,18 @@ def mean_interval(values: Array, counts: Array, unseen: Array, tail: float = TAI
     third = (squares @ seen + extra**3) / total - 3 * mean * second - mean**3
     error = np.sqrt(np.maximum(second, 1e-40) / (total + 1))
     skew = np.where(second > 1e-24, 2 * third / ((total + 1) * (total + 2)) / error**3, 0)
-    low, high = origin + scale * (mean + error * stats.pearson3.ppf([tail, 1 - tail], skew))
+    low, high = origin + scale * (
+        mean + error * _skewed_quantiles(np.array([tail, 1 - tail]), skew)
+    )
     return float(np.clip(low, unseen[0], origin)), float(np.clip(high, origin, unseen[1]))
+
+
+def _skewed_quantiles(levels: Array, skew: Array) -> Array:
+    """As `scipy.stats.pearson3.ppf`, whose import would add a tenth to a short training run."""
+    from scipy.special import gammaincinv
+
+    rate = 2 / np.where(np.abs(skew) < 1e-5, 1e-5, skew)
+    return np.asarray(gammaincinv(rate**2, np.where(rate < 0, 1 - levels, levels)) / rate - rate)
 
 
 def correlation_interval(points: Array, counts: Array) -> Interval:

@@ -15,7 +15,7 @@ from jdrl_gui.laws.law import DrawnLaw, Law, among, without_rounding_noise
 from jdrl_gui.laws.memo import memoized
 from jdrl_gui.laws.samples import NO_SOURCES, SampleLaw, Sources, doubts, gaps_of
 from jdrl_gui.laws.sketch import Limits, PairAtoms, Sketch
-from jdrl_gui.laws.wording import unseen_clause
+from jdrl_gui.laws.wording import first_rewards, unseen_clause
 
 _UNSEEN = 1e-3
 _MOST_KEPT = 10_000
@@ -179,7 +179,7 @@ class TrueLaw(DrawnLaw):
 
     def describe(self, source: str) -> str:
         count = self.outcomes.count
-        after = "" if self.horizon is None else f" after iteration {self.horizon:,}"
+        after = "" if self.horizon is None else f" of {first_rewards(self.horizon)}"
         if self.is_unchecked:
             return f"Distribution{after}{self.doubts}"
         if self.is_hindsight:
@@ -187,7 +187,7 @@ class TrueLaw(DrawnLaw):
         if self.is_certain and not after:
             return f"One return each, as nothing is random from here{self.doubts}"
         if not count:
-            return f"Exact distribution{after}{self.doubts}"
+            return f"{'Distribution' if after else 'Exact distribution'}{after}{self.doubts}"
         unseen = "" if self.has_exact_means else unseen_clause(count)
         return f"Monte Carlo estimate{after} from {count:,} rollouts{unseen}{self.doubts}"
 

@@ -47,3 +47,8 @@ def percentile(level: float) -> str:
     rank = f"{100 * level:g}"
     ending = "th" if rank[-2:-1] == "1" else {"1": "st", "2": "nd", "3": "rd"}.get(rank[-1], "th")
     return f"{rank}{ending} percentile"
+
+
+def first_rewards(count: int) -> str:
+    """Those that so many iterations of JIPE have summed."""
+    return "the first reward" if count == 1 else f"the first {count:,} rewards"

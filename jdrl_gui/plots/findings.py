@@ -2,16 +2,24 @@
 
 import math
 
+import numpy as np
+
 from jdrl_gui.analysis.deciding.advice import has_higher_mean, mean_gap, wins_more_often
 from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.evaluation.episodes import IN_ORDER
 from jdrl_gui.laws.law import Law
-from jdrl_gui.laws.wording import interval_text, probability_text, with_interval
+from jdrl_gui.laws.wording import first_rewards, interval_text, probability_text, with_interval
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import shortened
 from jdrl_gui.runs.curves import curve_panels, merits
+from jdrl_gui.runs.snapshot import Snapshot
 
 _NAME_WIDTH = 170
+_MEASURES = {
+    "correlation_error": "the error of the correlations",
+    "mean_error": "the error of the means",
+    "td_value_error": "the root mean square error of the values",
+}
 
 
 def finding(focus: Focus) -> str:
@@ -28,9 +36,13 @@ def finding(focus: Focus) -> str:
     first, second = (shortened(name, _NAME_WIDTH) for name in focus.pair_names)
     learner = law is focus.learned and not focus.snapshot.setup.kind.iterates
     opening = f"{place}, {'the agent believes that ' if learner else ''}"
+    if focus.snapshot.is_unconverged and not focus.is_rebranched:
+        opening = f"Not converged. {place}, over {first_rewards(focus.snapshot.step)} only, "
     if focus.pair[0] == focus.pair[1]:
         mean, std = _moments(law, focus.pair[0])
         varies = f", with a standard deviation of {std}" if std else ""
+        if std and learner and focus.snapshot.model.study:
+            varies = f", with a variance of {number(law.variance[0])} (standard deviation {std})"
         played = f" over {_rollouts(focus, law.moment_samples)}" if law.has_sampled_means else ""
         return f"{opening}the return averages {mean}{played}{varies}."
     a, b = focus.pair
@@ -108,28 +120,88 @@ def _place(focus: Focus) -> str:
 
 def progress(focus: Focus) -> str:
     """How far the run has come, by the measure that picks its best step."""
-    snapshot = focus.snapshot
+    snapshot, kind = focus.snapshot, focus.snapshot.setup.kind
     if snapshot.is_evaluation:
         return "Nothing is learned here: the policy is fixed, and is only evaluated."
-    after = f"After {snapshot.step:,} {snapshot.setup.kind.unit}{'s' if snapshot.step != 1 else ''}"
+    after = f"After {_steps(snapshot.step, kind.unit)}"
     if snapshot.model.exact:
         return f"{after}, the moments have converged, and are exact."
-    words = {
-        name: panel.title[0].lower()
-        + panel.title[1:]
-        + (f" ({label})" if len(panel.lines) > 1 else "")
-        for panel in curve_panels(snapshot)
-        for name, label in panel.lines.items()
-    }
-    for name in filter(words.get, (*merits(snapshot), *words)):
-        if values := [x for x in snapshot.curves.get(name, ()) if math.isfinite(x)]:
+    if not snapshot.step:
+        return "Nothing is learned yet."
+    if variance := _variance(focus):
+        return f"{after}, {variance}"
+    if kind.iterates:
+        mean, second = (_measured(snapshot, f"{x}_change") for x in ("mean", "second_moment"))
+        moved = (
+            f": the last one changed a mean by {number(mean[-1][1])} and a second moment by "
+            f"{number(second[-1][1])}"
+            if mean and second
+            else ""
+        )
+        return f"{after}, the moments have not converged{moved}."
+    names = (name for panel in curve_panels(snapshot) for name in panel.lines)
+    for name in (*merits(snapshot), *names):
+        if measured := _measured(snapshot, name):
+            (step, value), first = measured[-1], measured[0][1]
             began = (
-                f", from {number(values[0])} at first"
-                if (len(values) > 1 and name in merits(snapshot))
+                f", from {number(first)} at first"
+                if measured[1:] and name in merits(snapshot)
                 else ""
             )
-            return f"{after}, the {words[name]} is {number(values[-1])}{began}."
-    return f"{after}, nothing has been scored yet." if snapshot.step else "Nothing is learned yet."
+            said = _greedy_return(snapshot, step) if name == "greedy_return" else number(value)
+            if step == snapshot.step:
+                return f"{after}, {_measure_name(snapshot, name)} is {said}{began}."
+            return (
+                f"At step {step:,}, when last measured, {_measure_name(snapshot, name)} was {said}."
+            )
+    return f"{after}, nothing has been scored yet."
+
+
+def _steps(count: int, unit: str) -> str:
+    return f"{count:,} {unit}{'' if count == 1 else 's'}"
+
+
+def _measured(snapshot: Snapshot, name: str) -> list[tuple[int, float]]:
+    """Each step at which a learning curve has a value, with that value."""
+    rows = zip(snapshot.curves.get("step", ()), snapshot.curves.get(name, ()), strict=False)
+    return [(int(step), float(value)) for step, value in rows if math.isfinite(value)]
+
+
+def _measure_name(snapshot: Snapshot, name: str) -> str:
+    if name in _MEASURES:
+        return _MEASURES[name]
+    panel = next(each for each in curve_panels(snapshot) if name in each.lines)
+    title = panel.title if panel.title[:2].isupper() else panel.title[0].lower() + panel.title[1:]
+    return f"the {title}" + (f" ({panel.lines[name]})" if len(panel.lines) > 1 else "")
+
+
+def _greedy_return(snapshot: Snapshot, step: int) -> str:
+    names = "greedy_return", "greedy_return_low", "greedy_return_high", "greedy_episodes"
+    mean, low, high, count = (dict(_measured(snapshot, x)).get(step, math.nan) for x in names)
+    said = with_interval(mean, (low, high)) if low < high else number(mean)
+    return f"{said} over {_steps(int(count), 'episode')}" if count > 0 else said
+
+
+def _variance(focus: Focus) -> str:
+    """What a learner of the variance makes of it, here and over all the states, or ""."""
+    study, space = focus.snapshot.model.study, focus.snapshot.simulator.space
+    if not (study and study.variances):
+        return ""
+    own, values = study.variances[0], study.variances[0].values
+    seen, true = study.weights > 0, study.true_variances
+    with np.errstate(over="ignore", invalid="ignore"):
+        error = number(float(np.sqrt((values - true)[seen] ** 2 @ study.weights[seen])))
+    if not space.names:
+        return f"the variance has a root mean square error of {error} against sampled returns."
+    overall = f"root mean square error is {error}."
+    if focus.is_terminal:
+        return f"the variance's {overall}"
+    place, state = _place(focus), int(focus.state)
+    whose = f" by {own.label}" if study.variances[1:] else ""
+    return (
+        f"the learned variance {place[0].lower()}{place[1:]} is {number(values[state])}{whose}, "
+        f"and the truth is {number(true[state])}. Its {overall}"
+    )
 
 
 def accuracy(focus: Focus) -> str:
@@ -137,6 +209,8 @@ def accuracy(focus: Focus) -> str:
     action, samples = focus.pair[0], focus.snapshot.is_evaluation
     own = focus.critic if samples else focus.learned
     if focus.is_terminal or own is None or (samples and len(own.mean) != len(focus.actions)):
+        return finding(focus)
+    if focus.snapshot.is_unconverged:  # its own distribution is no truth to be scored against
         return finding(focus)
     if focus.truth is None:
         return f"{_place(focus)}, the returns are being computed…"

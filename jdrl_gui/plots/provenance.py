@@ -4,6 +4,7 @@ from pathlib import PurePath
 
 from jdrl_gui.base.numbers import number
 from jdrl_gui.evaluation.branches import USUAL_BRANCHES, BranchOptions
+from jdrl_gui.laws.wording import first_rewards
 from jdrl_gui.plots.selection import Selection
 from jdrl_gui.runs.caveats import warning_of
 from jdrl_gui.runs.policies import POLICIES
@@ -18,6 +19,7 @@ OTHER_HORIZON = (
 SEE_THE_CRITIC = (
     "To compare them with the return that they are for, open the Check workspace or add --critic."
 )
+NOT_CONVERGED = "Not converged"
 DETERMINISTIC = "Deterministic environment"
 TRY_NOISE = (
     "To test the policy's robustness, add action noise or observation noise, which the branches "
@@ -68,6 +70,10 @@ def horizon_label(snapshot: Snapshot) -> str:
     return f"{problem.horizon:,}-step episodes" if problem.horizon else "to the episode's end"
 
 
+def unconverged(snapshot: Snapshot) -> str:
+    return f"JIPE has not converged: these returns count only {first_rewards(snapshot.step)}."
+
+
 def caveat(snapshot: Snapshot, branches: BranchOptions = USUAL_BRANCHES) -> str:
     """A warning that belongs beside every distribution of this run, or ""."""
     return " ".join(caveats(snapshot, branches).values())
@@ -77,6 +83,8 @@ def caveats(snapshot: Snapshot, branches: BranchOptions = USUAL_BRANCHES) -> dic
     """Its parts, each under a few words."""
     policy, found = snapshot.policy, {"Far below its log": snapshot.setup.lineage.shortfall or ""}
     problem = snapshot.start_truth.problem if snapshot.start_truth else snapshot.problem
+    if snapshot.is_unconverged and not branches.changes_returns:
+        found[NOT_CONVERGED] = unconverged(snapshot)
     if problem.is_certain and not (snapshot.setup.kind.iterates or branches.is_noisy):
         words = "This environment and policy are deterministic, so each true return is one number."
         if not snapshot.is_evaluation:

@@ -44,6 +44,7 @@ def inspection(focus: Focus) -> dict[str, Any]:
         "coupling": settings.coupling,
         "horizon": focus.problem.horizon,
         "source": source_of(focus),
+        "converged": snapshot.model.exact if snapshot.setup.kind.iterates else None,
         "caveat": f"{doubt(focus)} {caveat(snapshot, focus.branches)}".strip() or None,
         "count": truth and truth.outcomes.count,
         "given": truth and truth.given,

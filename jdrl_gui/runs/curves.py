@@ -11,7 +11,7 @@ RUN_CURVES = (
     CurvePanel("Training return", {"training_return": "return"}),
     CurvePanel(
         "True error",
-        {"correlation_error": "ρ", "mean_error": "mean", "std_error": "spread"},
+        {"correlation_error": "ρ", "mean_error": "mean", "std_error": "SD"},
         log=True,
     ),
     CurvePanel(

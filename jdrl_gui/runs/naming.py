@@ -25,6 +25,9 @@ def distinguishing_names(runs: Sequence[RunSettings], ignore: Collection[str] = 
             if values.keys() - {repr(value)} and key[-1] not in ignore:
                 found.append(_written(key[-1], value, list(values.values())))
         parts.append(found)
+    # Its default follows from the run's length and step sizes, so it seldom adds anything.
+    brief = [[x for x in each if not x.startswith("step_decay ")] for each in parts]
+    parts = brief if len(set(map(tuple, brief))) == len(set(map(tuple, parts))) else parts
     short = [
         ", ".join(each[:_MOST_PARTS]) + (", …" if each[_MOST_PARTS:] else "") for each in parts
     ]
@@ -45,7 +48,7 @@ def _flat(run: RunSettings) -> dict[tuple[str, ...], Any]:
     """By the setting's name, after that of whatever it belongs to."""
     general: dict[tuple[str, ...], Any] = {(name,): getattr(run, name) for name in _GENERAL}
     general[("likeliest",)] = bool(run.likeliest)
-    of_agent = {**run.settings, "steps": run.steps}
+    of_agent = {"steps": run.steps, **run.settings}
     if (horizon := general.pop(("horizon",))) is not None:
         general[("horizon",)] = horizon
     return {

@@ -8,6 +8,7 @@ from weakref import WeakValueDictionary
 
 from jdrl_gui.agents.agent import Agent, Budget, Problem
 from jdrl_gui.agents.kind import AgentKind, RunKind
+from jdrl_gui.agents.step_sizes import DecaySettings
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.options import Options
@@ -177,4 +178,19 @@ def defaults(
     tables += simulator.presets
     for_env = [each.get("task", {}).get(given["env"], {}) for each in files]
     layers = (each.get(table, {}) for some in (files, for_env) for table in tables for each in some)
-    return merged({"gamma": simulator.discount}, *layers, {"gamma": policy and policy.gamma})
+    usual = merged({"gamma": simulator.discount}, *layers, {"gamma": policy and policy.gamma})
+    return merged(usual, {"settings": _for_short_run(simulator, given, usual)})
+
+
+def _for_short_run(
+    simulator: Simulator, given: Mapping[str, Any], usual: Mapping[str, Any]
+) -> dict[str, Any]:
+    kind, own = RUN_KINDS[given["agent"]], given.get("settings", {})
+    if not issubclass(kind.settings, DecaySettings) or "steps" not in given:
+        return {}
+    steps = RunSettings.checked({x: given[x] for x in ("env", "agent", "policy", "steps")}).steps
+    if steps >= usual.get("steps", 0):
+        return {}
+    chosen = usual["settings"] | {name: x for name, x in own.items() if name != "step_decay"}
+    settings = kind.settings.checked(chosen, f"{kind.name} setting")
+    return kind.for_short_run(simulator, steps, settings, own)

@@ -73,6 +73,11 @@ class Snapshot:
         return self.setup.kind.is_evaluation
 
     @property
+    def is_unconverged(self) -> bool:
+        """Whether it is an iteration of JIPE whose returns lack the rewards after `step`."""
+        return self.setup.kind.iterates and not self.model.exact
+
+    @property
     def source(self) -> str:
         if self.is_evaluation:
             return "sampled"
@@ -104,7 +109,7 @@ class Snapshot:
     @cached_property
     def own_truth(self) -> Truth:
         """The same, or until JIPE has converged, the truth about the rewards that it has seen."""
-        if self.model.exact or not self.setup.kind.iterates:
+        if not self.is_unconverged:
             return self.truth
         return self.setup.truths.setdefault(self.model, Truth(self.problem, self.model, self.step))
 

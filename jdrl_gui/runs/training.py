@@ -29,6 +29,7 @@ from jdrl_gui.runs.curves import curve_columns
 from jdrl_gui.runs.evaluating import evaluated, require_finite_returns
 from jdrl_gui.runs.exact_error import ExactError
 from jdrl_gui.runs.folders import save_into_run, write_settings
+from jdrl_gui.runs.greedy_return import greedy_columns
 from jdrl_gui.runs.progress import Progress
 from jdrl_gui.runs.resuming import Evaluation, Resumption, reopen, write_resume_file
 from jdrl_gui.runs.setup import Setup
@@ -52,10 +53,13 @@ _COSTLY_EVALUATIONS = 5
 
 _EARLY_BYTES, _FEWEST_EARLY = 100 << 20, 12  # a large run keeps fewer of its early steps
 
-EVALUATION_EPISODES = 10
+EVALUATION_EPISODES = 50
+"""The end has four times as many. A slow environment plays as many as it has steps for."""
 _SHARE_SPARED_FOR_SAVING = 0.02  # beyond what `autosave` asks for
 _SECONDS_BETWEEN_REPORTS = 0.1
-_SLOW_STEPS = 1000  # about what a slow environment may play for one evaluation
+_SLOW_STEPS = 1000  # about what a slow environment may always play for one evaluation
+# Beyond that, the share of a run's steps that its evaluations get, and its last one gets again.
+_SHARE_FOR_EVALUATION, _MOST_SLOW_STEPS = 0.05, 30_000
 
 
 class Training:
@@ -317,8 +321,9 @@ class Training:
     def _evaluate(self, asked: Evaluation) -> None:
         """Score a greedy policy, and the distributions where the truth is to be had."""
         if asked.plays and self.setup.problem.policy is None:
-            returns, self._episode = self._play(self.snapshot().policy, EVALUATION_EPISODES)
-            self._rows.setdefault(self._agent.step, {})["greedy_return"] = float(returns.mean())
+            count = EVALUATION_EPISODES * (4 if self._agent.progress >= 1 else 1)
+            returns, self._episode = self._play(self.snapshot().policy, count)
+            self._rows.setdefault(self._agent.step, {}).update(greedy_columns(returns))
         snapshot = self.snapshot()
         errors = self._exact_error.errors(snapshot)
         if snapshot.step:  # a run starts sooner, and an untrained shape would only stretch the axis
@@ -331,7 +336,11 @@ class Training:
         if not env.slow:
             return play(env, policy, count, rng)
         returns, episode = play(env, policy, 1, rng, LONGEST_WATCHED)
-        spared = min(_SLOW_STEPS, self.setup.settings.steps // CHECKPOINTS)
+        steps = self.setup.settings.steps
+        share = _SHARE_FOR_EVALUATION / (1 if self._agent.progress >= 1 else CHECKPOINTS)
+        spared = max(
+            min(_SLOW_STEPS, steps // CHECKPOINTS), min(int(share * steps), _MOST_SLOW_STEPS)
+        )
         if more := min(count - 1, spared // len(episode.actions)):
             returns = np.append(returns, play(env, policy, more, rng, LONGEST_WATCHED)[0])
         return returns, episode

@@ -17,6 +17,7 @@ from jdrl_gui.sweeps.work import Tally
 
 SUMMARY = "summary.csv"
 RUNS = "runs.csv"
+_NO_MEASURES = "step", "greedy_return_low", "greedy_return_high", "greedy_episodes"
 
 
 def write_summary(tally: Tally, out: Path) -> None:
@@ -56,7 +57,7 @@ def _statistics(values: list[float]) -> tuple[float, float, float, float]:
 def _finals(folder: Path) -> dict[str, float]:
     """What was measured at the last step. A learner that diverged has nothing there."""
     curves = read_curves(locate(folder))[1]
-    last = {name: float(column[-1]) for name, column in curves.items() if name != "step"}
+    last = {name: float(column[-1]) for name, column in curves.items() if name not in _NO_MEASURES}
     return {name: value for name, value in last.items() if math.isfinite(value)}
 
 

@@ -25,7 +25,7 @@ def test_jipe_steps_one_sweep_at_a_time_and_then_converges(launch):
         user.press(user.commands.step)
         user.wait(lambda sweep=sweep: user.focus.snapshot.step == sweep)
         assert user.focus.law.mean[1] == pytest.approx(mean)
-    assert "after iteration 3" in user.views.joint.caption.note
+    assert "of the first 3 rewards" in user.views.joint.caption.note
     user.press(user.commands.train)
     user.wait(lambda: user.news.startswith("Converged"))
     assert user.views.joint.caption.note.endswith("Correlation 0.116.")

@@ -1,6 +1,7 @@
 """What the rest of the program is told of the linear learners."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,12 +10,36 @@ import numpy as np
 from jdrl_gui.agents.agent import Problem
 from jdrl_gui.agents.kind import AgentKind, CurvePanel, lazily, shipped_presets
 from jdrl_gui.agents.linear.representation import Representation
-from jdrl_gui.agents.linear.settings import LEARNER_COLOURS, LEARNER_LABELS
+from jdrl_gui.agents.linear.settings import LEARNER_COLOURS, LEARNER_LABELS, LinearC51Settings
+from jdrl_gui.agents.step_sizes import decay_for, first_step_size
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.options import Options
+from jdrl_gui.envs.simulator import Simulator
+
+_OF_THE_VARIANCE = "dvtd", "moment-td", "vtd", "linear-c51"
+_C51_SCALE = 20  # its logits need steps so many times as large as a value's
 
 
 class LinearKind(AgentKind):
+    def for_short_run(
+        self, simulator: Simulator, steps: int, usual: Any, given: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """Only a table with no traces gets other first step sizes, which it is stable under."""
+        if usual.step_decay == 1:  # one of the thesis's protocols
+            return {}
+        features, every = Representation.of(simulator, usual), usual.completed()
+        updates, traces = steps / features.second.size, max(every.lambda_, every.lambda_bar)
+        scale = _C51_SCALE if isinstance(usual, LinearC51Settings) else 1
+        names = usual.fields().keys() & {"alpha", "alpha_bar"}
+        is_stable = features.tabular and not traces
+        first = round(scale * first_step_size(updates / scale), 3)
+        sizes = dict.fromkeys(names if is_stable else (), first)
+        smallest = min(
+            sizes[x] if x in sizes and x not in given else getattr(usual, x) for x in names
+        )
+        updates /= scale**2 * max(1 - traces, 0.1)
+        return sizes | {"step_decay": decay_for(updates, smallest, usual.step_decay)}
+
     def pose(self, problem: Problem, settings: Any) -> Problem:
         env = problem.simulator
         Representation.of(env, settings)  # refuses bad features before a run starts
@@ -43,7 +68,7 @@ class LinearKind(AgentKind):
 def linear_kind(name: str, summary: str, settings: type[Options], *presets: str) -> LinearKind:
     curves = (
         _error_panel("value", "td", "linear-c51"),
-        _error_panel("variance", "dvtd", "moment-td", "vtd", "linear-c51"),
+        _error_panel("variance", *_OF_THE_VARIANCE),
         CurvePanel("TD error", {"td_error": "root mean square"}),
     )
     return LinearKind(
@@ -52,7 +77,7 @@ def linear_kind(name: str, summary: str, settings: type[Options], *presets: str)
         settings,
         curves,
         shipped_presets("linear", *presets),
-        merits={"td_value_error": -1},
+        merits={f"{each}_variance_error": -1 for each in _OF_THE_VARIANCE} | {"td_value_error": -1},
         per_action=False,
         load=lazily("linear.agents:SideBySide"),
     )

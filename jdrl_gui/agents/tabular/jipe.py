@@ -288,8 +288,11 @@ JIPE = TabularKind(
     "jipe",
     "Exact means and covariances of a fixed policy on a finite environment",
     curves=tuple(
-        CurvePanel(title, {f"{name}_change": "change"}, {f"{name}_bound": "Theorem 1"}, log=True)
-        for title, name in (("Means", "mean"), ("Second moments", "second_moment"))
+        CurvePanel(title, {f"{name}_change": "largest"}, {f"{name}_bound": "Theorem 1"}, log=True)
+        for title, name in (
+            ("Change in the means", "mean"),
+            ("Change in the second moments", "second_moment"),
+        )
     ),
     presets=shipped_presets("jipe"),
     iterates=True,

@@ -4,7 +4,7 @@ It samples the identity Cov(G₁, G₂) = E[δ₁δ₂ + γ² Cov(G₁′, G₂�
 and so stands to JIPE as TD does to dynamic programming.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from pydantic import Field
 from jdrl_gui.agents.agent import Agent, Budget, Problem, require_shapes, round_steps
 from jdrl_gui.agents.kind import CurvePanel, shipped_presets
 from jdrl_gui.agents.state_dict import Parts, as_arrays, refill, require_fit
-from jdrl_gui.agents.step_sizes import DecaySettings, schedule
+from jdrl_gui.agents.step_sizes import DecaySettings, decay_for, first_step_size, schedule
 from jdrl_gui.agents.tabular.jipe import MomentTable
 from jdrl_gui.agents.tabular.kind import TabularKind
 from jdrl_gui.base.arrays import Array, Arrays
@@ -21,12 +21,13 @@ from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import TooLarge
 from jdrl_gui.base.machine.memory import require_memory
 from jdrl_gui.envs.draws import intervals
+from jdrl_gui.envs.simulator import Simulator
 
-_CHUNK = 50_000
+_CHUNK, _USUAL_ALPHA = 50_000, 0.05
 
 
 class JointDvtdSettings(DecaySettings):
-    alpha: float = Field(0.05, gt=0, le=1, title="α", description="The first step size.")
+    alpha: float = Field(_USUAL_ALPHA, gt=0, le=1, title="α", description="The first step size.")
     continuation: float = Field(
         0.7,
         ge=0,
@@ -124,7 +125,18 @@ class JointDvtd(Agent):
         return MomentTable(problem, arrays["mean"], np.clip(arrays["covariance"], -most, most))
 
 
-JOINT_DVTD = TabularKind(
+class _JointDvtdKind(TabularKind):
+    def for_short_run(
+        self, simulator: Simulator, steps: int, usual: JointDvtdSettings, given: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        forks = steps * (1 - usual.continuation)
+        updates = 2 * forks / (simulator.space.size * len(simulator.actions))
+        alpha = max(first_step_size(updates), _USUAL_ALPHA)  # as some pairs are seldom seen
+        chosen = usual.alpha if "alpha" in given else alpha
+        return {"alpha": alpha, "step_decay": decay_for(updates, chosen, usual.step_decay)}
+
+
+JOINT_DVTD = _JointDvtdKind(
     "joint-dvtd",
     "Means and covariances of a fixed policy on a finite environment, learned by TD",
     JointDvtdSettings,

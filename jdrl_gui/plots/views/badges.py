@@ -7,7 +7,7 @@ from jdrl_gui.laws.law import HINDSIGHT
 from jdrl_gui.laws.wording import unseen_clause
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.labels import doubt, own_values_note, shape_label
-from jdrl_gui.plots.provenance import DETERMINISTIC, TRY_NOISE, caveats
+from jdrl_gui.plots.provenance import DETERMINISTIC, NOT_CONVERGED, TRY_NOISE, caveats, unconverged
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
 
 
@@ -27,7 +27,7 @@ def badges(focus: Focus) -> list[Badge]:
     for label, words in caveats(focus.snapshot, focus.branches).items():
         offers_noise = label == DETERMINISTIC and not setup.simulator.table
         found.append(Badge(label, words, True, "noise" if offers_noise else ""))
-    return found
+    return list(dict.fromkeys(found))
 
 
 def assumptions(focus: Focus) -> list[Badge]:
@@ -37,6 +37,8 @@ def assumptions(focus: Focus) -> list[Badge]:
         return []
     if focus.is_hindsight:
         return [Badge("Hindsight", doubt(focus), warns=True)]
+    if _is_unconverged(focus):
+        found.append(Badge(NOT_CONVERGED, unconverged(focus.snapshot), warns=True))
     if focus.checked_in_hindsight:
         found.append(Badge("Rollouts left out", HINDSIGHT, warns=True))
     if focus.own_values and not focus.critic:
@@ -70,6 +72,10 @@ def assumptions(focus: Focus) -> list[Badge]:
     return found
 
 
+def _is_unconverged(focus: Focus) -> bool:
+    return focus.snapshot.is_unconverged and not focus.branches.changes_returns
+
+
 def _is_for_critic(focus: Focus) -> bool:
     return focus.snapshot.setup.is_for_critic and not focus.branches.changes_returns
 
@@ -92,11 +98,13 @@ def _method(focus: Focus) -> Badge:
     if focus.is_outdated:
         words = "The views still show the actions that they name. The new ones are being played."
         return Badge("Out of date", words, warns=True)
+    if _is_unconverged(focus):
+        return Badge(NOT_CONVERGED, unconverged(focus.snapshot), warns=True)
     if focus.showing == "learned" and focus.snapshot.model.exact:
         return Badge("Exact moments", "The means and covariances were solved for.")
     if focus.showing == "learned":
         words = "These are estimates, and may be wrong. Check sets them against the truth."
-        return Badge("Not converged" if focus.snapshot.setup.kind.iterates else "Learned", words)
+        return Badge("Learned", words)
     if focus.truth is None:
         return Badge("Computing", "What this policy really earns is being computed.")
     if focus.truth.is_unchecked:

@@ -64,6 +64,8 @@ def gap(focus: Focus, canvas: Canvas) -> Plot:
 def _own(focus: Focus) -> str:
     if focus.law is not focus.truth:
         return learned_label(focus)
+    if focus.snapshot.is_unconverged and not focus.is_rebranched:
+        return "not converged"
     return "Monte Carlo" if focus.law.shape_error else "exact"
 
 
