@@ -46,6 +46,8 @@ class RunKind(ABC):
     """Each step is one iteration over a finite environment's table, and is worth watching."""
     controls: bool = False
     """It can learn a greedy policy, and does so by default."""
+    is_deep: bool = False
+    """It trains a network. That takes long enough to be watched, so the window never slows it."""
     per_action: bool = True
     """If not, it describes each state's return under the policy."""
 

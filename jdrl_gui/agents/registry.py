@@ -21,6 +21,7 @@ AGENTS = Registry[AgentKind](
         (_JOINT_LOSS,),
         shipped_presets("deep", "joint-gmm"),
         controls=True,
+        is_deep=True,
         load=lazily("deep.gmm:JointGmm"),
     ),
     AgentKind(
@@ -30,6 +31,7 @@ AGENTS = Registry[AgentKind](
         (_JOINT_LOSS,),
         shipped_presets("deep", "joint-gmm", "joint-particles"),
         controls=True,
+        is_deep=True,
         load=lazily("deep.particles:JointParticles"),
     ),
     AgentKind(
@@ -39,6 +41,7 @@ AGENTS = Registry[AgentKind](
         (CurvePanel("Cross-entropy", {"cross_entropy": "loss"}),),
         shipped_presets("deep", "c51"),
         controls=True,
+        is_deep=True,
         load=lazily("deep.c51:C51"),
     ),
     JOINT_DVTD,

@@ -19,6 +19,8 @@ class Progress:
     memory: int = 0
     seconds_left: float | None = None
     """None where it cannot be told."""
+    is_learning: bool = True
+    """False while the agent only plays, to fill its replay buffer."""
 
     def __str__(self) -> str:
         parts = [f"{self.unit} {self.step:,}" + (f" of {self.total:,}" if self.total else "")]

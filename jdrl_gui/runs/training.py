@@ -154,7 +154,9 @@ class Training:
         total = None if kind.iterates else agent.total_steps
         pace = self._seconds, agent.device, self._first_step, agent.memory
         left = total and self._wait.seconds_left(min(total, self.limit))
-        return Progress(agent.step, total, kind.unit, agent.progress, *pace, left)
+        return Progress(
+            agent.step, total, kind.unit, agent.progress, *pace, left, agent.is_learning
+        )
 
     def run(self, keep_going: Callable[[], bool] = lambda: True, apart: bool = False) -> Snapshot:
         """Train until the end, or until `keep_going` says no, and save.

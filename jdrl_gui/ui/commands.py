@@ -8,6 +8,7 @@ from jdrl_gui.analysis.deciding.paired_episodes import OUTCOMES
 from jdrl_gui.plots.theme import LIGHT, Theme
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.ui.painting import style
+from jdrl_gui.ui.workers.pacing import SPEEDS
 
 WORKSPACES = {
     "explore": "What could each action bring here?",
@@ -69,9 +70,22 @@ class Commands:
         self.quit = add(file, "Quit", "Ctrl+Q", "Save any run in progress, and quit")
 
         self.train = add(run, "Train", "F5", "Train with the form's settings, or pause", "play")
-        self.step = add(run, "Step", "F10", "Take one step or sweep, then pause", "step")
+        self.step = add(run, "Step", "F10", "Do one iteration, or a few steps, and pause", "step")
         self.stop = add(run, "Stop", "Shift+F5", "End the run, and save it", "stop")
         self.go_on = add(run, "Go on", "Ctrl+F5", "Train on from the run on screen", "onward")
+
+        self.copy_settings = add(
+            run,
+            "Copy the settings to the form",
+            "Ctrl+Shift+N",
+            "Fill the form from the run on screen",
+        )
+        self.speed_menu, self.speeds = run.addMenu("Speed"), QActionGroup(window)
+        for name in SPEEDS:
+            self.speeds.addAction(self.speed_menu.addAction(name)).setData(name)
+        self.speed_menu.addSeparator()
+        self.slower = add(self.speed_menu, "Slower", "-", "Train more slowly, to watch")
+        self.faster = add(self.speed_menu, "Faster", "=", "Train more quickly")
 
         self.undo = add(run, "Undo the edit", "Ctrl+Z", "Go back to before the last what-if")
         self.redo = add(run, "Redo the edit", "Ctrl+Shift+Z", "Make that edit again")
@@ -245,6 +259,8 @@ class Commands:
             group.setEnabled(False)
             for action in group.actions():
                 action.setCheckable(True)
+        for action in self.speeds.actions():
+            action.setCheckable(True)
         self.sidebar.setChecked(True)
         tick(self.workspaces, "explore")
 
@@ -293,7 +309,7 @@ class Commands:
         for action in (self.train, self.step):
             action.setEnabled(not only_stops)
         self.stop.setEnabled(active or only_stops)
-        for action in (self.new, self.open_mdp, self.open_policy, self.go_on):
+        for action in (self.new, self.open_mdp, self.open_policy, self.go_on, self.copy_settings):
             action.setEnabled(not (active or only_stops))
 
     def show_pointer(self, has_run: bool, playing: bool) -> None:

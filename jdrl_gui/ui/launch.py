@@ -74,7 +74,8 @@ def launch(
     question: Question | None = None,
 ) -> None:
     """Mistakes in the arguments raise before a window opens."""
-    form_follows_file = location is not None and request == merged()
+    has_no_settings = request == merged()
+    form_follows_file = location is not None and has_no_settings
     chosen_env, source, policy = request.get("env"), None, None
     if location is not None and names_a_policy(location):
         agent = request.get("agent", MONTE_CARLO.name)
@@ -126,6 +127,8 @@ def launch(
         window.opening.open_policy(source, policy)
     elif start and not form_follows_file:
         window.train()
+    elif location is None and question in (None, Question()):
+        window.opening.reopen(FIRST_EXAMPLE, adopt=has_no_settings)
     else:
         window.open(location or FIRST_EXAMPLE, adopt=form_follows_file, trust=trust)
     window.arranging.turn_to(workspace or window.arranging.workspace)

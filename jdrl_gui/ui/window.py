@@ -29,6 +29,7 @@ from jdrl_gui.ui.controllers.resuming import Resuming
 from jdrl_gui.ui.controllers.reviewing import Reviewer
 from jdrl_gui.ui.controllers.run_list import RunList
 from jdrl_gui.ui.controllers.seeds import Seeds
+from jdrl_gui.ui.controllers.speed import Speed
 from jdrl_gui.ui.controllers.steering import Steering
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.dialogs.gallery import show_guide
@@ -64,7 +65,9 @@ class Window(QMainWindow):
         self.commands = Commands(self)
         parts = Parts(self.pointer, self.session, self.commands, self)
         self.timeline = Timeline(self.pointer, self.session, self.commands)
-        self.sidebar, self.banner, self.status = Sidebar(), Banner(), Status(self.timeline)
+        self.speed = Speed(parts)
+        self.sidebar, self.banner = Sidebar(), Banner()
+        self.status = Status(self.timeline, self.speed.button)
         self.headline = Headline()
         self.state_bar = StateBar(self.pointer, self.commands, lambda: self.session.run.bookmarks)
         self.review_bar = ReviewBar(self.commands)
@@ -86,12 +89,12 @@ class Window(QMainWindow):
             "Compare with the run on screen": self.comparing.compare_with,
             "Play against the run on screen": self.deciding.play_against,
         }
-        self._run_list = RunList(self.sidebar, self.session, uses)
+        self._run_list = RunList(self.sidebar, self.session, self.seeds, uses)
         self._studying, self._rollouts_note = False, ""
         self._lay_out()
         self._connect_parts()
         self._connect_commands()
-        self.sidebar.form.set_request(request)
+        self.sidebar.form.reset(request)
         self.set_theme(style.system_theme())
         self.commands.show_training(active=False, paused=False)
         self.commands.show_pointer(has_run=False, playing=False)
@@ -107,6 +110,7 @@ class Window(QMainWindow):
     def _train(self, paused: bool, setup: Setup) -> None:
         if self.session.trainer:  # a resumed run came first
             return
+        self.sidebar.form.draft.is_unused = False
         try:
             if (count := self.sidebar.seeds.value()) > 1 and not paused:
                 self.seeds.start(setup, count)
@@ -167,8 +171,6 @@ class Window(QMainWindow):
         session.training.progressed.connect(self.status.show_progress)
         session.run.noted.connect(self.status.news.setText)
         session.run.failed.connect(self._report)
-        session.run.adopted.connect(self._adopt)
-        session.reviewing.saved.connect(sidebar.list_runs)
         self.reviewer.progressed.connect(self.status.show_review)
         sidebar.chosen.connect(self.open)
         session.run.warned.connect(self.banner.report)
@@ -198,7 +200,7 @@ class Window(QMainWindow):
         commands, pointer = self.commands, self.pointer
         cursor, viewpoint = pointer.cursor, pointer.viewpoint
         handlers = {
-            commands.new: lambda: self.sidebar.form.set_request(FIRST_RUN),
+            commands.new: lambda: self.sidebar.form.reset(FIRST_RUN),
             commands.quit: self.close,
             commands.train: self._train_or_pause,
             commands.step: self._step,
@@ -278,16 +280,11 @@ class Window(QMainWindow):
         views = self.views
         for controls in (self.sidebar.form, self.sidebar.seeds, views.tuning, views.map.what_if):
             controls.setEnabled(not busy)
-        if trainer is None and not self.session.training.preparer.busy:
-            self.sidebar.list_runs()
 
     def _report(self, message: str) -> None:
         if self.status.news.text().endswith("…"):
             self.status.news.setText("")
         self.banner.report(message)
-
-    def _adopt(self, setup: Setup) -> None:
-        self.sidebar.form.set_request(setup.request, setup.inputs, setup)
 
     def _check_device(self) -> None:
         def work() -> str:

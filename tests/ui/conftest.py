@@ -1,6 +1,7 @@
 import pytest
 from PySide6.QtCore import QCoreApplication, QEvent, QSettings
 
+from jdrl_gui.ui.dialogs import prompts
 from tests.ui.user import User
 
 
@@ -8,6 +9,7 @@ from tests.ui.user import User
 def launch(qtbot, tmp_path):
     """Opens a window as `jdrl app` does, and gives a user to drive it."""
     QSettings.setPath(QSettings.Format.NativeFormat, QSettings.Scope.UserScope, str(tmp_path))
+    prompts.preferences().setValue("speed", "Full speed")
     users = []
 
     def launch(location="example:windy-gridworld", **request):

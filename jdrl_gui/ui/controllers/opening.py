@@ -1,6 +1,7 @@
 """Every way to open something: dialogs, the gallery, recent files, and drag and drop."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,8 +13,9 @@ from jdrl_gui.runs.agent_folders.requests import zoo_file
 from jdrl_gui.runs.inputs import Inputs, is_mdp, is_sheet
 from jdrl_gui.runs.opening import Source, names_a_policy
 from jdrl_gui.runs.settings import merged
+from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, runs_within
+from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, expanded, runs_within
 from jdrl_gui.ui.controllers.comparing import Comparing
 from jdrl_gui.ui.controllers.controller import Controller, Parts
 from jdrl_gui.ui.controllers.log_check import LogCheck
@@ -23,6 +25,7 @@ from jdrl_gui.ui.dialogs.gallery import show_gallery
 from jdrl_gui.ui.panels.form import SetupForm
 
 _RECENT_KEPT = 10
+_LAST = "last_run"
 _UNTRAINED = ("jipe", "monte-carlo")
 _NETWORKS = ".zip", ".onnx"
 
@@ -43,6 +46,9 @@ class Opening(Controller):
         form.file_wanted.connect(self._ask_for_input)
         self._recent.aboutToShow.connect(self._list_recent)
         parts.session.files.env_wanted.connect(self._ask_for_env)
+        self._run.adopted.connect(self._adopt)
+        self._run.changed.connect(lambda: _set_last(self._run.folder))
+        commands.copy_settings.triggered.connect(lambda: self._copy_settings())
         self.log_check = LogCheck(parts)
         window.setAcceptDrops(True)
         window.installEventFilter(self)
@@ -50,7 +56,8 @@ class Opening(Controller):
     def open(self, location: str | Path, adopt: bool = True, trust: bool = False) -> None:
         """A checkpoint, a run, a folder of runs, an MDP to solve, or a policy to look into.
 
-        With `adopt`, the form takes its settings.
+        With `adopt`, the form takes its settings, unless it holds some that the user has typed
+        and not yet used.
         """
         if names_a_policy(str(location)):
             self._use_policy(str(location), trust)
@@ -58,15 +65,40 @@ class Opening(Controller):
         if is_mdp(str(location)):
             self._open_mdp(location)
             return
+        self._open_saved(location, adopt, trust)
+
+    def reopen(self, usual: str, adopt: bool) -> None:
+        """The last run. If it is gone or needs trust, `usual` opens in its place, with no fuss."""
+        last = str(prompts.preferences().value(_LAST, ""))
+        prompts.preferences().remove(_LAST)  # so that one which hangs the window does so once
+        open_usual = partial(self.open, usual, adopt=False)
+        is_there = last.startswith(EXAMPLE_PREFIX) or os.path.exists(last)  # noqa: PTH110
+        if is_there and last != usual and not names_a_policy(last):
+            self._open_saved(last, adopt, False, open_usual)
+        else:
+            open_usual()
+
+    def _open_saved(
+        self,
+        location: str | Path,
+        adopt: bool,
+        trust: bool,
+        otherwise: Callable[[], object] | None = None,
+    ) -> None:
         runs = runs_within(location)
 
         def opened() -> None:
+            if adopt and not self._form.draft.is_unused:
+                self._run.adopted.emit(self._pointer.run.setup)
+            elif adopt:
+                self._run.noted.emit(f"Opened {location}. The form keeps what you typed.")
             self._remember(location)
+            _set_last(location)
             if runs:
                 self._comparing.compare_with(location)
 
         source = Source(str(runs[-1] if runs else location), trust=trust)
-        self._session.files.open(source, adopt, opened)
+        self._session.files.open(source, False, opened, otherwise)
 
     def open_policy(self, source: Source, opened: Snapshot | None = None) -> None:
         """`opened` is its snapshot, if that is at hand."""
@@ -86,6 +118,13 @@ class Opening(Controller):
             self.open(files[0])
         return True
 
+    def _adopt(self, setup: Setup) -> None:
+        self._form.set_request(setup.request, setup.inputs, setup)
+
+    def _copy_settings(self) -> None:
+        if self._pointer.newest:
+            self._adopt(self._pointer.newest.setup)
+
     def _ask_for_input(self, setting: str) -> None:
         if setting == "env":
             prompts.ask_to_open(self._window, "an MDP", self._open_mdp)
@@ -101,8 +140,7 @@ class Opening(Controller):
     def _open_policy(self, path: Path) -> None:
         """For the environment in the form. An agent that learns waits for Train."""
         form = self._form
-        stored = {name: each for name, each in form.stored.items() if name != str(path)}
-        form.set_request(form.request | {"policy": str(path)}, stored)
+        form.set_policy_file(str(path))
         if form.request["agent"] in _UNTRAINED:
             self._session.solving.solve(form.request, form.inputs)
 
@@ -124,7 +162,9 @@ class Opening(Controller):
         else:
             names = {"env", "env_args", "coupling"}
             kept = request.keys() if request["agent"] == "monte-carlo" else names & request.keys()
-            stored = {name: each for name, each in form.stored.items() if name == request["env"]}
+            stored = {
+                name: each for name, each in form.draft.stored.items() if name == request["env"]
+            }
             self.open_policy(Source(location, {x: request[x] for x in kept}, None, trust, stored))
 
     def _ask_for_env(self, source: Source, problem: str) -> None:
@@ -146,6 +186,13 @@ class Opening(Controller):
             self._recent.addAction(path.replace("&", "&&"), partial(self.open, path))
         if self._recent.isEmpty():
             self._recent.addAction("Nothing yet").setEnabled(False)
+
+
+def _set_last(location: str | Path | None) -> None:
+    if location is not None:
+        is_example = str(location).startswith(EXAMPLE_PREFIX)
+        whole = location if is_example else expanded(location).absolute()
+        prompts.preferences().setValue(_LAST, str(whole))
 
 
 def _recent() -> list[str]:

@@ -32,7 +32,7 @@ class Seeds(QObject):
         self._process = QProcess(self)
         self._process.finished.connect(self._finish)
         self._process.errorOccurred.connect(self.changed)
-        self._folder, self._count, self._followed, self._stopped = Path(), 0, False, False
+        self.folder, self._count, self._followed, self._stopped = Path(), 0, False, False
         self._watch = QTimer(self, interval=_LOOK_EVERY_MS)
         self._watch.timeout.connect(self._look)
 
@@ -47,15 +47,15 @@ class Seeds(QObject):
             )
         if setup.lacks:
             raise JdrlError(setup.lacks)
-        self._folder, self._count = fresh_run_folder(setup.settings), count
+        self.folder, self._count = fresh_run_folder(setup.settings), count
         self._followed = self._stopped = False
-        grid = write_seed_grid(self._folder, setup, count)
+        grid = write_seed_grid(self.folder, setup, count)
         environment = QProcessEnvironment.systemEnvironment()
         # So that it finds the user's modules where this process did.
         environment.insert("PYTHONPATH", os.pathsep.join(map(os.path.abspath, sys.path)))
         self._process.setProcessEnvironment(environment)
         program = [] if getattr(sys, "frozen", False) else ["-m", "jdrl_gui"]
-        self._process.start(sys.executable, [*program, "sweep", str(grid), f"--out={self._folder}"])
+        self._process.start(sys.executable, [*program, "sweep", str(grid), f"--out={self.folder}"])
         self._watch.start()
         self.changed.emit()
         self._look()
@@ -73,7 +73,7 @@ class Seeds(QObject):
         self._process.kill()
 
     def _look(self) -> None:
-        runs = runs_within(self._folder)
+        runs = runs_within(self.folder)
         done = sum(read_status(each) == "finished" for each in runs)
         self.progressed.emit(f"{done} of {self._count} seeds have finished")
         if runs and not self._followed:
@@ -85,11 +85,11 @@ class Seeds(QObject):
         self._watch.stop()
         self.changed.emit()
         shown = self._session.run.folder
-        watching = not self._followed or (shown and shown.parent == self._folder)
-        if watching and not self._stopped and runs_within(self._folder):
-            self._open(self._folder)
+        watching = not self._followed or (shown and shown.parent == self.folder)
+        if watching and not self._stopped and runs_within(self.folder):
+            self._open(self.folder)
         if code and self._stopped:
-            self._session.run.noted.emit(f"The seeds were stopped, and saved in {self._folder}")
+            self._session.run.noted.emit(f"The seeds were stopped, and saved in {self.folder}")
         elif code:
             said = bytes(self._process.readAllStandardError().data()).decode(errors="replace")
             self._session.run.failed.emit(

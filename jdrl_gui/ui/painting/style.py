@@ -114,7 +114,8 @@ def apply_theme(window: QWidget, theme: Theme) -> None:
                     font-weight: bold; padding: 3px 8px; min-width: 66px; margin-right: 4px; }}
         #primary:disabled {{ background: {theme.rule}; color: {theme.muted}; }}
         #runs::item {{ border-bottom: 1px solid {theme.faint}; color: {theme.ink}; }}
-        #runs::item:selected {{ background: {theme.rule}; }}
+        #runs::item:hover, #runs::item:focus {{ background: {theme.faint}; }}
+        #runs::item:selected {{ background: {theme.accent}; color: {theme.paper}; }}
         #segment {{ background: {theme.paper}; border: 1px solid {theme.rule}; padding: 2px 7px; }}
         #workspace {{ border: none; border-bottom: 2px solid transparent; padding: 3px 5px;
                       color: {theme.muted}; font-weight: bold; }}

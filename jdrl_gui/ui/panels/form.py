@@ -8,35 +8,30 @@ from typing import Any, get_args
 
 from pydantic.fields import FieldInfo
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QWidget
+from PySide6.QtGui import QFont, QWheelEvent
+from PySide6.QtWidgets import QComboBox, QFormLayout, QLabel, QLineEdit, QWidget
 
 from jdrl_gui.base.options import Options
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.preparing import CHOICES, prepare
-from jdrl_gui.runs.settings import TABLES, RunSettings, merged
+from jdrl_gui.runs.settings import TABLES, RunSettings
 from jdrl_gui.runs.setup import Setup, option_tables
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.controls import (
     column,
-    holding,
     tool_button,
 )
 from jdrl_gui.ui.painting.lines import NameBox
+from jdrl_gui.ui.state.draft import Draft, Place
 from jdrl_gui.ui.workers.stream import Stream
 
 FIRST_RUN = {"env": "CartPole-v1", "agent": "joint-gmm"}
 _FROM_FILE = "From a file…"
 _BY_NAME = {"env": "By id or module…", "policy": "By module…"}
 _ALWAYS_SHOWN = ("env", "agent", "policy", "coupling", "steps")
-# What no longer applies when the environment or the agent changes.
-_DEPENDENT = {
-    "env": ("env_args", "policy", "likeliest", "gamma", "steps"),
-    "agent": ("settings", "steps", "horizon"),
-}
-
-Place = tuple[str | None, str]  # a table of the settings, or None for the top level, and a name
+_LABEL_WIDTH, _WIDEST_LABEL = 58, 185
+_OF_ITS_OWN = FieldInfo(description="The environment is given this as it stands.")
 
 
 class _Choice(NameBox):
@@ -52,14 +47,17 @@ class SetupForm(QWidget):
 
     checked = Signal(str)
     """What is wrong with the settings, or ""."""
+    rearranged = Signal()
+    """Rows have come or gone."""
     file_wanted = Signal(str)
     """The name of the setting that it is for."""
 
     def __init__(self) -> None:
         super().__init__()
         self.fields: dict[Place, QComboBox | QLineEdit] = {}
-        self._request = merged(FIRST_RUN)
-        self.stored: Mapping[str, bytes] = {}
+        self.draft = Draft(FIRST_RUN)
+        self._owners: dict[str, str] = {}
+        """The environment and the agent whose tables are shown."""
         self.chosen_env: str | None = None
         """The last that the user named, and did not merely come across in a file."""
         self.stream = Stream(self)
@@ -73,33 +71,38 @@ class SetupForm(QWidget):
             layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         for name, field in RunSettings.model_fields.items():
             if name not in TABLES:
-                self._add("shown" if name in _ALWAYS_SHOWN else "more", (None, name), field)
+                self._add((None, name), field)
 
         self.more = tool_button("More settings")
         self.more.setCheckable(True)
         self.more.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self.more.toggled.connect(self._show_more)
-        forms = self._layouts
-        self._hidden = holding(column(forms["more"], forms["settings"], spacing=4))
-        whole = column(forms["shown"], forms["env_args"], self.more, self._hidden, spacing=4)
+        self.more.toggled.connect(lambda: self._show_rows())
+        shown, env_args, more, settings = self._layouts.values()
+        whole = column(shown, env_args, self.more, more, settings, spacing=4)
         whole.addStretch()
         self.setLayout(whole)
-        self._show_more(False)
+        self._show_rows()
 
     def as_typed(self) -> dict[str, Any]:
         """Including a value that is still being typed."""
         for place, editor in self.fields.items():
             if isinstance(editor, QLineEdit) and editor.isModified():
-                self._store(place, editor.text())
+                editor.setModified(False)
+                self.draft.set(place, editor.text().strip())
         return self.request
 
     @property
     def request(self) -> dict[str, Any]:
-        return merged(self._request)
+        return self.draft.request
 
     @property
     def inputs(self) -> Inputs:
-        return Inputs(self.stored)
+        return Inputs(self.draft.stored)
+
+    def reset(self, request: Mapping[str, Any]) -> None:
+        """Forget everything else. The request counts as typed."""
+        self.draft = Draft(request)
+        self._show_anew()
 
     def set_request(
         self,
@@ -107,27 +110,49 @@ class SetupForm(QWidget):
         stored: Mapping[str, bytes] = {},
         setup: Setup | None = None,
     ) -> None:
-        """`stored` holds files that came with a checkpoint, and that need not be on this disk.
+        """Take a run's settings. `stored` holds files that came with it.
 
         If the request's `setup` is at hand, its environment is not built again.
         """
-        before, self._request, self.stored = self._request, merged(request), stored
-        for table, owner in (("env_args", "env"), ("settings", "agent")):
-            if before[owner] != self._request[owner]:
+        self.draft.adopt(request, stored)
+        self._show_anew(setup)
+
+    def set_policy_file(self, path: str) -> None:
+        self.draft.set_policy_file(path)
+        self._show_values()
+
+    def _show_anew(self, setup: Setup | None = None) -> None:
+        for table, owner in (("env_args", self.draft.env), ("settings", self.draft.agent)):
+            if owner != self._owners.get(table):
+                self._owners[table] = owner
                 self._clear(table)
-        for editor in self.findChildren(QLineEdit):
-            editor.setModified(False)
-        for box in self.findChildren(QComboBox):  # the files of the last request are gone with it
-            for row in reversed(range(box.count())):
-                if box.itemData(row) is not None:
-                    box.removeItem(row)
+        for place, editor in self.fields.items():
+            if isinstance(editor, QLineEdit):
+                editor.setText("")
+            elif place != (None, "env"):  # the files of the last request are gone with it
+                for row in reversed(range(editor.count())):
+                    if editor.itemData(row) is not None:
+                        editor.removeItem(row)
         self._show_values(setup)
 
-    def _show_more(self, shown: bool) -> None:
-        self._hidden.setVisible(shown)
-        self.more.setArrowType(Qt.ArrowType.DownArrow if shown else Qt.ArrowType.RightArrow)
+    def _show_rows(self) -> None:
+        """Whatever is set is in bold and in sight, even among the settings that are folded away."""
+        chosen, more = self.draft.values, self.more.isChecked()
+        self.more.setArrowType(Qt.ArrowType.DownArrow if more else Qt.ArrowType.RightArrow)
+        for place, editor in self.fields.items():
+            layout = self._layouts[_layout_of(place)]
+            label = layout.labelForField(editor)
+            assert isinstance(label, QLabel)
+            if label.font().bold() != (place in chosen):
+                label.setFont(_weight(place in chosen))
+            width = label.fontMetrics().horizontalAdvance(label.text()) + 2
+            label.setWordWrap(width > _WIDEST_LABEL)
+            label.setMinimumWidth(min(max(width, _LABEL_WIDTH), _WIDEST_LABEL))
+            if _layout_of(place) in ("more", "settings"):
+                layout.setRowVisible(editor, more or place in chosen)
+        self.rearranged.emit()
 
-    def _add(self, layout: str, place: Place, field: FieldInfo) -> None:
+    def _add(self, place: Place, field: FieldInfo) -> None:
         named = CHOICES.get(place[1]) if place[0] is None else None
         choices = list(named or ()) or [
             each for each in get_args(field.annotation) if isinstance(each, str)
@@ -154,13 +179,12 @@ class SetupForm(QWidget):
         label = style.plain_label(
             title.replace("_", " ").capitalize() if title.isascii() else title
         )
-        label.setMinimumWidth(58)
         editor.setMinimumWidth(56)
         label.setBuddy(editor)
         for widget in (label, editor):
             widget.setToolTip(f"<p>{place[1]}: {field.description}</p>")
         self.fields[place] = editor
-        self._layouts[layout].addRow(label, editor)
+        self._layouts[_layout_of(place)].addRow(label, editor)
 
     def _clear(self, table: str) -> None:
         self._tables.pop(table, None)
@@ -170,19 +194,17 @@ class SetupForm(QWidget):
 
     def _show_tables(self, tables: Mapping[str, type[Options]]) -> None:
         for table, options in tables.items():
-            if self._tables.get(table) is not options:
+            # A Gymnasium environment takes arguments that no class lists.
+            fields = options.fields()
+            unlisted = [name for name in self.request[table] if name not in fields]
+            fields = fields | dict.fromkeys(unlisted, _OF_ITS_OWN)
+            shown = [name for each, name in self.fields if each == table]
+            if self._tables.get(table) is not options or shown != list(fields):
                 self._clear(table)
                 self._tables[table] = options
-                for name, field in options.fields().items():
-                    self._add(table, (table, name), field)
-
-    def _store(self, place: Place, text: str) -> None:
-        table, name = place
-        values = self._request[table] if table else self._request
-        if text.strip():
-            values[name] = text.strip()
-        else:
-            values.pop(name, None)
+                for name, field in fields.items():
+                    self._add((table, name), field)
+        self._show_rows()
 
     def _choose(self, place: Place, text: str) -> None:
         if text == _FROM_FILE:
@@ -200,7 +222,7 @@ class SetupForm(QWidget):
             self._edit(place, text)
 
     def _name_env(self, name: str) -> None:
-        agent, inputs = self._request["agent"], self.inputs
+        agent, inputs = self.draft.agent, self.inputs
 
         def look_up() -> list[Callable[[], None]]:
             option_tables(name.strip(), agent, inputs)
@@ -209,18 +231,12 @@ class SetupForm(QWidget):
         self.stream.start(look_up)
 
     def _edit(self, place: Place, text: str) -> None:
-        if isinstance(editor := self.fields.get(place), QLineEdit):
-            editor.setModified(False)
-        table, name = place
-        replaced = table is None and name in _DEPENDENT and text != self._request[name]
-        self._store(place, text)
+        self.as_typed()
+        self.draft.set(place, text.strip())
         if place == (None, "env"):
             self.chosen_env = text.strip()
-        if replaced:
-            kept = {key: each for key, each in self._request.items() if key not in _DEPENDENT[name]}
-            if kept.get("policy") == "greedy":
-                del kept["policy"]
-            self.set_request(kept, self.stored)
+        if place in ((None, "env"), (None, "agent")):
+            self._show_anew()
         else:
             self._show_values()
 
@@ -234,6 +250,7 @@ class SetupForm(QWidget):
             yield partial(self._show_setup, setup or prepare(request, inputs))
 
         self._fill(request)
+        self._show_rows()
         self.stream.start(work)
 
     def _show_setup(self, setup: Setup) -> None:
@@ -257,6 +274,17 @@ class SetupForm(QWidget):
                 label = PurePath(text).name if self.inputs.names_a_file(text) else text
                 editor.insertItem(editor.count() - 1, label, text)
             editor.setCurrentIndex(max(editor.findText(text), editor.findData(text)))
+
+
+def _layout_of(place: Place) -> str:
+    return place[0] or ("shown" if place[1] in _ALWAYS_SHOWN else "more")
+
+
+def _weight(bold: bool) -> QFont:
+    """All else about it is inherited."""
+    font = QFont()
+    font.setBold(bold)
+    return font
 
 
 def _as_typed(value: object) -> str:

@@ -56,11 +56,12 @@ class Banner(QFrame):
 class Status(QStatusBar):
     """The timeline is on the left, progress follows it during a run, and then the latest news."""
 
-    def __init__(self, timeline: QWidget) -> None:
+    def __init__(self, timeline: QWidget, speed: QWidget) -> None:
         super().__init__(sizeGripEnabled=False)
         self.progress, self.news = TextLine(12, 10), TextLine(12, 10, quiet=True)
         self.setContentsMargins(8, 0, 8, 0)
         self.addPermanentWidget(timeline)
+        self.addPermanentWidget(speed)
         self.addPermanentWidget(self.progress, 1)
         self.addPermanentWidget(self.news, 1)
         self.review = TextLine(12, 10, quiet=True)

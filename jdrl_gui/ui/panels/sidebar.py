@@ -1,15 +1,17 @@
 """The user's runs and the examples, above the setup of the next run."""
 
-from pathlib import Path
+from collections.abc import Sequence
 
-from PySide6.QtCore import QPoint, Qt, Signal
-from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QScrollArea, QSpinBox
+from PySide6.QtCore import QItemSelectionModel, QPoint, QSize, Qt, Signal
+from PySide6.QtWidgets import (
+    QFrame,
+    QListWidget,
+    QListWidgetItem,
+    QScrollArea,
+    QSizePolicy,
+    QSpinBox,
+)
 
-from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.runs.folders import recent_runs
-from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, example_names, runs_within
-from jdrl_gui.runs.storage.lock import read_status
-from jdrl_gui.runs.storage.notes import Notes, read_notes
 from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.controls import (
     column,
@@ -17,10 +19,20 @@ from jdrl_gui.ui.painting.controls import (
 )
 from jdrl_gui.ui.painting.lines import tip
 from jdrl_gui.ui.panels.form import SetupForm
+from jdrl_gui.ui.state.listed_runs import Listed
 
-_RUNS_LISTED, _MOST_SEEDS = 200, 100
+_MOST_SEEDS = 100
 _MARGINS = 9, 7, 7, 7
 _LOCATION = Qt.ItemDataRole.UserRole
+
+
+class _Scroller(QScrollArea):
+    """It asks for room for the whole form, so that a setting is seldom scrolled out of sight."""
+
+    def sizeHint(self) -> QSize:
+        form = self.widget()
+        assert form is not None
+        return QSize(0, max(form.heightForWidth(self.width()), form.minimumSizeHint().height()))
 
 
 class Sidebar(QFrame):
@@ -35,7 +47,7 @@ class Sidebar(QFrame):
         self.form.setObjectName("page")
         self.problem = style.plain_label(role="problem", wrap=True)
         self.form.checked.connect(self._show_problem)
-        scroller = QScrollArea(widgetResizable=True)
+        scroller = _Scroller(widgetResizable=True)
         scroller.setFrameShape(QFrame.Shape.NoFrame)
         scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroller.setWidget(self.form)
@@ -46,6 +58,13 @@ class Sidebar(QFrame):
         self.runs = QListWidget()
         self.runs.setFrameShape(QFrame.Shape.NoFrame)
         self.runs.setObjectName("runs")
+        self.runs.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        self.runs.setMinimumHeight(110)
+        self.runs.setWordWrap(True)
+        self.runs.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
+        # Only the run on screen is highlighted, and not one that has merely been clicked.
+        self.runs.setSelectionMode(QListWidget.SelectionMode.NoSelection)
+        self._on_screen: str | None = None
         self.runs.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.runs.setFont(style.font(12))
         self.runs.itemActivated.connect(lambda item: self.chosen.emit(item.data(_LOCATION)))
@@ -54,26 +73,26 @@ class Sidebar(QFrame):
 
         listed = style.plain_label("Runs and examples", "heading")
         new = row((style.plain_label("New run", "heading"), 1), self.seeds)
-        whole = column(listed, (self.runs, 1), new, (scroller, 1), self.problem, margins=_MARGINS)
+        whole = column(listed, (self.runs, 1), new, scroller, self.problem, margins=_MARGINS)
         self.setLayout(whole)
-        self.form.more.toggled.connect(lambda on: whole.setStretchFactor(scroller, 3 if on else 1))
-        self.list_runs()
+        self.form.rearranged.connect(scroller.updateGeometry)
 
-    def list_runs(self) -> None:
+    def show_runs(self, runs: Sequence[Listed], on_screen: str | None) -> None:
+        """The list keeps its place, unless another run has come on screen."""
+        place = self.runs.verticalScrollBar().value()
         self.runs.clear()
-        for folder in recent_runs(_RUNS_LISTED):
-            try:
-                notes = read_notes(folder)
-            except JdrlError as error:
-                notes = Notes(note=str(error))
-            self._add(str(folder), _describe(folder, notes), notes.name, notes.note, folder.name)
-        for name in example_names():
-            self._add(EXAMPLE_PREFIX + name, name)
-
-    def _add(self, location: str, label: str, *about: str) -> None:
-        item = QListWidgetItem(label, self.runs)
-        item.setData(_LOCATION, location)
-        item.setToolTip(tip(*about, "Double-click to open, or right-click for more."))
+        for run in runs:
+            item = QListWidgetItem(run.label, self.runs)
+            item.setData(_LOCATION, run.location)
+            item.setToolTip(tip(*run.about, "Double-click to open, or right-click for more."))
+        self.runs.doItemsLayout()
+        self.runs.verticalScrollBar().setValue(place)
+        for row_number in (n for n, run in enumerate(runs) if run.location == on_screen):
+            index = self.runs.model().index(row_number, 0)
+            self.runs.selectionModel().select(index, QItemSelectionModel.SelectionFlag.Select)
+            if on_screen != self._on_screen:
+                self.runs.scrollTo(index)
+        self._on_screen = on_screen
 
     def _ask_for_menu(self, at: QPoint) -> None:
         if item := self.runs.itemAt(at):
@@ -82,15 +101,3 @@ class Sidebar(QFrame):
     def _show_problem(self, problem: str) -> None:
         self.problem.setText(problem)
         self.problem.setVisible(bool(problem))
-
-
-def _describe(folder: Path, notes: Notes) -> str:
-    name, about = folder.name, []
-    match folder.name.split("_"):
-        case [day, time, env, agent, *_]:
-            name, about = f"{env} · {agent}", [f"{day} {time[:5].replace('-', ':')}"]
-    if seeds := runs_within(folder):
-        whole = all(read_status(each) == "finished" for each in seeds)
-        about.append(f"{len(seeds)} seeds" if whole else "seeds, unfinished")
-    lines = notes.name or name, " · ".join(about), notes.note
-    return "\n".join(" ".join(line.split()) for line in lines if line)

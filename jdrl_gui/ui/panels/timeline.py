@@ -2,8 +2,7 @@
 
 from functools import lru_cache
 
-from PySide6.QtCore import QPointF, QRectF, Qt, QTimer, Signal
-from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.plots.focus import Focus
@@ -22,51 +21,14 @@ from jdrl_gui.ui.painting.controls import (
     row,
     tool_button,
 )
+from jdrl_gui.ui.panels.track import Track
 from jdrl_gui.ui.session.session import Session
 from jdrl_gui.ui.state.pointer import Pointer
 from jdrl_gui.ui.workers.stream import Stream
 
 _LOOK_EVERY_MS = 1000
-_END, _STEPS_KEPT = 7, 16
+_STEPS_KEPT = 16
 _NO_HISTORY = "This holds one step. Open a run folder, or train, to travel through training."
-
-
-class Track(QWidget):
-    """The whole run, filled as far as it has come, with a tick at each saved step."""
-
-    chosen = Signal(float)
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.setFixedSize(280, 20)
-        self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.setToolTip("Training, with its saved steps. Drag to travel through it")
-        self._shown: tuple[int, int, int, tuple[int, ...]] = 0, 0, 1, ()
-
-    def display(self, step: int, reached: int, total: int, saved: tuple[int, ...]) -> None:
-        if (shown := (step, reached, max(total, reached, 1), saved)) != self._shown:
-            self._shown = shown
-            self.update()
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        self.chosen.emit((event.position().x() - _END) / (self.width() - 2 * _END) * self._shown[2])
-
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self.mousePressEvent(event)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        (step, reached, total, saved), palette = self._shown, self.palette()
-        per_step, quiet = (self.width() - 2 * _END) / total, palette.placeholderText().color()
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for each in saved:
-                painter.fillRect(QRectF(_END + each * per_step - 0.5, 13, 1, 4), quiet)
-            quiet.setAlpha(70)
-            painter.fillRect(QRectF(_END, 8, total * per_step, 4), quiet)
-            painter.fillRect(QRectF(_END, 8, reached * per_step, 4), palette.highlight())
-            painter.setPen(palette.base().color())
-            painter.setBrush(palette.highlight())
-            painter.drawEllipse(QPointF(_END + step * per_step, 10), 5.5, 5.5)
 
 
 class Timeline(QWidget):
@@ -84,6 +46,7 @@ class Timeline(QWidget):
         self.setLayout(row(label, self.track, self.entry, self._latest))
 
         self.track.chosen.connect(self.go_to)
+        self.track.moved.connect(self._move)
         self.entry.returnPressed.connect(self._go_to_typed)
         commands.type_step.triggered.connect(self.entry.edit)
         commands.earlier.triggered.connect(lambda: self._move(-1))

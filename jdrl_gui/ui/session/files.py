@@ -8,7 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from jdrl_gui.analysis.reviewing.review import Review
-from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.errors import FAULTS, JdrlError
 from jdrl_gui.base.machine.hangs import supervised
 from jdrl_gui.envs.gym.user_modules import Untrusted
 from jdrl_gui.experiments.reviewing import review_files
@@ -43,9 +43,16 @@ class Files(QObject):
         self.jobs.noted.connect(run.noted)
 
     def open(
-        self, source: Source, adopt: bool = True, then: Callable[[], object] = lambda: None
+        self,
+        source: Source,
+        adopt: bool = True,
+        then: Callable[[], object] = lambda: None,
+        otherwise: Callable[[], object] | None = None,
     ) -> None:
-        """A run in progress is stopped and saved, but only once the file has proved good."""
+        """A run in progress is stopped and saved, but only once the file has proved good.
+
+        If it is given, `otherwise` takes the place of any error or question.
+        """
         trainer = self._training.trainer
 
         def read() -> Snapshot | Untrusted | str:
@@ -57,13 +64,17 @@ class Files(QObject):
                 return refusal
             except NeedsEnv:
                 return ""
-            except JdrlError as error:
-                if "env" in source.request and _lacks_only_an_env(source.location):
+            except FAULTS as error:
+                has_env = isinstance(error, JdrlError) and "env" in source.request
+                if otherwise or (has_env and _lacks_only_an_env(source.location)):
                     return str(error)
                 raise
 
         def show(found: Snapshot | Untrusted | str) -> None:
-            if isinstance(found, Untrusted):
+            if otherwise and not isinstance(found, Snapshot):
+                if not (self._training.trainer or self._training.preparer.busy):
+                    otherwise()
+            elif isinstance(found, Untrusted):
                 trusted = replace(source, trust=True)
                 self.distrusted.emit(found, lambda: self.open(trusted, adopt, then))
             elif isinstance(found, str):

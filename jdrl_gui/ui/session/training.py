@@ -42,7 +42,7 @@ class TrainingControl(QObject):
         self.preparer = Stream(self)
         self.preparer.arrived.connect(lambda call: call())
         self.once_saved: Callable[[], object] | None = None
-        self._shown_at = 0.0
+        self._shown_at = self._slowness = 0.0
 
     def prepare(
         self, request: Mapping[str, Any], inputs: Inputs, then: Callable[[Setup], object]
@@ -73,6 +73,7 @@ class TrainingControl(QObject):
         self.starting.emit()
         self._run.edits.clear()
         self.trainer = Trainer(setup, folder, paused, resumed)
+        self.trainer.set_slowness(self._slowness)
         self.trainer.noted.connect(self._run.noted)
         self._run.followed = None
         self.trainer.published.connect(self._show_progress)
@@ -86,6 +87,12 @@ class TrainingControl(QObject):
             self.trainer.set_paused(paused)
             self._animate(not paused)
             self.changed.emit()
+
+    def set_slowness(self, slowness: float) -> None:
+        """For this run and later ones: one of the `SPEEDS`."""
+        self._slowness = slowness
+        if self.trainer:
+            self.trainer.set_slowness(slowness)
 
     def step(self) -> None:
         if self.trainer:
@@ -139,13 +146,14 @@ class TrainingControl(QObject):
         now, trainer = time.monotonic(), self.trainer
         moving = now - self._pointer.stirred_at < _HAND_AT_REST_SECONDS
         first = progress.step <= progress.first_step
-        if trainer.paused or first or not moving or now - self._shown_at > _LONGEST_HELD_SECONDS:
+        is_awaited = trainer.paused or trainer.is_slowed or first
+        if is_awaited or not moving or now - self._shown_at > _LONGEST_HELD_SECONDS:
             self._shown_at = now
             self._show_trained(trainer, snapshot)
         if first:
             self._animate(not trainer.paused)
         self.progressed.emit(progress)
-        trainer.delivered = True
+        trainer.acknowledge()
 
     def _show_trained(self, trainer: Trainer, snapshot: Snapshot) -> None:
         if self._run.folder != trainer.folder:

@@ -18,6 +18,7 @@ from jdrl_gui.plots.limits import Framing
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.ui.state.answers import Answers
 from jdrl_gui.ui.state.branching import Branching
+from jdrl_gui.ui.state.carrying import carried_pair, carried_state
 from jdrl_gui.ui.state.cursor import Cursor, Target, episode_step
 from jdrl_gui.ui.state.explainer import Explainer, Replayer
 from jdrl_gui.ui.state.playback import Playback
@@ -128,7 +129,7 @@ class Pointer(QObject):
         )
         if previous is None or previous.setup is not snapshot.setup:
             self.begun.emit(snapshot)
-            self._begin_run(snapshot)
+            self._begin_run(snapshot, previous)
         elif self._showing_earlier:
             self._redraw_soon()
         elif on_a_step or (self.playback.playing and not cursor.chosen):
@@ -209,18 +210,24 @@ class Pointer(QObject):
         self.viewpoint.rollouts = count
         self._redraw_soon()
 
-    def _begin_run(self, snapshot: Snapshot) -> None:
-        self.cursor.hovered = self.cursor.pinned = self._comparison = None
+    def _begin_run(self, snapshot: Snapshot, previous: Snapshot | None) -> None:
+        cursor = self.cursor
+        pinned = carried_state(cursor.pinned, previous, snapshot) if previous else None
+        cursor.pair = carried_pair(cursor.pair, previous, snapshot) if previous else None
+        cursor.hovered = cursor.pinned = self._comparison = None
         self.answers.service.forget()
-        self.cursor.position, self.cursor.pair, self._pair = 0.0, None, (0, 1)
+        cursor.position, self._pair = 0.0, (0, 1)
         self._showing_earlier = False
         self.viewpoint.begin_run(snapshot)
         self.branching.begin_run()
         self._asked, self._answered = self.branching.options, None
         self.playback.set_playing(False)
-        self._show(
-            snapshot, opening_step(snapshot) if snapshot.step and not snapshot.is_evaluation else 0
-        )
+        if pinned:
+            cursor.pin(pinned)
+            self._show(snapshot, cursor.position)
+        else:
+            has_learned = snapshot.step and not snapshot.is_evaluation
+            self._show(snapshot, opening_step(snapshot) if has_learned else 0)
 
     def _show(self, snapshot: Snapshot, position: float = 0.0) -> None:
         is_new = not self.focus or snapshot.episode is not self.focus.snapshot.episode

@@ -16,13 +16,11 @@ from jdrl_gui.runs.resuming import Resumption
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.training import Training
+from jdrl_gui.ui.workers.pacing import Pace, Stride
 from jdrl_gui.ui.workers.precedence import give_way
 
 _PUBLISH_SECONDS = 0.6
 _PUBLISH_SECONDS_FOR_IMAGES = 2.0  # the views then run a convolutional network over the episode
-# A sweep takes microseconds, so the first ones are slowed down enough to be watched.
-_WATCHED_ITERATIONS = 60
-_SECONDS_PER_WATCHED_ITERATION = 0.08
 
 
 class Trainer(QThread):
@@ -44,8 +42,9 @@ class Trainer(QThread):
         self.error = ""
         self.hung = False
         """It was stopped in a step that did not return, so only its last checkpoint is kept."""
-        self.delivered = True
-        """Set by the window once it has drawn a snapshot, so that none ever queue up behind it."""
+        self._delivered = True
+        self._slowness, self._next_frame, self._released_at = 0.0, 0.0, math.inf
+        self._stride: Stride | None = None
         self._wake = threading.Condition()
         self._steps_allowed = 0.0 if paused else math.inf
         self._stopping = False
@@ -57,6 +56,22 @@ class Trainer(QThread):
     @property
     def paused(self) -> bool:
         return self._steps_allowed != math.inf
+
+    @property
+    def is_slowed(self) -> bool:
+        return self._slowness > 0 and not self.setup.kind.is_deep
+
+    def set_slowness(self, slowness: float) -> None:
+        """One of the `SPEEDS`."""
+        with self._wake:
+            self._slowness = slowness
+            self._wake.notify()
+
+    def acknowledge(self) -> None:
+        """The window has dealt with the last snapshot. None ever queue up behind it."""
+        with self._wake:
+            self._delivered = True
+            self._wake.notify()
 
     def set_paused(self, paused: bool) -> None:
         with self._wake:
@@ -116,25 +131,52 @@ class Trainer(QThread):
     def _keep_going(self, training: Training) -> bool:
         give_way()
         progress = training.progress
-        slowed = self.setup.kind.iterates and progress.step < _WATCHED_ITERATIONS
-        due = self.delivered and time.monotonic() - self._published_at > self._interval
-        with self._wake:
-            self._steps_allowed -= (goes_on := self._steps_allowed > 0)
-        if due or slowed or not goes_on:  # without the lock, which the window's buttons take
-            self.delivered = False
-            self.published.emit(training.snapshot(), progress)
+        if self._stride and (not self.paused or self._stride.is_over(training)):
+            self._stride = None
+        rests = self.paused and self._stride is None
+        self._next_frame = max(self._next_frame, progress.first_step)
+        lingers = self.is_slowed and not self.paused and progress.step >= self._next_frame
+        due = self._delivered and time.monotonic() - self._published_at > self._interval
+        if due or lingers or rests:  # without the lock, which the window's buttons take
+            self._delivered = False
+            self.published.emit(snapshot := training.snapshot(), progress)
             self._published_at = time.monotonic()
+        self._update_news()
+        if lingers:
+            self._linger(progress)
+        if lingers or rests:
+            self._wait_for_leave(Stride(snapshot, training.next_visible_step))
+        limit = self._next_frame if self.is_slowed else math.inf
+        limit = self._stride.end if self._stride else limit
+        training.limit = int(min(limit, self.setup.settings.steps))
+        return not self._stopping
+
+    def _update_news(self) -> None:
         if self._told_at > -math.inf:  # that work is over
             self._told_at = -math.inf
             self.noted.emit("")
         if self._note:  # after the first progress, which clears the news
             self.noted.emit(self._note)
             self._note = ""
+
+    def _linger(self, progress: Progress) -> None:
+        """Until this step has been drawn and has had its time, which the work counts towards."""
+        first, began = progress.first_step, min(self._released_at, time.monotonic())
+        pace = Pace(progress.total and progress.total - first)
+        following, seconds = pace.frame(progress.step - first)
+        self._next_frame = first + following
         with self._wake:
-            if slowed and not self.paused and not self._stopping:
-                self._wake.wait(_SECONDS_PER_WATCHED_ITERATION)
-            if not goes_on:
-                self._wake.wait_for(lambda: self._steps_allowed or self._stopping)
+            while self.is_slowed and not (self.paused or self._stopping):
+                left = began + seconds * self._slowness - time.monotonic()
+                if left <= 0 and self._delivered:
+                    break
+                self._wake.wait(left if left > 0 else None)
+
+    def _wait_for_leave(self, stride: Stride) -> None:
+        """To go on, or to take that Step."""
+        with self._wake:
+            self._wake.wait_for(lambda: self._steps_allowed or self._stopping)
+            if self.paused and self._steps_allowed:
                 self._steps_allowed -= 1
-            training.limit = progress.step + 1 if self.paused else self.setup.settings.steps
-        return not self._stopping
+                self._stride = stride
+        self._released_at = time.monotonic()
