@@ -39,7 +39,7 @@ class EpisodeMeans(NamedTuple):
         return np.sort(np.array(marks, dtype=np.int64))
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def episode_means(snapshot: Snapshot) -> EpisodeMeans:
     steps = snapshot.sampled_steps(len(snapshot.episode.states))
     sampled = snapshot.is_evaluation and snapshot.simulator.table is None

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jdrl_gui.base.errors import JdrlError, unknown_name
-from jdrl_gui.base.files import csv_bytes, write_atomically
+from jdrl_gui.base.files import Cell, csv_bytes, write_atomically
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.figures.animation import MOST_FRAMES, frames
 from jdrl_gui.figures.look import Look, relabelled, words_of
@@ -53,7 +53,7 @@ class _Subject:
         view = name if isinstance(name, View) else find_view(name)
         actions = {*focus.labels, *focus.entries}
         focus = replace(focus, renamed={x: look.labels[x] for x in actions & look.labels.keys()})
-        focus = view.prepared(focus, animated) if view.suits(focus) else focus
+        focus = view.ready(focus, animated) if view.suits(focus) else focus
         view.require(focus)
         return cls(view, focus, look)
 
@@ -93,6 +93,7 @@ class _Subject:
 
         count = len(view.plots(focus, Canvas(*USUAL_CELL, detail=0.1)))
         columns = 1 if view.stacked or size == "single" else 2 if count == 4 else min(count, 3)
+        columns = 2 if view.sides(focus) and size != "single" else columns
         width = _WIDTHS.get(size, columns * view.cell[0])
         width = (640.0 if count < 4 else 800.0) if size == "slide" and count > 1 else width
         cell = width / columns, min(max(width / columns * view.cell[1] / view.cell[0], 165), 340)
@@ -188,7 +189,7 @@ def _gif(subject: _Subject, size: str, animate: str, run: Path | None) -> tuple[
     made = own or frames(focus, animate, run)
     for index, each in enumerate(made):
         check_cancelled(f"Frame {index + 1} of {len(made)}", index / len(made))
-        frame = replace(subject, focus=view.prepared(each))
+        frame = replace(subject, focus=view.ready(each))
         png, missing = frame.encoded("png", size, _GIF_DPI, index == 0)
         images.append(Image.open(io.BytesIO(png)).convert("RGB"))
         warning = warning or missing
@@ -212,12 +213,21 @@ def _gif(subject: _Subject, size: str, animate: str, run: Path | None) -> tuple[
 def _table(subject: _Subject) -> Table:
     """The plotted numbers, with what they describe repeated on each row."""
     view, focus = subject.view, subject.focus
-    plots = view.plots(focus, Canvas(*USUAL_CELL))
-    header, rows = view.table(focus, plots)
+    header, rows = view.tabulated(focus)
+    doubts = [each.doubt for each in view.plots(focus, Canvas(*USUAL_CELL, detail=0.1))]
+    own = _context(view, focus, doubts)
+    others: dict[Cell, dict[str, Cell]] = {}
+    if focus.rival and header[0] == "run":
+        others[focus.run_labels[1]] = theirs = _context(view, focus.rival, doubts)
+        own = dict.fromkeys(own | theirs) | own
+    return Table([*header, *own], ([*row, *map(others.get(row[0], own).get, own)] for row in rows))
+
+
+def _context(view: View, focus: Focus, doubts: list[str]) -> dict[str, Cell]:
     snapshot, settings = focus.snapshot, focus.snapshot.setup.settings
     context = settings.model_dump(include={"env", "agent", "policy", "coupling"})
     context |= {"training step": snapshot.step, "source": source_of(focus)}
     context["horizon"] = None if view.name == "calibration" else focus.problem.horizon
-    if doubts := " ".join(filter(None, [doubt(focus), *(each.doubt for each in plots)])):
-        context["caveat"] = doubts
-    return Table([*header, *context], ([*row, *context.values()] for row in rows))
+    if caveat := " ".join(dict.fromkeys(filter(None, [doubt(focus), *doubts]))):
+        context["caveat"] = caveat
+    return context

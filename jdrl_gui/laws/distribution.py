@@ -105,6 +105,11 @@ class Distribution:
     def std(self) -> float:
         return math.sqrt(self.variance)
 
+    @property
+    def is_smooth(self) -> bool:
+        """Whether it is drawn as a density, even if it is held as atoms."""
+        return bool(self.width or self.blur or self.particles)
+
     @cached_property
     def steps(self) -> Steps:
         """Its atoms, or a fine staircase in place of each Gaussian."""

@@ -40,11 +40,6 @@ class Profile:
     """The density's share of the distribution."""
     bounds: Limits = (-np.inf, np.inf)
 
-    @property
-    def tallest(self) -> float:
-        """On a scale where a density peaks at its share of the distribution."""
-        return max(self.mass, float(self.stems[:, 1].max(initial=0)))
-
     @cached_property
     def outline(self) -> tuple[Array, Array]:
         """The density's curve, which drops to zero at a bound."""
@@ -70,12 +65,6 @@ class Sketch:
     ties: Profile | None = None
     """Along the diagonal, with a `mass` that is their share of the whole distribution."""
     widened: bool = False
-
-    @property
-    def tallest(self) -> float:
-        return max(
-            self.mass, float(self.stems[:, 2].max(initial=0)), self.ties.mass if self.ties else 0
-        )
 
 
 def stems_among(weights: Array, count: int | None) -> Array:

@@ -9,7 +9,7 @@ from jdrl_gui.analysis import state_measures as measures
 from jdrl_gui.analysis.survey import surveyed
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.laws.intervals import UNKNOWN, Interval
-from jdrl_gui.plots.plot import ColourScale, interval_columns, levels
+from jdrl_gui.plots.plot import ColourScale, Limits, interval_columns, levels
 from jdrl_gui.plots.theme import Ramp, Theme
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.states import find_state
@@ -27,6 +27,8 @@ class Colouring(NamedTuple):
     name: str = "value"
     pair: measures.Pair = None
     """It matters only to the correlation."""
+    limits: Limits | None = None
+    """What its scale must take in, beyond the map's own values."""
 
     def values(self, snapshot: Snapshot, states: Array) -> Array:
         """NaN where it is undefined or unknown."""
@@ -66,6 +68,7 @@ class Colouring(NamedTuple):
     def scale(self, snapshot: Snapshot, values: Array, ramp: Ramp, theme: Theme) -> ColourScale:
         if self.name == "correlation":
             return ColourScale("", (-1.0, 1.0), theme.diverging)
+        values = np.append(values, self.limits or ())
         known = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
         if self.name == "overestimate":
             reach = float(np.abs(known).max())

@@ -23,7 +23,7 @@ from jdrl_gui.evaluation.service import Service
 from jdrl_gui.laws.critic import CriticValues
 from jdrl_gui.laws.law import DrawnLaw, Law
 from jdrl_gui.laws.true import TrueLaw
-from jdrl_gui.plots.choices import MapSlice, Reviewing, Risk, Why
+from jdrl_gui.plots.choices import MapSlice, Reviewing, Risk
 from jdrl_gui.plots.colouring import Colouring
 from jdrl_gui.plots.limits import Framing
 from jdrl_gui.plots.plot import Key, padded
@@ -108,7 +108,7 @@ class Focus(Selection, Style):
     @property
     def queries(self) -> tuple[Query[Any] | None, ...]:
         """What every view shares: the distribution, the comparison's, and any rollouts."""
-        rival = self.rival if self.rival and self.rival.showing == "true" else None
+        rival = self.rival if self.rival and self.rival.needs_truth else None
         return (
             self.returns_query if self.needs_truth else None,
             rival.returns_query if rival else None,
@@ -165,7 +165,8 @@ class Focus(Selection, Style):
 
     def fitted(self) -> "Focus":
         """With axes that hold all that it draws."""
-        drawn = (self.law, self.overlay, self.rival and self.rival.law)
+        rival = self.rival
+        drawn = (self.law, self.overlay, rival and rival.law, rival and rival.overlay)
         laws = [each for each in drawn if each and not each.is_hindsight] or [self.learned]
         framing = reduce(Framing.union, (Framing.around(each, self.pair) for each in laws))
         if self.critic:
@@ -248,11 +249,19 @@ class Focus(Selection, Style):
         if self.comparison is None:
             return None
         other = self.comparison.snapshot
-        theirs = replace(self, snapshot=other, learned=other.law(self.state), why=Why())
+        theirs = replace(self, snapshot=other, learned=other.law(self.state), latest=None)
         if self.is_rebranched:  # the same first actions, and then the other policy
             theirs = replace(theirs, learned=self.learned)
-        showing = "true" if self.is_rebranched else usual_showing(other)
+        # Two learners are shown alike. Anything else is shown as it usually is.
+        learners = usual_showing(self.snapshot) == usual_showing(other) == "learned"
+        showing = (
+            "true" if self.is_rebranched else self.showing if learners else usual_showing(other)
+        )
         return replace(theirs, rollouts=None, comparison=None, showing=showing)
+
+    @cached_property
+    def alone(self) -> "Focus":
+        return replace(self, comparison=None) if self.comparison else self
 
     @property
     def run_labels(self) -> tuple[str, str]:
@@ -262,7 +271,8 @@ class Focus(Selection, Style):
 
     @property
     def colouring(self) -> Colouring:
-        return Colouring(self.colour, self.chosen_pair if self.colour == "correlation" else None)
+        pair = self.chosen_pair if self.colour == "correlation" else None
+        return Colouring(self.colour, pair, self.colour_limits)
 
     @cached_property
     def actions(self) -> tuple[str, ...]:

@@ -1,7 +1,11 @@
 """Words for what kind of distribution a focus draws."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 from jdrl_gui.laws.law import HINDSIGHT, DrawnLaw
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.plot import Key
 from jdrl_gui.plots.provenance import OTHER_HORIZON, SEE_THE_CRITIC
 
 
@@ -67,9 +71,45 @@ def _labelled(focus: Focus, description: str) -> str:
     return description + (f", for step {focus.truth_step:,}'s policy" if stale else "")
 
 
-def second_law(focus: Focus) -> tuple[str, DrawnLaw | None]:
-    """What the dashed curves show, and its name. A comparison comes before the overlay."""
-    if focus.rival and focus.comparison:
-        lacking = focus.rival.awaits_truth or focus.rival.law.is_hindsight
-        return focus.comparison.label, None if lacking else focus.rival.law
-    return learned_label(focus), focus.overlay
+class Further(NamedTuple):
+    """A distribution that is drawn over the main one, in a key's `style`."""
+
+    label: str
+    law: DrawnLaw
+    style: str
+
+
+def further_laws(focus: Focus) -> list[Further]:
+    """The learned one where both it and the truth are shown, and the compared run's."""
+    found, rival = [], focus.rival
+    if focus.overlay:
+        label = learned_label(focus)
+        found.append((f"{focus.run_labels[0]}, {label}" if rival else label, focus.overlay))
+    if rival and rival.showing == "both":
+        found.append((f"{focus.run_labels[1]}, {learned_label(rival)}", rival.learned))
+    elif rival and not (rival.awaits_truth or rival.law.is_hindsight):
+        found.append((run_label(rival, focus.run_labels[1]), rival.law))
+    return [Further(*each, style) for each, style in zip(found, ("dashed", "dotted"), strict=False)]
+
+
+def run_label(focus: Focus, name: str) -> str:
+    """A compared run's name, which must not pass the truth off as what the run has learned."""
+    is_true = focus.law is focus.truth and not focus.snapshot.setup.kind.shows_truth
+    return f"{name}, true" if is_true else name
+
+
+def style_keys(focus: Focus, colour: str = "muted") -> list[Key]:
+    """What the solid and the broken lines stand for."""
+    own = [Key(run_label(focus, focus.run_labels[0]), colour)] if focus.rival else []
+    return [*own, *(Key(each.label, "muted", each.style) for each in further_laws(focus))]
+
+
+def shape_labels(focus: Focus, describe: Callable[[Focus], str] = shape_label) -> str:
+    """A sentence on what is drawn, or in a comparison, one for each run if they differ."""
+    if (rival := focus.rival) is None:
+        return f"{describe(focus)}."
+    theirs = "Computing the returns" if rival.awaits_truth else describe(rival)
+    if theirs == describe(focus):
+        return f"{theirs}."
+    named = zip(focus.run_labels, (describe(focus), theirs), strict=True)
+    return " ".join(f"{name}: {words}." for name, words in named)

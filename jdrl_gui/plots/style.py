@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.plots.choices import Camera, Listing, MapSlice, Planning, Risk, Why
 from jdrl_gui.plots.limits import Framing
-from jdrl_gui.plots.plot import ticks
+from jdrl_gui.plots.plot import Limits, ticks
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -16,6 +16,8 @@ class Style:
     camera: Camera = field(default_factory=Camera)
     risk: Risk = field(default_factory=Risk)
     colour: str = "value"
+    colour_limits: Limits | None = None
+    """Of the map's scale, where two maps share one."""
     dimension: int = 0
     """Of the action, for the sweep."""
     why: Why = field(default_factory=Why)

@@ -1,7 +1,8 @@
 """The seam between views and the window and exporter that show them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from jdrl_gui.base.errors import JdrlError
@@ -9,6 +10,7 @@ from jdrl_gui.evaluation.query import Query
 from jdrl_gui.laws.law import HINDSIGHT
 from jdrl_gui.plots.findings import hindsight
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.labels import run_label
 from jdrl_gui.plots.plot import Canvas, Plot, Table, notice
 from jdrl_gui.plots.provenance import caveat, provenance_of
 
@@ -72,6 +74,19 @@ class View:
     pictures: Callable[[Focus], Query[Any] | None] | None = None
     """The environment's pictures in it, which the window draws in the background."""
 
+    splits: bool = True
+    """In a comparison it is drawn once for each run. If not, `draw` finds `Focus.rival`."""
+
+    def sides(self, focus: Focus) -> list[tuple[str, Focus]]:
+        """Each compared run by itself, with its name, where they are drawn side by side."""
+        if focus.rival is None or not self.splits:
+            return []
+        return list(zip(focus.run_labels, (focus.alone, focus.rival), strict=True))
+
+    def compared_query(self, focus: Focus) -> Query[Any] | None:
+        """What the other run of a comparison needs."""
+        return self.query_at(focus.rival) if focus.rival and self.splits else None
+
     def query_at(self, focus: Focus) -> Query[Any] | None:
         usable = self.query and all(need.met(focus) for need in self.needs)
         return self.query(focus) if self.query and usable else None
@@ -87,11 +102,18 @@ class View:
         return unmet
 
     def plots(self, focus: Focus, canvas: Canvas) -> list[Plot]:
+        if sides := self.sides(focus):
+            named = (self._named(name, each, canvas) for name, each in sides)
+            return [plot for row in zip_longest(*named) for plot in row if plot]
         if (need := self.unmet_need(focus)) is None:
             focus = focus.without_hindsight() if self.draws_the_law(focus) else focus
             drawn = self.draw(focus, canvas)
             return [drawn] if isinstance(drawn, Plot) else drawn
         return [notice(self.title, need.otherwise, canvas)]
+
+    def _named(self, name: str, focus: Focus, canvas: Canvas) -> list[Plot]:
+        name = run_label(focus, name) if self.draws_the_law(focus) else name
+        return [replace(x, title=f"{x.title}: {name}") for x in self.plots(focus, canvas)]
 
     def require(self, focus: Focus) -> None:
         """An export that could show nothing is refused."""
@@ -108,6 +130,15 @@ class View:
     def prepared(self, focus: Focus, animated: bool = False) -> Focus:
         """With the final answers that an export needs."""
         return focus.answered(self.query_at(focus))
+
+    def ready(self, focus: Focus, animated: bool = False) -> Focus:
+        """Prepared, and so is the other run of a comparison."""
+        focus = self.prepared(focus, animated)
+        if focus.comparison and (sides := self.sides(focus)) and self.suits(sides[1][1]):
+            theirs = self.prepared(sides[1][1], animated)
+            comparison = replace(focus.comparison, snapshot=theirs.snapshot)
+            focus = replace(focus, answers=theirs.answers, comparison=comparison)
+        return focus.answered(self.compared_query(focus))
 
     def own_frames(self, focus: Focus, most: int) -> list[Focus] | None:
         """For a GIF, if the episode that it animates is not the stored one."""
@@ -128,6 +159,20 @@ class View:
     def table(self, focus: Focus, plots: Sequence[Plot]) -> Table:
         """The numbers of all its plots."""
         return plots[0].table()
+
+    def tabulated(self, focus: Focus) -> Table:
+        """Its table. With runs side by side, the first column says whose each row is."""
+        canvas = Canvas(*USUAL_CELL)
+        if not (sides := [each for each in self.sides(focus) if not self.unmet_need(each[1])]):
+            return self.table(focus, self.plots(focus, canvas))
+        tables = [self.tabulated(each) for _, each in sides]
+        header = list(dict.fromkeys(name for each in tables for name in each.header))
+        rows = (
+            [name, *map(dict(zip(table.header, row, strict=True)).get, header)]
+            for (name, _), table in zip(sides, tables, strict=True)
+            for row in table.rows
+        )
+        return Table(["run", *header], rows)
 
 
 def _awaited(focus: Focus, query: Query[Any] | None, waiting: str) -> Need:

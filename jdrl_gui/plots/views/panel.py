@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import reduce
 
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.plot import Canvas, Plot, Table
-from jdrl_gui.plots.view import USUAL_CELL, View, listed_by_cell
+from jdrl_gui.plots.plot import Plot, Table
+from jdrl_gui.plots.view import View, listed_by_cell
 from jdrl_gui.plots.views.returns import correlation, marginals, risk, surface, sweep
 from jdrl_gui.plots.views.states import frame, state_map
 
@@ -18,6 +18,7 @@ class _Panels(View):
     parts: Parts = lambda _: ()
 
     def require(self, focus: Focus) -> None:
+        super().require(focus)
         for part in self.parts(focus):
             part.require(focus)
 
@@ -28,15 +29,14 @@ class _Panels(View):
         return any(part.maps_a_plane(focus) for part in self.parts(focus))
 
     def prepared(self, focus: Focus, animated: bool = False) -> Focus:
-        return reduce(lambda done, part: part.prepared(done, animated), self.parts(focus), focus)
+        return reduce(lambda done, part: part.ready(done, animated), self.parts(focus), focus)
 
     def footer(self, focus: Focus) -> list[str]:
         return list(dict.fromkeys(x for part in self.parts(focus) for x in part.footer(focus)))
 
     def table(self, focus: Focus, plots: Sequence[Plot]) -> Table:
-        parts, canvas = self.parts(focus), Canvas(*USUAL_CELL)
-        tables = (part.table(focus, part.plots(focus, canvas)) for part in parts)
-        return listed_by_cell([part.name for part in parts], tables)
+        parts = self.parts(focus)
+        return listed_by_cell([x.name for x in parts], (x.tabulated(focus) for x in parts))
 
 
 def panels(name: str, parts: Parts) -> View:
@@ -46,6 +46,7 @@ def panels(name: str, parts: Parts) -> View:
         "The state, and beside it what each action could bring there. This is the usual figure.",
         lambda focus, canvas: [plot for part in parts(focus) for plot in part.plots(focus, canvas)],
         cell=(270.0, 235.0),
+        splits=False,
         parts=parts,
     )
 

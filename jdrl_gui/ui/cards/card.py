@@ -40,6 +40,8 @@ class Content(QWidget):
         self.help = VIEWS[view].help
         self.views = {view}
         """With those of its parts. Their queries are answered while it is on screen."""
+        self.make_twin: Callable[[], Content] | None = None
+        """Makes what stands beside it in a comparison, if it draws one run at a time."""
         self.focus: Focus | None = None
         self.theme = LIGHT
         self.controls = row(spacing=0)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QAction
@@ -47,6 +48,8 @@ class JointCard(Card):
         self.body.double_clicked.connect(pointer.viewpoint.reset)
         self.add_control(flat)
         flat.toggled.connect(self._set_flat)
+        self._set_flat(flat.isChecked())
+        self.make_twin = partial(JointCard, pointer, flat, title, seen)
         # While things move the surface is drawn coarsely, and at rest it is drawn again, smooth.
         self._moving = QTimer(self, singleShot=True)
         self._moving.timeout.connect(self.refresh)
@@ -111,11 +114,7 @@ class JointCard(Card):
 
 
 def own_law(focus: Focus) -> tuple[str, Focus]:
-    return focus.run_labels[0] if focus.comparison else "", focus
-
-
-def rival_law(focus: Focus) -> tuple[str, Focus] | None:
-    return (focus.comparison.label, focus.rival) if focus.comparison and focus.rival else None
+    return "", focus
 
 
 def learned_law(focus: Focus) -> tuple[str, Focus] | None:

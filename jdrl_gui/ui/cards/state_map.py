@@ -23,12 +23,34 @@ from jdrl_gui.ui.state.cursor import Target
 from jdrl_gui.ui.state.pointer import Pointer
 
 
-class MapCard(PointableCard):
+class PlainMap(PointableCard):
     def __init__(self, pointer: Pointer) -> None:
         super().__init__("map", pointer)
+        self.body.magnifies = True
+
+    def display(self, plot: Plot) -> None:
+        """The box beside the scale already names it, but for any assumption."""
+        scale = plot.scale and plot.scale._replace(label=plot.scale.label if plot.doubt else "")
+        super().display(replace(plot, scale=scale))
+
+    def target_at(self, x: float, y: float) -> Target | None:
+        if not ((chart := self.chart) and self.focus and self.focus.map_slice):
+            return None if (state := self.pick(x, y)) is None else Target(state)
+        (left, right), (bottom, top) = chart.x.limits, chart.y.limits
+        if not (left <= x <= right and bottom <= y <= top):
+            return None
+        # Rounded as it is displayed, so that typing the state gives the same distribution.
+        return Target(self.focus.map_slice.states(np.round([x], 4), np.round([y], 4))[0])
+
+
+class MapCard(PlainMap):
+    """With the controls."""
+
+    def __init__(self, pointer: Pointer) -> None:
+        super().__init__(pointer)
+        self.make_twin = partial(PlainMap, pointer)
         self._names: list[str] = []
         self._offered: list[str] = []
-        self.body.magnifies = True
         boxes = row()
         self._chooser = holding(boxes)
         self._chooser.hide()
@@ -74,11 +96,6 @@ class MapCard(PointableCard):
         self.what_if.show_focus(focus)
         super().show_focus(focus, theme)
 
-    def display(self, plot: Plot) -> None:
-        """The box beside the scale already names it, but for any assumption."""
-        scale = plot.scale and plot.scale._replace(label=plot.scale.label if plot.doubt else "")
-        super().display(replace(plot, scale=scale))
-
     def fill_menu(self, menu: QMenu, event: QContextMenuEvent) -> None:
         painted, at = self.body.painted, QPointF(self.body.mapFrom(self, event.pos()))
         state = self.pick(*painted.to_data(at)) if painted else None
@@ -91,15 +108,6 @@ class MapCard(PointableCard):
             choose = partial(self.what_if.choose, self.focus.snapshot.setup, int(state), action)
             menu.addAction(f"Play {name.replace('&', '&&')} here", choose)
         menu.addSeparator()
-
-    def target_at(self, x: float, y: float) -> Target | None:
-        if not ((chart := self.chart) and self.focus and self.focus.map_slice):
-            return None if (state := self.pick(x, y)) is None else Target(state)
-        (left, right), (bottom, top) = chart.x.limits, chart.y.limits
-        if not (left <= x <= right and bottom <= y <= top):
-            return None
-        # Rounded as it is displayed, so that typing the state gives the same distribution.
-        return Target(self.focus.map_slice.states(np.round([x], 4), np.round([y], 4))[0])
 
     def _choose(self, axis: int, dimension: int) -> None:
         """Choosing the other axis's dimension swaps the two."""

@@ -38,7 +38,6 @@ class Exporting(Controller):
         focus = replace(focus, passing=False, is_outdated=False)
         if seen_by in SHOWINGS and not focus.is_rebranched:
             focus = replace(focus, showing=seen_by)
-        view = "compare" if seen_by == "rival" else view
         ExportDialog(focus, view, self._session, self._window).open()
 
     def _usual_view(self) -> str:

@@ -35,11 +35,11 @@ def _check(beside_the_truth: str, below: str) -> Split:
 
 _FOR_PAIRS = {
     "explore": _column(
-        (60, _row((24, "frame"), (34, "map"), (50, "joint"), (50, "rival"))),
+        (60, _row((24, "frame"), (34, "map"), (50, "joint"))),
         (40, _row((37, "episode states"), (32, "marginals"), (31, "correlation"))),
     ),
     "train": _column(
-        (52, _row((22, "frame"), (30, "map"), (36, "joint"), (36, "rival"), (30, "marginals"))),
+        (52, _row((22, "frame"), (30, "map"), (36, "joint"), (30, "marginals"))),
         (48, _row((24, "episode"), (76, "curves"))),
     ),
     "check": _check("learned", "cdf marginals"),
@@ -89,7 +89,7 @@ def _for_vectors(sliders: int) -> dict[str, Split]:
     """`sliders` is the Actions panel's share of the height."""
     left = _column((100 - sliders, "frame map"), (sliders, "actions"))
     middle = _column(
-        (55, _row((50, "joint"), (50, "rival"))),
+        (55, "joint"),
         (45, _row((50, "episode states"), (50, "marginals correlation"))),
     )
     rest = (100 - sliders) // 2
@@ -97,7 +97,7 @@ def _for_vectors(sliders: int) -> dict[str, Split]:
     return {
         "explore": _row((27, left), (46, middle), (27, "sweep")),
         "train": _column(
-            (52, _row((24, "frame map"), (40, "joint"), (40, "rival"), (36, "marginals actions"))),
+            (52, _row((24, "frame map"), (40, "joint"), (36, "marginals actions"))),
             (48, _row((34, "episode"), (66, "curves sweep"))),
         ),
         "check": _row(

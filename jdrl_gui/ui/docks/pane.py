@@ -5,6 +5,7 @@ from PySide6.QtGui import QContextMenuEvent, QMouseEvent
 from PySide6.QtWidgets import QDockWidget, QFrame, QMenu, QSizePolicy, QWhatsThis
 
 from jdrl_gui.ui.cards.card import Content
+from jdrl_gui.ui.docks.sides import Sides
 from jdrl_gui.ui.painting.controls import (
     column,
     holding,
@@ -55,7 +56,8 @@ class Pane(QDockWidget):
         body.setObjectName("dock-body")
         # Whatever it holds, a view never pushes the window off the screen.
         body.setMinimumSize(130, 70)
-        body.setLayout(column(content, margins=(7, 0, 5, 4)))
+        self.sides = Sides(content)
+        body.setLayout(column(self.sides, margins=(7, 0, 5, 4)))
         self.setWidget(body)
         content.hide()
         content.retitled.connect(self.title.setText)

@@ -1,5 +1,7 @@
 """The window's form of each view. One that has none of its own gets a plain grid of cards."""
 
+from functools import partial
+
 from PySide6.QtGui import QAction
 
 from jdrl_gui.plots.views.registry import VIEWS
@@ -24,17 +26,23 @@ _PARTS_OF_OTHERS = ("panel", "compare", "density", "earned")
 _RISK_HINT = "CVaR is the mean of the worst share. Click the marginals to set the threshold."
 
 
+def _correlation(pointer: Pointer) -> Card:
+    card = Card("correlation", "Click a cell to see that pair of actions.")
+    card.body.magnifies = True
+    card.on_click(card.pick, pointer.cursor.set_pair)
+    return card
+
+
 class Views:
     def __init__(self, pointer: Pointer, commands: Commands) -> None:
         flat = commands.flat
         self.frame, self.map = pointing.FrameCard(), MapCard(pointer)
         self.episode, self.states = pointing.EpisodeCard(pointer, commands.play), StateList(pointer)
         self.joint = joint.JointCard(pointer, flat, "Joint law", joint.own_law)
-        self.rival = joint.JointCard(pointer, flat, "Compared joint law", joint.rival_law)
         self.learned = joint.JointCard(pointer, flat, "Learned joint law", joint.learned_law)
         self.true = joint.JointCard(pointer, flat, "True joint law", joint.true_law)
         self.marginals, self.cdf = MarginalsCard(pointer), MarginalsCard(pointer, "cdf")
-        self.correlation = Card("correlation", "Click a cell to see that pair of actions.")
+        self.correlation = _correlation(pointer)
         self.gap, self.risk = ReturnsCard(pointer, "gap", "gap"), Card("risk", _RISK_HINT)
         self.advice, self.coupling = Card("advice"), Card("coupling")
         self.pair = PairPlayer(pointer.explainer, commands.outcomes.actions(), commands.play_pair)
@@ -62,8 +70,14 @@ class Views:
         placed = {*_PARTS_OF_OTHERS, *(each.view for each in self.by_name.values())}
         self.by_name |= {name: CardGrid(name) for name in VIEWS if name not in placed}
 
-        self.correlation.body.magnifies = True
-        self.correlation.on_click(self.correlation.pick, pointer.cursor.set_pair)
+        self.correlation.make_twin = partial(_correlation, pointer)
+        for each in (self.states, self.calibration, self.worst, self.estimates):
+            each.make_twin = partial(type(each), pointer)
+        for card in (self.advice, self.coupling, self.region):
+            card.make_twin = partial(Card, card.view)
+        for name in ("pair", "sweep", "fixed-points", *(VIEWS.keys() - placed)):
+            self.by_name[name].make_twin = partial(CardGrid, name)
+        self.frontier.make_twin = partial(CardGrid, "earned")
         self.risk_level = LevelBox(pointer)
         self.risk.controls.addWidget(self.risk_level)
         self.advice.controls.addWidget(LevelBox(pointer))

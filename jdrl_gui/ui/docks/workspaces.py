@@ -91,10 +91,9 @@ class Workspaces(QMainWindow):
         self._latest = focus, theme
         for pane in (each for each in self.panes.values() if not each.content.isHidden()):
             if pane.on_screen:
-                pane.content.show_focus(focus, theme)
+                pane.sides.show_focus(focus, theme)
             else:
-                pane.content.rest()
-                pane.content.hide()
+                pane.sides.rest()
         if self._blank:
             self._filling.start()
 
@@ -109,7 +108,7 @@ class Workspaces(QMainWindow):
                 self._filling.start()
                 return
             pane.content.show()
-            pane.content.show_focus(*self._latest)
+            pane.sides.show_focus(*self._latest)
 
     @property
     def pending(self) -> bool:
@@ -228,8 +227,7 @@ class Workspaces(QMainWindow):
         self._let_go()
         self._arranging = True
         for pane in self.panes.values():
-            pane.content.rest()
-            pane.content.hide()
+            pane.sides.rest()
         for pane in self.panes.values():  # each that leaves resizes the others
             pane.setFloating(False)
             self.removeDockWidget(pane)

@@ -133,8 +133,14 @@ class Headline(QWidget):
         if judges := workspace == "check" and focus.snapshot.setup.is_for_critic:
             verdict = critic_verdict(focus)
             sentence, second = (verdict, sentence) if verdict else (sentence, "")
+        if focus.rival:
+            own, other = focus.run_labels
+            theirs = _SENTENCES.get(workspace, finding)(focus.rival)
+            sentence, second = f"{own}: {sentence}", f"{other}: {theirs}"
         self.sentence.setText(sentence)
-        self.contest.setVisible(judges or bool(focus.snapshot.setup.problem.branches))
+        self.contest.setVisible(
+            bool(judges or focus.rival or focus.snapshot.setup.problem.branches)
+        )
         self.contest.setText(second)
         against = f", against {focus.comparison.label}" if focus.comparison else ""
         self.badges.display(badges(focus), provenance(focus.snapshot) + against, theme)

@@ -54,6 +54,10 @@ class Answers(QObject):
             for name, view in VIEWS.items()
             if view.query
         }
+        for name, view in VIEWS.items():
+            wanted = view.compared_query(focus) if focus.comparison and name in on_screen else None
+            if wanted or f"compared {name}" in self.watchers:
+                asked[f"compared {name}"] = wanted
         slow = focus.snapshot.is_evaluation and focus.snapshot.simulator.slow
         if slow and focus.awaits_truth and focus.refining:  # nothing new begins before its estimate
             asked = {

@@ -140,6 +140,11 @@ def _against_the_mean(found: Frontier, point: Point) -> str:
 
 
 class _FrontierView(View):
+    def sides(self, focus: Focus) -> list[tuple[str, Focus]]:
+        """It depends on the environment and the discount alone."""
+        is_shared = focus.rival and frontier_query(focus.rival) == frontier_query(focus)
+        return [] if is_shared else super().sides(focus)
+
     def footer(self, focus: Focus) -> list[str]:
         return super().footer(focus)[:1]  # its note says where it starts
 

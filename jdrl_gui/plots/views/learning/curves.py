@@ -183,4 +183,5 @@ VIEW: View = _CurvesView(
         )
     ],
     cell=(280.0, 190.0),
+    splits=False,
 )

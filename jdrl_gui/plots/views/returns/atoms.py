@@ -22,7 +22,7 @@ def fin(focus: Focus, view: Projection) -> list[Item]:
         return []
     returns, heights = sketch.ties.outline
     along = levels(returns, focus.framing.returns) - 0.5
-    heights = heights * sketch.ties.mass / (sketch.tallest * sketch.ties.peak)
+    heights = heights * joint.heights(focus).fin
     along = np.r_[along[0], along, along[-1]]
     outline = view(along, along, np.pad(heights, 1))
     colour = joint.TIE_COLOUR
@@ -36,7 +36,7 @@ def stems(focus: Focus, view: Projection) -> list[Item]:
     colours = np.repeat(list(found), [len(each) for each in found.values()])
     every = np.vstack(list(found.values()))
     (x, y), masses = levels(every[:, :2], focus.framing.returns).T - 0.5, every[:, 2]
-    heights = masses / joint.sketch(focus).tallest
+    heights = masses / joint.heights(focus).top
     feet, tops, unit = view(x, y), view(x, y, heights), min(max(view.scale / 260, 0.7), 1.5)
     sizes, tall = unit * (2.2 + 9 * np.sqrt(heights)), heights > _TALL
     items: list[Item] = []
@@ -70,7 +70,10 @@ def pick(
     if found := joint.stems(focus):
         every = np.vstack(list(found.values()))
         places = levels(every[:, :2], (low, high)).T - 0.5
-        feet, tops = view(*places), view(places[0], places[1], every[:, 2] / sketch.tallest)
+        feet, tops = (
+            view(*places),
+            view(places[0], places[1], every[:, 2] / joint.heights(focus).top),
+        )
         to_head = np.hypot(*(tops - (x, y)).T)
         to_stem = np.hypot(tops[:, 0] - x, y - np.clip(y, tops[:, 1], feet[:, 1])) + _REACH / 2
         if (misses := np.minimum(to_head, to_stem)).min() < _REACH:
@@ -81,7 +84,7 @@ def pick(
     met = height_at(across, away) >= z
     if sketch.ties and sketch.ties.peak:
         returns, heights = sketch.ties.outline
-        heights = heights * sketch.ties.mass / (sketch.tallest * sketch.ties.peak)
+        heights = heights * joint.heights(focus).fin
         fin_height = np.interp(across, levels(returns, (low, high)) - 0.5, heights, 0, 0)
         on_fin = np.r_[False, np.diff(across > away)] & (fin_height >= z)
         met, away = met | on_fin, np.where(on_fin, across, away)

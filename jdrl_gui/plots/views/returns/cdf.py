@@ -1,13 +1,15 @@
 """Distribution functions, which compare two distributions with no smoothing at all."""
 
+import itertools
 from functools import partial
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.laws.distribution import Distribution
+from jdrl_gui.laws.law import Law
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.labels import second_law, shape_label
+from jdrl_gui.plots.labels import further_laws, shape_labels, style_keys
 from jdrl_gui.plots.plot import (
     Axis,
     Canvas,
@@ -22,7 +24,7 @@ from jdrl_gui.plots.plot import (
     vertical,
 )
 from jdrl_gui.plots.view import TRUTH_FOUND, View
-from jdrl_gui.plots.views.returns.accuracy import shape_warning
+from jdrl_gui.plots.views.returns.accuracy import MARGINALS, shape_warnings
 from jdrl_gui.plots.views.returns.critic import critic_keys
 from jdrl_gui.plots.views.returns.densities import probabilities_up_to
 
@@ -31,23 +33,24 @@ _POINTS = 201
 
 def cdf(focus: Focus, canvas: Canvas) -> Plot:
     names, limits, pair = focus.actions, focus.framing.returns, list(dict.fromkeys(focus.pair))
-    label, second = second_law(focus)
-    keys = [focus.action_keys[each] for each in pair] + (
-        [Key(label, "muted", "dashed")] if second else []
-    )
-    keys += [Key("sampled", "muted", "dotted")] if focus.check else []
-    sampled = focus.check.rollouts if focus.check else None
+    further = further_laws(focus)
+    keys = [*(focus.action_keys[each] for each in pair), *style_keys(focus)]
+    series: list[tuple[Law, str, str]] = [(focus.law, "", "line")]
+    series += [(each.law, f" ({each.label})", each.style) for each in further]
+    if focus.check:
+        style = "dotted" if len(further) < 2 else "line"
+        keys.append(Key("sampled", "muted", style))
+        series.append((focus.check.rollouts, " (sampled)", style))
     laws, lines = {}, []
-    for law, suffix in ((focus.law, ""), (second, f" ({label})"), (sampled, " (sampled)")):
-        for action in pair if law else ():
-            assert law is not None
-            laws[names[action] + suffix] = marginal = law.marginal(action)
-            x, y = _curve(marginal, limits, _POINTS if canvas.live else 5 * _POINTS)
-            if marginal.samples and not suffix:
-                lines.append(band(x, *marginal.probability_interval(y), f"action:{action}"))
-            style = {"dashed": law is second, "dotted": law is sampled}
-            width = 1.0 if suffix else 1.8
-            lines.append(Line(x, y, f"action:{action}", width, **style))  # type: ignore[arg-type]
+    for (law, suffix, style), action in itertools.product(series, pair):
+        laws[names[action] + suffix] = marginal = law.marginal(action)
+        x, y = _curve(marginal, limits, _POINTS if canvas.live else 5 * _POINTS)
+        colour, width = f"action:{action}", 1.2 if suffix else 1.8
+        if marginal.samples and not suffix:
+            lines.append(band(x, *marginal.probability_interval(y), colour))
+        if further and not suffix:  # so that a line that coincides with it still shows
+            colour, width = f"{colour}@0.5", 3.0
+        lines.append(Line(x, y, colour, width, style == "dashed", dotted=style == "dotted"))
     if focus.critic and focus.critic.knows_spread:
         for action in focus.believed:
             laws[f"{names[action]} ({focus.critic.name})"] = own = focus.critic.marginal(action)
@@ -67,12 +70,13 @@ def cdf(focus: Focus, canvas: Canvas) -> Plot:
         return Table.of([("return", points), *columns])
 
     chart = Chart(Axis("return", limits), Axis("P(at most)", (-0.02, 1.02)), lines)
-    warning = "" if canvas.live else shape_warning(focus)  # on screen, its neighbours say it
+    # On screen, its neighbours say it.
+    warning = "" if canvas.live else shape_warnings(focus, MARGINALS)
     return Plot(
         VIEW.title,
         chart,
         table,
-        f"{shape_label(focus)}.{warning}",
+        shape_labels(focus) + warning,
         keys,
         readout=partial(probabilities_up_to, laws, limits),
     )
@@ -102,4 +106,5 @@ VIEW = View(
     "band holds the 95% interval of each sampled probability.",
     cdf,
     needs=[TRUTH_FOUND],
+    splits=False,
 )

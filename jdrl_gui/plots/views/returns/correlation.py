@@ -94,8 +94,9 @@ def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> P
             continue
         (x, y), ink = cells.corner(row, column), readable_on(pixels[row, column])
         texts = [] if math.isnan(value) or not numbered else [(fixed(value, decimals), size)]
-        if row != column:
-            texts += [(each[row][column], small) for each in checks.values() if lines]
+        if row != column and lines:
+            # A dash holds the first line, or the next would be read as this cell's value.
+            texts = (texts or [("–", small)]) + [(x[row][column], small) for x in checks.values()]
         if math.isnan(value):
             hatching = _hatching(min(width, height)) * (width, height) + (x, y)
             items.append(Shape(hatching, stroke=f"muted@{0.2 if texts else 0.55}"))
@@ -155,7 +156,7 @@ def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> P
     )
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def _names(names: tuple[str, ...], cells: _Cells, first: tuple[int, int] | None) -> list[Item]:
     _, left, top, width, height, upright, _ = cells
     size, named = min(_SMALL, height) if first is None else _SMALL - 1, list[int]()
@@ -177,7 +178,7 @@ def _names(names: tuple[str, ...], cells: _Cells, first: tuple[int, int] | None)
     return items
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def _rules(cells: _Cells) -> list[Item]:
     """The gaps between the cells."""
     count, left, top, width, height, *_ = cells
@@ -204,10 +205,6 @@ def _checks(focus: Focus, with_own: bool) -> dict[str, list[list[str]]]:
         ]
 
     lines = {"its 95% interval": ranges(focus.law)} if with_own and focus.law.moment_samples else {}
-    if focus.rival and focus.comparison:
-        other = focus.rival.law
-        theirs = ranges(other) if other.moment_samples else short(other.correlation)
-        lines[focus.comparison.label] = theirs
     if focus.check:
         lines["sampled"] = short(focus.check.rollouts.correlation)
         lines["that one's 95% interval"] = ranges(focus.check.rollouts)
@@ -224,8 +221,6 @@ def _other(focus: Focus) -> list[tuple[str, Array]]:
 
 def _table(focus: Focus) -> Table:
     laws: dict[str, Law] = {"": focus.law}
-    if focus.rival and focus.comparison:
-        laws[f"{focus.comparison.label}: "] = focus.rival.law
     laws |= {"sampled ": focus.check.rollouts} if focus.check else {}
     matrices = {prefix: law.correlation for prefix, law in laws.items()}
     if focus.check:

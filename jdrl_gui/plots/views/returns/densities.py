@@ -1,28 +1,31 @@
 """Distributions of one number as curves and stems, and samples as bars, on one pair of axes."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.numbers import percent
+from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.base.scene import segments
+from jdrl_gui.laws.bins import choose_bins, spread_over_bins
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.sketch import POINTS, profile
 from jdrl_gui.laws.wording import probability_text
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Axis, Canvas, Chart, Label, Limits, Line, Markers, Table, on_axis
 
-_BINS = 39  # odd, so that a tie falls in the middle of one
 _MOST_LABELS = 4
+_TOPS = 1, 1.25, 1.6, 2, 2.5, 3.2, 4, 5, 6.4, 8, 10
 
 
 @dataclass
 class Densities:
-    """A chart in the making. Stems share one scale of height, and curves and bars another.
+    """A chart in the making. Until `chart`, heights are shares of the axis, with room above 1.
 
-    The highest curve peaks at its share of its distribution, so that a remainder looks like one.
+    With no atoms the axis is density. With them it is probability: a stem's own, and for a curve
+    or a bar, that of one bin. An atom then also gets a bar, so equal areas are equal probabilities.
     """
 
     laws: Mapping[str, Distribution]
@@ -34,56 +37,74 @@ class Densities:
 
     def __post_init__(self) -> None:
         self._profiles = {name: profile(law, self.limits) for name, law in self.laws.items()}
-        edges = np.linspace(*self.limits, _BINS + 1)
-        self._bars = {name: _binned(each, edges) for name, each in self.samples.items()}
-        peaks = [(each.peak, each.mass) for each in self._profiles.values()]
-        peaks += [(self._bars[name].max(), 1.0) for name, each in self.samples.items() if each.std]
-        peak, mass = max(peaks)
-        stems = max(each.stems[:, 1].max(initial=0) for each in self._profiles.values())
-        self._per_mass = 1 / (max(stems, mass) or 1.0)
-        self._per_density = self._per_mass * mass / (peak or 1.0)
-        if self._bars and not any(each.peak for each in self._profiles.values()):
-            # Beside stems alone, a bar is as tall as the probability that it holds.
-            highest = max(each.max() for each in self._bars.values()) * (edges[1] - edges[0])
-            self._per_mass = 1 / (max(stems, highest) or 1.0)
-            self._per_density = self._per_mass * (edges[1] - edges[0])
+        stems = [each.stems for each in self._profiles.values()]
+        every = *self.laws.values(), *self.samples.values()
+        self._bins = choose_bins(every, self._profiles.values(), self.limits)
+        width, self._edges = self._bins.width, self._bins.edges(self.limits)
+        self._bars = {name: _binned(each, self._edges) for name, each in self.samples.items()}
+        peaks = [each.peak for each in self._profiles.values()]
+        peaks += [self._bars[name].max() for name, each in self.samples.items() if each.std]
+        self._has_stems = any(map(len, stems))
+        self._is_mixed = self._has_stems and any(peaks)
+        tops = [
+            spread_over_bins(each, width)[1] if self._is_mixed else each[:, 1]
+            for each in stems
+            if len(each)
+        ]
+        per_density = width if self._has_stems else 1.0
+        self._top = _rounded_up(max([per_density * max(peaks), *(each.max() for each in tops)]))
+        self._per_mass, self._per_density = 1 / self._top, per_density / self._top
         self._labels: list[Label] = []
 
     def add(
-        self, name: str, colour: str, filled: bool = False, dashed: bool = False, nudge: float = 0
+        self, name: str, colour: str, style: str = "line", filled: bool = False, nudge: float = 0
     ) -> None:
-        """Stems move `nudge` pixels inwards, so that two atoms at one value both show."""
-        found = self._profiles[name]
+        """`style` is a key's, or "pale" for a wide line on which others still show.
+
+        Stems move `nudge` pixels inwards, so that two atoms at one value both show.
+        """
+        found, dashed, dotted = self._profiles[name], style == "dashed", style == "dotted"
+        broken, fill = dashed or dotted, f"{colour}@0.16"
         x, heights = found.outline
         heights, drawn = heights * self._per_density, slice(None)
         # Dashes are slow to paint, and along the axis they say nothing.
-        if dashed and len(above := np.flatnonzero(heights > 1e-3)):
+        if broken and len(above := np.flatnonzero(heights > 1e-3)):
             drawn = slice(max(above[0] - 1, 0), above[-1] + 2)
         if len(x):
-            fill = f"{colour}@0.16" if filled else None
-            self.lines.append(Line(x[drawn], heights[drawn], colour, 1.5, dashed, fill))
+            ink, width = (f"{colour}@0.5", 3.0) if style == "pale" else (colour, 1.5)
+            inside = fill if filled else None
+            self.lines.append(
+                Line(x[drawn], heights[drawn], ink, width, dashed, inside, dotted=dotted)
+            )
+        if self._is_mixed and len(found.stems) and (filled or broken or not self._bars):
+            x, y = spread_over_bins(found.stems, self._bins.width)
+            bars = fill if not broken else f"{colour}@0.08"
+            self.lines.append(Line(x, y * self._per_mass, f"{colour}@0", 0.0, fill=bars))
         tops = found.stems * [1, self._per_mass]
         tops[:, 0] += np.copysign(nudge * self._pixel, self.laws[name].mean - tops[:, 0])
         shown = (
             (tops[:, 1] > 0.004) & (tops[:, 0] >= self.limits[0]) & (tops[:, 0] <= self.limits[1])
         )
         tops, masses = tops[shown], found.stems[shown, 1]
-        if len(tops):
-            x, y = segments(tops * [1, 0], tops).T
-            self.lines.append(Line(x, y, colour, 1.0 if dashed else 2.0, dashed))
-        if len(tops) and not dashed:
-            x, y = tops[tops[:, 1] > 0.03].T
-            self.markers.append(Markers(x, y, colour, 5))
+        if not len(tops):
+            return
+        x, y = segments(tops * [1, 0], tops).T
+        self.lines.append(Line(x, y, colour, 1.0 if broken else 2.0, dashed, dotted=dotted))
+        x, y = tops[tops[:, 1] > 0.03].T
+        self.markers.append(
+            Markers(x, y, "paper", 4, colour) if broken else Markers(x, y, colour, 5)
+        )
+        if not broken:
             heaviest = zip(tops[:_MOST_LABELS].tolist(), masses.tolist(), strict=False)
             self._labels += [Label(x, y, percent(mass), colour) for (x, y), mass in heaviest]
 
     def add_histogram(self, name: str, colour: str) -> None:
         if (each := self.samples[name]).std == 0:
-            line = Line(np.full(2, each.mean), np.array([0.0, 1.0]), f"{colour}@0.5", 5.0)
+            top = np.array([0.0, min(self._per_mass, 1.0) if self._has_stems else 1.0])
+            line = Line(np.full(2, each.mean), top, f"{colour}@0.5", 5.0)
         else:
-            edges = np.linspace(*self.limits, _BINS + 1).repeat(2)
             heights = np.pad((self._bars[name] * self._per_density).repeat(2), 1)
-            line = Line(edges, heights, f"{colour}@0.45", 1.0, fill=f"{colour}@0.2")
+            line = Line(self._edges.repeat(2), heights, f"{colour}@0.45", 1.0, fill=f"{colour}@0.2")
         self.lines.append(line)
 
     def add_threshold(self, focus: Focus) -> None:
@@ -94,11 +115,15 @@ class Densities:
             self.markers.append(Markers(at[1:], heights[1:], "paper", 9, "ink"))
 
     def chart(self, label: str) -> Chart:
-        stems = any(len(each.stems) for each in self._profiles.values())
-        quantity = "relative probability" if stems else "relative density"
-        height = Axis(quantity if self.canvas.height > 165 else "", (0.0, 1.16))
+        quantity, top = "probability" if self._has_stems else "density", self._top
+        if self._is_mixed:
+            quantity += f" per bin of {number(self._bins.width)}"
         return Chart(
-            Axis(label, self.limits), height, self.lines, self.markers, labels=self._apart()
+            Axis(label, self.limits),
+            Axis(quantity, (0.0, 1.16 * top)),
+            [replace(each, y=each.y * top) for each in self.lines],
+            [replace(each, y=each.y * top) for each in self.markers],
+            labels=[each._replace(y=each.y * top) for each in self._apart()],
         )
 
     def table(self, label: str) -> Table:
@@ -109,7 +134,7 @@ class Densities:
             name: self._profiles[name].heights if law.width or law.blur else _binned(law, edges)
             for name, law in self.laws.items()
         }
-        bins = np.minimum(np.arange(POINTS) * _BINS // (POINTS - 1), _BINS - 1)
+        bins = (np.searchsorted(self._edges, points) - 1).clip(0, len(self._edges) - 2)
         return Table.of(
             [
                 (label, points),
@@ -151,3 +176,11 @@ def probabilities_up_to(
 
 def _binned(law: Distribution, edges: Array) -> Array:
     return np.asarray(np.diff(law.steps.below(edges)) / (edges[1] - edges[0]))
+
+
+def _rounded_up(height: float) -> float:
+    """In coarse steps, so that the axis seldom changes as the pointer moves."""
+    if not 0 < height < math.inf:
+        return 1.0
+    power = 10.0 ** math.floor(math.log10(height))
+    return next(each * power for each in _TOPS if each * power >= height * (1 - 1e-9))

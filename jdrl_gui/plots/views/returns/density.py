@@ -23,10 +23,10 @@ def density(asked: Focus, canvas: Canvas) -> Plot:
     focus, order = joint.along_axes(asked), -1 if joint.is_transposed(asked) else 1
     limits = low, high = focus.framing.returns
     sketch, span = joint.sketch(focus), high - low
-    heights = joint.grid(focus)[1]
+    heights, scale = joint.grid(focus)[1], joint.heights(focus)
     relative = heights / (max(sketch.peak, heights.max()) or 1.0)
     if focus.law.pair_atoms(*focus.pair):  # its spikes would leave the rest unseen
-        relative = np.sqrt(relative * sketch.mass / (sketch.tallest or 1.0))
+        relative = np.sqrt(relative * scale.hill)
     image = canvas.theme.height(relative)
     image[..., 3] = 255 * np.minimum(relative / 0.06, 1)
     outlines, (contours, particles) = joint.contours(focus), joint.overlay_marks(focus)
@@ -37,7 +37,7 @@ def density(asked: Focus, canvas: Canvas) -> Plot:
     ]
     if ties := sketch.ties:
         along, height = ties.outline
-        aside = _TIE_SHARE * span * height * ties.mass / (sketch.tallest * (ties.peak or 1.0))
+        aside = _TIE_SHARE * span * height * scale.fin
         x, y = (
             np.r_[along - aside, (along + aside)[::-1]],
             np.r_[along + aside, (along - aside)[::-1]],
@@ -107,7 +107,7 @@ def _discs(focus: Focus, canvas: Canvas) -> tuple[list[Markers], list[Label]]:
     if not (stems := joint.stems(focus)):
         return [], []
     (low, high), every = focus.framing.returns, np.vstack(list(stems.values()))
-    widest = _WIDEST_DISC * min(canvas.width, canvas.height) / joint.sketch(focus).tallest ** 0.5
+    widest = _WIDEST_DISC * min(canvas.width, canvas.height) / joint.heights(focus).top ** 0.5
     markers = [
         Markers(own[:, 0], own[:, 1], f"{colour}@0.85", np.maximum(widest * own[:, 2] ** 0.5, 2))
         for colour, own in stems.items()

@@ -2,9 +2,9 @@
 
 from jdrl_gui.laws.law import Fits
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.labels import shape_label
+from jdrl_gui.plots.labels import further_laws, shape_label, shape_labels
 from jdrl_gui.plots.plot import Canvas, Key, Plot
-from jdrl_gui.plots.views.returns.accuracy import shape_warning
+from jdrl_gui.plots.views.returns.accuracy import MARGINALS, shape_warnings
 from jdrl_gui.plots.views.returns.densities import Densities
 
 # Each as the learner that supplies it has it in the other views.
@@ -20,8 +20,12 @@ def fits(focus: Focus, canvas: Canvas, found: Fits) -> Plot:
     true = "Monte Carlo" if focus.law.shape_error else "true"
     if focus.overlay:
         laws, note = {true: (focus.law.marginal(0), "muted"), **laws}, f"{shape_label(focus)}."
-    if focus.rival and focus.comparison and not focus.rival.law.is_hindsight:
-        laws[focus.comparison.label] = focus.rival.law.marginal(0), "ink"
+    styles = {}
+    if focus.rival:
+        laws = {f"{focus.run_labels[0]}: {name}": each for name, each in laws.items()}
+        true, note = f"{focus.run_labels[0]}: {true}", shape_labels(focus)
+        for label, law, style in further_laws(focus)[bool(focus.overlay) :]:
+            laws[label], styles[label] = (law.marginal(0), "ink"), style
     sampled = {"the return": focus.check.rollouts.marginal(0)} if focus.check else {}
 
     distributions = {name: each for name, (each, _) in laws.items()}
@@ -29,10 +33,10 @@ def fits(focus: Focus, canvas: Canvas, found: Fits) -> Plot:
     for name in sampled:
         curves.add_histogram(name, "muted")
     for name, (_, colour) in laws.items():
-        curves.add(name, colour, filled=name == true)
-    keys = [Key(name, colour) for name, (_, colour) in laws.items()]
+        curves.add(name, colour, styles.get(name, "line"), filled=name == true)
+    keys = [Key(name, colour, styles.get(name, "line")) for name, (_, colour) in laws.items()]
     if focus.check:
         note += f" Bars: {focus.check.label(focus.snapshot.step)}."
     curves.add_threshold(focus)
-    note += shape_warning(focus)
+    note += shape_warnings(focus, MARGINALS)
     return Plot("Return", curves.chart("return"), lambda: curves.table("return"), note, keys)

@@ -4,31 +4,36 @@ from functools import partial
 
 from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.laws.distribution import Distribution
+from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.wording import probability_text
 from jdrl_gui.plots.findings import contest
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.labels import joint_label, learned_label, second_law
+from jdrl_gui.plots.labels import further_laws, joint_label, learned_label, run_label, shape_labels
 from jdrl_gui.plots.plot import Canvas, Key, Plot, vertical
 from jdrl_gui.plots.view import A_CHOICE, TRUTH_FOUND, TWO_ACTIONS, View
-from jdrl_gui.plots.views.returns.accuracy import shape_warning
+from jdrl_gui.plots.views.returns.accuracy import GAP, shape_warnings
 from jdrl_gui.plots.views.returns.densities import Densities, probabilities_up_to
 
 
 def gap(focus: Focus, canvas: Canvas) -> Plot:
     (first, second), law = focus.pair_names, focus.law
-    joint, (label, other) = law.gap(*focus.pair), second_law(focus)
+    joint, further = law.gap(*focus.pair), further_laws(focus)
     wins, ties, losses = (probability_text(joint, each) for each in joint.odds)
     near = f" (within {number(joint.tolerance, 1)})" if joint.tolerance else ""
     clauses = [f"{first} wins {wins}, ties {ties}{near}, loses {losses}"]
     about = "about " if joint.samples else ""
     laws, keys = {"the gap if independent": joint}, [Key("if independent", "accent")]
     if law.knows_dependence:
-        laws, keys = {"the gap": joint}, [Key("joint" if other is None else _own(focus), "accent")]
-    if other:
+        laws, keys = {"the gap": joint}, [Key(_own(focus) if further else "joint", "accent")]
+    if focus.rival:
+        own = run_label(focus, focus.run_labels[0])
+        keys, clauses = [Key(_if_independent(own, law), "accent")], [f"{own}: {clauses[0]}"]
+    for label, other, style in further:
+        label = _if_independent(label, other)
         laws[f"the gap ({label})"] = theirs = other.gap(*focus.pair)
-        keys.append(Key(label, "muted", "dashed"))
+        keys.append(Key(label, "muted", style))
         clauses.append(f"{label} {_briefly(theirs)}")
-    elif law.knows_dependence:
+    if law.knows_dependence and not further:
         laws["the gap if independent"], odds = law.independent_gap(*focus.pair)
         keys.append(Key("if independent", "muted", "dashed"))
         clauses.append(f"if independent {about}{' / '.join(map(percent, odds))}")
@@ -37,18 +42,18 @@ def gap(focus: Focus, canvas: Canvas) -> Plot:
     curves = Densities(laws, sampled, focus.framing.gap, canvas, [vertical(0.0, (0, 1), "rule")])
     for name in sampled:
         curves.add_histogram(name, "ink")
-    for name in list(laws)[1:]:
-        curves.add(name, "muted", dashed=True, nudge=3)
-    curves.add(next(iter(laws)), "accent", filled=not sampled)
-    if not focus.passing:
+    curves.add(next(iter(laws)), "accent", "pale" if further else "line", filled=not sampled)
+    for place, (name, key) in enumerate(zip(list(laws)[1:], keys[1:], strict=True), 1):
+        curves.add(name, "muted", key.style, nudge=3 * place)
+    if not (focus.passing or focus.rival):
         least, most = map(percent, law.ranges(*focus.pair).wins)
         clauses.append(f"under any coupling it wins {about}{least} to {most}")
-    basis = joint_label(focus)
-    if law.assumed_shape and joint.std > 0 and joint.mean != 0:
-        basis = f"{law.assumed_shape} shape assumed; with any, {_cantelli(joint)}"
+    basis = shape_labels(focus, joint_label)
+    if law.assumed_shape and joint.std > 0 and joint.mean != 0 and not focus.rival:
+        basis = f"{law.assumed_shape} shape assumed; with any, {_cantelli(joint)}."
     terms = (f"({each})" if "=" in each else each for each in (first, second))
-    axis, note = f"return of {' − '.join(terms)}", f"{'; '.join(clauses)}. {basis}."
-    note += shape_warning(focus)
+    axis, note = f"return of {' − '.join(terms)}", f"{'; '.join(clauses)}. {basis}"
+    note += shape_warnings(focus, GAP)
     if not canvas.live:  # the window has it above the views
         note = f"{contest(focus)} {note}".lstrip()
     return Plot(
@@ -69,6 +74,10 @@ def _own(focus: Focus) -> str:
     return "Monte Carlo" if focus.law.shape_error else "exact"
 
 
+def _if_independent(label: str, law: Law) -> str:
+    return label if law.knows_dependence else f"{label}, if independent"
+
+
 def _briefly(gap: Distribution) -> str:
     return " / ".join(probability_text(gap, each) for each in gap.odds)
 
@@ -86,4 +95,5 @@ VIEW = View(
     "to the left. The dashed curve ignores the correlation, and is wider when that is positive.",
     gap,
     needs=[TWO_ACTIONS, A_CHOICE, TRUTH_FOUND],
+    splits=False,
 )

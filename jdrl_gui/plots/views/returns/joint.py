@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 import contourpy
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.numbers import fixed
+from jdrl_gui.laws.bins import choose_bins, round_width
 from jdrl_gui.laws.law import DrawnLaw, Law
 from jdrl_gui.laws.samples import gaps_of
 from jdrl_gui.laws.sketch import Limits, Sketch, binned, profile
@@ -23,6 +25,7 @@ OVERLAY_COLOUR = "ink@0.75"
 ROLLOUT_COLOUR = "#d6204b@0.6"
 _MASSES = (0.5, 0.8, 0.95)
 _MOST_LABELS = 5
+_CELL_SHARE = 1 / 10  # of the axis
 
 
 def is_transposed(focus: Focus) -> bool:
@@ -59,10 +62,10 @@ def contours(focus: Focus, law: DrawnLaw | None = None) -> Array:
     outlines, whole = [np.empty((0, 2))], sketch(focus, law).mass
     if whole < 0.5:  # they would trace a remainder's noise
         return outlines[0]
-    points, heights = grid(focus, law)
-    descending = np.sort(heights, axis=None)[::-1]
+    points, density = grid(focus, law)
+    descending = np.sort(density, axis=None)[::-1]
     mass = np.cumsum(descending) * (points[1] - points[0]) ** 2 / whole
-    tracer = contourpy.contour_generator(points, points, heights, line_type="ChunkCombinedNan")
+    tracer = contourpy.contour_generator(points, points, density, line_type="ChunkCombinedNan")
     for index in np.searchsorted(mass, [each for each in _MASSES if each < mass[-1]]):
         outline = tracer.lines(descending[index])[0][0]
         if outline is not None:
@@ -102,17 +105,59 @@ def labels_apart(pixels: Array, masses: Array) -> list[int]:
     return kept
 
 
-def wall(focus: Focus, law: DrawnLaw, action: int) -> tuple[Array, Array, Array]:
-    """An action's marginal at heights up to 1: a curve's x and y, and the tops [M, 2] of stems."""
-    return _wall(law, action, focus.framing.returns)
+class Heights(NamedTuple):
+    """One scale for a sketch's stems, its fin of ties and its smooth part."""
+
+    top: float
+    """A probability, or where there is only a smooth part, a density."""
+    hill: float
+    """The smooth part's peak, as a share of `top`."""
+    fin: float = 0.0
+    """The share of `top` for each unit of the ties' density."""
+    cell: float = 0.0
+    """Beside stems, the others show the probability that a cell of this side holds."""
+
+    @property
+    def quantity(self) -> str:
+        return "probability" if self.cell else "density"
+
+
+def heights(focus: Focus) -> Heights:
+    found, (low, high) = sketch(focus), focus.framing.returns
+    ties = found.ties if found.ties and found.ties.peak else None
+    if not len(found.stems) and ties is None:
+        return Heights(found.peak or 1.0, float(found.peak > 0))
+    # In a wider cell, a narrow hill would seem to hold more than it does.
+    widths = [_CELL_SHARE * (high - low), *([ties.mass / ties.peak] if ties else [])]
+    cell = round_width(min(widths + ([(found.mass / found.peak) ** 0.5] if found.peak else [])))
+    hill, fin = found.peak * cell**2, ties.peak * cell if ties else 0.0
+    top = max(hill, fin, float(found.stems[:, 2].max(initial=0)))
+    return Heights(top, hill / top, cell / top, cell)
+
+
+Wall = tuple[Array, Array, Array]
+"""A marginal at heights up to 1: a curve's x and y, and the tops [M, 2] of stems."""
+
+
+def wall(focus: Focus, law: DrawnLaw, action: int) -> Wall:
+    """The pair's are on one scale, and so are the overlay's."""
+    return _walls(focus.law, focus.overlay, focus.pair, focus.framing.returns)[law, action]
 
 
 @lru_cache(maxsize=4)
-def _wall(law: DrawnLaw, action: int, limits: Limits) -> tuple[Array, Array, Array]:
-    (low, high), found = limits, profile(law.marginal(action), limits)
-    (x, heights), tallest = found.outline, found.tallest or 1.0
-    tops = found.stems[(found.stems[:, 0] >= low) & (found.stems[:, 0] <= high)] / [1, tallest]
-    return x, heights * found.mass / (tallest * (found.peak or 1.0)), tops[tops[:, 1] > 0.01]
+def _walls(
+    law: DrawnLaw, overlay: DrawnLaw | None, pair: tuple[int, int], limits: Limits
+) -> dict[tuple[DrawnLaw, int], Wall]:
+    laws = {(each, x): each.marginal(x) for each in (law, overlay) if each for x in pair}
+    found = {key: profile(each, limits) for key, each in laws.items()}
+    width = choose_bins(laws.values(), found.values(), limits).width
+    top = max(max(x.peak * width, x.stems[:, 1].max(initial=0)) for x in found.values()) or 1.0
+    walls = {}
+    for key, each in found.items():
+        (x, y), tops = each.outline, each.stems / [1, top]
+        shown = (tops[:, 0] >= limits[0]) & (tops[:, 0] <= limits[1]) & (tops[:, 1] > 0.01)
+        walls[key] = x, y * width / top, tops[shown]
+    return walls
 
 
 def title(focus: Focus) -> str:
@@ -150,12 +195,12 @@ def table(focus: Focus) -> Table:
 
     Atoms are not smoothed here: their density is the mass around each point, per unit of area.
     """
-    (points, heights), atoms = grid(focus), focus.law.pair_atoms(*focus.pair)
+    (points, density), atoms = grid(focus), focus.law.pair_atoms(*focus.pair)
     if atoms:
-        heights = binned(np.vstack([atoms.points.T, atoms.weights]), points)
+        density = binned(np.vstack([atoms.points.T, atoms.weights]), points)
     parts = {
         "density": np.column_stack(
-            [np.tile(points, GRID), points.repeat(GRID), heights.ravel()]
+            [np.tile(points, GRID), points.repeat(GRID), density.ravel()]
         ).tolist()
     }
     if focus.check:

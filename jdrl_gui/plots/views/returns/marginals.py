@@ -6,10 +6,10 @@ import numpy as np
 
 from jdrl_gui.base.numbers import number
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.labels import second_law, shape_label
-from jdrl_gui.plots.plot import Canvas, Key, Line, Markers, Plot, Table
+from jdrl_gui.plots.labels import further_laws, shape_labels, style_keys
+from jdrl_gui.plots.plot import Canvas, Line, Markers, Plot, Table
 from jdrl_gui.plots.view import TRUTH_FOUND, View
-from jdrl_gui.plots.views.returns.accuracy import shape_warning
+from jdrl_gui.plots.views.returns.accuracy import MARGINALS, shape_warnings
 from jdrl_gui.plots.views.returns.critic import critic_keys, critic_marks, true_value
 from jdrl_gui.plots.views.returns.densities import Densities, probabilities_up_to
 from jdrl_gui.plots.views.returns.fits import fits
@@ -23,29 +23,30 @@ def marginals(focus: Focus, canvas: Canvas) -> Plot:
     names, check, pair = focus.actions, focus.check, list(dict.fromkeys(focus.pair))
     laws = {names[action]: focus.law.marginal(action) for action in focus.available}
     sampled = {names[action]: check.rollouts.marginal(action) for action in pair} if check else {}
-    label, second = second_law(focus)
-    seconds = {f"{names[each]} ({label})": each for each in pair if second}
-    crowded = second or len(focus.available) > _MOST_CURVES
+    further = further_laws(focus)
+    seconds = {f"{names[each]} ({x.label})": (x, each) for x in further for each in pair}
+    crowded = further or len(focus.available) > _MOST_CURVES
     others = [each for each in focus.available if each not in pair and not crowded]
-    if second:
-        laws |= {name: second.marginal(each) for name, each in seconds.items()}
+    laws |= {name: x.law.marginal(each) for name, (x, each) in seconds.items()}
     drawn = {name: laws[name] for name in (*(names[each] for each in pair + others), *seconds)}
     curves = Densities(drawn, sampled, focus.framing.returns, canvas)
     for each in pair if check else ():
         curves.add_histogram(names[each], f"action:{each}")
     for place, each in enumerate(pair):
-        curves.add(names[each], f"action:{each}", filled=not check, nudge=3 * place)
-    # The others go on top, dashed, so that one that coincides with the pair still shows.
-    for place, (name, each) in enumerate((seconds | {names[a]: a for a in others}).items()):
-        curves.add(name, f"action:{each}", dashed=True, nudge=6 + 2 * (place % 3))
+        style = "pale" if further else "line"
+        curves.add(names[each], f"action:{each}", style, filled=not check, nudge=3 * place)
+    # The others go on top, broken, so that one that coincides with the pair still shows.
+    broken = {name: (each, x.style) for name, (x, each) in seconds.items()}
+    broken |= {names[each]: (each, "dashed") for each in others}
+    for place, (name, (each, style)) in enumerate(broken.items()):
+        curves.add(name, f"action:{each}", style, nudge=6 + 2 * (place % 3))
     keys = [
         key._replace(style="dashed") if each in others else key
         for each, key in enumerate(focus.action_keys)
         if each in pair + others
     ]
-    if second:
-        keys = [*(focus.action_keys[each] for each in pair), Key(label, "muted", "dashed")]
-    note = f"{shape_label(focus)}." + (" Bars: rollouts." if check else "")
+    keys += style_keys(focus)
+    note = shape_labels(focus) + (" Bars: rollouts." if check else "")
     if focus.law is focus.learned and (exact := focus.exact):
         note += " Top: exact mean ± SD."
         for action, height in zip(pair, (1.12, 1.05), strict=False):
@@ -63,7 +64,7 @@ def marginals(focus: Focus, canvas: Canvas) -> Plot:
         own, value = number(focus.critic.mean[0]), true_value(focus)
         note += f" It expects {own}, against a mean of {value}."
     curves.add_threshold(focus)
-    note += shape_warning(focus)
+    note += shape_warnings(focus, MARGINALS)
 
     def table() -> Table:
         return Densities(laws, sampled, focus.framing.returns, canvas).table("return")
@@ -83,7 +84,9 @@ VIEW = View(
     "Marginals",
     "Each action's return by itself. This is all that an ordinary distributional agent knows: it "
     "cannot tell whether two overlapping curves rise and fall together. A stem is a value that "
-    "occurs with the probability written on it.",
+    "occurs with the probability written on it. Beside a curve it also gets a bar, so that equal "
+    "areas are equal probabilities.",
     marginals,
     needs=[TRUTH_FOUND],
+    splits=False,
 )

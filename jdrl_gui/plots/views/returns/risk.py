@@ -9,13 +9,14 @@ import numpy as np
 from jdrl_gui.base.numbers import fixed, number
 from jdrl_gui.laws.intervals import UNKNOWN, Interval
 from jdrl_gui.laws.law import Law
+from jdrl_gui.laws.true import TrueLaw
 from jdrl_gui.laws.wording import interval_text, percentile
-from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.labels import learned_label, shape_label
+from jdrl_gui.plots.focus import Focus, usual_showing
+from jdrl_gui.plots.labels import learned_label, shape_labels
 from jdrl_gui.plots.plot import Canvas, Plot, Table
 from jdrl_gui.plots.text_table import LINE, Row, lines, room, text_table
 from jdrl_gui.plots.view import MOMENTS_FOUND, View
-from jdrl_gui.plots.views.returns.accuracy import shape_warning
+from jdrl_gui.plots.views.returns.accuracy import MARGINALS, shape_warnings
 
 
 class Figures(NamedTuple):
@@ -26,13 +27,15 @@ class Figures(NamedTuple):
     intervals: list[Interval]
     """Of each, if they are sampled."""
     assumed: str
+    run: str = ""
+    """In a comparison, whose they are."""
 
 
 def risk(focus: Focus, canvas: Canvas) -> Plot:
     level, threshold, origin = focus.risk.level, focus.threshold, _origin(focus)
     point = percentile(level) if canvas.width > 420 else f"{100 * level:g}%"
     header = ["mean", "SD", point, "CVaR", f"P(<{number(threshold - origin)})"]
-    found = {action: _figures(focus, action) for action in focus.available}
+    found = {action: _compared(focus, action) for action in focus.available}
     rows = {action: _rows(focus, action, each) for action, each in found.items()}
     # The pair first, and then the others that promise the most.
     ranked = sorted(found, key=lambda x: (x not in focus.pair, -found[x][0].values[0]))
@@ -41,24 +44,25 @@ def risk(focus: Focus, canvas: Canvas) -> Plot:
     shown = [row for action in sorted(fitting) for row in rows[action]]
 
     def table() -> Table:
-        truth = focus.truth
-        exact = "exact" if truth and truth.exact and truth.horizon is None else "true"
         names = ["mean", "spread", "quantile", "cvar", "below_threshold"]
         about = ["level", "threshold", "assumed_shape", "shape_error"]
         cells = (
             [
-                *(focus.actions[action], exact if source == "true" else source),
+                *([run] if run else []),
+                *(focus.actions[action], "exact" if _is_solved(law) else source),
                 *[*values, None, None, None][:5],
                 *(level, threshold, assumed, law.shape_error),
                 *np.ravel(intervals or [UNKNOWN] * 5),
             ]
             for action, each in found.items()
-            for source, law, values, intervals, assumed in each
+            for source, law, values, intervals, assumed, run in each
         )
         ends = [f"{name}_{end}" for name in names for end in ("low", "high")]
-        return Table(["action", "law", *names, *about, *ends], cells)
+        return Table(
+            [*(["run"] if focus.rival else []), "action", "law", *names, *about, *ends], cells
+        )
 
-    notes = ["Computing the returns…" if focus.awaits_truth else f"{shape_label(focus)}."]
+    notes = ["Computing the returns…" if focus.awaits_truth else shape_labels(focus)]
     notes += {"Brackets hold 95% intervals." for row in every if any(row.intervals)}
     notes += {
         f"* Assumes a {x.assumed} shape." for each in found.values() for x in each if x.assumed
@@ -71,7 +75,7 @@ def risk(focus: Focus, canvas: Canvas) -> Plot:
         notes += [f"There is room only for the pair{best}."]
     least_telling = (2, 4, 1) if focus.risk.threshold is None else (2, 1, 3)
     scene = text_table(header, shown, canvas, least_telling)
-    return Plot(VIEW.title, scene, table, " ".join(notes) + shape_warning(focus))
+    return Plot(VIEW.title, scene, table, " ".join(notes) + shape_warnings(focus, MARGINALS))
 
 
 def _origin(focus: Focus) -> float:
@@ -89,15 +93,29 @@ def _rows(focus: Focus, action: int, found: list[Figures]) -> list[Row]:
         text = f"{value:.1%}" if column == 4 else written(value - _origin(focus) * (column != 1))
         return text.replace("undefined", "–")
 
-    rows = list[Row]()
-    for source, _, values, intervals, assumed in found:
+    rows, usual = list[Row](), usual_showing(focus.snapshot)
+    for source, _, values, intervals, assumed, run in found:
         label = "estimate" if source == "true" and intervals else source
+        if run:
+            label = run if len(found) == 2 and focus.showing == usual else f"{run}, {label}"
         if not rows:
             label = focus.actions[action] + (f", {label}" if found[1:] else "")
         cells = [cell(n, x) + ("*" if assumed and n > 1 else "") for n, x in enumerate(values)]
         ranges = [interval_text(x, partial(cell, n)) for n, x in enumerate(intervals)]
         rows.append(Row(label, "" if rows else f"action:{action}", cells, ranges))
     return rows
+
+
+def _is_solved(law: Law) -> bool:
+    return isinstance(law, TrueLaw) and bool(law.exact) and law.horizon is None
+
+
+def _compared(focus: Focus, action: int) -> list[Figures]:
+    """This run's, and then any compared run's."""
+    if focus.rival is None:
+        return _figures(focus, action)
+    sides = zip(focus.run_labels, (focus, focus.rival), strict=True)
+    return [x._replace(run=name) for name, side in sides for x in _figures(side, action)]
 
 
 def _figures(focus: Focus, action: int) -> list[Figures]:
@@ -129,7 +147,7 @@ def _figures(focus: Focus, action: int) -> list[Figures]:
 
 class _RiskView(View):
     def fixed_height(self, focus: Focus) -> float:
-        rows = (_rows(focus, action, _figures(focus, action)) for action in focus.available)
+        rows = (_rows(focus, action, _compared(focus, action)) for action in focus.available)
         return LINE * lines(row for each in rows for row in each)
 
 
@@ -142,4 +160,5 @@ VIEW: View = _RiskView(
     "rests on an assumed shape.",
     risk,
     needs=[MOMENTS_FOUND],
+    splits=False,
 )

@@ -33,6 +33,12 @@ def mistake_of(focus: Focus) -> Mistake:
 
 
 class ReviewView(View):
+    def sides(self, focus: Focus) -> list[tuple[str, Focus]]:
+        return []  # a review is of one policy
+
+    def compared_query(self, focus: Focus) -> None:
+        return None
+
     def own_frames(self, focus: Focus, most: int) -> list[Focus] | None:
         raise JdrlError(f"The {self.name} view does not move. Of a review's, only replay does.")
 

@@ -156,7 +156,7 @@ def _next_states(focus: Focus, table: OutcomeTable, cells: Cells) -> list[Item]:
     return items
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _policy_and_values(snapshot: Snapshot, colouring: Colouring) -> tuple[Array, Array]:
     states = np.arange(snapshot.simulator.space.size)
     policy = (
@@ -174,7 +174,7 @@ def _scale(snapshot: Snapshot, values: Array, colouring: Colouring, theme: Theme
     )
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _cells(
     snapshot: Snapshot,
     canvas: Canvas,

@@ -10,6 +10,7 @@ from jdrl_gui.analysis.action_gaps import episode_means
 from jdrl_gui.analysis.state_measures import comparable
 from jdrl_gui.analysis.survey import EpisodeSurvey, rollouts_on_the_episode
 from jdrl_gui.base.numbers import number
+from jdrl_gui.envs.playing import Episode
 from jdrl_gui.evaluation.estimates import Estimates
 from jdrl_gui.laws.wording import with_interval
 from jdrl_gui.plots.focus import Focus
@@ -40,7 +41,54 @@ def episode(focus: Focus, canvas: Canvas) -> Plot:
     keys = tuple(focus.action_keys[: len(focus.snapshot.entries)])
     if len(keys) > _MOST_LINES:
         keys = tuple(keys[each] for each in focus.pair)
-    return _at_step(_episode(focus.snapshot, keys, legend, focus.is_hindsight), focus.episode_index)
+    if focus.rival:
+        keys = tuple(keys[each] for each in dict.fromkeys(focus.pair)) if keys[2:] else keys
+    plot = _episode(focus.snapshot, keys, legend, focus.is_hindsight)
+    if focus.comparison:
+        other = _along(focus.comparison.snapshot, focus.snapshot.episode)
+        other = focus.value(EpisodeSurvey(other)) or other
+        plot = _with_other(plot, focus.snapshot, other, keys, focus.run_labels)
+    return _at_step(plot, focus.episode_index)
+
+
+@lru_cache(maxsize=1)
+def _along(snapshot: Snapshot, played: Episode) -> Snapshot:
+    return replace(snapshot, episode=played)
+
+
+def _with_other(
+    plot: Plot, own: Snapshot, other: Snapshot, keys: tuple[Key, ...], labels: tuple[str, str]
+) -> Plot:
+    """With a compared run's means at the same states, dashed."""
+    found, chart = episode_means(other), plot.body
+    assert isinstance(chart, Chart)
+    rows = np.isfinite(found.means).any(1)
+    lines = [
+        Line(found.steps[rows], found.means[rows, _entry(key)], key.colour, 1.3, dashed=True)
+        for key in keys
+    ]
+    low, high = (
+        padded(np.concatenate([each.y for each in lines]), 0.16) if rows.any() else chart.y.limits
+    )
+    limits = min(low, chart.y.limits[0]), max(high, chart.y.limits[1])
+
+    def table() -> Table:
+        header, own_rows = plot.table()
+        by_step = dict(zip(found.steps.tolist(), found.means.tolist(), strict=True))
+        blank = [None] * len(own.entries)
+        return Table(
+            [*header, *(f"mean of {name} ({labels[1]})" for name in own.entries)],
+            ([*row, *by_step.get(row[0], blank)] for row in own_rows),
+        )
+
+    chart = replace(chart, y=replace(chart.y, limits=limits), lines=[*chart.lines, *lines])
+    named = Key(labels[0], "muted"), Key(labels[1], "muted", "dashed")
+    note = f"The episode of {labels[0]}: {plot.note}"
+    return replace(plot, body=chart, table=table, keys=[*plot.keys, *named], note=note)
+
+
+def _entry(key: Key) -> int:
+    return int(key.colour.partition(":")[2])
 
 
 def _at_step(plot: Plot, index: int | None) -> Plot:
@@ -52,7 +100,7 @@ def _at_step(plot: Plot, index: int | None) -> Plot:
     return replace(plot, body=replace(chart, lines=[*chart.lines, cursor]))
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _episode(snapshot: Snapshot, keys: tuple[Key, ...], legend: bool, hindsight: bool) -> Plot:
     played, found = snapshot.episode, episode_means(snapshot)
     steps, means, critical = found.steps, found.means, found.steps[found.critical]
@@ -60,7 +108,7 @@ def _episode(snapshot: Snapshot, keys: tuple[Key, ...], legend: bool, hindsight:
     # Only some steps are sampled, and a line joins those.
     surveyed = kind.is_evaluation and env.table is None
     rows = np.isfinite(means).any(1) | (not surveyed)
-    entries = {key: int(key.colour.partition(":")[2]) for key in keys}
+    entries = {key: _entry(key) for key in keys}
     lines = [Line(steps[rows], means[rows, each], key.colour, 1.0) for key, each in entries.items()]
     markers = [Markers(line.x, line.y, line.colour, 5) for line in lines]
     others = _own_lines(snapshot)
@@ -156,6 +204,11 @@ def _own_lines(snapshot: Snapshot) -> list[tuple[Key, Line]]:
 
 
 class _EpisodeView(View):
+    def compared_query(self, focus: Focus) -> EpisodeSurvey | None:
+        if not (focus.comparison and focus.comparison.snapshot.is_evaluation):
+            return None
+        return EpisodeSurvey(_along(focus.comparison.snapshot, focus.snapshot.episode))
+
     def prepared(self, focus: Focus, animated: bool = False) -> Focus:
         return replace(focus, snapshot=focus.service.answer(EpisodeSurvey(focus.snapshot)))
 
@@ -166,4 +219,5 @@ VIEW: View = _EpisodeView(
     "Each action's mean return along one stored episode. Where the lines part, the choice matters.",
     episode,
     cell=(420.0, 190.0),
+    splits=False,
 )

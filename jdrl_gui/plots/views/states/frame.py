@@ -17,13 +17,8 @@ def frame(focus: Focus, canvas: Canvas) -> Plot:
     played = snapshot.episode.actions[focus.episode_index or 0 :][:1]
     if focus.episode_index is not None:
         action = snapshot.episode.action_at(focus.episode_index)
-    elif focus.is_terminal or snapshot.policy.missing or played.ndim > 1:
-        action = None
-    elif snapshot.setup.problem.policy is None:  # greedy, by the means that are at hand
-        action = max(focus.available, key=focus.learned.mean.__getitem__)
     else:
-        chances = snapshot.policy.probabilities(focus.state[None])[0]
-        action = int(chances.argmax()) if chances.max() == 1 else None
+        action = _chosen(focus)
     if slow := _pictures(focus):
         scene = slow.picture(focus, 0, canvas)
     else:
@@ -32,8 +27,17 @@ def frame(focus: Focus, canvas: Canvas) -> Plot:
     keys = [] if action is None else [Key(f"plays {focus.moves[action]}", f"action:{entry}")]
     if played.ndim > 1 and focus.episode_index is not None:
         keys = [Key(f"plays {focus.move(each)}", "action:0") for each in played]
+    if focus.rival and played.ndim == 1 and not focus.is_terminal:
+        choices = zip(focus.run_labels, (action, _chosen(focus.rival)), strict=True)
+        per_action = snapshot.setup.problem.per_action
+        keys = [
+            Key(f"{name} plays {focus.moves[each]}", f"action:{each if per_action else 0}")
+            for name, each in choices
+            if each is not None
+        ]
     if scene is None and snapshot.simulator.table:
-        return board(focus, canvas, with_values=False)
+        plot = board(focus, canvas, with_values=False)
+        return replace(plot, keys=keys) if focus.rival else plot
     if scene and focus.episode_index is not None:
         scene = _with_trail(scene, trail(snapshot, focus.episode_index))
     return Plot(
@@ -42,6 +46,17 @@ def frame(focus: Focus, canvas: Canvas) -> Plot:
         lambda: observation_table(space, focus.state),
         keys=keys,
     )
+
+
+def _chosen(focus: Focus) -> int | None:
+    """The policy's action here, unless it draws one."""
+    snapshot = focus.snapshot
+    if focus.is_terminal or snapshot.policy.missing or snapshot.simulator.vector_actions:
+        return None
+    if snapshot.setup.problem.policy is None:  # greedy, by the means that are at hand
+        return max(focus.available, key=focus.learned.mean.__getitem__)
+    chances = snapshot.policy.probabilities(focus.state[None])[0]
+    return int(chances.argmax()) if chances.max() == 1 else None
 
 
 def _pictures(focus: Focus) -> PicturesQuery | None:
@@ -62,4 +77,5 @@ VIEW = View(
     "The state that every other view describes, and the action that the policy takes there.",
     frame,
     pictures=_pictures,
+    splits=False,
 )

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import lru_cache
 
+import numpy as np
+
 from jdrl_gui.analysis.survey import PLANE_CELLS, MapSurvey
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.numbers import number
@@ -31,6 +33,8 @@ _CELLS = 48
 
 
 def state_map(focus: Focus, canvas: Canvas) -> Plot:
+    if surveyed := focus.value(MapSurvey(focus.snapshot, focus.map_slice)):  # a compared run's
+        focus = replace(focus, snapshot=surveyed)
     plot = _own_map(focus, canvas)
     if focus.showing != "learned" and focus.snapshot.source == "learned":
         return replace(plot, note=f"The agent's own numbers. {plot.note}".strip())
@@ -89,14 +93,14 @@ def _own_map(focus: Focus, canvas: Canvas) -> Plot:
     )
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _path(snapshot: Snapshot, axes: tuple[int, int]) -> Line:
     study = snapshot.model.study
     path = study.paths if study else snapshot.episode.states
     return Line(path[:, axes[0]], path[:, axes[1]], "#14181f@0.55", 1.0)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _coloured(
     snapshot: Snapshot, plane: MapSlice, colouring: Colouring, theme: Theme
 ) -> tuple[Array, Array, ColourScale, Array]:
@@ -107,7 +111,36 @@ def _coloured(
     return states, values, scale, pixels_of(values, scale, theme).reshape(cells, cells, 4)
 
 
+@lru_cache(maxsize=2)
+def _extremes(snapshot: Snapshot, plane: MapSlice | None, colouring: Colouring) -> list[float]:
+    env = snapshot.simulator
+    if env.listing:
+        states = env.listing.states()
+    elif plane:
+        states = plane.grid(env.space, PLANE_CELLS if snapshot.is_evaluation else _CELLS)
+    else:
+        states = np.arange(env.space.size)
+    values = colouring.values(snapshot, states)
+    known = values[np.isfinite(values)]
+    return [float(known.min()), float(known.max())] if known.size else []
+
+
 class _MapView(View):
+    def sides(self, focus: Focus) -> list[tuple[str, Focus]]:
+        """They share one colour scale."""
+        sides, plane, ends = super().sides(focus), focus.map_slice, list[float]()
+        for each in (each for _, each in sides if not self.unmet_need(each)):
+            snapshot = focus.value(MapSurvey(each.snapshot, plane)) or each.snapshot
+            ends += _extremes(snapshot, plane, each.colouring)
+        limits = (min(ends), max(ends)) if ends else None
+        return [(name, replace(each, colour_limits=limits)) for name, each in sides]
+
+    def compared_query(self, focus: Focus) -> MapSurvey | None:
+        other = focus.comparison and focus.comparison.snapshot
+        if other and (other.is_evaluation or other.simulator.listing) and not other.policy.missing:
+            return MapSurvey(other, focus.map_slice)
+        return None
+
     def maps_a_plane(self, focus: Focus) -> bool:
         return True
 

@@ -76,7 +76,7 @@ def sampling_note(snapshot: Snapshot) -> list[str]:
     return [f"Monte Carlo estimates from {rollouts_on_the_map(snapshot.simulator)} rollouts each."]
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _board(snapshot: Snapshot, canvas: Canvas, colouring: Colouring) -> _Board:
     env, theme = snapshot.simulator, canvas.theme
     assert env.listing
