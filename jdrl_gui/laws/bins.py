@@ -36,7 +36,7 @@ def choose_bins(
     """
     span, stems = limits[1] - limits[0], [each.stems for each in profiles if len(each.stems)]
     # A wider bin would draw a narrow curve taller than a stem of the same probability.
-    widest = min([_WIDEST * span, *(x.mass / x.peak for x in profiles if x.peak and stems)])
+    widest = min([_WIDEST * span, *(x.peak_width for x in profiles if x.peak and stems)])
     lattices = [_lattice(each) for each in laws if not (each.is_smooth or each.std == 0)]
     if lattices and (spacing := min(each.width for each in lattices)) > 1e-3 * span:
         through = lattices[0].centre
@@ -44,6 +44,8 @@ def choose_bins(
             through -= spacing * round(through / spacing)
             if spacing > widest:
                 return Bins(spacing / 2 ** math.ceil(math.log2(spacing / widest)), through)
+            if stems:
+                return Bins(spacing, through)
             # An odd number, so that a tie falls in the middle of a bin.
             return Bins(spacing * (2 * math.floor(_USUAL * span / spacing / 2) + 1), through)
     width = max(min(map(_typical_spacing, stems)), _NARROWEST * span) if stems else _USUAL * span

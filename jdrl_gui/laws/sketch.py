@@ -41,6 +41,14 @@ class Profile:
     bounds: Limits = (-np.inf, np.inf)
 
     @cached_property
+    def peak_width(self) -> float:
+        """Of the density's highest peak, at half its height."""
+        low = np.r_[True, self.heights < self.heights.max() / 2, True]
+        at = self.heights.argmax() + 1
+        cells = low[at:].argmax() + low[at::-1].argmax() - 1
+        return float(cells * (self.points[1] - self.points[0]))
+
+    @cached_property
     def outline(self) -> tuple[Array, Array]:
         """The density's curve, which drops to zero at a bound."""
         low, high = max(self.bounds[0], self.points[0]), min(self.bounds[1], self.points[-1])

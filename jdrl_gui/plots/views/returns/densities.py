@@ -52,7 +52,8 @@ class Densities:
             if len(each)
         ]
         per_density = width if self._has_stems else 1.0
-        self._top = _rounded_up(max([per_density * max(peaks), *(each.max() for each in tops)]))
+        top = max([per_density * max(peaks), *(each.max() for each in tops)]) or 1.0
+        self._top = _rounded_up(top) if self.canvas.live else top
         self._per_mass, self._per_density = 1 / self._top, per_density / self._top
         self._labels: list[Label] = []
 
@@ -180,7 +181,7 @@ def _binned(law: Distribution, edges: Array) -> Array:
 
 def _rounded_up(height: float) -> float:
     """In coarse steps, so that the axis seldom changes as the pointer moves."""
-    if not 0 < height < math.inf:
+    if not math.isfinite(height):
         return 1.0
     power = 10.0 ** math.floor(math.log10(height))
     return next(each * power for each in _TOPS if each * power >= height * (1 - 1e-9))

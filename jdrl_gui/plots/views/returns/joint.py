@@ -128,7 +128,7 @@ def heights(focus: Focus) -> Heights:
     if not len(found.stems) and ties is None:
         return Heights(found.peak or 1.0, float(found.peak > 0))
     # In a wider cell, a narrow hill would seem to hold more than it does.
-    widths = [_CELL_SHARE * (high - low), *([ties.mass / ties.peak] if ties else [])]
+    widths = [_CELL_SHARE * (high - low), *([ties.peak_width] if ties else [])]
     cell = round_width(min(widths + ([(found.mass / found.peak) ** 0.5] if found.peak else [])))
     hill, fin = found.peak * cell**2, ties.peak * cell if ties else 0.0
     top = max(hill, fin, float(found.stems[:, 2].max(initial=0)))

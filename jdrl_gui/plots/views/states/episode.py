@@ -81,7 +81,12 @@ def _with_other(
             ([*row, *by_step.get(row[0], blank)] for row in own_rows),
         )
 
-    chart = replace(chart, y=replace(chart.y, limits=limits), lines=[*chart.lines, *lines])
+    colours = {key.colour for key in keys}
+    pale = [
+        replace(each, colour=f"{each.colour}@0.5", width=2.5) if each.colour in colours else each
+        for each in chart.lines
+    ]
+    chart = replace(chart, y=replace(chart.y, limits=limits), lines=[*pale, *lines])
     named = Key(labels[0], "muted"), Key(labels[1], "muted", "dashed")
     note = f"The episode of {labels[0]}: {plot.note}"
     return replace(plot, body=chart, table=table, keys=[*plot.keys, *named], note=note)
