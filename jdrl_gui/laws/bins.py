@@ -43,7 +43,7 @@ def choose_bins(
         if all(_on(np.array([x.width, x.centre - through]), spacing) for x in lattices):
             through -= spacing * round(through / spacing)
             if spacing > widest:
-                return Bins(spacing / 2 ** math.ceil(math.log2(spacing / widest)), through)
+                return Bins(spacing / math.ceil(spacing / widest), through)
             if stems:
                 return Bins(spacing, through)
             # An odd number, so that a tie falls in the middle of a bin.

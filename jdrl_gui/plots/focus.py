@@ -272,7 +272,7 @@ class Focus(Selection, Style):
     @property
     def colouring(self) -> Colouring:
         pair = self.chosen_pair if self.colour == "correlation" else None
-        return Colouring(self.colour, pair, self.colour_limits)
+        return Colouring(self.colour, pair, self.shared_limits)
 
     @cached_property
     def actions(self) -> tuple[str, ...]:

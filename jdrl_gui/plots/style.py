@@ -16,8 +16,8 @@ class Style:
     camera: Camera = field(default_factory=Camera)
     risk: Risk = field(default_factory=Risk)
     colour: str = "value"
-    colour_limits: Limits | None = None
-    """Of the map's scale, where two maps share one."""
+    shared_limits: Limits | None = None
+    """Of the map's colours or the joint distribution's heights, where two runs share a scale."""
     dimension: int = 0
     """Of the action, for the sweep."""
     why: Why = field(default_factory=Why)

@@ -11,7 +11,7 @@ from jdrl_gui.laws.law import HINDSIGHT
 from jdrl_gui.plots.findings import hindsight
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.labels import run_label
-from jdrl_gui.plots.plot import Canvas, Plot, Table, notice
+from jdrl_gui.plots.plot import Canvas, Chart, Plot, Table, notice
 from jdrl_gui.plots.provenance import caveat, provenance_of
 
 USUAL_CELL = (340.0, 290.0)
@@ -102,14 +102,14 @@ class View:
         return unmet
 
     def plots(self, focus: Focus, canvas: Canvas) -> list[Plot]:
+        if need := self.unmet_need(focus):
+            return [notice(self.title, need.otherwise, canvas)]
         if sides := self.sides(focus):
             named = (self._named(name, each, canvas) for name, each in sides)
-            return [plot for row in zip_longest(*named) for plot in row if plot]
-        if (need := self.unmet_need(focus)) is None:
-            focus = focus.without_hindsight() if self.draws_the_law(focus) else focus
-            drawn = self.draw(focus, canvas)
-            return [drawn] if isinstance(drawn, Plot) else drawn
-        return [notice(self.title, need.otherwise, canvas)]
+            return [plot for row in zip_longest(*named) for plot in _on_like_axes(row)]
+        focus = focus.without_hindsight() if self.draws_the_law(focus) else focus
+        drawn = self.draw(focus, canvas)
+        return [drawn] if isinstance(drawn, Plot) else drawn
 
     def _named(self, name: str, focus: Focus, canvas: Canvas) -> list[Plot]:
         name = run_label(focus, name) if self.draws_the_law(focus) else name
@@ -173,6 +173,19 @@ class View:
             for row in table.rows
         )
         return Table(["run", *header], rows)
+
+
+def _on_like_axes(row: Sequence[Plot | None]) -> list[Plot]:
+    """Two runs' charts of the same quantities, with limits that hold both."""
+    plots = [each for each in row if each]
+    charts = [x.body for x in plots if isinstance(x.body, Chart) and x.body.image is None]
+    if len(charts) < 2 or len({(each.x.label, each.y.label) for each in charts}) > 1:
+        return plots
+    x, y = (
+        replace(axes[0], limits=(min(x.limits[0] for x in axes), max(x.limits[1] for x in axes)))
+        for axes in ([each.x for each in charts], [each.y for each in charts])
+    )
+    return [replace(a, body=replace(b, x=x, y=y)) for a, b in zip(plots, charts, strict=True)]
 
 
 def _awaited(focus: Focus, query: Query[Any] | None, waiting: str) -> Need:

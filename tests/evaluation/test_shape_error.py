@@ -47,7 +47,7 @@ def test_a_bell_in_place_of_a_coin_is_scored_and_flagged():
             VIEWS[view].plots(Focus.at(learned._snapshot, show=show), Canvas(300, 200))[0].note
             for show in ("learned", "both", "true")
         ]
-        assert "far off in this run (error 0.5" in notes[0]
+        assert "far off over the states (error 0.5" in notes[0]
         assert "far off here (error 0.5" in notes[1]
         assert "far off" not in notes[2]
 

@@ -69,7 +69,7 @@ def test_a_view_draws_and_tabulates_or_says_what_it_needs(name, run, show):
     if (
         name in ("pair", "region", "sweep", "episode") and view.suits(focus) and show == "both"
     ) or (name in ("states", "earned") and show == "learned"):
-        focus = view.prepared(focus)
+        focus = view.ready(focus)
     assert view.title
     assert view.help.endswith(".")
     for canvas in (Canvas(500, 400, detail=0.3), Canvas(120, 62, DARK, live=True)):

@@ -134,8 +134,9 @@ def test_the_surface(focus, camera):
     assert dots[:, 0].mean() == pytest.approx(view(x, y)[0], abs=1)
 
     far_y, far_x = np.copysign(0.5, view.turn)
+    heights = 0.92 * STD[LOW] / STD[list(focus.pair)]  # the two densities are on one scale
     peaks, near_edges = (
-        [view(x, far_y, 0.92), view(far_x, y, 0.92)],
+        [view(x, far_y, heights[0]), view(far_x, y, heights[1])],
         [view(0, -far_y), view(-far_x, 0)],
     )
     for action, peak, edge in zip(focus.pair, peaks, near_edges, strict=True):
@@ -280,16 +281,15 @@ def test_a_figure_of_several_views_keeps_the_pair_in_each(focus, compared, view)
     def parts(plots):
         return [list(plot.table().rows) for plot in plots]
 
-    if view == "panel":
-        expected = [
-            plot_of(name, compared) for name in ("frame", "surface", "marginals", "correlation")
-        ]
-    else:
-        rival = Focus.at(compared.comparison.snapshot, actions=focus.pair)
-        expected = [
-            plot_of("surface", each) for each in (compared, replace(rival, framing=focus.framing))
-        ]
-        expected += [plot_of(name, compared) for name in ("marginals", "correlation")]
+    names = ("frame", "surface", "marginals", "correlation", "gap")
+    rival = replace(
+        Focus.at(compared.comparison.snapshot, actions=focus.pair), framing=focus.framing
+    )
+    expected = [
+        plot_of(name, each)
+        for name in (names[:-1] if view == "panel" else names[1:])
+        for each in ((compared.alone, rival) if name in ("surface", "correlation") else (compared,))
+    ]
     np.testing.assert_equal(
         list(map(repr, parts(VIEWS[view].plots(compared, CANVAS)))),
         list(map(repr, parts(expected))),
@@ -329,11 +329,8 @@ def test_the_true_laws_stems_discs_and_rows(true):
 def test_the_true_marginals_and_gap_are_stems_with_their_chances(true):
     chart = plot_of("marginals", true).body
     heads = {each.colour: np.column_stack([each.x, each.y]) for each in chart.markers}
-    tallest = 0.9  # of the third action
-    assert_same_points(
-        heads[f"action:{LOW}"], np.array([[0.5, 0.5], [1.5, 0.5]]) / [1, tallest], 0.1
-    )
-    expected = np.array([[4, 0.25], [6, 0.5], [8, 0.25]]) / [1, tallest]
+    assert_same_points(heads[f"action:{LOW}"], np.array([[0.5, 0.5], [1.5, 0.5]]), 0.1)
+    expected = np.array([[4, 0.25], [6, 0.5], [8, 0.25]])
     assert_same_points(heads[f"action:{HIGH}"], expected, 0.1)
     assert {(round(each.x), each.text) for each in chart.labels} >= {(6, "50%"), (4, "25%")}
     [heads] = plot_of("gap", true).body.markers
@@ -351,7 +348,7 @@ def test_the_cdf(true):
             stats.norm.cdf(at, MEAN[action], STD[action]),
             atol=1e-12,
         )
-        steps, smooth = (curve_of(plot, f"action:{action}", dashed) for dashed in (False, True))
+        steps, smooth = curve_of(plot, f"action:{action}@0.5"), curve_of(plot, f"action:{action}", True)
         assert set(steps.x[1:][np.diff(steps.y) > 0]) == set(values)
         assert np.interp(MEAN[action], smooth.x, smooth.y) == pytest.approx(0.5, abs=0.01)
 

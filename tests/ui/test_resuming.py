@@ -79,4 +79,4 @@ def test_a_sweep_opens_as_a_comparison(launch, jdrl):
     user.wait(lambda: user.focus.comparison)
     assert user.focus.comparison.label == "alpha 0.05"
     assert len(user.focus.comparison.curves) == 4
-    assert len(user.focus.comparison.curves["joint-dvtd, alpha 0.2, wind 0.1 (2 seeds)"]) == 2
+    assert len(user.focus.comparison.curves["joint-dvtd, wind 0.1, alpha 0.2 (2 seeds)"]) == 2

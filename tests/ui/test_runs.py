@@ -41,16 +41,16 @@ def from_the_list(user, words, answer=None):
 def test_a_run_is_named_annotated_and_compared_from_the_list(launch, run, jdrl):
     user = launch()
     from_the_list(user, "Compare with the run on screen")
-    user.wait(lambda: "rival" in user.on_screen)
-    titles = [each.plot.title for each in (user.views.joint, user.views.rival)]
-    assert titles == ["policy default", "policy uniform"]
+    names = user.window.workspaces.panes["joint"].sides.names
+    user.wait(names[1].isVisible)
+    assert [each.text() for each in names] == ["policy default", "policy uniform"]
     from_the_list(user, "Rename…", "<b>aimless</b> & 漫步")
     from_the_list(user, "Note…", "for the talk")
     name, _, note = user.window.sidebar.runs.item(0).text().splitlines()
     assert (name, note) == ("<b>aimless</b> & 漫步", "for the talk")
     assert jdrl("note", run, "--name", "idle")[1] == "idle\nfor the talk\n"
     from_the_list(user, "Compare with the run on screen")
-    user.wait(lambda: user.views.rival.plot.title == "idle")
+    user.wait(lambda: names[1].text() == "idle")
 
 
 def test_a_run_is_deleted_only_when_confirmed_and_idle(launch, run, monkeypatch):

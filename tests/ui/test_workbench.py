@@ -75,20 +75,25 @@ def test_comparing(launch, run, gridworld):
     user.wait(lambda: user.focus.comparison)
     user.pick_pair("RIGHT", "LEFT")
     user.hover(user.views.map, 3)
-    assert user.views.rival.isVisible()
-    assert user.views.rival.caption.note.endswith(f"{gridworld.law(3).correlation[0, 1]:.3f}.")
-    assert user.views.rival.focus.framing == user.focus.framing
+    sides = user.window.workspaces.panes["joint"].sides
+    user.wait(lambda: sides.twin.focus.truth)
+    assert sides.twin.isVisible()
+    assert f"Correlation {gridworld.law(3).correlation[0, 1]:.3f}." in sides.twin.caption.note
+    assert sides.twin.focus.framing == user.focus.framing
+    user.hover(user.window.workspaces.panes["map"].sides.twin, 4)
+    assert user.focus.state == 4
 
     user.key(Qt.Key.Key_H)
     user.key(Qt.Key.Key_Home, CTRL)
     wait_for_step(user, 0)
-    assert (user.views.rival.caption.title, user.focus.law.mean[0]) == ("step 100,000", 0)
+    assert [each.text() for each in sides.names] == ["step 0", "held step 100,000"]
+    assert user.focus.law.mean[0] == 0
 
     user.window.comparing.compare_with("example:frozenlake")
     user.wait(lambda: "cannot be compared" in user.banner)
     user.commands.compare_off.trigger()
     user.settle()
-    assert not user.views.rival.isVisible()
+    assert not sides.twin.isVisible()
 
 
 def test_bookmarks_are_kept_with_the_run_and_in_a_saved_file(launch, run):

@@ -51,7 +51,7 @@ class Sides(QWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         across, down = QBoxLayout.Direction.LeftToRight, QBoxLayout.Direction.TopToBottom
-        self._box.setDirection(across if self.width() > 1.15 * self.height() else down)
+        self._box.setDirection(across if self.width() > 0.95 * self.height() else down)
 
     def _place(self, content: Content, side: int) -> None:
         layout = self._halves[side].layout()

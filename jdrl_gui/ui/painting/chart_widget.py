@@ -202,9 +202,8 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         limits = tuple(np.log10(axis.limits)) if axis.log else axis.limits
         marks = axis_marks(axis, most_ticks)
         widest = max((style.advance(text, _SMALL) for _, text in marks), default=0)
-        while (
-            side == "bottom" and marks[2:] and (len(marks) - 1) * (widest + 10) > self.width() - 70
-        ):
+        per_unit = (self.width() - 70) / (limits[1] - limits[0])
+        while side == "bottom" and marks[2:] and (marks[1][0] - marks[0][0]) * per_unit < widest + 6:
             marks = marks[::2]
         if side == "left" and len(marks) > max(most_ticks, 3) and self.height() < 110:
             marks = marks[::-2]

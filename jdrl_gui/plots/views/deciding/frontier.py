@@ -92,6 +92,8 @@ def frontier(focus: Focus, canvas: Canvas) -> Plot:
         if not errors.any()
         else f"CVaR from {found.neutral.law.count:,} rollouts, with 95% intervals."
     )
+    if focus.rival:  # or they would be drawn side by side
+        notes.append(f"It is the same for {' and '.join(focus.run_labels)}.")
     if found.grid_error:
         short = number(2 * found.grid_error, 2)
         notes.append(f"Planned on a grid, so each may be {short} short of the best.")

@@ -17,6 +17,7 @@ from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Axis, Canvas, Chart, Label, Limits, Line, Markers, Table, on_axis
 
 _MOST_LABELS = 4
+_SMALL_REMAINDER = 0.1
 _TOPS = 1, 1.25, 1.6, 2, 2.5, 3.2, 4, 5, 6.4, 8, 10
 
 
@@ -44,8 +45,9 @@ class Densities:
         self._bars = {name: _binned(each, self._edges) for name, each in self.samples.items()}
         peaks = [each.peak for each in self._profiles.values()]
         peaks += [self._bars[name].max() for name, each in self.samples.items() if each.std]
+        smooth = max(each.mass for each in self._profiles.values())
         self._has_stems = any(map(len, stems))
-        self._is_mixed = self._has_stems and any(peaks)
+        self._is_mixed = self._has_stems and bool(self._bars or smooth > _SMALL_REMAINDER)
         tops = [
             spread_over_bins(each, width)[1] if self._is_mixed else each[:, 1]
             for each in stems

@@ -26,7 +26,8 @@ def density(asked: Focus, canvas: Canvas) -> Plot:
     heights, scale = joint.grid(focus)[1], joint.heights(focus)
     relative = heights / (max(sketch.peak, heights.max()) or 1.0)
     if focus.law.pair_atoms(*focus.pair):  # its spikes would leave the rest unseen
-        relative = np.sqrt(relative * scale.hill)
+        relative = np.sqrt(relative)
+    relative *= scale.hill if not scale.cell else max(scale.hill, sketch.mass)
     image = canvas.theme.height(relative)
     image[..., 3] = 255 * np.minimum(relative / 0.06, 1)
     outlines, (contours, particles) = joint.contours(focus), joint.overlay_marks(focus)
@@ -127,7 +128,7 @@ def _discs(focus: Focus, canvas: Canvas) -> tuple[list[Markers], list[Label]]:
     return markers, labels
 
 
-VIEW = View(
+VIEW: View = joint.JointView(
     "density",
     "Joint distribution from above",
     "The same from above, with contours around 50, 80 and 95% of the mass. A long ridge along the "

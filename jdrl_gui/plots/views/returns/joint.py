@@ -17,6 +17,7 @@ from jdrl_gui.laws.wording import probability_text, with_interval
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.labels import joint_label, learned_label, shape_label
 from jdrl_gui.plots.plot import Key, Table
+from jdrl_gui.plots.view import View
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
 
 GRID = 161
@@ -125,14 +126,27 @@ class Heights(NamedTuple):
 def heights(focus: Focus) -> Heights:
     found, (low, high) = sketch(focus), focus.framing.returns
     ties = found.ties if found.ties and found.ties.peak else None
+    least = focus.shared_limits[1] if focus.shared_limits else 0.0
     if not len(found.stems) and ties is None:
-        return Heights(found.peak or 1.0, float(found.peak > 0))
+        top = max(found.peak, least) or 1.0
+        return Heights(top, found.peak / top)
     # In a wider cell, a narrow hill would seem to hold more than it does.
     widths = [_CELL_SHARE * (high - low), *([ties.peak_width] if ties else [])]
     cell = round_width(min(widths + ([(found.mass / found.peak) ** 0.5] if found.peak else [])))
     hill, fin = found.peak * cell**2, ties.peak * cell if ties else 0.0
-    top = max(hill, fin, float(found.stems[:, 2].max(initial=0)))
+    top = max(least, hill, fin, float(found.stems[:, 2].max(initial=0)))
     return Heights(top, hill / top, cell / top, cell)
+
+
+class JointView(View):
+    def sides(self, focus: Focus) -> list[tuple[str, Focus]]:
+        """They share one scale of height, if it measures the same thing."""
+        sides = super().sides(focus)
+        scales = [heights(each) for _, each in sides if not self.unmet_need(each)]
+        if len(scales) < 2 or scales[0].quantity != scales[1].quantity:
+            return sides
+        limits = 0.0, max(each.top for each in scales)
+        return [(name, replace(each, shared_limits=limits)) for name, each in sides]
 
 
 Wall = tuple[Array, Array, Array]

@@ -133,7 +133,7 @@ class _MapView(View):
             snapshot = focus.value(MapSurvey(each.snapshot, plane)) or each.snapshot
             ends += _extremes(snapshot, plane, each.colouring)
         limits = (min(ends), max(ends)) if ends else None
-        return [(name, replace(each, colour_limits=limits)) for name, each in sides]
+        return [(name, replace(each, shared_limits=limits)) for name, each in sides]
 
     def compared_query(self, focus: Focus) -> MapSurvey | None:
         other = focus.comparison and focus.comparison.snapshot
