@@ -348,7 +348,10 @@ def test_the_cdf(true):
             stats.norm.cdf(at, MEAN[action], STD[action]),
             atol=1e-12,
         )
-        steps, smooth = curve_of(plot, f"action:{action}@0.5"), curve_of(plot, f"action:{action}", True)
+        steps, smooth = (
+            curve_of(plot, f"action:{action}@0.5"),
+            curve_of(plot, f"action:{action}", True),
+        )
         assert set(steps.x[1:][np.diff(steps.y) > 0]) == set(values)
         assert np.interp(MEAN[action], smooth.x, smooth.y) == pytest.approx(0.5, abs=0.01)
 

@@ -203,7 +203,9 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         marks = axis_marks(axis, most_ticks)
         widest = max((style.advance(text, _SMALL) for _, text in marks), default=0)
         per_unit = (self.width() - 70) / (limits[1] - limits[0])
-        while side == "bottom" and marks[2:] and (marks[1][0] - marks[0][0]) * per_unit < widest + 6:
+        while (
+            side == "bottom" and marks[2:] and (marks[1][0] - marks[0][0]) * per_unit < widest + 6
+        ):
             marks = marks[::2]
         if side == "left" and len(marks) > max(most_ticks, 3) and self.height() < 110:
             marks = marks[::-2]

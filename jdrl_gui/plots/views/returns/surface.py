@@ -8,14 +8,15 @@ from functools import partial
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.numbers import number
 from jdrl_gui.base.scene import Dots, Item, Scene, Shape, segments
 from jdrl_gui.plots import heightfield
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.heightfield import Projection
-from jdrl_gui.plots.plot import Canvas, Limits, Plot, levels
+from jdrl_gui.plots.plot import Canvas, Limits, Plot, levels, ticks
 from jdrl_gui.plots.view import A_CHOICE, TRUTH_FOUND, TWO_ACTIONS, View
 from jdrl_gui.plots.views.returns import atoms, joint
-from jdrl_gui.plots.views.returns.surface_box import Axes, fitted_box
+from jdrl_gui.plots.views.returns.surface_box import Axes, fitted_box, height_axis
 
 _WALL_SHARE = 0.92
 _NO_MASS = 1e-4  # of the peak
@@ -23,19 +24,23 @@ _NO_MASS = 1e-4  # of the peak
 
 def surface(asked: Focus, canvas: Canvas) -> Plot:
     focus = joint.along_axes(asked)
-    quantity = "density" if joint.sketch(focus).mass > 0.99 else "probability"
-    scene = _scene(focus, canvas, (*joint.axis_labels(focus), f"relative {quantity}"))
-    return Plot(
-        joint.title(focus), scene, lambda: joint.table(asked), joint.note(focus), joint.keys(focus)
-    )
+    sketch, scale, note = joint.sketch(focus), joint.heights(focus), joint.note(focus)
+    scene = _scene(focus, canvas, (*joint.axis_labels(focus), scale.quantity))
+    if scale.cell and (sketch.peak or sketch.ties):
+        note += f" Smooth heights are the probability in a cell of side {number(scale.cell)}."
+    return Plot(joint.title(focus), scene, lambda: joint.table(asked), note, joint.keys(focus))
 
 
 def _scene(focus: Focus, canvas: Canvas, labels: tuple[str, ...]) -> Scene:
-    axes = Axes(focus.framing.returns, focus.pair, labels)
-    view, backdrop = fitted_box(focus.camera, axes, canvas)
+    scale = joint.heights(focus)
+    marks = next(x for most in (3, 4, 6) if (x := ticks((0.0, scale.top), most))[2:])
+    heights = tuple((value / scale.top, label) for value, label in marks)
+    axes = Axes(focus.framing.returns, focus.pair, labels, heights)
+    # On screen the heights change with every state, so they stay out of the backdrop.
+    still = axes._replace(heights=()) if canvas.live else axes
+    view, backdrop = fitted_box(focus.camera, still, canvas)
     low, high = focus.framing.returns
-    sketch = joint.sketch(focus)
-    top = sketch.mass / (sketch.tallest or 1.0)
+    sketch, top = joint.sketch(focus), scale.hill
 
     def height_at(x: Array, y: Array) -> Array:
         middle, span = (low + high) / 2, high - low
@@ -51,6 +56,7 @@ def _scene(focus: Focus, canvas: Canvas, labels: tuple[str, ...]) -> Scene:
             heightfield.render(height_at, view, canvas.theme.height, canvas.detail, support)
         )
     items += [*_overlay(focus, view), *atoms.fin(focus, view), *atoms.stems(focus, view), *in_front]
+    items += height_axis(view, axes._replace(heights=heights[1:]), canvas) if canvas.live else []
 
     def redrawn(width: float, height: float, labels: tuple[str, ...]) -> Scene:
         return _scene(focus, replace(canvas, width=width, height=height), labels)
@@ -131,14 +137,14 @@ def _marginal(focus: Focus, view: Projection, axis: int) -> list[Item]:
     return items
 
 
-VIEW = View(
+VIEW: View = joint.JointView(
     "surface",
     "Joint distribution",
     "The height is how likely each pair of returns is, and the walls show each action alone. A "
     "long ridge along the dashed diagonal means that the two actions move together, so the "
     "better one wins almost always. Mass on one side of that line is where one action beats the "
     "other. A stem is one outcome, in the winner's colour, and a fin on the diagonal is the ties. "
-    "Beside stems, a fin or a hill is as tall as its whole probability.",
+    "Beside stems, the height of a fin or a hill is the probability in one cell of the floor.",
     surface,
     needs=[TWO_ACTIONS, A_CHOICE, TRUTH_FOUND],
 )

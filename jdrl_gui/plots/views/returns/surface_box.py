@@ -25,7 +25,7 @@ class Axes(NamedTuple):
     pair: tuple[int, int]
     labels: tuple[str, ...]
     """For x, y and z."""
-    heights: tuple[tuple[float, str], ...] = ((0.0, "0"), (0.5, "0.5"), (1.0, "1"))
+    heights: tuple[tuple[float, str], ...]
     """The ticks of z, each at its share of the box's height."""
 
 
@@ -59,7 +59,7 @@ def _box(view: Projection, axes: Axes, canvas: Canvas, slid: bool = True) -> lis
     most = int(np.clip(shorter / (3 * canvas.tick_text), _LEAST_TICKS, 7))
     for axis in (0, 1):
         items += _side(view, axis, axes, canvas, most, _tick_labels(items))
-    items += _height_axis(view, axes, canvas, _tick_labels(items))
+    items += height_axis(view, axes, canvas, _tick_labels(items)) if axes.heights else []
     return [_within(x, canvas) if slid and isinstance(x, Text) and x.angle else x for x in items]
 
 
@@ -114,7 +114,9 @@ def _side(
     return items
 
 
-def _height_axis(view: Projection, axes: Axes, canvas: Canvas, taken: Sequence[Text]) -> list[Item]:
+def height_axis(
+    view: Projection, axes: Axes, canvas: Canvas, taken: Sequence[Text] = ()
+) -> list[Item]:
     corners = [(x, y) for x in (-0.5, 0.5) for y in (-0.5, 0.5)]
     leftmost = min(corners, key=lambda corner: float(view(*corner)[0]))
     foot, middle, top = view(*leftmost, np.array([0.0, 0.5, 1.0]))
@@ -131,7 +133,10 @@ def _height_axis(view: Projection, axes: Axes, canvas: Canvas, taken: Sequence[T
     size = size if canvas.live else canvas.label_text
     lines = _lines(axes.labels[2], 0.9 * canvas.height, size, 1 if canvas.live else 2)
     for row, line in enumerate(lines[::-1]):
-        items.append(Text(x - (0.85 + 1.15 * row) * size, middle[1], line, size, colour, angle=90))
+        at = x - (0.85 + 1.15 * row) * size
+        items.append(
+            Text(max(at, 6) if canvas.live else at, middle[1], line, size, colour, angle=90)
+        )
     return items
 
 
