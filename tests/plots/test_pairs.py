@@ -333,7 +333,7 @@ def test_the_true_marginals_and_gap_are_stems_with_their_chances(true):
     expected = np.array([[4, 0.25], [6, 0.5], [8, 0.25]])
     assert_same_points(heads[f"action:{HIGH}"], expected, 0.1)
     assert {(round(each.x), each.text) for each in chart.labels} >= {(6, "50%"), (4, "25%")}
-    [heads] = plot_of("gap", true).body.markers
+    heads, _ = plot_of("gap", true).body.markers  # the second are for independence
     assert_allclose(np.sort(heads.x), np.sort(atoms_of(true) @ [1, -1]))
 
 

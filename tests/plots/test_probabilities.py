@@ -91,7 +91,7 @@ def test_a_histogram_that_has_learned_the_atoms_is_as_tall_as_they_are():
     support, weights = np.linspace(0, 1, 51), np.zeros(51)
     weights[[10, 40]] = 0.3, 0.7
     laws = {
-        "true": Distribution(weights, support),
+        "true": Distribution(weights[[10, 40]], support[[10, 40]]),
         "c51": Distribution(weights, support, blur=0.013),
     }
     curves = Densities(laws, {}, (0.0, 1.0), CANVAS)
