@@ -15,6 +15,7 @@ from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.plots.views.returns.surface_box import Axes, fitted_box
 
 LABELS = "return of LEFT", "return of RIGHT", "density"
+HEIGHTS = (0.0, "0"), (0.5, "0.5"), (1.0, "1")
 THIRD_OF_TWO_COLUMNS = Canvas(217, 179, label_text=11.1, tick_text=10.4)
 
 
@@ -59,7 +60,7 @@ def test_each_edge_of_a_small_surface_has_its_whole_label_and_three_ticks():
 @pytest.mark.parametrize("camera", [Camera(), Camera(130, 35), Camera(-10, 20)])
 def test_on_paper_the_surface_fills_its_canvas(size, camera):
     canvas = replace(THIRD_OF_TWO_COLUMNS, width=size[0], height=size[1])
-    _, items = fitted_box(camera, Axes((0, 25), (0, 1), LABELS), canvas)
+    _, items = fitted_box(camera, Axes((0, 25), (0, 1), LABELS, HEIGHTS), canvas)
     points = np.vstack([x.points if isinstance(x, Shape) else [[x.x, x.y]] for x in items])
     low, high = np.nanmin(points, 0), np.nanmax(points, 0)
     assert (low >= 0).all()

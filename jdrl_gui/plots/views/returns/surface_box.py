@@ -25,7 +25,7 @@ class Axes(NamedTuple):
     pair: tuple[int, int]
     labels: tuple[str, ...]
     """For x, y and z."""
-    heights: tuple[tuple[float, str], ...] = ()
+    heights: tuple[tuple[float, str], ...]
     """The ticks of z, each at its share of the box's height."""
 
 
