@@ -49,7 +49,7 @@ def some_limits(count):
 
 def test_each_edge_of_a_small_surface_has_its_whole_label_and_three_ticks():
     for limits in some_limits(60):
-        _, items = fitted_box(Camera(), Axes(limits, (0, 1), LABELS), THIRD_OF_TWO_COLUMNS)
+        _, items = fitted_box(Camera(), Axes(limits, (0, 1), LABELS, HEIGHTS), THIRD_OF_TWO_COLUMNS)
         texts = [each for each in items if isinstance(each, Text)]
         assert [each.text for each in texts if each.angle] == list(LABELS)
         first, second, _ = (index for index, each in enumerate(texts) if each.angle)
