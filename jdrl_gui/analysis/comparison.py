@@ -1,16 +1,15 @@
 """Another run, or the exact answer, to set beside the one on screen."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePath
 
 import numpy as np
 
-from jdrl_gui.base.arrays import Arrays
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.envs.tabular.policy_sheets import policy_csv
 from jdrl_gui.runs.agent_folders.requests import zoo_file
+from jdrl_gui.runs.groups import Sweep, read_sweep
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.kinds import find_kind
 from jdrl_gui.runs.naming import distinguishing_names
@@ -18,8 +17,7 @@ from jdrl_gui.runs.opening import Source, names_a_policy
 from jdrl_gui.runs.preparing import horizon_of, prepare
 from jdrl_gui.runs.settings import RunSettings
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.runs.storage.contents import read_curves
-from jdrl_gui.runs.storage.locations import locate, run_folder, runs_within
+from jdrl_gui.runs.storage.locations import run_folder
 from jdrl_gui.runs.storage.notes import read_notes
 from jdrl_gui.runs.training import Training
 from jdrl_gui.runs.variants import recoupled
@@ -34,8 +32,8 @@ class Comparison:
     label: str
     location: str | None = None
     """What `--against` would be given, unless it is not in any file."""
-    curves: Mapping[str, Sequence[Arrays]] = field(default_factory=dict)
-    """The learning curves to overlay: for each label, one set for each seed."""
+    sweep: Sweep | None = None
+    """The folder of runs that `snapshot` was taken from, less any on another environment."""
     own_label: str = ""
     """For the run that it is set beside, unless that goes by its step."""
 
@@ -50,15 +48,17 @@ def compare(own: Snapshot, location: str, trust: bool = False) -> Comparison:
         is_exact = own.setup.problem.horizon and own.simulator.table  # by backward induction
         solved = own if is_exact else _solved(own)
         return Comparison(solved, "exact", EXACT, own_label=own.setup.settings.agent)
-    found = {run: read_curves(locate(run)) for run in runs_within(location)}
-    nearest = min(found, key=lambda run: _distance(own, found[run][0]), default=location)
+    sweep = read_sweep(location, trust, partial(_same_env, own)) or read_sweep(location, trust)
+    found = {
+        x.folder: x.settings for group in (sweep.groups if sweep else ()) for x in group.members
+    }
+    nearest = min(found, key=lambda run: _distance(own, found[run]), default=location)
     other = _beside(own, str(nearest), trust).open()
     if other.is_evaluation:  # which can answer for any horizon
         other = recoupled(other, None, horizon=horizon_of(own.setup.settings, own.setup.kind))
     require_comparable(own, other)
     own_label, label = _labels(own, other, nearest)
-    curves = _grouped(found.values(), own) if found else {label: [other.curves]}
-    return Comparison(other, label, location, curves, own_label)
+    return Comparison(other, label, location, sweep, own_label)
 
 
 def _beside(own: Snapshot, location: str, trust: bool) -> Source:
@@ -171,19 +171,3 @@ def _distance(own: Snapshot, other: RunSettings) -> tuple[bool, ...]:
         other == mine,
         other.seed != mine.seed,
     )
-
-
-def _grouped(runs: Iterable[tuple[RunSettings, Arrays]], own: Snapshot) -> dict[str, list[Arrays]]:
-    """Runs that differ only in their seed share a label, made of what sets them apart."""
-    found = [(settings, curves) for settings, curves in runs if _same_env(own, settings)]
-    names = distinguishing_names([settings for settings, _ in found], ignore={"seed", "env"})
-    groups = defaultdict(list)
-    for name, (settings, curves) in zip(names, found, strict=True):
-        has_agent = name.partition(",")[0] == settings.agent
-        groups[name if has_agent else ", ".join(filter(None, [settings.agent, name]))].append(
-            curves
-        )
-    return {
-        label + (f" ({len(each)} seeds)" if len(each) > 1 else ""): each
-        for label, each in groups.items()
-    }

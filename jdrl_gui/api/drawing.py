@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from jdrl_gui.api.checkpoint import Checkpoint
+from jdrl_gui.api.loading import load
 from jdrl_gui.envs.spaces import StateLike
 from jdrl_gui.evaluation.branches import GivenAction
 from jdrl_gui.figures import export
 from jdrl_gui.figures.request import FigureRequest
+from jdrl_gui.runs.opening import Source
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def figure(
-    checkpoint: Checkpoint,
+    checkpoint: Checkpoint | str | Path,
     view: str | Sequence[str] = "panel",
     *,
     episode: int | None = None,
@@ -32,6 +34,7 @@ def figure(
     camera: Sequence[float] | None = None,
     limits: Sequence[float] | None = None,
     colour: str = "value",
+    metric: str = "mean",
     against: str | Path | None = None,
     size: str = "auto",
     show: str | None = None,
@@ -60,6 +63,7 @@ def figure(
     """A view as a matplotlib figure. The keywords mirror the flags of `jdrl export`.
 
     Args:
+        checkpoint: Or a path that `load` takes. For "curves" and "history" it may be a sweep's.
         view: A name from `jdrl list`, or several for lettered panels.
         episode: A seed, as for `Checkpoint.in_episode`.
         mistake: One of a saved review's, where 1 is the largest.
@@ -73,6 +77,9 @@ def figure(
     request = FigureRequest(
         **{x.name: given[x.name] for x in fields(FigureRequest) if x.name in given}
     )
+    if not isinstance(checkpoint, Checkpoint):
+        sweep = Source(str(checkpoint)).open_sweep() if request.takes_a_sweep else None
+        checkpoint = Checkpoint(sweep) if sweep else load(checkpoint)
     look, focus = request.look, request.focus(checkpoint._snapshot, service=checkpoint._service)
     if ax is None:
         return export.figure(focus, request.view, size, look=look)

@@ -42,6 +42,10 @@ class Options(BaseModel):
         return [name for name, field in cls.fields().items() if "structural" in field.metadata]
 
     @classmethod
+    def prominent(cls) -> list[str]:
+        return [name for name, field in cls.fields().items() if "prominent" in field.metadata]
+
+    @classmethod
     def sliders(cls) -> dict[str, Slider]:
         marks = ((name, mark) for name, field in cls.fields().items() for mark in field.metadata)
         return {name: mark for name, mark in marks if isinstance(mark, Slider)}

@@ -42,6 +42,7 @@ def export(
     colour: Annotated[
         str, Option(help="The map's: value, spread, correlation, upset or overestimate.")
     ] = "value",
+    metric: Annotated[str, Option(help="The history's: mean, std, correlation or wins.")] = "mean",
     against: Annotated[
         str | None,
         Option(metavar="PATH", help="Another run or policy, a folder of runs, or exact."),
@@ -93,7 +94,8 @@ def export(
     from jdrl_gui.figures.request import FigureRequest
 
     request = FigureRequest(**{each.name: flags[each.name] for each in fields(FigureRequest)})
-    look, focus = request.look, request.focus(opened(source), source.trust)
+    sweep = source.open_sweep() if request.takes_a_sweep else None
+    look, focus = request.look, request.focus(sweep or opened(source), source.trust)
     if warning := write(focus, view, out, size, animate, source.folder, look=look):
         remark(f"jdrl: {warning}")
     remark(f"Wrote {out}")

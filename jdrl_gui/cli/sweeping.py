@@ -10,7 +10,8 @@ from jdrl_gui.base.machine.signals import on_interrupt
 from jdrl_gui.base.messages import command_line
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.cli.output import remark
-from jdrl_gui.sweeps.summary import RUNS, SUMMARY
+from jdrl_gui.runs.groups import RUNS
+from jdrl_gui.sweeps.summary import SUMMARY
 from jdrl_gui.sweeps.sweep import run_sweep
 from jdrl_gui.sweeps.work import Tally
 

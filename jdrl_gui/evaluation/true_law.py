@@ -85,6 +85,12 @@ class Truth:
             return None
         return self._given_moments or exact_moments(self.problem, most_seconds=_MOST_SECONDS)
 
+    @property
+    def solved_moments(self) -> Model | None:
+        """`moments`, if they are at hand and need no check against rollouts."""
+        is_at_hand = self._given_moments or "moments" in vars(self)
+        return self.moments if is_at_hand and not self._checks else None
+
     def placed(self, state: Array, step: int | None = None) -> "Truth":
         """With the horizon that is left at this state, which may be at a `step` of an episode."""
         problem = self.problem.at(state, step)

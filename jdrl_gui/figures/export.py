@@ -220,6 +220,7 @@ def _table(subject: _Subject) -> Table:
     if focus.rival and header[0] == "run":
         others[focus.run_labels[1]] = theirs = _context(view, focus.rival, doubts)
         own = dict.fromkeys(own | theirs) | own
+    own = {name: each for name, each in own.items() if name not in header}
     return Table([*header, *own], ([*row, *map(others.get(row[0], own).get, own)] for row in rows))
 
 

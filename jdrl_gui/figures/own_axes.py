@@ -30,7 +30,8 @@ def paint_into(axes: Axes, plot: Plot, look: Look, title: str, warning: str) -> 
         brush.paint_chart(axes, body)
         axes.set_xlabel(body.x.label, **AS_WRITTEN)
         axes.set_ylabel(body.y.label, **AS_WRITTEN)
-        axes.locator_params(axis="x", integer=body.x.whole)
+        if not body.x.log:
+            axes.locator_params(axis="x", integer=body.x.whole)
     else:
         scale = min(canvas.width / body.width, canvas.height / body.height)
         brush.paint_scene(axes, body, scale * POINTS_PER_PIXEL)

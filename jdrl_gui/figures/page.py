@@ -85,7 +85,7 @@ class Page(Figure):
         axes = self._axes(box.inset(left, 5, max(longest / 2 - 4, 2), below))
         self._brush.paint_chart(axes, chart)
         for axis, marks, label, log in (
-            (axes.xaxis, across, x_label, False),
+            (axes.xaxis, across, x_label, chart.x.log),
             (axes.yaxis, up, y_label, chart.y.log),
         ):
             places = [10**at if log else at for at, _ in marks]

@@ -74,6 +74,8 @@ class Brush:
             above: dict[str, Any] = {"xytext": (0, 4), "textcoords": "offset points"}
             above["bbox"] = {"facecolor": colour("paper@0.75"), "linewidth": 0, "pad": 0}
             axes.annotate(text, (x, y), ha="center", **above, **self.plain(SMALL, name))
+        if chart.x.log:
+            axes.set_xscale("log")
         if chart.y.log:
             axes.set_yscale("log")
         axes.set_xlim(chart.x.limits)

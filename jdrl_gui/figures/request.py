@@ -9,6 +9,7 @@ import numpy as np
 from jdrl_gui.analysis.comparison import compare
 from jdrl_gui.analysis.deciding.paired_episodes import OUTCOMES
 from jdrl_gui.analysis.deciding.traits import Region
+from jdrl_gui.analysis.history import METRICS
 from jdrl_gui.analysis.reviewing.choosing import chosen_in, in_episode
 from jdrl_gui.analysis.reviewing.review import Review
 from jdrl_gui.base.errors import JdrlError, unknown_name
@@ -70,6 +71,7 @@ class FigureRequest:
     hold_others: bool = False
     episode: int | None = None
     mistake: int | None = None
+    metric: str = "mean"
 
     @classmethod
     def of(
@@ -128,6 +130,7 @@ class FigureRequest:
             region=region and _text(region),
             start="state" if from_state else "episode",
             sort=sort,
+            metric=focus.metric if "history" in views else "mean",
             where=where,
             candidates=[vectors.text(np.array(x)) for x in branches.candidates if vectors] or None,
             hold=branches.hold,
@@ -145,6 +148,11 @@ class FigureRequest:
             x for name, value, default in chosen if value != default for x in _flags(name, value)
         )
         return command_line(["jdrl", "export", location, *opening, *flags, f"--out={out}"])
+
+    @property
+    def takes_a_sweep(self) -> bool:
+        """Whether each of its views can draw a whole folder of runs."""
+        return {name.strip() for name in self.view.split(",")} <= {"curves", "history"}
 
     @property
     def look(self) -> Look:
@@ -183,6 +191,8 @@ class FigureRequest:
         """For the views of a state."""
         if self.colour not in COLOURINGS:
             raise unknown_name("colour", self.colour, COLOURINGS)
+        if self.metric not in METRICS:
+            raise unknown_name("metric", self.metric, METRICS)
         snapshot = recoupled(snapshot, self.coupling, self.show == "true", self.horizon)
         if self.critic or (
             self.colour == "overestimate" and snapshot.left_out and snapshot.has_critic
@@ -214,7 +224,11 @@ class FigureRequest:
                 raise JdrlError("Only continuous actions have a dimension to choose.")
             focus = replace(focus, dimension=find_name("dimension", self.dimension, vectors.names))
         focus = replace(
-            focus, colour=self.colour, why=self._why, listing=Listing(self.sort, self.where)
+            focus,
+            colour=self.colour,
+            metric=self.metric,
+            why=self._why,
+            listing=Listing(self.sort, self.where),
         )
         if (
             pair is None

@@ -18,6 +18,8 @@ class Style:
     colour: str = "value"
     shared_limits: Limits | None = None
     """Of the map's colours or the joint distribution's heights, where two runs share a scale."""
+    metric: str = "mean"
+    """What the history follows."""
     dimension: int = 0
     """Of the action, for the sweep."""
     why: Why = field(default_factory=Why)

@@ -72,7 +72,7 @@ class View:
     waiting: str = "Working…"
     """The sentence that takes the view's place until there is an answer."""
     pictures: Callable[[Focus], Query[Any] | None] | None = None
-    """The environment's pictures in it, which the window draws in the background."""
+    """A second query, such as the environment's pictures, which the window does not wait for."""
 
     splits: bool = True
     """In a comparison it is drawn once for each run. If not, `draw` finds `Focus.rival`."""

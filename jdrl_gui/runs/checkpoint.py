@@ -13,6 +13,7 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.files import read_bytes, write_atomically
 from jdrl_gui.base.version import __version__
 from jdrl_gui.envs.gym.user_modules import folders_of
+from jdrl_gui.envs.playing import Episode
 from jdrl_gui.runs.preparing import decode_checkpoint
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
@@ -55,9 +56,11 @@ def encode_checkpoint(snapshot: Snapshot) -> bytes:
     return encode_container(*without_folders(header, arrays))
 
 
-def read_checkpoint(path: Path, setup: Setup | None = None) -> Snapshot:
-    """Another step of a run that is open can share its `setup`."""
-    snapshot = decode_checkpoint(read_bytes(path, LARGEST_FILE), path, setup)
+def read_checkpoint(
+    path: Path, setup: Setup | None = None, episode: Episode | None = None
+) -> Snapshot:
+    """Another step of a run that is open can share its `setup`, and its `episode`."""
+    snapshot = decode_checkpoint(read_bytes(path, LARGEST_FILE), path, setup, episode=episode)
     return replace(snapshot, folder=run_folder(path))
 
 

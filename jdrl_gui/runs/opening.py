@@ -10,9 +10,10 @@ from jdrl_gui.envs.gym.user_modules import is_object, module_of
 from jdrl_gui.runs.agent_folders.requests import holds_models, models_in, zoo_file
 from jdrl_gui.runs.evaluating import evaluated
 from jdrl_gui.runs.folders import open_snapshot
+from jdrl_gui.runs.groups import read_sweep
 from jdrl_gui.runs.history import at_step, steps_of
 from jdrl_gui.runs.inputs import Inputs, is_policy
-from jdrl_gui.runs.kinds import MONTE_CARLO
+from jdrl_gui.runs.kinds import MONTE_CARLO, find_kind
 from jdrl_gui.runs.policies import POLICIES, cvar_level
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import RunSettings, merged
@@ -65,6 +66,14 @@ class Source:
             return snapshot
         self.require_step(snapshot, wanted)
         return replace(at_step(snapshot, self.folder, wanted), bookmarks=snapshot.bookmarks)
+
+    def open_sweep(self) -> Snapshot | None:
+        """For a folder of runs, one of them that has the whole as its `sweep`. Otherwise None."""
+        if self.is_policy or self.folder or not (sweep := read_sweep(self.location, self.trust)):
+            return None
+        kinds = {group: find_kind(group.settings.agent) for group in sweep.groups}
+        group = min(kinds, key=lambda each: (kinds[each].is_evaluation, kinds[each].iterates))
+        return replace(replace(self, location=str(group.members[0].folder)).open(), sweep=sweep)
 
     def require_step(self, opened: Snapshot, wanted: int) -> None:
         if wanted not in (steps := steps_of(opened, self.folder)):

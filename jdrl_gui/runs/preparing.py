@@ -18,6 +18,7 @@ from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.options import Options
 from jdrl_gui.envs.episodes import unpack_episode
 from jdrl_gui.envs.gym.user_modules import require_trust
+from jdrl_gui.envs.playing import Episode
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.registry import ENVS, EnvKind, as_in_gymnasium
 from jdrl_gui.envs.simulator import Simulator
@@ -127,9 +128,16 @@ def _prepared(
 
 
 def decode_checkpoint(
-    content: bytes, path: Path, setup: Setup | None = None, depth: int = 0
+    content: bytes,
+    path: Path,
+    setup: Setup | None = None,
+    depth: int = 0,
+    episode: Episode | None = None,
 ) -> Snapshot:
-    """`path` is for the messages. `depth` counts the checkpoints that hold this one."""
+    """`path` is for the messages. `depth` counts the checkpoints that hold this one.
+
+    An `episode` takes the place of the stored one, which may be slow to replay.
+    """
     header, arrays = read_contents(content, path)
     version = header.format_version
     with opening(path):
@@ -150,7 +158,7 @@ def decode_checkpoint(
             header.step,
             learned,
             setup.kind.model(setup.problem, setup.agent_settings, learned),
-            unpack_episode(setup.simulator, group(arrays, "episode")),
+            episode or unpack_episode(setup.simulator, group(arrays, "episode")),
             group(arrays, "curves"),
             header.checkpoint_steps,
             header.bookmarks,

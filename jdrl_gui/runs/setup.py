@@ -65,6 +65,11 @@ class Setup:
         return WeakValueDictionary()
 
     @cached_property
+    def loaded_steps(self) -> dict[Hashable, Any]:
+        """The run's other steps that have been opened for its history, and go when it does."""
+        return {}
+
+    @cached_property
     def for_critic(self) -> "Setup | None":
         """With the return that the policy's critic was trained to predict, if it has a critic.
 

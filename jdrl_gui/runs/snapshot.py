@@ -23,6 +23,7 @@ from jdrl_gui.laws.critic import CriticValues
 from jdrl_gui.laws.law import DrawnLaw
 from jdrl_gui.laws.mixture import MomentLaw
 from jdrl_gui.laws.restricted import restricted
+from jdrl_gui.runs.groups import Sweep
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, SUFFIX
 
@@ -47,6 +48,8 @@ class Snapshot:
     """Of `episode`, if it was asked for by its seed. A checkpoint does not keep this."""
     folder: Path | None = None
     """Its run's, which holds the other steps."""
+    sweep: Sweep | None = None
+    """The folder of runs that was opened, if this is only one of them."""
 
     @property
     def simulator(self) -> Simulator:

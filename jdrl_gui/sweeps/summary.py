@@ -6,17 +6,17 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from scipy.special import stdtrit
 
+from jdrl_gui.analysis.over_seeds import student_interval
 from jdrl_gui.base.files import Cell, csv_bytes, write_atomically
 from jdrl_gui.base.private_paths import hidden
+from jdrl_gui.runs.groups import RUNS
 from jdrl_gui.runs.storage.contents import read_curves
 from jdrl_gui.runs.storage.locations import locate
 from jdrl_gui.sweeps.grid import Job
 from jdrl_gui.sweeps.work import Tally
 
 SUMMARY = "summary.csv"
-RUNS = "runs.csv"
 _NO_MEASURES = "step", "greedy_return_low", "greedy_return_high", "greedy_episodes"
 
 
@@ -45,13 +45,9 @@ def write_summary(tally: Tally, out: Path) -> None:
 
 def _statistics(values: list[float]) -> tuple[float, float, float, float]:
     """The mean, the standard deviation, and Student's 95% interval for the mean."""
-    mean, count = float(np.mean(values)), len(values)
-    if count == 1:
-        return mean, math.nan, math.nan, math.nan
+    mean, low, high = map(float, student_interval(np.array(values)))
     with np.errstate(over="ignore"):
-        std = float(np.std(values, ddof=1))
-    reach = float(stdtrit(count - 1, 0.975)) * std / math.sqrt(count)
-    return mean, std, mean - reach, mean + reach
+        return mean, float(np.std(values, ddof=1)) if values[1:] else math.nan, low, high
 
 
 def _finals(folder: Path) -> dict[str, float]:

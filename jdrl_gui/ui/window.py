@@ -186,6 +186,7 @@ class Window(QMainWindow):
             work.progressed.connect(self.status.show_job)
         self.status.cancel.clicked.connect(session.cancel)
         self.views.curves.pressed.connect(lambda _, step, __: self.timeline.go_to(step))
+        self.views.history.step_chosen.connect(self.timeline.go_to)
         self.views.map.what_if.edited.connect(partial(session.solving.solve, variant=True))
         self.pointer.answers.failed.connect(session.run.failed)
         self.steering.explained.connect(self.state_bar.show_keys)

@@ -53,6 +53,8 @@ def test_each_view_fits_one_column_in_type_of_seven_points(view, gridworld):
     )
     if view in ("reviewed", "evaluation", "mistake", "replay"):
         run = jdrl_gui.load("example:shortcut")
+    if view == "history":
+        run = jdrl_gui.train("windy-gridworld", "jipe", steps=5, out="run")
     if view == "sweep":
         run = jdrl_gui.load("uniform", "Pendulum-v1", horizon=3)
     figure = jdrl_gui.figure(

@@ -78,5 +78,5 @@ def test_a_sweep_opens_as_a_comparison(launch, jdrl):
     user = launch("sweep")
     user.wait(lambda: user.focus.comparison)
     assert user.focus.comparison.label == "alpha 0.05"
-    assert len(user.focus.comparison.curves) == 4
-    assert len(user.focus.comparison.curves["joint-dvtd, wind 0.1, alpha 0.2 (2 seeds)"]) == 2
+    labels = [each.label for each in user.focus.comparison.sweep.groups]
+    assert (len(labels), "joint-dvtd, wind 0.1, alpha 0.2 (2 seeds)" in labels) == (4, True)

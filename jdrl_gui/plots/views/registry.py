@@ -6,7 +6,7 @@ from jdrl_gui.base.registry import Registry
 from jdrl_gui.plots.view import View
 from jdrl_gui.plots.views import compare, panel
 from jdrl_gui.plots.views.deciding import advice, coupling, earned, frontier, pair, region
-from jdrl_gui.plots.views.learning import calibration, curves, estimates, fixed_points
+from jdrl_gui.plots.views.learning import calibration, curves, estimates, fixed_points, history
 from jdrl_gui.plots.views.returns import (
     cdf,
     correlation,
@@ -36,6 +36,7 @@ VIEWS = Registry(
     state_list.VIEW,
     episode.VIEW,
     curves.VIEW,
+    history.VIEW,
     compare.VIEW,
     estimates.VIEW,
     fixed_points.VIEW,

@@ -34,6 +34,11 @@ def locate(location: str | Path) -> Path:
     with explained("read", path):
         if path.is_dir():
             checkpoints = sorted(path.glob(f"checkpoints/step-*{SUFFIX}"))
+            if not checkpoints and (runs := runs_within(path)):
+                raise JdrlError(
+                    f"{path} is a folder of runs. Give one of them, such as {runs[0]}. The window, "
+                    "and the views curves and history of `jdrl export`, take the whole folder."
+                )
             if not checkpoints:
                 raise JdrlError(
                     f"{path} is not a run folder: it has no checkpoints/step-*.jdrl. An agent's "

@@ -219,12 +219,14 @@ class ExportDialog(QDialog):
             request = FigureRequest.of(focus, view, size, animate, against or None, look)
             setup = focus.snapshot.setup
             flags = trust_flags(setup, other.snapshot.setup if other else setup)
-            if animate != "training":
+            if animate != "training" and "history" not in view.split(","):
                 needs_it = REVIEW_VIEWS & {*view.split(",")} or focus.snapshot.review
                 chosen = focus.reviewing if needs_it else None
                 source = chosen.review.as_snapshot if chosen else focus.snapshot
                 return request.command(session.run.location_of(source), out, flags)
-            if focus.episode_index is not None and focus.map_slice:
+            if focus.episode_index is not None and (
+                focus.map_slice or focus.snapshot.simulator.table
+            ):
                 request = replace(request, state=focus.snapshot.simulator.space.format(focus.state))
             if folder:
                 return request.command(str(folder), out, flags)

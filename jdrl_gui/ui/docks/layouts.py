@@ -40,7 +40,7 @@ _FOR_PAIRS = {
     ),
     "train": _column(
         (52, _row((22, "frame"), (30, "map"), (36, "joint"), (30, "marginals"))),
-        (48, _row((24, "episode"), (76, "curves"))),
+        (48, _row((24, "episode"), (40, "history"), (76, "curves"))),
     ),
     "check": _check("learned", "cdf marginals"),
     "decide": _row(
@@ -56,7 +56,7 @@ _FOR_ONE_RETURN = {
     ),
     "train": _column(
         (50, _row((27, "map frame"), (73, "estimates"))),
-        (50, _row((27, "tuning marginals"), (73, "curves"))),
+        (50, _row((27, "tuning marginals"), (40, "history"), (73, "curves"))),
     ),
     "check": _row(
         (58, _column((56, _row((50, "cdf"), (50, "marginals"))), (44, "worst states map"))),

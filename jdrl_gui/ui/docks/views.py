@@ -12,6 +12,7 @@ from jdrl_gui.ui.cards.calibration import CalibrationGrid, WorstStates
 from jdrl_gui.ui.cards.card import Card, Content
 from jdrl_gui.ui.cards.frontier import RiskChooser
 from jdrl_gui.ui.cards.grid import CardGrid, CurveGrid
+from jdrl_gui.ui.cards.history import HistoryCard
 from jdrl_gui.ui.cards.marginals import LevelBox, MarginalsCard, ReturnsCard
 from jdrl_gui.ui.cards.pair import PairPlayer
 from jdrl_gui.ui.cards.review_lists import EpisodeList, MistakeList
@@ -49,6 +50,7 @@ class Views:
         self.region = Card("region", "Drag a box on the joint law, in 2D, to choose the region.")
         self.pair.views = self.region.views = {"pair", "region"}  # both are marked on the density
         self.frontier, self.curves = RiskChooser(pointer), CurveGrid()
+        self.history = HistoryCard(pointer.viewpoint)
         self.calibration = CalibrationGrid(pointer)
         self.worst = WorstStates(pointer)
         self.estimates = pointing.EstimatesGrid(pointer)

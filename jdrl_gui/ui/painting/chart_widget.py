@@ -127,6 +127,7 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         shift = area.left() - left * scale[0], area.top() - top * scale[1]
 
         def placed(x: Array, y: Array) -> Array:
+            x = np.log10(x) if chart.x.log else x
             return np.asarray(np.array([x, np.log10(y) if chart.y.log else y]).T * scale + shift)
 
         for line in lines:

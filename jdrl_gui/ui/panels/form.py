@@ -138,6 +138,7 @@ class SetupForm(QWidget):
     def _show_rows(self) -> None:
         """Whatever is set is in bold and in sight, even among the settings that are folded away."""
         chosen, more = self.draft.values, self.more.isChecked()
+        prominent = [("settings", x) for x in self._tables.get("settings", Options).prominent()]
         self.more.setArrowType(Qt.ArrowType.DownArrow if more else Qt.ArrowType.RightArrow)
         for place, editor in self.fields.items():
             layout = self._layouts[_layout_of(place)]
@@ -149,7 +150,7 @@ class SetupForm(QWidget):
             label.setWordWrap(width > _WIDEST_LABEL)
             label.setMinimumWidth(min(max(width, _LABEL_WIDTH), _WIDEST_LABEL))
             if _layout_of(place) in ("more", "settings"):
-                layout.setRowVisible(editor, more or place in chosen)
+                layout.setRowVisible(editor, more or place in chosen or place in prominent)
         self.rearranged.emit()
 
     def _add(self, place: Place, field: FieldInfo) -> None:

@@ -340,6 +340,7 @@ class Pointer(QObject):
             camera=viewpoint.camera,
             risk=viewpoint.risk,
             colour=viewpoint.colour(snapshot),
+            metric=viewpoint.metric,
             listing=viewpoint.listing,
             planning=viewpoint.planning,
             showing="true"

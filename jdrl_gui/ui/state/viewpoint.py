@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+from jdrl_gui.analysis.history import OF_A_PAIR
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.plots.choices import Camera, Listing, MapSlice, Planning, Risk
 from jdrl_gui.plots.colouring import colourings
@@ -23,6 +24,7 @@ class Viewpoint:
         self._colours = {False: "value", True: "overestimate"}
         """By whether the returns are those that the critic predicts."""
         self.listing = Listing()
+        self.metric = "mean"
         self.workspace = "explore"
         self.planning = Planning()
         self.rollouts: int | None = None
@@ -53,6 +55,12 @@ class Viewpoint:
             self._colours[False] = "value"
         self._colours[True] = "overestimate"
         self._only_true = snapshot.is_evaluation
+        if len(snapshot.entries) == 1 and self.metric in OF_A_PAIR:
+            self.metric = "mean"
+
+    def set_metric(self, metric: str) -> None:
+        self.metric = metric
+        self._changed()
 
     def colour(self, snapshot: Snapshot) -> str:
         return self._colours[snapshot.setup.is_for_critic]

@@ -1,32 +1,92 @@
 """Learning curves, with a tick at each checkpoint."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from jdrl_gui.agents.kind import CurvePanel
+from jdrl_gui.analysis.comparison import EXACT
+from jdrl_gui.analysis.over_seeds import Curve, aligned, mean_curve
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.files import Cell
 from jdrl_gui.base.numbers import number
+from jdrl_gui.laws.wording import with_interval
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.plot import Axis, Chart, Key, Line, Markers, Plot, Table, padded, vertical
+from jdrl_gui.plots.plot import (
+    Axis,
+    Chart,
+    Key,
+    Limits,
+    Line,
+    Markers,
+    Plot,
+    Table,
+    padded,
+    vertical,
+)
 from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.view import Need, View
-from jdrl_gui.runs.curves import curve_columns, curve_panels
+from jdrl_gui.plots.views.learning.training_axis import (
+    OF_A_RUN,
+    bands,
+    seeds_note,
+    sweep_provenance,
+)
+from jdrl_gui.runs.curves import RUN_CURVES, curve_columns, curve_panels
+from jdrl_gui.runs.groups import Sweep
+from jdrl_gui.runs.kinds import find_kind
+from jdrl_gui.runs.settings import RunSettings
 from jdrl_gui.runs.snapshot import Snapshot
 
 _MOST_DECADES_ABOVE_START = 2
+_OVER_EPISODES = "The band about a single run is a 95% interval for the mean of its episodes."
+
+
+class _Runs(NamedTuple):
+    """One run, or several that differ only in their seed."""
+
+    label: str
+    settings: RunSettings
+    seeds: list[Arrays]
+    dashed: bool = False
 
 
 def curves(focus: Focus) -> list[Plot]:
     """The whole run's, with the step on screen marked and any other runs laid over them."""
-    run, others = (
-        focus.latest or focus.snapshot,
-        focus.comparison.curves if focus.comparison else {},
-    )
-    plots = [_overlaid(curve_plot(run, panel), panel, others) for panel in curve_panels(run)]
+    run, every = focus.latest or focus.snapshot, _every_run(focus)
+    plots = [curve_plot(run, panel) for panel in curve_panels(run)]
+    if run.sweep or every[1:]:
+        sweeps = run.sweep, focus.comparison and focus.comparison.sweep
+        remarks = [said for sweep in sweeps if sweep for said in sweep.remarks]
+        own = (panel for each in every for panel in find_kind(each.settings.agent).curves)
+        panels = {panel.title: panel for panel in (*RUN_CURVES, *own)}.values()
+        plots = [x for panel in panels if (x := _together(run, panel, every, remarks))] or plots
     return [_marked(plot, focus.snapshot.step) for plot in plots] if focus.latest else plots
+
+
+def _every_run(focus: Focus) -> list[_Runs]:
+    def groups(sweep: Sweep) -> list[_Runs]:
+        return [_Runs(x.label, x.settings, [y.curves for y in x.members]) for x in sweep.groups]
+
+    run, other = focus.latest or focus.snapshot, focus.comparison
+    name = (
+        other.own_label
+        if other and not other.sweep
+        else f"this run (seed {run.setup.settings.seed})"
+    )
+    every = (
+        groups(run.sweep)
+        if run.sweep
+        else [_Runs(name or "this run", run.setup.settings, [run.curves])]
+    )
+    if other and other.sweep:
+        return every + groups(other.sweep)
+    if other and other.location not in (None, EXACT) and not other.snapshot.is_evaluation:
+        every.append(
+            _Runs(other.label, other.snapshot.setup.settings, [other.snapshot.curves], True)
+        )
+    return every
 
 
 def _marked(plot: Plot, step: int) -> Plot:
@@ -35,59 +95,88 @@ def _marked(plot: Plot, step: int) -> Plot:
     return replace(plot, body=replace(plot.body, lines=lines))
 
 
-def _overlaid(plot: Plot, panel: CurvePanel, others: Mapping[str, Sequence[Arrays]]) -> Plot:
-    """The first measure that they have: its mean over the seeds, and a band of one deviation."""
-    chart, lines, keys = plot.body, [], []
-    assert isinstance(chart, Chart)
-    columns: list[list[Cell]] = []
-    for index, (label, seeds) in enumerate(others.items()):
-        name = next(
-            (
-                name
-                for name in panel.lines
-                if all(_points(each, name, panel.log)[0].size for each in seeds)
-            ),
-            None,
-        )
-        if name is None:
-            continue
-        points, colour = [_points(each, name, panel.log) for each in seeds], f"action:{index}"
-        steps = min((x for x, _ in points), key=lambda x: x[-1])
-        values = np.array([np.interp(steps, x, y) for x, y in points])
-        mean, spread = values.mean(0), values.std(0)
-        lines += [*_band(steps, mean, spread, colour, panel.log), Line(steps, mean, colour)]
-        keys.append(
-            Key(
-                label if name == next(iter(panel.lines)) else f"{label}: {panel.lines[name]}",
-                colour,
-            )
-        )
-        columns += [[label, name, *row] for row in np.column_stack([steps, mean, spread]).tolist()]
-    if not lines:
-        return plot
-    heights = np.concatenate([line.y for line in lines])
-    low, high = (10**each for each in padded(np.log10(heights))) if panel.log else padded(heights)
-    x = replace(
-        chart.x, limits=(0, max(chart.x.limits[1], *(1.02 * line.x.max() for line in lines)))
-    )
-    y = replace(chart.y, limits=(min(low, chart.y.limits[0]), max(high, chart.y.limits[1])))
+def _together(
+    run: Snapshot, panel: CurvePanel, every: list[_Runs], remarks: list[str]
+) -> Plot | None:
+    """One group has a line for each measure, and several have one each, for their first."""
+    drawn: list[tuple[str, str, _Runs, Curve]] = []
+    for index, each in enumerate(every):
+        found = {name: x for name in panel.lines if len((x := _curve(each, name, panel.log)).steps)}
+        for name, colour in zip(panel.lines, panel.colours, strict=False):
+            if name in found and not every[1:]:
+                drawn.append((name, colour, each, found[name]))
+            elif name == next(iter(found), None):
+                drawn.append((name, f"action:{index}", each, found[name]))
+    if not drawn:
+        return None
+    names, title = {name for name, *_ in drawn}, panel.title
+    if len(names) == 1 and len(panel.lines) > 1:
+        title += f" ({panel.lines[drawn[0][0]]})"
+    heights = np.concatenate([x for *_, curve in drawn for x in curve[1:4]])
+    if panel.log:  # on which a band's low end may lie anywhere below
+        heights = np.concatenate([x for *_, curve in drawn for x in (curve.values, curve.high)])
+    limits = _limits(heights, panel.log)
+    shades, lines, keys = list[Line](), list[Line](), list[Key]()
+    for name, colour, each, curve in drawn:
+        shades += bands(curve.steps, curve.low, curve.high, colour, limits)
+        lines.append(Line(curve.steps, curve.values, colour, dashed=each.dashed))
+        label = f"{each.label}: {panel.lines[name]}" if len(names) > 1 else each.label
+        keys.append(Key(label, colour, "dashed" if each.dashed else "line"))
+    unit, end = find_kind(drawn[0][2].settings.agent).unit, max(line.x[-1] for line in lines)
+    rug = () if run.sweep or unit != run.setup.kind.unit else tuple(run.checkpoint_steps)
+    note = seeds_note((curve for *_, each, curve in drawn if each.seeds[1:]), remarks)
+    if any(not each.seeds[1:] and (curve.low < curve.high).any() for *_, each, curve in drawn):
+        note.append(_OVER_EPISODES)
 
-    def table() -> Table:
-        header, rows = plot.table()
-        own = [
-            ["this run", name, row[0], value, None]
-            for row in rows
-            for name, value in zip(header[1:], row[1:], strict=True)
-        ]
-        return Table(["run", "measure", "step", "mean", "deviation"], [*own, *columns])
+    def readout(step: float, _: float) -> str:
+        said = []
+        for key, (*_rest, curve) in zip(keys, drawn, strict=True):
+            row = np.abs(curve.steps - step).argmin()
+            value = with_interval(curve.values[row], (curve.low[row], curve.high[row]))
+            said.append(f"{key.label}, {unit} {curve.steps[row]:,}  {value}")
+        return "\n".join(said)
 
-    chart = replace(chart, x=x, y=y, lines=[*lines, *chart.lines])
-    return replace(
-        plot,
-        body=chart,
-        table=table,
-        keys=[*(plot.keys or [Key("this run", panel.colours[0])]), *keys],
+    x_axis = Axis(unit, (0, 1.02 * max(end, 10)), whole=True, rug=rug)
+    lone = [Markers(line.x, line.y, line.colour, 5) for line in lines if len(line.x) == 1]
+    chart = Chart(x_axis, Axis("", limits, panel.log), [*shades, *lines], lone)
+    return Plot(title, chart, lambda: _table(every), " ".join(note), keys, readout=readout)
+
+
+def _curve(runs: _Runs, name: str, log: bool) -> Curve:
+    if runs.seeds[1:]:
+        return mean_curve([_points(each, name, log) for each in runs.seeds])
+    [own] = runs.seeds
+    steps, values = _points(own, name, log)
+    rows, unknown = np.isin(own["step"], steps), np.full(len(own["step"]), np.nan)
+    return Curve(
+        steps, values, own.get(f"{name}_low", unknown)[rows], own.get(f"{name}_high", unknown)[rows]
     )
+
+
+def _table(every: list[_Runs]) -> Table:
+    rows: list[list[Cell]] = []
+    for each in every:
+        about = len(each.seeds), *(getattr(each.settings, name) for name in OF_A_RUN)
+        names = {
+            name
+            for seed in each.seeds
+            for name in seed
+            if not name.endswith(("_low", "_high", "_spread"))
+        }
+        for name in sorted(names - {"step"}):
+            steps, mean, low, high, _ = _curve(each, name, False)
+            values = aligned([_points(seed, name, False) for seed in each.seeds])[1]
+            spread = values.std(0) if each.seeds[1:] else np.full(len(steps), np.nan)
+            numbers = zip(*(x.tolist() for x in (steps, mean, spread, low, high)), strict=True)
+            rows += [[each.label, name, *row, *about] for row in numbers]
+    return Table(
+        ["run", "measure", "step", "mean", "deviation", "low", "high", "seeds", *OF_A_RUN], rows
+    )
+
+
+def _limits(values: Array, log: bool) -> Limits:
+    low, high = padded(np.log10(values) if log else values, 0.1)
+    return (10**low, 10**high) if log else (low, high)
 
 
 def _points(curves: Arrays, name: str, log: bool) -> tuple[Array, Array]:
@@ -105,14 +194,14 @@ def _band(steps: Array, mean: Array, spread: Array, colour: str, log: bool) -> l
 
 
 def curve_plot(snapshot: Snapshot, panel: CurvePanel) -> Plot:
-    lines, bands, keys = [], [], []
+    lines, spreads_drawn, keys = [], [], []
     for (name, label), colour in zip(panel.lines.items(), panel.colours, strict=False):
         steps, values = _points(snapshot.curves, name, panel.log)
         if len(steps) or not snapshot.step:
             lines.append(Line(steps, values, colour))
             keys.append(Key(label, colour))
         if len(steps) and (spreads := _points(snapshot.curves, f"{name}_spread", False))[0].size:
-            bands += _band(steps, values, np.interp(steps, *spreads), colour, panel.log)
+            spreads_drawn += _band(steps, values, np.interp(steps, *spreads), colour, panel.log)
     latest = [Markers(line.x[-1:], line.y[-1:], line.colour, 5) for line in lines]
     for (name, label), colour in zip(panel.guides.items(), panel.colours, strict=False):
         steps, values = _points(snapshot.curves, name, panel.log)
@@ -129,12 +218,16 @@ def curve_plot(snapshot: Snapshot, panel: CurvePanel) -> Plot:
         keys.append(Key("fixed point", "muted", "dotted"))
 
     values = np.concatenate([np.zeros(0), *(line.y for line in lines)])
-    if bands:  # a learner that is running away must not flatten the others
+    if spreads_drawn:  # a learner that is running away must not flatten the others
         start = max(each.y[0] for each in lines if len(each.y))
         values = np.minimum(values, 10**_MOST_DECADES_ABOVE_START * start)
-    low, high = padded(np.log10(values) if panel.log else values, 0.1)
-    if panel.log:
-        low, high = 10**low, 10**high
+    own = _curve(
+        _Runs("", snapshot.setup.settings, [snapshot.curves]), next(iter(panel.lines)), panel.log
+    )
+    low, high = _limits(np.concatenate([values, own.low, own.high]), panel.log)
+    intervals = bands(own.steps, own.low, own.high, panel.colours[0], (low, high))
+    note = "The band is a 95% interval for the mean of the episodes." if intervals else ""
+    note = "A band is one standard deviation over the repeats." if spreads_drawn else note
 
     kind = snapshot.setup.kind
     end = max(snapshot.step, snapshot.setup.settings.steps if kind.controls else 10)
@@ -157,8 +250,9 @@ def curve_plot(snapshot: Snapshot, panel: CurvePanel) -> Plot:
 
     return Plot(
         panel.title,
-        Chart(x_axis, y_axis, [*bands, *lines], latest),
+        Chart(x_axis, y_axis, [*spreads_drawn, *intervals, *lines], latest),
         lambda: Table.of(curve_columns(snapshot)),
+        note,
         keys=keys if len(keys) > 1 else (),
         readout=readout,
     )
@@ -166,14 +260,15 @@ def curve_plot(snapshot: Snapshot, panel: CurvePanel) -> Plot:
 
 class _CurvesView(View):
     def footer(self, focus: Focus) -> list[str]:
-        return [provenance(focus.snapshot)]
+        sweep = focus.snapshot.sweep
+        return [sweep_provenance(sweep) if sweep else provenance(focus.snapshot)]
 
 
 VIEW: View = _CurvesView(
     "curves",
     "Learning curves",
     "How learning went. Each mark on the axis is a saved step: drag along a curve to see the "
-    "pinned state's law as it was then. A band is one standard deviation over seeds.",
+    "pinned state's distribution as it was then. Each plot says what its band is.",
     lambda focus, _: curves(focus),
     needs=[
         Need(
