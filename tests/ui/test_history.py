@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 import jdrl_gui
 from jdrl_gui.runs.storage.locations import saved_steps
-from tests.exported import column, rows_of
+from tests.exported import rows_of
 
 
 def drawn(user):
@@ -37,7 +37,7 @@ def test_it_follows_the_pointer_and_the_metric_and_a_click_goes_to_its_step(laun
     user.window.exporting.export("history")
     assert jdrl(*user.copied_command(user.export_dialog())[1:-1], "--out=a.csv")[0] == 0
     rows = [row for row in rows_of("a.csv") if row["step"] != "0"]
-    assert_allclose(column(rows, "value"), [x.law(4).correlation[2, 0] for x in saved])
+    assert_allclose([float(row["value"] or "nan") for row in rows], [x.law(4).correlation[2, 0] for x in saved])
 
 
 def test_it_grows_as_jipe_is_stepped(launch):
