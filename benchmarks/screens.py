@@ -1,6 +1,6 @@
 """Pictures of every workspace, and a list of any text in them that is clipped or overlaps.
 
-python benchmarks/screens.py FOLDER [LOCATION ...] [--sizes 1280x720] [--themes dark]
+python benchmarks/screens.py FOLDER [LOCATION ...] [--sizes 1280x720] [--presentation]
 
 With no location it takes every example, and an environment with 25 actions.
 """
@@ -35,6 +35,7 @@ def main() -> None:
     parser.add_argument("--themes", default="light,dark")
     parser.add_argument("--workspaces", default=",".join(WORKSPACES))
     parser.add_argument("--patience", type=float, default=30, help="seconds, for the truth")
+    parser.add_argument("--presentation", action="store_true")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     every = [
@@ -43,6 +44,7 @@ def main() -> None:
     ]
     window, pictures, found = Window(), 0, 0
     window.session.run.failed.connect(print)
+    window.commands.present.setChecked(arguments.presentation)
     window.show()
     for location in arguments.locations or every:
         window.arranging.turn_to("explore")
@@ -56,7 +58,7 @@ def main() -> None:
                 window.resize(*map(int, size.split("x")))
                 for theme in arguments.themes.split(","):
                     window.set_theme({"light": LIGHT, "dark": DARK}[theme])
-                    rest(0.3)
+                    rest(0.6)
                     window.grab().save(
                         str(arguments.folder / f"{name}-{workspace}-{size}-{theme}.png")
                     )

@@ -59,6 +59,9 @@ def app(
     workspace: Annotated[
         str | None, Option(help="explore, train, check, decide or review.")
     ] = None,
+    presentation: Annotated[
+        bool, Option("--presentation", help="Use large text, for a projector.")
+    ] = False,
     checkpoint: options.Checkpoint = None,
     episode: options.Episode = None,
     state: options.State = None,
@@ -83,7 +86,7 @@ def app(
     branches = tuple(action or ()), hold, action_noise, observation_noise
     question = Question(state, *branches, critic, hold_others, episode)
     shown = screenshot, after, trust, workspace
-    launch(path, request, start, *shown, stop_showing_life, checkpoint, question)
+    launch(path, request, start, *shown, stop_showing_life, checkpoint, question, presentation)
 
 
 @command()

@@ -248,6 +248,8 @@ class Commands:
             view, "Reset zoom and rotation", "Ctrl+0", "Go back to the first view"
         )
         view.addSeparator()
+        self.present = add(view, "Presentation mode", "F12", "Use large text, for a projector")
+        self.present.setCheckable(True)
         self.swap_theme = add(view, "Swap light and dark", "Ctrl+D", "Use the other theme")
         self.reset_layout = add(
             view, "Reset layout", "Ctrl+Shift+0", "Arrange this workspace as at first"
@@ -264,7 +266,7 @@ class Commands:
         self.sidebar.setChecked(True)
         tick(self.workspaces, "explore")
 
-        self.toolbar = QToolBar("Toolbar", movable=False, iconSize=QSize(16, 16))
+        self.toolbar = QToolBar("Toolbar", movable=False)
         self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.toolbar.toggleViewAction().setVisible(False)
         self.toolbar.addActions([self.new, self.open, self.gallery, self.save])
@@ -297,6 +299,7 @@ class Commands:
 
     def set_theme(self, theme: Theme) -> None:
         self._theme = theme
+        self.toolbar.setIconSize(QSize(16, 16) * style.scale())
         for action in self._icons:
             self._paint_icon(action)
 
@@ -320,6 +323,13 @@ class Commands:
         for menu in (self.views_menu, self.export_view, self.versus_menu):
             menu.menuAction().setEnabled(has_run)
         self._set_icon(self.play, "pause" if playing else "play")
+
+    def set_compact(self, compact: bool) -> None:
+        """With large text, the toolbar has room for fewer words."""
+        styles = Qt.ToolButtonStyle
+        look = styles.ToolButtonIconOnly if compact else styles.ToolButtonTextBesideIcon
+        for action in (self.gallery, self.rollouts, self.compare_file, self.steer, self.export):
+            self._button(action).setToolButtonStyle(look)
 
     def show_pair(self, playing: bool) -> None:
         self._set_icon(self.play_pair, "pause" if playing else "play")

@@ -72,6 +72,7 @@ def launch(
     opened: Callable[[], object] = lambda: None,
     checkpoint: int | None = None,
     question: Question | None = None,
+    presenting: bool = False,
 ) -> None:
     """Mistakes in the arguments raise before a window opens."""
     has_no_settings = request == merged()
@@ -108,6 +109,7 @@ def launch(
 
     application()
     window = Window(request)
+    window.commands.present.setChecked(presenting)
     window.show()
     window.sidebar.form.chosen_env = chosen_env
     opened()
@@ -195,7 +197,7 @@ def _is_filling(window: Window) -> bool:
     # While a run trains, its truth may never catch up.
     unknown = (focus := pointer.focus) and (focus.awaits_truth or focus.is_outdated)
     unknown = unknown and not window.session.trainer
-    is_loading = window.timeline.loading or window.reviewer.is_opening
+    is_loading = window.timeline.loading or window.reviewer.is_opening or window.presenting.pending
     return is_loading or window.workspaces.pending or bool(seeking and unknown)
 
 

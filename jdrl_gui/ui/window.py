@@ -24,6 +24,7 @@ from jdrl_gui.ui.controllers.controller import Parts
 from jdrl_gui.ui.controllers.deciding import Deciding
 from jdrl_gui.ui.controllers.exporting import Exporting
 from jdrl_gui.ui.controllers.opening import Opening
+from jdrl_gui.ui.controllers.presenting import Presenting
 from jdrl_gui.ui.controllers.questioning import Questioning
 from jdrl_gui.ui.controllers.resuming import Resuming
 from jdrl_gui.ui.controllers.reviewing import Reviewer
@@ -74,6 +75,7 @@ class Window(QMainWindow):
         self.views = Views(self.pointer, self.commands)
         self.workspaces = Workspaces(self.views.by_name, prompts.preferences())
         self.arranging = Arranging(self.pointer, self.workspaces, self.commands)
+        self.presenting = Presenting(parts, self.workspaces)
         self.steering = Steering(parts)
         self.bookmarks, self.comparing = Bookmarks(parts), Comparing(parts)
         self.deciding = Deciding(parts, self.views, self.arranging)
@@ -149,6 +151,7 @@ class Window(QMainWindow):
         for each in (self.pointer.explainer, self.pointer.replayer):
             each.playback.set_playing(False)
         self.session.shut_down()
+        self.presenting.end()
         self.closed.emit()
 
     def _lay_out(self) -> None:
@@ -175,6 +178,13 @@ class Window(QMainWindow):
         sidebar.chosen.connect(self.open)
         session.run.warned.connect(self.banner.report)
         self.workspaces.rearranged.connect(self._redraw)
+        for adapt in (
+            self.commands.set_compact,
+            self.state_bar.set_compact,
+            self.headline.set_wrapping,
+        ):
+            self.presenting.switched.connect(adapt)
+        self.presenting.rescaled.connect(lambda: self.set_theme(self.theme))
         self.seeds.changed.connect(self._show_training)
         self.seeds.progressed.connect(self.status.progress.setText)
         session.run.edits.canUndoChanged.connect(self.commands.undo.setEnabled)

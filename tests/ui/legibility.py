@@ -12,12 +12,13 @@ from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.body import is_blank
 from jdrl_gui.ui.painting.lines import TextLine
 from jdrl_gui.ui.painting.scene_widget import SceneWidget, type_size
+from jdrl_gui.ui.panels.headline import Badges
 from jdrl_gui.ui.workers.stream import Stream
 
 
 def is_busy(window):
     pointer = window.pointer
-    drawing = pointer.pending or window.workspaces.pending
+    drawing = pointer.pending or window.workspaces.pending or window.presenting.pending
     return drawing or any(each.busy for each in (pointer.answers, *window.findChildren(Stream)))
 
 
@@ -33,6 +34,9 @@ def faults(window):
     for line in window.findChildren(TextLine):
         if _shown(line) and line.fitted()[1] != line.text() and line is not window.status.news:
             found.append(f"cut short: {line.text()}")
+    for badges in filter(_shown, window.findChildren(Badges)):
+        if style.scale() > 1 and badges.is_cut:
+            found.append(f"cut short: {badges.provenance}")
     for widget in (*window.findChildren(QLabel), *window.findChildren(QAbstractButton)):
         written = not isinstance(widget, QAbstractButton) or widget.icon().isNull()
         if _shown(widget) and written and widget.text() and not _fits(widget):

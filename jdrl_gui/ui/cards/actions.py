@@ -60,7 +60,7 @@ class ActionsPanel(Content):
         self._scroller.setFrameShape(QFrame.Shape.NoFrame)
         self._scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._scroller.setMinimumHeight(22)
+        style.sized(self._scroller.setMinimumHeight, 22)
         self.column.setSpacing(3)
         for widget, share in (
             (self.chooser, 0),
@@ -118,7 +118,9 @@ class ActionsPanel(Content):
         grid.setVerticalSpacing(2)
         grid.setColumnStretch(1, 1)
         for axis, name in enumerate(vectors.names):
-            label = style.plain_label(style.elided(name, _NAME_WIDTH, 11, middle=True), pixels=11)
+            label = style.plain_label(
+                style.elided(name, style.px(_NAME_WIDTH), 11, middle=True), pixels=11
+            )
             label.setToolTip(tip(name))
             slider = ActionSlider(name)
             slider.moved.connect(lambda value, axis=axis: self._move({axis: value}))

@@ -71,7 +71,7 @@ class Content(QWidget):
 
     def add_control(self, action: QAction) -> QToolButton:
         button = tool_button(action)
-        button.setFixedHeight(20)
+        style.sized(button.setFixedHeight, 20)
         self.controls.addWidget(button)
         return button
 
@@ -118,12 +118,14 @@ class Card(Content):
         self.display(VIEWS[self.view].plots(focus, self.canvas())[0])
 
     def canvas(self) -> Canvas:
-        size = self.body.size().expandedTo(_LEAST_CANVAS) * self.body.magnification
+        size = (self.body.size() / style.scale()).expandedTo(
+            _LEAST_CANVAS
+        ) * self.body.magnification
         return Canvas(size.width(), size.height(), self.theme, live=True)
 
     def display(self, plot: Plot) -> None:
         before, shown, self.plot = self.plot, self._shown, plot
-        self._shown = self.theme, self.body.size(), self.body.zoomed
+        self._shown = self.theme, self.body.size(), self.body.zoomed, style.scale()
         if before is None or before.title != plot.title:
             self.retitled.emit(plot.title)
         captioned = replace(plot, note="") if is_blank(plot) else plot

@@ -25,7 +25,8 @@ class LevelSlider(QWidget):
         super().__init__()
         self.slider = Slider(0, len(LEVELS) - 1, 1, _LEVEL_TIP)
         self.label = style.plain_label(pixels=12)
-        self.label.setMinimumWidth(style.advance("Plan for the worst 100%", 12) + 6)
+        widest = style.advance("Plan for the worst 100%", 12) / style.scale()
+        style.sized(self.label.setMinimumWidth, round(widest) + 6)
         self.setLayout(row(self.label, (self.slider, 1), margins=(0, 2, 0, 2)))
         self._shown: object = None
 

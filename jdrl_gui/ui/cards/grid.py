@@ -9,12 +9,13 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout
 
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.plot import Canvas, Plot
+from jdrl_gui.plots.plot import FONT, Canvas, Plot
 from jdrl_gui.plots.theme import Theme
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.ui.cards.card import Card, Composite
+from jdrl_gui.ui.painting import style
 
-_AXIS_WIDTH, _WORDS_HEIGHT = 50, 85
+_AXIS_WIDTH, _WORDS_HEIGHT, _LEAST_SIDE = 50, 85, 60
 
 
 class _Cell(Card):
@@ -39,17 +40,19 @@ class CardGrid(Composite):
         self.cards: list[_Cell] = []
         self._pointable, self._grid = pointable, QGridLayout()
         self._shape = 0, 0
+        self._titles: list[str] = []
         self._grid.setSpacing(4)
         self.column.addLayout(self._grid, 1)
 
     def redraw(self, focus: Focus) -> None:
-        size = self.cards[0].body.size() if self.cards else self.size()
+        size = (self.cards[0].body.size() if self.cards else self.size()) / style.scale()
         canvas = Canvas(max(size.width(), 120), max(size.height(), 62), self.theme, live=True)
         self.show_plots(focus, VIEWS[self.view].plots(focus, canvas))
 
     def show_plots(self, focus: Focus, plots: Sequence[Plot]) -> None:
         while len(self.cards) < len(plots):
             self._add_card()
+        self._titles = [each.title for each in plots]
         self._arrange(len(plots))
         for card, plot in zip(self.cards, plots, strict=False):
             if card is not self.cards[0] and plot.scale and plot.scale == plots[0].scale:
@@ -63,15 +66,16 @@ class CardGrid(Composite):
             self.refresh()  # a scene is laid out for its room
 
     def _arrange(self, count: int) -> None:
-        """In as many columns as leave the cards largest."""
+        """In as many columns as leave the cards largest, and if possible their titles whole."""
 
-        def side(columns: int) -> float:
-            return min(
-                self.width() / columns - _AXIS_WIDTH,
-                self.height() / -(-count // columns) - _WORDS_HEIGHT,
-            )
+        widest = max((style.advance(x, int(FONT), bold=True) for x in self._titles), default=0)
 
-        columns = max(range(count, 0, -1), key=side, default=0)
+        def merit(columns: int) -> tuple[bool, float]:
+            width, height = self.width() / columns, self.height() / -(-count // columns)
+            side = min(width - style.px(_AXIS_WIDTH), height - style.px(_WORDS_HEIGHT))
+            return width > widest + 4 and side > style.px(_LEAST_SIDE), side
+
+        columns = max(range(count, 0, -1), key=merit, default=0)
         if (count, columns) == self._shape:
             return
         self._shape = count, columns

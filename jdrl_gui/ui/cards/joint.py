@@ -17,6 +17,7 @@ from jdrl_gui.plots.theme import Theme
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.plots.views.returns.joint import is_transposed
 from jdrl_gui.ui.cards.card import Card
+from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.body import ZOOM_STEP
 from jdrl_gui.ui.state.pointer import Pointer
 
@@ -74,7 +75,7 @@ class JointCard(Card):
     def canvas(self) -> Canvas:
         coarse = min(_COARSE_PIXELS / min(self.body.width(), 1.2 * self.body.height()), 1.0)
         detail = coarse if self._moving.isActive() else max(2.0, self.devicePixelRatioF())
-        return replace(super().canvas(), detail=detail)
+        return replace(super().canvas(), detail=detail * style.scale())
 
     def _put_off_smoothing(self) -> None:
         """Or a new state would wait behind a picture that it is about to replace."""

@@ -48,7 +48,7 @@ class LevelBox(QComboBox):
     def __init__(self, pointer: Pointer) -> None:
         super().__init__()
         self.setFont(style.font(11))
-        self.setFixedHeight(19)
+        style.sized(self.setFixedHeight, 19)
         self.setToolTip("The share of outcomes that CVaR is measured on")
         self.addItems([f"worst {level:.0%}" for level in _LEVELS])
         self.activated.connect(lambda index: pointer.viewpoint.set_level(_LEVELS[index]))

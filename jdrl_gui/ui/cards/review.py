@@ -40,12 +40,12 @@ class Invitation(Content):
         super().__init__("evaluation", title="Review")
         self.help = _INVITATION
         self.words = style.plain_label(wrap=True, pixels=14)
-        self.words.setFixedWidth(520)
+        style.sized(self.words.setFixedWidth, 520)
         self.words.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.start = tool_button(start)
         self.start.setObjectName("primary")
         self.start.setFont(style.font(15))
-        self.start.setMinimumHeight(34)
+        style.sized(self.start.setMinimumHeight, 34)
         self.column.addStretch(2)
         for widget in (self.words, self.start):
             line = row(widget)
@@ -190,7 +190,7 @@ class ReplayPlayer(Card):
         self.scrubber = Slider(0, 1, 10, "The steps since the mistake")
         self.scrubber.setAccessibleName("Step of the replay")
         self.scrubber.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.scrubber.setFixedHeight(14)
+        style.sized(self.scrubber.setFixedHeight, 14)
         self.column.addWidget(self.scrubber)
         self.add_control(play)
         self.scrubber.valueChanged.connect(replayer.go_to)

@@ -164,7 +164,7 @@ class EpisodeList(_ReviewList):
         rows.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         rows.verticalHeader().hide()
         rows.verticalHeader().setMinimumSectionSize(16)
-        rows.verticalHeader().setDefaultSectionSize(18)
+        style.sized(rows.verticalHeader().setDefaultSectionSize, 18)
         header = rows.horizontalHeader()
         for widget in (rows, header):
             widget.setFont(style.font(11))
@@ -319,7 +319,7 @@ class MistakeList(_ReviewList):
         for column in range(len(_MISTAKE_COLUMNS)):
             texts = [item.text(column) for item, _ in self.items]
             widest = max(style.advance(x, 12) for x in (_MISTAKE_COLUMNS[column], *texts))
-            rows.setColumnWidth(column, min(widest + 18, 260))
+            rows.setColumnWidth(column, min(widest + 18, style.px(260)))
             rows.setColumnHidden(column, not any(texts))
         self._wrap()
         rows.verticalScrollBar().setValue(scrolled)

@@ -64,7 +64,7 @@ class MapCard(PlainMap):
             boxes.addWidget(box, 1)
         self.colour = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.colour.setFont(style.font(11))
-        self.colour.setFixedHeight(19)
+        style.sized(self.colour.setFixedHeight, 19)
         self.colour.setToolTip("What the states are coloured by")
         self.colour.textActivated.connect(pointer.viewpoint.set_colour)
         self.controls.addWidget(self.colour)

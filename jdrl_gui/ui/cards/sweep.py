@@ -19,7 +19,7 @@ class SweepGrid(CardGrid):
         self._given: Focus
         self.dimension = NameBox()
         self.dimension.setFont(style.font(11))
-        self.dimension.setFixedHeight(19)
+        style.sized(self.dimension.setFixedHeight, 19)
         self.dimension.setToolTip("The dimension of the action that varies")
         self.dimension.setAccessibleName("Dimension to sweep")
         self.dimension.activated.connect(branching.set_dimension)

@@ -71,7 +71,7 @@ class Tuning(Content):
             slider = self.sliders[name] = Slider(low, high, 2, tip)
             slider.valueChanged.connect(partial(self._slide, name))
             label = self._labels[name] = style.plain_label()
-            label.setMinimumWidth(76)
+            style.sized(label.setMinimumWidth, 76)
             self._grid.addWidget(label, line, 0)
             self._grid.addWidget(slider, line, 1)
 

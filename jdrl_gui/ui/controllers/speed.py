@@ -21,6 +21,7 @@ class Speed(Controller):
         super().__init__(parts)
         commands = parts.commands
         self.button = tool_button(_USUAL)
+        self.button.setObjectName("speed")
         self.button.setToolTip(_TIP)
         self.button.setMenu(commands.speed_menu)
         self.button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)

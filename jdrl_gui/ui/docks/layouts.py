@@ -112,10 +112,35 @@ def _for_vectors(sliders: int) -> dict[str, Split]:
     }
 
 
-def usual_layout(workspace: str, focus: Focus) -> tuple[str, Split]:
+def _for_presenting(workspace: str, focus: Focus) -> tuple[str, Split]:
+    """One row, as large text leaves no room for two."""
+    place = "map frame" if focus.snapshot.simulator.table else "frame map"
+    beside = _row((50, "learned"), (50, "true"))
+    if focus.first_actions is not None:
+        kind, place, returns, second = "vectors", f"{place} actions", "joint", "marginals sweep"
+    elif len(focus.actions) == 1:
+        kind, returns, second = "single", "estimates marginals", "fixed-points tuning"
+    else:
+        kind, returns, second = "pairs", "joint", "marginals correlation episode"
+    rows = {
+        "explore": _row((28, place), (38, returns), (34, second)),
+        "train": _row((26, place), (34, returns), (40, "history curves")),
+        "check": _row((62, beside), (38, "cdf calibration")),
+        "decide": _row((28, place), (36, "joint marginals"), (36, "gap risk pair")),
+        "review": _row((34, "episodes mistakes"), (36, "evaluation replay"), (30, "mistake gain")),
+    }
+    if workspace == "check" and (kind != "pairs" or focus.snapshot.is_evaluation):
+        return "presenting-check-sampled", _row((45, "cdf marginals"), (55, "calibration episode"))
+    is_finite = focus.snapshot.simulator.table is not None
+    return f"presenting-{workspace}-{kind}{'-finite' if is_finite else ''}", rows[workspace]
+
+
+def usual_layout(workspace: str, focus: Focus, presenting: bool = False) -> tuple[str, Split]:
     """With the name that it is remembered by. Kinds of run whose views differ have their own."""
     if workspace == "review" and focus.reviewing is None:
         return "invitation", _row((1, "invitation"))
+    if presenting:
+        return _for_presenting(workspace, focus)
     if workspace == "review":
         is_finite = focus.snapshot.simulator.table is not None
         return (

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QDockWidget, QFrame, QMenu, QSizePolicy, QWhatsThi
 
 from jdrl_gui.ui.cards.card import Content
 from jdrl_gui.ui.docks.sides import Sides
+from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.controls import (
     column,
     holding,
@@ -40,7 +41,7 @@ class Pane(QDockWidget):
         self.title.setText(content.title)
         self.restore, self.more = tool_button("Restore", framed=True), tool_button("…")
         self.restore.hide()
-        self.more.setFixedSize(20, 20)
+        style.sized(self.more.setFixedSize, 20, 20)
         self.more.setToolTip("Maximise, float, hide or export this view")
         bar, body = _TitleBar(), QFrame()
         bar.setObjectName("dock-title")
@@ -49,8 +50,8 @@ class Pane(QDockWidget):
         parts = (self.title, 1), content.controls, self.restore, self.more
         inside = holding(row(*parts, margins=(8, 3, 3, 1), spacing=2))
         inside.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        inside.setMinimumWidth(118)
-        inside.setFixedHeight(25)
+        style.sized(inside.setMinimumWidth, 118)
+        style.sized(inside.setFixedHeight, 25)
         bar.setLayout(row(inside))
         self.setTitleBarWidget(bar)
         body.setObjectName("dock-body")

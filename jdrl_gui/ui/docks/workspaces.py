@@ -45,6 +45,7 @@ class Workspaces(QMainWindow):
         self.panes = {name: Pane(name, each) for name, each in contents.items()}
         self.suited: set[str] = set()
         self.maximised: str | None = None
+        self.presenting = False
         self._saved, self._key, self._arranging = saved, "", False
         self._arrangements: dict[str, _Arrangement] = {}
         self._suited_to: tuple[object, ...] = ()
@@ -72,7 +73,7 @@ class Workspaces(QMainWindow):
 
     def suit(self, workspace: str, focus: Focus) -> None:
         """Arrange the views that this workspace wants, and this run can fill."""
-        (key, usual), suited = usual_layout(workspace, focus), self.suited
+        (key, usual), suited = usual_layout(workspace, focus, self.presenting), self.suited
         run = focus.snapshot, focus.comparison, focus.is_rebranched, focus.reviewing is None
         if run != self._suited_to:
             self._suited_to = run

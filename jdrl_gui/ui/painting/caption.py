@@ -10,6 +10,7 @@ from jdrl_gui.plots.theme import LIGHT, Theme
 from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.lines import tip
 from jdrl_gui.ui.painting.strokes import draw_pixels
+from jdrl_gui.ui.painting.style import px
 
 _ROW = 17
 _SAMPLE = 14
@@ -36,7 +37,16 @@ class Caption(QWidget):
         self._theme = LIGHT
 
     def display(self, plot: Plot, theme: Theme, width: int, most_height: int) -> None:
-        content = plot.note, plot.title, plot.keys, plot.scale, theme, width, most_height
+        content = (
+            plot.note,
+            plot.title,
+            plot.keys,
+            plot.scale,
+            theme,
+            width,
+            most_height,
+            style.scale(),
+        )
         if content == self._content:
             return
         only_note = self._content is not None and content[1:] == self._content[1:]
@@ -47,19 +57,19 @@ class Caption(QWidget):
         row, self._keys = 0, []
         for key in plot.legend:
             if isinstance(key, Key):  # whose figure is at its end
-                widest = min(width - _SAMPLE - 4, 260)
+                widest = min(width - px(_SAMPLE) - 4, px(260))
                 key = key._replace(label=style.elided(key.label, widest, _SMALL, middle=True))
-                room = _SAMPLE + 4 + style.advance(key.label, _SMALL)
+                room = px(_SAMPLE) + 4 + style.advance(key.label, _SMALL)
             else:
                 words = " ".join([key.label, *map(number, key.limits)])
-                room = _BAR + 4 + style.advance(words, _SMALL)
+                room = px(_BAR) + 4 + style.advance(words, _SMALL)
             if x and x + room > width:
                 x, row = 0, row + 1
-            self._keys.append((key, QPointF(x, (row + 0.5) * _ROW)))
+            self._keys.append((key, QPointF(x, (row + 0.5) * px(_ROW))))
             x += room + 10
-        self._note_top = (row + 1) * _ROW if x else 0
+        self._note_top = (row + 1) * px(_ROW) if x else 0
         height = int(self._note_top) + self._wrap_note(width - 2, most_height - self._note_top)
-        layout = width, most_height
+        layout = width, most_height, style.scale()
         self.setFixedHeight(max(height, self.height()) if layout == self._fitted_to else height)
         self._fitted_to = layout
         self.setAccessibleName(f"{plot.title}. {plot.note}")
@@ -98,7 +108,7 @@ class Caption(QWidget):
                 return
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setFont(style.font(int(FONT), bold=True))
-            self._write(painter, QPointF(0, _ROW / 2), self._heading, "ink")
+            self._write(painter, QPointF(0, px(_ROW) / 2), self._heading, "ink")
             painter.setFont(style.font(_SMALL))
             for key, at in self._keys:
                 if isinstance(key, Key):
@@ -110,18 +120,20 @@ class Caption(QWidget):
         if key.style == "dot":
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(style.colour(self._theme, key.colour))
-            painter.drawEllipse(at + QPointF(_SAMPLE / 2, 0), 3, 3)
+            painter.drawEllipse(at + QPointF(px(_SAMPLE) / 2, 0), px(3), px(3))
         else:
             dashes = key.style == "dashed", key.style == "dotted"
             painter.setPen(style.pen(self._theme, key.colour, 1.3 if any(dashes) else 2.2, *dashes))
-            painter.drawLine(at + QPointF(1, 0), at + QPointF(_SAMPLE - 1, 0))
-        self._write(painter, at + QPointF(_SAMPLE + 4, 0), key.label, "ink")
+            painter.drawLine(at + QPointF(1, 0), at + QPointF(px(_SAMPLE) - 1, 0))
+        self._write(painter, at + QPointF(px(_SAMPLE) + 4, 0), key.label, "ink")
 
     def _paint_scale(self, painter: QPainter, scale: ColourScale, at: QPointF) -> None:
         low, high = (number(limit) for limit in scale.limits)
         at = self._write(painter, at, f"{scale.label} {low} ".lstrip(), "muted")
-        draw_pixels(painter, QRectF(at.x(), at.y() - 4, _BAR, 8), scale.ramp.table[None])
-        self._write(painter, at + QPointF(_BAR, 0), f" {high}", "muted")
+        draw_pixels(
+            painter, QRectF(at.x(), at.y() - px(4), px(_BAR), px(8)), scale.ramp.table[None]
+        )
+        self._write(painter, at + QPointF(px(_BAR), 0), f" {high}", "muted")
 
     def _write(self, painter: QPainter, at: QPointF, text: str, colour: str) -> QPointF:
         """Returns where the text ends."""

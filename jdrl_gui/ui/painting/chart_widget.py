@@ -19,6 +19,7 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.plots.plot import FONT, Axis, Chart, Label, Limits, Line, Markers, axis_marks
 from jdrl_gui.plots.theme import LIGHT, Theme
 from jdrl_gui.ui.painting import strokes, style
+from jdrl_gui.ui.painting.style import px
 
 _SMALL = int(FONT) - 1
 
@@ -29,7 +30,6 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
-        self.ci.setContentsMargins(4, 6, 12, 0)
         self.ci.setSpacing(0)
         self._box = self.ci.addViewBox(0, 1, enableMenu=False)
         self._axes = {side: pg.AxisItem(side, linkView=self._box) for side in ("left", "bottom")}
@@ -57,10 +57,10 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             for axis, own in zip((chart.x, chart.y), self.zoomed, strict=True)
         )
         # Each label is centred on the data, which have the other axis beside them.
-        label = _folded(y.label, self.height() - 30)
-        self._set_axis("left", y, theme, int(min(max(self.height() / 40, 3), 7)), label)
+        label = _folded(y.label, self.height() - px(30))
+        self._set_axis("left", y, theme, int(min(max(self.height() / px(40), 3), 7)), label)
         room = self.width() - int(self._axes["left"].maximumWidth())
-        across = int(min(max(room / 55, 3), 9))
+        across = int(min(max(room / px(55), 3), 9))
         self._set_axis("bottom", x, theme, across, _folded(x.label, room - 10))
         same = map(operator.is_, chart.lines, before.lines if before else ())
         still = sum(takewhile(bool, same))
@@ -109,7 +109,7 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         for place in places:
             x = self._box.mapViewToScene(QPointF(place, 0)).x()
             if area.left() - 1 <= x <= area.right():
-                painter.drawLine(QPointF(x, area.bottom()), QPointF(x, area.bottom() - 5))
+                painter.drawLine(QPointF(x, area.bottom()), QPointF(x, area.bottom() - px(5)))
 
     def _paint_marks(
         self,
@@ -148,12 +148,12 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         for x, y, text, colour in labels:
             painter.setPen(style.pen(theme, colour))
             across, down = x * scale[0] + shift[0], y * scale[1] + shift[1]
-            if area.adjusted(-1, -12, 1, 1).contains(across, down):
+            if area.adjusted(-1, -px(12), 1, 1).contains(across, down):
                 width = style.advance(text, _SMALL)
                 start = min(max(across - width / 2, area.left()), self.width() - width)
-                base = max(down - 6, _SMALL - 2)
+                base = max(down - px(6), px(_SMALL - 2))
                 painter.fillRect(
-                    QRectF(start, base - 9, width, 10), style.colour(theme, "paper@0.75")
+                    QRectF(start, base - px(9), width, px(10)), style.colour(theme, "paper@0.75")
                 )
                 painter.drawText(QPointF(start, base), text)
 
@@ -196,23 +196,24 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     def _set_axis(
         self, side: str, axis: Axis, theme: Theme, most_ticks: int, label: list[str]
     ) -> None:
-        wanted = axis, theme, most_ticks, label
+        wanted = axis, theme, most_ticks, label, style.scale()
         if self._axes_shown.get(side) == wanted:
             return
         self._axes_shown[side], self._backdrop = wanted, None
+        self.ci.setContentsMargins(4, px(6), px(12), 0)
         limits = tuple(np.log10(axis.limits)) if axis.log else axis.limits
         marks = axis_marks(axis, most_ticks)
         widest = max((style.advance(text, _SMALL) for _, text in marks), default=0)
-        per_unit = (self.width() - 70) / (limits[1] - limits[0])
+        per_unit = (self.width() - px(70)) / (limits[1] - limits[0])
         while (
             side == "bottom" and marks[2:] and (marks[1][0] - marks[0][0]) * per_unit < widest + 6
         ):
             marks = marks[::2]
-        if side == "left" and len(marks) > max(most_ticks, 3) and self.height() < 110:
+        if side == "left" and len(marks) > max(most_ticks, 3) and self.height() < px(110):
             marks = marks[::-2]
         item, small = self._axes[side], style.font(_SMALL)
         item.setTicks([marks])
-        item.setStyle(tickFont=small, tickLength=3, hideOverlappingLabels=False)
+        item.setStyle(tickFont=small, tickLength=px(3), hideOverlappingLabels=False)
         item.setPen(style.pen(theme, "rule"))
         item.setTextPen(style.pen(theme, "muted"))
         item.enableAutoSIPrefix(False)
@@ -222,10 +223,10 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         item.label.setTextWidth(max(style.advance(each, _SMALL) for each in label) + 14)
         item.resizeEvent()
         if side == "left":
-            item.setWidth(max(widest, 26) + 8 + (14 * len(label) if axis.label else 0))
+            item.setWidth(max(widest, px(26)) + px(8) + (px(14) * len(label) if axis.label else 0))
             self._box.setYRange(*limits, padding=0)
         else:
-            item.setHeight(20 + 14 * len(label))
+            item.setHeight(px(20 + 14 * len(label)))
             self._box.setXRange(*limits, padding=0)
 
 

@@ -61,7 +61,7 @@ class Entry(QLineEdit):
     def __init__(self, tip: str, width: int, pixels: int = 12) -> None:
         super().__init__()
         self.setToolTip(tip)
-        self.setFixedWidth(width)
+        style.sized(self.setFixedWidth, width)
         self.setFont(style.font(pixels))
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
 

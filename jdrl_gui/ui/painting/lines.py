@@ -31,7 +31,7 @@ class TextLine(QWidget):
         super().__init__()
         self._text, self._sizes, self._bold = "", range(pixels, (least or pixels) - 1, -1), bold
         self._role = QPalette.ColorRole.PlaceholderText if quiet else QPalette.ColorRole.WindowText
-        self.setFixedHeight(style.metrics(pixels, bold).height() + 3)
+        self.set_wrapping(False)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
 
     def text(self) -> str:
@@ -43,12 +43,30 @@ class TextLine(QWidget):
             self.setAccessibleName(text)
             self.update()
 
+    def set_wrapping(self, wraps: bool) -> None:
+        """If so, it has room for two lines of its smaller sizes."""
+        largest, least = self._sizes[0], self._sizes[-1]
+        size, lines = ((largest + 2 * least) // 3, 2) if wraps else (largest, 1)
+        height = lines * style.metrics(size, self._bold).height() / style.scale()
+        style.sized(self.setFixedHeight, round(height) + 3)
+        self._wraps = wraps
+
     def fitted(self) -> tuple[int, str]:
         """The size of its type, and what is written."""
         for size in self._sizes:
             if style.advance(self._text, size, self._bold) <= self.width():
                 break
+            if self._wraps:
+                room = self.rect()
+                needed = style.metrics(size, self._bold).boundingRect(room, self._flags, self._text)
+                if room.contains(needed):
+                    return size, self._text
         return size, style.elided(self._text, self.width(), size, self._bold)
+
+    @property
+    def _flags(self) -> int:
+        lines = Qt.TextFlag.TextWordWrap if self._wraps else Qt.TextFlag.TextSingleLine
+        return int(Qt.AlignmentFlag.AlignVCenter) | lines
 
     def minimumSizeHint(self) -> QSize:
         return QSize(20, self.height())
@@ -59,8 +77,7 @@ class TextLine(QWidget):
         with QPainter(self) as painter:
             painter.setFont(style.font(size, self._bold))
             painter.setPen(self.palette().color(self._role))
-            flags = int(Qt.AlignmentFlag.AlignVCenter) | Qt.TextFlag.TextSingleLine
-            painter.drawText(QRectF(self.rect()), flags, text)
+            painter.drawText(QRectF(self.rect()), self._flags, text)
 
 
 class NameBox(QComboBox):
@@ -77,13 +94,13 @@ class NameBox(QComboBox):
             self.removeItem(self.count() - 1)
         for index, name in enumerate(names):
             self.setItemText(index, name) if index < self.count() else self.addItem(name)
-        self.view().setMinimumWidth(min(self.view().sizeHintForColumn(0) + 24, 500))
+        self.view().setMinimumWidth(min(self.view().sizeHintForColumn(0) + 24, style.px(500)))
 
     def sizeHint(self) -> QSize:
         return super().sizeHint().expandedTo(QSize(self._least, 0))
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(80, super().minimumSizeHint().height())
+        return QSize(style.px(80), super().minimumSizeHint().height())
 
     def paintEvent(self, event: QPaintEvent) -> None:
         self.initStyleOption(option := QStyleOptionComboBox())

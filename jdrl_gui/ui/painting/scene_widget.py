@@ -15,7 +15,7 @@ _SHARE_LEFT_OF_ANCHOR = {"left": 0.0, "centre": 0.5, "right": 1.0}
 
 
 def type_size(text: Text, scale: float) -> int:
-    return int(min(max(text.size * scale + 0.01, 9), FONT + 2))
+    return int(min(max(text.size * scale / style.scale() + 0.01, 9), FONT + 2))
 
 
 class SceneWidget(QWidget):
@@ -63,7 +63,7 @@ class SceneWidget(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         ratio, backdrop = self.devicePixelRatioF(), self.scene.backdrop
-        looks = self._theme, self.size(), ratio, self._placement()
+        looks = self._theme, self.size(), ratio, self._placement(), style.scale()
         if backdrop is not self._backdrop_of[0] or looks != self._backdrop_of[1]:
             self._backdrop, self._backdrop_of = QPixmap(self.size() * ratio), (backdrop, looks)
             self._backdrop.setDevicePixelRatio(ratio)

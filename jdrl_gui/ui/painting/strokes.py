@@ -58,7 +58,7 @@ def stroke(
     """NaN breaks the line."""
     # Qt's hairlines are many times quicker than its wide pens, and three make a wide line.
     hairlines = 1 < width <= 2 and len(points) > _LONG_LINE and not (dashed or dotted)
-    hairlines &= painter.device().devicePixelRatioF() == 1
+    hairlines &= painter.device().devicePixelRatioF() == style.scale() == 1
     painter.setPen(style.pen(theme, colour, 1.0 if hairlines else width, dashed, dotted))
     breaks = []
     if not np.abs(points).max(initial=0) < _FAR:
@@ -81,7 +81,7 @@ def dots(
     outline: str | None = None,
 ) -> None:
     shown = np.abs(points).max(1, initial=0) < _FAR
-    points, sizes = points[shown], np.broadcast_to(sizes, shown.shape)[shown]
+    points, sizes = points[shown], np.broadcast_to(sizes, shown.shape)[shown] * style.scale()
     painter.setPen(style.pen(theme, outline, 1.5))
     painter.setBrush(style.colour(theme, colour))
     for (x, y), size in zip(points.tolist(), sizes.tolist(), strict=True):

@@ -1,6 +1,7 @@
 """The theme as Qt sees it: palette, style sheet, pens and icons."""
 
 from functools import lru_cache
+from typing import Any
 
 from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtGui import (
@@ -20,6 +21,40 @@ from PySide6.QtWidgets import QLabel, QWidget
 from jdrl_gui.base.files import RESOURCES
 from jdrl_gui.plots.theme import DARK, LIGHT, Theme
 
+_SIZES = "unscaledSizes"
+_scale = 1.0
+
+
+def scale() -> float:
+    """Above 1 in presentation mode. Fonts and pens, asked for at their usual size, follow it."""
+    return _scale
+
+
+def set_scale(scale: float) -> None:
+    """For what is made from now on. `scaling.rescale` also changes what there is."""
+    global _scale
+    _scale = scale
+    for cached in (pen, font, metrics, advance):
+        cached.cache_clear()
+
+
+def px(pixels: float) -> int:
+    """A length that goes with the size of the text."""
+    return round(pixels * _scale)
+
+
+def sized(setter: Any, *pixels: int) -> None:
+    """Call a widget's method, such as `setFixedHeight`, with lengths that follow the scale."""
+    widget = setter.__self__
+    widget.setProperty(_SIZES, (widget.property(_SIZES) or {}) | {setter.__name__: list(pixels)})
+    setter(*map(px, pixels))
+
+
+def resize(widget: QWidget) -> None:
+    """Repeat its calls of `sized`."""
+    for name, pixels in (widget.property(_SIZES) or {}).items():
+        getattr(widget, name)(*map(px, pixels))
+
 
 def system_theme() -> Theme:
     return DARK if QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark else LIGHT
@@ -36,7 +71,7 @@ def pen(
 ) -> QPen:
     if name is None:
         return QPen(Qt.PenStyle.NoPen)
-    made = QPen(colour(theme, name), width)
+    made = QPen(colour(theme, name), width * _scale)
     if dashed or dotted:
         made.setDashPattern([4, 3] if dashed else [0.5, 2.5])
     return made
@@ -45,7 +80,7 @@ def pen(
 @lru_cache(maxsize=64)
 def font(pixels: int, bold: bool = False) -> QFont:
     made = QGuiApplication.font()
-    made.setPixelSize(max(pixels, 1))
+    made.setPixelSize(max(px(pixels), 1))
     made.setBold(bold)
     return made
 
@@ -111,7 +146,8 @@ def apply_theme(window: QWidget, theme: Theme) -> None:
         #banner {{ background: {theme.paper}; border: 2px solid {theme.diverging.stops[-1]};
                    border-radius: 6px; }}
         #primary {{ background: {theme.accent}; color: {theme.paper}; border-radius: 4px;
-                    font-weight: bold; padding: 3px 8px; min-width: 66px; margin-right: 4px; }}
+                    font-weight: bold; padding: 3px 8px; min-width: {px(66)}px;
+                    margin-right: 4px; }}
         #primary:disabled {{ background: {theme.rule}; color: {theme.muted}; }}
         #runs::item {{ border-bottom: 1px solid {theme.faint}; color: {theme.ink}; }}
         #runs::item:hover, #runs::item:focus {{ background: {theme.faint}; }}
@@ -122,6 +158,8 @@ def apply_theme(window: QWidget, theme: Theme) -> None:
         #workspace:hover {{ color: {theme.ink}; }}
         #workspace:checked {{ color: {theme.accent}; border-bottom-color: {theme.accent}; }}
         #segment:checked {{ background: {theme.accent}; color: {theme.paper}; }}
+        #speed {{ padding-right: {px(12)}px; }}
+        #speed::menu-indicator {{ subcontrol-position: right center; right: 2px; }}
         QToolBar {{ border: none; spacing: 2px; padding: 3px 6px; }}
         QMainWindow::separator {{ background: transparent; width: 6px; height: 6px; }}
         #dock-title {{ background: {theme.paper}; border: 1px solid {theme.rule};
@@ -132,7 +170,7 @@ def apply_theme(window: QWidget, theme: Theme) -> None:
         #readout {{ background: {theme.ink}; color: {theme.paper}; padding: 2px 5px; }}
         #outdated {{ background: rgba(230, 159, 0, 30%); border-radius: 7px; padding: 1px 6px; }}
         QTabBar::tab {{ background: transparent; color: {theme.muted}; padding: 2px 8px;
-                        font-size: 12px; border-top: 2px solid transparent; }}
+                        font-size: {px(12)}px; border-top: 2px solid transparent; }}
         QTabBar::tab:selected {{ color: {theme.ink}; border-top-color: {theme.accent}; }}
         QTabBar::tab:hover {{ color: {theme.accent}; }}
         QHeaderView::section {{ background: {theme.paper}; color: {theme.muted}; border: none;

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import Any, get_args
 
 from pydantic.fields import FieldInfo
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QFont, QWheelEvent
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLabel, QLineEdit, QWidget
 
@@ -121,6 +121,10 @@ class SetupForm(QWidget):
         self.draft.set_policy_file(path)
         self._show_values()
 
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.FontChange:
+            QTimer.singleShot(0, self, self._show_rows)  # once its labels have the font too
+
     def _show_anew(self, setup: Setup | None = None) -> None:
         for table, owner in (("env_args", self.draft.env), ("settings", self.draft.agent)):
             if owner != self._owners.get(table):
@@ -147,8 +151,9 @@ class SetupForm(QWidget):
             if label.font().bold() != (place in chosen):
                 label.setFont(_weight(place in chosen))
             width = label.fontMetrics().horizontalAdvance(label.text()) + 2
-            label.setWordWrap(width > _WIDEST_LABEL)
-            label.setMinimumWidth(min(max(width, _LABEL_WIDTH), _WIDEST_LABEL))
+            least, most = style.px(_LABEL_WIDTH), style.px(_WIDEST_LABEL)
+            label.setWordWrap(width > most)
+            label.setMinimumWidth(min(max(width, least), most))
             if _layout_of(place) in ("more", "settings"):
                 layout.setRowVisible(editor, more or place in chosen or place in prominent)
         self.rearranged.emit()
@@ -180,7 +185,7 @@ class SetupForm(QWidget):
         label = style.plain_label(
             title.replace("_", " ").capitalize() if title.isascii() else title
         )
-        editor.setMinimumWidth(56)
+        style.sized(editor.setMinimumWidth, 56)
         label.setBuddy(editor)
         for widget in (label, editor):
             widget.setToolTip(f"<p>{place[1]}: {field.description}</p>")

@@ -19,7 +19,7 @@ from jdrl_gui.ui.panels.review_badges import beside_the_returns, of_the_review
 from jdrl_gui.ui.state.review_choice import ReviewChoice
 
 _SENTENCES = {"train": progress, "check": accuracy}
-_TYPE = 11
+_TYPE, _ROW = 11, 19
 _OFFERS = {
     "critic": "Check the critic",
     "noise": "Add noise",
@@ -45,15 +45,27 @@ class Badges(QWidget):
         """The `note` joins the tooltip of the words that follow."""
         super().__init__(mouseTracking=True)
         self._note = note
-        self.setFixedHeight(19)
+        self.set_wrapping(False)
         self.badges: list[Badge] = []
         self.provenance, self._theme = "", LIGHT
+
+    def set_wrapping(self, wraps: bool) -> None:
+        """If so, the words take a second row when needed, and keep it so plots hold still."""
+        self._wraps, self._rows = wraps, 1
+        style.sized(self.setFixedHeight, _ROW)
 
     def display(self, found: list[Badge], whose: str, theme: Theme) -> None:
         if (found, whose, theme) != (self.badges, self.provenance, self._theme):
             self.badges, self.provenance, self._theme = found, whose, theme
             self.setAccessibleName(" ".join([*(each.explanation for each in found), whose]))
             self.update()
+        if self._wraps and self._rows == 1 and self.isVisible() and self.is_cut:
+            self._rows = 2
+            style.sized(self.setFixedHeight, 2 * _ROW)
+
+    @property
+    def is_cut(self) -> bool:
+        return style.advance(self.provenance, _TYPE) > self._boxes()[-1].width()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         *boxes, rest = self._boxes()
@@ -98,12 +110,13 @@ class Badges(QWidget):
         return next((each.offer for each, box in placed if box.contains(event.position())), "")
 
     def _boxes(self) -> list[QRectF]:
-        boxes, x = [], 0.0
+        boxes, x, height = [], 0.0, style.px(_ROW) - 2
         for each in self.badges:
             width = style.advance(each.label, _TYPE) + style.advance(_offered(each), _TYPE, True)
-            boxes.append(QRectF(x, 1, width + 14, 17))
+            boxes.append(QRectF(x, 1, width + 14, height))
             x = boxes[-1].right() + 4
-        return [*boxes, QRectF(x + 3, 1, max(self.width() - x - 3, 0), 17)]
+        x, y = (x + 3, 1) if self._rows == 1 else (0, height + 3)
+        return [*boxes, QRectF(x, y, max(self.width() - x, 0), height)]
 
 
 def _offered(badge: Badge) -> str:
@@ -119,6 +132,10 @@ class Headline(QWidget):
         self.setLayout(column(*lines, margins=(3, 0, 3, 0), spacing=0))
         self.contest.hide()
         self.from_the_review.hide()
+
+    def set_wrapping(self, wraps: bool) -> None:
+        for line in (self.sentence, self.contest, self.badges, self.from_the_review):
+            line.set_wrapping(wraps)
 
     def show_focus(
         self, focus: Focus, workspace: str, theme: Theme, review: ReviewChoice | None

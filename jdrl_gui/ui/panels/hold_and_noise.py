@@ -43,7 +43,7 @@ class HoldAndNoise(QMenu):
             box.setSingleStep(1 if name == "hold" else 0.05)
             box.setAccessibleName(_FIELDS[name][0])
             box.valueChanged.connect(partial(self._change, name))
-            self.notes[name].setFixedWidth(_WIDTH)
+            style.sized(self.notes[name].setFixedWidth, _WIDTH)
             form.addRow(_FIELDS[name][0], box)
             form.addRow(self.notes[name])
         self.others = QCheckBox("Play the episode's own action once, and hold the others")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton, QSizePolicy, QStatusBar, QWidget
 
 from jdrl_gui.base.machine import hangs
@@ -53,12 +53,22 @@ class Banner(QFrame):
             self._answers[choice]()
 
 
+class _News(TextLine):
+    emptied_or_filled = Signal()
+
+    def setText(self, text: str) -> None:
+        had_text = bool(self.text())
+        super().setText(text)
+        if had_text != bool(text):
+            self.emptied_or_filled.emit()
+
+
 class Status(QStatusBar):
     """The timeline is on the left, progress follows it during a run, and then the latest news."""
 
     def __init__(self, timeline: QWidget, speed: QWidget) -> None:
         super().__init__(sizeGripEnabled=False)
-        self.progress, self.news = TextLine(12, 10), TextLine(12, 10, quiet=True)
+        self.progress, self.news = TextLine(12, 10), _News(12, 10, quiet=True)
         self.setContentsMargins(8, 0, 8, 0)
         self.addPermanentWidget(timeline)
         self.addPermanentWidget(speed)
@@ -68,9 +78,10 @@ class Status(QStatusBar):
         self.addPermanentWidget(self.review, 1)
         self.review.hide()
         self.job_bar, self.cancel = QProgressBar(textVisible=False), tool_button("Cancel")
-        self.job_bar.setFixedSize(90, 6)
+        style.sized(self.job_bar.setFixedSize, 90, 6)
         self.addPermanentWidget(self.job_bar)
         self.addPermanentWidget(self.cancel)
+        self.news.emptied_or_filled.connect(self._share_room)
         self.set_running(False)
         self.set_busy(False)
         self._silence, watch = "", QTimer(self, interval=500)
@@ -83,6 +94,9 @@ class Status(QStatusBar):
         line = self.news if self.progress.isHidden() else self.progress
         if self._silence or (before and line.text() == before):
             line.setText(self._silence)
+
+    def _share_room(self) -> None:
+        self.news.setVisible(bool(self.news.text()) or self.progress.isHidden())
 
     def set_busy(self, busy: bool) -> None:
         self.job_bar.setRange(0, 0)
@@ -102,6 +116,7 @@ class Status(QStatusBar):
         if not running:
             self.progress.setText("")
         self.progress.setVisible(running)
+        self._share_room()
 
     def show_progress(self, progress: Progress) -> None:
         if not self.progress.text():

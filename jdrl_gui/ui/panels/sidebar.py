@@ -21,6 +21,7 @@ from jdrl_gui.ui.painting.lines import tip
 from jdrl_gui.ui.panels.form import SetupForm
 from jdrl_gui.ui.state.listed_runs import Listed
 
+SIDEBAR_WIDTH = 222
 _MOST_SEEDS = 100
 _MARGINS = 9, 7, 7, 7
 _LOCATION = Qt.ItemDataRole.UserRole
@@ -42,7 +43,7 @@ class Sidebar(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.setObjectName("card")
-        self.setFixedWidth(222)
+        style.sized(self.setFixedWidth, SIDEBAR_WIDTH)
         self.form = SetupForm()
         self.form.setObjectName("page")
         self.problem = style.plain_label(role="problem", wrap=True)
@@ -59,7 +60,7 @@ class Sidebar(QFrame):
         self.runs.setFrameShape(QFrame.Shape.NoFrame)
         self.runs.setObjectName("runs")
         self.runs.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
-        self.runs.setMinimumHeight(110)
+        style.sized(self.runs.setMinimumHeight, 110)
         self.runs.setWordWrap(True)
         self.runs.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         # Only the run on screen is highlighted, and not one that has merely been clicked.

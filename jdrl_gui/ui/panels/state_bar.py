@@ -59,7 +59,7 @@ class PairChooser(QWidget):
         self.boxes = NameBox(), NameBox()
         for side, box in enumerate(self.boxes):
             box.setFont(style.font(12))
-            box.setMaximumWidth(220)
+            style.sized(box.setMaximumWidth, 220)
             box.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             box.setToolTip(f"The {('first', 'second')[side]} of the pair")
             box.activated.connect(partial(self._choose, side))
@@ -95,10 +95,10 @@ class StateBar(QWidget):
         super().__init__()
         self._pointer, self._bookmarks = pointer, bookmarks
         self.entry = Entry("Type a state, a bookmark, or @N for a step of the episode", 222)
-        self.entry.setMinimumWidth(110)
+        style.sized(self.entry.setMinimumWidth, 110)
         self.entry.returnPressed.connect(self._pin)
         self.mode = TextLine(12, 10, quiet=True)
-        self.mode.setMinimumWidth(84)
+        style.sized(self.mode.setMinimumWidth, 84)
         self._unpin = tool_button(commands.follow, framed=True)
         policy = self._unpin.sizePolicy()
         policy.setRetainSizeWhenHidden(True)
@@ -108,7 +108,9 @@ class StateBar(QWidget):
         self.hold_and_noise = HoldAndNoise(pointer.branching, self)
         self.options = tool_button(commands.hold_and_noise, framed=True)
         commands.hold_and_noise.triggered.connect(
-            lambda: self.hold_and_noise.open_under(self.options)
+            lambda: self.hold_and_noise.open_under(
+                self.options if self.options.isVisible() else self.entry
+            )
         )
         self.see_why = tool_button(commands.see_why, framed=True)
         self.keys = style.plain_label(wrap=True)
@@ -120,6 +122,11 @@ class StateBar(QWidget):
             controls.addSpacing(6)
         controls.addWidget(self.see_why)
         self.setLayout(column(controls, self.keys, margins=(3, 0, 0, 0), spacing=2))
+
+    def set_compact(self, compact: bool) -> None:
+        """The menus have these too."""
+        for button in (self.options, self.see_why):
+            button.setVisible(not compact)
 
     def show_keys(self, text: str) -> None:
         self.keys.setText(text)

@@ -5,7 +5,8 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-_END = 7
+from jdrl_gui.ui.painting import style
+
 _PLACES_FOR_A_WHOLE_RUN = 25
 _MOVES = {Qt.Key.Key_Left: -1, Qt.Key.Key_Down: -1, Qt.Key.Key_Right: 1, Qt.Key.Key_Up: 1}
 _JUMPS = Qt.Key.Key_Home, Qt.Key.Key_End
@@ -20,7 +21,7 @@ class Track(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.setFixedSize(280, 20)
+        style.sized(self.setFixedSize, 280, 20)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setAccessibleName("Timeline")
@@ -35,15 +36,22 @@ class Track(QWidget):
             self._step, self._steps, self._places = shown
             self.update()
 
+    @property
+    def _end(self) -> int:
+        """The room for the handle at either end."""
+        return style.px(7)
+
     def place_of(self, step: int) -> QPointF:
         """Where its mark is."""
         index = float(np.interp(step, self._steps, range(len(self._steps))))
         is_whole = len(self._steps) == 1 and self._places == 1
         share = 1.0 if is_whole and step else index / self._places
-        return QPointF(_END + share * (self.width() - 2 * _END), self.height() / 2)
+        return QPointF(self._end + share * (self.width() - 2 * self._end), self.height() / 2)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        index = round((event.position().x() - _END) / (self.width() - 2 * _END) * self._places)
+        index = round(
+            (event.position().x() - self._end) / (self.width() - 2 * self._end) * self._places
+        )
         self.chosen.emit(self._steps[min(max(index, 0), len(self._steps) - 1)])
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -67,16 +75,16 @@ class Track(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         palette, unit = self.palette(), self.height() / 20
         quiet, top, thickness = palette.placeholderText().color(), 8 * unit, 4 * unit
-        length = self.width() - 2 * _END
+        length = self.width() - 2 * self._end
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for index in range(len(self._steps)):
-                x = _END + index / self._places * length
+            for index in range(len(self._steps) if self._steps[1:] else 0):
+                x = self._end + index / self._places * length
                 painter.fillRect(QRectF(x - 0.5, 13 * unit, 1, thickness), quiet)
             quiet.setAlpha(70)
-            painter.fillRect(QRectF(_END, top, length, thickness), quiet)
-            reached = self.place_of(self._steps[-1]).x() - _END
-            painter.fillRect(QRectF(_END, top, reached, thickness), palette.highlight())
+            painter.fillRect(QRectF(self._end, top, length, thickness), quiet)
+            reached = self.place_of(self._steps[-1]).x() - self._end
+            painter.fillRect(QRectF(self._end, top, reached, thickness), palette.highlight())
             painter.setPen((palette.text() if self.hasFocus() else palette.base()).color())
             painter.setBrush(palette.highlight())
             painter.drawEllipse(self.place_of(self._step), 5.5 * unit, 5.5 * unit)
