@@ -58,6 +58,14 @@ def figure(
     footer: bool = True,
     labels: str | Mapping[str, str] | None = None,
     palette: str = "default",
+    caption: str | None = None,
+    xlabel: str | Mapping[str, str] | None = None,
+    ylabel: str | Mapping[str, str] | None = None,
+    zlabel: str | Mapping[str, str] | None = None,
+    math: bool = False,
+    font: str | Path | None = None,
+    font_size: float | None = None,
+    style: str | Path | None = None,
     ax: "Axes | Sequence[Axes] | None" = None,
 ) -> "Figure":
     """A view as a matplotlib figure. The keywords mirror the flags of `jdrl export`.
@@ -71,16 +79,24 @@ def figure(
         actions: The pair to draw. None is the first two if the policy plays one of them, and
             otherwise "best": the policy's action and its closest rival.
         candidates: Continuous actions to compare with the policy's, as `--action` gives them.
-        ax: Axes of your own to draw in, one for each plot. Their figure is returned.
+        caption: Your own in place of the default one, or "" for none at all.
+        xlabel, ylabel, zlabel: One label for every panel, or a dictionary by the panels' letters.
+        math: Whether `$…$` in your title, caption and labels is drawn as mathematics.
+        font: An installed family, "serif" or "sans-serif", or a font file.
+        font_size: Of the axis labels, in points. Other text keeps its proportion.
+        style: A matplotlib style file, or the name of one that matplotlib ships.
+        ax: Axes of your own to draw in, one for each plot. Their figure is returned. It keeps its
+            own style, and gets no caption.
     """
     given: dict[str, Any] = dict(locals(), view=view if isinstance(view, str) else ",".join(view))
     request = FigureRequest(
         **{x.name: given[x.name] for x in fields(FigureRequest) if x.name in given}
     )
+    look = export.checked(request.look)
     if not isinstance(checkpoint, Checkpoint):
         sweep = Source(str(checkpoint)).open_sweep() if request.takes_a_sweep else None
         checkpoint = Checkpoint(sweep) if sweep else load(checkpoint)
-    look, focus = request.look, request.focus(checkpoint._snapshot, service=checkpoint._service)
+    focus = request.focus(checkpoint._snapshot, service=checkpoint._service)
     if ax is None:
         return export.figure(focus, request.view, size, look=look)
     axes = list(np.array(ax, dtype=object).flat)

@@ -87,15 +87,35 @@ def export(
         str | None, Option(metavar="OLD=NEW,...", help="Rename actions, titles, axes or legends.")
     ] = None,
     palette: Annotated[str, Option(metavar="NAME", help="default, tol or grey.")] = "default",
+    caption: Annotated[
+        str | None, Option(metavar="TEXT", help='In place of the default one, or "" for none.')
+    ] = None,
+    xlabel: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="For every panel, or '(b) TEXT' for one.")
+    ] = None,
+    ylabel: Annotated[list[str] | None, Option(metavar="TEXT", help="Likewise.")] = None,
+    zlabel: Annotated[list[str] | None, Option(metavar="TEXT", help="A surface's height.")] = None,
+    math: Annotated[bool, Option("--math", help="Draw $...$ in your text as mathematics.")] = False,
+    font: Annotated[
+        str | None, Option(metavar="NAME", help="An installed family, serif, or a .ttf file.")
+    ] = None,
+    font_size: Annotated[
+        float | None, Option(metavar="POINTS", help="Of axis labels, usually 8. The rest follow.")
+    ] = None,
+    style: Annotated[
+        str | None, Option(metavar="FILE", help="A matplotlib style file, or one that it ships.")
+    ] = None,
 ) -> None:
     """Write a view as a figure or an animation, or its numbers as CSV."""
     flags: dict[str, Any] = dict(locals(), candidates=action)
+    from jdrl_gui.figures.export import checked
     from jdrl_gui.figures.export import export as write
     from jdrl_gui.figures.request import FigureRequest
 
     request = FigureRequest(**{each.name: flags[each.name] for each in fields(FigureRequest)})
+    look = checked(request.look)
     sweep = source.open_sweep() if request.takes_a_sweep else None
-    look, focus = request.look, request.focus(sweep or opened(source), source.trust)
+    focus = request.focus(sweep or opened(source), source.trust)
     if warning := write(focus, view, out, size, animate, source.folder, look=look):
         remark(f"jdrl: {warning}")
     remark(f"Wrote {out}")

@@ -12,7 +12,8 @@ from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.files import Cell, csv_bytes, write_atomically
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.figures.animation import MOST_FRAMES, frames
-from jdrl_gui.figures.look import Look, relabelled, words_of
+from jdrl_gui.figures.caption import footer_of
+from jdrl_gui.figures.look import Look, check_axis_labels, relabelled, words_of
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.labels import doubt, source_of
 from jdrl_gui.plots.plot import Canvas, Plot, Table
@@ -24,6 +25,7 @@ from jdrl_gui.plots.views.registry import find_view
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from jdrl_gui.figures.appearance import Appearance
     from jdrl_gui.figures.page import Page
 
 FORMATS = ("pdf", "svg", "png", "csv", "gif")
@@ -34,10 +36,11 @@ SIZES = {
     "slide": "Slide, 16:9",
 }
 _WIDTHS = {"single": 3.4 * 72, "double": 7.0 * 72, "slide": 480.0}
+_NARROWEST = 120.0  # a panel's width in points, at the usual size of text
 _PLAIN = Look()
 _GIF_DPI, _ROUGH_DPI = 96, 20
 _FRAME_MS = {"episode": 140, "training": 320}
-_DRAWING = threading.Lock()  # matplotlib's fonts and settings are shared between threads
+_DRAWING = threading.RLock()  # matplotlib's fonts and settings are shared between threads
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,7 @@ class _Subject:
     @classmethod
     def of(cls, focus: Focus, name: str | View, look: Look, animated: bool = False) -> "_Subject":
         view = name if isinstance(name, View) else find_view(name)
+        look = _appearance(look).look if look.math and focus.for_the_eye else look
         actions = {*focus.labels, *focus.entries}
         focus = replace(focus, renamed={x: look.labels[x] for x in actions & look.labels.keys()})
         focus = view.ready(focus, animated) if view.suits(focus) else focus
@@ -60,9 +64,12 @@ class _Subject:
     def plots(self, canvas: Canvas) -> list[Plot]:
         check_cancelled()
         others = {x: new for x, new in self.look.labels.items() if x not in self.focus.renamed}
-        return [relabelled(plot, others) for plot in self.view.plots(self.focus, canvas)]
+        look, plots = replace(self.look, labels=others), self.view.plots(self.focus, canvas)
+        return [relabelled(plot, look, index) for index, plot in enumerate(plots)]
 
     def check_labels(self, canvas: Canvas) -> None:
+        if any(self.look.axis_labels):
+            check_axis_labels(self.view.plots(self.focus, canvas), self.look)
         if unused := sorted(self.look.labels.keys() - self.focus.renamed.keys()):
             drawn = (x for plot in self.view.plots(self.focus, canvas) for x in words_of(plot))
             words = dict.fromkeys([*self.focus.labels, *filter(None, drawn)])
@@ -75,61 +82,89 @@ class _Subject:
         found = assumptions(self.focus) if self.view.draws_the_law(self.focus) else []
         return " ".join(f"{each.label}." for each in found)
 
-    def page(self, size: str, dpi: int, checked: bool = True) -> "Page":
+    def page(self, size: str, dpi: int | None, checked: bool = True) -> "Page":
         from jdrl_gui.figures.layout import Layout, canvas_for, cell_height  # slow to import
         from jdrl_gui.figures.page import Page
 
         if size not in SIZES:
             raise unknown_name("size", size, SIZES)
-        view, focus, look = self.view, self.focus, self.look
-        footer = view.footer(focus)
-        if focus.comparison:
-            footer.append(f"Compared with {provenance(focus.comparison.snapshot)}")
-        footer = [" ".join(f"{each.strip().removesuffix('.')}." for each in footer if each)]
+        view, focus, appearance = self.view, self.focus, _appearance(self.look)
+        footer, scale = [footer_of(view, focus)], appearance.scale
 
         def laid_out(cell: tuple[float, float], dpi: int) -> Layout:
-            plots = self.plots(canvas_for(cell, dpi, look))
-            return Layout(plots, columns, cell, footer, look, self.warning)
+            plots = self.plots(canvas_for(cell, dpi, appearance))
+            return Layout(plots, columns, cell, footer, appearance, self.warning)
 
         count = len(view.plots(focus, Canvas(*USUAL_CELL, detail=0.1)))
         columns = 1 if view.stacked or size == "single" else 2 if count == 4 else min(count, 3)
         columns = 2 if view.sides(focus) and size != "single" else columns
-        width = _WIDTHS.get(size, columns * view.cell[0])
-        width = (640.0 if count < 4 else 800.0) if size == "slide" and count > 1 else width
-        cell = width / columns, min(max(width / columns * view.cell[1] / view.cell[0], 165), 340)
+        width, height = _WIDTHS.get(size, columns * view.cell[0] * scale), None
         if size == "slide":
-            spare = width * 9 / 16 - laid_out(cell, _ROUGH_DPI).height
-            cell = cell[0], min(max(cell[1] + spare / -(-count // columns), 110), 1.2 * cell[0])
-        elif height := view.fixed_height(focus):
-            cell = cell[0], cell_height(height)
+            width = width if count == 1 else 640.0 if count < 4 else 800.0
+            height = width * 9 / 16
+        elif size == "auto" and "figure.figsize" in appearance.settings:
+            width, height = (72 * each for each in appearance.settings["figure.figsize"])
+        if not (columns := min(columns, int(width / (_NARROWEST * scale)))):
+            raise JdrlError(
+                f"Text of {appearance.pens.label.size:g} points leaves no room for a plot that is "
+                f"{width / 72:.2g} inches wide. Choose smaller text or a larger figure."
+            )
+        tall = min(max(width / columns * view.cell[1] / view.cell[0], 165 * scale), 340 * scale)
+        cell = width / columns, tall
+        if height:
+            spare = (height - laid_out(cell, _ROUGH_DPI).height) / -(-count // columns)
+            cell = cell[0], max(min(tall + spare, 1.2 * cell[0]), 110 * scale)
+        elif fixed := view.fixed_height(focus):
+            cell = cell[0], cell_height(fixed, appearance)
         if checked:
-            self.check_labels(canvas_for(cell, _ROUGH_DPI))
-        layout = laid_out(cell, dpi)
-        if size == "slide":
-            layout.centre_in(width * 9 / 16)
+            self.check_labels(canvas_for(cell, _ROUGH_DPI, appearance))
+        layout = laid_out(cell, max(dpi or appearance.dpi, 150))
+        if height:
+            layout.centre_in(height)
         return Page(layout)
 
-    def encoded(self, kind: str, size: str, dpi: int, checked: bool = True) -> tuple[bytes, str]:
+    def encoded(
+        self, kind: str, size: str, dpi: int | None, checked: bool = True
+    ) -> tuple[bytes, str]:
         """The content of a file, and any warning."""
         with _DRAWING:
-            page = self.page(size, max(dpi, 150), checked)
-            return page.encoded(kind, dpi), page.lettering.warning
+            page = self.page(size, dpi, checked)
+            unsaid = self.warning if self.look.caption is not None else ""
+            advice = f"Say this in your own caption: {unsaid}" if unsaid else ""
+            return page.encoded(kind, dpi), f"{page.warning} {advice}".strip()
 
 
-def figure(
-    focus: Focus, name: str, size: str = "auto", dpi: int = 300, look: Look = _PLAIN
-) -> "Page":
-    """`dpi` is that of the surface's image."""
-    page = _Subject.of(focus, name, look).page(size, dpi)
-    if page.lettering.warning:
-        warnings.warn(page.lettering.warning, stacklevel=3)
+def _appearance(look: Look) -> "Appearance":
+    from jdrl_gui.figures.appearance import Appearance  # slow to import
+
+    with _DRAWING:
+        return Appearance.of(look)
+
+
+def checked(look: Look) -> Look:
+    """Refuses a bad font, style or formula now, and not after the figure's slow work."""
+    if look.font or look.style or look.math:
+        _appearance(look)
+    return look
+
+
+def figure(focus: Focus, name: str, size: str = "auto", look: Look = _PLAIN) -> "Page":
+    page = _Subject.of(focus, name, look).page(size, None)
+    if page.warning:
+        warnings.warn(page.warning, stacklevel=3)
     return page
 
 
 def draw_into(axes: "Sequence[Axes]", focus: Focus, name: str, look: Look) -> None:
     """One for each of the view's plots."""
+    from jdrl_gui.figures.formulas import typeset
     from jdrl_gui.figures.own_axes import canvas_of, paint_into
 
+    if look.style or look.caption:
+        raise JdrlError(
+            "With ax the figure is your own, so give it a style with matplotlib.style, and write "
+            "any caption yourself."
+        )
     subject, rough = _Subject.of(focus, name, look), Canvas(*USUAL_CELL, detail=0.1)
     subject.check_labels(rough)
     if (count := len(subject.plots(rough))) != len(axes):
@@ -137,11 +172,13 @@ def draw_into(axes: "Sequence[Axes]", focus: Focus, name: str, look: Look) -> No
             f"This view has {count} plot{'s' if count > 1 else ''}, so ax must be as many axes, "
             f"not {len(axes)}."
         )
+    appearance, title = _appearance(subject.look), subject.look.title
+    warning = subject.warning if look.caption is None else ""
     for index, each in enumerate(axes):
-        plot = subject.plots(canvas_of(each, look))[index]
-        paint_into(each, plot, look, (count == 1 and look.title) or plot.title, subject.warning)
-    if count > 1 and look.title:
-        axes[0].figure.suptitle(look.title, parse_math=False)
+        plot = subject.plots(canvas_of(each, appearance))[index]
+        paint_into(each, plot, appearance, (count == 1 and title) or plot.title, warning)
+    if count > 1 and title:
+        axes[0].figure.suptitle("").set(**typeset(title))
 
 
 def picture(
@@ -175,7 +212,7 @@ def export(
         subject.check_labels(Canvas(*USUAL_CELL, detail=0.1))
         content, warning = csv_bytes(*_table(subject)), ""
     else:
-        content, warning = subject.encoded(kind, size, 300)
+        content, warning = subject.encoded(kind, size, None)
     check_cancelled()
     write_atomically(path, content)
     return warning

@@ -2,19 +2,21 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby
-from string import ascii_lowercase
+from dataclasses import replace
 from typing import NamedTuple
 
 from jdrl_gui.base.numbers import number
-from jdrl_gui.figures.lettering import Lettering
-from jdrl_gui.figures.look import Look, words_of
-from jdrl_gui.figures.painting import FONT_SIZE, LEAST_SIZE, POINTS_PER_PIXEL, SMALL
+from jdrl_gui.base.scene import Scene
+from jdrl_gui.figures.appearance import DPI, Appearance
+from jdrl_gui.figures.caption import notes_of
+from jdrl_gui.figures.formulas import as_typed
+from jdrl_gui.figures.lettering import Pen
+from jdrl_gui.figures.look import Look, letter_of, words_of
 from jdrl_gui.plots.plot import Canvas, ColourScale, Key, Plot
 
-DPI = 300
-MARGIN, LINE, SAMPLE, BAR = 6.0, 10.5, 14.0, 44.0
-_USUAL_HEADING = 30.0
+MARGIN = 6.0
+_DOT, _SAMPLE, _BAR, _USUAL_HEADING = 5.0, 14.0, 66.0, 30.0  # at the usual size of text
+_ALIGNMENTS = {"left": 0.0, "center": 0.5, "right": 1.0}
 Entry = Key | ColourScale
 
 
@@ -31,28 +33,35 @@ class Box(NamedTuple):
 
 
 class Words(NamedTuple):
+    """One line, from the left end of its baseline."""
+
     x: float
     y: float
     text: str
-    size: float
-    colour: str = "ink"
-    bold: bool = False
+    pen: Pen
 
 
-def canvas_for(cell: tuple[float, float], dpi: int = DPI, look: Look | None = None) -> Canvas:
+def canvas_for(
+    cell: tuple[float, float], dpi: int = DPI, appearance: Appearance | None = None
+) -> Canvas:
     """The room for a plot's body in a cell of this size. Its heading takes whatever it needs."""
-    return Canvas(
-        (cell[0] - 2 * MARGIN) / POINTS_PER_PIXEL,
-        (cell[1] - MARGIN - _USUAL_HEADING) / POINTS_PER_PIXEL,
-        (look or Look()).theme,
-        POINTS_PER_PIXEL * dpi / 72,
-        label_text=8 / POINTS_PER_PIXEL,
-        tick_text=SMALL / POINTS_PER_PIXEL,
-    )
+    appearance = appearance or Appearance.of(Look())
+    return appearance.canvas(cell[0] - 2 * MARGIN, _body_height(cell, appearance), dpi)
 
 
-def cell_height(canvas_height: float) -> float:
-    return canvas_height * POINTS_PER_PIXEL + MARGIN + _USUAL_HEADING
+def cell_height(canvas_height: float, appearance: Appearance) -> float:
+    return canvas_height * appearance.points_per_pixel + MARGIN + _USUAL_HEADING * appearance.scale
+
+
+def _body_height(cell: tuple[float, float], appearance: Appearance) -> float:
+    return cell[1] - MARGIN - _USUAL_HEADING * appearance.scale
+
+
+def bar_marks(scale: ColourScale) -> list[tuple[float, str]]:
+    """Its ends, and zero if that is between them, each at its share of the bar."""
+    low, high = scale.limits
+    zero = [(low / (low - high), "0")] if low < 0 < high else []
+    return [(0.0, number(low)), *zero, (1.0, number(high))]
 
 
 class Layout:
@@ -64,90 +73,127 @@ class Layout:
         columns: int,
         cell: tuple[float, float],
         footer: Sequence[str],
-        look: Look,
+        appearance: Appearance,
         warning: str = "",
         notes_above: bool = False,
     ) -> None:
         """The `warning` stands in for a footer that is left out."""
-        self.plots, self.look, self.width = plots, look, columns * cell[0]
+        self.plots, self.appearance, self.width = list(plots), appearance, columns * cell[0]
         self.words: list[Words] = []
-        self.entries: list[tuple[float, float, Entry]] = []
+        self.entries: list[tuple[Box, Entry]] = []
         self.bodies: list[Box] = []
-        letters = [_letter(index) if len(plots) > 1 else "" for index in range(len(plots))]
-        caption = ["" if notes_above else _caption(letters, plots), *footer]
-        self.description = " ".join(filter(None, caption))
-        every = [look.title, warning, *footer, *(x for each in plots for x in words_of(each))]
-        self.lettering = Lettering.having([*every, *(each.note for each in plots)])
-        shared = _shared(plots)
-        whole, inner = self.width - 2 * MARGIN, cell[0] - 2 * MARGIN
-        height = canvas_for(cell).height * POINTS_PER_PIXEL
+        look, pens, self._cell = appearance.look, appearance.pens, cell
+        self._letters = [letter_of(n) if len(plots) > 1 else "" for n in range(len(plots))]
+        notes = "" if notes_above else notes_of(self._letters, [x.note for x in plots], footer)
+        self.description = as_typed(" ".join(filter(None, [*footer, notes])))
+        caption = [*footer] if notes_above else [" ".join([*footer, notes]).strip()]
+        caption = (
+            (caption if look.footer else [warning]) if look.caption is None else [look.caption]
+        )
+        every = [look.title, *caption, "−…", *(x for each in plots for x in words_of(each))]
+        self.lettering = appearance.lettering.having([*every, *(each.note for each in plots)])
+        self._shared, whole = _shared(plots), self.width - 2 * MARGIN
+        self._align = _ALIGNMENTS[appearance.settings["axes.titlelocation"]]
         with self.lettering.applied():
-            y = self._write(look.title, MARGIN, MARGIN / 2, whole, 10.5, bold=True)
-            y = self._flow(shared, MARGIN, y, whole) + (2 if look.title or shared else 0)
+            y = self._write(look.title, MARGIN, MARGIN / 2, whole, pens.title, self._align)
+            y = self._flow(self._shared, MARGIN, y, whole) + (
+                2 if look.title or self._shared else 0
+            )
             for first in range(0, len(plots), columns):
-                row, ends = plots[first : first + columns], []
-                for column, plot in enumerate(row):
-                    x, letter = column * cell[0] + MARGIN, letters[first + column]
-                    indent = self.lettering.width(f"{letter}  ", 9.5, True) if letter else 0
-                    self._write(letter, x, y - 0.7, inner, 9.5, bold=True)
-                    title = plot.title if letter or not look.title else ""
-                    end = self._write(title, x + indent, y, inner - indent, FONT_SIZE + 0.5)
-                    if notes_above:
-                        end = self._write(plot.note, x, end, inner, SMALL, "muted")
-                    own = [entry for entry in plot.legend if entry not in shared]
-                    ends.append(self._flow(own, x, end, inner))
-                top = max(ends) + 2
-                self.bodies += [
-                    Box(n * cell[0] + MARGIN, top, inner, height) for n in range(len(row))
-                ]
-                y = top + height + MARGIN
-            for text in caption if look.footer else [warning]:
-                y = self._write(text, MARGIN, y, whole, LEAST_SIZE, "muted")
-        self.height = y + MARGIN / 2
+                y = self._add_row(range(first, min(first + columns, len(plots))), y, notes_above)
+            for text in caption:
+                y = self._write(text, MARGIN, y, whole, pens.caption)
+        self.height = y + (MARGIN / 2 if any(caption) else 0)
 
     def centre_in(self, height: float) -> None:
         """If the page is not as tall already."""
         down = max(height - self.height, 0) / 2
         self.height += 2 * down
         self.words = [each._replace(y=each.y + down) for each in self.words]
-        self.entries = [(x, y + down, entry) for x, y, entry in self.entries]
+        self.entries = [(box.inset(top=down, bottom=-down), entry) for box, entry in self.entries]
         self.bodies = [each.inset(top=down, bottom=-down) for each in self.bodies]
 
+    def _add_row(self, panels: range, y: float, notes_above: bool) -> float:
+        """Gives the top of the next."""
+        appearance, inner = self.appearance, self._cell[0] - 2 * MARGIN
+        lefts = {index: (index - panels[0]) * self._cell[0] + MARGIN for index in panels}
+        ends = {n: self._add_heading(n, lefts[n], y, inner, notes_above) + 2 for n in panels}
+        top = max(ends.values())
+        bottom = top + _body_height(self._cell, appearance)
+        # A surface has nothing to line up with, so it takes the room of any legend that it lacks.
+        free = [n for n in panels if getattr(self.plots[n].body, "redrawn", None)]
+        for index in panels:
+            own_top = max(ends[each] for each in free) if index in free else top
+            self.bodies.append(box := Box(lefts[index], own_top, inner, bottom - own_top))
+            body, unit = self.plots[index].body, appearance.points_per_pixel
+            if own_top < top and isinstance(body, Scene) and body.redrawn:
+                body = body.redrawn(box.width / unit, box.height / unit, body.axis_labels)
+                self.plots[index] = replace(self.plots[index], body=body)
+        return bottom + MARGIN
+
+    def _add_heading(self, index: int, x: float, y: float, width: float, with_note: bool) -> float:
+        plot, letter, pens = self.plots[index], self._letters[index], self.appearance.pens
+        bold = pens.heading._replace(weight="bold")
+        indent = self.lettering.width(f"{letter}  ", bold) if letter else 0
+        title, first = (
+            plot.title if letter or not self.appearance.look.title else "",
+            len(self.words),
+        )
+        end = self._write(title, x + indent, y, width - indent, pens.heading, self._align)
+        if letter:  # on the title's baseline, which a tall formula may have lowered
+            above, below = self.lettering.line(letter, bold)
+            self.words.insert(
+                first, Words(x, self.words[first].y if title else y + above, letter, bold)
+            )
+            end = max(end, y + above + below)
+        if with_note:
+            end = self._write(plot.note, x, end, width, pens.legend._replace(colour="muted"))
+        return self._flow([each for each in plot.legend if each not in self._shared], x, end, width)
+
     def _write(
-        self,
-        text: str,
-        x: float,
-        top: float,
-        width: float,
-        size: float,
-        colour: str = "ink",
-        bold: bool = False,
+        self, text: str, x: float, top: float, width: float, pen: Pen, align: float = 0.0
     ) -> float:
         """Gives the top of the next free line."""
-        for line in self.lettering.wrapped(text, width, size, bold):
-            self.words.append(Words(x, top + 0.66 * size, line, size, colour, bold))
-            top += 1.32 * size
+        for line in self.lettering.wrapped(text, width, pen):
+            above, below = self.lettering.line(line, pen)
+            left = x + align * (width - self.lettering.width(line, pen)) if align else x
+            self.words.append(Words(left, top + above, line, pen))
+            top += above + below
         return top
 
     def _flow(self, entries: Sequence[Entry], left: float, top: float, width: float) -> float:
         """A legend. Gives the top of the next free line."""
-        x, y, measure = left, top + LINE / 2, self.lettering.width
+        lettering, pen = self.lettering, self.appearance.pens.legend
+        unit, x, bottom = pen.size / 7.5, left, top
+        lines = [lettering.line(each.label, pen) for each in entries]
+        above, below = (max((each[side] for each in lines), default=0) for side in (0, 1))
         for entry in entries:
-            before, mark, after = "", SAMPLE, entry.label
-            if isinstance(entry, ColourScale):
-                low, after = map(number, entry.limits)
-                before, mark = f"{entry.label}  {low}".lstrip() + " ", BAR
-            after = self.lettering.shortened(after, width - mark - 3, SMALL)
-            ahead = measure(before, SMALL)
-            room = ahead + mark + 3 + measure(after, SMALL)
+            is_bar, gap = isinstance(entry, ColourScale), 3 * unit
+            marks = self._bar_labels(entry, _BAR * unit) if isinstance(entry, ColourScale) else []
+            before = -marks[0][0] if marks else 0
+            is_dot = isinstance(entry, Key) and entry.style == "dot"
+            sample = (_BAR if is_bar else _DOT if is_dot else _SAMPLE) * unit
+            reach = marks[-1][0] + lettering.width(marks[-1][1], pen) if marks else sample
+            label = lettering.shortened(entry.label, width - before - sample - gap, pen)
+            room = before + max(reach, sample + gap + lettering.width(label, pen))
             if x > left and x + room > left + width:
-                x, y = left, y + LINE
-            self.entries.append((x + ahead, y, entry))
-            if before:
-                self.words.append(Words(x, y, before, SMALL))
-            self.words.append(Words(x + ahead + mark + 3, y, after, SMALL))
-            x += room + 9
-        return y + LINE / 2 if entries else top
+                x, top = left, bottom
+            x, baseline = x + before, top + above + 0.3 * unit
+            self.entries.append((Box(x, baseline - 5.6 * unit, sample, 5.6 * unit), entry))
+            self.words.append(Words(x + sample + gap, baseline, label, pen))
+            self.words += [Words(x + at, baseline + 9 * unit, text, pen) for at, text in marks]
+            bottom = max(bottom, baseline + (10.5 * unit if is_bar else below + 0.3 * unit))
+            x += room - before + 9 * unit
+        return bottom
+
+    def _bar_labels(self, scale: ColourScale, length: float) -> list[tuple[float, str]]:
+        """Each one's left end along the bar. An end's label gives way to zero's."""
+        pen, marks = self.appearance.pens.legend, bar_marks(scale)
+        widths = [self.lettering.width(text, pen) for _, text in marks]
+        lefts = [at * length - wide / 2 for (at, _), wide in zip(marks, widths, strict=True)]
+        lefts[0] = min(lefts[0], lefts[1] - widths[0] - pen.size / 2)
+        lefts[-1] = max(lefts[-1], lefts[-2] + widths[-2] + pen.size / 2)
+        return [(left, text) for left, (_, text) in zip(lefts, marks, strict=True)]
 
 
 def _shared(plots: Sequence[Plot]) -> list[Entry]:
@@ -158,17 +204,3 @@ def _shared(plots: Sequence[Plot]) -> list[Entry]:
     if set(keys) & set(shared) and len({key.colour for key in keys}) == len(keys):
         return [*keys, *(entry for entry in shared if entry not in keys)]
     return shared
-
-
-def _letter(index: int) -> str:
-    return ascii_lowercase[index % 26] * (1 + index // 26)
-
-
-def _caption(letters: Sequence[str], plots: Sequence[Plot]) -> str:
-    """Neighbours with the same note share it."""
-    parts = []
-    for note, group in groupby(zip(letters, plots, strict=True), key=lambda each: each[1].note):
-        named = ", ".join(letter for letter, _ in group)
-        if note:
-            parts.append(f"({named})\u00a0{note}" if named else note)
-    return " ".join(parts)

@@ -1,31 +1,48 @@
-"""Fonts that have a figure's letters, and text measured in them. Lengths are in points."""
+"""A figure's fonts and matplotlib settings, and text measured in them. Lengths are in points."""
 
 import logging
 import re
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import matplotlib.style
-from matplotlib import font_manager
+from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-_OWN_FAMILY = "DejaVu Sans"  # matplotlib ships it, so it is the same everywhere
+from jdrl_gui.figures.fonts import OWN_FAMILY, covering, is_true_type, path_of
+from jdrl_gui.figures.formulas import runs
+
+_ASCENT, _DESCENT = 0.95, 0.37  # the room that a line of plain text has, in ems
+_EM = 100.0
+_EXPECTED = "Glyph .* missing|Matplotlib currently does|cmr10 font should"
+_CHATTY = "matplotlib.font_manager", "fontTools"  # a font need not have a bold, or be plain
+
+
+class Pen(NamedTuple):
+    """How one kind of text is written."""
+
+    size: float
+    colour: str = "ink"
+    weight: str | int | None = None
+    """None is the font's usual one."""
 
 
 class Lettering(NamedTuple):
-    families: tuple[str, ...] = (_OWN_FAMILY,)
+    families: tuple[str, ...] = (OWN_FAMILY,)
     missing: str = ""
     """Letters that no font on this machine has."""
-    true_type: bool = True
-    """Only such fonts can be embedded whole in a PDF."""
+    settings: Mapping[str, Any] = {}
+    """For `rcParams`."""
 
-    @classmethod
-    def having(cls, texts: Iterable[str]) -> "Lettering":
+    def having(self, texts: Iterable[str]) -> "Lettering":
+        """With any more fonts that these texts need."""
         letters = {each for text in texts for each in text if each.isprintable()}
-        return _having(frozenset(each for each in letters if not each.isascii()))
+        with self.applied():
+            wanted = frozenset(each for each in letters if not each.isascii())
+            return Lettering(*covering(self.families[0], wanted), self.settings)
 
     @property
     def warning(self) -> str:
@@ -38,77 +55,69 @@ class Lettering(NamedTuple):
 
     @contextmanager
     def applied(self) -> Iterator[None]:
-        """With matplotlib's own defaults, so that no matplotlibrc changes a figure."""
+        """Over matplotlib's own defaults, so that no matplotlibrc changes a figure."""
         own = {
             "font.family": list(self.families),
-            "pdf.fonttype": 42 if self.true_type else 3,
             "svg.fonttype": "none",
             "svg.hashsalt": "jdrl",
             "text.hinting": "no_hinting",  # or a line's width would depend on the resolution
         }
-        with matplotlib.style.context(["default", own]), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-            finder = logging.getLogger(font_manager.__name__)
-            level = finder.level
-            finder.setLevel(logging.ERROR)  # a fallback font need not have a bold
+        levels = {each: each.level for each in map(logging.getLogger, _CHATTY)}
+        with matplotlib.style.context(["default", {**self.settings, **own}]):
             try:
-                yield
+                for logger in levels:
+                    logger.setLevel(logging.ERROR)
+                true_type = all(is_true_type(path_of(each)) for each in self.families)
+                matplotlib.rcParams["pdf.fonttype"] = 42 if true_type else 3
+                with warnings.catch_warnings():
+                    warnings.filterwarnings("ignore", _EXPECTED)
+                    yield
             finally:
-                finder.setLevel(level)
+                for logger, level in levels.items():
+                    logger.setLevel(level)
 
-    def width(self, text: str, size: float, bold: bool = False) -> float:
-        return size * _width(text, self.families, bold)
+    def width(self, text: str, pen: Pen) -> float:
+        return sum(self.run_width(*each, pen) for each in runs(text))
 
-    def wrapped(self, text: str, width: float, size: float, bold: bool = False) -> list[str]:
+    def run_width(self, run: str, is_math: bool, pen: Pen) -> float:
+        return pen.size * _extent(run, is_math, self._font(pen))[0]
+
+    def line(self, text: str, pen: Pen) -> tuple[float, float]:
+        """The room that it needs above its baseline, and below."""
+        tall = [_extent(run, True, self._font(pen)) for run, is_math in runs(text) if is_math]
+        above = max([_ASCENT, *(height - descent + 0.1 for _, height, descent in tall)])
+        return pen.size * above, pen.size * max([_DESCENT, *(x + 0.1 for *_, x in tall)])
+
+    def wrapped(self, text: str, width: float, pen: Pen) -> list[str]:
         """At spaces, or anywhere within a word that no line can hold."""
         lines: list[str] = []
         for paragraph in text.splitlines():
             line, used = "", 0.0
             for word in re.findall(r" *[^ ]+", paragraph):
-                for piece in [word] if self.width(word, size, bold) <= width else word:
-                    if line and used + self.width(piece, size, bold) > width:
+                for piece in [word] if self.width(word, pen) <= width else word:
+                    if line and (wide := self.width(piece, pen)) and used + wide > width:
                         lines.append(line)
                         line, used, piece = "", 0.0, piece.lstrip(" ")
-                    line, used = line + piece, used + self.width(piece, size, bold)
+                    line, used = line + piece, used + self.width(piece, pen)
             if line:
                 lines.append(line)
         return lines
 
-    def shortened(self, text: str, width: float, size: float) -> str:
+    def shortened(self, text: str, width: float, pen: Pen) -> str:
         kept, fitting = len(text), text
-        while kept > 1 and self.width(fitting, size) > width:
-            kept = min(kept - 1, int(kept * width / self.width(fitting, size)) + 1)
+        while kept > 1 and self.width(fitting, pen) > width:
+            kept = min(kept - 1, int(kept * width / self.width(fitting, pen)) + 1)
             fitting = f"{text[: kept - kept // 3]}…{text[len(text) - kept // 3 :]}"
         return fitting
 
+    def _font(self, pen: Pen) -> FontProperties:
+        return FontProperties(family=list(self.families), size=_EM, weight=pen.weight)
+
 
 @lru_cache(maxsize=4096)
-def _width(text: str, families: tuple[str, ...], bold: bool) -> float:
-    """In ems. Spaces at either end have no ink, so they are measured between bars."""
-    font = font_manager.FontProperties(
-        family=list(families), size=1, weight="bold" if bold else "normal"
-    )
-    whole, bars = (
-        text_to_path.get_text_width_height_descent(each, font, False)[0]
-        for each in (f"|{text}|", "||")
-    )
-    return float(whole - bars)
-
-
-@lru_cache(maxsize=16)
-def _having(letters: frozenset[str]) -> Lettering:
-    def lacked(font: Any) -> set[str]:
-        return {each for each in wanted if not font.get_char_index(ord(each))}
-
-    wanted, found = set(letters), Lettering()
-    wanted = lacked(font_manager.get_font(font_manager.findfont(_OWN_FAMILY)))
-    # matplotlib's own list is cached, and may be older than a font that the user has installed.
-    paths = font_manager.findSystemFonts() if wanted else []
-    for path in sorted(paths, key=lambda x: ("Sans" not in x, "Regular" not in x, x)):
-        with suppress(OSError, RuntimeError, ValueError):  # a font that FreeType cannot read
-            font = font_manager.get_font(path)
-            if wanted and font.scalable and (left := lacked(font)) != wanted:
-                font_manager.fontManager.addfont(path)
-                true_type = found.true_type and path.lower().endswith(".ttf")
-                found, wanted = Lettering((*found.families, font.family_name), "", true_type), left
-    return found._replace(missing="".join(sorted(wanted)))
+def _extent(run: str, is_math: bool, font: FontProperties) -> tuple[float, float, float]:
+    """Width, height and descent in ems. Outer spaces have no ink, so are measured between bars."""
+    measure = text_to_path.get_text_width_height_descent
+    width, height, descent = measure(run if is_math else f"|{run}|", font, is_math)
+    width -= 0 if is_math else measure("||", font, False)[0]
+    return width / _EM, height / _EM, descent / _EM

@@ -8,35 +8,53 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 
+from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.scene import Dots, Picture, Scene, Shape, Text
+from jdrl_gui.figures.appearance import POINTS_PER_PIXEL, Appearance
+from jdrl_gui.figures.formulas import typeset
+from jdrl_gui.figures.lettering import Pen
 from jdrl_gui.plots.plot import Chart, Key
-from jdrl_gui.plots.theme import LIGHT, Theme
 
-POINTS_PER_PIXEL = 0.72
-FONT_SIZE, SMALL, LEAST_SIZE = 8.5, 7.5, 7.0
-_DASHES = (0, (4, 2.5))
-AS_WRITTEN: dict[str, Any] = {"parse_math": False, "usetex": False}
-"""Text properties under which a user's dollar signs stay dollar signs."""
+_LEAST_TEXT, _MOST_TEXT = 7.0, 10.0  # in a scene, at the usual size of text
 
 
 @dataclass(frozen=True)
 class Brush:
-    theme: Theme = LIGHT
+    appearance: Appearance
 
     def colour(self, name: str | None) -> Any:
-        return "none" if name is None else tuple(np.array(self.theme.rgba(name)) / 255)
+        return "none" if name is None else tuple(np.array(self.appearance.theme.rgba(name)) / 255)
 
-    def plain(self, size: float = FONT_SIZE, name: str = "ink") -> dict[str, Any]:
-        return {"fontsize": max(size, LEAST_SIZE), "color": self.colour(name), **AS_WRITTEN}
+    def written(self, text: str, pen: Pen) -> dict[str, Any]:
+        """The properties of a matplotlib `Text`."""
+        weight = {"fontweight": pen.weight} if pen.weight else {}
+        return {"fontsize": pen.size, "color": self.colour(pen.colour), **weight, **typeset(text)}
 
     def sample(self, key: Key) -> Line2D:
         """For a legend."""
-        line = Line2D([], [], color=self.colour(key.colour), linewidth=1.3)
+        line = Line2D([], [], color=self.colour(key.colour), linewidth=1.7 * self._line_unit)
         if key.style == "dot":
-            line.set(linestyle="none", marker="o", markersize=4, markeredgewidth=0)
+            size = 4 * self.appearance.pens.legend.size / 7.5
+            line.set(linestyle="none", marker="o", markersize=size, markeredgewidth=0)
         elif key.style != "line":
-            line.set_linestyle(_DASHES if key.style == "dashed" else ":")
+            line.set_linestyle("--" if key.style == "dashed" else ":")
         return line
+
+    @property
+    def _line_unit(self) -> float:
+        """Points for each pixel of a line's width."""
+        return POINTS_PER_PIXEL * self.appearance.weight_of("lines.linewidth")
+
+    def _areas(self, diameters: Array | float) -> Array | float:
+        unit = self.appearance.points_per_pixel * self.appearance.weight_of("lines.markersize")
+        return (diameters * unit) ** 2
+
+    def _pen_for(self, item: Text, scene: Scene, points_per_unit: float) -> Pen:
+        pens, scale = self.appearance.pens, self.appearance.scale
+        if scene.axis_labels and any(item is each for each in scene.backdrop):
+            return pens.label if item.angle else pens.x_tick
+        size = min(max(item.size * points_per_unit, _LEAST_TEXT * scale), _MOST_TEXT * scale)
+        return Pen(size, item.colour)
 
     def paint_chart(self, axes: Axes, chart: Chart) -> None:
         """Its marks and limits. How the axes look is for whoever owns them."""
@@ -58,14 +76,14 @@ class Brush:
                 line.x,
                 line.y,
                 color=colour(line.colour),
-                linewidth=line.width * POINTS_PER_PIXEL,
-                linestyle=_DASHES if line.dashed else ":" if line.dotted else "-",
+                linewidth=line.width * self._line_unit,
+                linestyle="--" if line.dashed else ":" if line.dotted else "-",
             )
         for markers in chart.markers:
             axes.scatter(
                 markers.x,
                 markers.y,
-                s=(markers.size * POINTS_PER_PIXEL) ** 2,
+                s=self._areas(markers.size),
                 color=colour(markers.colour),
                 edgecolors=colour(markers.outline),
                 zorder=3,
@@ -73,7 +91,8 @@ class Brush:
         for x, y, text, name in chart.labels:
             above: dict[str, Any] = {"xytext": (0, 4), "textcoords": "offset points"}
             above["bbox"] = {"facecolor": colour("paper@0.75"), "linewidth": 0, "pad": 0}
-            axes.annotate(text, (x, y), ha="center", **above, **self.plain(SMALL, name))
+            pen = self.appearance.pens.legend._replace(colour=name)
+            axes.annotate(xy=(x, y), ha="center", **above, **self.written(text, pen))
         if chart.x.log:
             axes.set_xscale("log")
         if chart.y.log:
@@ -86,9 +105,11 @@ class Brush:
         for order, item in enumerate([*scene.backdrop, *scene.items]):
             match item:
                 case Shape():
+                    is_data = (item.stroke or "").startswith("action:")
                     style: dict[str, Any] = {
-                        "linewidth": item.width * POINTS_PER_PIXEL,
-                        "linestyle": _DASHES if item.dashed else "-",
+                        "linewidth": item.width
+                        * (self._line_unit if is_data else POINTS_PER_PIXEL),
+                        "linestyle": "--" if item.dashed else "-",
                         "zorder": order,
                     }
                     if item.fill:
@@ -100,16 +121,15 @@ class Brush:
                     axes.text(
                         item.x,
                         item.y,
-                        item.text,
+                        "",
                         horizontalalignment=item.align.replace("centre", "center"),
                         verticalalignment="center_baseline",
                         rotation=item.angle,
                         rotation_mode="anchor",
                         zorder=order,
-                        **self.plain(min(item.size * points_per_unit, 10), item.colour),
-                    )
+                    ).set(**self.written(item.text, self._pen_for(item, scene, points_per_unit)))
                 case Dots():
-                    areas, ink = (item.sizes * POINTS_PER_PIXEL) ** 2, colour(item.colour)
+                    areas, ink = self._areas(item.sizes), colour(item.colour)
                     x, y = item.points.T
                     axes.scatter(x, y, s=areas, color=ink, linewidths=0, zorder=order)
                 case Picture():

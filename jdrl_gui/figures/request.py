@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +19,7 @@ from jdrl_gui.base.numbers import typed_numbers
 from jdrl_gui.envs.spaces import StateLike, find_name
 from jdrl_gui.evaluation.branches import BranchOptions, GivenAction
 from jdrl_gui.evaluation.service import Service
-from jdrl_gui.figures.look import Look
+from jdrl_gui.figures.look import AxisLabels, Look
 from jdrl_gui.plots.choices import Camera, Listing, MapSlice, Planning, Reviewing, Why
 from jdrl_gui.plots.colouring import COLOURINGS, colourings
 from jdrl_gui.plots.focus import Focus, usual_showing
@@ -61,6 +62,14 @@ class FigureRequest:
     footer: bool = True
     labels: str | Mapping[str, str] | None = None
     palette: str = "default"
+    caption: str | None = None
+    xlabel: AxisLabels | None = None
+    ylabel: AxisLabels | None = None
+    zlabel: AxisLabels | None = None
+    math: bool = False
+    font: str | Path | None = None
+    font_size: float | None = None
+    style: str | Path | None = None
     horizon: str | int | None = None
     candidates: Sequence[GivenAction] | None = None
     hold: int = 1
@@ -84,10 +93,24 @@ class FigureRequest:
         look: Look,
     ) -> Self:
         """What remakes this focus."""
+        xlabel, ylabel, zlabel = look.axis_labels_as_typed
         dressed = cls(
-            view, size=size, animate=animate, title=look.title or None, footer=look.footer
+            view,
+            size=size,
+            animate=animate,
+            title=look.title or None,
+            footer=look.footer,
+            labels=look.labels_as_typed or None,
+            palette=look.palette,
+            caption=look.caption,
+            xlabel=xlabel,
+            ylabel=ylabel,
+            zlabel=zlabel,
+            math=look.math,
+            font=look.font,
+            font_size=look.font_size,
+            style=look.style,
         )
-        dressed = replace(dressed, labels=look.labels_as_typed or None, palette=look.palette)
         if focus.reviewing and any(parts := _of_a_review(view)):
             review, episode, index, has_cursor = focus.reviewing
             cursor = focus.episode_index if has_cursor and "evaluation" in view else None
@@ -156,7 +179,18 @@ class FigureRequest:
 
     @property
     def look(self) -> Look:
-        return Look.of(self.title, self.footer, self.labels, self.palette)
+        return Look.of(
+            self.title,
+            self.footer,
+            self.labels,
+            self.palette,
+            caption=self.caption,
+            axis_labels=(self.xlabel, self.ylabel, self.zlabel),
+            math=self.math,
+            font=self.font,
+            font_size=self.font_size,
+            style=self.style,
+        )
 
     def focus(
         self, snapshot: Snapshot, trust: bool = False, service: Service | None = None

@@ -25,6 +25,7 @@ TRY_NOISE = (
     "To test the policy's robustness, add action noise or observation noise, which the branches "
     "share."
 )
+_MOST_VARIABLES = 17
 
 
 def provenance(snapshot: Snapshot, horizon: str = "") -> str:
@@ -61,6 +62,24 @@ def provenance_of(selection: Selection) -> str:
     return " · ".join(
         filter(None, [provenance(selection.snapshot), selection.branches.description])
     )
+
+
+def state_text(selection: Selection) -> str:
+    """The state for a caption, with the name and any unit of each of its variables."""
+    space, step = selection.snapshot.simulator.space, selection.episode_index
+    if selection.drawn_start:
+        return "From any start"
+    if space.names:
+        return f"State {selection.state_label}"
+    if space.has_images or space.size > _MOST_VARIABLES:
+        return f"State {selection.state_label}" if step is None else f"Episode step {step:,}"
+    names = [(x.name, x.unit) for x in space.dimensions] or [(x, "") for x in space.labels]
+    values = space.coordinates(selection.state).tolist()
+    listed = ", ".join(
+        f"{name}\u00a0=\u00a0{number(value)}\u00a0{unit}".rstrip()
+        for (name, unit), value in zip(names, values, strict=True)
+    )
+    return f"State: {listed}" if step is None else f"State at episode step {step:,}: {listed}"
 
 
 def horizon_label(snapshot: Snapshot) -> str:

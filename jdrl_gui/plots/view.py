@@ -12,7 +12,7 @@ from jdrl_gui.plots.findings import hindsight
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.labels import run_label
 from jdrl_gui.plots.plot import Canvas, Chart, Plot, Table, notice
-from jdrl_gui.plots.provenance import caveat, provenance_of
+from jdrl_gui.plots.provenance import caveat, provenance_of, state_text
 
 USUAL_CELL = (340.0, 290.0)
 
@@ -146,7 +146,7 @@ class View:
 
     def footer(self, focus: Focus) -> list[str]:
         warning = caveat(focus.snapshot, focus.branches)
-        return [provenance_of(focus), f"State {focus.state_label}. {warning}"]
+        return [provenance_of(focus), state_text(focus), warning]
 
     def fixed_height(self, focus: Focus) -> float | None:
         """Of its canvas on paper, where the content decides it."""

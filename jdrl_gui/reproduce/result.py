@@ -19,11 +19,12 @@ class Result:
     cell: tuple[float, float] = (300.0, 240.0)
 
     def write(self, stem: Path) -> None:
-        from jdrl_gui.figures.layout import Layout  # matplotlib is slow to import
+        from jdrl_gui.figures.appearance import Appearance  # matplotlib is slow to import
+        from jdrl_gui.figures.layout import Layout
         from jdrl_gui.figures.page import Page
 
-        columns = min(self.columns, len(self.plots))
-        page = Page(Layout(self.plots, columns, self.cell, self.findings, Look(), notes_above=True))
+        columns, plain = min(self.columns, len(self.plots)), Appearance.of(Look())
+        page = Page(Layout(self.plots, columns, self.cell, self.findings, plain, notes_above=True))
         files = {
             "pdf": page.encoded("pdf"),
             "csv": csv_bytes(*self.table),

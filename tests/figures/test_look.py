@@ -17,7 +17,7 @@ from matplotlib.text import Text
 from numpy.testing import assert_allclose
 
 import jdrl_gui
-from jdrl_gui.figures import lettering
+from jdrl_gui.figures import fonts
 from jdrl_gui.figures.look import Look
 from jdrl_gui.figures.request import FigureRequest
 from jdrl_gui.plots.plot import Axis, Canvas, axis_marks
@@ -132,11 +132,11 @@ def test_long_names_stay_on_the_page(gridworld, name):
 
 @pytest.fixture
 def system_fonts(monkeypatch):
-    fonts = []
-    monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", lambda: fonts)
-    lettering._having.cache_clear()
-    yield fonts
-    lettering._having.cache_clear()
+    paths = []
+    monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", lambda: paths)
+    fonts.covering.cache_clear()
+    yield paths
+    fonts.covering.cache_clear()
 
 
 def test_letters_that_no_font_has_get_one_warning(jdrl, gridworld, system_fonts):

@@ -88,7 +88,7 @@ def test_a_folders_models_fill_the_timeline_and_a_command_animates_them(launch, 
 
     user.window.exporting.export("marginals")
     dialog = user.export_dialog()
-    dialog.motion.setCurrentIndex(dialog.motion.findData("training"))
+    dialog.choices.motion.setCurrentIndex(dialog.choices.motion.findData("training"))
     command = user.copied_command(dialog)
     assert jdrl(*command[1:])[0] == 0
     with Image.open(command[-1].removeprefix("--out=")) as animation:

@@ -154,7 +154,7 @@ def test_the_copied_command_remakes_the_previewed_figure(launch, run, jdrl):
     )
     user.press(user.commands.export)
     dialog = user.export_dialog()
-    user.choose(dialog.size_choice, "Two columns, 7 inches")
+    user.choose(dialog.choices.size, "Two columns, 7 inches")
     user.click(user.export_dialog().copy)
     assert QApplication.clipboard().image().width() == 7 * 200
     command = user.copied_command(dialog)

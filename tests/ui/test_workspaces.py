@@ -189,7 +189,7 @@ def test_eight_clicks_find_the_riskiest_state_see_why_and_export_a_titled_figure
     user.wait(lambda: user.window.pointer.explainer.episodes)
     user.press(user.commands.export)
     dialog = user.export_dialog()
-    user.click(dialog.titled, QPoint(8, dialog.titled.height() // 2))
+    user.click(dialog.choices.titled, QPoint(8, dialog.choices.titled.height() // 2))
     user.click(user.export_dialog().save)
     saving = next(each for each in dialog.findChildren(QFileDialog) if each.isVisible())
     user.wait(lambda: saving.windowHandle().isExposed())

@@ -51,6 +51,15 @@ def panels(name: str, parts: Parts) -> View:
     )
 
 
+def distinct(views: Sequence[View], focus: Focus) -> list[View]:
+    """Each once, with its own panels in place of any view that is made of others."""
+    found = (
+        distinct(x.parts(focus), focus) if isinstance(x, _Panels) and x.suits(focus) else [x]
+        for x in views
+    )
+    return list({part.name: part for parts in found for part in parts}.values())
+
+
 def _usual_parts(focus: Focus) -> list[View]:
     if sweep.VIEW.suits(focus) and focus.truth and focus.truth.is_certain and not focus.is_terminal:
         return [frame.VIEW, marginals.VIEW, sweep.VIEW]  # as there is no joint shape to show

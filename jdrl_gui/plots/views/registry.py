@@ -1,6 +1,7 @@
 """Views by name."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from jdrl_gui.base.registry import Registry
 from jdrl_gui.plots.view import View
@@ -58,4 +59,4 @@ def find_view(names: str | Sequence[str]) -> View:
     """One view, or a comma-separated list of them as the panels of one figure."""
     listed = [x.strip() for x in (names.split(",") if isinstance(names, str) else names)]
     parts = [VIEWS.find(name) for name in dict.fromkeys(filter(None, listed)) or [""]]
-    return panel.panels(",".join(listed), lambda _: parts) if parts[1:] else parts[0]
+    return panel.panels(",".join(listed), partial(panel.distinct, parts)) if parts[1:] else parts[0]

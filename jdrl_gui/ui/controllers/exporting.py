@@ -19,13 +19,13 @@ class Exporting(Controller):
         super().__init__(parts)
         self._workspaces, commands = workspaces, parts.commands
         commands.save.triggered.connect(lambda: self._save())
-        commands.export.triggered.connect(lambda: self.export(self._usual_view()))
+        commands.export.triggered.connect(lambda: self.export(self._usual_view(), is_usual=True))
         commands.export_view.triggered.connect(lambda action: self.export(action.data()))
         views.states.save.triggered.connect(lambda: self._save_states())
         for name, pane in workspaces.panes.items():
             pane.export_requested.connect(partial(self.export, seen_by=name))
 
-    def export(self, view: str, seen_by: str = "") -> None:
+    def export(self, view: str, seen_by: str = "", is_usual: bool = False) -> None:
         pointer, focus = self._pointer, self._focus
         if episode := pointer.episode:  # one command remakes a figure, so it has one discount
             if view in REVIEW_VIEWS:
@@ -38,7 +38,7 @@ class Exporting(Controller):
         focus = replace(focus, passing=False, is_outdated=False)
         if seen_by in SHOWINGS and not focus.is_rebranched:
             focus = replace(focus, showing=seen_by)
-        ExportDialog(focus, view, self._session, self._window).open()
+        ExportDialog(focus, view, is_usual, self._session, self._window).open()
 
     def _usual_view(self) -> str:
         """The one that answers the workspace's question."""

@@ -24,6 +24,7 @@ _OPEN_FILTERS = {
     ),
     "an MDP": ("Tables or numpy arrays", *SHEET_SUFFIXES, ".npz"),
     "a policy": ("Policies", *POLICY_SUFFIXES, *SHEET_SUFFIXES, SUFFIX),
+    "a style": ("matplotlib styles", ".mplstyle", "matplotlibrc"),
 }
 
 
