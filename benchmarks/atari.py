@@ -8,6 +8,7 @@ python benchmarks/atari.py sizes [--device cuda] [--agent joint-gmm]   where a G
 python benchmarks/atari.py pixels [--device cuda] [--steps 200000]   race sb3-contrib's QR-DQN
 
 The last needs `pip install .[benchmark]`. With `--processes 0`, neither side has workers.
+`--threads` and `--env` apply to both.
 """
 
 import argparse
@@ -17,6 +18,7 @@ import time
 
 import numpy as np
 import psutil
+from threadpoolctl import threadpool_limits
 
 import jdrl_gui
 from jdrl_gui.agents.agent import Budget
@@ -110,25 +112,44 @@ def round_milliseconds(agent: DeepAgent) -> float:
 
 
 def pixels(arguments):
-    """The same games, batch size and replay ratio, timed after a warm-up and with no evaluation."""
+    """The same games, threads, batch size and replay ratio, with no evaluation.
+
+    After the warm-up the two take ten turns each, of which the first is not timed.
+    """
     warm_up, total = min(2000, arguments.steps // 4), arguments.steps
     request = {"steps": total, "seed": arguments.seed, "device": arguments.device}
-    request |= {"processes": arguments.processes}
-    setup = prepare(PIXELS | request | {"settings": {"warm_up_share": warm_up / total}})
-    budget = Budget(total, arguments.seed, arguments.device)
-    agent, scores = setup.new_agent(budget), {}
-    while agent.step < warm_up:
-        agent.advance()
-    started = time.monotonic()
-    for tenth in range(1, 11):
-        while agent.progress < tenth / 10:
+    request |= {"env": arguments.env, "processes": arguments.processes}
+    settings = {"warm_up_share": warm_up / total, "threads": arguments.threads}
+    setup = prepare(PIXELS | request | {"settings": settings})
+    agent, scores = setup.new_agent(Budget(total, arguments.seed, arguments.device)), {}
+    peer, turns = qr_dqn(setup, warm_up, agent.device), []  # torch's threads are set for both
+
+    def ours(end):
+        while agent.step < end:
             agent.advance()
         scores[agent.step] = agent.metrics().get("training_return")
+
+    def theirs(end):
+        with threadpool_limits(arguments.threads, user_api="blas"):
+            peer.learn(end - peer.num_timesteps, reset_num_timesteps=False)
+
+    def timed(side, end):
+        wall, cpu = time.monotonic(), time.process_time()
+        side(end)
+        return time.monotonic() - wall, time.process_time() - cpu
+
+    for end in np.linspace(warm_up, total, 11).astype(int).tolist():
+        turns.append([timed(side, end) for side in (ours, theirs)])
+    assert peer.num_timesteps == agent.step
+    (own, own_cpu), (other, other_cpu) = np.sum(turns[2:], axis=0)
+    steps = agent.step - list(scores)[1]
     return {
         "device": agent.device,
-        "steps_per_second": (total - warm_up) / (time.monotonic() - started),
+        "steps_per_second": steps / own,
+        "qr_dqn_steps_per_second": steps / other,
+        "ratio": other / own,
+        "ratio_by_cpu_time_without_workers": other_cpu / own_cpu,
         "training_return": scores,
-        "qr_dqn_steps_per_second": qr_dqn(setup, warm_up, agent.device),
     }
 
 
@@ -158,7 +179,7 @@ def qr_dqn(setup, warm_up, device):
             result = self.console.step(action, self.np_random.random(draw_count))
             return np.array(result.observation), result.reward, result.terminated, False, {}
 
-    model = QRDQN(
+    return QRDQN(
         "CnnPolicy",
         games([Game] * own.environments),
         buffer_size=min(own.replay_size, total),
@@ -167,10 +188,6 @@ def qr_dqn(setup, warm_up, device):
         train_freq=1,
         device=device,
     )
-    model.learn(warm_up)
-    started = time.monotonic()
-    model.learn(total - warm_up, reset_num_timesteps=False)
-    return (total - warm_up) / (time.monotonic() - started)
 
 
 def main():
@@ -181,6 +198,8 @@ def main():
     parser.add_argument("--agent", default="joint-gmm")
     parser.add_argument("--out")
     parser.add_argument("--processes", type=int)
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--env", default=PIXELS["env"])
     parser.add_argument("--path", default="example:pong")
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--steps", type=int, default=200_000)

@@ -22,11 +22,10 @@ class Backend(NamedTuple):
 def choose_backend(head: Head, device: str, learner: str) -> Backend:
     """`learner` is `module:Class` within a backend. torch, which is slow, loads only if needed."""
     wanted, images = head.settings.backend, head.problem.simulator.space.has_images
-    if wanted == "compiled" and (images or device not in ("auto", "cpu")):
-        raise JdrlError(
-            f"The compiled backend cannot {'learn from images' if images else f'run on {device}'}. "
-            "Set backend to auto or torch."
-        )
+    nature = images and head.settings.convolutions == "nature"
+    if wanted == "compiled" and (nature or device not in ("auto", "cpu")):
+        refused = "learn from images with the Nature CNN" if nature else f"run on {device}"
+        raise JdrlError(f"The compiled backend cannot {refused}. Set backend to auto or torch.")
     rows = head.settings.batch_size * (2 if head.forks else 1)
     small = not images and rows * sum(map(math.prod, head.shapes.values())) <= _SMALL
     note = ""
@@ -37,5 +36,5 @@ def choose_backend(head: Head, device: str, learner: str) -> Backend:
         verify = resolve_name(f"{package}.verifying:error_on")
         error_on = partial(verify, resolve_name(f"{package}.{learner}"), head)
         device, note = resolve_name(f"{package}.devices:pick_device")(device, error_on)
-    by_torch = wanted == "torch" or images or device != "cpu"
+    by_torch = wanted == "torch" or nature or device != "cpu"
     return Backend("autograd" if by_torch else "compiled", device, note)

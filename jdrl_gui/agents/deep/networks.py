@@ -4,6 +4,7 @@ Plain dictionaries make the target network, the published copy and the checkpoin
 """
 
 import math
+from functools import partial
 from pkgutil import resolve_name
 
 import numpy as np
@@ -18,6 +19,7 @@ from jdrl_gui.envs.spaces import StateSpace
 # What images pass through first: each layer's planes, kernel and stride. The Nature CNN is from
 # Mnih et al. (2015). The light one has no biases, so that an empty background stays 0.
 CONVOLUTIONS = {"nature": ((32, 8, 4), (64, 4, 2), (64, 3, 1)), "light": ((32, 4, 3), (32, 3, 2))}
+LIGHT_WEIGHTS = "conv0.weight", "conv1.weight", "0.weight"
 VARIANCE_FLOOR = 1e-5  # of each layer norm, as torch has it
 _IMAGES_AT_ONCE = 128
 
@@ -60,7 +62,7 @@ def initial_weights(
 
 
 class StoredNetwork:
-    """Read from a checkpoint. It needs torch, which is slow to import, only for images."""
+    """Read from a checkpoint. It needs torch, which is slow to import, only for the Nature CNN."""
 
     def __init__(self, env: Simulator, shapes: dict[str, tuple[int, ...]], arrays: Arrays) -> None:
         self._env, units = env, standardising.stored(arrays)
@@ -93,6 +95,12 @@ class StoredNetwork:
             seen = standardising.standardised(self._env.observe(states), self._units)
             weight = self._weights["0.weight"]
             return seen @ weight if seen.ndim > 1 else weight[seen]
-        product = resolve_name(f"{__package__}.autograd.networks:stored_image_product")
+        if "conv0.bias" in self._weights:
+            stored = resolve_name(f"{__package__}.autograd.networks:stored_image_product")
+            product = partial(stored, self._weights)
+        else:
+            light = [self._weights[name] for name in LIGHT_WEIGHTS]
+            layers = resolve_name(f"{__package__}.sparse:SparseLayers")
+            product = layers(light, self._env.space.shape).product
         parts = np.array_split(states, -(-len(states) // _IMAGES_AT_ONCE) or 1)
-        return np.concatenate([product(self._weights, self._env.observe(part)) for part in parts])
+        return np.concatenate([product(self._env.observe(part)) for part in parts])

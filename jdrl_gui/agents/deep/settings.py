@@ -64,7 +64,7 @@ class DeepSettings(Options):
     backend: Literal["auto", "compiled", "torch"] = Field(
         "auto",
         description="What computes the updates. auto takes the compiled code, which is several "
-        "times quicker, unless the environment has images or the run is on a GPU.",
+        "times quicker, unless the network is the Nature CNN or the run is on a GPU.",
     )
     threads: int = Field(1, ge=1, le=256, description="CPU threads for the network.")
 

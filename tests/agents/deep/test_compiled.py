@@ -35,7 +35,17 @@ def agent_of(name, seed=0, settings=(), **request):
     seed=st.integers(0, 999),
 )
 def test_both_give_one_gradient_and_one_step(name, layers, size, seed, **request):
-    chosen = {"layers": layers, SIZES[name]: size, "target_rate": 0.3}
+    assert_one_step(name, seed, {"layers": layers, SIZES[name]: size}, request)
+
+
+@pytest.mark.parametrize(("name", "policy"), [("joint-gmm", "greedy"), ("c51", "uniform")])
+def test_both_give_one_step_from_images(name, policy):
+    request = {"env": "tests.own_tasks:Spot", "policy": policy}
+    assert_one_step(name, 0, {"convolutions": "light", "layers": 2}, request)
+
+
+def assert_one_step(name, seed, chosen, request):
+    chosen = chosen | {"target_rate": 0.3}
     ours, torchs = (
         agent_of(name, seed, chosen | {"backend": each}, **request)
         for each in ("compiled", "torch")
@@ -97,7 +107,7 @@ def test_a_run_moves_between_backends(name, jdrl):
     assert_allclose(moved.std, whole.std, atol=0.01)
 
 
-def test_images_are_refused():
+def test_the_nature_cnn_is_refused():
     with pytest.raises(JdrlError, match="cannot learn from images"):
         agent_of("c51", settings={"backend": "compiled"}, env="tests.own_tasks:Spot")
 

@@ -1,5 +1,7 @@
 """The deep agents' network in torch."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -31,15 +33,22 @@ def forward(weights: Weights, observations: Tensor, columns: int | None = None) 
     return torch.addmm(bias, hidden, weight)
 
 
-def image_product(weights: Weights, images: Tensor, skip_zeros: bool = True) -> Tensor:
-    """Through the convolutions and the first layer's matrix."""
+def image_product(weights: Weights, images: Tensor, shortcuts: bool = True) -> Tensor:
+    """Through the convolutions and the first layer's matrix. The shortcuts are for a CPU."""
     light = "conv0.bias" not in weights
     strides = [stride for _, _, stride in CONVOLUTIONS["light" if light else "nature"]]
     kernels = [weights[f"conv{layer}.weight"] for layer in range(len(strides))]
-    if light and skip_zeros and images.is_cpu:
-        from jdrl_gui.agents.deep.autograd.sparse import sparse_product  # numba is slow to import
+    if shortcuts and images.is_cpu:
+        # numba is slow to import
+        from jdrl_gui.agents.deep.autograd import patches, sparse
 
-        return sparse_product(images, [*kernels, weights["0.weight"]], strides)
+        if light:
+            apply: Callable[..., Tensor] = sparse.SparseProduct.apply
+            return apply(images, *kernels, weights["0.weight"])
+        biases = [weights[f"conv{layer}.bias"] for layer in range(len(strides))]
+        layers = list(zip(kernels, biases, strides, strict=True))
+        if (product := patches.patch_product(images, layers, weights["0.weight"])) is not None:
+            return product
     hidden = images.contiguous(memory_format=torch.channels_last) / 255
     for layer, (kernel, stride) in enumerate(zip(kernels, strides, strict=True)):
         hidden = functional.conv2d(hidden, kernel, weights.get(f"conv{layer}.bias"), stride).relu_()

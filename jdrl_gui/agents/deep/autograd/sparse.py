@@ -1,159 +1,21 @@
-"""The light convolutions and the dense layer after them, at a cost only for what is not 0.
+"""The light convolutions and the dense layer after them, as one operation of torch's."""
 
-Under 1% of a small screen of Pong is lit, and with no biases most of each layer is dark too. A
-dense layer is a convolution whose kernel covers its whole input, so one rule serves for all three.
-"""
-
-from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.compiling import LOOSE, compiled
+from jdrl_gui.agents.deep.sparse import SparseLayers
 
 
-def sparse_product(images: Tensor, weights: list[Tensor], strides: list[int]) -> Tensor:
-    """Bytes [batch, planes, rows, columns] through two convolutions' weights and a matrix."""
-    first, second, matrix = weights
-    sides = images.shape[2:]
-    for weight, stride in zip(weights[:2], strides, strict=True):
-        sides = torch.Size((side - weight.shape[-1]) // stride + 1 for side in sides)
-    kernels = [each.permute(1, 2, 3, 0).contiguous() for each in (first, second)]
-    dense = matrix.view(len(second), *sides, -1)
-    apply: Callable[..., Tensor] = _Sparse.apply
-    return apply(images.contiguous(), (*strides, 1), *kernels, dense)
-
-
-class _Sparse(torch.autograd.Function):
-    """Kernels are [planes, rows, columns, outputs]."""
-
+class SparseProduct(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, images: Tensor, strides: tuple[int, ...], *kernels: Tensor) -> Tensor:
-        arrays = tuple(each.detach().numpy() for each in kernels)
-        layers = [np.empty((*images.shape[2:], images.shape[1]), np.float32)]
-        for kernel, stride in zip(arrays, strides, strict=True):
-            rows, columns = (np.subtract(layers[-1].shape[:2], kernel.shape[1:3])) // stride + 1
-            layers.append(np.empty((rows, columns, kernel.shape[3]), np.float32))
-        context.given = images.numpy(), arrays, strides, tuple(layers)
-        return torch.from_numpy(_forward(*context.given))
+    def forward(context: Any, images: Tensor, *weights: Tensor) -> Tensor:
+        context.images = images.numpy()
+        context.layers = SparseLayers([each.detach().numpy() for each in weights], images.shape[1:])
+        return torch.from_numpy(context.layers.product(context.images))
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        images, kernels, strides, layers = context.given
-        of_kernels, of_layers = (tuple(map(np.zeros_like, each)) for each in (kernels, layers))
-        of_products = gradients[0].contiguous().numpy()
-        _backward(images, kernels, strides, layers, of_products, of_kernels, of_layers)
-        return None, None, *map(torch.from_numpy, of_kernels)
-
-
-@compiled()
-def _reach(place: int, size: int, stride: int, outputs: int) -> tuple[int, int]:
-    """The range of outputs along one axis whose window holds `place`."""
-    return max(place - size + stride, 0) // stride, min(place // stride + 1, outputs)
-
-
-@compiled(inline="always")
-def _is_lit(layer: Array, row: int, column: int) -> bool:
-    lit = False
-    for plane in range(layer.shape[2]):
-        lit |= layer[row, column, plane] > 0
-    return lit
-
-
-@compiled(fastmath=LOOSE, _nrt=False)
-def _spread(below: Array, kernel: Array, stride: int, above: Array) -> None:
-    """Layers are [rows, columns, planes]. To pass over what is not positive is to rectify."""
-    above.reshape(-1)[:] = 0
-    for row in range(below.shape[0]):
-        for column in range(below.shape[1]):
-            if not _is_lit(below, row, column):
-                continue
-            top, bottom = _reach(row, kernel.shape[1], stride, above.shape[0])
-            left, right = _reach(column, kernel.shape[2], stride, above.shape[1])
-            for plane in range(below.shape[2]):
-                value = below[row, column, plane]
-                if value <= 0:
-                    continue
-                for i in range(top, bottom):
-                    for j in range(left, right):
-                        weights = kernel[plane, row - i * stride, column - j * stride]
-                        sums = above[i, j]
-                        for k in range(len(sums)):
-                            sums[k] += value * weights[k]
-
-
-@compiled(fastmath=LOOSE, _nrt=False)
-def _gather(
-    below: Array, kernel: Array, stride: int, of_above: Array, of_kernel: Array, of_below: Array
-) -> None:
-    """Take gradients back through `_spread`, and add to the kernel's."""
-    of_below.reshape(-1)[:] = 0
-    for row in range(below.shape[0]):
-        for column in range(below.shape[1]):
-            if not _is_lit(below, row, column):
-                continue
-            top, bottom = _reach(row, kernel.shape[1], stride, of_above.shape[0])
-            left, right = _reach(column, kernel.shape[2], stride, of_above.shape[1])
-            for plane in range(below.shape[2]):
-                value = below[row, column, plane]
-                if value <= 0:
-                    continue
-                total = np.float32(0)
-                for i in range(top, bottom):
-                    for j in range(left, right):
-                        place, gradients = (
-                            (plane, row - i * stride, column - j * stride),
-                            of_above[i, j],
-                        )
-                        weights, of_weights = kernel[place], of_kernel[place]
-                        for k in range(len(gradients)):
-                            total += weights[k] * gradients[k]
-                            of_weights[k] += value * gradients[k]
-                of_below[row, column, plane] = total
-
-
-@compiled()
-def _fill(image: Array, kernels: Any, strides: Any, layers: Any) -> None:
-    """One image at a time, so that its layers stay in the processor's cache."""
-    shades, first = image.reshape(len(image), -1), layers[0].reshape(-1, len(image))
-    layers[0].reshape(-1)[:] = 0
-    for plane in range(len(shades)):
-        for pixel in range(shades.shape[1]):
-            if shades[plane, pixel]:
-                first[pixel, plane] = shades[plane, pixel] / 255
-    for layer in range(len(kernels)):
-        _spread(layers[layer], kernels[layer], strides[layer], layers[layer + 1])
-
-
-@compiled()
-def _forward(images: Array, kernels: Any, strides: Any, layers: Any) -> Array:
-    last = layers[-1].reshape(-1)
-    products = np.empty((len(images), len(last)), np.float32)
-    for row in range(len(images)):
-        _fill(images[row], kernels, strides, layers)
-        for k in range(len(last)):
-            products[row, k] = last[k]
-    return products
-
-
-@compiled()
-def _backward(
-    images: Array,
-    kernels: Any,
-    strides: Any,
-    layers: Any,
-    gradients: Array,
-    of_kernels: Any,
-    of_layers: Any,
-) -> None:
-    for row in range(len(images)):
-        _fill(images[row], kernels, strides, layers)
-        for k in range(gradients.shape[1]):
-            of_layers[-1][0, 0, k] = gradients[row, k]
-        for n in range(len(kernels) - 1, -1, -1):
-            _gather(
-                layers[n], kernels[n], strides[n], of_layers[n + 1], of_kernels[n], of_layers[n]
-            )
+        found = context.layers.gradients(context.images, gradients[0].numpy())
+        return None, *map(torch.from_numpy, found)

@@ -8,6 +8,7 @@ import numpy as np
 
 from jdrl_gui.agents.deep.compiled import update as updating
 from jdrl_gui.agents.deep.compiled.elementary import f4
+from jdrl_gui.agents.deep.compiled.images import ImageUpdate
 from jdrl_gui.agents.deep.compiled.loop import Loop
 from jdrl_gui.agents.deep.compiled.network import Network, greedy, trace_for
 from jdrl_gui.agents.deep.compiled.targets import Targets
@@ -16,6 +17,7 @@ from jdrl_gui.agents.deep.experience.collector import Collector, lacking_bits
 from jdrl_gui.agents.deep.experience.replay import Batch, Replay
 from jdrl_gui.agents.deep.head import Head
 from jdrl_gui.agents.deep.learner import NOT_FINITE, Learner, Round, memory_explained
+from jdrl_gui.agents.deep.networks import LIGHT_WEIGHTS
 from jdrl_gui.agents.state_dict import refill
 from jdrl_gui.base.arrays import Array, Arrays, under
 from jdrl_gui.base.compiling import entry, passed
@@ -42,16 +44,22 @@ class CompiledLearner(Learner):
             self.state = state = _empty_state(head, atoms, scaled, sizes)
         self.load_weights(head.first_weights(rng))
         self._loss, self._loop = loss, Loop()
-        self._update = entry(updating.update, state, passed(loss, state.targets), 0.0)
+        self._images = ImageUpdate(state, loss, self.named) if state.network.front else None
+        if not self._images:
+            self._update = entry(updating.update, state, passed(loss, state.targets), 0.0)
 
     def greedy(self, observations: Array, available: Array | None = None) -> Array:
         state, count = self.state, len(observations)
-        inputs = np.ascontiguousarray(observations, f4).reshape(count, -1)
+        inputs = self._images.product(observations) if self._images else observations
+        inputs = np.ascontiguousarray(inputs, f4).reshape(count, -1)
         lacking = np.zeros(count, np.int64) if available is None else lacking_bits(available)
         trace = state.trace if count <= len(state.trace.places) else trace_for(state.network, count)
         return greedy(state.network, state.weights[ONLINE], inputs, lacking, trace)
 
     def update(self, batch: Batch[Array], rate: float) -> None:
+        if self._images:
+            self._count(int(self._images(batch, rate)), 1)
+            return
         for place, part in zip(self.state.batch, batch, strict=True):
             place[...] = part.reshape(place.shape)
         self._count(int(self._update(self.state, self._loss, rate)), 1)
@@ -124,7 +132,8 @@ class CompiledLearner(Learner):
 def _empty_state(head: Head, atoms: int, scaled: int, sizes: dict[str, Any]) -> State:
     settings, problem, space = head.settings, head.problem, head.problem.simulator.space
     layout = settings.width, settings.layers, sum(head.sizes), bool(space.names), atoms
-    network = Network(int(space.shape[0]), *layout, head.columns)
+    front = sum(math.prod(head.shapes[name]) for name in LIGHT_WEIGHTS) if space.has_images else 0
+    network = Network(0 if front else int(space.shape[0]), *layout, head.columns, front)
     shape = count, branches = settings.batch_size, 2 if head.forks else 1
     trace = trace_for(network, count * branches)
     returns, discounts = np.zeros((2, *shape), f4)

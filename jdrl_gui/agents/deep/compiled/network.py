@@ -25,6 +25,9 @@ class Network(NamedTuple):
     atoms: int
     """Above 1, an action's value is the mean of its histogram, and otherwise a first output."""
     columns: Array
+    front: int
+    """How many weights lie before the first bias and are applied elsewhere, as convolutions are.
+    With any, `inputs` is 0, and a row of inputs is the first layer's product."""
 
 
 class Trace(NamedTuple):
@@ -45,7 +48,7 @@ class Trace(NamedTuple):
 def trace_for(network: Network, rows: int) -> Trace:
     layered, (actions, taken) = (network.layers, rows, network.width), network.columns.shape
     return Trace(
-        np.zeros((rows, 1 if network.one_hot else network.inputs), f4),
+        np.zeros((rows, 1 if network.one_hot else network.inputs or network.width), f4),
         np.zeros(layered, f4),
         np.zeros(layered, f4),
         np.zeros(layered[:2], f4),
@@ -64,6 +67,7 @@ def layer_of(network: Network, flat: Array, layer: int) -> Array:
     rows, length = (width if layer else network.inputs) + 3, width
     if layer == network.layers:
         rows, length = width + 1, network.outputs
+    start += network.front
     return flat[start : start + rows * length].reshape(rows, length)
 
 
@@ -121,11 +125,11 @@ def _trunk(network: Network, flat: Array, inputs: Array, actions: Array, trace: 
     hidden = trace.inputs[:count]
     for layer in range(network.layers):
         weights, normal = layer_of(network, flat, layer), trace.normal[layer][:count]
-        if layer or not network.one_hot:
+        if layer or not (network.one_hot or network.front):
             _product(hidden, weights[:_BIAS], normal)
         else:
             for row in range(count):
-                source = weights[int(hidden[row, 0])]
+                source = hidden[row] if network.front else weights[int(hidden[row, 0])]
                 for k in range(network.width):
                     normal[row, k] = source[k]
         hidden = trace.hidden[layer][:count]
@@ -240,9 +244,12 @@ def _head_backward(network: Network, flat: Array, trace: Trace, gradient: Array)
 
 @compiled()
 def backward(network: Network, flat: Array, trace: Trace, of_out: Array, gradient: Array) -> None:
-    """Fill `gradient` from the gradients of what the last `forward` gave."""
+    """Fill `gradient` from the gradients of what the last `forward` gave.
+
+    With a `front`, the trace's inputs become their own gradients.
+    """
     count, summed = trace.bounds[-1], trace.outputs
-    gradient[:] = 0
+    gradient[network.front :] = 0
     summed.reshape(-1)[: count * summed.shape[1]] = 0
     for row in range(len(of_out)):
         place = np.uint64(trace.places[row])
@@ -254,7 +261,11 @@ def backward(network: Network, flat: Array, trace: Trace, of_out: Array, gradien
         weights, of_layer = layer_of(network, flat, layer), layer_of(network, gradient, layer)
         normal, hidden = trace.normal[layer], trace.hidden[layer]
         _unnormalise(weights, normal, hidden, trace.sharpness[layer], gradients, of_layer)
-        if layer or not network.one_hot:
+        if network.front and not layer:
+            for row in range(count):
+                for k in range(network.width):
+                    trace.inputs[row, k] = gradients[row, k]
+        elif layer or not network.one_hot:
             below = trace.hidden[layer - 1] if layer else trace.inputs
             _product(below[:count].T, gradients, of_layer[:_BIAS])
         else:

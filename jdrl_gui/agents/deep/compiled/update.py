@@ -47,20 +47,32 @@ class State(NamedTuple):
 def update(state: State, loss: Callable[[Targets], float], rate: float) -> bool:
     """Learn from the state's batch. False, with the weights unchanged, if that is not finite."""
     network, batch, targets, trace = state.network, state.batch, state.targets, state.trace
-    online, rows = state.weights[ONLINE], len(batch.actions)
     ahead, chosen = batch.next_observations, batch.next_actions
     if state.controls:  # double Q-learning: the online network chooses
-        chosen = greedy(network, online, ahead, chosen, trace)
+        chosen = greedy(network, state.weights[ONLINE], ahead, chosen, trace)
     for row in range(len(targets.merged) if targets.forks else 0):
         same = chosen[2 * row] == chosen[2 * row + 1]
         for k in range(ahead.shape[1]):
             same &= ahead[2 * row, k] == ahead[2 * row + 1, k]
         targets.merged[row] = same
+    return descend(state, differentiate(state, loss, chosen), rate)
+
+
+@compiled()
+def differentiate(state: State, loss: Callable[[Targets], float], chosen: Array) -> float:
+    """Fill the gradient, given the next actions, and give the figure that is logged."""
+    network, batch, targets, trace = state.network, state.batch, state.targets, state.trace
+    online, rows, ahead = state.weights[ONLINE], len(batch.actions), batch.next_observations
     forward(network, state.weights[TARGET], ahead, chosen, trace, targets.after.reshape(rows, -1))
     predicted = targets.predicted.reshape(rows, -1)
     forward(network, online, batch.observations, batch.actions, trace, predicted)
     logged = loss(targets)
     backward(network, online, trace, targets.gradients.reshape(rows, -1), state.weights[GRADIENT])
+    return logged
+
+
+@compiled()
+def descend(state: State, logged: float, rate: float) -> bool:
     norm = _norm(state.weights[GRADIENT])
     if not math.isfinite(logged + norm):
         return False
@@ -68,7 +80,7 @@ def update(state: State, loss: Callable[[Targets], float], rate: float) -> bool:
     state.tallies[LOGGED] += logged
     state.tallies[TAUGHT] = 1
     _adam(state.weights, min(LARGEST_GRADIENT / (norm + 1e-6), 1.0), rate, state.tallies[STEPS])
-    follow(state.weights[TARGET], online, state.target_rate)
+    follow(state.weights[TARGET], state.weights[ONLINE], state.target_rate)
     return True
 
 
