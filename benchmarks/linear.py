@@ -1,6 +1,7 @@
 """The linear learners' speed and accuracy. docs/results.md holds the figures."""
 
 import resource
+import sys
 import tempfile
 import time
 from functools import partial
@@ -76,6 +77,23 @@ def accuracy(seed):
         print(f"joint-dvtd, {env}, seed {seed}: largest correlation error at any state {worst:.4f}")
 
 
+def short_runs(seeds=100):
+    """DVTD's variance error on the chain at each fifth of a run, and a constant step size's."""
+
+    def errors(steps, **settings):
+        request = {"steps": steps, "settings": {"runs": seeds, **settings}}
+        curves = jdrl_gui.train("tamar-chain", "dvtd", **request).curves
+        return curves["dvtd_variance_error"][np.isin(curves["step"], steps // 5 * np.arange(6))]
+
+    for steps in (5000, 50_000):
+        sizes = np.array([300, 400, 500, 600, 700, 850, 1000, 1500]) / steps
+        constant = {
+            x: errors(steps, alpha=x, alpha_bar=x, step_decay=1)[-1] for x in sizes.tolist()
+        }
+        best = min(constant, key=constant.get)
+        print(f"{steps:,} steps: {errors(steps).round(1)}; constant {best:g}: {constant[best]:.1f}")
+
+
 def mountain_car(seed):
     started = time.perf_counter()
     curves = jdrl_gui.train("MountainCar-v0", "side-by-side", seed=seed).curves
@@ -89,6 +107,9 @@ def mountain_car(seed):
 
 
 if __name__ == "__main__":
+    short_runs()
+    if sys.argv[1:] == ["short"]:
+        sys.exit()
     speed()
     for seed in range(3):
         accuracy(seed)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jdrl_gui.analysis.over_seeds import Curve, mean_curve, student_interval
-from jdrl_gui.analysis.saved_steps import SavedSteps, Series
+from jdrl_gui.analysis.saved_steps import SavedSteps, Series, Steps
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.caching import cached_property, weakly_cached
 from jdrl_gui.base.waiting import check_cancelled
@@ -28,7 +28,7 @@ METRICS = {
     "wins": "probability of winning",
 }
 OF_A_PAIR = ("correlation", "wins")
-_MOST_PREVIEWED = 200  # steps, each of which takes some tens of microseconds
+_MOST_PREVIEWED, _MOST_RUNS_PREVIEWED = 70, 20  # steps, which take about 0.1 ms each
 _MOST_REMEMBERED = 256
 
 
@@ -59,6 +59,9 @@ class History(NamedTuple):
     references: list[Reference]
     is_complete: bool
 
+
+_Values = dict[int, Point | Truth]
+"""By step: one run's value, or what will give it."""
 
 _remembered = weakly_cached(lambda truth: dict[Hashable, dict[str, Point]]())
 
@@ -117,19 +120,21 @@ class HistoryQuery(Query[History]):
         return HistoryQuery, runs, self.start, *asked
 
     def preview(self) -> History | None:
-        """With every learned value, and any true one that is known, to keep up with a pointer."""
-        count = sum(len(steps) for each in self.saved.series for steps in each.seeds)
-        is_quick = (
-            self.saved.are_at_hand and not self.saved.series[0].last.simulator.space.has_images
-        )
-        return self._history(self._learned(), {}) if is_quick and count <= _MOST_PREVIEWED else None
+        """With the learned values, and any true one that is known, to keep up with a pointer."""
+        runs = [steps for each in self.saved.series for steps in each.seeds]
+        has_images = self.saved.series[0].last.simulator.space.has_images
+        if has_images or not self.saved.are_at_hand or len(runs) > _MOST_RUNS_PREVIEWED:
+            return None
+        return self._history(self._learned(-(-sum(map(len, runs)) // _MOST_PREVIEWED)), {})
 
     def estimates(self) -> Iterator[History]:
         learned, found = self._learned(), dict[Truth, Point]()
         wanted = [
             truth for _, _, truths in self._truths for truth in truths if self._may_play(truth)
         ]
-        wanted += [x for series in learned for run in series for x in run if isinstance(x, Truth)]
+        wanted += [
+            x for series in learned for run in series for x in run.values() if isinstance(x, Truth)
+        ]
         yield self._history(learned, found)
         for truth in dict.fromkeys(wanted):
             if self._known(truth) is None:
@@ -143,8 +148,8 @@ class HistoryQuery(Query[History]):
         counts = snapshot.setup.kind.iterates and self.metric == "wins" and not self.gaussian
         return snapshot.is_evaluation or counts
 
-    def _learned(self) -> list[list[list[Point | Truth]]]:
-        """By series, seed and step: the value, or what will give it."""
+    def _learned(self, stride: int = 1) -> list[list[_Values]]:
+        """By series and seed, at one in every `stride` of the steps and at the last."""
 
         def of(snapshot: Snapshot) -> Point | Truth:
             check_cancelled()
@@ -152,18 +157,20 @@ class HistoryQuery(Query[History]):
                 return snapshot.own_truth
             return Point(figure_of(snapshot.law(self.state), self.metric, self.pair))
 
-        series = self.saved.series
-        return [[[of(read()) for read in run.values()] for run in each.seeds] for each in series]
+        def along(run: Steps) -> _Values:
+            return {step: of(run[step]()) for step in sorted({*list(run)[::stride], max(run)})}
 
-    def _history(
-        self, learned: list[list[list[Point | Truth]]], found: dict[Truth, Point]
-    ) -> History:
+        return [list(map(along, each.seeds)) for each in self.saved.series]
+
+    def _history(self, learned: list[list[_Values]], found: dict[Truth, Point]) -> History:
         def point(given: Point | Truth) -> Point | None:
             return given if isinstance(given, Point) else found.get(given) or self._known(given)
 
-        def curve(series: Series, runs: list[list[Point | Truth]]) -> Curve:
-            seeds = [np.array([point(x) or Point(math.nan) for x in run]).T for run in runs]
-            steps = [np.array([0] if series.is_level else list(run)) for run in series.seeds]
+        def curve(series: Series, runs: list[_Values]) -> Curve:
+            seeds = [
+                np.array([point(x) or Point(math.nan) for x in run.values()]).T for run in runs
+            ]
+            steps = [np.array([0] if series.is_level else list(run)) for run in runs]
             if seeds[1:]:
                 return mean_curve([(x, each[0]) for x, each in zip(steps, seeds, strict=True)])
             return Curve(steps[0], seeds[0][0], seeds[0][1], seeds[0][2])

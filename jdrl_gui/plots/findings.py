@@ -193,14 +193,13 @@ def _variance(focus: Focus) -> str:
         error = number(float(np.sqrt((values - true)[seen] ** 2 @ study.weights[seen])))
     if not space.names:
         return f"the variance has a root mean square error of {error} against sampled returns."
-    overall = f"root mean square error is {error}."
     if focus.is_terminal:
-        return f"the variance's {overall}"
+        return f"the variance has a root mean square error of {error}."
     place, state = _place(focus), int(focus.state)
     whose = f" by {own.label}" if study.variances[1:] else ""
     return (
         f"the learned variance {place[0].lower()}{place[1:]} is {number(values[state])}{whose}, "
-        f"and the truth is {number(true[state])}. Its {overall}"
+        f"and the truth is {number(true[state])}. Over all states, the RMS error is {error}."
     )
 
 

@@ -20,7 +20,7 @@ def variance_errors(steps, **settings):
 
 
 @pytest.mark.usefixtures("few_evaluations")
-@pytest.mark.parametrize(("steps", "best_constant"), [(5000, 0.12), (50_000, 0.016)])
+@pytest.mark.parametrize(("steps", "best_constant"), [(5000, 0.1), (50_000, 0.014)])
 def test_a_short_runs_variance_error_falls_to_the_end(steps, best_constant):
     errors = variance_errors(steps)
     constant = variance_errors(steps, alpha=best_constant, alpha_bar=best_constant, step_decay=1)

@@ -21,6 +21,7 @@ from jdrl_gui.envs.gym.old_ids import todays_id
 from jdrl_gui.runs.agent_folders.zoo import read_zoo
 from jdrl_gui.runs.history import at_step, steps_of
 from jdrl_gui.runs.opening import Source
+from tests.exported import rows_of
 from tests.zoo_folders import (
     library_returns,
     trained,
@@ -295,6 +296,8 @@ def test_each_checkpoint_plays_with_its_own_weights_and_statistics(jdrl, in_the_
     flags = "inspect", "logs", "--env=CartPole-v1", "--json"
     found = json.loads(jdrl(*flags, "--checkpoint=62")[1])
     assert (found["step"], Path(found["policy"]).name) == (62, "rl_model_62_steps.zip")
+    jdrl("export", *flags[1:3], "--set=rollouts=8", "--view=history", "--out=a.csv")
+    assert [row["step"] for row in rows_of("a.csv")] == ["31", "62", "93", "96"]
     assert "31, 62, 93, 96" in jdrl(*flags, "--checkpoint=60")[2]
 
 

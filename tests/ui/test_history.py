@@ -37,7 +37,9 @@ def test_it_follows_the_pointer_and_the_metric_and_a_click_goes_to_its_step(laun
     user.window.exporting.export("history")
     assert jdrl(*user.copied_command(user.export_dialog())[1:-1], "--out=a.csv")[0] == 0
     rows = [row for row in rows_of("a.csv") if row["step"] != "0"]
-    assert_allclose([float(row["value"] or "nan") for row in rows], [x.law(4).correlation[2, 0] for x in saved])
+    assert_allclose(
+        [float(row["value"] or "nan") for row in rows], [x.law(4).correlation[2, 0] for x in saved]
+    )
 
 
 def test_it_grows_as_jipe_is_stepped(launch):
@@ -53,6 +55,6 @@ def test_it_grows_as_jipe_is_stepped(launch):
 def test_the_form_shows_the_step_decay_that_suits_the_run(launch):
     user = launch(env="tamar-chain", agent="dvtd", steps=5000)
     user.wait(lambda: ("settings", "step_decay") in user.window.sidebar.form.fields)
-    user.wait(lambda: user.field("step_decay", "settings").text() == "11")
+    user.wait(lambda: user.field("step_decay", "settings").text() == "4.5")
     decay, alpha = (user.field(name, "settings") for name in ("step_decay", "alpha"))
     assert (decay.isHidden(), alpha.isHidden()) == (False, True)

@@ -17,7 +17,7 @@ from jdrl_gui.base.options import Options
 from jdrl_gui.envs.simulator import Simulator
 
 _OF_THE_VARIANCE = "dvtd", "moment-td", "vtd", "linear-c51"
-_C51_SCALE = 20  # its logits need steps so many times as large as a value's
+_C51_SCALE = 30  # its logits need steps so many times as large as a value's
 
 
 class LinearKind(AgentKind):

@@ -131,7 +131,7 @@ class _JointDvtdKind(TabularKind):
     ) -> dict[str, Any]:
         forks = steps * (1 - usual.continuation)
         updates = 2 * forks / (simulator.space.size * len(simulator.actions))
-        alpha = max(first_step_size(updates), _USUAL_ALPHA)  # as some pairs are seldom seen
+        alpha = max(first_step_size(updates / 2), _USUAL_ALPHA)  # as some pairs are seldom seen
         chosen = usual.alpha if "alpha" in given else alpha
         return {"alpha": alpha, "step_decay": decay_for(updates, chosen, usual.step_decay)}
 

@@ -29,6 +29,7 @@ from jdrl_gui.ui.workers.stream import Stream
 FIRST_RUN = {"env": "CartPole-v1", "agent": "joint-gmm"}
 _FROM_FILE = "From a file…"
 _BY_NAME = {"env": "By id or module…", "policy": "By module…"}
+_LAYOUTS = ("shown", "prominent", "env_args", "more", "settings")
 _ALWAYS_SHOWN = ("env", "agent", "policy", "coupling", "steps")
 _LABEL_WIDTH, _WIDEST_LABEL = 58, 185
 _OF_ITS_OWN = FieldInfo(description="The environment is given this as it stands.")
@@ -64,7 +65,7 @@ class SetupForm(QWidget):
         self.stream.arrived.connect(lambda call: call())
         self.stream.failed.connect(self.checked)
         self._tables: dict[str, type[Options]] = {}
-        self._layouts = {name: QFormLayout() for name in ("shown", "env_args", "more", "settings")}
+        self._layouts = {name: QFormLayout() for name in _LAYOUTS}
         for layout in self._layouts.values():
             layout.setVerticalSpacing(4)
             layout.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapLongRows)
@@ -77,8 +78,8 @@ class SetupForm(QWidget):
         self.more.setCheckable(True)
         self.more.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.more.toggled.connect(lambda: self._show_rows())
-        shown, env_args, more, settings = self._layouts.values()
-        whole = column(shown, env_args, self.more, more, settings, spacing=4)
+        *shown, more, settings = self._layouts.values()
+        whole = column(*shown, self.more, more, settings, spacing=4)
         whole.addStretch()
         self.setLayout(whole)
         self._show_rows()
@@ -142,10 +143,9 @@ class SetupForm(QWidget):
     def _show_rows(self) -> None:
         """Whatever is set is in bold and in sight, even among the settings that are folded away."""
         chosen, more = self.draft.values, self.more.isChecked()
-        prominent = [("settings", x) for x in self._tables.get("settings", Options).prominent()]
         self.more.setArrowType(Qt.ArrowType.DownArrow if more else Qt.ArrowType.RightArrow)
         for place, editor in self.fields.items():
-            layout = self._layouts[_layout_of(place)]
+            layout = self._layouts[self._layout_of(place)]
             label = layout.labelForField(editor)
             assert isinstance(label, QLabel)
             if label.font().bold() != (place in chosen):
@@ -154,8 +154,8 @@ class SetupForm(QWidget):
             least, most = style.px(_LABEL_WIDTH), style.px(_WIDEST_LABEL)
             label.setWordWrap(width > most)
             label.setMinimumWidth(min(max(width, least), most))
-            if _layout_of(place) in ("more", "settings"):
-                layout.setRowVisible(editor, more or place in chosen or place in prominent)
+            if self._layout_of(place) in ("more", "settings"):
+                layout.setRowVisible(editor, more or place in chosen)
         self.rearranged.emit()
 
     def _add(self, place: Place, field: FieldInfo) -> None:
@@ -190,13 +190,20 @@ class SetupForm(QWidget):
         for widget in (label, editor):
             widget.setToolTip(f"<p>{place[1]}: {field.description}</p>")
         self.fields[place] = editor
-        self._layouts[_layout_of(place)].addRow(label, editor)
+        self._layouts[self._layout_of(place)].addRow(label, editor)
+
+    def _layout_of(self, place: Place) -> str:
+        table, name = place
+        if table == "settings" and name in self._tables[table].prominent():
+            return "prominent"
+        return table or ("shown" if name in _ALWAYS_SHOWN else "more")
 
     def _clear(self, table: str) -> None:
         self._tables.pop(table, None)
         self.fields = {place: editor for place, editor in self.fields.items() if place[0] != table}
-        while self._layouts[table].rowCount():
-            self._layouts[table].removeRow(0)
+        for name in (table, "prominent") if table == "settings" else (table,):
+            while self._layouts[name].rowCount():
+                self._layouts[name].removeRow(0)
 
     def _show_tables(self, tables: Mapping[str, type[Options]]) -> None:
         for table, options in tables.items():
@@ -280,10 +287,6 @@ class SetupForm(QWidget):
                 label = PurePath(text).name if self.inputs.names_a_file(text) else text
                 editor.insertItem(editor.count() - 1, label, text)
             editor.setCurrentIndex(max(editor.findText(text), editor.findData(text)))
-
-
-def _layout_of(place: Place) -> str:
-    return place[0] or ("shown" if place[1] in _ALWAYS_SHOWN else "more")
 
 
 def _weight(bold: bool) -> QFont:

@@ -65,6 +65,15 @@ def curves(focus: Focus) -> list[Plot]:
     return [_marked(plot, focus.snapshot.step) for plot in plots] if focus.latest else plots
 
 
+def _said_once(plots: list[Plot]) -> list[Plot]:
+    """The window has no room to repeat the first plot's legend and note."""
+    first, *others = plots
+    return [first] + [
+        replace(x, keys=() if x.keys == first.keys else x.keys, note=x.note.replace(first.note, ""))
+        for x in others
+    ]
+
+
 def _every_run(focus: Focus) -> list[_Runs]:
     def groups(sweep: Sweep) -> list[_Runs]:
         return [_Runs(x.label, x.settings, [y.curves for y in x.members]) for x in sweep.groups]
@@ -269,7 +278,7 @@ VIEW: View = _CurvesView(
     "Learning curves",
     "How learning went. Each mark on the axis is a saved step: drag along a curve to see the "
     "pinned state's distribution as it was then. Each plot says what its band is.",
-    lambda focus, _: curves(focus),
+    lambda focus, canvas: _said_once(curves(focus)) if canvas.live else curves(focus),
     needs=[
         Need(
             lambda focus: curve_panels(focus.snapshot),
