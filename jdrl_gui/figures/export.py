@@ -20,6 +20,7 @@ from jdrl_gui.plots.plot import Canvas, Plot, Table
 from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.view import USUAL_CELL, View
 from jdrl_gui.plots.views.badges import assumptions
+from jdrl_gui.plots.views.panel import distinct
 from jdrl_gui.plots.views.registry import find_view
 
 if TYPE_CHECKING:
@@ -36,7 +37,8 @@ SIZES = {
     "slide": "Slide, 16:9",
 }
 _WIDTHS = {"single": 3.4 * 72, "double": 7.0 * 72, "slide": 480.0}
-_NARROWEST = 120.0  # a panel's width in points, at the usual size of text
+_NARROWEST, _NARROWEST_WORDS = 120.0, 210.0  # a panel's width in points, at the usual size of text
+_TALLEST_PANELS = 560.0  # together, so that the figure fits on a page with its caption
 _PLAIN = Look()
 _GIF_DPI, _ROUGH_DPI = 96, 20
 _FRAME_MS = {"episode": 140, "training": 320}
@@ -50,6 +52,7 @@ class _Subject:
     view: View
     focus: Focus
     look: Look
+    animated: bool = False
 
     @classmethod
     def of(cls, focus: Focus, name: str | View, look: Look, animated: bool = False) -> "_Subject":
@@ -59,7 +62,7 @@ class _Subject:
         focus = replace(focus, renamed={x: look.labels[x] for x in actions & look.labels.keys()})
         focus = view.ready(focus, animated) if view.suits(focus) else focus
         view.require(focus)
-        return cls(view, focus, look)
+        return cls(view, focus, look, animated)
 
     def plots(self, canvas: Canvas) -> list[Plot]:
         check_cancelled()
@@ -93,7 +96,8 @@ class _Subject:
 
         def laid_out(cell: tuple[float, float], dpi: int) -> Layout:
             plots = self.plots(canvas_for(cell, dpi, appearance))
-            return Layout(plots, columns, cell, footer, appearance, self.warning)
+            crops = not (height or self.animated)  # or the frames would differ in size
+            return Layout(plots, columns, cell, footer, appearance, self.warning, crops=crops)
 
         count = len(view.plots(focus, Canvas(*USUAL_CELL, detail=0.1)))
         columns = 1 if view.stacked or size == "single" else 2 if count == 4 else min(count, 3)
@@ -104,15 +108,20 @@ class _Subject:
             height = width * 9 / 16
         elif size == "auto" and "figure.figsize" in appearance.settings:
             width, height = (72 * each for each in appearance.settings["figure.figsize"])
+        if any(each.wordy for each in distinct([view], focus)):
+            columns = min(columns, max(int(width / (_NARROWEST_WORDS * scale)), 1))
         if not (columns := min(columns, int(width / (_NARROWEST * scale)))):
             raise JdrlError(
                 f"Text of {appearance.pens.label.size:g} points leaves no room for a plot that is "
                 f"{width / 72:.2g} inches wide. Choose smaller text or a larger figure."
             )
         tall = min(max(width / columns * view.cell[1] / view.cell[0], 165 * scale), 340 * scale)
+        rows = -(-count // columns)
+        if size in ("single", "double"):
+            tall = min(tall, max(_TALLEST_PANELS / rows, 135 * scale))
         cell = width / columns, tall
         if height:
-            spare = (height - laid_out(cell, _ROUGH_DPI).height) / -(-count // columns)
+            spare = (height - laid_out(cell, _ROUGH_DPI).height) / rows
             cell = cell[0], max(min(tall + spare, 1.2 * cell[0]), 110 * scale)
         elif fixed := view.fixed_height(focus):
             cell = cell[0], cell_height(fixed, appearance)

@@ -9,6 +9,7 @@ from jdrl_gui.base.numbers import number
 from jdrl_gui.base.scene import Scene
 from jdrl_gui.figures.appearance import DPI, Appearance
 from jdrl_gui.figures.caption import notes_of
+from jdrl_gui.figures.cropping import cropped
 from jdrl_gui.figures.formulas import as_typed
 from jdrl_gui.figures.lettering import Pen
 from jdrl_gui.figures.look import Look, letter_of, words_of
@@ -16,6 +17,7 @@ from jdrl_gui.plots.plot import Canvas, ColourScale, Key, Plot
 
 MARGIN = 6.0
 _DOT, _SAMPLE, _BAR, _USUAL_HEADING = 5.0, 14.0, 66.0, 30.0  # at the usual size of text
+_SURFACE = 170.0
 _ALIGNMENTS = {"left": 0.0, "center": 0.5, "right": 1.0}
 Entry = Key | ColourScale
 
@@ -76,17 +78,22 @@ class Layout:
         appearance: Appearance,
         warning: str = "",
         notes_above: bool = False,
+        crops: bool = False,
     ) -> None:
-        """The `warning` stands in for a footer that is left out."""
+        """The `warning` stands in for a footer that is left out.
+
+        With `crops`, a row of scenes is only as tall as what is in them.
+        """
+        self._crops = crops
         self.plots, self.appearance, self.width = list(plots), appearance, columns * cell[0]
         self.words: list[Words] = []
         self.entries: list[tuple[Box, Entry]] = []
         self.bodies: list[Box] = []
         look, pens, self._cell = appearance.look, appearance.pens, cell
         self._letters = [letter_of(n) if len(plots) > 1 else "" for n in range(len(plots))]
-        notes = "" if notes_above else notes_of(self._letters, [x.note for x in plots], footer)
+        notes = "" if notes_above else notes_of(self._letters, plots, footer)
         self.description = as_typed(" ".join(filter(None, [*footer, notes])))
-        caption = [*footer] if notes_above else [" ".join([*footer, notes]).strip()]
+        caption = [*footer, notes]
         caption = (
             (caption if look.footer else [warning]) if look.caption is None else [look.caption]
         )
@@ -96,7 +103,7 @@ class Layout:
         self._align = _ALIGNMENTS[appearance.settings["axes.titlelocation"]]
         with self.lettering.applied():
             y = self._write(look.title, MARGIN, MARGIN / 2, whole, pens.title, self._align)
-            y = self._flow(self._shared, MARGIN, y, whole) + (
+            y = self._flow([_named(x, plots) for x in self._shared], MARGIN, y, whole) + (
                 2 if look.title or self._shared else 0
             )
             for first in range(0, len(plots), columns):
@@ -120,13 +127,27 @@ class Layout:
         ends = {n: self._add_heading(n, lefts[n], y, inner, notes_above) + 2 for n in panels}
         top = max(ends.values())
         bottom = top + _body_height(self._cell, appearance)
+        scenes = {n: body for n in panels if isinstance(body := self.plots[n].body, Scene)}
+        if (
+            self._crops
+            and len(scenes) == len(panels)
+            and not any(x.redrawn for x in scenes.values())
+        ):
+            for index, scene in scenes.items():
+                scale = min(inner / scene.width, (bottom - top) / scene.height)
+                self.plots[index] = replace(self.plots[index], body=(scene := cropped(scene)))
+                self.bodies.append(Box(lefts[index], top, inner, scale * scene.height))
+            return top + max(each.height for each in self.bodies[panels[0] :]) + MARGIN
         # A surface has nothing to line up with, so it takes the room of any legend that it lacks.
         free = [n for n in panels if getattr(self.plots[n].body, "redrawn", None)]
+        usual = bottom
+        if self._crops and len(free) == len(panels):  # too low a row would leave its sides blank
+            bottom = max(bottom, top + min(0.75 * inner, _SURFACE * appearance.scale))
         for index in panels:
             own_top = max(ends[each] for each in free) if index in free else top
             self.bodies.append(box := Box(lefts[index], own_top, inner, bottom - own_top))
             body, unit = self.plots[index].body, appearance.points_per_pixel
-            if own_top < top and isinstance(body, Scene) and body.redrawn:
+            if (own_top, bottom) != (top, usual) and isinstance(body, Scene) and body.redrawn:
                 body = body.redrawn(box.width / unit, box.height / unit, body.axis_labels)
                 self.plots[index] = replace(self.plots[index], body=body)
         return bottom + MARGIN
@@ -196,11 +217,24 @@ class Layout:
         return [(left, text) for left, (_, text) in zip(lefts, marks, strict=True)]
 
 
+def _named(entry: Entry, plots: Sequence[Plot]) -> Entry:
+    """A colour bar that has left its panels takes the title that they have in common."""
+    titles = {plot.title.partition(": ")[0] for plot in plots if entry in plot.legend}
+    return entry._replace(label=titles.pop()) if not entry.label and len(titles) == 1 else entry
+
+
 def _shared(plots: Sequence[Plot]) -> list[Entry]:
-    """What several panels have. The other keys join those, unless a colour has two meanings."""
+    """What several panels have, with the other keys too.
+
+    Where a colour has two meanings, a panel keeps its keys together, unless another has them all.
+    """
     counts = Counter(entry for plot in plots for entry in dict.fromkeys(plot.legend))
-    shared = [entry for entry, count in counts.items() if count > 1]
     keys = [entry for entry in counts if isinstance(entry, Key)]
-    if set(keys) & set(shared) and len({key.colour for key in keys}) == len(keys):
-        return [*keys, *(entry for entry in shared if entry not in keys)]
-    return shared
+    scales: list[Entry] = [x for x, count in counts.items() if count > 1 and x not in keys]
+    if any(counts[key] > 1 for key in keys) and len({key.colour for key in keys}) == len(keys):
+        return [*keys, *scales]
+    legends = Counter(tuple(plot.keys) for plot in plots)
+    return [
+        *dict.fromkeys(x for each, count in legends.items() if count > 1 for x in each),
+        *scales,
+    ]

@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import NullFormatter, NullLocator
 
+from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.scene import Scene
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.figures.appearance import POINTS_PER_PIXEL, Appearance
@@ -21,7 +22,7 @@ from jdrl_gui.figures.look import Look
 from jdrl_gui.figures.painting import Brush
 from jdrl_gui.plots.plot import Canvas, Chart, ColourScale, Key, axis_marks
 
-_LEAST_TICKS = 3
+_LEAST_TICKS, _MOST_LINES = 3, 3
 _OUTSIDE = {"out": 1.0, "inout": 0.5, "in": 0.0}
 
 
@@ -103,17 +104,23 @@ class Page(Figure):
         """Its axes fill whatever their labels leave."""
         lettering, pens, scale = self.lettering, self._appearance.pens, self._appearance.scale
         up = axis_marks(chart.y, int(min(max(box.height / scale / 30, 3), 6)), _LEAST_TICKS)
-        y_label = lettering.wrapped(chart.y.label, box.height - 24 * scale, pens.label)
+        y_label = self._label_lines(chart.y.label, box.height - 24 * scale)
         widest = max((lettering.width(text, pens.y_tick) for _, text in up), default=0)
         left = widest + self._beyond_ticks("y", y_label)
-        x_label = lettering.wrapped(chart.x.label, box.width - left - 8, pens.label)
+        x_label = self._label_lines(chart.x.label, box.width - left - 8)
         for most in range(int(min(max(box.width / scale / 42, 3), 7)), 1, -1):
             across = axis_marks(chart.x, most, _LEAST_TICKS)
             longest = max((lettering.width(text, pens.x_tick) for _, text in across), default=0)
             if (longest + 6) * len(across) < box.width - left:
                 break
         below = pens.x_tick.size + self._beyond_ticks("x", x_label)
-        axes = self._axes(box.inset(left, 5 * scale, max(longest / 2 - 4, 2), below))
+        box = box.inset(left, 5 * scale, max(longest / 2 - 4, 2), below)
+        if min(box.width, box.height) < 10:
+            raise JdrlError(
+                "The ticks and labels leave no room for a plot. Choose smaller text or a larger "
+                "figure."
+            )
+        axes = self._axes(box)
         self._brush.paint_chart(axes, chart)
         for name, axis, marks, label, log in (
             ("x", axes.xaxis, across, x_label, chart.x.log),
@@ -126,6 +133,13 @@ class Page(Figure):
             if not self._appearance.settings.get(f"{name}tick.minor.visible"):
                 axis.set_minor_locator(NullLocator())
         axes.set(xlim=chart.x.limits, ylim=chart.y.limits)
+
+    def _label_lines(self, label: str, room: float) -> list[str]:
+        lines = self.lettering.wrapped(label, room, pen := self._appearance.pens.label)
+        if len(lines) <= _MOST_LINES:
+            return lines
+        rest = " ".join(lines[_MOST_LINES - 1 :])
+        return [*lines[: _MOST_LINES - 1], self.lettering.shortened(rest, room, pen)]
 
     def _beyond_ticks(self, axis: str, label: list[str]) -> float:
         """The room beside an axis for all but its ticks' labels."""

@@ -76,7 +76,7 @@ def state_text(selection: Selection) -> str:
     names = [(x.name, x.unit) for x in space.dimensions] or [(x, "") for x in space.labels]
     values = space.coordinates(selection.state).tolist()
     listed = ", ".join(
-        f"{name}\u00a0=\u00a0{number(value)}\u00a0{unit}".rstrip()
+        f"{name} = {number(value)}\u00a0{unit}".rstrip()
         for (name, unit), value in zip(names, values, strict=True)
     )
     return f"State: {listed}" if step is None else f"State at episode step {step:,}: {listed}"

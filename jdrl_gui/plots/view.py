@@ -62,6 +62,8 @@ class View:
     needs: Sequence[Need] = ()
     cell: tuple[float, float] = USUAL_CELL
     """The size of each plot on paper, in points."""
+    wordy: bool = False
+    """Whether it holds a table or sentences, which need half of a page's width."""
     stacked: bool = False
     """Whether its plots go one above another on paper."""
     query: Callable[[Focus], Query[Any] | None] | None = None

@@ -23,7 +23,7 @@ from jdrl_gui.figures.look import Look
 from jdrl_gui.figures.request import FigureRequest
 from jdrl_gui.figures.style_file import read_style
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.plot import ColourScale
+from jdrl_gui.plots.plot import Canvas, ColourScale, notice
 from jdrl_gui.plots.theme import LIGHT
 from tests.exported import rows_of, text_of
 from tests.figures.test_look import GRID, assert_legible, texts, words
@@ -68,16 +68,25 @@ def test_three_panels_at_two_columns_with_mathematics_in_the_title():
 
 def test_the_caption_gives_each_sentence_once_after_the_panels_that_have_it():
     notes = "Exact. To St. Paul.", "Exact. To St. Louis. Take care.", "Sampled. It is 0.5."
-    assert notes_of("abc", notes, ["A run. Take care."]).replace("\u00a0", " ") == (
+    plots = [notice("", each, Canvas(1, 1)) for each in notes]
+    assert notes_of("abc", plots, ["A run. Take care."]).replace("\u00a0", " ") == (
         "(a, b) Exact. (a) To St. Paul. (b) To St. Louis. (c) Sampled. It is 0.5."
     )
 
 
 def test_a_comparisons_caption_repeats_nothing_of_the_first_run(gridworld):
     jdrl_gui.train("windy-gridworld", "jipe", coupling="first-step", out="other")
-    jdrl_gui.figure(gridworld, "cdf", against="other").savefig("a.pdf")
-    assert text_of("a.pdf").count("windy-gridworld") == 1
-    assert "Compared with" in text_of("a.pdf")
+    jdrl_gui.figure(gridworld, "compare", against="other").savefig("a.pdf")
+    caption = pypdf.PdfReader("a.pdf").metadata.subject
+    assert caption.count("windy-gridworld") == 1
+    assert caption.count("Exact distribution") <= 2
+    assert "Compared with" in caption
+
+
+def test_tables_and_sentences_get_half_of_the_page(gridworld):
+    figure = jdrl_gui.figure(gridworld, "map,risk,advice", size="double")
+    assert_legible(figure)
+    assert figure.axes[2].get_position().x0 == pytest.approx(figure.axes[0].get_position().x0)
 
 
 def test_a_caption_replaces_all_that_is_under_the_figure_and_an_empty_one_leaves_nothing(jdrl):
@@ -263,6 +272,13 @@ def test_a_colour_bar_marks_zero_where_it_is(gridworld):
     assert_legible(figure)
     [zero] = (each.get_window_extent() for each in figure.texts if each.get_text() == "0")
     assert zero.intervalx.mean() == pytest.approx(figure.axes[1].bbox.intervalx.mean(), abs=1)
+
+
+def test_a_wide_board_leaves_no_blank_band_and_four_panels_fit_a_page(gridworld):
+    jdrl_gui.figure(jdrl_gui.load("example:cliff"), "map", size="single").savefig("a.png", dpi=72)
+    inked = np.flatnonzero(matplotlib.image.imread("a.png")[..., :3].min((1, 2)) < 0.99)
+    assert np.diff(inked).max() < 15
+    assert jdrl_gui.figure(gridworld, size="single").get_figheight() < 9.5
 
 
 def test_no_panel_is_drawn_twice(gridworld):

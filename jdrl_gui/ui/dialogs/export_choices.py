@@ -256,7 +256,7 @@ class ExportChoices(QObject):
         for each in lines.values():
             each.setCursorPosition(0)
         if any(values.get(name) for name in lines):
-            self.reminder.setText("Your last words were kept. Check that they still fit.")
+            self.reminder.setText("Your earlier text was kept. Check that it still fits.")
 
 
 def _remembered() -> dict[str, dict[str, Any]]:

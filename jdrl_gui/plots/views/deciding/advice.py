@@ -75,4 +75,5 @@ VIEW = View(
     advice,
     needs=[TWO_ACTIONS, A_CHOICE, GOES_ON, TRUTH_FOUND],
     cell=(340.0, 210.0),
+    wordy=True,
 )

@@ -93,4 +93,5 @@ VIEW = View(
     coupling,
     needs=[TWO_ACTIONS, A_CHOICE, GOES_ON, TRUTH_FOUND],
     cell=(320.0, 200.0),
+    wordy=True,
 )

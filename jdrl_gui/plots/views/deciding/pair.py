@@ -90,4 +90,5 @@ VIEW: View = _PairView(
     waiting="Finding the episodes…",
     cell=(600.0, 235.0),
     stacked=True,
+    wordy=True,
 )

@@ -86,4 +86,5 @@ VIEW: View = OutcomesView(
     query=traits_query,
     waiting="Reading the episodes…",
     cell=(340.0, 230.0),
+    wordy=True,
 )

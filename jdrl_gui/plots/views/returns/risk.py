@@ -161,4 +161,5 @@ VIEW: View = _RiskView(
     risk,
     needs=[MOMENTS_FOUND],
     splits=False,
+    wordy=True,
 )

@@ -15,8 +15,9 @@ from jdrl_gui.plots.heightfield import Projection
 from jdrl_gui.plots.plot import Canvas, Limits, levels, shortened, text_width, tick_choices
 
 _LEAST_TICKS = 3
+_GAPS = 4.0, 0.0, -3.0  # between labels. A sloping edge staggers them, so the last still reads
 _PREFIX = "return of "
-_SNUG = 0.92  # `text_width` is generous
+_SNUG = 0.92  # `text_width` is generous for words, though not for digits
 
 
 class Axes(NamedTuple):
@@ -77,20 +78,20 @@ def _side(
     outward = np.array([-edge[1], edge[0]]) / length
     outward *= math.copysign(1, outward @ (at(0.0, -far) - at(0.0, 0.0)))
 
-    def scale(marks: list[tuple[float, str]]) -> tuple[Array, list[Text], float]:
+    def scale(gap: float, marks: list[tuple[float, str]]) -> tuple[Array, list[Text], float]:
         """The ticks' places, the labels that have room, and how far those reach from the edge."""
         places = levels(np.array([value for value, _ in marks]), axes.limits) - 0.5
-        widest = _SNUG * max((text_width(label, size) for _, label in marks), default=0.0)
+        widest = max((text_width(label, size) for _, label in marks), default=0.0)
         depth = abs(outward[0]) * widest + abs(outward[1]) * size
         kept: list[Text] = []
         for place, (_, label) in zip(places, marks, strict=True):
             x, y = at(place, -far) + (3 + depth / 2) * outward
             text = Text(x, y, label, size, _tick_colour(canvas))
-            kept += [] if _collides(text, [*taken, *kept]) else [text]
+            kept += [] if _collides(text, [*taken, *kept], gap) else [text]
         return places, kept, 3 + depth
 
     best = -1, False
-    for tried in map(scale, tick_choices(axes.limits, most)):
+    for tried in (scale(gap, x) for gap in _GAPS for x in tick_choices(axes.limits, most)):
         if (merit := (min(len(tried[1]), _LEAST_TICKS), len(tried[1]) == len(tried[0]))) > best:
             best, (places, labels, reach) = merit, tried
         if best == (_LEAST_TICKS, True):
@@ -109,7 +110,7 @@ def _side(
         title = title if text_width(title) < 1.05 * length else title.removeprefix(_PREFIX)
     lines = _lines(title, max(1.2 * length, 11 * size), size, 1 if canvas.live else 2)
     for row, line in enumerate(lines if outward[1] >= 0 else lines[::-1]):
-        x, y = at(0.0, -far) + (reach + (0.7 + 1.15 * row) * size) * outward
+        x, y = at(0.0, -far) + (reach + (0.8 + 1.15 * row) * size) * outward
         items.append(Text(x, y, line, size, angle=angle or 1e-9))  # so that it is not a tick's
     return items
 
@@ -129,7 +130,7 @@ def height_axis(
         text = Text(x - 4, y - (0 if share else 0.25 * size), label, size, colour, "right")
         labels += [] if _collides(text, [*taken, *labels]) else [text]
     items: list[Item] = [Shape(np.array([foot, top]), stroke="muted"), *labels]
-    x = middle[0] - 4 - _SNUG * max((text_width(each.text, size) for each in labels), default=0)
+    x = middle[0] - 4 - max((text_width(each.text, size) for each in labels), default=0)
     size = size if canvas.live else canvas.label_text
     lines = _lines(axes.labels[2], 0.9 * canvas.height, size, 1 if canvas.live else 2)
     for row, line in enumerate(lines[::-1]):
@@ -166,14 +167,14 @@ def _corners(text: Text) -> Array:
     return np.array([middle - reach, middle + reach])
 
 
-def _collides(text: Text, others: Sequence[Text]) -> bool:
+def _collides(text: Text, others: Sequence[Text], gap: float = _GAPS[0]) -> bool:
     """For level text, which needs a gap beside it but has some of its own above and below."""
-    width = _SNUG * text_width(text.text, text.size)
+    width = text_width(text.text, text.size)
     x = text.x - (width / 2 if text.align == "right" else 0)
     for other in others:
-        its_width = _SNUG * text_width(other.text, other.size)
+        its_width = text_width(other.text, other.size)
         its_x = other.x - (its_width / 2 if other.align == "right" else 0)
-        if abs(x - its_x) < (width + its_width) / 2 + 3 and abs(text.y - other.y) < 0.9 * text.size:
+        if abs(x - its_x) < (width + its_width) / 2 + gap and abs(text.y - other.y) < 0.9 * text.size:
             return True
     return False
 

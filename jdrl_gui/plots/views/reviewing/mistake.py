@@ -163,4 +163,5 @@ VIEW: View = MistakeView(
     "rollouts played no part in choosing it.",
     lambda focus, canvas: [joint(focus, canvas), breakdown(focus, canvas)],
     needs=[A_REVIEW, A_MISTAKE],
+    wordy=True,
 )

@@ -77,4 +77,5 @@ VIEW: View = _ReplayView(
     waiting="Playing both actions…",
     cell=(600.0, 235.0),
     stacked=True,
+    wordy=True,
 )

@@ -128,4 +128,5 @@ VIEW: View = _StatesView(
     query=table_query,
     waiting="Listing the states…",
     cell=(420.0, 290.0),
+    wordy=True,
 )
