@@ -239,7 +239,10 @@ def _over_policies(points: list[Point]) -> Point:
     if not points[1:]:
         return points[0]
     mean, low, high = map(float, student_interval(np.array([each.value for each in points])))
-    return Point(mean, low, high, min(each.rollouts for each in points))
+    # The seeds' rollouts share their random numbers, so their scatter omits the sampling error.
+    ends = np.mean([each[1:3] if each.rollouts else (each.value,) * 2 for each in points], axis=0)
+    rollouts = min((each.rollouts for each in points if each.rollouts), default=0)
+    return Point(mean, min(low, float(ends[0])), max(high, float(ends[1])), rollouts)
 
 
 def _returns_of(snapshot: Snapshot, of_a_pair: bool) -> Hashable:

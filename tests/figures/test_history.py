@@ -130,6 +130,11 @@ def test_the_truth_of_a_changing_policy_is_that_of_the_last_and_has_its_interval
     low, true, high = (float(row[f"true{x}"]) for x in ("_low", "", "_high"))
     assert_allclose([low, high], run.truth("0,0,0.1,1").mean_interval[0])
     assert low < true < high
+    shutil.copytree("gmm", "sweep/0")
+    jdrl_gui.train("gusty-cartpole", "joint-gmm", **small, seed=1, out="sweep/1")
+    [row, *_] = exported(jdrl, "sweep", "--state=0,0,0.1,1", "--actions=0,1")
+    other = jdrl_gui.load("sweep/1").truth("0,0,0.1,1").mean[0]
+    assert float(row["true"]) == pytest.approx((true + other) / 2)
     note = plotted("gmm").note
     assert (f"greedy policy at step {run.step}" in note, "95% interval from" in note) == (True,) * 2
 
