@@ -115,7 +115,8 @@ class _Subject:
                 f"Text of {appearance.pens.label.size:g} points leaves no room for a plot that is "
                 f"{width / 72:.2g} inches wide. Choose smaller text or a larger figure."
             )
-        tall = min(max(width / columns * view.cell[1] / view.cell[0], 165 * scale), 340 * scale)
+        least = min(165 * scale, max(width / columns, 135 * scale))
+        tall = min(max(width / columns * view.cell[1] / view.cell[0], least), 340 * scale)
         rows = -(-count // columns)
         if size in ("single", "double"):
             tall = min(tall, max(_TALLEST_PANELS / rows, 135 * scale))

@@ -5,7 +5,6 @@ only the settings that a figure can show are kept.
 """
 
 import ast
-import math
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -44,6 +43,7 @@ _RANGES = {
     r"font\.size|.*(label|title|font)size": FONT_SIZES,
     r".*dpi": (30, 1200),
     r".*figsize": (1, 20),
+    r".*(weight|stretch)": (0, 1000),
     r".*alpha": (0, 1),
     r".*pattern": (0.1, 30),
     r".*pad": (-10, 30),
@@ -102,6 +102,8 @@ def _checked(key: str, value: str) -> Any:
         if key == "axes.prop_cycle":
             return _colours_of(value)
         found = matplotlib.RcParams({key: value})[key]  # type: ignore[index]
+        if key == "grid.linestyle" and isinstance(found, tuple) and not sum(found[1]) > 0:
+            raise ValueError("its dashes have no length")
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError) as error:
         cause = str(error).removeprefix(f"Key {key}: ").rstrip(".")
         raise JdrlError(f"Bad {key}: {cause}.") from None
@@ -109,7 +111,7 @@ def _checked(key: str, value: str) -> Any:
         raise unknown_name("colour map", found, matplotlib.colormaps)
     low, high = next(ends for keys, ends in _RANGES.items() if re.fullmatch(keys, key))
     for each in found if isinstance(found, list) else [found]:
-        if isinstance(each, float) and not (math.isfinite(each) and low <= each <= high):
+        if type(each) in (int, float) and not low <= each <= high:
             raise JdrlError(f"{key} must be from {low:g} to {high:g}.")
     return found
 

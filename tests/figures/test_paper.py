@@ -226,6 +226,8 @@ def test_a_style_runs_nothing(jdrl):
         ("font.sise: 9", "Did you mean 'font.size'"),
         ("font.size: big", "Bad font.size"),
         ("font.size: nan", "from 4 to 40"),
+        ("font.weight: 5000", "from 0 to 1000"),
+        ("grid.linestyle: (0, (0, 0))", "no length"),
         ("savefig.dpi: 1e9", "from 30 to 1200"),
         ("axes.facecolor: #eeeeee", "write a colour without it"),
         ("image.cmap: virids", "viridis"),

@@ -79,7 +79,7 @@ def test_the_commands_know_them(jdrl):
     assert_allclose(column(rows_of("ranges.csv"), "high"), [4, 2], atol=0.01)
     jdrl("export", "run", "--out", "panel.pdf")
     text = text_of("panel.pdf")
-    assert text.count("Learned straight line") == 2
+    assert "(b, c) Learned straight line" in " ".join(text.split())
     assert not {"histograms.", "mixture.", "Gaussian"} & set(text.split())
 
 

@@ -174,7 +174,10 @@ def _collides(text: Text, others: Sequence[Text], gap: float = _GAPS[0]) -> bool
     for other in others:
         its_width = text_width(other.text, other.size)
         its_x = other.x - (its_width / 2 if other.align == "right" else 0)
-        if abs(x - its_x) < (width + its_width) / 2 + gap and abs(text.y - other.y) < 0.9 * text.size:
+        if (
+            abs(x - its_x) < (width + its_width) / 2 + gap
+            and abs(text.y - other.y) < 0.9 * text.size
+        ):
             return True
     return False
 
