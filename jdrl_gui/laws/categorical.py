@@ -7,7 +7,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.caching import cached_property
-from jdrl_gui.laws.distribution import Distribution
+from jdrl_gui.laws.distribution import UNBOUNDED, Bounds, Distribution
 from jdrl_gui.laws.law import DensityLaw
 
 _UNSEEN = 0.004
@@ -21,6 +21,8 @@ class CategoricalLaw(DensityLaw):
 
     atoms: Array
     probabilities: Array
+    bounds: Bounds = UNBOUNDED
+    """Of the possible returns. They hold every atom, and its picture stops at them."""
 
     shape = "independent-marginals"
     knows_dependence = False
@@ -44,17 +46,20 @@ class CategoricalLaw(DensityLaw):
     def extent(self) -> tuple[Array, Array]:
         below = self.probabilities.cumsum(-1)
         low, high = (self.atoms[(below >= level).argmax(-1)] for level in (_UNSEEN, 1 - _UNSEEN))
-        return low - 2 * self._spacing, high + 2 * self._spacing
+        margin = 2 * self._spacing
+        return (low - margin).clip(*self.bounds), (high + margin).clip(*self.bounds)
 
     def marginal(self, action: int) -> Distribution:
-        return Distribution(self.probabilities[action], self.atoms, blur=self.thinnest_width(0, 0))
+        blur = self.thinnest_width(0, 0)
+        return Distribution(self.probabilities[action], self.atoms, blur=blur, bounds=self.bounds)
 
     def gap(self, first: int, second: int) -> Distribution:
         if first == second:
             return Distribution(np.ones(1), np.zeros(1))
         weights = np.convolve(self.probabilities[first], self.probabilities[second, ::-1])
         steps = np.arange(1 - len(self.atoms), len(self.atoms))
-        return Distribution(weights, steps * self._spacing, blur=self.thinnest_width(0, 0))
+        blur, reach = self.thinnest_width(0, 0), self.bounds[1] - self.bounds[0]
+        return Distribution(weights, steps * self._spacing, blur=blur, bounds=(-reach, reach))
 
     def density(
         self, first: int, second: int, x: Array, y: Array, least_width: float = 0.0
@@ -64,7 +69,8 @@ class CategoricalLaw(DensityLaw):
             knots = np.linspace(low, high, 1024)
             heights = self.marginal(action).density(knots, least_width).astype(points.dtype)
             nearest = (points - low) * (1023 / ((high - low) or 1.0)) + 0.5
-            return np.asarray(heights.take(nearest.astype(np.intp), mode="clip"))
+            possible = (self.bounds[0] <= points) & (points <= self.bounds[1])
+            return np.asarray(heights.take(nearest.astype(np.intp), mode="clip") * possible)
 
         return np.asarray(along(first, x) * along(second, y))
 

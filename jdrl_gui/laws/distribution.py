@@ -17,10 +17,14 @@ from jdrl_gui.laws.memo import memoized
 from jdrl_gui.laws.normal import ndtr, ndtri
 
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
-_HALVINGS = 18
+_HALVINGS = 24
+_NARROWEST = 1e-9
 _NODES = 200
 _SLABS = 64
 _FEWEST_IN_A_TAIL = 5
+
+Bounds = tuple[float, float]
+UNBOUNDED: Bounds = (-math.inf, math.inf)
 
 
 class Odds(NamedTuple):
@@ -73,7 +77,7 @@ class Steps(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Distribution:
-    """Gaussians of one common `width` at `centres`. With width 0 they are atoms."""
+    """Gaussians at `centres`, of which the widest has this `width`. With width 0 they are atoms."""
 
     weights: Array
     centres: Array
@@ -86,6 +90,28 @@ class Distribution:
     """How many samples or particles it rests on, unless its weights are exact."""
     particles: bool = False
     """Whether its atoms were placed to sketch a distribution, and are not outcomes of it."""
+    relative_widths: Array | float = 1.0
+    """Each Gaussian's width, as a positive share of `width`."""
+    bounds: Bounds = UNBOUNDED
+    """Of what is possible. A Gaussian's mass beyond a bound counts as lying on it, in every figure
+    but the mean and the variance."""
+
+    @classmethod
+    def of_gaussians(
+        cls, weights: Array, centres: Array, widths: Array, bounds: Bounds, tolerance: float = 0.0
+    ) -> "Distribution":
+        """All three arrays are [K]. Any of the widths may be 0."""
+        if not (widest := float(widths.max())) or bounds[0] == bounds[1]:
+            return cls(weights, centres.clip(*bounds))
+        shares = np.maximum(widths / widest, _NARROWEST)
+        return cls(
+            weights, centres, widest, tolerance=tolerance, relative_widths=shares, bounds=bounds
+        )
+
+    @cached_property
+    def widths(self) -> Array:
+        """[K]"""
+        return np.full(len(self.centres), self.width * self.relative_widths)
 
     @classmethod
     def of_samples(cls, values: Array) -> "Distribution":
@@ -99,7 +125,7 @@ class Distribution:
     def variance(self) -> float:
         if self.width == 0 and len(self.steps.values) == 1:
             return 0.0
-        return float(self.weights @ (self.centres - self.mean) ** 2) + self.width**2
+        return float(self.weights @ ((self.centres - self.mean) ** 2 + self.widths**2))
 
     @property
     def std(self) -> float:
@@ -115,28 +141,35 @@ class Distribution:
         """Its atoms, or a fine staircase in place of each Gaussian."""
         if self.width == 0:
             return Steps.of(self.centres, self.weights)
-        values = self.centres[:, None] + self.width * _normal_nodes()
+        values = (self.centres[:, None] + self.widths[:, None] * _normal_nodes()).clip(*self.bounds)
         return Steps.of(values.ravel(), self.weights.repeat(_NODES) / _NODES)
 
     def cdf(self, x: Array | float) -> Any:
         """P(Z <= x), for a number or an array."""
+        low, high = self.bounds
         if self.width and isinstance(x, float):  # several times quicker than by arrays
-            scale = self.width * math.sqrt(2)
-            return sum(share * math.erfc((at - x) / scale) for share, at in self._components) / 2
+            return self._unbounded_cdf(x) if low <= x < high else float(x >= high)
         points = np.asarray(x, dtype=float)
         if self.width == 0:
             found = self.steps.up_to(points)
         else:
-            found = ndtr((points[..., None] - self.centres) / self.width) @ self.weights
+            found = ndtr((points[..., None] - self.centres) / self.widths) @ self.weights
+            found = np.where((low <= points) & (points < high), found, points >= high)
         return found if points.ndim else float(found)
 
+    def _unbounded_cdf(self, x: float) -> float:
+        return sum(share * math.erfc((at - x) / scale) for share, at, scale in self._components) / 2
+
     @cached_property
-    def _components(self) -> list[tuple[float, float]]:
-        return list(zip(self.weights.tolist(), self.centres.tolist(), strict=True))
+    def _components(self) -> list[list[float]]:
+        return list(np.array([self.weights, self.centres, self.widths * math.sqrt(2)]).T.tolist())
 
     def probability_below(self, threshold: float) -> float:
         """P(Z < threshold)."""
-        return float(self.cdf(threshold) if self.width else self.steps.below(threshold))
+        if not self.width:
+            return float(self.steps.below(threshold))
+        low, high = self.bounds
+        return self._unbounded_cdf(threshold) if low < threshold <= high else float(threshold > low)
 
     @cached_property
     def odds(self) -> Odds:
@@ -161,10 +194,11 @@ class Distribution:
             return float(self.steps.values[np.searchsorted(self.steps.before[1:], level - 1e-12)])
         reach = 9 * self.width
         low, high = float(self.centres.min() - reach), float(self.centres.max() + reach)
+        cdf = self._unbounded_cdf
         for _ in range(_HALVINGS):
             middle = (low + high) / 2
-            low, high = (middle, high) if self.cdf(middle) < level else (low, middle)
-        return float(np.interp(level, [self.cdf(low), self.cdf(high)], [low, high]))
+            low, high = (middle, high) if cdf(middle) < level else (low, middle)
+        return float(np.clip(np.interp(level, [cdf(low), cdf(high)], [low, high]), *self.bounds))
 
     def cvar(self, level: float) -> float:
         """The mean of the worst `level` of outcomes: q − E[(q − Z)+] / level at the quantile q."""
@@ -177,9 +211,15 @@ class Distribution:
             worse = slice(np.searchsorted(self.steps.values, quantile))
             weights, shortfall = self.steps.weights[worse], quantile - self.steps.values[worse]
         else:
-            weights, z = self.weights, (quantile - self.centres) / self.width
-            shortfall = self.width * (z * ndtr(z) + np.exp(-z * z / 2) / _ROOT_TWO_PI)
+            weights, shortfall = self.weights, self._shortfalls(quantile)
+            if self.bounds[0] > -math.inf:
+                shortfall -= self._shortfalls(self.bounds[0])
         return quantile, quantile - float(weights @ shortfall) / level
+
+    def _shortfalls(self, threshold: float) -> Array:
+        """[K]: each Gaussian's E[(threshold − Z)+], with no bounds."""
+        z = (threshold - self.centres) / self.widths
+        return np.asarray(self.widths * (z * ndtr(z) + np.exp(-z * z / 2) / _ROOT_TWO_PI))
 
     @property
     def samples(self) -> int:
@@ -259,16 +299,22 @@ class Distribution:
     def expect(self, function: Callable[[Array], Array]) -> float:
         """E[g(Z)], for a g that takes arrays."""
         nodes, shares = np.polynomial.hermite_e.hermegauss(61 if self.width else 1)
-        values = function(self.centres[:, None] + self.width * nodes)
+        values = function((self.centres[:, None] + self.widths[:, None] * nodes).clip(*self.bounds))
         return float(self.weights @ values @ shares / shares.sum())
 
     def density(self, points: Array, least_width: float = 0.0) -> Array:
-        """The density, with any component thinner than `least_width` widened to it."""
-        width = max(self.width, self.blur, least_width)
-        if width == 0:
+        """The density, with any component thinner than `least_width` widened to it.
+
+        What lies beyond a bound is reflected in it.
+        """
+        widths = np.maximum(self.widths, max(self.blur, least_width))
+        if not widths.all():
             raise JdrlError("Atoms have no density. Give a least_width to draw them with.")
-        z = (np.asarray(points)[..., None] - self.centres) / width
-        return np.asarray(np.exp(-z * z / 2) @ self.weights / (width * _ROOT_TWO_PI))
+        (low, high), points = self.bounds, np.asarray(points)
+        centres, heights = self.centres.clip(low, high), self.weights / (widths * _ROOT_TWO_PI)
+        images = [centres, *(2 * end - centres for end in self.bounds if math.isfinite(end))]
+        total = sum(np.exp(-(((points[..., None] - x) / widths) ** 2) / 2) for x in images)
+        return np.asarray(np.where((low <= points) & (points <= high), total @ heights, 0.0))
 
     def distance(self, other: "Distribution") -> float:
         """Wasserstein-1: the area between the two distribution functions."""
@@ -276,7 +322,7 @@ class Distribution:
         apart = self.steps.up_to(points[:-1]) - other.steps.up_to(points[:-1])
         return float(np.abs(apart) @ np.diff(points))
 
-    def minus_independent(self, other: "Distribution") -> "Distribution":
+    def minus_independent(self, other: "Distribution", tolerance: float = 0.0) -> "Distribution":
         """Of Z − Z' if the two were independent. Many atoms are coarsened first."""
         (x, p), (y, q) = (
             each.steps.coarsened()
@@ -284,19 +330,18 @@ class Distribution:
             else (each.centres, each.weights)
             for each in (self, other)
         )
-        width, count = (
-            math.hypot(self.width, other.width),
-            self.count and min(self.count, _SLABS**2),
-        )
-        gaps = np.subtract.outer(x, y).ravel()
+        gaps, weights = np.subtract.outer(x, y).ravel(), np.outer(p, q).ravel()
         gaps[np.abs(gaps) <= ROUNDING * np.abs(x).max()] = 0.0
-        return Distribution(np.outer(p, q).ravel(), gaps, width, count=count)
+        if not (self.width or other.width):
+            return Distribution(weights, gaps, count=self.count and min(self.count, _SLABS**2))
+        widths = np.hypot.outer(self.widths[: len(x)], other.widths[: len(y)]).ravel()
+        bounds = self.bounds[0] - other.bounds[1], self.bounds[1] - other.bounds[0]
+        return Distribution.of_gaussians(weights, gaps, widths, bounds, tolerance)
 
     def independent_odds(self, other: "Distribution", tolerance: float = 0.0) -> Odds:
         """Of Z − Z' if the two were independent, with no coarsening."""
         if self.width or other.width:
-            apart = self.minus_independent(other)
-            return Distribution(apart.weights, apart.centres, apart.width, tolerance=tolerance).odds
+            return self.minus_independent(other, tolerance).odds
         values, weights, _ = self.steps
         wins = float(weights @ other.steps.below(values - tolerance))
         not_behind = min(float(weights @ other.steps.up_to(values + tolerance)), 1.0)

@@ -369,7 +369,7 @@ class DensityLaw(DrawnLaw):
             certain = np.array([[self.mean[first], self.mean[second], 1.0]])
             return Sketch(lambda x, y: 0 * (x + y), 0.0, 0.0, certain)
         # Among the components' centres, so that it holds even if they lie off the axes.
-        x, y = (self.marginal(action).centres for action in (first, second))
+        x, y = (each.centres.clip(*each.bounds) for each in map(self.marginal, (first, second)))
         peak = float(density(x[:, None], y[None]).max())
         return Sketch(density, peak, widened=self.thinnest_width(first, second) < least)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.caching import cached_property
-from jdrl_gui.laws.distribution import Distribution
+from jdrl_gui.laws.distribution import Bounds, Distribution
 from jdrl_gui.laws.law import TIE_SHARE, DrawnLaw, learned_tolerance, without_rounding_noise
 from jdrl_gui.laws.sketch import Limits, PairAtoms, Sketch
 
@@ -73,3 +73,27 @@ class ParticleLaw(DrawnLaw):
         return Distribution(
             self._weights, values, tolerance=tolerance, count=self._count, particles=True
         )
+
+
+def within_bounds(values: Array, bounds: Bounds) -> Array:
+    """The nearest values [..., K] that lie within the bounds and keep the mean of each K.
+
+    They are the values shifted and then clipped. A mean beyond a bound puts all K on that bound.
+    """
+    spilling = (values.min(-1) < bounds[0]) | (values.max(-1) > bounds[1])
+    if not spilling.any():
+        return values
+    rows, kept = values[spilling], values.copy()
+    # No shift carries a value further than this, which stands in for an infinite bound.
+    spare = float(np.ptp(rows))
+    low, high = np.clip([rows.min() - spare, rows.max() + spare], *bounds)
+    # The clipped sum is piecewise linear in the shift, and bends where a value meets a bound.
+    bends = np.hstack([low - rows, high - rows])
+    order = bends.argsort(axis=1, kind="stable")
+    bends = np.take_along_axis(bends, order, 1)
+    slopes = np.where(order < rows.shape[1], 1, -1).cumsum(1)[:, :-1]
+    rises = slopes * np.diff(bends)
+    lacking = (rows - low).sum(1, keepdims=True) - (rises.cumsum(1) - rises)
+    stretches = np.clip(lacking / np.maximum(slopes, 1e-9), 0, np.diff(bends))
+    kept[spilling] = (rows + bends[:, :1] + stretches.sum(1, keepdims=True)).clip(low, high)
+    return kept

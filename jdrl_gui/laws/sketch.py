@@ -54,7 +54,7 @@ class Profile:
         low, high = max(self.bounds[0], self.points[0]), min(self.bounds[1], self.points[-1])
         if not self.mass or low > high:
             return np.empty(0), np.empty(0)
-        if self.bounds[0] == -np.inf:
+        if self.bounds[0] < low and high < self.bounds[1]:
             return self.points, self.heights
         x = np.r_[low, low, self.points[(self.points > low) & (self.points < high)], high, high]
         half = (self.points[1] - self.points[0]) / 2  # a bound may lie past its cell's centre
@@ -90,8 +90,9 @@ def profile(law: Distribution, limits: Limits) -> Profile:
     if law.std == 0:
         return Profile(points, 0 * points, 0.0, np.array([[law.mean, 1.0]]), 0.0)
     if law.width or law.blur:
-        heights = law.density(np.append(points, law.centres[law.weights.argmax()]), least)
-        return Profile(points, heights[:-1], float(heights.max()))
+        tallest = (law.weights / np.maximum(law.widths, least)).argmax()
+        heights = law.density(np.append(points, np.clip(law.centres[tallest], *law.bounds)), least)
+        return Profile(points, heights[:-1], float(heights.max()), bounds=law.bounds)
     if law.particles:
         tied = (
             np.abs(law.centres) <= law.tolerance

@@ -65,6 +65,8 @@ def current_settings(
     env_args = values["env_args"]
     if "moments" in settings.settings:  # moment TD had no other way
         values["settings"]["raw_moments"] = True
+    if settings.agent == "joint-gmm":  # nor had its components
+        values["settings"]["covariance"] = "shared"
     if "episode/observations" in arrays:  # it was played through Gymnasium
         env_args.setdefault("use_table", False)
         if atari_options(settings.env):
@@ -145,6 +147,8 @@ def current_state(version: int, state: Arrays, setup: Setup) -> Arrays:
         return state | _centred(state, setup.problem)
     if setup.settings.agent == "c51":
         state = {"origin": state.get("fitting", np.zeros(1))[:1]} | state
+    if "replay/reward_range" in state:  # one range served the steps that go on and those that end
+        state = state | {"replay/reward_range": np.tile(state["replay/reward_range"], (2, 1))}
     if "collector/whims" in state:
         added = as_arrays({"start_rng": np.random.default_rng(setup.settings.seed)})
         state = under("collector", added | {"held": state["collector/whims"]}) | state

@@ -21,9 +21,10 @@ from tests.extensions import SegmentLaw
 rng = np.random.default_rng(0)
 FACTOR = rng.normal(size=(2, 3, 3)) / 2
 COVARIANCE = FACTOR @ FACTOR.swapaxes(1, 2)
+WITHIN = np.stack([COVARIANCE, 0.6 * COVARIANCE[::-1]], axis=1)
 # Two states each, and three actions where the law can have them.
 BATCHES = [
-    MixtureLaw(rng.dirichlet([5, 5], 2), rng.normal(size=(2, 2, 3)), COVARIANCE),
+    MixtureLaw(rng.dirichlet([5, 5], 2), rng.normal(size=(2, 2, 3)), WITHIN),
     MomentLaw.of(rng.normal(size=(2, 3)), COVARIANCE),
     CategoricalLaw(np.linspace(-2, 2, 41), rng.dirichlet(np.full(41, 0.3), (2, 3))),
     StateLaw(np.array([[1.0, 2.0, 0.5], [-1.0, 0.5, -0.1]])),

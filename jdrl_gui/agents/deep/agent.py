@@ -15,9 +15,11 @@ from jdrl_gui.agents.deep.footprint import require_room_for_network, require_roo
 from jdrl_gui.agents.deep.head import Head
 from jdrl_gui.agents.deep.learner import Learner, Round, memory_explained
 from jdrl_gui.agents.deep.settings import DeepSettings
+from jdrl_gui.agents.return_bounds import known_bounds, storable, stored_bounds, widest
 from jdrl_gui.agents.state_dict import as_arrays, refill
 from jdrl_gui.base.arrays import Array, Arrays, group, under
 from jdrl_gui.envs.policies import Policy
+from jdrl_gui.laws.distribution import Bounds
 
 _SECONDS_IN_A_CALL = 0.05  # long beside a wait for the GIL, and short beside a click on Pause
 
@@ -56,12 +58,19 @@ class DeepAgent(Agent):
         self._units = standardising.measure(problem, budget)
         self.learner: Learner = learner_type(head, self.device, self._seed(budget.seed))
         self._libraries, self._rounds_at_once = ThreadpoolController(), 1
-        self._refilled_at = 0.0
+        self._refilled_at, self._earlier_bounds = 0.0, known_bounds(problem)
         self._behaviour = problem.policy or Policy.from_rule(self._greedy, len(env.actions))
 
     @property
     def is_learning(self) -> bool:
         return self.progress >= self.settings.warm_up_share and not self.refilling
+
+    @property
+    def return_bounds(self) -> Bounds:
+        """A table's, or else those that the rewards seen so far imply."""
+        if self.problem.simulator.table:
+            return self._earlier_bounds
+        return widest(self._earlier_bounds, self.replay.return_bounds)
 
     def advance(self) -> None:
         self.advance_towards(self.step + 1)
@@ -95,7 +104,7 @@ class DeepAgent(Agent):
         return means
 
     def arrays(self) -> Arrays:
-        return self.learner.arrays() | self._units
+        return self.learner.arrays() | self._units | storable(self.return_bounds)
 
     def state_dict(self) -> Arrays:
         learner = self.learner
@@ -103,6 +112,7 @@ class DeepAgent(Agent):
         return (
             learner.state_dict()
             | self._units
+            | storable(self.return_bounds)
             | as_arrays({"rng": self.rng, "counts": np.array(counts, dtype=np.float64)})
             | under("collector", self._collector.state_dict())
             | under("replay", self.replay.state_dict())
@@ -111,6 +121,7 @@ class DeepAgent(Agent):
     def load_state_dict(self, step: int, state_dict: Arrays) -> None:
         self.step, learner, collected = step, self.learner, group(state_dict, "collector")
         self._units = standardising.stored(state_dict)
+        self._earlier_bounds = stored_bounds(state_dict)
         replay_kept = self._collector.fits(collected)  # its episodes lay out the replay
         learner.load_state_dict(state_dict, replay_kept)
         learner.updates, averaged, learner.unreported = map(int, state_dict["counts"][:3])
@@ -126,6 +137,7 @@ class DeepAgent(Agent):
 
     def restart(self, step: int, arrays: Arrays) -> None:
         self.step, self._units = step, standardising.stored(arrays)
+        self._earlier_bounds = stored_bounds(arrays)
         self.learner.updates = max(step - round(self._warm_up), 0) // self._environments
         self.learner.load_arrays(arrays)
         self._refill()

@@ -12,6 +12,12 @@ from jdrl_gui.agents.deep.joint import JointHead, JointModel
 from jdrl_gui.base.arrays import Array, Arrays, softmax
 from jdrl_gui.laws.mixture import MixtureLaw
 
+SHAPE_FIRST = 400
+"""For so many updates the moment terms move no component's weight or offset, and over as many
+more they come to. Far from the right moments, they would merge the components to reach them."""
+SLICE_WEIGHT = 2.0
+"""With separate covariances, the weight of a slice that has the batch's mean variance."""
+
 
 class MixtureModel(JointModel):
     def laws(self, states: Array) -> MixtureLaw:
@@ -20,19 +26,26 @@ class MixtureModel(JointModel):
         mixing = softmax(logits)
         offsets = offsets.reshape(*means.shape, -1).swapaxes(1, 2)
         offsets = offsets - (mixing[..., None] * offsets).sum(1, keepdims=True)
-        factor = self.scale * factor.reshape(*means.shape, -1)
+        factors = self.scale * factor.reshape(*means.shape, -1, self.head.actions).swapaxes(1, 2)
+        within = np.broadcast_to(factors @ factors.swapaxes(2, 3), (*offsets.shape, means.shape[1]))
         centres = self.centre + self.scale * (means[:, None] + offsets)
-        return MixtureLaw(mixing, centres, factor @ factor.swapaxes(1, 2))
+        return MixtureLaw(mixing, centres, within, self.bounds)
 
 
 class MixtureHead(JointHead):
     model_type = MixtureModel
 
     @property
+    def covariances(self) -> int:
+        """How many factors L there are: one for each component, or one that they share."""
+        return int(self.settings.components) if self.settings.covariance == "separate" else 1
+
+    @property
     def parts(self) -> list[Part]:
-        """The mean, offsets, a row of the factor L, mixture logits, the correlation vector."""
+        """The mean, offsets, a row of each factor, mixture logits, the correlation vector."""
         k, vector = self.settings.components, self.settings.embedding + 1
-        return [Part(1), Part(k), Part(self.actions), Part(k, shared=True), Part(vector)]
+        rows = self.covariances * self.actions
+        return [Part(1), Part(k), Part(rows), Part(k, shared=True), Part(vector)]
 
     def first_weights(self, rng: np.random.Generator) -> Arrays:
         sizes, weights = self.sizes, self.random_weights(rng)
@@ -40,7 +53,8 @@ class MixtureHead(JointHead):
         # L = 0 is a saddle point, and so are components that coincide. Start away from both.
         apart = np.linspace(-1, 1, self.settings.components)
         weights["head.bias"][sizes[0] : sum(sizes[:2])] = np.tile(apart, sizes[0])
-        weights["head.bias"][sum(sizes[:2]) : sum(sizes[:3])] = 0.3 * np.eye(sizes[0]).ravel()
+        factors = np.tile(0.1 * np.eye(sizes[0]), self.covariances)
+        weights["head.bias"][sum(sizes[:2]) : sum(sizes[:3])] = factors.ravel()
         return weights
 
 

@@ -7,8 +7,10 @@ from typing import ClassVar, TypeVar
 from jdrl_gui.agents.agent import Model, require_shapes
 from jdrl_gui.agents.deep.head import Head
 from jdrl_gui.agents.deep.networks import StoredNetwork
+from jdrl_gui.agents.return_bounds import shown_bounds
 from jdrl_gui.base.arrays import Array, Arrays, group
 from jdrl_gui.base.numbers import number
+from jdrl_gui.laws.distribution import Bounds
 
 T = TypeVar("T")
 
@@ -26,6 +28,7 @@ class JointModel(Model):
     network: StoredNetwork
     centre: float
     scale: float
+    bounds: Bounds
 
     def means(self, states: Array) -> Array:
         return self.centre + self.scale * self.network(states, self.head.actions)
@@ -54,7 +57,8 @@ class JointHead(Head):
     def model(self, arrays: Arrays) -> JointModel:
         network = self.network(arrays)
         require_shapes(arrays, {"units": (2,)})
-        return self.model_type(self.problem, self, network, *arrays["units"].tolist())
+        centre, scale = arrays["units"].tolist()
+        return self.model_type(self.problem, self, network, centre, scale, shown_bounds(arrays))
 
 
 def first_units(returns: Array) -> tuple[float, float]:

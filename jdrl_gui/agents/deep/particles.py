@@ -10,16 +10,25 @@ from jdrl_gui.agents.deep.agent import DeepAgent
 from jdrl_gui.agents.deep.head import Part
 from jdrl_gui.agents.deep.joint import JointHead, JointModel
 from jdrl_gui.base.arrays import Array, Arrays
-from jdrl_gui.laws.particles import ParticleLaw
+from jdrl_gui.laws.particles import ParticleLaw, within_bounds
 
 
 class ParticleModel(JointModel):
     def laws(self, states: Array) -> ParticleLaw:
         ends = np.cumsum(self.head.sizes[:3])
         means, shared, own = np.split(self.network(states, ends[-1]), ends[:-1], axis=1)
-        offsets = shared[..., None] + own.reshape(*means.shape, -1).swapaxes(1, 2)
-        offsets -= offsets.mean(1, keepdims=True)
-        return ParticleLaw(self.centre + self.scale * (means[:, None] + offsets))
+        offsets = shared[:, None] + own.reshape(*means.shape, -1)
+        offsets -= offsets.mean(2, keepdims=True)
+        points = self.centre + self.scale * (means[..., None] + offsets)
+        return ParticleLaw(within_bounds(points, self.bounds).swapaxes(1, 2))
+
+    def means(self, states: Array) -> Array:
+        return super().means(states).clip(*self.bounds)
+
+    def greedy(self, states: Array) -> Array:
+        """As in training, where two means beyond a bound do not tie."""
+        means = super().means(states)
+        return np.asarray(np.where(self.available(states), means, -np.inf).argmax(1))
 
 
 class ParticleHead(JointHead):

@@ -100,6 +100,11 @@ class JointGmmSettings(JointSettings):
     components: Structural[int] = Field(
         3, ge=1, le=32, description="K, the Gaussians in the mixture."
     )
+    covariance: Structural[Literal["separate", "shared"]] = Field(
+        "separate",
+        description="Whether each Gaussian has its own covariance, or all share one, as in the "
+        "paper.",
+    )
     slices: int = Field(4, ge=3, le=64, description="Directions in the sliced Cramér distance.")
 
 

@@ -24,7 +24,9 @@ def agent_of(name, seed=0, settings=(), **request):
     return setup.new_agent(Budget(2000, seed))
 
 
-@pytest.mark.parametrize("name", SIZES)
+@pytest.mark.parametrize(
+    ("name", "own"), [*((each, {}) for each in SIZES), ("joint-gmm", {"covariance": "shared"})]
+)
 @settings(max_examples=12, derandomize=True, deadline=None)
 @given(
     env=st.sampled_from(["windy-gridworld", "gusty-cartpole"]),
@@ -33,9 +35,10 @@ def agent_of(name, seed=0, settings=(), **request):
     layers=st.integers(1, 3),
     size=st.integers(4, 7),
     seed=st.integers(0, 999),
+    updates=st.sampled_from([20, 600, 900]),  # before, while and after a mixture's moments join in
 )
-def test_both_give_one_gradient_and_one_step(name, layers, size, seed, **request):
-    assert_one_step(name, seed, {"layers": layers, SIZES[name]: size}, request)
+def test_both_give_one_gradient_and_one_step(name, own, layers, size, seed, updates, **request):
+    assert_one_step(name, seed, {"layers": layers, SIZES[name]: size, **own}, request, updates)
 
 
 @pytest.mark.parametrize(("name", "policy"), [("joint-gmm", "greedy"), ("c51", "uniform")])
@@ -44,7 +47,7 @@ def test_both_give_one_step_from_images(name, policy):
     assert_one_step(name, 0, {"convolutions": "light", "layers": 2}, request)
 
 
-def assert_one_step(name, seed, chosen, request):
+def assert_one_step(name, seed, chosen, request, updates=20):
     chosen = chosen | {"target_rate": 0.3}
     ours, torchs = (
         agent_of(name, seed, chosen | {"backend": each}, **request)
@@ -60,6 +63,7 @@ def assert_one_step(name, seed, chosen, request):
             state[key] = np.zeros_like(each)
     for agent in (ours, torchs):
         agent.load_state_dict(ours.step, state)
+        agent.learner.updates = updates
         agent.update()
     found, wanted = ours.learner.state_dict(), torchs.learner.state_dict()
     assert found.keys() == wanted.keys()
@@ -83,6 +87,9 @@ def test_whole_rounds_in_one_call_give_the_run_that_python_would(
 ):
     def trained():
         agent = agent_of(name, 3, {"replay_size": 500}, env=env, policy=policy, coupling=coupling)
+        while not agent.learner.updates:
+            agent.advance()
+        agent.learner.updates = 300  # so that a mixture's moment terms join in
         while agent.progress < 1:
             agent.advance_towards(agent.step + 200)
         return agent.state_dict(), agent.learner

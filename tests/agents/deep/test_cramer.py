@@ -9,13 +9,13 @@ from jdrl_gui.agents.deep.autograd.joint_targets import BranchLaws
 
 
 def random_mixture(rng, components):
-    factor = rng.normal(size=(2, 2))
-    covariance = factor @ factor.T
+    factor = rng.normal(size=(components, 2, 2))
+    covariance = factor @ factor.swapaxes(1, 2)
     return rng.dirichlet(np.ones(components)), rng.normal(size=(components, 2)), covariance
 
 
 def as_tensors(weights, centres, covariance):
-    within = covariance[[0, 1, 0], [0, 1, 1]]
+    within = covariance[:, [0, 1, 0], [0, 1, 1]]
     return PairMixture(*(torch.tensor(part)[None] for part in (weights, centres, within)))
 
 
@@ -38,7 +38,7 @@ def test_the_closed_form_agrees_with_numerical_integration(seed):
     rng = np.random.default_rng(seed)
     first, second = random_mixture(rng, 1 + seed % 3), random_mixture(rng, 9)
     if seed == 5:
-        second = (*second[:2], np.zeros((2, 2)))
+        second = (*second[:2], np.zeros((9, 2, 2)))
     distance = SlicedCramer(4 + seed, 0.01, like=torch.zeros((), dtype=torch.float64))
     measured = distance(as_tensors(*first), as_tensors(*second)).item()
     assert measured == pytest.approx(by_integration(first, second, 4 + seed, 0.01), abs=1e-9)
@@ -48,7 +48,7 @@ def test_the_closed_form_agrees_with_numerical_integration(seed):
 def test_it_tells_apart_laws_that_differ_only_in_correlation():
     def gaussian(correlation):
         covariance = np.array([[1, correlation], [correlation, 1]])
-        return as_tensors(np.ones(1), np.zeros((1, 2)), covariance)
+        return as_tensors(np.ones(1), np.zeros((1, 2)), covariance[None])
 
     distance = SlicedCramer(like=torch.zeros((), dtype=torch.float64))
     assert distance(gaussian(0.9), gaussian(-0.9)) > distance(gaussian(0.9), gaussian(0.5)) > 1e-3
@@ -62,7 +62,7 @@ def test_gradients_are_finite_for_singular_covariances_and_terminal_targets(fact
             torch.zeros(1, 2),
             torch.full((1, 2, 3), 1 / 3),
             torch.zeros(1, 2, 3),
-            torch.tensor([factor], dtype=torch.float32),
+            torch.tensor([factor], dtype=torch.float32)[:, :, None].repeat(1, 1, 3, 1),
             torch.full((1, 2, 4), 0.5),
         )
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -11,6 +13,7 @@ from jdrl_gui.agents.deep.autograd.joint_targets import BranchLaws
 from jdrl_gui.agents.deep.experience.collector import Steps
 from jdrl_gui.agents.deep.experience.replay import Replay
 from jdrl_gui.agents.deep.gmm import JointGmm
+from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.runs.preparing import prepare
 from tests.oracles import EXACT
 
@@ -19,7 +22,7 @@ TWO_COINS = BranchLaws(
     torch.tensor([[0.0, 5.0]]),
     torch.full((1, 2, 2), 0.5),
     torch.tensor([[[-1.0, 1.0], [2.0, -2.0]]]),
-    torch.zeros(1, 2, 2),
+    torch.zeros(1, 2, 2, 2),
     torch.zeros(1, 2, 1),
 )
 QUICK = {"steps": 60_000, "settings": {"environments": 64, "batch_size": 256}}
@@ -95,8 +98,24 @@ def test_a_short_run_learns_the_gridworld(device, tmp_path):
     assert_allclose(law.correlation, exact["correlation"], atol=0.06)
 
 
+@pytest.mark.parametrize("covariance", ["separate", "shared"])
+@pytest.mark.parametrize(("chance", "outcomes"), [(0.5, (1, 0)), (0.8, (0, 1))])
+def test_a_short_run_keeps_two_atoms_apart(few_evaluations, covariance, chance, outcomes):
+    """One Gaussian would score 0.54. The components start in one order for both actions, so
+    opposed outcomes once led the moment terms to merge them."""
+    rows = f"s,a,0.5,end,0\ns,a,0.5,end,1\ns,b,{chance},end,{outcomes[0]}\n"
+    rows += f"s,b,{1 - chance:.1f},end,{outcomes[1]}\n"
+    Path("coins.csv").write_text("state,action,probability,next_state,reward\n" + rows)
+    settings = {"environments": 16, "batch_size": 64, "covariance": covariance}
+    law = jdrl_gui.train("coins.csv", "joint-gmm", steps=8000, settings=settings).law()
+    for action, (low, values) in enumerate([(0.5, (0, 1)), (chance, outcomes)]):
+        true = Distribution(np.array([low, 1 - low]), np.array(values, dtype=float))
+        assert law.marginal(action).distance(true) < 0.15 * true.std
+    assert (law.within[0] == law.within[1]).all() == (covariance == "shared")
+
+
 def test_control_finds_the_best_actions():
-    learned = jdrl_gui.train("windy-gridworld", "joint-gmm", steps=12_000)
+    learned = jdrl_gui.train("windy-gridworld", "joint-gmm", steps=36_000)
     best = jdrl_gui.train("windy-gridworld", "jipe", policy="optimal")
     for state in (0, 1, 3, 4, 5, 6, 7, 8):
         values = best.law(state).mean

@@ -19,6 +19,8 @@ from jdrl_gui.runs.preparing import prepare
 from tests.oracles import COUPLINGS, paired
 
 ACTIONS, COMPONENTS, PARTICLES, EMBEDDING, FORKS = 4, 2, 5, 3, 3
+VECTORS = ACTIONS * (EMBEDDING + 1)
+WAYS = np.array([[1, 0], [0.5**0.5, 0.5**0.5], [0, 1], [-(0.5**0.5), 0.5**0.5]])
 # Forks, and then continued pairs. Among them: an ending, two endings, and branches that merge.
 BATCH = Batch(
     observations=np.array([[6, 6], [3, 3], [1, 1], [4, 7], [0, 8], [5, 4]]),
@@ -78,26 +80,25 @@ def assert_loss(learner, terms):
 
 
 def branch(weights, state, action):
-    sizes = np.cumsum([ACTIONS, ACTIONS * COMPONENTS, ACTIONS * ACTIONS, COMPONENTS])
-    means, offsets, factor, logits, vectors = np.split(output(weights, state), sizes)
+    ends = [ACTIONS, ACTIONS * (1 + COMPONENTS), -VECTORS - COMPONENTS, -VECTORS]
+    means, offsets, factor, logits, vectors = np.split(output(weights, state), ends)
     offsets, row, vector = (
         each.reshape(ACTIONS, -1)[action] for each in (offsets, factor, vectors)
     )
-    w = special.softmax(logits)
+    w, row = special.softmax(logits), row.reshape(-1, ACTIONS) * np.ones((COMPONENTS, 1))
     o, u = offsets - w @ offsets, (vector / np.linalg.norm(vector))[:-1]
-    return SimpleNamespace(q=means[action], w=w, o=o, row=row, u=u, v=row @ row + w @ o**2)
+    return SimpleNamespace(q=means[action], w=w, o=o, row=row, u=u, v=w @ ((row**2).sum(1) + o**2))
 
 
-def mean_distance(first, second):
-    """E|X − Y| over four slices, for mixtures as (weights, centres [K, 2], covariance [2, 2])."""
-    total = 0.0
-    for angle in np.pi * np.arange(4) / 4:
-        way = np.array([np.cos(angle), np.sin(angle)])
-        s = np.sqrt(way @ (first[2] + second[2]) @ way + 2 * 0.01**2)
+def mean_distances(first, second):
+    """E|X − Y| on each slice, for mixtures as (weights, centres [K, 2], covariances [K, 2, 2])."""
+    found = []
+    for way in WAYS:
+        s = np.sqrt(np.add.outer(first[2] @ way @ way, second[2] @ way @ way) + 2 * 0.01**2)
         d = np.subtract.outer(first[1] @ way, second[1] @ way)
         folded = d * (2 * special.ndtr(d / s) - 1) + 2 * s * stats.norm.pdf(d / s)
-        total += first[0] @ folded @ second[0] / 4
-    return total
+        found.append(first[0] @ folded @ second[0])
+    return np.array(found)
 
 
 def target_mixture(after, m, g, rho):
@@ -106,8 +107,12 @@ def target_mixture(after, m, g, rho):
     for j, k, overlap in paired(after[0].w[orders[0]], after[1].w[orders[1]], shared=True):
         weights[orders[0][j], orders[1][k]] += abs(rho) * overlap
     centres = m + g * np.array(list(itertools.product(after[0].o, after[1].o)))
-    widths = g * [np.linalg.norm(each.row) for each in after]
-    return weights.ravel(), centres, np.outer(widths, widths) * [[1, rho], [rho, 1]]
+    widths = g * list(itertools.product(*(np.linalg.norm(each.row, axis=1) for each in after)))
+    return weights.ravel(), centres, widths[:, None] * widths[..., None] * [[1, rho], [rho, 1]]
+
+
+def covariance_of(one, two):
+    return one.w @ ((one.row * two.row).sum(1) + one.o * two.o)
 
 
 def particle_branch(weights, state, action):
@@ -115,7 +120,9 @@ def particle_branch(weights, state, action):
     means, shared, own, vectors = np.split(output(weights, state), sizes)
     o, vector = shared + own.reshape(ACTIONS, -1)[action], vectors.reshape(ACTIONS, -1)[action]
     w, u = np.full(PARTICLES, 1 / PARTICLES), (vector / np.linalg.norm(vector))[:-1]
-    return SimpleNamespace(q=means[action], w=w, o=o - o.mean(), row=np.zeros(0), u=u, v=o.var())
+    return SimpleNamespace(
+        q=means[action], w=w, o=o - o.mean(), row=np.zeros((PARTICLES, 0)), u=u, v=o.var()
+    )
 
 
 def particle_distances(own, target):
@@ -131,11 +138,14 @@ def particle_distances(own, target):
 
 @pytest.mark.parametrize("policy", ["default", "greedy"])
 @pytest.mark.parametrize("coupling", COUPLINGS[::2])
-@pytest.mark.parametrize("agent", ["joint-gmm", "joint-particles"])
-def test_a_joint_learners_terms(agent, coupling, policy):
-    particles = agent == "joint-particles"
+@pytest.mark.parametrize("form", ["separate", "shared", "particles"])
+def test_a_joint_learners_terms(form, coupling, policy):
+    particles = form == "particles"
+    agent = "joint-particles" if particles else "joint-gmm"
     settings = {"embedding": EMBEDDING, "moment_weight": 0.7, "mean_weight": 1.5}
-    settings |= {"particles": PARTICLES} if particles else {"components": COMPONENTS}
+    settings |= (
+        {"particles": PARTICLES} if particles else {"components": COMPONENTS, "covariance": form}
+    )
     learner = learner_of(agent, settings, coupling=coupling, policy=policy)
     law_of = particle_branch if particles else branch
     centre, scale, possible = 0.4, 2.0, (-1.0, 1.5)
@@ -176,7 +186,7 @@ def test_a_joint_learners_terms(agent, coupling, policy):
             found["variance"].append(((v - variance_target) ** 2 / (known + floor)).mean())
             found["head"].append(weight * (one.u @ two.u - wanted) ** 2)
             if row < FORKS:
-                shown = (one.row @ two.row + one.w @ (one.o * two.o)) / np.sqrt(v.prod())
+                shown = covariance_of(one, two) / np.sqrt(v.prod())
                 found["mixture"].append(weight * (shown - wanted) ** 2)
             if particles:
                 order = learner._shuffles[row] if coupling == "first-step" else slice(None)
@@ -186,10 +196,15 @@ def test_a_joint_learners_terms(agent, coupling, policy):
                 if row < FORKS or coupling != "first-step":
                     found["Cramér on the diagonals"].append(sum(distances[2:]) / 4)
             elif row < FORKS:
-                rows = np.array([one.row, two.row])
-                own = one.w, q + np.column_stack([one.o, two.o]), rows @ rows.T
+                rows = np.stack([one.row, two.row], axis=1)
+                own = one.w, q + np.column_stack([one.o, two.o]), rows @ rows.swapaxes(1, 2)
                 target = target_mixture(after, m, g, rho)
-                found["Cramér"].append(mean_distance(own, target) - mean_distance(own, own) / 2)
+                distances = mean_distances(own, target) - mean_distances(own, own) / 2
+                if form == "separate":
+                    cross = covariance_of(*held[row])
+                    matrix = [[held[row][0].v, cross], [cross, held[row][1].v]]
+                    distances *= 2 / np.sqrt((WAYS @ matrix * WAYS).sum(1) / (100 * floor) + 0.01)
+                found["Cramér"].append(distances.mean())
         return {
             name: np.mean(each) * (1 if "Cramér" in name else 0.7) for name, each in found.items()
         }

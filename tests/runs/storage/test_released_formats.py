@@ -1,6 +1,7 @@
 """Runs that were written in a released format. They are never made again, and must always open."""
 
 import json
+import math
 import shutil
 
 import pytest
@@ -38,6 +39,15 @@ def test_format_1_opens_with_the_law_that_it_was_saved_with_and_resumes(name):
     training = resume_training(shutil.copytree(FORMAT_1 / name, name), {})
     assert training.note == ""
     assert training.run().step == checkpoint.settings["steps"]
+
+
+def test_an_old_mixture_keeps_its_one_covariance_and_has_no_bounds():
+    resumed = jdrl_gui.resume(shutil.copytree(FORMAT_1 / "joint-gmm", "run"))
+    for each in (jdrl_gui.load(FORMAT_1 / "joint-gmm"), resumed, jdrl_gui.load("run")):
+        law = each.law()
+        assert each.settings["settings"]["covariance"] == "shared"
+        assert (law.within[0] == law.within[1]).all()
+        assert law.bounds == (-math.inf, math.inf)
 
 
 def test_jipe_goes_on_from_format_1s_raw_moments_as_if_it_had_never_stopped():

@@ -10,7 +10,7 @@ from jdrl_gui.agents.deep.joint import CRAMER_BLUR
 
 
 class PairMixture(NamedTuple):
-    """Weights [batch, K], centres [batch, K, 2], and one covariance [batch, 3]: xx, yy, xy."""
+    """Weights [batch, K], centres [batch, K, 2], and covariances [batch, K, 3]: xx, yy, xy."""
 
     weights: Tensor
     centres: Tensor
@@ -20,7 +20,7 @@ class PairMixture(NamedTuple):
 class _Sliced(NamedTuple):
     weights: Tensor  # [batch, K]
     centres: Tensor  # [batch, slices, K]
-    variance: Tensor  # [batch, slices]
+    variance: Tensor  # [batch, slices, K]
 
 
 class SlicedCramer:
@@ -44,24 +44,28 @@ class SlicedCramer:
     def __call__(self, first: PairMixture, second: PairMixture) -> Tensor:
         """[batch]"""
         target = self._slice(second)
-        return self.up_to_constant(first, second) - _mean_distance(target, target) / 2
+        return (self.up_to_constant(first, second) - _mean_distance(target, target) / 2).mean(1)
 
     def up_to_constant(self, prediction: PairMixture, target: PairMixture) -> Tensor:
-        """Without A(Q, Q), which has no gradient and costs K⁴ terms on a K²-component target."""
+        """[batch, slices], without A(Q, Q), which has no gradient and costs K⁴ terms."""
         predicted = self._slice(prediction)
         between = _mean_distance(predicted, self._slice(target))
         return between - _mean_distance(predicted, predicted) / 2
 
+    def variances(self, covariances: Tensor) -> Tensor:
+        """[..., slices], from [..., 3]."""
+        return (covariances @ self._quadratic).clamp_min(0)
+
     def _slice(self, mixture: PairMixture) -> _Sliced:
         centres = (mixture.centres @ self._directions.T).transpose(1, 2)
-        variance = (mixture.within @ self._quadratic).clamp_min(0) + self._floor**2
+        variance = self.variances(mixture.within).transpose(1, 2) + self._floor**2
         return _Sliced(mixture.weights, centres, variance)
 
 
 def _mean_distance(first: _Sliced, second: _Sliced) -> Tensor:
     """E|N(d, s²)| = w (z erf z + exp(−z²) / √π), with w = s √2 and z = d / w."""
-    width = (2 * (first.variance + second.variance)).sqrt()
-    z = (first.centres[..., :, None] - second.centres[..., None, :]).flatten(2) / width[..., None]
+    width = (2 * (first.variance[..., :, None] + second.variance[..., None, :])).flatten(2).sqrt()
+    z = (first.centres[..., :, None] - second.centres[..., None, :]).flatten(2) / width
     terms = z * z.erf() + (-z.square().clamp_max(50)).exp() / math.sqrt(math.pi)
     weights = (first.weights[:, :, None] * second.weights[:, None, :]).flatten(1)
-    return ((terms * weights[:, None]).sum(2) * width).mean(1)
+    return (terms * width * weights[:, None]).sum(2)

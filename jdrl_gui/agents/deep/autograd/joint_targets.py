@@ -9,12 +9,12 @@ from jdrl_gui.agents.deep.autograd.cramer import PairMixture
 
 
 class BranchLaws(NamedTuple):
-    """The distribution of each branch's return: [batch, 2] and then the trailing axis noted."""
+    """The distribution of each branch's return: [batch, 2] and then the trailing axes noted."""
 
     mean: Tensor
     weights: Tensor  # K
     offsets: Tensor  # K, centred under the weights
-    factor: Tensor  # N: this action's row of L
+    factor: Tensor  # K, N: this action's row of each component's L
     direction: Tensor  # the correlation head's vector, of norm below 1
 
     @property
@@ -23,7 +23,7 @@ class BranchLaws(NamedTuple):
 
     @property
     def variance(self) -> Tensor:
-        return self.within + (self.weights * self.offsets.square()).sum(-1)
+        return (self.weights * (self.within + self.offsets.square())).sum(-1)
 
     @property
     def correlation(self) -> Tensor:
@@ -39,22 +39,23 @@ def bootstrap(after: BranchLaws, rewards: Tensor, discounts: Tensor) -> BranchLa
     return after._replace(
         mean=rewards + discounts * after.mean,
         offsets=discounts[..., None] * after.offsets,
-        factor=discounts[..., None] * after.factor,
+        factor=discounts[..., None, None] * after.factor,
     )
 
 
 def fork_mixture(returns: BranchLaws) -> PairMixture:
     """The mixture head's distribution for two actions at one state."""
-    cross = (returns.factor[:, 0] * returns.factor[:, 1]).sum(-1, keepdim=True)
+    cross = (returns.factor[:, 0] * returns.factor[:, 1]).sum(-1)
     centres = (returns.mean[..., None] + returns.offsets).transpose(1, 2)
-    return PairMixture(returns.weights[:, 0], centres, torch.cat([returns.within, cross], dim=1))
+    within = torch.stack([*returns.within.unbind(1), cross], dim=-1)
+    return PairMixture(returns.weights[:, 0], centres, within)
 
 
 def mixture_covariance(mixture: PairMixture) -> Tensor:
     """[batch]: the covariance of the two coordinates."""
     weights = mixture.weights[..., None]
     offsets = mixture.centres - (weights * mixture.centres).sum(1, keepdim=True)
-    return mixture.within[:, 2] + (mixture.weights * offsets[..., 0] * offsets[..., 1]).sum(1)
+    return (mixture.weights * (mixture.within[..., 2] + offsets[..., 0] * offsets[..., 1])).sum(1)
 
 
 def target_mixture(target: BranchLaws, correlation: Tensor) -> PairMixture:
@@ -75,12 +76,13 @@ def target_mixture(target: BranchLaws, correlation: Tensor) -> PairMixture:
     independent = weights[:, 0, :, None] * weights[:, 1, None]
     joint = torch.lerp(independent, in_order.clamp_min(0), correlation.abs()[:, None, None])
     grid = torch.broadcast_tensors(centres[:, 0, :, None], centres[:, 1, None])
-    within = target.within
-    cross = correlation * within.prod(1).sqrt()
+    within = target.within.gather(-1, order)
+    one, two = torch.broadcast_tensors(within[:, 0, :, None], within[:, 1, None])
+    cross = correlation[:, None, None] * (one * two).sqrt()
     return PairMixture(
         joint.flatten(1),
         torch.stack(grid, dim=-1).flatten(1, 2),
-        torch.cat([within, cross[:, None]], dim=1),
+        torch.stack([one, two, cross], dim=-1).flatten(1, 2),
     )
 
 

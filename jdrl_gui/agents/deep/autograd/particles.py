@@ -24,7 +24,7 @@ class ParticleLearner(JointLearner):
             mean.squeeze(-1),
             torch.full_like(offsets[..., :1], 1 / offsets.shape[-1]),
             offsets - offsets.mean(-1, keepdim=True),
-            offsets[..., :0].detach(),
+            offsets[..., :1, None][..., :0].detach(),
             direction,
         )
 

@@ -20,7 +20,7 @@ class JointLearner(CompiledLearner):
         """The last batch's Cramér distance in full, which the loss has no need of."""
 
     def sample(self, replay: Replay, rng: np.random.Generator) -> Batch[Array]:
-        units = self.state.targets.units
+        units, self.state.targets.updates[0] = self.state.targets.units, self.updates
         if not self.updates:
             units[:2] = first_units(replay.discounted_returns())
         if self.updates % RESCALE_EVERY == 0:

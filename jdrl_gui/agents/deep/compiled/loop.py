@@ -213,10 +213,10 @@ def _store_outcome(field: _Field, ring: _Ring, slot: int, controls: bool, rng: G
     for row in range(len(moving.states)):
         i, branch, place = row // branches, row % branches, slot * branches + row
         _copy_row(moving.seen, row, steps.next_observations, place)
-        shift = ring.shifts[1 if moving.terminated[row] else 0]
-        reward = steps.rewards[slot + i, branch] = f4(moving.rewards[row] - shift)
-        ring.reward_range[0] = min(ring.reward_range[0], reward)
-        ring.reward_range[1] = max(ring.reward_range[1], reward)
+        ended = 1 if moving.terminated[row] else 0
+        reward = steps.rewards[slot + i, branch] = f4(moving.rewards[row] - ring.shifts[ended])
+        ring.reward_range[ended, 0] = min(ring.reward_range[ended, 0], reward)
+        ring.reward_range[ended, 1] = max(ring.reward_range[ended, 1], reward)
         steps.terminated[slot + i, branch] = moving.terminated[row]
         if controls:
             steps.next_actions[place] = rules.lacking[_table_row(field, row)]
@@ -284,8 +284,8 @@ def _play(
         if (updates + turn) % RESCALE_EVERY == 0:
             adapt_scale(state)
         if state.controls:
-            low, high = ring.reward_range[0], ring.reward_range[1]
-            units[2], units[3] = possible_returns(low, high, field.rules.gamma)
+            units[2], units[3] = possible_returns(ring.reward_range, field.rules.gamma)
+        state.targets.updates[0] = updates + turn
         _sample(state, ring, count, written, rng)
         if not update(state, loss, schedule[turn, 1]):
             return turn

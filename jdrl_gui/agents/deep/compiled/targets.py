@@ -23,8 +23,12 @@ class Targets(NamedTuple):
     gradients: Array
     moments: Array
     """[batch, 5]: a joint loss leaves its two means, two variances and covariance here."""
+    updates: Array
+    """[1]: how many came before this batch was sampled."""
     shuffles: Array
     components: int
+    covariances: int
+    """A mixture's: one for each component, or one that they share."""
     embedding: int
     slices: int
     forks: int

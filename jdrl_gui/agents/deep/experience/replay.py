@@ -8,6 +8,7 @@ import numpy as np
 from jdrl_gui.agents.deep.experience import sampling
 from jdrl_gui.agents.deep.experience.collector import Steps
 from jdrl_gui.agents.deep.experience.frames import FrameStore
+from jdrl_gui.agents.return_bounds import implied_bounds
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.envs.spaces import StateSpace
 
@@ -56,7 +57,8 @@ class Replay:
         self.powers = (gamma ** np.arange(n_step + 1)).astype(np.float32)
         self.written = 0
         self.steps: Steps
-        self.reward_range = np.array([math.inf, -math.inf])
+        self.reward_range = np.array([[math.inf, -math.inf]] * 2)
+        """The least and the most stored for a step that goes on, and for one that ends."""
         self.shifts = np.zeros(2)
         """Taken from the reward of a step that goes on, and from that of one that ends."""
 
@@ -78,8 +80,9 @@ class Replay:
         for stored, part in zip(self.steps, steps, strict=True):
             stored[start : start + self._environments] = part
         self.written += self._environments
-        low, high = self.reward_range
-        self.reward_range[:] = min(low, steps.rewards.min()), max(high, steps.rewards.max())
+        for ended, seen in enumerate(self.reward_range):
+            paid = steps.rewards[steps.terminated == ended].astype(float)
+            seen[:] = paid.min(initial=seen[0]), paid.max(initial=seen[1])
         # The oldest step does not follow the newest, so no target crosses the write position.
         oldest = self.written % self._capacity
         self.steps.follows[oldest : oldest + self._environments] = False
@@ -132,8 +135,13 @@ class Replay:
 
     @property
     def possible_returns(self) -> tuple[float, float]:
-        low, high = self.reward_range.tolist()
-        return sampling.possible_returns(low, high, float(self._gamma))
+        return sampling.possible_returns(self.reward_range, float(self._gamma))
+
+    @property
+    def return_bounds(self) -> tuple[float, float]:
+        """Those that every reward so far implies, in the environment's units."""
+        ongoing, final = (x[np.isfinite(x)] for x in self.reward_range + self.shifts[:, None])
+        return implied_bounds(ongoing, final, self._gamma)
 
     def slots(self, count: int, forks: int, rng: np.random.Generator) -> Array:
         return sampling.draw_slots(self.steps.forked[: len(self)], count, forks, rng)
@@ -161,6 +169,23 @@ class Replay:
         count = min(max(most // self._environments, 1) * self._environments, len(self))
         slots = np.arange(self.written - count, self.written) % self._capacity
         return Steps(*(part[slots.reshape(-1, self._environments)] for part in self.steps))
+
+    def rewards_in_order(self) -> Array:
+        """[rounds, environments]: all of the main branch's, the oldest first."""
+        rewards = np.roll(self.steps.rewards[: len(self), 0], -self.written)
+        return rewards.reshape(-1, self._environments)
+
+    def keep_latest(self, rounds: int) -> None:
+        """Forget every step before those."""
+        count, steps = rounds * self._environments, self.steps
+        slots = np.arange(self.written - len(self), self.written) % self._capacity
+        if self.frames is not None:
+            for stored in (steps.observations, steps.next_observations):
+                self.frames.release(stored[slots[:-count]])
+        for part in steps:
+            part[:count] = part[slots[-count:]]
+        steps.follows[: self._environments] = steps.follows[count:] = False
+        self.written = count
 
     def discounted_returns(self) -> Array:
         """From each stored step of the main branch, as far as the replay goes, before it wraps."""

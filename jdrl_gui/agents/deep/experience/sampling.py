@@ -57,7 +57,8 @@ def sum_rewards(
 
 
 @compiled(nogil=False)
-def possible_returns(low: float, high: float, gamma: float) -> tuple[float, float]:
+def possible_returns(reward_range: Array, gamma: float) -> tuple[float, float]:
     """No run of rewards between those, of any length, sums to a return outside these."""
+    low, high = reward_range[:, 0].min(), reward_range[:, 1].max()
     horizon = 1 / max(1 - gamma, 1e-12)
     return min(low, low * horizon), max(high, high * horizon)
