@@ -75,7 +75,8 @@ def test_the_maps_colours_are_each_states_own_law(jdrl, tmp_path, example):
 def test_comparing_with_the_exact_answer(jdrl, tmp_path):
     jdrl("export", "example:frozenlake", "--view=correlation", "--against=exact", "--out=a.csv")
     exact = jdrl_gui.train("FrozenLake-v1", "jipe").law().correlation
-    assert_allclose(column(rows_of(tmp_path / "a.csv"), "exact: DOWN"), exact[1], atol=1e-9)
+    rows = [row for row in rows_of(tmp_path / "a.csv") if row["run"] == "exact"]
+    assert_allclose(column(rows, "DOWN"), exact[1], atol=1e-9)
 
 
 def test_curves_of_a_folder_of_seeds_have_their_mean_and_band(jdrl, tmp_path):

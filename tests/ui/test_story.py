@@ -57,7 +57,8 @@ def test_the_whole_story(launch, tmp_path):
     user.wait(lambda: user.news.startswith("Exported"))
     text = pypdf.PdfReader("figure.pdf").pages[0].extract_text()
     assert f"{abs(correlation):.3f}" in text
-    assert user.window.state_bar.entry.text() in text
+    angle = f"pole angle = {user.focus.state[2]:.3g} rad".replace("-", "−")
+    assert angle in " ".join(text.split())
     assert not user.banner
 
 
