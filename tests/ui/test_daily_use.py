@@ -108,7 +108,7 @@ def test_an_opened_runs_further_settings_stay_with_its_agent_and_environment():
 def test_the_form_shows_whatever_is_set_and_every_name_whole(launch):
     user = launch(env="tamar-chain", agent="side-by-side", seed=5, settings={"alpha": 0.02})
     form = user.window.sidebar.form
-    hidden = {name for (_, name), field in form.fields.items() if not field.isVisible()}
+    hidden = {name for (_, name), field in form.fields.items() if field.visibleRegion().isEmpty()}
     assert (hidden & {"seed", "alpha"}, "gamma" in hidden) == (set(), True)
     user.click(form.more)
     for agent in ("side-by-side", "joint-gmm"):

@@ -19,7 +19,7 @@ class HistoryCard(Card):
         self._metrics: list[str] = []
         self.chooser = NameBox()
         self.chooser.setFont(style.font(11))
-        self.chooser.setFixedHeight(19)
+        style.sized(self.chooser.setFixedHeight, 19)
         self.chooser.setToolTip("What to follow through training")
         self.chooser.setAccessibleName("Metric")
         self.chooser.activated.connect(lambda row: viewpoint.set_metric(self._metrics[row]))

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
 
 from jdrl_gui.runs.settings import read_toml
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, EXAMPLES
+from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.controls import (
     DIALOG_MARGINS,
     column,
@@ -31,14 +32,14 @@ def _dialog(parent: QWidget, title: str, body: QWidget, buttons: _Button) -> QDi
     box.accepted.connect(dialog.accept)
     box.rejected.connect(dialog.reject)
     dialog.setLayout(column(body, box, margins=DIALOG_MARGINS))
-    dialog.resize(720, 640)
+    dialog.resize(style.px(720), max(min(style.px(640), parent.height() - 60), 640))
     dialog.open()
     return dialog
 
 
 def show_gallery(parent: QWidget, then: Callable[[str], None]) -> None:
     examples = QListWidget()
-    examples.setIconSize(QSize(168, 112))
+    examples.setIconSize(QSize(168, 112) * style.scale())
     examples.setWordWrap(True)
     examples.setSpacing(3)
     examples.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)

@@ -129,6 +129,12 @@ def _for_presenting(workspace: str, focus: Focus) -> tuple[str, Split]:
         "decide": _row((28, place), (36, "joint marginals"), (36, "gap risk pair")),
         "review": _row((34, "episodes mistakes"), (36, "evaluation replay"), (30, "mistake gain")),
     }
+    if focus.comparison and workspace in ("explore", "train", "decide"):
+        # Most views then draw each run, and need twice the room.
+        rest = {"explore": second, "train": "history curves", "decide": "gap risk"}[workspace]
+        return f"presenting-{workspace}-{kind}-compared", _row(
+            (62, f"{returns} {place}"), (38, rest)
+        )
     if workspace == "check" and (kind != "pairs" or focus.snapshot.is_evaluation):
         return "presenting-check-sampled", _row((45, "cdf marginals"), (55, "calibration episode"))
     is_finite = focus.snapshot.simulator.table is not None

@@ -48,8 +48,6 @@ class SetupForm(QWidget):
 
     checked = Signal(str)
     """What is wrong with the settings, or ""."""
-    rearranged = Signal()
-    """Rows have come or gone."""
     file_wanted = Signal(str)
     """The name of the setting that it is for."""
 
@@ -156,7 +154,6 @@ class SetupForm(QWidget):
             label.setMinimumWidth(min(max(width, least), most))
             if self._layout_of(place) in ("more", "settings"):
                 layout.setRowVisible(editor, more or place in chosen)
-        self.rearranged.emit()
 
     def _add(self, place: Place, field: FieldInfo) -> None:
         named = CHOICES.get(place[1]) if place[0] is None else None
@@ -185,7 +182,8 @@ class SetupForm(QWidget):
         label = style.plain_label(
             title.replace("_", " ").capitalize() if title.isascii() else title
         )
-        style.sized(editor.setMinimumWidth, 56)
+        # An environment's name is long, so its box goes under its label.
+        style.sized(editor.setMinimumWidth, 150 if place == (None, "env") else 56)
         label.setBuddy(editor)
         for widget in (label, editor):
             widget.setToolTip(f"<p>{place[1]}: {field.description}</p>")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QItemSelectionModel, QPoint, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QItemSelectionModel, QObject, QPoint, QSize, Qt, Signal
 from PySide6.QtWidgets import (
     QFrame,
     QListWidget,
@@ -30,10 +30,15 @@ _LOCATION = Qt.ItemDataRole.UserRole
 class _Scroller(QScrollArea):
     """It asks for room for the whole form, so that a setting is seldom scrolled out of sight."""
 
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if watched is self.widget() and event.type() == QEvent.Type.LayoutRequest:
+            self.updateGeometry()
+        return super().eventFilter(watched, event)
+
     def sizeHint(self) -> QSize:
         form = self.widget()
         assert form is not None
-        return QSize(0, max(form.heightForWidth(self.width()), form.minimumSizeHint().height()))
+        return QSize(0, form.heightForWidth(self.viewport().width()))
 
 
 class Sidebar(QFrame):
@@ -76,7 +81,6 @@ class Sidebar(QFrame):
         new = row((style.plain_label("New run", "heading"), 1), self.seeds)
         whole = column(listed, (self.runs, 1), new, scroller, self.problem, margins=_MARGINS)
         self.setLayout(whole)
-        self.form.rearranged.connect(scroller.updateGeometry)
 
     def show_runs(self, runs: Sequence[Listed], on_screen: str | None) -> None:
         """The list keeps its place, unless another run has come on screen."""

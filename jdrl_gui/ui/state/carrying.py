@@ -12,12 +12,12 @@ def carried_state(pinned: Target | None, before: Snapshot, after: Snapshot) -> T
     if pinned is None or not _same_env(before, after):
         return None
     old, new, state = before.simulator, after.simulator, pinned.state
-    if old.table and new.table:  # whose states may be numbered otherwise, or hold a memory
-        name = old.space.format(state if same_memory(before, after) else old.places(state))
-        try:
-            state = new.parse(name)
-        except JdrlError:
-            return None
+    if old.table and new.table:
+        if old.space != new.space or not same_memory(before, after):
+            try:  # by name, as the states may be numbered otherwise, or hold another memory
+                state = new.parse(old.space.format(old.places(state)))
+            except JdrlError:
+                return None
     elif old.table or new.table or not same_memory(before, after):
         return None
     elif before.setup.settings.env_args != after.setup.settings.env_args:
