@@ -39,6 +39,7 @@ def wait_for(condition):
 
 def open_window(**request):
     window = Window(FIRST_RUN | request)
+    window.session.training.set_slowness(0)
     window.resize(1600, 900)
     window.show()
     window.open("example:cartpole", adopt=False)

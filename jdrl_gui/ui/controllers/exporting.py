@@ -9,6 +9,7 @@ from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.dialogs.export import ExportDialog
 from jdrl_gui.ui.docks.views import Views
 from jdrl_gui.ui.docks.workspaces import Workspaces
+from jdrl_gui.ui.painting.scaling import keep_usual_size
 from jdrl_gui.ui.state.review_choice import REVIEW_VIEWS
 
 _TELLING = ("pair", "frontier", "calibration", "curves", "evaluation")
@@ -38,7 +39,9 @@ class Exporting(Controller):
         focus = replace(focus, passing=False, is_outdated=False)
         if seen_by in SHOWINGS and not focus.is_rebranched:
             focus = replace(focus, showing=seen_by)
-        ExportDialog(focus, view, is_usual, self._session, self._window).open()
+        dialog = ExportDialog(focus, view, is_usual, self._session, self._window)
+        keep_usual_size(dialog)
+        dialog.open()
 
     def _usual_view(self) -> str:
         """The one that answers the workspace's question."""

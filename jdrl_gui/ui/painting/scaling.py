@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont
-from PySide6.QtWidgets import QApplication, QToolTip
+from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
 from jdrl_gui.ui.painting import style
 
@@ -21,6 +21,14 @@ def rescale(scale: float) -> None:
             widget.setFont(font)
     for widget in widgets:
         style.resize(widget)
+
+
+def keep_usual_size(dialog: QWidget) -> None:
+    """For a dialog that has too many controls to fit the screen with large text."""
+    if style.scale() > 1:
+        fonts = [(x, QWidget.font(x)) for x in dialog.findChildren(QWidget)]
+        for widget, font in fonts:
+            widget.setFont(_times(font, 1 / style.scale()))
 
 
 def _times(font: QFont, factor: float) -> QFont:
