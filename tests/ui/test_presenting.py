@@ -56,7 +56,8 @@ def test_text_and_lines_grow_and_all_is_as_before_afterwards(launch):
     user.pin(user.views.map, 7)
     assert user.focus.state == 7
     user.key(Qt.Key.Key_F12)
-    at_size(user, 1920, 1080)
+    user.wait(lambda: not is_busy(window))
+    assert window.size().toTuple() == (1920, 1080)
     after = text_heights(window)
     assert all(after[each] == heights[each] for each in after.keys() & heights.keys())
     assert (user.on_screen, window.sidebar.size(), style.scale()) == (views, sidebar, 1)

@@ -10,6 +10,7 @@ from jdrl_gui.ui.panels.sidebar import SIDEBAR_WIDTH
 _ROOM = QSize(910, 510)
 """What everything needs at its usual size. The scale is as large as leaves that much."""
 _LEAST_SCALE, _MOST_SCALE = 1.2, 4.0
+_LEAST_WINDOW = QSize(640, 400)
 _RESIZING_MS = 150
 
 
@@ -50,11 +51,12 @@ class Presenting(Controller):
         else:
             window.removeEventFilter(self)
         # Large text must neither enlarge the window nor stop it from being made smaller.
-        window.setMinimumSize(QSize(640, 400) if presenting else QSize(0, 0))
+        window.setMinimumSize(_LEAST_WINDOW)
         sidebar.setChecked(self._had_sidebar and not presenting)
         self.switched.emit(presenting)
         self._workspaces.presenting = presenting
         self._fit()
+        self._resizing.start()
 
     def _fit(self) -> None:
         self._resizing.stop()
@@ -67,3 +69,5 @@ class Presenting(Controller):
             self._scale = scale
             rescale(scale)
             self.rescaled.emit()
+        elif scale == 1:  # and everything has shrunk again by now
+            window.setMinimumSize(0, 0)

@@ -127,7 +127,7 @@ def _for_presenting(workspace: str, focus: Focus) -> tuple[str, Split]:
         "train": _row((26, place), (34, returns), (40, "history curves")),
         "check": _row((62, beside), (38, "cdf calibration")),
         "decide": _row((28, place), (36, "joint marginals"), (36, "gap risk pair")),
-        "review": _row((34, "episodes mistakes"), (36, "evaluation replay"), (30, "mistake gain")),
+        "review": _row((40, "episodes mistakes"), (60, "evaluation replay mistake gain")),
     }
     if focus.comparison and workspace in ("explore", "train", "decide"):
         # Most views then draw each run, and need twice the room.

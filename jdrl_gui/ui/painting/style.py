@@ -153,7 +153,7 @@ def apply_theme(window: QWidget, theme: Theme) -> None:
         #runs::item:hover, #runs::item:focus {{ background: {theme.faint}; }}
         #runs::item:selected {{ background: {theme.accent}; color: {theme.paper}; }}
         #segment {{ background: {theme.paper}; border: 1px solid {theme.rule}; padding: 2px 7px; }}
-        #workspace {{ border: none; border-bottom: 2px solid transparent; padding: 3px 5px;
+        #workspace {{ border: none; border-bottom: 2px solid transparent; padding: 3px {px(5)}px;
                       color: {theme.muted}; font-weight: bold; }}
         #workspace:hover {{ color: {theme.ink}; }}
         #workspace:checked {{ color: {theme.accent}; border-bottom-color: {theme.accent}; }}
@@ -169,7 +169,7 @@ def apply_theme(window: QWidget, theme: Theme) -> None:
                       border-bottom-left-radius: 6px; border-bottom-right-radius: 6px; }}
         #readout {{ background: {theme.ink}; color: {theme.paper}; padding: 2px 5px; }}
         #outdated {{ background: rgba(230, 159, 0, 30%); border-radius: 7px; padding: 1px 6px; }}
-        QTabBar::tab {{ background: transparent; color: {theme.muted}; padding: 2px 8px;
+        QTabBar::tab {{ background: transparent; color: {theme.muted}; padding: 2px {px(8)}px;
                         font-size: {px(12)}px; border-top: 2px solid transparent; }}
         QTabBar::tab:selected {{ color: {theme.ink}; border-top-color: {theme.accent}; }}
         QTabBar::tab:hover {{ color: {theme.accent}; }}
