@@ -205,6 +205,8 @@ def axis_marks(axis: Axis, most: int, least: int = 2) -> list[tuple[float, str]]
     There are at least `least`, unless the axis has fewer whole numbers than that.
     """
     low, high = np.log10(axis.limits) if axis.log else axis.limits
+    if not (axis.log or axis.whole) and len(usual := ticks((low, high), most)) >= least:
+        return usual
     choices = list(tick_choices((low, high), most))
     if axis.log or axis.whole:
         choices = [[(at, text) for at, text in each if at % 1 == 0] for each in choices]

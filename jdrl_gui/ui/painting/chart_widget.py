@@ -1,19 +1,21 @@
-"""Paints a `Chart`. pyqtgraph draws the axes and image, which seldom change, into a backdrop.
+"""Paints a `Chart`. pyqtgraph lays it out, and draws its axes, titles and image into a frame.
 
-Lines that stay the same objects from one chart to the next join it there, and the other marks go
-straight on top. An item apiece took four times as long to update.
+Frames are kept, as each takes milliseconds. Limits change with the pointer, so the ticks go
+straight on top, as do the marks. Lines that stay the same objects join a backdrop.
 """
 
 import html
 import operator
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import takewhile
+from typing import NamedTuple
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QPainter, QPaintEvent, QPixmap, QTextOption
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QPainter, QPaintEvent, QPixmap, QStaticText, QTextOption
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.plots.plot import FONT, Axis, Chart, Label, Limits, Line, Markers, axis_marks
@@ -22,6 +24,17 @@ from jdrl_gui.ui.painting import strokes, style
 from jdrl_gui.ui.painting.style import px
 
 _SMALL = int(FONT) - 1
+_MOST_FRAMES = 12
+
+
+class _Scale(NamedTuple):
+    """One axis as it is shown. Where it is logarithmic, limits and ticks are exponents."""
+
+    limits: Limits
+    marks: list[tuple[float, str]]
+    title: tuple[str, ...]
+    depth: int
+    """The pixels that its ticks and title take."""
 
 
 class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
@@ -36,15 +49,19 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self.ci.addItem(self._axes["left"], 0, 0)
         self.ci.addItem(self._axes["bottom"], 1, 1)
         self._box.disableAutoRange()
+        self._titles: dict[str, object] = {}
         self._image = pg.ImageItem(axisOrder="row-major")
         self._box.addItem(self._image, ignoreBounds=True)
         self._chart: Chart | None = None
         self._theme = LIGHT
+        self._scales = (_Scale((0, 1), [], ("",), 0),) * 2
+        self._frames: dict[object, tuple[QPixmap, QRectF]] = {}
+        """Each with the area of the data, by the titles and depths of its axes."""
+        self._framed: tuple[object, ...] = ()
+        """What else they were drawn for."""
         self._backdrop: QPixmap | None = None
         self._still = 0
         self._data_area = QRectF()
-        self._box.geometryChanged.connect(self._forget_backdrop)
-        self._axes_shown: dict[str, object] = {}
         self.zoomed: list[Limits | None] = [None, None]
         """The user's limits for x and y, in place of the chart's own."""
 
@@ -56,59 +73,116 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             replace(axis, limits=own) if own else axis
             for axis, own in zip((chart.x, chart.y), self.zoomed, strict=True)
         )
-        # Each label is centred on the data, which have the other axis beside them.
-        label = _folded(y.label, self.height() - px(30))
-        self._set_axis("left", y, theme, int(min(max(self.height() / px(40), 3), 7)), label)
-        room = self.width() - int(self._axes["left"].maximumWidth())
-        across = int(min(max(room / px(55), 3), 9))
-        self._set_axis("bottom", x, theme, across, _folded(x.label, room - 10))
+        up = _scale(y, False, self.height(), style.scale())
+        scales = _scale(x, True, self.width(), style.scale(), up.depth), up
         same = map(operator.is_, chart.lines, before.lines if before else ())
-        still = sum(takewhile(bool, same))
-        if before is None or chart.image is not before.image or still != self._still:
+        still = sum(takewhile(bool, same)) if scales == self._scales else 0
+        if before is None or chart.image is not before.image or chart.smooth != before.smooth:
+            self._framed = ()
+        if still != self._still or scales != self._scales:
             self._backdrop = None
-        self._chart, self._theme, self._still = chart, theme, still
+        self._chart, self._theme, self._still, self._scales = chart, theme, still, scales
         self.viewport().update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if (chart := self._chart) is None:
             return
-        ratio = self.devicePixelRatioF()
-        if self._backdrop is None or self._backdrop.size() != self.size() * ratio:
-            self._backdrop = self._render_backdrop(chart, ratio)
+        frame = self._frame(chart)
+        if self._still and self._backdrop is None:
+            self._backdrop = frame.copy()
+            with QPainter(self._backdrop) as painter:
+                self._paint_ticks(painter)
+                self._paint_marks(painter, chart, chart.lines[: self._still])
         with QPainter(self.viewport()) as painter:
-            painter.drawPixmap(0, 0, self._backdrop)
+            painter.drawPixmap(0, 0, self._backdrop or frame)
+            if not self._still:
+                self._paint_ticks(painter)
+            self._paint_rug(painter, chart.x.rug)
             self._paint_marks(
                 painter, chart, chart.lines[self._still :], chart.markers, chart.labels
             )
 
-    def _forget_backdrop(self) -> None:
-        self._backdrop = None
+    def _frame(self, chart: Chart) -> QPixmap:
+        x, y = self._scales
+        limits = None if chart.image is None else (x.limits, y.limits, chart.x, chart.y)
+        framed = self.size(), self.devicePixelRatioF(), self._theme, style.scale(), limits
+        if framed != self._framed or len(self._frames) > _MOST_FRAMES:
+            self._framed, self._frames, self._backdrop = framed, {}, None
+        if (key := (x.title, x.depth, y.title, y.depth)) not in self._frames:
+            self._frames[key] = self._render_frame(chart)
+        frame, self._data_area = self._frames[key]
+        return frame
 
-    def _render_backdrop(self, chart: Chart, ratio: float) -> QPixmap:
+    def _render_frame(self, chart: Chart) -> tuple[QPixmap, QRectF]:
+        x, y = self._scales
+        self.ci.setContentsMargins(4, px(6), px(12), 0)
+        self._set_title("bottom", x.title)
+        self._set_title("left", y.title)
+        self._axes["bottom"].setHeight(x.depth)
+        self._axes["left"].setWidth(y.depth)
         self.ci.layout.activate()
-        (left, right), (bottom, top) = chart.x.limits, chart.y.limits
         self._image.setVisible(chart.image is not None)
         if chart.image is not None:
+            (left, right), (bottom, top) = chart.x.limits, chart.y.limits
+            self._ranged_box()
             self._image.setImage(chart.image, autoLevels=False)
             self._image.setRect(QRectF(left, bottom, right - left, top - bottom))
         self.scene().prepareForPaint()
-        self._data_area = self._box.mapRectToScene(self._box.rect())
-        backdrop, whole = QPixmap(self.size() * ratio), QRectF(self.rect())
-        backdrop.setDevicePixelRatio(ratio)
-        backdrop.fill(style.colour(self._theme, "paper"))
-        with QPainter(backdrop) as painter:
+        ratio = self.devicePixelRatioF()
+        frame, whole = QPixmap(self.size() * ratio), QRectF(self.rect())
+        frame.setDevicePixelRatio(ratio)
+        frame.fill(style.colour(self._theme, "paper"))
+        with QPainter(frame) as painter:
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, chart.smooth)
             self.scene().render(painter, whole, whole)
-            self._paint_marks(painter, chart, chart.lines[: self._still])
-            self._paint_rug(painter, chart.x.rug)
-        return backdrop
+        return frame, self._box.mapRectToScene(self._box.rect())
+
+    def _set_title(self, side: str, title: tuple[str, ...]) -> None:
+        item, theme = self._axes[side], self._theme
+        if self._titles.get(side) == (wanted := (title, theme, style.scale())):
+            return
+        self._titles[side] = wanted
+        item.setTicks([])
+        item.setPen(style.pen(theme, "rule"))
+        item.enableAutoSIPrefix(False)
+        item.label.setFont(style.font(_SMALL))
+        item.label.document().setDefaultTextOption(QTextOption(Qt.AlignmentFlag.AlignCenter))
+        item.setLabel("<br>".join(map(html.escape, title)), color=theme.ink)
+        item.label.setTextWidth(max(style.advance(each, _SMALL) for each in title) + 14)
+        item.resizeEvent()
+
+    def _placement(self) -> tuple[tuple[float, float], tuple[float, float]]:
+        """A point's pixel is the first times the point, plus the second."""
+        (left, right), (bottom, top) = (each.limits for each in self._scales)
+        area = self._data_area
+        scale = (area.width() or 1) / (right - left), (area.height() or 1) / (bottom - top)
+        return scale, (area.left() - left * scale[0], area.top() - top * scale[1])
+
+    def _paint_ticks(self, painter: QPainter) -> None:
+        (scale, shift), (x, y), length = self._placement(), self._scales, px(3)
+        left, bottom = self._data_area.left() - 1, self._data_area.bottom() + 1
+        middle, ticks = style.metrics(_SMALL).height() / 2, []
+        painter.setFont(style.font(_SMALL))
+        painter.setPen(style.pen(self._theme, "muted"))
+        for value, text in x.marks:
+            at, half = value * scale[0] + shift[0], style.advance(text, _SMALL) / 2
+            ticks.append(QLineF(at, bottom, at, bottom + length))
+            if at + half <= self.width():
+                painter.drawStaticText(QPointF(at - half, bottom + length + 2), _static(text))
+        for value, text in y.marks:
+            at, start = value * scale[1] + shift[1], left - length - 5 - style.advance(text, _SMALL)
+            ticks.append(QLineF(left, at, left - length, at))
+            painter.drawStaticText(QPointF(start, at - middle), _static(text))
+        painter.setPen(style.pen(self._theme, "rule"))
+        painter.drawLines(ticks)
 
     def _paint_rug(self, painter: QPainter, places: Sequence[float]) -> None:
+        if not places:
+            return
         painter.setPen(style.pen(self._theme, "muted"))
-        area = self._data_area
+        (scale, shift), area = self._placement(), self._data_area
         for place in places:
-            x = self._box.mapViewToScene(QPointF(place, 0)).x()
-            if area.left() - 1 <= x <= area.right():
+            if area.left() - 1 <= (x := place * scale[0] + shift[0]) <= area.right():
                 painter.drawLine(QPointF(x, area.bottom()), QPointF(x, area.bottom() - px(5)))
 
     def _paint_marks(
@@ -121,20 +195,21 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     ) -> None:
         painter.setClipRect(self._data_area.toRect())
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        (left, right), (bottom, top) = self._box.viewRange()
-        area, theme = self._data_area, self._theme
-        scale = area.width() / (right - left), area.height() / (bottom - top)
-        shift = area.left() - left * scale[0], area.top() - top * scale[1]
+        (scale, shift), area, theme = self._placement(), self._data_area, self._theme
 
         def placed(x: Array, y: Array) -> Array:
-            x = np.log10(x) if chart.x.log else x
-            return np.asarray(np.array([x, np.log10(y) if chart.y.log else y]).T * scale + shift)
+            points = np.empty((len(x), 2))
+            points[:, 0] = np.log10(x) if chart.x.log else x
+            points[:, 1] = np.log10(y) if chart.y.log else y
+            points *= scale
+            points += shift
+            return points
 
         for line in lines:
             points = placed(line.x, line.y)
             if line.fill:
                 floor = [] if line.closed else [placed(line.x[[-1, 0]], np.zeros(2))]
-                strokes.fill(painter, theme, np.vstack([points, *floor]), line.fill)
+                strokes.fill(painter, theme, np.concatenate([points, *floor]), line.fill)
             strokes.stroke(
                 painter, theme, points, line.colour, line.width, line.dashed, line.dotted
             )
@@ -158,8 +233,10 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
                 painter.drawText(QPointF(start, base), text)
 
     def to_data(self, position: QPointF) -> tuple[float, float]:
-        point = self._box.mapSceneToView(self.mapToScene(position.toPoint()))
-        return point.x(), point.y()
+        if self._chart:  # which may have yet to be painted
+            self._frame(self._chart)
+        (scale, shift), at = self._placement(), position.toPoint()
+        return (at.x() - shift[0]) / scale[0], (at.y() - shift[1]) / scale[1]
 
     def holds(self, position: QPointF) -> bool:
         """Whether it is over the data, and not an axis."""
@@ -170,16 +247,21 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         area = self._data_area
         wanted = position.x() >= area.left(), position.y() <= area.bottom() and not level
         x, y = (1 / factor if each else 1.0 for each in wanted)
-        self._box.scaleBy((x, y), QPointF(*self.to_data(position)))
+        self._ranged_box().scaleBy((x, y), QPointF(*self.to_data(position)))
         self._keep_range(wanted)
 
     def pan(self, pixels: QPointF, level: bool) -> None:
         (x0, y0), (x1, y1) = self.to_data(QPointF()), self.to_data(pixels)
-        self._box.translateBy((x0 - x1, 0 if level else y0 - y1))
+        self._ranged_box().translateBy((x0 - x1, 0 if level else y0 - y1))
         self._keep_range((True, not level))
 
     def reset(self) -> None:
         self.zoomed = [None, None]
+
+    def _ranged_box(self) -> pg.ViewBox:
+        x, y = self._scales
+        self._box.setRange(xRange=x.limits, yRange=y.limits, padding=0)
+        return self._box
 
     def _keep_range(self, moved: tuple[bool, bool]) -> None:
         assert self._chart is not None
@@ -190,44 +272,34 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             sane = narrowest < high - low < 100 * (own[1] - own[0])
             if moved[index] and sane and not (axis.log and max(-low, high) > 300):
                 self.zoomed[index] = (10**low, 10**high) if axis.log else (low, high)
-        self._axes_shown.clear()
         self.display(self._chart, self._theme)
 
-    def _set_axis(
-        self, side: str, axis: Axis, theme: Theme, most_ticks: int, label: list[str]
-    ) -> None:
-        wanted = axis, theme, most_ticks, label, style.scale()
-        if self._axes_shown.get(side) == wanted:
-            return
-        self._axes_shown[side], self._backdrop = wanted, None
-        self.ci.setContentsMargins(4, px(6), px(12), 0)
-        limits = tuple(np.log10(axis.limits)) if axis.log else axis.limits
-        marks = axis_marks(axis, most_ticks)
-        widest = max((style.advance(text, _SMALL) for _, text in marks), default=0)
-        per_unit = (self.width() - px(70)) / (limits[1] - limits[0])
-        while (
-            side == "bottom" and marks[2:] and (marks[1][0] - marks[0][0]) * per_unit < widest + 6
-        ):
+
+@lru_cache(maxsize=256)
+def _scale(axis: Axis, across: bool, length: int, _size: float, beside: int = 0) -> _Scale:
+    """For a widget of that `length`, of which the other axis takes `beside`."""
+    room = length - beside
+    title = tuple(_folded(axis.label, room - (10 if across else px(30))))
+    most = int(min(max(room / px(55), 3), 9) if across else min(max(room / px(40), 3), 7))
+    low, high = map(float, np.log10(axis.limits) if axis.log else axis.limits)
+    marks = axis_marks(axis, most)
+    widest = max((style.advance(text, _SMALL) for _, text in marks), default=0)
+    if across:
+        per_unit = (length - px(70)) / (high - low)
+        while marks[2:] and (marks[1][0] - marks[0][0]) * per_unit < widest + 6:
             marks = marks[::2]
-        if side == "left" and len(marks) > max(most_ticks, 3) and self.height() < px(110):
-            marks = marks[::-2]
-        item, small = self._axes[side], style.font(_SMALL)
-        item.setTicks([marks])
-        item.setStyle(tickFont=small, tickLength=px(3), hideOverlappingLabels=False)
-        item.setPen(style.pen(theme, "rule"))
-        item.setTextPen(style.pen(theme, "muted"))
-        item.enableAutoSIPrefix(False)
-        item.label.setFont(small)
-        item.label.document().setDefaultTextOption(QTextOption(Qt.AlignmentFlag.AlignCenter))
-        item.setLabel("<br>".join(map(html.escape, label)), color=theme.ink)
-        item.label.setTextWidth(max(style.advance(each, _SMALL) for each in label) + 14)
-        item.resizeEvent()
-        if side == "left":
-            item.setWidth(max(widest, px(26)) + px(8) + (px(14) * len(label) if axis.label else 0))
-            self._box.setYRange(*limits, padding=0)
-        else:
-            item.setHeight(px(20 + 14 * len(label)))
-            self._box.setXRange(*limits, padding=0)
+        return _Scale((low, high), marks, title, px(20 + 14 * len(title)))
+    if len(marks) > most and length < px(110):
+        marks = marks[::-2]
+    depth = max(widest, px(26)) + px(8) + (px(14) * len(title) if axis.label else 0)
+    return _Scale((low, high), marks, title, depth)
+
+
+@lru_cache(maxsize=1024)
+def _static(text: str) -> QStaticText:
+    made = QStaticText(text)
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    return made
 
 
 def _folded(label: str, room: int) -> list[str]:
