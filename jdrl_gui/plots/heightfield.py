@@ -4,17 +4,16 @@ The floor is the square from −0.5 to 0.5. Each column of pixels walks away fro
 sample shows wherever it rises above all that came before it.
 """
 
-import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.scene import Picture
+from jdrl_gui.laws.sketch import THINNEST
 from jdrl_gui.plots.choices import Camera
-from jdrl_gui.plots.plot import Limits
 from jdrl_gui.plots.theme import Ramp
 
 BOX_HEIGHT = 0.6
@@ -22,6 +21,9 @@ _WALLS = 0.42, 0.9  # the lowest and the tallest, where the box is fitted to a p
 _REACH = math.sqrt(0.5)  # from the floor's centre to a corner
 _LEAST_DEPTH_SAMPLES = 340
 _FADES_BELOW = 0.035  # so that the floor's grid shows where there is no mass
+_UNSEEN = 0.002
+# Samples this far apart find a twentieth of every peak.
+_SURVEY_STEP, _FOUND = 3.4 * THINNEST, _UNSEEN / 20
 # Directions as (right, away, up).
 _LIGHT = np.array([-0.5, -0.55, 0.67], dtype=np.float32)
 
@@ -73,8 +75,9 @@ class Projection:
         """Pixels [..., 2] for points of the box, with z from 0 to 1."""
         (cos, sin), (rise, recede) = self.turn, self.tilt
         right, up = x * cos - y * sin, (x * sin + y * cos) * recede + z * self.wall * rise
-        pixels = np.broadcast_arrays(self.x + self.scale * right, self.y - self.scale * up)
-        return np.stack(pixels, axis=-1)
+        pixels = np.empty((*np.shape(up), 2))
+        pixels[..., 0], pixels[..., 1] = self.x + self.scale * right, self.y - self.scale * up
+        return pixels
 
     def under(self, x: float, y: float, z: Array) -> tuple[Array, Array]:
         """The points of the box at these heights that lie under a pixel."""
@@ -87,94 +90,121 @@ class Projection:
 
 
 def render(
-    height_at: Callable[[Array, Array], Array],
-    view: Projection,
-    ramp: Ramp,
-    detail: float,
-    support: Sequence[Limits] = ((-0.5, 0.5), (-0.5, 0.5)),
+    height_at: Callable[[Array, Array], Array], view: Projection, ramp: Ramp, detail: float
 ) -> Picture:
     """`height_at(x, y)` gives heights from 0 to 1. Any that exceed 1 rescale the whole field.
 
-    Outside `support`, a range of x and one of y, the field must be too low to see.
+    No peak may be thinner than `THINNEST`.
     """
     (cos, sin), (rise, recede) = view.turn, view.tilt
     unit = view.scale * detail
     depth_step = 2 * _REACH / max(_LEAST_DEPTH_SAMPLES * min(detail, 1), unit)
-    corners = list(itertools.product(*support))
-    right = _samples([x * cos - y * sin for x, y in corners], 1 / unit)[:, None]
-    away = _samples([x * sin + y * cos for x, y in corners], depth_step)
-    columns, depths = len(right), len(away)
 
-    def height(right: Array, away: Array) -> Array:
-        return height_at(right * cos + away * sin, away * cos - right * sin)
+    def on_floor(right: Array, away: Array) -> tuple[Array, Array]:
+        """The heights there, and which of them are over the floor."""
+        x, y = right * cos + away * sin, away * cos - right * sin
+        return height_at(x, y), np.maximum(np.abs(x), np.abs(y)) <= 0.5
 
-    heights = height(right, away)
-    floor_row = np.tile((away + _REACH) * (recede * unit), (columns, 1))
-    gradients = np.array(np.gradient(heights, 1 / unit, depth_step), dtype=np.float32)
+    right, away, wanted = _survey(lambda *at: on_floor(*at)[0], 1 / unit, depth_step)
+    columns, depths = wanted.shape
+    heights, inside = np.zeros((2, columns, depths), np.float32)
+    heights[wanted], inside[wanted] = on_floor(
+        right.repeat(wanted.sum(1)), np.tile(away, (columns, 1))[wanted]
+    )
+    gradients = np.zeros((2, columns, depths), np.float32)
+    np.subtract(heights[2:], heights[:-2], out=gradients[0, 1:-1])
+    np.subtract(heights[:, 2:], heights[:, :-2], out=gradients[1, :, 1:-1])
     # A thin ridge falls between samples, so the nearest is moved onto its crest.
-    column, depth, shift = _crests(heights)
-    across, along = right[column, 0], away[depth] + shift * depth_step
-    short, crest, beyond = height(across + np.array([[-1], [0], [1]], np.float32) / unit, along)
-    heights[column, depth], floor_row[column, depth] = crest, (along + _REACH) * (recede * unit)
-    gradients[0, column, depth], gradients[1, column, depth] = (beyond - short) * (unit / 2), 0
+    crests, shift = _crests(heights)
+    across, along = right[crests // depths], away[crests % depths] + shift * depth_step
+    beside = np.array([[-1 / unit], [0], [1 / unit]], np.float32)
+    short, crest, beyond = on_floor(across + beside, along)[0]
+    heights.put(crests, crest)
+    gradients[0].put(crests, beyond - short)
+    gradients[1].put(crests, 0)
 
     tallest = max(float(heights.max()), 1.0)
-    heights /= tallest
-    x, y = right * cos + away * sin, away * cos - right * sin
-    on_floor = heights * (np.maximum(np.abs(x), np.abs(y)) <= 0.5)
-    rows_per_height = view.wall * rise * unit
-    reached = floor_row + on_floor * rows_per_height
-    horizon = np.maximum.accumulate(np.ceil(reached).astype(np.int32), 1)
-    revealed = np.diff(horizon, axis=1, prepend=horizon[:, :1])
-    seen = np.flatnonzero((revealed > 0) & (on_floor > 0.002))
-    counts = revealed.ravel()[seen]
+    raised, rows_per_depth = heights * inside, recede * unit
+    reached = raised * (view.wall * rise * unit / tallest) + (away + _REACH) * rows_per_depth
+    reached.ravel()[crests] += shift * (depth_step * rows_per_depth)
+    horizon = np.maximum.accumulate(np.ceil(reached).astype(np.int32), 1).ravel()
+    seen = np.flatnonzero((horizon[1:] > horizon[:-1]) & (raised.ravel()[1:] > _UNSEEN * tallest))
+    tops = horizon[seen + 1]
+    counts = tops - horizon[seen]
 
     # One entry for each pixel that shows the surface, between two samples of its column.
-    sample = np.repeat(seen, counts)
-    row = np.repeat(horizon.ravel()[seen] - np.cumsum(counts), counts) + np.arange(len(sample))
-    nearer, further = reached.take(sample - 1), reached.take(sample)
-    share = np.clip(
-        (row.astype(np.float32) + 0.5 - nearer) / np.maximum(further - nearer, 1e-3), 0, 1
-    )
-
-    def between(values: Array) -> Array:
-        before = values.take(sample - 1)
-        return np.asarray(before + share * (values.take(sample) - before))
-
+    before = seen.repeat(counts)
+    sample = before + 1
+    row = (tops - counts.cumsum()).repeat(counts) + np.arange(len(sample))
+    nearer, further, foot = reached.take(before), reached.take(sample), row.astype(np.float32)
+    share = _from_0_to_1((foot + 0.5 - nearer) / np.maximum(further - nearer, 1e-3))
     # Near a crest it is the square of the slope that is linear in the height.
-    squares = (between(each * np.abs(each)) for each in gradients)
-    dx, dy = (np.copysign(np.sqrt(np.abs(each)), each) * (view.wall / tallest) for each in squares)
-    normal = np.array([-dx, -dy, np.ones_like(dx)]) / np.sqrt(dx * dx + dy * dy + 1)
+    near, far = (gradients.reshape(2, -1).take(each, axis=1) for each in (before, sample))
+    squares = near * np.abs(near) * (1 - share) + far * np.abs(far) * share
+    steepness = np.array([[unit], [1 / depth_step]], np.float32) * (view.wall / tallest / 2)
+    slopes = np.copysign(np.sqrt(np.abs(squares)), squares) * steepness
     halfway = _LIGHT + np.array([0, -rise, recede], dtype=np.float32)
-    diffuse = 0.52 + 0.56 * np.maximum(_LIGHT @ normal, 0)
-    gleam = 46 * np.clip((halfway / np.linalg.norm(halfway)) @ normal, 0.2, 1) ** 24
-    level = between(heights)
+    lights = np.array([_LIGHT, halfway / math.hypot(*halfway)])
+    facing = (lights[:, 2:] - lights[:, :2] @ slopes) / np.sqrt((slopes * slopes).sum(0) + 1)
+    diffuse = 0.52 + 0.56 * np.maximum(facing[0], 0)
+    gleam = 46 * np.exp(24 * np.log(np.maximum(facing[1], 0.2)))
+    level = (heights.take(before) * (1 - share) + heights.take(sample) * share) / tallest
     colours = ramp(level)
-    lit = colours[:, :3] * diffuse[:, None] + gleam[:, None]
-    colours[:, :3] = np.minimum(lit, 255)
+    colours.T[:3] = np.minimum(colours.T[:3].astype(np.float32, "C") * diffuse + gleam, 255)
     # The outline's pixels are only partly covered.
-    covered = np.where(reached.take(sample + 1, mode="clip") < further, further - row, 1).clip(0, 1)
-    colours[:, 3] = np.clip(level / _FADES_BELOW, 0, 1) * covered * 255
+    is_outline = reached.take(sample + 1, mode="clip") < further
+    covered = _from_0_to_1(np.where(is_outline, further - foot, 1))
+    colours[:, 3] = _from_0_to_1(level / _FADES_BELOW) * covered * 255
     lowest, highest = (int(row.min()), int(row.max())) if len(row) else (0, 0)
     pixels = np.zeros((highest - lowest + 1, columns, 4), dtype=np.uint8)
-    pixels.view(np.uint32)[highest - row, sample // depths] = colours.view(np.uint32)
+    pixels.view(np.uint32).put(
+        (highest - row) * columns + sample // depths, colours.view(np.uint32)
+    )
 
     top = view.y + _REACH * recede * view.scale - (highest + 1) / detail
-    left = view.x + float(right[0, 0]) * view.scale - 0.5 / detail
+    left = view.x + float(right[0]) * view.scale - 0.5 / detail
     return Picture(pixels, left, top, columns / detail, len(pixels) / detail)
 
 
-def _crests(heights: Array) -> tuple[Array, Array, Array]:
-    """Each column's local maxima, and how many samples further a Gaussian through them peaks."""
-    middle = heights[:, 1:-1]
-    column, depth = np.nonzero(
-        (middle > heights[:, :-2]) & (middle >= heights[:, 2:]) & (middle > 0.01)
+def _survey(height: Callable[[Array, Array], Array], *steps: float) -> tuple[Array, Array, Array]:
+    """The samples to the right and away, and which of them may be high enough to see.
+
+    Most of the floor is bare, and a coarse grid finds the rest. Samples are multiples of the
+    `steps`, so that the surface does not shimmer, and those around the edge are never wanted.
+    """
+    strides = [max(int(_SURVEY_STEP / step), 1) for step in steps]
+    halves = [math.ceil(_REACH / (n * step)) + 1 for n, step in zip(strides, steps, strict=True)]
+    right, away = (
+        np.arange(-half * stride, (half + 1) * stride, dtype=np.float32) * step
+        for half, stride, step in zip(halves, strides, steps, strict=True)
     )
-    near, own, far = (np.log(heights[column, depth + step] + 1e-4) for step in range(3))
-    return column, depth + 1, (far - near) / np.maximum(2 * (2 * own - near - far), 1e-6)
+    found = height(right[:: strides[0], None], away[:: strides[1]]) > _FOUND
+    found[:-1] |= found[1:]  # for the cell that has this as its first corner
+    found[:, :-1] |= found[:, 1:]
+    found[0] = found[-1] = found[:, 0] = found[:, -1] = False
+    (left, beyond), (near, far) = (_span(found.any(axis)) for axis in (1, 0))
+    return (
+        right[left * strides[0] : beyond * strides[0]],
+        away[near * strides[1] : far * strides[1]],
+        found[left:beyond, near:far].repeat(strides[1], 1).repeat(strides[0], 0),
+    )
 
 
-def _samples(places: list[float], step: float) -> Array:
-    """Multiples of `step`, so that the surface does not shimmer, reaching past every place."""
-    first, last = math.floor(min(places) / step), math.ceil(max(places) / step)
-    return np.arange(first - 1, last + 2, dtype=np.float32) * step
+def _span(flags: Array) -> tuple[int, int]:
+    """From just before the first that is set, to just after the last."""
+    places = flags.nonzero()[0].tolist() or [1]
+    return places[0] - 1, places[-1] + 2
+
+
+def _crests(heights: Array) -> tuple[Array, Array]:
+    """Each column's local maxima, and how many samples further a Gaussian through them peaks."""
+    flat = heights.ravel()
+    middle = flat[1:-1]
+    places = np.flatnonzero((middle > np.maximum(flat[:-2], 0.01)) & (middle >= flat[2:]))
+    near, own, far = np.log(flat[places + np.arange(3)[:, None]] + 1e-4)
+    return places + 1, (far - near) / np.maximum(2 * (2 * own - near - far), 1e-6)
+
+
+def _from_0_to_1(values: Array) -> Array:
+    """`np.clip` takes several times as long over a small array."""
+    return np.asarray(np.minimum(np.maximum(values, 0), 1))

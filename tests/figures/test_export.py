@@ -138,7 +138,7 @@ def test_the_surface_loses_nothing_by_skipping_the_empty_floor(name, monkeypatch
         return pixels.shape[1], pixels[pixels[..., 3] > 0]
 
     columns, part = shown()
-    monkeypatch.setattr(surface, "_NO_MASS", -1.0)
+    monkeypatch.setattr(heightfield, "_FOUND", -1.0)
     all_columns, whole = shown()
     assert columns < all_columns
     assert_allclose(part, whole, atol=1)

@@ -23,6 +23,7 @@ class PointableCard(Card):
     def __init__(self, view: str, pointer: Pointer, hint: str = "") -> None:
         super().__init__(view, f"{POINTING} {hint}")
         self.pointer = pointer
+        self.body.awaits_plot = lambda: pointer.pending
         self.body.takes_drags = True
         self.body.setCursor(Qt.CursorShape.CrossCursor)
         self.body.hovered.connect(lambda x, y: pointer.hover(self.target_at(x, y)))

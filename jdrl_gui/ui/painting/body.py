@@ -1,7 +1,7 @@
 """The area of a plot. It pans and zooms, and reports the pointer in data units."""
 
 import math
-import time
+from collections.abc import Callable
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QResizeEvent, QWheelEvent
@@ -16,7 +16,6 @@ from jdrl_gui.ui.painting.scene_widget import SceneWidget
 
 ZOOM_STEP = 1.2
 _JITTER = 5  # pixels that a hand may move after a click without meaning to
-_SAME_MOVE_SECONDS = 0.05
 _LEFT, _MIDDLE = Qt.MouseButton.LeftButton, Qt.MouseButton.MiddleButton
 _SHIFT = Qt.KeyboardModifier.ShiftModifier
 
@@ -61,6 +60,8 @@ class Body(QWidget):
         """Whether it pans and zooms along x alone."""
         self.magnifies = False
         """Whether a scene zooms, as every chart does."""
+        self.awaits_plot: Callable[[], bool] = lambda: False
+        """Whether a new plot is on its way, with which the values at the pointer will be read."""
         self.values = style.plain_label(role="readout", pixels=11)
         self.notice = style.plain_label(role="quiet", wrap=True, pixels=12)
         for label in (self.values, self.notice):
@@ -74,7 +75,7 @@ class Body(QWidget):
         self._went_down_at: QPointF | None = None
         self._pointed_at: QPointF | None = None
         self._band: QRubberBand | None = None
-        self._read_at = self._turned = 0.0
+        self._turned = 0.0
 
     @property
     def zoomed(self) -> bool:
@@ -100,8 +101,7 @@ class Body(QWidget):
             self.painted.display(plot.body, theme)  # type: ignore[arg-type]
         self.notice.setText(plot.note if is_blank(plot) else "")
         self.notice.setVisible(is_blank(plot))
-        if time.monotonic() > self._read_at + _SAME_MOVE_SECONDS:
-            self._show_values()
+        self._show_values()
 
     def reset_zoom(self) -> None:
         for each in self._made.values():
@@ -141,7 +141,8 @@ class Body(QWidget):
         elif moved is None or moved.manhattanLength() > _JITTER:
             self._pressed_at, self._pointed_at = None, event.position()
             self.hovered.emit(*self.painted.to_data(event.position()))
-            self._show_values()
+            if not self.awaits_plot():
+                self._show_values()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.mousePressEvent(event)
@@ -192,7 +193,6 @@ class Body(QWidget):
         at, painted, label = self._pointed_at, self.painted, self.values
         if at is None or painted is None or self._plot is None:
             return
-        self._read_at = time.monotonic()
         text = readout(self._plot, *painted.to_data(at)) if painted.holds(at) else ""
         label.setVisible(bool(text))
         if text != label.text():

@@ -80,9 +80,10 @@ def dots(
     colour: str,
     outline: str | None = None,
 ) -> None:
-    shown = np.abs(points).max(1, initial=0) < _FAR
-    points, sizes = points[shown], np.broadcast_to(sizes, shown.shape)[shown] * style.scale()
     painter.setPen(style.pen(theme, outline, 1.5))
     painter.setBrush(style.colour(theme, colour))
-    for (x, y), size in zip(points.tolist(), sizes.tolist(), strict=True):
-        painter.drawEllipse(QRectF(x - size / 2, y - size / 2, size, size))
+    sizes = sizes * style.scale()
+    each_size = sizes.tolist() if isinstance(sizes, np.ndarray) else [sizes] * len(points)
+    for (x, y), size in zip(points.tolist(), each_size, strict=True):
+        if abs(x) < _FAR and abs(y) < _FAR:
+            painter.drawEllipse(QRectF(x - size / 2, y - size / 2, size, size))

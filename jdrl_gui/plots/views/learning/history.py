@@ -210,7 +210,7 @@ def _note(focus: Focus, query: HistoryQuery, found: History, live: bool) -> Iter
         for x, y in zip(series, found.curves, strict=True)
     ):
         yield "The band about a single run is a 95% interval from rollouts."
-    laws = [each.last.law(focus.state) for each in series if not query.is_true(each.last)]
+    laws = (each.last.law(focus.state) for each in series if not query.is_true(each.last))
     for assumed in (
         sorted({each.assumption for each in laws} - {""}) if focus.metric == "wins" else ()
     ):

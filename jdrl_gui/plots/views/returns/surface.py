@@ -13,7 +13,7 @@ from jdrl_gui.base.scene import Dots, Item, Scene, Shape, segments
 from jdrl_gui.plots import heightfield
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.heightfield import Projection
-from jdrl_gui.plots.plot import Canvas, Limits, Plot, levels, ticks
+from jdrl_gui.plots.plot import Canvas, Plot, levels, ticks
 from jdrl_gui.plots.view import A_CHOICE, TRUTH_FOUND, TWO_ACTIONS, View
 from jdrl_gui.plots.views.returns import atoms, joint
 from jdrl_gui.plots.views.returns.surface_box import Axes, fitted_box, height_axis
@@ -51,10 +51,7 @@ def _scene(focus: Focus, canvas: Canvas, labels: tuple[str, ...]) -> Scene:
     behind, in_front = _rollouts(focus, view, height_at)
     items = [*_marginal(focus, view, 0), *_marginal(focus, view, 1), *behind]
     if top > _NO_MASS:
-        support = [_support(focus, action) for action in focus.pair]
-        items.append(
-            heightfield.render(height_at, view, canvas.theme.height, canvas.detail, support)
-        )
+        items.append(heightfield.render(height_at, view, canvas.theme.height, canvas.detail))
     items += [*_overlay(focus, view), *atoms.fin(focus, view), *atoms.stems(focus, view), *in_front]
     items += height_axis(view, axes._replace(heights=heights[1:]), canvas) if canvas.live else []
 
@@ -63,15 +60,6 @@ def _scene(focus: Focus, canvas: Canvas, labels: tuple[str, ...]) -> Scene:
 
     pick = partial(atoms.pick, focus, view, height_at)
     return Scene(canvas.width, canvas.height, items, pick, backdrop, labels, redrawn)
-
-
-def _support(focus: Focus, action: int) -> Limits:
-    """The stretch of floor where a marginal has mass. The joint density has none beyond it."""
-    x, heights, tops = joint.wall(focus, focus.law, action)
-    places = levels(np.append(x[heights > _NO_MASS], tops[:, 0]), focus.framing.returns) - 0.5
-    if not len(places):
-        return 0.0, 0.0
-    return max(places.min() - 0.025, -0.5), min(places.max() + 0.025, 0.5)
 
 
 def _overlay(focus: Focus, view: Projection) -> list[Item]:

@@ -118,15 +118,15 @@ def _side(
 def height_axis(
     view: Projection, axes: Axes, canvas: Canvas, taken: Sequence[Text] = ()
 ) -> list[Item]:
-    corners = [(x, y) for x in (-0.5, 0.5) for y in (-0.5, 0.5)]
-    leftmost = min(corners, key=lambda corner: float(view(*corner)[0]))
-    foot, middle, top = view(*leftmost, np.array([0.0, 0.5, 1.0]))
+    cos, sin = view.turn
+    shares = np.array([0.0, 0.5, 1.0, *(share for share, _ in axes.heights)])
+    leftmost = -0.5 if cos >= 0 else 0.5, 0.5 if sin > 0 else -0.5
+    foot, middle, top, *places = view(*leftmost, shares).tolist()
     size, colour = canvas.tick_text, _tick_colour(canvas)
     if foot[1] - top[1] < (50 if canvas.live else 2 * size):
         return []
     labels: list[Text] = []
-    for share, label in axes.heights:
-        x, y = view(*leftmost, share)
+    for (share, label), (x, y) in zip(axes.heights, places, strict=True):
         text = Text(x - 4, y - (0 if share else 0.25 * size), label, size, colour, "right")
         labels += [] if _collides(text, [*taken, *labels]) else [text]
     items: list[Item] = [Shape(np.array([foot, top]), stroke="muted"), *labels]
