@@ -1,5 +1,7 @@
 """The pair of actions that is worth looking at, until the user picks one."""
 
+from functools import cache
+
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
@@ -25,9 +27,8 @@ def leading_pairs(
     rows, count = np.arange(len(mean)), mean.shape[1]
     if count == 1 or snapshot.setup.problem.branches:
         return np.tile([0, min(1, count - 1)], (len(mean), 1))
-    every_twin, handicap = snapshot.simulator.presentation.twins, np.zeros(mean.shape)
-    for _, *later in every_twin:
-        handicap[:, later] = _TWIN_HANDICAP * np.ptp(mean, axis=1, keepdims=True)
+    are_twins, is_later = _twins(tuple(snapshot.simulator.presentation.twins), count)
+    handicap = np.where(is_later, _TWIN_HANDICAP * np.ptp(mean, axis=1, keepdims=True), 0)
     available = snapshot.model.available(states)
     played = _first_highest(mean, _played(snapshot, states, step) & available)
     own_mean, own_variance = mean[rows, played, None], variance[rows, played, None]
@@ -36,8 +37,7 @@ def leading_pairs(
     covariance = np.where(np.isnan(covariance), np.sqrt(own_variance * variance), covariance)
     mean_square = (mean - own_mean) ** 2 + own_variance + variance - 2 * covariance
     same = mean_square <= _SAME_SHARE * (own_variance + variance) + (ZERO_SPREAD * mean) ** 2
-    for twins in every_twin:
-        same |= np.isin(played, twins)[:, None] & np.isin(np.arange(count), twins)
+    same |= are_twins[played]
     others = available & (np.arange(count) != played[:, None])
     for wanted in (np.isfinite(mean), ~same):
         others = np.where((others & wanted).any(1, keepdims=True), others & wanted, others)
@@ -65,6 +65,15 @@ def leading_pair(
     return held if usable and _played(snapshot, state[None], step)[0, held[0]] else (first, second)
 
 
+@cache
+def _twins(groups: tuple[tuple[int, ...], ...], count: int) -> tuple[Array, Array]:
+    """Which two actions are twins, and which come after the first of theirs."""
+    together, later = np.zeros((count, count), bool), np.zeros(count, bool)
+    for group in groups:
+        together[np.ix_(group, group)] = later[list(group[1:])] = True
+    return together, later
+
+
 def _played(snapshot: Snapshot, states: Array, step: int | None) -> Array:
     """[states, actions]. A greedy policy is left to the means, to save a pass of its network."""
     policy = snapshot.setup.problem.policy
@@ -78,6 +87,6 @@ def _played(snapshot: Snapshot, states: Array, step: int | None) -> Array:
 
 def _first_highest(values: Array, allowed: Array) -> Array:
     """Rounding does not break a tie."""
-    values = np.where(allowed, np.nan_to_num(values, nan=-1e299), -1e300)
+    values = np.where(allowed, np.fmin(np.fmax(values, -1e299), 1e299), -1e300)
     top = values.max(1, keepdims=True)
     return np.asarray((values >= top - _TIED * np.abs(top)).argmax(1))

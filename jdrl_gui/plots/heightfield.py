@@ -182,7 +182,7 @@ def _survey(height: Callable[[Array, Array], Array], *steps: float) -> tuple[Arr
     found[:-1] |= found[1:]  # for the cell that has this as its first corner
     found[:, :-1] |= found[:, 1:]
     found[0] = found[-1] = found[:, 0] = found[:, -1] = False
-    (left, beyond), (near, far) = (_span(found.any(axis)) for axis in (1, 0))
+    (left, beyond), (near, far) = (_span(found.max(axis)) for axis in (1, 0))
     return (
         right[left * strides[0] : beyond * strides[0]],
         away[near * strides[1] : far * strides[1]],

@@ -4,6 +4,7 @@ import numpy as np
 
 from jdrl_gui.agents.kind import CurvePanel
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.base.caching import weakly_cached
 from jdrl_gui.runs.snapshot import Snapshot
 
 RUN_CURVES = (
@@ -45,6 +46,7 @@ def curve_columns(snapshot: Snapshot) -> list[tuple[str, Array]]:
     return sorted(snapshot.curves.items(), key=lambda column: (column[0] != "step", column[0]))
 
 
+@weakly_cached
 def shape_errors(snapshot: Snapshot) -> tuple[float, float]:
     """The latest that training measured, of the marginals and of the gaps, or NaN."""
     columns = (

@@ -69,7 +69,13 @@ class Workspaces(QMainWindow):
 
     @property
     def on_screen(self) -> list[str]:
-        return [name for name, pane in self.panes.items() if pane.on_screen]
+        return [name for name, pane in self._placed if pane.on_screen]
+
+    @property
+    def _placed(self) -> list[tuple[str, Pane]]:
+        """No other can be on screen. Asking Qt about them all would slow every move."""
+        wanted = {self.maximised, *self.wanted}
+        return [(name, pane) for name, pane in self.panes.items() if name in wanted]
 
     def suit(self, workspace: str, focus: Focus) -> None:
         """Arrange the views that this workspace wants, and this run can fill."""
@@ -117,7 +123,7 @@ class Workspaces(QMainWindow):
 
     @property
     def _blank(self) -> list[Pane]:
-        return [each for each in self.panes.values() if each.content.isHidden() and each.on_screen]
+        return [each for _, each in self._placed if each.content.isHidden() and each.on_screen]
 
     def set_wanted(self, name: str, wanted: bool) -> None:
         pane = self.panes[name]

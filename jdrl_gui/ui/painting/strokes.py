@@ -57,9 +57,9 @@ def stroke(
 ) -> None:
     """NaN breaks the line."""
     # Qt's hairlines are many times quicker than its wide pens, and three make a wide line.
-    hairlines = 1 < width <= 2 and len(points) > _LONG_LINE and not (dashed or dotted)
-    hairlines &= painter.device().devicePixelRatioF() == style.scale() == 1
-    painter.setPen(style.pen(theme, colour, 1.0 if hairlines else width, dashed, dotted))
+    hairlines = 1 < width <= 2 and len(points) > _LONG_LINE and not dotted
+    hairlines = hairlines and painter.device().devicePixelRatioF() == style.scale() == 1
+    painter.setPen(style.pen(theme, colour, width, dashed, dotted, hairlines))
     breaks = []
     if not np.abs(points).max(initial=0) < _FAR:
         points = points.clip(-_FAR, _FAR)

@@ -67,12 +67,20 @@ def colour(theme: Theme, name: str) -> QColor:
 
 @lru_cache(maxsize=512)
 def pen(
-    theme: Theme, name: str | None, width: float = 1.0, dashed: bool = False, dotted: bool = False
+    theme: Theme,
+    name: str | None,
+    width: float = 1.0,
+    dashed: bool = False,
+    dotted: bool = False,
+    hairline: bool = False,
 ) -> QPen:
+    """A `hairline` is one pixel wide, with the dashes of that `width`."""
     if name is None:
         return QPen(Qt.PenStyle.NoPen)
-    made = QPen(colour(theme, name), width * _scale)
-    if dashed or dotted:
+    made = QPen(colour(theme, name), 1 if hairline else width * _scale)
+    if dashed and hairline:  # a wide pen's caps lengthen its dashes
+        made.setDashPattern([4.6 * width, 2.4 * width])
+    elif dashed or dotted:
         made.setDashPattern([4, 3] if dashed else [0.5, 2.5])
     return made
 
