@@ -155,7 +155,7 @@ def test_the_views_of_a_law_zoom_together_and_tell_its_chances(launch, gridworld
     wide = np.ptp(user.focus.framing.returns)
     user.scroll(user.views.marginals.body, 2)
     assert np.ptp(user.views.joint.focus.framing.returns) == pytest.approx(wide / 1.44)
-    user.hover(user.views.marginals, (0.75, 0.5))
+    user.hover(user.views.marginals, (0.75, 0.2))
     chance = gridworld.law().marginal(0).cdf(0.75)
     assert user.views.marginals.body.values.text().splitlines()[0].endswith(f"{chance:.0%}")
 
