@@ -323,6 +323,7 @@ class Window(QMainWindow):
 
     def _step(self) -> None:
         if self.session.trainer:
+            self.commands.latest.trigger()  # or the change would not be seen
             self.session.training.step()
         else:
             self.train(paused=True)

@@ -117,6 +117,16 @@ def test_the_first_step_already_shows_a_change(launch, run):
     assert user.focus.snapshot.step < first.setup.settings.steps / 10
 
 
+def test_step_comes_back_from_an_earlier_iteration(launch):
+    user = launch(env="bandit", agent="jipe")
+    user.press(user.commands.step)
+    user.wait(lambda: user.focus.snapshot.step == 1)
+    user.key(Qt.Key.Key_PageUp)
+    user.wait(lambda: user.focus.snapshot.step == 0)
+    user.press(user.commands.step)
+    user.wait(lambda: user.focus.snapshot.step == 2)
+
+
 def test_the_timelines_arrows_and_its_marks_reach_every_saved_step(launch, tmp_path):
     jdrl_gui.train("windy-gridworld", "joint-dvtd", steps=100_000, out=tmp_path / "run")
     user, steps = launch(tmp_path / "run"), saved_steps(tmp_path / "run")
