@@ -313,8 +313,9 @@ class Distribution:
         (low, high), points = self.bounds, np.asarray(points)
         centres, heights = self.centres.clip(low, high), self.weights / (widths * _ROOT_TWO_PI)
         images = [centres, *(2 * end - centres for end in self.bounds if math.isfinite(end))]
-        total = sum(np.exp(-(((points[..., None] - x) / widths) ** 2) / 2) for x in images)
-        return np.asarray(np.where((low <= points) & (points <= high), total @ heights, 0.0))
+        z = (points.ravel() - np.array(images)[..., None]) / widths[:, None]
+        total = (heights @ np.exp(-0.5 * np.minimum(z * z, 1400))).sum(0)  # underflow is slow
+        return np.asarray(total.reshape(points.shape) * ((low <= points) & (points <= high)))
 
     def distance(self, other: "Distribution") -> float:
         """Wasserstein-1: the area between the two distribution functions."""

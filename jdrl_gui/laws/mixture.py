@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -19,6 +20,10 @@ _CANCELLED = 1e-12  # a gap's variance, as a share of the two that it is the dif
 _UNSEEN = 5e-4
 _LIGHTEST_SHOWN = 0.04  # of the heaviest component's weight
 _REACH = 4.0  # widths, beyond which a component spills too little over a bound to be seen
+_IN_CACHE = 30_000  # points times components
+
+_Bumps = tuple[list[float], Array, Array]
+"""An origin, [2M, 3] that takes (x, y, 1) from there to units along each axis, and heights [M]."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,26 +108,49 @@ class MixtureLaw(DensityLaw):
         self, first: int, second: int, x: Array, y: Array, least_width: float = 0.0
     ) -> Array:
         """What lies beyond a bound is reflected in it."""
-        (low, high), total = self.bounds, np.zeros_like(x + y)
-        centres = self.centres[:, [first, second]].clip(low, high).tolist()
-        for k, weight in enumerate(self.weights.tolist()):
-            widths, directions = self._principal_axes(k, first, second)
-            widths = np.maximum(widths, least_width)
-            if widths.min() == 0:
-                raise JdrlError("A singular distribution has no density. Give a least_width.")
-            # Python floats keep float32 points in float32, which halves the time to draw.
-            (a, b), (c, d) = (directions.T / widths[:, None] / math.sqrt(2)).tolist()
-            height = weight / (2 * math.pi * float(widths.prod()))
-            reaches = _REACH * np.linalg.norm(directions * widths, axis=1)
-            for dx, dy in itertools.product(*map(self._offsets, (x, y), centres[k], reaches)):
-                distance = (a * dx + b * dy) ** 2 + (c * dx + d * dy) ** 2
-                total += height * np.exp(-np.minimum(distance, 60.0))  # subnormal numbers are slow
-        return np.asarray(total * ((low <= x) & (x <= high) & (low <= y) & (y <= high)))
+        (low, high), shape = self.bounds, np.broadcast(x, y).shape
+        origin, whitening, heights = self._bumps(first, second, least_width)
+        # Float32 points stay in float32, which halves the time to draw.
+        points = np.ones((3, *shape), np.result_type(x, y, np.float32))
+        points[0], points[1] = x - origin[0], y - origin[1]
+        points, count = points.reshape(3, -1), len(heights)
+        whitening, heights = whitening.astype(points.dtype), heights.astype(points.dtype)
+        total = np.empty_like(points[0])
+        for start in range(0, len(total), step := _IN_CACHE // count):
+            squares = whitening @ points[:, start : start + step]
+            squares *= squares
+            exponents = np.maximum(-squares[:count] - squares[count:], -60)  # subnormals are slow
+            total[start : start + step] = heights @ np.exp(exponents, out=exponents)
+        inside = (low <= np.minimum(x, y)) & (np.maximum(x, y) <= high)
+        return np.asarray(total.reshape(shape) * inside)
 
-    def _offsets(self, points: Array, centre: float, reach: float) -> list[Array]:
-        """From a centre, of the points and of their reflections in each bound within its reach."""
-        near = (end for end in self.bounds if abs(end - centre) < reach)
-        return [points - centre, *(2 * end - centre - points for end in near)]
+    def _bumps(self, first: int, second: int, least_width: float) -> _Bumps:
+        """The components and their reflections in each bound within their reach."""
+        if known := self._known_bumps.get(key := (first, second, least_width)):
+            return known
+        centres = self.centres[:, [first, second]].clip(*self.bounds)
+        origin, along, across, heights = (self.weights @ centres).tolist(), [], [], []
+        given = zip(self.weights.tolist(), centres.tolist(), self._axes(first, second), strict=True)
+        for weight, centre, (wide, thin, cos, sin) in given:
+            wide, thin = max(wide, least_width), max(thin, least_width)
+            if thin == 0:
+                raise JdrlError("A singular distribution has no density. Give a least_width.")
+            spreads = math.hypot(cos * wide, sin * thin), math.hypot(sin * wide, cos * thin)
+            for (u, x), (v, y) in itertools.product(*map(self._images, centre, spreads, origin)):
+                along.append([each / wide for each in (cos * u, sin * v, cos * x + sin * y)])
+                across.append([each / thin for each in (-sin * u, cos * v, cos * y - sin * x)])
+                heights.append(weight / (2 * math.pi * wide * thin))
+        bumps = origin, np.array(along + across) / math.sqrt(2), np.array(heights)
+        return self._known_bumps.setdefault(key, bumps)
+
+    @cached_property
+    def _known_bumps(self) -> dict[tuple[int, int, float], _Bumps]:
+        return {}
+
+    def _images(self, centre: float, spread: float, origin: float) -> list[tuple[int, float]]:
+        """The point `origin` + p, or its reflection, is a × p + b from the centre: each (a, b)."""
+        near = (end for end in self.bounds if abs(end - centre) < _REACH * spread)
+        return [(1, origin - centre), *((-1, 2 * end - centre - origin) for end in near)]
 
     def chance_of_losing(self, actions: Array) -> Array:
         rows, own = np.arange(len(actions)), self._widths**2
@@ -134,17 +162,16 @@ class MixtureLaw(DensityLaw):
         return np.asarray((self.weights[..., None] * chances).sum(1))
 
     def thinnest_width(self, first: int, second: int) -> float:
-        shown = np.flatnonzero(self.weights >= _LIGHTEST_SHOWN * self.weights.max())
-        return float(min(self._principal_axes(k, first, second)[0][1] for k in shown.tolist()))
+        shown = (self.weights >= _LIGHTEST_SHOWN * self.weights.max()).tolist()
+        return min(axes[1] for axes in itertools.compress(self._axes(first, second), shown))
 
-    def _principal_axes(self, component: int, first: int, second: int) -> tuple[Array, Array]:
-        """The widths along them, the wider first, and their directions as columns."""
-        xx, yy, xy = self.within[component, [first, second, first], [first, second, second]]
-        middle, reach = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)
-        angle = math.atan2(2 * xy, xx - yy) / 2
-        cos, sin = math.cos(angle), math.sin(angle)
-        widths = np.sqrt([max(middle + reach, 0.0), max(middle - reach, 0.0)])
-        return widths, np.array([[cos, -sin], [sin, cos]])
+    def _axes(self, first: int, second: int) -> Iterator[tuple[float, float, float, float]]:
+        """Each component's greatest and least width, and the cosine and sine of the greatest."""
+        for xx, yy, xy in self.within[:, [first, second, first], [first, second, second]].tolist():
+            middle, reach = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)
+            wide, thin = (math.sqrt(max(each, 0.0)) for each in (middle + reach, middle - reach))
+            angle = math.atan2(2 * xy, xx - yy) / 2
+            yield wide, thin, math.cos(angle), math.sin(angle)
 
 
 class MomentLaw(MixtureLaw):

@@ -56,10 +56,14 @@ class Profile:
             return np.empty(0), np.empty(0)
         if self.bounds[0] < low and high < self.bounds[1]:
             return self.points, self.heights
-        x = np.r_[low, low, self.points[(self.points > low) & (self.points < high)], high, high]
+        between = self.points[(self.points > low) & (self.points < high)]
+        x = np.concatenate([(low, low), between, (high, high)])
         half = (self.points[1] - self.points[0]) / 2  # a bound may lie past its cell's centre
-        inner = np.clip(x[1:-1], low + half, max(high - half, low + half))
-        return x, np.pad(np.interp(inner, self.points, self.heights), 1)
+        heights = np.interp(
+            x.clip(low + half, max(high - half, low + half)), self.points, self.heights
+        )
+        heights[0] = heights[-1] = 0
+        return x, heights
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,14 +88,20 @@ def stems_among(weights: Array, count: int | None) -> Array:
     return found if few else found[weights[found] >= _HEAVY]
 
 
+@lru_cache(maxsize=8)
+def _points(limits: Limits) -> Array:
+    return np.linspace(*limits, POINTS)
+
+
 @lru_cache(maxsize=48)
 def profile(law: Distribution, limits: Limits) -> Profile:
-    points, least = np.linspace(*limits, POINTS), 1.5 * (limits[1] - limits[0]) / (POINTS - 1)
+    points, least = _points(limits), 1.5 * (limits[1] - limits[0]) / (POINTS - 1)
     if law.std == 0:
         return Profile(points, 0 * points, 0.0, np.array([[law.mean, 1.0]]), 0.0)
     if law.width or law.blur:
-        tallest = (law.weights / np.maximum(law.widths, least)).argmax()
-        heights = law.density(np.append(points, np.clip(law.centres[tallest], *law.bounds)), least)
+        tallest = law.centres[(law.weights / np.maximum(law.widths, least)).argmax()]
+        at = min(max(tallest, law.bounds[0]), law.bounds[1])
+        heights = law.density(np.concatenate([points, [at]]), least)
         return Profile(points, heights[:-1], float(heights.max()), bounds=law.bounds)
     if law.particles:
         tied = (

@@ -4,6 +4,8 @@ The mixture head is the distribution that the user sees. The correlation head su
 state's distribution cannot: the correlation between the returns from two different next states.
 """
 
+from itertools import accumulate, pairwise
+
 import numpy as np
 
 from jdrl_gui.agents.deep.agent import DeepAgent
@@ -21,13 +23,16 @@ SLICE_WEIGHT = 2.0
 
 class MixtureModel(JointModel):
     def laws(self, states: Array) -> MixtureLaw:
-        ends = np.cumsum(self.head.sizes[:4])
-        means, offsets, factor, logits = np.split(self.network(states, ends[-1]), ends[:-1], axis=1)
+        ends = list(accumulate(self.head.sizes[:4], initial=0))
+        outputs = self.network(states, ends[-1])
+        means, offsets, factor, logits = (outputs[:, start:end] for start, end in pairwise(ends))
         mixing = softmax(logits)
         offsets = offsets.reshape(*means.shape, -1).swapaxes(1, 2)
         offsets = offsets - (mixing[..., None] * offsets).sum(1, keepdims=True)
         factors = self.scale * factor.reshape(*means.shape, -1, self.head.actions).swapaxes(1, 2)
-        within = np.broadcast_to(factors @ factors.swapaxes(2, 3), (*offsets.shape, means.shape[1]))
+        within = factors @ factors.swapaxes(2, 3)
+        if within.shape[1] < offsets.shape[1]:  # the components share it
+            within = within.repeat(offsets.shape[1], axis=1)
         centres = self.centre + self.scale * (means[:, None] + offsets)
         return MixtureLaw(mixing, centres, within, self.bounds)
 
