@@ -10,9 +10,12 @@ import time
 from functools import partial
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 
 import jdrl_gui
+from jdrl_gui.agents.agent import Budget
+from jdrl_gui.runs.preparing import prepare
 
 
 def start_state_errors(env, agent, **run):
@@ -32,13 +35,49 @@ def greedy_return(agent, env="CartPole-v1", **run):
     return {"steps": checkpoint.step, "return": checkpoint.evaluate(100, seed=12345).mean()}
 
 
-def calibration(env, agent, rollouts=None, **run):
+def calibration(env, agent, rollouts=None, gamma=0.95, bounds=None, **run):
     """As `jdrl calibrate`: at every state of a finite environment, or else at 100."""
     started = time.process_time()
-    checkpoint = jdrl_gui.train(env, agent, gamma=0.95, **run)
+    checkpoint = jdrl_gui.train(env, agent, gamma=gamma, **run)
     seconds, report = time.process_time() - started, checkpoint.calibrate(rollouts=rollouts)
     errors = {name: value for name, value in report.items() if name.endswith("_error")}
+    errors["impossible_mass"] = bounds and impossible_mass(checkpoint, *bounds)
     return errors | {"training_seconds": seconds}
+
+
+def impossible_mass(checkpoint, low, high):
+    """The most that any action has beyond those bounds, along the stored episode."""
+    laws = (checkpoint.law(f"@{step}") for step in range(len(checkpoint._snapshot.episode.actions)))
+    marginals = [law.marginal(each) for law in laws for each in range(len(law.mean))]
+    return max(each.probability_below(low) + 1 - each.cdf(high) for each in marginals)
+
+
+class Raise(gymnasium.Env):
+    """Action a pays 2 + a, give or take 1. That grows 100-fold after 80,000 steps in all."""
+
+    action_space, observation_space = gymnasium.spaces.Discrete(2), gymnasium.spaces.Discrete(3)
+    steps = 0
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        Raise.steps += 1
+        paid = (100 if Raise.steps > 80_000 else 1) * (2 + action + self.np_random.choice([-1, 1]))
+        return int(self.np_random.integers(3)), paid, False, False, {}
+
+
+def growing_rewards(agent, seed, device):
+    """C51's default 100,000 steps, with no evaluations, which would count among those steps."""
+    Raise.steps = -(10**9)
+    setup = prepare({"env": f"{__name__}:Raise", "agent": "c51", "gamma": 0.99, "processes": 0})
+    c51, Raise.steps = setup.new_agent(Budget(setup.settings.steps, seed, device)), 0
+    while c51.progress < 1:
+        c51.advance_towards(c51.total_steps)
+    model = c51.model(setup.problem, setup.agent_settings, c51.arrays())
+    means = model.means(setup.simulator.start(1, np.random.default_rng(0)))[0]
+    return {"relative_mean_error": np.abs(means / [29_900, 30_000] - 1).max()}
 
 
 def write_random_mdp(folder, reward_size, seed):
@@ -90,7 +129,7 @@ CASES = {
     "acrobot": partial(greedy_return, env="Acrobot-v1"),
     "mountain-car": partial(greedy_return, env="MountainCar-v0"),
     "bandit-first-step": partial(start_state_errors, "bandit", coupling="first-step"),
-    "frozenlake": partial(calibration, "FrozenLake-v1", policy="optimal"),
+    "frozenlake": partial(calibration, "FrozenLake-v1", policy="optimal", bounds=(0, 1)),
     "gridworld-all": partial(calibration, "windy-gridworld", policy="default"),
     "gridworld-same-state": partial(
         calibration, "windy-gridworld", policy="default", coupling="same-state"
@@ -98,9 +137,13 @@ CASES = {
     "gridworld-first-step": partial(
         calibration, "windy-gridworld", policy="default", coupling="first-step"
     ),
-    "cliff": partial(calibration, "CliffWalkingSlippery-v1", policy="optimal"),
-    "gusty": partial(calibration, "gusty-cartpole", policy="default", rollouts=10_000),
+    "cliff": partial(calibration, "CliffWalkingSlippery-v1", policy="optimal", bounds=(-2000, -1)),
+    "gusty": partial(
+        calibration, "gusty-cartpole", policy="default", rollouts=10_000, bounds=(1, 20)
+    ),
     "gusty-control": partial(calibration, "gusty-cartpole"),
+    "gusty-control-0.99": partial(calibration, "gusty-cartpole", gamma=0.99),
+    "growing-rewards": growing_rewards,
     "mdp": partial(random_mdp, 1),
     "mdp-hundredths": partial(random_mdp, 0.01),
     "mdp-hundreds": partial(random_mdp, 100),

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from jdrl_gui.agents.agent import Problem
+from jdrl_gui.agents.return_bounds import implied_bounds, known_bounds
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.playing import Rules, Stop
 from jdrl_gui.envs.stepping import SteppedPlayer, play_steps
 from jdrl_gui.envs.tabular.optimal import optimal_policy
+from jdrl_gui.laws.distribution import Bounds
 
 _SAMPLES = 4000
 _EPISODES, _SLOW_EPISODES, _SLOW_SAMPLES = 500, 16, 256
@@ -29,19 +31,25 @@ class _Play(NamedTuple):
     """The later actions were the policy's own."""
 
 
-def likely_returns(problem: Problem) -> tuple[float, float]:
-    """Of any first action, under the policy to be described."""
+def return_ranges(problem: Problem) -> tuple[Bounds, Bounds]:
+    """The likely returns of any first action under the policy to be described, and the bounds
+    that the rewards imply."""
     env, gamma, rng = problem.simulator, problem.gamma, np.random.default_rng(0)
     if (limit := env.reward_limit) < np.inf and gamma < 1:
-        return -limit / (1 - gamma), limit / (1 - gamma)
+        clipped = -limit / (1 - gamma), limit / (1 - gamma)
+        return clipped, clipped
     if env.table:
-        returns = _on_a_table(problem, rng)
-    elif problem.policy:
-        play = _explore(problem, rng)
-        returns = np.append(_returns(play, gamma)[play.free], play.rewards[play.terminated])
+        returns, possible = _on_a_table(problem, rng), known_bounds(problem)
     else:
-        returns = _within_reach(_explore(problem, rng), gamma)
-    return float(np.nanmin(returns)), float(np.nanmax(returns))
+        play = _explore(problem, rng)
+        final = play.rewards[play.terminated]
+        ongoing = play.rewards[np.isfinite(play.rewards) & ~play.terminated]
+        possible = implied_bounds(ongoing, final, gamma)
+        if problem.policy:
+            returns = np.append(_returns(play, gamma)[play.free], final)
+        else:
+            returns = _within_reach(play, gamma)
+    return (float(np.nanmin(returns)), float(np.nanmax(returns))), possible
 
 
 def _on_a_table(problem: Problem, rng: np.random.Generator) -> Array:

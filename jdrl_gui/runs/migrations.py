@@ -146,7 +146,7 @@ def current_state(version: int, state: Arrays, setup: Setup) -> Arrays:
     if setup.settings.agent == "jipe" and "square" in state:
         return state | _centred(state, setup.problem)
     if setup.settings.agent == "c51":
-        state = {"origin": state.get("fitting", np.zeros(1))[:1]} | state
+        state = {"origin": state.get("fitting", np.zeros(1))[:1], "grew_at": np.zeros(1)} | state
     if "replay/reward_range" in state:  # one range served the steps that go on and those that end
         state = state | {"replay/reward_range": np.tile(state["replay/reward_range"], (2, 1))}
     if "collector/whims" in state:

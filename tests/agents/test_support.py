@@ -6,17 +6,21 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import jdrl_gui
 from jdrl_gui.agents.agent import Budget
+from jdrl_gui.agents.deep.reprojecting import reprojected
+from jdrl_gui.agents.deep.widening import rounds_since_growth
 from jdrl_gui.agents.support import choose_atoms, support_warning
+from jdrl_gui.base.arrays import softmax
 from jdrl_gui.laws.categorical import CategoricalLaw
 from jdrl_gui.runs.preparing import prepare
+from tests.cases.return_ranges import Raise
 
 PAYOUT, RANGES = "tests.cases.reward_scale:Payout", "tests.cases.return_ranges:"
 CORRIDOR, WAGES, ONWARD = (RANGES + name for name in ("Corridor", "Wages", "onward"))
 CLIMB = {"length": 14, "wage": 1.0, "prize": 100.0}
 
 
-def setup_of(env, policy="greedy", settings=None, **env_args):
-    request = {"env": env, "agent": "c51", "policy": policy, "env_args": env_args, "gamma": 0.99}
+def setup_of(env, policy="greedy", settings=None, gamma=0.99, **env_args):
+    request = {"env": env, "agent": "c51", "policy": policy, "env_args": env_args, "gamma": gamma}
     return prepare(request | {"settings": settings, "processes": 0})
 
 
@@ -93,6 +97,68 @@ def test_the_atoms_widen_to_a_prize_that_only_a_good_policy_finds():
     start = setup.problem.simulator.start(1, np.random.default_rng(0))
     assert model.means(start)[0, 1] == pytest.approx(total(13) + 0.99**13 * 100, rel=0.05)
     assert arrays["atoms"][-1] < 200
+
+
+@pytest.mark.parametrize(
+    ("env", "policy", "ends"),
+    [("FrozenLake-v1", "optimal", (0, 1)), ("gusty-cartpole", "default", (1, 100))],
+)
+def test_no_atom_is_impossible_and_mass_on_a_bound_is_no_cause_to_warn(env, policy, ends):
+    setup = prepare({"env": env, "agent": "c51", "policy": policy, "gamma": 0.99})
+    atoms = agent_of(setup).arrays()["atoms"]
+    assert atoms[0] == ends[0]
+    assert 0.9 * ends[1] < atoms[-1] <= ends[1]
+    mass = np.full((1, 1, 51), 0.01) + np.eye(1, 51) * 0.49
+    assert "Lower v_min" in support_warning(setup.problem, CategoricalLaw(atoms, mass))
+    assert not support_warning(setup.problem, CategoricalLaw(atoms, mass, ends))
+
+
+@pytest.mark.parametrize("top", [13, 1000])
+def test_reprojecting_keeps_each_mean_and_the_shapes_that_the_new_atoms_can_hold(top):
+    rng, old, new = np.random.default_rng(0), np.linspace(0, 10, 21), np.linspace(0, top, 21)
+    features = rng.normal(size=(12, 16)).clip(0).repeat(10, 0)
+    before = softmax(rng.normal(size=(12, 2, 21)) - (old - rng.uniform(2, 8, (12, 2, 1))) ** 2)
+    head = reprojected(features, before := before.repeat(10, 0), old, new)
+    after = softmax((features @ head["head.weight"] + head["head.bias"]).reshape(before.shape))
+    assert_allclose(after @ new, before @ old, atol=0.1)
+    for atom in new[1:3]:  # projection keeps the expected shortfall below each new atom
+        assert_allclose(after @ (atom - new).clip(0), before @ (atom - old).clip(0), atol=0.1)
+
+
+@pytest.mark.parametrize("wage", [1, -1])
+def test_the_means_follow_rewards_that_grow_a_hundredfold_late(wage, monkeypatch):
+    monkeypatch.setattr(Raise, "steps", -(10**9))
+    setup = setup_of(RANGES + "Raise", gamma=0.9, after=12_000, wage=wage)
+    agent, resumed = agent_of(setup, 16_000), agent_of(setup, 16_000)
+    start, Raise.steps = setup.problem.simulator.start(1, np.random.default_rng(0)), 0
+
+    def model_at(step):
+        return agent.model(setup.problem, setup.agent_settings, run_until(agent, step))
+
+    means = wage * np.array([2, 3]) + 9 * max(2 * wage, 3 * wage)
+    assert_allclose(model_at(11_000).means(start)[0], means, rtol=0.05)
+    assert "Train for longer" in model_at(13_000).warning(start)
+    resumed.load_state_dict(agent.step, {k: x.copy() for k, x in agent.state_dict().items()})
+    model = model_at(16_000)
+    assert_allclose(model.means(start)[0], 100 * means, rtol=0.05)
+    assert not model.warning(start)
+    np.testing.assert_equal(run_until(resumed, 16_000), agent.arrays())
+
+
+def test_a_rare_jackpot_is_not_taken_for_a_change_in_the_rewards():
+    rewards = np.random.default_rng(0).normal(size=(1000, 16))
+    rewards[900:950, 3] = 100
+    assert rounds_since_growth(rewards) == 0
+    rewards[900:] *= 100
+    assert rounds_since_growth(rewards) == 100
+
+
+def test_mass_that_piles_up_on_an_edge_moves_it():
+    """Under control, the losses that were played say nothing of the best policy's."""
+    setup = setup_of(WAGES, settings={"n_step": 4}, base=-5)
+    agent = agent_of(setup)
+    agent.restart(0, agent.arrays() | {"atoms": np.linspace(-100, 0, 51)})
+    assert run_until(agent, 6000)["atoms"][0] < -200
 
 
 def test_a_run_that_widens_resumes_to_the_same_result():

@@ -48,5 +48,29 @@ class Wages(gymnasium.Env):
         return self.day, paid, 0 < self.days == self.day, False, {}
 
 
+class Raise(gymnasium.Env):
+    """Action 1 pays a wage more than action 0, give or take a wage. It never ends.
+
+    Wages grow 100-fold once the environments have been stepped `after` times between them.
+    """
+
+    action_space = spaces.Discrete(2)
+    observation_space = spaces.Discrete(3)
+    steps = 0
+
+    def __init__(self, after=0, wage=1.0):
+        self.after, self.wage = after, wage
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        Raise.steps += 1
+        wage = self.wage * (100 if Raise.steps > self.after else 1)
+        paid = wage * (2 + action + self.np_random.choice([-1, 1]))
+        return int(self.np_random.integers(3)), paid, False, False, {}
+
+
 def onward(observation):
     return 1

@@ -4,8 +4,10 @@ Plain dictionaries make the target network, the published copy and the checkpoin
 """
 
 import math
+from collections.abc import Callable
 from functools import partial
 from pkgutil import resolve_name
+from typing import cast
 
 import numpy as np
 
@@ -21,7 +23,7 @@ from jdrl_gui.envs.spaces import StateSpace
 CONVOLUTIONS = {"nature": ((32, 8, 4), (64, 4, 2), (64, 3, 1)), "light": ((32, 4, 3), (32, 3, 2))}
 LIGHT_WEIGHTS = "conv0.weight", "conv1.weight", "0.weight"
 VARIANCE_FLOOR = 1e-5  # of each layer norm, as torch has it
-_IMAGES_AT_ONCE = 128
+IMAGES_AT_ONCE = 128
 
 
 def weight_shapes(
@@ -73,34 +75,39 @@ class StoredNetwork:
 
     def __call__(self, states: Array, columns: int | None = None) -> Array:
         """[batch, outputs], or only the first `columns` of them."""
-        weights, layer = self._weights, 0
+        weights, count = self._weights, 1
+        if self._env.space.has_images:  # a few at a time, which bounds the memory taken
+            count = -(-len(states) // IMAGES_AT_ONCE) or 1
         with np.errstate(over="ignore", invalid="ignore"):  # callers refuse what is not finite
-            hidden = states
-            while (weight := weights.get(f"{layer}.weight")) is not None:
-                hidden = hidden @ weight if layer else self._first_product(states)
-                hidden += weights[f"{layer}.bias"]
-                width = hidden.shape[1]
-                hidden -= hidden.sum(1, keepdims=True) / width
-                hidden /= np.sqrt(np.vecdot(hidden, hidden) / width + VARIANCE_FLOOR)[:, None]
-                hidden *= weights[f"{layer}.gain"]
-                hidden += weights[f"{layer}.shift"]
-                np.maximum(hidden, 0, out=hidden)
-                layer += 1
+            seen = map(self._env.observe, np.array_split(states, count) if count > 1 else [states])
+            parts = [self.features(standardising.standardised(x, self._units)) for x in seen]
+            hidden = np.concatenate(parts) if count > 1 else parts[0]
             output = hidden @ weights["head.weight"][:, :columns] + weights["head.bias"][:columns]
         return np.asarray(output, dtype=np.float64)
 
-    def _first_product(self, states: Array) -> Array:
-        """Images go a few at a time, which bounds the memory taken."""
-        if not self._env.space.has_images:
-            seen = standardising.standardised(self._env.observe(states), self._units)
-            weight = self._weights["0.weight"]
-            return seen @ weight if seen.ndim > 1 else weight[seen]
+    def features(self, observations: Array) -> Array:
+        """[batch, width]: what the head is given, for observations as the replay holds them."""
+        weights, hidden, layer = self._weights, observations, 0
+        while (weight := weights.get(f"{layer}.weight")) is not None:
+            if hidden.ndim > 2:
+                hidden = self._image_product()(hidden)
+            else:
+                hidden = hidden @ weight if hidden.ndim > 1 else weight[hidden]
+            hidden += weights[f"{layer}.bias"]
+            width = hidden.shape[1]
+            hidden -= hidden.sum(1, keepdims=True) / width
+            hidden /= np.sqrt(np.vecdot(hidden, hidden) / width + VARIANCE_FLOOR)[:, None]
+            hidden *= weights[f"{layer}.gain"]
+            hidden += weights[f"{layer}.shift"]
+            np.maximum(hidden, 0, out=hidden)
+            layer += 1
+        return hidden
+
+    def _image_product(self) -> Callable[[Array], Array]:
+        """Through the convolutions and the first layer's matrix."""
         if "conv0.bias" in self._weights:
             stored = resolve_name(f"{__package__}.autograd.networks:stored_image_product")
-            product = partial(stored, self._weights)
-        else:
-            light = [self._weights[name] for name in LIGHT_WEIGHTS]
-            layers = resolve_name(f"{__package__}.sparse:SparseLayers")
-            product = layers(light, self._env.space.shape).product
-        parts = np.array_split(states, -(-len(states) // _IMAGES_AT_ONCE) or 1)
-        return np.concatenate([product(self._env.observe(part)) for part in parts])
+            return partial(stored, self._weights)
+        light = [self._weights[name] for name in LIGHT_WEIGHTS]
+        layers = resolve_name(f"{__package__}.sparse:SparseLayers")
+        return cast(Callable[[Array], Array], layers(light, self._env.space.shape).product)

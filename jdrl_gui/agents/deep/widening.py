@@ -14,12 +14,16 @@ if TYPE_CHECKING:
 
 _TOLERATED = 0.01  # spacings, that cutting returns off may take from their mean
 _HEADROOM = 0.25  # of the new width
+_BY_CHANCE = 1e-3
 
 
-def shortfalls(problem: Problem, steps: Steps, atoms: Array) -> tuple[float, float]:
+def shortfalls(
+    problem: Problem, steps: Steps, atoms: Array, all_losses: bool
+) -> tuple[float, float]:
     """How far the lowest atom should fall and the highest rise, from steps [rounds, games, ...].
 
     A return counts only if it is out of range whatever the steps that were not seen would add.
+    Under control, a run of losses counts only with `all_losses`.
     """
     low, high = atoms[[0, -1]].tolist()
     if problem.policy:
@@ -27,7 +31,7 @@ def shortfalls(problem: Problem, steps: Steps, atoms: Array) -> tuple[float, flo
     else:  # the best policy earns what any other has, and need not repeat its losses
         same = steps.next_observations[:-1] == steps.observations[1:]
         upward = same.all(axis=tuple(range(2, same.ndim)))
-        downward = np.zeros_like(upward)
+        downward = upward & all_losses
     rewards, discounts = steps.rewards[..., 0], problem.gamma * ~steps.terminated[..., 0]
     below = low + _least_returns(-rewards, discounts, downward, -high)
     above = _least_returns(rewards, discounts, upward, low) - high
@@ -37,6 +41,22 @@ def shortfalls(problem: Problem, steps: Steps, atoms: Array) -> tuple[float, flo
     )
     headroom = _HEADROOM * (high - low + down + up)
     return down and down + headroom, up and up + headroom
+
+
+def rounds_since_growth(rewards: Array) -> int:
+    """How many of the last rounds of `rewards` [rounds, games] pay on another scale, or else 0.
+
+    The games are independent, so it is no accident if many first see such a reward late.
+    """
+    low, high = np.minimum.accumulate(rewards.min(1)), np.maximum.accumulate(rewards.max(1))
+    size = np.maximum(high - low, np.maximum(high, -low))
+    floor, ceiling = low - size, high + size
+    for cut in (np.flatnonzero((low[1:] < floor[:-1]) | (high[1:] > ceiling[:-1])) + 1).tolist():
+        late = rewards[cut:]
+        games = ((late < floor[cut - 1]) | (late > ceiling[cut - 1])).any(0).sum()
+        if len(late) <= 2 * cut and (len(late) / len(rewards)) ** games < _BY_CHANCE:
+            return len(late)
+    return 0
 
 
 def _least_returns(rewards: Array, discounts: Array, goes_on: Array, floor: float) -> Array:

@@ -69,6 +69,13 @@ def test_no_target_crosses_the_write_position_of_a_full_replay():
     assert_array_equal(batch.next_observations, np.minimum(batch.observations + 3, 13))
 
 
+@pytest.mark.parametrize("capacity", [5, 100])
+def test_a_replay_can_forget_all_but_its_latest_steps(capacity):
+    (replay := replay_of([1] * 13, capacity=capacity)).keep_latest(3)
+    assert replay.rewards_in_order().ravel().tolist() == [11, 12, 13]
+    assert replay.batch(np.arange(3)).returns.ravel().tolist() == [20.25, 18.5, 13]
+
+
 def test_rescaling_keeps_the_law():
     setup = prepare(
         {"env": "gusty-cartpole", "agent": "joint-gmm", "settings": {"backend": "torch"}}
