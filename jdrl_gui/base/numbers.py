@@ -12,7 +12,8 @@ def number(value: float, digits: int = 3) -> str:
     """A number for people to read, to `digits` significant digits."""
     if not math.isfinite(value):
         return "undefined"
-    return signed(f"{value:,.0f}" if 10**digits <= abs(value) < 1e9 else f"{value + 0:.{digits}g}")
+    is_whole = 10**digits - 0.5 <= abs(value) < 1e9
+    return signed(f"{value:,.0f}" if is_whole else f"{value + 0:.{digits}g}")
 
 
 def fixed(value: float, decimals: int) -> str:

@@ -119,7 +119,9 @@ class MixtureLaw(DensityLaw):
         for start in range(0, len(total), step := _IN_CACHE // count):
             squares = whitening @ points[:, start : start + step]
             squares *= squares
-            exponents = np.maximum(-squares[:count] - squares[count:], -60)  # subnormals are slow
+            exponents = np.add(squares[:count], squares[count:], out=squares[:count])
+            exponents.clip(0, 60, out=exponents)  # subnormal numbers are slow
+            exponents *= -1
             total[start : start + step] = heights @ np.exp(exponents, out=exponents)
         inside = (low <= np.minimum(x, y)) & (np.maximum(x, y) <= high)
         return np.asarray(total.reshape(shape) * inside)

@@ -22,8 +22,8 @@ _REACH = math.sqrt(0.5)  # from the floor's centre to a corner
 _LEAST_DEPTH_SAMPLES = 340
 _FADES_BELOW = 0.035  # so that the floor's grid shows where there is no mass
 _UNSEEN = 0.002
-# Samples this far apart find a twentieth of every peak.
-_SURVEY_STEP, _FOUND = 3.4 * THINNEST, _UNSEEN / 20
+# Samples this far apart find a quarter of a ridge's height.
+_SURVEY_STEP, _FOUND = 3.4 * THINNEST, _UNSEEN / 4
 # Directions as (right, away, up).
 _LIGHT = np.array([-0.5, -0.55, 0.67], dtype=np.float32)
 
@@ -137,7 +137,7 @@ def render(
     sample = before + 1
     row = (tops - counts.cumsum()).repeat(counts) + np.arange(len(sample))
     nearer, further, foot = reached.take(before), reached.take(sample), row.astype(np.float32)
-    share = _from_0_to_1((foot + 0.5 - nearer) / np.maximum(further - nearer, 1e-3))
+    share = ((foot + 0.5 - nearer) / (further - nearer).clip(1e-3, np.inf)).clip(0, 1)
     # Near a crest it is the square of the slope that is linear in the height.
     near, far = (gradients.reshape(2, -1).take(each, axis=1) for each in (before, sample))
     squares = near * np.abs(near) * (1 - share) + far * np.abs(far) * share
@@ -153,8 +153,8 @@ def render(
     colours.T[:3] = np.minimum(colours.T[:3].astype(np.float32, "C") * diffuse + gleam, 255)
     # The outline's pixels are only partly covered.
     is_outline = reached.take(sample + 1, mode="clip") < further
-    covered = _from_0_to_1(np.where(is_outline, further - foot, 1))
-    colours[:, 3] = _from_0_to_1(level / _FADES_BELOW) * covered * 255
+    covered = np.where(is_outline, further - foot, 1).clip(0, 1)
+    colours[:, 3] = (level / _FADES_BELOW).clip(0, 1) * covered * 255
     lowest, highest = (int(row.min()), int(row.max())) if len(row) else (0, 0)
     pixels = np.zeros((highest - lowest + 1, columns, 4), dtype=np.uint8)
     pixels.view(np.uint32).put(
@@ -203,8 +203,3 @@ def _crests(heights: Array) -> tuple[Array, Array]:
     places = np.flatnonzero((middle > np.maximum(flat[:-2], 0.01)) & (middle >= flat[2:]))
     near, own, far = np.log(flat[places + np.arange(3)[:, None]] + 1e-4)
     return places + 1, (far - near) / np.maximum(2 * (2 * own - near - far), 1e-6)
-
-
-def _from_0_to_1(values: Array) -> Array:
-    """`np.clip` takes several times as long over a small array."""
-    return np.asarray(np.minimum(np.maximum(values, 0), 1))
