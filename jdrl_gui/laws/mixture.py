@@ -14,7 +14,7 @@ from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.laws.distribution import UNBOUNDED, Bounds, Distribution
 from jdrl_gui.laws.law import ZERO_SPREAD, DensityLaw, learned_tolerance, without_rounding_noise
 from jdrl_gui.laws.normal import ndtr, ndtri
-from jdrl_gui.laws.sketch import Limits, Sketch
+from jdrl_gui.laws.sketch import THINNEST, Limits, Sketch
 
 _CANCELLED = 1e-12  # a gap's variance, as a share of the two that it is the difference of
 _UNSEEN = 5e-4
@@ -102,7 +102,8 @@ class MixtureLaw(DensityLaw):
     def sketch(self, first: int, second: int, limits: Limits) -> Sketch:
         if self.bounds[0] == self.bounds[1]:
             return MomentLaw.of(np.array(self.bounds), np.zeros((2, 2))).sketch(0, 1, limits)
-        return super().sketch(first, second, limits)
+        thinnest = min(axes[1] for axes in self._axes(first, second)) / (limits[1] - limits[0])
+        return replace(super().sketch(first, second, limits), thinnest=max(thinnest, THINNEST))
 
     def density(
         self, first: int, second: int, x: Array, y: Array, least_width: float = 0.0

@@ -77,6 +77,8 @@ class Sketch:
     ties: Profile | None = None
     """Along the diagonal, with a `mass` that is their share of the whole distribution."""
     widened: bool = False
+    thinnest: float = THINNEST
+    """No peak of the density is thinner than this share of the axis."""
 
 
 def stems_among(weights: Array, count: int | None) -> Array:

@@ -22,8 +22,10 @@ _REACH = math.sqrt(0.5)  # from the floor's centre to a corner
 _LEAST_DEPTH_SAMPLES = 340
 _FADES_BELOW = 0.035  # so that the floor's grid shows where there is no mass
 _UNSEEN = 0.002
-# Samples this far apart find a quarter of a ridge's height.
-_SURVEY_STEP, _FOUND = 3.4 * THINNEST, _UNSEEN / 4
+_SAMPLES_IN_A_WIDTH = 2.0
+# Samples that are so many widths apart find a quarter of a ridge's height.
+_SURVEY_WIDTHS, _FOUND = 3.4, _UNSEEN / 4
+_WIDEST_SURVEYED = 2 * THINNEST  # since bounds may leave only a sliver of a wide peak
 # Directions as (right, away, up).
 _LIGHT = np.array([-0.5, -0.55, 0.67], dtype=np.float32)
 
@@ -90,22 +92,28 @@ class Projection:
 
 
 def render(
-    height_at: Callable[[Array, Array], Array], view: Projection, ramp: Ramp, detail: float
+    height_at: Callable[[Array, Array], Array],
+    view: Projection,
+    ramp: Ramp,
+    detail: float,
+    thinnest: float = THINNEST,
 ) -> Picture:
     """`height_at(x, y)` gives heights from 0 to 1. Any that exceed 1 rescale the whole field.
 
-    No peak may be thinner than `THINNEST`.
+    No peak's standard deviation may be less than `thinnest`. A smoother field takes fewer samples.
     """
     (cos, sin), (rise, recede) = view.turn, view.tilt
     unit = view.scale * detail
     depth_step = 2 * _REACH / max(_LEAST_DEPTH_SAMPLES * min(detail, 1), unit)
+    if detail < 1:  # at least one for each row of the floor's pixels
+        depth_step = max(depth_step, min(thinnest / _SAMPLES_IN_A_WIDTH, 1 / (unit * recede)))
 
     def on_floor(right: Array, away: Array) -> tuple[Array, Array]:
         """The heights there, and which of them are over the floor."""
         x, y = right * cos + away * sin, away * cos - right * sin
         return height_at(x, y), np.maximum(np.abs(x), np.abs(y)) <= 0.5
 
-    right, away, wanted = _survey(lambda *at: on_floor(*at)[0], 1 / unit, depth_step)
+    right, away, wanted = _survey(lambda *at: on_floor(*at)[0], thinnest, 1 / unit, depth_step)
     columns, depths = wanted.shape
     heights, inside = np.zeros((2, columns, depths), np.float32)
     heights[wanted], inside[wanted] = on_floor(
@@ -166,13 +174,16 @@ def render(
     return Picture(pixels, left, top, columns / detail, len(pixels) / detail)
 
 
-def _survey(height: Callable[[Array, Array], Array], *steps: float) -> tuple[Array, Array, Array]:
+def _survey(
+    height: Callable[[Array, Array], Array], thinnest: float, *steps: float
+) -> tuple[Array, Array, Array]:
     """The samples to the right and away, and which of them may be high enough to see.
 
     Most of the floor is bare, and a coarse grid finds the rest. Samples are multiples of the
     `steps`, so that the surface does not shimmer, and those around the edge are never wanted.
     """
-    strides = [max(int(_SURVEY_STEP / step), 1) for step in steps]
+    apart = _SURVEY_WIDTHS * min(thinnest, _WIDEST_SURVEYED)
+    strides = [max(int(apart / step), 1) for step in steps]
     halves = [math.ceil(_REACH / (n * step)) + 1 for n, step in zip(strides, steps, strict=True)]
     right, away = (
         np.arange(-half * stride, (half + 1) * stride, dtype=np.float32) * step

@@ -167,3 +167,19 @@ def test_a_command_names_the_same_pair_where_actions_are_numbered_from_1(tmp_pat
     assert FigureRequest.of(focus, "gap", "auto", None, None, Look()).focus(
         focus.snapshot
     ).pair == (1, 2)
+
+
+@pytest.mark.parametrize("width", [1 / 110, 0.02, 0.1])
+@pytest.mark.parametrize("detail", [0.6, 2.0])
+def test_no_peak_slips_between_the_surfaces_samples(width, detail):
+    view = heightfield.Projection.fitted(Camera(-28, 25), 0, 0, 400, 300)
+    for x, y in np.random.default_rng(0).uniform(-0.45, 0.45, (8, 2)).tolist():
+
+        def peak(across, along, x=x, y=y):
+            return 0.2 * np.exp(-((across - x) ** 2 + (along - y) ** 2) / (2 * width**2))
+
+        picture = heightfield.render(peak, view, LIGHT.height, detail, width)
+        at = view(x, y, 0.2) - (picture.x, picture.y)
+        column = picture.pixels[:, int(at[0] * detail), 3]
+        assert column[max(int(at[1] * detail), 0) :][:5].max() == 255
+        assert width > 0.05 or abs((column > 0).argmax() - at[1] * detail) < 3

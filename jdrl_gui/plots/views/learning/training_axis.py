@@ -16,6 +16,8 @@ OF_A_RUN = ("env", "agent", "policy", "coupling")
 
 def bands(steps: Array, low: Array, high: Array, colour: str, limits: Limits) -> list[Line]:
     """One for each stretch over which the interval is known, cut to the `limits`."""
+    if not (low < high).any():
+        return []
     colour = colour.partition("@")[0]
     known = np.flatnonzero(low <= high)
     low, high = np.clip(low, *limits), np.clip(high, *limits)

@@ -51,7 +51,9 @@ def _scene(focus: Focus, canvas: Canvas, labels: tuple[str, ...]) -> Scene:
     behind, in_front = _rollouts(focus, view, height_at)
     items = [*_marginal(focus, view, 0), *_marginal(focus, view, 1), *behind]
     if top > _NO_MASS:
-        items.append(heightfield.render(height_at, view, canvas.theme.height, canvas.detail))
+        items.append(
+            heightfield.render(height_at, view, canvas.theme.height, canvas.detail, sketch.thinnest)
+        )
     items += [*_overlay(focus, view), *atoms.fin(focus, view), *atoms.stems(focus, view), *in_front]
     items += height_axis(view, axes._replace(heights=heights[1:]), canvas) if canvas.live else []
 
