@@ -1,12 +1,17 @@
 """What a moving pointer costs, at 1600 × 900.
 
 python benchmarks/hover.py [--json | --profile] [--task cartpole|lander|pong|pong-pixels]
+python benchmarks/hover.py --against OTHER_CHECKOUT     the time to paint, in turns with another's
 """
 
 import argparse
 import json
+import os
+import subprocess
+import sys
 import time
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 from driver import Hand, close_window, open_window, rest, start_training, wait_for
@@ -52,19 +57,59 @@ def profile():
 
 
 def training_speeds(hand):
-    """Steps a second under a still pointer and under one that never rests, taken in turns."""
-    reports, totals = [], np.zeros((2, 2))
+    """Steps a second under a still pointer and under one that never rests, taken in turns.
+
+    Then the pictures a second that the moving one gets.
+    """
+    reports, totals, pictures, drawn = [], np.zeros((2, 2)), [], 0
+    hand.window.pointer.changed.connect(lambda _: pictures.append(1))
     hand.window.session.training.progressed.connect(
         lambda now: reports.append((now.step, time.monotonic()))
     )
     for moving in (0, 1) * TURNS:
         reports.clear()
         if moving:
+            pictures.clear()
             hand.wave(SECONDS_IN_A_TURN, MOVES_A_SECOND)
+            drawn += len(pictures)
         else:
             rest(SECONDS_IN_A_TURN)
         totals[moving] += np.subtract(reports[-1], reports[0]) if reports else 0
-    return totals[:, 0] / totals[:, 1]
+    return *(totals[:, 0] / totals[:, 1]), drawn / (TURNS * SECONDS_IN_A_TURN)
+
+
+def begin_learning(window):
+    run = start_training(window).setup
+    wait_for(lambda: window.pointer.focus.snapshot.setup is run)
+    warm_up = run.settings.steps * run.agent_settings.warm_up_share
+    wait_for(lambda: window.pointer.focus.snapshot.step > 1.25 * warm_up)
+
+
+def print_moves(task):
+    window = open_window(**TASKS[task])
+    hand = Hand(window)
+    hand.sweep(30)
+    begin_learning(window)
+    print(json.dumps(hand.sweep(300)))
+    close_window(window)
+
+
+def against(other, task):
+    """Three turns each. A checkout is driven by its own driver.py, which knows its window."""
+    here = Path(__file__).parent
+    times = {"this": [], "other": []}
+    for _ in range(3):
+        for name, checkout in zip(times, (here.parent, other.resolve()), strict=True):
+            path = os.pathsep.join(map(str, (checkout, checkout / "benchmarks")))
+            line = [sys.executable, "-P", __file__, "--task", task, "--moves"]
+            said = subprocess.check_output(line, env=os.environ | {"PYTHONPATH": path})
+            times[name].append(np.percentile(json.loads(said), [50, 95]))
+    figures = {
+        f"{name}_{what}_ms": value
+        for name, turns in times.items()
+        for what, value in zip(("median", "p95"), np.median(turns, axis=0), strict=True)
+    }
+    return figures | {"p95_ratio": figures["this_p95_ms"] / figures["other_p95_ms"]}
 
 
 def measure(task):
@@ -72,10 +117,7 @@ def measure(task):
     hand = Hand(window)
     hand.sweep(30)
     idle = hand.sweep(400)
-    run = start_training(window).setup
-    wait_for(lambda: window.pointer.focus.snapshot.setup is run)
-    warm_up = run.settings.steps * run.agent_settings.warm_up_share
-    wait_for(lambda: window.pointer.focus.snapshot.step > 1.25 * warm_up)
+    begin_learning(window)
     first = window.pointer.focus.snapshot.step
     busy = hand.sweep(400)
     figures = {
@@ -85,10 +127,10 @@ def measure(task):
         "idle_median_ms": np.median(idle),
         "steps_trained_meanwhile": window.pointer.focus.snapshot.step - first,
     }
-    still, moving = training_speeds(hand)
+    still, moving, pictures = training_speeds(hand)
     figures |= {"steps_per_second": still, "training_share": moving / still}
     close_window(window)
-    return {name: round(float(each), 2) for name, each in figures.items()}
+    return figures | {"pictures_per_second": pictures}
 
 
 if __name__ == "__main__":
@@ -96,10 +138,16 @@ if __name__ == "__main__":
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--profile", action="store_true")
     parser.add_argument("--task", choices=TASKS, default="cartpole")
+    parser.add_argument("--against", type=Path)
+    parser.add_argument("--moves", action="store_true", help="Only print the time of each move.")
     arguments = parser.parse_args()
     if arguments.profile:
         profile()
+    elif arguments.moves:
+        print_moves(arguments.task)
     else:
-        figures = measure(arguments.task)
+        other, task = arguments.against, arguments.task
+        figures = against(other, task) if other else measure(task)
+        figures = {name: round(float(each), 2) for name, each in figures.items()}
         lines = (f"{name}: {each}" for name, each in figures.items())
         print(json.dumps(figures) if arguments.json else "\n".join(lines))
