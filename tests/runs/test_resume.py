@@ -61,6 +61,7 @@ CASES = {
     "gymnasium": case("tests.own_tasks:PrivateGenerator", "joint-gmm", 100, SMALL),
     "pong": case("pong-objects", "joint-gmm", 160, WRAPPING, env_args=SHORT_GAMES),
     "pixels": case("ALE/Pong-v5", "joint-gmm", 24, SMALL, env_args={"max_episode_steps": 9}),
+    "light": case("tests.own_tasks:Spot", "joint-gmm", 100, SMALL | {"convolutions": "light"}),
 }
 RESUME_ALL = """
 import sys, warnings, jdrl_gui, jdrl_gui.runs.training as training
