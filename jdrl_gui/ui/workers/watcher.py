@@ -28,6 +28,8 @@ class Watcher(QObject):
 
     def ask(self, query: Query[Any] | None) -> Answer[Any] | None:
         """As `Watch.ask`."""
+        if query is None and self.query is None:  # as for most views, at every move
+            return None
         if query != self.query:
             self._pause.stop()
         before, self.query, self._seen = self._seen, query, self._watch.ask(query)
