@@ -54,6 +54,8 @@ class Problem:
     """For how many steps each branch plays its first action."""
     unheld: int | None = None
     """An entry whose first action is played once, whatever the `hold`."""
+    original: Policy | None = None
+    """The one that is to be improved."""
 
     @property
     def holds(self) -> Array:
@@ -68,8 +70,9 @@ class Problem:
         if steps or (self.gamma < 1 and self.discounts is None):
             return posed
         # Such a return exists only if the rewards come to an end.
+        policy = self.policy or self.original or env.uniform_policy
         fading = None if self.discounts is None else self.discounts < 1
-        return replace(posed, simulator=env.undiscounted(self.policy or env.uniform_policy, fading))
+        return replace(posed, simulator=env.undiscounted(policy, fading))
 
     def after(self, steps: int) -> Self:
         """The same question, about a state that is so many steps into its episode."""

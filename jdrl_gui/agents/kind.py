@@ -52,7 +52,9 @@ class RunKind(ABC):
     """If not, it describes each state's return under the policy."""
 
     is_evaluation: ClassVar[bool] = False
-    """It evaluates fixed policies and takes no steps. A distribution is found when asked for."""
+    """It learns no distribution. One is found when it is asked for."""
+    trains: ClassVar[bool] = False
+    """It takes steps in the training loop."""
 
     @abstractmethod
     def model(self, problem: Problem, settings: Any, arrays: Arrays) -> Model:
@@ -94,6 +96,8 @@ class RunKind(ABC):
 @dataclass(frozen=True)
 class AgentKind(RunKind):
     load: Callable[[], type[Agent]] = field(kw_only=True)
+
+    trains = True
 
     def model(self, problem: Problem, settings: Any, arrays: Arrays) -> Model:
         return self.load().model(problem, settings, arrays)

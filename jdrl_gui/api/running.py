@@ -87,7 +87,7 @@ def train(
         warn_of_lacks(setup)
     warn_of_reading(setup)
     folder = None if out is None else Path(out)
-    if setup.kind.is_evaluation:
+    if not setup.kind.trains:
         return _with_its_warning(evaluated(setup, folder), 3)
     return _to_the_end(Training(setup, folder))
 

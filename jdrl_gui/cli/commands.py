@@ -106,7 +106,7 @@ def train(
 
     announce(setup := trusting(trust, lambda: prepare(request)))
     check_cancelled(f"Starting on {setup.settings.env}")
-    if setup.kind.is_evaluation:
+    if not setup.kind.trains:
         tell_of_the_end("Ready", evaluated(setup, out), out)
     else:
         train_with_progress(Training(setup, out), until)

@@ -108,6 +108,8 @@ class Policy:
     """The variant whose returns its critic predicts, if that is not this one."""
     predict: Callable[..., tuple[Array, Any]] | None = field(default=None, compare=False)
     """Stable-Baselines3's method of that name, on raw observations, if the policy is imported."""
+    greedy: "Callable[[], Policy] | None" = field(default=None, compare=False)
+    """Gives its `likeliest` variant, if that is not simply the most probable action."""
 
     def act(self, states: Array, uniforms: Array) -> Array:
         if self.vectors:
@@ -122,9 +124,9 @@ class Policy:
 
     def for_playing(self) -> Self:
         """Without its critics, which a worker process does not need."""
-        return replace(self, critic=None, action_values=None, trained=None, predict=None)
+        return replace(self, critic=None, action_values=None, trained=None, predict=None, greedy=None)
 
-    def likeliest(self) -> Self:
+    def likeliest(self) -> "Policy":
         """Always the action that this one is most likely to take."""
 
         def probabilities(states: Array) -> Array:
@@ -133,6 +135,8 @@ class Policy:
 
         if self.deterministic:
             return self
+        if self.greedy:
+            return self.greedy()
         left_out, memory = _FOR_SAMPLING if self.critic else self.left_out, self.memory
         if memory and (usual := memory.running):
             memory = replace(memory, running=lambda: usual().likeliest())

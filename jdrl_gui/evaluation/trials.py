@@ -27,6 +27,8 @@ class Asked(NamedTuple):
     """Both are as in `Stop`."""
     hindsight: bool = False
     """Whether to leave any hidden randomness as it is. That is quicker, and fit only to screen."""
+    longest: int | None = None
+    """The most steps to play, if that is fewer than the horizon leaves."""
 
 
 class Trials:
@@ -53,7 +55,9 @@ class Trials:
             if asked.hindsight
             else self._player.starts(state, count, rng)
         )
-        stop = Stop(self.problem.at(state, asked.step).horizon, asked.negligible, asked.gaps_only)
+        limits = self.problem.at(state, asked.step).horizon, asked.longest
+        horizon = min((each for each in limits if each is not None), default=None)
+        stop = Stop(horizon, asked.negligible, asked.gaps_only)
         emulated = self.problem.simulator.slow and isinstance(self._player, SteppedPlayer)
         size = max(_MOST_EMULATORS // len(asked.actions), 1) if emulated else count
         rows = (starts[first : first + size] for first in range(0, count, size))

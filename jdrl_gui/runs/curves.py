@@ -22,7 +22,7 @@ RUN_CURVES = (
 
 
 def curve_panels(snapshot: Snapshot) -> list[CurvePanel]:
-    if snapshot.is_evaluation:
+    if not snapshot.setup.kind.trains:
         return []
     panels = [*RUN_CURVES, *snapshot.setup.kind.curves]
     measured = [panel for panel in panels if panel.lines.keys() & snapshot.curves.keys()]

@@ -52,5 +52,5 @@ def require_finite_returns(setup: Setup) -> None:
     """With no discount and no horizon, every policy's episodes must end."""
     problem = setup.problem
     if problem.gamma == 1 and problem.horizon is None and setup.simulator.table is None:
-        for policy in problem.branches.values() or [problem.policy]:
+        for policy in problem.branches.values() or [problem.policy or problem.original]:
             require_an_ending(setup.simulator, policy, problem.episodic)

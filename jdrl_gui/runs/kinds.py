@@ -16,6 +16,7 @@ from jdrl_gui.base.errors import unknown_name
 from jdrl_gui.base.options import Options, Structural
 from jdrl_gui.base.registry import Registry
 from jdrl_gui.evaluation.estimates import Estimates
+from jdrl_gui.improving.kind import IMPROVE
 
 MOST_POLICIES = 16
 
@@ -72,7 +73,7 @@ VERSUS = EvaluationKind(
     "Whole policies' joint distribution, on common random numbers; needs no training",
     VersusSettings,
 )
-_EVALUATIONS = Registry("agent", MONTE_CARLO, VERSUS)
+_EVALUATIONS = Registry("agent", MONTE_CARLO, VERSUS, IMPROVE)
 RUN_KINDS: Mapping[str, RunKind] = ChainMap(cast(Any, _EVALUATIONS), cast(Any, AGENTS))
 """With any agents that are registered later."""
 

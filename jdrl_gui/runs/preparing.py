@@ -16,13 +16,14 @@ from jdrl_gui.agents.kind import RunKind
 from jdrl_gui.base.arrays import group
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.base.options import Options
-from jdrl_gui.envs.episodes import unpack_episode
+from jdrl_gui.envs.episodes import LONGEST_WATCHED, play_episodes, unpack_episode
 from jdrl_gui.envs.gym.user_modules import require_trust
-from jdrl_gui.envs.playing import Episode
+from jdrl_gui.envs.playing import Episode, Rules
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.registry import ENVS, EnvKind, as_in_gymnasium
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.evaluation.true_law import Truth
+from jdrl_gui.improving.kind import IMPROVE
 from jdrl_gui.policies.augmented import augmented
 from jdrl_gui.policies.memory import NeedsSteps
 from jdrl_gui.runs import migrations
@@ -40,6 +41,7 @@ from jdrl_gui.runs.storage.contents import read_contents, require_sound
 from jdrl_gui.runs.trust import require_trusted_env
 
 CHOICES: dict[str, Collection[str]] = {"env": ENVS, "agent": RUN_KINDS, "policy": POLICIES}
+_EPISODES_TRIED = 5
 
 
 def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
@@ -118,10 +120,12 @@ def _prepared(
             f"{settings.agent} evaluates a fixed policy and cannot learn a greedy one. "
             "Choose the policy default, optimal or uniform."
         )
+    if kind is IMPROVE and inputs.from_disk and _never_ends(problem, settings):
+        settings = settings.model_copy(update={"horizon": simulator.time_limit})
     problem = kind.pose(problem, agent_settings).with_horizon(horizon_of(settings, kind))
     if simulator.source and inputs.from_disk and (fault := _fault_of_the_table(problem)):
         return _without_the_table(request, inputs, fault)
-    simulator.behaviour = problem.policy
+    simulator.behaviour = problem.policy or problem.original
     return Setup(
         settings, kind, agent_settings, problem, inputs.used, inputs.notes, inputs.outdated, implied
     )
@@ -184,9 +188,18 @@ def _with_agent_folders(given: dict[str, Any], inputs: Inputs) -> dict[str, Any]
     return given
 
 
+def _never_ends(problem: Problem, settings: RunSettings) -> bool:
+    """Whether undiscounted returns would need a horizon that nobody has given."""
+    env, policy = problem.simulator, problem.policy
+    if settings.horizon or settings.gamma < 1 or env.declares_limit or not policy or policy.missing:
+        return False
+    rng, longest = np.random.default_rng(0), min(env.time_limit, LONGEST_WATCHED)
+    return not play_episodes(env, Rules([policy]), _EPISODES_TRIED, rng, longest).ended.all()
+
+
 def _fault_of_the_table(problem: Problem) -> str:
     """At the likeliest start. Maps and learners rest on the table too, so it is tried at once."""
-    policy = problem.policy or problem.simulator.uniform_policy
+    policy = problem.policy or problem.original or problem.simulator.uniform_policy
     tried = replace(problem, policy=policy, discounts=None, kappa=1.0)
     start = np.asarray(problem.table.start_probability.argmax())
     return Truth(tried).tried(start)[1]

@@ -20,6 +20,7 @@ from jdrl_gui.envs.tabular import csv_files, npz_files
 from jdrl_gui.envs.tabular.csv_files import MdpOptions
 from jdrl_gui.envs.tabular.understanding import understood
 from jdrl_gui.evaluation.true_law import Truth
+from jdrl_gui.improving.kind import IMPROVE
 from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.kinds import RUN_KINDS, find_kind
 from jdrl_gui.runs.origins import Lineage, Origin, origin_of, usual_likeliest
@@ -183,7 +184,8 @@ def defaults(
     tables += simulator.presets
     for_env = [each.get("task", {}).get(given["env"], {}) for each in files]
     layers = (each.get(table, {}) for some in (files, for_env) for table in tables for each in some)
-    usual = merged({"gamma": simulator.discount}, *layers, {"gamma": policy and policy.gamma})
+    own = None if given["agent"] == IMPROVE.name else policy  # whose discount is its critic's
+    usual = merged({"gamma": simulator.discount}, *layers, {"gamma": own and own.gamma})
     return merged(usual, {"settings": _for_short_run(simulator, given, usual)})
 
 

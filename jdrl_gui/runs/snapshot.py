@@ -72,7 +72,7 @@ class Snapshot:
 
     @property
     def is_evaluation(self) -> bool:
-        """Whether nothing was learned, so that `model` holds only what has been sampled."""
+        """Whether no distribution was learned, so that `model` holds only what has been sampled."""
         return self.setup.kind.is_evaluation
 
     @property
@@ -89,7 +89,7 @@ class Snapshot:
     @property
     def reached(self) -> str:
         """Such as " at step 500", unless its agent takes none."""
-        return "" if self.is_evaluation else f" at {self.setup.kind.unit} {self.step:,}"
+        return f" at {self.setup.kind.unit} {self.step:,}" if self.setup.kind.trains else ""
 
     @cached_property
     def policy(self) -> Policy:

@@ -322,7 +322,9 @@ class Training:
 
     def _evaluate(self, asked: Evaluation) -> None:
         """Score a greedy policy, and the distributions where the truth is to be had."""
-        if asked.plays and self.setup.problem.policy is None:
+        if asked.plays and self.setup.problem.original:  # which scores itself
+            self._episode = self._play(self.snapshot().policy, 1)[1]
+        elif asked.plays and self.setup.problem.policy is None:
             count = EVALUATION_EPISODES * (4 if self._agent.progress >= 1 else 1)
             returns, self._episode = self._play(self.snapshot().policy, count)
             self._rows.setdefault(self._agent.step, {}).update(greedy_columns(returns))
@@ -398,7 +400,7 @@ class Training:
 
 def completed(setup: Setup) -> Snapshot:
     """The end of a run of any kind, with nothing written."""
-    return evaluated(setup) if setup.kind.is_evaluation else Training(setup, None).run()
+    return Training(setup, None).run() if setup.kind.trains else evaluated(setup)
 
 
 def resume_training(

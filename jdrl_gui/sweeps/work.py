@@ -112,7 +112,7 @@ def train(job: Job, folder: Path, keep_going: Callable[[float], bool]) -> bool:
     """From wherever the folder has come to. Whether it finished."""
     setup = trusting(job.trust, lambda: prepare(job.settings, Inputs(job.inputs, from_disk=False)))
     setup.simulator.processes = processes = setup.settings.processes or 0  # the sweep has the cores
-    if setup.kind.is_evaluation:
+    if not setup.kind.trains:
         finish_saving(setup, folder) if saved_steps(folder) else evaluated(setup, folder)
         return True
     if saved_steps(folder):

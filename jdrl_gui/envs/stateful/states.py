@@ -91,7 +91,10 @@ class ObservedStates(StateSpace):
         observations = [each.result.observation for each in states[:, 0]]
         if self.has_images:
             return np.array(observations, dtype=np.uint8).reshape(-1, *self.shape)
-        seen = self.scaled(np.array(observations, dtype=np.float32).reshape(-1, len(self.labels)))
+        return self.encode_vectors(np.array(observations, dtype=np.float32))
+
+    def encode_vectors(self, coordinates: Array) -> Array:
+        seen = self.scaled(coordinates.reshape(-1, len(self.labels)))
         if not self.categories:
             return seen
         hot = [seen[:, [c.index]] - c.first == np.arange(c.count) for c in self.categories]

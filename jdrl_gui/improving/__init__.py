@@ -1,0 +1,1 @@
+"""Policy improvement by paired rollouts."""
