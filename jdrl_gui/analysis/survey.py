@@ -20,7 +20,7 @@ from jdrl_gui.runs.snapshot import Snapshot
 
 PLANE_CELLS = 24
 _STEPS_AT_ONCE = 50
-_SECONDS_BETWEEN_REPORTS, _REST_SECONDS = 0.4, 0.2
+_SECONDS_BETWEEN_REPORTS, _REST_SECONDS, _WHILE_TRAINING_SECONDS = 0.4, 0.2, 3.0
 
 
 def rollouts_on_the_map(env: Simulator) -> int:
@@ -58,7 +58,9 @@ class EpisodeSurvey(Query[Snapshot]):
 
     @property
     def delay(self) -> float:
-        return _REST_SECONDS
+        """While a policy is being improved, its steps come too quickly to be surveyed."""
+        is_changing = self.snapshot.is_evaluation and self.snapshot.setup.kind.trains
+        return _WHILE_TRAINING_SECONDS if is_changing else _REST_SECONDS
 
 
 def _with_expected(snapshot: Snapshot) -> Snapshot:

@@ -2,6 +2,7 @@
 
 from jdrl_gui.api.checkpoint import Checkpoint
 from jdrl_gui.api.drawing import figure
+from jdrl_gui.api.improving import improve
 from jdrl_gui.api.loading import load
 from jdrl_gui.api.reviewing import review
 from jdrl_gui.api.running import frontier, make_env, resume, solve, train, versus
@@ -10,6 +11,7 @@ __all__ = [
     "Checkpoint",
     "figure",
     "frontier",
+    "improve",
     "load",
     "make_env",
     "resume",

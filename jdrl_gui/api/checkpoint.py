@@ -21,6 +21,7 @@ from jdrl_gui.figures.notebook import checkpoint_html
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.improvement import improvement_json, outcome_of
 from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.report import calibration_report, inspection
 from jdrl_gui.plots.selection import Selection
@@ -83,6 +84,12 @@ class Checkpoint:
     def curves(self) -> dict[str, Array]:
         """The columns of metrics.csv, up to this step."""
         return {name: column.copy() for name, column in curve_columns(self._snapshot)}
+
+    @property
+    def improvement(self) -> dict[str, Any] | None:
+        """For a run of `improve`, all that `jdrl improve --json` prints."""
+        found = outcome_of(self._snapshot)
+        return found and improvement_json(found)
 
     def in_episode(self, seed: int) -> "Checkpoint":
         """With the episode of that seed in the stored one's place, so that "@N" is a step of it."""

@@ -89,7 +89,7 @@ def train(
     folder = None if out is None else Path(out)
     if not setup.kind.trains:
         return _with_its_warning(evaluated(setup, folder), 3)
-    return _to_the_end(Training(setup, folder))
+    return to_the_end(Training(setup, folder))
 
 
 def versus(
@@ -179,10 +179,10 @@ def resume(
         return load(path, trust=trust)
     if training.note:
         warnings.warn(training.note, stacklevel=2)
-    return Checkpoint(training.last_good) if training.complete else _to_the_end(training)
+    return Checkpoint(training.last_good) if training.complete else to_the_end(training)
 
 
-def _to_the_end(training: Training) -> Checkpoint:
+def to_the_end(training: Training) -> Checkpoint:
     """Ctrl-C and SIGTERM take their usual course, but only after a save."""
     caught: list[int] = []
 

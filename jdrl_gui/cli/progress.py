@@ -1,4 +1,4 @@
-"""Training in a terminal. All that it prints goes to standard error."""
+"""Training in a terminal. All that it prints goes to standard error, but for a finding."""
 
 import gc
 from pathlib import Path
@@ -8,7 +8,8 @@ import typer
 from jdrl_gui.base.errors import NotResponding
 from jdrl_gui.base.machine.signals import on_interrupt
 from jdrl_gui.base.messages import command_line
-from jdrl_gui.cli.output import remark
+from jdrl_gui.cli.output import remark, result
+from jdrl_gui.plots.improvement import claim, details, outcome_of
 from jdrl_gui.runs.caveats import warning_of
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.training import Training
@@ -20,7 +21,7 @@ def tell_of_the_end(ending: str, snapshot: Snapshot, folder: Path | None) -> Non
         remark(f"Warning: {warning_of(snapshot)}")
 
 
-def train_with_progress(training: Training, until: int | None) -> None:
+def train_with_progress(training: Training, until: int | None, tells_result: bool = True) -> None:
     """Exits with 130 if it is interrupted."""
     interruptions: list[int] = []
     if training.note:
@@ -40,6 +41,8 @@ def train_with_progress(training: Training, until: int | None) -> None:
         remark(f"{error}\n{resuming}")
         raise typer.Exit(130) from None
     tell_of_the_end(training.ending, snapshot, training.folder)
+    if tells_result and (found := outcome_of(snapshot)):
+        result("\n".join([claim(found), *details(found)]))
     if not training.finished:
         remark(resuming)
         if interruptions:

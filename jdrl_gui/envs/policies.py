@@ -124,7 +124,9 @@ class Policy:
 
     def for_playing(self) -> Self:
         """Without its critics, which a worker process does not need."""
-        return replace(self, critic=None, action_values=None, trained=None, predict=None, greedy=None)
+        return replace(
+            self, critic=None, action_values=None, trained=None, predict=None, greedy=None
+        )
 
     def likeliest(self) -> "Policy":
         """Always the action that this one is most likely to take."""

@@ -20,6 +20,7 @@ COLOURINGS = {
     "correlation": "The correlation between the pair of actions on screen",
     "upset": "The probability that the greedy action loses to its most dangerous rival",
     "overestimate": "What an agent from elsewhere expects to earn, less that mean",
+    "changed": "The probability that an improved policy takes another action than the original",
 }
 
 
@@ -34,6 +35,10 @@ class Colouring(NamedTuple):
         """NaN where it is undefined or unknown."""
         if self.name == "value":
             return snapshot.model.values(states)
+        if self.name == "changed":
+            original = snapshot.setup.problem.original or snapshot.policy
+            moved = np.abs(snapshot.policy.probabilities(states) - original.probabilities(states))
+            return np.where(snapshot.simulator.is_terminal(states), np.nan, moved.sum(1) / 2)
         if self.name == "overestimate":
             excess = measures.critic_values(snapshot, states) - snapshot.model.values(states)
             return np.where(measures.comparable(snapshot, states), excess, np.nan)
@@ -68,6 +73,8 @@ class Colouring(NamedTuple):
     def scale(self, snapshot: Snapshot, values: Array, ramp: Ramp, theme: Theme) -> ColourScale:
         if self.name == "correlation":
             return ColourScale("", (-1.0, 1.0), theme.diverging)
+        if self.name == "changed":
+            return ColourScale(self.name, (0.0, 1.0), ramp)
         values = np.append(values, self.limits or ())
         known = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
         if self.name == "overestimate":
@@ -87,6 +94,7 @@ def colourings(snapshot: Snapshot) -> list[str]:
         "correlation": paired and law.knows_dependence,
         "upset": paired,
         "overestimate": snapshot.critic is not None,
+        "changed": snapshot.setup.problem.original is not None and not snapshot.policy.missing,
     }
     return [name for name in COLOURINGS if has.get(name, True)]
 

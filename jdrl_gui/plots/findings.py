@@ -10,6 +10,7 @@ from jdrl_gui.evaluation.episodes import IN_ORDER
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.wording import first_rewards, interval_text, probability_text, with_interval
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.improvement import claim, outcome_of
 from jdrl_gui.plots.plot import shortened
 from jdrl_gui.runs.curves import curve_panels, merits
 from jdrl_gui.runs.snapshot import Snapshot
@@ -121,6 +122,8 @@ def _place(focus: Focus) -> str:
 def progress(focus: Focus) -> str:
     """How far the run has come, by the measure that picks its best step."""
     snapshot, kind = focus.snapshot, focus.snapshot.setup.kind
+    if found := outcome_of(snapshot):
+        return claim(found)
     if snapshot.is_evaluation:
         return "Nothing is learned here: the policy is fixed, and is only evaluated."
     after = f"After {_steps(snapshot.step, kind.unit)}"

@@ -44,6 +44,7 @@ def provenance(snapshot: Snapshot, horizon: str = "") -> str:
         else ""
     )
     own = snapshot.setup.problem.policy
+    policy = f"from {policy}" if snapshot.setup.problem.original else policy
     if snapshot.setup.is_for_critic and own:
         policy += ", as its critic predicts it" + (" (with the entropy bonus)" if own.soft else "")
     elif settings.likeliest:

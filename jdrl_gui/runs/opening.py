@@ -101,7 +101,7 @@ class Source:
             snapshot.simulator.processes = RunSettings.checked(own).processes
         if not (others := sorted(changes.keys() - _OF_A_VARIANT - {"processes"})):
             return snapshot
-        if not snapshot.is_evaluation:
+        if snapshot.setup.kind.trains:
             raise JdrlError(
                 f"{self.location} was trained with its own {' and '.join(others)}. To play its "
                 "policy under other settings, give --env too."

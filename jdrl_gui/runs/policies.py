@@ -1,6 +1,7 @@
 """The policy that a setting names."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -12,6 +13,7 @@ from jdrl_gui.envs.policies import Memory, Policy, Schedule
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.tabular.policy_sheets import policy_csv, read_policy
 from jdrl_gui.envs.tabular.schedule import optimal_for
+from jdrl_gui.improving.model import ImprovedModel
 from jdrl_gui.policies.functions import code_outputs
 from jdrl_gui.policies.outputs import as_policy
 from jdrl_gui.policies.tables import table_outputs
@@ -146,6 +148,14 @@ def _from_checkpoint(
     snapshot = decode(content, Path(name), depth=depth)
     env, memory = snapshot.simulator, snapshot.problem.memory
     theirs, names = env.plain.space, simulator.space.names
+    improved = snapshot.model.improved if isinstance(snapshot.model, ImprovedModel) else None
+    if improved and improved.corrections and env.table and env.table.base is not env.table:
+        raise JdrlError(
+            f"The policy of {name} improves one that counts its steps or its earnings on a table, "
+            "so it can be played only in its own run."
+        )
+    if improved and improved.corrections and improved.target is not None:
+        improved = replace(improved, env=simulator)  # whose rewards it is to remember
     counted = [str(x.first + n) for x in theirs.categories for n in range(x.count)]
     played = len(theirs.labels) == 1 and names and counted == list(names)  # without its table
     if not (theirs == simulator.space or played) or snapshot.simulator.actions != simulator.actions:
@@ -154,6 +164,8 @@ def _from_checkpoint(
             f"{snapshot.setup.settings.env}, whose states or actions differ from this "
             "environment's."
         )
+    if improved and improved.env is simulator:
+        return improved.policy
     if memory.level:
         own = env.plain.table
         alike = own and simulator.table and simulator.table.digest == own.digest

@@ -37,7 +37,7 @@ def predictor_of(snapshot: Snapshot) -> Callable[..., tuple[Array, Any]]:
             return logits_of(np.eye(len(env.actions))[actions]), steps + 1
         probabilities = policy.probabilities(states)
         ranks: Any = 0
-        if snapshot.setup.problem.policy is None:
+        if snapshot.setup.problem.policy is None and not snapshot.is_evaluation:
             ranks = snapshot.model.means(states).argsort(1).argsort(1)
         return np.where(probabilities > 0, logits_of(probabilities), _NEVER + ranks), None
 

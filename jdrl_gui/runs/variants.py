@@ -40,20 +40,20 @@ def recoupled(
     other_horizon = (settings.horizon or usual) != usual
     if settings.coupling == setup.settings.coupling and not other_horizon:
         return snapshot
-    if kind.is_evaluation and other_horizon:  # the best policy depends on it, so it is planned anew
+    if not kind.trains and other_horizon:  # the best policy depends on it, so it is planned anew
         return _replanned(snapshot, prepare(asked, Inputs(setup.inputs, from_disk=False)))
-    problem = replace(snapshot.problem, coupling=settings.coupling)
+    problem = replace(snapshot.problem, coupling=settings.coupling, original=None)
     if other_horizon and settings.horizon:
         problem = replace(problem, simulator=problem.simulator.plain).with_horizon(settings.horizon)
     setup = replace(setup, settings=settings, problem=problem)
-    if not kind.shows_truth or other_horizon:
-        if not (true or kind.iterates) or not kind.per_action:
+    if not kind.shows_truth or other_horizon or snapshot.problem.original:
+        if not (true or kind.shows_truth) or not kind.per_action:
             what = "unlimited horizon" if other_horizon else f"{snapshot.problem.coupling} coupling"
             raise JdrlError(
                 f"{settings.agent} learned under the {what}, and would have to be trained again. "
                 "Show the true distribution, which needs no training."
             )
-        policy, inputs = _policy_of(snapshot)
+        policy, inputs = policy_of(snapshot)
         own = MonteCarloSettings.checked({})
         changes = {"agent": MONTE_CARLO.name, "policy": policy, "settings": own.model_dump()}
         sampled = settings.model_copy(update=changes | {"horizon": settings.horizon or usual})
@@ -61,7 +61,7 @@ def recoupled(
             setup, settings=sampled, kind=MONTE_CARLO, agent_settings=own, inputs=inputs
         )
     if setup.kind.is_evaluation:
-        step = snapshot.step if snapshot.is_evaluation else 0
+        step = 0 if kind.trains else snapshot.step
         return with_episode(setup, snapshot.episode, snapshot.bookmarks, step)
     training = Training(setup, None)
     unfinished = not snapshot.model.exact
@@ -93,12 +93,12 @@ def for_review(snapshot: Snapshot, gamma: float | None = None) -> Snapshot:
         with suppress(JdrlError):
             return for_review(snapshot, 1.0)
         gamma = own if own < 1 else _ENDLESS_DISCOUNT
-    policy, inputs = _policy_of(snapshot)
+    policy, inputs = policy_of(snapshot)
     if policy == "optimal" and not snapshot.is_evaluation:  # or it would be planned anew
         policy = carried(snapshot, inputs)
     horizon = (setup.settings.horizon if snapshot.is_evaluation else None) or "episode"
     changes = {"agent": MONTE_CARLO.name, "policy": policy, "gamma": gamma, "horizon": horizon}
-    kept = setup.settings.model_dump(exclude=None if snapshot.is_evaluation else {"settings"})
+    kept = setup.settings.model_dump(exclude={"settings"} if setup.kind.trains else None)
     asked = merged(kept, changes, {"coupling": "shared"})
     env = snapshot.simulator
     if env.table:  # whose policy may be planned for the discount and the horizon
@@ -143,7 +143,7 @@ def with_rivals(
     snapshot: Snapshot, rivals: Sequence[str], folder: Path | None = None
 ) -> tuple[dict[str, Any], Inputs]:
     """Its policy against these, and against any that it already faces. `folder` is its run's."""
-    setup, (policy, inputs) = snapshot.setup, _policy_of(snapshot, _name_of(folder))
+    setup, (policy, inputs) = snapshot.setup, policy_of(snapshot, _name_of(folder))
     every = list(setup.kind.rivals(setup.agent_settings))
     for rival in rivals:
         if name := _name_of(run_folder(rival)):
@@ -162,7 +162,7 @@ def _env_of(setup: Setup) -> dict[str, Any]:
     return setup.settings.model_dump(include=_OF_THE_ENV)
 
 
-def _policy_of(snapshot: Snapshot, name: str = "") -> tuple[str, dict[str, bytes]]:
+def policy_of(snapshot: Snapshot, name: str = "") -> tuple[str, dict[str, bytes]]:
     """A name for it, and the files that the name and the environment need."""
     setup = snapshot.setup
     if setup.problem.policy is not None:

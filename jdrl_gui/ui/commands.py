@@ -122,6 +122,15 @@ class Commands:
         self.export_report = add(
             review, "Export the report…", "Ctrl+Shift+E", "Write the review as one HTML file"
         )
+        self.improve = add(
+            review,
+            "Improve",
+            "Ctrl+I",
+            "Find a better policy by paired rollouts, from these mistakes",
+        )
+        self.improve_cvar = add(
+            review, "Improve the worst episodes…", "Ctrl+Shift+I", "The same, for the return's CVaR"
+        )
         review.addSeparator()
         self.next_mistake = add(review, "Next mistake", "J", "Go to the next in the list")
         self.previous_mistake = add(review, "Previous mistake", "Shift+J", "Go to the one before")

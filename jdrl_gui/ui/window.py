@@ -20,6 +20,7 @@ from jdrl_gui.ui.controllers.arranging import Arranging
 from jdrl_gui.ui.controllers.bookmarks import Bookmarks
 from jdrl_gui.ui.controllers.closing import Closing
 from jdrl_gui.ui.controllers.comparing import Comparing
+from jdrl_gui.ui.controllers.improving import Improving
 from jdrl_gui.ui.controllers.controller import Parts
 from jdrl_gui.ui.controllers.deciding import Deciding
 from jdrl_gui.ui.controllers.exporting import Exporting
@@ -77,6 +78,7 @@ class Window(QMainWindow):
         self.arranging = Arranging(self.pointer, self.workspaces, self.commands)
         self.presenting = Presenting(parts, self.workspaces)
         self.steering = Steering(parts)
+        self.improving = Improving(parts, partial(self._train, False))
         self.bookmarks, self.comparing = Bookmarks(parts), Comparing(parts)
         self.deciding = Deciding(parts, self.views, self.arranging)
         self.questioning = Questioning(parts, self.views, self.arranging)
@@ -116,13 +118,17 @@ class Window(QMainWindow):
         try:
             if (count := self.sidebar.seeds.value()) > 1 and not paused:
                 self.seeds.start(setup, count)
-            elif setup.kind.is_evaluation:
+            elif not setup.kind.trains:
                 self.session.training.evaluate(setup, fresh_run_folder(setup.settings))
             else:
                 self.session.training.train(setup, fresh_run_folder(setup.settings), paused)
                 if paused:
                     self.session.training.step()
-            if self.arranging.workspace == "explore" and not (paused or setup.kind.is_evaluation):
+            if (
+                self.arranging.workspace in ("explore", "review")
+                and setup.kind.trains
+                and not paused
+            ):
                 self.arranging.turn_to("train")
         except JdrlError as error:
             self.session.run.failed.emit(str(error))

@@ -8,6 +8,7 @@ from jdrl_gui.plots.view import View
 from jdrl_gui.plots.views import compare, panel
 from jdrl_gui.plots.views.deciding import advice, coupling, earned, frontier, pair, region
 from jdrl_gui.plots.views.learning import calibration, curves, estimates, fixed_points, history
+from jdrl_gui.plots.views.learning import improvement
 from jdrl_gui.plots.views.returns import (
     cdf,
     correlation,
@@ -41,6 +42,8 @@ VIEWS = Registry(
     compare.VIEW,
     estimates.VIEW,
     fixed_points.VIEW,
+    improvement.CHANGES,
+    improvement.RETURNS,
     calibration.VIEW,
     pair.VIEW,
     region.VIEW,

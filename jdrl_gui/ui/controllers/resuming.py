@@ -30,7 +30,7 @@ class Resuming(Controller):
             return
         self._banner.hide()
         settings, folder = snapshot.setup.settings, self._run.folder
-        if snapshot.is_evaluation:
+        if not snapshot.setup.kind.trains:
             self._run.noted.emit(f"{settings.agent} learns nothing, so it needs no training.")
         elif snapshot.model.exact:
             self._run.noted.emit("This has converged, so there is nothing left to do.")

@@ -41,7 +41,7 @@ class Seeds(QObject):
         return self._process.state() != QProcess.ProcessState.NotRunning
 
     def start(self, setup: Setup, count: int) -> None:
-        if setup.kind.shows_truth:
+        if setup.kind.iterates or not setup.kind.trains:
             raise JdrlError(
                 f"{setup.settings.agent} gives one answer for any seed. Set seeds to 1."
             )

@@ -68,6 +68,7 @@ _FOR_ONE_RETURN = {
     ),
 }
 _FOR_SAMPLED_PAIRS = {"check": _check("marginals", "cdf")}
+_FOR_IMPROVING = _column((60, _row((50, "changes"), (50, "improvement"))), (40, "curves"))
 _FOR_CRITICS = {
     "check": _row(
         (36, _column((54, "calibration"), (46, "worst states"))),
@@ -145,7 +146,7 @@ def usual_layout(workspace: str, focus: Focus, presenting: bool = False) -> tupl
     """With the name that it is remembered by. Kinds of run whose views differ have their own."""
     if workspace == "review" and focus.reviewing is None:
         return "invitation", _row((1, "invitation"))
-    if presenting:
+    if presenting and not (focus.snapshot.setup.problem.original and workspace == "train"):
         return _for_presenting(workspace, focus)
     if workspace == "review":
         is_finite = focus.snapshot.simulator.table is not None
@@ -154,6 +155,8 @@ def usual_layout(workspace: str, focus: Focus, presenting: bool = False) -> tupl
             if is_finite
             else ("review", _for_a_review("step", 22))
         )
+    if focus.snapshot.setup.problem.original and workspace == "train":
+        return "train-improve", _FOR_IMPROVING
     if focus.snapshot.has_critic and workspace in _FOR_CRITICS:
         return f"{workspace}-critic", _FOR_CRITICS[workspace]
     if focus.first_actions is not None:

@@ -265,9 +265,7 @@ class SetupForm(QWidget):
         self.stream.start(work)
 
     def _show_setup(self, setup: Setup) -> None:
-        self._layouts["shown"].setRowVisible(
-            self.fields[None, "steps"], not setup.kind.is_evaluation
-        )
+        self._layouts["shown"].setRowVisible(self.fields[None, "steps"], setup.kind.trains)
         self._fill(setup.settings.model_dump())
         self.checked.emit("")
 

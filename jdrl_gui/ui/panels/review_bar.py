@@ -56,7 +56,9 @@ class ReviewBar(QWidget):
         layout.addSpacing(6)
         layout.addWidget(self.progress, 1)
         self.report = tool_button(commands.export_report, framed=True)
+        self.improve = tool_button(commands.improve, framed=True)
         layout.addWidget(self.report)
+        layout.addWidget(self.improve)
         self.setLayout(layout)
 
     def focusNextPrevChild(self, forwards: bool) -> bool:

@@ -123,7 +123,7 @@ class Timeline(QWidget):
         total = run.setup.settings.steps if growing and not run.setup.kind.iterates else run.step
         saved = run.checkpoint_steps if self._run.folder else tuple(run.setup.lineage.models)
         self.track.display(shown.step, run.step, total, saved)
-        self.setEnabled(bool(run.setup.lineage.models) or not run.is_evaluation)
+        self.setEnabled(bool(run.setup.lineage.models) or run.setup.kind.trains)
 
     def _arrive(self, found: tuple[Setup, Snapshot]) -> None:
         if self._pointer.newest and self._pointer.newest.setup is found[0]:

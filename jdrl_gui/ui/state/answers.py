@@ -87,10 +87,10 @@ class Answers(QObject):
         episode, whole = self.watchers["episode survey"], self.watchers["map survey"]
         snapshot, env = focus.snapshot, focus.snapshot.simulator
         begun = self._begun_from
-        is_other = begun and snapshot.is_evaluation and begun.episode is not snapshot.episode
+        is_other = begun and snapshot.is_evaluation and not _is_same(begun, snapshot)
         if begun is None or begun.setup is not snapshot.setup or is_other:
             aside, self._aside = self._aside, self._begun_from and self._surveyed
-            resumes = aside and aside.setup is snapshot.setup and aside.episode is snapshot.episode
+            resumes = aside and aside.setup is snapshot.setup and _is_same(aside, snapshot)
             self._begun_from = self._surveyed = aside if aside and resumes else snapshot
             episode.ask(None)
             whole.ask(None)
@@ -120,3 +120,11 @@ class Answers(QObject):
             self.watchers[name] = Watcher(self.service, self, threads=2 if name == "returns" else 1)
             self.watchers[name].changed.connect(self.changed)
         return self.watchers[name]
+
+
+def _is_same(first: Snapshot, second: Snapshot) -> bool:
+    """Of two from one run: whether a survey of one serves the other."""
+    is_trained = first.setup.kind.trains
+    return first.episode is second.episode and not (
+        is_trained and first.curves is not second.curves
+    )

@@ -53,7 +53,7 @@ def _chosen(focus: Focus) -> int | None:
     snapshot = focus.snapshot
     if focus.is_terminal or snapshot.policy.missing or snapshot.simulator.vector_actions:
         return None
-    if snapshot.setup.problem.policy is None:  # greedy, by the means that are at hand
+    if not (snapshot.setup.problem.policy or snapshot.is_evaluation):  # greedy, by its means
         return max(focus.available, key=focus.learned.mean.__getitem__)
     chances = snapshot.policy.probabilities(focus.state[None])[0]
     return int(chances.argmax()) if chances.max() == 1 else None

@@ -1,0 +1,40 @@
+"""Starts `improve` on the policy that is on screen, from any mistakes that a review has found."""
+
+from collections.abc import Callable
+from functools import partial
+
+from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.analysis.improvement import improvement_request
+from jdrl_gui.runs.setup import Setup
+from jdrl_gui.ui.controllers.controller import Controller, Parts
+from jdrl_gui.ui.dialogs import prompts
+
+
+class Improving(Controller):
+    def __init__(self, parts: Parts, train: Callable[[Setup], object]) -> None:
+        super().__init__(parts)
+        self._train = train
+        parts.commands.improve.triggered.connect(lambda: self.start("mean"))
+        parts.commands.improve_cvar.triggered.connect(lambda: self._ask_for_level())
+
+    def start(self, objective: str) -> None:
+        if self._pointer.newest is None:
+            return
+        review, own = self._session.reviewing.review, {"settings": {"objective": objective}}
+        try:
+            request, inputs = improvement_request(self._pointer.run, own, review)
+        except JdrlError as error:
+            self._run.failed.emit(str(error))
+            return
+        training = self._session.training
+        self._session.reviewing.stop()
+        training.once_stopped(partial(training.prepare, request, inputs, self._train))
+
+    def _ask_for_level(self) -> None:
+        prompts.ask_for_text(
+            self._window,
+            "Improve the worst episodes",
+            "Raise the mean return of this worst share of episodes (CVaR):",
+            lambda level: self.start(f"cvar:{level}"),
+            "0.1",
+        )
