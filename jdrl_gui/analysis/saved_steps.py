@@ -86,7 +86,7 @@ class SavedStepsQuery(Query[SavedSteps]):
 
 def has_history(snapshot: Snapshot) -> bool:
     """Whether other steps of its training are to be had."""
-    return bool(snapshot.setup.lineage.models if snapshot.is_evaluation else snapshot.folder)
+    return bool(snapshot.folder if snapshot.setup.kind.trains else snapshot.setup.lineage.models)
 
 
 def _compared(own: Snapshot, comparison: Comparison) -> Series:
@@ -106,7 +106,7 @@ def _add_groups(found: SavedSteps, own: Snapshot, sweep: Sweep) -> None:
         # Runs that differ only in their seed build the same models, so they share a setup.
         last = _opened(own, group, sweep.trust)
         seeds = [_steps(last, each.folder) for each in group.members]
-        is_level = last.is_evaluation or last.setup.kind.unit != own.setup.kind.unit
+        is_level = not last.setup.kind.trains or last.setup.kind.unit != own.setup.kind.unit
         seeds = [dict([each.popitem()]) for each in seeds] if is_level else seeds
         found.series.append(Series(group.label, last, seeds, is_level, is_group=True))
 

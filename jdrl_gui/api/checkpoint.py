@@ -89,7 +89,7 @@ class Checkpoint:
     def improvement(self) -> dict[str, Any] | None:
         """For a run of `improve`, all that `jdrl improve --json` prints."""
         found = outcome_of(self._snapshot)
-        return found and improvement_json(found)
+        return improvement_json(found) if found else None
 
     def in_episode(self, seed: int) -> "Checkpoint":
         """With the episode of that seed in the stored one's place, so that "@N" is a step of it."""

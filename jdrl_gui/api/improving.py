@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from jdrl_gui.analysis.improvement import improvement_setup
 from jdrl_gui.api.checkpoint import Checkpoint, warn_of_lacks
 from jdrl_gui.api.loading import Predictor, named, warn_of_reading
 from jdrl_gui.api.running import to_the_end
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.analysis.improvement import improvement_setup
 from jdrl_gui.runs.opening import Source
 from jdrl_gui.runs.settings import merged
 from jdrl_gui.runs.training import Training

@@ -33,10 +33,10 @@ def improve(
     until: options.Until = None,
     as_json: options.Json = False,
 ) -> None:
-    """Find a better policy by paired rollouts, or say that none was found. Ctrl-C saves and stops."""
+    """Find a better policy by paired rollouts, if there is one. Ctrl-C saves and stops."""
+    from jdrl_gui.analysis.improvement import improvement_setup
     from jdrl_gui.cli.progress import train_with_progress
     from jdrl_gui.plots.improvement import improvement_json, outcome_of
-    from jdrl_gui.analysis.improvement import improvement_setup
     from jdrl_gui.runs.training import Training
 
     changes = {"steps": steps, "seed": seed, "gamma": gamma, "horizon": horizon}

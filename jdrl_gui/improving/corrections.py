@@ -64,7 +64,7 @@ class Correction:
         gains = advantages[:, :, None] - own[..., None]
         mean = gains.mean(0)
         merits = mean > EVIDENCE * gains.std(0)
-        merits &= ((features >= self.low) & (features <= self.high)).all(1)[:, None, None]
+        merits[((features < self.low) | (features > self.high)).any(1)] = False
         if available is not None:
             merits &= available[:, None]
         return np.where(merits.any(-1), np.where(merits, mean, -np.inf).argmax(-1), actions)

@@ -48,7 +48,7 @@ class Trying:
     def plan(
         self, visits: Visits, longest: int, is_endless: bool, rng: np.random.Generator
     ) -> Plan:
-        """The horizon is the shortest at which the gaps are nearly what they are at the end."""
+        """The horizon is twice the shortest that gives nearly the gaps of whole episodes."""
         legal, seed = self._legal(visits), rng.integers(2**62)
         longest = min(longest, _LONGEST_IF_ENDLESS) if is_endless else longest
 
@@ -59,14 +59,14 @@ class Trying:
         def gaps(found: list[Array]) -> Array:
             return np.concatenate([(x - x.mean(1, keepdims=True)).ravel() for x in found])
 
-        final, horizon = returns(longest), _SHORTEST
-        while horizon < longest:
-            if np.sum((gaps(returns(horizon)) - gaps(final)) ** 2) <= _UNSETTLED * np.sum(
-                gaps(final) ** 2
-            ):
-                break
-            horizon *= 2 if horizon < 32 and not self._is_costly(longest) else 4
-        horizon = min(horizon, longest) if gaps(final).any() else longest
+        final, horizon = gaps(returns(longest)), _SHORTEST
+
+        def has_settled() -> bool:
+            return bool(np.sum((gaps(returns(horizon)) - final) ** 2) < _UNSETTLED * final @ final)
+
+        while 2 * horizon < longest and not has_settled():
+            horizon *= 4 if horizon > 16 else 2
+        horizon = min(2 * horizon, longest)  # as the closest gaps settle last
         whole = returns(horizon, gaps_only=False)
         apart = sum(x.var(0, ddof=1).sum() for x in whole)
         together = sum(_variance(x) * x.shape[1] for x in whole)
@@ -99,9 +99,6 @@ class Trying:
             sums += rollouts * np.nan_to_num(means)
             playing = [_better_half(*each) for each in zip(playing, sums, own, strict=True)]
         return Rows.joined(parts)
-
-    def _is_costly(self, longest: int) -> bool:
-        return self._env.slow and longest > _LONGEST_IF_ENDLESS
 
     def _legal(self, visits: Visits) -> list[Array]:
         return list(map(np.flatnonzero, self._env.available(visits.states)))

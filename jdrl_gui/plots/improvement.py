@@ -16,7 +16,7 @@ def outcome_of(snapshot: Snapshot) -> Outcome | None:
 
 
 def claim(found: Outcome) -> str:
-    """The finding. Until the final episodes it has no interval, as those so far chose the policy."""
+    """It has no interval until the final episodes, as the earlier ones chose the policy."""
     what, count = found.objective.label, f"{len(found.returns):,} fresh paired episodes"
     if found.is_improved:
         old, new = (number(each.value, 4) for each in found.levels)

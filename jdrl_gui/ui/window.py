@@ -20,10 +20,10 @@ from jdrl_gui.ui.controllers.arranging import Arranging
 from jdrl_gui.ui.controllers.bookmarks import Bookmarks
 from jdrl_gui.ui.controllers.closing import Closing
 from jdrl_gui.ui.controllers.comparing import Comparing
-from jdrl_gui.ui.controllers.improving import Improving
 from jdrl_gui.ui.controllers.controller import Parts
 from jdrl_gui.ui.controllers.deciding import Deciding
 from jdrl_gui.ui.controllers.exporting import Exporting
+from jdrl_gui.ui.controllers.improving import Improving
 from jdrl_gui.ui.controllers.opening import Opening
 from jdrl_gui.ui.controllers.presenting import Presenting
 from jdrl_gui.ui.controllers.questioning import Questioning

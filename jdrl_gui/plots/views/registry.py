@@ -7,8 +7,14 @@ from jdrl_gui.base.registry import Registry
 from jdrl_gui.plots.view import View
 from jdrl_gui.plots.views import compare, panel
 from jdrl_gui.plots.views.deciding import advice, coupling, earned, frontier, pair, region
-from jdrl_gui.plots.views.learning import calibration, curves, estimates, fixed_points, history
-from jdrl_gui.plots.views.learning import improvement
+from jdrl_gui.plots.views.learning import (
+    calibration,
+    curves,
+    estimates,
+    fixed_points,
+    history,
+    improvement,
+)
 from jdrl_gui.plots.views.returns import (
     cdf,
     correlation,

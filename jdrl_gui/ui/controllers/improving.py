@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.analysis.improvement import improvement_request
+from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.ui.controllers.controller import Controller, Parts
 from jdrl_gui.ui.dialogs import prompts
