@@ -40,7 +40,7 @@ def improve(
         policy: A `Checkpoint`, or whatever `load` takes. Its actions must be discrete.
         out: A new or empty folder for the run. Without it, nothing is written.
         objective: "mean", which is the default, or "cvar:L".
-        steps: Of the environment, in all. None is 6,000,000.
+        steps: Of the environment, in all. None is 3,000,000.
         gamma: The return's discount. None is 1.
         settings: Those of `jdrl list improve`. The other arguments are as for `load`.
 

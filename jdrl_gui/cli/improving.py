@@ -23,7 +23,7 @@ def improve(
     ] = None,
     steps: Annotated[
         int | None,
-        Option(metavar="N", help="Steps of the environment, in all: 6,000,000 if not set."),
+        Option(metavar="N", help="Steps of the environment, in all: 3,000,000 if not set."),
     ] = None,
     seed: Annotated[int | None, Option(metavar="S", help="0 by default.")] = None,
     gamma: Annotated[

@@ -29,7 +29,8 @@ from jdrl_gui.improving.trying import Plan, Trying, Visits
 
 _ROUND_ENDS = 0.06, 0.14, 0.26, 0.42, 0.63, 0.9
 """As shares of the run. The rest is for the final episodes."""
-_TEST_SHARE = 0.2  # of a round
+_TEST_SHARE, _CVAR_TEST_SHARE = 0.2, 0.5
+"""Of a round. A CVaR is noisier than a mean, and has a target to choose."""
 _STEPS_IN_A_CALL = {True: 25_000, False: 150_000}  # for a slow environment, and for arrays
 _FEWEST_EPISODES, _MOST_EPISODES, _FIRST_EPISODES = 20, 20_000, 8
 _PILOT_STATES, _MOST_STATES, _MOST_FROM_AN_EPISODE, _SHOWN_STATES = 12, 400, 40, 600
@@ -166,11 +167,8 @@ class Improver(Agent):
         if end is None:
             place.phase, place.until = CLAIMING, self.total_steps
         else:
-            place.phase, place.until, place.round_end = (
-                TRYING,
-                end - _TEST_SHARE * (end - step),
-                end,
-            )
+            tested = (_CVAR_TEST_SHARE if self._goal.is_cvar else _TEST_SHARE) * (end - step)
+            place.phase, place.until, place.round_end = TRYING, end - tested, end
 
     def _try(self, rng: np.random.Generator) -> int:
         place, settings = self._place, self.settings
