@@ -112,3 +112,11 @@ def quick_pdf_fonts():
 
         patch.setattr(subset.Options, "__init__", dropping_layout)
         yield
+
+
+@pytest.fixture
+def brief_rounds(monkeypatch, few_evaluations):
+    """For `improve`."""
+    monkeypatch.setattr("jdrl_gui.improving.fitting._UPDATES", 240)
+    monkeypatch.setattr("jdrl_gui.improving.agent._ROUND_ENDS", (0.3, 0.7))
+    monkeypatch.setattr("jdrl_gui.improving.agent._SHOWN_STATES", 60)

@@ -29,8 +29,8 @@ def claim(found: Outcome) -> str:
         )
     if found.is_final:
         return (
-            f"No better policy was found, so the original is kept. None of {found.rounds} "
-            f"candidates beat its {what} of {with_interval(*found.levels[0])}."
+            f"No better policy was found, so the original is kept. No round beat its {what} of "
+            f"{with_interval(*found.levels[0])}."
         )
     if not found.rounds:
         return "The first round is trying the actions."

@@ -120,7 +120,7 @@ class Setup:
     @cached_property
     def understood(self) -> str:
         """What was made of the user's MDP, or ""."""
-        if self.settings.env not in self.inputs:
+        if self.settings.env not in self.inputs or self.simulator.plain.table is None:
             return ""
         return f"Read {PurePath(self.settings.env).name}: {understood(self.simulator.plain)}."
 

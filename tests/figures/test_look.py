@@ -47,7 +47,7 @@ def assert_legible(figure):
 
 
 @pytest.mark.parametrize("view", VIEWS)
-def test_each_view_fits_one_column_in_type_of_seven_points(view, gridworld):
+def test_each_view_fits_one_column_in_type_of_seven_points(view, gridworld, brief_rounds):
     run = (
         jdrl_gui.load("example:tamar-chain") if view in ("estimates", "fixed-points") else gridworld
     )
@@ -55,6 +55,8 @@ def test_each_view_fits_one_column_in_type_of_seven_points(view, gridworld):
         run = jdrl_gui.load("example:shortcut")
     if view == "history":
         run = jdrl_gui.train("windy-gridworld", "jipe", steps=5, out="run")
+    if view in ("changes", "improvement"):
+        run = jdrl_gui.improve("uniform", "windy-gridworld", gamma=0.9, steps=30_000)
     if view == "sweep":
         run = jdrl_gui.load("uniform", "Pendulum-v1", horizon=3)
     figure = jdrl_gui.figure(

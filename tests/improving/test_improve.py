@@ -11,11 +11,12 @@ import jdrl_gui
 from jdrl_gui.improving.corrections import MEMBERS, WIDTH, Correction
 from jdrl_gui.improving.outcome import gain
 from jdrl_gui.improving.settings import Objective
-from tests.cases import ventures
 from tests.cases.lost_sales import LostSales, base_stock
 from tests.exported import column, rows_of
 
-SALES, VENTURES = "tests.cases.lost_sales:", "tests.cases.ventures:Ventures"
+pytestmark = pytest.mark.usefixtures("brief_rounds")
+
+SALES = "tests.cases.lost_sales:"
 FORKS = """state,action,probability,next_state,reward
 a,left,0.5,b,0
 a,left,0.5,b,2
@@ -87,7 +88,9 @@ def test_a_candidate_that_the_final_episodes_do_not_support_is_given_up(forks, m
             (MEMBERS, n, m) for x, m in ((4, WIDTH), (WIDTH, WIDTH), (WIDTH, 2)) for n in (x, 1)
         ]
         *weights, last = map(np.zeros, shapes)
-        return Correction(*np.array([[0.0], [1], [0], [1]]).repeat(4, 1), *weights, last + np.arange(2))
+        return Correction(
+            *np.array([[0.0], [1], [0], [1]]).repeat(4, 1), *weights, last + np.arange(2)
+        )
 
     monkeypatch.setattr("jdrl_gui.improving.fitting.fit", worse)
     refused = jdrl_gui.improve("left.csv", "forks.csv", steps=3000)
@@ -123,28 +126,21 @@ def test_an_endless_environment_is_scored_over_a_stated_horizon():
 
 
 def test_cvar_is_raised_by_a_policy_that_remembers_its_return(jdrl):
-    """Over three rounds the best is 4.02, and with no memory it is 3."""
-    flags = "--env", VENTURES, "--env-arg", "rounds=3", "--processes", 0, "--out", "run"
-    _, out, _ = jdrl("improve", "uniform", *flags, "--objective", "cvar:50%", "--steps", 24_000)
+    """With no memory the best CVaR is 0. Betting only when behind gives 2.5, and costs 3.75."""
+    rows = "".join(f"draw,{x},0.5,choose,{y}\n" for x in ("keep", "bet") for y in (0, 10))
+    rows += "choose,keep,1,end,0\nchoose,bet,0.5,end,-5\nchoose,bet,0.5,end,20\n"
+    Path("luck.csv").write_text(f"state,action,probability,next_state,reward\n{rows}")
+    Path("bets.csv").write_text("state,action\ndraw,keep\nchoose,bet\n")
+    flags = "--env", "luck.csv", "--processes", 0
+    _, out, _ = jdrl(
+        "improve", "uniform", *flags, "--objective=cvar:50%", "--steps=9000", "--out=run"
+    )
     assert "The CVaR of the worst 50% rose" in out
-    jdrl(
-        "train",
-        *flags[:4],
-        "--agent",
-        "monte-carlo",
-        "--policy",
-        "run",
-        "--trust",
-        "--out",
-        "served",
+    assert set(jdrl_gui.load("run", "luck.csv").evaluate(60)) == {-5, 10, 20}
+    _, out, _ = jdrl(
+        "improve", "bets.csv", *flags, "--objective=cvar:.5", "--steps=9000", "--out=b"
     )
-    served = jdrl_gui.load("served", trust=True)
-    returns = np.sort(served.evaluate(2000))
-    memoryless = (
-        ventures.cvar_of(ventures.exact_returns(3, lambda n, _, x=x: np.eye(3)[x[n]]), 0.5)
-        for x in np.ndindex(3, 3, 3)
-    )
-    assert max(memoryless) + 0.1 < returns[:1000].mean() < ventures.best_cvar(3, 0.5) + 0.4
+    assert float(out.partition("That gave up ")[2].split()[0]) == pytest.approx(3.75, abs=1)
 
 
 def test_illegal_actions_are_never_chosen():

@@ -38,6 +38,7 @@ def test_the_gambler():
 def test_every_view_leaves_out_what_a_state_lacks(agent, jdrl):
     jdrl_gui.train(GAMBLER, agent, gamma=1, steps=400, out="run")
     others = {"compare", "calibration", "sweep", "reviewed", "evaluation", "mistake", "replay"}
+    others |= {"changes", "improvement"}
     for state, view in itertools.product("12", set(VIEWS) - others):
         options = "--view", view, "--state", state, "--rollouts", 20, "--out", "view.csv"
         code, _, errors = jdrl("export", "run", *options)

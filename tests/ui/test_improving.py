@@ -1,0 +1,28 @@
+"""From a review to a better policy, in the window."""
+
+import pytest
+
+from jdrl_gui.plots.improvement import outcome_of
+from tests.ui.legibility import faults, is_busy
+from tests.ui.test_reviewing import review, user  # noqa: F401
+
+
+def test_improve_starts_from_the_review_s_mistakes(user, monkeypatch, brief_rounds):  # noqa: F811
+    """Jumping at the gap earns 5 on average, and the bridge 8."""
+    monkeypatch.setattr("jdrl_gui.improving.agent._MOST_EPISODES", 400)
+    monkeypatch.setattr("jdrl_gui.improving.agent._ROUND_ENDS", (0.035,))
+    found = review(user)
+    user.click(user.window.review_bar.improve)
+    user.wait(lambda: outcome_of(user.focus.snapshot).is_final)
+    user.wait(lambda: not (user.window.session.trainer or is_busy(user.window)))
+
+    setup = user.focus.snapshot.setup
+    assert setup.agent_settings.mistaken_steps == [(x.seed, x.step) for x in found.mistakes]
+    assert {"changes", "improvement", "curves"} <= set(user.on_screen)
+    assert user.headline.startswith("The mean return rose from")
+    assert user.focus.snapshot.model.outcome.gain.value == pytest.approx(3, abs=1)
+    assert faults(user.window) == []
+
+    user.turn_to("explore")
+    user.wait_for_truth()
+    assert user.focus.law.mean == pytest.approx([8, 8])
