@@ -1,12 +1,14 @@
 """The policy that a setting names."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
+from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError, unknown_name
 from jdrl_gui.envs.gym.user_modules import Lacking, find_object, import_module, is_object, module_of
 from jdrl_gui.envs.policies import Memory, Policy, Schedule
@@ -91,14 +93,30 @@ def _from_code(name: str, env: Simulator, inputs: Inputs) -> Policy:
     return policy
 
 
+def on_observations(
+    find: Callable[[Simulator], Policy], env: Simulator, plain: Callable[[], Simulator] | None
+) -> Policy:
+    """Where `env` is a `plain` environment played through step(), a policy may need that one."""
+    try:
+        return find(env)
+    except JdrlError:
+        if plain is None or (policy := find(own := plain())).memory:
+            raise
+
+    def probabilities(states: Array) -> Array:
+        return policy.probabilities(own.raw.states(env.raw.observations(states)))
+
+    return Policy(probabilities, policy.deterministic)
+
+
 def find_policy(
     name: str,
     settings: RunSettings,
     horizon: int | None,
-    simulator: Simulator,
     inputs: Inputs,
     decode: Decoder,
     rival: bool,
+    simulator: Simulator,
 ) -> Policy:
     """Any that is not imported. A `rival` is one that may take over another's episode."""
     if name == "greedy":

@@ -5,6 +5,7 @@ The two call each other, as a checkpoint holds a request, whose policy may be a 
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.kinds import RUN_KINDS, find_kind
 from jdrl_gui.runs.origins import origin_of, usual_likeliest
 from jdrl_gui.runs.outside_agents import implied_env_args
-from jdrl_gui.runs.policies import POLICIES, find_policy, imported_policy, is_code
+from jdrl_gui.runs.policies import POLICIES, find_policy, imported_policy, is_code, on_observations
 from jdrl_gui.runs.settings import Horizon, RunSettings, merged
 from jdrl_gui.runs.setup import Setup, defaults, env_kind, option_tables
 from jdrl_gui.runs.snapshot import Snapshot
@@ -55,13 +56,16 @@ def prepare(request: Mapping[str, Any], inputs: Inputs | None = None) -> Setup:
 
         del inputs.notes[earlier:]
         try:
-            return _prepared(request, inputs, played_through_step)
+            return _prepared(request, inputs, played_through_step, is_stepped=True)
         except JdrlError as other:
             raise JdrlError(f"{error} {other}") from None
 
 
 def _prepared(
-    request: Mapping[str, Any], inputs: Inputs, build: Callable[[EnvKind, Options], Simulator]
+    request: Mapping[str, Any],
+    inputs: Inputs,
+    build: Callable[[EnvKind, Options], Simulator],
+    is_stepped: bool = False,
 ) -> Setup:
     given = merged(request)
     for name in given.keys() - RunSettings.model_fields.keys():
@@ -110,9 +114,9 @@ def _prepared(
     steps = simulator.steps_of(horizon_of(settings, kind))
     for index, name in enumerate([] if names == ["greedy"] else names):
         found = imported_policy(name, bool(likeliest), simulator, inputs) if index else policy
-        own = found or find_policy(
-            name, settings, steps, simulator, inputs, decode_checkpoint, index > 0
-        )
+        find = partial(find_policy, name, settings, steps, inputs, decode_checkpoint, index > 0)
+        plain = partial(env.build, env_options) if is_stepped else None
+        own = found or on_observations(find, simulator, plain)
         policies.append(own.likeliest() if plays_likeliest(name) else own)
     problem = _posed(simulator, names, policies, settings, steps, kind)
     if not kind.controls and problem.policy is None:

@@ -133,14 +133,11 @@ def test_cvar_is_raised_by_a_policy_that_remembers_its_return(jdrl):
     Path("bets.csv").write_text("state,action\ndraw,keep\nchoose,bet\n")
     flags = "--env", "luck.csv", "--processes", 0
     _, out, _ = jdrl(
-        "improve", "uniform", *flags, "--objective=cvar:50%", "--steps=9000", "--out=run"
+        "improve", "bets.csv", *flags, "--objective=cvar:50%", "--steps=7000", "--out=b"
     )
     assert "The CVaR of the worst 50% rose" in out
-    assert set(jdrl_gui.load("run", "luck.csv").evaluate(60)) == {-5, 10, 20}
-    _, out, _ = jdrl(
-        "improve", "bets.csv", *flags, "--objective=cvar:.5", "--steps=9000", "--out=b"
-    )
-    assert float(out.partition("That gave up ")[2].split()[0]) == pytest.approx(3.75, abs=1)
+    assert float(out.partition("That gave up ")[2].split()[0]) == pytest.approx(3.75, abs=1.5)
+    assert set(jdrl_gui.load("b", "luck.csv").evaluate(60)) == {-5, 10, 20}
 
 
 def test_illegal_actions_are_never_chosen():

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QToolTip, QWidget
 
 from jdrl_gui.plots.findings import accuracy, contest, finding, progress
 from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.improvement import outcome_of
 from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.theme import LIGHT, Theme
 from jdrl_gui.plots.views.badges import Badge, badges
@@ -29,6 +30,9 @@ _OFFERS = {
     "own": "Use the run's γ",
 }
 _UNREVIEWED = "When this policy fails, is that a mistake or bad luck?"
+_FROM_EPISODES = Badge(
+    "Monte Carlo estimate", "Both policies played whole episodes. Brackets hold 95% intervals."
+)
 _CENTRED = int(Qt.AlignmentFlag.AlignVCenter)
 _LUCK = (
     "The coupling is how two actions share their luck, which is an assumption: nobody ever sees "
@@ -160,7 +164,12 @@ class Headline(QWidget):
         )
         self.contest.setText(second)
         against = f", against {focus.comparison.label}" if focus.comparison else ""
-        self.badges.display(badges(focus), provenance(focus.snapshot) + against, theme)
+        shown = (
+            [_FROM_EPISODES]
+            if workspace == "train" and outcome_of(focus.snapshot)
+            else badges(focus)
+        )
+        self.badges.display(shown, provenance(focus.snapshot) + against, theme)
 
     def _show_review(self, focus: Focus, choice: ReviewChoice | None, theme: Theme) -> None:
         self.sentence.setText(choice.summary.headline if choice else _UNREVIEWED)
