@@ -140,7 +140,8 @@ class Improver(Agent):
         """Find how long episodes last, and how long a first action goes on mattering."""
         place, original = self._place, self._incumbent.original
         rules = self._rules(original, self._incumbent.policy)
-        played = play_episodes(self._env, rules, _FIRST_EPISODES, rng, self._longest)
+        count = round(_FIRST_EPISODES / max(self._goal.level, 0.1))
+        played = play_episodes(self._env, rules, count, rng, self._longest)
         place.episode_length = max(float(played.lengths.mean()), 1.0)
         place.is_endless = not played.ended.any() and not self.problem.episodic
         self._outcome = replace(self._outcome, returns=played.returns, is_final=False)

@@ -126,16 +126,16 @@ def test_an_endless_environment_is_scored_over_a_stated_horizon():
 
 
 def test_cvar_is_raised_by_a_policy_that_remembers_its_return(jdrl):
-    """With no memory the best CVaR is 0. Betting only when behind gives 2.5, and costs 3.75."""
+    """With no memory the best CVaR is 0. Betting only when behind gives 0.625, and costs 3.75."""
     rows = "".join(f"draw,{x},0.5,choose,{y}\n" for x in ("keep", "bet") for y in (0, 10))
     rows += "choose,keep,1,end,0\nchoose,bet,0.5,end,-5\nchoose,bet,0.5,end,20\n"
     Path("luck.csv").write_text(f"state,action,probability,next_state,reward\n{rows}")
     Path("bets.csv").write_text("state,action\ndraw,keep\nchoose,bet\n")
     flags = "--env", "luck.csv", "--processes", 0
     _, out, _ = jdrl(
-        "improve", "bets.csv", *flags, "--objective=cvar:50%", "--steps=7000", "--out=b"
+        "improve", "bets.csv", *flags, "--objective=cvar:40%", "--steps=7000", "--out=b"
     )
-    assert "The CVaR of the worst 50% rose" in out
+    assert "The CVaR of the worst 40% rose" in out
     assert float(out.partition("That gave up ")[2].split()[0]) == pytest.approx(3.75, abs=1.5)
     assert set(jdrl_gui.load("b", "luck.csv").evaluate(60)) == {-5, 10, 20}
 
