@@ -3,6 +3,7 @@
 import itertools
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -19,10 +20,9 @@ from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.views.returns.correlation import correlation
 from jdrl_gui.plots.views.returns.surface import surface
 from jdrl_gui.reproduce.result import Result
-from jdrl_gui.runs.folders import open_snapshot
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.runs.training import Training
+from jdrl_gui.runs.training import Training, completed
 
 # As the paper prints them: the means, then the correlations above the diagonal.
 PRINTED = {
@@ -31,6 +31,11 @@ PRINTED = {
 }
 POLES = {"balanced": [0.0, 0.0, 0.0, 0.0], "leaning": [0.0, 0.0, 0.1, 0.5]}
 _ITERATIONS = 150
+_PAPERS_MIXTURE = {"covariance": "shared"}
+_CARTPOLES: list[dict[str, Any]] = [
+    {"env": "CartPole-v1"},
+    {"env": "gusty-cartpole", "policy": "default", "gamma": 0.95},
+]
 
 
 def _solved(env: str, coupling: str = "shared") -> Snapshot:
@@ -102,11 +107,11 @@ def _factor(errors: Array) -> float:
 
 
 def cartpole_surfaces() -> Result:
-    """From the shipped examples, at two states that were fixed before looking."""
+    """With the paper's one covariance for all components, at two states that were fixed before looking."""
     plots, findings = [], []
     rows: list[list[Cell]] = []
-    for example in ("cartpole", "gusty-cartpole"):
-        snapshot = open_snapshot(f"example:{example}")
+    for run in _CARTPOLES:
+        snapshot = completed(prepare(run | {"agent": "joint-gmm", "settings": _PAPERS_MIXTURE}))
         findings.append(f"{provenance(snapshot)}:")
         for name, state in POLES.items():
             focus = Focus.at(snapshot, state, rollouts=1000)
