@@ -107,7 +107,7 @@ def _factor(errors: Array) -> float:
 
 
 def cartpole_surfaces() -> Result:
-    """With the paper's one covariance for all components, at two states that were fixed before looking."""
+    """With the paper's shared covariance, at two states that were fixed before looking."""
     plots, findings = [], []
     rows: list[list[Cell]] = []
     for run in _CARTPOLES:

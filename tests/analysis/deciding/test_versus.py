@@ -96,14 +96,14 @@ def test_the_mean_gap_has_the_interval_of_paired_samples(cartpole):
     from scipy import stats
 
     run = jdrl_gui.versus(
-        "gusty-cartpole", ["default", cartpole], gamma=0.9, settings={"rollouts": 300}
+        "gusty-cartpole", ["default", cartpole], gamma=0.9, settings={"rollouts": 1000}
     )
-    found, returns = run.inspect(), run.rollouts(count=300).returns
+    found, returns = run.inspect(), run.rollouts(count=1000).returns
     assert_allclose(
         found["mean_gap_interval"][0][1], stats.ttest_rel(*returns.T).confidence_interval()
     )
     gain = returns.var(0).sum() / np.diff(returns).var()
-    assert_allclose(found["independent_episodes"][0][1], 300 * gain)
+    assert_allclose(found["independent_episodes"][0][1], 1000 * gain)
     alone = jdrl_gui.versus("gusty-cartpole", [cartpole, "default"], gamma=0.9, seed=1).law()
     assert_allclose(alone.mean[::-1], found["mean"], atol=0.4)
 
