@@ -35,10 +35,10 @@ def greedy_return(agent, env="CartPole-v1", **run):
     return {"steps": checkpoint.step, "return": checkpoint.evaluate(100, seed=12345).mean()}
 
 
-def calibration(env, agent, rollouts=None, gamma=0.95, bounds=None, **run):
+def calibration(env, agent, rollouts=None, bounds=None, **run):
     """As `jdrl calibrate`: at every state of a finite environment, or else at 100."""
     started = time.process_time()
-    checkpoint = jdrl_gui.train(env, agent, gamma=gamma, **run)
+    checkpoint = jdrl_gui.train(env, agent, gamma=0.95, **run)
     seconds, report = time.process_time() - started, checkpoint.calibrate(rollouts=rollouts)
     errors = {name: value for name, value in report.items() if name.endswith("_error")}
     errors["impossible_mass"] = bounds and impossible_mass(checkpoint, *bounds)
@@ -142,7 +142,6 @@ CASES = {
         calibration, "gusty-cartpole", policy="default", rollouts=10_000, bounds=(1, 20)
     ),
     "gusty-control": partial(calibration, "gusty-cartpole"),
-    "gusty-control-0.99": partial(calibration, "gusty-cartpole", gamma=0.99),
     "growing-rewards": growing_rewards,
     "mdp": partial(random_mdp, 1),
     "mdp-hundredths": partial(random_mdp, 0.01),

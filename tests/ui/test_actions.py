@@ -202,6 +202,7 @@ def test_one_click_adds_noise_where_nothing_is_random(launch, badge):
         user = opened(launch, "damping", "Pendulum-v1", max_episode_steps=5)
     else:
         user = launch("example:cartpole")
+        user.type(user.window.state_bar.entry, "0, 0, 0.1, 1")  # where one slip drops the pole
     click_badge(user, badge)
     user.wait(lambda: user.focus.truth and not user.focus.is_outdated)
     assert user.focus.law.std.min() > 0
