@@ -75,15 +75,21 @@ class Calibration:
 
     @property
     def summary(self) -> str:
-        truth = "exact moments" if self.rollouts is None else f"{self.rollouts:,} rollouts each"
-        count, kind = len(self.states), self.snapshot.setup.kind
-        where = f"{count:,} state{'s' if count > 1 else ''}"
+        kind = self.snapshot.setup.kind
         whose = f"{kind.unit.capitalize()} {self.snapshot.step:,}"
         whose = "The policy's own values" if kind.is_evaluation else whose
+        return f"{whose} {self.scope}"
+
+    @property
+    def scope(self) -> str:
+        """Such as "at 8 states, against exact moments"."""
+        truth = "exact moments" if self.rollouts is None else f"{self.rollouts:,} rollouts each"
+        count = len(self.states)
+        where = f"{count:,} state{'s' if count > 1 else ''}"
         left = (
             f", leaving out {self.unscored:,} that rollouts cannot score" if self.unscored else ""
         )
-        return f"{whose} at {where}, against {truth}{left}"
+        return f"at {where}, against {truth}{left}"
 
     @property
     def errors(self) -> dict[str, float]:

@@ -42,7 +42,7 @@ def notes_of(letters: Sequence[str], plots: Sequence[Plot], footer: Sequence[str
     for letter, plot in zip(letters, plots, strict=True):
         for sentence in (each for each in _sentences(plot.note) if each not in said):
             # A panel of one compared run has its name in the title, and one of both in the note.
-            of_its_run = f"{plot.title.partition(': ')[2]}: {sentence}"
+            of_its_run = f"{plot.run}: {sentence}"
             panels.setdefault(of_its_run if of_its_run in every else sentence, {})[letter] = None
     groups: dict[str, list[str]] = {}
     for sentence, named in panels.items():

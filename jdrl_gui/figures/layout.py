@@ -93,7 +93,8 @@ class Layout:
         self._letters = [letter_of(n) if len(plots) > 1 else "" for n in range(len(plots))]
         notes = "" if notes_above else notes_of(self._letters, plots, footer)
         self.description = as_typed(" ".join(filter(None, [*footer, notes])))
-        caption = [*footer, notes]
+        drawn = [replace(each, note="") if each.is_blank else each for each in plots]
+        caption = [*footer, notes and notes_of(self._letters, drawn, footer)]
         caption = (
             (caption if look.footer else [warning]) if look.caption is None else [look.caption]
         )
@@ -108,6 +109,10 @@ class Layout:
             )
             for first in range(0, len(plots), columns):
                 y = self._add_row(range(first, min(first + columns, len(plots))), y, notes_above)
+            for plot, box in zip(plots, self.bodies, strict=True):
+                if plot.is_blank and not notes_above:
+                    pen, top = pens.legend._replace(colour="muted"), box.top + box.height / 3
+                    self._write(plot.note, box.left, top, box.width, pen, align=0.5)
             for text in caption:
                 y = self._write(text, MARGIN, y, whole, pens.caption)
         self.height = y + (MARGIN / 2 if any(caption) else 0)
@@ -169,7 +174,9 @@ class Layout:
             end = max(end, y + above + below)
         if with_note:
             end = self._write(plot.note, x, end, width, pens.legend._replace(colour="muted"))
-        return self._flow([each for each in plot.legend if each not in self._shared], x, end, width)
+        own: list[Entry] = [] if set(plot.keys) <= set(self._shared) else [*plot.keys]
+        own += [plot.scale] if plot.scale and plot.scale not in self._shared else []
+        return self._flow(own, x, end, width)
 
     def _write(
         self, text: str, x: float, top: float, width: float, pen: Pen, align: float = 0.0
@@ -192,7 +199,7 @@ class Layout:
             is_bar, gap = isinstance(entry, ColourScale), 3 * unit
             marks = self._bar_labels(entry, _BAR * unit) if isinstance(entry, ColourScale) else []
             before = -marks[0][0] if marks else 0
-            is_dot = isinstance(entry, Key) and entry.style == "dot"
+            is_dot = isinstance(entry, Key) and entry.is_marker
             sample = (_BAR if is_bar else _DOT if is_dot else _SAMPLE) * unit
             reach = marks[-1][0] + lettering.width(marks[-1][1], pen) if marks else sample
             label = lettering.shortened(entry.label, width - before - sample - gap, pen)
@@ -224,17 +231,19 @@ def _named(entry: Entry, plots: Sequence[Plot]) -> Entry:
 
 
 def _shared(plots: Sequence[Plot]) -> list[Entry]:
-    """What several panels have, with the other keys too.
-
-    Where a colour has two meanings, a panel keeps its keys together, unless another has them all.
-    """
-    counts = Counter(entry for plot in plots for entry in dict.fromkeys(plot.legend))
-    keys = [entry for entry in counts if isinstance(entry, Key)]
-    scales: list[Entry] = [x for x, count in counts.items() if count > 1 and x not in keys]
-    if any(counts[key] > 1 for key in keys) and len({key.colour for key in keys}) == len(keys):
-        return [*keys, *scales]
-    legends = Counter(tuple(plot.keys) for plot in plots)
-    return [
-        *dict.fromkeys(x for each, count in legends.items() if count > 1 for x in each),
-        *scales,
+    """The legend above the panels. A panel's keys go there all together, or not at all."""
+    scales = Counter(plot.scale for plot in plots if plot.scale)
+    runs = {plot.run for plot in plots} - {""}
+    # Away from its panel, a key that only one of two runs has would not say whose it is.
+    of_both = [{key for plot in plots if plot.run == run for key in plot.keys} for run in runs]
+    legends = [
+        tuple(plot.keys)
+        for plot in plots
+        if not plot.run or all(each.issuperset(plot.keys) for each in of_both)
     ]
+    counts = Counter(key for each in legends for key in dict.fromkeys(each))
+    has_one_meaning = len({key.colour for key in counts}) == len(counts)
+    if not (has_one_meaning and any(count > 1 for count in counts.values())):
+        legends = [each for each, count in Counter(legends).items() if count > 1]
+    keys = dict.fromkeys(key for each in legends for key in each)
+    return [*keys, *(scale for scale, count in scales.items() if count > 1)]

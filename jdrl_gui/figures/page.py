@@ -84,7 +84,7 @@ class Page(Figure):
 
     def _add_key(self, key: Key, box: Box) -> None:
         ends, y = (
-            [box.width / 2] if key.style == "dot" else [0, box.width],
+            [box.width / 2] if key.is_marker else [0, box.width],
             box.top + box.height / 2,
         )
         sample = self._brush.sample(key)

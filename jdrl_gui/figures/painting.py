@@ -33,9 +33,11 @@ class Brush:
     def sample(self, key: Key) -> Line2D:
         """For a legend."""
         line = Line2D([], [], color=self.colour(key.colour), linewidth=1.7 * self._line_unit)
-        if key.style == "dot":
+        if key.is_marker:
             size = 4 * self.appearance.pens.legend.size / 7.5
             line.set(linestyle="none", marker="o", markersize=size, markeredgewidth=0)
+            if key.style == "ring":
+                line.set(markerfacecolor="none", markeredgewidth=0.9, markersize=1.3 * size)
         elif key.style != "line":
             line.set_linestyle("--" if key.style == "dashed" else ":")
         return line

@@ -13,20 +13,27 @@ two_decimals: Format = partial(fixed, decimals=2)
 
 
 def interval_text(ends: Iterable[float], written: Format = number) -> str:
-    """Such as "2.9 to 3.5", or "" if it has no width or is unknown."""
+    """Such as "2.9 to 3.5", or "" if it is unknown, or so narrow that its ends read alike."""
     low, high = ends
     if not low < high:
         return ""
     first, last = (written(x) if math.isfinite(x) else "∞" if x > 0 else "−∞" for x in (low, high))
+    if first == last:
+        return ""
     return f"{first.removesuffix('%') if last.endswith('%') else first} to {last}"
+
+
+def telling_apart(ends: Iterable[float]) -> Format:
+    """A format with enough digits for the width of that interval."""
+    low, high = ends
+    decimals = math.ceil(1.2 - math.log10(high - low)) if 0 < high - low < math.inf else -1
+    return partial(fixed, decimals=decimals) if 0 <= decimals < 10 else number
 
 
 def with_interval(value: float, ends: Iterable[float], written: Format | None = None) -> str:
     """Such as "3.2 (2.9 to 3.5)". By default it has the digits that tell the ends apart."""
     low, high = ends
-    if written is None:
-        decimals = math.ceil(1.2 - math.log10(high - low)) if 0 < high - low < math.inf else -1
-        written = partial(fixed, decimals=decimals) if 0 <= decimals < 10 else number
+    written = written or telling_apart((low, high))
     text = interval_text((low, high), written)
     return f"{written(value)} ({text})" if text and math.isfinite(value) else written(value)
 

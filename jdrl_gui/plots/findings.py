@@ -8,7 +8,13 @@ from jdrl_gui.analysis.deciding.advice import has_higher_mean, mean_gap, wins_mo
 from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.evaluation.episodes import IN_ORDER
 from jdrl_gui.laws.law import Law
-from jdrl_gui.laws.wording import first_rewards, interval_text, probability_text, with_interval
+from jdrl_gui.laws.wording import (
+    first_rewards,
+    interval_text,
+    probability_text,
+    telling_apart,
+    with_interval,
+)
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.improvement import claim, outcome_of
 from jdrl_gui.plots.plot import shortened
@@ -256,8 +262,10 @@ def contest(focus: Focus, pair: tuple[int, int] | None = None) -> str:
         return ""
     pair = pair or focus.pair
     found, (first, second) = mean_gap(focus.law, *pair), (focus.actions[each] for each in pair)
-    ends = interval_text(found.interval) or "of no width"
-    sure = f"95% interval {ends}" if found.rollouts else "exact"
+    ends = interval_text(found.interval) or interval_text(
+        found.interval, telling_apart(found.interval)
+    )
+    sure = f"95% interval {ends or 'of no width'}" if found.rollouts else "exact"
     gap = f"The mean of {first} − {second} is {number(found.gap)} ({sure})."
     if focus.drawn_start and found.rollouts and focus.snapshot.simulator.starts.carries:
         gap += f" {IN_ORDER}"
@@ -275,6 +283,8 @@ def variance_ratio(focus: Focus, pair: tuple[int, int]) -> str:
             f"The gap was the same in all {count:,} rollouts." if count else "The gap never varies."
         )
     ratio = with_interval(found.gain, found.gain_interval, number)
+    if ratio == "1":
+        return "Independent random numbers would give the gap the same variance."
     return (
         f"Independent random numbers would give the gap {ratio} times the variance of common ones."
     )

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar, get_args
 import numpy as np
 
 from jdrl_gui.analysis.check import Check
-from jdrl_gui.analysis.comparison import Comparison
+from jdrl_gui.analysis.comparison import EXACT, Comparison
 from jdrl_gui.analysis.pairs import leading_pair
 from jdrl_gui.analysis.state_measures import comparable
 from jdrl_gui.base.caching import cached_property
@@ -267,7 +267,11 @@ class Focus(Selection, Style):
     def run_labels(self) -> tuple[str, str]:
         """In a comparison, the names of this run and the other, by what differs between them."""
         assert self.comparison is not None
-        return self.comparison.labels(self.snapshot)
+        own, other = self.comparison.labels(self.snapshot)
+        truth = self.rival and self.rival.truth
+        is_sampled = self.comparison.location == EXACT and truth and truth.outcomes.count
+        # A script finds a CSV's rows under one name at every state.
+        return own, "reference" if is_sampled and self.for_the_eye else other
 
     @property
     def colouring(self) -> Colouring:

@@ -97,11 +97,15 @@ class Chart:
 
 
 class Key(NamedTuple):
-    """An entry of a legend. Its style is "line", "dashed", "dotted" or "dot"."""
+    """An entry of a legend. Its style is "line", "dashed", "dotted", "dot" or "ring"."""
 
     label: str
     colour: str
     style: str = "line"
+
+    @property
+    def is_marker(self) -> bool:
+        return self.style in ("dot", "ring")
 
 
 class ColourScale(NamedTuple):
@@ -136,6 +140,13 @@ class Plot:
     scale: ColourScale | None = None
     readout: Callable[[float, float], str] | None = None
     """What to say of a point, where that is more than a chart's two coordinates."""
+    run: str = ""
+    """Its name, where it shows one of two compared runs."""
+
+    @property
+    def is_blank(self) -> bool:
+        """If so, its note says why."""
+        return isinstance(self.body, Scene) and not (self.body.items or self.body.backdrop)
 
     @property
     def legend(self) -> list[Key | ColourScale]:

@@ -114,7 +114,8 @@ def headline(review: Review) -> str:
         outcome = f"The mean return is {estimate_text(review.mean_return)} over {played}."
     else:
         failures = f"{review.failed.sum():,}" if review.failed.any() else "none"
-        outcome = f"Fails in {failures} of {played} ({interval_text(rate.interval, percent)})."
+        share = interval_text(rate.interval, percent) or percent(rate.value)
+        outcome = f"Fails in {failures} of {played} ({share})."
     if not (searched := _searched(review)):
         return outcome
     which = _searched_text(review) + ("" if review.is_complete else " so far")

@@ -115,7 +115,7 @@ class View:
 
     def _named(self, name: str, focus: Focus, canvas: Canvas) -> list[Plot]:
         name = run_label(focus, name) if self.draws_the_law(focus) else name
-        return [replace(x, title=f"{x.title}: {name}") for x in self.plots(focus, canvas)]
+        return [replace(x, title=f"{x.title}: {name}", run=name) for x in self.plots(focus, canvas)]
 
     def require(self, focus: Focus) -> None:
         """An export that could show nothing is refused."""

@@ -80,6 +80,47 @@ def test_the_marginals_keep_each_run_beside_the_truth(compared, run):
         assert np.average(curve.x, weights=curve.y) == pytest.approx(mean, abs=0.02)
 
 
+@pytest.mark.parametrize("live", [False, True])
+def test_a_plot_of_errors_sets_like_against_like(compared, run, live):
+    plots = VIEWS["curves"].plots(compared("c51", "joint-gmm"), replace(CANVAS, live=live))
+    errors = {each.title: each.body.lines for each in plots if "True error" in each.title}
+    measures = {"True error (mean)": "mean_error", "True error (SD)": "std_error"}
+    assert list(errors) == list(measures)[: 1 if live else 2]
+    for title, lines in errors.items():
+        for line, agent in zip(lines, ("c51", "joint-gmm"), strict=True):
+            own = jdrl_gui.load(run(agent)).curves[measures[title]]
+            assert_allclose(line.y, own[np.isfinite(own)])
+
+
+def written(figure):
+    """Each line of text outside the axes, with its height on the page."""
+    return [(each.get_text(), each.get_position()[1]) for each in figure.texts]
+
+
+def test_a_panel_with_nothing_to_draw_says_why(run):
+    figure = jdrl_gui.figure(run("c51"), "calibration", against=run("joint-gmm"))
+    [height] = [y for text, y in written(figure) if "does not learn correlations" in text]
+    box = figure.axes[0].get_position()
+    assert box.y0 < height < box.y1
+    assert {"RIGHT", "DOWN", "state 6"} <= {text for text, _ in written(figure)}
+
+
+def test_each_runs_keys_stay_together(run):
+    against = {"against": run("first-step coupling")}
+    texts = written(jdrl_gui.figure(run("shared coupling"), "marginals,cdf,gap", **against))
+    own, other = ([y for x, y in texts if x == f"{n} coupling"] for n in ("shared", "first-step"))
+    assert own == other != []
+    texts = written(jdrl_gui.figure(run("shared coupling"), "surface,density", **against))
+    title = max(y for text, y in texts if text.startswith("Joint"))
+    assert [y < title for text, y in texts if "RIGHT wins" in text] == [True] * 4
+
+
+def test_a_sampled_shape_is_not_called_exact():
+    snapshot = jdrl_gui.load("example:frozenlake")._snapshot
+    focus = replace(Focus.at(snapshot), comparison=compare(snapshot, "exact")).with_truth()
+    assert "reference: Monte Carlo estimate" in VIEWS["cdf"].plots(focus, CANVAS)[0].note
+
+
 def test_an_unknown_correlation_does_not_borrow_a_number(compared, run):
     own, other = VIEWS["correlation"].plots(compared("c51", "joint-gmm"), CANVAS)
     learned = f"{jdrl_gui.load(run('joint-gmm')).law().correlation[0, 1]:.3f}".replace("-", "−")

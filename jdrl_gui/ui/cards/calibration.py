@@ -53,7 +53,7 @@ class CalibrationGrid(CardGrid):
 
     def redraw(self, focus: Focus) -> None:
         found, summary = _scored(focus)
-        plots = calibration_plots(found, focus.state) if found else {}
+        plots = calibration_plots(found, focus) if found else {}
         self.names = list(plots)
         self.summary.setText(summary if found else "")
         self._button.setVisible(bool(found and found.snapshot.step != focus.snapshot.step))

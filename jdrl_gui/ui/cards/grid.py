@@ -57,6 +57,8 @@ class CardGrid(Composite):
         for card, plot in zip(self.cards, plots, strict=False):
             if card is not self.cards[0] and plot.scale and plot.scale == plots[0].scale:
                 plot = replace(plot, scale=None)
+            if any(each.given.keys == plot.keys for each in self.cards[: self.cards.index(card)]):
+                plot = replace(plot, keys=())
             card.caption.headed, card.given = plot.title != self.title, plot
             card.show_focus(focus, self.theme)
 

@@ -121,6 +121,10 @@ class Caption(QWidget):
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(style.colour(self._theme, key.colour))
             painter.drawEllipse(at + QPointF(px(_SAMPLE) / 2, 0), px(3), px(3))
+        elif key.style == "ring":
+            painter.setPen(style.pen(self._theme, key.colour, 1.2))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawEllipse(at + QPointF(px(_SAMPLE) / 2, 0), px(4), px(4))
         else:
             dashes = key.style == "dashed", key.style == "dotted"
             painter.setPen(style.pen(self._theme, key.colour, 1.3 if any(dashes) else 2.2, *dashes))

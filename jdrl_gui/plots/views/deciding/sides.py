@@ -26,6 +26,7 @@ from jdrl_gui.plots.plot import (
     vertical,
 )
 from jdrl_gui.plots.views.deciding.paths import MEET_COLOUR, PART_COLOUR, paths
+from jdrl_gui.plots.views.states.board import Cells
 from jdrl_gui.plots.views.states.observation import observation_scene
 
 _LINE, _GAP, _SMALL = 15.0, 8.0, FONT - 1
@@ -108,7 +109,8 @@ def _boards(sides: Sides, steps: Sequence[int], canvas: Canvas) -> list[Item]:
         board = paths(found, sides.colours, step, room)
         items += placed(board, x + _GAP / 2, y + _LINE * (lines == 1), room.width, room.height)
         if lines == 1:
-            items.append(Text(x + width / 2, y + _LINE / 2, _heading(sides, step), _SMALL))
+            above = y + Cells.fitted(found.env, room).top + _LINE / 2 - 2
+            items.append(Text(x + width / 2, above, _heading(sides, step), _SMALL))
             continue
         for side, colour in enumerate(sides.colours):
             words = shortened(f"{sides.names[side]}: {_doing(sides, side, step)}", width)
@@ -220,8 +222,8 @@ def running(sides: Sides, note: str, canvas: Canvas) -> Plot:
     markers = [Markers(x.x[-1:], x.y[-1:], x.colour, 4 + 2 * x.width) for x in lines]
     keys = [Key(name, colour) for name, colour in zip(sides.names, colours, strict=True)]
     for steps, word, colour in (
-        (found.partings, "part", PART_COLOUR),
-        (found.meetings, "meet", MEET_COLOUR),
+        (found.partings, "states separate", PART_COLOUR),
+        (found.meetings, "states meet again", MEET_COLOUR),
     ):
         if len(steps):
             markers.append(Markers(sides.first + steps, np.full(len(steps), high), colour, 6))

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,18 +24,23 @@ from jdrl_gui.plots.view import Need, View
 
 _TITLES = {"correlation": "Correlations", "mean": "Means", "std": "Standard deviations"}
 SHAPES = "shape"
-_MOST_RINGS = 30
+_MOST_RINGS, _MOST_KEYS = 30, 8
 
 
-def calibration_plots(calibration: Calibration, state: Array) -> dict[str, Plot]:
-    """By the name of the moment or `SHAPES`, with the points of `state` ringed."""
-    here = same_states(calibration.states, np.broadcast_to(state, calibration.states.shape))
+def calibration_plots(calibration: Calibration, focus: Focus) -> dict[str, Plot]:
+    """By the name of the moment or `SHAPES`, with the points of the focus's state ringed."""
+    here = same_states(calibration.states, np.broadcast_to(focus.state, calibration.states.shape))
+    labels = calibration.snapshot.labels if 1 < len(calibration.entries) <= _MOST_KEYS else ()
+    keys = [Key(focus.renamed.get(x, x), f"action:{n}", "dot") for n, x in enumerate(labels)]
+    if here.any():
+        name = focus.state_label if focus.snapshot.simulator.space.names else ""
+        keys.append(Key(f"state {name}" if name else "chosen state", "ink", "ring"))
     names = list(_TITLES)[calibration.true.correlation.size == 0 :]
     if calibration.snapshot.is_evaluation:  # an agent from elsewhere knows only some of them
         names = ["mean", "std"][: 1 + np.isfinite(calibration.learned.std).any()]
         if len(names) == 1 or calibration.snapshot.problem.is_certain:
-            return {name: _plot(calibration, name, here) for name in names}
-    return {name: _plot(calibration, name, here) for name in names} | {
+            return {name: _plot(calibration, name, here, keys) for name in names}
+    return {name: _plot(calibration, name, here, keys) for name in names} | {
         SHAPES: _shapes(calibration, here)
     }
 
@@ -81,10 +87,10 @@ def _points(calibration: Calibration, name: str) -> tuple[Array, Array]:
     return getattr(calibration.true, name), getattr(calibration.learned, name)
 
 
-def _plot(calibration: Calibration, name: str, here: Array) -> Plot:
+def _plot(calibration: Calibration, name: str, here: Array, keys: list[Key]) -> Plot:
     true, learned = _points(calibration, name)
     limits, error = padded(np.array([true, learned])), calibration.errors[f"{name}_error"]
-    if name == "correlation":
+    if name == "correlation" or len(calibration.entries) > _MOST_KEYS:
         markers = [Markers(true.ravel(), learned.ravel(), "accent@0.6", 5)]
     else:
         columns = enumerate(zip(true.T, learned.T, strict=True))
@@ -96,7 +102,7 @@ def _plot(calibration: Calibration, name: str, here: Array) -> Plot:
     if np.isnan(true).all():
         note = "Undefined: the true returns do not vary."
     elif np.isnan(learned).all():
-        note = "This agent does not learn them."
+        note = f"This agent does not learn {_TITLES[name].lower()}."
     elif name == "mean" and calibration.snapshot.is_evaluation:
         note = f"{calibration.verdict} {note}"
     elif name == "correlation":
@@ -104,7 +110,8 @@ def _plot(calibration: Calibration, name: str, here: Array) -> Plot:
     ranked = (
         calibration.worst[:1] if name == "mean" and error > 1e-9 * (limits[1] - limits[0]) else []
     )
-    lines = [Line(np.array(limits), np.array(limits), "muted", 1.0, dashed=True)]
+    diagonal = np.array(padded(np.array(limits), 2))  # as a comparison may widen the axes
+    lines = [Line(diagonal, diagonal, "muted", 1.0, dashed=True)]
     if calibration.intervals:
         ends = getattr(calibration.intervals, name).reshape(-1, 2).clip(*limits)
         x, y = segments(*(np.column_stack([end, learned.ravel()]) for end in ends.T)).T
@@ -116,8 +123,10 @@ def _plot(calibration: Calibration, name: str, here: Array) -> Plot:
         markers,
         labels=[Label(each.true, each.learned, "worst") for each in ranked],
     )
-    body = chart if np.isfinite(true + learned).any() else Scene(1, 1, ())
-    return Plot(_TITLES[name], body, lambda: _table(calibration), note)
+    plot = Plot(_TITLES[name], Scene(1, 1, ()), lambda: _table(calibration), note)
+    if not np.isfinite(true + learned).any():
+        return plot
+    return replace(plot, body=chart, keys=() if name == "correlation" else keys)
 
 
 def _state_errors(calibration: Calibration) -> Array:
@@ -141,7 +150,9 @@ def _shapes(calibration: Calibration, here: Array) -> Plot:
             markers.append(Markers(places[here], own[here], "ink@0", 10, "ink"))
             keys.append(
                 Key(
-                    f"{name}s {number(calibration.errors[f'{name}_shape_error'], 2)}", colour, "dot"
+                    f"{name}s, mean {number(calibration.errors[f'{name}_shape_error'], 2)}",
+                    colour,
+                    "dot",
                 )
             )
     note = (
@@ -151,7 +162,7 @@ def _shapes(calibration: Calibration, here: Array) -> Plot:
     )
     axes = (
         Axis("state checked", (0.0, len(errors) + 1.0), whole=True),
-        Axis("error", (0.0, _top(errors))),
+        Axis("shape error", (0.0, _top(errors))),
     )
     if calibration.snapshot.setup.kind.iterates:
         note = f"Of the distribution that it shows, and not of the Gaussian fit. {note}".strip()
@@ -228,7 +239,10 @@ class _CalibrationView(View):
     def footer(self, focus: Focus) -> list[str]:
         if (calibration := focus.value(calibration_query(focus))) is None:
             return super().footer(focus)
-        return [provenance(calibration.snapshot, "unlimited horizon"), f"{calibration.summary}."]
+        scored = (
+            calibration.summary if focus.snapshot.is_evaluation else f"Scored {calibration.scope}"
+        )
+        return [provenance(calibration.snapshot, "unlimited horizon"), scored]
 
 
 VIEW: View = _CalibrationView(
@@ -237,7 +251,7 @@ VIEW: View = _CalibrationView(
     "Each point sets a learned number against the true one, so a good agent's points lie on the "
     "dashed line. A line through a sampled point is its 95% interval. A shape's error "
     "is the area between the learned and true CDFs, over the true standard deviation.",
-    lambda focus, _: list(calibration_plots(_calibration(focus), focus.state).values()),
+    lambda focus, _: list(calibration_plots(_calibration(focus), focus).values()),
     needs=[
         Need(
             lambda focus: not focus.snapshot.is_evaluation or focus.snapshot.has_critic,

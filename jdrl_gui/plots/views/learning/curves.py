@@ -52,7 +52,7 @@ class _Runs(NamedTuple):
     dashed: bool = False
 
 
-def curves(focus: Focus) -> list[Plot]:
+def curves(focus: Focus, live: bool = False) -> list[Plot]:
     """The whole run's, with the step on screen marked and any other runs laid over them."""
     run, every = focus.latest or focus.snapshot, _every_run(focus)
     plots = [curve_plot(run, panel) for panel in curve_panels(run)]
@@ -60,9 +60,27 @@ def curves(focus: Focus) -> list[Plot]:
         sweeps = run.sweep, focus.comparison and focus.comparison.sweep
         remarks = [said for sweep in sweeps if sweep for said in sweep.remarks]
         own = (panel for each in every for panel in find_kind(each.settings.agent).curves)
-        panels = {panel.title: panel for panel in (*RUN_CURVES, *own)}.values()
+        alike = (
+            x for each in RUN_CURVES for x in _like_with_like(each, every)[: 1 if live else None]
+        )
+        panels = {panel.title: panel for panel in (*alike, *own)}.values()
         plots = [x for panel in panels if (x := _together(run, panel, every, remarks))] or plots
     return [_marked(plot, focus.snapshot.step) for plot in plots] if focus.latest else plots
+
+
+def _like_with_like(panel: CurvePanel, every: list[_Runs]) -> list[CurvePanel]:
+    """Its lines are different quantities, so each that two runs have measured gets a plot."""
+    common = {
+        name: label
+        for name, label in panel.lines.items()
+        if sum(len(_curve(each, name, panel.log).steps) > 0 for each in every) > 1
+    }
+    if len(panel.lines) == 1 or not common:
+        return [panel]
+    return [
+        replace(panel, title=f"{panel.title} ({label})", lines={name: label})
+        for name, label in common.items()
+    ]
 
 
 def _said_once(plots: list[Plot]) -> list[Plot]:
@@ -278,7 +296,7 @@ VIEW: View = _CurvesView(
     "Learning curves",
     "How learning went. Each mark on the axis is a saved step: drag along a curve to see the "
     "pinned state's distribution as it was then. Each plot says what its band is.",
-    lambda focus, canvas: _said_once(curves(focus)) if canvas.live else curves(focus),
+    lambda focus, canvas: _said_once(curves(focus, live=True)) if canvas.live else curves(focus),
     needs=[
         Need(
             lambda focus: curve_panels(focus.snapshot),

@@ -10,6 +10,7 @@ from jdrl_gui.plots.plot import (
     Canvas,
     Chart,
     ColourScale,
+    Key,
     Markers,
     Plot,
     Table,
@@ -45,7 +46,8 @@ def fixed_points(focus: Focus, canvas: Canvas) -> list[Plot]:
             Chart(x_axis, y_axis, (), [here], image, smooth=False),
             table,
             f"Its RMSVE runs from {number(errors.min())} to {number(errors.max())}.",
-            scale=ColourScale("", limits, canvas.theme.height),
+            keys=[Key("this run", "accent", "dot")],
+            scale=ColourScale("RMSVE of the variance", limits, canvas.theme.height),
         )
 
     return [plot(each.label, each.values) for each in maps]

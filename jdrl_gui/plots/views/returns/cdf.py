@@ -69,7 +69,7 @@ def cdf(focus: Focus, canvas: Canvas) -> Plot:
                 columns += interval_columns(name, np.transpose(each.probability_interval(values)))
         return Table.of([("return", points), *columns])
 
-    chart = Chart(Axis("return", limits), Axis("P(at most)", (-0.02, 1.02)), lines)
+    chart = Chart(Axis("return", limits), Axis("cumulative probability", (-0.02, 1.02)), lines)
     # On screen, its neighbours say it.
     warning = "" if canvas.live else shape_warnings(focus, MARGINALS)
     return Plot(

@@ -73,7 +73,7 @@ class _Cells(NamedTuple):
 
 def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> Plot:
     values, count = focus.law.correlation if instead is None else instead, len(focus.actions)
-    room = min(0.3 * canvas.width, 130)
+    room = min(max(0.3 * canvas.width, 80), 0.4 * canvas.width, 130)
     names = tuple(shortened(name, room, _SMALL) for name in focus.actions)
     _, left, top, width, height, *_ = cells = _Cells.fitted(names, canvas)
 

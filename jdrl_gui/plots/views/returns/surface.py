@@ -26,7 +26,7 @@ def surface(asked: Focus, canvas: Canvas) -> Plot:
     focus = joint.along_axes(asked)
     sketch, scale, note = joint.sketch(focus), joint.heights(focus), joint.note(focus)
     scene = _scene(focus, canvas, (*joint.axis_labels(focus), scale.quantity))
-    if scale.cell and (sketch.peak or sketch.ties):
+    if scale.cell and (scale.hill > 0.02 or sketch.ties):
         note += f" Smooth heights are the probability in a cell of side {number(scale.cell)}."
     return Plot(joint.title(focus), scene, lambda: joint.table(asked), note, joint.keys(focus))
 

@@ -17,6 +17,7 @@ from jdrl_gui.plots.plot import (
     Canvas,
     Chart,
     ColourScale,
+    Key,
     Line,
     Markers,
     Plot,
@@ -30,6 +31,7 @@ from jdrl_gui.plots.views.states.visited import sampling_note, visited_map
 from jdrl_gui.runs.snapshot import Snapshot
 
 _CELLS = 48
+_PATH_COLOUR = "#14181f@0.55"
 
 
 def state_map(focus: Focus, canvas: Canvas) -> Plot:
@@ -65,6 +67,12 @@ def _own_map(focus: Focus, canvas: Canvas) -> Plot:
         for index, each in enumerate(space.dimensions)
         if index not in plane.axes
     ]
+    notes = [f"At {', '.join(held)}."] if held else []
+    if held and not canvas.live:  # the caption has the state's variables
+        is_same = np.delete(np.equal(plane.through, focus.state), plane.axes).all()
+        notes = ["The other variables are the state's."] if is_same else notes
+    path = "episodes" if snapshot.model.study else "episode"
+    keys = [Key(path, _PATH_COLOUR), Key("chosen state", "accent", "dot")]
     labels = [each.label for each in space.dimensions]
 
     def readout(at: float, height: float) -> str:
@@ -87,7 +95,8 @@ def _own_map(focus: Focus, canvas: Canvas) -> Plot:
                 *focus.colouring.columns(snapshot, states, values),
             ]
         ),
-        " ".join(([f"At {', '.join(held)}."] if held else []) + sampling_note(snapshot)),
+        " ".join(notes + sampling_note(snapshot)),
+        () if canvas.live else keys,
         scale=scale,
         readout=readout,
     )
@@ -97,7 +106,7 @@ def _own_map(focus: Focus, canvas: Canvas) -> Plot:
 def _path(snapshot: Snapshot, axes: tuple[int, int]) -> Line:
     study = snapshot.model.study
     path = study.paths if study else snapshot.episode.states
-    return Line(path[:, axes[0]], path[:, axes[1]], "#14181f@0.55", 1.0)
+    return Line(path[:, axes[0]], path[:, axes[1]], _PATH_COLOUR, 1.0)
 
 
 @lru_cache(maxsize=2)
