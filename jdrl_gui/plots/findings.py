@@ -125,8 +125,11 @@ def _place(focus: Focus) -> str:
     return "Here" if focus.episode_index is None else f"At step {focus.episode_index:,}"
 
 
-def progress(focus: Focus) -> str:
-    """How far the run has come, by the measure that picks its best step."""
+def progress(focus: Focus, beside: Focus | None = None) -> str:
+    """How far the run has come, by the measure that picks its best step.
+
+    `beside` a compared run, it is by a measure that both have, if there is one.
+    """
     snapshot, kind = focus.snapshot, focus.snapshot.setup.kind
     if found := outcome_of(snapshot):
         return claim(found)
@@ -149,7 +152,8 @@ def progress(focus: Focus) -> str:
         )
         return f"{after}, the moments have not converged{moved}."
     names = (name for panel in curve_panels(snapshot) for name in panel.lines)
-    for name in (*merits(snapshot), *names):
+    common = [x for x in merits(snapshot) if beside and _measured(beside.snapshot, x)]
+    for name in (*common, *merits(snapshot), *names):
         if measured := _measured(snapshot, name):
             (step, value), first = measured[-1], measured[0][1]
             began = (

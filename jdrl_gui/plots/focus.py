@@ -252,12 +252,20 @@ class Focus(Selection, Style):
         theirs = replace(self, snapshot=other, learned=other.law(self.state), latest=None)
         if self.is_rebranched:  # the same first actions, and then the other policy
             theirs = replace(theirs, learned=self.learned)
-        # Two learners are shown alike. Anything else is shown as it usually is.
+        # Two learners are shown alike, as are two Gaussian fits. Anything else is shown as usual.
         learners = usual_showing(self.snapshot) == usual_showing(other) == "learned"
-        showing = (
-            "true" if self.is_rebranched else self.showing if learners else usual_showing(other)
-        )
+        fits = self.showing == "learned" and self.compares_two_fits
+        showing = self.showing if learners or fits else usual_showing(other)
+        showing = "true" if self.is_rebranched else showing
         return replace(theirs, rollouts=None, comparison=None, showing=showing)
+
+    @property
+    def compares_two_fits(self) -> bool:
+        """Whether both compared runs are JIPE's, so that each has a Gaussian fit."""
+        other = self.comparison
+        if other is None or other.location == EXACT:
+            return False
+        return self.snapshot.setup.kind.iterates and other.snapshot.setup.kind.iterates
 
     @cached_property
     def alone(self) -> "Focus":

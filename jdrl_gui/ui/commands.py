@@ -215,7 +215,7 @@ class Commands:
         self.find_state = add(view, "Find a state", "Ctrl+F", "Sort and filter a table of states")
         view.addSeparator()
         state.addSeparator()
-        self.see_why = add(state, "See why", "Shift+Y", "Watch the episodes behind this law")
+        self.see_why = add(state, "See why", "Shift+Y", "Watch the episodes behind these returns")
         for name, key in zip(OUTCOMES, "WYB", strict=True):
             watch = add(
                 state, f"Watch the {name} outcome", key, f"Play the {name} gap's two episodes"
@@ -244,7 +244,9 @@ class Commands:
 
         self.flat = add(view, "Contour map", "C", "Switch between the surface and contours")
         self.flat.setIconText("2D")
-        self.next_showing = add(view, "Learned, true or both", "V", "Switch the law that is drawn")
+        self.next_showing = add(
+            view, "Learned, true or both", "V", "Switch the distribution that is drawn"
+        )
         self.next_colour = add(
             view, "Next map colouring", "M", "Colour the states by another measure"
         )

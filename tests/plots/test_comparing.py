@@ -10,8 +10,10 @@ from numpy.testing import assert_allclose
 import jdrl_gui
 from jdrl_gui.analysis.comparison import compare
 from jdrl_gui.base.scene import Scene, Text
+from jdrl_gui.plots.findings import progress
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas
+from jdrl_gui.plots.views.badges import badges
 from jdrl_gui.plots.views.registry import VIEWS
 from tests.exported import column, rows_of
 
@@ -92,6 +94,34 @@ def test_a_plot_of_errors_sets_like_against_like(compared, run, live):
             assert_allclose(line.y, own[np.isfinite(own)])
 
 
+def test_the_headlines_quote_one_measure(compared):
+    focus = compared("joint-gmm", "c51")
+    assert "error of the correlations" in progress(focus)
+    for own, other in ((focus, focus.rival), (focus.rival, focus)):
+        assert "error of the means" in progress(own, other)
+
+
+@pytest.mark.parametrize("names", [("c51", "joint-gmm"), ("joint-gmm", "c51")])
+def test_a_warning_about_one_run_names_it(compared, names):
+    assert {"Learned", "c51: Independence assumed"} <= {x.label for x in badges(compared(*names))}
+
+
+def test_a_stem_stands_at_its_value_unless_it_would_hide_another(compared):
+    focus = compared("shared coupling", "first-step coupling")
+    lines = VIEWS["gap"].plots(focus, CANVAS)[0].body.lines
+    own, other = (x.x[np.isfinite(x.x)] for x in lines if np.isnan(x.x).any())
+    losses = other[other < -0.01]  # which the shared coupling never has
+    atoms = focus.rival.law.gap(*focus.pair).steps.values
+    assert len(losses) > 0
+    assert np.abs(losses[:, None] - atoms).min(1).max() < 1e-6
+    assert (0 in own, 0 in other) == (True, False)
+
+
+def test_one_gaussian_fit_is_set_against_another(compared):
+    focus = compared("shared coupling", "first-step coupling", "learned")
+    assert [each.law.assumed_shape for each in (focus, focus.rival)] == ["Gaussian"] * 2
+
+
 def written(figure):
     """Each line of text outside the axes, with its height on the page."""
     return [(each.get_text(), each.get_position()[1]) for each in figure.texts]
@@ -132,7 +162,11 @@ def test_two_maps_share_their_colours_and_two_surfaces_their_heights(compared):
     maps = VIEWS["map"].plots(VIEWS["map"].ready(focus), CANVAS)
     values = [np.array([row[1] for row in each.table().rows]) for each in maps]
     assert values[0].max() < values[1].max() - 0.05
-    assert maps[0].scale.limits == maps[1].scale.limits == (0, values[1].max())
+    assert (
+        maps[0].scale.limits
+        == maps[1].scale.limits
+        == (values[0][values[0] > 0].min(), values[1].max())
+    )
     sides = VIEWS["surface"].sides(compared("shared coupling", "first-step coupling"))
     assert [each.shared_limits[1] for _, each in sides] == pytest.approx([0.118] * 2, abs=0.005)
 

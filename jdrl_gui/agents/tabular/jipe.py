@@ -288,7 +288,9 @@ JIPE = TabularKind(
     "jipe",
     "Exact means and covariances of a fixed policy on a finite environment",
     curves=tuple(
-        CurvePanel(title, {f"{name}_change": "largest"}, {f"{name}_bound": "Theorem 1"}, log=True)
+        CurvePanel(
+            title, {f"{name}_change": "largest"}, {f"{name}_bound": "bound of Theorem 1"}, log=True
+        )
         for title, name in (
             ("Change in the means", "mean"),
             ("Change in the second moments", "second_moment"),

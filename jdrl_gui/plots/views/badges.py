@@ -1,5 +1,6 @@
 """The method and the caveats of what is on screen, each as a few words and their explanation."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from jdrl_gui.base.conditioning import NEGLIGIBLE_TAIL
@@ -7,8 +8,11 @@ from jdrl_gui.laws.law import HINDSIGHT
 from jdrl_gui.laws.wording import unseen_clause
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.labels import doubt, own_values_note, shape_label
+from jdrl_gui.plots.plot import shortened
 from jdrl_gui.plots.provenance import DETERMINISTIC, NOT_CONVERGED, TRY_NOISE, caveats, unconverged
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
+
+_NAME_WIDTH = 150
 
 
 class Badge(NamedTuple):
@@ -20,6 +24,25 @@ class Badge(NamedTuple):
 
 
 def badges(focus: Focus) -> list[Badge]:
+    """In a comparison, a method or a warning that is only one run's begins with its name."""
+    own = _of_one_run(focus)
+    if focus.rival is None:
+        return own
+    rival = replace(focus.rival, showing=focus.showing) if focus.compares_two_fits else focus.rival
+    theirs, (name, other) = _of_one_run(rival), focus.run_labels
+
+    def named(badge: Badge, whose: str) -> Badge:
+        return badge._replace(label=f"{shortened(whose, _NAME_WIDTH)}: {badge.label}")
+
+    common = {each.label for each in own} & {each.label for each in theirs}
+    mine = (
+        named(x, name) if (x.warns or x is own[0]) and x.label not in common else x for x in own
+    )
+    others = (x for x in theirs if (x.warns or x is theirs[0]) and x.label not in common)
+    return [*mine, *(named(x._replace(offer=""), other) for x in others)]
+
+
+def _of_one_run(focus: Focus) -> list[Badge]:
     found, setup = [_method(focus), *assumptions(focus)], focus.snapshot.setup
     found += _steps_left(focus)
     if setup.understood:

@@ -72,6 +72,8 @@ class CalibrationGrid(CardGrid):
 
 
 class WorstStates(Content):
+    least_half = 280
+
     def __init__(self, pointer: Pointer) -> None:
         hint = "These states have the largest error in a mean. Click one to go there."
         super().__init__("calibration", hint, "Worst states")

@@ -30,6 +30,8 @@ _LEAST_CANVAS = QSize(120, 62)
 class Content(QWidget):
     """The window's form of the view called `view`."""
 
+    least_half = 0
+    """In a comparison, the runs go one above the other if each would be narrower than this."""
     retitled = Signal(str)
     menu_wanted = Signal(QMenu)
     """For its dock to add to."""

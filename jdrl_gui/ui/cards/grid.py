@@ -35,8 +35,11 @@ class CardGrid(Composite):
     released = Signal()
     left = Signal()
 
-    def __init__(self, view: str, hint: str = "", pointable: bool = False) -> None:
+    def __init__(
+        self, view: str, hint: str = "", pointable: bool = False, stacked: bool = False
+    ) -> None:
         super().__init__(view, hint)
+        self._stacked = stacked
         self.cards: list[_Cell] = []
         self._pointable, self._grid = pointable, QGridLayout()
         self._shape = 0, 0
@@ -72,12 +75,12 @@ class CardGrid(Composite):
 
         widest = max((style.advance(x, int(FONT), bold=True) for x in self._titles), default=0)
 
-        def merit(columns: int) -> tuple[bool, float]:
+        def merit(columns: int) -> tuple[bool, float, int]:
             width, height = self.width() / columns, self.height() / -(-count // columns)
             side = min(width - style.px(_AXIS_WIDTH), height - style.px(_WORDS_HEIGHT))
-            return width > widest + 4 and side > style.px(_LEAST_SIDE), side
+            return width > widest + 4 and side > style.px(_LEAST_SIDE), side, -columns
 
-        columns = max(range(count, 0, -1), key=merit, default=0)
+        columns = 1 if self._stacked else max(range(count, 0, -1), key=merit, default=0)
         if (count, columns) == self._shape:
             return
         self._shape = count, columns

@@ -63,7 +63,8 @@ class ExportChoices(QObject):
         """`is_usual` if the user did not ask for that view by name."""
         super().__init__(parent)
         self._focus, self._asked, self._is_usual = focus, view, is_usual
-        self._finding = finding(focus).removesuffix(".")
+        whose = f"{focus.run_labels[0]}: " if focus.rival else ""
+        self._finding = whose + finding(focus).removesuffix(".")
         self.views, self._ticked = QListWidget(), self._parts(view.split(","))
         self.titled, self.title = QCheckBox("&Title"), QLineEdit(self._finding)
         self.captioned, self.caption = _choice(_CAPTIONS), QLineEdit()

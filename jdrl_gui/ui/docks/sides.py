@@ -9,6 +9,7 @@ from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.ui.cards.card import Content
 from jdrl_gui.ui.painting.controls import column, holding
 from jdrl_gui.ui.painting.lines import TextLine
+from jdrl_gui.ui.painting.style import px
 
 
 class Sides(QWidget):
@@ -51,7 +52,8 @@ class Sides(QWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         across, down = QBoxLayout.Direction.LeftToRight, QBoxLayout.Direction.TopToBottom
-        self._box.setDirection(across if self.width() > 0.95 * self.height() else down)
+        is_wide = self.width() > max(0.95 * self.height(), 2 * px(self.content.least_half))
+        self._box.setDirection(across if is_wide else down)
 
     def _place(self, content: Content, side: int) -> None:
         layout = self._halves[side].layout()

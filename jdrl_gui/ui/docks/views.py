@@ -39,15 +39,19 @@ class Views:
         flat = commands.flat
         self.frame, self.map = pointing.FrameCard(), MapCard(pointer)
         self.episode, self.states = pointing.EpisodeCard(pointer, commands.play), StateList(pointer)
-        self.joint = joint.JointCard(pointer, flat, "Joint law", joint.own_law)
-        self.learned = joint.JointCard(pointer, flat, "Learned joint law", joint.learned_law)
-        self.true = joint.JointCard(pointer, flat, "True joint law", joint.true_law)
+        self.joint = joint.JointCard(pointer, flat, "Joint distribution", joint.own_law)
+        self.learned = joint.JointCard(
+            pointer, flat, "Learned joint distribution", joint.learned_law
+        )
+        self.true = joint.JointCard(pointer, flat, "True joint distribution", joint.true_law)
         self.marginals, self.cdf = MarginalsCard(pointer), MarginalsCard(pointer, "cdf")
         self.correlation = _correlation(pointer)
         self.gap, self.risk = ReturnsCard(pointer, "gap", "gap"), Card("risk", _RISK_HINT)
         self.advice, self.coupling = Card("advice"), Card("coupling")
         self.pair = PairPlayer(pointer.explainer, commands.outcomes.actions(), commands.play_pair)
-        self.region = Card("region", "Drag a box on the joint law, in 2D, to choose the region.")
+        self.region = Card(
+            "region", "Drag a box on the joint distribution, in 2D, to choose the region."
+        )
         self.pair.views = self.region.views = {"pair", "region"}  # both are marked on the density
         self.frontier, self.curves = RiskChooser(pointer), CurveGrid()
         self.history = HistoryCard(pointer.viewpoint)
@@ -77,13 +81,16 @@ class Views:
             each.make_twin = partial(type(each), pointer)
         for card in (self.advice, self.coupling, self.region):
             card.make_twin = partial(Card, card.view)
-        for name in ("pair", "sweep", "fixed-points", *(VIEWS.keys() - placed)):
+        for name in ("sweep", "fixed-points", *(VIEWS.keys() - placed)):
             self.by_name[name].make_twin = partial(CardGrid, name)
+        self.pair.make_twin = partial(CardGrid, "pair", stacked=True)
         self.frontier.make_twin = partial(CardGrid, "earned")
         self.risk_level = LevelBox(pointer)
         self.risk.controls.addWidget(self.risk_level)
         self.advice.controls.addWidget(LevelBox(pointer))
-        switch = QAction("Switch…", self.coupling, toolTip="See this law under another coupling")
+        switch = QAction(
+            "Switch…", self.coupling, toolTip="See these returns under another coupling"
+        )
         self.switch = button = self.coupling.add_control(switch)
         switch.triggered.connect(
             lambda: commands.coupling_menu.popup(button.mapToGlobal(button.rect().bottomLeft()))

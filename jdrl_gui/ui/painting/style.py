@@ -166,7 +166,7 @@ def apply_theme(window: QWidget, theme: Theme) -> None:
         #workspace:hover {{ color: {theme.ink}; }}
         #workspace:checked {{ color: {theme.accent}; border-bottom-color: {theme.accent}; }}
         #segment:checked {{ background: {theme.accent}; color: {theme.paper}; }}
-        #speed {{ padding-right: {px(12)}px; }}
+        #speed {{ padding-right: {px(16)}px; }}
         #speed::menu-indicator {{ subcontrol-position: right center; right: 2px; }}
         QToolBar {{ border: none; spacing: 2px; padding: 3px 6px; }}
         QMainWindow::separator {{ background: transparent; width: 6px; height: 6px; }}

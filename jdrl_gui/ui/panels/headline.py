@@ -157,13 +157,15 @@ class Headline(QWidget):
         if focus.rival:
             own, other = focus.run_labels
             theirs = _SENTENCES.get(workspace, finding)(focus.rival)
+            if workspace == "train":
+                sentence, theirs = progress(focus, focus.rival), progress(focus.rival, focus)
             sentence, second = f"{own}: {sentence}", f"{other}: {theirs}"
         self.sentence.setText(sentence)
         self.contest.setVisible(
             bool(judges or focus.rival or focus.snapshot.setup.problem.branches)
         )
         self.contest.setText(second)
-        against = f", against {focus.comparison.label}" if focus.comparison else ""
+        against = f", against {focus.run_labels[1]}" if focus.comparison else ""
         shown = (
             [_FROM_EPISODES]
             if workspace == "train" and outcome_of(focus.snapshot)

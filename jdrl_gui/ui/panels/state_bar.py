@@ -98,7 +98,7 @@ class StateBar(QWidget):
         style.sized(self.entry.setMinimumWidth, 110)
         self.entry.returnPressed.connect(self._pin)
         self.mode = TextLine(12, 10, quiet=True)
-        style.sized(self.mode.setMinimumWidth, 84)
+        style.sized(self.mode.setMinimumWidth, 100)
         self._unpin = tool_button(commands.follow, framed=True)
         policy = self._unpin.sizePolicy()
         policy.setRetainSizeWhenHidden(True)
@@ -136,8 +136,9 @@ class StateBar(QWidget):
         self.entry.show_text(focus.state_label)
         self.showing.show_focus(focus)
         self.pair.show_focus(focus)
-        step = "" if focus.episode_index is None else f" @{focus.episode_index}"
-        self.mode.setText(self._pointer.cursor.mode + step)
+        mode, step = self._pointer.cursor.mode, focus.episode_index
+        whose = "episode" if mode == "following" else f"{mode},"
+        self.mode.setText(mode if step is None else f"{whose} step {step:,}")
         self._unpin.setVisible(bool(self._pointer.cursor.pinned))
 
     def _pin(self) -> None:

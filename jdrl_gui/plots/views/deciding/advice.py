@@ -25,7 +25,9 @@ def advice(focus: Focus, canvas: Canvas) -> Plot:
     headings = (
         ["By the mean"],
         [f"By CVaR, the mean of the worst {worst}", f"By CVaR {worst}"],
-        [f"{x} against its hardest rival" for x in (winning, "By wins")] if focus.available[2:] else [winning],
+        [f"{x} against its hardest rival" for x in (winning, "By wins")]
+        if focus.available[2:]
+        else [winning],
     )
     room, span = canvas.width - _INDENT - 2, float(np.ptp(focus.framing.returns))
     height, items = min(canvas.height / 3, 62), list[Item]()

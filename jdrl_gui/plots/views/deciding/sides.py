@@ -113,7 +113,7 @@ def _boards(sides: Sides, steps: Sequence[int], canvas: Canvas) -> list[Item]:
             items.append(Text(x + width / 2, above, _heading(sides, step), _SMALL))
             continue
         for side, colour in enumerate(sides.colours):
-            words = shortened(f"{sides.names[side]}: {_doing(sides, side, step)}", width)
+            words = shortened(f"{sides.names[side]}: {_doing(sides, side, step)}", width, _SMALL)
             items.append(Text(width / 2, room.height + (side + 0.5) * _LINE, words, _SMALL, colour))
     return items
 

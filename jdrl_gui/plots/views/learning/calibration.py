@@ -18,7 +18,7 @@ from jdrl_gui.evaluation.shape_error import FAR_MARGINAL
 from jdrl_gui.laws.moments import defined_mean
 from jdrl_gui.laws.wording import with_interval
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.plot import Axis, Chart, Key, Label, Line, Markers, Plot, Table, padded
+from jdrl_gui.plots.plot import Axis, Chart, Key, Label, Limits, Line, Markers, Plot, Table, padded
 from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.view import Need, View
 
@@ -41,7 +41,7 @@ def calibration_plots(calibration: Calibration, focus: Focus) -> dict[str, Plot]
         if len(names) == 1 or calibration.snapshot.problem.is_certain:
             return {name: _plot(calibration, name, here, keys) for name in names}
     return {name: _plot(calibration, name, here, keys) for name in names} | {
-        SHAPES: _shapes(calibration, here)
+        SHAPES: _shapes(calibration, here, focus.shared_limits)
     }
 
 
@@ -140,7 +140,7 @@ def _top(errors: Array) -> float:
     return 1.1 * float(np.nan_to_num(errors).max(initial=FAR_MARGINAL))
 
 
-def _shapes(calibration: Calibration, here: Array) -> Plot:
+def _shapes(calibration: Calibration, here: Array, limits: Limits | None) -> Plot:
     errors = _state_errors(calibration)
     places = np.arange(len(errors)) + 1.0
     markers, keys = [], []
@@ -162,7 +162,7 @@ def _shapes(calibration: Calibration, here: Array) -> Plot:
     )
     axes = (
         Axis("state checked", (0.0, len(errors) + 1.0), whole=True),
-        Axis("shape error", (0.0, _top(errors))),
+        Axis("shape error", limits or (0.0, _top(errors))),
     )
     if calibration.snapshot.setup.kind.iterates:
         note = f"Of the distribution that it shows, and not of the Gaussian fit. {note}".strip()
@@ -231,6 +231,13 @@ def _calibration(focus: Focus) -> Calibration:
 
 
 class _CalibrationView(View):
+    def sides(self, focus: Focus) -> list[tuple[str, Focus]]:
+        """Their shape errors share one axis."""
+        sides = super().sides(focus)
+        scored = (_calibration(each) for _, each in sides if not self.unmet_need(each))
+        top = max((_top(_state_errors(each)) for each in scored), default=0.0)
+        return [(name, replace(each, shared_limits=(0.0, top))) for name, each in sides]
+
     def prepared(self, focus: Focus, animated: bool = False) -> Focus:
         if animated:
             raise JdrlError("Calibration covers many states at once, and cannot be animated.")

@@ -17,6 +17,7 @@ from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Axis, Canvas, Chart, Label, Limits, Line, Markers, Table, on_axis
 
 _MOST_LABELS = 4
+_STEM_ROOM = 3.0  # pixels
 _SMALL_REMAINDER = 0.1
 _TOPS = 1, 1.25, 1.6, 2, 2.5, 3.2, 4, 5, 6.4, 8, 10
 
@@ -58,13 +59,14 @@ class Densities:
         self._top = _rounded_up(top) if self.canvas.live else top
         self._per_mass, self._per_density = 1 / self._top, per_density / self._top
         self._labels: list[Label] = []
+        self._taken = np.empty(0)
 
     def add(
         self, name: str, colour: str, style: str = "line", filled: bool = False, nudge: float = 0
     ) -> None:
         """`style` is a key's, or "pale" for a wide line on which others still show.
 
-        Stems move `nudge` pixels inwards, so that two atoms at one value both show.
+        A stem that would hide an earlier one moves inwards, by at most `nudge` pixels.
         """
         found, dashed, dotted = self._profiles[name], style == "dashed", style == "dotted"
         broken, fill = dashed or dotted, f"{colour}@0.16"
@@ -84,13 +86,17 @@ class Densities:
             bars = fill if not broken else f"{colour}@0.08"
             self.lines.append(Line(x, y * self._per_mass, f"{colour}@0", 0.0, fill=bars))
         tops = found.stems * [1, self._per_mass]
-        tops[:, 0] += np.copysign(nudge * self._pixel, self.laws[name].mean - tops[:, 0])
         shown = (
             (tops[:, 1] > 0.004) & (tops[:, 0] >= self.limits[0]) & (tops[:, 0] <= self.limits[1])
         )
         tops, masses = tops[shown], found.stems[shown, 1]
         if not len(tops):
             return
+        inwards = np.copysign(self._pixel, self.laws[name].mean - tops[:, 0])
+        for _ in range(int(nudge // _STEM_ROOM)):
+            hides = (np.abs(tops[:, :1] - self._taken) < 0.6 * _STEM_ROOM * self._pixel).any(1)
+            tops[:, 0] += hides * _STEM_ROOM * inwards
+        self._taken = np.append(self._taken, tops[tops[:, 1] > 0.03, 0])
         x, y = segments(tops * [1, 0], tops).T
         self.lines.append(Line(x, y, colour, 1.0 if broken else 2.0, dashed, dotted=dotted))
         x, y = tops[tops[:, 1] > 0.03].T

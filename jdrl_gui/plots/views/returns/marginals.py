@@ -38,8 +38,8 @@ def marginals(focus: Focus, canvas: Canvas) -> Plot:
     # The others go on top, broken, so that one that coincides with the pair still shows.
     broken = {name: (each, x.style) for name, (x, each) in seconds.items()}
     broken |= {names[each]: (each, "dashed") for each in others}
-    for place, (name, (each, style)) in enumerate(broken.items()):
-        curves.add(name, f"action:{each}", style, nudge=6 + 2 * (place % 3))
+    for name, (each, style) in broken.items():
+        curves.add(name, f"action:{each}", style, nudge=9)
     keys = [
         key._replace(style="dashed") if each in others else key
         for each, key in enumerate(focus.action_keys)
@@ -85,7 +85,7 @@ VIEW = View(
     "Each action's return by itself. This is all that an ordinary distributional agent knows: it "
     "cannot tell whether two overlapping curves rise and fall together. A stem is a value that "
     "occurs with the probability written on it. Beside a curve it also gets a bar, so that equal "
-    "areas are equal probabilities.",
+    "areas are equal probabilities. Stems at one value stand side by side.",
     marginals,
     needs=[TRUTH_FOUND],
     splits=False,

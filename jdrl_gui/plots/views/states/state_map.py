@@ -128,7 +128,7 @@ def _extremes(snapshot: Snapshot, plane: MapSlice | None, colouring: Colouring) 
     elif plane:
         states = plane.grid(env.space, PLANE_CELLS if snapshot.is_evaluation else _CELLS)
     else:
-        states = np.arange(env.space.size)
+        states = snapshot.problem.table.base.reachable_states
     values = colouring.values(snapshot, states)
     known = values[np.isfinite(values)]
     return [float(known.min()), float(known.max())] if known.size else []
