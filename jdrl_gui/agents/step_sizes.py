@@ -13,7 +13,7 @@ _DECAY_FROM = 0.3
 # A weight's updates in the run, times its first step size and times its last. The first must
 # carry values across the states well within the run, and the last must still move them.
 _FIRST_REACH, _LAST_REACH = 70.0, 15.0
-_SMALLEST_FIRST, _LARGEST_FIRST = 0.02, 0.3
+_SMALLEST_FIRST, _LARGEST_FIRST = 0.03, 0.3
 
 
 class DecaySettings(Options):

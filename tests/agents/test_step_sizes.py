@@ -28,6 +28,23 @@ def test_a_short_runs_variance_error_falls_to_the_end(steps, best_constant):
     assert errors[-1] < 1.1 * constant[-1]
 
 
+@pytest.mark.usefixtures("few_evaluations")
+@pytest.mark.parametrize(
+    ("agent", "steps", "runs"), [("dvtd", 50_000, 40), ("linear-c51", 100_000, 4)]
+)
+def test_a_short_run_on_frozenlake_ends_better_than_with_a_long_runs_schedule(agent, steps, runs):
+    def error(**settings):
+        run = jdrl_gui.train(
+            "FrozenLake-v1", agent, steps=steps, settings={"runs": runs, **settings}
+        )
+        return run.curves[f"{agent}_variance_error"][-1]
+
+    usual = prepare({"env": "FrozenLake-v1", "agent": agent}).settings.settings
+    assert error() < error(
+        **{x: usual[x] for x in usual.keys() & {"alpha", "alpha_bar", "step_decay"}}
+    )
+
+
 def test_the_users_settings_a_long_runs_and_the_thesiss_protocol_stay():
     def chosen(**request):
         own = prepare(CHAIN | request).settings.settings

@@ -18,6 +18,7 @@ from jdrl_gui.envs.simulator import Simulator
 
 _OF_THE_VARIANCE = "dvtd", "moment-td", "vtd", "linear-c51"
 _C51_SCALE = 30  # its logits need steps so many times as large as a value's
+_C51_SLOWNESS = 450  # and they take about so many times as long to settle, at one step size
 
 
 class LinearKind(AgentKind):
@@ -37,7 +38,7 @@ class LinearKind(AgentKind):
         smallest = min(
             sizes[x] if x in sizes and x not in given else getattr(usual, x) for x in names
         )
-        updates /= scale**2 * max(1 - traces, 0.1)
+        updates /= (_C51_SLOWNESS if scale > 1 else 1) * max(1 - traces, 0.1)
         return sizes | {"step_decay": decay_for(updates, smallest, usual.step_decay)}
 
     def pose(self, problem: Problem, settings: Any) -> Problem:
