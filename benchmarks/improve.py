@@ -65,8 +65,9 @@ class Inventory:
 
 
 def timed(work):
-    started = time.monotonic()
-    return work(), round(time.monotonic() - started)
+    """The result, and the seconds by the clock and of this process's CPU time."""
+    started = np.array([time.monotonic(), time.process_time()])
+    return work(), np.round([time.monotonic(), time.process_time()] - started).tolist()
 
 
 def sales(arguments):
@@ -74,6 +75,7 @@ def sales(arguments):
     yield {"optimal_cost": (best := problem.cost())}
     for seed in range(arguments.first, arguments.first + arguments.seeds):
         run = {"env_args": problem.env_args, "seed": seed, "steps": arguments.steps}
+        run["processes"] = arguments.processes
         found, seconds = timed(partial(jdrl_gui.improve, problem.rule, LostSales, **run))
         excess = problem.excess(found, best)
         yield {"seed": seed, "excess_percent": excess, "seconds": seconds} | {
@@ -147,6 +149,7 @@ def peers(arguments):
 def ventures(arguments):
     yield {"best": bets.best_cvar(5, 0.5)}
     run = {"objective": "cvar:0.5", "seed": arguments.first, "steps": arguments.steps}
+    run["processes"] = arguments.processes
     found, seconds = timed(partial(jdrl_gui.improve, "uniform", bets.Ventures, **run))
     improved = found._snapshot.model.improved
 
@@ -178,7 +181,13 @@ def optimal(arguments):
 def lander(arguments):
     """Scored by a plain loop. A crash is an episode whose last reward is −100."""
     original = jdrl_gui.load(arguments.zoo)
-    work = partial(jdrl_gui.improve, original, steps=arguments.steps, out=arguments.out)
+    work = partial(
+        jdrl_gui.improve,
+        original,
+        steps=arguments.steps,
+        out=arguments.out,
+        processes=arguments.processes,
+    )
     found, seconds = timed(work)
     yield {"seconds": seconds} | found.improvement
     env, scores = gymnasium.make("LunarLander-v3"), {}
@@ -207,6 +216,7 @@ if __name__ == "__main__":
     parser.add_argument("--first", type=int, default=0, help="The first seed.")
     parser.add_argument("--steps", type=int)
     parser.add_argument("--only", choices=["paired", "independent", "ppo", "dqn"])
+    parser.add_argument("--processes", type=int)
     parser.add_argument("--zoo")
     parser.add_argument("--out")
     given = parser.parse_args()

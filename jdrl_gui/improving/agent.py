@@ -25,7 +25,7 @@ from jdrl_gui.improving.outcome import Outcome, gain
 from jdrl_gui.improving.policy import Improved
 from jdrl_gui.improving.rows import Rows
 from jdrl_gui.improving.settings import ImproveSettings
-from jdrl_gui.improving.trying import Plan, Trying, Visits
+from jdrl_gui.improving.trying import STAGES, Plan, Trying, Visits
 
 _ROUND_ENDS = 0.06, 0.14, 0.26, 0.42, 0.63, 0.9
 """As shares of the run. The rest is for the final episodes."""
@@ -37,8 +37,8 @@ _PILOT_STATES, _MOST_STATES, _MOST_FROM_AN_EPISODE, _SHOWN_STATES = 12, 400, 40,
 # An episode that does not end is seldom played far, as each late state costs a long replay.
 _EXPLORED_STEPS, _WHOLE_SHARE = 60, 0.05
 _MISTAKES_SHARE, _NEAR_A_MISTAKE = 0.3, 5
-_WELL_PAIRED, _LONGEST_HOLD = 10, 8
-_TARGETS = 7
+_WELL_PAIRED, _LONGEST_HOLD = 2, 8
+_TARGETS, _FROM_A_POOR_ONE = 7, 5
 
 PLANNING, TRYING, TESTING, CLAIMING, DONE = range(5)
 
@@ -151,11 +151,18 @@ class Improver(Agent):
         trying = Trying(self.problem, self._incumbent, True)
         visits, spent = self._visits(self._incumbent.policy, _PILOT_STATES, rng, 3)
         plan = trying.plan(visits, self._longest, bool(place.is_endless), rng)
-        place.horizon, _, place.variance_ratio = plan
+        place.horizon, place.variance_ratio = plan.horizon, plan.variance_ratio
+        place.hold = self._noisy_hold
         spent += trying.steps + played.steps
         self._note_changes(rng)
         self._begin_round(self.step + spent)
         return spent
+
+    @property
+    def _noisy_hold(self) -> int:
+        """Above 1 where episodes are long and pairing helps little, so one step's effect is lost."""
+        longer = min(int(self._place.episode_length / 16), _LONGEST_HOLD)
+        return longer if self._place.variance_ratio < _WELL_PAIRED and longer > 2 else 1
 
     def _begin_round(self, step: int) -> None:
         place, ends = self._place, [share * self.total_steps for share in _ROUND_ENDS]
@@ -183,12 +190,16 @@ class Improver(Agent):
         if self._mistakes and rng.random() < _MISTAKES_SHARE:
             visits, spent = self._near_mistakes(count, rng), 0
         else:
-            visits, spent = self._visits(trying.improved.policy, count, rng, _MOST_FROM_AN_EPISODE)
+            visits, spent = self._visits(
+                trying.improved.policy, count, rng, _MOST_FROM_AN_EPISODE, True
+            )
         plan = Plan(
             settings.rollout_horizon or int(place.horizon), settings.hold or int(place.hold), 1.0
         )
         trying.steps = trying.rollouts = 0
-        self._rows.append(trying.rows(visits, plan, int(place.states), rng))
+        # In such noise, more states teach more than further rollouts at a few.
+        stages = 1 if self._noisy_hold > 1 else STAGES
+        self._rows.append(trying.rows(visits, plan, stages, int(place.states), rng))
         spent += trying.steps
         place.states, place.state_cost = place.states + count, max(spent / count, 1)
         paired = settings.common_random_numbers and math.isfinite(place.variance_ratio)
@@ -207,7 +218,7 @@ class Improver(Agent):
 
         incumbent, spent = self._incumbent, 0
         if (found := fit(Rows.joined(self._rows), incumbent.features, rng)) is None:
-            self._end_round(step, False)
+            self._end_round(step, False, False)
             return 0
         self._candidate = replace(incumbent, corrections=(*incumbent.corrections, found))
         if self._goal.is_cvar:  # one network serves every target, so the best is found by playing
@@ -221,7 +232,7 @@ class Improver(Agent):
     def _test(self, rng: np.random.Generator) -> int:
         spent = self._play_on([self._incumbent, self._candidate], rng)
         if self._has_enough(spent):
-            found, (low, _) = gain(self._goal, self._tested[:, 1:])
+            found, (low, high) = gain(self._goal, self._tested[:, 1:])
             # By about a standard error. The final claim is held to far more.
             accepted = (found > 0 and found > (found - low) / 2) or (found > 0 and math.isinf(low))
             returns = self._tested[:, [0, 1 + accepted]]
@@ -229,17 +240,15 @@ class Improver(Agent):
             if accepted:
                 self._incumbent, self._rows, self._trying = self._candidate, [], {}
                 self._note_changes(rng)
-            self._end_round(self.step + spent, accepted)
+            self._end_round(self.step + spent, accepted, high < 0)
         return spent
 
-    def _end_round(self, step: int, accepted: bool) -> None:
-        """After a failure the rows are kept, unless actions are now to be held otherwise."""
-        place, found = self._place, self._outcome
+    def _end_round(self, step: int, accepted: bool, is_worse: bool) -> None:
+        """After a rejection the rows are kept, unless holding actions has proved misleading."""
+        found = self._outcome
         self._outcome = replace(found, rounds=found.rounds + 1, accepted=found.accepted + accepted)
-        longer = min(int(place.episode_length / 16), _LONGEST_HOLD)
-        is_noisy = place.variance_ratio < _WELL_PAIRED and longer > 2 and not self.settings.hold
-        if is_noisy and not accepted and (place.hold == 1 or not found.accepted):
-            place.hold, self._rows = longer, self._rows if place.hold > 1 else []
+        if is_worse and self._place.hold > 1 and not (found.accepted or self.settings.hold):
+            self._place.hold, self._rows = 1, []
         self._candidate, self._trying = self._incumbent, {}
         self._begin_round(step)
 
@@ -292,15 +301,18 @@ class Improver(Agent):
         return [self._incumbent.target, *np.linspace(low, high + reach, _TARGETS - 1).tolist()]
 
     def _visits(
-        self, policy: Policy, count: int, rng: np.random.Generator, most: int
+        self, policy: Policy, count: int, rng: np.random.Generator, most: int, to_try: bool = False
     ) -> tuple[Visits, int]:
         """`count` states that the policy visits, `most` from an episode, and the steps taken."""
         states, steps, spent = list[Array](), list[Array](), 0
         while sum(map(len, steps)) < count:
             is_cut = self._place.is_endless and rng.random() > _WHOLE_SHARE
             longest = min(self._longest, _EXPLORED_STEPS if is_cut else LONGEST_WATCHED)
+            (total,), episode = play(self._env, policy, 1, rng, longest)
             share = most / min(self._place.episode_length, longest)
-            episode = play(self._env, policy, 1, rng, longest)[1]
+            if to_try and self._noisy_hold > 1:  # a state is costly, so failures come first
+                is_poor = total < np.median(self._outcome.returns[:, 1])
+                share = (_FROM_A_POOR_ONE if is_poor else 1) / len(episode.actions)
             chosen = np.flatnonzero(rng.random(len(episode.actions)) < share)
             states.append(episode.states[chosen])
             steps.append(chosen)

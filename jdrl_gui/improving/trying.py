@@ -16,7 +16,7 @@ from jdrl_gui.evaluation.trials import Asked, Trials
 from jdrl_gui.improving.policy import Improved
 from jdrl_gui.improving.rows import Rows
 
-_FIRST_ROLLOUTS, _STAGES = 2, 4
+_FIRST_ROLLOUTS, STAGES = 2, 4
 _PILOT_ROLLOUTS, _SHORTEST, _UNSETTLED = 4, 4, 0.02
 _LONGEST_IF_ENDLESS = 256
 
@@ -72,7 +72,9 @@ class Trying:
         together = sum(_variance(x) * x.shape[1] for x in whole)
         return Plan(horizon, 1, float(apart / together) if together > 1e-12 * apart else math.inf)
 
-    def rows(self, visits: Visits, plan: Plan, first: int, rng: np.random.Generator) -> Rows:
+    def rows(
+        self, visits: Visits, plan: Plan, stages: int, first: int, rng: np.random.Generator
+    ) -> Rows:
         """By successive halving: each stage has twice the rollouts, for the better half.
 
         The policy's likeliest action stays in to the end. The states are numbered from `first`.
@@ -84,7 +86,7 @@ class Trying:
         )
         inputs, count = self.improved.features.of(states, needs), len(self._env.actions)
         sums, parts = np.zeros((len(states), count)), []
-        for stage in range(_STAGES):
+        for stage in range(stages):
             rollouts = _FIRST_ROLLOUTS << stage
             found = self._play(visits, playing, rollouts, plan, rng, needs is None, self._paired)
             if needs is not None:  # CVaR is greatest where the shortfall is least
