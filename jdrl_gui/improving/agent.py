@@ -160,7 +160,7 @@ class Improver(Agent):
 
     @property
     def _noisy_hold(self) -> int:
-        """Above 1 where episodes are long and pairing helps little, so one step's effect is lost."""
+        """Above 1 where one step's effect is lost in noise: in long episodes, poorly paired."""
         longer = min(int(self._place.episode_length / 16), _LONGEST_HOLD)
         return longer if self._place.variance_ratio < _WELL_PAIRED and longer > 2 else 1
 
