@@ -146,9 +146,14 @@ class SampleLaw(Law):
         if self.is_hindsight:
             return
         marginals = map(self.marginal, np.flatnonzero(self.available).tolist())
-        for each in (*marginals, self.gap(first, second)):
+        for each in (*marginals, *(self.gap(*pair) for pair in drawn_orders(first, second))):
             each.std  # noqa: B018
         self.correlation_interval  # noqa: B018
+
+
+def drawn_orders(first: int, second: int) -> set[tuple[int, int]]:
+    """The pair, and the same in the environment's order, which a surface's axes may keep."""
+    return {(first, second), (min(first, second), max(first, second))}
 
 
 def gaps_of(pairs: Array) -> Array:

@@ -13,7 +13,7 @@ from jdrl_gui.base.conditioning import NEGLIGIBLE_TAIL, Conditioning, given
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.law import DrawnLaw, Law, among, without_rounding_noise
 from jdrl_gui.laws.memo import memoized
-from jdrl_gui.laws.samples import NO_SOURCES, SampleLaw, Sources, doubts, gaps_of
+from jdrl_gui.laws.samples import NO_SOURCES, SampleLaw, Sources, doubts, drawn_orders, gaps_of
 from jdrl_gui.laws.sketch import Limits, PairAtoms, Sketch
 from jdrl_gui.laws.wording import first_rewards, unseen_clause
 
@@ -269,12 +269,14 @@ class TrueLaw(DrawnLaw):
         """Do the sorting that this pair's views need, so that drawing them is quick."""
         if self.is_hindsight:
             return
-        self.sketch(first, second, (float(self.mean[first]) - 1, float(self.mean[first]) + 1))
-        gaps = self.gap(first, second), self.independent_gap(first, second)[0]
+        gaps, middle = [self.independent_gap(first, second)[0]], float(self.mean[first])
+        for pair in drawn_orders(first, second):
+            self.sketch(*pair, (middle - 1, middle + 1))
+            self.pair_correlation_interval(*pair)
+            gaps.append(self.gap(*pair))
         for each in (*self._marginals, *gaps):
             each.std  # noqa: B018
         self.extent, self.correlation  # noqa: B018
-        self.pair_correlation_interval(first, second)
         self.ranges(first, second)
 
     def _pair(self, first: int, second: int) -> tuple[Array, Array]:

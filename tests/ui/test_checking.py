@@ -79,7 +79,7 @@ def test_dragging_the_threshold_changes_the_table(launch):
     user = launch()
     user.wait_for_truth()
     user.show("risk")
-    user.pin(user.views.marginals, (0.835, 0.5))
+    user.pin(user.views.marginals, (0.835, 0.1))
     first_row = next(iter(user.views.risk.plot.table().rows))
     assert first_row[6] == pytest.approx(1 - 0.65**4)  # RIGHT earns more only if no gust hinders it
 
