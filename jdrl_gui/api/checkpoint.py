@@ -13,6 +13,7 @@ from jdrl_gui.analysis.evaluation import evaluation_of
 from jdrl_gui.analysis.queries import CalibrationQuery
 from jdrl_gui.analysis.reviewing.choosing import in_episode
 from jdrl_gui.base.arrays import Array
+from jdrl_gui.deploying.export import export_policy
 from jdrl_gui.envs.spaces import StateLike
 from jdrl_gui.evaluation.branches import BranchOptions, GivenAction
 from jdrl_gui.evaluation.rollouts import sample_gaps
@@ -274,6 +275,21 @@ class Checkpoint:
         """Write a .jdrl file, which `load` and the window open."""
         write_checkpoint(self._snapshot, Path(path))
         warn_of_lacks(self._snapshot.setup)
+
+    def export_policy(self, path: str | Path, *, episodes: int | None = None) -> dict[str, Any]:
+        """Write the policy to a file that runs without jdrl. It warns if that is a distilled copy.
+
+        Args:
+            path: Ends in .onnx, or for a finite environment in .csv or .npy.
+            episodes: How many to score a distilled copy on.
+
+        Returns:
+            All that `jdrl export-policy --json` prints.
+        """
+        found = export_policy(self._snapshot, Path(path), episodes)
+        if found.score:
+            warnings.warn(" ".join(found.sentences), stacklevel=2)
+        return found.json
 
 
 def warn_of_lacks(setup: Setup) -> None:

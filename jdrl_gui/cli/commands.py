@@ -12,7 +12,7 @@ from typer.core import TyperCommand
 from jdrl_gui.base.errors import Exited, JdrlError, blame
 from jdrl_gui.base.version import __version__
 from jdrl_gui.base.waiting import check_cancelled
-from jdrl_gui.cli import evaluating, figures, improving, options, reviewing
+from jdrl_gui.cli import deploying, evaluating, figures, improving, options, reviewing
 from jdrl_gui.cli.opening import announce
 from jdrl_gui.cli.options import with_run_options
 from jdrl_gui.cli.output import command_output, remark, result, stop_showing_life
@@ -199,6 +199,7 @@ command()(evaluating.evaluate)
 command()(reviewing.review)
 command()(improving.improve)
 command()(figures.export)
+command()(deploying.export_policy)
 
 
 @command()

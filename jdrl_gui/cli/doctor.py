@@ -21,7 +21,7 @@ PACKAGES = (
     "pyqtgraph",
     "matplotlib",
 )
-_EXTRAS = {"mujoco": "mujoco", "Box2D": "box2d", "onnxruntime": "onnx"}
+_EXTRAS = {"mujoco": "mujoco", "Box2D": "box2d", "onnx": "onnx", "onnxruntime": "onnx"}
 
 
 def findings() -> Iterator[tuple[str, str]]:

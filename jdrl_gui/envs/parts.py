@@ -84,6 +84,8 @@ class Raw:
     """Whether such agents learned it with each life as an episode."""
     reward_threshold: float | None = None
     """The return at which its registration counts it as solved."""
+    preprocessing = ""
+    """What an observation is, if jdrl makes it from something else, such as a game's screen."""
 
     def __init__(self, space: StateSpace, action_count: int, start: Start, has_masks: bool) -> None:
         self._space, self._start, self._has_masks = space, start, has_masks

@@ -22,7 +22,7 @@ class Features:
     @property
     def size(self) -> int:
         shape = self.space.shape
-        sides = (side // _pooling(side) for side in shape[1:])
+        sides = (side // pooling(side) for side in shape[1:])
         return shape[0] * math.prod(sides) + self.has_need
 
     @property
@@ -35,7 +35,7 @@ class Features:
         encoded = self.space.encode(states)
         if self.space.has_images:
             (planes, *sides), count = self.space.shape, len(states)
-            (down, rows), (across, columns) = ((_pooling(x), x // _pooling(x)) for x in sides)
+            (down, rows), (across, columns) = ((pooling(x), x // pooling(x)) for x in sides)
             blocks = encoded[:, :, : rows * down, : columns * across]
             blocks = blocks.reshape(count, planes, rows, down, columns, across)
             encoded = blocks.mean((3, 5), dtype=np.float32).reshape(count, -1)
@@ -56,5 +56,5 @@ class Features:
         return low, high, inputs.mean(0, dtype=float), np.where(scale > 0, scale, 1.0)
 
 
-def _pooling(side: int) -> int:
+def pooling(side: int) -> int:
     return -(-side // POOLED_SIDE)

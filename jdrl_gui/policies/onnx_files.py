@@ -3,7 +3,9 @@
 import json
 import math
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +13,7 @@ from gymnasium import spaces
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.envs.gym.observations import adapt
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.policies.onnx_outputs import chosen_output
 from jdrl_gui.policies.onnx_vectors import vector_outputs
@@ -22,7 +25,7 @@ _TYPES = {"float": "float32", "double": "float64", "float16": "float16", "bool":
 
 
 def onnx_outputs(name: str, content: bytes, env: Simulator) -> Outputs:
-    model = OnnxModel(name, content, env.raw.observation_space)
+    model = OnnxModel(name, content, env.raw.observation_space, len(env.actions))
     starts = env.raw.observations(env.start(3, np.random.default_rng(0)))
     if env.vector_actions:
         outputs = vector_outputs(name, model.outputs, model.answer, starts, env)
@@ -36,19 +39,37 @@ def onnx_outputs(name: str, content: bytes, env: Simulator) -> Outputs:
             f"The policy {name} answers an observation differently in a batch. Its output's first "
             "axis must be the batch, and with torch it must be exported in eval mode."
         )
-    return outputs._replace(scores=scores)
+    if not model.takes_mask:
+        return outputs._replace(scores=scores)
+    return outputs._replace(
+        scores=scores, masked=True, masked_scores=lambda x, y: scores(list(map(_Masked, x, y)))
+    )
 
 
-class _Input(NamedTuple):
+class ModelInput(NamedTuple):
     name: str
     type: str
     shape: list[Any]
 
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(_TYPES.get(self.type.removeprefix("tensor(").rstrip(")"), object))
+
+
+class _Masked(NamedTuple):
+    observation: Any
+    mask: Array
+
 
 class OnnxModel:
-    """The JSON under its metadata key "jdrl" may set `outputs` and `reshaped`."""
+    """The JSON under its metadata key "jdrl" may set `outputs` and `reshaped`.
 
-    def __init__(self, name: str, content: bytes, space: spaces.Space[Any]) -> None:
+    A second input named `action_mask` gets a flag for each of the `actions`.
+    """
+
+    def __init__(
+        self, name: str, content: bytes, space: spaces.Space[Any], actions: int = 0
+    ) -> None:
         try:
             import onnxruntime
         except ImportError:
@@ -62,7 +83,7 @@ class OnnxModel:
                 self._session = onnxruntime.InferenceSession(
                     content, options, ["CPUExecutionProvider"], enable_fallback=False
                 )
-            self.inputs = [_Input(x.name, x.type, x.shape) for x in self._session.get_inputs()]
+            self.inputs = [ModelInput(x.name, x.type, x.shape) for x in self._session.get_inputs()]
             pins = json.loads(self._session.get_modelmeta().custom_metadata_map.get("jdrl", "{}"))
             own = {each.name: each.name for each in self._session.get_outputs()}
             self.outputs: dict[str, str] = dict(pins.get("outputs", own))
@@ -76,8 +97,17 @@ class OnnxModel:
             ) from None
         self._name, self._content, self._space = name, content, space
         keys = set(space.spaces) if isinstance(space, spaces.Dict) else set()
-        self._by_key = {each.name for each in self.inputs} <= keys
-        if len(self.inputs) != 1 and not self._by_key:
+        self.by_key = {each.name for each in self.inputs} <= keys
+        self._actions, self._mask = actions, None
+        if len(self.inputs) == 2 and actions and not self.by_key:
+            self._mask = next((x for x in self.inputs if x.name == "action_mask"), None)
+            self.inputs = [each for each in self.inputs if each is not self._mask]
+        if any(each.name == "memory" for each in self.inputs[1:]) and not self.by_key:
+            raise JdrlError(
+                f"The policy {name} has a memory as an input, and jdrl plays no such ONNX file. "
+                "Open the run that it was exported from."
+            )
+        if len(self.inputs) != 1 and not self.by_key:
             raise JdrlError(
                 f"The policy {name} has {len(self.inputs)} inputs. It must have one, or one named "
                 "for each key of a Dict observation."
@@ -85,7 +115,11 @@ class OnnxModel:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker process makes a session of its own."""
-        return OnnxModel, (self._name, self._content, self._space)
+        return OnnxModel, (self._name, self._content, self._space, self._actions)
+
+    @property
+    def takes_mask(self) -> bool:
+        return self._mask is not None
 
     def answer(self, outputs: list[str], observation: Any) -> list[Array]:
         """For one observation, so that no batch can change their rounding."""
@@ -100,7 +134,13 @@ class OnnxModel:
         return read
 
     def _run(self, outputs: list[str], observations: list[Any]) -> list[Array]:
-        feed = {x.name: np.array([self._fitted(x, y) for y in observations]) for x in self.inputs}
+        seen = [x.observation if isinstance(x, _Masked) else x for x in observations]
+        feed = {x.name: np.array([self._fitted(x, y) for y in seen]) for x in self.inputs}
+        if self._mask:
+            masks = [
+                x.mask if isinstance(x, _Masked) else [1] * self._actions for x in observations
+            ]
+            feed[self._mask.name] = np.array(masks, self._mask.dtype)
         try:
             return [
                 np.reshape(x, (len(observations), -1)) for x in self._session.run(outputs, feed)
@@ -108,19 +148,28 @@ class OnnxModel:
         except Exception as error:
             raise JdrlError(f"The policy {self._name} failed. {error}") from None
 
-    def space_of(self, wanted: _Input) -> Any:
-        space: Any = self._space
-        return space[wanted.name] if self._by_key else space
+    @cached_property
+    def _joined(self) -> Callable[[Any], Array] | None:
+        """Gives the numbers of a Tuple or a Dict as one vector, as an exported policy has them."""
+        is_composite = isinstance(self._space, spaces.Dict | spaces.Tuple) and not self.by_key
+        return adapt(self._space)[1] if is_composite else None
 
-    def _fitted(self, wanted: _Input, observation: Any) -> Array:
-        """As it is, with its channels moved, or flattened and one-hot: whichever has the shape."""
+    def space_of(self, wanted: ModelInput) -> Any:
+        space: Any = self._space
+        return space[wanted.name] if self.by_key else space
+
+    def _fitted(self, wanted: ModelInput, observation: Any) -> Array:
+        """As it is, with its channels moved, joined, or one-hot: whichever has the shape."""
         space = self.space_of(wanted)
-        observation = observation[wanted.name] if self._by_key else observation
-        kind, shape = wanted.type.removeprefix("tensor(").rstrip(")"), tuple(wanted.shape[1:])
-        values = np.empty(0) if isinstance(observation, dict) else np.asarray(observation)
+        observation = observation[wanted.name] if self.by_key else observation
+        shape, values = tuple(wanted.shape[1:]), np.empty(0)
+        with suppress(ValueError):  # a Tuple's parts may differ in shape
+            values = values if isinstance(observation, dict) else np.asarray(observation)
         if wanted.name not in self.reshaped:
-            values = self._laid_out(values, shape)
+            values = self.laid_out(values, shape)
         if all(isinstance(each, int) for each in shape):
+            if values.size != math.prod(shape) and self._joined:
+                values = self._joined(observation)
             with suppress(NotImplementedError):  # as a space of a package's own may raise
                 if values.size != math.prod(shape) and space.is_np_flattenable:
                     values = np.asarray(spaces.flatten(space, observation))
@@ -131,15 +180,15 @@ class OnnxModel:
                 )
             values = values.reshape(shape)
         with np.errstate(all="ignore"):
-            cast = values.astype(_TYPES.get(kind, object))
-        if not (cast.dtype.kind == "f" or (kind in _TYPES and np.array_equal(cast, values))):
+            cast = values.astype(wanted.dtype)
+        if not (cast.dtype.kind == "f" or (cast.dtype != object and np.array_equal(cast, values))):
             raise JdrlError(
                 f"The policy {self._name} takes {wanted.type}, which cannot hold this "
                 f"environment's observations, {space}."
             )
         return cast
 
-    def _laid_out(self, values: Array, shape: tuple[Any, ...]) -> Array:
+    def laid_out(self, values: Array, shape: tuple[Any, ...]) -> Array:
         """A grid's axes may be reordered, but its entries are never dealt into another grid."""
         layouts = [values]
         if values.ndim == 3:

@@ -59,6 +59,8 @@ class Outputs(NamedTuple):
     """Its Q critics: from observations and vectors [batch, M, D] to [batch, M, critics, K]."""
     entropy_coefficient: float = 0.0
     """The weight of the entropy bonus in the return that those predict."""
+    masked_scores: Callable[[list[Any], Array], Array] | None = None
+    """If its `scores` depend on the masks [batch, actions], this gives them from those too."""
 
     @property
     def has_values(self) -> bool:
@@ -109,7 +111,12 @@ def as_policy(name: str, env: Simulator, outputs: Outputs) -> Policy:
     def playing(scored: Callable[[Array], Array]) -> Policy:
         return Policy(partial(probabilities, scored), not outputs.samples)
 
-    policy = playing(memory.scores if memory else partial(read, outputs.scores))
+    def scores(states: Array) -> Array:
+        if outputs.masked_scores:
+            return outputs.masked_scores(env.raw.observations(states), env.masks(states))
+        return read(outputs.scores, states)
+
+    policy = playing(memory.scores if memory else scores)
     if memory:
         policy = replace(policy, memory=Memory(running=lambda: playing(memory.running())))
     elif not masked:
@@ -120,7 +127,10 @@ def as_policy(name: str, env: Simulator, outputs: Outputs) -> Policy:
         table[env.table.terminal_states] = np.eye(count)[0]
         policy = Policy.from_table(table)
     predict = Predictor(
-        env.raw, outputs.advance, lambda x, y: _picked(name, outputs.samples, x, y)[0]
+        env.raw,
+        outputs.advance,
+        lambda x, y: _picked(name, outputs.samples, x, y)[0],
+        outputs.masked_scores,
     )
     policy = replace(
         policy, left_out=outputs.left_out, critic_caveat=outputs.critic_caveat, predict=predict

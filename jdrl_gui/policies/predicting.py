@@ -15,10 +15,15 @@ Advance = Callable[[list[Any], Any, Array], tuple[Array, Any]]
 
 class Predictor:
     def __init__(
-        self, raw: Raw, advance: Advance, act: Callable[[Array, Array | None], Any]
+        self,
+        raw: Raw,
+        advance: Advance,
+        act: Callable[[Array, Array | None], Any],
+        masked_scores: Callable[[list[Any], Array], Array] | None = None,
     ) -> None:
         """`act` gives actions from scores and a uniform for each, or with None the likeliest."""
         self._raw, self._advance, self._act = raw, advance, act
+        self._masked_scores = masked_scores
         self._rng = np.random.default_rng(0)
 
     def __call__(
@@ -40,8 +45,10 @@ class Predictor:
             raise JdrlError(f"episode_start must hold a flag for each of {len(seen)} observations.")
         scores, state = self._advance(seen, state, starts.astype(bool))
         if action_masks is not None:
-            masks = np.reshape(action_masks, (len(seen), -1))
-            scores = np.where(list(map(self._raw.read_mask, masks)), scores, -np.inf)
+            given = np.reshape(action_masks, (len(seen), -1))
+            masks = np.array(list(map(self._raw.read_mask, given)))
+            scores = self._masked_scores(seen, masks) if self._masked_scores else scores
+            scores = np.where(masks, scores, -np.inf)
         chosen = self._act(scores, None if deterministic else self._rng.random(len(seen)))
         actions = np.array(list(map(self._raw.action, chosen)))
         return (actions[0, ...] if rows is None else actions), state

@@ -36,7 +36,7 @@ _POLICIES = re.compile(
 )
 _EXTRACTORS = r"stable_baselines3\.common\.\w+\.(FlattenExtractor|NatureCNN|CombinedExtractor)'"
 _ACTIVATION = re.compile(r"<class 'torch\.nn\.modules\.(?:activation|linear)\.(\w+)'>")
-_STRIDES = {"0": 4, "2": 2, "4": 1}
+STRIDES = {"0": 4, "2": 2, "4": 1}
 _LOG_STD_RANGE, _EPSILON = (-20, 2), 1e-6  # the library's own
 
 
@@ -103,6 +103,11 @@ def rebuilt(model: SavedModel) -> Network:
     return network
 
 
+def architecture(model: SavedModel) -> tuple[str, str, bool]:
+    """Its policy's family, the name of its activation, and whether it divides images by 255."""
+    return _Builder(model).architecture
+
+
 class _Builder:
     """The functions that it builds hold only their own layers, and not the builder."""
 
@@ -128,6 +133,7 @@ class _Builder:
             if (activation := named[1] if named else "") not in layers.ACTIVATIONS:
                 raise _CannotRebuild(f"its activation is {options.activation_fn}")
         self._activate = layers.ACTIVATIONS[activation]
+        self.architecture = self._family, activation, options.normalize_images
 
     def network(self) -> Network:
         build = {
@@ -300,7 +306,7 @@ class _Builder:
             steps.append(lambda batch: batch / np.float32(255))
         if not self._under(f"{prefix}.cnn"):
             return Sequential([*steps, layers.flatten])
-        for layer, stride in _STRIDES.items():
+        for layer, stride in STRIDES.items():
             weight, bias = (self._weights[f"{prefix}.cnn.{layer}.{x}"] for x in ("weight", "bias"))
             steps += [layers.Convolution(weight, bias, stride), layers.relu]
         return Sequential([*steps, layers.flatten, self._linear(f"{prefix}.linear.0"), layers.relu])

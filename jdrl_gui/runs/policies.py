@@ -74,6 +74,10 @@ def is_code(name: str, inputs: Inputs) -> bool:
     return bool(coded) and not (inputs.names_a_file(name) or cvar_level(name))
 
 
+def is_checkpoint(name: str, content: bytes) -> bool:
+    return name.endswith(SUFFIX) or content[8:10] == b'{"'
+
+
 def _from_code(name: str, env: Simulator, inputs: Inputs) -> Policy:
     """On a finite environment, a checkpoint carries an object's table in its place."""
     if module := module_of(name):
@@ -133,7 +137,7 @@ def find_policy(
             f"{unknown_name('policy', name, POLICIES)} cvar:L, a file or module:function works too."
         )
     content = b"" if solved else inputs.read(name)
-    if name.endswith(SUFFIX) or content[8:10] == b'{"':
+    if is_checkpoint(name, content):
         return _from_checkpoint(
             name, content, settings.gamma, horizon, simulator, inputs.depth + 1, decode
         )

@@ -66,6 +66,9 @@ class Commands:
         self.export_view = file.addMenu("Export one view")
         for name in VIEWS:
             self.export_view.addAction(f"{name.capitalize()}…").setData(name)
+        self.export_policy = add(
+            file, "Export the policy…", "Ctrl+Alt+E", "Write it to a file that runs without jdrl"
+        )
         file.addSeparator()
         self.quit = add(file, "Quit", "Ctrl+Q", "Save any run in progress, and quit")
 
@@ -329,7 +332,13 @@ class Commands:
     def show_pointer(self, has_run: bool, playing: bool) -> None:
         for action in (self.save, self.export, self.play, self.rollouts, self.calibrate):
             action.setEnabled(has_run)
-        for each in (self.steer, self.find_state, self.hold_and_noise, self.workspaces):
+        for each in (
+            self.export_policy,
+            self.steer,
+            self.find_state,
+            self.hold_and_noise,
+            self.workspaces,
+        ):
             each.setEnabled(has_run)
         for menu in (self.views_menu, self.export_view, self.versus_menu):
             menu.menuAction().setEnabled(has_run)

@@ -1,5 +1,7 @@
 """From a review to a better policy, in the window."""
 
+import numpy as np
+import onnxruntime
 import pytest
 
 from jdrl_gui.plots.improvement import outcome_of
@@ -26,3 +28,13 @@ def test_improve_starts_from_the_review_s_mistakes(user, monkeypatch, brief_roun
     user.turn_to("explore")
     user.wait_for_truth()
     assert user.focus.law.mean == pytest.approx([8, 8])
+
+
+def test_the_policy_on_screen_is_exported_from_the_menu(launch, gridworld, tmp_path):
+    driver = launch()
+    driver.press(driver.window.commands.export_policy)
+    driver.answer_dialog(tmp_path / "policy.onnx")
+    driver.wait((tmp_path / "policy.onnx").exists)
+    session = onnxruntime.InferenceSession(tmp_path / "policy.onnx")
+    [actions] = session.run(["action"], {"observation": np.arange(8)})
+    assert actions.tolist() == [gridworld.policy(state).argmax() for state in range(8)]

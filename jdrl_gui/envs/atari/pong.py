@@ -91,6 +91,7 @@ class PongObjects(Atari):
     discount = 0.97
     presets = ("pong-objects",)
     console = ObjectConsole
+    preprocessing = "the 17 numbers that jdrl_gui.make_env('pong-objects') reads from ALE's RAM"
 
     def __init__(self, options: AtariOptions) -> None:
         super().__init__("pong-objects", "pong", options)

@@ -80,6 +80,11 @@ class Atari(StatefulSimulator):
     declares_limit = True
     presets: tuple[str, ...] = ("images", "atari")
     console: type[Console] = PixelConsole
+    preprocessing = (
+        "the last 4 frames, oldest first, with the first repeated at the start. A step plays 4 "
+        "screens, and its frame is the brighter of the last 2 in ALE's greyscale, averaged by area "
+        "down to 84 × 84"
+    )
 
     def __init__(self, name: str, rom: str, options: AtariOptions) -> None:
         super().__init__()
@@ -100,6 +105,12 @@ class Atari(StatefulSimulator):
         self._stickiness = first.stickiness
         # Kept for drawing, so that the window's thread never has to load a game.
         self._display, self._drawing = first, threading.Lock()
+
+    @property
+    def raw(self) -> Raw:
+        raw = super().raw
+        raw.preprocessing = self.preprocessing
+        return raw
 
     def stateful_env(self) -> Console:
         return self.maker()()
@@ -135,6 +146,9 @@ class SmallAtari(Atari):
     discount = 0.97
     presets = ("images", "atari", "small-screen")
     console = SmallConsole
+    preprocessing = Atari.preprocessing.replace("84 × 84", "40 × 40 from rows 34 to 193") + (
+        ". Each pixel is then 3 times its distance from the frame's commonest shade, up to 255"
+    )
 
 
 class _Sb3Frames(ObservedStates):
@@ -142,6 +156,10 @@ class _Sb3Frames(ObservedStates):
 
 
 class Sb3Atari(Atari):
+    preprocessing = (
+        "what Stable-Baselines3's AtariWrapper and VecFrameStack give, with the frames first"
+    )
+
     def __init__(self, name: str, rom: str, options: PixelOptions) -> None:
         self._stack, self._skip = options.frame_stack, options.frameskip
         # A lost life clears the stack, so any of its frames may be new.

@@ -116,10 +116,15 @@ def _units(leaf: Any, index: tuple[int, ...]) -> tuple[float, float]:
     return 0.0, 1.0
 
 
+def image_axes(shape: tuple[int, ...]) -> tuple[bool, tuple[int, ...]]:
+    """Whether the channels come last, and the numbers of rows and columns."""
+    channels_last = len(shape) > 2 and shape[-1] <= 4
+    return channels_last, shape[-3:-1] if channels_last else shape[-2:]
+
+
 def _image(box: spaces.Box) -> tuple[ObservedStates, Reader] | None:
     """Smaller pictures, and those with no bounds, are read as vectors."""
-    channels_last = len(box.shape) > 2 and box.shape[-1] <= 4
-    sides = box.shape[-3:-1] if channels_last else box.shape[-2:]
+    channels_last, sides = image_axes(box.shape)
     low, high = float(box.low.min()), float(box.high.max())
     if len(sides) < 2 or min(sides) < SMALLEST_IMAGE or not 0 < high - low < math.inf:
         return None

@@ -12,12 +12,13 @@ SIDE = 84
 
 def shrink(planes: Array, rows: int = SIDE, columns: int = SIDE) -> Array:
     """Each new pixel of uint8 [..., rows, columns] is the mean over the area that it covers."""
-    down, across = _areas(planes.shape[-2], rows), _areas(planes.shape[-1], columns)
+    down, across = areas(planes.shape[-2], rows), areas(planes.shape[-1], columns)
     return np.asarray(down @ planes.astype(np.float32) @ across.T + 0.5, dtype=np.uint8)
 
 
 @cache
-def _areas(old: int, new: int) -> Array:
+def areas(old: int, new: int) -> Array:
+    """[new, old]: the share of each new pixel that each old one covers."""
     edges, pixels = np.linspace(0, old, new + 1)[:, None], np.arange(old)
     shares = interval_overlap(edges[:-1], edges[1:], pixels, pixels + 1) * new / old
     return np.asarray(shares, dtype=np.float32)

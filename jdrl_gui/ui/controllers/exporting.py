@@ -1,4 +1,4 @@
-"""Saves what is on screen: as a checkpoint, a figure, or the rows of the table of states."""
+"""Saves what is on screen: as a checkpoint, a figure, a policy, or the table of states."""
 
 from dataclasses import replace
 from functools import partial
@@ -22,6 +22,7 @@ class Exporting(Controller):
         commands.save.triggered.connect(lambda: self._save())
         commands.export.triggered.connect(lambda: self.export(self._usual_view(), is_usual=True))
         commands.export_view.triggered.connect(lambda action: self.export(action.data()))
+        commands.export_policy.triggered.connect(lambda: self._export_policy())
         views.states.save.triggered.connect(lambda: self._save_states())
         for name, pane in workspaces.panes.items():
             pane.export_requested.connect(partial(self.export, seen_by=name))
@@ -64,6 +65,14 @@ class Exporting(Controller):
             )
         else:
             prompts.ask_to_save(self._window, "Save a checkpoint", stem, filters, files.save)
+
+    def _export_policy(self) -> None:
+        pointer = self._pointer
+        shown = pointer.run if pointer.episode else pointer.snapshot
+        filters = prompts.POLICY_FILTERS[: None if shown.simulator.table else 1]
+        write = partial(self._session.files.export_policy, shown)
+        stem = f"{prompts.stem(shown)}-policy"
+        prompts.ask_to_save(self._window, "Export the policy", stem, filters, write)
 
     def _save_states(self) -> None:
         stem, filters = f"{prompts.stem(self._focus.snapshot)}-states", prompts.EXPORT_FILTERS[-1:]

@@ -14,6 +14,7 @@ from jdrl_gui.runs.storage.locations import SUFFIX
 
 CHECKPOINT_FILTER = f"jdrl checkpoint (*{SUFFIX})"
 EXPORT_FILTERS = ("PDF (*.pdf)", "SVG (*.svg)", "PNG (*.png)", "The plotted numbers (*.csv)")
+POLICY_FILTERS = ("ONNX (*.onnx)", "A table (*.csv)", "A numpy array (*.npy)")
 _OPEN_FILTERS = {
     "a checkpoint": (
         "Checkpoints, agents and MDPs",

@@ -10,6 +10,8 @@ from PySide6.QtCore import QObject, Signal
 from jdrl_gui.analysis.reviewing.review import Review
 from jdrl_gui.base.errors import FAULTS, JdrlError
 from jdrl_gui.base.machine.hangs import supervised
+from jdrl_gui.deploying.export import export_policy
+from jdrl_gui.deploying.report import Exported
 from jdrl_gui.envs.gym.user_modules import Untrusted
 from jdrl_gui.experiments.reviewing import review_files
 from jdrl_gui.figures.export import export
@@ -122,6 +124,15 @@ class Files(QObject):
 
         said = f"Saved the review as {path}" if review else f"Saved {path}"
         self.jobs.start(f"Saving {path}…", write, lambda _: self._run.noted.emit(said), saves=True)
+
+    def export_policy(self, snapshot: Snapshot, path: Path) -> None:
+        def tell(found: Exported) -> None:
+            first, *others = found.sentences
+            self._run.noted.emit(f"Exported {path}. {first}")
+            if others:  # which whoever runs the file must know
+                self._run.warned.emit(f"{path.name}: {' '.join(found.sentences)}")
+
+        self.jobs.start(f"Exporting {path}…", partial(export_policy, snapshot, path), tell)
 
     def export_report(self, review: Review, path: Path) -> None:
         """The review is saved beside it, so that its commands name none of the user's folders."""

@@ -1,0 +1,1 @@
+"""Writing a policy to a file that runs without jdrl."""
