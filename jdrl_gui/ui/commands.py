@@ -67,7 +67,7 @@ class Commands:
         for name in VIEWS:
             self.export_view.addAction(f"{name.capitalize()}…").setData(name)
         self.export_policy = add(
-            file, "Export the policy…", "Ctrl+Alt+E", "Write it to a file that runs without jdrl"
+            file, "Export the policy…", "Ctrl+Shift+S", "Write it to a file that runs without jdrl"
         )
         file.addSeparator()
         self.quit = add(file, "Quit", "Ctrl+Q", "Save any run in progress, and quit")

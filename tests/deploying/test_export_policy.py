@@ -1,7 +1,9 @@
 """Exported files, run in onnxruntime alone in a plain Gymnasium loop."""
 
 import json
+import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import gymnasium
@@ -164,9 +166,9 @@ def test_a_trained_network_acts_as_in_jdrl(example):
 
 
 def test_angles_are_given_as_gymnasium_gives_them():
-    assert_acts_alike(
-        untrained("Acrobot-v1"), gymnasium.make("Acrobot-v1", max_episode_steps=60), 2
-    )
+    env = gymnasium.make("Acrobot-v1", max_episode_steps=3)
+    env.reset = partial(env.reset, options={"low": -3, "high": 3})
+    assert_acts_alike(untrained("Acrobot-v1"), env, 20)
 
 
 @pytest.mark.parametrize(
@@ -193,22 +195,24 @@ def test_a_run_s_policy_may_be_a_checkpoint_or_a_linear_rule():
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".npy", ".onnx"])
-@pytest.mark.parametrize(
-    ("policy", "expected"), [("optimal", [[0, 1], [0, 1]]), ("uniform", [[0.5, 0.5], [0, 1]])]
-)
-def test_a_table_is_read_back(jdrl, monkeypatch, suffix, policy, expected):
-    for count in ("_RESETS", "_CHECKED_STEPS"):
-        monkeypatch.setattr(f"jdrl_gui.envs.gym.tables.{count}", 20)
-    name, flags = (
-        "tests.cases.spaces:Tabled",
-        ("--gamma", 0.9, "--processes", 0, "--out", f"p{suffix}"),
-    )
-    code, out, _ = jdrl("export-policy", policy, "--env", name, *flags)
+@pytest.mark.parametrize(("policy", "expected"), [("optimal", [0, 1]), ("uniform", [0.5, 0.5])])
+def test_a_table_is_read_back(jdrl, suffix, policy, expected):
+    """It starts in a state that lacks an action."""
+    Path("luck.csv").write_text(re.sub("draw,keep.*\n", "", LUCK))
+    code, out, _ = jdrl("export-policy", policy, "--env", "luck.csv", "--out", f"p{suffix}")
     assert (code, "stochastic" in out) == (0, policy == "uniform")
-    again = jdrl_gui.load(f"p{suffix}", name, processes=0)
-    assert_allclose([again.policy(5), again.policy(6)], expected)
-    for seen, _, found, _ in steps_of("p.onnx", Tabled()) if suffix == ".onnx" else ():
-        assert found["action"] == np.argmax(expected[seen - 5])
+    again = jdrl_gui.load(f"p{suffix}", "luck.csv")
+    order = list(map(again.actions.index, ("keep", "bet")))
+    assert_allclose([again.policy(x)[order] for x in ("draw", "choose")], [[0, 1], expected])
+
+
+def test_a_table_s_observations_may_start_anywhere():
+    jdrl_gui.train(Tabled, "jipe", policy="uniform", gamma=0.5, processes=0).export_policy("p.onnx")
+    session = onnxruntime.InferenceSession("p.onnx")
+    actions, probabilities = session.run(None, {"observation": np.array([5, 6])})
+    assert (actions.tolist(), probabilities.tolist()) == ([0, 1], [[0.5, 0.5], [0, 1]])
+    with pytest.raises(Exception, match="out of data bounds"):
+        session.run(None, {"observation": np.array([4])})
 
 
 def test_a_policy_that_counts_its_steps_has_a_memory(jdrl):

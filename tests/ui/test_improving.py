@@ -32,7 +32,7 @@ def test_improve_starts_from_the_review_s_mistakes(user, monkeypatch, brief_roun
 
 def test_the_policy_on_screen_is_exported_from_the_menu(launch, gridworld, tmp_path):
     driver = launch()
-    driver.press(driver.window.commands.export_policy)
+    driver.window.commands.export_policy.trigger()
     driver.answer_dialog(tmp_path / "policy.onnx")
     driver.wait((tmp_path / "policy.onnx").exists)
     session = onnxruntime.InferenceSession(tmp_path / "policy.onnx")
