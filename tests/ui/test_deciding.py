@@ -120,21 +120,24 @@ def test_the_first_box_follows_the_level_of_risk(launch):
     assert "old earns 1 or less: a probability of 100%" in user.views.region.caption.note
 
 
-def test_a_compared_law_does_not_show_the_box_and_the_point_of_this_one(launch):
+def test_each_compared_run_has_one_box_and_one_point(launch):
     user = launch("example:gusty-cartpole")
     views = user.views
     user.window.comparing.compare_with("example:gusty-cartpole")
     user.wait(lambda: user.focus.comparison)
     user.commands.flat.setChecked(True)
     user.window.workspaces.reveal("region")
-    user.wait(lambda: all(answers.found(views.joint.focus, name) for name in ("pair", "region")))
+    sides = user.window.workspaces.panes["joint"].sides
+    user.wait(lambda: sides.twin and sides.twin.focus)
+    cards = views.joint, sides.twin
+    user.wait(lambda: all(answers.found(x.focus, y) for x in cards for y in ("pair", "region")))
     settled(user)
     assert (
         "in the environment, a probability of" in views.region.caption.note
     )  # as the law on show is the learned one
-    for chart, count in ((views.joint.plot.body, 1), (views.rival.plot.body, 0)):
-        assert sum(line.colour.startswith("accent@") for line in chart.lines) == count
-        assert sum(each.colour == "paper@0" for each in chart.markers) == count
+    for chart in (each.plot.body for each in cards):
+        assert sum(line.colour.startswith("accent@") for line in chart.lines) == 1
+        assert sum(each.colour == "paper@0" for each in chart.markers) == 1
 
 
 def test_a_learned_law_gives_way_to_the_true_one(launch):
