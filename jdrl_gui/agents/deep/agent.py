@@ -22,6 +22,7 @@ from jdrl_gui.envs.policies import Policy
 from jdrl_gui.laws.distribution import Bounds
 
 _SECONDS_IN_A_CALL = 0.05  # long beside a wait for the GIL, and short beside a click on Pause
+_LOOKS = 50
 
 
 class DeepAgent(Agent):
@@ -71,6 +72,12 @@ class DeepAgent(Agent):
         if self.problem.simulator.table:
             return self._earlier_bounds
         return widest(self._earlier_bounds, self.replay.return_bounds)
+
+    @property
+    def next_look(self) -> int:
+        """The next of the evenly spaced steps at which a subclass may look at the returns."""
+        look = self.step * _LOOKS // self.total_steps + 1
+        return -(-look * self.total_steps // _LOOKS)
 
     def advance(self) -> None:
         self.advance_towards(self.step + 1)

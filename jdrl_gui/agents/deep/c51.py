@@ -20,7 +20,7 @@ from jdrl_gui.agents.support import CategoricalModel, choose_atoms, piled_up
 from jdrl_gui.base.arrays import Array, Arrays, softmax
 
 _FAR = 100  # widths of the support
-_LOOKS, _STEPS_LOOKED_AT = 50, 16_384
+_STEPS_LOOKED_AT = 16_384
 _SAMPLES = 2048
 _MUCH_WIDER = 1.75
 _UPDATES_TO_CATCH_UP, _UPDATES_BETWEEN_LOOKS, _ROUNDS_TO_CATCH_UP = 2500, 100, 200
@@ -121,8 +121,7 @@ class C51(DeepAgent):
     def advance_towards(self, step: int) -> None:
         """Only the step decides when the atoms may move, so a stop changes no result."""
         self.replay.measure_from(self.learner.origin)
-        look = self.step * _LOOKS // self.total_steps + 1
-        due = -(-look * self.total_steps // _LOOKS)
+        due = self.next_look
         super().advance_towards(min(step, due))
         if self.step >= due and None in (self.settings.v_min, self.settings.v_max):
             with self._libraries.limit(limits=self.settings.threads, user_api="blas"):

@@ -4,13 +4,23 @@ Continued pairs teach particle k to stand for the same noise in every state, so 
 the k-th particles of two different next states. docs/method.md has the loss.
 """
 
+from abc import abstractmethod
+
 import numpy as np
 
 from jdrl_gui.agents.deep.agent import DeepAgent
 from jdrl_gui.agents.deep.head import Part
 from jdrl_gui.agents.deep.joint import JointHead, JointModel
-from jdrl_gui.base.arrays import Array, Arrays
+from jdrl_gui.agents.deep.learner import Learner
+from jdrl_gui.agents.return_bounds import shown_bounds, storable
+from jdrl_gui.base.arrays import Array, Arrays, group, under
+from jdrl_gui.laws.distribution import UNBOUNDED, Bounds
 from jdrl_gui.laws.particles import ParticleLaw, within_bounds
+
+SPILL_WEIGHT = 2.0
+"""Of the mean square distance by which particles lie beyond the possible returns."""
+SPILL_ALLOWED = 0.1
+"""Of the scale. Particles scatter about an atom on a bound, and a penalty would push it inwards."""
 
 
 class ParticleModel(JointModel):
@@ -55,6 +65,29 @@ class ParticleHead(JointHead):
         return weights
 
 
+class KeepsWithinBounds(Learner):
+    @abstractmethod
+    def use_bounds(self, bounds: Bounds) -> None:
+        """The loss penalises particles beyond these, and beyond none until it is called."""
+
+
 class JointParticles(DeepAgent):
     head_type = ParticleHead
     learners = "particles:ParticleLearner"
+    learner: KeepsWithinBounds
+    _bounds_in_loss = UNBOUNDED
+
+    def advance_towards(self, step: int) -> None:
+        """Only the step decides when the loss gets new bounds, so a stop changes no result."""
+        due = self.next_look
+        self.learner.use_bounds(self._bounds_in_loss)
+        super().advance_towards(min(step, due))
+        if self.step >= due:
+            self._bounds_in_loss = shown_bounds(storable(self.return_bounds))
+
+    def state_dict(self) -> Arrays:
+        return super().state_dict() | under("loss", storable(self._bounds_in_loss))
+
+    def load_state_dict(self, step: int, state_dict: Arrays) -> None:
+        super().load_state_dict(step, state_dict)
+        self._bounds_in_loss = shown_bounds(group(state_dict, "loss"))

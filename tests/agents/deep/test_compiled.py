@@ -64,6 +64,8 @@ def assert_one_step(name, seed, chosen, request, updates=20):
     for agent in (ours, torchs):
         agent.load_state_dict(ours.step, state)
         agent.learner.updates = updates
+        if name == "joint-particles":
+            agent.learner.use_bounds(agent.return_bounds)
         agent.update()
     found, wanted = ours.learner.state_dict(), torchs.learner.state_dict()
     assert found.keys() == wanted.keys()

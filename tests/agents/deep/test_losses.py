@@ -154,6 +154,9 @@ def test_a_joint_learners_terms(form, coupling, policy):
     ):
         tensor.fill_(value)
 
+    if particles:
+        learner.use_bounds(possible)
+
     def branches(weights, states, actions):
         return [
             list(map(law_of, [weights] * 2, *each)) for each in zip(states, actions, strict=True)
@@ -164,7 +167,7 @@ def test_a_joint_learners_terms(form, coupling, policy):
     floor = 0.01 * np.mean([each.v + 1e-6 for pair in held for each in pair])
 
     def terms(weights):
-        found = defaultdict(list)
+        found, moments = defaultdict(list), ("mean", "variance", "head", "mixture")
         for row, (one, two) in enumerate(branches(weights, BATCH.observations, BATCH.actions)):
             after, g = following[row], BATCH.discounts[row]
             later = centre + scale * np.array([each.q for each in after])
@@ -192,6 +195,9 @@ def test_a_joint_learners_terms(form, coupling, policy):
                 order = learner._shuffles[row] if coupling == "first-step" else slice(None)
                 target = m + g * np.column_stack([after[0].o, after[1].o[order]])
                 distances = particle_distances(q + np.column_stack([one.o, two.o]), target)
+                points = centre + scale * (q + np.column_stack([one.o, two.o]))
+                beyond = (np.abs(points - points.clip(*possible)) / scale - 0.1).clip(0)
+                found["spill"].append(2 * (beyond**2).mean())
                 found["Cramér on the axes"].append(sum(distances[:2]) / 4)
                 if row < FORKS or coupling != "first-step":
                     found["Cramér on the diagonals"].append(sum(distances[2:]) / 4)
@@ -206,7 +212,7 @@ def test_a_joint_learners_terms(form, coupling, policy):
                     distances *= 2 / np.sqrt((WAYS @ matrix * WAYS).sum(1) / (100 * floor) + 0.01)
                 found["Cramér"].append(distances.mean())
         return {
-            name: np.mean(each) * (1 if "Cramér" in name else 0.7) for name, each in found.items()
+            name: np.mean(each) * (0.7 if name in moments else 1) for name, each in found.items()
         }
 
     assert_loss(learner, terms)

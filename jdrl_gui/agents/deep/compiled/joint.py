@@ -26,7 +26,7 @@ class JointLearner(CompiledLearner):
         if self.updates % RESCALE_EVERY == 0:
             adapt_scale(self.state)
         if self.state.controls:  # the greedy choice seeks out overestimates
-            units[2:] = replay.possible_returns
+            units[2:4] = replay.possible_returns
         return super().sample(replay, rng)
 
     def metrics(self) -> dict[str, float]:

@@ -146,7 +146,7 @@ def _empty_state(head: Head, atoms: int, scaled: int, sizes: dict[str, Any]) -> 
         returns,
         discounts,
         merged=np.zeros(count, bool),
-        units=np.array([0, 1, -np.inf, np.inf]),
+        units=np.array([0, 1, -np.inf, np.inf, -np.inf, np.inf]),
         gradients=gradients,
         moments=np.zeros((count, 5), f4),
         updates=np.full(1, np.inf),

@@ -7,9 +7,15 @@ from jdrl_gui.agents.deep.compiled.joint import JointLearner
 from jdrl_gui.agents.deep.compiled.moments import moment_loss, set_targets
 from jdrl_gui.agents.deep.compiled.ranks import count_excess
 from jdrl_gui.agents.deep.compiled.targets import Targets
-from jdrl_gui.agents.deep.particles import ParticleHead
+from jdrl_gui.agents.deep.particles import (
+    SPILL_ALLOWED,
+    SPILL_WEIGHT,
+    KeepsWithinBounds,
+    ParticleHead,
+)
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.compiling import LOOSE, compiled
+from jdrl_gui.laws.distribution import Bounds
 
 _DIAGONAL = f4(0.5**0.5)
 
@@ -70,6 +76,9 @@ def particle_loss(targets: Targets) -> float:
     joined = targets.forks if targets.independent else count
     points, wanted = np.empty((4, particles), f4), np.empty((4, particles), f4)
     excess, axial = np.zeros((4, particles), f4), f4(0.5 / (particles**2 * count))
+    ends = (targets.units[4:] - targets.units[0]) / targets.units[1]
+    low, high = f4(ends[0] - SPILL_ALLOWED), f4(ends[1] + SPILL_ALLOWED)
+    of_spill = f4(SPILL_WEIGHT / (particles * count))
     for row in range(count):
         _slice_pair(targets, own, after, row, points, wanted)
         for axis in range(4 if row < joined else 2):
@@ -84,6 +93,7 @@ def particle_loss(targets: Targets) -> float:
             for k in range(particles):
                 turned = excess[2, k] - f4(0.5) + sign * (excess[3, k] - f4(0.5))
                 of_point = axial * (excess[branch, k] - f4(0.5)) + diagonal * turned
+                of_point += of_spill * (points[branch, k] - min(max(points[branch, k], low), high))
                 of_mean += of_point
                 of_own[k] = of_point + of_square * own[row, branch, k] + of_cross * other[k]
             gradients[0] += of_mean
@@ -103,10 +113,13 @@ def _sliced_pairs(targets: Targets) -> Array:
     return both
 
 
-class ParticleLearner(JointLearner):
+class ParticleLearner(KeepsWithinBounds, JointLearner):
     def __init__(self, head: ParticleHead, device: str, rng: np.random.Generator) -> None:
         sizes = {"components": head.settings.particles, "scaled": head.scaled}
         super().__init__(head, rng, particle_loss, shuffles=head.shuffles, **sizes)
+
+    def use_bounds(self, bounds: Bounds) -> None:
+        self.state.targets.units[4:] = bounds
 
     def shape_distance(self) -> float:
         """E|X − Y| − E|X − X′| / 2 − E|Y − Y′| / 2, from the sums of gaps within sorted sets."""

@@ -19,7 +19,8 @@ class Targets(NamedTuple):
     merged: Array
     """[batch]: both branches go on from one state with one action."""
     units: Array
-    """A return is units[0] + units[1] × an output, or × an atom's number. It lies in units[2:]."""
+    """A return is units[0] + units[1] × an output, or × an atom's number. A bootstrapped mean
+    is held within units[2:4], and particles are penalised beyond units[4:]."""
     gradients: Array
     moments: Array
     """[batch, 5]: a joint loss leaves its two means, two variances and covariance here."""
