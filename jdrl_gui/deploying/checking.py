@@ -13,30 +13,41 @@ from jdrl_gui.runs.snapshot import Snapshot
 
 _CHECKING, _MEASURING = 2901, 2902  # seeds that nothing else draws from
 _STATES, _IMAGES, _EPISODES_AT_ONCE = 2000, 300, 8
-_NEAR_TIES, _NEAR_TIES_OF_IMAGES = 0.002, 0.01
+_NEAR_TIE = 2e-5  # of the best score, which float32 has summed in another order
+_MOST_TIES, _TIPPED, _TIPPED_IMAGES = 0.05, 0.0005, 0.01  # shares of the states
 _TOLERANCE = 1e-3  # of a probability
 _MEASURED_STEPS, _MOST_EPISODES, _MEASURED_AT_ONCE = 30_000, 4000, 40
 
 
 def check(snapshot: Snapshot, session: Session) -> tuple[int, int]:
     """How many states it was tried on, and on how many it agreed. It refuses more than rounding."""
-    env, tried, missed, fault = snapshot.simulator, 0, 0, ""
+    env, tried, missed, faults = snapshot.simulator, 0, 0, []
     for states, wanted, answer in _comparisons(snapshot, session):
         own = wanted if answer.probabilities is None else answer.probabilities
         differs = answer.actions != wanted.argmax(1)
         differs |= ~np.isclose(own, wanted, 0, _TOLERANCE).all(1)
         tried, missed = tried + len(states), missed + int(differs.sum())
-        for row in np.flatnonzero(differs)[: not fault]:
+        for row in np.flatnonzero(differs):
             theirs, ours = (env.actions[x] for x in (answer.actions[row], wanted[row].argmax()))
-            gives = f"plays {theirs} in place of {ours}" if theirs != ours else "has other odds"
-            fault = f"At {env.space.label(states[row])} it {gives}."
-    share = 0 if env.table else _NEAR_TIES_OF_IMAGES if env.space.has_images else _NEAR_TIES
-    if missed > share * tried:
+            gives = f"plays {theirs} in place of {ours}"
+            if theirs == ours:
+                gives = "gives other probabilities"
+            elif answer.scores is not None and _nearly_tie(answer.scores[row]):
+                continue
+            faults.append(f"At {env.space.label(states[row])} it {gives}.")
+    # Rounding in the preprocessing, as of a shrunk pixel, can tip a choice that is not quite a tie.
+    share = 0 if env.table else _TIPPED_IMAGES if env.space.has_images else _TIPPED
+    if len(faults) > share * tried or missed > _MOST_TIES * tried:
         raise JdrlError(
             f"Nothing was written, as the file would differ from jdrl on {missed:,} of {tried:,} "
-            f"states. {fault}"
+            f"states. {faults[0] if faults else 'Its actions have nearly equal values there.'}"
         )
     return tried, tried - missed
+
+
+def _nearly_tie(scores: Array) -> bool:
+    second, best = np.sort(scores)[-2:]
+    return bool(best - second <= _NEAR_TIE * max(abs(best), 1))
 
 
 def _comparisons(snapshot: Snapshot, session: Session) -> Iterator[tuple[Array, Array, Answer]]:

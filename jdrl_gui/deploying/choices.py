@@ -8,6 +8,8 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.deploying.graph import Value
 
 _TIE = 1e-12  # equal sums of probabilities can differ by this, when added in another order
+SCORES = "scores"
+"""Names those of the one network in a graph, so that a check can tell where they nearly tie."""
 
 
 class Inexpressible(Exception):
@@ -31,6 +33,7 @@ class Choice(NamedTuple):
         scores = scores.astype(np.float64)
         if available:
             scores = scores.kept_if(available, -np.inf)
+        scores.graph.label(SCORES, scores)
         return cls(scores.argmax(1), scores.apply("Softmax", axis=1) if samples else None)
 
     @classmethod

@@ -23,7 +23,6 @@ class Graph:
     def __init__(self) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
-        self.functions: list[onnx.FunctionProto] = []
         self.opsets = {"": OPSET}
         self._inputs: dict[str, onnx.ValueInfoProto] = {}
         self._outputs: list[onnx.ValueInfoProto] = []
@@ -36,9 +35,13 @@ class Graph:
         return Value(self, name, dtype)
 
     def output(self, name: str, value: "Value", shape: Sequence[int]) -> None:
-        self.nodes.append(helper.make_node("Identity", [value.name], [name]))
+        self.label(name, value)
         kind = element_type(value.dtype)
         self._outputs.append(helper.make_tensor_value_info(name, kind, [BATCH, *shape]))
+
+    def label(self, name: str, value: "Value") -> None:
+        """Give it a name by which it can be found, though it is no output."""
+        self.nodes.append(helper.make_node("Identity", [value.name], [name]))
 
     def constant(self, values: Any, dtype: DTypeLike | None = None) -> "Value":
         array, name = np.asarray(values, dtype), f"constant{next(self._numbers)}"
@@ -59,7 +62,6 @@ class Graph:
             helper.make_graph(self.nodes, "policy", inputs, self._outputs, self.constants),
             opset_imports=opsets,
             ir_version=helper.find_min_ir_version_for(opsets, ignore_unknown=True),
-            functions=self.functions,
             producer_name="jdrl",
             producer_version=__version__,
         )

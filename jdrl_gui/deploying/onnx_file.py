@@ -21,7 +21,7 @@ def onnx_file(snapshot: Snapshot, episodes: int | None) -> tuple[bytes, Exported
     translator, score = Translator(snapshot), None
 
     def session(model: onnx.ModelProto) -> Session:
-        return Session(model.SerializeToString(), snapshot, translator.layout, translator.actions)
+        return Session(model, snapshot, translator.layout, translator.actions)
 
     if snapshot.simulator.slow:  # some environments give no mask until they must
         list(play(snapshot, None, False, 1, (0,), _STEPS_FOR_A_MASK))

@@ -1,13 +1,16 @@
 """Plays episodes with an exported file in onnxruntime, beside the policy that it came from."""
 
+import copy
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import onnx
 import onnxruntime
 
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.deploying.choices import SCORES
 from jdrl_gui.deploying.observations import Layout
 from jdrl_gui.envs.draws import choose
 from jdrl_gui.envs.episodes import LONGEST_WATCHED
@@ -20,13 +23,18 @@ class Answer(NamedTuple):
     """[batch] indices."""
     probabilities: Array | None = None
     memory: Array | None = None
+    scores: Array | None = None
+    """[batch, actions]: its network's, if it has one."""
 
 
 class Session:
     """It is given only what a user's own loop could give it."""
 
-    def __init__(self, content: bytes, snapshot: Snapshot, layout: Layout, actions: Array) -> None:
-        options = onnxruntime.SessionOptions()
+    def __init__(self, model: onnx.ModelProto, snapshot: Snapshot, layout: Layout, actions: Array) -> None:
+        probed = copy.deepcopy(model)
+        if any(SCORES in node.output for node in model.graph.node):
+            probed.graph.output.append(onnx.helper.make_empty_tensor_value_info(SCORES))
+        content, options = probed.SerializeToString(), onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
         try:
             self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
@@ -51,7 +59,7 @@ class Session:
             raise _unfit(error) from None
         found = dict(zip((each.name for each in self._session.get_outputs()), values, strict=True))
         same = found["action"].reshape(len(states), 1, -1) == self._actions
-        return Answer(same.all(2).argmax(1), found.get("probabilities"), found.get("next_memory"))
+        return Answer(same.all(2).argmax(1), *map(found.get, ("probabilities", "next_memory", SCORES)))
 
 
 def _unfit(error: Exception) -> JdrlError:

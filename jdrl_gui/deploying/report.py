@@ -97,11 +97,12 @@ class Exported:
         file, policy, difference = score.figures.values()
         discount = f" at discount {score.gamma:g}" if score.gamma < 1 else ""
         share = math.floor(1000 * self.agreeing / self.states) / 10
+        drawing = ", as it draws its actions," if self.is_stochastic else ""
         worse = " The file is worse than the policy." if difference.interval[1] < 0 else ""
         return [
             f"It is a distilled copy: {score.form} stands for {score.original}.",
             f"On {len(score.returns):,} fresh episodes of at most {score.horizon:,} steps, its "
-            f"{score.objective.label}{discount} is {_with_interval(file)}, and the policy's is "
+            f"{score.objective.label}{discount} is {_with_interval(file)}, and the policy's{drawing} is "
             f"{number(policy.value, _DIGITS)}. The paired difference is "
             f"{_with_interval(difference)}.{worse}",
             f"It takes the policy's action on {share:g}% of its {self.states:,} steps.",
