@@ -29,16 +29,20 @@ class Grid:
     """[points, actions], with the last entry of the observation varying fastest."""
 
     @classmethod
-    def of(cls, env: Simulator, layout: Layout, policy: Policy, visited: Array) -> "Grid | None":
+    def of(
+        cls, env: Simulator, layout: Layout, policy: Policy, visited: Array | None = None
+    ) -> "Grid | None":
         """Over the whole space if that is small, or else around the `visited` [states, entries]."""
-        if policy.memory or (visited % 1).any():
+        if policy.memory or not (layout.is_whole if visited is None else (visited % 1 == 0).all()):
             return None
-        margin = np.ptp(visited, axis=0) // 4 + 1
-        near = np.array([visited.min(0) - margin, visited.max(0) + margin])
-        bounds = np.ceil(layout.low), np.floor(layout.high)
-        for low, high in (bounds, near.clip(*bounds)):
-            if math.prod((high - low + 1).tolist()) <= _MOST_POINTS:
-                places = np.arange(int(np.prod(counts := high - low + 1)))[:, None]
+        ranges = [np.array([np.ceil(layout.low), np.floor(layout.high)])]
+        if visited is not None:
+            margin = np.ptp(visited, axis=0) // 4 + 1
+            near = np.array([visited.min(0) - margin, visited.max(0) + margin])
+            ranges.append(near.clip(*ranges[0]))
+        for low, high in ranges:
+            if math.prod((counts := high - low + 1).tolist()) <= _MOST_POINTS:
+                places = np.arange(int(counts.prod()))[:, None]
                 points = (places // _strides(counts) % counts + low).tolist()
                 seen = [rebuilt(layout.space, iter(each)) for each in points]
                 parts = (seen[first : first + _AT_ONCE] for first in range(0, len(seen), _AT_ONCE))

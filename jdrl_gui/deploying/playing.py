@@ -30,7 +30,9 @@ class Answer(NamedTuple):
 class Session:
     """It is given only what a user's own loop could give it."""
 
-    def __init__(self, model: onnx.ModelProto, snapshot: Snapshot, layout: Layout, actions: Array) -> None:
+    def __init__(
+        self, model: onnx.ModelProto, snapshot: Snapshot, layout: Layout, actions: Array
+    ) -> None:
         probed = copy.deepcopy(model)
         if any(SCORES in node.output for node in model.graph.node):
             probed.graph.output.append(onnx.helper.make_empty_tensor_value_info(SCORES))
@@ -59,7 +61,9 @@ class Session:
             raise _unfit(error) from None
         found = dict(zip((each.name for each in self._session.get_outputs()), values, strict=True))
         same = found["action"].reshape(len(states), 1, -1) == self._actions
-        return Answer(same.all(2).argmax(1), *map(found.get, ("probabilities", "next_memory", SCORES)))
+        return Answer(
+            same.all(2).argmax(1), *map(found.get, ("probabilities", "next_memory", SCORES))
+        )
 
 
 def _unfit(error: Exception) -> JdrlError:

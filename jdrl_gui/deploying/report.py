@@ -102,8 +102,8 @@ class Exported:
         return [
             f"It is a distilled copy: {score.form} stands for {score.original}.",
             f"On {len(score.returns):,} fresh episodes of at most {score.horizon:,} steps, its "
-            f"{score.objective.label}{discount} is {_with_interval(file)}, and the policy's{drawing} is "
-            f"{number(policy.value, _DIGITS)}. The paired difference is "
+            f"{score.objective.label}{discount} is {_with_interval(file)}, and the "
+            f"policy's{drawing} is {number(policy.value, _DIGITS)}. The paired difference is "
             f"{_with_interval(difference)}.{worse}",
             f"It takes the policy's action on {share:g}% of its {self.states:,} steps.",
         ]

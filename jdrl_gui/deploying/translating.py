@@ -12,6 +12,7 @@ from jdrl_gui.deploying.choices import Choice, Inexpressible
 from jdrl_gui.deploying.corrections import corrected
 from jdrl_gui.deploying.embedding import embedded_choice
 from jdrl_gui.deploying.graph import joined
+from jdrl_gui.deploying.grids import Grid
 from jdrl_gui.deploying.inputs import GraphInputs
 from jdrl_gui.deploying.lookups import table_choice
 from jdrl_gui.deploying.networks import greedy_choice
@@ -74,15 +75,15 @@ class Translator:
         """With `likeliest`, it is as `Policy.likeliest` has it."""
         improved = snapshot.model.improved if isinstance(snapshot.model, ImprovedModel) else None
         policy = improved.original if improved else snapshot.policy
-        likeliest |= policy.deterministic
+        policy, likeliest = self._on_own_states(policy, snapshot), likeliest or policy.deterministic
         try:
             if improved or snapshot.setup.problem.policy:
-                choice = self._of_setting(inputs, snapshot.setup, likeliest, copy)
+                choice = self._of_setting(inputs, snapshot.setup, policy, likeliest, copy)
             else:
                 choice = greedy_choice(inputs, snapshot)
         except Inexpressible as error:
             if copy is None:
-                raise NeedsCopy(self._on_own_states(policy, snapshot), str(error)) from None
+                raise NeedsCopy(policy, str(error)) from None
             choice = copy(inputs)
         choice = choice.likeliest() if likeliest else choice
         return corrected(inputs, improved, choice) if improved else choice
@@ -98,7 +99,7 @@ class Translator:
         )
 
     def _of_setting(
-        self, inputs: GraphInputs, setup: Setup, likeliest: bool, copy: Copy | None
+        self, inputs: GraphInputs, setup: Setup, policy: Policy, likeliest: bool, copy: Copy | None
     ) -> Choice:
         name, files = setup.settings.policy, Inputs(setup.inputs, from_disk=False)
         content, suffix = setup.inputs.get(name, b""), Path(name).suffix.lower()
@@ -114,12 +115,15 @@ class Translator:
         if name == "default":  # which an environment lacks while it is played through step()
             kind = env_kind(setup.settings.env, files)
             rule = kind.build(kind.options.checked(setup.settings.env_args)).default_policy
-            if rule is None or rule.linear is None:
-                raise Inexpressible("the environment's own rule")
-            return Choice((inputs.numbers.astype(np.float64) @ rule.linear).argmax(1))
+            if rule and rule.linear is not None:
+                return Choice((inputs.numbers.astype(np.float64) @ rule.linear).argmax(1))
         if is_checkpoint(name, content):
             if setup not in self._nested:
                 self._nested[setup] = decode_checkpoint(content, Path(name), depth=1)
             if self._nested[setup].simulator.table is None:
                 return self._of_snapshot(inputs, self._nested[setup], likeliest, copy)
-        raise Inexpressible("a table of the original policy")
+        # An array of action values has a second choice for a mask, which a lookup would lack.
+        is_ranked = suffix == ".npy" and setup.settings.likeliest and inputs.available
+        if not is_ranked and (grid := Grid.of(self._env, self.layout, policy)):
+            return grid(inputs)
+        raise Inexpressible("the environment's own rule" if name == "default" else "a table")

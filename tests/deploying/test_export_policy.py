@@ -264,6 +264,15 @@ def test_an_improved_cvar_remembers_the_return_still_needed(few_episodes):
     assert len(actions) > 1
 
 
+def test_a_table_stays_exact_where_its_environment_is_played_through_step():
+    Path("luck.csv").write_text(LUCK)
+    Path("bets.csv").write_text("state,action\ndraw,keep\nchoose,bet\n")
+    kept = jdrl_gui.improve("bets.csv", "luck.csv", objective="cvar:0.4", steps=1, processes=0)
+    assert not kept.export_policy("p.onnx")["distilled"]
+    [actions] = onnxruntime.InferenceSession("p.onnx").run(None, {"observation": np.arange(2)})
+    assert actions.tolist() == [0, 1]
+
+
 @pytest.mark.parametrize(("batch", "opset"), [("batch", 13), (1, 20)])
 def test_an_onnx_original_is_embedded_without_its_notes(few_episodes, batch, opset):
     weights = np.random.default_rng(0).normal(size=(4, 3)).astype(np.float32)
