@@ -64,9 +64,19 @@ RECIPES: dict[str, dict[str, Any]] = {
         "env": "pong-objects",
         "agent": "joint-gmm",
         "steps": 480_000,
-        "settings": {"environments": 12, "batch_size": 128, "exploration_share": 0.1},
+        "settings": {
+            "covariance": "shared",
+            "environments": 12,
+            "batch_size": 128,
+            "exploration_share": 0.1,
+        },
     },
-    "pong-pixels": {"env": "ALE/Pong-v5", "agent": "joint-gmm", "env_args": {"screen": "small"}},
+    "pong-pixels": {
+        "env": "ALE/Pong-v5",
+        "agent": "joint-gmm",
+        "env_args": {"screen": "small"},
+        "settings": {"covariance": "shared"},
+    },
 }
 
 REVIEWED = {"shortcut"}
