@@ -98,13 +98,16 @@ class Exported:
         discount = f" at discount {score.gamma:g}" if score.gamma < 1 else ""
         share = math.floor(1000 * self.agreeing / self.states) / 10
         drawing = ", as it draws its actions," if self.is_stochastic else ""
-        worse = " The file is worse than the policy." if difference.interval[1] < 0 else ""
+        paired = f"The paired difference is {_with_interval(difference)}."
+        if difference.interval[1] < 0:
+            paired += " The file is worse than the policy."
+        elif (score.returns[:, 0] == score.returns[:, 1]).all():
+            paired = "The two earned the same in every episode."
         return [
             f"It is a distilled copy: {score.form} stands for {score.original}.",
             f"On {len(score.returns):,} fresh episodes of at most {score.horizon:,} steps, its "
             f"{score.objective.label}{discount} is {_with_interval(file)}, and the "
-            f"policy's{drawing} is {number(policy.value, _DIGITS)}. The paired difference is "
-            f"{_with_interval(difference)}.{worse}",
+            f"policy's{drawing} is {number(policy.value, _DIGITS)}. {paired}",
             f"It takes the policy's action on {share:g}% of its {self.states:,} steps.",
         ]
 

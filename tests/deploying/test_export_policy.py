@@ -315,7 +315,9 @@ def test_a_zip_acts_as_stable_baselines3_does(algorithm):
 
 def test_a_rule_on_whole_numbers_becomes_a_lookup_with_a_score(few_episodes):
     better = with_corrections(base_stock, LostSales, horizon=30)
-    with pytest.warns(UserWarning, match="a lookup over 1,681 .* on 100% of its 360 steps"):
+    with pytest.warns(
+        UserWarning, match="a lookup over 1,681 .* the same in every .* 100% of its 360 steps"
+    ):
         report = better.export_policy("better.onnx", episodes=12)
     assert (report["difference"], report["score"]) == (0, report["policy_score"])
     limited, changed = gymnasium.wrappers.TimeLimit(LostSales(), 30), 0
