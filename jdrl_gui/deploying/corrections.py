@@ -5,7 +5,7 @@ import numpy as np
 from jdrl_gui.deploying.choices import Choice
 from jdrl_gui.deploying.graph import Value, joined
 from jdrl_gui.deploying.inputs import GraphInputs
-from jdrl_gui.improving.corrections import EVIDENCE, Correction
+from jdrl_gui.improving.corrections import Correction
 from jdrl_gui.improving.policy import LARGEST_NEED, Improved
 
 
@@ -47,7 +47,7 @@ def _replacements(
     gains = advantages.with_axis(2) - advantages.with_axis(3)
     mean = gains.reduce("Mean", 0)
     deviations = gains - mean
-    merits = mean > (deviations * deviations).reduce("Mean", 0).apply("Sqrt") * EVIDENCE
+    merits = mean > (deviations * deviations).reduce("Mean", 0).apply("Sqrt") * correction.evidence
     is_unseen = ((features < correction.low) | (features > correction.high)).any(1)
     merits &= ~is_unseen.reshape(0, 1, 1)
     if available:

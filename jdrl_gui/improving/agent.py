@@ -38,6 +38,7 @@ _PILOT_STATES, _MOST_STATES, _MOST_FROM_AN_EPISODE, _SHOWN_STATES = 12, 400, 40,
 _EXPLORED_STEPS, _WHOLE_SHARE = 60, 0.05
 _MISTAKES_SHARE, _NEAR_A_MISTAKE = 0.3, 5
 _WELL_PAIRED, _LONGEST_HOLD = 2, 8
+_EVIDENCE_IN_NOISE, _MORE_EVIDENCE = 3.0, 1.5
 _TARGETS, _FROM_A_POOR_ONE = 7, 5
 
 PLANNING, TRYING, TESTING, CLAIMING, DONE = range(5)
@@ -60,6 +61,8 @@ class _Place:
     """In steps, lately."""
     states: float = 0
     planned_steps: float = 0
+    evidence: float = 1
+    """As `Correction` has it."""
 
 
 class Improver(Agent):
@@ -153,6 +156,7 @@ class Improver(Agent):
         plan = trying.plan(visits, self._longest, bool(place.is_endless), rng)
         place.horizon, place.variance_ratio = plan.horizon, plan.variance_ratio
         place.hold = self._noisy_hold
+        place.evidence = _EVIDENCE_IN_NOISE if place.hold > 1 else 1.0
         spent += trying.steps + played.steps
         self._note_changes(rng)
         self._begin_round(self.step + spent)
@@ -220,6 +224,7 @@ class Improver(Agent):
         if (found := fit(Rows.joined(self._rows), incumbent.features, rng)) is None:
             self._end_round(step, False, False)
             return 0
+        found = replace(found, evidence=np.array([self._place.evidence]))
         self._candidate = replace(incumbent, corrections=(*incumbent.corrections, found))
         if self._goal.is_cvar:  # one network serves every target, so the best is found by playing
             each = [replace(self._candidate, target=target) for target in self._targets()]
@@ -245,10 +250,12 @@ class Improver(Agent):
 
     def _end_round(self, step: int, accepted: bool, is_worse: bool) -> None:
         """After a rejection the rows are kept, unless holding actions has proved misleading."""
-        found = self._outcome
+        place, found = self._place, self._outcome
         self._outcome = replace(found, rounds=found.rounds + 1, accepted=found.accepted + accepted)
-        if is_worse and self._place.hold > 1 and not (found.accepted or self.settings.hold):
-            self._place.hold, self._rows = 1, []
+        place.evidence *= _MORE_EVIDENCE if is_worse else 1
+        is_misled = place.evidence > 2 * _EVIDENCE_IN_NOISE and not found.accepted
+        if is_misled and place.hold > 1 and not self.settings.hold:
+            place.hold, place.evidence, self._rows = 1, _EVIDENCE_IN_NOISE, []
         self._candidate, self._trying = self._incumbent, {}
         self._begin_round(step)
 

@@ -1,6 +1,6 @@
 """One accepted round's change to a policy: an ensemble of small networks that may overrule it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 
 import numpy as np
 
@@ -8,8 +8,6 @@ from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.errors import JdrlError
 
 MEMBERS, WIDTH = 5, 64
-EVIDENCE = 1.0
-"""An action is changed if the members' mean gain exceeds so many of their standard deviations."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +29,15 @@ class Correction:
     bias1: Array
     weight2: Array
     bias2: Array
+    evidence: Array = field(default_factory=lambda: np.ones(1))
+    """[1]: an action is changed if the members' mean gain exceeds so many of their SDs."""
 
     @classmethod
     def stored(cls, arrays: Arrays, features: int, actions: int) -> "Correction":
         shapes: dict[str, tuple[int, ...]] = dict.fromkeys(
             ("low", "high", "centre", "scale"), (features,)
         )
-        sizes = features, WIDTH, WIDTH, actions
+        shapes["evidence"], sizes = (1,), (features, WIDTH, WIDTH, actions)
         for layer in range(3):
             shapes[f"weight{layer}"] = MEMBERS, sizes[layer], sizes[layer + 1]
             shapes[f"bias{layer}"] = MEMBERS, 1, sizes[layer + 1]
@@ -63,7 +63,7 @@ class Correction:
         own = np.take_along_axis(advantages, actions[None], -1)
         gains = advantages[:, :, None] - own[..., None]
         mean = gains.mean(0)
-        merits = mean > EVIDENCE * gains.std(0)
+        merits = mean > self.evidence * gains.std(0)
         merits[((features < self.low) | (features > self.high)).any(1)] = False
         if available is not None:
             merits &= available[:, None]

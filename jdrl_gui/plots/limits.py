@@ -23,11 +23,13 @@ class Framing(NamedTuple):
 
         A batch may have a pair for each state.
         """
-        if law.mean.ndim > 1 or law.pair_atoms(*pair) is None:
+        if law.mean.ndim > 1 or not np.isfinite(law.std[list(pair)]).all():
             return cls.between(*law.extent, pair, trim)
         gap = law.gap(*pair)
         reach = max(-gap.quantile(0.002), gap.quantile(0.998))
-        return cls(padded(np.array(law.extent)), padded(np.array([-reach, reach])))
+        own = cls(padded(np.array(law.extent)), padded(np.array([-reach, reach])))
+        # A smooth distribution's axis also holds the gap that independence would give.
+        return own if law.pair_atoms(*pair) else own.union(cls.between(*law.extent, pair))
 
     @classmethod
     def between(

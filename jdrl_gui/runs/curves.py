@@ -49,8 +49,10 @@ def curve_columns(snapshot: Snapshot) -> list[tuple[str, Array]]:
 @weakly_cached
 def shape_errors(snapshot: Snapshot) -> tuple[float, float]:
     """The latest that training measured, of the marginals and of the gaps, or NaN."""
-    columns = (
-        snapshot.curves.get(f"{each}_shape_error", np.empty(0)) for each in ("marginal", "gap")
-    )
-    marginal, gap = (np.append(np.nan, each[np.isfinite(each)])[-1] for each in columns)
-    return float(marginal), float(gap)
+    return latest(snapshot, "marginal_shape_error"), latest(snapshot, "gap_shape_error")
+
+
+def latest(snapshot: Snapshot, name: str, otherwise: float = np.nan) -> float:
+    """The last measurement of a curve."""
+    column = snapshot.curves.get(name, np.empty(0))
+    return float(np.append(otherwise, column[np.isfinite(column)])[-1])

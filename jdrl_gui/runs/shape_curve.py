@@ -5,7 +5,7 @@ import numpy as np
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.evaluation.compiled import Compiled
 from jdrl_gui.evaluation.rollouts import roll_out_each
-from jdrl_gui.evaluation.shape_error import Shapes, mean_errors
+from jdrl_gui.evaluation.shape_error import Shapes, mean_errors, sampling_noise
 from jdrl_gui.evaluation.visits import visited_states
 from jdrl_gui.runs.snapshot import Snapshot
 
@@ -21,6 +21,7 @@ class ShapeCurve:
         self._policy: bytes | None = None
         self._states: Array = np.empty(0)
         self._shapes: list[Shapes] = []
+        self._noise = 0.0
 
     def errors(self, snapshot: Snapshot, thorough: bool) -> dict[str, float]:
         """Unless `thorough`, a changing policy is scored only where its rollouts are compiled."""
@@ -39,7 +40,9 @@ class ShapeCurve:
             self._policy, self._states = policy, visited_states(problem, states, rng)
             sampled = roll_out_each(problem, self._states, count, rng)
             self._shapes = [Shapes.of(each) for each in sampled]
+            self._noise = sampling_noise(count)
         laws = snapshot.model.laws(self._states)
         errors = [shapes.errors(laws[row]) for row, shapes in enumerate(self._shapes)]
         found = mean_errors(*map(np.array, zip(*errors, strict=True)))
-        return {name: error for name, error in found.items() if np.isfinite(error)}
+        found = {name: error for name, error in found.items() if np.isfinite(error)}
+        return found and found | {"shape_noise": self._noise}

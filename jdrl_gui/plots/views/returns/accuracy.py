@@ -9,7 +9,7 @@ from jdrl_gui.evaluation.shape_error import FAR_GAP, FAR_MARGINAL, sampling_nois
 from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.laws.law import Law
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.runs.curves import shape_errors
+from jdrl_gui.runs.curves import latest, shape_errors
 
 MARGINALS, GAP = ("marginals",), ("gap",)
 _FAR = {"marginals": FAR_MARGINAL, "gap": FAR_GAP}
@@ -66,9 +66,8 @@ def _score(focus: Focus) -> _Score | None:
 
 
 def _over_states(focus: Focus) -> _Score:
-    return _Score(
-        dict(zip(_FAR, shape_errors(focus.snapshot), strict=True)), 0.0, "over the states"
-    )
+    errors = dict(zip(_FAR, shape_errors(focus.snapshot), strict=True))
+    return _Score(errors, 2 * latest(focus.snapshot, "shape_noise", 0.0), "over the states")
 
 
 @lru_cache(maxsize=4)
