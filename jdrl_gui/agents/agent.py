@@ -1,7 +1,7 @@
 """The seam between algorithms and the training loop."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -185,7 +185,15 @@ class Model(ABC):
     @property
     def policy(self) -> Policy:
         """The policy whose returns the distributions describe."""
-        return self.problem.policy or Policy.from_rule(self.greedy, len(self.problem.entries))
+        if self.problem.policy:
+            return self.problem.policy
+        greedy = Policy.from_rule(self.greedy, len(self.problem.entries))
+        return replace(greedy, features=self.features)
+
+    @property
+    def features(self) -> Callable[[Array], Array] | None:
+        """As a `Policy` has them."""
+        return None
 
     def entry_probabilities(self, states: Array) -> Array:
         """[batch, entries]: the probability that each entry is the state's return."""

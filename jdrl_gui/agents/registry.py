@@ -4,12 +4,23 @@ from jdrl_gui.agents.deep import settings as deep
 from jdrl_gui.agents.kind import AgentKind, CurvePanel, lazily, shipped_presets
 from jdrl_gui.agents.linear import settings as linear
 from jdrl_gui.agents.linear.kind import linear_kind
+from jdrl_gui.agents.refining.settings import RefineSettings
 from jdrl_gui.agents.tabular.jipe import JIPE
 from jdrl_gui.agents.tabular.joint_dvtd import JOINT_DVTD
 from jdrl_gui.base.registry import Registry
 
 _JOINT_LOSS = CurvePanel("Loss", {"cramer_loss": "Cramér", "moment_loss": "moments"}, log=True)
 _VARIANCE = "td", "variance"  # the presets that every learner of a variance starts from
+
+REFINE = AgentKind(
+    "refine",
+    "Deep particles, fitted to a fixed policy's paired rollouts",
+    RefineSettings,
+    (CurvePanel("Loss", {"marginal_loss": "marginals", "gap_loss": "gaps"}, log=True),),
+    shipped_presets("refine"),
+    is_deep=True,
+    load=lazily("refining.agent:Refine"),
+)
 
 AGENTS = Registry[AgentKind](
     "agent",
@@ -44,6 +55,7 @@ AGENTS = Registry[AgentKind](
         is_deep=True,
         load=lazily("deep.c51:C51"),
     ),
+    REFINE,
     JOINT_DVTD,
     linear_kind("td", "A state's mean return, by TD(λ)", linear.TdSettings, "td"),
     linear_kind("dvtd", "Its variance too, learned directly", linear.DvtdSettings, *_VARIANCE),

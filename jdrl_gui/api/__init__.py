@@ -5,7 +5,7 @@ from jdrl_gui.api.drawing import figure
 from jdrl_gui.api.improving import improve
 from jdrl_gui.api.loading import load
 from jdrl_gui.api.reviewing import review
-from jdrl_gui.api.running import frontier, make_env, resume, solve, train, versus
+from jdrl_gui.api.running import frontier, make_env, refine, resume, solve, train, versus
 
 __all__ = [
     "Checkpoint",
@@ -14,6 +14,7 @@ __all__ = [
     "improve",
     "load",
     "make_env",
+    "refine",
     "resume",
     "review",
     "solve",

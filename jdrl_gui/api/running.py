@@ -23,7 +23,7 @@ from jdrl_gui.runs.settings import merged, read_config
 from jdrl_gui.runs.setup import NothingToLearn
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.training import Training, resume_training
-from jdrl_gui.runs.variants import carried, env_alone, versus_request
+from jdrl_gui.runs.variants import carried, env_alone, for_refining, versus_request
 
 if TYPE_CHECKING:
     import gymnasium
@@ -180,6 +180,33 @@ def resume(
     if training.note:
         warnings.warn(training.note, stacklevel=2)
     return Checkpoint(training.last_good) if training.complete else to_the_end(training)
+
+
+def refine(
+    source: Checkpoint | str | Path,
+    *,
+    out: str | Path | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    coupling: str | None = None,
+    processes: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    trust: bool = False,
+) -> Checkpoint:
+    """Freeze a policy, fit only its joint distribution, and return the last checkpoint.
+
+    Args:
+        source: A `Checkpoint` with discrete actions, or a checkpoint or run that `load` takes.
+        steps: Of all branches together.
+        settings: Refine's own, as `jdrl list refine` shows them.
+        trust: As for `load`. The other arguments are as for `train`.
+    """
+    checkpoint = source if isinstance(source, Checkpoint) else load(source, trust=trust)
+    request = {"steps": steps, "seed": seed, "coupling": coupling, "processes": processes}
+    setup = for_refining(checkpoint._snapshot, request | {"settings": settings})
+    if out is not None:
+        warn_of_lacks(setup)
+    return to_the_end(Training(setup, None if out is None else Path(out)))
 
 
 def to_the_end(training: Training) -> Checkpoint:

@@ -3,7 +3,7 @@
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -13,9 +13,12 @@ from jdrl_gui.base.errors import Exited, JdrlError, blame
 from jdrl_gui.base.version import __version__
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.cli import deploying, evaluating, figures, improving, options, reviewing
-from jdrl_gui.cli.opening import announce
-from jdrl_gui.cli.options import with_run_options
+from jdrl_gui.cli.opening import announce, opened
+from jdrl_gui.cli.options import with_run_options, with_source
 from jdrl_gui.cli.output import command_output, remark, result, stop_showing_life
+
+if TYPE_CHECKING:
+    from jdrl_gui.runs.opening import Source
 
 
 class _Command(TyperCommand):
@@ -136,6 +139,32 @@ def resume(
         remark(f"The run finished at step {step:,}. To go on, give a larger --steps.")
     else:
         train_with_progress(training, until)
+
+
+@command()
+@with_source
+def refine(
+    source: "Source",
+    out: Annotated[Path, Option(metavar="RUN", help="A new or empty folder for the run.")],
+    steps: Annotated[int | None, Option(metavar="N", help="Steps, of all branches together.")] = None,
+    seed: Annotated[int | None, Option(metavar="S", help="The seed, 0 by default.")] = None,
+    coupling: Annotated[
+        str | None, Option(metavar="C", help="Another coupling than the checkpoint's.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting of refine's.")
+    ] = None,
+    until: options.Until = None,
+) -> None:
+    """Freeze a policy, and fit only its joint distribution, to paired rollouts."""
+    from jdrl_gui.cli.progress import train_with_progress
+    from jdrl_gui.runs.training import Training
+    from jdrl_gui.runs.variants import for_refining
+
+    flags = {"steps": steps, "seed": seed, "coupling": coupling, "settings": settings}
+    request = options.run_request(flags | {"processes": source.request.get("processes")})
+    snapshot = opened(source)
+    train_with_progress(Training(for_refining(snapshot, request, source.folder), out), until)
 
 
 @command()

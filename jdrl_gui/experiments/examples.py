@@ -21,6 +21,7 @@ from jdrl_gui.runs.settings import read_toml
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, EXAMPLES, SUFFIX
 from jdrl_gui.runs.training import Training, completed, resume_training
+from jdrl_gui.runs.variants import for_refining
 
 RECIPES: dict[str, dict[str, Any]] = {
     "windy-gridworld": {"env": "windy-gridworld", "agent": "jipe"},
@@ -80,6 +81,7 @@ RECIPES: dict[str, dict[str, Any]] = {
 }
 
 REVIEWED = {"shortcut"}
+REFINED = {"pong", "pong-pixels"}
 
 # Changes with which a finished run goes on, as in `jdrl resume`.
 SECOND_STAGES: dict[str, dict[str, Any]] = {
@@ -97,6 +99,10 @@ SECOND_STAGES: dict[str, dict[str, Any]] = {
 
 
 def make(name: str) -> Snapshot:
+    return completed(for_refining(trained(name), {})) if name in REFINED else trained(name)
+
+
+def trained(name: str) -> Snapshot:
     if name not in SECOND_STAGES:
         tables = Inputs({path.name: path.read_bytes() for path in EXAMPLES.glob("*.csv")})
         made = completed(prepare(RECIPES[name], tables))

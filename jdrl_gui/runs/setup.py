@@ -13,6 +13,7 @@ from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.base.options import Options
 from jdrl_gui.envs.gym.user_modules import is_object, lack
+from jdrl_gui.envs.playing import Episode
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.registry import ENVS, EnvKind, find_env
 from jdrl_gui.envs.simulator import Simulator
@@ -50,6 +51,8 @@ class Setup:
     is_for_critic: bool = False
     """Whether `for_critic` made it. Its `problem` then overrides its settings."""
     lineage: Lineage = field(default_factory=Lineage)
+    episode: Episode | None = None
+    """One of its fixed policy's, for a new run to store in place of one that it would play."""
 
     @property
     def simulator(self) -> Simulator:

@@ -81,7 +81,7 @@ class Training:
         self._agent = setup.new_agent(Budget(settings.steps, settings.seed, settings.device))
         self._first_step = resumed.snapshot.step if resumed else 0
         self._rows: dict[int, dict[str, float]] = {}
-        self._episode: Episode | None = None
+        self._episode = setup.episode
         self._autosave_due = self._autosave_cheap = self._advanced_at = time.monotonic()
         self._seconds, self._reported_at, self._stopping = 0.0, -math.inf, False
         self._wait = Wait()

@@ -1,4 +1,4 @@
-"""Runs that differ from a finished one and need no training: by coupling, risk or rivals."""
+"""Runs that are made from a finished one: by coupling, risk or rivals, or to refine it."""
 
 import itertools
 import re
@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from jdrl_gui.agents.agent import Problem
+from jdrl_gui.agents.registry import REFINE
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.envs.playing import Episode
 from jdrl_gui.runs.checkpoint import encode_checkpoint
 from jdrl_gui.runs.evaluating import evaluated, require_finite_returns, with_episode
 from jdrl_gui.runs.inputs import Inputs
@@ -70,14 +72,40 @@ def recoupled(
 
 
 def _replanned(snapshot: Snapshot, setup: Setup) -> Snapshot:
-    episode, env = snapshot.episode, setup.simulator
-    if env.table:  # whose states may hold another clock
-        played = {"actions": episode.actions, "rewards": episode.rewards}
-        episode = replace(
-            episode, states=env.codec.unpack(snapshot.simulator.codec.pack(episode.states) | played)
-        )
     setup = replace(setup, lineage=snapshot.setup.lineage)
-    return with_episode(setup, episode, snapshot.bookmarks, snapshot.step)
+    return with_episode(setup, _episode_for(snapshot, setup), snapshot.bookmarks, snapshot.step)
+
+
+def _episode_for(snapshot: Snapshot, setup: Setup) -> Episode:
+    episode, env = snapshot.episode, setup.simulator
+    if not env.table:  # whose states may hold another clock
+        return episode
+    played = {"actions": episode.actions, "rewards": episode.rewards}
+    states = env.codec.unpack(snapshot.simulator.codec.pack(episode.states) | played)
+    return replace(episode, states=states)
+
+
+def for_refining(
+    snapshot: Snapshot, request: Mapping[str, Any], folder: Path | None = None
+) -> Setup:
+    """A run of Refine on its policy, with its stored episode. `folder` is its own run's.
+
+    `request` may give the steps, the seed, the coupling, the processes and Refine's settings.
+    """
+    setup = snapshot.setup
+    if setup.problem.branches:
+        raise JdrlError(
+            "Refine is for one policy, and this run compares several. Give one of them."
+        )
+    if snapshot.policy.missing:
+        raise JdrlError(snapshot.policy.missing)
+    policy, inputs = policy_of(snapshot, _name_of(folder))
+    if snapshot.problem.memory.schedule:  # "optimal" would be planned anew, as another policy
+        policy = carried(snapshot, inputs)
+    own = {"agent": REFINE.name, "policy": policy, "likeliest": setup.request.get("likeliest")}
+    kept = _env_of(setup) | {"horizon": None}
+    refining = prepare(merged(kept, request, own), Inputs(inputs, from_disk=False))
+    return replace(refining, episode=_episode_for(snapshot, refining))
 
 
 def for_review(snapshot: Snapshot, gamma: float | None = None) -> Snapshot:

@@ -76,6 +76,9 @@ class Commands:
         self.step = add(run, "Step", "F10", "Do one iteration, or a few steps, and pause", "step")
         self.stop = add(run, "Stop", "Shift+F5", "End the run, and save it", "stop")
         self.go_on = add(run, "Go on", "Ctrl+F5", "Train on from the run on screen", "onward")
+        self.refine = add(
+            run, "Refine", "Ctrl+Shift+F5", "Freeze this policy, and fit only its distribution"
+        )
 
         self.copy_settings = add(
             run,
@@ -326,7 +329,14 @@ class Commands:
         for action in (self.train, self.step):
             action.setEnabled(not only_stops)
         self.stop.setEnabled(active or only_stops)
-        for action in (self.new, self.open_mdp, self.open_policy, self.go_on, self.copy_settings):
+        for action in (
+            self.new,
+            self.open_mdp,
+            self.open_policy,
+            self.go_on,
+            self.refine,
+            self.copy_settings,
+        ):
             action.setEnabled(not (active or only_stops))
 
     def show_pointer(self, has_run: bool, playing: bool) -> None:

@@ -27,6 +27,7 @@ from jdrl_gui.ui.controllers.improving import Improving
 from jdrl_gui.ui.controllers.opening import Opening
 from jdrl_gui.ui.controllers.presenting import Presenting
 from jdrl_gui.ui.controllers.questioning import Questioning
+from jdrl_gui.ui.controllers.refining import Refining
 from jdrl_gui.ui.controllers.resuming import Resuming
 from jdrl_gui.ui.controllers.reviewing import Reviewer
 from jdrl_gui.ui.controllers.run_list import RunList
@@ -86,6 +87,7 @@ class Window(QMainWindow):
         self.exporting = Exporting(parts, self.views, self.workspaces)
         self.opening = Opening(parts, self.sidebar.form, self.comparing)
         self.resuming = Resuming(parts, self.banner)
+        self.refining = Refining(parts, self._watch_training)
         self.seeds = Seeds(self.session, partial(self.open, adopt=False), self)
         self._closing = Closing(self.session, self.seeds, self.pointer.answers.service, self)
         uses = {
@@ -124,14 +126,14 @@ class Window(QMainWindow):
                 self.session.training.train(setup, fresh_run_folder(setup.settings), paused)
                 if paused:
                     self.session.training.step()
-            if (
-                self.arranging.workspace in ("explore", "review")
-                and setup.kind.trains
-                and not paused
-            ):
-                self.arranging.turn_to("train")
+            if setup.kind.trains and not paused:
+                self._watch_training()
         except JdrlError as error:
             self.session.run.failed.emit(str(error))
+
+    def _watch_training(self) -> None:
+        if self.arranging.workspace in ("explore", "review"):
+            self.arranging.turn_to("train")
 
     def open(self, location: str | Path, adopt: bool = True, trust: bool = False) -> None:
         """A checkpoint, a run, or an MDP to solve. With `adopt`, the form takes its settings."""

@@ -30,6 +30,7 @@ pytestmark = pytest.mark.usefixtures("few_evaluations")
 ROOT = Path(__file__).parents[2]
 SMALL = {"width": 8, "batch_size": 8, "environments": 2, "averaging_share": 0.7}
 WRAPPING = SMALL | {"replay_size": 100, "exploration_hold": 3}
+REFINING = {"width": 8, "batch_size": 9, "replay_size": 200, "rollout_steps": 6}
 TRACES = {"lambda": 0.5, "lambda_bar": 0.5, "runs": 2}
 SHORT_GAMES = {"max_episode_steps": 25}
 
@@ -51,6 +52,10 @@ CASES = {
     "evaluating": case("windy-gridworld", "joint-gmm", 200, SMALL, policy="uniform"),
     "particles": case("FrozenLake-v1", "joint-particles", 200, SMALL, coupling="first-step"),
     "c51": case("CartPole-v1", "c51", 300, WRAPPING),
+    "refine": case("gusty-cartpole", "refine", 600, REFINING, policy="example:cartpole"),
+    "refine-pong": case(
+        "pong-objects", "refine", 300, REFINING, policy="uniform", env_args=SHORT_GAMES
+    ),
     "joint-dvtd": case("windy-gridworld", "joint-dvtd", 5000),
     "td": case("bandit", "td", 5000, {"lambda": 0.5}),
     "dvtd": case("tamar-chain", "dvtd", 5000, TRACES),

@@ -80,3 +80,16 @@ def test_a_sweep_opens_as_a_comparison(launch, jdrl):
     assert user.focus.comparison.label == "alpha 0.05"
     labels = [each.label for each in user.focus.comparison.sweep.groups]
     assert (len(labels), "joint-dvtd, wind 0.1, alpha 0.2 (2 seeds)" in labels) == (4, True)
+
+
+def test_refine_trains_a_new_run_on_the_policy_on_screen(launch):
+    user = launch("example:cartpole")
+    before = user.focus.snapshot
+    user.press(user.commands.refine)
+    user.wait(lambda: user.focus.snapshot.setup.kind.name == "refine" and user.focus.snapshot.step)
+    user.press(user.commands.stop)
+    user.wait(lambda: "Saved in" in user.news)
+    [folder] = recent_runs(5)
+    refined, states = jdrl_gui.load(folder)._snapshot, before.episode.states
+    assert_array_equal(refined.episode.states, states)
+    assert_array_equal(refined.policy.probabilities(states), before.policy.probabilities(states))

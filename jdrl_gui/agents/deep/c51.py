@@ -1,6 +1,7 @@
 """C51 (Bellemare, Dabney and Munos, 2017): each action's return as a histogram over atoms."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,6 +31,10 @@ _UPDATES_TO_CATCH_UP, _UPDATES_BETWEEN_LOOKS, _ROUNDS_TO_CATCH_UP = 2500, 100, 2
 class NetworkHistograms(CategoricalModel):
     network: StoredNetwork
     is_catching_up: bool
+
+    @property
+    def features(self) -> Callable[[Array], Array]:
+        return self.network.hidden_units
 
     def probabilities(self, states: Array) -> Array:
         shape = len(states), len(self.problem.entries), len(self.atoms)

@@ -1,6 +1,6 @@
 """What joint heads share: means first, correlation vectors last, and their units."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, TypeVar
 
@@ -29,6 +29,10 @@ class JointModel(Model):
     centre: float
     scale: float
     bounds: Bounds
+
+    @property
+    def features(self) -> Callable[[Array], Array]:
+        return self.network.hidden_units
 
     def means(self, states: Array) -> Array:
         return self.centre + self.scale * self.network(states, self.head.actions)

@@ -63,6 +63,21 @@ def initial_weights(
     return weights
 
 
+def hidden_layers(weights: Arrays, first_product: Array) -> list[Array]:
+    """Each one's units, from the inputs times the first matrix. That product is overwritten."""
+    layers: list[Array] = []
+    while (weight := weights.get(f"{(layer := len(layers))}.weight")) is not None:
+        hidden = layers[-1] @ weight if layer else first_product
+        hidden += weights[f"{layer}.bias"]
+        width = hidden.shape[1]
+        hidden -= hidden.sum(1, keepdims=True) / width
+        hidden /= np.sqrt(np.vecdot(hidden, hidden) / width + VARIANCE_FLOOR)[:, None]
+        hidden *= weights[f"{layer}.gain"]
+        hidden += weights[f"{layer}.shift"]
+        layers.append(np.maximum(hidden, 0, out=hidden))
+    return layers
+
+
 class StoredNetwork:
     """Read from a checkpoint. It needs torch, which is slow to import, only for the Nature CNN."""
 
@@ -75,33 +90,34 @@ class StoredNetwork:
 
     def __call__(self, states: Array, columns: int | None = None) -> Array:
         """[batch, outputs], or only the first `columns` of them."""
-        weights, count = self._weights, 1
-        if self._env.space.has_images:  # a few at a time, which bounds the memory taken
-            count = -(-len(states) // IMAGES_AT_ONCE) or 1
+        weights = self._weights
         with np.errstate(over="ignore", invalid="ignore"):  # callers refuse what is not finite
-            seen = map(self._env.observe, np.array_split(states, count) if count > 1 else [states])
-            parts = [self.features(standardising.standardised(x, self._units)) for x in seen]
-            hidden = np.concatenate(parts) if count > 1 else parts[0]
+            hidden = self._in_parts(self.features, states)
             output = hidden @ weights["head.weight"][:, :columns] + weights["head.bias"][:columns]
         return np.asarray(output, dtype=np.float64)
 
     def features(self, observations: Array) -> Array:
         """[batch, width]: what the head is given, for observations as the replay holds them."""
-        weights, hidden, layer = self._weights, observations, 0
-        while (weight := weights.get(f"{layer}.weight")) is not None:
-            if hidden.ndim > 2:
-                hidden = self._image_product()(hidden)
-            else:
-                hidden = hidden @ weight if hidden.ndim > 1 else weight[hidden]
-            hidden += weights[f"{layer}.bias"]
-            width = hidden.shape[1]
-            hidden -= hidden.sum(1, keepdims=True) / width
-            hidden /= np.sqrt(np.vecdot(hidden, hidden) / width + VARIANCE_FLOOR)[:, None]
-            hidden *= weights[f"{layer}.gain"]
-            hidden += weights[f"{layer}.shift"]
-            np.maximum(hidden, 0, out=hidden)
-            layer += 1
-        return hidden
+        return self._layers(observations)[-1]
+
+    def hidden_units(self, states: Array) -> Array:
+        """float32 [batch, units]: the `features`, or for images those of every dense layer."""
+        first = 0 if self._env.space.has_images else -1
+        with np.errstate(over="ignore", invalid="ignore"):
+            return self._in_parts(lambda seen: np.hstack(self._layers(seen)[first:]), states)
+
+    def _in_parts(self, function: Callable[[Array], Array], states: Array) -> Array:
+        """Of the observations. Images go a few at a time, which bounds the memory taken."""
+        count = -(-len(states) // IMAGES_AT_ONCE) if self._env.space.has_images else 1
+        seen = map(self._env.observe, np.array_split(states, count) if count > 1 else [states])
+        parts = [function(standardising.standardised(x, self._units)) for x in seen]
+        return np.concatenate(parts) if count > 1 else parts[0]
+
+    def _layers(self, seen: Array) -> list[Array]:
+        if seen.ndim > 2:
+            return hidden_layers(self._weights, self._image_product()(seen))
+        first = self._weights["0.weight"]
+        return hidden_layers(self._weights, seen @ first if seen.ndim > 1 else first[seen])
 
     def _image_product(self) -> Callable[[Array], Array]:
         """Through the convolutions and the first layer's matrix."""

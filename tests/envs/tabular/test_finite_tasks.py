@@ -104,7 +104,7 @@ def test_a_time_limit_does_not_end_an_unlimited_return(agent, actions):
         "gamma": 0.9,
         "horizon": "unlimited",
         "env_args": {"time_limit": 5},
-        "steps": 8000 if RUN_KINDS[agent].controls else 100_000,
+        "steps": 8000 if RUN_KINDS[agent].is_deep else 100_000,
     } | ({"steps": 500} if agent == "improve" else {})
     checkpoint = jdrl_gui.train("loop.csv", agent, **run)
     assert_allclose(checkpoint.law().mean, 10, rtol=0.01)

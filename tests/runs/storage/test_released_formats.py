@@ -18,7 +18,7 @@ from jdrl_gui.runs.training import Training, resume_training
 from tests.oracles import DATA
 
 FORMAT_1 = DATA / "format-1"
-NEWER = {"improve", "joint-particles", "monte-carlo", "versus"}
+NEWER = {"improve", "joint-particles", "monte-carlo", "refine", "versus"}
 LAWS = json.loads((FORMAT_1 / "laws.json").read_text())
 
 

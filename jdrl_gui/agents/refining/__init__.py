@@ -1,0 +1,1 @@
+"""Refine: fits a frozen policy's joint return distribution to paired rollouts."""
