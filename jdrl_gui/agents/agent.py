@@ -188,10 +188,10 @@ class Model(ABC):
         if self.problem.policy:
             return self.problem.policy
         greedy = Policy.from_rule(self.greedy, len(self.problem.entries))
-        return replace(greedy, features=self.features)
+        return replace(greedy, hidden_units=self.hidden_units)
 
     @property
-    def features(self) -> Callable[[Array], Array] | None:
+    def hidden_units(self) -> Callable[[Array], Array] | None:
         """As a `Policy` has them."""
         return None
 

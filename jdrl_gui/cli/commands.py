@@ -146,7 +146,9 @@ def resume(
 def refine(
     source: "Source",
     out: Annotated[Path, Option(metavar="RUN", help="A new or empty folder for the run.")],
-    steps: Annotated[int | None, Option(metavar="N", help="Steps, of all branches together.")] = None,
+    steps: Annotated[
+        int | None, Option(metavar="N", help="Steps, of all branches together.")
+    ] = None,
     seed: Annotated[int | None, Option(metavar="S", help="The seed, 0 by default.")] = None,
     coupling: Annotated[
         str | None, Option(metavar="C", help="Another coupling than the checkpoint's.")

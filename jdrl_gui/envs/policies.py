@@ -110,8 +110,8 @@ class Policy:
     """Stable-Baselines3's method of that name, on raw observations, if the policy is imported."""
     greedy: "Callable[[], Policy] | None" = field(default=None, compare=False)
     """Gives its `likeliest` variant, if that is not simply the most probable action."""
-    features: Callable[[Array], Array] | None = field(default=None, compare=False)
-    """float32 [batch, units]: its hidden units at some states, if it is a network of jdrl's."""
+    hidden_units: Callable[[Array], Array] | None = field(default=None, compare=False)
+    """float32 [batch, units] at some states, if it is a network of jdrl's."""
 
     def act(self, states: Array, uniforms: Array) -> Array:
         if self.vectors:
@@ -127,7 +127,13 @@ class Policy:
     def for_playing(self) -> Self:
         """Without its critics, which a worker process does not need."""
         return replace(
-            self, critic=None, action_values=None, trained=None, predict=None, greedy=None, features=None
+            self,
+            critic=None,
+            action_values=None,
+            trained=None,
+            predict=None,
+            greedy=None,
+            hidden_units=None,
         )
 
     def likeliest(self) -> "Policy":

@@ -33,7 +33,7 @@ class NetworkHistograms(CategoricalModel):
     is_catching_up: bool
 
     @property
-    def features(self) -> Callable[[Array], Array]:
+    def hidden_units(self) -> Callable[[Array], Array]:
         return self.network.hidden_units
 
     def probabilities(self, states: Array) -> Array:

@@ -31,7 +31,7 @@ class JointModel(Model):
     bounds: Bounds
 
     @property
-    def features(self) -> Callable[[Array], Array]:
+    def hidden_units(self) -> Callable[[Array], Array]:
         return self.network.hidden_units
 
     def means(self, states: Array) -> Array:

@@ -164,7 +164,7 @@ class Refine(Agent):
 
         settings, length = self.settings, self._rollout_steps
         # Few enough that each plays on for ten times as long as its branches.
-        usual = int(np.clip(self.total_steps // (10 * length * settings.most_branches), 2, 32))
+        usual = int(np.clip(self.total_steps // (10 * length * settings.most_branches), 8, 32))
         forking = settings.fork_rate, settings.most_branches, length
         play_rng, self._rng = (np.random.default_rng([seed, each]) for each in (3, 5))
         self._branches = Branches(self.problem, settings.environments or usual, *forking, play_rng)

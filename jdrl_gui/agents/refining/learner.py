@@ -14,6 +14,7 @@ from jdrl_gui.agents.deep.learner import NOT_FINITE
 from jdrl_gui.agents.deep.networks import initial_weights
 from jdrl_gui.agents.refining.losses import (
     correlation_loss,
+    mean_loss,
     precision_weights,
     quantile_loss,
     tie_loss,
@@ -104,8 +105,10 @@ class Learner:
     def _state_loss(self, outputs: Tensor, actions: Array, targets: Tensor) -> Tensor:
         """Every state on every branch teaches the return of the policy's own action."""
         particles = outputs[:, 0]
-        loss = _mean(quantile_loss(particles, targets), precision_weights(particles))
+        weights = precision_weights(particles)
+        loss = _mean(quantile_loss(particles, targets), weights)
         self.loss_sums[0] += loss.item() * self.units[1], 1
+        loss = loss + _mean(mean_loss(particles, targets), weights)
         if self._problem.policy and self._problem.policy.deterministic:
             offsets = outputs[np.arange(len(actions)), 1 + actions]  # that action should have none
             loss = loss + _OFFSET_PENALTY * _shrunk(offsets).abs().mean()
@@ -115,7 +118,7 @@ class Learner:
         """Both are [forks, actions, K]."""
         legal, targets = targets[..., 0].isfinite(), targets.nan_to_num()
         weights = precision_weights(particles) * legal
-        loss = _mean(quantile_loss(particles, targets), weights)
+        loss = _mean(quantile_loss(particles, targets) + mean_loss(particles, targets), weights)
         a, b = torch.from_numpy(rng.permutation(self._pairs, axis=1)[:, :_PAIRS_IN_AN_UPDATE])
         if not (both := legal[:, a] & legal[:, b]).any():
             return loss

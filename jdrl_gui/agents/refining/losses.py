@@ -22,6 +22,12 @@ def quantile_loss(particles: Tensor, targets: Tensor) -> Tensor:
     return (2 * excess * (ranked - fixed) + (fixed - targets).abs()).mean(-1)
 
 
+def mean_loss(particles: Tensor, targets: Tensor) -> Tensor:
+    """[...]: quantiles alone would leave out of the mean whatever is rarer than 1 / K."""
+    error = particles.mean(-1) - targets.mean(-1)
+    return error.square() / (2 * particles.detach().std(-1) + 1)
+
+
 def precision_weights(particles: Tensor) -> Tensor:
     """[...]: more where the SD is small, since an error is judged beside the state's own SD."""
     return (particles.detach().std(-1) + _LEAST_SD).rsqrt()

@@ -25,7 +25,7 @@ def network_inputs(problem: Problem, units: Arrays, states: Array) -> Array:
     They include the hidden units of the policy's own network, if it has one. Those stand in for
     an image, so that no convolution is trained. `units` standardise the observations.
     """
-    env, features = problem.simulator, problem.policy and problem.policy.features
+    env, features = problem.simulator, problem.policy and problem.policy.hidden_units
     if env.space.has_images and features:
         return features(states)
     seen = standardising.standardised(env.observe(states), units)

@@ -47,7 +47,7 @@ class RefineSettings(Options):
         None,
         ge=1,
         le=4096,
-        description="Episodes played at once. If not set: from 2 to 32, by the length of the run.",
+        description="Episodes played at once. If not set: from 8 to 32, by the length of the run.",
     )
     fork_rate: float = Field(
         0.25, gt=0, le=1, description="The probability that an episode forks at a step."
