@@ -70,7 +70,7 @@ def rally(rollouts: int = 100) -> Result:
         way = f"The ball is going {'right' if speed > 0 else 'left'}." if speed else "The serve."
         plots += [
             replace(frame(focus, canvas), title=f"{name.capitalize()}, @{step}", note=way),
-            replace(correlation(plain, canvas), title="Learned", note="Joint-GMM."),
+            replace(correlation(plain, canvas), title="Learned", note="Refined particles."),
             replace(correlation(plain, canvas, sampled.correlation), title="Sampled", note=note),
         ]
         findings.append(f"{name.capitalize()} (@{step}). Learned: {_summary(focus.law)}")
