@@ -85,7 +85,7 @@ def test_a_sweep_opens_as_a_comparison(launch, jdrl):
 def test_refine_trains_a_new_run_on_the_policy_on_screen(launch):
     user = launch("example:cartpole")
     before = user.focus.snapshot
-    user.press(user.commands.refine)
+    user.commands.refine.trigger()
     user.wait(lambda: user.focus.snapshot.setup.kind.name == "refine" and user.focus.snapshot.step)
     user.press(user.commands.stop)
     user.wait(lambda: "Saved in" in user.news)

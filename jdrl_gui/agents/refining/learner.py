@@ -30,6 +30,7 @@ LOSSES = "marginal_loss", "gap_loss"
 _PAIRS_IN_AN_UPDATE = 8
 _STATES_FOR_UNITS = 4000
 _OFFSET_PENALTY = 0.1
+_SLICED_WEIGHT = 20.0
 
 
 class Learner:
@@ -119,6 +120,11 @@ class Learner:
         legal, targets = targets[..., 0].isfinite(), targets.nan_to_num()
         weights = precision_weights(particles) * legal
         loss = _mean(quantile_loss(particles, targets) + mean_loss(particles, targets), weights)
+        if slices := self._settings.slices:
+            drawn = torch.from_numpy(rng.standard_normal((slices, legal.shape[1]), np.float32))
+            directions = torch.nn.functional.normalize(drawn * legal[:, None], dim=-1)
+            sliced = quantile_loss(directions @ particles, directions @ targets).mean(1)
+            loss = loss + _SLICED_WEIGHT * _mean(sliced, weights.sum(1) / legal.sum(1))
         a, b = torch.from_numpy(rng.permutation(self._pairs, axis=1)[:, :_PAIRS_IN_AN_UPDATE])
         if not (both := legal[:, a] & legal[:, b]).any():
             return loss

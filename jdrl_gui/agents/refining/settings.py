@@ -37,6 +37,13 @@ class RefineSettings(Options):
         description="How long a fork's branches are played before they bootstrap. If not set: "
         "until the discount is 0.05, and at most 300.",
     )
+    slices: int = Field(
+        6,
+        ge=0,
+        le=64,
+        description="Random directions along which the joint distribution is also fitted. They "
+        "keep particles from sticking in a wrong pairing.",
+    )
     correlation_weight: float = Field(
         0.1, ge=0, le=1000, description="The weight of the correlations against the shapes."
     )

@@ -92,7 +92,7 @@ def test_the_quantile_loss_has_the_gradient_of_the_pinball_loss():
 def test_it_learns_the_exact_distribution_of_a_small_mdp():
     Path("coins.csv").write_text(COINS)
     exact = jdrl_gui.train("coins.csv", "jipe", gamma=0.9)
-    settings = {"width": 32, "layers": 1, "batch_size": 192, "steps_per_update": 100}
+    settings = {"width": 32, "layers": 1, "batch_size": 120, "steps_per_update": 100}
     settings |= {"particles": 32, "environments": 64, "fork_rate": 1, "learning_rate": 0.01}
     law = jdrl_gui.refine(exact, steps=50_000, settings=settings).law("start")
     true = exact.law("start")
