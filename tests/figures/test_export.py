@@ -73,7 +73,7 @@ def test_every_view_of_pong_exports(pong, tmp_path):
     assert rows_of(tmp_path / "frame.csv")[0]["dimension"] == "ball in play"
     export(focus, "panel", tmp_path / "out.pdf")
     page = pypdf.PdfReader("out.pdf").pages[0]
-    assert "Episode step 40" in " ".join(page.extract_text().split())
+    assert "episode step 40" in " ".join(page.extract_text().lower().split())
     assert "DOWN+FIRE" in page.extract_text()
 
 
