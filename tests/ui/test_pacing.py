@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 
 import jdrl_gui
 from jdrl_gui.runs.storage.locations import saved_steps
+from jdrl_gui.ui.state.redraws import interval
 from jdrl_gui.ui.workers import pacing
 from jdrl_gui.ui.workers.pacing import Pace
 
@@ -146,3 +147,11 @@ def test_the_timelines_arrows_and_its_marks_reach_every_saved_step(launch, tmp_p
     user.key(Qt.Key.Key_Left)
     at(steps[-2])
     assert_array_equal(user.focus.state, state)
+
+
+@pytest.mark.parametrize(
+    ("cpu_seconds", "cores", "pictures"),
+    [(0, 2, 60), (0.008, 2, 25), (0.008, 16, 60), (0.5, 2, 15)],
+)
+def test_a_moving_pointer_leaves_most_of_the_cores_to_training(cpu_seconds, cores, pictures):
+    assert 1 / interval(60, cpu_seconds, cores) == pytest.approx(pictures)

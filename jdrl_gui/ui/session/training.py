@@ -164,4 +164,6 @@ class TrainingControl(QObject):
     def _animate(self, running: bool) -> None:
         """A finite environment stays on one state, whose distribution is watched as it forms."""
         moving = self.trainer and self.trainer.setup.simulator.table is None
+        is_slow = self.trainer and self.trainer.setup.simulator.slow
+        self._pointer.redraws.is_sparing = running and bool(is_slow)
         self._pointer.playback.set_playing(running and bool(moving), sparingly=True)

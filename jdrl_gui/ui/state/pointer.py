@@ -22,6 +22,7 @@ from jdrl_gui.ui.state.carrying import carried_pair, carried_state
 from jdrl_gui.ui.state.cursor import Cursor, Target, episode_step
 from jdrl_gui.ui.state.explainer import Explainer, Replayer
 from jdrl_gui.ui.state.playback import Playback
+from jdrl_gui.ui.state.redraws import Redraws
 from jdrl_gui.ui.state.review_choice import (
     REVIEW_VIEWS,
     ChosenEpisode,
@@ -53,7 +54,7 @@ class Pointer(QObject):
         self.stirred_at = -math.inf
         """When the hand last moved over a view of the states."""
         self._refresh = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
-        self._published_at = -math.inf
+        self.redraws = Redraws()
         self._refresh.timeout.connect(self._publish)
         self.viewpoint = Viewpoint(lambda: self.focus, self._redraw_soon)
         self.cursor = Cursor(lambda: self.focus, self._redraw_soon, self.viewpoint)
@@ -250,8 +251,8 @@ class Pointer(QObject):
     def _redraw_soon(self) -> None:
         """At once, unless the screen has yet to show the last focus."""
         if not self._refresh.isActive():
-            due = self._published_at + 1 / (self._screen().refreshRate() or 60)
-            self._refresh.start(math.ceil(1000 * max(due - time.monotonic(), 0)))
+            wait = self.redraws.seconds_to_wait(self._screen().refreshRate() or 60)
+            self._refresh.start(math.ceil(1000 * wait))
 
     @property
     def pending(self) -> bool:
@@ -260,7 +261,7 @@ class Pointer(QObject):
 
     def _publish(self) -> None:
         self._refresh.stop()
-        self._published_at = time.monotonic()
+        self.redraws.note_drawing()
         if self.newest is None:
             return
         viewpoint, answers, started = self.viewpoint, self.answers, time.thread_time()
