@@ -126,7 +126,7 @@ def test_a_bar_of_rollouts_is_as_tall_as_the_stem_that_it_samples():
         lines[2].y,
     )  # the first action's: 20% and 80%, beside the other's 90%
     assert_allclose(np.unique(bars)[1:], np.unique(stems[stems > 0]), atol=0.03)
-    assert_allclose(np.unique(stems[stems > 0]), [0.2 / 0.9, 0.8 / 0.9], atol=0.02)
+    assert_allclose(np.unique(stems[stems > 0]), [0.2, 0.8])
 
 
 def test_a_narrow_risk_table_drops_columns_and_keeps_the_mean_and_cvar(gridworld):

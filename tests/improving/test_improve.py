@@ -180,3 +180,11 @@ def test_what_cannot_be_improved_is_refused(jdrl, flags, cause):
     code, _, errors = jdrl("improve", *flags, "--out", "run")
     assert (code, Path("run").exists()) == (2, False)
     assert cause in " ".join(errors.split())
+
+
+def test_a_sweep_improves_on_each_seed(jdrl, forks):
+    grid = 'env = "forks.csv"\nagent = "improve"\npolicy = "left.csv"\nsteps = 1\nseeds = 2\n'
+    Path("grid.toml").write_text(grid)
+    assert jdrl("sweep", "grid.toml", "--out", "sweep", "--workers", 1)[0] == 0
+    runs = [jdrl_gui.load(each.parent) for each in Path("sweep").glob("*/checkpoints")]
+    assert sorted((x.settings["seed"], x.improvement["finished"]) for x in runs) == [(0, 1), (1, 1)]

@@ -283,7 +283,8 @@ def test_a_figure_of_several_views_keeps_the_pair_in_each(focus, compared, view)
 
     names = ("frame", "surface", "marginals", "correlation", "gap")
     rival = replace(
-        Focus.at(compared.comparison.snapshot, actions=focus.pair), framing=focus.framing
+        Focus.at(compared.comparison.snapshot, actions=focus.pair, show="learned"),
+        framing=focus.framing,
     )
     expected = [
         plot_of(name, each)

@@ -44,7 +44,7 @@ def test_every_view_leaves_out_what_a_state_lacks(agent, jdrl):
         code, _, errors = jdrl("export", "run", *options)
         if code:  # state 1 has one action, and only the linear learners have a study
             assert f"There is no {view} view" in errors
-            assert view in ("estimates", "fixed-points", "curves") or state == "1"
+            assert view in ("estimates", "fixed-points", "curves", "history") or state == "1"
             continue
         if view in ("marginals", "cdf", "gap", "risk", "surface"):
             assert "stake3" not in Path("view.csv").read_text()
