@@ -23,7 +23,7 @@ from scipy import stats
 import jdrl_gui
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from tests.cases.lost_sales import CAPACITY, MAX_ORDER, LostSales, base_stock
+from examples.lost_sales import CAPACITY, MAX_ORDER, LostSales, base_stock
 
 PROBLEMS = {2: (4.0, 16), 3: (9.0, 23)}
 """By the lead time: the penalty, and the best base-stock level."""

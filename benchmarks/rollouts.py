@@ -32,7 +32,7 @@ import psutil
 from gymnasium import spaces
 
 import jdrl_gui
-from tests.cases.lost_sales import LostSales, base_stock
+from examples.lost_sales import LostSales, base_stock
 
 
 class Drift(gymnasium.Env):

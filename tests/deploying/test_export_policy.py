@@ -16,11 +16,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from onnx import TensorProto, helper, numpy_helper
 
 import jdrl_gui
+from examples.lost_sales import LostSales, base_stock
 from jdrl_gui.agents.deep.c51 import HistogramHead
 from jdrl_gui.api.checkpoint import Checkpoint
 from jdrl_gui.improving.corrections import MEMBERS, WIDTH, Correction
 from jdrl_gui.runs.preparing import prepare
-from tests.cases.lost_sales import LostSales, base_stock
 from tests.cases.spaces import Tabled
 
 pytestmark = [

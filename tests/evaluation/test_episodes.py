@@ -6,8 +6,8 @@ import gymnasium
 import pytest
 
 import jdrl_gui
+from examples.lost_sales import LostSales, base_stock
 from jdrl_gui.base.waiting import watched
-from tests.cases.lost_sales import LostSales, base_stock
 
 
 def test_each_seed_gives_its_episode_in_gymnasiums_own_environment(jdrl):

@@ -11,7 +11,7 @@ import jdrl_gui
 from jdrl_gui.base.waiting import Cancelled, watched
 from jdrl_gui.evaluation.rollouts import arriving_rollouts, sample
 
-SALES, DAYS = "tests.cases.lost_sales:", "tests.cases.recorded_days:"
+SALES, DAYS = "examples.lost_sales:", "tests.cases.recorded_days:"
 
 
 def posed(env, whole_episodes=False, **request):

@@ -8,15 +8,15 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jdrl_gui
+from examples.lost_sales import LostSales, base_stock
 from jdrl_gui.improving.corrections import MEMBERS, WIDTH, Correction
 from jdrl_gui.improving.outcome import gain
 from jdrl_gui.improving.settings import Objective
-from tests.cases.lost_sales import LostSales, base_stock
 from tests.exported import column, rows_of
 
 pytestmark = pytest.mark.usefixtures("brief_rounds")
 
-SALES = "tests.cases.lost_sales:"
+SALES = "examples.lost_sales:"
 FORKS = """state,action,probability,next_state,reward
 a,left,0.5,b,0
 a,left,0.5,b,2

@@ -102,7 +102,7 @@ def test_a_late_reward_is_not_dropped():
 
 
 def test_what_is_dropped_is_small_beside_the_standard_error():
-    sales = "tests.cases.lost_sales:"
+    sales = "examples.lost_sales:"
     request = {"policy": sales + "base_stock", "gamma": 0.9}
     checkpoint = jdrl_gui.train(sales + "LostSales", "monte-carlo", **request)
     stopped = checkpoint.rollouts(count=100)

@@ -8,9 +8,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import jdrl_gui
+from examples.lost_sales import LostSales, base_stock
 from jdrl_gui.analysis.deciding.traits import Region, arriving_traits
 from jdrl_gui.envs.gym.rollouts import BranchPlayer
-from tests.cases.lost_sales import LostSales, base_stock
 from tests.cases.stale_table import Faithful
 
 TABLE, DEEP = "tests.cases.stale_table:", "tests.cases.deep_faults:"
@@ -106,7 +106,7 @@ def test_training_stops_at_a_restored_branch_that_goes_wrong(monkeypatch):
 
 @pytest.mark.parametrize("coupling", ["shared", "same-state"])
 def test_branches_that_meet_share_their_tail_and_earn_the_same(monkeypatch, coupling):
-    sales = "tests.cases.lost_sales:"
+    sales = "examples.lost_sales:"
     request = {"policy": sales + "base_stock", "horizon": 120, "coupling": coupling}
     merged = jdrl_gui.train(sales + "LostSales", "monte-carlo", **request).rollouts(count=8)
     episodes = merged.sources.replay(7)
