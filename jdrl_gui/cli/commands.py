@@ -39,7 +39,7 @@ def default(
     context: typer.Context,
     version: Annotated[bool, Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """A workbench for joint distributional reinforcement learning. Alone, it opens the window."""
+    """A workbench for joint distributional RL. With no command, it opens the window."""
     if version:
         print(f"jdrl {__version__}")
         raise typer.Exit
@@ -52,15 +52,18 @@ def default(
 def app(
     request: options.Request,
     path: Annotated[str | None, Argument(metavar="[PATH]", help=options.LOCATION_HELP)] = None,
-    start: Annotated[bool, Option("--start", help="Start training at once.")] = False,
+    start: Annotated[
+        bool, Option("--start", help="Start training as soon as the window opens.")
+    ] = False,
     screenshot: Annotated[
         Path | None, Option(metavar="FILE", help="Save a picture of the window, then close it.")
     ] = None,
     after: Annotated[
-        float, Option(metavar="SECONDS", min=0, max=86400, help="The wait before the screenshot.")
+        float,
+        Option(metavar="SECONDS", min=0, max=86400, help="How long to wait before the screenshot."),
     ] = 1.0,
     workspace: Annotated[
-        str | None, Option(help="explore, train, check, decide or review.")
+        str | None, Option(help="The workspace to show: explore, train, check, decide or review.")
     ] = None,
     presentation: Annotated[
         bool, Option("--presentation", help="Use large text, for a projector.")
@@ -76,7 +79,10 @@ def app(
     critic: options.Critic = False,
     trust: options.Trust = False,
 ) -> None:
-    """Open the window. Run options say how a policy is played, or else fill in its form."""
+    """Open the window.
+
+    If PATH is a policy, the run options say how it is played. Otherwise they fill in the form.
+    """
     from jdrl_gui.ui.display import require_display
 
     require_display()
@@ -100,7 +106,7 @@ def train(
     until: options.Until = None,
     trust: options.Trust = False,
 ) -> None:
-    """Train without the window. Ctrl-C saves and stops."""
+    """Train an agent without the window. Ctrl-C saves the run and stops."""
     from jdrl_gui.cli.progress import tell_of_the_end, train_with_progress
     from jdrl_gui.runs.evaluating import evaluated
     from jdrl_gui.runs.preparing import prepare
@@ -119,15 +125,18 @@ def train(
 @with_run_options("device", "processes", "settings")
 def resume(
     request: options.Request,
-    run: Annotated[str, Argument(metavar="RUN", help="A run folder, or a lone checkpoint.")],
-    steps: Annotated[int | None, Option(metavar="TOTAL", help="A new total of steps.")] = None,
+    run: Annotated[str, Argument(metavar="RUN", help="A run folder, or a checkpoint file.")],
+    steps: Annotated[
+        int | None, Option(metavar="TOTAL", help="Train until this total number of steps.")
+    ] = None,
     out: Annotated[
-        Path | None, Option(metavar="RUN", help="A new folder. A lone checkpoint needs one.")
+        Path | None,
+        Option(metavar="RUN", help="A new folder for the run. A checkpoint file needs one."),
     ] = None,
     until: options.Until = None,
     trust: options.Trust = False,
 ) -> None:
-    """Go on with a run exactly where it left off, on any device."""
+    """Continue a run exactly where it stopped, on any device."""
     from jdrl_gui.cli.progress import train_with_progress
     from jdrl_gui.runs.training import resume_training
 
@@ -136,7 +145,7 @@ def resume(
         remark(f"Warning: {each}")
     if training.complete:
         step = training.progress.step
-        remark(f"The run finished at step {step:,}. To go on, give a larger --steps.")
+        remark(f"The run finished at step {step:,}. To continue, give a larger --steps.")
     else:
         train_with_progress(training, until)
 
@@ -147,18 +156,23 @@ def refine(
     source: "Source",
     out: Annotated[Path, Option(metavar="RUN", help="A new or empty folder for the run.")],
     steps: Annotated[
-        int | None, Option(metavar="N", help="Steps, of all branches together.")
+        int | None, Option(metavar="N", help="The number of environment steps, over all branches.")
     ] = None,
-    seed: Annotated[int | None, Option(metavar="S", help="The seed, 0 by default.")] = None,
+    seed: Annotated[
+        int | None, Option(metavar="S", help="The random seed. The default is 0.")
+    ] = None,
     coupling: Annotated[
-        str | None, Option(metavar="C", help="Another coupling than the checkpoint's.")
+        str | None, Option(metavar="C", help="Use this coupling instead of the checkpoint's.")
     ] = None,
     settings: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting of refine's.")
+        list[str] | None,
+        Option(
+            "--set", metavar="KEY=VALUE", help="Change a setting. `jdrl list refine` shows them."
+        ),
     ] = None,
     until: options.Until = None,
 ) -> None:
-    """Freeze a policy, and fit only its joint distribution, to paired rollouts."""
+    """Keep a policy fixed, and fit its joint return distribution to paired rollouts."""
     from jdrl_gui.cli.progress import train_with_progress
     from jdrl_gui.runs.training import Training
     from jdrl_gui.runs.variants import for_refining
@@ -171,18 +185,26 @@ def refine(
 
 @command()
 def sweep(
-    file: Annotated[Path, Argument(metavar="FILE.toml", help="Settings. Each list is an axis.")],
+    file: Annotated[
+        Path,
+        Argument(
+            metavar="FILE.toml",
+            help="A file of settings. Every combination of its lists is trained.",
+        ),
+    ],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the runs and the summary.")],
     workers: Annotated[
         int | None,
-        Option(metavar="N", min=1, help="Local processes. One for each core if not set."),
+        Option(
+            metavar="N", min=1, help="The number of local processes. The default is one per core."
+        ),
     ] = None,
     scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="A Dask scheduler to use instead.")
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler instead of locally.")
     ] = None,
     trust: options.Trust = False,
 ) -> None:
-    """Train a grid of settings and seeds. Run it again to finish what is left."""
+    """Train a grid of settings and seeds. Repeat the command to finish an interrupted sweep."""
     from jdrl_gui.cli.sweeping import sweep_with_progress
 
     sweep_with_progress(file, out, workers, scheduler, trust)
@@ -193,12 +215,14 @@ def sweep(
 def check_env(
     request: options.Request,
     env: Annotated[
-        str, Argument(metavar="ENV", help="An environment, a Gymnasium id or module:name.")
+        str, Argument(metavar="ENV", help="A built-in environment, a Gymnasium id or module:name.")
     ],
-    steps: Annotated[int, Option(metavar="N", min=1, help="How many steps to compare.")] = 2000,
-    seed: Annotated[int, Option(min=0, help="The seed of the episodes and actions.")] = 0,
+    steps: Annotated[
+        int, Option(metavar="N", min=1, help="The number of steps to compare.")
+    ] = 2000,
+    seed: Annotated[int, Option(min=0, help="The random seed for the episodes and actions.")] = 0,
 ) -> None:
-    """Test whether an environment can be branched faithfully, as joint agents and rollouts need."""
+    """Check that an environment's states can be restored, as joint agents and rollouts require."""
     from jdrl_gui.cli.checking import check_env
 
     result(check_env(env, request["env_args"], steps, seed))
@@ -207,7 +231,10 @@ def check_env(
 @command()
 def check_device(
     device: Annotated[
-        str, Argument(metavar="[DEVICE]", help="cuda, mps or cpu. The best GPU if not given.")
+        str,
+        Argument(
+            metavar="[DEVICE]", help="cuda, mps or cpu. The default is the best GPU available."
+        ),
     ] = "auto",
 ) -> None:
     """Train each deep agent briefly on a GPU and on the CPU, and compare results and speeds."""
@@ -235,9 +262,11 @@ command()(deploying.export_policy)
 
 @command()
 def note(
-    run: Annotated[Path, Argument(help="A run's folder, or a folder of seeds.")],
-    name: Annotated[str | None, Option(help="Its name in the window and in comparisons.")] = None,
-    text: Annotated[str | None, Option(help="A note on it.")] = None,
+    run: Annotated[Path, Argument(help="A run folder, or a folder of runs with different seeds.")],
+    name: Annotated[
+        str | None, Option(help="The name to show in the window and in comparisons.")
+    ] = None,
+    text: Annotated[str | None, Option(help="A note to keep with the run.")] = None,
 ) -> None:
     """Name or annotate a run, and print its name and its note."""
     from jdrl_gui.runs.storage.locations import expanded, runs_within, saved_steps
@@ -253,10 +282,10 @@ def note(
 
 @command()
 def reproduce(
-    name: Annotated[str, Argument(help="An experiment from `jdrl list`, or all.")],
+    name: Annotated[str, Argument(help="An experiment from `jdrl list`, or `all`.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the figures and numbers.")],
 ) -> None:
-    """Remake a table or figure of the papers, and print what was found."""
+    """Reproduce a table or figure from the papers, and print the results."""
     from jdrl_gui.reproduce.registry import reproduce as run
 
     for findings in run(name, out):
@@ -266,7 +295,7 @@ def reproduce(
 @command("list")
 def list_names(
     name: Annotated[
-        str | None, Argument(help="An environment or an agent, to list its settings.")
+        str | None, Argument(help="List the settings of this environment or agent instead.")
     ] = None,
 ) -> None:
     """List the environments, agents, examples, experiments and views."""
@@ -288,7 +317,9 @@ def doctor() -> None:
 
 
 @command()
-def desktop(remove: Annotated[bool, Option("--remove", help="Undo it.")] = False) -> None:
+def desktop(
+    remove: Annotated[bool, Option("--remove", help="Remove jdrl from the menu.")] = False,
+) -> None:
     """Add jdrl to the Linux desktop's menu, with its icon and the .jdrl file type."""
     from jdrl_gui.cli.desktop import install_desktop
 

@@ -15,63 +15,106 @@ Request = dict[str, Any]
 """The settings that a command's run options ask for."""
 
 POLICIES = (
-    "default, optimal, uniform, cvar:L, module:function, a checkpoint, an RL Zoo folder, or a "
-    ".zip, .onnx, .npy, .csv or .xlsx."
+    "default (the environment's own), optimal, uniform, cvar:L (the best for CVaR at level L), "
+    "module:function, a checkpoint, an RL Zoo folder, or a .zip, .onnx, .npy, .csv or .xlsx file."
 )
-_ENVS = "An environment from `jdrl list`, a Gymnasium id, module:name, or a .csv, .xlsx or .npz."
-_HORIZON_HELP = "Which rewards count: episode, unlimited, or a number of steps."
+_ENVS = (
+    "The environment: a name from `jdrl list`, a Gymnasium id, module:name, or an MDP in a .csv, "
+    ".xlsx or .npz file."
+)
+_HORIZON_HELP = (
+    "How far ahead the return counts rewards: episode (to the time limit), unlimited, or a "
+    "number of steps."
+)
 _LIKELIEST_HELP = (
-    "Play the policy's likeliest action, or sample one. If not set: an RL Zoo folder plays as it "
-    "is evaluated there, and any other policy samples."
+    "Play the policy's most probable action, or sample an action. By default, an RL Zoo agent "
+    "plays as the Zoo evaluates it, and any other policy samples."
 )
+_COUPLING_HELP = (
+    "Which random numbers the actions' branches have in common: shared (all of them, the "
+    "default), same-state (while the branches are in the same state) or first-step."
+)
+_STEPS_HELP = "The number of training steps. For JIPE, the maximum number of iterations."
+_PROCESSES_HELP = "The number of worker processes that step a slow environment, or 0 for none."
+_SET_HELP = "Change a setting of the agent. `jdrl list AGENT` shows them."
+_ENV_ARG_HELP = "Change a setting of the environment. `jdrl list ENV` shows them."
 # Each has a type, a flag, a name for its value, and its help.
 _RUN_OPTIONS: dict[str, tuple[Any, str, str | None, str]] = {
     "env": (str, "--env", "ENV", _ENVS),
-    "agent": (str, "--agent", "AGENT", "The algorithm."),
-    "policy": (str, "--policy", "P", f"greedy (learn to control), {POLICIES}"),
+    "agent": (str, "--agent", "AGENT", "The algorithm. `jdrl list` shows the choices."),
+    "policy": (str, "--policy", "P", f"The policy: greedy (learn a policy), {POLICIES}"),
     "likeliest": (bool, "--likeliest/--stochastic", None, _LIKELIEST_HELP),
-    "coupling": (str, "--coupling", "C", "shared (the default), same-state or first-step."),
-    "gamma": (float, "--gamma", "G", "The discount."),
+    "coupling": (str, "--coupling", "C", _COUPLING_HELP),
+    "gamma": (float, "--gamma", "G", "The discount factor."),
     "horizon": (str, "--horizon", "H", _HORIZON_HELP),
-    "steps": (int, "--steps", "N", "Steps, or the most iterations for jipe."),
-    "seed": (int, "--seed", "S", "The seed, 0 by default."),
-    "device": (str, "--device", "D", "auto, cpu, cuda or mps."),
-    "processes": (int, "--processes", "N", "Workers that step a slow environment, or 0 for none."),
-    "settings": (list[str], "--set", "KEY=VALUE", "An agent's setting."),
-    "env_args": (list[str], "--env-arg", "KEY=VALUE", "An environment's setting."),
-    "config": (Path, "--config", "FILE", "TOML settings. Flags win."),
+    "steps": (int, "--steps", "N", _STEPS_HELP),
+    "seed": (int, "--seed", "S", "The random seed. The default is 0."),
+    "device": (str, "--device", "D", "The device to train on: auto, cpu, cuda or mps."),
+    "processes": (int, "--processes", "N", _PROCESSES_HELP),
+    "settings": (list[str], "--set", "KEY=VALUE", _SET_HELP),
+    "env_args": (list[str], "--env-arg", "KEY=VALUE", _ENV_ARG_HELP),
+    "config": (Path, "--config", "FILE", "Read settings from a TOML file. Flags override it."),
 }
 _OF_A_POLICY = "env", "env_args", "likeliest", "gamma", "seed", "processes", "settings", "config"
 
 Until = Annotated[
-    int | None, Option(metavar="STEP", min=0, help="Save and stop here, to be resumed later.")
+    int | None,
+    Option(
+        metavar="STEP", min=0, help="Save and stop at this step. `jdrl resume` continues the run."
+    ),
 ]
 
-LOCATION_HELP = "A checkpoint, a run, example:NAME, an RL Zoo folder, or a policy with --env."
+LOCATION_HELP = (
+    "A checkpoint, a run folder, example:NAME, an RL Zoo folder, or a policy with --env."
+)
 Location = Annotated[str, Argument(metavar="PATH", help=LOCATION_HELP)]
 Checkpoint = Annotated[
     int | None,
-    Option(metavar="STEP", min=0, help="Which of a folder's checkpoints. If not set: the last."),
+    Option(
+        metavar="STEP",
+        min=0,
+        help="Open the folder's checkpoint at this step. The default is the last.",
+    ),
 ]
 State = Annotated[
     str | None,
     Option(
-        help="A name, a number, comma-separated values, or @N for a step of the stored episode."
+        help="The state: a name, a number, comma-separated values, or @N for step N of the stored "
+        "episode. The default is that episode's first state."
     ),
 ]
-Rollouts = Annotated[int | None, Option(metavar="N", help="Check against N paired rollouts.")]
+Rollouts = Annotated[
+    int | None,
+    Option(metavar="N", help="Also estimate the distribution from N paired Monte Carlo rollouts."),
+]
 Trust = Annotated[
     bool,
-    Option("--trust", help="Let a file import the modules that it names, or pass on text."),
+    Option(
+        "--trust",
+        help="Let the file import the modules that it names, and pass text arguments to its "
+        "environment. Use this only for files that you trust.",
+    ),
 ]
 Show = Annotated[
-    str | None, Option(help="Which law: learned, true or both. JIPE shows the true one.")
+    str | None,
+    Option(
+        help="The distribution to show: learned, true (exact, or a Monte Carlo estimate) or both. "
+        "The default is true for JIPE, and learned for other agents."
+    ),
 ]
-Level = Annotated[float, Option(help="The tail's share, for the quantile and CVaR.")]
-Levels = Annotated[str | None, Option(metavar="L,L,...", help="The frontier's levels, up to 1.")]
+Level = Annotated[
+    float, Option(help="The level of the quantile and CVaR. 0.1 is the worst 10% of returns.")
+]
+Levels = Annotated[
+    str | None, Option(metavar="L,L,...", help="The CVaR levels of the frontier, each at most 1.")
+]
 OtherCoupling = Annotated[
     str | None,
-    Option("--coupling", metavar="C", help="Another coupling, where that needs no training."),
+    Option(
+        "--coupling",
+        metavar="C",
+        help="Use another coupling, if that needs no training: shared, same-state or first-step.",
+    ),
 ]
 OtherHorizon = Annotated[str | None, Option("--horizon", metavar="H", help=_HORIZON_HELP)]
 Candidates = Annotated[
@@ -88,30 +131,38 @@ HoldOthers = Annotated[
     bool,
     Option(
         "--hold-others",
-        help="Play the episode's own action once, hold every other, and compare them with it.",
+        help="Play the episode's own action once, repeat each other action for --hold steps, and "
+        "print each one's gain over it.",
     ),
 ]
 Episode = Annotated[
     int | None,
-    Option(metavar="SEED", help="Put the episode with this seed in the stored episode's place."),
+    Option(metavar="SEED", help="Use the episode with this seed instead of the stored episode."),
 ]
 ActionNoise = Annotated[
     float,
     Option(
         metavar="X",
-        help="Noise on the policy's actions: its SD in half ranges, or for discrete actions the "
-        "probability of a random one.",
+        help="Add noise to the policy's actions. X is the standard deviation as a fraction of half "
+        "the action's range, or for discrete actions the probability of a random action.",
     ),
 ]
 ObservationNoise = Annotated[
     float,
-    Option(metavar="X", help="Noise on what the policy observes, in SDs along the stored episode."),
+    Option(
+        metavar="X",
+        help="Add Gaussian noise to the policy's observations. X is its standard deviation, as a "
+        "fraction of each entry's standard deviation over the stored episode.",
+    ),
 ]
 Critic = Annotated[
     bool,
-    Option("--critic", help="Estimate the return that the policy's critic predicts, and compare."),
+    Option(
+        "--critic",
+        help="Estimate the same return that the policy's critic predicts, and compare the two.",
+    ),
 ]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 
 def with_run_options(*names: str) -> Callable[[Command], Command]:
@@ -156,7 +207,7 @@ def with_source(command: Command) -> Command:
             *own,
             keyword("checkpoint", default=None, annotation=Checkpoint),
             keyword("trust", default=False, annotation=Trust),
-            *(_parameter(name, "For a policy") for name in added),
+            *(_parameter(name, "When PATH is a policy") for name in added),
         ]
     )
     return run
