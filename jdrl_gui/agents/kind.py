@@ -50,6 +50,8 @@ class RunKind(ABC):
     """It trains a network. That takes long enough to be watched, so the window never slows it."""
     per_action: bool = True
     """If not, it describes each state's return under the policy."""
+    title: str = field(default="", kw_only=True)
+    """The algorithm's usual name in the literature, such as JIPE, if that differs from `name`."""
 
     is_evaluation: ClassVar[bool] = False
     """It learns no distribution. One is found when it is asked for."""
@@ -59,6 +61,11 @@ class RunKind(ABC):
     @abstractmethod
     def model(self, problem: Problem, settings: Any, arrays: Arrays) -> Model:
         """From a checkpoint's arrays."""
+
+    @property
+    def label(self) -> str:
+        """What labels and sentences call the algorithm."""
+        return self.title or self.name
 
     @property
     def unit(self) -> str:

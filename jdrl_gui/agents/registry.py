@@ -18,6 +18,7 @@ REFINE = AgentKind(
     RefineSettings,
     (CurvePanel("Loss", {"marginal_loss": "marginals", "gap_loss": "gaps"}, log=True),),
     shipped_presets("refine"),
+    title="refined particles",
     is_deep=True,
     load=lazily("refining.agent:Refine"),
 )
@@ -31,6 +32,7 @@ AGENTS = Registry[AgentKind](
         deep.JointGmmSettings,
         (_JOINT_LOSS,),
         shipped_presets("deep", "joint-gmm"),
+        title="joint-GMM DQN",
         controls=True,
         is_deep=True,
         load=lazily("deep.gmm:JointGmm"),
@@ -41,6 +43,7 @@ AGENTS = Registry[AgentKind](
         deep.JointParticlesSettings,
         (_JOINT_LOSS,),
         shipped_presets("deep", "joint-gmm", "joint-particles"),
+        title="joint-particles DQN",
         controls=True,
         is_deep=True,
         load=lazily("deep.particles:JointParticles"),
@@ -51,23 +54,38 @@ AGENTS = Registry[AgentKind](
         deep.C51Settings,
         (CurvePanel("Cross-entropy", {"cross_entropy": "loss"}),),
         shipped_presets("deep", "c51"),
+        title="C51",
         controls=True,
         is_deep=True,
         load=lazily("deep.c51:C51"),
     ),
     REFINE,
     JOINT_DVTD,
-    linear_kind("td", "A state's mean return, by TD(λ)", linear.TdSettings, "td"),
-    linear_kind("dvtd", "Its variance too, learned directly", linear.DvtdSettings, *_VARIANCE),
-    linear_kind("vtd", "Its variance too, from the second moment", linear.VtdSettings, *_VARIANCE),
+    linear_kind("td", "TD(λ)", "A state's mean return, by TD(λ)", linear.TdSettings, "td"),
     linear_kind(
-        "moment-td", "Its higher moments too", linear.MomentTdSettings, *_VARIANCE, "moment-td"
+        "dvtd", "DVTD", "Its variance too, learned directly", linear.DvtdSettings, *_VARIANCE
     ),
     linear_kind(
-        "linear-c51", "A state's return as a histogram", linear.LinearC51Settings, "linear-c51"
+        "vtd", "VTD", "Its variance too, from the second moment", linear.VtdSettings, *_VARIANCE
+    ),
+    linear_kind(
+        "moment-td",
+        "moment TD",
+        "Its higher moments too",
+        linear.MomentTdSettings,
+        *_VARIANCE,
+        "moment-td",
+    ),
+    linear_kind(
+        "linear-c51",
+        "linear C51",
+        "A state's return as a histogram",
+        linear.LinearC51Settings,
+        "linear-c51",
     ),
     linear_kind(
         "side-by-side",
+        "linear learners",
         "Those five on one stream of steps",
         linear.StudySettings,
         *_VARIANCE,

@@ -47,6 +47,7 @@ IMPROVE = ImproveKind(
         CurvePanel("Share of steps changed", {"changed_share": "share"}),
     ),
     shipped_presets("improve"),
+    title="policy improvement",
     is_deep=True,
     load=_improver,
 )

@@ -67,11 +67,13 @@ MONTE_CARLO = EvaluationKind(
     "monte-carlo",
     "A fixed policy's return distribution, sampled when asked for; needs no training",
     MonteCarloSettings,
+    title="Monte Carlo",
 )
 VERSUS = EvaluationKind(
     "versus",
     "Whole policies' joint distribution, on common random numbers; needs no training",
     VersusSettings,
+    title="policy comparison",
 )
 _EVALUATIONS = Registry("agent", MONTE_CARLO, VERSUS, IMPROVE)
 RUN_KINDS: Mapping[str, RunKind] = ChainMap(cast(Any, _EVALUATIONS), cast(Any, AGENTS))

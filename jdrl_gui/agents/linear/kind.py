@@ -66,7 +66,9 @@ class LinearKind(AgentKind):
         return {"learners": ",".join(quick)} if quick and quick != names else {}
 
 
-def linear_kind(name: str, summary: str, settings: type[Options], *presets: str) -> LinearKind:
+def linear_kind(
+    name: str, title: str, summary: str, settings: type[Options], *presets: str
+) -> LinearKind:
     curves = (
         _error_panel("value", "td", "linear-c51"),
         _error_panel("variance", *_OF_THE_VARIANCE),
@@ -80,6 +82,7 @@ def linear_kind(name: str, summary: str, settings: type[Options], *presets: str)
         shipped_presets("linear", *presets),
         merits={f"{each}_variance_error": -1 for each in _OF_THE_VARIANCE} | {"td_value_error": -1},
         per_action=False,
+        title=title,
         load=lazily("linear.agents:SideBySide"),
     )
 

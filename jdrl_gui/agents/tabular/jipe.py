@@ -286,10 +286,14 @@ def exact_moments(
 
 JIPE = TabularKind(
     "jipe",
-    "Exact means and covariances of a fixed policy on a finite environment",
+    "Joint iterative policy evaluation: computes the exact means and covariances of a fixed "
+    "policy's returns, on a finite environment",
     curves=tuple(
         CurvePanel(
-            title, {f"{name}_change": "largest"}, {f"{name}_bound": "bound of Theorem 1"}, log=True
+            title,
+            {f"{name}_change": "largest change"},
+            {f"{name}_bound": "contraction bound"},
+            log=True,
         )
         for title, name in (
             ("Change in the means", "mean"),
@@ -297,6 +301,7 @@ JIPE = TabularKind(
         )
     ),
     presets=shipped_presets("jipe"),
+    title="JIPE",
     iterates=True,
     load=lambda: Jipe,
 )

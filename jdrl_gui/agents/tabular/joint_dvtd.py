@@ -142,5 +142,6 @@ JOINT_DVTD = _JointDvtdKind(
     JointDvtdSettings,
     (CurvePanel("Step size", {"step_size": "α"}, log=True),),
     shipped_presets("joint-dvtd"),
+    title="joint DVTD",
     load=lambda: JointDvtd,
 )
