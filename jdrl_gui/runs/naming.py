@@ -8,6 +8,28 @@ from jdrl_gui.runs.settings import RunSettings
 
 _GENERAL = ("env", "agent", "coupling", "policy", "likeliest", "gamma", "horizon")
 _MOST_PARTS = 3
+_ALGORITHMS = {
+    "jipe": "JIPE",
+    "joint-gmm": "joint-GMM DQN",
+    "joint-particles": "joint particles",
+    "c51": "C51",
+    "refine": "Refine",
+    "joint-dvtd": "joint DVTD",
+    "td": "TD(λ)",
+    "dvtd": "DVTD",
+    "vtd": "VTD",
+    "moment-td": "moment TD",
+    "linear-c51": "linear C51",
+    "side-by-side": "TD comparison",
+    "monte-carlo": "Monte Carlo",
+    "versus": "policy comparison",
+    "improve": "policy improvement",
+}
+
+
+def algorithm_name(agent: str) -> str:
+    """The usual name of what `--agent` calls `agent`, as it is written within a sentence."""
+    return _ALGORITHMS.get(agent, agent)
 
 
 def distinguishing_names(runs: Sequence[RunSettings], ignore: Collection[str] = ()) -> list[str]:
