@@ -14,7 +14,7 @@ _VARIANCE = "td", "variance"  # the presets that every learner of a variance sta
 
 REFINE = AgentKind(
     "refine",
-    "Deep particles, fitted to a fixed policy's paired rollouts",
+    "Fits particles to a fixed policy's joint return distribution, using paired rollouts",
     RefineSettings,
     (CurvePanel("Loss", {"marginal_loss": "marginals", "gap_loss": "gaps"}, log=True),),
     shipped_presets("refine"),
@@ -28,7 +28,8 @@ AGENTS = Registry[AgentKind](
     JIPE,
     AgentKind(
         "joint-gmm",
-        "A deep Gaussian mixture over all actions' returns; controls, or evaluates a policy",
+        "A DQN that learns the actions' joint return distribution as a Gaussian mixture. It learns "
+        "or evaluates a policy",
         deep.JointGmmSettings,
         (_JOINT_LOSS,),
         shipped_presets("deep", "joint-gmm"),
@@ -39,7 +40,8 @@ AGENTS = Registry[AgentKind](
     ),
     AgentKind(
         "joint-particles",
-        "Deep particles that learn the joint law's shape; controls, or evaluates a policy",
+        "A DQN that learns the actions' joint return distribution as particles, for finer shapes. "
+        "It learns or evaluates a policy",
         deep.JointParticlesSettings,
         (_JOINT_LOSS,),
         shipped_presets("deep", "joint-gmm", "joint-particles"),
@@ -50,7 +52,8 @@ AGENTS = Registry[AgentKind](
     ),
     AgentKind(
         "c51",
-        "A deep histogram of each action's return, with no correlations; controls or evaluates",
+        "A DQN that learns a categorical distribution of each action's return, without "
+        "correlations. It learns or evaluates a policy",
         deep.C51Settings,
         (CurvePanel("Cross-entropy", {"cross_entropy": "loss"}),),
         shipped_presets("deep", "c51"),
@@ -61,17 +64,28 @@ AGENTS = Registry[AgentKind](
     ),
     REFINE,
     JOINT_DVTD,
-    linear_kind("td", "TD(λ)", "A state's mean return, by TD(λ)", linear.TdSettings, "td"),
     linear_kind(
-        "dvtd", "DVTD", "Its variance too, learned directly", linear.DvtdSettings, *_VARIANCE
+        "td", "TD(λ)", "Learns each state's mean return by linear TD(λ)", linear.TdSettings, "td"
     ),
     linear_kind(
-        "vtd", "VTD", "Its variance too, from the second moment", linear.VtdSettings, *_VARIANCE
+        "dvtd",
+        "DVTD",
+        "Learns the mean and the variance of each state's return by direct variance TD",
+        linear.DvtdSettings,
+        *_VARIANCE,
+    ),
+    linear_kind(
+        "vtd",
+        "VTD",
+        "Learns the mean and the second moment of each state's return by TD, and derives the "
+        "variance",
+        linear.VtdSettings,
+        *_VARIANCE,
     ),
     linear_kind(
         "moment-td",
         "moment TD",
-        "Its higher moments too",
+        "Learns the mean and the higher moments of each state's return by TD",
         linear.MomentTdSettings,
         *_VARIANCE,
         "moment-td",
@@ -79,14 +93,14 @@ AGENTS = Registry[AgentKind](
     linear_kind(
         "linear-c51",
         "linear C51",
-        "A state's return as a histogram",
+        "Learns a categorical distribution of each state's return, with linear features",
         linear.LinearC51Settings,
         "linear-c51",
     ),
     linear_kind(
         "side-by-side",
         "linear learners",
-        "Those five on one stream of steps",
+        "Runs TD, DVTD, VTD, moment TD and linear C51 on the same experience",
         linear.StudySettings,
         *_VARIANCE,
         "side-by-side",

@@ -21,8 +21,8 @@ class DecaySettings(Options):
         1000.0,
         ge=1,
         le=1e9,
-        description="The factor by which step sizes fall over the last 70% of the run. "
-        "At 1 they are constant. The default is lower for a short run.",
+        description="Sets the factor by which the step sizes fall over the last 70% of the run. At "
+        "1 they stay constant. The default is lower for a short run.",
     )
 
 

@@ -21,12 +21,24 @@ _FEW, _TAIL = 3, 0.025
 
 
 class SupportSettings(Options):
-    atoms: Structural[int] = Field(51, ge=2, le=1001, description="The bars of each histogram.")
+    atoms: Structural[int] = Field(
+        51,
+        ge=2,
+        le=1001,
+        description="Sets the number of atoms: the evenly spaced returns that support each "
+        "categorical distribution.",
+    )
     v_min: Structural[float | None] = Field(
-        None, description="The lowest atom. From the environment if not set."
+        None,
+        title="lowest atom",
+        description="Sets the return at the lowest atom. By default it is chosen from the "
+        "environment's range of returns.",
     )
     v_max: Structural[float | None] = Field(
-        None, description="The highest atom. From the environment if not set."
+        None,
+        title="highest atom",
+        description="Sets the return at the highest atom. By default it is chosen from the "
+        "environment's range of returns.",
     )
 
 

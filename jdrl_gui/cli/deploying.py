@@ -18,10 +18,17 @@ if TYPE_CHECKING:
 def export_policy(
     source: "Source",
     out: Annotated[
-        Path, Option(metavar="FILE", help=".onnx, or for a finite environment .csv or .npy.")
+        Path,
+        Option(
+            metavar="FILE",
+            help="The file to write: .onnx, or for a finite environment also .csv or .npy.",
+        ),
     ],
     episodes: Annotated[
-        int | None, Option(metavar="N", help="How many to score a distilled copy on.")
+        int | None,
+        Option(
+            metavar="N", help="The number of episodes used to score a distilled (approximate) copy."
+        ),
     ] = None,
     horizon: options.OtherHorizon = None,
     as_json: options.Json = False,

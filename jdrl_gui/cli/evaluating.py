@@ -65,7 +65,11 @@ def versus(
     request: options.Request,
     policies: Annotated[
         list[str] | None,
-        Option("--policy", metavar="P", help=f"Give two or more: {options.POLICIES}"),
+        Option(
+            "--policy",
+            metavar="P",
+            help=f"A policy to compare. Give two or more, each of them {options.POLICIES}",
+        ),
     ] = None,
     state: options.State = None,
     rollouts: options.Rollouts = None,
@@ -73,10 +77,12 @@ def versus(
     action_noise: options.ActionNoise = 0.0,
     observation_noise: options.ObservationNoise = 0.0,
     as_json: options.Json = False,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Save it as a checkpoint.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the comparison as a checkpoint.")
+    ] = None,
     trust: options.Trust = False,
 ) -> None:
-    """Print the joint distribution of whole policies' returns, on common random numbers."""
+    """Compare the returns of two or more policies, using common random numbers."""
     from jdrl_gui.evaluation.branches import BranchOptions
     from jdrl_gui.plots.focus import Focus
     from jdrl_gui.runs.checkpoint import write_checkpoint
@@ -98,11 +104,15 @@ def frontier(
     request: options.Request,
     levels: options.Levels = None,
     state: Annotated[
-        str | None, Option(help="Where to start: a state's name or number. If not set: as usual.")
+        str | None,
+        Option(help="Start in this state, given by name or number, instead of the usual start."),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Print the mean and the CVaR of the best policy at each level, on a finite environment."""
+    """Print the trade-off between the mean return and CVaR on a finite environment.
+
+    At each level, it finds the policy with the best CVaR, and prints its mean and its CVaR.
+    """
     from jdrl_gui.analysis.deciding.frontier import find_frontier
     from jdrl_gui.cli.printing import print_frontier
     from jdrl_gui.plots.report import frontier_report
@@ -121,15 +131,24 @@ def calibrate(
     source: "Source",
     states: Annotated[
         int | None,
-        Option(metavar="N", help="Visited states to check: 100, or 20 on a slow environment."),
+        Option(
+            metavar="N",
+            help="The number of visited states to check. The default is 100, or 20 on a slow "
+            "environment.",
+        ),
     ] = None,
     rollouts: Annotated[
-        int | None, Option(metavar="N", help="Rollouts at each, if needed: 1,000, or else 30.")
+        int | None,
+        Option(
+            metavar="N",
+            help="The number of rollouts at each state that has no exact answer. The default is "
+            "1,000, or 30 on a slow environment.",
+        ),
     ] = None,
-    seed: Annotated[int, Option(min=0, help="The seed of the states and rollouts.")] = 0,
+    seed: Annotated[int, Option(min=0, help="The random seed for the states and rollouts.")] = 0,
     as_json: options.Json = False,
 ) -> None:
-    """Score the learned moments and shapes against the truth, over many states."""
+    """Measure an agent's errors against exact or Monte Carlo answers, over many states."""
     from jdrl_gui.analysis.queries import CalibrationQuery
     from jdrl_gui.cli.printing import print_calibration
     from jdrl_gui.plots.report import calibration_report
@@ -144,8 +163,8 @@ def calibrate(
 @with_source
 def evaluate(
     source: "Source",
-    episodes: Annotated[int, Option(metavar="N", help="How many to play.")] = 10,
-    seed: Annotated[int, Option(min=0, help="The seed of the episodes.")] = 0,
+    episodes: Annotated[int, Option(metavar="N", help="The number of episodes to play.")] = 10,
+    seed: Annotated[int, Option(min=0, help="The random seed for the episodes.")] = 0,
     episode: options.Episode = None,
     state: options.State = None,
     horizon: options.OtherHorizon = None,
@@ -160,8 +179,8 @@ def evaluate(
 
     if episode is not None and state is None:
         raise JdrlError(
-            "--episode chooses the episode that --state @N is a step of, so give that too. To say "
-            "how many to play, give --episodes."
+            "--episode only chooses the episode that --state @N refers to, so it needs --state "
+            "too. To set the number of episodes to play, use --episodes."
         )
     snapshot = opened(source, episode)
     found = evaluation_of(snapshot, episodes, seed, state, horizon, action_noise, observation_noise)

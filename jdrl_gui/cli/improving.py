@@ -19,21 +19,30 @@ def improve(
     out: Annotated[Path, Option(metavar="RUN", help="A new or empty folder for the run.")],
     objective: Annotated[
         str | None,
-        Option(metavar="mean|cvar:L", help="The mean return, or that of the worst share L."),
+        Option(
+            metavar="mean|cvar:L",
+            help="What to maximise: the mean return (the default), or the mean return of the worst "
+            "fraction L of episodes.",
+        ),
     ] = None,
     steps: Annotated[
         int | None,
-        Option(metavar="N", help="Steps of the environment, in all: 3,000,000 if not set."),
+        Option(
+            metavar="N", help="The total number of environment steps. The default is 3,000,000."
+        ),
     ] = None,
-    seed: Annotated[int | None, Option(metavar="S", help="0 by default.")] = None,
+    seed: Annotated[
+        int | None, Option(metavar="S", help="The random seed. The default is 0.")
+    ] = None,
     gamma: Annotated[
-        float | None, Option(metavar="G", help="The return's discount: 1 by default.")
+        float | None,
+        Option(metavar="G", help="The discount factor of the return. The default is 1."),
     ] = None,
     horizon: options.OtherHorizon = None,
     until: options.Until = None,
     as_json: options.Json = False,
 ) -> None:
-    """Find a better policy by paired rollouts, if there is one. Ctrl-C saves and stops."""
+    """Search for a better policy, using paired rollouts. Ctrl-C saves the run and stops."""
     from jdrl_gui.analysis.improvement import improvement_setup
     from jdrl_gui.cli.progress import train_with_progress
     from jdrl_gui.plots.improvement import improvement_json, outcome_of

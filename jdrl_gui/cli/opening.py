@@ -19,7 +19,7 @@ def opened(source: "Source", episode: int | None = None) -> "Snapshot":
 
 
 def announce(setup: "Setup", is_new: bool = True) -> None:
-    """How the user's files were read is told only for a run that `is_new`."""
+    """Print the setup's warnings. Notes on how files were read appear only if it `is_new`."""
     from jdrl_gui.runs.shortfall import check_against_log
 
     if shortfall := check_against_log(setup):

@@ -34,8 +34,9 @@ from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
 from jdrl_gui.reproduce.registry import EXPERIMENTS
 from jdrl_gui.runs.kinds import RUN_KINDS
+from jdrl_gui.runs.settings import read_toml
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, example_names
+from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, EXAMPLES, example_names
 
 _WIDER_THAN_ANY = 100_000
 _MEASURES = "the mean", "CVaR", "the probability of winning"
@@ -183,7 +184,8 @@ def print_names() -> None:
     listing = partial(_print_table, prose=True)
     listing(["Environments", ""], ([name, each.summary] for name, each in ENVS.items()))
     listing(["Agents", ""], ([name, each.summary] for name, each in RUN_KINDS.items()))
-    listing(["Examples"], ([EXAMPLE_PREFIX + name] for name in example_names()))
+    gallery = read_toml(EXAMPLES / "gallery.toml")
+    listing(["Examples", ""], ([EXAMPLE_PREFIX + x, gallery[x]["title"]] for x in example_names()))
     listing(["Experiments", ""], ([name, each.summary] for name, each in EXPERIMENTS.items()))
     listing(["Views"], [[", ".join(VIEWS)]])
     result("\n`jdrl list NAME` shows the settings of an environment or an agent.")

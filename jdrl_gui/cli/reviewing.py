@@ -24,42 +24,63 @@ if TYPE_CHECKING:
 def review(
     source: "Source",
     episodes: Annotated[
-        int | None, Option(metavar="N", help="How many to play: 100 by default.")
+        int | None, Option(metavar="N", help="The number of episodes to play. The default is 100.")
     ] = None,
     fail_below: Annotated[
         float | None,
         Option(
             metavar="X",
-            help="A return below this is a failure. If not set: by is_success in the info, or "
-            "else by the environment's reward threshold.",
+            help="Count a return below X as a failure. By default, info['is_success'] decides, or "
+            "else the environment's reward threshold.",
         ),
     ] = None,
     gamma: Annotated[
-        float | None, Option(metavar="G", help="The gains' discount: 1 if the episodes end.")
+        float | None,
+        Option(
+            metavar="G",
+            help="The discount factor for the gain from fixing a mistake. The default is 1 if the "
+            "episodes end.",
+        ),
     ] = None,
     horizon: options.OtherHorizon = None,
     seed: Annotated[
-        int | None, Option(metavar="S", help="Which series of episodes: 0 by default.")
+        int | None, Option(metavar="S", help="The random seed for the episodes. The default is 0.")
     ] = None,
     reviewed: Annotated[
-        int | None, Option(metavar="N", help="How many of the worst to search: 10 by default.")
+        int | None,
+        Option(
+            metavar="N",
+            help="The number of worst episodes to search for mistakes. The default is 10.",
+        ),
     ] = None,
     search: Annotated[
         list[int] | None,
-        Option(metavar="SEED", help="Search this episode too. Repeat it for more."),
+        Option(
+            metavar="SEED", help="Also search the episode with this seed. Repeat the flag for more."
+        ),
     ] = None,
     effort: Annotated[
-        float | None, Option(metavar="X", help="A factor on the rollouts for each episode.")
+        float | None,
+        Option(
+            metavar="X",
+            help="Multiply the number of rollouts per episode by X. More effort finds smaller "
+            "mistakes.",
+        ),
     ] = None,
     out: Annotated[
         Path | None,
         Option(
-            metavar="FILE", help="Save it as a .jdrl, or as an .html report with that beside it."
+            metavar="FILE",
+            help="Save the review as a .jdrl file, or as an .html report with the .jdrl file "
+            "beside it.",
         ),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Find a policy's failures, and tell its mistakes from bad luck. Ctrl-C saves and stops."""
+    """Find a policy's failures, and separate its mistakes from bad luck.
+
+    Ctrl-C stops the review, and saves what has been found if there is an --out.
+    """
     from jdrl_gui.cli.printing import print_review
     from jdrl_gui.experiments.reviewing import Reviewer
     from jdrl_gui.plots.review_json import review_json
@@ -88,7 +109,7 @@ def review(
 
 
 def _carry_on(reviewer: "Reviewer", seeds: Sequence[int]) -> bool:
-    """It tells of each finding as it comes, and gives whether it was interrupted."""
+    """Print each finding as it arrives, and return whether the review was interrupted."""
     from jdrl_gui.plots.review_text import headline, mistake_text
 
     interruptions: list[int] = []

@@ -48,46 +48,85 @@ def _toy_text(
 
 ENVS = Registry(
     "environment",
-    EnvKind("bandit", "Two arms whose Gaussian rewards come from one draw", bandit),
     EnvKind(
-        "windy-gridworld", "Reach the goal against a gusty wind", windy_gridworld, GridworldOptions
+        "bandit",
+        "A two-armed bandit whose Gaussian rewards come from the same random number",
+        bandit,
     ),
-    EnvKind("CartPole-v1", "Balance a pole on a cart; deterministic", lambda _: CartPole()),
+    EnvKind(
+        "windy-gridworld",
+        "A gridworld in which random gusts push the agent away from the goal",
+        windy_gridworld,
+        GridworldOptions,
+    ),
+    EnvKind(
+        "CartPole-v1", "Balance a pole on a cart, with deterministic dynamics", lambda _: CartPole()
+    ),
     EnvKind(
         "gusty-cartpole",
-        "CartPole with a Gaussian force on each step",
+        "CartPole with a random Gaussian force at each step",
         lambda options: CartPole(options.gust),
         GustOptions,
     ),
-    EnvKind("tamar-chain", "A biased random walk, from the thesis", tamar_chain, ChainOptions),
-    EnvKind("MountainCar-v0", "Rock a weak car up a hill", MountainCar, MountainCarOptions),
-    EnvKind("Acrobot-v1", "Swing two links up above a line; deterministic", lambda _: Acrobot()),
+    EnvKind(
+        "tamar-chain",
+        "A biased random walk along a chain (Tamar et al., 2016)",
+        tamar_chain,
+        ChainOptions,
+    ),
+    EnvKind(
+        "MountainCar-v0",
+        "Drive an underpowered car up a hill by rocking back and forth",
+        MountainCar,
+        MountainCarOptions,
+    ),
+    EnvKind(
+        "Acrobot-v1",
+        "Swing a two-link pendulum above a line, with deterministic dynamics",
+        lambda _: Acrobot(),
+    ),
     EnvKind(
         "pong-objects",
-        "Atari Pong, seen as the positions of ball and paddles",
+        "Atari Pong, observed as the positions of the ball and the paddles",
         _pong_objects,
         AtariOptions,
     ),
     EnvKind(
         "ALE/Pong-v5",
-        "Pong from pixels; any ALE/Game-v5 works alike",
+        "Atari Pong from pixels. Any other ALE/Game-v5 id works in the same way",
         partial(_atari, "ALE/Pong-v5"),
         PixelOptions,
     ),
     _toy_text(
-        "FrozenLake-v1", "slippery lake with holes", toy_text.frozen_lake, toy_text.LakeOptions
+        "FrozenLake-v1",
+        "4 × 4 frozen lake, with slippery ice and holes",
+        toy_text.frozen_lake,
+        toy_text.LakeOptions,
     ),
-    _toy_text("FrozenLake8x8-v1", "larger lake", toy_text.frozen_lake, toy_text.LargeLakeOptions),
     _toy_text(
-        "CliffWalking-v1", "walk beside a cliff", toy_text.cliff_walking, toy_text.CliffOptions
+        "FrozenLake8x8-v1",
+        "8 × 8 frozen lake, with slippery ice and holes",
+        toy_text.frozen_lake,
+        toy_text.LargeLakeOptions,
+    ),
+    _toy_text(
+        "CliffWalking-v1",
+        "walk to a goal along the edge of a cliff",
+        toy_text.cliff_walking,
+        toy_text.CliffOptions,
     ),
     _toy_text(
         "CliffWalkingSlippery-v1",
-        "slippery cliff walk",
+        "cliff walk, in which moves can slip sideways",
         toy_text.cliff_walking,
         toy_text.SlipperyCliffOptions,
     ),
-    _toy_text("Taxi-v4", "taxi and passenger", toy_text.taxi, toy_text.TaxiOptions),
+    _toy_text(
+        "Taxi-v4",
+        "taxi, which picks up a passenger and drops them off",
+        toy_text.taxi,
+        toy_text.TaxiOptions,
+    ),
 )
 
 

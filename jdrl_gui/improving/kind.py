@@ -40,7 +40,7 @@ def _improver() -> type[Agent]:
 
 IMPROVE = ImproveKind(
     "improve",
-    "A better policy than the given one, found by paired rollouts",
+    "Searches for a better policy than the given one, using paired rollouts",
     ImproveSettings,
     (
         CurvePanel("Objective", {"score": "improved", "original_score": "original"}),

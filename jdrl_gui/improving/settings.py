@@ -49,31 +49,33 @@ class Objective(NamedTuple):
 class ImproveSettings(Options):
     objective: Prominent[Structural[str]] = Field(
         "mean",
-        description="mean, or cvar:L for the mean return of the worst share L of episodes. For "
-        "CVaR the policy remembers its return so far.",
+        description="Chooses what to maximise: mean (the mean return), or cvar:L (the mean return "
+        "of the worst fraction L of episodes). For CVaR, the policy remembers its return so far.",
     )
     hold: int | None = Field(
         None,
         ge=1,
         le=1000,
-        description="For how many steps a rollout repeats its first action. If not set: 1, and "
-        "longer where a single step's effect is lost in noise.",
+        description="Sets the number of steps for which a rollout repeats its first action. The "
+        "default is 1, or more where the effect of a single step is lost in noise.",
     )
     rollout_horizon: int | None = Field(
         None,
         ge=1,
         le=100_000,
-        description="The most steps of a rollout. If not set: as many as the gaps between the "
-        "actions take to settle.",
+        description="Limits the number of steps in a rollout. By default, rollouts are as long as "
+        "it takes for the differences between the actions' returns to settle.",
     )
     common_random_numbers: Structural[bool] = Field(
-        True, description="Turn this off only to see what the pairing is worth."
+        True,
+        description="Gives every action's rollouts the same random numbers. Turn this off only to "
+        "measure how much it helps.",
     )
     mistakes: Structural[str] = Field(
         "",
         pattern=r"^\s*(\d{1,10}\s*:\s*\d{1,6}\s*(,\s*|$))*$",
-        description="Steps that deserve extra rollouts, each as SEED:STEP, with commas between "
-        "them. A review supplies them.",
+        description="Lists steps that get extra rollouts, each as SEED:STEP, separated by commas. "
+        "A review fills this in.",
     )
 
     @field_validator("objective")

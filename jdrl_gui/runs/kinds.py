@@ -26,8 +26,8 @@ class MonteCarloSettings(Options):
         None,
         ge=2,
         le=1_000_000,
-        description="At each state, where they are not compiled. If not set: 200 to 4,000, by how "
-        "long they are.",
+        description="Sets the number of rollouts at each state, for an environment or a policy "
+        "that is not compiled. The default is between 200 and 4,000, depending on their length.",
     )
 
 
@@ -36,7 +36,8 @@ class VersusSettings(MonteCarloSettings):
         ["uniform"],
         min_length=1,
         max_length=MOST_POLICIES - 1,
-        description="The policies that play against the run's own, with commas between them.",
+        description="Lists the other policies to compare with the run's policy, separated by "
+        "commas.",
     )
 
     @field_validator("rivals", mode="before")
@@ -65,13 +66,13 @@ class EvaluationKind(RunKind):
 
 MONTE_CARLO = EvaluationKind(
     "monte-carlo",
-    "A fixed policy's return distribution, sampled when asked for; needs no training",
+    "Estimates a fixed policy's joint return distribution by rollouts, with no training",
     MonteCarloSettings,
     title="Monte Carlo",
 )
 VERSUS = EvaluationKind(
     "versus",
-    "Whole policies' joint distribution, on common random numbers; needs no training",
+    "Compares the returns of several policies using common random numbers, with no training",
     VersusSettings,
     title="policy comparison",
 )

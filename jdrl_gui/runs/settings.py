@@ -47,52 +47,67 @@ class RunSettings(Options):
 
     env: Structural[str] = Field(
         title="environment",
-        description="The environment to learn on, or an MDP as CSV, XLSX or NPZ.",
+        description="Chooses the environment: a built-in one, a Gymnasium id, module:name, or an "
+        "MDP in a CSV, XLSX or NPZ file.",
     )
-    agent: Structural[str] = Field(description="The algorithm.")
+    agent: Structural[str] = Field(description="Chooses the algorithm.")
     policy: Structural[str] = Field(
-        description="Whose returns are learned. greedy learns control; default is the "
-        "environment's own."
+        description="Chooses the policy whose returns are estimated. greedy learns a policy during "
+        "training, and default is the environment's own policy."
     )
     likeliest: Structural[bool | None] = Field(
         None,
-        description="Play the policy's likeliest action, where it would draw one. If not set: only "
-        "an RL Zoo folder's agent does, as it is evaluated there.",
+        title="likeliest action",
+        description="Plays the policy's most probable action instead of sampling one. By default, "
+        "an RL Zoo agent plays as the Zoo evaluates it, and any other policy samples.",
     )
     coupling: Structural[Coupling] = Field(
         "shared",
-        description="The draws that two branches share after the first step: all of them, "
-        "those made while both are in one state, or none.",
+        description="Chooses which random numbers two actions' branches have in common after the "
+        "first step: all of them (shared), those drawn while both are in the same state "
+        "(same-state), or none (first-step).",
     )
     gamma: Structural[float] = Field(
-        0.99, ge=0, le=1, title="discount", description="The discount, γ."
+        0.99, ge=0, le=1, title="discount", description="Sets the discount factor, γ."
     )
     horizon: Structural[Horizon | None] = Field(
         None,
-        description="Which rewards count: episode (until it ends or reaches its time limit), "
-        "unlimited, or a number of steps. If not set: episode for monte-carlo and versus, and "
-        "unlimited for JIPE and the learners.",
+        description="Sets how far ahead the return counts rewards: episode (until it ends or "
+        "reaches its time limit), unlimited, or a number of steps. The default is episode for "
+        "monte-carlo and versus, and unlimited for JIPE and the learning agents.",
     )
     steps: int = Field(
-        50_000, ge=1, le=10**12, description="Steps of the main branch, or the most iterations."
+        50_000,
+        ge=1,
+        le=10**12,
+        description="Sets the number of training steps, summed over the parallel episodes. For "
+        "JIPE it is the maximum number of iterations.",
     )
     seed: Structural[int] = Field(
-        0, ge=0, lt=2**63, description="On the CPU, one seed gives one result."
+        0,
+        ge=0,
+        lt=2**63,
+        description="Sets the random seed. On the CPU, the same seed gives the same result.",
     )
     device: Literal["auto", "cpu", "cuda", "mps"] = Field(
         "auto",
-        description="Where networks train. auto takes the CPU for a small one, and otherwise a "
-        "GPU that works.",
+        description="Chooses where networks are trained. auto uses the CPU for a small network, "
+        "and otherwise a working GPU if there is one.",
     )
     processes: int | None = Field(
         None,
         ge=0,
         le=256,
-        description="Worker processes for an environment that steps in Python or an emulator. They "
-        "change no result. If not set: one for each core, up to 16, once they would pay.",
+        description="Sets the number of worker processes that step a Python environment or an "
+        "emulator. It does not change the results. By default there is one per core, up to 16, "
+        "once they would save time.",
     )
     autosave: float = Field(
-        60.0, ge=0.1, le=86_400, description="Seconds between saves of all that a resume needs."
+        60.0,
+        ge=0.1,
+        le=86_400,
+        description="Sets the number of seconds between saves of everything that is needed to "
+        "resume the run.",
     )
     env_args: Structural[dict[str, Any]] = Field(default_factory=dict)
     settings: dict[str, Any] = Field(default_factory=dict)

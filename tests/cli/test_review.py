@@ -246,7 +246,7 @@ def test_a_bad_output_is_refused_before_the_work(jdrl, no_work, out, message):
         (f"review {EXAMPLE} --search 100", "seeds run from 0 to 99"),
         (f"inspect {EXAMPLE} --episode 100", "seeds run from 0 to 99"),
         ("inspect example:ledge --episode -1", "seed must be from 0"),
-        (f"evaluate {EXAMPLE} --episode 50", "give --episodes"),
+        (f"evaluate {EXAMPLE} --episode 50", "use --episodes"),
         (f"export {EXAMPLE} --view mistake --mistake 0 --out a.csv", "no mistake 0"),
         (
             f"export {EXAMPLE} --view mistake --mistake 1 --episode 0 --out a.csv",

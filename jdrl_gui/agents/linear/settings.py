@@ -22,32 +22,44 @@ class StreamSettings(DecaySettings):
 
     features: Structural[FeatureKind] = Field(
         "auto",
-        description="auto is tabular on a finite environment, rbf in two dimensions, and tiles in "
-        "more.",
+        description="Chooses the features for linear function approximation. auto is tabular on a "
+        "finite environment, rbf (radial basis functions) for two state dimensions, and tiles "
+        "(tile coding) for more.",
     )
     resolution: Structural[int | None] = Field(
-        None, ge=2, le=200, description="Centres or tiles along each dimension. 30 for rbf in two."
+        None,
+        ge=2,
+        le=200,
+        description="Sets the number of RBF centres or tiles along each dimension. For rbf in two "
+        "dimensions the default is 30.",
     )
     discounts: Structural[str | None] = Field(
         None,
-        description="States of a finite environment with a discount of their own, such as "
-        "3:0.5,7:0.9. It applies on entering the state.",
+        title="state discounts",
+        description="Gives some states of a finite environment their own discount factor, as "
+        "STATE:DISCOUNT pairs such as 3:0.5,7:0.9. The discount applies on entering the state.",
     )
     random_starts: float | None = Field(
         None,
         ge=0,
         le=1,
-        description="On a finite environment, the share of episodes that start in a random state. "
-        "If not set: 0.5 for tabular features, whose fixed point it cannot move, and else 0.",
+        description="Sets the fraction of episodes that start in a random state, on a finite "
+        "environment. The default is 0.5 with tabular features, where it does not change the fixed "
+        "point, and 0 otherwise.",
     )
     episodes: int = Field(
         16_000,
         ge=1,
         le=10**7,
-        description="On a continuous environment, the most episodes to learn from.",
+        description="Limits the number of training episodes on an environment with continuous "
+        "states.",
     )
     runs: Structural[int] = Field(
-        1, ge=1, le=100, description="On a finite environment, repeats for the bands of the curves."
+        1,
+        ge=1,
+        le=100,
+        description="Sets the number of independent runs on a finite environment. They give the "
+        "bands around the learning curves.",
     )
 
     def completed(self) -> "StudySettings":
@@ -61,22 +73,39 @@ class StreamSettings(DecaySettings):
 class TdSettings(StreamSettings):
     learner = "td"
     lambda_: Annotated[float, Slider()] = Field(
-        0.0, alias="lambda", ge=0, le=1, title="λ", description="The value's trace decay."
+        0.0,
+        alias="lambda",
+        ge=0,
+        le=1,
+        title="λ",
+        description="Sets the eligibility trace decay for the value function.",
     )
     alpha: Annotated[float, Slider(log=True)] = Field(
-        0.05, gt=0, le=2, title="α", description="The value's step size."
+        0.05, gt=0, le=2, title="α", description="Sets the step size for the value function."
     )
 
 
 class SecondLearnerSettings(TdSettings):
     lambda_bar: Annotated[float, Slider()] = Field(
-        0.0, ge=0, le=1, title="λ̄", description="The second learner's trace decay."
+        0.0,
+        ge=0,
+        le=1,
+        title="λ̄",
+        description="Sets the eligibility trace decay for the second learner, which estimates the "
+        "variance or the higher moments.",
     )
     alpha_bar: Annotated[float, Slider(log=True)] = Field(
-        0.05, gt=0, le=2, title="ᾱ", description="The second learner's step size."
+        0.05,
+        gt=0,
+        le=2,
+        title="ᾱ",
+        description="Sets the step size for the second learner, which estimates the variance or "
+        "the higher moments.",
     )
     variance_features: Structural[FeatureKind] = Field(
-        "auto", description="The second learner's features. auto is the same kind as the value's."
+        "auto",
+        description="Chooses the features for the second learner, which estimates the variance or "
+        "the higher moments. auto uses the same kind as the value function.",
     )
 
 
@@ -87,33 +116,54 @@ class VtdSettings(SecondLearnerSettings):
         ge=0,
         le=1,
         title="κ",
-        description="Which λ-return's variance to learn. 1 is the return's own.",
+        description="Chooses the λ-return whose variance is learned, with λ = κ. At 1 it is the "
+        "variance of the ordinary return.",
     )
 
 
 class DvtdSettings(VtdSettings):
     learner = "dvtd"
     projection: float | None = Field(
-        None, gt=0, description="After each update, clip the weights to plus or minus this."
+        None,
+        gt=0,
+        title="weight bound",
+        description="Clips the variance's weights to plus or minus this value after each update. "
+        "By default they are not clipped.",
     )
 
 
 class MomentTdSettings(SecondLearnerSettings):
     learner = "moment-td"
-    moments: Structural[int] = Field(4, ge=2, le=8, description="The highest moment to learn.")
+    moments: Structural[int] = Field(
+        4, ge=2, le=8, description="Sets the order of the highest moment to learn."
+    )
     lambda_moments: float | None = Field(
-        None, ge=0, le=1, description="Moment TD's own trace decay. If not set: lambda_bar."
+        None,
+        ge=0,
+        le=1,
+        title="λ of moment TD",
+        description="Sets the eligibility trace decay for moment TD alone. The default is "
+        "lambda_bar.",
     )
     alpha_moments: float | None = Field(
-        None, gt=0, le=2, description="Moment TD's own step size. If not set: alpha_bar."
+        None,
+        gt=0,
+        le=2,
+        title="α of moment TD",
+        description="Sets the step size for moment TD alone. The default is alpha_bar.",
     )
     decay_moments: float | None = Field(
-        None, ge=1, le=1e9, description="Moment TD's own step_decay. If not set: step_decay."
+        None,
+        ge=1,
+        le=1e9,
+        title="moment step decay",
+        description="Sets the decay of the step size for moment TD alone. The default is "
+        "step_decay.",
     )
     raw_moments: Structural[bool] = Field(
         False,
-        description="Learn moments about zero, as the thesis does, and not about the value. "
-        "Those above the second then need tabular features.",
+        description="Learns raw moments (about zero), as the thesis does, instead of central "
+        "moments (about the value). Moments above the second then need tabular features.",
     )
 
     @property
@@ -130,14 +180,18 @@ class MomentTdSettings(SecondLearnerSettings):
 class LinearC51Settings(StreamSettings, SupportSettings):
     learner = "linear-c51"
     alpha: Annotated[float, Slider(log=True)] = Field(
-        0.5, gt=0, le=100, title="α", description="The step size."
+        0.5, gt=0, le=100, title="α", description="Sets the step size."
     )
 
 
 class StudySettings(DvtdSettings, MomentTdSettings, SupportSettings):
-    alpha_c51: float = Field(0.5, gt=0, le=100, title="α of C51", description="C51's step size.")
+    alpha_c51: float = Field(
+        0.5, gt=0, le=100, title="α of C51", description="Sets the step size for linear C51."
+    )
     learners: Structural[str] = Field(
-        ",".join(LEARNERS), description="Which of them run, separated by commas."
+        ",".join(LEARNERS),
+        description="Lists the learners to run, separated by commas: any of td, dvtd, vtd, "
+        "moment-td and linear-c51.",
     )
 
     @field_validator("learners")

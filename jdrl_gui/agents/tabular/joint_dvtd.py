@@ -27,15 +27,21 @@ _CHUNK, _USUAL_ALPHA = 50_000, 0.05
 
 
 class JointDvtdSettings(DecaySettings):
-    alpha: float = Field(_USUAL_ALPHA, gt=0, le=1, title="α", description="The first step size.")
+    alpha: float = Field(
+        _USUAL_ALPHA, gt=0, le=1, title="α", description="Sets the initial step size."
+    )
     continuation: float = Field(
         0.7,
         ge=0,
         lt=1,
-        description="The probability that the shadow branch goes on and does not fork.",
+        description="Sets the probability that the second branch continues from its own state at "
+        "each step. Otherwise it restarts from the main episode's state, with another action.",
     )
     random_starts: float = Field(
-        0.5, ge=0, le=1, description="The share of episodes that start in a random state."
+        0.5,
+        ge=0,
+        le=1,
+        description="Sets the fraction of training episodes that start in a random state.",
     )
 
 
@@ -138,7 +144,7 @@ class _JointDvtdKind(TabularKind):
 
 JOINT_DVTD = _JointDvtdKind(
     "joint-dvtd",
-    "Means and covariances of a fixed policy on a finite environment, learned by TD",
+    "Learns the means and covariances of a fixed policy's returns by TD, on a finite environment",
     JointDvtdSettings,
     (CurvePanel("Step size", {"step_size": "α"}, log=True),),
     shipped_presets("joint-dvtd"),

@@ -28,7 +28,10 @@ _WIDTH, _GROUND = 5.6, 1.72  # of the picture, in metres
 
 class GustOptions(Options):
     gust: float = Field(
-        20.0, ge=0, le=1000, description="The random force's standard deviation, in newtons."
+        20.0,
+        ge=0,
+        le=1000,
+        description="Sets the standard deviation of the random force on the cart, in newtons.",
     )
 
 

@@ -35,7 +35,8 @@ class MountainCarOptions(Options):
         0.2,
         ge=0,
         le=1,
-        description="The chance of a random action under the environment's own policy.",
+        description="Sets the probability that the environment's default policy takes a random "
+        "action.",
     )
 
 

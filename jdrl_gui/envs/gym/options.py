@@ -22,31 +22,41 @@ class GymnasiumOptions(Options):
     """The constructor's own, with their defaults."""
 
     max_episode_steps: int | None = Field(
-        None, ge=1, le=100_000, description="The time limit. If not set: its own, if any."
+        None,
+        ge=1,
+        le=100_000,
+        title="time limit",
+        description="Ends each episode after this number of steps. The default is the "
+        "environment's own time limit, if it has one.",
     )
-    action_names: str | None = Field(None, description="Names to show, with commas between them.")
+    action_names: str | None = Field(
+        None, description="Names the actions in the views. Separate the names with commas."
+    )
     observation_names: str | None = Field(
-        None, description="Names to show for the observation's entries, with commas between them."
+        None,
+        description="Names the entries of the observation in the views. Separate the names with "
+        "commas.",
     )
     actions_from_zero: bool | None = Field(
         None,
-        description="Whether step() gets actions counted from 0, wherever the action space starts. "
-        "If not set: only for an agent of Stable-Baselines3, which counts so.",
+        description="Passes step() actions counted from 0, even if the action space starts "
+        "elsewhere. By default this is on only for a Stable-Baselines3 agent, which counts from 0.",
     )
     apply_action_mask: bool | None = Field(
         None,
-        description="Whether the action mask applies to a policy from elsewhere. If not set: only "
-        "if the policy was trained with masks, or step() rejects a masked action.",
+        description="Applies the environment's action mask to an imported policy. By default this "
+        "is on only if the policy was trained with masks, or if step() rejects a masked action.",
     )
     use_table: bool | None = Field(
         None,
-        description="Whether a table P stands for the environment. If not set: unless it is "
-        "wrapped.",
+        description="Uses the environment's transition table P instead of stepping it, which "
+        "allows exact answers. By default this is on unless the environment is wrapped.",
     )
     wrappers: Wrappers | None = Field(
         None,
-        description="From the innermost out: names with commas between them, or JSON as in "
-        '[{"VecFrameStack": {"n_stack": 4}}]. Your own is module:Class.',
+        description="Lists the wrappers to apply, innermost first, as names separated by commas or "
+        'as JSON such as [{"VecFrameStack": {"n_stack": 4}}]. Name your own wrapper as '
+        "module:Class.",
     )
 
     @classmethod
@@ -55,7 +65,7 @@ class GymnasiumOptions(Options):
 
     @classmethod
     def fields(cls) -> dict[str, FieldInfo]:
-        about = "Given to the environment's constructor, as JSON or as plain text."
+        about = "Is passed to the environment's constructor. Write it as JSON or as plain text."
         own = {k: FieldInfo(default=v, description=about) for k, v in cls.arguments.items()}
         return own | super().fields()
 

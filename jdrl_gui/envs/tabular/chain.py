@@ -11,8 +11,15 @@ from jdrl_gui.envs.tabular.simulator import FiniteSimulator
 
 
 class ChainOptions(Options):
-    length: int = Field(11, ge=2, le=1000, description="States, of which the last is terminal.")
-    forward: float = Field(0.7, ge=0, le=1, description="The chance of a step to the right.")
+    length: int = Field(
+        11,
+        ge=2,
+        le=1000,
+        description="Sets the number of states in the chain. The last one is terminal.",
+    )
+    forward: float = Field(
+        0.7, ge=0, le=1, description="Sets the probability of a step to the right."
+    )
 
 
 def tamar_chain(options: ChainOptions) -> FiniteSimulator:

@@ -38,7 +38,7 @@ Fold = Callable[[str], str]
 
 class MdpOptions(Options):
     time_limit: int | None = Field(
-        None, ge=1, le=100_000, description="The number of steps after which an episode ends."
+        None, ge=1, le=100_000, description="Ends each episode after this number of steps."
     )
 
 

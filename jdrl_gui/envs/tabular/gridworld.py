@@ -15,10 +15,21 @@ MOVES = ((1, 0), (-1, 0), (0, -1), (0, 1))
 
 
 class GridworldOptions(Options):
-    size: int = Field(3, ge=2, le=300, description="Cells along each side.")
-    wind: float = Field(0.35, ge=0, le=1, description="The chance of a leftward gust on each step.")
+    size: int = Field(
+        3, ge=2, le=300, description="Sets the number of cells along each side of the grid."
+    )
+    wind: float = Field(
+        0.35,
+        ge=0,
+        le=1,
+        description="Sets the probability that a gust pushes the agent one cell left after each "
+        "move.",
+    )
     goal: int | None = Field(
-        None, ge=0, description="The goal's cell, row by row from 0. Top right if not set."
+        None,
+        ge=0,
+        description="Sets the goal cell, numbered row by row from 0. The default is the top right "
+        "cell.",
     )
 
 

@@ -25,18 +25,37 @@ class _Limited(Options):
         None,
         ge=1,
         le=100_000,
-        description="The time limit. If not set: Gymnasium's, if any.",
+        title="time limit",
+        description="Ends each episode after this number of steps. The default is Gymnasium's time "
+        "limit, if it has one.",
     )
 
 
 class LakeOptions(_Limited):
-    map_name: Literal["4x4", "8x8"] = Field("4x4", description="One of Gymnasium's maps.")
-    desc: str | None = Field(
-        None, description="Your own map: rows of S, F, H and G, such as SFF,FHF,FFG."
+    map_name: Literal["4x4", "8x8"] = Field(
+        "4x4", title="map", description="Chooses one of Gymnasium's maps."
     )
-    is_slippery: bool = Field(True, description="Whether a move may go sideways.")
-    success_rate: float = Field(1 / 3, ge=0, le=1, description="The chance that it does not.")
-    reward_schedule: str = Field("1,0,0", description="The rewards for goal, hole and ice.")
+    desc: str | None = Field(
+        None,
+        title="custom map",
+        description="Defines your own map, as rows of S (start), F (frozen), H (hole) and G "
+        "(goal), such as SFF,FHF,FFG.",
+    )
+    is_slippery: bool = Field(
+        True, title="slippery", description="Lets a move slip sideways at random."
+    )
+    success_rate: float = Field(
+        1 / 3,
+        ge=0,
+        le=1,
+        description="Sets the probability that a move on slippery ice goes in the intended "
+        "direction.",
+    )
+    reward_schedule: str = Field(
+        "1,0,0",
+        title="rewards",
+        description="Sets the rewards for reaching the goal, a hole and frozen ice, in that order.",
+    )
 
     @field_validator("desc", mode="before")
     @classmethod
@@ -52,22 +71,36 @@ class LakeOptions(_Limited):
 
 
 class LargeLakeOptions(LakeOptions):
-    map_name: Literal["4x4", "8x8"] = Field("8x8", description="One of Gymnasium's maps.")
+    map_name: Literal["4x4", "8x8"] = Field(
+        "8x8", title="map", description="Chooses one of Gymnasium's maps."
+    )
 
 
 class CliffOptions(_Limited):
-    is_slippery: bool = Field(False, description="Whether a move may go sideways.")
+    is_slippery: bool = Field(
+        False, title="slippery", description="Lets a move slip sideways at random."
+    )
 
 
 class SlipperyCliffOptions(_Limited):
-    is_slippery: bool = Field(True, description="Whether a move may go sideways.")
+    is_slippery: bool = Field(
+        True, title="slippery", description="Lets a move slip sideways at random."
+    )
 
 
 class TaxiOptions(_Limited):
-    is_rainy: bool = Field(False, description="Whether a move may go sideways.")
-    rainy_probability: float = Field(0.8, ge=0, le=1, description="The chance that it does not.")
+    is_rainy: bool = Field(False, title="rainy", description="Lets a move slip sideways at random.")
+    rainy_probability: float = Field(
+        0.8,
+        ge=0,
+        le=1,
+        title="success rate",
+        description="Sets the probability that a move in the rain goes in the intended direction.",
+    )
     fickle_passenger: bool = Field(
-        False, description="Refused: it is not in the environment's table."
+        False,
+        description="Must stay off, because Gymnasium's transition table leaves out the passenger "
+        "who changes destination.",
     )
 
 
