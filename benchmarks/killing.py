@@ -72,7 +72,7 @@ def kills(count="300"):
                 lingering.append(seconds_until_all_are_gone(process, workers))
                 process.join()
                 assert process.exitcode == (-signal.SIGKILL if workers else 0), LOG.read_text()
-                assert "stepped on one core" not in LOG.read_text(), LOG.read_text()
+                assert "runs on one core" not in LOG.read_text(), LOG.read_text()
                 if not workers:
                     break
                 losses.append(frozen_at - (folder / RESUME_FILE).stat().st_mtime)

@@ -137,7 +137,7 @@ class Problem:
     @property
     def table(self) -> OutcomeTable:
         if self.simulator.table is None:
-            raise JdrlError("This needs a finite environment.")
+            raise JdrlError("This needs a finite environment, with a table of transitions.")
         return self.simulator.table
 
 

@@ -106,8 +106,8 @@ def _cut_off(laws: CategoricalLaw, moving_ends: tuple[bool, bool]) -> str:
     for edge, advice in ((-1, "Raise v_max"), (0, "Lower v_min")):
         if short[edge]:
             return (
-                f"{mass[edge]:.0%} of the mass has piled up on the edge atom at "
-                f"{laws.atoms[edge]:.4g}, so the law may be cut off there. {advice}."
+                f"{mass[edge]:.0%} of the probability has piled up on the edge atom at "
+                f"{laws.atoms[edge]:.4g}, so the distribution may be cut off there. {advice}."
             )
     return ""
 
@@ -121,6 +121,6 @@ def _coarse(problem: Problem, laws: CategoricalLaw) -> str:
     if np.median(spanned) > _FEW and np.median(laws.std) >= 0.6 * spacing:
         return ""
     return (
-        f"Its laws span only a few atoms, {spacing:.3g} apart, so distrust their spreads. "
-        "Raise atoms, or set v_min and v_max nearer to the returns."
+        f"The learned distributions span only a few atoms, {spacing:.3g} apart, so their standard "
+        "deviations are unreliable. Raise atoms, or set v_min and v_max nearer to the returns."
     )

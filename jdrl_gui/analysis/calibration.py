@@ -77,7 +77,7 @@ class Calibration:
     def summary(self) -> str:
         kind = self.snapshot.setup.kind
         whose = f"{kind.unit.capitalize()} {self.snapshot.step:,}"
-        whose = "The policy's own values" if kind.is_evaluation else whose
+        whose = "The policy's value estimates" if kind.is_evaluation else whose
         return f"{whose} {self.scope}"
 
     @property
@@ -114,7 +114,10 @@ class Calibration:
         """Whether the agent expects too much or too little, in a sentence."""
         mean, (low, high) = self.overestimate
         if not np.isfinite(high - low):
-            return f"It is off by {number(mean)} on average, in too few rollouts to be sure."
+            return (
+                f"Its mean error is {number(mean)}, but there are too few rollouts to be sure of "
+                "that."
+            )
         if low > 0:
             return f"It overestimates by {with_interval(mean, (low, high))} on average."
         if high < 0:
@@ -201,7 +204,7 @@ def arriving_calibration(
     ends = Moments(*(np.stack([part, part], -1) for part in true))
     for index, sampled in enumerate(roll_out_each(problem, states, rollouts, rng)):
         check_cancelled(
-            f"States: {wait.describe(index + 1, len(states))}", (index + 1) / len(states)
+            f"Checking states: {wait.describe(index + 1, len(states))}", (index + 1) / len(states)
         )
         done += [index] if sampled.can_score else []
         if not done:
@@ -254,11 +257,14 @@ def _states(snapshot: Snapshot, count: int, rng: np.random.Generator) -> tuple[A
     """Those to score, and how many more had to be left out."""
     env, samples = snapshot.simulator, snapshot.is_evaluation
     if snapshot.setup.problem.branches:
-        raise JdrlError("There is nothing to calibrate: the law of these policies is the true one.")
+        raise JdrlError(
+            "There is nothing to calibrate, because a comparison of policies learns nothing. Give "
+            "a trained agent instead."
+        )
     if samples and snapshot.critic is None:
         raise JdrlError(
             "There is nothing to calibrate, as monte-carlo learns nothing. "
-            + (snapshot.left_out or "The policy has no values of its own.")
+            + (snapshot.left_out or "The policy has no value estimates of its own.")
         )
     if samples and env.slow and not env.listing:  # so that a command can name the worst
         played = env.space.distinct(snapshot.episode.states[:-1])
@@ -270,8 +276,9 @@ def _states(snapshot: Snapshot, count: int, rng: np.random.Generator) -> tuple[A
     scorable = (n for n, x in enumerate(states) if env.branching.conditioning(x) != "hidden")
     if (first := next(scorable, None)) is None:
         raise JdrlError(
-            "The agent cannot be scored. Rollouts from its states would share chance that it "
-            "cannot see, and too few episodes look alike for that to be drawn afresh."
+            "The agent cannot be scored. The environment has hidden randomness, which all the "
+            "rollouts from a state would have in common, and too few episodes look alike for jdrl "
+            "to resample it."
         )
     return states[first:], first
 

@@ -20,7 +20,7 @@ class Check:
         """What was sampled, for a reader who is looking at `step`."""
         label = f"{self.rollouts.count:,} rollouts"
         if self.policy_step not in (None, step):
-            label += f" of step {self.policy_step:,}'s policy"
+            label += f" of the policy at step {self.policy_step:,}"
         sampled = self.rollouts
         return label + doubts(
             sampled.conditioning, bool((sampled.std > 0).any()), sampled.cut_share

@@ -75,7 +75,7 @@ def _beside(own: Snapshot, location: str, trust: bool) -> Source:
 
 
 def earlier_self(snapshot: Snapshot) -> Comparison:
-    return Comparison(snapshot, f"held {_step_label(snapshot)}")
+    return Comparison(snapshot, f"kept at {_step_label(snapshot)}")
 
 
 def require_comparable(own: Snapshot, other: Snapshot) -> None:
@@ -94,11 +94,11 @@ def require_comparable(own: Snapshot, other: Snapshot) -> None:
         values = (str(each.env_args.get(changed[0])) for each in (first, second))
         reason = f"their environments differ in {changed[0]}: {' and '.join(values)}"
     elif own.setup.problem.horizon != other.setup.problem.horizon:
-        reason = "only one has an unlimited horizon. Show this one with the horizon unlimited"
+        reason = "only one has an unlimited horizon. Set this run's horizon to unlimited"
     elif not same_memory(own, other):
         reason = (
-            "one plays several policies, or its policy remembers its earnings or counts its steps. "
-            "Use versus"
+            "one compares several policies, or its policy depends on the return so far or on the "
+            "steps left. Use `jdrl versus`"
         )
     elif own.entries != other.entries:
         reason = "one describes each action's return, and the other only the state's"
@@ -121,8 +121,8 @@ def _solved(own: Snapshot) -> Snapshot:
     env, settings = own.simulator, own.setup.settings
     if env.table is None or not own.setup.problem.per_action:
         raise JdrlError(
-            "An exact answer needs a finite environment and an agent that describes each "
-            "action. Use rollouts."
+            "An exact answer needs a finite environment and an agent that describes each action. "
+            "Use rollouts for a Monte Carlo estimate instead."
         )
     request = settings.model_dump(
         include={"env", "env_args", "policy", "likeliest", "coupling", "gamma"}

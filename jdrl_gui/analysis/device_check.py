@@ -37,9 +37,10 @@ class Trial(NamedTuple):
 
     def __str__(self) -> str:
         return (
-            f"{self.agent} on {self.env}: {'agrees' if self.agrees else 'DIFFERS'}, by "
-            f"{self.difference:.1%} of a spread. {self.speed:,.0f} updates a second by torch on "
-            f"{self.device}, and {self.cpu_speed:,.0f} as usual on the CPU."
+            f"{self.agent} on {self.env}: {'agrees' if self.agrees else 'DIFFERS'}, with a "
+            f"difference of {self.difference:.1%} of a standard deviation. It makes "
+            f"{self.speed:,.0f} updates per second with torch on {self.device}, and "
+            f"{self.cpu_speed:,.0f} with the default backend on the CPU."
         )
 
 

@@ -27,7 +27,9 @@ def improvement_request(
     It starts from the mistakes of the `review`, or else of any that is saved in the snapshot.
     """
     if snapshot.setup.problem.branches:
-        raise JdrlError("improve starts from one policy, and this run compares several.")
+        raise JdrlError(
+            "improve starts from one policy, and this run compares several. Give one of them."
+        )
     if snapshot.policy.missing:
         raise JdrlError(snapshot.policy.missing)
     policy, inputs = policy_of(snapshot)

@@ -125,11 +125,11 @@ def _why_left_out(own: Snapshot, group: Group, trust: bool) -> str:
     if Path(mine.env).name != Path(theirs.env).name:
         return "it is on another environment"
     if own.simulator.slow and json.dumps(mine.env_args) != json.dumps(theirs.env_args):
-        return "its environment has other settings"
+        return "its environment has different settings"
     other = _opened(own, group, trust)
     if own.simulator.space != other.simulator.space or not same_memory(own, other):
-        return "it has other states"
-    return "" if own.entries == other.entries else "it describes other returns"
+        return "it has different states"
+    return "" if own.entries == other.entries else "it describes different returns"
 
 
 def _steps(like: Snapshot, folder: Path | None) -> Steps:

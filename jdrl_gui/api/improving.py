@@ -55,7 +55,10 @@ def improve(
         source = Source(str(named(policy)), request, checkpoint, trust)
         setup = improvement_setup(source, objective, changes)
     elif merged(request) != merged() or checkpoint is not None:
-        raise JdrlError("A Checkpoint has its own environment and settings. Give those to load().")
+        raise JdrlError(
+            "A Checkpoint already has an environment and settings. To change them, pass them to "
+            "load() instead."
+        )
     else:
         setup = improvement_setup(policy._snapshot, objective, changes)
     if out is not None:

@@ -75,7 +75,7 @@ def named(given: object) -> object:
         return given and os.fspath(given)
     if not (callable(given) or hasattr(given, "predict") or hasattr(given, "step")):
         raise JdrlError(
-            f"A {type(given).__name__} is no environment or policy. Give a name, a file or a "
+            f"A {type(given).__name__} is not an environment or a policy. Give a name, a file or a "
             "function."
         )
     return name_of(given)

@@ -64,7 +64,10 @@ def review(
         if any(is_object(name) for _, name in snapshot.setup.roles) and source.is_policy:
             source = None  # no command could name it
     elif merged(request) != merged() or checkpoint is not None:
-        raise JdrlError("A Checkpoint has its own environment and settings. Give those to load().")
+        raise JdrlError(
+            "A Checkpoint already has an environment and settings. To change them, pass them to "
+            "load() instead."
+        )
     else:
         snapshot = policy._snapshot
     settings = {"episodes": episodes, "fail_below": fail_below, "seed": seed}

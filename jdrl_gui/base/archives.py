@@ -70,7 +70,8 @@ def read_npz(name: str, content: bytes, known: tuple[str, ...]) -> Arrays:
         members = {path.removesuffix(".npy"): each for path, each in zip_members(content).items()}
         if others := sorted(members.keys() - set(known)):
             raise ValueError(
-                f"jdrl would not use its '{others[0]}'. Save only arrays named {', '.join(known)}"
+                f"jdrl does not recognise its array '{others[0]}'. Save only arrays named "
+                f"{', '.join(known)}"
             )
         return {each: _only_array(members[each]()) for each in known if each in members}
 
@@ -81,7 +82,7 @@ def _only_array(file: IO[bytes]) -> Array:
     file.seek(0)
     array = np.asarray(np.lib.format.read_array(file))
     if file.read(1):  # and a zip's checksum is compared only at the end
-        raise ValueError("more follows the array that its header describes")
+        raise ValueError("it has extra data after the array")
     return array
 
 

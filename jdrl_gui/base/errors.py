@@ -67,7 +67,9 @@ def require_text(what: str, *texts: str) -> None:
     try:
         "".join(texts).encode()
     except UnicodeEncodeError:
-        raise JdrlError(f"{what} holds bytes that are not text in the system's encoding.") from None
+        raise JdrlError(
+            f"{what} contains bytes that are not valid text in the system's encoding."
+        ) from None
 
 
 def blame(error: BaseException) -> str:

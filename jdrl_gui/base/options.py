@@ -57,7 +57,7 @@ class Options(BaseModel):
             if name not in cls.fields():
                 raise unknown_name(kind, name, cls.fields())
             if isinstance(value, bool) and cls.fields()[name].annotation not in (bool, bool | None):
-                raise JdrlError(f"Bad {kind} {name} = {value}: it is not a yes-or-no choice.")
+                raise JdrlError(f"Bad {kind} {name} = {value}: it does not take true or false.")
         try:
             return cls.model_validate(values)
         except ValidationError as error:

@@ -106,16 +106,17 @@ _UNREAD = {
     ".xls .xlsb": f"is an Excel workbook in a binary format. {_SPREADSHEET}",
     ".ods .fods": f"is an OpenDocument spreadsheet. {_SPREADSHEET}",
     ".numbers": "is an Apple Numbers spreadsheet. Export it from Numbers as Excel or CSV.",
-    ".py": "is Python code. Give what it defines as {stem}:name, from the folder that holds it.",
+    ".py": "is Python code. Name a class or function in it as {stem}:name, and run jdrl in the "
+    "folder that holds it.",
 }
 _MISPLACED = {
-    ".zip": "is a zip archive, and not an MDP. If it is a Stable-Baselines3 agent, give it as "
+    ".zip": "is a zip archive, not an MDP. If it is a Stable-Baselines3 agent, give it as "
     "--policy, with its environment as --env. If it holds a table, unpack it.",
-    ".onnx": "is a network, and not an MDP. Give it as --policy, with its environment as --env.",
+    ".onnx": "is a network, not an MDP. Give it as --policy, with its environment as --env.",
     ".npy": "holds one array, and an MDP needs two. Save them with "
     'numpy.savez("mdp.npz", P=P, R=R). If it is a policy, give it as --policy.',
     ".jdrl": "is a checkpoint, not an MDP. Open it with jdrl app {path}, or give it as --policy.",
-    ".npz": "holds several arrays, and a policy is one. Save that one with "
+    ".npz": "holds several arrays, and a policy must be a single array. Save that one with "
     'numpy.save("policy.npy", array). If it is an MDP, give it as --env.',
 }
 

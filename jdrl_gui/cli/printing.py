@@ -54,7 +54,7 @@ def print_law(focus: Focus) -> None:
     if focus.is_hindsight:
         result(f"State {focus.state_label}{left}. {doubt(focus)}")
         rows = ([focus.actions[each], number(focus.law.mean[each], 6)] for each in focus.available)
-        _print_table(["action" if problem.per_action else "policy", "in hindsight"], rows)
+        _print_table(["action" if problem.per_action else "policy", "return in hindsight"], rows)
         return
     result(f"State {focus.state_label}{left}. {described}".rstrip())
     for pair in itertools.combinations(focus.available, 2) if focus.problem.branches else ():
@@ -74,7 +74,7 @@ def print_law(focus: Focus) -> None:
         values = np.column_stack([critic.mean, *([] if critic.twins is None else critic.twins.T)])
         rows = ([x, *(number(y, 6) for y in row)] for x, row in zip(entries, values, strict=True))
         each = [f"critic {column}" for column in range(1, values.shape[1])]
-        _print_table(["the policy expects", "", *each], rows)
+        _print_table(["the policy's value estimate", "", *each], rows)
         if not focus.critic:
             result(own_values_note(focus))
     if focus.law.central_moments is not None:
@@ -85,7 +85,7 @@ def print_law(focus: Focus) -> None:
     if focus.check is None:
         return
     label, count = focus.check.label(focus.snapshot.step), focus.check.rollouts.count
-    result(f"\nSampled from {label}{unseen_clause(count)}.")
+    result(f"\nMonte Carlo estimate from {label}{unseen_clause(count)}.")
     _print_summary(focus, focus.check.rollouts)
     if focus.truth and focus.exact:
         result(f"\nExact moments. {focus.truth.describe('')}.")
@@ -99,26 +99,34 @@ def print_calibration(calibration: Calibration) -> None:
         result(calibration.verdict)
     names = ("means", "standard deviations", "correlations", "marginals' shapes", "gaps' shapes")
     rows = dict(zip(names, calibration.errors.values(), strict=True))
-    rows["the best constant correlation"] = calibration.constant_error
+    rows["correlations, if one constant were guessed"] = calibration.constant_error
     if calibration.rollouts:
-        rows["a sampled correlation (standard error)"] = calibration.sampling_error
-    _print_table(["mean error of", ""], ([name, number(each)] for name, each in rows.items()))
-    true = "sampled mean (95% interval)" if calibration.intervals else "true mean"
-    _print_table(["worst states", "action", "its mean", true], ranking(calibration))
+        rows["Monte Carlo correlations (standard error)"] = calibration.sampling_error
+    _print_table(
+        ["mean absolute error of", ""], ([name, number(each)] for name, each in rows.items())
+    )
+    true = "Monte Carlo mean (95% interval)" if calibration.intervals else "exact mean"
+    _print_table(
+        ["states with the largest errors", "action", "agent's mean", true], ranking(calibration)
+    )
 
 
 def print_evaluation(snapshot: Snapshot, found: Evaluation, state: str | None) -> None:
     returns, (low, high) = found.returns, found.interval
     start = "" if state is None else f" from state {state}"
-    sure = f", with a 95% interval of {low:.4g} to {high:.4g}" if 0 < high - low < np.inf else ""
+    sure = (
+        f", with a 95% confidence interval of {low:.4g} to {high:.4g}"
+        if 0 < high - low < np.inf
+        else ""
+    )
     spread = f"Their standard deviation is {found.std:.4g}. " if found.std > 0 else ""
     result(
         f"The {snapshot.setup.settings.policy} policy's mean return over {len(returns):,} "
-        f"episodes{start} is {returns.mean():.6g}{sure}. The returns run from {returns.min():.6g} "
-        f"to {returns.max():.6g}. {spread}{found.scope}"
+        f"episodes{start} is {returns.mean():.6g}{sure}. The returns range from "
+        f"{returns.min():.6g} to {returns.max():.6g}. {spread}{found.scope}"
     )
     if (clause := unseen_clause(len(returns))) and len(returns) > 1:
-        result(f"This rests on only {len(returns)} episodes{clause}.")
+        result(f"This is based on only {len(returns)} episodes{clause}.")
 
 
 def print_review(review: Review, opening: Sequence[str] | None) -> None:
@@ -132,18 +140,18 @@ def print_review(review: Review, opening: Sequence[str] | None) -> None:
     mean = f"The mean return is {review_text.estimate_text(review.mean_return)}. "
     result(f"{mean if review.failure_rate else ''}{review_text.rule_text(review)}")
     result(" ".join([review_text.missed_text(review), *review_text.remarks(review)]))
-    result("Brackets hold 95% intervals.")
+    result("Numbers in brackets are 95% confidence intervals.")
     for first, *others in repeats_of(review):
         mistake = review.mistakes[first]
         result(f"\n#{first + 1} {review_text.mistake_text(review, mistake)}")
         if parts := [f"{k} {review_text.estimate_text(v)}" for k, v in mistake.parts.items()]:
-            result(f"   Of the gain: {', '.join(parts)}.")
+            result(f"   The gain by reward component: {', '.join(parts)}.")
         if others:
-            result(f"   It recurs as {' '.join(f'#{each + 1}' for each in others)}.")
+            result(f"   The same mistake recurs as {' '.join(f'#{each + 1}' for each in others)}.")
         if opening:
             result(f"   {mistake_command(review, mistake, opening)}")
     if review.mistakes and not opening:
-        result("\nSave the review with --out, and each mistake has a command that checks it.")
+        result("\nSave the review with --out to get a command that checks each mistake.")
     header, *rows = review_text.worst_rows(review, max(review.settings.reviewed, _FEWEST_EPISODES))
     _print_table(header, rows)
 
@@ -154,8 +162,12 @@ def print_frontier(report: Mapping[str, Any]) -> None:
     about = f"{report['env']}{start} · γ = {report['gamma']:g} · {horizon}"
     result(f"{about} · the best policy for CVaR at each level")
     error, count = report["grid_error"], report["points"][0]["rollouts"]["count"]
-    grid = f"Earnings are kept on a grid, whose error in CVaR is at most {number(error, 2)}."
-    result(grid if error else "Earnings are kept exactly, so the grid's error is 0.")
+    grid = (
+        f"The return so far is rounded to a grid, which changes CVaR by at most {number(error, 2)}."
+    )
+    result(
+        grid if error else "The return so far is tracked exactly, so there is no rounding error."
+    )
 
     def written(figures: Mapping[str, Any], name: str) -> str:
         ends = np.array(figures.get(f"{name}_interval", (0, 0)), dtype=float)
@@ -173,9 +185,9 @@ def print_frontier(report: Mapping[str, Any]) -> None:
         "policy",
         "mean",
         "CVaR",
-        "optimal's CVaR",
+        "CVaR of the mean-optimal policy",
         f"mean of {count:,} rollouts",
-        "their CVaR",
+        "CVaR of the rollouts",
     ]
     _print_table(header, rows)
 
@@ -234,7 +246,7 @@ def _print_summary(focus: Focus, law: Law, ranges: bool = False) -> None:
                 2, "" if action == played else _figure(found.gap, np.array(found.interval), 6)
             )
     if law.shape_error:  # it is sampled
-        result("Brackets hold 95% intervals.")
+        result("Numbers in brackets are 95% confidence intervals.")
     what = "policy" if focus.problem.branches else "action"
     numbers = [] if focus.first_actions is None else ["--action"]
     _print_table([what, "mean", *gains, "SD", percentile(level), "CVaR", *numbers], rows)
@@ -243,10 +255,10 @@ def _print_summary(focus: Focus, law: Law, ranges: bool = False) -> None:
     _print_matrix("P(row beats column)", focus, law.wins, law.wins_interval)
     _print_matrix("P(tie)", focus, law.ties, law.ties_interval)
     if ranges:
-        _print_ranges("P(row beats column), any coupling", focus, law.wins_range)
-        _print_ranges("correlation, any coupling", focus, law.correlation_range)
+        _print_ranges("P(row beats column), range over all couplings", focus, law.wins_range)
+        _print_ranges("correlation, range over all couplings", focus, law.correlation_range)
     if not law.knows_dependence:
-        result("\nThe correlations are unknown: this agent learns each action apart.")
+        result("\nThe correlations are unknown: this agent learns each action's return separately.")
     else:
         _print_matrix("correlation", focus, law.correlation, law.correlation_interval)
 

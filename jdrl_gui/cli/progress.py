@@ -33,7 +33,7 @@ def train_with_progress(training: Training, until: int | None, tells_result: boo
         interruptions.append(number)
         training.stop()
 
-    resuming = f"To go on: {command_line(['jdrl', 'resume', training.folder])}"
+    resuming = f"To continue: {command_line(['jdrl', 'resume', training.folder])}"
     try:
         with on_interrupt(stop):
             snapshot = training.run(lambda: until is None or training.progress.step < until)

@@ -101,7 +101,7 @@ def review(
         again += [f"--search={each}" for each in search or ()]
         again += [f"--out={reviewer.report}"] if reviewer.report else []
         lost = "Nothing was saved." if out else "Nothing was saved, as there was no --out."
-        remark(f"Stopped. {f'To go on: {command_line(again)}' if reviewer.location else lost}")
+        remark(f"Stopped. {f'To continue: {command_line(again)}' if reviewer.location else lost}")
         raise typer.Exit(130)
     if reviewer.report:
         reviewer.write_report()

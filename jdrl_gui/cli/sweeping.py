@@ -46,7 +46,9 @@ def sweep_with_progress(
         f"{out / SUMMARY}, and `{command_line(['jdrl', 'app', out])}` compares them."
     )
     if tally.left:
-        remark("The same command does the rest.")
+        remark("Repeat the command to finish the rest.")
         raise typer.Exit(130)
     if tally.errors:
-        raise TrainingError(f"{len(tally.errors):,} failed. {out / RUNS} has the causes.")
+        raise TrainingError(
+            f"{len(tally.errors):,} of the runs failed. {out / RUNS} lists the causes."
+        )

@@ -54,7 +54,7 @@ def play_episodes(
     def report(ended: int) -> None:
         if count > 1 and simulator.slow:
             check_cancelled(
-                f"Episodes: {wait.describe(done + ended, count)}", (done + ended) / count
+                f"Playing episodes: {wait.describe(done + ended, count)}", (done + ended) / count
             )
 
     def batch(size: int) -> Played:
@@ -113,4 +113,4 @@ def require_an_ending(simulator: Simulator, policy: Policy | None, episodic: boo
         played = play_episodes(simulator, Rules([playing], limited=episodic), 1, rng, steps)
         if (played.ended if episodic else played.terminated).all():
             return
-    raise never_ending(f"none of {_TRIES_FOR_AN_ENDING} ended")
+    raise never_ending(f"none of {_TRIES_FOR_AN_ENDING} trial episodes ended")

@@ -141,8 +141,9 @@ class Raw:
         if masked and not self._has_masks:
             raise JdrlError(
                 f"The policy {name} was trained with action masks, and this environment gives "
-                'none. Give one that has a method action_masks(), or info["action_mask"]. '
-                "For the masks of Gymnasium's own, give it as gymnasium:ID."
+                "none. Use an environment that has a method action_masks(), or "
+                'info["action_mask"]. To get the masks of one of '
+                "Gymnasium's own environments, name it as gymnasium:ID."
             )
         return True
 

@@ -142,6 +142,6 @@ class Player(ABC):
 
 def not_repeated() -> JdrlError:
     return JdrlError(
-        "This outcome did not come again on the same random numbers, so the environment or the "
-        "policy has randomness of its own that jdrl cannot seed."
+        "Replaying with the same random numbers gave a different outcome, so the environment or "
+        "the policy has randomness of its own that jdrl cannot seed."
     )

@@ -12,8 +12,8 @@ from jdrl_gui.envs.draws import choose
 from jdrl_gui.laws.critic import CriticValues
 
 _FOR_SAMPLING = (
-    "The policy's own values are for sampling its actions, and not for always taking the "
-    "likeliest, so they are not drawn over these returns."
+    "The policy's value estimates assume that it samples its actions, but here it always takes the "
+    "most probable one, so they are not shown with these returns."
 )
 
 SoftPolicy = Callable[[list[Any], list[float]], tuple[list[Any], list[float]]]
@@ -158,7 +158,9 @@ class Policy:
     def from_vectors(
         cls, vectors: Callable[[Array, Array | None], Array], deterministic: bool
     ) -> Self:
-        refusal = cls.lacking("This needs a list of actions, and this environment's are vectors.")
+        refusal = cls.lacking(
+            "This needs discrete actions, and this environment's actions are vectors."
+        )
         return cls(refusal.probabilities, deterministic, vectors=vectors)
 
     @classmethod

@@ -210,7 +210,7 @@ class Simulator(ABC):
 
         `fading` flags the states of a finite environment that bring a discount of their own.
         """
-        raise never_ending("nothing but its time limit need end this environment's")
+        raise never_ending("this environment's episodes may end only at the time limit")
 
     @property
     def has_map(self) -> bool:

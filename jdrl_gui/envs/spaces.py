@@ -228,7 +228,10 @@ class VectorStates(StateSpace):
         if vector.shape != (self.size,):
             raise JdrlError(f"The state '{state}' has length {vector.size}. {expected}")
         if not (np.abs(vector) <= _LARGEST_COORDINATE).all():
-            raise JdrlError(f"The state '{state}' must hold finite numbers, none beyond a million.")
+            raise JdrlError(
+                f"The state '{state}' must hold finite numbers, each at most a million in "
+                "magnitude."
+            )
         return vector
 
     def holds(self, states: Array) -> bool:

@@ -56,11 +56,14 @@ class BranchOptions:
         if not (0 <= action_noise <= 1 and 0 <= observation_noise <= 1):
             raise JdrlError("The level of noise must be from 0 to 1.")
         if (len(given) or hold > 1) and (problem.branches or not (problem.per_action or vectors)):
-            raise JdrlError("This run follows whole policies, so it has no first action to choose.")
+            raise JdrlError(
+                "This run follows whole policies, so it has no first action to choose or to hold."
+            )
         if len(given) and not vectors:
             raise JdrlError(
-                "Candidates are for actions that cannot be listed. This environment's are all "
-                f"compared: {', '.join(env.action_labels)}."
+                "Candidate actions are only for action spaces that are continuous or too large to "
+                "list. All of this environment's actions are already compared: "
+                f"{', '.join(env.action_labels)}."
             )
         if len(given) > MOST_CANDIDATES:
             raise JdrlError(f"Give at most {MOST_CANDIDATES} candidate actions.")

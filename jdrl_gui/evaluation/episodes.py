@@ -18,7 +18,10 @@ from jdrl_gui.laws.intervals import Interval
 
 MOST_EPISODES = 1_000_000
 _MOST_SEEDED = 10_000  # as a batch is started far more quickly from one generator
-IN_ORDER = "Each episode depends on earlier ones, so this holds for so many from a new instance."
+IN_ORDER = (
+    "Each episode depends on earlier ones, so this result holds for this many episodes from a new "
+    "instance."
+)
 
 
 class Evaluation(NamedTuple):
@@ -64,7 +67,7 @@ class Evaluation(NamedTuple):
         if self.is_endless:
             return (
                 f"Some episodes do not end, so these are the returns of the first {self.horizon:,} "
-                "steps. Give a horizon to choose that number."
+                "steps. Set the horizon to change that number."
             )
         if self.horizon is None:
             return "Each episode was played to its end."
@@ -96,8 +99,9 @@ def evaluate(problem: Problem, episodes: int, seed: int, state: Array | None = N
             return Evaluation(np.zeros(episodes), np.zeros(episodes, int), None, problem.horizon)
         if env.branching.conditioning(state) == "hidden":
             raise JdrlError(
-                "Episodes from this state would all share one future that the agent cannot see, "
-                "and that cannot be redrawn. Leave out the state, to evaluate whole episodes."
+                "The environment has already sampled a hidden future at this state, and jdrl "
+                "cannot resample it, so every episode from here would share it. Leave out the "
+                "state to evaluate whole episodes."
             )
 
     def played(count: int, longest: int) -> Played:

@@ -42,7 +42,11 @@ class Estimates(Model):
         return cls(problem, lambda states: (every()[0][states], every()[1][states]))
 
     def warning(self, states: Array) -> str:
-        return "Some rollouts behind the map or the episode were cut short." if self.cut else ""
+        return (
+            "Some of the rollouts used for the map or the episode were cut short."
+            if self.cut
+            else ""
+        )
 
     def knowing(self, states: Array, laws: list[Law]) -> Self:
         return replace(

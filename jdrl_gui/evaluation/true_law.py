@@ -45,7 +45,7 @@ _CACHED_OUTCOMES = 20_000  # a larger table misses the CPU's cache, and its step
 _SHORT_TRY, _LONG_TRY, _FEW_OUTCOMES = 100_000, 2_000_000, 4000
 _LONGEST = 200_000
 _MOST_HORIZONS = 8
-_UNCHECKED = "by the table P alone, as"
+_UNCHECKED = "from the transition table P without a check, as"
 
 T = TypeVar("T")
 
@@ -297,7 +297,7 @@ class _Refinement:
         if rollouts.cut_share:
             yield self._remarking(f"{_UNCHECKED} step() cuts the rollouts short")
         elif fault := disagreement(solved, rollouts):
-            remark = f"by step(), as the table P disagrees with it: {fault}"
+            remark = f"sampled through step(), as the transition table P disagrees with it: {fault}"
             yield TrueLaw(outcomes, available=solved.available, remark=remark)
         else:
             yield solved

@@ -71,7 +71,7 @@ class Reviewer:
         for seed in (each for each in seeds if each not in settings.seeds):
             first, last = settings.seeds[0], settings.seeds[-1]
             raise JdrlError(
-                f"The review's seeds run from {first} to {last}, and {seed} is not one."
+                f"The review's seeds run from {first} to {last}, and {seed} is not among them."
             )
         try:
             for chosen in (False, True):

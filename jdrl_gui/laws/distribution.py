@@ -309,7 +309,7 @@ class Distribution:
         """
         widths = np.maximum(self.widths, max(self.blur, least_width))
         if not widths.all():
-            raise JdrlError("Atoms have no density. Give a least_width to draw them with.")
+            raise JdrlError("Point masses have no density. Give a least_width to draw them with.")
         (low, high), points = self.bounds, np.asarray(points)
         centres, heights = self.centres.clip(low, high), self.weights / (widths * _ROOT_TWO_PI)
         images = [centres, *(2 * end - centres for end in self.bounds if math.isfinite(end))]

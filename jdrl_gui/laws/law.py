@@ -21,8 +21,8 @@ from jdrl_gui.laws.sketch import THINNEST, Limits, PairAtoms, Sketch
 # A spread below this share of the mean is rounding error.
 ZERO_SPREAD = 1e-12
 HINDSIGHT = (
-    "This is hindsight about one episode: the environment has already fixed a future that the "
-    "agent cannot see, and that cannot be redrawn."
+    "This is hindsight about one episode: the environment has already sampled a future that the "
+    "agent cannot observe, and jdrl cannot resample it."
 )
 TIE_SHARE = 0.03
 """In a learned distribution, returns tie if they differ by less than this share of their SD."""
@@ -60,7 +60,7 @@ class Law(ABC):
 
     def _repr_html_(self) -> str:
         known = np.flatnonzero(np.isfinite(self.std)).tolist()
-        about = f"Joint distribution of the returns. Its shape: {self.shape}"
+        about = f"Joint distribution of the returns. Representation: {self.shape}"
         about += f", with a {self.assumed_shape} assumed" if self.assumed_shape else ""
         about += ", with 95% intervals" if self.shape_error else ""
         return law_html(
@@ -109,7 +109,9 @@ class Law(ABC):
     def require(self, *actions: int) -> None:
         for action in actions:
             if not self.available[action]:
-                raise JdrlError(f"This state does not have action {action}, so it has no return.")
+                raise JdrlError(
+                    f"Action {action} is not available in this state, so it has no return."
+                )
 
     @property
     def is_hindsight(self) -> bool:

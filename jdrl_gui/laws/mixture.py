@@ -39,7 +39,7 @@ class MixtureLaw(DensityLaw):
     shape = "mixture"
 
     def describe(self, source: str) -> str:
-        return f"{source} mixture, whose peaks may be false"
+        return f"{source} Gaussian mixture, whose peaks may be spurious"
 
     def __getitem__(self, index: int) -> Self:
         return replace(

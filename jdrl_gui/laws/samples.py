@@ -169,6 +169,7 @@ def doubts(conditioning: Conditioning, varies: bool, cut_share: float) -> str:
         "all sharing one future that the agent cannot see": conditioning == "hidden",
         "given the steps that led here": conditioning == "history",
         "sharing any hidden state": conditioning == "state" and varies,
-        "all alike: any randomness may have come earlier": conditioning == "state" and not varies,
+        "all identical, though randomness may have been sampled earlier": conditioning == "state"
+        and not varies,
     }
     return "".join(f", {clause}" for clause, applies in clauses.items() if applies)

@@ -48,7 +48,9 @@ class _AugmentedStates(NamedStates):
             return self.format(state)
         parts, need, left = [self.format(state)], float(self.needs[state]), self.steps_left[state]
         if self.cautious:
-            parts.append("playing for the mean" if np.isnan(need) else f"needing {number(need)}")
+            parts.append(
+                "maximising the mean" if np.isnan(need) else f"return target {number(need)}"
+            )
         if left:
             parts.append("1 step left" if left == 1 else f"{left:,} steps left")
         return ", ".join(parts)

@@ -98,7 +98,7 @@ class _VectorAnswers:
         if given.keys() != self._keys:
             raise JdrlError(
                 f"The policy {self._name} gave {answer!r:.200}, and earlier its "
-                f"{' and '.join(sorted(self._keys))}. It must answer in one form at every state."
+                f"{' and '.join(sorted(self._keys))}. It must return the same form at every state."
             )
         return self.reader(given)
 
@@ -127,9 +127,9 @@ def _named(name: str, answer: Any) -> Mapping[str, Any] | None:
     if type(inner).__name__ in ("Bernoulli", "Categorical"):
         return {"logits": inner.logits}
     raise JdrlError(
-        f"The policy {name} gave a {type(inner).__name__}, and jdrl draws only from a Normal, a "
-        "Categorical or a Bernoulli. For a Normal that goes through tanh, give "
-        '{"pre_tanh_mean": …, "std": …}.'
+        f"The policy {name} gave a {type(inner).__name__}, and jdrl samples only from a Normal, a "
+        'Categorical or a Bernoulli. For a Normal that goes through tanh, give {"pre_tanh_mean": '
+        '…, "std": …}.'
     )
 
 

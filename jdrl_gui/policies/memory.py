@@ -39,7 +39,7 @@ class Remembering(ABC):
         if not isinstance(env, StatefulSimulator):
             raise NeedsSteps(
                 f"The policy {name} has a memory, so jdrl must play the environment through "
-                "step(), with no table and no typed states."
+                "step(), without a transition table, and states cannot be given as text."
             )
         self._env, self._recall = env, Recall(env, self._update)
 
@@ -125,7 +125,9 @@ class LstmMemory(Remembering):
 
 
 def _other_state() -> JdrlError:
-    return JdrlError("state must be None, or what predict() gave for as many observations.")
+    return JdrlError(
+        "state must be None, or what predict() gave for the same number of observations."
+    )
 
 
 def copy_of(code: Any, shared: Members) -> Any:
@@ -155,9 +157,9 @@ def memory_of(name: str, code: Any, ask: Ask, seen: list[tuple[Any, bool]]) -> M
 
 def draws_or_remembers(name: str) -> JdrlError:
     return JdrlError(
-        f"The policy {name} gives different answers to one observation. If it draws its action, "
-        "have it give each action's probability, and jdrl will do the drawing. If it has a memory, "
-        "keep that in the attributes of an object that copy.deepcopy can copy."
+        f"The policy {name} gives different answers to the same observation. If it samples its "
+        "action, make it return each action's probability, and jdrl will do the sampling. If it "
+        "has a memory, keep that in the attributes of an object that copy.deepcopy can copy."
     )
 
 

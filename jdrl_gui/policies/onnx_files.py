@@ -104,8 +104,8 @@ class OnnxModel:
             self.inputs = [each for each in self.inputs if each is not self._mask]
         if any(each.name == "memory" for each in self.inputs[1:]) and not self.by_key:
             raise JdrlError(
-                f"The policy {name} has a memory as an input, and jdrl plays no such ONNX file. "
-                "Open the run that it was exported from."
+                f"The policy {name} has a memory as an input, which jdrl does not support in an "
+                "ONNX file. Open the run that it was exported from."
             )
         if len(self.inputs) != 1 and not self.by_key:
             raise JdrlError(

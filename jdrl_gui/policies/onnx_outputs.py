@@ -61,10 +61,10 @@ def chosen_output(
         found = layouts[key] if len(layouts[key]) == 1 else normalised(key)
         if len(found) != 1:
             raise JdrlError(
-                f"The output '{key}' of {name} has two readings. Its {len(env.actions)} numbers "
-                f"may be one for each joint action ({', '.join(env.actions)}), or one for each "
-                f"value of each choice in turn. Export it under the name joint_{key} for the "
-                f"first, or per_choice_{key} for the second. With torch, give output_names to "
+                f"The output '{key}' of {name} is ambiguous. Its {len(env.actions)} numbers may be "
+                f"one for each joint action ({', '.join(env.actions)}), or one for each value of "
+                f"each choice in turn. Export it under the name joint_{key} for the first, or "
+                f"per_choice_{key} for the second. With torch, give output_names to "
                 "torch.onnx.export."
             )
         return found[0]
@@ -88,8 +88,8 @@ def chosen_output(
         return _greedy(scores(key), are_values=False)
     sizes = ", ".join(f"{key} has {rows.shape[1]}" for key, rows in tried.items())
     raise JdrlError(
-        f"The policy {name} gives no action, and no {len(env.actions)} numbers for this "
-        f"environment's actions: {sizes}."
+        f"The policy {name} outputs neither an action nor {len(env.actions)} numbers, one for each "
+        f"of this environment's actions: {sizes}."
     )
 
 

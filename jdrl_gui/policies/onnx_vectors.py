@@ -52,8 +52,8 @@ def vector_outputs(
         )
         if not alike and np.array_equal(tried[key], every_output()[key]):  # or else it is a draw
             raise JdrlError(
-                f"The output '{key}' of {name} is not the likeliest action by its "
-                f"{' and '.join(wanted)}. If tanh is applied to its draws, name the mean "
+                f"The output '{key}' of {name} is not the most probable action according to its "
+                f"{' and '.join(wanted)}. If tanh is applied to its samples, name the mean "
                 "pre_tanh_mean. Or export the action alone."
             )
     return Outputs(scores, reader.samples, distribution=reader.distribution)
@@ -73,8 +73,8 @@ def _unnamed_action(name: str, tried: Arrays, space: VectorActions) -> str:
     may_stretch = not (space.whole or is_unit) and space.bounded.all() and rows.dtype.kind == "f"
     if may_stretch and (np.abs(rows) <= 1).all():
         raise JdrlError(
-            f"The output '{found[0]}' of {name} stays within [−1, 1], and the environment's bounds "
-            "are others. Name it tanh_action to have it stretched over them, as a SAC or a TD3 of "
-            f"Stable-Baselines3 needs, or action to have it played as it is. {advice}"
+            f"The output '{found[0]}' of {name} stays within [−1, 1], but the environment's action "
+            "bounds are different. Name it tanh_action to have it rescaled to those bounds, as "
+            f"Stable-Baselines3's SAC and TD3 need, or action to have it played as it is. {advice}"
         )
     return found[0]

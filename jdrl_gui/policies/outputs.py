@@ -24,8 +24,8 @@ _AT_ONCE = 256
 _DETERMINISTIC = ActionDistribution()
 _DRAWS_FOR_A_VALUE = 64
 _WITH_ENTROPY = (
-    "The policy's own values include an entropy bonus and are for sampling its actions, so they "
-    "are not drawn over these returns."
+    "The policy's value estimates include an entropy bonus and assume that it samples its actions, "
+    "so they are not shown with these returns."
 )
 _FIRST_REPEATS, _EARLY, _EARLY_REPEATS, _SELDOM, _KEPT = 100, 1000, 4, 200, 16
 
@@ -94,7 +94,7 @@ def as_policy(name: str, env: Simulator, outputs: Outputs) -> Policy:
             scores[~env.masks(states)] = -np.inf
         if not np.isfinite(best := scores.max(1, keepdims=True)).all():
             row = int(np.isfinite(best).argmin())
-            illegal = f"no legal action, but {env.actions[wanted[row]]},"
+            illegal = f"the illegal action {env.actions[wanted[row]]}"
             fault = illegal if best[row] == -np.inf else "numbers that are not finite"
             raise JdrlError(f"The policy {name} gives {fault} at {env.space.label(states[row])}.")
         if not outputs.samples:

@@ -64,8 +64,8 @@ def _rows(space: Any, given: Any) -> list[Any] | None:
         if shape[1:] == space.shape and shape[0]:
             return list(np.asarray(given))
         raise JdrlError(
-            f"The environment's observations have the shape {space.shape}, and {shape} is not that "
-            "of one, or of a batch of them."
+            f"The environment's observations have the shape {space.shape}, and {shape} is not the "
+            "shape of one observation or of a batch."
         )
     named = isinstance(parts, Mapping)
     keys = list(parts) if named else range(len(parts))

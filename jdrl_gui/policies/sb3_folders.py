@@ -54,8 +54,8 @@ def find_statistics(path: Path, members: Members, record: Record) -> Statistics 
 
 def lacks_statistics(path: Path, remark: str = "") -> JdrlError:
     return JdrlError(
-        f"{path.name} was trained under VecNormalize, going by its last observations, and jdrl "
-        f"did not find its statistics.{remark} {_steps(path)}"
+        f"{path.name} was trained under VecNormalize, judging by the observations saved in it, and "
+        f"jdrl did not find its statistics.{remark} {_steps(path)}"
     )
 
 

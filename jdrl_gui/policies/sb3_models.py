@@ -44,8 +44,8 @@ def require_fit(name: str, model: Any, env: Simulator) -> None:
         or last.vectors.looks_normalised(env, parts, _as_trained(name, model, env))
     ):
         raise JdrlError(
-            f"The policy {name} was trained under VecNormalize, going by its last observations, "
-            f"and was loaded without it. Load it as {type(model).__name__}.load(path, "
+            f"The policy {name} was trained under VecNormalize, judging by the observations saved "
+            f"in it, and was loaded without it. Load it as {type(model).__name__}.load(path, "
             "env=VecNormalize.load(statistics, venv)), or give the path of its zip. If its "
             "observations were not normalised, use env=VecNormalize(venv, norm_obs=False)."
         )

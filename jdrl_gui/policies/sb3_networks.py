@@ -41,8 +41,8 @@ _LOG_STD_RANGE, _EPSILON = (-20, 2), 1e-6  # the library's own
 
 
 _OLD_TIME_LIMIT = (
-    "Its old version of Stable-Baselines3 took the time limit for the end of the rewards, which "
-    "pulls its values towards 0 wherever episodes last that long."
+    "It was trained by an old version of Stable-Baselines3 that treated the time limit as a "
+    "terminal state, which biases its values towards 0 wherever episodes last that long."
 )
 
 
@@ -117,7 +117,9 @@ class _Builder:
         try:
             self._options = options = _PolicyOptions.model_validate(self._saved.policy_kwargs)
         except ValueError:
-            raise _CannotRebuild("its policy_kwargs are not as the library writes them") from None
+            raise _CannotRebuild(
+                "its policy_kwargs are not in the form that Stable-Baselines3 writes"
+            ) from None
         module = str(self._saved.policy_class.get("__module__", ""))
         if not (known := _POLICIES.fullmatch(module)):
             crossq = "it is a CrossQ, and " if ".crossq." in module else ""

@@ -167,7 +167,7 @@ def read_data(content: bytes) -> dict[str, Any]:
     except ValueError as error:
         raise ValueError(f"its 'data' is damaged ({error})") from None
     if not isinstance(data, dict):
-        raise ValueError("its 'data' is not a table")
+        raise ValueError("its 'data' is not a dictionary")
     return data
 
 

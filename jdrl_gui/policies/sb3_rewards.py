@@ -12,12 +12,12 @@ from jdrl_gui.policies.sb3_statistics import RewardScale
 
 _OWN_EPISODES, _RANDOM_EPISODES, _STEPS, _RANDOM_STEPS = 2, 4, 1000, 200
 _SCALED = (
-    "The policy's own values are for rewards that VecNormalize scaled, or may have scaled, and the "
-    "scale at the time that it was saved is not known, so they are left out."
+    "The policy's value estimates are for rewards that VecNormalize scaled, or may have scaled, "
+    "and the scale at the time that it was saved is not known, so the estimates are left out."
 )
 _ONE_LIFE = (
-    "The policy's own values are for the clipped rewards of one life, and these returns are for "
-    "the whole game, so they are left out."
+    "The policy's value estimates are for the clipped rewards of one life, and these returns are "
+    "for the whole game, so the estimates are left out."
 )
 
 
@@ -36,8 +36,9 @@ def with_fair_values(
     if (largest := _largest_reward(name, outputs, env)) > (limit := scale.clip * scale.divisor):
         return _without_values(
             outputs,
-            f"The policy's own values are for rewards that VecNormalize clipped at ±{limit:.3g}, "
-            f"and this environment's reach {largest:.3g} in size, so they are left out.",
+            "The policy's value estimates are for rewards that VecNormalize clipped at "
+            f"±{limit:.3g}, and this environment's reach {largest:.3g} in magnitude, so the "
+            "estimates are left out.",
         )
     factor, values, critics = np.float64(scale.divisor), outputs.quantiles, outputs.action_values
     remembered = outputs.remembered_values

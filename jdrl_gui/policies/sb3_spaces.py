@@ -40,7 +40,7 @@ class Part(Options):
         elif "n" in space:
             kind, low, high = "MultiBinary", np.zeros(1), np.ones(1)
         else:
-            raise ValueError("Stable-Baselines3 takes no Tuple, text or nested Dict as a space")
+            raise ValueError("Stable-Baselines3 does not support Tuple, text or nested Dict spaces")
         limits = {"low": low.tolist(), "high": high.tolist()}
         return cls.model_validate(
             {"kind": kind, "shape": shape, "dtype": str(space["dtype"])} | limits
@@ -155,7 +155,7 @@ class Spaces(Options):
             return f"its actions are {own}, and the environment's are discrete"
         spans = vectors.high - vectors.low if vectors else np.ptp(env.raw.action_values, axis=0)
         if own.counts not in (counts := [int(each) + 1 for each in spans], [len(env.actions)]):
-            return f"its actions number {own.counts}, and the environment's {counts}"
+            return f"it has {own.counts} actions, and the environment has {counts}"
         return ""
 
     def fault(self, env: Simulator) -> str:

@@ -49,7 +49,7 @@ def _streamed(content: bytes) -> _Saved:
     stream = io.BytesIO(content)
     signature, _, _, table, keys = (load_inertly(stream) for _ in range(5))
     if signature != _OLD_SIGNATURE:
-        raise ValueError("it is not a file of torch's")
+        raise ValueError("it is not a PyTorch file")
     saved, storages = _entries(table), {}
     kinds = {key: kind for _, kind, key, *_ in (_arguments(x)[0] for x in saved.values())}
     for key in keys:

@@ -38,7 +38,7 @@ class VectorReader:
         if "tanh" in self.keys[0] and (space.whole or not space.bounded.all()):
             raise JdrlError(
                 f"The policy {name} gives {self.keys[0]}, which needs continuous actions with "
-                "finite bounds, and this environment's are not such."
+                "finite bounds, and this environment does not have those."
             )
 
     @property
@@ -60,7 +60,8 @@ class VectorReader:
         if space.whole and (action != values).any():
             raise JdrlError(
                 f"The policy {self._name} gave {values.tolist()!s:.200}, which is not one of the "
-                "environment's actions. To have one drawn, give logits under that name."
+                "environment's actions. To have an action sampled, return logits under the name "
+                "logits."
             )
         return action
 
@@ -69,8 +70,8 @@ class VectorReader:
         if self.keys[0] == "mean" and np.ptp(parameters[:, self._space.size :], axis=0).any():
             raise JdrlError(
                 f"The policy {self._name} gives a mean, and a standard deviation that depends on "
-                "the state, as in SAC. If tanh is applied to its draws, name the mean "
-                "pre_tanh_mean. If they are the actions themselves, name it action_mean."
+                "the state, as in SAC. If tanh is applied to its samples, name the mean "
+                "pre_tanh_mean. If the samples are the actions themselves, name it action_mean."
             )
 
     def _log_std(self, given: Arrays) -> Array:

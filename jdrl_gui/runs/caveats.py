@@ -40,6 +40,7 @@ def _unresolved(snapshot: Snapshot) -> str:
     if difference > _FINE_REWARDS * size:
         return ""
     return (
-        f"Rewards near {number(size)} differ by only {number(difference)}, which this agent "
-        "has not resolved, so distrust its spreads. jipe and rollouts keep them."
+        f"Rewards near {number(size)} differ by only {number(difference)}, which this agent has "
+        "not learned to tell apart, so its standard deviations are unreliable. JIPE and rollouts "
+        "do not have this problem."
     )

@@ -55,7 +55,7 @@ class Group:
         counts = Counter(each.status for each in self.others)
         said = " and ".join(f"{count} {status}" for status, count in counts.items())
         runs = "runs are" if len(self.others) > 1 else "run is"
-        return f"Of {self.name}, {said} {runs} left out." if said else ""
+        return f"In {self.name}, {said} {runs} left out." if said else ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,8 +36,8 @@ def at_step(snapshot: Snapshot, folder: Path | None, step: int) -> Snapshot:
     assert policy is not None
     if policy.memory and setup.simulator.table:
         raise JdrlError(
-            f"{model.name} has a memory, so on a finite environment its states are its own. Open "
-            "that file by itself."
+            f"{model.name} has a memory, which on a finite environment becomes part of the state, "
+            "so it cannot be shown with the other steps. Open that file by itself."
         )
     played = policy.likeliest() if settings.likeliest else policy
     changed = replace(

@@ -110,5 +110,7 @@ def _as_carried(name: str) -> bytes:
             found = path.stat()
         content = compacted(path, (found.st_ino, found.st_size, found.st_mtime_ns))
     if len(content) > LARGEST_INPUT:
-        raise JdrlError(f"{name} holds more than a checkpoint can carry, {LARGEST_INPUT >> 20} MB.")
+        raise JdrlError(
+            f"{name} is too large to store in a checkpoint. The limit is {LARGEST_INPUT >> 20} MB."
+        )
     return content

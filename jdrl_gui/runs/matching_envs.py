@@ -43,7 +43,7 @@ def matching_envs(location: str) -> tuple[list[str], str]:
         return [], ""
     content = Inputs().read(name)
     if suffix == ".zip" and "preprocessing" in env_settings(read_settings(name, content).spaces):
-        return [], "It sees Atari frames, so give its game by an id such as PongNoFrameskip-v4."
+        return [], "It observes Atari frames, so give its game by an id such as PongNoFrameskip-v4."
     fit, found, names = _FITS[suffix](name, content), {}, list(_installed())
     for index, env in enumerate(names):
         check_cancelled("Looking for environments whose spaces match", index / len(names))

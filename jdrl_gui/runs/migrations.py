@@ -114,8 +114,8 @@ def current_setup(
         if today:
             files[name + CAVEAT] = _caveat(
                 name,
-                f"is played as by the older jdrl that made this run. Today {today} Start a new run "
-                "with the agent itself to see that.",
+                "is played as it was by the older version of jdrl that made this run. In this "
+                f"version, {today} Start a new run with the agent itself to see that.",
             )
     if settings.agent in _SAMPLING:
         with suppress(JdrlError):  # its policy may not be possible within the time limit
@@ -306,8 +306,8 @@ def _table_caveat(name: str, is_alike: Callable[[csv_files.Note], bool]) -> byte
         today = f"would be refused. {error}"
     return _caveat(
         name,
-        f"keeps the reading of the older jdrl that made this run. Today it {today} Open the file "
-        "itself to solve it anew.",
+        "is read as it was by the older version of jdrl that made this run. In this version it "
+        f"{today} Open the file itself to solve it again.",
     )
 
 

@@ -79,8 +79,8 @@ class Source:
         if wanted not in (steps := steps_of(opened, self.folder)):
             near = sorted(sorted(steps, key=lambda x: abs(x - wanted))[:_MOST_STEPS_LISTED])
             raise JdrlError(
-                f"{self.location} has no checkpoint at step {wanted}. The nearest of its steps "
-                f"are: {', '.join(map(str, near))}."
+                f"{self.location} has no checkpoint at step {wanted}. The nearest saved steps are: "
+                f"{', '.join(map(str, near))}."
             )
 
     def _evaluated(self) -> Snapshot:
@@ -124,7 +124,10 @@ class Source:
 
             found, remark = matching_envs(name)
             if found:
-                said.append(f"These installed environments have its spaces: {', '.join(found)}.")
+                said.append(
+                    "These installed environments have matching observation and action spaces: "
+                    f"{', '.join(found)}."
+                )
             said.append(remark)
         raise NeedsEnv(" ".join(said).strip())
 

@@ -42,9 +42,10 @@ def implied_env_args(
     if "actions_from_zero" in implied and given.get("actions_from_zero") is None:
         for other in (name for name, spaces in trained.items() if not spaces):
             raise JdrlError(
-                "Stable-Baselines3 counts actions from 0, and this environment's start elsewhere, "
-                f"so {other} and that library's agent choose among different actions. Evaluate "
-                "each alone, or add --env-arg actions_from_zero=true to count from 0 for both."
+                "Stable-Baselines3 counts actions from 0, but this environment's actions start at "
+                f"another number, so {other} and the Stable-Baselines3 agent choose among "
+                "different actions. Evaluate each alone, or add --env-arg actions_from_zero=true "
+                "to count from 0 for both."
             )
     # The wrapper is made for NoFrameskip-v4, where ALE neither skips frames nor repeats actions.
     skips = str(given.get("frameskip", 1)) != "1"

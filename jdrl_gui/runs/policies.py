@@ -45,8 +45,8 @@ def cvar_level(name: str) -> float | None:
         level = math.nan
     if not LEAST_LEVEL <= level <= 1:
         raise JdrlError(
-            f"Bad policy {name}: the level is the worst share of outcomes, from {LEAST_LEVEL:g} to "
-            "1, as in cvar:0.1."
+            f"Bad policy {name}: the level is the fraction of worst outcomes that CVaR averages, "
+            f"and must be from {LEAST_LEVEL:g} to 1, as in cvar:0.1."
         )
     return level
 
@@ -124,12 +124,15 @@ def find_policy(
 ) -> Policy:
     """Any that is not imported. A `rival` is one that may take over another's episode."""
     if name == "greedy":
-        raise JdrlError("greedy is a policy that has yet to be learned. Give a trained run's path.")
+        raise JdrlError(
+            "The policy greedy exists only while an agent learns it. Give the path of a trained "
+            "run instead."
+        )
     if name == "uniform":
         return simulator.uniform_policy
     if name == "default":
         if simulator.default_policy is None:
-            raise JdrlError(f"{settings.env} has no policy of its own. Try optimal or uniform.")
+            raise JdrlError(f"{settings.env} has no default policy. Try optimal or uniform.")
         return simulator.default_policy
     solved = name == "optimal" or (level := cvar_level(name))
     if not solved and not inputs.names_a_file(name):
@@ -166,15 +169,18 @@ def _from_checkpoint(
     decode: Decoder,
 ) -> Policy:
     if depth > _DEEPEST_NESTING:
-        raise JdrlError(f"A policy's checkpoint may nest {_DEEPEST_NESTING} deep, and no more.")
+        raise JdrlError(
+            "A checkpoint's policy can be another checkpoint, but only to a depth of "
+            f"{_DEEPEST_NESTING}."
+        )
     snapshot = decode(content, Path(name), depth=depth)
     env, memory = snapshot.simulator, snapshot.problem.memory
     theirs, names = env.plain.space, simulator.space.names
     improved = snapshot.model.improved if isinstance(snapshot.model, ImprovedModel) else None
     if improved and improved.corrections and env.table and env.table.base is not env.table:
         raise JdrlError(
-            f"The policy of {name} improves one that counts its steps or its earnings on a table, "
-            "so it can be played only in its own run."
+            f"The policy of {name} improves a tabular policy that depends on the steps left or on "
+            "the return so far, so it can be played only in its own run."
         )
     if improved and improved.corrections and improved.target is not None:
         improved = replace(improved, env=simulator)  # whose rewards it is to remember
@@ -193,9 +199,10 @@ def _from_checkpoint(
         alike = own and simulator.table and simulator.table.digest == own.digest
         if not alike or gamma != snapshot.problem.gamma or horizon != memory.horizon:
             raise JdrlError(
-                f"The policy of {name} counts its earnings on its own environment, at discount "
-                f"{snapshot.problem.gamma:g} and horizon {memory.horizon or 'unlimited'}. Give "
-                f"cvar:{memory.level:g} to plan anew for this one."
+                f"The policy of {name} depends on the return so far, and was planned for its own "
+                f"environment at discount {snapshot.problem.gamma:g} and horizon "
+                f"{memory.horizon or 'unlimited'}. Give cvar:{memory.level:g} to plan a new policy "
+                "for this environment."
             )
         return Policy.from_memory(Memory(level=memory.level))
     if memory.schedule:

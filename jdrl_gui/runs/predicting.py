@@ -26,8 +26,8 @@ def predictor_of(snapshot: Snapshot) -> Callable[..., tuple[Array, Any]]:
         return Predictor(raw, lambda seen, *_: (raw.states(seen), None), policy.vectors)
     if (memory.level or 1) < 1 or memory.running:
         raise JdrlError(
-            "This policy remembers what it has earned or seen, in states of its own, so it cannot "
-            "act on an observation alone. Use evaluate() to play it."
+            "This policy depends on its return so far or on earlier observations, so it cannot act "
+            "on one observation alone. Use evaluate() to play it."
         )
 
     def advance(seen: list[Any], state: Any, starts: Array) -> tuple[Array, Any]:

@@ -83,8 +83,8 @@ def _prepared(
     simulator = build(env, env_options)
     if (vectors := simulator.vector_actions) and not kind.is_evaluation:
         raise JdrlError(
-            f"{kind.name} needs a list of discrete actions, and {given['env']} has {vectors.kind}. "
-            "Monte Carlo rollouts work on it: open an agent of your own with `jdrl app FILE --env "
+            f"{kind.name} needs discrete actions, and {given['env']} has {vectors.kind}. Monte "
+            "Carlo rollouts work on it: open an agent of your own with `jdrl app FILE --env "
             f"{given['env']}`, or choose the agent monte-carlo or versus."
         )
     kind.check_env(simulator, given["env"])
@@ -210,13 +210,15 @@ def _fault_of_the_table(problem: Problem) -> str:
 
 
 def _without_the_table(request: Mapping[str, Any], inputs: Inputs, fault: str) -> Setup:
-    cause = f"The table P of {request['env']} disagrees with its step(): {fault}."
+    cause = f"The transition table P of {request['env']} disagrees with its step(): {fault}."
     inputs.used.clear()
     try:
         setup = prepare(merged(request, {"env_args": {"use_table": False}}), inputs)
     except JdrlError as error:
-        raise JdrlError(f"{cause} Correct the table, or do without it. {error}") from None
-    return replace(setup, notes=[*setup.notes, f"{cause} It is played through step() alone."])
+        raise JdrlError(f"{cause} Correct the table, or remove it. {error}") from None
+    return replace(
+        setup, notes=[*setup.notes, f"{cause} jdrl ignores the table and uses only step()."]
+    )
 
 
 def horizon_of(settings: RunSettings, kind: RunKind) -> Horizon:
@@ -266,13 +268,13 @@ def _posed(
         return Problem(env, first, settings.coupling, settings.gamma, per_action)
     if memory and memory.schedule and not kind.is_evaluation:
         raise JdrlError(
-            f"The policy {names[0]} depends on the steps left, which {kind.name} cannot see. Use "
-            "the monte-carlo agent, or --policy optimal for the best policy with no time limit."
+            f"The policy {names[0]} depends on the steps left, which {kind.name} cannot observe. "
+            "Use the monte-carlo agent, or --policy optimal for the best policy with no time limit."
         )
     if not kind.shows_truth:
         raise JdrlError(
-            f"The policy {names[0]} remembers what it has earned, which {kind.name} cannot see. "
-            "Use the monte-carlo or jipe agent."
+            f"The policy {names[0]} depends on the return so far, which {kind.name} cannot "
+            "observe. Use the monte-carlo or jipe agent."
         )
     if env.table:
         env, played = augmented(env, settings.gamma, policies, horizon)

@@ -29,5 +29,5 @@ class Progress:
         if self.seconds_left:
             parts.append(time_left(self.seconds_left))
         if self.memory > 2e8:
-            parts.append(f"replay up to {self.memory / 1e9:.1f} GB")
+            parts.append(f"replay buffer up to {self.memory / 1e9:.1f} GB")
         return " · ".join([*parts, self.device])

@@ -45,7 +45,7 @@ class Resumption:
 
     @classmethod
     def lone(cls, snapshot: Snapshot, source: Path) -> "Resumption":
-        return cls(snapshot, source, {}, "This is a lone checkpoint.")
+        return cls(snapshot, source, {}, "This is a checkpoint file without its run folder.")
 
 
 def write_resume_file(
@@ -74,9 +74,14 @@ def changed(found: Resumption, changes: Mapping[str, Any]) -> Resumption:
         learner = old.kind.settings.structural()
         fixed = [name for name in learner if before["settings"][name] != after["settings"][name]]
     if fixed:
-        raise JdrlError(f"The setting {fixed[0]} shapes what was learned, so it cannot change now.")
+        raise JdrlError(
+            f"The setting {fixed[0]} determines what was learned, so it cannot change when a run "
+            "is resumed."
+        )
     if before["steps"] != after["steps"] < snapshot.step:
-        raise JdrlError(f"The run has reached step {snapshot.step:,}. Give a larger total.")
+        raise JdrlError(
+            f"The run has reached step {snapshot.step:,}. Give a larger total number of steps."
+        )
     return replace(found, snapshot=replace(snapshot, setup=setup))
 
 

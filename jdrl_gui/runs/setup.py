@@ -130,7 +130,10 @@ class Setup:
     @property
     def warnings(self) -> list[str]:
         """To be said once, when a user's files are first used."""
-        rests = "Odds and correlations rest on that, and the coupling view shows how much."
+        rests = (
+            "The correlations and the probabilities of winning depend on that assumption, and the "
+            "coupling view shows how much."
+        )
         luck = self.simulator.assumed_luck if self.kind.per_action else ""
         return [*self.notes, f"{luck} {rests}"] if luck else [*self.notes]
 

@@ -59,7 +59,7 @@ def _shortfall(setup: Setup, name: str, problem: Problem) -> str:
         return ""
     low, high = (number(each, 3) for each in found.interval)
     sure = f" (95% interval {low} to {high})" if low != high else ""
-    explored = " That log is of sampled actions, so try --stochastic too."
+    explored = " That log was recorded with sampled actions, so try --stochastic too."
     return (
         f"{PurePath(name).name} scores far below its training log, so this environment probably "
         f"differs from the one that it was trained on. Its mean return over {len(returns)} "

@@ -138,7 +138,8 @@ class Snapshot:
             raise JdrlError(
                 f"There is no critic to compare with. {self.left_out}"
                 if self.left_out
-                else "There is no critic to compare with, as the policy has no values of its own."
+                else "There is no critic to compare with, as the policy has no value estimates of "
+                "its own."
             )
         if setup is self.setup:
             return self
@@ -203,5 +204,7 @@ class Snapshot:
         """Why the policy's own estimates are not set against these returns, or ""."""
         policy = self.policy
         if policy.as_trained.critic and policy.gamma not in (None, self.setup.settings.gamma):
-            return f"The policy's own values are for γ = {policy.gamma:g}, so they are left out."
+            return (
+                f"The policy's value estimates are for γ = {policy.gamma:g}, so they are left out."
+            )
         return policy.left_out

@@ -362,11 +362,14 @@ class Training:
                 agent.restart(snapshot.step, snapshot.arrays)
         resumed.state_dict.clear()
         if agent.refilling:
-            self.note = "The replay will be refilled before learning goes on."
+            self.note = "The replay buffer will be refilled before learning continues."
         elif self._repeating:
             self.note = f"The first {snapshot.step:,} {self.setup.kind.unit}s will be repeated."
         elif (newest := max(resumed.saved_steps or [0])) > snapshot.step:
-            self.note = f"Going on from the autosave at step {snapshot.step:,}, not {newest:,}."
+            self.note = (
+                f"Continuing from the autosave at step {snapshot.step:,}, instead of step "
+                f"{newest:,}."
+            )
         self.note = f"{resumed.shortfall} {self.note}".strip()
 
     def _evaluation_rng(self) -> np.random.Generator:

@@ -53,7 +53,8 @@ def recoupled(
             what = "unlimited horizon" if other_horizon else f"{snapshot.problem.coupling} coupling"
             raise JdrlError(
                 f"{settings.agent} learned under the {what}, and would have to be trained again. "
-                "Show the true distribution, which needs no training."
+                "Show the exact or Monte Carlo distribution instead (--show true), which needs no "
+                "training."
             )
         policy, inputs = policy_of(snapshot)
         own = MonteCarloSettings.checked({})
@@ -94,9 +95,7 @@ def for_refining(
     """
     setup = snapshot.setup
     if setup.problem.branches:
-        raise JdrlError(
-            "Refine is for one policy, and this run compares several. Give one of them."
-        )
+        raise JdrlError("refine needs one policy, and this run compares several. Give one of them.")
     if snapshot.policy.missing:
         raise JdrlError(snapshot.policy.missing)
     policy, inputs = policy_of(snapshot, _name_of(folder))
@@ -113,7 +112,7 @@ def for_review(snapshot: Snapshot, gamma: float | None = None) -> Snapshot:
     setup, own = snapshot.setup, snapshot.setup.settings.gamma
     if setup.problem.branches:
         raise JdrlError(
-            "A review is of one policy, and this run compares several. Give one of them."
+            "A review needs one policy, and this run compares several. Give one of them."
         )
     if snapshot.policy.missing:
         raise JdrlError(snapshot.policy.missing)

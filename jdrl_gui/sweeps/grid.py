@@ -97,7 +97,7 @@ def _jobs(values: dict[str, Any], path: Path, trust: bool) -> list[Job]:
             raise JdrlError(f'It has no line {name} = "NAME". `jdrl list` gives the names.')
     seeds, axes = _seeds(values), _axes(values)
     if (count := len(seeds) * math.prod(map(len, axes.values()))) > MOST_RUNS:
-        raise JdrlError(f"That is {count:,} runs, and the limit is {MOST_RUNS:,}.")
+        raise JdrlError(f"The grid has {count:,} runs, and the limit is {MOST_RUNS:,}.")
     agents = [find_kind(str(name)) for name in axes.get(("agent",), ())]
     offered = {name for agent in agents for name in agent.settings.fields()}
     jobs: dict[str, Job] = {}
@@ -121,7 +121,7 @@ def _jobs(values: dict[str, Any], path: Path, trust: bool) -> list[Job]:
 def _seeds(values: dict[str, Any]) -> list[Any]:
     """`seeds` is a list or a count."""
     if {"seed", "seeds"} <= values.keys():
-        raise JdrlError("Give seed or seeds, and not both.")
+        raise JdrlError("Give seed or seeds, but not both.")
     count = values.get("seeds")
     if type(count) is int and 0 < count <= MOST_RUNS:
         values["seeds"] = list(range(count))

@@ -27,7 +27,7 @@ def run_sweep(
     trust: bool = False,
 ) -> Tally:
     if workers and scheduler:
-        raise JdrlError("Give --workers or --scheduler, and not both.")
+        raise JdrlError("Give --workers or --scheduler, but not both.")
     jobs = read_grid(path, trust)
     if not (out / GRID).is_file():
         require_empty(out)
@@ -52,8 +52,8 @@ def _run_on_cluster(tally: Tally, address: str, watch: Watch) -> None:
         _run(tally, ClusterWorkers(address), watch)
     except DISCONNECTED as error:
         raise TrainingError(
-            f"The scheduler at {address} was lost ({describe(error)}). The finished runs are "
-            "kept, and the same command does the rest."
+            f"The connection to the scheduler at {address} was lost ({describe(error)}). The "
+            "finished runs are kept. Repeat the command to finish the rest."
         ) from None
 
 
@@ -79,7 +79,7 @@ def _run(tally: Tally, workers: Workers, watch: Watch) -> None:
                 futures[future] = waiting.popleft()
             collect()
         workers.stop(futures)
-        hint = ". Press Ctrl-C again to give them up" if isinstance(workers, ClusterWorkers) else ""
+        hint = ". Press Ctrl-C again to abandon them" if isinstance(workers, ClusterWorkers) else ""
         while futures and tally.workers:
             check_cancelled(f"Runs still to be saved: {len(futures):,}{hint}")
             collect()

@@ -23,7 +23,7 @@ from jdrl_gui.runs.trust import trusting
 from jdrl_gui.sweeps.grid import Job
 
 MOST_LOSSES = 3
-LOST = f"Its worker died {MOST_LOSSES} times, perhaps for want of memory."
+LOST = f"Its worker died {MOST_LOSSES} times, perhaps because it ran out of memory."
 
 
 @dataclass

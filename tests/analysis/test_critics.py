@@ -105,7 +105,7 @@ def test_a_critic_that_took_the_time_limit_for_an_ending_says_so(sac, version, i
         for name in saved.namelist():
             copy.writestr(name, version if name.endswith("_version") else saved.read(name))
     checkpoint = jdrl_gui.load("old.zip", f"{__name__}:bounded")
-    assert ("took the time limit" in (checkpoint.calibrate(1, 2)["caveat"] or "")) == is_old
+    assert ("treated the time limit" in (checkpoint.calibrate(1, 2)["caveat"] or "")) == is_old
 
 
 def test_the_sweep_holds_the_returns_of_its_actions_and_the_critic(sac, jdrl):

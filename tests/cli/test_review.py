@@ -200,7 +200,7 @@ def test_an_interrupted_review_is_saved_and_ends_as_an_unbroken_one(jdrl, monkey
     assert "searched so far" in output.splitlines()[0]
     assert "Found: Episode" in errors
     assert 0 < len(saved("a.jdrl").mistakes) < len(whole["mistakes"])
-    assert run(jdrl, errors.partition("To go on: ")[2]) == whole
+    assert run(jdrl, errors.partition("To continue: ")[2]) == whole
     assert saved("a.jdrl").is_complete
 
 

@@ -130,7 +130,7 @@ class Sour(own_tasks.Stall):
 @pytest.mark.parametrize(("name", "cause"), [("Locked", "pickle"), ("Homebound", "differently")])
 def test_a_task_that_no_worker_can_play_stays_here_with_a_warning(name, cause):
     env = f"{__name__}:{name}"
-    with pytest.warns(UserWarning, match=f"stepped on one core.*{cause}"):
+    with pytest.warns(UserWarning, match=f"runs on one core.*{cause}"):
         assert_array_equal(scores(task_of(env, 1)), scores(task_of(env, 0)))
 
 

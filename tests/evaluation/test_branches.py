@@ -186,7 +186,7 @@ def test_what_needs_discrete_actions_points_to_what_works(cartpole, gridworld):
     for agent in ("c51", "joint-gmm", "td", "jipe"):
         with pytest.raises(JdrlError, match=r"continuous actions\. Monte Carlo rollouts work"):
             jdrl_gui.train("Pendulum-v1", agent)
-    with pytest.raises(JdrlError, match="are all compared"):
+    with pytest.raises(JdrlError, match="are already compared"):
         cartpole.law(candidates=[1])
     with pytest.raises(JdrlError, match="Show the true distribution"):
         cartpole.inspect(hold=2, show="learned")

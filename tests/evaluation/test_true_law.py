@@ -198,7 +198,9 @@ def test_a_spread_a_billionth_of_the_mean(after):
     learned = jdrl_gui.train("large.csv", "joint-dvtd", gamma=0.6, steps=200_000)
     assert_allclose(learned.law().std, std, rtol=0.03)
     for agent, steps in (("vtd", 20_000), ("joint-particles", 100)):
-        with pytest.warns(UserWarning, match="differ by only 2, which this agent has not resolved"):
+        with pytest.warns(
+            UserWarning, match="differ by only 2, which this agent has not learned to tell apart"
+        ):
             jdrl_gui.train("large.csv", agent, policy="optimal", gamma=0.6, steps=steps)
     fitted = jdrl_gui.train("large.csv", "c51", policy="optimal", gamma=0.6, steps=20_000)
     assert_allclose(fitted.law().std, std, rtol=0.1)

@@ -173,7 +173,11 @@ def test_labels():
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [('"UP=a,DOWN=b', "never closed"), ("UP=a,UP=b", "two labels"), ("UP=caf\udce9", "not text")],
+    [
+        ('"UP=a,DOWN=b', "never closed"),
+        ("UP=a,UP=b", "two labels"),
+        ("UP=caf\udce9", "not valid text"),
+    ],
     ids=["open quote", "repeat", "foreign byte"],
 )
 def test_labels_that_cannot_be_shown_are_refused(text, cause):

@@ -115,7 +115,7 @@ def test_numbers_for_each_choice_are_told_from_those_for_joint_actions(
 
 def test_logits_with_two_readings_are_refused_until_they_are_named():
     write([[-10, 10, 10, -10]], "logits")
-    with pytest.raises(jdrl_gui.JdrlError, match=r"two readings.*joint_logits.*per_choice_logits"):
+    with pytest.raises(jdrl_gui.JdrlError, match=r"is ambiguous.*joint_logits.*per_choice_logits"):
         first_step(Valves)
     write([[-10, 10, 10, -10]], "per_choice_logits")
     assert np.mean(jdrl_gui.train(Valves, "monte-carlo", policy="agent.onnx").evaluate(20)) == 1

@@ -61,9 +61,9 @@ def test_a_stochastic_policy_is_sampled_from_the_shared_draw():
         (lambda _: 2, "gave 2. It must give one of the environment's actions, or 2 probabilities"),
         (lambda _: [0.5, 0.6], "2 probabilities that sum to 1"),
         (lambda _: None, "gave None"),
-        (lambda _: random.randrange(2), "different answers to one observation"),
+        (lambda _: random.randrange(2), "different answers to the same observation"),
         (lambda seen: seen[9], r"IndexError.*test_policies.py, line \d+"),
-        (3.5, "A float is no environment or policy"),
+        (3.5, "A float is not an environment or a policy"),
         ("tests.own_tasks:Stalll", "Did you mean 'Stall'"),
     ],
 )

@@ -153,7 +153,7 @@ class Doubling(FlattenExtractor):
 @pytest.mark.parametrize(
     ("made", "message"),
     [
-        ((PPO, "Acrobot-v1"), r"does not fit this environment: its actions number \[3\]"),
+        ((PPO, "Acrobot-v1"), r"does not fit this environment: it has \[3\] actions"),
         ((DQN, Spot), r"its observations are Box\(0, 255, \(3, 36, 36\), uint8\), and the env"),
     ],
 )

@@ -39,7 +39,9 @@ def test_actions_are_counted_from_zero_as_that_library_counts_them():
         assert np.mean(checkpoint.evaluate(40)) == 1
     setup = set_up(Thermostat, "agent.zip")
     assert prepare(setup.request | {"policy": "uniform"}).simulator.actions == ("-1", "0", "1")
-    with pytest.raises(JdrlError, match=r"uniform and that library's.*actions_from_zero=true"):
+    with pytest.raises(
+        JdrlError, match=r"uniform and the Stable-Baselines3.*actions_from_zero=true"
+    ):
         jdrl_gui.versus(Thermostat, ["uniform", "agent.zip"])
     jdrl_gui.versus(Thermostat, ["uniform", "agent.zip"], env_args={"actions_from_zero": True})
 
@@ -126,7 +128,7 @@ def test_whether_it_was_trained_with_masks_is_known(algorithm):
     [
         ("thermostat", [0.93671, 0.05210, 0.01118], "counted from 0"),
         ("scales", [0.03726, 0.96274], "order of its training"),
-        ("valves", [0, 0.5, 0.5, 0], "two readings"),
+        ("valves", [0, 0.5, 0.5, 0], "is ambiguous"),
         ("pong", [0, 1, 0, 0, 0, 0], "Atari preprocessing"),
         ("pole", [0.50051, 0.49949], ""),
         ("raw-pong", [1 / 6] * 6, ""),

@@ -144,7 +144,7 @@ def test_values_are_left_out_where_they_predict_other_returns(jdrl):
     normalised(PPO, norm_reward=False)[1].save("vecnormalize.pkl")
     assert set_up(Gauges, "agent.zip").problem.policy.critic
     likeliest = set_up(Gauges, "agent.zip", likeliest=True).problem.policy
-    assert (likeliest.critic, "for sampling its actions" in likeliest.left_out) == (None, True)
+    assert (likeliest.critic, "that it samples its actions" in likeliest.left_out) == (None, True)
 
 
 def test_a_dqn_shows_that_only_its_rewards_were_scaled():

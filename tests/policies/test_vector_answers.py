@@ -88,7 +88,7 @@ def test_each_name_means_what_the_manual_says(weights, expected):
     ("weights", "message"),
     [
         ({"mean": FIRST, "log_std": SECOND}, "name the mean pre_tanh_mean"),
-        ({"action_mean": FIRST, "log_std": NONE, "action": SECOND}, "not the likeliest action"),
+        ({"action_mean": FIRST, "log_std": NONE, "action": SECOND}, "not the most probable action"),
         ({"7": FIRST, "8": SECOND}, "cannot tell which output"),
         ({"7": SECOND / 9}, "Name it tanh_action"),
         ({"action": np.eye(3)}, "must be 2 numbers"),
@@ -117,7 +117,7 @@ def test_the_only_output_that_can_be_an_action_needs_no_name():
         (Levers, lambda x: (x[:2], x[1:]), "tuple of arrays"),
         (Levers, lambda x: {"mu": x[:2], "sigma": 1}, "gives mu, sigma. The names must be"),
         (Levers, lambda x: np.random.default_rng().random(2), "different answers"),
-        (Levers, lambda x: x[:2] if x[2] > 0 else {"mean": x[:2], "std": 1}, "in one form"),
+        (Levers, lambda x: x[:2] if x[2] > 0 else {"mean": x[:2], "std": 1}, "the same form"),
         (Levers, lambda x: distributions.Beta(torch.ones(2), 1), "gave a Beta"),
         (ManyKnobs, lambda x: [5, 0, 0], "not one of the environment's actions"),
         (ManySwitches, lambda x: [0.5] * 7, "not one of the environment's actions"),

@@ -153,7 +153,7 @@ def test_an_atari_folder_samples_and_may_have_only_the_usual_wrapper():
     zoo = read_zoo(write_settings("logs", "PongNoFrameskip-v4", config) / "args.yml")
     assert (zoo.env, zoo.env_args, zoo.likeliest) == ("PongNoFrameskip-v4", {}, False)
     write_settings("logs", "PongNoFrameskip-v4", {"env_wrapper": [{wrapper: {"frame_skip": 2}}]})
-    with pytest.raises(JdrlError, match="usual AtariWrapper"):
+    with pytest.raises(JdrlError, match="standard AtariWrapper"):
         read_zoo(zoo.file)
 
 
@@ -184,7 +184,7 @@ def test_the_user_is_told_of_an_old_id(evaluate):
         ("env_wrapper: !!python/name:doubling.Doubled ''", "--trust"),
         ("normalize: dict(norm_obs=__import__('os').mkdir('ran'))", "plain values"),
         ("!!python/object/apply:os.mkdir [ran]", "holds the tag"),
-        ("env_kwargs: &loop {x: *loop}", "not a few numbers"),
+        ("env_kwargs: &loop {x: *loop}", "not a small structure"),
         ("env_kwargs: {xml_file: other.xml}", "--trust"),
         ("vec_env_wrapper: doubling.Doubled", "one environment at a time"),
         ("env_wrapper: [{rl_zoo3.wrappers.FrameSkip: {skip: 0}}]", "bad argument. skip"),

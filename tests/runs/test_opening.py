@@ -64,7 +64,7 @@ def test_with_no_environment_those_whose_spaces_match_are_listed(jdrl):
     ]:
         code, _, errors = jdrl("evaluate", file)
         assert code == 2
-        assert f"have its spaces: {env}." in errors
+        assert f"action spaces: {env}." in errors
     assert jdrl("evaluate", "uniform")[2].endswith("Give that as --env.\n")
     Path("car.zip").write_bytes(Path("car.zip").read_bytes()[:900])
     assert "Cannot read car.zip" in jdrl("evaluate", "car.zip")[2]
@@ -128,5 +128,5 @@ def test_predict_samples_counts_steps_and_refuses_what_it_cannot_know():
         actions.append(action)
     assert np.array_equal(actions, hurried._snapshot.problem.memory.schedule.actions[:0:-1])
     assert np.ptp(actions, axis=0).any()
-    with pytest.raises(JdrlError, match="remembers what it has earned"):
+    with pytest.raises(JdrlError, match="return so far"):
         jdrl_gui.load("cvar:0.5", "FrozenLake-v1", horizon=8).predict(0)

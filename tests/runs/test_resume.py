@@ -170,7 +170,7 @@ def test_a_lone_checkpoint_says_so_and_refills_before_it_learns(jdrl):
     jdrl_gui.load("run").save("mailed.jdrl")
     code, _, errors = jdrl("resume", "mailed.jdrl", "--until", 220)
     assert code == 0
-    assert "lone checkpoint. The replay will be refilled" in errors
+    assert "without its run folder. The replay buffer will be refilled" in errors
     mean = jdrl_gui.load("run").law("@0").mean
     assert jdrl("resume", "mailed-resumed", "--until", 240)[0] == 0
     state = jdrl_gui.load("run")._snapshot.episode.states[0]
@@ -197,7 +197,7 @@ def test_what_shapes_the_result_cannot_change(jdrl):
     stop_at(2000, CASES["dvtd"])
     for change in ("seed=1", "kappa=0.5", "features=rbf"):
         code, _, errors = jdrl("resume", "run", "--set", change)
-        assert (code, "cannot change now" in errors) == (2, True)
+        assert (code, "cannot change when a run is resumed" in errors) == (2, True)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")

@@ -250,7 +250,7 @@ def test_the_coupling_is_switched_in_place(launch, jdrl):
 def test_a_table_without_noise_is_warned_of_once(launch):
     user = launch(EXAMPLES / "two-drugs.csv")
     user.wait(lambda: user.banner)
-    assert "order of its rows" in user.banner
+    assert "order of the rows" in user.banner
     first = user.focus.snapshot
     user.window.open(EXAMPLES / "two-drugs.csv")
     user.wait(lambda: user.focus.snapshot.setup is not first.setup)

@@ -68,7 +68,7 @@ def test_the_commands_know_them(jdrl):
     assert all(name in jdrl("list")[1] for name in ("harvest", "extremes", "ranges"))
     run = "train --env harvest --agent extremes --steps 3000 --until 1000 --out run"
     assert jdrl(*run.split())[0] == 0
-    assert "trials shapes what was learned" in jdrl("resume", "run", "--set", "trials=3")[2]
+    assert "trials determines what was learned" in jdrl("resume", "run", "--set", "trials=3")[2]
     assert jdrl("resume", "run")[0] == 0
 
     report = json.loads(jdrl("inspect", "run", "--rollouts", 2000, "--json")[1])

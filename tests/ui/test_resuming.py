@@ -44,7 +44,7 @@ def test_a_finished_checkpoint_goes_on_in_a_new_run(launch):
     assert dialog.textValue() == "100,000"
     dialog.setTextValue("100,000,000")  # so that it cannot finish first
     dialog.accept()
-    user.wait(lambda: "lone checkpoint. The replay will be refilled" in user.news)
+    user.wait(lambda: "without its run folder. The replay buffer will be refilled" in user.news)
     user.window.activateWindow()
     user.wait(lambda: user.focus.snapshot.step > 50_000)
     user.press(user.commands.stop)

@@ -44,8 +44,8 @@ class NetworkHistograms(CategoricalModel):
         if not self.is_catching_up:
             return super().warning(states)
         return (
-            "The returns have only just grown greatly, so its distributions may not have caught "
-            "up. Train for longer."
+            "The range of returns has just grown a lot, so the learned distributions may be out of "
+            "date. Train for longer."
         )
 
 

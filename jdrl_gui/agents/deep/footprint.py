@@ -13,9 +13,9 @@ def require_room_for_replay(needed: int, capacity: int, least: int) -> None:
     """`least` is what the episodes that are played at once need."""
     if needed > SMALL:
         fitting = int(0.8 * capacity * free_memory().size / needed)
-        more = ", and lower environments" if fitting < least else ""
+        more = ", and lower the setting environments" if fitting < least else ""
         advice = f"Set replay_size to {fitting:,} or less{more}."
-        require_memory(needed, f"A replay of {capacity:,} steps", advice)
+        require_memory(needed, f"A replay buffer of {capacity:,} steps", advice)
 
 
 def require_room_for_network(head: Head, rows: int, replay: int, on_host: bool) -> None:
@@ -27,6 +27,6 @@ def require_room_for_network(head: Head, rows: int, replay: int, on_host: bool) 
     each_row = 6 * inputs + (activations if on_host else 0)
     require_memory(
         4 * (_COPIES_OF_THE_WEIGHTS * weights + rows * each_row) + replay,
-        f"A network of {weights:,} weights, with its batches and its replay,",
+        f"A network of {weights:,} weights, with its batches and its replay buffer,",
         "Lower width, layers, batch_size or replay_size.",
     )

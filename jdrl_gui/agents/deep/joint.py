@@ -41,8 +41,8 @@ class JointModel(Model):
         if self.scale > 1.5 * LEAST_SCALE * abs(self.centre):
             return ""
         return (
-            f"Returns near {number(self.centre)} differ too little for a network to resolve, so "
-            "distrust its variances and correlations."
+            f"The returns near {number(self.centre)} differ too little for a network to tell "
+            "apart, so its variances and correlations are unreliable."
         )
 
 

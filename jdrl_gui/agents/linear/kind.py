@@ -49,13 +49,16 @@ class LinearKind(AgentKind):
             return problem
         if env.table is None:
             raise JdrlError(
-                "Only the states of a finite environment can have discounts of their own."
+                "The setting discounts needs a finite environment. Leave it out, and use --gamma."
             )
         discounts = np.full(env.table.size, problem.gamma)
         for part in settings.discounts.split(","):
             state, _, text = part.rpartition(":")
             if not (re.fullmatch(r"\d*\.?\d+", text.strip()) and float(text) <= 1 and state):
-                raise JdrlError(f"Bad discount '{part}': it should be STATE:G, with G from 0 to 1.")
+                raise JdrlError(
+                    f"Bad discount '{part}': it should be STATE:DISCOUNT, with a discount from 0 "
+                    "to 1."
+                )
             discounts[env.space.parse(state)] = float(text)
         return replace(problem, discounts=discounts)
 
@@ -89,7 +92,7 @@ def linear_kind(
 
 def _error_panel(moment: str, *learners: str) -> CurvePanel:
     return CurvePanel(
-        f"{moment.capitalize()} RMSVE",
+        f"{moment.capitalize()} error (RMSVE)",
         {f"{each}_{moment}_error": LEARNER_LABELS[each] for each in learners},
         {f"{each}_{moment}_fixed_point": "" for each in learners},
         log=True,

@@ -161,12 +161,13 @@ class LinearModel(Model):
         ]
         if self._has_unsound_moments:
             sentences.append(
-                "This run learned raw moments, and with its features those above the second are "
-                "unsound. Train it again without raw_moments."
+                "This run learned raw moments, and with these features the moments above the "
+                "second are unreliable. Train it again without raw_moments."
             )
         if (kappa := self.problem.kappa) < 1:
             sentences.append(
-                f"With κ = {kappa:g} this is a λ-return's variance, less than rollouts show."
+                f"With κ = {kappa:g} this is the variance of a λ-return, which is lower than the "
+                "variance that rollouts show."
             )
         if histogram := self._histogram(states):
             sentences.append(support_warning(self.problem, histogram))

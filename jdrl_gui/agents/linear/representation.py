@@ -66,6 +66,7 @@ def _features(env: Simulator, kind: str, resolution: int | None, degree: int) ->
     made = (features.radial if kind == "rbf" else features.tiles)(dimensions, resolution or usual)
     if made.size > MOST_FEATURES:
         raise JdrlError(
-            f"That is {made.size:,} features, and the limit is {MOST_FEATURES:,}. Lower resolution."
+            f"These settings give {made.size:,} features, and the limit is {MOST_FEATURES:,}. "
+            "Lower resolution."
         )
     return made.after(place)

@@ -38,7 +38,10 @@ class Refine(Agent):
 
         super().__init__(problem, settings, budget)
         if budget.device not in ("auto", "cpu"):
-            raise JdrlError(f"refine trains on the CPU, and cannot use the device {budget.device}.")
+            raise JdrlError(
+                f"refine trains on the CPU, and cannot use the device {budget.device}. Choose the "
+                "device cpu."
+            )
         self.settings, env = settings, problem.simulator
         env.branching.require()
         self._rollout_steps = settings.rollout_steps or _steps_to_fade(problem.gamma)
@@ -56,7 +59,7 @@ class Refine(Agent):
         require_room_for_replay(self.memory, self._capacity, 0)
         require_memory(
             self.memory + 4 * _COPIES_OF_THE_WEIGHTS * sum(map(math.prod, shapes.values())),
-            "The network, with its replay,",
+            "The network, with its replay buffer,",
             "Lower width, layers, particles or replay_size.",
         )
         self._learner = Learner(problem, settings, shapes, self._rollout_steps, rng)

@@ -64,7 +64,7 @@ class JointDvtd(Agent):
         shapes = states, states, pairs, (states, actions), (states, actions, actions)
         require_memory(
             8 * pairs + 48 * states * actions**2,
-            f"A table of the pairs of {states:,} states and of {actions} actions",
+            f"A table of all pairs of {states:,} states, with {actions} actions,",
             "Use the monte-carlo or joint-gmm agent.",
             TooLarge,
         )

@@ -21,8 +21,9 @@ class TabularKind(AgentKind):
             )
         if simulator.table.is_augmented and simulator.table.size > most_states(simulator):
             raise TooLarge(
-                f"With this policy's memory there are {simulator.table.size:,} states, "
-                f"and {self.name}'s limit is {most_states(simulator):,}. Use the monte-carlo agent."
+                "Counting this policy's memory as part of the state, there are "
+                f"{simulator.table.size:,} states, and {self.name}'s limit is "
+                f"{most_states(simulator):,}. Use the monte-carlo agent."
             )
         if simulator.table.size > MOST_STATES:
             raise TooLarge(

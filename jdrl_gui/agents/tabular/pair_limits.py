@@ -12,7 +12,10 @@ MOST_TRANSITIONS = 120_000_000
 _MOST_COMPARISONS = 5_000_000_000  # a few minutes
 CHUNK = 500_000
 """Comparisons of outcomes that are made at once."""
-_WAY_OUT = "The monte-carlo agent gives exact means and variances, and samples the rest."
+_WAY_OUT = (
+    "The monte-carlo agent gives exact means and variances, and estimates the correlations from "
+    "rollouts."
+)
 
 
 class PairLimits:
@@ -52,7 +55,7 @@ class PairLimits:
                 f"they need over {_MOST_COMPARISONS:,} comparisons of outcomes, which is the limit"
             )
         elif (needed := self.needed(pairs, transitions)) > SMALL and needed > self._free.size:
-            cause = f"they would not fit, as only {self._free}"
+            cause = f"they would not fit in memory, as only {self._free}"
         else:
             return
         raise TooLarge(

@@ -126,7 +126,9 @@ def _through_step(problem: Problem, state: Array) -> SampleLaw:
     """Rollouts of a user's environment, which must bear out the table that was planned on."""
     sampled, fault = Truth(problem).tried(state)
     if fault:
-        raise JdrlError(f"The table P disagrees with step(): {fault}. Correct the table.")
+        raise JdrlError(
+            f"The transition table P disagrees with step(): {fault}. Correct the table."
+        )
     return sampled
 
 
@@ -137,8 +139,8 @@ def find_frontier(
     env, gamma, name = setup.simulator.plain, setup.settings.gamma, None
     if not isinstance(env, FiniteSimulator):
         raise JdrlError(
-            f"A frontier needs a finite environment, and {setup.settings.env} is not one. The "
-            "advice view weighs risk for one step on any environment."
+            f"A frontier needs a finite environment, and {setup.settings.env} is not one. On any "
+            "environment, the advice view compares the risk of each first action."
         )
     levels, horizon = usual_levels(setup) if given is None else _levels(given), steps_left(setup)
     if start is not None:

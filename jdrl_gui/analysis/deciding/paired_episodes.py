@@ -49,7 +49,10 @@ class PairedEpisodes:
         outcome: Outcome,
     ) -> "PairedEpisodes":
         if law.horizon == 0:
-            raise JdrlError("No reward counts before the first sweep, so there is nothing to play.")
+            raise JdrlError(
+                "JIPE has not counted any reward before its first iteration, so there are no "
+                "episodes to show."
+            )
         points, weights = law.outcomes.pair(*pair)
         atom = _atom(points, weights, outcome)
         alike = np.isclose(points, points[atom], 1e-12, 0).all(1)

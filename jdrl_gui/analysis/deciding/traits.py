@@ -115,8 +115,8 @@ def _facts(problem: Problem, episodes: list[Episode]) -> Facts:
     env, forced = problem.simulator, problem.hold if problem.per_action else 0
     together = met(env, *episodes)
     facts: Facts = {
-        (None, "never part", True): float(together.all()),
-        (None, "part, and meet again", True): float((np.diff(together.astype(int)) > 0).any()),
+        (None, "never separate", True): float(together.all()),
+        (None, "separate, then meet again", True): float((np.diff(together.astype(int)) > 0).any()),
     }
     space = env.space
     for branch, episode in enumerate(episodes):
@@ -135,7 +135,7 @@ def _facts(problem: Problem, episodes: list[Episode]) -> Facts:
         facts[branch, "ends", True] = float(ended)
         chosen = episode.actions[forced:]
         for action, name in enumerate(env.action_labels if len(chosen) else ()):
-            facts[branch, f"share of steps that play {name}", False] = float(
+            facts[branch, f"fraction of steps that play {name}", False] = float(
                 (chosen == action).mean()
             )
         if env.vector_actions and len(chosen):
@@ -159,7 +159,7 @@ def _moves(problem: Problem, episode: Episode) -> Iterator[str]:
     varied = ((table.reward[states, actions] != rewards[:, None]) & listed).any(1)
     varied &= not env.presentation.grid  # where it goes with the cell that is reached
     for state, paid in zip(states[varied], rewards[varied].tolist(), strict=True):
-        yield f"is paid {number(paid)} in {env.space.format(state)}"
+        yield f"receives {number(paid)} in {env.space.format(state)}"
     for state, action in zip(states, actions.tolist(), strict=True) if problem.memory.level else ():
         yield f"plays {env.action_labels[action]} in {env.space.format(state)}"
 

@@ -10,7 +10,7 @@ def in_episode(snapshot: Snapshot, seed: int | None) -> Snapshot:
     if seed is None:
         return snapshot
     if isinstance(seed, bool) or not hasattr(seed, "__index__"):
-        raise JdrlError(f"An episode's seed is a whole number, and {seed!r} is not.")
+        raise JdrlError(f"An episode's seed must be a whole number, and {seed!r} is not.")
     if review := Review.saved_in(snapshot):
         return snapshot.in_episode(int(seed), review.episode(listed_at(review, seed)))
     return snapshot.in_episode(int(seed), seeded_episode(snapshot, int(seed)))

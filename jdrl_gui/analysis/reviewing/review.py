@@ -229,7 +229,7 @@ def _listing(review: Review) -> Iterator[Review]:
         if len(listed) == len(seeds) or time.monotonic() > reported + _SECONDS_BETWEEN_REPORTS:
             yield review.changed(episodes=tuple(listed))
             reported = time.monotonic()
-        check_cancelled(f"Episodes: {wait.describe(*done)}", done[0] / done[1])
+        check_cancelled(f"Playing episodes: {wait.describe(*done)}", done[0] / done[1])
 
 
 def _reviewing(review: Review, index: int, players: dict[float, Players]) -> Iterator[Review]:

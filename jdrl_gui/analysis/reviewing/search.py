@@ -63,7 +63,7 @@ class Search:
         nearby = (x for each in _apart(kept)[:2] for x in neighbours(self._judge, each))
         kept = self._round([*kept[: _SURVIVORS // 2], *nearby], _SHARES[2], self._varies)
         kept = self._round([*kept[:2], *_apart(kept)[:_FINALISTS]], _SHARES[3])
-        check_cancelled("Confirming on fresh random numbers")
+        check_cancelled("Confirming the mistakes with new rollouts")
         return self._confirmed(self._finalists(kept))
 
     def _screened(self, steps: Iterator[list[int]]) -> list[Alternative]:

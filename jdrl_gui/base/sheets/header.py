@@ -84,6 +84,6 @@ def find_header(
 def require_one_sheet(name: str, headers: Sequence[Header]) -> None:
     if len(titles := list(dict.fromkeys(each.page.title for each in headers))) > 1:
         raise JdrlError(
-            f"{name}: the sheets '{titles[0]}' and '{titles[1]}' could each be the table that is "
-            "meant. Hide the sheets that jdrl should not read, and save the workbook."
+            f"{name}: the sheets '{titles[0]}' and '{titles[1]}' both look like the table to read. "
+            "Hide the sheets that jdrl should not read, and save the workbook."
         )

@@ -124,7 +124,7 @@ class Layout:
         cells = [row.cells[each] for each in self._numeric]
         if not any(looks_numeric(x) and not re.search(r"^[(\[]|\d[-–]\d", x) for x in cells):
             raise self._sheet.error(
-                "this looks like a row of units, and not like data. Delete it, and put any unit in "
+                "this looks like a row of units instead of data. Delete it, and put any unit in "
                 "its column's heading, as in 'probability (%)'",
                 row.number,
             )
@@ -188,8 +188,8 @@ class Layout:
         typed = [each for each in cells if _TYPED_DATE.fullmatch(each[1])] if dates else []
         if typed:
             raise self._sheet.error(
-                f"the name '{typed[0][1]}' is text, while '{dates[0][1]}' is a date, which may "
-                "have been typed as such a name. Format these columns as text, and type the names "
-                "again",
+                f"the name '{typed[0][1]}' is text, while '{dates[0][1]}' is a date, which the "
+                "spreadsheet may have converted from a similar name. Format these columns as text, "
+                "and type the names again",
                 *sorted({typed[0][0], dates[0][0]}),
             )

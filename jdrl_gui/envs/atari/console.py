@@ -46,7 +46,9 @@ def rom_path(rom: str) -> Path:
     path = Path(folder or Path(roms.__file__).parent, f"{rom}.bin")
     if not path.is_file():
         way_out = (
-            "Put it there, or unset ALE_ROMS_DIR" if folder else "Name its folder in ALE_ROMS_DIR"
+            "Put it there, or unset ALE_ROMS_DIR"
+            if folder
+            else "Set ALE_ROMS_DIR to the folder that holds it"
         )
         raise JdrlError(f"There is no ROM at {path}. {way_out}.")
     # Loading a ROM that ALE has no rules for would end the process.

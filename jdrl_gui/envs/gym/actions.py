@@ -134,8 +134,9 @@ class Listed:
         if len(self.counts) > 1 and len(flags) == sum(self.counts):
             if len(flags) == len(self.names) and not (by_method or isinstance(given, tuple)):
                 raise JdrlError(
-                    "Its action mask could be for each action, or for each value of each choice. "
-                    "Give a tuple, with a mask for each choice."
+                    "Its action mask is ambiguous: it could have one entry per joint action, or "
+                    "one per value of each discrete choice. Give a tuple, with one mask for each "
+                    "choice."
                 )
             offsets = np.cumsum([0, *self.counts[:-1]])
             return np.asarray(flags[self._choices + offsets].all(1))

@@ -32,11 +32,11 @@ class ObservationCodec(TrajectoryCodec):
         for action, row in zip(actions, arrays["draws"], strict=True):
             trajectories.append(trajectories[-1].then(action, row))
         if arrays["ending"].shape != (2,) or arrays["ending"].dtype != bool:
-            raise JdrlError("its stored episode has no proper ending")
+            raise JdrlError("its stored episode has no valid ending")
         masks = arrays["masks"]
         size = env.vector_actions.mask_size if env.vector_actions else len(env.actions)
         if masks.shape != (len(seen), size) or (size and not masks.any(1).all()):
-            raise JdrlError("its stored episode has no proper action masks")
+            raise JdrlError("its stored episode has no valid action masks")
         env.has_masks |= not masks.all()
         results = [
             StepResult(each, mask=mask != 0 if size else None)

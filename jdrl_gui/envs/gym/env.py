@@ -317,7 +317,7 @@ class GymnasiumEnv(StatefulEnv):
             flags = self._masks() if given is None and self._masks else given
             mask = self.actions.mask(flags, by_method=given is None)
             if not (mask.any() or result.truncated):
-                raise JdrlError("Its action mask leaves no action, and the episode has not ended.")
+                raise JdrlError("Its action mask allows no action, but the episode has not ended.")
             result = result._replace(mask=mask if mask.any() else None)
         return result._replace(raw=copy.deepcopy(observation)) if seen.ndim == 1 else result
 
@@ -352,7 +352,8 @@ def five_parts(given: Any) -> tuple[Any, float, Any, Any, Any]:
         paid = float(reward.item() if isinstance(reward, np.ndarray) else reward)
     except (TypeError, ValueError):
         raise JdrlError(
-            f"The reward must be one number, and it is {reward!r}. Weigh a vector's parts into one."
+            f"The reward must be one number, and it is {reward!r}. Combine a vector reward into "
+            "one number, for example by a weighted sum."
         ) from None
     if not math.isfinite(paid):
         raise JdrlError(f"The reward must be finite, and it is {paid}.")

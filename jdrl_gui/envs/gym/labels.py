@@ -40,7 +40,8 @@ def observation_labels(env: Any, count: int, given: str | None) -> tuple[str, ..
                 f"The environment setting observation_names must give {count} different names, "
                 "one for each entry of the observation."
                 if count
-                else "The environment setting observation_names is for vectors, and not images."
+                else "The environment setting observation_names applies to vector observations, "
+                "not to images."
             )
         return names
     layer = env

@@ -79,7 +79,9 @@ class Maker:
                 silence_mujoco(self._creator)
                 made: Any = self._creator(**copy.deepcopy(self.spec.kwargs | arguments), **mode)
                 if not isinstance(made, gymnasium.Env):
-                    raise JdrlError(f"It gave a {type(made).__name__}, and no gymnasium.Env.")
+                    raise JdrlError(
+                        f"It returned a {type(made).__name__} instead of a gymnasium.Env."
+                    )
                 limit = self.spec.max_episode_steps
                 if isinstance(made, TimeLimit):
                     limit = min(made._max_episode_steps, limit or made._max_episode_steps)
@@ -134,7 +136,7 @@ def find_maker(name: str, other_envs: Iterable[str]) -> Maker:
     if module is None:
         error = unknown_name("environment", bare, [*other_envs, *gymnasium.registry])
         raise JdrlError(
-            f"{error} `jdrl list` names the environments, and module:name names your own."
+            f"{error} `jdrl list` shows the built-in environments. Give your own as module:name."
         )
     makers = {key: each for key, each in members.items() if _makes_an_env(each)}
     if wanted in makers:
@@ -182,6 +184,6 @@ def _copy(env: Env) -> Env:
         return twin
     except FAULTS as error:
         raise JdrlError(
-            f"jdrl needs several instances, and this one cannot be copied ({error}). Give a "
-            "function that makes one."
+            "jdrl needs several instances of the environment, and this one cannot be copied "
+            f"({error}). Give a function that makes one."
         ) from None

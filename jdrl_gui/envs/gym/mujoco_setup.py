@@ -55,7 +55,9 @@ def opengl_worker() -> tuple[Worker, str]:
             worker.receive("OpenGL")
             return worker, backend
         worker.close()
-    raise JdrlError(f"MuJoCo found no OpenGL that works, among {', '.join(backends)}.{_ADVICE}")
+    raise JdrlError(
+        f"MuJoCo found no working OpenGL backend. It tried {', '.join(backends)}.{_ADVICE}"
+    )
 
 
 def _open_a_context(_: object) -> None:

@@ -28,7 +28,7 @@ def adapt(space: spaces.Space[Any]) -> tuple[ObservedStates, Reader]:
         raise JdrlError("its observations hold no numbers")
     if (inputs := sum(spaces.flatdim(leaf) for _, leaf in leaves)) > MOST_INPUTS:
         raise JdrlError(
-            f"its observations make {inputs:,} inputs, and the limit is {MOST_INPUTS:,}"
+            f"its observations flatten to {inputs:,} inputs, and the limit is {MOST_INPUTS:,}"
         )
     labels: list[str] = []
     bounds: list[tuple[float, float]] = []

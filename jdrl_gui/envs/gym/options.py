@@ -95,7 +95,7 @@ def _literal(name: str, value: Any) -> Any:
     except (TypeError, ValueError):
         raise JdrlError(
             f"Bad environment setting {name}: a checkpoint can hold only finite numbers, text, "
-            "lists and tables."
+            "lists and dictionaries."
         ) from None
 
 

@@ -92,7 +92,8 @@ class ResetRedraw:
             if len(found) == count:
                 return found, steps
         raise JdrlError(
-            f"{self._env.name} draws its future in reset(), and too few redraws give this history."
+            f"{self._env.name} samples its future in reset(), and too few new samples match this "
+            "episode's history for jdrl to estimate a distribution here."
         )
 
     def _free_what_the_history_allows(self) -> None:
@@ -142,7 +143,7 @@ class ResetRedraw:
         """Whether a few of so many `tries` give the history again, as far as `depth`."""
         matches = 0
         for left in reversed(range(tries)):
-            check_cancelled("Finding what the environment drew at its reset")
+            check_cancelled("Finding the random values that reset() samples")
             reach = len(self._moves) if depth is None else depth
             state, steps = self._replayed(kept, self._rng, reach, **changes)
             matches, self._steps = matches + bool(state), self._steps + steps

@@ -63,7 +63,9 @@ def find_resets(
         length = min(env.time_limit, length)
         steps, deadline = 0, time.thread_time() + seconds
         for episode in range(episodes):
-            check_cancelled(f"Trying the environment's reset: {episode} of up to {episodes}")
+            check_cancelled(
+                f"Testing the environment's reset(): episode {episode} of up to {episodes}"
+            )
             steps += play_randomly(veteran, veteran.next_episode(next(seeds)), length, env, rng)
             if differ(pair, next(seeds), min(length, longest)):
                 return True

@@ -340,7 +340,7 @@ def _state_of(env: GymnasiumEnv) -> Hashable:
 
 def _fault(step: int) -> str:
     return (
-        f"By step {step:,}, a rollout had differed from an unbroken replay of the same actions. "
-        "Its reset() leaves something over, or it draws from a generator that jdrl "
-        "cannot seed, such as the global `random`."
+        f"By step {step:,}, a rollout differed from an uninterrupted replay of the same actions. "
+        "Either reset() does not clear all of the environment's state, or the environment uses a "
+        "random number generator that jdrl cannot seed, such as the global `random`."
     )

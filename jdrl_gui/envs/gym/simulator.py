@@ -169,19 +169,20 @@ class GymnasiumSimulator(StatefulSimulator):
     def remarks(self) -> list[str]:
         remarks = {
             "The text in its observations is left out.": holds_text(self.raw.observation_space),
-            "Its episodes depend on earlier ones, so they are played in order on one instance, "
-            "and a branch starts from a copy of that.": self.resets.carries,
-            "MuJoCo copies its physics, and jdrl its model and attributes.": self.resets.snapshots,
-            "A snapshot of its MuJoCo state and attributes does not restore it, so none is "
-            "used.": self.snapshots_failed,
-            "Its Box2D world outlives a reset, so each episode gets a new instance in order to be "
-            "repeatable.": self.resets.renews,
+            "Its episodes depend on earlier ones, so jdrl plays them in order on one instance, and "
+            "starts each branch from a copy of that instance.": self.resets.carries,
+            "To branch, jdrl copies its MuJoCo physics state, its model "
+            "and its attributes.": self.resets.snapshots,
+            "Copying its MuJoCo state and attributes does not restore it exactly, so jdrl does not "
+            "use such copies.": self.snapshots_failed,
+            "Its reset() reuses the Box2D world, so jdrl makes a new instance for each episode to "
+            "keep episodes repeatable.": self.resets.renews,
             "Its reset() does not call super().reset(seed=seed), so jdrl seeds np_random for "
             "it.": not self.resets.seeds,
             "A wrapper changes what its inner TimeLimit does, so the truncation counts as the "
             "environment's own.": self._inner_limit and not self._lifts_limit,
-            "It has chance that the agent cannot see. Rollouts draw that afresh where they can, "
-            "and say so where they cannot.": self.branching.hidden.is_found,
+            "It has hidden randomness that the agent cannot observe. Rollouts resample it where "
+            "they can, and the results say where they cannot.": self.branching.hidden.is_found,
         }
         return [remark for remark, applies in remarks.items() if applies]
 
@@ -232,8 +233,8 @@ class _Branching(CheckedBranching):
     def require(self) -> None:
         if not self._env.resets.copies:
             raise self._refusal(
-                "Its episodes depend on earlier ones, and a copy of its attributes does not play "
-                "as it does. evaluate and the c51 agent still work."
+                "Its episodes depend on earlier ones, and a copy of its attributes does not behave "
+                "like the original. `jdrl evaluate` and the c51 agent still work."
             )
         super().require()
 

@@ -49,12 +49,16 @@ def with_table(played: GymnasiumSimulator, insisted: bool) -> "GymnasiumSimulato
         return played
     try:
         if (wrappers := set(env.wrappers) - _HARMLESS) and not insisted:
-            raise ValueError(f"{min(wrappers)} may change it. If it does not, set use_table=true")
+            raise ValueError(
+                f"the wrapper {min(wrappers)} may change the dynamics. If it does not, set "
+                "use_table=true"
+            )
         finite = TableSimulator(played, env, space)
         finite.check(env)
     except (ValueError, TypeError, LookupError) as error:
         warnings.warn(
-            f"{played.name} is played, as its table P may not be what it does: {error}",
+            f"{played.name} is sampled through step(), because its transition table P may not "
+            f"match its behaviour: {error}",
             stacklevel=1,
         )
         return played
@@ -117,7 +121,10 @@ class TableSimulator(FiniteSimulator):
         return _NumberedRaw(self._played.raw, self)
 
     def remarks(self) -> list[str]:
-        agrees = f"Its table P agrees with {_CHECKED_STEPS:,} of its steps, so it is a finite MDP."
+        agrees = (
+            f"Its transition table P agrees with {_CHECKED_STEPS:,} sampled steps, so jdrl treats "
+            "it as a finite MDP."
+        )
         checked = "Each answer from that table is checked against rollouts through step()."
         return [agrees, checked] if self.source else [agrees]
 
@@ -132,7 +139,8 @@ class TableSimulator(FiniteSimulator):
             state = self._index(result)
             if result.mask is not None and (result.mask != table.available[state]).any():
                 raise ValueError(
-                    f"its mask in state {self._states[state]} is not its list of actions"
+                    f"its mask in state {self._states[state]} differs from the actions that the "
+                    "table lists"
                 )
             taken = state, int(rng.choice(np.flatnonzero(table.available[state])))
             result, depth = env.step(taken[1], rng.random(1)), depth + 1
@@ -142,7 +150,7 @@ class TableSimulator(FiniteSimulator):
             if not fits.any():
                 raise ValueError(
                     f"action {self.actions[taken[1]]} in state {self._states[state]} led to "
-                    f"{self._states[self._index(result)]} and paid {result.reward:g}"
+                    f"{self._states[self._index(result)]} with reward {result.reward:g}"
                 )
             tries[taken] += 1
             hits[taken][fits.argmax()] += 1
@@ -152,7 +160,7 @@ class TableSimulator(FiniteSimulator):
         chances = self._merged_chances(states, actions)
         pooled = hits.sum(0), _CHECKED_STEPS, (chances * tries).sum(0) / _CHECKED_STEPS
         if _unlikely(hits, tries, chances) or _unlikely(*pooled):
-            raise ValueError("its outcomes do not come as often as it says")
+            raise ValueError("the observed frequencies of outcomes differ from its probabilities")
 
     def _merged_chances(self, state: Array, action: Array) -> Array:
         """With that of an outcome which is listed twice all at its first place."""

@@ -110,7 +110,7 @@ def require_trust(
         _folders[subject] = folders[subject]
         return
     if subject is None and not is_object(env) and passes_text(settings):
-        subject, risk = env, "give {} settings as text, which can name any file or module"
+        subject, risk = env, "pass text arguments to {}, which can name any file or module"
     if subject is not None and subject not in _trusted:
         raise Untrusted(subject, risk.format(subject), path)
 

@@ -96,7 +96,7 @@ def _short_name(name: str) -> str:
     if not module_of(f"{module}:{own}"):
         error = unknown_name("wrapper", name, KNOWN)
         raise JdrlError(
-            f"{error} Any other is given as module:Class, and JSON needs double quotes."
+            f"{error} Give any other wrapper as module:Class. In JSON, use double quotes."
         )
     return f"{module}:{own}"
 
@@ -126,7 +126,7 @@ def wrapped(env: Env, found: Iterable[tuple[str, Callable[[Env], Env]]]) -> Env:
     for name, wrap in found:
         try:
             if not isinstance(env := wrap(env), gymnasium.Env):
-                raise JdrlError(f"It gave a {type(env).__name__}, and no gymnasium.Env.")
+                raise JdrlError(f"It returned a {type(env).__name__} instead of a gymnasium.Env.")
         except ValidationError as error:
             problem = error.errors()[0]
             cause = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"

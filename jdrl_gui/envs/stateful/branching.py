@@ -26,10 +26,9 @@ STEPS = 2000
 SHORT_STEPS, SHORT_SECONDS = 250, 4.0
 
 _CAUSES = {
-    "twin": "between two instances with the same seed and actions. The environment draws from "
-    "something "
-    "that cannot be seeded, such as the global `random` or `numpy.random`, or its instances share "
-    "state. Draw from `self.np_random`",
+    "twin": "between two instances with the same seed and actions. The environment uses a random "
+    "number generator that cannot be seeded, such as the global `random` or `numpy.random`, or its "
+    "instances share state. Use `self.np_random`",
     "branched": "after a branch was played and undone. Something that a step changes is missing "
     "from {what}",
     "loaded": "in another instance that was brought to the same state. Something that a step or a "

@@ -35,8 +35,8 @@ class TrajectoryCodec(Codec):
     def deserialize(self, arrays: Arrays) -> Array | None:
         if "carried" in arrays:
             warnings.warn(
-                f"{self._env.name} carries state between episodes, which a file cannot hold. It "
-                "goes on from a new instance.",
+                f"{self._env.name} carries state between episodes, which a file cannot hold. The "
+                "run continues with a new instance.",
                 stacklevel=1,
             )
             return None

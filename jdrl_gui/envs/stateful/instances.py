@@ -181,7 +181,8 @@ class Instances:
     def _stay_here(self, reason: str) -> None:
         self._stays_here = True
         warnings.warn(
-            f"{self._env.name} is stepped on one core, as no worker process can play it. {reason}.",
+            f"{self._env.name} runs on one core, because it does not work in a worker process. "
+            f"{reason}.",
             stacklevel=1,
         )
 
@@ -219,8 +220,8 @@ def _work(env: StatefulEnv, way: _Way | None, function: Callable[..., Any], *arg
     elif way and way.trajectory and way.trajectory.replay(env).sight != way.sight:
         raise JdrlError(
             f"{way.name} did not come back to the same state when its first "
-            f"{way.trajectory.depth:,} steps were replayed. Has it changed? `jdrl check-env` tests "
-            "whether it can branch."
+            f"{way.trajectory.depth:,} steps were replayed. Its code may have changed. `jdrl "
+            "check-env` tests whether it can branch."
         )
     return function(env, *arguments)
 

@@ -97,7 +97,7 @@ class Pool:
                 self._workers.append(Worker(recipe))
             answers = self.run([(worker, trial) for worker in range(self.size)], lambda: None)
             if any(answer != expected for answer in answers):
-                self.fault = "It plays differently there"
+                self.fault = "It behaves differently there"
         except Exception as error:
             self.fault = describe(error).rstrip(".")
         except GivenUp:

@@ -171,8 +171,8 @@ class StatefulSimulator(Simulator):
             if replayed.reward != state.result.reward or not replayed.looks_like(state.result):
                 raise JdrlError(
                     f"{self.name} cannot be branched faithfully. At step {route.depth:,} of an "
-                    "episode, a restored branch differed from an unbroken replay. Something that a "
-                    "step changes is missing from save_state()."
+                    "episode, a restored branch differed from an uninterrupted replay. Something "
+                    "that a step changes is missing from save_state()."
                 )
 
     def _state_of(self, trajectory: Trajectory, reached: _Reached, lease: list[Lease]) -> EnvState:

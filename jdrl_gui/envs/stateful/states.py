@@ -46,7 +46,9 @@ class ObservedStates(StateSpace):
         """An observation has a distribution, though nothing can be played from it."""
         try:
             if self.has_images:
-                raise JdrlError("This environment's states are images, and cannot be typed.")
+                raise JdrlError(
+                    "This environment's states are images, so they cannot be given as text."
+                )
             entries = VectorStates(tuple(Dimension(label, "", -1, 1) for label in self.labels))
             observation = entries.parse(state).astype(np.float32)
             for each in self.categories:

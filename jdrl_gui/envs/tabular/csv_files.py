@@ -138,8 +138,9 @@ class Outcomes:
         if env.draw_count and len(env.actions) > 1 and not labelled:
             lack = "Some actions of a state have different noise labels"
             env.assumed_luck = (
-                f"{lack if any(self._labels) else 'The table has no noise column'}, so actions are "
-                "taken to share their random numbers in the order of its rows."
+                f"{lack if any(self._labels) else 'The table has no noise column'}, so jdrl "
+                "couples the actions by common random numbers, matching their outcomes in the "
+                "order of the rows."
             )
         return env
 
@@ -200,7 +201,9 @@ def _take_terminal_rows(sheet: Sheet) -> list[Row]:
 def _rewards(sheet: Sheet) -> list[float]:
     heading = sheet.header[sheet.columns["reward"]]
     if not any(row.cells["reward"] for row in sheet.rows):
-        raise sheet.error(f"the whole column '{heading}' is blank. Write 0 in it if that is meant")
+        raise sheet.error(
+            f"the whole column '{heading}' is blank. Write 0 in it if all the rewards are zero"
+        )
     values = sheet.each("reward", partial(_reward, sheet))
     if not csv_columns.is_cost(heading):
         return values
@@ -218,8 +221,8 @@ def _reward(sheet: Sheet, row: Row) -> float:
     if not row.cells["reward"]:
         if sheet.delimiter and len(row.record) <= sheet.columns["reward"]:
             raise sheet.error(
-                "it stops before the reward, which may be 0 or may have been lost with another "
-                f"cell. Write the reward, or end the row with '{sheet.delimiter}' for 0",
+                "the row ends before the reward column, so either the reward is 0 or a cell is "
+                f"missing. Write the reward, or end the row with '{sheet.delimiter}' for 0",
                 row.number,
             )
         return 0.0
@@ -233,5 +236,5 @@ def size_fault(states: int, actions: int, outcomes: int) -> str:
     if actions > MOST_ACTIONS:
         return f"it has {actions:,} actions, and the limit is {MOST_ACTIONS}"
     if states * actions * outcomes > MOST_OUTCOMES:
-        return f"states × actions × the most outcomes of one action is over {MOST_OUTCOMES:,}"
+        return f"states × actions × outcomes per action is over {MOST_OUTCOMES:,}"
     return ""

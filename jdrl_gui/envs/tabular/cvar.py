@@ -61,8 +61,8 @@ class Plan:
     def __init__(self, table: OutcomeTable, gamma: float, horizon: int | None) -> None:
         if table.reward_noise.any():
             raise JdrlError(
-                "CVaR cannot be planned on this environment: its rewards have Gaussian noise, so "
-                "what has been earned cannot be listed. The advice view still works."
+                "jdrl cannot optimise CVaR on this environment: its rewards have Gaussian noise, "
+                "so the possible returns so far cannot be listed. The advice view still works."
             )
         self.optimal = optimal_for(table, gamma, horizon)
         self.graph, self._tail = _graph_for(table, gamma, horizon, self.optimal)
@@ -252,7 +252,7 @@ def _graph_for(
             with suppress(TooLarge):
                 found.append((Needs.of(table, gamma, stationary), tail))
     if not found:
-        raise HorizonTooLong.of("CVaR", horizon, "its returns would not fit on a useful grid")
+        raise HorizonTooLong.of("CVaR", horizon, "its returns would not fit on a fine enough grid")
     return min(found, key=lambda each: each[0].error + each[1])
 
 

@@ -48,9 +48,9 @@ def require_unmistakable_states(
         row = sheet.rows[next_states.index(number[end])].number
         raise sheet.error(
             f"the next state '{end}' has no rows, so it may be a terminal state, or it may be "
-            f"another spelling of '{meant}'. If it is '{meant}', write it so. If it really is "
-            f"terminal, mark it by adding a row that holds only '{end}' as its state, or a column "
-            "'terminal' that is true in this row",
+            f"another spelling of '{meant}'. If it is '{meant}', correct the spelling. If it "
+            f"really is terminal, mark it by adding a row that holds only '{end}' as its state, or "
+            "a column 'terminal' that is true in this row",
             row,
         )
     for pair in _split_states(env, live, unentered):

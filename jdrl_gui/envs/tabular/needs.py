@@ -157,8 +157,9 @@ class Needs(Graph):
             return cls(table, gamma, neutral, bounds, 0.0)
         if _FEWEST_CELLS * table.probability.size > MOST_EXACT:
             raise TooLarge(
-                "This environment has too many returns to plan for CVaR exactly, and for a grid of "
-                f"them states × actions × outcomes must be at most {MOST_EXACT // _FEWEST_CELLS:,}."
+                "This environment has too many distinct returns to optimise CVaR exactly. To "
+                "approximate them on a grid, states × actions × outcomes must be at most "
+                f"{MOST_EXACT // _FEWEST_CELLS:,}."
             )
         bounds = bounds.narrowed(table, gamma, neutral)
         wanted = max(_USUAL_GRID_NODES, _USUAL_CELLS * table.size)

@@ -91,8 +91,9 @@ def _require_same_labels(
     if rows := [each[0] for each in odd if each]:
         names = " and ".join(f"'{labels[row]}'" if labels[row] else "a blank" for row in rows)
         raise sheet.error(
-            f"two actions have the noise label '{shared}' with one probability, but they differ in "
-            f"{names}, so '{shared}' would not happen to both at once. If it should, give both the "
-            f"same labels, or {_SAME_ORDER}. If not, rename '{shared}' in one of them",
+            f"two actions have the noise label '{shared}' with the same probability, but their "
+            f"other labels differ: {names}, so '{shared}' would not happen to both at once. If it "
+            f"should, give both the same labels, or {_SAME_ORDER}. If not, rename '{shared}' in "
+            "one of them",
             *(sheet.rows[row].number for row in rows),
         )

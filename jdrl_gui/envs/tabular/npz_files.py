@@ -43,7 +43,8 @@ def read_mdp(name: str, content: bytes, options: MdpOptions) -> FiniteSimulator:
         raise JdrlError(f"{name}: {error}.") from None
     if env.draw_count and actions > 1 and "P" in arrays:
         env.assumed_luck = (
-            "Actions are taken to share their random numbers in the order of the table's states."
+            "jdrl couples the actions by common random numbers, matching their outcomes in the "
+            "order of the table's states."
         )
     return env
 
@@ -86,7 +87,7 @@ def _entries(arrays: Arrays) -> Array:
     shape = probabilities.shape
     if len(shape) != 3 or shape[1] != shape[2] or 0 in shape:
         turned = len(shape) == 3 and shape[0] == shape[2]
-        hint = ". P.transpose(1, 0, 2) would be" if turned else ""
+        hint = ". Save P.transpose(1, 0, 2) instead" if turned else ""
         raise ValueError(f"P has the shape {shape}, and must be [actions, states, states]{hint}")
     actions, states, _ = shape
     counts = np.count_nonzero(probabilities, axis=-1)
@@ -96,15 +97,16 @@ def _entries(arrays: Arrays) -> Array:
         rewards = np.broadcast_to(rewards.T[..., None], shape)
     elif rewards.shape != shape:
         raise ValueError(
-            f"R has the shape {rewards.shape}, and must have {(states, actions)} or P's"
+            f"R has the shape {rewards.shape}, and must have the shape {(states, actions)} or the "
+            "shape of P"
         )
     totals = probabilities.sum(-1, dtype=float)
     wrong = (probabilities.min(-1) < 0) | (totals > 0) & (np.abs(totals - 1) > _SUM_TOLERANCE)
     for action, state in np.argwhere(wrong)[:1].tolist():
         raise ValueError(
-            f"P[{action}, {state}] sums to {totals[action, state]:.7g}, and its least entry is "
-            f"{probabilities[action, state].min():.7g}. A row must be probabilities that sum to "
-            "1, or all 0 if the state lacks that action"
+            f"P[{action}, {state}] sums to {totals[action, state]:.7g}, and its smallest entry is "
+            f"{probabilities[action, state].min():.7g}. A row must be probabilities that sum to 1, "
+            "or all 0 if the state lacks that action"
         )
     action, state, after = listed = np.nonzero(probabilities)
     paid = rewards[listed].astype(float)
@@ -113,7 +115,7 @@ def _entries(arrays: Arrays) -> Array:
     entries[state, action, place, :3] = np.column_stack([probabilities[listed], after, paid])
     absorbing = np.bincount(state, (after != state) | (paid != 0), states) == 0
     if absorbing.all():
-        raise ValueError("every state only leads back to itself, and pays nothing")
+        raise ValueError("every state only leads back to itself, with no reward")
     entries[absorbing] = 0
     return entries
 

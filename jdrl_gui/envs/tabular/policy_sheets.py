@@ -91,8 +91,8 @@ def _headers(name: str, content: bytes, env: Simulator) -> list[tuple[Header, Se
             found.append((find_header(name, content, wanted, csv_columns.MDP), wanted))
     if not found:
         raise JdrlError(
-            f"{name}: there is no header of a policy. It must name the columns state and action, "
-            f"or state and each of the actions ({', '.join(env.actions)})."
+            f"{name}: no policy header was found. The header must name the columns state and "
+            f"action, or state and each of the actions ({', '.join(env.actions)})."
         )
     require_one_sheet(name, [header for header, _ in found])
     first = min(header.number for header, _ in found)  # a row of data can pass for a header

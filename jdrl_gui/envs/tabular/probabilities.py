@@ -39,7 +39,7 @@ def rounded_rows(sheet: Sheet, total: float, where: str, cells: Sequence[Cell]) 
     elif miss < 0.11:
         cause += (
             ". They may be rounded, or one may be wrong or missing. Make them sum to 1, with "
-            "fractions such as 1/3 if need be"
+            "fractions such as 1/3 if necessary"
         )
     raise sheet.error(cause, *rows)
 

@@ -87,7 +87,7 @@ class FiniteSimulator(Simulator):
         env._plain = self.plain
         env.table = self.table.ending_at(self.table.resting_states(policy))
         if len(endless := env.table.endless_states(policy, fading)):
-            raise never_ending(f"from state {self.space.format(endless[0])} this one never does")
+            raise never_ending(f"from state {self.space.format(endless[0])} this policy never does")
         return env
 
     def starting_at(self, state: int) -> "FiniteSimulator":

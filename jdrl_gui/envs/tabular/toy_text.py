@@ -110,8 +110,8 @@ def frozen_lake(name: str, options: LakeOptions) -> FiniteSimulator:
         cells = "".join(rows)
         if len(set(map(len, rows))) > 1 or set(cells) - set("SFHG") or "S" not in cells:
             raise JdrlError(
-                f"Bad environment setting desc = {options.desc}: it should be rows of one length, "
-                "made of S, F, H and G, with an S."
+                f"Bad environment setting desc = {options.desc}: it should be rows of equal "
+                "length, made of S, F, H and G, with an S."
             )
         if len(cells) > _LARGEST_LAKE:
             raise JdrlError(f"Bad environment setting desc: the limit is {_LARGEST_LAKE:,} cells.")
@@ -135,7 +135,7 @@ def frozen_lake(name: str, options: LakeOptions) -> FiniteSimulator:
 
 def cliff_walking(name: str, options: CliffOptions | SlipperyCliffOptions) -> FiniteSimulator:
     marks = {36: "start", 47: "goal"} | dict.fromkeys(range(37, 47), "cliff")
-    grid = Grid(4, 12, (_UP, _RIGHT, _DOWN, _LEFT), marks, "the cliff costs 100, and a new start")
+    grid = Grid(4, 12, (_UP, _RIGHT, _DOWN, _LEFT), marks, "a fall costs 100, then restarts")
     return _from_table(
         _make(name, options), ("UP", "RIGHT", "DOWN", "LEFT"), Presentation(grid=grid)
     )
@@ -144,8 +144,8 @@ def cliff_walking(name: str, options: CliffOptions | SlipperyCliffOptions) -> Fi
 def taxi(name: str, options: TaxiOptions) -> FiniteSimulator:
     if options.fickle_passenger:
         raise JdrlError(
-            "A fickle passenger's change of mind is missing from Taxi's transition table, so the "
-            "returns would be wrong. Leave fickle_passenger off."
+            "Taxi's transition table leaves out the fickle passenger's change of destination, so "
+            "the returns would be wrong. Leave fickle_passenger off."
         )
     actions = ("SOUTH", "NORTH", "EAST", "WEST", "PICK UP", "DROP OFF")
     return _from_table(_make(name, options), actions, Presentation(draw_taxi))

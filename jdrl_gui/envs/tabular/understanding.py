@@ -27,7 +27,7 @@ def understood(env: Simulator) -> str:
     if table.terminal_states.any():
         parts.append(f"terminal: {named(table.terminal_states)}")
     elif not count:
-        parts.append("nothing is terminal")
+        parts.append("no terminal state")
     if count:
         parts.append(f"{_counted(count, 'outcome')} marked terminal")
     if len(unreached):

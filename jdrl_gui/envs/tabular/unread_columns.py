@@ -39,7 +39,8 @@ def _meaning(sheet: Sheet, heading: str, cells: list[str], ends: Sequence[bool])
         return "is not read, because the discount is a setting. Give it with --gamma"
     if name in _START and cells[0] in NO and values - NO:
         return (
-            "is not read, because the first row's state is the start. Move the start's rows first"
+            "is not read, because the first row's state is the start. Move the start state's rows "
+            "to the top"
         )
     if name in _START | _TIME_LIMIT or "terminal" in sheet.columns:
         return ""

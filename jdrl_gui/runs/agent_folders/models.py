@@ -40,8 +40,8 @@ def models_by_step(folder: Path, of_one_run: bool) -> dict[int, Path]:
     if len(set(numbered.values())) > 1 or not (of_one_run or _began_together(others, [*numbered])):
         names = ", ".join(each.name for each in [*others, *numbered][:6])
         raise JdrlError(
-            f"{folder} holds models that may be of different training runs, such as {names}. "
-            "Give one of them, or a folder that holds only one run's."
+            f"{folder} holds models that may be of different training runs, such as {names}. Give "
+            "one of them, or a folder that holds the models of only one run."
         )
     found = {}
     # Where two have one step, the final model wins.

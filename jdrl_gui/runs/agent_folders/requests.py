@@ -20,8 +20,8 @@ from jdrl_gui.runs.storage.locations import expanded, runs_within, saved_steps
 from jdrl_gui.runs.trust import require_trusted_env
 
 _LATER_STATISTICS = (
-    "No VecNormalize statistics were saved at this step, so it plays with the latest, as it does "
-    "in RL Zoo. It may have scored more with its own."
+    "No VecNormalize statistics were saved at this step, so it plays with the latest statistics, "
+    "as it does in RL Zoo. It might score higher with the statistics of this step."
 )
 
 

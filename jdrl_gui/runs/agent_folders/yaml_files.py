@@ -43,7 +43,7 @@ class YamlFile:
             cause = " ".join(str(error).replace('in "<byte string>", ', "at ").split())
             raise JdrlError(f"Cannot read {path} as YAML: {cause:.300}") from None
         if not isinstance(found, dict | None):
-            raise self._refusal("it", found, "a table of settings")
+            raise self._refusal("it", found, "a mapping of settings")
         self.values: dict[Any, Any] = found or {}
 
     def get(self, key: str | None, *kinds: type, classes: bool = False) -> Any:
@@ -69,7 +69,9 @@ class YamlFile:
         try:
             value = json.loads(json.dumps(plain(value)))
         except (RecursionError, TypeError, ValueError):
-            raise self._refusal(what, None, "a few numbers, texts, lists or tables") from None
+            raise self._refusal(
+                what, None, "a small structure of numbers, strings, lists or mappings"
+            ) from None
         if value is not None and kinds and not isinstance(value, kinds):
             raise self._refusal(what, value, "of the form that RL Zoo writes")
         return value

@@ -112,9 +112,9 @@ def _require_usual_atari(config: YamlFile, wrappers: list[dict[str, dict[str, An
     )
     if not usual:
         raise JdrlError(
-            f"{config.path} wraps an Atari game in other than the usual AtariWrapper alone, which "
-            "is all that jdrl rebuilds. Write a function that makes the wrapped environment, and "
-            "give the zip with --env module:function."
+            f"{config.path} wraps an Atari game in something other than the standard AtariWrapper, "
+            "which is the only Atari wrapper that jdrl can rebuild. Write a function that makes "
+            "the wrapped environment, and give the zip with --env module:function."
         )
 
 

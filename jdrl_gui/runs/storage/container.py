@@ -87,7 +87,7 @@ def _header(content: bytes) -> Header:
     if content[8:9] != b"{":
         raise JdrlError("it is not a jdrl checkpoint")
     if (length := int.from_bytes(content[:8], "little")) > LARGEST_HEADER:
-        raise JdrlError(f"its header claims more than the limit, {LARGEST_HEADER >> 20} MB")
+        raise JdrlError(f"its header is larger than the limit, {LARGEST_HEADER >> 20} MB")
     if len(content) < 8 + length:
         raise JdrlError("it is incomplete")
     metadata = json.loads(content[8 : 8 + length]).get("__metadata__", {})

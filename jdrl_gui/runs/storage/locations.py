@@ -41,8 +41,8 @@ def locate(location: str | Path) -> Path:
                 )
             if not checkpoints:
                 raise JdrlError(
-                    f"{path} is not a run folder: it has no checkpoints/step-*.jdrl. An agent's "
-                    f"folder would hold its .zip, as logs/ppo/CartPole-v1_1 does."
+                    f"{path} is not a run folder: it has no checkpoints/step-*.jdrl. An RL Zoo "
+                    "folder must hold the agent's .zip, as logs/ppo/CartPole-v1_1 does."
                 )
             path = checkpoints[-1]
         elif path.is_file() and not _is_checkpoint(path):

@@ -45,8 +45,8 @@ def require_empty(folder: Path) -> None:
         found = [*folder.glob("*"), *folder.glob("checkpoints/*")] if folder.is_dir() else []
     if any(not _is_unfinished(each) and each.name not in (_LOCK, "checkpoints") for each in found):
         raise JdrlError(
-            f"{folder} is not empty, and a run overwrites nothing. Choose another folder, or go "
-            "on with a run by `jdrl resume`."
+            f"{folder} is not empty, and jdrl never overwrites a run. Choose another folder, or "
+            "continue an existing run with `jdrl resume`."
         )
 
 

@@ -53,7 +53,7 @@ def read_bookmarks(folder: Path) -> dict[str, str]:
     except UnicodeError:
         raise JdrlError(f"Cannot read {path}: it must be saved as UTF-8.") from None
     except (ValueError, RecursionError) as error:
-        raise JdrlError(f"Cannot read {path}: {error}. Mend it or delete it.") from None
+        raise JdrlError(f"Cannot read {path}: {error}. Fix it or delete it.") from None
     return stored
 
 

@@ -172,7 +172,7 @@ def test_exhausted_memory_is_explained_and_the_run_resumes_from_that_step(jdrl, 
     assert jdrl("resume", "run", "--steps", 80, "--set", "batch_size=8")[0] == 0
     assert "batch_size = 8" in Path("run/settings.toml").read_text()
     assert jdrl_gui.load("run").step == 80
-    assert "width shapes what" in jdrl("resume", "run", "--steps", 99, "--set", "width=8")[2]
+    assert "width determines what" in jdrl("resume", "run", "--steps", 99, "--set", "width=8")[2]
     assert "larger total" in jdrl("resume", "run", "--steps", 50)[2]
 
 

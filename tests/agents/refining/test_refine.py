@@ -132,7 +132,7 @@ def test_a_lone_checkpoint_goes_on_from_its_weights():
         (lambda: jdrl_gui.versus("bandit", ["uniform", "optimal"]), "compares several"),
         (lambda: jdrl_gui.load("uniform", "Pendulum-v1"), "discrete actions"),
         (lambda: jdrl_gui.load("optimal", "FrozenLake-v1", horizon=8), "steps left"),
-        (lambda: jdrl_gui.load("example:ventures"), "remembers what it has earned"),
+        (lambda: jdrl_gui.load("example:ventures"), "return so far"),
     ],
 )
 def test_a_policy_that_it_cannot_describe_is_refused(source, message):

@@ -128,7 +128,7 @@ def test_a_rival_that_is_code_needs_trust(tmp_path, monkeypatch):
     ("policies", "cause"),
     [
         (["optimal"], "from 2 to 16"),
-        (["optimal", "greedy"], "yet to be learned"),
+        (["optimal", "greedy"], "exists only while an agent learns it"),
         (["optimal", "example:cartpole"], "differ"),
     ],
 )
@@ -163,13 +163,13 @@ def test_a_table_without_noise_is_warned_of_once(jdrl, tmp_path):
         "\n".join(f"{x},{y}" for x, y in zip(drugs, ["noise", *"abab"], strict=True))
     )
     assert (
-        "order of its rows"
+        "order of the rows"
         not in jdrl("train", "--env", "named.csv", "--agent", "jipe", "--out", "a")[2]
     )
     errors = jdrl("train", "--env", EXAMPLES / "two-drugs.csv", "--agent", "jipe", "--out", "b")[2]
-    assert errors.count("order of its rows") == 1
+    assert errors.count("order of the rows") == 1
     assert not jdrl("inspect", "b")[2]
-    with pytest.warns(UserWarning, match="order of its rows"):
+    with pytest.warns(UserWarning, match="order of the rows"):
         jdrl_gui.train(EXAMPLES / "two-drugs.csv", "jipe")
 
 

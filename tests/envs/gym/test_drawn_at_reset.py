@@ -51,7 +51,7 @@ def test_what_cannot_be_redrawn_has_no_probabilities_and_no_advice(env, jdrl):
     assert (code, "hindsight" in errors) == (2, True)
     with pytest.raises(jdrl_gui.JdrlError, match="hindsight"):
         checkpoint.law("@2").gap(0, 1)
-    with pytest.raises(jdrl_gui.JdrlError, match="cannot be redrawn"):
+    with pytest.raises(jdrl_gui.JdrlError, match="cannot resample it"):
         checkpoint.evaluate(state="@2")
 
 

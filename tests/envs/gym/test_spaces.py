@@ -85,8 +85,8 @@ def test_observations_of_any_size_are_learned_from(name):
         ("outside_space:Corridor", r"observation is 3, which is outside Discrete\(3\)"),
         ("step_shapes:VectorReward", "reward must be one number"),
         ("step_shapes:FourParts", r"4 parts.*\(observation, reward, terminated, truncated, info\)"),
-        ("spaces:TwoByTwo", "could be for each action, or"),
-        ("spaces:nothing", "gave a NoneType"),
+        ("spaces:TwoByTwo", "action mask is ambiguous"),
+        ("spaces:nothing", "returned a NoneType"),
     ],
 )
 def test_a_broken_contract_is_named(jdrl, name, message):
@@ -127,13 +127,13 @@ def test_a_table_makes_a_finite_task():
 @pytest.mark.parametrize(
     ("name", "insisted", "cause", "leaving"),
     [
-        ("doubled", None, "TransformReward may change it", 6),
-        ("doubled", True, "and paid", 6),
-        ("Loaded", None, "do not come as often as it says", 3),
+        ("doubled", None, "TransformReward may change the dynamics", 6),
+        ("doubled", True, "with reward", 6),
+        ("Loaded", None, "differ from its probabilities", 3),
     ],
 )
 def test_a_table_that_may_be_false_is_not_used(name, insisted, cause, leaving):
-    with pytest.warns(UserWarning, match=f"is played, as its table P .*{cause}"):
+    with pytest.warns(UserWarning, match=f"because its transition table P .*{cause}"):
         checkpoint = jdrl_gui.train(
             f"{CASES}spaces:{name}", "monte-carlo", env_args={"use_table": insisted}
         )

@@ -51,7 +51,7 @@ def test_each_states_answer_is_checked_for_itself():
     assert checkpoint.inspect(0)["source"] == "exact"
     found = checkpoint.inspect(1)
     assert (found["source"], found["mean"][1]) == ("sampled", pytest.approx(-0.4, abs=0.2))
-    assert "the table P disagrees" in found["caveat"]
+    assert "table P disagrees" in found["caveat"]
     law, state = checkpoint.truth(1), np.asarray(1)
     asked = checkpoint._snapshot.problem, law, state, (0, 1), Region(0, 0, -1, 1)
     assert list(arriving_traits(*asked))[-1].counts[0] == 12  # of step()'s, and not the table's 400
@@ -70,7 +70,7 @@ def taxi():
     return gymnasium.wrappers.TransformReward(gymnasium.make("Taxi-v4"), float)
 
 
-@pytest.mark.filterwarnings("ignore:.*is played, as its table")
+@pytest.mark.filterwarnings("ignore:.*because its transition table")
 def test_a_mask_that_is_only_advice_changes_no_agent():
     values = np.random.default_rng(0).normal(size=(500, 6))
     np.save("q.npy", values)
@@ -100,7 +100,7 @@ def test_where_a_restored_branch_goes_wrong_the_episode_is_replayed_instead(env,
 def test_training_stops_at_a_restored_branch_that_goes_wrong(monkeypatch):
     """As if the check beforehand had missed it."""
     monkeypatch.setattr("jdrl_gui.envs.stateful.branching.CheckedBranching.fault", "")
-    with pytest.raises(jdrl_gui.JdrlError, match=r"unbroken replay.*missing from save_state"):
+    with pytest.raises(jdrl_gui.JdrlError, match=r"uninterrupted replay.*missing from save_state"):
         jdrl_gui.train("tests.own_tasks:Forgetful", "joint-gmm", steps=5000, processes=0)
 
 
@@ -150,7 +150,7 @@ def test_a_frontier_is_checked_against_step():
         jdrl_gui.frontier(**request, state=1)
 
 
-@pytest.mark.filterwarnings("ignore:.*is played, as its table")
+@pytest.mark.filterwarnings("ignore:.*because its transition table")
 def test_a_maskable_agent_gets_its_masks_or_is_refused():
     from sb3_contrib import MaskablePPO  # slow to import
 

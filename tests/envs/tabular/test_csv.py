@@ -120,7 +120,7 @@ def test_names_that_differ_only_in_case_can_be_distinct():
         ("-30", "inf", "row 11: the reward 'inf' is not finite"),
         ("-30", "NaN", "row 11: the reward 'NaN' is not finite"),
         ("-30", "lots", "row 11: the reward 'lots' is not a number"),
-        (",-30", "", "row 11: it stops before the reward"),
+        (",-30", "", "row 11: the row ends before the reward"),
         ("wreck", "", "row 11: the next_state is empty"),
         ("wreck", "#N/A", "row 11: the next_state is the spreadsheet error #N/A"),
         ("-30", "-30,5", "row 11: it has 7 cells and the header has 6"),

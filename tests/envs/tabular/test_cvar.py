@@ -161,7 +161,7 @@ def test_it_may_stop_playing_at_discount_1(tmp_path):
 def test_a_checkpoint_of_it_is_a_policy_only_where_it_was_planned():
     plain = jdrl_gui.versus(VENTURES, ["example:ventures", "cvar:50%"], gamma=1).law()
     assert plain.ties[0, 1] == 1
-    with pytest.raises(JdrlError, match="plan anew"):
+    with pytest.raises(JdrlError, match="plan a new policy"):
         jdrl_gui.versus(VENTURES, ["example:ventures", "optimal"], gamma=0.9)
 
 

@@ -205,7 +205,7 @@ def test_arrays_and_flags_are_described_too():
     assert understood(flagged).endswith("start: a; 1 outcome marked terminal")
     np.savez("m.npz", P=[[[0, 1], [1, 0]]], R=[[1], [0]])
     setup = jdrl_gui.train("m.npz", "jipe")._snapshot.setup
-    assert setup.understood.endswith("2 states; 1 action (0); start: 0; nothing is terminal.")
+    assert setup.understood.endswith("2 states; 1 action (0); start: 0; no terminal state.")
 
 
 @pytest.mark.parametrize(

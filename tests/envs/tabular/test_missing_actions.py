@@ -27,7 +27,7 @@ def test_the_gambler():
     for law in (checkpoint.law("2"), checkpoint.truth("2")):
         assert_allclose(law.mean, [0.100509, 0.108659, *[np.nan] * 3], atol=1e-6)
         assert np.isnan([*law.wins[2], *law.correlation[:, 3], *law.ties[4]]).all()
-        with pytest.raises(jdrl_gui.JdrlError, match="does not have action 2"):
+        with pytest.raises(jdrl_gui.JdrlError, match="Action 2 is not available"):
             law.gap(0, 2)
     assert_array_equal(np.isnan(checkpoint.rollouts("2", 9).returns[0]), [0, 0, 1, 1, 1])
     uniform = jdrl_gui.train(GAMBLER, "jipe", policy="uniform")
@@ -62,7 +62,7 @@ def test_a_policy_may_not_take_what_a_state_lacks():
     Path("rash.csv").write_text("\n".join(["state,action", *rows]))
     with pytest.raises(jdrl_gui.JdrlError, match="row 2: state '1' has no action 'stake2'"):
         jdrl_gui.train(GAMBLER, "jipe", policy="rash.csv")
-    with pytest.raises(jdrl_gui.JdrlError, match="gives no legal action, but stake2, at"):
+    with pytest.raises(jdrl_gui.JdrlError, match="gives the illegal action stake2 at"):
         jdrl_gui.train(GAMBLER, "jipe", policy=lambda state: "stake2")
 
 

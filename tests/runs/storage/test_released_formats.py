@@ -121,7 +121,7 @@ OLD_READINGS = {
 
 @pytest.mark.parametrize("name", OLD_READINGS)
 def test_a_csv_in_format_1_stays_the_task_that_was_trained_on_and_says_so(name):
-    with pytest.warns(UserWarning, match="keeps the reading of the older jdrl"):
+    with pytest.warns(UserWarning, match="is read as it was by the older version"):
         stored = jdrl_gui.load(DATA / "format-1-csv" / f"{name}.jdrl")
         stored.save("again.jdrl")
         again = jdrl_gui.load("again.jdrl")
@@ -129,7 +129,7 @@ def test_a_csv_in_format_1_stays_the_task_that_was_trained_on_and_says_so(name):
     for each in (stored, again, resumed):
         assert each.law().mean[0] == pytest.approx(OLD_READINGS[name])
         assert each.rollouts().mean[0] == pytest.approx(OLD_READINGS[name], rel=0.02)
-        assert "older jdrl" in each.inspect()["caveat"]
+        assert "older version of jdrl" in each.inspect()["caveat"]
 
 
 # The mean and covariance that format 2's release gave. Today each is refused or read otherwise.
@@ -148,7 +148,7 @@ FORMAT_2_READINGS = {
 
 @pytest.mark.parametrize("name", FORMAT_2_READINGS)
 def test_a_csv_in_format_2_keeps_its_reading_when_it_is_saved_again_and_solved_anew(name):
-    with pytest.warns(UserWarning, match="keeps the reading of the older jdrl"):
+    with pytest.warns(UserWarning, match="is read as it was by the older version"):
         stored = jdrl_gui.load(DATA / "format-2-csv" / f"{name}.jdrl")
         stored.save("again.jdrl")
         jdrl_gui.resume("again.jdrl", out="run")

@@ -108,7 +108,7 @@ def test_a_forged_array_is_refused_or_does_no_harm(jdrl, data, source):
 @pytest.mark.parametrize(
     ("run", "name", "altered", "cause"),
     [
-        ("blackjack", "episode/ending", lambda each: each[None], "no proper ending"),
+        ("blackjack", "episode/ending", lambda each: each[None], "no valid ending"),
         ("jipe", "agent/mean", lambda each: each > 0, "'agent/mean' cannot be right"),
     ],
 )
@@ -241,5 +241,5 @@ def test_too_many_rows_and_too_long_a_header_are_refused():
     with pytest.raises(JdrlError, match="more rows than the limit"):
         read_mdp("m.csv", rows, MdpOptions())
     Path("long.jdrl").write_bytes((1 << 40).to_bytes(8, "little") + b"{}")
-    with pytest.raises(JdrlError, match="header claims more than the limit"):
+    with pytest.raises(JdrlError, match="header is larger than the limit"):
         jdrl_gui.load("long.jdrl")

@@ -30,7 +30,7 @@ def fault_of(device: str) -> str:
         found = torch.conv2d(ones @ ones, ones).item()
     except (RuntimeError, AssertionError) as error:
         return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
-    return "" if found == 64 else f"a sum of 64 came to {found}"
+    return "" if found == 64 else f"a test sum that should be 64 came to {found}"
 
 
 def pick_device(name: str, error_on: Callable[[str], str] = lambda _: "") -> tuple[str, str]:
@@ -48,7 +48,9 @@ def pick_device(name: str, error_on: Callable[[str], str] = lambda _: "") -> tup
         if device == "cpu" or not (fault := fault_of(device) or error_on(device)):
             return device, " ".join([*notes, f"Training on {device}."] if notes else [])
         notes.append(f"torch {torch.__version__} cannot run on {device}: {fault}.")
-    raise JdrlError(f"{notes[0]} Choose the device cpu, or install a torch that suits it.")
+    raise JdrlError(
+        f"{notes[0]} Choose the device cpu, or install a build of torch that supports this device."
+    )
 
 
 def scalar(value: float, device: str) -> Tensor:
