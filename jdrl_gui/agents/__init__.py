@@ -1,1 +1,1 @@
-"""The algorithms, by family, and the seam between them and the training loop."""
+"""The algorithms, by family, and their interface to the training loop."""

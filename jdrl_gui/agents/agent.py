@@ -1,4 +1,4 @@
-"""The seam between algorithms and the training loop."""
+"""The interface between the algorithms and the training loop."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -20,26 +20,31 @@ from jdrl_gui.laws.law import DrawnLaw
 
 @dataclass(frozen=True)
 class Problem:
-    """What is to be learned. With no `policy`, the agent learns to control."""
+    """The returns that are to be learned or evaluated. With no `policy`, the agent learns one."""
 
     simulator: Simulator
     policy: Policy | None
     coupling: Coupling
     gamma: float
     per_action: bool = True
-    """If not, there is one entry for the state's return under the policy, or for each branch."""
+    """If false, a distribution has one entry for the state's return, or one for each of
+    `branches`.
+    """
     discounts: Array | None = None
     """Where it differs from `gamma`: the discount on entering each state of a finite MDP."""
     kappa: float = 1.0
-    """Below 1, the variance meant is that of the λ-return with this λ."""
+    """Below 1, the variance is that of the λ-return with this λ."""
     rollouts: int | None = None
-    """How many make a true distribution where they are stepped, if the user has said."""
+    """The number of rollouts in a Monte Carlo estimate on an uncompiled environment, if it was
+    set.
+    """
 
     branches: Mapping[str, Policy] = field(default_factory=dict)
-    """Whole policies, by name, that take the actions' place as a distribution's entries. `policy`
-    is the first. On a finite environment they are all that one, on the augmented states."""
+    """Whole policies, by name, that replace the actions as a distribution's entries. `policy` is
+    the first. On a finite environment they are combined into one policy on augmented states.
+    """
     seed: int = 0
-    """Of the rollouts behind its true distribution."""
+    """The seed of the rollouts in a Monte Carlo estimate."""
     drawn_start: bool = False
     """Rollouts ignore the state that they are given, and start as the environment's episodes do."""
     horizon: int | None = None
@@ -51,15 +56,15 @@ class Problem:
     candidates: Array | None = field(default=None, compare=False)
     """[entries, D]: the first actions, where actions are vectors. The policy's own comes first."""
     hold: int = 1
-    """For how many steps each branch plays its first action."""
+    """The number of steps for which each branch repeats its first action."""
     unheld: int | None = None
     """An entry whose first action is played once, whatever the `hold`."""
     original: Policy | None = None
-    """The one that is to be improved."""
+    """The policy that is to be improved."""
 
     @property
     def holds(self) -> Array:
-        """[entries]"""
+        """[entries]: the number of steps for which each entry repeats its first action."""
         return np.where(np.arange(len(self.entries)) == self.unheld, 1, self.hold)
 
     def with_horizon(self, horizon: str | int) -> Self:
@@ -75,13 +80,13 @@ class Problem:
         return replace(posed, simulator=env.undiscounted(policy, fading))
 
     def after(self, steps: int) -> Self:
-        """The same question, about a state that is so many steps into its episode."""
+        """Return the same problem for a state that is this many steps into its episode."""
         if not (self.episodic and self.horizon) or self.elapsed is not None:
             return self
         return replace(self, horizon=max(self.horizon - steps, 0), elapsed=steps)
 
     def at(self, state: Array, step: int | None = None) -> Self:
-        """About this state. One that is not known to be at a `step` has a whole episode left."""
+        """Return the problem at this state. If its `step` is unknown, a whole episode remains."""
         depth = None if self.drawn_start else self.simulator.depth(state)
         return self.after((step or 0) if depth is None else depth)
 
@@ -94,12 +99,12 @@ class Problem:
 
     @property
     def memory(self) -> Memory:
-        """The policy's, or an empty one."""
+        """The policy's memory, which is empty if it has none."""
         return (self.policy and self.policy.memory) or Memory()
 
     @property
     def branch_policies(self) -> list[Policy]:
-        """One for each contender, or else the one that every branch follows."""
+        """One policy for each of `branches`, or else the one policy that every branch follows."""
         assert self.policy is not None
         return list(self.branches.values()) or [self.policy]
 
@@ -119,7 +124,7 @@ class Problem:
         return Openings(self.branch_starts(starts), chances[starts])
 
     def available(self, states: Array) -> Array:
-        """[batch, entries]: those that each state has."""
+        """[batch, entries]: whether each entry is legal at each state."""
         env, vectors = self.simulator, self.simulator.vector_actions
         if self.candidates is None and self.per_action:
             return env.available(states)
@@ -130,7 +135,7 @@ class Problem:
 
     @property
     def is_certain(self) -> bool:
-        """Whether nothing is drawn, so that each return is one number."""
+        """Whether nothing is random, so that each return is a single number."""
         fixed = all(each and each.deterministic for each in (self.policy, *self.branches.values()))
         return fixed and self.simulator.draw_count == 0 and not self.drawn_start
 
@@ -161,7 +166,7 @@ class Model(ABC):
     problem: Problem
 
     exact = False
-    """Whether the moments are the true ones."""
+    """Whether the moments are exact."""
 
     @abstractmethod
     def laws(self, states: Array) -> DrawnLaw:
@@ -192,7 +197,7 @@ class Model(ABC):
 
     @property
     def hidden_units(self) -> Callable[[Array], Array] | None:
-        """As a `Policy` has them."""
+        """The network's hidden units, in the form that a `Policy` gives them."""
         return None
 
     def entry_probabilities(self, states: Array) -> Array:
@@ -221,9 +226,9 @@ class Agent(ABC):
     step = 0
     device = "cpu"
     note = ""
-    """What the user should know of where it runs."""
+    """A message for the user about the device that it runs on."""
     memory = 0
-    """The bytes that it expects to hold by the end, where they are many."""
+    """The number of bytes that it expects to hold by the end, if that is large."""
 
     def __init__(self, problem: Problem, settings: Any, budget: Budget) -> None:
         self.problem = problem
@@ -237,11 +242,13 @@ class Agent(ABC):
 
     @cached_property
     def early_steps(self) -> Sequence[int]:
-        """Where a run is looked at and saved while it changes fastest, in rising order."""
+        """The early steps at which a run is shown and saved, while it changes fastest, in order."""
         return round_steps(max(self.total_steps // 100, 500), self.total_steps // 10)
 
     def steps_to_next_stop(self, usual: int) -> int:
-        """To the next multiple of `usual`, early step or the end, whichever comes first."""
+        """Count the steps to the next multiple of `usual`, early step or end, whichever is
+        first.
+        """
         early = next((each for each in self.early_steps if each > self.step), self.total_steps)
         return min(usual - self.step % usual, early - self.step)
 
@@ -250,7 +257,9 @@ class Agent(ABC):
         """Do a few milliseconds of work, and increase `step`."""
 
     def advance_towards(self, step: int) -> None:
-        """As one or more calls of `advance`, of which only the last may reach that step."""
+        """Do the work of one or more calls of `advance`, of which only the last may reach that
+        step.
+        """
         self.advance()
 
     @abstractmethod
@@ -259,22 +268,26 @@ class Agent(ABC):
 
     @abstractmethod
     def arrays(self) -> Arrays:
-        """A copy of all that `model` needs."""
+        """Return a copy of the arrays that `model` needs."""
 
     @abstractmethod
     def state_dict(self) -> Arrays:
-        """All that the next steps depend on. It is good only until the next `advance`."""
+        """Return everything that later steps depend on. It is valid only until the next
+        `advance`.
+        """
 
     @abstractmethod
     def load_state_dict(self, step: int, state_dict: Arrays) -> None:
-        """Make a new agent into the one that gave these arrays at that step."""
+        """Restore a new agent to the state that gave these arrays at that step."""
 
     def restart(self, step: int, arrays: Arrays) -> None:  # noqa: B027
-        """Go on from a checkpoint alone. An agent that cannot stays at 0, and repeats its steps."""
+        """Continue from a checkpoint alone. An agent that cannot stays at step 0, and repeats its
+        run.
+        """
 
     @property
     def refilling(self) -> bool:
-        """Whether it lost its replay, and is playing without learning."""
+        """Whether it lost its replay buffer, and is playing without learning."""
         return False
 
     @property
@@ -289,7 +302,7 @@ class Agent(ABC):
 
 
 def round_steps(first: int, last: int) -> list[int]:
-    """Those of 10, 15, 20, 30, 50, 70, 100, 150 and so on that lie from `first` to `last`."""
+    """List the round numbers 10, 15, 20, 30, 50, 70, 100, 150… from `first` to `last`."""
     every = (digits * 10**power for power in range(12) for digits in (10, 15, 20, 30, 50, 70))
     return [step for step in every if first <= step <= last]
 

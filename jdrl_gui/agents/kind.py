@@ -39,9 +39,9 @@ class RunKind(ABC):
     settings: type[Options] = Options
     curves: tuple[CurvePanel, ...] = ()
     presets: Sequence[Path] = ()
-    """TOML files of defaults, of which the later win."""
+    """TOML files of defaults. Later files override earlier ones."""
     merits: Mapping[str, int] = field(default_factory=dict)
-    """Metrics of its own that can pick a run's best step: the most of 1, or the least of −1."""
+    """Metrics that can choose a run's best step, with 1 if higher is better and −1 if lower is."""
     iterates: bool = False
     """Each step is one iteration over a finite environment's table, and is worth watching."""
     controls: bool = False
@@ -49,7 +49,7 @@ class RunKind(ABC):
     is_deep: bool = False
     """It trains a network. That takes long enough to be watched, so the window never slows it."""
     per_action: bool = True
-    """If not, it describes each state's return under the policy."""
+    """If false, it describes each state's return under the policy instead of each action's."""
     title: str = field(default="", kw_only=True)
     """The algorithm's usual name in the literature, such as JIPE, if that differs from `name`."""
 
@@ -60,7 +60,7 @@ class RunKind(ABC):
 
     @abstractmethod
     def model(self, problem: Problem, settings: Any, arrays: Arrays) -> Model:
-        """From a checkpoint's arrays."""
+        """Rebuild the model from a checkpoint's arrays."""
 
     @property
     def label(self) -> str:

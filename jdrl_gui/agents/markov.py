@@ -19,7 +19,7 @@ from jdrl_gui.envs.simulator import Simulator
 
 @dataclass(frozen=True, eq=False)
 class Chain:
-    """The ways out of each state: [states, ways]. A reward also has Gaussian `noise`."""
+    """Each state's transitions, as arrays [states, ways]. A reward also has Gaussian `noise`."""
 
     probability: Array
     next_state: Array
@@ -44,11 +44,11 @@ class Chain:
         return [getattr(self, each.name) for each in fields(self)]
 
     def rows(self, states: Array) -> "Chain":
-        """The ways out of only these states."""
+        """Return the chain restricted to the transitions out of these states."""
         return Chain(*(each[states] for each in self.arrays))
 
     def expected(self, values: Array) -> Array:
-        """[states], from a value for each way."""
+        """[states]: the expectation of a value that is given for each transition."""
         return np.asarray((self.probability * values).sum(1))
 
     def matrix(self, discounts: Array) -> Any:
@@ -77,11 +77,11 @@ class Chain:
         return self.expected((self.reward + later) ** 2 - (kappa * later) ** 2 + self.noise**2)
 
     def variance(self, kappa: float = 1.0) -> Array:
-        """Of the λ-return with λ = κ, which at 1 is the return itself."""
+        """The variance of the λ-return with λ = κ. At κ = 1 that is the ordinary return."""
         return self.solve(self.squared_error(self.value), (kappa * self.discount) ** 2)
 
     def visits(self, starts: Array, time_limit: int) -> Array:
-        """Each state's share of the steps of an episode."""
+        """The on-policy distribution: the fraction of an episode's steps spent in each state."""
         onward, present = self.matrix(~self.terminal).T.tocsr(), starts
         total = np.zeros(len(starts))
         for _ in range(time_limit):
@@ -121,7 +121,7 @@ class _FiniteHorizon:
         return found
 
     def _backup(self, rows: Chain, means: Array, variances: Array) -> Array:
-        """[2, rows], from the moments [rows, ways] after each way."""
+        """[2, rows]: one Bellman backup, from the moments [rows, ways] after each transition."""
         targets = rows.reward + rows.discount * means
         # Measured from one of the targets, a certain return has a variance of exactly 0.
         errors = targets - targets[:, :1]

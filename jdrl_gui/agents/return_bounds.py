@@ -1,4 +1,4 @@
-"""The least and the most that a return can be, given the rewards and the discount."""
+"""The lowest and highest possible return, given the rewards and the discount."""
 
 import math
 import sys
@@ -15,9 +15,9 @@ BOUNDS = "return_bounds"
 
 
 def implied_bounds(ongoing: Array, final: Array, gamma: float) -> Bounds:
-    """From the rewards of steps that go on, and of steps that end an episode.
+    """Bound the return, from the rewards of non-terminal steps and of terminal ones.
 
-    Any reward may be the last, and only the first kind can be paid again and again.
+    Any reward may be the last, but only a non-terminal one can be repeated.
     """
     ongoing, final = ongoing.astype(float), final.astype(float)
     for_ever = ongoing / (1 - gamma) if gamma < 1 else ongoing[ongoing != 0] * math.inf
@@ -26,7 +26,7 @@ def implied_bounds(ongoing: Array, final: Array, gamma: float) -> Bounds:
 
 
 def known_bounds(problem: Problem) -> Bounds:
-    """A finite environment's table has all of its rewards. Any other must be played."""
+    """Return the bounds from a finite environment's table. Other environments must be played."""
     if (table := problem.simulator.table) is None:
         return NOTHING_SEEN
     if table.reward_noise.any():
@@ -46,7 +46,7 @@ def storable(bounds: Bounds) -> Arrays:
 
 
 def stored_bounds(arrays: Arrays) -> Bounds:
-    """What `storable` was given. Arrays that hold none are unbounded."""
+    """The inverse of `storable`. If the arrays hold no bounds, the return is unbounded."""
     if BOUNDS not in arrays:
         return UNBOUNDED
     require_shapes(arrays, {BOUNDS: (2,)})
@@ -56,6 +56,6 @@ def stored_bounds(arrays: Arrays) -> Bounds:
 
 
 def shown_bounds(arrays: Arrays) -> Bounds:
-    """Those to which a model is held, which is none until a reward has been seen."""
+    """The bounds that a model is clipped to. There are none until a reward has been seen."""
     low, high = stored_bounds(arrays)
     return (low, high) if low <= high and low < math.inf and high > -math.inf else UNBOUNDED

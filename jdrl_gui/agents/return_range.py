@@ -1,4 +1,4 @@
-"""The range of returns that a little play shows, or that it gives reason to expect."""
+"""Estimates the range of returns from a few episodes."""
 
 import math
 from typing import NamedTuple
@@ -17,8 +17,8 @@ from jdrl_gui.laws.distribution import Bounds
 _SAMPLES = 4000
 _EPISODES, _SLOW_EPISODES, _SLOW_SAMPLES = 500, 16, 256
 _LONGEST_RANDOM, _LONGEST_FIXED = 200, 500
-_SHORT = 20  # steps. If random play never lasts longer, no policy is taken to
-_SUSTAINED = 4  # steps, over which a reward must be paid to be taken for one that may go on
+_SHORT = 20  # steps; if random play never lasts longer, no policy is assumed to
+_SUSTAINED = 4  # steps for which a reward must repeat before it is assumed to continue
 
 
 class _Play(NamedTuple):
@@ -96,7 +96,7 @@ def _episodes(problem: Problem, count: int, rng: np.random.Generator) -> _Play:
 
 
 def _returns(play: _Play, gamma: float) -> Array:
-    """From each step. An episode that was cut off is taken to go on paying at its mean rate."""
+    """The return from each step. An episode that was cut off is extended at its mean reward."""
     rate = np.nanmean(np.where(play.free, play.rewards, np.nan), axis=0)
     later = np.where(play.terminated.any(0), 0.0, rate / (1 - gamma) if gamma < 1 else 0.0)
     returns = play.rewards.copy()
@@ -107,7 +107,7 @@ def _returns(play: _Play, gamma: float) -> Array:
 
 
 def _within_reach(play: _Play, gamma: float) -> Array:
-    """A better policy may keep to the best stretch of random play for as long as episodes last."""
+    """Allow for a better policy, which may sustain the best stretch of random play all episode."""
     rewards, final = play.rewards, play.rewards[play.terminated]
     lengths = np.isfinite(rewards).sum(0)
     longest = int(lengths.max())

@@ -22,7 +22,7 @@ def as_arrays(parts: Parts) -> Arrays:
 
 
 def refill(parts: Parts, stored: Arrays) -> None:
-    """In place, from what `as_arrays` gave."""
+    """Restore the parts in place, from the arrays that `as_arrays` gave."""
     for name, each in parts.items():
         if isinstance(each, np.random.Generator):
             each.bit_generator.state = json.loads(stored[name].tobytes())

@@ -10,8 +10,9 @@ from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.options import Options, Prominent
 
 _DECAY_FROM = 0.3
-# A weight's updates in the run, times its first step size and times its last. The first must
-# carry values across the states well within the run, and the last must still move them.
+# Targets for (updates per weight) × (step size), at the start and at the end of a run. The first
+# step size must propagate values across the states early in the run, and the last must still be
+# large enough to move them.
 _FIRST_REACH, _LAST_REACH = 70.0, 15.0
 _SMALLEST_FIRST, _LARGEST_FIRST = 0.03, 0.3
 
@@ -27,19 +28,19 @@ class DecaySettings(Options):
 
 
 def first_step_size(updates: float) -> float:
-    """For one-step TD on a table, each of whose entries will get about so many `updates`."""
+    """Choose the initial step size for tabular TD(0), given the `updates` that each entry gets."""
     return float(f"{np.clip(_FIRST_REACH / updates, _SMALLEST_FIRST, _LARGEST_FIRST):.2g}")
 
 
 def decay_for(updates: float, step_size: float, most: float) -> float:
-    """The `step_decay`, from 1 to `most`, under which learning goes on to the end of the run."""
+    """Choose a `step_decay`, from 1 to `most`, under which learning lasts to the end of the run."""
     reach = step_size * updates
     spare = max(reach / _FIRST_REACH, 1)  # which is better spent on averaging the noise away
     return float(f"{np.clip(spare * reach / _LAST_REACH, 1, most):.2g}")
 
 
 def schedule(start: int, count: int, total: int, decay: float) -> Array:
-    """What multiplies the step sizes: 1 at first, and then falling evenly in the logarithm."""
+    """Return the multipliers of the step sizes: 1 at first, and then decaying exponentially."""
     slope = math.log(decay) / (1 - _DECAY_FROM)
     rates: Array = math.exp(slope * (_DECAY_FROM - start / total)) * _fall(slope / total, count)
     return rates if rates[0] <= 1 else np.minimum(rates, 1)

@@ -1,4 +1,4 @@
-"""Several learners' answers over all the states, beside the truth. A model may have one."""
+"""Several learners' estimates over all the states, with reference values. A model may have one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Study:
 
     @property
     def weights(self) -> Array:
-        """Each state's share of the steps."""
+        """The on-policy distribution: the fraction of steps spent in each state."""
         return self.reference["weight"]
 
     @property

@@ -1,4 +1,4 @@
-"""Where a categorical agent puts its atoms, and how it notices that they fall short."""
+"""Chooses a categorical agent's atoms, and notices when their range is too narrow."""
 
 from abc import abstractmethod
 from dataclasses import dataclass, field
@@ -67,7 +67,7 @@ def choose_atoms(
 class CategoricalModel(Model):
     atoms: Array
     bounds: Bounds = field(default=UNBOUNDED, kw_only=True)
-    """Of the possible returns, or the edge atoms where those lie further out."""
+    """The bounds on the possible returns, or the edge atoms where those lie further out."""
     moving_ends: tuple[bool, bool] = field(default=(False, False), kw_only=True)
     """Whether training lowers the lowest atom, and raises the highest, when they fall short."""
 
@@ -113,7 +113,7 @@ def _cut_off(laws: CategoricalLaw, moving_ends: tuple[bool, bool]) -> str:
 
 
 def _coarse(problem: Problem, laws: CategoricalLaw) -> str:
-    """By quantiles too, since a trace of mass on far atoms can make a spread look ample."""
+    """Warn of too few atoms. Quantiles are checked too, as stray mass can inflate the SD."""
     if not problem.simulator.draw_count and (not problem.policy or problem.policy.deterministic):
         return ""
     spacing, below = laws.atoms[1] - laws.atoms[0], laws.probabilities.cumsum(-1)

@@ -1,1 +1,1 @@
-"""The truth, calibration and comparisons, as numbers."""
+"""Calibration, comparisons, surveys and reviews, as numbers."""

@@ -22,7 +22,7 @@ class EpisodeMeans(NamedTuple):
 
     @property
     def action_gaps(self) -> Array:
-        """What the worst action would lose against the best."""
+        """The mean return of the best action minus that of the worst."""
         return np.asarray(
             np.nan_to_num(np.fmax.reduce(self.means, 1) - np.fmin.reduce(self.means, 1))
         )

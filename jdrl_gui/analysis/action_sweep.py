@@ -23,7 +23,7 @@ _NO_GAP = Distribution(np.ones(1), np.zeros(1))
 
 class Point(NamedTuple):
     value: float
-    """Of the dimension that varies."""
+    """The value of the action dimension that varies."""
     returns: Distribution
     gap: Distribution
     """Its return less that of the policy's action, in the same rollouts."""
@@ -44,7 +44,7 @@ class ActionSweep:
 
 @dataclass(frozen=True)
 class SweepQuery(Query[ActionSweep]):
-    """A few points come first, and then those between. All have the same random numbers."""
+    """Estimates a few points first, and then those between, all on common random numbers."""
 
     returns: ReturnsQuery
     """Its first entry is the policy's action, and its other candidates play no part."""

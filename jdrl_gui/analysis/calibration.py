@@ -1,6 +1,6 @@
-"""A checkpoint's moments and shapes against the truth, over many states.
+"""Compares a checkpoint's moments and shapes with exact or Monte Carlo ones, over many states.
 
-Monte-carlo has none of its own, so there it is the policy's own estimates that are scored.
+The monte-carlo agent learns nothing, so there the policy's own value estimates are scored.
 """
 
 from collections.abc import Iterator
@@ -57,9 +57,9 @@ class Calibration:
     shape_errors: tuple[Array, Array]
     """[states, actions] and [states, pairs], with NaN where undefined or not yet measured."""
     rollouts: int | None = None
-    """At each state, or None where the truth is exact."""
+    """The number of rollouts at each state, or None if the reference is exact."""
     sampling_error: float = 0.0
-    """The mean standard error of a true correlation."""
+    """The mean standard error of a Monte Carlo correlation."""
     shape_noise: float = 0.0
     """About the shape error that a perfect agent would get."""
     unscored: int = 0
@@ -67,7 +67,7 @@ class Calibration:
     remaining: int = 0
     """States whose rollouts are still to come."""
     intervals: Moments | None = None
-    """Of `true` where it is sampled, with a last axis of 2."""
+    """The intervals of `true` where it is sampled, with a last axis of 2."""
 
     @property
     def reference(self) -> str:
@@ -103,7 +103,7 @@ class Calibration:
             return (mean := defined_mean(excess)), (mean, mean)
         # One state's entries share their rollouts, and different states' are independent.
         reaches = np.abs(self.intervals.mean - self.true.mean[..., None])
-        # Rollouts that were all alike bound nothing, so they count as the least sure of the others.
+        # Identical rollouts give no finite interval, so they get the widest of the others.
         if (bounded := np.isfinite(reaches)).any():
             reaches = np.minimum(reaches, reaches[bounded].max())
         below, above = np.hypot.reduce(np.nansum(reaches * known[..., None], 1)) / known.sum()
@@ -159,7 +159,7 @@ def arriving_calibration(
     rollouts: int | None,
     seed: int = 0,
 ) -> Iterator[Calibration]:
-    """Over the states that have been checked so far. A slow environment has smaller defaults."""
+    """Yield the calibration over the states checked so far. A slow environment checks fewer."""
     usual = (20, 30) if snapshot.simulator.slow else (100, 1000)
     count, rollouts = (
         usual[0] if count is None else count,
@@ -254,7 +254,7 @@ def _scored_laws(snapshot: Snapshot, states: Array) -> DrawnLaw | CriticValues:
 
 
 def _states(snapshot: Snapshot, count: int, rng: np.random.Generator) -> tuple[Array, int]:
-    """Those to score, and how many more had to be left out."""
+    """Choose the states to score, and count those that had to be left out."""
     env, samples = snapshot.simulator, snapshot.is_evaluation
     if snapshot.setup.problem.branches:
         raise JdrlError(

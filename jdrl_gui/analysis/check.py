@@ -1,4 +1,4 @@
-"""Rollouts at one state, to lay over what is drawn there."""
+"""Rollouts at one state, to overlay on the distribution that is drawn there."""
 
 from dataclasses import dataclass
 

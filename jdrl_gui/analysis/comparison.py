@@ -33,12 +33,12 @@ class Comparison:
     location: str | None = None
     """What `--against` would be given, unless it is not in any file."""
     sweep: Sweep | None = None
-    """The folder of runs that `snapshot` was taken from, less any on another environment."""
+    """The folder of runs that `snapshot` came from, without any runs on another environment."""
     own_label: str = ""
-    """For the run that it is set beside, unless that goes by its step."""
+    """The label of the run that it is compared with, unless that is labelled by its step."""
 
     def labels(self, own: Snapshot) -> tuple[str, str]:
-        """Of `own` and of the other."""
+        """The labels of `own` and of the other run."""
         return self.own_label or _step_label(own), self.label
 
 
@@ -108,7 +108,7 @@ def require_comparable(own: Snapshot, other: Snapshot) -> None:
 
 
 def same_memory(own: Snapshot, other: Snapshot) -> bool:
-    """Whether a state of one means the same to the other."""
+    """Whether a state means the same in both runs, including any policy memory in it."""
     first, second = own.problem.memory, other.problem.memory
     if own.setup.problem.branches.keys() != other.setup.problem.branches.keys():
         return False
@@ -161,7 +161,7 @@ def _same_env(own: Snapshot, other: RunSettings) -> bool:
 
 
 def _distance(own: Snapshot, other: RunSettings) -> tuple[bool, ...]:
-    """Least for a run that can be compared, and that differs in more than its seed."""
+    """A sort key that is lowest for a comparable run that differs in more than its seed."""
     mine = own.setup.settings
     return (
         not _same_env(own, other),

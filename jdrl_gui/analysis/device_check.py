@@ -26,7 +26,7 @@ class Trial(NamedTuple):
     env: str
     device: str
     difference: float
-    """The largest, in any mean or spread, over the usual spread."""
+    """The largest difference in any mean or SD, divided by the typical SD."""
     speed: float
     cpu_speed: float
     """Updates a second."""

@@ -1,4 +1,4 @@
-"""What a checkpoint's policy earns when it is played."""
+"""Plays a checkpoint's policy, and collects its returns."""
 
 from dataclasses import replace
 

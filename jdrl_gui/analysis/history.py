@@ -1,4 +1,4 @@
-"""One figure of a state's distribution at each saved step of training, beside its true value."""
+"""One statistic of a state's distribution at each saved step, with its reference value."""
 
 import json
 import math
@@ -42,12 +42,12 @@ class Point(NamedTuple):
 
 
 class Reference(NamedTuple):
-    """The true value for one or more of the series, by their numbers."""
+    """The exact or Monte Carlo value for one or more of the series, which are given by index."""
 
     series: list[int]
     point: Point
     step: int | None
-    """Of the greedy policy that it is for, unless the policy is fixed."""
+    """The step of the greedy policy that it describes, unless the policy is fixed."""
     policies: int
     """Over more than one, it is a mean over seeds."""
 
@@ -184,7 +184,9 @@ class HistoryQuery(Query[History]):
 
     @cached_property
     def _truths(self) -> list[tuple[list[int], int | None, list[Truth]]]:
-        """Series with one fixed policy share a reference. A greedy one's is for its last step."""
+        """Series with the same fixed policy share a reference. A greedy policy's is for its last
+        step.
+        """
         found: dict[Hashable, tuple[list[int], int | None, list[Truth]]] = {}
         for number, series in enumerate(self.saved.series):
             if series.last.is_evaluation or (series.is_level and series.last.model.exact):
@@ -205,7 +207,7 @@ class HistoryQuery(Query[History]):
         return self.start, self.episode_step, self.pair
 
     def _known(self, truth: Truth) -> Point | None:
-        """Without any work."""
+        """Return the value if it is known without any further work."""
         if points := _remembered(truth).get(self._key):
             return points[self.metric]
         placed = truth.placed(self.state, self.episode_step)
@@ -246,7 +248,7 @@ def _over_policies(points: list[Point]) -> Point:
 
 
 def _returns_of(snapshot: Snapshot, of_a_pair: bool) -> Hashable:
-    """Equal for runs whose fixed policies have the same returns."""
+    """A key that is equal for runs whose fixed policies have the same returns."""
     settings, problem = snapshot.setup.settings, snapshot.setup.problem
     policy = snapshot.setup.inputs.get(settings.policy, settings.policy), bool(settings.likeliest)
     discounts = problem.gamma, problem.kappa, settings.settings.get("discounts")

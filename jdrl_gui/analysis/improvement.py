@@ -22,7 +22,7 @@ _OF_THE_RUN = {"gamma", "horizon", "seed", "steps", "settings"}
 def improvement_request(
     snapshot: Snapshot, changes: Mapping[str, Any], review: Review | None = None
 ) -> tuple[dict[str, Any], Inputs]:
-    """For its policy, in its environment. The discount and the horizon are not taken over.
+    """Build the request to improve a snapshot's policy. Its discount and horizon are not copied.
 
     It starts from the mistakes of the `review`, or else of any that is saved in the snapshot.
     """

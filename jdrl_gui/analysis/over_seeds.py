@@ -17,7 +17,7 @@ class Curve(NamedTuple):
     low: Array
     high: Array
     is_interpolated: bool = False
-    """Whether some seed had no value at these steps, and was read between its own."""
+    """Whether any seed had no value at these steps, and was interpolated."""
 
 
 def student_interval(values: Array) -> tuple[Array, Array, Array]:

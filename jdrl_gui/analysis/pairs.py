@@ -10,7 +10,7 @@ from jdrl_gui.runs.snapshot import Snapshot
 
 _SAME_SHARE = 1e-8  # of the two variances. A gap with a smaller mean square is rounding error.
 _TIED = 1e-9
-_TWIN_HANDICAP = 0.25  # of the means' range, so that the plainest of some twins speaks for them
+_TWIN_HANDICAP = 0.25  # of the means' range, so that the simplest of equivalent actions is chosen
 
 
 def leading_pairs(
@@ -67,7 +67,9 @@ def leading_pair(
 
 @cache
 def _twins(groups: tuple[tuple[int, ...], ...], count: int) -> tuple[Array, Array]:
-    """Which two actions are twins, and which come after the first of theirs."""
+    """Flag the pairs of actions with identical returns, and each action that repeats an earlier
+    one.
+    """
     together, later = np.zeros((count, count), bool), np.zeros(count, bool)
     for group in groups:
         together[np.ix_(group, group)] = later[list(group[1:])] = True

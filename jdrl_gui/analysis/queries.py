@@ -103,7 +103,8 @@ class FrontierQuery(Query[Frontier]):
 
     @property
     def delay(self) -> float:
-        return 0.3 if self.start else 0.0  # none is begun for a state that is only passed over
+        # No work starts for a state that the pointer only crosses.
+        return 0.3 if self.start else 0.0
 
 
 @dataclass(frozen=True)

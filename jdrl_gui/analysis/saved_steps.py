@@ -29,7 +29,7 @@ class Series(NamedTuple):
 
     label: str
     last: Snapshot
-    """A step of its first run, which speaks for their settings."""
+    """A step of its first run, whose settings represent them all."""
     seeds: list[Steps]
     is_level: bool = False
     """It has one step to show, which is drawn across the whole axis."""
@@ -85,7 +85,7 @@ class SavedStepsQuery(Query[SavedSteps]):
 
 
 def has_history(snapshot: Snapshot) -> bool:
-    """Whether other steps of its training are to be had."""
+    """Whether other steps of its training are available."""
     return bool(snapshot.folder if snapshot.setup.kind.trains else snapshot.setup.lineage.models)
 
 

@@ -37,7 +37,7 @@ def upsets(snapshot: Snapshot, states: Array, laws: DrawnLaw) -> Array:
 
 
 def upset(law: Law, greedy: int) -> float:
-    """At one state of a true distribution, in which a tie is known to be no loss."""
+    """The largest probability that another action returns more. A tie does not count as a loss."""
     rivals = (each for each in np.flatnonzero(law.available).tolist() if each != greedy)
     return max((law.gap(each, greedy).odds.wins for each in rivals), default=0.0)
 
@@ -57,7 +57,7 @@ def policy_return(law: Law, probabilities: Array) -> Distribution:
 
 
 def intervals(snapshot: Snapshot, state: Array, law: Law, pair: Pair) -> dict[str, Interval]:
-    """For the value, the spread and the correlation at one state, from rollouts there."""
+    """Return intervals for the value, the SD and the correlation at one state, from rollouts."""
     own = policy_return(law, snapshot.model.entry_probabilities(state[None])[0])
     first, second = pair or leading_pairs(snapshot, law, state[None])[0].tolist()
     correlation = law.pair_correlation_interval(first, second)
@@ -88,7 +88,7 @@ def comparable(snapshot: Snapshot, states: Array, steps: Array | None = None) ->
 
 
 def critic_values(snapshot: Snapshot, states: Array) -> Array:
-    """What an agent from elsewhere expects to earn."""
+    """An imported agent's own value estimates."""
     if snapshot.critic is None:
         return np.full(len(states), np.nan)
     return state_values(snapshot.policy, states)

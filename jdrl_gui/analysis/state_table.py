@@ -33,9 +33,9 @@ class StateTable:
     snapshot: Snapshot
     states: Array
     steps: Array | None
-    """Of the stored episode, where the states are its."""
+    """The steps of the stored episode, if the states come from it."""
     true: bool
-    """Whether the measures are of the true distribution, and not of the agent's."""
+    """Whether the measures are exact or Monte Carlo ones, rather than the agent's."""
     level: float
     pair: measures.Pair
     columns: Arrays
@@ -43,7 +43,7 @@ class StateTable:
     assumption: str = ""
     """What the agent's upset, and perhaps its CVaR, rest on."""
     rollouts: int = 0
-    """At each state, for whatever else is true."""
+    """The number of rollouts at each state, for the measures that are sampled."""
     remaining: int = 0
     intervals: Arrays = field(default_factory=dict)
     """[states, 2] for each measure that is sampled."""
@@ -110,7 +110,7 @@ class StateTable:
 def arriving_table(
     snapshot: Snapshot, true: bool, level: float, pair: measures.Pair
 ) -> Iterator[StateTable]:
-    """The agent's own measures come at once, and whatever needs the truth fills in."""
+    """Yield the agent's own measures at once, and then those that need solving or sampling."""
     env, kind = snapshot.simulator, snapshot.setup.kind
     states, steps = _listed(snapshot, true)
     wanted = [x for x in MEASURES if len(snapshot.entries) > 1 or x not in ("upset", "correlation")]

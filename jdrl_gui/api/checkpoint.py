@@ -36,7 +36,15 @@ from jdrl_gui.runs.variants import recoupled
 
 
 class Branches(TypedDict, total=False):
-    """The keywords of `Checkpoint`'s methods that mirror --action, --hold and the noise flags."""
+    """Keywords that say how each action's rollouts are played. They mirror the commands' flags.
+
+    Attributes:
+        candidates: Continuous actions to compare with the policy's action, as for --action.
+        hold: The number of steps for which each branch repeats its first action.
+        hold_others: Whether to play the episode's own action once, and repeat only the others.
+        action_noise: The noise on the policy's actions, as for --action-noise.
+        observation_noise: The noise on the policy's observations, as for --observation-noise.
+    """
 
     candidates: Sequence[GivenAction] | None
     hold: int
@@ -46,11 +54,12 @@ class Branches(TypedDict, total=False):
 
 
 class Checkpoint:
-    """What a run had learned at one step. `train` and `load` return one.
+    """A run at one training step. `train` and `load` return one.
 
-    A state is a name, a number, a vector, "@N" for step N of the stored episode, or None for the
-    start state. For `versus`, None draws the start as the environment does. The methods that give a
-    distribution also take the keywords of `Branches`.
+    Wherever a method takes a `state`, it may be a name, a number, a vector, "@N" for step N of the
+    stored episode, or None for the start state. For `versus`, None samples the start as the
+    environment does. Wherever a method takes `**branches`, those are the keywords of `Branches`. In
+    array shapes, N is the number of `actions`.
     """
 
     def __init__(self, snapshot: Snapshot) -> None:
@@ -64,16 +73,17 @@ class Checkpoint:
 
     @property
     def step(self) -> int:
+        """The training step, or for JIPE the iteration, at which this checkpoint was made."""
         return self._snapshot.step
 
     @property
     def actions(self) -> tuple[str, ...]:
-        """The names of the N entries of a distribution. For `versus` they are policies."""
+        """The names of the N actions, in the order of every array. For `versus`, the policies."""
         return Selection.of(self._snapshot).entries
 
     @property
     def source(self) -> str:
-        """Whether the moments are "exact" or "learned", or for monte-carlo "sampled"."""
+        """Where the moments come from: "exact", "learned", or for monte-carlo "sampled"."""
         return self._snapshot.source
 
     @property
@@ -83,25 +93,37 @@ class Checkpoint:
 
     @property
     def curves(self) -> dict[str, Array]:
-        """The columns of metrics.csv, up to this step."""
+        """The learning curves up to this step: the columns of metrics.csv, by name."""
         return {name: column.copy() for name, column in curve_columns(self._snapshot)}
 
     @property
     def improvement(self) -> dict[str, Any] | None:
-        """For a run of `improve`, all that `jdrl improve --json` prints."""
+        """The dictionary that `jdrl improve --json` prints, or None for any other kind of run."""
         found = outcome_of(self._snapshot)
         return improvement_json(found) if found else None
 
     def in_episode(self, seed: int) -> "Checkpoint":
-        """With the episode of that seed in the stored one's place, so that "@N" is a step of it."""
+        """Replace the stored episode with another, so that the state "@N" is a step of that one.
+
+        Args:
+            seed: The seed of the episode to play.
+
+        Returns:
+            A new checkpoint. This one is unchanged.
+        """
         return Checkpoint(in_episode(self._snapshot, seed))
 
     def law(self, state: StateLike | None = None, **branches: Unpack[Branches]) -> Law:
-        """The agent's joint distribution of the returns of its N `actions`.
+        """Return the agent's joint distribution of its actions' returns at a state.
+
+        For jipe and monte-carlo, this is the exact distribution or a Monte Carlo estimate of it.
+        For the other agents it is the learned distribution.
+
+        Args:
+            state: The state. None is the start state.
 
         Returns:
-            A `Law`, whose `mean` is [N] and `covariance` [N, N]. For jipe and monte-carlo it is
-            the policy's actual distribution.
+            A `Law`, whose `mean` has shape [N] and whose `covariance` has shape [N, N].
         """
         snapshot, here = self._snapshot, self._selection(state, None, branches)
         if not (snapshot.setup.kind.shows_truth or here.is_rebranched):
@@ -115,10 +137,16 @@ class Checkpoint:
         horizon: str | int | None = None,
         **branches: Unpack[Branches],
     ) -> Law:
-        """The distribution under this checkpoint's policy: exact where that is cheap, or sampled.
+        """Return the joint distribution that this checkpoint's policy really gives at a state.
+
+        It is exact where that is cheap to compute, and otherwise a Monte Carlo estimate.
 
         Args:
-            horizon: "episode", "unlimited" or a number of steps. None keeps the run's.
+            state: The state. None is the start state.
+            horizon: "episode", "unlimited" or a number of steps. None keeps the run's horizon.
+
+        Returns:
+            A `Law`, with 95% confidence intervals for whatever was sampled.
         """
         here = self._selection(state, horizon, branches)
         return self._service.take(replace(here.truth_query, lazy=True)).named(here.labels)
@@ -134,14 +162,18 @@ class Checkpoint:
         critic: bool = False,
         **branches: Unpack[Branches],
     ) -> dict[str, Any]:
-        """All that `jdrl inspect --json` prints.
+        """Summarise the joint distribution at a state.
 
         Args:
-            level: The share of worst outcomes for the quantile and CVaR.
-            coupling: Another coupling of the actions' randomness than the run's.
-            show: "learned", "true" or "both".
-            horizon: As for `truth`.
+            state: The state. None is the start state.
+            level: The level of the quantile and CVaR. 0.1 is the worst 10% of returns.
+            coupling: "shared", "same-state" or "first-step". None keeps the run's coupling.
+            show: The distribution to describe: "learned", "true" or "both".
+            horizon: "episode", "unlimited" or a number of steps. None keeps the run's horizon.
             critic: Whether to estimate the return that the policy's critic was trained to predict.
+
+        Returns:
+            The dictionary that `jdrl inspect --json` prints.
         """
         snapshot = recoupled(self._snapshot, coupling, show == "true", horizon)
         snapshot = snapshot.for_critic if critic else snapshot
@@ -159,14 +191,26 @@ class Checkpoint:
         )
 
     def action_vectors(self, state: StateLike | None = None) -> Array:
-        """[N, D]: the numbers behind each of the `actions`. Continuous ones vary with the state."""
+        """Return the value of each of the `actions`, as the environment takes it.
+
+        Args:
+            state: The state, which matters only for continuous actions. None is the start state.
+
+        Returns:
+            An array of shape [N, action dimensions].
+        """
         found = Selection.of(self._snapshot, state).first_actions
         return np.array(self._snapshot.simulator.raw.action_values if found is None else found)
 
     def policy(self, state: StateLike | None = None) -> Array:
-        """The probability that the policy takes each of the environment's A actions, [A].
+        """Return what the policy does at a state.
 
-        Where actions are continuous, it is the policy's likeliest action, [D].
+        Args:
+            state: The state. None is the start state.
+
+        Returns:
+            The probability of each of the environment's discrete actions. If actions are
+            continuous, it is the policy's most probable action instead.
         """
         found = find_state(self._snapshot, state)
         if vectors := self._snapshot.policy.vectors:
@@ -182,17 +226,18 @@ class Checkpoint:
         episode_start: Any = None,
         action_masks: Any = None,
     ) -> tuple[Array, Any]:
-        """The policy's action, as in Stable-Baselines3, so that `evaluate_policy` accepts it.
+        """Choose an action as a Stable-Baselines3 model does, so `evaluate_policy` accepts this.
 
         Args:
-            observation: As the environment and its `wrappers` give it, or a batch of them.
-            deterministic: Whether to take the likeliest action, or to sample one.
-            state: What the last call returned, for a policy with a memory.
-            episode_start: A flag for each observation, which clears that memory.
-            action_masks: The legal actions, for each observation.
+            observation: An observation from the environment and its `wrappers`, or a batch of them.
+            deterministic: Whether to take the most probable action instead of sampling one.
+            state: For a policy with a memory, the memory that the previous call returned.
+            episode_start: One flag per observation. A true flag clears that episode's memory.
+            action_masks: The legal actions for each observation.
 
         Returns:
-            The action as the environment takes it, or a batch of them, and the memory or None.
+            The action (or batch of actions) as the environment takes it, and the policy's memory,
+            which is None if it has none.
         """
         return self._predictor(observation, state, episode_start, deterministic, action_masks)
 
@@ -209,10 +254,16 @@ class Checkpoint:
         horizon: str | int | None = None,
         **branches: Unpack[Branches],
     ) -> SampleLaw:
-        """A Monte Carlo estimate from `count` paired rollouts, whatever could be solved for.
+        """Estimate the joint distribution by Monte Carlo, even if an exact solution exists.
+
+        Args:
+            state: The state. None is the start state.
+            count: The number of paired rollouts. Each one tries every first action.
+            seed: The random seed.
+            horizon: "episode", "unlimited" or a number of steps. None keeps the run's horizon.
 
         Returns:
-            A `SampleLaw`, whose `returns` are [count, N].
+            A `SampleLaw`, whose `returns` have shape [count, N].
         """
         here = self._selection(state, horizon, branches)
         return self._service.take(here.rollouts_query(count, seed)).named(here.labels)
@@ -226,10 +277,14 @@ class Checkpoint:
         horizon: str | int | None = None,
         **branches: Unpack[Branches],
     ) -> Array:
-        """[count, actions]: each return of `rollouts` less that of the policy's likeliest action.
+        """Sample how much more each action returns than the policy's most probable action.
 
-        With `hold_others`, it is less that of the action which the episode played.
-        On a Python environment it can be far quicker, as merged branches are not played further.
+        With `hold_others`, the baseline is the action that the episode played. On a Python
+        environment this can be much faster than `rollouts`, because branches that reach the same
+        state are not played further. The arguments are the same as for `rollouts`.
+
+        Returns:
+            The differences in return, with shape [count, N].
         """
         here = self._selection(state, horizon, branches)
         query = here.rollouts_query(count, seed)
@@ -247,10 +302,20 @@ class Checkpoint:
         action_noise: float = 0.0,
         observation_noise: float = 0.0,
     ) -> Array:
-        """Play the policy: whole episodes, or from `state`.
+        """Play the policy, and return each episode's return.
+
+        It warns if the episodes do not end, and were cut off at jdrl's own limit.
+
+        Args:
+            episodes: The number of episodes to play.
+            seed: The random seed for the episodes.
+            state: The state to start from. None plays whole episodes.
+            horizon: "episode", "unlimited" or a number of steps.
+            action_noise: The noise on the policy's actions, as for --action-noise.
+            observation_noise: The noise on the policy's observations, as for --observation-noise.
 
         Returns:
-            The undiscounted, unclipped returns, [episodes].
+            The undiscounted, unclipped returns, with shape [episodes].
         """
         found = evaluation_of(
             self._snapshot, episodes, seed, state, horizon, action_noise, observation_noise
@@ -262,29 +327,36 @@ class Checkpoint:
     def calibrate(
         self, states: int | None = None, rollouts: int | None = None, *, seed: int = 0
     ) -> dict[str, Any]:
-        """The agent's errors over many states, as `jdrl calibrate --json` prints them.
+        """Measure the agent's errors against exact or Monte Carlo answers, over many states.
 
         Args:
-            states: How many visited states to score: 100, or 20 on a slow environment.
-            rollouts: At each, where the truth must be sampled: 1,000, or 30 on a slow environment.
+            states: The number of visited states to check. None is 100, or 20 on a slow environment.
+            rollouts: The number of rollouts at each state that has no exact answer. None is 1,000,
+                or 30 on a slow environment.
+            seed: The random seed for the states and rollouts.
+
+        Returns:
+            The dictionary that `jdrl calibrate --json` prints.
         """
         query = CalibrationQuery(self._snapshot, states, rollouts, seed)
         return calibration_report(self._service.answer(query))
 
     def save(self, path: str | Path) -> None:
-        """Write a .jdrl file, which `load` and the window open."""
+        """Write this checkpoint to `path` as a .jdrl file, which `load` and the window can open."""
         write_checkpoint(self._snapshot, Path(path))
         warn_of_lacks(self._snapshot.setup)
 
     def export_policy(self, path: str | Path, *, episodes: int | None = None) -> dict[str, Any]:
-        """Write the policy to a file that runs without jdrl. It warns if that is a distilled copy.
+        """Write the policy to a file that runs without jdrl.
+
+        It warns if the file holds a distilled (approximate) copy of the policy.
 
         Args:
-            path: Ends in .onnx, or for a finite environment in .csv or .npy.
-            episodes: How many to score a distilled copy on.
+            path: The file to write: .onnx, or for a finite environment also .csv or .npy.
+            episodes: The number of episodes used to score a distilled copy.
 
         Returns:
-            All that `jdrl export-policy --json` prints.
+            The dictionary that `jdrl export-policy --json` prints.
         """
         found = export_policy(self._snapshot, Path(path), episodes)
         if found.score:

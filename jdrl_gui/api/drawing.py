@@ -68,25 +68,31 @@ def figure(
     style: str | Path | None = None,
     ax: "Axes | Sequence[Axes] | None" = None,
 ) -> "Figure":
-    """A view as a matplotlib figure. The keywords mirror the flags of `jdrl export`.
+    """Draw one or more views of a checkpoint as a matplotlib figure.
+
+    The keywords mirror the flags of `jdrl export`, and `jdrl export --help` describes them all.
 
     Args:
-        checkpoint: Or a path that `load` takes. For "curves" and "history" it may be a sweep's.
-        view: A name from `jdrl list`, or several for lettered panels.
-        episode: A seed, as for `Checkpoint.in_episode`.
-        mistake: One of a saved review's, where 1 is the largest.
-        state: As for the methods of `Checkpoint`.
-        actions: The pair to draw. None is the first two if the policy plays one of them, and
-            otherwise "best": the policy's action and its closest rival.
-        candidates: Continuous actions to compare with the policy's, as `--action` gives them.
-        caption: Your own in place of the default one, or "" for none at all.
-        xlabel, ylabel, zlabel: One label for every panel, or a dictionary by the panels' letters.
+        checkpoint: A `Checkpoint`, or a path that `load` accepts. For the "curves" and "history"
+            views, it may be the folder of a sweep.
+        view: The name of a view from `jdrl list`, or several names for lettered panels.
+        episode: The seed of an episode to use instead of the stored one.
+        mistake: The number of a mistake in a saved review, where 1 is the largest.
+        state: The state, in any form that the methods of `Checkpoint` accept.
+        actions: The two actions to compare. None chooses the first two if the policy plays one of
+            them, and otherwise "best": the policy's action and its closest rival.
+        candidates: Continuous actions to compare with the policy's action, as for `--action`.
+        caption: Text that replaces the default caption, or "" for no caption.
+        xlabel, ylabel, zlabel: One label for every panel, or a dictionary keyed by panel letter.
         math: Whether `$…$` in your title, caption and labels is drawn as mathematics.
-        font: An installed family, "serif" or "sans-serif", or a font file.
-        font_size: Of the axis labels, in points. Other text keeps its proportion.
-        style: A matplotlib style file, or the name of one that matplotlib ships.
-        ax: Axes of your own to draw in, one for each plot. Their figure is returned. It keeps its
-            own style, and gets no caption.
+        font: An installed font family, "serif", "sans-serif", or a font file.
+        font_size: The size of the axis labels, in points. Other text scales with it.
+        style: A matplotlib style file, or the name of a built-in matplotlib style.
+        ax: Your own axes to draw in, one for each plot. Their figure keeps its own style, and gets
+            no caption.
+
+    Returns:
+        A new figure, or the figure that `ax` belongs to.
     """
     given: dict[str, Any] = dict(locals(), view=view if isinstance(view, str) else ",".join(view))
     request = FigureRequest(

@@ -34,19 +34,22 @@ def improve(
     env_args: Mapping[str, Any] | None = None,
     trust: bool = False,
 ) -> Checkpoint:
-    """Find a better policy by paired rollouts.
+    """Search for a better policy, using paired rollouts.
+
+    Arguments that are not listed here are the same as for `load`.
 
     Args:
-        policy: A `Checkpoint`, or whatever `load` takes. Its actions must be discrete.
-        out: A new or empty folder for the run. Without it, nothing is written.
-        objective: "mean", which is the default, or "cvar:L".
-        steps: Of the environment, in all. None is 3,000,000.
-        gamma: The return's discount. None is 1.
-        settings: Those of `jdrl list improve`. The other arguments are as for `load`.
+        policy: A `Checkpoint`, or anything that `load` accepts. Its actions must be discrete.
+        out: A new or empty folder for the run. If None, nothing is written.
+        objective: What to maximise: "mean" (the default), or "cvar:L" for the mean return of the
+            worst fraction L of episodes.
+        steps: The total number of environment steps. None is 3,000,000.
+        gamma: The discount factor of the return. None is 1.
+        settings: Any of the settings that `jdrl list improve` shows.
 
     Returns:
-        The last checkpoint, whose `improvement` says what was found. Its policy is the original if
-        nothing better was.
+        The last checkpoint, whose `improvement` says what was found. If no better policy was found,
+        it holds the original policy.
     """
     request = {"env": named(env), "likeliest": likeliest, "env_args": env_args}
     changes: dict[str, Any] = {"steps": steps, "seed": seed, "gamma": gamma, "horizon": horizon}

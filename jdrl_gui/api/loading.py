@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 
 class Predictor(Protocol):
+    """Any model with Stable-Baselines3's `predict` method."""
+
     def predict(self, observation: Any, *, deterministic: bool) -> tuple[Any, Any]: ...
 
 
@@ -41,16 +43,26 @@ def load(
     env_args: Mapping[str, Any] | None = None,
     trust: bool = False,
 ) -> Checkpoint:
-    """Open whatever a command takes as PATH, or a function or a model. Nothing is written.
+    """Open a checkpoint, a run or a policy. Nothing is written.
+
+    Arguments that are not listed here are the same as for `train`.
 
     Args:
-        source: A checkpoint, a run folder, "example:NAME" or an RL Zoo folder. With `env`, any
-            policy that `train` takes, or a folder of one training run's Stable-Baselines3 zips.
-        checkpoint: One of the training steps that a folder holds. None is the last.
-        episode: A seed, as for `Checkpoint.in_episode`.
-        likeliest: Whether a stochastic policy always plays its most probable action. With None,
-            only an RL Zoo folder's agent does, as it is evaluated there.
-        trust: Lets a file import the modules that it names. The other arguments are as for `train`.
+        source: A checkpoint file, a run folder, "example:NAME" or an RL Zoo folder. With `env`, it
+            may also be any policy that `train` accepts, or a folder of Stable-Baselines3 zips from
+            one training run.
+        env: The environment to play a policy in.
+        checkpoint: The training step to open, if a folder holds several. None is the last.
+        episode: The seed of an episode to use instead of the stored one.
+        likeliest: Whether a stochastic policy always plays its most probable action. If None, an RL
+            Zoo agent plays as the Zoo evaluates it, and any other policy samples.
+        trust: Whether the file may import the modules that it names.
+
+    Returns:
+        The checkpoint.
+
+    Raises:
+        JdrlError: If the source cannot be read, or does not fit the environment.
     """
     request = {
         "env": named(env),
@@ -70,7 +82,7 @@ def load(
 
 
 def named(given: object) -> object:
-    """Settings are text, so an object stands in them under a name."""
+    """Return the name by which a run's settings, which are text, refer to an object."""
     if given is None or isinstance(given, str | os.PathLike):
         return given and os.fspath(given)
     if not (callable(given) or hasattr(given, "predict") or hasattr(given, "step")):
@@ -82,7 +94,7 @@ def named(given: object) -> object:
 
 
 def warn_of_reading(setup: Setup, is_new: bool = True) -> None:
-    """How the user's files were read is told only for a run that `is_new`."""
+    """Issue the setup's warnings. Notes on how files were read appear only if it `is_new`."""
     said = check_against_log(setup), *setup.remarks.values(), *(setup.warnings if is_new else ())
     for each in filter(None, (*said, *setup.outdated)):
         warnings.warn(each, stacklevel=3)

@@ -36,23 +36,26 @@ def review(
     env_args: Mapping[str, Any] | None = None,
     trust: bool = False,
 ) -> dict[str, Any]:
-    """Find a policy's failures, and search the worst of them for mistakes.
+    """Find a policy's failures, and search the worst episodes for mistakes.
+
+    Arguments that are not listed here are the same as for `load`.
 
     Args:
-        policy: A `Checkpoint`, or whatever `load` takes. A saved review is read, or continued.
-        episodes: How many to play. None is 100.
-        fail_below: A return below it is a failure. With None, `info["is_success"]` decides, or
-            else the environment's registered reward threshold.
-        gamma: The discount of the gains. None is 1 where the episodes end.
-        seed: Which series of episodes. None is 0.
-        reviewed: How many of the worst to search. None is 10.
-        search: The seeds of any others to search.
-        effort: A factor on the rollouts for each episode. None is 1.
-        out: A .jdrl file to save it in, or an .html report, which has that saved beside it. What
-            has been found is saved even if the work is interrupted.
+        policy: A `Checkpoint`, or anything that `load` accepts. A saved review is read, and
+            continued if it is unfinished.
+        episodes: The number of episodes to play. None is 100.
+        fail_below: The return below which an episode is a failure. If None, `info["is_success"]`
+            decides, or else the environment's registered reward threshold.
+        gamma: The discount factor for the gain from fixing a mistake. None is 1 if episodes end.
+        seed: The random seed for the episodes. None is 0.
+        reviewed: The number of worst episodes to search for mistakes. None is 10.
+        search: The seeds of any other episodes to search.
+        effort: A multiplier for the number of rollouts per episode. None is 1.
+        out: A .jdrl file to save the review in, or an .html report with that file beside it. The
+            findings so far are saved even if the review is interrupted.
 
     Returns:
-        All that `jdrl review --json` prints. The other arguments are as for `load`.
+        The dictionary that `jdrl review --json` prints.
     """
     reviewer, source = Reviewer(out), None
     request = {"env": named(env), "likeliest": likeliest, "processes": processes}

@@ -49,23 +49,35 @@ def train(
     env_args: Mapping[str, Any] | None = None,
     config: str | Path | None = None,
 ) -> Checkpoint:
-    """Run to the end, and return the last checkpoint.
+    """Train an agent to the end of its run.
+
+    An argument that is None takes its default for this agent and environment.
 
     Args:
-        env: A name, an MDP file, "module:name", or a Gymnasium environment or its constructor.
-        agent: A name from `jdrl list`. "monte-carlo" evaluates `policy` and learns nothing.
-        out: A new or empty folder for the run. Without it, nothing is written.
-        policy: A name, a file, a function of one observation, or a model that has `predict`.
+        env: A name from `jdrl list`, a Gymnasium id, an MDP file, "module:name", or a Gymnasium
+            environment or its constructor.
+        agent: An algorithm from `jdrl list`. "monte-carlo" evaluates `policy` without training.
+        out: A new or empty folder for the run. If None, nothing is written.
+        policy: A name such as "optimal", a file, a function of one observation, or a model with a
+            `predict` method. "greedy" learns a policy.
         likeliest: Whether a stochastic policy always plays its most probable action.
-        coupling: How the actions' random numbers are related: "shared" is common random numbers.
+        coupling: Which random numbers the actions' branches have in common: "shared" (common random
+            numbers), "same-state" or "first-step".
+        gamma: The discount factor.
         horizon: "episode", "unlimited" or a number of steps.
-        processes: The number of worker processes for a slow environment.
-        settings: The agent's own, as `jdrl list AGENT` shows them.
-        env_args: The environment's own.
-        config: A TOML file of the same settings. The other arguments win over it.
+        steps: The number of training steps. For JIPE, the maximum number of iterations.
+        seed: The random seed.
+        device: "auto", "cpu", "cuda" or "mps".
+        processes: The number of worker processes that step a slow environment.
+        settings: The agent's settings, which `jdrl list AGENT` shows.
+        env_args: The environment's settings, which `jdrl list ENV` shows.
+        config: A TOML file of the same settings. The other arguments override it.
+
+    Returns:
+        The last checkpoint.
 
     Raises:
-        JdrlError: For bad input or a failed run.
+        JdrlError: If the input is invalid, or the run fails.
     """
     given = {
         "env": named(env),
@@ -106,11 +118,13 @@ def versus(
     settings: Mapping[str, Any] | None = None,
     env_args: Mapping[str, Any] | None = None,
 ) -> Checkpoint:
-    """Compare whole policies on common random numbers. The other arguments are as for `train`.
+    """Compare the returns of two or more policies, using common random numbers.
+
+    Arguments that are not listed here are the same as for `train`.
 
     Args:
-        policies: From 2 to 16, each as `train` takes it, or a `Checkpoint`.
-        out: A .jdrl file to write.
+        policies: From 2 to 16 policies. Each is a `Checkpoint`, or a `policy` as `train` takes it.
+        out: A .jdrl file to save the comparison in.
 
     Returns:
         A checkpoint whose `actions` are the policies.
@@ -141,12 +155,17 @@ def frontier(
     seed: int | None = None,
     env_args: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """The best policy for CVaR at each level, as `jdrl frontier --json` prints it.
+    """Find the policy with the best CVaR at each level, and report its mean and its CVaR.
+
+    Arguments that are not listed here are the same as for `train`.
 
     Args:
-        env: A finite environment. It and the keywords are as for `train`.
-        levels: Shares of worst outcomes, each above 0 and at most 1.
-        state: Where episodes start. None starts them as the environment does.
+        env: A finite environment.
+        levels: The CVaR levels, each above 0 and at most 1. 0.1 is the worst 10% of returns.
+        state: The state in which episodes start. None uses the environment's own start.
+
+    Returns:
+        The dictionary that `jdrl frontier --json` prints.
     """
     request = {"gamma": gamma, "horizon": horizon, "seed": seed, "env_args": env_args}
     setup = env_alone({"env": named(env), **request})
@@ -164,13 +183,18 @@ def resume(
     settings: Mapping[str, Any] | None = None,
     trust: bool = False,
 ) -> Checkpoint:
-    """Go on with a run, and return its last checkpoint.
+    """Continue a run from where it stopped. It warns if the run cannot be continued exactly.
+
+    Arguments that are not listed here are the same as for `train`.
 
     Args:
-        path: A run folder, or a lone checkpoint.
-        steps: A new total.
-        out: A new folder to go on in. A lone checkpoint's is otherwise made beside it.
-        trust: As for `load`. The other arguments are as for `train`.
+        path: A run folder, or a checkpoint file.
+        steps: A new total number of steps.
+        out: A new folder to continue in. For a checkpoint file, the default is a folder beside it.
+        trust: Whether the file may import the modules that it names.
+
+    Returns:
+        The last checkpoint.
     """
     changes = {"steps": steps, "device": device, "processes": processes, "settings": settings}
     try:
@@ -193,13 +217,18 @@ def refine(
     settings: Mapping[str, Any] | None = None,
     trust: bool = False,
 ) -> Checkpoint:
-    """Freeze a policy, fit only its joint distribution, and return the last checkpoint.
+    """Keep a policy fixed, and fit its joint return distribution to paired rollouts.
+
+    Arguments that are not listed here are the same as for `train`.
 
     Args:
-        source: A `Checkpoint` with discrete actions, or a checkpoint or run that `load` takes.
-        steps: Of all branches together.
-        settings: Refine's own, as `jdrl list refine` shows them.
-        trust: As for `load`. The other arguments are as for `train`.
+        source: A `Checkpoint` with discrete actions, or the path of such a checkpoint or run.
+        steps: The number of environment steps, over all branches.
+        settings: Any of the settings that `jdrl list refine` shows.
+        trust: Whether the file may import the modules that it names.
+
+    Returns:
+        The last checkpoint.
     """
     checkpoint = source if isinstance(source, Checkpoint) else load(source, trust=trust)
     request = {"steps": steps, "seed": seed, "coupling": coupling, "processes": processes}
@@ -210,7 +239,7 @@ def refine(
 
 
 def to_the_end(training: Training) -> Checkpoint:
-    """Ctrl-C and SIGTERM take their usual course, but only after a save."""
+    """Run the training. Ctrl-C and SIGTERM save the run before they take their usual effect."""
     caught: list[int] = []
 
     def stop(number: int) -> None:
@@ -240,10 +269,12 @@ def solve(
     settings: Mapping[str, Any] | None = None,
     env_args: Mapping[str, Any] | None = None,
 ) -> dict[str, Array]:
-    """A finite MDP's exact moments, and the linear learners' fixed points.
+    """Compute a finite MDP's exact return moments, and the linear learners' fixed points.
+
+    The arguments are the same as for `train`.
 
     Returns:
-        Arrays by name, whose first axis is the state. The arguments are as for `train`.
+        A dictionary of arrays by name. The first axis of each is the state.
     """
     given = {
         "env": named(env),
@@ -261,7 +292,15 @@ def solve(
 
 
 def make_env(env: str, **env_args: Any) -> "gymnasium.Env[Any, Any]":
-    """A shipped environment as a Gymnasium environment."""
+    """Create one of jdrl's built-in environments, with the Gymnasium interface.
+
+    Args:
+        env: A name from `jdrl list`.
+        **env_args: The environment's settings, which `jdrl list ENV` shows.
+
+    Returns:
+        The Gymnasium environment.
+    """
     from jdrl_gui.envs import gymnasium_env  # Gymnasium is slow to import
 
     return gymnasium_env.make_env(env, **env_args)

@@ -15,12 +15,12 @@ ROUNDING = 1e-13
 
 
 def under(name: str, members: Mapping[str, T]) -> dict[str, T]:
-    """With "name/" before each key."""
+    """Prefix each key with "name/"."""
     return {f"{name}/{key}": each for key, each in members.items()}
 
 
 def group(arrays: Arrays, name: str) -> Arrays:
-    """What `under` put there."""
+    """The inverse of `under`: the arrays whose keys have that prefix, without it."""
     prefix = f"{name}/"
     return {
         key.removeprefix(prefix): each for key, each in arrays.items() if key.startswith(prefix)

@@ -15,7 +15,7 @@ _LARGE = 1 << 16
 
 
 def large_members(holders: Sequence[object]) -> Members:
-    """Those that are alike before and after some use are the ones that copies may share."""
+    """Digest the large members. Copies may share those whose digests do not change with use."""
     found = {}
     for index, holder in enumerate(holders):
         for name, member in getattr(holder, "__dict__", {}).items():

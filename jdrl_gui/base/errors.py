@@ -63,7 +63,7 @@ def unknown_name(kind: str, name: str, choices: Iterable[str]) -> JdrlError:
 
 
 def require_text(what: str, *texts: str) -> None:
-    """Python keeps an argument's undecodable bytes as halves of characters."""
+    """Refuse text that holds undecodable bytes, which Python keeps as lone surrogates."""
     try:
         "".join(texts).encode()
     except UnicodeEncodeError:

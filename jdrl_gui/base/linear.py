@@ -16,7 +16,7 @@ _KRYLOV_ITERATIONS = 800, 880, 960
 
 
 def transition_matrix(weights: Array, next_state: Array) -> Any:
-    """[states, states], from the ways [states, ways] out of each."""
+    """[states, states], from the transitions [states, ways] out of each state."""
     from scipy import sparse
 
     count, used = len(weights), weights != 0

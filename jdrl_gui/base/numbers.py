@@ -22,12 +22,12 @@ def fixed(value: float, decimals: int) -> str:
 
 
 def signed(text: str) -> str:
-    """With a true minus sign."""
+    """Use a typographic minus sign."""
     return text.replace("-", "−")
 
 
 def percent(probability: float) -> str:
-    """Only a certainty reads as 0% or 100%."""
+    """Format a percentage. Only exactly 0 or 1 is shown as 0% or 100%."""
     nearer = min(probability, 1 - probability)
     if 1e-9 < nearer < 0.0005:
         return "<0.1%" if probability < 0.5 else ">99.9%"

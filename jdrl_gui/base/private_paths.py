@@ -45,7 +45,7 @@ def revealed(values: T, stored: Collection[str] = ()) -> T:
 
 
 def told_apart(names: Sequence[str]) -> tuple[str, ...]:
-    """For a figure: as few of the last parts of these paths as make them all differ."""
+    """Shorten paths for a figure, to as few trailing parts as keep them distinct."""
     parts = [PurePath(name).parts for name in names]
     for count in range(2, max(map(len, parts))):
         if len({each[-count:] for each in parts}) == len(names):

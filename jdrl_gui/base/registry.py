@@ -14,7 +14,7 @@ T = TypeVar("T", bound=_Named)
 
 
 class Registry(dict[str, T]):
-    """In the order of registering. `noun` is what the messages call a member."""
+    """Members in order of registration. `noun` is what the messages call a member."""
 
     def __init__(self, noun: str, *members: T) -> None:
         self._noun = noun
@@ -22,13 +22,13 @@ class Registry(dict[str, T]):
             self.register(member)
 
     def register(self, member: T) -> None:
-        """A name is never taken over, for checkpoints and commands refer to it."""
+        """Add a member. A name is never replaced, because checkpoints and commands refer to it."""
         if member.name in self:
             raise JdrlError(f"The {self._noun} '{member.name}' is registered already.")
         self[member.name] = member
 
     def find(self, name: str) -> T:
-        """For a name that a user gave."""
+        """Look up a name that a user gave, or raise an error that suggests the nearest one."""
         if name not in self:
             raise unknown_name(self._noun, name, self)
         return self[name]

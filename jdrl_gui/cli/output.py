@@ -1,4 +1,4 @@
-"""Standard output carries a command's results and nothing else. All the rest goes beside it."""
+"""Standard output carries only a command's results. Everything else goes to standard error."""
 
 import atexit
 import codecs
@@ -45,7 +45,7 @@ class _Output:
             usual(*warning)
 
     def show_life(self) -> None:
-        """From a thread of its own, so that no slow import, step or compiler can silence it."""
+        """Show progress from a separate thread, so that no slow import or step can block it."""
         while not self.resting.wait(_REDRAW_SECONDS / 2):
             with self._lock:
                 if (now := time.monotonic()) < self._due or self.resting.is_set():
@@ -68,7 +68,7 @@ class _Output:
             self._draw("")
 
     def _draw(self, line: str) -> None:
-        """Over the last one."""
+        """Draw a line over the previous one."""
         if line or self._drawn:
             line = line[: (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1]
             print(f"{line:<{self._drawn}}", end="\r", file=sys.stderr, flush=True)
@@ -95,7 +95,7 @@ def stop_showing_life() -> None:
 
 
 def result_width() -> int | None:
-    """Of the terminal, or None for a pipe or a file."""
+    """Return the terminal's width, or None for a pipe or a file."""
     stream = _output.results
     return (os.get_terminal_size(stream.fileno()).columns or None) if stream.isatty() else None
 
@@ -124,7 +124,7 @@ def command_output(to_the_end: bool = False) -> Iterator[None]:
 
 @contextmanager
 def _descriptor_diverted(own: _Output, to_the_end: bool) -> Iterator[None]:
-    """For C code, and the processes that are started."""
+    """Divert the file descriptor too, for C code and child processes."""
     if not (sys.stderr and (out := sys.__stdout__) and sys.stdout is out):
         yield
         return

@@ -264,7 +264,7 @@ def _print_summary(focus: Focus, law: Law, ranges: bool = False) -> None:
 
 
 def _figure(value: float, ends: Array, digits: int) -> str:
-    """`digits` are for one that is not sampled."""
+    """Format a value with its interval, or to `digits` significant digits if it is not sampled."""
     return with_interval(value, ends) if ends[0] < ends[1] else number(value, digits)
 
 
@@ -280,7 +280,7 @@ def _print_matrix(title: str, focus: Focus, matrix: Array, intervals: Array) -> 
 
 
 def _print_pairs(title: str, focus: Focus, matrix: Array, written: Callable[[Any], str]) -> None:
-    """Among the actions that the state has."""
+    """Print a matrix over the actions that are legal at the state."""
     actions = [focus.actions[each] for each in focus.available]
     if len(actions) == 1:
         return

@@ -1,4 +1,4 @@
-"""Training in a terminal. All that it prints goes to standard error, but for a finding."""
+"""Training in a terminal. Everything but a final result goes to standard error."""
 
 import gc
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Randomness as explicit uniform numbers, and how branches share them."""
+"""Randomness as explicit uniform random numbers ("draws"), and how branches share them."""
 
 from typing import Literal, Protocol, get_args
 
@@ -40,7 +40,7 @@ def coupled_draws(coupling: Coupling, states: Array, count: int, rng: Uniforms) 
 
 
 def intervals(probabilities: Array) -> tuple[Array, Array]:
-    """The stretch of [0, 1) that selects each outcome along the last axis, in listed order."""
+    """The subinterval of [0, 1) that selects each outcome along the last axis, in listed order."""
     high = np.cumsum(probabilities, axis=-1)
     high = high / high[..., -1:]
     return np.concatenate([np.zeros_like(high[..., :1]), high[..., :-1]], axis=-1), high

@@ -80,7 +80,7 @@ def play_episodes(
 
 
 def unpack_episode(simulator: Simulator, arrays: Arrays) -> Episode:
-    """From a file, so it is checked before any of it is replayed."""
+    """Read an episode from a file's arrays, and check it before any of it is replayed."""
     actions, rewards = arrays["actions"], arrays["rewards"]
     longest = LONGEST_WATCHED if simulator.slow else simulator.time_limit
     if vectors := simulator.vector_actions:
@@ -101,7 +101,7 @@ def unpack_episode(simulator: Simulator, arrays: Arrays) -> Episode:
 
 
 def require_an_ending(simulator: Simulator, policy: Policy | None, episodic: bool) -> None:
-    """Among a few episodes, played at random if there is no policy yet.
+    """Check that some trial episode ends. They are played at random if there is no policy yet.
 
     If the return is `episodic`, a truncation ends it too.
     """

@@ -35,7 +35,7 @@ class Features:
     of: Callable[[Array], Rows]
 
     def after(self, place: Callable[[Array], Array]) -> "Features":
-        """The same features, of whatever `place` makes of a state."""
+        """Return the same features, applied to the point that `place` maps each state to."""
         return Features(self.size, lambda states: self.of(place(states)))
 
 

@@ -12,7 +12,7 @@ _MOST_WORK = 200_000
 
 
 class Moves:
-    """The ways [rows, ways] that one step can go, each a rectangle of the two uniforms.
+    """The possible transitions [rows, ways] of one step, each a rectangle of the two uniforms.
 
     Row i starts in `states[i]` and picks its action with `action_probability[i]`.
     """
@@ -51,7 +51,7 @@ class Moves:
         return targets[:, 0] + shift, offsets - shift[:, None]
 
     def together(self, first: Array, second: Array, shared: Array) -> Array:
-        """[pairs, ways, ways]: the probability of each way of `first` with each way of `second`."""
+        """[pairs, ways, ways]: the joint probability of each transition of `first` and `second`."""
 
         def overlap(low: Array, high: Array) -> Array:
             return interval_overlap(

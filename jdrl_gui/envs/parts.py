@@ -31,7 +31,7 @@ class Branching:
         return "observation"
 
     def player(self, rules: Rules) -> Player | None:
-        """A way to play whole rollouts that is quicker or truer than `step`, if there is one."""
+        """Return a player that is faster or more faithful than `step`, if there is one."""
         return None
 
 
@@ -78,7 +78,7 @@ class Codec:
 
 
 class Raw:
-    """For a policy that was made elsewhere: the environment as Gymnasium shows it."""
+    """The environment's spaces and observations as Gymnasium shows them, for imported policies."""
 
     trains_by_life = False
     """Whether such agents learned it with each life as an episode."""
@@ -134,7 +134,7 @@ class Raw:
         return spaces.Box(-largest, largest, first.shape)
 
     def suit_policy(self, name: str, masked: bool | None) -> bool:
-        """Prepare for a policy that was trained with masks, without them, or nobody knows how.
+        """Prepare for a policy that was trained with masks, without them, or in an unknown way.
 
         The result says whether to apply the masks to it.
         """

@@ -93,7 +93,7 @@ class Played(NamedTuple):
     terminated: Array
     truncated: Array
     largest: float
-    """In size, of the returns from any step onwards. Only a slow environment needs it."""
+    """The largest absolute return from any step onwards. Only a slow environment needs it."""
     steps: int
     """About what they cost, in steps of the environment."""
     replay: Callable[[int], list[Episode]] = lambda _: []
@@ -102,7 +102,7 @@ class Played(NamedTuple):
     seeds: list[int] | None = None
     """Of each rollout's reset, where they are episodes that follow one another."""
     certain: bool = False
-    """Whether nothing was drawn, so that every rollout from this start is the same."""
+    """Whether no random number was used, so that every rollout from this start is the same."""
     details: Mapping[str, Array] = MappingProxyType({})
     """From the steps' `info`: the last "is_success", and the discounted sum of each "reward_…"."""
 
@@ -125,7 +125,7 @@ class Player(ABC):
 
     @abstractmethod
     def starts(self, state: Array | None, count: int, rng: np.random.Generator) -> Array:
-        """A row for each rollout from the state, with any hidden randomness drawn afresh."""
+        """Return a start for each rollout from the state, with any hidden randomness resampled."""
 
     @abstractmethod
     def play(self, starts: Array, rng: np.random.Generator, stop: Stop) -> Played:

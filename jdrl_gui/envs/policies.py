@@ -1,4 +1,4 @@
-"""Policies. Each picks its action from one uniform, so that branches can share the draw."""
+"""Policies. Each picks its action from one uniform random number, which branches can share."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -61,13 +61,13 @@ class Memory:
     running: Callable[[], "Policy"] | None = None
     """For a user's object: makes a copy that is asked once at each state, in order of play."""
     schedule: Schedule | None = None
-    """If it counts its steps and remembers nothing else."""
+    """The schedule, if the policy depends on the steps left and remembers nothing else."""
     level: float | None = None
-    """If it remembers its earnings: the level at which it maximises CVaR."""
+    """The level at which it maximises CVaR, if the policy remembers its return so far."""
     horizon: int | None = None
-    """The one that it is planned for."""
+    """The horizon that it is planned for."""
     grid_error: float = 0.0
-    """The most that any branch's CVaR is off, where the earnings are kept on a grid."""
+    """A bound on the error in any branch's CVaR, if the return so far is rounded to a grid."""
     needs: Array | None = None
     """[augmented states]: the return that each still aims for, or NaN."""
     joining: Callable[[int, int], Array] | None = None
@@ -83,9 +83,9 @@ class Policy:
     critic: Callable[[Array], CriticValues] | None = None
     """Its own estimates at a batch of states, if it is an agent that has them."""
     gamma: float | None = None
-    """The discount that those are for, if it is known."""
+    """The discount factor of those estimates, if it is known."""
     left_out: str = ""
-    """Why it has no `critic` though it has values: a sentence on what those predict."""
+    """A sentence on why its value estimates are not offered as a `critic`."""
     critic_caveat: str = ""
     """A known cause of error in its `critic`, as a sentence."""
     missing: str = ""
@@ -121,7 +121,7 @@ class Policy:
 
     @property
     def as_trained(self) -> "Policy":
-        """The variant that has its critic, if any does."""
+        """The variant of this policy that its critic evaluates, if there is one."""
         return self.trained or self
 
     def for_playing(self) -> Self:

@@ -64,9 +64,9 @@ class Presentation:
     arrow_keys: Mapping[str, str] = field(default_factory=_ARROW_KEYS.copy)
     """The action that each key plays when the user steers, if there is one of that name."""
     action_labels: tuple[str, ...] | None = None
-    """For the eye, where the actions' own names, which files and JSON keep, say too little."""
+    """Labels for display, if the actions' own names, which files and JSON keep, are unclear."""
     twins: Sequence[tuple[int, ...]] = ()
-    """Groups of actions that nearly always do the same, and so make a dull pair."""
+    """Groups of actions that nearly always have the same effect, and are not worth comparing."""
     ball: Callable[[Array], tuple[float, float] | None] | None = None
     """Where in the picture the thing to watch is, while it is in play. It leaves a trail."""
     grid: Grid | None = None

@@ -1,4 +1,4 @@
-"""The seam between environments and everything that uses them."""
+"""The interface between environments and everything that uses them."""
 
 import math
 from abc import ABC, abstractmethod
@@ -104,9 +104,9 @@ class Simulator(ABC):
     table: OutcomeTable | None = None
     """A finite environment's outcomes, which must be those that `step` plays."""
     source: "Simulator | None" = None
-    """The user's environment, if `table` is only what that declares. Where they differ, it wins."""
+    """The user's environment, if `table` is only what it declares. It overrules the table."""
     assumed_luck = ""
-    """For a user's table that does not say how its actions share their luck: what is assumed."""
+    """A sentence on the coupling that is assumed, if a user's table does not specify one."""
     branching = Branching()
     codec = Codec()
     listing: Listing | None = None
@@ -121,7 +121,7 @@ class Simulator(ABC):
     processes: int | None = None
     """How many worker processes may step a slow environment. None is one for each core."""
     has_masks = False
-    """Some of its states may lack some actions."""
+    """Whether some actions are illegal in some states."""
     applies_masks = True
     """If not, its masks are only advice, and every action can be played."""
     behaviour: Policy | None = None
@@ -146,10 +146,10 @@ class Simulator(ABC):
 
     @abstractmethod
     def is_terminal(self, states: Array) -> Array:
-        """Which states have no future."""
+        """Flag the terminal states."""
 
     def available(self, states: Array) -> Array:
-        """[batch, actions]: those that each state has. `step` must be given no other."""
+        """[batch, actions]: the legal actions in each state. `step` must be given no other."""
         return np.ones((len(states), len(self.actions)), dtype=bool)
 
     def masks(self, states: Array) -> Array:
@@ -170,7 +170,7 @@ class Simulator(ABC):
         return self
 
     def places(self, states: Array) -> Array:
-        """The states less anything that a policy remembers in them."""
+        """Return the states without any policy memory that they include."""
         return np.asarray(self.table.places[states]) if self.table else states
 
     def steps_of(self, horizon: str | int) -> int | None:
@@ -235,7 +235,7 @@ class Simulator(ABC):
         return None
 
     def is_truncated(self, states: Array) -> Array:
-        """Which states have a future that the environment declines to play."""
+        """Flag the states at which the environment truncated its episode."""
         return np.zeros(len(states), dtype=bool)
 
     def clipped(self, rewards: Array) -> Array:
@@ -243,5 +243,5 @@ class Simulator(ABC):
         return rewards if limit == math.inf else rewards.clip(-limit, limit)
 
     def observe(self, states: Array) -> Array:
-        """What a network of ours is given."""
+        """Return the input that jdrl's networks are given."""
         return self.space.encode(states)

@@ -31,7 +31,7 @@ def find_name(kind: str, wanted: object, names: Sequence[str]) -> int:
 
 
 def state_key(state: Array) -> Hashable:
-    """Equal only for states that have one future. To look the same is not enough for that."""
+    """A key that is equal only for states with the same future, not merely the same observation."""
     key: Hashable = state.item() if state.size == 1 else state.tobytes()
     return getattr(key, "trajectory", None) or key
 

@@ -34,7 +34,7 @@ class StepResult(NamedTuple):
 
     @property
     def sight(self) -> bytes:
-        """Equal wherever the agent sees the same."""
+        """The observation as bytes, for comparing and hashing."""
         return np.asarray(self.observation).tobytes()
 
     def looks_like(self, other: "StepResult") -> bool:
@@ -42,7 +42,7 @@ class StepResult(NamedTuple):
         return same and np.array_equal(np.asarray(self.mask), np.asarray(other.mask))
 
     def legal_action(self, uniform: float, actions: int | VectorActions) -> Action:
-        """Each as likely as any other. `actions` is a simulator's `action_set`."""
+        """Choose a legal action uniformly at random. `actions` is a simulator's `action_set`."""
         if isinstance(actions, VectorActions):
             masks = None if self.mask is None else self.mask[None]
             return np.asarray(actions.random(np.array([uniform]), masks)[0])
@@ -91,7 +91,7 @@ class StatefulEnv(ABC):
         return None
 
     def witness(self) -> dict[str, Array]:
-        """More for the branching check to compare, by name, just after a step."""
+        """Return further named values for the branching check to compare, just after a step."""
         return {}
 
     def suspects(self, other: "StatefulEnv") -> list[str]:
@@ -132,7 +132,7 @@ class Trajectory:
         return result
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Flat, for a worker process. As a chain it would be too deep to send."""
+        """Pickle it as flat arrays, because the linked list would be too deep for a worker."""
         steps = self.steps()
         actions, draws = [x.action for x in steps], np.array([x.draws for x in steps])
         return _joined, (self.seed, self.opening, actions, draws)
@@ -154,7 +154,7 @@ class EnvState:
     saved: Any = None
     identity: Hashable = None
     lease: list[Any] = field(default_factory=list)
-    """The environment that still stands here, for the first step from this state to take."""
+    """An instance that is still in this state, which the first step from here can use."""
     listed: bool = False
     """Whether this is the state that its observation stands for when it is typed."""
 

@@ -105,7 +105,9 @@ class SteppedPlayer(Player):
     def _again(
         self, starts: Array, rng: np.random.Generator, stop: Stop, returns: Array, row: int
     ) -> list[Episode]:
-        """Alone if that earns the same. A network can round a lone state otherwise than a batch."""
+        """Replay a rollout alone if its return is the same. A network may round a batch
+        differently.
+        """
         alone = starts[[row]], _OneRow(copy.deepcopy(rng), len(starts), row), 0
         for some, draws, watched in (alone, (starts, copy.deepcopy(rng), row)):
             played = self._play(some, draws, stop, watched)
@@ -143,7 +145,7 @@ class SteppedPlayer(Player):
                 parts = step.reached[index].copy(), step.actions[index], rewards[index]
                 for tape, part in zip(tapes[rows[index]], parts, strict=True):
                     tape.append(part)
-            if env.slow:  # only a stateful environment can decline to go on
+            if env.slow:  # only a stateful environment can truncate an episode
                 truncated[rows] = step.truncated
                 paid.append((rows, rewards))
                 rules.report(int((terminated | truncated).sum()) // branches)
@@ -167,7 +169,9 @@ class SteppedPlayer(Player):
         holds, longest_hold = np.broadcast_to(rules.hold, branches), np.max(rules.hold)
 
         def drawn(number: int, rows: Array, current: Array) -> Array:
-            """Paired rollouts draw even when they are over, so that each can be replayed alone."""
+            """Finished rollouts still consume random numbers, so that each can be replayed
+            alone.
+            """
             if branches == 1:
                 return rng.random((len(rows), count))
             if (coupling := rules.coupling if number else "shared") == "same-state":

@@ -1,4 +1,4 @@
-"""A finite environment's dynamics in full, for whatever can solve it without playing it."""
+"""A finite environment's full transition table, for exact solvers."""
 
 import copy
 import hashlib
@@ -135,14 +135,14 @@ class OutcomeTable:
         return float(size[state]), float(varying[state] or np.inf)
 
     def starts(self, random_share: float) -> Array:
-        """The probability of starting in each state, if that share of episodes start anywhere."""
+        """The start distribution, if that fraction of episodes start in a random state."""
         live = ~self.terminal_states
         usual = (1 - random_share) * self.start_probability
         return np.asarray(usual + random_share * live / live.sum())
 
     @property
     def idle_actions(self) -> Array:
-        """[states, actions]: those from which a policy can make sure of no more rewards at all."""
+        """[states, actions]: the actions after which some policy can avoid all further rewards."""
         impossible = self.probability == 0
         idle = self.available & (impossible | (self.reward == 0)).all(-1)
         while True:
@@ -152,7 +152,7 @@ class OutcomeTable:
             idle = kept
 
     def resting_states(self, policy: Policy) -> Array:
-        """[states]: the live ones from which `policy` can never again be paid or charged."""
+        """[states]: the non-terminal states from which `policy` gets only zero rewards."""
         possible = self._possible(policy)
         paying = (self.reward != 0) | self.reward_noise.any(-1, keepdims=True)
         return ~self._leading_to(paying, possible) & ~self.terminal_states

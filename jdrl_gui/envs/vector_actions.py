@@ -131,7 +131,9 @@ class VectorActions:
         return ",".join(str(each).removesuffix(".0") for each in action.astype(self.dtype))
 
     def label(self, action: Array, beside: Array | None = None) -> str:
-        """For the eye. If it differs from `beside` in only one dimension, that alone is named."""
+        """A label for display. If it differs from `beside` in only one dimension, only that is
+        named.
+        """
         differs = np.arange(self.size) if beside is None else np.flatnonzero(action != beside)
         axes = differs if len(differs) == 1 else np.arange(self.size)
         low, high = self.range(action)

@@ -1,1 +1,1 @@
-"""What a policy really earns, by enumeration and by rollouts."""
+"""A policy's actual return distribution, by enumeration and by rollouts."""

@@ -1,4 +1,4 @@
-"""Whether rollouts through `step()` bear out an answer that was solved from a table."""
+"""Checks an answer that was solved from a table against rollouts through `step()`."""
 
 import itertools
 import math

@@ -42,7 +42,7 @@ class BranchOptions:
         observation_noise: float = 0.0,
         hold_others: bool = False,
     ) -> Self:
-        """From what a user gave. It refuses whatever this problem cannot do."""
+        """Validate what a user gave, and refuse whatever this problem does not support."""
         env, vectors = problem.simulator, problem.simulator.vector_actions
         given = (
             [candidates]

@@ -126,7 +126,7 @@ def evaluate(problem: Problem, episodes: int, seed: int, state: Array | None = N
 
 
 def _may_be_endless(problem: Problem, state: Array | None) -> bool:
-    """By a finite environment's table, which spares playing so long to find out."""
+    """Decide from a finite environment's table, which avoids playing very long episodes."""
     table, policy = problem.simulator.table, problem.policy
     if table is None or policy is None:
         return False

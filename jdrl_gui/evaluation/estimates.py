@@ -36,7 +36,7 @@ class Estimates(Model):
     def of(cls, problem: Problem) -> Self:
         if problem.simulator.table is None:
             return cls(problem)
-        if problem.horizon is not None:  # whose sweeps are kept
+        if problem.horizon is not None:  # whose iterations are cached
             return cls(problem, partial(action_moments, problem))
         every = cache(partial(action_moments, problem))
         return cls(problem, lambda states: (every()[0][states], every()[1][states]))

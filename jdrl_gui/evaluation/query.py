@@ -19,7 +19,7 @@ class Query(ABC, Generic[T]):
 
     @abstractmethod
     def estimates(self) -> Iterable[T]:
-        """Ever better answers, of which the last is final.
+        """Yield better and better answers, of which the last is final.
 
         It runs in a background thread, and must call `check_cancelled` many times a second. If it
         is cancelled and wanted again, it is called again on the same object.
@@ -44,7 +44,7 @@ class Query(ABC, Generic[T]):
 
     @property
     def subject(self) -> Hashable:
-        """Equal for the same question about different steps of one run.
+        """A key that is equal for the same question about different steps of one run.
 
         An earlier query on the subject is finished first, and its answer is shown meanwhile.
         """
@@ -61,7 +61,7 @@ class Answer(Generic[T]):
     """What is known so far."""
 
     query: Query[T]
-    """The one that it answers, which may be an earlier one on the same subject."""
+    """The query that it answers, which may be an earlier one on the same subject."""
     value: T | None = None
     is_final: bool = False
     error: str = ""

@@ -18,7 +18,7 @@ from jdrl_gui.laws.true import TrueLaw
 T = TypeVar("T")
 
 _BYTES_PER_OUTCOME, _LEAST_BYTES = 80, 80_000
-# Longer than the time between two snapshots, so that a policy in training is not chased.
+# Longer than the time between two snapshots, so work does not restart at every training step.
 _POLICY_REST_SECONDS = 0.6
 
 
@@ -28,7 +28,7 @@ class InTraining(NamedTuple):
     run: Hashable
     step: int
     size: int
-    """Of its network, in bytes."""
+    """The size of its network, in bytes."""
 
 
 @dataclass(frozen=True)
@@ -100,13 +100,13 @@ class ReturnsQuery(_StateQuery[TrueLaw]):
 
     @cached_property
     def _arriving(self) -> Iterable[TrueLaw]:
-        """Kept, so that cancelled sampling goes on where it stopped."""
+        """The iterator is cached, so that cancelled sampling continues where it stopped."""
         return self.source.arriving(self.state)
 
 
 @dataclass(frozen=True)
 class RolloutsQuery(_StateQuery[SampleLaw]):
-    """So many paired rollouts, even where the exact distribution could be had."""
+    """A given number of paired rollouts, even if the exact distribution is available."""
 
     count: int = 1000
     seed: int = 0
@@ -132,5 +132,5 @@ class RolloutsQuery(_StateQuery[SampleLaw]):
 
     @cached_property
     def _arriving(self) -> Iterable[SampleLaw]:
-        """Kept, so that cancelled sampling goes on where it stopped."""
+        """The iterator is cached, so that cancelled sampling continues where it stopped."""
         return arriving_rollouts(self.problem, self.state, self.count, self.seed)

@@ -153,7 +153,7 @@ def joined(*parts: SampleLaw) -> SampleLaw:
 
 
 def _repeated(law: SampleLaw, count: int) -> SampleLaw:
-    """Where nothing is drawn, every rollout is the same one."""
+    """Repeat one rollout, because without randomness they would all be the same."""
     return _rows(law, np.zeros(count, dtype=int))
 
 

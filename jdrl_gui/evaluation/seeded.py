@@ -16,7 +16,7 @@ from jdrl_gui.envs.stepping import SteppedPlayer, player_of
 from jdrl_gui.evaluation.table_source import Stepped
 
 SERIES = 1_000_000
-"""Seeds come in series of so many, each played in order on one instance of the environment."""
+"""Seeds come in series of this length, each played in order on one instance."""
 LAST_SERIES = SEEDS // SERIES - 1
 
 Ending = Literal["terminated", "truncated", "time limit"]
@@ -39,7 +39,7 @@ class SeededEpisodes:
         env, self._stepped = problem.simulator, None
         self.longest = problem.horizon or min(env.time_limit, LONGEST_WATCHED)
         """The most steps of an episode."""
-        if env.source and problem.table.base is problem.table:  # whose step() has the last word
+        if env.source and problem.table.base is problem.table:  # its step() overrules the table
             self._stepped = Stepped(replace(problem, drawn_start=True), np.asarray(0))
             problem = self._stepped.problem
         assert problem.policy is not None

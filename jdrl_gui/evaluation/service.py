@@ -58,7 +58,7 @@ class Service:
         return value
 
     def take(self, query: Query[T]) -> T:
-        """As `answer`, for a caller who may change its arrays. It is not kept."""
+        """Like `answer`, but not cached, for a caller that may change the arrays."""
         value = self.answer(query)
         self.forget(query)
         return value
@@ -149,7 +149,7 @@ class Watch:
 
     @property
     def _best(self) -> _Job:
-        """The newest that has anything to show."""
+        """Return the newest answer that has anything to show."""
         shown = (x for x in self._jobs[::-1] if x.answer.value is not None or x.answer.error)
         return next(shown, self._jobs[0])
 

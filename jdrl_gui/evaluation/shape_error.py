@@ -1,4 +1,4 @@
-"""How far a distribution's shape is from the truth's: Wasserstein-1, over the true SD."""
+"""A distribution's shape error: its Wasserstein-1 distance from the reference, over the SD."""
 
 import itertools
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from jdrl_gui.laws.law import ZERO_SPREAD, Law
 from jdrl_gui.laws.moments import defined_mean
 
 FAR_MARGINAL, FAR_GAP = 0.2, 0.3
-"""Beyond these a picture misleads. A bell in place of a coin toss scores 0.54."""
+"""Above these errors a picture misleads. A Gaussian fit to a coin toss scores 0.54."""
 
 
 class Shapes(NamedTuple):

@@ -24,7 +24,7 @@ class StoppingRule:
         """`count` is the most rollouts that one estimate may get."""
         self._count, self._first_stage = count, _GROWTH
         self.largest = 0.0
-        """In size, of the returns so far from any step onwards."""
+        """The largest absolute return so far, from any step onwards."""
         self.negligible = _LEAST_DISCOUNT if env.reward_limit == math.inf else _FIRST_IF_CLIPPED
         """The discount at which to stop."""
         self._unknown = self.negligible

@@ -26,7 +26,7 @@ class Asked(NamedTuple):
     gaps_only: bool = False
     """Both are as in `Stop`."""
     hindsight: bool = False
-    """Whether to leave any hidden randomness as it is. That is quicker, and fit only to screen."""
+    """Whether to keep hidden randomness fixed. That is faster, but suitable only for screening."""
     longest: int | None = None
     """The most steps to play, if that is fewer than the horizon leaves."""
 

@@ -136,7 +136,7 @@ class Truth:
         return self._law(state, outcomes)
 
     def tried(self, state: Array) -> tuple[SampleLaw, str]:
-        """Rollouts through `step()`, and how a user's table gets some return wrong, or ""."""
+        """Return rollouts through `step()`, and how they disagree with a user's table, or ""."""
         estimates = _Refinement(self, state)
         rollouts = _last(estimates.stepped)
         if rollouts.cut_share:
@@ -214,7 +214,7 @@ class Truth:
 
     @property
     def _step_cost(self) -> float:
-        """Of a compiled step, beside one in a small table."""
+        """The cost of a compiled step, relative to a step in a small table."""
         table = self.problem.simulator.table
         return min(max(table.base.reward.size / _CACHED_OUTCOMES, 1), 4) if table else 1
 
@@ -284,7 +284,7 @@ class _Refinement:
         return self._truth._law(self._state, lambda: _last(self._outcomes()), remark)
 
     def _checked(self) -> Iterator[TrueLaw]:
-        """An answer from a user's table stands once rollouts through `step()` agree with it."""
+        """Accept an answer from a user's table once rollouts through `step()` agree with it."""
         problem, state, solved = self._problem, self._state, self.unchecked
         if problem.simulator.is_terminal(state[None])[0] and not problem.drawn_start:
             yield solved

@@ -1,4 +1,4 @@
-"""A review from a command or a program: it is begun or taken up, carried on, saved and reported."""
+"""Starts or continues a review for a command or a program, and saves and reports it."""
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -66,7 +66,7 @@ class Reviewer:
             self.review = afresh.changed(own_gamma=saved.findings.own_gamma)
 
     def progress(self, seeds: Sequence[int] = ()) -> Iterator[Review]:
-        """Carries it on, and then searches those episodes too. However it ends, it is saved."""
+        """Continue the review, and then search these episodes too. It is saved however it ends."""
         settings, due = self.review.settings, time.monotonic() + _SECONDS_BETWEEN_SAVES
         for seed in (each for each in seeds if each not in settings.seeds):
             first, last = settings.seeds[0], settings.seeds[-1]

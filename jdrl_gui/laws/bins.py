@@ -53,7 +53,7 @@ def choose_bins(
 
 
 def round_width(width: float) -> float:
-    """Down to a number that is easy to read."""
+    """Round down to a number that is easy to read."""
     power = 10.0 ** math.floor(math.log10(width))
     return power * max(
         each for each in (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8) if each * power < 1.001 * width

@@ -1,4 +1,4 @@
-"""Marginals on a shared row of atoms, with nothing known of how they move together."""
+"""Categorical marginals on shared atoms, with no information about their dependence."""
 
 from dataclasses import dataclass, replace
 from typing import Self

@@ -1,4 +1,4 @@
-"""What an agent that was trained elsewhere expects to earn."""
+"""The value estimates of an agent that was trained elsewhere."""
 
 from dataclasses import dataclass, replace
 from typing import Self

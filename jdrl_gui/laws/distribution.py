@@ -77,7 +77,11 @@ class Steps(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Distribution:
-    """Gaussians at `centres`, of which the widest has this `width`. With width 0 they are atoms."""
+    """The distribution of one return, or of the difference between two.
+
+    It is a mixture of Gaussians at `centres`, the widest of which has the standard deviation
+    `width`. If `width` is 0, they are point masses (atoms).
+    """
 
     weights: Array
     centres: Array
@@ -87,14 +91,15 @@ class Distribution:
     tolerance: float = 0.0
     """For a learned gap, which is never exactly 0: how near to it counts as a tie."""
     count: int | None = None
-    """How many samples or particles it rests on, unless its weights are exact."""
+    """The number of samples or particles behind it, unless its weights are exact."""
     particles: bool = False
     """Whether its atoms were placed to sketch a distribution, and are not outcomes of it."""
     relative_widths: Array | float = 1.0
     """Each Gaussian's width, as a positive share of `width`."""
     bounds: Bounds = UNBOUNDED
-    """Of what is possible. A Gaussian's mass beyond a bound counts as lying on it, in every figure
-    but the mean and the variance."""
+    """The bounds on possible values. A Gaussian's mass beyond a bound counts as lying on it, in
+    every figure but the mean and the variance.
+    """
 
     @classmethod
     def of_gaussians(
@@ -119,16 +124,19 @@ class Distribution:
 
     @cached_property
     def mean(self) -> float:
+        """The expected value."""
         return float(self.centres[0] + self.weights @ (self.centres - self.centres[0]))
 
     @cached_property
     def variance(self) -> float:
+        """The variance."""
         if self.width == 0 and len(self.steps.values) == 1:
             return 0.0
         return float(self.weights @ ((self.centres - self.mean) ** 2 + self.widths**2))
 
     @property
     def std(self) -> float:
+        """The standard deviation."""
         return math.sqrt(self.variance)
 
     @property
@@ -145,7 +153,7 @@ class Distribution:
         return Steps.of(values.ravel(), self.weights.repeat(_NODES) / _NODES)
 
     def cdf(self, x: Array | float) -> Any:
-        """P(Z <= x), for a number or an array."""
+        """Return P(Z <= x), for a number or an array."""
         low, high = self.bounds
         if self.width and isinstance(x, float):  # several times quicker than by arrays
             return self._unbounded_cdf(x) if low <= x < high else float(x >= high)
@@ -165,7 +173,7 @@ class Distribution:
         return list(np.array([self.weights, self.centres, self.widths * math.sqrt(2)]).T.tolist())
 
     def probability_below(self, threshold: float) -> float:
-        """P(Z < threshold)."""
+        """Return P(Z < threshold)."""
         if not self.width:
             return float(self.steps.below(threshold))
         low, high = self.bounds
@@ -187,7 +195,7 @@ class Distribution:
         return self.odds.wins + self.odds.ties / 2
 
     def quantile(self, level: float) -> float:
-        """The least z with P(Z <= z) >= level."""
+        """Return the smallest z with P(Z <= z) >= level, for a level between 0 and 1."""
         if not 0 < level < 1:
             raise JdrlError(f"A quantile's level must lie between 0 and 1, and {level} does not.")
         if self.width == 0:
@@ -201,11 +209,14 @@ class Distribution:
         return float(np.clip(np.interp(level, [cdf(low), cdf(high)], [low, high]), *self.bounds))
 
     def cvar(self, level: float) -> float:
-        """The mean of the worst `level` of outcomes: q − E[(q − Z)+] / level at the quantile q."""
+        """Return the conditional value at risk: the mean of the worst fraction `level` of outcomes.
+
+        It equals q − E[(q − Z)+] / level, where q is the quantile at that level.
+        """
         return self.tail(level)[1]
 
     def tail(self, level: float) -> tuple[float, float]:
-        """The quantile and the CVaR."""
+        """Return the quantile and the CVaR at `level`."""
         quantile = self.quantile(level)
         if self.width == 0:
             worse = slice(np.searchsorted(self.steps.values, quantile))
@@ -236,7 +247,7 @@ class Distribution:
 
     @cached_property
     def mean_interval(self) -> Interval:
-        """At 95%, as they all are. An end that the samples are too few to bound is infinite."""
+        """The 95% confidence interval for `mean`. An end is infinite if samples are too few."""
         return self.mean_bounds(intervals.TAIL)
 
     def mean_bounds(self, tail: float) -> Interval:
@@ -247,7 +258,10 @@ class Distribution:
 
     @cached_property
     def std_interval(self) -> Interval:
-        """From the mean square deviation, less what an error in the mean adds to it."""
+        """The 95% confidence interval for `std`.
+
+        It comes from the mean squared deviation, minus what an error in the mean adds to that.
+        """
         if not self.samples or not self.std:
             return self.std, math.inf if 0 < self.samples < intervals.ENOUGH else self.std
         (values, counts), unbiased = self._seen, self.samples / (self.samples - 1)
@@ -263,14 +277,17 @@ class Distribution:
         return intervals.probability_interval(probability, self.samples)
 
     def quantile_interval(self, level: float) -> Interval:
-        """For `quantile(level)`."""
+        """Return the 95% confidence interval for `quantile(level)`."""
         if not self.samples:
             return (self.quantile(level),) * 2
         return intervals.quantile_interval(*self._seen, level)
 
     @memoized
     def cvar_interval(self, level: float) -> Interval:
-        """For `cvar(level)`, which is the greatest q − E[(q − Z)+] / level over all q."""
+        """Return the 95% confidence interval for `cvar(level)`.
+
+        It uses the fact that CVaR is the maximum of q − E[(q − Z)+] / level over all q.
+        """
         if not self.samples or not self.std:
             return self.mean_interval if self.samples else (self.cvar(level),) * 2
         (values, counts), worst, ends = self._seen, self._far_unseen[0], []
@@ -297,7 +314,7 @@ class Distribution:
         return np.asarray(2 * self._unseen - self.steps.values[[0, -1]])
 
     def expect(self, function: Callable[[Array], Array]) -> float:
-        """E[g(Z)], for a g that takes arrays."""
+        """Return E[function(Z)], for a function that takes and returns arrays."""
         nodes, shares = np.polynomial.hermite_e.hermegauss(61 if self.width else 1)
         values = function((self.centres[:, None] + self.widths[:, None] * nodes).clip(*self.bounds))
         return float(self.weights @ values @ shares / shares.sum())

@@ -17,7 +17,7 @@ UNBOUNDED: Interval = (-math.inf, math.inf)
 
 TAIL, _Z = 0.025, 1.959963984540054
 ENOUGH = 200
-"""So many samples show an outcome of probability 0.02 in 98% of trials."""
+"""This many samples include an outcome of probability 0.02 in 98% of trials."""
 _EXTREMES = 5
 # The 5th percentile of a Poisson rate after 0 to 3 events.
 _FEW_EVENTS = np.array([0.0, 0.051293, 0.355362, 0.817691, math.inf])

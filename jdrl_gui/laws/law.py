@@ -29,7 +29,7 @@ TIE_SHARE = 0.03
 
 
 class Ranges(NamedTuple):
-    """The least and the most that any coupling of two marginals could give."""
+    """The lowest and highest values that any coupling of two marginals could give."""
 
     wins: bounds.Range
     losses: bounds.Range
@@ -39,7 +39,8 @@ class Ranges(NamedTuple):
 class Law(ABC):
     """The joint distribution of N actions' returns at one state.
 
-    The moments also work on a batch of states, along a leading axis, and `law[i]` takes one out.
+    Z(a) is the return of action a, which is given by its index. An undefined number is NaN. The
+    moments also work on a batch of states, along a leading axis, and `law[i]` selects one.
     """
 
     knows_dependence: bool = True
@@ -51,7 +52,7 @@ class Law(ABC):
 
     @property
     def assumption(self) -> str:
-        """What its odds take the returns to be: "Gaussian", "independent", or ""."""
+        """What its probabilities assume about the returns: "Gaussian", "independent", or ""."""
         return self.assumed_shape or ("independent" if not self.knows_dependence else "")
 
     def named(self, names: tuple[str, ...]) -> Self:
@@ -76,37 +77,41 @@ class Law(ABC):
     @property
     @abstractmethod
     def shape(self) -> str:
-        """A word for the JSON, and for nothing else. What follows says what can be asked."""
+        """How the distribution is represented, such as "atoms" or "samples".
+
+        This is for reports only. Code should test the other properties to learn what it can ask.
+        """
 
     @property
     def shape_error(self) -> float | None:
-        """For a true distribution, the largest standard error of a probability."""
+        """The largest standard error of any probability: 0 if exact, and None if learned."""
         return None
 
     @property
     @abstractmethod
     def mean(self) -> Array:
-        """[N]"""
+        """[N]: each action's expected return."""
 
     @property
     @abstractmethod
     def covariance(self) -> Array:
-        """[N, N], NaN where unknown."""
+        """[N, N]: the covariances of the actions' returns. Unknown entries are NaN."""
 
     @abstractmethod
     def marginal(self, action: int) -> Distribution:
-        """The distribution of Z(action)."""
+        """Return the distribution of Z(action), the return of one action."""
 
     @abstractmethod
     def gap(self, first: int, second: int) -> Distribution:
-        """The distribution of Z(first) − Z(second)."""
+        """Return the distribution of Z(first) − Z(second), the difference between two returns."""
 
     @property
     def available(self) -> Array:
-        """[N]: the actions that the state has. Every number of any other is NaN."""
+        """[N]: whether each action is legal at this state. An illegal action's figures are NaN."""
         return np.isfinite(self.mean)
 
     def require(self, *actions: int) -> None:
+        """Raise `JdrlError` unless all of these actions are legal at this state."""
         for action in actions:
             if not self.available[action]:
                 raise JdrlError(
@@ -115,33 +120,36 @@ class Law(ABC):
 
     @property
     def is_hindsight(self) -> bool:
-        """Whether it is only what each action earns in one episode whose future is already fixed.
+        """Whether it only gives each action's return in one episode whose future is already fixed.
 
         It then has a `mean`, and no other figure.
         """
         return False
 
     def require_distribution(self, *actions: int) -> None:
+        """Raise `JdrlError` unless these actions are legal and their returns have probabilities."""
         self.require(*actions)
         if self.is_hindsight:
             raise JdrlError(f"{HINDSIGHT} It has no probabilities.")
 
     @property
     def variance(self) -> Array:
+        """[N]: the variance of each action's return."""
         return np.diagonal(self.covariance, axis1=-2, axis2=-1)
 
     @property
     def central_moments(self) -> Array | None:
-        """From the second up, where one return is known by a list of them."""
+        """The central moments from the second upwards, or None unless the agent learns them."""
         return None
 
     @cached_property
     def std(self) -> Array:
+        """[N]: the standard deviation of each action's return."""
         return np.asarray(np.sqrt(self.variance))
 
     @cached_property
     def correlation(self) -> Array:
-        """[N, N], NaN where a variance is zero or the covariance is unknown."""
+        """[N, N]: the correlations, NaN where a variance is zero or the covariance is unknown."""
         std = np.where(self.std > 0, self.std, np.nan)
         ratio = np.clip(self.covariance / (std[..., :, None] * std[..., None, :]), -1.0, 1.0)
         return np.asarray(np.where(np.eye(std.shape[-1], dtype=bool), np.round(ratio), ratio))
@@ -169,39 +177,39 @@ class Law(ABC):
 
     @property
     def mean_interval(self) -> Array:
-        """[N, 2]: 95% intervals. They have no width if exact, and are NaN if learned."""
+        """[N, 2]: 95% confidence intervals for `mean`, of zero width if exact, NaN if learned."""
         if self.has_sampled_means:
             return self._intervals(lambda action: self.marginal(action).mean_interval)
         return self._intervals(lambda action: (self.mean[action],) * 2)
 
     @property
     def std_interval(self) -> Array:
-        """[N, 2]: the same for the standard deviation."""
+        """[N, 2]: 95% confidence intervals for `std`."""
         if self.has_sampled_means:
             return self._intervals(lambda action: self.marginal(action).std_interval)
         return self._intervals(lambda action: (self.std[action],) * 2)
 
     def quantile_interval(self, level: float) -> Array:
-        """[N, 2]: the same for the quantile."""
+        """[N, 2]: 95% confidence intervals for each action's quantile at `level`."""
         return self._intervals(lambda action: self.marginal(action).quantile_interval(level))
 
     def cvar_interval(self, level: float) -> Array:
-        """[N, 2]: the same for the CVaR."""
+        """[N, 2]: 95% confidence intervals for each action's CVaR at `level`."""
         return self._intervals(lambda action: self.marginal(action).cvar_interval(level))
 
     @property
     def wins_interval(self) -> Array:
-        """[N, N, 2]: the same for `wins`."""
+        """[N, N, 2]: 95% confidence intervals for `wins`."""
         return self._probability_intervals(self.wins)
 
     @property
     def ties_interval(self) -> Array:
-        """[N, N, 2]: the same for `ties`."""
+        """[N, N, 2]: 95% confidence intervals for `ties`."""
         return self._probability_intervals(self.ties)
 
     @property
     def superiority_interval(self) -> Array:
-        """[N, N, 2]: the same for `superiority`. Ties make it wider than it need be."""
+        """[N, N, 2]: 95% confidence intervals for `superiority`, conservative if there are ties."""
         return self._probability_intervals(self.superiority)
 
     def _probability_intervals(self, table: Array) -> Array:
@@ -214,12 +222,12 @@ class Law(ABC):
 
     @property
     def correlation_interval(self) -> Array:
-        """[N, N, 2]: the same for the correlation."""
+        """[N, N, 2]: 95% confidence intervals for `correlation`."""
         return self._intervals(self.pair_correlation_interval, 2)
 
     @memoized
     def pair_correlation_interval(self, first: int, second: int) -> Interval:
-        """One entry of it, without the cost of the others."""
+        """Return one entry of `correlation_interval`, without computing the others."""
         found = float(self.correlation[first, second])
         if first == second or not self.moment_samples:
             return found, found
@@ -232,16 +240,16 @@ class Law(ABC):
 
     @property
     def moment_samples(self) -> int:
-        """How many rollouts its covariances rest on, or 0 if they are exact or learned."""
+        """The number of rollouts behind its covariances, or 0 if they are exact or learned."""
         return 0
 
     @property
     def has_sampled_means(self) -> bool:
-        """Whether its means and variances also rest on them."""
+        """Whether its means and variances are also estimated from rollouts."""
         return bool(self.moment_samples)
 
     def sampled_pair(self, first: int, second: int) -> tuple[Array, Array]:
-        """Where it rests on rollouts: two actions' returns [K, 2], and how often each row came."""
+        """Return two actions' sampled returns [K, 2], and the number of times each row occurred."""
         raise TypeError(f"A {type(self).__name__} has no rollouts.")
 
     def _intervals(self, interval: Callable[..., Any], rank: int = 1) -> Array:
@@ -254,12 +262,12 @@ class Law(ABC):
 
     @cached_property
     def wins_range(self) -> Array:
-        """[N, N, 2]: the least and the most `wins` that any coupling of the marginals gives."""
+        """[N, N, 2]: the lowest and highest `wins` that any coupling of the marginals gives."""
         return self._every_range[:, :, 0]
 
     @cached_property
     def correlation_range(self) -> Array:
-        """[N, N, 2]: the same for the correlation."""
+        """[N, N, 2]: the lowest and highest correlation that any coupling of them gives."""
         return self._every_range[:, :, 2]
 
     @cached_property
@@ -275,7 +283,11 @@ class Law(ABC):
 
     @memoized
     def ranges(self, first: int, second: int) -> Ranges:
-        """They hold the distribution's own figures, which may be more exact than its marginals."""
+        """Return the bounds over all couplings for two actions.
+
+        They are widened to include the distribution's own figures, which may be more accurate than
+        its marginals.
+        """
         one, other = self._surest_marginal(first), self._surest_marginal(second)
         found = bounds.wins_ranges(one, other, self.tie_tolerance(first, second))
         found.append(bounds.correlation_range(one, other))
@@ -286,7 +298,7 @@ class Law(ABC):
         return self.marginal(action)
 
     def tie_tolerance(self, first: int, second: int) -> float:
-        """How near two returns must be to tie, beyond rounding."""
+        """Return how close two returns must be to count as a tie, apart from rounding error."""
         return 0.0
 
     @memoized
@@ -298,7 +310,7 @@ class Law(ABC):
 
 
 class Fits(NamedTuple):
-    """Rival pictures of one return, by name."""
+    """Alternative fitted distributions of one return, by name."""
 
     distributions: dict[str, Distribution]
     note: str = ""

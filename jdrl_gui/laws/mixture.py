@@ -34,7 +34,7 @@ class MixtureLaw(DensityLaw):
     centres: Array
     within: Array
     bounds: Bounds = UNBOUNDED
-    """Of the possible returns. Its pictures and tail figures stop at them. Its moments do not."""
+    """The bounds on possible returns. They clip its pictures and tail figures, not its moments."""
 
     shape = "mixture"
 
@@ -178,7 +178,7 @@ class MixtureLaw(DensityLaw):
 
 
 class MomentLaw(MixtureLaw):
-    """A mean and a covariance. Anything more rests on the Gaussian with those moments."""
+    """A mean and a covariance. Every other figure assumes the Gaussian with those moments."""
 
     shape = "gaussian-fit"
     assumed_shape = "Gaussian"

@@ -21,7 +21,9 @@ class Moments(NamedTuple):
         return cls(*np.atleast_2d(law.mean, law.std, law.correlation[..., first, second]))
 
     def mixed(self, chances: Array) -> "Moments":
-        """Of the one return that takes each action with these chances [states, actions]."""
+        """The moments of the return when actions are taken with these probabilities [states,
+        actions].
+        """
 
         def expected(values: Array) -> Array:
             return np.asarray(np.where(chances > 0, chances * values, 0).sum(1, keepdims=True))

@@ -23,7 +23,7 @@ def ndtr(z: Array) -> Array:
 
 
 def ndtri(chances: Array) -> Array:
-    """For chances strictly between 0 and 1."""
+    """The quantile function, for probabilities strictly between 0 and 1."""
     if chances.size <= _SMALL:
         return _each(NormalDist().inv_cdf, chances)
     from scipy import special

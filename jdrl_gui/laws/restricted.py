@@ -1,4 +1,4 @@
-"""A distribution at states that lack some of the actions."""
+"""A distribution at states where some actions are illegal."""
 
 import numpy as np
 

@@ -41,9 +41,10 @@ NO_SOURCES = Sources()
 
 @dataclass(frozen=True, eq=False)
 class SampleLaw(Law):
-    """`returns` [count, N] holds a row per rollout, and `cut` [count] marks the unfinished.
+    """A Monte Carlo estimate of the joint distribution, from paired rollouts.
 
-    An action that the state lacks has a column of NaN.
+    `returns` [count, N] has one row per rollout, and `cut` [count] marks the rollouts that were cut
+    short. An action that is illegal at the state has a column of NaN.
     """
 
     returns: Array
@@ -55,12 +56,13 @@ class SampleLaw(Law):
     tails: Array | None = field(default=None, repr=False)
     """[count]: the discount at which a horizon or a truncation stopped each, where one did."""
     certain: bool = False
-    """Whether the environment was seen to draw nothing, so that each branch has one return."""
+    """Whether the environment used no random numbers, so that each branch has one return."""
 
     shape = "samples"
 
     @property
     def count(self) -> int:
+        """The number of rollouts."""
         return len(self.returns)
 
     @property
@@ -74,12 +76,12 @@ class SampleLaw(Law):
 
     @property
     def cut_share(self) -> float:
-        """The share of rollouts that hit the length cap while the tail still mattered."""
+        """The fraction of rollouts that reached the length limit while rewards still mattered."""
         return float(self.cut.mean())
 
     @property
     def tail(self) -> float:
-        """About what share of an unlimited return these leave out."""
+        """The approximate fraction of an infinite-horizon return that the rollouts leave out."""
         return 0.0 if self.tails is None else float(self.tails.mean())
 
     @property

@@ -1,6 +1,6 @@
-"""Laws as they are drawn: heavy atoms as stems, and the rest smoothed within its own bounds.
+"""Distributions as they are drawn: heavy atoms as stems, and the rest smoothed within bounds.
 
-Nothing here enters a number. Binning comes first, so the cost hardly grows with the atoms.
+No reported number depends on this. Binning comes first, so the cost hardly grows with the atoms.
 """
 
 import itertools

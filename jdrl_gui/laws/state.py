@@ -79,6 +79,7 @@ class StateLaw(DensityLaw):
 
     @property
     def skewness(self) -> float:
+        """The third standardised moment, or NaN if it was not learned."""
         known = len(self.moments) > 2 and self.moments[1] > 0
         return float(self.moments[2] / self.moments[1] ** 1.5) if known else math.nan
 
@@ -108,7 +109,7 @@ class StateLaw(DensityLaw):
         return 0.0
 
     def skew_normal(self) -> Distribution:
-        """With the same three moments, or else as skewed as that family can be."""
+        """Fit a skew-normal distribution to the first three moments, as closely as one can be."""
         if math.isnan(self.skewness):
             raise JdrlError("A skew-normal fit needs a positive variance and a third moment.")
         skewness = min(abs(self.skewness), MOST_SKEWNESS)
@@ -123,7 +124,12 @@ class StateLaw(DensityLaw):
         return Distribution(weights / weights.sum(), centres, scale * math.sqrt(1 - delta**2))
 
     def taylor(self, function: Callable[[Array], Array], order: int | None = None) -> float:
-        """E[g(return)] from g's series about the mean, (3.31), to the highest moment known."""
+        """Approximate E[function(return)] by a Taylor series about the mean (thesis, eq. 3.31).
+
+        Args:
+            function: A function that takes and returns arrays.
+            order: The order of the series. None uses the highest moment that was learned.
+        """
         known = max(int(np.isfinite(self.moments).cumprod().sum()), 1)
         order = known if order is None else order
         if not 1 <= order <= known:

@@ -1,4 +1,4 @@
-"""The true distribution at a state, as weighted atoms."""
+"""The exact distribution at a state, or its Monte Carlo estimate, as weighted atoms."""
 
 import itertools
 from collections.abc import Callable, Mapping
@@ -147,7 +147,7 @@ class TrueLaw(DrawnLaw):
 
     @property
     def is_certain(self) -> bool:
-        """Whether rollouts drew nothing, so that each branch has one return."""
+        """Whether rollouts used no random numbers, so that each branch has one return."""
         return isinstance(self.outcomes, Sampled) and not self.outcomes.count
 
     @property
@@ -169,7 +169,7 @@ class TrueLaw(DrawnLaw):
 
     @property
     def is_unchecked(self) -> bool:
-        """Whether it rests on a user's table that rollouts could not be set against."""
+        """Whether it comes from a user's table that could not be checked against rollouts."""
         return bool(self._remark and self.has_exact_means)
 
     @property
@@ -210,7 +210,7 @@ class TrueLaw(DrawnLaw):
             points, weights = self.outcomes.pair(a, b)
             found[a, b] = found[b, a] = weights @ (points - means[[a, b]]).prod(1)
         found = without_rounding_noise(means, found)
-        if self._solved:  # those spreads, with the outcomes' correlations
+        if self._solved:  # the exact SDs, with the outcomes' correlations
             variance, sampled = self._solved[1], np.diag(found)
             ratios = np.sqrt(variance / np.where(sampled > 0, sampled, np.inf))
             found *= np.outer(ratios, ratios)

@@ -44,7 +44,7 @@ def probability_text(source: Distribution, probability: float) -> str:
 
 
 def unseen_clause(count: int) -> str:
-    """To follow "N rollouts", where they are so few that no interval allows for a rare outcome."""
+    """A caveat to follow "N rollouts", if they are so few that a rare outcome may be missed."""
     rarest = 1 - 0.05 ** (1 / count)
     return f", which may miss outcomes of probability up to {rarest:.0%}" if count < ENOUGH else ""
 
@@ -57,5 +57,5 @@ def percentile(level: float) -> str:
 
 
 def first_rewards(count: int) -> str:
-    """Those that so many iterations of JIPE have summed."""
+    """Name the rewards that this many iterations of JIPE have summed."""
     return "the first reward" if count == 1 else f"the first {count:,} rewards"

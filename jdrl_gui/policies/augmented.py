@@ -1,7 +1,7 @@
 """State augmentation: a finite environment whose states also hold a branch and its memory.
 
-On it, a policy that recalls its earnings or counts its steps, or several policies at once, are one
-Markov policy, so every solver and every rollout works unchanged.
+On it, a policy that depends on its return so far or on the steps left, or several policies at once,
+become one Markov policy. Every solver and every rollout then works unchanged.
 """
 
 from collections.abc import Sequence

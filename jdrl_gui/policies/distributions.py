@@ -1,4 +1,4 @@
-"""From the parameters that a policy gives to action vectors, with jdrl doing the drawing."""
+"""Samples action vectors from the distribution parameters that a policy outputs."""
 
 import math
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ def per_value(logits: Array) -> Array:
 
 
 class ActionDistribution:
-    """As it stands it is a deterministic policy's, whose parameters are the action."""
+    """The base class is deterministic: its parameters are the action."""
 
     def actions(self, parameters: Array, uniforms: Array | None) -> Array:
         """[batch, D] from [batch, P] and a uniform for each row, or with None the likeliest."""

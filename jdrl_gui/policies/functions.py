@@ -70,7 +70,8 @@ def code_outputs(name: str, code: Any, env: Simulator) -> Outputs:
     )
     if not np.allclose(once, again, equal_nan=True):
         raise draws_or_remembers(name)
-    if not env.slow and _ignores_order(copy_of(code, shared), ask, seen, once):  # a mere log
+    # Its state is only a log.
+    if not env.slow and _ignores_order(copy_of(code, shared), ask, seen, once):
         return without_memory()
     memory = ObjectMemory(name, env, code, ask, shared)
     return described(Outputs(lambda _: once, samples=True, memory=memory), once)

@@ -46,7 +46,7 @@ class _Unpickler(pickle.Unpickler):
         return type(name.rpartition(".")[2], (StandIn,), {})
 
     def persistent_load(self, reference: Any) -> Any:
-        """torch refers so to the numbers of a tensor."""
+        """torch uses persistent ids to refer to a tensor's storage."""
         return reference
 
 

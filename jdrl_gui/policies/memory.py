@@ -135,7 +135,7 @@ def copy_of(code: Any, shared: Members) -> Any:
 
 
 def memory_of(name: str, code: Any, ask: Ask, seen: list[tuple[Any, bool]]) -> Members | None:
-    """What its copies may share, or None if asking it changes nothing that a copy would hold."""
+    """Return what its copies may share, or None if calling it changes none of its state."""
     try:
         trial = copy_of(code, {})
     except FAULTS:

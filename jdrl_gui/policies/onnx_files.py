@@ -189,7 +189,7 @@ class OnnxModel:
         return cast
 
     def laid_out(self, values: Array, shape: tuple[Any, ...]) -> Array:
-        """A grid's axes may be reordered, but its entries are never dealt into another grid."""
+        """Reorder the observation's axes if necessary, but never reshape one grid into another."""
         layouts = [values]
         if values.ndim == 3:
             layouts += [np.moveaxis(values, 2, 0), np.moveaxis(values, 0, 2)]

@@ -1,4 +1,4 @@
-"""From what an outside agent says of raw observations to a policy over an environment's states."""
+"""Turns an imported agent's outputs on raw observations into a policy over states."""
 
 import copy
 from collections import deque
@@ -230,9 +230,9 @@ def _picked(name: str, samples: bool, scores: Array, uniforms: Any) -> tuple[lis
 
 
 def repeatable(name: str, env: Simulator, scores: Reading) -> Reading:
-    """Randomness or a memory of its own would escape the numbers that two branches share.
+    """Check that the policy has no randomness or memory of its own, which branches could not share.
 
-    So it is asked again about earlier observations: often at first, and then now and then.
+    It is asked again about earlier observations: often at first, and then occasionally.
     """
     asked, rng = 0, np.random.default_rng(0)
     earlier: deque[tuple[Any, Array]] = deque(maxlen=_KEPT)

@@ -118,7 +118,7 @@ def _is_named_for(file: Path, model: Path) -> bool:
 def _sorted_out(
     path: Path, record: Record, found: dict[Path, Statistics]
 ) -> tuple[list[Path], list[Path]]:
-    """The files that are this zip's by the best evidence there is, and those that may be."""
+    """Split the files into those that best match this zip, and those that might."""
     last = record.last_step
     agreeing = [file for file, each in found.items() if not last.is_pair or last.agrees_with(each)]
     named = [file for file in agreeing if _is_named_for(file, path)]

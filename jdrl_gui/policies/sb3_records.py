@@ -30,7 +30,7 @@ PICKLED = ":serialized:"
 _EPISODES, _STEPS = 16, 200
 _EXPLORING = 0.1
 _LEAP = 3
-"""A change is no step of the environment if it is so many times the largest that was played."""
+"""A change this many times larger than any that was played cannot be one environment step."""
 _USUAL_CLIP = 10
 _DRIFT = 0.2
 """The share of their effect by which statistics may have moved since the model was saved."""

@@ -24,7 +24,7 @@ _ONE_LIFE = (
 def with_fair_values(
     name: str, outputs: Outputs, env: Simulator, scaled: bool, scale: RewardScale | None
 ) -> Outputs:
-    """With its values in the environment's units, or else without them and with the reason."""
+    """Convert its values to the environment's units, or else drop them and record the reason."""
     if not outputs.has_values:
         return outputs
     if scaled and scale is None:
@@ -57,7 +57,7 @@ def _without_values(outputs: Outputs, reason: str) -> Outputs:
 
 
 def _largest_reward(name: str, outputs: Outputs, env: Simulator) -> float:
-    """In size. Random play finds the penalties for failures that the agent seldom has."""
+    """The largest absolute reward. Random play finds the penalties that the agent seldom gets."""
     if env.table:
         return float(np.abs(env.table.reward[env.table.probability > 0]).max())
     own, rng, largest = as_policy(name, env, outputs), np.random.default_rng(0), 0.0

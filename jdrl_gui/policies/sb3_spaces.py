@@ -192,7 +192,7 @@ def _suits(saved: Part, given: Part, starts: Array) -> bool:
     """Bounds may differ a little, as they do between versions of one environment."""
     if saved.is_counted or given.is_counted:
         return (saved.kind, saved.low, saved.high) == (given.kind, given.low, given.high)
-    # In any order, as VecFrameStack declares its bounds in another than that of its entries.
+    # The order is ignored, as VecFrameStack orders its bounds differently from its entries.
     same_bounds = sorted(saved.low) == sorted(given.low) and sorted(saved.high) == sorted(
         given.high
     )

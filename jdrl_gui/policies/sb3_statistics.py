@@ -44,7 +44,7 @@ class Statistics(NamedTuple):
     clip: float = 10.0
     epsilon: float = 1e-8
     scales_rewards: bool = True
-    """It is taken to, unless the file says otherwise."""
+    """This is assumed, unless the file says otherwise."""
     last_observations: Arrays | None = None
     """As the environments gave them, just before it was saved."""
     reward_scale: RewardScale | None = None

@@ -33,7 +33,9 @@ def curve_panels(snapshot: Snapshot) -> list[CurvePanel]:
 
 
 def merits(snapshot: Snapshot) -> dict[str, int]:
-    """The first that was measured picks the best step: the most of 1, or the least of −1."""
+    """The first metric that was measured picks the best step: the highest for 1, the lowest for
+    −1.
+    """
     return {
         "greedy_return": 1,
         "correlation_error": -1,

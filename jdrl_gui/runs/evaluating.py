@@ -43,7 +43,7 @@ def with_episode(
 
 
 def finish_saving(setup: Setup, folder: Path) -> None:
-    """All that follows the checkpoint."""
+    """Write everything that follows the checkpoint."""
     write_settings(folder, setup)
     set_status(folder, "finished")
 

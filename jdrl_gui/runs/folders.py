@@ -78,9 +78,9 @@ def best_step(steps: Sequence[int], curves: Arrays, merits: Mapping[str, int]) -
 def thinned(
     steps: Sequence[int], curves: Arrays, merits: Mapping[str, int], planned: Sequence[int] = ()
 ) -> list[int]:
-    """The first, the last, the best, and the first to reach each `planned` step.
+    """Choose the checkpoints to keep: the first, last and best, and one for each `planned` step.
 
-    Of the others `MOST_UNPLANNED` are left, as evenly spread as may be.
+    Of the others, `MOST_UNPLANNED` are kept, as evenly spaced as possible.
     """
     kept = list(steps)
     fixed = {kept[0], kept[-1], best_step(kept, curves, merits)}

@@ -1,4 +1,4 @@
-"""What a greedy policy earns, as a learning curve with a 95% interval."""
+"""A greedy policy's mean return, as a learning curve with a 95% interval."""
 
 import math
 

@@ -22,7 +22,9 @@ def steps_of(snapshot: Snapshot, folder: Path | None) -> list[int]:
 
 
 def at_step(snapshot: Snapshot, folder: Path | None, step: int) -> Snapshot:
-    """One of its `steps_of`. The two share a simulator, so a state of one is a state of both."""
+    """Open one of its `steps_of`. The two share a simulator, so their states are
+    interchangeable.
+    """
     setup = snapshot.setup
     if folder:
         return read_checkpoint(checkpoint_path(folder, step), setup)

@@ -1,4 +1,4 @@
-"""The user's files that a run rests on. A checkpoint carries them, so it opens anywhere."""
+"""The user's files that a run depends on. A checkpoint carries them, so it opens anywhere."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path, PurePath
@@ -53,10 +53,10 @@ class Inputs:
         self, stored: Mapping[str, bytes] | None = None, from_disk: bool = True, depth: int = 0
     ) -> None:
         self.stored, self.from_disk, self.depth = dict(stored or {}), from_disk, depth
-        """`depth` counts the checkpoints that lie around the one that these came from."""
+        """`depth` is the number of checkpoints that enclose the one that these came from."""
         self.used: dict[str, bytes] = {}
         self.notes: list[str] = []
-        """What the readers passed over, mended, or took for a slip."""
+        """What the readers ignored, corrected, or suspected of being a typo."""
         self.outdated: list[str] = []
         """The caveats of the files and policies that were used."""
 

@@ -31,7 +31,7 @@ class Origin(Options):
     likeliest: bool = False
     """Whether it plays deterministically, unless the user says otherwise."""
     remarks: dict[str, str] = Field(default_factory=dict)
-    """How it is played otherwise than it was trained, each under a few words."""
+    """The ways in which playing it differs from its training, each under a short heading."""
     evaluations: Logged | None = None
     evaluated_likeliest: bool = True
     training: Logged | None = None

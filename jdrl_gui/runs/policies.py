@@ -122,7 +122,7 @@ def find_policy(
     rival: bool,
     simulator: Simulator,
 ) -> Policy:
-    """Any that is not imported. A `rival` is one that may take over another's episode."""
+    """Find a policy that is not imported. A `rival` may take over another policy's episode."""
     if name == "greedy":
         raise JdrlError(
             "The policy greedy exists only while an agent learns it. Give the path of a trained "

@@ -202,7 +202,7 @@ def _never_ends(problem: Problem, settings: RunSettings) -> bool:
 
 
 def _fault_of_the_table(problem: Problem) -> str:
-    """At the likeliest start. Maps and learners rest on the table too, so it is tried at once."""
+    """Check the table at the likeliest start, straight away, since maps and learners rely on it."""
     policy = problem.policy or problem.original or problem.simulator.uniform_policy
     tried = replace(problem, policy=policy, discounts=None, kappa=1.0)
     start = np.asarray(problem.table.start_probability.argmax())
@@ -233,7 +233,7 @@ def horizon_of(settings: RunSettings, kind: RunKind) -> Horizon:
 
 
 def _with_flags_read(options: type[Options], values: dict[str, Any]) -> dict[str, Any]:
-    """A constructor would take any text for true, even "no"."""
+    """Parse Boolean arguments, as a constructor would treat any text as true, even "no"."""
     flags = {name for name, each in options.fields().items() if isinstance(each.default, bool)}
     read = dict(values)
     for name in (each for each in flags & values.keys() if isinstance(values[each], str)):

@@ -1,4 +1,4 @@
-"""What a run keeps in order to go on exactly, and what can be done without it."""
+"""What a run saves in order to resume exactly, and how it resumes without that."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -51,7 +51,7 @@ class Resumption:
 def write_resume_file(
     folder: Path, snapshot: Snapshot, state_dict: Arrays, owed: Evaluation | None = None
 ) -> None:
-    """It holds its own checkpoint, so that no crash can part the two."""
+    """The file includes its own checkpoint, so that a crash cannot leave the two inconsistent."""
     checkpoint = np.frombuffer(encode_checkpoint(snapshot), np.uint8)
     own = {"checkpoint": checkpoint} | ({"owed": np.array(owed)} if owed else {})
     write_container(folder / RESUME_FILE, {}, under("agent", state_dict) | own)

@@ -122,7 +122,7 @@ class Setup:
 
     @cached_property
     def understood(self) -> str:
-        """What was made of the user's MDP, or ""."""
+        """A summary of how the user's MDP was read, or ""."""
         if self.settings.env not in self.inputs or self.simulator.plain.table is None:
             return ""
         return f"Read {PurePath(self.settings.env).name}: {understood(self.simulator.plain)}."
@@ -139,7 +139,7 @@ class Setup:
 
     @property
     def request(self) -> dict[str, Any]:
-        """The least that must be asked for to get these settings."""
+        """The smallest request that gives these settings."""
         values = self.settings.model_dump()
         fields: dict[str, type[Options]] = {
             "": RunSettings,

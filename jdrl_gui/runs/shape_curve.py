@@ -15,7 +15,7 @@ _LONGEST_HORIZON = 300  # 1 / (1 − γ), past which a policy that never ends wo
 
 
 class ShapeCurve:
-    """Against rollouts, which are played again only when the policy may have changed."""
+    """Measures it against rollouts, which are replayed only when the policy may have changed."""
 
     def __init__(self) -> None:
         self._policy: bytes | None = None

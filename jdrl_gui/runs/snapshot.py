@@ -47,7 +47,7 @@ class Snapshot:
     episode_seed: int | None = None
     """Of `episode`, if it was asked for by its seed. A checkpoint does not keep this."""
     folder: Path | None = None
-    """Its run's, which holds the other steps."""
+    """The run's folder, which holds its other steps."""
     sweep: Sweep | None = None
     """The folder of runs that was opened, if this is only one of them."""
 
@@ -102,7 +102,7 @@ class Snapshot:
 
     @cached_property
     def truth(self) -> Truth:
-        """Of this step's policy."""
+        """The exact or Monte Carlo distributions of this step's policy."""
         table, solved = self.simulator.table, self.model if self.model.exact else None
         key: Hashable = solved
         if self.setup.problem.policy is None:
@@ -111,14 +111,14 @@ class Snapshot:
 
     @cached_property
     def own_truth(self) -> Truth:
-        """The same, or until JIPE has converged, the truth about the rewards that it has seen."""
+        """Like `truth`, but until JIPE has converged it counts only the rewards summed so far."""
         if not self.is_unconverged:
             return self.truth
         return self.setup.truths.setdefault(self.model, Truth(self.problem, self.model, self.step))
 
     @cached_property
     def start_truth(self) -> Truth | None:
-        """Of whole episodes, where policies are compared on an environment that draws its start."""
+        """The distribution of whole episodes, if policies are compared from a random start."""
         problem, table = self.problem, self.simulator.table
         if not problem.branches or (table and np.count_nonzero(table.start_probability) == 1):
             return None
@@ -148,7 +148,7 @@ class Snapshot:
 
     @property
     def has_critic(self) -> bool:
-        """Whether `for_critic` can be had."""
+        """Whether `for_critic` is available."""
         with suppress(JdrlError):  # at discount 1, its return may not exist
             return self.setup.for_critic is not None
         return False
@@ -191,7 +191,7 @@ class Snapshot:
         return self.laws(state[None])[0]
 
     def laws(self, states: Array) -> DrawnLaw:
-        """The model's, less the actions that each state lacks."""
+        """The model's distributions, without each state's illegal actions."""
         return restricted(self.model.laws(states), self.model.available(states))
 
     @property
@@ -201,7 +201,7 @@ class Snapshot:
 
     @property
     def left_out(self) -> str:
-        """Why the policy's own estimates are not set against these returns, or ""."""
+        """Why the policy's value estimates are not compared with these returns, or ""."""
         policy = self.policy
         if policy.as_trained.critic and policy.gamma not in (None, self.setup.settings.gamma):
             return (

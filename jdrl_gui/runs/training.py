@@ -55,7 +55,8 @@ _EARLY_BYTES, _FEWEST_EARLY = 100 << 20, 12  # a large run keeps fewer of its ea
 
 EVALUATION_EPISODES = 50
 """The end has four times as many. A slow environment plays as many as it has steps for."""
-_SHARE_SPARED_FOR_SAVING = 0.02  # beyond what `autosave` asks for
+# The fraction of the time spent on saves beyond those of `autosave`.
+_SHARE_SPARED_FOR_SAVING = 0.02
 _SECONDS_BETWEEN_REPORTS = 0.1
 _SLOW_STEPS = 1000  # about what a slow environment may always play for one evaluation
 # Beyond that, the share of a run's steps that its evaluations get, and its last one gets again.
@@ -205,7 +206,7 @@ class Training:
 
     @property
     def _repeating(self) -> bool:
-        """The agent is making its way back to a lone checkpoint."""
+        """Whether the agent is repeating its steps, to catch up with a checkpoint file."""
         return self._agent.step < self._first_step
 
     def _begin_in(self, folder: Path) -> None:
@@ -259,7 +260,7 @@ class Training:
             check_cancelled(str(progress), progress.fraction)
 
     def _advance(self) -> None:
-        """Only the step decides when to measure, so a save or a stop changes no result."""
+        """Measurements happen at fixed steps, so a save or a stop changes no result."""
         started, before, repeating = time.monotonic(), self._agent.progress, self._repeating
         early = self._next_early_step
         self._agent.advance_towards(min(self._next_stop(before), early))
@@ -310,7 +311,7 @@ class Training:
             self._save()
 
     def _settle(self) -> None:
-        """An evaluation turns on the step alone, so it may be made at any later time."""
+        """An evaluation depends only on the step, so it may be made at any later time."""
         assert self._owed is not None
         try:
             with watched(lambda: not self._stopping):
@@ -321,7 +322,7 @@ class Training:
                 raise
 
     def _evaluate(self, asked: Evaluation) -> None:
-        """Score a greedy policy, and the distributions where the truth is to be had."""
+        """Score a greedy policy, and the distributions too if a reference is available."""
         if asked.plays and self.setup.problem.original:  # which scores itself
             self._episode = self._play(self.snapshot().policy, 1)[1]
         elif asked.plays and self.setup.problem.policy is None:

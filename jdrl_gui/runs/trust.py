@@ -24,7 +24,7 @@ def trusting(trust: bool, read: Callable[[], T]) -> T:
 
 
 def foreign_wrappers(env_args: Mapping[str, Any]) -> list[str]:
-    """Those that are named as `module:Class`."""
+    """List the wrappers that are named as `module:Class`."""
     if not env_args.get("wrappers"):
         return []
     from jdrl_gui.envs.gym.wrappers import foreign, read_wrappers  # Gymnasium is slow to import

@@ -155,7 +155,7 @@ def versus_request(request: Mapping[str, Any], policies: Sequence[object]) -> di
 
 
 def env_alone(request: Mapping[str, Any]) -> Setup:
-    """With no word of an agent or a policy that a file of settings may hold."""
+    """Prepare only the environment, ignoring any agent or policy in a settings file."""
     wanted = {name: request.get(name) for name in (*_OF_THE_ENV, "seed")}
     return prepare(wanted | {"agent": MONTE_CARLO.name})
 

@@ -34,7 +34,7 @@ Work = Callable[[Job, Files, Callable[[], bool]], Result]
 
 @dataclass(frozen=True)
 class _Order:
-    """To unpickle it is to carry it out. So the scheduler sees only bytes, and needs no jdrl."""
+    """Unpickling it runs the job, so the scheduler sees only bytes and does not need jdrl."""
 
     work: Work
     job: Job
@@ -135,7 +135,7 @@ def _write(files: Files, folder: Path) -> None:
 
 
 def deliver(job: Job, result: Result, folder: Path) -> None:
-    """Over whatever an unfinished attempt left. The status comes last."""
+    """Write a run's files over those of any unfinished attempt. The status is written last."""
     hidden(job.settings)  # which tells this machine the folders that the worker left out
     with lock(folder):
         _write(result.files, folder)

@@ -109,7 +109,7 @@ def attempt(
 
 
 def train(job: Job, folder: Path, keep_going: Callable[[float], bool]) -> bool:
-    """From wherever the folder has come to. Whether it finished."""
+    """Train from wherever the folder left off, and return whether the run finished."""
     setup = trusting(job.trust, lambda: prepare(job.settings, Inputs(job.inputs, from_disk=False)))
     setup.simulator.processes = processes = setup.settings.processes or 0  # the sweep has the cores
     if not setup.kind.trains:

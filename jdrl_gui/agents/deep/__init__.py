@@ -1,1 +1,1 @@
-"""Agents that train a network from a replay."""
+"""Agents that train a network from a replay buffer."""

@@ -21,7 +21,7 @@ from jdrl_gui.base.arrays import Array, Arrays, group, under
 from jdrl_gui.envs.policies import Policy
 from jdrl_gui.laws.distribution import Bounds
 
-_SECONDS_IN_A_CALL = 0.05  # long beside a wait for the GIL, and short beside a click on Pause
+_SECONDS_IN_A_CALL = 0.05  # long compared with a wait for the GIL, but short enough for Pause
 _LOOKS = 50
 
 
@@ -68,7 +68,7 @@ class DeepAgent(Agent):
 
     @property
     def return_bounds(self) -> Bounds:
-        """A table's, or else those that the rewards seen so far imply."""
+        """The bounds on the return, from the transition table or from the rewards seen so far."""
         if self.problem.simulator.table:
             return self._earlier_bounds
         return widest(self._earlier_bounds, self.replay.return_bounds)
@@ -89,7 +89,7 @@ class DeepAgent(Agent):
             if learning and self.learner.updates and len(self.replay) and self._plays:
                 self._play(step)
                 return
-            # A slow environment is stepped during the update, which so lacks the newest steps.
+            # A slow environment steps during the update, so the update lacks the newest steps.
             during = learning and self.problem.simulator.slow and len(self.replay) > 0
             playing = self._behaviour, self._round(self.step).exploration
             self.replay.add(self._collector.step(*playing, self.update if during else lambda: None))
@@ -106,7 +106,7 @@ class DeepAgent(Agent):
     def metrics(self) -> dict[str, float]:
         means = self.learner.metrics()
         scores, self._collector.finished_scores = self._collector.finished_scores, []
-        if scores:  # only a slow environment has them, where few games are spared to evaluate
+        if scores:  # only a slow environment reports these, as it plays few evaluation games
             means["training_return"] = float(np.mean(scores))
         return means
 
@@ -162,7 +162,7 @@ class DeepAgent(Agent):
         return not self._units and self.learner.plays(self._collector)
 
     def _play(self, until: int) -> None:
-        """How the rounds are divided among the calls changes no result."""
+        """Play and learn. The results do not depend on how rounds are divided among the calls."""
         steps = range(
             self.step, max(min(until, self.total_steps), self.step + 1), self._environments
         )
@@ -181,7 +181,7 @@ class DeepAgent(Agent):
         return Round(
             1.0 if progress < settings.warm_up_share else 1 + decayed * (settings.exploration - 1),
             settings.learning_rate * 0.01 ** max(2 * progress - 1, 0.0),
-            # Bootstrapping magnifies the last batches' noise by 1 / (1 − γ), and a mean does not.
+            # Bootstrapping magnifies the last batches' noise by 1 / (1 − γ). Averaging removes it.
             progress > 1 - settings.averaging_share,
         )
 
@@ -196,10 +196,10 @@ class DeepAgent(Agent):
 
     def _refill(self) -> None:
         self._refilled_at = self.step + min(self._warm_up, (self.budget.steps - self.step) / 4)
-        self._seed(self.budget.seed + (self.step << 64))  # so that no draw is played again
+        self._seed(self.budget.seed + (self.step << 64))  # so that no random number is reused
 
     def _seed(self, seed: int) -> np.random.Generator:
-        """Start the episodes and the sampling. The generator left over is for the weights."""
+        """Seed the episodes and the sampling, and return a generator for the initial weights."""
         from jdrl_gui.agents.deep.experience.collector import Collector
 
         weight_rng, play_rng, self.rng = np.random.default_rng(seed).spawn(3)

@@ -74,7 +74,7 @@ class HistogramHead(Head):
 
 
 class KeepsAtoms(Learner):
-    """Goes before a backend's learner, to store the support beside the weights."""
+    """A mixin for a backend's learner, which stores the support with the weights."""
 
     @cached_property
     def support(self) -> Array:
@@ -109,7 +109,9 @@ class KeepsAtoms(Learner):
         self.use_support()
 
     def move_atoms(self, arrays: Arrays) -> None:
-        """Take other atoms and their weights. The origin stays, as the replay depends on it."""
+        """Adopt new atoms and weights. The origin stays, because the replay buffer depends on
+        it.
+        """
         super().load_arrays(arrays)  # type: ignore[safe-super]
         refill({"atoms": self.support}, arrays)
         self.use_support()
@@ -124,7 +126,7 @@ class C51(DeepAgent):
     """The step at which the returns last grew greatly, and the schedule began again."""
 
     def advance_towards(self, step: int) -> None:
-        """Only the step decides when the atoms may move, so a stop changes no result."""
+        """The atoms move only at fixed steps, so stopping and resuming changes no result."""
         self.replay.measure_from(self.learner.origin)
         due = self.next_look
         super().advance_towards(min(step, due))
@@ -145,7 +147,7 @@ class C51(DeepAgent):
         super().load_state_dict(step, state_dict)
 
     def _round(self, step: int) -> Round:
-        """The rest of the run has the whole schedule of exploring, learning and averaging."""
+        """After a restart, the rest of the run gets the full exploration and learning schedule."""
         left = max(self.total_steps - self._grew_at, 1)
         return super()._round((step - self._grew_at) * self.total_steps // left)
 
@@ -157,7 +159,7 @@ class C51(DeepAgent):
         if self._widen(bool(rounds or self._grew_at)) < _MUCH_WIDER and not rounds:
             return
         self._grew_at, self.learner.averaged = self.step, 0
-        # Late in a run, it takes at once the updates for which too few steps are left.
+        # Late in a run too few steps remain for these updates, so they are made at once.
         left = (self.total_steps - self.step) // self._environments
         for done in range(_UPDATES_TO_CATCH_UP - left if self.progress >= 0.5 else 0):
             self.update()
@@ -165,7 +167,7 @@ class C51(DeepAgent):
                 self._widen(True)
 
     def _widen(self, has_grown: bool) -> float:
-        """Move the atoms if they fall short, and give their width over what it was."""
+        """Move the atoms if their range is too narrow, and return the ratio of new to old width."""
         learner, old, new = self.learner, self.learner.support.copy(), self._wider_atoms(has_grown)
         if not np.array_equal(new, old):
             features, probabilities, _ = self._sample_histograms(_SAMPLES)
@@ -183,7 +185,7 @@ class C51(DeepAgent):
             return atoms
         steps = self.replay.latest(_STEPS_LOOKED_AT)
         short = np.array(shortfalls(self.problem, steps, atoms - self.learner.origin, has_grown))
-        if self.progress >= 0.5:  # until then, a pile may be only a stage of learning
+        if self.progress >= 0.5:  # earlier, mass on an edge atom may be temporary
             _, probabilities, actions = self._sample_histograms(_SAMPLES // 4)
             mass = [probabilities[actions == each, each].mean(0) for each in np.unique(actions)]
             short = np.maximum(short, piled_up(np.array(mass)) * width / 2)

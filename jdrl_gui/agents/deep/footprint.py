@@ -10,7 +10,7 @@ _COPIES_OF_THE_WEIGHTS = 17
 
 
 def require_room_for_replay(needed: int, capacity: int, least: int) -> None:
-    """`least` is what the episodes that are played at once need."""
+    """Refuse a replay buffer that would not fit. The parallel episodes need `least` steps."""
     if needed > SMALL:
         fitting = int(0.8 * capacity * free_memory().size / needed)
         more = ", and lower the setting environments" if fitting < least else ""
@@ -19,7 +19,7 @@ def require_room_for_replay(needed: int, capacity: int, least: int) -> None:
 
 
 def require_room_for_network(head: Head, rows: int, replay: int, on_host: bool) -> None:
-    """`rows` pass through it at once. A GPU says for itself when it is full."""
+    """Refuse a network that would not fit with batches of `rows`. A GPU reports this itself."""
     settings, space = head.settings, head.problem.simulator.space
     weights = sum(map(math.prod, head.shapes.values()))
     inputs = 1 if space.names else math.prod(space.shape)

@@ -15,8 +15,10 @@ from jdrl_gui.base.arrays import Array, Arrays, softmax
 from jdrl_gui.laws.mixture import MixtureLaw
 
 SHAPE_FIRST = 400
-"""For so many updates the moment terms move no component's weight or offset, and over as many
-more they come to. Far from the right moments, they would merge the components to reach them."""
+"""For this many updates, the moment terms do not move the components' weights or offsets. They are
+phased in over as many updates again. While the moments are far off, those terms would otherwise
+merge the components.
+"""
 SLICE_WEIGHT = 2.0
 """With separate covariances, the weight of a slice that has the batch's mean variance."""
 

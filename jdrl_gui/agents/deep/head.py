@@ -13,7 +13,7 @@ from jdrl_gui.base.arrays import Array, Arrays
 
 
 class Part(NamedTuple):
-    """A run of outputs: `size` for each action in turn, or else `size` that they all share."""
+    """A slice of the outputs: `size` for each action in turn, or `size` shared by all actions."""
 
     size: int
     shared: bool = False
@@ -47,7 +47,7 @@ class Head(ABC):
 
     @cached_property
     def sizes(self) -> list[int]:
-        """Of the parts, over all actions."""
+        """The size of each part, over all actions."""
         return [size if shared else size * self.actions for size, shared in self.parts]
 
     @property

@@ -76,5 +76,5 @@ def numbered_targets(targets: Sequence[T]) -> dict[str, T]:
 
 
 def stored_targets(state_dict: Arrays) -> list[Array]:
-    """What `numbered_targets` was given."""
+    """The inverse of `numbered_targets`."""
     return [each for _, each in sorted(group(state_dict, "latest").items())]

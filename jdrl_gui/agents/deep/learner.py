@@ -1,4 +1,4 @@
-"""The seam between the deep agents' loop and whatever computes their updates."""
+"""The interface between the deep agents' loop and the code that computes their updates."""
 
 from __future__ import annotations
 
@@ -57,13 +57,13 @@ class Learner(ABC):
         """Step the optimiser and the target network, and add 1 to `updates` and `unreported`."""
 
     def plays(self, collector: Collector) -> bool:
-        """Whether it can take whole rounds on that environment, with no return to Python."""
+        """Whether it can run whole rounds on that environment without returning to Python."""
         return False
 
     def play(
         self, rounds: list[Round], collector: Collector, replay: Replay, rng: np.random.Generator
     ) -> None:
-        """As if each were collected, stored, sampled and learned from in turn."""
+        """Run whole rounds, as if each were collected, stored, sampled and learned from in turn."""
         raise NotImplementedError
 
     @abstractmethod
@@ -72,7 +72,7 @@ class Learner(ABC):
 
     @abstractmethod
     def metrics(self) -> dict[str, float]:
-        """Over the updates since the last call."""
+        """Return the metrics, averaged over the updates since the last call."""
 
     @abstractmethod
     def arrays(self) -> Arrays:
@@ -80,15 +80,17 @@ class Learner(ABC):
 
     @abstractmethod
     def load_arrays(self, arrays: Arrays) -> None:
-        """Go on from what `arrays` gave, with a new optimiser."""
+        """Load the weights that `arrays` gave, with a new optimiser."""
 
     @abstractmethod
     def state_dict(self) -> Arrays:
-        """All that later updates depend on, but for the three counts."""
+        """Return everything that later updates depend on, except for the three counters."""
 
     @abstractmethod
     def load_state_dict(self, state_dict: Arrays, replay_kept: bool) -> None:
-        """If the replay was not kept, nor is anything that came from its last batch."""
+        """Restore the learner. Without the replay buffer, the last batch's values are dropped
+        too.
+        """
 
 
 @contextmanager

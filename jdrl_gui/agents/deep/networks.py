@@ -107,7 +107,7 @@ class StoredNetwork:
             return self._in_parts(lambda seen: np.hstack(self._layers(seen)[first:]), states)
 
     def _in_parts(self, function: Callable[[Array], Array], states: Array) -> Array:
-        """Of the observations. Images go a few at a time, which bounds the memory taken."""
+        """Apply a function to the observations. Images go a few at a time, to bound the memory."""
         count = -(-len(states) // IMAGES_AT_ONCE) if self._env.space.has_images else 1
         seen = map(self._env.observe, np.array_split(states, count) if count > 1 else [states])
         parts = [function(standardising.standardised(x, self._units)) for x in seen]
@@ -120,7 +120,7 @@ class StoredNetwork:
         return hidden_layers(self._weights, seen @ first if seen.ndim > 1 else first[seen])
 
     def _image_product(self) -> Callable[[Array], Array]:
-        """Through the convolutions and the first layer's matrix."""
+        """Pass images through the convolutions and the first layer's matrix."""
         if "conv0.bias" in self._weights:
             stored = resolve_name(f"{__package__}.autograd.networks:stored_image_product")
             return partial(stored, self._weights)

@@ -18,9 +18,11 @@ from jdrl_gui.laws.distribution import UNBOUNDED, Bounds
 from jdrl_gui.laws.particles import ParticleLaw, within_bounds
 
 SPILL_WEIGHT = 2.0
-"""Of the mean square distance by which particles lie beyond the possible returns."""
+"""The weight of the mean squared distance by which particles exceed the possible returns."""
 SPILL_ALLOWED = 0.1
-"""Of the scale. Particles scatter about an atom on a bound, and a penalty would push it inwards."""
+"""A margin, as a fraction of the scale. Particles scatter around a point mass on a bound, and
+without a margin the penalty would push that mass inwards.
+"""
 
 
 class ParticleModel(JointModel):
@@ -52,7 +54,9 @@ class ParticleHead(JointHead):
 
     @property
     def shuffles(self) -> Array:
-        """A batch's rows are drawn at random, so a fixed shuffle for each is as good as new."""
+        """A batch's rows are sampled at random, so a fixed shuffle per row is as good as a new
+        one.
+        """
         in_order = np.tile(np.arange(self.settings.particles), (self.settings.batch_size, 1))
         return np.random.default_rng(0).permuted(in_order, axis=1)
 
@@ -78,7 +82,9 @@ class JointParticles(DeepAgent):
     _bounds_in_loss = UNBOUNDED
 
     def advance_towards(self, step: int) -> None:
-        """Only the step decides when the loss gets new bounds, so a stop changes no result."""
+        """The loss gets new bounds only at fixed steps, so stopping and resuming changes no
+        result.
+        """
         due = self.next_look
         self.learner.use_bounds(self._bounds_in_loss)
         super().advance_towards(min(step, due))

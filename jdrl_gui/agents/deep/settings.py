@@ -118,7 +118,7 @@ class DeepSettings(Options):
 
     @property
     def shadow_continuation(self) -> float | None:
-        """The probability that a shadow branch goes on, or None if there is no shadow."""
+        """The probability that the shadow branch continues, or None if there is no shadow."""
         return None
 
 

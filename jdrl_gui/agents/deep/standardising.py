@@ -11,7 +11,7 @@ _EPISODES_AT_ONCE = 8
 
 
 def measure(problem: Problem, budget: Budget) -> Arrays:
-    """From a little play. Empty for an environment that scales its own observations."""
+    """Measure the observations over a few episodes. Empty if the environment scales its own."""
     env, rng = problem.simulator, np.random.default_rng([budget.seed, 2])
     if not env.space.standardised:
         return {}
@@ -36,7 +36,7 @@ def measure(problem: Problem, budget: Budget) -> Arrays:
 
 
 def stored(arrays: Arrays) -> Arrays:
-    """Those among an agent's arrays. Empty if its observations are not standardised."""
+    """Pick the statistics out of an agent's arrays. Empty if it does not standardise."""
     return {name: arrays[name] for name in NAMES if NAMES[0] in arrays}
 
 

@@ -12,7 +12,7 @@ from jdrl_gui.base.arrays import Array
 if TYPE_CHECKING:
     from jdrl_gui.agents.deep.experience.collector import Steps
 
-_TOLERATED = 0.01  # spacings, that cutting returns off may take from their mean
+_TOLERATED = 0.01  # how far clipping may move the mean return, in atom spacings
 _HEADROOM = 0.25  # of the new width
 _BY_CHANCE = 1e-3
 
@@ -28,7 +28,7 @@ def shortfalls(
     low, high = atoms[[0, -1]].tolist()
     if problem.policy:
         downward = upward = steps.follows[1:]
-    else:  # the best policy earns what any other has, and need not repeat its losses
+    else:  # the best policy matches any policy's gains, but can avoid its losses
         same = steps.next_observations[:-1] == steps.observations[1:]
         upward = same.all(axis=tuple(range(2, same.ndim)))
         downward = upward & all_losses
@@ -44,7 +44,7 @@ def shortfalls(
 
 
 def rounds_since_growth(rewards: Array) -> int:
-    """How many of the last rounds of `rewards` [rounds, games] pay on another scale, or else 0.
+    """Count the last rounds of `rewards` [rounds, games] that are on a larger scale, or return 0.
 
     The games are independent, so it is no accident if many first see such a reward late.
     """

@@ -75,7 +75,7 @@ class SideBySide(Agent):
         self._squared_error = np.nan
 
     def _require_room(self, runs: int) -> None:
-        """For the weights, the copies that a save makes, and every scored state's estimates."""
+        """Check the memory for the weights, a save's copies of them, and the scored states."""
         chosen, env, features = self.settings, self.problem.simulator, self._features.second
         columns = 2 * len(self._names) + chosen.moments * ("moment-td" in self._names)
         columns += chosen.atoms * ("linear-c51" in self._names)
@@ -160,7 +160,7 @@ class SideBySide(Agent):
         self._keep_atoms(arrays)
 
     def _keep_atoms(self, stored: Arrays) -> None:
-        """The stored atoms win over those that were just chosen, and have their own fixed point."""
+        """Use the stored atoms instead of the newly chosen ones, with their own fixed point."""
         if not len(self._atoms) or np.array_equal(self._atoms, stored["atoms"]):
             return
         refill({"atoms": self._atoms}, stored)

@@ -1,4 +1,4 @@
-"""Where the linear learners end up on a finite environment, worked out without sampling."""
+"""The linear learners' fixed points on a finite environment, computed without sampling."""
 
 from dataclasses import dataclass
 
@@ -17,14 +17,14 @@ MOST_C51_WEIGHTS = 1000
 
 
 def rmsve(estimates: Array, truth: Array, weights: Array) -> Array:
-    """The thesis's (5.3), over the last axis."""
+    """The root mean squared value error over the last axis (thesis, eq. 5.3)."""
     seen = weights > 0
     return np.asarray(np.sqrt((estimates - truth)[..., seen] ** 2 @ weights[seen]))
 
 
 @dataclass(frozen=True, eq=False)
 class FixedPoints:
-    """Each answer is a value for every state. `weights` are the states' shares of the steps."""
+    """Each answer has a value for every state. `weights` is the on-policy state distribution."""
 
     chain: Chain
     weights: Array
@@ -117,7 +117,7 @@ class FixedPoints:
         return None
 
     def _projected(self, probabilities: Array, atoms: Array) -> Array:
-        """The mean of (B.6) over each state's ways out. Gaussian rewards are met by quadrature."""
+        """The mean of (B.6) over each state's transitions. Gaussian rewards use quadrature."""
         chain, (count, size) = self.chain, probabilities.shape
         mass = chain.probability[..., None] * probabilities[chain.next_state]
         targets = chain.reward[..., None] + chain.discount[..., None] * atoms
@@ -158,7 +158,9 @@ class FixedPoints:
 def exact_answers(
     points: FixedPoints, trace_decay: float, second_decay: float, kappa: float
 ) -> Arrays:
-    """The truth, by each of Theorem 4.3's three routes, and the best and the actual linear fits."""
+    """The exact moments by each of Theorem 4.3's three methods, and the best and actual linear
+    fits.
+    """
     chain, features = points.chain, points.features
     value, squared = chain.value, chain.discount**2
     second_moment = chain.solve(chain.second_moment_cumulant(value), squared)

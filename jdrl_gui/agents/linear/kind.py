@@ -17,15 +17,15 @@ from jdrl_gui.base.options import Options
 from jdrl_gui.envs.simulator import Simulator
 
 _OF_THE_VARIANCE = "dvtd", "moment-td", "vtd", "linear-c51"
-_C51_SCALE = 30  # its logits need steps so many times as large as a value's
-_C51_SLOWNESS = 450  # and they take about so many times as long to settle, at one step size
+_C51_SCALE = 30  # its logits need step sizes this many times as large as a value's
+_C51_SLOWNESS = 450  # and at the same step size they take about this many times as long to converge
 
 
 class LinearKind(AgentKind):
     def for_short_run(
         self, simulator: Simulator, steps: int, usual: Any, given: Mapping[str, Any]
     ) -> dict[str, Any]:
-        """Only a table with no traces gets other first step sizes, which it is stable under."""
+        """Only tabular features without traces get larger step sizes, as only they stay stable."""
         if usual.step_decay == 1:  # one of the thesis's protocols
             return {}
         features, every = Representation.of(simulator, usual), usual.completed()

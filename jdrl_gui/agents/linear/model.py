@@ -150,7 +150,9 @@ class LinearModel(Model):
 
     @property
     def _has_unsound_moments(self) -> bool:
-        """A central moment is a small difference between raw ones, which features do not keep."""
+        """A central moment is a small difference of raw moments, which approximation error
+        swamps.
+        """
         raw = self.weights.get("moment-td")
         return raw is not None and raw.shape[1] > 1 and not self.features.tabular
 

@@ -47,7 +47,7 @@ def _table_of(states: Array) -> Callable[[Features], Rows]:
 
 
 class ChainStream:
-    """Endless, on a finite environment."""
+    """An endless stream of transitions on a finite environment."""
 
     def __init__(
         self, chain: Chain, starts: Array, time_limit: int, runs: int, rng: np.random.Generator
@@ -102,7 +102,7 @@ class Dataset:
         """NaN where the episode was cut off too soon to tell."""
         self.first_rows = np.flatnonzero(ages == 0)
         self.parts: Arrays = {}
-        """A resumed run needs nothing, for the seed makes it all again."""
+        """A resumed run needs nothing stored, because the seed reproduces the data."""
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -144,7 +144,9 @@ class Refine(Agent):
         self._updates += 1
 
     def _widen_bounds(self, moves: Moves) -> None:
-        """A stopped branch's reward is given as 0 though it was never paid, so it is left out."""
+        """Update the return bounds. A stopped branch's reward of 0 is a placeholder, and is
+        ignored.
+        """
         rewards = np.append(moves.rewards, moves.fork_rewards)
         following = np.append(moves.following, moves.fork_following)
         final = rewards[(following == ENDED) & np.isfinite(rewards)]
@@ -159,10 +161,10 @@ class Refine(Agent):
     def _refill(self) -> None:
         warm_up = self.settings.warm_up_share * self.total_steps
         self._refilled_at[0] = self.step + min(warm_up, (self.total_steps - self.step) / 4)
-        self._begin(self.budget.seed + (self.step << 64))  # so that no draw is played again
+        self._begin(self.budget.seed + (self.step << 64))  # so that no random number is reused
 
     def _begin(self, seed: int) -> None:
-        """With new episodes and an empty replay."""
+        """Start new episodes, with an empty replay buffer."""
         from jdrl_gui.agents.refining.replay import Replay
 
         settings, length = self.settings, self._rollout_steps

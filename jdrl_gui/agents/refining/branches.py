@@ -98,7 +98,7 @@ class Branches:
         )
 
     def load_state_dict(self, stored: Arrays) -> bool:
-        """False if those states cannot be reached again, in which case new episodes go on."""
+        """Return False if the stored states cannot be reached again. New episodes then start."""
         states = self._env.codec.deserialize(group(stored, "states"))
         if states is None:
             return False
@@ -126,7 +126,9 @@ class Branches:
         return reached
 
     def _keys(self, states: Array, episodes: Array) -> list[Hashable]:
-        """Equal for branches that have one future. To look alike is not enough for that."""
+        """Keys that are equal for branches with the same future. Equal observations are not
+        enough.
+        """
         hidden = states.dtype == object and any(x.identity is None for x in states[:, 0])
         if hidden or self._policy.memory or self._problem.coupling == "first-step":
             return list(range(len(states)))
@@ -134,7 +136,9 @@ class Branches:
         return list(zip(episodes.tolist(), own, strict=True))
 
     def _begin_again(self, last: Array) -> None:
-        """An episode that is out of time goes on as a branch, for its returns are unlimited."""
+        """An episode that reaches its time limit continues as a branch, as returns have no
+        horizon.
+        """
         self._elapsed += 1
         over = (self._main == ENDED) | (self._elapsed >= self._env.time_limit)
         over |= self._env.is_truncated(last)
@@ -149,7 +153,9 @@ class Branches:
         self._steps_left = np.append(self._steps_left, np.full(count, _ENDLESS))
 
     def _starts(self, count: int) -> Array:
-        """On a finite environment half are at any state, so that all are learned."""
+        """On a finite environment, half of the episodes start at a random state, so all are
+        learned.
+        """
         if (table := self._env.table) is None:
             return self._env.start(count, self._rng)
         probabilities = table.start_probability / 2

@@ -37,7 +37,8 @@ if TYPE_CHECKING:
 TOLERANCE = 1e-14
 MOST_ITERATIONS = 100_000
 _ITERATIONS_KEPT = 100
-# With no lower limit on its iterations, a run that is still far off by then solves for the rest.
+# If its iterations are not limited, a run that is still far from converging after this many solves
+# the linear system directly.
 _ITERATIONS_BEFORE_SOLVING, _MOST_PAIRS_SOLVED = 5000, 100_000
 
 
@@ -184,7 +185,7 @@ class Jipe(Agent):
 
 @dataclass(frozen=True, eq=False)
 class _ScheduledMoments(Model):
-    """Of a policy that counts its steps. They are found for the states that are asked about."""
+    """The moments of a time-dependent policy, computed only for the states that are requested."""
 
     exact = True
 

@@ -8,7 +8,7 @@ MOST_STATES = 10_000
 
 
 def most_states(simulator: Simulator) -> int:
-    """Fewer where they hold a policy's memory, as nearly all pairs of those can be reached."""
+    """The limit is lower if states include a policy's memory, as nearly all pairs are reachable."""
     return MOST_STATES // 10 if simulator.table and simulator.table.is_augmented else MOST_STATES
 
 

@@ -19,7 +19,7 @@ _WAY_OUT = (
 
 
 class PairLimits:
-    """The free memory is taken once, before much of it has gone to the table."""
+    """Free memory is measured once, before the table has used much of it."""
 
     def __init__(self, table: OutcomeTable, policy: Array) -> None:
         """`policy` holds probabilities [states, actions]."""
@@ -39,7 +39,7 @@ class PairLimits:
         return self.forks * self._fork_ways**2 + pairs * self._ways**2
 
     def needed(self, pairs: int, transitions: int) -> int:
-        """The bytes at the peak, whether that comes in building, in a iteration or in a save."""
+        """The peak number of bytes, whether in building the table, in an iteration or in a save."""
         rows = self.forks * (40 + 4 * self._fork_ways) + pairs * (72 + 4 * self._ways)
         moments = 56 * self._states * self._actions**2
         moves = 120 * self._states * (self._actions * self._fork_ways + self._ways)
@@ -47,7 +47,7 @@ class PairLimits:
         return 24 * transitions + rows + moments + moves + chunk + 4 * self._states**2
 
     def require(self, pairs: int, transitions: int) -> None:
-        """Refuse a table that has at least so many."""
+        """Refuse the table if these lower bounds on its size exceed a limit."""
         if transitions > MOST_TRANSITIONS:
             cause = f"they have over {MOST_TRANSITIONS:,} transitions, which is the limit"
         elif self.comparisons(pairs) > _MOST_COMPARISONS:

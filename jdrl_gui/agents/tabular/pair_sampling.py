@@ -1,4 +1,4 @@
-"""Shows in a moment that a well mixed environment reaches most pairs of its states."""
+"""Shows quickly, by sampling, that a well-mixed environment reaches most pairs of its states."""
 
 from collections.abc import Callable
 

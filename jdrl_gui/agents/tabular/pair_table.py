@@ -172,7 +172,7 @@ class PairTable:
         return np.divmod(self._keys, self._states)
 
     def _watch(self, transitions: int) -> None:
-        """Refuse as soon as the table proves large, and not once it has filled the memory."""
+        """Refuse as soon as the table proves too large, before it has filled the memory."""
         self._limits.require(self._count, transitions)
         if self._total is None and self._limits.comparisons(self._count) > _MOST_UNCOUNTED:
             check_cancelled("Counting pairs of states")

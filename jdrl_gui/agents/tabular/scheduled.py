@@ -1,4 +1,4 @@
-"""Exact covariances of a policy that counts its steps, by induction on the original states.
+"""Exact covariances of a time-dependent policy, by backward induction on the original states.
 
 Two branches always have the same number of steps left, so their pairs need no clock.
 """

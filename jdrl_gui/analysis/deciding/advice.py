@@ -21,7 +21,9 @@ _TIED = 1e-11
 
 
 def _budget(law: Law) -> float:
-    """Each of its rivals may wrongly rule out the best entry, so they share the error rate."""
+    """The error rate for one comparison. Any rival could wrongly rule out the best, so they share
+    it.
+    """
     return _ERROR_RATE / max(int(law.available.sum()) - 1, 1)
 
 
@@ -32,7 +34,7 @@ def _standard_errors(law: Law, count: int) -> float:
 
 
 def _is_positive(law: Law, differences: Distribution) -> bool:
-    """Whether their mean surely is. Too few may have missed a rare loss that outweighs the rest."""
+    """Whether the mean is surely positive. Too few samples may have missed a rare, large loss."""
     if differences.samples < intervals.ENOUGH:
         return False
     tail = math.erfc(_standard_errors(law, differences.samples) / math.sqrt(2)) / 2
@@ -112,7 +114,7 @@ class MeanGap(NamedTuple):
     gap: float
     interval: intervals.Interval
     rollouts: int | None
-    """How many it rests on, unless it is exact or learned."""
+    """The number of rollouts behind it, unless it is exact or learned."""
     gain: float
     """The variance of the gap under independent random numbers, over that under common ones."""
     gain_interval: intervals.Interval

@@ -1,4 +1,4 @@
-"""What a policy has earned on reaching each state, and what it then does."""
+"""A policy's return so far on reaching each state, and the action that it then takes."""
 
 from typing import NamedTuple
 
@@ -19,10 +19,10 @@ class Arrivals(NamedTuple):
     places: Array
     steps: Array
     earned: Array
-    """Discounted."""
+    """The discounted return so far."""
     actions: Array
     shares: Array
-    """Of the episodes."""
+    """The fraction of the episodes that arrive in this way."""
 
     def at(self, place: int) -> "Arrivals":
         return Arrivals(*(each[self.places == place] for each in self))

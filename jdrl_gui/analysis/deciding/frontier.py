@@ -1,4 +1,4 @@
-"""What the best policy for CVaR earns at each of several levels."""
+"""The mean and CVaR of the policy that maximises CVaR, at each of several levels."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -52,10 +52,10 @@ class Point(NamedTuple):
     """Its CVaR as the plan has it, which is exact unless there is a `grid_error`."""
     grid_error: float
     law: Distribution
-    """What it really earns: enumerated where that fits, and otherwise the `rollouts`."""
+    """The policy's actual returns: enumerated if that is feasible, and otherwise the `rollouts`."""
     rollouts: Distribution
     branch: int
-    """Equal for levels that have one policy."""
+    """A key that is equal for levels that have the same policy."""
 
     @property
     def policy(self) -> str:
@@ -63,7 +63,7 @@ class Point(NamedTuple):
 
     @property
     def cvar(self) -> Estimate:
-        """What it really earns at its own level."""
+        """The policy's actual CVaR at its own level."""
         if self.level == 1 or not self.grid_error:
             exact = self.mean if self.level == 1 else self.planned
             return Estimate(exact, 0.0, (exact, exact))
@@ -80,7 +80,7 @@ class Frontier:
     """The name of the one that it starts from, or None for the environment's own start."""
 
     def neutral_cvar(self, point: Point) -> Estimate:
-        """At that point's level."""
+        """The CVaR of the mean-optimal policy, at that point's level."""
         return (
             point.cvar
             if point.branch == self.neutral.branch
@@ -93,7 +93,7 @@ class Frontier:
 
 
 def usual_levels(setup: Setup) -> list[float]:
-    """With that of the run's own policy."""
+    """The default levels, including that of the run's own policy."""
     return sorted({*LEVELS, setup.problem.memory.level or 1.0})
 
 
@@ -123,7 +123,7 @@ def steps_left(setup: Setup, step: int = 0) -> int | None:
 
 
 def _through_step(problem: Problem, state: Array) -> SampleLaw:
-    """Rollouts of a user's environment, which must bear out the table that was planned on."""
+    """Play rollouts through a user's step(), and check that they agree with the table."""
     sampled, fault = Truth(problem).tried(state)
     if fault:
         raise JdrlError(

@@ -1,4 +1,4 @@
-"""The two episodes behind one point of a true distribution."""
+"""The two episodes behind one outcome of a joint return distribution."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ from jdrl_gui.laws.true import TrueLaw
 
 OUTCOMES = ("worst", "typical", "best")
 RAREST = 1e-6
-"""Enumeration follows luck down to 1e-14, which is nobody's worst or best case."""
+"""Enumeration keeps probabilities down to 1e-14, which are too rare to show as a worst case."""
 
 Outcome = str | tuple[float, float]
 """One of `OUTCOMES`, by the gap, or the returns to which it is nearest."""
@@ -35,9 +35,9 @@ class PairedEpisodes:
     episodes: list[Episode]
     point: tuple[float, float]
     chance: float
-    """Of that point, by any path."""
+    """The probability of that outcome, by any path."""
     rollouts: int | None
-    """Behind that probability, unless it is exact."""
+    """The number of rollouts behind that probability, unless it is exact."""
 
     @classmethod
     def behind(
@@ -72,7 +72,7 @@ class PairedEpisodes:
 
     @cached_property
     def partings(self) -> Array:
-        """The steps that find them apart, after one that found them together."""
+        """The steps at which the two episodes separate."""
         return np.flatnonzero(self._changes < 0) + 1
 
     @cached_property

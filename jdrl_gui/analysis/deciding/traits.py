@@ -26,11 +26,11 @@ _BATCH, _MOST_BATCHES = 500, 400
 _MOST_COORDINATES = 32
 
 Facts = dict[tuple[int | None, str, bool], float]
-"""By the branch, or None for both; the words; and whether it is a yes or a no."""
+"""The branch (None for both), the description, and whether the trait is true or false."""
 
 
 class Region(NamedTuple):
-    """Of the plane of two returns."""
+    """A rectangle in the plane of two returns."""
 
     left: float
     right: float
@@ -58,18 +58,18 @@ class Trait(NamedTuple):
 class Traits:
     region: Region
     chance: float
-    """Of the region."""
+    """The probability of the region."""
     counts: tuple[int, int]
     """The pairs of episodes that were read, inside it and outside."""
     found: list[Trait]
-    """The most telling first. Differences that luck could explain are left out."""
+    """The most significant first. Differences that sampling noise could explain are left out."""
     complete: bool = True
 
 
 def arriving_traits(
     problem: Problem, law: TrueLaw, state: Array, pair: tuple[int, int], region: Region
 ) -> Iterator[Traits]:
-    """From ever more episodes."""
+    """Yield the traits, from more and more episodes."""
     env, (points, weights) = problem.simulator, law.outcomes.pair(*pair)
     chance = float(weights[region.holds(points)].sum())
     longest = LONGEST_ROLLOUT if law.horizon is None else law.horizon
@@ -150,7 +150,7 @@ def _facts(problem: Problem, episodes: list[Episode]) -> Facts:
 
 
 def _moves(problem: Problem, episode: Episode) -> Iterator[str]:
-    """What a finite MDP's states do not tell: a random reward, or a choice made from memory."""
+    """Describe what a finite MDP's states omit: a random reward, or a choice based on memory."""
     env = problem.simulator
     if (table := env.table) is None or table.reward_noise.any():
         return
@@ -178,7 +178,7 @@ def _compared(region: Region, chance: float, inside: list[Facts], outside: list[
     if outside:
         rest, spread = tables[1].mean(0), np.vstack(tables).std(0)
         merits = np.abs(own - rest) / np.where(spread > 1e-12 * np.abs(own), spread, np.inf)
-        # Among so many facts, luck alone gives differences of about this many standard errors.
+        # With this many comparisons, noise alone gives differences of this many standard errors.
         luck = math.sqrt(2 * math.log(4 * len(keys))) * math.sqrt(1 / counts[0] + 1 / counts[1])
     else:
         rest, merits, luck = own * np.nan, own * shares, 0.5

@@ -6,7 +6,9 @@ from jdrl_gui.runs.snapshot import Snapshot
 
 
 def in_episode(snapshot: Snapshot, seed: int | None) -> Snapshot:
-    """With that episode in the stored one's place. A saved review has only those that it lists."""
+    """Replace the stored episode with this one. A saved review offers only the episodes it
+    lists.
+    """
     if seed is None:
         return snapshot
     if isinstance(seed, bool) or not hasattr(seed, "__index__"):

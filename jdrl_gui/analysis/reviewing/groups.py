@@ -30,7 +30,7 @@ class Group(NamedTuple):
     change: tuple[int, int] | None
     """For vectors: a dimension, and the sign of the better action's change there, if they agree."""
     ranges: list[Range]
-    """The most telling first. It is empty where nothing sets the group apart."""
+    """The most distinctive first. It is empty if nothing sets the group apart."""
     share: float
     """Of the steps of the reviewed episodes, those that lie within all the ranges."""
 
@@ -130,6 +130,6 @@ def _without_outliers(mistakes: list[Mistake], visited: Array) -> list[list[Mist
 
 
 def _by_chance(shares: Array, count: int) -> Array:
-    """About how often so many random steps would span so small a share of some feature's values."""
+    """Estimate the probability that this many random steps would span so narrow a range."""
     for_one = count * shares ** (count - 1) - (count - 1) * shares**count
     return np.asarray(len(shares) * for_one)

@@ -1,4 +1,4 @@
-"""Rollouts along one episode: how it stood at each step, and what a chosen alternative gains."""
+"""Rollouts along one episode: the expected outcome at each step, and an alternative's gain."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -61,11 +61,11 @@ class Judge:
 
     @cached_property
     def is_certain(self) -> bool:
-        """Whether nothing is drawn after its first state."""
+        """Whether nothing is random after its first state."""
         return self.draws_nothing(self.asked(0, [], 1))
 
     def draws_nothing(self, asked: Asked) -> bool:
-        """In any of those branches."""
+        """Whether none of those branches uses a random number."""
         problem = self.problem.at(asked.state, asked.step)
         if problem.is_certain or not problem.simulator.slow:
             return problem.is_certain
@@ -94,7 +94,7 @@ class Judge:
     def standings(
         self, steps: list[int], count: int, values: Array | None = None
     ) -> list[Standing]:
-        """Before those steps, where the policy chooses afresh. `values` are exact, by step."""
+        """Estimate the outcome before each of those steps. `values` holds exact values, by step."""
         players, certain = self.players, self.is_certain
         asked = [
             self.asked(x, [], 1 if certain else count)._replace(holds=np.zeros(1, int))

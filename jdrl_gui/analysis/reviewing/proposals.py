@@ -45,7 +45,7 @@ def steps_to_try(
 
 
 def _before_falls(curve: Sequence[Standing], count: int) -> list[int]:
-    """The stretch between two points of the curve gets steps in proportion to its fall."""
+    """Choose steps between points of the curve, in proportion to how far it falls there."""
     weights = np.zeros(count)
     for before, after in itertools.pairwise(curve):
         first = max(before.step - HOLDS[-1], 0)

@@ -25,7 +25,7 @@ class _Record(BaseModel):
 
 
 class Estimate(_Record):
-    """With its 95% interval, which has no width if it is exact."""
+    """A value with its 95% confidence interval, which has zero width if the value is exact."""
 
     value: float
     low: float
@@ -69,7 +69,7 @@ class ReviewSettings(_Record):
     """A factor on the steps that the search of one episode may take."""
 
     def changed(self, given: Mapping[str, object]) -> Self:
-        """With what a user gave, which is checked. None changes nothing."""
+        """Return a validated copy with the user's settings. None leaves a setting unchanged."""
         try:
             return self.model_validate(
                 self.model_dump() | {k: v for k, v in given.items() if v is not None}
@@ -109,7 +109,7 @@ class ListedEpisode(_Record):
 
 
 class Standing(_Record):
-    """How an episode stood before one of its steps, with fresh randomness from there on."""
+    """An episode's expected outcome before one of its steps, with new randomness from there on."""
 
     step: int = Field(ge=0)
     expected: Estimate
@@ -132,11 +132,11 @@ class Mistake(_Record):
     gain: Estimate
     """In the return from this step on, over the played action followed by the policy."""
     rollouts: int | None
-    """Behind the gain, or None if it is exact."""
+    """The number of rollouts behind the gain, or None if it is exact."""
     returns: tuple[tuple[float, float], ...] = Field(min_length=1)
     """Pairs from that step on: after the played action, and after the better one."""
     failure: tuple[Estimate, Estimate] | None
-    """Its probability after each of those."""
+    """The probability of failure after the played action, and after the better one."""
     failure_change: Estimate | None
     parts: dict[str, Estimate] = Field(default_factory=dict)
     """The gain in each `reward_…` entry of `info`."""
@@ -156,13 +156,13 @@ class ReviewedEpisode(_Record):
     mistakes: tuple[Mistake, ...] = ()
     is_searched: bool = False
     steps_tried: int = 0
-    """At which other actions were tried, counting every repeat of an observation and its action."""
+    """The number of steps at which other actions were tried, counting repeats of a step."""
     steps_in_hindsight: int = 0
-    """Of the promising ones, those whose hidden randomness could not be drawn afresh."""
+    """The number of promising steps whose hidden randomness could not be resampled."""
     could_miss: float = 0.0
     """About the largest gain at those steps that the search could have overlooked."""
     worst_gaps: dict[int, float] = Field(default_factory=dict)
-    """By the hold, the most that any alternative lost in one rollout."""
+    """For each hold length, the most that any alternative lost in one rollout."""
     visited: tuple[Numbers, ...] = ()
     """A sample of its observations, which a group of mistakes is set apart from."""
 
@@ -173,7 +173,7 @@ class Findings(_Record):
     reviewed: tuple[ReviewedEpisode, ...] = ()
     """In the order in which they were begun."""
     action_noise: float = Field(default=0.0, ge=0, le=1)
-    """What the rollouts were played under, where a chaotic system would otherwise draw nothing."""
+    """The action noise added to the rollouts, if the system is chaotic but has no randomness."""
     own_gamma: float | None = None
     """The discount of the agent's own values."""
 

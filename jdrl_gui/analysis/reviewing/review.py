@@ -1,4 +1,4 @@
-"""A review as a value, and the query that carries it on."""
+"""A review as a value, and the query that continues it."""
 
 import math
 import time
@@ -50,11 +50,13 @@ class Review:
     """The policy as it is reviewed: an evaluation at the review's discount."""
     findings: Findings
     agent: Snapshot | None = None
-    """The run that it was begun on, whose own values are laid over the curves."""
+    """The run that it was begun on, whose value estimates are overlaid on the curves."""
 
     @classmethod
     def begin(cls, agent: Snapshot, gamma: float | None = None, **settings: object) -> "Review":
-        """With nothing found yet. The `settings` are those of `ReviewSettings`, or None."""
+        """Start a review with no findings. The `settings` are those of `ReviewSettings`, or
+        None.
+        """
         checked = ReviewSettings().changed(settings)
         findings = Findings(
             settings=checked, own_gamma=agent.policy.gamma or agent.setup.settings.gamma
@@ -193,7 +195,7 @@ def _registered_threshold(snapshot: Snapshot) -> float | None:
 
 @dataclass(frozen=True)
 class ReviewQuery(Query[Review]):
-    """Carries a review on. To continue after a stop, make another from the last value."""
+    """Continues a review. To continue after a stop, make another query from the last value."""
 
     review: Review
     episodes: tuple[int, ...] | None = None

@@ -20,9 +20,9 @@ from jdrl_gui.laws import intervals
 from jdrl_gui.laws.samples import gaps_of
 
 FALSE_ALARM = 0.0025
-"""The most probability of reporting any mistake in an episode that has none."""
+"""The highest allowed probability of reporting a mistake in an episode that has none."""
 _SHARES = 0.33, 0.15, 0.17, 0.11
-"""Of the budget, for each round of screening."""
+"""The fraction of the budget for each round of screening."""
 _CONFIRMING_SHARE = 0.3
 _FINALISTS, _SURVIVORS = 3, 8
 _FIRST_COUNT, _STATES_AT_ONCE, _SCREENING_DISCOUNT = 2, 6, 0.01
@@ -49,7 +49,7 @@ class Search:
         """`worst_gaps` are from earlier episodes, as `ReviewedEpisode` keeps them."""
         self._judge, self._budget, self.worst_gaps = judge, budget, dict(worst_gaps)
         self._cost = 1.0
-        """Of one branch of one rollout, in the latest round."""
+        """The cost of one branch of one rollout, in the latest round."""
         self._varies = False
         self._scores: dict[Alternative, Score] = {}
         self._rounding = ROUNDING * float(np.abs(judge.so_far).max())
@@ -58,7 +58,7 @@ class Search:
     def mistakes(self, steps: Iterator[list[int]]) -> list[Mistake]:
         """It tries `steps` in the order of `steps_to_try`, for as long as the budget lasts."""
         kept = self._screened(steps)
-        # Redrawing what a reset hid is costly, and can wait if the steps have randomness too.
+        # Resampling what reset() hid is costly, and can wait if the steps are random too.
         kept = self._round(kept, _SHARES[1], hindsight=self._varies)
         nearby = (x for each in _apart(kept)[:2] for x in neighbours(self._judge, each))
         kept = self._round([*kept[: _SURVIVORS // 2], *nearby], _SHARES[2], self._varies)
@@ -140,7 +140,7 @@ class Search:
         return _apart(found)
 
     def _worst(self, alternative: Alternative) -> float:
-        """The loss that its rollouts are assumed to hide, however few of them show one."""
+        """The loss that its rollouts are assumed to have missed, even if none of them shows one."""
         longest = min((x for x in HOLDS if x >= alternative.hold), default=alternative.hold)
         return min(worst for hold, worst in self.worst_gaps.items() if hold <= longest)
 
@@ -192,7 +192,7 @@ class Search:
         ]
 
     def _once(self, alternative: Alternative) -> Played | None:
-        """One rollout, if the alternative is seen to draw nothing either."""
+        """Play one rollout, which is enough if the alternative uses no random numbers either."""
         judge = self._judge
         asked = judge.asked(alternative.step, [alternative], 1)
         if not judge.draws_nothing(asked):
@@ -229,7 +229,7 @@ def _overlap(one: Alternative, other: Alternative) -> bool:
 
 
 def _apart(ranked: Sequence[Alternative]) -> list[Alternative]:
-    """Less any that overlaps a better one."""
+    """Drop each alternative that overlaps a better one."""
     kept: list[Alternative] = []
     for each in ranked:
         if not any(_overlap(each, other) for other in kept):

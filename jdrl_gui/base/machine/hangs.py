@@ -1,6 +1,6 @@
-"""Notices a call to an environment that does not return, and gives it up when asked to stop.
+"""Notices a call to an environment that does not return, and abandons it when asked to stop.
 
-Work is given up only inside such a call, so it is never in the middle of writing a file.
+Work is abandoned only inside such a call, so never in the middle of writing a file.
 """
 
 import contextvars
@@ -75,7 +75,7 @@ class Call:
 
 
 def longest_call() -> Call | None:
-    """Of those in progress in any thread."""
+    """The longest-running call in any thread."""
     wanted = (call for call in _calls.copy().values() if not call.given_up)
     return min(wanted, key=lambda call: call.started, default=None)
 
@@ -128,7 +128,7 @@ class _Watchdog:
         """Where the work was when it was given up."""
 
     def watch(self, outcome: Future[Any], may_leave: bool) -> bool:
-        """Until the work ends. False if it is left behind instead."""
+        """Watch until the work ends. Return False if it is abandoned instead."""
         warned, given_up_at = False, None
         while not wait([outcome], _LOOK_SECONDS).done:
             call = _calls.get(self._thread)
@@ -147,7 +147,7 @@ class _Watchdog:
         return True
 
     def _give_up_long_calls(self) -> None:
-        """Another thread's too, as this one's work may be waiting for it."""
+        """Abandon long calls in other threads too, because this thread's work may wait for them."""
         global _turn
         main = threading.main_thread().ident
         for thread, call in _calls.copy().items():

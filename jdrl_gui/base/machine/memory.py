@@ -7,14 +7,14 @@ import psutil
 from jdrl_gui.base.errors import JdrlError
 
 SMALL = 10**8
-"""So few bytes are taken to fit, because importing Dask in order to ask is slow."""
+"""This many bytes are assumed to fit, because importing Dask in order to check is slow."""
 
 
 class Room(NamedTuple):
     size: int
     """In bytes."""
     limit: str = ""
-    """What allows no more, unless that is the machine itself."""
+    """The name of the limit that applies, unless it is the machine's own memory."""
 
     def __str__(self) -> str:
         under = f" under {self.limit}" if self.limit else ""

@@ -103,7 +103,7 @@ class Worker:
         assert self._process.stdout
         results: list[Any] | str | None = None
         try:
-            while results is None:  # which says that it is getting on with the calls
+            while results is None:  # None is a heartbeat: the worker is still busy
                 with hangs.Call(name, self.kill):
                     results = pickle.load(self._process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
@@ -130,7 +130,7 @@ class Worker:
 
 
 def serve() -> None:
-    """A worker's whole life. It ends with the program that started it, even in mid-call."""
+    """The worker's main loop. It ends with the program that started it, even during a call."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that an environment may print
     if getattr(sys, "frozen", False):  # which ignores the variable
@@ -146,7 +146,7 @@ def serve() -> None:
             replies.flush()
 
     def beat() -> None:
-        """So that many short steps are not taken for one that hangs."""
+        """Send a heartbeat, so that many short steps are not mistaken for one that hangs."""
         with suppress(OSError):
             while busy.wait():
                 time.sleep(_BEAT_SECONDS)

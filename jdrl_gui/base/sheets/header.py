@@ -13,14 +13,14 @@ from jdrl_gui.base.sheets.pages import pages
 class Column(NamedTuple):
     name: str
     others: str = ""
-    """What else it is called, with spaces between. After a bar come names that yield to those."""
+    """Its other names, separated by spaces. Names after a | have lower priority."""
     required: bool = True
     numeric: bool = False
     finder: Callable[[Sequence[str]], list[int]] | None = None
     """Gives the candidates in a header, for a column that does not go by its usual names."""
 
     def candidates(self, header: Sequence[str]) -> list[int]:
-        """The cells that have the best claim to it."""
+        """The header cells that match it best."""
         if self.finder:
             return self.finder(header)
         keys = [key(cell) for cell in header]

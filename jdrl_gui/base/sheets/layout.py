@@ -38,7 +38,7 @@ class Layout:
         self._numeric = [each.name for each in present if each.numeric]
 
     def data(self, rows: list[Row]) -> list[Row]:
-        """The rows of data. A row that may be data or not, with different results, is refused."""
+        """Return the data rows. Refuse a row that might or might not be data, if that matters."""
         headings = {name: self._sheet.header[at] for name, at in self._sheet.columns.items()}
         rows = [row for row in rows if row.cells != headings]  # as after a page break
         self._require_calculated(rows)

@@ -1,4 +1,4 @@
-"""When two spellings are one name."""
+"""Decides when two spellings are the same name."""
 
 import re
 

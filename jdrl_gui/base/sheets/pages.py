@@ -43,7 +43,7 @@ def _text_pages(name: str, content: bytes) -> Iterator[Page]:
 
 def _decoded(name: str, content: bytes) -> str:
     readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)
-    # The library's own favourite takes a lone minus sign in UTF-8 for three Western letters.
+    # The library's first choice misreads a lone UTF-8 minus sign as three Latin letters.
     text = str(min(readings, key=lambda each: _ENCODINGS.index(each.encoding), default="\0"))
     if "\0" in text:
         raise JdrlError(

@@ -37,7 +37,7 @@ class Sheet:
         self.in_percent = {x for x, at in self.columns.items() if _PERCENT.search(self.header[at])}
         """The columns whose headings give that unit."""
         self.notes: list[str] = []
-        """What was passed over or mended, as sentences."""
+        """Sentences that say what was ignored or corrected."""
         if others := [self.header[at] for at in self.ignored]:
             self._require_no_misspelling(others)
             which = "column {} is" if len(others) == 1 else "columns {} are"

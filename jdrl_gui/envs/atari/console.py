@@ -153,7 +153,7 @@ def _switch_off() -> None:
 
 
 class PixelConsole(Console):
-    """The brighter of a step's last two frames, grey and shrunk, stacked on the three before."""
+    """Observes the pixelwise maximum of a step's last two frames: grey, resized and stacked."""
 
     def glance(self, frame: int) -> Array | None:
         return self.ale.getScreenGrayscale() if frame >= FRAME_SKIP - 1 else None

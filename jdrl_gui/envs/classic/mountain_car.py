@@ -67,7 +67,7 @@ def _draw(state: Array, action: int | None) -> Scene:
 
 class _Starts(Starts):
     def widespread(self, rng: np.random.Generator) -> Array:
-        """The thesis's 40 × 40 grid, in random order."""
+        """The 40 × 40 grid of states from the thesis, in random order."""
         grid = np.meshgrid(np.linspace(-1.0, 0.2, 40), np.linspace(-0.02, 0.04, 40))
         return rng.permutation(np.stack(grid, axis=-1).reshape(-1, 2))
 

@@ -20,7 +20,7 @@ MOST_ACTIONS = 64
 def actions_of(
     name: str, env: gymnasium.Env[Any, Any], names: str | None, from_zero: bool | None
 ) -> "Actions":
-    """Listed if they are few, and otherwise as vectors."""
+    """Describe the action space: as a list if the actions are few, and otherwise as vectors."""
     space = env.action_space
     if isinstance(space, spaces.Discrete):
         if space.n > MOST_ACTIONS:
@@ -121,14 +121,14 @@ class Listed:
 
     @property
     def lookup(self) -> Callable[[Any], Any]:
-        """The same, as quickly as can be."""
+        """A faster version of indexing, for the inner loop."""
         single = isinstance(self._space, spaces.Discrete)
         return [each[0] for each in self.values].__getitem__ if single else self.__getitem__
 
     def mask(self, given: Any, by_method: bool) -> Array:
-        """From a flag for each action, or for each value of each choice in turn.
+        """Read a mask with a flag for each action, or for each value of each choice in turn.
 
-        Where those are as many, a method's are the latter, as MaskablePPO reads them.
+        If both have the same length, a method's mask is read as the latter, as MaskablePPO does.
         """
         flags = np.concatenate(list(map(np.ravel, given if isinstance(given, tuple) else [given])))
         if len(self.counts) > 1 and len(flags) == sum(self.counts):

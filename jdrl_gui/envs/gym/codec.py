@@ -10,7 +10,9 @@ from jdrl_gui.envs.stateful_env import EnvState, StepResult, Trajectory, as_stat
 
 class ObservationCodec(TrajectoryCodec):
     def pack(self, states: Array) -> Arrays:
-        """Observations too, so that even an environment that does not replay can be inspected."""
+        """Store the observations too, so an environment that cannot be replayed can be
+        inspected.
+        """
         trajectory, last = states[-1, 0].trajectory, states[-1, 0].result
         return {
             "seed": np.array([trajectory.seed]),

@@ -1,4 +1,4 @@
-"""A Gymnasium environment whose chance is taken from each step's draw."""
+"""A Gymnasium environment whose random generators are seeded from each step's draw."""
 
 import copy
 import itertools
@@ -47,16 +47,16 @@ class Resets:
     reseeds: bool = True
     """Resets after the first are given a seed. If not, only its generators are seeded."""
     copies: bool = True
-    """A copy of its attributes plays as the original does."""
+    """A copy of its attributes behaves like the original."""
     shared: Members = field(default_factory=dict)
     snapshots: bool = False
     """It is a MuJoCo environment that `MujocoSnapshots` restores exactly."""
     renews: bool = False
-    """Each episode gets a new instance, as a used one would not repeat it to the last digit."""
+    """Each episode gets a new instance, because a used one would not repeat it exactly."""
 
 
 class Opening(NamedTuple):
-    """How an episode starts, beside its seed."""
+    """Whatever determines how an episode starts, apart from its seed."""
 
     origin: Frozen | None = None
     """A copy of the environment just before the reset, unless that was a new instance."""
@@ -127,14 +127,14 @@ class GymnasiumEnv(StatefulEnv):
         return self._reset(seed, self._has_reset, nullcontext())
 
     def next_opening(self) -> Opening | None:
-        """That with which `begin` would play `next_episode` again."""
+        """Return the `Opening` with which `begin` would replay `next_episode`."""
         if not self._has_reset:
             return None
         copied = self._resets.carries and self._resets.copies
         return Opening(self.frozen() if copied else None, follows=True)
 
     def frozen(self, observed: bool = True, shared: Members | None = None) -> Frozen:
-        """As it stands, with the latest observation if that is `observed`."""
+        """Serialise the current state, with the latest observation if `observed` is set."""
         names = self._resets.shared if shared is None else shared
         members = (vars(self.layers[index]).get(name) for index, name in names)
         with self.blamed("being copied"):
@@ -143,14 +143,14 @@ class GymnasiumEnv(StatefulEnv):
         return frozen
 
     def become(self, frozen: Frozen) -> None:
-        """Go on as a copy of an instance that has been played."""
+        """Become a copy of an instance that has already been played."""
         mode, (env, self.observation) = self.env.unwrapped.render_mode, frozen.thaw()
         if env.unwrapped.render_mode != mode:
             env.unwrapped.render_mode = mode
         self._adopt(env, frozen.generators)
 
     def thawed(self, frozen: Frozen) -> "GymnasiumEnv":
-        """Another instance, from one of this one's states. The two share their generators."""
+        """Make another instance from one of this one's frozen states. The two share generators."""
         twin = copy.copy(self)
         twin.env, twin.observation = frozen.thaw()
         twin.layers, twin._nested, twin._stale = layers_of(twin.env), frozen.generators, False
@@ -158,7 +158,7 @@ class GymnasiumEnv(StatefulEnv):
         return twin
 
     def siblings(self) -> Iterator["GymnasiumEnv"]:
-        """As many other instances as are wanted, which are kept for the next time."""
+        """Yield as many other instances as are needed, and keep them for reuse."""
         for index in itertools.count():
             if index == len(self._siblings):
                 parts = self.name, self._make, self.read, self.actions, self._resets
@@ -174,7 +174,7 @@ class GymnasiumEnv(StatefulEnv):
         return outermost.step, self.actions.lookup, streams
 
     def shows(self, observation: Any) -> bool:
-        """Whether that is its latest."""
+        """Whether that is its latest observation."""
         return np.array_equal(self.read(observation), self.read(self.observation))
 
     def shown(self, latest: StepResult) -> Any:
@@ -269,7 +269,7 @@ class GymnasiumEnv(StatefulEnv):
             self._adopt(self._make())
 
     def _as_new(self) -> Env:
-        """By copying where that works, as a constructor may read its data from disk."""
+        """Make a fresh instance, by copying if possible, as a constructor may read from disk."""
         if not self._resets.copies:
             return self._make()
         if self._new is None:
@@ -293,7 +293,7 @@ class GymnasiumEnv(StatefulEnv):
         self.restores = resets.snapshots or (saves and not resets.carries)
         savers = (n for n, each in enumerate(layers) if hasattr(each, PROTOCOL[0]))
         self._outer = layers[: next(savers, 0)]
-        """The wrappers that `save_state` does not answer for."""
+        """The wrappers whose state `save_state` does not cover."""
         if not self._resets.seeds:
             layers[-1].np_random  # noqa: B018 - or its first draw would make one, with no seed
         self._nested = generators.nested(layers) if nested is None else nested

@@ -116,7 +116,7 @@ def _stream_of(key: object) -> tuple[int, int]:
 
 
 def position(generator: Generator) -> object:
-    """It changes with each draw."""
+    """Return the generator's state, which changes with each random number."""
     if isinstance(generator, np.random.Generator):
         state = generator.bit_generator.state
         return state if state["bit_generator"] == "PCG64" else repr(state)  # which has arrays

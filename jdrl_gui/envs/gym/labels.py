@@ -53,7 +53,8 @@ def observation_labels(env: Any, count: int, given: str | None) -> tuple[str, ..
             return names
         if layer is env.unwrapped:
             return _fitting(_OBSERVED.get(type(layer).__module__), count)
-        if layer.env.observation_space != env.observation_space:  # its entries are others
+        # A wrapper has changed the entries.
+        if layer.env.observation_space != env.observation_space:
             return ()
         layer = layer.env
 

@@ -1,4 +1,4 @@
-"""Compares what two instances hold after a reset, to see whether that leaves anything over."""
+"""Compares two instances after a reset, to see whether `reset()` clears all of their state."""
 
 import sys
 from typing import Any

@@ -44,7 +44,7 @@ def played_of(totals: Sequence[Sequence[Total]], steps: int) -> Played:
 
 
 class Manner(NamedTuple):
-    """How a `Lockstep` plays, beyond what its branches say."""
+    """Options for how a `Lockstep` plays, apart from those of its branches."""
 
     coupling: Coupling = "shared"
     masked: bool = False
@@ -55,7 +55,7 @@ class Manner(NamedTuple):
 
 
 class Branch:
-    """One line of play, on an instance of its own."""
+    """One trajectory, played on an instance of its own."""
 
     def __init__(
         self, env: GymnasiumEnv, state: EnvState, policy: Policy, first: Action = 0, hold: int = 0
@@ -75,9 +75,9 @@ class Branch:
         """By step, the entropy bonus of a soft policy."""
         self.terminated, self.truncated = state.result.terminated, state.result.truncated
         self.leader: Branch | None = None
-        """The branch that played on for it, once both were in the same state."""
+        """The branch that it merged into, once both were in the same state."""
         self.own_steps: int | None = None
-        """How many it played itself, if it had a leader."""
+        """The number of steps that it played itself, if it has a leader."""
         self.uniform = self.draw = 0.0
         self.quick_parts: Any = None
 
@@ -168,7 +168,7 @@ class Lockstep:
         self.policy_drew = False
 
     def play_quickly(self, longest: int, gaps_only: bool) -> bool:
-        """As `play`, but seeding no nested generator. False if one was drawn from after all.
+        """Like `play`, but without seeding nested generators. Return False if one was used.
 
         Every space has such a generator, and few environments use them.
         """
@@ -178,7 +178,7 @@ class Lockstep:
         return self._careful or before == list(map(generators.position, nested.values()))
 
     def play(self, longest: int, gaps_only: bool = False, with_nested: bool = True) -> None:
-        """Until each branch has ended or has so many steps, or if `gaps_only` all have merged."""
+        """Play until each branch ends or reaches the limit, or with `gaps_only` until all merge."""
         groups, next_comparison = [each for each in self._groups if each.live], 0
         manner = self._manner
         policies = list({id(each.policy): each.policy for each in self._every}.values())
@@ -261,7 +261,7 @@ class Lockstep:
         return any(each.ended for each in live)
 
     def _merge(self, branches: list[Branch]) -> int:
-        """Equal observations are not enough, so they only say which states to compare."""
+        """Merge branches in the same state. Equal observations only say which states to compare."""
         assert self._state_of is not None
         alike: dict[Hashable, list[Branch]] = {}
         for each in branches if len(branches) > 1 else ():
@@ -299,7 +299,7 @@ def _draw(groups: list[_Group], coupling: Coupling) -> list[Branch]:
 
 
 def _step(live: list[Branch], actions: list[Action]) -> bool:
-    """With nothing that a rollout can do without, for this is where its time goes."""
+    """Step the branches, doing no more than a rollout needs, because this is the hot loop."""
     ended, position = False, generators.position_at
     for branch, action in zip(live, actions, strict=True):
         step, value_of, streams = branch.quick_parts

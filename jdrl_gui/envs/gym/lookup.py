@@ -53,7 +53,9 @@ class Maker:
         return Maker, (self.name, replace(self.spec, entry_point=self._creator), self.wrappers)
 
     def under(self, wrappers: Wrappers, limit: int | None) -> "Maker":
-        """They go around the time limit, as in RL Zoo. That is its own, or else `limit`."""
+        """Add wrappers outside the time limit, as RL Zoo does. The limit is its own, or else
+        `limit`.
+        """
         spec = replace(self.spec, max_episode_steps=limit or self.spec.max_episode_steps)
         return Maker(self.name, spec, found_wrappers(wrappers))
 
@@ -122,7 +124,7 @@ class Maker:
 
 
 def find_maker(name: str, other_envs: Iterable[str]) -> Maker:
-    """A misspelt name may have meant one of `other_tasks`."""
+    """Find the environment's constructor. A misspelt name is also compared with `other_envs`."""
     if is_object(name):
         given = find_object(name, "environment")
         make: Any = given if callable(given) else lambda: _copy(given)

@@ -1,4 +1,4 @@
-"""Whether an environment's action mask is a rule, or only advice."""
+"""Finds out whether an environment enforces its action mask, or only offers it as advice."""
 
 from typing import Literal
 

@@ -14,7 +14,7 @@ _KNOWN_WRAPPERS = "gymnasium.", "jdrl_gui.", "stable_baselines3.", "sb3_contrib.
 def is_stock_mujoco(layers: Sequence[object]) -> bool:
     """Whether it runs Gymnasium's own code, whose rewards do not depend on where the robot is.
 
-    That code draws only at the reset, and keeps what it draws in the positions and velocities.
+    That code is random only at the reset, where it perturbs the positions and velocities.
     """
     kinds = type(layers[-1]).__mro__
     stock = [each for each in kinds if each.__module__.startswith("gymnasium.envs.mujoco.")]

@@ -1,4 +1,4 @@
-"""Today's environments for the ids that Gymnasium no longer provides."""
+"""Current replacements for the ids that Gymnasium no longer provides."""
 
 import re
 from typing import Any

@@ -50,7 +50,7 @@ class GymnasiumRaw(Raw):
         return as_states([EnvState(each, None) for each in results])
 
     def suit_policy(self, name: str, masked: bool | None) -> bool:
-        """Advice is left unapplied, unless the policy was trained with it, or may have been."""
+        """An advisory mask is applied only if the policy was, or may have been, trained with it."""
         env, asked, kind = self._env, self._asked, self.mask_kind
         self._has_masks = env.has_masks = env.has_masks or kind != "none"
         super().suit_policy(name, masked)

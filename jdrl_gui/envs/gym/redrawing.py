@@ -1,8 +1,8 @@
-"""Finds which of a reset's random numbers a history depends on, so that the rest can be redrawn.
+"""Finds which of a reset's random numbers a history depends on, so the rest can be resampled.
 
-Many environments draw a whole path of prices or demands in `reset()`. Rollouts from a saved state
-would all know that one future. The draws are independent, so to keep those that the history needs
-and redraw the others gives the future's distribution given the history.
+Many environments sample a whole path of prices or demands in `reset()`. Rollouts from a saved state
+would all share that one future. The random numbers are independent, so keeping those that the
+history needs and resampling the others gives the future's distribution given the history.
 """
 
 import itertools
@@ -35,7 +35,7 @@ class _TooCostly(Exception):
 
 
 class ResetRedraw:
-    """For one state. Each step of its history keeps its own random numbers."""
+    """Resamples the reset for one state. Each step of its history keeps its own random numbers."""
 
     def __init__(self, env: StatefulSimulator, route: Trajectory, hidden: HiddenChance) -> None:
         self._env, self._route, self._moves = env, route, route.steps()
@@ -83,7 +83,9 @@ class ResetRedraw:
         return self.conditioning != "hidden" and (freed or self._new_seed or self._new_origin)
 
     def states(self, count: int, rng: np.random.Generator) -> tuple[list[EnvState], int]:
-        """With the same history, and the steps that it took to find them."""
+        """Return states with the same history, and the number of steps that it took to find
+        them.
+        """
         found, steps = list[EnvState](), 0
         for _ in range(_TRIES_FOR_EACH * count):
             state, played = self._replayed(self._kept, rng, len(self._moves))
@@ -107,7 +109,7 @@ class ResetRedraw:
                 self._free(site, np.s_[...], _LENIENT_TRIES)
 
     def _free_one_end(self, site: Site, axis: int) -> None:
-        """By bisection. A path is read from its front, and a deck may be dealt from its back."""
+        """Find by bisection the unused end of an array. A deck may be dealt from either end."""
         length = self._kept[site].shape[axis]
         for indices in (np.arange(length), np.arange(length)[::-1]):
             too_few, enough = 0, length
@@ -121,7 +123,7 @@ class ResetRedraw:
                 return
 
     def _free_the_middle(self, site: Site) -> None:
-        """As where a loop draws several paths, one after another. Trying a few tells if it does."""
+        """Find unused numbers in the middle, as when a loop samples several paths in turn."""
         shape, kept = self._kept[site].shape, np.flatnonzero(self._kept[site])
         some = self._rng.permutation(kept)[:_SPOT_CHECKS] if len(kept) > 1 else ()
         groups = [kept] if any(self._free(site, np.unravel_index(x, shape)) for x in some) else []
@@ -140,7 +142,7 @@ class ResetRedraw:
     def _holds(
         self, kept: Flags, tries: int = _MATCHES, depth: int | None = None, **changes: bool
     ) -> bool:
-        """Whether a few of so many `tries` give the history again, as far as `depth`."""
+        """Whether some of these `tries` reproduce the history, as far as `depth`."""
         matches = 0
         for left in reversed(range(tries)):
             check_cancelled("Finding the random values that reset() samples")
@@ -161,7 +163,9 @@ class ResetRedraw:
         new_seed: bool = False,
         new_origin: bool = False,
     ) -> tuple[EnvState | None, int]:
-        """None if it comes to differ from the history. Beside it are the steps that were played."""
+        """Return the replayed state, or None if it departs from the history, and the steps
+        played.
+        """
         lease, other = self._env.instances.lease(), self._env.root(int(rng.integers(SEEDS)))
         played: GymnasiumEnv = lease.env
         seed = other.seed if new_seed or self._new_seed else self._route.seed
@@ -189,7 +193,7 @@ class ResetRedraw:
         return Redraw(self._calls, by_call, int(rng.integers(2**62)))
 
     def _judged(self, unrecorded: int, hidden: HiddenChance) -> Conditioning:
-        """Kept draws are hindsight unless the history could have revealed them."""
+        """Kept random numbers make the result hindsight, unless the history could reveal them."""
         has_hidden = hidden.is_found
         noisy = any(each.drew for each in self._history[1:])
         continuous = [x for x, calls in self._calls.items() if _is_continuous(calls)]
@@ -241,7 +245,7 @@ class ResetRedraw:
         without = every | {site: ~every[site]}
         if not self._holds(without, depth=0):
             return False
-        # A path that has only now been used up was no secret all along.
+        # A path that has only just been used up is not a hidden parameter.
         last = every[site].copy()
         last.flat[-1] = False
         return not self._holds(every | {site: last}, depth=max(len(self._moves) - 1, 1))

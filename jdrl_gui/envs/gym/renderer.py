@@ -83,7 +83,7 @@ class _Instances:
         self._make, self._envs = make, dict[int, GymnasiumEnv]()
 
     def picture(self, number: int, way: Trajectory | Moves, observation: Array) -> Array | None:
-        """None if that way does not lead to the observation."""
+        """Return the picture, or None if replaying the route does not give the observation."""
         env = self._envs[number] = self._envs.get(number) or self._new()
         if isinstance(way, Trajectory):
             way.replay(env)

@@ -1,4 +1,4 @@
-"""Records the random numbers that `reset()` draws, and plays it again with some of them redrawn."""
+"""Records the random numbers that `reset()` uses, and replays it with some of them resampled."""
 
 import pickle
 import sys
@@ -47,7 +47,7 @@ class Recording:
 
     @contextmanager
     def listening(self, layers: Sequence[object]) -> Iterator[None]:
-        """To the generators that these layers hold, and to any that are made meanwhile."""
+        """Record the generators that these layers hold, and any that are created meanwhile."""
         usual_seeding, usual_default = seeding.np_random, np.random.default_rng
 
         def np_random(seed: int | None = None) -> tuple[np.random.Generator, int]:
@@ -109,7 +109,7 @@ class Recording:
 
 
 class _Recorded(np.random.Generator):
-    """It shares the bits of the generator that it stands for, and is that one after the reset."""
+    """A recording proxy for a generator. It shares the original's bit generator."""
 
     def __init__(self, plain: np.random.Generator, recording: Recording) -> None:
         super().__init__(plain.bit_generator)

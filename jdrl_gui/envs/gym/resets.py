@@ -1,4 +1,4 @@
-"""Finds out what an environment's `reset()` does with its seed, and what it leaves over."""
+"""Finds out how an environment's `reset()` uses its seed, and whether it clears all state."""
 
 import itertools
 import sys
@@ -17,7 +17,7 @@ from jdrl_gui.envs.gym.mujoco_starts import is_stock_mujoco
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.stateful.branching import part_ways, play_randomly
 
-# Short episodes come first, as something left over may show only now and then, in the first step.
+# Short episodes come first, because leftover state may show only rarely, in the first step.
 _SHORT_EPISODES, _SHORT_STEPS, _SHORT_SECONDS = 150, 2, 1.0
 _EPISODES, _STEPS, _SECONDS = 100, 1500, 2.0
 _LONGEST, _REPEATS = 200, 30
@@ -27,7 +27,7 @@ _FEW_EPISODES, _FEW_STEPS = 7, 30
 def find_resets(
     make: Callable[[Resets], GymnasiumEnv], usual: Resets, env: Simulator, must_seed: bool = False
 ) -> Resets:
-    """By comparing an instance with one that has played twice as many episodes.
+    """Classify `reset()`, by comparing an instance with one that has played twice as many episodes.
 
     `must_seed` says that a `reset()` with no seed is already known not to be repeatable.
     """
@@ -46,7 +46,9 @@ def find_resets(
         return None if differ(pair, 2) else pair
 
     def repeats(resets: Resets) -> bool:
-        """Over many episodes, as a few random ones may agree by luck."""
+        """Whether equal seeds give equal episodes. Many are tried, as a few may agree by
+        accident.
+        """
         pair = twins(resets, (0, 0))
         return bool(pair and not any(differ(pair, x, _SHORT_STEPS) for x in range(3, _REPEATS)))
 

@@ -1,7 +1,7 @@
 """Whole rollouts from a Gymnasium environment's states, in this process or in workers.
 
-Branches start from saved states, copies or replays. Whichever it is, some are played again from
-their reset without a break, and must come out the same.
+Branches start from saved states, copies or replays. As a check, some are replayed from their reset
+without interruption, and must give the same result.
 """
 
 import itertools
@@ -103,9 +103,10 @@ class BranchPlayer(Player):
         methods: list[Method],
         limit: int | None,
     ) -> None:
-        """The last of the `methods` is the one to use. Any that is found wanting stays in the list.
+        """The last of the `methods` is the one in use. Methods that failed stay earlier in the
+        list.
 
-        `limit` is that of a `TimeLimit` which the instances have had lifted, if it is to apply.
+        `limit` is that of a `TimeLimit` that was removed from the instances, if it is to apply.
         """
         self._env, self._rules, self._redraw, self._methods = env, rules, redraw, methods
         self._policies = _Policies(rules.policies)
@@ -252,7 +253,7 @@ def _rows(request: _Request, rows: slice) -> _Request:
 
 
 def _play(env: GymnasiumEnv, request: _Request) -> _Reply | str:
-    """Text says how a branch differed from its unbroken replay."""
+    """Play the request. A string result says how a branch differed from its replay."""
     groups, replayed = _branches(env, request)
     can_merge = request.manner.coupling != "first-step" and request.method == "copy"
     comparable = (env.restores or env.kept[1]) and not env.snapshots

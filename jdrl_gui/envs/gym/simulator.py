@@ -72,7 +72,7 @@ class GymnasiumSimulator(StatefulSimulator):
         self.probe = GymnasiumEnv(self.name, lambda: env, self._read, self._actions, Resets())
         """An instance for finding out what kind of environment this is."""
         self._usual_resets, self._inner_limit, self._lifts_limit = Resets(), inner_limit(env), False
-        with suppress(JdrlError):  # what was learned can be looked at, even if it cannot be played
+        with suppress(JdrlError):  # a checkpoint can be viewed even if the environment cannot run
             self.has_masks = self.probe.reset(0).mask is not None
             self._usual_resets = Resets(seeds=vars(env.unwrapped).get("_np_random_seed") == 0)
             if self._inner_limit:
@@ -160,7 +160,7 @@ class GymnasiumSimulator(StatefulSimulator):
         return GymnasiumSimulator, (self._make.func, options), flags | {"processes": 0}
 
     def undiscounted(self, policy: Policy, fading: Array | None = None) -> Self:
-        """Whether its episodes end can be told only by playing them, as a run does."""
+        """Only playing shows whether its episodes end, so the run checks that instead."""
         return self
 
     def knows_actions(self, state: Array) -> bool:
@@ -214,7 +214,7 @@ class GymnasiumSimulator(StatefulSimulator):
 
 
 class _Branching(CheckedBranching):
-    """It draws again whatever a state hides from the agent."""
+    """Resamples whatever a state hides from the agent."""
 
     _env: GymnasiumSimulator
 
@@ -256,7 +256,9 @@ class _Branching(CheckedBranching):
     def _redrawn(
         self, state: EnvState, count: int, spare: Seeds, rng: np.random.Generator
     ) -> tuple[list[EnvState], int]:
-        """Whole episodes that look the same where those can be found, and else just the reset."""
+        """Sample whole episodes with the same observations if possible, or else resample the
+        reset.
+        """
         if self._shows_all(route := self._env.trajectory_of(state)):
             return [state] * count, 0
         if self.hidden.matched(route):
@@ -267,7 +269,7 @@ class _Branching(CheckedBranching):
         return redraw.states(count, rng) if redraw.redraws else ([state] * count, 0)
 
     def _judge_draws(self, route: Trajectory) -> bool:
-        """Whether the reset and the steps to here drew no number, so that none can be hidden."""
+        """Whether the reset and the steps so far used no random numbers, so none can be hidden."""
         if self.hidden.is_found or self._env.resets.carries:
             return False
         first, *later = self._env.history(route)
@@ -277,7 +279,8 @@ class _Branching(CheckedBranching):
     def _shows_all(self, route: Trajectory) -> bool:
         """Whether it is one of Gymnasium's MuJoCo episodes, and its first observation hid nothing.
 
-        A robot's place on the floor is not observed, and to redraw it would add only rounding.
+        A robot's position on the floor is not observed, but resampling it would add only rounding
+        error.
         """
         if not is_stock_mujoco(self._env.probe.layers):
             return False

@@ -33,9 +33,11 @@ _HARMLESS = {
 
 
 def with_table(played: GymnasiumSimulator, insisted: bool) -> "GymnasiumSimulator | TableSimulator":
-    """The environment as it is, unless it has a table that its own steps bear out.
+    """Use the environment's transition table if sampled steps agree with it. Otherwise change
+    nothing.
 
-    No test could catch every wrapper that departs from it, so under one it must be `insisted` on.
+    No test could catch every wrapper that changes the dynamics, so a wrapped environment's table is
+    used only if the user has `insisted`.
     """
     env = played.probe
     space = env.env.observation_space
@@ -163,7 +165,9 @@ class TableSimulator(FiniteSimulator):
             raise ValueError("the observed frequencies of outcomes differ from its probabilities")
 
     def _merged_chances(self, state: Array, action: Array) -> Array:
-        """With that of an outcome which is listed twice all at its first place."""
+        """The outcomes' probabilities, with those of a repeated outcome summed at its first
+        entry.
+        """
         table, taken = self.table, (state, action)
         parts = table.next_state[taken], table.reward[taken], table.terminal[taken]
         same = np.all([np.isclose(x[:, :, None], x[:, None]) for x in parts], axis=0)

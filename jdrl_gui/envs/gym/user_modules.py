@@ -1,4 +1,4 @@
-"""The modules that `module:name` names. To import one is to run it, so a file alone cannot."""
+"""Imports the modules that `module:name` names. An import runs code, so a file needs trust."""
 
 import importlib.util
 import json
@@ -65,7 +65,7 @@ def is_object(name: str) -> bool:
 
 
 def lack(name: str, role: str) -> str:
-    """What a file that names this object does not hold."""
+    """Return the message for a file that names this Python object, which it cannot hold."""
     return (
         f"The {role} {name} was given as a Python object, which a file cannot hold. Define it in "
         "a module, and give it as module:name."
@@ -103,7 +103,7 @@ def require_trust(
     """
     subject, risk = module_of(env), "import the Python module '{}', which can run any code"
     if subject and subject in folders and not _can_be_found(subject):
-        # To trust a name is not to trust whatever bears it in a folder that a file points to.
+        # Trusting a module's name does not extend to a module of that name in another folder.
         if (there := f"{subject} in {folders[subject]}") not in _trusted:
             risk = f"import the Python module '{subject}' from {folders[subject]}"
             raise Untrusted(there, f"{risk}, which can run any code", path)
@@ -116,7 +116,7 @@ def require_trust(
 
 
 def passes_text(settings: Mapping[str, Any]) -> bool:
-    """Whether an environment's constructor would be given any."""
+    """Whether an environment's constructor would be given any text arguments."""
     return any(
         '"' in json.dumps(settings[x])
         for x in settings.keys() - {"action_names", "observation_names", "wrappers"}

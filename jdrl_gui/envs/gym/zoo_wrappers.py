@@ -62,7 +62,7 @@ class _Rewriting(gymnasium.Wrapper[Any, Any, Any, Any]):
 
 
 class TimeFeatureWrapper(_Rewriting):
-    """Appends the share of the time limit that is left."""
+    """Appends the fraction of the time limit that remains."""
 
     @validate_call
     def __init__(

@@ -1,8 +1,9 @@
-"""Whether an environment can be branched faithfully.
+"""Checks that an environment can be branched faithfully.
 
-Restoring twice and comparing passes broken snapshots, so four instances play the same steps: a
-reference that is never restored, a twin with the same seed, one that branches before each step, and
-one with another history that loads each of its snapshots. All must agree, through episode ends.
+Restoring a state twice and comparing would miss incomplete snapshots, so four instances play the
+same steps: a reference that is never restored, a twin with the same seed, one that branches before
+each step, and one with another history that loads each of those snapshots. All four must agree,
+across episode boundaries.
 """
 
 import math
@@ -47,9 +48,9 @@ class Verdict:
 
 
 class BranchingCheck:
-    """Once cancelled it goes on from where it was, or a moving pointer would restart it for ever.
+    """A check that resumes after being cancelled, so a moving pointer cannot restart it for ever.
 
-    It stops early when it has taken so many `seconds` of the processor.
+    It stops early once it has used `seconds` of CPU time.
     """
 
     def __init__(
@@ -100,7 +101,7 @@ def short_check(env: Simulator, make: Callable[[], StatefulEnv] | None = None) -
 
 
 class CheckedBranching(Branching):
-    """Of a stateful environment, which gets a short check when it is first needed."""
+    """The branching of a stateful environment, which gets a short check when first needed."""
 
     def __init__(self, env: Any) -> None:
         self._env, self._check = env, short_check(env)
@@ -150,7 +151,7 @@ def _verdicts(
 
     for step in range(steps + 1):
         yield Verdict(step, episodes, restores, fault, drew)
-        # Unseeded chance may show first in a branch, so after a fault the twins play on alone.
+        # Unseeded randomness may show first in a branch, so after a fault the twins continue alone.
         playing = {"reference": reference, "twin": twin} | ({} if fault else {"branched": branched})
         if trajectory is None:
             trajectory, episodes = Trajectory(int(rng.integers(SEEDS))), episodes + 1
@@ -197,7 +198,7 @@ def _verdicts(
 def play_randomly(
     env: StatefulEnv, result: StepResult, steps: int, simulator: Simulator, rng: np.random.Generator
 ) -> int:
-    """From where `result` left it, for so many steps or until the episode ends. Gives how many."""
+    """Play randomly from `result`, for `steps` or to the episode's end. Return the steps played."""
     for step in range(steps):
         if result.ended:
             return step
@@ -213,7 +214,7 @@ def part_ways(
     simulator: Simulator,
     rng: np.random.Generator,
 ) -> bool:
-    """Whether two instances that look the same come to differ, on equal actions and draws."""
+    """Whether two instances with equal observations later differ, given equal actions and draws."""
     for _ in range(steps):
         if last.ended:
             break

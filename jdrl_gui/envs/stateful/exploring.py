@@ -46,9 +46,9 @@ class Explored(Listing):
 
 
 def explore(env: StatefulSimulator) -> Iterator[EnvState]:
-    """Each live observation, and again for each shorter route to it. The order never varies.
+    """Yield each non-terminal observation, and again for each shorter route, in a fixed order.
 
-    Random walks begin by turns at a new start, and at the state that fewest have begun from.
+    Random walks start alternately from a reset, and from the least used starting state.
     """
     rng, steps, last_news = np.random.default_rng(0), 0, 0
     found: dict[bytes, EnvState] = {}

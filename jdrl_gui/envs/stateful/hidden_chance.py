@@ -1,8 +1,8 @@
-"""Chance that a state holds and the agent cannot see, such as a dealer's hole card.
+"""Randomness in a state that the agent cannot observe, such as a dealer's hole card.
 
-An agent's distribution is conditional on what it observes, so rollouts must draw such chance
-afresh. That is always right, so it is done wherever it is cheap, and at some cost where such chance
-has been seen.
+An agent's distribution is conditional on its observation, so rollouts must resample such
+randomness. Resampling is always correct. It is therefore done wherever it is cheap, and at a higher
+cost where hidden randomness has been detected.
 """
 
 import itertools
@@ -22,19 +22,20 @@ from jdrl_gui.envs.stateful_env import SEEDS, EnvState, Trajectory
 _DEPTHS, _EPISODES_ALIKE = (0, 0, 1, 1, 2, 4, 8, 16), 48
 _EPISODES, _UNLESS_COUNTED, _LONGEST = 3000, 60, 200
 _MOST_PAIRS, _SECONDS = 400, 1.5
-# So many matches must come in the cheap tries, or among the pilots: 1 episode in 20, or in 2,000.
+# This many matching episodes must be found: 1 in 20 of the cheap tries, or 1 in 2,000 of the pilot
+# resets.
 _FEWEST_MATCHES, _CHEAP_TRIES, _CHEAP_STEPS = 3, 60, 1000
 _PILOTS, _PILOT_SECONDS = 6000, 5.0
 
 Seeds = defaultdict[bytes, list[int]]
-"""By the first observation that each gives."""
+"""Seeds, keyed by the first observation that each gives."""
 
 
 class HiddenChance:
     def __init__(self, env: StatefulSimulator) -> None:
         self._env = env
         self.matched = lru_cache(maxsize=2000)(self._judge)
-        """The conditioning of `redrawn`, or None where too few episodes look the same for that."""
+        """What `redrawn` conditions on, or None if too few episodes have matching observations."""
 
     @property
     def is_found(self) -> bool:
@@ -42,15 +43,15 @@ class HiddenChance:
 
     @cached_property
     def is_drawn_by_steps(self) -> bool:
-        """Whether it shows even between episodes that began with the same reset."""
+        """Whether hidden randomness appears even between episodes with the same reset."""
         return self._look_for_it(same_reset=True) == "hidden"
 
     def redrawn(
         self, route: Trajectory, count: int, spare: Seeds, rng: np.random.Generator
     ) -> tuple[list[EnvState], int]:
-        """The same actions under new seeds and draws, keeping the episodes that look the same.
+        """Replay the actions with new seeds and draws, keeping episodes with the same observations.
 
-        Seeds that open on another observation go to `spare`, for other states to use.
+        Seeds that give another first observation go to `spare`, for other states to use.
         """
         history = _History(route, self._env)
 
@@ -92,14 +93,13 @@ class HiddenChance:
         return self._look_for_it(same_reset=False)
 
     def _look_for_it(self, same_reset: bool) -> Literal["hidden", "history"] | None:
-        """From pairs of episodes that look the same, and go on with equal actions and draws.
+        """Continue pairs of episodes from the same observation, with equal actions and draws.
 
-        If they part ways, it is by hidden chance where they have looked the same all along.
+        If two episodes with identical histories later differ, the environment has hidden
+        randomness. If only their latest observations matched, the history matters.
         """
         simulator, rng, pairs, remembers = self._env, np.random.default_rng(0), 0, False
-        simulator.root(
-            0
-        )  # which may first play many episodes, and that is not to count as time spent
+        simulator.root(0)  # this may first play many episodes, so it is not timed
         leases, deadline = (
             (simulator.instances.lease(), simulator.instances.lease()),
             time.thread_time() + _SECONDS,
@@ -141,7 +141,7 @@ class HiddenChance:
 
 
 class _History:
-    """What was seen and done on the way to a state."""
+    """The observations and actions on the way to a state."""
 
     def __init__(self, route: Trajectory, simulator: StatefulSimulator) -> None:
         self._env, self._lease, self._moves = simulator, simulator.instances.lease(), route.steps()
@@ -151,7 +151,7 @@ class _History:
         self.opening, self.steps = self._results[0].sight, 0
 
     def replayed(self, seed: int, rng: np.random.Generator, spare: Seeds) -> EnvState | None:
-        """None if it comes to look different."""
+        """Replay the actions from this seed. Return None if any observation differs."""
         env = self._lease.env
         route = self._env.root(seed)
         result = env.begin(seed, route.opening)

@@ -46,7 +46,7 @@ class Lease:
     def __init__(self, env: Any, idle: list[Any]) -> None:
         self.env, self._idle = env, idle
         self.restored = False
-        """Whether the line of play that holds it began with a restore."""
+        """Whether the trajectory that holds it began with a restore."""
 
     def __del__(self) -> None:
         self._idle.append(self.env)
@@ -61,7 +61,7 @@ class Job(NamedTuple):
 
 
 class _Way(NamedTuple):
-    """To a state: what was saved there, or else its trajectory and what that must lead to."""
+    """A way to reach a state: its saved copy, or else its trajectory and expected observation."""
 
     name: str
     saved: Any
@@ -150,7 +150,9 @@ class Instances:
         return [(result, [lease] * keep) for result, lease in zip(results, leases, strict=True)]
 
     def _running_pool(self) -> Pool | None:
-        """Unless a number was asked for, work goes on here until workers pay and have started."""
+        """Unless a number was requested, work stays here until workers would help and have
+        started.
+        """
         asked = self._env.processes
         if (pool := self._pool) and pool.closed and pool.started.is_set() and not pool.fault:
             self._pool, self._seconds_here = None, 0.0
@@ -227,7 +229,7 @@ def _work(env: StatefulEnv, way: _Way | None, function: Callable[..., Any], *arg
 
 
 def _trial(env: StatefulEnv, actions: int | VectorActions, draw_count: int) -> list[object]:
-    """What a little random play shows. What the steps leave must also bear being sent."""
+    """Play a few random steps, to compare with a worker's. Their results must be picklable."""
     rng, results = np.random.default_rng(0), [env.reset(0)]
     while len(results) <= _TRIAL_STEPS and not results[-1].ended:
         action = results[-1].legal_action(rng.random(), actions)

@@ -40,7 +40,7 @@ class StatefulSimulator(Simulator):
     branching: CheckedBranching
     slow = True
     keeps_envs = False
-    """Each line of play keeps an environment to itself, so it is right even if saving is not."""
+    """Each trajectory has an instance of its own, so it is correct even if saving is faulty."""
 
     def __init__(self) -> None:
         self.instances, self._unchecked = Instances(self), 0
@@ -59,7 +59,7 @@ class StatefulSimulator(Simulator):
         return None if self.branching.fault else self.maker()
 
     def cause(self, state: EnvState, action: Action, draws: Array) -> Hashable:
-        """Steps with equal causes have one outcome, which is computed once."""
+        """A key for a step. Steps with equal keys have the same outcome, which is computed once."""
         return id(state), _key(action), draws.tobytes()
 
     def start(self, count: int, rng: np.random.Generator) -> Array:
@@ -89,7 +89,9 @@ class StatefulSimulator(Simulator):
     def step_during(
         self, work: Callable[[], object], states: Array, actions: Array, draws: Array
     ) -> Outcome:
-        """One move leads for each state and action, and stands for the rest if it draws nothing."""
+        """Each state and action is stepped once. If that used no randomness, its repeats reuse
+        it.
+        """
         each_action = list(actions.copy()) if self.vector_actions else actions.tolist()
         moves = list(zip(states[:, 0], each_action, draws, strict=True))
         causes, leading = [self.cause(*move) for move in moves], dict[Hashable, Hashable]()
@@ -161,7 +163,9 @@ class StatefulSimulator(Simulator):
         return dict(zip(moves, states, strict=True))
 
     def _check_some(self, restored: list[EnvState], steps: int) -> None:
-        """States that lie beyond a restore, against an unbroken replay, for a share of the work."""
+        """Spend a fraction of the work on checking restored states against an uninterrupted
+        replay.
+        """
         self._unchecked += steps
         if restored and self._unchecked > 0:
             state = restored[self._unchecked % len(restored)]

@@ -1,4 +1,4 @@
-"""The states of an environment that lives in a stateful environment."""
+"""The state space of a stateful environment."""
 
 import math
 from dataclasses import dataclass, field

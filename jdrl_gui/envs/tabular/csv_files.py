@@ -66,7 +66,7 @@ class _Names(dict[str, int]):
 def read_mdp(
     name: str, content: bytes, options: MdpOptions, note: Note = lambda _: None
 ) -> FiniteSimulator:
-    """`note` is told of whatever was passed over or mended."""
+    """Read the MDP. `note` is called with anything that was ignored or corrected."""
     sheet = read_sheet(name, find_header(name, content, csv_columns.MDP), csv_columns.MDP)
     declared = _take_terminal_rows(sheet)
     outcomes = Outcomes.likeliest(sheet)

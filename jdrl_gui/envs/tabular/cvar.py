@@ -1,8 +1,8 @@
 """The policy with the best CVaR of the whole return, after Bäuerle and Ott (2011).
 
-CVaR at level L is the largest b − E[(b − G)⁺] / L. The least shortfall E[(b − G)⁺] is a control
-problem over a `Graph` of needs, which is the same for every level. The level only picks the target
-b.
+CVaR at level L is the largest b − E[(b − G)⁺] / L. Minimising the shortfall E[(b − G)⁺] is a
+control problem on a `Graph` of states and remaining targets ("needs"), which is the same for every
+level. The level only picks the target b.
 """
 
 import math
@@ -34,14 +34,14 @@ _latest: dict[tuple[bytes, float, int | None], "Plan"] = {}
 
 
 class Aim(NamedTuple):
-    """How a level sets out."""
+    """The initial target and the planned CVaR for one level."""
 
     nodes: Array
     targets: Array
     """Both [states]. The environment's starts share one target, and any other state has its own."""
     cvar: float
     error: float
-    """The most by which the grid can put `cvar` off the best, or off what is really earned."""
+    """A bound on how far the grid can put `cvar` from the optimum, or from the actual CVaR."""
 
 
 class _Choices(NamedTuple):
@@ -162,7 +162,7 @@ class Plan:
     def _beats_optimal(
         self, choices: _Choices, chosen: Array, scores: Array, level: float
     ) -> Array:
-        """For each owner: whether the least that its CVaR can be is above the most of optimal's.
+        """For each owner: whether a lower bound on its CVaR exceeds an upper bound on optimal's.
 
         CVaR is superadditive, and no drift's lies over √((1 − L) / L) deviations below its mean.
         """
@@ -224,7 +224,7 @@ class Plan:
 def _graph_for(
     table: OutcomeTable, gamma: float, horizon: int | None, optimal: Policy | Schedule
 ) -> tuple[Graph, float]:
-    """The one with the least error. Beside it is the most that ignoring the horizon can change."""
+    """Return the graph with the least error, and a bound on the effect of ignoring the horizon."""
     # Until its endgame, the optimal policy is the stationary one.
     if isinstance(optimal, Schedule):
         stationary, share = optimal.actions[0], gamma ** (optimal.horizon - optimal.endgame)

@@ -1,4 +1,4 @@
-"""Every way that a pair of branches can go, followed forward as weighted tuples."""
+"""Enumerates the joint trajectories of a pair of branches, as weighted tuples."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ _SAME_RETURN = 1e-12
 
 
 class _Stage(NamedTuple):
-    """The distinct tuples after a step. One of the ways that led to each stands for them all."""
+    """The distinct tuples after a step. Each keeps one of the paths that led to it."""
 
     owner: Array  # which pair
     returns: Array  # [tuples, 2]

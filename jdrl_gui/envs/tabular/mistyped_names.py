@@ -90,7 +90,7 @@ def _mistyped_ends(
         first, second = (set(each.casefold().split()) for each in pair)
         if first < second or second < first:
             yield pair
-    # Numbered states are all alike, so there a slip needs other evidence.
+    # Numbered states all look alike, so a typo among them needs other evidence.
     if not (once := [each for each in ends if entries[each] == 1 and _NUMBER.search(each)]):
         return
     numbered = {name: _numbered(name) for name in (*live, *ends)}

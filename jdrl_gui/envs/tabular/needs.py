@@ -1,7 +1,8 @@
 """The graph on which CVaR is planned. A node is a state, and the return still needed from there.
 
-To reach a target b after earning g, at a discount so far of d, needs (b − g) / d more. A need that
-the optimal policy is sure to meet, or that nothing can, is settled: that policy is then the best.
+To reach a target b after a return so far of g, at a discount so far of d, the "need" is (b − g) /
+d. A need is "settled" if the optimal policy is sure to meet it, or if no policy can. The optimal
+policy is then the best one.
 """
 
 import math
@@ -29,7 +30,7 @@ _TOLERANCE = 1e-7  # of a solution on a grid, as a share of its spacing
 
 
 class TooMany(Exception):
-    """The needs do not fit."""
+    """There are too many distinct needs to hold."""
 
 
 class Solution(NamedTuple):
@@ -95,7 +96,7 @@ class Graph(ABC):
         self.table, self.gamma = table, max(gamma, _LEAST_DISCOUNT)
         self.neutral, self.bounds, self.rounding = neutral, bounds, bounds.rounding
         self.settled = neutral.actions.size
-        """How many nodes are."""
+        """The number of settled nodes."""
         self.starts = np.flatnonzero(table.start_probability)
 
     @abstractmethod

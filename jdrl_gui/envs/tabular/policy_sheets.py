@@ -48,7 +48,7 @@ class _Finder:
 
 
 def read_policy(name: str, content: bytes, env: Simulator, note: Note = lambda _: None) -> Array:
-    """Probabilities [states, actions]. `note` is told of whatever was passed over or mended."""
+    """Read probabilities [states, actions]. `note` gets anything that was ignored or corrected."""
     known = *env.space.names, *env.actions
     readings, errors = [], []
     for header, wanted in _headers(name, content, env):

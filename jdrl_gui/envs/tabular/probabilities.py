@@ -7,7 +7,7 @@ from jdrl_gui.base.sheets.numbers import last_place
 from jdrl_gui.base.sheets.sheet import Sheet
 
 SUM_TOLERANCE = 1e-6
-# Past these, a slip is likelier than rounding.
+# Beyond these limits, a typo is more likely than rounding.
 _COARSEST_DIGIT, _MOST_ROUNDING, _LARGEST_DENOMINATOR = 0.01, 0.02, 16
 
 Cell = tuple[Row, str]
@@ -15,7 +15,7 @@ Cell = tuple[Row, str]
 
 
 def probability(sheet: Sheet, row: Row, column: str = "probability") -> float:
-    """A blank cell is certainty."""
+    """Read a probability. A blank cell means 1."""
     if not (text := row.cells.get(column)):
         return 1.0
     value = sheet.number(row, column) / _scale(sheet, row, column)

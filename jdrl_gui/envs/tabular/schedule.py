@@ -94,7 +94,7 @@ def _differs_in_play(table: OutcomeTable, schedule: Schedule) -> bool:
     """
     stationary, onward = schedule.actions[0], table.probability * ~table.terminal
     taken = table.states, stationary
-    unchanged = changed = np.zeros(table.size)  # the probabilities of coming to such a step
+    unchanged = changed = np.zeros(table.size)  # the probabilities of reaching such a step
     for actions in schedule.actions[1:]:
         after = (onward * unchanged[table.next_state]).sum(-1)
         unchanged = np.where(actions != stationary, 1.0, after[taken])

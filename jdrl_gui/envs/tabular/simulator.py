@@ -49,7 +49,7 @@ class FiniteSimulator(Simulator):
         self._outcome_draws = int((table.probability.max(-1) < 1).any())
         self.draw_count = self._outcome_draws + table.reward_noise.shape[-1]
 
-        # Where rewards differ by little beside their size, so little of the tail can be dropped.
+        # If rewards differ little relative to their size, less of the return's tail can be dropped.
         rewards = table.reward[(table.probability > 0) & ~table.terminal_states[:, None, None]]
         if variety := np.ptp(rewards) + np.abs(table.reward_noise).max(initial=0):
             self.negligible_discount *= min(variety / (np.abs(rewards).max() or 1.0) * 10, 1.0)
@@ -82,7 +82,7 @@ class FiniteSimulator(Simulator):
         return np.asarray(self.table.available[states])
 
     def undiscounted(self, policy: Policy, fading: Array | None = None) -> "FiniteSimulator":
-        """To enter a state from which nothing more is paid is as good as an ending."""
+        """Entering a state with no further rewards counts as ending the episode."""
         env = copy.copy(self)
         env._plain = self.plain
         env.table = self.table.ending_at(self.table.resting_states(policy))

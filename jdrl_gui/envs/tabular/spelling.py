@@ -57,7 +57,7 @@ def _keys(name: str, indices: Hashable) -> Iterator[Hashable]:
     """Two names that are near each other have one of these in common."""
     text = re.sub(r"[\W_]|(?<!\d)0+(?=\d)", "", _plain(name).casefold()) or name
     yield indices, text
-    if len(text) == 2:  # it may have lost a letter, but HH is no slip for HT
+    if len(text) == 2:  # it may have lost a letter, but HH is no typo for HT
         yield from (((indices, text[:at]), "one", text[at:]) for at in range(3))
     if not 3 <= len(text) <= _LONGEST_COMPARED:
         return
@@ -65,5 +65,5 @@ def _keys(name: str, indices: Hashable) -> Iterator[Hashable]:
         before = indices, text[:at]
         yield before, "swap", "".join(sorted(text[at : at + 2])), text[at + 2 :]
         yield from ((before, "one", text[at + gap :]) for gap in (0, 1))
-        if len(text) > 5 and at:  # 'employed' is no slip for 'unemployed'
+        if len(text) > 5 and at:  # 'employed' is no typo for 'unemployed'
             yield from ((before, "two", text[at + gap :]) for gap in (0, 1, 2))

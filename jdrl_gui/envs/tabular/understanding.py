@@ -1,4 +1,4 @@
-"""What was made of a user's MDP, so that a slip in its file shows."""
+"""Summarises how a user's MDP was read, so that a mistake in the file is noticed."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Puts a model in the place of each policy that names such a folder, with what the folder says."""
+"""Replaces each policy that names an agent's folder by its model, with the folder's settings."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path

@@ -64,7 +64,7 @@ def checksum(header: Header, arrays: Arrays) -> str:
 
 @contextmanager
 def opening(path: Path) -> Iterator[None]:
-    """Whatever goes wrong with a file's content is the file's fault, and is said so."""
+    """Report any error in reading the file's content as a fault of the file."""
     try:
         yield
     except Untrusted:

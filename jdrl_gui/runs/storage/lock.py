@@ -1,4 +1,4 @@
-"""One writer to a run, and a record of how the last one ended."""
+"""Allows one writer per run, and records how the last one ended."""
 
 import re
 from collections.abc import Iterator
@@ -40,7 +40,9 @@ def lock(folder: Path, patience: float = _PATIENCE_SECONDS) -> Iterator[None]:
 
 
 def require_empty(folder: Path) -> None:
-    """But for what a run leaves if it is killed before its first checkpoint."""
+    """Require an empty folder, apart from what a run leaves if killed before its first
+    checkpoint.
+    """
     with explained("write in", folder):
         found = [*folder.glob("*"), *folder.glob("checkpoints/*")] if folder.is_dir() else []
     if any(not _is_unfinished(each) and each.name not in (_LOCK, "checkpoints") for each in found):

@@ -49,7 +49,7 @@ def read_bookmarks(folder: Path) -> dict[str, str]:
         stored = json.loads(read_bytes(path, 1 << 20), object_pairs_hook=_without_repeats)
         if not isinstance(stored, dict) or not all(isinstance(x, str) for x in stored.values()):
             raise ValueError("bookmarks should map names to states, as text")
-        json.dumps(stored, ensure_ascii=False).encode()  # JSON can spell half of a character
+        json.dumps(stored, ensure_ascii=False).encode()  # JSON can hold a lone surrogate
     except UnicodeError:
         raise JdrlError(f"Cannot read {path}: it must be saved as UTF-8.") from None
     except (ValueError, RecursionError) as error:

@@ -31,7 +31,7 @@ class Adam:
         self._rate = self._rate.fill_(rate) if isinstance(self._rate, Tensor) else rate
 
     def gradients(self, loss: Tensor) -> tuple[list[Tensor], Tensor]:
-        """Clipped, and their norm from before."""
+        """Return the clipped gradients, and their norm before clipping."""
         # The kernel reads memory in order, so each must be laid out as its weight is.
         found = torch.autograd.grad(loss, self._weights)
         gradients = [

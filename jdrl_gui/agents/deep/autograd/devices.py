@@ -18,13 +18,13 @@ _TRIALS = 20
 
 
 def available_devices() -> list[str]:
-    """Those that torch can see, best first."""
+    """List the devices that torch can see, best first."""
     found = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
     return [name for name, present in found.items() if present] + ["cpu"]
 
 
 def fault_of(device: str) -> str:
-    """Why real work fails there, or "". A build of torch may see a card that it cannot run on."""
+    """Say why computation fails on the device, or return "". torch may see a GPU it cannot use."""
     try:
         ones = torch.ones((1, 1, 4, 4), device=device)
         found = torch.conv2d(ones @ ones, ones).item()

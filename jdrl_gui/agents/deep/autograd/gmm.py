@@ -63,7 +63,9 @@ class GmmLearner(JointLearner):
 
     @torch.no_grad()
     def _slice_weights(self, predicted: BranchLaws, covariance: Tensor) -> Tensor | float:
-        """[forks, slices], so that narrow gaps and quiet states get their shapes too."""
+        """[forks, slices]: weights that make low-variance gaps and states count in the shape
+        loss.
+        """
         if self.head.covariances == 1:
             return 1.0
         variance = predicted.variance

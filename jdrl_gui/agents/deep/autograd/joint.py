@@ -70,7 +70,7 @@ class JointLearner(TorchLearner):
         predicted = self._returns(self.online, batch.observations, batch.actions)
         with torch.no_grad():
             after = self._returns(self.target, batch.next_observations, batch.next_actions)
-            if self.problem.policy is None:  # the greedy choice seeks out overestimates
+            if self.problem.policy is None:  # the greedy action tends to be the most overestimated
                 low, high = (((each - self.centre) / self.scale).float() for each in self._limits)
                 after = after._replace(mean=after.mean.clamp(low, high))
             rewards = (batch.returns + (batch.discounts - 1) * self.centre) / self.scale
@@ -123,7 +123,9 @@ class JointLearner(TorchLearner):
 
     @torch.no_grad()
     def _adapt_scale(self) -> None:
-        """Track the targets' centre and spread, and keep the networks' answers as they are."""
+        """Track the targets' mean and SD, and rescale the networks so their outputs are
+        unchanged.
+        """
         if not self._latest:
             return
         targets = MomentTargets(*self._latest)

@@ -119,7 +119,7 @@ def moment_loss(
     """
     variance = predicted.variance + 1e-6
     known = variance.detach()
-    local_scale = known + 0.01 * known.mean()  # so that quiet states are learned as well as noisy
+    local_scale = known + 0.01 * known.mean()  # so that low-variance states are learned too
     spread = ((known.flip(1) / known).sqrt() * targets.variance).mean(1) + 1e-12
     correlation, weight = targets.covariance / spread, spread / local_scale.prod(1).sqrt()
     count = len(covariance)

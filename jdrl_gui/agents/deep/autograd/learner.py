@@ -59,7 +59,7 @@ class TorchLearner(Learner):
         self._follow_online(self.running_mean, 1 / self.averaged)
 
     def log(self, name: str, value: Tensor) -> None:
-        """Once in each `loss`. The sum stays on the device until `metrics` asks for it."""
+        """Record a loss, once per call of `loss`. The sum stays on the device until `metrics`."""
         if name not in self._sums:
             self._sums[name] = scalar(0.0, self.device)
         self._sums[name].add_(value.detach())
@@ -89,7 +89,7 @@ class TorchLearner(Learner):
             self._sums[name] = scalar(total.item(), self.device)
 
     def _tensors(self) -> Weights:
-        """Those that outlast an update. A subclass adds its own."""
+        """The tensors that persist between updates. A subclass adds its own."""
         return (
             under("online", self.online)
             | under("target", self.target)
@@ -122,7 +122,7 @@ class TorchLearner(Learner):
             batch = batch._replace(next_actions=greedy.view_as(batch.actions))
         loss = self.loss(batch)
         gradients, norm = self._optimiser.gradients(loss)
-        # Elsewhere this would wait for the device, so there it is left to `metrics`.
+        # On a GPU this check would wait for the device, so there it is left to `metrics`.
         if self.device == "cpu" and not math.isfinite((loss + norm).item()):
             raise TrainingError(NOT_FINITE)
         self._optimiser.step(gradients)

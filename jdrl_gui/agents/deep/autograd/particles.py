@@ -50,7 +50,7 @@ class ParticleLearner(KeepsWithinBounds, JointLearner):
             wanted = torch.stack([wanted[:, 0], wanted[:, 1].gather(1, self._shuffles)], dim=1)
         points, wanted = particle_cramer.sliced(points), particle_cramer.sliced(wanted)
         distances = particle_cramer.up_to_constant(points, wanted)
-        # Independent pairs share no randomness, so continued ones teach only the marginals.
+        # Independent branches share no randomness, so continued pairs train only the marginals.
         joint = distances[: self.head.forks if independent else None, 2:]
         shape_loss = (distances[:, :2].mean() + joint.mean()) / 2
         offsets = predicted.offsets[: self.head.forks]

@@ -1,4 +1,4 @@
-"""Holds a GPU to the CPU over one update of the very network that is about to be trained."""
+"""Checks a GPU against the CPU, over one update of the network that is about to be trained."""
 
 from dataclasses import replace
 

@@ -1,4 +1,8 @@
-"""Plays a main branch and, for joint agents, one shadow branch beside it."""
+"""Plays the training episodes (the main branch) and, for joint agents, a shadow branch.
+
+The shadow is a second trajectory that uses the same random numbers. At each step it either
+continues from its own state, or forks: it restarts from the main state with another action.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -31,7 +35,7 @@ class Steps(NamedTuple):
 
 
 class Collector:
-    """`continuation` is the probability that a shadow goes on, or None for no shadow."""
+    """`continuation` is the probability that the shadow continues, or None for no shadow."""
 
     def __init__(
         self,
@@ -120,7 +124,7 @@ class Collector:
         )
 
     def fits(self, stored: Arrays) -> bool:
-        """Whether that collector played as many episodes at once."""
+        """Whether the stored collector played the same number of episodes in parallel."""
         return len(stored["elapsed"]) == len(self.episodes.elapsed)
 
     def load_state_dict(self, stored: Arrays) -> None:

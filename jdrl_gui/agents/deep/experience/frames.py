@@ -38,11 +38,11 @@ class FrameStore:
             self._free.append(number)
 
     def stored(self) -> Array:
-        """As far as the last frame in use."""
+        """The stored frames, up to the last one in use."""
         return self._frames[: np.flatnonzero(self._users)[-1] + 1]
 
     def restore(self, frames: Array, numbers: Array) -> None:
-        """Into an empty store. `numbers` has an entry for each use of a frame."""
+        """Load frames into an empty store. `numbers` has an entry for each use of a frame."""
         while len(self._frames) < len(frames):
             self._grow()
         self._frames[: len(frames)] = frames
@@ -62,7 +62,7 @@ class FrameStore:
         return number
 
     def _grow(self) -> None:
-        """In place where the allocator can, so that the old and new never both take room."""
+        """Grow in place if the allocator can, so that the old and new arrays never coexist."""
         old = len(self._frames)
         new = old + old // 16 + 64
         self._frames.resize((new, *self._frames.shape[1:]), refcheck=False)

@@ -1,4 +1,4 @@
-"""A ring of steps, from which n-step targets are assembled when they are sampled."""
+"""A circular replay buffer, which assembles n-step targets when they are sampled."""
 
 import math
 from typing import Generic, NamedTuple, TypeVar
@@ -30,7 +30,7 @@ class Batch(NamedTuple, Generic[T]):
 
 
 def frames_needed(space: StateSpace, capacity: int, branches: int) -> int:
-    """If no two branches or steps ever show the same frame. 0 for an environment without images."""
+    """The number of frames to store if none is ever repeated, or 0 if there are no images."""
     return capacity * branches * space.fresh_planes
 
 
@@ -58,9 +58,9 @@ class Replay:
         self.written = 0
         self.steps: Steps
         self.reward_range = np.array([[math.inf, -math.inf]] * 2)
-        """The least and the most stored for a step that goes on, and for one that ends."""
+        """The lowest and highest stored reward, for non-terminal steps and for terminal ones."""
         self.shifts = np.zeros(2)
-        """Taken from the reward of a step that goes on, and from that of one that ends."""
+        """The offsets subtracted from the rewards of non-terminal steps and of terminal ones."""
 
     def measure_from(self, origin: float) -> None:
         """Store rewards that sum to each return less `origin`, which float32 then need not hold."""
@@ -94,7 +94,9 @@ class Replay:
         return state if self.frames is None else state | {"frames": self.frames.stored()}
 
     def load_state_dict(self, stored: Arrays) -> None:
-        """Into an empty replay. One of another capacity takes the newest steps that fit."""
+        """Load into an empty buffer. If the capacity differs, the newest steps that fit are
+        kept.
+        """
         self.written = int(stored["written"][0])
         self.reward_range[:] = stored["reward_range"]
         if not self.written:
@@ -139,7 +141,7 @@ class Replay:
 
     @property
     def return_bounds(self) -> tuple[float, float]:
-        """Those that every reward so far implies, in the environment's units."""
+        """The bounds on the return that the rewards so far imply, in the environment's units."""
         ongoing, final = (x[np.isfinite(x)] for x in self.reward_range + self.shifts[:, None])
         return implied_bounds(ongoing, final, self._gamma)
 
@@ -176,7 +178,7 @@ class Replay:
         return rewards.reshape(-1, self._environments)
 
     def keep_latest(self, rounds: int) -> None:
-        """Forget every step before those."""
+        """Discard all but the latest steps."""
         count, steps = rounds * self._environments, self.steps
         slots = np.arange(self.written - len(self), self.written) % self._capacity
         if self.frames is not None:
