@@ -40,7 +40,7 @@ def short_trials(monkeypatch):
     monkeypatch.setattr("jdrl_gui.envs.stateful.branching.SHORT_STEPS", 80)
     monkeypatch.setattr("jdrl_gui.envs.gym.resets._STEPS", 500)
     monkeypatch.setattr("jdrl_gui.envs.gym.resets._EPISODES", 30)
-    monkeypatch.setattr("jdrl_gui.envs.stateful.hidden_chance._PILOTS", 2000)
+    monkeypatch.setattr("jdrl_gui.envs.stateful.hidden_randomness._PILOTS", 2000)
 
 
 @pytest.fixture(autouse=True)

@@ -120,8 +120,8 @@ class Problem:
         """A start can be drawn here only on a finite environment."""
         if not self.drawn_start:
             return Openings(self.branch_starts(state[None]), np.ones(1))
-        starts = np.flatnonzero(chances := self.table.start_probability)
-        return Openings(self.branch_starts(starts), chances[starts])
+        starts = np.flatnonzero(probs := self.table.start_probability)
+        return Openings(self.branch_starts(starts), probs[starts])
 
     def available(self, states: Array) -> Array:
         """[batch, entries]: whether each entry is legal at each state."""

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.laws.law import ZERO_SPREAD, Law
+from jdrl_gui.laws.law import ZERO_STD, Law
 from jdrl_gui.runs.snapshot import Snapshot
 
 _SAME_SHARE = 1e-8  # of the two variances. A gap with a smaller mean square is rounding error.
@@ -36,7 +36,7 @@ def leading_pairs(
     # Where the dependence is unknown, equal moments are the only sign of sameness.
     covariance = np.where(np.isnan(covariance), np.sqrt(own_variance * variance), covariance)
     mean_square = (mean - own_mean) ** 2 + own_variance + variance - 2 * covariance
-    same = mean_square <= _SAME_SHARE * (own_variance + variance) + (ZERO_SPREAD * mean) ** 2
+    same = mean_square <= _SAME_SHARE * (own_variance + variance) + (ZERO_STD * mean) ** 2
     same |= are_twins[played]
     others = available & (np.arange(count) != played[:, None])
     for wanted in (np.isfinite(mean), ~same):

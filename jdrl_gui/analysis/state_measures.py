@@ -31,7 +31,7 @@ def correlations(snapshot: Snapshot, states: Array, laws: Law, pair: Pair) -> Ar
 
 def upsets(snapshot: Snapshot, states: Array, laws: DrawnLaw) -> Array:
     greedy = snapshot.model.greedy(states)
-    probabilities = laws.chance_of_losing(greedy)
+    probabilities = laws.probability_of_losing(greedy)
     probabilities[np.arange(len(states)), greedy] = 0
     return np.asarray(probabilities.max(1))
 

@@ -119,11 +119,11 @@ def print_evaluation(snapshot: Snapshot, found: Evaluation, state: str | None) -
         if 0 < high - low < np.inf
         else ""
     )
-    spread = f"Their standard deviation is {found.std:.4g}. " if found.std > 0 else ""
+    std = f"Their standard deviation is {found.std:.4g}. " if found.std > 0 else ""
     result(
         f"The {snapshot.setup.settings.policy} policy's mean return over {len(returns):,} "
         f"episodes{start} is {returns.mean():.6g}{sure}. The returns range from "
-        f"{returns.min():.6g} to {returns.max():.6g}. {spread}{found.scope}"
+        f"{returns.min():.6g} to {returns.max():.6g}. {std}{found.scope}"
     )
     if (clause := unseen_clause(len(returns))) and len(returns) > 1:
         result(f"This is based on only {len(returns)} episodes{clause}.")

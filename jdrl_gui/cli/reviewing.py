@@ -89,7 +89,7 @@ def review(
     settings |= {"reviewed": reviewed, "effort": effort}
     reviewer = Reviewer(out)
     reviewer.begin(opened(source), source, gamma, horizon, settings)
-    was_stopped = _carry_on(reviewer, search or ())
+    was_stopped = _run_review(reviewer, search or ())
     if as_json:
         json_result(review_json(reviewer.review, reviewer.opening))
     else:
@@ -108,7 +108,7 @@ def review(
         remark(f"Wrote {reviewer.report}")
 
 
-def _carry_on(reviewer: "Reviewer", seeds: Sequence[int]) -> bool:
+def _run_review(reviewer: "Reviewer", seeds: Sequence[int]) -> bool:
     """Print each finding as it arrives, and return whether the review was interrupted."""
     from jdrl_gui.plots.review_text import headline, mistake_text
 

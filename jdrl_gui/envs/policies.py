@@ -140,8 +140,8 @@ class Policy:
         """Always the action that this one is most likely to take."""
 
         def probabilities(states: Array) -> Array:
-            chances = self.probabilities(states)
-            return np.asarray(np.eye(chances.shape[1])[chances.argmax(1)])
+            probs = self.probabilities(states)
+            return np.asarray(np.eye(probs.shape[1])[probs.argmax(1)])
 
         if self.deterministic:
             return self

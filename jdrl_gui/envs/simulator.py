@@ -34,7 +34,7 @@ class Openings(NamedTuple):
     """The ways in which a rollout can begin."""
 
     states: Array  # [ways, branches, ...]
-    chances: Array
+    probabilities: Array
 
 
 class CompiledBatch(NamedTuple):

@@ -83,13 +83,13 @@ class Compiled:
 
     def _run(self, openings: Openings, rng: np.random.Generator, *rest: Any) -> Any:
         """The `rest` are the last fields of a `CompiledBatch`."""
-        problem, (states, chances) = self._problem, openings
+        problem, (states, probs) = self._problem, openings
         env, branches = problem.simulator, states.shape[1]
         starts = np.array(states, int if env.table else float).reshape(len(states), branches, -1)
         draws = np.zeros((branches, 2 + env.draw_count))
         batch = CompiledBatch(
             np.ascontiguousarray(starts),
-            intervals(chances)[1],
+            intervals(probs)[1],
             problem.per_action,
             problem.coupling == "shared",
             problem.coupling != "first-step",

@@ -7,7 +7,7 @@ import numpy as np
 
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.laws.distribution import Distribution
-from jdrl_gui.laws.law import ZERO_SPREAD, Law
+from jdrl_gui.laws.law import ZERO_STD, Law
 from jdrl_gui.laws.moments import defined_mean
 
 FAR_MARGINAL, FAR_GAP = 0.2, 0.3
@@ -22,7 +22,7 @@ class Shapes(NamedTuple):
 
     @classmethod
     def of(cls, law: Law) -> "Shapes":
-        has, rounding = law.available, ZERO_SPREAD * np.nanmax(np.abs(law.mean))
+        has, rounding = law.available, ZERO_STD * np.nanmax(np.abs(law.mean))
         pairs = itertools.combinations(range(len(has)), 2)
         marginals = (law.marginal(action) if has[action] else None for action in range(len(has)))
         gaps = (law.gap(a, b) if has[a] and has[b] else None for a, b in pairs)

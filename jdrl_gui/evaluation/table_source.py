@@ -70,13 +70,11 @@ class Stepped:
         table, own = self._table, self._asked.policy
         assert own is not None
         if table.base is table:
-            chances, first = own.probabilities(table.states), self._first
+            probs, first = own.probabilities(table.states), self._first
             return Policy(
-                lambda states: chances[
-                    [int(x.result.observation[0]) - first for x in states[:, 0]]
-                ],
+                lambda states: probs[[int(x.result.observation[0]) - first for x in states[:, 0]]],
                 own.deterministic,
-                raw=lambda seen, uniforms: picked(chances[np.array(seen) - first], uniforms),
+                raw=lambda seen, uniforms: picked(probs[np.array(seen) - first], uniforms),
             )
 
         def update(before: int | None, state: EnvState) -> int:

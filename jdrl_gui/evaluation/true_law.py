@@ -225,7 +225,9 @@ class Truth:
         if problem.hold > 1:
             return None
         ways = len(problem.entries) * table.probability.shape[2]
-        if ways**2 * len(problem.openings(state).chances) > 8 * most_work:  # for the first step
+        if (
+            ways**2 * len(problem.openings(state).probabilities) > 8 * most_work
+        ):  # for the first step
             return None
         pairs = self.enumeration(state).pairs(most_work)
         return Enumerated(pairs) if pairs else None

@@ -74,7 +74,7 @@ class CategoricalLaw(DensityLaw):
 
         return np.asarray(along(first, x) * along(second, y))
 
-    def chance_of_losing(self, actions: Array) -> Array:
+    def probability_of_losing(self, actions: Array) -> Array:
         own = self.probabilities[np.arange(len(actions)), actions]
         return np.asarray((self.probabilities * (own.cumsum(-1) - own / 2)[:, None]).sum(-1))
 

@@ -18,8 +18,8 @@ from jdrl_gui.laws.intervals import UNKNOWN, Interval, correlation_interval
 from jdrl_gui.laws.memo import memoized
 from jdrl_gui.laws.sketch import THINNEST, Limits, PairAtoms, Sketch
 
-# A spread below this share of the mean is rounding error.
-ZERO_SPREAD = 1e-12
+# A standard deviation below this fraction of the mean is rounding error.
+ZERO_STD = 1e-12
 HINDSIGHT = (
     "This is hindsight about one episode: the environment has already sampled a future that the "
     "agent cannot observe, and jdrl cannot resample it."
@@ -352,7 +352,7 @@ class DrawnLaw(Law):
     def extent(self) -> tuple[Array, Array]:
         """The lowest and highest return [N] worth drawing. Rare outliers may lie beyond."""
 
-    def chance_of_losing(self, actions: Array) -> Array:
+    def probability_of_losing(self, actions: Array) -> Array:
         """[batch, N]: P(Z(b) > Z(a)) for each b, where a is that state's entry of `actions`.
 
         A map asks this of thousands of states, so override it where there is a quicker way.
@@ -394,7 +394,7 @@ def learned_tolerance(law: Law, first: int, second: int) -> float:
 
 def without_rounding_noise(mean: Array, covariance: Array) -> Array:
     """Zero the rows and columns of the actions whose variance is only rounding error."""
-    fixed = np.diagonal(covariance, axis1=-2, axis2=-1) <= (ZERO_SPREAD * mean) ** 2
+    fixed = np.diagonal(covariance, axis1=-2, axis2=-1) <= (ZERO_STD * mean) ** 2
     return np.where(fixed[..., :, None] | fixed[..., None, :], 0.0, covariance)
 
 

@@ -12,7 +12,7 @@ from jdrl_gui.base.arrays import ROUNDING, Array
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.laws.distribution import UNBOUNDED, Bounds, Distribution
-from jdrl_gui.laws.law import ZERO_SPREAD, DensityLaw, learned_tolerance, without_rounding_noise
+from jdrl_gui.laws.law import ZERO_STD, DensityLaw, learned_tolerance, without_rounding_noise
 from jdrl_gui.laws.normal import ndtr, ndtri
 from jdrl_gui.laws.sketch import THINNEST, Limits, Sketch
 
@@ -90,7 +90,7 @@ class MixtureLaw(DensityLaw):
         own = self.within[:, first, first] + self.within[:, second, second]
         variances = own - 2 * self.within[:, first, second]
         centres = self.centres[:, first] - self.centres[:, second]
-        rounding = ZERO_SPREAD * np.sqrt(own + self.mean[first] ** 2 + self.mean[second] ** 2)
+        rounding = ZERO_STD * np.sqrt(own + self.mean[first] ** 2 + self.mean[second] ** 2)
         widths = np.sqrt(np.where(variances > _CANCELLED * own + rounding**2, variances, 0.0))
         centres = np.where(np.abs(centres) <= rounding, 0.0, centres)
         reach, tolerance = self.bounds[1] - self.bounds[0], self.tie_tolerance(first, second)
@@ -155,14 +155,14 @@ class MixtureLaw(DensityLaw):
         near = (end for end in self.bounds if abs(end - centre) < _REACH * spread)
         return [(1, origin - centre), *((-1, 2 * end - centre - origin) for end in near)]
 
-    def chance_of_losing(self, actions: Array) -> Array:
+    def probability_of_losing(self, actions: Array) -> Array:
         rows, own = np.arange(len(actions)), self._widths**2
         variances = own + own[rows, :, actions][..., None] - 2 * self.within[rows, :, actions]
         leads = self.centres - self.centres[rows, :, actions][..., None]
         # So that a tie counts half.
         least = _CANCELLED * own + (1e3 * ROUNDING * self.mean[:, None]) ** 2 + 1e-300
-        chances = ndtr(leads / np.sqrt(np.maximum(variances, least)))
-        return np.asarray((self.weights[..., None] * chances).sum(1))
+        probs = ndtr(leads / np.sqrt(np.maximum(variances, least)))
+        return np.asarray((self.weights[..., None] * probs).sum(1))
 
     def thinnest_width(self, first: int, second: int) -> float:
         shown = (self.weights >= _LIGHTEST_SHOWN * self.weights.max()).tolist()

@@ -20,13 +20,13 @@ class Moments(NamedTuple):
         first, second = np.triu_indices(law.mean.shape[-1], 1)
         return cls(*np.atleast_2d(law.mean, law.std, law.correlation[..., first, second]))
 
-    def mixed(self, chances: Array) -> "Moments":
+    def mixed(self, probs: Array) -> "Moments":
         """The moments of the return when actions are taken with these probabilities [states,
         actions].
         """
 
         def expected(values: Array) -> Array:
-            return np.asarray(np.where(chances > 0, chances * values, 0).sum(1, keepdims=True))
+            return np.asarray(np.where(probs > 0, probs * values, 0).sum(1, keepdims=True))
 
         mean = expected(self.mean)
         variance = expected(self.std**2 + (self.mean - mean) ** 2)

@@ -22,13 +22,13 @@ def ndtr(z: Array) -> Array:
     return np.asarray(special.ndtr(z))
 
 
-def ndtri(chances: Array) -> Array:
+def ndtri(probs: Array) -> Array:
     """The quantile function, for probabilities strictly between 0 and 1."""
-    if chances.size <= _SMALL:
-        return _each(NormalDist().inv_cdf, chances)
+    if probs.size <= _SMALL:
+        return _each(NormalDist().inv_cdf, probs)
     from scipy import special
 
-    return np.asarray(special.ndtri(chances))
+    return np.asarray(special.ndtri(probs))
 
 
 def _each(function: Callable[[float], float], values: Array) -> Array:

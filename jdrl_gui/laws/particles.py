@@ -55,7 +55,7 @@ class ParticleLaw(DrawnLaw):
     def sketch(self, first: int, second: int, limits: Limits) -> Sketch:
         return self.pair_atoms(first, second).sketch(limits)
 
-    def chance_of_losing(self, actions: Array) -> Array:
+    def probability_of_losing(self, actions: Array) -> Array:
         rows = np.arange(len(actions))
         leads = self.points - self.points[rows, :, actions][..., None]
         near = TIE_SHARE * np.sqrt((self.variance + self.variance[rows, actions, None]) / 2)

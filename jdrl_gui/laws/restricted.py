@@ -65,5 +65,5 @@ class RestrictedLaw(DrawnLaw):
     def pair_atoms(self, first: int, second: int) -> PairAtoms | None:
         return self._whole.pair_atoms(first, second)
 
-    def chance_of_losing(self, actions: Array) -> Array:
-        return np.where(self._available, self._whole.chance_of_losing(actions), 0.0)
+    def probability_of_losing(self, actions: Array) -> Array:
+        return np.where(self._available, self._whole.probability_of_losing(actions), 0.0)

@@ -102,8 +102,8 @@ class StateLaw(DensityLaw):
     ) -> Array:
         return self._normal.density(first, second, x, y, least_width)
 
-    def chance_of_losing(self, actions: Array) -> Array:
-        return self._normal.chance_of_losing(actions)
+    def probability_of_losing(self, actions: Array) -> Array:
+        return self._normal.probability_of_losing(actions)
 
     def thinnest_width(self, first: int, second: int) -> float:
         return 0.0

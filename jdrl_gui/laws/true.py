@@ -241,10 +241,10 @@ class TrueLaw(DrawnLaw):
         if not (sampled.count and self.has_exact_means and len(sampled.steps.values) == 2):
             return sampled
         (low, high), mean = sampled.steps.values, self.mean[action]
-        chance = (mean - low) / (high - low)
+        prob = (mean - low) / (high - low)
         if not np.isclose(self.variance[action], (mean - low) * (high - mean), 1e-8, 0):
             return sampled  # so there is a third, too rare to have been seen
-        return Distribution(np.array([1 - chance, chance]), sampled.steps.values)
+        return Distribution(np.array([1 - prob, prob]), sampled.steps.values)
 
     @property
     def moment_samples(self) -> int:

@@ -99,8 +99,8 @@ def as_policy(name: str, env: Simulator, outputs: Outputs) -> Policy:
             raise JdrlError(f"The policy {name} gives {fault} at {env.space.label(states[row])}.")
         if not outputs.samples:
             return np.asarray(np.eye(count)[scores.argmax(1)])
-        chances = np.exp(scores - best)
-        return np.asarray(chances / chances.sum(1, keepdims=True))
+        probs = np.exp(scores - best)
+        return np.asarray(probs / probs.sum(1, keepdims=True))
 
     def critic(states: Array) -> CriticValues:
         known = ~env.is_terminal(states)[:, None]
@@ -225,8 +225,8 @@ def _picked(name: str, samples: bool, scores: Array, uniforms: Any) -> tuple[lis
         raise JdrlError(f"The policy {name} gives numbers that are not finite.")
     if not samples:
         return scores.argmax(1).tolist(), False
-    chances = np.exp(scores - best)
-    return picked(chances / chances.sum(1, keepdims=True), uniforms)
+    probs = np.exp(scores - best)
+    return picked(probs / probs.sum(1, keepdims=True), uniforms)
 
 
 def repeatable(name: str, env: Simulator, scores: Reading) -> Reading:
@@ -267,8 +267,8 @@ def blamed(name: str) -> Iterator[None]:
         raise JdrlError(f"The policy {name} failed. {blame(error)}") from error
 
 
-def logits_of(chances: Array) -> Array:
-    return np.log(chances, out=np.full(chances.shape, -np.inf), where=chances > 0)
+def logits_of(probs: Array) -> Array:
+    return np.log(probs, out=np.full(probs.shape, -np.inf), where=probs > 0)
 
 
 @np.errstate(over="ignore", invalid="ignore")

@@ -37,7 +37,7 @@ from jdrl_gui.envs.tabular.npz_files import outcomes_npz
 from jdrl_gui.envs.tabular.policy_sheets import policy_csv, read_policy
 from jdrl_gui.envs.tabular.probabilities import probability
 from jdrl_gui.envs.tabular.simulator import FALLBACK_LIMIT
-from jdrl_gui.laws.law import ZERO_SPREAD, without_rounding_noise
+from jdrl_gui.laws.law import ZERO_STD, without_rounding_noise
 from jdrl_gui.policies.onnx_outputs import ACTION_VALUES
 from jdrl_gui.policies.outputs import are_probabilities
 from jdrl_gui.policies.sb3_agents import env_settings
@@ -199,7 +199,7 @@ def _current_moments(learned: Arrays, problem: Problem) -> Arrays:
     if (replanned or lost) and isinstance(solved := exact_moments(problem), MomentTable):
         return {"mean": solved.mean, "covariance": solved.covariance, "converged": np.array([True])}
     if raw:
-        noise = mean * 1e-6 / ZERO_SPREAD
+        noise = mean * 1e-6 / ZERO_STD
         return {"covariance": without_rounding_noise(noise, learned["covariance"])}
     return {}
 

@@ -209,11 +209,11 @@ def _from_checkpoint(
         return _playable(name, memory.schedule, simulator)
     if simulator.table:
         states = np.array(list(map(theirs.parse, names))) if played else simulator.table.states
-        chances = snapshot.policy.probabilities(states) * simulator.table.available
-        if not (legal := chances.any(1, keepdims=True)).all():  # it knew nothing of the masks
+        probs = snapshot.policy.probabilities(states) * simulator.table.available
+        if not (legal := probs.any(1, keepdims=True)).all():  # it knew nothing of the masks
             means = np.where(simulator.table.available, snapshot.model.means(states), -np.inf)
-            chances = np.where(legal, chances, np.eye(len(simulator.actions))[means.argmax(1)])
-        return Policy.from_table(chances / chances.sum(1, keepdims=True))
+            probs = np.where(legal, probs, np.eye(len(simulator.actions))[means.argmax(1)])
+        return Policy.from_table(probs / probs.sum(1, keepdims=True))
     return snapshot.policy
 
 

@@ -134,8 +134,8 @@ class Setup:
             "The correlations and the probabilities of winning depend on that assumption, and the "
             "coupling view shows how much."
         )
-        luck = self.simulator.assumed_luck if self.kind.per_action else ""
-        return [*self.notes, f"{luck} {rests}"] if luck else [*self.notes]
+        assumed = self.simulator.assumed_luck if self.kind.per_action else ""
+        return [*self.notes, f"{assumed} {rests}"] if assumed else [*self.notes]
 
     @property
     def request(self) -> dict[str, Any]:

@@ -114,7 +114,7 @@ def test_a_batch_answers_as_its_states_do(batch):
         assert isinstance(law, DrawnLaw)
         assert_allclose(batch.mean[row], law.mean)
         assert_allclose(batch.covariance[row], law.covariance)
-        assert_allclose(batch.chance_of_losing(actions)[row], law.superiority[:, action])
+        assert_allclose(batch.probability_of_losing(actions)[row], law.superiority[:, action])
 
 
 @each_of("law", DRAWN)

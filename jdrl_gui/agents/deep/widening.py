@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _TOLERATED = 0.01  # how far clipping may move the mean return, in atom spacings
 _HEADROOM = 0.25  # of the new width
-_BY_CHANCE = 1e-3
+_SIGNIFICANCE = 1e-3
 
 
 def shortfalls(
@@ -54,7 +54,7 @@ def rounds_since_growth(rewards: Array) -> int:
     for cut in (np.flatnonzero((low[1:] < floor[:-1]) | (high[1:] > ceiling[:-1])) + 1).tolist():
         late = rewards[cut:]
         games = ((late < floor[cut - 1]) | (late > ceiling[cut - 1])).any(0).sum()
-        if len(late) <= 2 * cut and (len(late) / len(rewards)) ** games < _BY_CHANCE:
+        if len(late) <= 2 * cut and (len(late) / len(rewards)) ** games < _SIGNIFICANCE:
             return len(late)
     return 0
 

@@ -27,7 +27,7 @@ from jdrl_gui.envs.draws import Coupling
 from jdrl_gui.envs.policies import Policy, Schedule
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.table import OutcomeTable
-from jdrl_gui.laws.law import ZERO_SPREAD
+from jdrl_gui.laws.law import ZERO_STD
 from jdrl_gui.laws.mixture import MomentLaw
 
 if TYPE_CHECKING:
@@ -122,7 +122,7 @@ class Jipe(Agent):
         std = np.sqrt(self._variance.max(1).clip(0))
         size = np.abs(self._mean).max(1) + std + self._reward_size + 1e-150
         # A covariance is known to std × the mean's rounding, and must have stopped shrinking.
-        scale = std * np.minimum(size, 1e8 * std) + (ZERO_SPREAD * size) ** 2 / 1e-6 + 1e-300
+        scale = std * np.minimum(size, 1e8 * std) + (ZERO_STD * size) ** 2 / 1e-6 + 1e-300
         relative = max(
             (np.abs(moved).max(1) / size).max(), (np.abs(changed).max((1, 2)) / scale).max()
         )

@@ -176,15 +176,15 @@ def _compared(region: Region, chance: float, inside: list[Facts], outside: list[
     ]
     own, shares = tables[0].mean(0), np.array([key[2] for key in keys])
     if outside:
-        rest, spread = tables[1].mean(0), np.vstack(tables).std(0)
-        merits = np.abs(own - rest) / np.where(spread > 1e-12 * np.abs(own), spread, np.inf)
+        rest, std = tables[1].mean(0), np.vstack(tables).std(0)
+        merits = np.abs(own - rest) / np.where(std > 1e-12 * np.abs(own), std, np.inf)
         # With this many comparisons, noise alone gives differences of this many standard errors.
-        luck = math.sqrt(2 * math.log(4 * len(keys))) * math.sqrt(1 / counts[0] + 1 / counts[1])
+        noise = math.sqrt(2 * math.log(4 * len(keys))) * math.sqrt(1 / counts[0] + 1 / counts[1])
     else:
-        rest, merits, luck = own * np.nan, own * shares, 0.5
+        rest, merits, noise = own * np.nan, own * shares, 0.5
     order = np.argsort(-merits.round(9), kind="stable")
     found = []
-    for x in order[merits[order] > luck].tolist():
+    for x in order[merits[order] > noise].tolist():
         ends = [_interval(each[:, x], shares[x]) if len(each) else UNKNOWN for each in tables]
         branch, words, is_share = keys[x]
         found.append(Trait(branch, words, is_share, float(own[x]), float(rest[x]), ends))

@@ -11,7 +11,7 @@ from jdrl_gui.base.arrays import Array
 
 FEWEST_TO_DESCRIBE = 3
 _MOST_RANGES, _WORTH_A_SPLIT, _FOR_EACH_OUTLIER = 3, 0.25, 8
-_MOST_BY_CHANCE, _MOST_LEFT = 0.1, 0.8
+_SIGNIFICANCE, _MOST_LEFT = 0.1, 0.8
 
 
 class Range(NamedTuple):
@@ -96,7 +96,7 @@ def _described(mistakes: list[Mistake], visited: Array, labels: Sequence[str]) -
     if len(visited) and len(mistakes) >= FEWEST_TO_DESCRIBE:
         low, high, within = _span(mistakes, visited)
         shares = within.mean(0)
-        telling = (shares <= _MOST_LEFT) & (_by_chance(shares, len(mistakes)) <= _MOST_BY_CHANCE)
+        telling = (shares <= _MOST_LEFT) & (_p_value(shares, len(mistakes)) <= _SIGNIFICANCE)
         # Features go together, and which of them is the cause cannot be told, so each is named.
         if named := [x for x in np.argsort(shares, kind="stable").tolist() if telling[x]][
             :_MOST_RANGES
@@ -129,7 +129,7 @@ def _without_outliers(mistakes: list[Mistake], visited: Array) -> list[list[Mist
     return [kept, *apart]
 
 
-def _by_chance(shares: Array, count: int) -> Array:
+def _p_value(shares: Array, count: int) -> Array:
     """Estimate the probability that this many random steps would span so narrow a range."""
     for_one = count * shares ** (count - 1) - (count - 1) * shares**count
     return np.asarray(len(shares) * for_one)

@@ -182,8 +182,8 @@ class Sb3Atari(Atari):
         return partial(Sb3Console, self._rom, stickiness, native, self._stack, self._skip)
 
     def cause(self, state: EnvState, action: Any, draws: Array) -> Hashable:
-        saved, luck = state.saved, draws.tobytes() if self._stickiness else b""
-        return saved.emulator, saved.held, action, luck, np.asarray(saved.memory).tobytes()
+        saved, sticky_draws = state.saved, draws.tobytes() if self._stickiness else b""
+        return saved.emulator, saved.held, action, sticky_draws, np.asarray(saved.memory).tobytes()
 
 
 def from_pixels(name: str, options: PixelOptions) -> Atari:

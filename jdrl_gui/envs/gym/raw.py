@@ -75,7 +75,7 @@ class GymnasiumRaw(Raw):
             return rebuilt(space, iter(np.asarray(state.result.observation).tolist()))
         # Whole pictures are too large to keep, so an instance shows them, and then stays there.
         env.trajectory_of(state)
-        [(seen, lease)] = env.instances.run([Job(state, _shown)], bool(state.lease), spread=False)
+        [(seen, lease)] = env.instances.run([Job(state, _shown)], bool(state.lease), parallel=False)
         state.lease.extend(lease)
         return seen
 

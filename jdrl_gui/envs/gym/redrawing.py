@@ -18,7 +18,7 @@ from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.envs.gym.env import OWN_DRAW, GymnasiumEnv, Opening
 from jdrl_gui.envs.gym.mujoco_starts import is_stock_mujoco
 from jdrl_gui.envs.gym.reset_draws import Call, Redraw, Site
-from jdrl_gui.envs.stateful.hidden_chance import HiddenChance
+from jdrl_gui.envs.stateful.hidden_randomness import HiddenRandomness
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator
 from jdrl_gui.envs.stateful_env import SEEDS, EnvState, StepResult, Trajectory
 
@@ -37,7 +37,7 @@ class _TooCostly(Exception):
 class ResetRedraw:
     """Resamples the reset for one state. Each step of its history keeps its own random numbers."""
 
-    def __init__(self, env: StatefulSimulator, route: Trajectory, hidden: HiddenChance) -> None:
+    def __init__(self, env: StatefulSimulator, route: Trajectory, hidden: HiddenRandomness) -> None:
         self._env, self._route, self._moves = env, route, route.steps()
         self._rng, self._steps, lease = np.random.default_rng(0), 0, env.instances.lease()
         played: GymnasiumEnv = lease.env
@@ -192,7 +192,7 @@ class ResetRedraw:
         by_call = {site: list(_by_call(kept[site], calls)) for site, calls in self._calls.items()}
         return Redraw(self._calls, by_call, int(rng.integers(2**62)))
 
-    def _judged(self, unrecorded: int, hidden: HiddenChance) -> Conditioning:
+    def _judged(self, unrecorded: int, hidden: HiddenRandomness) -> Conditioning:
         """Kept random numbers make the result hindsight, unless the history could reveal them."""
         has_hidden = hidden.is_found
         noisy = any(each.drew for each in self._history[1:])

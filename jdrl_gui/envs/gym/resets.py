@@ -15,7 +15,7 @@ from jdrl_gui.envs.gym.env import GymnasiumEnv, Resets
 from jdrl_gui.envs.gym.leftovers import start_alike, worlds_of
 from jdrl_gui.envs.gym.mujoco_starts import is_stock_mujoco
 from jdrl_gui.envs.simulator import Simulator
-from jdrl_gui.envs.stateful.branching import part_ways, play_randomly
+from jdrl_gui.envs.stateful.branching import diverge, play_randomly
 
 # Short episodes come first, because leftover state may show only rarely, in the first step.
 _SHORT_EPISODES, _SHORT_STEPS, _SHORT_SECONDS = 150, 2, 1.0
@@ -37,7 +37,7 @@ def find_resets(
 
     def differ(pair: list[GymnasiumEnv], seed: int, steps: int = longest) -> bool:
         first, other = (each.next_episode(seed) for each in pair)
-        return not first.looks_like(other) or part_ways(pair, first, steps, env, rng)
+        return not first.looks_like(other) or diverge(pair, first, steps, env, rng)
 
     def twins(resets: Resets, seeds: tuple[int, int]) -> list[GymnasiumEnv] | None:
         pair = [make(resets) for _ in seeds]

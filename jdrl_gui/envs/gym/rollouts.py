@@ -24,7 +24,7 @@ from jdrl_gui.envs.gym.lockstep import Branch, Lockstep, Manner, Total, played_o
 from jdrl_gui.envs.gym.time_limits import inner_limit, with_limit
 from jdrl_gui.envs.playing import Episode, Played, Player, Rules, Stop, Trial, not_repeated
 from jdrl_gui.envs.policies import Policy
-from jdrl_gui.envs.stateful.hidden_chance import Seeds
+from jdrl_gui.envs.stateful.hidden_randomness import Seeds
 from jdrl_gui.envs.stateful.instances import Job, come_back
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator
 from jdrl_gui.envs.stateful_env import EnvState, as_states
@@ -202,11 +202,11 @@ class BranchPlayer(Player):
     def _run(self, parts: list[_Request]) -> list[_Reply]:
         """The first batch is played in this process, where a fault can be traced to its file."""
         env, is_first = self._env, self._jobs == 0
-        spread = env.processes != 0 and not is_first and self._policies.recipe is not None
+        parallel = env.processes != 0 and not is_first and self._policies.recipe is not None
         while True:
             method = self._methods[-1]
             jobs = [Job(None, _play, (each._replace(method=method),)) for each in parts]
-            replies = [each for each, _ in env.instances.run(jobs, keep=False, spread=spread)]
+            replies = [each for each, _ in env.instances.run(jobs, keep=False, parallel=parallel)]
             if not (faults := [each for each in replies if isinstance(each, str)]):
                 self._jobs += len(jobs)
                 return replies

@@ -37,7 +37,7 @@ from jdrl_gui.envs.policies import Policy
 from jdrl_gui.envs.presentation import Presentation
 from jdrl_gui.envs.stateful.branching import CheckedBranching, short_check
 from jdrl_gui.envs.stateful.exploring import Explored
-from jdrl_gui.envs.stateful.hidden_chance import HiddenChance, Seeds
+from jdrl_gui.envs.stateful.hidden_randomness import HiddenRandomness, Seeds
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator
 from jdrl_gui.envs.stateful_env import (
     EnvState,
@@ -220,7 +220,7 @@ class _Branching(CheckedBranching):
 
     def __init__(self, env: GymnasiumSimulator) -> None:
         super().__init__(env)
-        self.hidden, self._methods = HiddenChance(env), list[Method](["copy"])
+        self.hidden, self._methods = HiddenRandomness(env), list[Method](["copy"])
         self._redraw = lru_cache(maxsize=200)(partial(ResetRedraw, env, hidden=self.hidden))
         self._drew_nothing = lru_cache(maxsize=200)(self._judge_draws)
         self._start_shows_all = lru_cache(maxsize=200)(self._judge_start)

@@ -159,12 +159,12 @@ class TableSimulator(FiniteSimulator):
         # Each outcome by itself, and then all the first ones together, and all the second.
         states, actions = np.nonzero(tries)
         hits, tries = hits[states, actions], tries[states, actions, None]
-        chances = self._merged_chances(states, actions)
-        pooled = hits.sum(0), _CHECKED_STEPS, (chances * tries).sum(0) / _CHECKED_STEPS
-        if _unlikely(hits, tries, chances) or _unlikely(*pooled):
+        probs = self._merged_probabilities(states, actions)
+        pooled = hits.sum(0), _CHECKED_STEPS, (probs * tries).sum(0) / _CHECKED_STEPS
+        if _unlikely(hits, tries, probs) or _unlikely(*pooled):
             raise ValueError("the observed frequencies of outcomes differ from its probabilities")
 
-    def _merged_chances(self, state: Array, action: Array) -> Array:
+    def _merged_probabilities(self, state: Array, action: Array) -> Array:
         """The outcomes' probabilities, with those of a repeated outcome summed at its first
         entry.
         """
@@ -203,9 +203,9 @@ class TableSimulator(FiniteSimulator):
         return None
 
 
-def _unlikely(hits: Array, tries: Array | int, chances: Array) -> bool:
+def _unlikely(hits: Array, tries: Array | int, probs: Array) -> bool:
     from scipy.special import bdtr, bdtrc  # slow to import
 
-    chances = chances.clip(0, 1)
-    tails = np.minimum(bdtr(hits, tries, chances), bdtrc(hits - 1, tries, chances))
+    probs = probs.clip(0, 1)
+    tails = np.minimum(bdtr(hits, tries, probs), bdtrc(hits - 1, tries, probs))
     return bool((tails < _UNLIKELY).any())

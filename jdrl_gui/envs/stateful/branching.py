@@ -207,7 +207,7 @@ def play_randomly(
     return steps
 
 
-def part_ways(
+def diverge(
     pair: Sequence[StatefulEnv],
     last: StepResult,
     steps: int,

@@ -26,7 +26,7 @@ _MOST_FOR_A_CORE = 4  # as a file from a larger machine may ask
 _TRIAL_STEPS = 25
 
 
-class Task(Protocol):
+class InstanceSource(Protocol):
     name: str
 
     @property
@@ -72,7 +72,7 @@ class _Way(NamedTuple):
 class Instances:
     """Threads never share an instance."""
 
-    def __init__(self, env: Task) -> None:
+    def __init__(self, env: InstanceSource) -> None:
         self._env = env
         self.idle: list[StatefulEnv] = []
         self._pool: Pool | None = None
@@ -89,13 +89,13 @@ class Instances:
         jobs: Sequence[Job],
         keep: bool,
         meanwhile: Callable[[], object] = lambda: None,
-        spread: bool = True,
+        parallel: bool = True,
     ) -> list[tuple[Any, list[Lease]]]:
         """Each result, with its instance's lease if that is to be kept.
 
-        Unless `spread`, workers are used only for a state whose instance is there already.
+        Unless `parallel`, workers are used only for a state whose instance is there already.
         """
-        pool = self._running_pool() if spread else _pool_holding(jobs[0].state)
+        pool = self._running_pool() if parallel else _pool_holding(jobs[0].state)
         if jobs and pool:
             check_cancelled()
             try:
@@ -108,7 +108,7 @@ class Instances:
                 return done
         meanwhile()
         started, done = time.thread_time(), self._run_here(jobs, keep)
-        self._seconds_here += spread * (time.thread_time() - started)
+        self._seconds_here += parallel * (time.thread_time() - started)
         return done
 
     def _run_here(self, jobs: Sequence[Job], keep: bool) -> list[tuple[Any, list[Lease]]]:

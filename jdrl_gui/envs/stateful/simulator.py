@@ -81,7 +81,7 @@ class StatefulSimulator(Simulator):
         return states + [state(env.step(each.action, each.draws), each) for each in steps]
 
     def first(self, seed: int) -> EnvState:
-        return self._firsts([seed], spread=False)[0]
+        return self._firsts([seed], parallel=False)[0]
 
     def step(self, states: Array, actions: Array, draws: Array) -> Outcome:
         return self.step_during(lambda: None, states, actions, draws)
@@ -109,7 +109,7 @@ class StatefulSimulator(Simulator):
         return Outcome(following, rewards, self.is_terminal(following))
 
     def after(self, state: EnvState, action: Action, draws: Array) -> EnvState:
-        return self._afters({0: (state, action, draws)}, spread=False)[0]
+        return self._afters({0: (state, action, draws)}, parallel=False)[0]
 
     def is_terminal(self, states: Array) -> Array:
         return np.array([each.result.terminated for each in states[:, 0]], dtype=bool)
@@ -140,23 +140,23 @@ class StatefulSimulator(Simulator):
             )
         return state.trajectory
 
-    def _firsts(self, seeds: Sequence[int], spread: bool = True) -> list[EnvState]:
-        return self.begun(list(map(Trajectory, seeds)), spread)
+    def _firsts(self, seeds: Sequence[int], parallel: bool = True) -> list[EnvState]:
+        return self.begun(list(map(Trajectory, seeds)), parallel)
 
-    def begun(self, roots: Sequence[Trajectory], spread: bool = True) -> list[EnvState]:
+    def begun(self, roots: Sequence[Trajectory], parallel: bool = True) -> list[EnvState]:
         jobs = [Job(None, _reset, (root.seed, root.opening)) for root in roots]
-        done = self.instances.run(jobs, self.keeps_envs, spread=spread)
+        done = self.instances.run(jobs, self.keeps_envs, parallel=parallel)
         return [self._state_of(x, *y) for x, y in zip(roots, done, strict=True)]
 
     def _afters(
         self,
         moves: dict[Hashable, tuple[EnvState, Action, Array]],
         meanwhile: Callable[[], object] = lambda: None,
-        spread: bool = True,
+        parallel: bool = True,
     ) -> dict[Hashable, EnvState]:
         routes = [self.trajectory_of(x).then(action, draws) for x, action, draws in moves.values()]
         jobs = [Job(state, _step, (action, draws)) for state, action, draws in moves.values()]
-        done = self.instances.run(jobs, self.keeps_envs, meanwhile, spread)
+        done = self.instances.run(jobs, self.keeps_envs, meanwhile, parallel)
         states = [self._state_of(route, *each) for route, each in zip(routes, done, strict=True)]
         if self.keeps_envs:
             self._check_some([each for each in states if each.lease[0].restored], len(jobs))

@@ -28,7 +28,7 @@ def tamar_chain(options: ChainOptions) -> FiniteSimulator:
 
     def outcomes(state: int) -> list[Entry]:
         steps = (options.forward, state + 1), (1 - options.forward, max(state - 1, 0))
-        return [Entry(chance, to, -float(to != last), to == last) for chance, to in steps]
+        return [Entry(prob, to, -float(to != last), to == last) for prob, to in steps]
 
     note = f"{options.forward:.0%} of steps go right"
     grid = Grid(1, options.length, [(1, 0)], {0: "start", last: "end"}, note)

@@ -35,7 +35,7 @@ class _Stage(NamedTuple):
 class Enumeration(NamedTuple):
     first: Moves
     """It has a row for each branch of each opening in turn."""
-    chances: Array
+    probabilities: Array
     """Of the openings."""
     later: Moves
     """It has a row for each state."""
@@ -54,7 +54,7 @@ class Enumeration(NamedTuple):
             pairs = [(branch, branch) for branch in range(self._branches)]
         if not self.steps:
             return dict.fromkeys(pairs, (np.zeros((1, 2)), np.ones(1)))
-        ended, work = [], self._work(len(pairs) * len(self.chances), self.first)
+        ended, work = [], self._work(len(pairs) * len(self.probabilities), self.first)
         if work > most_work:
             return None
         for stage in self._stages(pairs):
@@ -97,7 +97,7 @@ class Enumeration(NamedTuple):
 
     @property
     def _branches(self) -> int:
-        return len(self.first.reward) // len(self.chances)
+        return len(self.first.reward) // len(self.probabilities)
 
     @staticmethod
     def _work(tuples: int, moves: Moves) -> int:
@@ -105,9 +105,9 @@ class Enumeration(NamedTuple):
 
     def _stages(self, pairs: Sequence[tuple[int, int]]) -> Iterator[_Stage]:
         """Equal tuples merge, and those that are over are set aside."""
-        opening, owner = np.divmod(np.arange(len(self.chances) * len(pairs)), len(pairs))
+        opening, owner = np.divmod(np.arange(len(self.probabilities) * len(pairs)), len(pairs))
         rows = np.array(pairs)[owner] + self._branches * opening[:, None]
-        weights, returns = self.chances[opening], np.zeros(rows.shape)
+        weights, returns = self.probabilities[opening], np.zeros(rows.shape)
         alive = np.ones(rows.shape, dtype=bool)
         for step in range(self.steps):
             moves = self.later if step else self.first

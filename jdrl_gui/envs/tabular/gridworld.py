@@ -48,7 +48,7 @@ def windy_gridworld(options: GridworldOptions) -> FiniteSimulator:
         row = min(max(state // size + down, 0), size - 1)
         column = min(max(state % size + right, 0), size - 1)
         landings = (1 - wind, row * size + column), (wind, row * size + max(column - 1, 0))
-        return [Entry(chance, cell, float(cell == goal), cell == goal) for chance, cell in landings]
+        return [Entry(prob, cell, float(cell == goal), cell == goal) for prob, cell in landings]
 
     rows, columns = np.divmod(np.arange(size * size), size)
     towards_goal = np.select(

@@ -58,9 +58,9 @@ class FiniteSimulator(Simulator):
         from jdrl_gui.envs.tabular.kernel import play_table  # numba is slow to import
 
         table = self.table
-        chances = np.asarray(policy.probabilities(table.states), dtype=float)
-        certain = np.where(chances.max(1) == 1, chances.argmax(1), -1)
-        own = intervals(chances)[1], certain, gamma * np.ones(table.size), table.places
+        probs = np.asarray(policy.probabilities(table.states), dtype=float)
+        certain = np.where(probs.max(1) == 1, probs.argmax(1), -1)
+        own = intervals(probs)[1], certain, gamma * np.ones(table.size), table.places
         return CompiledCall(play_table, (*self._arrays, *own))
 
     @property

@@ -31,7 +31,7 @@ def shorter_trials(monkeypatch):
     monkeypatch.setattr("jdrl_gui.envs.stateful.branching.SHORT_STEPS", 25)
     monkeypatch.setattr("jdrl_gui.envs.gym.resets._SHORT_EPISODES", 10)
     monkeypatch.setattr("jdrl_gui.envs.gym.resets._STEPS", 40)
-    monkeypatch.setattr("jdrl_gui.envs.stateful.hidden_chance._UNLESS_COUNTED", 10)
+    monkeypatch.setattr("jdrl_gui.envs.stateful.hidden_randomness._UNLESS_COUNTED", 10)
 
 
 def simulator_of(name):

@@ -15,7 +15,7 @@ import numpy as np
 
 from jdrl_gui.base.conditioning import Conditioning
 from jdrl_gui.base.waiting import check_cancelled
-from jdrl_gui.envs.stateful.branching import part_ways
+from jdrl_gui.envs.stateful.branching import diverge
 from jdrl_gui.envs.stateful.simulator import StatefulSimulator
 from jdrl_gui.envs.stateful_env import SEEDS, EnvState, Trajectory
 
@@ -31,7 +31,7 @@ Seeds = defaultdict[bytes, list[int]]
 """Seeds, keyed by the first observation that each gives."""
 
 
-class HiddenChance:
+class HiddenRandomness:
     def __init__(self, env: StatefulSimulator) -> None:
         self._env = env
         self.matched = lru_cache(maxsize=2000)(self._judge)
@@ -131,9 +131,7 @@ class HiddenChance:
             if earlier := alike or (None if remembers else similar):
                 pairs += 1
                 earlier.replay(twin)
-                if part_ways(
-                    (env, twin), last, min(simulator.time_limit, _LONGEST), simulator, rng
-                ):
+                if diverge((env, twin), last, min(simulator.time_limit, _LONGEST), simulator, rng):
                     if alike:
                         return "hidden"
                     remembers = True

@@ -32,7 +32,7 @@ def assert_a_fair_coin(law):
 def test_a_generator_is_found_wherever_it_is_kept(place, monkeypatch):
     """Drawing hidden chance afresh would cover for one that was missed."""
     for name in ("_EPISODES", "_CHEAP_TRIES"):
-        monkeypatch.setattr(f"jdrl_gui.envs.stateful.hidden_chance.{name}", 0)
+        monkeypatch.setattr(f"jdrl_gui.envs.stateful.hidden_randomness.{name}", 0)
     law = sampled(CASES + "chance:Tucked", env_args={"place": place}, count=300)
     assert_allclose(law.std, 1, atol=0.03)
     assert law.correlation[0, 1] == pytest.approx(-1)
