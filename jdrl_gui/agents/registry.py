@@ -18,7 +18,7 @@ REFINE = AgentKind(
     RefineSettings,
     (CurvePanel("Loss", {"marginal_loss": "marginals", "gap_loss": "gaps"}, log=True),),
     shipped_presets("refine"),
-    title="refined particles",
+    title="Refine",
     is_deep=True,
     load=lazily("refining.agent:Refine"),
 )
@@ -45,7 +45,7 @@ AGENTS = Registry[AgentKind](
         deep.JointParticlesSettings,
         (_JOINT_LOSS,),
         shipped_presets("deep", "joint-gmm", "joint-particles"),
-        title="joint-particles DQN",
+        title="joint particles",
         controls=True,
         is_deep=True,
         load=lazily("deep.particles:JointParticles"),
@@ -99,7 +99,7 @@ AGENTS = Registry[AgentKind](
     ),
     linear_kind(
         "side-by-side",
-        "linear learners",
+        "TD comparison",
         "Runs TD, DVTD, VTD, moment TD and linear C51 on the same experience",
         linear.StudySettings,
         *_VARIANCE,

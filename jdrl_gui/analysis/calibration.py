@@ -76,9 +76,9 @@ class Calibration:
     @property
     def summary(self) -> str:
         kind = self.snapshot.setup.kind
-        whose = f"{kind.unit.capitalize()} {self.snapshot.step:,}"
+        whose = f"The estimates at {kind.unit} {self.snapshot.step:,}"
         whose = "The policy's value estimates" if kind.is_evaluation else whose
-        return f"{whose} {self.scope}"
+        return f"{whose} were checked {self.scope}"
 
     @property
     def scope(self) -> str:

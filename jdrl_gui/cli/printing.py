@@ -39,7 +39,7 @@ from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, EXAMPLES, example_names
 
 _WIDER_THAN_ANY = 100_000
-_MEASURES = "the mean", "CVaR", "the probability of winning"
+_MEASURES = "mean", "CVaR", "probability of winning"
 _three_decimals = partial(fixed, decimals=3)
 _FEWEST_EPISODES = 10
 _MOST_RANGED = 8  # actions. The JSON has the ranges of any number.
@@ -61,11 +61,12 @@ def print_law(focus: Focus) -> None:
         result(contest(focus, pair))
     if advice := advice_report(focus):
         unclear = "no clear winner" if focus.law.shape_error else "a tie"
-        best = "; ".join(
-            f"by {words}, {' or '.join(names) if len(names) < len(focus.available) else unclear}"
+        best = " ".join(
+            f"Best by {words}: "
+            f"{' or '.join(names) if len(names) < len(focus.available) else unclear}."
             for words, names in zip(_MEASURES, advice.values(), strict=True)
         )
-        result(f"{advice_scope(focus)} The best {best}.")
+        result(f"{advice_scope(focus)} {best}")
     if focus.truth and focus.truth.is_certain and not problem.is_certain:
         result(TRY_NOISE)
     _print_summary(focus, focus.law, ranges=len(focus.available) <= _MOST_RANGED)
@@ -97,7 +98,8 @@ def print_calibration(calibration: Calibration) -> None:
     result(f"{calibration.summary}. {caveat(calibration.snapshot)}".rstrip())
     if calibration.snapshot.is_evaluation:
         result(calibration.verdict)
-    names = ("means", "standard deviations", "correlations", "marginals' shapes", "gaps' shapes")
+    shapes = (f"{each} shapes (Wasserstein distance / SD)" for each in ("marginal", "gap"))
+    names = ("means", "standard deviations", "correlations", *shapes)
     rows = dict(zip(names, calibration.errors.values(), strict=True))
     rows["correlations, if one constant were guessed"] = calibration.constant_error
     if calibration.rollouts:
@@ -119,11 +121,15 @@ def print_evaluation(snapshot: Snapshot, found: Evaluation, state: str | None) -
         if 0 < high - low < np.inf
         else ""
     )
-    std = f"Their standard deviation is {found.std:.4g}. " if found.std > 0 else ""
+    variation = "Every episode gave that return."
+    if found.std > 0:
+        variation = (
+            f"The returns range from {returns.min():.6g} to {returns.max():.6g}, with a standard "
+            f"deviation of {found.std:.4g}."
+        )
     result(
-        f"The {snapshot.setup.settings.policy} policy's mean return over {len(returns):,} "
-        f"episodes{start} is {returns.mean():.6g}{sure}. The returns range from "
-        f"{returns.min():.6g} to {returns.max():.6g}. {std}{found.scope}"
+        f"The {snapshot.setup.settings.policy} policy's mean undiscounted return over "
+        f"{len(returns):,} episodes{start} is {returns.mean():.6g}{sure}. {variation} {found.scope}"
     )
     if (clause := unseen_clause(len(returns))) and len(returns) > 1:
         result(f"This is based on only {len(returns)} episodes{clause}.")
@@ -249,7 +255,9 @@ def _print_summary(focus: Focus, law: Law, ranges: bool = False) -> None:
         result("Numbers in brackets are 95% confidence intervals.")
     what = "policy" if focus.problem.branches else "action"
     numbers = [] if focus.first_actions is None else ["--action"]
-    _print_table([what, "mean", *gains, "SD", percentile(level), "CVaR", *numbers], rows)
+    _print_table(
+        [what, "mean", *gains, "SD", percentile(level), f"CVaR {100 * level:g}%", *numbers], rows
+    )
     if law is focus.law and focus.has_one_return:
         return  # the probabilities would all be 0 or 1
     _print_matrix("P(row beats column)", focus, law.wins, law.wins_interval)

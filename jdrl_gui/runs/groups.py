@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from jdrl_gui.base.arrays import Arrays
 from jdrl_gui.base.files import read_bytes
-from jdrl_gui.runs.naming import distinguishing_names
+from jdrl_gui.runs.naming import algorithm_name, distinguishing_names
 from jdrl_gui.runs.settings import RunSettings
 from jdrl_gui.runs.storage.contents import LARGEST_FILE, read_curves
 from jdrl_gui.runs.storage.locations import expanded, locate, runs_within
@@ -86,8 +86,8 @@ def read_sweep(
     names = distinguishing_names([each.settings for each in members], ignore={"seed"})
     by_name = defaultdict[str, list[Member]](list)
     for name, member in zip(names, members, strict=True):
-        has_agent = member.settings.agent in name.split(", ")
-        by_name[name if has_agent else f"{member.settings.agent}, {name}".strip(", ")].append(
+        agent = algorithm_name(member.settings.agent)
+        by_name[name if agent in name.split(", ") else f"{agent}, {name}".strip(", ")].append(
             member
         )
     folder = expanded(location).absolute()

@@ -4,32 +4,16 @@ from collections.abc import Collection, Sequence
 from pathlib import PurePath
 from typing import Any
 
+from jdrl_gui.runs.kinds import RUN_KINDS
 from jdrl_gui.runs.settings import RunSettings
 
 _GENERAL = ("env", "agent", "coupling", "policy", "likeliest", "gamma", "horizon")
 _MOST_PARTS = 3
-_ALGORITHMS = {
-    "jipe": "JIPE",
-    "joint-gmm": "joint-GMM DQN",
-    "joint-particles": "joint particles",
-    "c51": "C51",
-    "refine": "Refine",
-    "joint-dvtd": "joint DVTD",
-    "td": "TD(λ)",
-    "dvtd": "DVTD",
-    "vtd": "VTD",
-    "moment-td": "moment TD",
-    "linear-c51": "linear C51",
-    "side-by-side": "TD comparison",
-    "monte-carlo": "Monte Carlo",
-    "versus": "policy comparison",
-    "improve": "policy improvement",
-}
 
 
 def algorithm_name(agent: str) -> str:
     """The usual name of what `--agent` calls `agent`, as it is written within a sentence."""
-    return _ALGORITHMS.get(agent, agent)
+    return RUN_KINDS[agent].label if agent in RUN_KINDS else agent
 
 
 def distinguishing_names(runs: Sequence[RunSettings], ignore: Collection[str] = ()) -> list[str]:
@@ -88,7 +72,9 @@ def _written(name: str, value: Any, values: list[Any]) -> str:
     text = f"{value:g}" if isinstance(value, float) and float(f"{value:g}") == value else str(value)
     if name == "steps":
         return f"{value:,} steps"
-    if name in ("env", "agent"):
+    if name == "agent":
+        return algorithm_name(text)
+    if name == "env":
         return text
     if name == "coupling":
         return f"{text} coupling"

@@ -84,7 +84,7 @@ def test_curves_of_a_folder_of_seeds_have_their_mean_and_band(jdrl, tmp_path):
         jdrl_gui.train("tamar-chain", "td", steps=5000, seed=s, out=f"seeds/{s}") for s in range(3)
     ]
     jdrl("export", "seeds/0", "--view=curves", "--against=seeds", "--out=a.csv")
-    rows = [row for row in rows_of(tmp_path / "a.csv") if row["run"] == "td (3 seeds)"]
+    rows = [row for row in rows_of(tmp_path / "a.csv") if row["run"] == "TD(λ) (3 seeds)"]
     rows = [row for row in rows if row["measure"] == "td_value_error"]
     finals = [run.curves["td_value_error"][-1] for run in runs]
     assert_allclose(

@@ -83,7 +83,7 @@ def test_a_sweep_has_the_mean_over_seeds_and_students_interval(jdrl):
         assert_allclose(numbers(rows, name), each.mean(0) + way * reach, atol=1e-12)
     assert jdrl("export", "sweep", "--view=history,curves", "--out=a.pdf")[0] == 0
     text = text_of("a.pdf")
-    assert ("joint-dvtd (3 seeds)" in text, "95% Student's t interval" in text) == (True, True)
+    assert ("joint DVTD (3 seeds)" in text, "95% Student's t interval" in text) == (True, True)
     assert jdrl_gui.figure("sweep", "history", metric="std").axes
 
     last = [x for x in exported(jdrl, "sweep", view="curves") if x["measure"] == "mean_error"][-1]
@@ -101,7 +101,7 @@ def test_a_sweep_names_each_group_and_the_runs_that_it_leaves_out(jdrl):
     set_status(Path("sweep/0.5-2"), "failed")
     shutil.copytree("sweep/0.1-0", "sweep/copy")
     Path("sweep/runs.csv").write_text("run,status\n0.1-0,finished\nlost,failed\n")
-    names = ["joint-dvtd, wind 0.1 (2 seeds)", "joint-dvtd, wind 0.5 (2 of 3 seeds)"]
+    names = ["joint DVTD, wind 0.1 (2 seeds)", "joint DVTD, wind 0.5 (2 of 3 seeds)"]
     for view in ("history", "curves"):
         plot = plotted("sweep", view)
         assert [key.label for key in plot.keys][:2] == names
@@ -151,7 +151,7 @@ def test_a_comparison_shows_and_names_both_runs(jdrl):
     assert_allclose(numbers(theirs, "value"), inspected("apart", "correlation"))
     assert theirs[0]["true"] != rows[0]["true"]
     plot = plotted("shared", against="c51", metric="correlation")
-    assert plot.keys[1].label == "c51: unknown"
+    assert plot.keys[1].label == "C51: unknown"
     code, _, errors = jdrl("export", "c51", "--view=history", "--metric=correlation", "--out=a.pdf")
     assert (code, "has no correlation" in errors) == (2, True)
     assert (

@@ -15,6 +15,7 @@ from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas
 from jdrl_gui.plots.views.badges import badges
 from jdrl_gui.plots.views.registry import VIEWS
+from jdrl_gui.runs.naming import algorithm_name
 from tests.exported import column, rows_of
 
 CANVAS = Canvas(500, 400, detail=0.2)
@@ -66,15 +67,15 @@ def test_a_view_names_both_runs(compared, name, names):
         return  # a policy that draws its action has none to show away from its own episode
     plots = view.plots(view.ready(focus), CANVAS)
     words = " ".join(plots[0].note if name == "frontier" else words_of(each) for each in plots)
-    assert [each for each in names if each not in words] == []
+        assert [each for each in names if algorithm_name(each) not in words] == []
 
 
 def test_the_marginals_keep_each_run_beside_the_truth(compared, run):
     plot = VIEWS["marginals"].plots(compared("c51", "joint-gmm", "both"), CANVAS)[0]
     assert [key.label for key in plot.keys[2:]] == [
-        "c51, true",
-        "c51, learned",
-        "joint-gmm, learned",
+        "C51, true",
+        "C51, learned",
+        "joint-GMM DQN, learned",
     ]
     for name, style in (("c51", "dashed"), ("joint-gmm", "dotted")):
         curve = next(x for x in plot.body.lines if getattr(x, style) and x.colour == "action:0")
@@ -103,7 +104,7 @@ def test_the_headlines_quote_one_measure(compared):
 
 @pytest.mark.parametrize("names", [("c51", "joint-gmm"), ("joint-gmm", "c51")])
 def test_a_warning_about_one_run_names_it(compared, names):
-    assert {"Learned", "c51: Independence assumed"} <= {x.label for x in badges(compared(*names))}
+    assert {"Learned", "C51: Independence assumed"} <= {x.label for x in badges(compared(*names))}
 
 
 def test_a_stem_stands_at_its_value_unless_it_would_hide_another(compared):

@@ -19,14 +19,14 @@ def run(**changes):
         ([run(), run(coupling="first-step")], ["shared coupling", "first-step coupling"]),
         (
             [run(settings={"width": 8}), run(agent="dvtd", steps=9, seed=2, settings={"width": 4})],
-            ["c51", "dvtd"],
+            ["C51", "DVTD"],
         ),
-        ([run(), run(agent="dvtd", gamma=0.5)], ["c51, γ 0.99", "dvtd, γ 0.5"]),
+        ([run(), run(agent="dvtd", gamma=0.5)], ["C51, γ 0.99", "DVTD, γ 0.5"]),
         ([run(policy="a/p.csv"), run(policy="b/q.csv")], ["policy p.csv", "policy q.csv"]),
         ([run(policy="a/p.csv"), run(policy="b/p.csv")], ["policy a/p.csv", "policy b/p.csv"]),
         (
             [run(settings={"width": 8}), run(settings={"width": 4}, seed=1), run(agent="dvtd")],
-            ["c51, width 8", "c51, width 4", "dvtd"],
+            ["C51, width 8", "C51, width 4", "DVTD"],
         ),
         (
             [run(steps=1000), run(steps=1000, seed=1), run(steps=2000)],

@@ -79,7 +79,7 @@ def test_a_sweep_opens_as_a_comparison(launch, jdrl):
     user.wait(lambda: user.focus.comparison)
     assert user.focus.comparison.label == "alpha 0.05"
     labels = [each.label for each in user.focus.comparison.sweep.groups]
-    assert (len(labels), "joint-dvtd, wind 0.1, alpha 0.2 (2 seeds)" in labels) == (4, True)
+    assert (len(labels), "joint DVTD, wind 0.1, alpha 0.2 (2 seeds)" in labels) == (4, True)
 
 
 def test_refine_trains_a_new_run_on_the_policy_on_screen(launch):

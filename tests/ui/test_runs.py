@@ -71,7 +71,7 @@ def test_several_seeds_give_what_each_gives_alone_and_are_laid_over_one_another(
     user.press(user.commands.train)
     user.wait(lambda: user.focus.comparison or user.banner)
     [group] = user.focus.comparison.sweep.groups
-    assert (group.label, user.banner) == ("joint-dvtd (2 seeds)", "")
+    assert (group.label, user.banner) == ("joint DVTD (2 seeds)", "")
     alone = jdrl_gui.train("windy-gridworld", "joint-dvtd", steps=20_000, seed=5)
     assert_array_equal(
         jdrl_gui.load(runs_within(recent_runs(1)[0])[1]).law().mean, alone.law().mean
