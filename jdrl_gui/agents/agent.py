@@ -27,17 +27,13 @@ class Problem:
     coupling: Coupling
     gamma: float
     per_action: bool = True
-    """If false, a distribution has one entry for the state's return, or one for each of
-    `branches`.
-    """
+    """If false, a distribution's entries are the state's return, or the `branches`."""
     discounts: Array | None = None
     """Where it differs from `gamma`: the discount on entering each state of a finite MDP."""
     kappa: float = 1.0
     """Below 1, the variance is that of the λ-return with this λ."""
     rollouts: int | None = None
-    """The number of rollouts in a Monte Carlo estimate on an uncompiled environment, if it was
-    set.
-    """
+    """The number of rollouts per Monte Carlo estimate if they are not compiled, or None."""
 
     branches: Mapping[str, Policy] = field(default_factory=dict)
     """Whole policies, by name, that replace the actions as a distribution's entries. `policy` is
@@ -246,9 +242,7 @@ class Agent(ABC):
         return round_steps(max(self.total_steps // 100, 500), self.total_steps // 10)
 
     def steps_to_next_stop(self, usual: int) -> int:
-        """Count the steps to the next multiple of `usual`, early step or end, whichever is
-        first.
-        """
+        """Count the steps to the next multiple of `usual`, the next early step, or the end."""
         early = next((each for each in self.early_steps if each > self.step), self.total_steps)
         return min(usual - self.step % usual, early - self.step)
 
@@ -257,9 +251,7 @@ class Agent(ABC):
         """Do a few milliseconds of work, and increase `step`."""
 
     def advance_towards(self, step: int) -> None:
-        """Do the work of one or more calls of `advance`, of which only the last may reach that
-        step.
-        """
+        """Act as one or more calls of `advance`, of which only the last may reach `step`."""
         self.advance()
 
     @abstractmethod
@@ -272,8 +264,9 @@ class Agent(ABC):
 
     @abstractmethod
     def state_dict(self) -> Arrays:
-        """Return everything that later steps depend on. It is valid only until the next
-        `advance`.
+        """Return everything that later steps depend on.
+
+        It is valid only until the next `advance`.
         """
 
     @abstractmethod
@@ -281,8 +274,9 @@ class Agent(ABC):
         """Restore a new agent to the state that gave these arrays at that step."""
 
     def restart(self, step: int, arrays: Arrays) -> None:  # noqa: B027
-        """Continue from a checkpoint alone. An agent that cannot stays at step 0, and repeats its
-        run.
+        """Continue from a checkpoint alone.
+
+        An agent that cannot stays at step 0, and repeats its run.
         """
 
     @property

@@ -184,8 +184,9 @@ class HistoryQuery(Query[History]):
 
     @cached_property
     def _truths(self) -> list[tuple[list[int], int | None, list[Truth]]]:
-        """Series with the same fixed policy share a reference. A greedy policy's is for its last
-        step.
+        """Series with the same fixed policy share a reference.
+
+        A greedy policy's is for its last step.
         """
         found: dict[Hashable, tuple[list[int], int | None, list[Truth]]] = {}
         for number, series in enumerate(self.saved.series):

@@ -67,9 +67,7 @@ def leading_pair(
 
 @cache
 def _twins(groups: tuple[tuple[int, ...], ...], count: int) -> tuple[Array, Array]:
-    """Flag the pairs of actions with identical returns, and each action that repeats an earlier
-    one.
-    """
+    """Flag the pairs of equivalent actions, and each action that is not its group's first."""
     together, later = np.zeros((count, count), bool), np.zeros(count, bool)
     for group in groups:
         together[np.ix_(group, group)] = later[list(group[1:])] = True

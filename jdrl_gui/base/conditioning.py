@@ -3,10 +3,12 @@
 from typing import Literal
 
 Conditioning = Literal["observation", "history", "state", "hidden"]
-"""observation: only what the agent observes, as hidden randomness is resampled for each rollout.
-history: the same, in an environment where earlier observations and actions also matter. state: the
-whole state, which may or may not include randomness that the agent cannot observe. hidden: the
-whole state, which is known to include such randomness. Rollouts are then hindsight.
+"""What a set of rollouts is conditioned on.
+
+- observation: only what the agent observes. Hidden randomness is resampled for each rollout.
+- history: the same, in an environment where earlier observations and actions also matter.
+- state: the whole state, which may or may not include randomness that the agent cannot observe.
+- hidden: the whole state, which is known to include such randomness. The result is hindsight.
 """
 
 NEGLIGIBLE_TAIL = 0.01

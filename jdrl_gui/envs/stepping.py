@@ -105,8 +105,9 @@ class SteppedPlayer(Player):
     def _again(
         self, starts: Array, rng: np.random.Generator, stop: Stop, returns: Array, row: int
     ) -> list[Episode]:
-        """Replay a rollout alone if its return is the same. A network may round a batch
-        differently.
+        """Replay a rollout alone if its return is the same.
+
+        A network may round a batch differently.
         """
         alone = starts[[row]], _OneRow(copy.deepcopy(rng), len(starts), row), 0
         for some, draws, watched in (alone, (starts, copy.deepcopy(rng), row)):
@@ -169,9 +170,7 @@ class SteppedPlayer(Player):
         holds, longest_hold = np.broadcast_to(rules.hold, branches), np.max(rules.hold)
 
         def drawn(number: int, rows: Array, current: Array) -> Array:
-            """Finished rollouts still consume random numbers, so that each can be replayed
-            alone.
-            """
+            """Finished rollouts still draw, so that each can be replayed alone."""
             if branches == 1:
                 return rng.random((len(rows), count))
             if (coupling := rules.coupling if number else "shared") == "same-state":

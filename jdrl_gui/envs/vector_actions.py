@@ -131,9 +131,7 @@ class VectorActions:
         return ",".join(str(each).removesuffix(".0") for each in action.astype(self.dtype))
 
     def label(self, action: Array, beside: Array | None = None) -> str:
-        """A label for display. If it differs from `beside` in only one dimension, only that is
-        named.
-        """
+        """A label for display. If only one dimension differs from `beside`, it alone is named."""
         differs = np.arange(self.size) if beside is None else np.flatnonzero(action != beside)
         axes = differs if len(differs) == 1 else np.arange(self.size)
         low, high = self.range(action)

@@ -96,9 +96,7 @@ class Stepped:
         )
 
     def _reach(self, place: int) -> EnvState | None:
-        """Reach the state by the actions that, according to the table, most probably lead there
-        soon.
-        """
+        """Reach the state by the actions that the table says are likeliest to lead there soon."""
         table, source, rng = self._table.base, self._source, np.random.default_rng(0)
         nearness = (table.states == place).astype(float)
         for _ in range(_LONGEST_WALK):

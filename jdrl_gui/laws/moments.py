@@ -21,9 +21,7 @@ class Moments(NamedTuple):
         return cls(*np.atleast_2d(law.mean, law.std, law.correlation[..., first, second]))
 
     def mixed(self, probs: Array) -> "Moments":
-        """The moments of the return when actions are taken with these probabilities [states,
-        actions].
-        """
+        """The moments of the return under these action probabilities [states, actions]."""
 
         def expected(values: Array) -> Array:
             return np.asarray(np.where(probs > 0, probs * values, 0).sum(1, keepdims=True))

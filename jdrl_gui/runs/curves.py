@@ -11,7 +11,7 @@ RUN_CURVES = (
     CurvePanel("Greedy return", {"greedy_return": "return"}),
     CurvePanel("Training return", {"training_return": "return"}),
     CurvePanel(
-        "True error",
+        "Error vs exact",
         {"correlation_error": "ρ", "mean_error": "mean", "std_error": "SD"},
         log=True,
     ),
@@ -33,9 +33,7 @@ def curve_panels(snapshot: Snapshot) -> list[CurvePanel]:
 
 
 def merits(snapshot: Snapshot) -> dict[str, int]:
-    """The first metric that was measured picks the best step: the highest for 1, the lowest for
-    −1.
-    """
+    """The first metric that was measured picks the best step: highest for 1, lowest for −1."""
     return {
         "greedy_return": 1,
         "correlation_error": -1,

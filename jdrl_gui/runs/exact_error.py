@@ -20,8 +20,9 @@ class ExactError:
         self._exact: Model | None = None
 
     def errors(self, snapshot: Snapshot) -> dict[str, float]:
-        """Average over the reachable states. The result is empty if there is no quick exact
-        answer.
+        """Average over the reachable states.
+
+        The result is empty if there is no quick exact answer.
         """
         table, setup = snapshot.simulator.table, snapshot.setup
         limit = MOST_STATES if setup.problem.policy else MOST_STATES_UNDER_CONTROL

@@ -22,8 +22,9 @@ def steps_of(snapshot: Snapshot, folder: Path | None) -> list[int]:
 
 
 def at_step(snapshot: Snapshot, folder: Path | None, step: int) -> Snapshot:
-    """Open one of its `steps_of`. The two share a simulator, so their states are
-    interchangeable.
+    """Open one of its `steps_of`.
+
+    The two share a simulator, so their states are interchangeable.
     """
     setup = snapshot.setup
     if folder:

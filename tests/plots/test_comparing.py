@@ -67,7 +67,7 @@ def test_a_view_names_both_runs(compared, name, names):
         return  # a policy that draws its action has none to show away from its own episode
     plots = view.plots(view.ready(focus), CANVAS)
     words = " ".join(plots[0].note if name == "frontier" else words_of(each) for each in plots)
-        assert [each for each in names if algorithm_name(each) not in words] == []
+    assert [each for each in names if algorithm_name(each) not in words] == []
 
 
 def test_the_marginals_keep_each_run_beside_the_truth(compared, run):
@@ -86,8 +86,8 @@ def test_the_marginals_keep_each_run_beside_the_truth(compared, run):
 @pytest.mark.parametrize("live", [False, True])
 def test_a_plot_of_errors_sets_like_against_like(compared, run, live):
     plots = VIEWS["curves"].plots(compared("c51", "joint-gmm"), replace(CANVAS, live=live))
-    errors = {each.title: each.body.lines for each in plots if "True error" in each.title}
-    measures = {"True error (mean)": "mean_error", "True error (SD)": "std_error"}
+    errors = {each.title: each.body.lines for each in plots if "Error vs exact" in each.title}
+    measures = {"Error vs exact (mean)": "mean_error", "Error vs exact (SD)": "std_error"}
     assert list(errors) == list(measures)[: 1 if live else 2]
     for title, lines in errors.items():
         for line, agent in zip(lines, ("c51", "joint-gmm"), strict=True):

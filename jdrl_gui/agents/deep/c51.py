@@ -109,8 +109,9 @@ class KeepsAtoms(Learner):
         self.use_support()
 
     def move_atoms(self, arrays: Arrays) -> None:
-        """Adopt new atoms and weights. The origin stays, because the replay buffer depends on
-        it.
+        """Adopt new atoms and weights.
+
+        The origin stays, because the replay buffer depends on it.
         """
         super().load_arrays(arrays)  # type: ignore[safe-super]
         refill({"atoms": self.support}, arrays)
@@ -147,7 +148,7 @@ class C51(DeepAgent):
         super().load_state_dict(step, state_dict)
 
     def _round(self, step: int) -> Round:
-        """After a restart, the rest of the run gets the full exploration and learning schedule."""
+        """Once the returns have grown, the schedules restart over the rest of the run."""
         left = max(self.total_steps - self._grew_at, 1)
         return super()._round((step - self._grew_at) * self.total_steps // left)
 

@@ -88,9 +88,7 @@ class Learner(ABC):
 
     @abstractmethod
     def load_state_dict(self, state_dict: Arrays, replay_kept: bool) -> None:
-        """Restore the learner. Without the replay buffer, the last batch's values are dropped
-        too.
-        """
+        """Restore the learner. Without the replay buffer, its last batch is dropped too."""
 
 
 @contextmanager

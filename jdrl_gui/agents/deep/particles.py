@@ -54,9 +54,7 @@ class ParticleHead(JointHead):
 
     @property
     def shuffles(self) -> Array:
-        """A batch's rows are sampled at random, so a fixed shuffle per row is as good as a new
-        one.
-        """
+        """A batch's rows are random, so a fixed shuffle per row is as good as a new one."""
         in_order = np.tile(np.arange(self.settings.particles), (self.settings.batch_size, 1))
         return np.random.default_rng(0).permuted(in_order, axis=1)
 
@@ -82,9 +80,7 @@ class JointParticles(DeepAgent):
     _bounds_in_loss = UNBOUNDED
 
     def advance_towards(self, step: int) -> None:
-        """The loss gets new bounds only at fixed steps, so stopping and resuming changes no
-        result.
-        """
+        """The loss gets new bounds only at fixed steps, so a stop changes no result."""
         due = self.next_look
         self.learner.use_bounds(self._bounds_in_loss)
         super().advance_towards(min(step, due))

@@ -158,9 +158,7 @@ class FixedPoints:
 def exact_answers(
     points: FixedPoints, trace_decay: float, second_decay: float, kappa: float
 ) -> Arrays:
-    """The exact moments by each of Theorem 4.3's three methods, and the best and actual linear
-    fits.
-    """
+    """The exact moments by Theorem 4.3's three methods, and the best and actual linear fits."""
     chain, features = points.chain, points.features
     value, squared = chain.value, chain.discount**2
     second_moment = chain.solve(chain.second_moment_cumulant(value), squared)

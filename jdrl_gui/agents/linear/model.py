@@ -150,9 +150,7 @@ class LinearModel(Model):
 
     @property
     def _has_unsound_moments(self) -> bool:
-        """A central moment is a small difference of raw moments, which approximation error
-        swamps.
-        """
+        """Central moments are small differences of raw ones, and approximation swamps them."""
         raw = self.weights.get("moment-td")
         return raw is not None and raw.shape[1] > 1 and not self.features.tabular
 

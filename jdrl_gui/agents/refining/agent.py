@@ -144,8 +144,9 @@ class Refine(Agent):
         self._updates += 1
 
     def _widen_bounds(self, moves: Moves) -> None:
-        """Update the return bounds. A stopped branch's reward of 0 is a placeholder, and is
-        ignored.
+        """Update the return bounds.
+
+        A stopped branch's reward of 0 is a placeholder, and is ignored.
         """
         rewards = np.append(moves.rewards, moves.fork_rewards)
         following = np.append(moves.following, moves.fork_following)

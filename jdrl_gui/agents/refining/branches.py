@@ -126,8 +126,9 @@ class Branches:
         return reached
 
     def _keys(self, states: Array, episodes: Array) -> list[Hashable]:
-        """Keys that are equal for branches with the same future. Equal observations are not
-        enough.
+        """Keys that are equal for branches with the same future.
+
+        Equal observations are not enough.
         """
         hidden = states.dtype == object and any(x.identity is None for x in states[:, 0])
         if hidden or self._policy.memory or self._problem.coupling == "first-step":
@@ -136,9 +137,7 @@ class Branches:
         return list(zip(episodes.tolist(), own, strict=True))
 
     def _begin_again(self, last: Array) -> None:
-        """An episode that reaches its time limit continues as a branch, as returns have no
-        horizon.
-        """
+        """An episode at its time limit continues as a branch, as returns have no horizon."""
         self._elapsed += 1
         over = (self._main == ENDED) | (self._elapsed >= self._env.time_limit)
         over |= self._env.is_truncated(last)
@@ -153,9 +152,7 @@ class Branches:
         self._steps_left = np.append(self._steps_left, np.full(count, _ENDLESS))
 
     def _starts(self, count: int) -> Array:
-        """On a finite environment, half of the episodes start at a random state, so all are
-        learned.
-        """
+        """On a finite environment, half of the episodes start at a random state."""
         if (table := self._env.table) is None:
             return self._env.start(count, self._rng)
         probabilities = table.start_probability / 2

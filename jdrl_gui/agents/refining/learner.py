@@ -104,9 +104,7 @@ class Learner:
                 each *= 1 - rate * settings.weight_decay
 
     def _state_loss(self, outputs: Tensor, actions: Array, targets: Tensor) -> Tensor:
-        """Every state on every branch is a training example for the return of the policy's
-        action.
-        """
+        """Every state on every branch trains the return of the policy's own action."""
         particles = outputs[:, 0]
         weights = precision_weights(particles)
         loss = _mean(quantile_loss(particles, targets), weights)

@@ -21,8 +21,9 @@ _TIED = 1e-11
 
 
 def _budget(law: Law) -> float:
-    """The error rate for one comparison. Any rival could wrongly rule out the best, so they share
-    it.
+    """The error rate for one comparison.
+
+    Any rival could wrongly rule out the best, so they share it.
     """
     return _ERROR_RATE / max(int(law.available.sum()) - 1, 1)
 

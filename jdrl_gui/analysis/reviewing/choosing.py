@@ -6,8 +6,9 @@ from jdrl_gui.runs.snapshot import Snapshot
 
 
 def in_episode(snapshot: Snapshot, seed: int | None) -> Snapshot:
-    """Replace the stored episode with this one. A saved review offers only the episodes it
-    lists.
+    """Replace the stored episode with this one.
+
+    A saved review offers only the episodes it lists.
     """
     if seed is None:
         return snapshot

@@ -54,8 +54,9 @@ class Review:
 
     @classmethod
     def begin(cls, agent: Snapshot, gamma: float | None = None, **settings: object) -> "Review":
-        """Start a review with no findings. The `settings` are those of `ReviewSettings`, or
-        None.
+        """Start a review with no findings.
+
+        The `settings` are those of `ReviewSettings`, or None.
         """
         checked = ReviewSettings().changed(settings)
         findings = Findings(

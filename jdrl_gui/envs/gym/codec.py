@@ -10,9 +10,7 @@ from jdrl_gui.envs.stateful_env import EnvState, StepResult, Trajectory, as_stat
 
 class ObservationCodec(TrajectoryCodec):
     def pack(self, states: Array) -> Arrays:
-        """Store the observations too, so an environment that cannot be replayed can be
-        inspected.
-        """
+        """Store the observations too, so that inspecting an episode needs no replay."""
         trajectory, last = states[-1, 0].trajectory, states[-1, 0].result
         return {
             "seed": np.array([trajectory.seed]),

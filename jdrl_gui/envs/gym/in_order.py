@@ -69,8 +69,9 @@ class EpisodePlayer(Player):
         return played._replace(replay=replay, watched=watched, seeds=starts.tolist())
 
     def last_of(self, seeds: Sequence[int], longest: int) -> Episode:
-        """Play the last of some consecutive episodes. Earlier ones are played only if they affect
-        it.
+        """Play the last of some consecutive episodes.
+
+        Earlier ones are played only if they affect it.
         """
         self._episodes = [(seed, longest) for seed in seeds]
         instances = self._before(len(seeds) - 1, skipping=not self._carries)
@@ -84,9 +85,7 @@ class EpisodePlayer(Player):
         return instances
 
     def _again(self, first: int, returns: Array, row: int) -> list[Episode]:
-        """Replay an episode alone if that gives the same return, or else after all the earlier
-        ones.
-        """
+        """Replay an episode alone if its return is the same, or else after the earlier ones."""
         for skipping in (False,) if self._carries else (True, False):
             branches = self._before(first + row, skipping).play(*self._episodes[first + row], True)
             if [x.total(float(self._rules.gamma)).value for x in branches] == returns[row].tolist():

@@ -53,8 +53,9 @@ class Maker:
         return Maker, (self.name, replace(self.spec, entry_point=self._creator), self.wrappers)
 
     def under(self, wrappers: Wrappers, limit: int | None) -> "Maker":
-        """Add wrappers outside the time limit, as RL Zoo does. The limit is its own, or else
-        `limit`.
+        """Add wrappers outside the time limit, as RL Zoo does.
+
+        The limit is its own, or else `limit`.
         """
         spec = replace(self.spec, max_episode_steps=limit or self.spec.max_episode_steps)
         return Maker(self.name, spec, found_wrappers(wrappers))

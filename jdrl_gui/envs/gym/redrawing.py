@@ -83,9 +83,7 @@ class ResetRedraw:
         return self.conditioning != "hidden" and (freed or self._new_seed or self._new_origin)
 
     def states(self, count: int, rng: np.random.Generator) -> tuple[list[EnvState], int]:
-        """Return states with the same history, and the number of steps that it took to find
-        them.
-        """
+        """Return states with the same history, and the steps that it took to find them."""
         found, steps = list[EnvState](), 0
         for _ in range(_TRIES_FOR_EACH * count):
             state, played = self._replayed(self._kept, rng, len(self._moves))
@@ -163,9 +161,7 @@ class ResetRedraw:
         new_seed: bool = False,
         new_origin: bool = False,
     ) -> tuple[EnvState | None, int]:
-        """Return the replayed state, or None if it departs from the history, and the steps
-        played.
-        """
+        """Return the replayed state (None if it leaves the history), and the steps played."""
         lease, other = self._env.instances.lease(), self._env.root(int(rng.integers(SEEDS)))
         played: GymnasiumEnv = lease.env
         seed = other.seed if new_seed or self._new_seed else self._route.seed

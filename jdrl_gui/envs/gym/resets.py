@@ -46,8 +46,9 @@ def find_resets(
         return None if differ(pair, 2) else pair
 
     def repeats(resets: Resets) -> bool:
-        """Whether equal seeds give equal episodes. Many are tried, as a few may agree by
-        accident.
+        """Whether equal seeds give equal episodes.
+
+        Many are tried, as a few may agree by accident.
         """
         pair = twins(resets, (0, 0))
         return bool(pair and not any(differ(pair, x, _SHORT_STEPS) for x in range(3, _REPEATS)))

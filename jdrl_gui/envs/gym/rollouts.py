@@ -103,8 +103,7 @@ class BranchPlayer(Player):
         methods: list[Method],
         limit: int | None,
     ) -> None:
-        """The last of the `methods` is the one in use. Methods that failed stay earlier in the
-        list.
+        """The last of the `methods` is in use. Methods that failed stay earlier in the list.
 
         `limit` is that of a `TimeLimit` that was removed from the instances, if it is to apply.
         """

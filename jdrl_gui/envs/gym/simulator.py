@@ -256,9 +256,7 @@ class _Branching(CheckedBranching):
     def _redrawn(
         self, state: EnvState, count: int, spare: Seeds, rng: np.random.Generator
     ) -> tuple[list[EnvState], int]:
-        """Sample whole episodes with the same observations if possible, or else resample the
-        reset.
-        """
+        """Sample episodes with the same observations if possible, or else resample the reset."""
         if self._shows_all(route := self._env.trajectory_of(state)):
             return [state] * count, 0
         if self.hidden.matched(route):

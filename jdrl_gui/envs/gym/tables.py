@@ -33,8 +33,7 @@ _HARMLESS = {
 
 
 def with_table(played: GymnasiumSimulator, insisted: bool) -> "GymnasiumSimulator | TableSimulator":
-    """Use the environment's transition table if sampled steps agree with it. Otherwise change
-    nothing.
+    """Use the environment's transition table, if sampled steps agree with it.
 
     No test could catch every wrapper that changes the dynamics, so a wrapped environment's table is
     used only if the user has `insisted`.
@@ -165,9 +164,7 @@ class TableSimulator(FiniteSimulator):
             raise ValueError("the observed frequencies of outcomes differ from its probabilities")
 
     def _merged_probabilities(self, state: Array, action: Array) -> Array:
-        """The outcomes' probabilities, with those of a repeated outcome summed at its first
-        entry.
-        """
+        """The outcomes' probabilities, with a repeated outcome's summed at its first entry."""
         table, taken = self.table, (state, action)
         parts = table.next_state[taken], table.reward[taken], table.terminal[taken]
         same = np.all([np.isclose(x[:, :, None], x[:, None]) for x in parts], axis=0)

@@ -150,9 +150,7 @@ class Instances:
         return [(result, [lease] * keep) for result, lease in zip(results, leases, strict=True)]
 
     def _running_pool(self) -> Pool | None:
-        """Unless a number was requested, work stays here until workers would help and have
-        started.
-        """
+        """Unless a number was requested, workers are used once they would help and are ready."""
         asked = self._env.processes
         if (pool := self._pool) and pool.closed and pool.started.is_set() and not pool.fault:
             self._pool, self._seconds_here = None, 0.0

@@ -89,8 +89,9 @@ class StatefulSimulator(Simulator):
     def step_during(
         self, work: Callable[[], object], states: Array, actions: Array, draws: Array
     ) -> Outcome:
-        """Each state and action is stepped once. If that used no randomness, its repeats reuse
-        it.
+        """Each state and action is stepped once.
+
+        If that used no randomness, its repeats reuse it.
         """
         each_action = list(actions.copy()) if self.vector_actions else actions.tolist()
         moves = list(zip(states[:, 0], each_action, draws, strict=True))
@@ -163,9 +164,7 @@ class StatefulSimulator(Simulator):
         return dict(zip(moves, states, strict=True))
 
     def _check_some(self, restored: list[EnvState], steps: int) -> None:
-        """Spend a fraction of the work on checking restored states against an uninterrupted
-        replay.
-        """
+        """Spend a fraction of the work on checking restored states against a full replay."""
         self._unchecked += steps
         if restored and self._unchecked > 0:
             state = restored[self._unchecked % len(restored)]

@@ -1,8 +1,8 @@
 """The graph on which CVaR is planned. A node is a state, and the return still needed from there.
 
-To reach a target b after a return so far of g, at a discount so far of d, the "need" is (b − g) /
-d. A need is "settled" if the optimal policy is sure to meet it, or if no policy can. The optimal
-policy is then the best one.
+The "need" is (b − g) / d, for a target b, a return so far of g and a discount so far of d. It is
+"settled" if the optimal policy is sure to meet it, or if no policy can. The optimal policy is then
+the best one.
 """
 
 import math

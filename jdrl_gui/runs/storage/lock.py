@@ -40,9 +40,7 @@ def lock(folder: Path, patience: float = _PATIENCE_SECONDS) -> Iterator[None]:
 
 
 def require_empty(folder: Path) -> None:
-    """Require an empty folder, apart from what a run leaves if killed before its first
-    checkpoint.
-    """
+    """Require an empty folder, ignoring what a run killed before its first checkpoint left."""
     with explained("write in", folder):
         found = [*folder.glob("*"), *folder.glob("checkpoints/*")] if folder.is_dir() else []
     if any(not _is_unfinished(each) and each.name not in (_LOCK, "checkpoints") for each in found):

@@ -63,9 +63,7 @@ class GmmLearner(JointLearner):
 
     @torch.no_grad()
     def _slice_weights(self, predicted: BranchLaws, covariance: Tensor) -> Tensor | float:
-        """[forks, slices]: weights that make low-variance gaps and states count in the shape
-        loss.
-        """
+        """[forks, slices]: weights that make low-variance gaps and states count too."""
         if self.head.covariances == 1:
             return 1.0
         variance = predicted.variance

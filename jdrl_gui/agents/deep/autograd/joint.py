@@ -123,9 +123,7 @@ class JointLearner(TorchLearner):
 
     @torch.no_grad()
     def _adapt_scale(self) -> None:
-        """Track the targets' mean and SD, and rescale the networks so their outputs are
-        unchanged.
-        """
+        """Track the targets' mean and SD, and rescale the weights to preserve the outputs."""
         if not self._latest:
             return
         targets = MomentTargets(*self._latest)

@@ -94,8 +94,9 @@ class Replay:
         return state if self.frames is None else state | {"frames": self.frames.stored()}
 
     def load_state_dict(self, stored: Arrays) -> None:
-        """Load into an empty buffer. If the capacity differs, the newest steps that fit are
-        kept.
+        """Load into an empty buffer.
+
+        If the capacity differs, the newest steps that fit are kept.
         """
         self.written = int(stored["written"][0])
         self.reward_range[:] = stored["reward_range"]
