@@ -50,7 +50,9 @@ class RunSettings(Options):
         description="Chooses the environment: a built-in one, a Gymnasium id, module:name, or an "
         "MDP in a CSV, XLSX or NPZ file.",
     )
-    agent: Structural[str] = Field(description="Chooses the algorithm.")
+    agent: Structural[str] = Field(
+        description="Chooses the algorithm that learns or evaluates the returns."
+    )
     policy: Structural[str] = Field(
         description="Chooses the policy whose returns are estimated. greedy learns a policy during "
         "training, and default is the environment's own policy."

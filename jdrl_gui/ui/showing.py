@@ -7,7 +7,13 @@ from jdrl_gui.ui.display import require_display
 
 
 def show(checkpoint: Checkpoint | str) -> None:
-    """Open the window on it, and return when that closes, or at once under IPython's `%gui qt`."""
+    """Open the window on a checkpoint.
+
+    It returns when the window closes, or at once under IPython's `%gui qt`.
+
+    Args:
+        checkpoint: A `Checkpoint`, or a path that `load` accepts.
+    """
     checkpoint = checkpoint if isinstance(checkpoint, Checkpoint) else load(checkpoint)
     require_display()
     from jdrl_gui.ui import launch  # only now, as Qt would end a program that has no display
