@@ -2,22 +2,39 @@
 
 python benchmarks/screens.py FOLDER [LOCATION ...] [--sizes 1280x720] [--presentation]
 
-With no location it takes every example, and an environment with 25 actions.
+With no location it takes every example, and an environment with 25 actions. With --tabs it also
+brings forward each view that is behind another's tab.
 """
 
 import argparse
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from driver import Window, close_window, rest, wait_for
+from PySide6.QtWidgets import QTabBar
 
 from jdrl_gui.plots.theme import DARK, LIGHT
 from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, example_names
 from jdrl_gui.ui.commands import WORKSPACES
 
 sys.path.append(str(Path(__file__).parents[1]))
-from tests.ui.legibility import faults, is_busy, write_many_actions
+from tests.ui.legibility import faults, is_busy, omissions, write_many_actions
+
+THEMES = {"light": LIGHT, "dark": DARK}
+
+
+def tab_turns(window: Window) -> Iterator[str]:
+    """Shows the next tab of every place at each turn, and yields a suffix for the file's name."""
+    yield ""
+    bars = [x for x in window.workspaces.findChildren(QTabBar) if not x.visibleRegion().isEmpty()]
+    for turn in range(1, max((each.count() for each in bars), default=0)):
+        for bar in bars:
+            bar.setCurrentIndex(min(turn, bar.count() - 1))
+        yield f"-tab{turn + 1}"
+    for bar in bars:
+        bar.setCurrentIndex(0)
 
 
 def settle(window: Window, patience: float) -> None:
@@ -36,6 +53,7 @@ def main() -> None:
     parser.add_argument("--workspaces", default=",".join(WORKSPACES))
     parser.add_argument("--patience", type=float, default=30, help="seconds, for the truth")
     parser.add_argument("--presentation", action="store_true")
+    parser.add_argument("--tabs", action="store_true")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     every = [
@@ -53,19 +71,21 @@ def main() -> None:
         wait_for(lambda before=before: window.pointer.newest is not before)
         for workspace in arguments.workspaces.split(","):
             window.arranging.turn_to(workspace)
-            settle(window, arguments.patience)
-            for size in arguments.sizes.split(","):
-                window.resize(*map(int, size.split("x")))
-                for theme in arguments.themes.split(","):
-                    window.set_theme({"light": LIGHT, "dark": DARK}[theme])
-                    rest(0.6)
-                    window.grab().save(
-                        str(arguments.folder / f"{name}-{workspace}-{size}-{theme}.png")
-                    )
-                    pictures += 1
-                for fault in faults(window):
-                    print(f"{name}, {workspace}, {size}: {fault}", flush=True)
-                    found += 1
+            for turn in tab_turns(window) if arguments.tabs else [""]:
+                settle(window, arguments.patience)
+                for size in arguments.sizes.split(","):
+                    window.resize(*map(int, size.split("x")))
+                    stem = f"{name}-{workspace}{turn}-{size}"
+                    for theme in map(THEMES.__getitem__, arguments.themes.split(",")):
+                        if window.theme is not theme:
+                            window.set_theme(theme)
+                        rest(0.6)
+                        shade = "dark" if theme is DARK else "light"
+                        window.grab().save(str(arguments.folder / f"{stem}-{shade}.png"))
+                        pictures += 1
+                    for fault in (*faults(window), *omissions(window)):
+                        print(f"{stem}: {fault}", flush=True)
+                        found += 1
     close_window(window)
     print(f"{pictures} pictures, {found} faults")
 

@@ -22,6 +22,8 @@ from jdrl_gui.laws.restricted import restricted
 from jdrl_gui.runs.snapshot import Snapshot
 
 MEASURES = ("value", "spread", "upset", "correlation", "cvar", "error")
+_HEADINGS = {"ρ": "correlation", "corr.": "correlation", "sd": "spread", "p(beaten)": "upset"}
+"""A condition may also name a measure as the table's heading does."""
 _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 _COMPARISONS |= {"≤": operator.le, "≥": operator.ge}
 _MOST_STEPS, _MOST_PLAYED, _MOST_STEPPED = 2000, 200, 12
@@ -83,7 +85,7 @@ class StateTable:
 
     def _passing(self, condition: str) -> Array:
         """A comparison, or else a part of the name."""
-        found = re.fullmatch(r"(\w+)\s*([<>]=?|[≤≥])\s*(.*)", condition)
+        found = re.fullmatch(r"([\w.()]+)\s*([<>]=?|[≤≥])\s*(.*)", condition)
         if found is None or found[1].lower() not in MEASURES:
             named = np.array([condition.casefold() in x.casefold() for x in self.names], dtype=bool)
             if named.any() or not set(condition) & set("<>=≤≥"):
@@ -102,7 +104,7 @@ class StateTable:
         return np.asarray(_COMPARISONS[sign](self._column(name), bound))
 
     def _column(self, name: str) -> Array:
-        if (key := "correlation" if name == "ρ" else name.lower()) not in MEASURES:
+        if (key := _HEADINGS.get(name.lower(), name.lower())) not in MEASURES:
             raise unknown_name("measure", name, MEASURES)
         return self.columns.get(key, np.full(len(self.states), np.nan))
 

@@ -18,7 +18,7 @@ def checkpoint_html(snapshot: Snapshot) -> str:
     """The finding at its start, over the usual figure, unless that would need slow rollouts."""
     about = f"<p>{html.escape(f'{provenance(snapshot)}. {caveat(snapshot)}')}</p>"
     if snapshot.is_evaluation and snapshot.simulator.slow:
-        return f"{about}<p>Its law is sampled when you call <code>.law()</code>.</p>"
+        return f"{about}<p>Its distribution is sampled when you call <code>.law()</code>.</p>"
     try:
         focus = Focus.at(snapshot)
         png, _ = picture(focus, "panel", "auto", _DPI, Look(footer=False))

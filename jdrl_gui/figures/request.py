@@ -234,7 +234,7 @@ class FigureRequest:
             snapshot = snapshot.for_critic
         if self.colour not in (offered := colourings(snapshot)):
             raise JdrlError(
-                "This policy has no values of its own for these returns."
+                "This policy has no critic for these returns."
                 if self.colour == "overestimate"
                 else f"This run knows no {self.colour}. Choose from: {', '.join(offered)}."
             )

@@ -18,10 +18,19 @@ COLOURINGS = {
     "value": "The mean return under the policy",
     "spread": "The standard deviation of that return",
     "correlation": "The correlation between the pair of actions on screen",
-    "upset": "The probability that the greedy action loses to its most dangerous rival",
-    "overestimate": "What an agent from elsewhere expects to earn, less that mean",
-    "changed": "The probability that an improved policy takes another action than the original",
+    "upset": "The highest probability that another action earns more than the greedy one",
+    "overestimate": "The critic's value estimate minus the mean return",
+    "changed": "The probability that the improved policy's action differs from the original's",
 }
+COLOUR_LABELS = {
+    "value": "value",
+    "spread": "SD",
+    "correlation": "correlation",
+    "upset": "P(beaten)",
+    "overestimate": "overestimate",
+    "changed": "P(changed)",
+}
+"""As the window and the figures name them. `--colour` and a CSV use the keys."""
 
 
 class Colouring(NamedTuple):
@@ -71,17 +80,18 @@ class Colouring(NamedTuple):
         ]
 
     def scale(self, snapshot: Snapshot, values: Array, ramp: Ramp, theme: Theme) -> ColourScale:
+        label = COLOUR_LABELS[self.name]
         if self.name == "correlation":
             return ColourScale("", (-1.0, 1.0), theme.diverging)
         if self.name == "changed":
-            return ColourScale(self.name, (0.0, 1.0), ramp)
+            return ColourScale(label, (0.0, 1.0), ramp)
         values = np.append(values, self.limits or ())
         known = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
         if self.name == "overestimate":
             reach = float(np.abs(known).max())
-            return ColourScale(self.name, (-reach, reach), theme.diverging)
+            return ColourScale(label, (-reach, reach), theme.diverging)
         assumed = self.name == "upset" and snapshot.law(find_state(snapshot, None)).assumption
-        label = f"upset if {assumed}" if assumed else self.name
+        label += f" if {assumed}" if assumed else ""
         return ColourScale(label, (float(known.min()), float(known.max())), ramp)
 
 

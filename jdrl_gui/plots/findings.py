@@ -7,8 +7,9 @@ import numpy as np
 from jdrl_gui.analysis.deciding.advice import has_higher_mean, mean_gap, wins_more_often
 from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.evaluation.episodes import IN_ORDER
-from jdrl_gui.laws.law import Law
+from jdrl_gui.laws.law import ZERO_STD, Law
 from jdrl_gui.laws.wording import (
+    Format,
     first_rewards,
     interval_text,
     probability_text,
@@ -17,6 +18,7 @@ from jdrl_gui.laws.wording import (
 )
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.improvement import claim, outcome_of
+from jdrl_gui.plots.labels import for_earlier_policy
 from jdrl_gui.plots.plot import shortened
 from jdrl_gui.runs.curves import curve_panels, merits
 from jdrl_gui.runs.snapshot import Snapshot
@@ -30,79 +32,107 @@ _MEASURES = {
 
 
 def finding(focus: Focus) -> str:
-    """What the distribution at the cursor comes to, in one sentence that marks any assumption."""
-    place, law = _place(focus), focus.law
+    """The result at the cursor, from the best source at hand, which it names."""
+    place, law = _place(focus), focus.best_law
     if focus.is_terminal:
         return f"{place}, the episode is over, so every return is 0."
-    if focus.awaits_truth:
+    if focus.awaits_truth and law is focus.learned:
         failed = (answer := focus.answers.get(focus.returns_query)) and answer.error
         outcome = "could not be computed." if failed else "are being computed…"
         return f"{place}, the returns {outcome}"
-    if focus.is_hindsight:
-        return f"{place}, only hindsight about this one episode is to be had. {hindsight(focus)}"
-    first, second = (shortened(name, _NAME_WIDTH) for name in focus.pair_names)
-    learner = law is focus.learned and not focus.snapshot.setup.kind.iterates
-    opening = f"{place}, {'the agent believes that ' if learner else ''}"
+    if law.is_hindsight:
+        return f"{place}, rollouts give only hindsight about this one episode. {hindsight(focus)}"
+    said, is_sampled = _claim(focus, law)
     if focus.snapshot.is_unconverged and not focus.is_rebranched:
-        opening = f"Not converged. {place}, over {first_rewards(focus.snapshot.step)} only, "
-    if focus.pair[0] == focus.pair[1]:
-        mean, std = _moments(law, focus.pair[0])
-        varies = f", with a standard deviation of {std}" if std else ""
-        if std and learner and focus.snapshot.model.study:
-            varies = f", with a variance of {number(law.variance[0])} (standard deviation {std})"
-        played = f" over {_rollouts(focus, law.moment_samples)}" if law.has_sampled_means else ""
-        return f"{opening}the return averages {mean}{played}{varies}."
+        return f"Not converged. {place}, over {first_rewards(focus.snapshot.step)} only, {said}."
+    if law is focus.learned and not focus.snapshot.model.exact:
+        return f"{place}, the agent estimates that {said}. This is learned, and may be wrong."
+    said = f"{place}, {said}{for_earlier_policy(focus, law)}."
+    if focus.truth and focus.truth.is_unchecked:
+        return f"{said} This is from the environment's table, which could not be checked."
+    return said if is_sampled else f"{said} This is exact."
+
+
+def _claim(focus: Focus, law: Law) -> tuple[str, bool]:
+    """A clause about the pair, and whether it rests on rollouts, which it then counts.
+
+    A learned shape or a Gaussian fit can be far off where its means are right, so it gives no odds.
+    """
     a, b = focus.pair
-    if law.gap(a, b).odds.losses > law.gap(a, b).odds.wins:  # the subject wins more often
-        first, second, a, b = second, first, b, a
+    if a == b:
+        mean, std = _moments(law, a)
+        varies = f", with a standard deviation of {std}" if std else ""
+        if std and focus.snapshot.model.study and not law.has_sampled_means:
+            varies = f", with a variance of {number(law.variance[0])} (standard deviation {std})"
+        played = f" over {_rollouts(focus, law)}" if law.has_sampled_means else ""
+        return f"the return averages {mean}{played}{varies}", law.has_sampled_means
+    if law is focus.learned:
+        return f"{_lead(focus, law)} on average", False
     gap = law.gap(a, b)
-    if focus.has_one_return:
-        lead = f"earns {number(gap.mean)} more than" if gap.mean else "earns the same as"
-        each = "policy" if focus.problem.branches else "action"
-        return f"{opening}each {each} has one return, and {first} {lead} {second}."
+    if law is focus.truth and focus.truth.is_certain:
+        return f"nothing is random, and {_lead(focus, law)}", False
+    pair = (b, a) if gap.odds.losses > gap.odds.wins else (a, b)  # the subject wins more often
     if gap.samples:
-        return opening + _sampled_finding(focus, (a, b), (first, second))
-    wins, ties, losses = map(percent, gap.odds)
-    odds = f"beats {second} {wins} of the time" + (
-        f", {'nearly ' if gap.tolerance else ''}ties {ties}" if ties != "0%" else ""
-    )
-    odds += " and never loses" if losses == "0%" and law is focus.truth else f" and loses {losses}"
-    if law is focus.truth and "100%" in (wins, ties):
-        odds = f"always {'beats' if wins == '100%' else 'ties with'} {second}"
-    assumed = f", if the returns are {law.assumption}" if law.assumption else ""
-    return f"{opening}{first} {odds}{assumed}."
+        return _sampled_claim(focus, law, pair)
+    (first, second), (wins, ties, losses) = _names(focus, pair), map(percent, law.gap(*pair).odds)
+    if "100%" in (wins, ties):
+        return f"{first} always {'beats' if wins == '100%' else 'ties with'} {second}", False
+    tied = "" if ties == "0%" else f", ties {ties}"
+    lost = "never loses" if losses == "0%" else f"loses {losses}"
+    return f"{first} beats {second} {wins} of the time{tied} and {lost}", False
 
 
-def _sampled_finding(focus: Focus, pair: tuple[int, int], names: tuple[str, str]) -> str:
+def _lead(focus: Focus, law: Law) -> str:
+    """Which of the pair has the higher mean, and by how much."""
+    a, b = sorted(focus.pair, key=lambda each: -law.mean[each])
+    (better, worse), lead = _names(focus, (a, b)), float(law.mean[a] - law.mean[b])
+    if lead <= ZERO_STD * abs(law.mean[a]):
+        return f"{better} earns the same as {worse}"
+    return f"{better} earns {number(lead)} more than {worse}"
+
+
+def _sampled_claim(focus: Focus, law: Law, pair: tuple[int, int]) -> tuple[str, bool]:
     """It names a winner only once a sequential test supports one."""
-    law, (first, second), gap = focus.law, names, focus.law.gap(*pair)
-    played = _rollouts(focus, gap.samples)
+    (first, second), gap, played = _names(focus, pair), law.gap(*pair), _rollouts(focus, law)
     wins, ties, losses = (probability_text(gap, each) for each in gap.odds)
     if wins_more_often(law, *pair):
-        return f"{first} beats {second} in {wins} of {played} and loses in {losses}."
-    for way in (1, -1):
-        if has_higher_mean(law, *pair[::way]):
-            lead, (better, worse) = mean_gap(law, *pair[::way]), names[::way]
-            return f"{better} earns {with_interval(*lead[:2])} more than {worse} on average."
-    if focus.refining:
-        return f"sampling is under way: {played} cannot tell {first} from {second}."
+        return f"{first} beats {second} in {wins} of {played} and loses in {losses}", True
+    for a, b in (pair, pair[::-1]):
+        if has_higher_mean(law, a, b):
+            if not law.has_sampled_means:
+                return f"{_lead(focus, law)} on average", False
+            lead, (better, worse) = with_interval(*mean_gap(law, a, b)[:2]), _names(focus, (a, b))
+            return f"{better} earns {lead} more than {worse} on average, over {played}", True
+    if _is_sampling(focus, law):
+        return f"{played} cannot tell {first} from {second}", True
     if gap.odds.ties > 1 - 1e-9:
-        return f"{first} ties with {second} in {ties} of {played}."
-    shares = f"{first} is ahead of {second} in {wins} and behind in {losses}"
-    return f"{played} show no clear winner: {shares}."
+        return f"{first} ties with {second} in {ties} of {played}", True
+    shares = f"{first} beats {second} in {wins} and loses in {losses}"
+    return f"{played} show no clear winner: {shares}", True
 
 
-def _rollouts(focus: Focus, count: int) -> str:
-    return f"{count:,} rollouts{' so far' if focus.refining else ''}"
+def _names(focus: Focus, pair: tuple[int, int]) -> tuple[str, str]:
+    first, second = (shortened(focus.actions[each], _NAME_WIDTH) for each in pair)
+    return first, second
 
 
-def _moments(law: Law, action: int) -> tuple[str, str]:
+def _is_sampling(focus: Focus, law: Law) -> bool:
+    return focus.refining if law is focus.truth else law.moment_samples < (focus.rollouts or 0)
+
+
+def _rollouts(focus: Focus, law: Law) -> str:
+    count = law.marginal(focus.pair[0]).samples
+    return f"{count:,} Monte Carlo rollouts{' so far' if _is_sampling(focus, law) else ''}"
+
+
+def _moments(law: Law, action: int, written: Format | None = None) -> tuple[str, str]:
     """The mean and the standard deviation, or "" for that if it is unknown."""
     mean, std = float(law.mean[action]), float(law.std[action])
     if not law.has_sampled_means:
         return number(mean), number(std) if std >= 0 else ""
     own = law.marginal(action)
-    return with_interval(mean, own.mean_interval), with_interval(std, own.std_interval)
+    ends = own.mean_interval, own.std_interval
+    return with_interval(mean, ends[0], written), with_interval(std, ends[1], written)
 
 
 def hindsight(focus: Focus) -> str:
@@ -205,24 +235,24 @@ def _variance(focus: Focus) -> str:
     with np.errstate(over="ignore", invalid="ignore"):
         error = number(float(np.sqrt((values - true)[seen] ** 2 @ study.weights[seen])))
     if not space.names:
-        return f"the variance has a root mean square error of {error} against sampled returns."
+        return f"the variance has a root mean square error of {error} against Monte Carlo."
     if focus.is_terminal:
         return f"the variance has a root mean square error of {error}."
     place, state = _place(focus), int(focus.state)
     whose = f" by {own.label}" if study.variances[1:] else ""
     return (
         f"the learned variance {place[0].lower()}{place[1:]} is {number(values[state])}{whose}, "
-        f"and the truth is {number(true[state])}. Over all states, the RMS error is {error}."
+        f"and the exact one is {number(true[state])}. Over all states, the RMS error is {error}."
     )
 
 
 def accuracy(focus: Focus) -> str:
-    """The agent's word on the first action of the pair, against the truth."""
+    """The agent's estimate for the pair's first action, beside the exact or sampled value."""
     action, samples = focus.pair[0], focus.snapshot.is_evaluation
     own = focus.critic if samples else focus.learned
     if focus.is_terminal or own is None or (samples and len(own.mean) != len(focus.actions)):
         return finding(focus)
-    if focus.snapshot.is_unconverged:  # its own distribution is no truth to be scored against
+    if focus.snapshot.is_unconverged:  # so it has no reference to be scored against
         return finding(focus)
     if focus.truth is None:
         return f"{_place(focus)}, the returns are being computed…"
@@ -236,17 +266,19 @@ def accuracy(focus: Focus) -> str:
         fitted, real = (probability_text(gap, gap.odds.losses) for gap in gaps)
         other = shortened(focus.pair_names[1], _NAME_WIDTH)
         return (
-            f"{_place(focus)}, a Gaussian fit has {name} lose to {other} {fitted} of the time, "
-            f"and {'rollouts give' if gaps[1].samples else 'in truth it is'} {real}."
+            f"{_place(focus)}, the Gaussian fit says that {name} loses to {other} {fitted} of the "
+            f"time. The {'Monte Carlo estimate' if gaps[1].samples else 'exact probability'} is "
+            f"{real}."
         )
-    moments = _moments(own, action), _moments(true, action)
+    moments = _moments(own, action), _moments(true, action, number)
     said, found = (f"{mean} with SD {std}" if std else mean for mean, std in moments)
-    whose = f" of {name}" if len(focus.actions) > 1 else ""
+    whose = f" for {name}" if len(focus.actions) > 1 else ""
     if focus.first_actions is not None:
         whose = f" after {name if action else 'its own action'}"
-    played = _rollouts(focus, true.moment_samples)
-    source = "the truth is" if true.has_exact_means else f"{played} give"
-    return f"{_place(focus)}, the agent expects {said}{whose}, and {source} {found}."
+    source = "the exact value is" if true.has_exact_means else f"{_rollouts(focus, true)} give"
+    source = "the environment's unchecked table gives" if true.is_unchecked else source
+    earlier = for_earlier_policy(focus, true)
+    return f"{_place(focus)}, the agent expects {said}{whose}, and {source} {found}{earlier}."
 
 
 def advice_scope(focus: Focus) -> str:
@@ -254,8 +286,8 @@ def advice_scope(focus: Focus) -> str:
         return "These are whole policies."
     if (hold := focus.branches.hold) > 1:
         but = " but the played one" if focus.branches.hold_others else ""
-        return f"Each action{but} is held for {hold:,} steps, and then the policy plays on."
-    return "One-step advice: after this action, the policy plays on."
+        return f"Each action{but} is held for {hold:,} steps, and then the policy is followed."
+    return "The policy is followed after this one action."
 
 
 def contest(focus: Focus, pair: tuple[int, int] | None = None) -> str:

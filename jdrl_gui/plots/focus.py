@@ -79,11 +79,11 @@ class Focus(Selection, Style):
             raise unknown_name("distribution to show", str(show), SHOWINGS)
         if snapshot.is_evaluation and showing != "true":
             agent = snapshot.setup.settings.agent
-            raise JdrlError(f"{agent} learns nothing, so it has only the true returns to show.")
+            raise JdrlError(f"{agent} learns nothing, so only --show true applies to it.")
         if branches.changes_returns and showing != "true":
             raise JdrlError(
-                "The agent learned its returns with no held action and no noise. Show the true "
-                "distribution, which needs no training."
+                "The agent learned its returns with no held action and no noise. Use --show true, "
+                "which solves or samples the distribution and needs no training."
             )
         focus = replace(focus, map_slice=plane, risk=Risk(level, threshold), showing=showing)
         return replace(focus, rollouts=rollouts, service=service or Service()).with_truth().fitted()
@@ -205,7 +205,7 @@ class Focus(Selection, Style):
     def why_not_scored(self) -> str:
         """Why `own_values` are not estimates of these returns, as far as is known yet, or ""."""
         if self.branches.changes_returns:
-            return "The policy's own values are for play with no held action and no noise."
+            return "The policy's value estimates are for play with no held action and no noise."
         late = self.truth and not self.truth.can_score
         return self.snapshot.left_out or (OTHER_HORIZON if late else "")
 
@@ -227,6 +227,14 @@ class Focus(Selection, Style):
     def law(self) -> DrawnLaw:
         """What the views draw."""
         return self.truth if self.truth and self.showing != "learned" else self.learned
+
+    @property
+    def best_law(self) -> Law:
+        """The most reliable distribution at hand: exact, then Monte Carlo, then learned."""
+        # Rollouts count every reward, and JIPE counts only as many as it has made iterations.
+        check = None if self.snapshot.is_unconverged else self.check
+        found = self.truth, check.rollouts if check else None
+        return next((each for each in found if each and not each.is_hindsight), self.law)
 
     @property
     def has_one_return(self) -> bool:

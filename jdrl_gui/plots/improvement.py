@@ -33,7 +33,7 @@ def claim(found: Outcome) -> str:
             f"{with_interval(*found.levels[0])}."
         )
     if not found.rounds:
-        return "The first round is trying the actions."
+        return "The first round of rollouts is under way."
     rounds = f"{found.accepted} of {found.rounds} round{'s' if found.rounds > 1 else ''} accepted"
     if not found.accepted:
         return f"{rounds} so far."
@@ -50,7 +50,9 @@ def details(found: Outcome) -> list[str]:
         risen = f"The mean return rose too, by {with_interval(value, (low, high))}."
         said.append(given_up if value < 0 else risen)
     if not found.keeps_the_original:
-        said.append(f"It acts otherwise on about {percent(found.changes.mean())} of its steps.")
+        said.append(
+            f"It takes a different action on about {percent(found.changes.mean())} of its steps."
+        )
     return [*said, pairing(found)] if found.rollouts else said
 
 
@@ -59,9 +61,9 @@ def pairing(found: Outcome) -> str:
     if (saved := found.rollouts_saved) is None:
         return played
     if saved <= 0:
-        return f"{played} Common random numbers did not make their gaps more precise."
+        return f"{played} Common random numbers did not reduce the variance."
     return (
-        f"{played} With independent random numbers, gaps as precise would have taken about "
+        f"{played} With independent random numbers, the same precision would have taken about "
         f"{number(found.variance_ratio, 2)} times as many: {float(f'{saved:.2g}'):,.0f} more."
     )
 

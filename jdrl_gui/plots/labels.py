@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from jdrl_gui.laws.law import HINDSIGHT, DrawnLaw
+from jdrl_gui.laws.law import HINDSIGHT, DrawnLaw, Law
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Key
 from jdrl_gui.plots.provenance import OTHER_HORIZON, SEE_THE_CRITIC
+
+EXACT_MOMENTS = "Exact moments"
 
 
 def source_of(focus: Focus) -> str:
@@ -26,10 +28,20 @@ def source_label(focus: Focus) -> str:
         ended = "Terminal state" if focus.snapshot.is_terminal(focus.state) else "Time has run out"
         return f"{ended}: every return is 0"
     if focus.snapshot.model.exact:
-        return "Exact moments"
+        return EXACT_MOMENTS
     if focus.snapshot.is_evaluation:
-        return "Sampled"
+        return "Monte Carlo estimate"
     return "Not yet converged" if focus.snapshot.setup.kind.iterates else "Learned"
+
+
+def moments_label(focus: Focus) -> str:
+    """Where the drawn means and covariances come from, which may not be where the shape does."""
+    truth = focus.truth if focus.law is focus.truth and not focus.is_terminal else None
+    if truth is None:
+        return source_label(focus)
+    if truth.exact is None or truth.is_unchecked:
+        return shape_label(focus)
+    return source_label(focus) if focus.snapshot.is_unconverged else EXACT_MOMENTS
 
 
 def learned_label(focus: Focus) -> str:
@@ -37,9 +49,28 @@ def learned_label(focus: Focus) -> str:
     return "Gaussian fit" if focus.snapshot.setup.kind.iterates else "learned"
 
 
+def truth_label(focus: Focus) -> str:
+    """A legend's word for `truth`, which says how it was found."""
+    if focus.truth is None:
+        return "reference"
+    if focus.truth.is_unchecked:
+        return "from the table"
+    if focus.snapshot.is_unconverged and not focus.is_rebranched:
+        return "not converged"
+    return "Monte Carlo" if focus.truth.shape_error else "exact"
+
+
 def shape_label(focus: Focus) -> str:
     """What a drawn density is."""
     return _labelled(focus, focus.law.describe(source_label(focus)))
+
+
+def brief_label(focus: Focus) -> str:
+    """For a small view in the window, where the badges give any limits on the rollouts."""
+    truth = focus.truth if focus.law is focus.truth else None
+    if truth is None or truth.is_unchecked or truth.horizon or not truth.outcomes.count:
+        return joint_label(focus)
+    return _labelled(focus, f"Monte Carlo estimate from {truth.outcomes.count:,} rollouts")
 
 
 def joint_label(focus: Focus) -> str:
@@ -66,9 +97,16 @@ def _labelled(focus: Focus, description: str) -> str:
     if focus.is_terminal:
         return source_label(focus)
     if not focus.snapshot.simulator.knows_actions(focus.state):
-        description += ", with any illegal actions left in"
-    stale = focus.law is focus.truth and focus.truth_step is not None
-    return description + (f", for step {focus.truth_step:,}'s policy" if stale else "")
+        description += ", including any illegal actions"
+    return description + for_earlier_policy(focus, focus.law)
+
+
+def for_earlier_policy(focus: Focus, law: Law) -> str:
+    """A clause for a distribution that was found before the policy's latest update, or ""."""
+    step = focus.truth_step if law is focus.truth or law is focus.exact else None
+    if focus.check and law is focus.check.rollouts:
+        step = focus.check.policy_step
+    return "" if step in (None, focus.snapshot.step) else f", for step {step:,}'s policy"
 
 
 class Further(NamedTuple):
@@ -93,9 +131,10 @@ def further_laws(focus: Focus) -> list[Further]:
 
 
 def run_label(focus: Focus, name: str) -> str:
-    """A compared run's name, which must not pass the truth off as what the run has learned."""
+    """A compared run's name, with the source of any distribution that the run did not learn."""
     is_true = focus.law is focus.truth and not focus.snapshot.setup.kind.shows_truth
-    return f"{name}, true" if is_true else name
+    source = truth_label(focus) if focus.for_the_eye else "true"  # a CSV's columns keep one name
+    return f"{name}, {source}" if is_true else name
 
 
 def style_keys(focus: Focus, colour: str = "muted") -> list[Key]:

@@ -35,6 +35,11 @@ class Canvas:
     """The sizes of the words along a scene's axes."""
 
     @property
+    def is_cramped(self) -> bool:
+        """Whether it is a view on screen that has little room for a caption."""
+        return self.live and self.width < 420
+
+    @property
     def least_text(self) -> float:
         """Smaller text is left out. On paper this is 7 points."""
         return 9.0 if self.live else 9.8
@@ -155,7 +160,8 @@ class Plot:
     @property
     def doubt(self) -> str:
         """What its colours assume, which its table does not say."""
-        return f"The {self.scale.label}." if self.scale and " if " in self.scale.label else ""
+        assumed = self.scale.label.partition(" if ")[2] if self.scale else ""
+        return f"The upset probability assumes that the returns are {assumed}." if assumed else ""
 
 
 def notice(title: str, sentence: str, canvas: Canvas) -> Plot:

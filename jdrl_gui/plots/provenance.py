@@ -11,19 +11,21 @@ from jdrl_gui.runs.policies import POLICIES
 from jdrl_gui.runs.snapshot import Snapshot
 
 OTHER_HORIZON = (
-    "The policy's own values are for an unlimited horizon, and these returns end too soon to be "
-    "compared with them."
+    "The policy's value estimates are for an unlimited horizon, and these returns end too soon to "
+    "be compared with them."
 )
 
 
 SEE_THE_CRITIC = (
-    "To compare them with the return that they are for, open the Check workspace or add --critic."
+    "To compare them with the return that they predict, open the Check workspace or add --critic."
 )
 NOT_CONVERGED = "Not converged"
 DETERMINISTIC = "Deterministic environment"
+CRITIC_HIDDEN = "Critic not shown"
+BELOW_ITS_LOG = "Scores below its training log"
 TRY_NOISE = (
-    "To test the policy's robustness, add action noise or observation noise, which the branches "
-    "share."
+    "To test the policy's robustness, add action noise or observation noise. Both actions then "
+    "get the same noise."
 )
 _MOST_VARIABLES = 17
 
@@ -48,13 +50,13 @@ def provenance(snapshot: Snapshot, horizon: str = "") -> str:
     if snapshot.setup.is_for_critic and own:
         policy += ", as its critic predicts it" + (" (with the entropy bonus)" if own.soft else "")
     elif settings.likeliest:
-        policy += ", likeliest action"
+        policy += ", most likely action"
     if snapshot.setup.problem.branches:
         contest = " versus ".join(snapshot.labels) + (
-            ", likeliest actions" if settings.likeliest else ""
+            ", most likely actions" if settings.likeliest else ""
         )
         return f"{env} · {contest} · {terms}"
-    whose = f"{env} · {settings.agent}{step} · {policy}"
+    whose = f"{env} · {snapshot.setup.kind.label}{step} · {policy}"
     return f"{whose} · {terms}"
 
 
@@ -100,31 +102,31 @@ def caveat(snapshot: Snapshot, branches: BranchOptions = USUAL_BRANCHES) -> str:
 
 
 def caveats(snapshot: Snapshot, branches: BranchOptions = USUAL_BRANCHES) -> dict[str, str]:
-    """Its parts, each under a few words."""
-    policy, found = snapshot.policy, {"Far below its log": snapshot.setup.lineage.shortfall or ""}
+    """Each warning, under the label of its badge."""
+    policy, found = snapshot.policy, {BELOW_ITS_LOG: snapshot.setup.lineage.shortfall or ""}
     problem = snapshot.start_truth.problem if snapshot.start_truth else snapshot.problem
     if snapshot.is_unconverged and not branches.changes_returns:
         found[NOT_CONVERGED] = unconverged(snapshot)
     if problem.is_certain and not (snapshot.setup.kind.iterates or branches.is_noisy):
-        words = "This environment and policy are deterministic, so each true return is one number."
+        words = "This environment and policy are deterministic, so each action has one return."
         if not snapshot.is_evaluation:
-            words += " The learned variance is approximation error and policy change."
+            words += " Any learned variance comes from approximation error and policy changes."
         found[DETERMINISTIC] = words
     if not (problem.branches or snapshot.has_critic):
-        found["Own values left out"] = snapshot.left_out
+        found[CRITIC_HIDDEN] = snapshot.left_out
     if snapshot.critic:
         found["Critic from an old version"] = policy.critic_caveat
     if (problem.memory.level or 1) < 1:
         found["Policy with a memory"] = (
-            "The policy recalls its earnings along the stored episode, and plans afresh from any "
-            "other state."
+            "The policy depends on the return so far. That is known along the stored episode, and "
+            "is taken to be 0 at any other state."
         )
     if error := problem.memory.grid_error:
         found["Planned on a grid"] = (
-            f"Its earnings are kept on a grid, so its CVaR may be up to {number(2 * error, 2)} "
-            "short of the best."
+            "The return so far is rounded to a grid, so the policy's CVaR may be up to "
+            f"{number(2 * error, 2)} below the optimum."
         )
     found |= snapshot.setup.remarks
-    found["Read by older rules"] = " ".join(snapshot.setup.outdated)
-    found |= {"Policy missing": policy.missing, "Read with care": warning_of(snapshot)}
+    found["Saved by an older version"] = " ".join(snapshot.setup.outdated)
+    found |= {"Policy missing": policy.missing, "Warning": warning_of(snapshot)}
     return {label: words for label, words in found.items() if words}

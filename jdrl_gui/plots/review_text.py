@@ -11,7 +11,7 @@ from jdrl_gui.analysis.reviewing.records import Estimate, Mistake, ReviewedEpiso
 from jdrl_gui.analysis.reviewing.review import Review
 from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.laws.wording import interval_text, with_interval
-from jdrl_gui.plots.provenance import caveats, horizon_label
+from jdrl_gui.plots.provenance import BELOW_ITS_LOG, CRITIC_HIDDEN, caveats, horizon_label
 from jdrl_gui.runs.policies import POLICIES
 
 _MOST_STATES = 8
@@ -79,15 +79,15 @@ def terms_text(review: Review) -> str:
 
 
 def remarks(review: Review) -> list[str]:
-    """The run's caveats, less any shortfall. The curves have the own values at any discount."""
+    """The run's caveats, less any shortfall. The curves show the critic at any discount."""
     found = caveats(review.snapshot)
-    found.pop("Far below its log", None)
+    found.pop(BELOW_ITS_LOG, None)
     if any(each.own_values for each in review.findings.reviewed):
-        found.pop("Own values left out", None)
+        found.pop(CRITIC_HIDDEN, None)
     if (review.snapshot.problem.memory.level or 1) < 1:
         found["Policy with a memory"] = (
             "This policy gives up some of its mean for a better CVaR. A review judges by the mean "
-            "alone, so a mistake here may be that trade."
+            "alone, so it may count a deliberately cautious action as a mistake."
         )
     return list(found.values())
 
@@ -145,7 +145,7 @@ def rule_text(review: Review) -> str:
     if rule.threshold is None:
         return (
             "Nothing defines a failure here, so there is no failure rate, and the worst tenth of "
-            "the episodes stand in for failures. To define one, give a return to fail below."
+            "the episodes are searched instead. To define failure, give a return threshold."
         )
     why = ", the environment's registered reward threshold" if rule.kind == "threshold" else ""
     return f"A failure is a return below {number(rule.threshold, 6)}{why}."
@@ -211,7 +211,7 @@ def group_text(review: Review, group: Group) -> str:
     gains = most if least == most else f"from {least} to {most}"
     vague = len(mistakes) >= FEWEST_TO_DESCRIBE and not group.ranges and mistakes[0].observation
     remark = (
-        " No range of the observation sets these steps apart." if vague and not is_finite else ""
+        " No range of observations distinguishes these steps." if vague and not is_finite else ""
     )
     return f"{said}{doing}. {better} gains {gains}.{remark}"
 
@@ -228,7 +228,10 @@ def split_text(review: Review, episode: int) -> str:
     total = review.findings.episodes[episode].total
     if found.regret is not None:
         return _exact_split(review, found, total)
-    said = f"It returned {number(total)}. Its luck cannot be told from hindsight at its start."
+    said = (
+        f"It returned {number(total)}. Its luck is unknown, as the hidden randomness at its start "
+        "cannot be resampled."
+    )
     if found.curve[0].step == 0:
         expected = found.curve[0].expected
         luck = expected.plus(total, -1)
@@ -299,7 +302,7 @@ def missed_text(review: Review) -> str:
     if hidden := sum(each.steps_in_hindsight for each in searched):
         said.append(
             f"At {counted(hidden, 'promising step')}, the environment's hidden randomness could "
-            "not be drawn afresh. A mistake cannot be told from hindsight there."
+            "not be resampled, so jdrl cannot tell a mistake from bad luck there."
         )
     if review.failed is not None:
         left = int(review.failed.sum() - review.failed[[x.episode for x in searched]].sum())
@@ -310,6 +313,6 @@ def missed_text(review: Review) -> str:
     if noise := review.findings.action_noise:
         said.append(
             f"Nothing here is random, so the rollouts have action noise {noise:g}. Without it, "
-            "the luck of a chaotic system would pass for a gain."
+            "a chaotic system's sensitivity to small changes could be mistaken for a gain."
         )
     return " ".join(said)

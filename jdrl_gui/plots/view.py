@@ -39,7 +39,7 @@ FINITE = Need(
     "This view needs a finite environment.",
     lasting=True,
 )
-GOES_ON = Need(lambda focus: not focus.is_terminal, "Nothing follows the end of an episode.")
+GOES_ON = Need(lambda focus: not focus.is_terminal, "The episode has ended at this state.")
 
 TRUTH_FOUND = Need(lambda focus: not focus.awaits_truth, "Computing the returns…")
 MOMENTS_FOUND = Need(

@@ -107,7 +107,7 @@ def _beside_the_grid(moment: str, maps: Mapping[str, Array], columns: int) -> Re
     notes = {name: agreement(each, truth, weights) for name, each in estimates.items()}
     plots = [_map(name, masked[name], moment, notes.get(name, ""), table) for name in maps]
     findings = [
-        f"{name}: correlation {weighted_correlation(each, truth, weights):.3f} and RMSVE "
+        f"{name}: correlation {weighted_correlation(each, truth, weights):.3f} and RMS error "
         f"{number(np.sqrt(weights @ (each - truth) ** 2))} against the grid, weighted by visits; "
         f"estimates from {number(each[seen].min())} to {number(each[seen].max())}."
         for name, each in estimates.items()
@@ -147,7 +147,7 @@ def refinements(moment: str) -> Result:
         for place, value in zip(cell_centres(SPACE, cells).tolist(), values.tolist(), strict=True)
     ]
     table = Table(["cells a side", "position", "velocity", "estimate"], rows)
-    findings = [f"{len(_data()):,} steps."] + [
+    findings = [f"The data has {len(_data()):,} steps."] + [
         f"{cells} × {cells}: {np.isfinite(each).mean():.0%} of cells visited, with estimates from "
         f"{number(np.nanmin(each))} to {number(np.nanmax(each))}."
         for cells, each in maps.items()

@@ -78,7 +78,7 @@ def _summary(snapshot: Snapshot) -> str:
                 else f"from step {reached:,}"
             )
             parts.append(f"{LEARNER_LABELS[name]} {number(late)} ({when})")
-    return f"{_label(snapshot)}: late variance RMSVE {', '.join(parts)}."
+    return f"{_label(snapshot)}: the late RMS error of the variance is {', '.join(parts)}."
 
 
 def _curves(
@@ -125,7 +125,7 @@ def true_moments() -> Result:
     )
     findings = [
         f"The start has mean {truth['value'][0]:.4f} and variance {truth['variance'][0]:.4f}.",
-        f"Theorem 4.3's three expressions agree to {np.ptp(routes, axis=0).max():.0e}.",
+        f"Three formulas for the variance agree to {np.ptp(routes, axis=0).max():.0e}.",
     ]
     return Result(plots, table, findings, columns=3, cell=(220.0, 190.0))
 
@@ -145,7 +145,7 @@ def error_maps() -> Result:
     ]
     worst, best = truth["dvtd_map"].max(), truth["vtd_map"].min()
     side = "below" if worst < best else "above"
-    finding = f"DVTD's worst RMSVE, {worst:.2f}, is {side} VTD's best, {best:.2f}."
+    finding = f"DVTD's worst RMS error, {worst:.2f}, is {side} VTD's best, {best:.2f}."
     return Result(plots, plots[0].table(), [finding])
 
 
@@ -182,7 +182,12 @@ def stability() -> Result:
         ]
         chart = Chart(Axis("λ̄", (-0.1, 1.1)), Axis("ᾱ", (0.04, 3), log=True), (), markers)
         plots.append(
-            Plot(f"Where {LEARNER_LABELS[name]} diverges", chart, lambda: table, "The large dots.")
+            Plot(
+                f"Where {LEARNER_LABELS[name]} diverges",
+                chart,
+                lambda: table,
+                "It diverged at the large dots.",
+            )
         )
     own, rival = np.nan_to_num(found[:, 2:], nan=np.inf).T
     finding = (
@@ -212,5 +217,7 @@ def fitted_return(skewed: bool) -> Result:
         for name, each in laws.items()
     )
     plot = marginals(focus, canvas_for((400.0, 260.0)))
-    finding = f"Wasserstein distance from the rollouts at state 2: {', '.join(distances)}."
+    finding = (
+        f"At state 2, the Wasserstein distances from the rollouts are: {', '.join(distances)}."
+    )
     return Result([plot], plot.table(), [finding], cell=(400.0, 260.0))

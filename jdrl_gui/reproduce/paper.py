@@ -88,7 +88,8 @@ def convergence_rate() -> Result:
         factors = [_factor(each) for each in shown]
         findings.append(
             f"On {env} (γ = {gamma:g}), late iterations multiply the means' error by "
-            f"{factors[0]:.3f} and the second moments' by {factors[1]:.3f}. Theorem 1 allows γ."
+            f"{factors[0]:.3f} and the second moments' by {factors[1]:.3f}. The paper bounds both "
+            "factors by γ."
         )
     return Result(plots, Table.of(columns), findings)
 

@@ -63,18 +63,28 @@ def rally(rollouts: int = 100) -> Result:
         focus = Focus.at(snapshot, f"@{step}", rollouts=rollouts)
         assert focus.check is not None
         sampled, plain = focus.check.rollouts, replace(focus, rollouts=None)
-        note = f"{rollouts} rollouts." + (
-            " Hatched: no variance." if np.isnan(sampled.correlation).any().item() else ""
+        note = f"It has {rollouts} rollouts." + (
+            " Hatched returns do not vary." if np.isnan(sampled.correlation).any().item() else ""
         )
         speed = features["ball x speed"][step]
-        way = f"The ball is going {'right' if speed > 0 else 'left'}." if speed else "The serve."
+        way = (
+            f"The ball is going {'right' if speed > 0 else 'left'}."
+            if speed
+            else "This is the serve."
+        )
         plots += [
-            replace(frame(focus, canvas), title=f"{name.capitalize()}, @{step}", note=way),
-            replace(correlation(plain, canvas), title="Learned", note="Refined particles."),
-            replace(correlation(plain, canvas, sampled.correlation), title="Sampled", note=note),
+            replace(frame(focus, canvas), title=f"{name.capitalize()}, step {step}", note=way),
+            replace(correlation(plain, canvas), title="Learned", note=""),
+            replace(
+                correlation(plain, canvas, sampled.correlation),
+                title="Monte Carlo estimate",
+                note=note,
+            ),
         ]
-        findings.append(f"{name.capitalize()} (@{step}). Learned: {_summary(focus.law)}")
-        findings.append(f"  Sampled: {_summary(sampled)}")
+        findings.append(
+            f"{name.capitalize()} (episode step {step}). Learned: {_summary(focus.law)}"
+        )
+        findings.append(f"  Monte Carlo: {_summary(sampled)}")
         if name == "noncritical":
             diagonal = [(np.abs(_pairs(each)) < 0.3).all() for each in (focus.law, sampled)]
         for pair in itertools.combinations(range(len(focus.actions)), 2):

@@ -65,5 +65,5 @@ def test_a_stored_run_resumes_with_its_own_schedule(agent):
 
 def test_dvtds_headline_sets_its_variance_beside_the_truth():
     run = jdrl_gui.train(**CHAIN, steps=5000, settings={"alpha": 0.05, "alpha_bar": 0.05})
-    said = f"variance at the start is {run.law().variance[0]:.3g}, and the truth is 96.8."
+    said = f"variance at the start is {run.law().variance[0]:.3g}, and the exact one is 96.8."
     assert said in progress(Focus.at(run._snapshot))

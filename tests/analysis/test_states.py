@@ -81,7 +81,7 @@ def test_the_true_table_by_hand(jdrl):
     assert_allclose(column(rows, "spread"), [4.5, 4, 0])
     assert_allclose(column(rows, "cvar"), [0.15 / 0.25, 0.5 / 0.25, 1], atol=0.35)
     assert_allclose(column(rows, "upset"), [0.1, 0.2, 0.25], atol=0.015)
-    jdrl("export", "bets.jdrl", "--view=states", "--where=upset > 15%; H", "--out=a.csv")
+    jdrl("export", "bets.jdrl", "--view=states", "--where=P(beaten) > 15%; H", "--out=a.csv")
     assert [row["state"] for row in rows_of("a.csv")] == ["high"]
 
 

@@ -188,7 +188,7 @@ def test_what_needs_discrete_actions_points_to_what_works(cartpole, gridworld):
             jdrl_gui.train("Pendulum-v1", agent)
     with pytest.raises(JdrlError, match="are already compared"):
         cartpole.law(candidates=[1])
-    with pytest.raises(JdrlError, match="Show the true distribution"):
+    with pytest.raises(JdrlError, match="Use --show true"):
         cartpole.inspect(hold=2, show="learned")
     with pytest.raises(JdrlError, match="finite environment"):
         gridworld.law(action_noise=0.1)

@@ -47,16 +47,17 @@ def test_a_bell_in_place_of_a_coin_is_scored_and_flagged():
             VIEWS[view].plots(Focus.at(learned._snapshot, show=show), Canvas(300, 200))[0].note
             for show in ("learned", "both", "true")
         ]
-        assert "far off over the states (error 0.5" in notes[0]
-        assert "far off here (error 0.5" in notes[1]
-        assert "far off" not in notes[2]
+        for note, where in zip(notes, ("on average.", "here."), strict=False):
+            assert "is off by 0.5" in note
+            assert note.endswith(where)
+        assert "is off by" not in notes[2]
 
 
 def test_a_shape_that_is_right_is_not_flagged_even_by_a_few_rollouts():
     snapshot = jdrl_gui.train("bandit", "joint-dvtd", steps=500_000)._snapshot
     assert max(shape_errors(snapshot)) < 0.1
     for focus in (Focus.at(snapshot), without_truth(Focus.at(snapshot, rollouts=10))):
-        assert "far off" not in VIEWS["marginals"].plots(focus, Canvas(300, 200))[0].note
+        assert "is off by" not in VIEWS["marginals"].plots(focus, Canvas(300, 200))[0].note
 
 
 def test_higher_moments_are_drawn_only_where_they_are_right():

@@ -120,7 +120,7 @@ def test_sizes_and_metadata(jdrl, view):
         jdrl("export", "example:windy-gridworld", "--view", view, "--size", size, "--out=a.pdf")
         reader = pypdf.PdfReader("a.pdf")
         assert (
-            "windy-gridworld · jipe, iteration 42 · default policy · shared"
+            "windy-gridworld · JIPE, iteration 42 · default policy · shared"
             in reader.metadata.subject
         )
         return reader.pages[0].mediabox

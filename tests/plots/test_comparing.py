@@ -73,7 +73,7 @@ def test_a_view_names_both_runs(compared, name, names):
 def test_the_marginals_keep_each_run_beside_the_truth(compared, run):
     plot = VIEWS["marginals"].plots(compared("c51", "joint-gmm", "both"), CANVAS)[0]
     assert [key.label for key in plot.keys[2:]] == [
-        "C51, true",
+        "C51, exact",
         "C51, learned",
         "joint-GMM DQN, learned",
     ]

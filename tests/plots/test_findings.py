@@ -1,4 +1,4 @@
-"""What is said of a sampled distribution while it refines."""
+"""What the headline says, and from which source."""
 
 import csv
 from dataclasses import replace
@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import jdrl_gui
+from jdrl_gui.base.numbers import number, percent
 from jdrl_gui.evaluation.query import Answer
 from jdrl_gui.laws.samples import SampleLaw
 from jdrl_gui.laws.true import Sampled, TrueLaw
@@ -17,7 +18,7 @@ from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas
 from jdrl_gui.plots.views.badges import badges
 from jdrl_gui.plots.views.registry import VIEWS
-from tests.answers import found, planted
+from tests.answers import found, planted, without_truth
 
 STEPS = 4
 
@@ -49,20 +50,34 @@ def showing(gaps, refining):
 @pytest.mark.parametrize(
     ("gaps", "refining", "words"),
     [
-        (
-            [1, 1, 1, -1],
-            True,
-            "sampling is under way: 4 rollouts so far cannot tell LEFT from RIGHT.",
-        ),
-        ([1, 1, 1, -1], False, "4 rollouts show no clear winner"),
-        ([0] * 4, True, "sampling is under way"),
-        ([1, 1, 1, -1] * 25, True, "LEFT beats RIGHT in 75% (66 to 82%) of 100 rollouts so far"),
-        ([-1, -1, -1, 1] * 25, False, "RIGHT beats LEFT in 75% (66 to 82%) of 100 rollouts and"),
+        ([1, 1, 1, -1], True, "4 Monte Carlo rollouts so far cannot tell LEFT from RIGHT."),
+        ([1, 1, 1, -1], False, "4 Monte Carlo rollouts show no clear winner"),
+        ([0] * 4, True, "so far cannot tell"),
+        ([1, 1, 1, -1] * 25, True, "LEFT beats RIGHT in 75% (66 to 82%) of 100 Monte Carlo"),
+        ([-1, -1, -1, 1] * 25, False, "RIGHT beats LEFT in 75% (66 to 82%) of 100 Monte Carlo"),
         ([1, -9] * 100, False, "RIGHT earns 4.00 (3.30 to 4.70) more than LEFT"),
     ],
 )
 def test_the_headline_names_a_winner_only_on_evidence(gaps, refining, words):
     assert words in finding(showing(np.array(gaps, dtype=float), refining))
+
+
+def test_the_headline_prefers_exact_then_monte_carlo_then_learned():
+    """In truth a earns 1 more than b half the time, and the same otherwise."""
+    rows = "s,a,0.5,end,0\ns,a,0.5,end,2\ns,b,0.5,end,0\ns,b,0.5,end,1\n"
+    Path("coins.csv").write_text(f"state,action,probability,next_state,reward\n{rows}")
+    snapshot = jdrl_gui.train("coins.csv", "c51", policy="uniform", steps=64)._snapshot
+    every = Focus.at(snapshot, actions=["a", "b"], rollouts=200)
+    assert every.law is every.learned
+    exact = "At the start, a beats b 50% of the time, ties 50% and never loses. This is exact."
+    assert finding(every) == exact
+    wins = np.mean(np.subtract(*every.check.rollouts.returns.T) > 0)
+    assert f"a beats b in {percent(wins)} (" in (sampled := finding(without_truth(every)))
+    assert "200 Monte Carlo rollouts" in sampled
+    learned = finding(replace(without_truth(every), rollouts=None))
+    assert f"earns {number(np.ptp(every.learned.mean))} more than" in learned
+    assert learned.endswith("This is learned, and may be wrong.")
+    assert "%" not in learned
 
 
 def test_four_rollouts_are_an_estimate_in_every_view():

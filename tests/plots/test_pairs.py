@@ -191,9 +191,9 @@ def test_the_gap(focus, compared):
     assert plot.body.x.label == label
     assert plot.note.startswith(f"{NAMES[a]} wins {wins}, ties 0%")
     assert (
-        "sampled 100% (99.0 to 100%) / 0%" if a == HIGH else "sampled 0% (0 to 1.0%)"
-    ) in plot.note
-    assert ("independent >99.9%" if a == HIGH else "independent <0.1%") in plot.note
+        f"rollouts, it wins {'100% (99.0 to 100%)' if a == HIGH else '0% (0 to 1.0%)'}" in plot.note
+    )
+    assert f"If independent, it would win {wins}" in plot.note
     # Cantelli: 25 / (25 + 1.25) is 0.952.
     assert ("≥ 95%." if a == HIGH else "≤ 5%.") in plot.note
     for name, variance in (("the gap", 2.25 - 2 * 0.5), ("the gap if independent", 2.25)):
@@ -372,7 +372,7 @@ def test_a_cramped_risk_table_keeps_every_law_of_the_pair(focus):
     [plot] = VIEWS["risk"].plots(replace(focus, showing="true").with_truth(), Canvas(400, 70))
     words = [each.text for each in items_of(plot, Text)]
     assert (
-        words.count("sampled"),
-        sum(x.endswith(", true") for x in words),
-        words.count("odd, true"),
+        words.count("Monte Carlo"),
+        sum(x.startswith(("high, ", "low, ")) for x in words),
+        sum(x.startswith("odd") for x in words),
     ) == (2, 2, 0)

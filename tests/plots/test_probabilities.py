@@ -69,7 +69,7 @@ def test_half_an_atom_and_half_uniform_on_the_surface(half_and_half):
     sketch = joint.sketch(half_and_half)
     middle = scale.hill * scale.top * sketch.density(np.array([1.0]), np.array([3.5])) / sketch.peak
     assert middle == pytest.approx(0.5 / 4 * scale.cell**2, rel=0.05)
-    assert f"a cell of side {scale.cell:g}." in plot.note
+    assert f"per {scale.cell:g} × {scale.cell:g} cell." in plot.note
     every = (*plot.body.items, *plot.body.backdrop)
     assert {"probability", "0.2", "0.4"} <= {x.text for x in every if isinstance(x, Text)}
 
@@ -118,6 +118,6 @@ def test_a_panel_quotes_the_error_of_what_it_draws():
     snapshot = jdrl_gui.train("coins.csv", "c51", policy="uniform", steps=20_000)._snapshot
     focus = Focus.at(snapshot, show="both")
     notes = {x: VIEWS[x].plots(focus, CANVAS)[0].note for x in ("marginals", "cdf", "risk", "gap")}
-    assert [name for name, note in notes.items() if "far off" in note] == ["gap"]
+    assert [name for name, note in notes.items() if "is off by" in note] == ["gap"]
     # The true gap is 0 or −1, and the independent one −2, −1, 0 or 1: a distance of one SD.
-    assert float(notes["gap"].rpartition("error ")[2][:4]) == pytest.approx(1, abs=0.15)
+    assert float(notes["gap"].rpartition("off by ")[2][:4]) == pytest.approx(1, abs=0.15)

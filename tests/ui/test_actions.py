@@ -196,9 +196,9 @@ def test_hold_and_noise_reach_the_views_and_the_command(linear):
     assert "finite environment" in user.banner
 
 
-@pytest.mark.parametrize("badge", ["One return each", "Deterministic environment"])
+@pytest.mark.parametrize("badge", ["No randomness from here", "Deterministic environment"])
 def test_one_click_adds_noise_where_nothing_is_random(launch, badge):
-    if badge == "One return each":
+    if badge == "No randomness from here":
         user = opened(launch, "damping", "Pendulum-v1", max_episode_steps=5)
     else:
         user = launch("example:cartpole")
@@ -241,8 +241,8 @@ def test_steering_plays_the_candidates_and_every_workspace_is_filled(linear):
 def test_one_click_says_that_a_sac_overestimates_and_where(launch, sac):  # noqa: F811
     user, checkpoint = launch(), sac[1]
     user.window.session.run.show(checkpoint._snapshot)
-    user.wait(lambda: "Own values left out" in user.badges)
-    click_badge(user, "Own values left out")
+    user.wait(lambda: "Critic not shown" in user.badges)
+    click_badge(user, "Critic not shown")
     user.wait(lambda: "the critic overestimates by" in user.headline and user.focus.critic)
     assert "entropy bonus" in user.provenance
     assert user.focus.snapshot.episode is checkpoint._snapshot.episode

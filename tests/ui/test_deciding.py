@@ -133,7 +133,7 @@ def test_each_compared_run_has_one_box_and_one_point(launch):
     user.wait(lambda: all(answers.found(x.focus, y) for x in cards for y in ("pair", "region")))
     settled(user)
     assert (
-        "in the environment, a probability of" in views.region.caption.note
+        "In the environment, the probability that" in views.region.caption.note
     )  # as the law on show is the learned one
     for chart in (each.plot.body for each in cards):
         assert sum(line.colour.startswith("accent@") for line in chart.lines) == 1

@@ -29,7 +29,9 @@ def test_they_train_save_and_are_described_in_the_window_and_its_export(launch):
     user.show("ranges")
     [card] = user.views.by_name["ranges"].cards
     assert "harvest · extremes, step 3,000" in user.provenance
-    assert user.views.joint.caption.note.startswith("Learned straight line. Correlation −1.000")
+    assert user.views.joint.caption.note.startswith(
+        "Learned straight line. The correlation is −1.0"
+    )
     assert user.views.marginals.caption.note == card.caption.note == "Learned straight line."
     assert [each.caption.title for each in user.views.curves.cards[:2]] == [
         "Shape error",

@@ -72,7 +72,7 @@ def test_the_episodes_behind_hindsight_are_played_with_no_chance_given(launch):
 def test_hindsight_is_not_laid_over_a_learned_law():
     learner = jdrl_gui.train(agent="c51", steps=16, **LEGACY)._snapshot
     plain, checked = Focus.at(learner, "@2"), Focus.at(learner, "@2", rollouts=20)
-    assert "Rollouts left out" in [each.label for each in badges(checked)]
+    assert "Rollouts not shown" in [each.label for each in badges(checked)]
     truth = replace(plain, wants_truth=True).with_truth().truth
     sampler = jdrl_gui.train(agent="monte-carlo", **LEGACY)._snapshot
     compared = replace(plain, comparison=Comparison(sampler, "sampled"))

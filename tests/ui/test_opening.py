@@ -62,7 +62,7 @@ def test_the_log_is_checked_behind_the_first_estimate(launch, monkeypatch):
     finally:
         allowed.set()
     user.wait(lambda: "far below its training log" in user.banner)
-    user.wait(lambda: "Far below its log" in user.badges)
+    user.wait(lambda: "Scores below its training log" in user.badges)
     assert sorted(each.name for each in Path("logs").iterdir()) == [
         "CartPole-v1",
         "CartPole-v1.zip",

@@ -40,7 +40,7 @@ def test_a_cell_of_the_heatmap_picks_the_pair(launch):
     user.pin(user.views.correlation, (2, 1))
     user.wait_for_truth()
     assert user.views.joint.caption.note.endswith("0.866.")
-    assert user.headline == "At the start, UP always beats LEFT."
+    assert user.headline == "At the start, UP always beats LEFT. This is exact."
 
 
 def test_the_surface_rotates_zooms_and_flattens(launch):

@@ -84,7 +84,7 @@ def gap_on_screen(user):
 
 
 def test_a_mistake_is_found_and_every_workspace_says_which_gain_it_shows(user):
-    assert user.on_screen == {"invitation"}
+    assert "invitation" in user.on_screen
     found = review(user)
     failures = column(user, "return").count("0")
     assert user.headline.startswith(f"Fails in {failures} of 12 episodes")

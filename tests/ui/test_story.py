@@ -18,7 +18,7 @@ from tests.ui.user import ENDLESS
 def test_the_whole_story(launch, tmp_path):
     user = launch(**ENDLESS)
     user.wait(lambda: user.focus.truth)
-    assert user.views.joint.caption.note.endswith("Correlation 0.866.")
+    assert user.views.joint.caption.note.endswith("correlation is 0.866.")
     user.press(user.commands.train)
     user.wait(lambda: user.focus.snapshot.step > 500)
     assert user.views.frame.isVisible()

@@ -28,7 +28,7 @@ def test_jipe_steps_one_sweep_at_a_time_and_then_converges(launch):
     assert "of the first 3 rewards" in user.views.joint.caption.note
     user.press(user.commands.train)
     user.wait(lambda: user.news.startswith("Converged"))
-    assert user.views.joint.caption.note.endswith("Correlation 0.116.")
+    assert user.views.joint.caption.note.endswith("correlation is 0.116.")
 
 
 def test_pause_holds_the_run_and_stop_saves_it(launch, monkeypatch):
@@ -89,7 +89,7 @@ def test_a_damaged_file_and_an_unwritable_folder_lose_nothing(launch, tmp_path):
     user.wait(lambda: "not a jdrl checkpoint" in user.banner)
     user.press(user.commands.train)
     user.wait(lambda: "Cannot create the folder" in user.banner)
-    assert user.views.joint.caption.note.endswith("Correlation 0.866.")
+    assert user.views.joint.caption.note.endswith("correlation is 0.866.")
 
 
 def test_the_first_compile_is_told_of_and_stop_does_not_wait_for_it(launch, monkeypatch):

@@ -138,7 +138,7 @@ def test_an_opened_mdp_says_how_it_was_read(launch):
     assert user.banner.startswith(
         "Read m.csv: 2 states; 1 action (go); start: home; terminal: work"
     )
-    assert "'why' is ignored" in user.badges["How it was read"]
+    assert "'why' is ignored" in user.badges["Import details"]
 
 
 def test_the_episodes_behind_choice_by_earnings_are_played_in_the_background(launch, hold):

@@ -78,7 +78,7 @@ def test_comparing(launch, run, gridworld):
     sides = user.window.workspaces.panes["joint"].sides
     user.wait(lambda: sides.twin.focus.truth)
     assert sides.twin.isVisible()
-    assert f"Correlation {gridworld.law(3).correlation[0, 1]:.3f}." in sides.twin.caption.note
+    assert f"correlation is {gridworld.law(3).correlation[0, 1]:.3f}." in sides.twin.caption.note
     assert sides.twin.focus.framing == user.focus.framing
     user.hover(user.window.workspaces.panes["map"].sides.twin, 4)
     assert user.focus.state == 4

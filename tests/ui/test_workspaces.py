@@ -23,6 +23,11 @@ from tests.ui.user import place_of
 EXPLORE = {"map", "joint", "episode", "marginals", "correlation"}
 
 
+EXACT_FINDING = (
+    "At the start, UP beats RIGHT 35% of the time, ties 65% and never loses. This is exact."
+)
+
+
 def at_rest(user):
     user.wait(lambda: not is_busy(user.window))
 
@@ -50,16 +55,14 @@ def test_no_text_is_clipped_and_no_view_is_blank(launch, tmp_path, task):
             at_rest(user)
             assert user.window.size().toTuple() == size
             assert faults(user.window) == []
-        assert 4 <= len(user.on_screen) <= 6 or user.on_screen == {"invitation"}
+        assert (3 if workspace == "review" else 4) <= len(user.on_screen) <= 6
 
 
 def test_the_pair_follows_the_state_until_one_is_picked(launch, gridworld):
     user = launch()
     assert user.focus.pair_names == ("RIGHT", "UP")
     user.wait_for_truth()
-    assert (
-        user.headline == "At the start, UP beats RIGHT 35% of the time, ties 65% and never loses."
-    )
+    assert user.headline == EXACT_FINDING
     user.hover(user.views.map, 0)
     assert user.focus.pair[0] == gridworld.law(0).mean.argmax() == 0
     user.pin(user.views.correlation, (3, 1))
@@ -69,11 +72,32 @@ def test_the_pair_follows_the_state_until_one_is_picked(launch, gridworld):
     assert user.focus.pair_names == ("RIGHT", "UP")
 
 
-def test_a_headline_marks_what_it_assumes(launch):
+def test_the_headline_is_exact_over_a_gaussian_fit_once_the_cursor_rests(launch):
     user = launch()
     user.click(user.window.state_bar.showing.buttons["learned"])
-    assert user.headline.endswith(", if the returns are Gaussian.")
+    user.wait(lambda: "Plots: Gaussian fit" in user.badges)
+    assert user.headline == EXACT_FINDING
+    assert user.focus.truth is None
     assert "Gaussian shape assumed" in user.badges
+
+
+def test_a_slow_environment_is_sampled_for_the_headline_on_request(launch):
+    jdrl_gui.train("tests.own_tasks:Stall", "c51", steps=64, out="run")
+    user = launch()
+    user.window.open("run", trust=True)
+    user.wait(lambda: "C51" in user.provenance and not is_busy(user.window))
+    assert user.headline.endswith("This is learned, and may be wrong.")
+    badges = user.window.headline.badges
+    user.click(badges, badges._boxes()[0].center().toPoint())
+    user.wait(lambda: "Monte Carlo rollouts" in user.headline)
+
+
+def test_train_offers_to_learn_from_a_policy_that_was_only_evaluated(launch):
+    user = launch("example:shortcut")
+    user.turn_to("train")
+    assert "untrained" in user.on_screen
+    user.click(user.views.untrained.improve)
+    user.wait(lambda: user.focus.snapshot.setup.problem.original)
 
 
 def test_a_double_click_on_a_title_maximises_and_restores(launch):
@@ -234,7 +258,9 @@ def test_pong_opens_in_mid_rally_and_a_critical_step_picks_the_pair_that_matters
         user.key(Qt.Key.Key_BracketRight)
         found = episode_means(user.focus.snapshot)
         means = found.means[found.steps == user.focus.episode_index][0]
-        assert means[user.focus.pair[0]] - means[user.focus.pair[1]] >= 0.5 * np.ptp(means)
+        assert np.ptp(means[list(user.focus.pair)]) >= 0.5 * np.ptp(means)
+        x, y, _ = user.views.joint.plot.body.axis_labels
+        assert [x, y] == [f"return of {user.focus.actions[n]}" for n in sorted(user.focus.pair)]
         assert {"UP", "DOWN", "UP+FIRE", "DOWN+FIRE"} & set(user.focus.pair_names)
 
 
@@ -245,7 +271,7 @@ def test_a_level_and_a_colouring_stay_true_to_the_run_that_is_opened(launch):
     user.choose(user.views.risk_level, "worst 25%")
     user.choose(user.views.map.colour, "correlation")
     user.window.open("c51")
-    user.wait(lambda: "c51" in user.provenance)
+    user.wait(lambda: "C51" in user.provenance)
     assert user.views.risk_level.currentText() == "worst 25%"
     assert next(iter(user.views.risk.plot.table().rows))[7] == 0.25
     box = user.views.map.colour

@@ -9,7 +9,14 @@ from jdrl_gui.laws.wording import unseen_clause
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.labels import doubt, own_values_note, shape_label
 from jdrl_gui.plots.plot import shortened
-from jdrl_gui.plots.provenance import DETERMINISTIC, NOT_CONVERGED, TRY_NOISE, caveats, unconverged
+from jdrl_gui.plots.provenance import (
+    CRITIC_HIDDEN,
+    DETERMINISTIC,
+    NOT_CONVERGED,
+    TRY_NOISE,
+    caveats,
+    unconverged,
+)
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
 
 _NAME_WIDTH = 150
@@ -20,7 +27,7 @@ class Badge(NamedTuple):
     explanation: str
     warns: bool = False
     offer: str = ""
-    """What a click on it gives in the window: the "critic", "noise", or its own "options"."""
+    """What a click on it gives in the window, such as the "critic", "noise" or "rollouts"."""
 
 
 def badges(focus: Focus) -> list[Badge]:
@@ -46,7 +53,7 @@ def _of_one_run(focus: Focus) -> list[Badge]:
     found, setup = [_method(focus), *assumptions(focus)], focus.snapshot.setup
     found += _steps_left(focus)
     if setup.understood:
-        found.append(Badge("How it was read", " ".join([setup.understood, *setup.notes])))
+        found.append(Badge("Import details", " ".join([setup.understood, *setup.notes])))
     for label, words in caveats(focus.snapshot, focus.branches).items():
         offers_noise = label == DETERMINISTIC and not setup.simulator.table
         found.append(Badge(label, words, True, "noise" if offers_noise else ""))
@@ -63,14 +70,16 @@ def assumptions(focus: Focus) -> list[Badge]:
     if _is_unconverged(focus):
         found.append(Badge(NOT_CONVERGED, unconverged(focus.snapshot), warns=True))
     if focus.checked_in_hindsight:
-        found.append(Badge("Rollouts left out", HINDSIGHT, warns=True))
+        found.append(Badge("Rollouts not shown", HINDSIGHT, warns=True))
     if focus.own_values and not focus.critic:
         offer = "critic" if focus.snapshot.has_critic and not _is_for_critic(focus) else ""
-        found.append(Badge("Own values left out", own_values_note(focus), offer=offer))
+        found.append(Badge(CRITIC_HIDDEN, own_values_note(focus), offer=offer))
     if focus.has_one_return:
-        found.append(Badge("One return each", f"{shape_label(focus)}. {TRY_NOISE}", offer="noise"))
+        found.append(
+            Badge("No randomness from here", f"{shape_label(focus)}. {TRY_NOISE}", offer="noise")
+        )
     if focus.branches.changes_returns:
-        words = "The episode strip and the map show the policy as it is."
+        words = "The Episode view and the state map show the policy without these changes."
         found.append(Badge(focus.branches.description.capitalize(), words, offer="options"))
     if focus.comparison and focus.first_actions is not None:
         words = "The compared policy also begins with this run's actions, and then plays its own."
@@ -79,11 +88,11 @@ def assumptions(focus: Focus) -> list[Badge]:
         words = f"Only means and covariances are known. The rest assumes a {shape} shape."
         found.append(Badge(f"{shape} shape assumed", words, warns=True))
     if not law.knows_dependence and len(focus.actions) > 1:
-        words = "This agent learns each action apart, so it cannot know how they move together."
+        words = "This agent learns each action's return separately, so it learns no correlations."
         found.append(Badge("Independence assumed", words, warns=True))
     if warning := shape_warning(focus):
         whose = "Gaussian" if focus.snapshot.setup.kind.iterates else "Learned"
-        found.append(Badge(f"{whose} shape far off", warning.strip(" ⚠\u00a0"), warns=True))
+        found.append(Badge(f"{whose} shape is inaccurate", warning.strip(" ⚠\u00a0"), warns=True))
     if law.has_sampled_means and (clause := unseen_clause(law.moment_samples)):
         words = f"Every interval rests on only {law.moment_samples:,} rollouts{clause}."
         found.append(Badge("Few rollouts", words, warns=True))
@@ -104,32 +113,35 @@ def _is_for_critic(focus: Focus) -> bool:
 
 
 def _steps_left(focus: Focus) -> list[Badge]:
-    """Else it is a puzzle that a state's mean here is not its value on the map."""
+    """This explains why a state's mean here differs from its value on the map."""
     whole, left = focus.snapshot.setup.problem.horizon, focus.problem.horizon
     if not left or left == whole or focus.is_terminal or focus.law is not focus.truth:
         return []
     if focus.problem.gamma**left <= NEGLIGIBLE_TAIL:
         return []
     words = (
-        f"These returns stop at the time limit of {whole:,} steps. The same state has other "
-        "returns with more steps left, as it may on a map."
+        f"These returns stop at the time limit of {whole:,} steps. The state map may show other "
+        "values for this state, because it allows more steps."
     )
     return [Badge(f"{left:,} step{'s' if left > 1 else ''} left", words)]
 
 
 def _method(focus: Focus) -> Badge:
     if focus.is_outdated:
-        words = "The views still show the actions that they name. The new ones are being played."
+        words = "The views show the previous actions until rollouts of the new ones arrive."
         return Badge("Out of date", words, warns=True)
     if _is_unconverged(focus):
         return Badge(NOT_CONVERGED, unconverged(focus.snapshot), warns=True)
     if focus.showing == "learned" and focus.snapshot.model.exact:
-        return Badge("Exact moments", "The means and covariances were solved for.")
+        return Badge("Exact moments", "The means and covariances are exact solutions.")
     if focus.showing == "learned":
-        words = "These are estimates, and may be wrong. Check sets them against the truth."
+        words = (
+            "The plots show what the agent has learned, which may be wrong. The Check workspace "
+            "compares it with exact values or a Monte Carlo estimate."
+        )
         return Badge("Learned", words)
     if focus.truth is None:
-        return Badge("Computing", "What this policy really earns is being computed.")
+        return Badge("Computing", "The policy's return distribution is being solved or sampled.")
     if focus.truth.is_unchecked:
         return Badge("From the table", f"{shape_label(focus)}.")
     if count := focus.truth.outcomes.count:
@@ -138,4 +150,6 @@ def _method(focus: Focus) -> Badge:
         return Badge(label, f"{shape_label(focus)}.{means} Brackets hold 95% confidence intervals.")
     if focus.truth.is_certain:
         return Badge("Exact", f"{shape_label(focus)}.")
-    return Badge("Exact", f"Every outcome was counted, with its probability. {shape_label(focus)}.")
+    return Badge(
+        "Exact", f"Every outcome was enumerated, with its probability. {shape_label(focus)}."
+    )

@@ -17,7 +17,7 @@ def _parts(focus: Focus) -> list[View]:
 VIEW = replace(
     panel.panels("compare", _parts),
     title="Comparison",
-    help="Two runs at the same state on the same axes. Broken lines belong to the second.",
+    help="This shows two runs at one state, on the same axes. Broken lines belong to the second.",
     needs=[
         Need(
             lambda focus: focus.comparison,

@@ -42,8 +42,9 @@ class _Panels(View):
 def panels(name: str, parts: Parts) -> View:
     return _Panels(
         name,
-        "The usual four",
-        "The state, and beside it what each action could bring there. This is the usual figure.",
+        "Overview",
+        "This is the default figure. It shows the state and each action's return distribution "
+        "there.",
         lambda focus, canvas: [plot for part in parts(focus) for plot in part.plots(focus, canvas)],
         cell=(270.0, 235.0),
         splits=False,

@@ -46,7 +46,7 @@ class CalibrationGrid(CardGrid):
         self._pointer = pointer
         self.summary = style.plain_label(role="quiet", wrap=True, pixels=11)
         self.column.insertWidget(0, self.summary)
-        self._again = QAction("Score this step", self, toolTip="These are of another step")
+        self._again = QAction("Score this step", self, toolTip="These scores are for another step")
         self._again.triggered.connect(lambda: self._score())
         self._button = self.add_control(self._again)
         self.pressed.connect(self._go_to)
@@ -82,8 +82,8 @@ class WorstStates(Content):
         self.rows = QTreeWidget()
         self.rows.setRootIsDecorated(False)
         self.rows.setFrameShape(QFrame.Shape.NoFrame)
-        self.rows.setHeaderLabels(["state", "action", "its mean", "true mean"])
-        self.rows.setFont(style.font(12))
+        self.rows.setHeaderLabels(["state", "action", "predicted", "actual"])
+        self.rows.setFont(style.font(11))
         header = self.rows.header()
         header.setMinimumSectionSize(20)
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
@@ -97,14 +97,14 @@ class WorstStates(Content):
     def redraw(self, focus: Focus) -> None:
         found, summary = _scored(focus)
         solved = found and found.snapshot.model.exact
-        words = "These means were solved for, so they differ by rounding alone." if solved else ""
-        self.note.setText(words or "The largest errors in a mean." if found else summary)
+        words = "These means are exact, so they differ only by rounding." if solved else ""
+        self.note.setText(words or "These means have the largest errors." if found else summary)
         if (ranked := ranking(found) if found else []) != self._ranked:
             self._ranked = ranked
             with QSignalBlocker(self.rows):
                 self.rows.clear()
-                for each in ranked:
-                    QTreeWidgetItem(self.rows, each).setToolTip(0, tip(each[0]))
+                for miss, each in zip(found.worst if found else (), ranked, strict=True):
+                    QTreeWidgetItem(self.rows, each).setToolTip(0, tip(miss.state))
 
     def _go_to(self, item: QTreeWidgetItem | None) -> None:
         if (found := _scored(self.focus)[0]) and item and self.focus:

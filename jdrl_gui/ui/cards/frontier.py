@@ -17,7 +17,7 @@ from jdrl_gui.ui.painting.controls import (
 from jdrl_gui.ui.state.pointer import Pointer
 
 _REACH_PIXELS = 25
-_LEVEL_TIP = "Make the policy the best for the mean of this worst share of episodes"
+_LEVEL_TIP = "Find the policy with the best CVaR, which is the mean of this worst share of returns"
 
 
 class LevelSlider(QWidget):

@@ -60,7 +60,8 @@ class CardGrid(Composite):
         for card, plot in zip(self.cards, plots, strict=False):
             if card is not self.cards[0] and plot.scale and plot.scale == plots[0].scale:
                 plot = replace(plot, scale=None)
-            if any(each.given.keys == plot.keys for each in self.cards[: self.cards.index(card)]):
+            earlier = self.cards[: self.cards.index(card)]
+            if any(set(plot.keys) <= set(each.given.keys) for each in earlier):
                 plot = replace(plot, keys=())
             card.caption.headed, card.given = plot.title != self.title, plot
             card.show_focus(focus, self.theme)
@@ -108,7 +109,7 @@ class CardGrid(Composite):
 
 class CurveGrid(CardGrid):
     def __init__(self) -> None:
-        super().__init__("curves", "Drag along one to travel through training.", pointable=True)
+        super().__init__("curves", "Drag along a curve to go to a checkpoint.", pointable=True)
         self._shown: object = None
 
     def show_focus(self, focus: Focus, theme: Theme) -> None:

@@ -15,12 +15,12 @@ class HistoryCard(Card):
     step_chosen = Signal(float)
 
     def __init__(self, viewpoint: Viewpoint) -> None:
-        super().__init__("history", "Click or drag along it to travel through training.")
+        super().__init__("history", "Click or drag along it to go to a checkpoint.")
         self._metrics: list[str] = []
         self.chooser = NameBox()
         self.chooser.setFont(style.font(11))
         style.sized(self.chooser.setFixedHeight, 19)
-        self.chooser.setToolTip("What to follow through training")
+        self.chooser.setToolTip("The statistic to plot")
         self.chooser.setAccessibleName("Metric")
         self.chooser.activated.connect(lambda row: viewpoint.set_metric(self._metrics[row]))
         self.controls.addWidget(self.chooser)

@@ -11,7 +11,7 @@ from PySide6.QtGui import QAction
 from jdrl_gui.analysis.deciding.paired_episodes import outcome_near
 from jdrl_gui.analysis.deciding.traits import Region
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.labels import learned_label
+from jdrl_gui.plots.labels import learned_label, truth_label
 from jdrl_gui.plots.plot import Canvas, Plot
 from jdrl_gui.plots.theme import Theme
 from jdrl_gui.plots.views.registry import VIEWS
@@ -47,7 +47,8 @@ class JointCard(Card):
         self.body.boxed.connect(self._select)
         self.body.scrolled.connect(lambda notches: pointer.viewpoint.zoom(ZOOM_STEP**notches))
         self.body.double_clicked.connect(pointer.viewpoint.reset)
-        self.add_control(flat)
+        if seen is not learned_law:  # which stands beside the true one, and follows its switch
+            self.add_control(flat)
         flat.toggled.connect(self._set_flat)
         self._set_flat(flat.isChecked())
         self.make_twin = partial(JointCard, pointer, flat, title, seen)
@@ -125,4 +126,6 @@ def learned_law(focus: Focus) -> tuple[str, Focus] | None:
 
 
 def true_law(focus: Focus) -> tuple[str, Focus]:
-    return "True", replace(focus, showing="true")
+    title = "Exact or Monte Carlo" if focus.truth is None else truth_label(focus)
+    title = "Monte Carlo estimate" if title == "Monte Carlo" else title[0].upper() + title[1:]
+    return title, replace(focus, showing="true")

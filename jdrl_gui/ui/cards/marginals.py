@@ -36,7 +36,7 @@ class ReturnsCard(Card):
 
 class MarginalsCard(ReturnsCard):
     def __init__(self, pointer: Pointer, view: str = "marginals") -> None:
-        super().__init__(pointer, view, "returns", "Click or drag to set Risk's threshold.")
+        super().__init__(pointer, view, "returns", "Click or drag to set the risk threshold.")
         self.body.takes_drags = True
         self.body.setCursor(Qt.CursorShape.SplitHCursor)
         self.body.pressed.connect(lambda x, _: pointer.viewpoint.set_threshold(x))

@@ -51,5 +51,7 @@ class PairPlayer(Composite):
         if self._shown is not self._explainer.episodes:
             self._shown = self._explainer.episodes
             self.running.body.reset_zoom()
+            grid = focus.snapshot.simulator.presentation.grid
+            self.column.setStretch(0, 32 if grid and grid.columns > 2 * grid.rows else 56)
         for card in (self.episodes, self.running):
             card.show_focus(focus, self.theme)

@@ -10,7 +10,7 @@ from jdrl_gui.ui.cards.grid import CardGrid
 from jdrl_gui.ui.state.cursor import Target, episode_step
 from jdrl_gui.ui.state.pointer import Pointer
 
-POINTING = "Hover to preview a state, click to pin it, Esc to follow the agent."
+POINTING = "Hover to preview a state, click to pin it, or press Esc to follow the agent."
 
 
 def pin(pointer: Pointer, target: Target | None) -> None:
@@ -36,7 +36,9 @@ class PointableCard(Card):
 
 class EpisodeCard(PointableCard):
     def __init__(self, pointer: Pointer, play: QAction) -> None:
-        super().__init__("episode", pointer, "Shift and the wheel step; [ and ] jump to a dot.")
+        super().__init__(
+            "episode", pointer, "Scroll with Shift to step, and press [ or ] to jump to a dot."
+        )
         self.add_control(play)
         self.body.level = True
         self.body.stepped.connect(self._step)

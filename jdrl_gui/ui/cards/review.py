@@ -1,4 +1,4 @@
-"""The views of a review: its invitation, an episode's curves, and a mistake beside its fix."""
+"""The views of a review: an episode's curves, and a mistake beside its fix."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,7 +13,7 @@ from jdrl_gui.plots.plot import Canvas, Plot, notice
 from jdrl_gui.plots.review_text import counted, split_text
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.plots.views.reviewing import evaluation, replay
-from jdrl_gui.ui.cards.card import Card, Composite, Content
+from jdrl_gui.ui.cards.card import Card, Composite
 from jdrl_gui.ui.cards.pointing import pin
 from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.controls import Slider, row, tool_button
@@ -21,47 +21,9 @@ from jdrl_gui.ui.state.cursor import Target, episode_step
 from jdrl_gui.ui.state.explainer import Replayer
 from jdrl_gui.ui.state.pointer import Pointer
 
-_INVITATION = (
-    "A review plays many episodes with this policy, and lists them. It then searches the worst for "
-    "steps at which another action would have been better, and confirms each on fresh rollouts.\n\n"
-    "That can take a few minutes. Results appear as they are found, and you can stop it or go on "
-    "working meanwhile. It is saved among your runs."
-)
-_SEVERAL = "A review is of one policy, and this run compares several. Open one of them."
 _NEAR_A_MARK = 7  # pixels
 
 Draw = Callable[[Focus, Canvas], Plot | None]
-
-
-class Invitation(Content):
-    """It has the workspace to itself until there is a review."""
-
-    def __init__(self, start: QAction) -> None:
-        super().__init__("evaluation", title="Review")
-        self.help = _INVITATION
-        self.words = style.plain_label(wrap=True, pixels=14)
-        style.sized(self.words.setFixedWidth, 520)
-        self.words.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.start = tool_button(start)
-        self.start.setObjectName("primary")
-        self.start.setFont(style.font(15))
-        style.sized(self.start.setMinimumHeight, 34)
-        self.column.addStretch(2)
-        for widget in (self.words, self.start):
-            line = row(widget)
-            line.insertStretch(0)
-            line.addStretch()
-            self.column.addLayout(line)
-            self.column.addSpacing(16)
-        self.column.addStretch(3)
-
-    def suits(self, focus: Focus) -> bool:
-        return focus.reviewing is None
-
-    def redraw(self, focus: Focus) -> None:
-        several = bool(focus.snapshot.setup.problem.branches)
-        self.words.setText(_SEVERAL if several else _INVITATION)
-        self.start.setVisible(not several)
 
 
 class ReviewCard(Card):
@@ -153,7 +115,7 @@ class EvaluationGraphs(Composite):
             listed, has_curve = review.findings.episodes[episode], bool(review.reviewed(episode))
             words = split_text(review, episode) or (
                 f"It returned {number(listed.total)} in {counted(listed.length, 'step')}. Its "
-                "curves and its mistakes come with a search."
+                "curves and mistakes appear once it has been searched."
             )
         self.split.setText(words)
         self.failure.setVisible(has_curve and review.failed is not None)

@@ -31,11 +31,11 @@ from jdrl_gui.ui.state.review_choice import Summary
 
 _Role, _Align = Qt.ItemDataRole, Qt.AlignmentFlag
 _EPISODE_COLUMNS = {
-    "seed": "What the environment was reset with",
+    "seed": "The seed that the environment was reset with",
     "return": "The sum of its rewards, with no discount",
-    "length": "In steps",
+    "length": "The number of steps",
     "ending": "Whether the environment ended it, truncated it, or it reached the time limit",
-    "failed": "By the rule under the headline",
+    "failed": "Whether it failed, by the rule under the headline",
     "mistakes": "How many were confirmed. It is blank until the episode has been searched",
 }
 _NEGLIGIBLE = 0.01

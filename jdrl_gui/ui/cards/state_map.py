@@ -8,7 +8,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QComboBox, QMenu
 
-from jdrl_gui.plots.colouring import COLOURINGS, colourings
+from jdrl_gui.plots.colouring import COLOUR_LABELS, COLOURINGS, colourings
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Plot
 from jdrl_gui.plots.theme import Theme
@@ -66,7 +66,7 @@ class MapCard(PlainMap):
         self.colour.setFont(style.font(11))
         style.sized(self.colour.setFixedHeight, 19)
         self.colour.setToolTip("What the states are coloured by")
-        self.colour.textActivated.connect(pointer.viewpoint.set_colour)
+        self.colour.activated.connect(lambda row: pointer.viewpoint.set_colour(self._offered[row]))
         self.controls.addWidget(self.colour)
         self.what_if = WhatIf()
         self.column.addWidget(self._chooser)
@@ -88,11 +88,11 @@ class MapCard(PlainMap):
         if (offered := colourings(focus.snapshot)) != self._offered:
             self._offered = offered
             self.colour.clear()
-            self.colour.addItems(offered)
+            self.colour.addItems([COLOUR_LABELS[name] for name in offered])
             for index, name in enumerate(offered):
                 self.colour.setItemData(index, COLOURINGS[name], Qt.ItemDataRole.ToolTipRole)
         if not self.colour.view().isVisible():
-            self.colour.setCurrentText(focus.colour)
+            self.colour.setCurrentText(COLOUR_LABELS[focus.colour])
         self.what_if.show_focus(focus)
         super().show_focus(focus, theme)
 

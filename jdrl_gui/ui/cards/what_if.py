@@ -3,8 +3,8 @@
 from typing import cast
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QStandardItemModel
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtGui import QResizeEvent, QStandardItemModel
+from PySide6.QtWidgets import QBoxLayout, QComboBox, QLayout, QSizePolicy, QWidget
 
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.runs.edits import with_action, with_option
@@ -15,6 +15,7 @@ from jdrl_gui.ui.painting.controls import (
     row,
 )
 
+_LEAST_SLIDER, _ONE_LINE = 50, 270
 _ACTION_TIP = "The policy's action in this state. A right click on a cell works too"
 
 
@@ -34,7 +35,12 @@ class WhatIf(QWidget):
         self.action.setFont(style.font(11))
         label = style.plain_label("policy", "quiet", pixels=11)
         self._option = style.plain_label(role="quiet", pixels=11)
-        self.setLayout(row(label, (self.action, 1), self._option, (self.slider, 1)))
+        style.sized(self.slider.setMinimumWidth, _LEAST_SLIDER)
+        choosing, sliding = row(label, (self.action, 1)), row(self._option, (self.slider, 1))
+        self._lines = row((choosing, 1), (sliding, 1))
+        self._lines.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setLayout(self._lines)
         self.action.activated.connect(
             lambda action: self.focus and self.choose(self._setup, int(self.focus.state), action)
         )
@@ -51,12 +57,17 @@ class WhatIf(QWidget):
         if snapshot.setup is not self._setup:
             self._setup = snapshot.setup
             self._show_env(snapshot.setup)
-        chances = snapshot.policy.probabilities(focus.state[None])[0]
+        probabilities = snapshot.policy.probabilities(focus.state[None])[0]
         self.action.setEnabled(not focus.is_terminal)
         listed = cast(QStandardItemModel, self.action.model())
         for action, legal in enumerate(snapshot.simulator.available(focus.state[None])[0]):
             listed.item(action).setEnabled(bool(legal))
-        self.action.setCurrentIndex(int(chances.argmax()) if chances.max() == 1 else -1)
+        self.action.setCurrentIndex(int(probabilities.argmax()) if probabilities.max() == 1 else -1)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """In a narrow map, as in a comparison, the slider takes a line of its own."""
+        way, is_narrow = QBoxLayout.Direction, self.width() < style.px(_ONE_LINE)
+        self._lines.setDirection(way.TopToBottom if is_narrow else way.LeftToRight)
 
     def choose(self, setup: Setup | None, state: int, action: int) -> None:
         """A menu can stay open while another run arrives, and is then ignored."""

@@ -88,6 +88,9 @@ class Questioning(Controller):
         if offer == "stored":
             self._commands.stored_episode.trigger()
             return
+        if offer == "rollouts":
+            self._commands.rollouts.setChecked(True)
+            return
         if offer in ("reviewed", "own"):
             self._pointer.set_comparison(None)
             self._pointer.viewpoint.set_for_critic(False)

@@ -27,10 +27,20 @@ def _column(*parts: tuple[int, Split | str]) -> Split:
     return _row(*parts)._replace(across=False)
 
 
-def _check(beside_the_truth: str, below: str) -> Split:
+def _check(
+    beside_the_truth: str,
+    below: str,
+    states: str = "worst states map episode",
+    scores: str = "calibration",
+) -> Split:
     upper = _row((50, beside_the_truth), (50, "true"))
-    lower = _row((42, below), (58, "worst states map episode"))
-    return _row((58, _column((56, upper), (44, lower))), (42, "calibration"))
+    lower = _row((40, below), (60, states))
+    return _row((60, _column((56, upper), (44, lower))), (40, scores))
+
+
+def _decide(left: Split) -> Split:
+    middle = _column((55, "joint"), (45, "gap region coupling"))
+    return _row((31, left), (34, middle), (35, "pair frontier"))
 
 
 _FOR_PAIRS = {
@@ -40,15 +50,32 @@ _FOR_PAIRS = {
     ),
     "train": _column(
         (52, _row((22, "frame"), (30, "map"), (36, "joint"), (30, "marginals"))),
-        (48, _row((24, "episode"), (40, "history"), (76, "curves"))),
+        (48, _row((24, "episode"), (40, "history"), (76, "curves untrained"))),
     ),
     "check": _check("learned", "cdf marginals"),
-    "decide": _row(
-        (31, _column((57, "map episode frame"), (43, "risk advice"))),
-        (33, _column((57, "joint"), (43, "gap region coupling"))),
-        (36, "pair frontier"),
+    "decide": _decide(_column((55, "map episode frame"), (45, "risk advice"))),
+}
+# A table of a few rows would leave most of a tall place empty, as would a wide grid.
+_FOR_TALL_WINDOWS = {
+    "decide": _decide(_column((48, "map episode frame"), (28, "risk"), (24, "advice"))),
+}
+_FOR_WIDE_GRIDS = {
+    "explore": _row(
+        (44, _column((50, "map frame"), (50, "episode states"))),
+        (56, _column((58, "joint"), (42, _row((52, "marginals"), (48, "correlation"))))),
     ),
 }
+_FOR_WIDE_GRIDS_IN_TALL_WINDOWS = {
+    "decide": _decide(_column((33, "map frame"), (22, "risk"), (22, "advice"), (23, "episode"))),
+}
+# Calibration then takes many minutes, so it waits behind a tab.
+_FOR_LONG_ROLLOUTS = {
+    "check": _check("learned", "cdf marginals", "episode worst states", "correlation calibration")
+}
+_LONG_EPISODE = 1000
+_BEFORE_A_REVIEW = _row(
+    (40, "invitation"), (60, _column((58, _row((45, "frame"), (55, "map"))), (42, "episode")))
+)
 _FOR_ONE_RETURN = {
     "explore": _column(
         (52, _row((27, "map frame"), (73, "estimates"))),
@@ -56,7 +83,7 @@ _FOR_ONE_RETURN = {
     ),
     "train": _column(
         (50, _row((27, "map frame"), (73, "estimates"))),
-        (50, _row((27, "tuning marginals"), (40, "history"), (73, "curves"))),
+        (50, _row((27, "tuning marginals"), (40, "history"), (73, "curves untrained"))),
     ),
     "check": _row(
         (58, _column((56, _row((50, "cdf"), (50, "marginals"))), (44, "worst states map"))),
@@ -99,7 +126,7 @@ def _for_vectors(sliders: int) -> dict[str, Split]:
         "explore": _row((27, left), (46, middle), (27, "sweep")),
         "train": _column(
             (52, _row((24, "frame map"), (40, "joint"), (36, "marginals actions"))),
-            (48, _row((34, "episode"), (66, "curves sweep"))),
+            (48, _row((34, "episode"), (66, "curves untrained sweep"))),
         ),
         "check": _row(
             (70, _column((54, _row((50, "marginals"), (50, "cdf"))), (46, "episode states map"))),
@@ -125,14 +152,16 @@ def _for_presenting(workspace: str, focus: Focus) -> tuple[str, Split]:
         kind, returns, second = "pairs", "joint", "marginals correlation episode"
     rows = {
         "explore": _row((28, place), (38, returns), (34, second)),
-        "train": _row((26, place), (34, returns), (40, "history curves")),
+        "train": _row((26, place), (34, returns), (40, "history curves untrained")),
         "check": _row((62, beside), (38, "cdf calibration")),
         "decide": _row((28, place), (36, "joint marginals"), (36, "gap risk pair")),
         "review": _row((40, "episodes mistakes"), (60, "evaluation replay mistake gain")),
     }
     if focus.comparison and workspace in ("explore", "train", "decide"):
         # Most views then draw each run, and need twice the room.
-        rest = {"explore": second, "train": "history curves", "decide": "gap risk"}[workspace]
+        rest = {"explore": second, "train": "history curves untrained", "decide": "gap risk"}[
+            workspace
+        ]
         return f"presenting-{workspace}-{kind}-compared", _row(
             (62, f"{returns} {place}"), (38, rest)
         )
@@ -142,10 +171,27 @@ def _for_presenting(workspace: str, focus: Focus) -> tuple[str, Split]:
     return f"presenting-{workspace}-{kind}{'-finite' if is_finite else ''}", rows[workspace]
 
 
-def usual_layout(workspace: str, focus: Focus, presenting: bool = False) -> tuple[str, Split]:
+def _for_pairs(workspace: str, focus: Focus, is_tall: bool) -> Split:
+    env, grid = focus.snapshot.simulator, focus.snapshot.simulator.presentation.grid
+    is_wide = grid is not None and grid.columns > 2 * grid.rows
+    choices = (
+        (_FOR_WIDE_GRIDS_IN_TALL_WINDOWS, is_wide and is_tall),
+        (_FOR_WIDE_GRIDS, is_wide),
+        (_FOR_TALL_WINDOWS, is_tall),
+        (_FOR_LONG_ROLLOUTS, env.slow and len(focus.snapshot.episode.actions) > _LONG_EPISODE),
+    )
+    suited = (each[workspace] for each, applies in choices if applies and workspace in each)
+    return next(suited, _FOR_PAIRS[workspace])
+
+
+def usual_layout(
+    workspace: str, focus: Focus, presenting: bool = False, is_tall: bool = False
+) -> tuple[str, Split]:
     """With the name that it is remembered by. Kinds of run whose views differ have their own."""
     if workspace == "review" and focus.reviewing is None:
-        return "invitation", _row((1, "invitation"))
+        if presenting:
+            return "presenting-invitation", _row((60, "invitation"), (40, "frame map"))
+        return "invitation", _BEFORE_A_REVIEW
     if presenting and not (focus.snapshot.setup.problem.original and workspace == "train"):
         return _for_presenting(workspace, focus)
     if workspace == "review":
@@ -166,7 +212,7 @@ def usual_layout(workspace: str, focus: Focus, presenting: bool = False) -> tupl
         return f"{workspace}-single", _FOR_ONE_RETURN[workspace]
     if focus.snapshot.is_evaluation and workspace in _FOR_SAMPLED_PAIRS:
         return f"{workspace}-sampled", _FOR_SAMPLED_PAIRS[workspace]
-    return f"{workspace}-pairs", _FOR_PAIRS[workspace]
+    return f"{workspace}-pairs", _for_pairs(workspace, focus, is_tall)
 
 
 def places(node: Split | Tabs) -> Iterator[Tabs]:

@@ -13,6 +13,7 @@ from jdrl_gui.ui.cards.card import Card, Content
 from jdrl_gui.ui.cards.frontier import RiskChooser
 from jdrl_gui.ui.cards.grid import CardGrid, CurveGrid
 from jdrl_gui.ui.cards.history import HistoryCard
+from jdrl_gui.ui.cards.invitation import ReviewInvitation, TrainingInvitation
 from jdrl_gui.ui.cards.marginals import LevelBox, MarginalsCard, ReturnsCard
 from jdrl_gui.ui.cards.pair import PairPlayer
 from jdrl_gui.ui.cards.review_lists import EpisodeList, MistakeList
@@ -24,7 +25,7 @@ from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.state.pointer import Pointer
 
 _PARTS_OF_OTHERS = ("panel", "compare", "density", "earned")
-_RISK_HINT = "CVaR is the mean of the worst share. Click the marginals to set the threshold."
+_RISK_HINT = "Click the Marginals view to set the threshold."
 
 
 def _correlation(pointer: Pointer) -> Card:
@@ -43,7 +44,9 @@ class Views:
         self.learned = joint.JointCard(
             pointer, flat, "Learned joint distribution", joint.learned_law
         )
-        self.true = joint.JointCard(pointer, flat, "True joint distribution", joint.true_law)
+        self.true = joint.JointCard(
+            pointer, flat, "Exact or Monte Carlo distribution", joint.true_law
+        )
         self.marginals, self.cdf = MarginalsCard(pointer), MarginalsCard(pointer, "cdf")
         self.correlation = _correlation(pointer)
         self.gap, self.risk = ReturnsCard(pointer, "gap", "gap"), Card("risk", _RISK_HINT)
@@ -61,11 +64,12 @@ class Views:
         self.fixed_points = pointing.FixedPointsGrid()
         self.tuning = Tuning()
         self.actions, self.sweep = ActionsPanel(pointer.branching), SweepGrid(pointer.branching)
-        self.invitation = review.Invitation(commands.review)
+        self.invitation = ReviewInvitation(commands.review)
+        self.untrained = TrainingInvitation(commands.refine, commands.improve)
         self.episodes, self.mistakes = EpisodeList(pointer), MistakeList(pointer)
         self.evaluation = review.EvaluationGraphs(pointer, commands.play, commands.search_episode)
         self.step = review.StepCard()
-        self.mistake = review.ReviewCard("mistake", "Both actions", mistake.joint)
+        self.mistake = review.ReviewCard("mistake", "Returns of both actions", mistake.joint)
         self.gain = review.ReviewCard("mistake", "Gain", mistake.breakdown)
         self.replay = review.ReplayPlayer(pointer.replayer, commands.play_fix)
         self.by_name: dict[str, Content] = {

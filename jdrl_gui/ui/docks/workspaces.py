@@ -20,6 +20,7 @@ from jdrl_gui.ui.docks.pane import Pane
 
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 _SECONDS_TO_A_TURN = 0.02
+_TALL = 780  # pixels
 _ON_A_SEPARATOR = Qt.CursorShape.SplitHCursor, Qt.CursorShape.SplitVCursor
 
 
@@ -79,18 +80,20 @@ class Workspaces(QMainWindow):
 
     def suit(self, workspace: str, focus: Focus) -> None:
         """Arrange the views that this workspace wants, and this run can fill."""
-        (key, usual), suited = usual_layout(workspace, focus, self.presenting), self.suited
+        key, usual = usual_layout(workspace, focus, self.presenting, self.height() > _TALL)
+        suited, known = self.suited, self._arrangements.get(key)
+        is_stale = known is not None and known.own is None and known.usual != usual
         run = focus.snapshot, focus.comparison, focus.is_rebranched, focus.reviewing is None
         if run != self._suited_to:
             self._suited_to = run
             suited = {name for name, pane in self.panes.items() if pane.content.suits(focus)}
-        if key == self._key and suited == self.suited:
+        if key == self._key and suited == self.suited and not is_stale:
             return
         self._record()
         if key != self._key or self.maximised not in suited:
             self.maximised = None
         self._key, self.suited = key, suited
-        if key not in self._arrangements:
+        if known is None or is_stale:
             self._arrangements[key] = self._recalled(usual)
         self._arrange()
 
@@ -182,6 +185,8 @@ class Workspaces(QMainWindow):
         usual = self._key and self._arrangements[self._key].own is None
         if usual and not (self.maximised or self._arranging):
             self._share_room()
+        if (event.size().height() > _TALL) != (event.oldSize().height() > _TALL):
+            self._soon.start()
 
     def _recalled(self, usual: Split) -> _Arrangement:
         own = self._saved.value(f"workspaces/{self._key}/docks")

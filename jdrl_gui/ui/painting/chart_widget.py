@@ -6,7 +6,7 @@ straight on top, as do the marks. Lines that stay the same objects join a backdr
 
 import html
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import takewhile
@@ -161,20 +161,48 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     def _paint_ticks(self, painter: QPainter) -> None:
         (scale, shift), (x, y), length = self._placement(), self._scales, px(3)
         left, bottom = self._data_area.left() - 1, self._data_area.bottom() + 1
-        middle, ticks = style.metrics(_SMALL).height() / 2, []
         painter.setFont(style.font(_SMALL))
         painter.setPen(style.pen(self._theme, "muted"))
-        for value, text in x.marks:
-            at, half = value * scale[0] + shift[0], style.advance(text, _SMALL) / 2
-            ticks.append(QLineF(at, bottom, at, bottom + length))
-            if at + half <= self.width():
-                painter.drawStaticText(QPointF(at - half, bottom + length + 2), _static(text))
-        for value, text in y.marks:
-            at, start = value * scale[1] + shift[1], left - length - 5 - style.advance(text, _SMALL)
-            ticks.append(QLineF(left, at, left - length, at))
-            painter.drawStaticText(QPointF(start, at - middle), _static(text))
+        for text, corner in self.tick_labels():
+            painter.drawStaticText(corner, _static(text))
+        across = (value * scale[0] + shift[0] for value, _ in x.marks)
+        up = (value * scale[1] + shift[1] for value, _ in y.marks)
+        ticks = [QLineF(at, bottom, at, bottom + length) for at in across]
+        ticks += [QLineF(left, at, left - length, at) for at in up]
         painter.setPen(style.pen(self._theme, "rule"))
         painter.drawLines(ticks)
+
+    def tick_labels(self) -> Iterator[tuple[str, QPointF]]:
+        """Each with its top left corner. Those at the ends are moved in, so none is clipped."""
+        (scale, shift), (x, y), area = self._placement(), self._scales, self._data_area
+        below, end, middle = (
+            area.bottom() + px(3) + 3,
+            self.width(),
+            style.metrics(_SMALL).height() / 2,
+        )
+        for value, text in x.marks:
+            width = style.advance(text, _SMALL)
+            yield text, QPointF(min(value * scale[0] + shift[0] - width / 2, end - width), below)
+        for value, text in y.marks:
+            start = area.left() - px(3) - 6 - style.advance(text, _SMALL)
+            yield text, QPointF(start, value * scale[1] + shift[1] - middle)
+
+    def placed_labels(self, labels: Sequence[Label]) -> list[tuple[Label, QRectF]]:
+        """Each with its box, without any that is off the axes or would cover an earlier one."""
+        (scale, shift), area, kept = (
+            self._placement(),
+            self._data_area,
+            list[tuple[Label, QRectF]](),
+        )
+        for label in labels:
+            across, down = label.x * scale[0] + shift[0], label.y * scale[1] + shift[1]
+            if area.adjusted(-1, -px(12), 1, 1).contains(across, down):
+                width = style.advance(label.text, _SMALL)
+                start = min(max(across - width / 2, area.left()), self.width() - width)
+                box = QRectF(start, max(down - px(15), 0), width, px(10))
+                if not any(box.adjusted(-2, 0, 2, 0).intersects(other) for _, other in kept):
+                    kept.append((label, box))
+        return kept
 
     def _paint_rug(self, painter: QPainter, places: Sequence[float]) -> None:
         if not places:
@@ -195,7 +223,7 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     ) -> None:
         painter.setClipRect(self._data_area.toRect())
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        (scale, shift), area, theme = self._placement(), self._data_area, self._theme
+        (scale, shift), theme = self._placement(), self._theme
 
         def placed(x: Array, y: Array) -> Array:
             points = np.empty((len(x), 2))
@@ -220,17 +248,10 @@ class ChartWidget(pg.GraphicsLayoutWidget):  # type: ignore[misc]
 
         painter.setClipping(False)
         painter.setFont(style.font(_SMALL))
-        for x, y, text, colour in labels:
-            painter.setPen(style.pen(theme, colour))
-            across, down = x * scale[0] + shift[0], y * scale[1] + shift[1]
-            if area.adjusted(-1, -px(12), 1, 1).contains(across, down):
-                width = style.advance(text, _SMALL)
-                start = min(max(across - width / 2, area.left()), self.width() - width)
-                base = max(down - px(6), px(_SMALL - 2))
-                painter.fillRect(
-                    QRectF(start, base - px(9), width, px(10)), style.colour(theme, "paper@0.75")
-                )
-                painter.drawText(QPointF(start, base), text)
+        for label, box in self.placed_labels(labels) if labels else ():
+            painter.setPen(style.pen(theme, label.colour))
+            painter.fillRect(box, style.colour(theme, "paper@0.85"))
+            painter.drawText(QPointF(box.left(), box.top() + px(9)), label.text)
 
     def to_data(self, position: QPointF) -> tuple[float, float]:
         if self._chart:  # which may have yet to be painted

@@ -16,6 +16,8 @@ from PySide6.QtWidgets import (
 
 from jdrl_gui.ui.painting import style
 
+_WRAPPED = int(Qt.AlignmentFlag.AlignVCenter) | Qt.TextFlag.TextWordWrap
+
 
 def tip(*paragraphs: str) -> str:
     """A tooltip that wraps, and never reads a user's text as HTML."""
@@ -54,19 +56,16 @@ class TextLine(QWidget):
     def fitted(self) -> tuple[int, str]:
         """The size of its type, and what is written."""
         for size in self._sizes:
-            if style.advance(self._text, size, self._bold) <= self.width():
-                break
-            if self._wraps:
-                room = self.rect()
-                needed = style.metrics(size, self._bold).boundingRect(room, self._flags, self._text)
-                if room.contains(needed):
-                    return size, self._text
+            is_short = style.advance(self._text, size, self._bold) <= self.width()
+            if is_short or (self._wraps and self._fits_wrapped(size)):
+                return size, self._text
+        if self._fits_wrapped(size - 1):  # as two small lines may, in the room of a large one
+            return size - 1, self._text
         return size, style.elided(self._text, self.width(), size, self._bold)
 
-    @property
-    def _flags(self) -> int:
-        lines = Qt.TextFlag.TextWordWrap if self._wraps else Qt.TextFlag.TextSingleLine
-        return int(Qt.AlignmentFlag.AlignVCenter) | lines
+    def _fits_wrapped(self, size: int) -> bool:
+        needed = style.metrics(size, self._bold).boundingRect(self.rect(), _WRAPPED, self._text)
+        return self.rect().contains(needed)
 
     def minimumSizeHint(self) -> QSize:
         return QSize(20, self.height())
@@ -77,7 +76,7 @@ class TextLine(QWidget):
         with QPainter(self) as painter:
             painter.setFont(style.font(size, self._bold))
             painter.setPen(self.palette().color(self._role))
-            painter.drawText(QRectF(self.rect()), self._flags, text)
+            painter.drawText(QRectF(self.rect()), _WRAPPED, text)
 
 
 class NameBox(QComboBox):

@@ -1,12 +1,16 @@
 """The finding in a sentence, and under it the method and the caveats as badges."""
 
-from PySide6.QtCore import QEvent, QRectF, Qt, Signal
-from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent
+from dataclasses import replace
+
+from PySide6.QtCore import QEvent, QRectF, Qt, QTimer, Signal
+from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
+from jdrl_gui.evaluation.returns import ReturnsQuery
 from jdrl_gui.plots.findings import accuracy, contest, finding, progress
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.improvement import outcome_of
+from jdrl_gui.plots.labels import learned_label
 from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.theme import LIGHT, Theme
 from jdrl_gui.plots.views.badges import Badge, badges
@@ -18,12 +22,16 @@ from jdrl_gui.ui.painting.controls import (
 from jdrl_gui.ui.painting.lines import TextLine, tip
 from jdrl_gui.ui.panels.review_badges import beside_the_returns, of_the_review
 from jdrl_gui.ui.state.review_choice import ReviewChoice
+from jdrl_gui.ui.workers.watcher import Watcher
 
 _SENTENCES = {"train": progress, "check": accuracy}
 _TYPE, _ROW = 11, 19
+# Longer than the time between two snapshots, so that a run in training keeps the cores.
+_REST_MS = 700
 _OFFERS = {
     "critic": "Check the critic",
     "noise": "Add noise",
+    "rollouts": "Check with rollouts",
     "options": "Change",
     "stored": "Leave",
     "reviewed": "Show the review's",
@@ -34,9 +42,9 @@ _FROM_EPISODES = Badge(
     "Monte Carlo estimate", "Both policies played whole episodes. Brackets hold 95% intervals."
 )
 _CENTRED = int(Qt.AlignmentFlag.AlignVCenter)
-_LUCK = (
-    "The coupling is how two actions share their luck, which is an assumption: nobody ever sees "
-    "both returns. γ is what a reward is worth for each step that it is delayed."
+_TERMS = (
+    "The coupling says which random numbers two actions have in common. It is an assumption, as "
+    "only one action's return is ever observed. γ is the discount factor."
 )
 
 
@@ -45,27 +53,32 @@ class Badges(QWidget):
 
     offer_taken = Signal(str)
 
-    def __init__(self, note: str = _LUCK) -> None:
+    def __init__(self, note: str = _TERMS) -> None:
         """The `note` joins the tooltip of the words that follow."""
         super().__init__(mouseTracking=True)
         self._note = note
-        self.set_wrapping(False)
         self.badges: list[Badge] = []
         self.provenance, self._theme = "", LIGHT
+        self.fit_rows()
 
-    def set_wrapping(self, wraps: bool) -> None:
-        """If so, the words take a second row when needed, and keep it so plots hold still."""
-        self._wraps, self._rows = wraps, 1
-        style.sized(self.setFixedHeight, _ROW)
+    def fit_rows(self, least: int = 1) -> None:
+        """The words take a second row if they need one."""
+        self._rows = 1
+        self._rows = max(least, 2 if self.isVisible() and self.is_cut else 1)
+        style.sized(self.setFixedHeight, self._rows * _ROW)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if event.size().width() != event.oldSize().width():
+            self.fit_rows()
 
     def display(self, found: list[Badge], whose: str, theme: Theme) -> None:
         if (found, whose, theme) != (self.badges, self.provenance, self._theme):
+            # Within one run a second row is kept, so that the plots hold still.
+            is_same_run = whose.split(",")[0] == self.provenance.split(",")[0]
             self.badges, self.provenance, self._theme = found, whose, theme
+            self.fit_rows(self._rows if is_same_run else 1)
             self.setAccessibleName(" ".join([*(each.explanation for each in found), whose]))
             self.update()
-        if self._wraps and self._rows == 1 and self.isVisible() and self.is_cut:
-            self._rows = 2
-            style.sized(self.setFixedHeight, 2 * _ROW)
 
     @property
     def is_cut(self) -> bool:
@@ -128,8 +141,15 @@ def _offered(badge: Badge) -> str:
 
 
 class Headline(QWidget):
+    """Once the cursor rests over learned plots, it asks for an exact or Monte Carlo answer."""
+
     def __init__(self) -> None:
         super().__init__()
+        self._shown: tuple[Focus, str, Theme, ReviewChoice | None] | None = None
+        self._wanted: ReturnsQuery | None = None
+        self._watcher: Watcher | None = None
+        self._resting = QTimer(self, singleShot=True, interval=_REST_MS)
+        self._resting.timeout.connect(self._refresh)
         self.sentence, self.contest = TextLine(19, 12, bold=True), TextLine(13, 10)
         self.badges, self.from_the_review = Badges(), Badges(note="")
         lines = self.sentence, self.contest, self.badges, self.from_the_review
@@ -137,13 +157,20 @@ class Headline(QWidget):
         self.contest.hide()
         self.from_the_review.hide()
 
+    @property
+    def busy(self) -> bool:
+        """Whether a better answer is on its way."""
+        return self._resting.isActive() or bool(self._watcher and self._watcher.busy)
+
     def set_wrapping(self, wraps: bool) -> None:
-        for line in (self.sentence, self.contest, self.badges, self.from_the_review):
+        for line in (self.sentence, self.contest):
             line.set_wrapping(wraps)
 
     def show_focus(
         self, focus: Focus, workspace: str, theme: Theme, review: ReviewChoice | None
     ) -> None:
+        self._shown, drawn = (focus, workspace, theme, review), focus
+        focus = self._with_best_answer(focus, workspace in ("explore", "decide"))
         found = beside_the_returns(review, focus) if review and workspace != "review" else []
         self.from_the_review.setVisible(bool(found))
         self.from_the_review.display(found, found[-1].explanation if found else "", theme)
@@ -166,12 +193,35 @@ class Headline(QWidget):
         )
         self.contest.setText(second)
         against = f", against {focus.run_labels[1]}" if focus.comparison else ""
-        shown = (
-            [_FROM_EPISODES]
-            if workspace == "train" and outcome_of(focus.snapshot)
-            else badges(focus)
-        )
+        is_claim = workspace == "train" and outcome_of(focus.snapshot)
+        shown = [_FROM_EPISODES] if is_claim else badges(drawn)
+        if workspace in ("explore", "decide") and drawn.showing == "learned" and not focus.rival:
+            if focus.best_law is not drawn.law:
+                shown[0] = shown[0]._replace(label=f"Plots: {learned_label(drawn)}")
+            elif focus.snapshot.simulator.slow and not (focus.rollouts or focus.is_terminal):
+                shown[0] = shown[0]._replace(offer="rollouts")
         self.badges.display(shown, provenance(focus.snapshot) + against, theme)
+
+    def _with_best_answer(self, focus: Focus, is_wanted: bool) -> Focus:
+        """A slow environment is sampled only on request, but an earlier estimate is used."""
+        is_wanted = is_wanted and not (focus.needs_truth or focus.is_terminal or focus.comparison)
+        query = focus.returns_query if is_wanted and not focus.snapshot.policy.missing else None
+        if query != self._wanted:
+            self._wanted = query
+            self._resting.start() if query else self._resting.stop()
+        query = None if self._resting.isActive() else query
+        if self._watcher is None:
+            self._watcher = Watcher(focus.service, self)
+            self._watcher.changed.connect(self._refresh)
+        is_slow = focus.snapshot.simulator.slow
+        answer = self._watcher.ask(None if is_slow else query)
+        if query and is_slow:
+            answer = replace(focus.service.job(query).answer, is_final=True)
+        return focus.given(query, answer) if answer and answer.value else focus
+
+    def _refresh(self) -> None:
+        if self._shown:
+            self.show_focus(*self._shown)
 
     def _show_review(self, focus: Focus, choice: ReviewChoice | None, theme: Theme) -> None:
         self.sentence.setText(choice.summary.headline if choice else _UNREVIEWED)

@@ -327,6 +327,7 @@ class Pointer(QObject):
                 snapshot, law, target.state, furthest=True, step=target.episode_index
             )
             critical = pair != leading_pair(snapshot, law, target.state, step=target.episode_index)
+            pair = (min(pair), max(pair)) if critical else pair  # so that the axes keep their order
         return Focus(
             snapshot,
             target.state,

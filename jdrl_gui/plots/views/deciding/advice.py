@@ -21,13 +21,11 @@ _SMALL, _INDENT = FONT - 1, 10
 
 def advice(focus: Focus, canvas: Canvas) -> Plot:
     found, names = advise(focus.law, focus.risk.level), focus.actions
-    worst, winning = f"{100 * focus.risk.level:g}%", "By the probability of winning"
+    worst, winning = f"{100 * focus.risk.level:g}%", "Most likely to win"
     headings = (
-        ["By the mean"],
-        [f"By CVaR, the mean of the worst {worst}", f"By CVaR {worst}"],
-        [f"{x} against its hardest rival" for x in (winning, "By wins")]
-        if focus.available[2:]
-        else [winning],
+        ["Highest mean return"],
+        [f"Highest CVaR (the mean of the worst {worst})", f"Highest CVaR {worst}"],
+        [f"{winning} against its strongest rival", winning] if focus.available[2:] else [winning],
     )
     room, span = canvas.width - _INDENT - 2, float(np.ptp(focus.framing.returns))
     height, items = min(canvas.height / 3, 62), list[Item]()
@@ -79,10 +77,10 @@ def _score(found: Advice, entry: int, span: float) -> str:
 VIEW = View(
     "advice",
     "Advice",
-    "Which action is the best for this one step, by three measures, if the policy then plays on. "
-    "Following it at every step does not give the best CVaR. A tie counts as half a win, and two "
-    "actions share a place if they tie, or the rollouts cannot yet tell them apart. Brackets hold "
-    "95% intervals.",
+    "This names the best action for one step, by three measures, if the policy is followed "
+    "afterwards. Following it at every step does not give the best CVaR. A tie counts as half a "
+    "win, and two actions share a place if they tie, or the rollouts cannot yet tell them apart. "
+    "Brackets hold 95% intervals.",
     advice,
     needs=[TWO_ACTIONS, A_CHOICE, GOES_ON, TRUTH_FOUND],
     cell=(340.0, 210.0),

@@ -50,7 +50,7 @@ def coupling(focus: Focus, canvas: Canvas) -> Plot:
         places = values if row < 2 else (values + 1) / 2
         left, right, here, alone, *whisker = _SIDE + length * places
         top, middle = (row + 0.25) * height, (row + 0.68) * height
-        span = "undefined" if math.isnan(low) else f"band {written(low)} to {written(high)}"
+        span = "undefined" if math.isnan(low) else f"range {written(low)} to {written(high)}"
         value = "" if math.isnan(own[row]) else f" {with_interval(own[row], ends[row], written)}"
         room = canvas.width - 0.9 * text_width(span + value, _SMALL)
         items += [
@@ -79,7 +79,7 @@ def coupling(focus: Focus, canvas: Canvas) -> Plot:
     keys = [Key(focus.problem.coupling, "ink", "dot")] * known + [Key("independent", "muted")]
     luck = focus.snapshot.simulator.assumed_luck
     basis = f"{shape_label(focus)}.{shape_warning(focus)}"
-    bands = f"The bands are all that the {'sampled ' if gap.samples else ''}marginals allow."
+    bands = "Each band is the range over all couplings of these marginals."
     note = " ".join(filter(None, [bands, variance_ratio(focus, focus.pair), luck, basis]))
     return Plot(VIEW.title, Scene(canvas.width, canvas.height, items), table, note, keys)
 
@@ -87,9 +87,10 @@ def coupling(focus: Focus, canvas: Canvas) -> Plot:
 VIEW = View(
     "coupling",
     "Coupling",
-    "Nobody ever sees both returns, so their common random numbers are an assumption. Each band is "
-    "the least and the most that any such assumption could give. Where it is narrow, the finding "
-    "stands whatever you assume. A line through a dot is its 95% interval.",
+    "Only one action's return is ever observed, so the coupling between two returns is an "
+    "assumption. Each band is the range of values that any coupling could give. Where it is "
+    "narrow, the result hardly depends on that assumption. A line through a dot is its 95% "
+    "interval.",
     coupling,
     needs=[TWO_ACTIONS, A_CHOICE, GOES_ON, TRUTH_FOUND],
     cell=(320.0, 200.0),

@@ -33,7 +33,7 @@ def earned(focus: Focus, canvas: Canvas) -> Plot:
     ]
     used = np.unique(shown.actions).tolist()
     keys = [Key(focus.moves[action], f"action:{action}", "dot") for action in used]
-    label = "earned so far" + (", discounted" if setup.settings.gamma < 1 else "")
+    label = "return so far" + (", discounted" if setup.settings.gamma < 1 else "")
     steps = np.array([shown.steps.min(initial=LONGEST) - 0.5, shown.steps.max(initial=0) + 0.5])
     across, up = (
         Axis(label, padded(shown.earned, 0.1)),
@@ -41,24 +41,22 @@ def earned(focus: Focus, canvas: Canvas) -> Plot:
     )
     chart = Chart(across, up, markers=markers)
 
-    note, memory = "This policy takes no account of what it has earned.", setup.problem.memory
+    note, memory = "This policy ignores the return so far.", setup.problem.memory
     if memory.level and memory.level < 1 and memory.needs is not None:
         target = memory.needs[focus.snapshot.episode.states[0]]
         if np.isfinite(target):
-            note = f"It plays to fall as little short of a total of {number(target, 4)} as it can."
+            note = f"The policy minimises its expected shortfall below {number(target, 4)}."
     if in_rounds:
-        note += (
-            f" Each dot is a way in which {EPISODES:,} episodes came to a state, solid for {name}."
-        )
+        note += f" Dots are visits in {EPISODES:,} episodes, and are solid for state {name}."
     elif used:
-        note += f" Each dot is a way in which {EPISODES:,} episodes came to {name}."
+        note += f" Dots are the visits to state {name} in {EPISODES:,} episodes."
         note += (
-            " Point at a later state to see it choose."
+            " Point at a later state to see its choices."
             if canvas.live and memory.level and not here.steps.any()
             else ""
         )
     else:
-        note += f" None of {EPISODES:,} episodes came to {name} within {LONGEST} steps."
+        note += f" None of {EPISODES:,} episodes reached state {name} within {LONGEST} steps."
 
     def table() -> Table:
         actions = [env.actions[each] for each in shown.actions]
@@ -73,8 +71,8 @@ def earned(focus: Focus, canvas: Canvas) -> Plot:
 
 VIEW = View(
     "earned",
-    "Choice by earnings",
-    "The action that the policy takes at this state, by what it has earned and how long it took. "
+    "Action by return so far",
+    "This shows the policy's action at this state, for each step and return so far. "
     "The best policy for CVaR gambles when it is far behind, and plays safe when that is enough.",
     earned,
     needs=[

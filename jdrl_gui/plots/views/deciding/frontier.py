@@ -82,21 +82,21 @@ def frontier(focus: Focus, canvas: Canvas) -> Plot:
             taken.append((pixels[first], half))
             labels.append(Label(x[first], y[first] + 4 * np.ptp(up.limits) / canvas.height, text))
 
-    notes = ["Each point is the best policy for that worst share of returns."]
+    notes = ["Each point is the CVaR-optimal policy at the level beside it."]
     if np.ptp(pixels, axis=0).max() < 1:
-        notes = ["One policy is the best at every level: here, caution costs nothing."]
+        notes = ["One policy is optimal at every CVaR level."]
     notes.insert(0, _scope(found))
     notes += [_against_the_mean(found, each) for each in found.points if each.level == chosen != 1]
     notes.append(
-        "Exact."
+        "The values are exact."
         if not errors.any()
-        else f"CVaR from {found.neutral.law.count:,} rollouts, with 95% intervals."
+        else f"CVaR is from {found.neutral.law.count:,} rollouts, with 95% intervals."
     )
     if focus.rival:  # or they would be drawn side by side
         notes.append(f"It is the same for {' and '.join(focus.run_labels)}.")
     if found.grid_error:
         short = number(2 * found.grid_error, 2)
-        notes.append(f"Planned on a grid, so each may be {short} short of the best.")
+        notes.append(f"Returns are rounded, so each CVaR may be {short} below the optimum.")
 
     def table() -> Table:
         rows = (
@@ -126,18 +126,19 @@ def frontier(focus: Focus, canvas: Canvas) -> Plot:
 
 
 def _scope(found: Frontier) -> str:
-    start = "From the episode's start" if found.state is None else f"From state {found.state}"
+    start = "the start" if found.state is None else f"state {found.state}"
     if found.horizon is None:
-        return f"{start}, with no time limit."
-    return f"{start}, for up to {found.horizon:,} {'step' if found.horizon == 1 else 'steps'}."
+        return f"Returns are from {start}, with no time limit."
+    steps = f"{found.horizon:,} {'step' if found.horizon == 1 else 'steps'}"
+    return f"Returns are from {start}, for up to {steps}."
 
 
 def _against_the_mean(found: Frontier, point: Point) -> str:
     tails = point.cvar, found.neutral_cvar(point)
     own, neutral = (with_interval(each.value, each.interval) for each in tails)
     return (
-        f"In its worst {share(point.level)} this one earns {own}, and the best "
-        f"for the mean {neutral}."
+        f"This policy's CVaR {share(point.level)} is {own}, and the risk-neutral one's is "
+        f"{neutral}."
     )
 
 
@@ -154,8 +155,9 @@ class _FrontierView(View):
 VIEW: View = _FrontierView(
     "frontier",
     "Frontier",
-    "What caution costs. Each point is the policy with the best CVaR at the level beside it, and "
-    "all are measured at one level. Up is a better mean, and right a better worst case.",
+    "This shows the trade-off between mean return and risk. Each point is the policy with the "
+    "best CVaR at the level beside it, and all are measured at one level. The mean improves "
+    "upwards, and the CVaR improves to the right.",
     frontier,
     needs=[FINITE],
     query=frontier_query,

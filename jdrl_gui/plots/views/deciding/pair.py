@@ -38,9 +38,10 @@ def side_by_side(focus: Focus, canvas: Canvas) -> Plot:
         times, early = round(found.chance * rollouts), "the first " if focus.refining else ""
         note = f"These two returns came in {max(times, 1):,} of {early}{rollouts:,} rollouts."
     if isinstance(focus.why.outcome, str):
-        note = f"The {focus.why.outcome} gap. {note}"
+        note = f"This pair has the {focus.why.outcome} gap. {note}"
     in_hindsight = focus.truth and focus.truth.is_hindsight
-    note = HINDSIGHT if in_hindsight else f"{note} {doubt(focus)}".strip()
+    note += "" if canvas.is_cramped else f" {doubt(focus)}"  # which a badge also gives
+    note = HINDSIGHT if in_hindsight else note.strip()
     return sides.side_by_side(_sides(focus), VIEW.title, note, canvas)
 
 
@@ -52,24 +53,26 @@ def _story(focus: Focus) -> str:
     found, coupling = _found(focus), focus.problem.coupling
     story = "Their states never differ"
     if len(found.partings):
-        story = f"They part at step {found.partings[0]:,}, and never meet again"
+        story = f"They diverge at step {found.partings[0]:,}, and never meet again"
     if len(found.meetings):
         story = (
-            f"They part at step {found.partings[0]:,}, and meet again at step {found.meetings[0]:,}"
+            f"They diverge at step {found.partings[0]:,}, and meet again at step "
+            f"{found.meetings[0]:,}"
         )
-        story += f" ({len(found.partings):,} partings in all)" if len(found.partings) > 1 else ""
-    luck = {
+        story += f" ({len(found.partings):,} times in all)" if len(found.partings) > 1 else ""
+    sharing = {
         "shared": "They have common random numbers throughout",
         "same-state": "They share random numbers only while in one state",
         "first-step": "They share only the first step's random numbers",
     }[coupling]
     longer = max(found.episodes, key=lambda each: len(each.actions))
     if found.env.is_terminal(longer.states[-1:])[0]:
-        return f"{story}. {luck}."
+        return f"{story}. {sharing}."
     if found.length == focus.problem.horizon or found.env.is_truncated(longer.states[-1:])[0]:
-        return f"{story}. {luck}. Play stops when time runs out."
-    faded = found.gamma**found.length <= NEGLIGIBLE_TAIL
-    return f"{story}. {luck}.{' Play stops where the discount leaves nothing.' if faded else ''}"
+        return f"{story}. {sharing}. They stop at the time limit."
+    if found.gamma**found.length <= NEGLIGIBLE_TAIL:
+        return f"{story}. {sharing}. They stop once the discounted rewards are negligible."
+    return f"{story}. {sharing}."
 
 
 class _PairView(OutcomesView):
@@ -80,9 +83,9 @@ class _PairView(OutcomesView):
 VIEW: View = _PairView(
     "pair",
     "Paired episodes",
-    "Two episodes that give one point of the distribution. They share a start and their random "
+    "These two episodes give one point of the distribution. They share a start and their random "
     "numbers, so whatever differs is due to the choice. On a grid, a dashed cell is where they "
-    "part, and a solid one where they meet again.",
+    "diverge, and a solid one is where they meet again.",
     lambda focus, canvas: [side_by_side(focus, canvas), running(focus, canvas)],
     needs=NEEDS,
     query=episodes_query,

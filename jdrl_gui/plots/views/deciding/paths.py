@@ -9,7 +9,7 @@ from jdrl_gui.plots.views.states.board import Cells, dividers
 
 PART_COLOUR, MEET_COLOUR = "ink", "accent"
 _ASIDE = 0.12  # of a cell, so that both paths show where they agree
-_CENTRE = 0.5, 0.58  # below a cell's mark
+_CENTRE = 0.56, 0.62  # below a cell's mark
 _MARK, _OPEN, _CLOSED = FONT - 2, "faint", "muted@0.35"
 
 
@@ -30,13 +30,13 @@ def paths(found: PairedEpisodes, colours: list[str], step: int, canvas: Canvas) 
         dividers(cells),
     ]
     marks: list[Item] = []
-    for state, mark in grid.marks.items() if side >= 16 else ():
-        x, y = np.add(cells.corner(state), 1.5).tolist()
-        label = mark if side >= 7 * len(mark) else mark[0].upper()
+    for state, mark in grid.marks.items() if side >= 22 else ():
+        x, y = np.add(cells.corner(state), 0.04 * side + 1.5).tolist()
+        label = mark if side >= max(44, 7 * len(mark)) else mark[0].upper()
         # On the cell's own colour, so that a path passes under the word.
         plate = box(x, y, min(text_width(label, _MARK) + 2, side - 3), _MARK + 1)
         marks += [Shape(plate, fill) for fill in ("paper", _CLOSED if closed[state] else _OPEN)]
-        marks.append(Text(x + 1, y + _MARK / 2 + 0.5, label, _MARK, "muted", "left"))
+        marks.append(Text(x + 1, y + _MARK / 2 + 0.5, label, _MARK, "ink@0.7", "left"))
 
     places = [env.places(each.states) for each in found.episodes]
     for steps, colour in ((found.partings - 1, PART_COLOUR), (found.meetings, MEET_COLOUR)):

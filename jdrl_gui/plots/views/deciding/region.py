@@ -26,22 +26,21 @@ def region(focus: Focus, canvas: Canvas) -> Plot:
     left, right, bottom, top = traits.region
     room = max(int(canvas.height / LINE - 1) // 2, 1)
     shown = [_row(focus, each) for each in traits.found[:room]]
-    scene = text_table(("these", "the rest") if shown else (), shown, canvas)
+    scene = text_table(("inside", "outside") if shown else (), shown, canvas)
     where = f"{first} earns {number(right)} or less"
     if focus.why.region:
         where = f"{first} earns {number(left)} to {number(right)}"
         where += f", and {second} {number(bottom)} to {number(top)}"
     read = cast(TraitsQuery, focus.answers[asked].query).law  # perhaps an earlier estimate
     probability = probability_text(read.marginal(focus.pair[0]), traits.chance)
-    whose = "a probability" if focus.showing == "true" else "in the environment, a probability"
-    note = f"Where {where}: {whose} of {probability}."
+    whose = "The" if focus.showing == "true" else "In the environment, the"
+    note = f"{whose} probability that {where} is {probability}."
     if traits.counts[0]:
-        note += (
-            f" Pairs of episodes read: {traits.counts[0]:,} there, and {traits.counts[1]:,} others"
-        )
+        inside, outside = traits.counts
+        note += f" The table compares {inside:,} such pairs of episodes with {outside:,} others"
         note += "." if traits.complete else ", so far…"
         if traits.complete and not shown:
-            note += " Nothing sets so few apart beyond sampling noise."
+            note += " They differ by no more than sampling noise."
     elif traits.complete and traits.chance:
         note += " That is too rare for any rollout to have fallen there."
 
@@ -74,10 +73,10 @@ def _words(focus: Focus, trait: Trait) -> str:
 
 VIEW: View = OutcomesView(
     "region",
-    "In common",
-    "What sets apart the episodes whose two returns fall in a box, such as the "
-    "states that they pass through. The box starts as the first action's worst outcomes. "
-    "Brackets hold 95% intervals.",
+    "Selected region",
+    "This compares the episodes whose two returns fall in a selected region with all the others, "
+    "for example by the states that they visit. The region starts as the first action's worst "
+    "outcomes. Brackets hold 95% intervals.",
     region,
     needs=[
         *NEEDS,

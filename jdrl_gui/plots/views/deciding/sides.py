@@ -112,9 +112,10 @@ def _boards(sides: Sides, steps: Sequence[int], canvas: Canvas) -> list[Item]:
             above = y + Cells.fitted(found.env, room).top + _LINE / 2 - 2
             items.append(Text(x + width / 2, above, _heading(sides, step), _SMALL))
             continue
+        below = room.height - Cells.fitted(found.env, room).top + 3
         for side, colour in enumerate(sides.colours):
             words = shortened(f"{sides.names[side]}: {_doing(sides, side, step)}", width, _SMALL)
-            items.append(Text(width / 2, room.height + (side + 0.5) * _LINE, words, _SMALL, colour))
+            items.append(Text(width / 2, below + (side + 0.5) * _LINE, words, _SMALL, colour))
     return items
 
 
@@ -191,8 +192,8 @@ def _heading(sides: Sides, step: int) -> str:
     found = sides.found
     return (
         f"step {sides.first + step:,}"
-        + (", apart" if step in found.partings else "")
-        + (", met" if step in found.meetings else "")
+        + (", diverged" if step in found.partings else "")
+        + (", rejoined" if step in found.meetings else "")
     )
 
 
@@ -203,12 +204,12 @@ def _doing(sides: Sides, side: int, step: int, brief: bool = False) -> str:
         return (
             f"total {number(running[-1])}"
             if brief
-            else f"over after step {last:,}, with {number(running[-1], 4)}"
+            else f"ended at step {last:,}, return {number(running[-1], 4)}"
         )
     move = sides.focus.move(episode.actions[step])
     if brief:
         return f"{move}, {'+' if episode.rewards[step] > 0 else ''}{number(episode.rewards[step])}"
-    return f"plays {move}, with {number(running[step], 4)} so far"
+    return f"plays {move}, return {number(running[step], 4)} so far"
 
 
 def running(sides: Sides, note: str, canvas: Canvas) -> Plot:
@@ -222,7 +223,7 @@ def running(sides: Sides, note: str, canvas: Canvas) -> Plot:
     markers = [Markers(x.x[-1:], x.y[-1:], x.colour, 4 + 2 * x.width) for x in lines]
     keys = [Key(name, colour) for name, colour in zip(sides.names, colours, strict=True)]
     for steps, word, colour in (
-        (found.partings, "states separate", PART_COLOUR),
+        (found.partings, "states diverge", PART_COLOUR),
         (found.meetings, "states meet again", MEET_COLOUR),
     ):
         if len(steps):

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from jdrl_gui.analysis.calibration import Calibration
+from jdrl_gui.analysis.calibration import Calibration, Miss
 from jdrl_gui.analysis.queries import CalibrationQuery
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.errors import JdrlError
@@ -18,12 +18,13 @@ from jdrl_gui.evaluation.shape_error import FAR_MARGINAL
 from jdrl_gui.laws.moments import defined_mean
 from jdrl_gui.laws.wording import with_interval
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.plot import Axis, Chart, Key, Label, Limits, Line, Markers, Plot, Table, padded
+from jdrl_gui.plots.plot import Axis, Chart, Key, Limits, Line, Markers, Plot, Table, padded
 from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.view import Need, View
 
 _TITLES = {"correlation": "Correlations", "mean": "Means", "std": "Standard deviations"}
 SHAPES = "shape"
+_WORST_COLOUR = "#d6204b"
 _MOST_RINGS, _MOST_KEYS = 30, 8
 
 
@@ -48,12 +49,18 @@ def calibration_plots(calibration: Calibration, focus: Focus) -> dict[str, Plot]
 def ranking(calibration: Calibration) -> list[list[str]]:
     """The worst states, as (state, action, learned mean, true mean)."""
     labels = calibration.snapshot.labels if len(calibration.entries) > 1 else calibration.entries
+    space = calibration.snapshot.simulator.space
+
+    def briefly(miss: Miss) -> str:
+        values = calibration.states[miss.row].tolist() if space.has_plane else ()
+        return ", ".join(number(each, 2) for each in values) or miss.state
+
     return [
         [
-            miss.state,
+            briefly(miss),
             labels[miss.entry],
             number(miss.learned),
-            with_interval(miss.true, miss.true_interval),
+            with_interval(miss.true, miss.true_interval, number),
         ]
         for miss in calibration.worst
     ]
@@ -98,18 +105,19 @@ def _plot(calibration: Calibration, name: str, here: Array, keys: list[Key]) -> 
     ringed = (each[here, :_MOST_RINGS].ravel() for each in (true, learned))
     markers.append(Markers(next(ringed), next(ringed), "ink@0", 10, "ink"))
 
-    note = f"Mean error {number(error, 2)}."
+    note = f"The mean absolute error is {number(error, 2)}."
     if np.isnan(true).all():
-        note = "Undefined: the true returns do not vary."
+        note = "The returns do not vary, so this is undefined."
     elif np.isnan(learned).all():
         note = f"This agent does not learn {_TITLES[name].lower()}."
     elif name == "mean" and calibration.snapshot.is_evaluation:
         note = f"{calibration.verdict} {note}"
     elif name == "correlation":
-        note += f" The best constant guess: {number(calibration.constant_error, 2)}."
-    ranked = (
-        calibration.worst[:1] if name == "mean" and error > 1e-9 * (limits[1] - limits[0]) else []
-    )
+        note += f" The best constant gives {number(calibration.constant_error, 2)}."
+    if name == "mean" and calibration.worst and error > 1e-9 * (limits[1] - limits[0]):
+        worst = np.array([[calibration.worst[0].true], [calibration.worst[0].learned]])
+        markers.append(Markers(worst[0], worst[1], "ink@0", 13, _WORST_COLOUR))
+        keys = [*keys, Key("worst", _WORST_COLOUR, "ring")]
     diagonal = np.array(padded(np.array(limits), 2))  # as a comparison may widen the axes
     lines = [Line(diagonal, diagonal, "muted", 1.0, dashed=True)]
     if calibration.intervals:
@@ -117,11 +125,10 @@ def _plot(calibration: Calibration, name: str, here: Array, keys: list[Key]) -> 
         x, y = segments(*(np.column_stack([end, learned.ravel()]) for end in ends.T)).T
         lines.append(Line(x, y, "muted@0.3", 0.8))
     chart = Chart(
-        Axis("exact" if calibration.rollouts is None else "sampled", limits),
-        Axis("its own" if calibration.snapshot.is_evaluation else "learned", limits),
+        Axis("exact" if calibration.rollouts is None else "Monte Carlo", limits),
+        Axis("critic" if calibration.snapshot.is_evaluation else "learned", limits),
         lines,
         markers,
-        labels=[Label(each.true, each.learned, "worst") for each in ranked],
     )
     plot = Plot(_TITLES[name], Scene(1, 1, ()), lambda: _table(calibration), note)
     if not np.isfinite(true + learned).any():
@@ -165,8 +172,8 @@ def _shapes(calibration: Calibration, here: Array, limits: Limits | None) -> Plo
         Axis("shape error", limits or (0.0, _top(errors))),
     )
     if calibration.snapshot.setup.kind.iterates:
-        note = f"Of the distribution that it shows, and not of the Gaussian fit. {note}".strip()
-    note = note if keys else "Undefined: there is no variation to compare."
+        note = f"This scores JIPE's distribution, not its Gaussian fit. {note}".strip()
+    note = note if keys else "The returns do not vary, so there is no shape to compare."
     body = Chart(*axes, markers=markers) if keys else Scene(1, 1, ())
     return Plot("Shapes", body, lambda: _table(calibration), note, keys)
 
@@ -255,15 +262,16 @@ class _CalibrationView(View):
 VIEW: View = _CalibrationView(
     "calibration",
     "Calibration",
-    "Each point sets a learned number against the true one, so a good agent's points lie on the "
-    "dashed line. A line through a sampled point is its 95% interval. A shape's error "
-    "is the area between the learned and true CDFs, over the true standard deviation.",
+    "Each point compares a learned number with its exact value or Monte Carlo estimate, so a good "
+    "agent's points lie on the dashed line. A line through a sampled point is its 95% interval. A "
+    "shape's error is the Wasserstein distance between the two distributions, divided by the "
+    "reference one's standard deviation.",
     lambda focus, _: list(calibration_plots(_calibration(focus), focus).values()),
     needs=[
         Need(
             lambda focus: not focus.snapshot.is_evaluation or focus.snapshot.has_critic,
-            "There is nothing to calibrate: nothing is learned here, and the policy has no values "
-            "of its own for these returns.",
+            "There is nothing to calibrate: nothing is learned here, and the policy has no critic "
+            "for these returns.",
             lasting=True,
         )
     ],

@@ -294,13 +294,14 @@ class _CurvesView(View):
 VIEW: View = _CurvesView(
     "curves",
     "Learning curves",
-    "How learning went. Each mark on the axis is a saved step: drag along a curve to see the "
-    "pinned state's distribution as it was then. Each plot says what its band is.",
+    "These curves show the progress of training. Each mark on the axis is a checkpoint. Drag "
+    "along a curve to see the pinned state's distribution as it was then. Each plot says what its "
+    "band is.",
     lambda focus, canvas: _said_once(curves(focus, live=True)) if canvas.live else curves(focus),
     needs=[
         Need(
             lambda focus: curve_panels(focus.snapshot),
-            "This agent has learned nothing.",
+            "This run has no learning curves, as nothing was trained.",
             lasting=True,
         )
     ],

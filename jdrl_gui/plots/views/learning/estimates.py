@@ -86,7 +86,7 @@ def _variance_maps(focus: Focus, study: Study, space: StateSpace, theme: Theme) 
         return Plot(title, chart, lambda: _table(study, places), note, scale=scale)
 
     return [
-        plot("Sampled variance", truth, f"Monte Carlo returns on a {side}×{side} grid."),
+        plot("Monte Carlo variance", truth, f"Returns are pooled on a {side}×{side} grid."),
         *(
             plot(f"{each.label} variance", each.values, agreement(each.values, truth, weights))
             for each in study.variances
@@ -99,9 +99,12 @@ def variance_limits(truth: Array, weights: Array) -> Limits:
 
 
 def agreement(values: Array, truth: Array, weights: Array) -> str:
-    note = f"Correlation {fixed(weighted_correlation(values, truth, weights), 3)}"
+    correlation = fixed(weighted_correlation(values, truth, weights), 3)
+    note = f"Its correlation with Monte Carlo is {correlation}, weighted by visits."
     negative = weights @ (values < 0) * (truth[weights > 0].min() >= 0)  # as no variance should be
-    return note + (f"; negative (red) on {negative:.0%} of steps." if negative >= 0.005 else ".")
+    return note + (
+        f" It is negative (red) on {negative:.0%} of steps." if negative >= 0.005 else ""
+    )
 
 
 def grid_chart(
@@ -121,13 +124,13 @@ def grid_chart(
 VIEW = View(
     "estimates",
     "Estimates",
-    "Each learner's answer at every state, beside the truth. With few features even a learner that "
-    "has converged can only come close.",
+    "This shows each learner's estimate at every state, beside the exact or Monte Carlo value. "
+    "With few features even a learner that has converged can only come close.",
     estimates,
     needs=[
         Need(
             lambda focus: focus.snapshot.model.study,
-            "This view is for the linear learners, such as dvtd.",
+            "This view is for the linear learners, such as DVTD.",
             lasting=True,
         ),
         Need(

@@ -45,9 +45,9 @@ def fixed_points(focus: Focus, canvas: Canvas) -> list[Plot]:
             f"{label}'s fixed point",
             Chart(x_axis, y_axis, (), [here], image, smooth=False),
             table,
-            f"Its RMSVE runs from {number(errors.min())} to {number(errors.max())}.",
+            f"Its error runs from {number(errors.min())} to {number(errors.max())}.",
             keys=[Key("this run", "accent", "dot")],
-            scale=ColourScale("RMSVE of the variance", limits, canvas.theme.height),
+            scale=ColourScale("RMS error of the variance", limits, canvas.theme.height),
         )
 
     return [plot(each.label, each.values) for each in maps]
@@ -56,15 +56,15 @@ def fixed_points(focus: Focus, canvas: Canvas) -> list[Plot]:
 VIEW = View(
     "fixed-points",
     "Fixed points",
-    "How far from the true variance each learner would end up, for every pair of trace decays. "
-    "Both maps have one scale.",
+    "This shows how far each learner's fixed point is from the exact variance, for every pair of "
+    "trace decays. Both maps have one scale.",
     fixed_points,
     needs=[
         Need(
             lambda focus: (study := focus.snapshot.model.study) and study.error_maps,
-            "This map is for dvtd and vtd with features that are not tabular, on a finite "
-            "environment of "
-            "at most 500 states. With tabular features every fixed point is the true variance.",
+            "This map is for DVTD and VTD with features that are not tabular, on a finite "
+            "environment of at most 500 states. With tabular features every fixed point is the "
+            "exact variance.",
             lasting=True,
         )
     ],

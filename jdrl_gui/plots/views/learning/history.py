@@ -112,7 +112,7 @@ def history(focus: Focus, canvas: Canvas) -> Plot:
             when = "" if each.is_level else f", {x.label} {curve.steps[row]:,}"
             value = with_interval(curve.values[row], (curve.low[row], curve.high[row]))
             said.append(f"{label}{when}  {value}")
-        return "\n".join([*said, *(f"true  {_true_text(each)}" for each in found.references)])
+        return "\n".join([*said, *map(_true_text, found.references)])
 
     return Plot(
         VIEW.title,
@@ -189,14 +189,14 @@ def _limits(focus: Focus, found: History, x: Axis) -> Limits:
 def _true_label(found: History) -> str:
     first, *others = found.references
     label = (
-        "Monte Carlo estimate" if any(x.point.rollouts for x in found.references) else "true value"
+        "Monte Carlo estimate" if any(x.point.rollouts for x in found.references) else "exact value"
     )
     return label if others or first.policies > 1 else f"{label}, {number(first.point.value)}"
 
 
 def _true_text(reference: Reference) -> str:
-    value, low, high, _ = reference.point
-    return with_interval(value, (low, high))
+    value, low, high, rollouts = reference.point
+    return f"{'Monte Carlo' if rollouts else 'exact'}  {with_interval(value, (low, high))}"
 
 
 def _note(focus: Focus, query: HistoryQuery, found: History, live: bool) -> Iterator[str]:
@@ -218,24 +218,24 @@ def _note(focus: Focus, query: HistoryQuery, found: History, live: bool) -> Iter
     if known := [each for each in found.references if np.isfinite(each.point.value)]:
         yield from _about_references(known)
     elif (answer := focus.answers[query]).error:
-        yield f"The true value could not be computed. {answer.error}"
+        yield f"The reference value could not be computed. {answer.error}"
     elif found.references:
-        yield "The true value is undefined here, or rollouts cannot give it."
+        yield "The reference value is undefined here, or rollouts cannot give it."
     elif not all(each.last.is_evaluation for each in series) and live:
         is_withheld = focus.snapshot.simulator.slow and not query.with_rollouts
         yield (
-            "Choose Both, above the views, to play rollouts for the true value."
+            "Open the Check workspace to add a Monte Carlo estimate."
             if is_withheld
-            else "Pin a state for its true value."
+            else "Pin a state to add its exact value or a Monte Carlo estimate."
             if focus.passing
-            else "Computing the true value…"
+            else "Computing the reference value…"
         )
 
 
 def _about_references(known: list[Reference]) -> Iterator[str]:
     steps = {each.step for each in known} - {None}
     if any(each.policies > 1 for each in known):
-        yield "The dotted line is the same mean, of the truth for each seed's last greedy policy."
+        yield "The dotted line averages the reference values of each seed's last greedy policy."
     elif steps:
         whose = (
             f"the greedy policy at step {steps.pop():,}"
@@ -297,8 +297,9 @@ def _for_a_pair(need: Need) -> Need:
 VIEW: View = _HistoryView(
     "history",
     "History",
-    "One figure of this state's distribution at each saved step of training. The dotted line is "
-    "its true value. Where the policy is being learned, that is for the last greedy policy.",
+    "This follows one statistic of this state's distribution through the checkpoints. The dotted "
+    "line is its exact value or a Monte Carlo estimate. Where the policy is being learned, that "
+    "is for the last greedy policy.",
     history,
     needs=[
         Need(

@@ -49,7 +49,8 @@ def returns(focus: Focus, canvas: Canvas) -> Plot:
         Key(f"{x} {percent(rows.mean())}", colour, "dot") for x, (rows, colour) in kinds.items()
     ]
     which = "final episodes" if found.is_final else "episodes of the latest test"
-    note = f"The {len(gaps):,} {which}, on common random numbers."
+    note = f"Both policies played the {len(gaps):,} {which} on common random numbers."
+    note += f" The first {_MOST_DOTS:,} are drawn." if len(gaps) > _MOST_DOTS else ""
     note = " ".join([note, *([] if canvas.live else [claim(found)]), *details(found)])
     columns = [
         (f"return of {x}", y) for x, y in zip(("original", name), found.returns.T, strict=True)
@@ -61,7 +62,7 @@ def changes(focus: Focus, canvas: Canvas) -> Plot:
     found, env = _outcome(focus), focus.snapshot.simulator
     if env.table:
         plot = board(replace(focus, colour="changed"), canvas, with_values=True)
-        note = f"The colour is the probability of another action than the original's. {plot.note}"
+        note = f"The colour is the probability that the action has changed. {plot.note}"
         return replace(plot, title=CHANGES.title, note=note)
     labels = ("step of the episode",) if env.space.has_images else env.space.labels
     changed, new = found.changes > 0, found.actions[:, 1]
@@ -77,7 +78,7 @@ def changes(focus: Focus, canvas: Canvas) -> Plot:
         Axis(name, padded(values), whole=bool((values % 1 == 0).all()))
         for name, values in zip(names, points.T, strict=False)
     )
-    note = f"{count:,} states that the improved policy visited."
+    note = f"The dots are {count:,} states that the improved policy visited."
     if len(labels) > 2:
         note += " The axes are the two features that best tell the changed ones from the rest."
 
@@ -96,7 +97,7 @@ def changes(focus: Focus, canvas: Canvas) -> Plot:
 
 
 def _telling(visited: Array, changed: Array) -> list[int]:
-    """At most two features, in order: those whose spread or mean differs most where it changed."""
+    """At most two features, in order: those whose SD or mean differs most where it changed."""
     if visited.shape[1] <= 2 or changed.all() or not changed.any():
         return list(range(min(visited.shape[1], 2)))
     spread = np.where(visited.std(0) > 0, visited.std(0), np.inf)
@@ -130,17 +131,20 @@ RETURNS: View = _ImprovementView(
     returns,
     needs=[
         _AN_IMPROVEMENT,
-        Need(lambda focus: _outcome(focus).accepted, "No round has been accepted."),
+        Need(
+            lambda focus: _outcome(focus).accepted,
+            "No round has found a better policy, so there are no returns to compare.",
+        ),
     ],
 )
 CHANGES: View = _ImprovementView(
     "changes",
     "Changed actions",
-    "The states at which the improved policy takes another action than the original.",
+    "This shows the states at which the improved policy's action differs from the original's.",
     changes,
     needs=[
         _AN_IMPROVEMENT,
-        Need(lambda focus: not _outcome(focus).keeps_the_original, "The policy is the original."),
+        Need(lambda focus: not _outcome(focus).keeps_the_original, "No action has been changed."),
         Need(lambda focus: not focus.snapshot.policy.missing, "This view needs the policy."),
     ],
 )

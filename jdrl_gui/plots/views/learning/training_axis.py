@@ -9,6 +9,7 @@ from jdrl_gui.analysis.over_seeds import Curve
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.plots.plot import Limits, Line, band
 from jdrl_gui.runs.groups import Sweep
+from jdrl_gui.runs.kinds import find_kind
 
 OF_A_RUN = ("env", "agent", "policy", "coupling")
 """The columns of an exported table that may differ between its rows."""
@@ -46,7 +47,7 @@ def sweep_provenance(sweep: Sweep) -> str:
     written = [
         (
             PurePath(each.env).name if PurePath(each.env).suffix else each.env,
-            f"{each.agent}, {count:,} run{'s' if count > 1 else ''}",
+            f"{find_kind(each.agent).label}, {count:,} run{'s' if count > 1 else ''}",
             f"{PurePath(each.policy).name} policy",
             f"{each.coupling} coupling",
             f"γ = {each.gamma:g}",

@@ -32,8 +32,8 @@ def shape_warning(focus: Focus, parts: Sequence[str] = (*MARGINALS, *GAP)) -> st
     if (score := _score(focus)) is None or not (far := score.far(parts)):
         return ""
     whose = "Gaussian" if focus.snapshot.setup.kind.iterates else "learned"
-    errors = " and ".join(f"{score.errors[each]:,.2f} in the {each}" for each in far)
-    return f" ⚠\u00a0The {whose} shape is far off {score.where} (error {errors})."
+    errors = " and ".join(f"{score.errors[each]:,.2f} SD in the {each}" for each in far)
+    return f" ⚠\u00a0The {whose} shape is off by {errors} {score.where}."
 
 
 def shape_warnings(focus: Focus, part: Sequence[str]) -> str:
@@ -67,7 +67,7 @@ def _score(focus: Focus) -> _Score | None:
 
 def _over_states(focus: Focus) -> _Score:
     errors = dict(zip(_FAR, shape_errors(focus.snapshot), strict=True))
-    return _Score(errors, 2 * latest(focus.snapshot, "shape_noise", 0.0), "over the states")
+    return _Score(errors, 2 * latest(focus.snapshot, "shape_noise", 0.0), "on average")
 
 
 @lru_cache(maxsize=4)

@@ -39,7 +39,7 @@ def cdf(focus: Focus, canvas: Canvas) -> Plot:
     series += [(each.law, f" ({each.label})", each.style) for each in further]
     if focus.check:
         style = "dotted" if len(further) < 2 else "line"
-        keys.append(Key("sampled", "muted", style))
+        keys.append(Key(focus.check.label(focus.snapshot.step), "muted", style))
         series.append((focus.check.rollouts, " (sampled)", style))
     laws, lines = {}, []
     for (law, suffix, style), action in itertools.product(series, pair):
@@ -101,9 +101,10 @@ def _curve(law: Distribution, limits: Limits, count: int) -> tuple[Array, Array]
 VIEW = View(
     "cdf",
     "CDF",
-    "The probability that a return is at most each value, unsmoothed. An atom is a jump, and "
-    "the area between two curves is how far they are apart. Lower and to the right is better. A "
-    "band holds the 95% interval of each sampled probability.",
+    "Each curve is the probability that a return is at most a given value, with no smoothing. A "
+    "jump is a value that has a probability of its own. The area between two curves is their "
+    "Wasserstein distance, and the curve further to the right is better. A band holds the 95% "
+    "interval of each sampled probability.",
     cdf,
     needs=[TRUTH_FOUND],
     splits=False,

@@ -15,7 +15,7 @@ from jdrl_gui.base.scene import Item, Picture, Scene, Shape, Text, box, segments
 from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.wording import interval_text
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.labels import shape_label, source_label
+from jdrl_gui.plots.labels import for_earlier_policy, moments_label
 from jdrl_gui.plots.plot import (
     FONT,
     Canvas,
@@ -120,9 +120,7 @@ def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> P
     # Where there is no room for every name, the pair's come first.
     marked = focus.pair if height < least else None
     known = focus.law.knows_dependence
-    own = focus.law is focus.learned or focus.snapshot.setup.kind.iterates or focus.is_terminal
-    source = source_label(focus) if own else "Exact" if focus.exact else shape_label(focus)
-    note = f"{source}." if known else "Unknown: this agent learns each action apart."
+    note = f"{moments_label(focus)}." if known else "This agent learns no correlations."
     if instead is None and focus.law.moment_samples and np.isfinite(values[focus.pair]):
         note += f" The marked one is {correlation_text(focus.law, focus.pair)}."
     if (
@@ -132,14 +130,14 @@ def correlation(focus: Focus, canvas: Canvas, instead: Array | None = None) -> P
     ):
         least, most = focus.law.ranges(*focus.pair).correlation
         if not math.isnan(least):
-            note += f" Any coupling gives the marked pair {fixed(least, 2)} to {fixed(most, 2)}"
+            note += f" Other couplings could give this pair {fixed(least, 2)} to {fixed(most, 2)}"
             note += f", if {shape}." if (shape := focus.law.assumed_shape) else "."
     if lines:
-        note += f" Below: {', then '.join(checks)}."
+        note += f" Under each is {', then '.join(checks)}."
     if known and np.isnan(values[np.ix_(focus.available, focus.available)]).any():
-        note += f" Hatched: undefined, as {no_variation(focus.law)}."
+        note += f" Hatched cells are undefined, as {no_variation(focus.law)}."
     if len(focus.available) < count:
-        note += " Blank: an action that this state lacks."
+        note += " Blank cells are actions that this state lacks."
     return Plot(
         VIEW.title,
         Scene(
@@ -206,9 +204,10 @@ def _checks(focus: Focus, with_own: bool) -> dict[str, list[list[str]]]:
 
     lines = {"its 95% interval": ranges(focus.law)} if with_own and focus.law.moment_samples else {}
     if focus.check:
-        lines["sampled"] = short(focus.check.rollouts.correlation)
+        earlier = for_earlier_policy(focus, focus.check.rollouts)
+        lines[f"the Monte Carlo estimate{earlier}"] = short(focus.check.rollouts.correlation)
         lines["that one's 95% interval"] = ranges(focus.check.rollouts)
-    return lines | {name: short(each) for name, each in _other(focus)}
+    return lines | {f"the {name} value": short(each) for name, each in _other(focus)}
 
 
 def _other(focus: Focus) -> list[tuple[str, Array]]:
@@ -247,8 +246,8 @@ def _hatching(side: float) -> Array:
 VIEW = View(
     "correlation",
     "Correlation",
-    "How far two actions' returns move together, from −1 to 1. Near 1, noise cancels when they "
-    "are compared. A hatched cell has no value, which is not the same as 0.",
+    "Each cell is the correlation between two actions' returns, from −1 to 1. Near 1, noise "
+    "cancels when they are compared. A hatched cell has no value, which is not the same as 0.",
     correlation,
     needs=[TWO_ACTIONS, MOMENTS_FOUND],
 )

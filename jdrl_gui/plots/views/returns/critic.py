@@ -1,4 +1,4 @@
-"""An outside agent's own estimates, to lay over a picture of the truth."""
+"""An imported agent's value estimates, to draw over its actual returns."""
 
 import numpy as np
 
@@ -39,7 +39,7 @@ def true_value(focus: Focus) -> str:
     law = focus.law
     if focus.first_actions is not None:
         ends = law.mean_interval[0] if law.has_sampled_means else UNKNOWN
-        return f"{with_interval(float(law.mean[0]), ends)} after its likeliest action"
+        return f"{with_interval(float(law.mean[0]), ends)} after its most likely action"
     shares = focus.snapshot.policy.probabilities(focus.state[None])[0]
     ends = policy_return(law, shares).mean_interval if law.has_sampled_means else UNKNOWN
     return with_interval(float(np.nansum(shares * law.mean)), ends)

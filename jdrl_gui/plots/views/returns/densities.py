@@ -157,9 +157,13 @@ class Densities:
         return (self.limits[1] - self.limits[0]) / max(self.canvas.width - 60, 40)
 
     def _apart(self) -> list[Label]:
-        """The tallest stems' labels, without any that would cover another label or a stem."""
+        """The tallest stems' labels, without any that would cover a label, a stem or a curve."""
         kept: list[Label] = []
-        tops = np.vstack([each.stems for each in self._profiles.values()]) * [1, self._per_mass]
+        stems = np.vstack([each.stems for each in self._profiles.values()]) * [1, self._per_mass]
+        curves = (
+            np.column_stack(x.outline) * [1, self._per_density] for x in self._profiles.values()
+        )
+        tops = np.vstack([stems, *curves]) if self._labels else stems
         for label in sorted(self._labels, key=lambda each: -each.y):
             beside = np.abs(tops[:, 0] - label.x) < 17 * self._pixel
             line = 14 / max(self.canvas.height - 40, 14)

@@ -17,7 +17,7 @@ def fits(focus: Focus, canvas: Canvas, found: Fits) -> Plot:
         for index, (name, each) in enumerate(found.distributions.items())
     }
     note = f"{found.note or shape_label(focus)}."
-    true = "Monte Carlo" if focus.law.shape_error else "true"
+    true = "Monte Carlo" if focus.law.shape_error else "exact" if focus.for_the_eye else "true"
     if focus.overlay:
         laws, note = {true: (focus.law.marginal(0), "muted"), **laws}, f"{shape_label(focus)}."
     styles = {}
@@ -36,7 +36,7 @@ def fits(focus: Focus, canvas: Canvas, found: Fits) -> Plot:
         curves.add(name, colour, styles.get(name, "line"), filled=name == true)
     keys = [Key(name, colour, styles.get(name, "line")) for name, (_, colour) in laws.items()]
     if focus.check:
-        note += f" Bars: {focus.check.label(focus.snapshot.step)}."
+        note += f" The bars are {focus.check.label(focus.snapshot.step)}."
     curves.add_threshold(focus)
     note += shape_warnings(focus, MARGINALS)
     return Plot("Return", curves.chart("return"), lambda: curves.table("return"), note, keys)

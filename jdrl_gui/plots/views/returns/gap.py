@@ -8,7 +8,15 @@ from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.wording import probability_text
 from jdrl_gui.plots.findings import contest
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.labels import further_laws, joint_label, learned_label, run_label, shape_labels
+from jdrl_gui.plots.labels import (
+    brief_label,
+    further_laws,
+    joint_label,
+    learned_label,
+    run_label,
+    shape_labels,
+    truth_label,
+)
 from jdrl_gui.plots.plot import Canvas, Key, Plot, vertical
 from jdrl_gui.plots.view import A_CHOICE, TRUTH_FOUND, TWO_ACTIONS, View
 from jdrl_gui.plots.views.returns.accuracy import GAP, shape_warnings
@@ -20,39 +28,41 @@ def gap(focus: Focus, canvas: Canvas) -> Plot:
     joint, further = law.gap(*focus.pair), further_laws(focus)
     wins, ties, losses = (probability_text(joint, each) for each in joint.odds)
     near = f" (within {number(joint.tolerance, 1)})" if joint.tolerance else ""
-    clauses = [f"{first} wins {wins}, ties {ties}{near}, loses {losses}"]
+    said = [f"{first} wins {wins}, ties {ties}{near} and loses {losses}."]
     about = "about " if joint.samples else ""
     laws, keys = {"the gap if independent": joint}, [Key("if independent", "accent")]
     if law.knows_dependence:
         laws, keys = {"the gap": joint}, [Key(_own(focus) if further else "joint", "accent")]
     if focus.rival:
         own = run_label(focus, focus.run_labels[0])
-        keys, clauses = [Key(_if_independent(own, law), "accent")], [f"{own}: {clauses[0]}"]
+        keys, said = [Key(_if_independent(own, law), "accent")], [f"{own}: {said[0]}"]
     for label, other, style in further:
         label = _if_independent(label, other)
         laws[f"the gap ({label})"] = theirs = other.gap(*focus.pair)
         keys.append(Key(label, "muted", style))
-        clauses.append(f"{label} {_briefly(theirs)}")
+        said.append(f"{label if focus.rival else label[0].upper() + label[1:]}: {_odds(theirs)}.")
     if law.knows_dependence and not further:
         laws["the gap if independent"], odds = law.independent_gap(*focus.pair)
         keys.append(Key("if independent", "muted", "dashed"))
-        clauses.append(f"if independent {about}{' / '.join(map(percent, odds))}")
+        won, lost = percent(odds.wins), percent(odds.losses)
+        said.append(f"If independent, it would win {about}{won} and lose {lost}.")
     sampled = {"the gap": focus.check.rollouts.gap(*focus.pair)} if focus.check else {}
-    clauses += [f"sampled {_briefly(each)}" for each in sampled.values()]
+    if focus.check:
+        said.append(f"In {focus.check.label(focus.snapshot.step)}, {_odds(sampled['the gap'])}.")
     curves = Densities(laws, sampled, focus.framing.gap, canvas, [vertical(0.0, (0, 1), "rule")])
     for name in sampled:
         curves.add_histogram(name, "ink")
     curves.add(next(iter(laws)), "accent", "pale" if further else "line", filled=not sampled)
     for place, (name, key) in enumerate(zip(list(laws)[1:], keys[1:], strict=True), 1):
         curves.add(name, "muted", key.style, nudge=3 * place)
-    if not (focus.passing or focus.rival):
+    if not (focus.passing or focus.rival or canvas.is_cramped):
         least, most = map(percent, law.ranges(*focus.pair).wins)
-        clauses.append(f"under any coupling it wins {about}{least} to {most}")
-    basis = shape_labels(focus, joint_label)
+        said.append(f"Under any coupling it wins {about}{least} to {most}.")
+    basis = shape_labels(focus, brief_label if canvas.is_cramped else joint_label)
     if law.assumed_shape and joint.std > 0 and joint.mean != 0 and not focus.rival:
-        basis = f"{law.assumed_shape} shape assumed; with any, {_cantelli(joint)}."
+        basis = f"A {law.assumed_shape} shape is assumed. With any shape, {_cantelli(joint)}."
     terms = (f"({each})" if "=" in each else each for each in (first, second))
-    axis, note = f"return of {' − '.join(terms)}", f"{'; '.join(clauses)}. {basis}"
+    axis, note = f"return of {' − '.join(terms)}", " ".join([*said, basis])
     note += shape_warnings(focus, GAP)
     if not canvas.live:  # the window has it above the views
         note = f"{contest(focus)} {note}".lstrip()
@@ -67,19 +77,16 @@ def gap(focus: Focus, canvas: Canvas) -> Plot:
 
 
 def _own(focus: Focus) -> str:
-    if focus.law is not focus.truth:
-        return learned_label(focus)
-    if focus.snapshot.is_unconverged and not focus.is_rebranched:
-        return "not converged"
-    return "Monte Carlo" if focus.law.shape_error else "exact"
+    return truth_label(focus) if focus.law is focus.truth else learned_label(focus)
 
 
 def _if_independent(label: str, law: Law) -> str:
     return label if law.knows_dependence else f"{label}, if independent"
 
 
-def _briefly(gap: Distribution) -> str:
-    return " / ".join(probability_text(gap, each) for each in gap.odds)
+def _odds(gap: Distribution) -> str:
+    wins, _, losses = (probability_text(gap, each) for each in gap.odds)
+    return f"it wins {wins} and loses {losses}"
 
 
 def _cantelli(gap: Distribution) -> str:
@@ -91,8 +98,9 @@ def _cantelli(gap: Distribution) -> str:
 VIEW = View(
     "gap",
     "Gap",
-    "The first action's return minus the second's. It wins to the right of 0, ties at 0, and loses "
-    "to the left. The dashed curve ignores the correlation, and is wider when that is positive.",
+    "The gap is the first action's return minus the second's. The first action wins to the right "
+    "of 0, ties at 0, and loses to the left. The dashed curve ignores the correlation, and is "
+    "wider when that is positive.",
     gap,
     needs=[TWO_ACTIONS, A_CHOICE, TRUTH_FOUND],
     splits=False,

@@ -15,10 +15,17 @@ from jdrl_gui.laws.samples import gaps_of
 from jdrl_gui.laws.sketch import Limits, Sketch, binned, profile
 from jdrl_gui.laws.wording import probability_text, with_interval
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.labels import joint_label, learned_label, shape_label
+from jdrl_gui.plots.labels import (
+    EXACT_MOMENTS,
+    joint_label,
+    learned_label,
+    moments_label,
+    shape_label,
+)
 from jdrl_gui.plots.plot import Key, Table
 from jdrl_gui.plots.view import View
 from jdrl_gui.plots.views.returns.accuracy import shape_warning
+from jdrl_gui.plots.views.returns.drawn_correlation import remark
 
 GRID = 161
 TIE_COLOUR = "accent"
@@ -243,18 +250,28 @@ def correlation_text(law: Law, pair: tuple[int, int]) -> str:
 
 
 def correlations(focus: Focus) -> str:
-    """The pair's correlation, and then the truth's."""
-    law, pair = focus.law, focus.pair
-    parts = [f"Correlation {correlation_text(law, pair) if law.knows_dependence else 'unknown'}"]
-    if law.knows_dependence and np.isnan(law.correlation[pair]):
-        parts[0] += f": {no_variation(law)}"
-    if focus.overlay and not focus.snapshot.setup.kind.iterates and focus.overlay.knows_dependence:
-        parts.append(f"learned {correlation_text(focus.overlay, pair)}")
+    """The correlation of each distribution that is drawn, under the name of its source."""
+    law, pair, overlay = focus.law, focus.pair, focus.overlay
+
+    def as_drawn(each: DrawnLaw) -> str:
+        whole, limits = float(each.correlation[pair]), focus.framing.returns
+        return correlation_text(each, pair) + remark(sketch(focus, each), limits, whole)
+
+    if not law.knows_dependence:
+        said = ["The correlation is unknown"]
+    elif np.isnan(law.correlation[pair]):
+        said = [f"The correlation is undefined, as {no_variation(law)}"]
+    else:
+        # The sentence before names the shape's source, which exact moments do not share.
+        is_exact = law is focus.truth and law.shape_error and moments_label(focus) == EXACT_MOMENTS
+        said = [f"The {'exact ' if is_exact else ''}correlation is {as_drawn(law)}"]
+    if overlay and overlay.knows_dependence and not focus.snapshot.setup.kind.iterates:
+        said.append(f"The learned one is {as_drawn(overlay)}")
     if focus.check:
-        parts.append(f"sampled {correlation_text(focus.check.rollouts, pair)}")
+        said.append(f"The rollouts give {correlation_text(focus.check.rollouts, pair)}")
     if focus.check and focus.exact and law is focus.learned:
-        parts.append(f"exact {correlation_text(focus.exact, pair)}")
-    return "; ".join(parts)
+        said.append(f"The exact one is {correlation_text(focus.exact, pair)}")
+    return ". ".join(said)
 
 
 def no_variation(law: Law) -> str:
@@ -269,7 +286,7 @@ def note(focus: Focus) -> str:
     marginals = [focus.law.marginal(action) for action in focus.pair]
     shown = min(each.cdf(high) - each.probability_below(low) for each in marginals)
     if shown < 0.9:
-        sentences.append(f"{1 - shown:.0%} or more lies off the axes")
+        sentences.append(f"At least {1 - shown:.0%} lies outside the axes")
     elif sketch(focus).widened:
-        sentences.append("Widened to be visible")
+        sentences.append("The peak is drawn wider than it is")
     return ". ".join(sentences) + "." + shape_warning(focus)

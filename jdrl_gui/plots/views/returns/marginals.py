@@ -46,9 +46,10 @@ def marginals(focus: Focus, canvas: Canvas) -> Plot:
         if each in pair + others
     ]
     keys += style_keys(focus)
-    note = shape_labels(focus) + (" Bars: rollouts." if check else "")
+    note = shape_labels(focus)
+    note += f" The bars are {check.label(focus.snapshot.step)}." if check else ""
     if focus.law is focus.learned and (exact := focus.exact):
-        note += " Top: exact mean ± SD."
+        note += " The lines at the top are the exact mean ± SD."
         for action, height in zip(pair, (1.12, 1.05), strict=False):
             ends, colour = (
                 exact.mean[action] + exact.std[action] * np.array([-1, 1]),
@@ -62,7 +63,7 @@ def marginals(focus: Focus, canvas: Canvas) -> Plot:
     keys += critic_keys(focus)
     if focus.critic and not focus.critic.per_action:
         own, value = number(focus.critic.mean[0]), true_value(focus)
-        note += f" It expects {own}, against a mean of {value}."
+        note += f" The critic predicts {own}, and the mean is {value}."
     curves.add_threshold(focus)
     note += shape_warnings(focus, MARGINALS)
 
@@ -82,10 +83,11 @@ def marginals(focus: Focus, canvas: Canvas) -> Plot:
 VIEW = View(
     "marginals",
     "Marginals",
-    "Each action's return by itself. This is all that an ordinary distributional agent knows: it "
-    "cannot tell whether two overlapping curves rise and fall together. A stem is a value that "
-    "occurs with the probability written on it. Beside a curve it also gets a bar, so that equal "
-    "areas are equal probabilities. Stems at one value stand side by side.",
+    "Each curve is the distribution of one action's return. This is all that an ordinary "
+    "distributional agent knows: it cannot tell whether two overlapping curves rise and fall "
+    "together. A stem is a value that occurs with the probability written on it. Beside a curve "
+    "it also gets a bar, so that equal areas are equal probabilities. Stems at one value stand "
+    "side by side.",
     marginals,
     needs=[TRUTH_FOUND],
     splits=False,

@@ -12,7 +12,7 @@ from jdrl_gui.laws.law import Law
 from jdrl_gui.laws.true import TrueLaw
 from jdrl_gui.laws.wording import interval_text, percentile
 from jdrl_gui.plots.focus import Focus, usual_showing
-from jdrl_gui.plots.labels import learned_label, shape_labels
+from jdrl_gui.plots.labels import brief_label, learned_label, shape_label, shape_labels, truth_label
 from jdrl_gui.plots.plot import Canvas, Plot, Table
 from jdrl_gui.plots.text_table import LINE, Row, lines, room, text_table
 from jdrl_gui.plots.view import MOMENTS_FOUND, View
@@ -36,7 +36,7 @@ def risk(focus: Focus, canvas: Canvas) -> Plot:
     point = percentile(level) if canvas.width > 420 else f"{100 * level:g}%"
     header = ["mean", "SD", point, "CVaR", f"P(<{number(threshold - origin)})"]
     found = {action: _compared(focus, action) for action in focus.available}
-    rows = {action: _rows(focus, action, each) for action, each in found.items()}
+    rows = {action: _rows(focus, action, each, canvas.is_cramped) for action, each in found.items()}
     # The pair first, and then the others that promise the most.
     ranked = sorted(found, key=lambda x: (x not in focus.pair, -found[x][0].values[0]))
     every = [row for each in rows.values() for row in each]
@@ -62,12 +62,14 @@ def risk(focus: Focus, canvas: Canvas) -> Plot:
             [*(["run"] if focus.rival else []), "action", "law", *names, *about, *ends], cells
         )
 
-    notes = ["Computing the returns…" if focus.awaits_truth else shape_labels(focus)]
+    is_brief = canvas.is_cramped and focus.law is focus.truth
+    source = shape_labels(focus, brief_label if is_brief else shape_label)
+    notes = ["Computing the returns…" if focus.awaits_truth else source]
     notes += {"Brackets hold 95% intervals." for row in every if any(row.intervals)}
     notes += {
         f"* Assumes a {x.assumed} shape." for each in found.values() for x in each if x.assumed
     }
-    notes += [f"Returns less {origin:,.0f}."] if origin else []
+    notes += [f"Returns are shown relative to {origin:,.0f}."] if origin else []
     if len(fitting) < len(ranked):
         best = (
             f" and the best {len(fitting) - 2} of {len(ranked) - 2} others" if fitting[2:] else ""
@@ -84,7 +86,8 @@ def _origin(focus: Focus) -> float:
     return float(f"{low:.3g}") if high - low < 1e-4 * abs(low) else 0.0
 
 
-def _rows(focus: Focus, action: int, found: list[Figures]) -> list[Row]:
+def _rows(focus: Focus, action: int, found: list[Figures], brief: bool = False) -> list[Row]:
+    """If `brief`, the caption alone names the source of the first."""
     # One precision for the whole table, so that its columns line up and stay narrow.
     decimals = math.ceil(2.3 - math.log10(np.ptp(focus.framing.returns)))
     written = partial(fixed, decimals=decimals) if 0 < decimals < 5 else number
@@ -94,12 +97,17 @@ def _rows(focus: Focus, action: int, found: list[Figures]) -> list[Row]:
         return text.replace("undefined", "–")
 
     rows, usual = list[Row](), usual_showing(focus.snapshot)
-    for source, _, values, intervals, assumed, run in found:
-        label = "estimate" if source == "true" and intervals else source
+    for source, law, values, intervals, assumed, run in found:
+        label = {"true": "exact", "its own": "critic"}.get(source, source)
+        if source == "true" and focus.truth and law is focus.truth:
+            label = truth_label(focus)
+        label = "Monte Carlo" if intervals else label
         if run:
             label = run if len(found) == 2 and focus.showing == usual else f"{run}, {label}"
         if not rows:
-            label = focus.actions[action] + (f", {label}" if found[1:] else "")
+            label = focus.actions[action] + (
+                f", {label}" if found[1:] and (run or not brief) else ""
+            )
         cells = [cell(n, x) + ("*" if assumed and n > 1 else "") for n, x in enumerate(values)]
         ranges = [interval_text(x, partial(cell, n)) for n, x in enumerate(intervals)]
         rows.append(Row(label, "" if rows else f"action:{action}", cells, ranges))
@@ -154,10 +162,10 @@ class _RiskView(View):
 VIEW: View = _RiskView(
     "risk",
     "Risk",
-    "For each action: the mean and standard deviation (SD), the return that the worst share of "
-    "outcomes falls below, the mean of that worst share (CVaR), and the probability of falling "
-    "below the threshold. Under a sampled number is its 95% interval. A star marks a number that "
-    "rests on an assumed shape.",
+    "For each action, the table gives the mean, the standard deviation (SD), a low percentile, "
+    "the mean of the returns below that percentile (CVaR), and the probability of falling below "
+    "the threshold. Under a sampled number is its 95% interval. A star marks a number that rests "
+    "on an assumed shape.",
     risk,
     needs=[MOMENTS_FOUND],
     splits=False,

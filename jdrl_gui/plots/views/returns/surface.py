@@ -27,7 +27,8 @@ def surface(asked: Focus, canvas: Canvas) -> Plot:
     sketch, scale, note = joint.sketch(focus), joint.heights(focus), joint.note(focus)
     scene = _scene(focus, canvas, (*joint.axis_labels(focus), scale.quantity))
     if scale.cell and (scale.hill > 0.02 or sketch.ties):
-        note += f" Smooth heights are the probability in a cell of side {number(scale.cell)}."
+        side = number(scale.cell)
+        note += f" The surface's height is the probability per {side} × {side} cell."
     return Plot(joint.title(focus), scene, lambda: joint.table(asked), note, joint.keys(focus))
 
 

@@ -123,16 +123,16 @@ def _candidates(focus: Focus, limits: Limits) -> list[Markers]:
 
 def _note(found: ActionSweep, has_others: bool) -> str:
     law = found.rollouts
-    note = "One return each, as nothing is random from here."
+    note = "Nothing is random from here, so each action has one return."
     if not law.certain:
         counts = dict.fromkeys(sorted(each.returns.samples for each in found.points))
         rollouts = " to ".join(f"{each:,}" for each in counts)
         note = (
-            f"{rollouts} rollouts each{doubts(law.conditioning, True, law.cut_share)}. Band: 10th "
-            "to 90th percentile. Bars: the mean's 95% interval."
+            f"Each point has {rollouts} rollouts{doubts(law.conditioning, True, law.cut_share)}. "
+            "The band is the 10th to 90th percentile, and a bar is the mean's 95% interval."
         )
     note += " The other dimensions are the policy's." if has_others else ""
-    return note if found.is_complete else f"{note} More is on its way."
+    return note if found.is_complete else f"{note} Sampling continues."
 
 
 def _critic_note(focus: Focus, found: ActionSweep) -> str:
@@ -169,9 +169,9 @@ def _table(name: str, found: ActionSweep) -> Table:
 VIEW = View(
     "sweep",
     "Action sweep",
-    "The return as one dimension of the first action varies, and its gap to the policy's own "
-    "action on common random numbers. Where the critic's dotted curve peaks somewhere else than "
-    "the return does, the critic is leading the policy astray.",
+    "This shows the return as one dimension of the first action varies, and its gap to the "
+    "policy's own action on common random numbers. Where the critic's dotted curve peaks "
+    "somewhere else than the return does, the critic is misleading the policy.",
     sweep,
     needs=[
         Need(

@@ -17,7 +17,7 @@ A_REVIEW = Need(
 )
 A_MISTAKE = Need(
     lambda focus: focus.reviewing and focus.reviewing.mistake is not None,
-    "No mistake is chosen, or none was found here.",
+    "Choose a mistake from the list, if the review has found any.",
 )
 
 

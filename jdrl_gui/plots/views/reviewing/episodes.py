@@ -45,8 +45,12 @@ def histogram(focus: Focus, canvas: Canvas) -> Plot:
 VIEW: View = ReviewView(
     "reviewed",
     "A review's returns",
-    "The undiscounted returns of all the episodes that the review has played.",
+    "This is a histogram of the undiscounted returns of all the episodes that the review has "
+    "played.",
     histogram,
-    needs=[A_REVIEW, Need(lambda focus: review_of(focus).findings.episodes, "None is played yet.")],
+    needs=[
+        A_REVIEW,
+        Need(lambda focus: review_of(focus).findings.episodes, "No episode has been played yet."),
+    ],
     cell=(600.0, 165.0),
 )

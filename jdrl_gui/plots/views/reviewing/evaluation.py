@@ -90,7 +90,7 @@ def expected_return(focus: Focus, canvas: Canvas) -> Plot:
         lines.append(Line(own[:, 0], own[:, 1], _OWN, 1.5, dashed=True))
         gamma = review.findings.own_gamma
         discount = f" (γ = {gamma:g})" if gamma and gamma < 1 else ""
-        words = "earned + own value" if canvas.live else "earned so far + the agent's own value"
+        words = "critic's prediction" if canvas.live else "return so far + the critic's value"
         keys.append(Key(words + discount, _OWN, "dashed"))
     if (level := review.rule.threshold) is not None and limits[0] < level < limits[1]:
         lines.insert(0, Line(np.array(chart.x.limits), np.full(2, level), "muted", 1, dotted=True))
@@ -159,9 +159,9 @@ def _plots(focus: Focus, canvas: Canvas) -> list[Plot]:
 VIEW: View = ReviewView(
     "evaluation",
     "Along the episode",
-    "What the episode could expect to end with before each step, if everything random from there "
-    "on were drawn afresh. A fall is bad luck. A mark is a confirmed mistake: the policy's own "
-    "expectation already allows for it, so the curve need not fall there.",
+    "The curve is the expected final return before each step, with all later randomness "
+    "resampled. A fall is bad luck. A mark is a confirmed mistake: the policy's own expectation "
+    "already allows for it, so the curve need not fall there.",
     _plots,
     needs=[A_REVIEW, Need(_chosen, "This episode has not been searched for mistakes.")],
     cell=(600.0, 200.0),

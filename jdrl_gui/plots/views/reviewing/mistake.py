@@ -71,9 +71,9 @@ def joint(focus: Focus, canvas: Canvas) -> Plot:
         keys.append(Key(words + odds, colour, "dot"))
     note = "Nothing is random from here, so each action has one return."
     if len(pairs) > 1:
-        note = f"{len(pairs):,} pairs of rollouts on common random numbers."
+        note = f"These {len(pairs):,} pairs of rollouts use common random numbers."
         if np.isfinite(law.correlation[0, 1]):
-            note += f" Correlation {correlation_text(law, (0, 1))}."
+            note += f" Their correlation is {correlation_text(law, (0, 1))}."
     played = action_text(review, mistake.action, mistake.better_action)
     across, up = f"return as played: {played}", f"return with {fix_text(review, mistake)}"
     names = (

@@ -45,10 +45,10 @@ def side_by_side(focus: Focus, canvas: Canvas) -> Plot:
     found, mistake = _found(focus), mistake_of(focus)
     note = f"Nothing is random from step {mistake.step:,} on, so these are the only outcomes."
     if len(mistake.returns) > 1:
-        chosen = "one of the wins" if found.wins else "no win"
+        chosen = ", including this one" if found.wins else ""
         note = (
-            f"One draw from step {mistake.step:,} on, with fresh randomness. It is {chosen} for "
-            f"the fix, which won {found.wins:,} of {found.rollouts:,} draws. Its gap is "
+            f"This is one pair of new rollouts from step {mistake.step:,}. The fix won "
+            f"{found.wins:,} of {found.rollouts:,} pairs{chosen}. Its gain here is "
             f"{number(found.point[1] - found.point[0])}, and the mean gain is "
             f"{number(mistake.gain.value)}."
         )
@@ -67,9 +67,9 @@ class _ReplayView(MistakeView):
 VIEW: View = _ReplayView(
     "replay",
     "As played, and with the fix",
-    "One pair of rollouts from the mistake, on common random numbers. Of a few pairs, it is the "
-    "win for the fix whose gap is nearest to the mean gain. Both draw their randomness afresh, so "
-    "the one that plays as the episode did may end otherwise than it.",
+    "This is one pair of rollouts from the mistake, on common random numbers. Among a few pairs "
+    "that the fix won, its gain is the nearest to the mean gain. The randomness is resampled, so "
+    "the rollout marked As played may end differently from the original episode.",
     lambda focus, canvas: [side_by_side(focus, canvas), running(focus, canvas)],
     needs=[A_REVIEW, A_MISTAKE],
     query=replay_query,

@@ -12,7 +12,7 @@ from jdrl_gui.base.scene import Item, Picture, Scene, Shape, Text, arrow, box, s
 from jdrl_gui.envs.simulator import Simulator
 from jdrl_gui.envs.table import OutcomeTable
 from jdrl_gui.laws.wording import with_interval
-from jdrl_gui.plots.colouring import Colouring, pixels_of
+from jdrl_gui.plots.colouring import COLOUR_LABELS, Colouring, pixels_of
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import FONT, Canvas, ColourScale, Plot, Table, shortened, text_width
 from jdrl_gui.plots.theme import Theme, readable_on
@@ -100,23 +100,23 @@ def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
     )
 
     def table() -> Table:
-        chances = [(f"P({name})", policy[:, index]) for index, name in enumerate(env.actions)]
+        probabilities = [(f"P({name})", policy[:, index]) for index, name in enumerate(env.actions)]
         own = colouring.columns(snapshot, np.arange(len(values)), values)
-        return Table.of([("state", env.space.names), *own, *chances])
+        return Table.of([("state", env.space.names), *own, *probabilities])
 
     note = (
         "Arrows show the policy"
         if grid
-        else "Each state and its policy" + (", and where the pair leads" if onward else "")
+        else "Each tile shows a state and the policy's action"
+        + (". The next states of the two actions are marked" if onward else "")
     )
     if snapshot.setup.problem.branches:
-        note = (
-            f"Each policy's move in its own colour, and the {focus.colour} under {focus.actions[0]}"
-        )
+        shade = f"The shading is the {COLOUR_LABELS[focus.colour]} under {focus.actions[0]}"
+        note = f"Each policy's action has its own colour. {shade}"
     elif level := snapshot.problem.memory.level:
-        note = f"The first move of the best plan for the worst {100 * level:g}% from each state"
+        note = f"Each state shows the first action of its optimal plan for CVaR {100 * level:g}%"
     if not cells.named:
-        note = "A tile for each state, in order from the one that is named beside its row"
+        note = "Each tile is a state, and each row is labelled with its first state"
 
     def readout(x: float, y: float) -> str:
         if (state := cells.state_at(x, y)) is None:
@@ -140,9 +140,9 @@ def _next_states(focus: Focus, table: OutcomeTable, cells: Cells) -> list[Item]:
     items: list[Item] = []
     for slot, action in enumerate(() if focus.is_terminal else dict.fromkeys(focus.pair)):
         taken = int(focus.state), action
-        chances = np.bincount(table.places[table.next_state[taken]], table.probability[taken])
-        for state in np.argsort(-chances, kind="stable")[
-            : min(np.count_nonzero(chances), _MOST_MARKED)
+        probabilities = np.bincount(table.places[table.next_state[taken]], table.probability[taken])
+        for state in np.argsort(-probabilities, kind="stable")[
+            : min(np.count_nonzero(probabilities), _MOST_MARKED)
         ].tolist():
             x, y = cells.corner(state)
             if cells.height < _LEAST_FOR_TEXT or cells.width < 100:
@@ -152,7 +152,7 @@ def _next_states(focus: Focus, table: OutcomeTable, cells: Cells) -> list[Item]:
                 continue
             x, y = x + 5 + 33 * slot, y + cells.height - 18
             items.append(Shape(box(x, y, 31, 14), fill=f"action:{action}"))
-            items.append(Text(x + 15.5, y + 7, f"{chances[state]:.0%}", _SMALL - 1, "paper"))
+            items.append(Text(x + 15.5, y + 7, f"{probabilities[state]:.0%}", _SMALL - 1, "paper"))
     return items
 
 
@@ -210,7 +210,7 @@ def _cells(
         if pair is None:
             items += _policy_marks(env, moves, policy[state], *middle, cells)
         elif policy[state].any():
-            chances = snapshot.policy.probabilities(
+            probabilities = snapshot.policy.probabilities(
                 snapshot.problem.branch_starts(np.array([state]))[0]
             )
             for way, entry in zip((-1, 1), pair, strict=True):
@@ -218,7 +218,9 @@ def _cells(
                     middle[0] + way * 0.13 * side * bool(grid),
                     middle[1] + way * (0.13 * side if grid else 7),
                 )
-                items += _policy_marks(env, moves, chances[entry], *at, cells, f"action:{entry}")
+                items += _policy_marks(
+                    env, moves, probabilities[entry], *at, cells, f"action:{entry}"
+                )
         mark = grid.marks.get(state, "") if grid else ""
         terminal = outcomes.terminal_states[state]
         if terminal or (mark and side < _LEAST_FOR_TEXT and state not in outcomes.reachable_states):
@@ -306,18 +308,20 @@ def dividers(cells: Cells) -> Shape:
 def _policy_marks(
     env: Simulator,
     moves: tuple[str, ...],
-    chances: Array,
+    probabilities: Array,
     x: float,
     y: float,
     cells: Cells,
     colour: str = "",
 ) -> list[Item]:
     """With a `colour` they are smaller, as two policies share the cell."""
-    side, taken = min(cells.width, cells.height), np.flatnonzero(chances)
+    side, taken = min(cells.width, cells.height), np.flatnonzero(probabilities)
     if grid := env.presentation.grid:
         marks: list[Item] = []
         for action in taken.tolist():
-            length = side * (0.4 if side >= _LEAST_FOR_TEXT else 0.6) * math.sqrt(chances[action])
+            length = (
+                side * (0.4 if side >= _LEAST_FOR_TEXT else 0.6) * math.sqrt(probabilities[action])
+            )
             length *= 0.75 if colour else 1
             dx, dy = length * np.array(grid.moves[action])
             back = 0.5 if len(taken) == 1 else 0.0
@@ -326,6 +330,6 @@ def _policy_marks(
         return marks
     if not len(taken):
         return []
-    likeliest = int(chances.argmax())
-    label = moves[likeliest] + (f" {chances[likeliest]:.0%}" if len(taken) > 1 else "")
+    likeliest = int(probabilities.argmax())
+    label = moves[likeliest] + (f" {probabilities[likeliest]:.0%}" if len(taken) > 1 else "")
     return [Text(x, y, shortened(label, cells.width - 8), FONT, colour or f"action:{likeliest}")]

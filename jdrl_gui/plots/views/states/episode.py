@@ -88,7 +88,7 @@ def _with_other(
     ]
     chart = replace(chart, y=replace(chart.y, limits=limits), lines=[*pale, *lines])
     named = Key(labels[0], "muted"), Key(labels[1], "muted", "dashed")
-    note = f"The episode of {labels[0]}: {plot.note}"
+    note = plot.note.replace("The episode", f"The episode of {labels[0]}", 1)
     return replace(plot, body=chart, table=table, keys=[*plot.keys, *named], note=note)
 
 
@@ -149,19 +149,20 @@ def _episode(snapshot: Snapshot, keys: tuple[Key, ...], legend: bool, hindsight:
         )
 
     chart = Chart(
-        Axis("step of the episode", padded(steps, 0.02), whole=True),
-        Axis("mean return", limits),
+        Axis("episode step", padded(steps, 0.02), whole=True),
+        Axis("learned mean" if snapshot.source == "learned" else "mean return", limits),
         lines,
         [*markers, *marks] if rows.sum() <= _MOST_STEPS_MARKED else marks,
     )
     count = len(played.actions)
-    note = f"{count:,} step{'s' if count > 1 else ''}, total reward {number(played.rewards.sum())}."
+    length = f"{count:,} step{'s' if count > 1 else ''}"
+    note = f"The episode earned {number(played.rewards.sum())} in {length}."
     if surveyed and hindsight:
-        note += " A step that gives only hindsight has no means."
+        note += " Steps whose hidden randomness cannot be resampled have no means."
     if sampled:
-        note += f" Means of {rollouts_on_the_episode(env)} rollouts, with 95% bands."
+        note += f" Bands are 95% intervals from {rollouts_on_the_episode(env)} rollouts."
     if marks:
-        note += " Dots: the choice matters most."
+        note += " Dots mark where the action matters most."
 
     def readout(step: float, _: float) -> str:
         row = np.abs(steps - step).argmin()
@@ -177,7 +178,7 @@ def _episode(snapshot: Snapshot, keys: tuple[Key, ...], legend: bool, hindsight:
 
 
 def _own_lines(snapshot: Snapshot) -> list[tuple[Key, Line]]:
-    """What this episode went on to earn, and what an agent from elsewhere expected it to."""
+    """What this episode went on to earn, and what an imported agent expected it to."""
     found, played, env = [], snapshot.episode, snapshot.simulator
     steps, gamma = snapshot.sampled_steps(len(played.actions)), snapshot.problem.gamma
     problem, last = snapshot.setup.problem, played.states[-1:]
@@ -197,13 +198,13 @@ def _own_lines(snapshot: Snapshot) -> list[tuple[Key, Line]]:
             env.clipped(played.rewards[::-1]), lambda rest, paid: paid + gamma * rest
         )
         earned = np.array(list(backwards))[::-1]
-        found.append((Key("earned", "muted"), Line(steps, earned[steps], "muted@0.6", 1.0)))
+        found.append((Key("actual return", "muted"), Line(steps, earned[steps], "muted@0.6", 1.0)))
     if isinstance(model := snapshot.model, Estimates) and model.expected is not None:
         # Its values are for an unlimited horizon, so the line stops where the time limit matters.
         late = ~comparable(snapshot, played.states[:-1], np.arange(len(played.actions)))
         expected = np.where(np.maximum.accumulate(late)[steps], np.nan, model.expected)
         found.append(
-            (Key("expected", "ink", "dotted"), Line(steps, expected, "ink", 1.0, dotted=True))
+            (Key("critic's value", "ink", "dotted"), Line(steps, expected, "ink", 1.0, dotted=True))
         )
     return found
 
@@ -221,7 +222,8 @@ class _EpisodeView(View):
 VIEW: View = _EpisodeView(
     "episode",
     "Episode",
-    "Each action's mean return along one stored episode. Where the lines part, the choice matters.",
+    "Each line is an action's mean return along one stored episode. Where the lines separate, the "
+    "choice of action matters.",
     episode,
     cell=(420.0, 190.0),
     splits=False,

@@ -55,8 +55,8 @@ def _chosen(focus: Focus) -> int | None:
         return None
     if not (snapshot.setup.problem.policy or snapshot.is_evaluation):  # greedy, by its means
         return max(focus.available, key=focus.learned.mean.__getitem__)
-    chances = snapshot.policy.probabilities(focus.state[None])[0]
-    return int(chances.argmax()) if chances.max() == 1 else None
+    probabilities = snapshot.policy.probabilities(focus.state[None])[0]
+    return int(probabilities.argmax()) if probabilities.max() == 1 else None
 
 
 def _pictures(focus: Focus) -> PicturesQuery | None:
@@ -74,7 +74,8 @@ def _with_trail(scene: Scene, places: list[tuple[float, float]]) -> Scene:
 VIEW = View(
     "frame",
     "Environment",
-    "The state that every other view describes, and the action that the policy takes there.",
+    "This is the state that every other view describes, and the action that the policy takes "
+    "there.",
     frame,
     pictures=_pictures,
     splits=False,

@@ -8,6 +8,7 @@ from jdrl_gui.analysis.state_table import StateTable
 from jdrl_gui.base.numbers import fixed, number, percent
 from jdrl_gui.laws.intervals import UNKNOWN
 from jdrl_gui.laws.wording import interval_text, unseen_clause
+from jdrl_gui.plots.colouring import COLOUR_LABELS, COLOURINGS
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas, Plot, Table, interval_columns
 from jdrl_gui.plots.provenance import caveat, provenance
@@ -17,17 +18,17 @@ from jdrl_gui.plots.view import Need, View
 MEANINGS = {
     "value": "The mean return under the policy",
     "spread": "The standard deviation of that return",
-    "upset": "The probability that the greedy action loses to its most dangerous rival",
-    "correlation": "Between the pair of actions, which is each state's own unless you picked one",
-    "cvar": "The mean of the worst share of that return. The lowest is the riskiest",
-    "error": "The agent's value less the true one",
+    "upset": COLOURINGS["upset"],
+    "correlation": "The correlation of each state's two best actions, or of your chosen pair",
+    "cvar": "The mean of the worst returns. The riskiest state has the lowest",
+    "error": "The learned value minus the exact value or Monte Carlo estimate",
 }
 _MOST_ON_PAPER = 20
 
 
 def heading(table: StateTable, measure: str) -> str:
     """With a star if it rests on an assumption, and a tilde if it is sampled."""
-    name = {"cvar": "CVaR", "correlation": "ρ", "spread": "SD"}.get(measure, measure)
+    name = (COLOUR_LABELS | {"cvar": "CVaR", "correlation": "corr."}).get(measure, measure)
     assumed = {"": (), "independent": ("upset",)}.get(table.assumption, ("upset", "cvar"))
     return name + ("*" if measure in assumed else "") + ("~" if measure in table.intervals else "")
 
@@ -48,14 +49,14 @@ def interval(table: StateTable, measure: str, row: int) -> str:
 
 def note(table: StateTable) -> str:
     if table.true and table.rollouts and not table.measures:
-        return "Rollouts from these states give only hindsight, so there is nothing to list."
+        return "The hidden randomness at these states cannot be resampled, so none is listed."
     source = "Exact moments" if table.snapshot.model.exact else "Learned"
     if table.true:
         source = "Monte Carlo estimates" if "value" in table.intervals else "Exact moments"
     sentences = [f"{source}. The riskiest has the lowest CVaR (worst {100 * table.level:g}%)."]
     sampled = f"{table.rollouts:,} rollouts each{unseen_clause(table.rollouts or 1)}"
-    sentences += [f"* If {table.assumption}."] if table.assumption else []
-    sentences += [f"~ With 95% intervals from {sampled}."] if table.intervals else []
+    sentences += [f"* This assumes {table.assumption} returns."] if table.assumption else []
+    sentences += [f"~ These have 95% intervals from {sampled}."] if table.intervals else []
     return " ".join(sentences + ([f"{table.remaining:,} to come…"] if table.remaining else []))
 
 
@@ -99,7 +100,7 @@ def state_list(focus: Focus, canvas: Canvas) -> Plot:
         )
 
     part = (
-        f" {len(shown):,} of {len(table.states):,} states."
+        f" It shows {len(shown):,} of {len(table.states):,} states."
         if len(shown) < len(table.states)
         else ""
     )
@@ -119,8 +120,9 @@ class _StatesView(View):
 VIEW: View = _StatesView(
     "states",
     "States",
-    "Every state of a finite environment, or else those that were visited. Sort by CVaR to find "
-    "the riskiest, by upset for the closest call, or by error for where the agent is most wrong.",
+    "This lists every state of a finite environment, or else those that were visited. Sort by "
+    "CVaR to find the riskiest, by P(beaten) for where another action most often earns more, or "
+    "by error for where the agent is most wrong.",
     state_list,
     needs=[
         Need(lambda focus: not focus.snapshot.policy.missing, "The table needs the policy.", True),

@@ -39,7 +39,7 @@ def state_map(focus: Focus, canvas: Canvas) -> Plot:
         focus = replace(focus, snapshot=surveyed)
     plot = _own_map(focus, canvas)
     if focus.showing != "learned" and focus.snapshot.source == "learned":
-        return replace(plot, note=f"The agent's own numbers. {plot.note}".strip())
+        return replace(plot, note=f"The map shows learned values. {plot.note}".strip())
     return plot
 
 
@@ -67,7 +67,7 @@ def _own_map(focus: Focus, canvas: Canvas) -> Plot:
         for index, each in enumerate(space.dimensions)
         if index not in plane.axes
     ]
-    notes = [f"At {', '.join(held)}."] if held else []
+    notes = [f"This slice is at {', '.join(held)}."] if held else []
     if held and not canvas.live:  # the caption has the state's variables
         is_same = np.delete(np.equal(plane.through, focus.state), plane.axes).all()
         notes = ["The other variables are the state's."] if is_same else notes
@@ -164,8 +164,8 @@ VIEW: View = _MapView(
     "map",
     "State map",
     "Every point is a state. Colour it by value, standard deviation, the pair's correlation, or "
-    "the probability of an upset, in which another action beats the greedy one. Point at a sampled "
-    "state for its 95% interval.",
+    "P(beaten), the probability that another action earns more than the greedy one. Point at a "
+    "sampled state for its 95% interval.",
     state_map,
     needs=[
         Need(

@@ -42,8 +42,10 @@ def visited_map(focus: Focus, canvas: Canvas) -> Plot:
         return np.asarray(states[inside.argmax()]) if inside.any() else None
 
     def table() -> Table:
-        chances = snapshot.policy.probabilities(states).T if env.actions else ()
-        policy = ((f"P({name})", each) for name, each in zip(env.actions, chances, strict=True))
+        probabilities = snapshot.policy.probabilities(states).T if env.actions else ()
+        policy = (
+            (f"P({name})", each) for name, each in zip(env.actions, probabilities, strict=True)
+        )
         names = list(map(env.space.format, states))
         return Table.of(
             [("state", names), *focus.colouring.columns(snapshot, states, board.values), *policy]
@@ -56,8 +58,8 @@ def visited_map(focus: Focus, canvas: Canvas) -> Plot:
         value = with_interval(board.values[row], focus.colouring.interval(snapshot, state))
         return f"state {env.space.format(state)}\n{board.scale.label or focus.colour}  {value}"
 
-    note = f"{len(states):,} states found by exploring."
-    note += " Dots: the likeliest action." if env.actions else ""
+    note = f"Exploration found {len(states):,} states."
+    note += " A dot shows the most likely action." if env.actions else ""
     keys = [Key(name, f"action:{index}", "dot") for index, name in enumerate(focus.moves)]
     return Plot(
         "State map",
@@ -73,7 +75,7 @@ def visited_map(focus: Focus, canvas: Canvas) -> Plot:
 def sampling_note(snapshot: Snapshot) -> list[str]:
     if not snapshot.is_evaluation or snapshot.problem.is_certain:
         return []
-    return [f"Monte Carlo estimates from {rollouts_on_the_map(snapshot.simulator)} rollouts each."]
+    return [f"Each Monte Carlo estimate has {rollouts_on_the_map(snapshot.simulator)} rollouts."]
 
 
 @lru_cache(maxsize=2)
@@ -85,10 +87,12 @@ def _board(snapshot: Snapshot, canvas: Canvas, colouring: Colouring) -> _Board:
     corners, size, items = _by_axes(seen, env.space.labels, canvas) or _as_tiles(len(seen), canvas)
     named, values = not items, colouring.values(snapshot, states)
     scale = colouring.scale(snapshot, values, theme.tint, theme)
-    chances = snapshot.policy.probabilities(states) if env.actions else np.ones((len(states), 2))
+    probabilities = (
+        snapshot.policy.probabilities(states) if env.actions else np.ones((len(states), 2))
+    )
     gap = min(*size, 24) / 12
-    alone = (chances == chances.max(1, keepdims=True)).sum(1) == 1
-    likeliest = np.where(alone, chances.argmax(1), -1)
+    alone = (probabilities == probabilities.max(1, keepdims=True)).sum(1) == 1
+    likeliest = np.where(alone, probabilities.argmax(1), -1)
     pixels = pixels_of(values, scale, theme)
     for (x, y), pixel, value, state in zip(corners, pixels, values, states, strict=True):
         items.append(Shape(box(x, y, *(size - gap)), "#{:02x}{:02x}{:02x}".format(*pixel)))
