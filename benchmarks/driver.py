@@ -16,7 +16,6 @@ from PySide6.QtTest import QTest
 from threadpoolctl import threadpool_limits
 
 from jdrl_gui.ui.launch import application
-from jdrl_gui.ui.panels.form import FIRST_RUN
 from jdrl_gui.ui.window import Window
 from jdrl_gui.ui.workers.garbage import MainThreadGarbageCollector
 from jdrl_gui.ui.workers.precedence import Precedence
@@ -38,7 +37,7 @@ def wait_for(condition):
 
 
 def open_window(**request):
-    window = Window(FIRST_RUN | request)
+    window = Window({"env": "CartPole-v1", "agent": "joint-gmm"} | request)
     window.session.training.set_slowness(0)
     window.resize(1600, 900)
     window.show()

@@ -18,8 +18,9 @@ def launch_seconds():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "window.png")
         started = time.time()
+        flags = "example:windy-gridworld", "--screenshot", path, "--after", "0"
         subprocess.run(
-            [sys.executable, "-m", "jdrl_gui", "app", "--screenshot", path, "--after", "0"],
+            [sys.executable, "-m", "jdrl_gui", "app", *flags],
             check=True,
             env=os.environ,
         )

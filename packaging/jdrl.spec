@@ -6,7 +6,7 @@ from PyInstaller.utils.hooks import collect_all, collect_data_files, collect_sub
 
 HERE = Path(SPECPATH)
 sys.path[:0] = [str(HERE), str(HERE.parent)]
-from jdrl_gui.cli.doctor import PACKAGES
+from jdrl_gui.analysis.diagnostics import PACKAGES
 from licences import write_licences
 
 datas, binaries, hidden = collect_all("ale_py")

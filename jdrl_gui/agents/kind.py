@@ -47,7 +47,7 @@ class RunKind(ABC):
     controls: bool = False
     """It can learn a greedy policy, and does so by default."""
     is_deep: bool = False
-    """It trains a network. That takes long enough to be watched, so the window never slows it."""
+    """It trains a network."""
     per_action: bool = True
     """If false, it describes each state's return under the policy instead of each action's."""
     title: str = field(default="", kw_only=True)

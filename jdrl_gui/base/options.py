@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.fields import FieldInfo
 
 from jdrl_gui.base.errors import JdrlError, unknown_name
+from jdrl_gui.base.registry import canonical
 
 T = TypeVar("T")
 Structural = Annotated[T, "structural"]
@@ -51,6 +52,12 @@ class Options(BaseModel):
         return {name: mark for name, mark in marks if isinstance(mark, Slider)}
 
     @classmethod
+    def _respelled(cls, name: str, value: Any) -> Any:
+        """One of a setting's fixed choices may be given in any letter case."""
+        choices = (x for x in get_args(cls.fields()[name].annotation) if isinstance(x, str))
+        return canonical(value, choices) if isinstance(value, str) else value
+
+    @classmethod
     def checked(cls, values: Mapping[str, Any], kind: str = "setting") -> Self:
         """Validate values, which may be text. `kind` is what the messages call a field."""
         for name, value in values.items():
@@ -59,7 +66,7 @@ class Options(BaseModel):
             if isinstance(value, bool) and cls.fields()[name].annotation not in (bool, bool | None):
                 raise JdrlError(f"Bad {kind} {name} = {value}: it does not take true or false.")
         try:
-            return cls.model_validate(values)
+            return cls.model_validate({k: cls._respelled(k, v) for k, v in values.items()})
         except ValidationError as error:
             problem = error.errors()[0]
             name = ".".join(map(str, problem["loc"]))

@@ -1,5 +1,6 @@
 """Things that users choose by name: environments, agents and views."""
 
+from collections.abc import Iterable
 from typing import Protocol, TypeVar
 
 from jdrl_gui.base.errors import JdrlError, unknown_name
@@ -11,6 +12,12 @@ class _Named(Protocol):
 
 
 T = TypeVar("T", bound=_Named)
+
+
+def canonical(name: str, choices: Iterable[str]) -> str:
+    """The one choice that differs from `name` only in letter case, or else `name` itself."""
+    alike = [each for each in choices if each.casefold() == name.casefold()]
+    return alike[0] if len(alike) == 1 else name
 
 
 class Registry(dict[str, T]):

@@ -9,10 +9,11 @@ import typer
 from typer import Argument, Option
 from typer.core import TyperCommand
 
-from jdrl_gui.base.errors import Exited, JdrlError, blame
+from jdrl_gui.base.errors import Exited, JdrlError, blame, require_text, unknown_name
 from jdrl_gui.base.version import __version__
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.cli import deploying, evaluating, figures, improving, options, reviewing
+from jdrl_gui.cli.names import with_canonical_names
 from jdrl_gui.cli.opening import announce, opened
 from jdrl_gui.cli.options import with_run_options, with_source
 from jdrl_gui.cli.output import command_output, remark, result, stop_showing_life
@@ -25,6 +26,7 @@ class _Command(TyperCommand):
     def invoke(self, ctx: Any) -> Any:
         with command_output(to_the_end=ctx.params.get("as_json", False)):
             try:
+                ctx.params = with_canonical_names(ctx.info_name, ctx.params)
                 return super().invoke(ctx)
             except SystemExit as error:  # the commands themselves raise `typer.Exit`
                 raise Exited(f"{blame(error)}.") from error
@@ -81,7 +83,8 @@ def app(
 ) -> None:
     """Open the window.
 
-    If PATH is a policy, the run options say how it is played. Otherwise they fill in the form.
+    With no PATH, it shows the start screen. If PATH is a policy, the run options say how it is
+    played. Otherwise they fill in the form.
     """
     from jdrl_gui.ui.display import require_display
 
@@ -223,7 +226,7 @@ def check_env(
     seed: Annotated[int, Option(min=0, help="The random seed for the episodes and actions.")] = 0,
 ) -> None:
     """Check that an environment's states can be restored, as joint agents and rollouts require."""
-    from jdrl_gui.cli.checking import check_env
+    from jdrl_gui.analysis.env_check import check_env
 
     result(check_env(env, request["env_args"], steps, seed))
 
@@ -267,17 +270,66 @@ def note(
         str | None, Option(help="The name to show in the window and in comparisons.")
     ] = None,
     text: Annotated[str | None, Option(help="A note to keep with the run.")] = None,
+    bookmark: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=STATE",
+            help="Give a state a name that --state accepts. NAME= alone removes the bookmark.",
+        ),
+    ] = None,
+    trust: options.Trust = False,
 ) -> None:
-    """Name or annotate a run, and print its name and its note."""
+    """Name, annotate or bookmark a run, and print its name and its note."""
     from jdrl_gui.runs.storage.locations import expanded, runs_within, saved_steps
     from jdrl_gui.runs.storage.notes import read_notes, write_notes
 
     if not (saved_steps(run := expanded(run)) or runs_within(run)):
         raise JdrlError(f"{run} is not a run folder: it has no checkpoints/step-*.jdrl.")
+    if bookmark:
+        _add_bookmarks(run, bookmark, trust)
     if (name, text) != (None, None):
         write_notes(run, name, text)
     notes = read_notes(run)
     result(f"{notes.name or run.absolute().name}\n{notes.note}".rstrip())
+
+
+def _add_bookmarks(run: Path, assignments: list[str], trust: bool) -> None:
+    from jdrl_gui.runs.folders import open_snapshot
+    from jdrl_gui.runs.states import find_state
+    from jdrl_gui.runs.storage.notes import write_bookmarks
+
+    snapshot = open_snapshot(run, trust)
+    bookmarks = dict(snapshot.bookmarks)
+    for assignment in assignments:
+        name, equals, state = (each.strip() for each in assignment.partition("="))
+        require_text("A bookmark", assignment)
+        if not (name and equals):
+            raise JdrlError(f"--bookmark takes NAME=STATE, and was given '{assignment}'.")
+        if state:
+            find_state(snapshot, state := bookmarks.get(state, state))  # which refuses a bad one
+            bookmarks[name] = state
+        elif bookmarks.pop(name, None) is None:
+            raise unknown_name("bookmark", name, bookmarks)
+    write_bookmarks(run, bookmarks)
+
+
+@command()
+def trash(
+    run: Annotated[
+        str, Argument(metavar="RUN", help="A run folder, or the folder of a sweep or of seeds.")
+    ],
+    yes: Annotated[bool, Option("--yes", help="Do not ask for confirmation.")] = False,
+) -> None:
+    """Move a run, with all its checkpoints, to the system's trash."""
+    from jdrl_gui.ui.trash import move_to_trash, trashable
+
+    folder = trashable(run)
+    stop_showing_life()
+    if not (yes or (sys.stdin and sys.stdin.isatty())):
+        raise JdrlError(f"Add --yes to confirm that {folder} should be moved to the trash.")
+    if yes or typer.confirm(f"Move {folder} to the trash?", err=True):
+        move_to_trash(folder)
+        result(f"Moved {folder} to the trash.")
 
 
 @command()
@@ -310,10 +362,11 @@ def list_names(
 @command()
 def doctor() -> None:
     """Report versions, devices, and whether the window can open."""
-    from jdrl_gui.cli.doctor import findings
+    from jdrl_gui.analysis.diagnostics import diagnostics
+    from jdrl_gui.cli.doctor import try_window
 
-    for name, finding in findings():
-        result(f"{name:<20}{finding}")
+    for line in diagnostics(try_window):
+        result(line)
 
 
 @command()
@@ -321,7 +374,7 @@ def desktop(
     remove: Annotated[bool, Option("--remove", help="Remove jdrl from the menu.")] = False,
 ) -> None:
     """Add jdrl to the Linux desktop's menu, with its icon and the .jdrl file type."""
-    from jdrl_gui.cli.desktop import install_desktop
+    from jdrl_gui.base.machine.desktop import install_desktop
 
-    for path in install_desktop(remove):
-        result(f"{'Removed' if remove else 'Wrote'} {path}")
+    for line in install_desktop(remove):
+        result(line)

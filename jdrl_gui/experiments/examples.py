@@ -12,6 +12,7 @@ from jdrl_gui.figures.page import thumbnail
 from jdrl_gui.plots.choices import Reviewing, Why
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas
+from jdrl_gui.plots.theme import DARK, LIGHT
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.runs.checkpoint import write_checkpoint
 from jdrl_gui.runs.folders import open_snapshot
@@ -19,7 +20,7 @@ from jdrl_gui.runs.inputs import Inputs
 from jdrl_gui.runs.preparing import prepare
 from jdrl_gui.runs.settings import read_toml
 from jdrl_gui.runs.snapshot import Snapshot
-from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, EXAMPLES, SUFFIX
+from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, EXAMPLES, SUFFIX, thumbnail_path
 from jdrl_gui.runs.training import Training, completed, resume_training
 from jdrl_gui.runs.variants import for_refining
 
@@ -119,9 +120,12 @@ def write_thumbnail(name: str) -> None:
     if review := Review.saved_in(focus.snapshot):
         focus = replace(focus, reviewing=Reviewing(review, review.mistakes[0].episode, 0))
         focus = replace(focus, why=Why(step=review.snapshot.problem.horizon))
-    view, canvas = entry["view"], Canvas(336, 224, detail=2)
-    body = VIEWS[view].plots(VIEWS[view].prepared(focus), canvas)[0].body
-    write_atomically(EXAMPLES / f"{name}.png", thumbnail(body, canvas))
+    view = VIEWS[entry["view"]]
+    focus = view.prepared(focus)
+    for theme in (LIGHT, DARK):
+        canvas = Canvas(336, 252, theme, detail=2)
+        picture = thumbnail(view.plots(focus, canvas)[0].body, canvas)
+        write_atomically(thumbnail_path(name, theme is DARK), picture)
 
 
 if __name__ == "__main__":

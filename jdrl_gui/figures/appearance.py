@@ -68,10 +68,10 @@ class Appearance:
     warning: str = ""
 
     @classmethod
-    def of(cls, look: Look) -> "Appearance":
+    def of(cls, look: Look, theme: Theme | None = None) -> "Appearance":
         """The look's own font, size and palette come before its style's."""
         style, warning = read_style(look.style) if look.style else StyleFile({})
-        theme, family = _theme(style, look.palette), _family(style, look.font)
+        theme, family = theme or _theme(style, look.palette), _family(style, look.font)
         settings = {
             **_USUAL,
             **dict.fromkeys(("axes.edgecolor", "xtick.color", "ytick.color"), theme.ink),

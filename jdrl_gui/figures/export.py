@@ -42,7 +42,7 @@ _TALLEST_PANELS = 560.0  # together, so that the figure fits on a page with its 
 _PLAIN = Look()
 _GIF_DPI, _ROUGH_DPI = 96, 20
 _FRAME_MS = {"episode": 140, "training": 320}
-_DRAWING = threading.RLock()  # matplotlib's fonts and settings are shared between threads
+DRAWING = threading.RLock()  # matplotlib's fonts and settings are shared between threads
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ class _Subject:
         self, kind: str, size: str, dpi: int | None, checked: bool = True
     ) -> tuple[bytes, str]:
         """The content of a file, and any warning."""
-        with _DRAWING:
+        with DRAWING:
             page = self.page(size, dpi, checked)
             unsaid = self.warning if self.look.caption is not None else ""
             advice = f"Say this in your own caption: {unsaid}" if unsaid else ""
@@ -147,7 +147,7 @@ class _Subject:
 def _appearance(look: Look) -> "Appearance":
     from jdrl_gui.figures.appearance import Appearance  # slow to import
 
-    with _DRAWING:
+    with DRAWING:
         return Appearance.of(look)
 
 

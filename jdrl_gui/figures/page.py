@@ -157,8 +157,8 @@ class Page(Figure):
 
 
 def thumbnail(body: Chart | Scene, canvas: Canvas) -> bytes:
-    """A PNG of the canvas's size."""
-    brush = Brush(Appearance.of(Look()))
+    """A PNG of the canvas's size, in its theme."""
+    brush = Brush(Appearance.of(Look(), canvas.theme))
     with brush.appearance.lettering.applied():
         figure, content = Figure((canvas.width / 100, canvas.height / 100), 100), io.BytesIO()
         axes = figure.add_axes((0, 0, 1, 1))

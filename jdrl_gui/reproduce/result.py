@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jdrl_gui.base.files import csv_bytes, write_atomically
+from jdrl_gui.figures.export import DRAWING
 from jdrl_gui.figures.look import Look
 from jdrl_gui.plots.plot import Plot, Table
 
@@ -23,10 +24,12 @@ class Result:
         from jdrl_gui.figures.layout import Layout
         from jdrl_gui.figures.page import Page
 
-        columns, plain = min(self.columns, len(self.plots)), Appearance.of(Look())
-        page = Page(Layout(self.plots, columns, self.cell, self.findings, plain, notes_above=True))
+        with DRAWING:
+            columns, plain = min(self.columns, len(self.plots)), Appearance.of(Look())
+            layout = Layout(self.plots, columns, self.cell, self.findings, plain, notes_above=True)
+            pdf = Page(layout).encoded("pdf")
         files = {
-            "pdf": page.encoded("pdf"),
+            "pdf": pdf,
             "csv": csv_bytes(*self.table),
             "txt": "".join(f"{finding}\n" for finding in self.findings).encode(),
         }

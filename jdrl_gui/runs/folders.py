@@ -97,8 +97,11 @@ def user_runs() -> Path:
 
 
 def fresh_run_folder(settings: RunSettings) -> Path:
-    env = safe_name(Path(settings.env).stem).replace("_", "-")
-    stem = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{env}_{settings.agent}"
+    return fresh_folder(Path(settings.env).stem, settings.agent)
+
+
+def fresh_folder(subject: str, kind: str) -> Path:
+    stem = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{safe_name(subject).replace('_', '-')}_{kind}"
     folder, copy = user_runs() / stem, 1
     with explained("write in", folder.parent):
         while folder.exists():

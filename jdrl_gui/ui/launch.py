@@ -92,7 +92,8 @@ def launch(
         prepare({"env": location, "agent": "monte-carlo"})
     elif location is not None:
         read_curves(locate(max(runs_within(location), default=location)))
-    request = merged(FIRST_RUN, request)
+    # The default discount is only for the default environment.
+    request = merged({"agent": FIRST_RUN["agent"]} if "env" in request else FIRST_RUN, request)
     trusting(trust, lambda: prepare(request))
     if screenshot is not None and screenshot.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise JdrlError(f"Cannot write {screenshot}: a screenshot's name must end in .png or .jpg.")
@@ -118,7 +119,8 @@ def launch(
         window.session.files.opened.connect(lambda: window.timeline.go_to(checkpoint), once)
     if start and form_follows_file:
         window.session.run.adopted.connect(lambda _: window.train(), once)
-    problems = [] if screenshot is None else _schedule_screenshot(window, screenshot, after)
+    opens_nothing = location is None and not (start or workspace) and question in (None, Question())
+    problems = _schedule_screenshot(window, screenshot, after, opens_nothing) if screenshot else []
     if question and question != Question():
         window.questioning.ask_on_arrival(question, checkpoint, window.reviewer)
     if workspace:  # even if the file holds a review, which would open in its own
@@ -129,10 +131,14 @@ def launch(
         window.opening.open_policy(source, policy)
     elif start and not form_follows_file:
         window.train()
+    elif opens_nothing:
+        if has_no_settings:  # and otherwise the form shows them, ready to be started
+            window.paging.show_start()
+        window.resuming.offer()
     elif location is None and question in (None, Question()):
         window.opening.reopen(FIRST_EXAMPLE, adopt=has_no_settings)
     else:
-        window.open(location or FIRST_EXAMPLE, adopt=form_follows_file, trust=trust)
+        window.open(location or FIRST_EXAMPLE, adopt=has_no_settings, trust=trust)
     window.arranging.turn_to(workspace or window.arranging.workspace)
     _run(window)
     if problems:
@@ -201,7 +207,7 @@ def _is_filling(window: Window) -> bool:
     return is_loading or window.workspaces.pending or bool(seeking and unknown)
 
 
-def _schedule_screenshot(window: Window, path: Path, after: float) -> list[str]:
+def _schedule_screenshot(window: Window, path: Path, after: float, at_once: bool) -> list[str]:
     """The list that is returned gathers whatever goes wrong, for nobody is watching."""
     problems: list[str] = []
 
@@ -228,7 +234,10 @@ def _schedule_screenshot(window: Window, path: Path, after: float) -> list[str]:
         if not timer.isActive():
             QTimer.singleShot(0, window.close)
 
-    window.pointer.changed.connect(start_once)
+    if at_once:
+        timer.start()
+    else:
+        window.pointer.changed.connect(start_once)
     window.session.run.failed.connect(record)
     window.session.files.distrusted.connect(lambda refusal, _: record(str(refusal)))
     return problems

@@ -5,15 +5,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QGuiApplication
-from PySide6.QtWidgets import QMainWindow, QStackedWidget
+from PySide6.QtWidgets import QMainWindow
 
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.theme import DARK, LIGHT, Theme
 from jdrl_gui.runs.folders import fresh_run_folder
+from jdrl_gui.runs.kinds import RUN_KINDS
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.ui.commands import Commands
 from jdrl_gui.ui.controllers.arranging import Arranging
@@ -25,8 +25,10 @@ from jdrl_gui.ui.controllers.deciding import Deciding
 from jdrl_gui.ui.controllers.exporting import Exporting
 from jdrl_gui.ui.controllers.improving import Improving
 from jdrl_gui.ui.controllers.opening import Opening
+from jdrl_gui.ui.controllers.paging import Paging
 from jdrl_gui.ui.controllers.presenting import Presenting
 from jdrl_gui.ui.controllers.questioning import Questioning
+from jdrl_gui.ui.controllers.recent import Recent
 from jdrl_gui.ui.controllers.refining import Refining
 from jdrl_gui.ui.controllers.resuming import Resuming
 from jdrl_gui.ui.controllers.reviewing import Reviewer
@@ -34,8 +36,9 @@ from jdrl_gui.ui.controllers.run_list import RunList
 from jdrl_gui.ui.controllers.seeds import Seeds
 from jdrl_gui.ui.controllers.speed import Speed
 from jdrl_gui.ui.controllers.steering import Steering
+from jdrl_gui.ui.controllers.tools import Tools
 from jdrl_gui.ui.dialogs import prompts
-from jdrl_gui.ui.dialogs.gallery import show_guide
+from jdrl_gui.ui.dialogs.guide import show_guide
 from jdrl_gui.ui.docks.views import Views
 from jdrl_gui.ui.docks.workspaces import Workspaces
 from jdrl_gui.ui.painting import style
@@ -47,9 +50,11 @@ from jdrl_gui.ui.painting.controls import (
 )
 from jdrl_gui.ui.panels.form import FIRST_RUN
 from jdrl_gui.ui.panels.headline import Headline
+from jdrl_gui.ui.panels.main_area import MainArea
 from jdrl_gui.ui.panels.notices import Banner, Status
 from jdrl_gui.ui.panels.review_bar import ReviewBar
 from jdrl_gui.ui.panels.sidebar import Sidebar
+from jdrl_gui.ui.panels.start_screen import StartScreen
 from jdrl_gui.ui.panels.state_bar import StateBar
 from jdrl_gui.ui.panels.timeline import Timeline
 from jdrl_gui.ui.session.session import Session
@@ -69,13 +74,17 @@ class Window(QMainWindow):
         parts = Parts(self.pointer, self.session, self.commands, self)
         self.timeline = Timeline(self.pointer, self.session, self.commands)
         self.speed = Speed(parts)
-        self.sidebar, self.banner = Sidebar(), Banner()
+        self.sidebar, self.banner = Sidebar(self.commands.copy_settings), Banner()
         self.status = Status(self.timeline, self.speed.button)
         self.headline = Headline()
         self.state_bar = StateBar(self.pointer, self.commands, lambda: self.session.run.bookmarks)
         self.review_bar = ReviewBar(self.commands)
         self.views = Views(self.pointer, self.commands)
         self.workspaces = Workspaces(self.views.by_name, prompts.preferences())
+        self.start_screen = StartScreen(self.commands)
+        bars = self.headline, self.review_bar, self.state_bar
+        run = holding(column(*bars, (self.workspaces, 1), spacing=4))
+        self.main_area = MainArea(self.start_screen, run)
         self.arranging = Arranging(self.pointer, self.workspaces, self.commands)
         self.presenting = Presenting(parts, self.workspaces)
         self.steering = Steering(parts)
@@ -88,7 +97,10 @@ class Window(QMainWindow):
         self.opening = Opening(parts, self.sidebar.form, self.comparing)
         self.resuming = Resuming(parts, self.banner)
         self.refining = Refining(parts, self._watch_training)
-        self.seeds = Seeds(self.session, partial(self.open, adopt=False), self)
+        self.seeds = Seeds(self.session, self.open, self)
+        self.paging = Paging(parts, self.main_area, self.seeds)
+        self.recent = Recent(parts, self.start_screen, self.open)
+        self.tools = Tools(parts, self.sidebar.form)
         self._closing = Closing(self.session, self.seeds, self.pointer.answers.service, self)
         uses = {
             "Open": self.open,
@@ -97,26 +109,42 @@ class Window(QMainWindow):
         }
         self._run_list = RunList(self.sidebar, self.session, self.seeds, uses)
         self._studying, self._rollouts_note = False, ""
+        self._related: Setup | None = None
+        """The run that the form was last compared with."""
         self._lay_out()
         self._connect_parts()
         self._connect_commands()
         self.sidebar.form.reset(request)
         self.set_theme(style.system_theme())
-        self.commands.show_training(active=False, paused=False)
-        self.commands.show_pointer(has_run=False, playing=False)
+        self.paging.refresh()
         self._restore_layout()
 
     def train(self, paused: bool = False) -> None:
         """Start a run with the form's settings. A `paused` one takes a single step."""
         self.banner.hide()
-        self._pages.setFocus()  # or it would leave the form for whatever comes next
+        self.main_area.setFocus()  # or it would leave the form for whatever comes next
         form = self.sidebar.form
-        self.session.training.prepare(form.as_typed(), form.inputs, partial(self._train, paused))
+
+        def begin(setup: Setup) -> None:
+            form.show_setup(setup)
+            self._train(paused, setup)
+
+        self.session.training.prepare(form.as_typed(), form.inputs, begin)
+
+    def _train_the_default(self) -> None:
+        self.sidebar.form.reset(FIRST_RUN)
+        self.sidebar.seeds.setValue(1)
+        self.arranging.turn_to("train")
+        self.train()
+
+    def _start_sweep(self, grid: Path) -> None:
+        if self.commands.sweep.isEnabled():  # and no run was started while the file was chosen
+            self.seeds.start_sweep(grid)
+            self._watch_training()
 
     def _train(self, paused: bool, setup: Setup) -> None:
         if self.session.trainer:  # a resumed run came first
             return
-        self.sidebar.form.draft.is_unused = False
         try:
             if (count := self.sidebar.seeds.value()) > 1 and not paused:
                 self.seeds.start(setup, count)
@@ -144,6 +172,7 @@ class Window(QMainWindow):
         self.theme = theme
         style.apply_theme(self, theme)
         self.commands.set_theme(theme)
+        self.start_screen.gallery.set_theme(theme)
         self.setWindowIcon(style.icon("jdrl", theme.ink))
         QTimer.singleShot(0, self, self._redraw)  # as restyling has already taken several frames
 
@@ -163,21 +192,20 @@ class Window(QMainWindow):
         self.closed.emit()
 
     def _lay_out(self) -> None:
-        waiting = style.plain_label("The views appear when a run has opened or started.", "quiet")
-        waiting.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        bars = self.headline, self.review_bar, self.state_bar
-        run = column(*bars, (self.workspaces, 1), spacing=4)
-        self._pages = QStackedWidget()
-        self._pages.addWidget(waiting)
-        self._pages.addWidget(holding(run))
-        main = column(self.banner, (self._pages, 1))
+        main = column(self.banner, (self.main_area, 1))
         self.setCentralWidget(holding(row(self.sidebar, (main, 1), margins=(6, 0, 6, 0))))
         self.setStatusBar(self.status)
-        self._pages.setFocus()
+        self.main_area.setFocus()
 
     def _connect_parts(self) -> None:
         session, sidebar = self.session, self.sidebar
         self.pointer.changed.connect(self._show_focus)
+        self.paging.changed.connect(self._show_page)
+        self.paging.start_shown.connect(self.recent.fill_start_screen)
+        self.start_screen.left.connect(self.paging.leave_start)
+        sidebar.form.changed.connect(self._show_training)
+        for signal in (sidebar.form.changed, sidebar.seeds.valueChanged):
+            signal.connect(lambda: self._relate_form())
         session.training.changed.connect(self._show_training)
         session.training.progressed.connect(self.status.show_progress)
         session.run.noted.connect(self.status.news.setText)
@@ -227,7 +255,11 @@ class Window(QMainWindow):
             commands.undo: lambda: self.session.solving.travel_in_edits(back=True),
             commands.redo: lambda: self.session.solving.travel_in_edits(back=False),
             commands.best_pair: self._toggle_best_pair,
-            commands.check_device: self._check_device,
+            commands.watch: self._train_the_default,
+            commands.sweep: lambda: prompts.ask_to_open(
+                self, "a sweep's settings", self._start_sweep
+            ),
+            commands.trash: lambda: self._run_list.trash_run_on_screen(),
             commands.type_state: self._type_state,
             commands.follow: self._follow,
             commands.play: self._play_or_pause,
@@ -254,14 +286,36 @@ class Window(QMainWindow):
             action.triggered.connect(lambda _=False, x=right, y=up: viewpoint.rotate(10 * x, 5 * y))
         commands.rollouts.toggled.connect(lambda: self._set_rollouts())
         commands.rollout_counts.triggered.connect(lambda: self._set_rollouts())
-        commands.sidebar.toggled.connect(self.sidebar.setVisible)
+        commands.sidebar.toggled.connect(lambda: self._show_page())
+
+    def _show_page(self) -> None:
+        """Whatever is about a run is put away while the main area shows none."""
+        paging, has_run = self.paging, self.pointer.newest is not None
+        self.sidebar.setVisible(self.commands.sidebar.isChecked() and not paging.at_start)
+        self.commands.toolbar.setVisible(not paging.at_start)
+        self.timeline.setVisible(paging.shows_run)
+        self.speed.button.setVisible(not paging.at_start)
+        self.start_screen.back.setVisible(has_run or bool(paging.awaited))
+        self.commands.workspaces.setEnabled(has_run)
+        self._run_list.set_showing(paging.shows_run)
+        self._enable_commands()
+        self._show_training()
+        self._relate_form()
+
+    def _enable_commands(self) -> None:
+        moving = self.pointer.playback.playing and not self.pointer.cursor.pinned
+        self.commands.show_pointer(self.paging.shows_run, moving)
+
+    def _relate_form(self) -> None:
+        newest = self.pointer.newest
+        self._related = newest.setup if newest else None
+        self.sidebar.show_relation(self._related, bool(self.paging.awaited))
 
     def _redraw(self) -> None:
         if self.pointer.focus:
             self._show_focus(self.pointer.focus)
 
     def _show_focus(self, focus: Focus) -> None:
-        self._pages.setCurrentIndex(1)
         if (studying := focus.snapshot.model.study is not None) != self._studying:
             self._studying = studying  # and rollouts are one of a study's four views of a return
             self.commands.rollouts.setChecked(studying)
@@ -274,8 +328,9 @@ class Window(QMainWindow):
         self.arranging.suit(focus)
         self._note_rollouts(focus)
         self.workspaces.show_focus(focus, self.theme)
-        moving = self.pointer.playback.playing and not self.pointer.cursor.pinned
-        self.commands.show_pointer(has_run=True, playing=moving)
+        self._enable_commands()
+        if self.pointer.newest and self.pointer.newest.setup is not self._related:
+            self._relate_form()
 
     def _set_rollouts(self) -> None:
         [count] = (x.data() for x in self.commands.rollout_counts.actions() if x.isChecked())
@@ -285,7 +340,7 @@ class Window(QMainWindow):
         note, done = "", focus.check.rollouts.count if focus.check else 0
         if done and focus.rollouts:
             rest = f" of {focus.rollouts:,}…" if done < focus.rollouts else ""
-            note = f"Rollouts from state {focus.state_label}: {done:,}{rest}"
+            note = f"Monte Carlo rollouts from state {focus.state_label}: {done:,}{rest}"
         if note != self._rollouts_note:
             self._rollouts_note = note
             self.status.news.setText(note)
@@ -294,7 +349,11 @@ class Window(QMainWindow):
         trainer = self.session.trainer
         apart = self.seeds.running or (self.session.training.preparer.busy and trainer is None)
         busy = trainer is not None or apart
-        self.commands.show_training(trainer is not None, bool(trainer and trainer.paused), apart)
+        kind = RUN_KINDS.get(self.sidebar.form.draft.agent)
+        paused, trains = bool(trainer and trainer.paused), kind is None or kind.trains
+        self.commands.show_training(trainer is not None, paused, apart, trains)
+        for action in (self.commands.go_on, self.commands.refine, self.commands.copy_settings):
+            action.setEnabled(not busy and self.pointer.newest is not None)
         self.status.set_running(busy)
         views = self.views
         for controls in (self.sidebar.form, self.sidebar.seeds, views.tuning, views.map.what_if):
@@ -305,22 +364,9 @@ class Window(QMainWindow):
             self.status.news.setText("")
         self.banner.report(message)
 
-    def _check_device(self) -> None:
-        def work() -> str:
-            from jdrl_gui.analysis import device_check as check  # which loads the deep agents
-
-            trials: list[check.Trial] = []
-            for trial in check.compare_with_cpu("auto"):
-                trials.append(trial)
-                done = len(trials) / (len(check.AGENTS) * len(check.TASKS))
-                check_cancelled("Checking the GPU", done)
-            return "\n\n".join([check.verdict(trials), *map(str, trials)])
-
-        tell = partial(prompts.tell, self, "The GPU")
-        self.session.files.jobs.start("Checking the GPU…", work, tell)
-
     def _show_guide(self) -> None:
-        panes = (self.workspaces.panes[name] for name in self.workspaces.on_screen)
+        shown = self.workspaces.on_screen if self.paging.shows_run else []
+        panes = (self.workspaces.panes[name] for name in shown)
         show_guide(self, sorted((pane.title.text(), pane.explanation) for pane in panes))
 
     def _train_or_pause(self) -> None:
@@ -351,7 +397,7 @@ class Window(QMainWindow):
         self.state_bar.entry.edit()
 
     def _follow(self) -> None:
-        self._pages.setFocus()  # from the box for a state, or a slider
+        self.main_area.setFocus()  # from the box for a state, or a slider
         self.pointer.cursor.follow()
 
     def _play_or_pause(self) -> None:

@@ -178,3 +178,13 @@ def test_the_desktop_entry_names_this_program_its_icon_and_the_file_type(jdrl, t
     assert kind.find("{*}glob").get("pattern") == "*.jdrl"
     assert jdrl("desktop", "--remove")[0] == 0
     assert not (tmp_path / "data/applications/jdrl.desktop").exists()
+
+
+def test_a_bookmark_is_added_and_removed(jdrl):
+    jdrl("train", "--env", "windy-gridworld", "--agent", "jipe", "--steps", 2, "--out", "run")
+    assert jdrl("note", "run", "--bookmark", "far=99")[0] == 2
+    assert jdrl("note", "run", "--bookmark", "Near the goal=7")[0] == 0
+    named, numbered = (jdrl("inspect", "run", "--state", x)[:2] for x in ("Near the goal", 7))
+    assert named == numbered
+    assert jdrl("note", "run", "--bookmark", "Near the goal=")[0] == 0
+    assert jdrl("inspect", "run", "--state", "Near the goal")[0] == 2

@@ -6,6 +6,14 @@ from tests.ui.user import User
 
 
 @pytest.fixture
+def trash(tmp_path, monkeypatch):
+    """Qt keeps it under XDG_DATA_HOME, if the home folder is on the same disk as the file."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "data").mkdir(exist_ok=True)
+    return tmp_path / "data/Trash/files"
+
+
+@pytest.fixture
 def launch(qtbot, tmp_path):
     """Opens a window as `jdrl app` does, and gives a user to drive it."""
     QSettings.setPath(QSettings.Format.NativeFormat, QSettings.Scope.UserScope, str(tmp_path))

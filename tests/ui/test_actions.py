@@ -231,7 +231,7 @@ def test_steering_plays_the_candidates_and_every_workspace_is_filled(linear):
         assert faults(user.window) == []
     action = user.focus.first_actions[2]
     user.key(Qt.Key.Key_T)
-    assert f"3 {user.focus.labels[2]}" in user.window.state_bar.keys.text()
+    assert f"3: {user.focus.labels[2]}" in user.window.state_bar.keys.text()
     user.key(Qt.Key.Key_3)
     user.key(Qt.Key.Key_Space)
     seen = user.focus.snapshot.simulator.raw.observations(user.focus.state[None])[0]

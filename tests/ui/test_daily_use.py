@@ -121,21 +121,12 @@ def test_the_form_shows_whatever_is_set_and_every_name_whole(launch):
     assert user.field("alpha", "settings").text() == "0.02"
 
 
-def test_opening_a_run_leaves_what_was_typed_until_its_settings_are_asked_for(launch):
-    user = launch()
-    user.type(user.field("steps"), 1234)
-    after(user, lambda: user.window.open("example:cliff"))
-    assert (user.field("steps").text(), user.field("agent").currentText()) == ("1234", "joint-gmm")
-    user.commands.copy_settings.trigger()
-    assert user.window.sidebar.form.request == user.focus.snapshot.setup.request
-
-
 def test_the_list_has_the_run_in_progress_and_highlights_the_one_on_screen(launch):
     user = launch(env="bandit", agent="jipe")
     assert highlighted(user) == ["windy-gridworld"]
     after(user, lambda: user.press(user.commands.step))
     [text] = highlighted(user)
-    assert (text.startswith("bandit · jipe\n"), text.endswith("paused")) == (True, True)
+    assert (text.startswith("bandit · JIPE\n"), text.endswith("paused")) == (True, True)
     runs = user.window.sidebar.runs
     user.click(runs.viewport(), runs.visualItemRect(runs.item(1)).center())
     user.key(Qt.Key.Key_Down)

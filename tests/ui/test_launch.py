@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from matplotlib.image import imread
 
 import jdrl_gui
@@ -47,6 +48,25 @@ def test_a_screenshot_waits_for_the_true_law():
     flags = "app example:windy-gridworld --screenshot window.png --after 0"
     done = subprocess.run([sys.executable, "-c", TELLING, *flags.split()], capture_output=True)
     assert (done.returncode, done.stdout.strip()) == (0, b"True"), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "shown"),
+    [
+        ("", "True explore gusty-cartpole 0.95"),
+        ("--env Bandit", "False explore bandit None"),
+        ("--workspace Check", "False check windy-gridworld None"),
+    ],
+)
+def test_with_no_path_the_flags_choose_what_is_shown(flags, shown):
+    telling = TELLING.replace(
+        "self.pointer.focus.truth is not None",
+        "self.start_screen.isVisible(), self.arranging.workspace, "
+        "*map(self.sidebar.form.request.get, ('env', 'gamma'))",
+    )
+    flags = f"app {flags} --screenshot window.png --after 0"
+    done = subprocess.run([sys.executable, "-c", telling, *flags.split()], capture_output=True)
+    assert (done.returncode, done.stdout.decode().strip()) == (0, shown), done.stderr
 
 
 def test_the_flags_set_the_state_and_the_branches():

@@ -54,8 +54,13 @@ def test_each_early_iteration_is_drawn_even_under_a_moving_hand(launch, monkeypa
     assert set(steps) >= set(range(21))
 
 
-@pytest.mark.parametrize("run", [CHAIN, {**CHAIN, "env": "windy-gridworld", "agent": "joint-dvtd"}])
-def test_neither_the_speed_nor_step_changes_a_result(launch, monkeypatch, run):
+@pytest.mark.parametrize(
+    ("env", "agent"),
+    [("tamar-chain", "dvtd"), ("windy-gridworld", "joint-dvtd"), ("gusty-cartpole", "joint-gmm")],
+)
+def test_neither_the_speed_nor_step_changes_a_result(launch, monkeypatch, env, agent):
+    run = {"env": env, "agent": agent, "steps": 5000}
+    monkeypatch.setattr(pacing, "_FRAME_SECONDS_FOR_NETWORKS", 2)
     monkeypatch.setitem(pacing.SPEEDS, "Fast", 1e-6)
     monkeypatch.setattr(pacing, "_FRAME_SECONDS", 0.5)
     user = launch(**run)
@@ -91,10 +96,10 @@ def test_a_slow_speed_holds_up_nothing_else(launch, monkeypatch, escape):
     assert user.window.pointer.newest.step == (5 if escape == "full speed" else 0)
 
 
-def test_the_speed_is_remembered_and_a_deep_learner_ignores_it(launch, monkeypatch):
+def test_the_speed_is_remembered_and_a_slow_environment_ignores_it(launch, monkeypatch):
     monkeypatch.setitem(pacing.SPEEDS, "Fast", 1e6)
     launch().key(Qt.Key.Key_Minus)
-    user = launch(env="bandit", agent="c51", steps=320)
+    user = launch(env="Blackjack-v1", agent="c51", steps=320)
     assert user.window.speed.button.text() == "Speed: fast"
     user.press(user.commands.train)
     finish(user)

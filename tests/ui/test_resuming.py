@@ -23,7 +23,7 @@ def crashed_run():
 
 def test_after_a_crash_the_window_offers_to_go_on_and_nothing_is_lost(launch):
     folder, user = crashed_run(), launch()
-    assert user.banner == "The run overnight was cut off after step 320."
+    assert user.banner == "The run overnight was interrupted after step 320."
     user.click(user.window.banner.accept)
     user.wait(lambda: user.news.startswith("Finished at step 640"))
     assert not user.banner

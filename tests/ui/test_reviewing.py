@@ -107,7 +107,10 @@ def test_a_mistake_is_found_and_every_workspace_says_which_gain_it_shows(user):
     user.turn_to("decide")
     assert user.focus.pair_names == ("bridge", RISKY)
     assert gap_on_screen(user) == pytest.approx(8 - 5)
-    assert from_the_review(user)["Review's gain: 3"] == "That is the mean gap here."
+    assert (
+        from_the_review(user)["Review's gain: 3"]
+        == "The mean gap shown here equals the review's gain."
+    )
     user.turn_to("explore")
     assert (user.focus.episode_index, user.focus.snapshot.episode_seed) == (1, mistake.seed)
     assert gap_on_screen(user) == pytest.approx(0.75 * 8 - 5)
@@ -155,11 +158,11 @@ def test_a_review_is_stopped_continued_and_kept(user, tmp_path, monkeypatch):
     user.window.review_bar.fields["episodes"].setText("100,000")
     user.key(Qt.Key.Key_R, CTRL)
     user.wait(lambda: work.review and work.review.findings.episodes)
-    assert start.text() == "Stop"
+    assert start.text() == "Stop review"
     user.key(Qt.Key.Key_R, CTRL)
     at_rest(user)
     before = work.review.findings.episodes
-    assert (start.text(), work.review.is_listed) == ("Continue", False)
+    assert (start.text(), work.review.is_listed) == ("Continue review", False)
 
     user.window.review_bar.fields["episodes"].setText(str(len(before) + 3))
     start.trigger()

@@ -1,5 +1,6 @@
 """The list of runs, several seeds at once, and undoing what-if edits."""
 
+import sys
 import tomllib
 
 import pytest
@@ -10,7 +11,7 @@ from PySide6.QtWidgets import QInputDialog, QMessageBox
 import jdrl_gui
 from jdrl_gui.runs.folders import recent_runs, user_runs
 from jdrl_gui.runs.storage.locations import runs_within
-from jdrl_gui.runs.storage.lock import lock, read_status
+from jdrl_gui.runs.storage.lock import read_status
 from jdrl_gui.runs.storage.notes import write_notes
 from tests.ui.user import ENDLESS
 
@@ -45,7 +46,7 @@ def test_a_run_is_named_annotated_and_compared_from_the_list(launch, run, jdrl):
     user.wait(names[1].isVisible)
     assert [each.text() for each in names] == ["policy default", "policy uniform"]
     from_the_list(user, "Rename…", "<b>aimless</b> & 漫步")
-    from_the_list(user, "Note…", "for the talk")
+    from_the_list(user, "Edit the note…", "for the talk")
     name, _, note = user.window.sidebar.runs.item(0).text().splitlines()
     assert (name, note) == ("<b>aimless</b> & 漫步", "for the talk")
     assert jdrl("note", run, "--name", "idle")[1] == "idle\nfor the talk\n"
@@ -53,15 +54,14 @@ def test_a_run_is_named_annotated_and_compared_from_the_list(launch, run, jdrl):
     user.wait(lambda: names[1].text() == "idle")
 
 
-def test_a_run_is_deleted_only_when_confirmed_and_idle(launch, run, monkeypatch):
-    monkeypatch.setattr("PySide6.QtCore.QFile.supportsMoveToTrash", lambda: False)
+@pytest.mark.skipif(sys.platform != "linux", reason="only there can the trash be a temporary one")
+def test_a_run_goes_to_the_trash_only_when_confirmed(launch, run, trash):
     user = launch(run)
-    from_the_list(user, "Delete…", "Cancel")
-    with lock(run):
-        from_the_list(user, "Delete…", "Delete")
-    assert ("being written" in user.banner, run.exists()) == (True, True)
-    from_the_list(user, "Delete…", "Delete")
+    from_the_list(user, "Move to the trash…", "Cancel")
+    assert run.exists()
+    from_the_list(user, "Move to the trash…", "Move")
     assert (run.exists(), user.window.session.run.folder) == (False, None)
+    assert (trash / run.name / "settings.toml").exists()
     assert user.window.sidebar.runs.item(0).text() == "cartpole"
 
 
@@ -76,7 +76,7 @@ def test_several_seeds_give_what_each_gives_alone_and_are_laid_over_one_another(
     assert_array_equal(
         jdrl_gui.load(runs_within(recent_runs(1)[0])[1]).law().mean, alone.law().mean
     )
-    assert "2 seeds" in user.window.sidebar.runs.item(0).text()
+    assert "2 runs" in user.window.sidebar.runs.item(0).text()
     assert user.field("seed").text() == "4"
 
 
@@ -137,7 +137,7 @@ def test_new_after_an_edit_lists_no_missing_file_and_trains(launch):
     user.press(user.commands.new)
     assert user.field("policy").findText("edited-policy.csv") == -1
     user.press(user.commands.train)
-    user.wait(lambda: user.focus.snapshot.setup.settings.env == "CartPole-v1")
+    user.wait(lambda: user.focus.snapshot.setup.settings.env == "gusty-cartpole")
     assert not user.banner
 
 
@@ -147,7 +147,7 @@ def test_a_contest_uses_the_runs_name_and_is_steered_by_the_tasks_actions(launch
     from_the_list(user, "Play against the run on screen")
     user.wait(lambda: user.focus.actions == ("default", "idle-aimless"))
     user.key(Qt.Key.Key_T)
-    assert "4/↓ DOWN" in user.window.state_bar.keys.text()
+    assert "4/↓: DOWN" in user.window.state_bar.keys.text()
 
 
 def test_a_state_with_a_memory_that_a_bookmark_would_lose_is_refused(launch):

@@ -5,13 +5,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from PySide6.QtWidgets import QApplication, QMessageBox
+from PySide6.QtWidgets import QApplication
 
 import jdrl_gui
 from jdrl_gui.agents.deep.autograd.gmm import GmmLearner
 from jdrl_gui.analysis import device_check
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.runs.folders import recent_runs
+from jdrl_gui.ui.dialogs.report import ReportDialog
 from jdrl_gui.ui.state.cursor import Target
 from tests.ui.user import ENDLESS
 
@@ -77,7 +78,7 @@ def test_a_fault_in_the_worker_is_shown_with_the_last_good_step(launch, monkeypa
     user.wait(lambda: user.banner)
     assert cause in user.banner
     assert 400 < user.focus.snapshot.step == jdrl_gui.load(recent_runs(1)[0]).step
-    assert user.commands.train.text() == "Train"
+    assert user.commands.train.text() == "Start training"
 
 
 def test_a_damaged_file_and_an_unwritable_folder_lose_nothing(launch, tmp_path):
@@ -125,5 +126,6 @@ def test_the_gpu_is_checked_from_the_menu(launch, monkeypatch):
     trial = device_check.Trial("c51", "gusty-cartpole", "cuda", 0.5, 900.0, 300.0)
     monkeypatch.setattr(device_check, "compare_with_cpu", lambda _: [trial])
     user.commands.check_device.trigger()
-    user.wait(lambda: user.window.findChild(QMessageBox))
-    assert "Do not trust cuda: 1 of 1" in user.window.findChild(QMessageBox).text()
+    report = user.window.findChild(ReportDialog)
+    user.wait(lambda: not report.work.busy)
+    assert "Do not trust cuda: 1 of 1" in report.text.toPlainText()

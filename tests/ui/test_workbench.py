@@ -10,8 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAction
-from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDialog, QInputDialog, QListWidget
+from PySide6.QtWidgets import QApplication, QInputDialog
 
 import jdrl_gui
 from jdrl_gui.figures import export
@@ -117,15 +116,8 @@ def test_bookmarks_are_kept_with_the_run_and_in_a_saved_file(launch, run):
         )
 
 
-def test_opening_by_gallery_drop_and_recent_file(launch, run):
+def test_opening_by_drop_and_recent_file(launch, run):
     user = launch()
-    user.press(user.commands.gallery)
-    examples = user.window.findChild(QDialog).findChild(QListWidget)
-    QTest.keyClick(examples, Qt.Key.Key_Down)
-    examples.window().accept()
-    user.wait(lambda: user.focus.snapshot.setup.settings.env != "windy-gridworld")
-    assert user.focus.snapshot.setup.settings.env == "CliffWalkingSlippery-v1"
-
     user.drop(run)
     wait_for_step(user, 100_000)
 

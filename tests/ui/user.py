@@ -12,11 +12,11 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMenu, QTabB
 
 from jdrl_gui.base.scene import Scene
 from jdrl_gui.ui.dialogs.export import ExportDialog
-from jdrl_gui.ui.panels.form import FIRST_RUN
 from jdrl_gui.ui.window import Window
 
 LEFT = Qt.MouseButton.LeftButton
 HUNG_MS = 300_000  # only so that a hang ends: no test counts on the machine's pace
+CARTPOLE = {"env": "CartPole-v1", "agent": "joint-gmm"}
 # A run that learns from the start, and that no test can outlast.
 ENDLESS = {"steps": 10**9, "settings": {"warm_up_share": 0, "replay_size": 10_000}}
 
@@ -70,13 +70,17 @@ def place_of(card, target):
 class User:
     def __init__(self, qtbot, location, request):
         self._qtbot, self._real_pointer = qtbot, RealPointer(qtbot)
-        self.window = Window(FIRST_RUN | request)
+        self.window = Window(CARTPOLE | request)
         self.views, self.commands = self.window.views, self.window.commands
         with qtbot.waitExposed(self.window, timeout=HUNG_MS):
             self.window.show()
         self.window.activateWindow()
-        self.window.open(location, adopt=False)
-        self.wait(lambda: self.focus or self.banner)
+        if location is None:
+            self.window.paging.show_start()
+            self.settle()
+        else:
+            self.window.open(location, adopt=False)
+            self.wait(lambda: self.focus or self.banner)
 
     @property
     def focus(self):
@@ -244,7 +248,7 @@ class User:
 
     def choose(self, box, text):
         box.showPopup()
-        view, row = box.view(), box.model().index(box.findText(text), 0)
+        view, row = box.view(), box.model().index(max(box.findText(text), box.findData(text)), 0)
         view.setCurrentIndex(row)
         QTest.keyClick(view, Qt.Key.Key_Return)
         box.window().activateWindow()

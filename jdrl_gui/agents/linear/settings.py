@@ -197,7 +197,7 @@ class StudySettings(DvtdSettings, MomentTdSettings, SupportSettings):
     @field_validator("learners")
     @classmethod
     def _known(cls, names: str) -> str:
-        chosen = {name.strip() for name in names.split(",")}
+        chosen = {name.strip().lower() for name in names.split(",")}
         for name in chosen - set(LEARNERS):
             raise unknown_name("learner", name, LEARNERS)
         return ",".join(name for name in LEARNERS if name in chosen)

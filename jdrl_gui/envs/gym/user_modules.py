@@ -136,6 +136,16 @@ def _look_in(folder: str) -> None:
     importlib.invalidate_caches()
 
 
+def make_importable(file: Path) -> None:
+    """So that the file's name, as a module's, means this file and no other."""
+    _look_in(str(file.parent))
+    spec = importlib.util.find_spec(file.stem)
+    if not (spec and spec.origin and Path(spec.origin).resolve() == file.resolve()):
+        raise JdrlError(
+            f"Python already has another module named '{file.stem}'. Rename {file.name}."
+        )
+
+
 def import_module(module: str) -> ModuleType:
     """Installed, here, or where its checkpoint found it. Whoever asks for it by name trusts it."""
     if not _can_be_found(module) and module in _folders:

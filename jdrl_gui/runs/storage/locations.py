@@ -15,6 +15,10 @@ def example_names() -> list[str]:
     return sorted(path.stem for path in EXAMPLES.glob(f"*{SUFFIX}"))
 
 
+def thumbnail_path(example: str, dark: bool = False) -> Path:
+    return EXAMPLES / f"{example}{'-dark' if dark else ''}.png"
+
+
 def expanded(location: str | Path) -> Path:
     """With ~ as a home folder. Where it names nobody's, it is part of the file's name."""
     try:

@@ -11,7 +11,7 @@ from jdrl_gui.base.files import read_bytes, write_atomically
 from jdrl_gui.base.options import Options
 from jdrl_gui.runs.settings import read_toml
 
-_NOTES = "notes.toml"
+NOTES = "notes.toml"
 _BOOKMARKS = "bookmarks.json"
 _LONGEST = 10_000
 
@@ -22,7 +22,7 @@ class Notes(Options):
 
 
 def read_notes(folder: Path) -> Notes:
-    if not (path := folder / _NOTES).exists():
+    if not (path := folder / NOTES).exists():
         return Notes()
     values = read_toml(path)
     try:
@@ -38,7 +38,7 @@ def write_notes(folder: Path, name: str | None = None, note: str | None = None) 
         raise JdrlError(f"A name or a note can have at most {_LONGEST:,} characters.")
     require_text("A name or a note", *given.values())
     write_atomically(
-        folder / _NOTES, tomli_w.dumps(read_notes(folder).model_dump() | given).encode()
+        folder / NOTES, tomli_w.dumps(read_notes(folder).model_dump() | given).encode()
     )
 
 

@@ -26,10 +26,10 @@ class Bookmarks(Controller):
             state = f"@{focus.episode_index}"
         elif space.has_images or (space.names and not space.survives_typing(focus.state)):
             self._run.failed.emit(
-                "A bookmark could not bring this state back. Take a step of the stored episode."
+                "A bookmark could not bring this state back. Choose a step of the stored episode."
             )
             return
-        question = f"A name for the state {focus.state_label}"
+        question = f"Type a name for the state {focus.state_label}."
         prompts.ask_for_text(
             self._window, "Add a bookmark", question, lambda name: self._set(name.strip(), state)
         )
@@ -48,7 +48,9 @@ class Bookmarks(Controller):
             self._run.failed.emit(str(error))
         else:
             self._run.noted.emit(
-                "Bookmarks saved with the run." if folder else "Save keeps the bookmarks."
+                "The bookmarks were saved with the run."
+                if folder
+                else "To keep the bookmarks, choose File → Save."
             )
 
     def _go_to(self, state: str) -> None:

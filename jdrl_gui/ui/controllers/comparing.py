@@ -35,4 +35,6 @@ class Comparing(Controller):
         if self._pointer.focus:
             own = self._pointer.compared
             self._pointer.set_comparison(earlier_self(own), own)
-            self._run.noted.emit("This step is held. Travel or train on to see what changes.")
+            self._run.noted.emit(
+                "This training step stays on screen. Move the timeline, or train, to compare it."
+            )

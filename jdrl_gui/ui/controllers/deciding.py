@@ -96,5 +96,5 @@ class Deciding(Controller):
             "uniform": True,
         }
         for name in filter(offered.get, offered):
-            menu.addAction(name, partial(self.play_against, name))
+            menu.addAction(f"The {name} policy", partial(self.play_against, name))
         menu.addAction("From a file…", self._ask_for_rival)

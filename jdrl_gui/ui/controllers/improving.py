@@ -28,13 +28,18 @@ class Improving(Controller):
             return
         training = self._session.training
         self._session.reviewing.stop()
-        training.once_stopped(partial(training.prepare, request, inputs, self._train))
+        training.once_stopped(partial(training.prepare, request, inputs, self._begin))
+
+    def _begin(self, setup: Setup) -> None:
+        self._run.adopted.emit(setup)
+        self._train(setup)
 
     def _ask_for_level(self) -> None:
         prompts.ask_for_text(
             self._window,
             "Improve the worst episodes",
-            "Raise the mean return of this worst share of episodes (CVaR):",
+            "Improve the mean return of the worst episodes (the CVaR). Which fraction of the "
+            "episodes should count as the worst?",
             lambda level: self.start(f"cvar:{level}"),
             "0.1",
         )

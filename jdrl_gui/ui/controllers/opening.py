@@ -1,4 +1,4 @@
-"""Every way to open something: dialogs, the gallery, recent files, and drag and drop."""
+"""Every way to open something: dialogs, the start screen, and drag and drop."""
 
 import os
 from collections.abc import Callable
@@ -19,12 +19,12 @@ from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, expanded, runs_withi
 from jdrl_gui.ui.controllers.comparing import Comparing
 from jdrl_gui.ui.controllers.controller import Controller, Parts
 from jdrl_gui.ui.controllers.log_check import LogCheck
+from jdrl_gui.ui.controllers.recent import remember
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.dialogs.choosing_env import EnvDialog
-from jdrl_gui.ui.dialogs.gallery import show_gallery
+from jdrl_gui.ui.dialogs.python_agent import PythonAgentDialog
 from jdrl_gui.ui.panels.form import SetupForm
 
-_RECENT_KEPT = 10
 _LAST = "last_run"
 _UNTRAINED = ("jipe", "monte-carlo")
 _NETWORKS = ".zip", ".onnx"
@@ -34,17 +34,16 @@ class Opening(Controller):
     def __init__(self, parts: Parts, form: SetupForm, comparing: Comparing) -> None:
         super().__init__(parts)
         commands, window = parts.commands, parts.window
-        self._form, self._comparing, self._recent = form, comparing, commands.recent
+        self._form, self._comparing = form, comparing
         choose = partial(prompts.ask_to_open, window)
-        commands.open.triggered.connect(lambda: choose("a checkpoint", self.open))
+        commands.open.triggered.connect(lambda: choose("a file", self.open))
         commands.open_run.triggered.connect(
             lambda: choose("a run, or an agent's folder", self.open)
         )
         commands.open_mdp.triggered.connect(lambda: self._ask_for_input("env"))
         commands.open_policy.triggered.connect(lambda: choose("a policy", self._open_as_policy))
-        commands.gallery.triggered.connect(lambda: show_gallery(window, self.open))
+        commands.open_function.triggered.connect(lambda: self._ask_for_function())
         form.file_wanted.connect(self._ask_for_input)
-        self._recent.aboutToShow.connect(self._list_recent)
         parts.session.files.env_wanted.connect(self._ask_for_env)
         self._run.adopted.connect(self._adopt)
         self._run.changed.connect(lambda: _set_last(self._run.folder))
@@ -56,9 +55,11 @@ class Opening(Controller):
     def open(self, location: str | Path, adopt: bool = True, trust: bool = False) -> None:
         """A checkpoint, a run, a folder of runs, an MDP to solve, or a policy to look into.
 
-        With `adopt`, the form takes its settings, unless it holds some that the user has typed
-        and not yet used.
+        With `adopt`, the form takes its settings.
         """
+        if str(location).lower().endswith(".py"):
+            self._ask_for_function().offer_file(expanded(location))
+            return
         if names_a_policy(str(location)):
             self._use_policy(str(location), trust)
             return
@@ -71,7 +72,7 @@ class Opening(Controller):
         """The last run. If it is gone or needs trust, `usual` opens in its place, with no fuss."""
         last = str(prompts.preferences().value(_LAST, ""))
         prompts.preferences().remove(_LAST)  # so that one which hangs the window does so once
-        open_usual = partial(self.open, usual, adopt=False)
+        open_usual = partial(self.open, usual, adopt)
         is_there = last.startswith(EXAMPLE_PREFIX) or os.path.exists(last)  # noqa: PTH110
         if is_there and last != usual and not names_a_policy(last):
             self._open_saved(last, adopt, False, open_usual)
@@ -88,26 +89,21 @@ class Opening(Controller):
         runs = runs_within(location)
 
         def opened() -> None:
-            if adopt and not self._form.draft.is_unused:
-                self._run.adopted.emit(self._pointer.run.setup)
-            elif adopt:
-                self._run.noted.emit(f"Opened {location}. The form keeps what you typed.")
-            self._remember(location)
+            remember(location)
             _set_last(location)
             if runs:
                 self._comparing.compare_with(location)
 
         source = Source(str(runs[-1] if runs else location), trust=trust)
-        self._session.files.open(source, False, opened, otherwise)
+        self._session.files.open(source, adopt, opened, otherwise)
 
     def open_policy(self, source: Source, opened: Snapshot | None = None) -> None:
         """`opened` is its snapshot, if that is at hand."""
-        files, remember = self._session.files, partial(self._remember, source.location)
         if opened is None:
-            files.open(source, then=remember)
+            self._session.files.open(source, then=partial(remember, source.location))
         else:
-            files.show(source, opened)
-            remember()
+            self._session.files.show(source, opened)
+            remember(source.location)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if not isinstance(event, QDropEvent):  # which covers entering and moving too
@@ -125,6 +121,11 @@ class Opening(Controller):
         if self._pointer.newest:
             self._adopt(self._pointer.newest.setup)
 
+    def _ask_for_function(self) -> PythonAgentDialog:
+        dialog = PythonAgentDialog(self._window, self.open_policy)
+        dialog.open()
+        return dialog
+
     def _ask_for_input(self, setting: str) -> None:
         if setting == "env":
             prompts.ask_to_open(self._window, "an MDP", self._open_mdp)
@@ -135,7 +136,7 @@ class Opening(Controller):
         self._form.set_request({"env": str(path), "agent": "jipe"})
         self._form.chosen_env = str(path)
         self._session.solving.solve(self._form.request, Inputs())
-        self._remember(path)
+        remember(path)
 
     def _open_policy(self, path: Path) -> None:
         """For the environment in the form. An agent that learns waits for Train."""
@@ -175,25 +176,9 @@ class Opening(Controller):
 
         EnvDialog(self._window, source.location, problem, answer).open()
 
-    def _remember(self, location: str | Path) -> None:
-        if not str(location).startswith(EXAMPLE_PREFIX) and os.path.exists(location):  # noqa: PTH110
-            paths = dict.fromkeys([str(Path(location).absolute()), *_recent()])
-            prompts.preferences().setValue("recent", "\n".join(list(paths)[:_RECENT_KEPT]))
-
-    def _list_recent(self) -> None:
-        self._recent.clear()
-        for path in _recent():
-            self._recent.addAction(path.replace("&", "&&"), partial(self.open, path))
-        if self._recent.isEmpty():
-            self._recent.addAction("Nothing yet").setEnabled(False)
-
 
 def _set_last(location: str | Path | None) -> None:
     if location is not None:
         is_example = str(location).startswith(EXAMPLE_PREFIX)
         whole = location if is_example else expanded(location).absolute()
         prompts.preferences().setValue(_LAST, str(whole))
-
-
-def _recent() -> list[str]:
-    return str(prompts.preferences().value("recent", "")).splitlines()

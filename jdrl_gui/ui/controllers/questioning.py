@@ -116,7 +116,7 @@ class Questioning(Controller):
             self._noise_refused = setup, refusal
         listed = "Candidates are for actions that cannot be listed, such as continuous ones."
         if focus.problem.branches:
-            listed = "This run follows whole policies, so it has no first action to choose."
+            listed = "This run compares whole policies, so it has no first action to choose."
         self._offer(commands.move_candidate, listed if focus.first_actions is None else "")
         self._offer(commands.add_noise, self._noise_refused[1])
         self._offer(commands.for_critic, self._pointer.why_no_critic)

@@ -15,9 +15,6 @@ class Refining(Controller):
         parts.commands.refine.triggered.connect(lambda: self._prepare())
 
     def _prepare(self) -> None:
-        if self._pointer.focus is None:
-            self._run.noted.emit("Open or train a run first, to have a policy to refine.")
-            return
         snapshot, folder = self._pointer.snapshot, self._run.folder
         self._session.files.jobs.start(
             "Freezing the policy…", lambda: for_refining(snapshot, {}, folder), self._train

@@ -1,4 +1,4 @@
-"""Going on with a run, when the user asks and after a crash."""
+"""Continues a run, when the user asks and after a crash."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -22,7 +22,7 @@ class Resuming(Controller):
         super().__init__(parts)
         self._banner, self._first = banner, True
         parts.commands.go_on.triggered.connect(lambda: self.go_on())
-        parts.session.files.opened.connect(lambda: self._offer())
+        parts.session.files.opened.connect(lambda: self.offer())
 
     def go_on(self) -> None:
         """With the run on screen. One that has finished asks for a new total."""
@@ -31,16 +31,17 @@ class Resuming(Controller):
         self._banner.hide()
         settings, folder = snapshot.setup.settings, self._run.folder
         if not snapshot.setup.kind.trains:
-            self._run.noted.emit(f"{settings.agent} learns nothing, so it needs no training.")
+            self._run.noted.emit("This run only evaluates a policy, so there is nothing to train.")
         elif snapshot.model.exact:
-            self._run.noted.emit("This has converged, so there is nothing left to do.")
+            self._run.noted.emit("This run has converged, so there is nothing left to do.")
         elif snapshot.step < settings.steps:
             self._start(snapshot, folder, {})
         else:
             prompts.ask_for_text(
                 self._window,
                 "Train for longer",
-                f"This run finished at {snapshot.setup.kind.unit} {snapshot.step:,}. New total:",
+                f"This run finished at {snapshot.setup.kind.unit} {snapshot.step:,}. "
+                f"How many {snapshot.setup.kind.unit}s should it have in all?",
                 lambda total: self._start(snapshot, folder, {"steps": total.replace(",", "")}),
                 f"{2 * settings.steps:,}",
             )
@@ -60,7 +61,7 @@ class Resuming(Controller):
 
         self._session.files.jobs.start("Reading the run…", read, train)
 
-    def _offer(self) -> None:
+    def offer(self) -> None:
         """For the run that was opened, and at first for any of the window's own."""
         own = [self._run.folder] if self._run.folder else []
         candidates = own + (recent_runs(_RUNS_LOOKED_AT) if self._first else [])
@@ -77,8 +78,8 @@ class Resuming(Controller):
                     set_status(folder, "stopped")
 
         self._banner.offer(
-            f"The run {folder.name} was cut off after step {saved_steps(folder)[-1]:,}.",
-            "Go on with it",
+            f"The run {folder.name} was interrupted after step {saved_steps(folder)[-1]:,}.",
+            "Continue that run",
             lambda: self._session.files.open(Source(str(folder)), then=self.go_on),
             decline,
         )

@@ -207,7 +207,7 @@ class Reviewer(Controller):
     def _next_step(self) -> str:
         """The button's words."""
         if self._work.busy or (review := self._work.review) is None:
-            return "Stop" if self._work.busy else "Review"
+            return "Stop review" if self._work.busy else "Start review"
         try:
             more = self._continuation(self._bar.settings())
         except JdrlError:
@@ -215,7 +215,7 @@ class Reviewer(Controller):
         if more is None:
             return "Review again"
         same = more == review.settings.model_dump(include=set(more))
-        return "Reviewed" if same and self._is_complete else "Continue"
+        return "Reviewed" if same and self._is_complete else "Continue review"
 
     def _enable(self) -> None:
         commands, work, pointer = self._commands, self._work, self._pointer
@@ -245,14 +245,14 @@ class Reviewer(Controller):
         if self._replayer.busy:
             return f"Playing episode {self._episodes.wanted} again…"
         if review is None or not review.is_listed:
-            return f"{work.progress}…" if work.busy else "Stopped" if review else ""
+            return f"{work.progress}…" if work.busy else "The review was stopped." if review else ""
         done = sum(each.is_searched for each in review.findings.reviewed)
         total = done + len(review.waiting)
         if work.busy:
-            return f"Searched {done:,} of {total:,}. {work.progress}…"
+            return f"Searched {done:,} of {total:,} episodes. {work.progress}…"
         if total > done:
-            return f"Stopped, with {done:,} of {total:,} searched"
-        return "The run has changed since this review" if work.is_outdated else ""
+            return f"Stopped after searching {done:,} of {total:,} episodes."
+        return "The run has changed since this review." if work.is_outdated else ""
 
     def _go_to_settings(self) -> None:
         self._arranging.turn_to("review")

@@ -1,17 +1,14 @@
 """Keeps the list of runs up to date, and offers a menu for each."""
 
-import shutil
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QFile, QPoint, QTimer
+from PySide6.QtCore import QPoint, QTimer
 
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.base.files import explained
-from jdrl_gui.runs.folders import recent_runs, user_runs
-from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, example_names, expanded, runs_within
-from jdrl_gui.runs.storage.lock import lock
+from jdrl_gui.runs.folders import recent_runs
+from jdrl_gui.runs.storage.locations import EXAMPLE_PREFIX, example_names, expanded
 from jdrl_gui.runs.storage.notes import read_notes, write_notes
 from jdrl_gui.ui.controllers.seeds import Seeds
 from jdrl_gui.ui.dialogs import prompts
@@ -21,6 +18,7 @@ from jdrl_gui.ui.painting.controls import (
 from jdrl_gui.ui.panels.sidebar import Sidebar
 from jdrl_gui.ui.session.session import Session
 from jdrl_gui.ui.state.listed_runs import Listed, listed
+from jdrl_gui.ui.trash import move_to_trash, trashable
 
 _RUNS_LISTED = 200
 
@@ -35,7 +33,7 @@ class RunList:
     ) -> None:
         """`uses` holds what can be done with any run or example, by its words in the menu."""
         self._sidebar, self._session, self._uses = sidebar, session, uses
-        self._seeds = seeds
+        self._seeds, self._showing = seeds, False
         sidebar.menu_wanted.connect(self._show_menu)
         self._soon = QTimer(sidebar, singleShot=True)  # as one event sends several of these signals
         self._soon.timeout.connect(self.refresh)
@@ -63,9 +61,20 @@ class RunList:
         runs = [*listed([*others, *paths], active), *examples]
         self._sidebar.show_runs(runs, None if shown is None else str(shown))
 
+    def trash_run_on_screen(self) -> None:
+        self._try(self._ask_to_trash, self._session.run.folder)
+
+    def set_showing(self, showing: bool) -> None:
+        """No run is highlighted while the main area shows none."""
+        if showing != self._showing:
+            self._showing = showing
+            self._soon.start()
+
     def _on_screen(self) -> Path | str | None:
         """Text names an example."""
         run = self._session.run
+        if not self._showing:
+            return None
         if run.opened is None:
             return run.folder
         location = run.opened[1]
@@ -78,9 +87,8 @@ class RunList:
         if not location.startswith(EXAMPLE_PREFIX) and folder.is_dir():
             menu.addSeparator()
             menu.addAction("Rename…", partial(self._try, self._ask_for, "name", folder))
-            menu.addAction("Note…", partial(self._try, self._ask_for, "note", folder))
-            if folder.parent == user_runs():  # any other folder may hold more than a run
-                menu.addAction("Delete…", partial(self._try, self._ask_to_delete, folder))
+            menu.addAction("Edit the note…", partial(self._try, self._ask_for, "note", folder))
+            menu.addAction("Move to the trash…", partial(self._try, self._ask_to_trash, folder))
         menu.popup(at)
 
     def _try(self, work: Callable[..., object], *arguments: object) -> None:
@@ -94,24 +102,20 @@ class RunList:
         prompts.ask_for_text(
             self._sidebar,
             f"The run's {field}",
-            f"A {field} for {folder.name}",
+            f"Type a {field} for the run {folder.name}.",
             partial(self._try, lambda text: write_notes(folder, **{field: text})),
             getattr(read_notes(folder), field),
         )
 
-    def _ask_to_delete(self, folder: Path) -> None:
-        fate = "It goes to the trash." if QFile.supportsMoveToTrash() else "That cannot be undone."
-        question = f"Delete {read_notes(folder).name or folder.name}, with every saved step? {fate}"
-        prompts.confirm(self._sidebar, "Delete", question, partial(self._try, self._delete, folder))
+    def _ask_to_trash(self, folder: Path | None) -> None:
+        if folder is None:
+            raise JdrlError("The run on screen has no run folder, so there is nothing to move.")
+        name = read_notes(trashable(folder)).name or folder.name
+        question = f"Move {name} to the trash, with all its checkpoints?\n\n{folder}"
+        move = partial(self._try, self._trash, folder)
+        prompts.confirm(self._sidebar, "Move to the trash", question, move)
 
-    def _delete(self, folder: Path) -> None:
-        for each in (folder, *runs_within(folder)):
-            with lock(each, patience=0):  # which refuses one that is being trained
-                pass
-        if not QFile.supportsMoveToTrash():
-            with explained("delete", folder):
-                shutil.rmtree(folder)
-        elif not (file := QFile(str(folder))).moveToTrash():
-            raise JdrlError(f"Cannot move {folder} to the trash: {file.errorString()}.")
+    def _trash(self, folder: Path) -> None:
+        move_to_trash(folder)
         self._session.run.forget(folder)
-        self._session.run.noted.emit(f"Deleted {folder.name}")
+        self._session.run.noted.emit(f"Moved {folder.name} to the trash.")

@@ -1,4 +1,4 @@
-"""Trains several seeds at once, as `jdrl sweep` in a process of its own."""
+"""Trains several seeds, or a sweep, as `jdrl sweep` in a process of its own."""
 
 import os
 import sys
@@ -8,12 +8,13 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QProcess, QProcessEnvironment, QTimer, Signal
 
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.runs.folders import fresh_run_folder
+from jdrl_gui.runs.folders import fresh_folder, fresh_run_folder
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.storage.locations import runs_within
 from jdrl_gui.runs.storage.lock import read_status
 from jdrl_gui.sweeps.grid import write_seed_grid
 from jdrl_gui.ui.session.session import Session
+from jdrl_gui.ui.state.listed_runs import run_name
 
 _LOOK_EVERY_MS = 500
 
@@ -25,14 +26,16 @@ class Seeds(QObject):
     progressed = Signal(str)
 
     def __init__(
-        self, session: Session, open_run: Callable[[Path], object], parent: QObject
+        self, session: Session, open_run: Callable[[Path, bool], object], parent: QObject
     ) -> None:
+        """`open_run` is also told whether the form should take the run's settings."""
         super().__init__(parent)
         self._session, self._open = session, open_run
         self._process = QProcess(self)
         self._process.finished.connect(self._finish)
         self._process.errorOccurred.connect(self.changed)
         self.folder, self._count, self._followed, self._stopped = Path(), 0, False, False
+        """The count is 0 for a sweep from a file."""
         self._watch = QTimer(self, interval=_LOOK_EVERY_MS)
         self._watch.timeout.connect(self._look)
 
@@ -43,13 +46,24 @@ class Seeds(QObject):
     def start(self, setup: Setup, count: int) -> None:
         if setup.kind.iterates or not setup.kind.trains:
             raise JdrlError(
-                f"{setup.settings.agent} gives one answer for any seed. Set seeds to 1."
+                "This algorithm gives the same result for every seed. Set the number of seeds to 1."
             )
         if setup.lacks:
             raise JdrlError(setup.lacks)
-        self.folder, self._count = fresh_run_folder(setup.settings), count
+        folder, name = (
+            fresh_run_folder(setup.settings),
+            run_name(setup.settings.agent, setup.settings.env),
+        )
+        self._launch(
+            write_seed_grid(folder, setup, count), folder, count, f"{count} seeds of {name}"
+        )
+
+    def start_sweep(self, grid: Path) -> None:
+        self._launch(grid, fresh_folder(grid.stem, "sweep"), 0, f"the sweep {grid.name}")
+
+    def _launch(self, grid: Path, folder: Path, count: int, name: str) -> None:
+        self.folder, self._count = folder, count
         self._followed = self._stopped = False
-        grid = write_seed_grid(self.folder, setup, count)
         environment = QProcessEnvironment.systemEnvironment()
         # So that it finds the user's modules where this process did.
         environment.insert("PYTHONPATH", os.pathsep.join(map(os.path.abspath, sys.path)))
@@ -57,6 +71,7 @@ class Seeds(QObject):
         program = [] if getattr(sys, "frozen", False) else ["-m", "jdrl_gui"]
         self._process.start(sys.executable, [*program, "sweep", str(grid), f"--out={self.folder}"])
         self._watch.start()
+        self._session.run.awaited.emit(name)
         self.changed.emit()
         self._look()
 
@@ -75,10 +90,11 @@ class Seeds(QObject):
     def _look(self) -> None:
         runs = runs_within(self.folder)
         done = sum(read_status(each) == "finished" for each in runs)
-        self.progressed.emit(f"{done} of {self._count} seeds have finished")
+        of_all = f" of {self._count}" if self._count else ""
+        self.progressed.emit(f"Runs finished: {done}{of_all}")
         if runs and not self._followed:
             self._followed = True
-            self._open(runs[0])
+            self._open(runs[0], not self._count)
             self.changed.emit()
 
     def _finish(self, code: int) -> None:
@@ -87,11 +103,11 @@ class Seeds(QObject):
         shown = self._session.run.folder
         watching = not self._followed or (shown and shown.parent == self.folder)
         if watching and not self._stopped and runs_within(self.folder):
-            self._open(self.folder)
+            self._open(self.folder, not self._count)
         if code and self._stopped:
-            self._session.run.noted.emit(f"The seeds were stopped, and saved in {self.folder}")
+            self._session.run.noted.emit(f"The runs were stopped, and saved in {self.folder}")
         elif code:
             said = bytes(self._process.readAllStandardError().data()).decode(errors="replace")
             self._session.run.failed.emit(
-                said.strip().rpartition("\n")[2] or "The seeds' process died."
+                said.strip().rpartition("\n")[2] or "The training process ended unexpectedly."
             )

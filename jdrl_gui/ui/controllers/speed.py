@@ -10,9 +10,8 @@ from jdrl_gui.ui.workers.pacing import SPEEDS
 
 _USUAL = "Normal"
 _TIP = (
-    "<p>The speed of training. JIPE and the TD learners would finish in about a second, so they "
-    "are slowed down to be watched. Deep learners always run at full speed. No result depends on "
-    "it.</p>"
+    "<p>The speed of training. Many runs would learn in a second or two, so their early steps "
+    "are slowed down for you to watch. The speed changes no result.</p>"
 )
 
 

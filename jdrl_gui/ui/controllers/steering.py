@@ -95,10 +95,14 @@ class Steering(Controller):
         keys: dict[str, list[str]] = {}
         for key, (_, name) in self._moves(focus).items():
             keys.setdefault(name, []).append(_ARROWS.get(key, key))
-        offered = [f"{'/'.join(each)} {name}" for name, each in keys.items()]
-        offered = ["The episode is over"] if _is_over(focus, here) else [*offered, "Space agent"]
-        score = f"Reward {number(total)} in {steps} step{'s' if steps != 1 else ''}"
-        self.explained.emit("  ·  ".join([*offered, "Backspace undo", "Esc let go", score]))
+        offered = [f"{'/'.join(each)}: {name}" for name, each in keys.items()]
+        offered = (
+            ["The episode is over"]
+            if _is_over(focus, here)
+            else [*offered, "Space: the agent's action"]
+        )
+        score = f"Total reward {number(total)} in {steps} step{'s' if steps != 1 else ''}"
+        self.explained.emit("  ·  ".join([*offered, "Backspace: undo", "Esc: leave", score]))
 
     def _moves(self, focus: Focus) -> dict[str, tuple[Action, str]]:
         """Each key's legal action and its name. Where actions are vectors, they are candidates."""

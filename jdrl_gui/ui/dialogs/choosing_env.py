@@ -4,13 +4,28 @@ from collections.abc import Callable
 from pathlib import PurePath
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLineEdit, QListWidget, QWidget
+from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QLineEdit, QListWidget, QWidget
 
+from jdrl_gui.envs.registry import ENVS
+from jdrl_gui.runs.spelling import canonical_env
 from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.controls import DIALOG_MARGINS, column
 from jdrl_gui.ui.workers.stream import Stream
 
 _Button = QDialogButtonBox.StandardButton
+_NAMING = "A Gymnasium id, or module:name for your own"
+
+
+def env_box(name: str) -> QComboBox:
+    """It offers the built-in environments, and takes any other name that is typed."""
+    box = QComboBox(editable=True)
+    box.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+    box.setAccessibleName("Environment")
+    box.addItems([*ENVS])
+    box.setLineEdit(QLineEdit(placeholderText=_NAMING))
+    box.setCompleter(None)  # type: ignore[arg-type]
+    box.setEditText(name)
+    return box
 
 
 class EnvDialog(QDialog):
@@ -23,9 +38,11 @@ class EnvDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         question = f"Which environment was {PurePath(location).name} trained on?"
         self.problem = style.plain_label(problem, "problem", wrap=True)
-        self.note = style.plain_label("Looking for those whose spaces match…", "quiet", wrap=True)
+        self.note = style.plain_label(
+            "Looking for environments whose spaces match the agent's…", "quiet", wrap=True
+        )
         self.matches = QListWidget()
-        self.name = QLineEdit(placeholderText="An id, or module:name for your own")
+        self.name = QLineEdit(placeholderText=_NAMING)
         self.name.setAccessibleName("Environment")
         buttons = QDialogButtonBox(_Button.Open | _Button.Cancel)
         asked = style.plain_label(question, "heading", wrap=True)
@@ -41,7 +58,7 @@ class EnvDialog(QDialog):
         self.matches.itemDoubleClicked.connect(self.accept)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
-        self.accepted.connect(lambda: then(self.name.text().strip()))
+        self.accepted.connect(lambda: then(canonical_env(self.name.text().strip())))
         self.search = Stream(self)
         self.search.arrived.connect(self._offer)
         self.search.failed.connect(self.note.setText)
@@ -53,8 +70,12 @@ class EnvDialog(QDialog):
         names, remark = found
         self.matches.addItems(names)
         self.matches.setVisible(bool(names))
-        outcome = "These installed environments have its spaces. Choose one, or type another."
-        self.note.setText(f"{outcome if names else 'No match was found. Type its name.'} {remark}")
+        outcome = (
+            "These installed environments have the agent's observation and action spaces. Choose "
+            "one, or type another."
+        )
+        none = "No installed environment has the agent's spaces. Type the environment's name."
+        self.note.setText(f"{outcome if names else none} {remark}")
         if names and not self.name.text():
             self.matches.setCurrentRow(0)
             self.matches.setFocus()

@@ -34,7 +34,7 @@ from jdrl_gui.ui.state.review_choice import REVIEW_VIEWS
 from jdrl_gui.ui.workers.stream import Stream
 
 _PREVIEW_DPI, _TYPING_RESTS_MS = 200, 350
-_COPIED = "Copied. It remakes this figure from a terminal."
+_COPIED = "The command was copied. Run it in a terminal to make this figure again."
 
 
 class ExportDialog(QDialog):
@@ -151,11 +151,11 @@ class ExportDialog(QDialog):
             self.accept()
 
         filters = ["Animation (*.gif)"] if animate else prompts.EXPORT_FILTERS
-        prompts.ask_to_save(self, f"Export the {view}", self._stem, filters, write)
+        prompts.ask_to_save(self, "Save the figure", self._stem, filters, write)
 
     def _copy_picture(self) -> None:
         QGuiApplication.clipboard().setImage(self._image)
-        self.note.setText(f"Copied, at {_PREVIEW_DPI} dpi.")
+        self.note.setText(f"The picture was copied at {_PREVIEW_DPI} dpi.")
 
     def _copy_command(self) -> None:
         focus, session, choices = self._focus, self._session, self.choices

@@ -114,7 +114,7 @@ class ExportChoices(QObject):
         form.addRow("F&ont size", self.font_size)
         form.addRow("Style file", row((self.style, 1), self.browse))
         form.addRow("Pal&ette", self.palette)
-        form.addRow("&Make", self.motion)
+        form.addRow("For&mat", self.motion)
         return form
 
     @property
@@ -142,11 +142,13 @@ class ExportChoices(QObject):
 
     def _set_up(self) -> None:
         self.browse.setFixedWidth(34)
-        self.views.setToolTip("Tick several for lettered panels, in the order that you tick them")
-        self.labels.setToolTip("OLD=NEW for an action, a title, an axis or an entry of a legend")
-        self.style.setToolTip("A matplotlib style file, or one that it ships, such as ggplot")
+        self.views.setToolTip("Tick several views to get lettered panels, in the order ticked")
+        self.labels.setToolTip(
+            "Type OLD=NEW to rename an action, a title, an axis or a legend entry"
+        )
+        self.style.setToolTip("Give a matplotlib style file, or a built-in style such as ggplot")
         for each in self.axis_labels:
-            each.setToolTip("TEXT for every panel, or (a) TEXT; (b) TEXT for some")
+            each.setToolTip("Type a label for every panel, or (a) TEXT; (b) TEXT for single panels")
         self.font.addItems(["", *dict.fromkeys([*_SHIPPED_FONTS, *QFontDatabase.families()])])
         self.font.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         self.font.setMinimumContentsLength(8)
@@ -157,7 +159,9 @@ class ExportChoices(QObject):
         self.font_size.setRange(FONT_SIZES[0] - 1, FONT_SIZES[1])  # the lowest is for the default
         self.font_size.setSpecialValueText("default")
         self.font_size.setSuffix(" pt")
-        self.font_size.setToolTip("Of the axis labels, which are usually 8 pt. The rest follow")
+        self.font_size.setToolTip(
+            "This is the size of the axis labels, usually 8 pt. Other text follows"
+        )
         self.reminder.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
 
     def _parts(self, names: list[str]) -> list[str]:

@@ -15,14 +15,12 @@ from jdrl_gui.runs.storage.locations import SUFFIX
 CHECKPOINT_FILTER = f"jdrl checkpoint (*{SUFFIX})"
 EXPORT_FILTERS = ("PDF (*.pdf)", "SVG (*.svg)", "PNG (*.png)", "The plotted numbers (*.csv)")
 POLICY_FILTERS = ("ONNX (*.onnx)", "A table (*.csv)", "A numpy array (*.npy)")
+_OPENED = SUFFIX, *POLICY_SUFFIXES, *SHEET_SUFFIXES, ".npz"
 _OPEN_FILTERS = {
-    "a checkpoint": (
-        "Checkpoints, agents and MDPs",
-        SUFFIX,
-        *POLICY_SUFFIXES,
-        *SHEET_SUFFIXES,
-        ".npz",
-    ),
+    "a file": ("Checkpoints, agents and MDPs", *_OPENED, ".py"),
+    "a checkpoint": ("Checkpoints, agents and MDPs", *_OPENED),
+    "a Python file": ("Python modules", ".py"),
+    "a sweep's settings": ("TOML files", ".toml"),
     "an MDP": ("Tables or numpy arrays", *SHEET_SUFFIXES, ".npz"),
     "a policy": ("Policies", *POLICY_SUFFIXES, *SHEET_SUFFIXES, SUFFIX),
     "a style": ("matplotlib styles", ".mplstyle", "matplotlibrc"),
@@ -80,15 +78,8 @@ def stem(snapshot: Snapshot, kind: str = "") -> str:
 
 
 def ask_to_trust(parent: QWidget, refusal: Untrusted, then: Callable[[], None]) -> None:
-    question = f"Opening this would {refusal.risk}. Go on only if you trust it."
+    question = f"Opening this would {refusal.risk}. Continue only if you trust it."
     confirm(parent, "Trust and open", question, then)
-
-
-def tell(parent: QWidget, title: str, text: str) -> None:
-    box = QMessageBox(QMessageBox.Icon.NoIcon, title, text, parent=parent)
-    box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    box.open()
 
 
 def _dialog(parent: QWidget, title: str, then: Callable[[Path], None]) -> QFileDialog:

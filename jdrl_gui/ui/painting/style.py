@@ -154,8 +154,9 @@ def apply_theme(window: QWidget, theme: Theme) -> None:
         #banner {{ background: {theme.paper}; border: 2px solid {theme.diverging.stops[-1]};
                    border-radius: 6px; }}
         #primary {{ background: {theme.accent}; color: {theme.paper}; border-radius: 4px;
-                    font-weight: bold; padding: 3px 8px; min-width: {px(66)}px;
+                    font-weight: bold; padding: 3px 8px; min-width: {px(100)}px;
                     margin-right: 4px; }}
+        QPushButton#primary:focus {{ border: 2px solid {theme.ink}; }}
         #primary:disabled {{ background: {theme.rule}; color: {theme.muted}; }}
         #runs::item {{ border-bottom: 1px solid {theme.faint}; color: {theme.ink}; }}
         #runs::item:hover, #runs::item:focus {{ background: {theme.faint}; }}

@@ -13,26 +13,30 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QLabel, QLineEdit, QWidget
 
 from jdrl_gui.base.options import Options
 from jdrl_gui.runs.inputs import Inputs
+from jdrl_gui.runs.kinds import RUN_KINDS
 from jdrl_gui.runs.preparing import CHOICES, prepare
-from jdrl_gui.runs.settings import TABLES, RunSettings
+from jdrl_gui.runs.settings import OF_THE_MACHINE, TABLES, RunSettings
 from jdrl_gui.runs.setup import Setup, option_tables
+from jdrl_gui.runs.spelling import canonical_env
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.controls import (
     column,
     tool_button,
 )
-from jdrl_gui.ui.painting.lines import NameBox
+from jdrl_gui.ui.painting.lines import NameBox, tip
 from jdrl_gui.ui.state.draft import Draft, Place
 from jdrl_gui.ui.workers.stream import Stream
 
-FIRST_RUN = {"env": "CartPole-v1", "agent": "joint-gmm"}
+FIRST_RUN = {"env": "gusty-cartpole", "agent": "joint-gmm", "gamma": 0.95}
+"""The gusts make the returns random, so there is a joint distribution to watch as it forms."""
 _FROM_FILE = "From a file…"
-_BY_NAME = {"env": "By id or module…", "policy": "By module…"}
+_BY_NAME = {"env": "Gymnasium id or module…", "policy": "Python function…"}
+_TITLES = {"agent": "algorithm", "likeliest": "likeliest action"}
 _LAYOUTS = ("shown", "prominent", "env_args", "more", "settings")
 _ALWAYS_SHOWN = ("env", "agent", "policy", "coupling", "steps")
 _LABEL_WIDTH, _WIDEST_LABEL = 58, 185
-_OF_ITS_OWN = FieldInfo(description="The environment is given this as it stands.")
+_OF_ITS_OWN = FieldInfo(description="This is passed to the environment's constructor.")
 
 
 class _Choice(NameBox):
@@ -48,6 +52,8 @@ class SetupForm(QWidget):
 
     checked = Signal(str)
     """What is wrong with the settings, or ""."""
+    changed = Signal()
+    """Its `setup` is another, or is no longer known."""
     file_wanted = Signal(str)
     """The name of the setting that it is for."""
 
@@ -55,6 +61,8 @@ class SetupForm(QWidget):
         super().__init__()
         self.fields: dict[Place, QComboBox | QLineEdit] = {}
         self.draft = Draft(FIRST_RUN)
+        self.setup: Setup | None = None
+        """The run that it describes. None while that is being worked out, or if it is invalid."""
         self._owners: dict[str, str] = {}
         """The environment and the agent whose tables are shown."""
         self.chosen_env: str | None = None
@@ -98,6 +106,14 @@ class SetupForm(QWidget):
     def inputs(self) -> Inputs:
         return Inputs(self.draft.stored)
 
+    def describes(self, run: Setup, seeds: int = 1) -> bool:
+        """Whether starting it, with that many seeds, would give that run again."""
+        if (own := self.setup) is None or own is run:
+            return own is run
+        if not 0 <= run.settings.seed - own.settings.seed < seeds:
+            return False
+        return _identity(own) == _identity(run)
+
     def reset(self, request: Mapping[str, Any]) -> None:
         """Forget everything else. The request counts as typed."""
         self.draft = Draft(request)
@@ -132,7 +148,7 @@ class SetupForm(QWidget):
         for place, editor in self.fields.items():
             if isinstance(editor, QLineEdit):
                 editor.setText("")
-            elif place != (None, "env"):  # the files of the last request are gone with it
+            elif place == (None, "policy"):  # the files of the last request are gone with it
                 for row in reversed(range(editor.count())):
                     if editor.itemData(row) is not None:
                         editor.removeItem(row)
@@ -164,7 +180,14 @@ class SetupForm(QWidget):
         if field.annotation is bool or choices or place == (None, "likeliest"):
             editor = box = _Choice()
             box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-            box.addItems(choices or ["True", "False"])
+            for choice in choices or ["True", "False"]:
+                if place == (None, "agent"):
+                    name = RUN_KINDS[choice].label
+                    box.addItem(name[0].upper() + name[1:], choice)
+                    about = tip(RUN_KINDS[choice].summary, f"In commands it is called {choice}.")
+                    box.setItemData(box.count() - 1, about, Qt.ItemDataRole.ToolTipRole)
+                else:
+                    box.addItem(choice)
             if place == (None, "policy"):
                 box.addItem("cvar:0.1")
             if place in ((None, "env"), (None, "policy")):
@@ -175,18 +198,23 @@ class SetupForm(QWidget):
         else:
             auto = field.default is None or field.is_required()
             editor = line = QLineEdit(placeholderText="auto" if auto else _as_typed(field.default))
+            line.textEdited.connect(lambda: self._set_setup(None))
             line.editingFinished.connect(
                 lambda: self._edit(place, line.text()) if line.isModified() else None
             )
-        title = field.title or place[1]
+        title = field.title or (_TITLES.get(place[1]) if place[0] is None else None) or place[1]
         label = style.plain_label(
             title.replace("_", " ").capitalize() if title.isascii() else title
         )
-        # An environment's name is long, so its box goes under its label.
-        style.sized(editor.setMinimumWidth, 150 if place == (None, "env") else 56)
+        # These names are long, so their boxes go under their labels.
+        style.sized(
+            editor.setMinimumWidth, 150 if place in ((None, "env"), (None, "agent")) else 56
+        )
         label.setBuddy(editor)
         for widget in (label, editor):
-            widget.setToolTip(f"<p>{place[1]}: {field.description}</p>")
+            widget.setToolTip(
+                tip(field.description or "", f"In commands and files it is called {place[1]}.")
+            )
         self.fields[place] = editor
         self._layouts[self._layout_of(place)].addRow(label, editor)
 
@@ -223,11 +251,14 @@ class SetupForm(QWidget):
             self.file_wanted.emit(place[1])
         elif text == _BY_NAME["env"]:
             self._show_values()
-            question = "An id such as ALE/Breakout-v5 or Blackjack-v1, or module:name for your own"
+            question = "Type a Gymnasium id, such as Blackjack-v1, or module:name for your own."
             prompts.ask_for_text(self, "Choose an environment", question, self._name_env)
         elif text == _BY_NAME["policy"]:
             self._show_values()
-            question = "module:function, from an observation to an action or to probabilities"
+            question = (
+                "Type module:function. The function takes an observation, and returns an action "
+                "or each action's probability."
+            )
             prompts.ask_for_text(self, "Choose a policy", question, partial(self._edit, place))
         else:
             self._edit(place, text)
@@ -236,8 +267,8 @@ class SetupForm(QWidget):
         agent, inputs = self.draft.agent, self.inputs
 
         def look_up() -> list[Callable[[], None]]:
-            option_tables(name.strip(), agent, inputs)
-            return [partial(self._edit, (None, "env"), name)]
+            option_tables(env := canonical_env(name.strip()), agent, inputs)
+            return [partial(self._edit, (None, "env"), env)]
 
         self.stream.start(look_up)
 
@@ -258,13 +289,21 @@ class SetupForm(QWidget):
             tables = option_tables(request["env"], request["agent"], inputs)
             yield partial(self._show_tables, tables)
             yield partial(self._fill, request)
-            yield partial(self._show_setup, setup or prepare(request, inputs))
+            yield partial(self.show_setup, setup or prepare(request, inputs))
 
         self._fill(request)
         self._show_rows()
+        self._set_setup(setup)
         self.stream.start(work)
 
-    def _show_setup(self, setup: Setup) -> None:
+    def _set_setup(self, setup: Setup | None) -> None:
+        self.setup = setup
+        self.changed.emit()
+
+    def show_setup(self, setup: Setup) -> None:
+        """What its settings have been found to mean, with every default filled in."""
+        lines = (each for each in self.fields.values() if isinstance(each, QLineEdit))
+        self._set_setup(None if any(each.isModified() for each in lines) else setup)
         self._layouts["shown"].setRowVisible(self.fields[None, "steps"], setup.kind.trains)
         self._fill(setup.settings.model_dump())
         self.checked.emit("")
@@ -283,6 +322,12 @@ class SetupForm(QWidget):
                 label = PurePath(text).name if self.inputs.names_a_file(text) else text
                 editor.insertItem(editor.count() - 1, label, text)
             editor.setCurrentIndex(max(editor.findText(text), editor.findData(text)))
+
+
+def _identity(setup: Setup) -> dict[str, Any]:
+    """All that decides a run's results, but for its seed. A file counts by its content."""
+    values = setup.settings.model_dump(exclude={*OF_THE_MACHINE, "seed"})
+    return values | {x: setup.inputs.get(values[x], values[x]) for x in ("env", "policy")}
 
 
 def _weight(bold: bool) -> QFont:

@@ -15,15 +15,18 @@ _WIDTH = 330
 _FIELDS = {
     "hold": (
         "Steps to hold",
-        "Each branch repeats its first action for so many steps. One step often changes nothing.",
+        "Each branch repeats its first action for this many steps, because a single step often "
+        "changes nothing.",
     ),
     "action_noise": (
         "Action noise",
-        "Its standard deviation in half ranges, or the probability of a random discrete action.",
+        "For continuous actions, this is the noise's standard deviation as a fraction of half the "
+        "action range. For discrete actions, it is the probability of a random action.",
     ),
     "observation_noise": (
         "Observation noise",
-        "Its standard deviation, as a share of each entry's along the stored episode.",
+        "This is the noise's standard deviation, as a fraction of each observation variable's "
+        "standard deviation over the stored episode.",
     ),
 }
 

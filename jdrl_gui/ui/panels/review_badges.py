@@ -29,12 +29,12 @@ def beside_the_returns(choice: ReviewChoice, focus: Focus) -> list[Badge]:
     gamma, found = review.snapshot.problem.gamma, _episode(choice)
     agent = review.agent
     if agent and episode.run is episode.reviewed:
-        words = "It plays otherwise at the run's discount and horizon, so these are the review's."
+        words = "The policy differs at the run's discount and horizon, so these use the review's."
         found.append(Badge("The policy as reviewed", words, warns=True))
     back = "own" if is_reviewed and gamma != episode.run.problem.gamma else ""
     if mistake is None or focus.episode_index != mistake.step:
         words = (
-            f"These returns are the review's. The run's are at γ = {episode.run.problem.gamma:g}."
+            f"These returns use the review's discount. The run's is {episode.run.problem.gamma:g}."
         )
         return (
             [*found, Badge(f"At the review's γ = {gamma:g}", words, offer=back)] if back else found
@@ -47,9 +47,9 @@ def beside_the_returns(choice: ReviewChoice, focus: Focus) -> list[Badge]:
     if focus.branches != options or {*focus.pair} != {*pair}:
         words = "The gap here differs, as the pair, the hold or the noise has been changed."
         return [*found, Badge(label, words, warns=True)]
-    words = "That is the mean gap here."
+    words = "The mean gap shown here equals the review's gain."
     if mistake.gain.low < mistake.gain.high or not review.snapshot.simulator.table:
-        words = "The mean gap here is the same gain, estimated from other rollouts."
+        words = "The mean gap shown here estimates the same gain, from other rollouts."
     return [*found, Badge(label, words, offer=back)]
 
 

@@ -15,15 +15,18 @@ from jdrl_gui.ui.painting.controls import Entry, row, tool_button
 from jdrl_gui.ui.painting.lines import TextLine
 
 _FIELDS = {
-    "episodes": ("Episodes", "How many episodes to play and list"),
+    "episodes": ("Episodes", "The number of episodes to play and list."),
     "fail_below": (
         "Fail below",
-        "A lower return is a failure. If it is empty, the environment's own rule applies",
+        "A return below this is a failure. Leave it empty to use the environment's own rule.",
     ),
-    "gamma": ("γ", "The discount of the gains. If it is empty, it is 1 where the episodes end"),
-    "seed": ("Seed", "Another seed plays other episodes"),
-    "reviewed": ("Search", "How many of the worst episodes to search for mistakes"),
-    "effort": ("Effort", "A factor on the steps that the search of an episode may take"),
+    "gamma": ("γ", "The discount for the gains. Leave it empty to use 1, if the episodes end."),
+    "seed": ("Seed", "Another random seed gives other episodes."),
+    "reviewed": ("Search", "The number of worst episodes to search for mistakes."),
+    "effort": (
+        "Effort",
+        "This multiplies the number of steps that searching one episode may take.",
+    ),
 }
 _WHOLE = "episodes", "seed", "reviewed"
 

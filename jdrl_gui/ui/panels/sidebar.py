@@ -1,8 +1,9 @@
-"""The user's runs and the examples, above the setup of the next run."""
+"""The user's runs and the examples, above the form that holds a run's settings."""
 
 from collections.abc import Sequence
 
 from PySide6.QtCore import QEvent, QItemSelectionModel, QObject, QPoint, QSize, Qt, Signal
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QFrame,
     QListWidget,
@@ -12,10 +13,13 @@ from PySide6.QtWidgets import (
     QSpinBox,
 )
 
+from jdrl_gui.runs.setup import Setup
 from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.controls import (
     column,
+    holding,
     row,
+    tool_button,
 )
 from jdrl_gui.ui.painting.lines import tip
 from jdrl_gui.ui.panels.form import SetupForm
@@ -45,7 +49,7 @@ class Sidebar(QFrame):
     chosen = Signal(str)
     menu_wanted = Signal(str, QPoint)
 
-    def __init__(self) -> None:
+    def __init__(self, copy_settings: QAction) -> None:
         super().__init__()
         self.setObjectName("card")
         style.sized(self.setFixedWidth, SIDEBAR_WIDTH)
@@ -57,10 +61,10 @@ class Sidebar(QFrame):
         scroller.setFrameShape(QFrame.Shape.NoFrame)
         scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroller.setWidget(self.form)
-        self.seeds = QSpinBox(minimum=1, maximum=_MOST_SEEDS, prefix="seeds: ")
+        self.seeds = QSpinBox(minimum=1, maximum=_MOST_SEEDS, prefix="Seeds: ")
         self.seeds.setFont(style.font(12))
         self.seeds.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self.seeds.setToolTip("With more than one, Train runs them all, each in its own process")
+        self.seeds.setToolTip("The number of seeds to train at once, each in its own process")
         self.runs = QListWidget()
         self.runs.setFrameShape(QFrame.Shape.NoFrame)
         self.runs.setObjectName("runs")
@@ -78,9 +82,22 @@ class Sidebar(QFrame):
         self.runs.customContextMenuRequested.connect(self._ask_for_menu)
 
         listed = style.plain_label("Runs and examples", "heading")
-        new = row((style.plain_label("New run", "heading"), 1), self.seeds)
-        whole = column(listed, (self.runs, 1), new, scroller, self.problem, margins=_MARGINS)
-        self.setLayout(whole)
+        self.heading = style.plain_label("Next run", "heading")
+        words = "These settings are for the next run. The views show a different run."
+        warning = style.plain_label(words, wrap=True, pixels=11)
+        self.restore = tool_button(copy_settings, framed=True)
+        self.restore.setFont(style.font(11))
+        self.difference = holding(column(warning, self.restore, margins=(6, 4, 6, 6), spacing=3))
+        self.difference.setObjectName("outdated")
+        title = row((self.heading, 1), self.seeds)
+        parts = listed, (self.runs, 1), title, self.difference, scroller, self.problem
+        self.setLayout(column(*parts, margins=_MARGINS))
+
+    def show_relation(self, shown: Setup | None, is_starting: bool) -> None:
+        """Say whether the form describes the run that is `shown`, or one that is starting."""
+        is_same = is_starting or bool(shown and self.form.describes(shown, self.seeds.value()))
+        self.heading.setText("This run" if is_same else "Next run")
+        self.difference.setVisible(shown is not None and not is_same)
 
     def show_runs(self, runs: Sequence[Listed], on_screen: str | None) -> None:
         """The list keeps its place, unless another run has come on screen."""
@@ -89,7 +106,9 @@ class Sidebar(QFrame):
         for run in runs:
             item = QListWidgetItem(run.label, self.runs)
             item.setData(_LOCATION, run.location)
-            item.setToolTip(tip(*run.about, "Double-click to open, or right-click for more."))
+            item.setToolTip(
+                tip(*run.about, "Double-click to open it, or right-click for more commands.")
+            )
         self.runs.doItemsLayout()
         self.runs.verticalScrollBar().setValue(place)
         for row_number in (n for n, run in enumerate(runs) if run.location == on_screen):

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QButtonGroup, QWidget
+from PySide6.QtWidgets import QButtonGroup, QSizePolicy, QToolButton, QWidget
 
 from jdrl_gui.base.errors import JdrlError
 from jdrl_gui.plots.focus import SHOWINGS, Focus
@@ -15,6 +15,7 @@ from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.controls import (
     Entry,
     column,
+    holding,
     row,
     tool_button,
 )
@@ -23,17 +24,21 @@ from jdrl_gui.ui.panels.hold_and_noise import HoldAndNoise
 from jdrl_gui.ui.state.pointer import Pointer
 from jdrl_gui.ui.state.viewpoint import Viewpoint
 
+_LABELS = {"learned": "Learned", "true": "Monte Carlo", "both": "Overlay"}
 _TIPS = {
-    "learned": "Draw what the agent believes, or for JIPE the Gaussian with its moments",
-    "true": "Draw what this policy really earns",
-    "both": "Draw the truth, with the other outlined over it",
+    "learned": "Draw the distribution that the agent has learned. For JIPE, this is the Gaussian "
+    "with the same means and covariances",
+    "true": "Draw the policy's actual return distribution. It is exact where it can be solved, and "
+    "otherwise a Monte Carlo estimate",
+    "both": "Draw the exact or Monte Carlo distribution, with the other outlined over it",
 }
 
 
 class ShowingSwitch(QWidget):
     def __init__(self, viewpoint: Viewpoint) -> None:
         super().__init__()
-        self.buttons = {name: tool_button(name.capitalize(), framed=True) for name in SHOWINGS}
+        self.buttons = {name: tool_button(_LABELS[name], framed=True) for name in SHOWINGS}
+        style.sized(self.buttons["true"].setMinimumWidth, 90)  # so that nothing moves with its text
         self.setLayout(row(*self.buttons.values(), spacing=0))
         group = QButtonGroup(self)
         for index, (name, button) in enumerate(self.buttons.items()):
@@ -46,7 +51,10 @@ class ShowingSwitch(QWidget):
     def show_focus(self, focus: Focus) -> None:
         self.setVisible(not focus.snapshot.is_evaluation)
         self.setEnabled(not (focus.snapshot.is_evaluation or focus.is_rebranched))
-        self.buttons["learned"].setText(learned_label(focus).split()[0].capitalize())
+        learned, truth = learned_label(focus), focus.truth
+        self.buttons["learned"].setText(learned[0].upper() + learned[1:])
+        is_exact = not truth.shape_error if truth else focus.snapshot.simulator.table is not None
+        self.buttons["true"].setText("Exact" if is_exact else _LABELS["true"])
         self.buttons[focus.showing].setChecked(True)
 
 
@@ -61,10 +69,12 @@ class PairChooser(QWidget):
             box.setFont(style.font(12))
             style.sized(box.setMaximumWidth, 220)
             box.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            box.setToolTip(f"The {('first', 'second')[side]} of the pair")
+            box.setToolTip(
+                f"Choose the {('first', 'second')[side]} of the two that the views compare"
+            )
             box.activated.connect(partial(self._choose, side))
         self.best = tool_button(follow, framed=True)
-        versus = style.plain_label("v", "quiet")
+        versus = style.plain_label("vs", "quiet")
         self.setLayout(row(self.boxes[0], versus, self.boxes[1], self.best, spacing=3))
 
     def show_focus(self, focus: Focus) -> None:
@@ -94,15 +104,14 @@ class StateBar(QWidget):
     ) -> None:
         super().__init__()
         self._pointer, self._bookmarks = pointer, bookmarks
-        self.entry = Entry("Type a state, a bookmark, or @N for a step of the episode", 222)
+        self.entry = Entry("Type a state, a bookmark, or @N for step N of the episode", 222)
         style.sized(self.entry.setMinimumWidth, 110)
         self.entry.returnPressed.connect(self._pin)
         self.mode = TextLine(12, 10, quiet=True)
-        style.sized(self.mode.setMinimumWidth, 100)
         self._unpin = tool_button(commands.follow, framed=True)
-        policy = self._unpin.sizePolicy()
-        policy.setRetainSizeWhenHidden(True)
-        self._unpin.setSizePolicy(policy)
+        pinning = holding(row(self._unpin, (self.mode, 1), spacing=6))
+        style.sized(pinning.setMinimumWidth, 118)
+        pinning.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.pair = PairChooser(pointer, commands.best_pair)
         self.showing = ShowingSwitch(pointer.viewpoint)
         self.hold_and_noise = HoldAndNoise(pointer.branching, self)
@@ -116,12 +125,14 @@ class StateBar(QWidget):
         self.keys = style.plain_label(wrap=True)
         self.keys.hide()
         label = style.plain_label("State", "quiet")
-        controls = row(label, (self.entry, 9), self._unpin, (self.mode, 1), spacing=6)
+        controls = row(label, (self.entry, 9), (pinning, 1), spacing=6)
         for each in (self.pair, self.options, self.showing):
             controls.addWidget(each)
-            controls.addSpacing(6)
+            controls.addSpacing(2)
         controls.addWidget(self.see_why)
         self.setLayout(column(controls, self.keys, margins=(3, 0, 0, 0), spacing=2))
+        for button in self.findChildren(QToolButton):
+            button.setFont(style.font(12))
 
     def set_compact(self, compact: bool) -> None:
         """The menus have these too."""
@@ -136,10 +147,12 @@ class StateBar(QWidget):
         self.entry.show_text(focus.state_label)
         self.showing.show_focus(focus)
         self.pair.show_focus(focus)
-        mode, step = self._pointer.cursor.mode, focus.episode_index
-        whose = "episode" if mode == "following" else f"{mode},"
-        self.mode.setText(mode if step is None else f"{whose} step {step:,}")
-        self._unpin.setVisible(bool(self._pointer.cursor.pinned))
+        cursor, step = self._pointer.cursor, focus.episode_index
+        if step is None:
+            self.mode.setText(cursor.mode if cursor.chosen else "")
+        else:
+            self.mode.setText(f"step {step:,}" if cursor.pinned else f"episode step {step:,}")
+        self._unpin.setVisible(bool(cursor.pinned))
 
     def _pin(self) -> None:
         typed = self.entry.text()

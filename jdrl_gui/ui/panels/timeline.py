@@ -28,7 +28,7 @@ from jdrl_gui.ui.workers.stream import Stream
 
 _LOOK_EVERY_MS = 1000
 _STEPS_KEPT = 16
-_NO_HISTORY = "This holds one step. Open a run folder, or train, to travel through training."
+_NO_HISTORY = "This run has only one training step saved. A run folder holds the earlier ones."
 
 
 class Timeline(QWidget):
@@ -40,9 +40,9 @@ class Timeline(QWidget):
         """A model that is gone back to keeps the estimates that were sampled for it."""
         session.run.replaced.connect(self._kept_step.cache_clear)
         self._loader, self._follower = Stream(self), Stream(self)
-        self.entry = Entry("Type a training step, then Enter. Or drag along a learning curve", 86)
+        self.entry = Entry("Type a training step and press Enter to see the agent at that step", 86)
         self.track, self._latest = Track(), tool_button(commands.latest)
-        label = style.plain_label("Training", "quiet")
+        label = style.plain_label("Training step", "quiet")
         self.setLayout(row(label, self.track, self.entry, self._latest))
 
         self.track.chosen.connect(self.go_to)
@@ -108,7 +108,9 @@ class Timeline(QWidget):
             return
         self.entry.clearFocus()
         self._run.noted.emit(
-            "" if int(digits) in self._steps() else "Showing the nearest saved step."
+            ""
+            if int(digits) in self._steps()
+            else "That step was not saved, so this is the nearest."
         )
         self.go_to(int(digits))
 
@@ -140,7 +142,7 @@ class Timeline(QWidget):
     def _follow(self, snapshot: Snapshot) -> None:
         if self._is_of_this_run(snapshot):
             self._pointer.show_snapshot(snapshot)
-            self._run.noted.emit(f"Following {self._run.folder}")
+            self._run.noted.emit(f"New checkpoints are shown as they arrive in {self._run.folder}")
 
     def _is_of_this_run(self, snapshot: Snapshot) -> bool:
         return self._pointer.newest is not None and self._pointer.newest.setup is snapshot.setup

@@ -25,7 +25,7 @@ class Track(QWidget):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setAccessibleName("Timeline")
-        self.setToolTip("The saved steps of training. Drag along it, or click and use the arrows")
+        self.setToolTip("Drag to move between checkpoints, or click here and use the arrow keys")
         self._step, self._steps, self._places = 0, [0], 1.0
 
     def display(self, step: int, reached: int, total: int, saved: tuple[int, ...]) -> None:

@@ -25,6 +25,9 @@ class CurrentRun(QObject):
     """It is no longer the same run, nor a variant of it."""
     adopted = Signal(Setup)
     """A file was opened, and the form should take its settings."""
+    awaited = Signal(str)
+    """Another run has been started, and will replace this one. The text names it."""
+    trashed = Signal(object)
     noted = Signal(str)
     """For the status bar, as `failed` and `warned` are for the banner."""
     failed = Signal(str)
@@ -61,9 +64,10 @@ class CurrentRun(QObject):
         self.edits.push(Edit(here, Shown(snapshot), self._show_edit))
 
     def forget(self, folder: Path) -> None:
-        """It has been deleted. What is on screen stays, and can be saved."""
+        """It is in the trash. What is on screen stays, and can be saved."""
         if self.folder and self.folder.is_relative_to(folder):
             self.change(None, self.bookmarks)
+        self.trashed.emit(folder)
 
     def location_of(self, snapshot: Snapshot) -> str:
         """Where a command can find this step. A run's own may be thinned out, so it is copied."""

@@ -75,7 +75,7 @@ class Solving(QObject):
             setups = [prepare(each, Inputs(base.inputs)) for each in with_settings(base, changes)]
             return ((completed(each), True) for each in setups)
 
-        self._start_solver("Running the study…", work)
+        self._start_solver("Running the learners again…", work)
 
     def travel_in_edits(self, back: bool) -> None:
         self.solver.cancel()
@@ -84,7 +84,7 @@ class Solving(QObject):
 
     def _start_solver(self, news: str, work: Work, variant: bool = True) -> None:
         if variant and self._training.trainer:  # whose run has the screen, or is about to
-            self._run.noted.emit("Stop the run before asking what if.")
+            self._run.noted.emit("Stop training before you change this run.")
             return
         self._varying = variant
         self._run.noted.emit(news)
@@ -101,4 +101,4 @@ class Solving(QObject):
             self._run.warn_once(snapshot.setup)
         took = f", in {snapshot.step:,} {snapshot.setup.kind.unit}s" if snapshot.step else ""
         read = "" if variant else snapshot.setup.understood
-        self._run.noted.emit(f"Done{took}. {read or 'Save keeps the result.'}")
+        self._run.noted.emit(f"Done{took}. {read or 'To keep the result, choose File → Save.'}")

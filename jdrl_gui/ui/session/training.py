@@ -18,6 +18,7 @@ from jdrl_gui.runs.resuming import Resumption
 from jdrl_gui.runs.setup import Setup
 from jdrl_gui.runs.snapshot import Snapshot
 from jdrl_gui.ui.session.current_run import CurrentRun
+from jdrl_gui.ui.state.listed_runs import run_name
 from jdrl_gui.ui.state.pointer import Pointer
 from jdrl_gui.ui.workers.stream import Stream
 from jdrl_gui.ui.workers.trainer import Trainer
@@ -48,8 +49,9 @@ class TrainingControl(QObject):
         self, request: Mapping[str, Any], inputs: Inputs, then: Callable[[Setup], object]
     ) -> None:
         self.starting.emit()
-        self._run.noted.emit(f"Starting {request['agent']} on {request['env']}…")
+        self._run.noted.emit("")
         self.preparer.start(lambda: [partial(then, prepare(request, inputs))])
+        self._run.awaited.emit(run_name(request["agent"], request["env"]))
 
     def evaluate(self, setup: Setup, folder: Path) -> None:
         """Start a run that needs no training."""
@@ -63,7 +65,7 @@ class TrainingControl(QObject):
             self._run.change(folder, {})
             self._run.warn_once(setup)
             self._pointer.show_snapshot(snapshot)
-            self._run.noted.emit(f"Ready. Saved in {folder}")
+            self._run.noted.emit(f"The evaluation is ready, and is saved in {folder}")
 
         self.preparer.start(work)
 
@@ -79,7 +81,10 @@ class TrainingControl(QObject):
         self.trainer.published.connect(self._show_progress)
         self.trainer.finished.connect(self._trainer_finished)
         self.trainer.start()
-        self._run.noted.emit(f"Starting {setup.settings.agent} on {setup.settings.env}…")
+        if resumed is None:
+            self._run.awaited.emit(run_name(setup.settings.agent, setup.settings.env))
+        else:
+            self._run.noted.emit("Continuing the run…")
         self.changed.emit()
 
     def set_paused(self, paused: bool) -> None:
@@ -128,7 +133,9 @@ class TrainingControl(QObject):
             reached = f"{trainer.setup.kind.unit} {trainer.result.step:,}"
             saved = f"{trainer.ending}{trainer.result.reached}. Saved in {trainer.folder}"
             self._run.noted.emit(
-                f"Showing {reached}, the last good one." if trainer.error else saved
+                f"The views show {reached}, the last one before the failure."
+                if trainer.error
+                else saved
             )
         self.changed.emit()
         self.busy_changed.emit()
@@ -146,7 +153,8 @@ class TrainingControl(QObject):
         now, trainer = time.monotonic(), self.trainer
         moving = now - self._pointer.stirred_at < _HAND_AT_REST_SECONDS
         first = progress.step <= progress.first_step
-        is_awaited = trainer.paused or trainer.is_slowed or first
+        is_cheap = trainer.is_slowed and not trainer.setup.kind.is_deep
+        is_awaited = trainer.paused or is_cheap or first
         if is_awaited or not moving or now - self._shown_at > _LONGEST_HELD_SECONDS:
             self._shown_at = now
             self._show_trained(trainer, snapshot)

@@ -32,8 +32,6 @@ class Draft:
         """With their unit."""
         for place, value in _flattened(request).items():
             self.set(place, value)
-        self.is_unused = False
-        """Whether the user has set a value since the last run began."""
 
     @property
     def values(self) -> dict[Place, Any]:
@@ -63,7 +61,6 @@ class Draft:
             self.agent = value
         else:
             self._forget(place)
-            self.is_unused = True
             if value != "":
                 self._values[self._scope(place, value)][place] = value
                 if place == _STEPS:
@@ -72,7 +69,7 @@ class Draft:
     def adopt(self, request: Mapping[str, Any], stored: Mapping[str, bytes]) -> None:
         """Exactly a run's settings. Only those that pose its problem pass to another agent."""
         self.env, self.agent = str(request["env"]), str(request["agent"])
-        self._stored[self.env], self.is_unused = stored, False
+        self._stored[self.env] = stored
         for place in self.values:
             self._forget(place)
         for place, value in _flattened(request).items():

@@ -1,14 +1,15 @@
 """The words for each run in the list."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from jdrl_gui.base.errors import JdrlError
-from jdrl_gui.runs.naming import distinguishing_names
+from jdrl_gui.runs.folders import user_runs
+from jdrl_gui.runs.naming import algorithm_name, distinguishing_names
 from jdrl_gui.runs.settings import TABLES, RunSettings, read_toml
 from jdrl_gui.runs.storage.locations import runs_within
 from jdrl_gui.runs.storage.lock import read_status
@@ -20,6 +21,12 @@ class Listed(NamedTuple):
     label: str
     about: tuple[str, ...] = ()
     """For its tooltip."""
+
+
+def run_name(agent: str, env: str) -> str:
+    """As in "JIPE on windy-gridworld". An environment in a file goes by the file's name."""
+    path = PurePath(env)
+    return f"{algorithm_name(agent)} on {path.name if path.suffix else env}"
 
 
 def listed(paths: Sequence[Path], active: dict[Path, str]) -> list[Listed]:
@@ -52,20 +59,35 @@ def listed(paths: Sequence[Path], active: dict[Path, str]) -> list[Listed]:
     return found
 
 
+def listed_files(exists: Mapping[Path, bool]) -> list[Listed]:
+    """Recent files. Those that are not the window's own runs say which folder they are in."""
+    own = [path for path, is_there in exists.items() if is_there and path.parent == user_runs()]
+    runs = dict(zip(own, listed(own, {}), strict=True))
+    return [
+        runs.get(path)
+        or Listed(
+            str(path),
+            f"{_heading(path)[0]}\n{path.parent if is_there else 'Moved or deleted'}",
+            (str(path),),
+        )
+        for path, is_there in exists.items()
+    ]
+
+
 def _heading(path: Path) -> tuple[str, str]:
     """What it is, and when it began if its name says so."""
     match path.name.split("_"):
         case [day, time, env, agent, *_] if day[:4].isdecimal() and len(time) == 8:
-            return f"{env} · {agent}", f"{day} {time.replace('-', ':')}"
+            return f"{env} · {algorithm_name(agent)}", f"{day} {time.replace('-', ':')}"
     return path.name, ""
 
 
 def _state(path: Path, activity: str) -> list[str]:
     if seeds := runs_within(path):
         if activity:
-            return ["seeds", activity]
+            return ["several runs", activity]
         whole = all(read_status(each) == "finished" for each in seeds)
-        return [f"{len(seeds)} seeds" if whole else "seeds, unfinished"]
+        return [f"{len(seeds)} runs" if whole else "several runs, unfinished"]
     status = read_status(path)
     return [activity or {"finished": "", "running": "unfinished"}.get(status, status)]
 

@@ -23,6 +23,10 @@ class Playback(QObject):
     def playing(self) -> bool:
         return self._timer.isActive()
 
+    @property
+    def accompanies_training(self) -> bool:
+        return self._sparingly
+
     def set_playing(self, playing: bool, sparingly: bool = False) -> None:
         """`sparingly` shows fewer frames, to leave the interpreter to a run in progress."""
         self._ticked_at, self._sparingly = time.monotonic(), sparingly

@@ -33,6 +33,7 @@ from jdrl_gui.ui.state.review_choice import (
 from jdrl_gui.ui.state.viewpoint import Viewpoint
 
 _REST_AT_END_SECONDS = 0.25
+_SECONDS_FOR_AN_EPISODE, _LEAST_FRAME_RATE = 5.0, 3.0
 
 
 class Pointer(QObject):
@@ -114,7 +115,7 @@ class Pointer(QObject):
     def why_no_critic(self) -> str:
         """Why the return that a critic predicts cannot be shown, or ""."""
         if self.newest is None or not (self.episode.run if self.episode else self.run).has_critic:
-            return "This needs an agent from elsewhere, with a critic for these returns."
+            return "This needs an imported agent whose critic predicts these returns."
         return "Stop comparing first." if self._comparison else ""
 
     def hover(self, target: Target | None) -> None:
@@ -241,8 +242,14 @@ class Pointer(QObject):
         if (cursor := self.cursor).chosen or self.newest is None:
             return
         rate, before = self._snapshot.simulator.presentation.frame_rate, int(cursor.position)
+        steps = len(self._shown.episode.actions)
+        end = steps + 1 + _REST_AT_END_SECONDS * rate
+        if self.playback.accompanies_training:
+            # A short episode plays in slow motion, so that the distribution is seen to form.
+            # Its last state is left out, as every return there is 0.
+            rate, end = min(rate, max(steps / _SECONDS_FOR_AN_EPISODE, _LEAST_FRAME_RATE)), steps
         cursor.position += seconds * rate
-        if cursor.position >= len(self._shown.episode.states) + _REST_AT_END_SECONDS * rate:
+        if cursor.position >= end:
             cursor.position = 0.0
             self._show(self.newest)
         elif int(cursor.position) != before:

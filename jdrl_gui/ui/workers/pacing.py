@@ -15,6 +15,7 @@ SPEEDS = {"Slow": 4.0, "Normal": 1.0, "Fast": 0.25, "Full speed": 0.0}
 _FRAME_SECONDS = 0.08
 _SECONDS_FOR_ITERATIONS, _ITERATIONS_IN_HALF_OF_THEM = 12.0, 30
 _SECONDS_FOR_STEPS, _FIRST_STEPS = 8.0, 100
+_SECONDS_FOR_NETWORKS, _FRAME_SECONDS_FOR_NETWORKS = 12.0, 0.2
 _LONGEST_STRIDE_SECONDS = 2.0
 
 
@@ -26,21 +27,30 @@ class Pace:
     """
 
     total: int | None
+    is_deep: bool = False
+    """A network changes more slowly than a table at first, and takes longer to draw."""
 
     def frame(self, step: int) -> tuple[float, float]:
         """The next step to draw, which may be infinite, and the seconds until then."""
         now = self._seconds_to(step)
-        following = max(self._step_at(now + _FRAME_SECONDS), step + 1)
+        shown = _FRAME_SECONDS_FOR_NETWORKS if self.is_deep else _FRAME_SECONDS
+        following = max(self._step_at(now + shown), step + 1)
         return following, min(self._seconds_to(following), self._seconds) - now
 
     @property
     def _seconds(self) -> float:
+        if self.is_deep:
+            return _SECONDS_FOR_NETWORKS
         return _SECONDS_FOR_ITERATIONS if self.total is None else _SECONDS_FOR_STEPS
+
+    def _first_steps(self, total: int) -> int:
+        first = max(total // 50, 1)
+        return first if self.is_deep else min(first, _FIRST_STEPS)
 
     def _seconds_to(self, step: float) -> float:
         if self.total is None:
             return self._seconds * (1 - 1 / (1 + step / _ITERATIONS_IN_HALF_OF_THEM))
-        first = _first_steps(self.total)
+        first = self._first_steps(self.total)
         return self._seconds * math.log1p(step / first) / math.log1p(self.total / first)
 
     def _step_at(self, seconds: float) -> float:
@@ -48,7 +58,7 @@ class Pace:
             return math.inf
         if self.total is None:
             return int(_ITERATIONS_IN_HALF_OF_THEM * share / (1 - share))
-        first = _first_steps(self.total)
+        first = self._first_steps(self.total)
         return int(first * math.expm1(share * math.log1p(self.total / first)))
 
 
@@ -76,7 +86,3 @@ class Stride:
                 return True
         self.end = training.next_visible_step
         return False
-
-
-def _first_steps(total: int) -> int:
-    return min(max(total // 50, 1), _FIRST_STEPS)

@@ -59,7 +59,10 @@ class Trainer(QThread):
 
     @property
     def is_slowed(self) -> bool:
-        return self._slowness > 0 and not self.setup.kind.is_deep
+        """A network is slowed only if it would learn to control its environment in seconds."""
+        kind, env = self.setup.kind, self.setup.simulator
+        is_quick = kind.controls and not (env.slow or env.space.has_images)
+        return self._slowness > 0 and (is_quick or not kind.is_deep)
 
     def set_slowness(self, slowness: float) -> None:
         """One of the `SPEEDS`."""
@@ -130,12 +133,14 @@ class Trainer(QThread):
 
     def _keep_going(self, training: Training) -> bool:
         give_way()
+        training.limit = self.setup.settings.steps  # so that the time left is to the run's end
         progress = training.progress
         if self._stride and (not self.paused or self._stride.is_over(training)):
             self._stride = None
         rests = self.paused and self._stride is None
         self._next_frame = max(self._next_frame, progress.first_step)
-        lingers = self.is_slowed and not self.paused and progress.step >= self._next_frame
+        is_slowed = self.is_slowed and progress.is_learning  # a warm-up has nothing to show
+        lingers = is_slowed and not self.paused and progress.step >= self._next_frame
         due = self._delivered and time.monotonic() - self._published_at > self._interval
         if due or lingers or rests:  # without the lock, which the window's buttons take
             self._delivered = False
@@ -146,7 +151,7 @@ class Trainer(QThread):
             self._linger(progress)
         if lingers or rests:
             self._wait_for_leave(Stride(snapshot, training.next_visible_step))
-        limit = self._next_frame if self.is_slowed else math.inf
+        limit = self._next_frame if is_slowed else math.inf
         limit = self._stride.end if self._stride else limit
         training.limit = int(min(limit, self.setup.settings.steps))
         return not self._stopping
@@ -162,7 +167,7 @@ class Trainer(QThread):
     def _linger(self, progress: Progress) -> None:
         """Until this step has been drawn and has had its time, which the work counts towards."""
         first, began = progress.first_step, min(self._released_at, time.monotonic())
-        pace = Pace(progress.total and progress.total - first)
+        pace = Pace(progress.total and progress.total - first, self.setup.kind.is_deep)
         following, seconds = pace.frame(progress.step - first)
         self._next_frame = first + following
         with self._wake:

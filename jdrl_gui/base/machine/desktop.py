@@ -4,7 +4,6 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import platformdirs
 
@@ -19,7 +18,8 @@ _FILES = {
 _INDEXERS = {"update-mime-database": "mime", "update-desktop-database": "applications"}
 
 
-def install_desktop(remove: bool) -> list[Path]:
+def install_desktop(remove: bool) -> list[str]:
+    """Returns a line about each file that it changed."""
     if sys.platform != "linux":
         raise JdrlError("The desktop entry is for Linux only.")
     home = platformdirs.user_data_path()
@@ -33,7 +33,7 @@ def install_desktop(remove: bool) -> list[Path]:
     for indexer, folder in _INDEXERS.items():
         if shutil.which(indexer):
             subprocess.run([indexer, home / folder], capture_output=True, check=False)
-    return [home / place for place in _FILES]
+    return [f"{'Removed' if remove else 'Wrote'} {home / place}" for place in _FILES]
 
 
 def _program() -> str:
