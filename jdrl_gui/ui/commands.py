@@ -43,7 +43,7 @@ class Commands:
             action = menu.addAction(text)
             action.setShortcut(QKeySequence(keys))
             shown = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
-            action.setToolTip(f"{tip} ({shown})" if shown else tip)
+            action.setToolTip(f"{tip} ({shown})")
             menu.setToolTipsVisible(True)
             if icon:
                 self._icons[action] = icon
@@ -78,7 +78,10 @@ class Commands:
             "Write the policy to a file that runs without jdrl",
         )
         self.trash = add(
-            file, "Move this run to the trash…", "", "Move the run on screen to the system's trash"
+            file,
+            "Move this run to the trash…",
+            "Ctrl+Shift+Del",
+            "Move the run on screen to the system's trash",
         )
         file.addSeparator()
         self.quit = add(file, "Quit", "Ctrl+Q", "Save any run in progress, and quit")
@@ -101,9 +104,11 @@ class Commands:
         )
 
         self.watch = add(
-            run, "Watch an agent learn", "", "Start training with the default settings"
+            run, "Watch an agent learn", "Ctrl+T", "Start training with the default settings"
         )
-        self.sweep = add(run, "Run a sweep…", "", "Train every run in a TOML grid of settings")
+        self.sweep = add(
+            run, "Run a sweep…", "Ctrl+Shift+T", "Train every run in a TOML grid of settings"
+        )
         self.copy_settings = add(
             run,
             "Copy this run's settings to the form",
@@ -130,17 +135,24 @@ class Commands:
         self.check_env = add(
             tools,
             "Check an environment…",
-            "",
+            "Ctrl+Shift+C",
             "Test whether an environment's states can be restored",
         )
         self.check_device = add(
             tools, "Check the GPU", "Ctrl+Shift+G", "Compare training on the GPU with the CPU"
         )
-        self.diagnostics = add(tools, "Diagnostics", "", "List the installed versions and devices")
-        self.reproduce = add(
-            tools, "Reproduce a published result…", "", "Remake a table or figure of the papers"
+        self.diagnostics = add(
+            tools, "Diagnostics", "Ctrl+Shift+D", "List the installed versions and devices"
         )
-        self.desktop = add(tools, "Desktop menu entry…", "", "Add jdrl to the application menu")
+        self.reproduce = add(
+            tools,
+            "Reproduce a published result…",
+            "Ctrl+Shift+P",
+            "Remake a table or figure of the papers",
+        )
+        self.desktop = add(
+            tools, "Desktop menu entry…", "Ctrl+Shift+L", "Add jdrl to the application menu"
+        )
 
         run.addSeparator()
         self.earlier = add(

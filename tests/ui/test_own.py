@@ -66,7 +66,7 @@ def test_the_form_has_a_constructors_arguments_and_takes_a_function(launch):
     user = launch(env="tests.own_tasks:Stall", agent="monte-carlo", gamma=1)
     assert user.field("price", "env_args").placeholderText() == "3"
     user.type(user.field("price", "env_args"), 0)
-    user.choose(user.field("policy"), "By module…")
+    user.choose(user.field("policy"), "Python function…")
     dialog = user.window.findChild(QInputDialog)
     dialog.setTextValue("tests.own_tasks:two_loaves")
     dialog.accept()

@@ -76,6 +76,6 @@ def test_a_module_is_imported_only_after_a_yes_and_its_observation_is_shown(laun
 
 def test_a_task_is_chosen_by_its_id(launch):
     user = launch()
-    user.choose(user.field("env"), "By id or module…")
+    user.choose(user.field("env"), "Gymnasium id or module…")
     user.type(user.window.findChild(QInputDialog).findChild(QLineEdit), "Blackjack-v1")
     assert user.window.sidebar.form.request["env"] == "Blackjack-v1"

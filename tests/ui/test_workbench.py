@@ -85,7 +85,7 @@ def test_comparing(launch, run, gridworld):
     user.key(Qt.Key.Key_H)
     user.key(Qt.Key.Key_Home, CTRL)
     wait_for_step(user, 0)
-    assert [each.text() for each in sides.names] == ["step 0", "held step 100,000"]
+    assert [each.text() for each in sides.names] == ["step 0", "kept at step 100,000"]
     assert user.focus.law.mean[0] == 0
 
     user.window.comparing.compare_with("example:frozenlake")
