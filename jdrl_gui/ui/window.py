@@ -130,6 +130,7 @@ class Window(QMainWindow):
             self._train(paused, setup)
 
         self.session.training.prepare(form.as_typed(), form.inputs, begin)
+        self.paging.note_form_started()
 
     def _train_the_default(self) -> None:
         self.sidebar.form.reset(FIRST_RUN)
@@ -309,7 +310,8 @@ class Window(QMainWindow):
     def _relate_form(self) -> None:
         newest = self.pointer.newest
         self._related = newest.setup if newest else None
-        self.sidebar.show_relation(self._related, bool(self.paging.awaited))
+        shown = None if self.paging.awaited else self._related
+        self.sidebar.show_relation(shown, self.paging.awaits_the_forms_run)
 
     def _redraw(self) -> None:
         if self.pointer.focus:

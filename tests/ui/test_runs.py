@@ -155,4 +155,7 @@ def test_a_state_with_a_memory_that_a_bookmark_would_lose_is_refused(launch):
     for key in (Qt.Key.Key_T, Qt.Key.Key_1, Qt.Key.Key_1):
         user.key(key)
     user.key(Qt.Key.Key_B, CTRL)
-    assert ("return target" in user.focus.state_label, "could not bring" in user.banner) == (True, True)
+    assert ("return target" in user.focus.state_label, "could not bring" in user.banner) == (
+        True,
+        True,
+    )

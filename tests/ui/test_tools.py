@@ -57,6 +57,7 @@ def test_a_sweep_runs_from_its_file_and_fills_the_form(launch):
     user = launch(None)
     user.commands.sweep.trigger()
     user.answer_dialog(Path("mine.toml").absolute())
+    assert user.window.sidebar.heading.text() == "Next run" or user.focus
     user.wait(lambda: user.banner or user.focus.comparison)
     gammas = {x.setup.settings.gamma for x in (user.focus.snapshot, user.focus.comparison.snapshot)}
     assert (gammas, user.window.sidebar.heading.text()) == ({0.1, 0.2}, "This run")

@@ -23,10 +23,12 @@ class Paging(Controller):
         self.at_start = False
         self.awaited = ""
         """The run that has been started and has nothing to show yet, or ""."""
+        self.awaits_the_forms_run = False
         commands.start_screen.triggered.connect(lambda: self.show_start())
         for signal in (commands.new.triggered, commands.workspaces.triggered):
             signal.connect(lambda: self.leave_start())
         session.run.awaited.connect(self._await)
+        session.run.adopted.connect(lambda: self.note_form_started())
         pointer.begun.connect(self._arrive)
         for changed in (session.busy_changed, session.training.changed, seeds.changed):
             changed.connect(self.refresh)
@@ -46,10 +48,16 @@ class Paging(Controller):
             self.at_start = False
             self.refresh()
 
+    def note_form_started(self) -> None:
+        """The form holds the settings of whatever run is awaited, as it does not for a sweep."""
+        self.awaits_the_forms_run = True
+        self.refresh()
+
     def refresh(self) -> None:
         session, area, was_at_start = self._session, self._area, self._area.start.isVisible()
         if not (session.trainer or session.training.preparer.busy or self._seeds.running):
             self.awaited = ""  # it failed, or was stopped
+        self.awaits_the_forms_run &= bool(self.awaited)
         if self.at_start:
             area.setCurrentWidget(area.start)
         elif self.awaited:

@@ -110,7 +110,7 @@ class RunList:
     def _ask_to_trash(self, folder: Path | None) -> None:
         if folder is None:
             raise JdrlError("The run on screen has no run folder, so there is nothing to move.")
-        name = read_notes(trashable(folder)).name or folder.name
+        name = read_notes(trashable(folder)).name or "this run"
         question = f"Move {name} to the trash, with all its checkpoints?\n\n{folder}"
         move = partial(self._try, self._trash, folder)
         prompts.confirm(self._sidebar, "Move to the trash", question, move)

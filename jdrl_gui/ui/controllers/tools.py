@@ -50,6 +50,7 @@ class Tools(Controller):
             settings = request["env_args"] if env == request["env"] else {}
             dialog.report(lambda: [check_env(canonical_env(env), settings, inputs=inputs)])
 
+        name.setFocus()
         start.clicked.connect(check)
         name.currentTextChanged.connect(lambda text: start.setEnabled(bool(text.strip())))
 
@@ -89,6 +90,8 @@ class Tools(Controller):
             "reproduce does.",
             row((names, 1), start),
         )
+
+        names.setFocus()
 
         def run(folder: Path) -> None:
             name = names.currentData()

@@ -25,7 +25,7 @@ class Thumbnail(QAbstractButton):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        style.sized(self.setMinimumSize, 118, 118)
+        style.sized(self.setMinimumSize, 96, 104)
 
     def sizeHint(self) -> QSize:
         return self.minimumSize()

@@ -32,7 +32,7 @@ FIRST_RUN = {"env": "gusty-cartpole", "agent": "joint-gmm", "gamma": 0.95}
 """The gusts make the returns random, so there is a joint distribution to watch as it forms."""
 _FROM_FILE = "From a file…"
 _BY_NAME = {"env": "Gymnasium id or module…", "policy": "Python function…"}
-_TITLES = {"agent": "algorithm", "likeliest": "likeliest action"}
+_TITLES = {"agent": "algorithm", "likeliest": "most likely action"}
 _LAYOUTS = ("shown", "prominent", "env_args", "more", "settings")
 _ALWAYS_SHOWN = ("env", "agent", "policy", "coupling", "steps")
 _LABEL_WIDTH, _WIDEST_LABEL = 58, 185

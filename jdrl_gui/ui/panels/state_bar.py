@@ -106,6 +106,7 @@ class StateBar(QWidget):
         self._pointer, self._bookmarks = pointer, bookmarks
         self.entry = Entry("Type a state, a bookmark, or @N for step N of the episode", 222)
         style.sized(self.entry.setMinimumWidth, 110)
+        self.entry.setPlaceholderText("Type @N for episode step N")
         self.entry.returnPressed.connect(self._pin)
         self.mode = TextLine(12, 10, quiet=True)
         self._unpin = tool_button(commands.follow, framed=True)
@@ -144,7 +145,8 @@ class StateBar(QWidget):
         self.keys.setVisible(bool(text))
 
     def show_focus(self, focus: Focus) -> None:
-        self.entry.show_text(focus.state_label)
+        is_only_a_step = focus.state_label == f"@{focus.episode_index}"  # which `mode` spells out
+        self.entry.show_text("" if is_only_a_step else focus.state_label)
         self.showing.show_focus(focus)
         self.pair.show_focus(focus)
         cursor, step = self._pointer.cursor, focus.episode_index

@@ -8,6 +8,7 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.private_paths import revealed
 from jdrl_gui.runs.folders import user_runs
 from jdrl_gui.runs.naming import algorithm_name, distinguishing_names
 from jdrl_gui.runs.settings import TABLES, RunSettings, read_toml
@@ -94,7 +95,7 @@ def _state(path: Path, activity: str) -> list[str]:
 
 @lru_cache(maxsize=512)
 def _settings(file: Path, _modified: int) -> RunSettings:
-    return RunSettings.checked(read_toml(file))
+    return RunSettings.checked(revealed(read_toml(file)))
 
 
 def _with_same_keys(runs: list[RunSettings]) -> list[RunSettings]:
