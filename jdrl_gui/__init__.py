@@ -1,6 +1,6 @@
 """A desktop workbench for joint distributional reinforcement learning.
 
-The names in `__all__` are the public API, which docs/python.md describes. Submodules are internal.
+`__all__` is the public API, which docs/reference/python.md describes. Submodules are internal.
 """
 
 from importlib import import_module

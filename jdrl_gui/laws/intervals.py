@@ -1,4 +1,4 @@
-"""95% confidence intervals, each as (low, high). docs/method.md explains the methods.
+"""95% confidence intervals, each as (low, high). docs/methods/monte-carlo.md explains the methods.
 
 An end that the samples cannot bound is infinite. scipy.stats is imported late, as it is slow.
 """

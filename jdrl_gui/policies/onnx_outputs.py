@@ -43,7 +43,7 @@ class _Layout(NamedTuple):
 def chosen_output(
     name: str, readings: dict[str, Reading], starts: list[Any], env: Simulator
 ) -> Outputs:
-    """docs/your-agent.md gives the order of preference. `starts` are some first observations."""
+    """docs/reference/policies.md gives the order of preference. `starts` are observations."""
     tried = {key: each(starts) for key, each in readings.items()}
     later = cache(lambda: later_observations(env) or starts)
     layouts = {

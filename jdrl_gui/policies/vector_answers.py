@@ -15,7 +15,7 @@ NAMES = (*MEANS, *SPREADS, "logits", *ACTIONS)
 
 
 class VectorReader:
-    """docs/your-agent.md says what each name means. A distribution is preferred to an action."""
+    """docs/reference/policies.md defines each name. A distribution is preferred to an action."""
 
     def __init__(self, name: str, space: VectorActions, given: Mapping[str, object]) -> None:
         self._name, self._space = name, space

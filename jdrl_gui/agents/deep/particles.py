@@ -1,7 +1,7 @@
 """Joint particles: a state's distribution is K equally likely points, with a return per action.
 
 Continued pairs teach particle k to stand for the same noise in every state, so a target can pair
-the k-th particles of two different next states. docs/method.md has the loss.
+the k-th particles of two different next states. docs/methods/joint-agents.md has the loss.
 """
 
 from abc import abstractmethod

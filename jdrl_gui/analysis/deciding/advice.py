@@ -1,7 +1,7 @@
 """Which entry of a distribution is the best by each of three measures, and how far ahead one is.
 
 An estimate is looked at after every batch of rollouts, so a winner is named only by a test that
-holds at all numbers of rollouts at once. docs/method.md explains the tests.
+holds at all numbers of rollouts at once. docs/methods/monte-carlo.md explains the tests.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""The columns of an MDP and of a policy, by all their usual names. docs/your-mdp.md lists them."""
+"""The columns of an MDP and of a policy, by every name in docs/reference/mdp-files.md."""
 
 import re
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""A user's MDP, as CSV or in a workbook. docs/your-mdp.md specifies it."""
+"""A user's MDP, as CSV or in a workbook. docs/reference/mdp-files.md specifies it."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence

@@ -1,4 +1,4 @@
-"""A user's MDP as numpy arrays. docs/your-mdp.md specifies the file."""
+"""A user's MDP as numpy arrays. docs/reference/mdp-files.md specifies the file."""
 
 from functools import lru_cache
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What a checkpoint holds, as docs/files.md specifies. Anyone may have written the file."""
+"""What a checkpoint holds, as docs/reference/files.md specifies. Anyone may have written it."""
 
 from pathlib import Path
 

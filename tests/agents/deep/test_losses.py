@@ -1,4 +1,4 @@
-"""Each deep loss against docs/method.md, written out one sample at a time with no torch.
+"""Each deep loss against docs/methods/, written out one sample at a time with no torch.
 
 The value shows that a term is there, and a slope along a random direction that it is trained.
 """

@@ -1,4 +1,4 @@
-"""The joint learners' targets and loss terms, as pure functions. docs/method.md derives them."""
+"""The joint learners' targets and loss terms, as derived in docs/methods/joint-agents.md."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""The moment terms that the joint losses share, and their gradient. docs/method.md derives them."""
+"""The joint losses' moment terms and their gradient. See docs/methods/joint-agents.md."""
 
 import math
 
