@@ -185,3 +185,13 @@ def test_the_links_lead_somewhere(page):
 def test_a_generated_page_is_current(name):
     committed = (GENERATOR["REFERENCE"] / name).read_text(encoding="utf-8")
     assert committed == GENERATOR["text_of"](name), "Run: python docs/generate.py"
+
+
+def test_each_control_that_is_named_in_bold_has_that_label():
+    """Bold text that ends with a full stop is a paragraph's opening, and not a label."""
+    source = "\n".join(x.read_text("utf-8") for x in ROOT.glob("jdrl_gui/**/*.py"))
+    labels = {x.lower() for x in re.findall(r'"([^"\n]+)"', source.replace("&", ""))}
+    pages = (x for x in PAGES if x.name not in ("CHANGELOG.md", "results.md"))
+    bold = {x for page in pages for x in re.findall(r"\*\*([^*]+)\*\*", page.read_text("utf-8"))}
+    named = {part for x in bold if not x.endswith(".") for part in " ".join(x.split()).split(" > ")}
+    assert not {x for x in named if not {x.lower(), f"{x.lower()}…"} & labels}
