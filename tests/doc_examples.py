@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -21,8 +22,13 @@ NOT_RUN = {
     r"python docs/generate\.py$": "test_docs.py compares what it writes with the pages.",
     r"python -m jdrl_gui$": "It is `jdrl`. ui/test_opening.py starts it in this way.",
     r"jdrl check-device$": "It needs a GPU. agents/deep/test_devices.py runs it on the CPU.",
+    r"(?s).*from ppo_continuous_action": "It needs CleanRL. policies/test_vector_answers.py has "
+    "functions that answer in the same way.",
+    r"(?s).*SLURMCluster": "It needs a cluster. sweeps/test_sweeps.py uses a local scheduler.",
 }
-"""A pattern for each command that is left out, and the reason."""
+"""A pattern for each command, or `py` block, that is left out, and the reason."""
+if sys.platform != "linux":
+    NOT_RUN[r"jdrl (trash|desktop)"] = "Only Linux keeps these within the test's own folders."
 
 BUDGETS = {
     r"jdrl train .*(pong-objects|ALE/)": "--steps 32 --set environments=2 --set batch_size=2 "
@@ -30,7 +36,7 @@ BUDGETS = {
     r"jdrl train .*--agent joint-gmm": "--steps 320",
     r"jdrl train .*--agent dvtd": "--steps 2000",
     r"jdrl refine": "--steps 300 --set width=8 --set particles=4",
-    r"jdrl improve": "--steps 3000 --horizon 20",
+    r"jdrl improve": "--steps 60000 --env-arg max_episode_steps=50 --processes 0",
     r"jdrl export-policy runs/better": "--episodes 40",
     r"jdrl review .*Lunar": "--episodes 2 --reviewed 1 --effort 0.01 --horizon 8",
     r"jdrl calibrate (?!example:frozenlake)": "--states 2 --rollouts 2",

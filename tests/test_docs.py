@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+import platformdirs
 import pytest
 import typer
 from PySide6.QtCore import QCoreApplication, QEvent, QSettings
@@ -22,10 +23,11 @@ from tests.doc_examples import NOT_RUN, ROOT, STAND_INS, budget, clone
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 GENERATOR = runpy.run_path(str(ROOT / "docs/generate.py"))
+CACHE = str(platformdirs.user_cache_path())
 COMMANDS = typer.main.get_command(commands).commands
 BLOCK = re.compile(r"^ *```(.*?)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 IS_A_COMMAND = re.compile(r"(\w+=\S+ )*(jdrl|python3?|pipx?|pytest|source) ")
-PLACEHOLDER = re.compile(r"…|(?<!\S)([A-Z]+|[A-Z]+=[A-Z]+)(?!\S)")
+PLACEHOLDER = re.compile(r"…|\[OPTIONS\]|(?<!\S)([A-Z]+|[A-Z]+=[A-Z]+)(?!\S)")
 NUMBER = re.compile(r"[−-]?\d+([.,]\d+)*(e-?\d+)?")
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda x: str(x.relative_to(ROOT)))
 
@@ -88,6 +90,9 @@ def quick_and_harmless(monkeypatch, tmp_path, brief_rounds):
     QSettings.setPath(QSettings.Format.NativeFormat, QSettings.Scope.UserScope, str(tmp_path))
     monkeypatch.setattr("jdrl_gui.ui.launch._leave_behind_unwanted_work", lambda: None)
     monkeypatch.setattr(sys, "path", [*sys.path])
+    monkeypatch.setenv("HOME", str(tmp_path))  # for the trash
+    monkeypatch.setenv("XDG_CACHE_HOME", CACHE)  # or the code would be compiled again
+    (tmp_path / "data").mkdir()
     yield
     for window in QApplication.topLevelWidgets():
         if isinstance(window, Window):
@@ -137,11 +142,11 @@ def test_the_examples_run_and_print_what_is_shown(page, run, tmp_path):
         elif language == "toml":
             Path("example.toml").write_text(code)
             prepare(read_config(Path("example.toml")))
-        elif language in ("sh", "inline") and any(re.match(x, code) for x in NOT_RUN):
+        elif language in ("sh", "inline", "py") and any(re.match(x, code) for x in NOT_RUN):
             assert all(
                 (ROOT / x).exists() for x in re.findall(r"\b[a-z]+/[\w/]+\.(?:py|txt)", code)
             )
-        elif language in ("sh", "inline"):
+        elif language in ("sh", "inline", "py"):
             assert code.split()[0] == "jdrl", f"Add this to NOT_RUN, with the reason: {code}"
             if language == "sh" or is_complete(code):
                 printed, exact = run(code)
