@@ -24,7 +24,7 @@ def test_rollouts_fill_in_follow_the_pointer_and_can_be_cancelled(launch, monkey
     user.pick_pair("LEFT", "DOWN")
     user.press(user.commands.rollouts)
     user.wait(lambda: count_of(user) == 1000 and user.focus.exact)
-    assert "exact 0.712" in user.views.joint.caption.note
+    assert "The exact one is 0.712" in user.views.joint.caption.note
     user.hover(user.views.map, 14)
     user.wait(lambda: count_of(user) == 1000)
     assert_allclose(user.focus.check.rollouts.mean, user.focus.law.mean, atol=0.05)

@@ -82,7 +82,7 @@ def test_a_box_shows_what_its_episodes_have_in_common(launch, jdrl):
     why = user.views
     user.drag(why.joint.body, place_of(why.joint, (-0.04, 0.8)), place_of(why.joint, (0.2, 1.04)))
     settled(user)
-    assert "a probability of 10%" in why.region.caption.note
+    assert "is 10%." in why.region.caption.note
     shares = {row["trait"]: float(row["inside"]) for row in remade(user, jdrl, "region")}
     assert (shares["old: ends in dies"], shares["old: ends in lives"]) == (1, 0)
 
@@ -114,7 +114,7 @@ def test_the_first_box_follows_the_level_of_risk(launch):
     user.pick_pair("old", "new")
     user.window.arranging.reveal("decide", "region")
     settled(user)
-    assert "old earns 0 or less: a probability of 20%" in user.views.region.caption.note
+    assert "old earns 0 or less is 20%." in user.views.region.caption.note
     user.window.pointer.viewpoint.set_level(0.25)
     settled(user)
     assert "old earns 1 or less: a probability of 100%" in user.views.region.caption.note

@@ -58,14 +58,15 @@ class Badges(QWidget):
         super().__init__(mouseTracking=True)
         self._note = note
         self.badges: list[Badge] = []
-        self.provenance, self._theme = "", LIGHT
+        self.provenance, self._theme, self._rows = "", LIGHT, 0
         self.fit_rows()
 
-    def fit_rows(self, least: int = 1) -> None:
+    def fit_rows(self) -> None:
         """The words take a second row if they need one."""
-        self._rows = 1
-        self._rows = max(least, 2 if self.isVisible() and self.is_cut else 1)
-        style.sized(self.setFixedHeight, self._rows * _ROW)
+        before, self._rows = self._rows, 1
+        self._rows = 2 if self.isVisible() and self.is_cut else 1
+        if self._rows != before:
+            style.sized(self.setFixedHeight, self._rows * _ROW)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         if event.size().width() != event.oldSize().width():
@@ -76,9 +77,11 @@ class Badges(QWidget):
             # Within one run a second row is kept, so that the plots hold still.
             is_same_run = whose.split(",")[0] == self.provenance.split(",")[0]
             self.badges, self.provenance, self._theme = found, whose, theme
-            self.fit_rows(self._rows if is_same_run else 1)
+            self._rows = self._rows if is_same_run else 0
             self.setAccessibleName(" ".join([*(each.explanation for each in found), whose]))
             self.update()
+        if self._rows < 2:
+            self.fit_rows()
 
     @property
     def is_cut(self) -> bool:
