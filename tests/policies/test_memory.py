@@ -61,7 +61,7 @@ class Draws:
 
 @pytest.mark.parametrize("policy", [closure, Draws])
 def test_a_memory_that_cannot_be_copied_or_a_generator_is_refused(policy):
-    with pytest.raises(jdrl_gui.JdrlError, match=r"If it draws.*If it has a memory"):
+    with pytest.raises(jdrl_gui.JdrlError, match=r"If it samples.*If it has a memory"):
         jdrl_gui.train(Cue, "monte-carlo", policy=policy())
 
 

@@ -159,7 +159,7 @@ def test_discount_1_needs_episodes_that_end():
         assert np.isfinite(
             jdrl_gui.train("Blackjack-v1", agent, gamma=1, steps=200).law().mean
         ).all()
-    with pytest.raises(jdrl_gui.JdrlError, match="none of 10 ended"):
+    with pytest.raises(jdrl_gui.JdrlError, match="none of 10 trial episodes ended"):
         jdrl_gui.train(spaces.Endless, "c51", gamma=1, env_args={"max_episode_steps": 9})
 
 

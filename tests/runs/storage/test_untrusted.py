@@ -138,7 +138,7 @@ def test_a_forged_setting_is_refused_or_does_no_harm(jdrl, data, source, value):
     ("asked", "cause"),
     [
         ({"env": "planted:Task"}, "import the Python module 'planted'.*--trust"),
-        ({"env": "Blackjack-v1", "env_args": {"sab": ["notes.csv"]}}, "as text.*--trust"),
+        ({"env": "Blackjack-v1", "env_args": {"sab": ["notes.csv"]}}, "text arguments.*--trust"),
         ({"env": "notes.csv", "env_args": {}}, "does not hold the file 'notes.csv'"),
         ({"policy": "notes.csv"}, "does not hold the file 'notes.csv'"),
         ({"env_args": {"size": 10**6}}, "size = 1000000.*300"),
@@ -160,7 +160,7 @@ def test_policies_nest_only_so_deep():
     for depth in range(4):
         jdrl_gui.train("bandit", "jipe", steps=1, policy=f"{depth}.jdrl").save(f"{depth + 1}.jdrl")
     assert jdrl_gui.load("4.jdrl").step == 1
-    with pytest.raises(JdrlError, match="nest 4 deep"):
+    with pytest.raises(JdrlError, match="to a depth of 4"):
         jdrl_gui.train("bandit", "jipe", steps=1, policy="4.jdrl")
 
 
