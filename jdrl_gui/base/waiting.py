@@ -1,4 +1,4 @@
-"""Long work says how far it has come, and can be cancelled, without knowing who waits for it."""
+"""Lets long work report its progress and be cancelled, without knowing who is waiting for it."""
 
 import math
 import time
@@ -17,7 +17,7 @@ _say: ContextVar[Say] = ContextVar("say", default=lambda *_: None)
 
 
 class Cancelled(BaseException):
-    """Not an `Exception`, so that nothing on its way out takes it for a failure."""
+    """Not an `Exception`, so that no handler mistakes it for a failure."""
 
 
 def check_cancelled(news: str = "", fraction: float | None = None) -> None:
@@ -30,7 +30,7 @@ def check_cancelled(news: str = "", fraction: float | None = None) -> None:
 
 @contextmanager
 def watched(wanted: Callable[[], bool] | None = None, say: Say | None = None) -> Iterator[None]:
-    """For this thread's work, which any watcher around this one can still cancel."""
+    """Watch this thread's work. An enclosing watcher can still cancel it."""
     outer = _wanted.get()
     both = (lambda: outer() and wanted()) if wanted else outer
     tokens = _wanted.set(both), _say.set(say or _say.get())

@@ -15,6 +15,7 @@ from contextlib import contextmanager, redirect_stdout
 from functools import partial
 from typing import TextIO
 
+from jdrl_gui.base.compile_progress import PROGRESS
 from jdrl_gui.base.machine import hangs
 from jdrl_gui.base.waiting import watched
 
@@ -51,6 +52,8 @@ class _Output:
                 if (now := time.monotonic()) < self._due or self.resting.is_set():
                     continue
                 (text, fraction), live = self.news, sys.stderr.isatty()
+                if compiling := PROGRESS.status:
+                    text, fraction = str(compiling), compiling.fraction
                 if silence := hangs.notice():
                     text, fraction = silence, None
                 self._due = now + (_REDRAW_SECONDS if live else _LOG_SECONDS)

@@ -9,7 +9,7 @@ from llvmlite import binding
 from numba.extending import get_cython_function_address
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.compiling import compiled
+from jdrl_gui.base.compiling import compiled, subroutine
 from jdrl_gui.envs.simulator import CompiledBatch
 
 # By name and not by address, so that its callers can be cached.
@@ -19,7 +19,7 @@ binding.add_symbol(
 _ndtri: Any = numba.types.ExternalFunction("jdrl_ndtri", numba.float64(numba.float64, numba.intc))
 
 
-@compiled()
+@subroutine(inlined=True)
 def normal(uniform: float) -> float:
     """`draws.normal` for compiled code."""
     return float(_ndtri(max(uniform, 1e-17), 0))
@@ -37,14 +37,14 @@ def roll_out(
     batch: CompiledBatch,
     rng: np.random.Generator,
 ) -> tuple[int, int]:
-    """Fill the batch's returns until its steps are spent. Gives the rollouts and steps played.
+    """Fill the batch's returns until its steps are spent. Return the rollouts and steps played.
 
     Its caller must be compiled with `_nrt=False`, as counting references is ten times the work.
 
     Args:
         advance: Called with the constants, the states [branches, size], a branch, its action or −1
             for the policy's, the draws [branches, 2 + normals], and the row of them to use. It
-            steps that state in place, and gives the action, reward, discount and termination.
+            steps that state in place, and returns the action, reward, discount and termination.
         size: Of a state. As a constant, it lets the compiler unroll the copies.
         places: By a state's first number, equal where the coupling takes two states for the same.
             It is empty if branches never meet again.

@@ -2,6 +2,7 @@
 
 import errno
 import importlib
+import math
 import os
 import shutil
 import subprocess
@@ -9,8 +10,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from numba.core import event
 
-from jdrl_gui.base.waiting import watched
+from jdrl_gui.base import compiling
+from jdrl_gui.base.compile_progress import CompileProgress
 
 HEADER = "from jdrl_gui.base.compiling import compiled\n"
 CALLER = "from callee import number\n@compiled()\ndef twice():\n    return 2 * number()\n"
@@ -30,9 +33,10 @@ def imported_afresh(name):
 
 
 def answer_and_compiles():
-    notes = []
-    with watched(say=lambda news, _: notes.append(news)):
-        return imported_afresh("caller").twice(), len(notes)
+    with event.install_recorder("numba:compile") as recorder:
+        answer = imported_afresh("caller").twice()
+    started = (each.data["dispatcher"] for _, each in recorder.buffer if each.is_start)
+    return answer, sum(each.py_func.__module__ in ("caller", "callee") for each in started)
 
 
 def cached_files():
@@ -61,7 +65,7 @@ def test_another_process_with_a_copy_of_the_sources_compiles_nothing():
     answer_and_compiles()
     Path("copy").mkdir()
     for name in ("caller.py", "callee.py"):
-        shutil.copy2(name, "copy")
+        shutil.copy(name, "copy")
     script = "from caller import twice; print(twice(), sum(twice.stats.cache_hits.values()))"
     assert subprocess.check_output([sys.executable, "-c", script], cwd="copy").split() == [
         b"2",
@@ -126,10 +130,62 @@ def test_it_runs_where_nothing_can_be_written():
 
 def test_code_that_has_long_been_unused_is_deleted():
     answer_and_compiles()
-    old = {path.parent for path in cached_files()}
+    old = list(Path("cache/jdrl-compiled").iterdir())
     for path in old:
         os.utime(path, (0, 0))
-    answer_and_compiles()  # which uses the caller, with the callee inside it
+    imported_afresh("callee").number()  # so only the caller goes unused
     write_callee(21)
     answer_and_compiles()
     assert sorted(path.exists() for path in old) == [False, True]
+
+
+@pytest.mark.parametrize("lost", ["callee.number*.nbc", "callees"])
+def test_a_new_process_runs_a_cached_caller_whatever_else_is_lost(lost):
+    """A call to a symbol that has not been loaded would end the process."""
+    answer_and_compiles()
+    paths = list(Path("cache").rglob(lost))
+    assert paths
+    for path in paths:
+        path.unlink()
+    script = "from caller import twice; print(twice())"
+    assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"2"]
+
+
+def test_a_caller_holds_no_copy_of_its_callee():
+    write_callee("int(1234567.0)")  # a literal would be part of the return type
+    caller = imported_afresh("caller")
+    assert caller.twice() == 2469134
+    [callee_code] = caller.number.inspect_llvm().values()
+    [caller_code] = caller.twice.inspect_llvm().values()
+    assert "1234567" in callee_code
+    assert not any(number in caller_code for number in ("1234567", "2469134"))
+
+
+def test_a_callee_does_not_inherit_loose_arithmetic_from_its_first_caller():
+    Path("callee.py").write_text(
+        f"{HEADER}@compiled()\ndef lost(x, y):\n    return (x + y) - y\n"
+        "@compiled(fastmath={'reassoc', 'nsz'})\ndef loose(x, y):\n    return lost(x, y)\n"
+    )
+    callee = imported_afresh("callee")
+    assert callee.loose(1.0, 1e30) == callee.lost(1.0, 1e30) == (1.0 + 1e30) - 1e30
+
+
+def test_python_cannot_call_a_subroutine():
+    write_callee(4, before="from jdrl_gui.base.compiling import subroutine as compiled")
+    assert answer_and_compiles() == (8, 2)
+    with pytest.raises(TypeError, match="not callable"):
+        sys.modules["callee"].number()
+
+
+def test_progress_covers_the_functions_that_are_expected_but_not_those_in_the_cache(monkeypatch):
+    monkeypatch.setattr(compiling, "PROGRESS", progress := CompileProgress())
+    monkeypatch.setattr("jdrl_gui.base.compile_progress._GAP_SECONDS", math.inf)
+    same = (f"@compiled()\ndef {name}():\n    return 1\n" for name in "abcde")
+    Path("callee.py").write_text(HEADER + "".join(same))
+    imported_afresh("callee").e()
+    callee, fractions = imported_afresh("callee"), []
+    compiling.expect(*(functions := [getattr(callee, name) for name in "eabcd"]))
+    for function in functions:
+        function()
+        fractions.append(progress.status and progress.status.fraction)
+    assert fractions == [None, 0.25, 0.5, 0.75, None]

@@ -1,7 +1,7 @@
-"""The light convolutions and the dense layer after them, at a cost only for what is not 0.
+"""The light convolutions and the dense layer after them, computed only for nonzero inputs.
 
-Under 1% of a small screen of Pong is lit, and with no biases most of each layer is dark too. A
-dense layer is a convolution whose kernel covers its whole input, so one rule serves for all three.
+Under 1% of a small screen of Pong is nonzero, and with no biases most of each layer is zero too. A
+dense layer is a convolution whose kernel covers its whole input, so all three share their code.
 """
 
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ import numpy as np
 
 from jdrl_gui.agents.deep.networks import CONVOLUTIONS
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.compiling import LOOSE, compiled
+from jdrl_gui.base.compiling import LOOSE, compiled, subroutine
 
 _STRIDES = (*(stride for _, _, stride in CONVOLUTIONS["light"]), 1)
 
@@ -50,7 +50,7 @@ class SparseLayers:
         ]
 
 
-@compiled()
+@subroutine(inlined=True)
 def _reach(place: int, size: int, stride: int, outputs: int) -> tuple[int, int]:
     """The range of outputs along one axis whose window holds `place`."""
     return max(place - size + stride, 0) // stride, min(place // stride + 1, outputs)
@@ -64,9 +64,9 @@ def _is_lit(layer: Array, row: int, column: int) -> bool:
     return lit
 
 
-@compiled(fastmath=LOOSE, _nrt=False)
-def _spread(below: Array, kernel: Array, stride: int, above: Array) -> None:
-    """Layers are [rows, columns, planes]. To pass over what is not positive is to rectify."""
+@subroutine(fastmath=LOOSE, _nrt=False)
+def _scatter(below: Array, kernel: Array, stride: int, above: Array) -> None:
+    """Layers are [rows, columns, planes]. Skipping values that are not positive is the ReLU."""
     above.reshape(-1)[:] = 0
     for row in range(below.shape[0]):
         for column in range(below.shape[1]):
@@ -86,11 +86,11 @@ def _spread(below: Array, kernel: Array, stride: int, above: Array) -> None:
                             sums[k] += value * weights[k]
 
 
-@compiled(fastmath=LOOSE, _nrt=False)
+@subroutine(fastmath=LOOSE, _nrt=False)
 def _gather(
     below: Array, kernel: Array, stride: int, of_above: Array, of_kernel: Array, of_below: Array
 ) -> None:
-    """Take gradients back through `_spread`, and add to the kernel's."""
+    """Take gradients back through `_scatter`, and add to the kernel's."""
     of_below.reshape(-1)[:] = 0
     for row in range(below.shape[0]):
         for column in range(below.shape[1]):
@@ -116,7 +116,7 @@ def _gather(
                 of_below[row, column, plane] = total
 
 
-@compiled()
+@subroutine()
 def _fill(image: Array, kernels: Any, strides: Any, layers: Any) -> None:
     """One image at a time, so that its layers stay in the processor's cache."""
     shades, first = image.reshape(len(image), -1), layers[0].reshape(-1, len(image))
@@ -126,7 +126,7 @@ def _fill(image: Array, kernels: Any, strides: Any, layers: Any) -> None:
             if shades[plane, pixel]:
                 first[pixel, plane] = shades[plane, pixel] / 255
     for layer in range(len(kernels)):
-        _spread(layers[layer], kernels[layer], strides[layer], layers[layer + 1])
+        _scatter(layers[layer], kernels[layer], strides[layer], layers[layer + 1])
 
 
 @compiled()
@@ -160,3 +160,6 @@ def _backward(
             _gather(
                 layers[n], kernels[n], strides[n], of_layers[n + 1], of_kernels[n], of_layers[n]
             )
+
+
+SPARSE_PASSES = _forward, _backward

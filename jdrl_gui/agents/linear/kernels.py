@@ -21,7 +21,7 @@ def walk(
     count: int,
     rng: np.random.Generator,
 ) -> tuple[Array, Array, Array, Array, Array]:
-    """Follow a Markov chain, whose tables are [states, ways], for `count` steps of each run.
+    """Follow a Markov chain, whose tables are [states, outcomes], for `count` steps of each run.
 
     `position` [runs, 3] holds each run's state (−1 between episodes), its episode's length and the
     discount into it. Returns the states, next states, rewards, and the discounts γₜ₊₁ and γₜ.

@@ -14,9 +14,9 @@ from jdrl_gui.envs.moves import Moves
 
 class _Ways(NamedTuple):
     counts: Array
-    """Of each row's possible ways, which come first."""
+    """For each row, the number of possible outcomes. These come first."""
     edges: Array
-    """[rows, ways, 4]: the stretch of the action's uniform, and then of the outcome's."""
+    """[rows, ways, 4]: the interval of the action's uniform draw, and then of the outcome's."""
     onward: Array
     """The next state, or −1."""
 
@@ -64,7 +64,7 @@ def _count_some(
     shares_apart: bool,
     shares_together: bool,
 ) -> bool:
-    """A pair that waits its turn counts for the fewest transitions that it can have."""
+    """A pair that is still queued is counted with the fewest transitions that it can have."""
     seen, queue, tallies = search
     forks, done, found, transitions = tallies[0], tallies[1], tallies[2], tallies[3]
     actions, least = len(forced.counts) // len(places), following.counts

@@ -41,7 +41,7 @@ def _advance(
     return action, 1.0, constants[1], abs(x) > TRACK_LIMIT or abs(angle) > ANGLE_LIMIT
 
 
-@compiled()
+@compiled(passable=True)
 def step_cartpole(constants: Array, moving: Moving) -> None:
     """`constants` are the gust, and then the end of each coordinate's range."""
     states = moving.states

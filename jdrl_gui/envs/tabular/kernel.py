@@ -47,7 +47,7 @@ def _advance(
     return action, paid, discounts[np.uint64(next_state[taken])], terminal[taken]
 
 
-@compiled()
+@compiled(passable=True)
 def step_table(table: tuple[Array, ...], moving: Moving) -> None:
     ends, next_state, reward, terminal, noise = table
     first_noise = moving.draws.shape[1] - noise.shape[2]

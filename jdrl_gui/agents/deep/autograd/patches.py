@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.compiling import compiled
+from jdrl_gui.base.compiling import compiled, subroutine
 
 CELL = 4
 """The first layer's stride. Its windows are made of squares of this side, whose rows are words."""
@@ -86,7 +86,7 @@ def _number_windows(
     return distinct[:found], numbers
 
 
-@compiled(_nrt=False)
+@subroutine(inlined=True, _nrt=False)
 def _differs(flat: Array, corner: Any, offsets: Array, distinct: Array, number: int) -> bool:
     differences = 0
     for k in range(len(offsets)):

@@ -10,7 +10,7 @@ from jdrl_gui.agents.deep.head import Head
 from jdrl_gui.base.compiling import LOOSE, compiled
 
 
-@compiled(fastmath=LOOSE)
+@compiled(passable=True, fastmath=LOOSE)
 def cross_entropy(targets: Targets) -> float:
     count, _, atoms = targets.predicted.shape
     probabilities, target, total = np.empty(atoms, f4), np.empty(atoms, f4), 0.0

@@ -8,7 +8,7 @@ import numpy as np
 from jdrl_gui.agents.deep.compiled.elementary import decay, erf, f4
 from jdrl_gui.agents.deep.joint import CRAMER_BLUR
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.compiling import LOOSE, compiled
+from jdrl_gui.base.compiling import LOOSE, compiled, subroutine
 
 
 class Mixtures(NamedTuple):
@@ -19,13 +19,13 @@ class Mixtures(NamedTuple):
     within: Array  # [3, K, batch]: xx, yy, xy
 
 
-@compiled()
+@subroutine()
 def zero_mixtures(components: int, count: int) -> Mixtures:
     weights, within = np.zeros((components, count), f4), np.zeros((3, components, count), f4)
     return Mixtures(weights, np.zeros((2, components, count), f4), within)
 
 
-@compiled(fastmath=LOOSE)
+@subroutine(inlined=True, fastmath=LOOSE)
 def _along(mixtures: Mixtures, x: np.float32, y: np.float32) -> tuple[Array, Array]:
     """The centres and the blurred variances on one slice."""
     _, centres, within = mixtures
@@ -39,11 +39,11 @@ def _along(mixtures: Mixtures, x: np.float32, y: np.float32) -> tuple[Array, Arr
     return sliced, variances
 
 
-@compiled(fastmath={"contract"})
+@subroutine(inlined=True, fastmath={"contract"})
 def _from_one(
     point: Array, variance: Array, centres: Array, variances: Array, weights: Array, sums: Array
 ) -> None:
-    """One Gaussian's mean distance from a mixture, and its slopes in the point and the variance."""
+    """One Gaussian's mean distance from a mixture, and its gradients in the mean and variance."""
     distance, of_point, of_variance = sums[0], sums[1], sums[2]
     distance[:] = of_point[:] = of_variance[:] = 0
     for k in range(len(centres)):

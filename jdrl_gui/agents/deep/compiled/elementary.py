@@ -3,12 +3,12 @@
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.compiling import LOOSE, compiled
+from jdrl_gui.base.compiling import LOOSE, compiled, subroutine
 
 f4 = np.float32
 
 
-@compiled(fastmath={"contract"})
+@compiled(inlined=True, fastmath={"contract"})
 def decay(x: np.float32) -> np.float32:
     """exp(−x) for x ≥ 0, to 4e-6 of itself until it is negligible: a series, to the 32nd power."""
     y = min(x, f4(50)) * f4(-1 / 32)
@@ -22,7 +22,7 @@ def decay(x: np.float32) -> np.float32:
     return power * power
 
 
-@compiled(fastmath={"contract"})
+@compiled(inlined=True, fastmath={"contract"})
 def erf(z: np.float32, bell: np.float32) -> np.float32:
     """Given `bell`, exp(−z²). Abramowitz and Stegun's 7.1.26, which is right to 1.5e-7."""
     t = f4(1) / (f4(1) + f4(0.3275911) * abs(z))
@@ -31,9 +31,9 @@ def erf(z: np.float32, bell: np.float32) -> np.float32:
     return size if z > 0 else -size
 
 
-@compiled(fastmath=LOOSE)
+@subroutine(inlined=True, fastmath=LOOSE)
 def softmax(logits: Array, out: Array) -> float:
-    """Gives the logarithm of the sum that it divided by."""
+    """Fill `out` with the probabilities, and return the log-sum-exp of the logits."""
     most, total = logits[0], f4(0)
     for k in range(len(logits)):
         most = max(most, logits[k])

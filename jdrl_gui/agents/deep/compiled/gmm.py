@@ -1,4 +1,4 @@
-"""Joint-GMM's gradient. A branch's outputs are its mean, offsets, rows of L, logits and vector."""
+"""Joint-GMM DQN's loss. A branch's outputs are its mean, offsets, rows of L, logits and vector."""
 
 import math
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from jdrl_gui.agents.deep.compiled.moments import moment_loss, set_targets
 from jdrl_gui.agents.deep.compiled.targets import Targets
 from jdrl_gui.agents.deep.gmm import SHAPE_FIRST, SLICE_WEIGHT, MixtureHead
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.compiling import compiled
+from jdrl_gui.base.compiling import compiled, subroutine
 
 
 class _Branches(NamedTuple):
@@ -25,12 +25,12 @@ class _Branches(NamedTuple):
     variances: Array
 
 
-@compiled()
+@subroutine(inlined=True)
 def _first_logit(targets: Targets) -> int:
     return int(targets.predicted.shape[2] - targets.embedding - 1 - targets.components)
 
 
-@compiled()
+@subroutine(inlined=True)
 def _row_of_factor(targets: Targets, component: int) -> tuple[int, int]:
     """Where among a branch's outputs it starts and ends."""
     first = 1 + targets.components
@@ -39,7 +39,7 @@ def _row_of_factor(targets: Targets, component: int) -> tuple[int, int]:
     return start, start + actions
 
 
-@compiled()
+@subroutine()
 def _branches(targets: Targets, outputs: Array) -> _Branches:
     count, components, logit = len(outputs), targets.components, _first_logit(targets)
     weights, offsets = np.empty((count, 2, components), f4), np.empty((count, 2, components), f4)
@@ -66,7 +66,7 @@ def _branches(targets: Targets, outputs: Array) -> _Branches:
     return _Branches(weights, offsets, withins, variances)
 
 
-@compiled()
+@subroutine()
 def _fork_mixtures(targets: Targets, own: _Branches) -> tuple[Mixtures, Array]:
     """The distributions shown for two actions at one state, and their covariances."""
     outputs, covariances = targets.predicted, np.zeros(targets.forks, f4)
@@ -87,7 +87,7 @@ def _fork_mixtures(targets: Targets, own: _Branches) -> tuple[Mixtures, Array]:
     return mixtures, covariances
 
 
-@compiled()
+@subroutine()
 def _target_mixtures(targets: Targets, after: _Branches, correlations: Array) -> Mixtures:
     """A share |ρ| of the weight pairs components in order, and the rest independently."""
     components, (weights, offsets, within, _) = targets.components, after
@@ -118,7 +118,7 @@ def _target_mixtures(targets: Targets, after: _Branches, correlations: Array) ->
     return mixtures
 
 
-@compiled()
+@subroutine()
 def _set_gradients(
     targets: Targets,
     own: _Branches,
@@ -127,7 +127,7 @@ def _set_gradients(
     of_covariances: Array,
     of_forks: Mixtures,
 ) -> None:
-    """Back from the distributions to the offsets, the factor and the logits."""
+    """Backpropagate from the distributions to the offsets, the factor and the logits."""
     outputs, gradients, components = targets.predicted, targets.gradients, targets.components
     logit, of_weights = _first_logit(targets), np.empty(components, f4)
     gradients[:, :, 1 + components : logit] = 0
@@ -175,7 +175,7 @@ def _compared(targets: Targets) -> tuple[_Branches, Array, Mixtures, Mixtures]:
     return own, covariances, shown, wanted
 
 
-@compiled()
+@subroutine()
 def _slice_weights(targets: Targets, variances: Array, covariances: Array) -> Array:
     """[slices, forks]"""
     found, usual = np.ones((targets.slices, targets.forks), f4), variances.mean() + 1e-6
@@ -191,7 +191,7 @@ def _slice_weights(targets: Targets, variances: Array, covariances: Array) -> Ar
     return found
 
 
-@compiled()
+@compiled(passable=True)
 def mixture_loss(targets: Targets) -> float:
     own, covariances, shown, wanted = _compared(targets)
     of_forks = zero_mixtures(targets.components, targets.forks)

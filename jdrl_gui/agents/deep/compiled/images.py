@@ -16,13 +16,16 @@ from jdrl_gui.agents.deep.compiled.update import (
 )
 from jdrl_gui.agents.deep.experience.replay import Batch
 from jdrl_gui.agents.deep.networks import LIGHT_WEIGHTS
-from jdrl_gui.agents.deep.sparse import SparseLayers
+from jdrl_gui.agents.deep.sparse import SPARSE_PASSES, SparseLayers
 from jdrl_gui.base.arrays import Array, Arrays
 from jdrl_gui.base.compiling import entry, passed
 
 
 class ImageUpdate:
     """`named` gives views of one row of the state's weights."""
+
+    functions = differentiate, descend, greedy, *SPARSE_PASSES
+    """The compiled functions that it calls."""
 
     def __init__(
         self, state: State, loss: Callable[[Targets], float], named: Callable[[int], Arrays]

@@ -17,7 +17,7 @@ class JointLearner(CompiledLearner):
 
     @abstractmethod
     def shape_distance(self) -> float:
-        """The last batch's Cramér distance in full, which the loss has no need of."""
+        """The last batch's Cramér distance in full. The loss needs only its gradient."""
 
     def sample(self, replay: Replay, rng: np.random.Generator) -> Batch[Array]:
         units, self.state.targets.updates[0] = self.state.targets.units, self.updates
@@ -25,7 +25,7 @@ class JointLearner(CompiledLearner):
             units[:2] = first_units(replay.discounted_returns())
         if self.updates % RESCALE_EVERY == 0:
             adapt_scale(self.state)
-        if self.state.controls:  # the greedy choice seeks out overestimates
+        if self.state.controls:  # the greedy action tends to be an overestimated one
             units[2:4] = replay.possible_returns
         return super().sample(replay, rng)
 

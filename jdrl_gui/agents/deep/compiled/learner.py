@@ -20,7 +20,7 @@ from jdrl_gui.agents.deep.learner import NOT_FINITE, Learner, Round, memory_expl
 from jdrl_gui.agents.deep.networks import LIGHT_WEIGHTS
 from jdrl_gui.agents.state_dict import refill
 from jdrl_gui.base.arrays import Array, Arrays, under
-from jdrl_gui.base.compiling import entry, passed
+from jdrl_gui.base.compiling import entry, expect, passed
 from jdrl_gui.base.errors import TrainingError
 
 
@@ -28,7 +28,7 @@ class CompiledLearner(Learner):
     """A subclass supplies its loss, and whatever sizes that reads from a `Targets`."""
 
     logged: ClassVar[str]
-    """The metric that the loss gives."""
+    """The name of the metric that the loss returns."""
 
     def __init__(
         self,
@@ -44,6 +44,9 @@ class CompiledLearner(Learner):
             self.state = state = _empty_state(head, atoms, scaled, sizes)
         self.load_weights(head.first_weights(rng))
         self._loss, self._loop = loss, Loop()
+        updates = ImageUpdate.functions if state.network.front else (updating.update,)
+        rescaling = [updating.adapt_scale] if scaled else []
+        expect(loss, *updates, *rescaling, *Loop.functions_for(head.problem))
         self._images = ImageUpdate(state, loss, self.named) if state.network.front else None
         if not self._images:
             self._update = entry(updating.update, state, passed(loss, state.targets), 0.0)
@@ -65,7 +68,7 @@ class CompiledLearner(Learner):
         self._count(int(self._update(self.state, self._loss, rate)), 1)
 
     def plays(self, collector: Collector) -> bool:
-        return self._loop.suits(collector)
+        return self._loop.suits(collector.problem)
 
     def play(
         self, rounds: list[Round], collector: Collector, replay: Replay, rng: np.random.Generator
@@ -96,7 +99,7 @@ class CompiledLearner(Learner):
         self.load_weights(arrays)
 
     def state_dict(self) -> Arrays:
-        """Under the names that the torch learners use, so that a run can move between them."""
+        """The keys are those of the torch learners, so a run can resume with either backend."""
         tallies = self.state.tallies
         counted = under("step", dict.fromkeys(self.head.shapes, np.array(tallies[STEPS], f4)))
         counted[f"sums/{self.logged}"] = np.array(tallies[LOGGED])
@@ -108,7 +111,7 @@ class CompiledLearner(Learner):
         self.state.tallies[LOGGED] = state_dict.get(f"sums/{self.logged}", np.zeros(())).item()
 
     def kept(self) -> Arrays:
-        """Views of all that outlasts an update. A subclass adds its own."""
+        """Views of all the state that lasts between updates. A subclass adds its own."""
         sets = (under(name, self.named(row)) for row, name in enumerate(SETS))
         return {name: each for named in sets for name, each in named.items()}
 

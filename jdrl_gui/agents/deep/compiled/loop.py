@@ -1,6 +1,6 @@
-"""Whole rounds of playing, storing, sampling and updating in one call, which holds no GIL.
+"""Many rounds of playing, storing, sampling and updating in one call, which releases the GIL.
 
-It draws what `Collector` and `Replay` would, in the same order, so the two give the same run.
+It draws the same random numbers as `Collector` and `Replay`, so both ways give the same run.
 """
 
 from collections.abc import Callable
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from jdrl_gui.agents.agent import Problem
 from jdrl_gui.agents.deep.compiled.elementary import f4
 from jdrl_gui.agents.deep.compiled.network import Trace, greedy, trace_for
 from jdrl_gui.agents.deep.compiled.targets import Targets
@@ -19,7 +20,7 @@ from jdrl_gui.agents.deep.experience.replay import Replay
 from jdrl_gui.agents.deep.experience.sampling import draw_slots, possible_returns, sum_rewards
 from jdrl_gui.agents.deep.joint import RESCALE_EVERY
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.compiling import compiled, entry, passed
+from jdrl_gui.base.compiling import compiled, entry, passed, subroutine
 from jdrl_gui.envs.draws import intervals
 from jdrl_gui.envs.simulator import Moving
 
@@ -30,28 +31,30 @@ class _Rules(NamedTuple):
     legal: Array
     lacking: Array
     action_ends: Array
-    """Of a fixed policy."""
+    """A fixed policy's cumulative action probabilities."""
     linear: Array
-    """In their place, if it has any rows."""
+    """A linear policy's weights. If it has any rows, it is used in place of `action_ends`."""
     listed: bool
     shares_together: bool
     gamma: float
 
 
 class _Field(NamedTuple):
-    """The branches in play, a row for each, and a start for each round and episode."""
+    """A row for each branch being played, and a start state for each round and episode."""
 
     moving: Moving
     episodes: Episodes
     rules: _Rules
     trace: Trace
+    forked: Array
+    follows: Array
     starts: Array
     starts_seen: Array
 
 
 class _Ring(NamedTuple):
     steps: Steps
-    """With a row for each branch, where it has observations or actions."""
+    """The replay buffer, with its observations and actions reshaped to a row for each branch."""
     reward_range: Array
     powers: Array
     shifts: Array
@@ -64,10 +67,17 @@ class Loop:
         self._entry: Callable[..., int] | None = None
 
     @staticmethod
-    def suits(collector: Collector) -> bool:
-        env, policy = collector.problem.simulator, collector.problem.policy
+    def suits(problem: Problem) -> bool:
+        env, policy = problem.simulator, problem.policy
         playable = policy is None or env.table is not None or policy.linear is not None
         return playable and bool(env.compiled_step)
+
+    @classmethod
+    def functions_for(cls, problem: Problem) -> list[Callable[..., Any]]:
+        """The compiled functions that play and sample, whether in this loop or in Python's."""
+        if cls.suits(problem) and (step := problem.simulator.compiled_step):
+            return [step.function, _play]
+        return [draw, explore, finish, draw_slots, sum_rewards]
 
     def play(
         self,
@@ -79,8 +89,10 @@ class Loop:
         replay: Replay,
         rng: Generator,
     ) -> int:
-        """`schedule` has each round's exploration, rate and share in the average. Gives how many
-        were played, which falls short only if a loss is not finite."""
+        """Return the number of rounds played, which falls short only if a loss is not finite.
+
+        Each row of `schedule` is a round's exploration, learning rate and weight in the average.
+        """
         env, (count, branches) = collector.problem.simulator, collector.states.shape[:2]
         assert env.compiled_step
         (step, constants), rows = env.compiled_step, count * branches
@@ -100,7 +112,10 @@ class Loop:
             np.zeros(rows, bool),
         )
         starts = as_rows(collector.starts(len(schedule) * count))
-        field = _Field(moving, collector.episodes, self._rules, self._trace, *starts)
+        forked, follows = np.zeros((2, count), bool)
+        field = _Field(
+            moving, collector.episodes, self._rules, self._trace, forked, follows, *starts
+        )
         stored = replay.steps
         by_branch = stored._replace(
             observations=stored.observations.reshape(stored.actions.size, -1),
@@ -134,18 +149,18 @@ def _rules_of(collector: Collector) -> _Rules:
     return _Rules(*tables, bool(env.table), shares, float(problem.gamma))
 
 
-@compiled()
+@subroutine(inlined=True)
 def _copy_row(source: Array, row: int, target: Array, place: int) -> None:
     for k in range(source.shape[1]):
         target[place, k] = source[row, k]
 
 
-@compiled()
+@subroutine(inlined=True, _nrt=False)
 def _table_row(field: _Field, row: int) -> int:
     return int(field.moving.states[row, 0]) if field.rules.listed else 0
 
 
-@compiled()
+@subroutine(inlined=True)
 def _linear_action(linear: Array, states: Array, row: int) -> int:
     best, most = 0, -np.inf
     for action in range(linear.shape[1]):
@@ -157,16 +172,16 @@ def _linear_action(linear: Array, states: Array, row: int) -> int:
     return best
 
 
-@compiled()
+@subroutine(inlined=True)
 def _same_state(states: Array, row: int) -> bool:
-    """As the row before."""
+    """Whether this row equals the row before it."""
     same = True
     for k in range(states.shape[1]):
         same &= states[row, k] == states[row - 1, k]
     return same
 
 
-@compiled()
+@subroutine(inlined=True, _nrt=False)
 def _fixed_action(field: _Field, row: int, uniform: float) -> int:
     ends, state, action = field.rules.action_ends, _table_row(field, row), 0
     if len(field.rules.linear):
@@ -176,17 +191,17 @@ def _fixed_action(field: _Field, row: int, uniform: float) -> int:
     return action
 
 
-@compiled()
+@subroutine()
 def _choose(
     state: State, field: _Field, exploration: float, main: Generator, shadow: Generator
-) -> tuple[Array, Array]:
-    """Fork, and set the draws and actions. Gives the flags `forked` and `follows`."""
+) -> None:
+    """Fork, and set the draws, the actions, and the flags `forked` and `follows`."""
     moving, rules, count = field.moving, field.rules, len(field.episodes.held)
     rows = len(moving.states)
-    branches, same = rows // count, np.ones(count, np.bool_)
-    forked, follows = np.empty(count, np.bool_), np.empty(count, np.bool_)
-    for i in range(count if branches > 1 else 0):
-        same[i] = _same_state(moving.states, 2 * i + 1)
+    branches, same = rows // count, np.empty(count, np.bool_)
+    forked, follows = field.forked, field.follows
+    for i in range(count):
+        same[i] = branches == 1 or _same_state(moving.states, 2 * i + 1)
     draw(field.episodes, same, main, shadow, moving.draws.reshape(count, branches, -1), forked)
     legal, lacking = np.empty((count, rules.legal.shape[1]), np.bool_), np.empty(rows, np.int64)
     for i in range(count):
@@ -203,10 +218,9 @@ def _choose(
             moving.actions[row] = best[row]
     actions = moving.actions.reshape(count, branches)
     explore(field.episodes, exploration, legal, forked, main, shadow, actions, follows)
-    return forked, follows
 
 
-@compiled()
+@subroutine(_nrt=False)
 def _store_outcome(field: _Field, ring: _Ring, slot: int, controls: bool, rng: Generator) -> None:
     moving, steps, rules = field.moving, ring.steps, field.rules
     branches, uniform = steps.rewards.shape[1], 0.0
@@ -228,7 +242,7 @@ def _store_outcome(field: _Field, ring: _Ring, slot: int, controls: bool, rng: G
         steps.next_actions[place] = _fixed_action(field, row, uniform)
 
 
-@compiled()
+@subroutine()
 def _sample(state: State, ring: _Ring, count: int, written: int, rng: Generator) -> None:
     steps, batch = ring.steps, state.batch
     (size, branches), forked = batch.returns.shape, steps.forked[: min(written, len(steps.forked))]
@@ -246,7 +260,21 @@ def _sample(state: State, ring: _Ring, count: int, written: int, rng: Generator)
             batch.next_actions[row] = steps.next_actions[final]
 
 
-@compiled()
+@subroutine()
+def _end_round(field: _Field, steps: Steps, slot: int, turn: int) -> None:
+    """Store the flags, and restart the episodes that are over."""
+    moving, count, (capacity, branches) = field.moving, len(field.forked), steps.rewards.shape
+    paid, ended = moving.rewards.reshape(count, -1), moving.terminated.reshape(count, -1)
+    finals = finish(field.episodes, paid, ended)
+    for i in range(count):
+        steps.forked[slot + i], steps.follows[slot + i] = field.forked[i], field.follows[i]
+        steps.follows[(slot + count) % capacity + i] = False  # no target crosses the write position
+        if not np.isnan(finals[i]):
+            _copy_row(field.starts, turn * count + i, moving.states, i * branches)
+            _copy_row(field.starts_seen, turn * count + i, moving.seen, i * branches)
+
+
+@compiled(_nrt=False)
 def _play(
     step: Callable[[Any, Moving], None],
     loss: Callable[[Targets], float],
@@ -266,20 +294,13 @@ def _play(
     (capacity, branches), units = steps.rewards.shape, state.targets.units
     for turn in range(len(schedule)):
         slot, written = written % capacity, written + count
-        forked, follows = _choose(state, field, schedule[turn, 0], main, shadow)
+        _choose(state, field, schedule[turn, 0], main, shadow)
         for row in range(count * branches):
             _copy_row(moving.seen, row, steps.observations, slot * branches + row)
             steps.actions[slot * branches + row] = moving.actions[row]
         step(constants, moving)
         _store_outcome(field, ring, slot, state.controls, target)
-        paid, ended = moving.rewards.reshape(count, -1), moving.terminated.reshape(count, -1)
-        finals = finish(field.episodes, paid, ended)
-        for i in range(count):
-            steps.forked[slot + i], steps.follows[slot + i] = forked[i], follows[i]
-            steps.follows[written % capacity + i] = False  # no target crosses the write position
-            if not np.isnan(finals[i]):
-                _copy_row(field.starts, turn * count + i, moving.states, i * branches)
-                _copy_row(field.starts_seen, turn * count + i, moving.seen, i * branches)
+        _end_round(field, steps, slot, turn)
 
         if (updates + turn) % RESCALE_EVERY == 0:
             adapt_scale(state)

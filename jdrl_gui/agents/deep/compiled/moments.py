@@ -7,12 +7,12 @@ import numpy as np
 from jdrl_gui.agents.deep.compiled.elementary import f4
 from jdrl_gui.agents.deep.compiled.targets import Targets
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.compiling import LOOSE, compiled
+from jdrl_gui.base.compiling import LOOSE, subroutine
 
 
-@compiled(fastmath=LOOSE)
+@subroutine(inlined=True, fastmath=LOOSE)
 def _cosine(first: Array, second: Array) -> tuple[float, float, float]:
-    """The correlation head's answer, which leaves out the last coordinate, and 1 over each norm."""
+    """The predicted correlation, which leaves out the last coordinate, and 1 over each norm."""
     product = first_square = second_square = f4(0)
     for k in range(len(first) - 1):
         product += first[k] * second[k]
@@ -23,9 +23,9 @@ def _cosine(first: Array, second: Array) -> tuple[float, float, float]:
     return float(product * one * two), one, two
 
 
-@compiled()
+@subroutine()
 def set_targets(targets: Targets, next_variances: Array) -> Array:
-    """Fill the targets, and give the correlation of each pair's next returns."""
+    """Fill the targets, and return the correlation of each pair's next returns."""
     centre, scale, moments = targets.units[0], targets.units[1], targets.moments
     low, high = (targets.units[2] - centre) / scale, (targets.units[3] - centre) / scale
     correlations, vector = np.zeros(len(moments)), -1 - targets.embedding
@@ -47,9 +47,9 @@ def set_targets(targets: Targets, next_variances: Array) -> Array:
     return correlations
 
 
-@compiled(fastmath=LOOSE)
+@subroutine(fastmath=LOOSE)
 def moment_loss(targets: Targets, variances: Array, covariances: Array) -> float:
-    """Set the gradients of the means and the vectors, and turn both arguments into their own."""
+    """Set the gradients of the means and vectors, and overwrite both arrays with their own."""
     moments, count, forks = targets.moments, len(variances), targets.forks
     floor, total, vector = 0.0, 0.0, -1 - targets.embedding
     for row in range(count):
@@ -57,9 +57,9 @@ def moment_loss(targets: Targets, variances: Array, covariances: Array) -> float
     for row in range(count):
         known = variances[row, 0] + 1e-6, variances[row, 1] + 1e-6
         ratio = math.sqrt(known[1] / known[0])
-        spread = (ratio * moments[row, 2] + moments[row, 3] / ratio) / 2 + 1e-12
-        wanted = moments[row, 4] / spread
-        weight = spread / math.sqrt((known[0] + floor) * (known[1] + floor))
+        scale = (ratio * moments[row, 2] + moments[row, 3] / ratio) / 2 + 1e-12
+        wanted = moments[row, 4] / scale
+        weight = scale / math.sqrt((known[0] + floor) * (known[1] + floor))
         shown = of_shown = 0.0
         if row < forks:
             both = math.sqrt(known[0] * known[1])

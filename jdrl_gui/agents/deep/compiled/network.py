@@ -1,4 +1,4 @@
-"""The network's two passes, on weights that lie in one flat array.
+"""The network's forward and backward passes, with all its weights in one flat array.
 
 Only the outputs of the action taken are computed, and a listed state's only once in each batch.
 """
@@ -10,7 +10,7 @@ import numpy as np
 from jdrl_gui.agents.deep.compiled.elementary import f4, softmax
 from jdrl_gui.agents.deep.networks import VARIANCE_FLOOR
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.compiling import LOOSE, compiled
+from jdrl_gui.base.compiling import LOOSE, compiled, subroutine
 
 _BIAS, _GAIN, _SHIFT = -3, -2, -1  # the rows that follow a layer's matrix
 
@@ -21,7 +21,7 @@ class Network(NamedTuple):
     layers: int
     outputs: int
     one_hot: bool
-    """If so, a row of inputs is one number: the state's."""
+    """If so, a row of inputs is one number, the index of the state."""
     atoms: int
     """Above 1, an action's value is the mean of its histogram, and otherwise a first output."""
     columns: Array
@@ -31,12 +31,12 @@ class Network(NamedTuple):
 
 
 class Trace(NamedTuple):
-    """Room for a pass, and what it leaves for the pass back. Rows are distinct, and by action."""
+    """A forward pass's activations, for the backward pass. Rows are distinct, sorted by action."""
 
     inputs: Array
     normal: Array  # [layers, rows, width]
     hidden: Array
-    sharpness: Array  # [layers, rows]: 1 over the spread that was divided out
+    sharpness: Array  # [layers, rows]: 1 over the layer norm's standard deviation
     outputs: Array
     places: Array
     """Where each row of the batch went."""
@@ -59,7 +59,7 @@ def trace_for(network: Network, rows: int) -> Trace:
     )
 
 
-@compiled()
+@subroutine(inlined=True)
 def layer_of(network: Network, flat: Array, layer: int) -> Array:
     """Its matrix and the rows that follow. The head is the last, and has only a bias."""
     width = network.width
@@ -71,12 +71,12 @@ def layer_of(network: Network, flat: Array, layer: int) -> Array:
     return flat[start : start + rows * length].reshape(rows, length)
 
 
-@compiled()
+@subroutine()
 def _product(first: Array, second: Array, out: Array) -> None:
     np.dot(first, second, out)
 
 
-@compiled()
+@subroutine()
 def _arrange(network: Network, inputs: Array, actions: Array, trace: Trace) -> int:
     count = 0
     seen = np.empty(network.inputs if network.one_hot else 0, np.int64)
@@ -99,9 +99,9 @@ def _arrange(network: Network, inputs: Array, actions: Array, trace: Trace) -> i
     return count
 
 
-@compiled(fastmath=LOOSE)
+@subroutine(inlined=True, fastmath=LOOSE)
 def _normalise(weights: Array, normal: Array, hidden: Array, sharpness: Array) -> None:
-    """Add the bias, take the layer norm in place, and rectify."""
+    """Add the bias, take the layer norm in place, and apply the ReLU."""
     width, bias, gain, shift = normal.shape[1], weights[_BIAS], weights[_GAIN], weights[_SHIFT]
     share = f4(1 / width)
     for row in range(len(normal)):
@@ -119,7 +119,7 @@ def _normalise(weights: Array, normal: Array, hidden: Array, sharpness: Array) -
             hidden[row, k] = f4(0) if value < 0 else value
 
 
-@compiled()
+@subroutine()
 def _trunk(network: Network, flat: Array, inputs: Array, actions: Array, trace: Trace) -> Array:
     count = _arrange(network, inputs, actions, trace)
     hidden = trace.inputs[:count]
@@ -137,7 +137,7 @@ def _trunk(network: Network, flat: Array, inputs: Array, actions: Array, trace: 
     return hidden
 
 
-@compiled()
+@subroutine()
 def _some_columns(head: Array, columns: Array) -> Array:
     some = np.empty((len(head), len(columns)), f4)
     for row in range(len(head)):
@@ -146,7 +146,7 @@ def _some_columns(head: Array, columns: Array) -> Array:
     return some
 
 
-@compiled()
+@subroutine()
 def forward(
     network: Network, flat: Array, inputs: Array, actions: Array, trace: Trace, out: Array
 ) -> None:
@@ -193,7 +193,7 @@ def greedy(network: Network, flat: Array, inputs: Array, lacking: Array, trace: 
     return best
 
 
-@compiled(fastmath=LOOSE)
+@subroutine(inlined=True, fastmath=LOOSE)
 def _unnormalise(
     weights: Array,
     normal: Array,
@@ -209,19 +209,19 @@ def _unnormalise(
     for row in range(len(gradients)):
         mean = along = f4(0)
         for k in range(width):
-            slope = gradients[row, k] if hidden[row, k] > 0 else f4(0)
-            of_gain[k] += slope * normal[row, k]
-            of_shift[k] += slope
-            slope = gradients[row, k] = slope * gain[k]
-            mean += slope
-            along += slope * normal[row, k]
+            grad = gradients[row, k] if hidden[row, k] > 0 else f4(0)
+            of_gain[k] += grad * normal[row, k]
+            of_shift[k] += grad
+            grad = gradients[row, k] = grad * gain[k]
+            mean += grad
+            along += grad * normal[row, k]
         mean, along, sharp = mean * share, along * share, sharpness[row]
         for k in range(width):
-            slope = gradients[row, k] = sharp * (gradients[row, k] - mean - along * normal[row, k])
-            of_bias[k] += slope
+            grad = gradients[row, k] = sharp * (gradients[row, k] - mean - along * normal[row, k])
+            of_bias[k] += grad
 
 
-@compiled()
+@subroutine()
 def _head_backward(network: Network, flat: Array, trace: Trace, gradient: Array) -> None:
     of_head = layer_of(network, gradient, network.layers)
     of_some = np.empty((network.width + 1, trace.outputs.shape[1]), f4)
@@ -242,9 +242,9 @@ def _head_backward(network: Network, flat: Array, trace: Trace, gradient: Array)
                 of_head[row, np.uint64(columns[k])] += of_some[row, k]
 
 
-@compiled()
+@subroutine()
 def backward(network: Network, flat: Array, trace: Trace, of_out: Array, gradient: Array) -> None:
-    """Fill `gradient` from the gradients of what the last `forward` gave.
+    """Fill `gradient` from the gradients of the last `forward`'s outputs.
 
     With a `front`, the trace's inputs become their own gradients.
     """

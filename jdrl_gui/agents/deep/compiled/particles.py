@@ -14,13 +14,13 @@ from jdrl_gui.agents.deep.particles import (
     ParticleHead,
 )
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.compiling import LOOSE, compiled
+from jdrl_gui.base.compiling import LOOSE, compiled, subroutine
 from jdrl_gui.laws.distribution import Bounds
 
 _DIAGONAL = f4(0.5**0.5)
 
 
-@compiled(fastmath=LOOSE)
+@subroutine(fastmath=LOOSE)
 def _offsets(outputs: Array, particles: int) -> tuple[Array, Array]:
     """Centred, and their variances."""
     offsets, variances = np.empty((len(outputs), 2, particles), f4), np.empty((len(outputs), 2), f4)
@@ -38,7 +38,7 @@ def _offsets(outputs: Array, particles: int) -> tuple[Array, Array]:
     return offsets, variances
 
 
-@compiled()
+@subroutine(inlined=True, fastmath=LOOSE)
 def _slice_pair(
     targets: Targets, own: Array, after: Array, row: int, points: Array, wanted: Array
 ) -> None:
@@ -58,7 +58,7 @@ def _slice_pair(
             each[3, k] = _DIAGONAL * (each[0, k] - each[1, k])
 
 
-@compiled(fastmath=LOOSE)
+@compiled(passable=True, fastmath=LOOSE)
 def particle_loss(targets: Targets) -> float:
     count, particles = len(targets.predicted), targets.components
     own, variances = _offsets(targets.predicted, particles)

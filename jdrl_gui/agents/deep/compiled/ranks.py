@@ -3,12 +3,12 @@
 import numpy as np
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.compiling import compiled
+from jdrl_gui.base.compiling import subroutine
 
 i4 = np.int32
 
 
-@compiled()
+@subroutine(inlined=True)
 def count_excess(points: Array, target: Array, excess: Array) -> None:
     """Fill in how many more of the target's points than of its own lie below each point."""
     last = len(points) - 1

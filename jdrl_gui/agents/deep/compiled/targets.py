@@ -6,7 +6,7 @@ from jdrl_gui.base.arrays import Array
 
 
 class Targets(NamedTuple):
-    """A loss takes this, fills `gradients` with its gradient, and gives the figure that is logged.
+    """A loss takes this, fills `gradients` with its gradient, and returns the value to log.
 
     Outputs are [batch, branches, ...], and are those of the action taken.
     """
@@ -25,7 +25,7 @@ class Targets(NamedTuple):
     moments: Array
     """[batch, 5]: a joint loss leaves its two means, two variances and covariance here."""
     updates: Array
-    """[1]: how many came before this batch was sampled."""
+    """[1]: the number of updates before this batch was sampled."""
     shuffles: Array
     components: int
     covariances: int

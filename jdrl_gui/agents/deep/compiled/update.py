@@ -1,4 +1,4 @@
-"""One update: the passes, the loss between them, Adam, and the networks that follow."""
+"""One update: the forward pass, the loss, the backward pass, Adam and the target network."""
 
 import math
 from collections.abc import Callable
@@ -20,7 +20,7 @@ from jdrl_gui.agents.deep.experience.replay import Batch
 from jdrl_gui.agents.deep.joint import LEAST_SCALE, RESCALE_RATE
 from jdrl_gui.agents.deep.learner import BETAS, EPSILON, LARGEST_GRADIENT
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.compiling import LOOSE, compiled
+from jdrl_gui.base.compiling import LOOSE, compiled, subroutine
 
 SETS = ("online", "target", "average", "exp_avg", "exp_avg_sq")
 ONLINE, TARGET, AVERAGE, _MOMENTUM, _SQUARES, GRADIENT = range(len(SETS) + 1)
@@ -33,7 +33,7 @@ class State(NamedTuple):
     weights: Array
     """A row for each of `SETS`, and one for the gradient."""
     tallies: Array
-    """Adam's steps, the sum of the logged figure, and 1 once there are targets."""
+    """Adam's steps, the sum of the logged loss, and 1 once there are targets."""
     trace: Trace
     batch: Batch[Array]
     """Observations are [batch × branches, inputs], and actions [batch × branches]."""
@@ -45,7 +45,7 @@ class State(NamedTuple):
 
 @compiled()
 def update(state: State, loss: Callable[[Targets], float], rate: float) -> bool:
-    """Learn from the state's batch. False, with the weights unchanged, if that is not finite."""
+    """Learn from the batch. If the loss is not finite, keep the weights and return False."""
     network, batch, targets, trace = state.network, state.batch, state.targets, state.trace
     ahead, chosen = batch.next_observations, batch.next_actions
     if state.controls:  # double Q-learning: the online network chooses
@@ -58,9 +58,9 @@ def update(state: State, loss: Callable[[Targets], float], rate: float) -> bool:
     return descend(state, differentiate(state, loss, chosen), rate)
 
 
-@compiled()
+@compiled(_nrt=False)
 def differentiate(state: State, loss: Callable[[Targets], float], chosen: Array) -> float:
-    """Fill the gradient, given the next actions, and give the figure that is logged."""
+    """Fill the gradient, given the next actions, and return the loss that is logged."""
     network, batch, targets, trace = state.network, state.batch, state.targets, state.trace
     online, rows, ahead = state.weights[ONLINE], len(batch.actions), batch.next_observations
     forward(network, state.weights[TARGET], ahead, chosen, trace, targets.after.reshape(rows, -1))
@@ -71,7 +71,7 @@ def differentiate(state: State, loss: Callable[[Targets], float], chosen: Array)
     return logged
 
 
-@compiled()
+@compiled(_nrt=False)
 def descend(state: State, logged: float, rate: float) -> bool:
     norm = _norm(state.weights[GRADIENT])
     if not math.isfinite(logged + norm):
@@ -84,7 +84,7 @@ def descend(state: State, logged: float, rate: float) -> bool:
     return True
 
 
-@compiled(fastmath=LOOSE)
+@subroutine(inlined=True, fastmath=LOOSE)
 def _norm(gradient: Array) -> float:
     total = f4(0)
     for k in range(len(gradient)):
@@ -92,15 +92,15 @@ def _norm(gradient: Array) -> float:
     return math.sqrt(total)
 
 
-@compiled(fastmath={"contract"})
+@subroutine(fastmath={"contract"})
 def _adam(weights: Array, clip: float, rate: float, steps: float) -> None:
     online, gradient = weights[ONLINE], weights[GRADIENT]
     momentum, squares = weights[_MOMENTUM], weights[_SQUARES]
     stride, unbias = f4(rate / (1 - BETAS[0] ** steps)), f4((1 - BETAS[1] ** steps) ** -0.5)
     for k in range(len(online)):
-        slope = gradient[k] * f4(clip)
-        mean = momentum[k] + f4(1 - BETAS[0]) * (slope - momentum[k])
-        square = f4(BETAS[1]) * squares[k] + f4(1 - BETAS[1]) * slope * slope
+        grad = gradient[k] * f4(clip)
+        mean = momentum[k] + f4(1 - BETAS[0]) * (grad - momentum[k])
+        square = f4(BETAS[1]) * squares[k] + f4(1 - BETAS[1]) * grad * grad
         momentum[k] = mean if abs(mean) > f4(_TINY) else f4(0)
         squares[k] = square if square > f4(_TINY) else f4(0)
         online[k] -= stride * mean / (np.sqrt(square) * unbias + f4(EPSILON))
@@ -114,19 +114,19 @@ def follow(follower: Array, online: Array, rate: float) -> None:
 
 @compiled()
 def adapt_scale(state: State) -> None:
-    """Track the targets' centre and spread, and keep the networks' answers as they are."""
+    """Track the targets' centre and scale, and rescale the heads to keep their predictions."""
     if not state.scaled or not state.tallies[TAUGHT]:
         return
     network, moments, units = state.network, state.targets.moments, state.targets.units
-    count, mean, spread = 2 * len(moments), 0.0, 0.0
+    count, mean, variance = 2 * len(moments), 0.0, 0.0
     for row in range(len(moments)):
         mean += (moments[row, 0] + moments[row, 1]) / count
     for row in range(len(moments)):
         for branch in range(2):
-            spread += (moments[row, branch] - mean) ** 2 / (count - 1)
-            spread += moments[row, 2 + branch] / count
+            variance += (moments[row, branch] - mean) ** 2 / (count - 1)
+            variance += moments[row, 2 + branch] / count
     centre = units[0] + RESCALE_RATE * units[1] * mean
-    scale = units[1] * math.sqrt(1 + RESCALE_RATE * (spread - 1))
+    scale = units[1] * math.sqrt(1 + RESCALE_RATE * (variance - 1))
     scale = max(scale, LEAST_SCALE * abs(centre), 1e-12)
     for each in (ONLINE, TARGET, AVERAGE):
         head = layer_of(network, state.weights[each], network.layers)

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.random import Generator
 
 from jdrl_gui.base.arrays import Array
-from jdrl_gui.base.compiling import compiled
+from jdrl_gui.base.compiling import compiled, subroutine
 
 
 class Episodes(NamedTuple):
-    """Those being played, an entry for each, and then the rules that they are played by."""
+    """Arrays with an entry for each episode being played, and then the collector's settings."""
 
     held: Array
     """The exploratory action, or −1 to follow the policy."""
@@ -23,7 +23,7 @@ class Episodes(NamedTuple):
     time_limit: float
 
 
-@compiled(nogil=False)
+@compiled(nogil=False, _nrt=False)
 def draw(
     episodes: Episodes, same: Array, main: Generator, shadow: Generator, draws: Array, forked: Array
 ) -> None:
@@ -40,7 +40,7 @@ def draw(
                     draws[i, 1, k] = shadow.random()
 
 
-@compiled(nogil=False)
+@compiled(nogil=False, _nrt=False)
 def explore(
     episodes: Episodes,
     probability: float,
@@ -65,7 +65,7 @@ def explore(
             actions[i, 1] = _another(legal[i], action, shadow.random())
 
 
-@compiled()
+@subroutine(inlined=True)
 def _another(legal: Array, action: int, uniform: float) -> int:
     """Any other legal action, or the same one where there is no other."""
     others = 0

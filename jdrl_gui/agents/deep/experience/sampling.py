@@ -11,7 +11,7 @@ _TRIES_FOR_EACH_ROW = 24
 
 @compiled(nogil=False)
 def draw_slots(forked: Array, count: int, forks: int, rng: Generator) -> Array:
-    """`forks` forks and then continued pairs. More forks stand in where no branch continues."""
+    """Sample `forks` forks, and then continued pairs, or more forks if there are too few pairs."""
     slots, found, others = np.empty(count, np.int64), 0, forks
     for _ in range(_TRIES_FOR_EACH_ROW * count):
         slot = int(rng.random() * len(forked))
@@ -40,7 +40,7 @@ def sum_rewards(
     returns: Array,
     discounts: Array,
 ) -> Array:
-    """Fill each slot's n-step `returns` and `discounts`, and give the slot of its last step."""
+    """Fill each slot's n-step `returns` and `discounts`, and return the slot of its last step."""
     last = np.empty_like(slots)
     for row in range(len(slots)):
         slot, length = slots[row], 0
@@ -58,7 +58,8 @@ def sum_rewards(
 
 @compiled(nogil=False)
 def possible_returns(reward_range: Array, gamma: float) -> tuple[float, float]:
-    """No run of rewards between those, of any length, sums to a return outside these."""
-    low, high = reward_range[:, 0].min(), reward_range[:, 1].max()
+    """Bounds on any return, given the least and greatest reward of ordinary and of final steps."""
+    low = min(reward_range[0, 0], reward_range[1, 0])
+    high = max(reward_range[0, 1], reward_range[1, 1])
     horizon = 1 / max(1 - gamma, 1e-12)
     return min(low, low * horizon), max(high, high * horizon)
