@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Sets up .venv with pinned versions, skipping whatever is already done, and then:
 
-python3 packaging/bootstrap.py run [ARGS]    runs `jdrl ARGS`
+python3 packaging/bootstrap.py run [ARGS]    runs `jdrl ARGS`, which by default opens the window
 python3 packaging/bootstrap.py test          checks lint, types, layers, the tests and the wheel
 python3 packaging/bootstrap.py test ARGS     checks the first three, then runs `pytest ARGS`
 python3 packaging/bootstrap.py bundle        builds dist/jdrl, which runs without Python
@@ -24,6 +24,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
+COMPILED = VENV / "jdrl-compiled"
 CONSTRAINTS = ROOT / "packaging" / "constraints.txt"
 
 # Debian's packages, each with a library that shows whether it is installed.
@@ -154,6 +155,7 @@ def install_python_packages(extras: list[str]) -> None:
     pip = [PROGRAMS / "python", "-m", "pip", "--disable-pip-version-check"]
     set_up(*pip, "install", "--quiet", "--constraint", CONSTRAINTS, "--editable", project)
     set_up(PROGRAMS / "python", "-m", "compileall", "-q", ROOT / "jdrl_gui")  # as pip would
+    COMPILED.unlink(missing_ok=True)  # another numba needs other code
     stamp.write_text(" ".join([wanted, *done[1:], *extras]))
 
 
@@ -186,6 +188,21 @@ def run_to_its_end(command: list[str]) -> int:
     return subprocess.call(command)
 
 
+def opens_window(arguments: list[str]) -> bool:
+    """Whether `jdrl ARGUMENTS` opens a window in which somebody may start training."""
+    options = {word.partition("=")[0] for word in arguments}
+    return arguments[:1] in ([], ["app"]) and not options & {"--help", "--screenshot"}
+
+
+def compile_once(jdrl: list[str]) -> None:
+    """If this fails, the window still opens, and compiles what it needs."""
+    if COMPILED.exists() or os.environ.get("JDRL_COMPILE_AHEAD") == "0":
+        return
+    say("Compiling for this computer, so that training starts at once. Ctrl-C skips this.")
+    if not run_to_its_end([*jdrl, "compile", "--default-only"]):
+        COMPILED.touch()
+
+
 def main() -> int:
     if len(sys.argv) < 2 or sys.argv[1] not in EXTRAS:
         say(str(__doc__))
@@ -201,7 +218,10 @@ def main() -> int:
     if task == "bundle":
         build = [str(PROGRAMS / "pyinstaller"), "--noconfirm", "--log-level=WARN", *arguments]
         return subprocess.call([*build, "packaging/jdrl.spec"], cwd=ROOT)
-    command = [str(PROGRAMS / "python"), "-m", "jdrl_gui", *arguments]
+    jdrl = [str(PROGRAMS / "python"), "-m", "jdrl_gui"]
+    if opens_window(arguments):
+        compile_once(jdrl)
+    command = [*jdrl, *arguments]
     if os.name != "nt":
         os.execv(command[0], command)  # so that signals reach jdrl itself
     return run_to_its_end(command)

@@ -24,7 +24,7 @@ from bootstrap import CONSTRAINTS, PROGRAMS, ROOT
 
 DIST = ROOT / "dist"
 EXAMPLES = sorted(path.stem for path in (ROOT / "resources/examples").glob("*.jdrl"))
-OWN_TASK = """
+OWN_ENV = """
 import os, sys, gymnasium
 
 class Coin(gymnasium.Env):
@@ -92,6 +92,7 @@ def install(requirement: object, home: Path, pins: Path = CONSTRAINTS, base: str
 
 def put_to_work(program: Path, home: Path, thoroughly: bool) -> None:
     own = dict.fromkeys(("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"), str(home))
+    own["NUMBA_CACHE_DIR"] = str(home)
     own["QT_QPA_PLATFORM"] = "xcb" if "DISPLAY" in os.environ else "offscreen"
 
     def jdrl(arguments: str) -> str:
@@ -103,9 +104,13 @@ def put_to_work(program: Path, home: Path, thoroughly: bool) -> None:
     assert all(name in listed for name in EXAMPLES), listed
     jdrl("app example:windy-gridworld --screenshot window.png --after 0.2")
     assert (home / "window.png").stat().st_size > 50_000, "the window is empty"
+    jdrl("compile --default-only")
+    cached = set(home.glob("jdrl-compiled/*/*"))
+    assert cached, "no compiled code was kept"
     compiled = "--agent joint-gmm --set backend=compiled --steps 800"
     jdrl(f"train --env CartPole-v1 {compiled} --out run")
-    (home / "coin.py").write_text(OWN_TASK)
+    assert set(home.glob("jdrl-compiled/*/*")) == cached, "training compiled again"
+    (home / "coin.py").write_text(OWN_ENV)
     jdrl(f"train --env coin:Coin {compiled} --processes 2 --out coin-run")
     steps = [path.stat().st_size for path in home.glob("worker-*.txt")]
     assert len(steps) >= 2, "there were not two workers"

@@ -12,7 +12,7 @@ from licences import write_licences
 datas, binaries, hidden = collect_all("ale_py")
 datas += [(str(HERE.parent / "resources"), "jdrl_gui/resources")]
 datas += collect_data_files("gymnasium", excludes=["**/mujoco/**"])
-for package in PACKAGES:  # `jdrl doctor` and checkpoints give their versions
+for package in (*PACKAGES, "numba"):  # jdrl reads their versions
     datas += copy_metadata(package)
 # These are imported by name, where PyInstaller cannot see it.
 for package in ("jdrl_gui", "gymnasium.envs.classic_control", "gymnasium.envs.toy_text"):

@@ -4,6 +4,7 @@ import os
 import threading
 
 os.environ["JDRL_DEBUG"] = "1"
+os.environ["JDRL_COMPILE_AHEAD"] = "0"
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"  # as the command has them
 os.environ["QT_QPA_PLATFORM"] = os.environ.get("JDRL_TEST_PLATFORM", "offscreen")
 

@@ -59,3 +59,18 @@ def test_ctrl_c_lets_the_child_save():
         os.killpg(process.pid, signal.SIGINT)
         assert process.stdout.readline() == "saving\n"
     assert process.returncode == 130
+
+
+@pytest.mark.parametrize(
+    ("arguments", "waits"),
+    [
+        ("", True),
+        ("app example:cliff --workspace decide", True),
+        ("--help", False),
+        ("app --help", False),
+        ("app --screenshot=window.png", False),
+        ("list", False),
+    ],
+)
+def test_only_a_window_for_a_user_waits_for_the_compiler(arguments, waits):
+    assert BOOTSTRAP["opens_window"](arguments.split()) == waits

@@ -359,6 +359,22 @@ def list_names(
         print_settings(name)
 
 
+@command("compile")
+def compile_code(
+    default_only: Annotated[
+        bool, Option("--default-only", help="Compile only what the window's default run needs.")
+    ] = False,
+) -> None:
+    """Compile the algorithms for this computer now, so that no later run has to wait."""
+    from jdrl_gui.base.compile_cache import cache_folder
+    from jdrl_gui.runs.precompiling import compile_ahead
+    from jdrl_gui.ui.state.draft import FIRST_RUN
+
+    for name in compile_ahead(FIRST_RUN, everything=not default_only):
+        remark(f"Ready: {name}")
+    remark(f"Compiled code is kept in {cache_folder()}")
+
+
 @command()
 def doctor() -> None:
     """Report versions, devices, and whether the window can open."""

@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -33,10 +33,12 @@ from jdrl_gui.runs.storage.locations import locate, runs_within
 from jdrl_gui.runs.trust import trusting
 from jdrl_gui.ui.commands import WORKSPACES
 from jdrl_gui.ui.controllers.questioning import Question
-from jdrl_gui.ui.panels.form import FIRST_RUN
+from jdrl_gui.ui.panels.compile_card import CompileCard
+from jdrl_gui.ui.state.draft import FIRST_RUN
 from jdrl_gui.ui.window import Window
 from jdrl_gui.ui.workers.garbage import MainThreadGarbageCollector
 from jdrl_gui.ui.workers.precedence import Precedence
+from jdrl_gui.ui.workers.precompiler import Precompiler
 from jdrl_gui.ui.workers.stream import Stream
 
 FIRST_EXAMPLE = "example:windy-gridworld"
@@ -109,7 +111,7 @@ def launch(
         whole.require_step(policy or whole.open(), checkpoint)
 
     application()
-    window = Window(request)
+    window = _new_window(request)
     window.commands.present.setChecked(presenting)
     window.show()
     window.sidebar.form.chosen_env = chosen_env
@@ -140,7 +142,7 @@ def launch(
     else:
         window.open(location or FIRST_EXAMPLE, adopt=has_no_settings, trust=trust)
     window.arranging.turn_to(workspace or window.arranging.workspace)
-    _run(window)
+    _run(window, compiles_ahead=screenshot is None)
     if problems:
         window.session.shut_down(wait=True)
         raise JdrlError(problems[0])
@@ -149,7 +151,7 @@ def launch(
 
 def show(snapshot: Snapshot, block: bool) -> None:
     application()
-    window = Window()
+    window = _new_window(FIRST_RUN)
     window.show()
     window.session.run.show(snapshot)
     if block:
@@ -160,8 +162,22 @@ def show(snapshot: Snapshot, block: bool) -> None:
         _open_windows.append(window)
 
 
-def _run(window: Window) -> None:
-    """Until it closes."""
+def _new_window(request: Mapping[str, Any]) -> Window:
+    window = Window(request)
+    CompileCard(window.main_area)
+    return window
+
+
+def _run(window: Window, compiles_ahead: bool = False) -> None:
+    """Run the event loop until the window closes."""
+    session = window.session
+    precompiler = Precompiler(
+        FIRST_RUN,
+        lambda: session.trainer or session.training.preparer.busy or window.seeds.running,
+        window,
+    )
+    if compiles_ahead:
+        precompiler.start()
     collector, hook = MainThreadGarbageCollector(), sys.excepthook
     sys.excepthook = lambda _, error, __: window.session.run.failed.emit(describe(error))
     precedence, usual = Precedence(), warnings.showwarning
@@ -174,6 +190,7 @@ def _run(window: Window) -> None:
     finally:
         sys.excepthook, warnings.showwarning = hook, usual
         precedence.end()
+        precompiler.stop()
         window.session.shut_down(wait=window.session.trainer is not None)
         collector.timer.stop()
         gc.enable()

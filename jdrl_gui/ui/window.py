@@ -48,7 +48,6 @@ from jdrl_gui.ui.painting.controls import (
     holding,
     row,
 )
-from jdrl_gui.ui.panels.form import FIRST_RUN
 from jdrl_gui.ui.panels.headline import Headline
 from jdrl_gui.ui.panels.main_area import MainArea
 from jdrl_gui.ui.panels.notices import Banner, Status
@@ -58,6 +57,7 @@ from jdrl_gui.ui.panels.start_screen import StartScreen
 from jdrl_gui.ui.panels.state_bar import StateBar
 from jdrl_gui.ui.panels.timeline import Timeline
 from jdrl_gui.ui.session.session import Session
+from jdrl_gui.ui.state.draft import FIRST_RUN
 from jdrl_gui.ui.state.pointer import Pointer
 from jdrl_gui.ui.state.review_choice import REVIEW_VIEWS
 

@@ -2,14 +2,17 @@
 
 import json
 import os
+import queue
 import subprocess
 import sys
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import jdrl_gui
+from jdrl_gui.base.compile_progress import CompileStatus
 from jdrl_gui.base.waiting import check_cancelled
 from jdrl_gui.cli import output
 
@@ -86,6 +89,15 @@ def test_piped_tables_are_whole(jdrl):
     assert text.count("1234567.25") == 16
     last = text.splitlines()[-1].removeprefix(names[-1]).split()
     assert last == ["−1.000", "1.000"] * 8
+
+
+def test_compiling_is_shown_with_the_share_that_is_done(monkeypatch):
+    monkeypatch.setattr(output, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(output, "PROGRESS", SimpleNamespace(status=CompileStatus(0.4, 11.5)))
+    lines = queue.Queue()
+    monkeypatch.setattr(output._Output, "write", lambda _, text, stream: lines.put(text))
+    with output.command_output():
+        assert lines.get(timeout=300).endswith("once: 40% done, about 12 s left")
 
 
 def test_silent_work_shows_life_again_and_again(monkeypatch):

@@ -114,6 +114,10 @@ class Worker:
             raise CallFailed(results)
         return results
 
+    @property
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
+
     def kill(self) -> None:
         """From any thread. A `receive` that is waiting then raises `WorkerDied`."""
         self._process.kill()

@@ -25,11 +25,9 @@ from jdrl_gui.ui.painting.controls import (
     tool_button,
 )
 from jdrl_gui.ui.painting.lines import NameBox, tip
-from jdrl_gui.ui.state.draft import Draft, Place
+from jdrl_gui.ui.state.draft import FIRST_RUN, Draft, Place
 from jdrl_gui.ui.workers.stream import Stream
 
-FIRST_RUN = {"env": "gusty-cartpole", "agent": "joint-gmm", "gamma": 0.95}
-"""The gusts make the returns random, so there is a joint distribution to watch as it forms."""
 _FROM_FILE = "From a file…"
 _BY_NAME = {"env": "Gymnasium id or module…", "policy": "Python function…"}
 _TITLES = {"agent": "algorithm", "likeliest": "most likely action"}

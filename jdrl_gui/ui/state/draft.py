@@ -7,6 +7,9 @@ from typing import Any
 from jdrl_gui.runs.kinds import RUN_KINDS
 from jdrl_gui.runs.settings import TABLES, merged
 
+FIRST_RUN = {"env": "gusty-cartpole", "agent": "joint-gmm", "gamma": 0.95}
+"""The gusts make the returns random, so there is a joint distribution to watch as it forms."""
+
 Place = tuple[str | None, str]
 """A table of the settings, or None for the top level, and a name."""
 _Scope = tuple[str, ...]
