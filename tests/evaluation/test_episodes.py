@@ -32,5 +32,5 @@ def test_it_reports_each_episode_and_needs_no_branching_check(monkeypatch):
     checkpoint, said = jdrl_gui.train(LostSales, "monte-carlo", policy=base_stock, horizon=5), []
     with watched(say=lambda news, fraction: said.append((news, fraction))):
         checkpoint.evaluate(70)  # which is more than one batch
-    fractions = {fraction for news, fraction in said if news.startswith("Episodes")}
+    fractions = {fraction for news, fraction in said if news.startswith("Playing episodes")}
     assert fractions == {done / 70 for done in range(70)}

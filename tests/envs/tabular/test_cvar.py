@@ -172,7 +172,7 @@ def test_a_checkpoint_of_it_is_a_policy_only_where_it_was_planned():
         ("windy-gridworld", "jipe", "cvar:10", "from 0.001 to 1"),
         ("windy-gridworld", "jipe", "cvar:0,1", "as in cvar:0.1"),
         ("windy-gridworld", "jipe", "cvar", "cvar:L"),
-        ("windy-gridworld", "c51", "cvar:0.1", "remembers"),
+        ("windy-gridworld", "c51", "cvar:0.1", "return so far"),
         ("FrozenLake8x8-v1", "jipe", "cvar:0.1", "Use the monte-carlo agent"),
         ("gusty-cartpole", "monte-carlo", "cvar:0.1", "only on finite environments"),
         ("bandit", "jipe", "cvar:0.1", "Gaussian noise"),
