@@ -47,7 +47,7 @@ def compare(own: Snapshot, location: str, trust: bool = False) -> Comparison:
     if location == EXACT:
         is_exact = own.setup.problem.horizon and own.simulator.table  # by backward induction
         solved = own if is_exact else _solved(own)
-        return Comparison(solved, "exact", EXACT, own_label=own.setup.settings.agent)
+        return Comparison(solved, "exact", EXACT, own_label=own.setup.kind.label)
     sweep = read_sweep(location, trust, partial(_same_env, own)) or read_sweep(location, trust)
     found = {
         x.folder: x.settings for group in (sweep.groups if sweep else ()) for x in group.members

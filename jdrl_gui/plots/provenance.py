@@ -56,7 +56,10 @@ def provenance(snapshot: Snapshot, horizon: str = "") -> str:
             ", most likely actions" if settings.likeliest else ""
         )
         return f"{env} · {contest} · {terms}"
-    whose = f"{env} · {snapshot.setup.kind.label}{step} · {policy}"
+    # A finite environment is solved wherever it can be, so "Monte Carlo" would mislead.
+    is_solved = snapshot.simulator.table and not snapshot.setup.kind.trains
+    method = "policy evaluation" if is_solved else snapshot.setup.kind.label
+    whose = f"{env} · {method}{step} · {policy}"
     return f"{whose} · {terms}"
 
 

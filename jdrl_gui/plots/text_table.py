@@ -9,7 +9,7 @@ import numpy as np
 from jdrl_gui.base.scene import Item, Scene, Shape, Text, box
 from jdrl_gui.plots.plot import FONT, Canvas, shortened, text_width
 
-LINE, _LEAST_LINE = 19.0, 14.0
+LINE, _LEAST_LINE, _ROOMY_LINE = 19.0, 14.0, 28.0
 
 
 class Row(NamedTuple):
@@ -36,7 +36,7 @@ def text_table(
     header: Sequence[str], rows: Sequence[Row], canvas: Canvas, dispensable: Sequence[int] = ()
 ) -> Scene:
     """`header` has a heading for each cell. Where width is short, the `dispensable` columns go."""
-    height = min(LINE, canvas.height / lines(rows))
+    height = min(_ROOMY_LINE if canvas.live else LINE, canvas.height / lines(rows))
     size, top, texts, tops = min(FONT - 1, height - 1), height, [header], []
     for row in rows:
         texts += [row.cells, [x and f"({x.replace(' to', ',')})" for x in row.intervals]]
@@ -69,11 +69,22 @@ def text_table(
             ]
     columns = tuple((x, header[n]) for n, x in edges.items())
     labels = tuple(
-        (y, shortened(row.label, named - 4, size), row.colour)
+        (y + n * height, shortened(text, named - 4, size), "" if n else row.colour)
         for y, row in zip(tops, rows, strict=True)
+        for n, text in enumerate(_label_lines(row, named - 4, size))
     )
     backdrop = _blank(columns, labels, canvas.width, height, size)
     return Scene(canvas.width, canvas.height, items, backdrop=backdrop)
+
+
+def _label_lines(row: Row, width: float, size: float) -> list[str]:
+    """A long label goes on beside the row's intervals, if it has any."""
+    words = row.label.split(" ")
+    fitting = (
+        n for n in range(len(words), 0, -1) if text_width(" ".join(words[:n]), size) <= width
+    )
+    count = next(fitting, 1) if any(row.intervals) else len(words)
+    return list(filter(None, [" ".join(words[:count]), " ".join(words[count:])])) or [""]
 
 
 @lru_cache(maxsize=3)

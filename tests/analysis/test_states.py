@@ -99,7 +99,7 @@ def test_a_learners_table_has_its_error_and_marks_its_assumption(jdrl, gridworld
     # A Gaussian's worst tenth averages 1.755 deviations below its mean.
     expected = column(rows, "value") - 1.755 * column(rows, "spread")
     assert_allclose(column(rows, "cvar"), expected, atol=1e-4)
-    assert all(each in text_of("a.pdf") for each in ("CVaR*", "* If Gaussian"))
+    assert all(each in text_of("a.pdf") for each in ("CVaR*", "assumes Gaussian"))
 
 
 def test_runs_whose_policies_differ_under_one_name_are_told_apart():

@@ -8,13 +8,14 @@ import numpy as np
 import pytest
 
 import jdrl_gui
+from jdrl_gui.base.scene import Text
 from jdrl_gui.evaluation.branches import BranchOptions
 from jdrl_gui.evaluation.query import Answer
 from jdrl_gui.evaluation.returns import InTraining
 from jdrl_gui.laws.mixture import MixtureLaw
 from jdrl_gui.plots.findings import finding
 from jdrl_gui.plots.focus import Focus
-from jdrl_gui.plots.plot import Canvas
+from jdrl_gui.plots.plot import Canvas, text_width
 from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.runs.opening import open_snapshot
 
@@ -151,3 +152,16 @@ def test_no_curve_runs_through_a_stems_label():
                 beside = np.abs(line.x - label.x) < 0.04 * np.ptp(chart.x.limits)
                 assert line.y[beside].max(initial=0) < label.y + 0.05 * chart.y.limits[1]
     assert labelled
+
+
+@pytest.mark.parametrize("unit", [1e-4, 60.0, 1e3])
+def test_long_tick_labels_stay_on_a_narrow_surface(unit):
+    law = MixtureLaw(np.ones(1), np.full((1, 2), -9 * unit), unit**2 * np.eye(2)[None])
+    focus = replace(Focus.at(learner()), learned=law).fitted()
+    scene = plot_of("surface", focus, Canvas(230, 330, live=True, detail=0.3)).body
+    ticks = [x for x in (*scene.backdrop, *scene.items) if isinstance(x, Text) and not x.angle]
+    assert {each.align for each in ticks} == {"centre", "right"}
+    for each in ticks:
+        width = text_width(each.text, each.size)
+        left = each.x - (width if each.align == "right" else width / 2)
+        assert -1 <= left <= 231 - width, each.text

@@ -175,8 +175,8 @@ def test_two_maps_share_their_colours_and_two_surfaces_their_heights(compared):
 @pytest.mark.parametrize(("view", "name"), [("correlation", "LEFT"), ("risk", "mean")])
 def test_each_row_of_a_table_says_whose_it_is(jdrl, run, view, name):
     jdrl("export", run("c51"), "--against", run("joint-gmm"), "--view", view, "--out", "a.csv")
-    for agent in ("c51", "joint-gmm"):
-        rows = [row for row in rows_of("a.csv") if row["run"] == agent]
+    for agent, label in (("c51", "C51"), ("joint-gmm", "joint-GMM DQN")):
+        rows = [row for row in rows_of("a.csv") if row["run"] == label]
         law = jdrl_gui.load(run(agent)).law()
         assert {row["agent"] for row in rows} == {agent}
         found = column([{name: row[name] or "nan"} for row in rows], name)

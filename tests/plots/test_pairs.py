@@ -372,7 +372,7 @@ def test_a_cramped_risk_table_keeps_every_law_of_the_pair(focus):
     [plot] = VIEWS["risk"].plots(replace(focus, showing="true").with_truth(), Canvas(400, 70))
     words = [each.text for each in items_of(plot, Text)]
     assert (
-        words.count("Monte Carlo"),
+        words.count("400 rollouts"),
         sum(x.startswith(("high, ", "low, ")) for x in words),
         sum(x.startswith("odd") for x in words),
     ) == (2, 2, 0)

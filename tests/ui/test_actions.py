@@ -247,7 +247,7 @@ def test_one_click_says_that_a_sac_overestimates_and_where(launch, sac):  # noqa
     assert "entropy bonus" in user.provenance
     assert user.focus.snapshot.episode is checkpoint._snapshot.episode
     user.wait(lambda: "the first" not in user.headline)
-    user.wait(lambda: "expected" in [key.label for key in user.views.episode.plot.keys])
+    user.wait(lambda: "critic's value" in [key.label for key in user.views.episode.plot.keys])
     rows = user.views.worst.rows
     user.click(rows.viewport(), rows.visualItemRect(rows.topLevelItem(0)).center())
     assert user.headline.endswith(f"Its worst state is {user.focus.state_label}.")

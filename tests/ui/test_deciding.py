@@ -117,7 +117,7 @@ def test_the_first_box_follows_the_level_of_risk(launch):
     assert "old earns 0 or less is 20%." in user.views.region.caption.note
     user.window.pointer.viewpoint.set_level(0.25)
     settled(user)
-    assert "old earns 1 or less: a probability of 100%" in user.views.region.caption.note
+    assert "old earns 1 or less is 100%." in user.views.region.caption.note
 
 
 def test_each_compared_run_has_one_box_and_one_point(launch):

@@ -53,7 +53,8 @@ def test_the_surface_rotates_zooms_and_flattens(launch):
     assert high - low == pytest.approx((old_high - old_low) / 1.44)
     user.key(Qt.Key.Key_C)
     assert isinstance(joint.plot.body, Chart)
-    assert joint.plot.body.x.limits == (low, high)
+    # The axes have a little more room, for the marginals.
+    assert joint.plot.body.x.limits == pytest.approx((low, high), abs=0.13 * (high - low))
 
 
 def test_a_typed_state_is_pinned_and_a_bad_one_is_explained(launch):

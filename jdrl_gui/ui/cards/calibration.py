@@ -39,6 +39,17 @@ def _pin(pointer: Pointer, calibration: Calibration, row: int) -> None:
     pointer.cursor.pin(Target(calibration.states[row, ...], step))
 
 
+def _folded(state: str) -> str:
+    """A long name or vector goes on two lines."""
+    parts = state.split(", ")
+    half = -(-len(parts) // 2)
+    return (
+        f"{', '.join(parts[:half])},\n{', '.join(parts[half:])}"
+        if parts[1:] and len(state) > 16
+        else state
+    )
+
+
 class CalibrationGrid(CardGrid):
     def __init__(self, pointer: Pointer) -> None:
         super().__init__("calibration", "Click a point to go to its state.", pointable=True)
@@ -54,8 +65,11 @@ class CalibrationGrid(CardGrid):
     def redraw(self, focus: Focus) -> None:
         found, summary = _scored(focus)
         plots = calibration_plots(found, focus) if found else {}
-        self.names = list(plots)
-        self.summary.setText(summary if found else "")
+        # A plot with nothing to draw gives its room to the others, and its note to the summary.
+        unfilled = dict.fromkeys(each.note for each in plots.values() if each.is_blank)
+        plots = {name: each for name, each in plots.items() if not each.is_blank}
+        self.names, summary = list(plots), " ".join([summary, *unfilled])
+        self.summary.setText(summary if plots else "")
         self._button.setVisible(bool(found and found.snapshot.step != focus.snapshot.step))
         self.show_plots(focus, [*plots.values()] or [notice(self.title, summary, Canvas(1, 1))])
 
@@ -104,7 +118,9 @@ class WorstStates(Content):
             with QSignalBlocker(self.rows):
                 self.rows.clear()
                 for miss, each in zip(found.worst if found else (), ranked, strict=True):
-                    QTreeWidgetItem(self.rows, each).setToolTip(0, tip(miss.state))
+                    state, action, predicted, actual = each
+                    cells = [_folded(state), action, predicted, actual.replace(" (", "\n(")]
+                    QTreeWidgetItem(self.rows, cells).setToolTip(0, tip(miss.state))
 
     def _go_to(self, item: QTreeWidgetItem | None) -> None:
         if (found := _scored(self.focus)[0]) and item and self.focus:

@@ -34,7 +34,7 @@ class LevelSlider(QWidget):
         if focus.snapshot.setup is self._shown:
             return
         self._shown, level = focus.snapshot.setup, focus.snapshot.problem.memory.level
-        self.label.setText(f"Plan for the worst {share(level)}" if level else "Plan for the worst…")
+        self.label.setText(f"Plan for the worst {share(level)}" if level else "Choose a CVaR level")
         self.slider.show_value(int(np.abs(np.subtract(LEVELS, level or 1)).argmin()))
 
 

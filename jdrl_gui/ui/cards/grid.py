@@ -16,6 +16,8 @@ from jdrl_gui.ui.cards.card import Card, Composite
 from jdrl_gui.ui.painting import style
 
 _AXIS_WIDTH, _WORDS_HEIGHT, _LEAST_SIDE = 50, 85, 60
+LEAST_FOR_TWO = 340
+"""The height below which two stacked plots give way to the first, as in a comparison."""
 
 
 class _Cell(Card):
@@ -53,6 +55,8 @@ class CardGrid(Composite):
         self.show_plots(focus, VIEWS[self.view].plots(focus, canvas))
 
     def show_plots(self, focus: Focus, plots: Sequence[Plot]) -> None:
+        if self._stacked and self.height() < style.px(LEAST_FOR_TWO):
+            plots = plots[:1]
         while len(self.cards) < len(plots):
             self._add_card()
         self._titles = [each.title for each in plots]
@@ -88,7 +92,10 @@ class CardGrid(Composite):
         for index, card in enumerate(self.cards):
             self._grid.removeWidget(card)
             if index < count:
-                self._grid.addWidget(card, *divmod(index, columns))
+                line, place = divmod(index, columns)
+                self._grid.addWidget(
+                    card, line, place, 1, columns - place if index == count - 1 else 1
+                )
             card.setVisible(index < count)
             self._grid.setColumnStretch(index, int(index < columns))
             self._grid.setRowStretch(index, int(index * columns < count))

@@ -10,6 +10,8 @@ from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas, Plot, notice
 from jdrl_gui.plots.views.deciding import pair
 from jdrl_gui.ui.cards.card import Card, Composite
+from jdrl_gui.ui.cards.grid import LEAST_FOR_TWO
+from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.state.explainer import Explainer
 
 
@@ -45,6 +47,9 @@ class PairPlayer(Composite):
         self.running.body.setCursor(Qt.CursorShape.SplitHCursor)
         self.running.body.pressed.connect(lambda step, _: explainer.go_to(round(step)))
         explainer.scrubbed.connect(self.refresh)
+
+    def resizeEvent(self, event: object) -> None:
+        self.running.setVisible(self.height() >= style.px(LEAST_FOR_TWO))
 
     def redraw(self, focus: Focus) -> None:
         focus = replace(focus, why=self._explainer.why)

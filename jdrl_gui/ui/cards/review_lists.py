@@ -101,10 +101,12 @@ class _Episodes(QAbstractTableModel):
     def data(self, index: Any, role: int = _Role.DisplayRole) -> Any:
         if role == _Role.TextAlignmentRole:
             return _Align.AlignRight | _Align.AlignVCenter
-        if self.summary is None or role != _Role.DisplayRole:
+        if self.summary is None or role not in (_Role.DisplayRole, _Role.ToolTipRole):
             return None
         review, episode = self.summary.review, int(self.order[index.row()])
         listed, failed = review.findings.episodes[episode], review.failed
+        if role == _Role.ToolTipRole:
+            return f"Ending: {listed.ending}"
         return (
             str(listed.seed),
             number(listed.total),
@@ -201,15 +203,18 @@ class EpisodeList(_ReviewList):
         return int(order[row]) if 0 <= row < len(order) else None
 
     def _fit_columns(self) -> None:
-        """The ending gives way first, and any spare room is shared."""
+        """The ending is left out if there is no room for it, and any spare room is shared."""
         model, widths = self.model, {}
         lines = range(0, model.rowCount(), model.rowCount() // _MEASURED_ROWS + 1)
-        for column in (x for x in range(len(model.names)) if not self.rows.isColumnHidden(x)):
+        for column in (
+            x for x in range(len(model.names)) if x == _ENDING or not self.rows.isColumnHidden(x)
+        ):
             texts = [model.data(model.index(line, column)) for line in lines]
             texts.append(model.headerData(column, Qt.Orientation.Horizontal))
             widths[column] = max(style.advance(each, 11) for each in texts) + 8
         spare = self.rows.viewport().width() - sum(widths.values())
-        widths[_ENDING] = max(widths[_ENDING] + min(spare, 0), 40)
+        self.rows.setColumnHidden(_ENDING, spare < 0)
+        spare += widths.pop(_ENDING) if spare < 0 else 0
         for column, width in widths.items():
             self.rows.setColumnWidth(column, width + max(spare, 0) // len(widths))
 

@@ -36,12 +36,12 @@ _MEASURED_ROWS = 60
 _FILTER_TIP = "Part of a name, or a measure and a bound. Put ; between several"
 
 
-def _cell(table: StateTable, name: str, row: int) -> str:
+def _cell(table: StateTable, name: str, row: int, stacked: bool) -> str:
     if name == "state":
         return table.names[row]
     text = state_list.written(name, table.columns[name][row])
     ends = state_list.interval(table, name, row)
-    return f"{text} ({ends})" if ends else text
+    return text + ("\n" if stacked else " ") + f"({ends})" if ends else text
 
 
 class _Rows(QAbstractTableModel):
@@ -50,6 +50,8 @@ class _Rows(QAbstractTableModel):
         self.table: StateTable | None = None
         self.order: list[int] = []
         self.names = ["state"]
+        self.stacked = False
+        """Whether intervals go under their values, for want of width."""
         self._sort = ""
 
     def show(self, table: StateTable | None, listing: Listing) -> None:
@@ -78,13 +80,16 @@ class _Rows(QAbstractTableModel):
             return None
         row, name = self.order[index.row()], self.names[index.column()]
         if role == _Role.DisplayRole:
-            return _cell(self.table, name, row)
+            return _cell(self.table, name, row, self.stacked)
         if name == "state":
             return tip(self.table.names[row])
         return f"{self.table.columns[name][row]:.6g}"
 
     def cells(self, column: int, rows: list[int]) -> set[str]:
-        return {_cell(self.table, self.names[column], row) for row in rows} if self.table else set()
+        """The lines of text in those rows."""
+        table, name = self.table, self.names[column]
+        texts = (_cell(table, name, row, self.stacked) for row in rows if table)
+        return {line for text in texts for line in text.splitlines()}
 
     def headerData(self, section: int, way: Qt.Orientation, role: int = _Role.DisplayRole) -> Any:
         if way != Qt.Orientation.Horizontal or self.table is None:
@@ -120,6 +125,9 @@ class StateList(Content):
         for widget in (self.note, rows, rows.horizontalHeader()):
             widget.setFont(style.font(11))
         rows.setModel(self.model)
+        rows.setVerticalScrollBarPolicy(
+            Qt.ScrollBarPolicy.ScrollBarAlwaysOn
+        )  # so the width is fixed
         rows.setMouseTracking(True)
         rows.setAlternatingRowColors(True)
         rows.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -169,14 +177,19 @@ class StateList(Content):
     def _fit_columns(self) -> None:
         """The names give way first, and any spare room is shared."""
         header, count = self.rows.horizontalHeader(), self.model.columnCount()
-        headings = (self.model.headerData(n, Qt.Orientation.Horizontal) or "" for n in range(count))
-        rows = self.model.order[:_MEASURED_ROWS]
-        widths = [
-            max(style.advance(words, 11) for words in (title, *self.model.cells(n, rows))) + 9
-            for n, title in enumerate(headings)
-        ]
-        widths = [min(each, header.maximumSectionSize()) for each in widths]
-        spare = self.rows.viewport().width() - sum(widths)
+        headings = [self.model.headerData(n, Qt.Orientation.Horizontal) or "" for n in range(count)]
+        rows, table = self.model.order[:_MEASURED_ROWS], self.model.table
+        for self.model.stacked in (False, bool(table and table.intervals)):
+            widths = [
+                max(style.advance(words, 11) for words in (title, *self.model.cells(n, rows))) + 9
+                for n, title in enumerate(headings)
+            ]
+            widths = [min(each, header.maximumSectionSize()) for each in widths]
+            if (spare := self.rows.viewport().width() - sum(widths)) >= 0:
+                break
+        style.sized(
+            self.rows.verticalHeader().setDefaultSectionSize, 30 if self.model.stacked else 18
+        )
         widths[0] = max(widths[0] + min(spare, 0), min(widths[0], 44))
         for column, width in enumerate(widths):
             header.resizeSection(column, width + max(spare, 0) // count)

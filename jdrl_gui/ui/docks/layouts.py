@@ -34,7 +34,7 @@ def _check(
     scores: str = "calibration",
 ) -> Split:
     upper = _row((50, beside_the_truth), (50, "true"))
-    lower = _row((40, below), (60, states))
+    lower = _row((48, below), (52, states))
     return _row((60, _column((56, upper), (44, lower))), (40, scores))
 
 
@@ -73,6 +73,8 @@ _FOR_LONG_ROLLOUTS = {
     "check": _check("learned", "cdf marginals", "episode worst states", "correlation calibration")
 }
 _LONG_EPISODE = 1000
+# Its worst states differ only by rounding.
+_FOR_SOLVED = {"check": _check("learned", "cdf marginals", "map episode states worst")}
 _BEFORE_A_REVIEW = _row(
     (40, "invitation"), (60, _column((58, _row((45, "frame"), (55, "map"))), (42, "episode")))
 )
@@ -86,12 +88,18 @@ _FOR_ONE_RETURN = {
         (50, _row((27, "tuning marginals"), (40, "history"), (73, "curves untrained"))),
     ),
     "check": _row(
-        (58, _column((56, _row((50, "cdf"), (50, "marginals"))), (44, "worst states map"))),
+        (
+            58,
+            _column(
+                (56, _row((50, "cdf"), (50, "marginals"))),
+                (44, _row((50, "map episode"), (50, "worst states"))),
+            ),
+        ),
         (42, "calibration"),
     ),
     "decide": _column(
         (55, _row((42, "map frame episode"), (58, "marginals cdf"))),
-        (45, _row((50, "states"), (50, "risk"))),
+        (45, _row((56, "states"), (44, "risk"))),
     ),
 }
 _FOR_SAMPLED_PAIRS = {"check": _check("marginals", "cdf")}
@@ -178,6 +186,7 @@ def _for_pairs(workspace: str, focus: Focus, is_tall: bool) -> Split:
         (_FOR_WIDE_GRIDS_IN_TALL_WINDOWS, is_wide and is_tall),
         (_FOR_WIDE_GRIDS, is_wide),
         (_FOR_TALL_WINDOWS, is_tall),
+        (_FOR_SOLVED, focus.snapshot.setup.kind.iterates),
         (_FOR_LONG_ROLLOUTS, env.slow and len(focus.snapshot.episode.actions) > _LONG_EPISODE),
     )
     suited = (each[workspace] for each, applies in choices if applies and workspace in each)

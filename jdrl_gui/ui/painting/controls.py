@@ -1,7 +1,7 @@
 """The window's usual controls and layouts, each made in one call."""
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QPainter, QPaintEvent
 from PySide6.QtWidgets import QBoxLayout, QLayout, QLineEdit, QMenu, QSlider, QToolButton, QWidget
 
 from jdrl_gui.ui.painting import style
@@ -68,6 +68,18 @@ class Entry(QLineEdit):
     def edit(self) -> None:
         self.setFocus()
         self.selectAll()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """Until it is edited, a text that is too long ends in an ellipsis."""
+        super().paintEvent(event)
+        room, text = self.rect().adjusted(3, 2, -3, -2), self.text()
+        if not self.hasFocus() and self.fontMetrics().horizontalAdvance(text) > room.width():
+            with QPainter(self) as painter:
+                painter.fillRect(room, self.palette().base())
+                text = self.fontMetrics().elidedText(
+                    text, Qt.TextElideMode.ElideRight, room.width()
+                )
+                painter.drawText(room, Qt.AlignmentFlag.AlignVCenter, text)
 
     def show_text(self, text: str) -> None:
         """Unless the user is typing."""

@@ -77,10 +77,11 @@ def coupling(focus: Focus, canvas: Canvas) -> Plot:
         return Table.of([*columns, *bounds, *interval_columns("value", ends)])
 
     keys = [Key(focus.problem.coupling, "ink", "dot")] * known + [Key("independent", "muted")]
-    luck = focus.snapshot.simulator.assumed_luck
+    assumed = focus.snapshot.simulator.assumed_luck
+    assumed = "" if canvas.is_cramped else assumed  # which the badge on the import also gives
     basis = f"{shape_label(focus)}.{shape_warning(focus)}"
     bands = "Each band is the range over all couplings of these marginals."
-    note = " ".join(filter(None, [bands, variance_ratio(focus, focus.pair), luck, basis]))
+    note = " ".join(filter(None, [bands, variance_ratio(focus, focus.pair), assumed, basis]))
     return Plot(VIEW.title, Scene(canvas.width, canvas.height, items), table, note, keys)
 
 

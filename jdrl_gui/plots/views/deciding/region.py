@@ -35,7 +35,9 @@ def region(focus: Focus, canvas: Canvas) -> Plot:
     probability = probability_text(read.marginal(focus.pair[0]), traits.chance)
     whose = "The" if focus.showing == "true" else "In the environment, the"
     note = f"{whose} probability that {where} is {probability}."
-    if traits.counts[0]:
+    if traits.complete and traits.counts[0] and not traits.counts[1]:
+        note += " Every pair of episodes is in this region, so there are none to compare with."
+    elif traits.counts[0]:
         inside, outside = traits.counts
         note += f" The table compares {inside:,} such pairs of episodes with {outside:,} others"
         note += "." if traits.complete else ", so far…"

@@ -107,7 +107,7 @@ def _plot(calibration: Calibration, name: str, here: Array, keys: list[Key]) -> 
 
     note = f"The mean absolute error is {number(error, 2)}."
     if np.isnan(true).all():
-        note = "The returns do not vary, so this is undefined."
+        note = f"The returns do not vary, so their {_TITLES[name].lower()} are undefined."
     elif np.isnan(learned).all():
         note = f"This agent does not learn {_TITLES[name].lower()}."
     elif name == "mean" and calibration.snapshot.is_evaluation:
@@ -124,9 +124,12 @@ def _plot(calibration: Calibration, name: str, here: Array, keys: list[Key]) -> 
         ends = getattr(calibration.intervals, name).reshape(-1, 2).clip(*limits)
         x, y = segments(*(np.column_stack([end, learned.ravel()]) for end in ends.T)).T
         lines.append(Line(x, y, "muted@0.3", 0.8))
+    kind = calibration.snapshot.setup.kind
     chart = Chart(
         Axis("exact" if calibration.rollouts is None else "Monte Carlo", limits),
-        Axis("critic" if calibration.snapshot.is_evaluation else "learned", limits),
+        Axis(
+            "critic" if kind.is_evaluation else kind.label if kind.iterates else "learned", limits
+        ),
         lines,
         markers,
     )
@@ -173,7 +176,7 @@ def _shapes(calibration: Calibration, here: Array, limits: Limits | None) -> Plo
     )
     if calibration.snapshot.setup.kind.iterates:
         note = f"This scores JIPE's distribution, not its Gaussian fit. {note}".strip()
-    note = note if keys else "The returns do not vary, so there is no shape to compare."
+    note = note if keys else "A constant return has no shape to compare."
     body = Chart(*axes, markers=markers) if keys else Scene(1, 1, ())
     return Plot("Shapes", body, lambda: _table(calibration), note, keys)
 

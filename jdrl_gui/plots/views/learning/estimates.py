@@ -36,7 +36,7 @@ def estimates(focus: Focus, canvas: Canvas) -> list[Plot]:
     assert study is not None
     if space.names:
         return _along_states(focus, study, space)
-    return _variance_maps(focus, study, space, canvas.theme)
+    return _variance_maps(focus, study, space, canvas)
 
 
 def _table(study: Study, places: list[tuple[str, Array]]) -> Table:
@@ -74,7 +74,8 @@ def _along_states(focus: Focus, study: Study, space: StateSpace) -> list[Plot]:
     ]
 
 
-def _variance_maps(focus: Focus, study: Study, space: StateSpace, theme: Theme) -> list[Plot]:
+def _variance_maps(focus: Focus, study: Study, space: StateSpace, canvas: Canvas) -> list[Plot]:
+    theme = canvas.theme
     weights, truth, side = study.weights, study.true_variances, math.isqrt(len(study.states))
     limits = variance_limits(truth, weights)
     places = list(zip(space.labels, study.states.T, strict=True))
@@ -88,7 +89,11 @@ def _variance_maps(focus: Focus, study: Study, space: StateSpace, theme: Theme) 
     return [
         plot("Monte Carlo variance", truth, f"Returns are pooled on a {side}×{side} grid."),
         *(
-            plot(f"{each.label} variance", each.values, agreement(each.values, truth, weights))
+            plot(
+                f"{each.label} variance",
+                each.values,
+                agreement(each.values, truth, weights, canvas.is_cramped),
+            )
             for each in study.variances
         ),
     ]
@@ -98,9 +103,10 @@ def variance_limits(truth: Array, weights: Array) -> Limits:
     return 0.0, float(f"{np.quantile(truth[weights > 0], 0.995):.2g}") or 1.0
 
 
-def agreement(values: Array, truth: Array, weights: Array) -> str:
+def agreement(values: Array, truth: Array, weights: Array, brief: bool = False) -> str:
     correlation = fixed(weighted_correlation(values, truth, weights), 3)
     note = f"Its correlation with Monte Carlo is {correlation}, weighted by visits."
+    note = f"Its correlation is {correlation}." if brief else note
     negative = weights @ (values < 0) * (truth[weights > 0].min() >= 0)  # as no variance should be
     return note + (
         f" It is negative (red) on {negative:.0%} of steps." if negative >= 0.005 else ""
@@ -125,7 +131,8 @@ VIEW = View(
     "estimates",
     "Estimates",
     "This shows each learner's estimate at every state, beside the exact or Monte Carlo value. "
-    "With few features even a learner that has converged can only come close.",
+    "With few features even a learner that has converged can only come close. A map's correlation "
+    "is with the Monte Carlo map, weighted by visits.",
     estimates,
     needs=[
         Need(

@@ -165,13 +165,13 @@ class Densities:
         )
         tops = np.vstack([stems, *curves]) if self._labels else stems
         for label in sorted(self._labels, key=lambda each: -each.y):
-            beside = np.abs(tops[:, 0] - label.x) < 17 * self._pixel
+            beside = np.abs(tops[:, 0] - label.x) < 19 * self._pixel
             line = 14 / max(self.canvas.height - 40, 14)
             crowded = any(
                 abs(each.x - label.x) < 32 * self._pixel and each.y - label.y < line
                 for each in kept
             )
-            if label.y > 0.1 and not crowded and not (tops[beside, 1] > label.y + line / 2).any():
+            if label.y > 0.15 and not crowded and not (tops[beside, 1] > label.y + line / 2).any():
                 kept.append(label)
         return kept
 

@@ -30,7 +30,8 @@ _MARGINAL_SHARE = 0.13
 _TIE_SHARE = 0.022
 _WIDEST_DISC = 0.06
 _REACH_SHARE = 0.03
-_NARROW, _CLOSEST, _GUTTER = 0.3, 0.12, 0.1
+# As shares of the axis.
+_NARROW, _CLOSEST, _GUTTER, _HEADROOM = 0.3, 0.12, 0.12, 0.07
 _RING = 26  # pixels
 
 
@@ -124,11 +125,12 @@ def _frame(focus: Focus) -> tuple[Limits, Limits]:
             if most - least < _NARROW * (high - low):
                 reach = max(most - least, _CLOSEST * (high - low)) / 2
                 start, end = (least + most) / 2 - reach, (least + most) / 2 + reach
-        frame.append((start - _GUTTER * (end - start), end))
+        frame.append((start, end))
     # Where both hardly vary, the axes are wide for a reason, such as to hold still.
-    if all(end - start < high - low for start, end in frame):
-        frame = [(low - _GUTTER * (high - low), high)] * 2
-    return frame[0], frame[1]
+    if (low, high) not in frame:
+        frame = [(low, high)] * 2
+    across, up = ((a - _GUTTER * (b - a), b + _HEADROOM * (b - a)) for a, b in frame)
+    return across, up
 
 
 def _readout(focus: Focus, x: float, y: float) -> str:

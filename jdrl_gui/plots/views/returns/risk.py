@@ -98,10 +98,17 @@ def _rows(focus: Focus, action: int, found: list[Figures], brief: bool = False) 
 
     rows, usual = list[Row](), usual_showing(focus.snapshot)
     for source, law, values, intervals, assumed, run in found:
-        label = {"true": "exact", "its own": "critic"}.get(source, source)
-        if source == "true" and focus.truth and law is focus.truth:
-            label = truth_label(focus)
-        label = "Monte Carlo" if intervals else label
+        label = "critic" if source == "its own" else source
+        if source == "true":
+            label = (
+                truth_label(focus)
+                if law is focus.truth
+                else "Monte Carlo"
+                if intervals
+                else "exact"
+            )
+        elif source == "sampled":
+            label = f"{law.marginal(action).count:,} rollouts"
         if run:
             label = run if len(found) == 2 and focus.showing == usual else f"{run}, {label}"
         if not rows:

@@ -86,6 +86,8 @@ def _side(
         kept: list[Text] = []
         for place, (_, label) in zip(places, marks, strict=True):
             x, y = at(place, -far) + (3 + depth / 2) * outward
+            half = text_width(label, size) / 2
+            x = min(max(x, half), canvas.width - half) if canvas.live else x
             text = Text(x, y, label, size, _tick_colour(canvas))
             kept += [] if _collides(text, [*taken, *kept], gap) else [text]
         return places, kept, 3 + depth
@@ -127,18 +129,27 @@ def height_axis(
         return []
     labels: list[Text] = []
     for (share, label), (x, y) in zip(axes.heights, places, strict=True):
+        if canvas.live and text_width(label, size) > x - 4:
+            label = _scientific(float(label.replace("−", "-")))
         text = Text(x - 4, y - (0 if share else 0.25 * size), label, size, colour, "right")
         labels += [] if _collides(text, [*taken, *labels]) else [text]
     items: list[Item] = [Shape(np.array([foot, top]), stroke="muted"), *labels]
     x = middle[0] - 4 - max((text_width(each.text, size) for each in labels), default=0)
     size = size if canvas.live else canvas.label_text
     lines = _lines(axes.labels[2], 0.9 * canvas.height, size, 1 if canvas.live else 2)
+    if canvas.live and x < size:  # the ticks have taken the title's room
+        return items
     for row, line in enumerate(lines[::-1]):
         at = x - (0.85 + 1.15 * row) * size
         items.append(
             Text(max(at, 6) if canvas.live else at, middle[1], line, size, colour, angle=90)
         )
     return items
+
+
+def _scientific(value: float) -> str:
+    """Such as 2e−4."""
+    return np.format_float_scientific(value, 1, trim="-", exp_digits=1).replace("-", "−")
 
 
 def _tick_colour(canvas: Canvas) -> str:

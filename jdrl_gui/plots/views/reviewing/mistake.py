@@ -73,7 +73,10 @@ def joint(focus: Focus, canvas: Canvas) -> Plot:
     if len(pairs) > 1:
         note = f"These {len(pairs):,} pairs of rollouts use common random numbers."
         if np.isfinite(law.correlation[0, 1]):
-            note += f" Their correlation is {correlation_text(law, (0, 1))}."
+            correlation = correlation_text(law, (0, 1))
+            note += f" Their correlation is {correlation}."
+            if canvas.is_cramped:
+                note = f"The correlation is {correlation} over {len(pairs):,} pairs."
     played = action_text(review, mistake.action, mistake.better_action)
     across, up = f"return as played: {played}", f"return with {fix_text(review, mistake)}"
     names = (

@@ -114,7 +114,8 @@ def board(focus: Focus, canvas: Canvas, with_values: bool) -> Plot:
         shade = f"The shading is the {COLOUR_LABELS[focus.colour]} under {focus.actions[0]}"
         note = f"Each policy's action has its own colour. {shade}"
     elif level := snapshot.problem.memory.level:
-        note = f"Each state shows the first action of its optimal plan for CVaR {100 * level:g}%"
+        aim = "the mean return" if level == 1 else f"CVaR {100 * level:g}%"
+        note = f"Each state shows its best first action for {aim}"
     if not cells.named:
         note = "Each tile is a state, and each row is labelled with its first state"
 
@@ -145,7 +146,7 @@ def _next_states(focus: Focus, table: OutcomeTable, cells: Cells) -> list[Item]:
             : min(np.count_nonzero(probabilities), _MOST_MARKED)
         ].tolist():
             x, y = cells.corner(state)
-            if cells.height < _LEAST_FOR_TEXT or cells.width < 100:
+            if cells.height < _LEAST_FOR_TEXT or cells.width < 114:
                 items.append(
                     Shape(box(x, y, cells.width, cells.height), None, f"action:{action}", 2)
                 )
@@ -223,7 +224,8 @@ def _cells(
                 )
         mark = grid.marks.get(state, "") if grid else ""
         terminal = outcomes.terminal_states[state]
-        if terminal or (mark and side < _LEAST_FOR_TEXT and state not in outcomes.reachable_states):
+        is_closed = terminal or bool(mark and state not in outcomes.reachable_states)
+        if is_closed:
             label = mark or "terminal"
             label = label if cells.width >= 8 * len(label) else label[0].upper()
             items.append(
@@ -237,7 +239,7 @@ def _cells(
         if side >= _LEAST_FOR_TEXT:
             ink = readable_on(pixels[state])
             name = env.space.names[state]
-            if mark and not terminal and text_width(f"{name} {mark}", _SMALL) <= cells.width - 8:
+            if mark and not is_closed and text_width(f"{name} {mark}", _SMALL) <= cells.width - 8:
                 name += f" {mark}"
             items.append(
                 Text(
@@ -249,7 +251,7 @@ def _cells(
                     "left",
                 )
             )
-            if with_values and not terminal:
+            if with_values and not is_closed:
                 text = number(values[state])
                 if colouring.name in ("correlation", "upset"):
                     text = fixed(values[state], 2)
