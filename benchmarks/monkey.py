@@ -146,7 +146,8 @@ def play(seed, count, paths):
 
     def command():
         menu = rng.choice(window.menuBar().actions()[:5]).menu()
-        action = rng.choice([x for x in commands(menu) if x is not window.commands.quit] or [None])
+        avoided = window.commands.quit, window.commands.trash
+        action = rng.choice([x for x in commands(menu) if x not in avoided] or [None])
         return action and (action.trigger(), action.text())[1]
 
     def button():

@@ -11,7 +11,7 @@ from driver import Window, close_window, rest, wait_for
 from PIL import Image, ImageDraw
 from PySide6.QtCore import QBuffer, QPoint, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QTabBar, QWidget
+from PySide6.QtWidgets import QWidget
 
 from jdrl_gui.plots.theme import LIGHT
 from jdrl_gui.ui.cards.card import Card
@@ -21,11 +21,12 @@ from tests.ui.legibility import is_busy
 from tests.ui.user import place_of
 
 _ARROW = (0, 0), (0, 19), (5, 15), (8, 22), (11, 21), (8, 14), (14, 14)
+_FILMED_STEPS = 0, *(round(10_000 * 1.33**n) for n in range(13))
 
 
 class Film:
     def __init__(self, window: Window) -> None:
-        self.window, self.pointer = window, QPoint(760, 60)
+        self.window, self.pointer = window, QPoint(900, 30)
         self.frames: list[tuple[Image.Image, int]] = []
 
     def picture(self) -> Image.Image:
@@ -37,6 +38,7 @@ class Film:
         for _ in range(2 * settled):
             rest(0.3)
             wait_for(lambda: not is_busy(self.window))
+        self.window.status.news.setText("")  # which would name a temporary folder
         image, at = self.picture(), self.pointer
         ImageDraw.Draw(image).polygon(
             [(at.x() + x, at.y() + y) for x, y in _ARROW], "black", "white"
@@ -49,56 +51,72 @@ class Film:
 
     def hover(self, card: Card, target: object) -> None:
         self.move(card.body, place_of(card, target))
-        self.shoot(900)
+        self.shoot(1300)
 
-    def click(self, widget: QWidget, point: QPoint | None = None) -> None:
-        self.move(widget, point)
-        self.shoot(450)
+    def click(self, widget: QWidget, pause: int = 500) -> None:
+        self.move(widget)
+        self.shoot(pause)
         QTest.mouseClick(self.window.windowHandle(), Qt.MouseButton.LeftButton, pos=self.pointer)
 
-    def open(self, example: str) -> None:
-        self.window.arranging.turn_to("explore")
-        before = self.window.pointer.newest
-        self.window.open(f"example:{example}", adopt=False)
-        wait_for(lambda: self.window.pointer.newest is not before)
-        self.shoot(1800)
-
     def save(self, path: Path) -> None:
-        images = [each.quantize(255, Image.Quantize.FASTOCTREE) for each, _ in self.frames]
+        """The frames share one palette, so that each stores only the pixels that changed."""
+        width, height = self.frames[0][0].size
+        sheet = Image.new("RGB", (width, height * len(self.frames)))
+        for number, (image, _) in enumerate(self.frames):
+            sheet.paste(image, (0, number * height))
+        palette = sheet.quantize(255, Image.Quantize.FASTOCTREE)
+        images = [x.quantize(palette=palette, dither=Image.Dither.NONE) for x, _ in self.frames]
         times = [milliseconds for _, milliseconds in self.frames]
         images[0].save(path, save_all=True, append_images=images[1:], duration=times, loop=0)
+
+
+def watch_it_learn(film: Film) -> None:
+    """Frames are taken by training step, and not by the clock."""
+    window = film.window
+    film.click(window.start_screen.watch)
+    wait_for(lambda: window.pointer.focus and not window.workspaces.pending)
+    for step in _FILMED_STEPS:
+        wait_for(lambda step=step: window.pointer.focus.snapshot.step >= step)
+        film.shoot(450, settled=False)
+    wait_for(lambda: window.session.trainer is None)
+
+
+def point_at_states(film: Film) -> None:
+    commands = film.window.commands
+    film.click(commands.toolbar.widgetForAction(commands.workspaces.actions()[0]))
+    film.shoot(1200)
+    for place in ((0.0, 0.3), (0.05, 0.9), (0.1, 1.2), (-0.08, -1.1)):
+        film.hover(film.window.views.map, place)
+
+
+def find_a_mistake(film: Film) -> None:
+    window, commands = film.window, film.window.commands
+    film.click(commands.toolbar.widgetForAction(commands.start_screen))
+    rest(0.2)
+    film.click(
+        next(x for x in window.start_screen.gallery.thumbnails if x.name == "shortcut"), 1400
+    )
+    wait_for(lambda: window.pointer.review and window.pointer.review.mistake)
+    film.shoot(2500)
+    wait_for(commands.play_fix.isEnabled)
+    film.move(window.views.replay.body, QPoint(4, 4))
+    commands.play_fix.trigger()
+    while window.pointer.replayer.playback.playing:
+        film.shoot(450, settled=False)
+        rest(0.4)
+    film.shoot(3000)
 
 
 def main(folder: Path) -> None:
     window = Window()
     window.set_theme(LIGHT)
-    window.resize(1280, 760)
+    window.resize(1280, 720)
     window.show()
-    film, views, commands = Film(window), window.views, window.commands
-    film.open("windy-gridworld")
-    for state in (3, 4, 8):
-        film.hover(views.map, state)
-
-    tabs = next(each for each in window.workspaces.findChildren(QTabBar) if each.isVisible())
-    film.click(tabs, tabs.tabRect(1).center())
-    film.shoot(700)
-    rows = views.states.rows
-    across = rows.columnViewportPosition(views.states.model.names.index("cvar"))
-    film.click(rows.horizontalHeader(), QPoint(across + 30, 9))
-    film.click(rows.viewport(), QPoint(90, 9))
-    film.click(window.state_bar.see_why)
-    wait_for(lambda: window.pointer.explainer.episodes)
-    while window.pointer.explainer.playback.playing:
-        film.shoot(450, settled=False)
-        rest(0.55)
-    film.shoot(2000)
-
-    film.open("gusty-cartpole")
-    for place in ((0.05, 0.8), (0.1, 1.2), (0.13, 1.6)):
-        film.hover(views.map, place)
-    film.click(commands.toolbar.widgetForAction(commands.workspaces.actions()[2]))
-    film.shoot(3000)
-    film.open("pong")
+    window.paging.show_start()
+    film = Film(window)
+    film.shoot(1500)
+    for scene in (watch_it_learn, point_at_states, find_a_mistake):
+        scene(film)
     film.save(folder / "window.gif")
     close_window(window)
 

@@ -78,6 +78,11 @@ class Sidebar(QFrame):
         self.runs.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.runs.setFont(style.font(12))
         self.runs.itemActivated.connect(lambda item: self.chosen.emit(item.data(_LOCATION)))
+        self._keeps_in_sight = False
+        """The run on screen stays in sight as the form resizes the list, until the user scrolls."""
+        bar = self.runs.verticalScrollBar()
+        bar.rangeChanged.connect(self._scroll_to_shown, Qt.ConnectionType.QueuedConnection)
+        bar.actionTriggered.connect(lambda: setattr(self, "_keeps_in_sight", False))
         self.runs.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.runs.customContextMenuRequested.connect(self._ask_for_menu)
 
@@ -114,9 +119,13 @@ class Sidebar(QFrame):
         for row_number in (n for n, run in enumerate(runs) if run.location == on_screen):
             index = self.runs.model().index(row_number, 0)
             self.runs.selectionModel().select(index, QItemSelectionModel.SelectionFlag.Select)
-            if on_screen != self._on_screen:
-                self.runs.scrollTo(index)
+        self._keeps_in_sight |= on_screen != self._on_screen
         self._on_screen = on_screen
+        self._scroll_to_shown()
+
+    def _scroll_to_shown(self) -> None:
+        for item in self.runs.selectedItems() if self._keeps_in_sight else ():
+            self.runs.scrollToItem(item)
 
     def _ask_for_menu(self, at: QPoint) -> None:
         if item := self.runs.itemAt(at):
