@@ -18,7 +18,7 @@ from jdrl_gui.improving.features import Features
 from jdrl_gui.policies.memory import NeedsSteps
 from jdrl_gui.policies.recall import Recall
 
-_AT_ONCE, _MOST_REMEMBERED = 512, 200_000
+_AT_ONCE, _MOST_REMEMBERED, _MOST_RECENT = 512, 200_000, 4096
 LARGEST_NEED = 1e30
 
 
@@ -90,18 +90,31 @@ class Improved:
         return replace(policy, raw=self._raw(original.raw)) if original.raw and is_plain else policy
 
     def _over(self, original: Policy) -> Policy:
-        def probabilities(states: Array) -> Array:
-            chances = original.probabilities(states)
-            features = self.features.dense(self.features.of(states, self.needs(states)))
-            available = self.env.available(states) if self.env.has_masks else None
+        known = dict[bytes, Array]()
+
+        def corrected(old: Array, inputs: Array, available: Array | None) -> Array:
             # Only the actions that it may take need be followed through the corrections.
-            drawn = np.argsort(-chances, 1, "stable")[:, : (chances > 0).sum(1).max(initial=1)]
-            actions, found = drawn, np.zeros(chances.shape)
+            drawn = np.argsort(-old, 1, "stable")[:, : (old > 0).sum(1).max(initial=1)]
+            features, actions, new = self.features.dense(inputs), drawn, np.zeros(old.shape)
             for each in self.corrections:
                 actions = each.applied(features, actions, available)
-            rows = np.arange(len(states))[:, None]
-            np.add.at(found, (rows, actions), chances[rows, drawn])
-            return found
+            rows = np.arange(len(old))[:, None]
+            np.add.at(new, (rows, actions), old[rows, drawn])
+            return new
+
+        def probabilities(states: Array) -> Array:
+            old = original.probabilities(states)
+            inputs = self.features.of(states, self.needs(states))
+            available = self.env.available(states) if self.env.has_masks else None
+            if len(states) != 1 or self.env.space.has_images:
+                return corrected(old, inputs, available)
+            # Whole episodes ask about one state at a time, and many states recur.
+            key = b"".join(x.tobytes() for x in (old, inputs, available) if x is not None)
+            if (found := known.get(key)) is None:
+                if len(known) >= _MOST_RECENT:
+                    known.clear()
+                found = known[key] = corrected(old, inputs, available)
+            return found.copy()
 
         return Policy(probabilities, original.deterministic)
 
