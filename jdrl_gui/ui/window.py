@@ -109,6 +109,7 @@ class Window(QMainWindow):
         }
         self._run_list = RunList(self.sidebar, self.session, self.seeds, uses)
         self._studying, self._rollouts_note = False, ""
+        self._showed_run = False
         self._related: Setup | None = None
         """The run that the form was last compared with."""
         self._lay_out()
@@ -302,6 +303,17 @@ class Window(QMainWindow):
         self._enable_commands()
         self._show_training()
         self._relate_form()
+        if paging.shows_run != self._showed_run:
+            self._showed_run = paging.shows_run
+            self._redraw_or_blank()
+
+    def _redraw_or_blank(self) -> None:
+        """A floating view stays on screen when the main area turns away from its run."""
+        if self._showed_run:
+            self.pointer.answers.changed.emit()
+        else:
+            for pane in self.workspaces.panes.values():
+                pane.sides.rest()
 
     def _enable_commands(self) -> None:
         moving = self.pointer.playback.playing and not self.pointer.cursor.pinned
@@ -318,6 +330,8 @@ class Window(QMainWindow):
             self._show_focus(self.pointer.focus)
 
     def _show_focus(self, focus: Focus) -> None:
+        if not self.paging.shows_run:
+            return
         if (studying := focus.snapshot.model.study is not None) != self._studying:
             self._studying = studying  # and rollouts are one of a study's four views of a return
             self.commands.rollouts.setChecked(studying)

@@ -152,6 +152,8 @@ def test_the_form_says_when_it_is_for_another_run(launch):
 def test_the_old_run_is_out_of_sight_while_a_new_one_is_prepared(launch, monkeypatch, ending):
     user, allowed = launch(env="bandit", agent="jipe", steps=2), threading.Event()
     window = user.window
+    window.workspaces.panes["joint"].setFloating(True)
+    user.wait(user.views.joint.isVisible)
     monkeypatch.setattr(
         "jdrl_gui.ui.session.training.prepare", lambda *x: allowed.wait() and preparing.prepare(*x)
     )
@@ -159,7 +161,7 @@ def test_the_old_run_is_out_of_sight_while_a_new_one_is_prepared(launch, monkeyp
         user.commands.train.trigger()
         window.pointer.hover(None)
         window.pointer._publish()  # as a late answer about the old run would
-        old = window.headline, window.workspaces, window.timeline
+        old = window.headline, window.workspaces, window.timeline, user.views.joint
         assert not any(each.isVisible() for each in old)
         assert window.main_area.title.text() == "Starting JIPE on bandit…"
         assert (relation(user), user.commands.export.isEnabled()) == (("This run", False), False)
@@ -167,7 +169,7 @@ def test_the_old_run_is_out_of_sight_while_a_new_one_is_prepared(launch, monkeyp
             user.commands.stop.trigger()
     finally:
         allowed.set()
-    user.wait(window.headline.isVisible)
+    user.wait(lambda: window.headline.isVisible() and user.views.joint.isVisible())
     assert (user.provenance.split()[0], relation(user)) == {
         "trained": ("bandit", ("This run", False)),
         "stopped": ("windy-gridworld", ("Next run", True)),
