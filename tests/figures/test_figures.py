@@ -145,4 +145,5 @@ def test_animations_have_a_frame_for_each_step(jdrl, tmp_path):
 
 def test_every_example_is_in_the_gallery():
     assert sorted(read_toml(EXAMPLES / "gallery.toml")) == example_names()
-    assert sorted(path.stem for path in EXAMPLES.glob("*.png")) == example_names()
+    thumbnails = {name + theme for name in example_names() for theme in ("", "-dark")}
+    assert {path.stem for path in EXAMPLES.glob("*.png")} == thumbnails

@@ -104,7 +104,7 @@ def test_an_assumption_stays_when_the_footer_goes(gridworld):
         (f"{GRID} --view states --sort risk", "cvar"),
         (f"{GRID} --view states --where cvar<low", "end in a number"),
         (f"{GRID} --view cdf,estimates", "linear learners"),
-        (f"{GRID} --view pair --state 2", "end of an episode"),
+        (f"{GRID} --view pair --state 2", "episode has ended"),
         ("example:pong --view map", "has no map"),
         ("example:tamar-chain --view map --colour correlation", "knows no correlation"),
     ],

@@ -62,7 +62,7 @@ def test_three_panels_at_two_columns_with_mathematics_in_the_title():
     text = text_of("a.pdf")
     assert ("Returns at" in text, "$" in text, "gamma" in text) == (True, False, False)
     assert "cart position = 0 m, cart velocity = 0.5 m/s, pole angle = 0.05 rad" in text
-    assert text.count("Learned mixture") == 1
+    assert text.count("Learned Gaussian mixture") == 1
     assert all(fonts_of("a.pdf").values())
 
 
@@ -96,8 +96,8 @@ def test_a_caption_replaces_all_that_is_under_the_figure_and_an_empty_one_leaves
         assert "own caption: Gaussian shape assumed." in jdrl("export", GRID, *flags)[2]
         page = pypdf.PdfReader("a.pdf")
         assert caption in text_of("a.pdf")
-        assert not re.search("assumed|jipe", text_of("a.pdf"))
-        assert "jipe" in page.metadata.subject
+        assert not re.search("assumed|JIPE", text_of("a.pdf"))
+        assert "JIPE" in page.metadata.subject
         heights.append(page.pages[0].mediabox.height)
     assert heights[1] < heights[0] - 7
 

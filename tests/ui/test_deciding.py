@@ -238,7 +238,7 @@ def test_the_coupling_is_switched_in_place(launch, jdrl):
     settled(user)
     shared = user.focus.law.correlation[0, 1]
     user.click(page.switch)
-    user.choose_from_menu("first-step")
+    user.choose_from_menu("First-step")
     user.wait(lambda: user.focus.problem.coupling == "first-step")
     settled(user)
     assert user.focus.state == 3
