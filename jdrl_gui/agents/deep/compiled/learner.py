@@ -50,6 +50,8 @@ class CompiledLearner(Learner):
         self._images = ImageUpdate(state, loss, self.named) if state.network.front else None
         if not self._images:
             self._update = entry(updating.update, state, passed(loss, state.targets), 0.0)
+        if Loop.suits(head.problem):
+            Loop.compile_now(state, loss, head.problem)
 
     def greedy(self, observations: Array, available: Array | None = None) -> Array:
         state, count = self.state, len(observations)

@@ -79,6 +79,14 @@ class Loop:
             return [step.function, _play]
         return [draw, explore, finish, draw_slots, sum_rewards]
 
+    @classmethod
+    def compile_now(cls, state: State, loss: Callable[[Targets], float], problem: Problem) -> None:
+        """Play no rounds on a scratch replay, so that a run does not stall after its warm-up."""
+        rng = np.random.default_rng(0)
+        collector, replay = Collector(problem, 1, None, 0, rng), Replay(1, 1, problem.gamma, 1)
+        replay.add(collector.step(problem.simulator.uniform_policy, 0))
+        cls().play(state, loss, np.empty((0, 3)), 0, collector, replay, rng)
+
     def play(
         self,
         state: State,
@@ -111,7 +119,7 @@ class Loop:
             np.zeros(rows),
             np.zeros(rows, bool),
         )
-        starts = as_rows(collector.starts(len(schedule) * count))
+        starts = as_rows(collector.starts(max(len(schedule), 1) * count))
         forked, follows = np.zeros((2, count), bool)
         field = _Field(
             moving, collector.episodes, self._rules, self._trace, forked, follows, *starts
