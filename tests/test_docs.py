@@ -112,7 +112,7 @@ def run(jdrl, made, tmp_path, tmp_path_factory, quick_and_harmless):
                 made[make] = tmp_path_factory.mktemp("stand-ins")
                 make(made[make])
             shutil.copytree(made[make], tmp_path, dirs_exist_ok=True)
-        if command.startswith("jdrl improve") and command in made:
+        if "runs/better" in command and command in made:  # the inventory example is on three pages
             folder, printed = made[command]
             shutil.copytree(folder / "runs", "runs", dirs_exist_ok=True)
             return printed, False
