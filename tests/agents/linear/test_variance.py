@@ -176,7 +176,7 @@ def test_an_unknown_or_negative_variance_is_shown_as_it_is(jdrl):
     [
         ("CartPole-v1", {"features": "tabular"}, "need a finite environment"),
         ("CartPole-v1", {"resolution": 100}, "the limit is 200,000"),
-        ("tamar-chain", {"discounts": "3:2"}, "STATE:G"),
+        ("tamar-chain", {"discounts": "3:2"}, "STATE:DISCOUNT"),
         ("tamar-chain", {"lamda": 0.5}, "Did you mean 'lambda'"),
     ],
 )
