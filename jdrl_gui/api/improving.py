@@ -43,7 +43,7 @@ def improve(
         out: A new or empty folder for the run. If None, nothing is written.
         objective: What to maximise: "mean" (the default), or "cvar:L" for the mean return of the
             worst fraction L of episodes.
-        steps: The total number of environment steps. None is 3,000,000.
+        steps: The total number of environment steps. None is 6,000,000.
         gamma: The discount factor of the return. None is 1.
         settings: Any of the settings that `jdrl list improve` shows.
 

@@ -28,7 +28,7 @@ def improve(
     steps: Annotated[
         int | None,
         Option(
-            metavar="N", help="The total number of environment steps. The default is 3,000,000."
+            metavar="N", help="The total number of environment steps. The default is 6,000,000."
         ),
     ] = None,
     seed: Annotated[

@@ -39,7 +39,7 @@ _EXPLORED_STEPS, _WHOLE_SHARE = 60, 0.05
 _MISTAKES_SHARE, _NEAR_A_MISTAKE = 0.3, 5
 _WELL_PAIRED, _LONGEST_HOLD = 2, 8
 _EVIDENCE_IN_NOISE, _MORE_EVIDENCE = 3.0, 1.5
-_TARGETS, _FROM_A_POOR_ONE = 7, 5
+_TARGETS, _FROM_A_POOR_ONE = 16, 5
 
 PLANNING, TRYING, TESTING, CLAIMING, DONE = range(5)
 
@@ -226,13 +226,25 @@ class Improver(Agent):
             return 0
         found = replace(found, evidence=np.array([self._place.evidence]))
         self._candidate = replace(incumbent, corrections=(*incumbent.corrections, found))
-        if self._goal.is_cvar:  # one network serves every target, so the best is found by playing
-            each = [replace(self._candidate, target=target) for target in self._targets()]
-            count = self._episodes_in((self._place.round_end - step) / 2, len(each))
-            returns, spent = self._episodes([x.policy for x in each], count, rng)
-            self._candidate = each[int(self._goal.of(returns).argmax())]
+        if self._goal.is_cvar:
+            self._candidate, spent = self._with_best_target((self._place.round_end - step) / 2, rng)
         self._place.phase, self._place.until = TESTING, self._place.round_end
         return spent
+
+    def _with_best_target(self, steps: float, rng: np.random.Generator) -> tuple[Improved, int]:
+        """One network serves every target, so the best is found by playing, and the steps taken.
+
+        The worse half is dropped after each stage.
+        """
+        left = [replace(self._candidate, target=target) for target in self._targets()]
+        stages, spent, returns = math.ceil(math.log2(len(left))), 0, np.empty((0, len(left)))
+        for _ in range(stages):
+            count = self._episodes_in(steps / stages, len(left), _FEWEST_EPISODES // stages)
+            found, taken = self._episodes([each.policy for each in left], count, rng)
+            returns, spent = np.vstack([returns, found]), spent + taken
+            kept = np.argsort(-self._goal.of(returns), kind="stable")[: math.ceil(len(left) / 2)]
+            left, returns = [left[each] for each in kept], returns[:, kept]
+        return left[0], spent
 
     def _test(self, rng: np.random.Generator) -> int:
         spent = self._play_on([self._incumbent, self._candidate], rng)
@@ -300,10 +312,14 @@ class Improver(Agent):
         return Rules(policies, gamma=self.problem.gamma, limited=self.problem.episodic)
 
     def _targets(self) -> list[float]:
-        """The incumbent's own, and others from its worst returns to its better ones."""
+        """The incumbent's own, and others that span its returns and the original's.
+
+        CVaR has many local maxima in the target, so a search near the incumbent's would get stuck.
+        """
         returns, level = self._outcome.returns, self._goal.level
-        low, high = np.quantile(returns[:, 1], [level / 2, (1 + 3 * level) / 4])
-        reach = (returns.std() or abs(low) or 1.0) / 2
+        low = np.quantile(returns, level / 2, axis=0).min()
+        high = np.quantile(returns, (1 + 3 * level) / 4, axis=0).max()
+        reach = (returns.std(0).max() or abs(low) or 1.0) / 2
         assert self._incumbent.target is not None
         return [self._incumbent.target, *np.linspace(low, high + reach, _TARGETS - 1).tolist()]
 
