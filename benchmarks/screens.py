@@ -79,7 +79,9 @@ def main() -> None:
                     for theme in map(THEMES.__getitem__, arguments.themes.split(",")):
                         if window.theme is not theme:
                             window.set_theme(theme)
-                        rest(0.6)
+                        rest(0.3)
+                        wait_for(lambda: not window.workspaces.pending)
+                        rest(0.3)  # for the surface to be drawn in full detail
                         shade = "dark" if theme is DARK else "light"
                         window.grab().save(str(arguments.folder / f"{stem}-{shade}.png"))
                         pictures += 1

@@ -40,6 +40,8 @@ def faults(window):
     if not window.rect().contains(window.status.geometry()):
         found.append("the status bar is off the window")
     for name in window.workspaces.on_screen:
+        if window.workspaces.panes[name].content.isHidden():
+            found.append(f"{name}: blank")
         for card in _cards(window.workspaces.panes[name]):
             found += [f"{name}: {fault}" for fault in _card_faults(card)]
     for line in window.findChildren(TextLine):

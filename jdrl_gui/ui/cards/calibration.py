@@ -1,6 +1,6 @@
 """Learned against true over many states. A click on a point or a row moves the cursor there."""
 
-from PySide6.QtCore import QSignalBlocker
+from PySide6.QtCore import QSignalBlocker, QSize
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QHeaderView, QTreeWidget, QTreeWidgetItem
 
@@ -20,6 +20,8 @@ from jdrl_gui.ui.painting import style
 from jdrl_gui.ui.painting.lines import tip
 from jdrl_gui.ui.state.cursor import Target
 from jdrl_gui.ui.state.pointer import Pointer
+
+_TWO_LINES = 28
 
 
 def _scored(focus: Focus | None) -> tuple[Calibration | None, str]:
@@ -95,6 +97,8 @@ class WorstStates(Content):
         self._ranked: list[list[str]] = []
         self.rows = QTreeWidget()
         self.rows.setRootIsDecorated(False)
+        self.rows.setAlternatingRowColors(True)
+        self.rows.setUniformRowHeights(True)
         self.rows.setFrameShape(QFrame.Shape.NoFrame)
         self.rows.setHeaderLabels(["state", "action", "predicted", "actual"])
         self.rows.setFont(style.font(11))
@@ -120,7 +124,9 @@ class WorstStates(Content):
                 for miss, each in zip(found.worst if found else (), ranked, strict=True):
                     state, action, predicted, actual = each
                     cells = [_folded(state), action, predicted, actual.replace(" (", "\n(")]
-                    QTreeWidgetItem(self.rows, cells).setToolTip(0, tip(miss.state))
+                    item = QTreeWidgetItem(self.rows, cells)
+                    item.setToolTip(0, tip(miss.state))
+                    item.setSizeHint(0, QSize(0, style.px(_TWO_LINES)))
 
     def _go_to(self, item: QTreeWidgetItem | None) -> None:
         if (found := _scored(self.focus)[0]) and item and self.focus:

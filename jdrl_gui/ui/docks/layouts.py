@@ -30,7 +30,7 @@ def _column(*parts: tuple[int, Split | str]) -> Split:
 def _check(
     beside_the_truth: str,
     below: str,
-    states: str = "worst states map episode",
+    states: Split | str = "worst states map episode",
     scores: str = "calibration",
 ) -> Split:
     upper = _row((50, beside_the_truth), (50, "true"))
@@ -50,13 +50,14 @@ _FOR_PAIRS = {
     ),
     "train": _column(
         (52, _row((22, "frame"), (30, "map"), (36, "joint"), (30, "marginals"))),
-        (48, _row((24, "episode"), (40, "history"), (76, "curves untrained"))),
+        (48, _row((24, "episode"), (40, "history"), (76, "curves"), (16, "untrained"))),
     ),
     "check": _check("learned", "cdf marginals"),
     "decide": _decide(_column((55, "map episode frame"), (45, "risk advice"))),
 }
 # A table of a few rows would leave most of a tall place empty, as would a wide grid.
 _FOR_TALL_WINDOWS = {
+    "check": _check("learned", "cdf marginals", _column((55, "worst states"), (45, "episode map"))),
     "decide": _decide(_column((48, "map episode frame"), (28, "risk"), (24, "advice"))),
 }
 _FOR_WIDE_GRIDS = {
@@ -76,7 +77,7 @@ _LONG_EPISODE = 1000
 # Its worst states differ only by rounding.
 _FOR_SOLVED = {"check": _check("learned", "cdf marginals", "map episode states worst")}
 _BEFORE_A_REVIEW = _row(
-    (40, "invitation"), (60, _column((58, _row((45, "frame"), (55, "map"))), (42, "episode")))
+    (30, "invitation"), (70, _column((58, _row((45, "frame"), (55, "map"))), (42, "episode")))
 )
 _FOR_ONE_RETURN = {
     "explore": _column(
@@ -85,7 +86,7 @@ _FOR_ONE_RETURN = {
     ),
     "train": _column(
         (50, _row((27, "map frame"), (73, "estimates"))),
-        (50, _row((27, "tuning marginals"), (40, "history"), (73, "curves untrained"))),
+        (50, _row((27, "tuning marginals"), (40, "history"), (73, "curves"), (27, "untrained"))),
     ),
     "check": _row(
         (
@@ -134,7 +135,7 @@ def _for_vectors(sliders: int) -> dict[str, Split]:
         "explore": _row((27, left), (46, middle), (27, "sweep")),
         "train": _column(
             (52, _row((24, "frame map"), (40, "joint"), (36, "marginals actions"))),
-            (48, _row((34, "episode"), (66, "curves untrained sweep"))),
+            (48, _row((34, "episode"), (66, "curves sweep"), (34, "untrained"))),
         ),
         "check": _row(
             (70, _column((54, _row((50, "marginals"), (50, "cdf"))), (46, "episode states map"))),
@@ -185,9 +186,9 @@ def _for_pairs(workspace: str, focus: Focus, is_tall: bool) -> Split:
     choices = (
         (_FOR_WIDE_GRIDS_IN_TALL_WINDOWS, is_wide and is_tall),
         (_FOR_WIDE_GRIDS, is_wide),
-        (_FOR_TALL_WINDOWS, is_tall),
         (_FOR_SOLVED, focus.snapshot.setup.kind.iterates),
         (_FOR_LONG_ROLLOUTS, env.slow and len(focus.snapshot.episode.actions) > _LONG_EPISODE),
+        (_FOR_TALL_WINDOWS, is_tall),
     )
     suited = (each[workspace] for each, applies in choices if applies and workspace in each)
     return next(suited, _FOR_PAIRS[workspace])

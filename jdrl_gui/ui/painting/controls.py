@@ -75,7 +75,7 @@ class Entry(QLineEdit):
         room, text = self.rect().adjusted(3, 2, -3, -2), self.text()
         if not self.hasFocus() and self.fontMetrics().horizontalAdvance(text) > room.width():
             with QPainter(self) as painter:
-                painter.fillRect(room, self.palette().base())
+                painter.fillRect(room.adjusted(0, 0, 2, 0), self.palette().base())
                 text = self.fontMetrics().elidedText(
                     text, Qt.TextElideMode.ElideRight, room.width()
                 )
