@@ -35,11 +35,12 @@ class Thumbnail(QAbstractButton):
             self.pointed_at.emit(self.accessibleDescription())
         return super().event(event)
 
-    def title_box(self) -> tuple[QRect, int]:
+    def _title_box(self) -> tuple[QRect, int]:
         """Where its title goes, and the size of type at which that fits."""
-        largest = 14 if self.width() > style.px(220) else 12
+        width = self.width() / style.scale()
+        largest, lines = (14, 2) if width > 220 else (12, 2) if width > 150 else (10, 3)
         room = self.rect().adjusted(_PADDING, 0, -_PADDING, -_PADDING)
-        room.setTop(room.bottom() - 2 * style.metrics(largest).lineSpacing() - 2)
+        room.setTop(room.bottom() - lines * style.metrics(largest).lineSpacing() - 2)
         for size in range(largest, 8, -1):
             needed = style.metrics(size).boundingRect(room, Qt.TextFlag.TextWordWrap, self.text())
             if room.contains(needed):
@@ -47,7 +48,7 @@ class Thumbnail(QAbstractButton):
         return room, size
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        theme, (title, size) = self.theme, self.title_box()
+        theme, (title, size) = self.theme, self._title_box()
         is_chosen = self.underMouse() or self.hasFocus()
         room = QRect(_PADDING, _PADDING, title.width(), title.top() - 2 * _PADDING)
         picture = self._picture(room.size())

@@ -61,6 +61,7 @@ class StartScreen(QScrollArea):
         self.recent.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.recent.setSelectionMode(QListWidget.SelectionMode.NoSelection)
         self.recent.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        self.recent.setSpacing(2)
         self.recent.setFont(style.font(12))
         self.recent.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         style.sized(self.recent.setMinimumHeight, 70)
