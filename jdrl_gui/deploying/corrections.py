@@ -16,14 +16,14 @@ def corrected(inputs: GraphInputs, improved: Improved, original: Choice) -> Choi
     if improved.target is not None:
         need = _need(inputs, improved.target, max(improved.gamma, 1 / LARGEST_NEED))
         features = joined([features, need.astype(np.float32).with_axis(1)])
-    features, chances = features.astype(np.float64), original.probabilities
-    actions = inputs.for_each(np.arange(count)) if chances else original.action.with_axis(1)
+    features, shares = features.astype(np.float64), original.probabilities
+    actions = inputs.for_each(np.arange(count)) if shares else original.action.with_axis(1)
     for each in improved.corrections:
         replacements = _replacements(each, features, inputs.available, count)
         actions = replacements.apply("GatherElements", actions, axis=1)
-    if not chances:
+    if not shares:
         return Choice(actions.reshape(0))
-    moved = actions.one_hot(count, np.float64) * chances.with_axis(2)
+    moved = actions.one_hot(count, np.float64) * shares.with_axis(2)
     return Choice.of_probabilities(moved.reduce("Sum", 1))
 
 

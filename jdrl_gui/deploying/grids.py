@@ -52,8 +52,8 @@ class Grid:
     def at(self, observations: Array, available: Array) -> Array:
         """[batch, actions], or zeros where it knows no legal action."""
         places = (observations.clip(self.low, self.high) - self.low) @ self._strides
-        chances = self.probabilities[places.astype(int)] * available
-        return np.asarray(chances / chances.sum(1, keepdims=True).clip(1e-300))
+        shares = self.probabilities[places.astype(int)] * available
+        return np.asarray(shares / shares.sum(1, keepdims=True).clip(1e-300))
 
     def __call__(self, inputs: GraphInputs) -> Choice:
         point = inputs.numbers.astype(np.float64).apply("Round").clip(self.low, self.high)

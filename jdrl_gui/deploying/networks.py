@@ -20,8 +20,8 @@ def greedy_choice(inputs: GraphInputs, snapshot: Snapshot) -> Choice:
     space = snapshot.simulator.space
     hidden = inputs.encoded(space)
     if units := standardising.stored(weights):
-        centre, spread = units.values()
-        hidden = (hidden - centre) / spread
+        centre, std = units.values()
+        hidden = (hidden - centre) / std
     hidden = _hidden(_convolved(hidden, weights) if space.has_images else hidden, weights)
     weight, bias = weights["head.weight"], weights["head.bias"]
     if isinstance(model, JointModel):  # whose first outputs are the means, but for their units

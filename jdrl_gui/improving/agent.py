@@ -278,9 +278,9 @@ class Improver(Agent):
             self._place.phase = DONE
         return spent
 
-    def _play_on(self, contenders: list[Improved], rng: np.random.Generator) -> int:
+    def _play_on(self, compared: list[Improved], rng: np.random.Generator) -> int:
         """More episodes for `_tested`."""
-        policies = [self._incumbent.original, *(each.policy for each in contenders)]
+        policies = [self._incumbent.original, *(each.policy for each in compared)]
         distinct = list({id(each): each for each in policies}.values())
         room = min(_STEPS_IN_A_CALL[self._env.slow], self._place.until - self.step)
         count = min(self._episodes_in(room, len(distinct), 4), _MOST_EPISODES - len(self._tested))

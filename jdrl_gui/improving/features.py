@@ -50,9 +50,9 @@ class Features:
         if self.space.names:
             seen = np.isin(np.arange(self.size), inputs) * 1.0
             return 0 * seen, seen, 0 * seen, np.ones(self.size)
-        low, high, spread = inputs.min(0), inputs.max(0), inputs.std(0, dtype=float)
+        low, high, std = inputs.min(0), inputs.max(0), inputs.std(0, dtype=float)
         # A flag that is seldom set would otherwise become huge.
-        scale = np.maximum(spread, (high - low) / 8)
+        scale = np.maximum(std, (high - low) / 8)
         return low, high, inputs.mean(0, dtype=float), np.where(scale > 0, scale, 1.0)
 
 

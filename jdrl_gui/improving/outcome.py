@@ -118,4 +118,5 @@ class Outcome:
     @property
     def rollouts_saved(self) -> int | None:
         """How many more would have given gaps as precise, with independent random numbers."""
-        return round(self.rollouts * (self.variance_ratio - 1)) if self.variance_ratio else None
+        saved = round(self.rollouts * max(self.variance_ratio - 1, 0))
+        return saved if self.variance_ratio else None

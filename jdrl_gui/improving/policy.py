@@ -36,7 +36,7 @@ class Improved:
         if self.target is not None and not isinstance(self.env, StatefulSimulator):
             raise NeedsSteps(
                 "A policy for CVaR remembers its return so far, so jdrl must play the environment "
-                "through step(), with no table and no typed states."
+                "through step(). It cannot use a transition table, or a state given as numbers."
             )
 
     def stored(self, arrays: Arrays) -> "Improved":
