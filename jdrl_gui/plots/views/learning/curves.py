@@ -259,7 +259,7 @@ def curve_plot(snapshot: Snapshot, panel: CurvePanel) -> Plot:
     kind = snapshot.setup.kind
     end = max(snapshot.step, snapshot.setup.settings.steps if kind.controls else 10)
     if snapshot.model.exact and snapshot.step:
-        end, changes = snapshot.step, snapshot.curves.get(next(iter(panel.lines)), ())
+        end, changes = snapshot.step, snapshot.curves.get(next(iter(panel.lines)), np.zeros(0))
         note = f"Iteration {end:,} changed nothing." if len(changes) and not changes[-1] else note
     x_axis = Axis(kind.unit, (0, 1.02 * end), whole=True, rug=tuple(snapshot.checkpoint_steps))
     y_axis = Axis("", (low, high), panel.log)
