@@ -117,6 +117,7 @@ class WorstStates(Content):
         solved = found and found.snapshot.model.exact
         words = "These means are exact, so they differ only by rounding." if solved else ""
         self.note.setText(words or "These means have the largest errors." if found else summary)
+        self.rows.setColumnHidden(1, len(focus.actions) == 1)
         if (ranked := ranking(found) if found else []) != self._ranked:
             self._ranked = ranked
             with QSignalBlocker(self.rows):

@@ -57,7 +57,7 @@ _FOR_PAIRS = {
 }
 # A table of a few rows would leave most of a tall place empty, as would a wide grid.
 _FOR_TALL_WINDOWS = {
-    "check": _check("learned", "cdf marginals", _column((55, "worst states"), (45, "episode map"))),
+    "check": _check("learned", "cdf marginals", _column((60, "worst states"), (40, "episode map"))),
     "decide": _decide(_column((48, "map episode frame"), (28, "risk"), (24, "advice"))),
 }
 _FOR_WIDE_GRIDS = {
@@ -101,6 +101,21 @@ _FOR_ONE_RETURN = {
     "decide": _column(
         (55, _row((42, "map frame episode"), (58, "marginals cdf"))),
         (45, _row((56, "states"), (44, "risk"))),
+    ),
+}
+_BESIDE_A_CHAIN = _column((28, "map frame"), (24, "tuning"), (48, "marginals"))
+_FOR_CHAINS = {
+    "explore": _row(
+        (27, _BESIDE_A_CHAIN),
+        (73, _column((50, "estimates"), (50, _row((60, "fixed-points"), (40, "episode states"))))),
+    ),
+    "train": _row(
+        (27, _BESIDE_A_CHAIN),
+        (73, _column((50, "estimates"), (50, _row((40, "history"), (73, "curves untrained"))))),
+    ),
+    "decide": _column(
+        (27, "map frame"),
+        (73, _row((50, _column((55, "states episode"), (45, "risk"))), (50, "marginals cdf"))),
     ),
 }
 _FOR_SAMPLED_PAIRS = {"check": _check("marginals", "cdf")}
@@ -219,7 +234,9 @@ def usual_layout(
         share = _SLIDERS_SHARE.get(focus.first_actions.shape[1], 40)
         return f"{workspace}-vectors-{share}", _for_vectors(share)[workspace]
     if len(focus.actions) == 1:
-        return f"{workspace}-single", _FOR_ONE_RETURN[workspace]
+        grid = focus.snapshot.simulator.presentation.grid
+        usual = _FOR_ONE_RETURN | (_FOR_CHAINS if grid and grid.rows == 1 else {})
+        return f"{workspace}-single", usual[workspace]
     if focus.snapshot.is_evaluation and workspace in _FOR_SAMPLED_PAIRS:
         return f"{workspace}-sampled", _FOR_SAMPLED_PAIRS[workspace]
     return f"{workspace}-pairs", _for_pairs(workspace, focus, is_tall)

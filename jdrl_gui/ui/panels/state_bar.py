@@ -106,7 +106,7 @@ class StateBar(QWidget):
         self._pointer, self._bookmarks = pointer, bookmarks
         self.entry = Entry("Type a state, a bookmark, or @N for step N of the episode", 222)
         style.sized(self.entry.setMinimumWidth, 110)
-        self.entry.setPlaceholderText("Type @N for episode step N")
+        self.entry.setPlaceholderText("@N for step N")
         self.entry.returnPressed.connect(self._pin)
         self.mode = TextLine(12, 10, quiet=True)
         self._unpin = tool_button(commands.follow, framed=True)
