@@ -6,7 +6,8 @@ python packaging/check_install.py bundle   takes what `bootstrap.py bundle` buil
 python packaging/check_install.py lowest   the wheel, with the lowest versions that it allows
 
 `lowest PYTHON` builds on the packages of that Python, such as one with a torch for the CPU.
-Run it with the Python of .venv. The packages that it builds are left in dist/.
+Run it with the Python of .venv, once `bootstrap.py test` has installed the development packages.
+The packages that it builds are left in dist/.
 """
 
 import json
