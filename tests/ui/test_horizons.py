@@ -60,9 +60,10 @@ def test_the_episodes_behind_hindsight_are_played_with_no_chance_given(launch):
     user.wait(lambda: explainer.episodes and not user.window.pointer.answers.busy)
     focus = user.focus
     assert "rollouts" not in VIEWS["pair"].plots(focus, CANVAS)[0].note
-    assert "only hindsight" in VIEWS["episode"].plots(focus, CANVAS)[0].note
+    assert "cannot be resampled" in VIEWS["episode"].plots(focus, CANVAS)[0].note
     assert (
-        "only hindsight" in VIEWS["states"].plots(VIEWS["states"].prepared(focus), CANVAS)[0].note
+        "cannot be resampled"
+        in VIEWS["states"].plots(VIEWS["states"].prepared(focus), CANVAS)[0].note
     )
     with pytest.raises(JdrlError, match=r"no region view.*hindsight"):
         VIEWS["region"].require(VIEWS["region"].prepared(focus))

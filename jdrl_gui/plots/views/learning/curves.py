@@ -232,7 +232,7 @@ def curve_plot(snapshot: Snapshot, panel: CurvePanel) -> Plot:
     latest = [Markers(line.x[-1:], line.y[-1:], line.colour, 5) for line in lines]
     for (name, label), colour in zip(panel.guides.items(), panel.colours, strict=False):
         steps, values = _points(snapshot.curves, name, panel.log)
-        if label:
+        if label and (len(steps) or not snapshot.step):
             lines.append(Line(steps, values, "muted", dashed=True))
             keys.append(Key(label, "muted", "dashed"))
         elif (

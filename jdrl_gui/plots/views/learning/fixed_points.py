@@ -45,9 +45,9 @@ def fixed_points(focus: Focus, canvas: Canvas) -> list[Plot]:
             f"{label}'s fixed point",
             Chart(x_axis, y_axis, (), [here], image, smooth=False),
             table,
-            f"Its error runs from {number(errors.min())} to {number(errors.max())}.",
+            f"Its variance is off by {number(errors.min())} to {number(errors.max())}.",
             keys=[Key("this run", "accent", "dot")],
-            scale=ColourScale("RMS error of the variance", limits, canvas.theme.height),
+            scale=ColourScale("RMS error", limits, canvas.theme.height),
         )
 
     return [plot(each.label, each.values) for each in maps]

@@ -49,16 +49,19 @@ def _drawn(sketch: Sketch, limits: Limits) -> Drawn:
     peak = math.nan
     if sketch.peak:
         points = np.linspace(low, high, _POINTS)
-        masses = sketch.density(points[None], points[:, None]).ravel() * cell**2
-        cells = np.flatnonzero(masses > 1e-4 * masses.max())
-        cells = cells[np.argsort(-masses[cells])]
-        smooth = np.array([points[cells % _POINTS], points[cells // _POINTS], masses[cells]])
-        inner, outer = np.searchsorted(
-            smooth[2].cumsum(), smooth[2].sum() * np.array([_PEAK, _VISIBLE])
-        )
+        # Float32 halves the time, where it can tell the points apart.
+        at = points.astype(np.float32) if 1e-3 * abs(low) <= high - low < 1e30 else points
+        density = sketch.density(at[None], at[:, None])
+        ascending = np.sort(density, axis=None)
+        below = ascending.cumsum()
+        inner, outer = ascending[
+            below.searchsorted([below[-1] * (1 - x) for x in (_PEAK, _VISIBLE)])
+        ]
+        rows, columns = np.nonzero((density >= outer) & (density > 0))
+        heights = density[rows, columns]
+        parts.append(np.array([points[columns], points[rows], heights * cell**2]))
         if not (len(sketch.stems) or ties):
-            peak = _correlation(smooth[:, : inner + 1], cell)
-        parts.append(smooth[:, : outer + 1])
+            peak = _correlation(parts[-1][:, heights >= inner], cell)
     return Drawn(_correlation(np.hstack(parts), cell), peak)
 
 
