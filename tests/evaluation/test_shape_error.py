@@ -11,6 +11,7 @@ from jdrl_gui.laws.distribution import Distribution
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.plot import Canvas
 from jdrl_gui.plots.views.registry import VIEWS
+from jdrl_gui.plots.views.returns.accuracy import shape_warning
 from jdrl_gui.runs.curves import shape_errors
 from tests.answers import without_truth
 
@@ -51,6 +52,9 @@ def test_a_bell_in_place_of_a_coin_is_scored_and_flagged():
             assert "is off by 0.5" in note
             assert note.endswith(where)
         assert "is off by" not in notes[2]
+    for rollouts, where in ((4, "on average."), (4000, "here.")):
+        focus = without_truth(Focus.at(learned._snapshot, rollouts=rollouts))
+        assert shape_warning(focus).endswith(where)
 
 
 def test_a_shape_that_is_right_is_not_flagged_even_by_a_few_rollouts():

@@ -13,6 +13,7 @@ from jdrl_gui.runs.curves import latest, shape_errors
 
 MARGINALS, GAP = ("marginals",), ("gap",)
 _FAR = {"marginals": FAR_MARGINAL, "gap": FAR_GAP}
+_FEWEST_ROLLOUTS = 30  # fewer can all but agree, and errors are measured in their SD
 
 
 class _Score(NamedTuple):
@@ -61,8 +62,10 @@ def _score(focus: Focus) -> _Score | None:
         return _over_states(focus)
     if not true.can_score:  # they answer another question than it does
         return None
+    if (count := true.marginal(focus.pair[0]).count) and count < _FEWEST_ROLLOUTS:
+        return _over_states(focus)
     errors = dict(zip(_FAR, _errors(focus.learned, true, focus.pair), strict=True))
-    return _Score(errors, 2 * sampling_noise(true.marginal(focus.pair[0]).count), "here")
+    return _Score(errors, 2 * sampling_noise(count), "here")
 
 
 def _over_states(focus: Focus) -> _Score:
