@@ -106,7 +106,9 @@ class Snapshot:
         table, solved = self.simulator.table, self.model if self.model.exact else None
         key: Hashable = solved
         if self.setup.problem.policy is None:
-            key = self.policy.probabilities(table.states).tobytes() if table else self.model
+            # An evaluation's model is replaced whenever more of it has been sampled.
+            key = self.policy.probabilities if self.is_evaluation else self.model
+            key = self.policy.probabilities(table.states).tobytes() if table else key
         return self.setup.truths.setdefault(key, Truth(self.problem, solved))
 
     @cached_property

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import jdrl_gui
 from examples.lost_sales import LostSales, base_stock
+from jdrl_gui.analysis.survey import EpisodeSurvey
 from jdrl_gui.improving.corrections import MEMBERS, WIDTH, Correction
 from jdrl_gui.improving.outcome import gain
 from jdrl_gui.improving.settings import Objective
@@ -117,6 +118,15 @@ def test_a_rule_on_an_endless_environment_is_improved_and_resumes_exactly(jdrl):
     parts = jdrl_gui.load("parts", trust=True)
     assert parts.improvement == whole.improvement
     np.testing.assert_equal(parts._snapshot.arrays, whole._snapshot.arrays)
+
+
+def test_sampling_along_the_episode_keeps_the_answers_at_the_cursor():
+    """They are stored by their `Truth`, so the window would otherwise wait for them for ever."""
+    short = {"max_episode_steps": 5}
+    run = jdrl_gui.improve(base_stock, LostSales, env_args=short, steps=1, processes=0)._snapshot
+    truth, surveyed = run.truth, EpisodeSurvey(run).final()
+    assert surveyed.model is not run.model
+    assert surveyed.truth is truth
 
 
 def test_an_endless_environment_is_scored_over_a_stated_horizon():
