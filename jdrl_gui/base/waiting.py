@@ -41,6 +41,20 @@ def watched(wanted: Callable[[], bool] | None = None, say: Say | None = None) ->
         _say.reset(tokens[1])
 
 
+@contextmanager
+def stage(name: str, fraction: float | None = None) -> Iterator[Callable[[str], None]]:
+    """Report a stage in place of whatever its parts report. It gives a function to add a detail."""
+    say = _say.get()
+
+    def tell(detail: str) -> None:
+        check_cancelled()
+        say(f"{name}: {detail}" if detail else name, fraction)
+
+    tell("")
+    with watched(say=lambda *_: None):
+        yield tell
+
+
 def time_left(seconds: float) -> str:
     amount = f"{math.ceil(seconds)} s" if seconds < 120 else f"{seconds / 60:,.0f} min"
     return f"about {amount} left"

@@ -15,7 +15,7 @@ from jdrl_gui.base.messages import command_line
 from jdrl_gui.base.numbers import number
 from jdrl_gui.base.private_paths import hidden
 from jdrl_gui.base.version import __version__
-from jdrl_gui.base.waiting import check_cancelled
+from jdrl_gui.base.waiting import stage
 from jdrl_gui.envs.playing import LONGEST_EPISODE
 from jdrl_gui.figures.export import picture
 from jdrl_gui.figures.look import Look
@@ -28,7 +28,7 @@ from jdrl_gui.plots.view import USUAL_CELL, View
 from jdrl_gui.plots.views.reviewing import episodes, evaluation, mistake, replay
 
 MOST_PICTURED = 5
-_HALF = 300.0, 205.0
+_HALF, _STRIP = (300.0, 205.0), (600.0, 260.0)
 _MOST_UNEXPLAINED, _MOST_EPISODES, _MOST_FEATURES, _DPI = 3, 50, 24, 170
 
 
@@ -101,15 +101,18 @@ def _contents(review: Review, opening: list[str]) -> dict[str, Any]:
 
 def _figures(focus: Focus, review: Review, index: int, traced: set[int]) -> list[Figure]:
     """Of one mistake. `traced` gathers the episodes whose curves have been drawn."""
-    check_cancelled(f"Drawing mistake {index + 1} for the report")
     episode = review.mistakes[index].episode
     focus = replace(focus, reviewing=Reviewing(review, episode, index, False))
     if review.snapshot.simulator.presentation.grid:  # one board shows the whole of both paths
         focus = replace(focus, why=Why(step=LONGEST_EPISODE))
-    views = [replace(replay.VIEW, draw=replay.side_by_side), replace(mistake.VIEW, cell=_HALF)]
+    views = [
+        replace(replay.VIEW, draw=replay.side_by_side, cell=_STRIP),
+        replace(mistake.VIEW, cell=_HALF),
+    ]
     views += [] if episode in traced else [_curves(review)]
     traced.add(episode)
-    return [_figure(focus, each) for each in views]
+    with stage(f"Drawing mistake {index + 1} for the report"):
+        return [_figure(focus, each) for each in views]
 
 
 def _curves(review: Review) -> View:

@@ -228,30 +228,42 @@ def split_text(review: Review, episode: int) -> str:
     total = review.findings.episodes[episode].total
     if found.regret is not None:
         return _exact_split(review, found, total)
-    said = (
-        f"It returned {number(total)}. Its luck is unknown, as the hidden randomness at its start "
-        "cannot be resampled."
-    )
-    if found.curve[0].step == 0:
-        expected = found.curve[0].expected
-        luck = expected.plus(total, -1)
-        said = (
-            f"From its start the policy can expect {estimate_text(expected)}. It returned "
-            f"{number(total)}, so luck added {estimate_text(luck)}."
-        )
-        if luck.low == luck.high:
-            said = f"It returned {number(total)}, and luck played no part after its start."
+    luck, said = _luck(found, total)
     if not found.is_searched:
         return said
     if not found.mistakes:
-        return f"{said} No decision was found to have cost anything."
-    worst = max(found.mistakes, key=lambda each: each.gain.value)
-    cost = f"at step {worst.step:,} cost {estimate_text(worst.gain)}"
-    if len(found.mistakes) == 1:
-        return f"{said} Its mistake {cost}."
+        return f"No mistake was found in this episode. {said}"
+    worst, count = max(found.mistakes, key=lambda each: each.gain.value), len(found.mistakes)
+    causes = counted(count, "mistake") if count > 1 else "a mistake"
+    if luck and luck.high < 0:
+        causes = f"both bad luck and {causes}"
+    which = "the largest" if count > 1 else "the mistake"
+    overlap = " Gains do not add up, as one fix may prevent other mistakes." if count > 1 else ""
     return (
-        f"{said} Of its {len(found.mistakes)} mistakes, the one {cost}. Their costs do not add "
-        "up, as one fix may prevent the others."
+        f"This episode had {causes}. Fixing {which}, at step {worst.step:,}, raises the expected "
+        f"return from there by {estimate_text(worst.gain)}.{overlap} {said}"
+    )
+
+
+def _luck(found: ReviewedEpisode, total: float) -> tuple[Estimate | None, str]:
+    """The return minus what was expected at the start, if that is known, and its description."""
+    returned = f"It returned {number(total)}"
+    if found.curve[0].step:
+        why = "the hidden randomness at its start cannot be resampled"
+        return None, f"{returned}. Its luck is unknown, as {why}."
+    expected = found.curve[0].expected
+    luck = expected.plus(total, -1)
+    if luck.low == luck.high:
+        return luck, f"{returned}, and luck played no part after its start."
+    verdict = "which is too close to that to show good or bad luck"
+    if luck.high < 0:
+        verdict = f"so bad luck cost {estimate_text(luck.plus(0, -1))}"
+    elif luck.low > 0:
+        verdict = f"so good luck added {estimate_text(luck)}"
+    usual = "Mistakes included, the policy" if found.mistakes else "The policy"
+    return luck, (
+        f"{usual} averages {estimate_text(expected)} from this start. Here it returned "
+        f"{number(total)}, {verdict}."
     )
 
 
@@ -292,13 +304,17 @@ def missed_text(review: Review) -> str:
     else:
         tried = min(sum(each.steps_tried for each in searched), steps)
         size = max(each.could_miss for each in searched)
-        size_text = f"up to about {number(size, 2)}" if math.isfinite(size) else "any size"
         some = f"all {steps:,}" if tried == steps else f"{tried:,} of the {steps:,}"
         said.append(f"Other actions were tried at {some} steps of {which}.")
         if size:
-            said.append(f"There, a gain of {size_text} could have been missed.")
+            limit = f"up to about {number(size, 2)}" if math.isfinite(size) else "any size"
+            said.append(
+                "The search is approximate, so it may have overlooked mistakes there. "
+                f"It cannot rule out a gain of {limit}. That is a limit of its precision, and "
+                "not a gain that it found."
+            )
         if tried < steps:
-            said.append("At the other steps, a gain of any size could have been missed.")
+            said.append("Nothing is known about the other steps.")
     if hidden := sum(each.steps_in_hindsight for each in searched):
         said.append(
             f"At {counted(hidden, 'promising step')}, the environment's hidden randomness could "

@@ -1,5 +1,6 @@
 """A review's numbers, against linear solves and plain loops."""
 
+from dataclasses import replace
 from functools import cache
 from types import SimpleNamespace
 
@@ -14,7 +15,13 @@ from jdrl_gui.analysis.reviewing.judging import Alternative
 from jdrl_gui.analysis.reviewing.review import CHAOS_NOISE, Review, ReviewQuery
 from jdrl_gui.analysis.reviewing.search import FALSE_ALARM, Search
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.base.waiting import check_cancelled, watched
+from jdrl_gui.plots.choices import Reviewing
+from jdrl_gui.plots.focus import Focus
+from jdrl_gui.plots.plot import Canvas
 from jdrl_gui.plots.review_text import terms_text
+from jdrl_gui.plots.views.reviewing import evaluation
+from jdrl_gui.plots.views.reviewing.chosen import PLAYED_COLOUR
 from jdrl_gui.runs.checkpoint import read_checkpoint, write_checkpoint
 from tests.cases import continuous, planted
 
@@ -66,6 +73,9 @@ def test_regret_and_luck_on_a_finite_environment_match_a_linear_solve(horizon, g
         assert largest == pytest.approx(max(found.regret))
         for each in found.mistakes:
             assert (each.better_action, each.rollouts) == (q[each.step].argmax(), None)
+            if gamma == 1:
+                earned = episode.rewards[: each.step].sum()
+                assert each.expected.interval == pytest.approx([earned + played[each.step]] * 2)
 
 
 def test_an_optimal_policy_on_a_finite_environment_makes_no_mistake():
@@ -228,3 +238,42 @@ def test_an_endless_environment_is_reviewed_at_its_own_discount():
 def test_bad_settings_are_refused(settings, gridworld):
     with pytest.raises(JdrlError, match=f"Bad setting {next(iter(settings))}"):
         Review.begin(gridworld._snapshot, **settings)
+
+
+@pytest.mark.parametrize("gamma", [None, 0.8])
+def test_a_mistake_is_marked_at_its_own_measured_values(gamma):
+    policy, env = f"{CASES}:stall_when_humid", f"{CASES}:Heater"
+    review = reviewed(policy, env, gamma, episodes=10, reviewed=1, effort=0.25, fail_below=-500)
+    mistake, found = review.mistakes[0], review.findings.reviewed[0]
+    earned = review.episode(mistake.episode).rewards[: mistake.step].sum()
+    truth, measured = earned + heater_returns(mistake, 3, 1).mean(), mistake.expected
+    assert abs(measured.value - truth) < measured.high - measured.low
+
+    def marks(mistake):
+        curve = tuple(each for each in found.curve if each.step != mistake.step)
+        own = found.model_copy(update={"curve": curve, "mistakes": (mistake,)})
+        chosen = Reviewing(review.with_reviewed(own), mistake.episode, 0, False)
+        focus = replace(Focus.of(review.snapshot), reviewing=chosen)
+        return [
+            [(x.x[0], x.y[0]) for x in plot.body.markers if x.colour == PLAYED_COLOUR]
+            for plot in evaluation.VIEW.plots(focus, Canvas(600, 200))
+        ]
+
+    failure = [(mistake.step, mistake.failure[0].value)]
+    assert marks(mistake) == [[(mistake.step, measured.value)], failure]
+    assert marks(mistake.model_copy(update={"expected": None})) == [[], failure]
+
+
+def test_progress_names_the_episode_and_hides_what_the_environment_reports():
+    def policy(observation):
+        check_cancelled("Some detail")
+        return planted.drift_right(observation)
+
+    listed, news = reviewed(policy, f"{CASES}:Road", episodes=30, reviewed=0, effort=0.02), []
+    first, second = (each.episode for each in listed.worst[:2])
+    with watched(say=lambda text, fraction: news.append((text.split(":")[0], fraction))):
+        ReviewQuery(listed, (first, second)).final()
+    assert list(dict.fromkeys(news)) == [
+        (f"Searching episode {first} (1 of 2)", 0),
+        (f"Searching episode {second} (2 of 2)", 0.5),
+    ]

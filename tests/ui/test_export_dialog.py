@@ -81,3 +81,13 @@ def test_it_remembers_the_look_everywhere_and_the_words_only_for_their_run(launc
     dialog.reject()
     user.window.exporting.export("gap")
     assert user.export_dialog().choices.view == "gap"
+
+
+def test_the_train_workspace_offers_the_joint_distribution_as_it_is_shown(launch):
+    user = launch("example:gusty-cartpole")
+    user.turn_to("train")
+    for expected in ("surface,curves", "density,curves"):
+        dialog = opened(user)
+        assert dialog.choices.view == expected
+        dialog.reject()
+        user.commands.flat.trigger()

@@ -19,6 +19,8 @@ _ROUNDING, _PAIRS = 1e-9, 1000
 class Solved(NamedTuple):
     values: Array
     """[steps + 1]: V at each state of the episode."""
+    taken: Array
+    """[steps]: Q of the action that was played."""
     regret: Array
     """[steps]: max Q(s, ·) − Q(s, a)."""
     luck: Array
@@ -45,9 +47,8 @@ def solved(problem: Problem, episode: Episode) -> Solved:
     legal, taken = np.where(env.available(states), q, -np.inf)[:-1], q[steps, episode.actions]
     regret = legal.max(1) - taken
     regret[regret <= _ROUNDING * np.abs(q).max()] = 0
-    return Solved(
-        values, regret, episode.rewards + problem.gamma * values[1:] - taken, legal.argmax(1)
-    )
+    luck = episode.rewards + problem.gamma * values[1:] - taken
+    return Solved(values, taken, regret, luck, legal.argmax(1))
 
 
 def exact_mistakes(judge: Judge, found: Solved) -> list[Mistake]:
@@ -56,10 +57,14 @@ def exact_mistakes(judge: Judge, found: Solved) -> list[Mistake]:
     for step in np.argsort(-found.regret, kind="stable").tolist():
         if found.regret[step] and len(steps) < MOST_IN_AN_EPISODE:
             steps.setdefault((int(judge.place(step)), judge.played(step)), step)
-    mistakes = []
+    mistakes, whole = [], judge.players.outcomes.problem
+    taken = (
+        solved(whole, judge.episode).taken if steps and whole is not judge.problem else found.taken
+    )
     for step in steps.values():
         better = Alternative(step, int(found.best[step]), 1)
         asked = judge.asked(step, [better], 1 if judge.is_certain else _PAIRS)
         [pairs] = judge.players.judging.play([asked], judge.rng)
-        mistakes.append(judge.mistake(better, Estimate.exact(found.regret[step]), pairs, None))
+        gain = Estimate.exact(found.regret[step])
+        mistakes.append(judge.mistake(better, gain, pairs, None, exact_value=taken[step]))
     return mistakes

@@ -121,15 +121,23 @@ class Judge:
         full: Played,
         rollouts: int | None,
         parts: dict[str, Estimate] | None = None,
+        exact_value: float | None = None,
     ) -> Mistake:
-        """`full` holds rollouts of the played action and of the better one, each to its end."""
+        """`full` holds rollouts of the played action and of the better one, each to its end.
+
+        `exact_value` is the played action's undiscounted Q, if that is known.
+        """
         step, players, space = better.step, self.players, self.problem.simulator.space
-        certain, outcomes = len(full.returns) == 1, [full]
-        if players.outcomes is not players.judging:
-            outcomes = self._outcomes(
-                [self.asked(step, [better], min(len(full.returns), _PAIRS_KEPT))]
-            )
-        failed, failure, change = self._failed(step, outcomes[0]) if outcomes else None, None, None
+        certain, outcomes = len(full.returns) == 1, full
+        is_needed = exact_value is None or players.rule.kind != "none"
+        if is_needed and players.outcomes is not players.judging:
+            asked = self.asked(step, [better], min(len(full.returns), _PAIRS_KEPT))
+            [outcomes] = players.outcomes.play([asked], self.rng)
+        if exact_value is None:
+            rest = Estimate.mean(outcomes.returns[:, 0], certain)
+        else:
+            rest = Estimate.exact(exact_value)
+        failed, failure, change = self._failed(step, outcomes), None, None
         if failed is not None:
             failure = Estimate.share(failed[:, 0], certain), Estimate.share(failed[:, 1], certain)
             change = _change(failed, *failure)
@@ -145,6 +153,7 @@ class Judge:
             gain=gain,
             rollouts=rollouts,
             returns=full.returns[:_PAIRS_KEPT].tolist(),
+            expected=rest.plus(self.so_far[step]),
             failure=failure,
             failure_change=change,
             parts=parts or {},
@@ -152,10 +161,6 @@ class Judge:
 
     def place(self, step: int) -> Array:
         return np.asarray(self.problem.simulator.places(self.episode.states[[step]])[0])
-
-    def _outcomes(self, asked: list[Asked]) -> list[Played]:
-        wanted = self.players.rule.kind != "none"
-        return self.players.outcomes.play(asked, self.rng) if wanted else []
 
     def _failed(self, step: int, played: Played) -> Array | None:
         totals = self.so_far[step] + played.returns

@@ -135,6 +135,8 @@ class Mistake(_Record):
     """The number of rollouts behind the gain, or None if it is exact."""
     returns: tuple[tuple[float, float], ...] = Field(min_length=1)
     """Pairs from that step on: after the played action, and after the better one."""
+    expected: Estimate | None = None
+    """The final undiscounted return after the played action. A saved review may lack it."""
     failure: tuple[Estimate, Estimate] | None
     """The probability of failure after the played action, and after the better one."""
     failure_change: Estimate | None

@@ -24,9 +24,6 @@ _DRAWS, _DRAWS_IF_SLOW, _DRAWS_WITH_IMAGES = 200, 12, 4
 class Replay(PairedEpisodes):
     """From the mistake's step on: after the played action, and after the better one."""
 
-    wins: int
-    """Of the `rollouts` that it was chosen from, those in which the better action earned more."""
-
     def key_steps(self, most: int) -> list[int]:
         """The start and the ends, and even steps for as long as both go on."""
         shorter = min(len(each.actions) for each in self.episodes)
@@ -84,5 +81,4 @@ class ReplayQuery(Query[Replay]):
         gaps = -gaps_of(played.returns)
         row = int(np.lexsort((np.abs(gaps - mistake.gain.value), gaps <= 0))[0])
         first, second = played.returns[row].tolist()
-        episodes, wins = played.replay(row), int((gaps > 0).sum())
-        return Replay(env, problem.gamma, episodes, (first, second), 1 / count, count, wins)
+        return Replay(env, problem.gamma, played.replay(row), (first, second), 1 / count, count)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
@@ -27,7 +27,7 @@ from jdrl_gui.analysis.state_measures import state_values
 from jdrl_gui.base.arrays import Array
 from jdrl_gui.base.caching import cached_property
 from jdrl_gui.base.errors import JdrlError, StartAgain
-from jdrl_gui.base.waiting import Wait, check_cancelled
+from jdrl_gui.base.waiting import Wait, check_cancelled, stage
 from jdrl_gui.envs.playing import Episode, not_repeated
 from jdrl_gui.evaluation.branches import BranchOptions
 from jdrl_gui.evaluation.query import Query
@@ -216,8 +216,11 @@ def _carried_on(review: Review, episodes: tuple[int, ...] | None) -> Iterator[Re
     wanted = review.waiting if episodes is None else list(episodes)
     wanted = [x for x in wanted if not review.is_searched(x)]
     players: dict[float, Players] = {}
-    for index in wanted:
-        for review in _reviewing(review, index, players):  # noqa: B020
+    earlier = sum(each.is_searched for each in review.findings.reviewed)
+    total = earlier + len(wanted)
+    for done, index in enumerate(wanted, earlier):
+        news = f"Searching episode {index:,} ({done + 1:,} of {total:,})", done / total
+        for review in _reviewing(review, index, players, news):  # noqa: B020
             yield review
 
 
@@ -235,11 +238,13 @@ def _listing(review: Review) -> Iterator[Review]:
         check_cancelled(f"Playing episodes: {wait.describe(*done)}", done[0] / done[1])
 
 
-def _reviewing(review: Review, index: int, players: dict[float, Players]) -> Iterator[Review]:
+def _reviewing(
+    review: Review, index: int, players: dict[float, Players], news: tuple[str, float]
+) -> Iterator[Review]:
     """With the episode's curve, and then with its mistakes. `players` are by the action noise."""
     listed, problem = review.findings.episodes[index], review.snapshot.problem
-    check_cancelled(f"Playing episode {index:,} again")
-    episode = review.episode(index)
+    with stage(*news):
+        episode = review.episode(index)
 
     def judge_for(noise: float, part: int) -> Judge:
         if noise not in players:
@@ -248,21 +253,20 @@ def _reviewing(review: Review, index: int, players: dict[float, Players]) -> Ite
         return Judge(players[noise], listed, episode, np.random.default_rng([listed.seed, part]))
 
     vectors = problem.simulator.vector_actions
-    if (
-        vectors
-        and not vectors.whole
-        and not review.findings.reviewed
-        and judge_for(0.0, 0).is_certain
-    ):
-        # In a chaotic system, any nudge changes the one return. That would not be a mistake.
-        review = review.changed(action_noise=CHAOS_NOISE)
+    with stage(*news):
+        is_first = not review.findings.reviewed
+        if vectors and not vectors.whole and is_first and judge_for(0.0, 0).is_certain:
+            # In a chaotic system, any nudge changes the one return. That would not be a mistake.
+            review = review.changed(action_noise=CHAOS_NOISE)
     noise, budget = review.findings.action_noise, _budget(review)
     while not review.is_searched(index):
         try:
-            if (found := review.reviewed(index)) is None:
-                found = _with_curve(review, judge_for(noise, 1), budget)
-            else:
-                found = _with_mistakes(review, found, judge_for(noise, 2), budget)
+            with stage(*news) as tell:
+                if (found := review.reviewed(index)) is None:
+                    tell("estimating its expected return")
+                    found = _with_curve(review, judge_for(noise, 1), budget)
+                else:
+                    found = _with_mistakes(review, found, judge_for(noise, 2), budget, tell)
         except StartAgain:
             continue
         yield (review := review.with_reviewed(found))
@@ -275,7 +279,6 @@ def _budget(review: Review) -> int:
 
 def _with_curve(review: Review, judge: Judge, budget: int) -> ReviewedEpisode:
     listed, problem, episode = judge.listed, judge.problem, judge.episode
-    check_cancelled(f"Estimating the outcome along episode {listed.episode:,}")
     length, env = len(episode.actions), problem.simulator
     exact = solved(problem, episode) if env.table else None
     points = _EXACT_POINTS if exact or judge.is_certain or not env.slow else _CURVE_POINTS
@@ -332,7 +335,7 @@ def _own_values(review: Review, judge: Judge) -> list[tuple[int, float]]:
 
 
 def _with_mistakes(
-    review: Review, found: ReviewedEpisode, judge: Judge, budget: int
+    review: Review, found: ReviewedEpisode, judge: Judge, budget: int, tell: Callable[[str], None]
 ) -> ReviewedEpisode:
     if judge.problem.simulator.table:
         mistakes = exact_mistakes(judge, solved(judge.problem, judge.episode))
@@ -341,7 +344,7 @@ def _with_mistakes(
     worst: dict[int, float] = {}
     for hold, gap in (x for each in review.findings.reviewed for x in each.worst_gaps.items()):
         worst[hold] = min(worst.get(hold, 0.0), gap)
-    search = Search(judge, int((1 - _CURVE_SHARE) * budget), worst)
+    search = Search(judge, int((1 - _CURVE_SHARE) * budget), worst, tell)
     mistakes = search.mistakes(steps_to_try(judge, found.curve, review.mistakes))
     changes = {
         "mistakes": tuple(mistakes),

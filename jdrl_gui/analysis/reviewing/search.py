@@ -5,7 +5,7 @@ Its budget is counted in steps of the environment, so a seed gives one result on
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -45,8 +45,15 @@ class Score(NamedTuple):
 
 
 class Search:
-    def __init__(self, judge: Judge, budget: int, worst_gaps: Mapping[int, float]) -> None:
+    def __init__(
+        self,
+        judge: Judge,
+        budget: int,
+        worst_gaps: Mapping[int, float],
+        tell: Callable[[str], None] = check_cancelled,
+    ) -> None:
         """`worst_gaps` are from earlier episodes, as `ReviewedEpisode` keeps them."""
+        self._tell = tell
         self._judge, self._budget, self.worst_gaps = judge, budget, dict(worst_gaps)
         self._cost = 1.0
         """The cost of one branch of one rollout, in the latest round."""
@@ -63,7 +70,7 @@ class Search:
         nearby = (x for each in _apart(kept)[:2] for x in neighbours(self._judge, each))
         kept = self._round([*kept[: _SURVIVORS // 2], *nearby], _SHARES[2], self._varies)
         kept = self._round([*kept[:2], *_apart(kept)[:_FINALISTS]], _SHARES[3])
-        check_cancelled("Confirming the mistakes with new rollouts")
+        self._tell("confirming its mistakes")
         return self._confirmed(self._finalists(kept))
 
     def _screened(self, steps: Iterator[list[int]]) -> list[Alternative]:
@@ -73,7 +80,7 @@ class Search:
         while spent < _SHARES[0] * self._budget and (
             some := list(itertools.islice(steps, _STATES_AT_ONCE))
         ):
-            check_cancelled(f"Trying other actions at {self.steps_tried + len(some):,} steps")
+            self._tell(f"trying other actions at {self.steps_tried + len(some):,} steps")
             self.steps_tried += sum(map(len, some))
             scores, cost = self._play(
                 [x for y in some for x in alternatives_at(judge, y[0])], count, True
@@ -98,7 +105,7 @@ class Search:
             self.hindsight |= {each.step for each in tried if self._judge.is_hindsight(each.step)}
         if not (tried := [each for each in tried if each.step not in self.hindsight]):
             return []
-        check_cancelled(f"Narrowing down {len(tried)} alternatives")
+        self._tell(f"narrowing down {len(tried)} alternatives")
         branches = len(tried) + len({each.step for each in tried})
         count = int(np.clip(share * self._budget / (branches * self._cost), 4, 100))
         for each, score in self._play(tried, 1 if self._judge.is_certain else count, hindsight)[

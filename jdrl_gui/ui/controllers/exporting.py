@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from jdrl_gui.plots.focus import SHOWINGS, Focus
+from jdrl_gui.plots.views.registry import VIEWS
 from jdrl_gui.ui.controllers.controller import Controller, Parts
 from jdrl_gui.ui.dialogs import prompts
 from jdrl_gui.ui.dialogs.export import ExportDialog
@@ -50,7 +51,11 @@ class Exporting(Controller):
         if len(shown) == 1:
             return self._workspaces.panes[shown[0]].content.view
         usual = "compare" if focus and focus.comparison else "panel"
-        return next((name for name in _TELLING if name in shown), usual)
+        telling = next((name for name in _TELLING if name in shown), usual)
+        if telling == "curves" and "joint" in shown and focus:
+            joint = self._workspaces.panes["joint"].content.view
+            return f"{joint},curves" if VIEWS[joint].suits(focus) else telling
+        return telling
 
     def _save(self) -> None:
         stem, filters = prompts.stem(self._focus.snapshot), [prompts.CHECKPOINT_FILTER]

@@ -132,11 +132,10 @@ def _strip(sides: Sides, steps: Sequence[int], canvas: Canvas) -> list[Item]:
             left = _LINE + column * width
             if step <= len(found.episodes[side].actions):
                 room = replace(canvas, width=width - _GAP, height=max(height - _LINE - 3, 8))
-                items += _frame(sides, side, step, left + _GAP / 2, top, room, colour)
+                drawn, bottom = _frame(sides, side, step, left + _GAP / 2, top, room, colour)
                 words = shortened(_doing(sides, side, step, brief=True), width, _SMALL)
-                items.append(
-                    Text(left + width / 2, top + height - _LINE / 2 - 2, words, _SMALL, "muted")
-                )
+                caption = Text(left + width / 2, bottom + _LINE / 2 + 1, words, _SMALL, "muted")
+                items += [*drawn, caption]
     for column, step in enumerate(steps):
         x, now = _LINE + (column + 0.5) * width, step == sides.step
         items.append(Text(x, _LINE / 2, _heading(sides, step), _SMALL, "accent" if now else "ink"))
@@ -161,7 +160,7 @@ def _panes(sides: Sides, step: int, canvas: Canvas) -> list[Item]:
     for side, colour in enumerate(sides.colours):
         x, y = side * across * width, side * (not across) * height
         own = min(step, len(found.episodes[side].actions))
-        items += _frame(sides, side, own, x + _GAP / 2, y + _LINE, room, colour)
+        items += _frame(sides, side, own, x + _GAP / 2, y + _LINE, room, colour)[0]
         for words, at, ink in (
             (sides.names[side], _LINE / 2, colour),
             (_doing(sides, side, step), height - _LINE / 2, "muted"),
@@ -172,7 +171,8 @@ def _panes(sides: Sides, step: int, canvas: Canvas) -> list[Item]:
 
 def _frame(
     sides: Sides, side: int, step: int, x: float, y: float, room: Canvas, colour: str
-) -> list[Item]:
+) -> tuple[list[Item], float]:
+    """With the picture's lower edge, as it may not fill its room."""
     env, episode = sides.found.env, sides.found.episodes[side]
     state = np.asarray(episode.states[step])
     if room.live and (slow := pictures(sides)):
@@ -182,10 +182,11 @@ def _frame(
     if scene is None and env.table:
         name = shortened(env.space.format(state), room.width - 4)
         tile = Shape(box(x, y, room.width, room.height), f"{colour}@0.16")
-        return [tile, Text(x + room.width / 2, y + room.height / 2, name)]
+        return [tile, Text(x + room.width / 2, y + room.height / 2, name)], y + room.height
     if scene is None:
         scene = observation_scene(env.space, state, replace(room, width=max(room.width, 150)))
-    return placed(scene, x, y, room.width, room.height)
+    height = min(room.height, room.width * scene.height / scene.width)
+    return placed(scene, x, y, room.width, room.height), y + (room.height + height) / 2
 
 
 def _heading(sides: Sides, step: int) -> str:

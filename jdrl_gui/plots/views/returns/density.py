@@ -97,7 +97,7 @@ def density(asked: Focus, canvas: Canvas) -> Plot:
     keys += [Key("equal returns", "muted", "dashed")] if not ties and not len(sketch.stems) else []
     axes = map(Axis, joint.axis_labels(focus), frame)
     return Plot(
-        joint.title(focus),
+        "Joint distribution",
         Chart(
             next(axes),
             next(axes),
@@ -177,7 +177,7 @@ def _discs(
 
 VIEW: View = joint.JointView(
     "density",
-    "Joint distribution from above",
+    "Joint distribution in 2D",
     "The contours enclose 50, 80 and 95% of the probability. A long ridge along the "
     "dashed diagonal means that the two actions move together, so the better one wins almost "
     "always. Mass on one side of that line is where one action beats the other. A disc is "

@@ -181,10 +181,6 @@ def _walls(
     return walls
 
 
-def title(focus: Focus) -> str:
-    return "Joint distribution" if focus.law.pair_atoms(*focus.pair) else "Joint density"
-
-
 def axis_labels(focus: Focus) -> list[str]:
     return [f"return of {name}" for name in focus.pair_names]
 

@@ -29,7 +29,7 @@ def surface(asked: Focus, canvas: Canvas) -> Plot:
     if scale.cell and (scale.hill > 0.02 or sketch.ties):
         side = number(scale.cell)
         note += f" The surface's height is the probability per {side} × {side} cell."
-    return Plot(joint.title(focus), scene, lambda: joint.table(asked), note, joint.keys(focus))
+    return Plot("Joint distribution", scene, lambda: joint.table(asked), note, joint.keys(focus))
 
 
 def _scene(focus: Focus, canvas: Canvas, labels: tuple[str, ...]) -> Scene:
@@ -130,7 +130,7 @@ def _marginal(focus: Focus, view: Projection, axis: int) -> list[Item]:
 
 VIEW: View = joint.JointView(
     "surface",
-    "Joint distribution",
+    "Joint distribution in 3D",
     "The height is how likely each pair of returns is, and the walls show each action alone. A "
     "long ridge along the dashed diagonal means that the two actions move together, so the "
     "better one wins almost always. Mass on one side of that line is where one action beats the "

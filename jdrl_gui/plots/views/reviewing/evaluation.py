@@ -1,6 +1,6 @@
 """How an episode stood at each step: the expected final return, and the probability of failure."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -44,13 +44,24 @@ def _found(focus: Focus) -> ReviewedEpisode:
     return found
 
 
+def _expected(found: ReviewedEpisode) -> dict[int, Estimate]:
+    """By step. A mistake's own measurement comes first, as it is the one that the text gives."""
+    own = {each.step: each.expected for each in found.mistakes if each.expected}
+    return dict(sorted(({each.step: each.expected for each in found.curve} | own).items()))
+
+
+def _failures(found: ReviewedEpisode) -> dict[int, Estimate]:
+    own = {each.step: each.failure[0] for each in found.mistakes if each.failure}
+    return dict(sorted(({x.step: x.failure for x in found.curve if x.failure} | own).items()))
+
+
 def _curve(
-    focus: Focus, estimates: Sequence[Estimate], colour: str, axis: Axis, canvas: Canvas
+    focus: Focus, estimates: Mapping[int, Estimate], colour: str, axis: Axis, canvas: Canvas
 ) -> tuple[Chart, list[Key]]:
     """With its band, a mark at each mistake, and the cursor."""
     review, found = review_of(focus), _found(focus)
-    steps = np.array([each.step for each in found.curve])
-    value, low, high = np.array([(x.value, x.low, x.high) for x in estimates]).T
+    steps = np.array(list(estimates))
+    value, low, high = np.array([(x.value, x.low, x.high) for x in estimates.values()]).T
     lines, keys = [Line(steps, value, colour, 2.0)], []
     if (low < high).any():
         lines.insert(0, band(steps, low, high, colour))
@@ -58,14 +69,18 @@ def _curve(
     labels, span = list[Label](), padded(np.array([0, steps[-1]]), 16 / canvas.width)
     for rank, mistake in enumerate(review.mistakes):
         if mistake.episode == found.episode:
-            x, y = float(mistake.step), float(np.interp(mistake.step, steps, value))
-            size = 13 if focus.reviewing and rank == focus.reviewing.mistake else 9
-            markers.append(Markers(np.array([x]), np.array([y]), PLAYED_COLOUR, size, "paper"))
+            x, y = float(mistake.step), axis.limits[1] - 0.15 * float(np.ptp(axis.limits))
+            if mistake.step in estimates:
+                y = estimates[mistake.step].value
+                size = 13 if focus.reviewing and rank == focus.reviewing.mistake else 9
+                markers.append(Markers(np.array([x]), np.array([y]), PLAYED_COLOUR, size, "paper"))
+            else:  # a dot would claim a value that was never measured
+                lines.append(vertical(x, (axis.limits[0], y), PLAYED_COLOUR))
             if all(abs(x - each.x) > 32 / canvas.width * steps[-1] for each in labels):
                 labels.append(
                     Label(x, y + 0.02 * np.ptp(axis.limits), f"#{rank + 1}", PLAYED_COLOUR)
                 )
-            keys = [Key("mistake", PLAYED_COLOUR, "dot")]
+            keys = [Key("mistake", PLAYED_COLOUR, "dot" if mistake.step in estimates else "line")]
     if focus.episode_index is not None and focus.reviewing and focus.reviewing.has_cursor:
         lines.append(vertical(focus.episode_index, axis.limits, "accent"))
     return Chart(Axis("step", span, whole=True), axis, lines, markers, labels=labels), keys
@@ -77,11 +92,12 @@ def _with_headroom(limits: Limits) -> Limits:
 
 def expected_return(focus: Focus, canvas: Canvas) -> Plot:
     review, found = review_of(focus), _found(focus)
-    expected, own = [each.expected for each in found.curve], np.reshape(found.own_values, (-1, 2))
+    by_step = _expected(found)
+    expected, own = by_step.values(), np.reshape(found.own_values, (-1, 2))
     ends = np.r_[np.ravel([each.interval for each in expected]), own[:, 1]]
     limits = _with_headroom(padded(np.r_[ends, [each.value for each in expected]]))
     label = "expected final return" if canvas.height > 170 else "return"
-    chart, marks = _curve(focus, expected, _CURVE, Axis(label, limits), canvas)
+    chart, marks = _curve(focus, by_step, _CURVE, Axis(label, limits), canvas)
     sampled, lines = any(each.low < each.high for each in expected), list(chart.lines)
     brief = canvas.live and canvas.width < 600  # where more lines of keys would leave no room
     estimated = "expected (95% band)" if brief else "Monte Carlo estimate, with its 95% band"
@@ -108,9 +124,9 @@ def expected_return(focus: Focus, canvas: Canvas) -> Plot:
 def failure_probability(focus: Focus, canvas: Canvas) -> Plot | None:
     """None where nothing defines a failure."""
     found = _found(focus)
-    failures = [each.failure for each in found.curve if each.failure]
-    if len(failures) < len(found.curve):
+    if not all(each.failure for each in found.curve):
         return None
+    failures = _failures(found)
     chart, _ = _curve(focus, failures, _FAILURE, Axis("probability", (-0.05, 1.17)), canvas)
     return Plot(
         FAILURE_TITLE,
@@ -122,15 +138,20 @@ def failure_probability(focus: Focus, canvas: Canvas) -> Plot | None:
 
 
 def _readout(found: ReviewedEpisode, step: float) -> str:
-    near = min(found.curve, key=lambda each: abs(each.step - step))
-    failure = f"\nprobability of failure  {share_text(near.failure)}" if near.failure else ""
-    return f"step  {near.step:,}\nexpected final return  {estimate_text(near.expected)}{failure}"
+    expected, failures = _expected(found), _failures(found)
+    near = min(expected | failures, key=lambda each: abs(each - step))
+    lines = [f"step  {near:,}"]
+    if near in expected:
+        lines.append(f"expected final return  {estimate_text(expected[near])}")
+    if near in failures:
+        lines.append(f"probability of failure  {share_text(failures[near])}")
+    return "\n".join(lines)
 
 
 def _table(focus: Focus) -> Table:
     """A row for each step of which anything is known."""
     found = _found(focus)
-    curve, own = {each.step: each for each in found.curve}, dict(found.own_values)
+    expected, failures, own = _expected(found), _failures(found), dict(found.own_values)
     gains = {each.step: each.gain for each in reversed(found.mistakes)}
     regret, luck = (dict(enumerate(each or ())) for each in (found.regret, found.luck))
 
@@ -140,12 +161,12 @@ def _table(focus: Focus) -> Table:
     rows = (
         [
             *(found.episode, step),
-            *cells(curve[step].expected if step in curve else None),
-            *cells(curve[step].failure if step in curve else None),
+            *cells(expected.get(step)),
+            *cells(failures.get(step)),
             *cells(gains.get(step)),
             *(own.get(step), regret.get(step), luck.get(step)),
         ]
-        for step in sorted({*curve, *own, *gains, *regret})
+        for step in sorted({*expected, *own, *gains, *regret})
     )
     names = "expected_return", "failure_probability", "mistake_gain"
     estimates = [name + end for name in names for end in ("", "_low", "_high")]
@@ -160,8 +181,9 @@ VIEW: View = ReviewView(
     "evaluation",
     "Along the episode",
     "The curve is the expected final return before each step, with all later randomness "
-    "resampled. A fall is bad luck. A mark is a confirmed mistake: the policy's own expectation "
-    "already allows for it, so the curve need not fall there.",
+    "resampled. A fall is bad luck. A mark is a confirmed mistake, at the values measured after "
+    "the action that was played. The policy's expected return already allows for its mistakes, so "
+    "the curve need not fall there.",
     _plots,
     needs=[A_REVIEW, Need(_chosen, "This episode has not been searched for mistakes.")],
     cell=(600.0, 200.0),

@@ -61,7 +61,7 @@ def joint(focus: Focus, canvas: Canvas) -> Plot:
     sides = (
         ("the fix wins", BETTER_COLOUR, lead < 0),
         ("tie", TIE_COLOUR, lead == 0),
-        ("as played wins", PLAYED_COLOUR, lead > 0),
+        ("the fix loses", PLAYED_COLOUR, lead > 0),
     )
     markers, keys = [], []
     for words, colour, own in (each for each in sides if each[2].any()):
@@ -78,9 +78,9 @@ def joint(focus: Focus, canvas: Canvas) -> Plot:
             if canvas.is_cramped:
                 note = f"The correlation is {correlation} over {len(pairs):,} pairs."
     played = action_text(review, mistake.action, mistake.better_action)
-    across, up = f"return as played: {played}", f"return with {fix_text(review, mistake)}"
+    across, up = f"return with {played} (no fix)", f"return with {fix_text(review, mistake)}"
     names = (
-        across if text_width(across) < canvas.width - 70 else "return as played",
+        across if text_width(across) < canvas.width - 70 else "return without the fix",
         up if text_width(up) < canvas.height - 40 else "return with the fix",
     )
     tie = Line(np.array(limits), np.array(limits), "muted", 1.0, dashed=True)
@@ -104,13 +104,19 @@ def breakdown(focus: Focus, canvas: Canvas) -> Plot:
     if mistake.failure:
         before, after = mistake.failure
         failures = [
-            ("fails as played", before, share_text(before), PLAYED_COLOUR),
+            ("fails without the fix", before, share_text(before), PLAYED_COLOUR),
             ("fails with the fix", after, share_text(after), BETTER_COLOUR),
         ]
         items += _bars(failures, (0, 1), (len(rows) + 0.4) * height, height, canvas)
     note = "The gain is exact."
     if mistake.rollouts and mistake.gain.low < mistake.gain.high:
-        note = f"The gain is from {counted(mistake.rollouts, 'fresh pair')} of rollouts."
+        shown = len(mistake.returns)
+        note = f"The gain is the mean over the {shown:,} pairs in the joint distribution."
+        if shown < mistake.rollouts:
+            note = (
+                f"The gain is the mean over {mistake.rollouts:,} pairs, of which the joint "
+                f"distribution shows {shown:,}."
+            )
     if parts and not np.isclose(sum(x.value for _, x in parts), mistake.gain.value, 0.02):
         note += " The named parts are not the whole of the reward."
     if parts[room:]:

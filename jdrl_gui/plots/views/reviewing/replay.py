@@ -1,7 +1,10 @@
 """A mistake beside its fix: one typical pair of rollouts."""
 
+import numpy as np
+
 from jdrl_gui.analysis.reviewing.replaying import Replay, ReplayQuery
 from jdrl_gui.base.numbers import number
+from jdrl_gui.laws.samples import gaps_of
 from jdrl_gui.plots.focus import Focus
 from jdrl_gui.plots.pictures import PicturesQuery
 from jdrl_gui.plots.plot import Canvas, Plot
@@ -17,7 +20,7 @@ from jdrl_gui.plots.views.reviewing.chosen import (
     review_of,
 )
 
-NAMES = "As played", "With the fix"
+NAMES = "Without the fix", "With the fix"
 _FRAME_WIDTH = 160
 
 
@@ -45,12 +48,12 @@ def side_by_side(focus: Focus, canvas: Canvas) -> Plot:
     found, mistake = _found(focus), mistake_of(focus)
     note = f"Nothing is random from step {mistake.step:,} on, so these are the only outcomes."
     if len(mistake.returns) > 1:
-        chosen = ", including this one" if found.wins else ""
+        gain = found.point[1] - found.point[0]
+        wins = int((gaps_of(np.array(mistake.returns)) < 0).sum())
         note = (
-            f"This is one pair of new rollouts from step {mistake.step:,}. The fix won "
-            f"{found.wins:,} of {found.rollouts:,} pairs{chosen}. Its gain here is "
-            f"{number(found.point[1] - found.point[0])}, and the mean gain is "
-            f"{number(mistake.gain.value)}."
+            f"These are new rollouts, not the original episode. The fix "
+            f"won {wins:,} of {len(mistake.returns):,} pairs. "
+            f"It gains {number(gain)} here, and {number(mistake.gain.value)} on average."
         )
     return sides.side_by_side(_sides(focus), VIEW.title, note, canvas)
 
@@ -66,10 +69,11 @@ class _ReplayView(MistakeView):
 
 VIEW: View = _ReplayView(
     "replay",
-    "As played, and with the fix",
+    "Without and with the fix",
     "This is one pair of rollouts from the mistake, on common random numbers. Among a few pairs "
     "that the fix won, its gain is the nearest to the mean gain. The randomness is resampled, so "
-    "the rollout marked As played may end differently from the original episode.",
+    "the rollout without the fix may end differently from the original episode. Returns are "
+    "counted from the mistake's step.",
     lambda focus, canvas: [side_by_side(focus, canvas), running(focus, canvas)],
     needs=[A_REVIEW, A_MISTAKE],
     query=replay_query,
