@@ -9,6 +9,7 @@ from jdrl_gui.base.errors import NotResponding
 from jdrl_gui.base.machine.signals import on_interrupt
 from jdrl_gui.base.messages import command_line
 from jdrl_gui.cli.output import remark, result
+from jdrl_gui.envs.gym.user_modules import module_of, without_gymnasium
 from jdrl_gui.plots.improvement import claim, details, outcome_of
 from jdrl_gui.runs.caveats import warning_of
 from jdrl_gui.runs.snapshot import Snapshot
@@ -43,6 +44,11 @@ def train_with_progress(training: Training, until: int | None, tells_result: boo
     tell_of_the_end(training.ending, snapshot, training.folder)
     if tells_result and (found := outcome_of(snapshot)):
         result("\n".join([claim(found), *details(found)]))
+    if outcome_of(snapshot) and training.finished:
+        settings = snapshot.setup.settings
+        names = without_gymnasium(settings.env), settings.policy or ""
+        trust = ["--trust"] if any(map(module_of, names)) else []
+        remark(f"To open the run: {command_line(['jdrl', 'app', training.folder, *trust])}")
     if not training.finished:
         remark(resuming)
         if interruptions:

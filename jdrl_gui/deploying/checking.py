@@ -79,7 +79,7 @@ def measure(
     batches, done, own_steps, steps, agreeing = list[Array](), 0, 0, 0, 0
     most, longest = episodes or _MOST_EPISODES, longest_episode(snapshot)
     while done < most and (episodes or own_steps < _MEASURED_STEPS):
-        check_cancelled(f"Playing the file beside the policy: {done:,} episodes so far")
+        check_cancelled("Playing episodes to compare the exported copy with the policy")
         size, seed = min(_MEASURED_AT_ONCE, most - done), (_MEASURING, done)
         batches.append(returns := np.zeros((size, 2)))
         for each in play(snapshot, None, False, size, seed, longest):

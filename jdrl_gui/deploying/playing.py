@@ -1,4 +1,4 @@
-"""Plays episodes with an exported file in onnxruntime, beside the policy that it came from."""
+"""Plays episodes with an exported file in onnxruntime, or with the policy that it came from."""
 
 import copy
 from collections.abc import Iterator

@@ -50,21 +50,20 @@ def details(found: Outcome) -> list[str]:
         risen = f"The mean return rose too, by {with_interval(value, (low, high))}."
         said.append(given_up if value < 0 else risen)
     if not found.keeps_the_original:
-        said.append(
-            f"It takes a different action on about {percent(found.changes.mean())} of its steps."
-        )
+        share = percent(found.changes.mean())
+        said.append(f"The new policy takes a different action on about {share} of its steps.")
     return [*said, pairing(found)] if found.rollouts else said
 
 
 def pairing(found: Outcome) -> str:
-    played = f"It played {found.rollouts:,} rollouts of at most {found.horizon:,} steps."
+    played = f"The search played {found.rollouts:,} rollouts of at most {found.horizon:,} steps."
     if (saved := found.rollouts_saved) is None:
         return played
     if saved <= 0:
         return f"{played} Common random numbers did not reduce the variance."
     return (
-        f"{played} With independent random numbers, the same precision would have taken about "
-        f"{number(found.variance_ratio, 2)} times as many: {float(f'{saved:.2g}'):,.0f} more."
+        f"{played} Without common random numbers, it would have needed about "
+        f"{number(found.variance_ratio, 2)} times as many for the same precision."
     )
 
 

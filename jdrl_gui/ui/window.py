@@ -88,7 +88,7 @@ class Window(QMainWindow):
         self.arranging = Arranging(self.pointer, self.workspaces, self.commands)
         self.presenting = Presenting(parts, self.workspaces)
         self.steering = Steering(parts)
-        self.improving = Improving(parts, partial(self._train, False))
+        self.improving = Improving(parts, self.arranging, partial(self._train, False))
         self.bookmarks, self.comparing = Bookmarks(parts), Comparing(parts)
         self.deciding = Deciding(parts, self.views, self.arranging)
         self.questioning = Questioning(parts, self.views, self.arranging)

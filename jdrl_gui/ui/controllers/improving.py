@@ -5,17 +5,23 @@ from functools import partial
 
 from jdrl_gui.analysis.improvement import improvement_request
 from jdrl_gui.base.errors import JdrlError
+from jdrl_gui.plots.improvement import outcome_of
 from jdrl_gui.runs.setup import Setup
+from jdrl_gui.runs.snapshot import Snapshot
+from jdrl_gui.ui.controllers.arranging import Arranging
 from jdrl_gui.ui.controllers.controller import Controller, Parts
 from jdrl_gui.ui.dialogs import prompts
 
 
 class Improving(Controller):
-    def __init__(self, parts: Parts, train: Callable[[Setup], object]) -> None:
+    def __init__(
+        self, parts: Parts, arranging: Arranging, train: Callable[[Setup], object]
+    ) -> None:
         super().__init__(parts)
-        self._train = train
+        self._arranging, self._train = arranging, train
         parts.commands.improve.triggered.connect(lambda: self.start("mean"))
         parts.commands.improve_cvar.triggered.connect(lambda: self._ask_for_level())
+        parts.session.files.arriving.connect(self._show_changes)
 
     def start(self, objective: str) -> None:
         if self._pointer.newest is None:
@@ -33,6 +39,11 @@ class Improving(Controller):
     def _begin(self, setup: Setup) -> None:
         self._run.adopted.emit(setup)
         self._train(setup)
+
+    def _show_changes(self, snapshot: Snapshot) -> None:
+        """It comes first, so a saved review or `--workspace` can still choose another workspace."""
+        if outcome_of(snapshot):
+            self._arranging.turn_to("train")
 
     def _ask_for_level(self) -> None:
         prompts.ask_for_text(

@@ -31,8 +31,8 @@ _WATCH = (
     "the two actions' returns forms as you watch."
 )
 _OWN = (
-    "Open a Stable-Baselines3 zip, an ONNX file, an RL Zoo folder or a Python function. You can "
-    "also drop a file on this window."
+    "Open a run that jdrl saved, a Stable-Baselines3 zip, an ONNX file, an RL Zoo folder or a "
+    "Python function. You can also drop a file on this window."
 )
 
 

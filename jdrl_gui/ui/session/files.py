@@ -32,6 +32,8 @@ from jdrl_gui.ui.workers.stream import Stream
 
 
 class Files(QObject):
+    arriving = Signal(Snapshot)
+    """What was opened, just before it is shown."""
     opened = Signal()
     distrusted = Signal(object, object)
     """A file names a module. The second argument opens it all the same."""
@@ -95,6 +97,7 @@ class Files(QObject):
     def show(self, source: Source, snapshot: Snapshot, adopt: bool = True) -> None:
         """What it opened. With `adopt`, the form takes its settings."""
         run, setup, location = self._run, snapshot.setup, source.location
+        self.arriving.emit(snapshot)
         run.change(source.folder, snapshot.bookmarks)
         run.followed = run.folder if expanded(location).is_dir() else None
         run.opened = None if run.folder or source.is_policy else (snapshot, location)

@@ -1,6 +1,7 @@
 """What `improve` changed: where the policy now acts otherwise, and what that earns."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,9 +13,10 @@ from jdrl_gui.plots.improvement import claim, details, outcome_of
 from jdrl_gui.plots.plot import Axis, Canvas, Chart, Key, Line, Markers, Plot, Table, padded
 from jdrl_gui.plots.provenance import provenance
 from jdrl_gui.plots.view import Need, View
+from jdrl_gui.plots.views.learning.changes import Changes, dot_sizes
 from jdrl_gui.plots.views.states.board import board
 
-_MOST_DOTS, _MOST_KEYS = 2000, 12
+_MOST_DOTS = 2000
 _AN_IMPROVEMENT = Need(
     lambda focus: outcome_of(focus.snapshot), "This view is for a run of improve.", lasting=True
 )
@@ -68,19 +70,24 @@ def changes(focus: Focus, canvas: Canvas) -> Plot:
     changed, new = found.changes > 0, found.actions[:, 1]
     axes = _telling(found.visited, changed)
     points = np.column_stack([*found.visited.T[axes], new])[:, :2]
-    count = len(points)
-    markers = [_dots(points[~changed], count, "muted@0.3")]
-    markers += [_dots(points[changed & (new == x)], count, f"action:{x}") for x in np.unique(new)]
-    used = np.unique(new[changed]).tolist()
-    keys = [Key(f"now {focus.moves[x]}", f"action:{x}", "dot") for x in used[:_MOST_KEYS]]
+    drawn = Changes(points, found.actions, changed, focus.moves)
+    markers, keys, scale = drawn.coloured(canvas.theme)
     names = [*(labels[each] for each in axes), "action"]
     x, y = (
         Axis(name, padded(values), whole=bool((values % 1 == 0).all()))
         for name, values in zip(names, points.T, strict=False)
     )
-    note = f"The dots are {count:,} states that the improved policy visited."
+    y = replace(y, limits=(y.limits[0], y.limits[1] + 0.08 * np.ptp(y.limits)))  # for the labels
+    marks = drawn.labels(x, y, canvas)
+    note = (
+        f"Each dot is a state that the improved policy visited, in {len(points):,} sampled steps."
+    )
+    if len(drawn.dots) < len(points):
+        note += " A larger dot was visited more often."
+    if marks or not drawn.are_numbered:
+        note += " An arrow leads from the old action to the new."
     if len(labels) > 2:
-        note += " The axes are the two features that best tell the changed ones from the rest."
+        note += " The axes are two features that tell the changed states from the rest."
 
     def table() -> Table:
         played = ([env.actions[each] for each in own] for own in found.actions.T)
@@ -92,8 +99,8 @@ def changes(focus: Focus, canvas: Canvas) -> Plot:
             ]
         )
 
-    keys.insert(0, Key("unchanged", "muted@0.4", "dot"))
-    return Plot(CHANGES.title, Chart(x, y, markers=markers), table, note, keys)
+    chart = Chart(x, y, markers=markers, labels=marks)
+    return Plot(CHANGES.title, chart, table, note, keys, scale, partial(drawn.readout, x, y))
 
 
 def _telling(visited: Array, changed: Array) -> list[int]:
@@ -103,16 +110,16 @@ def _telling(visited: Array, changed: Array) -> list[int]:
     spread = np.where(visited.std(0) > 0, visited.std(0), np.inf)
     own, rest = visited[changed], visited[~changed]
     apart = np.hypot(own.mean(0) - rest.mean(0), own.std(0) - rest.std(0)) / spread
-    return sorted(np.argsort(-apart)[:2].tolist())
+    # A flag would pile the dots on top of each other, so it is the last resort.
+    are_flags = [len(np.unique(each)) <= 2 for each in visited.T]
+    order = np.lexsort((-apart, are_flags, visited.std(0) == 0))
+    return sorted(order[:2].tolist())
 
 
 def _dots(points: Array, total: int, colour: str) -> Markers:
     """One for each distinct point, with an area that grows with its share."""
     distinct, repeats = np.unique(points, axis=0, return_counts=True)
-    sizes = np.clip(4 + 45 * np.sqrt((repeats - 1) / total), 4, 22)
-    return Markers(
-        distinct[:, 0], distinct[:, 1], colour if "@" in colour else f"{colour}@0.7", sizes
-    )
+    return Markers(distinct[:, 0], distinct[:, 1], f"{colour}@0.7", dot_sizes(repeats, total))
 
 
 class _ImprovementView(View):
