@@ -87,7 +87,7 @@ def changes(focus: Focus, canvas: Canvas) -> Plot:
     if marks or not drawn.are_numbered:
         note += " An arrow leads from the old action to the new."
     if len(labels) > 2:
-        note += " The axes are two features that tell the changed states from the rest."
+        note += " Only two features are shown, so different states may overlap."
 
     def table() -> Table:
         played = ([env.actions[each] for each in own] for own in found.actions.T)
