@@ -108,7 +108,7 @@ def _sampled_claim(focus: Focus, law: Law, pair: tuple[int, int]) -> tuple[str, 
     if gap.odds.ties > 1 - 1e-9:
         return f"{first} ties with {second} in {ties} of {played}", True
     shares = f"{first} beats {second} in {wins} and loses in {losses}"
-    return f"{played} show no clear winner: {shares}", True
+    return f"{played} are too few to name a winner: {shares}", True
 
 
 def _names(focus: Focus, pair: tuple[int, int]) -> tuple[str, str]:

@@ -257,7 +257,9 @@ def _luck(found: ReviewedEpisode, total: float) -> tuple[Estimate | None, str]:
         return luck, f"{returned}, and luck played no part after its start."
     verdict = "which is too close to that to show good or bad luck"
     if luck.high < 0:
-        verdict = f"so bad luck cost {estimate_text(luck.plus(0, -1))}"
+        verdict = f"which is {estimate_text(luck.plus(0, -1))} below that"
+        if not found.mistakes:
+            verdict += ", through bad luck or a mistake that was not found"
     elif luck.low > 0:
         verdict = f"so good luck added {estimate_text(luck)}"
     usual = "Mistakes included, the policy" if found.mistakes else "The policy"
@@ -307,11 +309,11 @@ def missed_text(review: Review) -> str:
         some = f"all {steps:,}" if tried == steps else f"{tried:,} of the {steps:,}"
         said.append(f"Other actions were tried at {some} steps of {which}.")
         if size:
-            limit = f"up to about {number(size, 2)}" if math.isfinite(size) else "any size"
+            limit = f"up to about {number(size, 2)}" if math.isfinite(size) else "any amount"
             said.append(
                 "The search is approximate, so it may have overlooked mistakes there. "
-                f"It cannot rule out a gain of {limit}. That is a limit of its precision, and "
-                "not a gain that it found."
+                f"It cannot rule out one that costs {limit} in expected return. A higher effort "
+                "makes it more precise."
             )
         if tried < steps:
             said.append("Nothing is known about the other steps.")

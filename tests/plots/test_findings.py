@@ -51,7 +51,7 @@ def showing(gaps, refining):
     ("gaps", "refining", "words"),
     [
         ([1, 1, 1, -1], True, "4 Monte Carlo rollouts so far cannot tell LEFT from RIGHT."),
-        ([1, 1, 1, -1], False, "4 Monte Carlo rollouts show no clear winner"),
+        ([1, 1, 1, -1], False, "4 Monte Carlo rollouts are too few to name a winner"),
         ([0] * 4, True, "so far cannot tell"),
         ([1, 1, 1, -1] * 25, True, "LEFT beats RIGHT in 75% (66 to 82%) of 100 Monte Carlo"),
         ([-1, -1, -1, 1] * 25, False, "RIGHT beats LEFT in 75% (66 to 82%) of 100 Monte Carlo"),

@@ -254,6 +254,8 @@ def curve_plot(snapshot: Snapshot, panel: CurvePanel) -> Plot:
     low, high = _limits(np.concatenate([values, own.low, own.high]), panel.log)
     intervals = bands(own.steps, own.low, own.high, panel.colours[0], (low, high))
     note = "The band is a 95% interval over the episodes played." if intervals else ""
+    if intervals and "greedy_return" in panel.lines:
+        note = "Undiscounted, with a 95% interval over the episodes."
     note = "A band is one standard deviation over the repeats." if spreads_drawn else note
 
     kind = snapshot.setup.kind
