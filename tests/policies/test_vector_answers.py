@@ -32,7 +32,7 @@ from tests.policies.test_sb3_algorithms import (
     simulator,
 )
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "your-agent.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/reference/policies.md").read_text(encoding="utf-8")
 LOW, HIGH, UNIFORMS = np.array([-1, 0]), np.array([3, 0.5]), np.linspace(0.05, 0.95, 12)
 NOISE = normal(spread(UNIFORMS, 2))
 FIRST, SECOND, NONE = np.eye(3)[:, :2], np.eye(3)[:, 1:] / 4, np.zeros((3, 2))

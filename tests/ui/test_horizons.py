@@ -42,7 +42,7 @@ def test_the_steps_left_are_shown_and_the_last_step_needs_no_rollouts(launch):
     user = sampling(launch, LEASE)
     pin(user, 25)
     assert user.focus.pair == (0, 1)  # with no law yet, nothing says that 1 is best
-    user.wait(lambda: user.focus.truth)
+    user.wait_for_truth()
     assert user.focus.law.mean == pytest.approx([4.90, -30.20], abs=0.005)
     assert "5 steps left" in user.badges
     pin(user, 30)

@@ -127,7 +127,7 @@ def test_a_dropped_python_file_runs_only_once_it_is_opened(launch, tmp_path, mon
     typed = dialog.policy.currentText(), dialog.env.currentText()
     assert (typed, Path("imported").exists()) == (("dropped_coin:bold", "dropped_coin:Coin"), False)
     dialog.open_button.click()
-    user.wait(lambda: user.focus.truth)
+    user.wait_for_truth()
     assert user.focus.law.mean.tolist() == [0, 3]
     assert (user.commands.train.text(), relation(user)) == ("Evaluate", ("This run", False))
 

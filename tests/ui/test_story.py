@@ -17,7 +17,7 @@ from tests.ui.user import ENDLESS
 
 def test_the_whole_story(launch, tmp_path):
     user = launch(**ENDLESS)
-    user.wait(lambda: user.focus.truth)
+    user.wait_for_truth()
     assert user.views.joint.caption.note.endswith("correlation is 0.866.")
     user.press(user.commands.train)
     user.wait(lambda: user.focus.snapshot.step > 500)

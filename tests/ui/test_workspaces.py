@@ -75,8 +75,7 @@ def test_the_pair_follows_the_state_until_one_is_picked(launch, gridworld):
 def test_the_headline_is_exact_over_a_gaussian_fit_once_the_cursor_rests(launch):
     user = launch()
     user.click(user.window.state_bar.showing.buttons["learned"])
-    user.wait(lambda: "Plots: Gaussian fit" in user.badges)
-    assert user.headline == EXACT_FINDING
+    user.wait(lambda: "Plots: Gaussian fit" in user.badges and user.headline == EXACT_FINDING)
     assert user.focus.truth is None
     assert "Gaussian shape assumed" in user.badges
 

@@ -132,7 +132,7 @@ def test_a_grid_stays_within_its_stated_error(seed, tmp_path, monkeypatch):
         assert best - 2 * point["grid_error"] <= point["cvar"] <= best + 1e-12
         assert any(abs(tail_mean(law, point["level"]) - point["cvar"]) < 1e-12 for law in laws)
     run = jdrl_gui.train("mdp.csv", "monte-carlo", policy="cvar:0.5", gamma=0.9)
-    assert "on a grid" in run.inspect()["caveat"]
+    assert "rounded to a grid" in run.inspect()["caveat"]
 
 
 @pytest.mark.parametrize(
